@@ -1,0 +1,55 @@
+// Package fault is the error that a user sees: a cause, and the step that recovers from it.
+//
+// Any other error is a failure of the forge itself, which transports log.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Kind tells a transport which status to answer with.
+type Kind int
+
+// The kinds of error.
+const (
+	Internal Kind = iota // not a fault: the forge failed
+	Usage                // the command line is wrong
+	Invalid              // a value is wrong
+	Denied
+	NotFound
+	Conflict // the request does not fit the present state
+	Limit
+)
+
+// Error is a refusal that its reader can act on.
+type Error struct {
+	Kind  Kind
+	Cause string
+	Next  string
+}
+
+// New describes the cause of a refusal. Add the next step with [Error.Hint].
+func New(kind Kind, format string, args ...any) *Error {
+	return &Error{Kind: kind, Cause: fmt.Sprintf(format, args...)}
+}
+
+// Hint returns e with the step that recovers from it.
+func (e *Error) Hint(format string, args ...any) *Error {
+	return &Error{Kind: e.Kind, Cause: e.Cause, Next: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string {
+	if e.Next == "" {
+		return e.Cause
+	}
+	return e.Cause + "\nhint: " + e.Next
+}
+
+// KindOf returns the kind of the fault that err wraps, or Internal.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	return Internal
+}

@@ -1,0 +1,31 @@
+package text
+
+import "testing"
+
+func TestLineEscapesWhatDrivesATerminal(t *testing.T) {
+	for in, want := range map[string]string{
+		"naïve 日本語":      "naïve 日本語",
+		"a\x1b[2Jb":      `a\x1b[2Jb`,
+		"one\ntwo\r":     `one\ntwo\r`,
+		"caf\xe9":        `caf\xe9`,
+		"a\u202eb\u009b": `a\u202eb\u009b`,
+	} {
+		if got := Line(in); got != want {
+			t.Errorf("Line(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestBlockKeepsLinesAndTabs(t *testing.T) {
+	if got, want := Block("a\r\n\tb\rc"), "a\n\tb\\rc"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDecodeFollowsTheByteOrderMark(t *testing.T) {
+	for _, saved := range []string{"hé", "\xef\xbb\xbfhé", "\xff\xfeh\x00\xe9\x00", "\xfe\xff\x00h\x00\xe9"} {
+		if got, err := Decode([]byte(saved)); got != "hé" || err != nil {
+			t.Errorf("Decode(%q) = %q, %v", saved, got, err)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package accounts
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// Repo ties a repository's name to its folder.
+type Repo struct {
+	Name    string
+	Dir     string // chosen by the forge, so that no typed name becomes a path
+	Public  bool
+	Created time.Time
+}
+
+// NoRepo is the error for a name that no repository has. Answer with it for a repository that the
+// caller may not read too, passing the name as typed, and the two cannot be told apart.
+func NoRepo(name string) error {
+	return fault.New(fault.NotFound, "no repository is named %s, or you may not read it", quote(name)).
+		Hint("see yours with: repo list; a maintainer gives access with: repo grant")
+}
+
+// AddRepo records a repository with its creator as maintainer, or neither. A zero Created means now.
+func (s *Store) AddRepo(ctx context.Context, repo Repo, creator string) error {
+	name, err := RepoName(repo.Name)
+	if err != nil {
+		return err
+	}
+	if !filepath.IsLocal(repo.Dir) {
+		return fmt.Errorf("add repository: folder %q is not inside the data directory", repo.Dir)
+	}
+	if repo.Created.IsZero() {
+		repo.Created = time.Now()
+	}
+	return s.write(ctx, func(tx *sql.Tx) error {
+		taken := fault.New(fault.Conflict, "the repository name %s is taken", quote(name)).
+			Hint("choose another; letter case does not count")
+		err := changeRows(ctx, tx, taken,
+			"INSERT INTO repos (name, dir, public, created) VALUES (?, ?, ?, ?) ON CONFLICT (name) DO NOTHING",
+			name, repo.Dir, repo.Public, repo.Created.UnixMicro())
+		if err != nil {
+			return err
+		}
+		return grant(ctx, tx, name, creator, Maintainer)
+	})
+}
+
+const selectRepos = "SELECT name, dir, public, created FROM repos "
+
+func scanRepo(r row) (Repo, error) {
+	var repo Repo
+	var created int64
+	if err := r.Scan(&repo.Name, &repo.Dir, &repo.Public, &created); err != nil {
+		return Repo{}, err
+	}
+	repo.Created = time.UnixMicro(created).UTC()
+	return repo, nil
+}
+
+// Repo finds a repository by the name that [RepoName] gives, in any letter case.
+func (s *Store) Repo(ctx context.Context, name string) (Repo, error) {
+	repo, err := readOne(ctx, s, scanRepo, selectRepos+"WHERE name = ?", name)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = NoRepo(name)
+	}
+	return repo, err
+}
+
+// Repos lists every repository, newest first.
+func (s *Store) Repos(ctx context.Context) ([]Repo, error) {
+	return readAll(ctx, s, scanRepo, selectRepos+"ORDER BY id DESC")
+}
+
+// DeleteRepo frees a repository's name and forgets its grants. The folder is the caller's to remove.
+func (s *Store) DeleteRepo(ctx context.Context, name string) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		return changeRows(ctx, tx, NoRepo(name), "DELETE FROM repos WHERE name = ?", name)
+	})
+}

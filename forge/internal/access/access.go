@@ -1,0 +1,122 @@
+// Package access decides every permission of the forge, by asking OpenFGA.
+//
+// The rules are in model.fga and nowhere else. Go states facts (the caller is an agent, its owner
+// is a reader here) and sends them with each question as contextual tuples. OpenFGA stores none of
+// them, so it has no copy of the accounts that could fall behind.
+//
+// An answer depends on the facts alone, and not on anyone's name. So answers are remembered by
+// their facts and never go stale: a changed role is a different question.
+package access
+
+import (
+	"context"
+	_ "embed" // the model
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	fga "github.com/openfga/go-sdk"
+	"github.com/openfga/language/pkg/go/transformer"
+)
+
+//go:embed model.fga
+var model string
+
+// maxAnswers is far above the few hundred sets of facts that a working forge produces.
+const maxAnswers = 4096
+
+// Checker answers questions. It is safe for concurrent use.
+type Checker struct {
+	api              fga.OpenFgaApi
+	storeID, modelID string
+	stop             func()
+
+	mu      sync.RWMutex
+	answers map[facts]bool
+}
+
+// New starts an OpenFGA server inside this process and gives it the model.
+func New(ctx context.Context) (*Checker, error) {
+	config, stop, err := startEmbedded(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("start OpenFGA: %w", err)
+	}
+	c, err := connect(ctx, config)
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("give OpenFGA the access model: %w", err)
+	}
+	c.stop = sync.OnceFunc(stop)
+	return c, nil
+}
+
+// connect writes the model to a new store on whichever OpenFGA server config leads to.
+func connect(ctx context.Context, config fga.Configuration) (*Checker, error) {
+	complete, err := fga.NewConfiguration(config)
+	if err != nil {
+		return nil, err
+	}
+	api := fga.NewAPIClient(complete).OpenFgaApi
+
+	modelJSON, err := transformer.TransformDSLToJSON(model)
+	if err != nil {
+		return nil, err
+	}
+	var request fga.WriteAuthorizationModelRequest
+	if err := json.Unmarshal([]byte(modelJSON), &request); err != nil {
+		return nil, err
+	}
+	store, _, err := api.CreateStore(ctx).Body(fga.CreateStoreRequest{Name: "bailey"}).Execute() //nolint:bodyclose // the SDK closes it
+	if err != nil {
+		return nil, err
+	}
+	written, _, err := api.WriteAuthorizationModel(ctx, store.Id).Body(request).Execute() //nolint:bodyclose // the SDK closes it
+	if err != nil {
+		return nil, err
+	}
+	return &Checker{api: api, storeID: store.Id, modelID: written.AuthorizationModelId, answers: map[facts]bool{}}, nil
+}
+
+// Close stops OpenFGA and its goroutines.
+func (c *Checker) Close() { c.stop() }
+
+// Allowed answers a question. An error means that the caller must be refused.
+func (c *Checker) Allowed(ctx context.Context, q Question) (bool, error) {
+	f, err := factsOf(q)
+	if err != nil {
+		return false, err
+	}
+	c.mu.RLock()
+	allowed, remembered := c.answers[f]
+	c.mu.RUnlock()
+	if remembered {
+		return allowed, nil
+	}
+	if allowed, err = c.ask(ctx, f); err != nil {
+		return false, err
+	}
+	c.remember(f, allowed)
+	return allowed, nil
+}
+
+func (c *Checker) ask(ctx context.Context, f facts) (bool, error) {
+	answer, _, err := c.api.Check(ctx, c.storeID).Body(fga.CheckRequest{ //nolint:bodyclose // the SDK closes it
+		AuthorizationModelId: &c.modelID,
+		TupleKey:             f.query(),
+		ContextualTuples:     &fga.ContextualTupleKeys{TupleKeys: f.tuples()},
+	}).Execute()
+	if err != nil {
+		return false, fmt.Errorf("check %s: %w", f.permission, err)
+	}
+	// A check that was cut short may have missed a tuple, and its answer must not be remembered.
+	return answer.GetAllowed(), ctx.Err()
+}
+
+func (c *Checker) remember(f facts, allowed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.answers) >= maxAnswers {
+		clear(c.answers)
+	}
+	c.answers[f] = allowed
+}

@@ -1,0 +1,116 @@
+package secrets
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Gitleaks reports to a person, who can ignore a false alarm and can be trusted with an exemption.
+// Here a false alarm discards a push, and whoever pushes chooses the file's name.
+
+var tunedRules = sync.OnceValue(func() *ruleSet { return loadRules(tune) })
+
+const genericRule = "generic-api-key"
+
+// The published rules want a quote, a space or a semicolon after a secret, and so miss one in a URL,
+// in XML, in a list or before a NUL.
+const (
+	publishedEnd = `(?:[\x60'"\s;]|\\[nr]|$)`
+	valueEnd     = `(?:[\x60'"\s;\x00-\x1f]|\\[nr]|$)`
+	tokenEnd     = `(?:[^\w+/=-]|$)`
+)
+
+// vagueRules have no name to go by, and so short a prefix that hashes and encoded data fit them.
+// Only they keep the exemption for lock files, images and vendored code.
+var vagueRules = []string{"square-access-token", "twilio-api-key", "vault-service-token", "facebook-page-access-token", "facebook-access-token"}
+
+// contextRules, like the named ones, take whatever stands in some place for a secret, placeholders too.
+var contextRules = []string{"curl-auth-header", "curl-auth-user", "kubernetes-secret-yaml", "nuget-config-password"}
+
+func tune(r *rule, shared allowlist) {
+	for i, list := range r.Allowlists {
+		if list.Condition != "AND" {
+			r.Allowlists[i].Paths = nil
+		}
+	}
+	end := valueEnd
+	switch {
+	case slices.Contains(vagueRules, r.ID):
+	case r.named || slices.Contains(contextRules, r.ID):
+		shared.Paths = nil
+	default:
+		// The shared patterns would excuse any token or key that happens to hold "false".
+		shared.Paths, shared.Regexes = nil, nil
+		end, r.inBase64 = tokenEnd, r.Path == nil
+	}
+	r.Regex = strings.ReplaceAll(r.Regex, publishedEnd, end)
+	r.Allowlists = append(r.Allowlists, shared)
+
+	switch r.ID {
+	case genericRule:
+		tuneGeneric(r)
+	case "private-key":
+		r.confirm = holdsKeyMaterial
+	case "sourcegraph-access-token":
+		// Its last alternative is any commit hash in a file that mentions the company.
+		r.confirm = func(c candidate) bool { return bytes.Contains(c.secret, []byte("_")) }
+	case "microsoft-teams-webhook", "jwt-base64":
+		r.wholeMatch = true
+	}
+}
+
+// holdsKeyMaterial tells a key from code that mentions the first and last lines of one.
+func holdsKeyMaterial(c candidate) bool {
+	for start, end := range base64Runs(c.secret) {
+		if looksRandom(c.secret[start:end]) || end-start >= 64 {
+			return true
+		}
+	}
+	return false
+}
+
+// credentialName is what the generic rule needs ahead of a value. On their own, "key", "api" and
+// "access" mostly name map keys, cache keys and test vectors.
+var credentialName = lazily(`(?i)secret|token|passw|cred|auth|(?-i:[A-Z0-9]_KEY)|` +
+	`(?:api|access|account|admin|app|client|deploy|encryption|licen[sc]e|master|private|service|signing|subscription)[_. -]?key`)
+
+// checksumName ends the name of a value that is a hash or an identifier, as in go.sum.
+var checksumName = lazily(`(?i)(?: h1|sha\d*|md5|hash|digest|checksum|commit|fingerprint|address|[_.-]id|(?-i:[a-z]I[Dd]))\W*$`)
+
+// tuneGeneric judges a value by how random it looks. The published entropy floor and stop words
+// let through a good share of real keys, which hold a short word or repeat some digits by chance.
+func tuneGeneric(r *rule) {
+	var stopWords []string
+	for i, list := range r.Allowlists {
+		if list.RegexTarget == "match" {
+			stopWords = slices.DeleteFunc(list.StopWords, func(word string) bool { return len(word) < 6 })
+			r.Allowlists[i].StopWords = stopWords
+		}
+	}
+	r.Entropy = 3
+	r.confirm = func(c candidate) bool {
+		return looksRandom(c.secret) && credentialName.compiled().Match(c.before) && !checksumName.compiled().Match(c.before)
+	}
+}
+
+// looksRandom tells a generated value from words, numbers and versions, by how often it
+// changes between digits, small letters and capitals in a way that names do not.
+func looksRandom(value []byte) bool {
+	changes, counting := 0, 0
+	for i := 1; i < len(value); i++ {
+		a, b := value[i-1], value[i]
+		switch {
+		case b == a+1:
+			counting++
+		case isDigit(a) && (isLower(b) || isUpper(b)), isDigit(b) && (isLower(a) || isUpper(a)):
+			changes += 2
+		case isLower(a) && isUpper(b) && !startsWord(value[i+1:]):
+			changes += 2
+		}
+	}
+	return len(value) >= 16 && changes >= max(8, len(value)/4) && counting < len(value)/3
+}
+
+func startsWord(rest []byte) bool { return len(rest) >= 2 && isLower(rest[0]) && isLower(rest[1]) }

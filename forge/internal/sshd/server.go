@@ -1,0 +1,186 @@
+// Package sshd is an SSH server that does one thing: it runs a command for a known public key.
+//
+// It offers no terminal, forwarding, agent or subsystem, and takes only GIT_PROTOCOL from the
+// client's environment. gliderlabs/ssh runs each connection, but three of its defaults are replaced:
+//
+//   - Its accept loop, whose shutdown forgets handshakes and waits for idle clients.
+//   - Its key handler, which shares one set of permissions among all the keys that a client offers.
+//   - Its sessions, which accept agent requests and cannot tell when one channel of many closes.
+package sshd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	glider "github.com/gliderlabs/ssh"
+	"golang.org/x/crypto/ssh"
+)
+
+// Config is what the forge supplies.
+type Config struct {
+	HostKey ssh.Signer
+	// Known says whether a key, named by its SHA256 fingerprint, may connect. It is also asked about
+	// keys that the client has not proved, and a connection outlives its answer: Handle must check again.
+	Known func(ctx context.Context, fingerprint string) bool
+	// Handle runs one command. When the client hangs up, ctx ends and reads and writes fail.
+	Handle func(ctx context.Context, s Session) (exit int)
+	Log    *slog.Logger
+}
+
+// Session is one command from an authenticated client.
+type Session struct {
+	Fingerprint string // of the key that signed the handshake
+	Command     string // as sent; empty when the client asked for a shell
+	GitProtocol string
+	Remote      string
+	In          io.Reader // ends in io.EOF only if the client finished its input
+	Out, Err    io.Writer
+	Draining    <-chan struct{} // closed when shutdown begins, so that endless commands can end
+}
+
+type limits struct {
+	handshakes int64         // connections that have not yet authenticated
+	sessions   int64         // open channels on one connection
+	handshake  time.Duration // long enough to confirm a host key and type a passphrase
+	keepalive  time.Duration // silence before a probe; silentProbes of these drop the peer
+	linger     time.Duration // at shutdown, the time that a client gets to hang up by itself
+}
+
+// A thousand agents may connect at once, or share one multiplexed connection.
+var defaultLimits = limits{
+	handshakes: 4096, sessions: 2048,
+	handshake: 2 * time.Minute, keepalive: 30 * time.Second, linger: 500 * time.Millisecond,
+}
+
+// Server serves SSH until [Server.Shutdown].
+type Server struct {
+	config Config
+	limits limits
+	ssh    *glider.Server
+
+	// Shutdown ends these in order: take no more work, cancel commands, cut connections.
+	accepting, commands, connections context.Context
+	drain, cancel, cut               context.CancelFunc
+
+	mu         sync.Mutex // orders new work before or after the start of shutdown
+	work       sync.WaitGroup
+	handshakes atomic.Int64
+}
+
+// New returns a server that is not yet listening.
+func New(config Config) *Server {
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	s := &Server{config: config, limits: defaultLimits}
+	s.accepting, s.drain = context.WithCancel(context.Background())
+	s.commands, s.cancel = context.WithCancel(context.Background())
+	s.connections, s.cut = context.WithCancel(context.Background())
+	s.ssh = &glider.Server{
+		Version:                    "Bailey",
+		HostSigners:                []glider.Signer{withoutSHA1(config.HostKey)},
+		ServerConfigCallback:       s.handshakeConfig,
+		KeyboardInteractiveHandler: explainRefusal,
+		ChannelHandlers:            map[string]glider.ChannelHandler{"session": s.serveChannel},
+		ConnCallback: func(ctx glider.Context, c net.Conn) net.Conn {
+			ctx.SetValue(connKey{}, c)
+			s.work.Go(func() { c.(*conn).watch(ctx) })
+			return c
+		},
+		ConnectionFailedCallback: func(c net.Conn, err error) {
+			config.Log.Debug("SSH handshake failed", "remote", c.RemoteAddr().String(), "error", err)
+		},
+	}
+	return s
+}
+
+// Serve accepts connections on l, and closes it. It returns nil once shutdown begins.
+func (s *Server) Serve(l net.Listener) error {
+	defer l.Close()
+	if !s.begin() {
+		return nil
+	}
+	defer s.work.Done()
+	defer context.AfterFunc(s.accepting, func() { l.Close() })()
+	for {
+		socket, err := l.Accept()
+		switch {
+		case err == nil:
+			s.accept(socket)
+		case s.accepting.Err() != nil:
+			return nil
+		case errors.Is(err, net.ErrClosed):
+			return err
+		default: // such as running out of descriptors, which passes
+			s.config.Log.Warn("cannot accept an SSH connection", "error", err)
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
+
+func (s *Server) accept(socket net.Conn) {
+	if s.handshakes.Add(1) > s.limits.handshakes {
+		s.handshakes.Add(-1)
+		s.config.Log.Warn("too many SSH handshakes at once", "remote", socket.RemoteAddr().String())
+		socket.Close()
+		return
+	}
+	c := newConn(s, socket)
+	s.work.Go(func() {
+		defer c.Close()
+		defer s.survive(nil)
+		s.ssh.HandleConn(c)
+	})
+}
+
+// begin counts one piece of work that Shutdown waits for, unless it is too late.
+func (s *Server) begin() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.accepting.Err() != nil {
+		return false
+	}
+	s.work.Add(1)
+	return true
+}
+
+// Shutdown refuses new work and waits until running commands have ended and their clients have
+// their output. If ctx ends first, it cancels the commands, waits for them and returns ctx's error.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.mu.Lock()
+	s.drain()
+	s.mu.Unlock()
+	defer s.cut()
+	defer s.cancel()
+	done := make(chan struct{})
+	go func() {
+		s.work.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+	}
+	// A cancelled command gets a moment for its last words. Cutting frees one that is stuck on its client.
+	s.cancel()
+	defer time.AfterFunc(2*s.limits.linger, s.cut).Stop()
+	<-done
+	return ctx.Err()
+}
+
+// survive, when deferred, keeps one client's panic from ending the forge.
+func (s *Server) survive(then func()) {
+	if cause := recover(); cause != nil {
+		s.config.Log.Error("panic while serving SSH", "panic", cause, "stack", string(debug.Stack()))
+		if then != nil {
+			then()
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package sshd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	glider "github.com/gliderlabs/ssh"
+	"golang.org/x/crypto/ssh"
+)
+
+const keepaliveRequest = "keepalive@openssh.com"
+
+var errHungUp = fmt.Errorf("the client hung up: %w", io.ErrUnexpectedEOF)
+
+// serveChannel answers one channel's requests until the client closes it.
+func (s *Server) serveChannel(_ *glider.Server, peer *ssh.ServerConn, offer ssh.NewChannel, connCtx glider.Context) {
+	c := connOf(connCtx)
+	defer s.survive(c.cancel)
+	defer c.channels.Add(-1)
+	// A reply fails only on a closed connection, which also ends the requests.
+	if c.channels.Add(1) > s.limits.sessions {
+		_ = offer.Reject(ssh.ResourceShortage, fmt.Sprintf("one connection carries at most %d commands at once; open another", s.limits.sessions))
+		return
+	}
+	channel, requests, err := offer.Accept()
+	if err != nil {
+		return
+	}
+	ctx, hangUp := context.WithCancel(s.commands)
+	defer hangUp()
+	session := Session{
+		Fingerprint: peer.Permissions.Extensions[fingerprintKey],
+		Remote:      peer.RemoteAddr().String(),
+		In:          &input{channel: channel, conn: c, hangUp: hangUp},
+		Out:         &output{w: channel},
+		Err:         &output{w: channel.Stderr()},
+		Draining:    s.accepting.Done(),
+	}
+	if !configure(&session, requests) {
+		return
+	}
+	if !s.begin() {
+		go ssh.DiscardRequests(requests)
+		fmt.Fprint(session.Err, "bailey: the forge is shutting down, and did not run this command\nhint: try again when it is back\n")
+		finish(channel, 1)
+		return
+	}
+	c.commands.Add(1)
+	defer c.commands.Add(-1)
+	defer func() { c.lastUsed.Store(new(time.Now())) }()
+	go func() {
+		defer s.work.Done()
+		finish(channel, s.handle(ctx, session))
+	}()
+	// The client closes its side when it hangs up, or once it has written out all that we sent.
+	ssh.DiscardRequests(requests)
+}
+
+// configure reads requests up to the one that starts the command, and reports whether that came.
+func configure(session *Session, requests <-chan *ssh.Request) bool {
+	for request := range requests {
+		var accepted, start bool
+		switch request.Type {
+		case "env":
+			var variable struct{ Name, Value string }
+			if accepted = ssh.Unmarshal(request.Payload, &variable) == nil && variable.Name == "GIT_PROTOCOL"; accepted {
+				session.GitProtocol = variable.Value
+			}
+		case "exec":
+			var exec struct{ Command string }
+			if start = ssh.Unmarshal(request.Payload, &exec) == nil; start {
+				session.Command = exec.Command
+			}
+		case "shell":
+			start = true
+		}
+		if request.Reply(accepted || start, nil) == nil && start {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Server) handle(ctx context.Context, session Session) (exit int) {
+	defer s.survive(func() {
+		fmt.Fprint(session.Err, "bailey: the forge failed while running this command\nhint: ask the forge's admin to look in its log\n")
+		exit = 1
+	})
+	return s.config.Handle(ctx, session)
+}
+
+// finish ends a command. An error means that nobody is left to tell.
+func finish(channel ssh.Channel, exit int) {
+	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(exit)}))
+	channel.Close()
+}
+
+// input tells a hang-up from the end of input. The library gives io.EOF for both, and half of a
+// comment must not pass for the whole.
+type input struct {
+	channel ssh.Channel
+	conn    *conn
+	hangUp  context.CancelFunc
+}
+
+func (in *input) Read(p []byte) (int, error) {
+	n, err := in.channel.Read(p)
+	if errors.Is(err, io.EOF) {
+		// Sending fails on a closed channel. No reply is asked for, so this costs no round trip.
+		if _, closed := in.channel.SendRequest(keepaliveRequest, false, nil); closed != nil || in.conn.ctx.Err() != nil {
+			in.hangUp()
+			return n, errHungUp
+		}
+	}
+	return n, err
+}
+
+// output makes a stream safe for several goroutines: the library reuses one buffer for its writes.
+type output struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (out *output) Write(p []byte) (int, error) {
+	out.mu.Lock()
+	defer out.mu.Unlock()
+	return out.w.Write(p)
+}

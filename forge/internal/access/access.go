@@ -22,7 +22,7 @@ import (
 //go:embed model.fga
 var model string
 
-// maxAnswers is far above the few hundred sets of facts that a working forge produces.
+// maxAnswers bounds memory. Sets of facts do not multiply with actors or repositories, so it is ample.
 const maxAnswers = 4096
 
 // Checker answers questions. It is safe for concurrent use.
@@ -100,11 +100,12 @@ func (c *Checker) Allowed(ctx context.Context, q Question) (bool, error) {
 }
 
 func (c *Checker) ask(ctx context.Context, f facts) (bool, error) {
-	answer, _, err := c.api.Check(ctx, c.storeID).Body(fga.CheckRequest{ //nolint:bodyclose // the SDK closes it
+	request := fga.CheckRequest{
 		AuthorizationModelId: &c.modelID,
 		TupleKey:             f.query(),
 		ContextualTuples:     &fga.ContextualTupleKeys{TupleKeys: f.tuples()},
-	}).Execute()
+	}
+	answer, _, err := c.api.Check(ctx, c.storeID).Body(request).Execute() //nolint:bodyclose // the SDK closes it
 	if err != nil {
 		return false, fmt.Errorf("check %s: %w", f.permission, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
@@ -61,15 +62,22 @@ func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 // One Checker answers them all, so an answer remembered under too few facts fails too.
 func TestModelAgreesWithOracle(t *testing.T) {
 	c := newChecker(t)
-	r := rand.New(rand.NewPCG(1, 2))
+	var group sync.WaitGroup
+	for seed := range uint64(4) {
+		group.Go(func() { compareWithOracle(t, c, rand.New(rand.NewPCG(seed, 0))) })
+	}
+	group.Wait()
+}
+
+func compareWithOracle(t *testing.T, c *Checker, r *rand.Rand) {
 	all := slices.Sorted(maps.Values(permissions))
 	name := func() string { return pick(r, "", "one", "one", "two", "two") }
 	flip := func() bool { return pick(r, false, true) }
-	for range 3000 {
+	for range 750 {
 		q := Question{
 			Permission: pick(r, all...),
 			Caller: Subject{
-				Name: name(), Agent: flip(), Owner: name(), Admin: flip() && flip(), OwnerAdmin: flip() && flip(),
+				Name: name(), Agent: flip(), Owner: name(), Admin: r.IntN(4) == 0, OwnerAdmin: r.IntN(4) == 0,
 				Run: pick(r, nil, &Run{Place: "fix"}),
 			},
 			Repo:  &Repo{Public: flip(), CallerRole: pick(r, ranked...), OwnerRole: pick(r, ranked...), RunsHere: flip()},
@@ -77,7 +85,8 @@ func TestModelAgreesWithOracle(t *testing.T) {
 			Actor: &Target{Name: name(), Owner: name()},
 		}
 		if got, err := c.Allowed(t.Context(), q); err != nil || got != oracle(q) {
-			t.Fatalf("%s = %v, %v for %+v, %+v, %+v, %+v", q.Permission, got, err, q.Caller, q.Repo, q.Place, q.Actor)
+			t.Errorf("%s = %v, %v for %+v, %+v, %+v, %+v", q.Permission, got, err, q.Caller, q.Repo, q.Place, q.Actor)
+			return
 		}
 	}
 }

@@ -79,9 +79,11 @@ func TestThroughOpenSSH(t *testing.T) {
 	host, _ := newKey(t)
 	user, identity := newKey(t)
 	_, stranger := newKey(t)
+	offered := make(chan string, 100)
 	server := sshd.New(sshd.Config{
 		HostKey: host,
 		Known: func(_ context.Context, fingerprint string) bool {
+			offered <- fingerprint
 			return fingerprint == ssh.FingerprintSHA256(user.PublicKey())
 		},
 		Handle: func(ctx context.Context, s sshd.Session) int {
@@ -120,6 +122,15 @@ func TestThroughOpenSSH(t *testing.T) {
 		if exit, out := bailey(t, config, stdin, c.argv...); exit != c.exit || !strings.Contains(out, c.want) || stdin.Len() != c.unread {
 			t.Errorf("%.80q: exit %d, %d bytes unread, %q; want %q", c.argv, exit, stdin.Len(), out, c.want)
 		}
+	}
+
+	t.Setenv("GIT_SSH_COMMAND", os.Getenv("GIT_SSH_COMMAND")+" "+command.Quote(identityOption(identity)))
+	for len(offered) > 0 {
+		<-offered
+	}
+	_, out := bailey(t, config, nil, "say", "x", "--identity", stranger)
+	if first := <-offered; out != "x|" || first == ssh.FingerprintSHA256(user.PublicKey()) {
+		t.Errorf("the key in GIT_SSH_COMMAND was offered before the chosen one: %s", out)
 	}
 }
 

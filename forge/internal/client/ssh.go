@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -42,17 +43,18 @@ func findSSHForge(ctx context.Context, config Config, flags map[string]string) (
 	if err != nil {
 		return forge, err
 	}
-	if forge.program, err = sshProgram(settings); err != nil {
+	identity := expandHome(cmp.Or(flags["identity"], os.Getenv("BAILEY_IDENTITY")))
+	if forge.program, err = sshProgram(settings, identity); err != nil {
 		return forge, err
 	}
-	identity := expandHome(cmp.Or(flags["identity"], os.Getenv("BAILEY_IDENTITY")))
 	if identity != "" {
 		// ssh would only warn, and then sign in as whoever its other keys belong to.
 		if _, err := os.Stat(identity); err != nil {
 			return forge, fault.New(fault.Invalid, "cannot use the identity file: %v", errors.Unwrap(err)).
 				Hint("set --identity or BAILEY_IDENTITY to the path of an SSH key")
 		}
-		forge.options = append(identityOption(identity), "-o", "IdentitiesOnly=yes")
+		// A shared connection from ~/.ssh/config may have been opened with another key.
+		forge.options = append(identityOption(identity), "-o", "IdentitiesOnly=yes", "-o", "ControlPath=none")
 	}
 	if forge.address.isLocalForge() {
 		if identity == "" && exists(config.LocalIdentity) {
@@ -65,8 +67,10 @@ func findSSHForge(ctx context.Context, config Config, flags map[string]string) (
 	return forge, nil
 }
 
+var plainSSH = regexp.MustCompile(`^\s*([\w./~-]*/)?ssh\s`)
+
 // sshProgram chooses as git does: GIT_SSH_COMMAND, then core.sshCommand, through a shell; then GIT_SSH.
-func sshProgram(settings gitConfig) ([]string, error) {
+func sshProgram(settings gitConfig, identity string) ([]string, error) {
 	script := os.Getenv("GIT_SSH_COMMAND")
 	if script == "" {
 		config, err := settings()
@@ -74,6 +78,10 @@ func sshProgram(settings gitConfig) ([]string, error) {
 			return nil, err
 		}
 		script = config["core.sshcommand"]
+	}
+	// ssh tries keys in order, so the chosen one must come before any that the script names.
+	if ssh := plainSSH.FindString(script); ssh != "" && identity != "" {
+		script = ssh + command.Quote(identityOption(identity)) + " " + script[len(ssh):]
 	}
 	if script != "" {
 		return []string{"/bin/sh", "-c", script + ` "$@"`, "ssh"}, nil

@@ -44,7 +44,7 @@ func FuzzSplit(f *testing.F) {
 
 func TestParseDuration(t *testing.T) {
 	for written, want := range map[string]time.Duration{
-		"90s": 90 * time.Second, " 2H ": 2 * time.Hour, "1w": 7 * day, "1d12h": 36 * time.Hour, "1.5d": 36 * time.Hour,
+		"90s": 90 * time.Second, "2H\r\n": 2 * time.Hour, "1w": 7 * day, "1d12h": 36 * time.Hour, "1.5d": 36 * time.Hour,
 		"": 0, "7": 0, "0d": 0, "-1h": 0, "1d-1h": 0, "d": 0, "1y": 0, "99999w": 0, "15000w15000d": 0,
 	} {
 		if got, err := ParseDuration(written); time.Duration(got) != want || (err != nil) != (want == 0) {

@@ -150,7 +150,9 @@ func TestKillingOneMultiplexedClientEndsOnlyItsCommand(t *testing.T) {
 			kill()
 		}
 	}
-	<-f.ended
+	if err := <-f.ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("the command ended with %v", err)
+	}
 	if _, out, stderr := run(f.openSSH(t, "whoami", "-o", "ControlPath=mux", "-i", f.agent.file)); out != f.admin.fingerprint || len(f.ended) > 0 {
 		t.Errorf("the shared connection did not survive: %s%s", out, stderr)
 	}
@@ -209,7 +211,9 @@ func TestKeepalivesDropOnlyADeadPeer(t *testing.T) {
 		}
 	}
 	socket.muted.Store(true)
-	<-f.ended
+	if err := <-f.ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("the command ended with %v", err)
+	}
 }
 
 func TestShutdownDeliversLastOutput(t *testing.T) {

@@ -1,0 +1,56 @@
+package sandbox
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bailey-forge/bailey/sandbox/internal/wire"
+)
+
+const selfPath = "/proc/self/exe"
+
+// openBinary returns the running program in a form that a sandbox's user can execute, wherever it
+// lies and whatever has since taken its name. The file stays open.
+var openBinary = sync.OnceValues(func() (*os.File, error) {
+	self, err := os.Open(selfPath)
+	if err != nil {
+		return nil, err
+	}
+	const othersMayRun = 0o005
+	if info, err := self.Stat(); err != nil || !isRoot() || info.Mode()&othersMayRun == othersMayRun {
+		return self, err
+	}
+	defer self.Close()
+	return memoryFile(self)
+})
+
+// binaryEntry names the path that the running program has now, if it has one.
+func binaryEntry() wire.Entry {
+	entry := wire.Entry{Kind: wire.Binary, Path: BinaryPath}
+	if name, err := filepath.EvalSymlinks(selfPath); err == nil {
+		entry.Source = name
+	}
+	return entry
+}
+
+// memoryFile returns a sealed file with the given content, ready to be read.
+func memoryFile(content io.Reader) (*os.File, error) {
+	fd, err := unix.MemfdCreate("bailey", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+	if err != nil {
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	file := os.NewFile(uintptr(fd), "memfd")
+	_, copyErr := io.Copy(file, content)
+	_, seekErr := file.Seek(0, io.SeekStart)
+	_, sealErr := unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK|unix.F_SEAL_SEAL)
+	if err := errors.Join(copyErr, seekErr, sealErr); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}

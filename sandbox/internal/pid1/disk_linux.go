@@ -1,0 +1,130 @@
+package pid1
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bailey-forge/bailey/sandbox/internal/tree"
+	"github.com/bailey-forge/bailey/sandbox/internal/wire"
+)
+
+const (
+	blockSize    = 512
+	smallestFile = 4096 // so that empty files cannot use up the host's inodes
+
+	shortestRest = 500 * time.Millisecond
+	restPerWalk  = 100 // routine walks take at most a hundredth of a core
+)
+
+// A diskWatch measures the writable host folders. Walking them is dear, so it does that rarely,
+// and at once when the file system has lost more free space than the sandbox had left.
+type diskWatch struct {
+	limit    int64
+	folders  []string
+	inMemory atomic.Int64 // in memfds, which turn up in the search for deleted files
+
+	mu       sync.Mutex
+	used     int64 // at the last walk
+	free     int64 // the most seen since
+	nextWalk time.Time
+}
+
+func newDiskWatch(plan *wire.Plan) *diskWatch {
+	d := &diskWatch{limit: plan.Disk, nextWalk: time.Now().Add(shortestRest)}
+	for _, entry := range plan.Entries {
+		if entry.Kind == wire.Writable {
+			d.folders = append(d.folders, entry.Path)
+		}
+	}
+	d.free = d.freeSpace()
+	return d
+}
+
+// exceeded takes the bytes known to have been written, if any. Free space alone can mislead, as
+// others on the host delete files.
+func (d *diskWatch) exceeded(written int64) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	free, began := d.freeSpace(), time.Now()
+	d.free = max(d.free, free)
+	if d.used+max(d.free-free, written) >= d.limit || began.After(d.nextWalk) {
+		d.used, d.free = d.measure(), free
+		d.nextWalk = time.Now().Add(max(shortestRest, restPerWalk*time.Since(began)))
+	}
+	return d.used >= d.limit
+}
+
+func (d *diskWatch) freeSpace() (bytes int64) {
+	for _, folder := range d.folders {
+		var stat unix.Statfs_t
+		must("measure "+folder, unix.Statfs(folder, &stat))
+		bytes += int64(stat.Bfree)*int64(stat.Bsize) + int64(min(stat.Ffree, 1<<40))*smallestFile //nolint:unconvert // narrower on 32-bit systems
+	}
+	return bytes
+}
+
+type fileID struct{ device, inode uint64 }
+
+// A tally adds up files, each once however many names or descriptors it has.
+type tally struct {
+	bytes int64
+	seen  map[fileID]bool
+}
+
+func (t *tally) add(stat *unix.Stat_t) {
+	if stat.Nlink != 1 && !tree.IsFolder(stat) {
+		id := fileID{stat.Dev, stat.Ino}
+		if t.seen[id] {
+			return
+		}
+		t.seen[id] = true
+	}
+	t.bytes += max(stat.Blocks*blockSize, smallestFile)
+}
+
+func (d *diskWatch) measure() int64 {
+	disk, memory := tally{seen: map[fileID]bool{}}, tally{seen: map[fileID]bool{}}
+	devices := map[uint64]bool{}
+	for _, folder := range d.folders {
+		err := tree.Walk(folder, func(_ int, _ string, stat *unix.Stat_t) error {
+			devices[stat.Dev] = true
+			disk.add(stat)
+			return nil
+		})
+		if errors.Is(err, tree.ErrTooDeep) {
+			return d.limit // what cannot be measured counts as full
+		}
+		must("measure "+folder, err)
+	}
+	// A deleted file keeps its space while it is open.
+	var stat unix.Stat_t
+	for _, process := range processes() {
+		_, folder := inspect(process)
+		for _, fd := range numbered(folder + "/fd") {
+			switch {
+			case unix.Stat(fd, &stat) != nil || stat.Nlink > 0:
+			case devices[stat.Dev]:
+				disk.add(&stat)
+			case isUnmappedMemfd(fd, folder, &stat):
+				memory.add(&stat)
+			}
+		}
+	}
+	d.inMemory.Store(memory.bytes)
+	return disk.bytes
+}
+
+// isUnmappedMemfd leaves out a mapped one, whose pages the process's own figures hold.
+func isUnmappedMemfd(fd, process string, stat *unix.Stat_t) bool {
+	target := make([]byte, len("/memfd:"))
+	if _, err := unix.Readlink(fd, target); err != nil || string(target) != "/memfd:" {
+		return false
+	}
+	return !strings.Contains(string(readTable(process+"/maps")), " "+strconv.FormatUint(stat.Ino, 10)+" ")
+}

@@ -1,0 +1,179 @@
+package pid1
+
+import (
+	"errors"
+	"path"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bailey-forge/bailey/sandbox/internal/tree"
+	"github.com/bailey-forge/bailey/sandbox/internal/wire"
+)
+
+const (
+	hostRoot = "/.host" // the host's files, while the root is being built
+	inert    = unix.MS_NOSUID | unix.MS_NODEV
+
+	writable = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	readOnly = writable | unix.MOUNT_ATTR_RDONLY
+	device   = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NOEXEC | unix.MOUNT_ATTR_RDONLY
+)
+
+// buildRoot replaces the host's file system with a read-only tmpfs that holds the plan's entries.
+func buildRoot(plan *wire.Plan) {
+	// Where a security module lets namespaces be made but not used, this is the first call to fail.
+	mustOr(wire.Forbidden, "make mounts private", unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
+	const staging = "/dev" // any folder that every host has
+	mustOr(wire.Forbidden, "mount the root", unix.Mount("tmpfs", staging, "tmpfs", inert, "mode=755"))
+	must("make "+hostRoot, unix.Mkdir(staging+hostRoot, 0o700))
+	mustOr(wire.Forbidden, "pivot_root", unix.PivotRoot(staging, staging+hostRoot))
+	must("enter the root", unix.Chdir("/"))
+
+	mustOr(wire.Forbidden, "mount /proc", mountNew("proc", "/proc", inert|unix.MS_NOEXEC, ""))
+	buildDev()
+	buildTemp(plan)
+	must("make "+wire.WorkspacePath, create(wire.WorkspacePath, true))
+	for _, entry := range plan.Entries {
+		must("set up "+entry.Path, place(entry))
+	}
+}
+
+// sealRoot ends the building, and drops the host's file system.
+func sealRoot() {
+	must("detach the host's files", unix.Unmount(hostRoot, unix.MNT_DETACH))
+	must("remove "+hostRoot, unix.Rmdir(hostRoot))
+	must("make the root read-only", unix.MountSetattr(unix.AT_FDCWD, "/", 0, &unix.MountAttr{Attr_set: readOnly}))
+}
+
+func buildDev() {
+	for _, name := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"} {
+		must("set up "+name, bind(hostRoot+name, name, device))
+	}
+	must("mount /dev/pts", mountNew("devpts", "/dev/pts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620,max=128"))
+	for name, target := range map[string]string{
+		"/dev/ptmx": "pts/ptmx", "/dev/fd": "/proc/self/fd", "/dev/stdin": "fd/0", "/dev/stdout": "fd/1", "/dev/stderr": "fd/2",
+	} {
+		must("set up "+name, unix.Symlink(target, name))
+	}
+}
+
+// buildTemp carves all temporary folders from one tmpfs, so that they share its size. Its own top
+// ends up beneath /tmp, out of sight.
+func buildTemp(plan *wire.Plan) {
+	const bytesPerFile, spareFiles = 4096, 16
+	options := "size=" + strconv.FormatInt(plan.Temp, 10) + ",nr_inodes=" + strconv.FormatInt(plan.Temp/bytesPerFile+spareFiles, 10)
+	must("mount /tmp", mountNew("tmpfs", "/tmp", inert, options))
+	carve := func(target string, mode uint32) {
+		source := "/tmp/" + path.Base(target)
+		must("set up "+target, errors.Join(unix.Mkdir(source, mode), unix.Chmod(source, mode), bind(source, target, writable)))
+	}
+	if plan.TempHome {
+		carve(wire.HomePath, 0o700)
+	}
+	carve("/dev/shm", 0o1777)
+	carve("/tmp", 0o1777)
+}
+
+func place(entry wire.Entry) error {
+	switch entry.Kind {
+	case wire.ReadOnly:
+		return show(entry, readOnly)
+	case wire.Writable:
+		return show(entry, writable)
+	case wire.Binary:
+		return showBinary(entry)
+	case wire.Hidden:
+		return hide(entry.Path)
+	}
+	if err := create(path.Dir(entry.Path), true); err != nil {
+		return err
+	}
+	if entry.Kind == wire.Link {
+		return unix.Symlink(entry.Source, entry.Path)
+	}
+	return writeFile(entry.Path, entry.Source)
+}
+
+func show(entry wire.Entry, attributes uint64) error {
+	if entry.FD != 0 {
+		return attach(int(entry.FD), entry.Path, attributes)
+	}
+	return bind(hostRoot+entry.Source, entry.Path, attributes)
+}
+
+// showBinary mounts the file that this process runs. One that has lost its name, as in an upgrade,
+// cannot be mounted and is copied.
+func showBinary(entry wire.Entry) error {
+	var running, shown unix.Stat_t
+	if err := unix.Fstat(wire.BinaryFD, &running); err != nil {
+		return err
+	}
+	if entry.Source != "" && show(entry, readOnly) == nil {
+		if unix.Stat(entry.Path, &shown) == nil && shown.Dev == running.Dev && shown.Ino == running.Ino {
+			return nil
+		}
+		if err := unix.Unmount(entry.Path, unix.MNT_DETACH); err != nil {
+			return err
+		}
+	}
+	if err := create(entry.Path, false); err != nil {
+		return err
+	}
+	fd, err := unix.Open(entry.Path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	for offset := int64(0); offset < running.Size; {
+		if n, err := unix.Sendfile(fd, wire.BinaryFD, &offset, int(running.Size-offset)); n <= 0 {
+			return errors.Join(err, unix.EIO)
+		}
+	}
+	return unix.Fchmod(fd, 0o555)
+}
+
+func hide(name string) error {
+	var stat unix.Stat_t
+	switch err := unix.Stat(name, &stat); {
+	case errors.Is(err, unix.EACCES), errors.Is(err, unix.ENOENT):
+		return nil // the command has fewer rights still, so it cannot get there either
+	case err != nil:
+		return err
+	case tree.IsFolder(&stat):
+		return unix.Mount("tmpfs", name, "tmpfs", inert|unix.MS_RDONLY, "mode=555")
+	}
+	return bind("/dev/null", name, device)
+}
+
+func mountNew(kind, target string, flags uintptr, options string) error {
+	if err := create(target, true); err != nil {
+		return err
+	}
+	return unix.Mount(kind, target, kind, flags, options)
+}
+
+func bind(source, target string, attributes uint64) error {
+	mount, err := unix.OpenTree(unix.AT_FDCWD, source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if err != nil {
+		return err
+	}
+	return attach(mount, target, attributes)
+}
+
+// attach puts a detached mount at target, and closes it. The attributes reach every mount below it.
+func attach(mount int, target string, attributes uint64) error {
+	defer unix.Close(mount)
+	var stat unix.Stat_t
+	if err := unix.Fstat(mount, &stat); err != nil {
+		return err
+	}
+	if err := create(target, tree.IsFolder(&stat)); err != nil {
+		return err
+	}
+	if err := unix.MoveMount(mount, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_SYMLINKS); err != nil {
+		return err
+	}
+	// A mount that the server cloned may still be a peer of the host's, and would pass on what hides its parts.
+	return unix.MountSetattr(mount, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes, Propagation: unix.MS_PRIVATE})
+}

@@ -1,0 +1,123 @@
+// Package wire is what the server and a sandbox's first process say to each other. Both are the
+// same binary, so the format needs no version.
+//
+// Package pid1 imports it, so it must not import os or fmt. That rules out encoding/json.
+package wire
+
+// Paths inside the sandbox.
+const (
+	WorkspacePath = "/place"
+	HomePath      = "/home/sandbox"
+	RuntimePath   = "/run/bailey"
+	SocketPath    = RuntimePath + "/socket"
+	BinaryPath    = RuntimePath + "/bin/bailey"
+)
+
+// Marker is the environment variable that tells a new process to act as a sandbox's first.
+const Marker = "BAILEY_SANDBOX_INIT"
+
+// The descriptors that the first process starts with, after its own standard three.
+const (
+	ControlFD = 3 + iota // packets: orders in, Reports out
+	PlanFD
+	BinaryFD // the file that it was started from
+	StdinFD  // the command's, if the Plan has one
+	StdoutFD
+	StderrFD
+	FirstMountFD
+)
+
+// The limits that the first process watches.
+const (
+	LimitMemory    = "memory"
+	LimitProcesses = "processes"
+	LimitDisk      = "disk"
+	LimitTemp      = "temp"
+)
+
+// The server's orders, one byte each. Each is answered with Obeyed.
+const (
+	Freeze = 'F'
+	Thaw   = 'T'
+)
+
+// A Plan is a sandbox to build, already checked.
+type Plan struct {
+	Command, Env []string
+	Entries      []Entry // in order
+	Ports        []int64
+	Socket       bool
+	Stdin        bool
+	TempHome     bool
+
+	Memory, Processes, Disk, Temp int64
+}
+
+// An Entry is one thing to put at Path in the sandbox's file system.
+type Entry struct {
+	Kind   EntryKind
+	Path   string
+	Source string
+	FD     int64 // if not 0, a detached mount of Source, which the first process could not reach
+}
+
+// EntryKind says what an Entry's Source means.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	ReadOnly EntryKind = "read-only" // a host path, free of links
+	Writable EntryKind = "writable"  // likewise
+	Binary   EntryKind = "binary"    // where the server's binary was last seen, if anywhere
+	Link     EntryKind = "link"      // the link's target
+	File     EntryKind = "file"      // the content
+	Hidden   EntryKind = "hidden"    // nothing
+)
+
+// A Report is a message from the first process.
+type Report struct {
+	Kind   ReportKind
+	Number int64
+	Text   string
+}
+
+// ReportKind says what a Report's other fields mean.
+type ReportKind string
+
+// The kinds of report. For each failure, Number is the errno and Text what was being done.
+const (
+	Started ReportKind = "started" // carries the listeners: the ports, then the socket
+	Obeyed  ReportKind = "obeyed"
+	Ended   ReportKind = "ended" // Number is the wait status, and Text the limit that was hit
+
+	Failed     ReportKind = "failed"
+	Forbidden  ReportKind = "forbidden" // the host keeps user namespaces from working
+	NoLandlock ReportKind = "no-landlock"
+	NoSeccomp  ReportKind = "no-seccomp"
+	NotFound   ReportKind = "not-found"
+	NotStarted ReportKind = "not-started" // the command's file exists, and exec refused it
+)
+
+func (p *Plan) fields(c *codec) {
+	list(c, &p.Command, text)
+	list(c, &p.Env, text)
+	list(c, &p.Entries, func(c *codec, e *Entry) {
+		text(c, &e.Kind)
+		text(c, &e.Path)
+		text(c, &e.Source)
+		number(c, &e.FD)
+	})
+	list(c, &p.Ports, number)
+	for _, b := range []*bool{&p.Socket, &p.Stdin, &p.TempHome} {
+		flag(c, b)
+	}
+	for _, n := range []*int64{&p.Memory, &p.Processes, &p.Disk, &p.Temp} {
+		number(c, n)
+	}
+}
+
+func (r *Report) fields(c *codec) {
+	text(c, &r.Kind)
+	number(c, &r.Number)
+	text(c, &r.Text)
+}

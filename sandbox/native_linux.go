@@ -1,0 +1,165 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	_ "github.com/bailey-forge/bailey/sandbox/internal/pid1" // takes over the process that launch starts
+	"github.com/bailey-forge/bailey/sandbox/internal/wire"
+)
+
+const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
+	unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
+
+// initCapabilities are the first process's. They count only in the new namespaces.
+var initCapabilities = []uintptr{
+	unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_RESOURCE, unix.CAP_SETPCAP, // to build
+	unix.CAP_DAC_READ_SEARCH, unix.CAP_SYS_PTRACE, // to measure
+}
+
+// Start implements [Executor].
+func (n Native) Start(ctx context.Context, spec Spec) (Process, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	var err error
+	if spec.Limits, err = spec.Limits.withDefaults(); err != nil {
+		return nil, err
+	}
+	uid, _ := n.Owner()
+	plan, err := newPlan(spec, uid)
+	if err != nil {
+		return nil, err
+	}
+	plan.Entries = append(plan.Entries, binaryEntry())
+
+	p := newProcess(ctx, spec)
+	if err := n.launch(p, plan); err != nil {
+		p.release()
+		return nil, err
+	}
+	if err := p.begin(plan); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// launch starts the first process, and leaves the server's ends of its descriptors in p.
+func (n Native) launch(p *process, plan *wire.Plan) error {
+	var given files // the server's copies of the other ends
+	defer given.close()
+
+	binary, err := openBinary()
+	if err != nil {
+		return err
+	}
+	mounts, err := cloneMounts(plan, &given)
+	if err != nil {
+		return err
+	}
+	planFile, err := memoryFile(bytes.NewReader(wire.Encode(plan)))
+	if err != nil {
+		return err
+	}
+	given.add(planFile)
+	var control *os.File
+	if p.control, control, err = controlPair(); err != nil {
+		return err
+	}
+	given.add(control)
+	uid, gid := n.Owner()
+	stdio, err := p.streams.open(uid, gid, &given)
+	if err != nil {
+		return err
+	}
+
+	p.init = &exec.Cmd{
+		Path:        "/proc/self/fd/" + strconv.Itoa(wire.BinaryFD),
+		Args:        []string{"bailey-sandbox"},
+		Env:         []string{wire.Marker + "=1", "GOMAXPROCS=2", "GODEBUG=containermaxprocs=0"},
+		Dir:         "/",
+		Stderr:      stdio[2], // where a crash of the Go runtime would show
+		ExtraFiles:  append([]*os.File{control, planFile, binary, stdio[0], stdio[1], stdio[2]}, mounts...),
+		SysProcAttr: isolation(uid, gid),
+	}
+	if p.cgroup = newCgroup(plan.Memory); p.cgroup != nil {
+		p.init.SysProcAttr.UseCgroupFD, p.init.SysProcAttr.CgroupFD = true, int(p.cgroup.folder.Fd())
+	}
+	if err := p.init.Start(); err != nil {
+		return launchError(err)
+	}
+	return nil
+}
+
+func isolation(uid, gid int) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{
+		Cloneflags:  namespaces,
+		Setsid:      true, // away from the server's terminal
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: insideID, HostID: uid, Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: insideID, HostID: gid, Size: 1}},
+		// Root sheds its supplementary groups. The kernel lets nobody else do that.
+		GidMappingsEnableSetgroups: isRoot(),
+		Credential:                 &syscall.Credential{Uid: insideID, Gid: insideID, NoSetGroups: !isRoot()},
+		AmbientCaps:                initCapabilities,
+	}
+}
+
+// cloneMounts opens a root server's mounts for the first process, which is never root and so could
+// not reach into the data directory or another private folder.
+func cloneMounts(plan *wire.Plan, given *files) ([]*os.File, error) {
+	if !isRoot() {
+		return nil, nil
+	}
+	var mounts []*os.File
+	for i, entry := range plan.Entries {
+		if entry.Kind != wire.ReadOnly && entry.Kind != wire.Writable && entry.Kind != wire.Binary || entry.Source == "" {
+			continue
+		}
+		fd, err := unix.OpenTree(unix.AT_FDCWD, entry.Source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+		if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
+			return nil, errRootCannotMount
+		} else if err != nil {
+			return nil, unmountable(entry.Source, err)
+		}
+		plan.Entries[i].FD = int64(wire.FirstMountFD + len(mounts))
+		mounts = append(mounts, given.add(os.NewFile(uintptr(fd), entry.Source)))
+	}
+	return mounts, nil
+}
+
+func controlPair() (*net.UnixConn, *os.File, error) {
+	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	ours, theirs := os.NewFile(uintptr(fds[0]), "control"), os.NewFile(uintptr(fds[1]), "control")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		theirs.Close()
+		return nil, nil, err
+	}
+	return conn.(*net.UnixConn), theirs, nil
+}
+
+// files are closed together.
+type files []*os.File
+
+func (f *files) add(file *os.File) *os.File {
+	*f = append(*f, file)
+	return file
+}
+
+func (f *files) close() {
+	for _, file := range *f {
+		file.Close()
+	}
+}

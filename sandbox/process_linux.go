@@ -1,0 +1,201 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bailey-forge/bailey/sandbox/internal/wire"
+)
+
+// process is the server's side of one native sandbox.
+type process struct {
+	spec      Spec
+	ctx       context.Context // ends, with the reason, when the server stops the sandbox
+	stop      context.CancelCauseFunc
+	init      *exec.Cmd
+	control   *net.UnixConn
+	cgroup    *cgroup
+	streams   streams
+	listeners []net.Listener
+	serving   sync.WaitGroup
+
+	ordering sync.Mutex
+	obeyed   chan struct{} // closed when the first process is gone
+
+	done   chan struct{}
+	result Result
+	err    error
+}
+
+// limitError is the reason for stopping a sandbox at a limit that the server watches.
+type limitError Limit
+
+func (l limitError) Error() string { return string(l) + " limit" }
+
+func newProcess(ctx context.Context, spec Spec) *process {
+	p := &process{spec: spec, obeyed: make(chan struct{}, 1), done: make(chan struct{})}
+	p.ctx, p.stop = context.WithCancelCause(ctx)
+	p.streams.spec, p.streams.stop = spec, p.stop
+	return p
+}
+
+// begin waits for the command to start, and supervises it from then on.
+func (p *process) begin(plan *wire.Plan) error {
+	timer := time.AfterFunc(p.spec.Limits.Time, func() { p.stop(limitError(LimitTime)) })
+	// The kernel kills a PID namespace along with its first process.
+	context.AfterFunc(p.ctx, func() { _ = p.init.Process.Kill() })
+	p.streams.start()
+
+	report, fds := p.receive(len(plan.Ports) + 1)
+	started := report.Kind == wire.Started
+	if started {
+		if err := p.serve(plan, fds); err != nil {
+			p.stop(err)
+		}
+	}
+	go func() {
+		defer close(p.done)
+		for report.Kind == wire.Started || report.Kind == wire.Obeyed {
+			if report, _ = p.receive(0); report.Kind == wire.Obeyed {
+				p.obeyed <- struct{}{}
+			}
+		}
+		timer.Stop()
+		p.finish(report)
+	}()
+	if started {
+		return nil
+	}
+	_, err := p.Wait()
+	return err
+}
+
+// receive returns the zero Report once the first process is gone.
+func (p *process) receive(maxFDs int) (report wire.Report, fds []int) {
+	data, rights := make([]byte, 2048), make([]byte, unix.CmsgSpace(4*maxFDs))
+	n, rightsLen, _, _, err := p.control.ReadMsgUnix(data, rights)
+	if errors.Is(err, unix.ECONNRESET) {
+		// It exited with an order unread. Its last report is still queued behind this error.
+		n, rightsLen, _, _, err = p.control.ReadMsgUnix(data, rights)
+	}
+	if err != nil || wire.Decode(data[:n], &report) != nil {
+		return wire.Report{}, nil
+	}
+	if messages, _ := unix.ParseSocketControlMessage(rights[:rightsLen]); len(messages) == 1 {
+		fds, _ = unix.ParseUnixRights(&messages[0]) // serve notices any that are missing
+	}
+	return report, fds
+}
+
+func (p *process) serve(plan *wire.Plan, fds []int) error {
+	var received files
+	defer received.close()
+	for _, fd := range fds {
+		received.add(os.NewFile(uintptr(fd), "listener"))
+	}
+	var services []Service
+	for _, port := range plan.Ports {
+		services = append(services, p.spec.Ports[uint16(port)])
+	}
+	if plan.Socket {
+		services = append(services, p.spec.Socket)
+	}
+	if len(received) != len(services) {
+		return errors.New("the sandbox's listeners did not arrive; the server may have too many open files")
+	}
+	for i, service := range services {
+		listener, err := net.FileListener(received[i])
+		if err != nil {
+			return err
+		}
+		p.listeners = append(p.listeners, listener)
+		p.serving.Go(func() { service(listener) })
+	}
+	return nil
+}
+
+// finish takes the first process's last report.
+func (p *process) finish(last wire.Report) {
+	p.control.Close()
+	_ = p.init.Wait() // returns when the whole namespace is empty; the report says more than the status
+	close(p.obeyed)
+	for _, listener := range p.listeners {
+		listener.Close()
+	}
+	p.serving.Wait()
+	p.streams.finish()
+	p.result, p.err = p.outcome(last)
+	p.release()
+}
+
+func (p *process) release() {
+	p.stop(nil)
+	p.streams.ends.close()
+	p.cgroup.remove()
+	if p.control != nil {
+		p.control.Close()
+	}
+}
+
+func (p *process) outcome(last wire.Report) (Result, error) {
+	status, limit := syscall.WaitStatus(syscall.SIGKILL), Limit("")
+	if last.Kind == wire.Ended {
+		status, limit = syscall.WaitStatus(last.Number), Limit(last.Text)
+	}
+	cause := context.Cause(p.ctx)
+	hit, atLimit := errors.AsType[limitError](cause)
+	switch {
+	case atLimit:
+		limit = Limit(hit)
+	case cause != nil:
+		return newResult(status), cause
+	case p.cgroup.ranOut():
+		limit = LimitMemory
+	case last.Kind == "":
+		return newResult(status), fmt.Errorf("the sandbox's first process ended unexpectedly: %s", p.init.ProcessState)
+	case last.Kind != wire.Ended:
+		return newResult(status), reportError(last, p.spec.Command[0])
+	}
+	result := newResult(status)
+	if limit != "" {
+		result.ExitCode = max(result.ExitCode, 1)
+		result.Limit, result.Message = limit, p.spec.Limits.Explain(limit)
+	}
+	return result, nil
+}
+
+func newResult(status syscall.WaitStatus) Result {
+	if status.Signaled() {
+		return Result{ExitCode: 128 + int(status.Signal()), Signal: status.Signal()}
+	}
+	return Result{ExitCode: status.ExitStatus()}
+}
+
+func (p *process) Wait() (Result, error) {
+	<-p.done
+	return p.result, p.err
+}
+
+func (p *process) Freeze() error { return p.order(wire.Freeze) }
+
+func (p *process) Thaw() error { return p.order(wire.Thaw) }
+
+func (p *process) order(order byte) error {
+	p.ordering.Lock()
+	defer p.ordering.Unlock()
+	_, err := p.control.Write([]byte{order})
+	if ended := errors.Is(err, net.ErrClosed) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET); err != nil && !ended {
+		return err
+	}
+	<-p.obeyed
+	return nil
+}

@@ -19,6 +19,7 @@ import (
 // The YAML parser recurses, and copies the keys above a value for each value, so these are checked first.
 const (
 	maxTokens  = 20_000
+	maxKeys    = 2000
 	maxNesting = 16
 	maxKeySize = 100
 )
@@ -88,7 +89,7 @@ func isControl(r rune) bool { return r != '\t' && unicode.IsControl(r) }
 
 func checkTokens(tokens token.Tokens) *Mistake {
 	var (
-		brackets       int
+		brackets, keys int
 		indents        []int // columns of the open block lists and mappings
 		started, ended bool
 		directiveLine  int
@@ -111,6 +112,9 @@ func checkTokens(tokens token.Tokens) *Mistake {
 			brackets = max(0, brackets-1)
 		}
 		isKey := tk.NextType() == token.MappingValueType
+		if isKey {
+			keys++
+		}
 		if brackets == 0 && (isKey || tk.Type == token.SequenceEntryType) {
 			for len(indents) > 0 && indents[len(indents)-1] >= tk.Position.Column {
 				indents = indents[:len(indents)-1]
@@ -122,6 +126,8 @@ func checkTokens(tokens token.Tokens) *Mistake {
 			return &Mistake{line, secondDocument}
 		case i >= maxTokens:
 			return &Mistake{line, fmt.Sprintf("the file holds more than %d YAML tokens; use fewer, wider patterns", maxTokens)}
+		case keys > maxKeys:
+			return &Mistake{line, fmt.Sprintf("the file holds more than %d keys", maxKeys)}
 		case brackets+len(indents) > maxNesting:
 			return &Mistake{line, fmt.Sprintf("values are nested more than %d deep", maxNesting)}
 		case isKey && len(tk.Value) > maxKeySize:

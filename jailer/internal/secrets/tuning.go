@@ -12,7 +12,10 @@ import (
 
 var tunedRules = sync.OnceValue(func() *ruleSet { return loadRules(tune) })
 
-const genericRule = "generic-api-key"
+const (
+	genericRule     = "generic-api-key"
+	squareTokenSize = 64
+)
 
 // The published rules want a quote, a space or a semicolon after a secret, and so miss one in a URL,
 // in XML, in a list or before a NUL.
@@ -56,6 +59,11 @@ func tune(r *rule, shared allowlist) {
 	case "sourcegraph-access-token":
 		// Its last alternative is any commit hash in a file that mentions the company.
 		r.confirm = func(c candidate) bool { return bytes.Contains(c.secret, []byte("_")) }
+	case "square-access-token":
+		// EAAA is common in the base64 of binary data, which has long runs of zeros too.
+		r.confirm = func(c candidate) bool {
+			return c.secret[0] != 'E' || (len(c.secret) == squareTokenSize && !bytes.Contains(c.secret[4:], []byte("AAAA")))
+		}
 	case "microsoft-teams-webhook", "jwt-base64":
 		r.wholeMatch = true
 	}
@@ -76,22 +84,20 @@ func holdsKeyMaterial(c candidate) bool {
 var credentialName = lazily(`(?i)secret|token|passw|cred|auth|(?-i:[A-Z0-9]_KEY)|` +
 	`(?:api|access|account|admin|app|client|deploy|encryption|licen[sc]e|master|private|service|signing|subscription)[_. -]?key`)
 
-// checksumName ends the name of a value that is a hash or an identifier, as in go.sum.
-var checksumName = lazily(`(?i)(?: h1|sha\d*|md5|hash|digest|checksum|commit|fingerprint|address|[_.-]id|(?-i:[a-z]I[Dd]))\W*$`)
+// harmlessName ends the name of a value that is a hash (as in go.sum), an identifier or a cursor.
+var harmlessName = lazily(`(?i)(?: h1|sha\d*|md5|hash|digest|checksum|commit|fingerprint|address|(?:continuation|page|next)[_.-]?token|[_.-]id|(?-i:[a-z]I[Dd]))\W*$`)
 
 // tuneGeneric judges a value by how random it looks. The published entropy floor and stop words
 // let through a good share of real keys, which hold a short word or repeat some digits by chance.
 func tuneGeneric(r *rule) {
-	var stopWords []string
 	for i, list := range r.Allowlists {
 		if list.RegexTarget == "match" {
-			stopWords = slices.DeleteFunc(list.StopWords, func(word string) bool { return len(word) < 6 })
-			r.Allowlists[i].StopWords = stopWords
+			r.Allowlists[i].StopWords = slices.DeleteFunc(list.StopWords, func(word string) bool { return len(word) < 6 })
 		}
 	}
 	r.Entropy = 3
 	r.confirm = func(c candidate) bool {
-		return looksRandom(c.secret) && credentialName.compiled().Match(c.before) && !checksumName.compiled().Match(c.before)
+		return looksRandom(c.secret) && credentialName.compiled().Match(c.before) && !harmlessName.compiled().Match(c.before)
 	}
 }
 

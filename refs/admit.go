@@ -1,0 +1,164 @@
+package refs
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Up to these sizes objects enter one file each, as in git. A pack for every push would slow every reader.
+const (
+	maxLooseObjects = 100
+	maxLooseBytes   = 2 << 20
+)
+
+// admission is the files that carry a transaction's objects into the repository, in a safe order.
+type admission struct {
+	files []admittedFile
+	packs bool
+}
+
+type admittedFile struct {
+	path   string
+	data   []byte // or
+	source string // or neither, if the file is already there
+}
+
+// stage adds the files to a batch, and reports whether one of them is a pack.
+func (a *admission) stage(batch *durable.Batch) bool {
+	for _, f := range a.files {
+		switch {
+		case f.data != nil:
+			batch.Write(f.path, f.data)
+		case f.source != "":
+			batch.Link(f.source, f.path)
+		default:
+			batch.Confirm(f.path)
+		}
+	}
+	return a.packs
+}
+
+// admit prepares the objects that the updates reach, and no others: a pack can carry objects that nothing judged.
+func (q *Quarantine) admit(ctx context.Context, updates []Update) (*admission, error) {
+	c, err := q.reach(ctx, updates)
+	if err != nil {
+		return nil, err
+	}
+	if q.fitsLoose(c.fresh) {
+		return q.admitLoose(c.fresh)
+	}
+	var packs []string
+	rest := c.fresh
+	for _, pack := range q.packs() {
+		if c.covers(pack) {
+			packs = append(packs, pack.Base)
+			rest = slices.DeleteFunc(slices.Clone(rest), pack.Has)
+		}
+	}
+	if !q.fitsLoose(rest) {
+		pack, err := q.pack(ctx, rest)
+		if err != nil {
+			return nil, err
+		}
+		packs, rest = append(packs, pack), nil
+	}
+	a, err := q.admitLoose(rest)
+	if err != nil {
+		return nil, err
+	}
+	var files []admittedFile
+	for _, base := range packs {
+		for _, source := range []string{base + ".pack", base + ".idx"} {
+			// The long sync happens here, so that it holds up no other transaction.
+			if err := durable.Sync(source); err != nil {
+				return nil, err
+			}
+			files = append(files, admittedFile{path: filepath.Join(q.dir, "objects", "pack", filepath.Base(source)), source: source})
+		}
+	}
+	return &admission{files: append(files, a.files...), packs: len(packs) > 0}, nil
+}
+
+func (q *Quarantine) packs() []*odb.Pack {
+	if q.disk == nil {
+		return nil
+	}
+	return q.disk.Packs()
+}
+
+// covers reports whether a pack can enter whole.
+func (c *closure) covers(pack *odb.Pack) bool {
+	for id := range pack.IDs() {
+		if c.seen[id].kind == 0 && !c.q.repo.objects.Has(id) {
+			return false
+		}
+	}
+	return true
+}
+
+func (q *Quarantine) fitsLoose(ids []object.ID) bool {
+	if len(ids) > maxLooseObjects {
+		return false
+	}
+	var total int64
+	for _, id := range ids {
+		if q.disk != nil && q.disk.Packed(id) {
+			_, size, _ := q.Stat(id) // an object that cannot be read fails when it is copied
+			total += size
+		}
+	}
+	return total <= maxLooseBytes
+}
+
+func (q *Quarantine) admitLoose(ids []object.ID) (*admission, error) {
+	store, a := q.repo.objects, &admission{}
+	for _, id := range ids {
+		file := admittedFile{path: store.LoosePath(id)}
+		switch {
+		case store.Packed(id):
+			continue
+		case store.Loose(id):
+		case q.disk != nil && !q.disk.Packed(id) && q.disk.Loose(id):
+			file.source = q.disk.LoosePath(id)
+		default:
+			kind, data, err := q.Read(id)
+			if err != nil {
+				return nil, err
+			}
+			var loose bytes.Buffer
+			if err := odb.WriteLoose(&loose, kind, int64(len(data)), bytes.NewReader(data)); err != nil {
+				return nil, err
+			}
+			file.data = loose.Bytes()
+		}
+		a.files = append(a.files, file)
+	}
+	return a, nil
+}
+
+// pack has git write a pack of exactly these objects, and returns its path without an extension.
+func (q *Quarantine) pack(ctx context.Context, ids []object.ID) (string, error) {
+	c, err := q.command("pack-objects", "--quiet", "--delta-base-offset")
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(q.path, "admitted-")
+	if err != nil {
+		return "", err
+	}
+	var list strings.Builder
+	for _, id := range ids {
+		list.WriteString(id.String() + "\n")
+	}
+	c.Args, c.Stdin = append(c.Args, filepath.Join(dir, "pack")), strings.NewReader(list.String())
+	name, err := q.storage.git.Output(ctx, c)
+	return filepath.Join(dir, "pack-"+string(bytes.TrimSpace(name))), err
+}

@@ -1,0 +1,123 @@
+package refs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs/internal/gitexec"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+var pushLimits = odb.Limits{Bytes: 4 << 30, Objects: 5_000_000, Blob: 2 << 30, Other: 32 << 20, Allowance: 512 << 20, Ratio: 200}
+
+// importRatio is higher because a long history of a large, often changed file is mostly deltas.
+const importRatio = 2000
+
+// Defect is something that `git fsck --strict` rejects.
+type Defect struct {
+	Object  object.ID
+	Problem string // in git's words, which may quote the object
+}
+
+// Defects lists what is wrong with the objects that [Quarantine.Receive] took.
+func (q *Quarantine) Defects() []Defect { return q.defects }
+
+// Receive takes one pack from r, and has git check each object in it.
+// A pack that cannot be read is an error. Objects that are merely malformed become [Quarantine.Defects].
+func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
+	copied, err := os.CreateTemp(q.repo.scratch, "pack-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(copied.Name())
+	defer copied.Close()
+	err = q.index(ctx, func(git io.Writer) error { return odb.Guard(io.MultiWriter(git, copied), r, pushLimits) }, "--strict")
+	refusal, ok := errors.AsType[*gitexec.Error](err)
+	if !ok {
+		return err
+	}
+	// Git stops at the first defect, and the pusher should hear of everything at once.
+	err = q.index(ctx, func(git io.Writer) error {
+		_, err := io.Copy(git, io.NewSectionReader(copied, 0, pushLimits.Bytes))
+		return err
+	})
+	if err != nil {
+		return blamePack(err)
+	}
+	if q.defects, err = q.fsck(ctx); len(q.defects) == 0 {
+		q.defects = []Defect{{Problem: lastWords(refusal)}}
+	}
+	return err
+}
+
+// ReceiveImport is Receive for a history that a maintainer vouches for, old oddities and all.
+func (q *Quarantine) ReceiveImport(ctx context.Context, r io.Reader) error {
+	limits := pushLimits
+	limits.Ratio = importRatio
+	q.trusted = true
+	return blamePack(q.index(ctx, func(git io.Writer) error { return odb.Guard(git, r, limits) }))
+}
+
+// Imported reports whether the objects came through ReceiveImport, and so were not checked for defects.
+func (q *Quarantine) Imported() bool { return q.trusted }
+
+func (q *Quarantine) index(ctx context.Context, write func(io.Writer) error, flags ...string) error {
+	c, err := q.command(append([]string{"index-pack", "--stdin", "--fix-thin"}, flags...)...)
+	if err == nil {
+		err = q.storage.git.Feed(ctx, c, write)
+	}
+	if err != nil {
+		return err
+	}
+	return q.disk.Rescan()
+}
+
+var diskTrouble = regexp.MustCompile(`(?i)write error|unable to (create|write)|no space|out of memory|input/output`)
+
+func blamePack(err error) error {
+	if refusal, ok := errors.AsType[*gitexec.Error](err); ok && !diskTrouble.MatchString(refusal.Stderr) {
+		return odb.Corrupt(lastWords(refusal))
+	}
+	return err
+}
+
+func lastWords(e *gitexec.Error) string {
+	said := strings.TrimSpace(e.Stderr)
+	return strings.TrimPrefix(said[strings.LastIndexByte(said, '\n')+1:], "fatal: ")
+}
+
+var fsckComplaint = regexp.MustCompile(`(?m)^error in \w+ ([0-9a-f]{40}): (.*)$`)
+
+// fsck checks only the quarantine, by showing it to git as the objects of a repository with no refs.
+func (q *Quarantine) fsck(ctx context.Context) ([]Defect, error) {
+	empty, err := os.MkdirTemp(q.repo.scratch, "fsck-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(empty)
+	err = errors.Join(os.Mkdir(filepath.Join(empty, "refs"), 0o700),
+		os.WriteFile(filepath.Join(empty, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600))
+	if err == nil {
+		err = q.storage.git.Run(ctx, gitexec.Command{
+			Dir: empty, Args: []string{"fsck", "--strict", "--no-dangling"}, Env: []string{"GIT_OBJECT_DIRECTORY=" + q.path},
+		})
+	}
+	complaints, ok := errors.AsType[*gitexec.Error](err)
+	if !ok {
+		return nil, err
+	}
+	var defects []Defect
+	for _, match := range fsckComplaint.FindAllStringSubmatch(complaints.Stderr, -1) {
+		// Completing a thin pack copies stored objects into it, and those are not the pusher's.
+		if id, _ := object.ParseID(match[1]); q.holds(id) && !q.repo.objects.Has(id) {
+			defects = append(defects, Defect{id, match[2]})
+		}
+	}
+	return defects, nil
+}

@@ -1,0 +1,106 @@
+package refs
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bailey-forge/bailey/refs/internal/odb"
+	"github.com/bailey-forge/bailey/refs/internal/reffiles"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const (
+	privateDir = "bailey"
+	scratchDir = privateDir + "/tmp"
+)
+
+// Repo is an open repository. It is safe for concurrent use.
+type Repo struct {
+	view
+	scratch string
+	objects *odb.Dir
+	current atomic.Pointer[Snapshot]
+
+	queueMu sync.Mutex
+	queue   []*pending
+
+	writeMu sync.Mutex
+	files   *reffiles.Files
+	signers signerList
+	stopped error // why no more transactions are taken
+}
+
+func (s *Storage) attach(dir string) (*Repo, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	r := &Repo{scratch: filepath.Join(dir, scratchDir)}
+	if err := Sweep(dir); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(r.scratch, 0o700); err != nil {
+		return nil, err
+	}
+	if r.objects, err = odb.Open(filepath.Join(dir, "objects"), s.cache); err != nil {
+		return nil, err
+	}
+	r.view = view{Source: r.objects, storage: s, dir: dir, history: object.NewHistory(r.objects)}
+	r.files = reffiles.New(dir, r.scratch, LedgerRef)
+	return r, nil
+}
+
+// Snapshot returns the refs as of the latest transaction.
+func (r *Repo) Snapshot() *Snapshot { return r.current.Load() }
+
+// PrivateDir names a folder inside the repository that git ignores, for state that is not history.
+func (r *Repo) PrivateDir(name string) string { return filepath.Join(r.dir, privateDir, name) }
+
+// Close waits for the transactions that are being written, and refuses later ones.
+func (r *Repo) Close() {
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	r.stopped = errClosed
+	r.objects.Close()
+}
+
+// recover builds the ref table from the last checkpoint and the entries after it.
+func (r *Repo) recover() error {
+	tip, checkpoint, err := r.files.Load()
+	if err != nil {
+		return err
+	}
+	snapshot := emptySnapshot()
+	for name, id := range checkpoint {
+		snapshot.set(name, id)
+	}
+	var entries []Entry
+	for entry, err := range entriesFrom(r, tip) {
+		if err != nil {
+			return err
+		}
+		if entry.ID == snapshot.Get(LedgerRef) {
+			snapshot.advance(entry)
+			break
+		}
+		entries = append(entries, entry)
+	}
+	for _, entry := range slices.Backward(entries) {
+		if err := snapshot.replay(entry); err != nil {
+			return fmt.Errorf("the ledger in %s is damaged: %w", r.dir, err)
+		}
+	}
+	r.current.Store(snapshot)
+	r.signers.commit = snapshot.Get(signersRef)
+	if r.signers.lines, err = r.Signers(); err != nil {
+		return err
+	}
+	if len(entries) == 0 && r.files.Tidy(snapshot.headTarget()) {
+		return nil
+	}
+	return r.files.Checkpoint(snapshot.all(), snapshot.headTarget())
+}

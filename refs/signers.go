@@ -1,0 +1,71 @@
+package refs
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+)
+
+const signersFile = "allowed_signers"
+
+// Signer is a key that the forge holds, and the name that it signs for.
+type Signer struct {
+	Name string
+	Key  ssh.Signer
+}
+
+// Person is how the forge writes an actor's name into a commit. The address is reserved and reaches nobody.
+func Person(name string, when time.Time) object.Person {
+	return object.Person{Name: name, Email: name + "@bailey.invalid", When: when}
+}
+
+// SignerLine is one line of an allowed_signers file, as ssh-keygen(1) describes it.
+func SignerLine(name string, key ssh.PublicKey) string {
+	return fmt.Sprintf("%s namespaces=\"git\" %s\n", Person(name, time.Time{}).Email, bytes.TrimSpace(ssh.MarshalAuthorizedKey(key)))
+}
+
+// Forge is the forge's own key, which signs ledger entries and promotions.
+func (r *Repo) Forge() Signer { return Signer{"bailey", r.storage.key} }
+
+// Signers lists the keys that the forge has signed with in this repository, as allowed_signers lines.
+func (r *Repo) Signers() ([]string, error) { return readSigners(r, r.Snapshot().Get(signersRef)) }
+
+func readSigners(src object.Source, commit object.ID) ([]string, error) {
+	tree, err := object.TreeOf(src, commit)
+	if err != nil {
+		return nil, err
+	}
+	file, err := object.Lookup(src, tree, signersFile)
+	if !file.Exists() {
+		return nil, err
+	}
+	content, err := object.ReadAs(src, file.ID, object.KindBlob)
+	return slices.Collect(strings.Lines(string(content))), err
+}
+
+// signerList is the published keys, as the writer keeps them between transactions.
+type signerList struct {
+	commit object.ID
+	lines  []string
+}
+
+// with returns the list that also holds lines. If that is a new one, its objects are put into q.
+func (l signerList) with(q *Quarantine, lines []string) (signerList, error) {
+	missing := slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
+		_, found := slices.BinarySearch(l.lines, line)
+		return found
+	})
+	if len(missing) == 0 {
+		return l, nil
+	}
+	all := slices.Compact(slices.Sorted(slices.Values(append(missing, l.lines...))))
+	file := object.Node{Mode: object.ModeFile, ID: q.Put(object.KindBlob, []byte(strings.Join(all, "")))}
+	tree := q.Put(object.KindTree, object.EncodeTree([]object.Entry{{Name: signersFile, Node: file}}))
+	commit, err := q.sign(q.repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{l.commit}, Message: "Publish signing keys\n"})
+	return signerList{commit, all}, err
+}

@@ -1,0 +1,106 @@
+// Package refs stores git repositories so that every change is whole, signed and on the disk.
+//
+// New objects wait in a [Quarantine]. A [Transaction] moves refs, all or none, and lets in only
+// the objects that the new values reach. Each transaction is one signed [Entry] in the
+// repository's ledger, and the ledger's ref is the commit point: readers are served from a
+// [Snapshot] in memory, and the other refs on disk merely follow. [Verify] checks a clone against
+// its ledger, with no forge at hand.
+package refs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/refs/internal/gitexec"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
+	"golang.org/x/crypto/ssh"
+)
+
+const objectCacheSize = 4 << 20
+
+// Storage is what all repositories of one forge share.
+type Storage struct {
+	git   *gitexec.Git
+	cache *odb.Cache
+	key   ssh.Signer
+	log   *slog.Logger
+}
+
+// NewStorage signs ledgers with forgeKey. It fails if git is missing or too old.
+func NewStorage(ctx context.Context, forgeKey ssh.Signer, log *slog.Logger) (*Storage, error) {
+	git, err := gitexec.Find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Storage{git: git, cache: odb.NewCache(objectCacheSize), key: forgeKey, log: log}, nil
+}
+
+// Format version 0 means SHA-1 and refs in files, whatever the installed git prefers.
+// The rest is for an operator who runs git here by hand.
+const gitConfig = `[core]
+	repositoryformatversion = 0
+	bare = true
+	fsync = objects,derived-metadata,reference
+[gc]
+	auto = 0
+`
+
+// Create makes a bare repository in dir, which must not exist, and starts its ledger.
+// An empty trunk leaves the choice to the first import.
+func (s *Storage) Create(dir, name, trunk string, by Actor) (*Repo, error) {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	r, err := s.create(dir, Transaction{Kind: KindCreate, Actor: by, Trunk: trunk, name: name, nonce: rand.Text()})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return r, nil
+}
+
+func (s *Storage) create(dir string, first Transaction) (*Repo, error) {
+	r, err := s.attach(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, sub := range []string{"objects/pack", "refs/bailey"} {
+		if err := durable.MkdirAll(filepath.Join(dir, sub)); err != nil {
+			return nil, err
+		}
+	}
+	batch := durable.NewBatch(r.scratch)
+	batch.Write(filepath.Join(dir, "config"), []byte(gitConfig))
+	batch.Confirm(dir)
+	if err := batch.Commit(); err != nil {
+		return nil, err
+	}
+	r.current.Store(emptySnapshot())
+	if _, err := r.Commit(context.Background(), first); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Open loads a repository, and finishes whatever a crash cut short. Only one Repo may use dir at a time.
+func (s *Storage) Open(dir string) (*Repo, error) {
+	if _, err := os.Stat(filepath.Join(dir, "config")); err != nil {
+		return nil, err
+	}
+	r, err := s.attach(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.recover(); err != nil {
+		r.objects.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Sweep removes the quarantines and unfinished files that a crash left in a repository that is not open.
+func Sweep(dir string) error { return os.RemoveAll(filepath.Join(dir, scratchDir)) }

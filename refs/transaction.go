@@ -1,0 +1,197 @@
+package refs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// ErrStale means that another transaction came first. Decide again from a new [Snapshot].
+var ErrStale = fault.New(fault.Conflict, "the repository changed meanwhile").Hint("try again")
+
+var (
+	errClosed    = fault.New(fault.Conflict, "the repository has been closed").Hint("check that it still exists, then try again")
+	errUncertain = errors.New("the disk failed to confirm a write to this repository, so it is read-only until the forge restarts")
+)
+
+// Transaction is the only way to move a ref.
+type Transaction struct {
+	Kind    string
+	Actor   Actor
+	Push    string    // the push that it promotes, if any
+	Policy  object.ID // the policy that judged it
+	Trunk   string    // names the trunk, if not empty
+	Updates []Update
+	// Assumes lists refs that are not moved, but must still have these values.
+	Assumes map[string]object.ID
+	// Objects holds whatever the updates need and the repository lacks.
+	Objects *Quarantine
+
+	name, nonce string
+}
+
+// pending is a transaction in the queue. Whoever holds the write lock settles all that wait.
+type pending struct {
+	Transaction
+	admitted *admission
+	settled  bool
+	entry    Entry
+	err      error
+}
+
+// Commit returns once the objects, and then the ledger entry, are on the disk.
+// Transactions that arrive together share their syncs.
+func (r *Repo) Commit(ctx context.Context, tx Transaction) (Entry, error) {
+	if tx.Objects == nil {
+		tx.Objects = r.NewQuarantine()
+	}
+	admitted, err := tx.Objects.admit(ctx, tx.Updates)
+	if err != nil {
+		return Entry{}, err
+	}
+	p := &pending{Transaction: tx, admitted: admitted}
+	r.queueMu.Lock()
+	r.queue = append(r.queue, p)
+	r.queueMu.Unlock()
+
+	r.writeMu.Lock()
+	defer r.writeMu.Unlock()
+	if !p.settled {
+		r.queueMu.Lock()
+		group := r.queue
+		r.queue = nil
+		r.queueMu.Unlock()
+		err := r.write(group)
+		for _, member := range group {
+			member.settled, member.err = true, cmp.Or(member.err, err)
+		}
+	}
+	return p.entry, p.err
+}
+
+// write records a group of transactions. One that no longer fits gets an error of its own, and the rest go on.
+func (r *Repo) write(group []*pending) error {
+	if r.stopped != nil {
+		return r.stopped
+	}
+	before := r.Snapshot()
+	w := &writer{repo: r, after: before.fork(), records: r.NewQuarantine(), batch: durable.NewBatch(r.scratch), signers: r.signers}
+	for _, p := range group {
+		if p.err = w.after.check(p.Transaction); p.err != nil {
+			continue
+		}
+		if err := w.add(p); err != nil {
+			return err
+		}
+	}
+	if w.after.seq == before.seq {
+		return nil
+	}
+	if err := w.commit(); err != nil {
+		if errors.Is(err, durable.ErrUncertain) {
+			r.stopped = errUncertain
+		}
+		return err
+	}
+	r.signers = w.signers
+	if err := r.files.Follow(w.moved, w.after.all(), w.after.headTarget()); err != nil {
+		r.storage.log.Warn("the refs on disk lag behind the ledger", "dir", r.dir, "error", err)
+	}
+	r.current.Store(w.after)
+	close(before.next)
+	return nil
+}
+
+func (s *Snapshot) check(tx Transaction) error {
+	seen := make(map[string]bool, len(tx.Updates))
+	for _, u := range tx.Updates {
+		if seen[u.Ref] || u.Ref == LedgerRef || u.Ref == signersRef {
+			return fmt.Errorf("a transaction may not update %s, or not twice", u.Ref)
+		}
+		seen[u.Ref] = true
+		if err := CheckName(u.Ref); err != nil {
+			return err
+		}
+		if s.Get(u.Ref) != u.Old {
+			return ErrStale
+		}
+	}
+	for name, id := range tx.Assumes {
+		if s.Get(name) != id {
+			return ErrStale
+		}
+	}
+	return s.CheckRoom(tx.Updates)
+}
+
+// writer builds the entries of one group, and the one batch of files that makes them durable.
+type writer struct {
+	repo     *Repo
+	after    *Snapshot
+	records  *Quarantine
+	batch    *durable.Batch
+	signers  signerList
+	moved    map[string]object.ID
+	newPacks bool
+}
+
+func (w *writer) add(p *pending) error {
+	forge := w.repo.Forge()
+	signers, err := w.signers.with(w.records, append(slices.Clone(p.Objects.signers), SignerLine(forge.Name, forge.Key.PublicKey())))
+	if err != nil {
+		return err
+	}
+	updates := append([]Update{}, p.Updates...)
+	if signers.commit != w.signers.commit {
+		updates = append(updates, Update{signersRef, w.signers.commit, signers.commit})
+	}
+	p.entry = Entry{
+		Version: ledgerVersion, Repo: w.after.repo, Seq: w.after.seq + 1, Parent: w.after.Get(LedgerRef),
+		Time: time.Now().UTC().Truncate(time.Millisecond), Kind: p.Kind, Actor: p.Actor, Push: p.Push, Policy: p.Policy,
+		Verdict: "promoted", Trunk: cmp.Or(p.Trunk, w.after.trunk), Updates: updates, Name: p.name, Nonce: p.nonce,
+	}
+	message, err := RecordMessage(fmt.Sprintf("Entry %d: %s by %s", p.entry.Seq, p.Kind, p.Actor.Name), p.entry)
+	if err != nil {
+		return err
+	}
+	if p.entry.Seq == 1 {
+		w.records.Put(object.KindTree, nil)
+	}
+	p.entry.ID, err = w.records.sign(forge, object.Commit{Tree: object.EmptyTree, Parents: []object.ID{p.entry.Parent}, Message: message})
+	if err != nil {
+		return err
+	}
+	if w.moved == nil {
+		w.moved = map[string]object.ID{}
+	}
+	for _, u := range updates {
+		w.moved[u.Ref] = u.New
+	}
+	w.signers = signers
+	w.newPacks = p.admitted.stage(w.batch) || w.newPacks
+	return w.after.replay(p.entry)
+}
+
+func (w *writer) commit() error {
+	records, err := w.records.admitLoose(w.records.unwritten())
+	if err != nil {
+		return err
+	}
+	records.stage(w.batch)
+	w.batch.Then()
+	w.repo.files.StageLedger(w.batch, w.after.Get(LedgerRef))
+	if err := w.batch.Commit(); err != nil {
+		return err
+	}
+	if w.newPacks {
+		_ = w.repo.objects.Rescan() // only a head start: a reader that misses an object rescans too
+	}
+	return nil
+}

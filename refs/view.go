@@ -1,0 +1,97 @@
+package refs
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs/internal/gitexec"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// view is what a repository and a quarantine have in common: objects, their history, and a git that sees them.
+type view struct {
+	object.Source
+	storage    *Storage
+	dir        string
+	history    *object.History
+	quarantine *Quarantine // nil for the repository itself
+}
+
+// History answers questions about the ancestry of these objects.
+func (v *view) History() *object.History { return v.history }
+
+func (v *view) command(args ...string) (gitexec.Command, error) {
+	c := gitexec.Command{Dir: v.dir, Args: args}
+	if v.quarantine == nil {
+		return c, nil
+	}
+	err := v.quarantine.spill()
+	c.Env = []string{"GIT_OBJECT_DIRECTORY=" + v.quarantine.path, "GIT_ALTERNATE_OBJECT_DIRECTORIES=objects"}
+	return c, err
+}
+
+// PatchStyle says how a patch shows files that git takes for binary.
+type PatchStyle string
+
+// The styles of patch.
+const (
+	PatchToApply PatchStyle = "--binary"
+	PatchToRead  PatchStyle = "--text" // one NUL byte must not hide a file from its reviewer
+)
+
+// Patch writes the difference between two commits or trees. A zero ID is the empty tree.
+func (v *view) Patch(ctx context.Context, w io.Writer, from, to object.ID, style PatchStyle) error {
+	c, err := v.command("diff-tree", "-p", "-M", string(style), "--no-ext-diff", "--no-textconv", orEmptyTree(from), orEmptyTree(to))
+	if err != nil {
+		return err
+	}
+	c.Stdout = w
+	return v.storage.git.Run(ctx, c)
+}
+
+func orEmptyTree(id object.ID) string {
+	if id.IsZero() {
+		id = object.EmptyTree
+	}
+	return id.String()
+}
+
+// Merge merges two commits without a work tree. It returns the tree, or else the paths that conflict.
+func (q *Quarantine) Merge(ctx context.Context, ours, theirs object.ID) (tree object.ID, conflicts []string, err error) {
+	if ahead, err := q.history.Reaches(theirs, ours); ahead || err != nil {
+		tree, treeErr := object.TreeOf(q, theirs)
+		return tree, nil, errors.Join(err, treeErr)
+	}
+	c, err := q.command("merge-tree", "--write-tree", "--name-only", "-z", "--no-messages", "--allow-unrelated-histories",
+		ours.String(), theirs.String())
+	if err != nil {
+		return tree, nil, err
+	}
+	out, err := q.storage.git.Output(ctx, c)
+	fields := strings.Split(string(bytes.TrimRight(out, "\x00")), "\x00")
+	tree, notTree := object.ParseID(fields[0])
+	if failure, ok := errors.AsType[*gitexec.Error](err); ok && failure.Status == 1 && notTree == nil {
+		if conflicts = fields[1:]; len(conflicts) == 0 {
+			conflicts = []string{"(a renamed folder)"} // git names no path for some conflicts between folders
+		}
+		return object.ID{}, conflicts, nil
+	}
+	return tree, nil, errors.Join(err, notTree)
+}
+
+// UploadPack runs `git upload-pack` for negotiation and packing, on whatever request writes.
+// In protocol version 2 it answers one command. In version 0 it first advertises refs from the disk,
+// unless it is stateless, as over HTTP.
+func (r *Repo) UploadPack(ctx context.Context, version int, stateless bool, out io.Writer, request func(io.Writer) error) error {
+	c := gitexec.Command{Dir: r.dir, Args: []string{"upload-pack", "--strict"}, Stdout: out,
+		Env: []string{fmt.Sprintf("GIT_PROTOCOL=version=%d", version)}}
+	if stateless || version == 2 {
+		c.Args = append(c.Args, "--stateless-rpc")
+	}
+	c.Args = append(c.Args, ".")
+	return r.storage.git.Feed(ctx, c, request)
+}

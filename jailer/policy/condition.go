@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/interpreter"
 )
 
@@ -66,11 +67,34 @@ func compile(source string) (cel.Program, error) {
 	if !checked.OutputType().IsExactType(cel.BoolType) {
 		return nil, errors.New("must be true or false for a push, as in lines_deleted > 2000")
 	}
-	program, err := env.Program(checked, cel.CostLimit(maxConditionCost), cel.InterruptCheckFrequency(100), cel.OptimizeRegex(interpreter.MatchesRegexOptimization))
+	if nestsCollections(checked.NativeRep()) {
+		return nil, errors.New("may keep only strings, numbers and booleans in a list or map")
+	}
+	program, err := env.Program(checked,
+		cel.CostLimit(maxConditionCost),
+		cel.InterruptCheckFrequency(100),
+		cel.OptimizeRegex(interpreter.MatchesRegexOptimization),
+	)
 	if err != nil {
 		return nil, fmt.Errorf("is not a valid condition: %s", redact(err.Error()))
 	}
 	return program, nil
+}
+
+// nestsCollections closes a gap in the cost limit. Joining two lists costs almost nothing, so a
+// list inside a list could be doubled, loop after loop, until one look at it never ends.
+func nestsCollections(checked *ast.AST) bool {
+	var members []ast.Expr
+	ast.PreOrderVisit(checked.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		members = append(members, e.AsList().Elements()...)
+		for _, entry := range e.AsMap().Entries() {
+			members = append(members, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
+		}
+	}))
+	scalars := []*cel.Type{cel.StringType, cel.IntType, cel.UintType, cel.DoubleType, cel.BoolType}
+	return slices.ContainsFunc(members, func(member ast.Expr) bool {
+		return !slices.ContainsFunc(scalars, func(scalar *cel.Type) bool { return scalar.IsExactType(checked.GetType(member.ID())) })
+	})
 }
 
 func explain(problem *cel.Error) error {
@@ -83,7 +107,7 @@ func explain(problem *cel.Error) error {
 	case strings.Contains(problem.Message, "recursion"):
 		return fmt.Errorf("is nested more than %d deep", maxConditionNesting)
 	case strings.HasPrefix(problem.Message, "Syntax error"): // the rest of that message quotes the source
-		return fmt.Errorf("is not valid CEL near character %d; the operators are ==, !=, <, >, &&, || and !", problem.Location.Column()+1)
+		return fmt.Errorf("is not valid CEL near character %d; the operators are !, &&, ||, ==, !=, < and >", problem.Location.Column()+1)
 	}
 	return fmt.Errorf("is not a valid condition: %s", redact(problem.Message))
 }

@@ -159,6 +159,9 @@ func TestAMistakeNamesItsLineAndCause(t *testing.T) {
 		{rule + "when: branch.matches('(')", 3, "not a valid condition"},
 		{rule + "when: " + strings.Repeat("(", 200) + "true" + strings.Repeat(")", 200), 3, "nested"},
 		{rule + "when: " + strings.Repeat("forced || ", 300) + "true", 3, "longer than"},
+		{rule + "when: size([paths].map(a, a+a)) > 0", 3, "only strings"},
+		{rule + "when: size(paths.map(p, paths)) > 0", 3, "only strings"},
+		{rule + "when: size({1:dyn(paths)}) > 0", 3, "only strings"},
 		{"promotion:\n  approvals: -1", 2, "whole number"},
 		{"promotion:\n  checks: [{name: a}]", 2, "needs a run"},
 		{"promotion:\n  checks: [{name: a, run: b, timeout: 5}]", 2, "unit"},
@@ -169,6 +172,7 @@ func TestAMistakeNamesItsLineAndCause(t *testing.T) {
 		{"rules: []\n---\nrules: []", 3, "second YAML document"},
 		{"secrets:\n\tallow_paths: []", 2, "tab"},
 		{"secrets:\n\u00a0\u00a0allow_paths: []", 2, "no-break space"},
+		{"direct_push:\u00a0false", 1, "no-break space"},
 		{"\n# caf\xe9", 2, "UTF-8"},
 		{"r\x00u\x00", 1, "UTF-8"},
 		{"\nprotected: [a", 2, "not valid YAML"},
@@ -259,7 +263,7 @@ func BenchmarkParse(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				mistakesIn(source)
+				_, _ = Parse([]byte(source))
 			}
 		})
 	}

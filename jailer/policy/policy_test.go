@@ -135,8 +135,10 @@ func TestConditionsSeeEachFact(t *testing.T) {
 
 func TestAConditionCanLookAtEveryPathButNotEveryPair(t *testing.T) {
 	facts := Facts{Paths: slices.Repeat([]string{"internal/server/handler.go"}, 100_000)}
-	if holds, err := ruleWith(t, "when", `paths.exists(p, p.endsWith(".sql"))`).Holds(t.Context(), facts); holds || err != nil {
-		t.Errorf("got %v, %v", holds, err)
+	for _, when := range []string{`paths.exists(p, p.endsWith(".sql"))`, `paths.exists(p, size(paths) == 1)`, `size(paths.filter(p, p != "")) == 1`} {
+		if holds, err := ruleWith(t, "when", when).Holds(t.Context(), facts); holds || err != nil {
+			t.Errorf("%s: got %v, %v", when, holds, err)
+		}
 	}
 	if _, err := ruleWith(t, "when", "paths.all(a, paths.all(b, a == b))").Holds(t.Context(), facts); err == nil || !strings.Contains(err.Error(), "cost limit") {
 		t.Errorf("got %v", err)

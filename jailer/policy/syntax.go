@@ -78,8 +78,8 @@ func decode(saved []byte) (string, *Mistake) {
 			lines[i] = ""
 		case strings.HasPrefix(indent, "\t") && content[0] != '#':
 			return "", &Mistake{i + 1, "this line is indented with a tab; YAML needs spaces"}
-		case strings.Trim(indent, " \t") != "":
-			return "", &Mistake{i + 1, "this line is indented with a special space, such as a no-break space; use plain spaces"}
+		case strings.Trim(indent, " \t") != "" || strings.Contains(content, ":\u00a0"):
+			return "", &Mistake{i + 1, "this line holds a special space, such as a no-break space; use plain spaces"}
 		}
 	}
 	return strings.Join(lines, "\n") + "\n", nil

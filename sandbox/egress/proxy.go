@@ -1,0 +1,190 @@
+// Package egress is the HTTP proxy through which a sandbox reaches the hosts that its policy names.
+//
+//	proxy := &egress.Proxy{Allow: list}
+//	spec.Ports = map[uint16]sandbox.Service{egress.Port: proxy.Serve}
+//	spec.Env = append(spec.Env, egress.Env()...)
+//
+// The environment is only a courtesy: a tool that ignores it finds no network at all.
+package egress
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/netguard"
+)
+
+// Port is where [Env] tells tools to find the proxy. It lies below the ephemeral range, and away
+// from the ports that development servers choose.
+const Port = 31280
+
+// maxConnections bounds what one sandbox can hold of the server's descriptors. Others wait their turn.
+const maxConnections = 256
+
+// Env returns the variables that send tools through the proxy, except to the sandbox's own loopback.
+func Env() []string {
+	address, direct := "http://127.0.0.1:"+strconv.Itoa(Port), "localhost,127.0.0.1,::1,0.0.0.0,sandbox"
+	return []string{
+		"HTTP_PROXY=" + address, "HTTPS_PROXY=" + address, "NO_PROXY=" + direct,
+		"http_proxy=" + address, "https_proxy=" + address, "no_proxy=" + direct,
+		"NODE_USE_ENV_PROXY=1",
+	}
+}
+
+// A Proxy serves CONNECT and plain HTTP for one run. Set its fields before Serve.
+type Proxy struct {
+	Allow AllowList
+
+	// AllowPrivate lets an allowed host lead to an address that is not public, such as one on the
+	// server's own loopback or network.
+	AllowPrivate bool
+
+	record record
+}
+
+// Serve answers on listener until that is closed. It then ends every connection, and returns when
+// [Proxy.Visits] is complete.
+func (p *Proxy) Serve(listener net.Listener) {
+	ctx, cancel := context.WithCancel(context.Background())
+	dialer := netguard.Dialer(p.AllowPrivate)
+	s := &session{Proxy: p, ctx: ctx, dialer: dialer, transport: &http.Transport{
+		DialContext: dialer.DialContext, DisableCompression: true, MaxIdleConns: 16, MaxResponseHeaderBytes: 1 << 20,
+	}}
+	server := &http.Server{
+		Handler: s, ErrorLog: silent, BaseContext: func(net.Listener) context.Context { return ctx },
+		MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute,
+	}
+	_ = server.Serve(netutil.LimitListener(listener, maxConnections)) // ends with the listener
+	cancel()
+	server.Close()
+	s.handling.Lock()
+	defer s.handling.Unlock()
+	s.transport.CloseIdleConnections()
+}
+
+// silent keeps a sandbox from writing to the server's log.
+var silent = log.New(io.Discard, "", 0)
+
+// A session is one call of Serve.
+type session struct {
+	*Proxy
+	ctx       context.Context
+	dialer    *net.Dialer
+	transport *http.Transport
+	handling  sync.RWMutex // each request holds it for reading
+}
+
+func (s *session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.handling.RLock()
+	defer s.handling.RUnlock()
+	connect := r.Method == http.MethodConnect
+	to, ok := parseTarget(r.URL.Host)
+	if !connect {
+		to.port, ok = cmp.Or(to.port, 80), ok && r.URL.Scheme == "http"
+	}
+	switch {
+	case !ok || to.port == 0:
+		answer(w, http.StatusBadRequest, fault.New(fault.Invalid, "this is a proxy, and the request names no valid host").
+			Hint("send CONNECT HOST:PORT, or a request for a whole http:// URL"))
+	case !s.Allow.allows(to):
+		s.record.add(to.String(), Refused)
+		answer(w, http.StatusForbidden, fault.New(fault.Denied, "runs may not reach %s", to).
+			Hint("add %q to network.allow in .bailey/policy.yaml on the trunk", to.entry()))
+	case connect:
+		s.tunnel(w, to)
+	default:
+		s.forward(w, r, to)
+	}
+}
+
+func (s *session) forward(w http.ResponseWriter, r *http.Request, to target) {
+	proxy := httputil.ReverseProxy{
+		Transport: s.transport, ErrorLog: silent, FlushInterval: -1,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Host, r.Out.URL.RawQuery = to.String(), r.In.URL.RawQuery
+		},
+		ModifyResponse: func(*http.Response) error {
+			s.record.add(to.String(), Reached)
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { s.fail(w, to, err) },
+	}
+	proxy.ServeHTTP(w, r)
+}
+
+func (s *session) tunnel(w http.ResponseWriter, to target) {
+	remote, err := s.dialer.DialContext(s.ctx, "tcp", to.String())
+	if err != nil {
+		s.fail(w, to, err)
+		return
+	}
+	s.record.add(to.String(), Reached)
+	defer remote.Close()
+	client, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	hangUp := func() {
+		client.Close()
+		remote.Close()
+	}
+	defer context.AfterFunc(s.ctx, hangUp)()
+
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		if _, err := io.Copy(remote, buffered.Reader); err != nil || remote.(*net.TCPConn).CloseWrite() != nil {
+			hangUp()
+		}
+	})
+	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err == nil {
+		_, _ = io.Copy(client, remote) // either side may end a tunnel at any time
+	}
+	hangUp()
+	sending.Wait()
+}
+
+// fail keeps the error's own text from the sandbox, as it can name the server's resolver and addresses.
+func (s *session) fail(w http.ResponseWriter, to target, err error) {
+	if guard, ok := errors.AsType[*netguard.Error](err); ok {
+		s.record.add(to.String(), Refused)
+		answer(w, http.StatusForbidden, fault.New(fault.Denied, "%s is in network.allow, but its address is not public (%s)", to, guard.Class).
+			Hint("ask an admin to start the forge with `bailey serve --allow-private-network`"))
+		return
+	}
+	s.record.add(to.String(), Failed)
+	reason := "it did not answer"
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		reason = "its name did not resolve"
+	}
+	answer(w, http.StatusBadGateway, fault.New(fault.Conflict, "cannot reach %s: %s", to, reason).Hint("check the host and port, or try again"))
+}
+
+// answer also puts the message in the status line, which is all that Go, Python and others show of a
+// refused CONNECT. Only a hijacked connection can choose that line.
+func answer(w http.ResponseWriter, status int, problem *fault.Error) {
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	body := problem.Error() + "\n"
+	fmt.Fprintf(conn, "HTTP/1.1 %d %s; %s\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: %d\r\nConnection: close\r\n\r\n%s",
+		status, problem.Cause, problem.Next, len(body), body)
+	// Closing with an upload unread would reset the connection before the client saw the answer.
+	if conn.SetReadDeadline(time.Now().Add(250*time.Millisecond)) == nil {
+		_, _ = io.Copy(io.Discard, conn)
+	}
+}

@@ -1,7 +1,11 @@
 package sandbox
 
 import (
+	"bufio"
 	"bytes"
+	"context"
+	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,5 +64,40 @@ func expect(t *testing.T, spec Spec, want string) {
 	t.Helper()
 	if result, got := run(t, spec); result != (Result{}) || got != want {
 		t.Errorf("%q: %+v\n got: %s\nwant: %s", spec.Command, result, got, want)
+	}
+}
+
+// start returns once the command has printed a line.
+func start(ctx context.Context, t *testing.T, spec Spec) Process {
+	t.Helper()
+	lines, output, err := os.Pipe()
+	check(t, err)
+	spec.Stdout = output
+	process, err := Native{}.Start(ctx, spec)
+	check(t, err)
+	go func() {
+		_, _ = process.Wait() // the test looks at the result itself
+		output.Close()
+	}()
+	t.Cleanup(func() {
+		_, _ = process.Wait() // likewise
+		lines.Close()
+	})
+	_, err = bufio.NewReader(lines).ReadString('\n')
+	check(t, err)
+	return process
+}
+
+// greet is a Service that says a word to each connection.
+func greet(word string) Service {
+	return func(listener net.Listener) {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			fmt.Fprintln(conn, word)
+			conn.Close()
+		}
 	}
 }

@@ -13,9 +13,13 @@ import (
 )
 
 func init() {
-	if _, marked := syscall.Getenv(wire.Marker); marked && unix.Getpid() == 1 {
-		run()
+	if _, marked := syscall.Getenv(wire.Marker); !marked {
+		return
 	}
+	if unix.Getpid() != 1 {
+		panic(wire.Marker + " is set outside a new sandbox; unset it")
+	}
+	run()
 }
 
 // run does not return.

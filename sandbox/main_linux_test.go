@@ -1,0 +1,144 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// TestMain lets the test binary play other parts: a command inside, where it is called bailey, and
+// a server that a test can kill or confine.
+func TestMain(m *testing.M) {
+	if len(os.Args) < 2 || parts[os.Args[1]] == nil {
+		os.Exit(m.Run())
+	}
+	if err := parts[os.Args[1]](os.Args[2:]); err != nil {
+		if errno, ok := errors.AsType[unix.Errno](err); ok {
+			err = errors.New(unix.ErrnoName(errno))
+		}
+		fmt.Println(err)
+	}
+}
+
+var parts = map[string]func(args []string) error{
+	"dial": func(args []string) error {
+		conn, err := net.Dial(args[0], args[1])
+		if err == nil {
+			_, err = io.Copy(os.Stdout, conn)
+		}
+		return err
+	},
+	"call": func(args []string) error {
+		var n [5]uintptr
+		for i, arg := range args {
+			value, _ := strconv.ParseUint(arg, 10, 64)
+			n[i] = uintptr(value)
+		}
+		_, _, errno := unix.Syscall6(n[0], n[1], n[2], n[3], n[4], 0, 0)
+		return errno
+	},
+	"hold": func(args []string) error {
+		defer time.Sleep(time.Minute)
+		return holdMemory[args[0]]()
+	},
+	"probe": func([]string) error { return Native{}.Probe(context.Background()) },
+	"probe-without": func(args []string) error {
+		call, _ := strconv.Atoi(args[0])
+		return errors.Join(removeCall(uint32(call)), Native{}.Probe(context.Background()))
+	},
+	"serve": serve,
+	"serve-replaced": func(args []string) error {
+		return errors.Join(os.Remove(os.Args[0]), os.WriteFile(os.Args[0], []byte("an upgrade"), 0o755), serve(args))
+	},
+	"serve-shared": func(args []string) error {
+		if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SHARED, ""); err != nil {
+			return err
+		}
+		before, _ := os.ReadFile("/proc/self/mountinfo")
+		_, err := Run(context.Background(), Native{}, Spec{Command: []string{"true"}, Toolchains: args[:1], Hide: args[1:]})
+		after, _ := os.ReadFile("/proc/self/mountinfo")
+		fmt.Println("new mounts:", strings.Count(string(after), "\n")-strings.Count(string(before), "\n"))
+		return err
+	},
+}
+
+func serve(args []string) error {
+	_, err := Run(context.Background(), Native{}, Spec{Workspace: args[0], Command: shell(args[1]), Stdout: os.Stdout, Stderr: os.Stdout})
+	return err
+}
+
+// removeCall makes this process and its children see a kernel without one system call.
+func removeCall(number uint32) error {
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: number, Jf: 1},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
+		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
+	}
+	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// play runs a part on the host, and returns what it printed.
+func play(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+// copyOfSelf writes through a child, because a file that this process held open for writing while
+// another test forked could not be executed.
+func copyOfSelf(t *testing.T, folder string, mode os.FileMode) string {
+	t.Helper()
+	self, err := os.Executable()
+	check(t, err)
+	name := filepath.Join(folder, "server")
+	play(t, exec.Command("cp", self, name))
+	check(t, os.Chmod(name, mode))
+	return name
+}
+
+// TestAsAnOrdinaryUser repeats the suite without root's rights. An ordinary user's run is that already.
+func TestAsAnOrdinaryUser(t *testing.T) {
+	t.Parallel()
+	if !isRoot() {
+		if uid, _ := (Native{}).Owner(); uid != os.Geteuid() {
+			t.Errorf("sandboxes run as %d", uid)
+		}
+		return
+	}
+	const user = DefaultID + 1
+	home := t.TempDir()
+	check(t, os.Chmod(filepath.Dir(home), 0o755))
+	check(t, os.Chown(home, user, user))
+	suite := exec.CommandContext(t.Context(), copyOfSelf(t, home, 0o755), "-test.timeout=5m")
+	suite.Dir, suite.Env = home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}
+	suite.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
+	if output := play(t, suite); !strings.Contains(output, "PASS") {
+		t.Error(output)
+	}
+}

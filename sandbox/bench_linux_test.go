@@ -1,7 +1,13 @@
 package sandbox
 
 import (
+	"bytes"
+	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
@@ -38,12 +44,44 @@ func BenchmarkStart(b *testing.B) {
 	b.Run("ratio", func(b *testing.B) {
 		var ours, theirs time.Duration
 		for b.Loop() {
-			began := time.Now()
-			bailey(b)
-			between := time.Now()
-			bubblewrap(b)
-			ours, theirs = ours+between.Sub(began), theirs+time.Since(between)
+			ours += timed(b, bailey)
+			theirs += timed(b, bubblewrap)
 		}
 		b.ReportMetric(float64(ours)/float64(theirs), "bailey/bubblewrap")
 	})
+}
+
+// BenchmarkWatch reports the share of one core that watching the limits takes, for an idle command
+// in a workspace of 10,000 files.
+func BenchmarkWatch(b *testing.B) {
+	workspace := folder(b)
+	for i := range 10_000 {
+		name := fmt.Sprintf("%s/%d/%d", workspace, i/20, i)
+		check(b, os.MkdirAll(filepath.Dir(name), 0o755))
+		check(b, os.WriteFile(name, nil, 0o644))
+	}
+	const seconds = 5
+	var busy, total float64
+	for b.Loop() {
+		var output bytes.Buffer
+		const threadTimes = "cut -d' ' -f1 /proc/1/task/*/schedstat"
+		script := fmt.Sprintf("%s | sed s/^/-/; sleep %d; %[1]s", threadTimes, seconds)
+		_, err := Run(b.Context(), Native{}, Spec{Command: shell(script), Workspace: workspace, Stdout: &output})
+		check(b, err)
+		for word := range strings.FieldsSeq(output.String()) {
+			nanoseconds, err := strconv.ParseFloat(word, 64)
+			check(b, err)
+			busy += nanoseconds
+		}
+		total += seconds * 1e9
+	}
+	b.ReportMetric(100*busy/total, "%core")
+}
+
+// timed first lets the kernel clear up after the previous sandbox, which neither tool waits for.
+func timed(b *testing.B, run func(*testing.B)) time.Duration {
+	time.Sleep(5 * time.Millisecond)
+	began := time.Now()
+	run(b)
+	return time.Since(began)
 }

@@ -28,7 +28,7 @@ func layout(spec Spec, owner int) ([]wire.Entry, error) {
 			return nil, err
 		}
 	}
-	entries := systemEntries()
+	entries := slices.Clone(systemEntries())
 	mounts, err := allMounts(spec, entries, hidden)
 	if err != nil {
 		return nil, err
@@ -129,7 +129,7 @@ func covers(entries []wire.Entry, hidden []string) []wire.Entry {
 	var all []wire.Entry
 	for _, entry := range entries {
 		for _, name := range hidden {
-			if (entry.Kind == wire.ReadOnly || entry.Kind == wire.Writable) && within(name, entry.Source) {
+			if slices.Contains([]wire.EntryKind{wire.System, wire.ReadOnly, wire.Writable}, entry.Kind) && within(name, entry.Source) {
 				all = append(all, wire.Entry{Kind: wire.Hidden, Path: filepath.Join(entry.Path, name[len(entry.Source):])})
 			}
 		}

@@ -58,7 +58,8 @@ var parts = map[string]func(args []string) error{
 	"probe": func([]string) error { return Native{}.Probe(context.Background()) },
 	"probe-without": func(args []string) error {
 		call, _ := strconv.Atoi(args[0])
-		return errors.Join(removeCall(uint32(call)), Native{}.Probe(context.Background()))
+		first, _ := strconv.Atoi(args[1])
+		return errors.Join(removeCall(uint32(call), uint32(first)), Native{}.Probe(context.Background()))
 	},
 	"serve": serve,
 	"serve-replaced": func(args []string) error {
@@ -81,11 +82,14 @@ func serve(args []string) error {
 	return err
 }
 
-// removeCall makes this process and its children see a kernel without one system call.
-func removeCall(number uint32) error {
+// removeCall makes this process and its children see a kernel without one system call, given
+// its number and first argument.
+func removeCall(number, first uint32) error {
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: number, Jf: 1},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: number, Jf: 3},
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: 16},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: first, Jf: 1},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
 	}

@@ -3,14 +3,8 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-
-	"golang.org/x/sys/unix"
-
-	"github.com/bailey-forge/bailey/sandbox/internal/tree"
 )
 
 // DefaultID is the host user and group of a root server's sandboxes. Debian and systemd give it
@@ -45,35 +39,4 @@ func (n Native) Probe(ctx context.Context) error {
 		return fmt.Errorf("a shell that does nothing ended with status %d in the sandbox %s", result.ExitCode, result.Message)
 	}
 	return err
-}
-
-// Own implements [Executor]. It refuses a file of another owner that has a second hard link,
-// since that name may be one that sandboxes must not write to.
-func (n Native) Own(path string) error {
-	if !isRoot() {
-		return nil
-	}
-	uid, gid := n.Owner()
-	err := tree.Walk(path, func(dir int, name string, stat *unix.Stat_t) error {
-		if int(stat.Uid) == uid && int(stat.Gid) == gid {
-			return nil
-		}
-		if !tree.IsFolder(stat) && stat.Nlink > 1 {
-			return errors.New(name + " has another hard link; copy the file instead")
-		}
-		return unix.Fchownat(dir, name, uid, gid, unix.AT_SYMLINK_NOFOLLOW)
-	})
-	if err != nil {
-		return &fs.PathError{Op: "give sandboxes", Path: path, Err: err}
-	}
-	return nil
-}
-
-// RemoveAll removes what an ended sandbox left at path, whatever its modes and however deep its
-// folders. It follows no link. A missing path is no error.
-func RemoveAll(path string) error {
-	if err := tree.Remove(path); err != nil {
-		return &fs.PathError{Op: "remove", Path: path, Err: err}
-	}
-	return nil
 }

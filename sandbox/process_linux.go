@@ -63,7 +63,6 @@ func (p *process) begin(plan *wire.Plan) error {
 		}
 	}
 	go func() {
-		defer close(p.done)
 		for report.Kind == wire.Started || report.Kind == wire.Obeyed {
 			if report, _ = p.receive(0); report.Kind == wire.Obeyed {
 				p.obeyed <- struct{}{}
@@ -126,7 +125,9 @@ func (p *process) serve(plan *wire.Plan, fds []int) error {
 // finish takes the first process's last report.
 func (p *process) finish(last wire.Report) {
 	p.control.Close()
-	_ = p.init.Wait() // returns when the whole namespace is empty; the report says more than the status
+	if last.Kind != wire.Exited {
+		p.reap()
+	}
 	close(p.obeyed)
 	for _, listener := range p.listeners {
 		listener.Close()
@@ -134,7 +135,16 @@ func (p *process) finish(last wire.Report) {
 	p.serving.Wait()
 	p.streams.finish()
 	p.result, p.err = p.outcome(last)
+	close(p.done)
+	if last.Kind == wire.Exited {
+		p.reap() // nobody need wait for the kernel to take empty namespaces apart
+	}
 	p.release()
+}
+
+// reap returns when the whole PID namespace is gone.
+func (p *process) reap() {
+	_ = p.init.Wait() // the last report says more than the status
 }
 
 func (p *process) release() {
@@ -147,9 +157,9 @@ func (p *process) release() {
 }
 
 func (p *process) outcome(last wire.Report) (Result, error) {
-	status, limit := syscall.WaitStatus(syscall.SIGKILL), Limit("")
-	if last.Kind == wire.Ended {
-		status, limit = syscall.WaitStatus(last.Number), Limit(last.Text)
+	status, limit := syscall.WaitStatus(syscall.SIGKILL), Limit(last.Text)
+	if last.Kind == wire.Exited {
+		status = syscall.WaitStatus(last.Number)
 	}
 	cause := context.Cause(p.ctx)
 	hit, atLimit := errors.AsType[limitError](cause)
@@ -162,7 +172,7 @@ func (p *process) outcome(last wire.Report) (Result, error) {
 		limit = LimitMemory
 	case last.Kind == "":
 		return newResult(status), fmt.Errorf("the sandbox's first process ended unexpectedly: %s", p.init.ProcessState)
-	case last.Kind != wire.Ended:
+	case last.Kind != wire.Exited && last.Kind != wire.Killed:
 		return newResult(status), reportError(last, p.spec.Command[0])
 	}
 	result := newResult(status)

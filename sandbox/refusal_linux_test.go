@@ -22,12 +22,12 @@ func TestProbeNamesTheFixWithoutUserNamespaces(t *testing.T) {
 }
 
 func TestThereIsNoFallingBack(t *testing.T) {
-	for call, want := range map[int]string{
-		unix.SYS_LANDLOCK_CREATE_RULESET: "lsm= boot parameter",
-		unix.SYS_SECCOMP:                 "CONFIG_SECCOMP_FILTER",
-		unix.SYS_PIVOT_ROOT:              "forbids the user namespaces",
+	for call, want := range map[[2]int]string{
+		{unix.SYS_LANDLOCK_CREATE_RULESET, 0}:  "lsm= boot parameter",
+		{unix.SYS_PRCTL, unix.PR_SET_SECCOMP}:  "CONFIG_SECCOMP_FILTER",
+		{unix.SYS_PRCTL, unix.PR_CAPBSET_DROP}: "forbids the user namespaces",
 	} {
-		if got := play(t, exec.Command(selfPath, "probe-without", strconv.Itoa(call))); !strings.Contains(got, want) {
+		if got := play(t, exec.Command(selfPath, "probe-without", strconv.Itoa(call[0]), strconv.Itoa(call[1]))); !strings.Contains(got, want) {
 			t.Errorf("want %q, got %q", want, got)
 		}
 	}

@@ -26,6 +26,12 @@ func TestTheWorkspaceAndHomeAreTheHostsFolders(t *testing.T) {
 	}
 }
 
+func TestACommandCannotLockTheNextOneOut(t *testing.T) {
+	workspace := folder(t)
+	expect(t, Spec{Workspace: workspace, Command: shell("touch file; chmod 0 .")}, "")
+	expect(t, Spec{Workspace: workspace, Command: []string{"ls"}}, "file")
+}
+
 func TestResultHoldsTheStatusOrSignal(t *testing.T) {
 	for script, want := range map[string]Result{
 		"exit 7":                       {ExitCode: 7},

@@ -58,7 +58,7 @@ type Process interface {
 	// Thaw undoes Freeze. Both do nothing to a sandbox that has ended.
 	Thaw() error
 
-	// Wait returns when every process is gone, all output is written and every Service has
+	// Wait returns when every process of the command is gone, all output is written and every Service has
 	// returned. A command that fails is a Result, not an error. If the context ended the
 	// sandbox, the error is its cause.
 	Wait() (Result, error)

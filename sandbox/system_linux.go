@@ -3,6 +3,8 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
 )
@@ -40,8 +42,8 @@ var etcEntries = []wire.Entry{
 	{Kind: wire.Link, Path: "/etc/mtab", Source: "/proc/self/mounts"},
 }
 
-// systemEntries mirrors those of the system's paths that this host has.
-func systemEntries() []wire.Entry {
+// systemEntries mirrors those of the system's paths that this host has. Callers do not change the result.
+var systemEntries = sync.OnceValue(func() []wire.Entry {
 	var entries []wire.Entry
 	for _, pattern := range systemPatterns {
 		names, _ := filepath.Glob(pattern) // fails only on a malformed pattern
@@ -49,9 +51,9 @@ func systemEntries() []wire.Entry {
 			if target, err := os.Readlink(name); err == nil {
 				entries = append(entries, wire.Entry{Kind: wire.Link, Path: name, Source: target})
 			} else if source, err := filepath.EvalSymlinks(name); err == nil {
-				entries = append(entries, wire.Entry{Kind: wire.ReadOnly, Path: name, Source: source})
+				entries = append(entries, wire.Entry{Kind: wire.System, Path: name, Source: source})
 			}
 		}
 	}
-	return append(entries, etcEntries...)
-}
+	return slices.Concat(entries, etcEntries)
+})

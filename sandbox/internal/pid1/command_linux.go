@@ -1,14 +1,11 @@
 package pid1
 
 import (
+	"bytes"
 	"errors"
 	"path"
 	"runtime"
-	"strings"
 	"syscall"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/seccomp"
 	"github.com/bailey-forge/bailey/sandbox/internal/tree"
@@ -19,65 +16,76 @@ import (
 // this process's threads, and lets the watch see that the limit was passed.
 const processSlack = 32
 
-// startCommand returns the command's process ID.
+// A launcher is the thread that forks the command.
 //
-// Capabilities, Landlock and seccomp belong to a thread. One thread takes them on, forks and ends.
+// Capabilities, Landlock and seccomp belong to a thread. This one takes them on, forks and ends.
 // The others stay outside those walls, and can measure folders that the command has locked.
-func startCommand(plan *wire.Plan) int {
-	lowerLimit(unix.RLIMIT_CORE, 0)
-	lowerLimit(unix.RLIMIT_FSIZE, uint64(max(plan.Disk, plan.Temp)))
+type launcher struct {
+	plan chan *wire.Plan
+	pid  chan int
+}
+
+// newLauncher begins at once, so that the kernel compiles the filter while the root is being built.
+func newLauncher() launcher {
+	l := launcher{make(chan *wire.Plan), make(chan int)}
+	go func() {
+		runtime.LockOSThread() // never unlocked, so the thread ends with this goroutine
+		mustOr(wire.Forbidden, "drop capabilities", dropCapabilities())
+		must("set no_new_privs", prctl(prSetNoNewPrivs, 1))
+		mustOr(wire.NoSeccomp, "load the seccomp filter", restrictCalls())
+		plan := <-l.plan
+		restrictFiles(plan)
+		l.pid <- forkExec(plan)
+	}()
+	return l
+}
+
+// start returns the command's process ID.
+func (l launcher) start(plan *wire.Plan) int {
+	lowerLimit(syscall.RLIMIT_CORE, 0)
+	lowerLimit(syscall.RLIMIT_FSIZE, uint64(max(plan.Disk, plan.Temp)))
 
 	// Only the soft limit drops, so that this process can have it back: a Go program crashes when it
 	// cannot make a thread. Seccomp keeps the command from raising it.
-	var own unix.Rlimit
-	must("read the process limit", unix.Getrlimit(unix.RLIMIT_NPROC, &own))
-	must("limit processes", unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: min(uint64(plan.Processes)+processSlack, own.Max), Max: own.Max}))
+	var own syscall.Rlimit
+	must("read the process limit", syscall.Getrlimit(rlimitNproc, &own))
+	must("limit processes", syscall.Setrlimit(rlimitNproc, &syscall.Rlimit{Cur: min(uint64(plan.Processes)+processSlack, own.Max), Max: own.Max}))
 
-	started := make(chan int)
-	go func() {
-		runtime.LockOSThread() // never unlocked, so the thread ends with this goroutine
-		must("drop capabilities", dropCapabilities())
-		must("set no_new_privs", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-		restrictFiles(plan)
-		mustOr(wire.NoSeccomp, "load the seccomp filter", restrictCalls())
-		started <- forkExec(plan)
-	}()
-	pid := <-started
-	must("restore the process limit", unix.Setrlimit(unix.RLIMIT_NPROC, &own))
+	l.plan <- plan
+	pid := <-l.pid
+	must("restore the process limit", syscall.Setrlimit(rlimitNproc, &own))
 	// With no reader left, the server's writes to the command's input fail rather than block.
 	if plan.Stdin {
-		unix.Close(wire.StdinFD)
+		syscall.Close(wire.StdinFD)
 	}
 	return pid
 }
 
 func lowerLimit(resource int, value uint64) {
-	var limit unix.Rlimit
-	must("read a resource limit", unix.Getrlimit(resource, &limit))
+	var limit syscall.Rlimit
+	must("read a resource limit", syscall.Getrlimit(resource, &limit))
 	value = min(value, limit.Max)
-	must("set a resource limit", unix.Setrlimit(resource, &unix.Rlimit{Cur: value, Max: value}))
+	must("set a resource limit", syscall.Setrlimit(resource, &syscall.Rlimit{Cur: value, Max: value}))
 }
 
 // dropCapabilities empties every set. The ambient set follows the permitted one.
 func dropCapabilities() error {
 	for capability := uintptr(0); ; capability++ {
-		if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); errors.Is(err, unix.EINVAL) {
+		if err := prctl(syscall.PR_CAPBSET_DROP, capability); errors.Is(err, syscall.EINVAL) {
 			break // past the last one that this kernel knows
 		} else if err != nil {
 			return err
 		}
 	}
-	var none [2]unix.CapUserData
-	return unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &none[0])
+	return clearCapabilities()
 }
 
 func restrictCalls() error {
 	program := seccomp.Program(runtime.GOARCH)
 	if program == nil {
-		return unix.ENOSYS
+		return syscall.ENOSYS
 	}
-	filter := unix.SockFprog{Len: uint16(len(program) / unix.SizeofSockFilter), Filter: (*unix.SockFilter)(unsafe.Pointer(&program[0]))}
-	return errnoOf(unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&filter))))
+	return loadFilter(program)
 }
 
 func forkExec(plan *wire.Plan) int {
@@ -85,10 +93,10 @@ func forkExec(plan *wire.Plan) int {
 	if !plan.Stdin {
 		// Not an empty pipe: ripgrep and others read a pipe in place of the files.
 		var err error
-		stdin, err = unix.Open("/dev/null", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		stdin, err = syscall.Open("/dev/null", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 		must("open /dev/null", err)
 	}
-	must("enter "+wire.WorkspacePath, unix.Chdir(wire.WorkspacePath))
+	must("enter "+wire.WorkspacePath, enterWorkspace())
 	program, err := lookPath(plan.Command[0], plan.Env)
 	mustOr(wire.NotFound, "find the command", err)
 	pid, err := syscall.ForkExec(program, plan.Command, &syscall.ProcAttr{
@@ -100,31 +108,42 @@ func forkExec(plan *wire.Plan) int {
 	return pid
 }
 
+// enterWorkspace opens it again if an earlier command locked itself out.
+func enterWorkspace() error {
+	err := syscall.Chdir(wire.WorkspacePath)
+	if errors.Is(err, syscall.EACCES) {
+		return errors.Join(syscall.Chmod(wire.WorkspacePath, 0o755), syscall.Chdir(wire.WorkspacePath))
+	}
+	return err
+}
+
 // lookPath finds a program as a shell does. Failing an executable one, it returns a file that is
 // not, so that exec can say so.
 func lookPath(name string, env []string) (string, error) {
-	var stat unix.Stat_t
-	if strings.Contains(name, "/") {
-		return name, unix.Stat(name, &stat)
+	const mayExecute = 1
+	var stat syscall.Stat_t
+	if path.Base(name) != name {
+		return name, syscall.Stat(name, &stat)
 	}
-	var folders, found string
+	var folders []byte
+	var found string
 	for _, pair := range env {
-		if value, ok := strings.CutPrefix(pair, "PATH="); ok {
+		if value, ok := bytes.CutPrefix([]byte(pair), []byte("PATH=")); ok {
 			folders = value
 		}
 	}
-	for folder := range strings.SplitSeq(folders, ":") {
-		file := path.Join(folder, name)
-		if unix.Stat(file, &stat) != nil || tree.IsFolder(&stat) {
+	for folder := range bytes.SplitSeq(folders, []byte(":")) {
+		file := path.Join(string(folder), name)
+		if syscall.Stat(file, &stat) != nil || tree.IsFolder(&stat) {
 			continue
 		}
-		if unix.Access(file, unix.X_OK) == nil {
+		if syscall.Access(file, mayExecute) == nil {
 			return file, nil
 		}
 		found = file
 	}
 	if found == "" {
-		return "", unix.ENOENT
+		return "", syscall.ENOENT
 	}
 	return found, nil
 }

@@ -1,14 +1,13 @@
 package pid1
 
 import (
+	"bytes"
 	"errors"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/tree"
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
@@ -60,13 +59,13 @@ func (d *diskWatch) exceeded(written int64) bool {
 	return d.used >= d.limit
 }
 
-func (d *diskWatch) freeSpace() (bytes int64) {
+func (d *diskWatch) freeSpace() (total int64) {
 	for _, folder := range d.folders {
-		var stat unix.Statfs_t
-		must("measure "+folder, unix.Statfs(folder, &stat))
-		bytes += int64(stat.Bfree)*int64(stat.Bsize) + int64(min(stat.Ffree, 1<<40))*smallestFile //nolint:unconvert // narrower on 32-bit systems
+		var stat syscall.Statfs_t
+		must("measure "+folder, syscall.Statfs(folder, &stat))
+		total += int64(stat.Bfree)*stat.Bsize + int64(min(stat.Ffree, 1<<40))*smallestFile
 	}
-	return bytes
+	return total
 }
 
 type fileID struct{ device, inode uint64 }
@@ -77,7 +76,7 @@ type tally struct {
 	seen  map[fileID]bool
 }
 
-func (t *tally) add(stat *unix.Stat_t) {
+func (t *tally) add(stat *syscall.Stat_t) {
 	if stat.Nlink != 1 && !tree.IsFolder(stat) {
 		id := fileID{stat.Dev, stat.Ino}
 		if t.seen[id] {
@@ -92,7 +91,7 @@ func (d *diskWatch) measure() int64 {
 	disk, memory := tally{seen: map[fileID]bool{}}, tally{seen: map[fileID]bool{}}
 	devices := map[uint64]bool{}
 	for _, folder := range d.folders {
-		err := tree.Walk(folder, func(_ int, _ string, stat *unix.Stat_t) error {
+		err := tree.Walk(folder, func(_ int, _ string, stat *syscall.Stat_t) error {
 			devices[stat.Dev] = true
 			disk.add(stat)
 			return nil
@@ -103,12 +102,12 @@ func (d *diskWatch) measure() int64 {
 		must("measure "+folder, err)
 	}
 	// A deleted file keeps its space while it is open.
-	var stat unix.Stat_t
+	var stat syscall.Stat_t
 	for _, process := range processes() {
 		_, folder := inspect(process)
 		for _, fd := range numbered(folder + "/fd") {
 			switch {
-			case unix.Stat(fd, &stat) != nil || stat.Nlink > 0:
+			case syscall.Stat(fd, &stat) != nil || stat.Nlink > 0:
 			case devices[stat.Dev]:
 				disk.add(&stat)
 			case isUnmappedMemfd(fd, folder, &stat):
@@ -121,10 +120,10 @@ func (d *diskWatch) measure() int64 {
 }
 
 // isUnmappedMemfd leaves out a mapped one, whose pages the process's own figures hold.
-func isUnmappedMemfd(fd, process string, stat *unix.Stat_t) bool {
+func isUnmappedMemfd(fd, process string, stat *syscall.Stat_t) bool {
 	target := make([]byte, len("/memfd:"))
-	if _, err := unix.Readlink(fd, target); err != nil || string(target) != "/memfd:" {
+	if _, err := syscall.Readlink(fd, target); err != nil || string(target) != "/memfd:" {
 		return false
 	}
-	return !strings.Contains(string(readTable(process+"/maps")), " "+strconv.FormatUint(stat.Ino, 10)+" ")
+	return !bytes.Contains(readTable(process+"/maps"), []byte(" "+strconv.FormatUint(stat.Ino, 10)+" "))
 }

@@ -4,17 +4,14 @@ import (
 	"errors"
 	"path"
 	"slices"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 )
-
-// These stand in for package os, which pid1 cannot import.
 
 func readAll(fd int) ([]byte, error) {
 	var data []byte
 	for {
 		data = slices.Grow(data, 2048)
-		n, err := unix.Read(fd, data[len(data):cap(data)])
+		n, err := syscall.Read(fd, data[len(data):cap(data)])
 		if n <= 0 {
 			return data, err
 		}
@@ -22,23 +19,22 @@ func readAll(fd int) ([]byte, error) {
 	}
 }
 
-func readFile(name string) (string, error) {
-	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+func readFile(name string) ([]byte, error) {
+	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	defer unix.Close(fd)
-	data, err := readAll(fd)
-	return string(data), err
+	defer syscall.Close(fd)
+	return readAll(fd)
 }
 
 func writeFile(name, content string) error {
-	fd, err := unix.Open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o644)
+	fd, err := syscall.Open(name, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_CLOEXEC, 0o644)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
-	_, err = unix.Write(fd, []byte(content))
+	defer syscall.Close(fd)
+	_, err = syscall.Write(fd, []byte(content))
 	return err
 }
 
@@ -46,25 +42,18 @@ func writeFile(name, content string) error {
 func create(name string, folder bool) error {
 	attempt := func() error {
 		if folder {
-			return unix.Mkdir(name, 0o755)
+			return syscall.Mkdir(name, 0o755)
 		}
-		return unix.Mknod(name, unix.S_IFREG|0o644, 0)
+		return syscall.Mknod(name, syscall.S_IFREG|0o644, 0)
 	}
 	err := attempt()
-	if errors.Is(err, unix.ENOENT) {
+	if errors.Is(err, syscall.ENOENT) {
 		if err = create(path.Dir(name), true); err == nil {
 			err = attempt()
 		}
 	}
-	if errors.Is(err, unix.EEXIST) {
+	if errors.Is(err, syscall.EEXIST) {
 		return nil
 	}
 	return err
-}
-
-func errnoOf(_, _ uintptr, errno unix.Errno) error {
-	if errno != 0 {
-		return errno
-	}
-	return nil
 }

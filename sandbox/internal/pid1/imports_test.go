@@ -2,15 +2,20 @@ package pid1
 
 import (
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 )
 
 // The package's documentation says why this matters.
-func TestItDoesNotWaitForPackageOS(t *testing.T) {
+func TestNoImportDelaysInit(t *testing.T) {
 	output, err := exec.Command("go", "list", "-deps", ".").CombinedOutput()
-	if err != nil || slices.Contains(strings.Fields(string(output)), "os") {
-		t.Errorf("pid1 must not depend on os: %v\n%s", err, output)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	for name := range strings.FieldsSeq(string(output)) {
+		foreign := strings.Contains(name, ".") && !strings.Contains(name, "/sandbox/internal/")
+		if foreign || name == "strings" || name == "sort" {
+			t.Errorf("pid1 depends on %s", name)
+		}
 	}
 }

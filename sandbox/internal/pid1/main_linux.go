@@ -2,12 +2,8 @@ package pid1
 
 import (
 	"errors"
-	"math"
 	"sync"
 	"syscall"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
 )
@@ -16,7 +12,7 @@ func init() {
 	if _, marked := syscall.Getenv(wire.Marker); !marked {
 		return
 	}
-	if unix.Getpid() != 1 {
+	if syscall.Getpid() != 1 {
 		panic(wire.Marker + " is set outside a new sandbox; unset it")
 	}
 	run()
@@ -25,30 +21,34 @@ func init() {
 // run does not return.
 func run() {
 	// Whatever the server itself inherited must not reach the command.
-	must("close inherited descriptors", unix.CloseRange(wire.ControlFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
+	must("close inherited descriptors", closeOnExecFrom(wire.ControlFD))
+	launcher := newLauncher()
 	ignoreSignals()
 	plan := readPlan()
 
-	unix.Umask(0o022)
+	syscall.Umask(0o022)
 	buildRoot(plan)
 	listeners := listen(plan)
 	sealRoot()
 	// If the host runs out of memory, sandboxes go first.
 	must("volunteer for the OOM killer", writeFile("/proc/self/oom_score_adj", "1000"))
 	must("forbid nested user namespaces", writeFile("/proc/sys/user/max_user_namespaces", "0"))
-	must("turn off dumping", unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	must("turn off dumping", prctl(syscall.PR_SET_DUMPABLE, 0))
 
 	watch := newWatch(plan)
-	command := startCommand(plan)
+	command := launcher.start(plan)
 	send(wire.Report{Kind: wire.Started}, listeners...)
 	for _, fd := range listeners {
-		unix.Close(fd)
+		syscall.Close(fd)
 	}
 	go obey()
 	go watch.poll()
 
 	status := reapUntil(command)
-	end(status, watch.atExit(status))
+	limit := watch.atExit(status)
+	signalAll(syscall.SIGKILL)
+	reapAll()
+	exit(wire.Report{Kind: wire.Exited, Number: int64(status), Text: limit})
 }
 
 func readPlan() *wire.Plan {
@@ -63,12 +63,10 @@ func readPlan() *wire.Plan {
 // only the signals that it handles. This also keeps the command from inheriting an ignored signal,
 // as under nohup.
 func ignoreSignals() {
-	var defaultAction [4]uint64
-	const lastSignal, maskSize = 64, 8
-	for signal := unix.Signal(1); signal <= lastSignal; signal++ {
-		if signal != unix.SIGURG { // the runtime's own, and harmless
-			// This fails only for SIGKILL and SIGSTOP.
-			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&defaultAction)), 0, maskSize, 0, 0)
+	const lastSignal = 64
+	for signal := syscall.Signal(1); signal <= lastSignal; signal++ {
+		if signal != syscall.SIGURG { // the runtime's own, and harmless
+			resetSignal(signal)
 		}
 	}
 }
@@ -77,36 +75,45 @@ func ignoreSignals() {
 // also end it when one of the server's threads exits.
 func obey() {
 	for order := make([]byte, 1); ; {
-		n, err := unix.Read(wire.ControlFD, order)
+		n, err := syscall.Read(wire.ControlFD, order)
 		switch {
-		case errors.Is(err, unix.EINTR):
+		case errors.Is(err, syscall.EINTR):
 			continue
 		case n <= 0:
 			syscall.Exit(1)
 		case order[0] == wire.Freeze:
 			freeze()
 		case order[0] == wire.Thaw:
-			signalAll(unix.SIGCONT)
+			signalAll(syscall.SIGCONT)
 		}
 		send(wire.Report{Kind: wire.Obeyed})
 	}
 }
 
-func reapUntil(command int) unix.WaitStatus {
+func reapUntil(command int) syscall.WaitStatus {
 	for {
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WALL, nil)
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WALL, nil)
 		if pid == command {
 			return status
 		}
-		if !errors.Is(err, unix.EINTR) {
+		if !errors.Is(err, syscall.EINTR) {
 			must("wait for the command", err)
 		}
 	}
 }
 
-func signalAll(signal unix.Signal) {
-	if err := unix.Kill(-1, signal); !errors.Is(err, unix.ESRCH) {
+// reapAll returns when this is the only process. Every other is its child by then, or a child's descendant.
+func reapAll() {
+	for {
+		if _, err := syscall.Wait4(-1, nil, syscall.WALL, nil); errors.Is(err, syscall.ECHILD) {
+			return
+		}
+	}
+}
+
+func signalAll(signal syscall.Signal) {
+	if err := syscall.Kill(-1, signal); !errors.Is(err, syscall.ESRCH) {
 		must("signal all processes", err)
 	}
 }
@@ -116,20 +123,20 @@ var ending sync.Mutex
 
 func exit(last wire.Report) {
 	ending.Lock()
+	// The server need not wait for the kernel to take the namespaces apart to see the output end.
+	for _, fd := range []int{syscall.Stderr, wire.StdoutFD, wire.StderrFD} {
+		syscall.Close(fd)
+	}
 	send(last)
 	syscall.Exit(0)
-}
-
-func end(status unix.WaitStatus, limit string) {
-	exit(wire.Report{Kind: wire.Ended, Number: int64(status), Text: limit})
 }
 
 func send(report wire.Report, fds ...int) {
 	var rights []byte
 	if len(fds) > 0 {
-		rights = unix.UnixRights(fds...)
+		rights = syscall.UnixRights(fds...)
 	}
-	if unix.Sendmsg(wire.ControlFD, wire.Encode(&report), rights, nil, unix.MSG_NOSIGNAL) != nil {
+	if syscall.Sendmsg(wire.ControlFD, wire.Encode(&report), rights, nil, syscall.MSG_NOSIGNAL) != nil {
 		syscall.Exit(1)
 	}
 }
@@ -141,9 +148,9 @@ func mustOr(kind wire.ReportKind, doing string, err error) {
 	if err == nil {
 		return
 	}
-	errno, ok := errors.AsType[unix.Errno](err)
+	errno, ok := errors.AsType[syscall.Errno](err)
 	if !ok {
-		doing, errno = doing+": "+err.Error(), unix.EINVAL
+		doing, errno = doing+": "+err.Error(), syscall.EINVAL
 	}
 	const longest = 1024
 	exit(wire.Report{Kind: kind, Number: int64(errno), Text: doing[:min(len(doing), longest)]})

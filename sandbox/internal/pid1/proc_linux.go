@@ -1,13 +1,12 @@
 package pid1
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/tree"
 )
@@ -19,12 +18,12 @@ func processes() []string {
 
 // numbered returns the paths in a /proc folder whose names are numbers.
 func numbered(folder string) []string {
-	dir, names, err := tree.List(unix.AT_FDCWD, folder, make([]byte, 4096))
+	dir, names, err := tree.List(tree.WorkingFolder, folder, make([]byte, 4096))
 	if gone(err) {
 		return nil
 	}
 	must("list "+folder, err)
-	unix.Close(dir)
+	syscall.Close(dir)
 	var paths []string
 	for _, name := range names {
 		if name[0] >= '0' && name[0] <= '9' {
@@ -36,24 +35,24 @@ func numbered(folder string) []string {
 
 // gone reports whether err comes from a process that ended or closed itself to inspection.
 func gone(err error) bool {
-	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) || errors.Is(err, unix.EACCES)
+	return errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ESRCH) || errors.Is(err, syscall.EACCES)
 }
 
 // A table is a /proc file of "Name: value" lines. It is empty if the process is gone.
-type table string
+type table []byte
 
 func readTable(name string) table {
 	content, err := readFile(name)
 	if !gone(err) {
 		must("read "+name, err)
 	}
-	return table(content)
+	return content
 }
 
 func (t table) word(name string) string {
-	_, rest, _ := strings.Cut(string(t), "\n"+name+":")
-	for word := range strings.FieldsSeq(rest) {
-		return word
+	_, rest, _ := bytes.Cut(t, []byte("\n"+name+":"))
+	for word := range bytes.FieldsSeq(rest) {
+		return string(word)
 	}
 	return ""
 }
@@ -87,7 +86,7 @@ func inspect(process string) (status table, folder string) {
 // most, since a parent in vfork stays there for as long as its child is stopped.
 func freeze() {
 	deadline := time.Now().Add(time.Second)
-	for signalAll(unix.SIGSTOP); !allStopped() && time.Now().Before(deadline); signalAll(unix.SIGSTOP) {
+	for signalAll(syscall.SIGSTOP); !allStopped() && time.Now().Before(deadline); signalAll(syscall.SIGSTOP) {
 		time.Sleep(200 * time.Microsecond)
 	}
 }

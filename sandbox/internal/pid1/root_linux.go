@@ -4,8 +4,7 @@ import (
 	"errors"
 	"path"
 	"strconv"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/tree"
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
@@ -13,24 +12,24 @@ import (
 
 const (
 	hostRoot = "/.host" // the host's files, while the root is being built
-	inert    = unix.MS_NOSUID | unix.MS_NODEV
+	inert    = syscall.MS_NOSUID | syscall.MS_NODEV
 
-	writable = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
-	readOnly = writable | unix.MOUNT_ATTR_RDONLY
-	device   = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NOEXEC | unix.MOUNT_ATTR_RDONLY
+	writable = mountNoSuid | mountNoDev
+	readOnly = writable | mountReadOnly
+	device   = mountNoSuid | mountNoExec | mountReadOnly
 )
 
 // buildRoot replaces the host's file system with a read-only tmpfs that holds the plan's entries.
 func buildRoot(plan *wire.Plan) {
 	// Where a security module lets namespaces be made but not used, this is the first call to fail.
-	mustOr(wire.Forbidden, "make mounts private", unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
+	mustOr(wire.Forbidden, "make mounts private", syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""))
 	const staging = "/dev" // any folder that every host has
-	mustOr(wire.Forbidden, "mount the root", unix.Mount("tmpfs", staging, "tmpfs", inert, "mode=755"))
-	must("make "+hostRoot, unix.Mkdir(staging+hostRoot, 0o700))
-	mustOr(wire.Forbidden, "pivot_root", unix.PivotRoot(staging, staging+hostRoot))
-	must("enter the root", unix.Chdir("/"))
+	mustOr(wire.Forbidden, "mount the root", syscall.Mount("tmpfs", staging, "tmpfs", inert, "mode=755"))
+	must("make "+hostRoot, syscall.Mkdir(staging+hostRoot, 0o700))
+	mustOr(wire.Forbidden, "pivot_root", syscall.PivotRoot(staging, staging+hostRoot))
+	must("enter the root", syscall.Chdir("/"))
 
-	mustOr(wire.Forbidden, "mount /proc", mountNew("proc", "/proc", inert|unix.MS_NOEXEC, ""))
+	mustOr(wire.Forbidden, "mount /proc", mountNew("proc", "/proc", inert|syscall.MS_NOEXEC, ""))
 	buildDev()
 	buildTemp(plan)
 	must("make "+wire.WorkspacePath, create(wire.WorkspacePath, true))
@@ -41,20 +40,20 @@ func buildRoot(plan *wire.Plan) {
 
 // sealRoot ends the building, and drops the host's file system.
 func sealRoot() {
-	must("detach the host's files", unix.Unmount(hostRoot, unix.MNT_DETACH))
-	must("remove "+hostRoot, unix.Rmdir(hostRoot))
-	must("make the root read-only", unix.MountSetattr(unix.AT_FDCWD, "/", 0, &unix.MountAttr{Attr_set: readOnly}))
+	must("detach the host's files", syscall.Unmount(hostRoot, syscall.MNT_DETACH))
+	must("remove "+hostRoot, syscall.Rmdir(hostRoot))
+	must("make the root read-only", restrictMount(atCwd, "/", 0, readOnly))
 }
 
 func buildDev() {
 	for _, name := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"} {
 		must("set up "+name, bind(hostRoot+name, name, device))
 	}
-	must("mount /dev/pts", mountNew("devpts", "/dev/pts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620,max=128"))
+	must("mount /dev/pts", mountNew("devpts", "/dev/pts", syscall.MS_NOSUID|syscall.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=620,max=128"))
 	for name, target := range map[string]string{
 		"/dev/ptmx": "pts/ptmx", "/dev/fd": "/proc/self/fd", "/dev/stdin": "fd/0", "/dev/stdout": "fd/1", "/dev/stderr": "fd/2",
 	} {
-		must("set up "+name, unix.Symlink(target, name))
+		must("set up "+name, syscall.Symlink(target, name))
 	}
 }
 
@@ -66,7 +65,7 @@ func buildTemp(plan *wire.Plan) {
 	must("mount /tmp", mountNew("tmpfs", "/tmp", inert, options))
 	carve := func(target string, mode uint32) {
 		source := "/tmp/" + path.Base(target)
-		must("set up "+target, errors.Join(unix.Mkdir(source, mode), unix.Chmod(source, mode), bind(source, target, writable)))
+		must("set up "+target, errors.Join(syscall.Mkdir(source, mode), syscall.Chmod(source, mode), bind(source, target, writable)))
 	}
 	if plan.TempHome {
 		carve(wire.HomePath, 0o700)
@@ -79,6 +78,11 @@ func place(entry wire.Entry) error {
 	switch entry.Kind {
 	case wire.ReadOnly:
 		return show(entry, readOnly)
+	case wire.System:
+		if err := show(entry, readOnly); !errors.Is(err, syscall.ENOENT) && !errors.Is(err, syscall.EACCES) {
+			return err
+		}
+		return nil
 	case wire.Writable:
 		return show(entry, writable)
 	case wire.Binary:
@@ -90,7 +94,7 @@ func place(entry wire.Entry) error {
 		return err
 	}
 	if entry.Kind == wire.Link {
-		return unix.Symlink(entry.Source, entry.Path)
+		return syscall.Symlink(entry.Source, entry.Path)
 	}
 	return writeFile(entry.Path, entry.Source)
 }
@@ -105,43 +109,43 @@ func show(entry wire.Entry, attributes uint64) error {
 // showBinary mounts the file that this process runs. One that has lost its name, as in an upgrade,
 // cannot be mounted and is copied.
 func showBinary(entry wire.Entry) error {
-	var running, shown unix.Stat_t
-	if err := unix.Fstat(wire.BinaryFD, &running); err != nil {
+	var running, shown syscall.Stat_t
+	if err := syscall.Fstat(wire.BinaryFD, &running); err != nil {
 		return err
 	}
 	if entry.Source != "" && show(entry, readOnly) == nil {
-		if unix.Stat(entry.Path, &shown) == nil && shown.Dev == running.Dev && shown.Ino == running.Ino {
+		if syscall.Stat(entry.Path, &shown) == nil && shown.Dev == running.Dev && shown.Ino == running.Ino {
 			return nil
 		}
-		if err := unix.Unmount(entry.Path, unix.MNT_DETACH); err != nil {
+		if err := syscall.Unmount(entry.Path, syscall.MNT_DETACH); err != nil {
 			return err
 		}
 	}
 	if err := create(entry.Path, false); err != nil {
 		return err
 	}
-	fd, err := unix.Open(entry.Path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	fd, err := syscall.Open(entry.Path, syscall.O_WRONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd)
+	defer syscall.Close(fd)
 	for offset := int64(0); offset < running.Size; {
-		if n, err := unix.Sendfile(fd, wire.BinaryFD, &offset, int(running.Size-offset)); n <= 0 {
-			return errors.Join(err, unix.EIO)
+		if n, err := syscall.Sendfile(fd, wire.BinaryFD, &offset, int(running.Size-offset)); n <= 0 {
+			return errors.Join(err, syscall.EIO)
 		}
 	}
-	return unix.Fchmod(fd, 0o555)
+	return syscall.Fchmod(fd, 0o555)
 }
 
 func hide(name string) error {
-	var stat unix.Stat_t
-	switch err := unix.Stat(name, &stat); {
-	case errors.Is(err, unix.EACCES), errors.Is(err, unix.ENOENT):
+	var stat syscall.Stat_t
+	switch err := syscall.Stat(name, &stat); {
+	case errors.Is(err, syscall.EACCES), errors.Is(err, syscall.ENOENT):
 		return nil // the command has fewer rights still, so it cannot get there either
 	case err != nil:
 		return err
 	case tree.IsFolder(&stat):
-		return unix.Mount("tmpfs", name, "tmpfs", inert|unix.MS_RDONLY, "mode=555")
+		return syscall.Mount("tmpfs", name, "tmpfs", inert|syscall.MS_RDONLY, "mode=555")
 	}
 	return bind("/dev/null", name, device)
 }
@@ -150,11 +154,11 @@ func mountNew(kind, target string, flags uintptr, options string) error {
 	if err := create(target, true); err != nil {
 		return err
 	}
-	return unix.Mount(kind, target, kind, flags, options)
+	return syscall.Mount(kind, target, kind, flags, options)
 }
 
 func bind(source, target string, attributes uint64) error {
-	mount, err := unix.OpenTree(unix.AT_FDCWD, source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	mount, err := cloneMount(source)
 	if err != nil {
 		return err
 	}
@@ -163,17 +167,17 @@ func bind(source, target string, attributes uint64) error {
 
 // attach puts a detached mount at target, and closes it. The attributes reach every mount below it.
 func attach(mount int, target string, attributes uint64) error {
-	defer unix.Close(mount)
-	var stat unix.Stat_t
-	if err := unix.Fstat(mount, &stat); err != nil {
+	defer syscall.Close(mount)
+	var stat syscall.Stat_t
+	if err := syscall.Fstat(mount, &stat); err != nil {
 		return err
 	}
 	if err := create(target, tree.IsFolder(&stat)); err != nil {
 		return err
 	}
-	if err := unix.MoveMount(mount, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_SYMLINKS); err != nil {
+	if err := moveMount(mount, target); err != nil {
 		return err
 	}
-	// A mount that the server cloned may still be a peer of the host's, and would pass on what hides its parts.
-	return unix.MountSetattr(mount, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes, Propagation: unix.MS_PRIVATE})
+	// Until it is private, a mount that the server cloned passes mounts on to the host's original.
+	return restrictMount(uintptr(mount), "", atEmptyPath|atRecursive, attributes)
 }

@@ -1,10 +1,9 @@
 package pid1
 
 import (
-	"strings"
+	"bytes"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
 )
@@ -22,39 +21,38 @@ func newWatch(plan *wire.Plan) watch { return watch{plan, newDiskWatch(plan)} }
 
 // poll does not return.
 func (w watch) poll() {
-	const killed = unix.WaitStatus(unix.SIGKILL)
+	kill := func(limit string) { exit(wire.Report{Kind: wire.Killed, Text: limit}) }
 	// Apart, so that a long walk of the disk does not delay the other checks.
 	go func() {
 		for time.Sleep(tick); !w.disk.exceeded(0); {
 			time.Sleep(tick)
 		}
-		end(killed, wire.LimitDisk)
+		kill(wire.LimitDisk)
 	}()
 	for {
 		time.Sleep(tick)
 		if limit := w.check(); limit != "" {
-			end(killed, limit)
+			kill(limit)
 		}
 	}
 }
 
 // atExit names the limit that the command hit since the last tick, perhaps dying of it.
-func (w watch) atExit(status unix.WaitStatus) string {
+func (w watch) atExit(status syscall.WaitStatus) string {
 	if limit := w.check(); limit != "" {
 		return limit
 	}
-	signalAll(unix.SIGKILL)
-	var usage unix.Rusage
-	must("read the command's usage", unix.Getrusage(unix.RUSAGE_CHILDREN, &usage))
-	if status.Signal() == unix.SIGXFSZ || w.disk.exceeded(int64(usage.Oublock)*blockSize) { //nolint:unconvert // narrower on 32-bit systems
+	var usage syscall.Rusage
+	must("read the command's usage", syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
+	if status.Signal() == syscall.SIGXFSZ || w.disk.exceeded(usage.Oublock*blockSize) {
 		return wire.LimitDisk
 	}
 	return ""
 }
 
 func (w watch) check() string {
-	var temp unix.Statfs_t
-	must("measure /tmp", unix.Statfs("/tmp", &temp))
+	var temp syscall.Statfs_t
+	must("measure /tmp", syscall.Statfs("/tmp", &temp))
 	if temp.Bavail == 0 || temp.Ffree == 0 {
 		return wire.LimitTemp
 	}
@@ -78,25 +76,25 @@ func (w watch) check() string {
 	return ""
 }
 
-func proportionalMemory() (bytes int64) {
+func proportionalMemory() (total int64) {
 	for _, process := range processes() {
 		status, folder := inspect(process)
-		if rollup := readTable(folder + "/smaps_rollup"); rollup != "" {
-			bytes += rollup.sum("Pss_Anon", "Pss_Shmem", "SwapPss") << 10
+		if rollup := readTable(folder + "/smaps_rollup"); len(rollup) > 0 {
+			total += rollup.sum("Pss_Anon", "Pss_Shmem", "SwapPss") << 10
 		} else {
-			bytes += status.sum("RssAnon", "RssShmem", "VmSwap") << 10
+			total += status.sum("RssAnon", "RssShmem", "VmSwap") << 10
 		}
 	}
-	return bytes
+	return total
 }
 
 // detachedSegments is the System V shared memory that no process has mapped.
-func detachedSegments() (bytes int64) {
+func detachedSegments() (total int64) {
 	const attachments, rss, swap = 6, 14, 15 // columns
-	for line := range strings.Lines(string(readTable("/proc/sysvipc/shm"))) {
-		if columns := strings.Fields(line); len(columns) > swap && columns[attachments] == "0" {
-			bytes += number(columns[rss]) + number(columns[swap])
+	for line := range bytes.Lines(readTable("/proc/sysvipc/shm")) {
+		if columns := bytes.Fields(line); len(columns) > swap && string(columns[attachments]) == "0" {
+			total += number(string(columns[rss])) + number(string(columns[swap]))
 		}
 	}
-	return bytes
+	return total
 }

@@ -1,7 +1,7 @@
 // Package wire is what the server and a sandbox's first process say to each other. Both are the
 // same binary, so the format needs no version.
 //
-// Package pid1 imports it, so it must not import os or fmt. That rules out encoding/json.
+// Package pid1 imports it, and says what it may import in turn. That rules out encoding/json.
 package wire
 
 // Paths inside the sandbox.
@@ -67,7 +67,8 @@ type EntryKind string
 // The kinds of entry.
 const (
 	ReadOnly EntryKind = "read-only" // a host path, free of links
-	Writable EntryKind = "writable"  // likewise
+	System   EntryKind = "system"    // like ReadOnly, but open to every user, and left out if it is gone
+	Writable EntryKind = "writable"  // a host path, free of links
 	Binary   EntryKind = "binary"    // where the server's binary was last seen, if anywhere
 	Link     EntryKind = "link"      // the link's target
 	File     EntryKind = "file"      // the content
@@ -88,7 +89,8 @@ type ReportKind string
 const (
 	Started ReportKind = "started" // carries the listeners: the ports, then the socket
 	Obeyed  ReportKind = "obeyed"
-	Ended   ReportKind = "ended" // Number is the wait status, and Text the limit that was hit
+	Exited  ReportKind = "exited" // no other process is left; Number is the wait status, Text any limit that was hit
+	Killed  ReportKind = "killed" // Text is the limit; the other processes die with the first
 
 	Failed     ReportKind = "failed"
 	Forbidden  ReportKind = "forbidden" // the host keeps user namespaces from working

@@ -1,30 +1,33 @@
-package tree
+package sandbox
 
 import (
 	"errors"
+	"io/fs"
+	"os"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
-// hoistDepth is where Remove stops descending, and moves the folder to the top for a later pass.
+// hoistDepth is where RemoveAll stops descending, and moves the folder to the top for a later pass.
 const hoistDepth = 32
 
-// Remove deletes path and all below it, with few descriptors at any depth. Nothing else may be
-// changing the tree.
-func Remove(path string) error {
-	r := remover{buffer: make([]byte, 16<<10)}
-	for {
+// RemoveAll removes what an ended sandbox left at path, whatever its modes and however deep its
+// folders. It follows no link. A missing path is no error.
+func RemoveAll(path string) error {
+	for r := (remover{}); ; {
 		hoisted := r.hoisted
 		err := r.remove(unix.AT_FDCWD, path, 0)
+		if err == nil {
+			return nil
+		}
 		if r.hoisted == hoisted || !errors.Is(err, unix.ENOTEMPTY) {
-			return err
+			return &fs.PathError{Op: "remove", Path: path, Err: err}
 		}
 	}
 }
 
 type remover struct {
-	buffer  []byte
 	top     int
 	hoisted int
 }
@@ -36,7 +39,7 @@ func (r *remover) remove(parent int, name string, depth int) error {
 	} else if err != nil {
 		return err
 	}
-	if !IsFolder(&stat) {
+	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		return unix.Unlinkat(parent, name, 0)
 	}
 	if stat.Mode&0o700 != 0o700 {
@@ -47,11 +50,16 @@ func (r *remover) remove(parent int, name string, depth int) error {
 	if depth == hoistDepth {
 		return r.hoist(parent, name)
 	}
-	dir, names, err := List(parent, name, r.buffer)
+	dir, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
-	defer unix.Close(dir)
+	folder := os.NewFile(uintptr(dir), name)
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
+	if err != nil {
+		return err
+	}
 	if depth == 0 {
 		r.top = dir
 	}

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package tree
+
+import "syscall"
+
+var fstatat = syscall.Fstatat

@@ -38,7 +38,7 @@ func binaryEntry() wire.Entry {
 	return entry
 }
 
-// memoryFile returns a sealed file with the given content, ready to be read.
+// memoryFile returns a sealed, executable file with the given content.
 func memoryFile(content io.Reader) (*os.File, error) {
 	fd, err := unix.MemfdCreate("bailey", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
@@ -46,9 +46,8 @@ func memoryFile(content io.Reader) (*os.File, error) {
 	}
 	file := os.NewFile(uintptr(fd), "memfd")
 	_, copyErr := io.Copy(file, content)
-	_, seekErr := file.Seek(0, io.SeekStart)
 	_, sealErr := unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, unix.F_SEAL_WRITE|unix.F_SEAL_GROW|unix.F_SEAL_SHRINK|unix.F_SEAL_SEAL)
-	if err := errors.Join(copyErr, seekErr, sealErr); err != nil {
+	if err := errors.Join(copyErr, sealErr); err != nil {
 		file.Close()
 		return nil, err
 	}

@@ -1,9 +1,9 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -21,6 +21,7 @@ const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | u
 
 // initCapabilities are the first process's. They count only in the new namespaces.
 var initCapabilities = []uintptr{
+	unix.CAP_SETUID, unix.CAP_SETGID, // to stop being root
 	unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_RESOURCE, unix.CAP_SETPCAP, // to build
 	unix.CAP_DAC_READ_SEARCH, unix.CAP_SYS_PTRACE, // to measure
 }
@@ -65,11 +66,12 @@ func (n Native) launch(p *process, plan *wire.Plan) error {
 	if err != nil {
 		return err
 	}
-	planFile, err := memoryFile(bytes.NewReader(wire.Encode(plan)))
+	planReader, planWriter, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	given.add(planFile)
+	defer planWriter.Close()
+	given.add(planReader)
 	var control *os.File
 	if p.control, control, err = controlPair(); err != nil {
 		return err
@@ -87,8 +89,8 @@ func (n Native) launch(p *process, plan *wire.Plan) error {
 		Env:         []string{wire.Marker + "=1", "GOMAXPROCS=2", "GODEBUG=containermaxprocs=0"},
 		Dir:         "/",
 		Stderr:      stdio[2], // where a crash of the Go runtime would show
-		ExtraFiles:  append([]*os.File{control, planFile, binary, stdio[0], stdio[1], stdio[2]}, mounts...),
-		SysProcAttr: isolation(uid, gid),
+		ExtraFiles:  append([]*os.File{control, planReader, binary, stdio[0], stdio[1], stdio[2]}, mounts...),
+		SysProcAttr: isolation(),
 	}
 	if p.cgroup = newCgroup(plan.Memory); p.cgroup != nil {
 		p.init.SysProcAttr.UseCgroupFD, p.init.SysProcAttr.CgroupFD = true, int(p.cgroup.folder.Fd())
@@ -96,24 +98,43 @@ func (n Native) launch(p *process, plan *wire.Plan) error {
 	if err := p.init.Start(); err != nil {
 		return launchError(err)
 	}
+	// The first process waits for its plan, so it does nothing before it has an identity.
+	if err := mapIdentity(p.init.Process.Pid, uid, gid); err != nil {
+		_ = p.init.Process.Kill() // fails only if it is gone already
+		p.reap()
+		return launchError(err)
+	}
+	given.close()
+	_, _ = planWriter.Write(wire.Encode(plan)) // if the first process has died, begin says so
 	return nil
 }
 
-func isolation(uid, gid int) *syscall.SysProcAttr {
+func isolation() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{
-		Cloneflags:  namespaces,
+		// Given ID mappings, Go would fork, which takes longer the more memory the server holds.
+		Cloneflags:  namespaces | unix.CLONE_VM | unix.CLONE_VFORK,
 		Setsid:      true, // away from the server's terminal
-		UidMappings: []syscall.SysProcIDMap{{ContainerID: insideID, HostID: uid, Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{ContainerID: insideID, HostID: gid, Size: 1}},
-		// Root sheds its supplementary groups. The kernel lets nobody else do that.
-		GidMappingsEnableSetgroups: isRoot(),
-		Credential:                 &syscall.Credential{Uid: insideID, Gid: insideID, NoSetGroups: !isRoot()},
-		AmbientCaps:                initCapabilities,
+		AmbientCaps: initCapabilities,
 	}
 }
 
-// cloneMounts opens a root server's mounts for the first process, which is never root and so could
-// not reach into the data directory or another private folder.
+// mapIdentity makes one host user and group the only ones in a process's new user namespace.
+func mapIdentity(pid, uid, gid int) error {
+	folder := "/proc/" + strconv.Itoa(pid)
+	// Root sheds its supplementary groups inside. The kernel lets nobody else do that.
+	if !isRoot() {
+		if err := set(folder, "setgroups", "deny"); err != nil {
+			return err
+		}
+	}
+	return errors.Join(
+		set(folder, "uid_map", fmt.Sprintln(wire.InsideID, uid, 1)),
+		set(folder, "gid_map", fmt.Sprintln(wire.InsideID, gid, 1)),
+	)
+}
+
+// cloneMounts opens a root server's mounts for the first process, which gives up root at once and so
+// cannot reach into the data directory or another private folder.
 func cloneMounts(plan *wire.Plan, given *files) ([]*os.File, error) {
 	if !isRoot() {
 		return nil, nil

@@ -29,7 +29,7 @@ func newPlan(spec Spec, owner int) (*wire.Plan, error) {
 	}
 	plan := &wire.Plan{
 		Command: spec.Command, Env: env, Entries: entries,
-		Socket: spec.Socket != nil, Stdin: spec.Stdin != nil, TempHome: spec.Home == "",
+		Socket: spec.Socket != nil, Stdin: spec.Stdin != nil, TempHome: spec.Home == "", AsRoot: isRoot(),
 		Memory: spec.Limits.Memory, Processes: spec.Limits.Processes, Disk: spec.Limits.Disk, Temp: spec.Limits.Temp,
 	}
 	for port, service := range spec.Ports {

@@ -9,11 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
 )
 
-// The command's user and group, as it sees them.
-const (
-	insideID   = 1000
-	insideUser = "sandbox"
-)
+const insideUser = "sandbox"
 
 const systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

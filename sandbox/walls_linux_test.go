@@ -99,8 +99,11 @@ func TestMountsStayInside(t *testing.T) {
 	server := exec.Command(selfPath, "serve-shared", toolchain, filepath.Dir(write(t, toolchain, "data/keys", "")))
 	// As on a systemd host, the server's mounts are shared, here within a namespace of its own.
 	if server.SysProcAttr = (&syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS}); !isRoot() {
-		server.SysProcAttr = isolation(os.Geteuid(), os.Getegid())
-		server.SysProcAttr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
+		server.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNS, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
+			UidMappings: []syscall.SysProcIDMap{{ContainerID: 1, HostID: os.Geteuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{ContainerID: 1, HostID: os.Getegid(), Size: 1}},
+		}
 	}
 	if got := play(t, server); got != "new mounts: 0" {
 		t.Error(got)
@@ -133,6 +136,8 @@ func TestFilesAreNeverRoots(t *testing.T) {
 	if stat.Uid == 0 || isRoot() && stat.Gid == 0 {
 		t.Errorf("a setuid file belongs to %d:%d", stat.Uid, stat.Gid)
 	}
+	// Real, effective, saved and file system IDs, in each thread of the first process too.
+	expect(t, Spec{Command: shell("grep -hs '^[UG]id' /proc/1/task/*/status /proc/self/status | cut -f2- | sort -u")}, "1000\t1000\t1000\t1000")
 	if isRoot() {
 		server := exec.Command(selfPath, "serve", workspace, "id -G")
 		server.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Groups: []uint32{DefaultID + 2}}}

@@ -60,26 +60,26 @@ type Proxy struct {
 func (p *Proxy) Serve(listener net.Listener) {
 	ctx, cancel := context.WithCancel(context.Background())
 	dialer := netguard.Dialer(p.AllowPrivate)
-	s := &session{Proxy: p, ctx: ctx, dialer: dialer, transport: &http.Transport{
+	h := &handler{Proxy: p, ctx: ctx, dialer: dialer, transport: &http.Transport{
 		DialContext: dialer.DialContext, DisableCompression: true, MaxIdleConns: 16, MaxResponseHeaderBytes: 1 << 20,
 	}}
 	server := &http.Server{
-		Handler: s, ErrorLog: silent, BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: h, ErrorLog: silent, BaseContext: func(net.Listener) context.Context { return ctx },
 		MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute,
 	}
 	_ = server.Serve(netutil.LimitListener(listener, maxConnections)) // ends with the listener
 	cancel()
 	server.Close()
-	s.handling.Lock()
-	defer s.handling.Unlock()
-	s.transport.CloseIdleConnections()
+	h.handling.Lock()
+	defer h.handling.Unlock()
+	h.transport.CloseIdleConnections()
 }
 
 // silent keeps a sandbox from writing to the server's log.
 var silent = log.New(io.Discard, "", 0)
 
-// A session is one call of Serve.
-type session struct {
+// A handler lasts for one call of Serve.
+type handler struct {
 	*Proxy
 	ctx       context.Context
 	dialer    *net.Dialer
@@ -87,9 +87,9 @@ type session struct {
 	handling  sync.RWMutex // each request holds it for reading
 }
 
-func (s *session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.handling.RLock()
-	defer s.handling.RUnlock()
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	h.handling.RLock()
+	defer h.handling.RUnlock()
 	connect := r.Method == http.MethodConnect
 	to, ok := parseTarget(r.URL.Host)
 	if !connect {
@@ -99,39 +99,39 @@ func (s *session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !ok || to.port == 0:
 		answer(w, http.StatusBadRequest, fault.New(fault.Invalid, "this is a proxy, and the request names no valid host").
 			Hint("send CONNECT HOST:PORT, or a request for a whole http:// URL"))
-	case !s.Allow.allows(to):
-		s.record.add(to.String(), Refused)
+	case !h.Allow.allows(to):
+		h.record.add(to.String(), Refused)
 		answer(w, http.StatusForbidden, fault.New(fault.Denied, "runs may not reach %s", to).
 			Hint("add %q to network.allow in .bailey/policy.yaml on the trunk", to.entry()))
 	case connect:
-		s.tunnel(w, to)
+		h.tunnel(w, to)
 	default:
-		s.forward(w, r, to)
+		h.forward(w, r, to)
 	}
 }
 
-func (s *session) forward(w http.ResponseWriter, r *http.Request, to target) {
+func (h *handler) forward(w http.ResponseWriter, r *http.Request, to target) {
 	proxy := httputil.ReverseProxy{
-		Transport: s.transport, ErrorLog: silent, FlushInterval: -1,
+		Transport: h.transport, ErrorLog: silent, FlushInterval: -1,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Host, r.Out.URL.RawQuery = to.String(), r.In.URL.RawQuery
 		},
 		ModifyResponse: func(*http.Response) error {
-			s.record.add(to.String(), Reached)
+			h.record.add(to.String(), Reached)
 			return nil
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { s.fail(w, to, err) },
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { h.fail(w, to, err) },
 	}
 	proxy.ServeHTTP(w, r)
 }
 
-func (s *session) tunnel(w http.ResponseWriter, to target) {
-	remote, err := s.dialer.DialContext(s.ctx, "tcp", to.String())
+func (h *handler) tunnel(w http.ResponseWriter, to target) {
+	remote, err := h.dialer.DialContext(h.ctx, "tcp", to.String())
 	if err != nil {
-		s.fail(w, to, err)
+		h.fail(w, to, err)
 		return
 	}
-	s.record.add(to.String(), Reached)
+	h.record.add(to.String(), Reached)
 	defer remote.Close()
 	client, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
@@ -141,7 +141,7 @@ func (s *session) tunnel(w http.ResponseWriter, to target) {
 		client.Close()
 		remote.Close()
 	}
-	defer context.AfterFunc(s.ctx, hangUp)()
+	defer context.AfterFunc(h.ctx, hangUp)()
 
 	var sending sync.WaitGroup
 	sending.Go(func() {
@@ -157,14 +157,14 @@ func (s *session) tunnel(w http.ResponseWriter, to target) {
 }
 
 // fail keeps the error's own text from the sandbox, as it can name the server's resolver and addresses.
-func (s *session) fail(w http.ResponseWriter, to target, err error) {
+func (h *handler) fail(w http.ResponseWriter, to target, err error) {
 	if guard, ok := errors.AsType[*netguard.Error](err); ok {
-		s.record.add(to.String(), Refused)
+		h.record.add(to.String(), Refused)
 		answer(w, http.StatusForbidden, fault.New(fault.Denied, "%s is in network.allow, but its address is not public (%s)", to, guard.Class).
 			Hint("ask an admin to start the forge with `bailey serve --allow-private-network`"))
 		return
 	}
-	s.record.add(to.String(), Failed)
+	h.record.add(to.String(), Failed)
 	reason := "it did not answer"
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		reason = "its name did not resolve"

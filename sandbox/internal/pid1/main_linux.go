@@ -22,16 +22,19 @@ func init() {
 func run() {
 	// Whatever the server itself inherited must not reach the command.
 	must("close inherited descriptors", closeOnExecFrom(wire.ControlFD))
+	// If the host runs out of memory, sandboxes go first.
+	must("volunteer for the OOM killer", writeFile("/proc/self/oom_score_adj", "1000"))
+	plan := readPlan()
+	if plan.AsRoot {
+		mustOr(wire.Forbidden, "stop being root", leaveRoot())
+	}
 	launcher := newLauncher()
 	ignoreSignals()
-	plan := readPlan()
 
 	syscall.Umask(0o022)
 	buildRoot(plan)
 	listeners := listen(plan)
 	sealRoot()
-	// If the host runs out of memory, sandboxes go first.
-	must("volunteer for the OOM killer", writeFile("/proc/self/oom_score_adj", "1000"))
 	must("forbid nested user namespaces", writeFile("/proc/sys/user/max_user_namespaces", "0"))
 	must("turn off dumping", prctl(syscall.PR_SET_DUMPABLE, 0))
 
@@ -57,6 +60,12 @@ func readPlan() *wire.Plan {
 	must("read the plan", err)
 	must("read the plan", wire.Decode(data, &plan))
 	return &plan
+}
+
+// leaveRoot changes every thread. The capabilities stay, since no user here is root to the kernel.
+func leaveRoot() error {
+	const id = wire.InsideID
+	return errors.Join(syscall.Setgroups(nil), syscall.Setresgid(id, id, id), syscall.Setresuid(id, id, id))
 }
 
 // ignoreSignals removes the Go runtime's handlers. From inside, the kernel gives a first process

@@ -13,6 +13,9 @@ const (
 	BinaryPath    = RuntimePath + "/bin/bailey"
 )
 
+// InsideID is the command's user and group, as it sees them.
+const InsideID = 1000
+
 // Marker is the environment variable that tells a new process to act as a sandbox's first.
 const Marker = "BAILEY_SANDBOX_INIT"
 
@@ -49,6 +52,7 @@ type Plan struct {
 	Socket       bool
 	Stdin        bool
 	TempHome     bool
+	AsRoot       bool // the first process still has the identity of a root server
 
 	Memory, Processes, Disk, Temp int64
 }
@@ -110,7 +114,7 @@ func (p *Plan) fields(c *codec) {
 		number(c, &e.FD)
 	})
 	list(c, &p.Ports, number)
-	for _, b := range []*bool{&p.Socket, &p.Stdin, &p.TempHome} {
+	for _, b := range []*bool{&p.Socket, &p.Stdin, &p.TempHome, &p.AsRoot} {
 		flag(c, b)
 	}
 	for _, n := range []*int64{&p.Memory, &p.Processes, &p.Disk, &p.Temp} {

@@ -62,9 +62,18 @@ func (e Entry) repoID() object.ID {
 	return e.Repo
 }
 
-// Entries lists the ledger from a snapshot's entry back to the first.
-func (r *Repo) Entries(from *Snapshot) iter.Seq2[Entry, error] {
-	return entriesFrom(r, from.Get(LedgerRef))
+// EntriesAfter lists the entries after number seq, from the snapshot's own backwards.
+func (r *Repo) EntriesAfter(seq int, from *Snapshot) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		if from.seq <= seq {
+			return
+		}
+		for entry, err := range entriesFrom(r, from.Get(LedgerRef)) {
+			if !yield(entry, err) || entry.Seq == seq+1 {
+				return
+			}
+		}
+	}
 }
 
 func entriesFrom(src object.Source, id object.ID) iter.Seq2[Entry, error] {

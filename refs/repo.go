@@ -24,6 +24,7 @@ type Repo struct {
 	scratch string
 	objects *odb.Dir
 	current atomic.Pointer[Snapshot]
+	peeled  sync.Map // from the ID of a tag to that of its target
 
 	queueMu sync.Mutex
 	queue   []*pending

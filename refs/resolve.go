@@ -58,3 +58,18 @@ func (s *Snapshot) named(name string) object.ID {
 	}
 	return object.ID{}
 }
+
+// PeelTag returns what a ref finally points to. Every poll asks this of every tag, so it remembers.
+func (r *Repo) PeelTag(ref string, id object.ID) (object.ID, error) {
+	if !strings.HasPrefix(ref, Tags) {
+		return id, nil
+	}
+	if target, ok := r.peeled.Load(id); ok {
+		return target.(object.ID), nil
+	}
+	target, _, _, err := object.Peel(r, id)
+	if err == nil {
+		r.peeled.Store(id, target)
+	}
+	return target, err
+}

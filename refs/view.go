@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
@@ -83,15 +84,24 @@ func (q *Quarantine) Merge(ctx context.Context, ours, theirs object.ID) (tree ob
 	return tree, nil, errors.Join(err, notTree)
 }
 
-// UploadPack runs `git upload-pack` for negotiation and packing, on whatever request writes.
-// In protocol version 2 it answers one command. In version 0 it first advertises refs from the disk,
-// unless it is stateless, as over HTTP.
-func (r *Repo) UploadPack(ctx context.Context, version int, stateless bool, out io.Writer, request func(io.Writer) error) error {
-	c := gitexec.Command{Dir: r.dir, Args: []string{"upload-pack", "--strict"}, Stdout: out,
-		Env: []string{fmt.Sprintf("GIT_PROTOCOL=version=%d", version)}}
-	if stateless || version == 2 {
-		c.Args = append(c.Args, "--stateless-rpc")
+// UploadPack runs `git upload-pack` for negotiation and packing. In protocol version 2 it answers one
+// command. In version 0 it first advertises refs from the disk, unless it is stateless, as over HTTP.
+// It returns when git is done, even if a read of in is still waiting.
+func (r *Repo) UploadPack(ctx context.Context, version int, stateless bool, in io.Reader, out io.Writer) error {
+	gitEnd, ourEnd, err := os.Pipe()
+	if err != nil {
+		return err
 	}
-	c.Args = append(c.Args, ".")
-	return r.storage.git.Feed(ctx, c, request)
+	defer gitEnd.Close()
+	go func() {
+		_, _ = io.Copy(ourEnd, in) // git reports a request that is cut short
+		ourEnd.Close()
+	}()
+	args := []string{"upload-pack", "--strict"}
+	if stateless || version == 2 {
+		args = append(args, "--stateless-rpc")
+	}
+	return r.storage.git.Run(ctx, gitexec.Command{
+		Dir: r.dir, Args: append(args, "."), Env: []string{fmt.Sprintf("GIT_PROTOCOL=version=%d", version)}, Stdin: gitEnd, Stdout: out,
+	})
 }

@@ -1,0 +1,135 @@
+package gitwire
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// What every git since 2.39 can do. `git upload-pack` is not asked, since it is not running yet.
+const (
+	pushCapabilities  = "report-status delete-refs side-band-64k quiet atomic ofs-delta push-options " + format + " " + agent
+	fetchCapabilities = "multi_ack multi_ack_detailed thin-pack side-band side-band-64k ofs-delta shallow deepen-since deepen-not " +
+		"deepen-relative no-progress include-tag allow-tip-sha1-in-want allow-reachable-sha1-in-want filter " + format + " " + agent
+)
+
+// AdvertisePush opens a push.
+func AdvertisePush(out io.Writer, repo *refs.Repo) error {
+	a := advertisement{writer: newWriter(out), capabilities: pushCapabilities}
+	for name, id := range repo.Snapshot().Visible("") {
+		a.ref(name, id)
+	}
+	return a.end()
+}
+
+// AdvertiseFetch opens a fetch.
+func AdvertiseFetch(out io.Writer, repo *refs.Repo, version int) error {
+	w := newWriter(out)
+	if version == 2 {
+		for _, line := range []string{"version 2", agent, "ls-refs=unborn", "fetch=shallow wait-for-done filter", "server-option", format} {
+			w.line(line)
+		}
+		return w.flush()
+	}
+	at := repo.Snapshot()
+	a := advertisement{writer: w, capabilities: fetchCapabilities}
+	if tip := at.TrunkTip(); !tip.IsZero() {
+		a.capabilities += " symref=HEAD:" + refs.Heads + at.Trunk()
+		a.ref("HEAD", tip)
+	}
+	for name, id := range at.Visible("") {
+		a.ref(name, id)
+		if target, err := repo.PeelTag(name, id); err != nil {
+			return err
+		} else if target != id {
+			a.ref(name+"^{}", target)
+		}
+	}
+	return a.end()
+}
+
+// advertisement is version 0's list of refs, whose first line carries the capabilities.
+type advertisement struct {
+	writer
+	capabilities string
+}
+
+func (a *advertisement) ref(name string, id object.ID) {
+	if a.capabilities != "" {
+		name, a.capabilities = name+"\x00"+a.capabilities, ""
+	}
+	a.line(id.String() + " " + name)
+}
+
+func (a *advertisement) end() error {
+	if a.capabilities != "" {
+		a.ref("capabilities^{}", object.ID{})
+	}
+	return a.flush()
+}
+
+// listRefs answers version 2's ls-refs. Hidden refs are listed only under a prefix that names them.
+func listRefs(out io.Writer, repo *refs.Repo, arguments []string) error {
+	at, w := repo.Snapshot(), newWriter(out)
+	prefixes, peel := prefixesOf(arguments), slices.Contains(arguments, "peel")
+	if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix("HEAD", prefix) }) {
+		listHead(w, at, arguments)
+	}
+	listed := "\x00"
+	for _, prefix := range prefixes {
+		list := at.Visible
+		if strings.HasPrefix(prefix, refs.Hidden) {
+			list = at.Under
+		}
+		// Sorted, a prefix comes right after the shorter one that covers it.
+		if strings.HasPrefix(prefix, listed) && strings.HasPrefix(prefix, refs.Hidden) == strings.HasPrefix(listed, refs.Hidden) {
+			continue
+		}
+		listed = prefix
+		for name, id := range list(prefix) {
+			line := id.String() + " " + name
+			if peel {
+				if target, err := repo.PeelTag(name, id); err != nil {
+					return err
+				} else if target != id {
+					line += " peeled:" + target.String()
+				}
+			}
+			w.line(line)
+		}
+	}
+	return w.flush()
+}
+
+// prefixesOf sorts the prefixes that a client asks for, the hidden ones last.
+func prefixesOf(arguments []string) []string {
+	var visible, hidden []string
+	for _, argument := range arguments {
+		if prefix, ok := strings.CutPrefix(argument, "ref-prefix "); ok && strings.HasPrefix(prefix, refs.Hidden) {
+			hidden = append(hidden, prefix)
+		} else if ok {
+			visible = append(visible, prefix)
+		}
+	}
+	if len(visible)+len(hidden) == 0 {
+		return []string{""}
+	}
+	slices.Sort(visible)
+	slices.Sort(hidden)
+	return append(visible, hidden...)
+}
+
+func listHead(w writer, at *refs.Snapshot, arguments []string) {
+	var target string
+	if slices.Contains(arguments, "symrefs") {
+		target = " symref-target:" + refs.Heads + at.Trunk()
+	}
+	if tip := at.TrunkTip(); !tip.IsZero() {
+		w.line(tip.String() + " HEAD" + target)
+	} else if target != "" && slices.Contains(arguments, "unborn") {
+		w.line("unborn HEAD" + target)
+	}
+}

@@ -1,0 +1,100 @@
+// Package gitwire speaks git's protocols, as gitprotocol-pack(5) and gitprotocol-v2(5) describe them.
+//
+// Refs are advertised from a snapshot in memory, so a reader never sees half of a transaction, and
+// a poll starts no process. Only negotiation and packing are left to `git upload-pack`.
+// Nothing here knows who is calling, or over which transport.
+package gitwire
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+const (
+	lengthSize = 4
+	maxPacket  = 65520
+	// maxRequest is far above the hundreds of thousands of refs that a push or fetch can name.
+	maxRequest = 64 << 20
+
+	flushPacket = "0000"
+	agent       = "agent=bailey"
+	format      = "object-format=sha1"
+)
+
+func protocolError(problem string, args ...any) error {
+	return fault.New(fault.Invalid, "git protocol error: "+problem, args...).Hint("use git 2.18 or later, and try again")
+}
+
+// readSection reads packets up to a flush. It returns their payloads without the line ending, and all
+// their bytes as they came. A version 2 delimiter is left out of the payloads. A client that says
+// nothing more gives io.EOF.
+func readSection(r *bufio.Reader) (lines []string, raw string, err error) {
+	var all strings.Builder
+	var spans [][2]int
+	for {
+		var digits [lengthSize]byte
+		if _, err := io.ReadFull(r, digits[:]); err != nil {
+			if err == io.EOF && all.Len() == 0 {
+				return nil, "", io.EOF
+			}
+			return nil, "", cutShort(err)
+		}
+		all.Write(digits[:])
+		length, err := strconv.ParseUint(string(digits[:]), 16, 16)
+		switch {
+		case err != nil || length == 2 || length == 3 || length > maxPacket:
+			return nil, "", protocolError("a packet has a bad length")
+		case all.Len()+int(length) > maxRequest:
+			return nil, "", fault.New(fault.Limit, "the request is past the limit of %d MiB", maxRequest>>20).Hint("name fewer refs at once")
+		case length == 0:
+			for _, span := range spans {
+				lines = append(lines, strings.TrimSuffix(all.String()[span[0]:span[1]], "\n"))
+			}
+			return lines, all.String(), nil
+		case length > lengthSize:
+			start := all.Len()
+			if _, err := io.CopyN(&all, r, int64(length-lengthSize)); err != nil {
+				return nil, "", cutShort(err)
+			}
+			spans = append(spans, [2]int{start, all.Len()})
+		}
+	}
+}
+
+func cutShort(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return protocolError("the request is cut short")
+	}
+	return err
+}
+
+func packet(payload string) string { return fmt.Sprintf("%04x%s", len(payload)+lengthSize, payload) }
+
+// writer buffers packets, so that an answer leaves in as few writes as possible. Its errors show at flush.
+type writer struct{ *bufio.Writer }
+
+func newWriter(w io.Writer) writer { return writer{bufio.NewWriterSize(w, 8<<10)} }
+
+func (w writer) line(text string) { _, _ = w.WriteString(packet(text + "\n")) }
+
+// flush ends a section, and sends it.
+func (w writer) flush() error {
+	_, _ = w.WriteString(flushPacket)
+	return w.Flush()
+}
+
+// Version reads a client's GIT_PROTOCOL. Version 1 is answered as version 0, which git allows.
+func Version(gitProtocol string) int {
+	for parameter := range strings.SplitSeq(gitProtocol, ":") {
+		if parameter == "version=2" {
+			return 2
+		}
+	}
+	return 0
+}

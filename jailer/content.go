@@ -1,0 +1,149 @@
+package jailer
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/dustin/go-humanize"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sync/errgroup"
+)
+
+// offence is a finding about content, before waivers have had their say.
+type offence struct {
+	Finding
+	edit *edit // nil when it is about the commit itself
+	by   object.ID
+}
+
+// checkContent judges each new commit and each file that it changes, in parallel.
+func (t *trial) checkContent(ctx context.Context, w *work) error {
+	var mu sync.Mutex
+	var offences []offence
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	check := func(c *commit, e *edit, find func() ([]Finding, error)) {
+		group.Go(func() error {
+			if err := groupCtx.Err(); err != nil {
+				return err
+			}
+			findings, err := find()
+			mu.Lock()
+			defer mu.Unlock()
+			for _, f := range findings {
+				f.Commit, f.order = cmp.Or(f.Commit, commitName(c.id)), max(f.order, c.order)
+				offences = append(offences, offence{f, e, c.id})
+			}
+			return err
+		})
+	}
+	for _, c := range w.commits {
+		if t.clean[c.id] {
+			continue
+		}
+		if !c.id.IsZero() && !c.ours {
+			check(c, nil, func() ([]Finding, error) { return t.checkCommit(groupCtx, c.id) })
+		}
+		for i, e := range c.edits {
+			if e.To.Exists() {
+				check(c, &c.edits[i], func() ([]Finding, error) { return t.checkFile(groupCtx, e) })
+			}
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return t.reportOffences(ctx, w, offences)
+}
+
+func (t *trial) reportOffences(ctx context.Context, w *work, offences []offence) error {
+	for _, c := range w.commits {
+		t.clean[c.id] = !c.id.IsZero()
+	}
+	for _, o := range offences {
+		t.clean[o.by] = false // another ref may have other waivers
+		covered, err := w.waivers(ctx, waivable{name: o.Rule})
+		if err != nil {
+			return err
+		}
+		if !covered.commits[o.by] && (o.edit == nil || !covered.transitions[o.edit.transition()]) {
+			t.report.add(o.Finding)
+		}
+	}
+	return nil
+}
+
+func (t *trial) checkCommit(ctx context.Context, id object.ID) ([]Finding, error) {
+	raw, err := object.ReadAs(t.Objects, id, object.KindCommit)
+	if err != nil {
+		return nil, err
+	}
+	findings, err := secretsInObject(ctx, "commit", raw, "Reword the commit (git commit --amend, or git rebase -i)")
+	if !t.policy.RequireSigned {
+		return findings, err
+	}
+	key, unsigned := object.SignedBy(raw)
+	if unsigned == nil && !slices.ContainsFunc(t.Pusher.Keys, func(own ssh.PublicKey) bool { return bytes.Equal(own.Marshal(), key.Marshal()) }) {
+		unsigned = fmt.Errorf("it is signed by %s, which is not a key of %s", ssh.FingerprintSHA256(key), t.Pusher.Name)
+	}
+	if unsigned != nil {
+		findings = append(findings, Finding{Rule: ruleUnsigned, Message: fmt.Sprintf("The policy requires signed commits, and %v. "+
+			"Set gpg.format to ssh and user.signingKey to your key, then run: git rebase --force-rebase --gpg-sign origin/%s", unsigned, t.At.Trunk())})
+	}
+	return findings, err
+}
+
+const rewriteHistory = "from this commit (git commit --amend, or git rebase -i); a later commit that removes it is not enough"
+
+func (t *trial) checkFile(ctx context.Context, e edit) (findings []Finding, err error) {
+	if !slices.ContainsFunc(e.From, object.Node.Exists) {
+		if findings, err = secretsInPath(ctx, e.Path); err != nil {
+			return nil, err
+		}
+	}
+	if insideGitDir(e.Path) {
+		findings = append(findings, e.finding(ruleMalformed, "A checkout would write this path into its .git folder. Remove it "+rewriteHistory+"."))
+	}
+	size, err := t.sizeOf(e.To)
+	unchanged := slices.ContainsFunc(e.From, func(old object.Node) bool { return old.HasBlob() && old.ID == e.To.ID })
+	moved := e.twin != "" && !t.policy.AllowsSecretsIn(e.twin)
+	switch {
+	case err != nil || !e.To.HasBlob() || unchanged || moved:
+		return findings, err
+	case size > t.policy.MaxFileSize && e.twin == "":
+		return append(findings, e.finding(ruleFileSize, fmt.Sprintf("The file has %s bytes, past the policy's max_file_size of %s. Remove it %s.",
+			humanize.Comma(size), humanize.Comma(t.policy.MaxFileSize), rewriteHistory))), nil
+	case t.policy.AllowsSecretsIn(e.Path):
+		return findings, nil
+	}
+	inContent, err := t.secretsInFile(ctx, e, size)
+	return append(findings, inContent...), err
+}
+
+func (t *trial) sizeOf(node object.Node) (int64, error) {
+	if !node.HasBlob() {
+		return 0, nil
+	}
+	kind, size, err := t.Objects.Stat(node.ID)
+	if err == nil && kind != object.KindBlob {
+		err = object.WrongKind(node.ID, kind, object.KindBlob)
+	}
+	return size, err
+}
+
+// insideGitDir backs up git's own check, which sees only trees that are in the pack.
+func insideGitDir(path string) bool {
+	for name := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
+		if name == ".." || strings.EqualFold(strings.TrimRight(name, ". "), ".git") || strings.EqualFold(name, "git~1") {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,169 @@
+// Package jailer decides what may enter a repository, and is the only package that lets it in.
+//
+// [Jailer.Judge] looks at a push in its quarantine and returns a [Judgement] with every finding.
+// [Jailer.Commit] takes only a Judgement that promotes. [Jailer.Stop] records any other, and
+// keeps a held push aside until a maintainer decides it. An error while judging is a refusal.
+package jailer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/internal/secrets"
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+)
+
+const maxJudgingTime = 10 * time.Minute
+
+var errTooSlow = fault.New(fault.Limit, "judging took longer than the limit of %v", maxJudgingTime).Hint("send the work in smaller parts")
+
+// Jailer guards one repository. It is safe for concurrent use.
+type Jailer struct {
+	repo   *refs.Repo
+	latest atomic.Pointer[trunkPolicy]
+	docket *docket
+}
+
+// New loads the repository's held pushes.
+func New(repo *refs.Repo) (*Jailer, error) {
+	docket, err := openDocket(repo)
+	return &Jailer{repo: repo, docket: docket}, err
+}
+
+// Pusher is an actor with what the rules need to know of them.
+type Pusher struct {
+	refs.Actor
+	Maintainer bool            // a human maintainer of this repository, in person
+	Keys       []ssh.PublicKey // that may sign their commits
+}
+
+// Push is everything that would enter together.
+type Push struct {
+	At      *refs.Snapshot
+	Objects *refs.Quarantine
+	Pusher  Pusher
+	Updates []Update
+	// Texts are what the forge would store beside the updates, such as a title.
+	Texts []Text
+	// Trunk is set for an import, to the branch that is or becomes the trunk.
+	Trunk string
+}
+
+// Update is a ref update, and what is known of its Place.
+type Update struct {
+	refs.Update
+	ForeignOwner string // who owns the branch, if the pusher may not change it
+	Waivers      []Waiver
+}
+
+// Text is a user's text, and what to call it in a finding.
+type Text struct{ What, Value string }
+
+// Judgement is the verdict on a push, and the reasons.
+type Judgement struct {
+	Verdict  Verdict
+	Findings []Finding
+
+	push   Push
+	policy *trunkPolicy
+}
+
+// Protects reports whether a branch is the trunk or another protected one, and so no Place.
+func (j *Judgement) Protects(branch string) bool { return j.policy.protects(j.push, branch) }
+
+// Release lets a held push through, on a maintainer's word. It returns the rules that held it.
+func (j *Judgement) Release() (rules []string) {
+	if j.Verdict != Held {
+		return nil
+	}
+	j.Verdict = Promoted
+	for _, f := range j.Findings {
+		rules = append(rules, f.Rule)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(rules)))
+}
+
+// Judge applies every rule to a push. A push that cannot be judged gives an error.
+func (j *Jailer) Judge(ctx context.Context, push Push) (*Judgement, error) {
+	return j.try(ctx, push, (*trial).judgePush)
+}
+
+func (j *Jailer) try(ctx context.Context, push Push, judge func(*trial, context.Context) error) (*Judgement, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, maxJudgingTime, errTooSlow)
+	defer cancel()
+	rules, err := j.policyAt(push.At)
+	if err != nil {
+		return nil, err
+	}
+	t := newTrial(push, rules)
+	err = judge(t, ctx)
+	if broken, ok := errors.AsType[*object.MalformedError](err); ok {
+		t.malformed(broken.ID, broken.Problem)
+	} else if err != nil && ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	} else if err != nil {
+		return nil, err
+	}
+	verdict, findings := t.report.close()
+	return &Judgement{Verdict: verdict, Findings: findings, push: push, policy: t.policy}, nil
+}
+
+// Commit lets in what was judged. tx adds the entry's kind and actor, and any updates of hidden refs
+// that record it. [refs.ErrStale] means that the push must be judged again.
+func (j *Jailer) Commit(ctx context.Context, judged *Judgement, tx refs.Transaction) (refs.Entry, error) {
+	if judged.Verdict != Promoted {
+		return refs.Entry{}, fmt.Errorf("a %s push cannot be committed", judged.Verdict)
+	}
+	if at := slices.IndexFunc(tx.Updates, func(u refs.Update) bool { return !strings.HasPrefix(u.Ref, refs.Hidden) }); at >= 0 {
+		return refs.Entry{}, fmt.Errorf("the update of %s was not judged", tx.Updates[at].Ref)
+	}
+	tx.Updates = append(plain(judged.push.Updates), tx.Updates...)
+	tx.Objects, tx.Policy, tx.Trunk = judged.push.Objects, judged.policy.file.ID, cmp.Or(judged.push.Trunk, tx.Trunk)
+	for at := judged.push.At; ; {
+		trunk := refs.Heads + at.Trunk()
+		tx.Assumes = map[string]object.ID{trunk: at.Get(trunk)}
+		entry, err := j.repo.Commit(ctx, tx)
+		now := j.repo.Snapshot()
+		if !errors.Is(err, refs.ErrStale) || now.Get(trunk) == at.Get(trunk) {
+			return entry, err
+		}
+		// The verdict outlives a move of the trunk, unless that brought another policy.
+		if rules, policyErr := j.policyAt(now); policyErr != nil || rules.file != judged.policy.file || at.TrunkTip().IsZero() {
+			return entry, err
+		}
+		at = now
+	}
+}
+
+// Policy returns the trunk's policy.
+func (j *Jailer) Policy(at *refs.Snapshot) (*policy.Policy, error) {
+	rules, err := j.policyAt(at)
+	if err != nil {
+		return nil, err
+	}
+	if rules.mistakes != nil {
+		return nil, fault.New(fault.Invalid, "the trunk's %s is invalid: %v", policy.Path, rules.mistakes).Hint(fixTrunkPolicy)
+	}
+	return rules.Policy, nil
+}
+
+// Mask replaces each credential in a text, so that it can be shown or stored.
+func Mask(text string) string { return string(secrets.Mask([]byte(text))) }
+
+func plain(updates []Update) []refs.Update {
+	out := make([]refs.Update, len(updates))
+	for i, u := range updates {
+		out[i] = u.Update
+	}
+	return out
+}

@@ -1,0 +1,69 @@
+package jailer
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs"
+)
+
+const pushToAPlace = "Push to a Place of your own instead: git push origin HEAD:my-change"
+
+// checkRef applies the rules on who may move which ref.
+func (t *trial) checkRef(u Update, forced bool) error {
+	refuse := func(rule, message string) {
+		t.report.add(Finding{Rule: rule, Ref: u.Ref, Commit: commitName(u.New), Message: message})
+	}
+	branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
+	switch {
+	case !t.checkNamespace(u):
+	case strings.HasPrefix(u.Ref, refs.Tags) && !t.Pusher.Maintainer:
+		refuse(ruleOwnership, "Only a maintainer may change a tag. Push without --tags or --follow-tags.")
+	case strings.HasPrefix(u.Ref, refs.Notes) && forced:
+		refuse(ruleOwnership, "Notes only move forward. Fetch them, run `git notes merge`, and push again.")
+	case isBranch && t.policy.protects(t.Push, branch):
+		why, err := t.whyProtected(u, branch, forced)
+		if why != "" {
+			refuse(ruleProtected, why)
+		}
+		return err
+	case isBranch && u.ForeignOwner != "":
+		refuse(ruleOwnership, fmt.Sprintf("The Place %s belongs to %s. %s", branch, u.ForeignOwner, pushToAPlace))
+	}
+	return nil
+}
+
+func (t *trial) checkNamespace(u Update) bool {
+	for _, space := range []string{refs.Heads, refs.Tags, refs.Notes} {
+		if strings.HasPrefix(u.Ref, space) {
+			return true
+		}
+	}
+	t.report.add(Finding{Rule: ruleOwnership, Ref: u.Ref, Commit: commitName(u.New), Message: "Only branches, tags and notes can be pushed. " +
+		"Name what to push, for example: git push origin 'refs/heads/*:refs/heads/*'"})
+	return false
+}
+
+func (t *trial) whyProtected(u Update, branch string, forced bool) (string, error) {
+	trunk := t.At.Trunk()
+	switch {
+	case !t.Pusher.Maintainer:
+		return fmt.Sprintf("%s is protected. %s", branch, pushToAPlace), nil
+	case branch != trunk && !t.policy.Protects(branch):
+		if u.Old.IsZero() {
+			return fmt.Sprintf("%s could be taken for the trunk, %s. Choose another name.", branch, trunk), nil
+		}
+		return "", nil // an import brought it, and a maintainer must be able to clear it away
+	case u.New.IsZero():
+		return branch + " is protected, so nobody may delete it. Take it out of the policy's protected list first, unless it is the trunk.", nil
+	case forced:
+		return branch + " is protected, so it only moves forward. Fetch it, merge or rebase, and push without --force.", nil
+	case t.policy.DirectPush:
+		return "", nil
+	}
+	// What is on the trunk has been promoted, so a release branch can still be cut from it.
+	if reviewed, err := t.Objects.History().Reaches(t.At.TrunkTip(), u.New); reviewed || err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%s is protected, and the policy turns direct_push off. %s", branch, pushToAPlace), nil
+}

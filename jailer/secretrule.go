@@ -1,0 +1,185 @@
+package jailer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/bailey-forge/bailey/jailer/internal/secrets"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const (
+	// scanWindow is the most of a file that is held at once.
+	scanWindow = 16 << 20
+	// scanMargin is more than the longest secret, so none is cut in two by the edge of what is scanned.
+	scanMargin = 16 << 10
+)
+
+// secretIn gives at most one finding for a short text.
+func secretIn(ctx context.Context, value []byte, what, next string) ([]Finding, error) {
+	matches, err := secrets.Scan(ctx, "", value)
+	if len(matches) == 0 {
+		return nil, err
+	}
+	return []Finding{{Rule: ruleSecret, Line: matches[0].Line, Message: fmt.Sprintf("The %s holds a credential (%s). %s.", what, matches[0].Kind, next)}}, err
+}
+
+func (t *trial) checkTexts(ctx context.Context) error {
+	for _, text := range t.Texts {
+		findings, err := secretIn(ctx, []byte(text.Value), text.What, "Take it out and try again")
+		if err != nil {
+			return err
+		}
+		t.reportAll(findings, "", object.ID{})
+	}
+	return nil
+}
+
+func (t *trial) checkName(ctx context.Context, u Update) error {
+	findings, err := secretIn(ctx, []byte(u.Ref), "ref's name", "Push under another name")
+	t.reportAll(findings, u.Ref, u.New)
+	return err
+}
+
+func (t *trial) checkTags(ctx context.Context, ref string, tags []object.ID) error {
+	for _, id := range tags {
+		raw, err := object.ReadAs(t.Objects, id, object.KindTag)
+		if err != nil {
+			return err
+		}
+		findings, err := secretsInObject(ctx, "tag", raw, "Make the tag again without it (git tag -f)")
+		if err != nil {
+			return err
+		}
+		t.reportAll(findings, ref, id)
+	}
+	return nil
+}
+
+func (t *trial) reportAll(findings []Finding, ref string, commit object.ID) {
+	for _, f := range findings {
+		f.Ref, f.Commit = ref, commitName(commit)
+		t.report.add(f)
+	}
+}
+
+func secretsInPath(ctx context.Context, path string) ([]Finding, error) {
+	findings, err := secretIn(ctx, []byte(path), "path", "Rename the file "+rewriteHistory)
+	for i := range findings {
+		findings[i].Path, findings[i].Line = path, 0
+	}
+	return findings, err
+}
+
+// secretsInObject looks at a commit's or tag's message, and at the headers that are not hashes.
+func secretsInObject(ctx context.Context, kind string, raw []byte, next string) ([]Finding, error) {
+	headers, message, _ := bytes.Cut(raw, []byte("\n\n"))
+	var written []byte
+	for line := range bytes.Lines(headers) {
+		if _, value, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" ")); new(object.ID).UnmarshalText(value) != nil {
+			written = append(written, line...)
+		}
+	}
+	inMessage, err := secretIn(ctx, message, kind+" message", next)
+	inHeaders, headerErr := secretIn(ctx, written, kind+"'s author or another header", next)
+	return append(inMessage, inHeaders...), errors.Join(err, headerErr)
+}
+
+// secretsInFile reports the credentials that an edit adds. One that the file already held is not new.
+func (t *trial) secretsInFile(ctx context.Context, e edit, size int64) ([]Finding, error) {
+	if size > scanWindow {
+		return t.secretsInStream(ctx, e)
+	}
+	content, err := object.ReadAs(t.Objects, e.To.ID, object.KindBlob)
+	if err != nil {
+		return nil, err
+	}
+	var earlier [][]byte
+	for _, old := range e.From {
+		if size, err := t.sizeOf(old); err != nil {
+			return nil, err
+		} else if size == 0 || size > scanWindow {
+			continue
+		}
+		version, err := object.ReadAs(t.Objects, old.ID, object.KindBlob)
+		if err != nil {
+			return nil, err
+		}
+		earlier = append(earlier, version)
+	}
+	start, end := 0, len(content)
+	if len(earlier) > 0 {
+		start, end = changedPart(earlier[0], content)
+	}
+	return scanPart(ctx, e, content[start:end], bytes.Count(content[:start], []byte("\n")), earlier)
+}
+
+// changedPart leaves out the whole lines at the start and end of a text that did not change, but for a margin.
+func changedPart(before, after []byte) (start, end int) {
+	if object.IsBinary(after) {
+		return 0, len(after) // UTF-16 cannot be read from the middle
+	}
+	shared, head, tail := min(len(before), len(after)), 0, 0
+	for head < shared && before[head] == after[head] {
+		head++
+	}
+	for tail < shared-head && before[len(before)-1-tail] == after[len(after)-1-tail] {
+		tail++
+	}
+	start, end = max(head-scanMargin, 0), min(len(after)-tail+scanMargin, len(after))
+	rest, _, _ := bytes.Cut(after[end:], []byte("\n"))
+	return bytes.LastIndexByte(after[:start], '\n') + 1, end + len(rest)
+}
+
+func (t *trial) secretsInStream(ctx context.Context, e edit) ([]Finding, error) {
+	content, err := t.Objects.Open(e.To.ID)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	window := make([]byte, scanWindow)
+	for kept, linesBefore := 0, 0; ; kept = copy(window, window[scanWindow-scanMargin:]) {
+		n, err := io.ReadFull(content, window[kept:])
+		if err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {
+			return nil, err
+		}
+		if findings, scanErr := scanPart(ctx, e, window[:kept+n], linesBefore, nil); len(findings) > 0 || scanErr != nil || err != nil {
+			return findings, scanErr
+		}
+		linesBefore += bytes.Count(window[:scanWindow-scanMargin], []byte("\n"))
+	}
+}
+
+func scanPart(ctx context.Context, e edit, part []byte, linesBefore int, earlier [][]byte) (findings []Finding, err error) {
+	matches, err := secrets.Scan(ctx, e.Path, part)
+	for _, m := range matches {
+		if m.End > m.Start && anyContains(earlier, part[m.Start:m.End]) {
+			continue
+		}
+		f := e.finding(ruleSecret, fmt.Sprintf("This looks like a credential (%s). Remove it %s. "+
+			"If it is harmless, a maintainer can add the path to secrets.allow_paths.", m.Kind, rewriteHistory))
+		f.Line = linesBefore + m.Line
+		findings = append(findings, f)
+	}
+	if last := len(matches) - 1; len(findings) == 0 && len(matches) == secrets.MaxMatches && err == nil {
+		// Old credentials filled the scanner's list, and a new one may stand behind them.
+		end := max(matches[last].End, 1)
+		if object.IsBinary(part) {
+			return scanPart(ctx, e, part, linesBefore, nil)
+		}
+		return scanPart(ctx, e, part[end:], linesBefore+bytes.Count(part[:end], []byte("\n")), earlier)
+	}
+	return findings, err
+}
+
+func anyContains(texts [][]byte, part []byte) bool {
+	for _, text := range texts {
+		if bytes.Contains(text, part) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,90 @@
+package places
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+// Draft describes a Place to open without a push.
+type Draft struct {
+	Name, Title string
+	From        string // a revision; the trunk if empty
+	Owner       string // the caller if empty
+}
+
+// Create opens a Place at a commit that the repository already has.
+func (b *Book) Create(ctx context.Context, by Caller, draft Draft) (Place, error) {
+	return retry(func() (Place, error) {
+		at := b.repo.Snapshot()
+		if draft.From == "" && at.TrunkTip().IsZero() {
+			return Place{}, fault.New(fault.Conflict, "the repository has no trunk to start from").
+				Hint("a maintainer must push one first: git push origin %s", at.Trunk())
+		}
+		head, err := b.repo.Resolve(ctx, at, cmp.Or(draft.From, "HEAD"))
+		if err != nil {
+			return Place{}, err
+		}
+		if rules, err := b.jail.Policy(at); err == nil && (draft.Name == at.Trunk() || rules.Protects(draft.Name)) {
+			return Place{}, fault.New(fault.Denied, "%s is a protected branch, which cannot be a Place", draft.Name).Hint("choose another name")
+		}
+		return b.applyOne(ctx, move{kind: KindOpen, by: by, owner: draft.Owner, Push: Push{Title: draft.Title}},
+			refs.Update{Ref: refs.Heads + draft.Name, New: head})
+	})
+}
+
+// Discard closes a Place and frees its name. It stays whole under its hidden ref.
+func (b *Book) Discard(ctx context.Context, by Caller, name, reason string) (Place, error) {
+	return retry(func() (Place, error) {
+		p, err := b.Find(name)
+		if err = cmp.Or(err, mustBeOpen(p)); err != nil {
+			return Place{}, err
+		}
+		return b.applyOne(ctx, move{kind: KindDiscard, by: by, reason: reason}, refs.Update{Ref: refs.Heads + p.Name, Old: p.Head})
+	})
+}
+
+// Restore opens a discarded Place again.
+func (b *Book) Restore(ctx context.Context, by Caller, name string) (Place, error) {
+	return retry(func() (Place, error) {
+		p, err := b.Find(name)
+		switch {
+		case err != nil:
+			return Place{}, err
+		case p.State == Open:
+			return Place{}, fault.New(fault.Conflict, "the Place %s is already open", p.Name).
+				Hint("to restore an earlier Place of that name, discard this one and give the other's ID")
+		case p.State == Promoted:
+			return Place{}, mustBeOpen(p)
+		}
+		return b.applyOne(ctx, move{kind: KindRestore, by: by, restoring: &p}, refs.Update{Ref: refs.Heads + p.Name, New: p.Head})
+	})
+}
+
+func (b *Book) applyOne(ctx context.Context, m move, u refs.Update) (Place, error) {
+	m.Updates, m.Objects = []refs.Update{u}, b.repo.NewQuarantine()
+	defer m.Objects.Close()
+	outcome, err := b.apply(ctx, m)
+	if err != nil || len(outcome.Places) == 0 {
+		return Place{}, err
+	}
+	return outcome.Places[0], nil
+}
+
+// Release promotes a held push as if its pusher sent it now, with a maintainer's consent to what held it.
+func (b *Book) Release(ctx context.Context, maintainer refs.Actor, id string) (jailer.Record, error) {
+	return b.jail.Decide(id, maintainer.Name, func(held jailer.Record, objects *refs.Quarantine) error {
+		pusher, err := b.directory(ctx, held.Actor)
+		if err != nil {
+			return err
+		}
+		push := Push{Updates: held.Updates, Objects: objects, Title: held.Title}
+		_, err = retry(func() (Outcome, error) {
+			return b.apply(ctx, move{Push: push, kind: KindRelease, by: pusher, held: &held, releaser: maintainer})
+		})
+		return err
+	})
+}

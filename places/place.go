@@ -1,0 +1,146 @@
+// Package places gives each branch an owner and a history, and lands it on the trunk.
+//
+// A Place is a chain of signed operations under a hidden ref. Each operation carries the Place as
+// it stands afterwards, so the tip alone says who owns a branch. An operation that brings a
+// revision has its head as a parent, which keeps every revision readable after a force-push.
+package places
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const (
+	refPrefix        = refs.Hidden + "places/"
+	operationVersion = 1
+)
+
+// State is where a Place is in its life.
+type State string
+
+// The states of a Place.
+const (
+	Open      State = "open"
+	Promoted  State = "promoted"
+	Discarded State = "discarded"
+)
+
+// Place is a branch with an owner.
+type Place struct {
+	ID       string    `json:"id"`
+	Name     string    `json:"name"`
+	Title    string    `json:"title"`
+	Owner    string    `json:"owner"`
+	State    State     `json:"state"`
+	Head     object.ID `json:"head"`
+	Base     object.ID `json:"base,omitzero"` // the merge base with the trunk, as of the latest revision
+	Revision int       `json:"revision"`
+	Created  time.Time `json:"created"`
+	Updated  time.Time `json:"updated"`
+
+	Authors []string        `json:"authors,omitempty"`  // everyone who has pushed to it
+	ByAgent bool            `json:"by_agent,omitempty"` // one of them was an agent or a run
+	Waivers []jailer.Waiver `json:"waivers,omitempty"`
+
+	ClosedBy string    `json:"closed_by,omitempty"`
+	Reason   string    `json:"reason,omitempty"` // for a discard
+	Commit   object.ID `json:"commit,omitzero"`  // that promoted it
+
+	tip object.ID // of its chain
+}
+
+// The kinds of operation, and of the ledger entries that carry them.
+const (
+	KindPush    = "push"
+	KindImport  = "import"
+	KindOpen    = "open"
+	KindPromote = "promote"
+	KindDiscard = "discard"
+	KindRestore = "restore"
+	KindRelease = "release" // a maintainer promoted a held push
+)
+
+// operation is one link in a Place's chain.
+type operation struct {
+	Version  int        `json:"version"`
+	Repo     object.ID  `json:"repo"`
+	Previous object.ID  `json:"previous,omitzero"`
+	Kind     string     `json:"kind"`
+	Actor    refs.Actor `json:"actor"`
+	Push     string     `json:"push,omitempty"`
+	Revises  bool       `json:"revises,omitempty"` // it brings a new head
+	Place    Place      `json:"place"`
+}
+
+// Revision is one head that a Place has had.
+type Revision struct {
+	Number     int
+	Head, Base object.ID
+	Actor      refs.Actor
+	Push       string
+	Time       time.Time
+}
+
+// Caller is an actor at work in one repository.
+type Caller struct {
+	jailer.Pusher
+	Signer    refs.Signer
+	MayRevise func(context.Context, Place) (bool, error)
+}
+
+// Directory says how any actor stands in the repository now.
+type Directory func(ctx context.Context, actor refs.Actor) (Caller, error)
+
+// record signs the operation that leaves the Place as p, and returns the update of its ref.
+func (p *Place) record(at *refs.Snapshot, objects *refs.Quarantine, by Caller, op operation) (refs.Update, error) {
+	p.Updated = time.Now().UTC()
+	op.Version, op.Repo, op.Previous, op.Actor, op.Place = operationVersion, at.RepoID(), p.tip, by.Actor, *p
+	message, err := refs.RecordMessage("Place "+p.Name+": "+op.Kind, op)
+	if err != nil {
+		return refs.Update{}, err
+	}
+	commit := object.Commit{Tree: object.EmptyTree, Parents: []object.ID{p.tip}, Message: message}
+	if op.Revises {
+		commit.Parents = append(commit.Parents, p.Head)
+	}
+	p.tip, err = objects.PutCommit(by.Signer, commit)
+	return refs.Update{Ref: refPrefix + p.ID, Old: op.Previous, New: p.tip}, err
+}
+
+func readOperation(src object.Source, id object.ID) (op operation, err error) {
+	err = refs.ReadRecord(src, id, operationVersion, &op)
+	op.Place.tip = id
+	return op, err
+}
+
+// operations lists a Place's chain, newest first.
+func (b *Book) operations(p Place) iter.Seq2[operation, error] {
+	return func(yield func(operation, error) bool) {
+		for id := p.tip; !id.IsZero(); {
+			op, err := readOperation(b.repo, id)
+			if !yield(op, err) || err != nil {
+				return
+			}
+			id = op.Previous
+		}
+	}
+}
+
+// Revisions lists the heads that a Place has had, newest first.
+func (b *Book) Revisions(p Place) ([]Revision, error) {
+	var revisions []Revision
+	for op, err := range b.operations(p) {
+		if err != nil {
+			return nil, err
+		}
+		if then := op.Place; op.Revises {
+			revisions = append(revisions, Revision{then.Revision, then.Head, then.Base, op.Actor, op.Push, then.Updated})
+		}
+	}
+	return revisions, nil
+}

@@ -1,0 +1,215 @@
+package places
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+// Push is ref updates that enter together, or not at all.
+type Push struct {
+	Updates []refs.Update
+	Objects *refs.Quarantine
+	Title   string // for the Places that it opens or revises
+}
+
+// Outcome is what became of a push.
+type Outcome struct {
+	ID       string // empty if the push changed nothing
+	Verdict  jailer.Verdict
+	Findings []jailer.Finding
+	Places   []Place // that it opened, revised or discarded
+	Imported bool
+}
+
+// move is a push, or a command that works like one.
+type move struct {
+	Push
+	kind string
+	by   Caller
+
+	owner     string         // of a Place that it opens, if not the caller
+	reason    string         // for a Place that it discards
+	restoring *Place         // in place of opening a new one
+	held      *jailer.Record // that it releases,
+	releaser  refs.Actor     // and who does
+}
+
+// Push has the Jailer judge a push. If it is promoted, each branch in it opens, revises or discards a Place.
+// A push that is held or discarded is no error: the Outcome says so.
+func (b *Book) Push(ctx context.Context, by Caller, push Push) (Outcome, error) {
+	push.Updates = slices.DeleteFunc(slices.Clone(push.Updates), func(u refs.Update) bool { return u.Old == u.New })
+	if len(push.Updates) == 0 {
+		return Outcome{Verdict: jailer.Promoted}, nil
+	}
+	return retry(func() (Outcome, error) { return b.apply(ctx, move{Push: push, kind: KindPush, by: by}) })
+}
+
+// IsImport reports whether these updates would be an import, which the rules about content skip.
+func (b *Book) IsImport(by Caller, updates []refs.Update) bool {
+	return importedTrunk(b.repo.Snapshot(), by, updates) != ""
+}
+
+// importedTrunk names the trunk if this is a maintainer's push into a repository with no branches,
+// or the one that first brings the trunk.
+func importedTrunk(at *refs.Snapshot, by Caller, updates []refs.Update) string {
+	if !by.Maintainer || !at.TrunkTip().IsZero() {
+		return ""
+	}
+	var branches []string
+	for _, u := range updates {
+		if branch, ok := strings.CutPrefix(u.Ref, refs.Heads); ok && !u.New.IsZero() {
+			branches = append(branches, branch)
+		}
+	}
+	switch {
+	case slices.Contains(branches, at.Trunk()):
+		return at.Trunk()
+	case slices.Contains(branches, "master") && !at.TrunkChosen():
+		return "master"
+	case len(branches) == 0:
+		return ""
+	}
+	for range at.Under(refs.Heads) {
+		return ""
+	}
+	if at.TrunkChosen() {
+		return at.Trunk()
+	}
+	return branches[0]
+}
+
+// apply makes one attempt.
+func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
+	current := map[string]Place{}
+	at, err := b.read(func() {
+		for _, u := range m.Updates {
+			if branch, ok := strings.CutPrefix(u.Ref, refs.Heads); ok && b.open[branch] != nil {
+				current[u.Ref] = *b.open[branch]
+			}
+		}
+	})
+	if err != nil {
+		return Outcome{}, err
+	}
+	push, err := m.prepare(ctx, at, current)
+	if err != nil {
+		return Outcome{}, err
+	}
+	judged, err := b.jail.Judge(ctx, push)
+	if err != nil {
+		return Outcome{}, err
+	}
+	tx := refs.Transaction{Kind: m.kind, Actor: m.by.Actor}
+	var released []string
+	switch {
+	case m.held != nil:
+		tx.Push, tx.Actor, released = m.held.ID, m.releaser, judged.Release()
+	case m.kind == KindPush:
+		tx.Push = refs.NewID()
+	}
+	if judged.Verdict != jailer.Promoted {
+		return b.stop(m, judged)
+	}
+	if push.Trunk != "" {
+		tx.Kind = KindImport
+	}
+	outcome := Outcome{ID: tx.Push, Verdict: jailer.Promoted, Imported: push.Trunk != ""}
+	r := recorder{move: m, push: push, id: tx.Push, released: released}
+	for _, u := range m.Updates {
+		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
+		p, isPlace := current[u.Ref]
+		if !isBranch || (!isPlace && (u.New.IsZero() || judged.Protects(branch))) {
+			continue
+		}
+		update, err := r.record(&p, u)
+		if err != nil {
+			return Outcome{}, err
+		}
+		tx.Updates, outcome.Places = append(tx.Updates, update), append(outcome.Places, p)
+	}
+	_, err = b.jail.Commit(ctx, judged, tx)
+	return outcome, err
+}
+
+func (b *Book) stop(m move, judged *jailer.Judgement) (Outcome, error) {
+	if m.kind != KindPush {
+		return Outcome{}, refusal("the Jailer refuses this", judged.Findings)
+	}
+	record, err := b.jail.Stop(judged, m.Title)
+	return Outcome{ID: record.ID, Verdict: judged.Verdict, Findings: judged.Findings}, err
+}
+
+func refusal(cause string, findings []jailer.Finding) *fault.Error {
+	var lines strings.Builder
+	for _, f := range findings {
+		lines.WriteString("\n" + f.String())
+	}
+	return fault.New(fault.Denied, "%s:%s", cause, lines.String())
+}
+
+// prepare checks that the updates fit the refs as they are, and gathers what the Jailer must know.
+func (m *move) prepare(ctx context.Context, at *refs.Snapshot, current map[string]Place) (push jailer.Push, err error) {
+	if err := m.checkUpdates(at); err != nil {
+		return push, err
+	}
+	push = jailer.Push{At: at, Objects: m.Objects, Pusher: m.by.Pusher, Texts: []jailer.Text{{What: "title", Value: m.Title}, {What: "reason", Value: m.reason}}}
+	if m.kind == KindPush {
+		push.Trunk = importedTrunk(at, m.by, m.Updates)
+	}
+	if err := checkLengths(push.Texts); err != nil {
+		return push, err
+	}
+	for _, u := range m.Updates {
+		update := jailer.Update{Update: u}
+		p, isPlace := current[u.Ref]
+		if m.restoring != nil {
+			p, isPlace = *m.restoring, true
+		}
+		switch {
+		case isPlace:
+			update.Waivers = p.Waivers
+			if allowed, err := m.by.MayRevise(ctx, p); err != nil {
+				return push, err
+			} else if !allowed {
+				update.ForeignOwner = p.Owner
+			}
+		case !u.Old.IsZero() && !m.by.Maintainer:
+			update.ForeignOwner = "the maintainers" // a branch that the policy once protected
+		}
+		push.Updates = append(push.Updates, update)
+	}
+	return push, nil
+}
+
+func (m *move) checkUpdates(at *refs.Snapshot) error {
+	seen := map[string]bool{}
+	for _, u := range m.Updates {
+		if err := refs.CheckName(u.Ref); err != nil {
+			return err
+		}
+		if seen[u.Ref] {
+			return fault.New(fault.Invalid, "the push updates %s twice", u.Ref).Hint("name each ref once")
+		}
+		seen[u.Ref] = true
+		now := at.Get(u.Ref)
+		switch {
+		case now == u.Old || strings.HasPrefix(u.Ref, refs.Hidden): // which the Jailer refuses
+		case m.held != nil:
+			return fault.New(fault.Conflict, "%s has moved since the push was held", u.Ref).
+				Hint("discard it with `push discard REPO %s`; %s can then fetch and push again", m.held.ID, m.held.Actor.Name)
+		case m.kind == KindDiscard:
+			return refs.ErrStale
+		case m.kind != KindPush:
+			return fault.New(fault.Conflict, "the branch %s already exists", strings.TrimPrefix(u.Ref, refs.Heads)).
+				Hint("choose another name, or discard the Place that has it")
+		default:
+			return fault.New(fault.Conflict, "%s moved while you were pushing", u.Ref).Hint("fetch, then push again")
+		}
+	}
+	return at.CheckRoom(m.Updates)
+}

@@ -1,0 +1,124 @@
+package places
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const (
+	maxTextBytes  = 4096
+	maxTitleRunes = 200
+	maxWaivers    = 32
+)
+
+// recorder writes what a promoted move does to each Place.
+type recorder struct {
+	move
+	push     jailer.Push
+	id       string
+	released []string
+}
+
+// record changes p, which is zero if the branch is no Place yet.
+func (r *recorder) record(p *Place, u refs.Update) (refs.Update, error) {
+	op := operation{Kind: KindPush, Push: r.id}
+	switch {
+	case r.restoring != nil:
+		*p, op.Kind = *r.restoring, KindRestore
+		p.State, p.ClosedBy, p.Reason = Open, "", ""
+	case u.New.IsZero():
+		op.Kind, p.State, p.ClosedBy, p.Reason = KindDiscard, Discarded, r.by.Name, r.reason
+	default:
+		if p.ID == "" {
+			name := strings.TrimPrefix(u.Ref, refs.Heads)
+			op.Kind = KindOpen
+			*p = Place{ID: refs.NewID(), Name: name, Title: name, Owner: cmp.Or(r.owner, r.by.Name), State: Open, Created: time.Now().UTC()}
+		}
+		op.Revises = true
+		if err := r.revise(p, u); err != nil {
+			return refs.Update{}, err
+		}
+	}
+	return p.record(r.push.At, r.Objects, r.by, op)
+}
+
+func (r *recorder) revise(p *Place, u refs.Update) (err error) {
+	trunk := r.trunk()
+	if p.Base, err = r.Objects.History().MergeBase(u.New, trunk); err != nil {
+		return err
+	}
+	p.Head, p.Revision, p.ByAgent = u.New, p.Revision+1, p.ByAgent || !r.by.Human()
+	if !slices.Contains(p.Authors, r.by.Name) {
+		p.Authors = append(slices.Clip(p.Authors), r.by.Name)
+	}
+	waiver := jailer.Waiver{Trunk: trunk, Old: u.Old, New: u.New, Released: r.released, Imported: r.push.Trunk != ""}
+	if r.by.Maintainer {
+		waiver.Maintainer = r.by.Name
+	}
+	p.waive(waiver)
+	title := r.Title
+	if title == "" && p.Title == p.Name {
+		title, err = r.firstSubject(u.New, trunk)
+	}
+	p.Title = cmp.Or(asTitle(title), p.Title)
+	return err
+}
+
+// trunk is where the trunk is once the move is done.
+func (r *recorder) trunk() object.ID {
+	for _, u := range r.Updates {
+		if u.Ref == refs.Heads+r.push.Trunk {
+			return u.New
+		}
+	}
+	return r.push.At.TrunkTip()
+}
+
+func (r *recorder) firstSubject(head, trunk object.ID) (string, error) {
+	commits, err := r.Objects.History().Range(head, trunk)
+	if len(commits) == 0 {
+		return "", err
+	}
+	first, err := object.ReadCommit(r.Objects, commits[0])
+	return jailer.Mask(first.Subject()), err // nothing scanned it, if it was imported
+}
+
+func (p *Place) waive(w jailer.Waiver) {
+	if w.Maintainer == "" && len(w.Released) == 0 {
+		return
+	}
+	p.Waivers = slices.Clone(p.Waivers)
+	if last := len(p.Waivers) - 1; last >= 0 && onlyPushed(w) && onlyPushed(p.Waivers[last]) &&
+		p.Waivers[last].Maintainer == w.Maintainer && p.Waivers[last].New == w.Old {
+		w.Old, p.Waivers = p.Waivers[last].Old, p.Waivers[:last]
+	}
+	p.Waivers = append(p.Waivers, w)
+	p.Waivers = p.Waivers[max(len(p.Waivers)-maxWaivers, 0):]
+}
+
+func onlyPushed(w jailer.Waiver) bool { return !w.Imported && len(w.Released) == 0 }
+
+// asTitle makes one line of valid text, since a title becomes the subject of a commit.
+func asTitle(s string) string {
+	title := []rune(strings.Join(strings.Fields(strings.ReplaceAll(s, "\x00", " ")), " "))
+	if len(title) > maxTitleRunes {
+		title = append(title[:maxTitleRunes-1], '…')
+	}
+	return string(title)
+}
+
+func checkLengths(texts []jailer.Text) error {
+	for _, text := range texts {
+		if len(text.Value) > maxTextBytes {
+			return fault.New(fault.Limit, "the %s is longer than the limit of %d bytes", text.What, maxTextBytes).Hint("shorten it")
+		}
+	}
+	return nil
+}

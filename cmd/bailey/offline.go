@@ -1,0 +1,98 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/spf13/cobra"
+)
+
+// version is set when a release is linked.
+var version string
+
+func wantsJSON(cmd *cobra.Command) bool {
+	wanted, _ := cmd.Flags().GetBool("json")
+	return wanted
+}
+
+func show(cmd *cobra.Command, value any, plain string) error {
+	if wantsJSON(cmd) {
+		return json.NewEncoder(os.Stdout).Encode(value)
+	}
+	_, err := fmt.Println(text.Block(plain))
+	return err
+}
+
+func verifyCommand() *cobra.Command {
+	var keyFile string
+	cmd := &cobra.Command{
+		Use: "verify GIT_DIR --forge-key FILE", Short: "Check a clone against its signed ledger, offline", Args: cobra.ExactArgs(1),
+		Long: "Check a clone against its signed ledger, offline. First, in the clone:\n\n" +
+			"  git fetch origin '+refs/bailey/*:refs/bailey/*'\n  bailey forge key > forge.pub",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if keyFile == "" {
+				return fault.New(fault.Usage, "--forge-key is missing").Hint("save the output of `bailey forge key` in a file, and give that")
+			}
+			v, err := forge.Verify(cmd.Context(), args[0], keyFile)
+			if err != nil {
+				return err
+			}
+			return show(cmd, v, fmt.Sprintf("Verified %s (%s): %d ledger entries, and the refs agree with them.", v.Name, v.ID.Short(), v.Entries))
+		},
+	}
+	cmd.Flags().StringVar(&keyFile, "forge-key", "", "the `FILE` with the forge's public key")
+	return cmd
+}
+
+func policyCommand() *cobra.Command {
+	type mistake struct {
+		Line    int    `json:"line"`
+		Message string `json:"message"`
+	}
+	type verdict struct {
+		Valid    bool      `json:"valid"`
+		Mistakes []mistake `json:"mistakes"`
+	}
+	parent := &cobra.Command{Use: "policy", Short: "Work with policy files", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+		return fault.New(fault.Usage, "policy needs a command").Hint("try `bailey policy check FILE`")
+	}}
+	parent.AddCommand(&cobra.Command{
+		Use: "check FILE", Short: "Validate a policy file, offline", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			mistakes, err := forge.CheckPolicy(args[0])
+			if err != nil {
+				return err
+			}
+			out := verdict{Valid: len(mistakes) == 0, Mistakes: []mistake{}}
+			for _, m := range mistakes {
+				out.Mistakes = append(out.Mistakes, mistake(m))
+				fmt.Fprintf(os.Stderr, "%s:%d: %s\n", text.Line(args[0]), m.Line, m.Message)
+			}
+			if out.Valid {
+				return show(cmd, out, args[0]+" is a valid policy.")
+			}
+			return cmp.Or(show(cmd, out, fmt.Sprintf("%s is not a valid policy. The first mistake is on line %d.", args[0], mistakes[0].Line)), errShown)
+		},
+	})
+	return parent
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Name this build", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			build, _ := debug.ReadBuildInfo()
+			out := struct {
+				Version string `json:"version"`
+				Go      string `json:"go"`
+			}{cmp.Or(version, build.Main.Version), build.GoVersion}
+			return show(cmd, out, fmt.Sprintf("bailey %s, built with %s", out.Version, out.Go))
+		},
+	}
+}

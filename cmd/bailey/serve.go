@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// drainTime is how long work under way may go on after SIGTERM. A second signal ends it at once.
+const drainTime = 5 * time.Minute
+
+func serveCommand() *cobra.Command {
+	var config forge.Config
+	var level slog.Level
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Run a forge", Args: cobra.NoArgs,
+		Long: "Run a forge. Each flag also has a variable: --admin-key is BAILEY_ADMIN_KEY.",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flagsFromEnvironment(cmd.Flags()); err != nil {
+				return err
+			}
+			options := &slog.HandlerOptions{Level: level}
+			if config.Log = slog.New(slog.NewTextHandler(os.Stderr, options)); wantsJSON(cmd) {
+				config.Log = slog.New(slog.NewJSONHandler(os.Stderr, options))
+			}
+			return serve(cmd.Context(), config)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&config.Data, "data", "", "keep everything in `DIR` (default: your data directory)")
+	flags.StringVar(&config.SSH, "ssh", forge.DefaultSSH, "serve SSH on `ADDR`")
+	flags.StringVar(&config.HTTP, "http", forge.DefaultHTTP, "serve HTTP on `ADDR`")
+	flags.StringVar(&config.URL, "url", "", "the `PUBLIC_URL` at which users reach the forge")
+	flags.StringVar(&config.Admin, "admin", "", "on first start, the admin's `NAME` (default: yours)")
+	flags.StringVar(&config.AdminKey, "admin-key", "", "on first start, the admin's key `FILE.pub` (default: yours)")
+	flags.StringArrayVar(&config.Mounts, "mount", nil, "show the toolchain folder `DIR` to runs, read-only")
+	flags.TextVar(&level, "log-level", slog.LevelInfo, "log at `LEVEL`: debug, info, warn or error")
+	return cmd
+}
+
+func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "BAILEY_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		value := os.Getenv(name)
+		if flag.Changed || value == "" {
+			return
+		}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			err = errors.Join(err, list.Replace(filepath.SplitList(value)))
+		} else if bad := flag.Value.Set(value); bad != nil {
+			err = fault.New(fault.Usage, "%s: %v", name, bad).Hint("see `bailey serve --help`")
+		}
+	})
+	return err
+}
+
+func serve(ctx context.Context, config forge.Config) error {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	f, err := forge.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	fmt.Println(f.Welcome())
+	select {
+	case <-signals:
+	case err = <-f.Failed():
+	}
+	config.Log.Info("stopping once the work under way has finished")
+	ctx, cancel := context.WithTimeout(ctx, drainTime)
+	defer cancel()
+	go func() {
+		<-signals
+		cancel()
+	}()
+	return errors.Join(err, f.Shutdown(ctx))
+}

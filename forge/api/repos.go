@@ -1,0 +1,84 @@
+package api
+
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/refs"
+)
+
+// Repo is a repository, as it stands to the caller.
+type Repo struct {
+	Name    string    `json:"name"`
+	ID      string    `json:"id"` // the hash of its first ledger entry
+	Trunk   string    `json:"trunk"`
+	Head    string    `json:"head"` // of the trunk; empty until that exists
+	Public  bool      `json:"public"`
+	Role    string    `json:"role"` // what the caller may do
+	URL     string    `json:"url"`
+	Created time.Time `json:"created"`
+}
+
+// RepoDetail is the output of `repo show`.
+type RepoDetail struct {
+	Repo
+	Entries int     `json:"entries"` // in the ledger
+	Grants  []Grant `json:"grants"`  // shown to maintainers
+}
+
+// Grant is an actor's role on a repository.
+type Grant struct {
+	Actor string `json:"actor"`
+	Role  string `json:"role"`
+	// Effective is less than Role for an agent whose owner has less.
+	Effective string `json:"effective"`
+}
+
+// Signers is an allowed_signers file.
+type Signers struct {
+	AllowedSigners string `json:"allowed_signers"`
+}
+
+// Entry is one transaction in a ledger.
+type Entry struct {
+	Seq     int           `json:"seq"`
+	ID      string        `json:"id"`
+	Time    time.Time     `json:"time"`
+	Actor   string        `json:"actor"`
+	Owner   string        `json:"owner,omitempty"`
+	Key     string        `json:"key,omitempty"`
+	Run     string        `json:"run,omitempty"`
+	Kind    string        `json:"kind"`
+	Push    string        `json:"push,omitempty"`
+	Updates []refs.Update `json:"updates"`
+}
+
+// RepoCreate is the input of `repo create`.
+type RepoCreate struct {
+	Name   string `json:"name" arg:"NAME" help:"one or two segments, such as demo or team/demo"`
+	Trunk  string `json:"trunk" flag:"trunk" value:"BRANCH" help:"the default branch; the first push chooses if you do not"`
+	Public bool   `json:"public" flag:"public" help:"let everyone read it"`
+}
+
+// RepoDelete is the input of `repo delete`.
+type RepoDelete struct {
+	InRepo
+	Yes bool `json:"yes" flag:"yes" help:"confirm that its history and Places are to go for good"`
+}
+
+// RepoRevoke is the input of `repo revoke`.
+type RepoRevoke struct {
+	InRepo
+	Actor string `json:"actor" arg:"ACTOR" help:"a human or an agent"`
+}
+
+// RepoGrant is the input of `repo grant`.
+type RepoGrant struct {
+	RepoRevoke
+	Role string `json:"role" arg:"ROLE" enum:"reader,writer,maintainer" help:"an agent has at most writer"`
+}
+
+// RepoLog is the input of `repo log`.
+type RepoLog struct {
+	InRepo
+	Page
+}

@@ -1,0 +1,100 @@
+package forge
+
+import (
+	"cmp"
+	"crypto/ed25519"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
+)
+
+const (
+	forgeKeyFile   = "forge_key"
+	knownHostsFile = "known_hosts"
+)
+
+func homeDir() string {
+	home, _ := os.UserHomeDir() // without one, the defaults are relative to the current folder
+	return home
+}
+
+func defaultDataDir() string {
+	base := filepath.Join(homeDir(), ".local", "share")
+	if runtime.GOOS == "darwin" {
+		base = filepath.Join(homeDir(), "Library", "Application Support")
+	}
+	return filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), base), "bailey")
+}
+
+// lockDataDir takes a lock that the kernel releases however the process ends.
+func lockDataDir(dir string) (io.Closer, error) {
+	err := durable.MkdirAll(dir)
+	var file *os.File
+	if err == nil {
+		file, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	}
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "cannot use the data directory: %v", err).Hint("give a folder that you can write to with --data")
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		file.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fault.New(fault.Conflict, "another bailey server is already running on %s", dir).Hint("stop it, or give this one its own --data")
+		}
+		return nil, fmt.Errorf("lock %s: %w", dir, err)
+	}
+	return file, nil
+}
+
+// loadForgeKey returns the key that is both the SSH host key and the signer of every ledger.
+func loadForgeKey(dir string) (ssh.Signer, error) {
+	path := filepath.Join(dir, forgeKeyFile)
+	saved, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if repos, _ := os.ReadDir(filepath.Join(dir, "repos")); len(repos) > 0 {
+			return nil, fault.New(fault.NotFound, "%s is missing, and the ledgers here are signed with it", path).Hint("put it back from a backup")
+		}
+		return makeKeyPair(path, "bailey forge")
+	}
+	if err != nil {
+		return nil, err
+	}
+	key, err := ssh.ParsePrivateKey(saved)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "%s is damaged: %v", path, err).Hint("put it back from a backup")
+	}
+	return key, nil
+}
+
+// makeKeyPair writes what ssh-keygen would.
+func makeKeyPair(path, comment string) (ssh.Signer, error) {
+	_, private, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	}
+	block, err := ssh.MarshalPrivateKey(private, comment)
+	key, signerErr := ssh.NewSignerFromKey(private)
+	if err = errors.Join(err, signerErr, durable.MkdirAll(filepath.Dir(path))); err != nil {
+		return nil, err
+	}
+	batch := durable.NewBatch(filepath.Dir(path))
+	batch.Write(path, pem.EncodeToMemory(block))
+	batch.Write(path+".pub", ssh.MarshalAuthorizedKey(key.PublicKey()))
+	return key, batch.Commit()
+}
+
+// writeKnownHosts lets the client on this machine trust the forge without asking.
+func writeKnownHosts(dir, address string, key ssh.PublicKey) error {
+	return os.WriteFile(filepath.Join(dir, knownHostsFile), []byte(knownhosts.Line([]string{address}, key)+"\n"), 0o600)
+}

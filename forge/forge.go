@@ -1,0 +1,184 @@
+// Package forge is the assembled server, and its client.
+//
+// A [Forge] keeps all its state in one data directory and none in the process, so several can run
+// side by side in one test:
+//
+//	f, err := forge.Start(ctx, forge.Config{Data: dir, SSH: "127.0.0.1:0", HTTP: "127.0.0.1:0"})
+//	...
+//	err = f.Shutdown(ctx)
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/sshd"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// Where a forge listens unless told otherwise.
+const (
+	DefaultSSH  = "127.0.0.1:2222"
+	DefaultHTTP = "127.0.0.1:8420"
+)
+
+// Config describes a forge. Every field has a default.
+type Config struct {
+	Data      string
+	SSH, HTTP string // addresses to listen on
+	URL       string // where users reach the HTTP address; its host also goes into SSH URLs
+	// Admin and AdminKey, the path of a public key, make the first human. They count only on the first start.
+	Admin, AdminKey string
+	Mounts          []string // toolchain folders that runs may read
+	Log             *slog.Logger
+}
+
+// Forge is a running server.
+type Forge struct {
+	config Config
+	core   *core.Core
+	table  *ops.Table
+
+	sshListener, httpListener net.Listener
+	ssh                       *sshd.Server
+	http                      *http.Server
+	serving                   sync.WaitGroup
+	failed                    chan error
+
+	firstStart firstStart
+	closers    []io.Closer // in the order of opening
+}
+
+// Start returns once the forge accepts connections.
+func Start(ctx context.Context, config Config) (*Forge, error) {
+	config.SSH, config.HTTP = cmp.Or(config.SSH, DefaultSSH), cmp.Or(config.HTTP, DefaultHTTP)
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	f := &Forge{config: config, table: ops.NewTable(), failed: make(chan error, 2)}
+	if err := f.open(ctx); err != nil {
+		_ = f.close()
+		return nil, err
+	}
+	f.ssh = sshd.New(sshd.Config{HostKey: f.core.Key, Known: f.knowsKey, Handle: f.serveSSH, Log: config.Log})
+	f.http = &http.Server{Handler: f.routes(), ReadHeaderTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn)}
+	f.serve(func() error { return f.ssh.Serve(f.sshListener) })
+	f.serve(func() error { return f.http.Serve(f.httpListener) })
+	return f, nil
+}
+
+func (f *Forge) open(ctx context.Context) (err error) {
+	if f.config.Data, err = filepath.Abs(cmp.Or(f.config.Data, defaultDataDir())); err != nil {
+		return err
+	}
+	if err := checkPublicURL(f.config.URL); err != nil {
+		return err
+	}
+	lock, err := lockDataDir(f.config.Data)
+	if err != nil {
+		return err
+	}
+	f.closers = append(f.closers, lock)
+	if f.sshListener, err = f.listen(f.config.SSH, "--ssh"); err != nil {
+		return err
+	}
+	if f.httpListener, err = f.listen(f.config.HTTP, "--http"); err != nil {
+		return err
+	}
+	key, err := loadForgeKey(f.config.Data)
+	if err != nil {
+		return err
+	}
+	if f.core, err = core.Open(ctx, core.Config{Dir: f.config.Data, Key: key, SSHURL: f.SSHURL(), Log: f.config.Log}); err != nil {
+		return err
+	}
+	f.closers = append(f.closers, f.core)
+	if f.firstStart, err = addFirstAdmin(ctx, f.core.Accounts, f.config); err != nil {
+		return err
+	}
+	return writeKnownHosts(f.config.Data, f.sshAddress(), key.PublicKey())
+}
+
+func (f *Forge) listen(address, flag string) (net.Listener, error) {
+	l, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fault.New(fault.Conflict, "%v", err).Hint("stop what has the address, or choose another with %s HOST:PORT", flag)
+	}
+	f.closers = append(f.closers, l)
+	return l, nil
+}
+
+func (f *Forge) serve(loop func() error) {
+	f.serving.Go(func() {
+		if err := loop(); err != nil && !errors.Is(err, http.ErrServerClosed) {
+			f.failed <- err
+		}
+	})
+}
+
+// Failed delivers the error of a listener that has stopped by itself.
+func (f *Forge) Failed() <-chan error { return f.failed }
+
+// Shutdown takes no new work and lets what is under way finish. If ctx ends first, it cancels the rest.
+func (f *Forge) Shutdown(ctx context.Context) error {
+	var httpErr error
+	f.serving.Go(func() {
+		if httpErr = f.http.Shutdown(ctx); httpErr != nil {
+			f.http.Close()
+		}
+	})
+	sshErr := f.ssh.Shutdown(ctx)
+	f.serving.Wait()
+	return errors.Join(sshErr, httpErr, f.close())
+}
+
+func (f *Forge) close() (err error) {
+	for _, c := range slices.Backward(f.closers) {
+		if closeErr := c.Close(); !errors.Is(closeErr, net.ErrClosed) {
+			err = errors.Join(err, closeErr)
+		}
+	}
+	return err
+}
+
+// SSHURL is what a repository's name is appended to.
+func (f *Forge) SSHURL() string { return "ssh://git@" + f.sshAddress() }
+
+// HTTPURL is where a browser reaches the forge.
+func (f *Forge) HTTPURL() string {
+	return cmp.Or(f.config.URL, "http://"+reachable(f.httpListener, ""))
+}
+
+func (f *Forge) sshAddress() string {
+	public, _ := url.Parse(f.config.URL)
+	return reachable(f.sshListener, public.Hostname())
+}
+
+// reachable names a listener for those who connect to it.
+func reachable(l net.Listener, publicHost string) string {
+	host, port, _ := net.SplitHostPort(l.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		host, _ = os.Hostname()
+	}
+	return net.JoinHostPort(cmp.Or(publicHost, host, "localhost"), port)
+}
+
+func checkPublicURL(typed string) error {
+	u, err := url.Parse(typed)
+	if typed == "" || (err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "") {
+		return nil
+	}
+	return fault.New(fault.Usage, "--url is not an HTTP address").Hint("write it like https://forge.example.com")
+}

@@ -1,0 +1,163 @@
+package core
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"golang.org/x/crypto/ssh"
+)
+
+// Identity is who a transport has proved the caller to be. The zero Identity is nobody known.
+type Identity struct {
+	Account accounts.Actor
+	Key     string // the fingerprint that they signed in with, if any
+}
+
+// A Credential gives the Identity that it proves at this moment, which may be none any more.
+type Credential func(context.Context) (Identity, error)
+
+// KeyCredential is an SSH key whose holder has signed the handshake.
+func (c *Core) KeyCredential(fingerprint string) Credential {
+	return func(ctx context.Context) (Identity, error) {
+		account, err := c.Accounts.ActorByKey(ctx, fingerprint)
+		if fault.KindOf(err) == fault.NotFound {
+			err = fault.New(fault.Denied, "your key %s has been removed", fingerprint).Hint("connect with another key, or have this one added again")
+		}
+		return Identity{Account: account, Key: fingerprint}, err
+	}
+}
+
+func (credential Credential) active(ctx context.Context) (Identity, error) {
+	who, err := credential(ctx)
+	if err != nil || who.Account.Name == "" {
+		return who, err
+	}
+	return who, who.Account.Active(time.Now())
+}
+
+// Actor is the caller as ledgers and records name them.
+func (who Identity) Actor() refs.Actor {
+	return refs.Actor{Name: who.Account.Name, Agent: who.Account.Kind == accounts.Agent, Owner: who.Account.Owner, Key: who.Key}
+}
+
+// Call is one command, push or fetch.
+type Call struct {
+	*Core
+	Identity
+	// Repo is the repository of the latest [Call.Authorize] that named one.
+	Repo *Repo
+
+	credential Credential
+	cancel     context.CancelCauseFunc
+	acquired   []*Repo
+
+	mu      sync.Mutex
+	granted []Need
+}
+
+// Begin starts a call. Its context ends as soon as the caller loses a right that the call relies on.
+func (c *Core) Begin(ctx context.Context, credential Credential) (context.Context, *Call, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	call := &Call{Core: c, credential: credential, cancel: cancel}
+	// Listed first and checked second, so that no change to the accounts falls between the two.
+	c.mu.Lock()
+	c.calls[call] = struct{}{}
+	c.mu.Unlock()
+	var err error
+	if call.Identity, err = credential.active(ctx); err != nil {
+		call.End()
+		return nil, nil, err
+	}
+	return ctx, call, nil
+}
+
+// End releases what the call holds.
+func (c *Call) End() {
+	c.cancel(nil)
+	c.Core.mu.Lock()
+	delete(c.calls, c)
+	c.Core.mu.Unlock()
+	for _, r := range c.acquired {
+		c.release(r)
+	}
+}
+
+// Recheck ends every other call that would now be refused. It follows each change to the accounts.
+func (c *Call) Recheck(ctx context.Context) {
+	c.Core.mu.Lock()
+	others := slices.Collect(maps.Keys(c.calls))
+	c.Core.mu.Unlock()
+	for _, other := range others {
+		if other == c {
+			continue
+		}
+		if err := other.stillAllowed(context.WithoutCancel(ctx)); err != nil {
+			other.cancel(err)
+		}
+	}
+}
+
+func (c *Call) stillAllowed(ctx context.Context) error {
+	who, err := c.credential.active(ctx)
+	c.mu.Lock()
+	granted := slices.Clone(c.granted)
+	c.mu.Unlock()
+	for _, need := range granted {
+		if err == nil {
+			_, err = c.check(ctx, who, need)
+		}
+	}
+	return err
+}
+
+// Open gives access to a repository until the call ends. The caller must have been found to read it.
+func (c *Call) Open(listed accounts.Repo) (*Repo, error) {
+	r, err := c.acquire(listed)
+	if err == nil {
+		c.acquired = append(c.acquired, r)
+	}
+	return r, err
+}
+
+// Caller is the caller at work in the call's repository.
+func (c *Call) Caller(ctx context.Context) (places.Caller, error) {
+	return c.caller(ctx, c.Repo, c.Identity)
+}
+
+// standing is the same for an actor who is not here, such as the pusher of a held push.
+func (c *Core) standing(ctx context.Context, r *Repo, actor refs.Actor) (places.Caller, error) {
+	account, err := c.Accounts.Actor(ctx, actor.Name)
+	if err != nil {
+		return places.Caller{}, err
+	}
+	return c.caller(ctx, r, Identity{Account: account, Key: actor.Key})
+}
+
+func (c *Core) caller(ctx context.Context, r *Repo, who Identity) (caller places.Caller, err error) {
+	question, err := c.question(ctx, who, r.Repo)
+	keys, keysErr := c.Accounts.Keys(ctx, who.Account.Name)
+	signingKey, signerErr := ssh.NewSignerFromKey(who.Account.SigningKey)
+	if err := errors.Join(err, keysErr, signerErr); err != nil {
+		return caller, err
+	}
+	caller.Actor, caller.Signer = who.Actor(), refs.Signer{Name: who.Account.Name, Key: signingKey}
+	for _, key := range keys {
+		caller.Keys = append(caller.Keys, key.Public)
+	}
+	caller.MayRevise = func(ctx context.Context, p places.Place) (bool, error) {
+		question := question
+		question.Place = &access.Place{Name: p.Name, Owner: p.Owner}
+		return c.allowed(ctx, question, access.Revise)
+	}
+	caller.Maintainer, err = c.allowed(ctx, question, access.Maintain)
+	return caller, err
+}

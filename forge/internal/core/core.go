@@ -1,0 +1,67 @@
+// Package core is a forge's state, and the [Call] through which anyone reaches it.
+//
+// A transport proves who is calling and nothing more. What the caller may do is asked here, of
+// OpenFGA, and asked again for calls under way whenever accounts change.
+package core
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"sync"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/refs"
+	"golang.org/x/crypto/ssh"
+)
+
+// Config is what a forge is made from.
+type Config struct {
+	Dir    string // the data directory, which the caller has locked
+	Key    ssh.Signer
+	SSHURL string // such as ssh://git@forge.example.com:2222
+	Log    *slog.Logger
+}
+
+// Core is one forge.
+type Core struct {
+	Config
+	Accounts *accounts.Store
+
+	access  *access.Checker
+	storage *refs.Storage
+
+	mu    sync.Mutex
+	repos map[string]*Repo // by folder
+	calls map[*Call]struct{}
+}
+
+// Open loads the accounts, and clears away what a crash left. Repositories are opened on first use.
+func Open(ctx context.Context, config Config) (*Core, error) {
+	c := &Core{Config: config, repos: map[string]*Repo{}, calls: map[*Call]struct{}{}}
+	var err error
+	if c.storage, err = refs.NewStorage(ctx, c.Key, c.Log); err != nil {
+		return nil, err
+	}
+	if c.Accounts, err = accounts.Open(ctx, filepath.Join(c.Dir, "accounts.db")); err != nil {
+		return nil, err
+	}
+	if c.access, err = access.New(ctx); err != nil {
+		return nil, errors.Join(err, c.Accounts.Close())
+	}
+	if err := c.sweep(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// Close must come after the last call has ended.
+func (c *Core) Close() error {
+	for _, r := range c.repos {
+		r.close()
+	}
+	c.access.Close()
+	return c.Accounts.Close()
+}

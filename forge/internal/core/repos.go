@@ -1,0 +1,147 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+// deletedSuffix marks a folder that no repository has any more.
+const deletedSuffix = ".deleted"
+
+// Repo is an open repository, with everything that works on it.
+type Repo struct {
+	accounts.Repo
+	Git    *refs.Repo
+	Jailer *jailer.Jailer
+	Places *places.Book
+
+	opening sync.Mutex
+	users   int // guarded by the Core's lock, like deleted
+	deleted bool
+}
+
+func (c *Core) repoPath(dir string) string { return filepath.Join(c.Dir, "repos", dir) }
+
+// sweep never removes a folder just because the accounts do not name it: they may be the ones at fault.
+func (c *Core) sweep(ctx context.Context) error {
+	if err := durable.MkdirAll(c.repoPath("")); err != nil {
+		return err
+	}
+	folders, err := os.ReadDir(c.repoPath(""))
+	known, listErr := c.Accounts.Repos(ctx)
+	err = errors.Join(err, listErr)
+	for _, folder := range folders {
+		switch path := c.repoPath(folder.Name()); {
+		case strings.HasSuffix(path, deletedSuffix):
+			err = errors.Join(err, os.RemoveAll(path))
+		case slices.ContainsFunc(known, func(r accounts.Repo) bool { return r.Dir == folder.Name() }):
+			err = errors.Join(err, refs.Sweep(path))
+		default:
+			c.Log.Warn("no repository has this folder; remove it if you do not need it", "path", path)
+		}
+	}
+	return err
+}
+
+// acquire opens a repository, which then stays on disk until it is released.
+func (c *Core) acquire(listed accounts.Repo) (*Repo, error) {
+	c.mu.Lock()
+	r := c.repos[listed.Dir]
+	if r == nil {
+		r = &Repo{Repo: listed}
+		c.repos[listed.Dir] = r
+	}
+	r.users++
+	c.mu.Unlock()
+	if err := c.load(r); err != nil {
+		c.release(r)
+		return nil, err
+	}
+	return r, nil
+}
+
+func (c *Core) load(r *Repo) error {
+	r.opening.Lock()
+	defer r.opening.Unlock()
+	if r.Git != nil {
+		return nil
+	}
+	git, err := c.storage.Open(c.repoPath(r.Dir))
+	if err != nil {
+		return err
+	}
+	if r.Jailer, err = jailer.New(git); err != nil {
+		git.Close()
+		return err
+	}
+	r.Git = git
+	r.Places = places.NewBook(git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
+		return c.standing(ctx, r, actor)
+	})
+	return nil
+}
+
+func (c *Core) release(r *Repo) {
+	c.mu.Lock()
+	r.users--
+	last := r.users == 0 && r.deleted
+	c.mu.Unlock()
+	if !last {
+		return
+	}
+	r.close()
+	path := c.repoPath(r.Dir)
+	if err := cmp.Or(os.Rename(path, path+deletedSuffix), os.RemoveAll(path+deletedSuffix)); err != nil {
+		c.Log.Warn("a deleted repository is still on disk", "path", path, "error", err)
+	}
+	c.mu.Lock()
+	delete(c.repos, r.Dir)
+	c.mu.Unlock()
+}
+
+func (r *Repo) close() {
+	if r.Git != nil {
+		r.Git.Close()
+	}
+}
+
+// CreateRepo makes a repository with the caller as its maintainer.
+func (c *Call) CreateRepo(ctx context.Context, name, trunk string, public bool) (accounts.Repo, error) {
+	listed := accounts.Repo{Name: name, Dir: strings.ReplaceAll(name, "/", "+") + "." + refs.NewID() + ".git", Public: public}
+	path := c.repoPath(listed.Dir)
+	git, err := c.storage.Create(path, name, trunk, c.Actor())
+	if err != nil {
+		return listed, err
+	}
+	git.Close()
+	// The name is taken last, so that it never leads to a repository that is not whole.
+	if err := c.Accounts.AddRepo(context.WithoutCancel(ctx), listed, c.Account.Name); err != nil {
+		return listed, cmp.Or(os.RemoveAll(path), err)
+	}
+	return c.Accounts.Repo(ctx, name)
+}
+
+// DeleteRepo frees the name of the call's repository, and ends all that is under way in it.
+// Its folder goes with its last user.
+func (c *Call) DeleteRepo(ctx context.Context) error {
+	if err := c.Accounts.DeleteRepo(ctx, c.Repo.Name); err != nil {
+		return err
+	}
+	c.Core.mu.Lock()
+	c.Repo.deleted = true
+	c.Core.mu.Unlock()
+	c.Recheck(ctx)
+	return nil
+}

@@ -1,0 +1,135 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+func actorOps() []op {
+	setState := func(kind accounts.Kind, disabled bool) func(Call, context.Context, api.OfActor) (api.Actor, error) {
+		return func(c Call, ctx context.Context, in api.OfActor) (api.Actor, error) {
+			return c.setDisabled(ctx, in.Name, kind, disabled)
+		}
+	}
+	return []op{
+		command.Define(spec[api.None, api.Actor]{Name: "whoami", Summary: "Show who the forge takes you for",
+			Needs: access.Identify, Run: Call.whoami, Print: printActor}),
+		command.Define(spec[api.UserAdd, api.Actor]{Name: "user add", Summary: "Add a human",
+			Needs: access.Administer, Run: Call.userAdd, Print: printActor}),
+		command.Define(spec[api.Page, []api.Actor]{Name: "user list", Summary: "List the humans",
+			Needs: access.ActAsHuman, Run: Call.userList, Print: printActors}),
+		command.Define(spec[api.OfActor, api.Actor]{Name: "user disable", Summary: "Shut out a human and their agents, at once",
+			Needs: access.Administer, Run: setState(accounts.Human, true), Print: printActor}),
+		command.Define(spec[api.OfActor, api.Actor]{Name: "user enable", Summary: "Let a disabled human back in",
+			Needs: access.Administer, Run: setState(accounts.Human, false), Print: printActor}),
+		command.Define(spec[api.AgentAdd, api.Actor]{Name: "agent add", Summary: "Add an agent that you own",
+			Details: "It reaches no repository until `repo grant` gives it a role, and never has more than you.",
+			Needs:   access.ActAsHuman, Run: Call.agentAdd, Print: printActor}),
+		command.Define(spec[api.Page, []api.Actor]{Name: "agent list", Summary: "List your agents; for an admin, all agents",
+			Needs: access.ActAsHuman, Run: Call.agentList, Print: printActors}),
+		command.Define(spec[api.OfActor, api.Actor]{Name: "agent disable", Summary: "Shut out an agent, at once",
+			Needs: access.ManageActor, Run: setState(accounts.Agent, true), Print: printActor}),
+		command.Define(spec[api.OfActor, api.Actor]{Name: "agent enable", Summary: "Let a disabled agent back in",
+			Needs: access.ManageActor, Run: setState(accounts.Agent, false), Print: printActor}),
+	}
+}
+
+func (c Call) whoami(context.Context, api.None) (api.Actor, error) { return actorOf(c.Account), nil }
+
+func (c Call) userAdd(ctx context.Context, in api.UserAdd) (api.Actor, error) {
+	return c.addActor(ctx, accounts.NewActor{Name: in.Name, Kind: accounts.Human, Admin: in.Admin}, in.Key)
+}
+
+func (c Call) agentAdd(ctx context.Context, in api.AgentAdd) (api.Actor, error) {
+	agent := accounts.NewActor{Name: in.Name, Kind: accounts.Agent, Owner: c.Account.Name}
+	if in.Expires > 0 {
+		agent.Expires = time.Now().Add(time.Duration(in.Expires))
+	}
+	return c.addActor(ctx, agent, in.Key)
+}
+
+func (c Call) addActor(ctx context.Context, actor accounts.NewActor, keyText string) (api.Actor, error) {
+	if keyText != "" {
+		key, err := accounts.ParseKey([]byte(keyText))
+		if err != nil {
+			return api.Actor{}, err
+		}
+		actor.Key = &key
+	}
+	added, err := c.Accounts.AddActor(ctx, actor)
+	return actorOf(added), err
+}
+
+func (c Call) userList(ctx context.Context, page api.Page) ([]api.Actor, error) {
+	humans, err := c.Accounts.Actors(ctx, accounts.Human)
+	return each(pageOf(humans, page), actorOf), err
+}
+
+func (c Call) agentList(ctx context.Context, page api.Page) ([]api.Actor, error) {
+	agents, err := c.Accounts.Actors(ctx, accounts.Agent)
+	agents = slices.DeleteFunc(agents, func(agent accounts.Actor) bool {
+		var visible bool
+		if err == nil {
+			visible, err = c.May(ctx, core.Need{Permission: access.ViewActor, Actor: agent.Name})
+		}
+		return !visible
+	})
+	return each(pageOf(agents, page), actorOf), err
+}
+
+func (c Call) setDisabled(ctx context.Context, name string, kind accounts.Kind, disabled bool) (api.Actor, error) {
+	actor, err := c.Accounts.Actor(ctx, name)
+	if err != nil {
+		return api.Actor{}, err
+	}
+	if actor.Kind != kind {
+		noun := map[accounts.Kind]string{accounts.Human: "user", accounts.Agent: "agent"}
+		return api.Actor{}, fault.New(fault.Invalid, "%s is no %s", actor.Name, noun[kind]).Hint("use the same command under `%s`", noun[actor.Kind])
+	}
+	if err := c.Accounts.SetDisabled(ctx, name, disabled); err != nil {
+		return api.Actor{}, err
+	}
+	c.Recheck(ctx)
+	actor.Disabled = disabled
+	return actorOf(actor), nil
+}
+
+func actorOf(a accounts.Actor) api.Actor {
+	return api.Actor{Name: a.Name, Kind: string(a.Kind), Owner: a.Owner, Admin: a.Admin,
+		Disabled: a.Disabled || a.OwnerDisabled, Created: a.Created, Expires: a.Expires}
+}
+
+func stateOf(a api.Actor) string {
+	switch {
+	case a.Disabled:
+		return "disabled"
+	case !a.Expires.IsZero() && a.Expires.Before(time.Now()):
+		return "expired"
+	}
+	return "active"
+}
+
+func kindOf(a api.Actor) string {
+	if a.Admin {
+		return a.Kind + ", admin"
+	}
+	return a.Kind
+}
+
+func printActor(w *command.Printer, a api.Actor) {
+	w.Fields("name", a.Name, "kind", kindOf(a), "owner", a.Owner, "state", stateOf(a), "expires", when(a.Expires))
+}
+
+func printActors(w *command.Printer, list []api.Actor) {
+	table("NAME KIND OWNER STATE EXPIRES", func(a api.Actor) []string {
+		return []string{a.Name, kindOf(a), a.Owner, stateOf(a), when(a.Expires)}
+	})(w, list)
+}

@@ -1,0 +1,60 @@
+package ops
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"golang.org/x/crypto/ssh"
+)
+
+func keyOps() []op {
+	printKeys := table("FINGERPRINT TYPE ADDED COMMENT", func(k api.Key) []string {
+		return []string{k.Fingerprint, k.Type, when(k.Added), k.Comment}
+	})
+	return []op{
+		command.Define(spec[api.KeyAdd, api.Key]{Name: "key add", Summary: "Give yourself or your agent another key",
+			Needs: access.ManageActor, Run: Call.keyAdd,
+			Print: func(w *command.Printer, k api.Key) { w.Line("Added %s.", k.Fingerprint) }}),
+		command.Define(spec[api.OfActor, []api.Key]{Name: "key list", Summary: "List an actor's keys",
+			Needs: access.ViewActor, Run: Call.keyList, Print: printKeys}),
+		command.Define(spec[api.KeyRemove, []api.Key]{Name: "key remove", Summary: "Stop accepting a key, at once, and list the rest",
+			Needs: access.ManageActor, Run: Call.keyRemove, Print: printKeys}),
+		command.Define(spec[api.None, api.Key]{Name: "forge key", Summary: "Print the key that signs this forge's ledgers",
+			Needs: access.Identify, Run: Call.forgeKey,
+			Print: func(w *command.Printer, k api.Key) { w.Line("%s", k.Key) }}),
+	}
+}
+
+func (c Call) keyAdd(ctx context.Context, in api.KeyAdd) (api.Key, error) {
+	key, err := accounts.ParseKey([]byte(in.Key))
+	if err != nil {
+		return api.Key{}, err
+	}
+	return keyOf(key), c.Accounts.AddKey(ctx, in.Name, key)
+}
+
+func (c Call) keyList(ctx context.Context, in api.OfActor) ([]api.Key, error) {
+	keys, err := c.Accounts.Keys(ctx, in.Name)
+	return each(keys, keyOf), err
+}
+
+func (c Call) keyRemove(ctx context.Context, in api.KeyRemove) ([]api.Key, error) {
+	if err := c.Accounts.RemoveKey(ctx, in.Name, in.Fingerprint); err != nil {
+		return nil, err
+	}
+	c.Recheck(ctx)
+	return c.keyList(ctx, in.OfActor)
+}
+
+func (c Call) forgeKey(context.Context, api.None) (api.Key, error) {
+	return keyOf(accounts.Key{Public: c.Config.Key.PublicKey()}), nil
+}
+
+func keyOf(k accounts.Key) api.Key {
+	return api.Key{Fingerprint: ssh.FingerprintSHA256(k.Public), Type: k.Public.Type(),
+		Key: string(bytes.TrimSpace(ssh.MarshalAuthorizedKey(k.Public))), Comment: k.Comment, Added: k.Added}
+}

@@ -1,0 +1,100 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/jailer"
+)
+
+const shownDiffSize = 1 << 20
+
+func pushOps() []op {
+	printVerdict := func(w *command.Printer, p api.Push) {
+		w.Line("Push %s is %s: %s.", p.ID, p.Verdict, describeUpdates(p.Updates))
+	}
+	return []op{
+		command.Define(spec[api.PushList, []api.Push]{Name: "push list", Summary: "List pushes and their verdicts",
+			Needs: access.Read, Run: Call.pushList,
+			Print: table("ID TIME ACTOR VERDICT RULES UPDATES", func(p api.Push) []string {
+				rules := slices.Compact(slices.Sorted(slices.Values(each(p.Findings, func(f jailer.Finding) string { return f.Rule }))))
+				return []string{p.ID, when(p.Time), p.Actor, p.Verdict, strings.Join(rules, ","), describeUpdates(p.Updates)}
+			})}),
+		command.Define(spec[api.InPush, api.Push]{Name: "push show", Summary: "Show a push's findings and, to a maintainer, a held one's diff",
+			Needs: access.Read, Run: Call.pushShow, Print: printPush}),
+		command.Define(spec[api.InPush, api.Patch]{Name: "push diff", Summary: "Print the whole patch of a held push",
+			Needs: access.Maintain, Run: Call.pushDiff,
+			Print: func(w *command.Printer, p api.Patch) { w.Block(p.Patch) }}),
+		command.Define(spec[api.InPush, api.Push]{Name: "push promote", Summary: "Let a held push in, whole",
+			Details: "This moves the refs that were pushed. To land a Place on the trunk, use `place promote`.",
+			Needs:   access.Maintain, Run: Call.pushPromote, Print: printVerdict}),
+		command.Define(spec[api.InPush, api.Push]{Name: "push discard", Summary: "Throw a held push away",
+			Needs: access.Maintain, Run: Call.pushDiscard,
+			Print: func(w *command.Printer, p api.Push) { w.Line("Push %s is discarded.", p.ID) }}),
+	}
+}
+
+func (c Call) pushList(_ context.Context, in api.PushList) ([]api.Push, error) {
+	records, err := c.Repo.Jailer.Pushes(jailer.Verdict(in.Verdict), reach(in.Page))
+	return each(pageOf(records, in.Page), pushOf), err
+}
+
+func (c Call) pushShow(ctx context.Context, in api.InPush) (api.Push, error) {
+	record, err := c.Repo.Jailer.Push(in.ID)
+	out := pushOf(record)
+	if err != nil || record.Verdict != jailer.Held {
+		return out, err
+	}
+	if maintains, err := c.May(ctx, core.Need{Permission: access.Maintain, Repo: in.Repo}); !maintains {
+		return out, err
+	}
+	patch := patchBuffer{limit: shownDiffSize}
+	if err = c.Repo.Places.HeldDiff(ctx, &patch, in.ID); patch.cut {
+		patch.kept.WriteString("\n[The diff is cut here. `push diff` prints all of it.]\n")
+		err = nil
+	}
+	out.Diff = patch.kept.String()
+	return out, err
+}
+
+func (c Call) pushDiff(ctx context.Context, in api.InPush) (api.Patch, error) {
+	patch := patchBuffer{limit: maxPatchSize}
+	return patch.whole(c.Repo.Places.HeldDiff(ctx, &patch, in.ID))
+}
+
+func (c Call) pushPromote(ctx context.Context, in api.InPush) (api.Push, error) {
+	record, err := c.Repo.Places.Release(ctx, c.Actor(), in.ID)
+	return pushOf(record), err
+}
+
+func (c Call) pushDiscard(_ context.Context, in api.InPush) (api.Push, error) {
+	record, err := c.Repo.Jailer.Decide(in.ID, c.Account.Name, nil)
+	return pushOf(record), err
+}
+
+func pushOf(r jailer.Record) api.Push {
+	return api.Push{ID: r.ID, Verdict: string(r.Verdict), Actor: r.Actor.Name, Time: r.Time, Title: r.Title,
+		Updates: r.Updates, Findings: r.Findings, DecidedBy: r.DecidedBy}
+}
+
+func printPush(w *command.Printer, p api.Push) {
+	w.Fields("id", p.ID, "verdict", p.Verdict, "actor", p.Actor, "time", when(p.Time), "title", p.Title, "decided by", p.DecidedBy)
+	w.Line("\nUpdates:")
+	for _, u := range p.Updates {
+		w.Line("  %s", describeUpdate(u))
+	}
+	if len(p.Findings) > 0 {
+		w.Line("\nFindings:")
+	}
+	for _, f := range p.Findings {
+		w.Block(f.String())
+	}
+	if p.Diff != "" {
+		w.Block("\n" + p.Diff)
+	}
+}

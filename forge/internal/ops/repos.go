@@ -1,0 +1,130 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+func repoOps() []op {
+	return []op{
+		command.Define(spec[api.RepoCreate, api.Repo]{Name: "repo create", Summary: "Create a repository that you maintain",
+			Needs: access.ActAsHuman, Run: Call.repoCreate,
+			Print: func(w *command.Printer, r api.Repo) {
+				w.Line("Created %s. To import a repository, run in its clone:\n  git push %s %s", r.Name, r.URL, "HEAD")
+			}}),
+		command.Define(spec[api.Page, []api.Repo]{Name: "repo list", Summary: "List the repositories that you can read",
+			Needs: access.Identify, Run: Call.repoList,
+			Print: table("NAME TRUNK ROLE URL", func(r api.Repo) []string { return []string{r.Name, r.Trunk, r.Role, r.URL} })}),
+		command.Define(spec[api.InRepo, api.RepoDetail]{Name: "repo show", Summary: "Show a repository",
+			Needs: access.Read, Run: Call.repoShow, Print: printRepo}),
+		command.Define(spec[api.RepoDelete, api.Repo]{Name: "repo delete", Summary: "Delete a repository for good",
+			Needs: access.Maintain, Run: Call.repoDelete,
+			Print: func(w *command.Printer, r api.Repo) { w.Line("Deleted %s.", r.Name) }}),
+		command.Define(spec[api.RepoLog, []api.Entry]{Name: "repo log", Summary: "List the ledger's entries",
+			Needs: access.Read, Run: Call.repoLog,
+			Print: table("SEQ TIME ACTOR KIND UPDATES", func(e api.Entry) []string {
+				return []string{strconv.Itoa(e.Seq), when(e.Time), e.Actor, e.Kind, describeUpdates(e.Updates)}
+			})}),
+	}
+}
+
+func (c Call) repoCreate(ctx context.Context, in api.RepoCreate) (api.Repo, error) {
+	name, err := accounts.RepoName(in.Name)
+	if in.Trunk != "" {
+		err = cmp.Or(err, refs.CheckName(refs.Heads+in.Trunk))
+	}
+	if err != nil {
+		return api.Repo{}, err
+	}
+	listed, err := c.CreateRepo(ctx, name, in.Trunk, in.Public)
+	if err != nil {
+		return api.Repo{}, err
+	}
+	return c.describeRepo(ctx, listed)
+}
+
+func (c Call) repoList(ctx context.Context, page api.Page) ([]api.Repo, error) {
+	all, err := c.Accounts.Repos(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var readable []accounts.Repo
+	for _, listed := range all {
+		if role, err := c.Role(ctx, c.Identity, listed); err != nil {
+			return nil, err
+		} else if role != "" {
+			readable = append(readable, listed)
+		}
+	}
+	return each(pageOf(readable, page), func(listed accounts.Repo) api.Repo {
+		repo, err := c.describeRepo(ctx, listed)
+		if err != nil { // one repository that does not open must not hide the others
+			c.Log.Error("cannot open a repository", "repo", listed.Name, "error", err)
+		}
+		return repo
+	}), nil
+}
+
+func (c Call) describeRepo(ctx context.Context, listed accounts.Repo) (api.Repo, error) {
+	role, err := c.Role(ctx, c.Identity, listed)
+	out := api.Repo{Name: listed.Name, Public: listed.Public, Role: string(role), URL: c.SSHURL + "/" + listed.Name, Created: listed.Created}
+	if err != nil {
+		return out, err
+	}
+	repo, err := c.Open(listed)
+	if err != nil {
+		return out, err
+	}
+	at := repo.Git.Snapshot()
+	out.ID, out.Trunk, out.Head = hash(at.RepoID()), at.Trunk(), hash(at.TrunkTip())
+	return out, nil
+}
+
+func (c Call) repoShow(ctx context.Context, _ api.InRepo) (out api.RepoDetail, err error) {
+	out.Entries = c.Repo.Git.Snapshot().Seq()
+	if out.Repo, err = c.describeRepo(ctx, c.Repo.Repo); err == nil && out.Role == string(accounts.Maintainer) {
+		out.Grants, err = c.grants(ctx)
+	}
+	return out, err
+}
+
+func (c Call) repoDelete(ctx context.Context, in api.RepoDelete) (api.Repo, error) {
+	if !in.Yes {
+		return api.Repo{}, fault.New(fault.Usage, "deleting %s cannot be undone", c.Repo.Name).Hint("add --yes to go ahead")
+	}
+	out, err := c.describeRepo(ctx, c.Repo.Repo)
+	if err != nil {
+		return out, err
+	}
+	return out, c.DeleteRepo(ctx)
+}
+
+func (c Call) repoLog(_ context.Context, in api.RepoLog) (entries []api.Entry, err error) {
+	at := c.Repo.Git.Snapshot()
+	for e, err := range c.Repo.Git.EntriesAfter(max(at.Seq()-reach(in.Page), 0), at) {
+		if err != nil {
+			return nil, err
+		}
+		if at.Seq()-e.Seq >= in.Offset {
+			entries = append(entries, api.Entry{Seq: e.Seq, ID: hash(e.ID), Time: e.Time, Actor: e.Actor.Name, Owner: e.Actor.Owner,
+				Key: e.Actor.Key, Run: e.Actor.Run, Kind: e.Kind, Push: e.Push, Updates: e.Updates})
+		}
+	}
+	return entries, nil
+}
+
+func printRepo(w *command.Printer, r api.RepoDetail) {
+	w.Fields("name", r.Name, "id", r.ID, "url", r.URL, "trunk", r.Trunk, "head", r.Head, "public", r.Public, "your role", r.Role, "ledger entries", r.Entries)
+	if len(r.Grants) > 0 {
+		w.Line("")
+		printGrants(w, r.Grants)
+	}
+}

@@ -1,0 +1,151 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/gitwire"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
+)
+
+const (
+	progressInterval = time.Second
+	maxPlacesListed  = 10
+)
+
+// reported is an error that the client has already been told of.
+type reported struct{ error }
+
+func (r reported) Unwrap() error { return r.error }
+
+// receivePush is the one path of a push, whatever carried it: quarantine, judgement, transaction, answer.
+func receivePush(ctx context.Context, call *core.Call, in io.Reader, out, stderr io.Writer) error {
+	request, err := gitwire.ReadPush(in, out, stderr)
+	if request == nil {
+		return err
+	}
+	outcome, packLost, err := takePush(ctx, call, request)
+	if err != nil {
+		var message strings.Builder
+		command.Report(&message, cmp.Or(context.Cause(ctx), err))
+		_ = request.Finish(gitwire.Answer{Message: jailer.Mask(message.String()), Refusal: "refused by Bailey", PackLost: packLost})
+		return reported{err}
+	}
+	call.Log.Info("push", "repo", call.Repo.Name, "actor", call.Account.Name, "id", outcome.ID, "verdict", outcome.Verdict)
+	switch {
+	case outcome.Verdict != jailer.Promoted:
+		return request.Finish(gitwire.Answer{Message: explainStop(call.Repo.Name, outcome), Refusal: string(outcome.Verdict) + " by the Jailer"})
+	case request.Quiet():
+		return request.Finish(gitwire.Answer{})
+	}
+	return request.Finish(gitwire.Answer{Message: explainPromotion(call.Repo, outcome)})
+}
+
+func takePush(ctx context.Context, call *core.Call, request *gitwire.Push) (outcome places.Outcome, packLost bool, err error) {
+	caller, err := call.Caller(ctx)
+	if err != nil {
+		return outcome, true, err
+	}
+	objects := call.Repo.Git.NewQuarantine()
+	defer objects.Close()
+	if request.Pack != nil {
+		receive := objects.Receive
+		if call.Repo.Places.IsImport(caller, request.Updates) {
+			receive = objects.ReceiveImport
+		}
+		if err := receive(ctx, request.Pack); err != nil {
+			return outcome, true, err
+		}
+	}
+	title, err := titleOf(request.Options)
+	if err != nil {
+		return outcome, false, err
+	}
+	defer showProgress(request)()
+	outcome, err = call.Repo.Places.Push(ctx, caller, places.Push{Updates: request.Updates, Objects: objects, Title: title})
+	return outcome, false, err
+}
+
+// titleOf ignores options meant for other forges, since people set those for all their remotes at once.
+func titleOf(options []string) (title string, err error) {
+	for _, option := range options {
+		key, value, hasValue := strings.Cut(option, "=")
+		if !strings.EqualFold(key, "title") {
+			continue
+		}
+		if !hasValue {
+			return "", fault.New(fault.Invalid, "the push option title has no value").Hint("write it like: git push -o title='Fix the login'")
+		}
+		title = value
+	}
+	return title, nil
+}
+
+// showProgress tells a client that waits long that its push is being judged.
+func showProgress(request *gitwire.Push) (stop func()) {
+	done, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		ticks := time.NewTicker(progressInterval)
+		defer ticks.Stop()
+		for waited := progressInterval; ; waited += progressInterval {
+			select {
+			case <-done:
+				return
+			case <-ticks.C:
+			}
+			if request.Quiet() {
+				request.KeepAlive()
+			} else {
+				request.Say(fmt.Sprintf("Judging the push: %v\r", waited))
+			}
+		}
+	}()
+	return func() {
+		close(done)
+		<-stopped
+	}
+}
+
+func explainStop(repo string, outcome places.Outcome) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "The Jailer %s push %s. No ref has moved.\n\n", outcome.Verdict, outcome.ID)
+	for _, f := range outcome.Findings {
+		fmt.Fprintln(&out, f)
+	}
+	if outcome.Verdict == jailer.Held {
+		fmt.Fprintf(&out, "\nYou need not push again. A maintainer decides with:\n    bailey push show %[1]s %[2]s\n"+
+			"    bailey push promote %[1]s %[2]s   (or: push discard)\n", repo, outcome.ID)
+	}
+	return out.String()
+}
+
+func explainPromotion(repo *core.Repo, outcome places.Outcome) string {
+	var out strings.Builder
+	if outcome.Imported {
+		fmt.Fprintf(&out, "Imported into %s. Its trunk is %s.\n", repo.Name, repo.Git.Snapshot().Trunk())
+	}
+	for i, p := range outcome.Places {
+		switch {
+		case i == maxPlacesListed:
+			fmt.Fprintf(&out, "And %d more Places.\n", len(outcome.Places)-i)
+			return out.String()
+		case p.State == places.Discarded:
+			fmt.Fprintf(&out, "Discarded the Place %[1]s. To undo that: bailey place restore %[2]s %[1]s\n", p.Name, repo.Name)
+		case p.Revision == 1:
+			fmt.Fprintf(&out, "Opened the Place %s: %s\n", p.Name, text.Line(p.Title))
+		default:
+			fmt.Fprintf(&out, "Revision %d of the Place %s: %s\n", p.Revision, p.Name, text.Line(p.Title))
+		}
+	}
+	return out.String()
+}

@@ -23,3 +23,11 @@ func Client(ctx context.Context, local []Topic, args []string, stdin io.Reader, 
 		LocalKnownHosts: filepath.Join(cmp.Or(os.Getenv("BAILEY_DATA"), defaultDataDir()), knownHostsFile),
 	}, args, command.Stdio{In: stdin, Out: stdout, Err: stderr})
 }
+
+// Operations names every operation of the command table.
+func Operations() (names []string) {
+	for _, op := range ops.NewTable().Ops() {
+		names = append(names, op.Name)
+	}
+	return names
+}

@@ -42,7 +42,7 @@ type Config struct {
 	URL       string // where users reach the HTTP address; its host also goes into SSH URLs
 	// Admin and AdminKey, the path of a public key, make the first human. They count only on the first start.
 	Admin, AdminKey string
-	Mounts          []string // toolchain folders that runs may read
+	Runs            RunConfig
 	Log             *slog.Logger
 }
 
@@ -101,7 +101,10 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if f.core, err = core.Open(ctx, core.Config{Dir: f.config.Data, Key: key, SSHURL: f.SSHURL(), Log: f.config.Log}); err != nil {
+	f.core, err = core.Open(ctx, core.Config{
+		Dir: f.config.Data, Key: key, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(),
+	})
+	if err != nil {
 		return err
 	}
 	f.closers = append(f.closers, f.core)

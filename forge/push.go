@@ -41,11 +41,8 @@ func receivePush(ctx context.Context, call *core.Call, in io.Reader, out, stderr
 		return reported{err}
 	}
 	call.Log.Info("push", "repo", call.Repo.Name, "actor", call.Account.Name, "id", outcome.ID, "verdict", outcome.Verdict)
-	switch {
-	case outcome.Verdict != jailer.Promoted:
+	if outcome.Verdict != jailer.Promoted {
 		return request.Finish(gitwire.Answer{Message: explainStop(call.Repo.Name, outcome), Refusal: string(outcome.Verdict) + " by the Jailer"})
-	case request.Quiet():
-		return request.Finish(gitwire.Answer{})
 	}
 	return request.Finish(gitwire.Answer{Message: explainPromotion(call.Repo, outcome)})
 }

@@ -45,7 +45,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.URL, "url", "", "the `PUBLIC_URL` at which users reach the forge")
 	flags.StringVar(&config.Admin, "admin", "", "on first start, the admin's `NAME` (default: yours)")
 	flags.StringVar(&config.AdminKey, "admin-key", "", "on first start, the admin's key `FILE.pub` (default: yours)")
-	flags.StringArrayVar(&config.Mounts, "mount", nil, "show the toolchain folder `DIR` to runs, read-only")
+	runFlags(flags, &config.Runs)
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "log at `LEVEL`: debug, info, warn or error")
 	return cmd
 }

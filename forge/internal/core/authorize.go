@@ -113,7 +113,7 @@ func (c *Call) checkPlace(ctx context.Context, name string) error {
 	if allowed, err := caller.MayRevise(ctx, p); allowed || err != nil {
 		return err
 	}
-	return fault.New(fault.Denied, "the Place %s belongs to %s", p.Name, p.Owner).Hint("ask its owner or a maintainer")
+	return fault.New(fault.Denied, "permission denied: the Place %s belongs to %s", p.Name, p.Owner).Hint("ask its owner or a maintainer")
 }
 
 func (c *Core) allowed(ctx context.Context, question access.Question, permission access.Permission) (bool, error) {

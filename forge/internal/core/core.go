@@ -22,7 +22,10 @@ type Config struct {
 	Dir    string // the data directory, which the caller has locked
 	Key    ssh.Signer
 	SSHURL string // such as ssh://git@forge.example.com:2222
-	Log    *slog.Logger
+	// HTTPURL is where a browser reaches the forge.
+	HTTPURL string
+	Log     *slog.Logger
+	Runs    RunConfig
 }
 
 // Core is one forge.
@@ -32,6 +35,9 @@ type Core struct {
 
 	access  *access.Checker
 	storage *refs.Storage
+	forgeRuns
+	forgeQueues
+	forgeMemory
 
 	mu    sync.Mutex
 	repos map[string]*Repo // by folder
@@ -51,14 +57,18 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 	if c.access, err = access.New(ctx); err != nil {
 		return nil, errors.Join(err, c.Accounts.Close())
 	}
-	if err := c.sweep(ctx); err != nil {
-		return nil, errors.Join(err, c.Close())
+	for _, start := range []func(context.Context) error{c.sweep, c.startMemory, c.startRuns, c.startQueues} {
+		if err := start(ctx); err != nil {
+			return nil, errors.Join(err, c.Close())
+		}
 	}
 	return c, nil
 }
 
 // Close must come after the last call has ended.
 func (c *Core) Close() error {
+	c.stopQueues()
+	c.stopRuns()
 	for _, r := range c.repos {
 		r.close()
 	}

@@ -26,6 +26,9 @@ type Repo struct {
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
 	Places *places.Book
+	repoRuns
+	repoQueue
+	repoMemory
 
 	opening sync.Mutex
 	users   int // guarded by the Core's lock, like deleted
@@ -90,6 +93,13 @@ func (c *Core) load(r *Repo) error {
 	r.Places = places.NewBook(git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
 		return c.standing(ctx, r, actor)
 	})
+	for _, open := range []func(*Repo) error{c.openMemory, c.openRuns, c.openQueue} {
+		if err := open(r); err != nil {
+			r.close()
+			r.Git = nil
+			return err
+		}
+	}
 	return nil
 }
 
@@ -113,6 +123,9 @@ func (c *Core) release(r *Repo) {
 
 func (r *Repo) close() {
 	if r.Git != nil {
+		r.closeQueue()
+		r.closeRuns()
+		r.closeMemory()
 		r.Git.Close()
 	}
 }

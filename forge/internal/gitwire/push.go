@@ -85,7 +85,7 @@ func (p *Push) addCommand(line string, rest io.Reader) error {
 
 func (p *Push) asked(capability string) bool { return slices.Contains(p.capabilities, capability) }
 
-// Quiet reports whether the client wants to hear only of problems.
+// Quiet reports whether the client wants no progress, as when it has no terminal.
 func (p *Push) Quiet() bool { return p.asked("quiet") }
 
 // Say shows text behind "remote:". A client that has gone is noticed elsewhere.

@@ -32,10 +32,15 @@ func NewTable() *Table {
 	return command.NewTable(Call.guard, slices.Concat(
 		actorOps(),
 		keyOps(),
+		tokenOps(),
 		repoOps(),
 		grantOps(),
+		codeOps(),
 		pushOps(),
 		placeOps(),
+		reviewOps(),
+		runOps(),
+		memoryOps(),
 	)...)
 }
 

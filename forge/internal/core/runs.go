@@ -1,0 +1,15 @@
+package core
+
+import "context"
+
+// RunConfig is what a forge gives its runs.
+type RunConfig struct{ Mounts []string }
+
+type forgeRuns struct{}
+
+type repoRuns struct{}
+
+func (c *Core) startRuns(context.Context) error { return nil }
+func (c *Core) stopRuns()                       {}
+func (c *Core) openRuns(*Repo) error            { return nil }
+func (r *Repo) closeRuns()                      {}

@@ -1,0 +1,3 @@
+package ops
+
+func codeOps() []op { return nil }

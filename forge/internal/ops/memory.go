@@ -1,0 +1,3 @@
+package ops
+
+func memoryOps() []op { return nil }

@@ -1,0 +1,3 @@
+package ops
+
+func reviewOps() []op { return nil }

@@ -1,0 +1,3 @@
+package ops
+
+func runOps() []op { return nil }

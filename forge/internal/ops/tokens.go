@@ -1,0 +1,3 @@
+package ops
+
+func tokenOps() []op { return nil }

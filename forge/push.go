@@ -42,6 +42,7 @@ func receivePush(ctx context.Context, call *core.Call, in io.Reader, out, stderr
 	}
 	call.Log.Info("push", "repo", call.Repo.Name, "actor", call.Account.Name, "id", outcome.ID, "verdict", outcome.Verdict)
 	if outcome.Verdict != jailer.Promoted {
+		call.Announce()
 		return request.Finish(gitwire.Answer{Message: explainStop(call.Repo.Name, outcome), Refusal: string(outcome.Verdict) + " by the Jailer"})
 	}
 	return request.Finish(gitwire.Answer{Message: explainPromotion(call.Repo, outcome)})

@@ -86,10 +86,10 @@ func checkHead(p Place, seen string) error {
 func policyBlocks(p Place, judged *jailer.Judgement) error {
 	switch judged.Verdict {
 	case jailer.Held:
-		return refusal("the trunk's policy holds changes in "+p.Name+" that no maintainer has let through", judged.Findings).
+		return jailer.Refusal("the trunk's policy holds changes in "+p.Name+" that no maintainer has let through", judged.Findings).
 			Hint("if you have reviewed them, promote with --release")
 	case jailer.Discarded:
-		return refusal("the trunk's policy refuses "+p.Name, judged.Findings).Hint("%s must revise the Place", p.Owner)
+		return jailer.Refusal("the trunk's policy refuses "+p.Name, judged.Findings).Hint("%s must revise the Place", p.Owner)
 	}
 	return nil
 }

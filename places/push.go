@@ -138,18 +138,10 @@ func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
 
 func (b *Book) stop(m move, judged *jailer.Judgement) (Outcome, error) {
 	if m.kind != KindPush {
-		return Outcome{}, refusal("the Jailer refuses this", judged.Findings)
+		return Outcome{}, jailer.Refusal("the Jailer refuses this", judged.Findings)
 	}
 	record, err := b.jail.Stop(judged, m.Title)
 	return Outcome{ID: record.ID, Verdict: judged.Verdict, Findings: judged.Findings}, err
-}
-
-func refusal(cause string, findings []jailer.Finding) *fault.Error {
-	var lines strings.Builder
-	for _, f := range findings {
-		lines.WriteString("\n" + f.String())
-	}
-	return fault.New(fault.Denied, "%s:%s", cause, lines.String())
 }
 
 // prepare checks that the updates fit the refs as they are, and gathers what the Jailer must know.

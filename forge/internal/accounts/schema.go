@@ -3,51 +3,26 @@ package accounts
 import (
 	"context"
 	"database/sql"
+	"embed"
 	"fmt"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-// migrations only ever grows at its end: a file's user_version counts the steps that it has had.
+// schema only ever grows at its end: a file's user_version counts the steps that it has had.
 // Times are microseconds since the Unix epoch.
-var migrations = []string{`
-	CREATE TABLE actors (
-		name        TEXT NOT NULL COLLATE NOCASE UNIQUE,
-		kind        TEXT NOT NULL,
-		owner       TEXT COLLATE NOCASE REFERENCES actors (name),
-		admin       INTEGER NOT NULL,
-		disabled    INTEGER NOT NULL DEFAULT 0,
-		created     INTEGER NOT NULL,
-		expires     INTEGER,
-		signing_key BLOB NOT NULL,
-		id          INTEGER PRIMARY KEY
-	) STRICT;
+//
+//go:embed schema/*.sql
+var schema embed.FS
 
-	CREATE TABLE keys (
-		fingerprint TEXT NOT NULL UNIQUE,
-		actor       TEXT NOT NULL COLLATE NOCASE REFERENCES actors (name),
-		public      BLOB NOT NULL,
-		comment     TEXT NOT NULL,
-		added       INTEGER NOT NULL,
-		id          INTEGER PRIMARY KEY
-	) STRICT;
-	CREATE INDEX keys_by_actor ON keys (actor);
-
-	CREATE TABLE repos (
-		name    TEXT NOT NULL COLLATE NOCASE UNIQUE,
-		dir     TEXT NOT NULL UNIQUE,
-		public  INTEGER NOT NULL,
-		created INTEGER NOT NULL,
-		id      INTEGER PRIMARY KEY
-	) STRICT;
-
-	CREATE TABLE grants (
-		repo  TEXT NOT NULL COLLATE NOCASE REFERENCES repos (name) ON DELETE CASCADE,
-		actor TEXT NOT NULL COLLATE NOCASE REFERENCES actors (name),
-		role  TEXT NOT NULL,
-		PRIMARY KEY (repo, actor)
-	) STRICT, WITHOUT ROWID;
-`}
+var migrations = func() (steps []string) {
+	files, _ := schema.ReadDir("schema")
+	for _, file := range files {
+		step, _ := schema.ReadFile("schema/" + file.Name())
+		steps = append(steps, string(step))
+	}
+	return steps
+}()
 
 // migrate applies the steps that the file lacks, all or none.
 func (s *Store) migrate(ctx context.Context, steps []string) error {

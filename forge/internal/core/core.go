@@ -38,6 +38,7 @@ type Core struct {
 	forgeRuns
 	forgeQueues
 	forgeMemory
+	changes broadcast
 
 	mu    sync.Mutex
 	repos map[string]*Repo // by folder

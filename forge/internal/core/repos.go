@@ -30,6 +30,7 @@ type Repo struct {
 	repoQueue
 	repoMemory
 
+	closed  chan struct{}
 	opening sync.Mutex
 	users   int // guarded by the Core's lock, like deleted
 	deleted bool
@@ -89,7 +90,8 @@ func (c *Core) load(r *Repo) error {
 		git.Close()
 		return err
 	}
-	r.Git = git
+	r.Git, r.closed = git, make(chan struct{})
+	go c.announceEntries(git, r.closed)
 	r.Places = places.NewBook(git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
 		return c.standing(ctx, r, actor)
 	})
@@ -123,6 +125,7 @@ func (c *Core) release(r *Repo) {
 
 func (r *Repo) close() {
 	if r.Git != nil {
+		close(r.closed)
 		r.closeQueue()
 		r.closeRuns()
 		r.closeMemory()

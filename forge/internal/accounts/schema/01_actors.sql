@@ -1,0 +1,36 @@
+CREATE TABLE actors (
+	name        TEXT NOT NULL COLLATE NOCASE UNIQUE,
+	kind        TEXT NOT NULL,
+	owner       TEXT COLLATE NOCASE REFERENCES actors (name),
+	admin       INTEGER NOT NULL,
+	disabled    INTEGER NOT NULL DEFAULT 0,
+	created     INTEGER NOT NULL,
+	expires     INTEGER,
+	signing_key BLOB NOT NULL,
+	id          INTEGER PRIMARY KEY
+) STRICT;
+
+CREATE TABLE keys (
+	fingerprint TEXT NOT NULL UNIQUE,
+	actor       TEXT NOT NULL COLLATE NOCASE REFERENCES actors (name),
+	public      BLOB NOT NULL,
+	comment     TEXT NOT NULL,
+	added       INTEGER NOT NULL,
+	id          INTEGER PRIMARY KEY
+) STRICT;
+CREATE INDEX keys_by_actor ON keys (actor);
+
+CREATE TABLE repos (
+	name    TEXT NOT NULL COLLATE NOCASE UNIQUE,
+	dir     TEXT NOT NULL UNIQUE,
+	public  INTEGER NOT NULL,
+	created INTEGER NOT NULL,
+	id      INTEGER PRIMARY KEY
+) STRICT;
+
+CREATE TABLE grants (
+	repo  TEXT NOT NULL COLLATE NOCASE REFERENCES repos (name) ON DELETE CASCADE,
+	actor TEXT NOT NULL COLLATE NOCASE REFERENCES actors (name),
+	role  TEXT NOT NULL,
+	PRIMARY KEY (repo, actor)
+) STRICT, WITHOUT ROWID;

@@ -1,0 +1,209 @@
+package api
+
+import "time"
+
+// Episode is one signed piece of memory.
+type Episode struct {
+	ID     string    `json:"id"`
+	Kind   string    `json:"kind"` // note, or what the forge wrote it about: run, promotion or discard
+	Text   string    `json:"text"`
+	Author string    `json:"author"`
+	Time   time.Time `json:"time"`
+	Status string    `json:"status"` // current, stale or superseded
+	Trust  string    `json:"trust"`  // proposed, promoted or discarded
+
+	Citations    []Citation `json:"citations"`
+	DecidedBy    string     `json:"decided_by,omitempty"` // who promoted, accepted or discarded it
+	Reason       string     `json:"reason,omitempty"`     // why its Place was discarded
+	Place        string     `json:"place,omitempty"`
+	PlaceID      string     `json:"place_id,omitempty"`
+	Run          string     `json:"run,omitempty"`
+	Thread       string     `json:"thread,omitempty"`
+	Supersedes   string     `json:"supersedes,omitempty"`
+	SupersededBy string     `json:"superseded_by,omitempty"`
+	Commit       string     `json:"commit"`          // the signed commit that holds it
+	Score        float64    `json:"score,omitempty"` // in the output of a query
+}
+
+// Citation is where an episode's cited text is now or, if it is stale, where it was.
+type Citation struct {
+	Path   string `json:"path"`
+	From   int    `json:"from,omitempty"` // both are 0 for a whole file
+	To     int    `json:"to,omitempty"`
+	Status string `json:"status"` // current or stale
+	Cited  string `json:"cited"`  // PATH or PATH:FROM-TO, when it was written
+}
+
+// EpisodeID names an episode that was written or forgotten.
+type EpisodeID struct {
+	ID string `json:"id"`
+}
+
+// MemoryAdd is the input of `memory add`.
+type MemoryAdd struct {
+	InRepo
+	Text       string   `json:"text" arg:"TEXT" words:"true" help:"what to remember"`
+	Cite       []string `json:"cite" flag:"cite" value:"PATH[:FROM-TO]" help:"the file or lines that it is about"`
+	Place      string   `json:"place" flag:"place" value:"PLACE" help:"write it in this Place, to be reviewed with it"`
+	Thread     string   `json:"thread" flag:"thread" value:"NAME" help:"the conversation that it belongs to"`
+	Supersedes string   `json:"supersedes" flag:"supersedes" value:"ID" help:"the episode that it replaces"`
+}
+
+// MemoryImport is the input of `memory import`.
+type MemoryImport struct {
+	InRepo
+	Lines string `json:"lines" stdin:"true" help:"JSON Lines, each with a text and maybe a thread"`
+	Place string `json:"place" flag:"place" value:"PLACE" help:"write them in this Place, to be reviewed with it"`
+}
+
+// MemoryRecall is the input of `memory recall`.
+type MemoryRecall struct {
+	InRepo
+	Query string `json:"query" arg:"QUERY" words:"true" help:"a question, or some words"`
+	Limit int    `json:"limit" flag:"limit" value:"N" default:"10" help:"list at most this many"`
+	Place string `json:"place" flag:"place" value:"PLACE" help:"look for cited text in this Place, not on the trunk"`
+}
+
+// MemoryList is the input of `memory list`, which lists newest first.
+type MemoryList struct {
+	InRepo
+	Place  string `json:"place" flag:"place" value:"PLACE" help:"only those written in this Place, by name or ID"`
+	Path   string `json:"path" flag:"path" value:"PATH" help:"only those that cite this file, under any name that it has had"`
+	Trust  string `json:"trust" flag:"trust" value:"TRUST" enum:"proposed,promoted,discarded" help:"only those with this trust"`
+	Kind   string `json:"kind" flag:"kind" value:"KIND" enum:"note,run,promotion,discard" help:"only notes, or one kind that the forge writes"`
+	Run    string `json:"run" flag:"run" value:"ID" help:"only those of this run"`
+	Thread string `json:"thread" flag:"thread" value:"NAME" help:"only those of this thread"`
+	Page
+}
+
+// OfEpisode is the input of `memory show` and `memory accept`.
+type OfEpisode struct {
+	InRepo
+	ID string `json:"id" arg:"ID" help:"the episode"`
+}
+
+// MemoryForget is the input of `memory forget`.
+type MemoryForget struct {
+	InRepo
+	ID  string `json:"id" arg:"ID" optional:"true" help:"the episode"`
+	Run string `json:"run" flag:"run" value:"ID" help:"forget all that this run wrote"`
+}
+
+// MemoryFiles is the input of `memory files`.
+type MemoryFiles struct {
+	InRepo
+	Query string `json:"query" arg:"QUERY" words:"true" help:"the task, in words"`
+	Limit int    `json:"limit" flag:"limit" value:"N" default:"10" help:"list at most this many"`
+}
+
+// LikelyFile is a file that a task probably concerns.
+type LikelyFile struct {
+	Path    string   `json:"path"`
+	Score   float64  `json:"score"`
+	Commits []string `json:"commits"` // the best of the like-worded commits that changed it
+}
+
+// MemoryWhy is the input of `memory why`.
+type MemoryWhy struct {
+	InRepo
+	Line string `json:"line" arg:"PATH:LINE" help:"a line of a file"`
+	Rev  string `json:"rev" flag:"rev" value:"REV" help:"in this branch, tag or commit, not on the trunk"`
+}
+
+// Why is where a line came from. What does not apply is empty.
+type Why struct {
+	Commit     string    `json:"commit"`
+	Subject    string    `json:"subject"`
+	Time       time.Time `json:"time"`
+	Original   string    `json:"original,omitempty"` // the Place's own commit, if Commit is a squash
+	Actor      string    `json:"actor"`
+	Place      string    `json:"place"`
+	PlaceID    string    `json:"place_id"`
+	Run        string    `json:"run"`
+	Step       string    `json:"step"`
+	PromotedBy string    `json:"promoted_by"`
+	Episodes   []Episode `json:"episodes"`
+}
+
+// MemoryRelated is the input of `memory related`.
+type MemoryRelated struct {
+	InRepo
+	Node  string `json:"node" arg:"NODE" help:"KIND:NAME, such as file:main.go, or a bare ID, path or name"`
+	Depth int    `json:"depth" flag:"depth" value:"N" default:"1" help:"follow up to this many edges"`
+	Limit int    `json:"limit" flag:"limit" value:"N" default:"100" help:"list at most this many nodes"`
+}
+
+// Graph is the neighbourhood of its first node.
+type Graph struct {
+	Nodes     []Node `json:"nodes"`
+	Edges     []Edge `json:"edges"`
+	Truncated bool   `json:"truncated"`
+}
+
+// Node is a commit, file, place, run, step, actor or episode.
+type Node struct {
+	ID    string `json:"id"` // KIND:NAME, which `memory related` takes
+	Kind  string `json:"kind"`
+	Name  string `json:"name"` // a hash, path, ID or actor's name; RUN/STEP for a step
+	Label string `json:"label"`
+	Depth int    `json:"depth"`
+}
+
+// Edge joins two nodes by their IDs, and reads as a sentence: from, type, to.
+type Edge struct {
+	From string `json:"from"`
+	Type string `json:"type"`
+	To   string `json:"to"`
+}
+
+// MemoryBrief is the input of `memory brief`.
+type MemoryBrief struct {
+	InRepo
+	Task   string `json:"task" arg:"TASK" words:"true" help:"the task, in words"`
+	Budget int    `json:"budget" flag:"budget" value:"TOKENS" default:"2000" help:"the most that the text may take"`
+	Place  string `json:"place" flag:"place" value:"PLACE" help:"look for cited text in this Place, not on the trunk"`
+}
+
+// Brief is what matters for a task, as text for a prompt, and what that text holds.
+type Brief struct {
+	Text     string       `json:"text"`
+	Tokens   int          `json:"tokens"`
+	Episodes []Episode    `json:"episodes"`
+	Files    []LikelyFile `json:"files"`
+}
+
+// Search is the input of `search`.
+type Search struct {
+	InRepo
+	Query string `json:"query" arg:"QUERY" words:"true" help:"words, \"phrases\", and kind:, path: or author: filters"`
+	Limit int    `json:"limit" flag:"limit" value:"N" default:"20" help:"list at most this many"`
+}
+
+// Hit is one result of a search.
+type Hit struct {
+	Kind   string `json:"kind"` // code, commit, place, comment, task or episode
+	ID     string `json:"id"`   // for code, its blob; for a comment, its Place or task
+	Path   string `json:"path"`
+	Line   int    `json:"line"`
+	Text   string `json:"text"`            // the line or passage that matches best
+	Title  string `json:"title,omitempty"` // a commit's subject, a Place's name or a task's title
+	Author string `json:"author,omitempty"`
+	Trust  string `json:"trust,omitempty"` // of an episode
+	Marks  []Span `json:"marks"`           // the words of Text that match
+}
+
+// Span is a range of bytes.
+type Span struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+}
+
+// IndexStatus says how far a repository's index has followed its ledger.
+type IndexStatus struct {
+	Behind  int    `json:"behind"` // ledger entries not yet indexed
+	Indexed int    `json:"indexed"`
+	Stage   string `json:"stage,omitempty"` // what is being indexed at this moment, and how much of it is done
+	Done    int    `json:"done,omitempty"`
+	Total   int    `json:"total,omitempty"`
+	Error   string `json:"error,omitempty"` // why the last attempt failed
+}

@@ -1,0 +1,37 @@
+export CGO_ENABLED = 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+GO_BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
+
+.PHONY: build run demo test lint bench dist vulncheck clean
+
+build:
+	$(GO_BUILD) -o bin/bailey ./cmd/bailey
+
+# Pass flags as: make run FLAGS='--data /srv/bailey'
+run: build
+	exec bin/bailey serve $(FLAGS)
+
+demo: build
+	PATH="$(CURDIR)/bin:$$PATH" scripts/demo
+
+test:
+	scripts/need-test-tools
+	go test -vet=off -timeout 20m ./...
+
+lint:
+	$$(scripts/need-linter) run ./...
+	go vet ./...
+
+bench:
+	go test -vet=off -timeout 2h -p 1 -run '^$$' -bench '$(or $(ONLY),.)' ./...
+
+dist:
+	scripts/dist '$(VERSION)'
+
+# Needs a network, for the database of known flaws.
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@latest ./...
+
+clean:
+	rm -rf bin dist .cache

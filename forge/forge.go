@@ -43,7 +43,9 @@ type Config struct {
 	// Admin and AdminKey, the path of a public key, make the first human. They count only on the first start.
 	Admin, AdminKey string
 	Runs            RunConfig
-	Log             *slog.Logger
+	// Pages makes the handler for all that is not git, the API, MCP, /healthz or /metrics.
+	Pages func(*Forge) http.Handler
+	Log   *slog.Logger
 }
 
 // Forge is a running server.

@@ -3,9 +3,7 @@ package forge
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
@@ -14,7 +12,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
 )
 
 // knowsKey also lets a disabled actor connect, so that it can be told why it is refused.
@@ -24,27 +21,36 @@ func (f *Forge) knowsKey(ctx context.Context, fingerprint string) bool {
 }
 
 func (f *Forge) serveSSH(ctx context.Context, s sshd.Session) (exit int) {
-	started := time.Now()
 	words, err := command.Split(s.Command)
 	if err != nil {
 		return command.Report(s.Err, err)
 	}
-	ctx, call, err := f.core.Begin(ctx, f.core.KeyCredential(s.Fingerprint))
+	credential := f.core.KeyCredential(s.Fingerprint)
+	service, path := gitService(words)
+	if service == "" {
+		return f.serveCommand(ctx, credential, words, command.Stdio{In: s.In, Out: s.Out, Err: s.Err})
+	}
+	err = f.attend(ctx, credential, service, func(ctx context.Context, call ops.Call) error {
+		return serveGit(ctx, call.Call, service, path, s)
+	})
+	if err == nil {
+		return 0
+	}
+	if !errors.As(err, new(reported)) {
+		command.Report(s.Err, err)
+	}
+	return 1
+}
+
+// serveCommand runs a command line, whatever carried it.
+func (f *Forge) serveCommand(ctx context.Context, credential core.Credential, words []string, stdio command.Stdio) (exit int) {
+	err := f.attend(ctx, credential, f.operationName(words), func(ctx context.Context, call ops.Call) (err error) {
+		exit, err = f.table.Execute(ctx, call, words, stdio)
+		return err
+	})
 	if err != nil {
-		f.config.Log.Info("refused", "key", s.Fingerprint, "remote", s.Remote, "error", err)
-		return command.Report(s.Err, err)
+		return command.Report(stdio.Err, err)
 	}
-	defer call.End()
-	name, path := gitService(words)
-	if name == "" {
-		name = f.operationName(words)
-		exit, err = f.table.Main(ctx, ops.Call{Call: call}, words, command.Stdio{In: s.In, Out: s.Out, Err: s.Err})
-	} else if err = serveGit(ctx, call, name, path, s); err != nil {
-		if exit = 1; !errors.As(err, new(reported)) {
-			command.Report(s.Err, err)
-		}
-	}
-	logCall(ctx, call, name, started, err)
 	return exit
 }
 
@@ -88,22 +94,4 @@ func (f *Forge) operationName(words []string) string {
 		}
 	}
 	return "other"
-}
-
-func logCall(ctx context.Context, call *core.Call, name string, started time.Time, err error) {
-	level := slog.LevelInfo
-	attrs := []slog.Attr{slog.String("op", name), slog.String("actor", call.Account.Name), slog.Duration("took", time.Since(started))}
-	if call.Repo != nil {
-		attrs = append(attrs, slog.String("repo", call.Repo.Name))
-	}
-	if err != nil {
-		cause, _, _ := strings.Cut(jailer.Mask(err.Error()), "\nhint: ")
-		attrs = append(attrs, slog.String("error", cause))
-		if fault.KindOf(err) == fault.Internal && ctx.Err() == nil {
-			level = slog.LevelError
-		}
-	} else if name == "git-upload-pack" {
-		level = slog.LevelDebug // polls would drown out the rest
-	}
-	call.Log.LogAttrs(ctx, level, "call", attrs...)
 }

@@ -7,6 +7,7 @@ type Permission string
 
 // Permissions on the forge.
 const (
+	Visit      Permission = "forge#can_visit"        // anyone, signed in or not
 	Identify   Permission = "forge#can_identify"     // any actor or run
 	HoldTokens Permission = "forge#can_hold_tokens"  // any actor, but not its runs
 	ActAsHuman Permission = "forge#can_act_as_human" // humans, but not their runs

@@ -21,13 +21,14 @@ type Stdio struct {
 // when done, 1 when refused or failed and 2 for wrong usage; an output with a method
 // ExitStatus() int sets its own. err has already been reported, and is returned for the log.
 func (t *Table[C, N]) Main(ctx context.Context, c C, argv []string, stdio Stdio) (exit int, err error) {
-	if exit, err = t.execute(ctx, c, argv, stdio); err != nil {
+	if exit, err = t.Execute(ctx, c, argv, stdio); err != nil {
 		exit = Report(stdio.Err, err)
 	}
 	return exit, err
 }
 
-func (t *Table[C, N]) execute(ctx context.Context, c C, argv []string, stdio Stdio) (exit int, err error) {
+// Execute is [Table.Main] for a caller that reports the error itself.
+func (t *Table[C, N]) Execute(ctx context.Context, c C, argv []string, stdio Stdio) (exit int, err error) {
 	request, err := t.Parse(argv, Local{})
 	if err != nil {
 		return 0, err
@@ -40,30 +41,57 @@ func (t *Table[C, N]) execute(ctx context.Context, c C, argv []string, stdio Std
 	if err != nil {
 		return 0, err
 	}
+	if !request.JSON {
+		return t.Print(ctx, c, request.sig.Name, in, stdio.Out)
+	}
 	out, err := t.Call(ctx, c, request.sig.Name, in)
 	if err != nil {
 		return 0, err
 	}
-	if status, ok := out.(interface{ ExitStatus() int }); ok {
-		exit = status.ExitStatus()
+	return exitStatus(out), WriteJSON(stdio.Out, out)
+}
+
+type liveKey struct{}
+
+// Live is where an operation writes output as it happens, ahead of its printed result.
+// It is nil when the caller wants the result alone, as with --json.
+func Live(ctx context.Context) io.Writer {
+	w, _ := ctx.Value(liveKey{}).(io.Writer)
+	return w
+}
+
+// Print is [Table.Call] with plain output.
+func (t *Table[C, N]) Print(ctx context.Context, c C, name string, in any, w io.Writer) (exit int, err error) {
+	out, err := t.Call(context.WithValue(ctx, liveKey{}, w), c, name, in)
+	if err != nil {
+		return 0, err
 	}
-	if request.JSON {
-		return exit, WriteJSON(stdio.Out, out)
-	}
-	op, _ := t.Lookup(request.sig.Name)
-	buffered := bufio.NewWriterSize(stdio.Out, 32<<10) // each write is an SSH packet
+	op, _ := t.Lookup(name)
+	buffered := bufio.NewWriterSize(w, 32<<10) // each write is an SSH packet
 	op.print(&Printer{w: buffered}, out)
-	return exit, buffered.Flush()
+	return exitStatus(out), buffered.Flush()
+}
+
+func exitStatus(out any) int {
+	if status, ok := out.(interface{ ExitStatus() int }); ok {
+		return status.ExitStatus()
+	}
+	return 0
+}
+
+// Refusal is as much of err as a user may see.
+// An error that is not a fault can name the forge's files, so its text is left for the log.
+func Refusal(err error) *fault.Error {
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		return refusal
+	}
+	return fault.New(fault.Internal, "the forge failed while running this command").
+		Hint("try again; if it fails again, ask the forge's admin to look in its log")
 }
 
 // Report prints err for a user and returns the exit status that goes with it.
-// An error that is not a fault can name the forge's files, so its text is left for the log.
 func Report(stderr io.Writer, err error) (exit int) {
-	refusal, ok := errors.AsType[*fault.Error](err)
-	if !ok {
-		refusal = fault.New(fault.Internal, "the forge failed while running this command").
-			Hint("try again; if it fails again, ask the forge's admin to look in its log")
-	}
+	refusal := Refusal(err)
 	fmt.Fprintf(stderr, "bailey: %s\n", text.Block(refusal.Error()))
 	if refusal.Kind == fault.Usage {
 		return 2

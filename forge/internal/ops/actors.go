@@ -42,7 +42,7 @@ func actorOps() []op {
 	}
 }
 
-func (c Call) whoami(context.Context, api.None) (api.Actor, error) { return actorOf(c.Account), nil }
+func (c Call) whoami(context.Context, api.None) (api.Actor, error) { return ActorOf(c.Account), nil }
 
 func (c Call) userAdd(ctx context.Context, in api.UserAdd) (api.Actor, error) {
 	return c.addActor(ctx, accounts.NewActor{Name: in.Name, Kind: accounts.Human, Admin: in.Admin}, in.Key)
@@ -65,12 +65,12 @@ func (c Call) addActor(ctx context.Context, actor accounts.NewActor, keyText str
 		actor.Key = &key
 	}
 	added, err := c.Accounts.AddActor(ctx, actor)
-	return actorOf(added), err
+	return ActorOf(added), err
 }
 
 func (c Call) userList(ctx context.Context, page api.Page) ([]api.Actor, error) {
 	humans, err := c.Accounts.Actors(ctx, accounts.Human)
-	return each(pageOf(humans, page), actorOf), err
+	return each(pageOf(humans, page), ActorOf), err
 }
 
 func (c Call) agentList(ctx context.Context, page api.Page) ([]api.Actor, error) {
@@ -82,7 +82,7 @@ func (c Call) agentList(ctx context.Context, page api.Page) ([]api.Actor, error)
 		}
 		return !visible
 	})
-	return each(pageOf(agents, page), actorOf), err
+	return each(pageOf(agents, page), ActorOf), err
 }
 
 func (c Call) setDisabled(ctx context.Context, name string, kind accounts.Kind, disabled bool) (api.Actor, error) {
@@ -99,10 +99,11 @@ func (c Call) setDisabled(ctx context.Context, name string, kind accounts.Kind, 
 	}
 	c.Recheck(ctx)
 	actor.Disabled = disabled
-	return actorOf(actor), nil
+	return ActorOf(actor), nil
 }
 
-func actorOf(a accounts.Actor) api.Actor {
+// ActorOf is an account as callers see it.
+func ActorOf(a accounts.Actor) api.Actor {
 	return api.Actor{Name: a.Name, Kind: string(a.Kind), Owner: a.Owner, Admin: a.Admin,
 		Disabled: a.Disabled || a.OwnerDisabled, Created: a.Created, Expires: a.Expires}
 }

@@ -24,7 +24,7 @@ func keyOps() []op {
 		command.Define(spec[api.KeyRemove, []api.Key]{Name: "key remove", Summary: "Stop accepting a key, at once, and list the rest",
 			Needs: access.ManageActor, Run: Call.keyRemove, Print: printKeys}),
 		command.Define(spec[api.None, api.Key]{Name: "forge key", Summary: "Print the key that signs this forge's ledgers",
-			Needs: access.Identify, Run: Call.forgeKey,
+			Needs: access.Visit, Run: Call.forgeKey,
 			Print: func(w *command.Printer, k api.Key) { w.Line("%s", k.Key) }}),
 	}
 }

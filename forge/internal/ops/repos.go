@@ -21,7 +21,7 @@ func repoOps() []op {
 				w.Line("Created %s. To import a repository, run in its clone:\n  git push %s %s", r.Name, r.URL, "HEAD")
 			}}),
 		command.Define(spec[api.Page, []api.Repo]{Name: "repo list", Summary: "List the repositories that you can read",
-			Needs: access.Identify, Run: Call.repoList,
+			Needs: access.Visit, Run: Call.repoList,
 			Print: table("NAME TRUNK ROLE URL", func(r api.Repo) []string { return []string{r.Name, r.Trunk, r.Role, r.URL} })}),
 		command.Define(spec[api.InRepo, api.RepoDetail]{Name: "repo show", Summary: "Show a repository",
 			Needs: access.Read, Run: Call.repoShow, Print: printRepo}),

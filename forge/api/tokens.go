@@ -1,0 +1,58 @@
+package api
+
+import "time"
+
+// Token describes a token or a browser's session. It never holds the secret.
+type Token struct {
+	ID      string    `json:"id"`
+	Name    string    `json:"name"`
+	Kind    string    `json:"kind"`
+	Actor   string    `json:"actor"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires"`
+}
+
+// NewToken is the one sight of a token's secret.
+type NewToken struct {
+	ID      string    `json:"id"`
+	Token   string    `json:"token"`
+	Name    string    `json:"name"`
+	Actor   string    `json:"actor"`
+	Expires time.Time `json:"expires"`
+}
+
+// TokenCreate is the input of `token create`.
+type TokenCreate struct {
+	Name    string   `json:"name" arg:"NAME" words:"true" help:"a label, such as laptop"`
+	Expires Duration `json:"expires" flag:"expires" value:"30d" default:"30d" help:"stop accepting it after this long"`
+	As      string   `json:"as" flag:"as" value:"AGENT" help:"make it for one of your agents"`
+}
+
+// TokenList is the input of `token list`.
+type TokenList struct {
+	Page
+	Actor string `json:"actor" flag:"actor" value:"NAME" help:"list those of one of your agents; for an admin, of anyone"`
+	Kind  string `json:"kind" flag:"kind" enum:"api,session,link" default:"api" help:"API tokens, browsers' sessions or unused login links"`
+}
+
+// TokenRevoke is the input of `token revoke`.
+type TokenRevoke struct {
+	ID string `json:"id" arg:"ID" help:"as token list shows it"`
+}
+
+// Login is a link that signs a browser in, once.
+type Login struct {
+	URL     string    `json:"url"`
+	Expires time.Time `json:"expires"`
+}
+
+// AuditEvent is one change to the accounts.
+type AuditEvent struct {
+	Seq        int       `json:"seq"`
+	Time       time.Time `json:"time"`
+	Actor      string    `json:"actor"`
+	Credential string    `json:"credential"` // a key's fingerprint, or token:ID
+	Action     string    `json:"action"`
+	Subject    string    `json:"subject"`
+	Detail     string    `json:"detail"`
+}

@@ -1,0 +1,48 @@
+package core
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+)
+
+// tokenKey starts an [Identity]'s Key when a token stands in for one.
+const tokenKey = "token:"
+
+// Anonymous is the credential of a caller who shows none.
+func Anonymous(context.Context) (Identity, error) { return Identity{}, nil }
+
+// TokenCredential is a secret that the caller has shown.
+func (c *Core) TokenCredential(kind accounts.TokenKind, secret string) Credential {
+	return func(ctx context.Context) (Identity, error) {
+		token, err := c.Accounts.TokenBySecret(ctx, kind, secret)
+		if err != nil {
+			return Identity{}, err
+		}
+		account, err := c.Accounts.Actor(ctx, token.Actor)
+		return Identity{Account: account, Key: tokenKey + token.ID}, err
+	}
+}
+
+// Token is the token that the caller showed, or the zero Token.
+func (c *Call) Token(ctx context.Context) (accounts.Token, error) {
+	if id, shown := strings.CutPrefix(c.Identity.Key, tokenKey); shown {
+		return c.Accounts.Token(ctx, id)
+	}
+	return accounts.Token{}, nil
+}
+
+// Mint makes a token. If the caller came by an API token, the new one ends with that.
+func (c *Call) Mint(ctx context.Context, kind accounts.TokenKind, actor, name string, life time.Duration) (accounts.Token, string, error) {
+	shown, err := c.Token(ctx)
+	if err != nil {
+		return accounts.Token{}, "", err
+	}
+	parent := shown.Parent
+	if shown.Kind == accounts.APIToken {
+		parent = shown.ID
+	}
+	return c.Accounts.AddToken(ctx, accounts.Token{Kind: kind, Actor: actor, Name: name, Parent: parent, Expires: time.Now().Add(life)})
+}

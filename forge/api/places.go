@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/jailer"
+)
 
 // Place is a branch with an owner.
 type Place struct {
@@ -17,16 +21,44 @@ type Place struct {
 	ClosedBy string    `json:"closed_by,omitempty"`
 	Reason   string    `json:"reason,omitempty"`
 	Commit   string    `json:"commit,omitempty"` // that promoted it
+	Task     string    `json:"task,omitempty"`   // that its promotion closes
+	// Unattended says that auto_paths promoted it.
+	Unattended bool `json:"unattended,omitempty"`
+	Queued     bool `json:"queued"` // for promotion
+	// CheckState sums up the latest checks of an open Place's head: none, pending, running, passed or failed.
+	CheckState   string   `json:"check_state"`
+	FailedChecks []string `json:"failed_checks"`
 }
 
 // PlaceDetail is the output of `place show`.
 type PlaceDetail struct {
 	Place
-	Revisions []Revision `json:"revisions"`
-	Comments  []Comment  `json:"comments"`
-	Approvals []Approval `json:"approvals"`
-	Checks    []Check    `json:"checks"`
-	Blockers  []string   `json:"blockers"`
+	Size
+	Risks     []string   `json:"risks"`     // kinds of risky edit, gravest first
+	Revisions []Revision `json:"revisions"` // newest first
+	Comments  []Comment  `json:"comments"`  // oldest first, replies included
+	// Approvals stand now. Lapsed ones were given to a change that the Place no longer holds.
+	Approvals       []Approval `json:"approvals"`
+	LapsedApprovals []Approval `json:"lapsed_approvals"`
+	ApprovalsNeeded int        `json:"approvals_needed"` // by the policy, in all
+	// ChangeRequests have not been withdrawn by their author's approval, or dismissed.
+	ChangeRequests []ChangeRequest `json:"change_requests"`
+	Checks         []Check         `json:"checks"`
+	// Findings are what the trunk's policy would now say of it. Each is also among the Blockers.
+	Findings []jailer.Finding `json:"findings"`
+	// Blockers is empty only if `place promote` would land it, once any checks yet to run have passed.
+	// Each is a cause and, on its last line, the step that clears it.
+	Blockers      []string `json:"blockers"`
+	QueuePosition int      `json:"queue_position,omitempty"` // from 1
+	QueuedBy      string   `json:"queued_by,omitempty"`
+	LeftQueue     string   `json:"left_queue,omitempty"` // why this head last left the queue without landing
+}
+
+// Size is how much a Place changes.
+type Size struct {
+	Files   int `json:"files"`
+	Added   int `json:"added"`
+	Deleted int `json:"deleted"`
 }
 
 // Revision is one head that a Place has had.
@@ -40,24 +72,6 @@ type Revision struct {
 	Time   time.Time `json:"time"`
 }
 
-// Comment is a remark on a Place.
-type Comment struct {
-	Author string `json:"author"`
-	Text   string `json:"text"`
-}
-
-// Approval is a human's consent to one revision.
-type Approval struct {
-	Author   string `json:"author"`
-	Revision int    `json:"revision"`
-}
-
-// Check is one of the policy's checks.
-type Check struct {
-	Name  string `json:"name"`
-	State string `json:"state"`
-}
-
 // PlaceCreate is the input of `place create`.
 type PlaceCreate struct {
 	InRepo
@@ -65,12 +79,14 @@ type PlaceCreate struct {
 	From  string `json:"from" flag:"from" value:"REV" help:"start from this branch, tag or commit, not from the trunk"`
 	Owner string `json:"owner" flag:"owner" value:"ACTOR" help:"give it to your own agent or, as a maintainer, to anyone"`
 	Title string `json:"title" flag:"title" value:"TEXT" words:"true" help:"what it is for"`
+	Task  string `json:"task" flag:"task" value:"ID" help:"the task that its promotion closes"`
 }
 
 // PlaceList is the input of `place list`.
 type PlaceList struct {
 	InRepo
-	State string `json:"state" flag:"state" value:"STATE" default:"open" enum:"open,promoted,discarded,all" help:"which Places"`
+	State  string `json:"state" flag:"state" value:"STATE" default:"open" enum:"open,promoted,discarded,all" help:"which Places"`
+	Checks string `json:"checks" flag:"checks" value:"STATE" enum:"none,pending,running,passed,failed" help:"only open Places whose checks stand so"`
 	Page
 }
 
@@ -83,9 +99,12 @@ type PlaceDiff struct {
 // PlacePromote is the input of `place promote`.
 type PlacePromote struct {
 	InPlace
-	Strategy string `json:"strategy" flag:"strategy" value:"HOW" default:"merge" enum:"merge,squash" help:"keep its commits, or make one of them"`
-	Head     string `json:"head" flag:"head" value:"COMMIT" help:"refuse unless this is still its head"`
-	Release  bool   `json:"release" flag:"release" help:"consent to changes that the policy has come to hold since they were pushed"`
+	Strategy   string   `json:"strategy" flag:"strategy" value:"HOW" default:"merge" enum:"merge,squash" help:"keep its commits, or make one of them"`
+	Head       string   `json:"head" flag:"head" value:"COMMIT" help:"refuse unless this is still its head"`
+	Release    bool     `json:"release" flag:"release" help:"consent to changes that the policy has come to hold since they were pushed"`
+	NoWait     bool     `json:"no_wait" flag:"no-wait" help:"if checks must run first, return as soon as it is queued"`
+	Episodes   []string `json:"episodes" flag:"episode" value:"ID" help:"trust only these of its episodes, not all of them"`
+	NoEpisodes bool     `json:"no_episodes" flag:"no-episodes" help:"trust none of its episodes"`
 }
 
 // PlaceDiscard is the input of `place discard`.

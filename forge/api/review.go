@@ -1,0 +1,148 @@
+package api
+
+import "time"
+
+// Comment is a remark on a Place, on one of its lines, or on a task.
+type Comment struct {
+	ID     string    `json:"id"`
+	Author string    `json:"author"`
+	Agent  bool      `json:"agent,omitempty"` // an agent or a run wrote it
+	Run    string    `json:"run,omitempty"`
+	Time   time.Time `json:"time"`
+	Text   string    `json:"text"`
+	// Kind is comment, or approve or request-changes for the text that came with one of those.
+	Kind     string `json:"kind"`
+	Revision int    `json:"revision,omitempty"` // that it was written on
+	// ReplyTo is the first comment of its thread, whose position and resolution a reply shares.
+	ReplyTo string `json:"reply_to,omitempty"`
+
+	// Path and Line are where the line is now. If it has since been changed or removed, the comment
+	// is Outdated, and they are where it was in Revision.
+	Path     string `json:"path,omitempty"`
+	Line     int    `json:"line,omitempty"`  // 0 for a whole file
+	Side     string `json:"side,omitempty"`  // new for the head, old for the base
+	Quote    string `json:"quote,omitempty"` // the line's text
+	Outdated bool   `json:"outdated,omitempty"`
+
+	Resolved   bool   `json:"resolved"`
+	ResolvedBy string `json:"resolved_by,omitempty"`
+}
+
+// Approval is a human's consent to one revision, and to later ones that make the same change.
+type Approval struct {
+	Author   string    `json:"author"`
+	Revision int       `json:"revision"`
+	Head     string    `json:"head"`
+	Time     time.Time `json:"time"`
+	Counts   bool      `json:"counts"` // towards the policy's approvals: an owner's own does not
+}
+
+// ChangeRequest is a reviewer's objection. Its text is among the comments.
+type ChangeRequest struct {
+	Author   string    `json:"author"`
+	Revision int       `json:"revision"`
+	Time     time.Time `json:"time"`
+	Answered bool      `json:"answered"` // the change has since been revised
+	Blocks   bool      `json:"blocks"`   // it is a human's, and not answered
+}
+
+// Check is one of the policy's checks, as it stands for a Place's head.
+type Check struct {
+	Name     string    `json:"name"`
+	Run      string    `json:"run"`
+	State    string    `json:"state"` // pending, running, passed or failed
+	ExitCode int       `json:"exit_code"`
+	Reason   string    `json:"reason,omitempty"` // why it failed, in words
+	Output   string    `json:"output,omitempty"` // masked, and only its end if it was long
+	Seconds  float64   `json:"seconds,omitempty"`
+	Time     time.Time `json:"time,omitzero"`
+	Tree     string    `json:"tree,omitempty"`   // the merge result that it ran on
+	Reused   bool      `json:"reused,omitempty"` // from an earlier run on the same tree
+	Stale    bool      `json:"stale,omitempty"`  // the trunk has moved, so promotion runs it again
+}
+
+// Conflict is the trunk or an open Place, and the paths at which a Place would conflict with it.
+type Conflict struct {
+	Place string   `json:"place"` // the branch's name
+	Trunk bool     `json:"trunk,omitempty"`
+	Owner string   `json:"owner,omitempty"`
+	Paths []string `json:"paths"`
+}
+
+// InboxItem is a held push or an open Place.
+type InboxItem struct {
+	// Turn is held, ready (to land), waiting (for the caller) or other. The inbox is in that order.
+	Turn    string    `json:"turn"`
+	Why     string    `json:"why"`  // a few words, such as "needs 1 more approval"
+	Kind    string    `json:"kind"` // push or place
+	Repo    string    `json:"repo"`
+	ID      string    `json:"id"`
+	Name    string    `json:"name"` // of the Place, or of the push's refs
+	Title   string    `json:"title"`
+	Owner   string    `json:"owner"`
+	Head    string    `json:"head,omitempty"`
+	Updated time.Time `json:"updated"`
+	Size
+	CheckState string   `json:"check_state"`
+	Risks      []string `json:"risks"` // kinds of risky edit, or the rules that hold a push
+	Queued     bool     `json:"queued"`
+	MayDecide  bool     `json:"may_decide"` // the caller maintains the repository
+}
+
+// Inbox is the input of `inbox`.
+type Inbox struct {
+	Repo   string `json:"repo" flag:"repo" value:"REPO" help:"only this repository"`
+	Limit  int    `json:"limit" flag:"limit" value:"N" default:"50" help:"list at most this many"`
+	Offset int    `json:"offset" flag:"offset" value:"N" help:"leave out this many from the start"`
+}
+
+// PlaceComment is the input of `place comment`.
+type PlaceComment struct {
+	InPlace
+	Text     string `json:"text" arg:"TEXT" words:"true" help:"Markdown"`
+	Path     string `json:"path" flag:"path" value:"PATH" help:"the file that it is about"`
+	Line     int    `json:"line" flag:"line" value:"N" help:"the line of that file, from 1"`
+	Side     string `json:"side" flag:"side" value:"SIDE" enum:"new,old" help:"count lines in the head (the default) or in the base"`
+	Revision string `json:"revision" flag:"revision" value:"REVISION" help:"the revision that you read, by number or head; the latest by default"`
+	ReplyTo  string `json:"reply_to" flag:"reply-to" value:"ID" help:"the comment that it answers"`
+}
+
+// PlaceResolve is the input of `place resolve`.
+type PlaceResolve struct {
+	InPlace
+	Comment string `json:"comment" arg:"COMMENT" help:"the ID of any comment in the thread"`
+	Undo    bool   `json:"undo" flag:"undo" help:"open the thread again"`
+}
+
+// PlaceApprove is the input of `place approve`.
+type PlaceApprove struct {
+	InPlace
+	Text string `json:"text" arg:"TEXT" optional:"true" words:"true" help:"a comment to go with it"`
+	Head string `json:"head" flag:"head" value:"COMMIT" help:"refuse unless this is still its head"`
+}
+
+// PlaceRequestChanges is the input of `place request-changes`.
+type PlaceRequestChanges struct {
+	InPlace
+	Text string `json:"text" arg:"TEXT" words:"true" help:"what must change"`
+	Head string `json:"head" flag:"head" value:"COMMIT" help:"refuse unless this is still its head"`
+}
+
+// PlaceDismiss is the input of `place dismiss`.
+type PlaceDismiss struct {
+	InPlace
+	Reviewer string `json:"reviewer" arg:"REVIEWER" help:"whose request for changes to set aside"`
+}
+
+// PlaceCheck is the input of `place check`.
+type PlaceCheck struct {
+	InPlace
+	Again  bool `json:"again" flag:"again" help:"run checks that have failed on this very tree once more"`
+	NoWait bool `json:"no_wait" flag:"no-wait" help:"return at once; place show has the results later"`
+}
+
+// PlaceConflicts is the input of `place conflicts`.
+type PlaceConflicts struct {
+	InPlace
+	Page
+}

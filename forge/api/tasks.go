@@ -1,0 +1,67 @@
+package api
+
+import "time"
+
+// Task is work that someone wants done.
+type Task struct {
+	ID     string `json:"id"`
+	Repo   string `json:"repo"`
+	Title  string `json:"title"`
+	State  string `json:"state"` // open or closed
+	Author string `json:"author"`
+	// Assignee has been given the task, or holds a claim on it until LeaseUntil.
+	Assignee   string    `json:"assignee"`
+	LeaseUntil time.Time `json:"lease_until,omitzero"`
+	Created    time.Time `json:"created"`
+	Updated    time.Time `json:"updated"`
+	ClosedBy   string    `json:"closed_by,omitempty"`
+	Place      string    `json:"place,omitempty"` // the ID of the Place whose promotion closed it
+}
+
+// TaskDetail is the output of `task show`.
+type TaskDetail struct {
+	Task
+	Body     string    `json:"body"`
+	Comments []Comment `json:"comments"` // oldest first
+	Places   []Place   `json:"places"`   // the open ones that are linked to it, and the one that closed it
+}
+
+// InTask names a task.
+type InTask struct {
+	InRepo
+	ID string `json:"id" arg:"ID" help:"as task list shows it"`
+}
+
+// TaskOpen is the input of `task open`.
+type TaskOpen struct {
+	InRepo
+	Title  string `json:"title" arg:"TITLE" words:"true" help:"what is wanted, in one line"`
+	Body   string `json:"body" flag:"body" value:"TEXT" words:"true" help:"the details, in Markdown"`
+	Assign string `json:"assign" flag:"assign" value:"AGENT" help:"give it to this agent or human"`
+}
+
+// TaskList is the input of `task list`.
+type TaskList struct {
+	Repo     string `json:"repo" arg:"REPO" optional:"true" help:"the repository; without it, all that you can read"`
+	State    string `json:"state" flag:"state" value:"STATE" default:"open" enum:"open,closed,all" help:"which tasks"`
+	Assignee string `json:"assignee" flag:"assignee" value:"ACTOR" help:"only the open tasks that this actor has"`
+	Page
+}
+
+// TaskClaim is the input of `task claim`.
+type TaskClaim struct {
+	InTask
+	Lease Duration `json:"lease" flag:"lease" value:"DURATION" default:"1h" help:"how long it is yours, unless you claim it again"`
+}
+
+// TaskComment is the input of `task comment`.
+type TaskComment struct {
+	InTask
+	Text string `json:"text" arg:"TEXT" words:"true" help:"Markdown"`
+}
+
+// TaskAssign is the input of `task assign`.
+type TaskAssign struct {
+	InTask
+	Assignee string `json:"assignee" arg:"ACTOR" optional:"true" help:"who gets it; without one, it is free for anyone to claim"`
+}

@@ -1,0 +1,115 @@
+// Package trace follows files back through history: which commits changed a path, and which wrote each line.
+//
+// As in git, a merge that took a file whole from one parent is passed over, along with its other parents.
+package trace
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Commit is a commit and its ID.
+type Commit struct {
+	ID object.ID
+	object.Commit
+}
+
+// version is what a path holds in a commit.
+type version struct {
+	Commit
+	path string
+	node object.Node
+}
+
+// reader remembers recent lookups, since most commits share most folders with their parents.
+type reader struct {
+	src     object.Source
+	entries []object.Entry
+	found   map[lookup]object.Node
+}
+
+type lookup struct {
+	tree object.ID
+	path string
+}
+
+func (r *reader) version(ctx context.Context, id object.ID, path string) (v version, err error) {
+	if err := ctx.Err(); err != nil {
+		return v, err
+	}
+	v.ID, v.path = id, path
+	if v.Commit.Commit, err = object.ReadCommit(r.src, id); err == nil {
+		v.node, err = r.find(v.Tree, path)
+	}
+	return v, err
+}
+
+// parents gives the same path in each of a commit's parents.
+func (r *reader) parents(ctx context.Context, of version) (parents []version, err error) {
+	parents = make([]version, len(of.Parents))
+	for i := 0; i < len(parents) && err == nil; i++ {
+		parents[i], err = r.version(ctx, of.Parents[i], of.path)
+	}
+	return parents, err
+}
+
+func (v version) sameIn(other version) bool { return v.node == other.node }
+
+// frontier holds the work that waits at each commit, and gives out the latest commit first.
+// A wrong date costs time, or the order of a list, but never a wrong answer.
+type frontier[T any] []waiting[T]
+
+type waiting[T any] struct {
+	version
+	work []T
+}
+
+func (f *frontier[T]) add(at version, work ...T) {
+	i, _ := slices.BinarySearchFunc(*f, at, func(w waiting[T], at version) int { return w.Committer.When.Compare(at.Committer.When) })
+	for j := i; j < len(*f) && (*f)[j].Committer.When.Equal(at.Committer.When); j++ {
+		if w := &(*f)[j]; w.ID == at.ID && w.path == at.path {
+			w.work = append(w.work, work...)
+			return
+		}
+	}
+	*f = slices.Insert(*f, i, waiting[T]{at, work})
+}
+
+func (f *frontier[T]) next() (version, []T) {
+	last := (*f)[len(*f)-1]
+	*f = (*f)[:len(*f)-1]
+	return last.version, last.work
+}
+
+// Log lists the commits that tip reaches, newest first. With a path, it lists only those that changed it.
+func Log(ctx context.Context, src object.Source, tip object.ID, path string) iter.Seq2[Commit, error] {
+	return func(yield func(Commit, error) bool) {
+		r, seen := reader{src: src}, map[object.ID]bool{}
+		var queue frontier[struct{}]
+		start, err := r.version(ctx, tip, path)
+		for queue.add(start); len(queue) > 0 && err == nil; {
+			at, _ := queue.next()
+			var parents []version
+			if parents, err = r.parents(ctx, at); err != nil {
+				break
+			}
+			if same := slices.IndexFunc(parents, at.sameIn); same >= 0 && path != "" {
+				parents = parents[same : same+1]
+			} else if (at.node.Exists() || len(parents) > 0) && !yield(at.Commit, nil) {
+				return
+			}
+			for _, parent := range parents {
+				if !seen[parent.ID] {
+					seen[parent.ID] = true
+					queue.add(parent)
+				}
+			}
+		}
+		if err != nil {
+			yield(Commit{}, err)
+		}
+	}
+}

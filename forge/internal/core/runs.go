@@ -13,3 +13,6 @@ func (c *Core) startRuns(context.Context) error { return nil }
 func (c *Core) stopRuns()                       {}
 func (c *Core) openRuns(*Repo) error            { return nil }
 func (r *Repo) closeRuns()                      {}
+
+// InterruptRuns stops every run until the next start, and ends the calls that wait for one.
+func (c *Core) InterruptRuns() { c.stopRuns() }

@@ -1,0 +1,190 @@
+package api
+
+import "time"
+
+// Run is a sandboxed command in a Place.
+type Run struct {
+	ID        string   `json:"id"`
+	Place     string   `json:"place"`
+	PlaceID   string   `json:"place_id"`
+	Actor     string   `json:"actor"`
+	StartedBy string   `json:"started_by"`
+	Command   []string `json:"command"`
+	State     string   `json:"state"`
+	ExitCode  *int     `json:"exit_code"` // null until the command has ended
+	Reason    string   `json:"reason"`    // why it failed, or what became of its result
+	Limit     string   `json:"limit,omitempty"`
+	Base      string   `json:"base"`
+	Commit    string   `json:"commit"` // its result; empty if it changed nothing
+	Push      string   `json:"push"`
+	Record    string   `json:"record"` // its latest record, whose tree is its files
+	Attempt   int      `json:"attempt"`
+	ForkOf    string   `json:"fork_of,omitempty"`
+	Timeout   Duration `json:"timeout"`
+
+	Created    time.Time `json:"created"`
+	Started    time.Time `json:"started,omitzero"`
+	Ended      time.Time `json:"ended,omitzero"`
+	WakesAt    time.Time `json:"wakes_at,omitzero"`
+	WaitingFor string    `json:"waiting_for,omitempty"` // an event
+	Doing      string    `json:"doing,omitempty"`       // the step that is under way
+
+	// Steps are those of `bailey step`. Timeline also has sleeps, waits and forge writes.
+	// A list of runs has only the latest steps of each, and no timeline.
+	Steps     []RunStep  `json:"steps"`
+	Timeline  []RunStep  `json:"timeline,omitzero"`
+	StepCount int        `json:"step_count"`
+	Network   []RunVisit `json:"network"`
+	Usage     RunUsage   `json:"usage"`
+}
+
+// RunStep is one recorded part of a run.
+type RunStep struct {
+	Kind       string    `json:"kind"` // step, sleep, wait or write
+	Name       string    `json:"name"`
+	Occurrence int       `json:"occurrence"`
+	Command    []string  `json:"command"`
+	ExitCode   int       `json:"exit_code"`
+	Commit     string    `json:"commit"` // signed; its tree is the files after the step
+	Changed    bool      `json:"changed"`
+	Tries      int       `json:"tries,omitempty"`
+	Pending    bool      `json:"pending,omitempty"` // a wait that has no answer yet
+	Started    time.Time `json:"started"`
+	Ended      time.Time `json:"ended"`
+	Until      time.Time `json:"until,omitzero"`
+}
+
+// RunVisit counts a run's requests to one host that were reached, refused or failed.
+type RunVisit struct {
+	Host    string `json:"host"`
+	Outcome string `json:"outcome"`
+	Count   int    `json:"count"`
+}
+
+// RunUsage is what a run has spent.
+type RunUsage struct {
+	Seconds float64 `json:"seconds"` // awake
+}
+
+// AwaitedRun is a run whose caller may have waited for its end.
+type AwaitedRun struct {
+	Run
+	Waited bool `json:"-"`
+}
+
+// ExitStatus is 1 for a run that was waited for and did not succeed.
+func (r AwaitedRun) ExitStatus() int {
+	if r.Waited && r.State != "succeeded" {
+		return 1
+	}
+	return 0
+}
+
+// InRun names a run.
+type InRun struct {
+	InRepo
+	ID string `json:"id" arg:"ID" help:"the run"`
+}
+
+// RunWait is the switch of the commands that set a run going.
+type RunWait struct {
+	Wait bool `json:"wait" flag:"wait" help:"show its output until it ends, and fail unless it succeeds"`
+}
+
+// RunStart is the input of `run start`.
+type RunStart struct {
+	InRepo
+	Place string `json:"place" arg:"PLACE" help:"where it works; a missing Place is made from the trunk"`
+	RunWait
+	As      string   `json:"as" flag:"as" value:"AGENT" help:"act as this agent of yours"`
+	Timeout Duration `json:"timeout" flag:"timeout" value:"1h" help:"how long it may be awake"`
+	Command []string `json:"command" rest:"COMMAND" required:"true" help:"the program and its arguments"`
+}
+
+// RunList is the input of `run list`.
+type RunList struct {
+	InRepo
+	Place string `json:"place" flag:"place" value:"PLACE" help:"only the runs of this Place, by name or ID"`
+	State string `json:"state" flag:"state" value:"STATE" default:"all" enum:"all,active,queued,running,sleeping,succeeded,failed,cancelled" help:"which runs"`
+	Page
+}
+
+// RunLogs is the input of `run logs`.
+type RunLogs struct {
+	InRun
+	Follow  bool `json:"follow" flag:"follow" help:"go on until the run ends"`
+	From    int  `json:"from" flag:"from" value:"BYTE" help:"leave out this much from the start"`
+	Max     int  `json:"max" flag:"max" value:"BYTES" help:"stop after this much"`
+	Attempt int  `json:"attempt" flag:"attempt" value:"N" help:"an attempt before the latest retry"`
+}
+
+// RunLog is a part of a run's output, masked.
+type RunLog struct {
+	Text string `json:"text"`
+	Next int    `json:"next"` // the from of the part that follows
+	Done bool   `json:"done"` // nothing follows, now or later
+}
+
+// RunRetry is the input of `run retry`.
+type RunRetry struct {
+	InRun
+	RunWait
+	Timeout Duration `json:"timeout" flag:"timeout" value:"1h" help:"a new limit on how long it may be awake"`
+}
+
+// RunSend is the input of `run send`.
+type RunSend struct {
+	InRun
+	Event string `json:"event" arg:"EVENT" help:"the name that the run waits for"`
+	Data  string `json:"data" arg:"DATA" optional:"true" words:"true" help:"what its wait prints"`
+}
+
+// RunFork is the input of `run fork`.
+type RunFork struct {
+	InRun
+	Place string `json:"place" arg:"NEW_PLACE" help:"the Place to make"`
+	After string `json:"after" flag:"after" value:"STEP" required:"true" help:"the last step to keep: NAME, NAME#OCCURRENCE or its commit"`
+	RunWait
+	As      string   `json:"as" flag:"as" value:"AGENT" help:"act as this agent of yours"`
+	Command []string `json:"command" rest:"COMMAND" help:"another command, which starts from the step's files"`
+}
+
+// InStep names a step of a run.
+type InStep struct {
+	InRun
+	Step string `json:"step" arg:"STEP" help:"NAME, NAME#OCCURRENCE or the step's commit"`
+}
+
+// RunOutput is what a step printed, masked.
+type RunOutput struct {
+	Stdout string `json:"stdout"`
+	Stderr string `json:"stderr"`
+}
+
+// RunFiles is the input of `run diff` and `run files`.
+type RunFiles struct {
+	InRun
+	Step string `json:"step" flag:"step" value:"STEP" help:"of this step alone: NAME, NAME#OCCURRENCE or its commit"`
+}
+
+// RunChange is a file that a run or step added, modified or deleted.
+type RunChange struct {
+	Path   string `json:"path"`
+	Change string `json:"change"`
+}
+
+// RunFile is the input of `run file`.
+type RunFile struct {
+	InRun
+	Path string `json:"path" arg:"PATH" help:"the file"`
+	Step string `json:"step" flag:"step" value:"STEP" help:"as this step left it"`
+}
+
+// RunContent is a file from a run's record.
+type RunContent struct {
+	Content string `json:"content"`
+	Binary  bool   `json:"binary"`
+}
+
+// PlaceName lets the guard keep a run from opening Places beside its own.
+func (in PlaceCreate) PlaceName() string { return in.Place }

@@ -1,0 +1,87 @@
+package runs
+
+import (
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/sergi/go-diff/diffmatchpatch"
+)
+
+// StepThatWrote finds the step that wrote a line, counted from 1, of a file in one of a run's result commits.
+// tip is the run's latest record. The Record is zero if the line was written after the last step.
+func StepThatWrote(src object.Source, tip, commit object.ID, path string, line int) (writer Record, err error) {
+	version, err := fileAt(src, commit, path)
+	if err != nil {
+		return Record{}, err
+	}
+	for r, err := range Records(src, tip) {
+		if err != nil {
+			return Record{}, err
+		}
+		if r.Step == nil || !r.Step.Changed {
+			continue
+		}
+		after, err := fileAt(src, r.ID, path)
+		if err != nil {
+			return Record{}, err
+		}
+		before, err := fileAt(src, r.Step.Before, path)
+		if err != nil {
+			return Record{}, err
+		}
+		if after == before {
+			continue
+		}
+		then, err := followLine(src, version, after, line)
+		if err != nil {
+			return Record{}, err
+		}
+		if then == 0 {
+			continue
+		}
+		if line, err = followLine(src, after, before, then); line == 0 {
+			return r, err
+		}
+		version = before
+	}
+	return Record{}, nil
+}
+
+func fileAt(src object.Source, commit object.ID, path string) (object.Node, error) {
+	tree, err := object.TreeOf(src, commit)
+	if err != nil {
+		return object.Node{}, err
+	}
+	return object.Lookup(src, tree, path)
+}
+
+// followLine returns the number that a line of one version has in another, or 0 if that lacks it.
+func followLine(src object.Source, from, to object.Node, line int) (int, error) {
+	if !from.HasBlob() || !to.HasBlob() {
+		return 0, nil
+	}
+	var texts [2]string
+	for i, node := range []object.Node{from, to} {
+		content, err := object.ReadAs(src, node.ID, object.KindBlob)
+		if err != nil {
+			return 0, err
+		}
+		texts[i] = string(content)
+	}
+	differ := diffmatchpatch.New()
+	a, b, _ := differ.DiffLinesToRunes(texts[0], texts[1])
+	inFrom, inTo := 0, 0
+	for _, part := range differ.DiffMainRunes(a, b, false) {
+		n := len([]rune(part.Text))
+		if part.Type != diffmatchpatch.DiffInsert {
+			inFrom += n
+		}
+		if part.Type != diffmatchpatch.DiffDelete {
+			inTo += n
+		}
+		if inFrom >= line && part.Type == diffmatchpatch.DiffEqual {
+			return inTo - (inFrom - line), nil
+		} else if inFrom >= line {
+			break
+		}
+	}
+	return 0, nil
+}

@@ -1,0 +1,33 @@
+// Comforts for forms that also work without them.
+
+/** Tells a screen reader. @param {string} message */
+export function announce(message) {
+  document.getElementById("announcer")?.replaceChildren(message);
+}
+
+document.addEventListener("click", async (event) => {
+  const target = /** @type {Element} */ (event.target);
+  for (const popup of document.querySelectorAll("details.popup[open]")) {
+    if (!popup.contains(target)) popup.removeAttribute("open");
+  }
+  const button = target.closest("[data-copy]");
+  if (!(button instanceof HTMLElement)) return;
+  // Browsers offer no clipboard to a plain HTTP address, so there the text is selected instead.
+  if (!navigator.clipboard) return getSelection()?.selectAllChildren(button.previousElementSibling ?? button);
+  await navigator.clipboard.writeText(button.dataset.copy ?? "");
+  button.toggleAttribute("data-copied", true);
+  announce("Copied");
+  setTimeout(() => button.removeAttribute("data-copied"), 1500);
+});
+
+// A second click must not send a form twice.
+addEventListener("submit", (event) => {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (form.ariaBusy) return event.preventDefault();
+  form.ariaBusy = "true";
+  setTimeout(() => (form.ariaBusy = null), 5000);
+});
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+});

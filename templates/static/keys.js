@@ -1,0 +1,77 @@
+// Keyboard shortcuts, declared in the markup:
+//
+//   data-key="g i"     these keys click the element, or focus it if it is a field
+//   data-key-help="…"  its line in the help, in place of its text
+//   data-item          j and k move between these; a data-key inside one counts only while it has the focus
+
+const help = /** @type {HTMLDialogElement} */ (document.getElementById("keys"));
+const enabled = /** @type {HTMLInputElement} */ (document.getElementById("keys-on"));
+const fields = "textarea, select, input:not([type=checkbox], [type=radio])";
+let prefix = "";
+
+/** @param {string} selector @param {ParentNode} within */
+const all = (selector, within = document) => /** @type {HTMLElement[]} */ (Array.from(within.querySelectorAll(selector)));
+const currentItem = () => document.activeElement?.closest("[data-item]");
+
+/** @param {number} step */
+function move(step) {
+  const items = all("[data-item]").filter((item) => item.checkVisibility());
+  const at = items.findIndex((item) => item === currentItem());
+  const item = at < 0 ? items.find((item) => item.getBoundingClientRect().bottom > 0) : items[at + step];
+  if (!item) return;
+  item.tabIndex = -1;
+  item.focus({ preventScroll: true });
+  item.scrollIntoView({ block: item.offsetHeight > innerHeight / 2 ? "start" : "nearest" });
+}
+
+/** @param {string} keys */
+function press(keys) {
+  const bound = all("[data-key]").filter((element) => element.dataset.key === keys);
+  const target = bound.find((e) => e.closest("[data-item]") === currentItem()) ?? bound.find((e) => !e.closest("[data-item]"));
+  if (target?.matches(fields)) target.focus();
+  else if (target) target.click();
+  else if (keys === "j" || keys === "k") move(keys === "j" ? 1 : -1);
+  else return false;
+  return true;
+}
+
+function showHelp() {
+  /** @type {Map<string, string>} */
+  const lines = new Map();
+  if (document.querySelector("[data-item]")) lines.set("j", "Next item").set("k", "Previous item");
+  for (const element of [...all("main [data-key]"), ...all(".masthead [data-key]")]) {
+    lines.set(element.dataset.key ?? "", element.dataset.keyHelp ?? element.ariaLabel ?? element.textContent ?? "");
+  }
+  lines.set("Ctrl Enter", "Send the form that you are typing in");
+  help.querySelector("dl")?.replaceChildren(
+    ...Array.from(lines, ([keys, meaning]) => make("div", make("dt", ...keys.split(" ").map((key) => make("kbd", key))), make("dd", meaning))),
+  );
+  help.showModal();
+}
+
+/** @param {string} tag @param {(Node | string)[]} children */
+function make(tag, ...children) {
+  const element = document.createElement(tag);
+  element.append(...children);
+  return element;
+}
+
+document.addEventListener("keydown", (event) => {
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (event.defaultPrevented || event.isComposing || event.key === "Shift") return;
+  if (event.key === "Escape") {
+    const popup = target.closest("details.popup[open]");
+    popup?.removeAttribute("open");
+    popup?.querySelector("summary")?.focus();
+  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && target instanceof HTMLTextAreaElement) {
+    target.form?.requestSubmit(target.form.querySelector("button:not([type=button])"));
+  } else if (enabled.checked && !help.open && !target.matches(fields) && !event.ctrlKey && !event.metaKey && !event.altKey) {
+    const keys = prefix + event.key;
+    prefix = keys === "g" ? "g " : "";
+    if (press(keys)) event.preventDefault();
+  }
+});
+
+document.getElementById("show-keys")?.addEventListener("click", showHelp);
+enabled.checked = localStorage.getItem("shortcuts") !== "off";
+enabled.addEventListener("change", () => localStorage.setItem("shortcuts", enabled.checked ? "on" : "off"));

@@ -1,0 +1,61 @@
+// Keeps each element marked data-live (it needs an id) as the server would render it now.
+// The document hears "bailey:refreshed" after each update.
+import { morph } from "./morph.js";
+
+const retryDelay = 3000;
+let version = document.body.dataset.version;
+let refreshing = false;
+let outdated = false;
+/** @type {EventSource | undefined} */
+let changes;
+
+/** Fetches the page again: one request at a time, and resting as long as the last one took. */
+export async function refresh() {
+  outdated = true;
+  if (refreshing) return;
+  refreshing = true;
+  while (outdated && !document.hidden) {
+    outdated = false;
+    const started = performance.now();
+    let rest = retryDelay;
+    try {
+      await update();
+      rest = performance.now() - started;
+    } catch {
+      outdated = true;
+    }
+    await new Promise((resolve) => setTimeout(resolve, rest));
+  }
+  refreshing = false;
+}
+
+async function update() {
+  const response = await fetch(location.href, { headers: { "Bailey-Refresh": "1" } });
+  if (!response.ok) return;
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  for (const region of document.querySelectorAll("[data-live]")) {
+    const next = fresh.getElementById(region.id);
+    if (next) morph(region, next);
+  }
+  document.title = fresh.title;
+  document.dispatchEvent(new Event("bailey:refreshed"));
+}
+
+// A hidden tab hangs up, since a browser opens only six connections to a host.
+function listen() {
+  changes?.close();
+  if (document.hidden || !document.querySelector("[data-live]")) return;
+  changes = new EventSource(`/-/changes?since=${version}`);
+  changes.onmessage = (event) => {
+    version = event.lastEventId;
+    refresh();
+  };
+  if (outdated) refresh();
+}
+
+if (version) {
+  document.addEventListener("visibilitychange", listen);
+  addEventListener("pagehide", () => changes?.close());
+  addEventListener("pageshow", (event) => event.persisted && listen());
+  listen();
+}

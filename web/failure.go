@@ -1,0 +1,74 @@
+package web
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// failure says why a request failed. For a form it also holds every field, so that no handler has
+// to take care of what was typed.
+type failure struct {
+	Fault         *fault.Error
+	Typed, Others []field
+	Action, Back  string
+	Resend        bool
+}
+
+type field struct{ Name, Value string }
+
+// Rows is the height at which the value can be read.
+func (f field) Rows() int { return min(2+strings.Count(f.Value, "\n")+len(f.Value)/80, 20) }
+
+func (f field) isProse() bool {
+	return strings.ContainsAny(f.Value, " \n") || slices.Contains([]string{"text", "title", "body", "reason"}, f.Name)
+}
+
+var failureTitles = map[int]string{
+	http.StatusBadRequest:            "That does not fit",
+	http.StatusForbidden:             "Not allowed",
+	http.StatusNotFound:              "Not found",
+	http.StatusMethodNotAllowed:      "Not found",
+	http.StatusConflict:              "That cannot be done now",
+	http.StatusRequestEntityTooLarge: "Over a limit",
+}
+
+func (v *visit) fail(err error) {
+	if v.Response().Committed {
+		return
+	}
+	status, refusal := forge.Explain(err)
+	if unrouted, ok := errors.AsType[*echo.HTTPError](err); ok {
+		status, refusal = unrouted.Code, fault.New(fault.NotFound, "there is no page at this address").Hint("check the link, or start from the top")
+		_ = v.findRepo() // for its tabs, if it exists
+	}
+	title := failureTitles[status]
+	switch {
+	case title == "":
+		title = "The forge failed"
+	case status == http.StatusForbidden && !v.signedIn():
+		title = "Sign in first"
+	}
+	page := failure{Fault: refusal, Action: v.url.RequestURI(), Back: v.back(), Resend: v.checkOrigin() == nil}
+	for _, name := range slices.Sorted(maps.Keys(v.Request().PostForm)) {
+		for _, value := range v.Request().PostForm[name] {
+			switch f := (field{name, value}); {
+			case name == tokenField || name == backField || value == "":
+			case f.isProse():
+				page.Typed = append(page.Typed, f)
+			default:
+				page.Others = append(page.Others, f)
+			}
+		}
+	}
+	if v.render(view{page: "failure", title: title, status: status, data: page}) != nil && !v.Response().Committed {
+		_ = v.String(status, refusal.Error())
+	}
+}

@@ -1,0 +1,62 @@
+package web
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+func (v *visit) needViewer() error {
+	switch {
+	case v.signedOut != nil:
+		return v.signedOut
+	case !v.signedIn():
+		return fault.New(fault.Denied, "you are not signed in")
+	}
+	return nil
+}
+
+// personal is a page that is only about its viewer.
+func personal(h handler) handler {
+	return func(v *visit) error {
+		if err := v.needViewer(); err != nil {
+			return err
+		}
+		return h(v)
+	}
+}
+
+func showSignIn(v *visit) error { return v.render(view{page: "signin", title: "Sign in"}) }
+
+// followLoginLink signs in at once, unless the visitor may not have meant to come: another site could
+// send them to a link of its own, and a browser may fetch a link before it is clicked.
+func followLoginLink(v *visit) error {
+	r := v.Request()
+	from := r.Header.Get("Sec-Fetch-Site")
+	if r.Method == http.MethodGet && (from == "" || from == "none" || from == "same-origin") && r.Header.Get("Sec-Purpose") == "" {
+		return signIn(v)
+	}
+	actor, err := v.site.forge.CheckLogin(v.ctx(), v.Param("code"))
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "signin", title: "Sign in", data: actor})
+}
+
+func signIn(v *visit) error {
+	session, err := v.site.forge.SignIn(v.ctx(), v.Param("code"))
+	if err != nil {
+		return err
+	}
+	v.site.cookies.set(v, sessionCookie, session.Token, time.Until(session.Expires))
+	return v.done("/", "")
+}
+
+func signOut(v *visit) error {
+	if err := v.session.SignOut(v.ctx()); err != nil {
+		return err
+	}
+	v.site.cookies.clear(v, sessionCookie)
+	return v.done("/login", "You are signed out.")
+}

@@ -1,0 +1,99 @@
+// Package web is the forge in a browser.
+//
+// A handler calls operations as its visitor, exactly as the command line does, and passes what they
+// return to a page of package templates. It checks no permission and opens no repository itself.
+package web
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/bailey-forge/bailey/forge"
+)
+
+type site struct {
+	forge   *forge.Forge
+	cookies cookies
+	origins *http.CrossOriginProtection
+	changes *changes
+
+	// A repository's name has one or two segments, which no route can say. So its pages have a
+	// router of their own, which sees only what follows /REPO/-.
+	top, repo *echo.Echo
+}
+
+// New returns the pages of a forge. It fits [forge.Config.Pages].
+func New(f *forge.Forge) http.Handler {
+	public, _ := url.Parse(f.HTTPURL()) // the forge has checked it
+	s := &site{forge: f, cookies: cookiesFor(public), origins: http.NewCrossOriginProtection(), changes: newChanges(f.Changed),
+		top: newRouter(), repo: newRouter()}
+	_ = s.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)
+	s.top.Match(reading, "/static/:version/:name", serveAsset)
+	s.top.Match(reading, "/robots.txt", func(c echo.Context) error { return c.String(http.StatusOK, "User-agent: *\nDisallow: /\n") })
+	forgeRoutes(routes{s.top})
+	repoRoutes(routes{s.repo})
+	codeRoutes(routes{s.repo})
+	return s
+}
+
+func newRouter() *echo.Echo {
+	e := echo.New()
+	e.HTTPErrorHandler = func(err error, c echo.Context) { visitOf(c).fail(err) }
+	return e
+}
+
+func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	setSafetyHeaders(w.Header(), s.cookies.secure)
+	v := &visit{site: s, url: r.URL}
+	router, route := s.top, r.URL.Path
+	if repo, rest, ok := splitRepoPath(route); ok {
+		v.repoName, router, route = repo, s.repo, rest
+	}
+	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
+	r.URL = &url.URL{Path: route, RawQuery: r.URL.RawQuery} // with no RawPath, Echo's parameters come decoded
+	router.ServeHTTP(w, r)
+}
+
+// splitRepoPath reads /REPO and /REPO/-/REST.
+func splitRepoPath(path string) (repo, rest string, ok bool) {
+	repo, rest, _ = strings.Cut(strings.TrimPrefix(path, "/"), "/-/")
+	repo = strings.TrimSuffix(repo, "/")
+	switch first, _, _ := strings.Cut(repo, "/"); first {
+	case "", "-", "static", "login", "logout", "settings", "robots.txt", "favicon.ico":
+		return "", "", false
+	}
+	return repo, "/" + strings.TrimSuffix(rest, "/"), strings.Count(repo, "/") <= 1
+}
+
+// A handler answers one request. The error that it returns becomes a page.
+type handler func(*visit) error
+
+type routes struct{ echo *echo.Echo }
+
+var reading = []string{http.MethodGet, http.MethodHead}
+
+// get adds a page. On a repository's routes, the visitor has been found to read it.
+func (r routes) get(path string, h handler) {
+	r.echo.Match(reading, path, steps((*visit).findRepo, h))
+}
+
+// post adds the target of a form. It is reached only by someone signed in, from the forge's own page.
+func (r routes) post(path string, h handler) {
+	r.echo.POST(path, steps((*visit).readForm, (*visit).checkOrigin, (*visit).needViewer, (*visit).checkFormToken, (*visit).findRepo, h))
+}
+
+func steps(handlers ...handler) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		v := visitOf(c)
+		for _, h := range handlers {
+			if err := h(v); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/web"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -22,7 +23,7 @@ import (
 const drainTime = 5 * time.Minute
 
 func serveCommand() *cobra.Command {
-	var config forge.Config
+	config := forge.Config{Pages: web.New}
 	var level slog.Level
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run a forge", Args: cobra.NoArgs,

@@ -59,6 +59,12 @@ type RepoCreate struct {
 	Public bool   `json:"public" flag:"public" help:"let everyone read it"`
 }
 
+// RepoShow is the input of `repo show`.
+type RepoShow struct {
+	InRepo
+	Brief bool `json:"brief" flag:"brief" help:"leave out the grants"`
+}
+
 // RepoDelete is the input of `repo delete`.
 type RepoDelete struct {
 	InRepo

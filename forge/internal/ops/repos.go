@@ -23,7 +23,7 @@ func repoOps() []op {
 		command.Define(spec[api.Page, []api.Repo]{Name: "repo list", Summary: "List the repositories that you can read",
 			Needs: access.Visit, Run: Call.repoList,
 			Print: table("NAME TRUNK ROLE URL", func(r api.Repo) []string { return []string{r.Name, r.Trunk, r.Role, r.URL} })}),
-		command.Define(spec[api.InRepo, api.RepoDetail]{Name: "repo show", Summary: "Show a repository",
+		command.Define(spec[api.RepoShow, api.RepoDetail]{Name: "repo show", Summary: "Show a repository",
 			Needs: access.Read, Run: Call.repoShow, Print: printRepo}),
 		command.Define(spec[api.RepoDelete, api.Repo]{Name: "repo delete", Summary: "Delete a repository for good",
 			Needs: access.Maintain, Run: Call.repoDelete,
@@ -88,9 +88,9 @@ func (c Call) describeRepo(ctx context.Context, listed accounts.Repo) (api.Repo,
 	return out, nil
 }
 
-func (c Call) repoShow(ctx context.Context, _ api.InRepo) (out api.RepoDetail, err error) {
+func (c Call) repoShow(ctx context.Context, in api.RepoShow) (out api.RepoDetail, err error) {
 	out.Entries = c.Repo.Git.Snapshot().Seq()
-	if out.Repo, err = c.describeRepo(ctx, c.Repo.Repo); err == nil && out.Role == string(accounts.Maintainer) {
+	if out.Repo, err = c.describeRepo(ctx, c.Repo.Repo); err == nil && !in.Brief && out.Role == string(accounts.Maintainer) {
 		out.Grants, err = c.grants(ctx)
 	}
 	return out, err

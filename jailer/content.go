@@ -67,6 +67,10 @@ func (t *trial) reportOffences(ctx context.Context, w *work, offences []offence)
 	for _, c := range w.commits {
 		t.clean[c.id] = !c.id.IsZero()
 	}
+	// A report that is cut short keeps the earliest, however the checks were scheduled.
+	slices.SortFunc(offences, func(a, b offence) int {
+		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line))
+	})
 	for _, o := range offences {
 		t.clean[o.by] = false // another ref may have other waivers
 		covered, err := w.waivers(ctx, waivable{name: o.Rule})

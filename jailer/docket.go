@@ -2,6 +2,7 @@ package jailer
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -31,10 +33,37 @@ type Record struct {
 	Verdict   Verdict       `json:"verdict"`
 	Actor     refs.Actor    `json:"actor"`
 	Title     string        `json:"title,omitempty"`
+	Task      string        `json:"task,omitempty"`
 	Updates   []refs.Update `json:"updates"`
 	Findings  []Finding     `json:"findings"`
-	DecidedBy string        `json:"decided_by,omitempty"`
-	Seq       int           `json:"seq"` // where the ledger stood when it was judged
+	DecidedBy string        `json:"decided_by,omitempty"` // a maintainer, or [Expired]
+	Seq       int           `json:"seq"`                  // where the ledger stood when it was judged
+}
+
+// label is what a record's file name says, which is enough to list pushes without reading them.
+type label struct {
+	nanos   int64
+	id      string
+	verdict Verdict
+	actor   string
+}
+
+func (r Record) label() label { return label{r.Time.UnixNano(), r.ID, r.Verdict, actorTag(r.Actor)} }
+
+// actorTag fits any name, a peer's too, into a file name.
+func actorTag(actor refs.Actor) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(actor.Name))) }
+
+func (l label) fileName() string {
+	return fmt.Sprintf("%d.%s.%s.%s.json", l.nanos, l.id, l.verdict, l.actor)
+}
+
+func parseLabel(fileName string) (label, bool) {
+	parts := strings.Split(fileName, ".")
+	if len(parts) != 5 || parts[4] != "json" {
+		return label{}, false
+	}
+	nanos, err := strconv.ParseInt(parts[0], 10, 64)
+	return label{nanos, parts[1], Verdict(parts[2]), parts[3]}, err == nil
 }
 
 // docket keeps the pushes that the Jailer stopped. They are no part of the repository's history, so
@@ -42,88 +71,82 @@ type Record struct {
 type docket struct {
 	dir string
 
-	mu      sync.Mutex
-	records []Record // oldest first, without findings or titles, which stay on disk
+	mu     sync.Mutex
+	labels map[string]label // by ID; only a known ID may become part of a path
 	// deciding is held for reading while a held push's objects are in use.
 	deciding sync.RWMutex
 }
 
-func openDocket(repo *refs.Repo) (*docket, error) {
-	d := &docket{dir: repo.PrivateDir("pushes")}
-	files, err := os.ReadDir(d.dir)
+// openDocket also clears away what a crash left. Whatever cannot be removed waits for the next start.
+func openDocket(dir string) (*docket, error) {
+	d := &docket{dir: dir, labels: map[string]label{}}
+	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	for _, file := range files {
-		if id, ok := strings.CutSuffix(file.Name(), ".json"); ok {
-			record, err := d.read(id)
-			if err != nil {
-				return nil, err
-			}
-			d.records = append(d.records, record.summary())
+		if l, ok := parseLabel(file.Name()); ok {
+			d.note(l)
 		}
-	}
-	slices.SortFunc(d.records, func(a, b Record) int { return a.Time.Compare(b.Time) })
-	if err := d.catchUp(repo); err != nil {
-		return nil, err
 	}
 	for _, file := range files {
 		if name := file.Name(); !strings.HasSuffix(name, ".json") && d.verdictOf(name) != Held {
-			_ = os.RemoveAll(filepath.Join(d.dir, name)) // left by a crash; the next start tries again
+			_ = os.RemoveAll(filepath.Join(dir, name))
 		}
 	}
 	return d, nil
 }
 
-func (r Record) summary() Record {
-	return Record{ID: r.ID, Time: r.Time, Verdict: r.Verdict, Actor: r.Actor, Seq: r.Seq}
-}
-
-// catchUp settles a held push that was promoted just before a crash.
-func (d *docket) catchUp(repo *refs.Repo) error {
-	oldest := slices.IndexFunc(d.records, func(r Record) bool { return r.Verdict == Held })
-	if oldest < 0 {
-		return nil
-	}
-	for entry, err := range repo.EntriesAfter(d.records[oldest].Seq, repo.Snapshot()) {
-		if err != nil {
-			return err
-		}
-		if entry.Push != "" && d.verdictOf(entry.Push) == Held {
-			if _, err := d.settle(entry.Push, Promoted, entry.Actor.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (d *docket) recordPath(id string) string  { return filepath.Join(d.dir, id+".json") }
-func (d *docket) objectsPath(id string) string { return filepath.Join(d.dir, id) }
-
-func (d *docket) summaries() []Record {
+// note takes in a record's file. Of two for one push, the decision outlives the hold.
+func (d *docket) note(l label) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.Clone(d.records)
+	if stale, ok := d.labels[l.id]; ok && stale != l {
+		if l.verdict == Held {
+			l, stale = stale, l
+		}
+		_ = os.Remove(d.recordPath(stale))
+	}
+	d.labels[l.id] = l
 }
 
-// verdictOf is empty for an unknown push. Only a known ID may become part of a path.
+func (d *docket) recordPath(l label) string    { return filepath.Join(d.dir, l.fileName()) }
+func (d *docket) objectsPath(id string) string { return filepath.Join(d.dir, id) }
+
+// list gives the labels that fit, newest first.
+func (d *docket) list(fits func(label) bool) (found []label) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, l := range d.labels {
+		if fits(l) {
+			found = append(found, l)
+		}
+	}
+	slices.SortFunc(found, func(a, b label) int { return cmp.Or(cmp.Compare(b.nanos, a.nanos), cmp.Compare(a.id, b.id)) })
+	return found
+}
+
+// verdictOf is empty for an unknown push.
 func (d *docket) verdictOf(id string) Verdict {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if at := slices.IndexFunc(d.records, func(r Record) bool { return r.ID == id }); at >= 0 {
-		return d.records[at].Verdict
-	}
-	return ""
+	return d.labels[id].verdict
 }
 
+// read gives the zero Record for an unknown push.
 func (d *docket) read(id string) (record Record, err error) {
-	data, err := os.ReadFile(d.recordPath(id))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	l, known := d.labels[id]
+	if !known {
+		return Record{}, nil
+	}
+	data, err := os.ReadFile(d.recordPath(l))
 	if err == nil {
 		err = refs.DecodeVersioned(data, recordVersion, &record)
 	}
 	if err != nil {
-		return record, fmt.Errorf("push %s: %w", id, err)
+		return Record{}, fmt.Errorf("push %s: %w", id, err)
 	}
 	return record, nil
 }
@@ -132,26 +155,23 @@ func (d *docket) save(record Record) error {
 	record.Version = recordVersion
 	data, err := json.Marshal(record)
 	if err == nil {
-		err = cmp.Or(durable.MkdirAll(d.dir), durable.WriteFile(d.recordPath(record.ID), data))
+		err = cmp.Or(durable.MkdirAll(d.dir), durable.WriteFile(d.recordPath(record.label()), data))
 	}
 	if err != nil {
 		return err
 	}
-	d.remember(record)
+	d.note(record.label())
+	d.forgetOldest()
 	return nil
 }
 
-func (d *docket) remember(record Record) {
+func (d *docket) forgetOldest() {
+	decided := d.list(func(l label) bool { return l.verdict != Held })
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if at := slices.IndexFunc(d.records, func(r Record) bool { return r.ID == record.ID }); at >= 0 {
-		d.records[at] = record.summary()
-		return
-	}
-	d.records = append(d.records, record.summary())
-	oldest := slices.IndexFunc(d.records, func(r Record) bool { return r.Verdict != Held })
-	if oldest >= 0 && len(d.records)-oldest > keptRecords && os.Remove(d.recordPath(d.records[oldest].ID)) == nil {
-		d.records = slices.Delete(d.records, oldest, oldest+1)
+	for _, l := range decided[min(len(decided), keptRecords):] {
+		_ = os.Remove(d.recordPath(l))
+		delete(d.labels, l.id)
 	}
 }
 

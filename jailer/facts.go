@@ -13,8 +13,8 @@ import (
 // gains nothing. What a maintainer has let through is left out.
 func (t *trial) factsOf(ctx context.Context, w *work, covered *cover, edits []edit) (policy.Facts, error) {
 	var facts policy.Facts
-	for _, c := range w.commits {
-		if !covered.commits[c.id] {
+	for _, id := range w.carried {
+		if !covered.commits[id] {
 			facts.Commits++
 		}
 	}
@@ -26,15 +26,22 @@ func (t *trial) factsOf(ctx context.Context, w *work, covered *cover, edits []ed
 	if !w.isBranch() {
 		measured = w.edits()
 	}
+	reached := maps.Clone(covered.reached)
+	if w.settled {
+		for _, e := range w.before {
+			reached[transition{path: e.Path, from: e.From[0]}] = e.To
+		}
+	}
+	changed := map[string]bool{}
 	for _, e := range measured {
 		from := e.From[0]
-		if released, ok := covered.reached[transition{path: e.Path, from: from}]; ok {
+		if released, ok := reached[transition{path: e.Path, from: from}]; ok {
 			from = released
 		}
-		if from == e.To || covered.transitions[e.transition()] {
+		if from == e.To || covered.covers(e) {
 			continue
 		}
-		paths[e.Path] = true
+		paths[e.Path], changed[e.Path] = true, true
 		if e.twin != "" {
 			continue
 		}
@@ -45,7 +52,7 @@ func (t *trial) factsOf(ctx context.Context, w *work, covered *cover, edits []ed
 		facts.LinesAdded += lines.Added
 		facts.LinesDeleted += lines.Deleted
 	}
-	facts.Paths, facts.FilesChanged = slices.Sorted(maps.Keys(paths)), len(paths)
+	facts.Paths, facts.FilesChanged = slices.Sorted(maps.Keys(paths)), len(changed)
 	return facts, nil
 }
 

@@ -3,6 +3,7 @@ package jailer
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
 	"strings"
@@ -76,12 +77,13 @@ type report struct {
 	mu       sync.Mutex
 	verdict  Verdict
 	findings []Finding
-	seen     map[Finding]bool
+	seed     maphash.Seed
+	seen     map[uint64]bool // by hash, since there can be a million
 	counts   map[string]int
 }
 
 func newReport() *report {
-	return &report{verdict: Promoted, seen: map[Finding]bool{}, counts: map[string]int{}}
+	return &report{verdict: Promoted, seed: maphash.MakeSeed(), seen: map[uint64]bool{}, counts: map[string]int{}}
 }
 
 func (r *report) add(f Finding) {
@@ -91,13 +93,20 @@ func (r *report) add(f Finding) {
 	if r.verdict != Discarded {
 		r.verdict = f.Verdict
 	}
-	if r.seen[f] {
+	key := maphash.Comparable(r.seed, f)
+	if r.seen[key] {
 		return
 	}
+	r.seen[key] = true
 	if r.counts[f.Rule]++; r.counts[f.Rule] <= maxFindingsPerRule {
-		r.seen[f] = true
 		r.findings = append(r.findings, f)
 	}
+}
+
+func (r *report) isFull(rule string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.counts[rule] >= maxFindingsPerRule
 }
 
 // close is the only way out for a finding, and so the one place that masks them.

@@ -2,10 +2,8 @@ package jailer
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -27,7 +25,8 @@ func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 		}
 		return record, j.docket.save(record)
 	}
-	record.Title = title
+	record.Title, record.Task = title, push.Task
+	j.expireInPassing()
 	if same, err := j.alreadyHeld(record); same.ID != "" || err != nil {
 		return same, err
 	}
@@ -44,10 +43,11 @@ func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 
 // alreadyHeld finds the same push from an agent that tries again, so that a maintainer sees it once.
 func (j *Jailer) alreadyHeld(record Record) (Record, error) {
-	waiting := slices.DeleteFunc(j.docket.summaries(), func(r Record) bool { return r.Verdict != Held || r.Actor.Name != record.Actor.Name })
-	for _, summary := range waiting {
-		other, err := j.docket.read(summary.ID)
-		if err != nil || (other.Verdict == Held && other.Title == record.Title && slices.Equal(other.Updates, record.Updates)) {
+	actor := actorTag(record.Actor)
+	waiting := j.docket.list(func(l label) bool { return l.verdict == Held && l.actor == actor })
+	for _, l := range waiting {
+		other, err := j.docket.read(l.id)
+		if err != nil || (other.Verdict == Held && other.Title == record.Title && other.Task == record.Task && slices.Equal(other.Updates, record.Updates)) {
 			return other, err
 		}
 	}
@@ -60,6 +60,7 @@ func (j *Jailer) alreadyHeld(record Record) (Record, error) {
 
 // Inspect lends out a held push's objects.
 func (j *Jailer) Inspect(id string, look func(Record, *refs.Quarantine) error) error {
+	j.expireInPassing()
 	j.docket.deciding.RLock()
 	defer j.docket.deciding.RUnlock()
 	return j.withHeld(id, look)
@@ -69,6 +70,9 @@ func (j *Jailer) Inspect(id string, look func(Record, *refs.Quarantine) error) e
 func (j *Jailer) Decide(id, maintainer string, promote func(Record, *refs.Quarantine) error) (Record, error) {
 	j.docket.deciding.Lock()
 	defer j.docket.deciding.Unlock()
+	if err := j.expire(time.Now()); err != nil {
+		return Record{}, err
+	}
 	verdict := Promoted
 	if promote == nil {
 		verdict, promote = Discarded, func(Record, *refs.Quarantine) error { return nil }
@@ -80,9 +84,12 @@ func (j *Jailer) Decide(id, maintainer string, promote func(Record, *refs.Quaran
 }
 
 func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) error {
-	record, err := j.Push(id)
+	record, err := j.find(id)
 	if err != nil {
 		return err
+	}
+	if record.DecidedBy == Expired {
+		return fault.New(fault.Conflict, "push %s expired, after waiting %d days", id, HeldFor/(24*time.Hour)).Hint("%s must push again", record.Actor.Name)
 	}
 	if record.Verdict != Held {
 		return fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list REPO --verdict held` shows those that wait")
@@ -95,51 +102,18 @@ func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 	return use(record, objects)
 }
 
-// Push finds a push by its ID.
-func (j *Jailer) Push(id string) (Record, error) {
-	if j.docket.verdictOf(id) != "" {
-		return j.docket.read(id)
+// settlePromoted catches up with held pushes that were promoted just before a crash.
+func (j *Jailer) settlePromoted() error {
+	var held []string
+	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held }) {
+		held = append(held, l.id)
 	}
-	for entry, err := range j.repo.EntriesAfter(0, j.repo.Snapshot()) {
-		if err != nil || (entry.Push == id && id != "") {
-			return recordOf(entry), err
-		}
+	if len(held) == 0 {
+		return nil
 	}
-	return Record{}, fault.New(fault.NotFound, "the repository has no push with that ID").Hint("`push list REPO` shows the IDs")
-}
-
-// Pushes lists up to limit pushes, newest first. An empty verdict means any.
-func (j *Jailer) Pushes(verdict Verdict, limit int) ([]Record, error) {
-	var records []Record
-	for _, summary := range slices.Backward(j.docket.summaries()) {
-		if len(records) == limit || (verdict != "" && summary.Verdict != verdict) {
-			continue
-		}
-		if record, err := j.docket.read(summary.ID); err == nil {
-			records = append(records, record)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
+	entries, err := j.index.find(held...)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		_, err = j.docket.settle(entries[i].Push, Promoted, entries[i].Actor.Name)
 	}
-	if verdict == "" || verdict == Promoted {
-		limit := len(records) + limit
-		for entry, err := range j.repo.EntriesAfter(0, j.repo.Snapshot()) {
-			if err != nil {
-				return nil, err
-			}
-			if len(records) == limit {
-				break
-			}
-			if entry.Push != "" && j.docket.verdictOf(entry.Push) == "" {
-				records = append(records, recordOf(entry))
-			}
-		}
-	}
-	slices.SortStableFunc(records, func(a, b Record) int { return b.Time.Compare(a.Time) })
-	return records[:min(len(records), limit)], nil
-}
-
-func recordOf(entry refs.Entry) Record {
-	updates := slices.DeleteFunc(entry.Updates, func(u refs.Update) bool { return strings.HasPrefix(u.Ref, refs.Hidden) })
-	return Record{ID: entry.Push, Time: entry.Time, Verdict: Promoted, Actor: entry.Actor, Updates: updates, Seq: entry.Seq}
+	return err
 }

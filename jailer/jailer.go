@@ -32,12 +32,21 @@ type Jailer struct {
 	repo   *refs.Repo
 	latest atomic.Pointer[trunkPolicy]
 	docket *docket
+	index  pushIndex
 }
 
 // New loads the repository's held pushes.
 func New(repo *refs.Repo) (*Jailer, error) {
-	docket, err := openDocket(repo)
-	return &Jailer{repo: repo, docket: docket}, err
+	docket, err := openDocket(repo.PrivateDir("pushes"))
+	if err != nil {
+		return nil, err
+	}
+	j := &Jailer{repo: repo, docket: docket, index: pushIndex{repo: repo}}
+	if err := j.settlePromoted(); err != nil {
+		return nil, err
+	}
+	j.expireInPassing()
+	return j, nil
 }
 
 // Pusher is an actor with what the rules need to know of them.
@@ -57,6 +66,8 @@ type Push struct {
 	Texts []Text
 	// Trunk is set for an import, to the branch that is or becomes the trunk.
 	Trunk string
+	// Task is not judged. A held push remembers it.
+	Task string
 }
 
 // Update is a ref update, and what is known of its Place.
@@ -133,6 +144,10 @@ func (j *Jailer) Commit(ctx context.Context, judged *Judgement, tx refs.Transact
 		trunk := refs.Heads + at.Trunk()
 		tx.Assumes = map[string]object.ID{trunk: at.Get(trunk)}
 		entry, err := j.repo.Commit(ctx, tx)
+		if err == nil {
+			j.index.follow(entry)
+			return entry, nil
+		}
 		now := j.repo.Snapshot()
 		if !errors.Is(err, refs.ErrStale) || now.Get(trunk) == at.Get(trunk) {
 			return entry, err

@@ -67,8 +67,9 @@ func (t *trial) checkOwnRule(ctx context.Context, w *work, rule *policy.Rule, ac
 	if err != nil {
 		return err
 	}
-	if len(edits) == 0 && len(covered.commits) > 0 {
-		return nil // all that is here has been let through
+	allLetThrough := len(edits) == 0 && len(covered.commits) > 0
+	if allLetThrough && (!w.forced || !rule.HasCondition()) {
+		return nil
 	}
 	if rule.HasCondition() {
 		facts, err := t.factsOf(ctx, w, covered, edits)
@@ -77,7 +78,7 @@ func (t *trial) checkOwnRule(ctx context.Context, w *work, rule *policy.Rule, ac
 		}
 		facts.Actor, facts.Ref, facts.Forced = actor, w.ref, w.forced
 		facts.Branch, _ = strings.CutPrefix(w.ref, refs.Heads)
-		if holds, err := rule.Holds(ctx, facts); err != nil && ctx.Err() == nil {
+		if holds, err := conditionHolds(ctx, rule, facts, allLetThrough); err != nil && ctx.Err() == nil {
 			t.report.add(Finding{Rule: rule.Name, Ref: w.ref, Commit: commitName(w.New), Message: conditionFailed(err)})
 			return nil
 		} else if !holds {
@@ -86,6 +87,17 @@ func (t *trial) checkOwnRule(ctx context.Context, w *work, rule *policy.Rule, ac
 	}
 	t.reportOwnRule(w, rule, edits)
 	return nil
+}
+
+// conditionHolds asks, of a push that is new only in being forced, whether that is what the rule minds.
+func conditionHolds(ctx context.Context, rule *policy.Rule, facts policy.Facts, onlyForced bool) (bool, error) {
+	holds, err := rule.Holds(ctx, facts)
+	if !holds || !onlyForced {
+		return holds, err
+	}
+	facts.Forced = false
+	anyway, err := rule.Holds(ctx, facts)
+	return !anyway && err == nil, err
 }
 
 func conditionFailed(err error) string {

@@ -50,7 +50,7 @@ func (t *trial) promotedWork(ctx context.Context, p Promotion) (*work, error) {
 	}
 	// Merging can touch a path that the Place never did, by following a rename on the trunk.
 	merge := &commit{id: p.Result, order: len(t.commits) + 1, ours: true}
-	if merge.edits, err = t.diff(ctx, merge, trunk); err != nil {
+	if merge.edits, err = t.lastingDiff(ctx, merge, trunk); err != nil {
 		return nil, err
 	}
 	changed := map[string]object.Node{}

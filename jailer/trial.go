@@ -91,6 +91,12 @@ func (t *trial) judgeUpdate(ctx context.Context, u Update) (touchesPolicy bool, 
 		return false, err
 	}
 	w.forced, w.waivers = forced, t.waiversOf(u.Ref, u.Waivers)
+	w.settled = t.policy.protects(t.Push, strings.TrimPrefix(u.Ref, refs.Heads))
+	if w.isBranch() && !w.settled && len(t.policy.Rules) > 0 {
+		if w.carried, err = t.Objects.History().Range(tip, w.Trunk); err != nil {
+			return false, err
+		}
+	}
 	return t.judgeWork(ctx, w)
 }
 
@@ -163,6 +169,10 @@ func (t *trial) malformed(id object.ID, problem string) {
 	}
 	f := Finding{Rule: ruleMalformed, Message: fmt.Sprintf(
 		"Git rejects object %s: %s. Rewrite the commit that brings it; `git fsck --strict` shows it in your clone.", id.Short(), problem)}
+	if t.report.isFull(ruleMalformed) {
+		t.report.add(f) // only counted, so not worth the search
+		return
+	}
 	for _, c := range t.commits {
 		if path, brings := c.brings(t.Objects, id); brings && (f.Commit == "" || c.order < f.order) {
 			f.Commit, f.Path, f.order = c.id.String(), path, c.order

@@ -38,6 +38,8 @@ type waivers func(context.Context, waivable) (*cover, error)
 type cover struct {
 	commits     map[object.ID]bool
 	transitions map[transition]bool
+	// outcomes are the net changes. A maintainer who consents to those has not consented to stopping halfway.
+	outcomes map[transition]bool
 	// reached is the latest covered content of each path, by what the path held at the merge base.
 	reached map[transition]object.Node
 }
@@ -48,7 +50,7 @@ func (t *trial) waiversOf(ref string, list []Waiver) waivers {
 		if c := covers[rule.name]; c != nil {
 			return c, nil
 		}
-		c := &cover{map[object.ID]bool{}, map[transition]bool{}, map[transition]object.Node{}}
+		c := &cover{map[object.ID]bool{}, map[transition]bool{}, map[transition]bool{}, map[transition]object.Node{}}
 		for _, waiver := range list {
 			if !waiver.waives(rule) {
 				continue
@@ -72,8 +74,16 @@ func (c *cover) add(w *work) {
 		c.transitions[e.transition()] = true
 	}
 	for _, e := range w.fresh {
+		c.outcomes[e.transition()] = true
 		c.reached[transition{path: e.Path, from: e.From[0]}] = e.To
 	}
+}
+
+func (c *cover) covers(e edit) bool {
+	if e.lasting {
+		return c.outcomes[e.transition()]
+	}
+	return c.transitions[e.transition()]
 }
 
 // uncovered drops the edits that are waived.
@@ -85,5 +95,5 @@ func (w *work) uncovered(ctx context.Context, rule waivable, edits []edit) ([]ed
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(edits, func(e edit) bool { return c.transitions[e.transition()] }), nil
+	return slices.DeleteFunc(edits, c.covers), nil
 }

@@ -27,7 +27,13 @@ type work struct {
 	// changes with no commit showing it.
 	net []edit
 	// fresh is the part of net that the ref's old value did not have.
-	fresh   []edit
+	fresh []edit
+	// before is the net change of the ref's old value.
+	before []edit
+	// settled is set for a protected branch. It lives on beside the trunk, so what it had is not measured again.
+	settled bool
+	// carried are the commits that conditions count.
+	carried []object.ID
 	waivers waivers
 }
 
@@ -45,6 +51,8 @@ type edit struct {
 	order  int
 	// twin is the other path of a rename that leaves the content as it was.
 	twin string
+	// lasting is set for part of a net change, as opposed to one commit's step on the way there.
+	lasting bool
 }
 
 // transition identifies a change whichever commit makes it, so that it is known again after a rebase.
@@ -105,14 +113,14 @@ func (t *trial) workOf(ctx context.Context, ref string, s span, kind object.Kind
 		}
 		w.commits = append(w.commits, c)
 	}
-	if !w.isBranch() {
+	if w.carried = ids; !w.isBranch() {
 		return w, nil
 	}
 	if w.net, err = t.netChange(ctx, s.Trunk, s.New); err != nil {
 		return nil, err
 	}
-	before, err := t.netChange(ctx, s.Trunk, s.Old)
-	had := transitionsOf(before)
+	w.before, err = t.netChange(ctx, s.Trunk, s.Old)
+	had := transitionsOf(w.before)
 	w.fresh = w.blamed(slices.DeleteFunc(slices.Clone(w.net), func(e edit) bool { return had[e.transition()] }))
 	return w, err
 }
@@ -147,7 +155,7 @@ func (t *trial) bareContent(ctx context.Context, id object.ID, kind object.Kind)
 	changes := []object.Change{{From: []object.Node{{}}, To: object.Node{Mode: object.ModeFile, ID: id}}}
 	var err error
 	if kind == object.KindTree {
-		changes, err = t.differ.Changes(ctx, id)
+		changes, err = t.changes(ctx, id)
 	}
 	c := &commit{}
 	c.edits = c.answerFor(changes)
@@ -162,7 +170,15 @@ func (t *trial) netChange(ctx context.Context, trunk, tip object.ID) ([]edit, er
 	if err != nil {
 		return nil, err
 	}
-	return t.diff(ctx, &commit{id: tip, order: len(t.commits)}, base)
+	return t.lastingDiff(ctx, &commit{id: tip, order: len(t.commits)}, base)
+}
+
+func (t *trial) lastingDiff(ctx context.Context, c *commit, base object.ID) ([]edit, error) {
+	edits, err := t.diff(ctx, c, base)
+	for i := range edits {
+		edits[i].lasting = true
+	}
+	return edits, err
 }
 
 func (t *trial) diff(ctx context.Context, c *commit, against ...object.ID) ([]edit, error) {
@@ -173,7 +189,7 @@ func (t *trial) diff(ctx context.Context, c *commit, against ...object.ID) ([]ed
 			return nil, err
 		}
 	}
-	changes, err := t.differ.Changes(ctx, trees[0], trees[1:]...)
+	changes, err := t.changes(ctx, trees[0], trees[1:]...)
 	return c.answerFor(changes), err
 }
 
@@ -182,12 +198,13 @@ func (c *commit) answerFor(changes []object.Change) []edit {
 	removed := map[object.ID][]int{}
 	for i, change := range changes {
 		edits[i] = edit{Change: change, commit: c.id, order: c.order}
-		if !change.To.Exists() {
+		// A submodule can name any hash, and nobody has looked at what is behind it.
+		if !change.To.Exists() && change.From[0].HasBlob() {
 			removed[change.From[0].ID] = append(removed[change.From[0].ID], i)
 		}
 	}
 	for i, e := range edits {
-		if sources := removed[e.To.ID]; len(sources) > 0 && e.To.Exists() && !e.From[0].Exists() {
+		if sources := removed[e.To.ID]; len(sources) > 0 && e.To.HasBlob() && !e.From[0].Exists() {
 			edits[i].twin, edits[sources[0]].twin = edits[sources[0]].Path, e.Path
 			removed[e.To.ID] = sources[1:]
 		}

@@ -1,0 +1,36 @@
+package jailer
+
+import "time"
+
+const (
+	// HeldFor is how long a held push waits for a maintainer before it is discarded.
+	HeldFor = 30 * 24 * time.Hour
+	// Expired stands in a Record's DecidedBy when nobody decided in time. No actor can have this name.
+	Expired = "(expired)"
+)
+
+// Expire discards the pushes that have been held for [HeldFor] at now, and frees their objects.
+// Whatever looks at pushes does so too, so a scheduler need only call it for the sake of the disk.
+func (j *Jailer) Expire(now time.Time) error {
+	j.docket.deciding.Lock()
+	defer j.docket.deciding.Unlock()
+	return j.expire(now)
+}
+
+// expireInPassing waits for no decision and fails no request: [Jailer.Decide] has the last word.
+func (j *Jailer) expireInPassing() {
+	if j.docket.deciding.TryLock() {
+		defer j.docket.deciding.Unlock()
+		_ = j.expire(time.Now())
+	}
+}
+
+func (j *Jailer) expire(now time.Time) error {
+	deadline := now.Add(-HeldFor).UnixNano()
+	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held && l.nanos <= deadline }) {
+		if _, err := j.docket.settle(l.id, Discarded, Expired); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,115 @@
+package api
+
+import "time"
+
+// CodeAt names a file or folder.
+type CodeAt struct {
+	InRepo
+	Path string `json:"path" arg:"PATH" optional:"true" help:"from the repository's root"`
+	Rev  string `json:"rev" flag:"rev" value:"REV" help:"a branch, tag or commit; the trunk by default"`
+}
+
+// CodeFind is the input of `code find`.
+type CodeFind struct {
+	InRepo
+	Address string `json:"address" arg:"REV/PATH" optional:"true" help:"as in a page's address; the trunk's root by default"`
+}
+
+// Location is what a path holds in a commit.
+type Location struct {
+	Rev    string `json:"rev"`
+	Commit string `json:"commit"`
+	Path   string `json:"path"`
+	Kind   string `json:"kind"` // folder, file, executable, link or submodule
+	Object string `json:"object"`
+	Size   int64  `json:"size"` // of a file, in bytes
+}
+
+// CodeRefs is the input of `code refs`.
+type CodeRefs struct {
+	InRepo
+	Kind string `json:"kind" flag:"kind" value:"KIND" enum:"branch,tag" help:"list only these"`
+	Page
+}
+
+// Ref is a branch or a tag.
+type Ref struct {
+	Name   string `json:"name"`
+	Kind   string `json:"kind"`
+	Commit Commit `json:"commit,omitzero"` // missing for a tag on something else
+}
+
+// CodeTree is the input of `code tree`.
+type CodeTree struct {
+	CodeAt
+	Last bool `json:"last" flag:"last" help:"find the commit that last changed each entry"`
+	Page
+}
+
+// TreeEntry is one name in a folder.
+type TreeEntry struct {
+	Name   string `json:"name"`
+	Kind   string `json:"kind"`
+	Object string `json:"object"`
+	Last   Commit `json:"last,omitzero"`
+}
+
+// File is the start of a file's text.
+type File struct {
+	Location
+	Binary bool   `json:"binary"`
+	Text   string `json:"text"`
+	Cut    bool   `json:"cut"` // there is more
+}
+
+// CodeRaw is the input of `code raw`.
+type CodeRaw struct {
+	CodeAt
+	Blob string `json:"blob" flag:"blob" value:"ID" help:"a file by its object ID, in place of PATH"`
+}
+
+// Raw is a file's exact content.
+type Raw struct {
+	Content []byte `json:"content"`
+}
+
+// CodeLog is the input of `code log`.
+type CodeLog struct {
+	CodeAt
+	Limit  int `json:"limit" flag:"limit" value:"N" default:"50" help:"list at most this many"`
+	Offset int `json:"offset" flag:"offset" value:"N" help:"leave out this many from the start"`
+}
+
+// OfCommit names a commit.
+type OfCommit struct {
+	InRepo
+	Rev string `json:"rev" arg:"REV" help:"a branch, tag or commit"`
+}
+
+// Commit is a commit as it describes itself. The ledger says who pushed it.
+type Commit struct {
+	ID        string    `json:"id"`
+	Subject   string    `json:"subject"`
+	Body      string    `json:"body,omitempty"` // only `code commit` has it
+	Author    string    `json:"author"`
+	Email     string    `json:"email"`
+	Committer string    `json:"committer"`
+	Time      time.Time `json:"time"` // when it was committed
+	Parents   []string  `json:"parents"`
+}
+
+// CodeBlame is the input of `code blame`.
+type CodeBlame struct {
+	CodeAt
+	From int `json:"from" flag:"from" value:"LINE" help:"start at this line"`
+	To   int `json:"to" flag:"to" value:"LINE" help:"end at this line"`
+}
+
+// Blame is neighbouring lines that one commit wrote.
+type Blame struct {
+	Line       int      `json:"line"` // the first of them
+	Lines      []string `json:"lines"`
+	Commit     Commit   `json:"commit"`
+	OriginPath string   `json:"origin_path"` // in that commit
+	OriginLine int      `json:"origin_line"`
+}

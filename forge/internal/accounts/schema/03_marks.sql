@@ -1,0 +1,16 @@
+CREATE TABLE marks (
+	repo    TEXT NOT NULL COLLATE NOCASE REFERENCES repos (name) ON DELETE CASCADE,
+	place   TEXT NOT NULL,
+	actor   TEXT NOT NULL COLLATE NOCASE REFERENCES actors (name),
+	version TEXT NOT NULL,
+	PRIMARY KEY (repo, place, actor, version)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE visits (
+	repo    TEXT NOT NULL COLLATE NOCASE REFERENCES repos (name) ON DELETE CASCADE,
+	place   TEXT NOT NULL,
+	actor   TEXT NOT NULL COLLATE NOCASE REFERENCES actors (name),
+	latest  INTEGER NOT NULL,
+	earlier INTEGER NOT NULL,
+	PRIMARY KEY (repo, place, actor)
+) STRICT, WITHOUT ROWID;

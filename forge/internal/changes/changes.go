@@ -1,0 +1,173 @@
+// Package changes lays out a difference for its reviewer: risky files first, generated ones last,
+// and no more at a time than fits in bounded memory.
+package changes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/places/risk"
+	"github.com/bailey-forge/bailey/refs/diff"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Limits on one answer.
+const (
+	maxFiles       = 1000
+	maxBytesRead   = 32 << 20 // of files, to count their lines
+	maxLinesShown  = 4000     // in all files together, or in the one that was asked for
+	maxLinesUnfold = 1000     // edited in one file that was not asked for
+	maxBytesShown  = 2 << 20
+)
+
+// File is a changed file, and how it ranks.
+type File struct {
+	diff.File
+	risk      risk.Kind
+	generated bool // by its name
+}
+
+type listKey struct {
+	from, to object.ID
+	checks   string
+}
+
+var lists = memo.New[listKey](2<<20, func(files []File) (size int) {
+	for _, f := range files {
+		size += 100 + len(f.Path)
+	}
+	return size
+})
+
+// List gives the files that differ between two trees, in the order to read them. Do not change it.
+func List(ctx context.Context, src object.Source, from, to object.ID, checks []policy.Check) ([]File, error) {
+	return lists.Get(listKey{from, to, fmt.Sprint(checks)}, func() ([]File, error) {
+		changed, err := diff.Files(ctx, src, from, to)
+		files := make([]File, len(changed))
+		for i := 0; i < len(files) && err == nil; i++ {
+			files[i] = File{File: changed[i], generated: risk.Generated(changed[i].Path, nil)}
+			files[i].risk, err = riskOf(src, changed[i], checks)
+			err = cmp.Or(err, ctx.Err())
+		}
+		slices.SortStableFunc(files, func(a, b File) int { return cmp.Compare(b.rank(), a.rank()) })
+		return files, err
+	})
+}
+
+func (f File) rank() int {
+	if f.generated {
+		return 2 * int(f.risk)
+	}
+	return 2*int(f.risk) + 1
+}
+
+func riskOf(src object.Source, f diff.File, checks []policy.Check) (risk.Kind, error) {
+	// A test that is renamed to something else no longer runs.
+	before := risk.File{Path: f.OldPath, Deleted: !f.To.Exists() || !risk.IsTest(f.Path)}
+	if !before.Deleted && f.From.Exists() && f.From.ID != f.To.ID {
+		p := pair{src: src, File: f}
+		if _, err := p.load(); err != nil {
+			return 0, err
+		}
+		before.Old, before.New = p.content[0], p.content[1]
+	}
+	if f.Path == f.OldPath {
+		return risk.Of(before, checks), nil
+	}
+	return max(risk.Of(before, checks), risk.Of(risk.File{Path: f.Path}, checks)), nil
+}
+
+// Show gives the part of a list that was asked for.
+func Show(ctx context.Context, src object.Source, files []File, part api.DiffPart) (api.Diff, error) {
+	out := api.Diff{Total: len(files)}
+	if part.Path == "" {
+		part.Skip, part.Text = 0, false
+		files = files[min(part.Offset, len(files)):]
+		files = files[:min(part.Limit, maxFiles, len(files))]
+	} else if at := slices.IndexFunc(files, func(f File) bool { return f.Path == part.Path }); at >= 0 {
+		files = files[at : at+1]
+	} else {
+		return out, ErrNoSuchFile
+	}
+	left := budget{read: maxBytesRead, lines: maxLinesShown, shown: maxBytesShown}
+	for _, f := range files {
+		shown, err := left.show(src, f, part)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return out, err
+		}
+		out.Files = append(out.Files, shown)
+	}
+	return out, nil
+}
+
+// ErrNoSuchFile refuses a path that a difference does not touch.
+var ErrNoSuchFile = fault.New(fault.NotFound, "the change does not touch that file").Hint("give its path from the repository's root, after any rename")
+
+// budget is what an answer may still use.
+type budget struct{ read, lines, shown int }
+
+func (b *budget) show(src object.Source, f File, part api.DiffPart) (api.FileDiff, error) {
+	out := api.FileDiff{Path: f.Path, OldPath: f.OldPath, Status: status(f.File), Old: side(f.From), New: side(f.To), Risk: f.risk.String()}
+	if f.From.ID == f.To.ID {
+		return out, nil
+	}
+	if b.read <= 0 {
+		out.Omitted = "budget"
+		return out, nil
+	}
+	p := pair{src: src, File: f.File, asText: part.Text}
+	m, err := p.measure()
+	out.Old.Size, out.New.Size, out.Added, out.Deleted = m.sizes[0], m.sizes[1], m.added, m.deleted
+	if m.obstacle != tooLarge {
+		b.read -= int(m.sizes[0] + m.sizes[1])
+	}
+	// Anyone can write the mark of a generated file, so it never folds a risky one.
+	generated := (f.generated && f.risk <= risk.Dependencies) || (m.generated && f.risk == risk.None)
+	switch asked := part.Path != ""; {
+	case err != nil || m.obstacle != "":
+		out.Omitted = m.obstacle
+	case !asked && generated:
+		out.Omitted = "generated"
+	case !asked && m.added+m.deleted > maxLinesUnfold:
+		out.Omitted = "long"
+	case b.lines <= 0 || b.shown <= 0:
+		out.Omitted = "budget"
+	default:
+		var e excerpt
+		e, err = p.excerpt(m.edits, min(part.Context, maxFileLines), part.Skip)
+		out.Hunks, out.Next, b.lines, b.shown = e.hunks, e.next, b.lines-e.lines, b.shown-e.bytes
+	}
+	return out, err
+}
+
+func status(f diff.File) string {
+	switch {
+	case !f.From.Exists():
+		return "added"
+	case !f.To.Exists():
+		return "deleted"
+	case f.Path != f.OldPath:
+		return "renamed"
+	}
+	return "modified"
+}
+
+var kinds = map[object.Mode]string{
+	object.ModeDir: "folder", object.ModeFile: "file", object.ModeExecutable: "executable", object.ModeSymlink: "link", object.ModeSubmodule: "submodule",
+}
+
+// Kind is the word for a mode.
+func Kind(mode object.Mode) string { return kinds[mode] }
+
+func side(node object.Node) api.FileSide {
+	if !node.Exists() {
+		return api.FileSide{}
+	}
+	return api.FileSide{Kind: Kind(node.Mode), Object: node.ID.String()}
+}

@@ -1,0 +1,155 @@
+package ops
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/changes"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/refs/diff"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/trace"
+)
+
+// Limits on commits in an answer.
+const (
+	maxLogPage       = 10_000
+	maxSubjectLength = 300
+	maxBodyLength    = 64 << 10
+)
+
+// traced names a question about history. A commit's ID fixes the answer in any repository that has the commit.
+type traced struct {
+	commit      object.ID
+	path        string
+	first, last int
+}
+
+var (
+	summaries   = memo.New[object.ID](1<<20, func(c api.Commit) int { return 200 + len(c.Subject) + 60*len(c.Parents) })
+	logs        = memo.New[traced](1<<19, func(ids []object.ID) int { return 20 * cap(ids) })
+	lastChanges = memo.New[traced](1<<20, func(c trace.Changes) int { return 100 * len(c) })
+	blames      = memo.New[traced](1<<20, func(o []trace.Origin) int { return 48 * len(o) })
+)
+
+func historyOps() []op {
+	return []op{
+		command.Define(spec[api.CodeLog, []api.Commit]{Name: "code log", Summary: "List commits, or those that changed a path",
+			Needs: access.Read, Run: Call.codeLog,
+			Print: table("COMMIT TIME AUTHOR SUBJECT", func(c api.Commit) []string { return []string{short(c.ID), when(c.Time), c.Author, c.Subject} })}),
+		command.Define(spec[api.OfCommit, api.Commit]{Name: "code commit", Summary: "Show a commit's message",
+			Needs: access.Read, Run: Call.codeCommit,
+			Print: func(w *command.Printer, c api.Commit) {
+				w.Fields("commit", c.ID, "parents", strings.Join(c.Parents, " "), "author", c.Author+" <"+c.Email+">", "time", when(c.Time))
+				w.Block("\n" + strings.TrimSpace(c.Subject+"\n\n"+c.Body))
+			}}),
+		command.Define(spec[api.CodeBlame, []api.Blame]{Name: "code blame", Summary: "Say which commit wrote each line of a file",
+			Needs: access.Read, Run: Call.codeBlame,
+			Print: func(w *command.Printer, spans []api.Blame) {
+				for _, s := range spans {
+					w.Line("== line %d: %s %s %s: %s", s.Line, short(s.Commit.ID), when(s.Commit.Time), s.Commit.Author, s.Commit.Subject)
+					w.Block(strings.Join(s.Lines, "\n") + "\n")
+				}
+			}}),
+	}
+}
+
+// summary is a commit without its body.
+func (c Call) summary(id object.ID) (api.Commit, error) {
+	return summaries.Get(id, func() (api.Commit, error) {
+		commit, err := object.ReadCommit(c.Repo.Git, id)
+		clip := func(s string) string { return changes.Clip(s, maxSubjectLength) }
+		return api.Commit{ID: hash(id), Subject: clip(commit.Subject()), Author: clip(commit.Author.Name), Email: clip(commit.Author.Email),
+			Committer: clip(commit.Committer.Name), Time: dateOf(commit), Parents: each(commit.Parents, hash)}, err
+	})
+}
+
+// dateOf is zero for a date that JSON cannot hold: a pusher chooses the dates.
+func dateOf(commit object.Commit) time.Time {
+	if t := commit.Committer.When.UTC(); t.Year() >= 0 && t.Year() <= 9999 {
+		return t
+	}
+	return time.Time{}
+}
+
+func (c Call) codeCommit(ctx context.Context, in api.OfCommit) (api.Commit, error) {
+	id, err := c.commitAt(ctx, in.Rev)
+	if err != nil {
+		return api.Commit{}, err
+	}
+	commit, err := object.ReadCommit(c.Repo.Git, id)
+	if err != nil {
+		return api.Commit{}, err
+	}
+	out, err := c.summary(id)
+	out.Body = changes.Clip(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(commit.Message), out.Subject)), maxBodyLength)
+	return out, err
+}
+
+func (c Call) codeLog(ctx context.Context, in api.CodeLog) ([]api.Commit, error) {
+	at, err := c.look(ctx, in.CodeAt)
+	if err != nil {
+		return nil, err
+	}
+	limit := min(in.Limit, maxLogPage)
+	ids, err := logs.Get(traced{at.commit, at.path, in.Offset, limit}, func() (ids []object.ID, _ error) {
+		skip := in.Offset
+		for commit, err := range trace.Log(ctx, c.Repo.Git, at.commit, at.path) {
+			if skip--; skip < 0 {
+				ids = append(ids, commit.ID)
+			}
+			if err != nil || len(ids) == limit {
+				return ids, err
+			}
+		}
+		return ids, nil
+	})
+	out := make([]api.Commit, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		out[i], err = c.summary(ids[i])
+	}
+	return out, err
+}
+
+func (c Call) addLastChanges(ctx context.Context, folder located, entries []api.TreeEntry) error {
+	last, err := lastChanges.Get(traced{commit: folder.commit, path: folder.path}, func() (trace.Changes, error) {
+		return trace.LastChanges(ctx, c.Repo.Git, folder.commit, folder.path, func(earlier object.ID) (trace.Changes, bool) {
+			return lastChanges.Peek(traced{commit: earlier, path: folder.path})
+		})
+	})
+	for i := 0; i < len(entries) && err == nil; i++ {
+		if id, found := last[entries[i].Name]; found {
+			entries[i].Last, err = c.summary(id)
+		}
+	}
+	return err
+}
+
+func (c Call) codeBlame(ctx context.Context, in api.CodeBlame) (spans []api.Blame, err error) {
+	at, err := c.locateFile(ctx, in.CodeAt)
+	if err != nil {
+		return nil, err
+	}
+	first := max(in.From, 1)
+	origins, err := blames.Get(traced{at.commit, at.path, first, in.To}, func() ([]trace.Origin, error) {
+		return trace.Blame(ctx, c.Repo.Git, at.commit, at.path, first, in.To)
+	})
+	if err != nil {
+		return nil, err
+	}
+	content, err := object.ReadAs(c.Repo.Git, at.ID, object.KindBlob)
+	lines := diff.Split(string(content))
+	for i := 0; i < len(origins) && err == nil; i++ {
+		if o := origins[i]; i == 0 || origins[i-1] != (trace.Origin{Commit: o.Commit, Path: o.Path, Line: o.Line - 1}) {
+			spans = append(spans, api.Blame{Line: first + i, OriginPath: o.Path, OriginLine: o.Line})
+			spans[len(spans)-1].Commit, err = c.summary(o.Commit)
+		}
+		span := &spans[len(spans)-1]
+		span.Lines = append(span.Lines, strings.TrimSuffix(lines[first-1+i], "\n"))
+	}
+	return spans, err
+}

@@ -1,0 +1,25 @@
+package roles
+
+import "maps"
+
+func init() {
+	maps.Copy(rows, map[string]row{
+		"code refs":   {allowed: readers, args: fixed("demo")},
+		"code find":   {allowed: readers, args: fixed("demo", "main/README.md")},
+		"code tree":   {allowed: readers, args: fixed("demo")},
+		"code file":   {allowed: readers, args: fixed("demo", "README.md")},
+		"code raw":    {allowed: readers, args: fixed("demo", "README.md")},
+		"code log":    {allowed: readers, args: fixed("demo")},
+		"code commit": {allowed: readers, args: fixed("demo", "main")},
+		"code blame":  {allowed: readers, args: fixed("demo", "README.md")},
+		"code diff":   {allowed: readers, args: fixed("demo", "main")},
+
+		"push changes":  {allowed: maintainers, args: heldPush},
+		"place changes": {allowed: readers, args: openPlace},
+		"place seen":    {allowed: readers, args: openPlace},
+		"place mark": {allowed: readers, args: func(w *world, _ string) []string {
+			name := w.place()
+			return []string{"demo", name, "src/" + name}
+		}},
+	})
+}

@@ -53,7 +53,9 @@ func (p *pair) load() (fits bool, err error) {
 	return fits, err
 }
 
-func (p *pair) split() { p.lines = [2][]string{diff.Split(string(p.content[0])), diff.Split(string(p.content[1]))} }
+func (p *pair) split() {
+	p.lines = [2][]string{diff.Split(string(p.content[0])), diff.Split(string(p.content[1]))}
+}
 
 // IsBinary reports whether content is no use to read. Git asks only for a NUL byte, but one of
 // those must not hide a script from its reviewer.

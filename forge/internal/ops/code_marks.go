@@ -25,10 +25,19 @@ func (c Call) placeAt(name, revision string) (places.Place, error) {
 	if err != nil || revision == "" || revision == strconv.Itoa(p.Revision) || revision == hash(p.Head) {
 		return p, err
 	}
-	then, err := c.Repo.Places.FindRevision(p, revision)
+	revisions, err := c.Repo.Places.Revisions(p)
+	at := slices.IndexFunc(revisions, func(r places.Revision) bool { return revision == strconv.Itoa(r.Number) || revision == hash(r.Head) })
+	if at < 0 {
+		return p, cmp.Or(err, noRevision(p))
+	}
+	then := revisions[at]
 	// Not open, so that its base is the one that it had then.
 	p.Head, p.Base, p.Revision, p.State = then.Head, then.Base, then.Number, ""
 	return p, err
+}
+
+func noRevision(p places.Place) error {
+	return fault.New(fault.NotFound, "%s has no such revision", p.Name).Hint("give a number from 1 to %d", p.Revision)
 }
 
 func (c Call) placeFiles(ctx context.Context, objects *refs.Quarantine, p places.Place, since string) ([]changes.File, error) {
@@ -130,7 +139,7 @@ func (c Call) placeSeen(ctx context.Context, in api.PlaceSeen) (api.Seen, error)
 		return api.Seen{}, err
 	}
 	if in.Revision > p.Revision {
-		return api.Seen{}, fault.New(fault.NotFound, "%s has no such revision", p.Name).Hint("give a number from 1 to %d", p.Revision)
+		return api.Seen{}, noRevision(p)
 	}
 	visits, err := c.Accounts.Visit(ctx, c.viewer(p), in.Revision)
 	return api.Seen(visits), err

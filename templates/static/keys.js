@@ -64,7 +64,7 @@ document.addEventListener("keydown", (event) => {
     popup?.removeAttribute("open");
     popup?.querySelector("summary")?.focus();
   } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && target instanceof HTMLTextAreaElement) {
-    target.form?.requestSubmit(target.form.querySelector("button:not([type=button])"));
+    target.form?.requestSubmit(all("button:not([type=button])", target.form)[0]);
   } else if (enabled.checked && !help.open && !target.matches(fields) && !event.ctrlKey && !event.metaKey && !event.altKey) {
     const keys = prefix + event.key;
     prefix = keys === "g" ? "g " : "";

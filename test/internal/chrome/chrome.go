@@ -1,0 +1,143 @@
+// Package chrome uses a forge's pages in a real Chromium, with the mouse and the keyboard.
+//
+// A test fails if any of its pages logs an error or a warning, throws, or breaks the content security policy.
+package chrome
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+// patience only ends a hung test.
+const patience = 2 * time.Minute
+
+var quit = func() {}
+
+// browser is shared by the tests of a package, since starting one takes seconds.
+var browser = sync.OnceValues(func() (context.Context, error) {
+	path, err := find("chromium", "chromium-browser", "google-chrome")
+	if err != nil {
+		return nil, err
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(patience))
+	ctx, release := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, _ = chromedp.NewContext(ctx)
+	quit = release
+	return ctx, chromedp.Do(ctx)
+})
+
+func find(programs ...string) (string, error) {
+	for _, program := range programs {
+		if path, err := exec.LookPath(program); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("no Chromium on PATH: install the package chromium")
+}
+
+// Main runs a package's tests, and then closes the browser.
+func Main(m *testing.M) {
+	defer func() { quit() }()
+	m.Run()
+}
+
+// Tab is a browser with cookies of its own.
+type Tab struct {
+	t    testing.TB
+	ctx  context.Context
+	base string
+
+	mu         sync.Mutex
+	documents  map[network.RequestID]bool
+	complaints []string
+}
+
+// Open gives a visitor who is not signed in.
+func Open(t testing.TB, f *rig.Forge) *Tab {
+	t.Helper()
+	parent, err := browser()
+	if err != nil {
+		t.Fatal(err)
+	}
+	tab := &Tab{t: t, base: "http://" + f.HTTP, documents: map[network.RequestID]bool{}}
+	ctx, closeTab := chromedp.NewContext(parent, chromedp.WithNewBrowserContext())
+	tab.ctx = ctx
+	tab.must(chromedp.Listen(ctx, tab.hear))
+	t.Cleanup(func() {
+		if t.Failed() {
+			shown, _ := evaluate[string](tab, `location.href + "\n" + document.body.innerText`)
+			t.Logf("the page: %.4000s", shown)
+		}
+		closeTab()
+		tab.mu.Lock()
+		defer tab.mu.Unlock()
+		if len(tab.complaints) > 0 {
+			t.Errorf("the browser complained:\n%s", strings.Join(tab.complaints, "\n"))
+		}
+	})
+	tab.Look(Light)
+	return tab
+}
+
+// SignIn follows the actor's login link, and so ends at the inbox.
+func SignIn(t testing.TB, f *rig.Forge, actor *rig.Actor) *Tab {
+	t.Helper()
+	tab := Open(t, f)
+	tab.Go(actor.Run("login").OK())
+	return tab
+}
+
+func (tab *Tab) hear(event any) {
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	switch e := event.(type) {
+	case *network.EventRequestWillBeSent:
+		tab.documents[e.RequestID] = e.Type == network.ResourceTypeDocument
+	case *runtime.EventExceptionThrown:
+		tab.complaints = append(tab.complaints, (&chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}).Error())
+	case *runtime.EventConsoleAPICalled:
+		for _, arg := range e.Args {
+			tab.complaints = append(tab.complaints, fmt.Sprintf("console.%s: %s%s", e.Type, arg.Value, arg.Description))
+		}
+	case *log.EventEntryAdded:
+		// An error page is logged for its status, which the test sees for itself.
+		if level := string(e.Entry.Level); (level == "error" || level == "warning") && !tab.documents[e.Entry.NetworkRequestID] {
+			tab.complaints = append(tab.complaints, e.Entry.Text+" "+e.Entry.URL)
+		}
+	}
+}
+
+func (tab *Tab) must(err error) {
+	tab.t.Helper()
+	if err != nil {
+		tab.t.Fatal(err)
+	}
+}
+
+func run[T any](tab *Tab, action chromedp.Action[T]) (T, error) {
+	ctx, cancel := context.WithTimeout(tab.ctx, patience)
+	defer cancel()
+	return chromedp.Run(ctx, action)
+}
+
+func (tab *Tab) do(action chromedp.Action[chromedp.Void]) {
+	tab.t.Helper()
+	_, err := run(tab, action)
+	tab.must(err)
+}

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -140,9 +141,11 @@ func (j *Jailer) Commit(ctx context.Context, judged *Judgement, tx refs.Transact
 	}
 	tx.Updates = append(plain(judged.push.Updates), tx.Updates...)
 	tx.Objects, tx.Policy, tx.Trunk = judged.push.Objects, judged.policy.file.ID, cmp.Or(judged.push.Trunk, tx.Trunk)
+	assumed := tx.Assumes
 	for at := judged.push.At; ; {
 		trunk := refs.Heads + at.Trunk()
 		tx.Assumes = map[string]object.ID{trunk: at.Get(trunk)}
+		maps.Copy(tx.Assumes, assumed)
 		entry, err := j.repo.Commit(ctx, tx)
 		if err == nil {
 			j.index.follow(entry)

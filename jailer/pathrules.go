@@ -30,7 +30,7 @@ func (t *trial) checkSensitivePaths(ctx context.Context, w *work) error {
 	rule := waivable{ruleSensitivePath, true, func(a policy.Actor) bool { return a.Agent }}
 	edits, err := w.uncovered(ctx, rule, matching(w.edits(), Sensitive))
 	for _, e := range edits {
-		f := e.finding(ruleSensitivePath, "An agent's change to this path needs a maintainer's consent. Wait for it, or take the change out and push again.")
+		f := e.finding(ruleSensitivePath, "An agent's change to this path needs a maintainer's consent. To do without, take the change out and push again.")
 		f.Verdict = Held
 		t.report.add(f)
 	}
@@ -108,7 +108,7 @@ func conditionFailed(err error) string {
 func (t *trial) reportOwnRule(w *work, rule *policy.Rule, edits []edit) {
 	verdict, message := Discarded, "The policy forbids this change. Take it out and push again."
 	if rule.Hold {
-		verdict, message = Held, "The policy wants a maintainer to see this change. Wait for that, or take it out and push again."
+		verdict, message = Held, "The policy wants a maintainer to see this change. To do without, take it out and push again."
 	}
 	message = cmp.Or(rule.Message, message)
 	if !rule.HasPaths() {

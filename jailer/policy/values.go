@@ -81,7 +81,7 @@ func parseTimeout(s string) (time.Duration, error) {
 
 func parseName(s string) (string, error) {
 	if len(s) > maxNameSize || strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		return "", fmt.Errorf("must be one line of at most %d bytes", maxNameSize)
+		return "", fmt.Errorf("must be one line of at most %d bytes, with no invisible characters", maxNameSize)
 	}
 	return s, nil
 }

@@ -29,13 +29,9 @@ func (j *Jailer) find(id string) (Record, error) {
 }
 
 // Pushes lists up to limit pushes, newest first. An empty verdict means any.
-func (j *Jailer) Pushes(verdict Verdict, limit int) (records []Record, err error) {
+func (j *Jailer) Pushes(verdict Verdict, limit int) ([]Record, error) {
 	j.expireInPassing()
-	if verdict == "" || verdict == Promoted {
-		if records, err = j.neverStopped(limit); err != nil {
-			return nil, err
-		}
-	}
+	var records []Record
 	labels := j.docket.list(func(l label) bool { return verdict == "" || l.verdict == verdict })
 	for _, l := range labels[:min(len(labels), limit)] {
 		record, err := j.docket.read(l.id)
@@ -45,6 +41,13 @@ func (j *Jailer) Pushes(verdict Verdict, limit int) (records []Record, err error
 		if record.Verdict == l.verdict { // or else it has been decided or forgotten meanwhile
 			records = append(records, record)
 		}
+	}
+	if verdict == "" || verdict == Promoted {
+		promoted, err := j.neverStopped(limit)
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, promoted...) // last, since a push stopped at an entry is newer than that entry
 	}
 	slices.SortStableFunc(records, func(a, b Record) int {
 		// The ledger's clock has milliseconds, and within one the ledger's order decides.

@@ -16,3 +16,6 @@ func (r *Repo) closeRuns()                      {}
 
 // InterruptRuns stops every run until the next start, and ends the calls that wait for one.
 func (c *Core) InterruptRuns() { c.stopRuns() }
+
+// ResumeRuns continues the runs that had not finished when the forge last stopped.
+func (c *Core) ResumeRuns(context.Context) {}

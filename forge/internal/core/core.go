@@ -13,6 +13,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/vault"
 	"github.com/bailey-forge/bailey/refs"
 	"golang.org/x/crypto/ssh"
 )
@@ -32,6 +33,7 @@ type Config struct {
 type Core struct {
 	Config
 	Accounts *accounts.Store
+	Vault    *vault.Vault
 
 	access  *access.Checker
 	storage *refs.Storage
@@ -47,7 +49,7 @@ type Core struct {
 
 // Open loads the accounts, and clears away what a crash left. Repositories are opened on first use.
 func Open(ctx context.Context, config Config) (*Core, error) {
-	c := &Core{Config: config, repos: map[string]*Repo{}, calls: map[*Call]struct{}{}}
+	c := &Core{Config: config, Vault: vault.In(config.Dir), repos: map[string]*Repo{}, calls: map[*Call]struct{}{}}
 	var err error
 	if c.storage, err = refs.NewStorage(ctx, c.Key, c.Log); err != nil {
 		return nil, err

@@ -1,0 +1,94 @@
+// Package vault encrypts the credentials that a forge must be able to use again, such as a
+// provider's key. Its own key is a file beside the accounts, so a copy of those alone reveals none.
+//
+// A sealed secret is a version byte, then the nonce, ciphertext and tag of AES-256-GCM.
+package vault
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// KeyFile is the key's name in the data directory. It is made with the first secret.
+const KeyFile = "vault_key"
+
+const (
+	version = 1
+	keySize = 32
+)
+
+// Vault seals and opens one forge's secrets. It is safe for concurrent use.
+type Vault struct {
+	path string
+
+	mu   sync.Mutex
+	aead cipher.AEAD
+}
+
+// In returns the vault of a data directory.
+func In(dir string) *Vault { return &Vault{path: filepath.Join(dir, KeyFile)} }
+
+// Seal encrypts a secret. The label says what it is for, like "model admin:openai", and
+// [Vault.Open] needs the same one, so that a secret moved to another row is of no use there.
+func (v *Vault) Seal(label, secret string) ([]byte, error) {
+	aead, err := v.load(true)
+	if err != nil {
+		return nil, err
+	}
+	return aead.Seal([]byte{version}, nil, []byte(secret), []byte(label)), nil
+}
+
+// Open decrypts what [Vault.Seal] returned.
+func (v *Vault) Open(label string, sealed []byte) (string, error) {
+	if len(sealed) == 0 || sealed[0] != version {
+		return "", fault.New(fault.Conflict, "the secret of %s is in a format that this Bailey does not know", label).Hint("run the newer Bailey that stored it")
+	}
+	aead, err := v.load(false)
+	if err != nil {
+		return "", err
+	}
+	secret, err := aead.Open(nil, nil, sealed[1:], []byte(label))
+	if err != nil {
+		return "", fault.New(fault.Conflict, "the forge's %s does not open the secret of %s", KeyFile, label).Hint(recovery)
+	}
+	return string(secret), nil
+}
+
+const recovery = "an admin can put " + KeyFile + " back from a backup and restart the forge; or remove what holds the secret, and add it again"
+
+func (v *Vault) load(create bool) (cipher.AEAD, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.aead != nil {
+		return v.aead, nil
+	}
+	key, err := os.ReadFile(v.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if !create {
+			return nil, fault.New(fault.Conflict, "the forge's %s is missing", KeyFile).Hint(recovery)
+		}
+		key = make([]byte, keySize)
+		rand.Read(key)
+		err = durable.WriteFile(v.path, key)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(key) != keySize {
+		return nil, fault.New(fault.Conflict, "the forge's %s is damaged", KeyFile).Hint("an admin can put it back from a backup")
+	}
+	block, err := aes.NewCipher(key)
+	if err == nil {
+		v.aead, err = cipher.NewGCMWithRandomNonce(block)
+	}
+	return v.aead, err
+}

@@ -1,14 +1,18 @@
 package refs
 
 import (
+	"bufio"
 	"bytes"
 	"context"
-	"os"
+	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
+	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -55,16 +59,19 @@ func (q *Quarantine) admit(ctx context.Context, updates []Update) (*admission, e
 	if q.fitsLoose(c.fresh) {
 		return q.admitLoose(c.fresh)
 	}
+	if err := q.spill(); err != nil {
+		return nil, err
+	}
 	var packs []string
-	rest := c.fresh
-	for _, pack := range q.packs() {
+	rest := slices.Clone(c.fresh)
+	for _, pack := range q.disk.Packs() {
 		if c.covers(pack) {
 			packs = append(packs, pack.Base)
-			rest = slices.DeleteFunc(slices.Clone(rest), pack.Has)
+			rest = slices.DeleteFunc(rest, pack.Has)
 		}
 	}
 	if !q.fitsLoose(rest) {
-		pack, err := q.pack(ctx, rest)
+		pack, err := q.pack(ctx, rest, false)
 		if err != nil {
 			return nil, err
 		}
@@ -76,28 +83,21 @@ func (q *Quarantine) admit(ctx context.Context, updates []Update) (*admission, e
 	}
 	var files []admittedFile
 	for _, base := range packs {
+		// The long wait for the disk happens here, so that it holds up no other transaction.
+		if err := durable.Sync(base + ".pack"); err != nil {
+			return nil, err
+		}
 		for _, source := range []string{base + ".pack", base + ".idx"} {
-			// The long sync happens here, so that it holds up no other transaction.
-			if err := durable.Sync(source); err != nil {
-				return nil, err
-			}
 			files = append(files, admittedFile{path: filepath.Join(q.dir, "objects", "pack", filepath.Base(source)), source: source})
 		}
 	}
 	return &admission{files: append(files, a.files...), packs: len(packs) > 0}, nil
 }
 
-func (q *Quarantine) packs() []*odb.Pack {
-	if q.disk == nil {
-		return nil
-	}
-	return q.disk.Packs()
-}
-
 // covers reports whether a pack can enter whole.
 func (c *closure) covers(pack *odb.Pack) bool {
 	for id := range pack.IDs() {
-		if c.seen[id].kind == 0 && !c.q.repo.objects.Has(id) {
+		if c.known(id).kind == 0 && !c.q.repo.objects.Has(id) {
 			return false
 		}
 	}
@@ -125,7 +125,7 @@ func (q *Quarantine) admitLoose(ids []object.ID) (*admission, error) {
 		switch {
 		case store.Packed(id):
 			continue
-		case store.Loose(id):
+		case store.Loose(id): // perhaps from a transaction that is still being written
 		case q.disk != nil && !q.disk.Packed(id) && q.disk.Loose(id):
 			file.source = q.disk.LoosePath(id)
 		default:
@@ -145,20 +145,26 @@ func (q *Quarantine) admitLoose(ids []object.ID) (*admission, error) {
 }
 
 // pack has git write a pack of exactly these objects, and returns its path without an extension.
-func (q *Quarantine) pack(ctx context.Context, ids []object.ID) (string, error) {
-	c, err := q.command("pack-objects", "--quiet", "--delta-base-offset")
+func (q *Quarantine) pack(ctx context.Context, ids []object.ID, background bool) (string, error) {
+	c, err := q.command("pack-objects")
 	if err != nil {
 		return "", err
 	}
-	dir, err := os.MkdirTemp(q.path, "admitted-")
-	if err != nil {
-		return "", err
-	}
-	var list strings.Builder
-	for _, id := range ids {
-		list.WriteString(id.String() + "\n")
-	}
-	c.Args, c.Stdin = append(c.Args, filepath.Join(dir, "pack")), strings.NewReader(list.String())
-	name, err := q.storage.git.Output(ctx, c)
-	return filepath.Join(dir, "pack-"+string(bytes.TrimSpace(name))), err
+	c.Background = background
+	return q.packObjects(ctx, c, func(git io.Writer) error {
+		list := bufio.NewWriter(git)
+		for _, id := range ids {
+			fmt.Fprintln(list, id)
+		}
+		return list.Flush()
+	})
+}
+
+// packObjects completes and runs a pack-objects command. The pack is not among those that q reads.
+func (q *Quarantine) packObjects(ctx context.Context, c gitexec.Command, input func(io.Writer) error) (string, error) {
+	prefix := filepath.Join(q.path, "pack")
+	var name strings.Builder
+	c.Args, c.Stdout = append(c.Args, "--quiet", "--delta-base-offset", "--threads=1", "--window-memory=64m", prefix), &name
+	err := failpoint.Do("write", prefix, func() error { return q.storage.git.Feed(ctx, c, input) })
+	return prefix + "-" + strings.TrimSpace(name.String()), err
 }

@@ -23,7 +23,7 @@ type clone struct {
 	names        []string // in order
 	refs         map[string]object.ID
 	remote       string
-	bare         bool
+	bare, mirror bool
 	singleBranch bool
 }
 
@@ -73,6 +73,7 @@ func (c *clone) readConfig(ctx context.Context) error {
 	for line := range strings.Lines(config) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		c.bare = c.bare || (key == "core.bare" && value == "true")
+		c.mirror = c.mirror || (key == "remote."+c.remote+".mirror" && value == "true")
 		c.singleBranch = c.singleBranch || (key == "remote."+c.remote+".fetch" && !strings.Contains(value, "*"))
 	}
 	return err

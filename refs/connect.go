@@ -3,7 +3,6 @@ package refs
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -15,7 +14,10 @@ type closure struct {
 	q    *Quarantine
 	tips []object.ID
 	seen map[object.ID]reached
-	// fresh lists the objects in the quarantine, each tree after its entries, and each commit after its tree.
+	// earlier is what Connect saw. An import's is too large to copy.
+	earlier map[object.ID]reached
+	// fresh lists the objects in the quarantine, each after all that it points to. Entering in this
+	// order, they keep true what the walk relies on: an object in the repository has its history there.
 	fresh []object.ID
 	stack []object.Entry // the entries of the trees that are being visited
 }
@@ -28,10 +30,19 @@ type reached struct {
 type link struct {
 	id   object.ID
 	kind object.Kind // zero if any will do
+	done bool        // all that it points to has been visited
+}
+
+func (c *closure) known(id object.ID) reached {
+	if r, ok := c.seen[id]; ok {
+		return r
+	}
+	return c.earlier[id]
 }
 
 // Connect checks that everything which the updates reach is here or in the repository, and within limits.
 func (q *Quarantine) Connect(ctx context.Context, updates []Update) error {
+	q.connected = nil
 	c, err := q.reach(ctx, updates)
 	if missing, ok := errors.AsType[*object.MissingError](err); ok {
 		return fault.New(fault.Invalid, "the push needs object %s, which is missing from it and from the repository", missing.ID).
@@ -53,7 +64,7 @@ func (q *Quarantine) reach(ctx context.Context, updates []Update) (*closure, err
 		}
 	}
 	if known := q.connected; known != nil && !slices.ContainsFunc(known.tips, func(id object.ID) bool { return !tips[id] }) {
-		c.seen, c.fresh = maps.Clone(known.seen), slices.Clip(known.fresh)
+		c.earlier, c.fresh = known.seen, slices.Clip(known.fresh)
 	}
 	for len(todo) > 0 {
 		more, err := c.visit(ctx, todo[len(todo)-1])
@@ -67,6 +78,10 @@ func (q *Quarantine) reach(ctx context.Context, updates []Update) (*closure, err
 
 // visit returns the parents of a commit and the target of a tag: chains of those are too long for recursion.
 func (c *closure) visit(ctx context.Context, l link) (more []link, err error) {
+	if l.done {
+		c.fresh = append(c.fresh, l.id)
+		return nil, nil
+	}
 	if l.kind == 0 {
 		if l.kind, _, err = c.q.Stat(l.id); err != nil {
 			return nil, err
@@ -83,24 +98,23 @@ func (c *closure) visit(ctx context.Context, l link) (more []link, err error) {
 	if err != nil {
 		return nil, err
 	}
+	more = []link{{id: l.id, done: true}}
 	if l.kind == object.KindTag {
 		target, kind, err := object.TagTarget(l.id, data)
-		c.fresh = append(c.fresh, l.id)
-		return []link{{target, kind}}, err
+		return append(more, link{id: target, kind: kind}), err
 	}
 	tree, parents, err := object.CommitLinks(l.id, data)
 	if err == nil {
-		_, err = c.visitContent(ctx, link{tree, object.KindTree}, 0)
+		_, err = c.visitContent(ctx, link{id: tree, kind: object.KindTree}, 0)
 	}
 	for _, parent := range parents {
-		more = append(more, link{parent, object.KindCommit})
+		more = append(more, link{id: parent, kind: object.KindCommit})
 	}
-	c.fresh = append(c.fresh, l.id)
 	return more, err
 }
 
 func (c *closure) visitContent(ctx context.Context, l link, depth int) (paths int32, err error) {
-	if known := c.seen[l.id]; known.kind == l.kind {
+	if known := c.known(l.id); known.kind == l.kind {
 		return known.paths, nil
 	}
 	if depth > object.MaxDepth+1 {
@@ -128,9 +142,9 @@ func (c *closure) visitEntries(ctx context.Context, tree object.ID, depth int) (
 		var below int32
 		switch entry := c.stack[i]; {
 		case entry.Mode == object.ModeDir:
-			below, err = c.visitContent(ctx, link{entry.ID, object.KindTree}, depth+1)
+			below, err = c.visitContent(ctx, link{id: entry.ID, kind: object.KindTree}, depth+1)
 		case entry.HasBlob():
-			_, err = c.visitContent(ctx, link{entry.ID, object.KindBlob}, depth+1)
+			_, err = c.visitContent(ctx, link{id: entry.ID, kind: object.KindBlob}, depth+1)
 		}
 		if err != nil {
 			return 0, err
@@ -145,7 +159,7 @@ func (c *closure) visitEntries(ctx context.Context, tree object.ID, depth int) (
 
 // enter checks that an object exists and has the right kind. It reports whether the walk must go into it.
 func (c *closure) enter(ctx context.Context, l link) (fresh bool, err error) {
-	kind := c.seen[l.id].kind
+	kind := c.known(l.id).kind
 	if kind == 0 {
 		if fresh = c.q.holds(l.id); !fresh && l.kind == object.KindBlob && c.q.repo.objects.Has(l.id) {
 			kind = l.kind // most entries of a new tree are unchanged; git checked the kind of the others on arrival

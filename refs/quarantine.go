@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -76,12 +77,19 @@ func (q *Quarantine) Close() {
 
 // Keep moves the objects to path, inside the repository's private folder, where they survive a restart.
 func (q *Quarantine) Keep(path string) error {
+	var files []string
 	err := q.spill()
 	if err == nil {
-		err = filepath.WalkDir(q.path, func(file string, _ fs.DirEntry, err error) error { return cmp.Or(err, durable.Sync(file)) })
+		err = filepath.WalkDir(q.path, func(file string, _ fs.DirEntry, err error) error {
+			files = append(files, file)
+			return err
+		})
 	}
 	if err == nil {
-		err = cmp.Or(durable.MkdirAll(filepath.Dir(path)), os.Rename(q.path, path))
+		err = cmp.Or(durable.SyncAll(files), durable.MkdirAll(filepath.Dir(path)))
+	}
+	if err == nil {
+		err = failpoint.Rename(q.path, path)
 	}
 	if err != nil {
 		return err
@@ -117,7 +125,12 @@ func (q *Quarantine) PutFile(size int64, content io.Reader) (object.ID, error) {
 // PutCommit signs a commit and adds it. The committer is the signer, and so is the author unless one
 // is given. Zero parents are left out. A transaction on this quarantine publishes the signer's key.
 func (q *Quarantine) PutCommit(by Signer, c object.Commit) (object.ID, error) {
-	q.signers = append(q.signers, SignerLine(by.Name, by.Key.PublicKey()))
+	line := SignerLine(by.Name, by.Key.PublicKey())
+	q.mu.Lock()
+	if !slices.Contains(q.signers, line) {
+		q.signers = append(q.signers, line)
+	}
+	q.mu.Unlock()
 	return q.sign(by, c)
 }
 
@@ -138,8 +151,8 @@ func (q *Quarantine) makeDir() error {
 	if q.disk != nil {
 		return nil
 	}
-	path, err := os.MkdirTemp(q.repo.scratch, "quarantine-")
-	if err != nil {
+	path := filepath.Join(q.repo.scratch, "quarantine-"+NewID())
+	if err := failpoint.Mkdir(path); err != nil {
 		return err
 	}
 	return q.use(path)
@@ -152,6 +165,9 @@ func (q *Quarantine) spill() error {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if len(q.made) > maxLooseObjects {
+		return q.spillPack()
+	}
 	for id, o := range q.made {
 		if _, err := q.writeLoose(o.kind, int64(len(o.data)), bytes.NewReader(o.data)); err != nil {
 			return err
@@ -161,16 +177,35 @@ func (q *Quarantine) spill() error {
 	return nil
 }
 
+func (q *Quarantine) spillPack() error {
+	err := q.index(q.repo.open, func(git io.Writer) error {
+		return odb.WritePack(git, len(q.made), func(yield func(object.Kind, []byte) bool) {
+			for _, o := range q.made {
+				if !yield(o.kind, o.data) {
+					return
+				}
+			}
+		})
+	})
+	if err == nil {
+		clear(q.made)
+	}
+	return err
+}
+
 func (q *Quarantine) writeLoose(kind object.Kind, size int64, content io.Reader) (object.ID, error) {
 	file, err := os.CreateTemp(q.repo.scratch, "object-")
 	if err != nil {
 		return object.ID{}, err
 	}
 	hash, buffered := object.NewHash(kind, size), bufio.NewWriter(file)
-	err = cmp.Or(odb.WriteLoose(buffered, kind, size, io.TeeReader(content, hash)), buffered.Flush(), file.Close())
+	err = failpoint.Do("write", file.Name(), func() error {
+		return cmp.Or(odb.WriteLoose(buffered, kind, size, io.TeeReader(content, hash)), buffered.Flush())
+	})
+	err = cmp.Or(err, file.Close())
 	id := object.ID(hash.Sum(nil))
 	if path := q.disk.LoosePath(id); err == nil {
-		err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.Rename(file.Name(), path))
+		err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), failpoint.Rename(file.Name(), path))
 	}
 	if err != nil {
 		_ = os.Remove(file.Name())

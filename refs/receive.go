@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,12 +10,13 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-var pushLimits = odb.Limits{Bytes: 4 << 30, Objects: 5_000_000, Blob: 2 << 30, Other: 32 << 20, Allowance: 512 << 20, Ratio: 200}
+var pushLimits = odb.Limits{Bytes: 4 << 30, Objects: 5_000_000, Blob: 2 << 30, Other: odb.MaxStructure, Allowance: 512 << 20, Ratio: 200}
 
 // importRatio is higher because a long history of a large, often changed file is mostly deltas.
 const importRatio = 2000
@@ -31,16 +33,19 @@ func (q *Quarantine) Defects() []Defect { return q.defects }
 // Receive takes one pack from r, and has git check each object in it.
 // A pack that cannot be read is an error. Objects that are merely malformed become [Quarantine.Defects].
 func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
+	if err := q.spill(); err != nil {
+		return q.storage.explain(err)
+	}
 	copied, err := os.CreateTemp(q.repo.scratch, "pack-")
 	if err != nil {
-		return err
+		return q.storage.explain(err)
 	}
 	defer os.Remove(copied.Name())
 	defer copied.Close()
 	err = q.index(ctx, func(git io.Writer) error { return odb.Guard(io.MultiWriter(git, copied), r, pushLimits) }, "--strict")
-	refusal, ok := errors.AsType[*gitexec.Error](err)
+	refusal, ok := asRefusal(err)
 	if !ok {
-		return err
+		return q.storage.explain(err)
 	}
 	// Git stops at the first defect, and the pusher should hear of everything at once.
 	err = q.index(ctx, func(git io.Writer) error {
@@ -48,7 +53,7 @@ func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
 		return err
 	})
 	if err != nil {
-		return blamePack(err)
+		return q.blamePack(err)
 	}
 	if q.defects, err = q.fsck(ctx); len(q.defects) == 0 {
 		q.defects = []Defect{{Problem: lastWords(refusal)}}
@@ -61,17 +66,18 @@ func (q *Quarantine) ReceiveImport(ctx context.Context, r io.Reader) error {
 	limits := pushLimits
 	limits.Ratio = importRatio
 	q.trusted = true
-	return blamePack(q.index(ctx, func(git io.Writer) error { return odb.Guard(git, r, limits) }))
+	if err := q.spill(); err != nil {
+		return q.storage.explain(err)
+	}
+	return q.blamePack(q.index(ctx, func(git io.Writer) error { return odb.Guard(git, r, limits) }))
 }
 
 // Imported reports whether the objects came through ReceiveImport, and so were not checked for defects.
 func (q *Quarantine) Imported() bool { return q.trusted }
 
 func (q *Quarantine) index(ctx context.Context, write func(io.Writer) error, flags ...string) error {
-	c, err := q.command(append([]string{"index-pack", "--stdin", "--fix-thin"}, flags...)...)
-	if err == nil {
-		err = q.storage.git.Feed(ctx, c, write)
-	}
+	c := gitexec.Command{Dir: q.dir, Args: append([]string{"index-pack", "--stdin", "--fix-thin"}, flags...), Env: q.env()}
+	err := failpoint.Do("write", filepath.Join(q.path, "pack"), func() error { return q.storage.git.Feed(ctx, c, write) })
 	if err != nil {
 		return err
 	}
@@ -80,11 +86,17 @@ func (q *Quarantine) index(ctx context.Context, write func(io.Writer) error, fla
 
 var diskTrouble = regexp.MustCompile(`(?i)write error|unable to (create|write)|no space|out of memory|input/output`)
 
-func blamePack(err error) error {
-	if refusal, ok := errors.AsType[*gitexec.Error](err); ok && !diskTrouble.MatchString(refusal.Stderr) {
+// asRefusal tells git's objection to its input from trouble on this machine.
+func asRefusal(err error) (*gitexec.Error, bool) {
+	refusal, ok := errors.AsType[*gitexec.Error](err)
+	return refusal, ok && refusal.Status > 0 && !diskTrouble.MatchString(lastWords(refusal))
+}
+
+func (q *Quarantine) blamePack(err error) error {
+	if refusal, ok := asRefusal(err); ok {
 		return odb.Corrupt(lastWords(refusal))
 	}
-	return err
+	return q.storage.explain(err)
 }
 
 func lastWords(e *gitexec.Error) string {
@@ -96,17 +108,12 @@ var fsckComplaint = regexp.MustCompile(`(?m)^error in \w+ ([0-9a-f]{40}): (.*)$`
 
 // fsck checks only the quarantine, by showing it to git as the objects of a repository with no refs.
 func (q *Quarantine) fsck(ctx context.Context) ([]Defect, error) {
-	empty, err := os.MkdirTemp(q.repo.scratch, "fsck-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(empty)
-	err = errors.Join(os.Mkdir(filepath.Join(empty, "refs"), 0o700),
-		os.WriteFile(filepath.Join(empty, "HEAD"), []byte("ref: refs/heads/main\n"), 0o600))
+	empty, err := q.facade(emptySnapshot())
 	if err == nil {
 		err = q.storage.git.Run(ctx, gitexec.Command{
 			Dir: empty, Args: []string{"fsck", "--strict", "--no-dangling"}, Env: []string{"GIT_OBJECT_DIRECTORY=" + q.path},
 		})
+		err = cmp.Or(os.RemoveAll(empty), err)
 	}
 	complaints, ok := errors.AsType[*gitexec.Error](err)
 	if !ok {

@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,10 @@ type Repo struct {
 	objects *odb.Dir
 	current atomic.Pointer[Snapshot]
 	peeled  sync.Map // from the ID of a tag to that of its target
+
+	open      context.Context // ends at Close
+	cancel    context.CancelFunc
+	repacking sync.Mutex
 
 	queueMu sync.Mutex
 	queue   []*pending
@@ -51,6 +56,7 @@ func (s *Storage) attach(dir string) (*Repo, error) {
 		return nil, err
 	}
 	r.view = view{Source: r.objects, storage: s, dir: dir, history: object.NewHistory(r.objects)}
+	r.open, r.cancel = context.WithCancel(context.Background())
 	r.files = reffiles.New(dir, r.scratch, LedgerRef)
 	return r, nil
 }
@@ -61,8 +67,11 @@ func (r *Repo) Snapshot() *Snapshot { return r.current.Load() }
 // PrivateDir names a folder inside the repository that git ignores, for state that is not history.
 func (r *Repo) PrivateDir(name string) string { return filepath.Join(r.dir, privateDir, name) }
 
-// Close waits for the transactions that are being written, and refuses later ones.
+// Close ends a repack, waits for the transactions that are being written, and refuses later ones.
 func (r *Repo) Close() {
+	r.cancel()
+	r.repacking.Lock()
+	defer r.repacking.Unlock()
 	r.writeMu.Lock()
 	defer r.writeMu.Unlock()
 	r.stopped = errClosed
@@ -71,13 +80,10 @@ func (r *Repo) Close() {
 
 // recover builds the ref table from the last checkpoint and the entries after it.
 func (r *Repo) recover() error {
-	tip, checkpoint, err := r.files.Load()
+	snapshot := emptySnapshot()
+	tip, err := r.files.Load(snapshot.set)
 	if err != nil {
 		return err
-	}
-	snapshot := emptySnapshot()
-	for name, id := range checkpoint {
-		snapshot.set(name, id)
 	}
 	var entries []Entry
 	for entry, err := range entriesFrom(r, tip) {
@@ -90,18 +96,31 @@ func (r *Repo) recover() error {
 		}
 		entries = append(entries, entry)
 	}
+	checkpointed := snapshot.seq > 0
+	if !checkpointed {
+		snapshot = emptySnapshot()
+	}
+	moved := map[string]object.ID{}
 	for _, entry := range slices.Backward(entries) {
 		if err := snapshot.replay(entry); err != nil {
 			return fmt.Errorf("the ledger in %s is damaged: %w", r.dir, err)
 		}
+		for _, u := range entry.Updates {
+			moved[u.Ref] = u.New
+		}
 	}
 	r.current.Store(snapshot)
+	// A full disk must not keep readers out.
+	if !checkpointed || !r.files.Resume(moved, len(entries), snapshot.headTarget()) {
+		r.noteLag(r.files.Checkpoint(snapshot.all(), snapshot.headTarget()))
+	}
 	r.signers.commit = snapshot.Get(signersRef)
-	if r.signers.lines, err = r.Signers(); err != nil {
-		return err
+	r.signers.lines, err = r.Signers()
+	return err
+}
+
+func (r *Repo) noteLag(err error) {
+	if err != nil {
+		r.storage.log.Warn("the refs on disk lag behind the ledger", "dir", r.dir, "error", err)
 	}
-	if len(entries) == 0 && r.files.Tidy(snapshot.headTarget()) {
-		return nil
-	}
-	return r.files.Checkpoint(snapshot.all(), snapshot.headTarget())
 }

@@ -8,14 +8,18 @@
 package refs
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"golang.org/x/crypto/ssh"
@@ -58,7 +62,7 @@ func (s *Storage) Create(dir, name, trunk string, by Actor) (*Repo, error) {
 	}
 	r, err := s.create(dir, Transaction{Kind: KindCreate, Actor: by, Trunk: trunk, name: name, nonce: rand.Text()})
 	if err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, errors.Join(s.explain(err), os.RemoveAll(dir))
 	}
 	return r, nil
 }
@@ -67,11 +71,6 @@ func (s *Storage) create(dir string, first Transaction) (*Repo, error) {
 	r, err := s.attach(dir)
 	if err != nil {
 		return nil, err
-	}
-	for _, sub := range []string{"objects/pack", "refs/bailey"} {
-		if err := durable.MkdirAll(filepath.Join(dir, sub)); err != nil {
-			return nil, err
-		}
 	}
 	batch := durable.NewBatch(r.scratch)
 	batch.Write(filepath.Join(dir, "config"), []byte(gitConfig))
@@ -96,11 +95,41 @@ func (s *Storage) Open(dir string) (*Repo, error) {
 		return nil, err
 	}
 	if err := r.recover(); err != nil {
-		r.objects.Close()
+		r.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
 // Sweep removes the quarantines and unfinished files that a crash left in a repository that is not open.
-func Sweep(dir string) error { return os.RemoveAll(filepath.Join(dir, scratchDir)) }
+func Sweep(dir string) error {
+	scratch := filepath.Join(dir, scratchDir)
+	if left, _ := os.ReadDir(scratch); len(left) == 0 {
+		return nil
+	}
+	// A transaction that was cut short may have put objects in place, and the next may build on them.
+	objects := filepath.Join(dir, "objects")
+	folders, err := os.ReadDir(objects)
+	paths := []string{objects}
+	for _, folder := range folders {
+		paths = append(paths, filepath.Join(objects, folder.Name()))
+	}
+	if err := cmp.Or(err, durable.SyncAll(paths)); err != nil {
+		return err
+	}
+	// A child of the crashed server may still be writing here.
+	if err := os.RemoveAll(scratch); !errors.Is(err, syscall.ENOTEMPTY) {
+		return err
+	}
+	return nil
+}
+
+// explain tells a user of a full disk, which is no reason to change what they sent.
+func (s *Storage) explain(err error) error {
+	// Git has only words for it.
+	if err == nil || !strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) || errors.Is(err, durable.ErrUncertain) {
+		return err
+	}
+	s.log.Error("the disk is full", "error", err)
+	return fault.New(fault.Limit, "the forge's disk is full, and nothing was changed").Hint("ask the forge's admin to free some space, then try again")
+}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -18,7 +19,17 @@ var ErrStale = fault.New(fault.Conflict, "the repository changed meanwhile").Hin
 
 var (
 	errClosed    = fault.New(fault.Conflict, "the repository has been closed").Hint("check that it still exists, then try again")
-	errUncertain = errors.New("the disk failed to confirm a write to this repository, so it is read-only until the forge restarts")
+	errUncertain = fault.New(fault.Conflict, "the disk failed to confirm a write, so this repository is read-only").
+			Hint("ask the forge's admin to check the disk, and restart the forge")
+	errLongEntry = fault.New(fault.Limit, "the ledger's entry for these refs would be past the limit of %d MiB", maxEntry>>20).
+			Hint("update them in parts")
+)
+
+const (
+	// maxEntry leaves an entry small enough to travel in a pack.
+	maxEntry = odb.MaxStructure * 3 / 4
+	// updateOverhead is what an update takes in an entry, besides the name of its ref.
+	updateOverhead = len(`{"ref":"","old":"","new":""},`) + 4*len(object.ID{})
 )
 
 // Transaction is the only way to move a ref.
@@ -54,7 +65,7 @@ func (r *Repo) Commit(ctx context.Context, tx Transaction) (Entry, error) {
 	}
 	admitted, err := tx.Objects.admit(ctx, tx.Updates)
 	if err != nil {
-		return Entry{}, err
+		return Entry{}, r.storage.explain(err)
 	}
 	p := &pending{Transaction: tx, admitted: admitted}
 	r.queueMu.Lock()
@@ -68,12 +79,15 @@ func (r *Repo) Commit(ctx context.Context, tx Transaction) (Entry, error) {
 		group := r.queue
 		r.queue = nil
 		r.queueMu.Unlock()
-		err := r.write(group)
+		err := r.storage.explain(r.write(group))
 		for _, member := range group {
 			member.settled, member.err = true, cmp.Or(member.err, err)
 		}
 	}
-	return p.entry, p.err
+	if p.err != nil {
+		return Entry{}, p.err
+	}
+	return p.entry, nil
 }
 
 // write records a group of transactions. One that no longer fits gets an error of its own, and the rest go on.
@@ -82,7 +96,9 @@ func (r *Repo) write(group []*pending) error {
 		return r.stopped
 	}
 	before := r.Snapshot()
-	w := &writer{repo: r, after: before.fork(), records: r.NewQuarantine(), batch: durable.NewBatch(r.scratch), signers: r.signers}
+	w := &writer{
+		repo: r, after: before.fork(), records: r.NewQuarantine(), batch: durable.NewBatch(r.scratch), signers: r.signers, moved: map[string]object.ID{},
+	}
 	for _, p := range group {
 		if p.err = w.after.check(p.Transaction); p.err != nil {
 			continue
@@ -101,17 +117,23 @@ func (r *Repo) write(group []*pending) error {
 		return err
 	}
 	r.signers = w.signers
-	if err := r.files.Follow(w.moved, w.after.all(), w.after.headTarget()); err != nil {
-		r.storage.log.Warn("the refs on disk lag behind the ledger", "dir", r.dir, "error", err)
-	}
+	r.noteLag(r.files.Follow(w.moved, w.after.seq-before.seq, w.after.all(), w.after.headTarget()))
 	r.current.Store(w.after)
 	close(before.next)
 	return nil
 }
 
 func (s *Snapshot) check(tx Transaction) error {
-	seen := make(map[string]bool, len(tx.Updates))
+	if tx.Trunk != "" {
+		if err := CheckName(Heads + tx.Trunk); err != nil {
+			return err
+		}
+	}
+	seen, size := make(map[string]bool, len(tx.Updates)), 0
 	for _, u := range tx.Updates {
+		if size += updateOverhead + len(u.Ref); size > maxEntry {
+			return errLongEntry
+		}
 		if seen[u.Ref] || u.Ref == LedgerRef || u.Ref == signersRef {
 			return fmt.Errorf("a transaction may not update %s, or not twice", u.Ref)
 		}
@@ -167,9 +189,6 @@ func (w *writer) add(p *pending) error {
 	p.entry.ID, err = w.records.sign(forge, object.Commit{Tree: object.EmptyTree, Parents: []object.ID{p.entry.Parent}, Message: message})
 	if err != nil {
 		return err
-	}
-	if w.moved == nil {
-		w.moved = map[string]object.ID{}
 	}
 	for _, u := range updates {
 		w.moved[u.Ref] = u.New

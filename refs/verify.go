@@ -126,7 +126,7 @@ func (v *verifier) checkRefs() error {
 		}
 	}
 	for name, id := range v.state.all() {
-		expected := strings.HasPrefix(name, Hidden) || (strings.HasPrefix(name, Heads) && !v.singleBranch)
+		expected := (v.bare && v.mirror) || strings.HasPrefix(name, Hidden) || (strings.HasPrefix(name, Heads) && !v.singleBranch)
 		if expected && !present[name] {
 			return v.differs(name, object.ID{}, id)
 		}

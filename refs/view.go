@@ -2,14 +2,19 @@ package refs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
+	"github.com/bailey-forge/bailey/refs/internal/reffiles"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -31,8 +36,18 @@ func (v *view) command(args ...string) (gitexec.Command, error) {
 		return c, nil
 	}
 	err := v.quarantine.spill()
-	c.Env = []string{"GIT_OBJECT_DIRECTORY=" + v.quarantine.path, "GIT_ALTERNATE_OBJECT_DIRECTORIES=objects"}
+	c.Env = v.quarantine.env()
 	return c, err
+}
+
+func (q *Quarantine) env() []string {
+	return []string{"GIT_OBJECT_DIRECTORY=" + q.path, "GIT_ALTERNATE_OBJECT_DIRECTORIES=objects"}
+}
+
+// facade makes a git folder that has no objects, and only a snapshot's visible refs.
+func (q *Quarantine) facade(at *Snapshot) (string, error) {
+	dir := filepath.Join(q.path, "facade")
+	return dir, cmp.Or(os.MkdirAll(filepath.Join(dir, "refs"), 0o700), reffiles.Show(dir, at.Visible(""), at.headTarget()))
 }
 
 // PatchStyle says how a patch shows files that git takes for binary.
@@ -101,7 +116,13 @@ func (r *Repo) UploadPack(ctx context.Context, version int, stateless bool, in i
 	if stateless || version == 2 {
 		args = append(args, "--stateless-rpc")
 	}
-	return r.storage.git.Run(ctx, gitexec.Command{
+	err = r.storage.git.Run(ctx, gitexec.Command{
 		Dir: r.dir, Args: append(args, "."), Env: []string{fmt.Sprintf("GIT_PROTOCOL=version=%d", version)}, Stdin: gitEnd, Stdout: out,
 	})
+	if refusal, ok := asRefusal(err); ok && badRequest.MatchString(lastWords(refusal)) {
+		return fault.New(fault.Invalid, "git cannot serve this fetch: %s", lastWords(refusal)).Hint("ask for a branch, a tag or a commit that has been pushed")
+	}
+	return err
 }
+
+var badRequest = regexp.MustCompile(`not our ref|protocol error|invalid|unknown capability|deepen|no commits selected|expected`)

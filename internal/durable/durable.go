@@ -14,12 +14,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"golang.org/x/sync/errgroup"
 )
 
 const parallelSyncs = 16
 
-// ErrUncertain means that a batch's last file is in place, but may not be on the disk.
+// ErrUncertain means that files are in place, but may not be on the disk. Trying again proves
+// nothing, since a kernel reports a failed write only once.
 var ErrUncertain = errors.New("the disk did not confirm a write")
 
 // A Batch puts files in place in stages. No file of a stage is visible before all files of
@@ -73,7 +75,6 @@ func (b *Batch) add(f *file) {
 	f.temp = filepath.Join(b.scratch, "tmp-"+rand.Text())
 	current := b.stages[len(b.stages)-1]
 	current.files = append(current.files, f)
-	b.Confirm(f.path)
 }
 
 // Commit returns once every file is on the disk.
@@ -83,77 +84,97 @@ func (b *Batch) Commit() error {
 		files = append(files, s.files...)
 	}
 	err := each(files, (*file).prepare)
-	if err == nil {
-		err = b.publish()
+	for i := 0; i < len(b.stages) && err == nil; i++ {
+		err = b.stages[i].publish()
 	}
-	if err != nil {
-		for _, f := range files {
+	for _, f := range files {
+		// Renaming a link onto another name of the same file succeeds, and leaves both.
+		if err != nil || f.source != "" {
 			_ = os.Remove(f.temp)
 		}
 	}
 	return err
 }
 
-func (b *Batch) publish() error {
-	for i, s := range b.stages {
-		for _, f := range s.files {
-			if err := f.rename(); err != nil {
-				return err
-			}
-		}
-		if err := each(slices.Collect(maps.Keys(s.dirs)), Sync); err != nil {
-			if i == len(b.stages)-1 {
-				return fmt.Errorf("%w: %w", ErrUncertain, err)
-			}
-			return err
+// publish syncs even after a failed rename, since others may build on the files that are in place.
+func (s *stage) publish() (err error) {
+	for i := 0; i < len(s.files) && err == nil; i++ {
+		err = s.rename(s.files[i])
+	}
+	if syncErr := SyncAll(slices.Collect(maps.Keys(s.dirs))); syncErr != nil {
+		return fmt.Errorf("%w: %w", ErrUncertain, errors.Join(err, syncErr))
+	}
+	return err
+}
+
+func (s *stage) rename(f *file) error {
+	dir := filepath.Dir(f.path)
+	err := failpoint.Rename(f.temp, f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = mkdirs(dir, s.dirs); err == nil {
+			err = os.Rename(f.temp, f.path)
 		}
 	}
-	return nil
+	if err == nil {
+		s.dirs[dir] = struct{}{}
+	}
+	return err
 }
 
 func (f *file) prepare() error {
 	if f.source != "" {
-		if err := os.Link(f.source, f.temp); err != nil {
+		if err := failpoint.Do("link", f.path, func() error { return os.Link(f.source, f.temp) }); err != nil {
 			return err
 		}
-		return Sync(f.temp)
+		return failpoint.Do("sync", f.path, func() error { return flush(f.temp) })
 	}
 	out, err := os.OpenFile(f.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	if _, err = out.Write(f.data); err == nil {
-		err = out.Sync()
+	err = failpoint.Do("write", f.path, func() error {
+		_, err := out.Write(f.data)
+		return err
+	})
+	if err == nil {
+		err = failpoint.Do("sync", f.path, out.Sync)
 	}
 	return errors.Join(err, out.Close())
 }
 
-func (f *file) rename() error {
-	err := os.Rename(f.temp, f.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = MkdirAll(filepath.Dir(f.path)); err == nil {
-			err = os.Rename(f.temp, f.path)
-		}
-	}
-	return err
-}
-
 // MkdirAll makes a private folder and its missing parents.
 func MkdirAll(dir string) error {
-	err := os.Mkdir(dir, 0o700)
+	parents := map[string]struct{}{}
+	if err := mkdirs(dir, parents); err != nil {
+		return err
+	}
+	return SyncAll(slices.Collect(maps.Keys(parents)))
+}
+
+// mkdirs adds to parents the folders that must be synced for dir to last.
+func mkdirs(dir string, parents map[string]struct{}) error {
+	err := failpoint.Mkdir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = MkdirAll(filepath.Dir(dir)); err == nil {
-			err = os.Mkdir(dir, 0o700)
+		if err = mkdirs(filepath.Dir(dir), parents); err == nil {
+			err = failpoint.Mkdir(dir)
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return Sync(filepath.Dir(dir))
+	parents[filepath.Dir(dir)] = struct{}{}
+	return nil
 }
 
 // Sync flushes one file, or the names in one folder.
 func Sync(path string) error {
+	return failpoint.Do("sync", path, func() error { return flush(path) })
+}
+
+// SyncAll flushes many paths at once.
+func SyncAll(paths []string) error { return each(paths, Sync) }
+
+func flush(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err

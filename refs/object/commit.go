@@ -79,13 +79,13 @@ func (c Commit) Subject() string {
 	return strings.TrimSpace(subject)
 }
 
-// Encode writes a new, unsigned commit.
+// Encode writes a new, unsigned commit. It leaves out the bytes that `git fsck` would reject.
 func (c Commit) Encode() []byte {
 	out := fmt.Appendf(nil, "tree %s\n", c.Tree)
 	for _, parent := range c.Parents {
 		out = fmt.Appendf(out, "parent %s\n", parent)
 	}
-	return fmt.Appendf(out, "author %s\ncommitter %s\n\n%s", c.Author.encode(), c.Committer.encode(), c.Message)
+	return fmt.Appendf(out, "author %s\ncommitter %s\n\n%s", c.Author.encode(), c.Committer.encode(), strings.ReplaceAll(c.Message, "\x00", ""))
 }
 
 var personDelimiters = strings.NewReplacer("<", "", ">", "", "\n", " ", "\x00", "")

@@ -92,6 +92,7 @@ func (c *Core) load(r *Repo) error {
 	}
 	r.Git, r.closed = git, make(chan struct{})
 	go c.announceEntries(git, r.closed)
+	go c.keepPacked(r.Name, git, r.closed)
 	r.Places = places.NewBook(git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
 		return c.standing(ctx, r, actor)
 	})

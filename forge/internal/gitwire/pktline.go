@@ -21,6 +21,7 @@ const (
 	maxPacket  = 65520
 	// maxRequest is far above the hundreds of thousands of refs that a push or fetch can name.
 	maxRequest = 64 << 20
+	maxPackets = 1 << 20
 
 	flushPacket = "0000"
 	agent       = "agent=bailey"
@@ -50,8 +51,9 @@ func readSection(r *bufio.Reader) (lines []string, raw string, err error) {
 		switch {
 		case err != nil || length == 2 || length == 3 || length > maxPacket:
 			return nil, "", protocolError("a packet has a bad length")
-		case all.Len()+int(length) > maxRequest:
-			return nil, "", fault.New(fault.Limit, "the request is past the limit of %d MiB", maxRequest>>20).Hint("name fewer refs at once")
+		case all.Len()+int(length) > maxRequest || len(spans) > maxPackets:
+			return nil, "", fault.New(fault.Limit, "the request is past the limit of %d MiB or %d lines", maxRequest>>20, maxPackets).
+				Hint("name fewer refs at once")
 		case length == 0:
 			for _, span := range spans {
 				lines = append(lines, strings.TrimSuffix(all.String()[span[0]:span[1]], "\n"))

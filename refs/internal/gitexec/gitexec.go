@@ -12,22 +12,24 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-const maxStderr = 256 << 10
+const (
+	maxStderr      = 256 << 10
+	backgroundNice = 10
+)
 
 var fixedSettings = []string{
 	"core.fsync=none", // children write only into quarantines; the forge syncs what it keeps
 	"core.hooksPath=" + os.DevNull,
 	"core.bigFileThreshold=16m",
 	"core.quotePath=false",
-	"protocol.allow=never",
 	"uploadpack.allowFilter=true",
 	"uploadpack.allowAnySHA1InWant=true", // a ref may move between its advertisement and the request
 	"transfer.hideRefs=refs/bailey",
@@ -50,6 +52,7 @@ func Find(ctx context.Context) (*Git, error) {
 		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_DIR=.",
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
 		"GIT_ATTR_NOSYSTEM=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0",
+		"GIT_ALLOW_PROTOCOL=", // none, whatever the configuration of a clone under verification says
 	}}
 	out, err := g.Output(ctx, Command{Args: []string{"version"}})
 	if err != nil {
@@ -65,17 +68,19 @@ func Find(ctx context.Context) (*Git, error) {
 
 // Command is one run of git. Args hold constants and object IDs only, never a user's text.
 type Command struct {
-	Dir    string // the repository
-	Args   []string
-	Env    []string
-	Stdin  io.Reader
-	Stdout io.Writer
+	Dir        string // the repository
+	Settings   []string
+	Background bool // nobody waits for it, so it yields to those that somebody does
+	Args       []string
+	Env        []string
+	Stdin      io.Reader
+	Stdout     io.Writer
 }
 
 // Error is a git that failed.
 type Error struct {
 	Command string
-	Status  int
+	Status  int // -1 if a signal ended it
 	Stderr  string
 }
 
@@ -86,17 +91,22 @@ func (e *Error) Error() string {
 // Run waits for the command. If ctx ends first, it kills git and git's children.
 func (g *Git) Run(ctx context.Context, c Command) error {
 	var args []string
-	for _, setting := range fixedSettings {
+	for _, setting := range slices.Concat(fixedSettings, c.Settings) {
 		args = append(args, "-c", setting)
 	}
 	var stderr head
 	cmd := exec.CommandContext(ctx, g.path, append(args, c.Args...)...)
-	cmd.Dir, cmd.Env = c.Dir, append(g.env[:len(g.env):len(g.env)], c.Env...)
+	cmd.Dir, cmd.Env = c.Dir, slices.Concat(g.env, c.Env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Minute
-	err := cmd.Run()
+	err := cmd.Start()
+	if err == nil {
+		if c.Background {
+			_ = syscall.Setpriority(syscall.PRIO_PGRP, cmd.Process.Pid, backgroundNice) // it may have ended already
+		}
+		err = cmd.Wait()
+	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -2,6 +2,7 @@ package odb
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -57,7 +58,7 @@ func (g *guard) check() error {
 	if _, err := io.ReadFull(z.source, header[:]); err != nil {
 		return err
 	}
-	if string(header[:8]) != "PACK\x00\x00\x00\x02" {
+	if string(header[:8]) != packMagic {
 		return errors.New("it does not start like a version 2 pack")
 	}
 	count := binary.BigEndian.Uint32(header[8:])
@@ -81,7 +82,7 @@ func (g *guard) checkEntry(z *inflater, buffer []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(g.checkSize(e.kind, e.size), z.start()); err != nil {
+	if err := cmp.Or(g.checkSize(e.kind, e.size), z.start()); err != nil {
 		return err
 	}
 	left := e.size
@@ -127,6 +128,10 @@ func (g *guard) checkSize(kind object.Kind, bytes int64) error {
 	if bytes <= limit {
 		return nil
 	}
+	return tooLarge(kind, bytes, limit)
+}
+
+func tooLarge(kind object.Kind, bytes, limit int64) error {
 	return fault.New(fault.Limit, "the pack holds one %s that expands to %s, past the limit of %s", kind, size(bytes), size(limit)).
 		Hint("take it out of the commit that adds it, then push again")
 }

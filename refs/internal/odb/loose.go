@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -21,11 +23,27 @@ func (d *Dir) LoosePath(id object.ID) string {
 	return filepath.Join(d.path, name[:2], name[2:])
 }
 
+// LooseIDs lists the objects that have files of their own, and whose IDs start with a byte.
+func (d *Dir) LooseIDs(first byte) (ids []object.ID, err error) {
+	dir := filepath.Dir(d.LoosePath(object.ID{first}))
+	files, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, file := range files {
+		if id, err := object.ParseID(filepath.Base(dir) + file.Name()); err == nil {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
 func openLoose(path string) (*stream, error) {
-	s, err := openStream(path, 0)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
+	s := newStream(file, 0)
 	if err = s.start(); err == nil {
 		s.kind, s.size, err = readLooseHeader(s)
 	}

@@ -7,6 +7,7 @@ package odb
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -23,8 +24,9 @@ type Dir struct {
 	path  string
 	cache *Cache
 
-	mu    sync.RWMutex // held while a pack's index is in use, since closing unmaps it
-	packs []*Pack
+	mu     sync.RWMutex // held while a pack's index is in use, since closing unmaps it
+	packs  []*Pack
+	closed bool
 }
 
 // Open reads the list of packs in an objects folder, which need not exist yet.
@@ -37,6 +39,9 @@ func Open(path string, cache *Cache) (*Dir, error) {
 func (d *Dir) Rescan() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.closed {
+		return fmt.Errorf("%s: %w", d.path, fs.ErrClosed)
+	}
 	files, err := os.ReadDir(filepath.Join(d.path, "pack"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -50,7 +55,7 @@ func (d *Dir) Rescan() error {
 	d.packs = slices.DeleteFunc(d.packs, func(p *Pack) bool {
 		gone := !slices.Contains(bases, p.Base)
 		if gone {
-			p.close()
+			p.Close()
 		}
 		return gone
 	})
@@ -58,7 +63,7 @@ func (d *Dir) Rescan() error {
 		if slices.ContainsFunc(d.packs, func(p *Pack) bool { return p.Base == base }) {
 			continue
 		}
-		switch p, err := openPack(base, d.cache); {
+		switch p, err := OpenPack(base, d.cache); {
 		case err == nil:
 			d.packs = append(d.packs, p)
 		case !errors.Is(err, fs.ErrNotExist): // an index without its pack is a pack on its way in or out
@@ -73,9 +78,9 @@ func (d *Dir) Close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, p := range d.packs {
-		p.close()
+		p.Close()
 	}
-	d.packs = nil
+	d.packs, d.closed = nil, true
 }
 
 // Packs lists the packs. They stay usable until the next Rescan or Close.
@@ -83,6 +88,16 @@ func (d *Dir) Packs() []*Pack {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	return slices.Clone(d.packs)
+}
+
+// Census counts the packs, and the objects in them.
+func (d *Dir) Census() (packs, objects int) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	for _, p := range d.packs {
+		objects += p.Count()
+	}
+	return len(d.packs), objects
 }
 
 // Packed reports whether a known pack holds the object.
@@ -99,8 +114,9 @@ func (d *Dir) Loose(id object.ID) bool {
 	return err == nil
 }
 
-// Has reports whether the object is here. It does not look for new packs.
-func (d *Dir) Has(id object.ID) bool { return d.Packed(id) || d.Loose(id) }
+// Has reports whether the object is here. It does not look for new packs: a repack calls Rescan before
+// it removes an object's own file, which may happen between the first two questions.
+func (d *Dir) Has(id object.ID) bool { return d.Packed(id) || d.Loose(id) || d.Packed(id) }
 
 // Stat implements [object.Source].
 func (d *Dir) Stat(id object.ID) (kind object.Kind, size int64, err error) {
@@ -137,9 +153,12 @@ func (d *Dir) Open(id object.ID) (content io.ReadCloser, err error) {
 	err = d.locate(id,
 		func(p *Pack, offset int64) error {
 			whole, err := p.open(offset)
-			if whole != nil || err != nil {
-				content = whole
+			if err != nil {
 				return err
+			}
+			if whole != nil {
+				content = whole
+				return nil
 			}
 			_, data, err := p.read(offset)
 			content = io.NopCloser(bytes.NewReader(data))
@@ -163,7 +182,7 @@ func (d *Dir) locate(id object.ID, packed func(*Pack, int64) error, loose func(*
 			return loose(s)
 		case !errors.Is(err, fs.ErrNotExist):
 			return err
-		case rescanned:
+		case rescanned && !d.Packed(id):
 			return &object.MissingError{ID: id}
 		}
 		if err := d.Rescan(); err != nil {

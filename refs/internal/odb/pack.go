@@ -2,12 +2,14 @@ package odb
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
 	"os"
 	"slices"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"golang.org/x/sys/unix"
@@ -16,34 +18,48 @@ import (
 // maxDeltaChain is above the 4,095 that git writes at most.
 const maxDeltaChain = 10_000
 
-var errBrokenChain = errors.New("a chain of deltas has no base, or is too long")
+var (
+	errNoBase    = errors.New("a delta has no base")
+	errLongChain = fault.New(fault.Limit, "a chain of deltas is past the limit of %d", maxDeltaChain).
+			Hint("run `git repack -adf`, then push again")
+)
 
 // Pack is a pack with its index.
 type Pack struct {
 	Base  string // the path of both files, without .pack or .idx
+	Size  int64
 	file  *os.File
 	index index
 	cache *Cache
 }
 
-func openPack(base string, cache *Cache) (*Pack, error) {
+// OpenPack takes the path of a pack and its index, without an extension.
+func OpenPack(base string, cache *Cache) (*Pack, error) {
 	file, err := os.Open(base + ".pack")
 	if err != nil {
 		return nil, err
 	}
-	index, err := mapIndex(base + ".idx")
+	info, err := file.Stat()
+	var index index
+	if err == nil {
+		index, err = mapIndex(base + ".idx")
+	}
 	if err != nil {
 		file.Close()
 		return nil, err
 	}
-	return &Pack{base, file, index, cache}, nil
+	return &Pack{base, info.Size(), file, index, cache}, nil
 }
 
-func (p *Pack) close() {
+// Close releases a pack that no [Dir] opened.
+func (p *Pack) Close() {
 	p.cache.forget(p)
 	p.file.Close()
 	_ = unix.Munmap(p.index)
 }
+
+// Count is the number of objects in the pack.
+func (p *Pack) Count() int { return p.index.count() }
 
 // IDs lists the pack's objects.
 func (p *Pack) IDs() iter.Seq[object.ID] {
@@ -80,10 +96,10 @@ func (p *Pack) follow(offset int64, visit func(z *inflater, offset int64, e entr
 			offset, _ = p.index.offsetOf(e.baseID)
 		}
 		if offset <= 0 {
-			break
+			return nil, errNoBase
 		}
 	}
-	return nil, errBrokenChain
+	return nil, errLongChain
 }
 
 func (p *Pack) stat(start int64) (kind object.Kind, size int64, err error) {
@@ -108,45 +124,81 @@ func (p *Pack) stat(start int64) (kind object.Kind, size int64, err error) {
 	return kind, size, err
 }
 
+// read holds one base, one delta and one result at a time, however long the chain.
 func (p *Pack) read(start int64) (object.Kind, []byte, error) {
-	var chain []*cached
-	base, err := p.follow(start, func(z *inflater, offset int64, e entry) error {
-		if err := z.start(); err != nil {
-			return err
+	var deltas []int64
+	var base *cached
+	hit, err := p.follow(start, func(z *inflater, offset int64, e entry) error {
+		if e.kind == 0 {
+			deltas = append(deltas, offset)
+			return nil
 		}
-		data, err := readExactly(z, e.size)
-		chain = append(chain, &cached{location{p, offset}, e.kind, data})
+		if len(deltas) > 0 && e.size > deltaLimit(e.kind) {
+			return tooLarge(e.kind, e.size, deltaLimit(e.kind))
+		}
+		data, err := z.inflate(e.size)
+		base = &cached{location{p, offset}, e.kind, data}
 		return err
 	})
 	if err != nil {
 		return 0, nil, err
 	}
-	for _, link := range slices.Backward(chain) {
-		if link.kind == 0 {
-			link.kind = base.kind
-			if link.data, err = applyDelta(base.data, link.data); err != nil {
-				return 0, nil, fmt.Errorf("read %s.pack at %d: %w", p.Base, link.offset, err)
-			}
+	base = cmp.Or(hit, base)
+	for _, offset := range slices.Backward(deltas) {
+		p.cache.put(base)
+		data, err := p.patch(base, offset)
+		if err != nil {
+			return 0, nil, fmt.Errorf("read %s.pack at %d: %w", p.Base, offset, err)
 		}
-		p.cache.put(link)
-		base = link
+		base = &cached{location{p, offset}, base.kind, data}
 	}
+	p.cache.put(base)
 	return base.kind, base.data, nil
 }
 
-func applyDelta(base, delta []byte) ([]byte, error) {
-	if size, _, err := readDeltaResult(bytes.NewReader(delta), int64(len(delta))); err != nil || size > maxInMemory {
-		return nil, errBadEntry
+// deltaLimit bounds a delta, its base and its result. A pack's guard cannot tell a delta's kind.
+func deltaLimit(kind object.Kind) int64 {
+	if kind == object.KindBlob {
+		return maxInMemory
 	}
-	return packfile.PatchDelta(base, delta)
+	return MaxStructure
+}
+
+// patch applies the delta at offset to its base.
+func (p *Pack) patch(base *cached, offset int64) ([]byte, error) {
+	z := inflaters.Get().(*inflater)
+	defer inflaters.Put(z)
+	z.seek(p.file, offset)
+	e, err := readEntry(z.source)
+	if err != nil {
+		return nil, err
+	}
+	limit := deltaLimit(base.kind)
+	if e.size > limit {
+		return nil, tooLarge(base.kind, e.size, limit)
+	}
+	delta, err := z.inflate(e.size)
+	if err != nil {
+		return nil, err
+	}
+	result, _, err := readDeltaResult(bytes.NewReader(delta), e.size)
+	if err != nil {
+		return nil, err
+	}
+	if result > limit {
+		return nil, tooLarge(base.kind, result, limit)
+	}
+	return packfile.PatchDelta(base.data, delta)
 }
 
 // open streams the object at offset. It returns nil for a delta, which can only be read whole.
 func (p *Pack) open(offset int64) (*stream, error) {
-	s, err := openStream(p.Base+".pack", offset)
+	// The stream may outlast the pack, and a repack may already have removed its name.
+	fd, err := unix.FcntlInt(p.file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
+	s := newStream(os.NewFile(uintptr(fd), p.file.Name()), offset)
 	e, err := readEntry(s.source)
 	if err == nil && e.kind != 0 {
 		if err = s.start(); err == nil {

@@ -12,8 +12,12 @@ import (
 	"github.com/klauspost/compress/zlib"
 )
 
-// maxInMemory is the largest object that is ever held whole. Git makes no deltas of larger ones.
-const maxInMemory = 512 << 20
+const (
+	// maxInMemory is the largest object that is ever held whole. Git makes no deltas of larger ones.
+	maxInMemory = 512 << 20
+	// MaxStructure is the largest commit, tree or tag.
+	MaxStructure = 32 << 20
+)
 
 // An inflater is costly to make and cheap to reuse.
 type inflater struct {
@@ -38,6 +42,13 @@ func (z *inflater) start() (err error) {
 
 func (z *inflater) Read(p []byte) (int, error) { return z.zlib.Read(p) }
 
+func (z *inflater) inflate(size int64) ([]byte, error) {
+	if err := z.start(); err != nil {
+		return nil, err
+	}
+	return readExactly(z, size)
+}
+
 // stream is an object's content, straight from its file.
 type stream struct {
 	*inflater
@@ -46,14 +57,10 @@ type stream struct {
 	size int64
 }
 
-func openStream(path string, offset int64) (*stream, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
+func newStream(file *os.File, offset int64) *stream {
 	s := &stream{inflater: inflaters.Get().(*inflater), file: file}
 	s.seek(file, offset)
-	return s, nil
+	return s
 }
 
 func (s *stream) Close() error {

@@ -2,15 +2,17 @@
 //
 // Only the ledger's ref is synced with each transaction. The others follow as loose files, and
 // are gathered into packed-refs from time to time. That checkpoint includes the ledger's ref, so
-// it says which entries are still to be replayed after a crash. A checksum beside it shows
+// it says which entries are still to be replayed after a crash. A checksum in its header shows
 // whether anyone else has rewritten it, in which case the whole ledger is replayed.
 package reffiles
 
 import (
 	"bytes"
-	"crypto/sha256"
+	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"iter"
 	"os"
@@ -18,57 +20,67 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
 const (
-	packedFile   = "packed-refs"
-	checksumFile = "bailey/packed-refs.sha256"
+	packedFile = "packed-refs"
+	// headerFormat ends in a trait that git does not know, so git ignores it, and drops it in a rewrite.
+	headerFormat = "# pack-refs with: sorted bailey-crc32=%08x \n"
 
-	// Git reads each loose ref from its own file, and a restart replays each write since the checkpoint.
-	writesPerCheckpoint = 256
+	// Git reads each loose ref from its own file, and a restart replays each entry since the checkpoint.
+	maxLoose   = 256
+	maxEntries = 128
 )
 
 // Files is the refs of one repository. It is for one goroutine at a time.
 type Files struct {
 	dir, scratch, ledger string
 
-	head   string
-	packed map[string]bool // refs that only a checkpoint can delete; hidden refs are never deleted one by one
-	writes int
+	head    string
+	packed  map[string]bool // refs that only a checkpoint can delete; hidden refs are never deleted one by one
+	loose   map[string]bool
+	entries int // since the checkpoint
 }
 
 // New manages the refs in a git directory. ledger names the ref that is the commit point.
 func New(dir, scratch, ledger string) *Files {
-	return &Files{dir: dir, scratch: scratch, ledger: ledger}
+	return &Files{dir: dir, scratch: scratch, ledger: ledger, packed: map[string]bool{}, loose: map[string]bool{}}
 }
 
-// Load returns the ledger's tip and the last checkpoint, which is empty if it cannot be trusted.
-func (f *Files) Load() (tip object.ID, checkpoint map[string]object.ID, err error) {
+// Load returns the ledger's tip. It calls set for each ref of the last checkpoint, if that can be trusted.
+func (f *Files) Load(set func(string, object.ID)) (tip object.ID, err error) {
 	packed, err := f.read(packedFile)
-	checksum, checksumErr := f.read(checksumFile)
 	loose, looseErr := f.read(f.ledger)
-	if err := errors.Join(err, checksumErr, looseErr); err != nil {
-		return tip, nil, err
+	// After a crash the tip may be in place and not yet on the disk. Nobody may see it before it is.
+	if err := cmp.Or(err, looseErr, durable.Sync(filepath.Dir(f.path(f.ledger)))); err != nil {
+		return tip, err
 	}
-	checkpoint = map[string]object.ID{}
-	for line := range strings.Lines(string(packed)) {
-		digits, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if id, err := object.ParseID(digits); err == nil {
-			checkpoint[name] = id
+	body := packed[bytes.IndexByte(packed, '\n')+1:]
+	trusted := bytes.HasPrefix(packed, header(body))
+	for line := range bytes.Lines(packed) {
+		var id object.ID
+		digits, rest, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
+		if id.UnmarshalText(digits) != nil {
+			continue
+		}
+		name := string(rest)
+		if name == f.ledger {
+			tip = id
+		}
+		if trusted {
+			set(name, id)
 			f.notePacked(name)
 		}
 	}
-	if tip = checkpoint[f.ledger]; loose != nil {
+	if loose != nil {
 		tip, _ = object.ParseID(string(bytes.TrimSpace(loose)))
 	}
 	if tip.IsZero() {
-		return tip, nil, fmt.Errorf("%s has no readable %s", f.dir, f.ledger)
+		return tip, fmt.Errorf("%s has no readable %s", f.dir, f.ledger)
 	}
-	if !bytes.Equal(checksum, checksumOf(packed)) {
-		checkpoint = nil
-	}
-	return tip, checkpoint, nil
+	return tip, nil
 }
 
 func (f *Files) read(name string) ([]byte, error) {
@@ -82,9 +94,6 @@ func (f *Files) read(name string) ([]byte, error) {
 func (f *Files) path(name string) string { return filepath.Join(f.dir, name) }
 
 func (f *Files) notePacked(name string) {
-	if f.packed == nil {
-		f.packed = map[string]bool{}
-	}
 	if !f.hidden(name) {
 		f.packed[name] = true
 	}
@@ -94,29 +103,67 @@ func (f *Files) hidden(name string) bool {
 	return strings.HasPrefix(name, f.ledger[:strings.LastIndexByte(f.ledger, '/')+1])
 }
 
-func checksumOf(packed []byte) []byte { return fmt.Appendf(nil, "%x\n", sha256.Sum256(packed)) }
+func header(body []byte) []byte { return fmt.Appendf(nil, headerFormat, crc32.ChecksumIEEE(body)) }
+
+func encode(refs iter.Seq2[string, object.ID]) []byte {
+	out := header(nil)
+	start := len(out)
+	for name, id := range refs {
+		out = append(hex.AppendEncode(out, id[:]), ' ')
+		out = append(append(out, name...), '\n')
+	}
+	copy(out, header(out[start:]))
+	return out
+}
 
 func headContent(target string) []byte { return []byte("ref: " + target + "\n") }
 
-// Tidy reports whether HEAD is right and no loose ref shadows the checkpoint.
-func (f *Files) Tidy(head string) bool {
-	content, _ := f.read("HEAD")
+func looseContent(id object.ID) []byte { return []byte(id.String() + "\n") }
+
+// Show writes refs into a throwaway git folder.
+func Show(dir string, refs iter.Seq2[string, object.ID], head string) error {
+	return cmp.Or(failpoint.WriteFile(filepath.Join(dir, packedFile), encode(refs)), failpoint.WriteFile(filepath.Join(dir, "HEAD"), headContent(head)))
+}
+
+// Resume reports whether the files already show what the entries since the checkpoint have moved.
+func (f *Files) Resume(moved map[string]object.ID, entries int, head string) bool {
+	holds := func(name string, want []byte) bool {
+		content, _ := f.read(name)
+		return bytes.Equal(content, want)
+	}
 	loose, err := f.looseRefs()
-	f.head = head
-	return err == nil && len(loose) == 0 && bytes.Equal(content, headContent(head))
+	if err != nil || !holds("HEAD", headContent(head)) {
+		return false
+	}
+	for _, name := range loose {
+		if f.loose[name] = true; !holds(name, looseContent(moved[name])) {
+			return false
+		}
+	}
+	for name, id := range moved {
+		if f.needsCheckpoint(name, id) || (!id.IsZero() && !f.loose[name]) {
+			return false
+		}
+	}
+	f.head, f.entries = head, entries
+	return true
+}
+
+func (f *Files) needsCheckpoint(name string, id object.ID) bool {
+	return id.IsZero() && (f.packed[name] || f.hidden(name))
 }
 
 // StageLedger adds the commit point to a batch.
 func (f *Files) StageLedger(batch *durable.Batch, tip object.ID) {
-	batch.Write(f.path(f.ledger), []byte(tip.String()+"\n"))
+	batch.Write(f.path(f.ledger), looseContent(tip))
 }
 
-// Follow brings the files up to date after refs have moved. all is every ref, in order.
-func (f *Files) Follow(moved map[string]object.ID, all iter.Seq2[string, object.ID], head string) error {
-	f.writes += max(len(moved), 1)
-	due := f.writes > writesPerCheckpoint || head != f.head
+// Follow brings the files up to date after some entries have moved refs. all is every ref, in order.
+func (f *Files) Follow(moved map[string]object.ID, entries int, all iter.Seq2[string, object.ID], head string) error {
+	f.entries += entries
+	due := f.entries > maxEntries || len(f.loose)+len(moved) > maxLoose || head != f.head
 	for name, id := range moved {
-		due = due || (id.IsZero() && (f.packed[name] || f.hidden(name)))
+		due = due || f.needsCheckpoint(name, id)
 	}
 	if due || f.writeLoose(moved) != nil {
 		return f.Checkpoint(all, head)
@@ -133,22 +180,24 @@ func (f *Files) writeLoose(moved map[string]object.ID) error {
 			}
 			continue
 		}
-		err := errors.Join(os.WriteFile(temp, []byte(id.String()+"\n"), 0o600), os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
+		err := errors.Join(failpoint.WriteFile(temp, looseContent(id)), os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
 		if err == nil {
-			err = os.Rename(temp, f.path(name))
+			err = failpoint.Rename(temp, f.path(name))
 		}
 		if err != nil {
 			return err
 		}
+		f.loose[name] = true
 	}
 	return nil
 }
 
 // remove also removes the folders that it empties, which could stand in the way of a ref.
 func (f *Files) remove(name string) error {
-	if err := os.Remove(f.path(name)); err != nil {
+	if err := failpoint.Remove(f.path(name)); err != nil {
 		return err
 	}
+	delete(f.loose, name)
 	for dir := filepath.Dir(name); strings.Count(dir, "/") > 1 && os.Remove(f.path(dir)) == nil; {
 		dir = filepath.Dir(dir)
 	}
@@ -157,17 +206,18 @@ func (f *Files) remove(name string) error {
 
 // Checkpoint writes every ref into packed-refs, and removes the loose ones.
 func (f *Files) Checkpoint(all iter.Seq2[string, object.ID], head string) error {
-	f.writes = writesPerCheckpoint // if this fails, the next transaction tries again
-	f.packed = nil
-	packed := []byte("# pack-refs with: sorted \n")
-	for name, id := range all {
-		packed = fmt.Appendf(packed, "%s %s\n", id, name)
-		f.notePacked(name)
-	}
 	batch := durable.NewBatch(f.scratch)
-	batch.Write(f.path(packedFile), packed)
-	batch.Write(f.path(checksumFile), checksumOf(packed))
-	batch.Write(f.path("HEAD"), headContent(head))
+	if head != f.head {
+		batch.Write(f.path("HEAD"), headContent(head))
+	}
+	f.head = "" // if this fails, the next transaction tries again
+	clear(f.packed)
+	batch.Write(f.path(packedFile), encode(func(yield func(string, object.ID) bool) {
+		all(func(name string, id object.ID) bool {
+			f.notePacked(name)
+			return yield(name, id)
+		})
+	}))
 	if err := batch.Commit(); err != nil {
 		return err
 	}
@@ -176,7 +226,8 @@ func (f *Files) Checkpoint(all iter.Seq2[string, object.ID], head string) error 
 		err = errors.Join(err, f.remove(name))
 	}
 	if err == nil {
-		f.head, f.writes = head, 0
+		f.head, f.entries = head, 0
+		clear(f.loose)
 	}
 	return err
 }

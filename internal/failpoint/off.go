@@ -1,0 +1,5 @@
+//go:build !failpoints
+
+package failpoint
+
+func reach(_, _ string) error { return nil }

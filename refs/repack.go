@@ -1,0 +1,225 @@
+package refs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Repack gathers loose objects and small packs into one pack. Once the repository has grown enough,
+// it rewrites everything: what clones want goes into a pack of its own, with a bitmap and a commit
+// graph, which git sends as it stands.
+//
+// It drops no object, reachable or not, so it is safe beside transactions and readers.
+func (r *Repo) Repack(ctx context.Context) error {
+	r.repacking.Lock()
+	defer r.repacking.Unlock()
+	if r.open.Err() != nil {
+		return errClosed
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.open, cancel)()
+
+	// The repository's own list of packs changes under its readers.
+	before, err := odb.Open(filepath.Join(r.dir, "objects"), r.storage.cache)
+	defer before.Close()
+	if err != nil {
+		return err
+	}
+	p := &repack{Repo: r, before: before, work: r.NewQuarantine(), batch: durable.NewBatch(r.scratch)}
+	defer p.close()
+	for _, step := range []func(context.Context) error{p.choose, p.packVisible, p.packRest, p.install, p.removeOld} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type repack struct {
+	*Repo
+	before *odb.Dir
+	work   *Quarantine
+	batch  *durable.Batch
+
+	full     bool
+	loose    []object.ID
+	replaced []*odb.Pack
+	made     []*odb.Pack
+}
+
+func (p *repack) close() {
+	for _, pack := range p.made {
+		pack.Close()
+	}
+	p.work.Close()
+}
+
+func (p *repack) choose(context.Context) (err error) {
+	for first := range 256 {
+		ids, err := p.before.LooseIDs(byte(first))
+		if err != nil {
+			return err
+		}
+		p.loose = append(p.loose, ids...)
+	}
+	_, packed := p.before.Census()
+	if p.full, err = p.hasGrown(packed + len(p.loose)); p.full {
+		p.replaced = p.before.Packs()
+	} else {
+		p.replaced = smallest(slices.DeleteFunc(p.before.Packs(), hasBitmap))
+	}
+	return err
+}
+
+func hasBitmap(pack *odb.Pack) bool {
+	_, err := os.Stat(pack.Base + ".bitmap")
+	return err == nil
+}
+
+// packVisible hides the other refs from git, which writes a bitmap only for --all.
+func (p *repack) packVisible(ctx context.Context) error {
+	at := p.Snapshot()
+	if !p.full || at.TrunkTip().IsZero() {
+		return nil
+	}
+	c, err := p.work.command("pack-objects", "--all", "--write-bitmap-index")
+	if err != nil {
+		return err
+	}
+	facade, err := p.work.facade(at)
+	if err != nil {
+		return err
+	}
+	c.Env, c.Background = append(c.Env, "GIT_DIR="+facade), true
+	c.Settings = []string{"pack.writeReverseIndex=true", "pack.preferBitmapTips=" + Heads}
+	base, err := p.work.packObjects(ctx, c, func(io.Writer) error { return nil })
+	if err != nil {
+		return err
+	}
+	c.Args = []string{"commit-graph", "write", "--reachable", "--no-progress"}
+	graph := filepath.Join("info", "commit-graph")
+	if err := failpoint.Do("write", graph, func() error { return p.storage.git.Run(ctx, c) }); err != nil {
+		return err
+	}
+	p.batch.Link(filepath.Join(p.work.path, graph), filepath.Join(p.dir, "objects", graph))
+	return p.add(base, ".pack", ".rev", ".bitmap", ".idx")
+}
+
+func (p *repack) packRest(ctx context.Context) error {
+	rest := slices.DeleteFunc(slices.Clone(p.loose), p.repacked)
+	for _, pack := range p.replaced {
+		for id := range pack.IDs() {
+			if !p.repacked(id) {
+				rest = append(rest, id)
+			}
+		}
+	}
+	if len(rest) == 0 {
+		return nil
+	}
+	base, err := p.work.pack(ctx, rest, true)
+	if err != nil {
+		return err
+	}
+	return p.add(base, ".pack", ".idx")
+}
+
+// add stages a new pack's files. Git finds a pack by its index, so that goes last.
+func (p *repack) add(base string, extensions ...string) error {
+	pack, err := odb.OpenPack(base, p.storage.cache)
+	if err != nil {
+		return err
+	}
+	p.made = append(p.made, pack)
+	for _, extension := range extensions {
+		p.batch.Link(base+extension, filepath.Join(p.dir, "objects", "pack", filepath.Base(base)+extension))
+	}
+	return nil
+}
+
+func (p *repack) repacked(id object.ID) bool {
+	return slices.ContainsFunc(p.made, func(pack *odb.Pack) bool { return pack.Has(id) })
+}
+
+func (p *repack) install(context.Context) error {
+	for _, pack := range p.replaced {
+		// Git would warn each client of a second bitmap.
+		if hasBitmap(pack) {
+			if err := failpoint.Remove(pack.Base + ".bitmap"); err != nil {
+				return err
+			}
+		}
+	}
+	if p.full {
+		record := repacked{Version: repackedVersion}
+		for _, pack := range p.made {
+			record.Objects += pack.Count()
+		}
+		data, _ := json.Marshal(record)
+		p.batch.Then()
+		p.batch.Write(p.PrivateDir(repackedFile), data)
+	}
+	if err := p.batch.Commit(); err != nil {
+		return err
+	}
+	return p.objects.Rescan()
+}
+
+// removeOld removes only what it has seen in a new pack. It syncs nothing: what comes back after a
+// power cut is just a second copy.
+func (p *repack) removeOld(ctx context.Context) error {
+	for _, id := range p.loose {
+		if p.repacked(id) {
+			if err := cmp.Or(failpoint.Remove(p.before.LoosePath(id)), ctx.Err()); err != nil {
+				return err
+			}
+		}
+	}
+	for _, pack := range p.replaced {
+		if p.supersedes(pack) {
+			if err := failpoint.Remove(pack.Base + ".idx"); err != nil {
+				return err
+			}
+		}
+	}
+	return cmp.Or(p.removeUnindexed(), p.objects.Rescan())
+}
+
+func (p *repack) supersedes(old *odb.Pack) bool {
+	for id := range old.IDs() {
+		if !p.repacked(id) {
+			return false
+		}
+	}
+	// Packing the same objects again can give the same pack.
+	return !slices.ContainsFunc(p.made, func(pack *odb.Pack) bool { return filepath.Base(pack.Base) == filepath.Base(old.Base) })
+}
+
+// removeUnindexed removes the rest of each replaced pack, and of any that a crash left half in place.
+func (p *repack) removeUnindexed() error {
+	p.writeMu.Lock() // a transaction's pack is also without its index for a moment
+	defer p.writeMu.Unlock()
+	dir := filepath.Join(p.dir, "objects", "pack")
+	files, err := os.ReadDir(dir)
+	for _, file := range files {
+		name, _, _ := strings.Cut(file.Name(), ".")
+		if _, missing := os.Stat(filepath.Join(dir, name+".idx")); errors.Is(missing, fs.ErrNotExist) {
+			err = cmp.Or(err, failpoint.Remove(filepath.Join(dir, file.Name())))
+		}
+	}
+	return err
+}

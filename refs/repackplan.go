@@ -1,0 +1,66 @@
+package refs
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/bailey-forge/bailey/refs/internal/odb"
+)
+
+const (
+	// Git walks a history of fewer objects than this about as quickly as it reads a bitmap.
+	minGrowth = 1000
+	maxPacks  = 16
+	// maxLooseSample is for one of the 256 folders of loose objects.
+	maxLooseSample = 12
+	// Packs below this size are always worth merging.
+	smallPack = 1 << 20
+
+	repackedFile    = "repacked.json"
+	repackedVersion = 1
+)
+
+// repacked remembers the last full repack.
+type repacked struct {
+	Version int `json:"version"`
+	Objects int `json:"objects"`
+}
+
+// RepackDue reports whether [Repo.Repack] is worth its cost. Asking is cheap.
+func (r *Repo) RepackDue() (bool, error) {
+	sample, err := r.objects.LooseIDs(0)
+	packs, packed := r.objects.Census()
+	grown, grownErr := r.hasGrown(packed)
+	return grown || packs > maxPacks || len(sample) > maxLooseSample, cmp.Or(err, grownErr)
+}
+
+// hasGrown asks for a quarter more objects than at the last full repack, so that the cost of
+// rewriting everything is a constant for each new object.
+func (r *Repo) hasGrown(objects int) (bool, error) {
+	var last repacked
+	data, err := os.ReadFile(r.PrivateDir(repackedFile))
+	if err == nil {
+		err = DecodeVersioned(data, repackedVersion, &last)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	return objects-last.Objects >= max(minGrowth, last.Objects/4), nil
+}
+
+// smallest picks packs to merge so that each of the others is twice the size of all below it. That
+// leaves few packs, and rewrites each object only a few times in its life.
+func smallest(packs []*odb.Pack) []*odb.Pack {
+	slices.SortFunc(packs, func(a, b *odb.Pack) int { return cmp.Compare(a.Size, b.Size) })
+	end, below := 0, int64(0)
+	for i, pack := range packs {
+		if pack.Size < max(smallPack, 2*below) {
+			end = i + 1
+		}
+		below += pack.Size
+	}
+	return packs[:end]
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -14,11 +15,15 @@ type Draft struct {
 	Name, Title string
 	From        string // a revision; the trunk if empty
 	Owner       string // the caller if empty
+	Task        string // the ID of one that its promotion closes
 }
 
 // Create opens a Place at a commit that the repository already has.
 func (b *Book) Create(ctx context.Context, by Caller, draft Draft) (Place, error) {
-	return retry(func() (Place, error) {
+	if err := b.link(by, &draft.Task); err != nil {
+		return Place{}, err
+	}
+	return chain.Retry(func() (Place, error) {
 		at := b.repo.Snapshot()
 		if draft.From == "" && at.TrunkTip().IsZero() {
 			return Place{}, fault.New(fault.Conflict, "the repository has no trunk to start from").
@@ -31,14 +36,14 @@ func (b *Book) Create(ctx context.Context, by Caller, draft Draft) (Place, error
 		if rules, err := b.jail.Policy(at); err == nil && (draft.Name == at.Trunk() || rules.Protects(draft.Name)) {
 			return Place{}, fault.New(fault.Denied, "%s is a protected branch, which cannot be a Place", draft.Name).Hint("choose another name")
 		}
-		return b.applyOne(ctx, move{kind: KindOpen, by: by, owner: draft.Owner, Push: Push{Title: draft.Title}},
+		return b.applyOne(ctx, move{kind: KindOpen, by: by, owner: draft.Owner, Push: Push{Title: draft.Title, Task: draft.Task}},
 			refs.Update{Ref: refs.Heads + draft.Name, New: head})
 	})
 }
 
 // Discard closes a Place and frees its name. It stays whole under its hidden ref.
 func (b *Book) Discard(ctx context.Context, by Caller, name, reason string) (Place, error) {
-	return retry(func() (Place, error) {
+	return chain.Retry(func() (Place, error) {
 		p, err := b.Find(name)
 		if err = cmp.Or(err, mustBeOpen(p)); err != nil {
 			return Place{}, err
@@ -49,7 +54,7 @@ func (b *Book) Discard(ctx context.Context, by Caller, name, reason string) (Pla
 
 // Restore opens a discarded Place again.
 func (b *Book) Restore(ctx context.Context, by Caller, name string) (Place, error) {
-	return retry(func() (Place, error) {
+	return chain.Retry(func() (Place, error) {
 		p, err := b.Find(name)
 		switch {
 		case err != nil:
@@ -81,8 +86,8 @@ func (b *Book) Release(ctx context.Context, maintainer refs.Actor, id string) (j
 		if err != nil {
 			return err
 		}
-		push := Push{Updates: held.Updates, Objects: objects, Title: held.Title}
-		_, err = retry(func() (Outcome, error) {
+		push := Push{Updates: held.Updates, Objects: objects, Title: held.Title, Task: held.Task}
+		_, err = chain.Retry(func() (Outcome, error) {
 			return b.apply(ctx, move{Push: push, kind: KindRelease, by: pusher, held: &held, releaser: maintainer})
 		})
 		return err

@@ -8,9 +8,12 @@ package places
 import (
 	"context"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places/internal/chain"
+	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -25,7 +28,7 @@ type State string
 
 // The states of a Place.
 const (
-	Open      State = "open"
+	Open      State = chain.Open
 	Promoted  State = "promoted"
 	Discarded State = "discarded"
 )
@@ -45,11 +48,20 @@ type Place struct {
 
 	Authors []string        `json:"authors,omitempty"`  // everyone who has pushed to it
 	ByAgent bool            `json:"by_agent,omitempty"` // one of them was an agent or a run
+	ByHand  bool            `json:"by_hand,omitempty"`  // some of its work came from outside a run
 	Waivers []jailer.Waiver `json:"waivers,omitempty"`
+	Task    string          `json:"task,omitempty"` // that its promotion closes
 
-	ClosedBy string    `json:"closed_by,omitempty"`
-	Reason   string    `json:"reason,omitempty"` // for a discard
-	Commit   object.ID `json:"commit,omitzero"`  // that promoted it
+	Comments  int      `json:"comments,omitempty"`
+	Reviews   []Review `json:"reviews,omitempty"`
+	Checked   Checked  `json:"checked,omitzero"`
+	Queued    *Queued  `json:"queued,omitempty"`
+	LeftQueue string   `json:"left_queue,omitempty"` // why it last did so without landing
+
+	ClosedBy   string    `json:"closed_by,omitempty"`
+	Reason     string    `json:"reason,omitempty"` // for a discard
+	Commit     object.ID `json:"commit,omitzero"`  // that promoted it
+	Unattended bool      `json:"unattended,omitempty"`
 
 	tip object.ID // of its chain
 }
@@ -63,10 +75,19 @@ const (
 	KindDiscard = "discard"
 	KindRestore = "restore"
 	KindRelease = "release" // a maintainer promoted a held push
+
+	KindComment        = "comment"
+	KindResolve        = "resolve"
+	KindApprove        = "approve"
+	KindRequestChanges = "request-changes"
+	KindDismiss        = "dismiss"
+	KindCheck          = "check"
+	KindQueue          = "queue"
+	KindDequeue        = "dequeue"
 )
 
-// operation is one link in a Place's chain.
-type operation struct {
+// Operation is one link in a Place's chain.
+type Operation struct {
 	Version  int        `json:"version"`
 	Repo     object.ID  `json:"repo"`
 	Previous object.ID  `json:"previous,omitzero"`
@@ -74,7 +95,33 @@ type operation struct {
 	Actor    refs.Actor `json:"actor"`
 	Push     string     `json:"push,omitempty"`
 	Revises  bool       `json:"revises,omitempty"` // it brings a new head
-	Place    Place      `json:"place"`
+	Place    Place      `json:"place"`             // as it stands afterwards
+
+	Comment    *Comment    `json:"comment,omitempty"` // also the text of a review
+	Resolution *Resolution `json:"resolution,omitempty"`
+	Dismissed  string      `json:"dismissed,omitempty"` // the reviewer
+	Checks     []Result    `json:"checks,omitempty"`
+	Promotion  *Decision   `json:"promotion,omitempty"`
+}
+
+// texts are the words of a user's that the Jailer has yet to see.
+func (op Operation) texts() []jailer.Text {
+	if op.Comment == nil {
+		return nil
+	}
+	return []jailer.Text{{What: "comment", Value: op.Comment.Text}}
+}
+
+// OperationsOf returns what a ledger's update added to a Place, oldest first: the whole chain if it was
+// replaced, and nothing if the ref is no Place's.
+func OperationsOf(src object.Source, u refs.Update) ([]Operation, error) {
+	if !strings.HasPrefix(u.Ref, refPrefix) {
+		return nil, nil
+	}
+	return chain.Between(u.Old, u.New, func(id object.ID) (Operation, object.ID, error) {
+		op, err := readOperation(src, id)
+		return op, op.Previous, err
+	})
 }
 
 // Revision is one head that a Place has had.
@@ -93,11 +140,16 @@ type Caller struct {
 	MayRevise func(context.Context, Place) (bool, error)
 }
 
+// AtTasks is the caller as the repository's tasks know them.
+func (c Caller) AtTasks() tasks.Caller {
+	return tasks.Caller{Actor: c.Actor, Signer: c.Signer, Maintainer: c.Maintainer}
+}
+
 // Directory says how any actor stands in the repository now.
 type Directory func(ctx context.Context, actor refs.Actor) (Caller, error)
 
 // record signs the operation that leaves the Place as p, and returns the update of its ref.
-func (p *Place) record(at *refs.Snapshot, objects *refs.Quarantine, by Caller, op operation) (refs.Update, error) {
+func (p *Place) record(at *refs.Snapshot, objects *refs.Quarantine, by Caller, op Operation) (refs.Update, error) {
 	p.Updated = time.Now().UTC()
 	op.Version, op.Repo, op.Previous, op.Actor, op.Place = operationVersion, at.RepoID(), p.tip, by.Actor, *p
 	message, err := refs.RecordMessage("Place "+p.Name+": "+op.Kind, op)
@@ -112,15 +164,15 @@ func (p *Place) record(at *refs.Snapshot, objects *refs.Quarantine, by Caller, o
 	return refs.Update{Ref: refPrefix + p.ID, Old: op.Previous, New: p.tip}, err
 }
 
-func readOperation(src object.Source, id object.ID) (op operation, err error) {
+func readOperation(src object.Source, id object.ID) (op Operation, err error) {
 	err = refs.ReadRecord(src, id, operationVersion, &op)
 	op.Place.tip = id
 	return op, err
 }
 
 // operations lists a Place's chain, newest first.
-func (b *Book) operations(p Place) iter.Seq2[operation, error] {
-	return func(yield func(operation, error) bool) {
+func (b *Book) operations(p Place) iter.Seq2[Operation, error] {
+	return func(yield func(Operation, error) bool) {
 		for id := p.tip; !id.IsZero(); {
 			op, err := readOperation(b.repo, id)
 			if !yield(op, err) || err != nil {
@@ -133,14 +185,6 @@ func (b *Book) operations(p Place) iter.Seq2[operation, error] {
 
 // Revisions lists the heads that a Place has had, newest first.
 func (b *Book) Revisions(p Place) ([]Revision, error) {
-	var revisions []Revision
-	for op, err := range b.operations(p) {
-		if err != nil {
-			return nil, err
-		}
-		if then := op.Place; op.Revises {
-			revisions = append(revisions, Revision{then.Revision, then.Head, then.Base, op.Actor, op.Push, then.Updated})
-		}
-	}
-	return revisions, nil
+	h, err := b.history(p)
+	return h.revisions, err
 }

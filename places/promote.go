@@ -3,76 +3,123 @@ package places
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
-	"github.com/bailey-forge/bailey/refs/object"
 )
 
 const (
 	minAbbreviation = 7
-	maxListed       = 50
+	maxEpisodes     = 10_000
+	maxEpisodeID    = 64
 )
+
+// errUnchecked means that nothing stands in a promotion's way but checks that have yet to run.
+var errUnchecked = errors.New("the checks have not run on this merge")
 
 // Promotion says how to land a Place.
 type Promotion struct {
-	Squash bool
-	Head   string // if set, the commit that the promoter saw, whole or abbreviated
+	Squash bool   `json:"squash,omitempty"`
+	Head   string `json:"-"` // if set, the commit that the promoter saw, whole or abbreviated
 	// Release consents to what the policy would now hold, though it did not when the Place was pushed.
-	Release bool
+	Release bool `json:"release,omitempty"`
+	// Episodes are those that the promoter vouches for. Nil means all of the Place's, and empty means none.
+	Episodes []string `json:"episodes,omitzero"`
+	// NoWait returns the Place as soon as it is queued, if it has to be.
+	NoWait bool `json:"-"`
+
+	unattended bool
+	behind     bool // others are queued, and landing first would waste their checks
 }
 
-// Promote moves the trunk, closes the Place and records who decided, in one transaction.
+// Decision is what the operation that promotes a Place says of the promotion.
+type Decision struct {
+	Unattended bool     `json:"unattended,omitempty"`
+	Episodes   []string `json:"episodes,omitzero"` // as in [Promotion]
+}
+
+// Trusts reports whether the promoter's list covers an episode. It does not ask whether there was a promoter.
+func (d *Decision) Trusts(episode string) bool {
+	return d == nil || d.Episodes == nil || slices.Contains(d.Episodes, episode)
+}
+
+// decider says who lands a Place, and how, given the Place as it stands at that moment.
+type decider func(Place) (Caller, Promotion, error)
+
+// Promote moves the trunk, closes the Place and its task, and records who decided, in one transaction.
+// If checks must run first, the Place takes its turn in the queue, and stays there if the caller goes away.
 func (b *Book) Promote(ctx context.Context, by Caller, name string, how Promotion) (Place, error) {
+	if len(how.Episodes) > maxEpisodes || slices.ContainsFunc(how.Episodes, func(id string) bool { return len(id) > maxEpisodeID }) {
+		return Place{}, fault.New(fault.Limit, "a promotion takes up to %d episode IDs of up to %d bytes", maxEpisodes, maxEpisodeID).Hint("leave the list out to trust them all")
+	}
+	if listed := strings.Join(how.Episodes, " "); jailer.Mask(listed) != listed {
+		return Place{}, fault.New(fault.Invalid, "an episode ID looks like a credential").Hint("give the IDs that `memory recall` shows")
+	}
+	p, err := b.land(ctx, name, func(p Place) (Caller, Promotion, error) {
+		line, err := b.queued()
+		now := how
+		now.behind = len(line) > 0
+		return by, now, cmp.Or(err, checkHead(p, how.Head))
+	}, false)
+	if !errors.Is(err, errUnchecked) {
+		return p, err
+	}
+	if p, err = b.enqueue(ctx, by, p, how); err != nil || how.NoWait {
+		return p, err
+	}
+	p, err = b.await(ctx, p.ID, func(now Place) bool { return !now.Queued.is(p.Queued) })
+	if err == nil && p.State != Promoted {
+		err = fault.New(fault.Conflict, "%s left the queue without landing: %s", p.Name, cmp.Or(p.LeftQueue, "it has changed since"))
+	}
+	return p, err
+}
+
+// land makes one promotion, if nothing blocks it. Once checks have been tried, one that could not be run blocks it too.
+func (b *Book) land(ctx context.Context, name string, decide decider, checksTried bool) (Place, error) {
 	b.promoting.Lock()
 	defer b.promoting.Unlock()
-	return retry(func() (Place, error) {
+	return chain.Retry(func() (Place, error) {
 		at, p, err := b.find(name)
-		if err = cmp.Or(err, mustBeOpen(p), checkHead(p, how.Head)); err != nil {
-			return Place{}, err
+		if err = cmp.Or(err, mustBeOpen(p)); err != nil {
+			return p, err
+		}
+		by, how, err := decide(p)
+		if err != nil {
+			return p, err
 		}
 		objects := b.repo.NewQuarantine()
 		defer objects.Close()
-		result, judged, err := b.rehearse(ctx, at, objects, p, by.Pusher, how.Squash)
-		if err != nil {
-			return Place{}, err
-		}
-		if how.Release {
-			judged.Release()
-		}
-		if err := policyBlocks(p, judged); err != nil {
-			return Place{}, err
-		}
-		p.State, p.ClosedBy, p.Commit = Promoted, by.Name, result
-		update, err := p.record(at, objects, by, operation{Kind: KindPromote})
+		e, err := b.examine(ctx, at, objects, p, by.Pusher, how)
 		if err == nil {
-			_, err = b.jail.Commit(ctx, judged, refs.Transaction{Kind: KindPromote, Actor: by.Actor, Trunk: at.Trunk(), Updates: []refs.Update{update}})
+			err = e.refusal(p)
+		}
+		if err == nil && how.unattended {
+			err = e.needs.allowsUnattended(ctx, objects, p, span{at.TrunkTip(), e.result})
+		}
+		switch {
+		case err != nil:
+			return p, err
+		case checksTried && e.notRun != nil:
+			return p, e.notRun
+		case e.unchecked || (how.behind && len(e.needs.Checks) > 0):
+			return p, errUnchecked
+		}
+		updates, err := b.Tasks.Closing(at, objects, by.AtTasks(), p.Task, p.ID)
+		if err != nil {
+			return p, err
+		}
+		p.State, p.ClosedBy, p.Commit, p.Unattended, p.Queued, p.LeftQueue = Promoted, by.Name, e.result, how.unattended, nil, ""
+		update, err := p.record(at, objects, by, Operation{Kind: KindPromote, Promotion: &Decision{how.unattended, how.Episodes}})
+		if err == nil {
+			_, err = b.jail.Commit(ctx, e.judged, refs.Transaction{Kind: KindPromote, Actor: by.Actor, Trunk: at.Trunk(), Updates: append(updates, update)})
 		}
 		return p, err
 	})
-}
-
-// Blockers says why a Place cannot land now, each with the step that clears it.
-func (b *Book) Blockers(ctx context.Context, p Place) ([]string, error) {
-	err := mustBeOpen(p)
-	if err == nil {
-		objects := b.repo.NewQuarantine()
-		defer objects.Close()
-		var judged *jailer.Judgement
-		if _, judged, err = b.rehearse(ctx, b.repo.Snapshot(), objects, p, jailer.Pusher{Actor: refs.Actor{Name: p.Owner}, Maintainer: true}, false); err == nil {
-			err = policyBlocks(p, judged)
-		}
-	}
-	if fault.KindOf(err) == fault.Internal {
-		return nil, err
-	}
-	return []string{err.Error()}, nil
 }
 
 func checkHead(p Place, seen string) error {
@@ -80,116 +127,5 @@ func checkHead(p Place, seen string) error {
 		return nil
 	}
 	return fault.New(fault.Conflict, "the head of %s is %s, at revision %d, which is not the commit that you gave", p.Name, p.Head, p.Revision).
-		Hint("review what has changed with `place diff REPO %s --since COMMIT`, then promote with the new head", p.Name)
-}
-
-func policyBlocks(p Place, judged *jailer.Judgement) error {
-	switch judged.Verdict {
-	case jailer.Held:
-		return jailer.Refusal("the trunk's policy holds changes in "+p.Name+" that no maintainer has let through", judged.Findings).
-			Hint("if you have reviewed them, promote with --release")
-	case jailer.Discarded:
-		return jailer.Refusal("the trunk's policy refuses "+p.Name, judged.Findings).Hint("%s must revise the Place", p.Owner)
-	}
-	return nil
-}
-
-// rehearse makes the commit that would land a Place, in quarantine, and has it judged.
-func (b *Book) rehearse(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter jailer.Pusher, squash bool) (object.ID, *jailer.Judgement, error) {
-	commit, err := landing(ctx, at, objects, p, promoter.Name, squash)
-	if err != nil {
-		return object.ID{}, nil, err
-	}
-	result, err := objects.PutCommit(b.repo.Forge(), commit)
-	if err != nil {
-		return object.ID{}, nil, err
-	}
-	author, err := b.author(ctx, p)
-	if err != nil {
-		return object.ID{}, nil, err
-	}
-	author.Maintainer = promoter.Maintainer
-	judged, err := b.jail.JudgePromotion(ctx, jailer.Promotion{
-		At: at, Objects: objects, Author: author, Branch: p.Name, Head: p.Head, Waivers: p.Waivers, Result: result, Squash: squash,
-	})
-	return result, judged, err
-}
-
-// author is the owner, with the keys of all who pushed, and an agent if any of them was.
-func (b *Book) author(ctx context.Context, p Place) (jailer.Pusher, error) {
-	owner, err := b.directory(ctx, refs.Actor{Name: p.Owner})
-	if err != nil {
-		return jailer.Pusher{}, err
-	}
-	owner.Agent = owner.Agent || p.ByAgent
-	for _, name := range p.Authors {
-		if name == p.Owner {
-			continue
-		}
-		other, err := b.directory(ctx, refs.Actor{Name: name})
-		if err != nil {
-			return jailer.Pusher{}, err
-		}
-		owner.Keys = slices.Concat(owner.Keys, other.Keys)
-	}
-	return owner.Pusher, nil
-}
-
-func landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter string, squash bool) (c object.Commit, err error) {
-	trunk := at.TrunkTip()
-	commits, err := objects.History().Range(p.Head, trunk)
-	if err != nil {
-		return c, err
-	}
-	if len(commits) == 0 {
-		return c, fault.New(fault.Conflict, "there is nothing to promote: the trunk already has every commit of %s", p.Name).
-			Hint("push a change to it, or close it with `place discard REPO %s`", p.Name)
-	}
-	tree, conflicts, err := objects.Merge(ctx, trunk, p.Head)
-	if err != nil {
-		return c, err
-	}
-	if len(conflicts) > 0 {
-		return c, fault.New(fault.Conflict, "%s conflicts with %s in:\n%s", p.Name, at.Trunk(), list("  ", conflicts)).
-			Hint("%s must merge or rebase onto %s, and push again", p.Owner, at.Trunk())
-	}
-	c = object.Commit{Tree: tree, Parents: []object.ID{trunk, p.Head}, Author: refs.Person(promoter, time.Now().UTC())}
-	c.Message = fmt.Sprintf("Promote %s: %s", p.Name, p.Title)
-	if squash {
-		c.Parents, c.Author = c.Parents[:1], refs.Person(p.Owner, c.Author.When)
-		if c.Message, err = squashMessage(objects, p, commits); err != nil {
-			return c, err
-		}
-	}
-	c.Message += fmt.Sprintf("\n\nBailey-Place: %s\nBailey-Place-Id: %s\nBailey-Head: %s\nBailey-Owner: %s\nBailey-Promoted-By: %s\n",
-		p.Name, p.ID, p.Head, p.Owner, promoter)
-	return c, nil
-}
-
-// squashMessage keeps only subjects, each behind a mark, so that no line of a pusher's can pass for a trailer.
-func squashMessage(src object.Source, p Place, commits []object.ID) (string, error) {
-	subjects := make([]string, len(commits))
-	for i, id := range commits[:min(len(commits), maxListed)] {
-		commit, err := object.ReadCommit(src, id)
-		if err != nil {
-			return "", err
-		}
-		subjects[i] = asTitle(commit.Subject())
-	}
-	message := cmp.Or(strings.TrimLeft(p.Title, "-# "), p.Name)
-	if len(subjects) > 1 || subjects[0] != p.Title {
-		message += "\n\n" + list("* ", subjects)
-	}
-	return message, nil
-}
-
-func list(mark string, items []string) string {
-	var lines []string
-	for _, item := range items[:min(len(items), maxListed)] {
-		lines = append(lines, mark+text.Line(jailer.Mask(item)))
-	}
-	if more := len(items) - len(lines); more > 0 {
-		lines = append(lines, fmt.Sprintf("%sand %d more", mark, more))
-	}
-	return strings.Join(lines, "\n")
+		Hint("review what has changed with `place diff REPO %s --since COMMIT`, then try again with the new head", p.Name)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -15,6 +16,7 @@ type Push struct {
 	Updates []refs.Update
 	Objects *refs.Quarantine
 	Title   string // for the Places that it opens or revises
+	Task    string // the ID of one that their promotion closes
 }
 
 // Outcome is what became of a push.
@@ -46,7 +48,20 @@ func (b *Book) Push(ctx context.Context, by Caller, push Push) (Outcome, error) 
 	if len(push.Updates) == 0 {
 		return Outcome{Verdict: jailer.Promoted}, nil
 	}
-	return retry(func() (Outcome, error) { return b.apply(ctx, move{Push: push, kind: KindPush, by: by}) })
+	if err := b.link(by, &push.Task); err != nil {
+		return Outcome{}, err
+	}
+	return chain.Retry(func() (Outcome, error) { return b.apply(ctx, move{Push: push, kind: KindPush, by: by}) })
+}
+
+// link checks a task's ID, if there is one, and spells it as the task does.
+func (b *Book) link(by Caller, id *string) error {
+	if *id == "" {
+		return nil
+	}
+	task, err := b.Tasks.Link(by.AtTasks(), *id)
+	*id = task.ID
+	return err
 }
 
 // IsImport reports whether these updates would be an import, which the rules about content skip.
@@ -85,16 +100,21 @@ func importedTrunk(at *refs.Snapshot, by Caller, updates []refs.Update) string {
 
 // apply makes one attempt.
 func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
-	current := map[string]Place{}
-	at, err := b.read(func() {
-		for _, u := range m.Updates {
-			if branch, ok := strings.CutPrefix(u.Ref, refs.Heads); ok && b.open[branch] != nil {
-				current[u.Ref] = *b.open[branch]
-			}
+	branches := make([]string, len(m.Updates))
+	for i, u := range m.Updates {
+		if branch, ok := strings.CutPrefix(u.Ref, refs.Heads); ok {
+			branches[i] = branch
 		}
-	})
+	}
+	at, open, err := b.index.Named(branches...)
 	if err != nil {
 		return Outcome{}, err
+	}
+	current := map[string]Place{}
+	for i, p := range open {
+		if p != nil {
+			current[m.Updates[i].Ref] = *p
+		}
 	}
 	push, err := m.prepare(ctx, at, current)
 	if err != nil {
@@ -126,7 +146,7 @@ func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
 		if !isBranch || (!isPlace && (u.New.IsZero() || judged.Protects(branch))) {
 			continue
 		}
-		update, err := r.record(&p, u)
+		update, err := r.record(ctx, &p, u)
 		if err != nil {
 			return Outcome{}, err
 		}
@@ -149,7 +169,8 @@ func (m *move) prepare(ctx context.Context, at *refs.Snapshot, current map[strin
 	if err := m.checkUpdates(at); err != nil {
 		return push, err
 	}
-	push = jailer.Push{At: at, Objects: m.Objects, Pusher: m.by.Pusher, Texts: []jailer.Text{{What: "title", Value: m.Title}, {What: "reason", Value: m.reason}}}
+	push = jailer.Push{At: at, Objects: m.Objects, Pusher: m.by.Pusher, Task: m.Task,
+		Texts: []jailer.Text{{What: "title", Value: m.Title}, {What: "reason", Value: m.reason}}}
 	if m.kind == KindPush {
 		push.Trunk = importedTrunk(at, m.by, m.Updates)
 	}

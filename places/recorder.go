@@ -2,20 +2,21 @@ package places
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
 const (
-	maxTextBytes  = 4096
-	maxTitleRunes = 200
-	maxWaivers    = 32
+	maxTextBytes = 4096
+	maxWaivers   = 32
 )
 
 // recorder writes what a promoted move does to each Place.
@@ -27,14 +28,15 @@ type recorder struct {
 }
 
 // record changes p, which is zero if the branch is no Place yet.
-func (r *recorder) record(p *Place, u refs.Update) (refs.Update, error) {
-	op := operation{Kind: KindPush, Push: r.id}
+func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Update, error) {
+	op := Operation{Kind: KindPush, Push: r.id}
 	switch {
 	case r.restoring != nil:
 		*p, op.Kind = *r.restoring, KindRestore
 		p.State, p.ClosedBy, p.Reason = Open, "", ""
 	case u.New.IsZero():
 		op.Kind, p.State, p.ClosedBy, p.Reason = KindDiscard, Discarded, r.by.Name, r.reason
+		p.leaveQueue(r.by.Name + " discarded it")
 	default:
 		if p.ID == "" {
 			name := strings.TrimPrefix(u.Ref, refs.Heads)
@@ -42,19 +44,25 @@ func (r *recorder) record(p *Place, u refs.Update) (refs.Update, error) {
 			*p = Place{ID: refs.NewID(), Name: name, Title: name, Owner: cmp.Or(r.owner, r.by.Name), State: Open, Created: time.Now().UTC()}
 		}
 		op.Revises = true
-		if err := r.revise(p, u); err != nil {
+		if err := r.revise(ctx, p, u); err != nil {
 			return refs.Update{}, err
 		}
 	}
 	return p.record(r.push.At, r.Objects, r.by, op)
 }
 
-func (r *recorder) revise(p *Place, u refs.Update) (err error) {
-	trunk := r.trunk()
+func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err error) {
+	trunk, before := r.trunk(), span{p.Base, p.Head}
 	if p.Base, err = r.Objects.History().MergeBase(u.New, trunk); err != nil {
 		return err
 	}
 	p.Head, p.Revision, p.ByAgent = u.New, p.Revision+1, p.ByAgent || !r.by.Human()
+	p.ByHand = p.ByHand || (r.by.Run == "" && p.Head != p.Base)
+	p.Task, p.Checked = cmp.Or(r.Task, p.Task), Checked{}
+	p.leaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
+	if err := p.carryReviews(ctx, r.Objects, before); err != nil {
+		return err
+	}
 	if !slices.Contains(p.Authors, r.by.Name) {
 		p.Authors = append(slices.Clip(p.Authors), r.by.Name)
 	}
@@ -67,7 +75,7 @@ func (r *recorder) revise(p *Place, u refs.Update) (err error) {
 	if title == "" && p.Title == p.Name {
 		title, err = r.firstSubject(u.New, trunk)
 	}
-	p.Title = cmp.Or(asTitle(title), p.Title)
+	p.Title = cmp.Or(chain.Title(title), p.Title)
 	return err
 }
 
@@ -104,15 +112,6 @@ func (p *Place) waive(w jailer.Waiver) {
 }
 
 func onlyPushed(w jailer.Waiver) bool { return !w.Imported && len(w.Released) == 0 }
-
-// asTitle makes one line of valid text, since a title becomes the subject of a commit.
-func asTitle(s string) string {
-	title := []rune(strings.Join(strings.Fields(strings.ReplaceAll(s, "\x00", " ")), " "))
-	if len(title) > maxTitleRunes {
-		title = append(title[:maxTitleRunes-1], '…')
-	}
-	return string(title)
-}
 
 func checkLengths(texts []jailer.Text) error {
 	for _, text := range texts {

@@ -64,7 +64,9 @@ func Of(f File, checks []policy.Check) Kind {
 }
 
 // IsTest reports whether a path is named like a test, or its data.
-func IsTest(file string) bool { return inFolder(fold(file), testFolders) || named(fold(file), testFiles) }
+func IsTest(file string) bool {
+	return inFolder(fold(file), testFolders) || named(fold(file), testFiles)
+}
 
 // Generated reports whether a tool probably wrote a file, given its first kilobyte or more.
 // Anyone can write the mark that says so, so a risky file should stay in view all the same.

@@ -1,12 +1,84 @@
 package core
 
-import "context"
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+)
 
 type forgeQueues struct{}
 
-type repoQueue struct{}
+type repoQueue struct{ stopQueue func() }
 
-func (c *Core) startQueues(context.Context) error { return nil }
-func (c *Core) stopQueues()                       {}
-func (c *Core) openQueue(*Repo) error             { return nil }
-func (r *Repo) closeQueue()                       {}
+// queueMarker names the file that says a repository has promotions queued.
+func (c *Core) queueMarker(repoDir string) string { return filepath.Join(c.Dir, "queues", repoDir) }
+
+// startQueues opens the repositories that have promotions queued, which sets their queues going.
+func (c *Core) startQueues(ctx context.Context) error {
+	if err := durable.MkdirAll(c.queueMarker("")); err != nil {
+		return err
+	}
+	markers, err := os.ReadDir(c.queueMarker(""))
+	if len(markers) == 0 {
+		return err
+	}
+	known, err := c.Accounts.Repos(ctx)
+	if err != nil {
+		return err
+	}
+	for _, marker := range markers {
+		at := slices.IndexFunc(known, func(r accounts.Repo) bool { return r.Dir == marker.Name() })
+		if at < 0 {
+			err = errors.Join(err, os.Remove(c.queueMarker(marker.Name())))
+		} else if r, err := c.acquire(known[at]); err != nil {
+			c.Log.Error("cannot resume a repository's promotions", "repo", known[at].Name, "error", err)
+		} else {
+			c.release(r)
+		}
+	}
+	return err
+}
+
+// stopQueues comes before the sandboxes stop, so that no check is recorded as failed for that.
+func (c *Core) stopQueues() {
+	c.mu.Lock()
+	repos := slices.Collect(maps.Values(c.repos))
+	c.mu.Unlock()
+	for _, r := range repos {
+		r.opening.Lock()
+		r.closeQueue()
+		r.opening.Unlock()
+	}
+}
+
+func (c *Core) openQueue(r *Repo) error {
+	r.stopQueue = r.Places.Start(places.Staff{
+		Checker: c.checker(r), Marker: c.queueMarker(r.Dir), Announce: c.Announce, Log: c.Log.With("repo", r.Name),
+		Present: func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
+			account, err := c.Accounts.Actor(ctx, actor.Name)
+			if err == nil {
+				err = account.Active(time.Now())
+			}
+			if err != nil {
+				return places.Caller{}, err
+			}
+			return c.standing(ctx, r, actor)
+		},
+	})
+	return nil
+}
+
+func (r *Repo) closeQueue() {
+	if r.stopQueue != nil {
+		r.stopQueue()
+	}
+}

@@ -2,13 +2,12 @@ package ops
 
 import (
 	"context"
-	"strconv"
-	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 )
 
@@ -21,16 +20,27 @@ func placeOps() []op {
 			Needs: access.Write, Run: Call.placeCreate, Print: printState}),
 		command.Define(spec[api.PlaceList, []api.Place]{Name: "place list", Summary: "List Places",
 			Needs: access.Read, Run: Call.placeList,
-			Print: table("NAME OWNER STATE HEAD UPDATED TITLE", func(p api.Place) []string {
-				return []string{p.Name, p.Owner, p.State, short(p.Head), when(p.Updated), p.Title}
+			Print: table("NAME OWNER STATE CHECKS HEAD UPDATED TITLE", func(p api.Place) []string {
+				return []string{p.Name, p.Owner, p.State, p.CheckState, short(p.Head), when(p.Updated), p.Title}
 			})}),
-		command.Define(spec[api.InPlace, api.PlaceDetail]{Name: "place show", Summary: "Show a Place, its revisions and what blocks it",
+		command.Define(spec[api.InPlace, api.PlaceDetail]{Name: "place show", Summary: "Show a Place, its review, its checks and what blocks it",
 			Needs: access.Read, Run: Call.placeShow, Print: printPlace}),
 		command.Define(spec[api.PlaceDiff, api.Patch]{Name: "place diff", Summary: "Print a Place's change as a patch",
 			Needs: access.Read, Run: Call.placeDiff, Print: printPatch}),
 		command.Define(spec[api.PlacePromote, api.Place]{Name: "place promote", Summary: "Land a Place on the trunk",
+			Details: "If the policy has checks, the Place waits its turn in the queue, and they run on the merge result.\n" +
+				"It stays queued if you hang up; `place dequeue` takes it out.",
 			Needs: access.Maintain, Run: Call.placePromote,
-			Print: func(w *command.Printer, p api.Place) { w.Line("Promoted %s as %s.", p.Name, p.Commit) }}),
+			Print: func(w *command.Printer, p api.Place) {
+				if p.Queued {
+					w.Line("Queued %s. It lands once its checks pass.", p.Name)
+				} else {
+					w.Line("Promoted %s as %s.", p.Name, p.Commit)
+				}
+			}}),
+		command.Define(spec[api.InPlace, api.Place]{Name: "place dequeue", Summary: "Take a Place out of the promotion queue",
+			Needs: access.Maintain, Run: Call.placeDequeue,
+			Print: func(w *command.Printer, p api.Place) { w.Line("%s is out of the queue.", p.Name) }}),
 		command.Define(spec[api.PlaceDiscard, api.Place]{Name: "place discard", Summary: "Close a Place without landing it",
 			Needs: access.Revise, Run: Call.placeDiscard, Print: printState}),
 		command.Define(spec[api.InPlace, api.Place]{Name: "place restore", Summary: "Open a discarded Place again",
@@ -45,12 +55,12 @@ func (c Call) changePlace(ctx context.Context, change func(places.Caller) (place
 		return api.Place{}, err
 	}
 	p, err := change(caller)
-	return placeOf(p), err
+	return c.placeOf(c.Repo.Places.Needs(), p), err
 }
 
 func (c Call) placeCreate(ctx context.Context, in api.PlaceCreate) (api.Place, error) {
 	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) {
-		draft := places.Draft{Name: in.Place, Title: in.Title, From: in.From}
+		draft := places.Draft{Name: in.Place, Title: in.Title, From: in.From, Task: in.Task}
 		if in.Owner != "" {
 			owner, err := c.Accounts.Actor(ctx, in.Owner)
 			if err == nil && !caller.Maintainer {
@@ -67,8 +77,16 @@ func (c Call) placeCreate(ctx context.Context, in api.PlaceCreate) (api.Place, e
 
 func (c Call) placePromote(ctx context.Context, in api.PlacePromote) (api.Place, error) {
 	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) {
-		return c.Repo.Places.Promote(ctx, caller, in.Place, places.Promotion{Squash: in.Strategy == "squash", Head: in.Head, Release: in.Release})
+		how := places.Promotion{Squash: in.Strategy == "squash", Head: in.Head, Release: in.Release, Episodes: in.Episodes, NoWait: in.NoWait}
+		if in.NoEpisodes {
+			how.Episodes = []string{}
+		}
+		return c.Repo.Places.Promote(ctx, caller, in.Place, how)
 	})
+}
+
+func (c Call) placeDequeue(ctx context.Context, in api.InPlace) (api.Place, error) {
+	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) { return c.Repo.Places.Dequeue(ctx, caller, in.Place) })
 }
 
 func (c Call) placeDiscard(ctx context.Context, in api.PlaceDiscard) (api.Place, error) {
@@ -81,30 +99,20 @@ func (c Call) placeRestore(ctx context.Context, in api.InPlace) (api.Place, erro
 	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) { return c.Repo.Places.Restore(ctx, caller, in.Place) })
 }
 
-func (c Call) placeList(_ context.Context, in api.PlaceList) ([]api.Place, error) {
-	if in.State == "all" {
-		in.State = ""
+func (c Call) placeList(_ context.Context, in api.PlaceList) (out []api.Place, err error) {
+	book, needs := c.Repo.Places, c.Repo.Places.Needs()
+	var list []places.Place
+	switch {
+	case in.Checks != "" && in.State != string(places.Open):
+		err = fault.New(fault.Usage, "--checks selects among open Places only").Hint("leave --state out")
+	case in.Checks != "":
+		list, err = book.Select(reach(in.Page), func(p *places.Place) bool { return string(book.CheckState(p, needs)) == in.Checks })
+	case in.State == "all":
+		list, err = book.List("", reach(in.Page))
+	default:
+		list, err = book.List(places.State(in.State), reach(in.Page))
 	}
-	list, err := c.Repo.Places.List(places.State(in.State), reach(in.Page))
-	return each(pageOf(list, in.Page), placeOf), err
-}
-
-func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetail, err error) {
-	p, err := c.Repo.Places.Find(in.Place)
-	if err != nil {
-		return out, err
-	}
-	revisions, err := c.Repo.Places.Revisions(p)
-	if err != nil {
-		return out, err
-	}
-	out.Place, out.Revisions = placeOf(p), each(revisions, func(r places.Revision) api.Revision {
-		return api.Revision{Number: r.Number, Head: hash(r.Head), Base: hash(r.Base), Actor: r.Actor.Name, Run: r.Actor.Run, Push: r.Push, Time: r.Time}
-	})
-	if p.State == places.Open {
-		out.Blockers, err = c.Repo.Places.Blockers(ctx, p)
-	}
-	return out, err
+	return each(pageOf(list, in.Page), func(p places.Place) api.Place { return c.placeOf(needs, p) }), err
 }
 
 func (c Call) placeDiff(ctx context.Context, in api.PlaceDiff) (api.Patch, error) {
@@ -116,19 +124,8 @@ func (c Call) placeDiff(ctx context.Context, in api.PlaceDiff) (api.Patch, error
 	return patch.whole(c.Repo.Places.Diff(ctx, &patch, p, in.Since))
 }
 
-func placeOf(p places.Place) api.Place {
+func (c Call) placeOf(needs *places.Needs, p places.Place) api.Place {
 	return api.Place{ID: p.ID, Name: p.Name, Title: p.Title, Owner: p.Owner, State: string(p.State), Head: hash(p.Head), Base: hash(p.Base),
-		Revision: p.Revision, Created: p.Created, Updated: p.Updated, ClosedBy: p.ClosedBy, Reason: p.Reason, Commit: hash(p.Commit)}
-}
-
-func printPlace(w *command.Printer, p api.PlaceDetail) {
-	w.Fields("name", p.Name, "id", p.ID, "title", p.Title, "owner", p.Owner, "state", p.State, "head", p.Head, "base", p.Base,
-		"closed by", p.ClosedBy, "reason", p.Reason, "commit", p.Commit)
-	w.Line("")
-	table("REVISION HEAD ACTOR TIME", func(r api.Revision) []string {
-		return []string{strconv.Itoa(r.Number), short(r.Head), r.Actor, when(r.Time)}
-	})(w, p.Revisions)
-	if len(p.Blockers) > 0 {
-		w.Block("\nBlockers:\n" + strings.Join(p.Blockers, "\n"))
-	}
+		Revision: p.Revision, Created: p.Created, Updated: p.Updated, ClosedBy: p.ClosedBy, Reason: p.Reason, Commit: hash(p.Commit),
+		Task: p.Task, Unattended: p.Unattended, Queued: p.Queued != nil, CheckState: string(c.Repo.Places.CheckState(&p, needs)), FailedChecks: needs.Failures(&p)}
 }

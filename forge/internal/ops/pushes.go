@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -22,8 +21,7 @@ func pushOps() []op {
 		command.Define(spec[api.PushList, []api.Push]{Name: "push list", Summary: "List pushes and their verdicts",
 			Needs: access.Read, Run: Call.pushList,
 			Print: table("ID TIME ACTOR VERDICT RULES UPDATES", func(p api.Push) []string {
-				rules := slices.Compact(slices.Sorted(slices.Values(each(p.Findings, func(f jailer.Finding) string { return f.Rule }))))
-				return []string{p.ID, when(p.Time), p.Actor, p.Verdict, strings.Join(rules, ","), describeUpdates(p.Updates)}
+				return []string{p.ID, when(p.Time), p.Actor, p.Verdict, strings.Join(rulesOf(p.Findings), ","), describeUpdates(p.Updates)}
 			})}),
 		command.Define(spec[api.InPush, api.Push]{Name: "push show", Summary: "Show a push's findings and, to a maintainer, a held one's diff",
 			Needs: access.Read, Run: Call.pushShow, Print: printPush}),

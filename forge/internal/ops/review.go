@@ -1,3 +1,127 @@
 package ops
 
-func reviewOps() []op { return nil }
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
+)
+
+func reviewOps() []op {
+	return slices.Concat([]op{
+		command.Define(spec[api.PlaceComment, api.Comment]{Name: "place comment", Summary: "Comment on a Place or one of its lines, or reply",
+			Needs: access.Write, Run: Call.placeComment, Print: printNewComment}),
+		command.Define(spec[api.PlaceResolve, api.Comment]{Name: "place resolve", Summary: "Mark a thread of comments as dealt with",
+			Needs: access.Write, Run: Call.placeResolve,
+			Print: func(w *command.Printer, c api.Comment) {
+				w.Line("Thread %s is %sresolved.", c.ID, noteIf(!c.Resolved, "not "))
+			}}),
+		command.Define(spec[api.PlaceApprove, api.Approval]{Name: "place approve", Summary: "Approve a Place's change, until it differs",
+			Needs: access.Approve, Run: Call.placeApprove,
+			Print: func(w *command.Printer, a api.Approval) {
+				w.Line("Approved revision %d, at %s.%s", a.Revision, short(a.Head), noteIf(!a.Counts, " It is your own Place, so this does not count towards the policy's approvals."))
+			}}),
+		command.Define(spec[api.PlaceRequestChanges, api.Comment]{Name: "place request-changes", Summary: "Ask for changes to a Place",
+			Details: "A human's request keeps the Place from landing until it is revised, or they approve it.",
+			Needs:   access.Write, Run: Call.placeRequestChanges,
+			Print: func(w *command.Printer, c api.Comment) {
+				w.Line("Requested changes to revision %d, in comment %s.", c.Revision, c.ID)
+			}}),
+		command.Define(spec[api.PlaceDismiss, api.Place]{Name: "place dismiss", Summary: "Set aside a reviewer's request for changes",
+			Needs: access.Maintain, Run: Call.placeDismiss,
+			Print: func(w *command.Printer, p api.Place) { w.Line("The request no longer blocks %s.", p.Name) }}),
+		command.Define(spec[api.PlaceCheck, []api.Check]{Name: "place check", Summary: "Run the policy's checks on a Place's merge result, without landing it",
+			Details: "A failed check is an answer, not an error: the exit status is 0, and its state is failed.",
+			Needs:   access.Write, Run: Call.placeCheck, Print: printChecks}),
+		command.Define(spec[api.PlaceConflicts, []api.Conflict]{Name: "place conflicts", Summary: "List the trunk and open Places that a Place would conflict with",
+			Needs: access.Read, Run: Call.placeConflicts,
+			Print: table("PLACE OWNER PATHS", func(c api.Conflict) []string { return []string{c.Place, c.Owner, strings.Join(c.Paths, ", ")} })}),
+	}, inboxOps(), taskOps())
+}
+
+func printNewComment(w *command.Printer, c api.Comment) { w.Line("Added comment %s.", c.ID) }
+
+// reviewer is the caller, about to write to a Place's review. A run writes only to that of its own Place.
+func (c Call) reviewer(ctx context.Context, in api.InPlace) (places.Caller, error) {
+	if c.Actor().Run != "" {
+		if err := c.Authorize(ctx, core.Need{Permission: access.Revise, Repo: in.Repo, Place: in.Place}); err != nil {
+			return places.Caller{}, err
+		}
+	}
+	return c.Caller(ctx)
+}
+
+func (c Call) placeComment(ctx context.Context, in api.PlaceComment) (api.Comment, error) {
+	if in.ReplyTo != "" && (in.Path != "" || in.Line > 0) {
+		return api.Comment{}, fault.New(fault.Usage, "a reply is on the line of its thread").Hint("leave out --path and --line, or --reply-to")
+	}
+	caller, err := c.reviewer(ctx, in.InPlace)
+	if err != nil {
+		return api.Comment{}, err
+	}
+	remark, err := c.Repo.Places.Comment(ctx, caller, in.Place, in.Revision,
+		places.Comment{Text: in.Text, ReplyTo: in.ReplyTo, Position: places.Position{Path: in.Path, Line: in.Line, Old: in.Side == "old"}})
+	return commentOf(remark), err
+}
+
+func (c Call) placeResolve(ctx context.Context, in api.PlaceResolve) (api.Comment, error) {
+	caller, err := c.reviewer(ctx, in.InPlace)
+	if err != nil {
+		return api.Comment{}, err
+	}
+	remark, err := c.Repo.Places.Resolve(ctx, caller, in.Place, in.Comment, !in.Undo)
+	return commentOf(remark), err
+}
+
+func (c Call) placeApprove(ctx context.Context, in api.PlaceApprove) (api.Approval, error) {
+	caller, err := c.reviewer(ctx, in.InPlace)
+	if err != nil {
+		return api.Approval{}, err
+	}
+	p, review, _, err := c.Repo.Places.Review(ctx, caller, in.Place, places.Verdict{Approves: true, Text: in.Text, Head: in.Head})
+	return approvalOf(p, review), err
+}
+
+func (c Call) placeRequestChanges(ctx context.Context, in api.PlaceRequestChanges) (api.Comment, error) {
+	caller, err := c.reviewer(ctx, in.InPlace)
+	if err != nil {
+		return api.Comment{}, err
+	}
+	_, _, said, err := c.Repo.Places.Review(ctx, caller, in.Place, places.Verdict{Text: in.Text, Head: in.Head})
+	return commentOf(places.Remark{Comment: said, Kind: places.KindRequestChanges, Author: caller.Actor}), err
+}
+
+func (c Call) placeDismiss(ctx context.Context, in api.PlaceDismiss) (api.Place, error) {
+	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) {
+		return c.Repo.Places.Dismiss(ctx, caller, in.Place, in.Reviewer)
+	})
+}
+
+func (c Call) placeCheck(ctx context.Context, in api.PlaceCheck) ([]api.Check, error) {
+	if _, err := c.reviewer(ctx, in.InPlace); err != nil {
+		return nil, err
+	}
+	p, err := c.Repo.Places.Check(ctx, in.Place, in.Again, !in.NoWait)
+	if err != nil {
+		return nil, err
+	}
+	d, err := c.Repo.Places.Detail(ctx, p)
+	return each(d.Checks, checkOf), err
+}
+
+func (c Call) placeConflicts(ctx context.Context, in api.PlaceConflicts) ([]api.Conflict, error) {
+	p, err := c.Repo.Places.Find(in.Place)
+	if err != nil {
+		return nil, err
+	}
+	conflicts, err := c.Repo.Places.Conflicts(ctx, p, reach(in.Page))
+	return each(pageOf(conflicts, in.Page), func(c places.Conflict) api.Conflict {
+		return api.Conflict{Place: c.Branch, Trunk: c.Owner == "", Owner: c.Owner, Paths: c.Paths}
+	}), err
+}

@@ -1,0 +1,124 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/risk"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+// inboxTurns are in the inbox's order: held pushes, and then each [places.Turn].
+var inboxTurns = []string{"held", "ready", "waiting", "other"}
+
+func inboxOps() []op {
+	return []op{command.Define(spec[api.Inbox, []api.InboxItem]{Name: "inbox", Summary: "List held pushes and open Places, by whose turn it is",
+		Needs: access.Identify, Run: Call.inbox,
+		Print: table("TURN REPO NAME OWNER SIZE CHECKS RISKS WHY", func(i api.InboxItem) []string {
+			name := i.Name + noteIf(i.Kind == "push", " (push "+i.ID+")")
+			return []string{i.Turn, i.Repo, name, i.Owner, describeSize(i.Size), i.CheckState, strings.Join(i.Risks, ","), i.Why}
+		})})}
+}
+
+// inEachRepo visits the named repository or else all that the caller can read,
+// where one that fails must not hide the others.
+func (c Call) inEachRepo(ctx context.Context, name string, visit func(*core.Repo, accounts.Role) error) error {
+	if name != "" {
+		if err := c.Authorize(ctx, core.Need{Permission: access.Read, Repo: name}); err != nil {
+			return err
+		}
+		role, err := c.Role(ctx, c.Identity, c.Repo.Repo)
+		if err != nil {
+			return err
+		}
+		return visit(c.Repo, role)
+	}
+	all, err := c.Accounts.Repos(ctx)
+	for _, listed := range all {
+		role, err := c.Role(ctx, c.Identity, listed)
+		if err != nil {
+			return err
+		} else if role == "" {
+			continue
+		}
+		repo, err := c.Open(listed)
+		if err == nil {
+			err = visit(repo, role)
+		}
+		if err != nil && ctx.Err() == nil {
+			c.Log.Error("cannot read a repository", "repo", listed.Name, "error", err)
+		}
+	}
+	return cmp.Or(err, context.Cause(ctx))
+}
+
+type inboxEntry struct {
+	api.InboxItem
+	turn    int
+	created time.Time
+}
+
+func (c Call) inbox(ctx context.Context, in api.Inbox) ([]api.InboxItem, error) {
+	page := api.Page{Limit: in.Limit, Offset: in.Offset}
+	var entries []inboxEntry
+	err := c.inEachRepo(ctx, in.Repo, func(repo *core.Repo, role accounts.Role) error {
+		viewer := places.Viewer{Name: c.Account.Name, Approves: role != accounts.Reader && c.Actor().Human(), Maintains: role == accounts.Maintainer}
+		held, heldErr := heldEntries(ctx, repo, viewer, reach(page))
+		rows, err := repo.Places.Inbox(ctx, viewer, reach(page))
+		entries = append(entries, held...)
+		for _, row := range rows {
+			entries = append(entries, inboxEntry{turn: 1 + int(row.Turn), created: row.Created, InboxItem: api.InboxItem{
+				Why: row.Why, Kind: "place", Repo: repo.Name, ID: row.ID, Name: row.Name, Title: row.Title, Owner: row.Owner, Head: hash(row.Head),
+				Updated: row.Updated, Size: placeSize(row.Summary), CheckState: string(row.Checks), Risks: each(row.Risks, risk.Kind.String),
+				Queued: row.Queued != nil, MayDecide: viewer.Maintains,
+			}})
+		}
+		return cmp.Or(heldErr, err)
+	})
+	slices.SortFunc(entries, func(x, y inboxEntry) int {
+		return cmp.Or(cmp.Compare(x.turn, y.turn), y.created.Compare(x.created), cmp.Compare(y.ID, x.ID))
+	})
+	return each(pageOf(entries, page), func(e inboxEntry) api.InboxItem {
+		e.Turn = inboxTurns[e.turn]
+		return e.InboxItem
+	}), err
+}
+
+// heldEntries are a maintainer's turn. Nobody else can decide them, or read what they hold.
+func heldEntries(ctx context.Context, repo *core.Repo, viewer places.Viewer, limit int) (entries []inboxEntry, err error) {
+	if !viewer.Maintains {
+		return nil, nil
+	}
+	records, err := repo.Jailer.Pushes(jailer.Held, limit)
+	for _, held := range records {
+		summary, err := repo.Places.HeldSummary(ctx, held)
+		if kind := fault.KindOf(err); kind == fault.Conflict || kind == fault.NotFound {
+			continue // decided meanwhile
+		} else if err != nil {
+			return entries, err
+		}
+		rules := rulesOf(held.Findings)
+		names := each(held.Updates, func(u refs.Update) string { return strings.TrimPrefix(u.Ref, refs.Heads) })
+		entries = append(entries, inboxEntry{created: held.Time, InboxItem: api.InboxItem{
+			Why: "held by " + strings.Join(rules, ", "), Kind: "push", Repo: repo.Name, ID: held.ID, Title: held.Title, Owner: held.Actor.Name,
+			Name:    strings.Join(names[:min(len(names), 3)], ", ") + noteIf(len(names) > 3, " and more"),
+			Updated: held.Time, Size: placeSize(summary), CheckState: string(places.NoChecks), Risks: rules, MayDecide: true,
+		}})
+	}
+	return entries, err
+}
+
+func rulesOf(findings []jailer.Finding) []string {
+	return slices.Compact(slices.Sorted(slices.Values(each(findings, func(f jailer.Finding) string { return f.Rule }))))
+}

@@ -1,0 +1,180 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/tasks"
+)
+
+func taskOps() []op {
+	printState := func(w *command.Printer, t api.Task) {
+		w.Line("Task %s is %s%s%s.", t.ID, t.State, noteIf(t.Assignee != "" && t.ClosedBy == "", ", and with "+t.Assignee), noteIf(!t.LeaseUntil.IsZero(), " until "+when(t.LeaseUntil)))
+	}
+	return []op{
+		command.Define(spec[api.TaskOpen, api.Task]{Name: "task open", Summary: "Ask for work to be done",
+			Needs: access.Write, Run: Call.taskOpen, Print: printState}),
+		command.Define(spec[api.TaskList, []api.Task]{Name: "task list", Summary: "List tasks",
+			Needs: access.Identify, Run: Call.taskList,
+			Print: table("ID REPO STATE ASSIGNEE UPDATED TITLE", func(t api.Task) []string {
+				return []string{t.ID, t.Repo, t.State, t.Assignee, when(t.Updated), t.Title}
+			})}),
+		command.Define(spec[api.InTask, api.TaskDetail]{Name: "task show", Summary: "Show a task, its comments and its Places",
+			Needs: access.Read, Run: Call.taskShow, Print: printTask}),
+		command.Define(spec[api.TaskClaim, api.Task]{Name: "task claim", Summary: "Take a task for a while, or renew your lease",
+			Details: "Push your work with `git push -o task=ID`, and its promotion closes the task.",
+			Needs:   access.Write, Run: Call.taskClaim, Print: printState}),
+		command.Define(spec[api.TaskAssign, api.Task]{Name: "task assign", Summary: "Give a task to someone, or free it",
+			Needs: access.Write, Run: Call.taskAssign, Print: printState}),
+		command.Define(spec[api.TaskComment, api.Comment]{Name: "task comment", Summary: "Comment on a task",
+			Needs: access.Write, Run: Call.taskComment, Print: printNewComment}),
+		command.Define(spec[api.InTask, api.Task]{Name: "task close", Summary: "Close a task",
+			Needs: access.Write, Run: Call.taskClose, Print: printState}),
+		command.Define(spec[api.InTask, api.Task]{Name: "task reopen", Summary: "Open a closed task again",
+			Needs: access.Write, Run: Call.taskReopen, Print: printState}),
+	}
+}
+
+// changeTask does something to a task as the caller.
+func (c Call) changeTask(ctx context.Context, change func(*tasks.Board, tasks.Caller) (tasks.Task, error)) (api.Task, error) {
+	caller, err := c.Caller(ctx)
+	if err != nil {
+		return api.Task{}, err
+	}
+	t, err := change(c.Repo.Places.Tasks, caller.AtTasks())
+	return taskOf(c.Repo, t), err
+}
+
+// assignee spells a name as its account does, and refuses one who could never do the task.
+func (c Call) assignee(ctx context.Context, name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	account, err := c.Accounts.Actor(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	role, err := c.Role(ctx, core.Identity{Account: account}, c.Repo.Repo)
+	if err == nil && role != accounts.Writer && role != accounts.Maintainer {
+		err = fault.New(fault.Invalid, "%s cannot write to %s", account.Name, c.Repo.Name).
+			Hint("a maintainer can run `repo grant %s %s writer`", c.Repo.Name, account.Name)
+	}
+	return account.Name, err
+}
+
+func (c Call) taskOpen(ctx context.Context, in api.TaskOpen) (api.Task, error) {
+	assignee, err := c.assignee(ctx, in.Assign)
+	if err != nil {
+		return api.Task{}, err
+	}
+	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) {
+		return board.Open(ctx, by, tasks.Draft{Title: in.Title, Body: in.Body, Assign: assignee})
+	})
+}
+
+func (c Call) taskAssign(ctx context.Context, in api.TaskAssign) (api.Task, error) {
+	assignee, err := c.assignee(ctx, in.Assignee)
+	if err != nil {
+		return api.Task{}, err
+	}
+	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) {
+		return board.Assign(ctx, by, in.ID, assignee)
+	})
+}
+
+func (c Call) taskClaim(ctx context.Context, in api.TaskClaim) (api.Task, error) {
+	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) {
+		return board.Claim(ctx, by, in.ID, time.Duration(in.Lease))
+	})
+}
+
+func (c Call) taskClose(ctx context.Context, in api.InTask) (api.Task, error) {
+	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) { return board.Close(ctx, by, in.ID) })
+}
+
+func (c Call) taskReopen(ctx context.Context, in api.InTask) (api.Task, error) {
+	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) { return board.Reopen(ctx, by, in.ID) })
+}
+
+func (c Call) taskComment(ctx context.Context, in api.TaskComment) (api.Comment, error) {
+	caller, err := c.Caller(ctx)
+	if err != nil {
+		return api.Comment{}, err
+	}
+	comment, err := c.Repo.Places.Tasks.Comment(ctx, caller.AtTasks(), in.ID, tasks.Operation{Text: in.Text})
+	return taskCommentOf(comment), err
+}
+
+func (c Call) taskList(ctx context.Context, in api.TaskList) (all []api.Task, err error) {
+	state, limit := tasks.State(in.State), reach(in.Page)
+	switch {
+	case in.Assignee != "" && state != tasks.Open:
+		return nil, fault.New(fault.Usage, "--assignee selects among open tasks only").Hint("leave --state out")
+	case in.Assignee != "":
+		limit = math.MaxInt
+	case state == "all":
+		state = ""
+	}
+	err = c.inEachRepo(ctx, in.Repo, func(repo *core.Repo, _ accounts.Role) error {
+		list, err := repo.Places.Tasks.List(state, limit)
+		for _, t := range list {
+			if task := taskOf(repo, t); in.Assignee == "" || strings.EqualFold(task.Assignee, in.Assignee) {
+				all = append(all, task)
+			}
+		}
+		return err
+	})
+	slices.SortFunc(all, func(x, y api.Task) int { return cmp.Or(y.Created.Compare(x.Created), cmp.Compare(y.ID, x.ID)) })
+	return pageOf(all, in.Page), err
+}
+
+func (c Call) taskShow(_ context.Context, in api.InTask) (api.TaskDetail, error) {
+	book := c.Repo.Places
+	t, err := book.Tasks.Find(in.ID)
+	if err != nil {
+		return api.TaskDetail{}, err
+	}
+	body, comments, threadErr := book.Tasks.Thread(t)
+	linked, err := book.Select(math.MaxInt, func(p *places.Place) bool { return p.Task == t.ID })
+	if closer, err := book.Find(t.Place); t.Place != "" && err == nil {
+		linked = append(linked, closer)
+	}
+	needs := book.Needs()
+	return api.TaskDetail{Task: taskOf(c.Repo, t), Body: body, Comments: each(comments, taskCommentOf),
+		Places: each(linked, func(p places.Place) api.Place { return c.placeOf(needs, p) })}, cmp.Or(threadErr, err)
+}
+
+func taskOf(repo *core.Repo, t tasks.Task) api.Task {
+	now := time.Now()
+	out := api.Task{ID: t.ID, Repo: repo.Name, Title: t.Title, State: string(t.State), Author: t.Author, Assignee: t.Holder(now),
+		Created: t.Created, Updated: t.Updated, ClosedBy: t.ClosedBy, Place: t.Place}
+	if t.State == tasks.Open && t.Claimed(now) {
+		out.LeaseUntil = t.Claim.Until
+	}
+	return out
+}
+
+func taskCommentOf(op tasks.Operation) api.Comment {
+	return api.Comment{ID: op.ID, Author: op.Actor.Name, Agent: !op.Actor.Human(), Run: op.Actor.Run, Time: op.Time, Text: op.Text, Kind: op.Kind}
+}
+
+func printTask(w *command.Printer, t api.TaskDetail) {
+	w.Fields("id", t.ID, "title", t.Title, "state", t.State, "author", t.Author, "assignee", t.Assignee, "until", when(t.LeaseUntil),
+		"closed by", t.ClosedBy, "places", each(t.Places, func(p api.Place) string { return p.Name + " (" + p.State + ")" }))
+	if t.Body != "" {
+		w.Line("")
+		printQuoted(w, t.Body)
+	}
+	printComments(w, t.Comments)
+}

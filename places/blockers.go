@@ -1,0 +1,154 @@
+package places
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const quotedOutputLines = 10
+
+// exam is a promotion, rehearsed. Promoting and `place show` share it, so blockers are exactly the refusals.
+type exam struct {
+	needs        *Needs
+	result, tree object.ID // zero if there is no merge
+	judged       *jailer.Judgement
+	blockers     []error
+	unchecked    bool  // some check has no result for this tree
+	notRun       error // and that is because it could not be run
+}
+
+// block keeps a refusal, and returns any other error.
+func (e *exam) block(err error) error {
+	if fault.KindOf(err) == fault.Internal {
+		return err
+	}
+	e.blockers = append(e.blockers, err)
+	return nil
+}
+
+// refusal is all blockers as one error.
+func (e *exam) refusal(p Place) error {
+	if len(e.blockers) <= 1 {
+		return cmp.Or(e.blockers...)
+	}
+	var all strings.Builder
+	for _, blocker := range e.blockers {
+		all.WriteString("\n- " + strings.ReplaceAll(blocker.Error(), "\n", "\n  "))
+	}
+	return fault.New(fault.Conflict, "%s cannot land:%s", p.Name, all.String())
+}
+
+func (b *Book) examine(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter jailer.Pusher, how Promotion) (*exam, error) {
+	e := &exam{needs: b.needsAt(at)}
+	if fault.KindOf(e.needs.invalid) == fault.Internal && e.needs.invalid != nil {
+		return nil, e.needs.invalid
+	}
+	var err error
+	if e.result, e.judged, err = b.rehearse(ctx, at, objects, p, promoter, how.Squash); err == nil {
+		if how.Release {
+			e.judged.Release()
+		}
+		if e.tree, err = object.TreeOf(objects, e.result); err == nil {
+			err = policyBlocks(p, e.judged)
+		}
+	}
+	if err = e.block(err); err != nil {
+		return nil, err
+	}
+	for _, r := range p.Reviews {
+		if r.Blocks() {
+			e.blockers = append(e.blockers, fault.New(fault.Conflict, "%s has requested changes to %s", r.Author, p.Name).
+				Hint("%s must push a revision, %s approve, or a maintainer run `place dismiss REPO %s %[2]s`", p.Owner, r.Author, p.Name))
+		}
+	}
+	if !how.unattended {
+		err = e.block(b.approvalsBlock(ctx, p, e.needs))
+	}
+	if err == nil && !e.tree.IsZero() {
+		err = b.examineChecks(e, p, at.Trunk())
+	}
+	return e, err
+}
+
+func policyBlocks(p Place, judged *jailer.Judgement) error {
+	switch judged.Verdict {
+	case jailer.Held:
+		return jailer.Refusal("the trunk's policy holds changes in "+p.Name+" that no maintainer has let through", judged.Findings).
+			Hint("if you have reviewed them, promote with --release")
+	case jailer.Discarded:
+		return jailer.Refusal("the trunk's policy refuses "+p.Name, judged.Findings).Hint("%s must revise the Place", p.Owner)
+	}
+	return nil
+}
+
+func (b *Book) approvalsBlock(ctx context.Context, p Place, needs *Needs) error {
+	missing, void := needs.Approvals, ""
+	for _, r := range p.Reviews {
+		if !r.Approves || missing <= 0 {
+			continue
+		}
+		approver, err := b.staff.Present(ctx, refs.Actor{Name: r.Author})
+		writes := false
+		if err == nil {
+			writes, err = approver.MayRevise(ctx, Place{Name: p.Name, Owner: r.Author})
+		}
+		switch {
+		case err != nil && fault.KindOf(err) == fault.Internal:
+			return err
+		case r.Lapsed:
+			void += "; " + r.Author + " approved an earlier change"
+		case !p.Counts(r):
+			void += "; " + r.Author + " owns it"
+		case !writes:
+			void += "; " + r.Author + " is no longer a writer"
+		default:
+			missing--
+		}
+	}
+	if missing <= 0 {
+		return nil
+	}
+	return fault.New(fault.Conflict, "%s needs %s: the policy asks for %d%s", p.Name, counted(missing, "more approval"), needs.Approvals, void).
+		Hint("a human writer other than its author can run `place approve REPO %s`", p.Name)
+}
+
+func (b *Book) examineChecks(e *exam, p Place, trunk string) error {
+	results := p.Checked.Results
+	if p.Checked.Tree != e.tree {
+		results = nil
+	} else if len(e.needs.Failures(&p)) > 0 {
+		h, err := b.history(p)
+		if results = h.results; err != nil {
+			return err
+		}
+	}
+	for _, key := range e.needs.keys {
+		switch r := resultFor(results, key); {
+		case r == nil:
+			e.unchecked = true
+		case r.NotRun:
+			e.unchecked, e.notRun = true, fault.New(fault.Conflict, "the check %s has no result: %s", r.Name, r.Reason()).
+				Hint("once an admin has mended that, `place check` or `place promote` tries again")
+		case !r.Passed():
+			e.blockers = append(e.blockers, fault.New(fault.Conflict, "the check %s failed on the merge of %s into %s: %s%s", r.Name, p.Name, trunk, r.Reason(), lastLines(r.Output)).
+				Hint("%s must merge %s, mend it and push; `place check REPO %s --again` runs it once more", p.Owner, trunk, p.Name))
+		}
+	}
+	return nil
+}
+
+func lastLines(output string) (quoted string) {
+	lines := slices.Collect(strings.Lines(strings.TrimSpace(output)))
+	for _, line := range lines[max(len(lines)-quotedOutputLines, 0):] {
+		quoted += "\n  | " + text.Line(strings.TrimRight(line[:min(len(line), maxQuoteBytes)], "\r\n"))
+	}
+	return quoted
+}

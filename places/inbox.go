@@ -1,0 +1,165 @@
+package places
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// Turn is whose move it is, as one viewer sees it. A lesser Turn is more pressing.
+type Turn int
+
+// The turns of an open Place.
+const (
+	Ready   Turn = iota // the viewer can land it
+	Waiting             // for the viewer to review or revise it
+	Other
+)
+
+// Viewer is whoever looks at an inbox.
+type Viewer struct {
+	Name                string
+	Approves, Maintains bool
+}
+
+// Row is an open Place in an inbox.
+type Row struct {
+	Place
+	Summary
+	Turn   Turn
+	Why    string
+	Checks CheckState
+}
+
+// Inbox returns the first limit open Places, by turn and then newest first. It tells most of them from
+// their records alone, and reads no more changes than it must to fill the page.
+func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, error) {
+	at, open, err := b.index.Opened()
+	if err != nil {
+		return nil, err
+	}
+	needs, trunk := b.Needs(), at.TrunkTip()
+	var turns [Other + 1][]*Place
+	for _, p := range open {
+		if len(turns[Ready]) == limit {
+			break
+		}
+		wait := needs.waitOf(p)
+		// Only the Places that a conflict would put in another turn are merged.
+		if turn := viewer.turn(p, wait); turn != viewer.turn(p, min(wait, onConflict)) && (turn == Ready || len(turns[Waiting]) < limit) {
+			s, err := b.standing(ctx, trunk, p.Head)
+			if err != nil {
+				return nil, err
+			}
+			wait = s.waitOf(p, wait)
+		}
+		if turn := viewer.turn(p, wait); len(turns[turn]) < limit {
+			turns[turn] = append(turns[turn], p)
+		}
+	}
+	var rows []Row
+	for turn, places := range turns {
+		for _, p := range places[:min(len(places), limit-len(rows))] {
+			s, err := b.standing(ctx, trunk, p.Head)
+			if err != nil {
+				return nil, err
+			}
+			row := Row{Place: *p, Turn: Turn(turn), Why: needs.describe(p, s.waitOf(p, needs.waitOf(p))), Checks: b.CheckState(p, needs)}
+			if row.Summary, err = b.summary(ctx, span{s.base, p.Head}, needs); err != nil {
+				return nil, err
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
+
+// wait is the first thing that a Place waits for.
+type wait int
+
+const (
+	onQueue wait = iota
+	onWork
+	onChanges
+	onConflict
+	onFailedCheck
+	onPolicy
+	onApprovals
+	onChecks
+	onPromotion
+)
+
+func (n *Needs) waitOf(p *Place) wait {
+	switch checks := n.state(p); {
+	case p.Queued != nil:
+		return onQueue
+	case p.Head == p.Base:
+		return onWork
+	case slices.ContainsFunc(p.Reviews, Review.Blocks):
+		return onChanges
+	case checks == Failed:
+		return onFailedCheck
+	case n.invalid != nil:
+		return onPolicy
+	case n.missingApprovals(p) > 0:
+		return onApprovals
+	case checks == Pending:
+		return onChecks
+	}
+	return onPromotion
+}
+
+func (s standing) waitOf(p *Place, otherwise wait) wait {
+	switch {
+	case s.base == p.Head:
+		return min(otherwise, onWork)
+	case len(s.conflicts) > 0:
+		return min(otherwise, onConflict)
+	}
+	return otherwise
+}
+
+func (v Viewer) turn(p *Place, w wait) Turn {
+	mine := p.Owner == v.Name
+	switch {
+	case w == onPromotion && v.Maintains:
+		return Ready
+	case mine && w >= onWork && w <= onFailedCheck:
+		return Waiting
+	case w < onApprovals || !v.Approves || (mine && p.ByHand):
+		return Other
+	}
+	// A reviewer is waited for while approvals are missing, and once what they reviewed has changed.
+	at := slices.IndexFunc(p.Reviews, func(r Review) bool { return r.Human && r.Author == v.Name })
+	if (at < 0 && w == onApprovals) || (at >= 0 && p.Reviews[at].Lapsed) {
+		return Waiting
+	}
+	return Other
+}
+
+func (n *Needs) missingApprovals(p *Place) int {
+	missing := n.Approvals
+	for _, r := range p.Reviews {
+		if p.Counts(r) {
+			missing--
+		}
+	}
+	return missing
+}
+
+func (n *Needs) describe(p *Place, w wait) string {
+	if w == onApprovals {
+		return "needs " + counted(n.missingApprovals(p), "more approval")
+	}
+	return [...]string{
+		onQueue: "queued to land", onWork: "has no change yet", onChanges: "changes requested", onConflict: "conflicts with the trunk",
+		onFailedCheck: "checks failed", onPolicy: "the trunk's policy is invalid", onChecks: "waits for checks", onPromotion: "ready to land",
+	}[w]
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -1,0 +1,177 @@
+package chain
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"go.etcd.io/bbolt"
+)
+
+const storeVersion = 1
+
+var (
+	errOutdated = errors.New("the index file does not match the ledger")
+
+	bucket  = []byte("keys")
+	markKey = []byte("mark")
+)
+
+// mark is the ledger entry that a store is complete up to.
+type mark struct {
+	Version int       `json:"version"`
+	Seq     int       `json:"seq"`
+	Entry   object.ID `json:"entry"`
+}
+
+func markOf(at *refs.Snapshot) mark { return mark{storeVersion, at.Seq(), at.Get(refs.LedgerRef)} }
+
+// store keeps each key on several shelves, in order of age. Its file is open only during a call,
+// so an idle repository holds none. A store with the zero mark has no file yet.
+type store struct {
+	path string
+	mark
+}
+
+func nameShelf(name string) string   { return "name " + name + "\x00" }
+func stateShelf(state string) string { return "state " + state + "\x00" }
+
+func (k Key) shelves() []string {
+	switch {
+	case k.State == "":
+		return nil
+	case k.Name == "":
+		return []string{stateShelf(""), stateShelf(k.State)}
+	}
+	return []string{stateShelf(""), stateShelf(k.State), nameShelf(k.Name)}
+}
+
+func (k Key) on(shelf string) []byte {
+	return append(binary.BigEndian.AppendUint64([]byte(shelf), uint64(k.Created.UnixNano())), k.ID...)
+}
+
+func (s *store) use(write bool, work func(keys *bbolt.Bucket, found mark) error) (err error) {
+	// bbolt trusts its pages, so a damaged file shows as a panic or a fault in its memory map.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if damage := recover(); damage != nil {
+			err = fmt.Errorf("%w: %v", errOutdated, damage)
+		}
+	}()
+	db, err := bbolt.Open(s.path, 0o600, &bbolt.Options{ReadOnly: !write, Timeout: time.Second})
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	tx, err := db.Begin(write)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	var found mark
+	keys := tx.Bucket(bucket)
+	switch {
+	case keys != nil:
+		err = json.Unmarshal(keys.Get(markKey), &found)
+	case write:
+		keys, err = tx.CreateBucket(bucket)
+	default:
+		err = errOutdated
+	}
+	if err == nil {
+		err = work(keys, found)
+	}
+	if err != nil || !write {
+		return err
+	}
+	return tx.Commit()
+}
+
+// load adopts the file's mark, and lists the chains that were open then, newest first.
+func (s *store) load() (open []Key, err error) {
+	err = s.use(false, func(keys *bbolt.Bucket, found mark) error {
+		if s.mark = found; found.Version != storeVersion {
+			return errOutdated
+		}
+		open = scan(keys, stateShelf(Open), math.MaxInt, nil)
+		return nil
+	})
+	return open, err
+}
+
+// newest lists up to limit keys of a shelf, with only their IDs and ages.
+func (s *store) newest(shelf string, limit int, except map[string]Key) (list []Key, err error) {
+	if s.Seq == 0 {
+		return nil, nil
+	}
+	err = s.use(false, func(keys *bbolt.Bucket, found mark) error {
+		if found != s.mark {
+			return errOutdated
+		}
+		list = scan(keys, shelf, limit, except)
+		return nil
+	})
+	return list, err
+}
+
+func scan(keys *bbolt.Bucket, shelf string, limit int, except map[string]Key) (list []Key) {
+	cursor := keys.Cursor()
+	step := cursor.Prev
+	if after, _ := cursor.Seek([]byte(shelf[:len(shelf)-1] + "\x01")); after == nil {
+		step = cursor.Last
+	}
+	for at, _ := step(); len(list) < limit; at, _ = cursor.Prev() {
+		rest, onShelf := bytes.CutPrefix(at, []byte(shelf))
+		if !onShelf || len(rest) < 8 {
+			break
+		}
+		if _, outdated := except[string(rest[8:])]; !outdated {
+			list = append(list, Key{ID: string(rest[8:]), Created: time.Unix(0, int64(binary.BigEndian.Uint64(rest)))})
+		}
+	}
+	return list
+}
+
+func (s *store) save(upTo mark, changed map[string]Key) error {
+	err := s.use(true, func(keys *bbolt.Bucket, found mark) (err error) {
+		if found != s.mark {
+			return errOutdated
+		}
+		puts := map[string][]byte{}
+		for id, key := range changed {
+			var old Key
+			if stored := keys.Get([]byte("id " + id)); stored != nil {
+				err = cmp.Or(err, json.Unmarshal(stored, &old), keys.Delete([]byte("id "+id)))
+			}
+			for _, shelf := range old.shelves() {
+				err = cmp.Or(err, keys.Delete(old.on(shelf)))
+			}
+			for _, shelf := range key.shelves() {
+				puts[string(key.on(shelf))] = []byte{}
+			}
+			if key.State != "" {
+				puts["id "+id], _ = json.Marshal(key)
+			}
+		}
+		puts[string(markKey)], _ = json.Marshal(upTo)
+		// bbolt splits pages only when it commits, so many puts in any other order take quadratic time.
+		for _, at := range slices.Sorted(maps.Keys(puts)) {
+			err = cmp.Or(err, keys.Put([]byte(at), puts[at]))
+		}
+		return err
+	})
+	if err == nil {
+		s.mark = upTo
+	}
+	return err
+}

@@ -1,0 +1,153 @@
+package places
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"slices"
+
+	"github.com/bailey-forge/bailey/refs/diff"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// span is two commits, and so a change.
+type span struct{ from, to object.ID }
+
+func (s span) trees(src object.Source) (from, to object.ID, err error) {
+	from, err = object.TreeOf(src, s.from)
+	to, toErr := object.TreeOf(src, s.to)
+	return from, to, cmp.Or(err, toErr)
+}
+
+func (s span) changes(ctx context.Context, src object.Source) ([]object.Change, error) {
+	from, to, err := s.trees(src)
+	if err != nil {
+		return nil, err
+	}
+	return (&object.Differ{Source: src}).Changes(ctx, to, from)
+}
+
+// files is changes, with renames found.
+func (s span) files(ctx context.Context, src object.Source) ([]diff.File, error) {
+	from, to, err := s.trees(src)
+	if err != nil {
+		return nil, err
+	}
+	return diff.Files(ctx, src, from, to)
+}
+
+// footprint is what a change does at each path. It lets the radar skip git for changes that cannot meet.
+type footprint map[string]touch
+
+type touch uint8
+
+const (
+	edits touch = 1 << iota // the file at this path
+	adds
+	editsBelow // a file in this folder
+	addsBelow
+	deletesBelow
+)
+
+func (b *Book) footprint(ctx context.Context, s span) (footprint, error) {
+	return b.footprints.get(s, func() (footprint, error) {
+		changes, err := s.changes(ctx, b.repo)
+		f := footprint{}
+		for _, c := range changes {
+			here, below := edits, editsBelow
+			if !c.From[0].Exists() {
+				here, below = here|adds, below|addsBelow
+			} else if !c.To.Exists() {
+				below |= deletesBelow
+			}
+			f[c.Path] |= here
+			for dir := path.Dir(c.Path); dir != "." && f[dir]&below != below; dir = path.Dir(dir) {
+				f[dir] |= below
+			}
+		}
+		return f, err
+	})
+}
+
+// meets reports whether both touch one path, or one adds a file to a folder that the other may have renamed.
+func (f footprint) meets(other footprint) bool {
+	if len(other) < len(f) {
+		f, other = other, f
+	}
+	for at, ours := range f {
+		theirs := other[at]
+		if theirs != 0 && ((ours|theirs)&edits != 0 || ours&addsBelow != 0 && theirs&deletesBelow != 0 || ours&deletesBelow != 0 && theirs&addsBelow != 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// clash lists the paths at which two changes conflict.
+func (b *Book) clash(ctx context.Context, ours, theirs span) ([]string, error) {
+	mine, err := b.footprint(ctx, ours)
+	other, otherErr := b.footprint(ctx, theirs)
+	if err = cmp.Or(err, otherErr); err != nil || !mine.meets(other) {
+		return nil, err
+	}
+	paths, err := b.clashes.get(span{ours.to, theirs.to}, func() ([]string, error) {
+		objects := b.repo.NewQuarantine()
+		defer objects.Close()
+		_, paths, err := objects.Merge(ctx, theirs.to, ours.to)
+		return paths, err
+	})
+	if ours.from == theirs.from {
+		return paths, err
+	}
+	// A file that only one of them edits conflicts with the trunk between their bases, not with the other.
+	return slices.DeleteFunc(slices.Clone(paths), func(at string) bool {
+		return (mine[at] == 0 && other[at] == edits) || (other[at] == 0 && mine[at] == edits)
+	}), err
+}
+
+// standing is how a head stands to the trunk.
+type standing struct {
+	base      object.ID
+	conflicts []string
+}
+
+func (b *Book) standing(ctx context.Context, trunk, head object.ID) (standing, error) {
+	return b.standings.get(span{trunk, head}, func() (s standing, err error) {
+		if s.base, err = b.repo.History().MergeBase(head, trunk); err == nil && s.base != trunk && s.base != head {
+			s.conflicts, err = b.clash(ctx, span{s.base, head}, span{s.base, trunk})
+		}
+		return s, err
+	})
+}
+
+// Conflict is a branch, and the paths at which a Place would conflict with it.
+type Conflict struct {
+	Branch string
+	Owner  string // empty for the trunk
+	Paths  []string
+}
+
+// Conflicts lists up to limit conflicts of an open Place: with the trunk, then with other open Places, newest first.
+func (b *Book) Conflicts(ctx context.Context, p Place, limit int) (found []Conflict, err error) {
+	at, open, err := b.index.Opened()
+	if err = cmp.Or(err, mustBeOpen(p)); err != nil {
+		return nil, err
+	}
+	ours, err := b.standing(ctx, at.TrunkTip(), p.Head)
+	if len(ours.conflicts) > 0 {
+		found = append(found, Conflict{Branch: at.Trunk(), Paths: ours.conflicts})
+	}
+	for _, other := range open {
+		if err != nil || len(found) >= limit {
+			break
+		}
+		if other.ID == p.ID {
+			continue
+		}
+		var paths []string
+		if paths, err = b.clash(ctx, span{ours.base, p.Head}, span{other.Base, other.Head}); len(paths) > 0 {
+			found = append(found, Conflict{other.Name, other.Owner, paths})
+		}
+	}
+	return found, err
+}

@@ -1,0 +1,136 @@
+package places
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/places/internal/chain"
+	"github.com/bailey-forge/bailey/places/tasks"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// restAfterFailure keeps a worker from spinning while the disk is full.
+const restAfterFailure = 2 * time.Second
+
+// Staff is what a Book needs to work with nobody calling.
+type Staff struct {
+	Checker Checker
+	// Present is the Book's Directory, but refuses an actor who could no longer sign in.
+	Present Directory
+	// Marker is a file that exists while promotions may be queued, so that a starting forge
+	// opens only the repositories that have some.
+	Marker   string
+	Announce func() // a change that no ledger entry records
+	Log      *slog.Logger
+}
+
+// Start sets two workers going, before the Book is shared. One lands what is queued or may land unattended.
+// The other checks each new head, so a slow check of one Place holds up no promotion of another.
+func (b *Book) Start(staff Staff) (stop func()) {
+	b.staff, b.queue.marked = staff, true
+	ctx, cancel := context.WithCancel(context.Background())
+	var workers sync.WaitGroup
+	workers.Go(func() { b.work(ctx, nil, b.promoteNext) })
+	workers.Go(func() { b.work(ctx, b.checks.wake, b.checkNext) })
+	workers.Go(func() { b.followTasks(ctx) })
+	return sync.OnceFunc(func() {
+		cancel()
+		workers.Wait()
+		b.index.Close()
+		b.Tasks.Stop()
+	})
+}
+
+func (b *Book) work(ctx context.Context, wake <-chan struct{}, next func(context.Context, *attempts) (bool, error)) {
+	for tried := new(attempts); ctx.Err() == nil; {
+		changed, rested := b.repo.Snapshot().Superseded(), (<-chan time.Time)(nil)
+		worked, err := next(ctx, tried)
+		if err != nil && ctx.Err() == nil {
+			b.staff.Log.Error("cannot check or promote", "error", err)
+			changed, rested = nil, time.After(restAfterFailure)
+		} else if worked {
+			continue
+		}
+		select {
+		case <-changed:
+		case <-rested:
+		case <-wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// followTasks reads the tasks' index now and then, so that nobody finds it far behind the ledger.
+func (b *Book) followTasks(ctx context.Context) {
+	for at := b.repo.Snapshot(); ; {
+		select {
+		case <-at.Superseded():
+		case <-ctx.Done():
+			return
+		}
+		before := at.Seq()
+		if at = b.repo.Snapshot(); at.Seq()/chain.SaveEvery > before/chain.SaveEvery {
+			_, _ = b.Tasks.List(tasks.Open, 0) // whoever needs a task gets the error
+		}
+	}
+}
+
+// attempts lets a worker try each Place once, until the Place or the policy changes.
+type attempts struct {
+	rules *policy.Policy
+	tips  map[object.ID]bool
+}
+
+// next takes the oldest Place that is due and has not been tried as it stands.
+func (a *attempts) next(open []*Place, needs *Needs, due func(*Place) bool) *Place {
+	if a.tips == nil || a.rules != needs.rules {
+		a.rules, a.tips = needs.rules, map[object.ID]bool{}
+	}
+	if len(a.tips) > 2*len(open) {
+		standing := map[object.ID]bool{}
+		for _, p := range open {
+			standing[p.tip] = a.tips[p.tip]
+		}
+		a.tips = standing
+	}
+	for _, p := range slices.Backward(open) {
+		if due(p) && !a.tips[p.tip] {
+			a.tips[p.tip] = true
+			return p
+		}
+	}
+	return nil
+}
+
+// await returns a Place once it is as wanted.
+func (b *Book) await(ctx context.Context, id string, wanted func(Place) bool) (Place, error) {
+	for {
+		at, p, err := b.find(id)
+		if err != nil || wanted(p) {
+			return p, err
+		}
+		select {
+		case <-at.Superseded():
+		case <-ctx.Done():
+			return p, context.Cause(ctx)
+		}
+	}
+}
+
+// while returns a context that ends once something no longer holds of a Place.
+func (b *Book) while(ctx context.Context, id string, holds func(Place) bool) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		_, _ = b.await(ctx, id, func(p Place) bool { return !holds(p) })
+		cancel(errSuperseded)
+	})
+	return ctx, func() {
+		cancel(nil)
+		watcher.Wait()
+	}
+}

@@ -1,0 +1,236 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places/internal/chain"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const maxLease = 7 * 24 * time.Hour
+
+// Caller is a writer of the repository.
+type Caller struct {
+	refs.Actor
+	Signer     refs.Signer
+	Maintainer bool
+}
+
+// Board is the tasks of one repository. It is safe for concurrent use.
+type Board struct {
+	repo  *refs.Repo
+	jail  *jailer.Jailer
+	index *chain.Index[Task]
+}
+
+// NewBoard reads nothing until it is first used.
+func NewBoard(repo *refs.Repo, jail *jailer.Jailer) *Board {
+	return &Board{repo, jail, chain.NewIndex(repo, "tasks", func(tip object.ID) (Task, chain.Key, error) {
+		op, err := readOperation(repo, tip)
+		return op.Task, chain.Key{ID: op.Task.ID, State: string(op.Task.State), Created: op.Task.Created}, err
+	})}
+}
+
+// Stop saves the index for the next start.
+func (b *Board) Stop() { b.index.Close() }
+
+// Find returns the task with an ID.
+func (b *Board) Find(id string) (Task, error) {
+	_, t, err := b.index.Find(strings.ToLower(strings.TrimSpace(id)))
+	if t == nil || err != nil {
+		return Task{}, cmp.Or[error](err, fault.New(fault.NotFound, "the repository has no task with that ID").Hint("`task list REPO --state all` shows the IDs"))
+	}
+	return *t, nil
+}
+
+// List returns up to limit tasks, newest first. An empty state means any.
+func (b *Board) List(state State, limit int) ([]Task, error) {
+	shared, err := b.index.List(string(state), limit)
+	list := make([]Task, len(shared))
+	for i, t := range shared {
+		list[i] = *t
+	}
+	return list, err
+}
+
+// Thread returns a task's body, and its comments, oldest first.
+func (b *Board) Thread(t Task) (body string, comments []Operation, err error) {
+	ops, err := OperationsOf(b.repo, refs.Update{Ref: refPrefix + t.ID, New: t.tip})
+	if len(ops) == 0 {
+		return "", nil, err
+	}
+	body, comments = ops[0].Text, slices.DeleteFunc(ops, func(op Operation) bool { return op.Kind != KindComment })
+	slices.SortFunc(comments, func(x, y Operation) int { return cmp.Or(x.Time.Compare(y.Time), cmp.Compare(x.ID, y.ID)) })
+	return body, comments, nil
+}
+
+// Draft describes a new task.
+type Draft struct{ Title, Body, Assign string }
+
+// Open adds a task.
+func (b *Board) Open(ctx context.Context, by Caller, draft Draft) (Task, error) {
+	title, titleErr := chain.Text("title", draft.Title)
+	body, err := chain.Text("body", draft.Body)
+	if err = cmp.Or(titleErr, err); err != nil {
+		return Task{}, err
+	}
+	t := Task{ID: refs.NewID(), Title: chain.Title(title), State: Open, Author: by.Name, Assigned: draft.Assign, Created: time.Now().UTC()}
+	if t.Title == "" {
+		return Task{}, fault.New(fault.Invalid, "the title is blank").Hint("say in one line what is wanted")
+	}
+	if whole := strings.Join(strings.Fields(title), " "); len(whole) > len(t.Title) {
+		body = strings.TrimSpace(title + "\n\n" + body) // what did not fit is kept
+	}
+	err = b.commit(ctx, by, &t, Operation{Kind: KindOpen, Text: body})
+	return t, err
+}
+
+// Comment adds the Text of a comment, under its ID and Time if it has them.
+func (b *Board) Comment(ctx context.Context, by Caller, id string, comment Operation) (Operation, error) {
+	if comment.Kind, comment.Actor = KindComment, by.Actor; comment.ID == "" {
+		comment.ID, comment.Time = refs.NewID(), time.Now().UTC()
+	}
+	_, err := b.change(ctx, by, id, &comment, func(t *Task) (err error) {
+		comment.Text, err = chain.Comment(comment.Text, t.Comments)
+		t.Comments++
+		return err
+	})
+	return comment, err
+}
+
+// Claim takes a task for a while, or renews the caller's lease.
+func (b *Board) Claim(ctx context.Context, by Caller, id string, lease time.Duration) (Task, error) {
+	if lease > maxLease {
+		return Task{}, fault.New(fault.Limit, "the lease is longer than the limit of %d days", maxLease/(24*time.Hour)).Hint("take a shorter one, and claim again before it ends")
+	}
+	return b.change(ctx, by, id, &Operation{Kind: KindClaim}, func(t *Task) error {
+		now := time.Now().UTC()
+		holder := t.Holder(now)
+		anotherRun := t.Claimed(now) && t.Claim.Run != "" && by.Run != "" && t.Claim.Run != by.Run
+		if t.State == Open && (anotherRun || holder != "" && holder != by.Name) {
+			return t.taken(now).Hint("`task list REPO` shows which tasks have no assignee")
+		}
+		t.Claim = Claim{by.Name, by.Run, now.Add(lease)}
+		return t.mustBeOpen()
+	})
+}
+
+// Assign gives a task to someone or, with an empty name, frees it.
+func (b *Board) Assign(ctx context.Context, by Caller, id, assignee string) (Task, error) {
+	return b.change(ctx, by, id, &Operation{Kind: KindAssign}, func(t *Task) error {
+		err := t.mayDecide(by)
+		if t.Assigned = assignee; t.Claim.By != assignee {
+			t.Claim = Claim{}
+		}
+		return err
+	})
+}
+
+// Close ends a task.
+func (b *Board) Close(ctx context.Context, by Caller, id string) (Task, error) {
+	return b.change(ctx, by, id, &Operation{Kind: KindClose}, func(t *Task) error {
+		err := t.mayDecide(by)
+		t.close(by, "")
+		return err
+	})
+}
+
+// Reopen undoes a close.
+func (b *Board) Reopen(ctx context.Context, by Caller, id string) (Task, error) {
+	return b.change(ctx, by, id, &Operation{Kind: KindReopen}, func(t *Task) error {
+		if t.State == Open {
+			return fault.New(fault.Conflict, "task %s is already open", t.ID).Hint("`task claim REPO %s` takes it", t.ID)
+		}
+		t.State, t.Claim, t.ClosedBy, t.Place = Open, Claim{}, "", ""
+		return nil
+	})
+}
+
+// Link finds a task for a Place to close, if the caller could close it themselves.
+func (b *Board) Link(by Caller, id string) (Task, error) {
+	t, err := b.Find(id)
+	if err != nil {
+		return t, err
+	}
+	return t, t.mayDecide(by)
+}
+
+// Closing returns the updates that close a task within a Place's promotion: none if it is not open.
+func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by Caller, id, place string) ([]refs.Update, error) {
+	tip := at.Get(refPrefix + id)
+	if tip.IsZero() {
+		return nil, nil
+	}
+	op, err := readOperation(b.repo, tip)
+	if err != nil || op.Task.State != Open {
+		return nil, err
+	}
+	op.Task.close(by, place)
+	update, err := op.Task.record(at, objects, by, Operation{Kind: KindClose})
+	return []refs.Update{update}, err
+}
+
+func (b *Board) change(ctx context.Context, by Caller, id string, op *Operation, edit func(*Task) error) (Task, error) {
+	return chain.Retry(func() (Task, error) {
+		t, err := b.Find(id)
+		if err == nil {
+			err = edit(&t)
+		}
+		if err == nil {
+			err = b.commit(ctx, by, &t, *op)
+		}
+		return t, err
+	})
+}
+
+func (b *Board) commit(ctx context.Context, by Caller, t *Task, op Operation) error {
+	objects := b.repo.NewQuarantine()
+	defer objects.Close()
+	update, err := t.record(b.repo.Snapshot(), objects, by, op)
+	if err != nil {
+		return err
+	}
+	texts := []jailer.Text{{What: "comment", Value: op.Text}}
+	if op.Kind == KindOpen {
+		texts = []jailer.Text{{What: "title", Value: t.Title}, {What: "body", Value: op.Text}}
+	}
+	_, err = b.jail.Admit(ctx, refs.Transaction{Kind: "task-" + op.Kind, Actor: by.Actor, Updates: []refs.Update{update}, Objects: objects}, texts...)
+	return err
+}
+
+func (t *Task) close(by Caller, place string) {
+	if !t.Claimed(time.Now()) {
+		t.Claim = Claim{}
+	}
+	t.State, t.ClosedBy, t.Place = Closed, by.Name, place
+}
+
+func (t *Task) mustBeOpen() error {
+	if t.State == Open {
+		return nil
+	}
+	return fault.New(fault.Conflict, "task %s has been closed by %s", t.ID, t.ClosedBy).Hint("`task reopen REPO %s` opens it again", t.ID)
+}
+
+// mayDecide keeps one writer from taking a task out of another's hands.
+func (t *Task) mayDecide(by Caller) error {
+	now := time.Now()
+	if holder := t.Holder(now); t.State == Open && holder != "" && holder != by.Name && t.Author != by.Name && !by.Maintainer {
+		return t.taken(now).Hint("ask them, the task's author or a maintainer")
+	}
+	return t.mustBeOpen()
+}
+
+func (t *Task) taken(now time.Time) *fault.Error {
+	if t.Claimed(now) {
+		return fault.New(fault.Conflict, "task %s is claimed by %s until %s", t.ID, t.Claim.By, t.Claim.Until.Format(time.RFC3339))
+	}
+	return fault.New(fault.Conflict, "task %s is assigned to %s", t.ID, t.Assigned)
+}

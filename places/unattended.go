@@ -1,0 +1,85 @@
+package places
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places/risk"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+var errAttended = fault.New(fault.Conflict, "auto_paths does not cover this change").Hint("a maintainer must promote it")
+
+// promoteUnattended tries the oldest Place that auto_paths may cover.
+func (b *Book) promoteUnattended(ctx context.Context, tried *attempts) (worked bool, err error) {
+	needs := b.Needs()
+	if needs.invalid != nil || !needs.rules.HasAutoPaths() {
+		return false, nil
+	}
+	_, open, err := b.index.Opened()
+	p := tried.next(open, needs, func(p *Place) bool {
+		checks := needs.state(p)
+		return p.mayGoUnattended() && (checks == Passed || checks == NoChecks)
+	})
+	if p == nil || err != nil {
+		return false, err
+	}
+	// Most Places are told apart here, with no merge and no judgement.
+	if covered, err := needs.covers(ctx, b.repo, span{p.Base, p.Head}); !covered {
+		return true, err
+	}
+	err = b.checkAndLand(ctx, p.ID, nil, func(Place) (Caller, Promotion, error) { return b.forge(), Promotion{unattended: true}, nil })
+	if fault.KindOf(err) != fault.Internal {
+		return true, nil // `place show` says what blocks it
+	}
+	return true, err
+}
+
+// mayGoUnattended is false for a Place that a human has had doubts about, even if they have been answered.
+func (p *Place) mayGoUnattended() bool {
+	return p.Head != p.Base && !p.onlyImported() && !slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves })
+}
+
+// onlyImported reports whether the Place is just a branch that came with an import, which nobody has proposed.
+func (p *Place) onlyImported() bool {
+	return p.Revision == 1 && len(p.Waivers) > 0 && p.Waivers[0].Imported
+}
+
+// allowsUnattended looks at what the trunk would get, and at each commit, since those land too.
+func (n *Needs) allowsUnattended(ctx context.Context, objects *refs.Quarantine, p Place, landed span) error {
+	covered, err := n.covers(ctx, objects, landed)
+	if !covered || !p.mayGoUnattended() {
+		return cmp.Or[error](err, errAttended)
+	}
+	commits, err := objects.History().Range(p.Head, landed.from)
+	differ := object.Differ{Source: objects}
+	for _, id := range commits {
+		commit, err := object.ReadCommit(objects, id)
+		parents := make([]object.ID, len(commit.Parents))
+		for i := 0; i < len(parents) && err == nil; i++ {
+			parents[i], err = object.TreeOf(objects, commit.Parents[i])
+		}
+		if err != nil {
+			return err
+		}
+		if changes, err := differ.Changes(ctx, commit.Tree, parents...); err != nil || slices.ContainsFunc(changes, n.needsHuman) {
+			return cmp.Or[error](err, errAttended)
+		}
+	}
+	return err
+}
+
+func (n *Needs) covers(ctx context.Context, src object.Source, s span) (bool, error) {
+	changes, err := s.changes(ctx, src)
+	return err == nil && len(changes) > 0 && !slices.ContainsFunc(changes, n.needsHuman), err
+}
+
+// needsHuman also holds for a link or a submodule, which can make a covered path stand for anything.
+func (n *Needs) needsHuman(c object.Change) bool {
+	return n.invalid != nil || !n.rules.AutoPromotes(c.Path) || jailer.Sensitive(c.Path) || (c.To.Exists() && !c.To.IsFile()) ||
+		risk.Of(risk.File{Path: c.Path}, nil) >= risk.Instructions
+}

@@ -1,43 +1,118 @@
 package forge
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"fmt"
+	"io"
 	"log/slog"
+	"runtime/debug"
 	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/fair"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 )
 
-// attend is what every transport does around one piece of work. name goes into the log, so it holds no argument.
-func (f *Forge) attend(ctx context.Context, credential core.Credential, name string, work func(context.Context, ops.Call) error) error {
+// Limits for each actor, each run, and each address of anonymous visitors.
+const (
+	maxOpenCalls    = 2048
+	maxWorkingCalls = 32
+	commandLease    = 500 * time.Millisecond
+	gitLease        = 30 * time.Second
+)
+
+// lanes keep an actor's clones from standing before their commands.
+type lanes struct{ commands, git, mcp fair.Turns }
+
+func newLanes() *lanes {
+	return &lanes{
+		commands: fair.Turns{Working: maxWorkingCalls, Open: maxOpenCalls, Lease: commandLease},
+		git:      fair.Turns{Working: maxWorkingCalls, Open: maxOpenCalls, Lease: gitLease},
+		mcp:      fair.Turns{Working: maxOpenCalls, Open: maxOpenCalls}, // its calls take turns, each as a command
+	}
+}
+
+func (l *lanes) of(name string) *fair.Turns {
+	switch name {
+	case uploadPack, receivePack:
+		return &l.git
+	case mcpCommand:
+		return &l.mcp
+	}
+	return &l.commands
+}
+
+// unauthenticated is a refusal of the credential itself, as opposed to what it was shown for.
+type unauthenticated struct{ error }
+
+func (u unauthenticated) Unwrap() error { return u.error }
+
+// attend is what every transport does around one piece of work.
+// name goes into the log and the metrics, so it is one of a fixed few.
+func (f *Forge) attend(ctx context.Context, credential core.Credential, name string, work func(context.Context, ops.Call) error) (err error) {
 	started := time.Now()
+	defer f.metrics.track(name)(&err)
 	ctx, call, err := f.core.Begin(ctx, credential)
 	if err != nil {
 		f.config.Log.Info("refused", "op", name, "error", causeOf(err))
+		if fault.KindOf(err) == fault.Denied {
+			return unauthenticated{err}
+		}
 		return err
 	}
 	defer call.End()
-	ctx = accounts.By(ctx, call.Account.Name, call.Identity.Key)
-	if err = work(ctx, ops.Call{Call: call}); fault.KindOf(err) == fault.Internal && err != nil {
-		err = cmp.Or(context.Cause(ctx), err) // a call that was ended says why
+	ctx, cancel := call.UntilExpiry(accounts.By(ctx, call.Account.Name, call.Identity.Key))
+	defer cancel()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		} else if err != nil && fault.KindOf(err) == fault.Internal {
+			err = cmp.Or(context.Cause(ctx), err) // a call that was ended says why
+		}
+		logCall(ctx, call, name, started, err)
+	}()
+	queue := queueOf(call)
+	if visit, ok := ctx.Value(visitKey{}).(visit); ok {
+		defer visit.conn.serve(ctx, queue != "")()
+		queue = cmp.Or(queue, visit.conn.origin)
 	}
-	logCall(ctx, call, name, started, err)
-	return err
+	done, err := f.lanes.of(name).Take(ctx, queue)
+	if err != nil {
+		return err
+	}
+	defer done()
+	return work(ctx, ops.Call{Call: call})
 }
 
-// operate runs one operation, and returns its output.
-func (f *Forge) operate(ctx context.Context, credential core.Credential, name string, in any) (out any, err error) {
-	err = f.attend(ctx, credential, name, func(ctx context.Context, call ops.Call) (err error) {
-		out, err = f.table.Call(ctx, call, name, in)
-		return err
+// queueOf gives a run a queue of its own, so that it cannot hold up the human who would cancel it.
+func queueOf(call *core.Call) string {
+	return strings.TrimSpace(call.Account.Name + " " + call.Actor().Run)
+}
+
+// callJSON runs one operation, with JSON in and out.
+func (f *Forge) callJSON(ctx context.Context, credential core.Credential, name string, input io.Reader) (in, out any, encoded []byte, err error) {
+	op, ok := f.table.Lookup(name)
+	if !ok {
+		return nil, nil, nil, noOperation(name)
+	}
+	var buffer bytes.Buffer
+	err = f.attend(ctx, credential, op.Name, func(ctx context.Context, call ops.Call) (err error) {
+		if in, err = op.Decode(input); err != nil {
+			return err
+		}
+		if out, err = f.table.Call(ctx, call, name, in); err != nil {
+			return err
+		}
+		return command.WriteJSON(&buffer, out)
 	})
-	return out, err
+	return in, out, buffer.Bytes(), err
 }
 
 func logCall(ctx context.Context, call *core.Call, name string, started time.Time, err error) {
@@ -46,13 +121,13 @@ func logCall(ctx context.Context, call *core.Call, name string, started time.Tim
 	if call.Repo != nil {
 		attrs = append(attrs, slog.String("repo", call.Repo.Name))
 	}
-	if err != nil {
+	if visit, _ := ctx.Value(visitKey{}).(visit); err != nil {
 		attrs = append(attrs, slog.String("error", causeOf(err)))
 		if fault.KindOf(err) == fault.Internal && ctx.Err() == nil {
 			level = slog.LevelError
 		}
-	} else if name == "git-upload-pack" {
-		level = slog.LevelDebug // polls would drown out the rest
+	} else if name == uploadPack || visit.reading {
+		level = slog.LevelDebug // polls and pages would drown out the rest
 	}
 	call.Log.LogAttrs(ctx, level, "call", attrs...)
 }

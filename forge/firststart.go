@@ -116,6 +116,10 @@ Next, in another terminal and inside a git repository:
   %[1]s agent add agent1 --key - < agent1.pub
   %[1]s repo grant demo agent1 writer
   %[1]s help
+
+To sign in with a browser, open the link that this prints:
+
+  %[1]s login
 `, fmt.Sprintf("ssh -p %s git@%s", port, host), f.SSHURL())
 	return out.String()
 }

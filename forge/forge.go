@@ -20,13 +20,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
-	"time"
 
+	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/mcpd"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
+	"github.com/bailey-forge/bailey/forge/internal/sso"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/sandbox"
 )
 
 // Where a forge listens unless told otherwise.
@@ -40,6 +44,11 @@ type Config struct {
 	Data      string
 	SSH, HTTP string // addresses to listen on
 	URL       string // where users reach the HTTP address; its host also goes into SSH URLs
+	// TLSCert and TLSKey are PEM files. With them the HTTP address serves HTTPS.
+	TLSCert, TLSKey string
+	OIDC            OIDCConfig
+	// OpenFGA is the HTTP address of a server to ask in place of the embedded one.
+	OpenFGA, OpenFGAToken string
 	// Admin and AdminKey, the path of a public key, make the first human. They count only on the first start.
 	Admin, AdminKey string
 	Runs            RunConfig
@@ -50,15 +59,22 @@ type Config struct {
 
 // Forge is a running server.
 type Forge struct {
-	config Config
-	core   *core.Core
-	table  *ops.Table
+	config      Config
+	core        *core.Core
+	table       *ops.Table
+	lanes       *lanes
+	metrics     *metrics
+	mcp         *mcpd.Service
+	sso         *sso.Provider
+	certificate *certificate
 
 	sshListener, httpListener net.Listener
 	ssh                       *sshd.Server
 	http                      *http.Server
 	serving                   sync.WaitGroup
 	failed                    chan error
+	draining                  context.Context // ends when shutdown begins
+	drain                     context.CancelFunc
 
 	firstStart firstStart
 	closers    []io.Closer // in the order of opening
@@ -68,16 +84,16 @@ type Forge struct {
 func Start(ctx context.Context, config Config) (*Forge, error) {
 	config.SSH, config.HTTP = cmp.Or(config.SSH, DefaultSSH), cmp.Or(config.HTTP, DefaultHTTP)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	f := &Forge{config: config, table: ops.NewTable(), failed: make(chan error, 2)}
+	f := &Forge{config: config, table: ops.NewTable(), lanes: newLanes(), metrics: newMetrics(), failed: make(chan error, 2)}
+	f.mcp = mcpd.New(f.signatures(), sandbox.Native{})
 	if err := f.open(ctx); err != nil {
 		_ = f.close()
 		return nil, err
 	}
 	f.ssh = sshd.New(sshd.Config{HostKey: f.core.Key, Known: f.knowsKey, Handle: f.serveSSH, Log: config.Log})
-	f.http = &http.Server{Handler: f.routes(), ReadHeaderTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
-		ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelWarn)}
+	f.draining, f.drain = context.WithCancel(context.Background())
 	f.serve(func() error { return f.ssh.Serve(f.sshListener) })
-	f.serve(func() error { return f.http.Serve(f.httpListener) })
+	f.startHTTP()
 	return f, nil
 }
 
@@ -85,7 +101,10 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	if f.config.Data, err = filepath.Abs(cmp.Or(f.config.Data, defaultDataDir())); err != nil {
 		return err
 	}
-	if err := checkPublicURL(f.config.URL); err != nil {
+	if f.config.URL, err = publicURL(f.config.URL); err != nil {
+		return err
+	}
+	if f.certificate, err = loadCertificate(f.config); err != nil {
 		return err
 	}
 	lock, err := lockDataDir(f.config.Data)
@@ -99,12 +118,16 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	if f.httpListener, err = f.listen(f.config.HTTP, "--http"); err != nil {
 		return err
 	}
+	if f.sso, err = f.newProvider(); err != nil {
+		return err
+	}
 	key, err := loadForgeKey(f.config.Data)
 	if err != nil {
 		return err
 	}
 	f.core, err = core.Open(ctx, core.Config{
 		Dir: f.config.Data, Key: key, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(),
+		Issuer: f.config.OIDC.Issuer, OpenFGA: access.Server{URL: f.config.OpenFGA, Token: f.config.OpenFGAToken},
 	})
 	if err != nil {
 		return err
@@ -138,6 +161,8 @@ func (f *Forge) Failed() <-chan error { return f.failed }
 
 // Shutdown takes no new work and lets what is under way finish. If ctx ends first, it cancels the rest.
 func (f *Forge) Shutdown(ctx context.Context) error {
+	f.drain()
+	f.core.InterruptRuns()
 	var httpErr error
 	f.serving.Go(func() {
 		if httpErr = f.http.Shutdown(ctx); httpErr != nil {
@@ -163,7 +188,11 @@ func (f *Forge) SSHURL() string { return "ssh://git@" + f.sshAddress() }
 
 // HTTPURL is where a browser reaches the forge.
 func (f *Forge) HTTPURL() string {
-	return cmp.Or(f.config.URL, "http://"+reachable(f.httpListener, ""))
+	scheme := "http://"
+	if f.certificate != nil {
+		scheme = "https://"
+	}
+	return cmp.Or(f.config.URL, scheme+reachable(f.httpListener, ""))
 }
 
 func (f *Forge) sshAddress() string {
@@ -180,10 +209,17 @@ func reachable(l net.Listener, publicHost string) string {
 	return net.JoinHostPort(cmp.Or(publicHost, host, "localhost"), port)
 }
 
-func checkPublicURL(typed string) error {
-	u, err := url.Parse(typed)
-	if typed == "" || (err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "") {
-		return nil
+// publicURL checks --url, and returns it in the form that paths are appended to.
+func publicURL(typed string) (string, error) {
+	if typed == "" {
+		return "", nil
 	}
-	return fault.New(fault.Usage, "--url is not an HTTP address").Hint("write it like https://forge.example.com")
+	u, err := url.Parse(strings.TrimSpace(typed))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return "", fault.New(fault.Usage, "--url is not an HTTP address").Hint("write it like https://forge.example.com")
+	}
+	if strings.Trim(u.Path, "/")+u.RawQuery+u.Fragment != "" || u.User != nil {
+		return "", fault.New(fault.Usage, "--url has more than a host and a port").Hint("give the forge a host name of its own, like https://forge.example.com")
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host), nil
 }

@@ -28,7 +28,7 @@ type reported struct{ error }
 func (r reported) Unwrap() error { return r.error }
 
 // receivePush is the one path of a push, whatever carried it: quarantine, judgement, transaction, answer.
-func receivePush(ctx context.Context, call *core.Call, in io.Reader, out, stderr io.Writer) error {
+func (f *Forge) receivePush(ctx context.Context, call *core.Call, in io.Reader, out, stderr io.Writer) error {
 	request, err := gitwire.ReadPush(in, out, stderr)
 	if request == nil {
 		return err
@@ -41,6 +41,7 @@ func receivePush(ctx context.Context, call *core.Call, in io.Reader, out, stderr
 		return reported{err}
 	}
 	call.Log.Info("push", "repo", call.Repo.Name, "actor", call.Account.Name, "id", outcome.ID, "verdict", outcome.Verdict)
+	f.metrics.pushes.WithLabelValues(string(outcome.Verdict)).Inc()
 	if outcome.Verdict != jailer.Promoted {
 		call.Announce()
 		return request.Finish(gitwire.Answer{Message: explainStop(call.Repo.Name, outcome), Refusal: string(outcome.Verdict) + " by the Jailer"})

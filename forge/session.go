@@ -4,14 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
-	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
-	"github.com/bailey-forge/bailey/internal/fault"
 )
 
 // Session is a browser's way to the operations. Each call checks it anew.
@@ -81,7 +78,11 @@ func (s Session) SignOut(ctx context.Context) error {
 
 // Call runs an operation, whose input and output are declared in package api.
 func Call[Out any](ctx context.Context, s Session, name string, in any) (Out, error) {
-	out, err := s.forge.operate(ctx, s.credential, name, in)
+	var out any
+	err := s.forge.attend(ctx, s.credential, name, func(ctx context.Context, call ops.Call) (err error) {
+		out, err = s.forge.table.Call(ctx, call, name, in)
+		return err
+	})
 	typed, ok := out.(Out)
 	if !ok && err == nil {
 		err = fmt.Errorf("%s returns a %T, not a %T", name, out, typed)
@@ -99,20 +100,3 @@ func Stream(ctx context.Context, s Session, name string, in any, w io.Writer) er
 
 // Changed is closed at the next change anywhere in the forge. It says nothing of what changed.
 func (f *Forge) Changed() <-chan struct{} { return f.core.Changed() }
-
-// SSOPath is where single sign-on starts, or "" if the forge has none.
-func (f *Forge) SSOPath() string { return "" }
-
-// Explain gives the HTTP status for an operation's error, and as much of it as a user may see.
-func Explain(err error) (status int, refusal *fault.Error) {
-	refusal = command.Refusal(err)
-	return map[fault.Kind]int{
-		fault.Internal: http.StatusInternalServerError,
-		fault.Usage:    http.StatusBadRequest,
-		fault.Invalid:  http.StatusBadRequest,
-		fault.Denied:   http.StatusForbidden,
-		fault.NotFound: http.StatusNotFound,
-		fault.Conflict: http.StatusConflict,
-		fault.Limit:    http.StatusRequestEntityTooLarge,
-	}[refusal.Kind], refusal
-}

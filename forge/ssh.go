@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
@@ -13,6 +14,14 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/internal/fault"
 )
+
+// Git's services.
+const (
+	uploadPack  = "git-upload-pack"
+	receivePack = "git-receive-pack"
+)
+
+var gitPermissions = map[string]access.Permission{uploadPack: access.Read, receivePack: access.Write}
 
 // knowsKey also lets a disabled actor connect, so that it can be told why it is refused.
 func (f *Forge) knowsKey(ctx context.Context, fingerprint string) bool {
@@ -30,8 +39,12 @@ func (f *Forge) serveSSH(ctx context.Context, s sshd.Session) (exit int) {
 	if service == "" {
 		return f.serveCommand(ctx, credential, words, command.Stdio{In: s.In, Out: s.Out, Err: s.Err})
 	}
+	if _, served := gitPermissions[service]; !served || path == "" {
+		return command.Report(s.Err, fault.New(fault.Invalid, "of git's services, the forge has only fetch and push, on a named repository").
+			Hint("clone the repository, and work in the clone"))
+	}
 	err = f.attend(ctx, credential, service, func(ctx context.Context, call ops.Call) error {
-		return serveGit(ctx, call.Call, service, path, s)
+		return f.serveGit(ctx, call.Call, service, path, s)
 	})
 	if err == nil {
 		return 0
@@ -44,8 +57,13 @@ func (f *Forge) serveSSH(ctx context.Context, s sshd.Session) (exit int) {
 
 // serveCommand runs a command line, whatever carried it.
 func (f *Forge) serveCommand(ctx context.Context, credential core.Credential, words []string, stdio command.Stdio) (exit int) {
-	err := f.attend(ctx, credential, f.operationName(words), func(ctx context.Context, call ops.Call) (err error) {
-		exit, err = f.table.Execute(ctx, call, words, stdio)
+	name := f.operationName(words)
+	err := f.attend(ctx, credential, name, func(ctx context.Context, call ops.Call) (err error) {
+		if name == mcpCommand {
+			exit, err = f.mcpOnStreams(ctx, call, credential, words, stdio)
+		} else {
+			exit, err = f.table.Execute(ctx, call, words, stdio, mcpTopic)
+		}
 		return err
 	})
 	if err != nil {
@@ -65,11 +83,8 @@ func gitService(words []string) (service, path string) {
 	return "", ""
 }
 
-func serveGit(ctx context.Context, call *core.Call, service, path string, s sshd.Session) error {
-	permission, served := map[string]access.Permission{"git-upload-pack": access.Read, "git-receive-pack": access.Write}[service]
-	if !served || path == "" {
-		return fault.New(fault.Invalid, "of git's services, the forge has only fetch and push, on a named repository").Hint("clone the repository, and work in the clone")
-	}
+func (f *Forge) serveGit(ctx context.Context, call *core.Call, service, path string, s sshd.Session) error {
+	permission := gitPermissions[service]
 	if err := call.Authorize(ctx, core.Need{Permission: permission, Repo: path}); err != nil {
 		return err
 	}
@@ -77,7 +92,7 @@ func serveGit(ctx context.Context, call *core.Call, service, path string, s sshd
 		if err := gitwire.AdvertisePush(s.Out, call.Repo.Git); err != nil {
 			return err
 		}
-		return receivePush(ctx, call, s.In, s.Out, s.Err)
+		return f.receivePush(ctx, call, s.In, s.Out, s.Err)
 	}
 	version := gitwire.Version(s.GitProtocol)
 	if err := gitwire.AdvertiseFetch(s.Out, call.Repo.Git, version); err != nil {
@@ -88,6 +103,10 @@ func serveGit(ctx context.Context, call *core.Call, service, path string, s sshd
 
 // operationName is all of a command line that goes into the log, since its arguments may be secret.
 func (f *Forge) operationName(words []string) string {
+	if len(words) > 0 && words[0] == mcpCommand {
+		return mcpCommand
+	}
+	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "--json" })
 	for n := min(len(words), 2); n > 0; n-- {
 		if op, ok := f.table.Lookup(strings.Join(words[:n], " ")); ok {
 			return op.Name

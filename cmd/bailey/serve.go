@@ -46,6 +46,13 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.URL, "url", "", "the `PUBLIC_URL` at which users reach the forge")
 	flags.StringVar(&config.Admin, "admin", "", "on first start, the admin's `NAME` (default: yours)")
 	flags.StringVar(&config.AdminKey, "admin-key", "", "on first start, the admin's key `FILE.pub` (default: yours)")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in the PEM `FILE`")
+	flags.StringVar(&config.TLSKey, "tls-key", "", "the PEM `FILE` with that certificate's private key")
+	flags.StringVar(&config.OIDC.Issuer, "oidc-issuer", "", "offer single sign-on through the OIDC provider at `URL`")
+	flags.StringVar(&config.OIDC.ClientID, "oidc-client-id", "", "the forge's `ID` at that provider")
+	flags.StringVar(&config.OIDC.ClientSecret, "oidc-client-secret", "", "its `SECRET` there; prefer the variable")
+	flags.StringVar(&config.OpenFGA, "openfga", "", "ask the OpenFGA server at `URL`, not the embedded one")
+	flags.StringVar(&config.OpenFGAToken, "openfga-token", "", "that server's pre-shared `KEY`; prefer the variable")
 	runFlags(flags, &config.Runs)
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "log at `LEVEL`: debug, info, warn or error")
 	return cmd

@@ -56,3 +56,9 @@ type AuditEvent struct {
 	Subject    string    `json:"subject"`
 	Detail     string    `json:"detail"`
 }
+
+// SSOLink ties a human to their identity at the OIDC provider.
+type SSOLink struct {
+	Name    string `json:"name" arg:"NAME" help:"the human"`
+	Subject string `json:"subject" arg:"SUBJECT" help:"the provider's sub claim, which the forge shows them when they first try"`
+}

@@ -22,6 +22,8 @@ import (
 //go:embed model.fga
 var model string
 
+const storeName = "bailey"
+
 // maxAnswers bounds memory. Sets of facts do not multiply with actors or repositories, so it is ample.
 const maxAnswers = 4096
 
@@ -50,7 +52,7 @@ func New(ctx context.Context) (*Checker, error) {
 	return c, nil
 }
 
-// connect writes the model to a new store on whichever OpenFGA server config leads to.
+// connect writes the model to whichever OpenFGA server config leads to.
 func connect(ctx context.Context, config fga.Configuration) (*Checker, error) {
 	complete, err := fga.NewConfiguration(config)
 	if err != nil {
@@ -66,15 +68,30 @@ func connect(ctx context.Context, config fga.Configuration) (*Checker, error) {
 	if err := json.Unmarshal([]byte(modelJSON), &request); err != nil {
 		return nil, err
 	}
-	store, _, err := api.CreateStore(ctx).Body(fga.CreateStoreRequest{Name: "bailey"}).Execute() //nolint:bodyclose // the SDK closes it
+	storeID, err := findStore(ctx, api)
 	if err != nil {
 		return nil, err
 	}
-	written, _, err := api.WriteAuthorizationModel(ctx, store.Id).Body(request).Execute() //nolint:bodyclose // the SDK closes it
+	written, _, err := api.WriteAuthorizationModel(ctx, storeID).Body(request).Execute() //nolint:bodyclose // the SDK closes it
 	if err != nil {
 		return nil, err
 	}
-	return &Checker{api: api, storeID: store.Id, modelID: written.AuthorizationModelId, answers: map[facts]bool{}}, nil
+	return &Checker{api: api, storeID: storeID, modelID: written.AuthorizationModelId, answers: map[facts]bool{}}, nil
+}
+
+// findStore makes the store only once. It holds nothing but models, so forges can share it.
+func findStore(ctx context.Context, api fga.OpenFgaApi) (id string, err error) {
+	listed, _, err := api.ListStores(ctx).Name(storeName).Execute() //nolint:bodyclose // the SDK closes it
+	if err != nil {
+		return "", err
+	}
+	for _, store := range listed.Stores {
+		if store.Name == storeName { // an older server ignores the filter
+			return store.Id, nil
+		}
+	}
+	created, _, err := api.CreateStore(ctx).Body(fga.CreateStoreRequest{Name: storeName}).Execute() //nolint:bodyclose // the SDK closes it
+	return created.Id, err
 }
 
 // Close stops OpenFGA and its goroutines.

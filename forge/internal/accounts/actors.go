@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 )
@@ -20,6 +23,14 @@ const (
 	Human Kind = "human"
 	Agent Kind = "agent"
 )
+
+// noun starts the commands for this kind.
+func (k Kind) noun() string {
+	if k == Human {
+		return "user"
+	}
+	return string(k)
+}
 
 // Actor is a human or an agent.
 type Actor struct {
@@ -78,6 +89,17 @@ func (n NewActor) check() error {
 	return checkActorName(n.Name)
 }
 
+func (n NewActor) describe() string {
+	var facts []string
+	if n.Admin {
+		facts = append(facts, "admin")
+	}
+	if n.Key != nil && n.Key.Public != nil {
+		facts = append(facts, ssh.FingerprintSHA256(n.Key.Public))
+	}
+	return strings.Join(facts, " ")
+}
+
 // AddActor adds an actor together with its key, or neither.
 func (s *Store) AddActor(ctx context.Context, n NewActor) (Actor, error) {
 	if err := n.check(); err != nil {
@@ -88,7 +110,7 @@ func (s *Store) AddActor(ctx context.Context, n NewActor) (Actor, error) {
 		return Actor{}, err
 	}
 	var added Actor
-	err = s.write(ctx, func(tx *sql.Tx) error {
+	err = s.audited(ctx, n.Kind.noun()+" add", n.Name, n.describe(), func(tx *sql.Tx) error {
 		if err := checkOwner(ctx, tx, n.Owner); err != nil {
 			return err
 		}
@@ -190,6 +212,10 @@ func (s *Store) SetDisabled(ctx context.Context, name string, disabled bool) err
 	return s.write(ctx, func(tx *sql.Tx) error {
 		actor, err := actorIn(ctx, tx, name)
 		if err != nil {
+			return err
+		}
+		verb := map[bool]string{true: " disable", false: " enable"}[disabled]
+		if err := audit(ctx, tx, actor.Kind.noun()+verb, actor.Name, ""); err != nil {
 			return err
 		}
 		if _, err := tx.ExecContext(ctx, "UPDATE actors SET disabled = ? WHERE name = ?", disabled, name); err != nil || !disabled {

@@ -26,7 +26,10 @@ func (s *Store) AddKey(ctx context.Context, actor string, key Key) error {
 		if _, err := actorIn(ctx, tx, actor); err != nil {
 			return err
 		}
-		return insertKey(ctx, tx, actor, key)
+		if err := insertKey(ctx, tx, actor, key); err != nil {
+			return err
+		}
+		return audit(ctx, tx, "key add", actor, ssh.FingerprintSHA256(key.Public))
 	})
 }
 
@@ -69,7 +72,7 @@ func scanKey(r row) (key Key, err error) {
 // The fingerprint's "SHA256:" is optional.
 func (s *Store) RemoveKey(ctx context.Context, actor, fingerprint string) error {
 	fingerprint = "SHA256:" + strings.TrimPrefix(strings.TrimSpace(fingerprint), "SHA256:")
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.audited(ctx, "key remove", actor, fingerprint, func(tx *sql.Tx) error {
 		holder, err := actorIn(ctx, tx, actor)
 		if err != nil {
 			return err

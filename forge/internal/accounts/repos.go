@@ -38,7 +38,8 @@ func (s *Store) AddRepo(ctx context.Context, repo Repo, creator string) error {
 	if repo.Created.IsZero() {
 		repo.Created = time.Now()
 	}
-	return s.write(ctx, func(tx *sql.Tx) error {
+	visibility := map[bool]string{true: "public", false: "private"}[repo.Public]
+	return s.audited(ctx, "repo create", name, visibility, func(tx *sql.Tx) error {
 		taken := fault.New(fault.Conflict, "the repository name %s is taken", quote(name)).
 			Hint("choose another; letter case does not count")
 		err := changeRows(ctx, tx, taken,
@@ -79,7 +80,7 @@ func (s *Store) Repos(ctx context.Context) ([]Repo, error) {
 
 // DeleteRepo frees a repository's name and forgets its grants. The folder is the caller's to remove.
 func (s *Store) DeleteRepo(ctx context.Context, name string) error {
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.audited(ctx, "repo delete", name, "", func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, NoRepo(name), "DELETE FROM repos WHERE name = ?", name)
 	})
 }

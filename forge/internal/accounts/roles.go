@@ -40,7 +40,7 @@ func (s *Store) Grant(ctx context.Context, repo, actor string, role Role) error 
 	if err != nil {
 		return err
 	}
-	return s.write(ctx, func(tx *sql.Tx) error { return grant(ctx, tx, repo, actor, role) })
+	return s.audited(ctx, "repo grant", actor, string(role)+" of "+repo, func(tx *sql.Tx) error { return grant(ctx, tx, repo, actor, role) })
 }
 
 func grant(ctx context.Context, tx *sql.Tx, repo, actor string, role Role) error {
@@ -62,7 +62,7 @@ func (s *Store) Revoke(ctx context.Context, repo, actor string) error {
 	if _, err := s.Repo(ctx, repo); err != nil {
 		return err
 	}
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.audited(ctx, "repo revoke", actor, repo, func(tx *sql.Tx) error {
 		if _, err := actorIn(ctx, tx, actor); err != nil {
 			return err
 		}

@@ -27,9 +27,9 @@ func (t *Table[C, N]) Main(ctx context.Context, c C, argv []string, stdio Stdio)
 	return exit, err
 }
 
-// Execute is [Table.Main] for a caller that reports the error itself.
-func (t *Table[C, N]) Execute(ctx context.Context, c C, argv []string, stdio Stdio) (exit int, err error) {
-	request, err := t.Parse(argv, Local{})
+// Execute is [Table.Main] for a caller that reports the error itself. Its help also lists others.
+func (t *Table[C, N]) Execute(ctx context.Context, c C, argv []string, stdio Stdio, others ...Topic) (exit int, err error) {
+	request, err := t.Parse(argv, Local{Commands: others})
 	if err != nil {
 		return 0, err
 	}

@@ -134,6 +134,13 @@ func (r *Request) input(stdin io.Reader) (any, error) {
 }
 
 func readText(from io.Reader, limit int64, what string) (raw []byte, decoded string, err error) {
+	if raw, decoded, err = readLimited(from, limit, what); err != nil {
+		return nil, "", err
+	}
+	return raw, decoded, refusePrivateKey(decoded)
+}
+
+func readLimited(from io.Reader, limit int64, what string) (raw []byte, decoded string, err error) {
 	var buf bytes.Buffer
 	if _, err := buf.ReadFrom(io.LimitReader(from, limit+1)); err != nil {
 		return nil, "", fault.New(fault.Invalid, "cannot read %s: %v", what, err).Hint("check where it comes from, and try again")
@@ -145,7 +152,7 @@ func readText(from io.Reader, limit int64, what string) (raw []byte, decoded str
 	if decoded, err = text.Decode(buf.Bytes()); err != nil {
 		return nil, "", fault.New(fault.Invalid, "%s is not text: %v", what, err).Hint("save it as UTF-8")
 	}
-	return buf.Bytes(), decoded, refusePrivateKey(decoded)
+	return buf.Bytes(), decoded, nil
 }
 
 func dropNewline(s string) string {

@@ -27,6 +27,8 @@ type Config struct {
 	HTTPURL string
 	Log     *slog.Logger
 	Runs    RunConfig
+	Issuer  string // of single sign-on, if there is any
+	OpenFGA access.Server
 }
 
 // Core is one forge.
@@ -57,7 +59,7 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 	if c.Accounts, err = accounts.Open(ctx, filepath.Join(c.Dir, "accounts.db")); err != nil {
 		return nil, err
 	}
-	if c.access, err = access.New(ctx); err != nil {
+	if c.access, err = access.Open(ctx, c.OpenFGA); err != nil {
 		return nil, errors.Join(err, c.Accounts.Close())
 	}
 	for _, start := range []func(context.Context) error{c.sweep, c.startMemory, c.startRuns, c.startQueues} {

@@ -6,7 +6,11 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/internal/fault"
 )
+
+// LoginPath starts the address of a login link, which the web pages serve.
+const LoginPath = "/login/"
 
 // tokenKey starts an [Identity]'s Key when a token stands in for one.
 const tokenKey = "token:"
@@ -45,4 +49,26 @@ func (c *Call) Mint(ctx context.Context, kind accounts.TokenKind, actor, name st
 		parent = shown.ID
 	}
 	return c.Accounts.AddToken(ctx, accounts.Token{Kind: kind, Actor: actor, Name: name, Parent: parent, Expires: time.Now().Add(life)})
+}
+
+// UntilExpiry ends a call when the caller's token or account runs out.
+func (c *Call) UntilExpiry(ctx context.Context) (context.Context, context.CancelFunc) {
+	token, _ := c.Token(ctx) // one that is gone by now has been revoked, which ends the call too
+	expires := c.Account.Expires
+	if token.ID != "" && (expires.IsZero() || token.Expires.Before(expires)) {
+		expires = token.Expires
+	}
+	if expires.IsZero() {
+		return ctx, func() {}
+	}
+	return context.WithDeadlineCause(ctx, expires,
+		fault.New(fault.Denied, "your access expired during this call").Hint("try again with a new token or agent"))
+}
+
+// SubjectCredential is whom the OIDC provider has just vouched for.
+func (c *Core) SubjectCredential(subject string) Credential {
+	return func(ctx context.Context) (Identity, error) {
+		account, err := c.Accounts.ActorBySubject(ctx, c.Issuer, subject)
+		return Identity{Account: account, Key: accounts.BySSO}, err
+	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func tokenOps() []op {
-	return []op{
+	return append([]op{
 		command.Define(spec[api.None, api.Login]{Name: "login", Summary: "Print a link that signs a browser in",
 			Details: "The link works once, within ten minutes.",
 			Needs:   access.HoldTokens, Run: Call.login,
@@ -36,12 +36,12 @@ func tokenOps() []op {
 			Print: table("SEQ TIME ACTOR ACTION SUBJECT DETAIL", func(e api.AuditEvent) []string {
 				return []string{strconv.Itoa(e.Seq), when(e.Time), e.Actor, e.Action, e.Subject, e.Detail}
 			})}),
-	}
+	}, ssoOps()...)
 }
 
 func (c Call) login(ctx context.Context, _ api.None) (api.Login, error) {
 	link, code, err := c.Mint(ctx, accounts.LoginLink, c.Account.Name, "login", accounts.LinkLife)
-	return api.Login{URL: c.HTTPURL + "/login/" + code, Expires: link.Expires}, err
+	return api.Login{URL: c.HTTPURL + core.LoginPath + code, Expires: link.Expires}, err
 }
 
 func (c Call) tokenCreate(ctx context.Context, in api.TokenCreate) (api.NewToken, error) {

@@ -44,6 +44,7 @@ func (s *Server) handshakeConfig(ctx glider.Context) *ssh.ServerConfig {
 		},
 		VerifiedPublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey, _ *ssh.Permissions, _ string) (*ssh.Permissions, error) {
 			c.endHandshake()
+			s.connected.Join(ssh.FingerprintSHA256(key), c)
 			return &ssh.Permissions{Extensions: map[string]string{fingerprintKey: ssh.FingerprintSHA256(key)}}, nil
 		},
 	}

@@ -46,7 +46,7 @@ func newConn(s *Server, socket net.Conn) *conn {
 	deadline := time.AfterFunc(s.limits.handshake, c.cancel)
 	c.endHandshake = sync.OnceFunc(func() {
 		deadline.Stop()
-		s.handshakes.Add(-1)
+		s.handshakes.Leave(c)
 	})
 	return c
 }
@@ -66,6 +66,7 @@ func (c *conn) SetDeadline(time.Time) error { return nil }
 func (c *conn) Close() error {
 	c.cancel()
 	c.endHandshake()
+	c.server.connected.Leave(c)
 	return c.Conn.Close()
 }
 

@@ -17,11 +17,12 @@ import (
 	"net"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	glider "github.com/gliderlabs/ssh"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/bailey-forge/bailey/forge/internal/fair"
 )
 
 // Config is what the forge supplies.
@@ -47,16 +48,17 @@ type Session struct {
 }
 
 type limits struct {
-	handshakes int64         // connections that have not yet authenticated
-	sessions   int64         // open channels on one connection
-	handshake  time.Duration // long enough to confirm a host key and type a passphrase
-	keepalive  time.Duration // silence before a probe; silentProbes of these drop the peer
-	linger     time.Duration // at shutdown, the time that a client gets to hang up by itself
+	handshakes  int           // connections that have not yet authenticated
+	connections int           // those that have
+	sessions    int64         // open channels on one connection
+	handshake   time.Duration // long enough to confirm a host key and type a passphrase
+	keepalive   time.Duration // silence before a probe; silentProbes of these drop the peer
+	linger      time.Duration // at shutdown, the time that a client gets to hang up by itself
 }
 
 // A thousand agents may connect at once, or share one multiplexed connection.
 var defaultLimits = limits{
-	handshakes: 4096, sessions: 2048,
+	handshakes: 4096, connections: 16384, sessions: 2048,
 	handshake: 2 * time.Minute, keepalive: 30 * time.Second, linger: 500 * time.Millisecond,
 }
 
@@ -70,15 +72,18 @@ type Server struct {
 	accepting, commands, connections context.Context
 	drain, cancel, cut               context.CancelFunc
 
-	mu         sync.Mutex // orders new work before or after the start of shutdown
-	work       sync.WaitGroup
-	handshakes atomic.Int64
+	mu   sync.Mutex // orders new work before or after the start of shutdown
+	work sync.WaitGroup
+	// When one is full, the address or key with the most connections loses its oldest.
+	handshakes, connected *fair.Crowd
 }
 
 // New returns a server that is not yet listening.
-func New(config Config) *Server {
+func New(config Config) *Server { return newServer(config, defaultLimits) }
+
+func newServer(config Config, limits limits) *Server {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	s := &Server{config: config, limits: defaultLimits}
+	s := &Server{config: config, limits: limits, handshakes: fair.NewCrowd(limits.handshakes), connected: fair.NewCrowd(limits.connections)}
 	s.accepting, s.drain = context.WithCancel(context.Background())
 	s.commands, s.cancel = context.WithCancel(context.Background())
 	s.connections, s.cut = context.WithCancel(context.Background())
@@ -125,13 +130,8 @@ func (s *Server) Serve(l net.Listener) error {
 }
 
 func (s *Server) accept(socket net.Conn) {
-	if s.handshakes.Add(1) > s.limits.handshakes {
-		s.handshakes.Add(-1)
-		s.config.Log.Warn("too many SSH handshakes at once", "remote", socket.RemoteAddr().String())
-		socket.Close()
-		return
-	}
 	c := newConn(s, socket)
+	s.handshakes.Join(fair.Origin(socket.RemoteAddr()), c)
 	s.work.Go(func() {
 		defer c.Close()
 		defer s.survive(nil)

@@ -168,8 +168,9 @@ func TestLimits(t *testing.T) {
 	waiting := must(net.Dial("tcp", f.addr))
 	defer waiting.Close()
 	must(waiting.Read(make([]byte, 1))) // an authenticated connection no longer counts
-	if _, err := ssh.Dial("tcp", f.addr, clientConfig(f.admin)); err == nil {
-		t.Error("a handshake too many was served")
+	f.dial(t)
+	if _, err := io.ReadAll(waiting); err != nil {
+		t.Errorf("the idle handshake did not give way to a newcomer: %v", err)
 	}
 }
 

@@ -1,0 +1,118 @@
+package forge
+
+import (
+	"context"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/describe"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// exitTrailer ends a plain answer, whose HTTP status was sent before the outcome was known.
+const exitTrailer = "Bailey-Exit-Status"
+
+func (f *Forge) signatures() (all []command.Signature) {
+	for _, op := range f.table.Ops() {
+		all = append(all, op.Signature)
+	}
+	return all
+}
+
+func (f *Forge) openAPI() http.HandlerFunc {
+	document := sync.OnceValues(func() ([]byte, error) { return describe.OpenAPI(f.signatures(), f.HTTPURL()) })
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if encoded, err := document(); err != nil {
+			f.config.Log.Error("cannot describe the API", "error", err)
+			refuseInJSON(w, http.StatusInternalServerError, err)
+		} else {
+			sendJSON(w, encoded)
+		}
+	}
+}
+
+func noOperation(name string) error {
+	return fault.New(fault.NotFound, "there is no operation %.60q", name).Hint("they are listed in %sopenapi.json", describe.Prefix)
+}
+
+// serveAPI answers POST /api/v1/place/list with what `place list --json` prints.
+func (f *Forge) serveAPI(w http.ResponseWriter, r *http.Request) {
+	name := strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, describe.Prefix), "/"), "/", " ")
+	op, exists := f.table.Lookup(name)
+	credential, err := f.bearer(r)
+	switch {
+	case !exists:
+		err = noOperation(r.URL.Path)
+	case r.Method != http.MethodPost:
+		w.Header().Set("Allow", http.MethodPost)
+		refuseInJSON(w, http.StatusMethodNotAllowed, fault.New(fault.Usage, "every operation takes POST").Hint("send its input as a JSON object"))
+		return
+	case err != nil:
+	case r.URL.RawQuery != "":
+		err = fault.New(fault.Usage, "the API takes nothing in the URL's query").Hint("send the input as a JSON object in the body")
+	case strings.HasPrefix(r.Header.Get("Accept"), "text/plain"):
+		err = f.answerPlainly(w, r, credential, op.Signature)
+	default:
+		err = f.answerInJSON(w, r, credential, op.Signature)
+	}
+	if err != nil {
+		refuseInJSON(w, statusOf(w, "Bearer", err), err)
+	}
+}
+
+func (f *Forge) answerInJSON(w http.ResponseWriter, r *http.Request, credential core.Credential, sig command.Signature) error {
+	in, out, encoded, err := f.callJSON(r.Context(), credential, sig.Name, r.Body)
+	if err != nil {
+		return err
+	}
+	if page, ok := in.(describe.Paged); ok && sig.Output.Kind() == reflect.Slice {
+		if offset, more := page.NextOffset(reflect.ValueOf(out).Len()); more {
+			w.Header().Set(describe.NextOffsetHeader, strconv.Itoa(offset))
+		}
+	}
+	sendJSON(w, encoded)
+	return nil
+}
+
+// answerPlainly sends what the command line would show, as it happens. It returns an error only if nothing has been sent.
+func (f *Forge) answerPlainly(w http.ResponseWriter, r *http.Request, credential core.Credential, sig command.Signature) error {
+	out := &flushing{w: w, first: func() {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("Trailer", exitTrailer)
+		w.Header().Set("X-Accel-Buffering", "no")
+	}}
+	var exit int
+	err := f.attend(r.Context(), credential, sig.Name, func(ctx context.Context, call ops.Call) error {
+		in, err := sig.Decode(r.Body)
+		if err == nil {
+			exit, err = f.table.Print(ctx, call, sig.Name, in, out)
+		}
+		return err
+	})
+	if err != nil && !out.began {
+		return err
+	}
+	if err != nil {
+		exit = command.Report(out, err)
+	}
+	_, _ = out.Write(nil) // an answer with no output has a trailer too
+	w.Header().Set(exitTrailer, strconv.Itoa(exit))
+	return nil
+}
+
+func sendJSON(w http.ResponseWriter, encoded []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(encoded) // fails only when nobody is left to tell
+}
+
+func refuseInJSON(w http.ResponseWriter, status int, err error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = command.WriteJSON(w, describe.Failure{Error: command.ProblemOf(err)})
+}

@@ -1,0 +1,87 @@
+package mcpd
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// ServeHTTP answers one request. No session is kept, so each request shows its own token.
+func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request, client Client) {
+	server := s.server(r.Context(), client)
+	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxMessage,
+		// That guards servers which trust loopback. This one wants a token, and may stand behind a proxy.
+		DisableLocalhostProtection: true,
+	}).ServeHTTP(w, r)
+}
+
+// Serve talks on a pair of streams until in ends. Once draining has ended, it stops as soon as it is idle.
+func (s *Service) Serve(ctx, draining context.Context, in io.Reader, out io.Writer, client Client) error {
+	streams := &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessage}
+	err := s.server(ctx, client).Run(ctx, &patient{streams: streams, life: ctx, draining: draining, answered: make(chan struct{}, 1)})
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err == nil || draining.Err() != nil:
+		return nil
+	}
+	return fault.New(fault.Invalid, "the MCP session broke off: %v", err).Hint("send one JSON-RPC message a line, of at most %d MiB", maxMessage>>20)
+}
+
+type keptOpen struct{ io.Writer }
+
+func (keptOpen) Close() error { return nil }
+
+// patient holds back the end of input until each request has its answer. The SDK would drop them.
+type patient struct {
+	mcp.Connection
+	streams        mcp.Transport
+	life, draining context.Context
+
+	unanswered atomic.Int64
+	answered   chan struct{}
+}
+
+func (p *patient) Connect(ctx context.Context) (_ mcp.Connection, err error) {
+	p.Connection, err = p.streams.Connect(ctx)
+	return p, err
+}
+
+func (p *patient) Read(context.Context) (jsonrpc.Message, error) {
+	message, err := p.Connection.Read(p.draining)
+	// A subscription is a request that is never answered.
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
+		p.unanswered.Add(1)
+	}
+	for (errors.Is(err, io.EOF) || errors.Is(err, context.Canceled)) && p.unanswered.Load() > 0 {
+		select {
+		case <-p.answered:
+		case <-p.life.Done():
+			return nil, err
+		case <-time.After(maxTimeout):
+			return nil, err
+		}
+	}
+	return message, err
+}
+
+func (p *patient) Write(ctx context.Context, message jsonrpc.Message) error {
+	err := p.Connection.Write(ctx, message)
+	if _, ok := message.(*jsonrpc.Response); ok {
+		p.unanswered.Add(-1)
+		select {
+		case p.answered <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}

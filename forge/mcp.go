@@ -1,0 +1,59 @@
+package forge
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/mcpd"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+const mcpCommand = "mcp"
+
+var mcpTopic = Topic{Name: mcpCommand, Args: "[--tools code|all]", Summary: "Serve MCP on standard input and output"}
+
+type mcpOptions struct {
+	Tools string `json:"tools" flag:"tools" enum:"code,all" default:"code" help:"offer search and execute, or one tool for each operation"`
+}
+
+// mcpClient makes each operation a call of its own, so that a long session keeps no right that its caller has lost.
+func (f *Forge) mcpClient(call ops.Call, credential core.Credential, tools string) mcpd.Client {
+	return mcpd.Client{Name: queueOf(call.Call), AllTools: tools == "all", Call: func(ctx context.Context, name string, input []byte) ([]byte, error) {
+		_, _, output, err := f.callJSON(ctx, credential, name, bytes.NewReader(input))
+		return output, err
+	}}
+}
+
+// mcpOnStreams is the command mcp. It is in a table of its own, since it is a transport and no operation.
+func (f *Forge) mcpOnStreams(ctx context.Context, call ops.Call, credential core.Credential, words []string, stdio command.Stdio) (exit int, err error) {
+	unguarded := func(ops.Call, context.Context, api.None, any) error { return nil }
+	return command.NewTable(unguarded, command.Define(command.Spec[ops.Call, api.None, mcpOptions, api.None]{
+		Name: mcpTopic.Name, Summary: mcpTopic.Summary, Details: "Give this command to an agent as a stdio server. It acts with your permissions.",
+		Run: func(call ops.Call, ctx context.Context, in mcpOptions) (api.None, error) {
+			return api.None{}, f.mcp.Serve(ctx, f.draining, stdio.In, stdio.Out, f.mcpClient(call, credential, in.Tools))
+		},
+		Print: func(*command.Printer, api.None) {},
+	})).Execute(ctx, call, words, stdio)
+}
+
+func (f *Forge) serveMCP(w http.ResponseWriter, r *http.Request) {
+	credential, err := f.bearer(r)
+	tools := r.URL.Query().Get("tools")
+	if tools != "" && tools != "code" && tools != "all" {
+		err = fault.New(fault.Usage, "tools must be code or all").Hint("use /mcp, or /mcp?tools=all")
+	}
+	if err == nil {
+		err = f.attend(r.Context(), credential, mcpCommand, func(ctx context.Context, call ops.Call) error {
+			f.mcp.ServeHTTP(w, r.WithContext(ctx), f.mcpClient(call, credential, tools))
+			return nil
+		})
+	}
+	if err != nil {
+		refuseInJSON(w, statusOf(w, "Bearer", err), err)
+	}
+}

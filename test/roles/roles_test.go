@@ -107,7 +107,7 @@ func (w *world) expectRefusal(caller string, words []string, stdin string) {
 }
 
 func newWorld(t *testing.T) *world {
-	w := &world{Forge: rig.Start(t), t: t, clients: map[string]*ssh.Client{}}
+	w := &world{Forge: rig.Start(t, "--oidc-issuer=https://id.invalid", "--oidc-client-id=forge"), t: t, clients: map[string]*ssh.Client{}}
 	actors := map[string]*rig.Actor{admin: w.Admin}
 	for _, name := range humans[1:] {
 		actors[name] = w.Human(name)

@@ -57,12 +57,13 @@ type fixture struct {
 
 func start(t testing.TB, tune func(*limits)) *fixture {
 	f := &fixture{admin: newKey(t), agent: newKey(t), started: make(chan struct{}, 8), ended: make(chan error, 8)}
-	f.Server = New(Config{HostKey: newKey(t), Handle: f.handle, Known: func(_ context.Context, fingerprint string) bool {
-		return fingerprint == f.admin.fingerprint || fingerprint == f.agent.fingerprint
-	}})
+	limits := defaultLimits
 	if tune != nil {
-		tune(&f.limits)
+		tune(&limits)
 	}
+	f.Server = newServer(Config{HostKey: newKey(t), Handle: f.handle, Known: func(_ context.Context, fingerprint string) bool {
+		return fingerprint == f.admin.fingerprint || fingerprint == f.agent.fingerprint
+	}}, limits)
 	l := must(net.Listen("tcp", "127.0.0.1:0"))
 	f.addr = l.Addr().String()
 	served := make(chan error)

@@ -1,0 +1,100 @@
+package http
+
+import (
+	"context"
+	"crypto/x509"
+	"encoding/pem"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	openfgav1 "github.com/openfga/api/proto/openfga/v1"
+	"github.com/openfga/openfga/pkg/server"
+	"github.com/openfga/openfga/pkg/storage/memory"
+
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+func writePEM(t *testing.T, kind string, der []byte) string {
+	path := filepath.Join(t.TempDir(), "file.pem")
+	if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestTLS(t *testing.T) {
+	t.Parallel()
+	var behind atomic.Pointer[url.URL]
+	proxy := httptest.NewTLSServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(behind.Load()) }})
+	defer proxy.Close()
+	cert := writePEM(t, "CERTIFICATE", proxy.Certificate().Raw)
+	key := writePEM(t, "PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(proxy.TLS.Certificates[0].PrivateKey)))
+
+	proxied, own := rig.Start(t, "--url", proxy.URL+"/"), rig.Start(t, "--tls-cert", cert, "--tls-key", key)
+	behind.Store(&url.URL{Scheme: "http", Host: proxied.HTTP})
+	for public, f := range map[string]*rig.Forge{proxy.URL: proxied, "https://" + own.HTTP: own} {
+		expectPhrases(t, f.Admin.Run("login").OK(), public+"/login/")
+		send(t, proxy.Client(), http.MethodGet, public+"/api/v1/openapi.json", "").expect(http.StatusOK, `"url": "`+public+`"`)
+		clone := f.Seed("demo", rig.Files{"README.md": "A demo.\n"})
+		clone.Commit("Change", nil)
+		remote := strings.Replace(public, "://", "://x:"+newToken(f.Admin).Token+"@", 1) + "/demo.git"
+		clone.Git("-c", "http.sslCAInfo="+cert, "push", remote, "HEAD:change").OK()
+	}
+}
+
+func TestBadFlagsNameTheirCause(t *testing.T) {
+	t.Parallel()
+	f := rig.New(t, t.TempDir())
+	for flags, cause := range map[string]string{
+		"--url forge.example.com":                            "not an HTTP address",
+		"--url https://example.com/forge":                    "host name of its own",
+		"--tls-cert cert.pem":                                "go together",
+		"--tls-cert none --tls-key none":                     "no such file",
+		"--oidc-issuer https://id.invalid":                   "/login/sso/callback",
+		"--oidc-issuer http://id.invalid --oidc-client-id a": "not an HTTPS address",
+	} {
+		args := append([]string{"serve", "--data", f.Data, "--ssh", f.SSH, "--http", f.HTTP}, strings.Fields(flags)...)
+		rig.Run(t, f.Admin.Command(f.Dir, rig.Binary(t), args...)).Refused(cause)
+	}
+}
+
+func TestAnOutsideOpenFGA(t *testing.T) {
+	t.Parallel()
+	engine := must(server.NewServerWithOpts(server.WithDatastore(memory.New())))
+	defer engine.Close()
+	gateway := runtime.NewServeMux()
+	if err := openfgav1.RegisterOpenFGAServiceHandlerServer(context.WithoutCancel(t.Context()), gateway, engine); err != nil {
+		t.Fatal(err)
+	}
+	outside := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer shared-key" {
+			http.Error(w, `{"code": "unauthenticated"}`, http.StatusUnauthorized)
+			return
+		}
+		gateway.ServeHTTP(w, r)
+	}))
+	defer outside.Close()
+
+	f := rig.Start(t, "--openfga", outside.URL, "--openfga-token", "shared-key")
+	f.Stop()
+	rig.Run(t, f.Admin.Command(f.Dir, rig.Binary(t), "serve", "--data", f.Data, "--ssh", f.SSH, "--http", f.HTTP, "--openfga", outside.URL)).Refused("--openfga-token")
+	f.Start()
+	if stores := must(engine.ListStores(t.Context(), &openfgav1.ListStoresRequest{})).GetStores(); len(stores) != 1 {
+		t.Errorf("two starts made %d stores", len(stores))
+	}
+	reviewer := f.Human("reviewer")
+	f.Admin.Run("repo", "create", "demo").OK()
+	reviewer.Run("repo", "show", "demo").Refused("no repository is named")
+
+	// With the server gone, a question that it has not answered is refused.
+	outside.Close()
+	reviewer.Run("repo", "create", "other").Refused("the forge failed")
+}

@@ -100,8 +100,12 @@ func readFile(path string, limit int64) ([]byte, error) {
 // Welcome says where the forge is, and what to type next.
 func (f *Forge) Welcome() string {
 	var out strings.Builder
+	web := f.HTTPURL()
+	if f.config.URL != "" {
+		web += "  (listening on " + f.httpListener.Addr().String() + ")"
+	}
 	fmt.Fprintf(&out, "Bailey is running.\n\n  ssh   %s  (host key %s)\n  http  %s\n  data  %s\n",
-		f.SSHURL(), ssh.FingerprintSHA256(f.core.Key.PublicKey()), f.HTTPURL(), f.config.Data)
+		f.SSHURL(), ssh.FingerprintSHA256(f.core.Key.PublicKey()), web, f.config.Data)
 	if first := f.firstStart; first.madeKey {
 		fmt.Fprintf(&out, "  admin %s, with a new key, %s\n", first.admin, first.keyFile)
 	} else if first.admin != "" {

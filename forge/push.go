@@ -65,28 +65,29 @@ func takePush(ctx context.Context, call *core.Call, request *gitwire.Push) (outc
 			return outcome, true, err
 		}
 	}
-	title, err := titleOf(request.Options)
-	if err != nil {
+	title, err := optionOf(request.Options, "title")
+	task, taskErr := optionOf(request.Options, "task")
+	if err = cmp.Or(err, taskErr); err != nil {
 		return outcome, false, err
 	}
 	defer showProgress(request)()
-	outcome, err = call.Repo.Places.Push(ctx, caller, places.Push{Updates: request.Updates, Objects: objects, Title: title})
+	outcome, err = call.Repo.Places.Push(ctx, caller, places.Push{Updates: request.Updates, Objects: objects, Title: title, Task: task})
 	return outcome, false, err
 }
 
-// titleOf ignores options meant for other forges, since people set those for all their remotes at once.
-func titleOf(options []string) (title string, err error) {
+// optionOf ignores options meant for other forges, since people set those for all their remotes at once.
+func optionOf(options []string, name string) (last string, err error) {
 	for _, option := range options {
 		key, value, hasValue := strings.Cut(option, "=")
-		if !strings.EqualFold(key, "title") {
+		if !strings.EqualFold(key, name) {
 			continue
 		}
 		if !hasValue {
-			return "", fault.New(fault.Invalid, "the push option title has no value").Hint("write it like: git push -o title='Fix the login'")
+			return "", fault.New(fault.Invalid, "the push option %s has no value", name).Hint("write it like: git push -o %s='VALUE'", name)
 		}
-		title = value
+		last = value
 	}
-	return title, nil
+	return last, nil
 }
 
 // showProgress tells a client that waits long that its push is being judged.

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,7 +40,7 @@ func TestTLS(t *testing.T) {
 	key := writePEM(t, "PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(proxy.TLS.Certificates[0].PrivateKey)))
 
 	proxied, own := rig.Start(t, "--url", proxy.URL+"/"), rig.Start(t, "--tls-cert", cert, "--tls-key", key)
-	behind.Store(&url.URL{Scheme: "http", Host: proxied.HTTP})
+	behind.Store(&url.URL{Scheme: "http", Host: regexp.MustCompile(`listening on (.*)\)`).FindStringSubmatch(proxied.Log())[1]})
 	for public, f := range map[string]*rig.Forge{proxy.URL: proxied, "https://" + own.HTTP: own} {
 		expectPhrases(t, f.Admin.Run("login").OK(), public+"/login/")
 		send(t, proxy.Client(), http.MethodGet, public+"/api/v1/openapi.json", "").expect(http.StatusOK, `"url": "`+public+`"`)

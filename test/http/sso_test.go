@@ -103,7 +103,7 @@ func TestALoginLinkWorksOnce(t *testing.T) {
 	f := rig.Start(t)
 	link := f.Admin.Run("login").OK()
 	send(t, http.DefaultClient, http.MethodHead, link, "")
-	send(t, http.DefaultClient, http.MethodGet, link, "", "User-Agent", "Slackbot-LinkExpanding 1.0")
+	send(t, http.DefaultClient, http.MethodGet, link, "", "Sec-Purpose", "prefetch")
 	if opened := sessionsOf(f.Admin); opened != 0 {
 		t.Fatalf("previews opened %d sessions", opened)
 	}

@@ -18,8 +18,7 @@ var (
 	// A policy names groups by the first two, and the forge signs as the others.
 	reservedActors = []string{"agents", "humans", "bailey", "forge"}
 	// HTTP routes start with these. They also use "-", which starts no name.
-	reservedRepos = []string{"api", "healthz", "metrics", "mcp", "static", "login", "logout", "settings",
-		"inbox", "search", "new", "favicon.ico", "robots.txt"}
+	reservedRepos = []string{"api", "healthz", "metrics", "mcp", "static", "login", "logout", "settings", "favicon.ico", "robots.txt"}
 )
 
 // RepoName returns the repository name in a typed name or in the path of a git URL.

@@ -40,6 +40,8 @@ type row struct {
 	// args sets up whatever the call needs, anew for each allowed caller, and returns the words after its name.
 	args  func(w *world, caller string) []string
 	stdin string
+	// orSays is an error that also shows a caller to be allowed, where no test can make the call succeed.
+	orSays string
 }
 
 // rows is filled by the files beside this one.
@@ -81,7 +83,7 @@ func TestEachOperationAdmitsOnlyItsRoles(t *testing.T) {
 			if args == nil {
 				args = row.args(w, caller)
 			}
-			if _, said, status := w.try(caller, row.stdin, append(strings.Fields(name), args...)...); status != 0 {
+			if _, said, status := w.try(caller, row.stdin, append(strings.Fields(name), args...)...); status != 0 && (row.orSays == "" || !strings.Contains(said, row.orSays)) {
 				t.Errorf("%s may call %s, but got status %d: %s", caller, name, status, said)
 			}
 			args = nil

@@ -29,6 +29,7 @@ type Repo struct {
 	repoRuns
 	repoQueue
 	repoMemory
+	repoMirrors
 
 	closed  chan struct{}
 	opening sync.Mutex
@@ -96,7 +97,7 @@ func (c *Core) load(r *Repo) error {
 	r.Places = places.NewBook(git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
 		return c.standing(ctx, r, actor)
 	})
-	for _, open := range []func(*Repo) error{c.openMemory, c.openRuns, c.openQueue} {
+	for _, open := range []func(*Repo) error{c.openMemory, c.openRuns, c.openQueue, c.openMirrors} {
 		if err := open(r); err != nil {
 			r.close()
 			r.Git = nil
@@ -127,6 +128,7 @@ func (c *Core) release(r *Repo) {
 func (r *Repo) close() {
 	if r.Git != nil {
 		close(r.closed)
+		r.closeMirrors()
 		r.closeQueue()
 		r.closeRuns()
 		r.closeMemory()

@@ -35,6 +35,7 @@ func NewTable() *Table {
 		tokenOps(),
 		repoOps(),
 		grantOps(),
+		foreignOps(),
 		codeOps(),
 		pushOps(),
 		placeOps(),

@@ -1,0 +1,40 @@
+package api
+
+import "time"
+
+// ForeignRepo is a repository on another git host, and what it takes to get in.
+type ForeignRepo struct {
+	URL     string `json:"url" arg:"URL" help:"its HTTPS or SSH address"`
+	Token   string `json:"token" flag:"token" value:"TOKEN" help:"for HTTPS, a password or token; - reads standard input"`
+	HostKey string `json:"host_key" flag:"host-key" value:"FINGERPRINT" help:"for SSH, the fingerprint of the host's key"`
+}
+
+// RepoImport is the input of `repo import`.
+type RepoImport struct {
+	Name string `json:"name" arg:"NAME" help:"the new repository's name"`
+	ForeignRepo
+	Public bool `json:"public" flag:"public" help:"let everyone read it"`
+}
+
+// RepoMirror is the input of `repo mirror`.
+type RepoMirror struct {
+	InRepo
+	ForeignRepo
+	Force bool `json:"force" flag:"force" help:"this once, overwrite commits and tags that only the mirror has"`
+}
+
+// RepoUnmirror is the input of `repo unmirror`.
+type RepoUnmirror struct {
+	InRepo
+	URL string `json:"url" arg:"URL" help:"as repo mirrors lists it"`
+}
+
+// Mirror is another git host that gets a repository's trunk and tags.
+type Mirror struct {
+	URL      string    `json:"url"`
+	SetBy    string    `json:"set_by"`
+	Synced   time.Time `json:"synced,omitzero"`
+	Seq      int       `json:"seq"`      // of the ledger entry that it was last brought up to
+	Withheld []string  `json:"withheld"` // tags of commits that no protected branch has
+	Fault    string    `json:"fault"`    // why the last try failed
+}

@@ -1,0 +1,39 @@
+package accounts
+
+import (
+	"context"
+	"database/sql"
+)
+
+// Mirror is another git host that gets a repository's trunk and tags.
+type Mirror struct {
+	Repo, URL string
+	SetBy     string // whose key it signs in with, and whose right to name private addresses it has
+	Password  []byte // sealed
+	HostKey   string
+}
+
+// SetMirror adds a mirror, or replaces the one with its URL.
+func (s *Store) SetMirror(ctx context.Context, m Mirror) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "REPLACE INTO mirrors (repo, url, set_by, password, host_key) VALUES (?, ?, ?, ?, ?)",
+			m.Repo, m.URL, m.SetBy, m.Password, m.HostKey)
+		return err
+	})
+}
+
+// Mirrors lists the mirrors of every repository.
+func (s *Store) Mirrors(ctx context.Context) ([]Mirror, error) {
+	return readAll(ctx, s, func(r row) (m Mirror, err error) {
+		err = r.Scan(&m.Repo, &m.URL, &m.SetBy, &m.Password, &m.HostKey)
+		return m, err
+	}, "SELECT repo, url, set_by, password, host_key FROM mirrors")
+}
+
+// RemoveMirror forgets a mirror and its password.
+func (s *Store) RemoveMirror(ctx context.Context, repo, url string) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM mirrors WHERE repo = ? AND url = ?", repo, url)
+		return err
+	})
+}

@@ -1,0 +1,8 @@
+CREATE TABLE mirrors (
+	repo     TEXT NOT NULL COLLATE NOCASE REFERENCES repos (name) ON DELETE CASCADE,
+	url      TEXT NOT NULL,
+	set_by   TEXT NOT NULL COLLATE NOCASE REFERENCES actors (name),
+	password BLOB NOT NULL,
+	host_key TEXT NOT NULL,
+	PRIMARY KEY (repo, url)
+) STRICT;

@@ -1,0 +1,94 @@
+package foreign
+
+import (
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Publication is what of a repository may leave the forge.
+type Publication struct {
+	Repo *refs.Repo
+	At   *refs.Snapshot
+	// Reviewed are the tips of the protected branches. A tag of anything else would publish a Place.
+	Reviewed []object.ID
+	// Force overwrites what only the remote has.
+	Force bool
+}
+
+// Mirror brings the remote's trunk and tags up to date. It returns the tags that it kept back.
+func (r Remote) Mirror(ctx context.Context, p Publication) (withheld []string, err error) {
+	v, err := r.ToPush(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer v.Close()
+	updates, withheld, err := p.updates(v.Refs)
+	if len(updates) == 0 || err != nil {
+		return withheld, err
+	}
+	var wants []object.ID
+	for _, u := range updates {
+		wants = append(wants, u.New)
+	}
+	return withheld, v.Push(ctx, updates, func(w io.Writer) error {
+		return p.Repo.WritePack(ctx, w, wants, slices.Collect(maps.Values(v.Refs)))
+	})
+}
+
+func (p Publication) updates(theirs map[string]object.ID) (updates []refs.Update, withheld []string, err error) {
+	ours := maps.Collect(p.At.Under(refs.Tags))
+	ours[refs.Heads+p.At.Trunk()] = p.At.TrunkTip()
+	for _, name := range slices.Sorted(maps.Keys(ours)) {
+		u := refs.Update{Ref: name, Old: theirs[name], New: ours[name]}
+		if u.New == u.Old || u.New.IsZero() {
+			continue
+		}
+		if reviewed, err := p.isReviewed(u.New); err != nil {
+			return nil, nil, err
+		} else if !reviewed {
+			withheld = append(withheld, strings.TrimPrefix(name, refs.Tags))
+			continue
+		}
+		if err := p.checkNothingIsLost(u); err != nil {
+			return nil, nil, err
+		}
+		updates = append(updates, u)
+	}
+	return updates, withheld, nil
+}
+
+func (p Publication) isReviewed(id object.ID) (bool, error) {
+	commit, kind, _, err := object.Peel(p.Repo, id)
+	if kind != object.KindCommit || err != nil {
+		return false, err
+	}
+	for _, tip := range p.Reviewed {
+		if reached, err := p.Repo.History().Reaches(tip, commit); reached || err != nil {
+			return reached, err
+		}
+	}
+	return false, nil
+}
+
+func (p Publication) checkNothingIsLost(u refs.Update) error {
+	if u.Old.IsZero() || p.Force {
+		return nil
+	}
+	_, _, err := p.Repo.Stat(u.Old)
+	safe := err == nil
+	if safe && strings.HasPrefix(u.Ref, refs.Heads) {
+		safe, err = p.Repo.History().Reaches(u.New, u.Old)
+	}
+	if safe || (err != nil && !object.IsMissing(err)) {
+		return err
+	}
+	return fault.New(fault.Conflict, "the mirror's %s is at %s, which this repository's does not contain", u.Ref, u.Old.Short()).
+		Hint("bring that work here and promote it, or overwrite it with `repo mirror REPO URL --force`")
+}

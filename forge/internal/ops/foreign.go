@@ -1,0 +1,86 @@
+package ops
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"strings"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/foreign"
+	"github.com/bailey-forge/bailey/internal/text"
+)
+
+func foreignOps() []op {
+	printMirrors := table("URL SYNCED WITHHELD FAULT", func(m api.Mirror) []string {
+		return []string{m.URL, when(m.Synced), strings.Join(m.Withheld, ","), m.Fault}
+	})
+	return []op{
+		command.Define(spec[api.RepoImport, api.Repo]{Name: "repo import", Summary: "Create a repository from another git host's branches and tags",
+			Needs: access.ActAsHuman, Run: Call.repoImport,
+			Print: func(w *command.Printer, r api.Repo) {
+				w.Line("Imported %s. Its trunk is %s, and its URL is %s.", r.Name, r.Trunk, r.URL)
+			}}),
+		command.Define(spec[api.RepoMirror, api.Mirror]{Name: "repo mirror", Summary: "Push the trunk and tags to another git host, now and after each change",
+			Needs: access.Maintain, Run: Call.repoMirror,
+			Print: func(w *command.Printer, m api.Mirror) { printMirrors(w, []api.Mirror{m}) }}),
+		command.Define(spec[api.InRepo, []api.Mirror]{Name: "repo mirrors", Summary: "List a repository's mirrors, and any fault",
+			Needs: access.Maintain, Print: printMirrors,
+			Run: func(c Call, _ context.Context, _ api.InRepo) ([]api.Mirror, error) { return c.Repo.Mirrors(), nil }}),
+		command.Define(spec[api.RepoUnmirror, []api.Mirror]{Name: "repo unmirror", Summary: "Stop pushing to a mirror",
+			Needs: access.Maintain, Run: Call.repoUnmirror, Print: printMirrors}),
+	}
+}
+
+func (c Call) remote(in api.ForeignRepo) (foreign.Remote, error) {
+	address, password, err := foreign.Parse(in.URL)
+	if err != nil {
+		return foreign.Remote{}, err
+	}
+	return core.RemoteFor(c.Account, address, cmp.Or(strings.TrimSpace(in.Token), password), strings.TrimSpace(in.HostKey))
+}
+
+func (c Call) repoImport(ctx context.Context, in api.RepoImport) (api.Repo, error) {
+	name, nameErr := accounts.RepoName(in.Name)
+	remote, err := c.remote(in.ForeignRepo)
+	if err = cmp.Or(nameErr, err); err == nil {
+		err = c.ImportRepo(ctx, name, in.Public, remote, hostProgress{cmp.Or(command.Live(ctx), io.Discard)})
+	}
+	if err != nil {
+		return api.Repo{}, err
+	}
+	return c.describeRepo(ctx, c.Repo.Repo)
+}
+
+// hostProgress keeps another host's words from steering the terminal, except to redraw a line.
+type hostProgress struct{ to io.Writer }
+
+func (p hostProgress) Write(said []byte) (int, error) {
+	var safe []string
+	for part := range bytes.SplitSeq(said, []byte("\r")) {
+		safe = append(safe, text.Block(string(part)))
+	}
+	_, err := io.WriteString(p.to, strings.Join(safe, "\r"))
+	return len(said), err
+}
+
+func (c Call) repoMirror(ctx context.Context, in api.RepoMirror) (api.Mirror, error) {
+	remote, err := c.remote(in.ForeignRepo)
+	if err != nil {
+		return api.Mirror{}, err
+	}
+	return c.SetMirror(ctx, remote, in.Force)
+}
+
+func (c Call) repoUnmirror(ctx context.Context, in api.RepoUnmirror) ([]api.Mirror, error) {
+	address, _, err := foreign.Parse(in.URL)
+	if err == nil {
+		err = c.RemoveMirror(ctx, address.String())
+	}
+	return c.Repo.Mirrors(), err
+}

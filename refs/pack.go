@@ -1,0 +1,28 @@
+package refs
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs/internal/gitexec"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// WritePack writes what wants reach, for a receiver that has what haves reach. Unknown haves are ignored.
+func (r *Repo) WritePack(ctx context.Context, w io.Writer, wants, haves []object.ID) error {
+	var revisions strings.Builder
+	for _, id := range wants {
+		fmt.Fprintln(&revisions, id)
+	}
+	for _, id := range haves {
+		if r.objects.Has(id) {
+			fmt.Fprintf(&revisions, "^%s\n", id)
+		}
+	}
+	return r.storage.git.Run(ctx, gitexec.Command{
+		Dir: r.dir, Args: []string{"pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"},
+		Stdin: strings.NewReader(revisions.String()), Stdout: w,
+	})
+}

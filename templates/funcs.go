@@ -95,7 +95,7 @@ func badge(state any) template.HTML {
 	switch word {
 	case "succeeded", "passed", "promoted", "approved", "ready", "current":
 		tone, symbol = "good", "check"
-	case "failed", "error", "timed-out", "timed out":
+	case "failed", "refused", "error", "timed-out", "timed out":
 		tone, symbol = "bad", "cross"
 	case "held", "stale":
 		tone, symbol = "warn", "alert"

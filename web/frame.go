@@ -40,6 +40,9 @@ func (f *frame) Maintains() bool { return f.Repo.Role == "maintainer" }
 // URL is the path of a page of this repository.
 func (f *frame) URL(parts ...string) string { return repoURL(f.Repo.Name, parts...) }
 
+// Param is a part of this page's path.
+func (f *frame) Param(name string) string { return f.visit.Param(name) }
+
 // Query is this page's address with one parameter set, or removed by an empty value. It starts a list anew.
 func (f *frame) Query(name, value string) string { return f.visit.withQuery(name, value) }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/templates"
 )
 
@@ -136,4 +137,23 @@ func repoURL(repo string, parts ...string) string {
 		path += "/-/" + strings.TrimSuffix(strings.Join(parts, "/"), "/")
 	}
 	return (&url.URL{Path: path}).EscapedPath()
+}
+
+// act runs an operation for a form, and returns to the form's page.
+func (v *visit) act(operation string, in any, message string) error {
+	if _, err := call[any](v, operation, in); err != nil {
+		return err
+	}
+	return v.done(v.back(), message)
+}
+
+// word returns a field that holds a name, without the spaces that typing and pasting leave around it.
+func (v *visit) word(name string) string { return strings.TrimSpace(v.form(name)) }
+
+// duration reads a field such as 7d. An empty one is zero.
+func (v *visit) duration(name string) (d api.Duration, err error) {
+	if err := d.UnmarshalText([]byte(v.word(name))); err != nil {
+		return 0, fault.New(fault.Invalid, "%s: %v", name, err).Hint("correct it, and send the form again")
+	}
+	return d, nil
 }

@@ -31,3 +31,8 @@ addEventListener("submit", (event) => {
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });
+
+document.addEventListener("toggle", ({ target }) => {
+  const field = target instanceof Element && target.matches("details.popup[open]") && target.querySelector("input:not([type=hidden]), textarea, select");
+  if (field instanceof HTMLElement && !target.querySelector(":scope > :not(summary):focus-within")) field.focus();
+}, true);

@@ -64,7 +64,8 @@ document.addEventListener("keydown", (event) => {
     popup?.removeAttribute("open");
     popup?.querySelector("summary")?.focus();
   } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && target instanceof HTMLTextAreaElement) {
-    target.form?.requestSubmit(all("button:not([type=button])", target.form)[0]);
+    // In a popup, the popup's own button: the form's first one may do the opposite.
+    all("button:not([type=button])", target.closest("details.popup") ?? target.form ?? target)[0]?.click();
   } else if (enabled.checked && !help.open && !target.matches(fields) && !event.ctrlKey && !event.metaKey && !event.altKey) {
     const keys = prefix + event.key;
     prefix = keys === "g" ? "g " : "";

@@ -1,0 +1,107 @@
+package web
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+)
+
+// indexPatience is how long a page waits for an index that is catching up, before it shows the progress.
+const indexPatience = 4 * time.Second
+
+// fromIndex runs work, whose operations wait for the index. If that takes too long, it returns how far the index is.
+func (v *visit) fromIndex(work func() error) (*api.IndexStatus, error) {
+	request := v.Request()
+	ctx, cancel := context.WithTimeout(request.Context(), indexPatience)
+	defer cancel()
+	v.SetRequest(request.WithContext(ctx))
+	err := work()
+	v.SetRequest(request)
+	if err == nil || ctx.Err() == nil {
+		return nil, err
+	}
+	status, err := call[api.IndexStatus](v, "index status", v.inRepo())
+	return &status, err
+}
+
+type memoryPage struct {
+	listing[api.Episode]
+	Query    string
+	Filters  []link // each leads to the list without it
+	Indexing *api.IndexStatus
+}
+
+func listEpisodes(v *visit) (err error) {
+	page := memoryPage{Query: strings.TrimSpace(v.QueryParam("q"))}
+	for _, name := range []string{"path", "place", "run", "thread"} {
+		if value := v.QueryParam(name); value != "" {
+			page.Filters = append(page.Filters, link{Label: name + ": " + value, URL: v.withQuery(name, "")})
+		}
+	}
+	page.Indexing, err = v.fromIndex(func() (err error) {
+		if page.Query != "" {
+			page.Items, err = call[[]api.Episode](v, "memory recall", api.MemoryRecall{InRepo: v.inRepo(), Query: page.Query, Limit: pageSize})
+			return err
+		}
+		page.listing, err = list[api.Episode](v, "memory list", api.MemoryList{InRepo: v.inRepo(), Trust: v.choice("trust"), Kind: v.choice("kind"),
+			Path: v.QueryParam("path"), Place: v.QueryParam("place"), Run: v.QueryParam("run"), Thread: v.QueryParam("thread"), Page: v.page()})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "memory", title: "Memory", tab: "memory", data: page})
+}
+
+func addEpisode(v *visit) error {
+	in := api.MemoryAdd{InRepo: v.inRepo(), Text: v.form("text"), Supersedes: v.form("supersedes")}
+	for line := range strings.Lines(v.form("citations")) {
+		if line = strings.TrimSpace(line); line != "" {
+			in.Cite = append(in.Cite, line)
+		}
+	}
+	episode, err := call[api.EpisodeID](v, "memory add", in)
+	if err != nil {
+		return err
+	}
+	return v.done(repoURL(v.repo.Name, "memory", episode.ID), "The episode is written.")
+}
+
+type episodePage struct {
+	api.Episode
+	Picture  neighbourhood
+	Indexing *api.IndexStatus
+}
+
+func (v *visit) ofEpisode() api.OfEpisode {
+	return api.OfEpisode{InRepo: v.inRepo(), ID: v.Param("id")}
+}
+
+func showEpisode(v *visit) (err error) {
+	var page episodePage
+	if page.Episode, err = call[api.Episode](v, "memory show", v.ofEpisode()); err != nil {
+		return err
+	}
+	page.Indexing, err = v.fromIndex(func() error {
+		graph, err := call[api.Graph](v, "memory related", api.MemoryRelated{InRepo: v.inRepo(), Node: "episode:" + page.ID, Depth: graphDepth, Limit: maxGraphNodes})
+		page.Picture = layOutGraph(graph, v.repo)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "episode", title: "Episode " + page.ID, tab: "memory", data: page})
+}
+
+func acceptEpisode(v *visit) error {
+	return v.act("memory accept", v.ofEpisode(), "The episode is now trusted.")
+}
+
+func forgetEpisode(v *visit) error {
+	if _, err := call[[]api.EpisodeID](v, "memory forget", api.MemoryForget{InRepo: v.inRepo(), ID: v.Param("id")}); err != nil {
+		return err
+	}
+	return v.done(repoURL(v.repo.Name, "memory"), "The episode is forgotten.")
+}

@@ -1,0 +1,137 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/forge/api"
+)
+
+func listPlaces(v *visit) error {
+	places, err := list[api.Place](v, "place list", api.PlaceList{InRepo: v.inRepo(), State: v.QueryParam("state"), Page: v.page()})
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "places", title: "Places", tab: "places", data: places})
+}
+
+// Limits of the map.
+const (
+	mapDepth     = 300 // commits of the trunk
+	radarTime    = 2 * time.Second
+	maxConflicts = 10 // for each Place
+)
+
+// The map's measures. Heights are pixels, and match .map li; widths are percentages, so that it fits any screen.
+const (
+	laneHeight           = 56
+	oldestX, tipX, headX = 6, 70, 82
+	maxNamedStations     = 6
+)
+
+// placeMap draws the trunk from left to right, and below it a lane for each open Place.
+type placeMap struct {
+	Stations  []station // the trunk's tip, and each commit that a Place starts from; newest first
+	Lanes     []lane
+	Clashes   []clash
+	Unchecked bool // time ran out before every conflict was known
+	Pager     pager
+}
+
+type station struct {
+	X      int
+	Behind int
+	Commit api.Commit // zero for all that is older than mapDepth
+}
+
+type lane struct {
+	api.Place
+	From      station
+	Y         int
+	Conflicts []api.Conflict
+}
+
+// Length and Rise lead from the lane's corner to its head, and up to the trunk.
+func (l lane) Length() int { return headX - l.From.X }
+func (l lane) Rise() int   { return laneHeight/2 - l.Y }
+
+// clash joins the heads of two lanes that conflict, or of a lane and the trunk.
+type clash struct{ Top, Bottom, Bulge int }
+
+func (m placeMap) Height() int { return (len(m.Lanes) + 1) * laneHeight }
+func (m placeMap) Named() bool { return len(m.Stations) <= maxNamedStations }
+func (placeMap) TrunkY() int   { return laneHeight / 2 }
+func (placeMap) HeadX() int    { return headX }
+
+func showMap(v *visit) error {
+	places, err := list[api.Place](v, "place list", api.PlaceList{InRepo: v.inRepo(), Page: v.page()})
+	var trunk []api.Commit
+	if err == nil && len(places.Items) > 0 && v.repo.Head != "" {
+		trunk, err = call[[]api.Commit](v, "code log", api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Limit: mapDepth})
+	}
+	if err != nil {
+		return err
+	}
+	m := layOutMap(trunk, places.Items)
+	m.Pager = places.Pager
+	ctx, cancel := context.WithTimeout(v.ctx(), radarTime)
+	defer cancel()
+	for i := 0; i < len(m.Lanes) && ctx.Err() == nil; i++ {
+		in := api.PlaceConflicts{InPlace: api.InPlace{InRepo: v.inRepo(), Place: m.Lanes[i].ID}, Page: api.Page{Limit: maxConflicts}}
+		m.Lanes[i].Conflicts, err = forge.Call[[]api.Conflict](ctx, v.session, "place conflicts", in)
+		m.Unchecked = m.Unchecked || err != nil || ctx.Err() != nil
+	}
+	m.joinClashes()
+	return v.render(view{page: "map", title: "Map of Places", tab: "places", data: m})
+}
+
+// layOutMap puts the lanes that start latest on top, so that no two cross.
+func layOutMap(trunk []api.Commit, places []api.Place) (m placeMap) {
+	behind := map[string]int{}
+	for i, commit := range trunk {
+		behind[commit.ID] = i
+	}
+	distances := []int{0}
+	for _, p := range places {
+		distance, known := behind[p.Base]
+		if !known {
+			distance = len(trunk)
+		}
+		m.Lanes, distances = append(m.Lanes, lane{Place: p, From: station{Behind: distance}}), append(distances, distance)
+	}
+	slices.Sort(distances)
+	distances = slices.Compact(distances)
+	for i, distance := range distances {
+		s := station{X: tipX - i*(tipX-oldestX)/max(len(distances)-1, 2), Behind: distance}
+		if distance < len(trunk) {
+			s.Commit = trunk[distance]
+		}
+		m.Stations = append(m.Stations, s)
+	}
+	slices.SortStableFunc(m.Lanes, func(a, b lane) int { return cmp.Compare(a.From.Behind, b.From.Behind) })
+	for i := range m.Lanes {
+		at, _ := slices.BinarySearch(distances, m.Lanes[i].From.Behind)
+		m.Lanes[i].From, m.Lanes[i].Y = m.Stations[at], (i+1)*laneHeight+m.TrunkY()
+	}
+	return m
+}
+
+func (m *placeMap) joinClashes() {
+	for _, l := range m.Lanes {
+		for _, conflict := range l.Conflicts {
+			other := m.TrunkY()
+			if i := slices.IndexFunc(m.Lanes, func(l lane) bool { return l.Name == conflict.Place }); i >= 0 {
+				other = m.Lanes[i].Y
+			} else if !conflict.Trunk {
+				continue // on another page
+			}
+			c := clash{Top: min(l.Y, other), Bottom: max(l.Y, other)}
+			if c.Bulge = min(18+4*(c.Bottom-c.Top)/laneHeight, 40); !slices.Contains(m.Clashes, c) {
+				m.Clashes = append(m.Clashes, c)
+			}
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package web
+
+import (
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+func listRepos(v *visit) error {
+	repos, err := list[api.Repo](v, "repo list", v.page())
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "repos", title: "Repositories", tab: "repos", data: repos})
+}
+
+func createRepo(v *visit) error {
+	repo, err := call[api.Repo](v, "repo create", api.RepoCreate{Name: v.word("name"), Trunk: v.word("trunk"), Public: v.form("public") != ""})
+	if err != nil {
+		return err
+	}
+	return v.done(repoURL(repo.Name), "Created "+repo.Name+".")
+}
+
+func showLedger(v *visit) error {
+	entries, err := list[api.Entry](v, "repo log", api.RepoLog{InRepo: v.inRepo(), Page: v.page()})
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "ledger", title: "Ledger", tab: "ledger", data: entries})
+}
+
+func showRepoSettings(v *visit) error {
+	repo, err := call[api.RepoDetail](v, "repo show", api.RepoShow{InRepo: v.inRepo()})
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "repo-settings", title: "Settings", tab: "settings", data: repo})
+}
+
+func grantRole(v *visit) error {
+	in := api.RepoGrant{RepoRevoke: api.RepoRevoke{InRepo: v.inRepo(), Actor: v.word("actor")}, Role: v.form("role")}
+	return v.act("repo grant", in, in.Actor+" is now a "+in.Role+".")
+}
+
+func revokeRole(v *visit) error {
+	in := api.RepoRevoke{InRepo: v.inRepo(), Actor: v.word("actor")}
+	grant, err := call[api.Grant](v, "repo revoke", in)
+	if err != nil {
+		return err
+	}
+	next := v.back()
+	if grant.Actor == v.session.Actor.Name && grant.Effective == "" {
+		next = "/-/repos"
+	}
+	return v.done(next, grant.Actor+" no longer has a role on "+v.repo.Name+".")
+}
+
+func deleteRepo(v *visit) error {
+	if v.word("name") != v.repo.Name {
+		return fault.New(fault.Invalid, "the name that you typed is not %s, so nothing was deleted", v.repo.Name).Hint("type it exactly")
+	}
+	if _, err := call[api.Repo](v, "repo delete", api.RepoDelete{InRepo: v.inRepo(), Yes: true}); err != nil {
+		return err
+	}
+	return v.done("/-/repos", "Deleted "+v.repo.Name+".")
+}

@@ -1,0 +1,157 @@
+package web
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// maxTimeline is how many of a run's latest steps one page shows.
+const maxTimeline = 200
+
+func (v *visit) inRun() api.InRun { return api.InRun{InRepo: v.inRepo(), ID: v.Param("id")} }
+
+func listRuns(v *visit) error {
+	runs, err := list[api.Run](v, "run list", api.RunList{InRepo: v.inRepo(), Place: v.QueryParam("place"), State: v.QueryParam("state"), Page: v.page()})
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "runs", title: "Runs", tab: "runs", data: runs})
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Shell writes a command as a shell would take it.
+func (*frame) Shell(command []string) string {
+	words := make([]string, len(command))
+	for i, word := range command {
+		if words[i] = word; !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+type runPage struct {
+	api.Run
+	Shown   []timelineStep
+	Earlier string // a link to the steps before those
+	Log     logPart
+}
+
+// Over reports whether the run has ended.
+func (p runPage) Over() bool {
+	return p.State == "succeeded" || p.State == "failed" || p.State == "cancelled"
+}
+
+// Awake is how long it has worked.
+func (p runPage) Awake() string { return took(time.Duration(p.Usage.Seconds * float64(time.Second))) }
+
+type timelineStep struct{ api.RunStep }
+
+// Label tells a step from earlier ones of its name.
+func (s timelineStep) Label() string {
+	if s.Occurrence > 1 {
+		return s.Name + "#" + strconv.Itoa(s.Occurrence)
+	}
+	return s.Name
+}
+
+// Took is empty while the step lasts.
+func (s timelineStep) Took() string {
+	if s.Pending || s.Ended.IsZero() || s.Kind == "sleep" {
+		return ""
+	}
+	return took(s.Ended.Sub(s.Started))
+}
+
+func took(d time.Duration) string {
+	if d < 10*time.Second {
+		return strconv.FormatFloat(d.Seconds(), 'f', 1, 64) + "s"
+	}
+	return d.Round(time.Second).String()
+}
+
+func showRun(v *visit) error {
+	run, err := call[api.Run](v, "run show", v.inRun())
+	if err != nil {
+		return err
+	}
+	page := runPage{Run: run}
+	end := max(len(run.Timeline)-v.number(offsetParam), 0)
+	start := max(end-maxTimeline, 0)
+	for _, step := range run.Timeline[start:end] {
+		page.Shown = append(page.Shown, timelineStep{step})
+	}
+	if start > 0 {
+		page.Earlier = v.withQuery(offsetParam, strconv.Itoa(len(run.Timeline)-start))
+	}
+	if v.Request().Header.Get(refreshHeader) == "" { // an open page follows the log by itself
+		if page.Log, err = v.readLog(0); err != nil {
+			return err
+		}
+	}
+	return v.render(view{page: "run", title: "Run " + run.ID + ": " + run.State, tab: "runs", data: page})
+}
+
+type stepPage struct {
+	timelineStep
+	Run    api.Run
+	Output string
+	Patch  string
+}
+
+// showStep is a page, and also what an opened step of the timeline loads.
+func showStep(v *visit) (err error) {
+	var page stepPage
+	if page.Run, err = call[api.Run](v, "run show", v.inRun()); err != nil {
+		return err
+	}
+	for _, step := range page.Run.Timeline {
+		if step.Commit == v.Param("step") {
+			page.RunStep = step
+		}
+	}
+	if page.Commit == "" {
+		return fault.New(fault.NotFound, "the run has no such step").Hint("a retry may have replaced it: the run's page has the present ones")
+	}
+	output, err := call[api.RunOutput](v, "run output", api.InStep{InRun: v.inRun(), Step: page.Commit})
+	if err != nil {
+		return err
+	}
+	page.Output = readable(output.Stdout + output.Stderr)
+	if page.Changed {
+		patch, err := call[api.Patch](v, "run diff", api.RunFiles{InRun: v.inRun(), Step: page.Commit})
+		if err != nil {
+			return err
+		}
+		page.Patch = patch.Patch
+	}
+	return v.render(view{page: "step", title: "Step " + page.Label(), tab: "runs", data: page})
+}
+
+func cancelRun(v *visit) error { return v.act("run cancel", v.inRun(), "The run is cancelled.") }
+
+func retryRun(v *visit) error {
+	return v.act("run retry", api.RunRetry{InRun: v.inRun()}, "The run goes on from its recorded steps.")
+}
+
+func sendEvent(v *visit) error {
+	return v.act("run send", api.RunSend{InRun: v.inRun(), Event: v.word("event"), Data: v.form("data")}, "The event is sent.")
+}
+
+func forkRun(v *visit) error {
+	in := api.RunFork{InRun: v.inRun(), Place: v.word("place"), After: v.form("after")}
+	if script := v.word("script"); script != "" {
+		in.Command = []string{"sh", "-c", script}
+	}
+	fork, err := call[api.AwaitedRun](v, "run fork", in)
+	if err != nil {
+		return err
+	}
+	return v.done(repoURL(v.repo.Name, "runs", fork.ID), "Forked into the Place `"+fork.Place+"`.")
+}

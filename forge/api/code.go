@@ -76,8 +76,10 @@ type Raw struct {
 // CodeLog is the input of `code log`.
 type CodeLog struct {
 	CodeAt
-	Limit  int `json:"limit" flag:"limit" value:"N" default:"50" help:"list at most this many"`
-	Offset int `json:"offset" flag:"offset" value:"N" help:"leave out this many from the start"`
+	After  string `json:"after" flag:"after" value:"REV" help:"leave out the commits that this one has"`
+	Bodies bool   `json:"bodies" flag:"bodies" help:"give whole messages, for at most 100 commits"`
+	Limit  int    `json:"limit" flag:"limit" value:"N" default:"50" help:"list at most this many"`
+	Offset int    `json:"offset" flag:"offset" value:"N" help:"leave out this many from the start"`
 }
 
 // OfCommit names a commit.
@@ -90,7 +92,7 @@ type OfCommit struct {
 type Commit struct {
 	ID        string    `json:"id"`
 	Subject   string    `json:"subject"`
-	Body      string    `json:"body,omitempty"` // only `code commit` has it
+	Body      string    `json:"body,omitempty"`
 	Author    string    `json:"author"`
 	Email     string    `json:"email"`
 	Committer string    `json:"committer"`

@@ -85,13 +85,17 @@ func (f *frontier[T]) next() (version, []T) {
 }
 
 // Log lists the commits that tip reaches, newest first. With a path, it lists only those that changed it.
-func Log(ctx context.Context, src object.Source, tip object.ID, path string) iter.Seq2[Commit, error] {
+// If within is not nil, the walk stops at commits for which it is false.
+func Log(ctx context.Context, src object.Source, tip object.ID, path string, within func(object.ID) bool) iter.Seq2[Commit, error] {
 	return func(yield func(Commit, error) bool) {
 		r, seen := reader{src: src}, map[object.ID]bool{}
 		var queue frontier[struct{}]
 		start, err := r.version(ctx, tip, path)
 		for queue.add(start); len(queue) > 0 && err == nil; {
 			at, _ := queue.next()
+			if within != nil && !within(at.ID) {
+				continue
+			}
 			var parents []version
 			if parents, err = r.parents(ctx, at); err != nil {
 				break

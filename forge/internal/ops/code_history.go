@@ -18,15 +18,16 @@ import (
 // Limits on commits in an answer.
 const (
 	maxLogPage       = 10_000
+	maxBodies        = 100
 	maxSubjectLength = 300
 	maxBodyLength    = 64 << 10
 )
 
 // traced names a question about history. A commit's ID fixes the answer in any repository that has the commit.
 type traced struct {
-	commit      object.ID
-	path        string
-	first, last int
+	commit, after object.ID
+	path          string
+	first, count  int
 }
 
 var (
@@ -76,11 +77,7 @@ func dateOf(commit object.Commit) time.Time {
 	return time.Time{}
 }
 
-func (c Call) codeCommit(ctx context.Context, in api.OfCommit) (api.Commit, error) {
-	id, err := c.commitAt(ctx, in.Rev)
-	if err != nil {
-		return api.Commit{}, err
-	}
+func (c Call) withBody(id object.ID) (api.Commit, error) {
 	commit, err := object.ReadCommit(c.Repo.Git, id)
 	if err != nil {
 		return api.Commit{}, err
@@ -90,29 +87,56 @@ func (c Call) codeCommit(ctx context.Context, in api.OfCommit) (api.Commit, erro
 	return out, err
 }
 
+func (c Call) codeCommit(ctx context.Context, in api.OfCommit) (api.Commit, error) {
+	id, err := c.commitAt(ctx, in.Rev)
+	if err != nil {
+		return api.Commit{}, err
+	}
+	return c.withBody(id)
+}
+
 func (c Call) codeLog(ctx context.Context, in api.CodeLog) ([]api.Commit, error) {
 	at, err := c.look(ctx, in.CodeAt)
+	question, describe := traced{commit: at.commit, path: at.path, first: in.Offset, count: min(in.Limit, maxLogPage)}, c.summary
+	if in.Bodies {
+		question.count, describe = min(in.Limit, maxBodies), c.withBody
+	}
+	if err == nil && in.After != "" {
+		question.after, err = c.commitAt(ctx, in.After)
+	}
 	if err != nil {
 		return nil, err
 	}
-	limit := min(in.Limit, maxLogPage)
-	ids, err := logs.Get(traced{at.commit, at.path, in.Offset, limit}, func() (ids []object.ID, _ error) {
-		skip := in.Offset
-		for commit, err := range trace.Log(ctx, c.Repo.Git, at.commit, at.path) {
-			if skip--; skip < 0 {
-				ids = append(ids, commit.ID)
-			}
-			if err != nil || len(ids) == limit {
-				return ids, err
-			}
-		}
-		return ids, nil
-	})
+	ids, err := logs.Get(question, func() ([]object.ID, error) { return c.log(ctx, question) })
 	out := make([]api.Commit, len(ids))
 	for i := 0; i < len(ids) && err == nil; i++ {
-		out[i], err = c.summary(ids[i])
+		out[i], err = describe(ids[i])
 	}
 	return out, err
+}
+
+func (c Call) log(ctx context.Context, q traced) (ids []object.ID, _ error) {
+	var within func(object.ID) bool
+	if !q.after.IsZero() {
+		newer, err := c.Repo.Git.History().Range(q.commit, q.after)
+		if err != nil {
+			return nil, err
+		}
+		set := make(map[object.ID]bool, len(newer))
+		for _, id := range newer {
+			set[id] = true
+		}
+		within = func(id object.ID) bool { return set[id] }
+	}
+	for commit, err := range trace.Log(ctx, c.Repo.Git, q.commit, q.path, within) {
+		if q.first--; q.first < 0 {
+			ids = append(ids, commit.ID)
+		}
+		if err != nil || len(ids) == q.count {
+			return ids, err
+		}
+	}
+	return ids, nil
 }
 
 func (c Call) addLastChanges(ctx context.Context, folder located, entries []api.TreeEntry) error {
@@ -135,7 +159,7 @@ func (c Call) codeBlame(ctx context.Context, in api.CodeBlame) (spans []api.Blam
 		return nil, err
 	}
 	first := max(in.From, 1)
-	origins, err := blames.Get(traced{at.commit, at.path, first, in.To}, func() ([]trace.Origin, error) {
+	origins, err := blames.Get(traced{commit: at.commit, path: at.path, first: first, count: in.To - first}, func() ([]trace.Origin, error) {
 		return trace.Blame(ctx, c.Repo.Git, at.commit, at.path, first, in.To)
 	})
 	if err != nil {

@@ -1,0 +1,72 @@
+// Folds the files of a difference, and loads them one by one where their links would lead to another page.
+
+export const partHeaders = { "Bailey-Part": "1" };
+
+/** @param {string} html */
+export const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+
+/** @param {Element} file @param {boolean} open */
+export function unfold(file, open) {
+  file.querySelector(".fold")?.setAttribute("aria-expanded", String(open));
+}
+
+/** @param {ParentNode} within */
+export const unsent = (within) => Array.from(within.querySelectorAll("textarea")).filter((field) => field.value.trim());
+
+/** Puts a link's file in the place of the one that holds the link. @param {HTMLAnchorElement} link */
+async function load(link) {
+  const file = link.closest(".file");
+  const response = await fetch(link.href, { headers: partHeaders });
+  const fresh = parse(await response.text()).getElementById(file?.id ?? "");
+  if (!file || !fresh) throw new Error("the file did not arrive");
+  for (const field of unsent(file)) {
+    const typedIn = field.closest(".thread") ?? field;
+    const same = typedIn.id && fresh.querySelector(`#${typedIn.id}`);
+    if (same) same.replaceWith(typedIn);
+    else topOf(fresh).append(typedIn);
+  }
+  const focused = file.contains(document.activeElement);
+  file.replaceWith(fresh);
+  if (focused) focus(fresh);
+}
+
+/** Where a file's threads stand that have no line on the page. @param {Element} file */
+export function topOf(file) {
+  let top = file.querySelector("div.discussion");
+  if (!top) {
+    top = Object.assign(document.createElement("div"), { className: "discussion" });
+    file.querySelector(".file-body")?.prepend(top);
+  }
+  return top;
+}
+
+/** @param {HTMLElement} file */
+export function focus(file) {
+  file.tabIndex = -1;
+  file.focus({ preventScroll: true });
+}
+
+document.addEventListener("click", (event) => {
+  const target = /** @type {Element} */ (event.target);
+  const file = target.closest(".file");
+  const fold = target.closest(".fold");
+  if (file && fold) unfold(file, fold.ariaExpanded !== "true");
+  const link = target.closest("a[data-part]");
+  if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  load(link).catch(() => location.assign(link.href));
+});
+
+// One at a time, and only as the reader comes near, however many files there are.
+let loading = Promise.resolve();
+const near = new IntersectionObserver(
+  (entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      near.unobserve(target);
+      const link = target.querySelector("a");
+      if (link) loading = loading.then(() => load(link)).catch(() => {});
+    }
+  },
+  { rootMargin: "400px" },
+);
+for (const note of document.querySelectorAll("[data-lazy]")) near.observe(note);

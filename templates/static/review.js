@@ -1,0 +1,141 @@
+// Comments and marks on the Place page without leaving it. Each has a plain form that does the same.
+import { focus, parse, partHeaders, topOf, unfold, unsent } from "./diff.js";
+import { announce } from "./forms.js";
+import { refresh } from "./live.js";
+
+/** @param {HTMLFormElement} form @param {string} name */
+const field = (form, name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
+
+/** @param {Element} file @param {Element} into @param {string} side @param {string} line */
+function openDraft(file, into, side, line) {
+  const blank = /** @type {HTMLTemplateElement} */ (document.getElementById("blank-draft"));
+  const form = /** @type {HTMLFormElement} */ (into.querySelector(".draft") ?? blank.content.firstElementChild?.cloneNode(true));
+  field(form, "path").value = file.querySelector("[data-path]")?.getAttribute("data-path") ?? "";
+  field(form, "side").value = side;
+  field(form, "line").value = line;
+  into.append(form);
+  unfold(file, true);
+  field(form, "text").focus();
+}
+
+/** @param {HTMLTableRowElement} row */
+function below(row) {
+  const existing = row.nextElementSibling?.querySelector("td.discussion");
+  if (existing) return existing;
+  const added = document.createElement("tr");
+  row.after(added);
+  return Object.assign(added.insertCell(), { className: "discussion", colSpan: row.cells.length });
+}
+
+/** @param {Element} form */
+function closeDraft(form) {
+  const [spot, file] = [form.parentElement, form.closest(".file")];
+  form.remove();
+  if (spot && !spot.children.length) (spot.closest("tr") ?? spot).remove();
+  if (file instanceof HTMLElement) focus(file);
+}
+
+/** @param {ParentNode} within @param {string} cells */
+const lines = (within, cells = ".no") => /** @type {HTMLElement[]} */ (Array.from(within.querySelectorAll(`${cells} button`)));
+
+document.addEventListener("click", (event) => {
+  const target = /** @type {HTMLElement} */ (event.target);
+  const [file, row] = [target.closest(".file"), target.closest("tr")];
+  const thread = target.closest("a.thread-link");
+  if (file && row && target instanceof HTMLButtonElement && target.name === "at") {
+    const [, side = "", line = ""] = target.value.split("-");
+    openDraft(file, below(row), side, line);
+  } else if (file && target.dataset.draft) {
+    openDraft(file, topOf(file), target.dataset.draft, "");
+  } else if (target.matches("[data-cancel]")) {
+    closeDraft(target.closest("form") ?? target);
+  } else if (target.dataset.focus) {
+    document.getElementById(target.dataset.focus)?.focus();
+  } else if (target.id === "pick-line") {
+    const within = document.activeElement?.closest(".file") ?? document;
+    (lines(within, ".add")[0] ?? lines(within)[0])?.focus();
+  } else if (thread instanceof HTMLAnchorElement && document.getElementById(thread.hash.slice(1))?.checkVisibility()) {
+    location.hash = thread.hash;
+  } else return;
+  event.preventDefault();
+});
+
+document.addEventListener("keydown", (event) => {
+  const target = /** @type {HTMLElement} */ (event.target);
+  const draft = target.closest(".draft");
+  if (draft && event.key === "Escape" && !unsent(draft).length) return closeDraft(draft);
+  const step = ["ArrowUp", "", "ArrowDown"].indexOf(event.key) - 1;
+  if (Math.abs(step) !== 1 || !target.matches(".no button")) return;
+  const all = lines(target.closest(".file") ?? document);
+  all[all.indexOf(target) + step]?.focus();
+  event.preventDefault();
+});
+
+/** Returns the answer, or shows in the form why there is none. @param {HTMLFormElement} form */
+async function send(form) {
+  form.ariaBusy = "true";
+  form.querySelector(".notice")?.remove();
+  const body = new URLSearchParams(Array.from(new FormData(form), ([name, value]) => [name, String(value)]));
+  const notice = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert" });
+  try {
+    const response = await fetch(form.action, { method: "POST", headers: partHeaders, body });
+    const answer = parse(await response.text());
+    if (response.ok) return answer;
+    notice.textContent = Array.from(answer.querySelectorAll(".notice.bad p"), (p) => p.textContent).join(": ") || response.statusText;
+  } catch {
+    notice.textContent = "The forge did not answer. Try again.";
+  } finally {
+    form.ariaBusy = null;
+  }
+  form.append(notice);
+  return null;
+}
+
+/** @param {HTMLFormElement} form */
+async function comment(form) {
+  const answer = await send(form);
+  if (!answer) return;
+  const [thread, file] = [answer.querySelector(".thread"), form.closest(".file")];
+  if (thread) form.replaceWith(thread);
+  else form.reset();
+  if (thread && file instanceof HTMLElement) focus(file);
+  announce("Sent");
+  refresh();
+}
+
+/** @param {HTMLFormElement} form */
+async function mark(form) {
+  const [file, count] = [form.closest(".file"), document.getElementById("reviewed-count")];
+  if (!file || !(await send(form))) return;
+  const reviewed = !field(form, "undo").value;
+  field(form, "undo").value = reviewed ? "yes" : "";
+  form.querySelector("button")?.setAttribute("aria-pressed", String(reviewed));
+  for (const shown of [file, document.querySelector(`.diff-index [href="#${file.id}"]`)]) shown?.classList.toggle("reviewed", reviewed);
+  count?.replaceChildren(String(Number(count.textContent) + (reviewed ? 1 : -1)));
+  unfold(file, !reviewed);
+  if (!reviewed) return;
+  const next = document.querySelector(`#${file.id} ~ .file:not(.reviewed)`);
+  if (next instanceof HTMLElement) focus(next);
+  (next ?? file).scrollIntoView({ block: next ? "start" : "nearest" });
+}
+
+/** The form whose text is leaving with the page. @type {EventTarget | null} */
+let submitted = null;
+
+document.addEventListener("submit", (event) => {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  submitted = form;
+  if (!form.matches("[data-send], [data-mark]")) return;
+  event.preventDefault();
+  submitted = null;
+  if (!form.ariaBusy) (form.matches("[data-mark]") ? mark : comment)(form);
+});
+
+const newer = document.getElementById("newer");
+if (newer) {
+  addEventListener("beforeunload", (event) => unsent(document).some((text) => text.form !== submitted) && event.preventDefault());
+  document.addEventListener("bailey:refreshed", () => {
+    newer.hidden = document.getElementById("place-title")?.dataset.revision === newer.dataset.revision;
+  });
+  if (document.getElementById("radar-pending")) refresh();
+}

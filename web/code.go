@@ -1,0 +1,202 @@
+package web
+
+import (
+	"context"
+	"html/template"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/web/internal/markdown"
+	"github.com/bailey-forge/bailey/web/internal/markup"
+	"github.com/bailey-forge/bailey/web/internal/syntax"
+)
+
+const (
+	entriesPerPage = 500
+	maxLinesShown  = 20_000
+	episodesBeside = 20
+	// panelPatience is how long a page waits for something that it can do without.
+	panelPatience = 150 * time.Millisecond
+)
+
+// spot is where in the code a page stands.
+type spot struct {
+	api.Location
+	repo string
+}
+
+func (v *visit) findSpot() (spot, error) {
+	at, err := call[api.Location](v, "code find", api.CodeFind{InRepo: v.inRepo(), Address: v.Param("*")})
+	return spot{at, v.repo.Name}, err
+}
+
+// input names the commit, so that all of a page is of one moment.
+func (s spot) input() api.CodeAt {
+	return api.CodeAt{InRepo: api.InRepo{Repo: s.repo}, Rev: s.Commit, Path: s.Path}
+}
+
+// Page is the address of the tree, history, blame or raw page for this path.
+func (s spot) Page(kind string) string { return repoURL(s.repo, kind, s.Rev, s.Path) }
+
+// Child is the address of an entry of this folder.
+func (s spot) Child(name string) string {
+	return repoURL(s.repo, "tree", s.Rev, path.Join(s.Path, name))
+}
+
+// RevLabel shortens a hash.
+func (s spot) RevLabel() string {
+	if s.Rev == s.Commit {
+		return s.Rev[:8]
+	}
+	return s.Rev
+}
+
+// Crumbs lead from the root to here.
+func (s spot) Crumbs() []link {
+	crumbs, above := []link{{Label: path.Base(s.repo), URL: repoURL(s.repo, "tree", s.Rev)}}, ""
+	for name := range strings.FieldsFuncSeq(s.Path, func(r rune) bool { return r == '/' }) {
+		above = path.Join(above, name)
+		crumbs = append(crumbs, link{Label: name, URL: repoURL(s.repo, "tree", s.Rev, above)})
+	}
+	crumbs[len(crumbs)-1].Current = true
+	return crumbs
+}
+
+func (s spot) title() string { return strings.TrimPrefix(s.Path+" at ", " at ") + s.RevLabel() }
+
+func (s spot) document(text, folder string) template.HTML {
+	return markdown.Document(text, markdown.Links{Pages: repoURL(s.repo, "tree", s.Rev), Files: repoURL(s.repo, "raw", s.Commit), Folder: folder})
+}
+
+// Markdown renders what someone wrote in a comment or a task.
+func (*frame) Markdown(text string) template.HTML { return markdown.Comment(text) }
+
+// Visible spells out the characters that could disguise a name.
+func (*frame) Visible(name string) template.HTML { return markup.Text(name) }
+
+// optional calls an operation that may be slow, for a part of a page that must not be.
+func optional[Out any](v *visit, patience time.Duration, operation string, in any) (out Out, ok bool) {
+	ctx, cancel := context.WithTimeout(v.ctx(), patience)
+	defer cancel()
+	out, err := forge.Call[Out](ctx, v.session, operation, in)
+	return out, err == nil
+}
+
+func showCode(v *visit) error {
+	if v.repo.Head == "" && v.Param("*") == "" {
+		return v.render(view{page: "no-code", title: "Code", tab: "code"})
+	}
+	at, err := v.findSpot()
+	if err != nil {
+		return err
+	}
+	latest, err := call[[]api.Commit](v, "code log", api.CodeLog{CodeAt: at.input(), Limit: 1})
+	if err != nil {
+		return err
+	}
+	if at.Kind == "folder" {
+		return showFolder(v, folderPage{spot: at, Latest: latest})
+	}
+	return showFile(v, filePage{spot: at, Latest: latest})
+}
+
+type folderPage struct {
+	spot
+	Latest     []api.Commit
+	Entries    []api.TreeEntry
+	Pager      pager
+	ReadmeName string
+	Readme     template.HTML
+}
+
+func showFolder(v *visit, page folderPage) (err error) {
+	offset := v.number(offsetParam)
+	page.Entries, err = call[[]api.TreeEntry](v, "code tree", api.CodeTree{CodeAt: page.input(), Last: true, Page: api.Page{Limit: entriesPerPage + 1, Offset: offset}})
+	if err != nil {
+		return err
+	}
+	if offset > 0 {
+		page.Pager.Previous = v.withQuery(offsetParam, strconv.Itoa(max(offset-entriesPerPage, 0)))
+	}
+	if len(page.Entries) > entriesPerPage {
+		page.Entries, page.Pager.Next = page.Entries[:entriesPerPage], v.withQuery(offsetParam, strconv.Itoa(offset+entriesPerPage))
+	}
+	if page.ReadmeName = readmeAmong(page.Entries); page.ReadmeName != "" {
+		in := page.input()
+		in.Path = path.Join(in.Path, page.ReadmeName)
+		readme, err := call[api.File](v, "code file", in)
+		if err != nil {
+			return err
+		}
+		if isMarkdown(in.Path) {
+			page.Readme = page.document(readme.Text, page.Path)
+		} else {
+			page.Readme = "<pre>" + markup.Block("", readme.Text) + "</pre>"
+		}
+	}
+	return v.render(view{page: "folder", title: page.title(), tab: "code", data: page})
+}
+
+func readmeAmong(entries []api.TreeEntry) string {
+	for _, name := range []string{"readme.md", "readme.markdown", "readme", "readme.txt", "readme.rst"} {
+		at := slices.IndexFunc(entries, func(e api.TreeEntry) bool {
+			return strings.EqualFold(e.Name, name) && (e.Kind == "file" || e.Kind == "executable")
+		})
+		if at >= 0 {
+			return entries[at].Name
+		}
+	}
+	return ""
+}
+
+func isMarkdown(name string) bool {
+	return slices.Contains([]string{".md", ".markdown"}, strings.ToLower(path.Ext(name)))
+}
+
+type filePage struct {
+	spot
+	source
+	Latest          []api.Commit
+	Binary, IsImage bool
+	HasPreview      bool
+	Preview         template.HTML
+	Episodes        []api.Episode
+}
+
+// source is a file as rows of a table.
+type source struct {
+	Rows  template.HTML
+	Lines int
+	Cut   bool
+}
+
+var sources = memo.New[[2]string](4<<20, func(s source) int { return len(s.Rows) })
+
+func showFile(v *visit, page filePage) error {
+	var file api.File
+	if page.Kind != "submodule" {
+		var err error
+		if file, err = call[api.File](v, "code file", page.input()); err != nil {
+			return err
+		}
+		page.Episodes, _ = optional[[]api.Episode](v, panelPatience, "memory list",
+			api.MemoryList{InRepo: v.inRepo(), Path: page.Path, Page: api.Page{Limit: episodesBeside}})
+	}
+	page.Binary, page.IsImage, page.HasPreview = file.Binary, isImage(page.Path), isMarkdown(page.Path) && !file.Binary && !file.Cut
+	if page.HasPreview && v.QueryParam("show") != "source" {
+		page.Preview = page.document(file.Text, path.Dir(page.Path))
+	} else {
+		page.source, _ = sources.Get([2]string{page.Object, page.Path}, func() (source, error) {
+			lines := strings.SplitN(strings.TrimSuffix(file.Text, "\n"), "\n", maxLinesShown+1)
+			shown, scanner := min(len(lines), maxLinesShown, len(file.Text)), syntax.For(page.Path)
+			return source{markup.Rows(&scanner, lines[:shown], 1), shown, file.Cut || len(lines) > maxLinesShown}, nil
+		})
+	}
+	return v.render(view{page: "file", title: page.title(), tab: "code", data: page})
+}

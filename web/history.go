@@ -1,0 +1,108 @@
+package web
+
+import (
+	"html/template"
+	"strconv"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/web/internal/markup"
+	"github.com/bailey-forge/bailey/web/internal/syntax"
+)
+
+const (
+	blameLinesPerPage = 5000
+	whyPatience       = 10 * time.Second
+)
+
+func showRefs(v *visit) error {
+	kind := "branch"
+	if v.QueryParam("kind") == "tags" {
+		kind = "tag"
+	}
+	refs, err := list[api.Ref](v, "code refs", api.CodeRefs{InRepo: v.inRepo(), Kind: kind, Page: v.page()})
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "refs", title: "Branches and tags", tab: "code", data: refs})
+}
+
+type historyPage struct {
+	spot
+	listing[api.Commit]
+}
+
+func showHistory(v *visit) error {
+	at, err := v.findSpot()
+	if err != nil {
+		return err
+	}
+	commits, err := list[api.Commit](v, "code log", api.CodeLog{CodeAt: at.input(), Limit: v.page().Limit, Offset: v.page().Offset})
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "history", title: "History of " + at.title(), tab: "code", data: historyPage{at, commits}})
+}
+
+type commitPage struct {
+	api.Commit
+	From string // if it is not compared with its parent
+	Diff *diffView
+}
+
+func showCommit(v *visit) (err error) {
+	page, named := commitPage{From: v.QueryParam("from")}, api.OfCommit{InRepo: v.inRepo(), Rev: v.Param("*")}
+	if page.Commit, err = call[api.Commit](v, "code commit", named); err != nil {
+		return err
+	}
+	named.Rev = page.ID
+	d, err := call[api.Diff](v, "code diff", api.CodeDiff{OfCommit: named, From: page.From, DiffPart: v.diffPart()})
+	if err != nil {
+		return err
+	}
+	page.Diff = v.showDiff(d, repoURL(v.repo.Name, "commit", page.ID)+"?"+v.url.RawQuery)
+	return v.render(view{page: "commit", title: page.Subject, tab: "code", data: page})
+}
+
+type blamePage struct {
+	spot
+	Spans []blameSpan
+	Pager pager
+}
+
+type blameSpan struct {
+	api.Blame
+	Rows  template.HTML
+	Asked int      // the line that the reader asks about
+	Why   *api.Why // missing if the index did not answer
+}
+
+func showBlame(v *visit) error {
+	at, err := v.findSpot()
+	if err != nil {
+		return err
+	}
+	skipped, asked := v.number("skip"), v.number("why")
+	spans, err := call[[]api.Blame](v, "code blame", api.CodeBlame{CodeAt: at.input(), From: skipped + 1, To: skipped + blameLinesPerPage + 1})
+	if err != nil {
+		return err
+	}
+	page, scanner := blamePage{spot: at}, syntax.For(at.Path)
+	if skipped > 0 {
+		page.Pager.Previous = v.withQuery("skip", strconv.Itoa(max(skipped-blameLinesPerPage, 0)))
+	}
+	for _, s := range spans {
+		span := blameSpan{Blame: s, Rows: markup.Rows(&scanner, s.Lines, s.Line)}
+		if s.Line <= asked && asked < s.Line+len(s.Lines) {
+			in := api.MemoryWhy{InRepo: v.inRepo(), Line: at.Path + ":" + strconv.Itoa(asked), Rev: at.Commit}
+			if why, ok := optional[api.Why](v, whyPatience, "memory why", in); ok {
+				span.Why = &why
+			}
+			span.Asked = asked
+		}
+		if page.Spans = append(page.Spans, span); s.Line+len(s.Lines) > skipped+blameLinesPerPage+1 {
+			page.Pager.Next = v.withQuery("skip", strconv.Itoa(skipped+blameLinesPerPage))
+		}
+	}
+	return v.render(view{page: "blame", title: "Blame of " + at.title(), tab: "code", data: page})
+}

@@ -1,0 +1,138 @@
+// Package markdown renders users' Markdown so that it can run nothing, load nothing from elsewhere,
+// and reach nothing of the page around it.
+package markdown
+
+import (
+	"bytes"
+	"html/template"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/microcosm-cc/bluemonday"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	rendering "github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/util"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/web/internal/markup"
+)
+
+// Limits past which Markdown is shown as it was typed. The parser's time grows with the square of the marks in a paragraph.
+const (
+	maxSize   = 512 << 10
+	maxEffort = 4_000_000
+)
+
+// Links says where a document's relative addresses lead. Pages and Files are escaped paths to the repository's root.
+type Links struct{ Pages, Files, Folder string }
+
+type request struct {
+	source  string
+	links   Links
+	comment bool
+}
+
+type result struct {
+	html template.HTML
+	size int
+}
+
+var rendered = memo.New[request](2<<20, func(r result) int { return r.size })
+
+// Document renders a file, which may hold harmless HTML.
+func Document(source string, links Links) template.HTML {
+	return request{source: source, links: links}.cached()
+}
+
+// Comment renders a remark. It keeps line breaks, and shows HTML as the text that it is.
+func Comment(source string) template.HTML { return request{source: source, comment: true}.cached() }
+
+func (r request) cached() template.HTML {
+	out, _ := rendered.Get(r, func() (result, error) {
+		text, ok := r.render()
+		if !ok {
+			text = "<pre>" + markup.Block("", r.source) + "</pre>"
+		}
+		return result{text, len(text) + len(r.source)}, nil
+	})
+	return out.html
+}
+
+func (r request) render() (_ template.HTML, ok bool) {
+	source := strings.ReplaceAll(strings.TrimPrefix(r.source, "\ufeff"), "\r\n", "\n")
+	converter := tools().documents
+	if r.comment {
+		converter = tools().comments
+	}
+	var unsafe bytes.Buffer
+	if len(source) > maxSize || effort(source) > maxEffort || converter.Convert([]byte(source), &unsafe) != nil {
+		return "", false
+	}
+	// Parsing closes what was left open, and drops the end tags that would close the page's own.
+	root := &html.Node{Type: html.ElementNode, Data: "div", DataAtom: atom.Div}
+	nodes, err := html.ParseFragment(tools().policy.SanitizeReader(&unsafe), root)
+	for _, node := range nodes {
+		root.AppendChild(node)
+	}
+	r.adjust(root)
+	var out strings.Builder
+	for node := root.FirstChild; node != nil && err == nil; node = node.NextSibling {
+		err = html.Render(&out, node)
+	}
+	return template.HTML(out.String()), err == nil
+}
+
+func effort(source string) (total int) {
+	for paragraph := range strings.SplitSeq(source, "\n\n") {
+		marks := 0
+		for _, mark := range []string{"[", "*", "_", "~", "<", ">", "`", "- ", "+ ", ". "} {
+			marks += strings.Count(paragraph, mark)
+		}
+		// Each row of a table is filled up to the width of its heading.
+		widest := 0
+		for line := range strings.Lines(paragraph) {
+			widest = max(widest, strings.Count(line, "|"))
+		}
+		total += marks*marks/8 + 50*widest*strings.Count(paragraph, "\n")
+	}
+	return total
+}
+
+type toolbox struct {
+	documents, comments goldmark.Markdown
+	policy              *bluemonday.Policy
+}
+
+var tools = sync.OnceValue(func() toolbox {
+	extensions := goldmark.WithExtensions(extension.Linkify, extension.Strikethrough, extension.TaskList,
+		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)))
+	withoutHTML := func(parsers []util.PrioritizedValue) []util.PrioritizedValue {
+		return slices.DeleteFunc(parsers, func(p util.PrioritizedValue) bool {
+			return p.Value == parser.NewHTMLBlockParser() || p.Value == parser.NewRawHTMLParser()
+		})
+	}
+	plain := parser.NewParser(parser.WithBlockParsers(withoutHTML(parser.DefaultBlockParsers())...),
+		parser.WithInlineParsers(withoutHTML(parser.DefaultInlineParsers())...))
+
+	policy := bluemonday.NewPolicy()
+	policy.AllowStandardURLs()
+	policy.AllowElements(strings.Fields("h1 h2 h3 h4 h5 h6 p div br hr blockquote pre code kbd b strong i em del s sub sup " +
+		"ul ol li dl dt dd table thead tbody tr th td details summary")...)
+	policy.AllowAttrs("href").OnElements("a")
+	policy.AllowAttrs("src", "alt").OnElements("img")
+	policy.AllowAttrs("width", "height", "start", "colspan", "rowspan").Matching(bluemonday.NumberOrPercent).OnElements("img", "ol", "th", "td")
+	policy.AllowAttrs("align").Matching(bluemonday.CellAlign).OnElements("p", "div", "h1", "h2", "h3", "th", "td")
+	policy.AllowAttrs("class").Matching(regexp.MustCompile(`^language-[\w+.-]+$`)).OnElements("code")
+	policy.AllowAttrs("checked", "type").OnElements("input") // which become text
+	return toolbox{
+		documents: goldmark.New(extensions, goldmark.WithRendererOptions(rendering.WithUnsafe())),
+		comments:  goldmark.New(goldmark.WithParser(plain), extensions, goldmark.WithRendererOptions(rendering.WithHardWraps())),
+		policy:    policy,
+	}
+})

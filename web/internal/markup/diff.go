@@ -1,0 +1,152 @@
+package markup
+
+import (
+	"html/template"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/web/internal/syntax"
+)
+
+// Row is a table row of a difference, and the line that it shows of each side, or 0.
+type Row struct {
+	HTML     template.HTML
+	Old, New int
+}
+
+// Layout says how a file's difference is drawn.
+type Layout struct {
+	Split bool
+	// The line numbers of a side that takes comments are buttons of the form "pick".
+	// They send at=ANCHOR-old-12 or at=ANCHOR-new-12.
+	Anchor           string
+	PickOld, PickNew bool
+}
+
+// Diff draws the hunks of a file. A unified table has three columns, and a split one four.
+func Diff(path string, hunks []api.Hunk, layout Layout) (rows []Row) {
+	for i, hunk := range hunks {
+		if first := hunk.Lines[0]; i > 0 || max(first.Old, first.New) > 1 {
+			rows = append(rows, layout.gap(hunk.Heading))
+		}
+		d := drawing{Layout: layout, before: syntax.For(path), after: syntax.For(path), rows: rows}
+		for lines := hunk.Lines; len(lines) > 0; {
+			var deleted, added []api.DiffLine
+			deleted, lines = cutWhile(lines, func(l api.DiffLine) bool { return l.New == 0 })
+			added, lines = cutWhile(lines, func(l api.DiffLine) bool { return l.Old == 0 })
+			if len(deleted)+len(added) > 0 {
+				d.edit(deleted, added)
+			} else {
+				d.unchanged(lines[0])
+				lines = lines[1:]
+			}
+		}
+		rows = d.rows
+	}
+	return rows
+}
+
+func cutWhile(lines []api.DiffLine, holds func(api.DiffLine) bool) (run, rest []api.DiffLine) {
+	n := 0
+	for n < len(lines) && holds(lines[n]) {
+		n++
+	}
+	return lines[:n], lines[n:]
+}
+
+func (l Layout) gap(heading string) Row {
+	columns := "3"
+	if l.Split {
+		columns = "4"
+	}
+	return Row{HTML: template.HTML(`<tr class="gap"><td colspan="`+columns+`">`) + Text(heading) + "</tr>"}
+}
+
+// drawing is one hunk under way. Each side has its own scanner, since an edit may open or close a comment.
+type drawing struct {
+	Layout
+	before, after syntax.Scanner
+	rows          []Row
+}
+
+func (d *drawing) row(oldLine, newLine int, cells ...string) {
+	d.rows = append(d.rows, Row{template.HTML("<tr>" + strings.Join(cells, "") + "</tr>"), oldLine, newLine})
+}
+
+func (d *drawing) unchanged(line api.DiffLine) {
+	line.Text = strings.TrimSuffix(line.Text, "\r")
+	d.before.Line(line.Text)
+	oldNumber, newNumber, source := d.number("", "old", line.Old, false), d.number("", "new", line.New, d.PickNew), cell(&d.after, "", line, nil)
+	if d.Split {
+		d.row(line.Old, line.New, oldNumber, source, newNumber, source)
+	} else {
+		d.row(line.Old, line.New, oldNumber, newNumber, source)
+	}
+}
+
+func (d *drawing) edit(deleted, added []api.DiffLine) {
+	const absent = `<td class="no void"><td class="void">`
+	oldCells, newCells := make([]string, len(deleted)), make([]string, len(added))
+	for i := range max(len(deleted), len(added)) {
+		var before, after api.DiffLine
+		var removed, inserted []span
+		if i < len(deleted) {
+			before = deleted[i]
+		}
+		if i < len(added) {
+			after = added[i]
+		}
+		// A carriage return is shown only where it is what changed.
+		if before.Old == 0 || after.New == 0 || strings.HasSuffix(before.Text, "\r") == strings.HasSuffix(after.Text, "\r") {
+			before.Text, after.Text = strings.TrimSuffix(before.Text, "\r"), strings.TrimSuffix(after.Text, "\r")
+		}
+		if before.Old > 0 && after.New > 0 {
+			removed, inserted = changedWords(before.Text, after.Text)
+		}
+		left, right := absent, absent
+		if before.Old > 0 {
+			oldCells[i] = cell(&d.before, " del", before, removed)
+			left = d.number(" del", "old", before.Old, d.PickOld) + oldCells[i]
+		}
+		if after.New > 0 {
+			newCells[i] = cell(&d.after, " add", after, inserted)
+			right = d.number(" add", "new", after.New, d.PickNew) + newCells[i]
+		}
+		if d.Split {
+			d.row(before.Old, after.New, left, right)
+		}
+	}
+	if d.Split {
+		return
+	}
+	for i, line := range deleted {
+		d.row(line.Old, 0, d.number(" del", "old", line.Old, d.PickOld), `<td class="no del">`, oldCells[i])
+	}
+	for i, line := range added {
+		d.row(0, line.New, `<td class="no add">`, d.number(" add", "new", line.New, d.PickNew), newCells[i])
+	}
+}
+
+func (d *drawing) number(class, side string, line int, pick bool) string {
+	n := strconv.Itoa(line)
+	if pick {
+		n = `<button form="pick" name="at" value="` + template.HTMLEscapeString(d.Anchor) + "-" + side + "-" + n + `" tabindex="-1">` + n + "</button>"
+	}
+	return `<td class="no` + class + `">` + n
+}
+
+func cell(scanner *syntax.Scanner, class string, line api.DiffLine, changed []span) string {
+	var w writer
+	w.put(`<td class="src`, class, `">`)
+	w.code(scanner, line.Text, changed)
+	if line.Cut > 0 {
+		w.put(`<span class="hidden-char">`, humanize.IBytes(uint64(line.Cut)), " more on this line</span>")
+	}
+	if line.NoNewline && class != "" {
+		w.put(`<span class="aside">no line break at the end</span>`)
+	}
+	return w.String()
+}

@@ -1,0 +1,192 @@
+package web
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+)
+
+const (
+	commitsShown   = 20
+	conflictsShown = 20
+	episodesShown  = 100
+	// Promotion trusts only the episodes that the page shows, so they are worth a wait.
+	episodePatience = 3 * time.Second
+	radarPatience   = 20 * time.Second
+
+	// partHeader marks a request from diff.js, which wants one file or thread and not the page around it.
+	partHeader = "Bailey-Part"
+)
+
+// placePage has live regions, which follow the Place. Its Diff and Episodes stay as the reviewer
+// first saw them, and so do the forms that approve and promote.
+type placePage struct {
+	api.PlaceDetail
+	Commits []api.Commit // oldest first
+	Threads []*thread
+
+	Conflicts    []api.Conflict
+	RadarPending bool
+
+	Diff            *diffView // missing in a refresh
+	Shown           int       // the revision that it ends at
+	Since           int       // and starts from, if not from the trunk
+	LastLook        int       // an earlier revision that the viewer saw
+	Episodes        []api.Episode
+	EpisodesUnknown bool
+	MoreEpisodes    bool
+
+	repo string
+}
+
+func showPlace(v *visit) (err error) {
+	page := &placePage{repo: v.repo.Name}
+	if page.PlaceDetail, err = call[api.PlaceDetail](v, "place show", api.InPlace{InRepo: v.inRepo(), Place: v.Param("*")}); err != nil {
+		return err
+	}
+	page.Threads = threadsOf(v.repo.Name, page.PlaceDetail)
+	w := view{page: "place", title: page.Title, tab: "places", data: page}
+	refreshing := v.Request().Header.Get(refreshHeader) != ""
+	if !refreshing {
+		if err := page.loadDiff(v); err != nil {
+			return err
+		}
+		if v.wantsPart() {
+			return v.fragment(view{page: "place", data: page.Diff}, "diff-files")
+		}
+		if err := page.noteLook(v); err != nil {
+			return err
+		}
+		page.loadEpisodes(v)
+	}
+	page.loadConflicts(v, refreshing || v.QueryParam("radar") != "")
+	page.Commits, err = call[[]api.Commit](v, "code log",
+		api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo(), Rev: page.Head}, After: page.Base, Bodies: true, Limit: commitsShown})
+	if err != nil {
+		return err
+	}
+	slices.Reverse(page.Commits)
+	return v.render(w)
+}
+
+func (v *visit) wantsPart() bool { return v.Request().Header.Get(partHeader) != "" }
+
+// input names the Place by its ID, since its name may pass to another.
+func (p *placePage) input() api.InPlace {
+	return api.InPlace{InRepo: api.InRepo{Repo: p.repo}, Place: p.ID}
+}
+
+func (p *placePage) loadDiff(v *visit) error {
+	p.Shown, p.Since = p.Revision, v.number("since")
+	if asked := v.number("revision"); asked > 0 {
+		p.Shown = asked
+	}
+	in := api.PlaceChanges{InPlace: p.input(), Revision: strconv.Itoa(p.Shown), DiffPart: v.diffPart()}
+	pinned := url.Values{"revision": {in.Revision}}
+	if p.Since > 0 {
+		in.Since = strconv.Itoa(p.Since)
+		pinned.Set("since", in.Since)
+	}
+	d, err := call[api.Diff](v, "place changes", in)
+	if err != nil {
+		return err
+	}
+	p.Diff = v.newDiffView(d, p.Permalink()+"?"+pinned.Encode())
+	for _, f := range p.Diff.Shown {
+		p.discuss(v, f)
+	}
+	return nil
+}
+
+func (p *placePage) noteLook(v *visit) error {
+	if !v.signedIn() {
+		return nil
+	}
+	seen, err := call[api.Seen](v, "place seen", api.PlaceSeen{InPlace: p.input(), Revision: p.Shown})
+	if seen.Latest == p.Shown {
+		p.LastLook = seen.Before
+	}
+	return err
+}
+
+func (p *placePage) loadEpisodes(v *visit) {
+	if !p.Open() {
+		return
+	}
+	episodes, ok := optional[[]api.Episode](v, episodePatience, "memory list",
+		api.MemoryList{InRepo: v.inRepo(), Place: p.ID, Trust: "proposed", Page: api.Page{Limit: episodesShown + 1}})
+	p.Episodes, p.EpisodesUnknown, p.MoreEpisodes = episodes[:min(len(episodes), episodesShown)], !ok, len(episodes) > episodesShown
+}
+
+// loadConflicts may have to merge with every other Place, which a refresh can wait for and a reader should not.
+func (p *placePage) loadConflicts(v *visit, patient bool) {
+	if !p.Open() {
+		return
+	}
+	patience := panelPatience
+	if patient {
+		patience = radarPatience
+	}
+	conflicts, ok := optional[[]api.Conflict](v, patience, "place conflicts", api.PlaceConflicts{InPlace: p.input(), Page: api.Page{Limit: conflictsShown}})
+	p.Conflicts, p.RadarPending = conflicts, !ok
+}
+
+// Open reports whether the Place can still be reviewed.
+func (p *placePage) Open() bool { return p.State == "open" }
+
+// MoreCommits reports whether the list of commits may be cut.
+func (p *placePage) MoreCommits() bool { return len(p.Commits) == commitsShown }
+
+// Permalink lasts when the Place has closed.
+func (p *placePage) Permalink() string { return repoURL(p.repo, "places", p.ID) }
+
+// Latest is the newest revision.
+func (p *placePage) Latest() api.Revision {
+	if len(p.Revisions) == 0 {
+		return api.Revision{}
+	}
+	return p.Revisions[0]
+}
+
+// Unresolved counts the threads on lines that still want an answer.
+func (p *placePage) Unresolved() (n int) {
+	for _, t := range p.Threads {
+		if t.Path != "" && !t.Resolved {
+			n++
+		}
+	}
+	return n
+}
+
+// ApprovedBy reports whether someone's approval stands.
+func (p *placePage) ApprovedBy(name string) bool {
+	return slices.ContainsFunc(p.Approvals, func(a api.Approval) bool { return a.Author == name })
+}
+
+// Starts are the revisions from which a comparison with the one shown is one click away.
+func (p *placePage) Starts() []link {
+	address := func(since int) string {
+		query := url.Values{}
+		if since > 0 {
+			query.Set("since", strconv.Itoa(since))
+		}
+		if p.Shown != p.Revision {
+			query.Set("revision", strconv.Itoa(p.Shown))
+		}
+		return (&url.URL{Path: "/" + p.repo + "/-/places/" + p.ID, RawQuery: query.Encode(), Fragment: "changes"}).String()
+	}
+	starts := []link{{Label: "Whole change", URL: address(0), Current: p.Since == 0, Key: "w"}}
+	for _, since := range slices.Compact(slices.Sorted(slices.Values([]int{p.LastLook, p.Since, p.Shown - 1}))) {
+		start := link{Label: "Since revision " + strconv.Itoa(since), URL: address(since), Current: since == p.Since}
+		if since == p.LastLook {
+			start.Label, start.Key = "Since I last looked", "s"
+		}
+		if since > 0 {
+			starts = append(starts, start)
+		}
+	}
+	return starts
+}

@@ -1,0 +1,78 @@
+package web
+
+import (
+	"mime"
+	"net/http"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/forge/api"
+)
+
+// rawPolicy gives a file no origin and no scripts, even if a browser did take it for a page.
+const rawPolicy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; sandbox"
+
+func servePath(v *visit) error {
+	at, err := v.findSpot()
+	if err != nil {
+		return err
+	}
+	return v.serveRaw(api.CodeRaw{CodeAt: at.input()}, rawFile{name: path.Base(at.Path), object: at.Object, size: at.Size})
+}
+
+func serveBlob(v *visit) error {
+	return v.serveRaw(api.CodeRaw{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Blob: v.Param("id")}, rawFile{name: path.Base(v.Param("*")), object: v.Param("id")})
+}
+
+func (v *visit) serveRaw(in api.CodeRaw, file rawFile) error {
+	file.visit = v
+	if v.Request().Header.Get("If-None-Match") == file.tag() {
+		return v.NoContent(http.StatusNotModified)
+	}
+	err := forge.Stream(v.ctx(), v.session, "code raw", in, file)
+	if err == nil {
+		_, err = file.Write(nil)
+	}
+	return err
+}
+
+// rawFile sends its headers with its first bytes, so that a refusal can still be a page.
+type rawFile struct {
+	visit        *visit
+	name, object string
+	size         int64 // 0 if it is not known
+}
+
+func (f rawFile) tag() string { return strconv.Quote(f.object) }
+
+func (f rawFile) Write(p []byte) (int, error) {
+	w := f.visit.Response()
+	if !w.Committed {
+		kind, disposition := f.typeOf(p)
+		h := w.Header()
+		h.Set("Content-Type", kind)
+		h.Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": f.name}))
+		h.Set("Content-Security-Policy", rawPolicy)
+		h.Set("ETag", f.tag())
+		h.Add("Vary", "Accept")
+		if f.size > 0 {
+			h.Set("Content-Length", strconv.FormatInt(f.size, 10))
+		}
+	}
+	return w.Write(p)
+}
+
+// typeOf is plain text, a picture or a download. SVG can hold scripts, so it is a picture only for an <img>.
+func (f rawFile) typeOf(start []byte) (kind, disposition string) {
+	switch sniffed := http.DetectContentType(start); {
+	case strings.HasPrefix(sniffed, "image/"):
+		return sniffed, "inline"
+	case !strings.HasPrefix(sniffed, "text/"):
+		return "application/octet-stream", "attachment"
+	case strings.EqualFold(path.Ext(f.name), ".svg") && strings.HasPrefix(f.visit.Request().Header.Get("Accept"), "image/"):
+		return "image/svg+xml", "attachment"
+	}
+	return "text/plain; charset=utf-8", "inline"
+}

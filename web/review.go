@@ -1,0 +1,121 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+func (v *visit) postedPlace() api.InPlace {
+	return api.InPlace{InRepo: v.inRepo(), Place: v.form("place")}
+}
+
+// seenHead is never empty, which to an operation would mean whatever the head is by now.
+func (v *visit) seenHead() (string, error) {
+	if v.form("head") == "" {
+		return "", fault.New(fault.Invalid, "the form does not say which revision you saw").Hint("go back to the Place, and try again")
+	}
+	return v.form("head"), nil
+}
+
+// backTo ends a form of the Place page. A script needs no page in return.
+func (v *visit) backTo(fragment, message string, err error) error {
+	if err != nil {
+		return err
+	}
+	if v.wantsPart() {
+		return v.NoContent(http.StatusNoContent)
+	}
+	back, _ := url.Parse(v.back()) // which has been checked
+	query := back.Query()
+	query.Del("at")
+	back.RawQuery, back.Fragment = query.Encode(), fragment
+	return v.done(back.String(), message)
+}
+
+func commentOnPlace(v *visit) error {
+	in := api.PlaceComment{InPlace: v.postedPlace(), Text: v.form("text"), ReplyTo: v.form("reply_to"), Path: v.form("path"), Side: v.form("side"), Revision: v.form("head")}
+	line, err := strconv.Atoi(cmp.Or(strings.TrimSpace(v.form("line")), "0"))
+	if err != nil {
+		return fault.New(fault.Invalid, "the line is not a number").Hint("give a line's number, or none for the whole file")
+	}
+	in.Line = line
+	c, err := call[api.Comment](v, "place comment", in)
+	c.ID, c.ReplyTo = cmp.Or(c.ReplyTo, c.ID), ""
+	t := threadsOf(v.repo.Name, api.PlaceDetail{Place: api.Place{ID: in.Place}, Comments: []api.Comment{c}})[0]
+	if err == nil && v.wantsPart() && in.Path != "" {
+		return v.fragment(view{page: "place", data: t}, "thread")
+	}
+	return v.backTo(t.Anchor(), "", err)
+}
+
+func resolveThread(v *visit) error {
+	_, err := call[api.Comment](v, "place resolve", api.PlaceResolve{InPlace: v.postedPlace(), Comment: v.form("comment"), Undo: v.form("undo") != ""})
+	return v.backTo(v.form("anchor"), "", err)
+}
+
+func markFile(v *visit) error {
+	_, err := call[api.Mark](v, "place mark", api.PlaceMark{InPlace: v.postedPlace(), Path: v.form("path"), Version: v.form("version"), Undo: v.form("undo") != ""})
+	return v.backTo(v.form("anchor"), "", err)
+}
+
+func approvePlace(v *visit) error {
+	head, err := v.seenHead()
+	if err != nil {
+		return err
+	}
+	approval, err := call[api.Approval](v, "place approve", api.PlaceApprove{InPlace: v.postedPlace(), Text: v.form("text"), Head: head})
+	return v.backTo("", "You approved revision "+strconv.Itoa(approval.Revision)+".", err)
+}
+
+func requestChanges(v *visit) error {
+	head, err := v.seenHead()
+	if err == nil {
+		_, err = call[api.Comment](v, "place request-changes", api.PlaceRequestChanges{InPlace: v.postedPlace(), Text: v.form("text"), Head: head})
+	}
+	return v.backTo("", "You asked for changes.", err)
+}
+
+func dismissRequest(v *visit) error {
+	_, err := call[api.Place](v, "place dismiss", api.PlaceDismiss{InPlace: v.postedPlace(), Reviewer: v.form("reviewer")})
+	return v.backTo("", "The request for changes is set aside.", err)
+}
+
+func checkPlace(v *visit) error {
+	_, err := call[[]api.Check](v, "place check", api.PlaceCheck{InPlace: v.postedPlace(), Again: true, NoWait: true})
+	return v.backTo("", "", err)
+}
+
+func promotePlace(v *visit) error {
+	head, err := v.seenHead()
+	if err != nil {
+		return err
+	}
+	episodes := v.Request().PostForm["episode"]
+	p, err := call[api.Place](v, "place promote", api.PlacePromote{InPlace: v.postedPlace(), Head: head, Strategy: v.form("strategy"),
+		Release: v.form("release") != "", NoWait: true, Episodes: episodes, NoEpisodes: len(episodes) == 0})
+	if p.State == "promoted" {
+		return v.backTo("", "Promoted `"+p.Name+"`.", err)
+	}
+	return v.backTo("", "`"+p.Name+"` is in the queue, and lands when its checks pass.", err)
+}
+
+func dequeuePlace(v *visit) error {
+	p, err := call[api.Place](v, "place dequeue", v.postedPlace())
+	return v.backTo("", "`"+p.Name+"` has left the queue.", err)
+}
+
+func discardPlace(v *visit) error {
+	p, err := call[api.Place](v, "place discard", api.PlaceDiscard{InPlace: v.postedPlace(), Reason: v.form("reason")})
+	return v.backTo("", "Discarded `"+p.Name+"`.", err)
+}
+
+func restorePlace(v *visit) error {
+	p, err := call[api.Place](v, "place restore", v.postedPlace())
+	return v.backTo("", "`"+p.Name+"` is open again.", err)
+}

@@ -1,0 +1,148 @@
+package web
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/web/internal/markup"
+)
+
+// thread is a comment and the replies to it.
+type thread struct {
+	api.Comment
+	Comments []api.Comment // all of them
+	Place    string
+	URL      string // of its file
+}
+
+// Anchored threads stand in the difference. The others stand in the conversation.
+func (t *thread) Anchored() bool { return t.Path != "" && !t.Outdated }
+
+// Anchor differs between the two, since an open page can come to show a thread in both.
+func (t *thread) Anchor() string {
+	if t.Anchored() {
+		return "thread-" + t.ID
+	}
+	return "comment-" + t.ID
+}
+
+func threadsOf(repo string, p api.PlaceDetail) (threads []*thread) {
+	byID := map[string]*thread{}
+	for _, c := range p.Comments {
+		if first := byID[c.ReplyTo]; first != nil {
+			first.Comments = append(first.Comments, c)
+			continue
+		}
+		t := &thread{Comment: c, Comments: []api.Comment{c}, Place: p.ID}
+		t.URL = repoURL(repo, "places", p.ID) + "?" + url.Values{"path": {c.Path}}.Encode() + "#" + t.Anchor()
+		threads, byID[c.ID] = append(threads, t), t
+	}
+	return threads
+}
+
+// draft is the form for a new thread.
+type draft struct {
+	Place, Revision, Path, Side string
+	Line                        int
+	Cancel                      string
+}
+
+// discussion is what is said at one spot.
+type discussion struct {
+	Threads []*thread
+	Draft   *draft
+}
+
+// Said reports whether there is anything to show.
+func (d discussion) Said() bool { return d.Draft != nil || len(d.Threads) > 0 }
+
+// fileReview is what a Place adds to a file. Its discussion is of the whole file, and of lines that are not shown.
+type fileReview struct {
+	discussion
+	Place  string
+	Folded bool // because it is reviewed
+}
+
+// BlankDraft is for a script to fill in.
+func (p *placePage) BlankDraft() *draft {
+	return &draft{Place: p.ID, Revision: p.Diff.Head, Side: "new"}
+}
+
+// Pick is the fields with which a line's number asks for this same page, with a draft at that line.
+func (p *placePage) Pick() (fields []field) {
+	query, part := p.Diff.address.Query(), p.Diff.part
+	query.Set("path", part.Path)
+	for name, n := range map[string]int{offsetParam: part.Offset, "context": part.Context, "skip": part.Skip} {
+		query.Set(name, strconv.Itoa(n))
+	}
+	if part.Text {
+		query.Set("text", "1")
+	}
+	for name := range query {
+		if value := query.Get(name); value != "" && (value != "0" || name == "path") {
+			fields = append(fields, field{name, value})
+		}
+	}
+	return fields
+}
+
+// discuss draws a file, and cuts its rows wherever something is said.
+func (p *placePage) discuss(v *visit, f *fileView) {
+	review := &fileReview{Place: p.ID}
+	f.Review = review
+	// Threads are placed by the lines of the latest revision and of its base.
+	current, baseShown := p.Shown == p.Revision, p.Since == 0
+	for _, t := range p.Threads {
+		if t.Anchored() && (t.Path == f.Path || (t.Path == f.OldPath && t.Side == "old")) {
+			review.Threads = append(review.Threads, t)
+		}
+	}
+	if picked := strings.Split(v.QueryParam("at"), "-"); len(picked) == 3 && picked[0] == f.Anchor && v.signedIn() {
+		review.Draft = p.BlankDraft()
+		review.Draft.Line, _ = strconv.Atoi(picked[2])
+		review.Draft.Path, review.Draft.Side, review.Draft.Cancel = f.Path, picked[1], f.diff.link(nil, f.Anchor)
+	}
+	if review.Folded = f.Reviewed && f.diff.part.Path == "" && review.Draft == nil; review.Folded {
+		return
+	}
+	rows, start := f.rows(markup.Layout{Anchor: f.Anchor, PickNew: v.signedIn(), PickOld: v.signedIn() && baseShown}), 0
+	for i := 0; i < len(rows) && review.Said(); i++ {
+		isAt := func(side string, line int) bool {
+			if side == "old" {
+				return line > 0 && baseShown && line == rows[i].Old
+			}
+			return line > 0 && line == rows[i].New
+		}
+		var here discussion
+		review.Threads = slices.DeleteFunc(review.Threads, func(t *thread) bool {
+			if current && isAt(t.Side, t.Line) {
+				here.Threads = append(here.Threads, t)
+				return true
+			}
+			return false
+		})
+		if d := review.Draft; d != nil && isAt(d.Side, d.Line) {
+			here.Draft, review.Draft = d, nil
+		}
+		if here.Said() {
+			f.Segments, start = append(f.Segments, segment{join(rows[start : i+1]), here}), i+1
+		}
+	}
+	f.Segments = append(f.Segments, segment{Rows: join(rows[start:])})
+}
+
+// CommentURL opens a draft on the file as a whole.
+func (f *fileView) CommentURL() string {
+	return f.diff.link(url.Values{"path": {f.Path}, "at": {f.Anchor + "-" + f.LastSide() + "-0"}}, f.Anchor)
+}
+
+// LastSide is old for a file that is deleted.
+func (f *fileView) LastSide() string {
+	if f.Status == "deleted" {
+		return "old"
+	}
+	return "new"
+}

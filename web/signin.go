@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"regexp"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -29,12 +30,19 @@ func personal(h handler) handler {
 
 func showSignIn(v *visit) error { return v.render(view{page: "signin", title: "Sign in"}) }
 
-// followLoginLink signs in at once, unless the visitor may not have meant to come: another site could
-// send them to a link of its own, and a browser may fetch a link before it is clicked.
-func followLoginLink(v *visit) error {
-	r := v.Request()
+var previewer = regexp.MustCompile(`(?i)bot\b|preview|externalhit|whatsapp`)
+
+// deliberate rules out a request that nobody may have meant: another site can send a visitor to a link
+// of its own, a browser may fetch a link before it is clicked, and a chat fetches what is pasted into it.
+func deliberate(r *http.Request) bool {
 	from := r.Header.Get("Sec-Fetch-Site")
-	if r.Method == http.MethodGet && (from == "" || from == "none" || from == "same-origin") && r.Header.Get("Sec-Purpose") == "" {
+	return r.Method == http.MethodGet && (from == "" || from == "none" || from == "same-origin") &&
+		r.Header.Get("Sec-Purpose") == "" && !previewer.MatchString(r.UserAgent())
+}
+
+// followLoginLink signs in at once, or else shows a button that does.
+func followLoginLink(v *visit) error {
+	if deliberate(v.Request()) {
 		return signIn(v)
 	}
 	actor, err := v.site.forge.CheckLogin(v.ctx(), v.Param("code"))

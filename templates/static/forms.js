@@ -32,7 +32,9 @@ addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });
 
+// An opened popup takes the focus, unless the reader was quicker.
 document.addEventListener("toggle", ({ target }) => {
-  const field = target instanceof Element && target.matches("details.popup[open]") && target.querySelector("input:not([type=hidden]), textarea, select");
-  if (field instanceof HTMLElement && !target.querySelector(":scope > :not(summary):focus-within")) field.focus();
+  if (!(target instanceof Element) || !target.matches("details.popup[open]") || target.querySelector(":scope > :not(summary):focus-within")) return;
+  const field = target.querySelector("input:not([type=hidden]), textarea, select");
+  if (field instanceof HTMLElement) field.focus();
 }, true);

@@ -94,6 +94,7 @@ func Start(ctx context.Context, config Config) (*Forge, error) {
 	f.draining, f.drain = context.WithCancel(context.Background())
 	f.serve(func() error { return f.ssh.Serve(f.sshListener) })
 	f.startHTTP()
+	f.core.ResumeRuns(ctx)
 	return f, nil
 }
 

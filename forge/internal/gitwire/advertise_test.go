@@ -1,0 +1,84 @@
+package gitwire
+
+import (
+	"crypto/ed25519"
+	"errors"
+	"io"
+	"log/slog"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+	"pgregory.net/rapid"
+)
+
+func sampleRepo(t *testing.T) (*refs.Repo, string) {
+	key, _ := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	storage, err := refs.NewStorage(t.Context(), key, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := filepath.Join(t.TempDir(), "demo.git")
+	repo, err := storage.Create(dir, "demo", "main", refs.Actor{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(repo.Close)
+	q := repo.NewQuarantine()
+	commit, signErr := q.PutCommit(repo.Forge(), object.Commit{Tree: object.EmptyTree})
+	tag := q.Put(object.KindTag, []byte("object "+commit.String()+"\ntype commit\ntag v1\n\n"))
+	updates := []refs.Update{{Ref: refs.Tags + "v1", New: tag}}
+	for _, name := range []string{"heads/main", "heads/dev", "heads/dev-x", "notes/commits", "tags/v", "bailey/places/1"} {
+		updates = append(updates, refs.Update{Ref: "refs/" + name, New: commit})
+	}
+	if _, err := repo.Commit(t.Context(), refs.Transaction{Updates: updates, Objects: q}); errors.Join(err, signErr) != nil {
+		t.Fatal(err, signErr)
+	}
+	return repo, dir
+}
+
+func TestRefsAreListedAsGitListsThem(t *testing.T) {
+	repo, dir := sampleRepo(t)
+	argument := rapid.SampledFrom([]string{
+		"peel", "symrefs", "ref-prefix HEAD", "ref-prefix ", "ref-prefix refs/", "ref-prefix refs/b", "ref-prefix refs/heads/", "ref-prefix refs/heads/dev",
+		"ref-prefix refs/t", "ref-prefix refs/tags/v1", "ref-prefix main", "ref-prefix refs/bailey/", "ref-prefix refs/bailey/places/",
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		arguments := rapid.SliceOfN(argument, 0, 6).Draw(t, "arguments")
+		request := packet("command=ls-refs\n") + "0001" + section(arguments...)
+		git := exec.Command("git", "upload-pack", "--stateless-rpc", dir)
+		git.Env, git.Stdin = []string{"GIT_PROTOCOL=version=2", "GIT_CONFIG_NOSYSTEM=1"}, strings.NewReader(request)
+		gits, gitErr := git.Output()
+		var ours strings.Builder
+		if err := errors.Join(gitErr, Fetch(t.Context(), repo, 2, true, strings.NewReader(request), &ours)); err != nil {
+			t.Fatal(err)
+		}
+		got, _, _ := read(ours.String())
+		want, _, _ := read(string(gits))
+		want = slices.DeleteFunc(want, func(line string) bool {
+			return strings.Contains(line, refs.Hidden) && !slices.ContainsFunc(arguments, func(argument string) bool {
+				prefix := strings.TrimPrefix(argument, "ref-prefix ")
+				return strings.HasPrefix(prefix, refs.Hidden) && strings.Contains(line, prefix)
+			})
+		})
+		slices.Sort(got)
+		if slices.Sort(want); !slices.Equal(got, want) {
+			t.Fatalf("listed %q, want %q", got, want)
+		}
+	})
+}
+
+func TestNoOtherCommandReachesGit(t *testing.T) {
+	repo, _ := sampleRepo(t)
+	for _, request := range []string{section("command=object-info"), section("command=fetch", "command=bundle-uri"), section("want")} {
+		if err := Fetch(t.Context(), repo, 2, false, strings.NewReader(request), io.Discard); fault.KindOf(err) != fault.Invalid {
+			t.Errorf("%q gave %v", request, err)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+// Package proof is what the tests of Bailey's invariants share: a quick and a long form, and a
+// check that they leave nothing running or open.
+package proof
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"syscall"
+	"testing"
+
+	"go.uber.org/goleak"
+)
+
+// Long reports whether BAILEY_LONG=1 asks for the long form.
+func Long() bool { return os.Getenv("BAILEY_LONG") == "1" }
+
+// Pick chooses between the quick and the long form.
+func Pick[T any](quick, long T) T {
+	if Long() {
+		return long
+	}
+	return quick
+}
+
+// Main runs a package's tests, and fails them if they leak a goroutine, a child or a descriptor.
+// In the quick form, property tests are seeded.
+func Main(m *testing.M) {
+	// These fail only in a package with no property tests. The command line still has the last word.
+	_, _ = flag.Set("rapid.seed", Pick("1", "0")), flag.Set("rapid.checks", Pick("40", "1000"))
+	flag.Parse()
+	if flag.Lookup("test.fuzz").Value.String() != "" {
+		os.Exit(m.Run()) // the fuzzer has workers of its own
+	}
+	// A collection closes forgotten files, and so hides them.
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(256 << 20)
+	before := openFiles()
+	if status := m.Run(); status != 0 {
+		os.Exit(status)
+	}
+	err := goleak.Find()
+	if _, waitErr := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); !errors.Is(waitErr, syscall.ECHILD) {
+		err = errors.Join(err, errors.New("a child process was not waited for"))
+	}
+	for _, file := range openFiles() {
+		if !slices.Contains(before, file) {
+			err = errors.Join(err, fmt.Errorf("%s was left open", file))
+		}
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "leaks:", err)
+		os.Exit(1)
+	}
+}
+
+// openFiles leaves out the runtime's own poller.
+func openFiles() (files []string) {
+	descriptors, _ := filepath.Glob("/proc/self/fd/*")
+	for _, descriptor := range descriptors {
+		file, err := os.Readlink(descriptor)
+		if poller, _ := filepath.Match("anon_inode:?event*", file); err == nil && !poller {
+			files = append(files, file)
+		}
+	}
+	return files
+}

@@ -1,0 +1,133 @@
+package refs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/refs/internal/gittest"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+func TestOnlyWhatTheUpdatesReachEnters(t *testing.T) {
+	t.Parallel()
+	f, source := newFixture(t), gittest.Init(t, t.TempDir())
+	for _, commits := range []int{2, maxLooseObjects} { // as loose objects, and as a pack
+		source.Grow(t, commits)
+		stowaway := source.IDs(t, fmt.Sprint("unjudged ", commits), "hash-object", "-w", "--stdin")[0]
+		q, update := f.receive(t, source, stowaway)
+		if !q.holds(stowaway) || f.objects.Has(update.New) {
+			t.Fatal("the objects are not in quarantine")
+		}
+		gittest.Must(0, f.commit(q, update))
+		q.Close()
+		if _, _, err := f.Stat(stowaway); !object.IsMissing(err) {
+			t.Errorf("after %d commits, the stowaway gave %v", commits, err)
+		}
+	}
+	f.check(t)
+}
+
+func TestObjectsEnterAfterAllThatTheyPointTo(t *testing.T) {
+	t.Parallel()
+	q := newFixture(t).NewQuarantine()
+	root := putCommit(q, "root")
+	left := putCommit(q, "left", root)
+	tip := putCommit(q, "merge", root, putCommit(q, "right", left), left)
+	order := gittest.Must(q.reach(t.Context(), []Update{{Ref: trunk, New: tip}})).fresh
+	for i, id := range order {
+		if c, err := object.ReadCommit(q, id); err == nil {
+			file := gittest.Must(object.Lookup(q, c.Tree, "file"))
+			if slices.ContainsFunc(append(c.Parents, c.Tree, file.ID), func(link object.ID) bool { return !slices.Contains(order[:i], link) }) {
+				t.Errorf("commit %d of %v is too early", i, order)
+			}
+		}
+	}
+	if len(order) != 12 {
+		t.Errorf("%d objects enter, want 12", len(order))
+	}
+}
+
+func TestManyMadeObjectsEnterAsOnePack(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	q := f.NewQuarantine()
+	var tip object.ID
+	for i := range maxLooseObjects {
+		tip = putCommit(q, fmt.Sprint(i), tip)
+	}
+	gittest.Must(0, f.commit(q, Update{Ref: Hidden + "memory/1", New: tip}))
+	q.Close()
+	if packs, objects := f.objects.Census(); packs != 1 || objects != 3*maxLooseObjects {
+		t.Errorf("%d packs hold %d objects", packs, objects)
+	}
+	f.check(t)
+}
+
+func TestKeptObjectsSurviveOutsideTheRepository(t *testing.T) {
+	t.Parallel()
+	f, source := newFixture(t), gittest.Init(t, t.TempDir())
+	f.push(t, source, 6)
+	source.Grow(t, 1)
+	q, update := f.receive(t, source)
+	update.New = putCommit(q, "made by the forge", update.New)
+	path := f.PrivateDir("held/1")
+	gittest.Must(0, q.Keep(path))
+	q.Close()
+	if f.reopen(); f.objects.Has(update.New) {
+		t.Fatal("a kept object entered")
+	}
+	kept := gittest.Must(f.OpenKept(path))
+	defer kept.Close()
+	gittest.Must(0, f.commit(kept, update))
+	f.check(t)
+}
+
+func TestEveryDefectIsListed(t *testing.T) {
+	t.Parallel()
+	f, source := newFixture(t), gittest.Init(t, t.TempDir())
+	source.Grow(t, 1)
+	blob := source.IDs(t, "", "rev-parse", "main:file0")[0]
+	var want []object.ID
+	for _, name := range []string{".git", ".."} {
+		want = append(want, source.IDs(t, "100644 "+name+"\x00"+string(blob[:]), "hash-object", "-w", "-t", "tree", "--literally", "--stdin")...)
+	}
+	q, _ := f.receive(t, source, want...)
+	defer q.Close()
+	for _, id := range want {
+		if !slices.ContainsFunc(q.Defects(), func(d Defect) bool { return d.Object == id && strings.HasPrefix(d.Problem, "hasDot") }) {
+			t.Errorf("%s is not among %v", id, q.Defects())
+		}
+	}
+}
+
+func TestMergeNamesItsConflicts(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	q := f.NewQuarantine()
+	defer q.Close()
+	base := putCommit(q, "a\nb\nc\n")
+	ours := putCommit(q, "A\nb\nc\n", base)
+	want := gittest.Must(object.TreeOf(q, putCommit(q, "A\nb\nC\n")))
+	if tree, conflicts, err := q.Merge(t.Context(), ours, putCommit(q, "a\nb\nC\n", base)); tree != want || conflicts != nil || err != nil {
+		t.Errorf("a clean merge gave %s, %v, %v", tree, conflicts, err)
+	}
+	if _, conflicts, err := q.Merge(t.Context(), ours, putCommit(q, "x\nb\nc\n", base)); !slices.Equal(conflicts, []string{"file"}) || err != nil {
+		t.Errorf("a conflict gave %v, %v", conflicts, err)
+	}
+}
+
+func TestResolve(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	first, second := f.advance(trunk), f.advance(trunk)
+	for revision, want := range map[string]object.ID{
+		"main": second, "HEAD": second, trunk: second, "main~": first, "HEAD^1": first, first.Short(): first, first.String(): first,
+		"main~2": {}, "": {}, "--all": {}, LedgerRef: {}, "main:file": {}, "main\nmain": {}, object.EmptyTree.String(): {},
+	} {
+		if got, err := f.Resolve(t.Context(), f.Snapshot(), revision); got != want || (err != nil) != want.IsZero() {
+			t.Errorf("%q is %s, %v", revision, got, err)
+		}
+	}
+}

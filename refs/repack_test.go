@@ -1,0 +1,116 @@
+package refs
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/bailey-forge/bailey/internal/proof"
+	"github.com/bailey-forge/bailey/refs/internal/gittest"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+func (f *fixture) repackKeepingAll(t *testing.T) {
+	t.Helper()
+	before := f.git.Git(t, "", "cat-file", "--batch-all-objects", "--batch-check")
+	gittest.Must(0, f.Repack(t.Context()))
+	if f.git.Git(t, "", "cat-file", "--batch-all-objects", "--batch-check") != before || gittest.Must(f.RepackDue()) {
+		t.Fatal("the repack changed the objects, or is still due")
+	}
+	if counts := f.git.Git(t, "", "count-objects", "-v"); !strings.HasPrefix(counts, "count: 0\n") || !strings.Contains(counts, "\ngarbage: 0\n") {
+		t.Fatalf("files are left:\n%s", counts)
+	}
+	f.check(t)
+}
+
+func TestRepack(t *testing.T) {
+	t.Parallel()
+	f, source := newFixture(t), gittest.Init(t, t.TempDir())
+	f.push(t, source, 2)
+	gittest.Must(0, f.commit(nil, Update{Ref: Heads + "gone", Old: f.advance(Heads + "gone")}))
+	if gittest.Must(f.RepackDue()) {
+		t.Error("a small repository is due")
+	}
+	f.repackKeepingAll(t)
+	f.repackKeepingAll(t) // which makes the same pack again
+
+	for range 2 {
+		if f.push(t, source, minGrowth/3+1); !gittest.Must(f.RepackDue()) {
+			t.Error("a grown repository is not due")
+		}
+		gittest.Must(0, os.WriteFile(filepath.Join(f.dir, "objects/pack/pack-left-by-a-crash.pack"), nil, 0o600))
+		f.repackKeepingAll(t)
+		cloned := slices.DeleteFunc(f.objects.Packs(), func(pack *odb.Pack) bool { return !hasBitmap(pack) })
+		if want := len(f.git.IDs(t, "", "rev-list", "--objects", "main")); len(cloned) != 1 || cloned[0].Count() != want {
+			t.Fatalf("%d packs have a bitmap; want one, with just the %d objects of a clone", len(cloned), want)
+		}
+		f.git.Git(t, "", "rev-list", "--test-bitmap", "main")
+		gittest.Must(os.Stat(filepath.Join(f.dir, "objects/info/commit-graph")))
+	}
+
+	f.push(t, source, 40)
+	f.repackKeepingAll(t)
+	if packs := f.objects.Packs(); len(packs) != 2 || !slices.ContainsFunc(packs, hasBitmap) {
+		t.Errorf("a small repack left %d packs, or lost the bitmap", len(packs))
+	}
+	if f.Close(); !errors.Is(f.Repack(t.Context()), errClosed) {
+		t.Error("a closed repository was repacked")
+	}
+}
+
+func TestSmallestLeavesADoublingSeries(t *testing.T) {
+	for merged, sizes := range [][]int64{{1, 2, 6, 100}, {0, 5}, {5, 5, 100}, {100, 4, 1, 2, 1000}} {
+		var packs []*odb.Pack
+		for _, size := range sizes {
+			packs = append(packs, &odb.Pack{Size: size * smallPack})
+		}
+		if got := len(smallest(packs)); got != merged {
+			t.Errorf("of %v, %d are merged, want %d", sizes, got, merged)
+		}
+	}
+}
+
+func TestRepackBesidePushesClonesAndReaders(t *testing.T) {
+	t.Parallel()
+	f, source := newFixture(t), gittest.Init(t, t.TempDir())
+	f.push(t, source, 2)
+	var done atomic.Bool
+	var busy sync.WaitGroup
+	for _, work := range []func(tip object.ID) error{
+		func(object.ID) error { return f.Repack(context.Background()) },
+		func(tip object.ID) error {
+			request := "0012command=fetch\n00010032want " + tip.String() + "\n0009done\n0000"
+			return f.UploadPack(context.Background(), 2, true, strings.NewReader(request), io.Discard)
+		},
+		func(tip object.ID) error {
+			file, err := object.Lookup(f, gittest.Must(object.TreeOf(f, tip)), "file0")
+			if !f.objects.Has(tip) {
+				return &object.MissingError{ID: tip}
+			}
+			return errors.Join(err, gittest.Must(f.Open(file.ID)).Close())
+		},
+	} {
+		busy.Go(func() {
+			for !done.Load() {
+				if err := work(f.Snapshot().TrunkTip()); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	for round := range proof.Pick(9, 150) {
+		f.push(t, source, []int{1, 5, 150}[round%3])
+	}
+	done.Store(true)
+	busy.Wait()
+	f.check(t)
+}

@@ -14,9 +14,6 @@ const (
 
 	maxFlash  = 300 // characters, so that a cookie can hold them escaped
 	flashLife = time.Minute
-
-	// refreshHeader marks a request that live.js makes by itself.
-	refreshHeader = "Bailey-Refresh"
 )
 
 // cookies names and guards a forge's cookies.
@@ -60,7 +57,7 @@ func (v *visit) setFlash(message string) {
 
 func (v *visit) takeFlash() string {
 	escaped := v.site.cookies.get(v, flashCookie)
-	if escaped == "" || v.Request().Header.Get(refreshHeader) != "" {
+	if escaped == "" || v.refreshing() {
 		return ""
 	}
 	v.site.cookies.clear(v, flashCookie)

@@ -16,6 +16,11 @@ const (
 	keepAlive = 25 * time.Second
 )
 
+const refreshHeader = "Bailey-Refresh"
+
+// refreshing reports whether live.js asks, which takes only the live regions of a page.
+func (v *visit) refreshing() bool { return v.Request().Header.Get(refreshHeader) != "" }
+
 // changes numbers the states of the forge, so that a page misses nothing that happens between
 // its being made and its starting to listen.
 type changes struct {

@@ -1,9 +1,12 @@
 package web
 
 import (
+	"cmp"
+	"net/url"
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -53,7 +56,9 @@ func listPushes(v *visit) error {
 
 type pushPage struct {
 	api.Push
-	Refs updates
+	Refs    updates
+	Changes *diffView // of one ref, while the push is held
+	Others  []link    // to each ref's changes, if there are several
 }
 
 func (v *visit) inPush() api.InPush { return api.InPush{InRepo: v.inRepo(), ID: v.Param("id")} }
@@ -64,7 +69,34 @@ func showPush(v *visit) error {
 		return err
 	}
 	page := pushPage{Push: push, Refs: firstUpdates(push.Updates, len(push.Updates))}
+	if push.Verdict == "held" && !v.refreshing() {
+		if err := page.readChanges(v); err != nil {
+			return err
+		}
+	}
 	return v.render(view{page: "push", title: "Push " + push.ID, tab: "pushes", data: page})
+}
+
+// readChanges starts with the ref that the push is held for.
+func (p *pushPage) readChanges(v *visit) error {
+	ref := v.QueryParam("ref")
+	for _, finding := range p.Findings {
+		ref = cmp.Or(ref, finding.Ref)
+	}
+	for _, u := range p.Refs.Shown {
+		if !u.New.IsZero() {
+			ref = cmp.Or(ref, u.Ref)
+			p.Others = append(p.Others, link{Label: u.Name, URL: "?ref=" + url.QueryEscape(u.Ref), Current: u.Ref == ref})
+		}
+	}
+	changes, err := call[api.Diff](v, "push changes", api.PushChanges{InPush: v.inPush(), Ref: ref, DiffPart: v.diffPart()})
+	switch fault.KindOf(err) {
+	case fault.Denied, fault.Conflict: // it is for maintainers, or has just been decided
+		return nil
+	}
+	p.Changes = v.showDiff(changes, repoURL(v.repo.Name, "pushes", p.ID)+"?ref="+url.QueryEscape(ref))
+	p.Changes.Held = true
+	return err
 }
 
 func decidePush(operation, message string) handler {

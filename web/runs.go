@@ -90,7 +90,7 @@ func showRun(v *visit) error {
 	if start > 0 {
 		page.Earlier = v.withQuery(offsetParam, strconv.Itoa(len(run.Timeline)-start))
 	}
-	if v.Request().Header.Get(refreshHeader) == "" { // an open page follows the log by itself
+	if !v.refreshing() { // an open page follows the log by itself
 		if page.Log, err = v.readLog(0); err != nil {
 			return err
 		}
@@ -100,9 +100,9 @@ func showRun(v *visit) error {
 
 type stepPage struct {
 	timelineStep
-	Run    api.Run
-	Output string
-	Patch  string
+	Run     api.Run
+	Output  string
+	Changes *diffView
 }
 
 // showStep is a page, and also what an opened step of the timeline loads.
@@ -111,10 +111,13 @@ func showStep(v *visit) (err error) {
 	if page.Run, err = call[api.Run](v, "run show", v.inRun()); err != nil {
 		return err
 	}
+	before := page.Run.Base
 	for _, step := range page.Run.Timeline {
 		if step.Commit == v.Param("step") {
 			page.RunStep = step
+			break
 		}
+		before = step.Commit
 	}
 	if page.Commit == "" {
 		return fault.New(fault.NotFound, "the run has no such step").Hint("a retry may have replaced it: the run's page has the present ones")
@@ -125,11 +128,11 @@ func showStep(v *visit) (err error) {
 	}
 	page.Output = readable(output.Stdout + output.Stderr)
 	if page.Changed {
-		patch, err := call[api.Patch](v, "run diff", api.RunFiles{InRun: v.inRun(), Step: page.Commit})
+		changes, err := call[api.Diff](v, "code diff", api.CodeDiff{OfCommit: api.OfCommit{InRepo: v.inRepo(), Rev: page.Commit}, From: before, DiffPart: v.diffPart()})
 		if err != nil {
 			return err
 		}
-		page.Patch = patch.Patch
+		page.Changes = v.showDiff(changes, v.url.EscapedPath())
 	}
 	return v.render(view{page: "step", title: "Step " + page.Label(), tab: "runs", data: page})
 }

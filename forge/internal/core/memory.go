@@ -1,11 +1,31 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"github.com/bailey-forge/bailey/memory"
+)
 
 type forgeMemory struct{}
 
-type repoMemory struct{}
+type repoMemory struct{ Memory *memory.Store }
 
 func (c *Core) startMemory(context.Context) error { return nil }
-func (c *Core) openMemory(*Repo) error            { return nil }
-func (r *Repo) closeMemory()                      {}
+
+func (c *Core) openMemory(r *Repo) error {
+	r.Memory = memory.Open(memory.Config{Repo: r.Git, Jailer: r.Jailer, Places: r.Places, Log: c.Log.With("repo", r.Name), Busy: c.serving})
+	return nil
+}
+
+func (r *Repo) closeMemory() {
+	if r.Memory != nil {
+		r.Memory.Close()
+		r.Memory = nil
+	}
+}
+
+func (c *Core) serving() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.calls) > 0
+}

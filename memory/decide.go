@@ -1,0 +1,108 @@
+package memory
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/memory/internal/index"
+	"github.com/bailey-forge/bailey/memory/internal/record"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+// find does not tell a forgotten episode from one that never was.
+func find(x *index.Index, id string) (graph.Row, error) {
+	row, ok := x.Episode(strings.ToLower(strings.TrimSpace(id)))
+	if !ok {
+		return row, fault.New(fault.NotFound, "the repository has no episode %q", jailer.Mask(index.Gist(id))).Hint("`memory list REPO` shows their IDs")
+	}
+	return row, nil
+}
+
+// Accept makes an episode trusted, whatever becomes of its Place. The caller must be a human maintainer.
+func (m *Store) Accept(ctx context.Context, by places.Caller, id string) error {
+	return m.append(ctx, by.Signer, func() (e entry, err error) {
+		err = m.recorded(ctx, func(x *index.Index) error {
+			row, err := find(x, id)
+			if row.Trust != graph.TrustPromoted {
+				e = entry{actor: by.Actor, records: []record.Record{{Kind: record.Accept, Actor: by.Actor, Episodes: []string{row.ID}}}}
+			}
+			return err
+		})
+		return e, err
+	})
+}
+
+// Forget takes an episode out of every answer.
+func (m *Store) Forget(ctx context.Context, by places.Caller, id string) ([]string, error) {
+	return m.forget(ctx, by, func(x *index.Index) ([]graph.Row, error) {
+		row, err := find(x, id)
+		return []graph.Row{row}, err
+	})
+}
+
+// ForgetRun forgets all that a run has written so far, and the forge's episode about it, or else nothing.
+func (m *Store) ForgetRun(ctx context.Context, by places.Caller, run string) ([]string, error) {
+	if run = strings.ToLower(strings.TrimSpace(run)); m.config.Repo.Snapshot().Get(runs.RefPrefix + run).IsZero() {
+		return nil, fault.New(fault.NotFound, "the repository has no run %q", jailer.Mask(index.Gist(run))).Hint("`run list REPO` shows their IDs")
+	}
+	return m.forget(ctx, by, func(x *index.Index) ([]graph.Row, error) {
+		return x.Select(graph.Selection{Run: run, Limit: math.MaxInt}), nil
+	})
+}
+
+func (m *Store) forget(ctx context.Context, by places.Caller, choose func(*index.Index) ([]graph.Row, error)) (ids []string, err error) {
+	if err := m.look(ctx, graph.Records, func(*index.Index) error { return nil }); err != nil {
+		return nil, err
+	}
+	err = m.append(ctx, by.Signer, func() (e entry, err error) {
+		at := m.config.Repo.Snapshot()
+		var rows []graph.Row
+		err = m.recorded(ctx, func(x *index.Index) (err error) {
+			rows, err = choose(x)
+			return err
+		})
+		if ids = nil; err != nil || len(rows) == 0 {
+			return e, err
+		}
+		for _, row := range rows {
+			if err := m.mayForget(by, row); err != nil {
+				return e, err
+			}
+			if ids = append(ids, row.ID); row.Place != "" {
+				e.assume(at, row.Place)
+			}
+		}
+		e.actor, e.records = by.Actor, []record.Record{{Kind: record.Forget, Actor: by.Actor, Episodes: ids}}
+		return e, nil
+	})
+	return ids, err
+}
+
+func (m *Store) mayForget(by places.Caller, row graph.Row) error {
+	r, err := record.Read(m.config.Repo, row.Record)
+	if err != nil || (by.Maintainer && by.Human()) {
+		return err
+	}
+	own := r.Actor.Name == by.Name || r.Actor.Owner == by.Name
+	if by.Run != "" {
+		own = r.Actor.Run == by.Run
+	}
+	why := ""
+	switch {
+	case row.Trust == graph.TrustPromoted:
+		why = "is promoted"
+	case r.Kind == record.Promotion || r.Kind == record.Discard:
+		why = "records a review"
+	case !own:
+		why = "was written by " + r.Actor.Name
+	default:
+		return nil
+	}
+	return fault.New(fault.Denied, "permission denied: the episode %s %s, so only a human maintainer may forget it", row.ID, why).
+		Hint("ask one of them, or propose a correction with `memory add REPO TEXT --supersedes %s`", row.ID)
+}

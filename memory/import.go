@@ -1,0 +1,90 @@
+package memory
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/memory/internal/record"
+	"github.com/bailey-forge/bailey/places"
+)
+
+const maxImported = 200_000
+
+// Import writes an episode for each of some JSON Lines, or none at all. It returns their IDs in order.
+func (m *Store) Import(ctx context.Context, by places.Caller, place, lines string) ([]string, error) {
+	parsed, err := parseImport(by, lines)
+	if err != nil {
+		return nil, err
+	}
+	err = m.append(ctx, by.Signer, func() (entry, error) {
+		e, _, err := m.entryIn(ctx, by, place, parsed.records)
+		e.texts = parsed.texts
+		return e, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(parsed.records))
+	for i, r := range parsed.records {
+		ids[i] = r.ID
+	}
+	return ids, nil
+}
+
+func parseImport(by places.Caller, lines string) (e entry, err error) {
+	number, thread := 0, ""
+	for line := range strings.Lines(lines) {
+		number++
+		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" { // joined files keep their marks
+			continue
+		}
+		if len(e.records) == maxImported {
+			return e, fault.New(fault.Limit, "line %d is past the limit of %d episodes in one import", number, maxImported).
+				Hint("nothing was imported; send the lines in parts")
+		}
+		r, refusal := parseLine(by, line)
+		if refusal != nil {
+			return e, fault.New(refusal.Kind, "line %d: %s", number, refusal.Cause).Hint("nothing was imported; %s", refusal.Next)
+		}
+		e.records = append(e.records, r)
+		e.scan(fmt.Sprintf("episode on line %d", number), r.Text)
+		if r.Thread != thread {
+			thread = r.Thread
+			e.scan(fmt.Sprintf("thread's name on line %d", number), thread)
+		}
+	}
+	if len(e.records) == 0 {
+		return e, fault.New(fault.Invalid, "standard input holds no episodes").Hint(importHint)
+	}
+	return e, nil
+}
+
+const importHint = `give one object on each line, such as {"text": "The cache is per user.", "thread": "design"}`
+
+// parseLine repeats nothing of the line, which nobody has checked for secrets yet.
+func parseLine(by places.Caller, line string) (record.Record, *fault.Error) {
+	var given struct{ Text, Thread string }
+	err := json.Unmarshal([]byte(line), &given)
+	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	problem := ""
+	switch {
+	case !utf8.ValidString(line):
+		return record.Record{}, fault.New(fault.Invalid, "it is not UTF-8").Hint("save the file as UTF-8")
+	case isMistyped && mistyped.Field != "":
+		problem = fmt.Sprintf("%q must be a string", strings.ToLower(mistyped.Field))
+	case isMistyped:
+		problem = "it is not a JSON object"
+	case err != nil:
+		problem = "it is not valid JSON: " + err.Error()
+	case given.Text == "":
+		problem = `"text" is missing or empty`
+	default:
+		return note(by, Draft{Text: given.Text, Thread: given.Thread})
+	}
+	return record.Record{}, fault.New(fault.Invalid, "%s", problem).Hint("%s", importHint)
+}

@@ -1,0 +1,191 @@
+// Package index feeds the graph and the text index from git.
+//
+// [Index.Plan] reads what the ledger has gained and queues jobs. [Index.Step] does a bounded number
+// of them: it flushes their text, and then commits their rows together with their removal from the
+// queue. So after a crash a job is simply done again. Nothing here writes to the repository, and
+// what ends up indexed does not depend on how the ledger was cut into plans.
+package index
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/memory/internal/fulltext"
+	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/memory/internal/words"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// A step ends at either bound. The first sets its memory, and the second how long a query waits its turn.
+const (
+	maxStepPostings = 20_000
+	maxStepTime     = 500 * time.Millisecond
+)
+
+// The fields of tags.
+const (
+	TagPath   = "path"
+	TagAuthor = "author"
+	TagTrust  = "trust"
+)
+
+// Objects is a repository's objects.
+type Objects interface {
+	object.Source
+	History() *object.History
+}
+
+// Index is both halves of a repository's index, for one goroutine at a time. After an error it must be built anew.
+type Index struct {
+	*graph.Graph
+	Text    *fulltext.Index
+	Objects Objects
+	Done    int // things indexed since the queue was last empty
+
+	reader words.Reader
+	job    graph.Job // under way
+}
+
+// Open opens or creates the index in dir. It fails if the two halves do not belong together.
+func Open(dir string, objects Objects) (*Index, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	g, err := graph.Open(filepath.Join(dir, "graph.db"))
+	if err != nil {
+		return nil, err
+	}
+	x := &Index{Graph: g, Objects: objects}
+	defer func() {
+		if x.Text == nil {
+			_ = g.Close()
+		}
+	}()
+	if x.Text, err = fulltext.Open(filepath.Join(dir, "text")); err != nil {
+		return nil, err
+	}
+	stamp, err := x.Text.Stamp()
+	if err == nil && stamp != g.Stamp && stamp != g.Stamp+1 {
+		err = fmt.Errorf("the text index is at step %d, and the graph at step %d", stamp, g.Stamp)
+	}
+	if err != nil {
+		return nil, errors.Join(err, x.Close())
+	}
+	return x, nil
+}
+
+// Close releases the files.
+func (x *Index) Close() error { return errors.Join(x.Text.Close(), x.Graph.Close()) }
+
+// Check notices files that were removed or overwritten.
+func (x *Index) Check() error { return cmp.Or(x.Graph.Check(), x.Text.Check()) }
+
+// Search ranks the texts of one kind of node.
+func (x *Index) Search(kind graph.Kind, q fulltext.Query) (fulltext.Result, error) {
+	q.Field, q.Corpus = kind.String(), fulltext.Corpus(x.Corpus[kind])
+	return x.Text.Search(q)
+}
+
+// work is a job's content, of which one part is set.
+type work struct {
+	Chain   *refs.Update  `json:",omitempty"`
+	Records []object.ID   `json:",omitempty"`
+	Reweigh *reweighing   `json:",omitempty"`
+	Move    *move         `json:",omitempty"`
+	Compare *[2]object.ID `json:",omitempty"`
+	Files   []file        `json:",omitempty"`
+}
+
+// Step does some jobs of the lanes up to last.
+func (x *Index) Step(ctx context.Context, last graph.Lane) error {
+	x.Begin()
+	for start := time.Now(); !x.full() && time.Since(start) < maxStepTime; {
+		var w work
+		var queued bool
+		if x.job, queued = x.Dequeue(last, &w); !queued {
+			break
+		}
+		x.Done += x.job.Size
+		if err := x.do(ctx, w); err != nil {
+			return err
+		}
+	}
+	x.reader = words.Reader{}
+	if x.Text.Pending() > 0 && x.Err() == nil {
+		x.Stamp++
+		if err := x.Text.Flush(x.Stamp); err != nil {
+			return err
+		}
+	}
+	x.Commit()
+	return x.Err()
+}
+
+func (x *Index) full() bool { return x.Text.Pending() >= maxStepPostings }
+
+func (x *Index) do(ctx context.Context, w work) error {
+	switch {
+	case w.Chain != nil:
+		return x.chain(*w.Chain)
+	case w.Reweigh != nil:
+		return x.reweigh(*w.Reweigh)
+	case w.Move != nil:
+		return x.move(ctx, *w.Move)
+	case w.Compare != nil:
+		return x.compare(ctx, w.Compare[0], w.Compare[1])
+	}
+	for _, f := range w.Files {
+		if err := x.file(f); err != nil {
+			return err
+		}
+	}
+	for _, id := range w.Records {
+		if err := x.record(id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// follow queues a part of the job that is under way.
+func (x *Index) follow(size int, w work) {
+	x.Enqueue(graph.Job{Lane: x.job.Lane, After: x.job.After, Size: size}, w)
+}
+
+// document is a node's text.
+type document struct {
+	text           string
+	terms          map[string]int // if they are counted already
+	authors, paths []string
+	trust          graph.Trust
+}
+
+const maxTagBytes = 512
+
+func (x *Index) put(key graph.Key, d document) {
+	if d.terms == nil {
+		d.terms = x.reader.Count(d.text)
+	}
+	doc := fulltext.Document{Key: int64(key), Field: key.Kind().String(), Terms: d.terms, Tags: map[string][]string{}}
+	for field, tags := range map[string][]string{TagAuthor: d.authors, TagPath: d.paths, TagTrust: {d.trust.String()}} {
+		for _, tag := range tags {
+			if tag != "" {
+				doc.Tags[field] = append(doc.Tags[field], strings.ToLower(tag[:min(len(tag), maxTagBytes)]))
+			}
+		}
+	}
+	x.Measure(key, max(doc.Length(), 1))
+	x.Text.Put(doc)
+}
+
+func (x *Index) remove(key graph.Key) {
+	x.Measure(key, 0)
+	x.Text.Delete(int64(key))
+}

@@ -1,0 +1,121 @@
+package index
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/memory/internal/record"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+const recordsPerJob = 100
+
+// chainPrefixes are the hidden refs that are indexed.
+var chainPrefixes = []string{record.Ref, refs.Hidden + "places/", refs.Hidden + "tasks/", runs.RefPrefix}
+
+var errOtherLedger = errors.New("the index was built from another ledger")
+
+// Plan queues the work of the ledger's entries up to at.
+func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
+	changed, oldest := map[string]bool{}, at.Get(refs.LedgerRef)
+	var moves []move
+	for entry, err := range repo.EntriesAfter(x.Planned, at) {
+		if err != nil {
+			return err
+		}
+		oldest = entry.Parent
+		for _, u := range entry.Updates {
+			if slices.ContainsFunc(chainPrefixes, func(prefix string) bool { return strings.HasPrefix(u.Ref, prefix) }) {
+				changed[u.Ref] = true
+			}
+			if u.Ref != refs.Heads+entry.Trunk {
+				continue
+			}
+			m := move{Old: u.Old, New: u.New, Time: entry.Time}
+			if entry.Kind != places.KindPromote { // the Place knows who pushed those
+				m.Pusher = entry.Actor.Name
+			}
+			moves = append(moves, m)
+		}
+	}
+	if oldest != x.Entry || x.Planned > at.Seq() {
+		return errOtherLedger
+	}
+	if x.Indexed(graph.Code) == x.Planned {
+		x.Done = 0
+	}
+	x.Begin()
+	for _, ref := range slices.Sorted(maps.Keys(changed)) {
+		if old := x.Advance(ref, at.Get(ref)); old != at.Get(ref) {
+			x.Enqueue(graph.Job{Lane: graph.Records, After: x.Planned, Size: 1}, work{Chain: &refs.Update{Ref: ref, Old: old, New: at.Get(ref)}})
+		}
+	}
+	slices.Reverse(moves)
+	x.planTrunk(at.TrunkTip(), moves...)
+	x.Planned, x.Entry = at.Seq(), at.Get(refs.LedgerRef)
+	x.Commit()
+	return x.Err()
+}
+
+// PlanHistory queues a history that has no ledger, as if it were the trunk.
+func (x *Index) PlanHistory(tip object.ID) error {
+	x.Begin()
+	x.planTrunk(tip, move{Old: x.Trunk, New: tip})
+	x.Planned++
+	x.Commit()
+	return x.Err()
+}
+
+func (x *Index) planTrunk(tip object.ID, moves ...move) {
+	job := graph.Job{Lane: graph.Code, After: x.Planned, Size: 1}
+	if tip != x.Trunk {
+		x.Enqueue(job, work{Compare: &[2]object.ID{x.Trunk, tip}})
+	}
+	for _, m := range moves {
+		x.Enqueue(job, work{Move: &m})
+	}
+	x.Trunk = tip
+}
+
+// links lists what a chain has gained, oldest first. It fails if the chain was rewritten.
+func (x *Index) links(u refs.Update) (links []object.ID, err error) {
+	for id := u.New; id != u.Old; {
+		if id.IsZero() {
+			return nil, fmt.Errorf("%s has been rewritten", u.Ref)
+		}
+		data, err := object.ReadAs(x.Objects, id, object.KindCommit)
+		if err != nil {
+			return nil, err
+		}
+		_, parents, err := object.CommitLinks(id, data)
+		if err != nil {
+			return nil, err
+		}
+		links, id = append(links, id), append(parents, object.ID{})[0]
+	}
+	slices.Reverse(links)
+	return links, nil
+}
+
+func (x *Index) chain(u refs.Update) (err error) {
+	var links []object.ID
+	if u.Ref == record.Ref || !u.Old.IsZero() { // other chains start from a commit of the code
+		if links, err = x.links(u); err != nil {
+			return err
+		}
+	}
+	if u.Ref != record.Ref {
+		return errors.Join(x.place(u), x.task(u), x.run(u))
+	}
+	for records := range slices.Chunk(links, recordsPerJob) {
+		x.follow(len(records), work{Records: records})
+	}
+	return nil
+}

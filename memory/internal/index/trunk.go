@@ -1,0 +1,171 @@
+package index
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/refs/diff"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const (
+	// MaxFileSize is the largest file whose text is indexed. A larger or binary one is found by its path.
+	MaxFileSize = 1 << 20
+	// MaxChanged is the most files that a commit is linked to. One that changes more says nothing about any.
+	MaxChanged = 200
+
+	maxMessageBytes = 16 << 10
+	commitsPerJob   = 50
+	filesPerJob     = 32
+	bytesPerJob     = 128 << 10
+	// A word counts this many times in a file's path, or in a commit's subject.
+	pathWeight, subjectWeight = 3, 2
+)
+
+// move is a change of the trunk or, with Commits, a part of one.
+type move struct {
+	Old, New object.ID   `json:",omitzero"`
+	Commits  []object.ID `json:",omitempty"`
+	Pusher   string
+	Time     time.Time
+}
+
+// file is a path on the trunk, with no blob once it is gone.
+type file struct {
+	Path []byte // since JSON would mend what is not UTF-8
+	Blob object.ID
+}
+
+func (x *Index) compare(ctx context.Context, from, to object.ID) error {
+	old, err := object.TreeOf(x.Objects, from)
+	if err != nil {
+		return err
+	}
+	tree, err := object.TreeOf(x.Objects, to)
+	if err != nil {
+		return err
+	}
+	changes, err := (&object.Differ{Source: x.Objects}).Changes(ctx, tree, old)
+	if err != nil {
+		return err
+	}
+	var files []file
+	var bytes int64
+	for i, c := range changes {
+		f := file{Path: []byte(c.Path)}
+		if c.To.HasBlob() {
+			_, size, err := x.Objects.Stat(c.To.ID)
+			if err != nil {
+				return err
+			}
+			f.Blob, bytes = c.To.ID, bytes+size
+		}
+		if files = append(files, f); len(files) == filesPerJob || bytes >= bytesPerJob || i == len(changes)-1 {
+			x.follow(len(files), work{Files: files})
+			files, bytes = nil, 0
+		}
+	}
+	return nil
+}
+
+func (x *Index) file(f file) error {
+	path := string(f.Path)
+	key := graph.File.Key(path)
+	x.Put(graph.Node{Key: key, Name: path, Object: f.Blob})
+	if f.Blob.IsZero() {
+		x.remove(key)
+		return nil
+	}
+	text, err := FileText(x.Objects, f.Blob)
+	terms := x.reader.Count(text)
+	for t := range x.reader.Tokens(path) {
+		terms[t.Term] += pathWeight
+	}
+	x.put(key, document{terms: terms, paths: []string{path}})
+	return err
+}
+
+// FileText is as much of a blob as is indexed.
+func FileText(src object.Source, blob object.ID) (string, error) {
+	if _, size, err := src.Stat(blob); err != nil || size > MaxFileSize {
+		return "", err
+	}
+	content, err := object.ReadAs(src, blob, object.KindBlob)
+	if object.IsBinary(content) {
+		return "", err
+	}
+	return string(content), err
+}
+
+func (x *Index) move(ctx context.Context, m move) error {
+	for _, id := range m.Commits {
+		if err := x.commit(ctx, id, m); err != nil {
+			return err
+		}
+	}
+	added, err := x.Objects.History().Range(m.New, m.Old)
+	for commits := range slices.Chunk(added, commitsPerJob) {
+		x.follow(len(commits), work{Move: &move{Commits: commits, Pusher: m.Pusher, Time: m.Time}})
+	}
+	return err
+}
+
+// nameCommit adds a commit's node, whether or not it is on the trunk.
+func (x *Index) nameCommit(id object.ID) (graph.Key, object.Commit, error) {
+	c, err := object.ReadCommit(x.Objects, id)
+	key := graph.Commit.Key(id.String())
+	x.Put(graph.Node{Key: key, Name: id.String(), Label: Gist(c.Subject()), Author: c.Author.Name, Object: id})
+	return key, c, err
+}
+
+func (x *Index) commit(ctx context.Context, id object.ID, m move) error {
+	key, c, err := x.nameCommit(id)
+	if err != nil {
+		return err
+	}
+	if m.Pusher != "" {
+		x.Link(x.Name(graph.Actor, m.Pusher), graph.Pushed, key, m.Time)
+	}
+	files, err := Changes(ctx, x.Objects, c)
+	if err != nil {
+		return err
+	}
+	d := document{terms: x.reader.Count(Message(c)), authors: append(strings.Fields(c.Author.Name), c.Author.Name, c.Author.Email)}
+	for t := range x.reader.Tokens(Gist(c.Subject())) {
+		d.terms[t.Term] += subjectWeight - 1
+	}
+	for _, f := range files {
+		if f.OldPath != f.Path {
+			x.Link(x.Name(graph.File, f.OldPath), graph.RenamedTo, x.Name(graph.File, f.Path), c.Committer.When)
+		}
+		if len(files) <= MaxChanged {
+			x.Link(key, graph.Changed, x.Name(graph.File, f.Path), c.Committer.When)
+			d.paths = append(d.paths, f.Path)
+		}
+	}
+	x.put(key, d)
+	return nil
+}
+
+// Changes lists the files that a commit changes. A merge changes none: the commits that it brings do.
+func Changes(ctx context.Context, src object.Source, c object.Commit) ([]diff.File, error) {
+	if len(c.Parents) > 1 {
+		return nil, nil
+	}
+	old, err := object.TreeOf(src, append(c.Parents, object.ID{})[0])
+	if err != nil {
+		return nil, err
+	}
+	files, err := diff.Files(ctx, src, old, c.Tree)
+	if errors.Is(err, object.ErrTooManyPaths) || errors.Is(err, object.ErrPathTooLong) { // an import may hold such a commit
+		return nil, nil
+	}
+	return files, err
+}
+
+// Message is as much of a commit's message as is indexed.
+func Message(c object.Commit) string { return c.Message[:min(len(c.Message), maxMessageBytes)] }

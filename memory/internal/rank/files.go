@@ -1,0 +1,111 @@
+// Package rank orders episodes, files and search results. It needs no model: only words, threads and history.
+package rank
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/memory/internal/fulltext"
+	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/memory/internal/index"
+	"github.com/bailey-forge/bailey/memory/internal/words"
+)
+
+var (
+	prose = fulltext.Model{Saturation: 1.2, Length: 0.5}
+	code  = fulltext.Model{Saturation: 1.2, Length: 0.75}
+)
+
+const (
+	bestCommits  = 20
+	bestFiles    = 100
+	bestCiting   = 10
+	fusion       = 10 // the k of reciprocal rank fusion
+	namedCommits = 3
+	subjectBoost = 2
+)
+
+// File is a file that a task probably concerns.
+type File struct {
+	Path    string
+	Score   float64
+	Commits []string // the best of those that led to it
+}
+
+// taskQuery counts the first line of a task for more, since that says what the rest explains.
+func taskQuery(task string, model fulltext.Model, limit int) fulltext.Query {
+	var reader words.Reader
+	subject, _, _ := strings.Cut(strings.TrimSpace(task), "\n")
+	q, leading := fulltext.Query{Terms: reader.Keywords(task), Model: model, Limit: limit}, reader.Count(subject)
+	for _, term := range q.Terms {
+		q.Weights = append(q.Weights, 1+(subjectBoost-1)*float64(min(leading[term], 1)))
+	}
+	return q
+}
+
+// FilesByText ranks the trunk's files by their own words alone.
+func FilesByText(x *index.Index, task string, limit int) ([]File, error) {
+	found, err := x.Search(graph.File, taskQuery(task, code, limit))
+	files := make([]File, len(found.Hits))
+	for i, hit := range found.Hits {
+		n, _ := x.Node(graph.Key(hit.Key))
+		files[i] = File{Path: n.Name, Score: hit.Score}
+	}
+	return files, err
+}
+
+// Files fuses three rankings: by the files' text, by the commits that read like the task, and by the episodes that do.
+func Files(x *index.Index, task string, limit int) ([]File, error) {
+	byText, err := FilesByText(x, task, max(limit, bestFiles))
+	if err != nil {
+		return nil, err
+	}
+	commits, err := x.Search(graph.Commit, taskQuery(task, prose, bestCommits))
+	if err != nil {
+		return nil, err
+	}
+	trusted := taskQuery(task, prose, bestCiting)
+	trusted.Filters = []fulltext.Filter{only(graph.TrustPromoted)}
+	episodes, err := x.Search(graph.Episode, trusted)
+	fused := tally{}
+	for _, ranking := range [][]File{byText, spread(x, commits.Hits, graph.Changed), spread(x, episodes.Hits, graph.Cites)} {
+		for i, f := range ranking {
+			fused.add(f.Path, 1/float64(fusion+i+1), f.Commits...)
+		}
+	}
+	files := fused.ranked()
+	return files[:min(len(files), limit)], err
+}
+
+// spread gives each hit's score to the files that it is linked to, under their present names.
+func spread(x *index.Index, hits []fulltext.Hit, link graph.Relation) []File {
+	votes := tally{}
+	for _, hit := range hits {
+		var commits []string
+		if n, isCommit := x.Node(graph.Key(hit.Key)); isCommit {
+			commits = []string{n.Name}
+		}
+		edges := x.Newest(graph.Key(hit.Key), link, index.MaxChanged)
+		for _, e := range edges {
+			if file, ok := x.Living(e.Other); ok {
+				votes.add(file.Name, hit.Score*hit.Score/math.Sqrt(float64(len(edges))), commits...)
+			}
+		}
+	}
+	return votes.ranked()
+}
+
+type tally map[string]File
+
+func (t tally) add(path string, score float64, commits ...string) {
+	f := t[path]
+	commits = slices.Compact(append(f.Commits, commits...))
+	t[path] = File{path, f.Score + score, commits[:min(len(commits), namedCommits)]}
+}
+
+func (t tally) ranked() []File {
+	return slices.SortedFunc(maps.Values(t), func(a, b File) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Path, b.Path)) })
+}

@@ -1,0 +1,159 @@
+package memory
+
+import (
+	"context"
+	"slices"
+
+	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/memory/internal/anchor"
+	"github.com/bailey-forge/bailey/memory/internal/fulltext"
+	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/memory/internal/index"
+	"github.com/bailey-forge/bailey/memory/internal/record"
+	"github.com/bailey-forge/bailey/memory/internal/words"
+	"github.com/bailey-forge/bailey/refs/diff"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const (
+	maxSimilarFiles = 10  // of the trunk, in which moved text is sought
+	maxChangedFiles = 200 // likewise, of a Place
+	preparedBytes   = 8 << 20
+)
+
+// Citation is where cited text is now or, if it is stale, where it was.
+type Citation struct {
+	Path     string
+	From, To int // 0 for a whole file
+	Stale    bool
+	Cited    string // as it was written
+}
+
+// view finds cited text in one commit, for the length of one call.
+type view struct {
+	*Store
+	commit   object.ID
+	prepared *memo.Cache[object.ID, *anchor.File]
+	changed  []diff.File // against the trunk
+	compared bool
+}
+
+func (m *Store) viewAt(commit object.ID) *view {
+	return &view{Store: m, commit: commit, prepared: memo.New[object.ID](preparedBytes, (*anchor.File).Size)}
+}
+
+// viewOf looks at a Place's head, or at the trunk if none is named.
+func (m *Store) viewOf(place string) (*view, error) {
+	if place == "" {
+		return m.viewAt(m.config.Repo.Snapshot().TrunkTip()), nil
+	}
+	p, err := m.config.Places.Find(place)
+	return m.viewAt(p.Head), err
+}
+
+// locate looks where the text was, then under the file's later names, then in files that have gained it.
+func (v *view) locate(ctx context.Context, c record.Citation) (Citation, error) {
+	was := span{c.Path, c.From, c.To}
+	now, err := v.seek(v.commit, c.Path, c)
+	if now == nil && err == nil {
+		now, err = v.pursue(ctx, c)
+	}
+	if now == nil {
+		return Citation{was.path, was.from, was.to, true, was.String()}, err
+	}
+	return Citation{now.path, now.from, now.to, false, was.String()}, err
+}
+
+func (v *view) pursue(ctx context.Context, c record.Citation) (*span, error) {
+	renamed, others, err := v.candidates(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	for i, path := range append(renamed, others...) {
+		now, err := v.seek(v.commit, path, c)
+		if now == nil && err == nil {
+			continue
+		}
+		if err != nil || i < len(renamed) {
+			return now, err
+		}
+		// A copy that was there all along is not the text that was cited.
+		if then, err := v.seek(c.Commit, path, c); then == nil {
+			if object.IsMissing(err) {
+				err = nil
+			}
+			return now, err
+		}
+	}
+	return nil, nil
+}
+
+func (v *view) candidates(ctx context.Context, c record.Citation) (renamed, others []string, err error) {
+	err = v.look(ctx, graph.Code, func(x *index.Index) error {
+		renamed, others = nil, nil
+		for _, n := range x.Names(c.Path, graph.RenamedTo) {
+			renamed = append(renamed, n.Name)
+		}
+		if !c.Distinct() {
+			return nil
+		}
+		found, err := x.Search(graph.File, fulltext.Query{Terms: new(words.Reader).Keywords(c.Text), Limit: maxSimilarFiles})
+		for _, hit := range found.Hits {
+			n, _ := x.Node(graph.Key(hit.Key))
+			others = append(others, n.Name)
+		}
+		return err
+	})
+	if err == nil {
+		err = v.compare(ctx)
+	}
+	for i, f := range v.changed {
+		if f.OldPath != f.Path && (f.OldPath == c.Path || slices.Contains(renamed, f.OldPath)) {
+			renamed = append(renamed, f.Path)
+		} else if i < maxChangedFiles && c.Distinct() {
+			others = append(others, f.Path)
+		}
+	}
+	return renamed, others, err
+}
+
+// compare finds what the index, which knows only the trunk, cannot.
+func (v *view) compare(ctx context.Context) error {
+	if v.compared {
+		return nil
+	}
+	v.compared = true
+	repo := v.config.Repo
+	base, err := repo.History().MergeBase(v.commit, repo.Snapshot().TrunkTip())
+	if err != nil || base == v.commit {
+		return err
+	}
+	tree, err := object.TreeOf(repo, v.commit)
+	if err == nil {
+		v.changed, err = index.Changes(ctx, repo, object.Commit{Tree: tree, Parents: []object.ID{base}})
+	}
+	return err
+}
+
+// seek returns nil if a commit's file does not hold the cited text.
+func (v *view) seek(commit object.ID, path string, c record.Citation) (*span, error) {
+	repo := v.config.Repo
+	node, err := lookup(repo, commit, path)
+	if !node.HasBlob() {
+		return nil, err
+	}
+	file, err := v.prepared.Get(node.ID, func() (*anchor.File, error) {
+		if _, size, err := repo.Stat(node.ID); err != nil || size > 2*MaxCitedFileSize { // it may have grown
+			return anchor.Read(""), err
+		}
+		content, err := object.ReadAs(repo, node.ID, object.KindBlob)
+		return anchor.Read(string(content)), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if from, to, found := c.Find(file); found {
+		return &span{path, from, to}, nil
+	}
+	return nil, nil
+}

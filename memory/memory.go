@@ -1,0 +1,85 @@
+// Package memory keeps what actors have learned about a repository, and knows how far to believe it.
+//
+// An episode is a signed commit in one hidden chain. Its trust follows the review of the Place that
+// it was written in, and it turns stale when the text that it cites is gone. Neither is stored in
+// git: both are worked out from what is, so the index can be deleted at any time.
+//
+// The index follows the ledger. Whoever asks a question first brings it up to date, so answers are
+// complete, and otherwise it waits until the forge is quiet, so that it slows no push.
+package memory
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/memory/internal/index"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+// Config is what a repository's memory works with.
+type Config struct {
+	Repo   *refs.Repo
+	Jailer *jailer.Jailer
+	Places *places.Book
+	Log    *slog.Logger
+	// Busy reports whether the forge is serving anyone at this moment.
+	Busy func() bool
+}
+
+// Store is the memory of one repository. It is safe for concurrent use.
+type Store struct {
+	config Config
+	life   context.Context // indexing outlasts the call that began it
+	end    context.CancelFunc
+	ended  chan struct{}
+
+	writing turn // of the chain; taken before reading
+	reading turn // of the index
+	index   *index.Index
+
+	used, hurry chan struct{}
+	indexed     atomic.Int64           // things, since memory was last given back
+	failure     atomic.Pointer[string] // of the last pass in the background
+}
+
+// Open reads nothing until the forge is quiet, or someone asks.
+func Open(config Config) *Store {
+	m := &Store{config: config, ended: make(chan struct{}), writing: make(turn, 1), reading: make(turn, 1),
+		used: make(chan struct{}, 1), hurry: make(chan struct{}, 1)}
+	m.life, m.end = context.WithCancel(context.Background())
+	go m.keep()
+	return m
+}
+
+// Close must come after the last call has ended.
+func (m *Store) Close() {
+	m.end()
+	<-m.ended
+	m.closeIndex()
+}
+
+// turn is a lock that is fair, and that a caller can give up waiting for.
+type turn chan struct{}
+
+func (t turn) during(ctx context.Context, do func() error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	select {
+	case t <- struct{}{}:
+		defer func() { <-t }()
+		return do()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

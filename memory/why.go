@@ -1,0 +1,169 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/memory/internal/index"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs/diff"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/trace"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+const (
+	maxWhyEpisodes = 20
+	maxWhyCiting   = 200 // episodes on the file, among which those on the line are sought
+	maxWhyPlaces   = 20
+)
+
+// Why is where a line came from. It rests on the forge's own records, never on what a commit says of itself.
+type Why struct {
+	Commit, Original object.ID // the Place's own commit is Original, if Commit is a squash
+	Subject, Author  string
+	Time             time.Time
+	Actor            string
+	Place, PlaceID   string
+	Run, Step        string
+	PromotedBy       string
+	Episodes         []Episode
+}
+
+// Why explains a line, given as PATH:LINE, of a revision or else of the trunk.
+func (m *Store) Why(ctx context.Context, line, revision string) (w Why, err error) {
+	repo, at := m.config.Repo, m.config.Repo.Snapshot()
+	s, err := parseSpan(line)
+	if err == nil && (s.from == 0 || s.to != s.from) {
+		err = fault.New(fault.Invalid, "%s is not one line of a file", quoted(line)).Hint("write PATH:LINE, such as src/main.go:12")
+	}
+	if err != nil {
+		return w, err
+	}
+	tip, err := repo.Resolve(ctx, at, cmp.Or(revision, "HEAD"))
+	if err != nil {
+		return w, err
+	}
+	origins, err := trace.Blame(ctx, repo, tip, s.path, s.from, s.to)
+	if err != nil {
+		return w, err
+	}
+	origin := origins[0]
+	c, err := object.ReadCommit(repo, origin.Commit)
+	if err != nil {
+		return w, err
+	}
+	w = Why{Commit: origin.Commit, Subject: c.Subject(), Author: c.Author.Name, Time: c.Author.When}
+	if origin, err = m.beforeSquash(ctx, origin); err != nil {
+		return w, err
+	}
+	if origin.Commit != w.Commit {
+		w.Original = origin.Commit
+	}
+	var citing, beside []selected
+	err = m.look(ctx, graph.Code, func(x *index.Index) error {
+		w.attribute(x, origin.Commit)
+		citing, beside = withPlaces(x, x.Select(graph.Selection{Citing: namesOf(x, s.path), Limit: maxWhyCiting})...), nil
+		for _, of := range []graph.Selection{{Run: w.Run}, {Place: w.PlaceID}} {
+			if of.Limit = maxWhyEpisodes; of.Run+of.Place != "" {
+				beside = append(beside, withPlaces(x, x.Select(of)...)...)
+			}
+		}
+		return nil
+	})
+	if err == nil && w.Run != "" {
+		var writer runs.Record
+		if writer, err = runs.StepThatWrote(repo, at.Get(runs.RefPrefix+w.Run), origin.Commit, origin.Path, origin.Line); writer.Step != nil {
+			w.Step = writer.Step.Name
+		}
+	}
+	if err == nil {
+		w.Episodes, err = m.viewAt(tip).explaining(ctx, s, citing, beside)
+	}
+	return w, err
+}
+
+// beforeSquash follows a line from the commit that landed a Place back into that Place's own commits.
+func (m *Store) beforeSquash(ctx context.Context, origin trace.Origin) (trace.Origin, error) {
+	var place graph.Node
+	err := m.look(ctx, graph.Records, func(x *index.Index) error {
+		place, _ = oldest(x, graph.Commit.Key(origin.Commit.String()), -graph.LandedAs)
+		return nil
+	})
+	if err != nil || place.Object.IsZero() {
+		return origin, err
+	}
+	landed, landedErr := m.cited(origin.Commit, origin.Path)
+	own, err := m.cited(place.Object, origin.Path)
+	if err = cmp.Or(landedErr, err); err != nil {
+		if fault.KindOf(err) != fault.Internal { // the trunk had renamed the file
+			err = nil
+		}
+		return origin, err
+	}
+	line := origin.Line
+	for _, e := range diff.Lines(diff.Split(string(own)), diff.Split(string(landed))) {
+		if e.NewEnd < origin.Line {
+			line = origin.Line - e.NewEnd + e.OldEnd
+		} else if e.New < origin.Line {
+			return origin, nil
+		}
+	}
+	origins, err := trace.Blame(ctx, m.config.Repo, place.Object, origin.Path, line, line)
+	if err != nil {
+		return origin, err
+	}
+	return origins[0], nil
+}
+
+func oldest(x *index.Index, key graph.Key, r graph.Relation) (n graph.Node, when int64) {
+	for _, e := range x.Oldest(key, r, 1) {
+		n, _ = x.Node(e.Other)
+		when = e.Time
+	}
+	return n, when
+}
+
+// attribute credits whoever first pushed a commit, and the Place that first landed it, or else first held it.
+func (w *Why) attribute(x *index.Index, commit object.ID) {
+	key := graph.Commit.Key(commit.String())
+	pusher, pushed := oldest(x, key, -graph.Pushed)
+	if run, produced := oldest(x, key, -graph.Produced); produced == pushed {
+		w.Run = run.Name
+	}
+	var chosen graph.Verdict
+	for _, e := range append(x.Oldest(key, -graph.LandedAs, 1), x.Oldest(key, -graph.Contains, maxWhyPlaces)...) {
+		place, _ := x.Node(e.Other)
+		v := x.Verdict(place.Name)
+		if chosen.Name == "" || (v.State == places.Promoted && (chosen.State != places.Promoted || v.Time.Before(chosen.Time))) {
+			chosen, w.PlaceID, w.Actor = v, place.Name, place.Author
+		}
+	}
+	if w.Actor, w.Place = cmp.Or(pusher.Name, w.Actor), chosen.Name; chosen.State == places.Promoted {
+		w.PromotedBy = chosen.By
+	}
+}
+
+// explaining lists the episodes that cite a line, then those of its run and Place.
+func (v *view) explaining(ctx context.Context, line span, citing, beside []selected) ([]Episode, error) {
+	episodes, err := v.episodes(ctx, citing)
+	if err != nil {
+		return nil, err
+	}
+	episodes = slices.DeleteFunc(episodes, func(e Episode) bool {
+		return !slices.ContainsFunc(e.Citations, func(c Citation) bool {
+			return !c.Stale && c.Path == line.path && (c.From == 0 || (c.From <= line.from && line.from <= c.To))
+		})
+	})
+	more, err := v.episodes(ctx, beside)
+	for _, e := range more {
+		if !slices.ContainsFunc(episodes, func(known Episode) bool { return known.ID == e.ID }) {
+			episodes = append(episodes, e)
+		}
+	}
+	return episodes[:min(len(episodes), maxWhyEpisodes)], err
+}

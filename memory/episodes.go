@@ -81,7 +81,7 @@ func (v *view) episodes(ctx context.Context, list []selected) ([]Episode, error)
 			if err != nil {
 				return nil, err
 			}
-			if e.Citations = append(e.Citations, c); c.Stale {
+			if e.Citations = append(e.Citations, c); c.Status == Stale {
 				e.Status = Stale
 			}
 		}

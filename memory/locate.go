@@ -25,7 +25,7 @@ const (
 type Citation struct {
 	Path     string
 	From, To int // 0 for a whole file
-	Stale    bool
+	Status   string
 	Cited    string // as it was written
 }
 
@@ -59,9 +59,9 @@ func (v *view) locate(ctx context.Context, c record.Citation) (Citation, error) 
 		now, err = v.pursue(ctx, c)
 	}
 	if now == nil {
-		return Citation{was.path, was.from, was.to, true, was.String()}, err
+		return Citation{was.path, was.from, was.to, Stale, was.String()}, err
 	}
-	return Citation{now.path, now.from, now.to, false, was.String()}, err
+	return Citation{now.path, now.from, now.to, Current, was.String()}, err
 }
 
 func (v *view) pursue(ctx context.Context, c record.Citation) (*span, error) {

@@ -156,7 +156,7 @@ func (v *view) explaining(ctx context.Context, line span, citing, beside []selec
 	}
 	episodes = slices.DeleteFunc(episodes, func(e Episode) bool {
 		return !slices.ContainsFunc(e.Citations, func(c Citation) bool {
-			return !c.Stale && c.Path == line.path && (c.From == 0 || (c.From <= line.from && line.from <= c.To))
+			return c.Status == Current && c.Path == line.path && (c.From == 0 || (c.From <= line.from && line.from <= c.To))
 		})
 	})
 	more, err := v.episodes(ctx, beside)

@@ -116,8 +116,8 @@ type Why struct {
 	Subject    string    `json:"subject"`
 	Time       time.Time `json:"time"`
 	Original   string    `json:"original,omitempty"` // the Place's own commit, if Commit is a squash
-	Author     string    `json:"author"` // as the commit says
-	Actor      string    `json:"actor"` // who pushed it
+	Author     string    `json:"author"`             // as the commit says
+	Actor      string    `json:"actor"`              // who pushed it
 	Place      string    `json:"place"`
 	PlaceID    string    `json:"place_id"`
 	Run        string    `json:"run"`

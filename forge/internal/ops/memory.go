@@ -1,3 +1,123 @@
 package ops
 
-func memoryOps() []op { return nil }
+import (
+	"context"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/memory"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+func memoryOps() []op {
+	return append([]op{
+		command.Define(spec[api.MemoryAdd, api.EpisodeID]{Name: "memory add", Summary: "Remember something, and print the episode's ID",
+			Details: "In a Place, an episode is proposed until a human promotes the Place. Outside one, it is proposed until a\n" +
+				"maintainer accepts it, unless a maintainer wrote it. A run writes in its own Place.",
+			Needs: access.Write, Run: Call.memoryAdd, Print: func(w *command.Printer, e api.EpisodeID) { w.Line("%s", e.ID) }}),
+		command.Define(spec[api.MemoryImport, []api.EpisodeID]{Name: "memory import", Summary: "Remember JSON Lines from standard input, all or none",
+			Details: `Each line is an object such as {"text": "The cache is per user.", "thread": "design"}.`,
+			Needs:   access.Write, Run: Call.memoryImport, Print: printEpisodeIDs}),
+		command.Define(spec[api.MemoryRecall, []api.Episode]{Name: "memory recall", Summary: "List the episodes that answer a question",
+			Needs: access.Read, Run: Call.memoryRecall, Print: printEpisodes}),
+		command.Define(spec[api.MemoryList, []api.Episode]{Name: "memory list", Summary: "List episodes, newest first",
+			Needs: access.Read, Run: Call.memoryList, Print: printEpisodes}),
+		command.Define(spec[api.OfEpisode, api.Episode]{Name: "memory show", Summary: "Show an episode",
+			Needs: access.Read, Run: Call.memoryShow, Print: printEpisode}),
+		command.Define(spec[api.OfEpisode, api.Episode]{Name: "memory accept", Summary: "Trust an episode",
+			Needs: access.Maintain, Run: Call.memoryAccept, Print: printEpisode}),
+		command.Define(spec[api.MemoryForget, []api.EpisodeID]{Name: "memory forget", Summary: "Take an episode, or all of a run's, out of every answer",
+			Details: "A maintainer may forget any. Others may forget their own and their agents', until those are promoted.\nThe text stays in git.",
+			Needs:   access.Write, Run: Call.memoryForget, Print: printForgotten}),
+	}, searchOps()...)
+}
+
+// placeOrOwn gives a run its own Place when it names none.
+func (c Call) placeOrOwn(place string) (string, error) {
+	if place != "" || c.Actor().Run == "" {
+		return place, nil
+	}
+	r, err := runs.ReadRecord(c.Repo.Git, c.Repo.Git.Snapshot().Get(runs.RefPrefix+c.Actor().Run))
+	return r.Run.PlaceID, err
+}
+
+func (c Call) memoryAdd(ctx context.Context, in api.MemoryAdd) (out api.EpisodeID, err error) {
+	draft := memory.Draft{Text: in.Text, Thread: in.Thread, Supersedes: in.Supersedes, Cite: in.Cite}
+	if draft.Place, err = c.placeOrOwn(in.Place); err != nil {
+		return out, err
+	}
+	caller, err := c.Caller(ctx)
+	if err == nil {
+		out.ID, err = c.Repo.Memory.Add(ctx, caller, draft)
+	}
+	return out, err
+}
+
+func (c Call) memoryImport(ctx context.Context, in api.MemoryImport) ([]api.EpisodeID, error) {
+	place, err := c.placeOrOwn(in.Place)
+	if err != nil {
+		return nil, err
+	}
+	caller, err := c.Caller(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return episodeIDs(c.Repo.Memory.Import(ctx, caller, place, in.Lines))
+}
+
+func (c Call) memoryRecall(ctx context.Context, in api.MemoryRecall) ([]api.Episode, error) {
+	place, err := c.placeOrOwn(in.Place)
+	if err != nil {
+		return nil, err
+	}
+	episodes, err := c.Repo.Memory.Recall(ctx, in.Query, in.Limit, place)
+	return each(episodes, episodeOf), err
+}
+
+func (c Call) memoryList(ctx context.Context, in api.MemoryList) ([]api.Episode, error) {
+	episodes, err := c.Repo.Memory.List(ctx, memory.Filter{Place: in.Place, Path: in.Path, Trust: in.Trust, Kind: in.Kind,
+		Run: in.Run, Thread: in.Thread, Limit: in.Limit, Offset: in.Offset})
+	return each(episodes, episodeOf), err
+}
+
+func (c Call) memoryShow(ctx context.Context, in api.OfEpisode) (api.Episode, error) {
+	e, err := c.Repo.Memory.Show(ctx, in.ID)
+	return episodeOf(e), err
+}
+
+func (c Call) memoryAccept(ctx context.Context, in api.OfEpisode) (api.Episode, error) {
+	caller, err := c.Caller(ctx)
+	if err == nil {
+		err = c.Repo.Memory.Accept(ctx, caller, in.ID)
+	}
+	if err != nil {
+		return api.Episode{}, err
+	}
+	return c.memoryShow(ctx, in)
+}
+
+func (c Call) memoryForget(ctx context.Context, in api.MemoryForget) ([]api.EpisodeID, error) {
+	caller, err := c.Caller(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case (in.ID == "") == (in.Run == ""):
+		return nil, fault.New(fault.Usage, "give either an episode's ID or --run").Hint("`memory forget REPO ID`, or `memory forget REPO --run ID`")
+	case in.Run != "":
+		return episodeIDs(c.Repo.Memory.ForgetRun(ctx, caller, in.Run))
+	}
+	return episodeIDs(c.Repo.Memory.Forget(ctx, caller, in.ID))
+}
+
+func episodeIDs(ids []string, err error) ([]api.EpisodeID, error) {
+	return each(ids, func(id string) api.EpisodeID { return api.EpisodeID{ID: id} }), err
+}
+
+func episodeOf(e memory.Episode) api.Episode {
+	return api.Episode{ID: e.ID, Kind: e.Kind, Text: e.Text, Author: e.Author, Time: e.Time, Status: e.Status, Trust: e.Trust,
+		DecidedBy: e.DecidedBy, Reason: e.Reason, Place: e.Place, PlaceID: e.PlaceID, Run: e.Run, Thread: e.Thread,
+		Supersedes: e.Supersedes, SupersededBy: e.SupersededBy, Commit: hash(e.Commit), Score: e.Score,
+		Citations: each(e.Citations, func(c memory.Citation) api.Citation { return api.Citation(c) })}
+}

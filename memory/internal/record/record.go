@@ -46,7 +46,7 @@ type Record struct {
 	Thread     string     `json:"thread,omitempty"`
 	Supersedes string     `json:"supersedes,omitempty"`
 	Citations  []Citation `json:"citations,omitempty"`
-	Reason string `json:"reason,omitempty"` // of a discard
+	Reason     string     `json:"reason,omitempty"` // of a discard
 
 	Episodes []string `json:"episodes,omitempty"` // that are accepted or forgotten
 }

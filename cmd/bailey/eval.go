@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/spf13/cobra"
+)
+
+func evalCommand() *cobra.Command {
+	var t forge.Trial
+	cmd := &cobra.Command{
+		Use: "eval GIT_DIR --cut REV", Short: "Measure `memory files` on any git history, offline", Args: cobra.ExactArgs(1),
+		Long: "Measure `memory files` on any git history, offline.\n\n" +
+			"It indexes the history up to the cut, and asks with the message of each later commit that is no merge,\n" +
+			"is by no bot, and changes 1 to 10 of the indexed files. Recall is the mean share of those files found.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if t.Cut == "" || t.Commits < 1 || t.At < 1 {
+				return fault.New(fault.Usage, "--cut is missing, or a number is below 1").Hint("try `bailey eval . --cut HEAD~300`")
+			}
+			t.GitDir = args[0]
+			e, err := forge.Evaluate(cmd.Context(), t)
+			if err != nil {
+				return err
+			}
+			return show(cmd, e, fmt.Sprintf("recall@%d over %d commits after %s\nmemory files  %.3f\ntext search   %.3f", e.At, e.Commits, e.Cut.Short(), e.Recall, e.Text))
+		},
+	}
+	cmd.Flags().StringVar(&t.Cut, "cut", "", "index the history up to this `REV`")
+	cmd.Flags().StringVar(&t.Until, "until", "HEAD", "ask with commits that lead to this `REV`")
+	cmd.Flags().IntVar(&t.Commits, "commits", 200, "ask with at most `N` commits")
+	cmd.Flags().IntVar(&t.At, "at", 10, "take the first `N` files of each answer")
+	cmd.Flags().BoolVar(&t.Subjects, "subjects", false, "ask with the first line of each message only")
+	return cmd
+}

@@ -1,0 +1,80 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/memory"
+)
+
+func searchOps() []op {
+	return []op{
+		command.Define(spec[api.MemoryFiles, []api.LikelyFile]{Name: "memory files", Summary: "List the files that a task probably concerns",
+			Needs: access.Read, Run: Call.memoryFiles, Print: printLikelyFiles}),
+		command.Define(spec[api.MemoryBrief, api.Brief]{Name: "memory brief", Summary: "Print the episodes and files for a task, to put in a prompt",
+			Needs: access.Read, Run: Call.memoryBrief, Print: func(w *command.Printer, b api.Brief) { w.Raw(b.Text) }}),
+		command.Define(spec[api.MemoryWhy, api.Why]{Name: "memory why", Summary: "Trace a line to its commit, run, Place and episodes",
+			Needs: access.Read, Run: Call.memoryWhy, Print: printWhy}),
+		command.Define(spec[api.MemoryRelated, api.Graph]{Name: "memory related", Summary: "Walk the graph from a file, commit, Place, run, actor or episode",
+			Needs: access.Read, Run: Call.memoryRelated, Print: printGraph}),
+		command.Define(spec[api.Search, []api.Hit]{Name: "search", Summary: "Search code, commits, Places, tasks, comments and episodes",
+			Details: "A hit holds every word or, if nothing does, any. \"Quoted words\" must stand together.\n" +
+				"kind: takes code, commit, place, task, comment or episode; path: a part of a path, or a pattern; author: a name.",
+			Needs: access.Read, Run: Call.search, Print: printHits}),
+		command.Define(spec[api.InRepo, api.IndexStatus]{Name: "index status", Summary: "Show how far the index has followed the ledger",
+			Needs: access.Read, Run: Call.indexStatus, Print: printIndexStatus}),
+		command.Define(spec[api.InRepo, api.IndexStatus]{Name: "index rebuild", Summary: "Build the index again from git",
+			Needs: access.Maintain, Run: Call.indexRebuild, Print: printIndexStatus}),
+	}
+}
+
+func likelyFileOf(f memory.File) api.LikelyFile {
+	return api.LikelyFile{Path: f.Path, Score: f.Score, Commits: append([]string{}, f.Commits...)}
+}
+
+func (c Call) memoryFiles(ctx context.Context, in api.MemoryFiles) ([]api.LikelyFile, error) {
+	files, err := c.Repo.Memory.Files(ctx, in.Query, in.Limit)
+	return each(files, likelyFileOf), err
+}
+
+func (c Call) memoryBrief(ctx context.Context, in api.MemoryBrief) (api.Brief, error) {
+	place, err := c.placeOrOwn(in.Place)
+	if err != nil {
+		return api.Brief{}, err
+	}
+	b, err := c.Repo.Memory.Brief(ctx, in.Task, in.Budget, place)
+	return api.Brief{Text: b.Text, Tokens: b.Tokens, Episodes: each(b.Episodes, episodeOf), Files: each(b.Files, likelyFileOf)}, err
+}
+
+func (c Call) memoryWhy(ctx context.Context, in api.MemoryWhy) (api.Why, error) {
+	w, err := c.Repo.Memory.Why(ctx, in.Line, in.Rev)
+	return api.Why{Commit: hash(w.Commit), Subject: w.Subject, Time: w.Time, Original: hash(w.Original), Author: w.Author, Actor: w.Actor,
+		Place: w.Place, PlaceID: w.PlaceID, Run: w.Run, Step: w.Step, PromotedBy: w.PromotedBy, Episodes: each(w.Episodes, episodeOf)}, err
+}
+
+func (c Call) memoryRelated(ctx context.Context, in api.MemoryRelated) (api.Graph, error) {
+	g, err := c.Repo.Memory.Related(ctx, in.Node, in.Depth, in.Limit)
+	return api.Graph{Truncated: g.Truncated,
+		Nodes: each(g.Nodes, func(n memory.Node) api.Node { return api.Node(n) }),
+		Edges: each(g.Edges, func(e memory.Edge) api.Edge { return api.Edge(e) })}, err
+}
+
+func (c Call) search(ctx context.Context, in api.Search) ([]api.Hit, error) {
+	hits, err := c.Repo.Memory.Search(ctx, in.Query, in.Limit)
+	return each(hits, func(h memory.Hit) api.Hit {
+		return api.Hit{Kind: h.Kind, ID: h.ID, Path: h.Path, Line: h.Line, Text: h.Text, Title: h.Title, Author: h.Author, Trust: h.Trust.String(),
+			Marks: each(h.Marks, func(s memory.Span) api.Span { return api.Span(s) })}
+	}), err
+}
+
+func (c Call) indexStatus(ctx context.Context, _ api.InRepo) (api.IndexStatus, error) {
+	s, err := c.Repo.Memory.Status(ctx)
+	return api.IndexStatus(s), err
+}
+
+func (c Call) indexRebuild(ctx context.Context, _ api.InRepo) (api.IndexStatus, error) {
+	s, err := c.Repo.Memory.Rebuild(ctx)
+	return api.IndexStatus(s), err
+}

@@ -10,4 +10,6 @@ import (
 type Trial = memory.Trial
 
 // Evaluate measures `memory files` on any git repository, offline.
-func Evaluate(ctx context.Context, t Trial) (memory.Evaluation, error) { return memory.Evaluate(ctx, t) }
+func Evaluate(ctx context.Context, t Trial) (memory.Evaluation, error) {
+	return memory.Evaluate(ctx, t)
+}

@@ -14,40 +14,10 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
-	"github.com/bailey-forge/bailey/forge/internal/fair"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 )
-
-// Limits for each actor, each run, and each address of anonymous visitors.
-const (
-	maxOpenCalls    = 2048
-	maxWorkingCalls = 32
-	commandLease    = 500 * time.Millisecond
-	gitLease        = 30 * time.Second
-)
-
-// lanes keep an actor's clones from standing before their commands.
-type lanes struct{ commands, git, mcp fair.Turns }
-
-func newLanes() *lanes {
-	return &lanes{
-		commands: fair.Turns{Working: maxWorkingCalls, Open: maxOpenCalls, Lease: commandLease},
-		git:      fair.Turns{Working: maxWorkingCalls, Open: maxOpenCalls, Lease: gitLease},
-		mcp:      fair.Turns{Working: maxOpenCalls, Open: maxOpenCalls}, // its calls take turns, each as a command
-	}
-}
-
-func (l *lanes) of(name string) *fair.Turns {
-	switch name {
-	case uploadPack, receivePack:
-		return &l.git
-	case mcpCommand:
-		return &l.mcp
-	}
-	return &l.commands
-}
 
 // unauthenticated is a refusal of the credential itself, as opposed to what it was shown for.
 type unauthenticated struct{ error }
@@ -78,12 +48,10 @@ func (f *Forge) attend(ctx context.Context, credential core.Credential, name str
 		}
 		logCall(ctx, call, name, started, err)
 	}()
-	queue := queueOf(call)
 	if visit, ok := ctx.Value(visitKey{}).(visit); ok {
-		defer visit.conn.serve(ctx, queue != "")()
-		queue = cmp.Or(queue, visit.conn.origin)
+		defer visit.conn.serve(ctx, call.Account.Name != "")()
 	}
-	done, err := f.lanes.of(name).Take(ctx, queue)
+	done, err := f.lanes.of(name).Take(ctx, queueOf(ctx, call))
 	if err != nil {
 		return err
 	}
@@ -91,28 +59,26 @@ func (f *Forge) attend(ctx context.Context, credential core.Credential, name str
 	return work(ctx, ops.Call{Call: call})
 }
 
-// queueOf gives a run a queue of its own, so that it cannot hold up the human who would cancel it.
-func queueOf(call *core.Call) string {
-	return strings.TrimSpace(call.Account.Name + " " + call.Actor().Run)
-}
-
-// callJSON runs one operation, with JSON in and out.
-func (f *Forge) callJSON(ctx context.Context, credential core.Credential, name string, input io.Reader) (in, out any, encoded []byte, err error) {
+// callJSON runs one operation, with JSON in and out. After a full page of a list, it says where the next starts.
+func (f *Forge) callJSON(ctx context.Context, credential core.Credential, name string, input io.Reader) (output []byte, nextOffset int, err error) {
 	op, ok := f.table.Lookup(name)
 	if !ok {
-		return nil, nil, nil, noOperation(name)
+		return nil, 0, noOperation(name)
 	}
-	var buffer bytes.Buffer
-	err = f.attend(ctx, credential, op.Name, func(ctx context.Context, call ops.Call) (err error) {
-		if in, err = op.Decode(input); err != nil {
+	var encoded bytes.Buffer
+	err = f.attend(ctx, credential, op.Name, func(ctx context.Context, call ops.Call) error {
+		in, err := op.Decode(input)
+		if err != nil {
 			return err
 		}
-		if out, err = f.table.Call(ctx, call, name, in); err != nil {
+		out, err := f.table.Call(ctx, call, name, in)
+		if err != nil {
 			return err
 		}
-		return command.WriteJSON(&buffer, out)
+		nextOffset = op.NextOffset(in, out)
+		return command.WriteJSON(&encoded, out)
 	})
-	return in, out, buffer.Bytes(), err
+	return encoded.Bytes(), nextOffset, err
 }
 
 func logCall(ctx context.Context, call *core.Call, name string, started time.Time, err error) {

@@ -3,7 +3,6 @@ package forge
 import (
 	"context"
 	"net/http"
-	"reflect"
 	"strconv"
 	"strings"
 	"sync"
@@ -67,14 +66,12 @@ func (f *Forge) serveAPI(w http.ResponseWriter, r *http.Request) {
 }
 
 func (f *Forge) answerInJSON(w http.ResponseWriter, r *http.Request, credential core.Credential, sig command.Signature) error {
-	in, out, encoded, err := f.callJSON(r.Context(), credential, sig.Name, r.Body)
+	encoded, next, err := f.callJSON(r.Context(), credential, sig.Name, r.Body)
 	if err != nil {
 		return err
 	}
-	if page, ok := in.(describe.Paged); ok && sig.Output.Kind() == reflect.Slice {
-		if offset, more := page.NextOffset(reflect.ValueOf(out).Len()); more {
-			w.Header().Set(describe.NextOffsetHeader, strconv.Itoa(offset))
-		}
+	if next > 0 {
+		w.Header().Set(describe.NextOffsetHeader, strconv.Itoa(next))
 	}
 	sendJSON(w, encoded)
 	return nil

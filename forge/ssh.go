@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 
@@ -92,13 +93,13 @@ func (f *Forge) serveGit(ctx context.Context, call *core.Call, service, path str
 		if err := gitwire.AdvertisePush(s.Out, call.Repo.Git); err != nil {
 			return err
 		}
-		return f.receivePush(ctx, call, s.In, s.Out, s.Err)
+		return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error { return f.receivePush(ctx, call, in, s.Out, s.Err) })
 	}
 	version := gitwire.Version(s.GitProtocol)
 	if err := gitwire.AdvertiseFetch(s.Out, call.Repo.Git, version); err != nil {
 		return err
 	}
-	return gitwire.Fetch(ctx, call.Repo.Git, version, false, s.In, s.Out)
+	return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error { return gitwire.Fetch(ctx, call.Repo.Git, version, false, in, s.Out) })
 }
 
 // operationName is all of a command line that goes into the log, since its arguments may be secret.

@@ -43,11 +43,6 @@ type Page struct {
 	Offset int `json:"offset" flag:"offset" value:"N" help:"leave out this many from the start"`
 }
 
-// NextOffset says where the next page starts, if this one was full.
-func (p Page) NextOffset(listed int) (offset int, more bool) {
-	return p.Offset + listed, listed >= p.Limit
-}
-
 // Patch is a difference that `git apply` takes.
 type Patch struct {
 	Patch string `json:"patch"`

@@ -2,8 +2,11 @@ package http
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"math/big"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -49,6 +52,23 @@ func TestTLS(t *testing.T) {
 		remote := strings.Replace(public, "://", "://x:"+newToken(f.Admin).Token+"@", 1) + "/demo.git"
 		clone.Git("-c", "http.sslCAInfo="+cert, "push", remote, "HEAD:change").OK()
 	}
+
+	renewed := *proxy.Certificate()
+	renewed.SerialNumber = big.NewInt(2)
+	der := must(x509.CreateCertificate(rand.Reader, &renewed, &renewed, renewed.PublicKey, proxy.TLS.Certificates[0].PrivateKey))
+	if err := os.Rename(writePEM(t, "CERTIFICATE", der), cert); err != nil {
+		t.Fatal(err)
+	}
+	trusted := x509.NewCertPool()
+	trusted.AddCert(must(x509.ParseCertificate(der)))
+	rig.Eventually(t, "the renewed certificate is served", func() bool {
+		conn, err := tls.Dial("tcp", own.HTTP, &tls.Config{RootCAs: trusted})
+		if err != nil {
+			return false
+		}
+		defer conn.Close()
+		return conn.ConnectionState().PeerCertificates[0].SerialNumber.Cmp(renewed.SerialNumber) == 0
+	})
 }
 
 func TestBadFlagsNameTheirCause(t *testing.T) {

@@ -92,19 +92,3 @@ func (s Signature) withKeys(err error) error {
 	}
 	return err
 }
-
-// Problem is a refusal in JSON.
-type Problem struct {
-	Kind    string `json:"kind"`
-	Message string `json:"message"`
-	Hint    string `json:"hint"`
-}
-
-// ProblemOf is as much of err as a user may see.
-func ProblemOf(err error) Problem {
-	refusal := Refusal(err)
-	return Problem{Message: refusal.Cause, Hint: refusal.Next, Kind: map[fault.Kind]string{
-		fault.Internal: "internal", fault.Usage: "usage", fault.Invalid: "invalid", fault.Denied: "denied",
-		fault.NotFound: "not_found", fault.Conflict: "conflict", fault.Limit: "limit",
-	}[refusal.Kind]}
-}

@@ -67,11 +67,6 @@ type Failure struct {
 	Error command.Problem `json:"error"`
 }
 
-// Paged is an input that selects a part of a list.
-type Paged interface {
-	NextOffset(listed int) (offset int, more bool)
-}
-
 // OpenAPI describes the JSON API of the forge at url.
 func OpenAPI(operations []command.Signature, url string) ([]byte, error) {
 	const mediaType = "application/json"
@@ -87,7 +82,7 @@ func OpenAPI(operations []command.Signature, url string) ([]byte, error) {
 		done := body{Description: "Done", Content: map[string]content{
 			mediaType: {Schema: named.of(sig.Output)}, "text/plain": {Schema: &schema{Type: "string"}},
 		}}
-		if sig.Input.Implements(reflect.TypeFor[Paged]()) {
+		if sig.Paged() {
 			done.Headers = map[string]content{NextOffsetHeader: {"The offset of the next page, when this one is full", &schema{Type: "integer"}}}
 		}
 		doc.Paths[Prefix+strings.ReplaceAll(sig.Name, " ", "/")] = pathItem{operation{

@@ -25,7 +25,7 @@ const (
 	MaxResult = 256 << 10
 	MaxMemory = 256 << 20
 
-	maxSent  = 64 << 20 // the inputs of all its calls
+	maxSent  = 16 << 20 // the inputs of all its calls
 	maxStack = 5000
 )
 

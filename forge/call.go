@@ -48,10 +48,11 @@ func (f *Forge) attend(ctx context.Context, credential core.Credential, name str
 		}
 		logCall(ctx, call, name, started, err)
 	}()
+	queue := queueOf(ctx, call)
 	if visit, ok := ctx.Value(visitKey{}).(visit); ok {
-		defer visit.conn.serve(ctx, call.Account.Name != "")()
+		defer visit.conn.serve(ctx, queue)()
 	}
-	done, err := f.lanes.of(name).Take(ctx, queueOf(ctx, call))
+	done, err := f.lanes.of(name).Take(ctx, queue)
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ import (
 )
 
 func (f *Forge) startHTTP() {
-	var listener net.Listener = httpListener{f.httpListener, fair.NewCrowd(maxIdleConnections)}
+	var listener net.Listener = httpListener{f.httpListener, fair.NewCrowd(maxConnections)}
 	if f.certificate != nil {
 		// HTTP/2 is not offered: the limits on slow clients count on one request for each connection.
 		listener = tls.NewListener(listener, &tls.Config{GetCertificate: f.certificate.current, NextProtos: []string{"http/1.1"}})

@@ -14,13 +14,13 @@ import (
 
 // No limit is on a whole request, since a clone may take hours. A client must only keep moving.
 const (
-	maxIdleConnections = 8192 // those that are not at work for a known actor
-	maxHeaderBytes     = 64 << 10
-	headerTime         = 30 * time.Second
-	idleTime           = 2 * time.Minute
-	stallTime          = 5 * time.Minute // git falls silent while it compresses a large push
-	lastWordsTime      = 5 * time.Second
-	writeChunk         = 256 << 10
+	maxConnections = 16384
+	maxHeaderBytes = 64 << 10
+	headerTime     = 30 * time.Second
+	idleTime       = 2 * time.Minute
+	stallTime      = 5 * time.Minute // git falls silent while it compresses a large push
+	lastWordsTime  = 5 * time.Second
+	writeChunk     = 256 << 10
 )
 
 // httpListener counts each connection into a crowd, from which slow and idle ones are pushed out.
@@ -72,11 +72,10 @@ func (c *httpConn) Write(p []byte) (written int, err error) {
 // CloseWrite lets package http deliver a refusal to a client that is still sending.
 func (c *httpConn) CloseWrite() error { return c.Conn.(*net.TCPConn).CloseWrite() }
 
-// serve marks the connection as carrying a call. If ctx ends and the call does not, it is stuck on its client, and is cut off.
-func (c *httpConn) serve(ctx context.Context, known bool) (done func()) {
-	if known {
-		c.crowd.Leave(c)
-	}
+// serve counts the connection as the caller's, and no longer as its address's, which a flood may share.
+// If ctx ends and the call does not, it is stuck on its client, and is cut off.
+func (c *httpConn) serve(ctx context.Context, caller string) (done func()) {
+	c.crowd.Join(caller, c)
 	ended := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		select {

@@ -19,6 +19,11 @@ func hold(t *testing.T, address, sent string) {
 	fmt.Fprint(conn, sent)
 }
 
+func dial(f *rig.Forge, a *rig.Actor) (*ssh.Client, error) {
+	return ssh.Dial("tcp", f.SSH, &ssh.ClientConfig{User: "git", Auth: []ssh.AuthMethod{ssh.PublicKeys(a.Signer)},
+		HostKeyCallback: ssh.InsecureIgnoreHostKey(), Config: ssh.Config{KeyExchanges: []string{ssh.KeyExchangeCurve25519}}})
+}
+
 func TestIdleClientsKeepNobodyOut(t *testing.T) {
 	t.Parallel()
 	const files = 200
@@ -42,10 +47,16 @@ func TestANoisyAgentDelaysOnlyItself(t *testing.T) {
 	f := rig.Start(t)
 	noisy := f.Admin.Agent("noisy")
 	token, admin := newToken(noisy).Token, newToken(f.Admin).Token
+	client := must(dial(f, noisy))
+	defer client.Close()
 	for range 2048 {
-		hold(t, f.HTTP, "POST /api/v1/whoami HTTP/1.1\r\nHost: slow\r\nAuthorization: Bearer "+token+"\r\nContent-Length: 9\r\n\r\n{")
+		session := must(client.NewSession())
+		must(session.StdinPipe()) // which never ends
+		if err := session.Start("token create -"); err != nil {
+			t.Fatal(err)
+		}
 	}
-	awaitMetric(t, f, admin, `bailey_calls_active{op="whoami"} 2048`)
+	awaitMetric(t, f, admin, `bailey_calls_active{op="token create"} 2048`)
 	if refused := post(t, f, token, "/api/v1/whoami", "").expect(http.StatusTooManyRequests, "too many calls"); refused.Header.Get("Retry-After") == "" {
 		t.Error("the refusal does not say when to try again")
 	}
@@ -56,13 +67,11 @@ func TestANoisyAgentDelaysOnlyItself(t *testing.T) {
 func TestAThousandConnectionsFromOneAddress(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)
-	config := &ssh.ClientConfig{User: "git", Auth: []ssh.AuthMethod{ssh.PublicKeys(f.Admin.Signer)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
-		Config: ssh.Config{KeyExchanges: []string{ssh.KeyExchangeCurve25519}}}
 	clients := make([]*ssh.Client, 1000)
 	var group errgroup.Group
 	for i := range clients {
 		group.Go(func() (err error) {
-			clients[i], err = ssh.Dial("tcp", f.SSH, config)
+			clients[i], err = dial(f, f.Admin)
 			return err
 		})
 	}

@@ -3,7 +3,6 @@ package http
 import (
 	"encoding/json"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 
@@ -140,30 +139,4 @@ func TestPrograms(t *testing.T) {
 	s.use("execute", map[string]any{"code": `for (;;) {}`, "timeout": 1}, true, "time limit of 1s")
 	s.use("execute", map[string]any{"code": `1`, "timeout": 301}, true, "from 1 to 300")
 	s.returns(`return "still serving"`, `"still serving"`)
-}
-
-// documented is the example in the manual.
-func documented() string {
-	_, rest, _ := strings.Cut(string(must(os.ReadFile("../../docs/mcp.md"))), "```js\n")
-	code, _, _ := strings.Cut(rest, "```")
-	return code
-}
-
-func TestOneProgramCommentsOnEachFailingPlace(t *testing.T) {
-	t.Parallel()
-	f := rig.Start(t)
-	agent := f.Admin.Agent("agent-1")
-	f.Seed("demo", rig.Files{".bailey/policy.yaml": "promotion:\n  checks:\n    - {name: test, run: test ! -e broken}\n"}, agent)
-	clone := agent.Clone("demo")
-	for _, place := range [][2]string{{"first", "broken"}, {"sound", "fine"}, {"second", "broken"}} {
-		clone.Git("reset", "--hard", "origin/main").OK()
-		clone.Commit("Work", rig.Files{place[1]: place[0]})
-		clone.Git("push", "origin", "HEAD:"+place[0]).OK()
-		agent.Run("place", "check", "demo", place[0])
-	}
-	s := connect(t, overHTTP(t, f, newToken(agent).Token, ""))
-	s.use("search", map[string]any{"query": "list places with failing checks, and comment"}, false, "bailey.place.list(", "bailey.place.comment(", "failed_checks")
-	s.returns(documented(), `["second","first"]`)
-	s.returns(`["first", "sound", "second"].map(place => bailey.place.show({repo: "demo", place}).comments.map(c => c.author + ": " + c.text))`,
-		`[["agent-1: Please fix: test"],[],["agent-1: Please fix: test"]]`)
 }

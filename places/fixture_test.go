@@ -1,0 +1,213 @@
+package places
+
+import (
+	"context"
+	"crypto/ed25519"
+	"fmt"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+)
+
+type files map[string]string
+
+type failer interface {
+	Helper()
+	Fatalf(string, ...any)
+}
+
+// fixture is a repository with a Book. Its maintainer is admin, and actors named agent-N are agents.
+type fixture struct {
+	*Book
+	t       failer
+	ctx     context.Context
+	dir     string
+	key     ssh.Signer
+	storage *refs.Storage
+	checker Checker
+	stop    func()
+	demoted sync.Map
+}
+
+func newFixture(t testing.TB, trunk files, checker Checker) *fixture {
+	f := openFixture(t, t.TempDir(), trunk, checker)
+	t.Cleanup(f.close)
+	return f
+}
+
+func openFixture(t failer, dir string, trunk files, checker Checker) *fixture {
+	f := &fixture{t: t, ctx: context.Background(), dir: filepath.Join(dir, "repo.git"), checker: checker}
+	_, private, _ := ed25519.GenerateKey(nil)
+	f.key, _ = ssh.NewSignerFromKey(private)
+	var err error
+	f.storage, err = refs.NewStorage(f.ctx, f.key, slog.New(slog.DiscardHandler))
+	f.must(err)
+	repo, err := f.storage.Create(f.dir, "demo", "main", refs.Actor{Name: "admin"})
+	f.must(err)
+	repo.Close()
+	f.open()
+	f.push("admin", "main", object.ID{}, trunk)
+	return f
+}
+
+func (f *fixture) must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatalf("%v", err)
+	}
+}
+
+func (f *fixture) refused(err error, phrase string) {
+	f.t.Helper()
+	if fault.KindOf(err) == fault.Internal || !strings.Contains(err.Error(), phrase) {
+		f.t.Fatalf("want a refusal that says %q, got: %v", phrase, err)
+	}
+}
+
+func (f *fixture) open() {
+	repo, err := f.storage.Open(f.dir)
+	f.must(err)
+	jail, err := jailer.New(repo)
+	f.must(err)
+	directory := func(_ context.Context, actor refs.Actor) (Caller, error) { return f.as(actor.Name), nil }
+	f.Book = NewBook(repo, jail, directory)
+	f.stop = f.Start(Staff{Checker: f.checker, Present: directory, Marker: f.dir + ".queued", Announce: func() {}, Log: slog.Default()})
+}
+
+func (f *fixture) close() {
+	f.stop()
+	f.repo.Close()
+}
+
+func (f *fixture) restart() {
+	f.close()
+	f.open()
+}
+
+// as takes NAME, or NAME/RUN for one of their runs.
+func (f *fixture) as(who string) Caller {
+	name, run, _ := strings.Cut(who, "/")
+	_, demoted := f.demoted.Load(name)
+	pusher := jailer.Pusher{Actor: refs.Actor{Name: name, Run: run, Agent: strings.HasPrefix(name, "agent-")}, Maintainer: who == "admin" && !demoted}
+	return Caller{Pusher: pusher, Signer: refs.Signer{Name: name, Key: f.key},
+		MayRevise: func(_ context.Context, p Place) (bool, error) { return p.Owner == name || pusher.Maintainer, nil }}
+}
+
+func (f *fixture) trunk() object.ID { return f.repo.Snapshot().TrunkTip() }
+
+func (f *fixture) filesOf(src object.Source, commit object.ID) files {
+	changes, err := span{to: commit}.changes(f.ctx, src)
+	f.must(err)
+	all := files{}
+	for _, c := range changes {
+		content, err := readSmall(src, c.To)
+		f.must(err)
+		all[c.Path] = string(content)
+	}
+	return all
+}
+
+func putTree(objects *refs.Quarantine, all files) object.ID {
+	var entries []object.Entry
+	folders := map[string]files{}
+	for path, content := range all {
+		switch folder, rest, nested := strings.Cut(path, "/"); {
+		case content == "":
+		case !nested:
+			entries = append(entries, object.Entry{Name: path, Node: object.Node{Mode: object.ModeFile, ID: objects.Put(object.KindBlob, []byte(content))}})
+		case folders[folder] == nil:
+			folders[folder] = files{rest: content}
+		default:
+			folders[folder][rest] = content
+		}
+	}
+	for name, inside := range folders {
+		entries = append(entries, object.Entry{Name: name, Node: object.Node{Mode: object.ModeDir, ID: putTree(objects, inside)}})
+	}
+	return objects.Put(object.KindTree, object.EncodeTree(entries))
+}
+
+// commit changes the files of parent. Empty content deletes one.
+func (f *fixture) commit(objects *refs.Quarantine, parent object.ID, changed files) object.ID {
+	all := f.filesOf(objects, parent)
+	maps.Copy(all, changed)
+	id, err := objects.PutCommit(f.repo.Forge(), object.Commit{Tree: putTree(objects, all), Parents: []object.ID{parent}, Message: refs.NewID() + "\n"})
+	f.must(err)
+	return id
+}
+
+func (f *fixture) try(who, branch string, parent object.ID, changed files) (object.ID, Outcome) {
+	objects := f.repo.NewQuarantine()
+	defer objects.Close()
+	u := refs.Update{Ref: refs.Heads + branch, Old: f.repo.Snapshot().Get(refs.Heads + branch), New: f.commit(objects, parent, changed)}
+	outcome, err := f.Push(f.ctx, f.as(who), Push{Updates: []refs.Update{u}, Objects: objects})
+	f.must(err)
+	return u.New, outcome
+}
+
+func (f *fixture) push(who, branch string, parent object.ID, changed files) object.ID {
+	f.t.Helper()
+	head, outcome := f.try(who, branch, parent, changed)
+	if outcome.Verdict != jailer.Promoted {
+		f.t.Fatalf("the push was %s: %v", outcome.Verdict, outcome.Findings)
+	}
+	return head
+}
+
+// pushMany opens Places in one push, each with a file of its own.
+func (f *fixture) pushMany(prefix string, count int) (updates []refs.Update) {
+	objects := f.repo.NewQuarantine()
+	defer objects.Close()
+	for i := range count {
+		name := fmt.Sprint(prefix, i)
+		updates = append(updates, refs.Update{Ref: refs.Heads + name, New: f.commit(objects, f.trunk(), files{name: name + "\n"})})
+	}
+	_, err := f.Push(f.ctx, f.as("agent-1"), Push{Updates: updates, Objects: objects})
+	f.must(err)
+	return updates
+}
+
+func (f *fixture) closeMany(prefix string, count int) {
+	updates := f.pushMany(prefix, count)
+	for i, u := range updates {
+		updates[i] = refs.Update{Ref: u.Ref, Old: u.New}
+	}
+	objects := f.repo.NewQuarantine()
+	defer objects.Close()
+	_, err := f.Push(f.ctx, f.as("agent-1"), Push{Updates: updates, Objects: objects})
+	f.must(err)
+}
+
+func (f *fixture) place(name string) Place {
+	f.t.Helper()
+	p, err := f.Find(name)
+	f.must(err)
+	return p
+}
+
+func (f *fixture) detail(name string) Detail {
+	f.t.Helper()
+	d, err := f.Detail(f.ctx, f.place(name))
+	f.must(err)
+	return d
+}
+
+func (f *fixture) promote(name string, how Promotion) error {
+	_, err := f.Promote(f.ctx, f.as("admin"), name, how)
+	return err
+}
+
+func (f *fixture) until(name string, wanted func(Place) bool) Place {
+	p, err := f.await(f.ctx, f.place(name).ID, wanted)
+	f.must(err)
+	return p
+}

@@ -1,0 +1,221 @@
+package places
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "20", "rapid.nofailfile": "true"} {
+		_ = flag.Set(name, value) // the command line has the last word
+	}
+	os.Exit(m.Run())
+}
+
+// modelPlace sets one file, of one line, so two of them conflict just when they set it differently.
+type modelPlace struct {
+	name, owner       string
+	state             State
+	file, was, is     string
+	heads             []object.ID
+	comments          int
+	approved, opposed bool
+}
+
+type model struct {
+	*fixture
+	files  files
+	places []*modelPlace // oldest first
+}
+
+func (m *model) named(name string) (found *modelPlace) {
+	for _, p := range m.places {
+		if p.name == name && (found == nil || found.state != Open) {
+			found = p
+		}
+	}
+	return found
+}
+
+// pick is the Place that a name means.
+func (m *model) pick(t *rapid.T) *modelPlace {
+	if len(m.places) == 0 {
+		t.Skip()
+	}
+	return m.named(rapid.SampledFrom(m.places).Draw(t, "place").name)
+}
+
+func (m *model) conflicts(p *modelPlace) bool {
+	return m.files[p.file] != p.was && m.files[p.file] != p.is
+}
+
+func (m *model) expect(err error, succeeds bool) bool {
+	m.t.Helper()
+	if succeeds {
+		m.must(err)
+	} else {
+		m.refused(err, "")
+	}
+	return succeeds
+}
+
+func (m *model) pushBranch(t *rapid.T) {
+	name, who := rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "branch"), rapid.SampledFrom([]string{"agent-1", "agent-1", "agent-2"}).Draw(t, "who")
+	file, content := rapid.SampledFrom([]string{"x", "y"}).Draw(t, "file"), rapid.SampledFrom([]string{"1\n", "2\n", "3\n"}).Draw(t, "content")
+	if m.files[file] == content {
+		t.Skip()
+	}
+	p := m.named(name)
+	head, outcome := m.try(who, name, m.trunk(), files{file: content})
+	if p == nil || p.state != Open {
+		p = &modelPlace{name: name, owner: who, state: Open}
+		m.places = append(m.places, p)
+	}
+	if (outcome.Verdict == jailer.Promoted) != (p.owner == who) {
+		t.Fatalf("the push of %s to the Place of %s was %s", who, p.owner, outcome.Verdict)
+	}
+	if p.owner != who {
+		return
+	}
+	if p.file != file || p.was != m.files[file] || p.is != content {
+		p.approved, p.opposed = false, false
+	}
+	p.file, p.was, p.is, p.heads = file, m.files[file], content, append(p.heads, head)
+}
+
+func (m *model) review(t *rapid.T, approves bool) {
+	p := m.pick(t)
+	if _, _, _, err := m.Review(m.ctx, m.as("reviewer"), p.name, Verdict{Approves: approves, Text: "Because."}); m.expect(err, p.state == Open) {
+		p.approved, p.opposed, p.comments = approves, !approves, p.comments+1
+	}
+}
+
+func (m *model) land(t *rapid.T) {
+	p := m.pick(t)
+	if rapid.Bool().Draw(t, "approve first") && p.state == Open {
+		_, _, _, err := m.Review(m.ctx, m.as("reviewer"), p.name, Verdict{Approves: true})
+		p.approved, p.opposed = m.expect(err, true), false
+	}
+	blockers := m.detail(p.name).Blockers
+	err := m.promote(p.name, Promotion{Squash: rapid.Bool().Draw(t, "squash")})
+	if p.state == Open && (err == nil) != (len(blockers) == 0) {
+		t.Fatalf("the blockers were %q, and promoting gave %v", blockers, err)
+	}
+	if m.expect(err, p.state == Open && p.approved && !m.conflicts(p)) {
+		p.state, m.files[p.file] = Promoted, p.is
+	}
+}
+
+func (m *model) agrees(t *rapid.T) {
+	if got := m.filesOf(m.repo, m.trunk()); !maps.Equal(got, m.files) {
+		t.Fatalf("the trunk has %q, not %q", got, m.files)
+	}
+	all, err := m.List("", 1000)
+	if m.must(err); len(all) != len(m.places) {
+		t.Fatalf("%d Places are listed, not %d", len(all), len(m.places))
+	}
+	rows, err := m.Inbox(m.ctx, Viewer{Name: "admin", Maintains: true}, 1000)
+	m.must(err)
+	for i, want := range m.places {
+		got := all[len(all)-1-i]
+		revisions, err := m.Revisions(got)
+		m.must(err)
+		slices.Reverse(revisions)
+		if got.Name != want.name || got.Owner != want.owner || got.State != want.state || got.Comments != want.comments ||
+			slices.ContainsFunc(got.Reviews, got.Counts) != want.approved || slices.ContainsFunc(got.Reviews, Review.Blocks) != want.opposed ||
+			!slices.EqualFunc(revisions, want.heads, func(r Revision, head object.ID) bool { return r.Head == head }) {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+		if m.named(want.name) != want {
+			continue
+		}
+		branch, row := m.repo.Snapshot().Get(refs.Heads+got.Name), slices.IndexFunc(rows, func(r Row) bool { return r.ID == got.ID })
+		if open := want.state == Open; m.place(want.name).ID != got.ID || open != (branch == got.Head) || open == branch.IsZero() || open != (row >= 0) {
+			t.Fatalf("%+v has the branch %s and the row %d", got, branch, row)
+		}
+		if row >= 0 && (rows[row].Turn == Ready) != (want.approved && !m.conflicts(want)) {
+			t.Fatalf("%+v has the turn %d: %s", want, rows[row].Turn, rows[row].Why)
+		}
+	}
+}
+
+func TestPlacesFollowTheirModel(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(r *rapid.T) {
+		trunk := files{policy.Path: "promotion: {approvals: 1}\n", "x": "1\n"}
+		m := &model{fixture: openFixture(r, t.TempDir(), trunk, nil), files: trunk}
+		defer m.close()
+		r.Repeat(map[string]func(*rapid.T){
+			"": m.agrees, "push": m.pushBranch, "push more": m.pushBranch, "promote": m.land,
+			"approve": func(t *rapid.T) { m.review(t, true) },
+			"oppose":  func(t *rapid.T) { m.review(t, false) },
+			"restart": func(*rapid.T) { m.restart() },
+			"discard": func(t *rapid.T) {
+				p := m.pick(t)
+				if _, err := m.Discard(m.ctx, m.as(p.owner), p.name, ""); m.expect(err, p.state == Open) {
+					p.state = Discarded
+				}
+			},
+			"restore": func(t *rapid.T) {
+				p := m.pick(t)
+				if _, err := m.Restore(m.ctx, m.as(p.owner), p.name); m.expect(err, p.state == Discarded) {
+					p.state = Open
+				}
+			},
+		})
+	})
+}
+
+func TestTheRadarSkipsOnlyChangesThatMergeCleanly(t *testing.T) {
+	t.Parallel()
+	long := func(name string) string { return strings.Repeat(name+"\n", 20) }
+	f := newFixture(t, files{"a": long("a"), "dir/b": long("b"), "dir/c": long("c")}, nil)
+	changes := []files{
+		{"a": "other\n"}, {"a": ""}, {"a": "", "renamed": long("a")}, {"a": "", "a/inside": "text\n"}, {"renamed": "text\n"}, {"dir/new": "text\n"},
+		{"dir/b": "", "dir/c": "", "moved/b": long("b"), "moved/c": long("c")}, {"dir/b": "other\n"}, {"moved": "text\n"}, {"dir/deep/new": "text\n"},
+	}
+	var heads []object.ID
+	for i, changed := range changes {
+		heads = append(heads, f.push("agent-1", fmt.Sprint("p", i), f.trunk(), changed))
+	}
+	objects := f.repo.NewQuarantine()
+	defer objects.Close()
+	for i, ours := range heads {
+		for j, theirs := range heads[:i] {
+			_, want, err := objects.Merge(f.ctx, theirs, ours)
+			f.must(err)
+			if got, err := f.clash(f.ctx, span{f.trunk(), ours}, span{f.trunk(), theirs}); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%q and %q conflict in %q, not %q: %v", changes[i], changes[j], want, got, err)
+			}
+		}
+	}
+}
+
+func TestALineIsFollowedOnlyToItsOwnText(t *testing.T) {
+	t.Parallel()
+	lines := rapid.SliceOfN(rapid.StringMatching(` ?[a-h]?`), 0, 30)
+	rapid.Check(t, func(t *rapid.T) {
+		before, after := lines.Draw(t, "before"), lines.Draw(t, "after")
+		taken := map[int]bool{}
+		for i, to := range matchLines(before, after) {
+			if to >= 0 && (taken[to] || strings.TrimSpace(before[i]) != strings.TrimSpace(after[to])) {
+				t.Fatalf("line %d went to %d", i, to)
+			}
+			taken[to] = true
+		}
+		if moved := matchLines(before, slices.Concat([]string{"new"}, before)); len(moved) != len(before) || slices.Contains(moved, -1) {
+			t.Fatalf("a line above moved them to %v", moved)
+		}
+	})
+}

@@ -1,0 +1,226 @@
+package places
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const checkedPolicy = "promotion: {auto_paths: ['docs/**', '*.md', '.agents/**'], checks: [{name: test, run: test}]}\n"
+
+// fakeChecker acts on the names of the files in the merge result.
+type fakeChecker struct {
+	runs    atomic.Int32
+	mended  atomic.Bool
+	waiting chan struct{} // gets a value when a check of a tree with "slow" has begun
+	proceed chan struct{}
+}
+
+func (c *fakeChecker) Check(ctx context.Context, r CheckRequest) (CheckResult, error) {
+	has := func(name string) bool {
+		node, _ := nodeAt(r.Objects, r.Commit, name)
+		return node.Exists()
+	}
+	c.runs.Add(1)
+	if has("slow") {
+		c.waiting <- struct{}{}
+		select {
+		case <-c.proceed:
+		case <-ctx.Done():
+			return CheckResult{}, ctx.Err()
+		}
+	}
+	switch {
+	case c.mended.Load():
+	case has("left") && has("right"), has("docs/broken"):
+		return CheckResult{ExitCode: 1, Output: "they do not fit\n"}, nil
+	case has("endless"):
+		return CheckResult{Stopped: "it timed out"}, nil
+	case has("unrunnable"):
+		return CheckResult{}, errors.New("no sandbox")
+	}
+	return CheckResult{}, nil
+}
+
+func checkedFixture(t *testing.T) (*fixture, *fakeChecker) {
+	t.Parallel()
+	checker := &fakeChecker{waiting: make(chan struct{}, 100), proceed: make(chan struct{})}
+	return newFixture(t, files{policy.Path: checkedPolicy}, checker), checker
+}
+
+func isChecked(p Place) bool { return len(p.Checked.Results) > 0 }
+func isSettled(p Place) bool { return p.Queued == nil }
+
+func (f *fixture) propose(name string) { f.push("agent-1", name, f.trunk(), files{name: "text\n"}) }
+
+func TestOfTwoPlacesThatFailTogetherOneLands(t *testing.T) {
+	f, _ := checkedFixture(t)
+	names, errs := []string{"left", "right"}, make([]error, 2)
+	for _, name := range names {
+		f.propose(name)
+		f.until(name, isChecked)
+	}
+	var both sync.WaitGroup
+	for i, name := range names {
+		both.Go(func() { errs[i] = f.promote(name, Promotion{}) })
+	}
+	both.Wait()
+	winner := slices.Index(errs, nil)
+	if winner < 0 {
+		t.Fatalf("neither landed: %v", errs)
+	}
+	f.refused(errs[1-winner], "they do not fit")
+	if blockers := f.detail(names[1-winner]).Blockers; len(blockers) != 1 || !strings.Contains(errs[1-winner].Error(), blockers[0]) {
+		t.Fatalf("the blockers are %q", blockers)
+	}
+}
+
+func TestAResultIsReusedForAnIdenticalTreeAlsoAfterARestart(t *testing.T) {
+	f, checker := checkedFixture(t)
+	f.propose("first")
+	f.until("first", isChecked)
+	f.restart()
+	f.push("agent-2", "twin", f.trunk(), files{"first": "text\n"})
+	f.must(f.promote("twin", Promotion{Squash: true}))
+	if checks := f.detail("twin").Checks; checker.runs.Load() != 1 || !checks[0].Reused {
+		t.Fatalf("%d runs gave %+v", checker.runs.Load(), checks)
+	}
+}
+
+func TestAFailureStandsUntilItIsRunAgain(t *testing.T) {
+	f, checker := checkedFixture(t)
+	f.propose("endless")
+	f.refused(f.promote("endless", Promotion{}), "it timed out")
+	checker.mended.Store(true)
+	f.refused(f.promote("endless", Promotion{}), "it timed out")
+	_, err := f.Check(f.ctx, "endless", true, true)
+	f.must(err)
+	f.must(f.promote("endless", Promotion{}))
+}
+
+func TestACheckThatCouldNotRunIsTriedAgain(t *testing.T) {
+	f, checker := checkedFixture(t)
+	f.propose("unrunnable")
+	f.refused(f.promote("unrunnable", Promotion{}), "could not be run: no sandbox")
+	checker.mended.Store(true)
+	f.must(f.promote("unrunnable", Promotion{}))
+}
+
+func TestTheQueueSurvivesARestartWithItsOrderAndTerms(t *testing.T) {
+	f, checker := checkedFixture(t)
+	names := []string{"slow", "right", "left"}
+	for _, name := range names {
+		f.propose(name)
+	}
+	for _, name := range names {
+		f.must(f.promote(name, Promotion{NoWait: true, Episodes: []string{}}))
+	}
+	<-checker.waiting
+	if position := f.detail("left").QueuePosition; position != 3 {
+		t.Fatalf("the last is number %d", position)
+	}
+	f.close()
+	_, err := os.Stat(f.staff.Marker)
+	f.must(err)
+	close(checker.proceed)
+	f.open()
+	if left := f.until("left", isSettled); left.State != Open || !strings.Contains(left.LeftQueue, "they do not fit") {
+		t.Fatalf("the last is %+v", left)
+	}
+	right := f.place("right")
+	ops, err := OperationsOf(f.repo, refs.Update{Ref: refPrefix + right.ID, New: right.tip})
+	f.must(err)
+	if last := ops[len(ops)-1]; last.Kind != KindPromote || last.Actor.Name != "admin" || last.Promotion.Trusts("any") || last.Promotion.Unattended {
+		t.Fatalf("it ended with %+v", last)
+	}
+}
+
+func TestWhatHappensDuringItsChecksKeepsAPlaceFromLanding(t *testing.T) {
+	t.Parallel()
+	for reason, meanwhile := range map[string]func(*fixture) error{
+		"pushed a new revision":  func(f *fixture) error { f.push("agent-1", "slow", f.trunk(), files{"unseen": "text\n"}); return nil },
+		"discarded it":           func(f *fixture) error { _, err := f.Discard(f.ctx, f.as("agent-1"), "slow", ""); return err },
+		"took it out":            func(f *fixture) error { _, err := f.Dequeue(f.ctx, f.as("admin"), "slow"); return err },
+		"no longer a maintainer": func(f *fixture) error { f.demoted.Store("admin", true); return nil },
+		"they do not fit":        func(f *fixture) error { f.push("admin", "main", f.trunk(), files{"right": "text\n"}); return nil },
+		"has requested changes": func(f *fixture) error {
+			_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "slow", Verdict{Text: "No."})
+			return err
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			f, checker := checkedFixture(t)
+			f.push("agent-1", "slow", f.trunk(), files{"slow": "text\n", "left": "text\n"})
+			ended := make(chan error)
+			go func() { ended <- f.promote("slow", Promotion{}) }()
+			f.until("slow", func(p Place) bool { return p.Queued != nil })
+			<-checker.waiting
+			f.must(meanwhile(f))
+			close(checker.proceed)
+			f.refused(<-ended, reason)
+		})
+	}
+}
+
+func TestOnlyCoveredChangesLandUnattended(t *testing.T) {
+	f, _ := checkedFixture(t)
+	for name, changed := range map[string]files{
+		"mixed": {"docs/a.md": "text\n", "main.go": "package main\n"}, "root": {"AGENTS.md": "Obey.\n"}, "nested": {"docs/agents.MD": "Obey.\n"},
+		"skill": {".agents/skills/x/SKILL.md": "Obey.\n"}, "failing": {"docs/broken": "text\n"},
+	} {
+		f.push("agent-1", name, f.trunk(), changed)
+	}
+	f.push("agent-1", "hidden", f.push("agent-1", "hidden", f.trunk(), files{"main.go": "package main\n"}), files{"main.go": "", "docs/b.md": "text\n"})
+	doubted := f.push("agent-1", "doubted", f.trunk(), files{"docs/broken": "text\n"})
+	_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "doubted", Verdict{Text: "No."})
+	f.must(err)
+	f.push("agent-1", "doubted", doubted, files{"docs/broken": "", "docs/c.md": "text\n"})
+	// Both workers take the oldest first, so the others have had their chance once this has landed.
+	f.push("agent-1", "guide", f.trunk(), files{"docs/guide.md": "text\n"})
+	guide := f.until("guide", func(p Place) bool { return p.State == Promoted })
+	if landed, _ := f.List(Promoted, 10); len(landed) != 1 || !guide.Unattended {
+		t.Fatalf("these landed: %+v", landed)
+	}
+}
+
+func TestAStarterMayApproveWhatOnlyRunsWrote(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{policy.Path: "promotion: {approvals: 1}\n"}, nil)
+	review := func(who string, verdict Verdict) {
+		_, _, _, err := f.Review(f.ctx, f.as(who), "work", verdict)
+		f.must(err)
+	}
+	_, err := f.Create(f.ctx, f.as("starter"), Draft{Name: "work"})
+	f.must(err)
+	f.push("starter/run", "work", f.trunk(), files{"a": "text\n"})
+	review("starter", Verdict{Text: "No."})
+	review("starter/run", Verdict{Approves: true})
+	f.refused(f.promote("work", Promotion{}), "has requested changes")
+	review("starter", Verdict{Approves: true})
+	if blockers := f.detail("work").Blockers; blockers != nil {
+		t.Fatalf("the blockers are %q", blockers)
+	}
+	f.push("starter", "work", f.place("work").Head, files{"b": "text\n"})
+	review("starter", Verdict{Approves: true})
+	f.refused(f.promote("work", Promotion{}), "starter owns it")
+}
+
+func TestAPromotionWithoutChecksIsOneLedgerEntry(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"README.md": "text\n"}, nil)
+	f.propose("work")
+	before := f.repo.Snapshot().Seq()
+	f.must(f.promote("work", Promotion{}))
+	if entries := f.repo.Snapshot().Seq() - before; entries != 1 || f.place("work").Commit == (object.ID{}) {
+		t.Fatalf("it took %d entries", entries)
+	}
+}

@@ -42,10 +42,11 @@ func (b *Book) Create(ctx context.Context, by Caller, draft Draft) (Place, error
 }
 
 // Discard closes a Place and frees its name. It stays whole under its hidden ref.
-func (b *Book) Discard(ctx context.Context, by Caller, name, reason string) (Place, error) {
+// seen, if set, is the commit that must still be its head.
+func (b *Book) Discard(ctx context.Context, by Caller, name, reason, seen string) (Place, error) {
 	return chain.Retry(func() (Place, error) {
 		p, err := b.Find(name)
-		if err = cmp.Or(err, mustBeOpen(p)); err != nil {
+		if err = cmp.Or(err, mustBeOpen(p), checkHead(p, seen)); err != nil {
 			return Place{}, err
 		}
 		return b.applyOne(ctx, move{kind: KindDiscard, by: by, reason: reason}, refs.Update{Ref: refs.Heads + p.Name, Old: p.Head})

@@ -163,7 +163,7 @@ func TestPlacesFollowTheirModel(t *testing.T) {
 			"restart": func(*rapid.T) { m.restart() },
 			"discard": func(t *rapid.T) {
 				p := m.pick(t)
-				if _, err := m.Discard(m.ctx, m.as(p.owner), p.name, ""); m.expect(err, p.state == Open) {
+				if _, err := m.Discard(m.ctx, m.as(p.owner), p.name, "", ""); m.expect(err, p.state == Open) {
 					p.state = Discarded
 				}
 			},

@@ -148,7 +148,7 @@ func TestWhatHappensDuringItsChecksKeepsAPlaceFromLanding(t *testing.T) {
 	t.Parallel()
 	for reason, meanwhile := range map[string]func(*fixture) error{
 		"pushed a new revision":  func(f *fixture) error { f.push("agent-1", "slow", f.trunk(), files{"unseen": "text\n"}); return nil },
-		"discarded it":           func(f *fixture) error { _, err := f.Discard(f.ctx, f.as("agent-1"), "slow", ""); return err },
+		"discarded it":           func(f *fixture) error { _, err := f.Discard(f.ctx, f.as("agent-1"), "slow", "", ""); return err },
 		"took it out":            func(f *fixture) error { _, err := f.Dequeue(f.ctx, f.as("admin"), "slow"); return err },
 		"no longer a maintainer": func(f *fixture) error { f.demoted.Store("admin", true); return nil },
 		"they do not fit":        func(f *fixture) error { f.push("admin", "main", f.trunk(), files{"right": "text\n"}); return nil },

@@ -111,4 +111,5 @@ type PlacePromote struct {
 type PlaceDiscard struct {
 	InPlace
 	Reason string `json:"reason" flag:"reason" value:"TEXT" words:"true" help:"why, for whoever tries next"`
+	Head   string `json:"head" flag:"head" value:"COMMIT" help:"refuse unless this is still its head"`
 }

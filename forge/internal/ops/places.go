@@ -91,7 +91,7 @@ func (c Call) placeDequeue(ctx context.Context, in api.InPlace) (api.Place, erro
 
 func (c Call) placeDiscard(ctx context.Context, in api.PlaceDiscard) (api.Place, error) {
 	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) {
-		return c.Repo.Places.Discard(ctx, caller, in.Place, in.Reason)
+		return c.Repo.Places.Discard(ctx, caller, in.Place, in.Reason, in.Head)
 	})
 }
 

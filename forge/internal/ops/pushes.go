@@ -8,6 +8,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 )
 
@@ -55,6 +56,9 @@ func (c Call) pushShow(ctx context.Context, in api.InPush) (api.Push, error) {
 	if err = c.Repo.Places.HeldDiff(ctx, &patch, in.ID); patch.cut {
 		patch.kept.WriteString("\n[The diff is cut here. `push diff` prints all of it.]\n")
 		err = nil
+	} else if fault.KindOf(err) == fault.Conflict { // decided meanwhile
+		record, err = c.Repo.Jailer.Push(in.ID)
+		return pushOf(record), err
 	}
 	out.Diff = patch.kept.String()
 	return out, err

@@ -26,7 +26,7 @@ func taskOps() []op {
 		command.Define(spec[api.TaskOpen, api.Task]{Name: "task open", Summary: "Ask for work to be done",
 			Needs: access.Write, Run: Call.taskOpen, Print: printState}),
 		command.Define(spec[api.TaskList, []api.Task]{Name: "task list", Summary: "List tasks",
-			Needs: access.Identify, Run: Call.taskList,
+			Needs: access.Visit, Run: Call.taskList,
 			Print: table("ID REPO STATE ASSIGNEE UPDATED TITLE", func(t api.Task) []string {
 				return []string{t.ID, t.Repo, t.State, t.Assignee, when(t.Updated), t.Title}
 			})}),

@@ -69,6 +69,9 @@ func (b *Book) check(ctx context.Context, id string, again bool, wanted func(Pla
 		if !current(*now) {
 			return Operation{}, errSuperseded
 		}
+		if trunk := b.repo.Snapshot().TrunkTip(); checked.Trunk != trunk && now.Checked.Trunk == trunk {
+			return Operation{}, nil // the other worker has results for a later merge
+		}
 		return now.noteChecks(checked), nil
 	})
 	return err

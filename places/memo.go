@@ -2,13 +2,14 @@ package places
 
 import "sync"
 
-// maxRemembered is how many answers a memo takes before it starts to forget those not asked for since.
+// maxRemembered is how many small answers a memo takes before it starts to forget those not asked for since.
 const maxRemembered = 4096
 
 // memo remembers answers that depend only on their key. The zero memo is empty.
 type memo[K comparable, V any] struct {
 	mu         sync.Mutex
 	young, old map[K]V
+	weight     int // of young
 }
 
 func (m *memo[K, V]) get(key K, compute func() (V, error)) (value V, err error) {
@@ -27,9 +28,12 @@ func (m *memo[K, V]) get(key K, compute func() (V, error)) (value V, err error) 
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.young == nil || len(m.young) >= maxRemembered {
-		m.young, m.old = map[K]V{}, m.young
+	if m.young == nil || m.weight >= maxRemembered {
+		m.young, m.old, m.weight = map[K]V{}, m.young, 0
 	}
-	m.young[key] = value
+	m.young[key], m.weight = value, m.weight+1
+	if large, ok := any(value).(interface{ weight() int }); ok {
+		m.weight += large.weight()
+	}
 	return value, nil
 }

@@ -39,6 +39,8 @@ func (s span) files(ctx context.Context, src object.Source) ([]diff.File, error)
 // footprint is what a change does at each path. It lets the radar skip git for changes that cannot meet.
 type footprint map[string]touch
 
+func (f footprint) weight() int { return len(f) / 16 }
+
 type touch uint8
 
 const (

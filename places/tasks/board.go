@@ -66,7 +66,7 @@ func (b *Board) Thread(t Task) (body string, comments []Operation, err error) {
 	if len(ops) == 0 {
 		return "", nil, err
 	}
-	body, comments = ops[0].Text, slices.DeleteFunc(ops, func(op Operation) bool { return op.Kind != KindComment })
+	body, comments = ops[0].Text, slices.DeleteFunc(ops[1:], func(op Operation) bool { return op.Kind != KindComment })
 	slices.SortFunc(comments, func(x, y Operation) int { return cmp.Or(x.Time.Compare(y.Time), cmp.Compare(x.ID, y.ID)) })
 	return body, comments, nil
 }

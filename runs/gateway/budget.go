@@ -1,0 +1,91 @@
+package gateway
+
+import (
+	"context"
+	"sync"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+const (
+	bytesPerToken = 4         // where a provider reports no usage
+	longestReply  = 128 << 10 // tokens set aside for a reply that is under way
+)
+
+// Tokens is what calls have cost.
+type Tokens struct {
+	Input     int `json:"input"`
+	Cached    int `json:"cached,omitempty"` // the part of Input that was read from the provider's cache
+	Output    int `json:"output"`
+	Calls     int `json:"calls"`
+	Estimated int `json:"estimated,omitempty"` // the calls whose cost the provider did not report
+}
+
+// Total is what counts against a budget.
+func (t Tokens) Total() int { return t.Input + t.Output }
+
+// Plus adds two costs.
+func (t Tokens) Plus(u Tokens) Tokens {
+	return Tokens{t.Input + u.Input, t.Cached + u.Cached, t.Output + u.Output, t.Calls + u.Calls, t.Estimated + u.Estimated}
+}
+
+// Minus is what has been spent since an earlier count.
+func (t Tokens) Minus(u Tokens) Tokens {
+	return t.Plus(Tokens{-u.Input, -u.Cached, -u.Output, -u.Calls, -u.Estimated})
+}
+
+// account admits calls while a budget lasts. A call's cost is known only at its end, so each holds
+// the most that it may cost, and others wait if that could use up the rest.
+type account struct {
+	budget int // zero for none
+
+	mu       sync.Mutex
+	spent    Tokens
+	held     int
+	released chan struct{}
+}
+
+// A tab is one admitted call.
+type tab struct {
+	*account
+	hold    int
+	charged Tokens
+}
+
+func (a *account) admit(ctx context.Context, requestSize int) (*tab, error) {
+	for {
+		a.mu.Lock()
+		spent, released := a.spent.Total(), a.released
+		if a.budget == 0 || spent+a.held < a.budget {
+			t := &tab{account: a, hold: requestSize + longestReply}
+			a.held += t.hold
+			a.mu.Unlock()
+			return t, nil
+		}
+		a.mu.Unlock()
+		if spent >= a.budget {
+			return nil, fault.New(fault.Limit, "the run has spent its budget: %d of %d tokens", spent, a.budget).
+				Hint("go on from its recorded steps with: run retry REPO ID --budget TOKENS")
+		}
+		select {
+		case <-released:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// charge sets the call's cost so far.
+func (t *tab) charge(cost Tokens) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.spent, t.charged = t.spent.Plus(cost.Minus(t.charged)), cost
+}
+
+func (t *tab) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.held -= t.hold
+	close(t.released)
+	t.released = make(chan struct{})
+}

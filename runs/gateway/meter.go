@@ -1,0 +1,152 @@
+package gateway
+
+import (
+	"cmp"
+	"encoding/json"
+)
+
+const (
+	maxUsageSize = 64 << 10
+	maxNameSize  = 16 // longer than any JSON key that the meter looks for
+)
+
+// usage has the fields of all three APIs. Anthropic's input_tokens leaves out what its cache
+// fields count, and OpenAI's includes what its details do.
+type usage struct {
+	Input        uint32      `json:"input_tokens"`
+	Output       uint32      `json:"output_tokens"`
+	InputDetails cachedInput `json:"input_tokens_details"`
+
+	Prompt        uint32      `json:"prompt_tokens"`
+	Completion    uint32      `json:"completion_tokens"`
+	PromptDetails cachedInput `json:"prompt_tokens_details"`
+	Total         uint32      `json:"total_tokens"`
+
+	CacheWritten uint32 `json:"cache_creation_input_tokens"`
+	CacheRead    uint32 `json:"cache_read_input_tokens"`
+}
+
+type cachedInput struct {
+	Cached uint32 `json:"cached_tokens"`
+}
+
+func (u usage) tokens() Tokens {
+	input := cmp.Or(int(u.Prompt), int(u.Input)+int(u.CacheWritten)+int(u.CacheRead))
+	return Tokens{
+		Input:  input,
+		Cached: int(max(u.CacheRead, u.InputDetails.Cached, u.PromptDetails.Cached)),
+		Output: max(int(u.Output), int(u.Completion), int(u.Total)-input), // some count reasoning only in the total
+	}
+}
+
+// A meter finds the usage in a reply as it goes by, in constant memory. The reply is one JSON
+// object or a stream of events with one each, whatever its Content-Type: ChatGPT sends none.
+type meter struct {
+	usage    usage // a later report replaces the fields that it has
+	complete bool  // usage covers the output
+	written  int   // bytes of the model's own text
+	whole    bool  // the reply is no stream
+
+	begun             bool
+	last              byte
+	depth             int
+	inString, escaped bool
+	text              []byte    // the start of the latest string
+	names             [3]string // the latest key at depths 1 and 2
+	prose             bool      // the latest key holds the model's text
+	captured          []byte    // of a usage object that has not ended
+	capturedAt        int       // its depth, or zero
+}
+
+func (m *meter) feed(p []byte) {
+	for _, b := range p {
+		if !m.begun && b > ' ' {
+			m.begun, m.whole = true, b == '{'
+		}
+		if m.capturedAt > 0 && len(m.captured) < maxUsageSize {
+			m.captured = append(m.captured, b)
+		}
+		switch {
+		case b == '\r':
+			continue
+		case b == '\n':
+			m.inString, m.escaped = false, false
+			if m.last == '\n' && !m.whole {
+				m.depth, m.capturedAt = 0, 0
+			}
+		case m.inString:
+			m.stringByte(b)
+		case m.depth > 0 || b == '{':
+			m.structureByte(b)
+		}
+		m.last = b
+	}
+}
+
+func (m *meter) stringByte(b byte) {
+	if m.inString = m.escaped || b != '"'; !m.inString {
+		return
+	}
+	m.escaped = !m.escaped && b == '\\'
+	if len(m.text) < maxNameSize {
+		m.text = append(m.text, b)
+	}
+	if m.prose {
+		m.written++
+	}
+}
+
+func (m *meter) structureByte(b byte) {
+	switch b {
+	case '"':
+		m.inString, m.text = true, m.text[:0]
+	case ',':
+		m.prose = false
+	case ':':
+		m.key()
+	case '{', '[':
+		nested := m.depth == 2 && m.names[2] == "usage" && (m.names[1] == "response" || m.names[1] == "message")
+		if b == '{' && (nested || m.depth == 1 && m.names[1] == "usage") {
+			m.captured, m.capturedAt = append(m.captured[:0], b), m.depth+1
+		}
+		if m.depth, m.prose = m.depth+1, false; m.depth < len(m.names) {
+			m.names[m.depth] = ""
+		}
+	case '}', ']':
+		if m.depth == m.capturedAt {
+			m.capturedAt = 0
+			_ = json.Unmarshal(m.captured, &m.usage) // a field of the wrong type stays as it was
+			// Anthropic's first event reports the input alone.
+			m.complete = m.names[1] != "message" && m.usage.tokens().Total() > 0
+		}
+		m.depth--
+	}
+}
+
+func (m *meter) key() {
+	switch string(m.text) {
+	case "delta", "text", "content", "thinking", "arguments", "partial_json":
+		m.prose = true
+	}
+	if m.depth < len(m.names) {
+		m.names[m.depth] = string(m.text)
+	}
+}
+
+// reported is the cost of the call as far as the provider has told it.
+func (m *meter) reported() Tokens {
+	t := m.usage.tokens()
+	t.Calls = 1
+	return t
+}
+
+// final estimates what was not reported, so that no call is free.
+func (m *meter) final(requestSize int) Tokens {
+	t := m.reported()
+	if !m.complete {
+		t.Input = cmp.Or(t.Input, requestSize/bytesPerToken+1)
+		t.Output = max(t.Output, m.written/bytesPerToken)
+		t.Estimated = 1
+	}
+	return t
+}

@@ -1,0 +1,75 @@
+package gateway
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestTheUsageOfEachAPI(t *testing.T) {
+	want := Tokens{Input: 100, Cached: 40, Output: 20, Calls: 1}
+	const (
+		ofResponses = `"usage":{"input_tokens":100,"input_tokens_details":{"cached_tokens":40},"output_tokens":20,"total_tokens":120}`
+		ofChat      = `"usage":{"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":40},"completion_tokens":20}`
+		ofMessages  = `"usage":{"input_tokens":50,"cache_creation_input_tokens":10,"cache_read_input_tokens":40,"output_tokens":%d}`
+		start       = `data: {"message":{` + ofMessages + "}}\n\n"
+	)
+	for _, reply := range []string{
+		"\n{\n\n" + ofResponses + `,"metadata":{"usage":{"input_tokens":1}}}`,
+		": a comment {\"\r\n\r\n" + `data:{"response":{"usage":null}}` + "\r\n\r\n" + `data:{"response":{` + ofResponses + "}}\r\n\r\n",
+		`{"choices":[{"message":{"content":"\"usage\":{\"prompt_tokens\":1}\\"}}],` + ofChat + "}",
+		`data: {"usage":null}` + "\n\ndata: {" + ofChat + "}\n\ndata: [DONE]\n\n",
+		`{"usage":{"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":40},"completion_tokens":5,"total_tokens":120}}`,
+		fmt.Sprintf("{"+ofMessages+`,"content":[{"input":{"usage":{"output_tokens":1}}}]}`, 20),
+		fmt.Sprintf(start, 1) + `data: {"usage":{"input_tokens":null,"output_tokens":20}}`,
+	} {
+		var m meter
+		if m.feed([]byte(reply)); m.final(0) != want {
+			t.Errorf("%s\ncounts as %+v", reply, m.final(0))
+		}
+	}
+	var m meter
+	m.feed(fmt.Appendf(nil, start+`data: {"delta":{"type":"text_delta","text":%q}}`, 1, strings.Repeat("four", 20)))
+	if want.Estimated = 1; m.final(0) != want {
+		t.Errorf("a stream that ends early counts as %+v", m.final(0))
+	}
+}
+
+func FuzzNoOtherFieldChangesTheCount(f *testing.F) {
+	for _, seed := range []string{`"\\"`, `{"usage":{"input_tokens":1}}`, `[{"usage":{}},"}"]`, "{\n\n}"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, other []byte) {
+		new(meter).feed(other)
+		if !json.Valid(other) {
+			return
+		}
+		var m meter
+		m.feed(fmt.Appendf(nil, `{"a":%s,"usage":{"input_tokens":7,"output_tokens":3},"z":%[1]s}`, other))
+		if got := m.final(0); got != (Tokens{Input: 7, Output: 3, Calls: 1}) {
+			t.Errorf("%+v", got)
+		}
+	})
+}
+
+func TestScrubbingIsTheSameWhereverTheWritesCut(t *testing.T) {
+	pieces := []string{realKey, realKey[:9], "s", `\`, `\u00`, "%", "%7", " ", "\n", "c2st"}
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "pieces"), "")
+		var whole, cut strings.Builder
+		_ = newScrubber(&whole, realKey).pass([]byte(text), true)
+		s := newScrubber(&cut, realKey)
+		for rest := text; rest != ""; {
+			n := rapid.IntRange(1, len(rest)).Draw(t, "n")
+			_, _ = s.Write([]byte(rest[:n]))
+			rest = rest[n:]
+		}
+		s.Close()
+		if cut.String() != whole.String() || strings.Contains(cut.String(), realKey) || !strings.Contains(text, realKey) && cut.String() != text {
+			t.Fatalf("%q became %q, and in one piece %q", text, cut.String(), whole.String())
+		}
+	})
+}

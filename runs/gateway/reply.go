@@ -1,0 +1,213 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/netguard"
+)
+
+const (
+	maxErrorSize = 64 << 10
+	maxQuoted    = 500     // bytes of a provider's error in a run's record
+	maxLastChunk = 8 << 10 // a longer line is not the one with the usage
+)
+
+var errStalled = errors.New("stalled")
+
+// An exchange is one call to a provider.
+type exchange struct {
+	*request
+	provider Provider
+	tab      *tab
+	token    string
+	meter    meter
+
+	patience time.Duration
+	stall    *time.Timer // runs only while the provider is awaited
+	started  bool        // the run has its status line
+}
+
+// run returns why the call failed. A [passedOn] has been answered.
+func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	x.stall = time.AfterFunc(x.patience, func() { cancel(errStalled) })
+	defer x.stall.Stop()
+	reply, err := x.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	switch status := reply.StatusCode; {
+	case status == http.StatusUnauthorized: // providers quote a part of the key here
+		return &refusal{status, true, fault.New(fault.Denied, "the provider of %s did not accept its key (401)", x.provider.Name).
+			Hint("the model's owner can give a new one with: model add NAME --replace --kind %s --url %s --key -", x.provider.Kind, x.provider.URL)}
+	case status < 200 || status >= 300 && status < 400:
+		return x.badGateway(true, "answered with a redirect (%d), which the gateway does not follow", status)
+	case status >= 400:
+		return x.passOn(w, reply)
+	}
+	defer func() { x.tab.charge(x.meter.final(len(x.body))) }()
+	if !readable(reply) {
+		return x.badGateway(true, "compressed its reply in a way that was not asked for")
+	}
+	if err := x.relay(w, reply); err != nil {
+		return x.broken(ctx, "broke off its reply", err)
+	}
+	return nil
+}
+
+// open sends the request, and once more if a refreshed token can replace one that was refused.
+func (x *exchange) open(ctx context.Context) (reply *http.Response, err error) {
+	for range 2 {
+		token, err := x.provider.Credential.Token(ctx, x.token)
+		if err == nil && token == x.token {
+			break
+		}
+		if reply != nil {
+			reply.Body.Close()
+		}
+		if cause, ok := errors.AsType[*fault.Error](err); ok {
+			return nil, &refusal{http.StatusBadGateway, true, fault.New(cause.Kind, "%s cannot sign in: %s", x.provider.Name, cause.Cause).Hint("%s", cause.Next)}
+		} else if err != nil {
+			return nil, x.broken(ctx, "got no token", err)
+		}
+		x.token = token
+		if reply, err = x.send(ctx, x.provider, token); err != nil {
+			if ctx.Err() != nil { // it may be at work all the same
+				x.tab.charge(x.meter.final(len(x.body)))
+			}
+			return nil, x.broken(ctx, "cannot be reached", err)
+		}
+		if reply.StatusCode != http.StatusUnauthorized {
+			break
+		}
+	}
+	return reply, nil
+}
+
+// readable is false for a body in which neither the key nor the usage could be seen. The transport undoes gzip.
+func readable(reply *http.Response) bool {
+	encoding := reply.Header.Get("Content-Encoding")
+	return encoding == "" || strings.EqualFold(encoding, "identity")
+}
+
+func (x *exchange) broken(ctx context.Context, how string, err error) error {
+	if guarded, ok := errors.AsType[*netguard.Error](err); ok {
+		return errNotPublic(guarded.Addr.String())
+	}
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, errStalled):
+		return x.badGateway(false, "stalled: it sent nothing for %s", x.patience)
+	case cause != nil:
+		return cause
+	}
+	return x.badGateway(false, "%s: %s", how, scrubbed(err.Error(), x.token))
+}
+
+func (x *exchange) badGateway(final bool, format string, args ...any) error {
+	return &refusal{http.StatusBadGateway, final, fault.New(fault.Conflict, "the provider of %s %s", x.provider.Name, fmt.Sprintf(format, args...)).
+		Hint("check the URL in `model list`; `run retry` goes on from the recorded steps")}
+}
+
+func (x *exchange) start(w http.ResponseWriter, reply *http.Response) {
+	for name, values := range reply.Header {
+		if crosses(name, replyHeaders) && scrubbed(name, x.token) == name {
+			w.Header().Set(name, scrubbed(strings.Join(values, ", "), x.token))
+		}
+	}
+	if x.stream && w.Header().Get("Content-Type") == "" {
+		w.Header().Set("Content-Type", "text/event-stream")
+	}
+	w.WriteHeader(reply.StatusCode)
+	x.started = true
+}
+
+// passedOn is a provider's own error, such as a rate limit, which the run has been given as it was.
+type passedOn struct{ error }
+
+func (x *exchange) passOn(w http.ResponseWriter, reply *http.Response) error {
+	var body []byte
+	if readable(reply) {
+		body, _ = io.ReadAll(io.LimitReader(reply.Body, maxErrorSize)) // the status says enough
+	}
+	text := scrubbed(string(body), x.token)
+	x.start(w, reply)
+	_, _ = io.WriteString(w, text)
+	var said errorBody
+	_ = json.Unmarshal([]byte(text), &said)
+	return passedOn{fmt.Errorf("the provider of %s answered %d: %.*s", x.provider.Name, reply.StatusCode, maxQuoted, cmp.Or(said.Error.Message, text))}
+}
+
+// relay reads to the end even if the run no longer does, unless the context says to stop.
+func (x *exchange) relay(w http.ResponseWriter, reply *http.Response) error {
+	x.start(w, reply)
+	control := http.NewResponseController(w)
+	_ = control.Flush()
+	scrubber := newScrubber(w, x.token)
+	defer scrubber.Close()
+	var out io.Writer = scrubber
+	if x.usageAdded {
+		dropper := &usageDropper{to: scrubber}
+		defer dropper.Close()
+		out = dropper
+	}
+	buffer := make([]byte, 16<<10)
+	for listening := true; ; {
+		x.stall.Reset(x.patience)
+		n, err := reply.Body.Read(buffer)
+		x.stall.Stop()
+		// Counted first: a run that has seen the end of a reply finds it in its usage.
+		x.meter.feed(buffer[:n])
+		x.tab.charge(x.meter.reported())
+		if listening && n > 0 {
+			_, err := out.Write(buffer[:n])
+			listening = err == nil && control.Flush() == nil
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// usageDropper leaves out the chunk that has usage and no choices.
+type usageDropper struct {
+	to   io.Writer
+	line []byte
+}
+
+func (d *usageDropper) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		if d.line = append(d.line, part...); part[len(part)-1] == '\n' || len(d.line) > maxLastChunk {
+			if err := d.Close(); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(p), nil
+}
+
+func (d *usageDropper) Close() (err error) {
+	var chunk struct {
+		Choices []struct{} `json:"choices"`
+		Usage   *struct{}  `json:"usage"`
+	}
+	data, isData := bytes.CutPrefix(d.line, []byte("data:"))
+	if !isData || json.Unmarshal(data, &chunk) != nil || chunk.Usage == nil || chunk.Choices == nil || len(chunk.Choices) > 0 {
+		_, err = d.to.Write(d.line)
+	}
+	d.line = d.line[:0]
+	return err
+}

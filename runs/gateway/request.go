@@ -1,0 +1,105 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// The headers that cross, in lower case. One that ends in a dash is a prefix. Those that choose
+// whom to bill, such as OpenAI-Organization, are not among them.
+var (
+	requestHeaders = []string{"accept", "user-agent", "anthropic-version", "anthropic-beta", "openai-beta", "originator", "version",
+		"session-id", "session_id", "thread-id", "x-client-request-id", "x-codex-", "x-openai-subagent", "x-openai-internal-codex-"}
+	replyHeaders = []string{"content-type", "retry-after", "retry-after-ms", "x-should-retry", "request-id", "x-request-id",
+		"x-ratelimit-", "anthropic-ratelimit-", "openai-model", "x-codex-", "x-reasoning-included"}
+)
+
+func crosses(name string, allowed []string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(allowed, func(a string) bool { return name == a || strings.HasSuffix(a, "-") && strings.HasPrefix(name, a) })
+}
+
+// request is a run's call, as it will be sent on.
+type request struct {
+	target string // the path below the base URL, and the query
+	header http.Header
+	body   []byte
+	stream bool
+	// usageAdded means that the run did not ask for the last chunk of its stream, and may trip over it.
+	usageAdded bool
+}
+
+func readRequest(w http.ResponseWriter, r *http.Request, path string) (*request, error) {
+	if r.Header.Get("Content-Encoding") != "" {
+		return nil, fault.New(fault.Invalid, "the request is compressed").Hint("send plain JSON")
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestSize))
+	if errors.As(err, new(*http.MaxBytesError)) {
+		return nil, fault.New(fault.Invalid, "the request is past the limit of %d MiB", maxRequestSize>>20).Hint("send less of the conversation")
+	}
+	var fields map[string]json.RawMessage
+	if err != nil || json.Unmarshal(body, &fields) != nil || fields == nil {
+		return nil, fault.New(fault.Invalid, "the request's body is not a JSON object").Hint("send what the provider's API takes")
+	}
+	call := &request{target: path, header: http.Header{"Content-Type": {"application/json"}}, body: body}
+	if r.URL.Query().Get("beta") == "true" { // Anthropic's SDK adds it
+		call.target += "?beta=true"
+	}
+	for name, values := range r.Header {
+		if crosses(name, requestHeaders) {
+			call.header[name] = values
+		}
+	}
+	if isOn(fields["background"]) {
+		return nil, fault.New(fault.Invalid, "a background response reports no usage, so its tokens cannot be counted").Hint("leave out background")
+	}
+	if call.stream = isOn(fields["stream"]); call.stream && path == chat {
+		return call, call.askForUsage(fields)
+	}
+	return call, nil
+}
+
+// isOn errs towards true, as some servers take 1 or "true" for it.
+func isOn(value json.RawMessage) bool {
+	return !slices.Contains([]string{"", "null", "false"}, string(value))
+}
+
+// askForUsage is for Chat Completions, whose streams report it only on request.
+func (c *request) askForUsage(fields map[string]json.RawMessage) (err error) {
+	options := map[string]json.RawMessage{}
+	if given := fields["stream_options"]; isOn(given) && json.Unmarshal(given, &options) != nil {
+		return fault.New(fault.Invalid, "stream_options is not an object").Hint("leave it out")
+	}
+	c.usageAdded = string(options["include_usage"]) != "true"
+	options["include_usage"] = json.RawMessage("true")
+	if fields["stream_options"], err = json.Marshal(options); err == nil {
+		c.body, err = json.Marshal(fields)
+	}
+	return err
+}
+
+func (c *request) send(ctx context.Context, p Provider, token string) (*http.Response, error) {
+	out, err := http.NewRequestWithContext(ctx, http.MethodPost, p.URL+c.target, bytes.NewReader(c.body))
+	if err != nil {
+		return nil, err
+	}
+	out.Header = c.header.Clone()
+	switch p.Kind {
+	case Anthropic:
+		out.Header.Set("X-Api-Key", token)
+	case ChatGPT:
+		out.Header.Set("Chatgpt-Account-Id", claimsOf(token).ChatGPT.Account)
+		fallthrough
+	default:
+		out.Header.Set("Authorization", "Bearer "+token)
+	}
+	return p.transport().RoundTrip(out)
+}

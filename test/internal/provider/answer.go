@@ -1,0 +1,123 @@
+package provider
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// answer writes one reply in the wire format of each API.
+type answer struct {
+	Reply
+	w      http.ResponseWriter
+	number int
+	stream bool
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text)
+	return string(quoted)
+}
+
+func (a answer) whole(format string, args ...any) { fmt.Fprintf(a.w, format, args...) }
+
+func (a answer) send(lines string) {
+	fmt.Fprint(a.w, lines+"\n\n")
+	_ = http.NewResponseController(a.w).Flush()
+}
+
+func (a answer) event(name, fields string, args ...any) {
+	a.send(fmt.Sprintf("event: %s\ndata: {\"type\":%[1]q%s}", name, strings.TrimSuffix(","+fmt.Sprintf(fields, args...), ",")))
+}
+
+// words yields the text in quoted pieces, on time.
+func (a answer) words(yield func(string) bool) {
+	words, began := strings.SplitAfter(a.Text, " "), time.Now()
+	for i, word := range words {
+		time.Sleep(time.Until(began.Add(a.Lasting * time.Duration(i+1) / time.Duration(len(words)))))
+		if word != "" && !yield(quote(word)) {
+			return
+		}
+	}
+}
+
+// responses calls Codex's tool. The others call pi's.
+func (a answer) responses() {
+	var output []string
+	if a.Text != "" {
+		output = append(output, fmt.Sprintf(`{"type":"message","id":"msg_%d","role":"assistant","content":[{"type":"output_text","text":%s}]}`, a.number, quote(a.Text)))
+	}
+	if a.Command != "" {
+		output = append(output, fmt.Sprintf(`{"type":"function_call","id":"fc_%d","call_id":"call_%[1]d","name":"exec_command","arguments":%s}`,
+			a.number, quote(`{"cmd":`+quote(a.Command)+`,"yield_time_ms":30000}`)))
+	}
+	response := fmt.Sprintf(`{"id":"resp_%d","status":"completed","output":[%s],"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
+		a.number, strings.Join(output, ","), InputTokens, CachedTokens, OutputTokens, InputTokens+OutputTokens)
+	if !a.stream {
+		a.whole("%s", response)
+		return
+	}
+	a.event("response.created", `"response":{"id":"resp_%d","usage":null}`, a.number)
+	if a.Text != "" {
+		a.event("response.output_item.added", `"item":{"type":"message","id":"msg_%d","role":"assistant","content":[]}`, a.number)
+	}
+	for word := range a.words {
+		a.event("response.output_text.delta", `"delta":%s`, word)
+	}
+	for _, item := range output {
+		a.event("response.output_item.done", `"item":%s`, item)
+	}
+	a.event("response.completed", `"response":%s`, response)
+}
+
+func (a answer) arguments() string { return `{"command":` + quote(a.Command) + `}` }
+
+func (a answer) chat(withUsage bool) {
+	usage := fmt.Sprintf(`{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d},"completion_tokens":%d,"total_tokens":%d}`,
+		InputTokens, CachedTokens, OutputTokens, InputTokens+OutputTokens)
+	calls, finish := "null", "stop"
+	if a.Command != "" {
+		calls = fmt.Sprintf(`[{"index":0,"id":"call_%d","type":"function","function":{"name":"bash","arguments":%s}}]`, a.number, quote(a.arguments()))
+		finish = "tool_calls"
+	}
+	if !a.stream {
+		a.whole(`{"choices":[{"index":0,"message":{"role":"assistant","content":%s,"tool_calls":%s},"finish_reason":%q}],"usage":%s}`, quote(a.Text), calls, finish, usage)
+		return
+	}
+	for word := range a.words {
+		a.send(`data: {"choices":[{"index":0,"delta":{"content":` + word + `}}]}`)
+	}
+	a.send(`data: {"choices":[{"index":0,"delta":{"tool_calls":` + calls + `},"finish_reason":"` + finish + `"}]}`)
+	if withUsage {
+		a.send(`data: {"choices":[],"usage":` + usage + `}`)
+	}
+	a.send("data: [DONE]")
+}
+
+func (a answer) messages() {
+	input := fmt.Sprintf(`"input_tokens":%d,"cache_read_input_tokens":%d`, InputTokens-CachedTokens, CachedTokens)
+	call, stop := fmt.Sprintf(`{"type":"tool_use","id":"call_%d","name":"bash","input":`, a.number), "end_turn"
+	content := `{"type":"text","text":` + quote(a.Text) + `}`
+	if a.Command != "" {
+		content, stop = content+","+call+a.arguments()+"}", "tool_use"
+	}
+	if !a.stream {
+		a.whole(`{"type":"message","role":"assistant","content":[%s],"stop_reason":%q,"usage":{%s,"output_tokens":%d}}`, content, stop, input, OutputTokens)
+		return
+	}
+	a.event("message_start", `"message":{"id":"msg_%d","role":"assistant","content":[],"usage":{%s,"output_tokens":1}}`, a.number, input)
+	a.event("content_block_start", `"index":0,"content_block":{"type":"text","text":""}`)
+	for word := range a.words {
+		a.event("content_block_delta", `"index":0,"delta":{"type":"text_delta","text":%s}`, word)
+	}
+	a.event("content_block_stop", `"index":0`)
+	if a.Command != "" {
+		a.event("content_block_start", `"index":1,"content_block":%s{}}`, call)
+		a.event("content_block_delta", `"index":1,"delta":{"type":"input_json_delta","partial_json":%s}`, quote(a.arguments()))
+		a.event("content_block_stop", `"index":1`)
+	}
+	a.event("message_delta", `"delta":{"stop_reason":%q},"usage":{"input_tokens":null,"output_tokens":%d}`, stop, OutputTokens)
+	a.event("message_stop", "")
+}

@@ -1,0 +1,167 @@
+// Package provider is a scripted model provider on loopback. It speaks enough of Responses, Chat
+// Completions and Messages for the real Codex and pi to work against it.
+package provider
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// What every reply is said to cost.
+const (
+	InputTokens  = 100
+	CachedTokens = 40 // of InputTokens
+	OutputTokens = 20
+)
+
+// Request is one call, in the same form for every API.
+type Request struct {
+	Path    string
+	Key     string
+	Header  http.Header
+	Body    string
+	Prompts []string // what the user said, oldest first; Codex adds some of its own
+	Results []string // what the tools returned, oldest first
+	// Since counts the results after the latest prompt.
+	Since int
+}
+
+// Heard reports whether any prompt holds the text.
+func (r Request) Heard(text string) bool {
+	return slices.ContainsFunc(r.Prompts, func(prompt string) bool { return strings.Contains(prompt, text) })
+}
+
+// Reply is what the model does next. Without a Command its work is done.
+type Reply struct {
+	Text    string
+	Command string        // for the harness's shell tool
+	Status  int           // an error status, with Text as its message
+	Lasting time.Duration // spreads the words of Text over this long
+}
+
+// A Script decides each reply. It may block; ctx ends when the caller hangs up.
+type Script func(ctx context.Context, r Request) Reply
+
+// Commands is a script that runs each command in a turn of its own, and then says that it is done.
+func Commands(commands ...string) Script {
+	return func(_ context.Context, r Request) Reply {
+		if done := len(r.Results); done < len(commands) {
+			return Reply{Command: commands[done]}
+		}
+		return Reply{Text: "The task is done."}
+	}
+}
+
+// Provider is a running server.
+type Provider struct {
+	URL string
+
+	server *httptest.Server
+	script Script
+	mu     sync.Mutex
+	seen   []Request
+}
+
+// Start serves a script until Close.
+func Start(script Script) *Provider {
+	p := &Provider{script: script}
+	p.server = httptest.NewServer(http.HandlerFunc(p.serve))
+	p.URL = p.server.URL
+	return p
+}
+
+// Close hangs up on every caller.
+func (p *Provider) Close() {
+	p.server.CloseClientConnections()
+	p.server.Close()
+}
+
+// Requests lists the calls so far, oldest first.
+func (p *Provider) Requests() []Request {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.seen)
+}
+
+// item is a message, or a part of one, in any of the APIs.
+type item struct {
+	Type, Role, Text string
+	Content, Output  items
+}
+
+// items is a list, or a string that stands for one text.
+type items []item
+
+func (list *items) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]item)(list))
+	}
+	*list = items{{Type: "text"}}
+	return json.Unmarshal(data, &(*list)[0].Text)
+}
+
+func (list items) text() (all string) {
+	for _, part := range list {
+		all += part.Text
+	}
+	return all
+}
+
+func (r *Request) read(conversation items) {
+	for _, it := range conversation {
+		switch {
+		case it.Role == "tool", it.Type == "tool_result", it.Type == "function_call_output":
+			r.Results, r.Since = append(r.Results, it.Content.text()+it.Output.text()), r.Since+1
+		case it.Role == "user":
+			r.read(it.Content)
+		case it.Text != "":
+			r.Prompts, r.Since = append(r.Prompts, it.Text), 0
+		}
+	}
+}
+
+func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	var call struct {
+		Input, Messages items
+		Stream          bool
+		Options         struct {
+			Usage bool `json:"include_usage"`
+		} `json:"stream_options"`
+	}
+	err := json.Unmarshal(body, &call)
+	request := Request{Path: r.URL.Path, Header: r.Header, Body: string(body), Key: r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")}
+	request.read(append(call.Input, call.Messages...))
+	p.mu.Lock()
+	p.seen = append(p.seen, request)
+	p.mu.Unlock()
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	a := answer{w: w, Reply: p.script(r.Context(), request), number: len(request.Results) + 1, stream: call.Stream}
+	w.Header().Set("Content-Type", "application/json")
+	if a.stream && a.Status == 0 {
+		w.Header().Set("Content-Type", "text/event-stream")
+	}
+	switch {
+	case a.Status != 0:
+		w.WriteHeader(a.Status)
+		a.whole(`{"type":"error","error":{"type":"scripted_error","message":%s}}`, quote(a.Text))
+	case strings.HasSuffix(r.URL.Path, "/responses"):
+		a.responses()
+	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
+		a.chat(call.Options.Usage)
+	case strings.HasSuffix(r.URL.Path, "/messages"):
+		a.messages()
+	default:
+		http.NotFound(w, r)
+	}
+}

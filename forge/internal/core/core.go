@@ -42,6 +42,7 @@ type Core struct {
 	forgeRuns
 	forgeQueues
 	forgeMemory
+	forgeModels
 	changes broadcast
 
 	mu    sync.Mutex

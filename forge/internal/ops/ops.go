@@ -40,6 +40,7 @@ func NewTable() *Table {
 		pushOps(),
 		placeOps(),
 		reviewOps(),
+		modelOps(),
 		runOps(),
 		memoryOps(),
 	)...)

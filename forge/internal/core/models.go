@@ -1,0 +1,60 @@
+package core
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/runs/gateway"
+)
+
+type forgeModels struct {
+	tokenCommands sync.Map // a kind and a command line, to the *gateway.Command that all its runs share
+}
+
+// The label binds a secret to where it is sent.
+func sealLabel(m accounts.Model) string { return "the model " + m.FullName() + " at " + m.URL }
+
+// SealModel puts a key or a token command into m.
+func (c *Core) SealModel(m *accounts.Model, secret string) (err error) {
+	m.Sealed, err = c.Vault.Seal(sealLabel(*m), secret)
+	return err
+}
+
+// ModelFor finds a model that may serve a run with this actor and starter, as things stand now.
+func (c *Core) ModelFor(ctx context.Context, actor, startedBy, name string) (m accounts.Model, owner accounts.Actor, err error) {
+	user, err := c.Accounts.Actor(ctx, actor)
+	if err == nil {
+		m, err = c.Accounts.Model(ctx, user, name)
+	}
+	if err == nil {
+		owner, err = c.Accounts.Actor(ctx, m.Owner)
+	}
+	switch {
+	case err != nil:
+	case owner.Active(time.Now()) != nil:
+		err = fault.New(fault.Denied, "%s cannot be used, because its owner is disabled", m.FullName()).Hint("use another model")
+	case gateway.Kind(m.Kind) == gateway.ChatGPT && !strings.EqualFold(startedBy, m.Owner):
+		err = fault.New(fault.Denied, "%s is a ChatGPT login, which serves only runs that %s starts in person", m.Name, m.Owner).Hint("use a model with an API key")
+	case m.Command && !owner.Admin:
+		err = fault.New(fault.Denied, "%s has a token command, and its owner is not an admin", m.FullName()).Hint("use another model")
+	}
+	return m, owner, err
+}
+
+func (c *Core) provider(ctx context.Context, actor, startedBy, name string) (gateway.Provider, error) {
+	m, owner, err := c.ModelFor(ctx, actor, startedBy, name)
+	if err != nil {
+		return gateway.Provider{}, err
+	}
+	secret, err := c.Vault.Open(sealLabel(m), m.Sealed)
+	p := gateway.Provider{Name: m.Name, Kind: gateway.Kind(m.Kind), URL: m.URL, Private: owner.Admin, Credential: gateway.Key(secret)}
+	if m.Command && err == nil {
+		shared, _ := c.tokenCommands.LoadOrStore([2]string{m.Kind, secret}, &gateway.Command{Line: secret, Kind: p.Kind})
+		p.Credential = shared.(*gateway.Command)
+	}
+	return p, err
+}

@@ -1,0 +1,29 @@
+package roles
+
+import "maps"
+
+func init() {
+	add := func(w *world) []string { return []string{w.fresh("model"), "--kind", "openai", "--key", "none"} }
+	added := func(w *world, caller string) string {
+		words := add(w)
+		w.must(caller, append([]string{"model", "add"}, words...)...)
+		return words[0]
+	}
+	another := func(caller string) string {
+		if caller == reader {
+			return stranger
+		}
+		return reader
+	}
+	maps.Copy(rows, map[string]row{
+		"model add":    {allowed: humans, args: func(w *world, _ string) []string { return add(w) }},
+		"model list":   {allowed: everyone, args: fixed()},
+		"model remove": {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller)} }},
+		"model share":  {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller), another(caller)} }},
+		"model unshare": {allowed: humans, args: func(w *world, caller string) []string {
+			name := added(w, caller)
+			w.must(caller, "model", "share", name, another(caller))
+			return []string{name, another(caller)}
+		}},
+	})
+}

@@ -18,6 +18,7 @@ func funcs() template.FuncMap {
 		"icon":    icon,
 		"badge":   badge,
 		"ago":     ago,
+		"expiry":  expiry,
 		"ticks":   ticks,
 		"short":   short,
 		"count":   Count,
@@ -51,9 +52,18 @@ func ago(t time.Time) template.HTML {
 		relative(t, time.Now()) + `</time>`)
 }
 
+func expiry(t time.Time) template.HTML {
+	if t.Before(time.Now()) {
+		return "expired " + ago(t)
+	}
+	return "expires " + ago(t)
+}
+
 func relative(t, now time.Time) string {
 	var span string
 	switch d := now.Sub(t).Abs(); {
+	case d < time.Minute && t.After(now.Add(time.Second)):
+		span = fmt.Sprintf("%d s", d/time.Second)
 	case d < time.Minute:
 		return "just now"
 	case d < time.Hour:
@@ -88,8 +98,8 @@ func ticks(message string) template.HTML {
 	return template.HTML(out.String())
 }
 
-// badge shows a state or a verdict, so that one word has one colour on every page.
-func badge(state any) template.HTML {
+// badge shows a state or a verdict, so that one word has one colour on every page. A subject may stand before it.
+func badge(state any, subject ...string) template.HTML {
 	word := fmt.Sprint(state)
 	tone, symbol := "", ""
 	switch word {
@@ -108,5 +118,6 @@ func badge(state any) template.HTML {
 	case "discarded", "cancelled", "disabled", "expired", "superseded", "closed":
 		symbol = "stop"
 	}
-	return template.HTML(`<span class="badge `+tone+`">`) + icon(symbol) + template.HTML(template.HTMLEscapeString(word)+`</span>`)
+	label := template.HTMLEscapeString(strings.Join(append(subject, word), " "))
+	return template.HTML(`<span class="badge `+tone+`">`) + icon(symbol) + template.HTML(label+`</span>`)
 }

@@ -28,8 +28,8 @@ const (
 // The map's measures. Heights are pixels, and match .map li; widths are percentages, so that it fits any screen.
 const (
 	laneHeight           = 56
-	oldestX, tipX, headX = 6, 70, 82
-	maxNamedStations     = 6
+	oldestX, tipX, headX = 9, 70, 84
+	maxNamedStations     = 4
 )
 
 // placeMap draws the trunk from left to right, and below it a lane for each open Place.

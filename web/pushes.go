@@ -3,48 +3,10 @@ package web
 import (
 	"cmp"
 	"net/url"
-	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/refs"
 )
-
-// maxUpdatesInRow keeps an import of a thousand tags from filling a list.
-const maxUpdatesInRow = 4
-
-// update is a ref's change, as a page shows it.
-type update struct {
-	refs.Update
-	Name   string
-	Hidden bool // one of the forge's own records
-}
-
-// updates is the start of a list of them.
-type updates struct {
-	Shown []update
-	More  int
-}
-
-// Updates prepares the part "updates" for a row.
-func (*frame) Updates(all []refs.Update) updates { return firstUpdates(all, maxUpdatesInRow) }
-
-func firstUpdates(all []refs.Update, limit int) updates {
-	out := updates{More: max(len(all)-limit, 0)}
-	for _, u := range all[:len(all)-out.More] {
-		name := strings.TrimPrefix(strings.TrimPrefix(u.Ref, refs.Heads), "refs/")
-		out.Shown = append(out.Shown, update{u, name, strings.HasPrefix(u.Ref, "refs/bailey/")})
-	}
-	return out
-}
-
-// choice is a parameter of the query for which "all" means none.
-func (v *visit) choice(name string) string {
-	if value := v.QueryParam(name); value != "all" {
-		return value
-	}
-	return ""
-}
 
 func listPushes(v *visit) error {
 	pushes, err := list[api.Push](v, "push list", api.PushList{InRepo: v.inRepo(), Verdict: v.choice("verdict"), Page: v.page()})
@@ -68,7 +30,7 @@ func showPush(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := pushPage{Push: push, Refs: firstUpdates(push.Updates, len(push.Updates))}
+	page := pushPage{Push: push, Refs: v.updates(push.Updates, len(push.Updates), push.Verdict == "promoted")}
 	if push.Verdict == "held" && !v.refreshing() {
 		if err := page.readChanges(v); err != nil {
 			return err

@@ -13,7 +13,6 @@ import (
 
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/templates"
 )
 
@@ -65,20 +64,6 @@ func (v *visit) findRepo() error {
 	return err
 }
 
-// form returns a field of the posted form. Browsers send its line breaks as CRLF.
-func (v *visit) form(name string) string {
-	return strings.ReplaceAll(v.Request().PostForm.Get(name), "\r\n", "\n")
-}
-
-// number returns a whole number from the query, or 0.
-func (v *visit) number(name string) int {
-	n, err := strconv.ParseUint(v.QueryParam(name), 10, 24)
-	if err != nil {
-		return 0
-	}
-	return int(n)
-}
-
 // view is a page of package templates, and what it shows.
 type view struct {
 	page   string
@@ -108,28 +93,6 @@ func (v *visit) write(w view, definition string, f *frame) error {
 	return v.HTMLBlob(max(w.status, http.StatusOK), page.Bytes())
 }
 
-// done ends a form that has worked: the browser goes to a page, which shows the message once.
-func (v *visit) done(path, message string) error {
-	if message != "" {
-		v.setFlash(message)
-	}
-	return v.Redirect(http.StatusSeeOther, path)
-}
-
-// back is the page that a form was sent from.
-func (v *visit) back() string {
-	if path := v.form(backField); isLocalPath(path) {
-		return path
-	}
-	return repoURL(v.repo.Name)
-}
-
-// isLocalPath rules out what a browser would take for another host, such as //host and /\host.
-func isLocalPath(path string) bool {
-	_, err := url.ParseRequestURI(path)
-	return err == nil && strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "//") && !strings.HasPrefix(path, `/\`)
-}
-
 // repoURL is the path of a repository or, given more, of one of its pages. A part may hold slashes.
 func repoURL(repo string, parts ...string) string {
 	path := "/" + repo
@@ -137,23 +100,4 @@ func repoURL(repo string, parts ...string) string {
 		path += "/-/" + strings.TrimSuffix(strings.Join(parts, "/"), "/")
 	}
 	return (&url.URL{Path: path}).EscapedPath()
-}
-
-// act runs an operation for a form, and returns to the form's page.
-func (v *visit) act(operation string, in any, message string) error {
-	if _, err := call[any](v, operation, in); err != nil {
-		return err
-	}
-	return v.done(v.back(), message)
-}
-
-// word returns a field that holds a name, without the spaces that typing and pasting leave around it.
-func (v *visit) word(name string) string { return strings.TrimSpace(v.form(name)) }
-
-// duration reads a field such as 7d. An empty one is zero.
-func (v *visit) duration(name string) (d api.Duration, err error) {
-	if err := d.UnmarshalText([]byte(v.word(name))); err != nil {
-		return 0, fault.New(fault.Invalid, "%s: %v", name, err).Hint("correct it, and send the form again")
-	}
-	return d, nil
 }

@@ -31,6 +31,8 @@ export async function refresh() {
 
 async function update() {
   const response = await fetch(location.href, { headers: { "Bailey-Refresh": "1" } });
+  if (response.status >= 500) throw new Error(response.statusText);
+  warn(!response.ok);
   if (!response.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   for (const region of document.querySelectorAll("[data-live]")) {
@@ -50,7 +52,18 @@ function listen() {
     version = event.lastEventId;
     refresh();
   };
+  changes.onopen = () => warn(false);
+  changes.onerror = () => {
+    warn(true);
+    // The browser gives up by itself at a proxy's error page, and once the session has ended.
+    if (changes?.readyState === EventSource.CLOSED) setTimeout(listen, retryDelay);
+  };
   if (outdated) refresh();
+}
+
+/** @param {boolean} cutOff */
+function warn(cutOff) {
+  document.getElementById("cut-off")?.toggleAttribute("hidden", !cutOff);
 }
 
 if (version) {

@@ -1,8 +1,8 @@
 package runs
 
 import (
+	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
-	"github.com/sergi/go-diff/diffmatchpatch"
 )
 
 // StepThatWrote finds the step that wrote a line, counted from 1, of a file in one of a run's result commits.
@@ -58,30 +58,23 @@ func followLine(src object.Source, from, to object.Node, line int) (int, error) 
 	if !from.HasBlob() || !to.HasBlob() {
 		return 0, nil
 	}
-	var texts [2]string
+	var lines [2][]string
 	for i, node := range []object.Node{from, to} {
 		content, err := object.ReadAs(src, node.ID, object.KindBlob)
 		if err != nil {
 			return 0, err
 		}
-		texts[i] = string(content)
+		lines[i] = diff.Split(string(content))
 	}
-	differ := diffmatchpatch.New()
-	a, b, _ := differ.DiffLinesToRunes(texts[0], texts[1])
-	inFrom, inTo := 0, 0
-	for _, part := range differ.DiffMainRunes(a, b, false) {
-		n := len([]rune(part.Text))
-		if part.Type != diffmatchpatch.DiffInsert {
-			inFrom += n
-		}
-		if part.Type != diffmatchpatch.DiffDelete {
-			inTo += n
-		}
-		if inFrom >= line && part.Type == diffmatchpatch.DiffEqual {
-			return inTo - (inFrom - line), nil
-		} else if inFrom >= line {
+	shift := 0
+	for _, edit := range diff.Lines(lines[0], lines[1]) {
+		if line <= edit.Old {
 			break
 		}
+		if line <= edit.OldEnd {
+			return 0, nil
+		}
+		shift = edit.NewEnd - edit.OldEnd
 	}
-	return 0, nil
+	return line + shift, nil
 }

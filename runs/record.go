@@ -110,7 +110,7 @@ type StepKey struct {
 	Kind       StepKind `json:"kind"`
 	Name       string   `json:"name"`
 	Occurrence int      `json:"occurrence"`       // from 1
-	Within     string   `json:"within,omitempty"` // tells apart the writes made inside other steps
+	Within     string   `json:"within,omitempty"` // the step in which a write was made
 }
 
 // Step is a part of a run that is never executed again once it has a record.

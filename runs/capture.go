@@ -1,0 +1,188 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/output"
+	"github.com/bailey-forge/bailey/runs/internal/workspace"
+	"github.com/bailey-forge/bailey/sandbox"
+)
+
+// capture is a run's files and commits at one moment, in quarantine, and what the Jailer says of them.
+type capture struct {
+	workspace.State
+	head    object.ID
+	objects *refs.Quarantine
+	jailer.Screening
+	oversized []string // left out of Files
+	recorded  bool
+}
+
+// treeOf is for commits that the pass has already read.
+func (p *pass) treeOf(commit object.ID) object.ID {
+	tree, _ := object.TreeOf(p.objects, commit)
+	return tree
+}
+
+func (p *pass) capture(ctx context.Context) (*capture, error) {
+	c := &capture{head: p.cursor.head, objects: p.repo.Git.NewQuarantine()}
+	if err := p.fill(ctx, c); err != nil {
+		c.objects.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (p *pass) fill(ctx context.Context, c *capture) error {
+	if head := p.site.Head(); !head.IsZero() && head != c.head {
+		if err := p.takeCommits(ctx, c, head); err != nil {
+			return err
+		}
+	}
+	tracked, err := object.TreeOf(c.objects, c.head)
+	if err != nil {
+		return err
+	}
+	if c.State, c.oversized, err = p.site.Snapshot(ctx, c.objects, tracked); err != nil {
+		return err
+	}
+	if names := strings.Join(c.Folders, "\n"); jailer.Mask(names) != names {
+		c.Folders = nil
+	}
+	p.a.mu.Lock()
+	known := []object.ID{p.a.last.Files, p.treeOf(p.run.Base), p.treeOf(p.at.TrunkTip())}
+	p.a.mu.Unlock()
+	c.Screening, err = p.repo.Jailer.Screen(ctx, jailer.Step{Objects: c.objects, Files: c.Files, Known: known, OldHead: p.cursor.head, Head: c.head})
+	for _, path := range c.oversized {
+		c.Paths, c.Findings = append(c.Paths, path), append(c.Findings, jailer.Finding{Rule: "file-size", Verdict: jailer.Discarded, Path: jailer.Mask(path),
+			Message: "The file is past the policy's max_file_size. Remove it from the workspace, or list it in .gitignore."})
+	}
+	return err
+}
+
+const maxExportTime = 5 * time.Minute
+
+// exportScript runs in a sandbox, since only there may git look at a .git that a command could write to.
+const exportScript = `git rev-list --objects --ignore-missing "$@" -- | git pack-objects --quiet --stdout`
+
+// takeCommits brings out the commits that the command has made, as a pack that nobody trusts.
+// A .git that does not yield them costs only their messages: the files are what counts.
+func (p *pass) takeCommits(ctx context.Context, c *capture, head object.ID) error {
+	if _, _, missing := c.objects.Stat(head); missing != nil {
+		pack := &output.Spool{Dir: p.path(scratchDir)}
+		defer pack.Close()
+		spec := p.spec(p.site, "sh", "-c", exportScript, "export", head.String(), "^"+c.head.String(), "^"+p.run.Base.String(), "^"+p.at.TrunkTip().String())
+		spec.Env = []string{"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(objectPaths, ":"), "GIT_NO_REPLACE_OBJECTS=1"}
+		spec.Home, spec.Ports, spec.Stdout, spec.Stderr = "", nil, pack, nil
+		spec.Limits.Time, spec.Limits.Output = maxExportTime, spec.Limits.Disk
+		if _, err := sandbox.Run(ctx, p.runner.config.Executor, spec); err != nil {
+			return err
+		}
+		if err := c.objects.Receive(ctx, pack.From(0)); err != nil && fault.KindOf(err) == fault.Internal {
+			return err
+		}
+	}
+	_, unreadable := object.ReadCommit(c.objects, head)
+	if cmp.Or(unreadable, c.objects.Connect(ctx, []refs.Update{{New: head}})) == nil {
+		c.head = head
+	} else if ctx.Err() == nil {
+		_, _ = io.WriteString(&p.log.spool, "bailey: the commits in .git cannot be read, so only the files are kept\n")
+	}
+	return context.Cause(ctx)
+}
+
+// cleanse takes what the Jailer refused out of the workspace, and captures what is left.
+func (p *pass) cleanse(ctx context.Context, c *capture) (*capture, error) {
+	const rounds = 3
+	for round := 1; len(c.Findings) > 0; round++ {
+		if round > rounds {
+			return nil, jailer.Refusal("the Jailer refuses the run's files", c.Findings)
+		}
+		err := p.takeOut(ctx, c)
+		if c.objects.Close(); err != nil {
+			return nil, err
+		}
+		if c, err = p.capture(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+func (p *pass) takeOut(ctx context.Context, c *capture) (err error) {
+	edits := map[string]object.Node{}
+	for _, path := range c.Paths {
+		was, lookupErr := object.Lookup(p.objects, p.cursor.Files, path)
+		if err = cmp.Or(err, lookupErr); was.Mode == object.ModeDir {
+			was = object.Node{}
+		}
+		edits[path] = was
+	}
+	state := c.State
+	if err == nil {
+		state.Files, err = workspace.Edit(c.objects, c.Files, edits)
+	}
+	if err == nil {
+		err = p.site.Checkout(ctx, c.objects, state)
+	}
+	if err == nil && c.Commits {
+		err = p.site.SetHead(p.objects, p.run.Place, p.cursor.head)
+	}
+	return err
+}
+
+// restore shows the command the files and commits that a recorded step left.
+func (p *pass) restore(ctx context.Context, r Record) error {
+	// After a retry, a step that failed may have run anew before this one, and what it wrote must stay.
+	before, err := object.TreeOf(p.objects, r.Step.Before)
+	if err != nil {
+		return err
+	}
+	files, err := workspace.Graft(ctx, p.objects, p.cursor.Files, before, r.Files)
+	if err != nil {
+		return err
+	}
+	p.cursor.State, p.cursor.commit = workspace.State{Files: files, Folders: r.Step.Folders}, r.ID
+	if r.Step.MovedHead {
+		p.cursor.head = r.Head
+	}
+	return p.frozen(func() error {
+		if err := p.site.Checkout(ctx, p.objects, p.cursor.State); err != nil || p.site.Head() == p.cursor.head {
+			return err
+		}
+		return cmp.Or(p.showHistory(ctx, p.site, p.cursor.head), p.site.SetHead(p.objects, p.run.Place, p.cursor.head))
+	})
+}
+
+// frozen holds the sandbox still while the forge reads or writes its files.
+func (p *pass) frozen(do func() error) error {
+	if <-p.started; p.process == nil {
+		return fmt.Errorf("run %s has no sandbox", p.run.ID)
+	}
+	if err := p.process.Freeze(); err != nil {
+		return err
+	}
+	return cmp.Or(do(), p.process.Thaw())
+}
+
+// File returns up to limit bytes of a file in the workspace of a run that is executing.
+func (b *Book) File(id, path string, limit int64) ([]byte, error) {
+	v, err := b.Get(id)
+	if err != nil {
+		return nil, err
+	}
+	content, err := newSite(b.path(placesDir, v.Run.PlaceID)).Read(path, limit)
+	if err != nil || v.Run.State != Running {
+		return nil, fault.New(fault.NotFound, "the run's workspace has no file %.300q", jailer.Mask(path)).Hint("give a file's path from the top of %s, through no link", sandbox.WorkspacePath)
+	}
+	return content, nil
+}

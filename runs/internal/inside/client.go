@@ -1,0 +1,88 @@
+package inside
+
+import (
+	"io"
+	"os"
+	"slices"
+	"syscall"
+)
+
+// SocketPath is the sandbox's, which this package cannot import.
+const SocketPath = "/run/bailey/socket"
+
+// Resume is the word with which a woken run asks for its resume hook.
+const Resume = "resume-hook"
+
+func init() {
+	words := os.Args[min(1, len(os.Args)):]
+	if len(words) > 0 && words[0] == "--json" {
+		words = words[1:]
+	}
+	if len(words) == 0 || !slices.Contains([]string{"step", "sleep", "wait", Resume}, words[0]) || !Here() {
+		return
+	}
+	exit, err := Call(words, nil, os.Stdout, os.Stderr)
+	if err != nil {
+		_, _ = os.Stderr.WriteString("bailey: lost the forge: " + err.Error() + "\n")
+	}
+	os.Exit(exit)
+}
+
+// Here reports whether this process is inside a run.
+func Here() bool {
+	info, err := os.Stat(SocketPath)
+	return err == nil && info.Mode()&os.ModeSocket != 0
+}
+
+// Call has the run's server serve a command line. stdin may be nil.
+func Call(words []string, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error) {
+	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return 1, err
+	}
+	syscall.CloseOnExec(fd)
+	socket := os.NewFile(uintptr(fd), SocketPath)
+	defer socket.Close()
+	if err := syscall.Connect(fd, &syscall.SockaddrUnix{Name: SocketPath}); err != nil {
+		return 1, err
+	}
+	conn := &Conn{Stream: socket}
+	if err := conn.SendCommand(words, nil); err != nil {
+		return 1, err
+	}
+	go func() {
+		// The server may answer without reading, so its status says more than an error here.
+		if stdin != nil {
+			_, _ = io.Copy(conn.Writer(Stdin), stdin)
+		}
+		_ = conn.Send(Stdin, nil)
+	}()
+	return obey(conn, stdout, stderr)
+}
+
+func obey(conn *Conn, stdout, stderr io.Writer) (exit int, err error) {
+	var words, env []string
+	for err == nil {
+		var kind Kind
+		var payload []byte
+		if kind, payload, err = conn.Receive(); err != nil {
+			break
+		}
+		switch kind {
+		case Word:
+			words = append(words, string(payload))
+		case Env:
+			env = append(env, string(payload))
+		case Run:
+			go func(words, env []string) { _ = conn.Send(Exit, []byte{byte(execute(conn, words, env))}) }(words, env)
+			words, env = nil, nil
+		case Stdout:
+			_, err = stdout.Write(payload)
+		case Stderr:
+			_, err = stderr.Write(payload)
+		case Exit:
+			return int(payload[0]), nil
+		}
+	}
+	return 1, err
+}

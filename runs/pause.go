@@ -1,0 +1,65 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+// beginPause records a sleep or wait, with its deadline and the files as they are.
+func (p *pass) beginPause(ctx context.Context, step *Step, length time.Duration) (Record, error) {
+	if step.Pending = step.Kind == StepWait; length > 0 {
+		step.Until = step.Started.Add(length)
+	}
+	files, findings, err := p.captureStep(ctx)
+	if err != nil {
+		return Record{}, err
+	}
+	defer files.objects.Close()
+	if len(findings) > 0 {
+		// To refuse only the pause would let the script go on as if its time or event had come.
+		return Record{}, failure{jailer.Refusal("the Jailer refused the files that the run would "+string(step.Kind)+" with", findings)}
+	}
+	return p.recordStep(ctx, step, files, nil)
+}
+
+// pause returns the record of a sleep or wait that is over, and otherwise ends the pass.
+func (p *pass) pause(ctx context.Context, r Record) (Record, error) {
+	step := *r.Step
+	due := !step.Until.IsZero() && !time.Now().Before(step.Until)
+	switch {
+	case step.Kind == StepSleep && !due:
+		return r, nap{until: step.Until}
+	case !step.Pending:
+		return r, nil
+	}
+	p.a.mu.Lock()
+	event := p.journal.event(step.Name, step.Until)
+	p.advanced = true
+	p.a.mu.Unlock()
+	if event == nil && !due {
+		return r, nap{step.Until, step.Name}
+	}
+	out := p.newStepOutput(call{stdout: io.Discard, stderr: io.Discard})
+	defer out.close()
+	if step.Pending = false; event == nil {
+		step.ExitCode = 1
+		fmt.Fprintf(&out.stderr, "bailey: timed out waiting for the event %q\n", step.Name)
+	} else if step.Event = event.Number; event.Data != "" {
+		fmt.Fprintln(&out.stdout, strings.TrimSuffix(event.Data, "\n"))
+	}
+	// It replaces the pending record in a replay, so it has the same files.
+	files := &capture{head: r.Head, objects: p.repo.Git.NewQuarantine()}
+	files.Files = r.Files
+	defer files.objects.Close()
+	return p.record(ctx, KindStep, files, func(r *Record, objects *refs.Quarantine) error {
+		r.Step = &step
+		return cmp.Or(out.flush(), out.store(objects, &step))
+	})
+}

@@ -1,0 +1,113 @@
+package runs
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/spf13/pflag"
+)
+
+const maxRetries = 100
+
+// Verb is a command that works only inside a run.
+type Verb struct{ Name, Args, Summary string }
+
+// Verbs lists them, for help.
+func Verbs() []Verb {
+	return []Verb{
+		{"step", "[--retries N] NAME -- COMMAND...", "In a run: execute a command once, and replay it from then on"},
+		{"sleep", "DURATION", "In a run: sleep, with no process, for a time such as 90s or 2d"},
+		{"wait", "EVENT [--timeout 1d]", "In a run: sleep until `run send` sends an event, and print its data"},
+	}
+}
+
+// Help is a Verb's answer to --help.
+func (v Verb) Help() string {
+	return "Usage: bailey " + v.Name + " " + v.Args + "\n\n" + v.Summary + ".\n"
+}
+
+// stepRequest is a well-formed step, sleep or wait.
+type stepRequest struct {
+	help    string // when set, the whole answer
+	kind    StepKind
+	name    string
+	command []string
+	retries int
+	length  time.Duration // of a sleep, or of a wait at most
+}
+
+func (p *pass) parse(words []string) (stepRequest, error) {
+	return parseStep(words, p.runner.config.ParseDuration)
+}
+
+func parseStep(words []string, parseDuration func(string) (time.Duration, error)) (r stepRequest, err error) {
+	var verb Verb
+	for _, v := range Verbs() {
+		if v.Name == words[0] {
+			verb = v
+		}
+	}
+	wrong := func(format string, args ...any) (stepRequest, error) {
+		return stepRequest{}, fault.New(fault.Usage, format, args...).Hint("usage: bailey %s %s", verb.Name, verb.Args)
+	}
+	flags := pflag.NewFlagSet(verb.Name, pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.Bool("json", false, "")
+	var length string
+	switch r.kind = StepKind(verb.Name); r.kind {
+	case StepCommand:
+		flags.IntVar(&r.retries, "retries", 0, "")
+	case StepWait:
+		flags.StringVar(&length, "timeout", "", "")
+	}
+	if err := flags.Parse(words[1:]); errors.Is(err, pflag.ErrHelp) {
+		return stepRequest{help: verb.Help()}, nil
+	} else if err != nil {
+		return wrong("%v", err)
+	}
+	args := flags.Args()
+	if r.kind == StepCommand {
+		if flags.ArgsLenAtDash() != 1 || len(args) < 2 || args[1] == "" {
+			return wrong("a step needs one name, then --, then a command")
+		}
+		args, r.command = args[:1], args[1:]
+	}
+	if len(args) != 1 {
+		return wrong("%s takes one argument", verb.Name)
+	}
+	if r.retries < 0 || r.retries > maxRetries {
+		return wrong("--retries must be from 0 to %d", maxRetries)
+	}
+	if r.name = args[0]; r.kind == StepSleep {
+		r.name, r.command, length = verb.Name, args, args[0]
+	}
+	if r.kind == StepSleep || flags.Changed("timeout") {
+		if r.length, err = parseDuration(length); err != nil {
+			return wrong("%v", err)
+		}
+	}
+	what := cmp.Or(map[StepKind]string{StepWait: "an event"}[r.kind], "a step")
+	return r, checkName(what, r.name)
+}
+
+// shellLine writes a command for people to read, cut to a length.
+func shellLine(words []string, limit int) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; word == "" || strings.ContainsAny(word, " \t\n'\"$;&|<>*") {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return cut(strings.Join(quoted, " "), limit)
+}
+
+func cut(s string, limit int) string {
+	if len(s) > limit {
+		s = s[:limit-len("...")] + "..."
+	}
+	return strings.ToValidUTF8(s, "")
+}

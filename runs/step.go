@@ -1,0 +1,227 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/internal/output"
+)
+
+const (
+	maxResumeTime = 10 * time.Second
+	// maxShownCommand is how much of a step's command its record keeps.
+	maxShownCommand = 4 << 10
+	// turnGrace lets the forge notice a step whose `bailey` was killed just before the next one started.
+	turnGrace = 100 * time.Millisecond
+	// Between tries a step pauses, twice as long each time.
+	firstPause, longestPause = 100 * time.Millisecond, 5 * time.Second
+)
+
+// failure ends a run, where a bare fault would only refuse one command in it.
+type failure struct{ cause *fault.Error }
+
+func (f failure) Error() string { return f.cause.Error() }
+
+// takeStep replays a step, sleep or wait if it has a record, and else carries it out.
+func (p *pass) takeStep(ctx context.Context, c call, request stepRequest) (exit int, err error) {
+	step := &Step{Command: shown(request.command), Digest: digest(request.command...), Started: time.Now().UTC()}
+	release, err := p.takeTurn(request)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
+	p.a.mu.Lock()
+	step.StepKey = p.count(StepKey{Kind: request.kind, Name: request.name})
+	p.doing = step.StepKey
+	recorded, known := p.journal.step(step.StepKey)
+	p.advanced = p.advanced || !known
+	p.a.mu.Unlock()
+	p.a.notify()
+	switch {
+	case known && request.kind == StepCommand && recorded.Step.Digest != step.Digest:
+		return 0, failure{fault.New(fault.Conflict, "the step %s was recorded with the command\n    %s\nand now has\n    %s",
+			step.StepKey, shellLine(recorded.Step.Command, maxShownCommand), shellLine(step.Command, maxShownCommand)).
+			Hint("compute what varies, such as a date, in an earlier step; to change a step, fork the run before it")}
+	case known:
+		err = p.restore(ctx, recorded)
+	case request.kind == StepCommand:
+		return p.runStep(ctx, c, step, request)
+	default:
+		recorded, err = p.beginPause(ctx, step, request.length)
+	}
+	if err == nil && request.kind != StepCommand {
+		recorded, err = p.pause(ctx, recorded)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return recorded.Step.ExitCode, p.Output(recorded.Step, c.stdout, c.stderr)
+}
+
+// takeTurn refuses a second step at a time, since no snapshot could tell whose files are whose.
+func (p *pass) takeTurn(request stepRequest) (release func(), err error) {
+	select {
+	case p.turn <- struct{}{}:
+		return func() {
+			p.a.mu.Lock()
+			p.doing = StepKey{}
+			p.a.mu.Unlock()
+			<-p.turn
+		}, nil
+	case <-time.After(turnGrace):
+	}
+	p.a.mu.Lock()
+	defer p.a.mu.Unlock()
+	return nil, fault.New(fault.Conflict, "cannot start the %s %q while the %s %q is under way: steps are neither nested nor parallel",
+		request.kind, request.name, cmp.Or(p.doing.Kind, StepCommand), p.doing.Name).
+		Hint("take one after the other, or do the parallel work inside one step")
+}
+
+// count gives a key its occurrence. The run must be locked.
+func (p *pass) count(key StepKey) StepKey {
+	p.occurrences[key]++
+	key.Occurrence = p.occurrences[key]
+	return key
+}
+
+func (p *pass) runStep(ctx context.Context, c call, step *Step, request stepRequest) (exit int, err error) {
+	out := p.newStepOutput(c)
+	defer out.close()
+	env := []string{"BAILEY_STEP=" + step.Name, "BAILEY_IDEMPOTENCY_KEY=" + digest(p.run.ID, step.StepKey.String())}
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		step.ExitCode, err = c.execute(request.command, env, &out.stdout, &out.stderr)
+		if step.Tries++; err != nil {
+			return 0, err
+		}
+		if step.ExitCode == 0 || step.Tries > request.retries {
+			break
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return 0, context.Cause(ctx)
+		}
+	}
+	files, findings, err := p.captureStep(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer files.objects.Close()
+	if len(findings) > 0 {
+		step.ExitCode = cmp.Or(step.ExitCode, 1)
+		fmt.Fprintf(&out.stderr, "bailey: %v\n", jailer.Refusal("the step fails, and what the Jailer refused of it has been undone", findings))
+	}
+	if err := out.flush(); err != nil {
+		return 0, err
+	}
+	_, err = p.recordStep(ctx, step, files, out)
+	return step.ExitCode, err
+}
+
+// captureStep returns the files that may be kept, and the findings about the others.
+func (p *pass) captureStep(ctx context.Context) (files *capture, findings []jailer.Finding, err error) {
+	err = p.frozen(func() error {
+		if files, err = p.capture(ctx); err != nil {
+			return err
+		}
+		findings = files.Findings
+		files, err = p.cleanse(ctx, files)
+		return err
+	})
+	return files, findings, err
+}
+
+// recordStep makes a step durable. Without files it leaves them, and the cursor, as they were. out may be nil.
+func (p *pass) recordStep(ctx context.Context, step *Step, files *capture, out *stepOutput) (Record, error) {
+	if files != nil {
+		step.Before, step.Folders = p.cursor.commit, files.Folders
+		step.Changed, step.MovedHead = files.Files != p.cursor.Files, files.head != p.cursor.head
+	}
+	r, err := p.record(ctx, KindStep, files, func(r *Record, objects *refs.Quarantine) error {
+		if _, known := p.journal.step(step.StepKey); !known {
+			r.Run.Steps++
+		}
+		if r.Step = step; r.Run.Steps > maxSteps {
+			return failure{fault.New(fault.Limit, "the run hit the limit of %d steps", maxSteps).Hint("do more in each step, or split the work into runs")}
+		}
+		return out.store(objects, step)
+	})
+	if files != nil && err == nil {
+		p.cursor = cursor{files.State, r.ID, files.head}
+	}
+	return r, err
+}
+
+func (p *pass) runResume(c call) (exit int, err error) {
+	if p.resume.command == nil {
+		return 0, nil
+	}
+	defer time.AfterFunc(maxResumeTime, func() {
+		p.stop(fault.New(fault.Limit, "%s hit its time limit of %v", resumeHook, maxResumeTime).Hint("start slow work in the background, or move it to %s", setupHook))
+	}).Stop()
+	if exit, err = c.execute(p.resume.command, nil, c.stdout, c.stderr); exit != 0 {
+		err = failure{fault.New(fault.Invalid, "%s failed: exit status %d", resumeHook, exit).Hint("see the log")}
+	}
+	return 0, err
+}
+
+func digest(words ...string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", words)))
+}
+
+// shown is a command as a record may hold it.
+func shown(words []string) []string {
+	if len(words) == 0 {
+		return nil
+	}
+	if line := strings.Join(words, " "); len(line) > maxShownCommand || jailer.Mask(line) != line {
+		return []string{cut(jailer.Mask(line), maxShownCommand)}
+	}
+	return words
+}
+
+// stepOutput masks what a step prints, and both keeps it and hands it to the script.
+type stepOutput struct {
+	stdout, stderr output.Masker
+	kept           [2]output.Spool
+}
+
+func (p *pass) newStepOutput(c call) *stepOutput {
+	out := &stepOutput{}
+	for i, masker := range []*output.Masker{&out.stdout, &out.stderr} {
+		out.kept[i].Dir = p.path(scratchDir)
+		both := io.MultiWriter(&out.kept[i], []io.Writer{c.stdout, c.stderr}[i])
+		masker.To = writerFunc(func(data []byte) (int, error) {
+			if out.kept[0].From(0).Size()+out.kept[1].From(0).Size()+int64(len(data)) > p.runner.config.Limits.Output {
+				return 0, p.outputLimit()
+			}
+			return both.Write(data)
+		})
+	}
+	return out
+}
+
+func (o *stepOutput) flush() error { return cmp.Or(o.stdout.Flush(), o.stderr.Flush()) }
+
+func (o *stepOutput) store(objects *refs.Quarantine, step *Step) (err error) {
+	if o == nil {
+		return nil
+	}
+	if step.Stdout, err = putBlob(objects, o.kept[0].From(0)); err == nil {
+		step.Stderr, err = putBlob(objects, o.kept[1].From(0))
+	}
+	return err
+}
+
+func (o *stepOutput) close() {
+	o.kept[0].Close()
+	o.kept[1].Close()
+}

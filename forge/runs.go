@@ -1,10 +1,40 @@
 package forge
 
-import "github.com/bailey-forge/bailey/forge/internal/core"
+import (
+	"slices"
 
-// RunConfig is what a forge gives its runs.
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/sandbox"
+)
+
+// RunConfig is what a forge gives its runs. A zero field takes its default.
 type RunConfig struct {
-	Mounts []string // toolchain folders that runs may read
+	Mounts []string       // toolchain folders that runs may read
+	Limits sandbox.Limits // of each run; its time is the default for --timeout
+	Slots  int            // how many runs and checks execute at once
+	// AllowPrivateNetwork lets a host that the policy allows lead to loopback or a private network.
+	AllowPrivateNetwork bool
 }
 
-func (f *Forge) runConfig() core.RunConfig { return core.RunConfig{Mounts: f.config.Runs.Mounts} }
+func (f *Forge) runConfig() core.RunConfig {
+	given := f.config.Runs
+	return core.RunConfig{
+		Mounts: given.Mounts, Limits: given.Limits, Slots: given.Slots, AllowPrivateNetwork: given.AllowPrivateNetwork,
+		Serve: f.serveCommand, Writes: f.writes,
+	}
+}
+
+// writes names the operation of a command line if it needs more than to read, so that a run records it.
+func (f *Forge) writes(words []string) (operation string) {
+	request, err := f.table.Parse(words, command.Local{})
+	if err != nil || request.Help != "" {
+		return ""
+	}
+	op, _ := f.table.Lookup(f.operationName(request.Words()))
+	if slices.Contains([]access.Permission{access.Read, access.Identify, access.Visit}, op.Needs) {
+		return ""
+	}
+	return op.Name
+}

@@ -123,6 +123,8 @@ type RunLog struct {
 	Text string `json:"text"`
 	Next int    `json:"next"` // the from of the part that follows
 	Done bool   `json:"done"` // nothing follows, now or later
+	// Reason is the run's, once the log is done.
+	Reason string `json:"reason,omitempty"`
 }
 
 // RunRetry is the input of `run retry`.

@@ -33,6 +33,9 @@ func (c *Call) Authorize(ctx context.Context, need Need) error {
 		c.mu.Unlock()
 		return err
 	}
+	if err := c.Identity.Run.confine(need); err != nil {
+		return err
+	}
 	if need.Repo != "" {
 		c.Repo, err = c.Open(listed)
 	}
@@ -125,6 +128,9 @@ func (c *Core) allowed(ctx context.Context, question access.Question, permission
 func (c *Core) question(ctx context.Context, who Identity, listed accounts.Repo) (q access.Question, err error) {
 	account := who.Account
 	q.Caller = access.Subject{Name: account.Name, Agent: account.Kind == accounts.Agent, Owner: account.Owner, Admin: account.Admin}
+	if who.Run != nil {
+		q.Caller.Run = &access.Run{Place: who.Run.Place}
+	}
 	if account.Owner != "" {
 		owner, err := c.Accounts.Actor(ctx, account.Owner)
 		if err != nil {
@@ -136,7 +142,7 @@ func (c *Core) question(ctx context.Context, who Identity, listed accounts.Repo)
 		return q, nil
 	}
 	var ownerErr error
-	q.Repo = &access.Repo{Public: listed.Public}
+	q.Repo = &access.Repo{Public: listed.Public, RunsHere: who.Run != nil && who.Run.repo == listed.Dir}
 	q.Repo.CallerRole, err = c.Accounts.Role(ctx, listed.Name, account.Name)
 	if account.Owner != "" {
 		q.Repo.OwnerRole, ownerErr = c.Accounts.Role(ctx, listed.Name, account.Owner)
@@ -152,6 +158,8 @@ func denial(who Identity, need Need) error {
 	switch {
 	case name == "":
 		return deny("you are not signed in").Hint("connect with a key that the forge knows")
+	case who.Run != nil && need.Permission != access.Write:
+		return deny("a run may not do this").Hint("do it from outside the run, as %s", name)
 	case need.Permission == access.Write && who.Account.Owner != "":
 		return deny("%s may only read %s", name, need.Repo).
 			Hint("a maintainer can run `repo grant %s %s writer`; your owner, %s, must be a writer too", need.Repo, name, who.Account.Owner)

@@ -19,7 +19,8 @@ import (
 // Identity is who a transport has proved the caller to be. The zero Identity is nobody known.
 type Identity struct {
 	Account accounts.Actor
-	Key     string // the fingerprint that they signed in with, if any
+	Key     string    // the fingerprint that they signed in with, if any
+	Run     *RunScope // set when a run calls, acting for Account
 }
 
 // A Credential gives the Identity that it proves at this moment, which may be none any more.
@@ -46,7 +47,11 @@ func (credential Credential) active(ctx context.Context) (Identity, error) {
 
 // Actor is the caller as ledgers and records name them.
 func (who Identity) Actor() refs.Actor {
-	return refs.Actor{Name: who.Account.Name, Agent: who.Account.Kind == accounts.Agent, Owner: who.Account.Owner, Key: who.Key}
+	actor := refs.Actor{Name: who.Account.Name, Agent: who.Account.Kind == accounts.Agent, Owner: who.Account.Owner, Key: who.Key}
+	if who.Run != nil {
+		actor.Run = who.Run.ID
+	}
+	return actor
 }
 
 // Call is one command, push or fetch.
@@ -139,7 +144,7 @@ func (c *Core) standing(ctx context.Context, r *Repo, actor refs.Actor) (places.
 	if err != nil {
 		return places.Caller{}, err
 	}
-	return c.caller(ctx, r, Identity{Account: account, Key: actor.Key})
+	return c.caller(ctx, r, Identity{Account: account, Key: actor.Key, Run: r.scopeOf(actor.Run)})
 }
 
 func (c *Core) caller(ctx context.Context, r *Repo, who Identity) (caller places.Caller, err error) {
@@ -150,6 +155,7 @@ func (c *Core) caller(ctx context.Context, r *Repo, who Identity) (caller places
 		return caller, err
 	}
 	caller.Actor, caller.Signer = who.Actor(), refs.Signer{Name: who.Account.Name, Key: signingKey}
+	caller.Keys = []ssh.PublicKey{signingKey.PublicKey()} // with which the forge signs what their runs write
 	for _, key := range keys {
 		caller.Keys = append(caller.Keys, key.Public)
 	}

@@ -2,4 +2,4 @@ package core
 
 import "github.com/bailey-forge/bailey/places"
 
-func (c *Core) checker(*Repo) places.Checker { return nil }
+func (c *Core) checker(r *Repo) places.Checker { return r.Runs }

@@ -1,3 +1,187 @@
 package ops
 
-func runOps() []op { return nil }
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+func runOps() []op {
+	printState := func(w *command.Printer, r api.Run) { w.Line("The run %s in %s is %s.", r.ID, r.Place, r.State) }
+	printBegun := func(w *command.Printer, r api.AwaitedRun) {
+		if !r.Waited {
+			printState(w, r.Run)
+		} else if r.Reason != "" {
+			w.Block("bailey: " + r.Reason)
+		}
+	}
+	return append([]op{
+		command.Define(spec[api.RunStart, api.AwaitedRun]{Name: "run start", Summary: "Run a command in a Place, in a sandbox",
+			Details: "When the command succeeds, its work goes to the Place as one push. Inside, `bailey step`, `sleep` and `wait` make it durable.",
+			Needs:   access.Write, Run: Call.runStart, Print: printBegun}),
+		command.Define(spec[api.InRun, api.AwaitedRun]{Name: "run wait", Summary: "Wait for a run's end, and fail unless it succeeded",
+			Needs: access.Read, Run: Call.runWait, Print: func(w *command.Printer, r api.AwaitedRun) { printRun(w, r.Run) }}),
+		command.Define(spec[api.RunSend, api.Run]{Name: "run send", Summary: "Send a run an event, now or for a later wait",
+			Needs: access.Write, Run: Call.runSend, Print: printState}),
+		command.Define(spec[api.InRun, api.Run]{Name: "run cancel", Summary: "End a run, and all its processes",
+			Needs: access.Write, Run: Call.runCancel, Print: printState}),
+		command.Define(spec[api.RunRetry, api.AwaitedRun]{Name: "run retry", Summary: "Try a run again, keeping the steps that succeeded",
+			Needs: access.Write, Run: Call.runRetry, Print: printBegun}),
+		command.Define(spec[api.RunFork, api.AwaitedRun]{Name: "run fork", Summary: "Continue a run from one of its steps, in a new Place",
+			Needs: access.Write, Run: Call.runFork, Print: printBegun}),
+	}, runRecordOps()...)
+}
+
+// request settles whose rights a new run has.
+func (c Call) request(ctx context.Context, as string) (runs.Request, error) {
+	request := runs.Request{By: c.Actor(), As: core.Identity{Account: c.Account}.Actor()}
+	if err := c.outsideRuns(); err != nil || as == "" {
+		return request, err
+	}
+	if err := c.Authorize(ctx, core.Need{Permission: access.RunAs, Actor: as}); err != nil {
+		return request, err
+	}
+	agent, err := c.Accounts.Actor(ctx, as)
+	request.As = core.Identity{Account: agent}.Actor()
+	return request, err
+}
+
+// outsideRuns keeps a run from outliving its limits through others.
+func (c Call) outsideRuns() error {
+	if c.Actor().Run != "" {
+		return fault.New(fault.Denied, "permission denied: a run cannot set another going").Hint("take a step instead: bailey step NAME -- COMMAND")
+	}
+	return nil
+}
+
+func (c Call) runStart(ctx context.Context, in api.RunStart) (api.AwaitedRun, error) {
+	request, err := c.request(ctx, in.As)
+	if err != nil {
+		return api.AwaitedRun{}, err
+	}
+	request.Place, request.Command, request.Timeout = in.Place, in.Command, time.Duration(in.Timeout)
+	return c.begin(ctx, in.Wait, func() (runs.View, error) { return c.Repo.Runs.Start(ctx, request) })
+}
+
+func (c Call) runFork(ctx context.Context, in api.RunFork) (api.AwaitedRun, error) {
+	request, err := c.request(ctx, in.As)
+	if err != nil {
+		return api.AwaitedRun{}, err
+	}
+	request.Place, request.Command = in.Place, in.Command
+	return c.begin(ctx, in.Wait, func() (runs.View, error) {
+		step, err := c.findStep(in.ID, in.After)
+		if err != nil {
+			return runs.View{}, err
+		}
+		return c.Repo.Runs.Fork(ctx, step, request)
+	})
+}
+
+func (c Call) runRetry(ctx context.Context, in api.RunRetry) (api.AwaitedRun, error) {
+	return c.begin(ctx, in.Wait, func() (runs.View, error) {
+		caller, err := c.steering(ctx, in.ID)
+		if err == nil {
+			err = c.outsideRuns()
+		}
+		if err != nil {
+			return runs.View{}, err
+		}
+		return c.Repo.Runs.Retry(ctx, caller, in.ID, time.Duration(in.Timeout))
+	})
+}
+
+// begin sets a run going and, if asked, shows its output until it ends.
+func (c Call) begin(ctx context.Context, wait bool, start func() (runs.View, error)) (api.AwaitedRun, error) {
+	v, err := start()
+	live := liveText(ctx)
+	if err == nil && wait {
+		v, err = c.Repo.Runs.Wait(ctx, v.Run.ID, live, 0)
+	}
+	if err != nil {
+		return api.AwaitedRun{}, err
+	}
+	if wait && live != nil && v.Run.State != runs.Succeeded {
+		return api.AwaitedRun{}, c.unsuccessful(v.Run)
+	}
+	run, err := c.detailOf(v)
+	return api.AwaitedRun{Run: run, Waited: wait}, err
+}
+
+func (c Call) unsuccessful(run runs.Run) error {
+	err := fault.New(fault.Conflict, "the run %s %s: %s", run.ID, map[runs.State]string{runs.Failed: "failed", runs.Cancelled: "ended"}[run.State], run.Reason)
+	if strings.Contains(run.Reason, "\nhint: ") {
+		return err
+	}
+	return err.Hint("`run show %[1]s %[2]s` lists its steps, and `run retry %[1]s %[2]s` keeps those that succeeded", c.Repo.Name, run.ID)
+}
+
+func (c Call) runWait(ctx context.Context, in api.InRun) (api.AwaitedRun, error) {
+	if err := c.notItself(in.ID); err != nil {
+		return api.AwaitedRun{}, err
+	}
+	v, err := c.Repo.Runs.Wait(ctx, in.ID, nil, 0)
+	if err != nil {
+		return api.AwaitedRun{}, err
+	}
+	if command.Live(ctx) != nil && v.Run.State != runs.Succeeded {
+		return api.AwaitedRun{}, c.unsuccessful(v.Run)
+	}
+	run, err := c.detailOf(v)
+	return api.AwaitedRun{Run: run, Waited: true}, err
+}
+
+func (c Call) notItself(id string) error {
+	if id == c.Actor().Run {
+		return fault.New(fault.Invalid, "a run cannot wait for its own end").Hint("to end it, exit")
+	}
+	return nil
+}
+
+// steering refuses a caller who is not a run's starter, its actor, that one's owner or a maintainer.
+func (c Call) steering(ctx context.Context, id string) (places.Caller, error) {
+	v, err := c.Repo.Runs.Get(id)
+	if err != nil {
+		return places.Caller{}, err
+	}
+	caller, err := c.Caller(ctx)
+	if err != nil || (caller.Run == "" && (caller.Name == v.Run.StartedBy || caller.Name == v.Run.Actor.Name || caller.Name == v.Run.Actor.Owner)) {
+		return caller, err
+	}
+	// Owning the Place is not enough: a retry or an event directs work that has the rights of the run's actor.
+	if allowed, err := caller.MayRevise(ctx, places.Place{Name: v.Run.Place, Owner: v.Run.Actor.Name}); allowed || err != nil {
+		return caller, err
+	}
+	return caller, fault.New(fault.Denied, "permission denied: the run %s belongs to %s", id, v.Run.Actor.Name).Hint("ask them or a maintainer, or fork the run")
+}
+
+func (c Call) steer(ctx context.Context, id string, do func(places.Caller) (runs.View, error)) (api.Run, error) {
+	caller, err := c.steering(ctx, id)
+	if err != nil {
+		return api.Run{}, err
+	}
+	v, err := do(caller)
+	if err != nil {
+		return api.Run{}, err
+	}
+	return c.detailOf(v)
+}
+
+func (c Call) runSend(ctx context.Context, in api.RunSend) (api.Run, error) {
+	return c.steer(ctx, in.ID, func(by places.Caller) (runs.View, error) { return c.Repo.Runs.Send(ctx, by, in.ID, in.Event, in.Data) })
+}
+
+func (c Call) runCancel(ctx context.Context, in api.InRun) (api.Run, error) {
+	if err := c.notItself(in.ID); err != nil {
+		return api.Run{}, err
+	}
+	return c.steer(ctx, in.ID, func(by places.Caller) (runs.View, error) { return c.Repo.Runs.Cancel(ctx, by, in.ID) })
+}

@@ -1,0 +1,263 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs"
+	"github.com/bailey-forge/bailey/sandbox/egress"
+)
+
+const (
+	// listedRecords is how many of each run's latest records a list reads for its steps.
+	listedRecords = 20
+	maxRunFile    = 64 << 20
+)
+
+func runRecordOps() []op {
+	return []op{
+		command.Define(spec[api.RunList, []api.Run]{Name: "run list", Summary: "List runs",
+			Needs: access.Read, Run: Call.runList,
+			Print: table("ID PLACE ACTOR STATE CREATED COMMAND", func(r api.Run) []string {
+				return []string{r.ID, r.Place, r.Actor, r.State, when(r.Created), commandCell(r.Command)}
+			})}),
+		command.Define(spec[api.InRun, api.Run]{Name: "run show", Summary: "Show a run and its steps",
+			Needs: access.Read, Run: Call.runShow, Print: printRun}),
+		command.Define(spec[api.RunLogs, api.RunLog]{Name: "run logs", Summary: "Print a run's output",
+			Needs: access.Read, Run: Call.runLogs, Print: func(w *command.Printer, log api.RunLog) {
+				if log.Reason != "" {
+					w.Block("bailey: " + log.Reason)
+				}
+			}}),
+		command.Define(spec[api.InStep, api.RunOutput]{Name: "run output", Summary: "Print what one step printed",
+			Needs: access.Read, Run: Call.runOutput, Print: func(w *command.Printer, out api.RunOutput) { w.Raw(text.Block(out.Stdout + out.Stderr)) }}),
+		command.Define(spec[api.RunFiles, api.Patch]{Name: "run diff", Summary: "Print a run's or a step's change as a patch, even if it failed",
+			Needs: access.Read, Run: Call.runDiff, Print: printPatch}),
+		command.Define(spec[api.RunFiles, []api.RunChange]{Name: "run files", Summary: "List the files that a run or a step changed",
+			Needs: access.Read, Run: Call.runFiles}),
+		command.Define(spec[api.RunFile, api.RunContent]{Name: "run file", Summary: "Print a file as a run or a step left it",
+			Needs: access.Read, Run: Call.runFile, Print: func(w *command.Printer, file api.RunContent) { w.Raw(file.Content) }}),
+	}
+}
+
+func (c Call) runList(_ context.Context, in api.RunList) ([]api.Run, error) {
+	unfinished := slices.Contains([]runs.State{"active", runs.Queued, runs.Running, runs.Sleeping}, runs.State(in.State))
+	views, err := c.Repo.Runs.List(unfinished, reach(in.Page), func(r runs.Run) bool {
+		return slices.Contains([]string{"", r.Place, r.PlaceID}, in.Place) && slices.Contains([]string{"all", "active", string(r.State)}, in.State)
+	})
+	list := each(pageOf(views, in.Page), func(v runs.View) api.Run {
+		steps, stepsErr := c.Repo.Runs.Steps(v, listedRecords)
+		err = cmp.Or(err, stepsErr)
+		return runOf(v, steps)
+	})
+	return list, err
+}
+
+func (c Call) runShow(_ context.Context, in api.InRun) (api.Run, error) {
+	v, err := c.Repo.Runs.Get(in.ID)
+	if err != nil {
+		return api.Run{}, err
+	}
+	return c.detailOf(v)
+}
+
+func (c Call) detailOf(v runs.View) (api.Run, error) {
+	steps, err := c.Repo.Runs.Steps(v, 0)
+	run := runOf(v, steps)
+	run.Timeline = each(steps, stepOf)
+	return run, err
+}
+
+func runOf(v runs.View, steps []runs.Record) api.Run {
+	r := v.Run
+	return api.Run{
+		ID: r.ID, Place: r.Place, PlaceID: r.PlaceID, Actor: r.Actor.Name, StartedBy: r.StartedBy, Command: r.Command, State: string(r.State),
+		ExitCode: r.ExitCode, Reason: r.Reason, Limit: r.Limit, Base: hash(r.Base), Commit: hash(r.Commit), Push: r.Push, Record: hash(v.ID),
+		Attempt: r.Attempt, ForkOf: r.ForkOf, Timeout: api.Duration(r.Timeout), Created: r.Created, Started: r.Started, Ended: r.Ended,
+		WakesAt: r.WakesAt, WaitingFor: r.WaitingFor, Doing: v.Doing, StepCount: r.Steps,
+		Steps: slices.DeleteFunc(each(steps, stepOf), func(s api.RunStep) bool { return s.Kind != string(runs.StepCommand) }),
+		Network: each(r.Visits, func(v egress.Visit) api.RunVisit {
+			return api.RunVisit{Host: v.Host, Outcome: string(v.Outcome), Count: v.Count}
+		}),
+		Usage: api.RunUsage{Seconds: r.Usage.Awake.Round(time.Millisecond).Seconds()},
+	}
+}
+
+func stepOf(r runs.Record) api.RunStep {
+	s := r.Step
+	return api.RunStep{Kind: string(s.Kind), Name: s.Name, Occurrence: s.Occurrence, Command: s.Command, ExitCode: s.ExitCode, Commit: hash(r.ID),
+		Changed: s.Changed, Tries: s.Tries, Pending: s.Pending, Started: s.Started, Ended: r.Time, Until: s.Until}
+}
+
+// liveText is where a run's output may be shown as it comes, or nil.
+func liveText(ctx context.Context) io.Writer {
+	if w := command.Live(ctx); w != nil {
+		return &escaping{w: w}
+	}
+	return nil
+}
+
+// escaping keeps a run's output from driving a terminal. It holds back a character that a write cuts in two.
+type escaping struct {
+	w    io.Writer
+	rest []byte
+}
+
+func (e *escaping) Write(p []byte) (int, error) {
+	data := append(e.rest, p...)
+	end := len(data)
+	for i := max(end-utf8.UTFMax+1, 0); i < len(data); i++ {
+		if !utf8.FullRune(data[i:]) {
+			end = min(end, i)
+		}
+	}
+	_, err := io.WriteString(e.w, text.Block(string(data[:end])))
+	e.rest = data[end:]
+	return len(p), err
+}
+
+func (c Call) runLogs(ctx context.Context, in api.RunLogs) (api.RunLog, error) {
+	book := c.Repo.Runs
+	var kept strings.Builder
+	w := cmp.Or(liveText(ctx), io.Writer(&kept))
+	v, err := book.Get(in.ID)
+	if err == nil && in.Attempt != 0 {
+		v, err = book.Attempt(v, in.Attempt)
+	}
+	var next int64
+	switch {
+	case err != nil:
+	case in.Follow && !v.Run.State.Finished():
+		if err = c.notItself(in.ID); err == nil {
+			v, err = book.Wait(ctx, in.ID, w, int64(in.From))
+			next = v.Run.Logged
+		}
+	default:
+		next, err = book.Log(v, w, int64(in.From), cmp.Or(int64(in.Max), math.MaxInt64))
+	}
+	log := api.RunLog{Text: kept.String(), Next: int(next), Done: v.Run.State.Finished() && next >= v.Run.Logged}
+	if log.Done {
+		log.Reason = v.Run.Reason
+	}
+	return log, err
+}
+
+func (c Call) findStep(id, name string) (runs.Record, error) {
+	v, err := c.Repo.Runs.Get(id)
+	if err != nil || name == "" {
+		return v.Record, err
+	}
+	return c.Repo.Runs.Step(v, name)
+}
+
+func (c Call) runOutput(_ context.Context, in api.InStep) (api.RunOutput, error) {
+	var stdout, stderr strings.Builder
+	r, err := c.findStep(in.ID, in.Step)
+	if err == nil {
+		err = c.Repo.Runs.Output(r.Step, &stdout, &stderr)
+	}
+	return api.RunOutput{Stdout: stdout.String(), Stderr: stderr.String()}, err
+}
+
+// span gives the trees before and after a run, or one of its steps.
+func (c Call) span(in api.RunFiles) (before, after object.ID, err error) {
+	r, err := c.findStep(in.ID, in.Step)
+	if err != nil {
+		return before, after, err
+	}
+	from := r.Run.Base
+	if in.Step != "" {
+		from = cmp.Or(r.Step.Before, r.ID)
+	}
+	before, err = object.TreeOf(c.Repo.Git, from)
+	return before, r.Files, err
+}
+
+func (c Call) runDiff(ctx context.Context, in api.RunFiles) (api.Patch, error) {
+	before, after, err := c.span(in)
+	if err != nil {
+		return api.Patch{}, err
+	}
+	patch := patchBuffer{limit: maxPatchSize}
+	return patch.whole(c.Repo.Git.Patch(ctx, &patch, before, after, refs.PatchToApply))
+}
+
+func (c Call) runFiles(ctx context.Context, in api.RunFiles) ([]api.RunChange, error) {
+	before, after, err := c.span(in)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := (&object.Differ{Source: c.Repo.Git}).Changes(ctx, after, before)
+	return each(changes, func(change object.Change) api.RunChange {
+		what := "modified"
+		if !change.To.Exists() {
+			what = "deleted"
+		} else if !change.From[0].Exists() {
+			what = "added"
+		}
+		return api.RunChange{Path: change.Path, Change: what}
+	}), err
+}
+
+func (c Call) runFile(_ context.Context, in api.RunFile) (api.RunContent, error) {
+	r, err := c.findStep(in.ID, in.Step)
+	if err != nil {
+		return api.RunContent{}, err
+	}
+	node, err := object.Lookup(c.Repo.Git, r.Files, strings.TrimPrefix(in.Path, "./"))
+	if !node.HasBlob() {
+		return api.RunContent{}, cmp.Or(err, error(fault.New(fault.NotFound, "the run's record has no file %.300q", jailer.Mask(in.Path)).
+			Hint("`run files %s %s` lists those that it changed", c.Repo.Name, in.ID)))
+	}
+	if _, size, _ := c.Repo.Git.Stat(node.ID); size > maxRunFile {
+		return api.RunContent{}, fault.New(fault.Limit, "the file is past the limit of %d MiB", maxRunFile>>20).Hint("git fetch origin %s", runs.RefPrefix+in.ID)
+	}
+	content, err := object.ReadAs(c.Repo.Git, node.ID, object.KindBlob)
+	return api.RunContent{Content: string(content), Binary: object.IsBinary(content)}, err
+}
+
+func commandCell(words []string) string {
+	const most = 60
+	line := []rune(strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+	if len(line) > most {
+		line = append(line[:most-1], '…')
+	}
+	return string(line)
+}
+
+func printRun(w *command.Printer, r api.Run) {
+	w.Fields("id", r.ID, "place", r.Place, "actor", r.Actor, "command", command.Quote(r.Command), "state", r.State, "exit code", r.ExitCode,
+		"doing", r.Doing, "waiting for", r.WaitingFor, "wakes at", r.WakesAt, "fork of", r.ForkOf, "commit", r.Commit, "push", r.Push, "record", r.Record)
+	if len(r.Timeline) > 0 {
+		w.Line("")
+		table("KIND NAME EXIT COMMIT COMMAND", func(s api.RunStep) []string {
+			exit := strconv.Itoa(s.ExitCode)
+			if s.Pending {
+				exit = ""
+			}
+			return []string{s.Kind, s.Name, exit, short(s.Commit), commandCell(s.Command)}
+		})(w, r.Timeline)
+	}
+	if len(r.Network) > 0 {
+		w.Line("")
+		table("HOST OUTCOME REQUESTS", func(v api.RunVisit) []string { return []string{v.Host, v.Outcome, strconv.Itoa(v.Count)} })(w, r.Network)
+	}
+	if r.Reason != "" {
+		w.Block("\n" + r.Reason)
+	}
+}

@@ -3,6 +3,7 @@ package forge
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/client"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs"
 )
 
@@ -21,6 +23,9 @@ type Topic = command.Topic
 // Its help also lists the local commands.
 func Client(ctx context.Context, local []Topic, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	for _, verb := range runs.Verbs() {
+		if len(args) > 0 && args[0] == verb.Name { // inside a run, these never get this far
+			return outsideRun(verb, args, stdout, stderr)
+		}
 		local = append(slices.Clip(local), Topic{Name: verb.Name, Args: verb.Args, Summary: verb.Summary})
 	}
 	var forge client.Forge
@@ -28,9 +33,19 @@ func Client(ctx context.Context, local []Topic, args []string, stdin io.Reader, 
 		forge = client.RunForge{}
 	}
 	return client.Main(ctx, client.Config{
-		Table: ops.NewTable(), Commands: append(local, mcpTopic), Forge: forge, LocalIdentity: defaultIdentity(),
+		Table: ops.NewTable(), Commands: append(local, mcpTopic), Streams: []string{mcpCommand}, Forge: forge,
+		LocalIdentity:   defaultIdentity(),
 		LocalKnownHosts: filepath.Join(cmp.Or(os.Getenv("BAILEY_DATA"), defaultDataDir()), knownHostsFile),
 	}, args, command.Stdio{In: stdin, Out: stdout, Err: stderr})
+}
+
+func outsideRun(verb runs.Verb, args []string, stdout, stderr io.Writer) (exit int) {
+	if len(args) > 1 && (args[1] == "--help" || args[1] == "-h") {
+		fmt.Fprint(stdout, verb.Help())
+		return 0
+	}
+	return command.Report(stderr, fault.New(fault.Invalid, "`bailey %s` works only inside a run, and not in a check or the set-up hook", verb.Name).
+		Hint("start one with `bailey run start REPO PLACE -- COMMAND`"))
 }
 
 // Operations names every operation of the command table.

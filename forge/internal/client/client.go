@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/internal/command"
@@ -34,6 +35,7 @@ type Forge interface {
 type Config struct {
 	Table    Parser
 	Commands []command.Topic // commands that the program runs itself, to list in help
+	Streams  []string        // commands whose words and standard streams go to the forge as they are
 	Forge    Forge           // nil finds a forge and reaches it with ssh
 
 	// Files that `bailey serve` may have written. Each is used only if it exists, and only for the
@@ -59,6 +61,9 @@ func run(ctx context.Context, config Config, argv []string, stdio command.Stdio)
 	local := command.Local{Commands: config.Commands}
 	if config.Forge == nil {
 		local.Flags = sshFlags
+	}
+	if words, flags := splitLocal(argv, local.Flags); len(words) > 0 && slices.Contains(config.Streams, words[0]) {
+		return stream(ctx, config, words, flags, stdio)
 	}
 	request, err := config.Table.Parse(argv, local)
 	if err != nil {

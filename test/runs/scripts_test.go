@@ -1,0 +1,41 @@
+// Package runs drives runs through the real binary.
+package runs
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// Scripts also have `await STATE RUN`, for a run in demo.
+func TestScripts(t *testing.T) {
+	t.Parallel()
+	rig.Scripts(t, map[string]rig.Command{
+		"await": func(ts *testscript.TestScript, _ bool, args []string) { await(t, rig.Of(ts).Forge, args[1], args[0]) },
+	})
+}
+
+func await(t testing.TB, f *rig.Forge, id, state string) (run api.Run) {
+	t.Helper()
+	rig.Eventually(t, "the run is "+state, func() bool {
+		run = rig.JSON[api.Run](f.Admin, "run", "show", "demo", id)
+		return run.State == state || !run.Ended.IsZero()
+	})
+	if run.State != state {
+		t.Errorf("the run is %s, not %s: %s", run.State, state, run.Reason)
+	}
+	return run
+}
+
+// start runs a shell script in demo.
+func start(a *rig.Actor, place, script string, flags ...string) string {
+	return rig.JSON[api.Run](a, append(append([]string{"run", "start", "demo", place}, flags...), "--", "sh", "-ec", script)...).ID
+}
+
+func awaitOutput(t testing.TB, f *rig.Forge, id, text string) {
+	t.Helper()
+	rig.Eventually(t, "the run prints "+text, func() bool { return strings.Contains(f.Admin.Run("run", "logs", "demo", id).OK(), text) })
+}

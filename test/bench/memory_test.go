@@ -1,0 +1,62 @@
+package bench
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+// BenchmarkRecall times `memory recall` among 100,000 episodes against `whoami`, both with OpenSSH.
+func BenchmarkRecall(b *testing.B) {
+	const episodes = 100_000
+	zipf := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 2, 50_000) // as unevenly frequent as the words of a language
+	prose := func(words int) (text string) {
+		for range words {
+			text += fmt.Sprintf("w%x ", zipf.Uint64())
+		}
+		return text
+	}
+	f := rig.Start(b)
+	f.Seed("demo", rig.Files{"README.md": "# Demo\n"})
+	var lines strings.Builder
+	for i := range episodes {
+		fmt.Fprintf(&lines, "{\"text\": %q, \"thread\": \"%d\"}\n", prose(20), i/20)
+	}
+	start, send := time.Now(), f.Admin.SSH("memory", "import", "demo")
+	send.Stdin = strings.NewReader(lines.String())
+	rig.Run(b, send).OK()
+	imported := time.Since(start)
+	f.Admin.Run("memory", "recall", "demo", "w1").OK()
+	indexed := time.Since(start) - imported
+	var whoami, recall []time.Duration
+	timed := func(words ...string) time.Duration {
+		start := time.Now()
+		f.Admin.Run(words...).OK()
+		return time.Since(start)
+	}
+	for b.Loop() {
+		whoami, recall = append(whoami, timed("whoami")), append(recall, timed("memory", "recall", "demo", prose(6)))
+	}
+	slices.Sort(whoami)
+	slices.Sort(recall)
+	b.ReportMetric(float64(recall[len(recall)/2])/float64(whoami[len(whoami)/2]), "x-whoami")
+	b.ReportMetric(imported.Seconds(), "import-s")
+	b.ReportMetric(indexed.Seconds(), "index-s")
+
+	f.Stop() // so that the peak is the rebuild's, and not the import's
+	f.Start()
+	f.Admin.Run("index", "rebuild", "demo").OK()
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", f.Pid()))
+	if peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); peak != nil {
+		kilobytes, _ := strconv.ParseFloat(string(peak[1]), 64)
+		b.ReportMetric(kilobytes/1024, "rebuild-peak-MB")
+	}
+}

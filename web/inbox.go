@@ -133,7 +133,7 @@ func (v *visit) decide(row inboxRow, decision string) (state string, err error) 
 	// The inbox shows no episode, so promoting from it gives trust to none.
 	var in any = api.PlacePromote{InPlace: place, Head: row.Head, NoWait: true, NoEpisodes: true}
 	if decision == "discard" {
-		in = api.PlaceDiscard{InPlace: place, Reason: v.form("reason")}
+		in = api.PlaceDiscard{InPlace: place, Head: row.Head, Reason: v.form("reason")}
 	}
 	decided, err := call[api.Place](v, "place "+decision, in)
 	if decided.State == "open" {

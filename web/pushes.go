@@ -26,7 +26,7 @@ type pushPage struct {
 func (v *visit) inPush() api.InPush { return api.InPush{InRepo: v.inRepo(), ID: v.Param("id")} }
 
 func showPush(v *visit) error {
-	push, err := call[api.Push](v, "push show", v.inPush())
+	push, err := call[api.Push](v, "push show", api.PushShow{InPush: v.inPush(), Brief: true})
 	if err != nil {
 		return err
 	}

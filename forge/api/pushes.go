@@ -27,6 +27,12 @@ type InPush struct {
 	ID string `json:"id" arg:"ID" help:"as push list shows it"`
 }
 
+// PushShow is the input of `push show`.
+type PushShow struct {
+	InPush
+	Brief bool `json:"brief" flag:"brief" help:"leave out the diff"`
+}
+
 // PushList is the input of `push list`.
 type PushList struct {
 	InRepo

@@ -24,7 +24,7 @@ func pushOps() []op {
 			Print: table("ID TIME ACTOR VERDICT RULES UPDATES", func(p api.Push) []string {
 				return []string{p.ID, when(p.Time), p.Actor, p.Verdict, strings.Join(rulesOf(p.Findings), ","), describeUpdates(p.Updates)}
 			})}),
-		command.Define(spec[api.InPush, api.Push]{Name: "push show", Summary: "Show a push's findings and, to a maintainer, a held one's diff",
+		command.Define(spec[api.PushShow, api.Push]{Name: "push show", Summary: "Show a push's findings and, to a maintainer, a held one's diff",
 			Needs: access.Read, Run: Call.pushShow, Print: printPush}),
 		command.Define(spec[api.InPush, api.Patch]{Name: "push diff", Summary: "Print the whole patch of a held push",
 			Needs: access.Maintain, Run: Call.pushDiff,
@@ -43,10 +43,10 @@ func (c Call) pushList(_ context.Context, in api.PushList) ([]api.Push, error) {
 	return each(pageOf(records, in.Page), pushOf), err
 }
 
-func (c Call) pushShow(ctx context.Context, in api.InPush) (api.Push, error) {
+func (c Call) pushShow(ctx context.Context, in api.PushShow) (api.Push, error) {
 	record, err := c.Repo.Jailer.Push(in.ID)
 	out := pushOf(record)
-	if err != nil || record.Verdict != jailer.Held {
+	if err != nil || in.Brief || record.Verdict != jailer.Held {
 		return out, err
 	}
 	if maintains, err := c.May(ctx, core.Need{Permission: access.Maintain, Repo: in.Repo}); !maintains {

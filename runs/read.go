@@ -122,6 +122,7 @@ func (k StepKey) String() string { return fmt.Sprintf("%s#%d", k.Name, k.Occurre
 // Wait returns when a run has finished. If w is not nil, it gets the run's log from an offset on, as it grows.
 func (b *Book) Wait(ctx context.Context, id string, w io.Writer, from int64) (View, error) {
 	for {
+		at := b.repo.Git.Snapshot()
 		v, err := b.Get(id)
 		if err == nil && w != nil {
 			from, err = b.Log(v, w, from, math.MaxInt64)
@@ -130,7 +131,7 @@ func (b *Book) Wait(ctx context.Context, id string, w io.Writer, from int64) (Vi
 			return v, err
 		}
 		if v.changed == nil {
-			continue // it was retried between two looks
+			v.changed = at.Superseded() // it is not active here, so only a new record can change it
 		}
 		select {
 		case <-v.changed:

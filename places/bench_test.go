@@ -2,6 +2,7 @@ package places
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -10,17 +11,18 @@ import (
 
 // reportRatio runs the same work on both in turn, so that both meet the same load.
 func reportRatio(b *testing.B, baseline, grown *fixture, work func(*fixture)) {
-	var took [2]time.Duration
+	var took [2][]time.Duration
 	work(baseline)
 	work(grown)
 	for b.Loop() {
 		for i, f := range []*fixture{baseline, grown} {
 			started := time.Now()
 			work(f)
-			took[i] += time.Since(started)
+			took[i] = append(took[i], time.Since(started))
 		}
 	}
-	b.ReportMetric(float64(took[1])/float64(took[0]), "x-baseline")
+	median := func(times []time.Duration) float64 { return float64(slices.Sorted(slices.Values(times))[len(times)/2]) }
+	b.ReportMetric(median(took[1])/median(took[0]), "x-baseline")
 }
 
 // BenchmarkBookWithManyClosed sets 10,000 closed Places against none, beside 20 open ones.

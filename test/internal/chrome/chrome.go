@@ -66,6 +66,7 @@ type Tab struct {
 	mu         sync.Mutex
 	documents  map[network.RequestID]bool
 	complaints []string
+	offline    bool
 }
 
 // Open gives a visitor who is not signed in.
@@ -75,8 +76,19 @@ func Open(t testing.TB, f *rig.Forge) *Tab {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tab := &Tab{t: t, base: "http://" + f.HTTP, documents: map[network.RequestID]bool{}}
-	ctx, closeTab := chromedp.NewContext(parent, chromedp.WithNewBrowserContext())
+	return open(parent, t, "http://"+f.HTTP, chromedp.WithNewBrowserContext())
+}
+
+// Beside opens a tab that shares this one's cookies.
+func (tab *Tab) Beside() *Tab {
+	tab.t.Helper()
+	return open(tab.ctx, tab.t, tab.base)
+}
+
+func open(parent context.Context, t testing.TB, base string, options ...chromedp.ContextOption) *Tab {
+	t.Helper()
+	tab := &Tab{t: t, base: base, documents: map[network.RequestID]bool{}}
+	ctx, closeTab := chromedp.NewContext(parent, options...)
 	tab.ctx = ctx
 	tab.must(chromedp.Listen(ctx, tab.hear))
 	t.Cleanup(func() {
@@ -103,6 +115,13 @@ func SignIn(t testing.TB, f *rig.Forge, actor *rig.Actor) *Tab {
 	return tab
 }
 
+// ExpectLostConnection lets requests fail from now on, for a test that stops its forge.
+func (tab *Tab) ExpectLostConnection() {
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	tab.offline = true
+}
+
 func (tab *Tab) hear(event any) {
 	tab.mu.Lock()
 	defer tab.mu.Unlock()
@@ -117,7 +136,8 @@ func (tab *Tab) hear(event any) {
 		}
 	case *log.EventEntryAdded:
 		// An error page is logged for its status, which the test sees for itself.
-		if level := string(e.Entry.Level); (level == "error" || level == "warning") && !tab.documents[e.Entry.NetworkRequestID] {
+		expected := tab.documents[e.Entry.NetworkRequestID] || (tab.offline && e.Entry.NetworkRequestID != "")
+		if level := string(e.Entry.Level); (level == "error" || level == "warning") && !expected {
 			tab.complaints = append(tab.complaints, e.Entry.Text+" "+e.Entry.URL)
 		}
 	}

@@ -1,0 +1,103 @@
+package browser_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/chrome"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+func TestFormsWorkWithoutScript(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	tab := chrome.Open(t, f)
+	tab.WithoutScript()
+	tab.Go(f.Admin.Run("login").OK())
+
+	tab.Go("/-/repos")
+	tab.Click("New repository")
+	tab.Type("[name=name]", " team/site ")
+	tab.Follow("Create")
+	tab.Sees("Created team/site")
+
+	agent := f.Stranger("agent-1")
+	tab.Go("/settings/agents")
+	tab.Click("New agent")
+	tab.Type("[name=name]", agent.Name)
+	tab.Type("[name=key]", agent.PublicKey()+"\n")
+	tab.Type("[name=expires]", "soon")
+	wantStatus(t, tab.Follow("Add"), http.StatusBadRequest)
+	tab.Click("The form's other fields")
+	chrome.Eval[string](tab, `document.querySelector("[name=expires]").value = "7d"`)
+	tab.Follow("Send again")
+	tab.Sees("Added agent-1", "SHA256:")
+
+	tab.Click("New token")
+	tab.Type("[name=name]", "for the API")
+	tab.Follow("Create the token")
+	tab.Sees("New token for agent-1")
+	tab.Follow("Done")
+	tab.Sees("for the API")
+	tab.Follow("Revoke")
+	tab.Lacks("for the API")
+
+	tab.Go("/team/site/-/settings")
+	tab.Type("input[name=actor]", agent.Name)
+	tab.Follow("Grant")
+	if role := rig.JSON[api.Repo](agent, "repo", "show", "team/site").Role; role != "writer" {
+		t.Errorf("the agent is a %s", role)
+	}
+
+	tab.Go("/team/site/-/tasks")
+	tab.Click("New task")
+	tab.Type("[name=title]", "Write the README")
+	tab.Follow("Open the task")
+	tab.Type("[name=text]", "No need:\nit has one")
+	tab.Follow("Close the task")
+	task := rig.JSON[api.TaskDetail](f.Admin, "task", "show", "team/site", strings.TrimPrefix(tab.Path(), "/team/site/-/tasks/"))
+	if task.State != "closed" || len(task.Comments) != 1 || task.Comments[0].Text != "No need:\nit has one" {
+		t.Errorf("the task is %+v", task)
+	}
+
+	tab.Go("/settings/actors/agent-1")
+	tab.Follow("Disable")
+	agent.Run("whoami").Refused("disabled")
+
+	tab.Go("/team/site/-/settings")
+	tab.Type("[name=name]", "team/site")
+	tab.Follow("Delete for good")
+	f.Admin.Run("repo", "show", "team/site").Refused()
+
+	tab.Go("/settings")
+	tab.Follow("Sign out")
+	tab.Sees("You are signed out")
+	wantStatus(t, tab.Go("/settings"), http.StatusForbidden)
+}
+
+func TestAnExpiredLoginLosesNoComment(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	f.Admin.Run("repo", "create", "demo").OK()
+	task := rig.JSON[api.Task](f.Admin, "task", "open", "demo", "Think it over")
+	const comment = "A long thought </textarea> & more,\n\n  over several lines"
+
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.WithoutScript()
+	tab.Go("/demo/-/tasks/" + task.ID)
+	tab.Type("[name=text]", comment)
+	f.Admin.Run("token", "revoke", rig.JSON[[]api.Token](f.Admin, "token", "list", "--kind", "session")[0].ID).OK()
+	wantStatus(t, tab.Follow("Comment"), http.StatusForbidden)
+	tab.Sees("session has ended", "What you sent is kept here")
+
+	tab.Beside().Go(f.Admin.Run("login").OK())
+	wantStatus(t, tab.Follow("Send again"), http.StatusForbidden)
+	tab.Sees("You are now signed in as admin")
+	wantStatus(t, tab.Follow("Send again"), http.StatusOK)
+	tab.Sees("Think it over")
+	if got := rig.JSON[api.TaskDetail](f.Admin, "task", "show", "demo", task.ID).Comments; len(got) != 1 || got[0].Text != comment {
+		t.Fatalf("the comments are %+v", got)
+	}
+}

@@ -1,0 +1,44 @@
+package browser_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/chrome"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+func TestJudgeMemory(t *testing.T) {
+	t.Parallel()
+	f, work := startWithAgent(t)
+	pushPlace(work, "change", "A change", rig.Files{"a": "a\n"}).OK()
+	id := rig.JSON[api.EpisodeID](work.Actor, "memory", "add", "demo", "The heading names the project", "--cite", "README.md:1", "--place", "change").ID
+	trust := func() string { return rig.JSON[api.Episode](f.Admin, "memory", "show", "demo", id).Trust }
+
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Click(boxOf("change"))
+	tab.Follow("Promote")
+	tab.Sees("1 was promoted")
+	if got := trust(); got != "proposed" {
+		t.Fatalf("the inbox showed no episode, yet this one is %s", got)
+	}
+
+	tab.Go("/demo/-/ledger")
+	tab.Press("/heading" + kb.Enter)
+	tab.Until(`document.querySelector("mark").textContent === "heading"`)
+	tab.Follow(`a[href$="` + id + `"]`)
+	tab.Until(`document.querySelector(".graph .file-node").textContent.includes("README.md")`)
+	tab.Follow("Accept")
+	if got := trust(); got != "promoted" {
+		t.Fatalf("the accepted episode is %s", got)
+	}
+
+	tab.Click("Forget…")
+	tab.Follow("Forget it")
+	tab.Sees("The episode is forgotten")
+	tab.Lacks("The heading names the project")
+	wantStatus(t, tab.Go("/demo/-/memory/"+id), http.StatusNotFound)
+}

@@ -15,12 +15,10 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// MaxCitedFileSize is the largest file that an episode can cite.
-const MaxCitedFileSize = 4 << 20
-
 const (
-	maxCitations  = 32
-	maxCitedBytes = 256 << 10 // in all the ranges of one episode
+	maxCitedFileSize = 4 << 20
+	maxCitations     = 32
+	maxCitedBytes    = 256 << 10 // in all the ranges of one episode
 )
 
 // span is a file, with no lines for the whole of it.
@@ -83,6 +81,9 @@ func (m *Store) cite(d Draft, head object.ID) (citations []record.Citation, err 
 		if err != nil {
 			return nil, err
 		}
+		if len(content) > maxCitedFileSize {
+			return nil, tooLargeToCite(s.path)
+		}
 		a, err := s.anchor(content)
 		if err != nil {
 			return nil, err
@@ -127,10 +128,14 @@ func (m *Store) cited(commit object.ID, path string) ([]byte, error) {
 	}
 	if _, size, err := m.config.Repo.Stat(node.ID); err != nil {
 		return nil, err
-	} else if size > MaxCitedFileSize {
-		return nil, fault.New(fault.Limit, "%s is past the limit of %d MiB for a cited file", quoted(path), MaxCitedFileSize>>20).Hint("name it in the text instead")
+	} else if size > maxCitedFileSize {
+		return nil, tooLargeToCite(path)
 	}
 	return object.ReadAs(m.config.Repo, node.ID, object.KindBlob)
+}
+
+func tooLargeToCite(path string) error {
+	return fault.New(fault.Limit, "%s is past the limit of %d MiB for a cited file", quoted(path), maxCitedFileSize>>20).Hint("name it in the text instead")
 }
 
 func lookup(src object.Source, commit object.ID, path string) (object.Node, error) {

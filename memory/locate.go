@@ -143,7 +143,7 @@ func (v *view) seek(commit object.ID, path string, c record.Citation) (*span, er
 		return nil, err
 	}
 	file, err := v.prepared.Get(node.ID, func() (*anchor.File, error) {
-		if _, size, err := repo.Stat(node.ID); err != nil || size > 2*MaxCitedFileSize { // it may have grown
+		if _, size, err := repo.Stat(node.ID); err != nil || size > 2*maxCitedFileSize { // it may have grown
 			return anchor.Read(""), err
 		}
 		content, err := object.ReadAs(repo, node.ID, object.KindBlob)

@@ -63,7 +63,7 @@ func TestTheBestMatchIsKeptAmongTrustedOnes(t *testing.T) {
 func TestOutcomesAreWrittenOnceByManyWhoAsk(t *testing.T) {
 	w := seeded(t)
 	w.push(w.agent, "work", change{"Work", map[string]string{"a.txt": "a\n"}})
-	must(w.config.Places.Discard(t.Context(), w.admin, "work", "too slow"))
+	must(w.config.Places.Discard(t.Context(), w.admin, "work", "too slow", ""))
 	before := w.config.Repo.Snapshot().Seq()
 	var askers sync.WaitGroup
 	for range 8 {
@@ -122,7 +122,7 @@ func TestARebuildGivesTheSameAnswers(t *testing.T) {
 		case 0, 1:
 			must(w.config.Places.Promote(t.Context(), w.admin, branch, places.Promotion{Squash: i%4 == 0}))
 		case 2:
-			must(w.config.Places.Discard(t.Context(), w.admin, branch, phrase()))
+			must(w.config.Places.Discard(t.Context(), w.admin, branch, phrase(), ""))
 		case 3:
 			must(w.Forget(t.Context(), w.agent, id))
 		}

@@ -2,14 +2,17 @@ package ops
 
 import (
 	"context"
+	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/memory"
-	"github.com/bailey-forge/bailey/runs"
 )
+
+// runCheckout is where a run sees its files.
+const runCheckout = "/place/"
 
 func memoryOps() []op {
 	return append([]op{
@@ -35,18 +38,18 @@ func memoryOps() []op {
 }
 
 // placeOrOwn gives a run its own Place when it names none.
-func (c Call) placeOrOwn(place string) (string, error) {
-	if place != "" || c.Actor().Run == "" {
-		return place, nil
+func (c Call) placeOrOwn(place string) string {
+	if place == "" && c.Identity.Run != nil {
+		return c.Identity.Run.PlaceID
 	}
-	r, err := runs.ReadRecord(c.Repo.Git, c.Repo.Git.Snapshot().Get(runs.RefPrefix+c.Actor().Run))
-	return r.Run.PlaceID, err
+	return place
 }
 
 func (c Call) memoryAdd(ctx context.Context, in api.MemoryAdd) (out api.EpisodeID, err error) {
-	draft := memory.Draft{Text: in.Text, Thread: in.Thread, Supersedes: in.Supersedes, Cite: in.Cite}
-	if draft.Place, err = c.placeOrOwn(in.Place); err != nil {
-		return out, err
+	draft := memory.Draft{Text: in.Text, Thread: in.Thread, Place: c.placeOrOwn(in.Place), Supersedes: in.Supersedes, Cite: in.Cite}
+	if c.Identity.Run != nil {
+		draft.Files = c.RunFile
+		draft.Cite = each(in.Cite, func(path string) string { return strings.TrimPrefix(path, runCheckout) })
 	}
 	caller, err := c.Caller(ctx)
 	if err == nil {
@@ -56,23 +59,15 @@ func (c Call) memoryAdd(ctx context.Context, in api.MemoryAdd) (out api.EpisodeI
 }
 
 func (c Call) memoryImport(ctx context.Context, in api.MemoryImport) ([]api.EpisodeID, error) {
-	place, err := c.placeOrOwn(in.Place)
-	if err != nil {
-		return nil, err
-	}
 	caller, err := c.Caller(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return episodeIDs(c.Repo.Memory.Import(ctx, caller, place, in.Lines))
+	return episodeIDs(c.Repo.Memory.Import(ctx, caller, c.placeOrOwn(in.Place), in.Lines))
 }
 
 func (c Call) memoryRecall(ctx context.Context, in api.MemoryRecall) ([]api.Episode, error) {
-	place, err := c.placeOrOwn(in.Place)
-	if err != nil {
-		return nil, err
-	}
-	episodes, err := c.Repo.Memory.Recall(ctx, in.Query, in.Limit, place)
+	episodes, err := c.Repo.Memory.Recall(ctx, in.Query, in.Limit, c.placeOrOwn(in.Place))
 	return each(episodes, episodeOf), err
 }
 

@@ -40,11 +40,7 @@ func (c Call) memoryFiles(ctx context.Context, in api.MemoryFiles) ([]api.Likely
 }
 
 func (c Call) memoryBrief(ctx context.Context, in api.MemoryBrief) (api.Brief, error) {
-	place, err := c.placeOrOwn(in.Place)
-	if err != nil {
-		return api.Brief{}, err
-	}
-	b, err := c.Repo.Memory.Brief(ctx, in.Task, in.Budget, place)
+	b, err := c.Repo.Memory.Brief(ctx, in.Task, in.Budget, c.placeOrOwn(in.Place))
 	return api.Brief{Text: b.Text, Tokens: b.Tokens, Episodes: each(b.Episodes, episodeOf), Files: each(b.Files, likelyFileOf)}, err
 }
 

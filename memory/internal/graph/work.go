@@ -65,6 +65,7 @@ type Verdict struct {
 	State      places.State
 	By, Reason string
 	Time       time.Time
+	Asked      time.Time // when a promotion was asked for, if it had to queue
 	Decision   *places.Decision
 }
 

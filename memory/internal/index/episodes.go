@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/bailey-forge/bailey/memory/internal/graph"
@@ -83,9 +84,11 @@ func trust(row graph.Row, r record.Record, place graph.Verdict) graph.Trust {
 		return graph.TrustPromoted
 	case r.Kind == record.Discard || place.State == places.Discarded:
 		return graph.TrustDiscarded
-	case place.State != places.Promoted || r.Time.After(place.Time) || (place.Decision != nil && place.Decision.Unattended):
+	case place.State != places.Promoted || (place.Decision != nil && place.Decision.Unattended):
 		return graph.TrustProposed
-	case r.Kind == record.Promotion || place.Decision.Trusts(r.ID):
+	case r.Kind == record.Promotion:
+		return graph.TrustPromoted
+	case place.Decision.Trusts(r.ID) && !r.Time.After(cmp.Or(place.Asked, place.Time)): // the promoter cannot have seen a later one
 		return graph.TrustPromoted
 	}
 	return graph.TrustProposed

@@ -67,10 +67,19 @@ func (x *Index) revision(place graph.Key, op places.Operation, previous object.I
 // verdict follows the operations that open and close a Place.
 func (x *Index) verdict(place graph.Key, op places.Operation) error {
 	p := op.Place
-	if x.Verdict(p.ID).State == p.State {
+	before := x.Verdict(p.ID)
+	if before.State == p.State && p.State != places.Open {
 		return nil
 	}
-	x.SetVerdict(p.ID, graph.Verdict{Name: p.Name, State: p.State, By: p.ClosedBy, Reason: p.Reason, Time: p.Updated, Decision: op.Promotion})
+	now := graph.Verdict{Name: p.Name, State: p.State, By: p.ClosedBy, Reason: p.Reason, Time: p.Updated, Decision: op.Promotion}
+	if p.Queued != nil {
+		now.Asked = p.Queued.Time
+	} else if p.State == places.Promoted {
+		now.Asked = before.Asked
+	}
+	if x.SetVerdict(p.ID, now); before.State == p.State {
+		return nil
+	}
 	x.follow(1, work{Reweigh: &reweighing{Place: p.ID}})
 	switch p.State {
 	case places.Open:

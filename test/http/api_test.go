@@ -1,7 +1,9 @@
 package http
 
 import (
+	"bufio"
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -48,6 +50,26 @@ func TestAPI(t *testing.T) {
 		}
 		if got := strings.Join(names, " "); got != "three two one" {
 			t.Errorf("the pages hold %s", got)
+		}
+	})
+
+	t.Run("streams", func(t *testing.T) {
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, "http://"+f.HTTP+"/api/v1/run/start",
+			strings.NewReader(`{"repo": "demo", "place": "one", "wait": true, "command": ["sh", "-c", "echo started; sleep 1000"]}`)))
+		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Accept": {"text/plain"}}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		lines := bufio.NewReader(response.Body)
+		for line := ""; line != "started\n"; {
+			line = must(lines.ReadString('\n'))
+		}
+		agent.Run("run", "cancel", "demo", rig.JSON[[]struct{ ID string }](agent, "run", "list", "demo")[0].ID).OK()
+		expectPhrases(t, string(must(io.ReadAll(lines))), "cancelled")
+		if status := response.Trailer.Get("Bailey-Exit-Status"); status != "1" {
+			t.Errorf("a cancelled run ended with the status %q", status)
 		}
 	})
 

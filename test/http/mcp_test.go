@@ -3,6 +3,7 @@ package http
 import (
 	"encoding/json"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 
@@ -60,6 +61,29 @@ func (s agentSession) fails(code string, phrases ...string) {
 	s.use("execute", map[string]any{"code": code, "timeout": 300}, true, phrases...)
 }
 
+// conversation is all that a client says to have one program run.
+func conversation(code string) string {
+	return `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"execute","arguments":{"timeout":300,"code":` + string(must(json.Marshal(code))) + "}}}\n"
+}
+
+func TestMCPInsideARunHasTheRunsRights(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	f.Admin.Run("repo", "create", "other").OK()
+	f.Seed("demo", rig.Files{"said.jsonl": conversation(`
+		const outcome = call => { try { call(); return "done" } catch (e) { return e.kind } }
+		return [
+			() => bailey.place.comment({repo: "demo", place: "work", text: "From inside"}),
+			() => bailey.place.promote({repo: "demo", place: "work"}),
+			() => bailey.token.create({name: "way out"}),
+			() => bailey.repo.show({repo: "other"}),
+		].map(outcome).join(" ")`)})
+	expectPhrases(t, f.Admin.Run("run", "start", "demo", "work", "--wait", "--", "sh", "-c", "bailey mcp < said.jsonl").OK(), "done denied denied not_found")
+	expectPhrases(t, f.Admin.Run("place", "show", "demo", "work").OK(), "From inside")
+}
+
 func TestMCPOnEachTransport(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)
@@ -69,6 +93,7 @@ func TestMCPOnEachTransport(t *testing.T) {
 	for _, transport := range []mcp.Transport{
 		overHTTP(t, f, token, ""),
 		&mcp.CommandTransport{Command: agent.SSH("mcp")},
+		&mcp.CommandTransport{Command: agent.Command(f.Dir, rig.Binary(t), "mcp")},
 	} {
 		s := connect(t, transport)
 		listed := must(s.ListTools(t.Context(), nil))
@@ -93,10 +118,7 @@ func TestMCPOnEachTransport(t *testing.T) {
 	}
 
 	piped := agent.SSH("mcp")
-	piped.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}
-{"jsonrpc":"2.0","method":"notifications/initialized"}
-{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"execute","arguments":{"code":"return 6 * 7"}}}
-`)
+	piped.Stdin = strings.NewReader(conversation("return 6 * 7"))
 	expectPhrases(t, rig.Run(t, piped).OK(), `"text":"42"`)
 	garbled := agent.SSH("mcp")
 	garbled.Stdin = strings.NewReader("hello\n")
@@ -139,4 +161,30 @@ func TestPrograms(t *testing.T) {
 	s.use("execute", map[string]any{"code": `for (;;) {}`, "timeout": 1}, true, "time limit of 1s")
 	s.use("execute", map[string]any{"code": `1`, "timeout": 301}, true, "from 1 to 300")
 	s.returns(`return "still serving"`, `"still serving"`)
+}
+
+// documented is the example in the manual.
+func documented() string {
+	_, rest, _ := strings.Cut(string(must(os.ReadFile("../../docs/mcp.md"))), "```js\n")
+	code, _, _ := strings.Cut(rest, "```")
+	return code
+}
+
+func TestOneProgramCommentsOnEachFailingPlace(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	agent := f.Admin.Agent("agent-1")
+	f.Seed("demo", rig.Files{".bailey/policy.yaml": "promotion:\n  checks:\n    - {name: test, run: test ! -e broken}\n"}, agent)
+	clone := agent.Clone("demo")
+	for _, place := range [][2]string{{"first", "broken"}, {"sound", "fine"}, {"second", "broken"}} {
+		clone.Git("reset", "--hard", "origin/main").OK()
+		clone.Commit("Work", rig.Files{place[1]: place[0]})
+		clone.Git("push", "origin", "HEAD:"+place[0]).OK()
+		agent.Run("place", "check", "demo", place[0])
+	}
+	s := connect(t, overHTTP(t, f, newToken(agent).Token, ""))
+	s.use("search", map[string]any{"query": "find places with failing checks and comment on each"}, false, "bailey.place.list(", "bailey.place.comment(", "failed_checks")
+	s.returns(documented(), `["second","first"]`)
+	s.returns(`["first", "sound", "second"].map(place => bailey.place.show({repo: "demo", place}).comments.map(c => c.author + ": " + c.text))`,
+		`[["agent-1: Please fix: test"],[],["agent-1: Please fix: test"]]`)
 }

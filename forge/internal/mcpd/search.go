@@ -41,6 +41,8 @@ func score(sig command.Signature, terms []string) (total int) {
 	summary, declaration := stems(sig.Summary), stems(describe.TypeScript([]command.Signature{sig}))
 	for _, term := range terms {
 		switch {
+		case term == name[0] && sig.Paged(): // most work on a thing starts by listing it
+			total += 12
 		case slices.Contains(name, term):
 			total += 8
 		case slices.Contains(summary, term):
@@ -52,11 +54,11 @@ func score(sig command.Signature, terms []string) (total int) {
 	return total
 }
 
-// stems are the words that carry meaning, cut so that "Places" finds "place" and "comments" finds "comment".
+// stems are the words that carry meaning, cut so that "Places" finds "place" and "failing" finds "failed".
 func stems(text string) (all []string) {
 	for _, word := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) }) {
 		if len(word) > 2 && !slices.Contains([]string{"the", "and", "for", "with", "that", "bailey"}, word) {
-			word = strings.TrimRight(word, "es")
+			word = strings.TrimRight(strings.TrimSuffix(strings.TrimSuffix(word, "ing"), "ed"), "es")
 			all = append(all, word[:min(len(word), 6)])
 		}
 	}

@@ -22,6 +22,9 @@ type Topic = command.Topic
 // Client runs one of a forge's commands from this machine, and returns its exit status.
 // Its help also lists the local commands.
 func Client(ctx context.Context, local []Topic, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	if exit, asked := runs.Drive(args, stdout); asked {
+		return exit
+	}
 	for _, verb := range runs.Verbs() {
 		if len(args) > 0 && args[0] == verb.Name { // inside a run, these never get this far
 			return outsideRun(verb, args, stdout, stderr)

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"slices"
+	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
@@ -16,13 +17,14 @@ type RunConfig struct {
 	Slots  int            // how many runs and checks execute at once
 	// AllowPrivateNetwork lets a host that the policy allows lead to loopback or a private network.
 	AllowPrivateNetwork bool
+	ModelTimeout        time.Duration // how long a model's provider may send nothing
 }
 
 func (f *Forge) runConfig() core.RunConfig {
 	given := f.config.Runs
 	return core.RunConfig{
 		Mounts: given.Mounts, Limits: given.Limits, Slots: given.Slots, AllowPrivateNetwork: given.AllowPrivateNetwork,
-		Serve: f.serveCommand, Writes: f.writes,
+		ModelTimeout: given.ModelTimeout, Serve: f.serveCommand, Writes: f.writes,
 	}
 }
 

@@ -170,10 +170,12 @@ func (a *active) append(ctx context.Context, signer refs.Signer, objects *refs.Q
 // attach keeps the blobs that a record names reachable, since its own tree is the run's files and nothing else.
 func (r Record) attach(objects *refs.Quarantine, signer refs.Signer) (object.ID, error) {
 	step := cmp.Or(r.Step, &Step{})
+	turn := cmp.Or(step.Turn, &Turn{})
 	blob := func(name string, id object.ID) object.Entry {
 		return object.Entry{Name: name, Node: object.Node{Mode: object.ModeFile, ID: id}}
 	}
-	entries := slices.DeleteFunc([]object.Entry{blob("log", r.Log), blob("stdout", step.Stdout), blob("stderr", step.Stderr)},
+	entries := slices.DeleteFunc([]object.Entry{blob("log", r.Log), blob("stdout", step.Stdout), blob("stderr", step.Stderr),
+		blob("conversation", turn.Conversation), blob("transcript", turn.Transcript)},
 		func(e object.Entry) bool { return e.ID.IsZero() })
 	if len(entries) == 0 {
 		return object.ID{}, nil

@@ -56,11 +56,11 @@ func (p *pass) outcomeOf(cause error) (State, Outcome) {
 	case *outcome.ExitCode == 0:
 		return Succeeded, outcome
 	case p.result.Limit == sandbox.LimitTime: // of which this pass had only the rest
-		outcome.Reason, outcome.Limit = sandbox.Limits{Time: p.run.Timeout}.Explain(sandbox.LimitTime), string(sandbox.LimitTime)
+		outcome.Reason, outcome.Limit = p.withTrouble(sandbox.Limits{Time: p.run.Timeout}.Explain(sandbox.LimitTime)), string(sandbox.LimitTime)
 	case p.result.Limit != "":
 		outcome.Reason, outcome.Limit = p.result.Message, string(p.result.Limit)
 	default:
-		outcome.Reason = fmt.Sprintf("the command exited with status %d", p.result.ExitCode)
+		outcome.Reason = p.withTrouble(fmt.Sprintf("the command exited with status %d", p.result.ExitCode))
 	}
 	return Failed, outcome
 }

@@ -33,6 +33,8 @@ type Request struct {
 	Place   string
 	Command []string
 	Timeout time.Duration // the forge's, if zero
+	Model   Model
+	Agent   Agent // in place of a Command
 }
 
 // Start queues a run. A missing Place is made from the trunk.
@@ -52,12 +54,15 @@ func (b *Book) start(ctx context.Context, request Request, after Record) (View, 
 		ID: newID(now), Place: request.Place, Actor: request.As, StartedBy: request.By.Name, Command: request.Command,
 		Timeout: cmp.Or(request.Timeout, after.Run.Timeout, b.runner.config.Limits.Time), State: Queued, Attempt: 1, Created: now,
 		Base: after.Run.Base, ForkOf: after.Run.ID, From: after.ID, Steps: after.Run.Steps, Events: after.Run.Events,
+		Model: request.Model, Agent: request.Agent,
 	}
 	run.Actor.Run = run.ID
-	if len(run.Command) == 0 {
+	if run.Agent.Harness != "" {
+		run.Command = []string{run.Agent.Harness}
+	} else if len(run.Command) == 0 {
 		run.Command, run.From = after.Run.Command, after.Run.From
 	}
-	if err := cmp.Or(checkCommand(run.Command), b.runner.probe(ctx)); err != nil {
+	if err := cmp.Or(checkCommand(run.Command), b.checkAgent(run.Agent), b.runner.probe(ctx)); err != nil {
 		return View{}, err
 	}
 	caller, err := b.placeFor(ctx, &run)
@@ -80,7 +85,7 @@ func newID(now time.Time) string {
 func checkCommand(words []string) error {
 	switch line := strings.Join(words, " "); {
 	case len(words) == 0 || words[0] == "":
-		return fault.New(fault.Usage, "there is no command to run").Hint("put the program and its arguments after --")
+		return fault.New(fault.Usage, "there is no command to run").Hint("put the program and its arguments after --, or give --harness")
 	case len(line) > maxCommand:
 		return fault.New(fault.Limit, "the command is longer than the limit of %d KiB", maxCommand>>10).Hint("commit it as a script, and run that")
 	case !utf8.ValidString(line) || strings.Contains(line, "\x00"):
@@ -185,7 +190,7 @@ func (b *Book) activate(ctx context.Context, last Record, signer refs.Signer, r 
 }
 
 // Retry makes another attempt at a failed or cancelled run, which keeps its ID and the steps that succeeded.
-func (b *Book) Retry(ctx context.Context, by places.Caller, id string, timeout time.Duration) (View, error) {
+func (b *Book) Retry(ctx context.Context, by places.Caller, id string, timeout time.Duration, budget int) (View, error) {
 	v, err := b.Get(id)
 	if err != nil {
 		return v, err
@@ -203,6 +208,9 @@ func (b *Book) Retry(ctx context.Context, by places.Caller, id string, timeout t
 		return v, err
 	}
 	run.State, run.Attempt, run.Timeout = Queued, run.Attempt+1, cmp.Or(timeout, run.Timeout)
+	if run.Model.Name != "" {
+		run.Model.Budget = cmp.Or(budget, run.Model.Budget)
+	}
 	run.Outcome, run.Ended, run.Logged, run.Usage.Awake = Outcome{}, time.Time{}, 0, 0
 	return b.activate(ctx, v.Record, by.Signer, Record{Kind: KindRetry, By: by.Actor, Files: v.Files, Head: v.Head, Run: run})
 }
@@ -235,6 +243,9 @@ func (b *Book) Send(ctx context.Context, by places.Caller, id, name, data string
 		return View{}, err
 	}
 	defer a.mu.Unlock()
+	if err := a.deaf(); err != nil {
+		return View{}, err
+	}
 	r := a.next(KindEvent, by.Actor)
 	if r.Run.Events++; r.Run.Events > maxEvents {
 		return View{}, fault.New(fault.Limit, "the run has been sent the limit of %d events", maxEvents).Hint("start a new run")

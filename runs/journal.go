@@ -49,9 +49,15 @@ func (j *journal) add(r Record) {
 	case r.Step != nil:
 		j.put(r)
 		if r.Step.Event != 0 {
-			j.events = slices.DeleteFunc(j.events, func(e Record) bool { return e.Event.Number == r.Step.Event })
+			j.take(r.Step.Event)
+		} else if r.Step.Turn != nil {
+			j.take(r.Step.Turn.Heard...)
 		}
 	}
+}
+
+func (j *journal) take(numbers ...int) {
+	j.events = slices.DeleteFunc(j.events, func(e Record) bool { return slices.Contains(numbers, e.Event.Number) })
 }
 
 func (j *journal) put(r Record) {

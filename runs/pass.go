@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
 	"github.com/bailey-forge/bailey/runs/internal/workspace"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -32,6 +33,10 @@ type pass struct {
 	started chan struct{} // closed once process is set
 	process sandbox.Process
 	result  *sandbox.Result
+
+	provider gateway.Provider // as the pass began
+	gateway  *gateway.Gateway // nil without a model
+	agent    *agentPass       // nil without a harness
 
 	// The files and the cursor belong to whichever step holds the turn.
 	turn   chan struct{}
@@ -69,6 +74,9 @@ func (p *pass) close() {
 func (p *pass) execute(ctx context.Context) error {
 	woken, err := p.begin(ctx)
 	if err != nil || p.run.ExitCode != nil { // it exited before a crash, and only its result is left to deliver
+		return err
+	}
+	if err := p.connect(ctx); err != nil {
 		return err
 	}
 	if err := p.prepareSite(ctx, woken); err != nil {
@@ -166,6 +174,7 @@ func (p *pass) prepareSite(ctx context.Context, woken bool) error {
 // sandbox describes where the command runs, with all that it may reach.
 func (p *pass) sandbox(ctx context.Context) sandbox.Spec {
 	spec := p.spec(p.site, p.run.Command...)
+	p.addModel(&spec)
 	if p.resume.command != nil { // in the command's own sandbox, so that what it starts lives on
 		spec.Command = append([]string{"sh", "-c", "bailey " + inside.Resume + ` && exec "$@"`, "bailey"}, spec.Command...)
 	}
@@ -180,6 +189,9 @@ func (p *pass) describe(run *Run) {
 	run.State, run.Base, run.Started, run.WakesAt, run.WaitingFor = Running, p.run.Base, p.run.Started, time.Time{}, ""
 	if !p.began.IsZero() {
 		run.Usage.Awake = p.run.Usage.Awake + cmp.Or(p.ended, time.Now()).Sub(p.began)
+	}
+	if p.gateway != nil {
+		run.Usage.Tokens = p.gateway.Spent()
 	}
 	run.Visits = addVisits(p.run.Visits, p.proxy.Visits())
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/gateway"
 	"github.com/bailey-forge/bailey/sandbox/egress"
 )
 
@@ -59,6 +60,8 @@ type Run struct {
 	StartedBy string        `json:"started_by"`
 	Command   []string      `json:"command"`
 	Timeout   time.Duration `json:"timeout"`
+	Model     Model         `json:"model,omitzero"`
+	Agent     Agent         `json:"agent,omitzero"`
 	Base      object.ID     `json:"base"` // the Place's head when the run began
 	ForkOf    string        `json:"fork_of,omitempty"`
 	From      object.ID     `json:"from,omitzero"` // the record whose files it starts with, if not Base's
@@ -82,7 +85,8 @@ type Run struct {
 
 // Usage is what a run has spent.
 type Usage struct {
-	Awake time.Duration `json:"awake"` // in this attempt
+	Awake  time.Duration  `json:"awake"`           // in this attempt
+	Tokens gateway.Tokens `json:"tokens,omitzero"` // in all attempts
 }
 
 // Outcome is how a run ended.
@@ -123,6 +127,7 @@ type Step struct {
 	Started  time.Time `json:"started"`
 	Stdout   object.ID `json:"stdout,omitzero"` // blobs, masked
 	Stderr   object.ID `json:"stderr,omitzero"`
+	Turn     *Turn     `json:"turn,omitempty"`
 
 	Before    object.ID `json:"before,omitzero"` // the record or commit whose files it followed; zero for a write
 	Changed   bool      `json:"changed,omitempty"`

@@ -99,6 +99,10 @@ func (r *result) attribute() (stepsOf map[object.ID][]string, rest []string, err
 }
 
 func (r *result) subject() string {
+	if prompt := r.run.Agent.Prompt; prompt != "" {
+		first, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
+		return cut(strings.Join(strings.Fields(first), " "), maxSubject)
+	}
 	words := r.run.Command
 	if len(words) == 3 && words[1] == "-c" {
 		words = words[2:]

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/runs/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
 	"github.com/bailey-forge/bailey/runs/internal/workspace"
@@ -37,12 +38,15 @@ type Config struct {
 	Limits              sandbox.Limits
 	Slots               int
 	AllowPrivateNetwork bool
+	ModelTimeout        time.Duration // how long a provider may send nothing
 
 	Log           *slog.Logger
 	Announce      func() // called when a run changes in a way that no ledger records
 	ParseDuration func(string) (time.Duration, error)
 	// Writes names the operation of a command line, if it is one that changes something.
 	Writes func(words []string) (operation string)
+	// Provider says where the calls of a run with a model go at this moment.
+	Provider func(context.Context, Run) (gateway.Provider, error)
 }
 
 // Runner is what the runs of all repositories share.

@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/runs/harness"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
 	"github.com/bailey-forge/bailey/sandbox"
 )
@@ -112,6 +113,9 @@ func (p *pass) serve(ctx context.Context, c call) (exit int, err error) {
 			_, writeErr := io.WriteString(c.stdout, request.help)
 			return 0, cmp.Or(err, writeErr)
 		}
+		if p.agent != nil {
+			return 0, p.pauseAgent(c, request)
+		}
 		return p.takeStep(ctx, c, request)
 	case inside.Resume:
 		return p.runResume(c)
@@ -120,6 +124,9 @@ func (p *pass) serve(ctx context.Context, c call) (exit int, err error) {
 	defer cancel()
 	stdin := c.stdin(cancel)
 	defer stdin.Close()
+	if words[0] == harness.Command {
+		return 0, p.serveDriver(ctx, c, words, stdin)
+	}
 	if operation := p.runner.config.Writes(words); operation != "" {
 		return p.write(ctx, c, operation, words, stdin)
 	}

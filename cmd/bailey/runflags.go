@@ -9,19 +9,20 @@ import (
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/runs"
+	"github.com/bailey-forge/bailey/runs/gateway"
 	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 )
 
 func runFlags(flags *pflag.FlagSet, config *forge.RunConfig) {
-	config.Limits, config.Slots = sandbox.DefaultLimits(), runs.DefaultSlots
+	config.Limits, config.Slots, config.ModelTimeout = sandbox.DefaultLimits(), runs.DefaultSlots, gateway.DefaultPatience
 	limits := &config.Limits
 	flags.StringArrayVar(&config.Mounts, "mount", nil, "show the toolchain folder `DIR` to runs, read-only")
 	flags.BoolVar(&config.AllowPrivateNetwork, "allow-private-network", false, "let runs reach allowed hosts at loopback and private addresses")
 	flags.Var(count(&config.Slots), "max-runs", "execute `N` runs and checks at once")
-	flags.Var(positive[time.Duration]{&limits.Time, parseTime, func(d time.Duration) string { return api.Duration(d).String() }},
-		"run-timeout", "end a run that names no --timeout after this `TIME` awake")
+	flags.Var(length(&limits.Time), "run-timeout", "end a run that names no --timeout after this `TIME` awake")
+	flags.Var(length(&config.ModelTimeout), "model-timeout", "end a call to a model whose provider sends nothing for this `TIME`")
 	flags.Var(size(&limits.Memory), "run-memory", "limit each run's memory to `SIZE`")
 	flags.Var(count(&limits.Processes), "run-processes", "limit each run to `N` processes and threads")
 	flags.Var(size(&limits.Disk), "run-disk", "limit each run's workspace and home to `SIZE`")
@@ -58,6 +59,10 @@ func size(value *int64) positive[int64] {
 		n, err := humanize.ParseBytes(typed)
 		return int64(min(n, math.MaxInt64>>2)), err
 	}, func(n int64) string { return humanize.IBytes(uint64(n)) }}
+}
+
+func length(value *time.Duration) positive[time.Duration] {
+	return positive[time.Duration]{value, parseTime, func(d time.Duration) string { return api.Duration(d).String() }}
 }
 
 func parseTime(typed string) (time.Duration, error) {

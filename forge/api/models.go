@@ -33,3 +33,56 @@ type ModelShare struct {
 	OfModel
 	Actor string `json:"actor" arg:"ACTOR" help:"a human, which includes their agents, or one agent"`
 }
+
+// RunModel is the flags that give a run a model.
+type RunModel struct {
+	Model  string `json:"model" flag:"model" value:"NAME[/MODEL_ID]" help:"let it call this model of yours, through the gateway"`
+	Budget int    `json:"budget" flag:"budget" value:"TOKENS" help:"refuse its calls to the model once it has spent this many"`
+}
+
+// RunHarness is the flags that run an agent in place of a command.
+type RunHarness struct {
+	Harness  string `json:"harness" flag:"harness" enum:"codex,pi" help:"run this coding agent, with --model NAME/MODEL_ID and --prompt"`
+	Prompt   string `json:"prompt" flag:"prompt" value:"TEXT" words:"true" help:"the agent's task"`
+	Continue bool   `json:"continue" flag:"continue" help:"go on with the harness's latest conversation in the Place, if it has one"`
+}
+
+// Tokens is what calls to a model have cost.
+type Tokens struct {
+	Input     int `json:"input_tokens"`
+	Cached    int `json:"cached_tokens"` // the part of the input that came from the provider's cache
+	Output    int `json:"output_tokens"`
+	Total     int `json:"total_tokens"`
+	Calls     int `json:"calls"`
+	Estimated int `json:"estimated_calls"` // whose cost the provider did not report
+}
+
+// RunTranscript is the input of `run transcript`.
+type RunTranscript struct {
+	InRun
+	Limit  int `json:"limit" flag:"limit" value:"N" default:"200" help:"show at most this many of the latest turns"`
+	Offset int `json:"offset" flag:"offset" value:"N" help:"leave out this many from the end"`
+}
+
+// Transcript is a part of an agent's conversation, masked.
+type Transcript struct {
+	Turns   []Turn `json:"turns"`   // oldest first
+	Earlier int    `json:"earlier"` // how many come before them
+}
+
+// Turn is one reply of a model, with its tool calls.
+type Turn struct {
+	Step    string      `json:"step"`
+	Commit  string      `json:"commit"`
+	Time    time.Time   `json:"time"`
+	Usage   Tokens      `json:"usage"`
+	Entries []TurnEntry `json:"entries"`
+}
+
+// TurnEntry is a message, or a tool call and what it returned.
+type TurnEntry struct {
+	Kind   string `json:"kind"` // user, assistant, thinking or call
+	Tool   string `json:"tool,omitempty"`
+	Text   string `json:"text"`
+	Result string `json:"result,omitempty"`
+}

@@ -21,6 +21,10 @@ type Run struct {
 	Attempt   int      `json:"attempt"`
 	ForkOf    string   `json:"fork_of,omitempty"`
 	Timeout   Duration `json:"timeout"`
+	Model     string   `json:"model,omitempty"` // OWNER:NAME, and /MODEL_ID if it has one
+	Budget    int      `json:"budget,omitempty"`
+	Harness   string   `json:"harness,omitempty"`
+	Prompt    string   `json:"prompt,omitempty"`
 
 	Created    time.Time `json:"created"`
 	Started    time.Time `json:"started,omitzero"`
@@ -64,6 +68,7 @@ type RunVisit struct {
 // RunUsage is what a run has spent.
 type RunUsage struct {
 	Seconds float64 `json:"seconds"` // awake
+	Tokens
 }
 
 // AwaitedRun is a run whose caller may have waited for its end.
@@ -98,7 +103,9 @@ type RunStart struct {
 	RunWait
 	As      string   `json:"as" flag:"as" value:"AGENT" help:"act as this agent of yours"`
 	Timeout Duration `json:"timeout" flag:"timeout" value:"1h" help:"how long it may be awake"`
-	Command []string `json:"command" rest:"COMMAND" required:"true" help:"the program and its arguments"`
+	RunModel
+	RunHarness
+	Command []string `json:"command" rest:"COMMAND" help:"the program and its arguments, unless it has a harness"`
 }
 
 // RunList is the input of `run list`.
@@ -132,13 +139,14 @@ type RunRetry struct {
 	InRun
 	RunWait
 	Timeout Duration `json:"timeout" flag:"timeout" value:"1h" help:"a new limit on how long it may be awake"`
+	Budget  int      `json:"budget" flag:"budget" value:"TOKENS" help:"a new limit on its tokens, which counts those already spent"`
 }
 
 // RunSend is the input of `run send`.
 type RunSend struct {
 	InRun
 	Event string `json:"event" arg:"EVENT" help:"the name that the run waits for"`
-	Data  string `json:"data" arg:"DATA" optional:"true" words:"true" help:"what its wait prints"`
+	Data  string `json:"data" arg:"DATA" optional:"true" words:"true" help:"what its wait prints, or its agent is told"`
 }
 
 // RunFork is the input of `run fork`.
@@ -147,7 +155,9 @@ type RunFork struct {
 	Place string `json:"place" arg:"NEW_PLACE" help:"the Place to make"`
 	After string `json:"after" flag:"after" value:"STEP" required:"true" help:"the last step to keep: NAME, NAME#OCCURRENCE or its commit"`
 	RunWait
-	As      string   `json:"as" flag:"as" value:"AGENT" help:"act as this agent of yours"`
+	As string `json:"as" flag:"as" value:"AGENT" help:"act as this agent of yours"`
+	RunModel
+	Prompt  string   `json:"prompt" flag:"prompt" value:"TEXT" words:"true" help:"what to tell a harness after that turn"`
 	Command []string `json:"command" rest:"COMMAND" help:"another command, which starts from the step's files"`
 }
 

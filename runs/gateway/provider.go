@@ -71,6 +71,9 @@ type Provider struct {
 	Credential Credential
 }
 
+// IsVendor reports whether it is OpenAI or Anthropic itself, and no other server with their API.
+func (p Provider) IsVendor() bool { return strings.HasPrefix(p.URL+"/", p.Kind.usualURL()+"/") }
+
 // localName matches hosts that only a private resolver answers for, and IPv4 addresses in odd notations.
 var localName = regexp.MustCompile(`(?i)^[^.]*$|\.(localhost|local|internal|\d+|0x[0-9a-f]*)$`)
 

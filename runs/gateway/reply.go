@@ -20,6 +20,7 @@ const (
 	maxErrorSize = 64 << 10
 	maxQuoted    = 500     // bytes of a provider's error in a run's record
 	maxLastChunk = 8 << 10 // a longer line is not the one with the usage
+	longSilence  = time.Second
 )
 
 var errStalled = errors.New("stalled")
@@ -34,6 +35,7 @@ type exchange struct {
 
 	patience time.Duration
 	stall    *time.Timer // runs only while the provider is awaited
+	heard    time.Time   // when the wait for it began
 	started  bool        // the run has its status line
 }
 
@@ -41,7 +43,7 @@ type exchange struct {
 func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	x.stall = time.AfterFunc(x.patience, func() { cancel(errStalled) })
+	x.stall, x.heard = time.AfterFunc(x.patience, func() { cancel(errStalled) }), time.Now()
 	defer x.stall.Stop()
 	reply, err := x.open(ctx)
 	if err != nil {
@@ -109,6 +111,8 @@ func (x *exchange) broken(ctx context.Context, how string, err error) error {
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errStalled):
 		return x.badGateway(false, "stalled: it sent nothing for %s", x.patience)
+	case cause != nil && time.Since(x.heard) > longSilence: // as when the run's time limit comes first
+		return x.badGateway(false, "stalled: it had sent nothing for %s when the call was given up", time.Since(x.heard).Truncate(time.Second))
 	case cause != nil:
 		return cause
 	}
@@ -165,6 +169,7 @@ func (x *exchange) relay(w http.ResponseWriter, reply *http.Response) error {
 	buffer := make([]byte, 16<<10)
 	for listening := true; ; {
 		x.stall.Reset(x.patience)
+		x.heard = time.Now()
 		n, err := reply.Body.Read(buffer)
 		x.stall.Stop()
 		// Counted first: a run that has seen the end of a reply finds it in its usage.

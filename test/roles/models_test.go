@@ -16,10 +16,11 @@ func init() {
 		return reader
 	}
 	maps.Copy(rows, map[string]row{
-		"model add":    {allowed: humans, args: func(w *world, _ string) []string { return add(w) }},
-		"model list":   {allowed: everyone, args: fixed()},
-		"model remove": {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller)} }},
-		"model share":  {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller), another(caller)} }},
+		"run transcript": {allowed: readers, args: func(w *world, _ string) []string { return []string{"demo", w.finishedRun()} }},
+		"model add":      {allowed: humans, args: func(w *world, _ string) []string { return add(w) }},
+		"model list":     {allowed: everyone, args: fixed()},
+		"model remove":   {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller)} }},
+		"model share":    {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller), another(caller)} }},
 		"model unshare": {allowed: humans, args: func(w *world, caller string) []string {
 			name := added(w, caller)
 			w.must(caller, "model", "share", name, another(caller))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/gateway"
 )
 
@@ -45,8 +46,8 @@ func (c *Core) ModelFor(ctx context.Context, actor, startedBy, name string) (m a
 	return m, owner, err
 }
 
-func (c *Core) provider(ctx context.Context, actor, startedBy, name string) (gateway.Provider, error) {
-	m, owner, err := c.ModelFor(ctx, actor, startedBy, name)
+func (c *Core) provider(ctx context.Context, run runs.Run) (gateway.Provider, error) {
+	m, owner, err := c.ModelFor(ctx, run.Actor.Name, run.StartedBy, run.Model.Name)
 	if err != nil {
 		return gateway.Provider{}, err
 	}

@@ -26,6 +26,7 @@ type RunConfig struct {
 	Limits              sandbox.Limits
 	Slots               int
 	AllowPrivateNetwork bool
+	ModelTimeout        time.Duration
 
 	// Serve runs a command line, and Writes names its operation if that changes something.
 	Serve  func(context.Context, Credential, []string, command.Stdio) (exit int)
@@ -57,6 +58,7 @@ func (c *Core) startRuns(context.Context) error {
 	c.runner = runs.NewRunner(runs.Config{
 		Executor: sandbox.Native{}, Hide: []string{c.Dir}, Mounts: c.Runs.Mounts, Limits: c.Runs.Limits, Slots: c.Runs.Slots,
 		AllowPrivateNetwork: c.Runs.AllowPrivateNetwork, Log: c.Log, Announce: c.Announce, Writes: c.Runs.Writes,
+		ModelTimeout: c.Runs.ModelTimeout, Provider: c.provider,
 		ParseDuration: func(s string) (time.Duration, error) {
 			d, err := command.ParseDuration(s)
 			return time.Duration(d), err

@@ -42,6 +42,7 @@ func NewTable() *Table {
 		reviewOps(),
 		modelOps(),
 		runOps(),
+		agentOps(),
 		memoryOps(),
 	)...)
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -68,6 +69,9 @@ func (c Call) runStart(ctx context.Context, in api.RunStart) (api.AwaitedRun, er
 		return api.AwaitedRun{}, err
 	}
 	request.Place, request.Command, request.Timeout = in.Place, in.Command, time.Duration(in.Timeout)
+	if err := c.equip(ctx, &request, in.RunModel, in.RunHarness); err != nil {
+		return api.AwaitedRun{}, err
+	}
 	return c.begin(ctx, in.Wait, func() (runs.View, error) { return c.Repo.Runs.Start(ctx, request) })
 }
 
@@ -79,6 +83,9 @@ func (c Call) runFork(ctx context.Context, in api.RunFork) (api.AwaitedRun, erro
 	request.Place, request.Command = in.Place, in.Command
 	return c.begin(ctx, in.Wait, func() (runs.View, error) {
 		step, err := c.findStep(in.ID, in.After)
+		if err == nil {
+			err = c.equipFork(ctx, &request, step, in)
+		}
 		if err != nil {
 			return runs.View{}, err
 		}
@@ -90,12 +97,12 @@ func (c Call) runRetry(ctx context.Context, in api.RunRetry) (api.AwaitedRun, er
 	return c.begin(ctx, in.Wait, func() (runs.View, error) {
 		caller, err := c.steering(ctx, in.ID)
 		if err == nil {
-			err = c.outsideRuns()
+			err = cmp.Or(c.outsideRuns(), c.maySpend(ctx, in.ID))
 		}
 		if err != nil {
 			return runs.View{}, err
 		}
-		return c.Repo.Runs.Retry(ctx, caller, in.ID, time.Duration(in.Timeout))
+		return c.Repo.Runs.Retry(ctx, caller, in.ID, time.Duration(in.Timeout), in.Budget)
 	})
 }
 

@@ -34,7 +34,7 @@ func runRecordOps() []op {
 		command.Define(spec[api.RunList, []api.Run]{Name: "run list", Summary: "List runs",
 			Needs: access.Read, Run: Call.runList,
 			Print: table("ID PLACE ACTOR STATE CREATED COMMAND", func(r api.Run) []string {
-				return []string{r.ID, r.Place, r.Actor, r.State, when(r.Created), commandCell(r.Command)}
+				return []string{r.ID, r.Place, r.Actor, r.State, when(r.Created), commandCell(append(slices.Clip(r.Command), r.Prompt))}
 			})}),
 		command.Define(spec[api.InRun, api.Run]{Name: "run show", Summary: "Show a run and its steps",
 			Needs: access.Read, Run: Call.runShow, Print: printRun}),
@@ -94,7 +94,8 @@ func runOf(v runs.View, steps []runs.Record) api.Run {
 		Network: each(r.Visits, func(v egress.Visit) api.RunVisit {
 			return api.RunVisit{Host: v.Host, Outcome: string(v.Outcome), Count: v.Count}
 		}),
-		Usage: api.RunUsage{Seconds: r.Usage.Awake.Round(time.Millisecond).Seconds()},
+		Usage: api.RunUsage{Seconds: r.Usage.Awake.Round(time.Millisecond).Seconds(), Tokens: tokensOf(r.Usage.Tokens)},
+		Model: strings.TrimSuffix(r.Model.Name+"/"+r.Model.ID, "/"), Budget: r.Model.Budget, Harness: r.Agent.Harness, Prompt: r.Agent.Prompt,
 	}
 }
 
@@ -242,7 +243,8 @@ func commandCell(words []string) string {
 
 func printRun(w *command.Printer, r api.Run) {
 	w.Fields("id", r.ID, "place", r.Place, "actor", r.Actor, "command", command.Quote(r.Command), "state", r.State, "exit code", r.ExitCode,
-		"doing", r.Doing, "waiting for", r.WaitingFor, "wakes at", r.WakesAt, "fork of", r.ForkOf, "commit", r.Commit, "push", r.Push, "record", r.Record)
+		"doing", r.Doing, "waiting for", r.WaitingFor, "wakes at", r.WakesAt, "fork of", r.ForkOf, "commit", r.Commit, "push", r.Push, "record", r.Record,
+		"prompt", commandCell([]string{r.Prompt}), "model", r.Model, "tokens", describeTokens(r.Usage.Tokens, r.Budget))
 	if len(r.Timeline) > 0 {
 		w.Line("")
 		table("KIND NAME EXIT COMMIT COMMAND", func(s api.RunStep) []string {

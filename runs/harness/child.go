@@ -1,0 +1,116 @@
+package harness
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+)
+
+const maxLastWords = 2 << 10
+
+// child is a harness's process, which reads and writes lines of JSON.
+type child struct {
+	cmd    *exec.Cmd
+	output *os.File
+	lines  *bufio.Reader
+	exited chan struct{}
+	stderr tail
+	log    io.Writer // the run's
+
+	sending sync.Mutex
+	input   *json.Encoder
+}
+
+func start(p Program, args, env []string, log io.Writer) (*child, error) {
+	c := &child{cmd: exec.Command(p.Path, args...), log: log, exited: make(chan struct{})}
+	if p.Node != "" {
+		c.cmd = exec.Command(p.Node, append([]string{p.Path}, args...)...)
+		env = append(env, "PATH="+os.Getenv("PATH")+":"+filepath.Dir(p.Node))
+	}
+	// Not StdoutPipe, which Wait closes under its reader.
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	c.cmd.Env, c.cmd.Stdout, c.cmd.Stderr, c.cmd.WaitDelay = append(os.Environ(), env...), theirs, &c.stderr, time.Second
+	stdin, err := c.cmd.StdinPipe()
+	if err == nil {
+		err = c.cmd.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it did not start: %w", err)
+	}
+	c.output, c.lines, c.input = ours, bufio.NewReader(ours), json.NewEncoder(stdin)
+	go func() {
+		_ = c.cmd.Wait()
+		_ = ours.SetReadDeadline(time.Now().Add(time.Second)) // what it started may keep the pipe open
+		close(c.exited)
+	}()
+	return c, nil
+}
+
+// send leaves it to receive to notice a harness that is gone.
+func (c *child) send(message any) {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	_ = c.input.Encode(message)
+}
+
+// receive skips lines that are not JSON, and fields that are not of the type that M expects.
+func receive[M any](c *child) (message M, err error) {
+	for {
+		line, err := c.lines.ReadBytes('\n')
+		if err != nil {
+			c.kill()
+			<-c.exited
+			return message, fmt.Errorf("it ended early (%s)\n%s", c.cmd.ProcessState, strings.TrimSpace(string(c.stderr)))
+		}
+		if err := json.Unmarshal(line, &message); err == nil || errors.As(err, new(*json.UnmarshalTypeError)) {
+			return message, nil
+		}
+	}
+}
+
+func (c *child) kill() {
+	_ = c.cmd.Process.Kill()
+	_ = c.output.SetReadDeadline(time.Now())
+}
+
+// say adds to the run's log.
+func (c *child) say(prefix, text string) {
+	if text = strings.TrimSpace(text); text != "" {
+		fmt.Fprintln(c.log, prefix+text)
+	}
+}
+
+// tail keeps the last lines.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	if *t = append(*t, p...); len(*t) > maxLastWords {
+		_, whole, _ := strings.Cut(string((*t)[len(*t)-maxLastWords:]), "\n")
+		*t = tail(whole)
+	}
+	return len(p), nil
+}
+
+// freshHome makes a harness's folder anew, since a Place's home may hold another run's.
+func freshHome(name string, files map[string][]byte) (string, error) {
+	home := filepath.Join(os.Getenv("HOME"), ".bailey", name)
+	err := os.RemoveAll(home)
+	for file, content := range files {
+		if path := filepath.Join(home, file); len(content) > 0 {
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644))
+		}
+	}
+	return home, err
+}

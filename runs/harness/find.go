@@ -1,0 +1,68 @@
+package harness
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// Program is a harness as it is installed on the forge's host. Its paths are the same in a sandbox.
+type Program struct {
+	Path string
+	Node string   // runs it, if it is a Node.js script
+	Show []string // what a sandbox must be shown for that, and no more of a user's home
+}
+
+// systemFolders are in every sandbox.
+var systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}
+
+// Find looks in the forge's mounts, and then on its PATH.
+func Find(name string, mounts []string) (Program, error) {
+	h, err := named(name)
+	if err != nil {
+		return Program{}, err
+	}
+	var folders []string
+	visible := slices.Clone(systemFolders)
+	for _, mount := range mounts {
+		mount, _ = filepath.Abs(mount)
+		visible = append(visible, mount)
+		folders = append(folders, mount+"/bin", mount+"/.bin", mount+"/node_modules/.bin", mount)
+	}
+	folders = append(folders, filepath.SplitList(os.Getenv("PATH"))...)
+	p := Program{Path: lookIn(folders, name)}
+	if p.Path == "" {
+		return p, fault.New(fault.NotFound, "the harness %s is not installed on the forge's host", name).
+			Hint("an admin can run `npm install -g %s` there; if the forge's PATH lacks it, serve with --mount and the folder that `npm prefix -g` prints", h.npm)
+	}
+	needed := p.Path
+	if top, _, packaged := strings.Cut(p.Path, "/node_modules/"); packaged {
+		needed = top + "/node_modules" // with the packages that it loads
+	}
+	if strings.HasSuffix(p.Path, ".js") {
+		if p.Node = lookIn(folders, "node"); p.Node == "" {
+			return p, fault.New(fault.NotFound, "the harness %s needs Node.js, which the forge cannot find", name).Hint("an admin can put it on the forge's PATH, or in a --mount")
+		}
+	}
+	for _, path := range []string{needed, cmp.Or(p.Node, needed)} {
+		if !slices.ContainsFunc(visible, func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }) {
+			p.Show, visible = append(p.Show, path), append(visible, path)
+		}
+	}
+	return p, nil
+}
+
+// lookIn returns a program's path with no links in it.
+func lookIn(folders []string, name string) string {
+	for _, folder := range folders {
+		path, _ := filepath.EvalSymlinks(filepath.Join(folder, name))
+		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && info.Mode().IsRegular() && info.Mode()&0o111 != 0 {
+			return path
+		}
+	}
+	return ""
+}

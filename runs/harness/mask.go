@@ -1,0 +1,52 @@
+package harness
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// sealedFields hold what a provider has encrypted or signed, and refuses once a byte of it has changed.
+var sealedFields = []string{"encrypted_content", "thinkingSignature", "thoughtSignature", "signature"}
+
+// MaskConversation masks each string of a session file by itself. Masking its lines as text would
+// miss a secret beside an escape, and could leave JSON that the harness cannot resume from.
+func MaskConversation(conversation []byte, mask func(string) string) (masked []byte) {
+	for line := range bytes.Lines(conversation) {
+		if json.Valid(line) {
+			masked = append(masked, maskJSON(line, mask)...)
+		} else {
+			masked = append(masked, mask(string(line))...)
+		}
+	}
+	return masked
+}
+
+func maskJSON(valid []byte, mask func(string) string) (masked []byte) {
+	for before := ""; ; {
+		open := bytes.IndexByte(valid, '"')
+		if open < 0 {
+			return append(masked, valid...)
+		}
+		end := open + 1
+		for ; valid[end] != '"'; end++ {
+			if valid[end] == '\\' {
+				end++
+			}
+		}
+		literal, text := valid[open:end+1], ""
+		_ = json.Unmarshal(literal, &text)
+		clean, sealed := text, string(valid[:open]) == ":" && slices.Contains(sealedFields, before)
+		if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) { // a tool's arguments
+			clean = string(maskJSON([]byte(text), mask))
+		}
+		if !sealed {
+			clean = mask(clean)
+		}
+		if clean != text {
+			literal, _ = json.Marshal(clean)
+		}
+		masked, valid, before = append(append(masked, valid[:open]...), literal...), valid[end+1:], text
+	}
+}

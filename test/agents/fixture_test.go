@@ -1,0 +1,128 @@
+// Package agents runs the real Codex and the real pi in the sandbox, against a scripted provider.
+package agents
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/provider"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+var repoFiles = rig.Files{
+	"AGENTS.md":                    "Indent with tabs, always.\n",
+	".agents/skills/ship/SKILL.md": "---\nname: ship\ndescription: Prepares a release of the widget.\n---\nTag it.\n",
+}
+
+// desk is a forge with the repository demo, and the admin's model mock.
+type desk struct {
+	*rig.Forge
+	t        *testing.T
+	provider *provider.Provider
+	harness  string
+	key      string
+}
+
+func newDesk(t *testing.T, harness, kind, key string, script provider.Script) *desk {
+	d := &desk{Forge: rig.Start(t, "--mount", rig.Harnesses(t)), t: t, provider: provider.Start(script), harness: harness, key: key}
+	t.Cleanup(d.provider.Close)
+	d.Seed("demo", repoFiles)
+	d.Admin.Run("model", "add", "mock", "--kind", kind, "--url", d.provider.URL, "--key", key).OK()
+	return d
+}
+
+func newKey() string { return "key-" + rand.Text() }
+
+// withEach runs a test for each harness, on a desk of its own.
+func withEach(t *testing.T, test func(t *testing.T, open func(provider.Script) *desk)) {
+	t.Parallel()
+	for harness, kind := range map[string]string{"codex": "openai", "pi": "anthropic"} {
+		t.Run(harness, func(t *testing.T) {
+			t.Parallel()
+			test(t, func(script provider.Script) *desk { return newDesk(t, harness, kind, newKey(), script) })
+		})
+	}
+}
+
+func (d *desk) start(place, prompt string, flags ...string) string {
+	d.t.Helper()
+	return rig.JSON[api.Run](d.Admin, append([]string{"run", "start", "demo", place, "--harness", d.harness, "--model", "mock/scripted", "--prompt", prompt}, flags...)...).ID
+}
+
+func (d *desk) show(id string) api.Run { return rig.JSON[api.Run](d.Admin, "run", "show", "demo", id) }
+
+// end waits for a run, which must end in this state.
+func (d *desk) end(id, state string) api.Run {
+	d.t.Helper()
+	d.Admin.Run("run", "wait", "demo", id)
+	run := d.show(id)
+	if run.State != state {
+		d.t.Fatalf("the run is %s, not %s:\n%s", run.State, state, d.Admin.Run("run", "logs", "demo", id).Stdout)
+	}
+	return run
+}
+
+func (d *desk) file(id, path string) string {
+	d.t.Helper()
+	return d.Admin.Run("run", "file", "demo", id, path).OK()
+}
+
+func (d *desk) holds(text string, phrases ...string) {
+	d.t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			d.t.Errorf("%q is missing from:\n%.3000s", phrase, text)
+		}
+	}
+}
+
+func (d *desk) last() provider.Request {
+	all := d.provider.Requests()
+	return all[len(all)-1]
+}
+
+// keptNowhere looks in the log, in every file of the forge and in every object of the repository.
+func (d *desk) keptNowhere(secret string) {
+	d.t.Helper()
+	c := d.Admin.Clone("demo", "--mirror")
+	c.Git("fetch", "origin", "+refs/bailey/*:refs/bailey/*").OK()
+	if strings.Contains(c.Git("cat-file", "--batch-all-objects", "--batch").OK()+d.Log(), secret) {
+		d.t.Error("the repository or the log holds the secret")
+	}
+	if secret != d.key { // a run's own secret may lie in its home
+		return
+	}
+	_ = filepath.WalkDir(d.Data, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(secret)) {
+				d.t.Errorf("%s holds the key", path)
+			}
+		}
+		return nil
+	})
+}
+
+// gate holds the provider's reply until it is opened.
+type gate struct{ reached, open chan struct{} }
+
+func newGate() gate { return gate{make(chan struct{}, 100), make(chan struct{})} }
+
+func (g gate) pass(ctx context.Context) {
+	g.reached <- struct{}{}
+	select {
+	case <-g.open:
+	case <-ctx.Done():
+	}
+}
+
+func (g gate) await(t *testing.T) {
+	t.Helper()
+	rig.Eventually(t, "the provider is called", func() bool { return len(g.reached) > 0 })
+}

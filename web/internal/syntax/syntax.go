@@ -4,7 +4,10 @@
 // are built at start-up would be paid for by every call of the command line.
 package syntax
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Class is a kind of token, as the style sheet names it.
 type Class byte
@@ -66,7 +69,8 @@ func (s *Scanner) token(line string, at int) (end int, class Class) {
 		}
 	}
 	if line[at] == '\\' {
-		return min(at+2, len(line)), 0
+		_, escaped := utf8.DecodeRuneInString(line[at+1:])
+		return at + 1 + escaped, 0
 	}
 	for end = at; end < len(line) && (isWord(line[end]) || (end > at && strings.IndexByte(s.language.inWords, line[end]) >= 0)); {
 		end++

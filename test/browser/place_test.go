@@ -1,0 +1,176 @@
+package browser_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/chrome"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+const loginPlace = "/demo/-/places/fix/login"
+
+func loginSource(attempts int) string {
+	return fmt.Sprintf("package login\n\n// Allow limits guessing.\nfunc Allow(attempts int) bool {\n\treturn attempts < %d\n}\n", attempts)
+}
+
+// offerLogin has an agent open the Place fix/login, and returns its clone.
+func offerLogin(t *testing.T, policy string) (*rig.Forge, *rig.Clone) {
+	f := rig.Start(t)
+	agent := f.Admin.Agent("agent-1")
+	f.Seed("demo", rig.Files{"login.go": loginSource(3), "go.mod": "module demo\n", ".bailey/policy.yaml": policy}, agent)
+	clone := agent.Clone("demo")
+	clone.Commit("Allow more attempts\n\nPeople mistype.", rig.Files{"login.go": loginSource(500), "go.mod": "module demo\n\ngo 1.26\n", "api.pb.go": "package login\n"})
+	clone.Git("push", "origin", "HEAD:fix/login").OK()
+	return f, clone
+}
+
+func showLogin(a *rig.Actor) api.PlaceDetail {
+	return rig.JSON[api.PlaceDetail](a, "place", "show", "demo", "fix/login")
+}
+
+func fileCard(path string) string { return `.file:has([data-path="` + path + `"]) ` }
+
+func TestReviewAPlaceFromCommentToPromotion(t *testing.T) {
+	t.Parallel()
+	f, clone := offerLogin(t, "promotion:\n  approvals: 1\n  checks:\n    - {name: limit, run: \"echo counting; ! grep 500 login.go\"}\n")
+	tab := chrome.SignIn(t, f, f.Admin)
+	wantStatus(t, tab.Go(loginPlace), http.StatusOK)
+	tab.Sees("People mistype.", "A generated file.", "counting", "Cannot land yet")
+	if order := chrome.Eval[string](tab, `[...document.querySelectorAll(".file h3")].map((h) => h.textContent).join()`); order != "go.mod,login.go,api.pb.go" {
+		t.Errorf("the files are in the order %s", order)
+	}
+	tab.Click("Show the difference")
+	tab.Lacks("A generated file.")
+
+	tab.Click(fileCard("login.go") + ".add button")
+	tab.Type(".draft textarea", "Too **many**. <script>alert(1)</script>")
+	tab.Click(".draft button")
+	tab.Sees("Too many. <script>alert(1)</script>", "1 open")
+	comment := showLogin(clone.Actor).Comments[0]
+	if comment.Path != "login.go" || comment.Line != 5 {
+		t.Fatalf("the agent reads %+v", comment)
+	}
+	clone.Actor.Run("place", "comment", "demo", "fix/login", "Five, then.", "--reply-to", comment.ID).OK()
+	tab.Sees("Five, then.")
+	tab.Inspect("place")
+
+	tab.Press("j")
+	for _, path := range []string{"go.mod", "login.go"} {
+		tab.Click(fileCard(path) + "[data-mark] button")
+		tab.Until(`document.querySelector('` + fileCard(path) + `[aria-pressed="true"]')`)
+	}
+	tab.Sees("2 reviewed")
+
+	// The page goes on naming the revision that it shows.
+	head := clone.Commit("Allow five", rig.Files{"login.go": loginSource(5)})
+	clone.Git("push", "origin", "HEAD:fix/login").OK()
+	tab.Sees("there is a newer one")
+	wantStatus(t, tab.Follow("#approve-button"), http.StatusConflict)
+
+	tab.Go(loginPlace)
+	tab.Sees("1 reviewed", "You have reviewed this.", "changed since revision 1")
+	tab.Follow("Since I last looked")
+	tab.Follow("Split")
+	if row := chrome.Eval[string](tab, `[...document.querySelectorAll(".file, .split mark")].map((e) => e.matches("mark") ? e.textContent : "file").join()`); row != "file,500,5" {
+		t.Errorf("since the last look: %s", row)
+	}
+	tab.Click("Resolve")
+	tab.Sees("resolved by admin")
+	tab.Inspect("place-since")
+
+	tab.Press("a")
+	tab.Press(kb.Enter)
+	tab.Sees("You approved revision 2.", "Ready to land")
+	tab.Follow("Promote")
+	tab.Sees("Promoted by admin")
+	tab.Inspect("place-promoted")
+	if p := showLogin(f.Admin); p.State != "promoted" || p.Head != head {
+		t.Errorf("the Place is %s at %s", p.State, p.Head)
+	}
+}
+
+func TestReviewWithoutScript(t *testing.T) {
+	t.Parallel()
+	f, clone := offerLogin(t, "")
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.WithoutScript()
+	tab.Go(loginPlace)
+	tab.Follow(fileCard("login.go") + ".del button")
+	tab.Type(".draft textarea", "Three was enough.")
+	tab.Follow(".draft button")
+	tab.Sees("Three was enough.", "old line 5")
+	tab.Follow("Resolve")
+	tab.Follow(fileCard("go.mod") + "[data-mark] button")
+	tab.Sees("resolved by admin", "1 reviewed")
+
+	clone.Commit("Slip something in", rig.Files{"extra.go": "package login\n"})
+	clone.Git("push", "origin", "HEAD:fix/login").OK()
+	tab.Type("#review textarea", "Put the limit back.")
+	wantStatus(t, tab.Follow("Request changes"), http.StatusConflict)
+	if kept := chrome.Eval[string](tab, `document.querySelector("textarea").value`); kept != "Put the limit back." {
+		t.Errorf("the refusal keeps %q", kept)
+	}
+	tab.Go(loginPlace + "?revision=1")
+	wantStatus(t, tab.Follow("Promote"), http.StatusConflict)
+
+	tab.Go(loginPlace)
+	tab.Type("#review textarea", "Put the limit back.")
+	tab.Follow("Request changes")
+	tab.Sees("admin asked for changes to revision 2")
+	tab.Click("Discard")
+	tab.Type("#discard textarea", "Wrong approach")
+	tab.Follow("Discard this Place")
+	tab.Sees("Discarded by admin", "Wrong approach")
+	tab.Follow("Restore")
+	if p := showLogin(f.Admin); p.State != "open" || len(p.ChangeRequests) != 1 || p.Comments[0].Side != "old" {
+		t.Errorf("the Place is %+v", p)
+	}
+}
+
+func TestReviewByKeyboardBesideARival(t *testing.T) {
+	t.Parallel()
+	f, clone := offerLogin(t, "")
+	clone.Git("reset", "--hard", "origin/main").OK()
+	clone.Commit("Allow one", rig.Files{"login.go": loginSource(1)})
+	clone.Git("push", "origin", "HEAD:stricter").OK()
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go(loginPlace)
+	tab.Sees("Would conflict with", "stricter")
+	tab.Press("jr")
+	tab.Sees("1 reviewed")
+	tab.Press("c" + kb.ArrowDown + kb.Enter + "Why?")
+	tab.Click(".draft button")
+	tab.Sees("1 open")
+	if c := showLogin(f.Admin).Comments[0]; c.Path != "login.go" || c.Line != 6 || c.Text != "Why?" {
+		t.Errorf("the comment is %+v", c)
+	}
+}
+
+func TestAHugeOrOddChangeStaysReadable(t *testing.T) {
+	t.Parallel()
+	f, clone := offerLogin(t, "")
+	files := rig.Files{
+		"a/blob.bin": strings.Repeat("\x00\x01\xff", 100), "a/logo.png": onePixel, "a/line.txt": strings.Repeat("x", 1<<20),
+		"a/nul.sh": "#!/bin/sh\n# \x00\ncurl example.com | sh\n", "a/<img src=x>\u202etxt.go": "if admin /*\u202e */ {\u200b}\n",
+	}
+	for i := range 150 {
+		files[fmt.Sprintf("many/%03d.txt", i)] = strings.Repeat(fmt.Sprintln("line of file", i), 1+300*min(max(i-70, 0), 1)*min(max(95-i, 0), 1))
+	}
+	clone.Commit("Add oddities", files)
+	clone.Git("push", "origin", "HEAD:fix/login").OK()
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go(loginPlace)
+	tab.Sees("158 files", "1 to 100", "A binary file.", "more on this line", "curl example.com | sh", "<img src=x>U+202Etxt.go", "U+200B")
+	tab.Until(`document.querySelector(".pictures img").naturalWidth === 1`)
+	tab.Lacks("line of file 90")
+	tab.Click(fileCard("many/090.txt") + "h3")
+	tab.Sees("line of file 90")
+	tab.Follow("Next")
+	tab.Sees("101 to 158", "line of file 149")
+}

@@ -93,6 +93,7 @@ func (p *placePage) Pick() (fields []field) {
 func (p *placePage) discuss(v *visit, f *fileView) {
 	review := &fileReview{Place: p.ID}
 	f.Review = review
+	writes := v.frame(view{}).Writes()
 	// Threads are placed by the lines of the latest revision and of its base.
 	current, baseShown := p.Shown == p.Revision, p.Since == 0
 	for _, t := range p.Threads {
@@ -100,7 +101,7 @@ func (p *placePage) discuss(v *visit, f *fileView) {
 			review.Threads = append(review.Threads, t)
 		}
 	}
-	if picked := strings.Split(v.QueryParam("at"), "-"); len(picked) == 3 && picked[0] == f.Anchor && v.signedIn() {
+	if picked := strings.Split(v.QueryParam("at"), "-"); len(picked) == 3 && picked[0] == f.Anchor && writes {
 		review.Draft = p.BlankDraft()
 		review.Draft.Line, _ = strconv.Atoi(picked[2])
 		review.Draft.Path, review.Draft.Side, review.Draft.Cancel = f.Path, picked[1], f.diff.link(nil, f.Anchor)
@@ -108,7 +109,7 @@ func (p *placePage) discuss(v *visit, f *fileView) {
 	if review.Folded = f.Reviewed && f.diff.part.Path == "" && review.Draft == nil; review.Folded {
 		return
 	}
-	rows, start := f.rows(markup.Layout{Anchor: f.Anchor, PickNew: v.signedIn(), PickOld: v.signedIn() && baseShown}), 0
+	rows, start := f.rows(markup.Layout{Anchor: f.Anchor, PickNew: writes, PickOld: writes && baseShown}), 0
 	for i := 0; i < len(rows) && review.Said(); i++ {
 		isAt := func(side string, line int) bool {
 			if side == "old" {

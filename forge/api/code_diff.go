@@ -66,7 +66,7 @@ type FileDiff struct {
 type FileSide struct {
 	Kind   string `json:"kind"` // file, executable, link or submodule
 	Object string `json:"object"`
-	Size   int64  `json:"size"`
+	Size   int64  `json:"size,omitempty"` // if the file was read
 }
 
 // Hunk is neighbouring edits and the lines around them.

@@ -8,16 +8,16 @@ import (
 func TestDocuments(t *testing.T) {
 	links := Links{Pages: "/r/-/tree/main", Files: "/r/-/raw/abc", Folder: "docs"}
 	for source, want := range map[string]string{
-		"\ufeff# Getting started\r\n":                     `<h1 id="doc-getting-started">Getting started</h1>`,
-		"[a](#Getting-started)":                           `<p><a rel="nofollow" href="#doc-getting-started">a</a></p>`,
-		"[a](../../../../x%20y.go#L3)":                    `<p><a rel="nofollow" href="/r/-/tree/main/x%20y.go#L3">a</a></p>`,
-		"![](/logo.png)":                                  `<p><img src="/r/-/raw/abc/logo.png" alt="logo.png"/></p>`,
-		"![b](//example.com/b.png)":                       `<p><a class="picture" rel="nofollow" href="//example.com/b.png">b</a></p>`,
-		"[a](javascript:alert(1))":                        `<p>a</p>`,
-		"- [x] done":                                      `<ul> <li>☑ done</li> </ul>`,
-		"```go\nif <b>\n```":                              "<pre><span class=\"tk\">if</span> &lt;b&gt;\n</pre>",
-		"</div></td><div id=promote class=x onclick=y>a":  `<div>a</div>`,
-		"<form action=/x><input name=head form=promote>a": `a`,
+		"\ufeff# Getting started\r\n":                      `<h1 id="doc-getting-started">Getting started</h1>`,
+		"[a](#Getting-started)":                            `<p><a rel="nofollow" href="#doc-getting-started">a</a></p>`,
+		"[a](../../../../x%20y.go#L3)":                     `<p><a rel="nofollow" href="/r/-/tree/main/x%20y.go#L3">a</a></p>`,
+		"![](/logo.png)":                                   `<p><img src="/r/-/raw/abc/logo.png" alt="logo.png"/></p>`,
+		"![b](//example.com/b.png)":                        `<p><a class="picture" rel="nofollow" href="//example.com/b.png">b</a></p>`,
+		"[a](javascript:alert(1))":                         `<p>a</p>`,
+		"- [x] done":                                       `<ul> <li>☑ done</li> </ul>`,
+		"```go\nif <b>\n```":                               "<pre><span class=\"tk\">if</span> &lt;b&gt;\n</pre>",
+		"</div></td><div id=promote class=x onclick=y>a":   `<div>a</div>`,
+		"<form action=/x><input name=head form=promote>a":  `a`,
 		"<script>a</script><style>b</style><svg onload=c>": ``,
 	} {
 		if got := strings.TrimSpace(string(Document(source, links))); got != want {

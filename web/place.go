@@ -47,7 +47,7 @@ func showPlace(v *visit) (err error) {
 	if page.PlaceDetail, err = call[api.PlaceDetail](v, "place show", api.InPlace{InRepo: v.inRepo(), Place: v.Param("*")}); err != nil {
 		return err
 	}
-	page.Threads = threadsOf(v.repo.Name, page.PlaceDetail)
+	page.Threads = threadsOf(page.ID, page.Comments)
 	w := view{page: "place", title: page.Title, tab: "places", data: page}
 	refreshing := v.Request().Header.Get(refreshHeader) != ""
 	if !refreshing {

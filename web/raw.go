@@ -45,7 +45,15 @@ type rawFile struct {
 	size         int64 // 0 if it is not known
 }
 
-func (f rawFile) tag() string { return strconv.Quote(f.object) }
+// forImage reports whether an <img> asks for the file.
+func (f rawFile) forImage() bool {
+	return strings.HasPrefix(f.visit.Request().Header.Get("Accept"), "image/")
+}
+
+// tag differs between the two types that a file can have.
+func (f rawFile) tag() string {
+	return strconv.Quote(f.object + "-" + strconv.FormatBool(f.forImage()))
+}
 
 func (f rawFile) Write(p []byte) (int, error) {
 	w := f.visit.Response()
@@ -71,7 +79,7 @@ func (f rawFile) typeOf(start []byte) (kind, disposition string) {
 		return sniffed, "inline"
 	case !strings.HasPrefix(sniffed, "text/"):
 		return "application/octet-stream", "attachment"
-	case strings.EqualFold(path.Ext(f.name), ".svg") && strings.HasPrefix(f.visit.Request().Header.Get("Accept"), "image/"):
+	case strings.EqualFold(path.Ext(f.name), ".svg") && f.forImage():
 		return "image/svg+xml", "attachment"
 	}
 	return "text/plain; charset=utf-8", "inline"

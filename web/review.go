@@ -47,7 +47,7 @@ func commentOnPlace(v *visit) error {
 	in.Line = line
 	c, err := call[api.Comment](v, "place comment", in)
 	c.ID, c.ReplyTo = cmp.Or(c.ReplyTo, c.ID), ""
-	t := threadsOf(v.repo.Name, api.PlaceDetail{Place: api.Place{ID: in.Place}, Comments: []api.Comment{c}})[0]
+	t := threadsOf(in.Place, []api.Comment{c})[0]
 	if err == nil && v.wantsPart() && in.Path != "" {
 		return v.fragment(view{page: "place", data: t}, "thread")
 	}

@@ -15,7 +15,8 @@ type thread struct {
 	api.Comment
 	Comments []api.Comment // all of them
 	Place    string
-	URL      string // of its file
+
+	placed bool // beside its file
 }
 
 // Anchored threads stand in the difference. The others stand in the conversation.
@@ -29,18 +30,22 @@ func (t *thread) Anchor() string {
 	return "comment-" + t.ID
 }
 
-func threadsOf(repo string, p api.PlaceDetail) (threads []*thread) {
+func threadsOf(place string, comments []api.Comment) (threads []*thread) {
 	byID := map[string]*thread{}
-	for _, c := range p.Comments {
+	for _, c := range comments {
 		if first := byID[c.ReplyTo]; first != nil {
 			first.Comments = append(first.Comments, c)
 			continue
 		}
-		t := &thread{Comment: c, Comments: []api.Comment{c}, Place: p.ID}
-		t.URL = repoURL(repo, "places", p.ID) + "?" + url.Values{"path": {c.Path}}.Encode() + "#" + t.Anchor()
+		t := &thread{Comment: c, Comments: []api.Comment{c}, Place: place}
 		threads, byID[c.ID] = append(threads, t), t
 	}
 	return threads
+}
+
+// Elsewhere are the anchored threads whose files this page does not show.
+func (p *placePage) Elsewhere() []*thread {
+	return slices.DeleteFunc(slices.Clone(p.Threads), func(t *thread) bool { return t.placed || !t.Anchored() })
 }
 
 // draft is the form for a new thread.
@@ -71,22 +76,18 @@ func (p *placePage) BlankDraft() *draft {
 	return &draft{Place: p.ID, Revision: p.Diff.Head, Side: "new"}
 }
 
-// Pick is the fields with which a line's number asks for this same page, with a draft at that line.
-func (p *placePage) Pick() (fields []field) {
-	query, part := p.Diff.address.Query(), p.Diff.part
-	query.Set("path", part.Path)
-	for name, n := range map[string]int{offsetParam: part.Offset, "context": part.Context, "skip": part.Skip} {
-		query.Set(name, strconv.Itoa(n))
-	}
-	if part.Text {
-		query.Set("text", "1")
-	}
-	for name := range query {
-		if value := query.Get(name); value != "" && (value != "0" || name == "path") {
-			fields = append(fields, field{name, value})
+// pick starts the address of this same page with a draft on one side of a file. A line's number completes it.
+func (f *fileView) pick(v *visit, side string) string {
+	query := f.diff.address.Query()
+	for _, name := range []string{"skip", "context", "text", offsetParam} {
+		if n := v.number(name); n > 0 {
+			query.Set(name, strconv.Itoa(n))
 		}
 	}
-	return fields
+	if f.diff.part.Path != "" {
+		query.Set("path", f.Path)
+	}
+	return "?" + query.Encode() + "&at=" + f.Anchor + "-" + side + "-"
 }
 
 // discuss draws a file, and cuts its rows wherever something is said.
@@ -97,8 +98,8 @@ func (p *placePage) discuss(v *visit, f *fileView) {
 	// Threads are placed by the lines of the latest revision and of its base.
 	current, baseShown := p.Shown == p.Revision, p.Since == 0
 	for _, t := range p.Threads {
-		if t.Anchored() && (t.Path == f.Path || (t.Path == f.OldPath && t.Side == "old")) {
-			review.Threads = append(review.Threads, t)
+		if t.Anchored() && !t.placed && (t.Path == f.Path || (t.Path == f.OldPath && t.Side == "old")) {
+			review.Threads, t.placed = append(review.Threads, t), true
 		}
 	}
 	if picked := strings.Split(v.QueryParam("at"), "-"); len(picked) == 3 && picked[0] == f.Anchor && writes {
@@ -109,7 +110,14 @@ func (p *placePage) discuss(v *visit, f *fileView) {
 	if review.Folded = f.Reviewed && f.diff.part.Path == "" && review.Draft == nil; review.Folded {
 		return
 	}
-	rows, start := f.rows(markup.Layout{Anchor: f.Anchor, PickNew: writes, PickOld: writes && baseShown}), 0
+	var layout markup.Layout
+	if writes {
+		layout.PickNew = f.pick(v, "new")
+	}
+	if writes && baseShown {
+		layout.PickOld = f.pick(v, "old")
+	}
+	rows, start := f.rows(layout), 0
 	for i := 0; i < len(rows) && review.Said(); i++ {
 		isAt := func(side string, line int) bool {
 			if side == "old" {

@@ -8,6 +8,7 @@ export const parse = (html) => new DOMParser().parseFromString(html, "text/html"
 /** @param {Element} file @param {boolean} open */
 export function unfold(file, open) {
   file.querySelector(".fold")?.setAttribute("aria-expanded", String(open));
+  file.classList.toggle("folded", !open);
 }
 
 /** @param {ParentNode} within */

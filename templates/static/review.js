@@ -36,14 +36,14 @@ function closeDraft(form) {
 }
 
 /** @param {ParentNode} within @param {string} cells */
-const lines = (within, cells = ".no") => /** @type {HTMLElement[]} */ (Array.from(within.querySelectorAll(`${cells} button`)));
+const lines = (within, cells = ".no") => /** @type {HTMLElement[]} */ (Array.from(within.querySelectorAll(`${cells} a`)));
 
 document.addEventListener("click", (event) => {
   const target = /** @type {HTMLElement} */ (event.target);
   const [file, row] = [target.closest(".file"), target.closest("tr")];
   const thread = target.closest("a.thread-link");
-  if (file && row && target instanceof HTMLButtonElement && target.name === "at") {
-    const [, side = "", line = ""] = target.value.split("-");
+  if (file && row && target instanceof HTMLAnchorElement && target.matches(".diff .no a")) {
+    const [side = "", line = ""] = target.search.split("-").slice(-2);
     openDraft(file, below(row), side, line);
   } else if (file && target.dataset.draft) {
     openDraft(file, topOf(file), target.dataset.draft, "");
@@ -65,7 +65,7 @@ document.addEventListener("keydown", (event) => {
   const draft = target.closest(".draft");
   if (draft && event.key === "Escape" && !unsent(draft).length) return closeDraft(draft);
   const step = ["ArrowUp", "", "ArrowDown"].indexOf(event.key) - 1;
-  if (Math.abs(step) !== 1 || !target.matches(".no button")) return;
+  if (Math.abs(step) !== 1 || !target.matches(".diff .no a")) return;
   const all = lines(target.closest(".file") ?? document);
   all[all.indexOf(target) + step]?.focus();
   event.preventDefault();

@@ -21,7 +21,7 @@ import (
 const (
 	maxFiles       = 1000
 	maxBytesRead   = 32 << 20 // of files, to count their lines
-	maxLinesShown  = 4000     // in all files together, or in the one that was asked for
+	maxLinesShown  = 2000     // in all files together, or in the one that was asked for
 	maxLinesUnfold = 1000     // edited in one file that was not asked for
 	maxBytesShown  = 2 << 20
 )

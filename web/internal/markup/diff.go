@@ -20,10 +20,8 @@ type Row struct {
 // Layout says how a file's difference is drawn.
 type Layout struct {
 	Split bool
-	// The line numbers of a side that takes comments are buttons of the form "pick".
-	// They send at=ANCHOR-old-12 or at=ANCHOR-new-12.
-	Anchor           string
-	PickOld, PickNew bool
+	// On a side that takes comments, a line's number is a link: this address with the number added.
+	PickOld, PickNew string
 }
 
 // Diff draws the hunks of a file. A unified table has three columns, and a split one four.
@@ -79,7 +77,7 @@ func (d *drawing) row(oldLine, newLine int, cells ...string) {
 func (d *drawing) unchanged(line api.DiffLine) {
 	line.Text = strings.TrimSuffix(line.Text, "\r")
 	d.before.Line(line.Text)
-	oldNumber, newNumber, source := d.number("", "old", line.Old, false), d.number("", "new", line.New, d.PickNew), cell(&d.after, "", line, nil)
+	oldNumber, newNumber, source := number("", line.Old, ""), number("", line.New, d.PickNew), cell(&d.after, "", line, nil)
 	if d.Split {
 		d.row(line.Old, line.New, oldNumber, source, newNumber, source)
 	} else {
@@ -109,11 +107,11 @@ func (d *drawing) edit(deleted, added []api.DiffLine) {
 		left, right := absent, absent
 		if before.Old > 0 {
 			oldCells[i] = cell(&d.before, " del", before, removed)
-			left = d.number(" del", "old", before.Old, d.PickOld) + oldCells[i]
+			left = number(" del", before.Old, d.PickOld) + oldCells[i]
 		}
 		if after.New > 0 {
 			newCells[i] = cell(&d.after, " add", after, inserted)
-			right = d.number(" add", "new", after.New, d.PickNew) + newCells[i]
+			right = number(" add", after.New, d.PickNew) + newCells[i]
 		}
 		if d.Split {
 			d.row(before.Old, after.New, left, right)
@@ -123,17 +121,17 @@ func (d *drawing) edit(deleted, added []api.DiffLine) {
 		return
 	}
 	for i, line := range deleted {
-		d.row(line.Old, 0, d.number(" del", "old", line.Old, d.PickOld), `<td class="no del">`, oldCells[i])
+		d.row(line.Old, 0, number(" del", line.Old, d.PickOld), `<td class="no del">`, oldCells[i])
 	}
 	for i, line := range added {
-		d.row(0, line.New, `<td class="no add">`, d.number(" add", "new", line.New, d.PickNew), newCells[i])
+		d.row(0, line.New, `<td class="no add">`, number(" add", line.New, d.PickNew), newCells[i])
 	}
 }
 
-func (d *drawing) number(class, side string, line int, pick bool) string {
+func number(class string, line int, pick string) string {
 	n := strconv.Itoa(line)
-	if pick {
-		n = `<button form="pick" name="at" value="` + template.HTMLEscapeString(d.Anchor) + "-" + side + "-" + n + `" tabindex="-1">` + n + "</button>"
+	if pick != "" {
+		n = `<a href="` + template.HTMLEscapeString(pick) + n + `" tabindex="-1">` + n + "</a>"
 	}
 	return `<td class="no` + class + `">` + n
 }

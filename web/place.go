@@ -4,9 +4,11 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/fault"
 )
 
 const (
@@ -136,6 +138,22 @@ func (p *placePage) loadConflicts(v *visit, patient bool) {
 
 // Open reports whether the Place can still be reviewed.
 func (p *placePage) Open() bool { return p.State == "open" }
+
+// Obstacles are the blockers, without the output that they quote from a check: that has a place of its own.
+func (p *placePage) Obstacles() (obstacles []fault.Error) {
+	for _, blocker := range p.Blockers {
+		var o fault.Error
+		for line := range strings.Lines(blocker) {
+			if next, isHint := strings.CutPrefix(line, "hint: "); isHint {
+				o.Next = strings.ReplaceAll(next, " REPO ", " "+p.repo+" ")
+			} else if !strings.HasPrefix(strings.TrimSpace(line), "|") {
+				o.Cause += line
+			}
+		}
+		obstacles = append(obstacles, o)
+	}
+	return obstacles
+}
 
 // MoreCommits reports whether the list of commits may be cut.
 func (p *placePage) MoreCommits() bool { return len(p.Commits) == commitsShown }

@@ -3,6 +3,7 @@ package refs
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -10,22 +11,19 @@ import (
 	"github.com/bailey-forge/bailey/refs/internal/gittest"
 )
 
-// age writes a long ledger in large groups, as a busy forge would, and repacks when that is due.
+// age writes a long ledger as one group, in one pack, which takes seconds rather than minutes.
 func (f *fixture) age(entries, hidden int) {
-	const groupSize = 2000
-	tip := f.Snapshot().TrunkTip()
-	for made := 0; made < entries; made += groupSize {
-		group := make([]*pending, groupSize)
-		for i := range group {
-			name := fmt.Sprintf("%sruns/%012d", Hidden, (made+i)%hidden)
-			update := Update{name, f.Snapshot().Get(name), tip}
-			group[i] = &pending{Transaction: Transaction{Kind: "step", Updates: []Update{update}, Objects: f.NewQuarantine()}, admitted: &admission{}}
-		}
-		gittest.Must(0, f.write(group))
-		if gittest.Must(f.RepackDue()) {
-			gittest.Must(0, f.Repack(context.Background()))
-		}
+	w, none := f.newWriter(), f.NewQuarantine()
+	defer w.records.Close()
+	for i := range entries {
+		name := fmt.Sprintf("%sruns/%012d", Hidden, i%hidden)
+		tx := Transaction{Kind: "step", Updates: []Update{{name, w.after.Get(name), w.after.TrunkTip()}}, Objects: none}
+		gittest.Must(0, w.add(&pending{Transaction: tx, admitted: &admission{}}))
 	}
+	gittest.Must(w.records.admit(context.Background(), []Update{{New: w.after.Get(LedgerRef)}})).stage(w.batch)
+	gittest.Must(0, w.commit())
+	gittest.Must(0, f.files.Checkpoint(w.after.all(), trunk))
+	f.reopen()
 }
 
 // BenchmarkOldRepository compares 100,000 entries and 20,000 hidden refs with a fresh repository, taking turns.
@@ -49,16 +47,12 @@ func BenchmarkOldRepository(b *testing.B) {
 			b.ReportMetric(median(1)/1e6, "old-ms")
 		})
 	}
-	compare("poll", func(f *fixture) {
-		for range f.Snapshot().Visible("") {
-			continue
-		}
-	})
 	// A crash comes, on average, half way between checkpoints.
 	for i := range 64 {
 		fresh.advance(fmt.Sprint(Heads, i))
 		old.advance(fmt.Sprint(Heads, i))
 	}
 	compare("open", (*fixture).reopen)
+	compare("poll", func(f *fixture) { _ = maps.Collect(f.Snapshot().Visible("")) })
 	compare("transaction", func(f *fixture) { f.advance(trunk) })
 }

@@ -80,11 +80,12 @@ func (r *Repo) Close() {
 
 // recover builds the ref table from the last checkpoint and the entries after it.
 func (r *Repo) recover() error {
-	snapshot := emptySnapshot()
-	tip, err := r.files.Load(snapshot.set)
+	tip, checkpoint, err := r.files.Load()
 	if err != nil {
 		return err
 	}
+	snapshot := emptySnapshot()
+	snapshot.base = checkpoint
 	var entries []Entry
 	for entry, err := range entriesFrom(r, tip) {
 		if err != nil {

@@ -7,13 +7,15 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/internal/reffiles"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/google/btree"
 )
 
 // Snapshot is all refs of a repository as of one ledger entry. It never changes.
 type Snapshot struct {
-	refs  *btree.BTreeG[ref]
+	base  reffiles.Table     // the checkpoint that the repository was opened at
+	refs  *btree.BTreeG[ref] // what has moved since; zero hides a ref of the base
 	repo  object.ID
 	seq   int
 	trunk string
@@ -51,16 +53,32 @@ func (s *Snapshot) headTarget() string { return Heads + s.Trunk() }
 
 // Get returns a ref's value, or zero.
 func (s *Snapshot) Get(name string) object.ID {
-	found, _ := s.refs.Get(ref{name: name})
-	return found.id
+	if found, moved := s.refs.Get(ref{name: name}); moved {
+		return found.id
+	}
+	return s.base.Get(name)
 }
 
 // Under lists the refs whose names start with prefix, in order.
 func (s *Snapshot) Under(prefix string) iter.Seq2[string, object.ID] {
 	return func(yield func(string, object.ID) bool) {
-		s.refs.AscendGreaterOrEqual(ref{name: prefix}, func(r ref) bool {
-			return strings.HasPrefix(r.name, prefix) && yield(r.name, r.id)
+		more := true
+		list := func(name string, id object.ID) {
+			more = more && strings.HasPrefix(name, prefix) && (id.IsZero() || yield(name, id))
+		}
+		name, id, rest := s.base.From(prefix).Cut()
+		s.refs.AscendGreaterOrEqual(ref{name: prefix}, func(moved ref) bool {
+			for ; more && name != "" && name <= moved.name; name, id, rest = rest.Cut() {
+				if name != moved.name {
+					list(name, id)
+				}
+			}
+			list(moved.name, moved.id)
+			return more
 		})
+		for ; more && name != ""; name, id, rest = rest.Cut() {
+			list(name, id)
+		}
 	}
 }
 
@@ -85,11 +103,11 @@ func (s *Snapshot) all() iter.Seq2[string, object.ID] { return s.Under("") }
 
 // fork returns a copy to change. Only the one writer may call it.
 func (s *Snapshot) fork() *Snapshot {
-	return &Snapshot{refs: s.refs.Clone(), repo: s.repo, seq: s.seq, trunk: s.trunk, next: make(chan struct{})}
+	return &Snapshot{base: s.base, refs: s.refs.Clone(), repo: s.repo, seq: s.seq, trunk: s.trunk, next: make(chan struct{})}
 }
 
 func (s *Snapshot) set(name string, id object.ID) {
-	if id.IsZero() {
+	if id.IsZero() && s.base.Get(name).IsZero() {
 		s.refs.Delete(ref{name: name})
 	} else {
 		s.refs.ReplaceOrInsert(ref{name, id})

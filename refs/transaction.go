@@ -96,9 +96,7 @@ func (r *Repo) write(group []*pending) error {
 		return r.stopped
 	}
 	before := r.Snapshot()
-	w := &writer{
-		repo: r, after: before.fork(), records: r.NewQuarantine(), batch: durable.NewBatch(r.scratch), signers: r.signers, moved: map[string]object.ID{},
-	}
+	w := r.newWriter()
 	for _, p := range group {
 		if p.err = w.after.check(p.Transaction); p.err != nil {
 			continue
@@ -162,6 +160,13 @@ type writer struct {
 	signers  signerList
 	moved    map[string]object.ID
 	newPacks bool
+}
+
+func (r *Repo) newWriter() *writer {
+	return &writer{
+		repo: r, after: r.Snapshot().fork(), records: r.NewQuarantine(), batch: durable.NewBatch(r.scratch),
+		signers: r.signers, moved: map[string]object.ID{},
+	}
 }
 
 func (w *writer) add(p *pending) error {

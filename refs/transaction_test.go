@@ -56,8 +56,16 @@ func TestTransactionsFollowAModel(t *testing.T) {
 			case f.objects.Has(id):
 				t.Fatalf("a refused transaction let in its commit")
 			}
+			if rapid.Bool().Draw(t, "checkpoint") {
+				gittest.Must(0, f.files.Checkpoint(f.Snapshot().all(), trunk))
+			}
 			if rapid.Bool().Draw(t, "restart") {
 				f.reopen()
+			}
+			for name := range f.Snapshot().Under(Heads + "dev/") {
+				if !strings.HasPrefix(name, Heads+"dev/") || f.Snapshot().Get(name) != model[name] {
+					t.Fatalf("%s is listed wrongly", name)
+				}
 			}
 			got := f.table()
 			delete(got, LedgerRef)

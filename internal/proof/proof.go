@@ -33,8 +33,8 @@ func Main(m *testing.M) {
 	// These fail only in a package with no property tests. The command line still has the last word.
 	_, _ = flag.Set("rapid.seed", Pick("1", "0")), flag.Set("rapid.checks", Pick("40", "1000"))
 	flag.Parse()
-	if flag.Lookup("test.fuzz").Value.String() != "" {
-		os.Exit(m.Run()) // the fuzzer has workers of its own
+	if flag.Lookup("test.fuzz").Value.String()+flag.Lookup("test.bench").Value.String() != "" {
+		os.Exit(m.Run()) // the fuzzer has workers of its own, and a benchmark needs the usual collector
 	}
 	// A collection closes forgotten files, and so hides them.
 	debug.SetGCPercent(-1)

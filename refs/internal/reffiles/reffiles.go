@@ -39,49 +39,40 @@ type Files struct {
 	dir, scratch, ledger string
 
 	head    string
-	packed  map[string]bool // refs that only a checkpoint can delete; hidden refs are never deleted one by one
+	packed  Table
 	loose   map[string]bool
 	entries int // since the checkpoint
 }
 
 // New manages the refs in a git directory. ledger names the ref that is the commit point.
 func New(dir, scratch, ledger string) *Files {
-	return &Files{dir: dir, scratch: scratch, ledger: ledger, packed: map[string]bool{}, loose: map[string]bool{}}
+	return &Files{dir: dir, scratch: scratch, ledger: ledger, loose: map[string]bool{}}
 }
 
-// Load returns the ledger's tip. It calls set for each ref of the last checkpoint, if that can be trusted.
-func (f *Files) Load(set func(string, object.ID)) (tip object.ID, err error) {
+// Load returns the ledger's tip and the last checkpoint, which is empty if it cannot be trusted.
+func (f *Files) Load() (tip object.ID, checkpoint Table, err error) {
 	packed, err := f.read(packedFile)
 	loose, looseErr := f.read(f.ledger)
 	// After a crash the tip may be in place and not yet on the disk. Nobody may see it before it is.
-	if err := cmp.Or(err, looseErr, durable.Sync(filepath.Dir(f.path(f.ledger)))); err != nil {
-		return tip, err
+	if err := cmp.Or(err, looseErr, durable.Sync(filepath.Dir(f.path(f.ledger)))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return tip, "", err
 	}
-	body := packed[bytes.IndexByte(packed, '\n')+1:]
-	trusted := bytes.HasPrefix(packed, header(body))
-	for line := range bytes.Lines(packed) {
-		var id object.ID
-		digits, rest, _ := bytes.Cut(bytes.TrimSuffix(line, []byte("\n")), []byte(" "))
-		if id.UnmarshalText(digits) != nil {
-			continue
-		}
-		name := string(rest)
-		if name == f.ledger {
-			tip = id
-		}
-		if trusted {
-			set(name, id)
-			f.notePacked(name)
+	if body := bodyOf(packed); bytes.HasPrefix(packed, header(body)) {
+		f.packed = Table(body)
+	}
+	digits := bytes.TrimSpace(loose)
+	if loose == nil { // somebody has had git pack it
+		if before, _, found := bytes.Cut(packed, []byte(" "+f.ledger+"\n")); found {
+			digits = before[bytes.LastIndexByte(before, '\n')+1:]
 		}
 	}
-	if loose != nil {
-		tip, _ = object.ParseID(string(bytes.TrimSpace(loose)))
+	if tip.UnmarshalText(digits) != nil || tip.IsZero() {
+		return tip, "", fmt.Errorf("%s has no readable %s", f.dir, f.ledger)
 	}
-	if tip.IsZero() {
-		return tip, fmt.Errorf("%s has no readable %s", f.dir, f.ledger)
-	}
-	return tip, nil
+	return tip, f.packed, nil
 }
+
+func bodyOf(packed []byte) []byte { return packed[bytes.IndexByte(packed, '\n')+1:] }
 
 func (f *Files) read(name string) ([]byte, error) {
 	data, err := os.ReadFile(f.path(name))
@@ -92,16 +83,6 @@ func (f *Files) read(name string) ([]byte, error) {
 }
 
 func (f *Files) path(name string) string { return filepath.Join(f.dir, name) }
-
-func (f *Files) notePacked(name string) {
-	if !f.hidden(name) {
-		f.packed[name] = true
-	}
-}
-
-func (f *Files) hidden(name string) bool {
-	return strings.HasPrefix(name, f.ledger[:strings.LastIndexByte(f.ledger, '/')+1])
-}
 
 func header(body []byte) []byte { return fmt.Appendf(nil, headerFormat, crc32.ChecksumIEEE(body)) }
 
@@ -149,8 +130,9 @@ func (f *Files) Resume(moved map[string]object.ID, entries int, head string) boo
 	return true
 }
 
+// needsCheckpoint is true of a deletion that no loose file can show.
 func (f *Files) needsCheckpoint(name string, id object.ID) bool {
-	return id.IsZero() && (f.packed[name] || f.hidden(name))
+	return id.IsZero() && !f.packed.Get(name).IsZero()
 }
 
 // StageLedger adds the commit point to a batch.
@@ -211,16 +193,12 @@ func (f *Files) Checkpoint(all iter.Seq2[string, object.ID], head string) error 
 		batch.Write(f.path("HEAD"), headContent(head))
 	}
 	f.head = "" // if this fails, the next transaction tries again
-	clear(f.packed)
-	batch.Write(f.path(packedFile), encode(func(yield func(string, object.ID) bool) {
-		all(func(name string, id object.ID) bool {
-			f.notePacked(name)
-			return yield(name, id)
-		})
-	}))
+	packed := encode(all)
+	batch.Write(f.path(packedFile), packed)
 	if err := batch.Commit(); err != nil {
 		return err
 	}
+	f.packed = Table(bodyOf(packed))
 	loose, err := f.looseRefs()
 	for _, name := range loose {
 		err = errors.Join(err, f.remove(name))

@@ -1,0 +1,40 @@
+package reffiles
+
+import (
+	"sort"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const nameStart = 2*len(object.ID{}) + len(" ")
+
+// Table is the sorted lines of a checkpoint. It is searched as it stands, so that opening a
+// repository costs no more for refs that nobody asks for.
+type Table string
+
+// From drops the refs before name.
+func (t Table) From(name string) Table {
+	lineAt := func(offset int) Table { return t[strings.LastIndexByte(string(t[:offset]), '\n')+1:] }
+	return t[sort.Search(len(t), func(offset int) bool { return lineAt(offset).firstName() >= name }):]
+}
+
+// Cut takes the first ref off. An empty table gives an empty name.
+func (t Table) Cut() (name string, id object.ID, rest Table) {
+	if t == "" {
+		return "", id, ""
+	}
+	name = t.firstName()
+	id, _ = object.ParseID(string(t[:nameStart-1])) // the checksum has vouched for it
+	return name, id, t[nameStart+len(name)+1:]
+}
+
+// Get returns a ref's value, or zero.
+func (t Table) Get(name string) object.ID {
+	if found, id, _ := t.From(name).Cut(); found == name {
+		return id
+	}
+	return object.ID{}
+}
+
+func (t Table) firstName() string { return string(t[nameStart:strings.IndexByte(string(t), '\n')]) }

@@ -1,0 +1,173 @@
+// Package crash proves that nothing acknowledged is lost: not to a crash, a failing disk or a power cut.
+package crash
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+// world is a new repository in a running forge.
+type world struct {
+	*testing.T
+	*rig.Forge
+	agent *rig.Actor
+	repo  string
+}
+
+// change is something that a user asks of the forge.
+type change struct {
+	// attempt reports whether the forge acknowledged the change.
+	attempt func() bool
+	// present reports whether the change is whole. It fails the test if only a part is there.
+	present func() bool
+}
+
+type scenario struct {
+	name    string
+	prepare func(world) change
+}
+
+var scenarios = []scenario{
+	{"push", push}, {"held push", heldPush}, {"release", release}, {"promotion", promotion}, {"import and repack", importAndRepack},
+	{"episode", episode}, {"step", step},
+}
+
+type listed struct {
+	ID, State, Verdict string
+	Steps              []struct{}
+}
+
+func (w world) list(words ...string) []listed { return rig.JSON[[]listed](w.Admin, words...) }
+
+// work makes a commit in the agent's clone of a new repository.
+func (w world) work(files rig.Files) (*rig.Clone, string) {
+	c := w.Seed(w.repo, rig.Files{"README.md": "A demo.\n"}, w.agent)
+	c.Actor = w.agent
+	return c, c.Commit("Work", files)
+}
+
+func (w world) allOrNone(parts ...bool) bool {
+	w.Helper()
+	for _, part := range parts {
+		if part != parts[0] {
+			w.Fatalf("only a part of the change is there: %v", parts)
+		}
+	}
+	return parts[0]
+}
+
+func push(w world) change {
+	c, head := w.work(rig.Files{"a/b.txt": "work\n"})
+	return change{
+		attempt: func() bool { return c.Git("push", "origin", "HEAD:one", "HEAD:two").Status == 0 },
+		present: func() bool {
+			refs, places := c.Git("ls-remote", "origin").OK(), w.list("place", "list", w.repo)
+			return w.allOrNone(strings.Contains(refs, head+"\trefs/heads/one"), strings.Contains(refs, head+"\trefs/heads/two"), len(places) > 0, len(places) == 2)
+		},
+	}
+}
+
+func heldPush(w world) change {
+	c, head := w.work(rig.Files{".agents/setup": "echo ready\n"})
+	return change{
+		attempt: func() bool { return strings.Contains(c.Git("push", "origin", "HEAD:setup").Stderr, "held push") },
+		present: func() bool {
+			w.Admin.Clone(w.repo).Git("fetch", "origin", head).Refused("not our ref")
+			held := w.list("push", "list", w.repo, "--verdict", "held")
+			return w.allOrNone(len(held) > 0, len(held) == 1 && strings.Contains(w.Admin.Run("push", "show", w.repo, held[0].ID).OK(), "+echo ready"))
+		},
+	}
+}
+
+func release(w world) change {
+	if !heldPush(w).attempt() {
+		w.Fatal("the push was not held")
+	}
+	id := w.list("push", "list", w.repo, "--verdict", "held")[0].ID
+	return change{
+		attempt: func() bool { return w.Admin.Run("push", "promote", w.repo, id).Status == 0 },
+		present: func() bool {
+			verdict := rig.JSON[listed](w.Admin, "push", "show", w.repo, id).Verdict
+			return w.allOrNone(verdict != "held", verdict == "promoted", len(w.list("place", "list", w.repo)) == 1)
+		},
+	}
+}
+
+func promotion(w world) change {
+	c, _ := w.work(rig.Files{"work.txt": "work\n"})
+	c.Git("push", "origin", "HEAD:work").OK()
+	trunk := w.Admin.Clone(w.repo)
+	before := trunk.Commit("Move the trunk, so that git must merge", rig.Files{"other.txt": "other\n"})
+	trunk.Git("push").OK()
+	return change{
+		attempt: func() bool { return w.Admin.Run("place", "promote", w.repo, "work").Status == 0 },
+		present: func() bool {
+			refs, place := c.Git("ls-remote", "origin").OK(), rig.JSON[listed](w.Admin, "place", "show", w.repo, "work")
+			return w.allOrNone(!strings.Contains(refs, before), !strings.Contains(refs, "refs/heads/work"), place.State == "promoted")
+		},
+	}
+}
+
+func episode(w world) change {
+	c, _ := w.work(nil)
+	return change{
+		attempt: func() bool {
+			return w.agent.Run("memory", "add", w.repo, "The demo needs no setup", "--json").Status == 0
+		},
+		present: func() bool {
+			c.Git("fetch", "origin", "+refs/bailey/*:refs/bailey/*").OK()
+			stored := c.Git("for-each-ref", "refs/bailey/memory").OK() != ""
+			rig.Eventually(w.T, "recall agrees with the refs", func() bool { return stored == (len(w.list("memory", "recall", w.repo, "setup")) == 1) })
+			return stored
+		},
+	}
+}
+
+// step is a run with one step. A run that was cut short may go on or fail, but its Place must agree.
+func step(w world) change {
+	c, _ := w.work(nil)
+	return change{
+		attempt: func() bool {
+			return w.agent.Run("run", "start", w.repo, "work", "--wait", "--json", "--", "bailey", "step", "make", "--", "touch", "made").Status == 0
+		},
+		present: func() bool {
+			succeeded := false
+			for _, run := range w.list("run", "list", w.repo) {
+				w.Admin.Run("run", "wait", w.repo, run.ID)
+				ended := rig.JSON[listed](w.Admin, "run", "show", w.repo, run.ID)
+				succeeded = succeeded || w.allOrNone(ended.State == "succeeded", ended.State == "succeeded" && len(ended.Steps) == 1)
+			}
+			c.Git("fetch", "origin").OK()
+			return w.allOrNone(succeeded, c.Git("cat-file", "-e", "origin/work:made").Status == 0)
+		},
+	}
+}
+
+// importAndRepack brings enough objects for a full repack, and waits for that to end, however it does.
+func importAndRepack(w world) change {
+	w.Admin.Run("repo", "create", w.repo).OK()
+	c := w.Admin.Clone(w.repo)
+	var history strings.Builder
+	for i := range 350 {
+		fmt.Fprintf(&history, "commit refs/heads/main\ncommitter Test <test@example.com> %d +0000\ndata 0\nM 100644 inline file\ndata <<END\n%d\nEND\n", 1e9+i, i)
+	}
+	load := w.Admin.Command(c.Dir, "git", "fast-import", "--quiet")
+	load.Stdin = strings.NewReader(history.String())
+	rig.Run(w.T, load).OK()
+	return change{
+		attempt: func() bool {
+			if c.Git("push", "origin", "main").Status != 0 {
+				return false
+			}
+			rig.Eventually(w.T, "the repack ends", func() bool {
+				log := w.Forge.Log()
+				return !alive(w.Forge) || strings.Contains(log, "repacked repo="+w.repo+" ") || strings.Contains(log, `"repack failed" repo=`+w.repo+" ")
+			})
+			return true
+		},
+		present: func() bool { return c.Git("ls-remote", "origin", "main").OK() != "" },
+	}
+}

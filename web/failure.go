@@ -55,6 +55,8 @@ func (v *visit) fail(err error) {
 		title = "The forge failed"
 	case status == http.StatusForbidden && !v.signedIn():
 		title = "Sign in first"
+	case v.Request().Method == http.MethodPost:
+		title = "That was not done"
 	}
 	page := failure{Fault: refusal, Action: v.url.RequestURI(), Back: v.back(), Resend: v.checkOrigin() == nil}
 	for _, name := range slices.Sorted(maps.Keys(v.Request().PostForm)) {

@@ -26,6 +26,7 @@ func TestJudgeMemory(t *testing.T) {
 		t.Fatalf("the inbox showed no episode, yet this one is %s", got)
 	}
 
+	rig.Eventually(t, "the index catches up", func() bool { return rig.JSON[api.IndexStatus](f.Admin, "index", "status", "demo").Behind == 0 })
 	tab.Go("/demo/-/ledger")
 	tab.Press("/heading" + kb.Enter)
 	tab.Until(`document.querySelector("mark").textContent === "heading"`)

@@ -1,0 +1,46 @@
+package browser_test
+
+import (
+	"testing"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/chrome"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+func TestWatchALiveRun(t *testing.T) {
+	t.Parallel()
+	f, work := startWithAgent(t)
+	run := rig.JSON[api.Run](work.Actor, "run", "start", "demo", "notes", "--", "sh", "-ec", `
+		bailey step draft -- sh -c 'echo "line $((40+2))" > notes.txt; echo "drafted $((1+1))"'
+		answer=$(bailey wait approval)
+		bailey step publish -- echo "heard $answer"
+		bailey wait never`)
+
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go("/demo/-/runs")
+	tab.Follow("notes")
+	tab.Sees("waits for approval", "drafted 2")
+	tab.Click("summary.step")
+	tab.Sees("line 42")
+
+	// The event comes from elsewhere, so only a live page can show what follows.
+	f.Admin.Run("run", "send", "demo", run.ID, "approval", "go ahead").OK()
+	tab.Sees("waits for never", "line 42")
+	tab.Until(`document.getElementById("log").textContent.match(/drafted 2/g).length === 1 && document.getElementById("log").textContent.includes("heard go ahead")`)
+
+	tab.Follow("Cancel the run")
+	tab.Sees("cancelled")
+	tab.Follow("Retry")
+	tab.Sees("Attempt", "waits for never")
+	tab.Click("Send an event")
+	tab.Until(`document.querySelector("[name=event]").value === "never"`)
+	tab.Follow("Send")
+	tab.Sees("succeeded")
+
+	tab.Click("Fork")
+	tab.Type("[name=place]", "other-notes")
+	tab.Type("[name=script]", `echo "forked with $(cat notes.txt)"`)
+	tab.Follow("Start the fork")
+	tab.Sees("Run in other-notes", "forked with line 42", "succeeded")
+}

@@ -44,6 +44,7 @@ func (m *Masker) Write(p []byte) (int, error) {
 		cut := max(len(masked)-margin, 0)
 		_, err = m.To.Write(masked[:cut])
 		m.held, m.scanned, m.inKey = masked[cut:], 0, false
+		m.follow(m.held)
 	}
 	return len(p), err
 }

@@ -1,0 +1,116 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+func runMedian(times []time.Duration) float64 {
+	return float64(slices.Sorted(slices.Values(times))[len(times)/2]) / float64(time.Millisecond)
+}
+
+func runTimed(work func()) time.Duration {
+	start := time.Now()
+	work()
+	return time.Since(start)
+}
+
+func BenchmarkRunInAWarmPlace(b *testing.B) {
+	f := rig.Start(b)
+	f.Seed("demo", rig.Files{"README.md": "demo\n"})
+	run := func() { f.Admin.Run("run", "start", "demo", "warm", "--wait", "--", "true").OK() }
+	run()
+	var runs, whoamis []time.Duration
+	for b.Loop() {
+		for range 10 {
+			runs, whoamis = append(runs, runTimed(run)), append(whoamis, runTimed(func() { f.Admin.Run("whoami").OK() }))
+		}
+	}
+	b.ReportMetric(runMedian(runs), "ms/run")
+	b.ReportMetric(runMedian(runs)/runMedian(whoamis), "x-whoami")
+}
+
+// stepTimes runs n steps that each change one file, and returns the time from each one's record to the next.
+func stepTimes(f *rig.Forge, n int, file string) (times []time.Duration) {
+	script := fmt.Sprintf(`for n in $(seq %d); do bailey step edit -- sh -c "echo $n $(date +%%N) > %s"; done`, n+1, file)
+	steps := rig.JSON[api.Run](f.Admin, "run", "start", "demo", "steps", "--wait", "--", "sh", "-ec", script).Steps
+	for i := range n {
+		times = append(times, steps[i+1].Ended.Sub(steps[i].Ended))
+	}
+	return times
+}
+
+func BenchmarkRunStepInALargeTree(b *testing.B) {
+	f, files := rig.Start(b), rig.Files{}
+	for i := range 10_000 {
+		files[fmt.Sprintf("d%d/e%d/f%d.txt", i/1000, i/25%40, i)] = strings.Repeat(fmt.Sprintln("line", i), 20)
+	}
+	clone := f.Seed("demo", files)
+	const file = "d0/e0/f0.txt"
+	commit := `date +%N > ` + file + `; git -c core.fsync=all add -A && git -c core.fsync=all commit -qm Edit`
+	var steps, commits []time.Duration
+	for b.Loop() {
+		steps = append(steps, stepTimes(f, 20, file)...)
+		for range 20 {
+			commits = append(commits, runTimed(func() { rig.Run(b, f.Admin.Command(clone.Dir, "sh", "-ec", commit)).OK() }))
+		}
+	}
+	b.ReportMetric(runMedian(steps), "ms/step")
+	b.ReportMetric(runMedian(steps)/runMedian(commits), "x-git-commit")
+}
+
+func BenchmarkRunThousandthStep(b *testing.B) {
+	f := rig.Start(b)
+	f.Seed("demo", rig.Files{"README.md": "demo\n"})
+	var early, late []time.Duration
+	for b.Loop() {
+		times := stepTimes(f, 1025, "count.txt")
+		early, late = append(early, times[5:55]...), append(late, times[975:]...)
+	}
+	b.ReportMetric(runMedian(late), "ms/step")
+	b.ReportMetric(runMedian(late)/runMedian(early), "x-step-10")
+}
+
+func BenchmarkRunThousandAsleep(b *testing.B) {
+	const runs = 1000
+	for b.Loop() {
+		f := rig.Start(b)
+		f.Seed("demo", rig.Files{"README.md": "demo\n"})
+		asleep := func() int { return len(rig.JSON[[]api.Run](f.Admin, "run", "list", "demo", "--state", "sleeping")) }
+		megabytes := func() (mb float64) {
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", f.Pid()))
+			_, anonymous, _ := strings.Cut(string(status), "RssAnon:")
+			if _, err := fmt.Sscan(anonymous, &mb); err != nil {
+				b.Fatal(err)
+			}
+			return mb / 1000
+		}
+		f.Admin.Run("run", "start", "demo", "first", "--wait", "--", "true").OK()
+		before := megabytes()
+		for i := range runs {
+			f.Admin.Run("run", "start", "demo", fmt.Sprint("place-", i), "--", "bailey", "sleep", "1d").OK()
+		}
+		rig.Eventually(b, "all runs sleep", func() bool { return asleep() == runs })
+		// This much includes the Places, the index of it all, and garbage.
+		b.ReportMetric(megabytes()-before, "MB-grown")
+		processes := 0
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", f.Pid()))
+		for _, path := range threads {
+			children, _ := os.ReadFile(path)
+			processes += len(strings.Fields(string(children)))
+		}
+		b.ReportMetric(float64(processes), "processes")
+		f.Stop()
+		f.Start()
+		f.Admin.Run("run", "start", "demo", "first", "--wait", "--", "true").OK()
+		b.ReportMetric(megabytes()-before, "MB-after-restart")
+	}
+}

@@ -8,8 +8,11 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/proof"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) { proof.Main(m) }
 
 func FuzzAStepIsWellFormedOrRefused(f *testing.F) {
 	for _, line := range []string{"--retries 2 build -- make --all", "build", "-- make", "a b -- c", "--timeout 1h go", "2h", "--help", "--timeout= go"} {

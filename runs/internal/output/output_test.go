@@ -8,9 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"golang.org/x/crypto/ssh"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) { proof.Main(m) }
 
 func TestSecretsAreMaskedWhereverWritesCutThem(t *testing.T) {
 	_, private, _ := ed25519.GenerateKey(nil)

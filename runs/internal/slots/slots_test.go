@@ -4,8 +4,11 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) { proof.Main(m) }
 
 func TestSlotsGoToWhoeverHoldsFewest(t *testing.T) {
 	type request struct {

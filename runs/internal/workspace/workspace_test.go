@@ -10,10 +10,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/refs"
 	"golang.org/x/crypto/ssh"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) { proof.Main(m) }
 
 func quarantine(t *testing.T) *refs.Quarantine {
 	_, private, _ := ed25519.GenerateKey(nil)

@@ -55,7 +55,9 @@ func (p *pass) takeStep(ctx context.Context, c call, request stepRequest) (exit 
 	case request.kind == StepCommand:
 		return p.runStep(ctx, c, step, request)
 	default:
-		recorded, err = p.beginPause(ctx, step, request.length)
+		if recorded, err = p.beginPause(ctx, step, request.length); err == nil && request.kind == StepSleep {
+			err = nap{until: step.Until} // however short, so that what a sleep does never depends on the forge's speed
+		}
 	}
 	if err == nil && request.kind != StepCommand {
 		recorded, err = p.pause(ctx, recorded)

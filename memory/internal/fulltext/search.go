@@ -204,7 +204,8 @@ func (s *search) merge(t term) error {
 		s.credit(&c, t, p)
 		merged = append(merged, c)
 	}
-	s.found, s.next = append(merged, rest...), s.found
+	merged = append(merged, rest...)
+	s.found, s.next = merged, s.found
 	return err
 }
 

@@ -46,8 +46,8 @@ func (g *Graph) episodes(where string, args ...any) []Row {
 
 // AddEpisode gives a row its key, and its turn in its thread.
 func (g *Graph) AddEpisode(r *Row) {
-	g.State.Episodes++
-	r.Key = Key(Episode)<<keyBits | Key(g.State.Episodes)
+	g.Episodes++
+	r.Key = Key(Episode)<<keyBits | Key(g.Episodes)
 	if r.Thread != "" {
 		r.Turn = 1 + value[int](g, "SELECT turn FROM episodes WHERE thread = ? AND thread != '' ORDER BY turn DESC LIMIT 1", r.Thread)
 	}

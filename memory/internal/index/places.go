@@ -121,8 +121,8 @@ func (x *Index) task(u refs.Update) error {
 	return err
 }
 
-// StepName is the name of a step's node.
-func StepName(run string, step runs.StepKey) string {
+// stepName is the name of a step's node.
+func stepName(run string, step runs.StepKey) string {
 	if step.Occurrence > 1 {
 		return run + "/" + step.Name + "#" + strconv.Itoa(step.Occurrence)
 	}
@@ -134,7 +134,7 @@ func (x *Index) run(u refs.Update) error {
 	for _, r := range records {
 		key := graph.Run.Key(r.Run.ID)
 		if s := r.Step; s != nil && s.Kind == runs.StepCommand {
-			name := StepName(r.Run.ID, s.StepKey)
+			name := stepName(r.Run.ID, s.StepKey)
 			x.Put(graph.Node{Key: graph.Step.Key(name), Name: name, Label: s.Name})
 			x.Link(graph.Step.Key(name), graph.StepOf, key, r.Time)
 		}

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// MaxFileSize is the largest file whose text is indexed. A larger or binary one is found by its path.
-	MaxFileSize = 1 << 20
+	// maxFileSize is the largest file whose text is indexed. A larger or binary one is found by its path.
+	maxFileSize = 1 << 20
 	// MaxChanged is the most files that a commit is linked to. One that changes more says nothing about any.
 	MaxChanged = 200
 
@@ -91,7 +91,7 @@ func (x *Index) file(f file) error {
 
 // FileText is as much of a blob as is indexed.
 func FileText(src object.Source, blob object.ID) (string, error) {
-	if _, size, err := src.Stat(blob); err != nil || size > MaxFileSize {
+	if _, size, err := src.Stat(blob); err != nil || size > maxFileSize {
 		return "", err
 	}
 	content, err := object.ReadAs(src, blob, object.KindBlob)

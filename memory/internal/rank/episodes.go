@@ -20,9 +20,9 @@ const (
 	closeEnough = 0.4
 )
 
-// nearShares is what an episode gets of the score of one that is so many turns away. In a
-// dialogue, two turns away is the same speaker.
-var nearShares = map[int]float64{-2: 0.3, -1: 0.2, 1: 0.2, 2: 0.3}
+// nearShares is what an episode gets of the score of one so many turns before it. In a
+// dialogue, the next turn is the reply, and two turns away is the same speaker.
+var nearShares = map[int]float64{-2: 0.3, -1: 0.2, 1: 0.4, 2: 0.3}
 
 // Episode is one that answers a question.
 type Episode struct {

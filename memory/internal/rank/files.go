@@ -60,14 +60,14 @@ func FilesByText(x *index.Index, task string, limit int) ([]File, error) {
 // Files fuses three rankings: by the files' text, by the commits that read like the task, and by the episodes that do.
 func Files(x *index.Index, task string, limit int) ([]File, error) {
 	byText, err := FilesByText(x, task, max(limit, bestFiles))
-	if err != nil {
+	trusted := taskQuery(task, prose, bestCiting)
+	if err != nil || len(trusted.Terms) == 0 {
 		return nil, err
 	}
 	commits, err := x.Search(graph.Commit, taskQuery(task, prose, bestCommits))
 	if err != nil {
 		return nil, err
 	}
-	trusted := taskQuery(task, prose, bestCiting)
 	trusted.Filters = []fulltext.Filter{only(graph.TrustPromoted)}
 	episodes, err := x.Search(graph.Episode, trusted)
 	fused := tally{}

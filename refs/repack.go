@@ -35,10 +35,10 @@ func (r *Repo) Repack(ctx context.Context) error {
 
 	// The repository's own list of packs changes under its readers.
 	before, err := odb.Open(filepath.Join(r.dir, "objects"), r.storage.cache)
-	defer before.Close()
 	if err != nil {
 		return err
 	}
+	defer before.Close()
 	p := &repack{Repo: r, before: before, work: r.NewQuarantine(), batch: durable.NewBatch(r.scratch)}
 	defer p.close()
 	for _, step := range []func(context.Context) error{p.choose, p.packVisible, p.packRest, p.install, p.removeOld} {

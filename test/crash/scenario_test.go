@@ -163,7 +163,7 @@ func importAndRepack(w world) change {
 				return false
 			}
 			rig.Eventually(w.T, "the repack ends", func() bool {
-				log := w.Forge.Log()
+				log := w.Log()
 				return !alive(w.Forge) || strings.Contains(log, "repacked repo="+w.repo+" ") || strings.Contains(log, `"repack failed" repo=`+w.repo+" ")
 			})
 			return true

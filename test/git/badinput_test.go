@@ -81,7 +81,7 @@ func TestBadPushesLeaveNothing(t *testing.T) {
 			return request(branch, tip, p.bytes())
 		}(), absent.String() + ", which is missing"},
 		{"missing base", built(func(p *pack) object.ID {
-			p.repeat(object.KindBlob, []byte("in no pack"), 2)
+			p.repeat([]byte("in no pack"), 2)
 			return p.file("x")
 		}), "unresolved delta"},
 		{"blob as tree", built(func(p *pack) object.ID { return p.add(object.KindBlob, []byte("x")) }), "is used as a tree"},
@@ -94,12 +94,12 @@ func TestBadPushesLeaveNothing(t *testing.T) {
 			return absent
 		}), "past the limit of 2.0 GiB"},
 		{"huge delta", built(func(p *pack) object.ID {
-			p.repeat(object.KindBlob, zeros, 1<<14)
+			p.repeat(zeros, 1<<14)
 			return absent
 		}), "past the limit of 512 MiB"},
 		{"many large deltas", built(func(p *pack) object.ID {
-			p.repeat(object.KindBlob, zeros, 6000)
-			p.repeat(object.KindBlob, zeros, 6001)
+			p.repeat(zeros, 6000)
+			p.repeat(zeros, 6001)
 			return absent
 		}), "the pack expands past the limit"},
 		{"billions of paths", built(func(p *pack) object.ID { return nested(p, 32, "a", "b") }), "past the limit of 1000000 paths"},

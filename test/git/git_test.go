@@ -29,8 +29,8 @@ func stored(t *testing.T, f *rig.Forge) string {
 	t.Helper()
 	var files strings.Builder
 	_ = filepath.WalkDir(filepath.Join(f.Data, "repos"), func(path string, _ fs.DirEntry, _ error) error {
-		switch info, err := os.Stat(path); {
-		case err != nil: // the forge has just removed it
+		switch info, _ := os.Stat(path); {
+		case info == nil: // the forge has just removed it
 		case strings.Contains(path, "/bailey/tmp/"):
 			fmt.Fprintln(&files, path)
 		case !info.IsDir() && !strings.Contains(path, ".git/bailey/"):

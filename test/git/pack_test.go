@@ -36,11 +36,11 @@ func (p *pack) add(kind object.Kind, data []byte) object.ID {
 }
 
 // repeat adds a delta that builds its base times over.
-func (p *pack) repeat(kind object.Kind, base []byte, times int) {
+func (p *pack) repeat(base []byte, times int) {
 	delta := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(base))), uint64(len(base)*times))
 	copyAll := []byte{0xf0, byte(len(base)), byte(len(base) >> 8), byte(len(base) >> 16)}
 	delta = append(delta, bytes.Repeat(copyAll, times)...)
-	id := object.Sum(kind, base)
+	id := object.Sum(object.KindBlob, base)
 	p.entry(deltaByID, len(delta), id[:], delta)
 }
 

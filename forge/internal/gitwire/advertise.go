@@ -9,6 +9,8 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
+const head = "HEAD"
+
 // What every git since 2.39 can do. `git upload-pack` is not asked, since it is not running yet.
 const (
 	pushCapabilities  = "report-status delete-refs side-band-64k quiet atomic ofs-delta push-options " + format + " " + agent
@@ -38,7 +40,7 @@ func AdvertiseFetch(out io.Writer, repo *refs.Repo, version int) error {
 	a := advertisement{writer: w, capabilities: fetchCapabilities}
 	if tip := at.TrunkTip(); !tip.IsZero() {
 		a.capabilities += " symref=HEAD:" + refs.Heads + at.Trunk()
-		a.ref("HEAD", tip)
+		a.ref(head, tip)
 	}
 	for name, id := range at.Visible("") {
 		a.ref(name, id)
@@ -75,7 +77,7 @@ func (a *advertisement) end() error {
 func listRefs(out io.Writer, repo *refs.Repo, arguments []string) error {
 	at, w := repo.Snapshot(), newWriter(out)
 	prefixes, peel := prefixesOf(arguments), slices.Contains(arguments, "peel")
-	if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix("HEAD", prefix) }) {
+	if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(head, prefix) }) {
 		listHead(w, at, arguments)
 	}
 	listed := "\x00"

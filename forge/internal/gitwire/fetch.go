@@ -3,6 +3,7 @@ package gitwire
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -17,7 +18,7 @@ func Fetch(ctx context.Context, repo *refs.Repo, version int, stateless bool, in
 	for {
 		lines, raw, err := readSection(r)
 		switch {
-		case err == io.EOF || (err == nil && len(lines) == 0):
+		case errors.Is(err, io.EOF) || (err == nil && len(lines) == 0):
 			return nil
 		case err != nil:
 			return err

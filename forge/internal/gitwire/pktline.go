@@ -28,8 +28,8 @@ const (
 	format      = "object-format=sha1"
 )
 
-func protocolError(problem string, args ...any) error {
-	return fault.New(fault.Invalid, "git protocol error: "+problem, args...).Hint("use git 2.18 or later, and try again")
+func protocolError(problem string) error {
+	return fault.New(fault.Invalid, "git protocol error: %s", problem).Hint("use git 2.18 or later, and try again")
 }
 
 // readSection reads packets up to a flush. It returns their payloads without the line ending, and all

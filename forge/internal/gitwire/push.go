@@ -2,6 +2,7 @@ package gitwire
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ type Push struct {
 func ReadPush(in io.Reader, out, stderr io.Writer) (*Push, error) {
 	r := bufio.NewReader(in)
 	lines, _, err := readSection(r)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	p := &Push{out: newWriter(out), messages: stderr}

@@ -107,9 +107,9 @@ func (g *guard) checkEntry(z *inflater, buffer []byte) error {
 				size(g.limits.Allowance), g.limits.Ratio).Hint(inParts)
 		case left < 0:
 			return errLongerThanDeclared
-		case err == io.EOF && left > 0:
+		case errors.Is(err, io.EOF) && left > 0:
 			return errors.New("an object is shorter than its header says")
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
@@ -144,7 +144,7 @@ func (g *guard) Read(p []byte) (int, error) {
 	if _, failed := g.to.Write(p[:n]); failed != nil {
 		n, err = 0, failed
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		g.failure = err
 	}
 	return n, err

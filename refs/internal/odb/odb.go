@@ -32,7 +32,11 @@ type Dir struct {
 // Open reads the list of packs in an objects folder, which need not exist yet.
 func Open(path string, cache *Cache) (*Dir, error) {
 	d := &Dir{path: path, cache: cache}
-	return d, d.Rescan()
+	err := d.Rescan()
+	if err != nil {
+		d.Close()
+	}
+	return d, err
 }
 
 // Rescan opens the packs that have appeared, and closes those that are gone.

@@ -107,7 +107,7 @@ func FuzzIndex(f *testing.F) {
 	first := p.add(object.KindBlob, []byte("first"))
 	p.add(object.KindBlob, []byte("second"))
 	git.Git(f, string(p.bytes()), "index-pack", "--stdin", "--index-version=2,12")
-	f.Add([]byte(bytes.Clone(open(f, git, 0).Packs()[0].index)))
+	f.Add(bytes.Clone(open(f, git, 0).Packs()[0].index))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		x := index(data)
 		if !x.sound() {

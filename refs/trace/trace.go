@@ -4,22 +4,28 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
 
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// Commit is a commit and its ID.
-type Commit struct {
-	ID object.ID
-	object.Commit
+// links is all that a walk needs of a commit.
+type links struct {
+	ID, Tree object.ID
+	Parents  []object.ID
+	date     int64
 }
+
+// walked halves the cost of every walk but the first.
+var walked = memo.New[object.ID](2<<20, func(l links) int { return 80 + len(l.ID)*len(l.Parents) })
 
 // version is what a path holds in a commit.
 type version struct {
-	Commit
+	links
 	path string
 	node object.Node
 }
@@ -40,8 +46,11 @@ func (r *reader) version(ctx context.Context, id object.ID, path string) (v vers
 	if err := ctx.Err(); err != nil {
 		return v, err
 	}
-	v.ID, v.path = id, path
-	if v.Commit.Commit, err = object.ReadCommit(r.src, id); err == nil {
+	v.links, err = walked.Get(id, func() (links, error) {
+		c, err := object.ReadCommit(r.src, id)
+		return links{id, c.Tree, c.Parents, c.Committer.When.Unix()}, err
+	})
+	if v.path = path; err == nil {
 		v.node, err = r.find(v.Tree, path)
 	}
 	return v, err
@@ -68,8 +77,8 @@ type waiting[T any] struct {
 }
 
 func (f *frontier[T]) add(at version, work ...T) {
-	i, _ := slices.BinarySearchFunc(*f, at, func(w waiting[T], at version) int { return w.Committer.When.Compare(at.Committer.When) })
-	for j := i; j < len(*f) && (*f)[j].Committer.When.Equal(at.Committer.When); j++ {
+	i, _ := slices.BinarySearchFunc(*f, at, func(w waiting[T], at version) int { return cmp.Compare(w.date, at.date) })
+	for j := i; j < len(*f) && (*f)[j].date == at.date; j++ {
 		if w := &(*f)[j]; w.ID == at.ID && w.path == at.path {
 			w.work = append(w.work, work...)
 			return
@@ -86,8 +95,8 @@ func (f *frontier[T]) next() (version, []T) {
 
 // Log lists the commits that tip reaches, newest first. With a path, it lists only those that changed it.
 // If within is not nil, the walk stops at commits for which it is false.
-func Log(ctx context.Context, src object.Source, tip object.ID, path string, within func(object.ID) bool) iter.Seq2[Commit, error] {
-	return func(yield func(Commit, error) bool) {
+func Log(ctx context.Context, src object.Source, tip object.ID, path string, within func(object.ID) bool) iter.Seq2[object.ID, error] {
+	return func(yield func(object.ID, error) bool) {
 		r, seen := reader{src: src}, map[object.ID]bool{}
 		var queue frontier[struct{}]
 		start, err := r.version(ctx, tip, path)
@@ -102,7 +111,7 @@ func Log(ctx context.Context, src object.Source, tip object.ID, path string, wit
 			}
 			if same := slices.IndexFunc(parents, at.sameIn); same >= 0 && path != "" {
 				parents = parents[same : same+1]
-			} else if (at.node.Exists() || len(parents) > 0) && !yield(at.Commit, nil) {
+			} else if (at.node.Exists() || len(parents) > 0) && !yield(at.ID, nil) {
 				return
 			}
 			for _, parent := range parents {
@@ -113,7 +122,7 @@ func Log(ctx context.Context, src object.Source, tip object.ID, path string, wit
 			}
 		}
 		if err != nil {
-			yield(Commit{}, err)
+			yield(object.ID{}, err)
 		}
 	}
 }

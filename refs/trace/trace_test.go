@@ -74,10 +74,10 @@ func TestTracesThroughMergesWhateverTheDates(t *testing.T) {
 
 		var log []object.ID
 		for c, err := range Log(t.Context(), s, tip, "a", nil) {
-			if err != nil || slices.Contains(log, c.ID) {
+			if err != nil || slices.Contains(log, c) {
 				t.Fatalf("the log repeats a commit, or fails: %v", err)
 			}
-			log = append(log, c.ID)
+			log = append(log, c)
 		}
 		origins, err := Blame(t.Context(), s, tip, "a", 0, 0)
 		if err != nil || len(origins) != len(lines) {

@@ -130,7 +130,7 @@ func (c Call) log(ctx context.Context, q traced) (ids []object.ID, _ error) {
 	}
 	for commit, err := range trace.Log(ctx, c.Repo.Git, q.commit, q.path, within) {
 		if q.first--; q.first < 0 {
-			ids = append(ids, commit.ID)
+			ids = append(ids, commit)
 		}
 		if err != nil || len(ids) == q.count {
 			return ids, err

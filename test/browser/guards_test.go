@@ -49,8 +49,8 @@ func (c plainClient) send(method, path string, form url.Values, header ...string
 }
 
 func loginPath(actor *rig.Actor) string {
-	link := actor.Run("login").OK()
-	return link[strings.Index(link, "/login/"):]
+	_, code, _ := strings.Cut(actor.Run("login").OK(), "/login/")
+	return "/login/" + code
 }
 
 func signInPlainly(t *testing.T, f *rig.Forge, actor *rig.Actor) plainClient {

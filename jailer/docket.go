@@ -155,7 +155,10 @@ func (d *docket) save(record Record) error {
 	record.Version = recordVersion
 	data, err := json.Marshal(record)
 	if err == nil {
-		err = cmp.Or(durable.MkdirAll(d.dir), durable.WriteFile(d.recordPath(record.label()), data))
+		err = durable.MkdirAll(d.dir)
+	}
+	if err == nil {
+		err = durable.WriteFile(d.recordPath(record.label()), data)
 	}
 	if err != nil {
 		return err

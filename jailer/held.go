@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 )
@@ -35,10 +36,10 @@ func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 	if err == nil {
 		err = j.docket.save(record)
 	}
-	if err != nil {
-		return Record{}, errors.Join(err, os.RemoveAll(objects))
+	if err != nil && !errors.Is(err, durable.ErrUncertain) { // if uncertain, the record may be there after a restart
+		err = errors.Join(err, os.RemoveAll(objects))
 	}
-	return record, nil
+	return record, err
 }
 
 // alreadyHeld finds the same push from an agent that tries again, so that a maintainer sees it once.

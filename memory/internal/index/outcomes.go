@@ -60,7 +60,7 @@ func runOutcome(src object.Source, end runs.Record) record.Record {
 	}
 	run.Actor.Run = run.ID
 	return record.Record{Kind: record.Run, ID: outcomeID(record.Run, run.ID, end.Time), Time: end.Time, Actor: run.Actor, Place: run.PlaceID,
-		Text: fmt.Sprintf("%s ran `%s` in the Place %s%s. %s.", run.Actor.Name, commandGist(run.Command), run.Place, changed, strings.TrimSuffix(ending, "."))}
+		Text: fmt.Sprintf("%s ran `%s` in the Place %s%s. %s.", run.Actor.Name, commandGist(run), run.Place, changed, strings.TrimSuffix(ending, "."))}
 }
 
 // failedStep names a run's last step, if that failed.
@@ -99,10 +99,10 @@ func changing(src object.Source, from, to object.ID) string {
 }
 
 // commandGist stops where a command writes memory: a copy of that text would outlive its being forgotten.
-func commandGist(command []string) string {
-	line := strings.Join(strings.Fields(strings.Join(command, " ")), " ")
+func commandGist(run runs.Run) string {
+	line := strings.Join(strings.Fields(strings.Join(run.Command, " ")+" "+run.Agent.Prompt), " ")
 	if strings.Contains(line, "memory import") { // whose input may come first
-		return Gist(command[0]) + " … memory import …"
+		return Gist(run.Command[0]) + " … memory import …"
 	}
 	if before, _, found := strings.Cut(line, "memory add"); found {
 		line = before + "memory add …"

@@ -139,7 +139,7 @@ func (x *Index) run(u refs.Update) error {
 			x.Link(graph.Step.Key(name), graph.StepOf, key, r.Time)
 		}
 		if r.Kind == runs.KindStart {
-			x.Put(graph.Node{Key: key, Name: r.Run.ID, Label: commandGist(r.Run.Command), Author: r.Run.Actor.Name})
+			x.Put(graph.Node{Key: key, Name: r.Run.ID, Label: commandGist(r.Run), Author: r.Run.Actor.Name})
 			x.Link(x.Name(graph.Actor, r.Run.Actor.Name), graph.Started, key, r.Run.Created)
 			x.Link(key, graph.RanIn, x.Name(graph.Place, r.Run.PlaceID), r.Run.Created)
 		}

@@ -2,7 +2,6 @@ package rank
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/bailey-forge/bailey/memory/internal/fulltext"
@@ -102,12 +101,23 @@ func inContext(x *index.Index, hits []Episode, rarity []float64, limit int) []Ep
 		}
 		delete(near, turnOf(e))
 	}
-	silent := slices.SortedFunc(maps.Keys(near), func(a, b turn) int {
-		return cmp.Or(cmp.Compare(score(b), score(a)), cmp.Compare(a.thread, b.thread), a.number-b.number)
+	type scored struct {
+		turn
+		score float64
+	}
+	silent := make([]scored, 0, len(near))
+	for at := range near {
+		silent = append(silent, scored{at, score(at)})
+	}
+	slices.SortFunc(silent, func(a, b scored) int {
+		if a.score != b.score {
+			return cmp.Compare(b.score, a.score)
+		}
+		return cmp.Or(cmp.Compare(a.thread, b.thread), a.number-b.number)
 	})
 	for _, at := range silent[:min(len(silent), 2*limit)] { // some lie past the end of their thread
 		if row, ok := x.Turn(at.thread, at.number); ok {
-			hits = append(hits, Episode{Row: row, Score: score(at)})
+			hits = append(hits, Episode{Row: row, Score: at.score})
 		}
 	}
 	slices.SortFunc(hits, func(a, b Episode) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(b.Key, a.Key)) })

@@ -38,9 +38,10 @@ func (*frame) Shell(command []string) string {
 
 type runPage struct {
 	api.Run
-	Shown   []timelineStep
-	Earlier string // a link to the steps before those
-	Log     logPart
+	Shown      []timelineStep
+	Earlier    string // a link to the steps before those
+	Log        logPart
+	Transcript transcriptView
 }
 
 // Over reports whether the run has ended.
@@ -89,6 +90,11 @@ func showRun(v *visit) error {
 	}
 	if start > 0 {
 		page.Earlier = v.withQuery(offsetParam, strconv.Itoa(len(run.Timeline)-start))
+	}
+	if run.Harness != "" {
+		if page.Transcript, err = v.readTranscript(); err != nil {
+			return err
+		}
 	}
 	if !v.refreshing() { // an open page follows the log by itself
 		if page.Log, err = v.readLog(0); err != nil {
@@ -140,7 +146,8 @@ func showStep(v *visit) (err error) {
 func cancelRun(v *visit) error { return v.act("run cancel", v.inRun(), "The run is cancelled.") }
 
 func retryRun(v *visit) error {
-	return v.act("run retry", api.RunRetry{InRun: v.inRun()}, "The run goes on from its recorded steps.")
+	budget, _ := strconv.ParseUint(v.word("budget"), 10, 62) // without one it keeps its own
+	return v.act("run retry", api.RunRetry{InRun: v.inRun(), Budget: int(budget)}, "The run goes on from its recorded steps.")
 }
 
 func sendEvent(v *visit) error {
@@ -148,7 +155,7 @@ func sendEvent(v *visit) error {
 }
 
 func forkRun(v *visit) error {
-	in := api.RunFork{InRun: v.inRun(), Place: v.word("place"), After: v.form("after")}
+	in := api.RunFork{InRun: v.inRun(), Place: v.word("place"), After: v.form("after"), Prompt: v.word("prompt")}
 	if script := v.word("script"); script != "" {
 		in.Command = []string{"sh", "-c", script}
 	}

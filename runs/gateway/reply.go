@@ -64,7 +64,7 @@ func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
 		return x.badGateway(true, "compressed its reply in a way that was not asked for")
 	}
 	if err := x.relay(w, reply); err != nil {
-		return x.broken(ctx, "broke off its reply", err)
+		return x.broken(ctx, "broke off its reply: connection lost", err) // pi tries again on these last words
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ type scrubber struct {
 	forms  []string
 	starts [256]bool
 	held   []byte
+	out    []byte // kept for its room
 }
 
 func newScrubber(to io.Writer, key string) *scrubber {
@@ -50,7 +51,7 @@ func (s *scrubber) Write(p []byte) (int, error) {
 func (s *scrubber) Close() error { return s.pass(s.held, true) }
 
 func (s *scrubber) pass(data []byte, last bool) error {
-	out, at := make([]byte, 0, len(data)), 0
+	out, at := s.out[:0], 0
 scan:
 	for at < len(data) {
 		if s.starts[data[at]] {
@@ -66,7 +67,7 @@ scan:
 		}
 		out, at = append(out, data[at]), at+1
 	}
-	s.held = append(data[:0], data[at:]...)
+	s.held, s.out = append(data[:0], data[at:]...), out
 	_, err := s.to.Write(out)
 	return err
 }

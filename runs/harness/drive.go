@@ -112,6 +112,9 @@ func (d *driver) drive(log io.Writer) error {
 	if err != nil {
 		return err
 	}
+	if kept, _ := os.ReadFile(session); len(kept) < len(d.recorded)/2 { // a newer harness may rewrite it, but not start afresh
+		return errors.New("it did not take up the recorded conversation")
+	}
 	d.mu.Lock()
 	d.session = session
 	d.mu.Unlock()

@@ -14,6 +14,7 @@ import (
 const (
 	piModels   = `{"providers":{"bailey":{"baseUrl":%[1]q,"api":%q,"apiKey":%q,"models":[{"id":%s}]},%q:{"baseUrl":%[1]q}}}`
 	piSettings = `{"enableInstallTelemetry":false,"steeringMode":"all","retry":{"baseDelayMs":1000,"provider":{"maxRetries":1,"timeoutMs":3600000}}}`
+	piSession  = "sessions/run.jsonl" // pi moves one away that lies at the top of its folder
 	// piGoOn stands in for no text, since only a prompt sets pi to work.
 	piGoOn = "The run was paused after your last step. Go on."
 )
@@ -59,9 +60,9 @@ func (p *pi) configure(job Job, origin string) (args, env []string, err error) {
 	home, err := freshHome("pi", map[string][]byte{
 		"models.json":   fmt.Appendf(nil, piModels, base, api, gateway.Placeholder, model, job.Kind),
 		"settings.json": []byte(piSettings),
-		"session.jsonl": job.Conversation,
+		piSession:       job.Conversation,
 	})
-	p.session = filepath.Join(home, "session.jsonl")
+	p.session = filepath.Join(home, piSession)
 	return []string{"--mode", "rpc", "--offline", "--session", p.session, "--provider", "bailey", "--model", job.Model, "--append-system-prompt", instructions},
 		[]string{"PI_CODING_AGENT_DIR=" + home, "PI_TELEMETRY=0", "NO_COLOR=1"}, err
 }

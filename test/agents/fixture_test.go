@@ -27,11 +27,12 @@ type desk struct {
 	t        *testing.T
 	provider *provider.Provider
 	harness  string
+	model    string
 	key      string
 }
 
 func newDesk(t *testing.T, harness, kind, key string, script provider.Script) *desk {
-	d := &desk{Forge: rig.Start(t, "--mount", rig.Harnesses(t)), t: t, provider: provider.Start(script), harness: harness, key: key}
+	d := &desk{Forge: rig.Start(t, "--mount", rig.Harnesses(t)), t: t, provider: provider.Start(script), harness: harness, model: "scripted", key: key}
 	t.Cleanup(d.provider.Close)
 	d.Seed("demo", repoFiles)
 	d.Admin.Run("model", "add", "mock", "--kind", kind, "--url", d.provider.URL, "--key", key).OK()
@@ -53,7 +54,7 @@ func withEach(t *testing.T, test func(t *testing.T, open func(provider.Script) *
 
 func (d *desk) start(place, prompt string, flags ...string) string {
 	d.t.Helper()
-	return rig.JSON[api.Run](d.Admin, append([]string{"run", "start", "demo", place, "--harness", d.harness, "--model", "mock/scripted", "--prompt", prompt}, flags...)...).ID
+	return rig.JSON[api.Run](d.Admin, append([]string{"run", "start", "demo", place, "--harness", d.harness, "--model", "mock/" + d.model, "--prompt", prompt}, flags...)...).ID
 }
 
 func (d *desk) show(id string) api.Run { return rig.JSON[api.Run](d.Admin, "run", "show", "demo", id) }

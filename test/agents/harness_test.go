@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -21,11 +22,11 @@ const perCall = provider.InputTokens + provider.OutputTokens
 func TestAHarnessFinishesATaskWithAKeyThatItNeverSees(t *testing.T) {
 	t.Parallel()
 	login := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"https://api.openai.com/auth":{"chatgpt_account_id":"account-1"}}`)) + "." + newKey()
-	for _, c := range []struct{ harness, kind, key, path string }{
-		{"codex", "openai", newKey(), "/v1/responses"},
-		{"codex", "chatgpt", login, "/v1/responses"},
-		{"pi", "openai", newKey(), "/v1/chat/completions"},
-		{"pi", "anthropic", newKey(), "/v1/messages"},
+	for _, c := range []struct{ harness, kind, model, key, path string }{
+		{"codex", "openai", "scripted", newKey(), "/v1/responses"},
+		{"codex", "chatgpt", "gpt-5.6-sol", login, "/v1/responses"},
+		{"pi", "openai", "scripted", newKey(), "/v1/chat/completions"},
+		{"pi", "anthropic", "claude-sonnet-4-5", newKey(), "/v1/messages"},
 	} {
 		t.Run(c.harness+"-"+c.kind, func(t *testing.T) {
 			t.Parallel()
@@ -33,6 +34,7 @@ func TestAHarnessFinishesATaskWithAKeyThatItNeverSees(t *testing.T) {
 			d := newDesk(t, c.harness, c.kind, c.key, provider.Commands(
 				"rm -rf old; env; printf 'found\\n%s%s\\n' "+leaked[:10]+" "+leaked[10:], // Codex asks before an rm -rf
 				`echo hello >greeting.txt; bailey place comment demo "$BAILEY_PLACE" 'I have greeted.'`))
+			d.model = c.model // a harness works in another way with a model that it knows
 			d.Admin.Run("memory", "add", "demo", "A greeting is written in lower case.").OK()
 			run := d.end(d.start("greet", "Add a greeting\n\nKeep it short."), "succeeded")
 
@@ -48,7 +50,7 @@ func TestAHarnessFinishesATaskWithAKeyThatItNeverSees(t *testing.T) {
 					t.Errorf("the provider got %s with %v", r.Path, r.Header)
 				}
 			}
-			d.holds(d.provider.Requests()[0].Body, "Keep it short.", "Indent with tabs", "Prepares a release", "written in lower case", "Do not push")
+			d.holds(d.provider.Requests()[0].Body, "Keep it short.", "Indent with tabs", "Prepares a release", "written in lower case", "Do not push", c.model)
 			d.holds(d.Admin.Run("run", "transcript", "demo", run.ID).OK(),
 				"turn-1, 120 tokens\n  user:\n    Add a greeting", "_API_KEY=bailey-gateway", "found\n    [secret]", "echo hello", "assistant:\n    The task is done.")
 			d.holds(d.Admin.Run("run", "logs", "demo", run.ID).OK(), "echo hello", "The task is done.")
@@ -132,12 +134,15 @@ func TestEventsSteerAnAgentAndWakeIt(t *testing.T) {
 func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 	withEach(t, func(t *testing.T, open func(provider.Script) *desk) {
 		leaked := rig.Secret()
+		var brokeOff atomic.Bool
 		d := open(func(ctx context.Context, r provider.Request) provider.Reply {
 			switch {
 			case r.Key == "wrong-key":
 				return provider.Reply{Status: http.StatusUnauthorized, Text: "bad key " + r.Key}
 			case r.Key == "poor-key":
 				return provider.Reply{Status: http.StatusBadRequest, Text: "no such model"}
+			case len(r.Results) == 1 && !brokeOff.Swap(true):
+				return provider.Reply{Text: "Half a", BreakOff: true}
 			case len(r.Results) == 2 && !r.Heard("The Jailer refused"):
 				return provider.Reply{Text: "I have kept the token."}
 			}
@@ -146,6 +151,9 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 		id := d.start("thrifty", "Count", "--budget", "100")
 		d.holds(d.end(id, "failed").Reason, "spent its budget: 120 of 100 tokens", "--budget")
 		for _, c := range [][2]string{{"wrong-key", "did not accept its key"}, {"poor-key", "answered 400: no such model"}, {d.key, ""}} {
+			if c[0] == "wrong-key" && d.harness == "pi" { // it ends any harness as a budget does, and pi is slow to start
+				continue
+			}
 			kind := rig.JSON[[]api.Model](d.Admin, "model", "list")[0].Kind
 			d.Admin.Run("model", "add", "mock", "--replace", "--kind", kind, "--url", d.provider.URL, "--key", c[0]).OK()
 			d.Admin.Run("run", "retry", "demo", id, "--budget", "1000").OK()
@@ -154,6 +162,7 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 			}
 		}
 		d.end(id, "succeeded")
+		d.holds(d.Admin.Run("run", "logs", "demo", id).OK(), "trying again")
 		if files := d.Admin.Run("run", "files", "demo", id).OK(); d.file(id, "list") != "one" || strings.Contains(files, "token") || !d.last().Heard("The Jailer refused") {
 			t.Errorf("the file %q among %s, after the prompts %q", d.file(id, "list"), files, d.last().Prompts)
 		}
@@ -162,7 +171,7 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 
 func TestAHarnessOnTheForgesPathNeedsNoMount(t *testing.T) {
 	t.Parallel()
-	d := &desk{Forge: rig.New(t, t.TempDir()), t: t, provider: provider.Start(provider.Commands()), harness: "codex"}
+	d := &desk{Forge: rig.New(t, t.TempDir()), t: t, provider: provider.Start(provider.Commands()), harness: "codex", model: "scripted"}
 	defer d.provider.Close()
 	d.Prepare = func(server *exec.Cmd) {
 		server.Env = append(server.Env, "PATH="+rig.Harnesses(t)+"/.bin:"+os.Getenv("PATH"))

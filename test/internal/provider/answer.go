@@ -14,6 +14,7 @@ type answer struct {
 	w      http.ResponseWriter
 	number int
 	stream bool
+	code   bool // Codex offers its newer models a tool that runs JavaScript, in place of its shell
 }
 
 func quote(text string) string {
@@ -41,6 +42,9 @@ func (a answer) words(yield func(string) bool) {
 			return
 		}
 	}
+	if a.BreakOff {
+		panic(http.ErrAbortHandler)
+	}
 }
 
 // responses calls Codex's tool. The others call pi's.
@@ -49,9 +53,13 @@ func (a answer) responses() {
 	if a.Text != "" {
 		output = append(output, fmt.Sprintf(`{"type":"message","id":"msg_%d","role":"assistant","content":[{"type":"output_text","text":%s}]}`, a.number, quote(a.Text)))
 	}
-	if a.Command != "" {
+	arguments := `{"cmd":` + quote(a.Command) + `,"yield_time_ms":30000}`
+	if a.Command != "" && a.code {
+		output = append(output, fmt.Sprintf(`{"type":"custom_tool_call","id":"ctc_%d","call_id":"call_%[1]d","name":"exec","input":%s}`,
+			a.number, quote("text((await tools.exec_command("+arguments+")).output)")))
+	} else if a.Command != "" {
 		output = append(output, fmt.Sprintf(`{"type":"function_call","id":"fc_%d","call_id":"call_%[1]d","name":"exec_command","arguments":%s}`,
-			a.number, quote(`{"cmd":`+quote(a.Command)+`,"yield_time_ms":30000}`)))
+			a.number, quote(arguments)))
 	}
 	response := fmt.Sprintf(`{"id":"resp_%d","status":"completed","output":[%s],"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
 		a.number, strings.Join(output, ","), InputTokens, CachedTokens, OutputTokens, InputTokens+OutputTokens)

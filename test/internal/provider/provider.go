@@ -40,10 +40,11 @@ func (r Request) Heard(text string) bool {
 
 // Reply is what the model does next. Without a Command its work is done.
 type Reply struct {
-	Text    string
-	Command string        // for the harness's shell tool
-	Status  int           // an error status, with Text as its message
-	Lasting time.Duration // spreads the words of Text over this long
+	Text     string
+	Command  string        // for the harness's shell tool
+	Status   int           // an error status, with Text as its message
+	Lasting  time.Duration // spreads the words of Text over this long
+	BreakOff bool          // hangs up after those words
 }
 
 // A Script decides each reply. It may block; ctx ends when the caller hangs up.
@@ -117,7 +118,7 @@ func (list items) text() (all string) {
 func (r *Request) read(conversation items) {
 	for _, it := range conversation {
 		switch {
-		case it.Role == "tool", it.Type == "tool_result", it.Type == "function_call_output":
+		case it.Role == "tool", it.Type == "tool_result", strings.HasSuffix(it.Type, "_call_output"):
 			r.Results, r.Since = append(r.Results, it.Content.text()+it.Output.text()), r.Since+1
 		case it.Role == "user":
 			r.read(it.Content)
@@ -146,7 +147,8 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	a := answer{w: w, Reply: p.script(r.Context(), request), number: len(request.Results) + 1, stream: call.Stream}
+	a := answer{w: w, Reply: p.script(r.Context(), request), number: len(request.Results) + 1, stream: call.Stream,
+		code: slices.ContainsFunc(call.Input, func(it item) bool { return it.Type == "additional_tools" })}
 	w.Header().Set("Content-Type", "application/json")
 	if a.stream && a.Status == 0 {
 		w.Header().Set("Content-Type", "text/event-stream")

@@ -3,15 +3,23 @@ package runs
 import (
 	"cmp"
 	"context"
+	"net"
 	"strconv"
+	"sync"
+	"time"
 
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/gateway"
 	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/bailey-forge/bailey/sandbox/egress"
 )
 
-const gatewayPort = egress.Port + 1
+const (
+	gatewayPort = egress.Port + 1
+	// What a call has cost waits this long for a record that would be written anyway, as a turn's soon is.
+	usageDelay, agentUsageDelay = 100 * time.Millisecond, 10 * time.Second
+)
 
 var gatewayOrigin = "http://127.0.0.1:" + strconv.Itoa(gatewayPort)
 
@@ -46,10 +54,42 @@ func (p *pass) addModel(spec *sandbox.Spec) {
 	if p.gateway == nil {
 		return
 	}
-	spec.Ports[gatewayPort] = p.gateway.Serve
+	spec.Ports[gatewayPort] = p.serveGateway
 	spec.Env = append(append(spec.Env, p.provider.Kind.Env(gatewayOrigin)...), "BAILEY_MODEL="+p.run.Model.ID)
 	if p.agent != nil {
 		p.agent.addTo(spec)
+	}
+}
+
+// serveGateway keeps what the run spends on record, so that a restart does not refill its budget.
+func (p *pass) serveGateway(l net.Listener) {
+	ctx, stop := context.WithCancel(context.Background())
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	defer stop()
+	delay := usageDelay
+	if p.agent != nil {
+		delay = agentUsageDelay
+	}
+	keeping.Go(func() {
+		for await(ctx, p.gateway.Counted()) && await(ctx, time.After(delay)) {
+			p.a.mu.Lock()
+			recorded := p.a.last.Run.Usage.Tokens
+			p.a.mu.Unlock()
+			if recorded != p.gateway.Spent() { // if this fails, the next record has it
+				_, _ = p.record(context.WithoutCancel(ctx), KindState, nil, func(*Record, *refs.Quarantine) error { return nil })
+			}
+		}
+	})
+	p.gateway.Serve(l)
+}
+
+func await[T any](ctx context.Context, c <-chan T) (came bool) {
+	select {
+	case <-c:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 

@@ -52,11 +52,13 @@ type Gateway struct {
 	config  Config
 	account account
 	trouble atomic.Value // a string
+	counted chan struct{}
 }
 
 // New returns a gateway that has not served yet.
 func New(config Config) *Gateway {
-	return &Gateway{config: config, account: account{budget: config.Budget, spent: config.Spent, released: make(chan struct{})}}
+	return &Gateway{config: config, counted: make(chan struct{}, 1),
+		account: account{budget: config.Budget, spent: config.Spent, released: make(chan struct{})}}
 }
 
 // Spent is the run's cost up to this moment.
@@ -65,6 +67,9 @@ func (g *Gateway) Spent() Tokens {
 	defer g.account.mu.Unlock()
 	return g.account.spent
 }
+
+// Counted has a value once a call has ended since the last one was taken.
+func (g *Gateway) Counted() <-chan struct{} { return g.counted }
 
 // Trouble says why the latest call failed, or is empty.
 func (g *Gateway) Trouble() string {
@@ -125,6 +130,10 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 		ctx = open // usage comes last, so hanging up must not end the count
 	}
 	err = x.run(ctx, w)
+	select {
+	case g.counted <- struct{}{}:
+	default:
+	}
 	return outcome{err, x.started, x.meter.whole}
 }
 

@@ -156,7 +156,7 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 			}
 			kind := rig.JSON[[]api.Model](d.Admin, "model", "list")[0].Kind
 			d.Admin.Run("model", "add", "mock", "--replace", "--kind", kind, "--url", d.provider.URL, "--key", c[0]).OK()
-			d.Admin.Run("run", "retry", "demo", id, "--budget", "1000").OK()
+			d.Admin.Run("run", "retry", "demo", id, "--budget", "100000").OK()
 			if c[1] != "" {
 				d.holds(d.end(id, "failed").Reason, c[1])
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/test/internal/provider"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
@@ -23,4 +24,15 @@ func TestScripts(t *testing.T) {
 		ts.Defer(mock.Close)
 		ts.Setenv("MOCK", mock.URL)
 	}})
+}
+
+func TestACrashDoesNotRefillABudget(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "", "openai", newKey(), provider.Commands())
+	call := `python3 -c 'import os, urllib.request as u; u.urlopen(os.environ["OPENAI_BASE_URL"] + "/responses", b"{}").read()' && sleep 600`
+	begun := rig.JSON[api.Run](d.Admin, "run", "start", "demo", "spend", "--model", "mock", "--budget", "100", "--", "sh", "-c", call)
+	rig.Eventually(t, "the call's cost is on record", func() bool { return d.show(begun.ID).Record != begun.Record })
+	d.Kill()
+	d.Start()
+	d.holds(d.end(begun.ID, "failed").Reason, "spent its budget: 120 of 100")
 }

@@ -3,7 +3,7 @@ export CGO_ENABLED = 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 GO_BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 
-.PHONY: build run demo test lint bench dist vulncheck clean
+.PHONY: build run demo test test-long fuzz lint bench dist vulncheck clean
 
 build:
 	$(GO_BUILD) -o bin/bailey ./cmd/bailey
@@ -19,10 +19,19 @@ test:
 	scripts/need-test-tools
 	go test -vet=off -count=1 -timeout 20m ./...
 
+# Every failpoint and many more seeds, then the race detector, which needs a C compiler.
+test-long:
+	BAILEY_LONG=1 go test -vet=off -count=1 -timeout 6h ./...
+	CGO_ENABLED=1 go test -vet=off -race -count=1 -timeout 1h ./refs/... ./places/... ./test/race
+
+fuzz:
+	scripts/fuzz '$(or $(EACH),10m)'
+
 lint:
 	$$(scripts/need-linter) run ./...
 	go vet ./...
 
+# Choose with: make bench ONLY=Inbox
 bench:
 	go test -vet=off -timeout 2h -p 1 -run '^$$' -bench '$(or $(ONLY),.)' ./...
 

@@ -13,21 +13,12 @@ import (
 
 // serverGrowth reports how far the server's resident memory rose during work, in MB.
 func serverGrowth(b *testing.B, f *rig.Forge, work func()) float64 {
-	proc := fmt.Sprint("/proc/", f.Pid())
-	peak := func() (kB float64) {
-		status, _ := os.ReadFile(proc + "/status")
-		_, rest, _ := strings.Cut(string(status), "VmHWM:")
-		if _, err := fmt.Sscan(rest, &kB); err != nil {
-			b.Fatal(err)
-		}
-		return kB
-	}
-	if err := os.WriteFile(proc+"/clear_refs", []byte("5"), 0); err != nil { // resets the peak
+	if err := os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", f.Pid()), []byte("5"), 0); err != nil { // resets the peak
 		b.Fatal(err)
 	}
-	before := peak()
+	before := serverMemory(b, f, "VmHWM")
 	work()
-	return (peak() - before) / 1000
+	return serverMemory(b, f, "VmHWM") - before
 }
 
 // BenchmarkGigabyte imports 1 GB that does not compress, and clones it.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/crowd"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -60,5 +61,12 @@ func TestSixteenAgents(t *testing.T) {
 	if landed := strings.Fields(f.Admin.Clone("demo").Git("ls-files", "work").OK()); len(landed) != count-2 {
 		t.Errorf("the trunk has %q", landed)
 	}
+	f.Check("demo")
+}
+
+func TestACrowdLosesNothing(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	crowd.Work(t, f, crowd.Gather(t, f, 30), 12, 0)
 	f.Check("demo")
 }

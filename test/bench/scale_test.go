@@ -1,0 +1,102 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/bailey-forge/bailey/test/internal/crowd"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+	"golang.org/x/sync/errgroup"
+)
+
+var (
+	loadTime = flag.Duration("load-time", 5*time.Minute, "how long the thousand agents work")
+	age      = flag.Int("age", 10_000, "the aged forge's closed Places and finished runs, each; it has ten times as many ledger entries")
+)
+
+// BenchmarkThousandAgents has each poll every 10 seconds, recall every 30 and push every minute.
+func BenchmarkThousandAgents(b *testing.B) {
+	const round = 10 * time.Second
+	for b.Loop() {
+		f := rig.Start(b)
+		for what, took := range crowd.Work(b, f, crowd.Gather(b, f, 1000), int(*loadTime/round), round) {
+			slices.Sort(took)
+			b.ReportMetric(took[len(took)/2].Seconds()*1000, what+"-median-ms")
+			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, what+"-p99-ms")
+		}
+		b.ReportMetric(serverMemory(b, f, "VmHWM"), "peak-MB")
+		f.Check("demo")
+	}
+}
+
+type agedForge struct {
+	*rig.Forge
+	agent *crowd.Agent
+}
+
+func newAgedForge(b *testing.B, age int) agedForge {
+	f := rig.Start(b)
+	agents := crowd.Gather(b, f, 16)
+	var aging errgroup.Group
+	for _, a := range agents {
+		aging.Go(func() (err error) {
+			for n := 0; n < age/len(agents) && err == nil; n++ {
+				// With the Place's opening and the run's start and end, this makes ten entries.
+				place := fmt.Sprint("demo ", a.Name, "-", n)
+				comment := "place comment " + place + " Noted."
+				for _, command := range []string{"run start " + place + " --wait -- true", comment, comment, comment, comment, comment, comment, "place discard " + place} {
+					if err == nil {
+						_, err = a.Run(command, "")
+					}
+				}
+			}
+			return err
+		})
+	}
+	must(b, aging.Wait())
+	for _, a := range agents {
+		must(b, a.Poll(), a.Push())
+	}
+	f.Indexed("demo")
+	return agedForge{f, agents[0]}
+}
+
+func must(b *testing.B, errs ...error) {
+	b.Helper()
+	for _, err := range errs {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// BenchmarkAgedForge sets a long past against none, beside 16 open Places, on an open SSH connection.
+func BenchmarkAgedForge(b *testing.B) {
+	fresh, aged := newAgedForge(b, 0), newAgedForge(b, *age)
+	command := func(line string) func(agedForge) error {
+		return func(f agedForge) error {
+			_, err := f.agent.Run(line, "")
+			return err
+		}
+	}
+	for _, c := range []struct {
+		name string
+		work func(agedForge) error
+	}{
+		{"push", func(f agedForge) error { return f.agent.Push() }},
+		{"poll", func(f agedForge) error { return f.agent.Poll() }},
+		{"list", command("place list demo")},
+		{"inbox", command("inbox")},
+		{"crash", func(f agedForge) error {
+			f.Kill()
+			f.Start()
+			f.Admin.Run("place", "list", "demo").OK()
+			return nil
+		}},
+	} {
+		b.Run(c.name, func(b *testing.B) { compare(b, fresh, aged, func(f agedForge) { must(b, c.work(f)) }) })
+	}
+}

@@ -67,7 +67,7 @@ scan:
 		}
 		out, at = append(out, data[at]), at+1
 	}
-	s.held, s.out = append(data[:0], data[at:]...), out
+	s.held, s.out = slices.Delete(data, 0, at), out
 	_, err := s.to.Write(out)
 	return err
 }

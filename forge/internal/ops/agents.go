@@ -50,7 +50,16 @@ func (c Call) equipFork(ctx context.Context, request *runs.Request, step runs.Re
 		}
 		request.Agent.Prompt, request.Agent.After = in.Prompt, step.Step.Turn.Number
 	}
-	return c.chooseModel(ctx, request, in.RunModel)
+	err := c.chooseModel(ctx, request, in.RunModel)
+	if kind := fault.KindOf(err); in.RunModel != (api.RunModel{}) || kind != fault.NotFound && kind != fault.Denied {
+		return err
+	}
+	if len(request.Command) > 0 { // which may well need none
+		request.Model = runs.Model{}
+		return nil
+	}
+	return fault.New(fault.Denied, "permission denied: the run uses the model %s, which is not yours to use", step.Run.Model.Name).
+		Hint("give one of your own with --model")
 }
 
 func (c Call) chooseModel(ctx context.Context, request *runs.Request, flags api.RunModel) error {

@@ -17,6 +17,9 @@ linters:
     - unparam
     - usetesting
   settings:
+    staticcheck:
+      # Naming an embedded field is often the clearer way to say whose field it is.
+      checks: [all, -QF1008]
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -35,9 +35,10 @@ func (f *Forge) startHTTP() {
 		ConnState: func(c net.Conn, state http.ConnState) {
 			trackConn(c, state)
 			// Closing the server does not wait for its handlers, and the forge's state must outlast them.
-			if state == http.StateNew {
+			switch state {
+			case http.StateNew:
 				f.serving.Add(1)
-			} else if state == http.StateClosed || state == http.StateHijacked {
+			case http.StateClosed, http.StateHijacked:
 				f.serving.Done()
 			}
 		},

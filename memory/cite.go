@@ -28,10 +28,10 @@ type span struct {
 }
 
 func (s span) String() string {
-	switch {
-	case s.from == 0:
+	switch s.from {
+	case 0:
 		return s.path
-	case s.from == s.to:
+	case s.to:
 		return s.path + ":" + strconv.Itoa(s.from)
 	}
 	return s.path + ":" + strconv.Itoa(s.from) + "-" + strconv.Itoa(s.to)

@@ -109,7 +109,7 @@ func (b *Book) promoteNext(ctx context.Context, tried *attempts) (worked bool, e
 		return by, now.Queued.Promotion, err
 	})
 	if cause == nil || ctx.Err() != nil {
-		return true, nil
+		return true, nil //nolint:nilerr // an entry that a shutdown cut short stays queued
 	}
 	reason := jailer.Mask(cause.Error())
 	if fault.KindOf(cause) == fault.Internal {

@@ -146,15 +146,15 @@ func TestTheQueueSurvivesARestartWithItsOrderAndTerms(t *testing.T) {
 
 func TestWhatHappensDuringItsChecksKeepsAPlaceFromLanding(t *testing.T) {
 	t.Parallel()
-	for reason, meanwhile := range map[string]func(*fixture) error{
-		"pushed a new revision":  func(f *fixture) error { f.push("agent-1", "slow", f.trunk(), files{"unseen": "text\n"}); return nil },
-		"discarded it":           func(f *fixture) error { _, err := f.Discard(f.ctx, f.as("agent-1"), "slow", "", ""); return err },
-		"took it out":            func(f *fixture) error { _, err := f.Dequeue(f.ctx, f.as("admin"), "slow"); return err },
-		"no longer a maintainer": func(f *fixture) error { f.demoted.Store("admin", true); return nil },
-		"they do not fit":        func(f *fixture) error { f.push("admin", "main", f.trunk(), files{"right": "text\n"}); return nil },
-		"has requested changes": func(f *fixture) error {
+	for reason, meanwhile := range map[string]func(*fixture){
+		"pushed a new revision":  func(f *fixture) { f.push("agent-1", "slow", f.trunk(), files{"unseen": "text\n"}) },
+		"discarded it":           func(f *fixture) { _, err := f.Discard(f.ctx, f.as("agent-1"), "slow", "", ""); f.must(err) },
+		"took it out":            func(f *fixture) { _, err := f.Dequeue(f.ctx, f.as("admin"), "slow"); f.must(err) },
+		"no longer a maintainer": func(f *fixture) { f.demoted.Store("admin", true) },
+		"they do not fit":        func(f *fixture) { f.push("admin", "main", f.trunk(), files{"right": "text\n"}) },
+		"has requested changes": func(f *fixture) {
 			_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "slow", Verdict{Text: "No."})
-			return err
+			f.must(err)
 		},
 	} {
 		t.Run(reason, func(t *testing.T) {
@@ -164,7 +164,7 @@ func TestWhatHappensDuringItsChecksKeepsAPlaceFromLanding(t *testing.T) {
 			go func() { ended <- f.promote("slow", Promotion{}) }()
 			f.until("slow", func(p Place) bool { return p.Queued != nil })
 			<-checker.waiting
-			f.must(meanwhile(f))
+			meanwhile(f)
 			close(checker.proceed)
 			f.refused(<-ended, reason)
 		})

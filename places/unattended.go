@@ -18,7 +18,7 @@ var errAttended = fault.New(fault.Conflict, "auto_paths does not cover this chan
 func (b *Book) promoteUnattended(ctx context.Context, tried *attempts) (worked bool, err error) {
 	needs := b.Needs()
 	if needs.invalid != nil || !needs.rules.HasAutoPaths() {
-		return false, nil
+		return false, nil //nolint:nilerr // an invalid policy promotes nothing, and blockers says so
 	}
 	_, open, err := b.index.Opened()
 	p := tried.next(open, needs, func(p *Place) bool {

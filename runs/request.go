@@ -51,8 +51,8 @@ func parseStep(words []string, parseDuration func(string) (time.Duration, error)
 			verb = v
 		}
 	}
-	wrong := func(format string, args ...any) (stepRequest, error) {
-		return stepRequest{}, fault.New(fault.Usage, format, args...).Hint("usage: bailey %s %s", verb.Name, verb.Args)
+	wrong := func(format string, args ...any) error {
+		return fault.New(fault.Usage, format, args...).Hint("usage: bailey %s %s", verb.Name, verb.Args)
 	}
 	flags := pflag.NewFlagSet(verb.Name, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -67,27 +67,27 @@ func parseStep(words []string, parseDuration func(string) (time.Duration, error)
 	if err := flags.Parse(words[1:]); errors.Is(err, pflag.ErrHelp) {
 		return stepRequest{help: verb.Help()}, nil
 	} else if err != nil {
-		return wrong("%v", err)
+		return stepRequest{}, wrong("%v", err)
 	}
 	args := flags.Args()
 	if r.kind == StepCommand {
 		if flags.ArgsLenAtDash() != 1 || len(args) < 2 || args[1] == "" {
-			return wrong("a step needs one name, then --, then a command")
+			return stepRequest{}, wrong("a step needs one name, then --, then a command")
 		}
 		args, r.command = args[:1], args[1:]
 	}
 	if len(args) != 1 {
-		return wrong("%s takes one argument", verb.Name)
+		return stepRequest{}, wrong("%s takes one argument", verb.Name)
 	}
 	if r.retries < 0 || r.retries > maxRetries {
-		return wrong("--retries must be from 0 to %d", maxRetries)
+		return stepRequest{}, wrong("--retries must be from 0 to %d", maxRetries)
 	}
 	if r.name = args[0]; r.kind == StepSleep {
 		r.name, r.command, length = verb.Name, args, args[0]
 	}
 	if r.kind == StepSleep || flags.Changed("timeout") {
 		if r.length, err = parseDuration(length); err != nil {
-			return wrong("%v", err)
+			return stepRequest{}, wrong("%v", err)
 		}
 	}
 	what := cmp.Or(map[StepKind]string{StepWait: "an event"}[r.kind], "a step")

@@ -58,14 +58,16 @@ scan:
 			for _, form := range s.forms {
 				switch n, undecided := spelled(data[at:], form); {
 				case n > 0:
-					out, at = append(out, hidden...), at+n
+					out = append(out, hidden...)
+					at += n
 					continue scan
 				case undecided && !last:
 					break scan
 				}
 			}
 		}
-		out, at = append(out, data[at]), at+1
+		out = append(out, data[at])
+		at++
 	}
 	s.held, s.out = slices.Delete(data, 0, at), out
 	_, err := s.to.Write(out)

@@ -43,8 +43,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newToken(a *rig.Actor, flags ...string) api.NewToken {
-	return rig.JSON[api.NewToken](a, append([]string{"token", "create", "test"}, flags...)...)
+func newToken(a *rig.Actor) api.NewToken {
+	return rig.JSON[api.NewToken](a, "token", "create", "test")
 }
 
 // answer is a response that has been read to its end.

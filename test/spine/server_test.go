@@ -138,7 +138,8 @@ func TestFirstStartNeedsNoFlags(t *testing.T) {
 	if log := f.Log(); !strings.Contains(log, "with a new key") || !strings.Contains(log, "repo create demo") {
 		t.Errorf("the welcome is:\n%s", log)
 	}
-	data := strings.Fields(f.Log()[strings.Index(f.Log(), "  data  "):])[1]
+	_, data, _ := strings.Cut(f.Log(), "  data  ")
+	data, _, _ = strings.Cut(data, "\n")
 	if info, err := os.Stat(data); err != nil || !strings.HasPrefix(data, f.Dir) || info.Mode().Perm() != 0o700 {
 		t.Errorf("the data directory %s is not private to the user: %v", data, err)
 	}

@@ -40,8 +40,6 @@ type Core struct {
 	access  *access.Checker
 	storage *refs.Storage
 	forgeRuns
-	forgeQueues
-	forgeMemory
 	forgeModels
 	changes broadcast
 
@@ -63,7 +61,7 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 	if c.access, err = access.Open(ctx, c.OpenFGA); err != nil {
 		return nil, errors.Join(err, c.Accounts.Close())
 	}
-	for _, start := range []func(context.Context) error{c.sweep, c.startMemory, c.startRuns, c.startQueues, c.startMirrors} {
+	for _, start := range []func(context.Context) error{c.sweep, c.startRuns, c.startQueues, c.startMirrors} {
 		if err := start(ctx); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}

@@ -1,16 +1,10 @@
 package core
 
 import (
-	"context"
-
 	"github.com/bailey-forge/bailey/memory"
 )
 
-type forgeMemory struct{}
-
 type repoMemory struct{ Memory *memory.Store }
-
-func (c *Core) startMemory(context.Context) error { return nil }
 
 func (c *Core) openMemory(r *Repo) error {
 	r.Memory = memory.Open(memory.Config{Repo: r.Git, Jailer: r.Jailer, Places: r.Places, Log: c.Log.With("repo", r.Name), Busy: c.serving})

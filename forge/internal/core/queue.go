@@ -15,8 +15,6 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 )
 
-type forgeQueues struct{}
-
 type repoQueue struct{ stopQueue func() }
 
 // queueMarker names the file that says a repository has promotions queued.

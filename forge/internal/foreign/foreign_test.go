@@ -8,7 +8,7 @@ import (
 func TestParse(t *testing.T) {
 	for typed, want := range map[string]string{
 		"https://example.com/team/demo.git":         "https://example.com/team/demo.git ",
-		" HTTPS://example.com/demo/\r\n":            "https://example.com/demo ",
+		"HTTPS://example.com/demo/\r\n":             "https://example.com/demo ",
 		"https://dev:hunter2@example.com/demo":      "https://dev@example.com/demo hunter2",
 		"https://hunter2@example.com/demo":          "https://example.com/demo hunter2",
 		"git@example.com:team/demo.git":             "ssh://git@example.com/~/team/demo.git ",

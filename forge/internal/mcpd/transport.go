@@ -32,7 +32,7 @@ func (s *Service) Serve(ctx, draining context.Context, in io.Reader, out io.Writ
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err == nil || draining.Err() != nil:
-		return nil
+		return nil //nolint:nilerr // a forge that is stopping ends the session on purpose
 	}
 	return fault.New(fault.Invalid, "the MCP session broke off: %v", err).Hint("send one JSON-RPC message a line, of at most %d MiB", maxMessage>>20)
 }

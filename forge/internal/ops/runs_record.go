@@ -120,7 +120,8 @@ type escaping struct {
 }
 
 func (e *escaping) Write(p []byte) (int, error) {
-	data := append(e.rest, p...)
+	e.rest = append(e.rest, p...)
+	data := e.rest
 	end := len(data)
 	for i := max(end-utf8.UTFMax+1, 0); i < len(data); i++ {
 		if !utf8.FullRune(data[i:]) {

@@ -59,7 +59,7 @@ func (d dir) unlock() error {
 	if err := unix.Fstat(d.fd, &stat); err != nil || stat.Mode&0o700 == 0o700 {
 		return err
 	}
-	return unix.Fchmod(d.fd, uint32(stat.Mode)&0o777|0o700)
+	return unix.Fchmod(d.fd, uint32(stat.Mode)&0o777|0o700) //nolint:unconvert // it has 16 bits on macOS
 }
 
 func (d dir) own(name string) error {

@@ -56,9 +56,9 @@ func TestASnapshotIsWhatGitWouldAdd(t *testing.T) {
 }
 
 func TestACheckoutBringsBackAnySnapshot(t *testing.T) {
-	objects, ctx, parent, outside := quarantine(t), t.Context(), t.TempDir(), t.TempDir()
+	objects, ctx, newDir, outside := quarantine(t), t.Context(), t.TempDir, t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		root, _ := os.MkdirTemp(parent, "")
+		root := newDir()
 		w := &Workspace{Path: root}
 		snapshot := func(w *Workspace) State {
 			state, _, err := w.Snapshot(ctx, objects, [20]byte{})

@@ -33,7 +33,7 @@ type Draft struct {
 	Cite         []string // PATH, PATH:LINE or PATH:FROM-TO
 	// Files reads the cited files, for a writer who is not looking at the Place's head or the trunk.
 	Files func(path string) ([]byte, error)
-	// ID and Time are set only for an episode that was first written on another forge.
+	// ID and Time are set only for an episode that may come again, from a run or another forge. It is not written twice.
 	ID   string
 	Time time.Time
 }
@@ -55,6 +55,9 @@ func (m *Store) Add(ctx context.Context, by places.Caller, d Draft) (string, err
 		}
 	}
 	return r.ID, m.append(ctx, by.Signer, func() (entry, error) {
+		if written, err := m.written(ctx, d.ID); written || err != nil {
+			return entry{}, err
+		}
 		e, head, err := m.entryIn(ctx, by, d.Place, []record.Record{r})
 		if err != nil {
 			return e, err
@@ -68,6 +71,16 @@ func (m *Store) Add(ctx context.Context, by places.Caller, d Draft) (string, err
 		}
 		return e, err
 	})
+}
+
+func (m *Store) written(ctx context.Context, id string) (found bool, err error) {
+	if id != "" {
+		err = m.recorded(ctx, func(x *index.Index) error {
+			_, found = x.Episode(id)
+			return nil
+		})
+	}
+	return found, err
 }
 
 func note(by places.Caller, d Draft) (record.Record, *fault.Error) {

@@ -104,7 +104,7 @@ func (a *active) work(ctx context.Context, run Run) (end func()) {
 			err = context.Cause(ctx)
 		}
 	}
-	err = p.conclude(context.WithoutCancel(ctx), err)
+	err = p.conclude(ctx, err)
 	a.mu.Lock()
 	if err != nil {
 		b.runner.config.Log.Error("a run's state could not be recorded", "repo", b.repo.Name, "run", run.ID, "error", err)

@@ -21,6 +21,7 @@ import (
 type capture struct {
 	workspace.State
 	head    object.ID
+	staged  []string
 	objects *refs.Quarantine
 	jailer.Screening
 	oversized []string // left out of Files
@@ -58,6 +59,12 @@ func (p *pass) fill(ctx context.Context, c *capture) error {
 	if names := strings.Join(c.Folders, "\n"); jailer.Mask(names) != names {
 		c.Folders = nil
 	}
+	if c.staged, err = p.site.Staged(ctx, c.objects, tracked, c.Files); err != nil {
+		return err
+	}
+	if names := strings.Join(c.staged, "\n"); jailer.Mask(names) != names {
+		c.staged = nil
+	}
 	p.a.mu.Lock()
 	known := []object.ID{p.a.last.Files, p.treeOf(p.run.Base), p.treeOf(p.at.TrunkTip())}
 	p.a.mu.Unlock()
@@ -72,7 +79,9 @@ func (p *pass) fill(ctx context.Context, c *capture) error {
 const maxExportTime = 5 * time.Minute
 
 // exportScript runs in a sandbox, since only there may git look at a .git that a command could write to.
-const exportScript = `git rev-list --objects --ignore-missing "$@" -- | git pack-objects --quiet --stdout`
+// Even there it gets only the objects, so that a broken config or ref costs no commit.
+const exportScript = `mkdir -p "$GIT_DIR/refs" && echo ref: refs/heads/none > "$GIT_DIR/HEAD" &&
+	git rev-list --objects --ignore-missing "$@" -- | git pack-objects --quiet --stdout`
 
 // takeCommits brings out the commits that the command has made, as a pack that nobody trusts.
 // A .git that does not yield them costs only their messages: the files are what counts.
@@ -81,7 +90,7 @@ func (p *pass) takeCommits(ctx context.Context, c *capture, head object.ID) erro
 		pack := &output.Spool{Dir: p.path(scratchDir)}
 		defer pack.Close()
 		spec := p.spec(p.site, "sh", "-c", exportScript, "export", head.String(), "^"+c.head.String(), "^"+p.run.Base.String(), "^"+p.at.TrunkTip().String())
-		spec.Env = []string{"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(objectPaths, ":"), "GIT_NO_REPLACE_OBJECTS=1"}
+		spec.Env = []string{"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(objectPaths, ":"), "GIT_DIR=/tmp/git", "GIT_OBJECT_DIRECTORY=" + sandbox.WorkspacePath + "/.git/objects"}
 		spec.Home, spec.Ports, spec.Stdout, spec.Stderr = "", nil, pack, nil
 		spec.Limits.Time, spec.Limits.Output = maxExportTime, spec.Limits.Disk
 		if _, err := sandbox.Run(ctx, p.runner.config.Executor, spec); err != nil {
@@ -135,12 +144,18 @@ func (p *pass) takeOut(ctx context.Context, c *capture) (err error) {
 		err = p.site.Checkout(ctx, c.objects, state)
 	}
 	if err == nil && c.Commits {
-		err = p.site.SetHead(p.objects, p.run.Place, p.cursor.head)
+		return p.site.SetHead(p.objects, p.run.Place, p.cursor.head)
+	}
+	if err == nil && len(c.staged) > 0 { // or the next commit would take what was refused from the index
+		var tracked object.ID
+		if tracked, err = object.TreeOf(c.objects, c.head); err == nil {
+			err = p.site.Stage(ctx, c.objects, tracked, state.Files, c.staged)
+		}
 	}
 	return err
 }
 
-// restore shows the command the files and commits that a recorded step left.
+// restore shows the command the files, commits and index that a recorded step left.
 func (p *pass) restore(ctx context.Context, r Record) error {
 	// After a retry, a step that failed may have run anew before this one, and what it wrote must stay.
 	before, err := object.TreeOf(p.objects, r.Step.Before)
@@ -155,11 +170,17 @@ func (p *pass) restore(ctx context.Context, r Record) error {
 	if r.Step.MovedHead {
 		p.cursor.head = r.Head
 	}
+	restage := len(r.Step.Staged)+len(p.cursor.staged) > 0
+	p.cursor.staged = r.Step.Staged
 	return p.frozen(func() error {
-		if err := p.site.Checkout(ctx, p.objects, p.cursor.State); err != nil || p.site.Head() == p.cursor.head {
-			return err
+		err := p.site.Checkout(ctx, p.objects, p.cursor.State)
+		if err == nil && p.site.Head() != p.cursor.head {
+			err = cmp.Or(p.showHistory(ctx, p.site, p.cursor.head), p.site.SetHead(p.objects, p.run.Place, p.cursor.head))
 		}
-		return cmp.Or(p.showHistory(ctx, p.site, p.cursor.head), p.site.SetHead(p.objects, p.run.Place, p.cursor.head))
+		if err == nil && restage {
+			err = p.site.Stage(ctx, p.objects, p.treeOf(p.cursor.head), files, p.cursor.staged)
+		}
+		return err
 	})
 }
 

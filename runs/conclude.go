@@ -11,8 +11,12 @@ import (
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
+// lastLook is how long a pass that is told to end may still read its files. A FIFO among git's objects makes that endless.
+const lastLook = 10 * time.Second
+
 // conclude records how a pass ended, given why. By now it has no process.
-func (p *pass) conclude(ctx context.Context, cause error) error {
+func (p *pass) conclude(passing context.Context, cause error) error {
+	ctx := context.WithoutCancel(passing)
 	if p.job != nil {
 		_ = p.log.Flush() // a log that is full has already ended the pass
 	}
@@ -28,8 +32,16 @@ func (p *pass) conclude(ctx context.Context, cause error) error {
 	if outcome.Limit == string(sandbox.LimitDisk) {
 		p.remove(p.site.dir) // or the next run would start over the limit
 	} else if p.site.Workspace != nil {
-		if files, err = p.capture(ctx); err == nil {
+		looking, stop := context.WithCancel(ctx)
+		defer stop()
+		defer context.AfterFunc(passing, func() { time.AfterFunc(lastLook, stop) })()
+		if files, err = p.capture(looking); err == nil {
 			defer files.objects.Close()
+		} else if looking.Err() != nil {
+			if cause = context.Cause(passing); errors.Is(cause, errInterrupted) {
+				return nil
+			}
+			state, outcome = p.outcomeOf(cause)
 		}
 	}
 	if state == Succeeded && err == nil {

@@ -54,6 +54,7 @@ type pass struct {
 type cursor struct {
 	workspace.State
 	commit, head object.ID
+	staged       []string
 }
 
 func newPass(a *active, run Run) *pass {
@@ -154,7 +155,7 @@ func (p *pass) prepareSite(ctx context.Context, woken bool) error {
 		if err != nil {
 			return err
 		}
-		p.cursor = cursor{workspace.State{Files: from.Files, Folders: from.Step.Folders}, from.ID, from.Head}
+		p.cursor = cursor{State: workspace.State{Files: from.Files, Folders: from.Step.Folders}, commit: from.ID, head: from.Head}
 	}
 	c := checkout{State: p.cursor.State, head: p.cursor.head, branch: p.run.Place, user: p.run.Actor.Name}
 	if c.setup, err = p.setupOf(base, base); err == nil && woken {

@@ -23,8 +23,7 @@ func (p *pass) beginPause(ctx context.Context, step *Step, length time.Duration)
 	}
 	defer files.objects.Close()
 	if len(findings) > 0 {
-		// To refuse only the pause would let the script go on as if its time or event had come.
-		return Record{}, failure{jailer.Refusal("the Jailer refused the files that the run would "+string(step.Kind)+" with", findings)}
+		return Record{}, jailer.Refusal("the Jailer refused the files that the run would "+string(step.Kind)+" with", findings)
 	}
 	return p.recordStep(ctx, step, files, nil)
 }

@@ -133,6 +133,7 @@ type Step struct {
 	Changed   bool      `json:"changed,omitempty"`
 	MovedHead bool      `json:"moved_head,omitempty"`
 	Folders   []string  `json:"folders,omitempty"` // empty ones, which a tree cannot hold
+	Staged    []string  `json:"staged,omitempty"`  // paths, or "." for all that differ from HEAD
 
 	Until   time.Time `json:"until,omitzero"`
 	Pending bool      `json:"pending,omitempty"` // a wait that a later record answers

@@ -72,8 +72,9 @@ func (j *job) copySetup(ctx context.Context, hook setup, to site) (content siteC
 		}
 		j.evictSetups()
 	}
+	limit := j.runner.config.Limits.Disk
 	return content, cmp.Or(os.Chtimes(cache.dir, time.Time{}, time.Now()),
-		workspace.Copy(ctx, cache.Path, to.Path), workspace.Copy(ctx, cache.path(homeDir), to.path(homeDir)))
+		workspace.Copy(ctx, cache.Path, to.Path, limit), workspace.Copy(ctx, cache.path(homeDir), to.path(homeDir), limit))
 }
 
 func (j *job) runSetup(ctx context.Context, hook setup, s site) (content siteContent, err error) {

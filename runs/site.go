@@ -107,7 +107,7 @@ type checkout struct {
 
 // prepare brings a site to a checkout, by the least work.
 func (j *job) prepare(ctx context.Context, s site, c checkout) error {
-	s.MaxFile = j.maxFile
+	s.MaxFile, s.MaxTotal = j.maxFile, j.runner.config.Limits.Disk
 	content, whole := s.content()
 	// A command may have left what cannot be undone in place, such as a folder that nobody can read.
 	if !whole || content.Setup != c.setup.key || j.reset(ctx, s, content, c) != nil {
@@ -141,7 +141,7 @@ func (j *job) reset(ctx context.Context, s site, content siteContent, c checkout
 
 // rebuild replaces a site by one with no checkout, and the result of the set-up hook if there is one.
 func (j *job) rebuild(ctx context.Context, s site, hook setup) (content siteContent, err error) {
-	*s.Workspace = workspace.Workspace{Path: s.Path, MaxFile: j.maxFile}
+	*s.Workspace = workspace.Workspace{Path: s.Path, MaxFile: j.maxFile, MaxTotal: j.runner.config.Limits.Disk}
 	_ = os.Remove(s.path(contentFile)) // first, so that half a site never passes for a whole one
 	if err := cmp.Or(sandbox.RemoveAll(s.dir), os.MkdirAll(s.dir, 0o700)); err != nil {
 		return content, err

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -38,6 +40,12 @@ func (p *pass) takeStep(ctx context.Context, c call, request stepRequest) (exit 
 		return 0, err
 	}
 	defer release()
+	defer func() {
+		// A script must not go on from a step that has no record, or take a failed wait for a timeout.
+		if refusal, refused := errors.AsType[*fault.Error](err); refused {
+			err = failure{refusal}
+		}
+	}()
 	p.a.mu.Lock()
 	step.StepKey = p.count(StepKey{Kind: request.kind, Name: request.name})
 	p.doing = step.StepKey
@@ -144,7 +152,7 @@ func (p *pass) captureStep(ctx context.Context) (files *capture, findings []jail
 // recordStep makes a step durable. Without files it leaves them, and the cursor, as they were. out may be nil.
 func (p *pass) recordStep(ctx context.Context, step *Step, files *capture, out *stepOutput) (Record, error) {
 	if files != nil {
-		step.Before, step.Folders = p.cursor.commit, files.Folders
+		step.Before, step.Folders, step.Staged = p.cursor.commit, files.Folders, files.staged
 		step.Changed, step.MovedHead = files.Files != p.cursor.Files, files.head != p.cursor.head
 	}
 	r, err := p.record(ctx, KindStep, files, func(r *Record, objects *refs.Quarantine) error {
@@ -157,7 +165,7 @@ func (p *pass) recordStep(ctx context.Context, step *Step, files *capture, out *
 		return out.store(objects, step)
 	})
 	if files != nil && err == nil {
-		p.cursor = cursor{files.State, r.ID, files.head}
+		p.cursor = cursor{files.State, r.ID, files.head, files.staged}
 	}
 	return r, err
 }
@@ -169,15 +177,20 @@ func (p *pass) runResume(c call) (exit int, err error) {
 	defer time.AfterFunc(maxResumeTime, func() {
 		p.stop(fault.New(fault.Limit, "%s hit its time limit of %v", resumeHook, maxResumeTime).Hint("start slow work in the background, or move it to %s", setupHook))
 	}).Stop()
-	if exit, err = c.execute(p.resume.command, nil, c.stdout, c.stderr); exit != 0 {
+	log := &output.Masker{To: p.log.news} // the hook is never replayed, so no line of it is a repetition
+	exit, err = c.execute(p.resume.command, nil, log, log)
+	if err = cmp.Or(err, log.Flush()); exit != 0 {
 		err = failure{fault.New(fault.Invalid, "%s failed: exit status %d", resumeHook, exit).Hint("see the log")}
 	}
 	return 0, err
 }
 
-func digest(words ...string) string {
-	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", words)))
+func sum(words ...string) []byte {
+	hash := sha256.Sum256(fmt.Appendf(nil, "%q", words))
+	return hash[:16]
 }
+
+func digest(words ...string) string { return hex.EncodeToString(sum(words...)) }
 
 // shown is a command as a record may hold it.
 func shown(words []string) []string {

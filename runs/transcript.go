@@ -12,20 +12,22 @@ import (
 // lines that earlier passes have already printed.
 type transcript struct {
 	output.Masker
-	start int64 // of this pass, in the attempt's log
+	start int64     // of this pass, in the attempt's log
+	news  io.Writer // takes masked lines as they are
 	spool output.Spool
 }
 
 // newTranscript continues the log that a record ends. grown is called after each addition.
 func (b *Book) newTranscript(last Record, grown func()) (*transcript, error) {
 	t := &transcript{start: last.Run.Logged, spool: output.Spool{Dir: b.path(scratchDir)}}
-	once := &output.Once{To: writerFunc(func(p []byte) (int, error) {
+	t.news = writerFunc(func(p []byte) (int, error) {
 		if t.start+t.spool.From(0).Size()+int64(len(p)) > 2*b.runner.config.Limits.Output {
 			return 0, b.outputLimit() // each pass keeps to the limit by itself, and a run can make many
 		}
 		defer grown()
 		return t.spool.Write(p)
-	})}
+	})
+	once := &output.Once{To: t.news}
 	t.To = once
 	return t, b.storedLog(last, 0, once.Remember)
 }

@@ -3,7 +3,10 @@ package runs
 import (
 	"bytes"
 	"context"
+	"encoding/base32"
 	"io"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -22,11 +25,12 @@ func (p *pass) write(ctx context.Context, c call, operation string, words []stri
 	}
 	// The words stay out of the record, so that erasing what was written leaves no copy here.
 	step := &Step{StepKey: StepKey{Kind: StepWrite, Name: operation}, Digest: digest(digest(words...), string(input)), Started: time.Now().UTC()}
-	if recorded := p.earlierWrite(step); recorded != nil {
+	recorded, id := p.earlierWrite(step)
+	if recorded != nil {
 		return recorded.ExitCode, p.Output(recorded, c.stdout, c.stderr)
 	}
 	// From here on a command that is killed must not part the write from its record.
-	ctx = context.WithoutCancel(ctx)
+	ctx = context.WithValue(context.WithoutCancel(ctx), writeIDKey{}, id)
 	out := p.newStepOutput(call{stdout: io.Discard, stderr: io.Discard})
 	defer out.close()
 	step.ExitCode = p.session.Serve(ctx, words, bytes.NewReader(input), &out.stdout, &out.stderr)
@@ -39,11 +43,11 @@ func (p *pass) write(ctx context.Context, c call, operation string, words []stri
 	return step.ExitCode, p.Output(step, c.stdout, c.stderr)
 }
 
-// earlierWrite gives a write its key, and returns the recorded one that it repeats, if any.
+// earlierWrite gives a write its key, and returns the recorded one that it repeats, or else its [WriteID].
 //
 // While a pass only retraces its attempt, a write is the same even if its words differ, as with a date in
 // them. After that, other words may well mean another write: a retry can have better news than its first attempt.
-func (p *pass) earlierWrite(step *Step) *Step {
+func (p *pass) earlierWrite(step *Step) (recorded *Step, id string) {
 	p.a.mu.Lock()
 	defer p.a.mu.Unlock()
 	if p.doing.Name != "" {
@@ -53,7 +57,21 @@ func (p *pass) earlierWrite(step *Step) *Step {
 	r, known := p.journal.step(step.StepKey)
 	retracing := !p.advanced && r.Run.ID == p.run.ID && r.Run.Attempt == p.run.Attempt
 	if known && (retracing || r.Step.Digest == step.Digest) {
-		return r.Step
+		return r.Step, ""
 	}
-	return nil
+	parts := []string{p.run.ID, strconv.Itoa(p.run.Attempt), step.StepKey.String(), step.Within, r.ID.String()}
+	if step.Within != "" {
+		parts = append(parts, step.Digest)
+	}
+	const length = 12 // as of any other ID
+	return nil, strings.ToLower(base32.StdEncoding.EncodeToString(sum(parts...))[:length])
+}
+
+type writeIDKey struct{}
+
+// WriteID is the ID for what an operation makes, if a run calls it, and else empty. A write that is
+// made again, because a crash came before its record, has the same ID.
+func WriteID(ctx context.Context) string {
+	id, _ := ctx.Value(writeIDKey{}).(string)
+	return id
 }

@@ -92,10 +92,15 @@ func (b *Board) Open(ctx context.Context, by Caller, draft Draft) (Task, error) 
 	return t, err
 }
 
-// Comment adds the Text of a comment, under its ID and Time if it has them.
+// Comment adds the Text of a comment, under its ID and Time if it has them, and not twice.
 func (b *Board) Comment(ctx context.Context, by Caller, id string, comment Operation) (Operation, error) {
 	if comment.Kind, comment.Actor = KindComment, by.Actor; comment.ID == "" {
 		comment.ID, comment.Time = refs.NewID(), time.Now().UTC()
+	} else if t, err := b.Find(id); err == nil {
+		_, comments, err := b.Thread(t)
+		if err != nil || slices.ContainsFunc(comments, func(op Operation) bool { return op.ID == comment.ID }) {
+			return comment, err
+		}
 	}
 	_, err := b.change(ctx, by, id, &comment, func(t *Task) (err error) {
 		comment.Text, err = chain.Comment(comment.Text, t.Comments)

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -64,6 +65,44 @@ func TestAKilledServerEndsWithTheSameTreeAndRepeatsNoRecordedStep(t *testing.T) 
 		t.Errorf("the log is\n%s\nand not\n%s", log, want)
 	}
 	f.Check("demo")
+}
+
+func TestAKilledServerRepeatsNoWriteAndDeliversOnce(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	clone := f.Seed("demo", rig.Files{"README.md": "demo\n"})
+	task := rig.JSON[api.Task](f.Admin, "task", "open", "demo", "Count").ID
+	// Writes side by side queue for their records, so a kill is likely to part one from its record.
+	const rounds = 8
+	id := start(f.Admin, "writes", fmt.Sprintf(`for n in $(seq %d); do
+		bailey place comment demo writes "place $n" & bailey task comment demo %s "task $n" & bailey memory add demo "episode $n" & wait
+	done > /dev/null; touch done`, rounds, task))
+	repos, _ := filepath.Glob(filepath.Join(f.Data, "repos/*"))
+	killAfter := func(kind string) {
+		rig.Eventually(t, "the ledger has "+kind, func() bool {
+			kinds := rig.Run(t, f.Admin.Command(repos[0], "git", "log", "-3", "--format=%B", "refs/bailey/ledger")).Stdout
+			return strings.Contains(kinds, kind) || strings.Contains(kinds, `"run-end"`)
+		})
+		f.Kill()
+		f.Start()
+	}
+	for _, kind := range []string{"comment", "comment", "comment", "run-state"} {
+		killAfter(kind)
+	}
+	run := await(t, f, id, "succeeded")
+	for text, shown := range map[string][]string{"place": {"place", "show", "demo", "writes"}, "task": {"task", "show", "demo", task}, "episode": {"memory", "list", "demo"}} {
+		f.Indexed("demo")
+		all := f.Admin.Run(append(shown, "--json")...).OK()
+		for n := 1; n <= rounds; n++ {
+			if count := strings.Count(all, fmt.Sprintf(`"%s %d"`, text, n)); count != 1 {
+				t.Errorf("%s %d was written %d times", text, n, count)
+			}
+		}
+	}
+	clone.Git("fetch", "origin").OK()
+	if commits := clone.Git("rev-list", "origin/main..origin/writes").OK(); commits != run.Commit {
+		t.Errorf("the result is %s, and the Place has %s", run.Commit, commits)
+	}
 }
 
 func TestATimerSurvivesARestartAndWorkspacesComeBack(t *testing.T) {

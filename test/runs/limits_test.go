@@ -59,10 +59,29 @@ func TestARunIsToldWhichLimitItHit(t *testing.T) {
 				t.Errorf("%s: limit %q, %d steps: %s", c.script, run.Limit, len(run.Steps), run.Reason)
 			}
 		}
+		// Holes take no disk, and the forge would still have to read them.
+		if run := await(t, f, start(f.Admin, "limits", "truncate -s 3M big1 big2"), "failed"); !strings.Contains(run.Reason, "disk limit") {
+			t.Errorf("files with holes: %s", run.Reason)
+		}
 		// Neither a full workspace nor one that was locked holds up the next run.
 		await(t, f, start(f.Admin, "limits", "mkdir -p a/b; touch a/b/c; chmod 0 a/b a; exit 1"), "failed")
 		await(t, f, start(f.Admin, "limits", "test ! -e big1; test ! -e a; bailey step s -- git commit --allow-empty -m Empty; bailey sleep 1ms"), "succeeded")
 	}, "--run-memory=64MiB", "--run-processes=64", "--run-disk=4MiB", "--run-output=100kB")
+}
+
+func TestNeitherAHookNorATrapInGitHoldsARunForLong(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	f.Seed("demo", rig.Files{".agents/resume": "sleep 600"})
+	slow := start(f.Admin, "slow", "bailey sleep 1ms")
+	trap := start(f.Admin, "trap", "git commit -q --allow-empty -m Empty; rm .git/objects/info/alternates; mkfifo .git/objects/info/alternates; echo set")
+	awaitOutput(t, f, trap, "set")
+	if state := rig.JSON[api.Run](f.Admin, "run", "cancel", "demo", trap).State; state != "cancelled" {
+		t.Errorf("the run is %s", state)
+	}
+	if reason := await(t, f, slow, "failed").Reason; !strings.Contains(reason, ".agents/resume hit its time limit of 10s") {
+		t.Errorf("the run failed because %s", reason)
+	}
 }
 
 func TestARunSeesOnlyItsOwnPlace(t *testing.T) {

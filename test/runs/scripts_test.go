@@ -10,11 +10,12 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// Scripts also have `await STATE RUN`, for a run in demo.
+// Scripts also have `await STATE RUN`, for a run in demo, and `indexed REPO`.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	rig.Scripts(t, map[string]rig.Command{
-		"await": func(ts *testscript.TestScript, _ bool, args []string) { await(t, rig.Of(ts).Forge, args[1], args[0]) },
+		"await":   func(ts *testscript.TestScript, _ bool, args []string) { await(t, rig.Of(ts).Forge, args[1], args[0]) },
+		"indexed": func(ts *testscript.TestScript, _ bool, args []string) { rig.Of(ts).Forge.Indexed(args[0]) },
 	})
 }
 

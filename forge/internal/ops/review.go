@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/access"
@@ -11,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/runs"
 )
 
 func reviewOps() []op {
@@ -65,8 +67,10 @@ func (c Call) placeComment(ctx context.Context, in api.PlaceComment) (api.Commen
 	if err != nil {
 		return api.Comment{}, err
 	}
-	remark, err := c.Repo.Places.Comment(ctx, caller, in.Place, in.Revision,
-		places.Comment{Text: in.Text, ReplyTo: in.ReplyTo, Position: places.Position{Path: in.Path, Line: in.Line, Old: in.Side == "old"}})
+	remark, err := c.Repo.Places.Comment(ctx, caller, in.Place, in.Revision, places.Comment{
+		ID: runs.WriteID(ctx), Time: time.Now().UTC(), Text: in.Text, ReplyTo: in.ReplyTo,
+		Position: places.Position{Path: in.Path, Line: in.Line, Old: in.Side == "old"},
+	})
 	return commentOf(remark), err
 }
 

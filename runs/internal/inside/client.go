@@ -1,6 +1,7 @@
 package inside
 
 import (
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -21,11 +22,32 @@ func init() {
 	if len(words) == 0 || !slices.Contains([]string{"step", "sleep", "wait", Resume}, words[0]) || !Here() {
 		return
 	}
-	exit, err := Call(words, nil, os.Stdout, os.Stderr)
+	exit, err := Call(words, nil, unbreakable(syscall.Stdout), unbreakable(syscall.Stderr))
 	if err != nil {
 		_, _ = os.Stderr.WriteString("bailey: lost the forge: " + err.Error() + "\n")
 	}
 	os.Exit(exit)
+}
+
+// unbreakable writes to a descriptor until its reader has gone, as `head` does, and drops the rest.
+// A step that died of it would have no record, and be executed again.
+type unbreakable int
+
+func (fd unbreakable) Write(p []byte) (int, error) {
+	// Package os raises SIGPIPE only for descriptors 1 and 2.
+	syscall.ForkLock.RLock()
+	own, err := syscall.Dup(int(fd))
+	syscall.CloseOnExec(own)
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return 0, err
+	}
+	file := os.NewFile(uintptr(own), "output")
+	defer file.Close()
+	if n, err := file.Write(p); !errors.Is(err, syscall.EPIPE) {
+		return n, err
+	}
+	return len(p), nil
 }
 
 // Here reports whether this process is inside a run.

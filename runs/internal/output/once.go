@@ -18,9 +18,10 @@ type Once struct {
 	To io.Writer
 
 	earlier map[uint64]int
+	begun   []byte // the last line printed before, if it has no end
 }
 
-// Remember reads what was printed before.
+// Remember reads what was printed before, or its next part.
 func (o *Once) Remember(r io.Reader) error {
 	if o.earlier == nil {
 		o.earlier = map[uint64]int{}
@@ -34,7 +35,10 @@ func (o *Once) Remember(r io.Reader) error {
 		return 0, nil, nil
 	})
 	for lines.Scan() && len(lines.Bytes()) > 0 && len(o.earlier) < maxRemembered {
-		o.earlier[maphash.Bytes(seed, lines.Bytes())]++
+		if o.begun = append(o.begun, lines.Bytes()...); bytes.ContainsAny(lines.Bytes(), "\r\n") || len(o.begun) >= maxHeld {
+			o.earlier[maphash.Bytes(seed, o.begun)]++
+			o.begun = o.begun[:0]
+		}
 	}
 	return lines.Err()
 }
@@ -42,12 +46,12 @@ func (o *Once) Remember(r io.Reader) error {
 func (o *Once) Write(p []byte) (int, error) {
 	var fresh []byte
 	rest := p
-	for len(rest) > 0 && len(o.earlier) > 0 {
+	for len(rest) > 0 && len(o.earlier)+len(o.begun) > 0 {
 		line := firstLine(rest)
 		rest = rest[len(line):]
 		switch hash := maphash.Bytes(seed, line); o.earlier[hash] {
 		case 0:
-			fresh = append(fresh, line...)
+			fresh, o.begun = append(fresh, bytes.TrimPrefix(line, o.begun)...), nil
 		case 1:
 			delete(o.earlier, hash)
 		default:

@@ -58,6 +58,21 @@ func TestOnceShowsEachLineAsOftenAsOnePassPrintsIt(t *testing.T) {
 	}
 }
 
+func TestOnceGoesOnWithALineThatAPassLeftUnfinished(t *testing.T) {
+	var parts []string
+	for _, printed := range []string{"a\n1 ", "a\n1 ", "a\n1 2 ", "a\n1 2 3\n", "a\n1 2 3\nb\n"} {
+		var out strings.Builder
+		once := &Once{To: &out}
+		for _, part := range parts {
+			_ = once.Remember(strings.NewReader(part))
+		}
+		_, _ = io.WriteString(once, printed)
+		if parts = append(parts, out.String()); strings.Join(parts, "") != printed {
+			t.Fatalf("the log is %q, not %q", parts, printed)
+		}
+	}
+}
+
 func TestASpoolReadsAcrossItsMoveToDisk(t *testing.T) {
 	spool := &Spool{Dir: t.TempDir()}
 	defer spool.Close()

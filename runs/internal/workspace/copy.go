@@ -42,8 +42,8 @@ func (w *Workspace) Prune(src object.Source, tree object.ID) (left []string, err
 }
 
 // Copy copies a folder in which nothing runs to a new one, with its links as links and its times.
-// The copies share no file, so nothing done to one reaches the other.
-func Copy(ctx context.Context, from, to string) error {
+// The copies share no file, so nothing done to one reaches the other. It writes up to limit bytes.
+func Copy(ctx context.Context, from, to string, limit int64) error {
 	return filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
@@ -58,6 +58,9 @@ func Copy(ctx context.Context, from, to string) error {
 			link, err := os.Readlink(path)
 			return cmp.Or(err, os.Symlink(link, target))
 		case entry.Type().IsRegular():
+			if limit -= info.Size(); limit < 0 {
+				return errTooLong.Hint("have the set-up hook leave less behind")
+			}
 			return cmp.Or(copyFile(path, target, info.Mode().Perm()), os.Chtimes(target, time.Time{}, info.ModTime()))
 		}
 		return nil

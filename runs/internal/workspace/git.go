@@ -53,11 +53,17 @@ func (w *Workspace) SetHead(src object.Source, branch string, head object.ID) er
 	if err != nil {
 		return err
 	}
-	index := &index{src: src, data: []byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x00")}
-	if err := index.add(tree, &w.root, ""); err != nil {
+	return cmp.Or(w.writeIndex(src, tree), w.writeGit(map[string]string{"HEAD": "ref: " + refs.Heads + branch + "\n", refs.Heads + branch: head.String() + "\n"}))
+}
+
+func (w *Workspace) writeIndex(src object.Source, tree object.ID) error {
+	x := &index{src: src, data: []byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x00")}
+	if err := x.add(tree, &w.root, ""); err != nil {
 		return err
 	}
-	return w.writeGit(map[string]string{"HEAD": "ref: " + refs.Heads + branch + "\n", refs.Heads + branch: head.String() + "\n", "index": index.finish()})
+	binary.BigEndian.PutUint32(x.data[8:], x.count)
+	w.indexed.tree, w.indexed.sum = tree, sha1.Sum(x.data)
+	return w.writeGit(map[string]string{"index": string(append(x.data, w.indexed.sum[:]...))})
 }
 
 func (w *Workspace) writeGit(files map[string]string) error {
@@ -124,10 +130,4 @@ func (x *index) add(tree object.ID, f *folder, prefix string) error {
 		x.count++
 	}
 	return err
-}
-
-func (x *index) finish() string {
-	binary.BigEndian.PutUint32(x.data[8:], x.count)
-	sum := sha1.Sum(x.data)
-	return string(append(x.data, sum[:]...))
 }

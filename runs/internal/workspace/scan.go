@@ -20,6 +20,9 @@ const (
 	maxEmpty = 200
 )
 
+var errTooLong = fault.New(fault.Limit, "the files together are longer than the disk limit, counting their holes and each hard link").
+	Hint("remove the largest, or list them in .gitignore")
+
 // folder is what the latest scan found in one.
 type folder struct {
 	id     object.ID
@@ -68,6 +71,7 @@ type scan struct {
 	started          time.Time
 	buffer           []byte
 	paths            int
+	read             int64
 	empty, oversized []string
 }
 
@@ -192,6 +196,9 @@ func (s *scan) entry(ctx context.Context, d dir, f *folder, name string, at wher
 			f.strays, s.oversized = append(f.strays, name), append(s.oversized, at.prefix+name)
 			return node{}, nil
 		}
+	}
+	if s.read += stat.Size; s.MaxTotal > 0 && s.read > s.MaxTotal {
+		return node{}, errTooLong
 	}
 	n.settled = s.started.Sub(time.Unix(0, n.stamp.changed)) > clockTick(n.stamp.changed)
 	n.ID, err = s.hashFile(d, n.Entry)

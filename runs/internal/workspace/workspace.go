@@ -1,8 +1,8 @@
 // Package workspace keeps a checkout that a sandbox writes to, and turns it into trees and back.
 //
 // It starts no git and believes nothing that it finds: no link is followed, and the checkout's .git is
-// only ever written, except for the name of one commit. What it remembers of the files, so as not to
-// read them again, stays in memory.
+// only ever written, except for the name of one commit and which paths are staged. What it remembers
+// of the files, so as not to read them again, stays in memory.
 package workspace
 
 import (
@@ -31,8 +31,11 @@ type Workspace struct {
 	Kept map[string]bool
 	// MaxFile is the size past which a new file is not even read.
 	MaxFile int64
+	// MaxTotal is how much one look at the files may read. Holes and hard links make that more than the disk holds.
+	MaxTotal int64
 
-	root folder
+	root    folder
+	indexed struct{ tree, sum object.ID } // of the index that was last written
 }
 
 // State is what a workspace holds.

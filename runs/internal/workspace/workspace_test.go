@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/refs"
 	"golang.org/x/crypto/ssh"
@@ -52,6 +53,16 @@ func TestASnapshotIsWhatGitWouldAdd(t *testing.T) {
 	got, _, snapshotErr := w.Snapshot(t.Context(), quarantine(t), [20]byte{})
 	if err = errors.Join(err, gitErr, snapshotErr); err != nil || got.Files.String() != strings.TrimSpace(string(want)) {
 		t.Errorf("got %s, and git %s: %v", got.Files, want, err)
+	}
+}
+
+func TestACopyStopsAtItsLimit(t *testing.T) {
+	from := t.TempDir()
+	if err := errors.Join(write(from, "a", "123"), os.Link(from+"/a", from+"/b"), Copy(t.Context(), from, t.TempDir()+"/fits", 6)); err != nil {
+		t.Fatal(err)
+	}
+	if err := Copy(t.Context(), from, t.TempDir()+"/over", 5); fault.KindOf(err) != fault.Limit {
+		t.Errorf("got %v", err)
 	}
 }
 

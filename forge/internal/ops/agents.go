@@ -114,6 +114,9 @@ func describeTokens(t api.Tokens, budget int) string {
 	if budget > 0 {
 		total += fmt.Sprint(" of ", budget)
 	}
+	if t.Estimated > 0 {
+		total = "about " + total
+	}
 	return fmt.Sprintf("%s (%d in, of them %d cached; %d out)", total, t.Input, t.Cached, t.Output)
 }
 

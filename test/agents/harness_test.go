@@ -66,7 +66,7 @@ func TestFilesAndConversationSurviveACrashAndRewindInAFork(t *testing.T) {
 		third := newGate()
 		d := open(func(ctx context.Context, r provider.Request) provider.Reply {
 			switch {
-			case r.Heard("Another way") && r.Since == 0:
+			case strings.HasPrefix(r.Prompts[len(r.Prompts)-1], "Another way") && r.Since == 0: // a later brief quotes it
 				return provider.Reply{Command: "echo other >>list"}
 			case len(r.Results) == 2:
 				third.pass(ctx)

@@ -69,7 +69,7 @@ func anyMatch(patterns []*pattern, text []byte) bool {
 }
 
 // loadRules reads the rules that gitleaks embeds. Its own loader would compile them all at once.
-func loadRules(adjust func(r *rule, shared allowlist)) *ruleSet {
+func loadRules(adjust func(r *rule, shared allowlist), own ...*rule) *ruleSet {
 	var file struct {
 		Allowlist allowlist
 		Rules     []*rule
@@ -77,6 +77,7 @@ func loadRules(adjust func(r *rule, shared allowlist)) *ruleSet {
 	if err := toml.Unmarshal([]byte(config.DefaultConfig), &file); err != nil {
 		panic("the embedded gitleaks rules do not parse: " + err.Error())
 	}
+	file.Rules = append(file.Rules, own...)
 	for _, r := range file.Rules {
 		r.named = strings.Contains(r.Regex, namePrefix)
 		r.Regex = strings.ReplaceAll(r.Regex, namePrefix, "")

@@ -61,6 +61,7 @@ func TestTokensAreFoundWhereverTheyStand(t *testing.T) {
 		"openai-api-key":      "sk-" + draw(1, alphanumeric, 20) + "T3BlbkFJ" + draw(2, alphanumeric, 20),
 		"anthropic-api-key":   "sk-ant-api03-" + draw(1, alphanumeric, 93) + "AA",
 		"gcp-api-key":         "AIza" + draw(1, alphanumeric, 35),
+		"bailey-token":        "bailey_" + draw(1, capitals+"234567", 26),
 		"private-key":         privateKey(t),
 	}
 	paths := []string{

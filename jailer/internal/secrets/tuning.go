@@ -10,7 +10,10 @@ import (
 // Gitleaks reports to a person, who can ignore a false alarm and can be trusted with an exemption.
 // Here a false alarm discards a push, and whoever pushes chooses the file's name.
 
-var tunedRules = sync.OnceValue(func() *ruleSet { return loadRules(tune) })
+var tunedRules = sync.OnceValue(func() *ruleSet {
+	// The entropy floor lets a placeholder such as bailey_XXXX... through.
+	return loadRules(tune, &rule{ID: "bailey-token", Regex: `\b(bailey_[A-Z2-7]{26})` + publishedEnd, Entropy: 2.5, Keywords: []string{"bailey_"}})
+})
 
 const (
 	genericRule     = "generic-api-key"

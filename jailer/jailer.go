@@ -31,18 +31,19 @@ var errTooSlow = fault.New(fault.Limit, "judging took longer than the limit of %
 // Jailer guards one repository. It is safe for concurrent use.
 type Jailer struct {
 	repo   *refs.Repo
+	files  []File
 	latest atomic.Pointer[trunkPolicy]
 	docket *docket
 	index  pushIndex
 }
 
-// New loads the repository's held pushes.
-func New(repo *refs.Repo) (*Jailer, error) {
+// New loads the repository's held pushes. No push may break one of the files.
+func New(repo *refs.Repo, files ...File) (*Jailer, error) {
 	docket, err := openDocket(repo.PrivateDir("pushes"))
 	if err != nil {
 		return nil, err
 	}
-	j := &Jailer{repo: repo, docket: docket, index: pushIndex{repo: repo}}
+	j := &Jailer{repo: repo, files: files, docket: docket, index: pushIndex{repo: repo}}
 	if err := j.settlePromoted(); err != nil {
 		return nil, err
 	}
@@ -117,7 +118,7 @@ func (j *Jailer) try(ctx context.Context, push Push, judge func(*trial, context.
 	if err != nil {
 		return nil, err
 	}
-	t := newTrial(push, rules)
+	t := newTrial(push, rules, j.files)
 	err = judge(t, ctx)
 	if broken, ok := errors.AsType[*object.MalformedError](err); ok {
 		t.malformed(broken.ID, broken.Problem)

@@ -15,6 +15,7 @@ import (
 type trial struct {
 	Push
 	policy *trunkPolicy
+	files  []File
 	report *report
 
 	differ  object.Differ
@@ -23,9 +24,9 @@ type trial struct {
 	lines   map[transition]object.LineCount
 }
 
-func newTrial(push Push, rules *trunkPolicy) *trial {
+func newTrial(push Push, rules *trunkPolicy, files []File) *trial {
 	return &trial{
-		Push: push, policy: rules, report: newReport(), differ: object.Differ{Source: push.Objects},
+		Push: push, policy: rules, files: files, report: newReport(), differ: object.Differ{Source: push.Objects},
 		commits: map[object.ID]*commit{}, clean: map[object.ID]bool{}, lines: map[transition]object.LineCount{},
 	}
 }
@@ -109,7 +110,13 @@ func (t *trial) judgeWork(ctx context.Context, w *work) (touchesPolicy bool, err
 	if !w.isBranch() {
 		return false, nil
 	}
-	return t.checkPolicy(w.New, w.blamed(w.net))
+	changes := w.blamed(w.net)
+	for _, f := range t.files {
+		if _, err := t.checkFormat(f, w.New, changes); err != nil {
+			return false, err
+		}
+	}
+	return t.checkFormat(policyFile, w.New, changes)
 }
 
 // judgeImport skips the history. Only the policy at the trunk's tip counts, since it is about to rule.
@@ -125,7 +132,7 @@ func (t *trial) judgeImport(ctx context.Context) error {
 		if t.policy, err = readPolicy(t.Objects, u.New, nil); err != nil {
 			return err
 		}
-		t.reportMistakes(u.New, t.policy.mistakes)
+		t.reportMistakes(policyFile, u.New, t.policy.mistakes)
 	}
 	return nil
 }

@@ -2,8 +2,6 @@ package jailer
 
 import (
 	"errors"
-	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -13,6 +11,12 @@ import (
 )
 
 const fixTrunkPolicy = "a maintainer must push a corrected policy to the trunk"
+
+var policyFile = File{Path: policy.Path, Checker: "bailey policy check", Check: func(saved []byte) policy.Mistakes {
+	_, err := policy.Parse(saved)
+	mistakes, _ := errors.AsType[policy.Mistakes](err)
+	return mistakes
+}}
 
 // trunkPolicy is the policy in one commit. With mistakes, it holds the defaults.
 type trunkPolicy struct {
@@ -36,11 +40,7 @@ func (j *Jailer) policyAt(at *refs.Snapshot) (*trunkPolicy, error) {
 
 // readPolicy parses a commit's policy, unless it is the same file as known.
 func readPolicy(src object.Source, commit object.ID, known *trunkPolicy) (*trunkPolicy, error) {
-	tree, err := object.TreeOf(src, commit)
-	if err != nil {
-		return nil, err
-	}
-	file, err := object.Lookup(src, tree, policy.Path)
+	file, err := policyFile.Find(src, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -58,17 +58,12 @@ func parsePolicy(src object.Source, file object.Node) (*policy.Policy, error) {
 	if !file.Exists() {
 		return policy.Default(), nil
 	}
-	if !file.IsFile() {
-		return nil, policy.Mistakes{{Line: 1, Message: "the policy must be a plain file, not a link, folder or submodule"}}
-	}
-	if _, size, err := src.Stat(file.ID); err != nil {
-		return nil, err
-	} else if size > policy.MaxSize {
-		return nil, policy.Mistakes{{Line: 1, Message: fmt.Sprintf("the policy is larger than the limit of %d KiB", policy.MaxSize>>10)}}
-	}
-	content, err := object.ReadAs(src, file.ID, object.KindBlob)
+	content, mistakes, err := policyFile.Read(src, file)
 	if err != nil {
 		return nil, err
+	}
+	if mistakes != nil {
+		return nil, mistakes
 	}
 	return policy.Parse(content)
 }
@@ -86,41 +81,4 @@ func (p *trunkPolicy) protects(push Push, branch string) bool {
 		trunk = strings.ToLower(trunk) + "/"
 		return strings.HasPrefix(name, trunk) || strings.HasPrefix(trunk, name)
 	})
-}
-
-// checkPolicy refuses a policy that would not parse once it reached the trunk.
-func (t *trial) checkPolicy(tip object.ID, changes []edit) (touched bool, err error) {
-	var last, misnamed edit
-	for _, e := range changes {
-		if e.Path == policy.Path || strings.HasPrefix(e.Path, policy.Path+"/") {
-			last = e
-		} else if e.To.Exists() && path.Dir(e.Path) == path.Dir(policy.Path) && isPolicyName(path.Base(e.Path)) {
-			misnamed = e
-		}
-	}
-	if last.Path == "" && misnamed.Path == "" {
-		return false, nil
-	}
-	proposed, err := readPolicy(t.Objects, tip, t.policy)
-	if err != nil {
-		return false, err
-	}
-	if misnamed.Path != "" && !proposed.file.Exists() {
-		t.report.add(misnamed.finding(ruleInvalidPolicy, "Bailey would not read this file. Rename it to "+policy.Path+"."))
-	}
-	if last.Path != "" {
-		t.reportMistakes(last.commit, proposed.mistakes)
-	}
-	return last.Path != "", nil
-}
-
-func isPolicyName(name string) bool {
-	return strings.EqualFold(name, "policy.yaml") || strings.EqualFold(name, "policy.yml")
-}
-
-func (t *trial) reportMistakes(commit object.ID, mistakes policy.Mistakes) {
-	for _, m := range mistakes {
-		t.report.add(Finding{Rule: ruleInvalidPolicy, Commit: commitName(commit), Path: policy.Path, Line: m.Line,
-			Message: strings.TrimSuffix(m.Message, ".") + ". Correct it; `bailey policy check " + policy.Path + "` shows when it is right."})
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/interpreter"
+	"github.com/bailey-forge/bailey/internal/yamlfile"
 )
 
 const (
@@ -76,7 +77,7 @@ func compile(source string) (cel.Program, error) {
 		cel.OptimizeRegex(interpreter.MatchesRegexOptimization),
 	)
 	if err != nil {
-		return nil, fmt.Errorf("is not a valid condition: %s", redact(err.Error()))
+		return nil, fmt.Errorf("is not a valid condition: %s", yamlfile.Redact(err.Error()))
 	}
 	return program, nil
 }
@@ -101,7 +102,7 @@ func explain(problem *cel.Error) error {
 	if rest, ok := strings.CutPrefix(problem.Message, "undeclared reference to '"); ok {
 		name, _, _ := strings.Cut(rest, "'")
 		known := slices.Sorted(maps.Keys(variables))
-		return fmt.Errorf(`uses the unknown name "%s"; %s`, redact(name), suggest(strings.ToLower(name), known))
+		return fmt.Errorf(`uses the unknown name "%s"; %s`, yamlfile.Redact(name), yamlfile.Suggest(strings.ToLower(name), known))
 	}
 	switch {
 	case strings.Contains(problem.Message, "recursion"):
@@ -109,7 +110,7 @@ func explain(problem *cel.Error) error {
 	case strings.HasPrefix(problem.Message, "Syntax error"): // the rest of that message quotes the source
 		return fmt.Errorf("is not valid CEL near character %d; the operators are !, &&, ||, ==, !=, < and >", problem.Location.Column()+1)
 	}
-	return fmt.Errorf("is not a valid condition: %s", redact(problem.Message))
+	return fmt.Errorf("is not a valid condition: %s", yamlfile.Redact(problem.Message))
 }
 
 func evaluate(ctx context.Context, program cel.Program, f Facts) (bool, error) {
@@ -119,7 +120,7 @@ func evaluate(ctx context.Context, program cel.Program, f Facts) (bool, error) {
 	}
 	if err != nil {
 		// CEL's messages can repeat a path or a branch name, which may hold a secret.
-		return false, errors.New(redact(err.Error()))
+		return false, errors.New(yamlfile.Redact(err.Error()))
 	}
 	holds, ok := result.Value().(bool)
 	if !ok {

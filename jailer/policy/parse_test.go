@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
@@ -220,7 +221,7 @@ func checkOutcome(saved []byte) error {
 		return fmt.Errorf("got %+v and %w", p, err)
 	}
 	for _, m := range mistakes {
-		if m.Line < 1 || m.Line > len(saved)+1 || m.Message == "" || strings.ContainsFunc(m.Message, isControl) {
+		if m.Line < 1 || m.Line > len(saved)+1 || m.Message == "" || strings.ContainsFunc(m.Message, unicode.IsControl) {
 			return fmt.Errorf("got %#v", m)
 		}
 	}
@@ -256,7 +257,7 @@ func BenchmarkParse(b *testing.B) {
 		"example":   example,
 		"condition": "rules: [{name: a, when: lines_deleted > 2000}]",
 		"brackets":  strings.Repeat("[", MaxSize),
-		"keys":      strings.Repeat("a:\n", maxKeys),
+		"keys":      strings.Repeat("a:\n", 2000),
 		"quotes":    strings.Repeat(`"a" `, MaxSize/4),
 		"escapes":   `a: "` + strings.Repeat(`\n `, MaxSize/4) + `"`,
 	} {

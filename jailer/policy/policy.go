@@ -15,13 +15,14 @@ import (
 	"time"
 
 	"cel.dev/cel-go/cel"
+	"github.com/bailey-forge/bailey/internal/yamlfile"
 )
 
 // Path is where the trunk keeps its policy.
 const Path = ".bailey/policy.yaml"
 
 // MaxSize is the size in bytes of the largest file that [Parse] accepts.
-const MaxSize = 256 << 10
+const MaxSize = yamlfile.MaxSize
 
 const (
 	defaultMaxFileSize  = 10_000_000

@@ -24,15 +24,6 @@ const (
 	everyone        = "everyone"
 )
 
-func asTyped(s string) (string, error) { return s, nil }
-
-func parseVersion(s string) (int, error) {
-	if s != strconv.Itoa(formatVersion) {
-		return 0, fmt.Errorf("must be %d; a newer format needs a newer Bailey", formatVersion)
-	}
-	return formatVersion, nil
-}
-
 func parseBool(s string) (bool, error) {
 	switch strings.ToLower(s) {
 	case "true", "yes", "on":

@@ -1,4 +1,4 @@
-package policy
+package yamlfile
 
 import (
 	"fmt"
@@ -9,14 +9,14 @@ import (
 	"github.com/bailey-forge/bailey/internal/text"
 )
 
-// Mistake is one thing wrong with a policy file. Its message is safe for a terminal, and repeats at
+// Mistake is one thing wrong with a file. Its message is safe for a terminal, and repeats at
 // most a short word of the file, which may hold a secret.
 type Mistake struct {
 	Line    int // from 1
 	Message string
 }
 
-// Mistakes is the error that [Parse] returns, in the order of the file.
+// Mistakes are in the order of the file.
 type Mistakes []Mistake
 
 func (m Mistakes) Error() string {
@@ -31,8 +31,8 @@ const maxRepeated = 120
 
 var longWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\s'"]{20,}`) })
 
-// redact makes a word of the file, or a library's message about it, fit to repeat.
-func redact(s string) string {
+// Redact makes a word of the file, or a library's message about it, fit to repeat.
+func Redact(s string) string {
 	s = longWord().ReplaceAllString(s, "...")
 	if len(s) > maxRepeated {
 		s = strings.ToValidUTF8(s[:maxRepeated], "") + "..."

@@ -1,4 +1,4 @@
-package policy
+package yamlfile
 
 import (
 	"errors"
@@ -15,6 +15,9 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/text"
 )
+
+// MaxSize is the size in bytes of the largest file.
+const MaxSize = 256 << 10
 
 // The YAML parser recurses, and copies the keys above a value for each value, so these are checked first.
 const (
@@ -144,7 +147,7 @@ func syntaxMistake(err error) *Mistake {
 	if !ok || cause.GetToken() == nil {
 		return &Mistake{1, "the file is not valid YAML"}
 	}
-	message := fmt.Sprintf("not valid YAML: %s; check the indentation, and %s", redact(cause.GetMessage()), quoteHint)
+	message := fmt.Sprintf("not valid YAML: %s; check the indentation, and %s", Redact(cause.GetMessage()), quoteHint)
 	return &Mistake{max(1, cause.GetToken().Position.Line), message}
 }
 

@@ -1,0 +1,87 @@
+package jailer
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// File is a YAML file beside the policy that the forge reads from the trunk, and whose format is not the Jailer's.
+type File struct {
+	Path    string
+	Checker string // the command that checks it offline
+	Check   func(saved []byte) policy.Mistakes
+}
+
+// Find returns the file's place in a commit, which may be zero.
+func (f File) Find(src object.Source, commit object.ID) (object.Node, error) {
+	tree, err := object.TreeOf(src, commit)
+	if err != nil {
+		return object.Node{}, err
+	}
+	return object.Lookup(src, tree, f.Path)
+}
+
+// Read returns the file's content, none if it does not exist, or why it cannot be a file of its kind.
+func (f File) Read(src object.Source, node object.Node) ([]byte, policy.Mistakes, error) {
+	if !node.Exists() {
+		return nil, nil, nil
+	}
+	if !node.IsFile() {
+		return nil, policy.Mistakes{{Line: 1, Message: f.Path + " must be a plain file, not a link, folder or submodule"}}, nil
+	}
+	if _, size, err := src.Stat(node.ID); err != nil {
+		return nil, nil, err
+	} else if size > policy.MaxSize {
+		return nil, policy.Mistakes{{Line: 1, Message: fmt.Sprintf("%s is larger than the limit of %d KiB", f.Path, policy.MaxSize>>10)}}, nil
+	}
+	saved, err := object.ReadAs(src, node.ID, object.KindBlob)
+	return saved, nil, err
+}
+
+// touched finds the last change to the file, and the last to one whose name is a slip for it.
+func (f File) touched(changes []edit) (last, misnamed edit) {
+	short := strings.TrimSuffix(f.Path, ".yaml") + ".yml"
+	for _, e := range changes {
+		if rest, ok := strings.CutPrefix(e.Path, f.Path); ok && (rest == "" || rest[0] == '/') {
+			last = e
+		} else if e.To.Exists() && (strings.EqualFold(e.Path, f.Path) || strings.EqualFold(e.Path, short)) && path.Dir(e.Path) == path.Dir(f.Path) {
+			misnamed = e
+		}
+	}
+	return last, misnamed
+}
+
+// checkFormat refuses a file that would not parse once it reached the trunk.
+func (t *trial) checkFormat(f File, tip object.ID, changes []edit) (touched bool, err error) {
+	last, misnamed := f.touched(changes)
+	if last.Path == "" && misnamed.Path == "" {
+		return false, nil
+	}
+	node, err := f.Find(t.Objects, tip)
+	if err != nil {
+		return false, err
+	}
+	if misnamed.Path != "" && !node.Exists() {
+		t.report.add(misnamed.finding(ruleInvalidPolicy, "Bailey would not read this file. Rename it to "+f.Path+"."))
+	}
+	if last.Path == "" {
+		return false, nil
+	}
+	saved, mistakes, err := f.Read(t.Objects, node)
+	if err == nil && mistakes == nil {
+		mistakes = f.Check(saved)
+	}
+	t.reportMistakes(f, last.commit, mistakes)
+	return true, err
+}
+
+func (t *trial) reportMistakes(f File, commit object.ID, mistakes policy.Mistakes) {
+	for _, m := range mistakes {
+		t.report.add(Finding{Rule: ruleInvalidPolicy, Commit: commitName(commit), Path: f.Path, Line: m.Line,
+			Message: strings.TrimSuffix(m.Message, ".") + ". Correct it; `" + f.Checker + " " + f.Path + "` shows when it is right."})
+	}
+}

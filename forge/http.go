@@ -76,6 +76,7 @@ func (f *Forge) routes() http.Handler {
 	handle("/metrics", f.serveMetrics)
 	handle("/mcp", f.serveMCP)
 	handle(describe.Prefix+"openapi.json", f.openAPI())
+	handle(core.HookPrefix+"*", f.serveHook)
 	handle("/api", f.serveAPI)
 	handle("/api/*", f.serveAPI)
 	if f.sso != nil {

@@ -34,7 +34,9 @@ type Request struct {
 	Command []string
 	Timeout time.Duration // the forge's, if zero
 	Model   Model
-	Agent   Agent // in place of a Command
+	Agent   Agent  // in place of a Command
+	Event   *Event // its first, which is recorded with its start
+	Scratch bool
 }
 
 // Start queues a run. A missing Place is made from the trunk.
@@ -54,7 +56,7 @@ func (b *Book) start(ctx context.Context, request Request, after Record) (View, 
 		ID: newID(now), Place: request.Place, Actor: request.As, StartedBy: request.By.Name, Command: request.Command,
 		Timeout: cmp.Or(request.Timeout, after.Run.Timeout, b.runner.config.Limits.Time), State: Queued, Attempt: 1, Created: now,
 		Base: after.Run.Base, ForkOf: after.Run.ID, From: after.ID, Steps: after.Run.Steps, Events: after.Run.Events,
-		Model: request.Model, Agent: request.Agent,
+		Model: request.Model, Agent: request.Agent, Scratch: request.Scratch,
 	}
 	run.Actor.Run = run.ID
 	if run.Agent.Harness != "" {
@@ -73,8 +75,15 @@ func (b *Book) start(ctx context.Context, request Request, after Record) (View, 
 	if first.Files, err = object.TreeOf(b.repo.Git, cmp.Or(after.ID, run.Base)); err != nil {
 		return View{}, err
 	}
-	after.Run = run
-	return b.activate(ctx, after, caller.Signer, first, jailer.Text{What: "command", Value: strings.Join(run.Command, " ")})
+	texts := []jailer.Text{{What: "command", Value: strings.Join(run.Command, " ")}}
+	if request.Event != nil {
+		if err := cmp.Or(request.Event.check(), first.receive(*request.Event)); err != nil {
+			return View{}, err
+		}
+		texts = append(texts, first.Event.text())
+	}
+	after.Run = first.Run
+	return b.activate(ctx, after, caller.Signer, first, texts...)
 }
 
 // newID sorts before all earlier ones, so that the newest runs are the first refs.
@@ -231,36 +240,6 @@ func (b *Book) lock(id string) (*active, error) {
 		return nil, err
 	}
 	return nil, fault.New(fault.Conflict, "the run %s has already finished: it is %s", id, last.Run.State).Hint("start a new run, or see `run retry` and `run fork`")
-}
-
-// Send queues an event, and wakes the run if it waits for one of that name.
-func (b *Book) Send(ctx context.Context, by places.Caller, id, name, data string) (View, error) {
-	if err := checkName("an event", name); err != nil {
-		return View{}, err
-	}
-	if len(data) > maxEventData || !utf8.ValidString(data) {
-		return View{}, fault.New(fault.Limit, "an event's data must be text, up to the limit of %d KiB", maxEventData>>10).Hint("push the data, and send where it is")
-	}
-	a, err := b.lock(id)
-	if err != nil {
-		return View{}, err
-	}
-	defer a.mu.Unlock()
-	if err := a.deaf(); err != nil {
-		return View{}, err
-	}
-	r := a.next(KindEvent, by.Actor)
-	if r.Run.Events++; r.Run.Events > maxEvents {
-		return View{}, fault.New(fault.Limit, "the run has been sent the limit of %d events", maxEvents).Hint("start a new run")
-	}
-	if r.Event = (&Event{r.Run.Events, name, data}); r.Run.WaitingFor == name {
-		r.Run.WaitingFor, r.Run.WakesAt = "", time.Now().UTC()
-	}
-	if err := a.append(ctx, by.Signer, nil, r, jailer.Text{What: "event's data", Value: data}); err != nil {
-		return View{}, err
-	}
-	a.advance()
-	return a.view(), nil
 }
 
 // cancellation is why a pass ends when someone cancels its run.

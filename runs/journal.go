@@ -36,6 +36,9 @@ func (j *journal) add(r Record) {
 	switch {
 	case r.Kind == KindStart:
 		j.events = nil // they were sent to the run that this one is forked from
+		if r.Event != nil {
+			j.events = append(j.events, r)
+		}
 	case r.Kind == KindRetry:
 		steps := j.steps
 		j.steps, j.byKey = nil, nil

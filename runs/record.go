@@ -64,7 +64,9 @@ type Run struct {
 	Agent     Agent         `json:"agent,omitzero"`
 	Base      object.ID     `json:"base"` // the Place's head when the run began
 	ForkOf    string        `json:"fork_of,omitempty"`
-	From      object.ID     `json:"from,omitzero"` // the record whose files it starts with, if not Base's
+	From      object.ID     `json:"from,omitzero"`     // the record whose files it starts with, if not Base's
+	Depth     int           `json:"depth,omitempty"`   // of the latest Cause
+	Scratch   bool          `json:"scratch,omitempty"` // its Place was made for it alone
 
 	State      State     `json:"state"`
 	Attempt    int       `json:"attempt"`
@@ -145,6 +147,14 @@ type Event struct {
 	Number int    `json:"number"`
 	Name   string `json:"name"`
 	Data   string `json:"data,omitempty"`
+	Cause  Cause  `json:"cause,omitzero"`
+}
+
+// Cause says that a trigger sent an event. It is recorded with its effect, so a crash cannot part the two.
+type Cause struct {
+	Trigger string `json:"trigger"`
+	Event   string `json:"event"` // the ID of the repository's event
+	Depth   int    `json:"depth"` // how many firings in a row have led here
 }
 
 // The kinds of record, and of the ledger entries that carry them.

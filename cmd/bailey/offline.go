@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/spf13/cobra"
 )
 
@@ -50,7 +51,8 @@ func verifyCommand() *cobra.Command {
 	return cmd
 }
 
-func policyCommand() *cobra.Command {
+// checkCommand is `bailey NAME check FILE`, for a file that is a noun.
+func checkCommand(name, noun string, check func(path string) (policy.Mistakes, error)) *cobra.Command {
 	type mistake struct {
 		Line    int    `json:"line"`
 		Message string `json:"message"`
@@ -59,13 +61,13 @@ func policyCommand() *cobra.Command {
 		Valid    bool      `json:"valid"`
 		Mistakes []mistake `json:"mistakes"`
 	}
-	parent := &cobra.Command{Use: "policy", Short: "Work with policy files", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
-		return fault.New(fault.Usage, "policy needs a command").Hint("try `bailey policy check FILE`")
+	parent := &cobra.Command{Use: name, Short: "Work with a " + noun, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+		return fault.New(fault.Usage, "%s needs a command", name).Hint("try `bailey %s check FILE`", name)
 	}}
 	parent.AddCommand(&cobra.Command{
-		Use: "check FILE", Short: "Validate a policy file, offline", Args: cobra.ExactArgs(1),
+		Use: "check FILE", Short: "Validate a " + noun + ", offline", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			mistakes, err := forge.CheckPolicy(args[0])
+			mistakes, err := check(args[0])
 			if err != nil {
 				return err
 			}
@@ -75,9 +77,9 @@ func policyCommand() *cobra.Command {
 				fmt.Fprintf(os.Stderr, "%s:%d: %s\n", text.Line(args[0]), m.Line, m.Message)
 			}
 			if out.Valid {
-				return show(cmd, out, args[0]+" is a valid policy.")
+				return show(cmd, out, args[0]+" is a valid "+noun+".")
 			}
-			return cmp.Or(show(cmd, out, fmt.Sprintf("%s is not a valid policy. The first mistake is on line %d.", args[0], mistakes[0].Line)), errShown)
+			return cmp.Or(show(cmd, out, fmt.Sprintf("%s is not a valid %s. The first mistake is on line %d.", args[0], noun, mistakes[0].Line)), errShown)
 		},
 	})
 	return parent

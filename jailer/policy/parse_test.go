@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-	"unicode"
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
@@ -221,7 +220,7 @@ func checkOutcome(saved []byte) error {
 		return fmt.Errorf("got %+v and %w", p, err)
 	}
 	for _, m := range mistakes {
-		if m.Line < 1 || m.Line > len(saved)+1 || m.Message == "" || strings.ContainsFunc(m.Message, unicode.IsControl) {
+		if m.Line < 1 || m.Line > len(saved)+1 || m.Message == "" || strings.ContainsFunc(m.Message, func(r rune) bool { return r < ' ' || 0x7f <= r && r < 0xa0 }) {
 			return fmt.Errorf("got %#v", m)
 		}
 	}

@@ -44,14 +44,24 @@ func (t *Table[C, N]) Execute(ctx context.Context, c C, argv []string, stdio Std
 	if !request.JSON {
 		return t.Print(ctx, c, request.sig.Name, in, stdio.Out)
 	}
-	out, err := t.Call(ctx, c, request.sig.Name, in)
+	out, err := t.Call(context.WithValue(ctx, linesKey{}, stdio.Out), c, request.sig.Name, in)
 	if err != nil {
 		return 0, err
 	}
 	return exitStatus(out), WriteJSON(stdio.Out, out)
 }
 
-type liveKey struct{}
+type (
+	liveKey  struct{}
+	linesKey struct{}
+)
+
+// Lines is [Live] for a command line with --json, and otherwise nil. It is for an operation that
+// goes on until it is stopped, and so has no result.
+func Lines(ctx context.Context) io.Writer {
+	w, _ := ctx.Value(linesKey{}).(io.Writer)
+	return w
+}
 
 // Live is where an operation writes output as it happens, ahead of its printed result.
 // It is nil when the caller wants the result alone, as with --json.

@@ -61,7 +61,7 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 	if c.access, err = access.Open(ctx, c.OpenFGA); err != nil {
 		return nil, errors.Join(err, c.Accounts.Close())
 	}
-	for _, start := range []func(context.Context) error{c.sweep, c.startRuns, c.startQueues, c.startMirrors} {
+	for _, start := range []func(context.Context) error{c.sweep, c.startRuns, c.startQueues, c.startMirrors, c.startListening} {
 		if err := start(ctx); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/triggers"
 )
 
 // deletedSuffix marks a folder that no repository has any more.
@@ -30,6 +31,8 @@ type Repo struct {
 	repoQueue
 	repoMemory
 	repoMirrors
+	repoTriggers
+	repoWebhooks
 
 	closed  chan struct{}
 	opening sync.Mutex
@@ -87,7 +90,7 @@ func (c *Core) load(r *Repo) error {
 	if err != nil {
 		return err
 	}
-	if r.Jailer, err = jailer.New(git); err != nil {
+	if r.Jailer, err = jailer.New(git, triggers.File); err != nil {
 		git.Close()
 		return err
 	}
@@ -97,7 +100,7 @@ func (c *Core) load(r *Repo) error {
 	r.Places = places.NewBook(git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
 		return c.standing(ctx, r, actor)
 	})
-	for _, open := range []func(*Repo) error{c.openMemory, c.openRuns, c.openQueue, c.openMirrors} {
+	for _, open := range []func(*Repo) error{c.openMemory, c.openRuns, c.openQueue, c.openMirrors, c.openTriggers, c.openWebhooks} {
 		if err := open(r); err != nil {
 			r.close()
 			r.Git = nil
@@ -128,6 +131,8 @@ func (c *Core) release(r *Repo) {
 func (r *Repo) close() {
 	if r.Git != nil {
 		close(r.closed)
+		r.closeWebhooks()
+		r.closeTriggers()
 		r.closeMirrors()
 		r.closeQueue()
 		r.closeRuns()

@@ -43,6 +43,7 @@ func NewTable() *Table {
 		modelOps(),
 		runOps(),
 		agentOps(),
+		triggerOps(),
 		memoryOps(),
 	)...)
 }

@@ -1,0 +1,169 @@
+package events
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/tasks"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+// Of returns an entry's events. Their order gives their IDs, so a new kind may only come last in an entry.
+func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
+	if entry.Kind == "purge" { // it moves refs to copies of what they had
+		return nil, nil
+	}
+	ofPlaces := map[string]bool{}
+	for _, u := range entry.Updates {
+		for _, derive := range []func(refs.Entry, refs.Update) ([]Event, error){f.ofPlace, f.ofTask, f.ofRun, f.ofSignal} {
+			more, err := derive(entry, u)
+			if object.IsMissing(err) { // erased since
+				return nil, nil
+			} else if err != nil {
+				return nil, fmt.Errorf("the events of entry %d: %w", entry.Seq, err)
+			}
+			all = append(all, more...)
+		}
+	}
+	for _, e := range all {
+		ofPlaces[refs.Heads+e.Place] = true
+	}
+	origin := by(entry.Actor)
+	if at := slices.IndexFunc(all, func(e Event) bool { return e.Kind == PlacePromoted }); at >= 0 {
+		origin.Origin = all[at].Origin
+	}
+	moved := map[string]object.ID{}
+	for _, u := range entry.Updates {
+		moved[u.Ref] = u.Old
+		visible := strings.HasPrefix(u.Ref, refs.Heads) || strings.HasPrefix(u.Ref, refs.Tags)
+		// An import's old branches and tags are no news.
+		if visible && !u.New.IsZero() && !ofPlaces[u.Ref] && (entry.Kind != places.KindImport || u.Ref == refs.Heads+entry.Trunk) {
+			e := origin
+			e.Kind, e.Ref, e.Commit = Push, u.Ref, u.New.String()
+			all = append(all, e)
+		}
+	}
+	for i := range all {
+		e := &all[i]
+		e.ID, e.Seq, e.Time, e.Repo = fmt.Sprintf("%d.%d", entry.Seq, i+1), entry.Seq, entry.Time, f.name
+		if old := moved[e.Ref]; !old.IsZero() {
+			e.Old = old.String()
+		}
+		e.Peer = cmp.Or(peerOf(e.Origin), peerOf(entry.Actor))
+	}
+	return all, nil
+}
+
+func by(actor refs.Actor) Event { return Event{Actor: actor.Name, Run: actor.Run, Origin: actor} }
+
+func peerOf(actor refs.Actor) string {
+	if at := strings.LastIndex(actor.Name, "@"); at >= 0 {
+		return actor.Name[at+1:]
+	}
+	return ""
+}
+
+var placeKinds = map[string]string{
+	places.KindOpen: Push, places.KindPush: Push, places.KindPromote: PlacePromoted, places.KindDiscard: PlaceDiscarded, places.KindRestore: PlaceRestored,
+	places.KindComment: Comment, places.KindApprove: Approved, places.KindRequestChanges: ChangesRequested, places.KindCheck: ChecksPassed,
+}
+
+func (f *Feed) ofPlace(entry refs.Entry, u refs.Update) (all []Event, err error) {
+	if entry.Kind == places.KindImport {
+		return nil, nil
+	}
+	ops, err := places.OperationsOf(f.git, u)
+	if len(ops) == 0 || ops[0].Previous != u.Old { // a chain that was rewritten repeats itself
+		return nil, err
+	}
+	for _, op := range ops {
+		e, p := by(op.Actor), op.Place
+		e.Kind, e.Place, e.PlaceID, e.Owner, e.Title, e.Task, e.Commit = placeKinds[op.Kind], p.Name, p.ID, p.Owner, p.Title, p.Task, p.Head.String()
+		switch {
+		case entry.Kind == places.KindOpen:
+			e.Kind = PlaceOpened
+		case e.Kind == Push:
+			e.Ref = refs.Heads + p.Name
+		case e.Kind == PlacePromoted:
+			e.Commit = p.Commit.String()
+		case e.Kind == PlaceDiscarded:
+			e.Text = p.Reason
+		case e.Kind == ChecksPassed && p.Head == p.Base: // the Place has no work yet
+			continue
+		case e.Kind == ChecksPassed:
+			e.noteChecks(op.Checks)
+		case op.Comment != nil:
+			e.Comment, e.Text, e.Path, e.Line = op.Comment.ID, op.Comment.Text, op.Comment.Path, op.Comment.Line
+		}
+		if op.Kind == places.KindCheck || op.Kind == places.KindPromote && p.Unattended {
+			revisions, err := f.places.Revisions(p)
+			if len(revisions) == 0 || err != nil {
+				return nil, err
+			}
+			e.Origin = revisions[0].Actor
+		}
+		if e.Kind != "" {
+			all = append(all, e)
+		}
+	}
+	return all, nil
+}
+
+// noteChecks leaves no event if the only failures are checks that could not be run, which say nothing of the work.
+func (e *Event) noteChecks(results []places.Result) {
+	const maxOutput = 8 << 10
+	for _, r := range results {
+		if r.NotRun && e.Kind == ChecksPassed {
+			e.Kind = ""
+		} else if !r.NotRun && !r.Passed() {
+			e.Kind, e.Checks = CheckFailed, append(e.Checks, r.Name)
+			e.Text += fmt.Sprintf("%s: %s\n%s\n", r.Name, r.Reason(), strings.ToValidUTF8(r.Output[max(len(r.Output)-maxOutput, 0):], ""))
+		}
+	}
+}
+
+func (f *Feed) ofTask(_ refs.Entry, u refs.Update) (all []Event, err error) {
+	ops, err := tasks.OperationsOf(f.git, u)
+	if len(ops) == 0 || ops[0].Previous != u.Old {
+		return nil, err
+	}
+	for _, op := range ops {
+		e := by(op.Actor)
+		e.Task, e.Title, e.Assignee, e.Text = op.Task.ID, op.Task.Title, op.Task.Holder(op.Time), op.Text
+		kinds := map[string][]string{
+			tasks.KindOpen: {TaskOpened, TaskAssigned}, tasks.KindReopen: {TaskOpened, TaskAssigned}, tasks.KindAssign: {TaskAssigned},
+			tasks.KindComment: {TaskComment}, tasks.KindClose: {TaskClosed},
+		}[op.Kind]
+		if op.Kind == tasks.KindComment {
+			e.Comment = op.ID
+		} else if op.Kind != tasks.KindOpen && slices.Contains(kinds, TaskAssigned) {
+			if e.Text, _, err = f.places.Tasks.Thread(op.Task); err != nil {
+				return nil, err
+			}
+		}
+		for _, kind := range kinds {
+			if e.Kind = kind; kind != TaskAssigned || op.Task.Assigned != "" {
+				all = append(all, e)
+			}
+		}
+	}
+	return all, nil
+}
+
+func (f *Feed) ofRun(entry refs.Entry, u refs.Update) ([]Event, error) {
+	if entry.Kind != runs.KindEnd || !strings.HasPrefix(u.Ref, runs.RefPrefix) {
+		return nil, nil
+	}
+	r, err := runs.ReadRecord(f.git, u.New)
+	e, run := by(r.By), r.Run
+	e.Kind, e.Run, e.Place, e.PlaceID, e.Text = "run-"+string(run.State), run.ID, run.Place, run.PlaceID, run.Reason
+	if !run.Commit.IsZero() {
+		e.Commit = run.Commit.String()
+	}
+	return []Event{e}, err
+}

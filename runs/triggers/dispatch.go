@@ -1,0 +1,135 @@
+package triggers
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs"
+	"github.com/bailey-forge/bailey/runs/events"
+)
+
+const (
+	firstRetry = time.Second
+	maxRetry   = time.Minute
+)
+
+// firings is the runs that each trigger has reached with each event.
+type firings map[firing][]string
+
+type firing struct{ trigger, event string }
+
+func (e *Engine) work() {
+	defer func() {
+		if err := e.save(true); err != nil {
+			e.Log.Warn("the triggers will read some entries again", "error", err)
+		}
+	}()
+	for unsure, retry := true, firstRetry; e.ctx.Err() == nil; {
+		at := e.Git.Snapshot()
+		changed, alarm := at.Superseded(), (<-chan time.Time)(nil)
+		var next time.Time
+		err := e.catchUp(at, unsure)
+		if err == nil {
+			next, err = e.tick()
+		}
+		err = cmp.Or(err, e.save(false))
+		e.mu.Lock()
+		unsure, e.stuck = err != nil, err != nil
+		e.mu.Unlock()
+		if err == nil {
+			retry = firstRetry
+		} else if e.ctx.Err() == nil {
+			e.Log.Error("the triggers are behind", "retry", retry, "error", err)
+			changed, next, retry = nil, time.Now().Add(retry), min(2*retry, maxRetry)
+		}
+		if !next.IsZero() {
+			alarm = time.After(min(time.Until(next), maxRetry)) // a timer stands still while the machine sleeps
+		}
+		select {
+		case <-changed:
+		case <-alarm:
+		case <-e.poked:
+		case <-e.ctx.Done():
+		}
+	}
+}
+
+// catchUp fires for the entries up to a snapshot. If it is unsure that Progress is whole, it first asks the ledger what has fired.
+func (e *Engine) catchUp(at *refs.Snapshot, unsure bool) (err error) {
+	from := at.Seq()
+	e.mu.Lock()
+	for _, c := range e.enabled {
+		from = min(from, c.Seq)
+	}
+	e.mu.Unlock()
+	var done firings
+	if unsure {
+		if done, err = e.firedSince(from, at); err != nil {
+			return err
+		}
+	}
+	for entry, err := range e.Feed.After(from, at) {
+		if err = cmp.Or(err, e.ctx.Err()); err == nil {
+			err = e.dispatch(entry, done)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) firedSince(seq int, at *refs.Snapshot) (firings, error) {
+	done := firings{}
+	for entry, err := range e.Git.EntriesAfter(seq, at) {
+		if err != nil {
+			return nil, err
+		}
+		for _, u := range entry.Updates {
+			if entry.Kind != runs.KindStart && entry.Kind != runs.KindEvent || !strings.HasPrefix(u.Ref, runs.RefPrefix) {
+				continue
+			}
+			r, err := runs.ReadRecord(e.Git, u.New)
+			if err != nil && !object.IsMissing(err) { // which a purge has replaced
+				return nil, err
+			}
+			if r.Event != nil {
+				key := firing{r.Event.Cause.Trigger, r.Event.Cause.Event}
+				done[key] = append(done[key], r.Run.ID)
+			}
+		}
+	}
+	return done, nil
+}
+
+func (e *Engine) dispatch(entry refs.Entry, done firings) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	happened, err := e.Feed.Of(entry)
+	if err == nil && len(happened) > 0 {
+		err = e.read()
+	}
+	if err != nil {
+		return err
+	}
+	for _, event := range happened {
+		if event.Kind == events.RunSucceeded && e.AtHome() {
+			e.clearScratch(event.Run)
+		}
+		for _, a := range e.armed() {
+			if entry.Seq <= a.Seq || !a.matches(event, entry.Trunk) {
+				continue
+			}
+			if err := e.settle(a, "event "+event.ID, e.fire(a, event, done[firing{a.Name, event.ID}])); err != nil {
+				return err
+			}
+		}
+	}
+	for _, c := range e.enabled {
+		c.Seq = max(c.Seq, entry.Seq)
+	}
+	return nil
+}

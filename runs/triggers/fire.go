@@ -1,0 +1,204 @@
+package triggers
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/runs"
+	"github.com/bailey-forge/bailey/runs/events"
+)
+
+// firstEvent names the event that a run starts with, unless its trigger has a name to wake by.
+const firstEvent = "trigger"
+
+// fire wakes the runs that an event is for, or else starts one. reached lists those that have it already.
+func (e *Engine) fire(a armed, event events.Event, reached []string) error {
+	home, err := e.homeOf(a.Trigger, event)
+	sleepers, listErr := e.sleepers(a.Trigger, event, home)
+	if err = cmp.Or(err, listErr); err != nil {
+		return err
+	}
+	defer func() {
+		if len(reached) > 0 {
+			a.Firings, a.Fired, a.LastEvent, a.LastRun = a.Firings+1, time.Now().UTC(), event.ID, reached[0]
+		}
+	}()
+	sleepers = slices.DeleteFunc(sleepers, func(v runs.View) bool { return slices.Contains(reached, v.Run.ID) })
+	if len(sleepers) == 0 && (len(reached) > 0 || !a.starts()) {
+		return nil
+	}
+	depth, err := e.admit(a, event)
+	if err != nil {
+		return err
+	}
+	agent, err := e.Writer(e.ctx, a.As)
+	if err != nil {
+		return err
+	}
+	message := runs.Event{Name: cmp.Or(a.Wake, firstEvent), Data: event.Encode(), Cause: runs.Cause{Trigger: a.Name, Event: event.ID, Depth: depth}}
+	sender := agent
+	sender.Actor = a.actor()
+	for _, v := range sleepers {
+		if _, err := e.Runs.SendEvent(e.ctx, sender, v.Run.ID, message); err == nil {
+			reached = append(reached, v.Run.ID)
+		} else if fault.KindOf(err) != fault.Conflict { // which is a run that has just finished
+			return err
+		}
+	}
+	if len(reached) > 0 || !a.starts() {
+		return nil
+	}
+	v, err := e.start(a, agent, event, home, message)
+	if err == nil {
+		reached = []string{v.Run.ID}
+	}
+	return err
+}
+
+// admit refuses an event that may not fire, and gives the depth of one that may.
+func (e *Engine) admit(a armed, event events.Event) (depth int, err error) {
+	if time.Since(a.Hour) >= time.Hour {
+		a.Hour, a.Firings = time.Now().UTC(), 0
+	}
+	if event.Trigger != "" { // a signal was counted before it was recorded
+		return 1, nil
+	}
+	if a.Firings >= a.PerHour {
+		return 0, a.tooOften()
+	}
+	if event.Peer != "" { // whose runs are not here
+		return 1, nil
+	}
+	if _, err := e.Writer(e.ctx, event.Origin.Name); err != nil {
+		return 0, err
+	}
+	if event.Origin.Run == "" {
+		return 1, nil
+	}
+	cause, err := e.Runs.Get(event.Origin.Run)
+	if err == nil && cause.Run.Depth >= a.MaxDepth {
+		err = fault.New(fault.Limit, "runs have set each other going %d times in a row, which is its max_depth", cause.Run.Depth).
+			Hint("look for a loop; an event from a human starts the count again")
+	}
+	return cause.Run.Depth + 1, err
+}
+
+func (t Trigger) tooOften() error {
+	return fault.New(fault.Limit, "the trigger has fired %d times within an hour, which is its per_hour", t.PerHour).Hint("wait, or raise per_hour in %s", Path)
+}
+
+// homeOf returns the agent's open Place that an event is about. It is zero if the event needs a new one.
+func (e *Engine) homeOf(t Trigger, event events.Event) (places.Place, error) {
+	mine := func(p *places.Place) bool { return p.State == places.Open && strings.EqualFold(p.Owner, t.As) }
+	if slices.Contains(forAssignee, event.Kind) {
+		found, err := e.Places.Select(1, func(p *places.Place) bool { return p.Task == event.Task && mine(p) })
+		return append(found, places.Place{})[0], err
+	}
+	if event.PlaceID == "" {
+		return places.Place{}, nil
+	}
+	p, err := e.Places.Find(event.PlaceID)
+	switch {
+	case err != nil || mine(&p):
+		return p, err
+	case event.Kind == events.Push:
+		return places.Place{}, nil
+	}
+	return p, fault.New(fault.Conflict, "the Place %s has been %s", p.Name, p.State).Hint("`place restore` opens a discarded one again")
+}
+
+// sleepers lists the unfinished runs that would take the event.
+func (e *Engine) sleepers(t Trigger, event events.Event, home places.Place) ([]runs.View, error) {
+	if t.Wake == "" {
+		return nil, nil
+	}
+	addressed := home.ID != "" || slices.Contains(forAssignee, event.Kind)
+	return e.Runs.List(true, math.MaxInt, func(r runs.Run) bool {
+		switch {
+		case !strings.EqualFold(r.Actor.Name, t.As) || addressed && r.PlaceID != home.ID && (home.ID != "" || t.starts()):
+			return false
+		case r.WaitingFor == t.Wake:
+			return true
+		case r.Agent.Harness != "": // which hears every event at once, so it gets only those about its own work
+			return home.ID != ""
+		}
+		// A command that is not waiting may never do so, and must not swallow an event that could start a run.
+		return !t.starts()
+	})
+}
+
+// Request describes a trigger's runs, but for their Place and event. It refuses a trigger that could start none.
+func (e *Engine) Request(ctx context.Context, t Trigger) (request runs.Request, err error) {
+	agent, err := e.Writer(ctx, t.As)
+	request = runs.Request{As: agent.Actor, Timeout: t.Timeout}
+	if t.Harness != "" {
+		request.Agent = runs.Agent{Harness: t.Harness, Prompt: t.Prompt, Continues: true}
+	} else {
+		request.Command = []string{"sh", "-ec", t.Run}
+	}
+	if name, id, _ := strings.Cut(t.Model, "/"); name != "" && err == nil {
+		request.Model = runs.Model{ID: id, Budget: t.Budget}
+		request.Model.Name, err = e.Model(ctx, t, name)
+	}
+	return request, err
+}
+
+func (e *Engine) start(a armed, agent places.Caller, event events.Event, home places.Place, message runs.Event) (runs.View, error) {
+	request, err := e.Request(e.ctx, a.Trigger)
+	request.By, request.Event, request.Scratch = a.actor(), &message, home.ID == "" && !slices.Contains(forAssignee, event.Kind)
+	if err == nil && home.ID == "" {
+		home, err = e.open(a.Trigger, agent, event)
+	}
+	if err != nil {
+		return runs.View{}, err
+	}
+	request.Place = home.Name
+	v, err := e.Runs.Start(e.ctx, request)
+	if err != nil && request.Scratch && fault.KindOf(err) != fault.Internal && e.ctx.Err() == nil {
+		e.discardUnused(agent, home.ID, "Its run could not start.")
+	}
+	return v, err
+}
+
+// open makes a Place whose name follows from the event, so that a crash before the run's start leaves no second one.
+func (e *Engine) open(t Trigger, agent places.Caller, event events.Event) (places.Place, error) {
+	draft := places.Draft{Name: t.Name + "-" + event.ID, From: event.Commit}
+	if slices.Contains(forAssignee, event.Kind) {
+		draft = places.Draft{Name: "task-" + event.Task, Title: event.Title, Task: event.Task}
+		if earlier, _ := e.Places.Find(draft.Name); earlier.State == places.Open { // of the task's last assignee
+			draft.Name += "-" + event.ID
+		}
+	}
+	if p, _ := e.Places.Find(draft.Name); p.State == places.Open && p.Owner == agent.Name {
+		return p, nil
+	}
+	return e.Places.Create(e.ctx, agent, draft)
+}
+
+// clearScratch keeps a trigger that seldom changes anything from filling the list of Places.
+func (e *Engine) clearScratch(id string) {
+	v, err := e.Runs.Get(id)
+	if run := v.Run; err != nil || !run.Scratch || !run.Commit.IsZero() || run.Push != "" {
+		return
+	}
+	if agent, err := e.Writer(e.ctx, v.Run.Actor.Name); err == nil {
+		e.discardUnused(agent, v.Run.PlaceID, "Its run changed nothing.")
+	}
+}
+
+func (e *Engine) discardUnused(agent places.Caller, id, reason string) {
+	p, err := e.Places.Find(id)
+	others, listErr := e.Runs.List(true, 1, func(r runs.Run) bool { return r.PlaceID == id })
+	if err = cmp.Or(err, listErr); err == nil && p.State == places.Open && p.Revision == 1 && p.Comments == 0 && len(others) == 0 {
+		_, err = e.Places.Discard(e.ctx, agent, id, reason, p.Head.String())
+	}
+	if err != nil && e.ctx.Err() == nil {
+		e.Log.Warn("an unused Place stays open", "place", p.Name, "error", err)
+	}
+}

@@ -1,0 +1,78 @@
+package triggers
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+const (
+	progressVersion = 1
+	// maxUnsaved is how many entries that fired nothing may have to be read again after a crash.
+	maxUnsaved = 256
+)
+
+// Progress is how far a trigger has read the ledger, and how it has fared.
+type Progress struct {
+	Version int       `json:"version"`
+	Seq     int       `json:"seq"`
+	Ticked  time.Time `json:"ticked"`
+
+	Hour    time.Time `json:"hour,omitzero"` // when the hour that Firings counts began
+	Firings int       `json:"firings,omitempty"`
+
+	Fired     time.Time `json:"fired,omitzero"`
+	LastEvent string    `json:"last_event,omitempty"`
+	LastRun   string    `json:"last_run,omitempty"`
+	Faulted   time.Time `json:"faulted,omitzero"`
+	Fault     string    `json:"fault,omitempty"`
+}
+
+// Encode gives the stored form.
+func (p Progress) Encode() []byte {
+	encoded, _ := json.Marshal(p) // it holds only strings, numbers and times
+	return encoded
+}
+
+// DecodeProgress reads the stored form.
+func DecodeProgress(stored []byte) (p Progress, err error) {
+	err = refs.DecodeVersioned(stored, progressVersion, &p)
+	return p, err
+}
+
+// settle keeps a refusal for `trigger list`. It returns any other error, after which the same is tried again.
+func (e *Engine) settle(a armed, what string, err error) error {
+	if err == nil || fault.KindOf(err) == fault.Internal || errors.Is(err, refs.ErrStale) || e.ctx.Err() != nil {
+		return err
+	}
+	a.Fault, a.Faulted = what+": "+jailer.Mask(err.Error()), time.Now().UTC()
+	e.Log.Warn("a trigger did not fire", "trigger", a.Name, "error", a.Fault)
+	return nil
+}
+
+// save stores each Progress that has changed by more than a few entries, or with all set, at all.
+func (e *Engine) save(all bool) (err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, c := range e.enabled {
+		before := c.saved
+		if !all && c.Seq-before.Seq < maxUnsaved {
+			before.Seq = c.Seq
+		}
+		if before == c.Progress {
+			continue
+		}
+		if failed := e.Save(context.WithoutCancel(e.ctx), c.Name, c.Progress); failed == nil {
+			c.saved = c.Progress
+		} else {
+			err = cmp.Or(err, failed)
+		}
+	}
+	return err
+}

@@ -1,0 +1,141 @@
+package triggers
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+func sign(secret, id, timestamp, body string) string {
+	key, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte(id + "." + timestamp + "." + body))
+	return "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
+}
+
+func TestOnlyAFreshSignedWebhookFires(t *testing.T) {
+	t.Parallel()
+	f, _ := withTriggers(t, "triggers: [{name: alert, on: webhook, as: agent-1, run: bailey wait trigger > event, per_hour: 2}]")
+	hook := rig.JSON[api.Trigger](f.Admin, "trigger", "enable", "demo", "alert")
+	post := func(want int, url, secret, id string, age time.Duration, body string) string {
+		t.Helper()
+		timestamp := fmt.Sprint(time.Now().Add(-age).Unix())
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body))
+		request.Header = http.Header{"Webhook-Id": {id}, "Webhook-Timestamp": {timestamp}, "Webhook-Signature": {"v1,old " + sign(secret, id, timestamp, body)}}
+		request.Close = true
+		reply, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer reply.Body.Close()
+		said, _ := io.ReadAll(reply.Body)
+		if reply.StatusCode != want {
+			t.Errorf("got %d, want %d: %s", reply.StatusCode, want, said)
+		}
+		return string(said)
+	}
+	if post(403, hook.URL, "whsec_AAAA", "a", 0, "{}") != post(403, strings.Replace(hook.URL, "demo", "none", 1), hook.Secret, "a", 0, "{}") {
+		t.Error("a refusal tells which repositories exist")
+	}
+	post(403, hook.URL, hook.Secret, "a", 10*time.Minute, "{}")
+	post(403, hook.URL, hook.Secret, "a", -10*time.Minute, "{}")
+	post(413, hook.URL, hook.Secret, "a", 0, strings.Repeat("x", 49<<10))
+	post(400, hook.URL, hook.Secret, "a", 0, "\xff")
+	leaked := rig.Secret()
+	post(200, hook.URL, hook.Secret, "a", 0, `{"disk": "full", "leak": "`+leaked+`"}`)
+	f.Kill()
+	f.Start()
+	post(409, hook.URL, hook.Secret, "a", 0, "{}")
+	if event := f.Admin.Run("run", "file", "demo", finished(t, f, 1)[0].ID, "event").OK(); !strings.Contains(event, `\"disk\": \"full\"`) || strings.Contains(event, leaked) {
+		t.Errorf("the run got %s", event)
+	}
+
+	if again := rig.JSON[api.Trigger](f.Admin, "trigger", "enable", "demo", "alert"); again.Secret != "" {
+		t.Error("the secret was shown again")
+	}
+	renewed := rig.JSON[api.Trigger](f.Admin, "trigger", "enable", "demo", "alert", "--new-secret")
+	post(403, hook.URL, hook.Secret, "b", 0, "{}")
+	post(200, hook.URL, renewed.Secret, "b", 0, strings.Repeat("\x01", 48<<10))
+	post(429, hook.URL, renewed.Secret, "c", 0, "{}")
+	if event := f.Admin.Run("run", "file", "demo", finished(t, f, 2)[0].ID, "event").OK(); !strings.HasSuffix(event, `"cut":true}`) {
+		t.Errorf("the run got %.200s", event)
+	}
+	f.Check("demo")
+}
+
+func TestEventsAreSentSignedAndInOrderUntilTheyArrive(t *testing.T) {
+	t.Parallel()
+	f, _ := withTriggers(t, "")
+	var mu sync.Mutex
+	var secret string
+	var titles []string
+	up := false
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		body, _ := io.ReadAll(r.Body)
+		var message struct{ Data api.Event }
+		switch err := json.Unmarshal(body, &message); {
+		case err != nil || r.URL.Path != "/private-path" ||
+			r.Header.Get("Webhook-Signature") != sign(secret, r.Header.Get("Webhook-Id"), r.Header.Get("Webhook-Timestamp"), string(body)):
+			t.Errorf("%s got %v %s", r.URL, r.Header, body)
+		case !up:
+			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+		case message.Data.Title == "Unwanted":
+			w.WriteHeader(http.StatusBadRequest)
+		default:
+			titles = append(titles, message.Data.Title)
+		}
+	}))
+	t.Cleanup(receiver.Close)
+
+	maintainer := f.Human("maintainer")
+	f.Admin.Run("repo", "grant", "demo", "maintainer", "maintainer").OK()
+	maintainer.Run("webhook", "add", "demo", receiver.URL).Refused("only an admin")
+	f.Admin.Run("webhook", "add", "demo", "ftp://example.invalid").Refused("not an HTTP address")
+	hook := rig.JSON[api.Webhook](f.Admin, "webhook", "add", "demo", receiver.URL+"/private-path", "--kind", "task-opened")
+	mu.Lock()
+	secret = hook.Secret
+	mu.Unlock()
+	for _, title := range []string{"One", "Unwanted", "Two"} {
+		f.Admin.Run("task", "open", "demo", title, "--assign", "agent-1").OK()
+	}
+	until(t, f, "redirects", "webhook", "list", "demo")
+	f.Kill()
+	mu.Lock()
+	up = true
+	mu.Unlock()
+	f.Start()
+	until(t, f, `"delivered":2,"dropped":1,"fault":""`, "webhook", "list", "demo", "--json")
+	mu.Lock()
+	if !slices.Equal(titles, []string{"One", "Two"}) {
+		t.Errorf("the receiver got %q", titles)
+	}
+	mu.Unlock()
+
+	kept := f.Log() + f.Admin.Run("webhook", "list", "demo", "--json").OK()
+	for _, name := range []string{"accounts.db", "accounts.db-wal"} {
+		content, _ := os.ReadFile(filepath.Join(f.Data, name))
+		kept += string(content)
+	}
+	if strings.Contains(kept, hook.Secret) || strings.Contains(kept, "private-path") {
+		t.Error("the secret or the URL is kept in the clear")
+	}
+	maintainer.Run("webhook", "remove", "demo", hook.ID).OK()
+	until(t, f, "(?s)webhook remove.*webhook add", "audit", "list")
+}

@@ -69,7 +69,7 @@ func (v *view) episodes(ctx context.Context, list []selected) ([]Episode, error)
 		}
 		e := Episode{ID: r.ID, Kind: string(r.Kind), Text: r.Text, Author: r.Author(), Time: r.Time, Status: Current, Trust: s.Trust.String(),
 			DecidedBy: s.AcceptedBy, Place: s.place.Name, PlaceID: r.Place, Run: s.Run, Thread: r.Thread,
-			Supersedes: r.Supersedes, SupersededBy: s.SupersededBy, Commit: s.Record, Score: s.score}
+			Supersedes: s.Supersedes, SupersededBy: s.SupersededBy, Commit: s.Record, Score: s.score}
 		switch {
 		case r.Kind == record.Discard && e.DecidedBy == "":
 			e.DecidedBy, e.Reason = r.Actor.Name, r.Reason

@@ -41,6 +41,7 @@ func (m *Store) with(ctx context.Context, use func(*index.Index) error) error {
 					return err
 				}
 			}
+			openIndexes.use(m)
 			if err := m.index.Check(); err != nil {
 				return err
 			}
@@ -75,6 +76,7 @@ func (m *Store) closeIndex() {
 		m.config.Log.Warn("the index did not close", "error", err)
 	}
 	m.index = nil
+	openIndexes.remove(m)
 }
 
 func (m *Store) drop() error {

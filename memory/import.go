@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/places"
 )
@@ -37,7 +38,8 @@ func (m *Store) Import(ctx context.Context, by places.Caller, place, lines strin
 }
 
 func parseImport(by places.Caller, lines string) (e entry, err error) {
-	number, thread := 0, ""
+	number, thread, most := 0, "", min(strings.Count(lines, "}"), maxImported)
+	e.records, e.texts = make([]record.Record, 0, most), make([]jailer.Text, 0, most)
 	for line := range strings.Lines(lines) {
 		number++
 		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" { // joined files keep their marks
@@ -79,6 +81,8 @@ func parseLine(by places.Caller, line string) (record.Record, *fault.Error) {
 		problem = fmt.Sprintf("%q must be a string", strings.ToLower(mistyped.Field))
 	case isMistyped:
 		problem = "it is not a JSON object"
+	case err != nil && strings.Contains(line, "}\r{"):
+		return record.Record{}, fault.New(fault.Invalid, "its lines end in a carriage return alone").Hint("save the file with LF or CRLF line endings")
 	case err != nil:
 		problem = "it is not valid JSON: " + err.Error()
 	case given.Text == "":

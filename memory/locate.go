@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 
 	"github.com/bailey-forge/bailey/internal/memo"
@@ -16,8 +17,9 @@ import (
 )
 
 const (
-	maxSimilarFiles = 10  // of the trunk, in which moved text is sought
+	maxSimilarFiles = 50  // of the trunk, in which moved text is sought
 	maxChangedFiles = 200 // likewise, of a Place
+	maxSoughtTerms  = 32  // of the cited text, all of which such a file holds
 	preparedBytes   = 8 << 20
 )
 
@@ -97,7 +99,10 @@ func (v *view) candidates(ctx context.Context, c record.Citation) (renamed, othe
 		if !c.Distinct() {
 			return nil
 		}
-		found, err := x.Search(graph.File, fulltext.Query{Terms: new(words.Reader).Keywords(c.Text), Limit: maxSimilarFiles})
+		terms := new(words.Reader).Keywords(c.Text)
+		terms = terms[:min(len(terms), maxSoughtTerms)]
+		found, err := x.Search(graph.File, fulltext.Query{Terms: terms, Limit: maxSimilarFiles,
+			Accept: func(held uint64) bool { return bits.OnesCount64(held) == len(terms) }})
 		for _, hit := range found.Hits {
 			n, _ := x.Node(graph.Key(hit.Key))
 			others = append(others, n.Name)

@@ -58,6 +58,8 @@ func Open(config Config) *Store {
 func (m *Store) Close() {
 	m.end()
 	<-m.ended
+	m.reading <- struct{}{} // another repository may be closing the index, to make room
+	defer func() { <-m.reading }()
 	m.closeIndex()
 }
 

@@ -51,6 +51,44 @@ func TestAFloodDoesNotCrowdOutWhatWasReviewed(t *testing.T) {
 	}
 }
 
+func TestBetterMatchesDoNotHideTheBestReviewedNote(t *testing.T) {
+	w := seeded(t)
+	reviewed := w.add(w.admin, Draft{Text: "Never deploy on a Friday."})
+	w.importAll(w.agent, slices.Repeat([]Draft{{Text: "deploy the staging database quickly"}}, 30))
+	if got := w.recall("deploy staging database quickly", 10); len(got) != 10 || !slices.Contains(got, reviewed) {
+		t.Errorf("recalled %v, without %s", got, reviewed)
+	}
+}
+
+func TestAnAgentDoesNotSupersedeAReviewersReason(t *testing.T) {
+	w := seeded(t)
+	w.push(w.agent, "work", change{"Work", map[string]string{"a.txt": "a\n"}})
+	must(w.config.Places.Discard(t.Context(), w.admin, "work", "too slow", ""))
+	verdict := w.recall("slow", 1)[0]
+	for _, c := range []struct {
+		by   places.Caller
+		want string
+	}{{w.agent, Current}, {w.admin, Superseded}} {
+		w.add(c.by, Draft{Text: "It is fast now.", Supersedes: verdict})
+		if e := must(w.Show(t.Context(), verdict)); e.Status != c.want {
+			t.Errorf("after a note by %s it is %s", c.by.Name, e.Status)
+		}
+	}
+}
+
+func TestASuccessorDoesNotNameWhatWasForgotten(t *testing.T) {
+	w := seeded(t)
+	old := w.add(w.admin, Draft{Text: "first"})
+	successor := w.add(w.admin, Draft{Text: "second", Supersedes: old})
+	if e := must(w.Show(t.Context(), successor)); e.Supersedes != old {
+		t.Errorf("it supersedes %q", e.Supersedes)
+	}
+	must(w.Forget(t.Context(), w.admin, old))
+	if e := must(w.Show(t.Context(), successor)); e.Supersedes != "" {
+		t.Errorf("it still supersedes %s", e.Supersedes)
+	}
+}
+
 func TestTheBestMatchIsKeptAmongTrustedOnes(t *testing.T) {
 	w := seeded(t)
 	w.importAll(w.admin, slices.Repeat([]Draft{{Text: "The cache is cleared nightly."}}, 20))
@@ -139,11 +177,24 @@ func TestARebuildGivesTheSameAnswers(t *testing.T) {
 	}
 }
 
+func TestAnImportOfSeveralPacksArrivesWhole(t *testing.T) {
+	w := seeded(t)
+	ids := w.importAll(w.admin, slices.Repeat([]Draft{{Text: "a"}}, recordsPerPack+1))
+	link := w.config.Repo.Snapshot().Get(record.Ref)
+	for i, id := range slices.Backward(ids) {
+		if r := must(record.Read(w.config.Repo, link)); r.ID != id {
+			t.Fatalf("episode %d is %s, not %s", i, r.ID, id)
+		}
+		link = append(must(object.ReadCommit(w.config.Repo, link)).Parents, object.ID{})[0]
+	}
+}
+
 func TestAnImportNamesTheLineAndTheCause(t *testing.T) {
 	t.Parallel()
 	for line, cause := range map[string]string{
 		`{"txt": "a"}`:               `"text" is missing`,
 		`{"text": "a", "thread": 1}`: `"thread" must be a string`,
+		"{\"text\": \"a\"}\r{}":      "carriage return",
 		`["a"]`:                      "not a JSON object",
 		`{"text": "a"} {}`:           "not valid JSON",
 		`{"text": " "}`:              "empty",

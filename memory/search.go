@@ -12,11 +12,15 @@ import (
 type (
 	// File is a file that a task probably concerns.
 	File = rank.File
-	// Hit is one result of a search.
-	Hit = rank.Hit
 	// Span is a range of bytes in a Hit's text.
 	Span = words.Span
 )
+
+// Hit is one result of a search.
+type Hit struct {
+	rank.Hit
+	Trust, Status string // of an episode
+}
 
 // Files lists the trunk's files that a task probably concerns, best first.
 func (m *Store) Files(ctx context.Context, task string, limit int) ([]File, error) {
@@ -25,7 +29,22 @@ func (m *Store) Files(ctx context.Context, task string, limit int) ([]File, erro
 
 // Search finds text in the trunk's code and commits, and in Places, tasks, comments and episodes.
 func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, error) {
-	return ask(ctx, m, rank.Search, query, limit)
+	found, err := ask(ctx, m, rank.Search, query, limit)
+	if err != nil {
+		return nil, err
+	}
+	hits, trunk := make([]Hit, len(found)), m.viewAt(m.config.Repo.Snapshot().TrunkTip())
+	for i, hit := range found {
+		if hits[i].Hit = hit; hit.Episode.ID == "" {
+			continue
+		}
+		episodes, err := trunk.episodes(ctx, []selected{{Row: hit.Episode}})
+		if err != nil {
+			return nil, err
+		}
+		hits[i].Trust, hits[i].Status = episodes[0].Trust, episodes[0].Status
+	}
+	return hits, nil
 }
 
 func ask[T any](ctx context.Context, m *Store, answer func(*index.Index, string, int) ([]T, error), query string, limit int) (list []T, err error) {

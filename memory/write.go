@@ -21,6 +21,7 @@ const (
 	maxTextBytes   = 64 << 10
 	maxThreadBytes = 200
 	maxAttempts    = 20
+	recordsPerPack = 10_000 // that an import holds in memory as signed commits
 	ledgerKind     = "memory"
 	placesPrefix   = refs.Hidden + "places/"
 )
@@ -76,7 +77,7 @@ func (m *Store) Add(ctx context.Context, by places.Caller, d Draft) (string, err
 func (m *Store) written(ctx context.Context, id string) (found bool, err error) {
 	if id != "" {
 		err = m.recorded(ctx, func(x *index.Index) error {
-			_, found = x.Episode(id)
+			found = x.Written(id)
 			return nil
 		})
 	}
@@ -181,7 +182,12 @@ func (m *Store) admit(ctx context.Context, by refs.Signer, at *refs.Snapshot, e 
 	objects := m.config.Repo.NewQuarantine()
 	defer objects.Close()
 	u, now := refs.Update{Ref: record.Ref, Old: at.Get(record.Ref), New: at.Get(record.Ref)}, time.Now().UTC()
-	for _, r := range e.records {
+	for i, r := range e.records {
+		if (i+1)%recordsPerPack == 0 {
+			if err := objects.Unload(); err != nil {
+				return err
+			}
+		}
 		if r.Time.IsZero() {
 			r.Time = now
 		}

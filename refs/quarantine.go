@@ -114,6 +114,9 @@ func (q *Quarantine) Put(kind object.Kind, data []byte) object.ID {
 	return id
 }
 
+// Unload moves what has been put so far from memory to disk, for a caller that has much more to put.
+func (q *Quarantine) Unload() error { return q.storage.explain(q.spill()) }
+
 // PutFile streams a blob of a known size to disk.
 func (q *Quarantine) PutFile(size int64, content io.Reader) (object.ID, error) {
 	if err := q.makeDir(); err != nil {

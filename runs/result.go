@@ -107,7 +107,7 @@ func (r *result) subject() string {
 	if len(words) == 3 && words[1] == "-c" {
 		words = words[2:]
 	}
-	return cut("Run "+strings.Join(strings.Fields(strings.Join(words, " ")), " "), maxSubject)
+	return cut("Run "+strings.Join(strings.Fields(WithoutEpisodes(strings.Join(words, " "))), " "), maxSubject)
 }
 
 func (r *result) sign(c object.Commit, steps []string) (object.ID, error) {

@@ -189,8 +189,9 @@ type Hit struct {
 	Text   string `json:"text"`            // the line or passage that matches best
 	Title  string `json:"title,omitempty"` // a commit's subject, a Place's name or a task's title
 	Author string `json:"author,omitempty"`
-	Trust  string `json:"trust,omitempty"` // of an episode
-	Marks  []Span `json:"marks"`           // the words of Text that match
+	Trust  string `json:"trust,omitempty"`  // of an episode
+	Status string `json:"status,omitempty"` // likewise
+	Marks  []Span `json:"marks"`            // the words of Text that match
 }
 
 // Span is a range of bytes.

@@ -88,7 +88,7 @@ func printHits(w *command.Printer, hits []api.Hit) {
 		case "code":
 			where = fmt.Sprintf("%s:%d", h.Path, h.Line)
 		case "episode":
-			where += " (" + h.Trust + ")"
+			where += " (" + h.Trust + ", " + h.Status + ")"
 		case "place", "comment":
 			where = h.Title
 		}

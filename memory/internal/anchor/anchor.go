@@ -91,7 +91,13 @@ func around(before, after string) [2]uint32 {
 func checksum(line string) uint32 { return crc32.ChecksumIEEE([]byte(line)) }
 
 // Distinct reports whether the anchor's text is worth looking for in unrelated files.
-func (a Anchor) Distinct() bool { return len(Read(a.Text).squeezed) >= leastDistinct }
+func (a Anchor) Distinct() bool {
+	length := len(Read(a.Text).squeezed)
+	for _, line := range a.Sample {
+		length += int(line[1])
+	}
+	return length >= leastDistinct
+}
 
 // Find says where in a file the anchor is now. A whole file, at lines 0 to 0, is there while more than half of it is.
 func (a Anchor) Find(f *File) (from, to int, found bool) {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/blevesearch/bleve/v2/index/scorch"
 )
 
 // The file that lists the segments is a bbolt database, whose first page carries a mark.
@@ -20,16 +22,21 @@ const (
 
 // checkSegments verifies the checksum that ends each segment, which Bleve writes but never reads.
 // A crash can leave a segment unfinished, and unlisted. So a bad one is removed, and Bleve fails to open only if it needed that one.
-func checkSegments(dir string) error {
+func checkSegments(dir string) (verified map[string]fileState, err error) {
+	verified = map[string]fileState{}
 	files, _ := os.ReadDir(dir) // Bleve makes the folder, or says why it cannot
 	for _, file := range files {
-		if path := filepath.Join(dir, file.Name()); strings.HasSuffix(path, ".zap") && !checksumHolds(path) {
+		path := filepath.Join(dir, file.Name())
+		if !strings.HasSuffix(path, ".zap") {
+			continue
+		}
+		if verified[path], _ = stateOf(path); !checksumHolds(path) {
 			if err := os.Remove(path); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return verified, nil
 }
 
 func checksumHolds(path string) bool {
@@ -62,5 +69,42 @@ func (x *Index) Check() error {
 	if _, err := file.ReadAt(mark[:], rootMarkOffset); err != nil || binary.NativeEndian.Uint32(mark[:]) != rootMark {
 		return fmt.Errorf("%s has been overwritten", rootFile)
 	}
+	return x.checkMapped()
+}
+
+// checkMapped verifies each segment in use that is new, or has been written to since it was verified.
+func (x *Index) checkMapped() error {
+	reader, err := x.engine.Reader()
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	verified := map[string]fileState{}
+	for _, s := range reader.(*scorch.IndexSnapshot).Segments() {
+		persisted, ok := s.Segment().(interface{ Path() string })
+		if !ok {
+			continue
+		}
+		path := persisted.Path()
+		state, exists := stateOf(path)
+		if exists && state != x.verified[path] && !checksumHolds(path) {
+			// Removing a file spoils no mapping of it, and a merge may do so at any moment.
+			if _, exists = stateOf(path); exists {
+				return fmt.Errorf("%s has been overwritten", filepath.Base(path))
+			}
+		}
+		verified[path] = state
+	}
+	x.verified = verified
 	return nil
+}
+
+type fileState struct{ size, modified int64 }
+
+func stateOf(path string) (fileState, bool) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return fileState{}, false
+	}
+	return fileState{info.Size(), info.ModTime().UnixNano()}, true
 }

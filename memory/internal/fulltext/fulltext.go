@@ -25,7 +25,8 @@ type Index struct {
 	analysis *index.AnalysisQueue
 	batch    *index.Batch
 	weight   int
-	keys     map[uint64][]int64 // for each segment, the keys that have been looked up
+	keys     map[uint64][]int64   // for each segment, the keys that have been looked up
+	verified map[string]fileState // segments, by path
 }
 
 // Document is a text's terms, in the field for its kind, and the tags that filters select it by.
@@ -46,11 +47,11 @@ func (d Document) Length() (n int) {
 
 // Open opens or creates the index in dir. It fails if a file there is damaged.
 func Open(dir string) (*Index, error) {
-	if err := checkSegments(dir); err != nil {
+	verified, err := checkSegments(dir)
+	if err != nil {
 		return nil, err
 	}
-	x := &Index{dir: dir, analysis: index.NewAnalysisQueue(1), batch: index.NewBatch()}
-	var err error
+	x := &Index{dir: dir, analysis: index.NewAnalysisQueue(1), batch: index.NewBatch(), verified: verified}
 	if x.engine, err = scorch.NewScorch(scorch.Name, map[string]any{"path": dir, "bolt_timeout": "1s"}, x.analysis); err == nil {
 		err = x.engine.Open()
 	}

@@ -26,7 +26,7 @@ type Row struct {
 	Place, Run string
 	Thread     string // a run's notes form one too
 	Turn       int
-	Supersedes string
+	Supersedes string // empty once that one is forgotten
 	Trust      Trust
 	AcceptedBy string // the maintainer who wrote or accepted it
 
@@ -34,8 +34,10 @@ type Row struct {
 }
 
 // An episode supersedes only those that are trusted no more than itself, and a discarded one none.
+// Only a promoted one supersedes the record of a discard, which holds a reviewer's reason.
 const selectEpisodes = `SELECT e.*, coalesce((SELECT s.id FROM episodes s
-	WHERE s.supersedes = e.id AND s.supersedes != '' AND s.trust >= max(e.trust, 2) ORDER BY s.key DESC LIMIT 1), '') FROM episodes e `
+	WHERE s.supersedes = e.id AND s.supersedes != '' AND s.trust >= iif(e.kind = 'discard', 3, max(e.trust, 2))
+	ORDER BY s.key DESC LIMIT 1), '') FROM episodes e `
 
 func (g *Graph) episodes(where string, args ...any) []Row {
 	return rows(g, func(r *Row) []any {
@@ -48,6 +50,9 @@ func (g *Graph) episodes(where string, args ...any) []Row {
 func (g *Graph) AddEpisode(r *Row) {
 	g.Episodes++
 	r.Key = Key(Episode)<<keyBits | Key(g.Episodes)
+	if r.Supersedes != "" { // a peer's episode can arrive after the one that it replaces was forgotten
+		r.Supersedes = value[string](g, "SELECT id FROM episodes WHERE id = ?", r.Supersedes)
+	}
 	if r.Thread != "" {
 		r.Turn = 1 + value[int](g, "SELECT turn FROM episodes WHERE thread = ? AND thread != '' ORDER BY turn DESC LIMIT 1", r.Thread)
 	}
@@ -65,6 +70,7 @@ func (g *Graph) Forget(id string) {
 	if key := value[Key](g, "DELETE FROM episodes WHERE id = ? RETURNING key", id); key != 0 {
 		g.unlink(key)
 	}
+	g.exec("UPDATE episodes SET supersedes = '' WHERE supersedes = ? AND supersedes != ''", id)
 	g.exec("INSERT OR IGNORE INTO forgotten VALUES (?)", id)
 	g.Settle(id)
 }

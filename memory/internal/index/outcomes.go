@@ -98,16 +98,8 @@ func changing(src object.Source, from, to object.ID) string {
 	return ", changing " + strings.Join(paths, ", ")
 }
 
-// commandGist stops where a command writes memory: a copy of that text would outlive its being forgotten.
 func commandGist(run runs.Run) string {
-	line := strings.Join(strings.Fields(strings.Join(run.Command, " ")+" "+run.Agent.Prompt), " ")
-	if strings.Contains(line, "memory import") { // whose input may come first
-		return Gist(run.Command[0]) + " … memory import …"
-	}
-	if before, _, found := strings.Cut(line, "memory add"); found {
-		line = before + "memory add …"
-	}
-	return Gist(line)
+	return Gist(runs.WithoutEpisodes(strings.Join(run.Command, " ") + " " + run.Agent.Prompt))
 }
 
 // Gist is the start of a text, on one line.

@@ -87,9 +87,12 @@ func (x *Index) verdict(place graph.Key, op places.Operation) error {
 	case places.Discarded:
 		x.Link(x.Name(graph.Actor, p.ClosedBy), graph.Discarded, place, p.Updated)
 	case places.Promoted:
-		landing, _, err := x.nameCommit(p.Commit)
+		landing, c, err := x.nameCommit(p.Commit)
 		if err != nil {
 			return err
+		}
+		if p.Commit != p.Head && len(c.Parents) == 1 {
+			x.Enqueue(graph.Job{Lane: graph.Code, After: x.job.After, Size: 1}, work{Move: &move{Old: c.Parents[0], New: p.Head, Squashed: true}})
 		}
 		x.Link(place, graph.LandedAs, landing, p.Updated)
 		x.Link(x.Name(graph.Actor, p.ClosedBy), graph.Promoted, place, p.Updated)

@@ -32,6 +32,8 @@ type move struct {
 	Commits  []object.ID `json:",omitempty"`
 	Pusher   string
 	Time     time.Time
+	// Squashed commits never reach the trunk, but a citation written among them must follow their renames.
+	Squashed bool `json:",omitempty"`
 }
 
 // file is a path on the trunk, with no blob once it is gone.
@@ -109,7 +111,7 @@ func (x *Index) move(ctx context.Context, m move) error {
 	}
 	added, err := x.Objects.History().Range(m.New, m.Old)
 	for commits := range slices.Chunk(added, commitsPerJob) {
-		x.follow(len(commits), work{Move: &move{Commits: commits, Pusher: m.Pusher, Time: m.Time}})
+		x.follow(len(commits), work{Move: &move{Commits: commits, Pusher: m.Pusher, Time: m.Time, Squashed: m.Squashed}})
 	}
 	return err
 }
@@ -134,15 +136,20 @@ func (x *Index) commit(ctx context.Context, id object.ID, m move) error {
 	if err != nil {
 		return err
 	}
-	d := document{terms: x.reader.Count(Message(c)), authors: append(strings.Fields(c.Author.Name), c.Author.Name, c.Author.Email)}
-	for t := range x.reader.Tokens(Gist(c.Subject())) {
-		d.terms[t.Term] += subjectWeight - 1
-	}
 	for _, f := range files {
 		if f.OldPath != f.Path {
 			x.Link(x.Name(graph.File, f.OldPath), graph.RenamedTo, x.Name(graph.File, f.Path), c.Committer.When)
 		}
-		if len(files) <= MaxChanged {
+	}
+	if m.Squashed {
+		return nil
+	}
+	d := document{terms: x.reader.Count(Message(c)), authors: append(strings.Fields(c.Author.Name), c.Author.Name, c.Author.Email)}
+	for t := range x.reader.Tokens(Gist(c.Subject())) {
+		d.terms[t.Term] += subjectWeight - 1
+	}
+	if len(files) <= MaxChanged {
+		for _, f := range files {
 			x.Link(key, graph.Changed, x.Name(graph.File, f.Path), c.Committer.When)
 			d.paths = append(d.paths, f.Path)
 		}

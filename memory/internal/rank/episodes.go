@@ -163,7 +163,8 @@ func standing(e Episode) int {
 }
 
 // byTrust takes episodes in order of score, but lets a more trusted one go first if it matches nearly as well.
-// The best match is always kept, and what is superseded or discarded goes last.
+// The best match and the best promoted note are always kept, and what
+// is superseded or discarded goes last.
 func byTrust(ranked []Episode, limit int) (chosen []Episode) {
 	if len(ranked) == 0 {
 		return nil
@@ -180,6 +181,14 @@ func byTrust(ranked []Episode, limit int) (chosen []Episode) {
 	}
 	if limit > 1 && len(ranked) > 0 && ranked[0].Key == best.Key {
 		chosen[limit-1] = best
+	}
+	reviewed := func(e Episode) bool { return standing(e) == 0 && e.own > 0 && e.Kind == record.Note }
+	if i := slices.IndexFunc(ranked, reviewed); i >= 0 && limit > 1 && !slices.ContainsFunc(chosen, reviewed) {
+		last := limit - 1
+		if chosen[last].Key == best.Key {
+			last--
+		}
+		chosen[last] = ranked[i]
 	}
 	slices.SortStableFunc(chosen, func(a, b Episode) int { return max(standing(a), 1) - max(standing(b), 1) })
 	return chosen

@@ -37,7 +37,7 @@ var searched = []struct {
 type Hit struct {
 	Kind, ID, Path string
 	Title, Author  string
-	Trust          graph.Trust
+	Episode        graph.Row // zero for other kinds
 	words.Snippet
 }
 
@@ -161,7 +161,7 @@ func (s *search) read(key graph.Key) (hit Hit, text string, err error) {
 	if key.Kind() == graph.Episode {
 		for _, row := range s.x.EpisodesAt(key) {
 			r, err := record.Read(s.x.Objects, row.Record)
-			return Hit{Kind: "episode", ID: r.ID, Author: r.Author(), Trust: row.Trust}, r.Searchable(), err
+			return Hit{Kind: "episode", ID: r.ID, Author: r.Author(), Episode: row}, r.Searchable(), err
 		}
 	}
 	n, _ := s.x.Node(key)

@@ -1,0 +1,47 @@
+package memory
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+)
+
+// These tests are not parallel, since one Store may close the index of another.
+
+func TestOnlySoManyIndexesStayOpen(t *testing.T) {
+	worlds, facts := make([]*world, maxOpenIndexes+1), make([]string, maxOpenIndexes+1)
+	for i := range worlds {
+		worlds[i] = newWorld(t)
+		facts[i] = worlds[i].add(worlds[i].admin, Draft{Text: "fact"})
+		worlds[i].recall("fact", 1)
+	}
+	if worlds[0].index != nil || worlds[1].index == nil {
+		t.Error("the least recently used index, and no other, should be closed")
+	}
+	if got := worlds[0].recall("fact", 1); !slices.Equal(got, facts[:1]) {
+		t.Errorf("recalled %v", got)
+	}
+}
+
+func TestASegmentThatIsOverwrittenInUseChangesNoAnswer(t *testing.T) {
+	w := newWorld(t)
+	fact := w.add(w.admin, Draft{Text: "okapi"})
+	w.recall("okapi", 1)
+	segments := must(filepath.Glob(filepath.Join(w.config.Repo.PrivateDir(indexFolder), "text", "*.zap")))
+	for _, path := range segments {
+		file := must(os.OpenFile(path, os.O_WRONLY, 0))
+		must(file.Write(make([]byte, must(file.Stat()).Size()/2)))
+		if err := cmp.Or(file.Close(), os.Chtimes(path, time.Time{}, time.Unix(1, 0))); err != nil { // whatever the clock's grain
+			t.Fatal(err)
+		}
+	}
+	if w.index.Check() == nil {
+		t.Errorf("the damage to %v went unnoticed", segments)
+	}
+	if got := w.recall("okapi", 1); !slices.Equal(got, []string{fact}) {
+		t.Errorf("recalled %v", got)
+	}
+}

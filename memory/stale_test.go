@@ -1,0 +1,41 @@
+package memory
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/bailey-forge/bailey/places"
+)
+
+func (w *world) wantCited(place, path string) {
+	w.t.Helper()
+	if c := must(w.Recall(w.t.Context(), "fact", 1, place))[0].Citations[0]; c.Status != Current || c.Path != path {
+		w.t.Errorf("the citation is %+v, and not current in %s", c, path)
+	}
+}
+
+func TestACitationFollowsARenameThatOnlyItsPlaceSaw(t *testing.T) {
+	w := seeded(t)
+	const content = "connections = 512\nidle = 16\n"
+	w.push(w.agent, "work", change{"Add", map[string]string{"draft.conf": content}})
+	w.add(w.agent, Draft{Text: "fact", Place: "work", Cite: []string{"draft.conf"}})
+	w.push(w.agent, "work", change{"Rename", map[string]string{"draft.conf": "", "pool.conf": content}})
+	w.wantCited("work", "pool.conf")
+	must(w.config.Places.Promote(t.Context(), w.admin, "work", places.Promotion{Squash: true}))
+	w.wantCited("", "pool.conf")
+	if hits := must(w.Search(t.Context(), "kind:commit rename", 10)); len(hits) > 1 {
+		t.Errorf("the Place's own commits are searched: %+v", hits)
+	}
+}
+
+func TestMovedTextIsFoundAmongFilesWithTheSameWords(t *testing.T) {
+	w := seeded(t)
+	files := map[string]string{"old.go": "package old\nreturn limit * workers\n"}
+	for i := range 40 {
+		files[fmt.Sprintf("other-%d.go", i)] = "return workers\nreturn limit\n"
+	}
+	w.push(w.admin, "main", change{"Add", files})
+	w.add(w.admin, Draft{Text: "fact", Cite: []string{"old.go:2"}})
+	w.push(w.admin, "main", change{"Move", map[string]string{"old.go": "package old\n", "other-7.go": "return limit * workers\n"}})
+	w.wantCited("", "other-7.go")
+}

@@ -2,6 +2,7 @@ package triggers
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -115,11 +116,12 @@ func (e *Engine) dispatch(entry refs.Entry, done firings) error {
 	if err != nil {
 		return err
 	}
+	ready := e.armed()
 	for _, event := range happened {
 		if event.Kind == events.RunSucceeded && e.AtHome() {
 			e.clearScratch(event.Run)
 		}
-		for _, a := range e.armed() {
+		for _, a := range ready {
 			if entry.Seq <= a.Seq || !a.matches(event, entry.Trunk) {
 				continue
 			}
@@ -130,6 +132,7 @@ func (e *Engine) dispatch(entry refs.Entry, done firings) error {
 	}
 	for _, c := range e.enabled {
 		c.Seq = max(c.Seq, entry.Seq)
+		c.missed = c.missed || len(happened) > 0 && !slices.ContainsFunc(ready, func(a armed) bool { return a.Name == c.Name })
 	}
 	return nil
 }

@@ -65,7 +65,8 @@ type Engine struct {
 // enabled is a Consent at work.
 type enabled struct {
 	Consent
-	saved Progress
+	saved  Progress
+	missed bool // an event while it was not armed, which a crash must not bring back
 }
 
 // Open continues with the triggers that are enabled, until ctx ends.
@@ -75,7 +76,7 @@ func Open(ctx context.Context, repo Repository, consents []Consent) *Engine {
 	for _, c := range consents {
 		saved := c.Progress
 		c.Seq = min(c.Seq, repo.Git.Snapshot().Seq()) // a backup's accounts can be newer than its ledger
-		e.enabled[c.Name] = &enabled{c, saved}
+		e.enabled[c.Name] = &enabled{Consent: c, saved: saved}
 	}
 	if len(consents) > 0 {
 		e.poke()
@@ -165,7 +166,7 @@ func (e *Engine) Enable(name, by string, approve func(Trigger, Consent) error) e
 	if err := approve(t, c); err != nil {
 		return err
 	}
-	e.enabled[t.Name] = &enabled{c, c.Progress}
+	e.enabled[t.Name] = &enabled{Consent: c, saved: c.Progress}
 	e.poke()
 	return nil
 }

@@ -123,6 +123,8 @@ func (e *Engine) sleepers(t Trigger, event events.Event, home places.Place) ([]r
 		switch {
 		case !strings.EqualFold(r.Actor.Name, t.As) || addressed && r.PlaceID != home.ID && (home.ID != "" || t.starts()):
 			return false
+		case !t.starts() && r.Created.Truncate(time.Millisecond).After(event.Time): // as when entries are read again after a crash
+			return false
 		case r.WaitingFor == t.Wake:
 			return true
 		case r.Agent.Harness != "": // which hears every event at once, so it gets only those about its own work

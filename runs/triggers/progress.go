@@ -62,14 +62,14 @@ func (e *Engine) save(all bool) (err error) {
 	defer e.mu.Unlock()
 	for _, c := range e.enabled {
 		before := c.saved
-		if !all && c.Seq-before.Seq < maxUnsaved {
+		if !all && !c.missed && c.Seq-before.Seq < maxUnsaved {
 			before.Seq = c.Seq
 		}
 		if before == c.Progress {
 			continue
 		}
 		if failed := e.Save(context.WithoutCancel(e.ctx), c.Name, c.Progress); failed == nil {
-			c.saved = c.Progress
+			c.saved, c.missed = c.Progress, false
 		} else {
 			err = cmp.Or(err, failed)
 		}

@@ -27,6 +27,7 @@ func TestEachEventFiresOnceThoughProgressIsLost(t *testing.T) {
 	}
 	until(t, f, `(?s)(succeeded.*){2}`, "run", "list", "demo")
 	f.Admin.Run("task", "open", "demo", "Three", "--assign", "agent-1").OK()
+	late := rig.JSON[api.Run](f.Admin, "run", "start", "demo", "late", "--as", "agent-1", "--", "bailey", "wait", "news").ID
 	f.Kill()
 	db, err := sql.Open("sqlite", filepath.Join(f.Data, "accounts.db"))
 	if err == nil {
@@ -41,7 +42,10 @@ func TestEachEventFiresOnceThoughProgressIsLost(t *testing.T) {
 	f.Admin.Run("task", "open", "demo", "Four", "--assign", "agent-1").OK()
 	until(t, f, `(?s)(succeeded.*){4}`, "run", "list", "demo")
 	f.Admin.Run("run", "send", "demo", listener, "stop").OK()
-	finished(t, f, 5)
+	finished(t, f, 6)
+	if heard := f.Admin.Run("run", "logs", "demo", late).OK(); !strings.Contains(heard, `"title":"Four"`) {
+		t.Errorf("a run that began after the third task heard %s", heard)
+	}
 	news := 0
 	for _, entry := range rig.JSON[[]api.Entry](f.Admin, "repo", "log", "demo") {
 		if entry.Actor == "trigger:tell" && strings.HasSuffix(entry.Updates[0].Ref, listener) {
@@ -51,7 +55,7 @@ func TestEachEventFiresOnceThoughProgressIsLost(t *testing.T) {
 	if news != 4 {
 		t.Errorf("the listener was told %d times of 4 tasks", news)
 	}
-	if open := rig.JSON[[]api.Place](f.Admin, "place", "list", "demo"); len(open) != 5 {
+	if open := rig.JSON[[]api.Place](f.Admin, "place", "list", "demo"); len(open) != 6 {
 		t.Errorf("%d Places are open", len(open))
 	}
 }

@@ -16,17 +16,20 @@ import (
 // Setting the progress back stands for a crash at every point between a firing and the note of it.
 func TestEachEventFiresOnceThoughProgressIsLost(t *testing.T) {
 	t.Parallel()
-	f, _ := withTriggers(t, `triggers:
-  - {name: tell, on: task-assigned, as: agent-1, wake: news}
+	f, clone := withTriggers(t, `triggers:
+  - {name: tell, on: push, tags: "*", as: agent-1, wake: news}
   - {name: work, on: task-assigned, as: agent-1, run: bailey wait trigger > event}`)
 	listener := rig.JSON[api.Run](f.Admin, "run", "start", "demo", "listener", "--as", "agent-1", "--", "bailey", "wait", "stop").ID
 	f.Admin.Run("trigger", "enable", "demo", "work").OK()
 	f.Admin.Run("trigger", "enable", "demo", "tell").OK()
-	for _, title := range []string{"One", "Two"} {
-		f.Admin.Run("task", "open", "demo", title, "--assign", "agent-1").OK()
+	happen := func(name string) {
+		clone.Git("push", "origin", "HEAD:refs/tags/"+name).OK()
+		f.Admin.Run("task", "open", "demo", name, "--assign", "agent-1").OK()
 	}
+	happen("One")
+	happen("Two")
 	until(t, f, `(?s)(succeeded.*){2}`, "run", "list", "demo")
-	f.Admin.Run("task", "open", "demo", "Three", "--assign", "agent-1").OK()
+	happen("Three")
 	late := rig.JSON[api.Run](f.Admin, "run", "start", "demo", "late", "--as", "agent-1", "--", "bailey", "wait", "news").ID
 	f.Kill()
 	db, err := sql.Open("sqlite", filepath.Join(f.Data, "accounts.db"))
@@ -39,12 +42,12 @@ func TestEachEventFiresOnceThoughProgressIsLost(t *testing.T) {
 	}
 	f.Start()
 	until(t, f, `(?s)(succeeded.*){3}`, "run", "list", "demo")
-	f.Admin.Run("task", "open", "demo", "Four", "--assign", "agent-1").OK()
-	until(t, f, `(?s)(succeeded.*){4}`, "run", "list", "demo")
+	happen("Four")
+	until(t, f, `(?s)(succeeded.*){5}`, "run", "list", "demo")
 	f.Admin.Run("run", "send", "demo", listener, "stop").OK()
 	finished(t, f, 6)
-	if heard := f.Admin.Run("run", "logs", "demo", late).OK(); !strings.Contains(heard, `"title":"Four"`) {
-		t.Errorf("a run that began after the third task heard %s", heard)
+	if heard := f.Admin.Run("run", "logs", "demo", late).OK(); !strings.Contains(heard, "refs/tags/Four") {
+		t.Errorf("a run that began after the third tag heard %s", heard)
 	}
 	news := 0
 	for _, entry := range rig.JSON[[]api.Entry](f.Admin, "repo", "log", "demo") {
@@ -53,7 +56,7 @@ func TestEachEventFiresOnceThoughProgressIsLost(t *testing.T) {
 		}
 	}
 	if news != 4 {
-		t.Errorf("the listener was told %d times of 4 tasks", news)
+		t.Errorf("the listener was told %d times of 4 tags", news)
 	}
 	if open := rig.JSON[[]api.Place](f.Admin, "place", "list", "demo"); len(open) != 6 {
 		t.Errorf("%d Places are open", len(open))

@@ -25,6 +25,7 @@ type active struct {
 	hasPlace  bool
 	gone      bool
 	woken     bool // a pass may have come before the next one
+	roused    bool // the next pass waits for no time or event
 	notBefore time.Time
 	timer     *time.Timer
 	stop      context.CancelCauseFunc // set while it waits for a slot or has one
@@ -67,6 +68,9 @@ func (a *active) advance() {
 		a.timer.Stop()
 	}
 	run := a.last.Run
+	if a.roused {
+		run.WakesAt = time.Now()
+	}
 	pause := max(time.Until(a.notBefore), time.Until(run.WakesAt))
 	switch {
 	case a.stop != nil || a.gone:
@@ -82,11 +86,19 @@ func (a *active) advance() {
 	default:
 		ctx, stop := context.WithCancelCause(a.book.ctx)
 		if a.book.spawn(func() func() { return a.work(ctx, run) }) {
-			a.stop = stop
+			a.stop, a.roused = stop, false
 		} else {
 			stop(nil)
 		}
 	}
+}
+
+// rouse ends a sleep or wait early. It does no harm, since a pass goes back to one that is not over.
+func (a *active) rouse() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.roused = a.stop == nil
+	a.advance()
 }
 
 // work waits for a slot and makes one pass. It returns the end of the pass's session.

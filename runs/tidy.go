@@ -2,6 +2,7 @@ package runs
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/places"
@@ -55,7 +56,7 @@ func (b *Book) tidySince(then *refs.Snapshot) (now *refs.Snapshot) {
 	return now
 }
 
-// tidy removes a Place's workspace if the Place is closed, and no run has it.
+// tidy removes a Place's workspace if the Place is closed. A run that sleeps there is woken first, to fail.
 func (b *Book) tidy(placeID string) {
 	site, trash := b.path(placesDir, placeID), b.path(scratchDir, refs.NewID())
 	if _, err := os.Lstat(site); err != nil {
@@ -65,10 +66,14 @@ func (b *Book) tidy(placeID string) {
 		return
 	}
 	b.mu.Lock()
-	if len(b.lanes[placeID]) == 0 {
+	lane := slices.Clone(b.lanes[placeID])
+	if len(lane) == 0 {
 		_ = os.Rename(site, trash) // the next start tries again
 	}
 	b.mu.Unlock()
+	if len(lane) > 0 {
+		lane[0].rouse() // each pass tidies when it ends
+	}
 	b.remove(trash)
 }
 

@@ -84,7 +84,9 @@ func BenchmarkRunThousandAsleep(b *testing.B) {
 	for b.Loop() {
 		f := rig.Start(b)
 		f.Seed("demo", rig.Files{"README.md": "demo\n"})
-		asleep := func() int { return len(rig.JSON[[]api.Run](f.Admin, "run", "list", "demo", "--state", "sleeping")) }
+		count := func(state string) int {
+			return len(rig.JSON[[]api.Run](f.Admin, "run", "list", "demo", "--state", state))
+		}
 		megabytes := func() (mb float64) {
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", f.Pid()))
 			_, anonymous, _ := strings.Cut(string(status), "RssAnon:")
@@ -94,11 +96,15 @@ func BenchmarkRunThousandAsleep(b *testing.B) {
 			return mb / 1000
 		}
 		f.Admin.Run("run", "start", "demo", "first", "--wait", "--", "true").OK()
+		fresh := megabytes()
+		for range 20 { // so that what the forge builds once, and its heap's headroom, are in the baseline
+			f.Admin.Run("run", "start", "demo", "first", "--wait", "--", "bailey", "sleep", "1ms").OK()
+		}
 		before := megabytes()
 		for i := range runs {
 			f.Admin.Run("run", "start", "demo", fmt.Sprint("place-", i), "--", "bailey", "sleep", "1d").OK()
 		}
-		rig.Eventually(b, "all runs sleep", func() bool { return asleep() == runs })
+		rig.Eventually(b, "all runs sleep", func() bool { return count("queued")+count("running") == 0 })
 		// This much includes the Places, the index of it all, and garbage.
 		b.ReportMetric(megabytes()-before, "MB-grown")
 		processes := 0
@@ -108,9 +114,12 @@ func BenchmarkRunThousandAsleep(b *testing.B) {
 			processes += len(strings.Fields(string(children)))
 		}
 		b.ReportMetric(float64(processes), "processes")
+		if asleep := count("sleeping"); asleep != runs {
+			b.Fatalf("%d runs sleep", asleep)
+		}
 		f.Stop()
 		f.Start()
 		f.Admin.Run("run", "start", "demo", "first", "--wait", "--", "true").OK()
-		b.ReportMetric(megabytes()-before, "MB-after-restart")
+		b.ReportMetric(megabytes()-fresh, "MB-after-restart")
 	}
 }

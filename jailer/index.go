@@ -146,7 +146,7 @@ func (x *pushIndex) catchUp(db *bbolt.DB) (recent []pointer, err error) {
 	if indexed > 0 && indexed/indexLag == at.Seq()/indexLag {
 		return recent, nil
 	}
-	return nil, db.Update(func(tx *bbolt.Tx) error { return extendIndex(tx, recent, at.Get(refs.LedgerRef), indexed == 0) })
+	return nil, db.Update(func(tx *bbolt.Tx) error { return extendIndex(tx, recent, at.Tip(), indexed == 0) })
 }
 
 func extendIndex(tx *bbolt.Tx, pushes []pointer, tip object.ID, anew bool) error {

@@ -53,6 +53,11 @@ type Entry struct {
 	Updates []Update  `json:"updates"`
 	Name    string    `json:"name,omitempty"`  // first entry only
 	Nonce   string    `json:"nonce,omitempty"` // first entry only: no two repositories share an ID
+
+	Federation *Federation `json:"federation,omitempty"`
+	Handover   *Handover   `json:"handover,omitempty"`
+	Home       *Home       `json:"home,omitempty"`   // in an outbox only
+	Synced     *Synced     `json:"synced,omitempty"` // likewise
 }
 
 func (e Entry) repoID() object.ID {
@@ -63,12 +68,17 @@ func (e Entry) repoID() object.ID {
 }
 
 // EntriesAfter lists the entries after number seq, from the snapshot's own backwards.
+// On a follower they are the outbox's, which has an entry for each change of its refs.
 func (r *Repo) EntriesAfter(seq int, from *Snapshot) iter.Seq2[Entry, error] {
+	return r.entriesAfter(seq, Position{Entry: from.Tip(), Seq: from.seq})
+}
+
+func (r *Repo) entriesAfter(seq int, from Position) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		if from.seq <= seq {
+		if from.Seq <= seq {
 			return
 		}
-		for entry, err := range entriesFrom(r, from.Get(LedgerRef)) {
+		for entry, err := range entriesFrom(r, from.Entry) {
 			if !yield(entry, err) || entry.Seq == seq+1 {
 				return
 			}
@@ -109,6 +119,11 @@ func ReadRecord(src object.Source, id object.ID, newest int, record any) error {
 	_, body, _ := bytes.Cut(message, []byte("\n\n"))
 	if err := DecodeVersioned(body, newest, record); err != nil {
 		return fmt.Errorf("record %s: %w", id, err)
+	}
+	if named, ok := record.(Renamer); ok {
+		for _, term := range snapshotOf(src).termsAfter(id, commit) {
+			named.Rename(term)
+		}
 	}
 	return nil
 }

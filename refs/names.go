@@ -3,6 +3,7 @@ package refs
 import (
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -59,6 +60,10 @@ func nameProblem(ref string) string {
 		}
 	}
 	return ""
+}
+
+func inKnownSpace(ref string) bool {
+	return slices.ContainsFunc([]string{Heads, Tags, Notes, Hidden}, func(space string) bool { return strings.HasPrefix(ref, space) })
 }
 
 // NewID names a Place, a push or another record. It is random, so that it survives a rewritten history.

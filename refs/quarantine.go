@@ -139,6 +139,7 @@ func (q *Quarantine) PutCommit(by Signer, c object.Commit) (object.ID, error) {
 
 func (q *Quarantine) sign(by Signer, c object.Commit) (object.ID, error) {
 	c.Committer = Person(by.Name, time.Now().UTC())
+	c.Committer.Email = q.repo.Snapshot().address(by.Name)
 	c.Author = cmp.Or(c.Author, c.Committer)
 	c.Parents = slices.DeleteFunc(slices.Clone(c.Parents), object.ID.IsZero)
 	data, err := c.Sign(by.Key)

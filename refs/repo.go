@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/internal/reffiles"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -30,6 +31,9 @@ type Repo struct {
 	open      context.Context // ends at Close
 	cancel    context.CancelFunc
 	repacking sync.Mutex
+
+	frozen  atomic.Pointer[fault.Error]
+	syncing sync.RWMutex // on a follower, keeps local work from making a sync stale
 
 	queueMu sync.Mutex
 	queue   []*pending
@@ -57,7 +61,6 @@ func (s *Storage) attach(dir string) (*Repo, error) {
 	}
 	r.view = view{Source: r.objects, storage: s, dir: dir, history: object.NewHistory(r.objects)}
 	r.open, r.cancel = context.WithCancel(context.Background())
-	r.files = reffiles.New(dir, r.scratch, LedgerRef)
 	return r, nil
 }
 
@@ -80,6 +83,11 @@ func (r *Repo) Close() {
 
 // recover builds the ref table from the last checkpoint and the entries after it.
 func (r *Repo) recover() error {
+	commitPoint := LedgerRef
+	if reffiles.Exists(r.dir, OutboxRef) {
+		commitPoint = OutboxRef
+	}
+	r.files = reffiles.New(r.dir, r.scratch, commitPoint)
 	tip, checkpoint, err := r.files.Load()
 	if err != nil {
 		return err
@@ -91,7 +99,7 @@ func (r *Repo) recover() error {
 		if err != nil {
 			return err
 		}
-		if entry.ID == snapshot.Get(LedgerRef) {
+		if entry.ID == snapshot.Get(commitPoint) {
 			snapshot.advance(entry)
 			break
 		}

@@ -21,7 +21,7 @@ type Signer struct {
 
 // Person is how the forge writes an actor's name into a commit. The address is reserved and reaches nobody.
 func Person(name string, when time.Time) object.Person {
-	return object.Person{Name: name, Email: name + "@bailey.invalid", When: when}
+	return object.Person{Name: name, Email: name + "@" + signingDomain, When: when}
 }
 
 // SignerLine is one line of an allowed_signers file, as ssh-keygen(1) describes it.

@@ -20,6 +20,9 @@ type Snapshot struct {
 	seq   int
 	trunk string
 	next  chan struct{}
+
+	federation *Federation
+	home       *Home // set on a follower
 }
 
 type ref struct {
@@ -103,7 +106,9 @@ func (s *Snapshot) all() iter.Seq2[string, object.ID] { return s.Under("") }
 
 // fork returns a copy to change. Only the one writer may call it.
 func (s *Snapshot) fork() *Snapshot {
-	return &Snapshot{base: s.base, refs: s.refs.Clone(), repo: s.repo, seq: s.seq, trunk: s.trunk, next: make(chan struct{})}
+	forked := *s
+	forked.refs, forked.next = s.refs.Clone(), make(chan struct{})
+	return &forked
 }
 
 func (s *Snapshot) set(name string, id object.ID) {
@@ -116,7 +121,8 @@ func (s *Snapshot) set(name string, id object.ID) {
 
 // advance makes entry the latest, without touching the refs that it updates.
 func (s *Snapshot) advance(entry Entry) {
-	s.set(LedgerRef, entry.ID)
+	s.federation, s.home = entry.Federation, entry.Home
+	s.set(s.commitPoint(), entry.ID)
 	s.repo, s.seq, s.trunk = entry.repoID(), entry.Seq, entry.Trunk
 }
 

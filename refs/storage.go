@@ -22,6 +22,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
+	"github.com/bailey-forge/bailey/refs/internal/reffiles"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -68,20 +69,27 @@ func (s *Storage) Create(dir, name, trunk string, by Actor) (*Repo, error) {
 }
 
 func (s *Storage) create(dir string, first Transaction) (*Repo, error) {
+	r, err := s.begin(dir, emptySnapshot())
+	if err == nil {
+		_, err = r.Commit(context.Background(), first)
+	}
+	return r, err
+}
+
+// begin makes a repository that has no entry yet.
+func (s *Storage) begin(dir string, empty *Snapshot) (*Repo, error) {
 	r, err := s.attach(dir)
 	if err != nil {
 		return nil, err
 	}
+	r.files = reffiles.New(r.dir, r.scratch, empty.commitPoint())
 	batch := durable.NewBatch(r.scratch)
 	batch.Write(filepath.Join(dir, "config"), []byte(gitConfig))
 	batch.Confirm(dir)
 	if err := batch.Commit(); err != nil {
 		return nil, err
 	}
-	r.current.Store(emptySnapshot())
-	if _, err := r.Commit(context.Background(), first); err != nil {
-		return nil, err
-	}
+	r.current.Store(empty)
 	return r, nil
 }
 
@@ -124,6 +132,9 @@ func Sweep(dir string) error {
 	return nil
 }
 
+// ErrDiskFull is a refusal that says nothing about what was sent.
+var ErrDiskFull = fault.New(fault.Limit, "the forge's disk is full, and nothing was changed").Hint("ask the forge's admin to free some space, then try again")
+
 // explain tells a user of a full disk, which is no reason to change what they sent.
 func (s *Storage) explain(err error) error {
 	// Git has only words for it.
@@ -131,5 +142,5 @@ func (s *Storage) explain(err error) error {
 		return err
 	}
 	s.log.Error("the disk is full", "error", err)
-	return fault.New(fault.Limit, "the forge's disk is full, and nothing was changed").Hint("ask the forge's admin to free some space, then try again")
+	return ErrDiskFull
 }

@@ -44,8 +44,19 @@ type Transaction struct {
 	Assumes map[string]object.ID
 	// Objects holds whatever the updates need and the repository lacks.
 	Objects *Quarantine
+	// Receipt is set if the transaction carries out an entry of a peer's outbox.
+	Receipt *Receipt
 
 	name, nonce string
+	federation  *Federation
+	handover    *Handover
+	thaws       bool // it may enter a frozen repository
+
+	// Only a sync has these.
+	repo    object.ID
+	home    *Home
+	synced  *Synced
+	reaches []Update // in place of Updates, of which local work may hide some
 }
 
 // pending is a transaction in the queue. Whoever holds the write lock settles all that wait.
@@ -60,10 +71,18 @@ type pending struct {
 // Commit returns once the objects, and then the ledger entry, are on the disk.
 // Transactions that arrive together share their syncs.
 func (r *Repo) Commit(ctx context.Context, tx Transaction) (Entry, error) {
+	if r.Snapshot().Follows() {
+		r.syncing.RLock()
+		defer r.syncing.RUnlock()
+	}
+	return r.commit(ctx, tx)
+}
+
+func (r *Repo) commit(ctx context.Context, tx Transaction) (Entry, error) {
 	if tx.Objects == nil {
 		tx.Objects = r.NewQuarantine()
 	}
-	admitted, err := tx.Objects.admit(ctx, tx.Updates)
+	admitted, err := tx.Objects.admit(ctx, slices.Concat(tx.Updates, tx.reaches))
 	if err != nil {
 		return Entry{}, r.storage.explain(err)
 	}
@@ -98,7 +117,10 @@ func (r *Repo) write(group []*pending) error {
 	before := r.Snapshot()
 	w := r.newWriter()
 	for _, p := range group {
-		if p.err = w.after.check(p.Transaction); p.err != nil {
+		if p.synced == nil && !p.thaws {
+			p.err = cmp.Or(r.writableAt(w.after), w.after.checkLocal(p.Transaction))
+		}
+		if p.err = cmp.Or(p.err, w.after.check(p.Transaction)); p.err != nil {
 			continue
 		}
 		if err := w.add(p); err != nil {
@@ -132,7 +154,7 @@ func (s *Snapshot) check(tx Transaction) error {
 		if size += updateOverhead + len(u.Ref); size > maxEntry {
 			return errLongEntry
 		}
-		if seen[u.Ref] || u.Ref == LedgerRef || u.Ref == signersRef {
+		if seen[u.Ref] || u.Ref == OutboxRef || (tx.synced == nil && (u.Ref == LedgerRef || u.Ref == signersRef)) {
 			return fmt.Errorf("a transaction may not update %s, or not twice", u.Ref)
 		}
 		seen[u.Ref] = true
@@ -171,7 +193,11 @@ func (r *Repo) newWriter() *writer {
 
 func (w *writer) add(p *pending) error {
 	forge := w.repo.Forge()
-	signers, err := w.signers.with(w.records, append(slices.Clone(p.Objects.signers), SignerLine(forge.Name, forge.Key.PublicKey())))
+	var published []string
+	if !w.after.Follows() { // whose list is the home's
+		published = append(slices.Clone(p.Objects.signers), SignerLine(forge.Name, forge.Key.PublicKey()))
+	}
+	signers, err := w.signers.with(w.records, published)
 	if err != nil {
 		return err
 	}
@@ -180,9 +206,10 @@ func (w *writer) add(p *pending) error {
 		updates = append(updates, Update{signersRef, w.signers.commit, signers.commit})
 	}
 	p.entry = Entry{
-		Version: ledgerVersion, Repo: w.after.repo, Seq: w.after.seq + 1, Parent: w.after.Get(LedgerRef),
+		Version: ledgerVersion, Repo: cmp.Or(p.repo, w.after.repo), Seq: w.after.seq + 1, Parent: w.after.Tip(),
 		Time: time.Now().UTC().Truncate(time.Millisecond), Kind: p.Kind, Actor: p.Actor, Push: p.Push, Policy: p.Policy,
 		Verdict: "promoted", Trunk: cmp.Or(p.Trunk, w.after.trunk), Updates: updates, Name: p.name, Nonce: p.nonce,
+		Federation: w.after.federationAfter(p.Transaction), Handover: p.handover, Home: cmp.Or(p.home, w.after.home), Synced: p.synced,
 	}
 	message, err := RecordMessage(fmt.Sprintf("Entry %d: %s by %s", p.entry.Seq, p.Kind, p.Actor.Name), p.entry)
 	if err != nil {
@@ -210,7 +237,7 @@ func (w *writer) commit() error {
 	}
 	records.stage(w.batch)
 	w.batch.Then()
-	w.repo.files.StageLedger(w.batch, w.after.Get(LedgerRef))
+	w.repo.files.StageLedger(w.batch, w.after.Tip())
 	if err := w.batch.Commit(); err != nil {
 		return err
 	}

@@ -1,10 +1,11 @@
 package refs
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,13 +20,18 @@ type Verified struct {
 	ID      object.ID `json:"id"`
 	Entries int       `json:"entries"`
 	Refs    int       `json:"refs"`
+	// Pending lists the refs of a follower that hold work which its home has not taken.
+	Pending []string `json:"pending"`
 }
 
-const fetchHidden = "git fetch origin '+refs/bailey/*:refs/bailey/*'"
+const (
+	fetchHidden    = "git fetch origin '+refs/bailey/*:refs/bailey/*'"
+	adviceOnClones = "do not trust this clone; clone again, and tell the forge's admin if it fails too"
+)
 
-// Verify checks a clone offline: that forgeKey signed each ledger entry, that none is missing or out
+// Verify checks a clone offline: that a trusted key signed each ledger entry or handed over to its signer, that none is missing or out
 // of place, and that the clone's refs are what the ledger says. The error names the first thing that is wrong.
-func Verify(ctx context.Context, dir string, forgeKey ssh.PublicKey) (Verified, error) {
+func Verify(ctx context.Context, dir string, trusted ...ssh.PublicKey) (Verified, error) {
 	c, err := openClone(ctx, dir)
 	if err != nil {
 		return Verified{}, err
@@ -34,84 +40,69 @@ func Verify(ctx context.Context, dir string, forgeKey ssh.PublicKey) (Verified, 
 	if c.refs[LedgerRef].IsZero() {
 		return Verified{}, fault.New(fault.NotFound, "the clone has no ledger").Hint("run: %s", fetchHidden)
 	}
-	chain, err := c.ledgerChain()
+	chain, _, err := chainSince(c, object.ID{}, c.refs[LedgerRef], nil)
 	if err != nil {
+		return Verified{}, fault.New(fault.Invalid, "a ledger entry is missing or damaged: %v", err).
+			Hint("clone again, with no --depth, then run: %s", fetchHidden)
+	}
+	v := verifier{clone: c, auditor: auditor{src: c, trusted: trusted, advice: adviceOnClones, state: emptySnapshot()}, pending: []string{}}
+	if err := v.replay(chain, func(Entry) {}); err != nil {
 		return Verified{}, err
 	}
-	v := verifier{clone: c, key: forgeKey, state: emptySnapshot()}
-	for _, id := range chain {
-		if err := v.checkEntry(id); err != nil {
-			return Verified{}, err
-		}
-	}
-	if err := v.checkRefs(); err != nil {
+	if err := cmp.Or(v.readOutbox(), v.checkRefs()); err != nil {
 		return Verified{}, err
 	}
-	return Verified{v.name, v.state.repo, v.state.seq, len(c.refs)}, c.checkObjects(ctx)
-}
-
-// ledgerChain lists the ledger's commits, oldest first, by git's links rather than by what the entries claim.
-func (c *clone) ledgerChain() ([]object.ID, error) {
-	var chain []object.ID
-	for parents := []object.ID{c.refs[LedgerRef]}; len(parents) > 0; {
-		id := parents[0]
-		data, err := c.readCommit(id)
-		if err != nil {
-			return nil, fault.New(fault.Invalid, "a ledger entry is missing or damaged: %v", err).
-				Hint("clone again, with no --depth, then run: %s", fetchHidden)
-		}
-		if _, parents, err = object.CommitLinks(id, data); err != nil {
-			return nil, err
-		}
-		chain = append(chain, id)
-	}
-	slices.Reverse(chain)
-	return chain, nil
+	slices.Sort(v.pending)
+	return Verified{v.name, v.state.repo, v.state.seq, len(c.refs), slices.Compact(v.pending)}, c.checkObjects(ctx)
 }
 
 type verifier struct {
 	*clone
-	key   ssh.PublicKey
-	state *Snapshot
-	name  string
+	auditor
+	local   map[string]object.ID // what a follower's outbox says of refs that the ledger does not cover
+	pending []string
 }
 
-func (v *verifier) checkEntry(id object.ID) error {
-	data, err := v.readCommit(id)
-	if err != nil {
-		return err
+// readOutbox learns which refs of a follower's clone its own work has moved. Nobody has vouched for those.
+func (v *verifier) readOutbox() error {
+	tip := v.refs[OutboxRef]
+	if tip.IsZero() {
+		return nil
 	}
-	entry, want := Entry{ID: id}, v.state.seq+1
-	unreadable := ReadRecord(v, id, ledgerVersion, &entry)
-	signer, unsigned := object.SignedBy(data)
-	switch {
-	case unreadable == nil && want > 1 && entry.repoID() != v.state.repo:
-		return tampered("entry %d (commit %s) is from another repository: it belongs to %s, not to %s",
-			want, id.Short(), entry.repoID().Short(), v.state.repo.Short())
-	case unreadable == nil && entry.Seq != want:
-		return tampered("entry %d is missing or out of order: entry %d (commit %s) stands in its place", want, entry.Seq, id.Short())
-	case unsigned != nil:
-		return tampered("entry %d (commit %s) has a bad signature: %v", want, id.Short(), unsigned)
-	case !bytes.Equal(signer.Marshal(), v.key.Marshal()):
-		return fault.New(fault.Invalid, "entry %d (commit %s) has a bad signature: it was made by %s, not by the forge key %s",
-			want, id.Short(), ssh.FingerprintSHA256(signer), ssh.FingerprintSHA256(v.key)).
-			Hint("compare the key file with the output of `bailey forge key`; if it is right, do not trust this clone")
-	case unreadable != nil:
-		return unreadable
-	case entry.Parent != v.state.Get(LedgerRef):
-		return tampered("entry %d (commit %s) is out of order: it names another parent than the entry before it", want, id.Short())
+	var last Entry
+	data, err := readCommit(v.clone, tip)
+	_, unsigned := object.SignedBy(data)
+	atHome, shadowsErr := shadows(v.clone, tip)
+	if err = cmp.Or(err, unsigned, ReadRecord(v.clone, tip, ledgerVersion, &last), shadowsErr); err != nil {
+		return tampered("the outbox cannot be read: %v", err)
 	}
-	if want == 1 {
-		v.name = entry.Name
+	if last.Home == nil || last.Repo != v.state.repo {
+		return tampered("the outbox is from another repository")
 	}
-	if err := v.state.replay(entry); err != nil {
-		return tampered("%v", err)
+	for name, id := range maps.Collect(v.state.aliases(last.Home.Term)) {
+		if v.state.Get(name).IsZero() {
+			v.state.set(name, id)
+		}
 	}
+	v.state.set(OutboxRef, tip)
+	maps.DeleteFunc(atHome, func(name string, _ object.ID) bool {
+		return name == LedgerRef || name == signersRef || name == v.state.headTarget() || strings.HasPrefix(name, Tags)
+	})
+	v.local = atHome
 	return nil
 }
 
+// excused notes a ref that differs from the ledger only because work on it is pending.
+func (v *verifier) excused(name string) bool {
+	_, pending := v.local[name]
+	if pending {
+		v.pending = append(v.pending, name)
+	}
+	return pending
+}
+
 func tampered(format string, args ...any) error {
-	return fault.New(fault.Invalid, format, args...).Hint("do not trust this clone; clone again, and tell the forge's admin if it fails too")
+	return fault.New(fault.Invalid, format, args...).Hint(adviceOnClones)
 }
 
 func (v *verifier) checkRefs() error {
@@ -121,13 +112,13 @@ func (v *verifier) checkRefs() error {
 		present[atForge] = true
 		want := v.state.Get(atForge)
 		ownBranch := want.IsZero() && !v.bare && strings.HasPrefix(name, Heads)
-		if tracked && !ownBranch && v.refs[name] != want {
+		if tracked && !ownBranch && v.refs[name] != want && !v.excused(atForge) {
 			return v.differs(name, v.refs[name], want)
 		}
 	}
 	for name, id := range v.state.all() {
 		expected := (v.bare && v.mirror) || strings.HasPrefix(name, Hidden) || (strings.HasPrefix(name, Heads) && !v.singleBranch)
-		if expected && !present[name] {
+		if expected && !present[name] && !v.excused(name) {
 			return v.differs(name, object.ID{}, id)
 		}
 	}
@@ -139,7 +130,7 @@ func (v *verifier) forgeName(name string) (string, bool) {
 	if branch, ok := strings.CutPrefix(name, "refs/remotes/"+v.remote+"/"); ok {
 		return Heads + branch, branch != "HEAD"
 	}
-	return name, slices.ContainsFunc([]string{Heads, Tags, Notes, Hidden}, func(space string) bool { return strings.HasPrefix(name, space) })
+	return name, inKnownSpace(name)
 }
 
 func (v *verifier) differs(name string, have, want object.ID) error {
@@ -152,14 +143,6 @@ func (v *verifier) differs(name string, have, want object.ID) error {
 	return fault.New(fault.Invalid, "%s differs from the ledger: it is %s here, and %s as of entry %d", name, describe(have), describe(want), v.state.seq).
 		Hint("if you committed here, or the forge moved between your fetches, verify a fresh clone; otherwise refs were changed, "+
 			"or the ledger was cut short or is from another repository (this one was created as %s)", v.name)
-}
-
-func (c *clone) readCommit(id object.ID) ([]byte, error) {
-	data, err := object.ReadAs(c, id, object.KindCommit)
-	if err == nil && object.Sum(object.KindCommit, data) != id {
-		return nil, fmt.Errorf("commit %s does not match its hash", id)
-	}
-	return data, err
 }
 
 func (c *clone) checkObjects(ctx context.Context) error {

@@ -24,7 +24,7 @@ var errOtherLedger = errors.New("the index was built from another ledger")
 
 // Plan queues the work of the ledger's entries up to at.
 func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
-	changed, oldest := map[string]bool{}, at.Get(refs.LedgerRef)
+	changed, oldest := map[string]bool{}, at.Tip()
 	var moves []move
 	for entry, err := range repo.EntriesAfter(x.Planned, at) {
 		if err != nil {
@@ -35,14 +35,12 @@ func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 			if slices.ContainsFunc(chainPrefixes, func(prefix string) bool { return strings.HasPrefix(u.Ref, prefix) }) {
 				changed[u.Ref] = true
 			}
-			if u.Ref != refs.Heads+entry.Trunk {
-				continue
+		}
+		for applied, err := range repo.Applied(entry) {
+			if err != nil {
+				return err
 			}
-			m := move{Old: u.Old, New: u.New, Time: entry.Time}
-			if entry.Kind != places.KindPromote { // the Place knows who pushed those
-				m.Pusher = entry.Actor.Name
-			}
-			moves = append(moves, m)
+			moves = append(moves, trunkMoves(applied)...)
 		}
 	}
 	if oldest != x.Entry || x.Planned > at.Seq() {
@@ -59,9 +57,23 @@ func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 	}
 	slices.Reverse(moves)
 	x.planTrunk(at.TrunkTip(), moves...)
-	x.Planned, x.Entry = at.Seq(), at.Get(refs.LedgerRef)
+	x.Planned, x.Entry = at.Seq(), at.Tip()
 	x.Commit()
 	return x.Err()
+}
+
+func trunkMoves(entry refs.Entry) (moves []move) {
+	for _, u := range entry.Updates {
+		if u.Ref != refs.Heads+entry.Trunk {
+			continue
+		}
+		m := move{Old: u.Old, New: u.New, Time: entry.Time}
+		if entry.Kind != places.KindPromote { // the Place knows who pushed those
+			m.Pusher = entry.Actor.Name
+		}
+		moves = append(moves, m)
+	}
+	return moves
 }
 
 // PlanHistory queues a history that has no ledger, as if it were the trunk.
@@ -86,27 +98,34 @@ func (x *Index) planTrunk(tip object.ID, moves ...move) {
 
 // links lists what a chain has gained, oldest first. It fails if the chain was rewritten.
 func (x *Index) links(u refs.Update) (links []object.ID, err error) {
-	for id := u.New; id != u.Old; {
+	// A follower's own links give way to the home's version of them, which starts where they did.
+	known := map[object.ID]bool{u.Old: true}
+	for id := u.Old; refs.Provisional(x.Objects, id); known[id] = true {
+		if id, err = x.previous(id); err != nil {
+			return nil, err
+		}
+	}
+	for id := u.New; !known[id]; {
 		if id.IsZero() {
 			return nil, fmt.Errorf("%s has been rewritten", u.Ref)
 		}
-		data, err := object.ReadAs(x.Objects, id, object.KindCommit)
-		if err != nil {
+		links = append(links, id)
+		if id, err = x.previous(id); err != nil {
 			return nil, err
 		}
-		_, parents, err := object.CommitLinks(id, data)
-		if err != nil {
-			return nil, err
-		}
-		links, id = append(links, id), append(parents, object.ID{})[0]
 	}
 	slices.Reverse(links)
 	return links, nil
 }
 
+func (x *Index) previous(id object.ID) (object.ID, error) {
+	commit, err := object.ReadCommit(x.Objects, id)
+	return append(commit.Parents, object.ID{})[0], err
+}
+
 func (x *Index) chain(u refs.Update) (err error) {
 	var links []object.ID
-	if u.Ref == record.Ref || !u.Old.IsZero() { // other chains start from a commit of the code
+	if u.Ref == record.Ref || (!u.Old.IsZero() && !refs.Provisional(x.Objects, u.Old)) { // other chains start from a commit of the code
 		if links, err = x.links(u); err != nil {
 			return err
 		}

@@ -167,8 +167,10 @@ func (x *Index[T]) refresh() error {
 	switch {
 	case now == x.at:
 		return nil
-	case x.at != nil:
+	case x.at != nil && x.at.Follows() == now.Follows() && x.at.ReadsAlike(now):
 		err = x.follow(markOf(x.at), now)
+	case x.at != nil:
+		err = x.rebuild(now)
 	case x.load(now) != nil:
 		err = x.rebuild(now)
 	}
@@ -225,7 +227,7 @@ func (x *Index[T]) rebuild(now *refs.Snapshot) error {
 }
 
 func (x *Index[T]) follow(from mark, now *refs.Snapshot) error {
-	taken, before := map[string]bool{}, now.Get(refs.LedgerRef)
+	taken, before := map[string]bool{}, now.Tip()
 	for entry, err := range x.repo.EntriesAfter(from.Seq, now) {
 		for _, u := range entry.Updates {
 			if id, ours := strings.CutPrefix(u.Ref, x.prefix); ours && !taken[id] {

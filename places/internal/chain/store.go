@@ -34,7 +34,7 @@ type mark struct {
 	Entry   object.ID `json:"entry"`
 }
 
-func markOf(at *refs.Snapshot) mark { return mark{storeVersion, at.Seq(), at.Get(refs.LedgerRef)} }
+func markOf(at *refs.Snapshot) mark { return mark{storeVersion, at.Seq(), at.Tip()} }
 
 // store keeps each key on several shelves, in order of age. Its file is open only during a call,
 // so an idle repository holds none. A store with the zero mark has no file yet.

@@ -1,6 +1,11 @@
 package reffiles
 
 import (
+	"bufio"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"sort"
 	"strings"
 
@@ -38,3 +43,22 @@ func (t Table) Get(name string) object.ID {
 }
 
 func (t Table) firstName() string { return string(t[nameStart:strings.IndexByte(string(t), '\n')]) }
+
+// Exists reports whether a git directory has a ref that is a commit point, and so is loose unless somebody has had git pack it.
+func Exists(dir, name string) bool {
+	if _, err := os.Stat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
+		return true
+	}
+	file, err := os.Open(filepath.Join(dir, packedFile))
+	if err != nil {
+		return false // Load reports it
+	}
+	defer file.Close()
+	// The lines are sorted, and few come before a commit point: no record's chain but memory's.
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		if _, ref, _ := strings.Cut(lines.Text(), " "); strings.HasPrefix(ref, "refs/") && ref >= name {
+			return ref == name
+		}
+	}
+	return false
+}

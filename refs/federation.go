@@ -1,0 +1,143 @@
+package refs
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+)
+
+// OutboxRef is the commit point of a follower, which may not write the ledger. Its entries record
+// local work, and each sync that moves the ledger's ref.
+const OutboxRef = Hidden + "outbox"
+
+// The kinds of entry that mean something to other forges.
+const (
+	KindSync     = "sync"     // in an outbox: the home's entries were applied
+	KindReceipt  = "receipt"  // a peer's entry was taken, and moved no ref
+	KindHandover = "handover" // the key that signed it names the next
+	KindRotate   = "rotate"   // the first entry of the same forge's next key
+	KindAdopt    = "adopt"    // a follower became the home
+	KindEpoch    = "epoch"    // a restored home went on without entries that it had lost
+	KindPurge    = "purge"    // content was erased; so is the entry in an outbox that applies it
+)
+
+// Federation is what a ledger knows of other forges. Each entry repeats it, so no reader walks back for it.
+type Federation struct {
+	Terms []Term             `json:"terms,omitempty"` // one for each adoption, oldest first
+	Epoch int                `json:"epoch,omitempty"` // the latest entry that may part from what followers hold
+	Key   string             `json:"key,omitempty"`   // that the latest handover named
+	Taken map[string]Receipt `json:"taken,omitempty"` // by the fingerprint of a peer's key
+}
+
+// Receipt names the last entry of a peer's outbox that the home has dealt with.
+type Receipt struct {
+	Peer  string    `json:"-"` // the fingerprint of its key
+	Entry object.ID `json:"entry"`
+}
+
+// Handover changes the key that signs a ledger. Keys are OpenSSH lines.
+type Handover struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Home is how a follower stands to the forge that orders its ledger. Each entry of an outbox repeats it.
+type Home struct {
+	Term
+	Key     string `json:"key"` // that must sign the ledger's next entry
+	Seq     int    `json:"seq"` // of the ledger's latest entry
+	Writer  bool   `json:"writer,omitempty"`
+	Settled int    `json:"settled,omitempty"` // no entry of the outbox up to this one waits to be sent
+}
+
+// Position is how far a copy of a ledger goes.
+type Position struct {
+	Entry object.ID `json:"entry,omitzero"`
+	Seq   int       `json:"seq"`
+	Epoch int       `json:"epoch,omitempty"`
+}
+
+// KeyLine is a public key as entries hold it.
+func KeyLine(key ssh.PublicKey) string { return string(bytes.TrimSpace(ssh.MarshalAuthorizedKey(key))) }
+
+// Follows reports whether another forge is the repository's home.
+func (s *Snapshot) Follows() bool { return s.home != nil }
+
+// Home is zero unless the repository [Snapshot.Follows].
+func (s *Snapshot) Home() Home { return *cmp.Or(s.home, &Home{}) }
+
+// Tip is the latest entry: the ledger's, or on a follower the outbox's.
+func (s *Snapshot) Tip() object.ID { return s.Get(s.commitPoint()) }
+
+func (s *Snapshot) commitPoint() string {
+	if s.Follows() {
+		return OutboxRef
+	}
+	return LedgerRef
+}
+
+// Ledger is how far the ledger goes, whoever writes it.
+func (s *Snapshot) Ledger() Position {
+	p := Position{s.Get(LedgerRef), s.seq, s.Epoch()}
+	if s.Follows() {
+		p.Seq = s.home.Seq
+	}
+	return p
+}
+
+// Epoch is the number of the ledger's latest adoption or new epoch, or 0.
+func (s *Snapshot) Epoch() int { return s.federated().Epoch }
+
+// Taken is the last entry that the home has dealt with, of the peer whose key has this fingerprint.
+func (s *Snapshot) Taken(peer string) object.ID { return s.federated().Taken[peer].Entry }
+
+func (s *Snapshot) federated() Federation { return *cmp.Or(s.federation, &Federation{}) }
+
+// federationAfter is what the entry for a transaction repeats.
+func (s *Snapshot) federationAfter(tx Transaction) *Federation {
+	if tx.Receipt == nil {
+		return cmp.Or(tx.federation, s.federation)
+	}
+	f := s.federated()
+	taken := map[string]Receipt{}
+	maps.Copy(taken, f.Taken)
+	taken[tx.Receipt.Peer], f.Taken = *tx.Receipt, taken
+	return &f
+}
+
+// AtHome refuses, on a follower, what only the home may do.
+func (s *Snapshot) AtHome(what string) error {
+	if !s.Follows() {
+		return nil
+	}
+	return fault.New(fault.Denied, "this forge follows the repository, and only its home, %s, can %s", s.home.Was, what).
+		Hint("ask a maintainer at %s; if that forge is gone for good, an admin here can run `repo adopt REPO --yes`", s.home.Was)
+}
+
+// Freeze refuses every transaction with an error, until it is called with nil.
+func (r *Repo) Freeze(why *fault.Error) { r.frozen.Store(why) }
+
+// Writable says why the repository takes no local work, if it takes none.
+func (r *Repo) Writable() error { return r.writableAt(r.Snapshot()) }
+
+func (r *Repo) writableAt(at *Snapshot) error {
+	switch why := r.frozen.Load(); {
+	case why != nil:
+		return why
+	case at.Follows() && !at.home.Writer:
+		return fault.New(fault.Denied, "permission denied: this copy is read-only, since its home, %s, shares it with this forge as a reader", at.home.Was).
+			Hint("write at %s, or have a maintainer there run `repo share REPO %s writer`", at.home.Was, at.home.As)
+	case !at.Follows() && r.handedOver(at):
+		return fault.New(fault.Conflict, "this copy is read-only: the repository has been handed over to another forge").
+			Hint("write at its new home; `repo log REPO` shows the handover")
+	}
+	return nil
+}
+
+func (r *Repo) handedOver(at *Snapshot) bool {
+	return at.federation != nil && at.federation.Key != "" && at.federation.Key != KeyLine(r.storage.key.PublicKey())
+}

@@ -1,0 +1,161 @@
+package refs
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Pulled is what a follower has learned from its home.
+type Pulled struct {
+	Incoming
+	Was, As string // as in a [Term]
+	Writer  bool
+	// Keep is asked about each ref that has a local value. It names the refs that must keep theirs
+	// for its sake. One whose work is still waiting to be taken does anyway.
+	Keep func(ref string, waiting bool, home *Snapshot) ([]string, error)
+	// Again is asked when the home first has a chain that was only local, whether to offer that once more.
+	Again func(Update) bool
+}
+
+// Follow makes an empty repository in dir, which must not exist. It is whole after its first [Repo.Sync].
+func (s *Storage) Follow(dir string) (*Repo, error) {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	first := emptySnapshot()
+	first.home = &Home{Term: Term{ID: NewID()}}
+	r, err := s.begin(dir, first)
+	if err != nil {
+		return nil, err
+	}
+	// Git must take the folder for a repository before the first pack can be received.
+	return r, cmp.Or(os.Mkdir(filepath.Join(dir, "refs"), 0o700), r.files.Checkpoint(first.all(), first.headTarget()))
+}
+
+// Sync verifies the home's entries, and applies them as one transaction. They are not judged again.
+// Only one Sync or [Repo.Adopt] may be under way.
+func (r *Repo) Sync(ctx context.Context, in Pulled) error {
+	r.writeMu.Lock()
+	before := r.Snapshot()
+	state, err := r.ledgerState()
+	r.writeMu.Unlock()
+	if err != nil {
+		return err
+	}
+	if !before.Follows() {
+		return fault.New(fault.Conflict, "this forge is the repository's home")
+	}
+	wasShort := maps.Collect(state.aliases(before.home.Term))
+	ledger, err := r.audit(ctx, state, before.home.Key, in.Incoming)
+	if err != nil {
+		return err
+	}
+	for name := range wasShort {
+		ledger.moved[name] = true
+	}
+	r.syncing.Lock()
+	defer r.syncing.Unlock()
+	tx, err := r.planSync(ledger, in)
+	if err != nil || tx.Kind == "" {
+		return err
+	}
+	_, err = r.commit(ctx, tx)
+	return err
+}
+
+// planSync gives each ref the home's value, unless local work shadows it. Its Kind is empty if nothing would change.
+func (r *Repo) planSync(ledger *audited, in Pulled) (tx Transaction, err error) {
+	at := r.Snapshot()
+	home := &Home{Term: Term{at.home.ID, in.Was, in.As, ledger.clashes(in.As)}, Key: ledger.key, Seq: ledger.seq, Writer: in.Writer, Settled: at.home.Settled}
+	if in.Whole {
+		home.Settled = 0 // the home may have lost work that it once took
+	}
+	waiting, err := r.waiting(at, home.Settled, ledger.Taken(r.fingerprint()))
+	local, shadowsErr := shadows(r, at.Tip())
+	if err = cmp.Or(err, shadowsErr); err != nil {
+		return tx, err
+	}
+	if home.Settled = at.seq; len(waiting) > 0 {
+		home.Settled = waiting[0].Seq - 1
+	}
+	short := maps.Collect(ledger.aliases(home.Term))
+	kept, err := keptRefs(local, waiting, ledger, in)
+	synced := &Synced{Shadowed: map[string]object.ID{}}
+	tx = Transaction{Actor: Actor{Name: r.Forge().Name}, Trunk: ledger.trunk, Objects: in.Objects,
+		repo: ledger.repo, home: home, synced: synced, federation: new(ledger.federated()), reaches: ledger.tips}
+	names := slices.Concat(slices.Collect(maps.Keys(ledger.moved)), slices.Collect(maps.Keys(local)), slices.Collect(maps.Keys(short)), kept)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		u := Update{name, at.Get(name), cmp.Or(short[name], ledger.Get(name))}
+		if name != ledger.headTarget() && isShadowed(at, name, kept) {
+			synced.Shadowed[name] = ledger.Get(name)
+			continue
+		}
+		if u.Old == u.New {
+			continue
+		}
+		tx.Updates = append(tx.Updates, u)
+		if was, ok := local[name]; ok && was.IsZero() && !u.Old.IsZero() && !u.New.IsZero() && in.Again(u) {
+			synced.Again = append(synced.Again, Update{Ref: name, New: u.Old})
+		}
+	}
+	was := *at.home
+	was.Settled = home.Settled
+	if len(tx.Updates) > 0 || !reflect.DeepEqual(was, *home) {
+		tx.Kind = KindSync
+	}
+	if ledger.purged {
+		tx.Kind = KindPurge
+	}
+	return tx, err
+}
+
+func keptRefs(local map[string]object.ID, waiting []Entry, ledger *audited, in Pulled) (kept []string, err error) {
+	waits := map[string]bool{}
+	for _, entry := range waiting {
+		for _, u := range entry.Updates {
+			waits[u.Ref] = waits[u.Ref] || entry.Synced == nil
+		}
+	}
+	for name := range local {
+		others, err := in.Keep(name, waits[name], ledger.Snapshot)
+		if err != nil {
+			return nil, err
+		}
+		if kept = append(kept, others...); waits[name] {
+			kept = append(kept, name)
+		}
+	}
+	slices.Sort(kept)
+	return kept, nil
+}
+
+// isShadowed also hides a branch of the home's for which a local one leaves no room.
+func isShadowed(at *Snapshot, name string, kept []string) bool {
+	if _, found := slices.BinarySearch(kept, name); found {
+		return true
+	}
+	return strings.HasPrefix(name, Heads) && at.Get(name).IsZero() &&
+		slices.ContainsFunc(kept, func(other string) bool { return overlap(name, other) && !at.Get(other).IsZero() })
+}
+
+// checkLocal keeps a follower's own work to what the home could take.
+func (s *Snapshot) checkLocal(tx Transaction) error {
+	if !s.Follows() {
+		return nil
+	}
+	for _, u := range tx.Updates {
+		if u.Ref == s.headTarget() || (!strings.HasPrefix(u.Ref, Heads) && !strings.HasPrefix(u.Ref, Hidden)) {
+			return s.AtHome("move " + u.Ref)
+		}
+	}
+	return nil
+}

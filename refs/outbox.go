@@ -1,0 +1,148 @@
+package refs
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+)
+
+// Synced is what the entry for a sync adds to an outbox.
+type Synced struct {
+	// Shadowed holds the home's value of each ref that keeps its local one.
+	Shadowed map[string]object.ID `json:"shadowed,omitempty"`
+	// Again lists local chains that the home had refused and now has, so that it is offered what it missed of them.
+	Again []Update `json:"again,omitempty"`
+}
+
+// Offered lists what an entry of an outbox asks the home to take.
+func (e Entry) Offered() []Update {
+	if e.Synced != nil {
+		return e.Synced.Again
+	}
+	return e.Updates
+}
+
+// shadows gives the home's value of each ref that has a local one, as of an entry of an outbox.
+func shadows(src object.Source, tip object.ID) (map[string]object.ID, error) {
+	atHome := map[string]object.ID{}
+	for entry, err := range entriesFrom(src, tip) {
+		if err != nil {
+			return nil, err
+		}
+		if entry.Synced != nil {
+			maps.Copy(atHome, entry.Synced.Shadowed)
+			break
+		}
+		for _, u := range entry.Updates {
+			atHome[u.Ref] = u.Old
+		}
+	}
+	return atHome, nil
+}
+
+// Shadowed gives the home's value of each ref that local work hides on a follower. Their objects must be kept.
+func (r *Repo) Shadowed() (map[string]object.ID, error) {
+	return shadows(r, r.Snapshot().Get(OutboxRef))
+}
+
+// Outbox lists, oldest first, the entries that the home has yet to take, and the last one that it took.
+func (r *Repo) Outbox() (waiting []Entry, taken object.ID, err error) {
+	at := r.Snapshot()
+	taken = at.Taken(r.fingerprint())
+	waiting, err = r.waiting(at, at.Home().Settled, taken)
+	return waiting, taken, err
+}
+
+func (r *Repo) fingerprint() string { return ssh.FingerprintSHA256(r.storage.key.PublicKey()) }
+
+func (r *Repo) waiting(at *Snapshot, settled int, taken object.ID) (entries []Entry, err error) {
+	for entry, err := range entriesFrom(r, at.Get(OutboxRef)) {
+		if err != nil {
+			return nil, err
+		}
+		if entry.Seq <= settled || entry.ID == taken {
+			break
+		}
+		if len(entry.Offered()) > 0 {
+			entries = append(entries, entry)
+		}
+	}
+	slices.Reverse(entries)
+	return entries, nil
+}
+
+// aliases lists the short names that a follower gives its own Places beside the home's, with their heads.
+func (s *Snapshot) aliases(t Term) iter.Seq2[string, object.ID] {
+	return func(yield func(string, object.ID) bool) {
+		for name, id := range s.Under(Heads + t.As + "/") {
+			if short := Heads + t.Place(strings.TrimPrefix(name, Heads)); short != name && !yield(short, id) {
+				return
+			}
+		}
+	}
+}
+
+// clashes lists a follower's Places whose short names are not free in the home's refs.
+func (s *Snapshot) clashes(as string) (names []string) {
+	for name, id := range s.Under(Heads + as + "/") {
+		short := strings.TrimPrefix(name, Heads+as+"/")
+		u := Update{Ref: Heads + short, New: id}
+		if !s.Get(u.Ref).IsZero() || overlap(u.Ref, s.headTarget()) || CheckName(u.Ref) != nil || s.CheckRoom([]Update{u}) != nil {
+			names = append(names, short)
+		}
+	}
+	return names
+}
+
+// overlap reports whether two refs are one, or one would be the folder of the other.
+func overlap(a, b string) bool {
+	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
+}
+
+// ledgerState is the refs as the ledger alone has them, to be changed. The caller holds the write lock.
+func (r *Repo) ledgerState() (*Snapshot, error) {
+	at := r.Snapshot()
+	state := at.fork()
+	if !at.Follows() {
+		return state, nil
+	}
+	atHome, err := shadows(r, at.Tip())
+	for name, id := range atHome {
+		state.set(name, id)
+	}
+	for name := range maps.Collect(state.aliases(at.home.Term)) {
+		state.set(name, object.ID{})
+	}
+	state.set(OutboxRef, object.ID{})
+	state.home, state.seq = nil, at.home.Seq
+	return state, err
+}
+
+// LedgerAfter is [Repo.EntriesAfter] for the ledger, whoever writes it.
+func (r *Repo) LedgerAfter(seq int, from *Snapshot) iter.Seq2[Entry, error] {
+	return r.entriesAfter(seq, from.Ledger())
+}
+
+// Applied lists, newest first, what an entry stands for: the home's entries if it is a sync, or else itself.
+func (r *Repo) Applied(entry Entry) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		if entry.Synced == nil {
+			yield(entry, nil)
+			return
+		}
+		for _, u := range entry.Updates {
+			if u.Ref != LedgerRef {
+				continue
+			}
+			for applied, err := range entriesFrom(r, u.New) {
+				if applied.ID == u.Old || !yield(applied, err) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -38,6 +38,8 @@ type Record struct {
 	Findings  []Finding     `json:"findings"`
 	DecidedBy string        `json:"decided_by,omitempty"` // a maintainer, or [Expired]
 	Seq       int           `json:"seq"`                  // where the ledger stood when it was judged
+
+	Places map[string]string `json:"places,omitempty"` // as in [Push]
 }
 
 // label is what a record's file name says, which is enough to list pushes without reading them.

@@ -1,6 +1,7 @@
 package jailer
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -17,7 +18,7 @@ const maxHeldPerActor = 100
 func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 	push := judged.push
 	record := Record{
-		ID: refs.NewID(), Time: time.Now().UTC(), Verdict: judged.Verdict, Actor: push.Pusher.Actor,
+		ID: cmp.Or(push.ID, refs.NewID()), Time: time.Now().UTC(), Verdict: judged.Verdict, Actor: push.Pusher.Actor,
 		Updates: plain(push.Updates), Findings: judged.Findings, Seq: push.At.Seq(),
 	}
 	if record.Verdict != Held {
@@ -26,7 +27,7 @@ func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 		}
 		return record, j.docket.save(record)
 	}
-	record.Title, record.Task = title, push.Task
+	record.Title, record.Task, record.Places = title, push.Task, push.Places
 	j.expireInPassing()
 	if same, err := j.alreadyHeld(record); same.ID != "" || err != nil {
 		return same, err

@@ -70,6 +70,9 @@ type Push struct {
 	Trunk string
 	// Task is not judged. A held push remembers it.
 	Task string
+	// ID and Places are not judged either. They are set for a push that was first made on another forge.
+	ID     string
+	Places map[string]string // their IDs, by ref
 }
 
 // Update is a ref update, and what is known of its Place.

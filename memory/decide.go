@@ -25,6 +25,9 @@ func find(x *index.Index, id string) (graph.Row, error) {
 
 // Accept makes an episode trusted, whatever becomes of its Place. The caller must be a human maintainer.
 func (m *Store) Accept(ctx context.Context, by places.Caller, id string) error {
+	if err := m.config.Repo.Snapshot().AtHome("accept an episode"); err != nil {
+		return err
+	}
 	return m.append(ctx, by.Signer, func() (e entry, err error) {
 		err = m.recorded(ctx, func(x *index.Index) error {
 			row, err := find(x, id)

@@ -133,7 +133,7 @@ func (m *Store) look(ctx context.Context, last graph.Lane, see func(*index.Index
 	defer cancel()
 	owes := false
 	err := m.follow(ctx, last, func() {}, func(x *index.Index) error {
-		if owes = x.Owes(); owes {
+		if owes = m.owes(x); owes {
 			return nil
 		}
 		return see(x)

@@ -37,10 +37,10 @@ func (m *Store) Status(ctx context.Context) (s Status, err error) {
 			return x.Plan(m.config.Repo, at)
 		}
 		s = Status{Indexed: x.Indexed(graph.Code), Stage: "code", Done: x.Done, Total: x.Done + x.Backlog()}
-		if x.Owes() {
+		if m.owes(x) {
 			s.Indexed = min(s.Indexed, at.Seq()-1)
 		}
-		if x.Owes() || x.Indexed(graph.Records) < at.Seq() {
+		if m.owes(x) || x.Indexed(graph.Records) < at.Seq() {
 			s.Stage = "records"
 		}
 		s.Behind = at.Seq() - s.Indexed
@@ -98,7 +98,7 @@ func (m *Store) pass(deadline *time.Time) error {
 	}
 	owes := false
 	err := m.follow(m.life, graph.Code, pause, func(x *index.Index) error {
-		owes = x.Owes()
+		owes = m.owes(x)
 		return nil
 	})
 	if err != nil || !owes {

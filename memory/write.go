@@ -116,7 +116,7 @@ func (m *Store) entryIn(ctx context.Context, by places.Caller, place string, not
 		e.assume(at, p.ID)
 	}
 	for i := range notes {
-		notes[i].Place, notes[i].Vouched = p.ID, p.ID == "" && by.Maintainer && by.Human()
+		notes[i].Place, notes[i].Vouched = p.ID, p.ID == "" && by.Maintainer && by.Human() && refs.PeerOf(by.Name) == ""
 	}
 	return e, p.Head, nil
 }
@@ -145,6 +145,7 @@ type entry struct {
 	records []record.Record
 	texts   []jailer.Text
 	assumes map[string]object.ID
+	receipt *refs.Receipt
 }
 
 func (e *entry) scan(what, text string) {
@@ -195,6 +196,6 @@ func (m *Store) admit(ctx context.Context, by refs.Signer, at *refs.Snapshot, e 
 			return errors.Join(err, context.Cause(ctx))
 		}
 	}
-	_, err = m.config.Jailer.Admit(ctx, refs.Transaction{Kind: ledgerKind, Actor: e.actor, Updates: []refs.Update{u}, Assumes: e.assumes, Objects: objects}, e.texts...)
+	_, err = m.config.Jailer.Admit(ctx, refs.Transaction{Kind: ledgerKind, Actor: e.actor, Updates: []refs.Update{u}, Assumes: e.assumes, Objects: objects, Receipt: e.receipt}, e.texts...)
 	return err
 }

@@ -3,6 +3,7 @@ package places
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -53,6 +54,9 @@ func (b *Book) Find(name string) (Place, error) {
 
 func (b *Book) find(name string) (*refs.Snapshot, Place, error) {
 	at, p, err := b.index.Find(name)
+	if p == nil && err == nil && at.Follows() {
+		at, p, err = b.index.Find(at.Home().Place(name)) // its name at home
+	}
 	if p == nil || err != nil {
 		return at, Place{}, cmp.Or[error](err, fault.New(fault.NotFound, "the repository has no Place named %q", jailer.Mask(name)).
 			Hint("`place list REPO --state all` shows them; `git push origin HEAD:NAME` opens one"))
@@ -92,11 +96,14 @@ func (b *Book) amend(ctx context.Context, by Caller, name string, edit func(*Pla
 		if err != nil || op.Kind == "" {
 			return p, err
 		}
+		if at.Follows() && slices.Contains(homeOnly, op.Kind) {
+			return p, at.AtHome(op.Kind)
+		}
 		objects := b.repo.NewQuarantine()
 		defer objects.Close()
 		update, err := p.record(at, objects, by, op)
 		if err == nil {
-			_, err = b.jail.Admit(ctx, refs.Transaction{Kind: op.Kind, Actor: by.Actor, Updates: []refs.Update{update}, Objects: objects}, op.texts()...)
+			_, err = b.jail.Admit(ctx, refs.Transaction{Kind: op.Kind, Actor: by.Actor, Updates: []refs.Update{update}, Objects: objects, Receipt: by.Receipt}, op.texts()...)
 		}
 		return p, err
 	})

@@ -78,7 +78,7 @@ func (d *checkDesk) locked(do func()) {
 // With again, failures on that very tree are not reused. The checks go on if the caller does not wait.
 func (b *Book) Check(ctx context.Context, name string, again, wait bool) (Place, error) {
 	p, err := b.Find(name)
-	if err = cmp.Or(err, mustBeOpen(p), b.Needs().invalid); err != nil {
+	if err = cmp.Or(err, mustBeOpen(p), b.repo.Snapshot().AtHome("run checks"), b.Needs().invalid); err != nil {
 		return p, err
 	}
 	order := &checkOrder{place: p.ID, done: make(chan struct{})}
@@ -125,7 +125,9 @@ func (b *Book) checkNext(ctx context.Context, tried *attempts) (worked bool, err
 		return false, nil
 	}
 	_, open, err := b.index.Opened()
-	p := tried.next(open, needs, func(p *Place) bool { return needs.state(p) == Pending && p.Queued == nil && !p.onlyImported() })
+	p := tried.next(open, needs, func(p *Place) bool {
+		return needs.state(p) == Pending && p.Queued == nil && !p.onlyImported() && !p.Remote()
+	})
 	if p == nil || err != nil {
 		return false, err
 	}

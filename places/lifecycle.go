@@ -89,7 +89,7 @@ func (b *Book) Release(ctx context.Context, maintainer refs.Actor, id string) (j
 		}
 		push := Push{Updates: held.Updates, Objects: objects, Title: held.Title, Task: held.Task}
 		_, err = chain.Retry(func() (Outcome, error) {
-			return b.apply(ctx, move{Push: push, kind: KindRelease, by: pusher, held: &held, releaser: maintainer})
+			return b.apply(ctx, move{Push: push, kind: KindRelease, by: pusher, held: &held, releaser: maintainer, ids: held.Places})
 		})
 		return err
 	})

@@ -138,11 +138,15 @@ type Caller struct {
 	jailer.Pusher
 	Signer    refs.Signer
 	MayRevise func(context.Context, Place) (bool, error)
+	// MayName refuses a new branch whose name is reserved. Nil allows any.
+	MayName func(branch string) error
+	// Receipt is set while the caller acts for an entry of a peer's outbox, and goes into the transaction.
+	Receipt *refs.Receipt
 }
 
 // AtTasks is the caller as the repository's tasks know them.
 func (c Caller) AtTasks() tasks.Caller {
-	return tasks.Caller{Actor: c.Actor, Signer: c.Signer, Maintainer: c.Maintainer}
+	return tasks.Caller{Actor: c.Actor, Signer: c.Signer, Maintainer: c.Maintainer, Receipt: c.Receipt}
 }
 
 // Directory says how any actor stands in the repository now.

@@ -54,6 +54,9 @@ type decider func(Place) (Caller, Promotion, error)
 // Promote moves the trunk, closes the Place and its task, and records who decided, in one transaction.
 // If checks must run first, the Place takes its turn in the queue, and stays there if the caller goes away.
 func (b *Book) Promote(ctx context.Context, by Caller, name string, how Promotion) (Place, error) {
+	if err := b.repo.Snapshot().AtHome("promote"); err != nil {
+		return Place{}, err
+	}
 	if len(how.Episodes) > maxEpisodes || slices.ContainsFunc(how.Episodes, func(id string) bool { return len(id) > maxEpisodeID }) {
 		return Place{}, fault.New(fault.Limit, "a promotion takes up to %d episode IDs of up to %d bytes", maxEpisodes, maxEpisodeID).Hint("leave the list out to trust them all")
 	}

@@ -1,6 +1,7 @@
 package places
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -39,6 +40,10 @@ type move struct {
 	restoring *Place         // in place of opening a new one
 	held      *jailer.Record // that it releases,
 	releaser  refs.Actor     // and who does
+
+	// A push that was first made on another forge keeps its ID, and those of its Places, by ref.
+	id  string
+	ids map[string]string
 }
 
 // Push has the Jailer judge a push. If it is promoted, each branch in it opens, revises or discards a Place.
@@ -124,13 +129,13 @@ func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	tx := refs.Transaction{Kind: m.kind, Actor: m.by.Actor}
+	tx := refs.Transaction{Kind: m.kind, Actor: m.by.Actor, Receipt: m.by.Receipt}
 	var released []string
 	switch {
 	case m.held != nil:
 		tx.Push, tx.Actor, released = m.held.ID, m.releaser, judged.Release()
 	case m.kind == KindPush:
-		tx.Push = refs.NewID()
+		tx.Push = cmp.Or(m.id, refs.NewID())
 	}
 	if judged.Verdict != jailer.Promoted {
 		return b.stop(m, judged)
@@ -169,7 +174,7 @@ func (m *move) prepare(ctx context.Context, at *refs.Snapshot, current map[strin
 	if err := m.checkUpdates(at); err != nil {
 		return push, err
 	}
-	push = jailer.Push{At: at, Objects: m.Objects, Pusher: m.by.Pusher, Task: m.Task,
+	push = jailer.Push{At: at, Objects: m.Objects, Pusher: m.by.Pusher, Task: m.Task, ID: m.id, Places: m.ids,
 		Texts: []jailer.Text{{What: "title", Value: m.Title}, {What: "reason", Value: m.reason}}}
 	if m.kind == KindPush {
 		push.Trunk = importedTrunk(at, m.by, m.Updates)
@@ -190,6 +195,10 @@ func (m *move) prepare(ctx context.Context, at *refs.Snapshot, current map[strin
 				return push, err
 			} else if !allowed {
 				update.ForeignOwner = p.Owner
+			}
+		case u.Old.IsZero() && m.by.MayName != nil && strings.HasPrefix(u.Ref, refs.Heads):
+			if err := m.by.MayName(strings.TrimPrefix(u.Ref, refs.Heads)); err != nil {
+				return push, err
 			}
 		case !u.Old.IsZero() && !m.by.Maintainer:
 			update.ForeignOwner = "the maintainers" // a branch that the policy once protected

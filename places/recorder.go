@@ -42,6 +42,9 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 			name := strings.TrimPrefix(u.Ref, refs.Heads)
 			op.Kind = KindOpen
 			*p = Place{ID: refs.NewID(), Name: name, Title: name, Owner: cmp.Or(r.owner, r.by.Name), State: Open, Created: time.Now().UTC()}
+			if id := r.ids[u.Ref]; id != "" && r.push.At.Get(refPrefix+id).IsZero() {
+				p.ID = id
+			}
 		}
 		op.Revises = true
 		if err := r.revise(ctx, p, u); err != nil {

@@ -48,7 +48,10 @@ func (b *Book) Start(staff Staff) (stop func()) {
 func (b *Book) work(ctx context.Context, wake <-chan struct{}, next func(context.Context, *attempts) (bool, error)) {
 	for tried := new(attempts); ctx.Err() == nil; {
 		changed, rested := b.repo.Snapshot().Superseded(), (<-chan time.Time)(nil)
-		worked, err := next(ctx, tried)
+		worked, err := false, error(nil)
+		if !b.repo.Snapshot().Follows() && b.repo.Writable() == nil {
+			worked, err = next(ctx, tried)
+		}
 		if err != nil && ctx.Err() == nil {
 			b.staff.Log.Error("cannot check or promote", "error", err)
 			changed, rested = nil, time.After(restAfterFailure)

@@ -41,7 +41,7 @@ func (b *Book) promoteUnattended(ctx context.Context, tried *attempts) (worked b
 
 // mayGoUnattended is false for a Place that a human has had doubts about, even if they have been answered.
 func (p *Place) mayGoUnattended() bool {
-	return p.Head != p.Base && !p.onlyImported() && !slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves })
+	return p.Head != p.Base && !p.Remote() && !p.onlyImported() && !slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves })
 }
 
 // onlyImported reports whether the Place is just a branch that came with an import, which nobody has proposed.

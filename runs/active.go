@@ -19,6 +19,7 @@ const holdOff = 30 * time.Second
 type active struct {
 	book    *Book
 	changed signal
+	receipt *refs.Receipt // set while a peer's record is taken
 
 	mu        sync.Mutex // held while a record is written
 	last      Record
@@ -170,7 +171,7 @@ func (a *active) append(ctx context.Context, signer refs.Signer, objects *refs.Q
 	} else if at.Get(mark).IsZero() {
 		updates = append(updates, refs.Update{Ref: mark, New: r.ID})
 	}
-	if _, err = repo.Jailer.Admit(ctx, refs.Transaction{Kind: r.Kind, Actor: r.By, Updates: updates, Objects: objects}, texts...); err != nil {
+	if _, err = repo.Jailer.Admit(ctx, refs.Transaction{Kind: r.Kind, Actor: r.By, Updates: updates, Objects: objects, Receipt: a.receipt}, texts...); err != nil {
 		return err
 	}
 	if a.last = r; a.pass != nil {

@@ -64,30 +64,47 @@ func MayHaveActive(dir string) bool {
 // Open continues a repository's runs. It reads none that has finished.
 func (r *Runner) Open(repo Repository) (*Book, error) {
 	b := &Book{repo: repo, runner: r, active: map[string]*active{}, lanes: map[string][]*active{}}
+	b.ctx, b.stop = context.WithCancelCause(r.ctx)
+	b.startTidying()
+	if git := repo.Git; git.Writable() != nil && !git.Snapshot().Follows() {
+		return b, nil // a restored home may yet learn that its runs went further
+	}
+	if err := b.Resume(); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Resume continues the unfinished runs. Open does that itself, unless the repository is read-only.
+func (b *Book) Resume() error {
 	var unfinished []*active
-	at := repo.Git.Snapshot()
+	git := b.repo.Git
+	at := git.Snapshot()
 	for name := range at.Under(activePrefix) {
-		last, err := ReadRecord(repo.Git, at.Get(RefPrefix+name[len(activePrefix):]))
+		last, err := ReadRecord(git, at.Get(RefPrefix+name[len(activePrefix):]))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		unfinished = append(unfinished, &active{book: b, last: last, woken: true})
+		if here, err := executesHere(git, last.Run); err != nil {
+			return err
+		} else if here {
+			unfinished = append(unfinished, &active{book: b, last: last, woken: true})
+		}
 	}
 	if len(unfinished) == 0 {
 		_ = os.Remove(b.path(activeMark)) // one too many only costs an early opening
 	} else if err := b.mark(); err != nil {
-		return nil, err
+		return err
 	}
-	b.ctx, b.stop = context.WithCancelCause(r.ctx)
-	b.startTidying()
 	slices.SortFunc(unfinished, func(x, y *active) int { return inLine(x.last.Run, y.last.Run) })
 	for _, a := range unfinished {
-		a.mu.Lock()
-		b.enlist(a)
-		a.advance()
+		if a.mu.Lock(); b.enlist(a) {
+			a.advance()
+		}
 		a.mu.Unlock()
 	}
-	return b, nil
+	return nil
 }
 
 // inLine puts first the run that already has its Place.

@@ -239,6 +239,9 @@ func (b *Book) lock(id string) (*active, error) {
 	if err != nil {
 		return nil, err
 	}
+	if peer := refs.PeerOf(last.Run.Actor.Name); peer != "" && !last.Run.State.Finished() {
+		return nil, fault.New(fault.Conflict, "the run %s executes on the forge %s", id, peer).Hint("send this command there")
+	}
 	return nil, fault.New(fault.Conflict, "the run %s has already finished: it is %s", id, last.Run.State).Hint("start a new run, or see `run retry` and `run fork`")
 }
 

@@ -175,6 +175,7 @@ type Record struct {
 	Version  int        `json:"version"`
 	Repo     object.ID  `json:"repo"`
 	Previous object.ID  `json:"previous,omitzero"`
+	Origin   object.ID  `json:"origin,omitzero"` // the peer's record that it stands for
 	Kind     string     `json:"kind"`
 	Time     time.Time  `json:"time"`
 	By       refs.Actor `json:"by"`

@@ -21,6 +21,7 @@ type Caller struct {
 	refs.Actor
 	Signer     refs.Signer
 	Maintainer bool
+	Receipt    *refs.Receipt // for the transaction
 }
 
 // Board is the tasks of one repository. It is safe for concurrent use.
@@ -206,7 +207,7 @@ func (b *Board) commit(ctx context.Context, by Caller, t *Task, op Operation) er
 	if op.Kind == KindOpen {
 		texts = []jailer.Text{{What: "title", Value: t.Title}, {What: "body", Value: op.Text}}
 	}
-	_, err = b.jail.Admit(ctx, refs.Transaction{Kind: "task-" + op.Kind, Actor: by.Actor, Updates: []refs.Update{update}, Objects: objects}, texts...)
+	_, err = b.jail.Admit(ctx, refs.Transaction{Kind: "task-" + op.Kind, Actor: by.Actor, Updates: []refs.Update{update}, Objects: objects, Receipt: by.Receipt}, texts...)
 	return err
 }
 

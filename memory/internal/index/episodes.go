@@ -2,7 +2,6 @@ package index
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -25,7 +24,7 @@ func (x *Index) record(id object.ID) error {
 			if x.Forget(decided); exists {
 				x.remove(row.Key)
 			}
-		case r.Kind == record.Accept && exists && local(r.Actor.Name):
+		case r.Kind == record.Accept && exists && !r.Actor.Agent:
 			row.AcceptedBy = r.Actor.Name
 			if err := x.weigh(row, x.Verdict(row.Place)); err != nil {
 				return err
@@ -38,9 +37,6 @@ func (x *Index) record(id object.ID) error {
 	return nil
 }
 
-// local tells this forge's actors from a peer's, whose standing counts for nothing here.
-func local(actor string) bool { return !strings.Contains(actor, "@") }
-
 func (x *Index) episode(commit object.ID, r record.Record) {
 	row := graph.Row{ID: r.ID, Record: commit, Kind: r.Kind, Place: r.Place, Run: r.Actor.Run, Supersedes: r.Supersedes}
 	switch {
@@ -51,7 +47,7 @@ func (x *Index) episode(commit object.ID, r record.Record) {
 	case row.Run != "":
 		row.Thread = "run:" + row.Run
 	}
-	if r.Vouched && local(r.Actor.Name) {
+	if r.Vouched && !r.Actor.Agent {
 		row.AcceptedBy = r.Actor.Name
 	}
 	row.Trust = trust(row, r, x.Verdict(r.Place))

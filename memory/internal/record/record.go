@@ -64,6 +64,9 @@ func Read(src object.Source, id object.ID) (r Record, err error) {
 	return r, err
 }
 
+// Rename implements [refs.Renamer].
+func (r *Record) Rename(t refs.Term) { r.Actor = t.Actor(r.Actor) }
+
 // Put signs a record as the link after previous.
 func (r Record) Put(objects *refs.Quarantine, by refs.Signer, repo, previous object.ID) (object.ID, error) {
 	r.Version, r.Repo = version, repo

@@ -1,0 +1,58 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places/internal/chain"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Read decodes one link of a task's chain.
+func Read(src object.Source, id object.ID) (Operation, error) { return readOperation(src, id) }
+
+// Rename implements [refs.Renamer].
+func (op *Operation) Rename(term refs.Term) {
+	t := &op.Task
+	op.Actor = term.Actor(op.Actor)
+	t.Author, t.Assigned, t.Claim.By, t.ClosedBy = term.Name(t.Author), term.Name(t.Assigned), term.Name(t.Claim.By), term.Name(t.ClosedBy)
+}
+
+// Take does what a peer's operation did, by this forge's rules. Of two who claimed a task apart, the home's keeps it.
+func (b *Board) Take(ctx context.Context, by Caller, op Operation) (err error) {
+	switch id := op.Task.ID; op.Kind {
+	case KindOpen:
+		err = b.takeOpen(ctx, by, op)
+	case KindComment:
+		_, err = b.Comment(ctx, by, id, Operation{ID: op.ID, Time: op.Time, Text: op.Text})
+	case KindClaim:
+		if lease := time.Until(op.Task.Claim.Until); lease > 0 {
+			_, err = b.Claim(ctx, by, id, min(lease, maxLease))
+		}
+	case KindAssign:
+		_, err = b.Assign(ctx, by, id, op.Task.Assigned)
+	case KindClose:
+		_, err = b.Close(ctx, by, id)
+	case KindReopen:
+		_, err = b.Reopen(ctx, by, id)
+	default:
+		err = fault.New(fault.Invalid, "%.20q is nothing that can be done to a task", op.Kind)
+	}
+	return err
+}
+
+func (b *Board) takeOpen(ctx context.Context, by Caller, op Operation) error {
+	if !b.repo.Snapshot().Get(refPrefix + op.Task.ID).IsZero() {
+		return nil
+	}
+	title, titleErr := chain.Text("title", op.Task.Title)
+	body, err := chain.Text("body", op.Text)
+	if err = cmp.Or(titleErr, err); err != nil {
+		return err
+	}
+	t := Task{ID: op.Task.ID, Title: cmp.Or(chain.Title(title), op.Task.ID), State: Open, Author: by.Name, Assigned: op.Task.Assigned, Created: op.Task.Created}
+	return b.commit(ctx, by, &t, Operation{Kind: KindOpen, ID: op.ID, Time: op.Time, Text: body})
+}

@@ -70,12 +70,20 @@ func ownPublicKey() (path string, made bool, err error) {
 	return private + ".pub", true, err
 }
 
-func readPublicKey(path, flag string) (accounts.Key, error) {
+func readKeyFile(path, flag string) ([]byte, error) {
 	saved, err := readFile(path, maxKeyFile)
 	if err != nil {
 		// The path is not repeated: it may be a key, pasted where its file belongs.
-		return accounts.Key{}, fault.New(fault.NotFound, "cannot read the file that %s names: %v", flag, cmp.Or(errors.Unwrap(err), err)).
+		return nil, fault.New(fault.NotFound, "cannot read the file that %s names: %v", flag, cmp.Or(errors.Unwrap(err), err)).
 			Hint("give the path of a public key, such as ~/.ssh/id_ed25519.pub")
+	}
+	return saved, nil
+}
+
+func readPublicKey(path, flag string) (accounts.Key, error) {
+	saved, err := readKeyFile(path, flag)
+	if err != nil {
+		return accounts.Key{}, err
 	}
 	key, err := accounts.ParseKey(saved)
 	if err != nil {

@@ -26,11 +26,17 @@ var gitPermissions = map[string]access.Permission{uploadPack: access.Read, recei
 
 // knowsKey also lets a disabled actor connect, so that it can be told why it is refused.
 func (f *Forge) knowsKey(ctx context.Context, fingerprint string) bool {
+	if _, isPeer := f.core.PeerByKey(fingerprint); isPeer {
+		return true
+	}
 	_, err := f.core.Accounts.ActorByKey(ctx, fingerprint)
 	return err == nil
 }
 
 func (f *Forge) serveSSH(ctx context.Context, s sshd.Session) (exit int) {
+	if peer, isPeer := f.core.PeerByKey(s.Fingerprint); isPeer {
+		return f.servePeer(ctx, peer, s)
+	}
 	words, err := command.Split(s.Command)
 	if err != nil {
 		return command.Report(s.Err, err)

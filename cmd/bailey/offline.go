@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -31,23 +32,24 @@ func show(cmd *cobra.Command, value any, plain string) error {
 }
 
 func verifyCommand() *cobra.Command {
-	var keyFile string
+	var keyFiles []string
 	cmd := &cobra.Command{
 		Use: "verify GIT_DIR --forge-key FILE", Short: "Check a clone against its signed ledger, offline", Args: cobra.ExactArgs(1),
 		Long: "Check a clone against its signed ledger, offline. First, in the clone:\n\n" +
 			"  git fetch origin '+refs/bailey/*:refs/bailey/*'\n  bailey forge key > forge.pub",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if keyFile == "" {
-				return fault.New(fault.Usage, "--forge-key is missing").Hint("save the output of `bailey forge key` in a file, and give that")
-			}
-			v, err := forge.Verify(cmd.Context(), args[0], keyFile)
+			v, err := forge.Verify(cmd.Context(), args[0], keyFiles...)
 			if err != nil {
 				return err
 			}
-			return show(cmd, v, fmt.Sprintf("Verified %s (%s): %d ledger entries, and the refs agree with them.", v.Name, v.ID.Short(), v.Entries))
+			said := fmt.Sprintf("Verified %s (%s): %d ledger entries, and the refs agree with them.", v.Name, v.ID.Short(), v.Entries)
+			if len(v.Pending) > 0 {
+				said += "\nThese hold a follower's pending work, which the ledger does not cover:\n  " + strings.Join(v.Pending, "\n  ")
+			}
+			return show(cmd, v, said)
 		},
 	}
-	cmd.Flags().StringVar(&keyFile, "forge-key", "", "the `FILE` with the forge's public key")
+	cmd.Flags().StringArrayVar(&keyFiles, "forge-key", nil, "the `FILE` with the forge's public key; give it again to trust a forge that adopted the repository")
 	return cmd
 }
 

@@ -16,6 +16,7 @@ type Repo struct {
 	Role    string    `json:"role"` // what the caller may do
 	URL     string    `json:"url"`
 	Created time.Time `json:"created"`
+	Following
 }
 
 // RepoDetail is the output of `repo show`.
@@ -23,6 +24,7 @@ type RepoDetail struct {
 	Repo
 	Entries int     `json:"entries"` // in the ledger
 	Grants  []Grant `json:"grants"`  // shown to maintainers
+	Sync
 }
 
 // Grant is an actor's role on a repository.

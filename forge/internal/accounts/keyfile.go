@@ -3,6 +3,7 @@ package accounts
 import (
 	"crypto/rsa"
 	"encoding/base64"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,6 +98,22 @@ func ParseKey(saved []byte) (Key, error) {
 		return Key{}, errExtraText
 	}
 	return key, err
+}
+
+// ParseKeys is [ParseKey] for a file that may hold several, one to a line.
+func ParseKeys(saved []byte) (keys []Key, err error) {
+	key, err := ParseKey(saved)
+	if !errors.Is(err, errSeveral) {
+		return []Key{key}, err
+	}
+	decoded, _ := text.Decode(saved) // as it just has been
+	for _, line := range meaningfulLines(decoded) {
+		if key, err = ParseKey([]byte(line)); err != nil {
+			return nil, err
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
 }
 
 func meaningfulLines(decoded string) []string {

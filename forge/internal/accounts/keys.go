@@ -44,8 +44,8 @@ func insertKey(ctx context.Context, tx *sql.Tx, actor string, key Key) error {
 	// Public keys are public, so naming the holder would let anyone link a key to a name here.
 	inUse := fault.New(fault.Conflict, "this key is already in use, and a key belongs to one actor").Hint(makeAKey)
 	return changeRows(ctx, tx, inUse, `
-		INSERT INTO keys (fingerprint, actor, public, comment, added) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (fingerprint) DO NOTHING`,
+		INSERT INTO keys (fingerprint, actor, public, comment, added) SELECT ?1, ?2, ?3, ?4, ?5
+		WHERE NOT EXISTS (SELECT 1 FROM peers WHERE public = ?3) ON CONFLICT (fingerprint) DO NOTHING`,
 		key.Fingerprint, actor, key.Public.Marshal(), key.Comment, time.Now().UnixMicro())
 }
 

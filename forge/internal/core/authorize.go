@@ -39,6 +39,9 @@ func (c *Call) Authorize(ctx context.Context, need Need) error {
 	if need.Repo != "" {
 		c.Repo, err = c.Open(listed)
 	}
+	if err == nil && lasting.Permission == access.Write {
+		err = c.Repo.Git.Writable()
+	}
 	if err == nil && need.Permission == access.Revise {
 		err = c.checkPlace(ctx, need.Place)
 	}

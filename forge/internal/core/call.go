@@ -10,6 +10,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/peering"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -109,6 +110,7 @@ func (c *Call) Recheck(ctx context.Context) {
 			other.cancel(err)
 		}
 	}
+	c.recheckPeers(ctx)
 }
 
 func (c *Call) stillAllowed(ctx context.Context) error {
@@ -140,6 +142,9 @@ func (c *Call) Caller(ctx context.Context) (places.Caller, error) {
 
 // standing is the same for an actor who is not here, such as the pusher of a held push.
 func (c *Core) standing(ctx context.Context, r *Repo, actor refs.Actor) (places.Caller, error) {
+	if refs.PeerOf(actor.Name) != "" {
+		return peering.Standing(r.Git, actor), nil
+	}
 	account, err := c.Accounts.Actor(ctx, actor.Name)
 	if err != nil {
 		return places.Caller{}, err
@@ -165,5 +170,6 @@ func (c *Core) caller(ctx context.Context, r *Repo, who Identity) (caller places
 		return c.allowed(ctx, question, access.Revise)
 	}
 	caller.Maintainer, err = c.allowed(ctx, question, access.Maintain)
+	c.federate(r, &caller)
 	return caller, err
 }

@@ -41,6 +41,7 @@ type Core struct {
 	storage *refs.Storage
 	forgeRuns
 	forgeModels
+	forgePeers
 	changes broadcast
 
 	mu    sync.Mutex
@@ -61,7 +62,7 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 	if c.access, err = access.Open(ctx, c.OpenFGA); err != nil {
 		return nil, errors.Join(err, c.Accounts.Close())
 	}
-	for _, start := range []func(context.Context) error{c.sweep, c.startRuns, c.startQueues, c.startMirrors, c.startListening} {
+	for _, start := range []func(context.Context) error{c.sweep, c.startPeers, c.startRuns, c.startQueues, c.startMirrors, c.startListening, c.startFollowers} {
 		if err := start(ctx); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}
@@ -71,6 +72,7 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 
 // Close must come after the last call has ended.
 func (c *Core) Close() error {
+	c.stopPeers()
 	c.stopQueues()
 	c.stopRuns()
 	for _, r := range c.repos {

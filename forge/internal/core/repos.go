@@ -33,6 +33,7 @@ type Repo struct {
 	repoMirrors
 	repoTriggers
 	repoWebhooks
+	repoPeers
 
 	closed  chan struct{}
 	opening sync.Mutex
@@ -100,7 +101,7 @@ func (c *Core) load(r *Repo) error {
 	r.Places = places.NewBook(git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
 		return c.standing(ctx, r, actor)
 	})
-	for _, open := range []func(*Repo) error{c.openMemory, c.openRuns, c.openQueue, c.openMirrors, c.openTriggers, c.openWebhooks} {
+	for _, open := range []func(*Repo) error{c.openRecovery, c.openMemory, c.openRuns, c.openQueue, c.openMirrors, c.openTriggers, c.openWebhooks, c.openFollower} {
 		if err := open(r); err != nil {
 			r.close()
 			r.Git = nil
@@ -131,6 +132,7 @@ func (c *Core) release(r *Repo) {
 func (r *Repo) close() {
 	if r.Git != nil {
 		close(r.closed)
+		r.closeFollower()
 		r.closeWebhooks()
 		r.closeTriggers()
 		r.closeMirrors()

@@ -36,6 +36,8 @@ func NewTable() *Table {
 		repoOps(),
 		grantOps(),
 		foreignOps(),
+		peerOps(),
+		followOps(),
 		codeOps(),
 		pushOps(),
 		placeOps(),

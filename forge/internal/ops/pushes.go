@@ -39,11 +39,16 @@ func pushOps() []op {
 }
 
 func (c Call) pushList(_ context.Context, in api.PushList) ([]api.Push, error) {
-	records, err := c.Repo.Jailer.Pushes(jailer.Verdict(in.Verdict), reach(in.Page))
+	records, err := c.pushes(jailer.Verdict(in.Verdict), reach(in.Page))
 	return each(pageOf(records, in.Page), pushOf), err
 }
 
 func (c Call) pushShow(ctx context.Context, in api.PushShow) (api.Push, error) {
+	for _, v := range c.homeVerdicts() {
+		if v.ID == in.ID {
+			return pushOf(v), nil
+		}
+	}
 	record, err := c.Repo.Jailer.Push(in.ID)
 	out := pushOf(record)
 	if err != nil || in.Brief || record.Verdict != jailer.Held {

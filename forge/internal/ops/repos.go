@@ -85,13 +85,17 @@ func (c Call) describeRepo(ctx context.Context, listed accounts.Repo) (api.Repo,
 	}
 	at := repo.Git.Snapshot()
 	out.ID, out.Trunk, out.Head = hash(at.RepoID()), at.Trunk(), hash(at.TrunkTip())
+	out.Following = followingOf(repo)
 	return out, nil
 }
 
 func (c Call) repoShow(ctx context.Context, in api.RepoShow) (out api.RepoDetail, err error) {
-	out.Entries = c.Repo.Git.Snapshot().Seq()
+	out.Entries = c.Repo.Git.Snapshot().Ledger().Seq
 	if out.Repo, err = c.describeRepo(ctx, c.Repo.Repo); err == nil && !in.Brief && out.Role == string(accounts.Maintainer) {
 		out.Grants, err = c.grants(ctx)
+	}
+	if err == nil && !in.Brief {
+		out.Sync, err = c.describeSync(ctx, out.Role == string(accounts.Maintainer))
 	}
 	return out, err
 }
@@ -109,11 +113,11 @@ func (c Call) repoDelete(ctx context.Context, in api.RepoDelete) (api.Repo, erro
 
 func (c Call) repoLog(_ context.Context, in api.RepoLog) (entries []api.Entry, err error) {
 	at := c.Repo.Git.Snapshot()
-	for e, err := range c.Repo.Git.EntriesAfter(max(at.Seq()-reach(in.Page), 0), at) {
+	for e, err := range c.Repo.Git.LedgerAfter(max(at.Ledger().Seq-reach(in.Page), 0), at) {
 		if err != nil {
 			return nil, err
 		}
-		if at.Seq()-e.Seq >= in.Offset {
+		if at.Ledger().Seq-e.Seq >= in.Offset {
 			entries = append(entries, api.Entry{Seq: e.Seq, ID: hash(e.ID), Time: e.Time, Actor: e.Actor.Name, Owner: e.Actor.Owner,
 				Key: e.Actor.Key, Run: e.Actor.Run, Kind: e.Kind, Push: e.Push, Updates: e.Updates})
 		}
@@ -127,4 +131,5 @@ func printRepo(w *command.Printer, r api.RepoDetail) {
 		w.Line("")
 		printGrants(w, r.Grants)
 	}
+	printFollowing(w, r)
 }

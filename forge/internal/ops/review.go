@@ -111,6 +111,11 @@ func (c Call) placeCheck(ctx context.Context, in api.PlaceCheck) ([]api.Check, e
 	if _, err := c.reviewer(ctx, in.InPlace); err != nil {
 		return nil, err
 	}
+	if p, _ := c.Repo.Places.Find(in.Place); p.Remote() { // this would run another forge's code
+		if err := c.Authorize(ctx, core.Need{Permission: access.Maintain, Repo: in.Repo}); err != nil {
+			return nil, err
+		}
+	}
 	p, err := c.Repo.Places.Check(ctx, in.Place, in.Again, !in.NoWait)
 	if err != nil {
 		return nil, err

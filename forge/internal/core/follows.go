@@ -1,0 +1,183 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/peering"
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+type repoPeers struct {
+	source    atomic.Pointer[accounts.Follow]
+	follower  atomic.Pointer[peering.Follower]
+	peerTurns sync.Map // from a peer's fingerprint to the lock on its offers
+
+	recovery   sync.Mutex
+	recovering bool
+}
+
+// Follows reports whether another forge is the repository's home.
+func (r *Repo) Follows() bool { return r.Git.Snapshot().Follows() }
+
+// Follower is nil unless the repository is open, and [Repo.Follows].
+func (r *Repo) Follower() *peering.Follower { return r.follower.Load() }
+
+func (r *Repo) parts() peering.Repo {
+	return peering.Repo{Git: r.Git, Jailer: r.Jailer, Places: r.Places, Runs: r.Runs, Memory: r.Memory}
+}
+
+// startFollowers opens the repositories whose homes are elsewhere, which sets their syncs going.
+func (c *Core) startFollowers(ctx context.Context) error {
+	follows, err := c.Accounts.Follows(ctx)
+	for _, f := range follows {
+		if err := c.withRepo(ctx, f.Repo, func(*Repo) error { return nil }); err != nil {
+			c.Log.Error("cannot open a repository", "repo", f.Repo, "error", err)
+		}
+	}
+	return cmp.Or(err, c.WakeFollowers(ctx, ""))
+}
+
+func (c *Core) openRecovery(r *Repo) error { return c.reviewRecovery(context.Background(), r) }
+
+func (c *Core) openFollower(r *Repo) error {
+	if !r.Follows() {
+		return nil
+	}
+	follows, err := c.Accounts.Follows(context.Background())
+	if err != nil {
+		return err
+	}
+	source := accounts.Follow{Repo: r.Name, Peer: r.Git.Snapshot().Home().Was, Remote: r.Name}
+	if at := slices.IndexFunc(follows, func(f accounts.Follow) bool { return strings.EqualFold(f.Repo, r.Name) }); at >= 0 {
+		source = follows[at]
+	}
+	r.source.Store(&source)
+	f, err := peering.Follow(c.followerConfig(r.parts(), r.source.Load))
+	r.follower.Store(f)
+	return err
+}
+
+func (r *Repo) closeFollower() {
+	if f := r.follower.Swap(nil); f != nil {
+		f.Stop()
+	}
+}
+
+func (c *Core) followerConfig(repo peering.Repo, source func() *accounts.Follow) peering.Config {
+	return peering.Config{Repo: repo, Key: c.Key, Log: c.Log.With("repo", source().Repo), Announce: c.Announce, Source: func() (peering.Peer, string, error) {
+		now := source()
+		peer, err := c.Peer(now.Peer)
+		if err != nil {
+			err = fault.New(fault.NotFound, "the repository's home, %s, is no longer a peer of this forge", now.Peer).
+				Hint("an admin can add it again with `peer add`, or make this forge the home with `repo adopt %s --yes`", now.Repo)
+		}
+		return peer, now.Remote, err
+	}}
+}
+
+// FollowRepo makes a copy of a peer's repository, or else makes nothing. A follower of that name gets the peer as its new home.
+func (c *Call) FollowRepo(ctx context.Context, follow accounts.Follow, public, reset bool) error {
+	listed, err := c.Accounts.Repo(ctx, follow.Repo)
+	if err == nil {
+		return c.changeHome(ctx, listed, follow, reset)
+	} else if fault.KindOf(err) != fault.NotFound {
+		return err
+	}
+	listed = accounts.Repo{Name: follow.Repo, Dir: strings.ReplaceAll(follow.Repo, "/", "+") + "." + refs.NewID() + ".git", Public: public}
+	path := c.repoPath(listed.Dir)
+	// Until it is whole it has a name that the next start clears away.
+	defer os.RemoveAll(path + deletedSuffix)
+	if err := c.fetchFirst(ctx, path+deletedSuffix, follow); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err = cmp.Or(os.Rename(path+deletedSuffix, path), durable.Sync(c.repoPath(""))); err == nil {
+		err = c.Accounts.AddRepo(ctx, listed, c.Account.Name)
+	}
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(path))
+	}
+	if err = c.Accounts.SetFollow(ctx, follow); err == nil {
+		listed, err = c.Accounts.Repo(ctx, follow.Repo)
+	}
+	if err == nil {
+		c.Repo, err = c.Open(listed)
+	}
+	if err == nil {
+		c.Repo.source.Store(&follow) // someone may have opened it before its home was on record
+	}
+	return err
+}
+
+func (c *Call) fetchFirst(ctx context.Context, dir string, follow accounts.Follow) error {
+	git, err := c.storage.Follow(dir)
+	if err != nil {
+		return err
+	}
+	defer git.Close()
+	if err := peering.First(ctx, c.followerConfig(peering.Repo{Git: git}, func() *accounts.Follow { return &follow })); err != nil {
+		return err
+	}
+	// The home keeps one place in one outbox for each peer.
+	follows, err := c.Accounts.Follows(ctx)
+	for _, other := range follows {
+		err = cmp.Or(err, c.withRepo(ctx, other.Repo, func(r *Repo) error {
+			if r.Follows() && r.Git.Snapshot().RepoID() == git.Snapshot().RepoID() {
+				return fault.New(fault.Conflict, "this forge already follows that repository, as %s", r.Name).Hint("`repo sync %s` brings it up to date", r.Name)
+			}
+			return nil
+		}))
+	}
+	return err
+}
+
+// changeHome keeps the new home only if its ledger goes on from this copy.
+func (c *Call) changeHome(ctx context.Context, listed accounts.Repo, follow accounts.Follow, reset bool) (err error) {
+	if c.Repo, err = c.Open(listed); err != nil {
+		return err
+	}
+	f, before := c.Repo.Follower(), c.Repo.source.Load()
+	if f == nil || (before.Peer == follow.Peer && strings.EqualFold(before.Remote, follow.Remote)) {
+		return fault.New(fault.Conflict, "the repository name %s is already in use here", listed.Name).
+			Hint("give the copy another name with --as NAME; if it is the copy, `repo sync %s` brings it up to date", listed.Name)
+	}
+	c.Repo.source.Store(&follow)
+	f.Disconnect()
+	if err = f.Sync(ctx, reset); err != nil && c.Repo.Git.Snapshot().Home().Was != follow.Peer {
+		c.Repo.source.Store(before)
+		f.Disconnect()
+		return err
+	}
+	return cmp.Or(c.Accounts.SetFollow(context.WithoutCancel(ctx), follow), err)
+}
+
+// Adopt makes this forge the home of the call's repository.
+func (c *Call) Adopt(ctx context.Context) error {
+	r := c.Repo
+	f := r.Follower()
+	if f == nil {
+		return r.Git.Adopt(c.Actor()) // which says why not
+	}
+	was := r.Git.Snapshot().Home().Was
+	_ = f.Sync(ctx, false) // the home may be there after all, and have more
+	if err := f.During(ctx, func() error { return r.Git.Adopt(c.Actor()) }); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	r.closeFollower()
+	r.mirrorsMu.Lock()
+	defer r.mirrorsMu.Unlock()
+	r.closeMirrors() // they count entries, which are now the ledger's
+	return errors.Join(c.openMirrors(r), c.Accounts.SetFollow(ctx, accounts.Follow{Repo: r.Name}),
+		r.Runs.Abandon(ctx, func(peer string) bool { return peer != "" && peer != was }))
+}

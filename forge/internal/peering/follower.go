@@ -1,0 +1,293 @@
+package peering
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	firstRetry = time.Second
+	maxRetry   = time.Minute
+	// maxIdleRounds is how often a home may leave the outbox as it was, as it does once after a lost reply.
+	maxIdleRounds        = 3
+	maxIdleAnnouncements = 10
+)
+
+// Source says where a repository's home is now: the peer, and the repository's name there.
+type Source func() (Peer, string, error)
+
+// Config is what a [Follower] works with.
+type Config struct {
+	Repo
+	Key      ssh.Signer
+	Source   Source
+	Log      *slog.Logger
+	Announce func() // a change of its Status
+}
+
+// Follower keeps one repository in step with its home. It is safe for concurrent use.
+type Follower struct {
+	Config
+	link *link
+	turn chan struct{} // of syncing
+	wake chan struct{}
+	stop func()
+
+	remote string // the repository's name at home; guarded by the turn
+
+	mu     sync.Mutex
+	stored stored
+	synced time.Time
+	fault  error
+}
+
+// First fills a repository from [refs.Storage.Follow]. Of the Repo it needs only Git.
+func First(ctx context.Context, config Config) error {
+	f := &Follower{Config: config, link: &link{key: config.Key}}
+	defer f.link.close()
+	peer, remote, err := config.Source()
+	if f.remote = remote; err != nil {
+		return err
+	}
+	return f.pull(ctx, peer, true)
+}
+
+// Follow syncs in the background until [Follower.Stop].
+func Follow(config Config) (*Follower, error) {
+	f := &Follower{Config: config, link: &link{key: config.Key}, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
+	if err := f.load(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { f.keep(ctx) })
+	f.stop = func() {
+		cancel()
+		running.Wait()
+		f.link.close()
+	}
+	return f, nil
+}
+
+// Stop returns when the work in the background has ended.
+func (f *Follower) Stop() { f.stop() }
+
+// Wake has the follower sync soon, even while it backs off.
+func (f *Follower) Wake() {
+	select {
+	case f.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Disconnect ends what is under way, after a change of the home's address or key, or its removal.
+func (f *Follower) Disconnect() {
+	f.link.close()
+	f.Wake()
+}
+
+// During does something while no sync is under way.
+func (f *Follower) During(ctx context.Context, do func() error) error {
+	select {
+	case f.turn <- struct{}{}:
+		defer func() { <-f.turn }()
+		return do()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (f *Follower) keep(ctx context.Context) {
+	for retry, idle := firstRetry, 0; ctx.Err() == nil; {
+		before, stamp := f.Git.Snapshot(), f.stamp()
+		err := f.Sync(ctx, false)
+		at := f.Git.Snapshot()
+		if !at.Follows() {
+			return
+		}
+		if err == nil || errors.As(err, new(unsent)) {
+			fruitful, started := at != before || stamp != f.stamp(), time.Now()
+			if idle++; f.await(ctx, at) || fruitful || time.Since(started) > maxRetry {
+				retry, idle = firstRetry, 0
+			}
+			// A home that keeps announcing changes and has none is backed off from, like one that is down.
+			if idle <= maxIdleAnnouncements {
+				continue
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-f.wake:
+		case <-time.After(retry):
+		}
+		retry = min(2*retry, maxRetry)
+	}
+}
+
+// await returns when there may be something to sync, and reports whether that is for a reason of this forge's.
+func (f *Follower) await(ctx context.Context, at *refs.Snapshot) (local bool) {
+	if waiting, _, _ := f.Git.Outbox(); len(waiting) > 0 && at.Home().Writer {
+		return true
+	}
+	peer, remote, err := f.Source()
+	if err != nil {
+		return false
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	announced := make(chan struct{})
+	go func() {
+		defer close(announced)
+		request := Request{Verb: verbWatch, Repo: remote, ID: at.RepoID(), Have: at.Ledger(), Stamp: f.stamp()}
+		_ = f.link.exchange(ctx, peer, request, nil, func(reply, io.Reader) error { return nil }) // the sync meets the same failure
+	}()
+	select {
+	case <-announced:
+		return false
+	case <-at.Superseded():
+	case <-f.wake:
+	}
+	cancel()
+	<-announced
+	return true
+}
+
+// unsent says that the follower is up to date, and may not send what it has.
+type unsent struct{ error }
+
+func (u unsent) Unwrap() error { return u.error }
+
+// Sync returns once the home has dealt with all that was in the outbox, and the follower has the home's ledger.
+// With reset, that ledger is taken as it is, even if it parts from the follower's copy.
+func (f *Follower) Sync(ctx context.Context, reset bool) error {
+	return f.During(ctx, func() error {
+		if !f.Git.Snapshot().Follows() {
+			return nil
+		}
+		err := f.settle(ctx, reset)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return f.note(err, reset)
+	})
+}
+
+func (f *Follower) settle(ctx context.Context, reset bool) (err error) {
+	var peer Peer
+	if peer, f.remote, err = f.Source(); err != nil {
+		return err
+	}
+	if fork := f.Status().Fork; fork != nil && !reset {
+		return fork
+	}
+	if reset {
+		if err := f.pull(ctx, peer, true); err != nil {
+			return err
+		}
+	}
+	target, idle, pulled := f.Git.Snapshot().Seq(), 0, false
+	for last := (object.ID{}); ; pulled = true {
+		waiting, after, err := f.Git.Outbox()
+		if err != nil || pulled && (len(waiting) == 0 || (waiting[0].Seq > target && waiting[0].Synced == nil)) {
+			return err
+		}
+		var refusal error
+		if home := f.Git.Snapshot().Home(); home.Writer {
+			refusal = f.send(ctx, peer, waiting, after)
+		} else if pulled {
+			return unsent{fault.New(fault.Denied, "%d local changes are not sent, since %s shares the repository with this forge as a reader", len(waiting), peer.Name).
+				Hint("they are kept; a maintainer there can run `repo share %s %s writer`", f.remote, home.As)}
+		}
+		// A refusal may be of something that a pull mends, such as a role that has changed.
+		if refusal != nil && fault.KindOf(refusal) != fault.Denied {
+			return refusal
+		}
+		if err := f.pull(ctx, peer, false); err != nil {
+			return err
+		}
+		if idle++; after != last {
+			idle, last = 0, after
+		}
+		if idle > maxIdleRounds {
+			return cmp.Or[error](refusal, fault.New(fault.Conflict, "the peer %s does not take this forge's work", peer.Name).Hint("it is kept; ask that forge's admin"))
+		}
+	}
+}
+
+func (f *Follower) request(verb string) Request {
+	at := f.Git.Snapshot()
+	return Request{Verb: verb, Repo: f.remote, ID: at.RepoID(), Have: at.Ledger(), Stamp: f.stamp()}
+}
+
+// pull applies what the home has beyond this copy. If the home was restored and has less, it first gives that back.
+func (f *Follower) pull(ctx context.Context, peer Peer, whole bool) error {
+	for returned := false; ; returned = true {
+		request, lacks := f.request(verbPull), (*refs.Position)(nil)
+		if whole {
+			request.Have = refs.Position{}
+		}
+		err := f.link.exchange(ctx, peer, request, nil, func(answer reply, pack io.Reader) error {
+			if answer.Restoring && !returned {
+				if behind, err := f.Git.Continues(f.Git.Snapshot(), answer.Ledger); behind || err != nil {
+					lacks = &answer.Ledger
+					return err
+				}
+			}
+			return f.apply(ctx, peer, answer, pack, whole)
+		})
+		if err != nil || lacks == nil {
+			return err
+		}
+		at := f.Git.Snapshot()
+		err = f.link.exchange(ctx, peer, f.request(verbReturn), func(w io.Writer) error { return f.Git.WriteSince(ctx, w, at, *lacks) },
+			func(reply, io.Reader) error { return nil })
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (f *Follower) apply(ctx context.Context, peer Peer, answer reply, pack io.Reader, whole bool) error {
+	if !validName.MatchString(answer.As) {
+		return fault.New(fault.Invalid, "the peer %s has a name for this forge that no forge can have", peer.Name)
+	}
+	objects := f.Git.NewQuarantine()
+	defer objects.Close()
+	pulled := refs.Pulled{
+		Incoming: refs.Incoming{Objects: objects, Tip: answer.Ledger.Entry, Signer: peer.Key, Whole: whole},
+		Was:      peer.Name, As: answer.As, Writer: answer.Writer, Keep: f.keepLocal,
+		Again: func(u refs.Update) bool { return places.DropsRemarks(objects, u) },
+	}
+	var err error
+	if answer.Pack {
+		err = objects.ReceiveImport(ctx, pack)
+	} else if answer.Parting != nil {
+		pulled.Tip = objects.Put(object.KindCommit, answer.Parting)
+	}
+	if err == nil {
+		err = f.Git.Sync(ctx, pulled)
+	}
+	if refusal, ok := errors.AsType[*fault.Error](err); ok && !mayPass(err) {
+		return fault.New(refusal.Kind, "what the peer %s sent is refused: %v", peer.Name, err)
+	} else if err != nil {
+		return err
+	}
+	return f.keepVerdicts(answer)
+}
+
+func (f *Follower) keepLocal(ref string, waiting bool, home *refs.Snapshot) ([]string, error) {
+	ofPlace, placeErr := f.Places.Keep(ref, waiting, home)
+	ofRun, err := f.Runs.Keep(ref, home)
+	return append(ofPlace, ofRun...), cmp.Or(placeErr, err)
+}

@@ -1,0 +1,140 @@
+package peering
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// maxWatch is how long a follower goes without a poll, if nothing is announced.
+const maxWatch = 5 * time.Minute
+
+// Guest is a peer at work in a repository that is shared with it.
+type Guest struct {
+	Peer
+	Repo
+	Writer bool
+	// Turn keeps the peer's offers to this repository in order.
+	Turn *sync.Mutex
+	// CaughtUp is set while a restored home waits to hear from this peer, and is called once that has nothing newer.
+	CaughtUp func(context.Context) error
+	Changed  func() <-chan struct{} // is closed at any change in the forge
+	Announce func()
+}
+
+// Serve answers one request. An error that it returns has not been told to the peer, or came too late for that.
+func Serve(ctx context.Context, g Guest, request Request, in io.Reader, out io.Writer) error {
+	answer := reply{Version: protocolVersion, As: g.Name, Writer: g.Writer}
+	var pack func() error
+	err := whileBeating(out, func() (err error) {
+		if id := g.Git.Snapshot().RepoID(); !request.ID.IsZero() && request.ID != id {
+			return fault.New(fault.Conflict, "its %s is another repository now: the ID is %s, not %s", request.Repo, id.Short(), request.ID.Short()).
+				Hint("keep this copy with `repo adopt`, or delete it and follow again")
+		}
+		switch request.Verb {
+		case verbPull:
+			pack, err = g.pull(ctx, request, &answer, out)
+		case verbWatch:
+			err = g.watch(ctx, request)
+		case verbOffer:
+			answer.Outcome, err = g.offer(ctx, request, in)
+		case verbReturn:
+			err = g.reclaim(ctx, request, in)
+		default:
+			err = fault.New(fault.Invalid, "this forge does not know the request %.20q", request.Verb).Hint("upgrade bailey")
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	answer.Pack = pack != nil
+	if err := writeMessage(out, answer); err != nil || pack == nil {
+		return err
+	}
+	return pack()
+}
+
+// whileBeating writes blank lines for as long as work takes.
+func whileBeating(out io.Writer, work func() error) error {
+	var beating sync.WaitGroup
+	done := make(chan struct{})
+	beating.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(heartbeat):
+				_, _ = io.WriteString(out, "\n") // the reply meets the same failure
+			}
+		}
+	})
+	defer beating.Wait()
+	defer close(done)
+	return work()
+}
+
+func (g Guest) pull(ctx context.Context, request Request, answer *reply, out io.Writer) (pack func() error, err error) {
+	at := g.Git.Snapshot()
+	continues, err := g.Git.Continues(at, request.Have)
+	if err == nil && continues && g.CaughtUp != nil {
+		err = g.CaughtUp(ctx)
+		at = g.Git.Snapshot()
+	}
+	if answer.Ledger, answer.Stamp = at.Ledger(), g.Jailer.StoppedStamp(); err == nil && answer.Stamp != request.Stamp {
+		answer.Verdicts, err = g.Jailer.StoppedFrom(g.Name, maxVerdicts)
+	}
+	switch {
+	case err != nil || request.Have.Entry == at.Tip():
+		return nil, err
+	case continues:
+		return func() error { return g.Git.WriteSince(ctx, out, at, request.Have) }, nil
+	}
+	seq := max(min(request.Have.Seq, at.Seq()), 1)
+	if epoch := at.Epoch(); epoch > 0 && epoch < seq && epoch != request.Have.Epoch {
+		seq = epoch
+	}
+	entry, err := g.Git.EntryAt(at, seq)
+	if err == nil {
+		answer.Restoring = g.CaughtUp != nil
+		answer.Parting, err = object.ReadAs(g.Git, entry.ID, object.KindCommit)
+	}
+	return nil, err
+}
+
+// watch is how a home announces changes: it answers once there is one.
+func (g Guest) watch(ctx context.Context, request Request) error {
+	for poll := time.After(maxWatch); ; {
+		changed := g.Changed()
+		if g.Git.Snapshot().Tip() != request.Have.Entry || g.Jailer.StoppedStamp() != request.Stamp {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-poll:
+			return nil
+		case <-ctx.Done():
+			return nil // the pull that follows says why
+		}
+	}
+}
+
+func (g Guest) reclaim(ctx context.Context, request Request, in io.Reader) error {
+	if g.CaughtUp == nil {
+		return fault.New(fault.Denied, "only a restored home takes its entries back")
+	}
+	objects := g.Git.NewQuarantine()
+	defer objects.Close()
+	if err := objects.ReceiveImport(ctx, in); err != nil {
+		return err
+	}
+	if has, err := g.Git.Continues(g.Git.Snapshot(), request.Have); has || err != nil {
+		return cmp.Or(err, ctx.Err()) // another follower was first
+	}
+	return g.Git.Reclaim(ctx, objects, request.Have.Entry)
+}

@@ -1,0 +1,205 @@
+package peering
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/memory"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs"
+	"golang.org/x/crypto/ssh"
+)
+
+// unnamed stands in a refusal for an actor whose name is itself the trouble.
+const unnamed = "unknown"
+
+// Standing is one of a peer's actors, by their name here: an agent who may revise that peer's Places, and no more.
+func Standing(git *refs.Repo, actor refs.Actor) places.Caller {
+	actor.Agent, actor.Key = true, ""
+	return places.Caller{Pusher: jailer.Pusher{Actor: actor}, Signer: git.Forge(), MayRevise: func(_ context.Context, p places.Place) (bool, error) {
+		return refs.PeerOf(p.Owner) == refs.PeerOf(actor.Name), nil
+	}}
+}
+
+// offer takes the entry of a peer's outbox that comes after the last one taken. The receipt goes into the
+// same transaction as the work, so a crash cannot have it done twice.
+func (g Guest) offer(ctx context.Context, request Request, in io.Reader) (outcome string, err error) {
+	if !g.Writer {
+		return "", fault.New(fault.Denied, "%s is shared with %s as a reader", request.Repo, g.Name)
+	}
+	records := loose{}
+	entry, err := g.authentic(records, request)
+	if err = cmp.Or(g.Git.Writable(), err); err != nil {
+		return "", err
+	}
+	for _, record := range request.Records {
+		records.add(record)
+	}
+	objects := g.Git.NewQuarantine()
+	defer objects.Close()
+	sent, refusal := cargoOf(records, entry)
+	if fault.KindOf(refusal) == fault.Conflict {
+		return "", refusal // a newer format can be taken after an upgrade
+	}
+	if refusal == nil && request.Pack {
+		if refusal = objects.Receive(ctx, in); refusal != nil && (fault.KindOf(refusal) != fault.Limit || mayPass(refusal)) {
+			return "", refusal
+		}
+	}
+	if refusal == nil {
+		if refusal = connect(ctx, objects, sent.needs); fault.KindOf(refusal) == fault.Invalid && !request.Whole {
+			return missing, nil
+		}
+	}
+	g.Turn.Lock()
+	defer g.Turn.Unlock()
+	receipt := &refs.Receipt{Peer: ssh.FingerprintSHA256(g.Key), Entry: entry.ID}
+	if g.Git.Snapshot().Taken(receipt.Peer) != request.After {
+		return stale, nil
+	}
+	defer g.Announce()
+	parcel := places.Parcel{Names: refs.Term{Was: g.Name, As: request.Home}, Push: entry.Push, Records: records, Links: sent.links, Objects: objects}
+	parcel.Caller = func(actor refs.Actor) (places.Caller, error) { return g.caller(actor, receipt) }
+	if refusal == nil {
+		refusal = g.take(ctx, entry, sent.chain, parcel)
+	}
+	return taken, g.conclude(ctx, entry, receipt, refusal)
+}
+
+func (g Guest) authentic(records loose, request Request) (entry refs.Entry, err error) {
+	entry.ID = records.add(request.Entry)
+	signer, err := object.SignedBy(request.Entry)
+	if err != nil || refs.KeyLine(signer) != refs.KeyLine(g.Key) {
+		return entry, fault.New(fault.Denied, "the outbox entry %s has a bad signature: it is not by the key of %s", entry.ID.Short(), g.Name)
+	}
+	if err := refs.ReadRecord(records, entry.ID, recordVersion, &entry); err != nil {
+		return entry, fault.New(fault.Invalid, "the outbox entry cannot be read: %v", err)
+	}
+	if entry.Repo != g.Git.Snapshot().RepoID() || entry.Home == nil {
+		return entry, fault.New(fault.Denied, "the outbox entry %s is from another repository", entry.ID.Short())
+	}
+	if entry.ID == request.After {
+		return entry, fault.New(fault.Denied, "the outbox entry %s is replayed", entry.ID.Short())
+	}
+	return entry, nil
+}
+
+func connect(ctx context.Context, objects *refs.Quarantine, needs []object.ID) error {
+	tips := make([]refs.Update, len(needs))
+	for i, id := range needs {
+		tips[i].New = id
+	}
+	return objects.Connect(ctx, tips)
+}
+
+// mayPass tells a refusal that says nothing about the work, which is therefore offered again.
+func mayPass(err error) bool {
+	return errors.Is(err, refs.ErrDiskFull) || errors.Is(err, refs.ErrStale)
+}
+
+func (g Guest) caller(theirs refs.Actor, receipt *refs.Receipt) (places.Caller, error) {
+	plain := func(name string) bool { return validName.MatchString(name) && jailer.Mask(name) == name }
+	if !plain(theirs.Name) {
+		return places.Caller{}, fault.New(fault.Denied, "a peer speaks only for its own actors, and by plain names")
+	}
+	actor := refs.Actor{Name: theirs.Name + "@" + g.Name, Run: theirs.Run}
+	if plain(theirs.Owner) {
+		actor.Owner = theirs.Owner + "@" + g.Name
+	}
+	if actor.Run != "" {
+		if run, err := g.Runs.Get(actor.Run); !refs.IsID(actor.Run) || (err == nil && refs.PeerOf(run.Run.Actor.Name) != g.Name) {
+			return places.Caller{}, fault.New(fault.Denied, "a peer speaks only for its own runs")
+		}
+	}
+	caller := Standing(g.Git, actor)
+	caller.Receipt = receipt
+	return caller, nil
+}
+
+func (g Guest) take(ctx context.Context, entry refs.Entry, chain string, parcel places.Parcel) error {
+	if len(parcel.Links) == 0 {
+		return fault.New(fault.Denied, "only Places, tasks, runs and episodes travel from a peer")
+	}
+	if entry.Push != "" {
+		if !refs.IsID(entry.Push) {
+			return fault.New(fault.Invalid, "the push's ID is not one that Bailey makes")
+		}
+		switch known, err := g.Jailer.Push(entry.Push); {
+		case err == nil && refs.PeerOf(known.Actor.Name) != g.Name:
+			return fault.New(fault.Conflict, "the push's ID is taken")
+		case fault.KindOf(err) != fault.NotFound:
+			return err // if nil, it was stopped just before a crash
+		}
+	}
+	switch {
+	case entry.Synced != nil:
+		return g.takeRemarks(ctx, entry, parcel)
+	case chain == placesPrefix:
+		return g.Places.Take(ctx, parcel)
+	case chain == tasksPrefix:
+		return g.Places.TakeTask(ctx, parcel)
+	case chain == runs.RefPrefix:
+		return g.Runs.Take(ctx, parcel)
+	case chain == memory.Ref:
+		return g.Memory.Take(ctx, parcel)
+	}
+	return fmt.Errorf("nothing takes %s", chain)
+}
+
+// takeRemarks takes the comments on Places that came before the Places did. None can be added twice, so they need no receipts.
+func (g Guest) takeRemarks(ctx context.Context, entry refs.Entry, parcel places.Parcel) (refusal error) {
+	parcel.Caller = func(actor refs.Actor) (places.Caller, error) { return g.caller(actor, nil) }
+	for _, u := range entry.Offered() {
+		links, _, err := places.Remarks(parcel.Records, u)
+		for i := 0; i < len(links) && err == nil; i++ {
+			parcel.Links = links[i : i+1]
+			if err = g.Places.Take(ctx, parcel); fault.KindOf(err) != fault.Internal && !mayPass(err) {
+				refusal, err = err, nil
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return refusal
+}
+
+// conclude records why an entry was refused, if it was, and that it has been dealt with.
+func (g Guest) conclude(ctx context.Context, entry refs.Entry, receipt *refs.Receipt, refusal error) error {
+	if object.IsMissing(refusal) || errors.As(refusal, new(*object.MalformedError)) {
+		refusal = fault.New(fault.Invalid, "it is too large to send, or is not whole: %v", refusal)
+	}
+	actor := refs.Actor{Name: unnamed + "@" + g.Name, Agent: true}
+	if caller, err := g.caller(entry.Actor, nil); err == nil {
+		actor = caller.Actor
+	}
+	if refusal != nil {
+		if fault.KindOf(refusal) == fault.Internal || mayPass(refusal) {
+			return refusal
+		}
+		id := entry.Push
+		if _, err := g.Jailer.Push(id); !refs.IsID(id) || fault.KindOf(err) != fault.NotFound {
+			id = entry.ID.String()[:20]
+		}
+		why := fmt.Sprintf("The home did not take this %.20s: %s", entry.Kind, strings.ReplaceAll(refusal.Error(), "\n", " "))
+		if err := cmp.Or(context.Cause(ctx), g.Git.Writable()); err != nil {
+			return err
+		}
+		if err := g.Jailer.Refuse(id, actor, why); err != nil {
+			return err
+		}
+	}
+	if g.Git.Snapshot().Taken(receipt.Peer) == entry.ID {
+		return nil
+	}
+	_, err := g.Jailer.Admit(ctx, refs.Transaction{Kind: refs.KindReceipt, Actor: actor, Receipt: receipt})
+	return err
+}

@@ -1,0 +1,87 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+	"golang.org/x/crypto/ssh"
+)
+
+// nextKeyFile exists only while a rotation is under way.
+const nextKeyFile = "forge_key.next"
+
+// RotateKey gives a stopped forge a new key, and returns its public half. The old key signs each ledger over to it.
+func RotateKey(ctx context.Context, data string) (string, error) {
+	data = cmp.Or(data, defaultDataDir())
+	if _, err := os.Stat(filepath.Join(data, forgeKeyFile)); err != nil {
+		return "", fault.New(fault.NotFound, "%s holds no forge", data).Hint("give its data directory with --data")
+	}
+	lock, err := lockDataDir(data)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	old, err := loadForgeKey(data)
+	if err != nil {
+		return "", err
+	}
+	storage, err := refs.NewStorage(ctx, old, slog.New(slog.DiscardHandler))
+	dirs, globErr := fs.Glob(os.DirFS(data), "repos/*.git")
+	for _, dir := range dirs {
+		if err = cmp.Or(err, globErr); err == nil {
+			err = checkAllSent(storage, filepath.Join(data, dir))
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	next, err := loadNextKey(data)
+	for _, dir := range dirs {
+		if err == nil {
+			err = storage.Rotate(ctx, filepath.Join(data, dir), next)
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(data, forgeKeyFile)
+	_ = os.Remove(filepath.Join(data, nextKeyFile+".pub")) // one that stays misleads nobody
+	if err := durable.WriteFile(path+".pub", ssh.MarshalAuthorizedKey(next.PublicKey())); err != nil {
+		return "", err
+	}
+	return refs.KeyLine(next.PublicKey()), cmp.Or(os.Rename(filepath.Join(data, nextKeyFile), path), durable.Sync(data))
+}
+
+// checkAllSent refuses to strand work: a home takes only entries signed by the key that it has pinned.
+func checkAllSent(storage *refs.Storage, dir string) error {
+	r, err := storage.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	waiting, _, err := r.Outbox()
+	if len(waiting) > 0 {
+		return fault.New(fault.Conflict, "%s has local work that its home has not taken", dir).Hint("start the forge, run `repo sync`, stop it, and try again")
+	}
+	return err
+}
+
+// loadNextKey goes on with the key of a rotation that was cut short, if there is one.
+func loadNextKey(data string) (ssh.Signer, error) {
+	path := filepath.Join(data, nextKeyFile)
+	saved, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return makeKeyPair(path, "bailey forge")
+	} else if err != nil {
+		return nil, err
+	}
+	return ssh.ParsePrivateKey(saved)
+}

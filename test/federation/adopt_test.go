@@ -1,0 +1,185 @@
+package federation
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+type run struct {
+	ID, Place, Actor, State string
+	Steps                   []struct{ Name string }
+}
+
+type episode struct{ Text, Author, Trust string }
+
+func (s site) recall(query string) episode {
+	s.t.Helper()
+	return rig.JSON[[]episode](s.Admin, "memory", "recall", "demo", query)[0]
+}
+
+func TestAFollowerCarriesOnWithEverything(t *testing.T) {
+	t.Parallel()
+	a, b, _ := pair(t, readme)
+	c := start(t, "c")
+	c.follow(a, "writer")
+	oldKey, work := a.key(), b.writer("agent-1")
+
+	theirs := rig.JSON[run](a.Admin, "run", "start", "demo", "built", "--wait", "--", "sh", "-c", "bailey step make -- sh -c 'echo made at home | tee made'")
+	asleep := rig.JSON[run](a.Admin, "run", "start", "demo", "slow", "--", "bailey", "wait", "go")
+	a.must("place", "comment", "demo", "built", "Reviewed at home.")
+	a.must("memory", "add", "demo", "Walruses need the staging database.")
+	ours := rig.JSON[run](work.Actor, "run", "start", "demo", "grown", "--wait", "--", "sh", "-c",
+		"bailey step one -- sh -c 'echo grown here | tee one' && bailey step two -- touch two")
+	fork := rig.JSON[run](work.Actor, "run", "fork", "demo", ours.ID, "forked", "--after", "one")
+	work.Actor.Run("run", "wait", "demo", fork.ID).OK()
+	b.must("memory", "add", "demo", "Pelicans prefer small commits.", "--cite", "README.md:1")
+	b.recall("pelicans")
+	b.sync()
+	equal(t, "what the home refused", len(b.repo().Refused), 0)
+
+	for id, place := range map[string]string{ours.ID: "b/grown", fork.ID: "b/forked"} {
+		r := rig.JSON[run](a.Admin, "run", "show", "demo", id)
+		same(t, "the run at home", []string{r.Place, r.Actor, r.State, r.Steps[1].Name}, place, "agent-1@b", "succeeded", "two")
+	}
+	equal(t, "its log at home", a.must("run", "logs", "demo", ours.ID), "grown here")
+	equal(t, "a peer's episode", a.recall("pelicans"), episode{"Pelicans prefer small commits.", "admin@b", "proposed"})
+	equal(t, "the home's episode", b.recall("walruses"), episode{"Walruses need the staging database.", "admin@a", "promoted"})
+	b.Admin.Run("run", "cancel", "demo", asleep.ID).Refused("belongs to admin@a")
+	if log := b.Log(); strings.Contains(log, "built again") {
+		t.Fatalf("the follower dropped its index:\n%s", log)
+	}
+
+	b.sync()
+	c.sync()
+	a.Kill()
+	if err := os.RemoveAll(a.Data); err != nil {
+		t.Fatal(err)
+	}
+	b.must("place", "comment", "demo", "built", "Never sent.")
+	b.Admin.Run("repo", "adopt", "demo").Refused("--yes")
+	b.must("repo", "adopt", "demo", "--yes")
+	check := func() {
+		same(t, "the review", b.comments("built"), "admin@a: Reviewed at home.", "admin: Never sent.")
+		equal(t, "the old home's run", b.must("run", "logs", "demo", theirs.ID), "made at home")
+		equal(t, "its unfinished run", rig.JSON[run](b.Admin, "run", "show", "demo", asleep.ID).State, "failed")
+		equal(t, "its episode", b.recall("walruses").Author, "admin@a")
+		equal(t, "the owner of the adopter's Place", b.place("grown").Owner, "agent-1")
+		equal(t, "the home", b.repo().Home, "")
+	}
+	check()
+	b.Kill()
+	b.Start()
+	check()
+	b.must("place", "promote", "demo", "built")
+	b.must("place", "promote", "demo", "grown")
+	b.verify(oldKey).Refused("adopts the repository", "did not sign that handover")
+	b.verify(oldKey, b.key()).OK()
+	b.verify(oldKey + "\n" + b.key()).OK()
+
+	// The third forge moves to the new home, with the work that it could not send. It may have entries that the adopter lacked.
+	c.must("place", "comment", "demo", "b/forked", "From afar.")
+	b.Introduce("c", c.Forge)
+	c.Introduce("b", b.Forge)
+	b.must("repo", "share", "demo", "c", "writer")
+	c.must("repo", "follow", "b", "demo", "--reset")
+	equal(t, "the third forge's trunk", c.repo().Head, b.repo().Head)
+	same(t, "its comment", b.comments("forked"), "admin@c: From afar.")
+	same(t, "names there", c.comments("built"), "admin@a: Reviewed at home.", "admin@b: Never sent.")
+}
+
+func TestKeysChangeHandsWithTheOldOnesSignature(t *testing.T) {
+	t.Parallel()
+	a, b, atHome := pair(t, readme)
+	first := a.key()
+	rotate := func() rig.Result {
+		return rig.Run(t, a.Admin.Command(a.Dir, rig.Binary(t), "rotate-key", "--data", a.Data))
+	}
+	rotate().Refused("already running")
+	a.Stop()
+	second := rotate().OK()
+	a.Start()
+	equal(t, "the key", a.key(), second)
+	trunk := atHome.Commit("Go on", nil)
+	atHome.Git("push", "origin", "HEAD:main").OK()
+	a.verify(first).OK()
+	a.verify(second).OK()
+	a.verify(b.key()).Refused("entry 1", "bad signature")
+
+	b.Admin.Run("repo", "sync", "demo").Refused("wrong key")
+	b.must("peer", "add", "a", "ssh://"+a.SSH, "--key", second, "--replace")
+	b.sync()
+	equal(t, "the follower's trunk", b.repo().Head, trunk)
+
+	a.must("repo", "handover", "demo", "b", "--yes")
+	atHome.Git("push", "origin", "HEAD:late").Refused("handed over")
+	b.must("repo", "adopt", "demo", "--yes")
+	b.must("task", "open", "demo", "Signed by the third key")
+	b.verify(first).OK()
+}
+
+func TestAHomeThatGoesBackInTime(t *testing.T) {
+	t.Parallel()
+	a, b, atHome := pair(t, readme)
+	link, backup := b.rewire(a), filepath.Join(t.TempDir(), "backup")
+	copyData := func(from, to string) {
+		if err := os.RemoveAll(to); err != nil {
+			t.Fatal(err)
+		}
+		rig.Run(t, a.Admin.Command(a.Dir, "cp", "-a", from, to)).OK()
+	}
+	putBack := func(declared bool) {
+		link.cutAfter(0)
+		a.Kill()
+		if copyData(backup, a.Data); declared {
+			(&rig.Clone{Dir: a.Data, Actor: a.Admin}).Write(rig.Files{"restored": ""})
+		}
+		a.Start()
+	}
+	a.Stop()
+	copyData(a.Data, backup)
+	a.Start()
+	trunk := atHome.Commit("After the backup", rig.Files{"new": "new\n"})
+	atHome.Git("push", "origin", "HEAD:main").OK()
+	b.must("task", "open", "demo", "From the follower")
+	b.sync()
+
+	t.Log("restored, it takes its entries back")
+	putBack(true)
+	atHome.Git("push", "origin", "HEAD:early").Refused("was restored")
+	link.mend()
+	b.sync()
+	equal(t, "the restored trunk", a.repo().Head, trunk)
+	a.must("task", "open", "demo", "Writable again")
+	a.verify(a.key()).OK()
+
+	t.Log("merely copied back, it has rolled back, and then forked")
+	putBack(false)
+	link.mend()
+	b.Admin.Run("repo", "sync", "demo").Refused("rolled back")
+	a.must("task", "open", "demo", "Another history")
+	b.Admin.Run("repo", "sync", "demo").Refused("forked", "two different entries")
+	b.Kill()
+	b.Start()
+	if r := b.repo(); r.Head != trunk || !strings.Contains(r.Fault, "forked") || r.Proof.Ours == r.Proof.Theirs {
+		t.Fatalf("the follower stands at %+v", r)
+	}
+	b.verify(a.key()).OK()
+	b.must("repo", "sync", "demo", "--reset")
+	equal(t, "the trunk after a reset", b.repo().Head, a.repo().Head)
+	equal(t, "tasks, with the follower's sent again", len(rig.JSON[[]api.Task](a.Admin, "task", "list", "demo")), 2)
+
+	t.Log("restored, it goes on alone")
+	putBack(true)
+	a.must("repo", "epoch", "demo", "--yes")
+	atHome.Git("push", "origin", "HEAD:main").OK()
+	link.mend()
+	b.Admin.Run("repo", "sync", "demo").Refused("new epoch", "--reset")
+	b.must("repo", "sync", "demo", "--reset")
+	equal(t, "the trunk of the new epoch", b.repo().Head, trunk)
+	b.verify(a.key()).OK()
+}

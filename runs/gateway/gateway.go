@@ -103,8 +103,8 @@ func (g *Gateway) Serve(l net.Listener) {
 
 // An outcome is how a call ended, and how much of its answer the run has had.
 type outcome struct {
-	err            error
-	started, whole bool
+	err                    error
+	started, whole, closed bool
 }
 
 func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Request) outcome {
@@ -134,7 +134,7 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 	case g.counted <- struct{}{}:
 	default:
 	}
-	return outcome{err, x.started, x.meter.whole}
+	return outcome{err, x.started, x.meter.whole, x.closed}
 }
 
 // refusal is a fault with the status that SDKs expect for it.
@@ -193,7 +193,10 @@ func (g *Gateway) answer(w http.ResponseWriter, o outcome) {
 			fmt.Fprintf(w, "\n\nevent: error\ndata: %s\n\n", body)
 			_ = http.NewResponseController(w).Flush()
 		}
-		panic(http.ErrAbortHandler) // a clean end would pass for a whole reply
+		if !o.closed {
+			panic(http.ErrAbortHandler) // the run's connection ends as the provider's did
+		}
+		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	if r.final {

@@ -213,3 +213,25 @@ func TestAFailingProviderIsNamed(t *testing.T) {
 	f = serve(t, OpenAI, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	f.expect(f.post(chat, "{}"), 502, "cannot be reached")
 }
+
+func TestAStreamThatClosesBeforeItsLastEventIsAnError(t *testing.T) {
+	for last, cut := range map[string]bool{
+		"": true,
+		`{"choices":[{"delta":{"content":"[DONE] error"},"finish_reason":null}],"id":"a"}`:   true,
+		`{"choices":[{"finish_reason":""}]}`:                                                 true,
+		`{"type":"response.created","response":{"error":null}}`:                              true,
+		`{"type":"message_start","message":{"stop_reason":null,"usage":{"input_tokens":9}}}`: true,
+		`{"choices":[{"finish_reason": "stop"}]}`:                                            false,
+		`{"delta":{"stop_reason":"end_turn"}}`:                                               false,
+		`{"type":"response.incomplete"}`:                                                     false,
+		`{"type":"message_stop"}`:                                                            false,
+		`{"error":{"message":"overloaded"}}`:                                                 false,
+		"[DONE]":                                                                             false,
+		costs100:                                                                             false,
+	} {
+		f := serve(t, OpenAI, says(someWords+"data: "+last+"\n\n"))
+		if got := f.post(responses, streamed); strings.Contains(got.body, "broke off") != cut || (f.Trouble() != "") != cut || got.cut {
+			t.Errorf("%s: %+v, %q", last, got, f.Trouble())
+		}
+	}
+}

@@ -3,12 +3,16 @@ package gateway
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 )
 
 const (
 	maxUsageSize = 64 << 10
-	maxNameSize  = 16 // longer than any JSON key that the meter looks for
+	maxNameSize  = 20 // longer than any string that the meter looks for
 )
+
+// lastEvents are the types of event that end a stream. Chat Completions has its error as a key.
+var lastEvents = []string{"response.completed", "response.incomplete", "response.failed", "message_stop", "error"}
 
 // usage has the fields of all three APIs. Anthropic's input_tokens leaves out what its cache
 // fields count, and OpenAI's includes what its details do.
@@ -46,6 +50,7 @@ type meter struct {
 	complete bool  // usage covers the output
 	written  int   // bytes of the model's own text
 	whole    bool  // the reply is no stream
+	ended    bool  // the stream has said, in any API's way, that it is over
 
 	begun             bool
 	last              byte
@@ -54,6 +59,7 @@ type meter struct {
 	text              []byte    // the start of the latest string
 	names             [3]string // the latest key at depths 1 and 2
 	prose             bool      // the latest key holds the model's text
+	reason            bool      // or why it stopped
 	captured          []byte    // of a usage object that has not ended
 	capturedAt        int       // its depth, or zero
 }
@@ -78,6 +84,8 @@ func (m *meter) feed(p []byte) {
 			m.stringByte(b)
 		case m.depth > 0 || b == '{':
 			m.structureByte(b)
+		case b == ']' && m.last == 'E': // data: [DONE]
+			m.ended = true
 		}
 		m.last = b
 	}
@@ -85,6 +93,7 @@ func (m *meter) feed(p []byte) {
 
 func (m *meter) stringByte(b byte) {
 	if m.inString = m.escaped || b != '"'; !m.inString {
+		m.ended = m.ended || m.depth == 1 && slices.Contains(lastEvents, string(m.text))
 		return
 	}
 	m.escaped = !m.escaped && b == '\\'
@@ -94,6 +103,7 @@ func (m *meter) stringByte(b byte) {
 	if m.prose {
 		m.written++
 	}
+	m.ended = m.ended || m.reason
 }
 
 func (m *meter) structureByte(b byte) {
@@ -101,7 +111,7 @@ func (m *meter) structureByte(b byte) {
 	case '"':
 		m.inString, m.text = true, m.text[:0]
 	case ',':
-		m.prose = false
+		m.prose, m.reason = false, false
 	case ':':
 		m.key()
 	case '{', '[':
@@ -109,7 +119,7 @@ func (m *meter) structureByte(b byte) {
 		if b == '{' && (nested || m.depth == 1 && m.names[1] == "usage") {
 			m.captured, m.capturedAt = append(m.captured[:0], b), m.depth+1
 		}
-		if m.depth, m.prose = m.depth+1, false; m.depth < len(m.names) {
+		if m.depth, m.prose, m.reason = m.depth+1, false, false; m.depth < len(m.names) {
 			m.names[m.depth] = ""
 		}
 	case '}', ']':
@@ -127,11 +137,16 @@ func (m *meter) key() {
 	switch string(m.text) {
 	case "delta", "text", "content", "thinking", "arguments", "partial_json":
 		m.prose = true
+	case "finish_reason", "stop_reason":
+		m.reason = true
 	}
 	if m.depth < len(m.names) {
 		m.names[m.depth] = string(m.text)
 	}
 }
+
+// cutShort reports whether a stream that stops here lacks its end.
+func (m *meter) cutShort() bool { return !m.whole && !m.ended && !m.complete }
 
 // reported is the cost of the call as far as the provider has told it.
 func (m *meter) reported() Tokens {

@@ -21,6 +21,8 @@ const (
 	maxQuoted    = 500     // bytes of a provider's error in a run's record
 	maxLastChunk = 8 << 10 // a longer line is not the one with the usage
 	longSilence  = time.Second
+
+	brokeOff = "broke off its reply: connection lost" // pi tries again on these last words
 )
 
 var errStalled = errors.New("stalled")
@@ -37,6 +39,7 @@ type exchange struct {
 	stall    *time.Timer // runs only while the provider is awaited
 	heard    time.Time   // when the wait for it began
 	started  bool        // the run has its status line
+	closed   bool        // the provider ended the body in good order
 }
 
 // run returns why the call failed. A [passedOn] has been answered.
@@ -64,7 +67,11 @@ func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
 		return x.badGateway(true, "compressed its reply in a way that was not asked for")
 	}
 	if err := x.relay(w, reply); err != nil {
-		return x.broken(ctx, "broke off its reply: connection lost", err) // pi tries again on these last words
+		return x.broken(ctx, brokeOff, err)
+	}
+	// A proxy or a server that dies can close a stream in good order, and pi would take half a reply for all of it.
+	if x.closed = true; x.stream && x.meter.cutShort() {
+		return x.badGateway(false, "%s before the stream's last event", brokeOff)
 	}
 	return nil
 }

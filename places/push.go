@@ -53,7 +53,7 @@ func (b *Book) Push(ctx context.Context, by Caller, push Push) (Outcome, error) 
 	if len(push.Updates) == 0 {
 		return Outcome{Verdict: jailer.Promoted}, nil
 	}
-	if err := b.link(by, &push.Task); err != nil {
+	if err := cmp.Or(b.link(by, &push.Task), b.linkClaim(by, &push)); err != nil {
 		return Outcome{}, err
 	}
 	return chain.Retry(func() (Outcome, error) { return b.apply(ctx, move{Push: push, kind: KindPush, by: by}) })
@@ -66,6 +66,19 @@ func (b *Book) link(by Caller, id *string) error {
 	}
 	task, err := b.Tasks.Link(by.AtTasks(), *id)
 	*id = task.ID
+	return err
+}
+
+// linkClaim gives a run's Place the task that the run has claimed, since its result has no push options.
+func (b *Book) linkClaim(by Caller, push *Push) error {
+	if by.Run == "" || push.Task != "" {
+		return nil
+	}
+	p, err := b.Find(strings.TrimPrefix(push.Updates[0].Ref, refs.Heads))
+	if err != nil || p.Task != "" {
+		return nil //nolint:nilerr // the push itself says what is wrong with its Place
+	}
+	push.Task, err = b.Tasks.ClaimedIn(by.Run)
 	return err
 }
 

@@ -3,6 +3,7 @@ package tasks
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -59,6 +60,15 @@ func (b *Board) List(state State, limit int) ([]Task, error) {
 		list[i] = *t
 	}
 	return list, err
+}
+
+// ClaimedIn returns the ID of the newest open task whose last claim is a run's, if there is one.
+func (b *Board) ClaimedIn(run string) (string, error) {
+	open, err := b.index.List(string(Open), math.MaxInt)
+	if at := slices.IndexFunc(open, func(t *Task) bool { return t.Claim.Run == run }); at >= 0 {
+		return open[at].ID, err
+	}
+	return "", err
 }
 
 // Thread returns a task's body, and its comments, oldest first.

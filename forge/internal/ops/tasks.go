@@ -34,7 +34,7 @@ func taskOps() []op {
 		command.Define(spec[api.InTask, api.TaskDetail]{Name: "task show", Summary: "Show a task, its comments and its Places",
 			Needs: access.Read, Run: Call.taskShow, Print: printTask}),
 		command.Define(spec[api.TaskClaim, api.Task]{Name: "task claim", Summary: "Take a task for a while, or renew your lease",
-			Details: "Push your work with `git push -o task=ID`, and its promotion closes the task.",
+			Details: "Push your work with `git push -o task=ID`, and its promotion closes the task. A run's result needs no option.",
 			Needs:   access.Write, Run: Call.taskClaim, Print: printState}),
 		command.Define(spec[api.TaskAssign, api.Task]{Name: "task assign", Summary: "Give a task to someone, or free it",
 			Needs: access.Write, Run: Call.taskAssign, Print: printState}),

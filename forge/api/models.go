@@ -37,7 +37,7 @@ type ModelShare struct {
 // RunModel is the flags that give a run a model.
 type RunModel struct {
 	Model  string `json:"model" flag:"model" value:"NAME[/MODEL_ID]" help:"let it call this model of yours, through the gateway"`
-	Budget int    `json:"budget" flag:"budget" value:"TOKENS" help:"refuse its calls to the model once it has spent this many"`
+	Budget int    `json:"budget" flag:"budget" value:"TOKENS" positive:"true" help:"refuse its calls to the model once it has spent this many"`
 }
 
 // RunHarness is the flags that run an agent in place of a command.

@@ -139,7 +139,7 @@ type RunRetry struct {
 	InRun
 	RunWait
 	Timeout Duration `json:"timeout" flag:"timeout" value:"1h" help:"a new limit on how long it may be awake"`
-	Budget  int      `json:"budget" flag:"budget" value:"TOKENS" help:"a new limit on its tokens, which counts those already spent"`
+	Budget  int      `json:"budget" flag:"budget" value:"TOKENS" positive:"true" help:"a new limit on its tokens, which counts those already spent"`
 }
 
 // RunSend is the input of `run send`.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/test/internal/provider"
@@ -94,6 +95,9 @@ func TestFilesAndConversationSurviveACrashAndRewindInAFork(t *testing.T) {
 			t.Errorf("the fork has the file %q and the results %q", d.file(fork, "list"), d.last().Results)
 		}
 
+		if d.harness == "pi" { // which is slow to start, and continues in the story of test/triggers
+			return
+		}
 		next := d.start("count", "The reviewer wants no change", "--continue")
 		d.end(next, "succeeded")
 		d.holds(d.last().Body, "Count to two", "second-result", "The reviewer wants no change")
@@ -118,7 +122,9 @@ func TestEventsSteerAnAgentAndWakeIt(t *testing.T) {
 		})
 		id := d.start("steered", "Look around")
 		first.await(t)
-		d.Human("stranger").Run("run", "send", "demo", id, "steer", "give up").Refused()
+		maintainer := d.Human("maintainer")
+		d.Admin.Run("repo", "grant", "demo", "maintainer", "maintainer").OK()
+		d.holds(maintainer.Run("run", "send", "demo", id, "steer", "work for me").Stderr, "admin:mock, which is not shared with you")
 		d.Admin.Run("run", "send", "demo", id, "steer", "wait for the build").OK()
 		close(first.open)
 		rig.Eventually(t, "the agent sleeps", func() bool { return d.show(id).WaitingFor == "built" })
@@ -169,9 +175,9 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 	})
 }
 
-func TestAHarnessOnTheForgesPathNeedsNoMount(t *testing.T) {
+func TestAHarnessOnTheForgesPathNeedsNoMountAndSleeps(t *testing.T) {
 	t.Parallel()
-	d := &desk{Forge: rig.New(t, t.TempDir()), t: t, provider: provider.Start(provider.Commands()), harness: "codex", model: "scripted"}
+	d := &desk{Forge: rig.New(t, t.TempDir()), t: t, provider: provider.Start(provider.Commands("bailey sleep 1h")), harness: "codex", model: "scripted"}
 	defer d.provider.Close()
 	d.Prepare = func(server *exec.Cmd) {
 		server.Env = append(server.Env, "PATH="+rig.Harnesses(t)+"/.bin:"+os.Getenv("PATH"))
@@ -179,5 +185,9 @@ func TestAHarnessOnTheForgesPathNeedsNoMount(t *testing.T) {
 	d.Start()
 	d.Seed("demo", repoFiles)
 	d.Admin.Run("model", "add", "mock", "--kind", "openai", "--url", d.provider.URL, "--key", "none").OK()
-	d.end(d.start("idle", "Do nothing"), "succeeded")
+	id := d.start("idle", "Take a rest")
+	rig.Eventually(t, "the agent sleeps", func() bool { return d.show(id).State == "sleeping" })
+	if run := d.show(id); time.Until(run.WakesAt) < 30*time.Minute || len(d.provider.Requests()) != 1 {
+		t.Errorf("it wakes at %v, after %d calls", run.WakesAt, len(d.provider.Requests()))
+	}
 }

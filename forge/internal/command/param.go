@@ -35,6 +35,7 @@ type Param struct {
 	Default     string
 	Enum        []string
 	Words, File bool
+	Positive    bool // a number whose 0 means that it was left out
 
 	index []int
 }
@@ -69,7 +70,7 @@ func paramOf(field reflect.StructField) (Param, error) {
 	tag := field.Tag.Get
 	key, _, _ := strings.Cut(tag("json"), ",")
 	p := Param{
-		Key: key, Type: field.Type, Help: tag("help"), Default: tag("default"), index: field.Index,
+		Key: key, Type: field.Type, Help: tag("help"), Default: tag("default"), Positive: tag("positive") == "true", index: field.Index,
 		Required: tag("required") == "true", Words: tag("words") == "true", File: tag("file") == "true",
 	}
 	if tag("enum") != "" {
@@ -163,7 +164,7 @@ func (p Param) set(field reflect.Value, word string) error {
 
 // least refuses a typed 0 where it would silently turn into the default or count as missing.
 func (p Param) least() int {
-	if p.Required || p.Default != "" && p.Default != "0" {
+	if p.Required || p.Positive || p.Default != "" && p.Default != "0" {
 		return 1
 	}
 	return 0

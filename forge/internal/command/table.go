@@ -14,6 +14,7 @@
 //	stdin:"true"      all of standard input
 //	help:"…"          one line of help
 //	default:"open"    stands in for the zero value
+//	positive:"true"   refuses a typed 0, which would count as not given
 //	enum:"open,all"   the values allowed, in any letter case
 //	words:"true"      takes the surplus words that follow it, since ssh drops a user's quotes
 //	file:"true"       the local client replaces a path by that file's content

@@ -102,6 +102,14 @@ func (c Call) maySpend(ctx context.Context, id string) error {
 	return err
 }
 
+// mayPrompt is [Call.maySpend] for an event, which a harness takes as a prompt. A command decides for itself what one means.
+func (c Call) mayPrompt(ctx context.Context, id string) error {
+	if v, err := c.Repo.Runs.Get(id); err != nil || v.Run.Agent.Harness == "" {
+		return err
+	}
+	return c.maySpend(ctx, id)
+}
+
 func tokensOf(t gateway.Tokens) api.Tokens {
 	return api.Tokens{Input: t.Input, Cached: t.Cached, Output: t.Output, Total: t.Total(), Calls: t.Calls, Estimated: t.Estimated}
 }

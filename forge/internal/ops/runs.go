@@ -183,7 +183,12 @@ func (c Call) steer(ctx context.Context, id string, do func(places.Caller) (runs
 }
 
 func (c Call) runSend(ctx context.Context, in api.RunSend) (api.Run, error) {
-	return c.steer(ctx, in.ID, func(by places.Caller) (runs.View, error) { return c.Repo.Runs.Send(ctx, by, in.ID, in.Event, in.Data) })
+	return c.steer(ctx, in.ID, func(by places.Caller) (runs.View, error) {
+		if err := c.mayPrompt(ctx, in.ID); err != nil {
+			return runs.View{}, err
+		}
+		return c.Repo.Runs.Send(ctx, by, in.ID, in.Event, in.Data)
+	})
 }
 
 func (c Call) runCancel(ctx context.Context, in api.InRun) (api.Run, error) {

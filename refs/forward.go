@@ -16,7 +16,13 @@ const stride = 256
 type Forward struct {
 	Repo *Repo
 
-	marks sync.Map // from a Seq to its entry's ID
+	marks sync.Map // from a mark to its entry's ID
+}
+
+// mark tells a follower's outbox from the ledger that it may adopt, which has other numbers.
+type mark struct {
+	outbox bool
+	seq    int
 }
 
 // After lists the entries after number seq, up to the snapshot's own.
@@ -41,9 +47,9 @@ func (f *Forward) After(seq int, at *Snapshot) iter.Seq2[Entry, error] {
 
 // between returns the entries after start up to end, newest first.
 func (f *Forward) between(start, end int, at *Snapshot) (part []Entry, err error) {
-	from := at.Get(LedgerRef)
+	from := at.Tip()
 	for seq := end; seq < at.seq; seq += stride {
-		if id, marked := f.marks.Load(seq); marked {
+		if id, marked := f.marks.Load(mark{at.Follows(), seq}); marked {
 			from = id.(object.ID)
 			break
 		}
@@ -53,7 +59,7 @@ func (f *Forward) between(start, end int, at *Snapshot) (part []Entry, err error
 			return nil, err
 		}
 		if entry.Seq%stride == 0 {
-			f.marks.Store(entry.Seq, entry.ID)
+			f.marks.Store(mark{at.Follows(), entry.Seq}, entry.ID)
 		}
 		if entry.Seq <= end {
 			part = append(part, entry)

@@ -15,7 +15,7 @@ import (
 
 // Of returns an entry's events. Their order gives their IDs, so a new kind may only come last in an entry.
 func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
-	if entry.Kind == "purge" { // it moves refs to copies of what they had
+	if entry.Kind == refs.KindPurge { // it moves refs to copies of what they had
 		return nil, nil
 	}
 	ofPlaces := map[string]bool{}
@@ -54,19 +54,12 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 		if old := moved[e.Ref]; !old.IsZero() {
 			e.Old = old.String()
 		}
-		e.Peer = cmp.Or(peerOf(e.Origin), peerOf(entry.Actor))
+		e.Peer = cmp.Or(refs.PeerOf(e.Origin.Name), refs.PeerOf(entry.Actor.Name))
 	}
 	return all, nil
 }
 
 func by(actor refs.Actor) Event { return Event{Actor: actor.Name, Run: actor.Run, Origin: actor} }
-
-func peerOf(actor refs.Actor) string {
-	if at := strings.LastIndex(actor.Name, "@"); at >= 0 {
-		return actor.Name[at+1:]
-	}
-	return ""
-}
 
 var placeKinds = map[string]string{
 	places.KindOpen: Push, places.KindPush: Push, places.KindPromote: PlacePromoted, places.KindDiscard: PlaceDiscarded, places.KindRestore: PlaceRestored,

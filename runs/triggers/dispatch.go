@@ -24,21 +24,26 @@ type firing struct{ trigger, event string }
 
 func (e *Engine) work() {
 	defer func() {
-		if err := e.save(true); err != nil {
+		if _, err := e.save(true); err != nil {
 			e.Log.Warn("the triggers will read some entries again", "error", err)
 		}
 	}()
-	for unsure, retry := true, firstRetry; e.ctx.Err() == nil; {
+	for retry := firstRetry; e.ctx.Err() == nil; {
 		at := e.Git.Snapshot()
 		changed, alarm := at.Superseded(), (<-chan time.Time)(nil)
 		var next time.Time
-		err := e.catchUp(at, unsure)
-		if err == nil {
+		var err error
+		if e.Git.Writable() != nil { // events wait for a restored home to have its entries back
+			next = time.Now().Add(maxRetry)
+		} else if err = e.catchUp(at); err == nil {
 			next, err = e.tick()
 		}
-		err = cmp.Or(err, e.save(false))
+		postponed, saveErr := e.save(false)
+		if err = cmp.Or(err, saveErr); postponed && (next.IsZero() || time.Until(next) > saveDelay) {
+			next = time.Now().Add(saveDelay)
+		}
 		e.mu.Lock()
-		unsure, e.stuck = err != nil, err != nil
+		e.stuck = err != nil
 		e.mu.Unlock()
 		if err == nil {
 			retry = firstRetry
@@ -58,19 +63,18 @@ func (e *Engine) work() {
 	}
 }
 
-// catchUp fires for the entries up to a snapshot. If it is unsure that Progress is whole, it first asks the ledger what has fired.
-func (e *Engine) catchUp(at *refs.Snapshot, unsure bool) (err error) {
+// catchUp fires for the entries up to a snapshot. It first asks the ledger what has fired, since
+// Progress lags after a crash or a restore.
+func (e *Engine) catchUp(at *refs.Snapshot) error {
 	from := at.Seq()
 	e.mu.Lock()
 	for _, c := range e.enabled {
 		from = min(from, c.Seq)
 	}
 	e.mu.Unlock()
-	var done firings
-	if unsure {
-		if done, err = e.firedSince(from, at); err != nil {
-			return err
-		}
+	done, err := e.firedSince(from, at)
+	if err != nil {
+		return err
 	}
 	for entry, err := range e.Feed.After(from, at) {
 		if err = cmp.Or(err, e.ctx.Err()); err == nil {
@@ -118,7 +122,7 @@ func (e *Engine) dispatch(entry refs.Entry, done firings) error {
 	}
 	ready := e.armed()
 	for _, event := range happened {
-		if event.Kind == events.RunSucceeded && e.AtHome() {
+		if event.Kind == events.RunSucceeded && !e.Git.Snapshot().Follows() {
 			e.clearScratch(event.Run)
 		}
 		for _, a := range ready {

@@ -30,8 +30,6 @@ type Repository struct {
 	Feed   *events.Feed
 	Log    *slog.Logger
 
-	// AtHome is false while another forge writes the ledger, and so fires the triggers.
-	AtHome func() bool
 	// Writer refuses an actor who may not write at this moment.
 	Writer func(ctx context.Context, name string) (places.Caller, error)
 	// Model gives the full name of a trigger's model, if its agent may use that.
@@ -129,7 +127,7 @@ func (a armed) actor() refs.Actor { return refs.Actor{Name: a.Starter(), Agent: 
 // armed lists the triggers that read as they did when they were enabled. The Engine must be locked.
 func (e *Engine) armed() (all []armed) {
 	for _, t := range e.defined {
-		if c := e.enabled[t.Name]; c != nil && c.Digest == t.digest && e.AtHome() {
+		if c := e.enabled[t.Name]; c != nil && c.Digest == t.digest && !e.Git.Snapshot().Follows() {
 			all = append(all, armed{t, &c.Progress, c.By})
 		}
 	}
@@ -148,10 +146,7 @@ func (e *Engine) broken() error {
 func (e *Engine) Enable(name, by string, approve func(Trigger, Consent) error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if !e.AtHome() {
-		return fault.New(fault.Conflict, "this forge only follows %s", e.Name).Hint("enable its triggers on its home forge")
-	}
-	if err := cmp.Or(e.read(), e.broken()); err != nil {
+	if err := cmp.Or(e.Git.Snapshot().AtHome("fire triggers"), e.read(), e.broken()); err != nil {
 		return err
 	}
 	at := slices.IndexFunc(e.defined, func(t Trigger) bool { return strings.EqualFold(t.Name, name) })

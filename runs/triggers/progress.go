@@ -16,6 +16,8 @@ const (
 	progressVersion = 1
 	// maxUnsaved is how many entries that fired nothing may have to be read again after a crash.
 	maxUnsaved = 256
+	// saveDelay keeps the note of a firing, which the ledger has already, from slowing the run that it woke.
+	saveDelay = time.Second
 )
 
 // Progress is how far a trigger has read the ledger, and how it has fared.
@@ -57,7 +59,7 @@ func (e *Engine) settle(a armed, what string, err error) error {
 }
 
 // save stores each Progress that has changed by more than a few entries, or with all set, at all.
-func (e *Engine) save(all bool) (err error) {
+func (e *Engine) save(all bool) (postponed bool, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, c := range e.enabled {
@@ -68,11 +70,15 @@ func (e *Engine) save(all bool) (err error) {
 		if before == c.Progress {
 			continue
 		}
+		if before.Seq == c.Seq && before.Faulted.Equal(c.Faulted) && !all && time.Since(c.Fired) < saveDelay {
+			postponed = true
+			continue
+		}
 		if failed := e.Save(context.WithoutCancel(e.ctx), c.Name, c.Progress); failed == nil {
 			c.saved, c.missed = c.Progress, false
 		} else {
 			err = cmp.Or(err, failed)
 		}
 	}
-	return err
+	return postponed, err
 }

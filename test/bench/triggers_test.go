@@ -35,12 +35,13 @@ func BenchmarkWake(b *testing.B) {
 		return run
 	}
 	const start = `"place": "work", "as": "agent-1", "wait": %v, "command": %s`
-	var starts, wakes []time.Duration
+	var starts, comments, wakes []time.Duration
 	for b.Loop() {
 		id := call("run/start", start, false, `["bailey", "wait", "review"]`).ID
 		rig.Eventually(b, "the run sleeps", func() bool { return call("run/show", `"id": %q`, id).State == "sleeping" })
 		began := time.Now()
 		call("place/comment", `"place": "work", "text": "Go on."`)
+		comments = append(comments, time.Since(began))
 		call("run/wait", `"id": %q`, id)
 		wakes, began = append(wakes, time.Since(began)), time.Now()
 		call("run/start", start, true, `["true"]`)
@@ -48,6 +49,8 @@ func BenchmarkWake(b *testing.B) {
 	}
 	slices.Sort(starts)
 	slices.Sort(wakes)
+	slices.Sort(comments)
+	b.ReportMetric(comments[len(comments)/2].Seconds()*1000, "comment-ms") // a part of wake-ms
 	warm, woken := starts[len(starts)/2].Seconds(), wakes[len(wakes)/2].Seconds()
 	b.ReportMetric(warm*1000, "start-ms")
 	b.ReportMetric(woken*1000, "wake-ms")

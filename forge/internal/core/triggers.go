@@ -27,8 +27,6 @@ type repoTriggers struct {
 	Triggers *triggers.Engine
 }
 
-func (r *Repo) atHome() bool { return true }
-
 // startListening opens the repositories in which something must happen with nobody calling.
 func (c *Core) startListening(ctx context.Context) error {
 	names, err := c.Accounts.Listening(ctx)
@@ -61,7 +59,7 @@ func (c *Core) openTriggers(r *Repo) error {
 	r.Events = events.NewFeed(r.Name, r.Git, r.Places)
 	r.Triggers = triggers.Open(c.runner.Lifetime(), triggers.Repository{
 		Name: r.Name, Git: r.Git, Jailer: r.Jailer, Places: r.Places, Runs: r.Runs, Feed: r.Events, Log: c.Log.With("repo", r.Name),
-		AtHome: r.atHome, Model: c.triggerModel,
+		Model: c.triggerModel,
 		Writer: func(ctx context.Context, name string) (places.Caller, error) {
 			account, err := c.stillHas(ctx, r, name, access.Write)
 			if err != nil {

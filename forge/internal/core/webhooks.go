@@ -63,7 +63,7 @@ func (c *Call) AddWebhook(ctx context.Context, url string, kinds []string) (w ac
 	w = accounts.Webhook{ID: refs.NewID(), Repo: r.Name, AddedBy: c.Account.Name, Kinds: strings.Join(kinds, ","), Position: strconv.Itoa(r.Git.Snapshot().Seq())}
 	encoded, encodeErr := json.Marshal(target)
 	w.Origin, err = target.Check()
-	if err = cmp.Or(err, encodeErr); err == nil {
+	if err = cmp.Or(r.Git.Snapshot().AtHome("send webhooks"), err, encodeErr); err == nil {
 		w.Sealed, err = c.Vault.Seal(webhookLabel(w), string(encoded))
 	}
 	if err == nil {

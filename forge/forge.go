@@ -18,10 +18,10 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/core"
@@ -39,6 +39,9 @@ const (
 	DefaultHTTP = "127.0.0.1:8420"
 )
 
+// DefaultKeepWorkspaces is the default of [Config.KeepWorkspaces].
+const DefaultKeepWorkspaces = core.DefaultKeepWorkspaces
+
 // Config describes a forge. Every field has a default.
 type Config struct {
 	Data      string
@@ -52,6 +55,10 @@ type Config struct {
 	// Admin and AdminKey, the path of a public key, make the first human. They count only on the first start.
 	Admin, AdminKey string
 	Runs            RunConfig
+	// RepoQuota is the most bytes that one repository may take on disk. Zero sets no limit.
+	RepoQuota int64
+	// KeepWorkspaces is how long a workspace or a set-up cache may go unused.
+	KeepWorkspaces time.Duration
 	// Pages makes the handler for all that is not git, the API, MCP, /healthz or /metrics.
 	Pages func(*Forge) http.Handler
 	Log   *slog.Logger
@@ -99,7 +106,7 @@ func Start(ctx context.Context, config Config) (*Forge, error) {
 }
 
 func (f *Forge) open(ctx context.Context) (err error) {
-	if f.config.Data, err = filepath.Abs(cmp.Or(f.config.Data, defaultDataDir())); err != nil {
+	if f.config.Data, err = DataDir(f.config.Data); err != nil {
 		return err
 	}
 	if f.config.URL, err = publicURL(f.config.URL); err != nil {
@@ -128,6 +135,7 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	}
 	f.core, err = core.Open(ctx, core.Config{
 		Dir: f.config.Data, Key: key, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(),
+		RepoQuota: f.config.RepoQuota, KeepWorkspaces: f.config.KeepWorkspaces,
 		Issuer: f.config.OIDC.Issuer, OpenFGA: access.Server{URL: f.config.OpenFGA, Token: f.config.OpenFGAToken},
 	})
 	if err != nil {

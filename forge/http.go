@@ -87,6 +87,7 @@ func (f *Forge) routes() http.Handler {
 		e.GET(repo+"/info/refs", f.gitHandler(""))
 		e.POST(repo+"/"+uploadPack, f.gitHandler(uploadPack))
 		e.POST(repo+"/"+receivePack, f.gitHandler(receivePack))
+		f.lfsRoutes(e, repo)
 	}
 	pages := http.NotFoundHandler()
 	if f.config.Pages != nil {

@@ -61,7 +61,7 @@ func takePush(ctx context.Context, call *core.Call, request *gitwire.Push) (outc
 		if call.Repo.Places.IsImport(caller, request.Updates) {
 			receive = objects.ReceiveImport
 		}
-		if err := receive(ctx, request.Pack); err != nil {
+		if err := receive(ctx, call.Repo.Jailer.Metered(request.Pack)); err != nil {
 			return outcome, true, err
 		}
 	}

@@ -42,6 +42,12 @@ func (f *Forge) serveSSH(ctx context.Context, s sshd.Session) (exit int) {
 		return command.Report(s.Err, err)
 	}
 	credential := f.core.KeyCredential(s.Fingerprint)
+	if len(words) > 0 && words[0] == lfsAuthenticate {
+		if err := f.issueTicket(ctx, credential, words, s.Out); err != nil {
+			return command.Report(s.Err, err)
+		}
+		return 0
+	}
 	service, path := gitService(words)
 	if service == "" {
 		return f.serveCommand(ctx, credential, words, command.Stdio{In: s.In, Out: s.Out, Err: s.Err})

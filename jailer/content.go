@@ -124,8 +124,11 @@ func (t *trial) checkFile(ctx context.Context, e edit) (findings []Finding, err 
 	case size > t.policy.MaxFileSize && e.twin == "":
 		return append(findings, e.finding(ruleFileSize, fmt.Sprintf("The file has %s bytes, past the policy's max_file_size of %s. Remove it %s.",
 			humanize.Comma(size), humanize.Comma(t.policy.MaxFileSize), rewriteHistory))), nil
-	case t.policy.AllowsSecretsIn(e.Path):
-		return findings, nil
+	}
+	exempt := t.policy.AllowsSecretsIn(e.Path)
+	inUpload, err := t.checkLarge(ctx, e, size, exempt)
+	if findings = append(findings, inUpload...); err != nil || exempt {
+		return findings, err
 	}
 	inContent, err := t.secretsInFile(ctx, e, size)
 	return append(findings, inContent...), err

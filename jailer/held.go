@@ -21,6 +21,9 @@ func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 		ID: cmp.Or(push.ID, refs.NewID()), Time: time.Now().UTC(), Verdict: judged.Verdict, Actor: push.Pusher.Actor,
 		Updates: plain(push.Updates), Findings: judged.Findings, Seq: push.At.Seq(),
 	}
+	if err := judged.large.follow(record.Verdict); err != nil {
+		return Record{}, err
+	}
 	if record.Verdict != Held {
 		for i, u := range record.Updates {
 			record.Updates[i].Ref = Mask(u.Ref)
@@ -32,8 +35,13 @@ func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 	if same, err := j.alreadyHeld(record); same.ID != "" || err != nil {
 		return same, err
 	}
+	release, err := j.quota.reserveFor(push.Objects, false)
+	if err != nil {
+		return Record{}, err
+	}
+	defer release()
 	objects := j.docket.objectsPath(record.ID)
-	err := push.Objects.Keep(objects)
+	err = push.Objects.Keep(objects)
 	if err == nil {
 		err = j.docket.save(record)
 	}

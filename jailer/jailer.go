@@ -13,6 +13,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer/internal/secrets"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 )
@@ -35,6 +37,10 @@ type Jailer struct {
 	latest atomic.Pointer[trunkPolicy]
 	docket *docket
 	index  pushIndex
+	quota  quota
+
+	pruning sync.RWMutex // held for reading by each transaction
+	prunes  atomic.Int64
 }
 
 // New loads the repository's held pushes. No push may break one of the files.
@@ -43,7 +49,7 @@ func New(repo *refs.Repo, files ...File) (*Jailer, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Jailer{repo: repo, files: files, docket: docket, index: pushIndex{repo: repo}}
+	j := &Jailer{repo: repo, files: files, docket: docket, index: pushIndex{repo: repo}, quota: quota{repo: repo}}
 	if err := j.settlePromoted(); err != nil {
 		return nil, err
 	}
@@ -92,6 +98,8 @@ type Judgement struct {
 
 	push   Push
 	policy *trunkPolicy
+	large  *largeFiles
+	prunes int64 // that had ended when judging began
 }
 
 // Protects reports whether a branch is the trunk or another protected one, and so no Place.
@@ -121,7 +129,8 @@ func (j *Jailer) try(ctx context.Context, push Push, judge func(*trial, context.
 	if err != nil {
 		return nil, err
 	}
-	t := newTrial(push, rules, j.files)
+	t, prunes := newTrial(push, rules, j.files), j.prunes.Load()
+	t.large = &largeFiles{store: j.repo.Large(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}}
 	err = judge(t, ctx)
 	if broken, ok := errors.AsType[*object.MalformedError](err); ok {
 		t.malformed(broken.ID, broken.Problem)
@@ -131,7 +140,7 @@ func (j *Jailer) try(ctx context.Context, push Push, judge func(*trial, context.
 		return nil, err
 	}
 	verdict, findings := t.report.close()
-	return &Judgement{Verdict: verdict, Findings: findings, push: push, policy: t.policy}, nil
+	return &Judgement{Verdict: verdict, Findings: findings, push: push, policy: t.policy, large: t.large, prunes: prunes}, nil
 }
 
 // Commit lets in what was judged. tx adds the entry's kind and actor, and any updates of hidden refs
@@ -145,6 +154,13 @@ func (j *Jailer) Commit(ctx context.Context, judged *Judgement, tx refs.Transact
 	}
 	tx.Updates = append(plain(judged.push.Updates), tx.Updates...)
 	tx.Objects, tx.Policy, tx.Trunk = judged.push.Objects, judged.policy.file.ID, cmp.Or(judged.push.Trunk, tx.Trunk)
+	j.pruning.RLock()
+	defer j.pruning.RUnlock()
+	release, err := j.makeWay(ctx, judged, tx)
+	if err != nil {
+		return refs.Entry{}, err
+	}
+	defer release()
 	assumed := tx.Assumes
 	for at := judged.push.At; ; {
 		trunk := refs.Heads + at.Trunk()
@@ -165,6 +181,24 @@ func (j *Jailer) Commit(ctx context.Context, judged *Judgement, tx refs.Transact
 		}
 		at = now
 	}
+}
+
+// makeWay does what must precede a transaction: it finds room for the objects, and lets in those of Git LFS.
+func (j *Jailer) makeWay(ctx context.Context, judged *Judgement, tx refs.Transaction) (release func(), err error) {
+	if tx.Objects != nil && judged.prunes != j.prunes.Load() { // what it builds on may be gone
+		if err := tx.Objects.Connect(ctx, tx.Updates); err != nil {
+			return nil, err
+		}
+	}
+	brings := tx.Push != "" && slices.ContainsFunc(judged.push.Updates, func(u Update) bool { return !u.New.IsZero() })
+	if release, err = j.quota.reserveFor(tx.Objects, !brings); err != nil {
+		return nil, err
+	}
+	if err := judged.large.follow(Promoted); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
 }
 
 // Policy returns the trunk's policy.

@@ -140,7 +140,12 @@ func (t *trial) secretsInStream(ctx context.Context, e edit) ([]Finding, error) 
 		return nil, err
 	}
 	defer content.Close()
-	window := make([]byte, scanWindow)
+	return secretsInReader(ctx, e, content, scanWindow)
+}
+
+// secretsInReader takes a size below scanWindow only for content that is shorter still.
+func secretsInReader(ctx context.Context, e edit, content io.Reader, size int64) ([]Finding, error) {
+	window := make([]byte, size)
 	for kept, linesBefore := 0, 0; ; kept = copy(window, window[scanWindow-scanMargin:]) {
 		n, err := io.ReadFull(content, window[kept:])
 		if err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {

@@ -17,6 +17,7 @@ type trial struct {
 	policy *trunkPolicy
 	files  []File
 	report *report
+	large  *largeFiles
 
 	differ  object.Differ
 	commits map[object.ID]*commit
@@ -134,7 +135,7 @@ func (t *trial) judgeImport(ctx context.Context) error {
 		}
 		t.reportMistakes(policyFile, u.New, t.policy.mistakes)
 	}
-	return nil
+	return t.findLarge(ctx)
 }
 
 // checkTarget follows an update's tags, and returns what is at the end of them.

@@ -24,6 +24,10 @@ import (
 //
 // It drops no object, reachable or not, so it is safe beside transactions and readers.
 func (r *Repo) Repack(ctx context.Context) error {
+	return r.repack(ctx, (*repack).choose, (*repack).packVisible, (*repack).packRest, (*repack).install, (*repack).removeOld)
+}
+
+func (r *Repo) repack(ctx context.Context, steps ...func(*repack, context.Context) error) error {
 	r.repacking.Lock()
 	defer r.repacking.Unlock()
 	if r.open.Err() != nil {
@@ -41,8 +45,8 @@ func (r *Repo) Repack(ctx context.Context) error {
 	defer before.Close()
 	p := &repack{Repo: r, before: before, work: r.NewQuarantine(), batch: durable.NewBatch(r.scratch)}
 	defer p.close()
-	for _, step := range []func(context.Context) error{p.choose, p.packVisible, p.packRest, p.install, p.removeOld} {
-		if err := step(ctx); err != nil {
+	for _, step := range steps {
+		if err := step(p, ctx); err != nil {
 			return err
 		}
 	}
@@ -205,8 +209,7 @@ func (p *repack) supersedes(old *odb.Pack) bool {
 			return false
 		}
 	}
-	// Packing the same objects again can give the same pack.
-	return !slices.ContainsFunc(p.made, func(pack *odb.Pack) bool { return filepath.Base(pack.Base) == filepath.Base(old.Base) })
+	return !p.remade(old)
 }
 
 // removeUnindexed removes the rest of each replaced pack, and of any that a crash left half in place.

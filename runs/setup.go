@@ -123,13 +123,18 @@ func (b *Book) evictSetups() {
 	}
 	slices.SortFunc(entries, func(x, y os.DirEntry) int { return used(y).Compare(used(x)) })
 	for _, entry := range entries[min(maxSetups, len(entries)):] {
-		lock, s := b.setupLock(entry.Name()), newSite(b.path(setupDir, entry.Name()))
-		select {
-		case lock <- struct{}{}:
-			_ = os.Remove(s.path(contentFile))
-			b.remove(s.dir)
-			<-lock
-		default:
-		}
+		b.removeSetup(entry.Name())
+	}
+}
+
+// removeSetup leaves a result that is in use.
+func (b *Book) removeSetup(key string) {
+	lock, s := b.setupLock(key), newSite(b.path(setupDir, key))
+	select {
+	case lock <- struct{}{}:
+		_ = os.Remove(s.path(contentFile))
+		b.remove(s.dir)
+		<-lock
+	default:
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
@@ -108,6 +109,7 @@ type checkout struct {
 // prepare brings a site to a checkout, by the least work.
 func (j *job) prepare(ctx context.Context, s site, c checkout) error {
 	s.MaxFile, s.MaxTotal = j.maxFile, j.runner.config.Limits.Disk
+	_ = os.Chtimes(s.dir, time.Time{}, time.Now()) // for expiry; a site that is missing is about to be made
 	content, whole := s.content()
 	// A command may have left what cannot be undone in place, such as a folder that nobody can read.
 	if !whole || content.Setup != c.setup.key || j.reset(ctx, s, content, c) != nil {

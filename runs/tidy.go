@@ -58,13 +58,17 @@ func (b *Book) tidySince(then *refs.Snapshot) (now *refs.Snapshot) {
 
 // tidy removes a Place's workspace if the Place is closed. A run that sleeps there is woken first, to fail.
 func (b *Book) tidy(placeID string) {
+	if _, err := os.Lstat(b.path(placesDir, placeID)); err != nil {
+		return
+	}
+	if p, err := b.repo.Places.Find(placeID); err == nil && p.State != places.Open {
+		b.removeSite(placeID)
+	}
+}
+
+// removeSite leaves the workspace of a Place that has an unfinished run.
+func (b *Book) removeSite(placeID string) {
 	site, trash := b.path(placesDir, placeID), b.path(scratchDir, refs.NewID())
-	if _, err := os.Lstat(site); err != nil {
-		return
-	}
-	if p, err := b.repo.Places.Find(placeID); err != nil || p.State == places.Open {
-		return
-	}
 	b.mu.Lock()
 	lane := slices.Clone(b.lanes[placeID])
 	if len(lane) == 0 {

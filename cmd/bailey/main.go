@@ -25,7 +25,9 @@ func main() { os.Exit(run(context.Background(), os.Args[1:])) }
 func run(ctx context.Context, args []string) int {
 	root := &cobra.Command{Use: "bailey", SilenceUsage: true, SilenceErrors: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true}}
 	root.PersistentFlags().Bool("json", false, "print JSON")
-	root.AddCommand(serveCommand(), verifyCommand(), rotateKeyCommand(), initCommand(), checkCommand("policy", "policy", forge.CheckPolicy), checkCommand("triggers", "trigger file", forge.CheckTriggers), evalCommand(), versionCommand())
+	root.AddCommand(serveCommand(), backupCommand(), restoreCommand(), doctorCommand(), rotateKeyCommand(), verifyCommand(), initCommand(),
+		checkCommand("policy", "policy", forge.CheckPolicy), checkCommand("triggers", "trigger file", forge.CheckTriggers),
+		evalCommand(), completionCommand(), manualCommand(), versionCommand())
 	if found, _, _ := root.Find(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "help" })); found == root {
 		return forge.Client(ctx, topics(root), args, os.Stdin, os.Stdout, os.Stderr)
 	}
@@ -54,13 +56,8 @@ func report(err error) int {
 }
 
 func topics(parent *cobra.Command) (all []forge.Topic) {
-	for _, cmd := range parent.Commands() {
-		if cmd.HasSubCommands() {
-			all = append(all, topics(cmd)...)
-			continue
-		}
-		_, args, _ := strings.Cut(cmd.Use, " ")
-		all = append(all, forge.Topic{Name: strings.TrimPrefix(cmd.CommandPath(), "bailey "), Args: args, Summary: cmd.Short})
+	for _, page := range localPages(parent) {
+		all = append(all, page.Topic)
 	}
 	return all
 }

@@ -23,7 +23,7 @@ import (
 const drainTime = 5 * time.Minute
 
 func serveCommand() *cobra.Command {
-	config := forge.Config{Pages: web.New}
+	config := forge.Config{Pages: web.New, KeepWorkspaces: forge.DefaultKeepWorkspaces}
 	var level slog.Level
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run a forge", Args: cobra.NoArgs,
@@ -53,6 +53,9 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.OIDC.ClientSecret, "oidc-client-secret", "", "its `SECRET` there; prefer the variable")
 	flags.StringVar(&config.OpenFGA, "openfga", "", "ask the OpenFGA server at `URL`, not the embedded one")
 	flags.StringVar(&config.OpenFGAToken, "openfga-token", "", "that server's pre-shared `KEY`; prefer the variable")
+	flags.Var(size(&config.RepoQuota), "repo-quota", "limit each repository, with its LFS objects and held pushes, to `SIZE` on disk")
+	flags.Lookup("repo-quota").DefValue = ""
+	flags.Var(length(&config.KeepWorkspaces), "keep-workspaces", "remove a workspace or set-up cache that has gone unused for this `TIME`")
 	runFlags(flags, &config.Runs)
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "log at `LEVEL`: debug, info, warn or error")
 	return cmd

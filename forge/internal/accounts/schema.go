@@ -32,8 +32,7 @@ func (s *Store) migrate(ctx context.Context, steps []string) error {
 			return err
 		}
 		if version > uint(len(steps)) {
-			return fault.New(fault.Conflict, "the accounts file has format version %d, and this Bailey reads up to %d", version, len(steps)).
-				Hint("run the newer Bailey that wrote it")
+			return tooNew(version, len(steps))
 		}
 		for _, step := range steps[version:] {
 			if _, err := tx.ExecContext(ctx, step); err != nil {
@@ -43,4 +42,9 @@ func (s *Store) migrate(ctx context.Context, steps []string) error {
 		_, err = tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", len(steps)))
 		return err
 	})
+}
+
+func tooNew(version uint, known int) error {
+	return fault.New(fault.Conflict, "the accounts file has format version %d, and this Bailey reads up to %d", version, known).
+		Hint("run the newer Bailey that wrote it")
 }

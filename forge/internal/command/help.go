@@ -77,22 +77,26 @@ func (s Signature) describe(w *tabwriter.Writer) {
 		fmt.Fprint(w, "\nArguments:\n")
 	}
 	for _, p := range s.Params {
-		var notes []string
-		if p.Enum != nil {
-			notes = append(notes, "one of "+strings.Join(p.Enum, ", "))
-		}
-		if p.Default != "" {
-			notes = append(notes, "default "+p.Default)
-		}
-		if p.isList() && p.Source == Flag {
-			notes = append(notes, "repeatable")
-		}
-		help := p.Help
-		if notes != nil {
-			help += " (" + strings.Join(notes, "; ") + ")"
-		}
-		fmt.Fprintf(w, "  %s\t%s\n", p.synopsis(), strings.TrimSpace(help))
+		fmt.Fprintf(w, "  %s\t%s\n", p.synopsis(), p.description())
 	}
+}
+
+func (p Param) description() string {
+	var notes []string
+	if p.Enum != nil {
+		notes = append(notes, "one of "+strings.Join(p.Enum, ", "))
+	}
+	if p.Default != "" {
+		notes = append(notes, "default "+p.Default)
+	}
+	if p.isList() && p.Source == Flag {
+		notes = append(notes, "repeatable")
+	}
+	help := p.Help
+	if notes != nil {
+		help += " (" + strings.Join(notes, "; ") + ")"
+	}
+	return strings.TrimSpace(help)
 }
 
 func (s Signature) usage() string { return strings.TrimSpace("bailey " + s.Name + " " + s.args()) }

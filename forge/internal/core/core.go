@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
@@ -29,6 +30,9 @@ type Config struct {
 	Runs    RunConfig
 	Issuer  string // of single sign-on, if there is any
 	OpenFGA access.Server
+
+	RepoQuota      int64
+	KeepWorkspaces time.Duration
 }
 
 // Core is one forge.
@@ -56,13 +60,13 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 	if c.storage, err = refs.NewStorage(ctx, c.Key, c.Log); err != nil {
 		return nil, err
 	}
-	if c.Accounts, err = accounts.Open(ctx, filepath.Join(c.Dir, "accounts.db")); err != nil {
+	if c.Accounts, err = accounts.Open(ctx, filepath.Join(c.Dir, accounts.File)); err != nil {
 		return nil, err
 	}
 	if c.access, err = access.Open(ctx, c.OpenFGA); err != nil {
 		return nil, errors.Join(err, c.Accounts.Close())
 	}
-	for _, start := range []func(context.Context) error{c.sweep, c.startPeers, c.startRuns, c.startQueues, c.startMirrors, c.startListening, c.startFollowers} {
+	for _, start := range []func(context.Context) error{c.sweep, c.startPeers, c.startRuns, c.startQueues, c.startMirrors, c.startListening, c.startFollowers, c.startExpiry} {
 		if err := start(ctx); err != nil {
 			return nil, errors.Join(err, c.Close())
 		}

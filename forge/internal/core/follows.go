@@ -62,7 +62,9 @@ func (c *Core) openFollower(r *Repo) error {
 		source = follows[at]
 	}
 	r.source.Store(&source)
-	f, err := peering.Follow(c.followerConfig(r.parts(), r.source.Load))
+	config := c.followerConfig(r.parts(), r.source.Load)
+	config.Prune = r.Prune
+	f, err := peering.Follow(config)
 	r.follower.Store(f)
 	return err
 }

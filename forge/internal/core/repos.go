@@ -34,6 +34,7 @@ type Repo struct {
 	repoTriggers
 	repoWebhooks
 	repoPeers
+	repoPurge
 
 	closed  chan struct{}
 	opening sync.Mutex
@@ -95,13 +96,14 @@ func (c *Core) load(r *Repo) error {
 		git.Close()
 		return err
 	}
+	r.Jailer.SetQuota(c.RepoQuota)
 	r.Git, r.closed = git, make(chan struct{})
 	go c.announceEntries(git, r.closed)
 	go c.keepPacked(r.Name, git, r.closed)
 	r.Places = places.NewBook(git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
 		return c.standing(ctx, r, actor)
 	})
-	for _, open := range []func(*Repo) error{c.openRecovery, c.openMemory, c.openRuns, c.openQueue, c.openMirrors, c.openTriggers, c.openWebhooks, c.openFollower} {
+	for _, open := range []func(*Repo) error{c.openRecovery, c.openMemory, c.openRuns, c.resumePurge, c.openQueue, c.openMirrors, c.openTriggers, c.openWebhooks, c.openFollower} {
 		if err := open(r); err != nil {
 			r.close()
 			r.Git = nil

@@ -35,6 +35,7 @@ func NewTable() *Table {
 		tokenOps(),
 		repoOps(),
 		grantOps(),
+		purgeOps(),
 		foreignOps(),
 		peerOps(),
 		followOps(),

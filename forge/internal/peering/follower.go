@@ -34,6 +34,8 @@ type Config struct {
 	Source   Source
 	Log      *slog.Logger
 	Announce func() // a change of its Status
+	// Prune erases what the home has purged. It is nil for [First], which has nothing to erase.
+	Prune func(context.Context) error
 }
 
 // Follower keeps one repository in step with its home. It is safe for concurrent use.
@@ -269,6 +271,7 @@ func (f *Follower) apply(ctx context.Context, peer Peer, answer reply, pack io.R
 		Was:      peer.Name, As: answer.As, Writer: answer.Writer, Keep: f.keepLocal,
 		Again: func(u refs.Update) bool { return places.DropsRemarks(objects, u) },
 	}
+	before := f.Git.Snapshot().Seq()
 	var err error
 	if answer.Pack {
 		err = objects.ReceiveImport(ctx, pack)
@@ -283,7 +286,20 @@ func (f *Follower) apply(ctx context.Context, peer Peer, answer reply, pack io.R
 	} else if err != nil {
 		return err
 	}
-	return f.keepVerdicts(answer)
+	return cmp.Or(f.prunePurged(ctx, before), f.keepVerdicts(answer))
+}
+
+// prunePurged runs in the follower's turn, so no other sync builds on what it drops.
+func (f *Follower) prunePurged(ctx context.Context, since int) error {
+	for entry, err := range f.Git.EntriesAfter(since, f.Git.Snapshot()) {
+		if err != nil {
+			return err
+		}
+		if entry.Kind == refs.KindPurge && f.Prune != nil {
+			return f.Prune(ctx)
+		}
+	}
+	return nil
 }
 
 func (f *Follower) keepLocal(ref string, waiting bool, home *refs.Snapshot) ([]string, error) {

@@ -26,11 +26,12 @@ var errOtherLedger = errors.New("the index was built from another ledger")
 func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 	changed, oldest := map[string]bool{}, at.Tip()
 	var moves []move
+	purged := false
 	for entry, err := range repo.EntriesAfter(x.Planned, at) {
 		if err != nil {
 			return err
 		}
-		oldest = entry.Parent
+		oldest, purged = entry.Parent, purged || entry.Kind == refs.KindPurge
 		for _, u := range entry.Updates {
 			if slices.ContainsFunc(chainPrefixes, func(prefix string) bool { return strings.HasPrefix(u.Ref, prefix) }) {
 				changed[u.Ref] = true
@@ -55,7 +56,9 @@ func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 			x.Enqueue(graph.Job{Lane: graph.Records, After: x.Planned, Size: 1}, work{Chain: &refs.Update{Ref: ref, Old: old, New: at.Get(ref)}})
 		}
 	}
-	slices.Reverse(moves)
+	if slices.Reverse(moves); purged {
+		moves = x.surviving(moves)
+	}
 	x.planTrunk(at.TrunkTip(), moves...)
 	x.Planned, x.Entry = at.Seq(), at.Tip()
 	x.Commit()
@@ -68,7 +71,7 @@ func trunkMoves(entry refs.Entry) (moves []move) {
 			continue
 		}
 		m := move{Old: u.Old, New: u.New, Time: entry.Time}
-		if entry.Kind != places.KindPromote { // the Place knows who pushed those
+		if entry.Kind != places.KindPromote && entry.Kind != refs.KindPurge { // neither pushes what it brings
 			m.Pusher = entry.Actor.Name
 		}
 		moves = append(moves, m)

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+)
+
+const holdsKeys = "The backup holds the forge's private keys and its users' secrets, unencrypted. Guard it as you guard the forge."
+
+// onHost completes a command that works on a data directory. A signal lets it clean up.
+func onHost(cmd *cobra.Command, run func(ctx context.Context, data string, args []string) error) *cobra.Command {
+	data := cmd.Flags().String("data", "", "the forge's data directory, `DIR` (default: $BAILEY_DATA, or as for serve)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop) // a second signal ends it at once
+		return run(ctx, cmp.Or(*data, os.Getenv("BAILEY_DATA")), args)
+	}
+	return cmd
+}
+
+func describeBackup(s forge.BackupSummary) string {
+	return fmt.Sprintf("%s and the accounts (%s)", english.Plural(s.Repos, "repository", "repositories"), humanize.IBytes(uint64(s.Bytes)))
+}
+
+func backupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "backup [--data DIR] FILE", Short: "Copy a forge, running or not, into one file", Args: cobra.ExactArgs(1),
+		Long: "Copy a forge, running or not, into one file, or to standard output for -.\n" + holdsKeys,
+	}
+	return onHost(cmd, func(ctx context.Context, given string, args []string) error {
+		data, err := forge.DataDir(given)
+		if err != nil {
+			return err
+		}
+		if args[0] == "-" {
+			if _, err = forge.BackupTo(ctx, data, os.Stdout); err == nil {
+				fmt.Fprintln(os.Stderr, holdsKeys)
+			}
+			return err
+		}
+		summary, err := forge.Backup(ctx, data, args[0])
+		if err != nil {
+			return err
+		}
+		return show(cmd, summary, fmt.Sprintf("Copied %s to %s.\n%s", describeBackup(summary), args[0], holdsKeys))
+	})
+}
+
+func restoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "restore [--data DIR] FILE", Short: "Make a forge from a backup, in a new or empty folder", Args: cobra.ExactArgs(1),
+		Long: "Make a forge from a backup, or from standard input for -, in a new or empty folder. Run it as the server's user.",
+	}
+	return onHost(cmd, func(ctx context.Context, given string, args []string) error {
+		data, err := forge.DataDir(given)
+		if err != nil {
+			return err
+		}
+		file := os.Stdin
+		if args[0] != "-" {
+			if file, err = os.Open(args[0]); err != nil {
+				return fault.New(fault.NotFound, "%v", err).Hint("give a file that `bailey backup` wrote")
+			}
+			defer file.Close()
+		}
+		summary, err := forge.Restore(ctx, data, file)
+		if err != nil {
+			return err
+		}
+		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\nStop the old forge if it still runs, then: bailey serve --data %s",
+			describeBackup(summary), summary.Taken.Format(time.RFC3339), data))
+	})
+}
+
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "doctor [--data DIR]", Short: "Check this machine and a forge's data, and name each fix", Args: cobra.NoArgs,
+		Long: "Check git, the sandbox, the disk, permissions and each ledger. The forge may be running. Run it as the server's user.",
+	}
+	return onHost(cmd, func(ctx context.Context, given string, _ []string) error {
+		var checks []forge.Check
+		var failed []string
+		err := forge.Doctor(ctx, given, func(c forge.Check) {
+			if checks = append(checks, c); c.Failed() {
+				failed = append(failed, c.Name)
+			}
+			if wantsJSON(cmd) {
+				return
+			}
+			fmt.Printf("%-8s %s: %s\n", c.Status, c.Name, text.Line(c.Detail))
+			if c.Fix != "" {
+				fmt.Printf("%-8s fix: %s\n", "", text.Block(c.Fix))
+			}
+		})
+		if wantsJSON(cmd) {
+			err = cmp.Or(err, json.NewEncoder(os.Stdout).Encode(checks))
+		}
+		if err == nil && failed != nil {
+			return fault.New(fault.Invalid, "these checks failed: %s", strings.Join(failed, ", ")).Hint("the report names a fix for each")
+		}
+		return err
+	})
+}

@@ -1,0 +1,90 @@
+package forge
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/backup"
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// BackupSummary describes a backup.
+type BackupSummary = backup.Summary
+
+// DataDir is the directory that an empty --data stands for, or else the given one, as an absolute path.
+func DataDir(given string) (string, error) { return filepath.Abs(cmp.Or(given, defaultDataDir())) }
+
+func mustHoldForge(data string) error {
+	for _, name := range []string{accounts.File, forgeKeyFile} {
+		if _, err := os.Stat(filepath.Join(data, name)); err != nil {
+			return fault.New(fault.NotFound, "%s holds no forge that you can read: %v", data, err).
+				Hint("give the folder that `bailey serve` uses with --data, and run this as the server's user")
+		}
+	}
+	return nil
+}
+
+// BackupTo streams a backup of a forge, which may be running.
+func BackupTo(ctx context.Context, data string, out io.Writer) (BackupSummary, error) {
+	if err := mustHoldForge(data); err != nil {
+		return BackupSummary{}, err
+	}
+	scratch, err := os.MkdirTemp("", "bailey-backup-")
+	if err != nil {
+		return BackupSummary{}, err
+	}
+	defer os.RemoveAll(scratch)
+	buffered := bufio.NewWriterSize(out, 1<<20)
+	summary, err := backup.Write(ctx, data, scratch, buffered)
+	return summary, cmp.Or(err, buffered.Flush())
+}
+
+// Backup writes a backup to a private file, which appears only when it is whole and on the disk.
+func Backup(ctx context.Context, data, path string) (BackupSummary, error) {
+	if err := cmp.Or(mustHoldForge(data), checkBackupPath(data, path)); err != nil {
+		return BackupSummary{}, err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".partial-")
+	if err != nil {
+		return BackupSummary{}, fault.New(fault.Invalid, "cannot write the backup: %v", err).Hint("name a file in a folder that you can write to")
+	}
+	defer os.Remove(temp.Name())
+	summary, err := BackupTo(ctx, data, temp)
+	if err := cmp.Or(err, temp.Sync(), temp.Close()); err != nil {
+		return summary, err
+	}
+	return summary, cmp.Or(os.Rename(temp.Name(), path), durable.Sync(filepath.Dir(path)))
+}
+
+// checkBackupPath lets a backup replace only an empty file or another backup.
+func checkBackupPath(data, path string) error {
+	folder, _ := filepath.Abs(filepath.Dir(path))
+	folder, _ = filepath.EvalSymlinks(folder) // one that is missing fails later
+	data, _ = filepath.EvalSymlinks(data)
+	if inside, err := filepath.Rel(data, folder); err == nil && filepath.IsLocal(inside) {
+		return fault.New(fault.Invalid, "%s is inside the data directory", path).Hint("keep a backup elsewhere, best on another disk")
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && (info.Size() == 0 || isBackup(path)) {
+		return nil
+	}
+	return fault.New(fault.Conflict, "%s exists, and is not a backup that could be replaced", path).Hint("name another file, or - for standard output")
+}
+
+func isBackup(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, err = backup.Open(file)
+	return err == nil
+}

@@ -1,0 +1,159 @@
+// Package backup copies a data directory into one file, and back.
+//
+// The file is a tar archive in gzip, whose checksum covers everything. Its first entry is a
+// manifest, and the others are plain files under their names in the data directory.
+package backup
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/klauspost/compress/gzip"
+)
+
+const (
+	manifestName = "bailey-backup.json"
+	version      = 1
+	reposDir     = "repos"
+)
+
+type manifest struct {
+	Version int       `json:"version"`
+	Taken   time.Time `json:"taken"`
+}
+
+// Summary describes a backup.
+type Summary struct {
+	Taken time.Time `json:"taken"`
+	Repos int       `json:"repos"`
+	Bytes int64     `json:"bytes"` // before compression
+}
+
+// leftOut are the names in a data directory that belong to one machine, or that come back by themselves.
+// Anything else is kept, so that a new kind of file is never lost for want of a line here.
+var leftOut = []string{"lock", "known_hosts", "runs", "lost+found", "restored", manifestName}
+
+func isLeftOut(top string) bool {
+	return slices.Contains(leftOut, top) || strings.HasPrefix(top, ".") || strings.HasPrefix(top, "tmp-") || strings.HasPrefix(top, accounts.File+"-")
+}
+
+type writer struct {
+	Summary
+	data    string
+	archive *tar.Writer
+}
+
+// Write copies a forge, which may be running. Each repository is whole as of a moment during the
+// call, and the accounts are from after all of those. scratch is a private folder for a copy of them.
+func Write(ctx context.Context, data, scratch string, out io.Writer) (Summary, error) {
+	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // fails only for an unknown level
+	w := &writer{Summary: Summary{Taken: time.Now().UTC().Truncate(time.Second)}, data: data, archive: tar.NewWriter(zipped)}
+	first, _ := json.Marshal(manifest{version, w.Taken})
+	err := w.entry(manifestName, int64(len(first)), w.Taken, strings.NewReader(string(first)))
+	if err == nil {
+		err = w.reposAndAccounts(ctx, filepath.Join(scratch, accounts.File))
+	}
+	if err == nil {
+		err = w.rest(ctx, "") // last, so that it has the vault's key for each secret in the accounts
+	}
+	if err != nil {
+		return Summary{}, err
+	}
+	return w.Summary, cmp.Or(w.archive.Close(), zipped.Close())
+}
+
+// reposAndAccounts goes round until the accounts name no repository that is not in the archive.
+func (w *writer) reposAndAccounts(ctx context.Context, copied string) error {
+	vanished := map[string]error{} // for each that was tried; no fault if it has been deleted
+	for {
+		if err := cmp.Or(os.RemoveAll(copied), accounts.Copy(ctx, filepath.Join(w.data, accounts.File), copied)); err != nil {
+			return err
+		}
+		repos, err := accounts.Inspect(ctx, copied)
+		if err != nil {
+			return err
+		}
+		before := len(vanished)
+		for _, repo := range repos {
+			failure, tried := vanished[repo.Dir]
+			if !tried {
+				if failure = w.repo(ctx, repo.Dir); errors.Is(failure, fs.ErrNotExist) {
+					vanished[repo.Dir] = failure
+					continue
+				}
+				vanished[repo.Dir] = nil
+			}
+			if failure != nil {
+				return fmt.Errorf("cannot copy the repository %s: %w", repo.Name, failure)
+			}
+		}
+		if w.Repos = len(repos); len(vanished) == before {
+			return w.file(ctx, accounts.File, copied)
+		}
+	}
+}
+
+func (w *writer) repo(ctx context.Context, dir string) error {
+	return refs.Backup(filepath.Join(w.data, reposDir, dir), func(name string) error {
+		name = path.Join(reposDir, dir, name)
+		return w.file(ctx, name, filepath.Join(w.data, name))
+	})
+}
+
+func (w *writer) rest(ctx context.Context, dir string) error {
+	entries, err := os.ReadDir(filepath.Join(w.data, dir))
+	for i := 0; i < len(entries) && err == nil; i++ {
+		switch name := path.Join(dir, entries[i].Name()); {
+		case isLeftOut(name) || name == reposDir || name == accounts.File:
+		case entries[i].IsDir():
+			err = w.rest(ctx, name)
+		default:
+			err = w.file(ctx, name, filepath.Join(w.data, name))
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			err = nil
+		}
+	}
+	return err
+}
+
+// file relies on the forge replacing its files and never changing one, so an open file stays whole.
+func (w *writer) file(ctx context.Context, name, source string) error {
+	if info, err := os.Stat(source); errors.Is(err, syscall.ENOTDIR) || err == nil && !info.Mode().IsRegular() {
+		return fs.ErrNotExist // a ref has given way to a folder of refs, or the reverse
+	}
+	file, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
+		return err
+	}
+	return w.entry(name, info.Size(), info.ModTime(), file)
+}
+
+func (w *writer) entry(name string, size int64, modified time.Time, content io.Reader) error {
+	if err := w.archive.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o600, ModTime: modified}); err != nil {
+		return err
+	}
+	w.Bytes += size
+	_, err := io.CopyN(w.archive, content, size)
+	return err
+}

@@ -1,0 +1,123 @@
+package backup
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/doctor"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/gzip"
+)
+
+const maxManifest = 64 << 10
+
+var errNoBackup = fault.New(fault.Invalid, "that is not a Bailey backup").Hint("give a file that `bailey backup` wrote")
+
+// Damaged is the refusal of a backup that cannot be what [Write] wrote.
+func Damaged(cause error) error {
+	return fault.New(fault.Invalid, "the backup is damaged: %v", cause).Hint("nothing was restored; copy the file again, or use an earlier backup")
+}
+
+// Reader is a backup whose manifest has been read.
+type Reader struct {
+	Summary
+	zipped  io.Reader
+	archive *tar.Reader
+}
+
+// Open refuses what is no backup, or one in a later format.
+func Open(in io.Reader) (*Reader, error) {
+	zipped, err := gzip.NewReader(in)
+	if err != nil {
+		return nil, errNoBackup
+	}
+	r := &Reader{zipped: zipped, archive: tar.NewReader(zipped)}
+	header, err := r.archive.Next()
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "that is not a Bailey backup, or it is damaged: %v", err).Hint("%s", errNoBackup.Next)
+	} else if header.Name != manifestName {
+		return nil, errNoBackup
+	}
+	var m manifest
+	saved, err := io.ReadAll(io.LimitReader(r.archive, maxManifest))
+	if err = cmp.Or(err, refs.DecodeVersioned(saved, version, &m)); fault.KindOf(err) == fault.Conflict {
+		return nil, fmt.Errorf("cannot read the backup: %w", err)
+	} else if err != nil {
+		return nil, Damaged(err)
+	}
+	r.Taken = m.Taken
+	return r, nil
+}
+
+// Extract writes the files into an empty folder, and syncs none. They are sound only if it succeeds.
+func (r *Reader) Extract(ctx context.Context, dir string) error {
+	for ctx.Err() == nil {
+		header, err := r.archive.Next()
+		if errors.Is(err, io.EOF) {
+			// The checksum is at the very end. Tar pads an archive with less than this.
+			if _, err := io.CopyN(io.Discard, r.zipped, 1<<20); !errors.Is(err, io.EOF) {
+				return Damaged(cmp.Or(err, errors.New("it goes on after its end")))
+			}
+			return nil
+		} else if err != nil {
+			return Damaged(err)
+		}
+		if header.Typeflag != tar.TypeReg || !belongs(header.Name) {
+			return Damaged(fmt.Errorf("no backup holds an entry like %q", header.Name))
+		}
+		if err := r.extractFile(header, dir); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func belongs(name string) bool {
+	parts := strings.SplitN(name, "/", 3)
+	if !fs.ValidPath(name) || isLeftOut(parts[0]) {
+		return false
+	}
+	return parts[0] != reposDir || len(parts) == 3 && refs.Lasts(parts[2])
+}
+
+func (r *Reader) extractFile(header *tar.Header, dir string) error {
+	if free, _, err := doctor.Space(dir); err == nil && uint64(header.Size) > free {
+		return fault.New(fault.Limit, "the backup needs more room than the %s that are left", humanize.IBytes(free)).Hint("restore it on a larger disk")
+	}
+	path := filepath.Join(dir, header.Name)
+	var file *os.File
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
+		file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return Damaged(fmt.Errorf("it holds %q twice", header.Name))
+	} else if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, blaming{r.archive})
+	r.Bytes += header.Size
+	return cmp.Or(err, file.Close(), os.Chtimes(path, time.Time{}, header.ModTime))
+}
+
+// blaming tells a fault of the archive from one of the disk that it is copied to.
+type blaming struct{ io.Reader }
+
+func (b blaming) Read(p []byte) (int, error) {
+	n, err := b.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = Damaged(err)
+	}
+	return n, err
+}

@@ -1,0 +1,56 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+const (
+	// DefaultKeepWorkspaces is how long an unused workspace or set-up cache stays.
+	DefaultKeepWorkspaces = 14 * 24 * time.Hour
+	expireEvery           = time.Hour
+)
+
+// startExpiry frees the disk of what has waited too long, now and then every hour.
+func (c *Core) startExpiry(context.Context) error {
+	c.runner.Go(func(ctx context.Context) {
+		for ctx.Err() == nil {
+			known, err := c.Accounts.Repos(ctx)
+			for i := 0; i < len(known) && ctx.Err() == nil; i++ {
+				err = cmp.Or(err, c.expire(known[i], time.Now()))
+			}
+			if err != nil && ctx.Err() == nil {
+				c.Log.Warn("something that has expired is still on disk", "error", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(expireEvery):
+			}
+		}
+	})
+	return nil
+}
+
+// expire opens a repository only for a workspace that is due. Its held pushes expire when it opens.
+func (c *Core) expire(listed accounts.Repo, now time.Time) error {
+	refs.UploadsOf(c.repoPath(listed.Dir)).Expire(now)
+	since := now.Add(-cmp.Or(c.KeepWorkspaces, DefaultKeepWorkspaces))
+	c.mu.Lock()
+	open := c.repos[listed.Dir] != nil
+	c.mu.Unlock()
+	if !open && !runs.MayHaveUnused(c.runsPath(listed.Dir), since) {
+		return nil
+	}
+	r, err := c.acquire(listed)
+	if err != nil {
+		return err
+	}
+	defer c.release(r)
+	r.Runs.Expire(since)
+	return r.Jailer.Expire(now)
+}

@@ -1,0 +1,160 @@
+// Package doctor finds what is wrong with a forge's machine and data, and says how to fix it.
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/sandbox"
+	"github.com/dustin/go-humanize"
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	// Below minFree pushes are about to fail, and below lowFree a repack or a run may.
+	minFree = 100 << 20
+	lowFree = 2 << 30
+
+	fromBackup = "stop the forge, move the data directory away, and run `bailey restore` with the latest backup"
+)
+
+// Status is how a check came out.
+type Status string
+
+// The statuses. Only Failed means that something does not work.
+const (
+	OK      Status = "ok"
+	Warning Status = "warning"
+	Failed  Status = "failed"
+)
+
+// Check is one thing that was looked at.
+type Check struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+// Failed reports whether something does not work.
+func (c Check) Failed() bool { return c.Status == Failed }
+
+// Exam reports each check as it ends.
+type Exam struct {
+	Data   string
+	Report func(Check)
+}
+
+// judge reports a failure with its own hint as the fix, unless one is given.
+func (e Exam) judge(name string, err error, fine, fix string) {
+	if err == nil {
+		e.Report(Check{name, OK, fine, ""})
+		return
+	}
+	cause, hint, _ := strings.Cut(err.Error(), "\nhint: ")
+	if fault.KindOf(err) == fault.Conflict { // a later format, which is no damage
+		fix = hint
+	}
+	e.Report(Check{name, Failed, cause, cmp.Or(fix, hint, "see the host requirements in docs/sandbox.md")})
+}
+
+// Space says how many bytes an ordinary user may still write on a folder's disk, and its size.
+func Space(dir string) (free, total uint64, err error) {
+	var disk syscall.Statfs_t
+	err = syscall.Statfs(dir, &disk)
+	return disk.Bavail * uint64(disk.Bsize), disk.Blocks * uint64(disk.Bsize), err
+}
+
+// Host checks git, the sandbox and the disk that a folder is on.
+func (e Exam) Host(ctx context.Context, dir string) {
+	e.judge("git", refs.FindGit(ctx), "installed, and new enough", "")
+	e.judge("sandbox", sandbox.Native{}.Probe(ctx), "a command ran in one", "")
+	const makeRoom = "free some space or grow the disk; runs/ in the data directory can be deleted while the forge is stopped"
+	free, total, err := Space(dir)
+	left := fmt.Sprintf("%s of %s free", humanize.IBytes(free), humanize.IBytes(total))
+	switch {
+	case err != nil || free >= lowFree:
+		e.judge("disk", err, left, "run this as the server's user")
+	case free >= minFree:
+		e.Report(Check{"disk", Warning, left, makeRoom})
+	default:
+		e.Report(Check{"disk", Failed, left, makeRoom})
+	}
+}
+
+// NoForge reports a data directory that is missing or empty, which is a failure if somebody named it.
+func (e Exam) NoForge(named bool, why error) {
+	if named {
+		e.judge("data", why, "", "")
+		return
+	}
+	e.Report(Check{"data", Warning, e.Data + " holds no forge", "start one with `bailey serve`, or name another folder with --data"})
+}
+
+// Forge checks the data directory, given the outcome of reading its key.
+func (e Exam) Forge(ctx context.Context, key ssh.Signer, keyErr error) {
+	e.permissions()
+	e.judge("forge key", keyErr, "readable", "run this as the server's user; if the key is lost, take it from a backup: tar -xzf BACKUP forge_key")
+	repos, err := accounts.Inspect(ctx, filepath.Join(e.Data, accounts.File))
+	e.judge("accounts", err, "sound", fromBackup)
+	for i := 0; i < len(repos) && ctx.Err() == nil; i++ {
+		name := "ledger of " + repos[i].Name
+		examined, err := refs.Examine(ctx, filepath.Join(e.Data, "repos", repos[i].Dir))
+		if err == nil && key != nil && !bytes.Equal(examined.Signer.Marshal(), key.PublicKey().Marshal()) {
+			e.Report(Check{name, Warning, "it holds, but is signed by another forge's key, " + ssh.FingerprintSHA256(examined.Signer),
+				"none, if this forge follows that one; otherwise put the right forge_key back from a backup"})
+			continue
+		}
+		e.judge(name, err, fmt.Sprintf("%d entries, and all that they reach", examined.Entries), fromBackup)
+	}
+}
+
+// permissions looks for keys that others can read, and for files that a command run as another user has left.
+func (e Exam) permissions() {
+	root, err := os.Stat(e.Data)
+	if err != nil {
+		e.judge("permissions", err, "", "run this as the server's user")
+		return
+	}
+	owner, fix := ownerOf(root), ""
+	err = fs.WalkDir(os.DirFS(e.Data), ".", func(name string, entry fs.DirEntry, err error) error {
+		if name == "runs" || name == "lost+found" { // which belong to the sandbox's user, and to root
+			return fs.SkipDir
+		}
+		var info fs.FileInfo
+		if err == nil {
+			info, err = entry.Info()
+		}
+		path := filepath.Join(e.Data, name)
+		switch holdsKeys := strings.HasSuffix(name, "_key") || strings.HasPrefix(name, accounts.File); {
+		case os.IsNotExist(err):
+			return nil
+		case err != nil:
+			fix = "run this as the server's user"
+			return err
+		case owner != 0 && ownerOf(info) != owner:
+			fix = fmt.Sprintf("chown -R %d %s", owner, e.Data)
+			return fmt.Errorf("%s belongs to another user than the data directory does", path)
+		case holdsKeys && filepath.Dir(name) == "." && info.Mode()&0o077 != 0:
+			fix = "chmod 600 " + path
+			return fmt.Errorf("%s holds keys, and has the mode %o", path, info.Mode().Perm())
+		case name == "." && info.Mode()&0o022 != 0:
+			fix = "chmod 700 " + path
+			return fmt.Errorf("other users can write to %s", path)
+		}
+		return nil
+	})
+	e.judge("permissions", err, "the keys are private, and the files have one owner", fix)
+}
+
+func ownerOf(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }

@@ -1,0 +1,78 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/dustin/go-humanize/english"
+)
+
+const maxRefsNamed = 10
+
+func purgeOps() []op {
+	return []op{
+		command.Define(spec[api.RepoPurge, api.Purged]{Name: "repo purge", Summary: "Erase a secret, a file or an episode from all of history",
+			Details: "Without --yes it only says what would be rewritten. Clones, mirrors and backups keep their copies, so replace a secret too.",
+			Needs:   access.Maintain, Run: Call.repoPurge,
+			Print: func(w *command.Printer, p api.Purged) {
+				w.Line("Purged, as entry %d of the ledger. It rewrote %s.", p.Seq, nameRefs(p.Updates))
+				w.Line("Clones, mirrors and backups still have the old history.")
+			}}),
+	}
+}
+
+func (c Call) repoPurge(ctx context.Context, in api.RepoPurge) (api.Purged, error) {
+	purge, err := c.purgeOf(ctx, in)
+	if err != nil {
+		return api.Purged{}, err
+	}
+	purge.Confirm = func(updates []refs.Update) error {
+		if in.Yes {
+			return nil
+		}
+		return fault.New(fault.Invalid, "this would rewrite %s, and cannot be undone", nameRefs(updates)).Hint("add --yes to go ahead")
+	}
+	entry, err := c.Purge(ctx, purge)
+	return api.Purged{Seq: entry.Seq, Updates: entry.Updates}, err
+}
+
+func (c Call) purgeOf(ctx context.Context, in api.RepoPurge) (jailer.Purge, error) {
+	given := []string{strings.TrimSpace(in.Episode), strings.TrimSpace(in.Secret), strings.TrimSpace(in.Blob)}
+	switch episode, secret, blob := given[0], given[1], given[2]; {
+	case len(slices.DeleteFunc(given, func(s string) bool { return s == "" })) != 1:
+		return jailer.Purge{}, fault.New(fault.Usage, "give one of --episode, --secret and --blob").Hint("for example: repo purge %s --secret - < FILE", c.Repo.Name)
+	case episode != "":
+		return c.Repo.Memory.Erasure(ctx, episode)
+	case secret != "":
+		return jailer.Purge{Secret: secret}, nil
+	default:
+		id, _ := object.ParseID(blob) // no object has the ID that a mistake gives
+		if kind, _, err := c.Repo.Git.Stat(id); err != nil || kind != object.KindBlob {
+			return jailer.Purge{}, fault.New(fault.NotFound, "the repository has no file with that hash").Hint("`git rev-parse REV:PATH` prints its 40 digits")
+		}
+		return jailer.Purge{Blob: id}, nil
+	}
+}
+
+// nameRefs names what people push, and counts the rest.
+func nameRefs(updates []refs.Update) string {
+	var names []string
+	for _, u := range updates {
+		if !strings.HasPrefix(u.Ref, refs.Hidden) && len(names) < maxRefsNamed {
+			names = append(names, u.Ref)
+		}
+	}
+	count := english.Plural(len(updates), "ref", "")
+	if names == nil {
+		return count + " of the forge's records"
+	}
+	return count + ", among them " + strings.Join(names, ", ")
+}

@@ -1,0 +1,220 @@
+// Package rewrite makes a copy of history that lacks something.
+//
+// An object is rewritten if it holds the thing, or points to one that is rewritten. The forge's
+// records also point by the hashes in their JSON, so those are followed like parents.
+package rewrite
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	mark = "PURGED"
+	// maxEdited is the largest file that is edited. A larger one is erased whole.
+	maxEdited = 64 << 20
+	// maxHeld is the largest new blob that stays in memory.
+	maxHeld = 4 << 10
+	window  = 1 << 20
+)
+
+// Job says what to erase, and who may sign.
+type Job struct {
+	Secret   string
+	Blob     object.ID
+	Messages map[object.ID]string // for these commits, in place of their own
+
+	Large     lfs.Store
+	Forge     refs.Signer
+	Key       func(name string) ssh.Signer
+	Published []string // the repository's allowed_signers
+}
+
+// Rewriter remembers what it has done, so a second walk costs only what is new.
+type Rewriter struct {
+	Job
+	src  object.Source
+	out  *refs.Quarantine // nil if it only looks
+	done map[object.ID]object.ID
+
+	// filler is as long as the secret, so offsets into logs and binary files still hold.
+	filler string
+	erased []lfs.OID
+}
+
+// New reads from objects, and puts what it rewrites there.
+func New(objects *refs.Quarantine, job Job) *Rewriter {
+	return &Rewriter{
+		Job: job, src: objects, out: objects, done: map[object.ID]object.ID{},
+		filler: (mark + strings.Repeat("x", len(job.Secret)))[:len(job.Secret)],
+	}
+}
+
+// Erased lists the Git LFS objects whose pointers were erased.
+func (w *Rewriter) Erased() []lfs.OID { return w.erased }
+
+// Touches reports whether updates from another source would be rewritten, or lack an object.
+// It writes nothing, so [Rewriter.Rewrite] must not follow it.
+func (w *Rewriter) Touches(ctx context.Context, src object.Source, updates []refs.Update) (bool, error) {
+	w.src, w.out = src, nil
+	for _, u := range updates {
+		if u.New.IsZero() {
+			continue
+		}
+		if id, err := w.Rewrite(ctx, u.New); object.IsMissing(err) || err == nil && id != u.New {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
+// Rewrite returns what takes an object's place, which may be itself.
+func (w *Rewriter) Rewrite(ctx context.Context, tip object.ID) (object.ID, error) {
+	// Histories are too deep for recursion. An object that lacks some of its links is tried again after them.
+	for stack := []object.ID{tip}; len(stack) > 0; {
+		id := stack[len(stack)-1]
+		if _, done := w.done[id]; done {
+			stack = stack[:len(stack)-1]
+			continue
+		}
+		a := attempt{Rewriter: w}
+		rewritten, err := a.object(id)
+		if err = errors.Join(err, context.Cause(ctx)); err != nil {
+			return object.ID{}, err
+		}
+		if stack = append(stack, a.lacking...); len(a.lacking) == 0 {
+			w.done[id] = rewritten
+		}
+	}
+	return w.done[tip], nil
+}
+
+// attempt is one try at one object.
+type attempt struct {
+	*Rewriter
+	lacking []object.ID
+}
+
+func (a *attempt) link(id object.ID) object.ID {
+	rewritten, done := a.done[id]
+	if !done {
+		a.lacking = append(a.lacking, id)
+	}
+	return rewritten
+}
+
+// erasesContent is false of a job that only replaces messages, and so needs to read no file.
+func (w *Rewriter) erasesContent() bool { return w.Secret != "" || !w.Blob.IsZero() }
+
+func (w *Rewriter) scrub(text string) string {
+	if w.Secret == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, w.Secret, w.filler)
+}
+
+func (a *attempt) object(id object.ID) (object.ID, error) {
+	kind, size, err := a.src.Stat(id)
+	switch {
+	case err != nil:
+		return id, err
+	case kind == object.KindBlob:
+		return a.blob(id, size)
+	case kind == object.KindTree:
+		return a.tree(id)
+	}
+	return a.signed(id, kind)
+}
+
+func (w *Rewriter) put(kind object.Kind, data []byte) (object.ID, error) {
+	switch {
+	case w.out == nil:
+		return object.Sum(kind, data), nil
+	case kind == object.KindBlob && len(data) > maxHeld:
+		return w.out.PutFile(int64(len(data)), bytes.NewReader(data))
+	}
+	return w.out.Put(kind, data), nil
+}
+
+func (a *attempt) tree(id object.ID) (object.ID, error) {
+	before, err := object.ReadTree(a.src, id)
+	entries := slices.Clone(before)
+	for i, e := range before {
+		if e.Mode != object.ModeSubmodule {
+			entries[i].ID = a.link(e.ID)
+		}
+		name := a.scrub(e.Name)
+		for name != e.Name && slices.ContainsFunc(entries, func(other object.Entry) bool { return other.Name == name }) {
+			name += "x"
+		}
+		entries[i].Name = name
+	}
+	if err != nil || len(a.lacking) > 0 || slices.Equal(entries, before) {
+		return id, err
+	}
+	return a.put(object.KindTree, object.EncodeTree(entries))
+}
+
+func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
+	whole := id == w.Blob
+	if !whole && w.Secret == "" {
+		return id, nil
+	}
+	var content []byte
+	var err error
+	if size <= maxEdited {
+		content, err = object.ReadAs(w.src, id, object.KindBlob)
+	} else if !whole {
+		whole, err = w.streamHolds(w.src.Open(id))
+	}
+	if err != nil {
+		return id, err
+	}
+	edited := w.Secret != "" && bytes.Contains(content, []byte(w.Secret))
+	if oid, isPointer := lfs.ParsePointer(content); isPointer {
+		if !whole {
+			if whole, err = w.streamHolds(w.Large.Open(oid)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return id, err
+			}
+		}
+		if whole {
+			w.erased = append(w.erased, oid)
+		}
+	}
+	switch {
+	case whole:
+		return w.put(object.KindBlob, []byte(mark+"\n"))
+	case edited:
+		return w.put(object.KindBlob, bytes.ReplaceAll(content, []byte(w.Secret), []byte(w.filler)))
+	}
+	return id, nil
+}
+
+func (w *Rewriter) streamHolds(content io.ReadCloser, err error) (bool, error) {
+	if err != nil {
+		return false, err
+	}
+	defer content.Close()
+	buffer := make([]byte, window+len(w.Secret))
+	for kept := 0; ; kept = copy(buffer, buffer[window:]) {
+		n, err := io.ReadFull(content, buffer[kept:])
+		found := bytes.Contains(buffer[:kept+n], []byte(w.Secret))
+		if found || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return found, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+}

@@ -1,0 +1,41 @@
+package memory
+
+import (
+	"context"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/memory/internal/record"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Erasure is the purge of an episode, forgotten or not. A record that forgets it takes its place,
+// so that the forge does not write one of its own episodes again.
+func (m *Store) Erasure(ctx context.Context, id string) (jailer.Purge, error) {
+	id = strings.ToLower(strings.TrimSpace(id))
+	for link := m.config.Repo.Snapshot().Get(record.Ref); id != "" && !link.IsZero() && ctx.Err() == nil; {
+		r, err := record.Read(m.config.Repo, link)
+		if err != nil {
+			return jailer.Purge{}, err
+		}
+		if r.ID == id {
+			tombstone := record.Record{Version: r.Version, Repo: r.Repo, Kind: record.Forget, Time: r.Time, Actor: r.Actor, Episodes: []string{id}}
+			message, err := refs.RecordMessage("Memory: purged "+id, tombstone)
+			return jailer.Purge{Ref: record.Ref, Messages: map[object.ID]string{link: message}}, err
+		}
+		commit, err := object.ReadCommit(m.config.Repo, link)
+		if err != nil {
+			return jailer.Purge{}, err
+		}
+		link = append(commit.Parents, object.ID{})[0]
+	}
+	return jailer.Purge{}, fault.New(fault.NotFound, "the repository has no episode with that ID").Hint("`memory list REPO` shows the IDs")
+}
+
+// DropIndex removes the index's files, in which words outlast the texts that held them.
+func (m *Store) DropIndex(ctx context.Context) error {
+	defer signal(m.hurry)
+	return m.reading.during(ctx, m.drop)
+}

@@ -1,0 +1,46 @@
+package lfs
+
+import (
+	"regexp"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+// The sizes that a pointer file can have.
+const (
+	minPointer = 100
+	maxPointer = 1023
+)
+
+// OID is the SHA-256 of an object, in lower-case digits. Only [ParseOID] and [ParsePointer] make one,
+// so it is safe as a file name.
+type OID struct{ digits string }
+
+func (o OID) String() string { return o.digits }
+
+var (
+	oidPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	// Like the client, this takes the names from before the first release, and CRLF.
+	pointerPattern = regexp.MustCompile(`^\s*version (?:https://(?:git-lfs|hawser)\.github\.com/spec/v1|http://git-media\.io/v/2)[\r\n]+` +
+		`(?:ext-[^\n]*[\r\n]+)*oid sha256:([0-9a-f]{64})[\r\n]+size (\d+)\s*$`)
+)
+
+// ParseOID checks what a client sent.
+func ParseOID(digits string) (OID, error) {
+	if !oidPattern.MatchString(digits) {
+		return OID{}, fault.New(fault.Invalid, "an LFS object's ID is 64 lower-case hexadecimal digits").Hint("use git-lfs as the client")
+	}
+	return OID{digits}, nil
+}
+
+// MayBePointer spares the reading of files of other sizes.
+func MayBePointer(size int64) bool { return minPointer <= size && size <= maxPointer }
+
+// ParsePointer reads the file that stands in git for an object.
+func ParsePointer(content []byte) (OID, bool) {
+	found := pointerPattern.FindSubmatch(content)
+	if found == nil {
+		return OID{}, false
+	}
+	return OID{string(found[1])}, true
+}

@@ -1,0 +1,37 @@
+package lfs
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+)
+
+var (
+	digits  = strings.Repeat("4d7a", 16)
+	pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:" + digits + "\nsize 12345\n"
+)
+
+func TestPointers(t *testing.T) {
+	for content, want := range map[string]bool{
+		pointer: true,
+		strings.ReplaceAll(pointer, "\n", "\r\n"):                          true,
+		strings.Replace(pointer, "oid", "ext-0-zip sha256:00\noid", 1):     true,
+		strings.Replace(pointer, digits, "../../../../../../forge_key", 1): false,
+		"A pointer looks like this:\n" + pointer:                           false,
+		pointer + "and more":                                               false,
+	} {
+		if oid, ok := ParsePointer([]byte(content)); ok != want || ok && (oid.String() != digits || !MayBePointer(int64(len(content)))) {
+			t.Errorf("%q gives %q, %v", content, oid, ok)
+		}
+	}
+}
+
+func FuzzParsePointer(f *testing.F) {
+	f.Add([]byte(pointer))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		oid, ok := ParsePointer(content)
+		if _, err := ParseOID(oid.String()); ok != (err == nil) || !bytes.Contains(content, []byte(oid.String())) {
+			t.Errorf("got %q, %v", oid, ok)
+		}
+	})
+}

@@ -1,0 +1,170 @@
+// Package lfs stores a repository's Git LFS objects.
+//
+// A client uploads objects before it pushes the commits that point to them, so nothing has judged an
+// upload. It waits in a folder of its uploader's, where nobody can read it, until the Jailer admits it.
+package lfs
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+const (
+	// MaxSize bounds one object.
+	MaxSize = 5 << 30
+	// WaitFor is how long an upload waits for its push.
+	WaitFor = 24 * time.Hour
+
+	// WantVersion is the format of a [Want].
+	WantVersion = 1
+)
+
+// Store is three folders on one file system.
+type Store struct {
+	Dir     string // what has been admitted, laid out as git-lfs does
+	Uploads string // each file's time of modification is when it expires
+	Scratch string
+}
+
+// Want is how a promoted push points to an object that it came without.
+type Want struct {
+	Version int    `json:"version"`
+	Path    string `json:"path"`
+	Exempt  bool   `json:"exempt,omitempty"` // from the search for secrets
+}
+
+func (s Store) objectPath(oid OID) string {
+	return filepath.Join(s.Dir, "objects", oid.digits[:2], oid.digits[2:4], oid.digits)
+}
+
+func (s Store) wantPath(oid OID) string { return filepath.Join(s.Dir, "wanted", oid.digits) }
+
+// uploadPath fits any actor's name into a file name.
+func (s Store) uploadPath(actor string, oid OID) string {
+	return filepath.Join(s.Uploads, fmt.Sprintf("%.8x-%s", sha256.Sum256([]byte(actor)), oid))
+}
+
+// Size reports whether an object has been admitted, and its size.
+func (s Store) Size(oid OID) (size int64, admitted bool) {
+	info, err := os.Stat(s.objectPath(oid))
+	if err != nil {
+		return 0, false
+	}
+	return info.Size(), true
+}
+
+// Open reads an admitted object.
+func (s Store) Open(oid OID) (*os.File, error) { return os.Open(s.objectPath(oid)) }
+
+// OpenUpload reads an object that waits.
+func (s Store) OpenUpload(actor string, oid OID) (*os.File, error) {
+	return os.Open(s.uploadPath(actor, oid))
+}
+
+// Upload returns once the content, which must have that size and hash, is on the disk.
+func (s Store) Upload(actor string, oid OID, size int64, content io.Reader) error {
+	temp, err := os.CreateTemp(s.Scratch, "upload-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	hash := sha256.New()
+	n, err := io.Copy(io.MultiWriter(temp, hash), io.LimitReader(content, size))
+	if err := cmp.Or(err, temp.Close()); err != nil {
+		return err
+	}
+	if n != size || hex.EncodeToString(hash.Sum(nil)) != oid.digits {
+		return fault.New(fault.Invalid, "the content does not match the object's ID").Hint("check your clone with `git lfs fsck`, then push again")
+	}
+	path, expires := s.uploadPath(actor, oid), time.Now().Add(WaitFor)
+	if earlier, err := os.Stat(path); err == nil && earlier.ModTime().After(expires) {
+		expires = earlier.ModTime()
+	}
+	batch := durable.NewBatch(s.Scratch)
+	batch.Link(temp.Name(), path)
+	if err := os.Chtimes(temp.Name(), time.Time{}, expires); err != nil {
+		return err
+	}
+	return batch.Commit()
+}
+
+// Keep lets an upload, if there is one, wait until then.
+func (s Store) Keep(actor string, oid OID, until time.Time) error {
+	path := s.uploadPath(actor, oid)
+	return unlessMissing(cmp.Or(os.Chtimes(path, time.Time{}, until), durable.Sync(path)))
+}
+
+// Drop removes an upload, unless [Store.Keep] has given it more time.
+func (s Store) Drop(actor string, oid OID) {
+	dropIfDue(s.uploadPath(actor, oid), time.Now().Add(WaitFor))
+}
+
+// Expire removes the uploads whose time is up.
+func (s Store) Expire(now time.Time) {
+	uploads, _ := os.ReadDir(s.Uploads) // there is none until the first upload
+	for _, upload := range uploads {
+		dropIfDue(filepath.Join(s.Uploads, upload.Name()), now)
+	}
+}
+
+func dropIfDue(path string, by time.Time) {
+	if info, err := os.Stat(path); err == nil && !info.ModTime().After(by) {
+		_ = os.Remove(path) // the next expiry tries again
+	}
+}
+
+// Admit makes an actor's uploads readable, and notes the objects that are wanted.
+func (s Store) Admit(actor string, uploaded []OID, wanted map[OID]Want) error {
+	batch := durable.NewBatch(s.Scratch)
+	for _, oid := range uploaded {
+		if _, admitted := s.Size(oid); admitted {
+			batch.Confirm(s.objectPath(oid))
+		} else {
+			batch.Link(s.uploadPath(actor, oid), s.objectPath(oid))
+		}
+	}
+	for oid, want := range wanted {
+		want.Version = WantVersion
+		data, _ := json.Marshal(want) // strings and numbers always encode
+		batch.Write(s.wantPath(oid), data)
+	}
+	if err := batch.Commit(); err != nil {
+		return err
+	}
+	for _, oid := range uploaded { // what stays behind does no harm
+		_ = os.Remove(s.uploadPath(actor, oid))
+		_ = os.Remove(s.wantPath(oid))
+	}
+	return nil
+}
+
+// Wanted returns the stored [Want] of an object, or nil.
+func (s Store) Wanted(oid OID) ([]byte, error) {
+	data, err := os.ReadFile(s.wantPath(oid))
+	return data, unlessMissing(err)
+}
+
+// Erase removes an admitted object for good.
+func (s Store) Erase(oid OID) error {
+	path := s.objectPath(oid)
+	return cmp.Or(unlessMissing(os.Remove(s.wantPath(oid))), unlessMissing(cmp.Or(os.Remove(path), durable.Sync(filepath.Dir(path)))))
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,104 @@
+package refs
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
+)
+
+// prunedFile changes before a prune removes anything, which tells a backup that it may have lost objects.
+const prunedFile = "pruned"
+
+// Prune drops every object that no ref reaches. Unlike a repack it is not safe beside a
+// transaction, which may build on such an object: the caller must keep those out.
+func (r *Repo) Prune(ctx context.Context) error {
+	return r.storage.explain(r.repack(ctx, (*repack).chooseAll, (*repack).packReached, (*repack).install, (*repack).removeRest))
+}
+
+func (p *repack) chooseAll(ctx context.Context) error {
+	err := p.choose(ctx)
+	p.full, p.replaced = false, p.before.Packs()
+	return err
+}
+
+func (p *repack) packReached(ctx context.Context) error {
+	var tips bytes.Buffer
+	for _, id := range p.Snapshot().all() {
+		fmt.Fprintln(&tips, id)
+	}
+	shadowed, err := p.Shadowed()
+	if err != nil {
+		return err
+	}
+	for _, id := range shadowed {
+		if !id.IsZero() {
+			fmt.Fprintln(&tips, id)
+		}
+	}
+	c, err := p.work.command("pack-objects", "--revs")
+	if err != nil {
+		return err
+	}
+	base, err := p.work.packObjects(ctx, c, func(git io.Writer) error {
+		_, err := tips.WriteTo(git)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	p.batch.Write(p.PrivateDir(prunedFile), []byte(NewID()+"\n"))
+	return p.add(base, ".pack", ".idx")
+}
+
+// removeRest syncs what it removes, since here nothing may come back after a power cut.
+func (p *repack) removeRest(context.Context) error {
+	objects := filepath.Join(p.dir, "objects")
+	// The next repack, which the missing record brings about, writes a commit graph again.
+	doomed := []string{p.PrivateDir(repackedFile), filepath.Join(objects, "info", "commit-graph")}
+	for _, pack := range p.replaced {
+		if !p.remade(pack) {
+			doomed = append(doomed, pack.Base+".idx")
+		}
+	}
+	for _, id := range p.loose {
+		doomed = append(doomed, p.before.LoosePath(id))
+	}
+	for _, path := range doomed {
+		if err := failpoint.Remove(path); err != nil && !gone(err) {
+			return err
+		}
+	}
+	p.peeled.Clear()
+	return cmp.Or(p.removeUnindexed(), p.objects.Rescan(), syncFolders(objects))
+}
+
+// remade reports whether packing the same objects again has given the same pack.
+func (p *repack) remade(old *odb.Pack) bool {
+	for _, pack := range p.made {
+		if filepath.Base(pack.Base) == filepath.Base(old.Base) {
+			return true
+		}
+	}
+	return false
+}
+
+// syncFolders syncs a folder and those in it.
+func syncFolders(dir string) error {
+	folders, err := os.ReadDir(dir)
+	paths := []string{dir}
+	for _, folder := range folders {
+		paths = append(paths, filepath.Join(dir, folder.Name()))
+	}
+	return cmp.Or(err, durable.SyncAll(paths))
+}
+
+// ForgeOnly reports whether a ref is one that no transaction may name: the ledger, or the published keys.
+func ForgeOnly(ref string) bool { return ref == LedgerRef || ref == signersRef }

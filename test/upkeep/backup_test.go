@@ -1,0 +1,179 @@
+package upkeep
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+// restore starts a second forge from a backup, for the same admin.
+func restore(t *testing.T, from *rig.Forge, backup string) *rig.Forge {
+	t.Helper()
+	f := rig.New(t, t.TempDir())
+	f.Admin.Key = from.Admin.Key
+	bailey(t, f, "restore", "--data", f.Data, backup).OK()
+	return f
+}
+
+// keepPushing pushes until stop, each time enough objects for a pack, so that repacks join in.
+func keepPushing(t *testing.T, c *rig.Clone, acknowledged *atomic.Int64, stop *atomic.Bool) {
+	const script = `for i in $(seq 120); do echo "$1 $2 $i" > $i.txt; done; git add . && git commit -qm "$2" && git push -q origin HEAD:$1`
+	for n := int64(1); !stop.Load(); n++ {
+		if out, err := c.Actor.Command(c.Dir, "sh", "-c", script, "sh", c.Actor.Name, fmt.Sprint(n)).CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, out)
+			return
+		}
+		acknowledged.Store(n)
+	}
+}
+
+func TestABackupUnderLoadVerifiesAndItsRunsWake(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	agents := []*rig.Actor{f.Admin.Agent("agent-1"), f.Admin.Agent("agent-2")}
+	f.Seed("demo", rig.Files{"README.md": "demo\n"}, agents...)
+	f.Admin.Run("model", "add", "main", "--kind", "openai", "--url", "https://models.example.com", "--key", "made-up").OK()
+	held := agents[0].Clone("demo")
+	held.Commit("Add a hook", rig.Files{".agents/resume": "#!/bin/sh\n"})
+	held.Git("push", "origin", "HEAD:hook").Refused("held")
+	waiting := startRun(f.Admin, "waiting", "bailey step first -- touch kept; bailey wait go; test -e kept")
+	awaitRun(t, f, waiting, "sleeping")
+
+	var load sync.WaitGroup
+	var stop atomic.Bool
+	defer load.Wait()
+	defer stop.Store(true)
+	acknowledged, before := make([]atomic.Int64, len(agents)), make([]int64, len(agents))
+	for i, agent := range agents {
+		c := agent.Clone("demo")
+		load.Go(func() { keepPushing(t, c, &acknowledged[i], &stop) })
+	}
+	for i := range agents {
+		rig.Eventually(t, "pushes land", func() bool { before[i] = acknowledged[i].Load(); return before[i] > 1 })
+	}
+	napping := startRun(f.Admin, "napping", "bailey sleep 5s; touch woke")
+	rig.Eventually(t, "the sleep is recorded", func() bool {
+		return strings.Contains(f.Admin.Run("run", "show", "demo", napping, "--json").OK(), `"sleep"`)
+	})
+	backup := filepath.Join(t.TempDir(), "forge.tar.gz")
+	if said := bailey(t, f, "backup", "--data", f.Data, backup).OK(); !strings.Contains(said, "private keys") {
+		t.Errorf("the backup does not warn of its keys: %s", said)
+	}
+	bailey(t, f, "doctor", "--data", f.Data).OK()
+	stop.Store(true)
+	load.Wait()
+	f.Kill()
+	if info, err := os.Stat(backup); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the backup is not private: %v, %v", info, err)
+	}
+
+	g := restore(t, f, backup)
+	for name, want := range map[string]int{"restored": 1, "vault_key": 1, "runs": 0, "repos/*/bailey/*index": 0} {
+		if found, _ := filepath.Glob(filepath.Join(g.Data, name)); len(found) != want {
+			t.Errorf("%s matches %v", name, found)
+		}
+	}
+	repos, _ := filepath.Glob(filepath.Join(g.Data, "repos/*"))
+	onDisk := &rig.Clone{Dir: repos[0], Actor: g.Admin}
+	onDisk.Git("fsck", "--strict").OK()
+	g.Start()
+	// Nothing asks the forge for anything, so it must wake the run by itself.
+	rig.Eventually(t, "the sleeping run wakes", func() bool { return onDisk.Git("cat-file", "-e", "napping:woke").Status == 0 })
+	g.Admin.Run("run", "send", "demo", waiting, "go").OK()
+	awaitRun(t, g, waiting, "succeeded")
+	for i, agent := range agents {
+		onDisk.Git("rev-parse", "--verify", fmt.Sprintf("%s~%d", agent.Name, before[i])).OK()
+	}
+	g.Admin.Run("push", "promote", "demo", rig.JSON[[]struct{ ID string }](g.Admin, "push", "list", "demo", "--verdict", "held")[0].ID).OK()
+	g.Check("demo")
+}
+
+type entry struct {
+	tar.Header
+	content []byte
+}
+
+func unpack(t *testing.T, archive []byte) (entries []entry) {
+	t.Helper()
+	zipped, err := gzip.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for r := tar.NewReader(zipped); ; {
+		header, err := r.Next()
+		if err != nil {
+			return entries
+		}
+		content, _ := io.ReadAll(r)
+		entries = append(entries, entry{*header, content})
+	}
+}
+
+// pack writes to memory, which cannot fail.
+func pack(entries []entry) []byte {
+	var out bytes.Buffer
+	zipped := gzip.NewWriter(&out)
+	w := tar.NewWriter(zipped)
+	for _, e := range entries {
+		e.Size = int64(len(e.content))
+		_ = w.WriteHeader(&e.Header)
+		_, _ = w.Write(e.content)
+	}
+	w.Close()
+	zipped.Close()
+	return out.Bytes()
+}
+
+func TestABadBackupLeavesNothing(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	blob := f.Seed("demo", rig.Files{"README.md": "demo\n"}).Git("rev-parse", "HEAD:README.md").OK()
+	f.Stop()
+	good := []byte(bailey(t, f, "backup", "--data", f.Data, "-").Stdout)
+	repos, _ := filepath.Glob(filepath.Join(f.Data, "repos/*"))
+	with := func(header tar.Header) []byte { return pack(append(unpack(t, good), entry{Header: header})) }
+	without := func(suffix string) []byte {
+		return pack(slices.DeleteFunc(unpack(t, good), func(e entry) bool { return strings.HasSuffix(e.Name, suffix) }))
+	}
+	flipped, later := bytes.Clone(good), unpack(t, good)
+	flipped[len(flipped)-6] ^= 1
+	later[0].content = []byte(`{"version": 2}`)
+	for name, c := range map[string]struct {
+		archive []byte
+		says    string
+	}{
+		"empty":        {nil, "not a Bailey backup"},
+		"cut short":    {good[:len(good)/2], "damaged"},
+		"flipped":      {flipped, "damaged"},
+		"later":        {pack(later), "upgrade"},
+		"parent":       {with(tar.Header{Name: "../../escaped"}), "damaged"},
+		"absolute":     {with(tar.Header{Name: filepath.Join(f.Dir, "escaped")}), "damaged"},
+		"link":         {with(tar.Header{Name: "link", Typeflag: tar.TypeSymlink, Linkname: f.Dir}), "damaged"},
+		"twice":        {with(tar.Header{Name: "forge_key"}), "twice"},
+		"alternates":   {with(tar.Header{Name: "repos/" + filepath.Base(repos[0]) + "/objects/info/alternates"}), "damaged"},
+		"no key":       {without("forge_key"), "damaged"},
+		"no accounts":  {without("accounts.db"), "damaged"},
+		"lacks a file": {without(blob[2:]), "damaged"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			cmd := f.Admin.Command(dir, rig.Binary(t), "restore", "--data", "new/data", "-")
+			cmd.Stdin = bytes.NewReader(c.archive)
+			rig.Run(t, cmd).Refused(c.says)
+			if left, _ := os.ReadDir(dir); len(left) > 0 {
+				t.Errorf("it left %v", left)
+			}
+		})
+	}
+}

@@ -1,0 +1,100 @@
+package refs
+
+import (
+	"bytes"
+	"context"
+	"crypto/ed25519"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"testing"
+
+	"github.com/bailey-forge/bailey/refs/internal/gittest"
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+	"pgregory.net/rapid"
+)
+
+// move puts a new commit on a branch or deletes it, unless another is in its way.
+func (f *fixture) move(t *rapid.T, branches ...string) (u Update, moved bool) {
+	q, ref := f.NewQuarantine(), Heads+rapid.SampledFrom(branches).Draw(t, "branch")
+	defer q.Close()
+	if u = (Update{Ref: ref, Old: f.Snapshot().Get(ref)}); u.Old.IsZero() || rapid.Bool().Draw(t, "keep") {
+		u.New = putCommit(q, NewID(), u.Old)
+	}
+	if f.Snapshot().CheckRoom([]Update{u}) != nil {
+		return u, false
+	}
+	return u, gittest.Must(true, f.commit(q, u))
+}
+
+// The branches are chosen to collide: the follower is b, so it knows b/x as x too.
+func TestAFollowerKeepsItsWorkAndTheLedgerApart(t *testing.T) {
+	t.Parallel()
+	ctx, parent := context.Background(), t.TempDir()
+	key := gittest.Must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))))
+	storage := gittest.Must(NewStorage(ctx, key, slog.New(slog.DiscardHandler)))
+	rapid.Check(t, func(t *rapid.T) {
+		home, dir := createIn(parent), filepath.Join(parent, NewID())
+		follower := &fixture{gittest.Must(storage.Follow(dir)), gittest.Dir(dir)}
+		defer func() {
+			home.Close()
+			follower.Close()
+		}()
+		reopen := func() {
+			follower.Close()
+			follower.Repo = gittest.Must(storage.Open(dir))
+		}
+		var synced map[string]object.ID
+		untaken := map[string]object.ID{}
+		sync := func() {
+			var pack bytes.Buffer
+			q, have := follower.NewQuarantine(), follower.Snapshot().Ledger()
+			defer q.Close()
+			gittest.Must(0, home.WriteSince(ctx, &pack, home.Snapshot(), have))
+			gittest.Must(0, q.ReceiveImport(ctx, &pack))
+			gittest.Must(0, follower.Sync(ctx, Pulled{
+				Incoming: Incoming{Objects: q, Tip: home.Snapshot().Tip(), Signer: forgeKey.PublicKey(), Whole: have.Seq == 0}, Was: "a", As: "b", Writer: true,
+				Keep: func(string, bool, *Snapshot) ([]string, error) { return nil, nil }, Again: func(Update) bool { return false },
+			}))
+			synced = home.table()
+		}
+		sync()
+		for range rapid.IntRange(4, 16).Draw(t, "steps") {
+			switch rapid.SampledFrom([]string{"home", "home", "local", "local", "sync", "take", "reopen"}).Draw(t, "step") {
+			case "home":
+				home.move(t, "main", "x", "x/y", "b/x", "b/x/y")
+			case "local":
+				if u, moved := follower.move(t, "x", "x/y", "z"); moved {
+					untaken[u.Ref] = u.New
+				}
+			case "take":
+				if waiting, _, _ := follower.Outbox(); len(waiting) > 0 {
+					gittest.Must(home.Commit(ctx, Transaction{Kind: KindReceipt, Receipt: &Receipt{follower.fingerprint(), waiting[len(waiting)-1].ID}}))
+					clear(untaken)
+				}
+				sync()
+			case "sync":
+				sync()
+			case "reopen":
+				reopen()
+			}
+			if ledger := maps.Collect(gittest.Must(follower.ledgerState()).all()); !maps.Equal(ledger, synced) {
+				t.Fatalf("the follower takes the home's refs for\n%v\nand they were\n%v", ledger, synced)
+			}
+			for name, id := range untaken {
+				if follower.Snapshot().Get(name) != id {
+					t.Fatalf("work on %s is lost", name)
+				}
+			}
+		}
+		follower.checkRefs(t)
+		gittest.Must(Verify(ctx, dir, forgeKey.PublicKey()))
+		gittest.Must(0, follower.Adopt(admin))
+		reopen()
+		follower.checkRefs(t)
+		if v := gittest.Must(Verify(ctx, dir, key.PublicKey())); follower.Snapshot().Follows() || len(v.Pending) > 0 {
+			t.Fatalf("after the adoption: %+v", v)
+		}
+	})
+}

@@ -52,8 +52,10 @@ type label struct {
 
 func (r Record) label() label { return label{r.Time.UnixNano(), r.ID, r.Verdict, actorTag(r.Actor)} }
 
-// actorTag fits any name, a peer's too, into a file name.
-func actorTag(actor refs.Actor) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(actor.Name))) }
+// actorTag fits any name into a file name. A peer's actors share one, and so one limit, since it can make up any number of them.
+func actorTag(actor refs.Actor) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(actor.Name[max(strings.IndexByte(actor.Name, '@'), 0):])))
+}
 
 func (l label) fileName() string {
 	return fmt.Sprintf("%d.%s.%s.%s.json", l.nanos, l.id, l.verdict, l.actor)

@@ -37,7 +37,7 @@ type pushIndex struct {
 
 type pointer struct {
 	push  string
-	seq   int
+	order uint64
 	entry object.ID
 }
 
@@ -139,8 +139,14 @@ func (x *pushIndex) catchUp(db *bbolt.DB) (recent []pointer, err error) {
 			indexed = entry.Seq
 			break
 		}
-		if entry.Push != "" {
-			recent = append(recent, pointer{entry.Push, entry.Seq, entry.ID})
+		for applied, err := range x.repo.Applied(entry) {
+			if err != nil {
+				return nil, err
+			}
+			// A follower's own push comes back in a sync, and has its entry already.
+			if applied.Push != "" && (entry.Synced == nil || refs.PeerOf(applied.Actor.Name) != "") {
+				recent = append(recent, pointer{applied.Push, uint64(entry.Seq)<<32 | uint64(applied.Seq), applied.ID})
+			}
 		}
 	}
 	if indexed > 0 && indexed/indexLag == at.Seq()/indexLag {
@@ -161,7 +167,7 @@ func extendIndex(tx *bbolt.Tx, pushes []pointer, tip object.ID, anew bool) error
 	// Keys go in in order, since bbolt takes quadratic time over a large transaction otherwise.
 	err := tx.Bucket(reached).Put(reached, tip[:])
 	for _, p := range slices.Backward(pushes) {
-		err = errors.Join(err, tx.Bucket(bySeq).Put(binary.BigEndian.AppendUint64(nil, uint64(p.seq)), p.entry[:]))
+		err = errors.Join(err, tx.Bucket(bySeq).Put(binary.BigEndian.AppendUint64(nil, p.order), p.entry[:]))
 	}
 	slices.SortFunc(pushes, func(a, b pointer) int { return cmp.Compare(a.push, b.push) })
 	for _, p := range pushes {

@@ -1,7 +1,8 @@
 package jailer
 
 import (
-	"hash/fnv"
+	"crypto/sha256"
+	"encoding/binary"
 	"time"
 
 	"github.com/bailey-forge/bailey/refs"
@@ -20,25 +21,29 @@ func (j *Jailer) Refuse(id string, actor refs.Actor, why string) error {
 
 // StoppedFrom lists up to limit of a peer's pushes that were held or discarded, as they stand now, newest first.
 func (j *Jailer) StoppedFrom(peer string, limit int) (records []Record, err error) {
-	for _, l := range j.docket.list(func(label) bool { return true }) {
+	labels := j.labelsOf(peer)
+	for _, l := range labels[:min(len(labels), limit)] {
 		record, err := j.docket.read(l.id)
-		if err != nil || len(records) == limit {
-			return records, err
+		if err != nil {
+			return nil, err
 		}
-		if refs.PeerOf(record.Actor.Name) == peer {
+		if record.ID != "" { // or else it has been forgotten meanwhile
 			records = append(records, record)
 		}
 	}
 	return records, nil
 }
 
-// StoppedStamp changes whenever a push is stopped or decided. It reads no file.
-func (j *Jailer) StoppedStamp() (stamp uint32) {
-	j.docket.list(func(l label) bool {
-		sum := fnv.New32a()
-		sum.Write([]byte(l.id + string(l.verdict)))
-		stamp ^= sum.Sum32()
-		return false
-	})
+// StoppedStamp changes whenever a push of a peer's is stopped or decided. It reads no file.
+func (j *Jailer) StoppedStamp(peer string) (stamp uint32) {
+	for _, l := range j.labelsOf(peer) {
+		sum := sha256.Sum256([]byte(l.fileName()))
+		stamp ^= binary.BigEndian.Uint32(sum[:])
+	}
 	return stamp
+}
+
+func (j *Jailer) labelsOf(peer string) []label {
+	tag := actorTag(refs.Actor{Name: "@" + peer})
+	return j.docket.list(func(l label) bool { return l.actor == tag })
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -155,13 +156,16 @@ func (b *Book) translate(ctx context.Context, parcel places.Parcel, by places.Ca
 		!slices.Contains([]State{Queued, Running, Sleeping, Succeeded, Failed, Cancelled}, run.State), !refs.IsID(run.PlaceID), r.Head.IsZero():
 		return fault.New(fault.Invalid, "a record of the run %s is of no known kind", run.ID)
 	}
+	r.Time, _ = parcel.Stamp(run.ID, r.Time)
 	if p, err := b.repo.Places.Find(run.PlaceID); err == nil {
+		if p.State == places.Promoted || p.Queued != nil {
+			r.Time = time.Now().UTC() // or its episode could pass for one that the promoter saw
+		}
 		if own, err := by.MayRevise(ctx, p); !own {
 			return cmp.Or[error](err, fault.New(fault.Denied, "the Place %s is not that peer's", p.Name))
 		}
 	}
 	r.Origin, r.By, run.Actor, run.StartedBy, run.Place = r.ID, by.Actor, actor.Actor, starter.Name, parcel.Branch(run.Place)
-	r.Time, _ = parcel.Stamp(run.ID, r.Time)
 	if r.Kind == KindStart {
 		run.From = b.twin(last.ID, run.From)
 	} else {

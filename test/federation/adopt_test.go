@@ -92,6 +92,27 @@ func TestAFollowerCarriesOnWithEverything(t *testing.T) {
 	same(t, "names there", c.comments("built"), "admin@a: Reviewed at home.", "admin@b: Never sent.")
 }
 
+func TestAdoptionKeepsWhatUnsentWorkHid(t *testing.T) {
+	t.Parallel()
+	a, b, _ := pair(t, readme)
+	a.must("place", "create", "demo", "talk")
+	b.sync()
+	link := b.rewire(a)
+	link.cutAfter(0)
+	for _, s := range []site{b, a} {
+		s.must("place", "comment", "demo", "talk", "From "+s.name)
+		s.must("memory", "add", "demo", map[string]string{"a": "Walruses.", "b": "Pelicans."}[s.name])
+	}
+	a.must("repo", "share", "demo", "b", "reader")
+	link.mend()
+	b.Admin.Run("repo", "sync", "demo").Refused("not sent")
+	equal(t, "the home's push, on the follower", rig.JSON[[]api.Push](b.Admin, "push", "list", "demo")[0].Actor, "admin@a")
+	a.Kill()
+	b.must("repo", "adopt", "demo", "--yes")
+	same(t, "comments", b.comments("talk"), "admin: From b", "admin@a: From a")
+	same(t, "authors", []string{b.recall("walruses").Author, b.recall("pelicans").Author}, "admin@a", "admin")
+}
+
 func TestKeysChangeHandsWithTheOldOnesSignature(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, readme)
@@ -152,7 +173,7 @@ func TestAHomeThatGoesBackInTime(t *testing.T) {
 	putBack(true)
 	atHome.Git("push", "origin", "HEAD:early").Refused("was restored")
 	link.mend()
-	b.sync()
+	a.sync()
 	equal(t, "the restored trunk", a.repo().Head, trunk)
 	a.must("task", "open", "demo", "Writable again")
 	a.verify(a.key()).OK()

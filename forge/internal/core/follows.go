@@ -15,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 type repoPeers struct {
@@ -172,7 +173,14 @@ func (c *Call) Adopt(ctx context.Context) error {
 	}
 	was := r.Git.Snapshot().Home().Was
 	_ = f.Sync(ctx, false) // the home may be there after all, and have more
-	if err := f.During(ctx, func() error { return r.Git.Adopt(c.Actor()) }); err != nil {
+	var hidden map[string]object.ID
+	err := f.During(ctx, func() (err error) {
+		if hidden, err = r.Git.Shadowed(); err != nil {
+			return err
+		}
+		return r.Git.Adopt(c.Actor())
+	})
+	if err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -180,6 +188,6 @@ func (c *Call) Adopt(ctx context.Context) error {
 	r.mirrorsMu.Lock()
 	defer r.mirrorsMu.Unlock()
 	r.closeMirrors() // they count entries, which are now the ledger's
-	return errors.Join(c.openMirrors(r), c.Accounts.SetFollow(ctx, accounts.Follow{Repo: r.Name}),
+	return errors.Join(peering.Salvage(ctx, r.parts(), hidden), c.openMirrors(r), c.Accounts.SetFollow(ctx, accounts.Follow{Repo: r.Name}),
 		r.Runs.Abandon(ctx, func(peer string) bool { return peer != "" && peer != was }))
 }

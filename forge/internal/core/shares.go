@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/peering"
@@ -19,8 +20,9 @@ import (
 
 const (
 	// restoredMark is the file in the data directory that says it has been put back from a backup.
-	restoredMark  = "restored"
-	kindRecovered = "recovered"
+	restoredMark    = "restored"
+	kindRecovered   = "recovered"
+	maxRecoveryWait = 20 * time.Second
 )
 
 // startPeers comes before any repository is opened.
@@ -132,6 +134,26 @@ func (c *Core) reviewRecovery(ctx context.Context, r *Repo) error {
 		return cmp.Or(r.Runs.Resume(), err)
 	}
 	return nil
+}
+
+// CallFollowers has the followers of the call's repository sync now. A restored one waits a while for them.
+func (c *Call) CallFollowers(ctx context.Context) error {
+	if err := c.WakeFollowers(ctx, c.Repo.Name); err != nil {
+		return err
+	}
+	for patience := time.After(maxRecoveryWait); ; {
+		changed := c.Changed()
+		if peers, err := c.awaited(ctx, c.Repo); len(peers) == 0 {
+			return cmp.Or(err, c.reviewRecovery(ctx, c.Repo))
+		}
+		select {
+		case <-changed:
+		case <-patience:
+			return c.Repo.Git.Writable()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
 }
 
 // NewEpoch has a restored repository go on from what it has.

@@ -33,7 +33,7 @@ func followOps() []op {
 				w.Line("Following %s from %s, as a %s. Its URL here is %s.", r.Name, r.Home, r.Access, r.URL)
 			}}),
 		command.Define(spec[api.RepoSync, api.RepoDetail]{Name: "repo sync", Summary: "Exchange work with a repository's home, and wait until both sides have it",
-			Details: "A follower does this by itself. At home, this only asks the followers to sync now.",
+			Details: "A follower does this by itself. At home, this asks the followers to sync now, and waits for them only after a restore.",
 			Needs:   access.Read, Run: Call.repoSync, Print: printSync}),
 		command.Define(spec[api.Confirmed, api.RepoDetail]{Name: "repo adopt", Summary: "Make this forge the home of a repository that it follows",
 			Needs: access.Administer, Run: confirmed("adopting", (*core.Call).Adopt),
@@ -83,7 +83,7 @@ func (c Call) repoSync(ctx context.Context, in api.RepoSync) (api.RepoDetail, er
 	if f := c.Repo.Follower(); err == nil && f != nil {
 		err = f.Sync(ctx, in.Reset)
 	} else if err == nil {
-		err = c.WakeFollowers(ctx, c.Repo.Name)
+		err = c.CallFollowers(ctx)
 	}
 	if err != nil {
 		return api.RepoDetail{}, err

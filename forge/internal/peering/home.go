@@ -86,7 +86,7 @@ func (g Guest) pull(ctx context.Context, request Request, answer *reply, out io.
 		err = g.CaughtUp(ctx)
 		at = g.Git.Snapshot()
 	}
-	if answer.Ledger, answer.Stamp = at.Ledger(), g.Jailer.StoppedStamp(); err == nil && answer.Stamp != request.Stamp {
+	if answer.Ledger, answer.Stamp = at.Ledger(), g.Jailer.StoppedStamp(g.Name); err == nil && answer.Stamp != request.Stamp {
 		answer.Verdicts, err = g.Jailer.StoppedFrom(g.Name, maxVerdicts)
 	}
 	switch {
@@ -111,7 +111,7 @@ func (g Guest) pull(ctx context.Context, request Request, answer *reply, out io.
 func (g Guest) watch(ctx context.Context, request Request) error {
 	for poll := time.After(maxWatch); ; {
 		changed := g.Changed()
-		if g.Git.Snapshot().Tip() != request.Have.Entry || g.Jailer.StoppedStamp() != request.Stamp {
+		if g.Git.Snapshot().Tip() != request.Have.Entry || g.Jailer.StoppedStamp(g.Name) != request.Stamp {
 			return nil
 		}
 		select {

@@ -1,0 +1,36 @@
+package peering
+
+import (
+	"context"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/memory"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Salvage follows an adoption. It takes the comments and episodes from the old home's versions of the
+// chains that unsent work had hidden, as if that forge offered them.
+func Salvage(ctx context.Context, repo Repo, hidden map[string]object.ID) error {
+	parcel := places.Parcel{Records: repo.Git, Caller: func(actor refs.Actor) (places.Caller, error) { return Standing(repo.Git, actor), nil }}
+	for ref, tip := range hidden {
+		take := repo.Places.Take
+		links, _, err := places.Remarks(repo.Git, refs.Update{Ref: ref, New: tip})
+		if ref == memory.Ref && !tip.IsZero() {
+			take = repo.Memory.Take
+			links, err = repo.Git.History().Range(tip, repo.Git.Snapshot().Get(ref))
+		}
+		for i := 0; i < len(links) && err == nil; i++ {
+			parcel.Links = links[i : i+1]
+			// What only a home may write is refused, and the forge's own episodes are written anew.
+			if err = take(ctx, parcel); fault.KindOf(err) != fault.Internal && !mayPass(err) {
+				err = nil
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -86,22 +86,20 @@ func (r *reader) passUnchanged(ctx context.Context, at version, open []object.En
 		if parent.node.Mode != object.ModeDir {
 			continue
 		}
-		if r.entries, err = object.AppendTree(r.entries[:0], r.src, parent.node.ID); err != nil {
+		all, err := r.differences(at.node.ID, parent.node.ID)
+		if err != nil {
 			return nil, err
 		}
-		changed := make(map[object.Entry]bool, len(open))
-		for _, e := range open {
-			changed[e] = true
-		}
-		var passed []object.Entry
-		for _, e := range r.entries {
-			if changed[e] {
-				passed, changed[e] = append(passed, e), false
+		var changed []object.Entry
+		passed := slices.DeleteFunc(open, func(e object.Entry) bool {
+			_, differs := named(all, e.Name)
+			if differs {
+				changed = append(changed, e)
 			}
-		}
-		if len(passed) > 0 {
+			return differs
+		})
+		if open = changed; len(passed) > 0 {
 			queue.add(parent, passed...)
-			open = slices.DeleteFunc(open, func(e object.Entry) bool { return !changed[e] })
 		}
 	}
 	return open, nil

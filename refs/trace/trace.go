@@ -60,7 +60,7 @@ func (r *reader) version(ctx context.Context, id object.ID, path string) (v vers
 func (r *reader) parents(ctx context.Context, of version) (parents []version, err error) {
 	parents = make([]version, len(of.Parents))
 	for i := 0; i < len(parents) && err == nil; i++ {
-		parents[i], err = r.version(ctx, of.Parents[i], of.path)
+		parents[i], err = r.inParent(ctx, of, of.Parents[i])
 	}
 	return parents, err
 }

@@ -100,3 +100,34 @@ func TestTracesThroughMergesWhateverTheDates(t *testing.T) {
 		}
 	})
 }
+
+func TestAStepToAParentFindsWhatALookupDoes(t *testing.T) {
+	s := store{}
+	var tree func(t *rapid.T, depth int) object.Node
+	tree = func(t *rapid.T, depth int) object.Node {
+		var entries []object.Entry
+		for _, name := range []string{"a", "a.b", "b"} {
+			switch kind := rapid.IntRange(0, 3).Draw(t, name); {
+			case kind == 3 && depth > 0:
+				entries = append(entries, object.Entry{Name: name, Node: tree(t, depth-1)})
+			case kind > 0:
+				entries = append(entries, object.Entry{Name: name, Node: object.Node{Mode: object.ModeFile, ID: s.put(object.KindBlob, []byte{byte(kind)})}})
+			}
+		}
+		return object.Node{Mode: object.ModeDir, ID: s.put(object.KindTree, object.EncodeTree(entries))}
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		r, who := reader{src: s}, object.Person{Name: "author", When: time.Unix(0, 0)}
+		commit := func() object.ID {
+			return s.put(object.KindCommit, object.Commit{Tree: tree(t, 2).ID, Author: who, Committer: who}.Encode())
+		}
+		child, parent := commit(), commit()
+		for _, path := range []string{"", "a", "a.b", "a/b", "b/a", "a/a/a", "c/a"} {
+			of, _ := r.version(t.Context(), child, path)
+			want, _ := r.version(t.Context(), parent, path)
+			if got, err := r.inParent(t.Context(), of, parent); err != nil || got.node != want.node || got.path != path {
+				t.Fatalf("%q is %v, not %v: %v", path, got.node, want.node, err)
+			}
+		}
+	})
+}

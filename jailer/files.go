@@ -22,7 +22,14 @@ func (f File) Find(src object.Source, commit object.ID) (object.Node, error) {
 	if err != nil {
 		return object.Node{}, err
 	}
-	return object.Lookup(src, tree, f.Path)
+	folder, err := object.Lookup(src, tree, path.Dir(f.Path))
+	if err != nil || !folder.Exists() {
+		return object.Node{}, err
+	}
+	if folder.Mode != object.ModeDir { // a checkout may show a file there, which must not pass for an absent one
+		return object.Node{Mode: object.ModeSymlink, ID: folder.ID}, nil
+	}
+	return object.Lookup(src, folder.ID, path.Base(f.Path))
 }
 
 // Read returns the file's content, none if it does not exist, or why it cannot be a file of its kind.
@@ -31,7 +38,7 @@ func (f File) Read(src object.Source, node object.Node) ([]byte, policy.Mistakes
 		return nil, nil, nil
 	}
 	if !node.IsFile() {
-		return nil, policy.Mistakes{{Line: 1, Message: f.Path + " must be a plain file, not a link, folder or submodule"}}, nil
+		return nil, policy.Mistakes{{Line: 1, Message: f.Path + " must be a plain file, not a link, folder or submodule, and its folder a real one"}}, nil
 	}
 	if _, size, err := src.Stat(node.ID); err != nil {
 		return nil, nil, err
@@ -46,7 +53,7 @@ func (f File) Read(src object.Source, node object.Node) ([]byte, policy.Mistakes
 func (f File) touched(changes []edit) (last, misnamed edit) {
 	short := strings.TrimSuffix(f.Path, ".yaml") + ".yml"
 	for _, e := range changes {
-		if rest, ok := strings.CutPrefix(e.Path, f.Path); ok && (rest == "" || rest[0] == '/') {
+		if rest, ok := strings.CutPrefix(e.Path, f.Path); (ok && (rest == "" || rest[0] == '/')) || e.Path == path.Dir(f.Path) {
 			last = e
 		} else if e.To.Exists() && (strings.EqualFold(e.Path, f.Path) || strings.EqualFold(e.Path, short)) && path.Dir(e.Path) == path.Dir(f.Path) {
 			misnamed = e

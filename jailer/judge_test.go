@@ -155,3 +155,13 @@ func TestOnlyWhatWasJudgedAndPromotedEnters(t *testing.T) {
 		t.Error("the refusal repeats the secret")
 	}
 }
+
+func TestARememberedScanHidesNoSecret(t *testing.T) {
+	t.Parallel()
+	c, filler := newCourt(t, ""), strings.Repeat("a line\n", minRememberedScan)
+	clean := c.after(c.trunk, files{"file": filler})
+	for range 2 {
+		c.expect(c.judge(agent, "work", clean))
+		c.expect(c.judge(agent, "work", c.after(c.trunk, files{"file": filler + token})), ruleSecret)
+	}
+}

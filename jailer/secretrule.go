@@ -3,10 +3,12 @@ package jailer
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/jailer/internal/secrets"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -89,7 +91,28 @@ func secretsInObject(ctx context.Context, kind string, raw []byte, next string) 
 }
 
 // secretsInFile reports the credentials that an edit adds. One that the file already held is not new.
+// minRememberedScan is the size from which a file takes longer to scan than to remember.
+const minRememberedScan = 8 << 10
+
+// cleanEdits spares a Place's files another scan each time that its promotion is rehearsed.
+var cleanEdits = memo.New[[sha256.Size]byte](1<<20, func(struct{}) int { return 0 })
+
 func (t *trial) secretsInFile(ctx context.Context, e edit, size int64) ([]Finding, error) {
+	if size < minRememberedScan {
+		return t.scanFile(ctx, e, size)
+	}
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %v %v", e.Path, e.From, e.To))
+	if _, clean := cleanEdits.Peek(key); clean {
+		return nil, nil
+	}
+	findings, err := t.scanFile(ctx, e, size)
+	if len(findings) == 0 && err == nil && ctx.Err() == nil {
+		_, _ = cleanEdits.Get(key, func() (struct{}, error) { return struct{}{}, nil })
+	}
+	return findings, err
+}
+
+func (t *trial) scanFile(ctx context.Context, e edit, size int64) ([]Finding, error) {
 	if size > scanWindow {
 		return t.secretsInStream(ctx, e)
 	}

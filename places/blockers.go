@@ -1,8 +1,8 @@
 package places
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -15,14 +15,27 @@ import (
 
 const quotedOutputLines = 10
 
+// Blocker is one reason why a Place cannot land, with the step that clears it.
+type Blocker struct {
+	fault.Error
+	output string // of the check that failed
+}
+
+// refusal quotes the end of the output after the cause.
+func (b Blocker) refusal() error {
+	return &fault.Error{Kind: b.Kind, Cause: b.Cause + lastLines(b.output), Next: b.Next}
+}
+
+func (b Blocker) String() string { return b.refusal().Error() }
+
 // exam is a promotion, rehearsed. Promoting and `place show` share it, so blockers are exactly the refusals.
 type exam struct {
 	needs        *Needs
 	result, tree object.ID // zero if there is no merge
 	judged       *jailer.Judgement
-	blockers     []error
-	unchecked    bool  // some check has no result for this tree
-	notRun       error // and that is because it could not be run
+	blockers     []Blocker
+	unchecked    bool         // some check has no result for this tree
+	notRun       *fault.Error // and that is because it could not be run
 }
 
 // block keeps a refusal, and returns any other error.
@@ -30,18 +43,26 @@ func (e *exam) block(err error) error {
 	if fault.KindOf(err) == fault.Internal {
 		return err
 	}
-	e.blockers = append(e.blockers, err)
+	refusal, _ := errors.AsType[*fault.Error](err)
+	e.add(refusal, "")
 	return nil
+}
+
+func (e *exam) add(why *fault.Error, output string) {
+	e.blockers = append(e.blockers, Blocker{*why, output})
 }
 
 // refusal is all blockers as one error.
 func (e *exam) refusal(p Place) error {
-	if len(e.blockers) <= 1 {
-		return cmp.Or(e.blockers...)
+	switch len(e.blockers) {
+	case 0:
+		return nil
+	case 1:
+		return e.blockers[0].refusal()
 	}
 	var all strings.Builder
 	for _, blocker := range e.blockers {
-		all.WriteString("\n- " + strings.ReplaceAll(blocker.Error(), "\n", "\n  "))
+		all.WriteString("\n- " + strings.ReplaceAll(blocker.String(), "\n", "\n  "))
 	}
 	return fault.New(fault.Conflict, "%s cannot land:%s", p.Name, all.String())
 }
@@ -65,8 +86,8 @@ func (b *Book) examine(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 	}
 	for _, r := range p.Reviews {
 		if r.Blocks() {
-			e.blockers = append(e.blockers, fault.New(fault.Conflict, "%s has requested changes to %s", r.Author, p.Name).
-				Hint("%s must push a revision, %s approve, or a maintainer run `place dismiss REPO %s %[2]s`", p.Owner, r.Author, p.Name))
+			e.add(fault.New(fault.Conflict, "%s has requested changes to %s", r.Author, p.Name).
+				Hint("%s must push a revision, %s approve, or a maintainer run `place dismiss REPO %s %[2]s`", p.Owner, r.Author, p.Name), "")
 		}
 	}
 	if !how.unattended {
@@ -138,8 +159,8 @@ func (b *Book) examineChecks(e *exam, p Place, trunk string) error {
 			e.unchecked, e.notRun = true, fault.New(fault.Conflict, "the check %s has no result: %s", r.Name, r.Reason()).
 				Hint("once an admin has mended that, `place check` or `place promote` tries again")
 		case !r.Passed():
-			e.blockers = append(e.blockers, fault.New(fault.Conflict, "the check %s failed on the merge of %s into %s: %s%s", r.Name, p.Name, trunk, r.Reason(), lastLines(r.Output)).
-				Hint("%s must merge %s, mend it and push; `place check REPO %s --again` runs it once more", p.Owner, trunk, p.Name))
+			e.add(fault.New(fault.Conflict, "the check %s failed on the merge of %s into %s: %s", r.Name, p.Name, trunk, r.Reason()).
+				Hint("%s must merge %s, mend it and push; `place check REPO %s --again` runs it once more", p.Owner, trunk, p.Name), r.Output)
 		}
 	}
 	return nil

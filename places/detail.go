@@ -15,10 +15,11 @@ type Detail struct {
 	Needs     *Needs
 	Revisions []Revision // newest first
 	Remarks   []Remark   // oldest first
+	Reviews   []Review
 	Checks    []CheckReport
 	Findings  []jailer.Finding
 	// Blockers says why an open Place cannot land now, each with the step that clears it.
-	Blockers      []string
+	Blockers      []Blocker
 	QueuePosition int // from 1, or 0
 }
 
@@ -44,22 +45,22 @@ func (b *Book) Detail(ctx context.Context, p Place) (d Detail, err error) {
 	}
 	tree := p.Checked.Tree
 	if p.State == Open {
-		if tree, err = b.rehearseFor(ctx, &d, at, p); err != nil {
-			return d, err
-		}
-		if p.Base, err = b.repo.History().MergeBase(p.Head, at.TrunkTip()); err != nil {
+		if tree, err = b.rehearseFor(ctx, &d, at, &p); err != nil {
 			return d, err
 		}
 	}
-	d.Checks = b.checkReports(p, d.Needs, h.results, tree)
+	d.Reviews, d.Checks = p.Reviews, b.checkReports(p, d.Needs, h.results, tree)
 	d.Summary, err = b.summary(ctx, span{p.Base, p.Head}, d.Needs)
 	return d, err
 }
 
 // rehearseFor adds what stands between a Place and the trunk, and returns the merge result, if there is one.
-func (b *Book) rehearseFor(ctx context.Context, d *Detail, at *refs.Snapshot, p Place) (tree object.ID, err error) {
+func (b *Book) rehearseFor(ctx context.Context, d *Detail, at *refs.Snapshot, p *Place) (tree object.ID, err error) {
 	objects := b.repo.NewQuarantine()
 	defer objects.Close()
+	if err := p.catchUp(ctx, objects, at.TrunkTip()); err != nil {
+		return tree, err
+	}
 	var how Promotion
 	if p.Queued != nil {
 		how = p.Queued.Promotion
@@ -68,14 +69,12 @@ func (b *Book) rehearseFor(ctx context.Context, d *Detail, at *refs.Snapshot, p 
 			return tree, err
 		}
 	}
-	e, err := b.examine(ctx, at, objects, p, jailer.Pusher{Actor: refs.Actor{Name: p.Owner}, Maintainer: true}, how)
+	e, err := b.examine(ctx, at, objects, *p, jailer.Pusher{Actor: refs.Actor{Name: p.Owner}, Maintainer: true}, how)
 	if err != nil {
 		return tree, err
 	}
-	for _, blocker := range append(e.blockers, e.notRun) {
-		if blocker != nil {
-			d.Blockers = append(d.Blockers, blocker.Error())
-		}
+	if d.Blockers = e.blockers; e.notRun != nil {
+		d.Blockers = append(d.Blockers, Blocker{Error: *e.notRun})
 	}
 	if e.judged != nil && e.judged.Verdict != jailer.Promoted {
 		d.Findings = e.judged.Findings

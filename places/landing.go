@@ -69,7 +69,11 @@ func landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p
 		return c, fault.New(fault.Conflict, "there is nothing to promote: the trunk already has every commit of %s", p.Name).
 			Hint("push a change to it, or close it with `place discard REPO %s`", p.Name)
 	}
-	tree, conflicts, err := objects.Merge(ctx, trunk, p.Head)
+	base, err := objects.History().MergeBase(p.Head, trunk)
+	if err != nil {
+		return c, err
+	}
+	tree, conflicts, err := span{base, p.Head}.onto(ctx, objects, trunk)
 	if err != nil {
 		return c, err
 	}

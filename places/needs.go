@@ -97,7 +97,7 @@ func resultFor(results []Result, key string) *Result {
 
 // state goes by the latest results, even if the trunk has moved since.
 func (n *Needs) state(p *Place) CheckState {
-	if len(n.keys) == 0 {
+	if len(n.keys) == 0 || p.Head == p.Base {
 		return NoChecks
 	}
 	state := Passed

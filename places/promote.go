@@ -97,6 +97,9 @@ func (b *Book) land(ctx context.Context, name string, decide decider, checksTrie
 		}
 		objects := b.repo.NewQuarantine()
 		defer objects.Close()
+		if err := p.catchUp(ctx, objects, at.TrunkTip()); err != nil {
+			return p, err
+		}
 		e, err := b.examine(ctx, at, objects, p, by.Pusher, how)
 		if err == nil {
 			err = e.refusal(p)

@@ -232,6 +232,9 @@ func (m *move) checkUpdates(at *refs.Snapshot) error {
 		}
 		seen[u.Ref] = true
 		now := at.Get(u.Ref)
+		if name, isBranch := strings.CutPrefix(u.Ref, refs.Heads); isBranch && now.IsZero() && !at.Get(refPrefix+name).IsZero() {
+			return fault.New(fault.Conflict, "%s is the ID of a Place, so links to a branch of that name would show that Place", name).Hint("choose another name")
+		}
 		switch {
 		case now == u.Old || strings.HasPrefix(u.Ref, refs.Hidden): // which the Jailer refuses
 		case m.held != nil:

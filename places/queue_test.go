@@ -79,7 +79,7 @@ func TestOfTwoPlacesThatFailTogetherOneLands(t *testing.T) {
 		t.Fatalf("neither landed: %v", errs)
 	}
 	f.refused(errs[1-winner], "they do not fit")
-	if blockers := f.detail(names[1-winner]).Blockers; len(blockers) != 1 || !strings.Contains(errs[1-winner].Error(), blockers[0]) {
+	if blockers := f.detail(names[1-winner]).Blockers; len(blockers) != 1 || !strings.Contains(errs[1-winner].Error(), blockers[0].String()) {
 		t.Fatalf("the blockers are %q", blockers)
 	}
 }

@@ -6,35 +6,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
 )
-
-// span is two commits, and so a change.
-type span struct{ from, to object.ID }
-
-func (s span) trees(src object.Source) (from, to object.ID, err error) {
-	from, err = object.TreeOf(src, s.from)
-	to, toErr := object.TreeOf(src, s.to)
-	return from, to, cmp.Or(err, toErr)
-}
-
-func (s span) changes(ctx context.Context, src object.Source) ([]object.Change, error) {
-	from, to, err := s.trees(src)
-	if err != nil {
-		return nil, err
-	}
-	return (&object.Differ{Source: src}).Changes(ctx, to, from)
-}
-
-// files is changes, with renames found.
-func (s span) files(ctx context.Context, src object.Source) ([]diff.File, error) {
-	from, to, err := s.trees(src)
-	if err != nil {
-		return nil, err
-	}
-	return diff.Files(ctx, src, from, to)
-}
 
 // footprint is what a change does at each path. It lets the radar skip git for changes that cannot meet.
 type footprint map[string]touch

@@ -55,7 +55,7 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 }
 
 func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err error) {
-	trunk, before := r.trunk(), span{p.Base, p.Head}
+	trunk, before := r.trunk(), p.Head
 	if p.Base, err = r.Objects.History().MergeBase(u.New, trunk); err != nil {
 		return err
 	}

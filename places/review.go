@@ -19,6 +19,7 @@ type Review struct {
 	Approves bool      `json:"approves,omitempty"` // or else asks for changes
 	Revision int       `json:"revision"`
 	Head     object.ID `json:"head"`
+	Base     object.ID `json:"base,omitzero"` // from which the Place's head makes the change that was reviewed
 	Time     time.Time `json:"time"`
 	// Lapsed says that the change has differed since. That ends an approval, and answers a request.
 	Lapsed bool `json:"lapsed,omitempty"`
@@ -50,6 +51,9 @@ func (b *Book) Review(ctx context.Context, by Caller, name string, verdict Verdi
 			op.Kind = KindApprove
 		}
 		review = Review{Author: by.Name, Human: by.Human(), Approves: verdict.Approves, Revision: p.Revision, Head: p.Head, Time: time.Now().UTC()}
+		if review.Base, err = b.repo.History().MergeBase(p.Head, b.repo.Snapshot().TrunkTip()); err != nil {
+			return op, err
+		}
 		// A run acts in its starter's name, but must not undo what they said in person.
 		p.Reviews = append(p.reviewsWithout(func(r Review) bool { return r.Author == by.Name && r.Human == by.Human() }), review)
 		if !verdict.Approves || strings.TrimSpace(verdict.Text) != "" {
@@ -83,24 +87,40 @@ func (p *Place) reviewsWithout(drop func(Review) bool) []Review {
 	return slices.DeleteFunc(slices.Clone(p.Reviews), drop)
 }
 
-// carryReviews lets reviews lapse unless a new revision makes the same change as the one before.
-func (p *Place) carryReviews(ctx context.Context, objects *refs.Quarantine, before span) error {
-	if !slices.ContainsFunc(p.Reviews, func(r Review) bool { return !r.Lapsed }) {
-		return nil
-	}
-	if same, err := sameChange(ctx, objects, before, span{p.Base, p.Head}); same || err != nil {
-		return err
-	}
+// carryReviews lets each review lapse unless the Place, whose head was before, still makes the change that it was about.
+func (p *Place) carryReviews(ctx context.Context, objects *refs.Quarantine, before object.ID) error {
 	p.Reviews = slices.Clone(p.Reviews)
-	for i := range p.Reviews {
-		p.Reviews[i].Lapsed = true
+	same := map[object.ID]bool{}
+	for i, r := range p.Reviews {
+		if r.Lapsed || (!r.Approves && before == p.Head) { // only a revision answers a request
+			continue
+		}
+		if _, known := same[r.Base]; !known {
+			var err error
+			if same[r.Base], err = sameChange(ctx, objects, span{r.Base, before}, span{p.Base, p.Head}); err != nil {
+				return err
+			}
+		}
+		p.Reviews[i].Base, p.Reviews[i].Lapsed = p.Base, !same[r.Base]
 	}
 	return nil
+}
+
+// catchUp gives an open Place the base that it has now. Its change can differ with no push,
+// when the trunk gets some of its commits through another Place.
+func (p *Place) catchUp(ctx context.Context, objects *refs.Quarantine, trunk object.ID) (err error) {
+	if p.Base, err = objects.History().MergeBase(p.Head, trunk); err != nil {
+		return err
+	}
+	return p.carryReviews(ctx, objects, p.Head)
 }
 
 // sameChange reports whether after takes each file from the same content to the same content as before,
 // or is just what merging a later trunk into before gives.
 func sameChange(ctx context.Context, objects *refs.Quarantine, before, after span) (bool, error) {
+	if before == after {
+		return true, nil
+	}
 	was, err := before.changes(ctx, objects)
 	is, isErr := after.changes(ctx, objects)
 	if err = cmp.Or(err, isErr); err != nil {
@@ -115,7 +135,7 @@ func sameChange(ctx context.Context, objects *refs.Quarantine, before, after spa
 	if later, err := objects.History().Reaches(after.from, before.from); !later {
 		return false, err
 	}
-	merged, _, err := objects.Merge(ctx, after.from, before.to)
+	merged, _, err := before.onto(ctx, objects, after.from)
 	tree, treeErr := object.TreeOf(objects, after.to)
 	return merged == tree, cmp.Or(err, treeErr)
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
 )
 
 const (
@@ -51,7 +51,7 @@ func showPlace(v *visit) (err error) {
 	}
 	page.Threads = threadsOf(page.ID, page.Comments)
 	w := view{page: "place", title: page.Title, tab: "places", data: page}
-	refreshing := v.Request().Header.Get(refreshHeader) != ""
+	refreshing := v.refreshing()
 	if !refreshing {
 		if err := page.loadDiff(v); err != nil {
 			return err
@@ -139,20 +139,14 @@ func (p *placePage) loadConflicts(v *visit, patient bool) {
 // Open reports whether the Place can still be reviewed.
 func (p *placePage) Open() bool { return p.State == "open" }
 
-// Obstacles are the blockers, without the output that they quote from a check: that has a place of its own.
-func (p *placePage) Obstacles() (obstacles []fault.Error) {
-	for _, blocker := range p.Blockers {
-		var o fault.Error
-		for line := range strings.Lines(blocker) {
-			if next, isHint := strings.CutPrefix(line, "hint: "); isHint {
-				o.Next = strings.ReplaceAll(next, " REPO ", " "+p.repo+" ")
-			} else if !strings.HasPrefix(strings.TrimSpace(line), "|") {
-				o.Cause += line
-			}
-		}
-		obstacles = append(obstacles, o)
-	}
-	return obstacles
+// Hint fills the repository into an obstacle's command.
+func (p *placePage) Hint(o api.Obstacle) string {
+	return strings.ReplaceAll(o.Hint, " REPO ", " "+p.repo+" ")
+}
+
+// Releasable reports whether the policy objects, and a maintainer's consent would be enough.
+func (p *placePage) Releasable() bool {
+	return len(p.Findings) > 0 && !slices.ContainsFunc(p.Findings, func(f jailer.Finding) bool { return f.Verdict != jailer.Held })
 }
 
 // MoreCommits reports whether the list of commits may be cut.

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
 )
 
 // maxTimeline is how many of a run's latest steps one page shows.
@@ -34,6 +36,11 @@ func (*frame) Shell(command []string) string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// Gist is the start of a script or a prompt, on one line.
+func (*frame) Gist(long string) string {
+	return text.Line(strings.Join(strings.Fields(fmt.Sprintf("%.200s", long)), " "))
 }
 
 type runPage struct {

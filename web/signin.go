@@ -42,7 +42,9 @@ func deliberate(r *http.Request) bool {
 
 // followLoginLink signs in at once, or else shows a button that does.
 func followLoginLink(v *visit) error {
-	if deliberate(v.Request()) {
+	// A link in a comment must not turn its reader into whoever wrote it.
+	planted := v.signedIn() && v.Request().Header.Get("Sec-Fetch-Site") == "same-origin"
+	if deliberate(v.Request()) && !planted {
 		return signIn(v)
 	}
 	actor, err := v.site.forge.CheckLogin(v.ctx(), v.Param("code"))

@@ -48,10 +48,12 @@ type PlaceDetail struct {
 	Findings []jailer.Finding `json:"findings"`
 	// Blockers is empty only if `place promote` would land it, once any checks yet to run have passed.
 	// Each is a cause and, on its last line, the step that clears it.
-	Blockers      []string `json:"blockers"`
-	QueuePosition int      `json:"queue_position,omitempty"` // from 1
-	QueuedBy      string   `json:"queued_by,omitempty"`
-	LeftQueue     string   `json:"left_queue,omitempty"` // why this head last left the queue without landing
+	Blockers []string `json:"blockers"`
+	// Obstacles are the Blockers in parts, without the output that they quote from a check.
+	Obstacles     []Obstacle `json:"obstacles"`
+	QueuePosition int        `json:"queue_position,omitempty"` // from 1
+	QueuedBy      string     `json:"queued_by,omitempty"`
+	LeftQueue     string     `json:"left_queue,omitempty"` // why this head last left the queue without landing
 }
 
 // Size is how much a Place changes.

@@ -61,6 +61,12 @@ type Check struct {
 	Stale    bool      `json:"stale,omitempty"`  // the trunk has moved, so promotion runs it again
 }
 
+// Obstacle is one reason why a Place cannot land, and the step that clears it.
+type Obstacle struct {
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
 // Conflict is the trunk or an open Place, and the paths at which a Place would conflict with it.
 type Conflict struct {
 	Place string   `json:"place"` // the branch's name

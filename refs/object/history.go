@@ -188,10 +188,15 @@ func (w *walk) next() (*vertex, side) {
 	return v, sides
 }
 
-func (w *walk) Len() int           { return len(w.queue) }
-func (w *walk) Less(i, j int) bool { return w.queue[i].generation > w.queue[j].generation }
-func (w *walk) Swap(i, j int)      { w.queue[i], w.queue[j] = w.queue[j], w.queue[i] }
-func (w *walk) Push(v any)         { w.queue = append(w.queue, v.(*vertex)) }
+func (w *walk) Len() int      { return len(w.queue) }
+func (w *walk) Swap(i, j int) { w.queue[i], w.queue[j] = w.queue[j], w.queue[i] }
+func (w *walk) Push(v any)    { w.queue = append(w.queue, v.(*vertex)) }
+
+// Less breaks ties by ID, so that of two merge bases the same is chosen however the tips move on.
+func (w *walk) Less(i, j int) bool {
+	a, b := w.queue[i], w.queue[j]
+	return a.generation > b.generation || (a.generation == b.generation && slices.Compare(a.id[:], b.id[:]) < 0)
+}
 
 func (w *walk) Pop() any {
 	last := w.queue[len(w.queue)-1]

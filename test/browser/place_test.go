@@ -176,6 +176,9 @@ func TestAHugeOrOddChangeStaysReadable(t *testing.T) {
 	tab.Sees("line of file 90")
 	tab.Follow("Next")
 	tab.Sees("101 to 158", "line of file 149")
+	tab.Go("/demo/-/tree/fix/login/a/line.txt")
+	tab.Sees("more on this line")
+	wantStatus(t, tab.Go("/demo/-/blame/fix/login/a/blob.bin"), http.StatusBadRequest)
 }
 
 func TestPromotionTrustsOnlyTheEpisodesThatWereShown(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/changes"
 	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -166,6 +167,9 @@ func (c Call) codeBlame(ctx context.Context, in api.CodeBlame) (spans []api.Blam
 		return nil, err
 	}
 	content, err := object.ReadAs(c.Repo.Git, at.ID, object.KindBlob)
+	if changes.IsBinary(content) {
+		return nil, fault.New(fault.Invalid, "the file is binary, so it has no lines to blame").Hint("`code log REPO PATH` lists the commits that changed it")
+	}
 	lines := diff.Split(string(content))
 	for i := 0; i < len(origins) && err == nil; i++ {
 		if o := origins[i]; i == 0 || origins[i-1] != (trace.Origin{Commit: o.Commit, Path: o.Path, Line: o.Line - 1}) {

@@ -25,7 +25,8 @@ func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetai
 	out = api.PlaceDetail{
 		Place: c.placeOf(d.Needs, p), Size: placeSize(d.Summary), Risks: each(d.Risks, risk.Kind.String),
 		Comments: each(d.Remarks, commentOf), Checks: each(d.Checks, checkOf), ApprovalsNeeded: d.Needs.Approvals,
-		Findings: d.Findings, Blockers: d.Blockers, QueuePosition: d.QueuePosition, LeftQueue: p.LeftQueue,
+		Findings: d.Findings, QueuePosition: d.QueuePosition, LeftQueue: p.LeftQueue, Blockers: each(d.Blockers, places.Blocker.String),
+		Obstacles: each(d.Blockers, func(b places.Blocker) api.Obstacle { return api.Obstacle{Message: b.Cause, Hint: b.Next} }),
 		Revisions: each(d.Revisions, func(r places.Revision) api.Revision {
 			return api.Revision{Number: r.Number, Head: hash(r.Head), Base: hash(r.Base), Actor: r.Actor.Name, Run: r.Actor.Run, Push: r.Push, Time: r.Time}
 		}),
@@ -33,7 +34,7 @@ func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetai
 	if p.Queued != nil {
 		out.QueuedBy = p.Queued.By.Name
 	}
-	for _, r := range p.Reviews {
+	for _, r := range d.Reviews {
 		switch {
 		case !r.Approves:
 			out.ChangeRequests = append(out.ChangeRequests, api.ChangeRequest{Author: r.Author, Revision: r.Revision, Time: r.Time, Answered: r.Lapsed, Blocks: r.Blocks()})

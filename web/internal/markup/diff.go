@@ -5,8 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/web/internal/syntax"
 )
@@ -140,9 +138,7 @@ func cell(scanner *syntax.Scanner, class string, line api.DiffLine, changed []sp
 	var w writer
 	w.put(`<td class="src`, class, `">`)
 	w.code(scanner, line.Text, changed)
-	if line.Cut > 0 {
-		w.put(`<span class="hidden-char">`, humanize.IBytes(uint64(line.Cut)), " more on this line</span>")
-	}
+	w.cut(line.Cut)
 	if line.NoNewline && class != "" {
 		w.put(`<span class="aside">no line break at the end</span>`)
 	}

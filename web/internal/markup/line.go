@@ -11,11 +11,16 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/bailey-forge/bailey/web/internal/syntax"
 )
 
 // maxColoured is the longest line that is highlighted. A longer one was not written by hand.
 const maxColoured = 2000
+
+// maxShown is how much of a file's line is laid out. A browser takes seconds over a megabyte.
+const maxShown = 10_000
 
 // span is a range of bytes.
 type span struct{ start, end int }
@@ -54,10 +59,23 @@ func Rows(scanner *syntax.Scanner, lines []string, first int) template.HTML {
 	for i, line := range lines {
 		n := strconv.Itoa(first + i)
 		w.put(`<tr id="L`, n, `"><td class="no"><a href="#L`, n, `" tabindex="-1">`, n, `</a><td class="src">`)
-		w.code(scanner, strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"), nil)
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		end := min(len(line), maxShown)
+		for end < len(line) && end > maxShown-utf8.UTFMax && !utf8.RuneStart(line[end]) {
+			end--
+		}
+		w.code(scanner, line[:end], nil)
+		w.cut(len(line) - end)
 		w.put("</tr>")
 	}
 	return w.html()
+}
+
+// cut says how much of a line is left out, if any.
+func (w *writer) cut(size int) {
+	if size > 0 {
+		w.put(`<span class="hidden-char">`, humanize.IBytes(uint64(size)), " more on this line</span>")
+	}
 }
 
 // code writes a line in its colours, with the changed parts marked.

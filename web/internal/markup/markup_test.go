@@ -88,3 +88,11 @@ func FuzzLinesStayText(f *testing.F) {
 		}
 	})
 }
+
+func TestAFilesLongLineIsCutBetweenCharacters(t *testing.T) {
+	scanner := syntax.For("long.txt")
+	rows := string(Rows(&scanner, []string{strings.Repeat("€", 1<<20)}, 1))
+	if len(rows) > 2*maxShown || !strings.Contains(rows, "€"+spelledOut+"3.0 MiB more on this line") {
+		t.Errorf("%d bytes end in %s", len(rows), rows[len(rows)-100:])
+	}
+}

@@ -1,0 +1,51 @@
+package places
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/diff"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// span is two commits, and so a change.
+type span struct{ from, to object.ID }
+
+func (s span) trees(src object.Source) (from, to object.ID, err error) {
+	from, err = object.TreeOf(src, s.from)
+	to, toErr := object.TreeOf(src, s.to)
+	return from, to, cmp.Or(err, toErr)
+}
+
+func (s span) changes(ctx context.Context, src object.Source) ([]object.Change, error) {
+	from, to, err := s.trees(src)
+	if err != nil {
+		return nil, err
+	}
+	return (&object.Differ{Source: src}).Changes(ctx, to, from)
+}
+
+// files is changes, with renames found.
+func (s span) files(ctx context.Context, src object.Source) ([]diff.File, error) {
+	from, to, err := s.trees(src)
+	if err != nil {
+		return nil, err
+	}
+	return diff.Files(ctx, src, from, to)
+}
+
+// onto merges the change into a later commit as if it were one commit, so only what its diff shows is applied.
+// Its real history can hold more: `git merge -s ours` of a branch that has landed reverts that branch unseen.
+func (s span) onto(ctx context.Context, objects *refs.Quarantine, commit object.ID) (tree object.ID, conflicts []string, err error) {
+	if tree, err = object.TreeOf(objects, s.to); err != nil || commit == s.from {
+		return tree, nil, err
+	}
+	nobody := refs.Person("bailey", time.Unix(0, 0).UTC())
+	whole := object.Commit{Tree: tree, Author: nobody, Committer: nobody, Message: "The whole change\n"}
+	if !s.from.IsZero() {
+		whole.Parents = []object.ID{s.from}
+	}
+	return objects.Merge(ctx, commit, objects.Put(object.KindCommit, whole.Encode()))
+}

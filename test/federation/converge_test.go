@@ -3,7 +3,9 @@ package federation
 import (
 	"crypto/rand"
 	"fmt"
+	"io"
 	mathrand "math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -92,5 +94,16 @@ func TestAFirstFollowThatIsCutLeavesNothing(t *testing.T) {
 	left, _ := filepath.Glob(b.Data + "/repos/*")
 	same(t, "folders", left)
 	link.mend()
-	b.must("repo", "follow", "a", "demo")
+	b.must("repo", "follow", "a", "demo", "--public")
+
+	link.cutAfter(0)
+	b.Admin.Run("repo", "sync", "demo").Refused()
+	response := check(http.DefaultClient.Do(check(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+b.HTTP+"/demo", nil))))
+	defer response.Body.Close()
+	page := string(check(io.ReadAll(response.Body)))
+	for _, want := range []string{"home: a", "last sync", "the peer a"} {
+		if !strings.Contains(page, want) {
+			t.Fatalf("the page does not say %q:\n%s", want, page)
+		}
+	}
 }

@@ -30,6 +30,8 @@ const (
 	manifestName = "bailey-backup.json"
 	version      = 1
 	reposDir     = "repos"
+	// maxRounds ends the wait for a moment at which nobody has just made a repository.
+	maxRounds = 3
 )
 
 type manifest struct {
@@ -59,7 +61,8 @@ type writer struct {
 }
 
 // Write copies a forge, which may be running. Each repository is whole as of a moment during the
-// call, and the accounts are from after all of those. scratch is a private folder for a copy of them.
+// call, and the accounts are from after those that existed at its start.
+// scratch is a private folder for a copy of the accounts.
 func Write(ctx context.Context, data, scratch string, out io.Writer) (Summary, error) {
 	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // fails only for an unknown level
 	w := &writer{Summary: Summary{Taken: time.Now().UTC().Truncate(time.Second)}, data: data, archive: tar.NewWriter(zipped)}
@@ -80,7 +83,7 @@ func Write(ctx context.Context, data, scratch string, out io.Writer) (Summary, e
 // reposAndAccounts goes round until the accounts name no repository that is not in the archive.
 func (w *writer) reposAndAccounts(ctx context.Context, copied string) error {
 	vanished := map[string]error{} // for each that was tried; no fault if it has been deleted
-	for {
+	for round := 1; ; round++ {
 		if err := cmp.Or(os.RemoveAll(copied), accounts.Copy(ctx, filepath.Join(w.data, accounts.File), copied)); err != nil {
 			return err
 		}
@@ -88,12 +91,12 @@ func (w *writer) reposAndAccounts(ctx context.Context, copied string) error {
 		if err != nil {
 			return err
 		}
-		before := len(vanished)
+		before, whole := len(vanished), true
 		for _, repo := range repos {
 			failure, tried := vanished[repo.Dir]
 			if !tried {
 				if failure = w.repo(ctx, repo.Dir); errors.Is(failure, fs.ErrNotExist) {
-					vanished[repo.Dir] = failure
+					vanished[repo.Dir], whole = failure, false
 					continue
 				}
 				vanished[repo.Dir] = nil
@@ -102,7 +105,7 @@ func (w *writer) reposAndAccounts(ctx context.Context, copied string) error {
 				return fmt.Errorf("cannot copy the repository %s: %w", repo.Name, failure)
 			}
 		}
-		if w.Repos = len(repos); len(vanished) == before {
+		if w.Repos = len(repos); len(vanished) == before || whole && round >= maxRounds {
 			return w.file(ctx, accounts.File, copied)
 		}
 	}

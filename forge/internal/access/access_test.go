@@ -24,7 +24,7 @@ func newChecker(t testing.TB) *Checker {
 }
 
 var permissions = map[string]Permission{
-	"identify": Identify, "tokens": HoldTokens, "human": ActAsHuman, "administer": Administer,
+	"visit": Visit, "identify": Identify, "tokens": HoldTokens, "human": ActAsHuman, "administer": Administer,
 	"view": ViewActor, "manage": ManageActor, "run-as": RunAs,
 	"read": Read, "write": Write, "approve": Approve, "maintain": Maintain, "revise": Revise,
 }

@@ -40,6 +40,7 @@ func oracle(q Question) bool {
 	rank := actorRank(s, q.Repo)
 	reaches := s.Run == nil || known && q.Repo.RunsHere
 	return map[Permission]bool{
+		Visit:       known || s.Run == nil,
 		Identify:    known,
 		HoldTokens:  inPerson,
 		ActAsHuman:  isHuman,

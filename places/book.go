@@ -54,8 +54,8 @@ func (b *Book) Find(name string) (Place, error) {
 
 func (b *Book) find(name string) (*refs.Snapshot, Place, error) {
 	at, p, err := b.index.Find(name)
-	if p == nil && err == nil && at.Follows() {
-		at, p, err = b.index.Find(at.Home().Place(name)) // its name at home
+	if p == nil && err == nil && at.ShortName(name) != name {
+		at, p, err = b.index.Find(at.ShortName(name))
 	}
 	if p == nil || err != nil {
 		return at, Place{}, cmp.Or[error](err, fault.New(fault.NotFound, "the repository has no Place named %q", jailer.Mask(name)).

@@ -134,6 +134,9 @@ func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
 			current[m.Updates[i].Ref] = *p
 		}
 	}
+	if err := b.keepNamesApart(&m); err != nil {
+		return Outcome{}, err
+	}
 	push, err := m.prepare(ctx, at, current)
 	if err != nil {
 		return Outcome{}, err

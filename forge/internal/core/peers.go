@@ -1,7 +1,6 @@
 package core
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"io"
@@ -25,6 +24,7 @@ type forgePeers struct {
 	changingPeers sync.Mutex
 	peers         atomic.Pointer[[]accounts.Peer] // in memory, since each push and each SSH session asks
 	visits        sync.Map                        // of *peerVisit
+	intake        peering.Intake
 	waking        sync.WaitGroup
 	wakeContext   context.Context
 	stopWaking    context.CancelFunc
@@ -140,8 +140,8 @@ func (c *Core) recheckPeers(ctx context.Context) {
 
 // ServePeer answers one request from the holder of a peer's key.
 func (c *Core) ServePeer(ctx context.Context, fingerprint string, stdin io.Reader, out io.Writer) error {
-	in := bufio.NewReader(stdin)
-	request, err := peering.ReadRequest(in)
+	request, in, done, err := c.intake.Read(ctx, fingerprint, stdin)
+	defer done()
 	if peer, known := c.PeerByKey(fingerprint); err == nil && known && request.Verb == peering.VerbWake {
 		c.eachFollower(peer.Name, (*peering.Follower).Wake)
 		return peering.Conclude(out, nil)

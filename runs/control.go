@@ -209,6 +209,10 @@ func (b *Book) Retry(ctx context.Context, by places.Caller, id string, timeout t
 		return v, fault.New(fault.Conflict, "the run %s is %s, and only a failed or cancelled one can be retried", id, run.State).
 			Hint("start a new run, or fork this one with `run fork`")
 	}
+	if peer := refs.PeerOf(run.Actor.Name); peer != "" {
+		return v, fault.New(fault.Conflict, "the run %s belongs to the forge %s, and can be retried only there", id, peer).
+			Hint("continue it here, in a new Place, with `run fork`")
+	}
 	if v.changed != nil { // its end is on record, and its pass has yet to let go of it
 		<-v.changed
 	}

@@ -65,7 +65,7 @@ func (c Call) describeGrant(ctx context.Context, grant accounts.Grant) (api.Gran
 }
 
 func (c Call) repoSigners(ctx context.Context, _ api.InRepo) (api.Signers, error) {
-	lines, err := c.Repo.Git.Signers()
+	lines, err := c.Repo.Git.SignersByName()
 	actors, listErr := c.Accounts.Actors(ctx, "")
 	if err = cmp.Or(err, listErr); err != nil {
 		return api.Signers{}, err

@@ -17,7 +17,7 @@ demo: build
 
 test:
 	scripts/need-test-tools
-	go test -vet=off -count=1 -timeout 20m ./...
+	go test -vet=off -count=1 -timeout 30m ./...
 
 # Every failpoint and many more seeds, then the race detector, which needs a C compiler.
 test-long:

@@ -75,7 +75,8 @@ func (t *trial) checkFormat(f File, tip object.ID, changes []edit) (touched bool
 	if misnamed.Path != "" && !node.Exists() {
 		t.report.add(misnamed.finding(ruleInvalidPolicy, "Bailey would not read this file. Rename it to "+f.Path+"."))
 	}
-	if last.Path == "" {
+	// An agent's link in place of the folder is held as a sensitive path, and refused only if it is to land.
+	if last.Path == "" || (last.Path == path.Dir(f.Path) && last.To.Exists() && !t.Pusher.Human() && !t.promoting) {
 		return false, nil
 	}
 	saved, mistakes, err := f.Read(t.Objects, node)

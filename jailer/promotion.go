@@ -28,6 +28,7 @@ func (j *Jailer) JudgePromotion(ctx context.Context, p Promotion) (*Judgement, e
 	branch := refs.Update{Ref: refs.Heads + p.Branch, Old: p.Head}
 	push := Push{At: p.At, Objects: p.Objects, Pusher: p.Author, Updates: []Update{{Update: trunk}, {Update: branch}}}
 	return j.try(ctx, push, func(t *trial, ctx context.Context) error {
+		t.promoting = true
 		w, err := t.promotedWork(ctx, p)
 		if err != nil {
 			return err

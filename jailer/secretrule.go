@@ -90,13 +90,13 @@ func secretsInObject(ctx context.Context, kind string, raw []byte, next string) 
 	return append(inMessage, inHeaders...), errors.Join(err, headerErr)
 }
 
-// secretsInFile reports the credentials that an edit adds. One that the file already held is not new.
 // minRememberedScan is the size from which a file takes longer to scan than to remember.
 const minRememberedScan = 8 << 10
 
 // cleanEdits spares a Place's files another scan each time that its promotion is rehearsed.
 var cleanEdits = memo.New[[sha256.Size]byte](1<<20, func(struct{}) int { return 0 })
 
+// secretsInFile reports the credentials that an edit adds. One that the file already held is not new.
 func (t *trial) secretsInFile(ctx context.Context, e edit, size int64) ([]Finding, error) {
 	if size < minRememberedScan {
 		return t.scanFile(ctx, e, size)

@@ -23,6 +23,8 @@ type trial struct {
 	commits map[object.ID]*commit
 	clean   map[object.ID]bool // commits whose content passed, for another ref of the push
 	lines   map[transition]object.LineCount
+
+	promoting bool // a Place, which has been judged as pushes before
 }
 
 func newTrial(push Push, rules *trunkPolicy, files []File) *trial {

@@ -80,7 +80,7 @@ func (r *Repo) planSync(ledger *audited, in Pulled) (tx Transaction, err error) 
 		home.Settled = 0 // the home may have lost work that it once took
 	}
 	waiting, err := r.waiting(at, home.Settled, ledger.Taken(r.fingerprint()))
-	local, shadowsErr := shadows(r, at.Tip())
+	local, shadowsErr := shadows(r.outboxFrom(at.Tip()))
 	if err = cmp.Or(err, shadowsErr); err != nil {
 		return tx, err
 	}

@@ -26,10 +26,32 @@ func (e Entry) Offered() []Update {
 	return e.Updates
 }
 
-// shadows gives the home's value of each ref that has a local one, as of an entry of an outbox.
-func shadows(src object.Source, tip object.ID) (map[string]object.ID, error) {
+// outboxFrom lists an outbox backwards, leaving out the updates of syncs. Every round looks at the latest
+// sync, and a first one moves every ref, so that one is remembered.
+func (r *Repo) outboxFrom(tip object.ID) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		for id := tip; !id.IsZero(); {
+			var err error
+			entry, known := Entry{ID: id}, r.latestSync.Load()
+			if known != nil && known.ID == id {
+				entry = *known
+			} else if err = ReadRecord(r, id, ledgerVersion, &entry); err == nil && entry.Synced != nil {
+				if entry.Updates = nil; known == nil || entry.Seq > known.Seq {
+					r.latestSync.Store(new(entry))
+				}
+			}
+			if !yield(entry, err) || err != nil {
+				return
+			}
+			id = entry.Parent
+		}
+	}
+}
+
+// shadows gives the home's value of each ref that has a local one, from an outbox that is listed backwards.
+func shadows(outbox iter.Seq2[Entry, error]) (map[string]object.ID, error) {
 	atHome := map[string]object.ID{}
-	for entry, err := range entriesFrom(src, tip) {
+	for entry, err := range outbox {
 		if err != nil {
 			return nil, err
 		}
@@ -46,7 +68,7 @@ func shadows(src object.Source, tip object.ID) (map[string]object.ID, error) {
 
 // Shadowed gives the home's value of each ref that local work hides on a follower. Their objects must be kept.
 func (r *Repo) Shadowed() (map[string]object.ID, error) {
-	return shadows(r, r.Snapshot().Get(OutboxRef))
+	return shadows(r.outboxFrom(r.Snapshot().Get(OutboxRef)))
 }
 
 // Outbox lists, oldest first, the entries that the home has yet to take, and the last one that it took.
@@ -60,7 +82,7 @@ func (r *Repo) Outbox() (waiting []Entry, taken object.ID, err error) {
 func (r *Repo) fingerprint() string { return ssh.FingerprintSHA256(r.storage.key.PublicKey()) }
 
 func (r *Repo) waiting(at *Snapshot, settled int, taken object.ID) (entries []Entry, err error) {
-	for entry, err := range entriesFrom(r, at.Get(OutboxRef)) {
+	for entry, err := range r.outboxFrom(at.Get(OutboxRef)) {
 		if err != nil {
 			return nil, err
 		}
@@ -69,6 +91,9 @@ func (r *Repo) waiting(at *Snapshot, settled int, taken object.ID) (entries []En
 		}
 		if len(entry.Offered()) > 0 {
 			entries = append(entries, entry)
+		}
+		if entry.Seq == settled+1 {
+			break // without reading the next, which may be large
 		}
 	}
 	slices.Reverse(entries)
@@ -110,7 +135,7 @@ func (r *Repo) ledgerState() (*Snapshot, error) {
 	if !at.Follows() {
 		return state, nil
 	}
-	atHome, err := shadows(r, at.Tip())
+	atHome, err := shadows(r.outboxFrom(at.Tip()))
 	for name, id := range atHome {
 		state.set(name, id)
 	}

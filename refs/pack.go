@@ -21,8 +21,9 @@ func (r *Repo) WritePack(ctx context.Context, w io.Writer, wants, haves []object
 			fmt.Fprintf(&revisions, "^%s\n", id)
 		}
 	}
-	return r.storage.git.Run(ctx, gitexec.Command{
-		Dir: r.dir, Args: []string{"pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"},
-		Stdin: strings.NewReader(revisions.String()), Stdout: w,
-	})
+	args := []string{"pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"}
+	if strings.Contains(revisions.String(), "^") {
+		args = append(args, "--no-use-bitmap-index") // no bitmap covers a hidden ref, so git would walk all that the receiver has
+	}
+	return r.storage.git.Run(ctx, gitexec.Command{Dir: r.dir, Args: args, Stdin: strings.NewReader(revisions.String()), Stdout: w})
 }

@@ -28,6 +28,8 @@ type Repo struct {
 	current atomic.Pointer[Snapshot]
 	peeled  sync.Map // from the ID of a tag to that of its target
 
+	latestSync atomic.Pointer[Entry] // of a follower, without its updates
+
 	open      context.Context // ends at Close
 	cancel    context.CancelFunc
 	repacking sync.Mutex

@@ -72,7 +72,7 @@ func (v *verifier) readOutbox() error {
 	var last Entry
 	data, err := readCommit(v.clone, tip)
 	_, unsigned := object.SignedBy(data)
-	atHome, shadowsErr := shadows(v.clone, tip)
+	atHome, shadowsErr := shadows(entriesFrom(v.clone, tip))
 	if err = cmp.Or(err, unsigned, ReadRecord(v.clone, tip, ledgerVersion, &last), shadowsErr); err != nil {
 		return tampered("the outbox cannot be read: %v", err)
 	}

@@ -39,7 +39,8 @@ func (f *Fork) Error() string {
 
 // EntryAt finds one of the ledger's entries, at a cost that grows with its distance from the latest.
 func (r *Repo) EntryAt(at *Snapshot, seq int) (found Entry, err error) {
-	for found, err = range r.LedgerAfter(seq-1, at) {
+	for entry, readErr := range r.LedgerAfter(seq-1, at) {
+		found, err = entry, readErr
 	}
 	return found, err
 }

@@ -27,7 +27,7 @@ func TestAFollowerCarriesOnWithEverything(t *testing.T) {
 	a, b, _ := pair(t, readme)
 	c := start(t, "c")
 	c.follow(a, "writer")
-	oldKey, work := a.key(), b.writer("agent-1")
+	oldKey, work := a.key(), b.writer()
 
 	theirs := rig.JSON[run](a.Admin, "run", "start", "demo", "built", "--wait", "--", "sh", "-c", "bailey step make -- sh -c 'echo made at home | tee made'")
 	asleep := rig.JSON[run](a.Admin, "run", "start", "demo", "slow", "--", "bailey", "wait", "go")

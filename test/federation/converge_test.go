@@ -25,7 +25,7 @@ func TestBothSidesConvergeWhateverIsCutOrKilled(t *testing.T) {
 	rounds = max(rounds, 8)
 	random := mathrand.New(mathrand.NewPCG(uint64(rounds), 7))
 	a, b, atHome := pair(t, readme)
-	link, work := b.rewire(a), b.writer("agent-1")
+	link, work := b.rewire(a), b.writer()
 	heads := []string{work.Commit("Start", nil)}
 	work.Git("push", "origin", "HEAD:work").OK()
 	task := rig.JSON[api.Task](b.Admin, "task", "open", "demo", "Talk").ID
@@ -98,7 +98,10 @@ func TestAFirstFollowThatIsCutLeavesNothing(t *testing.T) {
 
 	link.cutAfter(0)
 	b.Admin.Run("repo", "sync", "demo").Refused()
-	response := check(http.DefaultClient.Do(check(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+b.HTTP+"/demo", nil))))
+	response, err := http.DefaultClient.Do(check(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+b.HTTP+"/demo", nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	page := string(check(io.ReadAll(response.Body)))
 	for _, want := range []string{"home: a", "last sync", "the peer a"} {

@@ -71,11 +71,11 @@ func (s site) comments(place string) (said []string) {
 	return said
 }
 
-// writer adds an agent that may write, and returns its clone.
-func (s site) writer(name string) *rig.Clone {
+// writer adds agent-1, which may write, and returns its clone.
+func (s site) writer() *rig.Clone {
 	s.t.Helper()
-	agent := s.Admin.Agent(name)
-	s.must("repo", "grant", "demo", name, "writer")
+	agent := s.Admin.Agent("agent-1")
+	s.must("repo", "grant", "demo", agent.Name, "writer")
 	return agent.Clone("demo")
 }
 

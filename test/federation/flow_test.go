@@ -16,7 +16,7 @@ func TestThreeForgesReviewAndPromote(t *testing.T) {
 	c.follow(a, "reader")
 	equal(t, "the ID", b.repo().ID, a.repo().ID)
 
-	work := b.writer("agent-1")
+	work := b.writer()
 	work.Commit("Fix it", rig.Files{"fix.txt": "first\n"})
 	work.Git("push", "origin", "HEAD:fix").OK()
 	work.Actor.Run("place", "comment", "demo", "fix", "Is this right?", "--path", "fix.txt", "--line", "1").OK()
@@ -71,7 +71,7 @@ func TestThreeForgesReviewAndPromote(t *testing.T) {
 func TestVerdictsTravelBack(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, readme)
-	link, work := b.rewire(a), b.writer("agent-1")
+	link, work := b.rewire(a), b.writer()
 
 	// The follower's human may touch this there, and is an agent at home.
 	human := b.Admin.Clone("demo")
@@ -125,7 +125,7 @@ func TestVerdictsTravelBack(t *testing.T) {
 func TestNamesCannotBeConfused(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, rig.Files{".bailey/policy.yaml": "promotion: {auto_paths: ['docs/**'], checks: [{name: test, run: 'true'}]}\n"})
-	work := b.writer("agent-1")
+	work := b.writer()
 	ours := work.Commit("Document", rig.Files{"docs/ours.md": "Ours.\n"})
 	work.Git("push", "origin", "HEAD:docs").OK()
 	b.sync()
@@ -136,7 +136,7 @@ func TestNamesCannotBeConfused(t *testing.T) {
 	rig.Eventually(t, "the home's own Place lands", func() bool { return a.place("later").State == "promoted" })
 	equal(t, "the peer's Place", a.place("b/docs").State, "open")
 	equal(t, "its check", a.place("b/docs").Checks[0].State, "pending")
-	local := a.writer("agent-1")
+	local := a.writer()
 	local.Actor.Run("place", "check", "demo", "b/docs").Refused("maintainer")
 	equal(t, "the check that a maintainer asks for", rig.JSON[[]api.Check](a.Admin, "place", "check", "demo", "b/docs")[0].State, "passed")
 

@@ -146,7 +146,7 @@ func TestALyingHomeIsCaught(t *testing.T) {
 	answer.Store(&honest)
 	b.Admin.Run("repo", "sync", "demo").Refused("has stopped")
 	equal(t, "the proof", b.repo().Proof.Theirs, string(twin))
-	if seen := rig.JSON[api.RepoDetail](b.writer("agent-1").Actor, "repo", "show", "demo"); seen.Proof != nil || seen.Fault == "" {
+	if seen := rig.JSON[api.RepoDetail](b.writer().Actor, "repo", "show", "demo"); seen.Proof != nil || seen.Fault == "" {
 		t.Fatalf("an agent sees %+v", seen)
 	}
 	b.verify(homeKey).OK()

@@ -13,7 +13,7 @@ func TestAFollowerErasesWhatItsHomePurges(t *testing.T) {
 	t.Parallel()
 	const secret = "correct-horse-staple"
 	a, b, _ := pair(t, rig.Files{"config.ini": "pass " + secret + "\n"})
-	work := b.writer("agent-1")
+	work := b.writer()
 	work.Commit("Add a note", rig.Files{"notes.txt": "a note\n"})
 	work.Git("push", "origin", "HEAD:notes").OK()
 	b.must("place", "comment", "demo", "notes", "Is it "+secret+"?")

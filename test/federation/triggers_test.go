@@ -17,7 +17,7 @@ func TestOnlyTheHomeFiresAndOnlyForPeersThatATriggerNames(t *testing.T) {
 	home.must("trigger", "enable", "demo", "local")
 	home.must("trigger", "enable", "demo", "shared")
 
-	clone := follower.writer("agent-1")
+	clone := follower.writer()
 	clone.Commit("Work", rig.Files{"a": "a\n"})
 	clone.Git("push", "origin", "HEAD:work").OK()
 	follower.sync()

@@ -20,7 +20,9 @@ func TestATicketServesOneOperationOnOneRepository(t *testing.T) {
 		f.Admin.Run("repo", "grant", repo, agent.Name, "writer").OK()
 	}
 	ticket := func(operation string) string {
-		var answer struct{ Header struct{ Authorization string } }
+		var answer struct {
+			Header struct{ Authorization string }
+		}
 		must(t, json.Unmarshal([]byte(agent.Run("git-lfs-authenticate", "/team/demo.git", operation).OK()), &answer))
 		return answer.Header.Authorization
 	}

@@ -48,9 +48,9 @@ func awaitRun(t *testing.T, f *rig.Forge, id, state string) {
 	t.Helper()
 	rig.Eventually(t, "the run is "+state, func() bool {
 		run := rig.JSON[api.Run](f.Admin, "run", "show", "demo", id)
-		if string(run.State) != state && !run.Ended.IsZero() {
+		if run.State != state && !run.Ended.IsZero() {
 			t.Fatalf("the run has ended: %+v", run)
 		}
-		return string(run.State) == state
+		return run.State == state
 	})
 }

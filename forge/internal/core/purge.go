@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"sync"
 
@@ -75,8 +76,10 @@ func (r *Repo) dropCopies(ctx context.Context) error {
 
 // finishPurge completes a purge that a crash or a full disk cut short, if there is one.
 func (r *Repo) finishPurge(ctx context.Context) error {
-	if _, err := os.Stat(r.Git.PrivateDir(purgingFile)); err != nil {
+	if _, err := os.Stat(r.Git.PrivateDir(purgingFile)); errors.Is(err, os.ErrNotExist) {
 		return nil
+	} else if err != nil {
+		return err
 	}
 	return r.Prune(ctx)
 }

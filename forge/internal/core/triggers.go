@@ -19,7 +19,7 @@ import (
 	"github.com/bailey-forge/bailey/runs/triggers"
 )
 
-// HookPrefix, a repository's name and a trigger's are the path of an incoming webhook.
+// HookPrefix starts the path of an incoming webhook. A repository's name and a trigger's follow.
 const HookPrefix = "/api/hooks/"
 
 type repoTriggers struct {

@@ -40,7 +40,7 @@ func Serve(ctx context.Context, g Guest, request Request, in io.Reader, out io.W
 		case verbPull:
 			pack, err = g.pull(ctx, request, &answer, out)
 		case verbWatch:
-			err = g.watch(ctx, request)
+			g.watch(ctx, request)
 		case verbOffer:
 			answer.Outcome, err = g.offer(ctx, request, in)
 		case verbReturn:
@@ -108,18 +108,18 @@ func (g Guest) pull(ctx context.Context, request Request, answer *reply, out io.
 }
 
 // watch is how a home announces changes: it answers once there is one.
-func (g Guest) watch(ctx context.Context, request Request) error {
+func (g Guest) watch(ctx context.Context, request Request) {
 	for poll := time.After(maxWatch); ; {
 		changed := g.Changed()
 		if g.Git.Snapshot().Tip() != request.Have.Entry || g.Jailer.StoppedStamp(g.Name) != request.Stamp {
-			return nil
+			return
 		}
 		select {
 		case <-changed:
 		case <-poll:
-			return nil
+			return
 		case <-ctx.Done():
-			return nil // the pull that follows says why
+			return // the pull that follows says why
 		}
 	}
 }

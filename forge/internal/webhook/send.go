@@ -69,10 +69,10 @@ func (t Target) Send(ctx context.Context, id string, body []byte) (hopeless bool
 		return false, fault.New(fault.Conflict, "the receiver cannot be reached: %.200v", err)
 	}
 	reply.Body.Close()
-	switch status := reply.StatusCode; {
-	case status/100 == 2:
+	switch status := reply.StatusCode; status / 100 {
+	case 2:
 		return false, nil
-	case status/100 == 3:
+	case 3:
 		return false, fault.New(fault.Conflict, "the receiver redirects (HTTP %d), which is not followed", status).Hint("add the address that it leads to")
 	default:
 		hopeless = status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusUnprocessableEntity

@@ -27,14 +27,19 @@ func Binary(t testing.TB) string {
 	return path
 }
 
+// checkout is the module's folder.
+var checkout = sync.OnceValue(func() string {
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
+	if err != nil {
+		panic(err)
+	}
+	return strings.TrimSpace(string(root))
+})
+
 // build shares its output between the test packages of one checkout, since linking takes seconds.
 // The folder is readable by all, so that a test can run the binary as another user.
 var build = sync.OnceValues(func() (string, error) {
-	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(os.TempDir(), fmt.Sprintf("bailey-test-%d-%.6x", os.Getuid(), sha256.Sum256(root)))
+	dir := filepath.Join(os.TempDir(), fmt.Sprintf("bailey-test-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(checkout()))))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -48,7 +53,7 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	path := filepath.Join(dir, "bailey")
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/bailey")
-	cmd.Dir, cmd.Env = strings.TrimSpace(string(root)), append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir, cmd.Env = checkout(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)
 	}

@@ -18,7 +18,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func sampleRepo(t *testing.T) (*refs.Repo, string) {
+func sampleRepo(t testing.TB) (*refs.Repo, string) {
 	key, _ := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	storage, err := refs.NewStorage(t.Context(), key, slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -81,4 +81,35 @@ func TestNoOtherCommandReachesGit(t *testing.T) {
 			t.Errorf("%q gave %v", request, err)
 		}
 	}
+}
+
+func FuzzEachRefIsListedOnceAndHiddenOnesOnlyByName(f *testing.F) {
+	repo, _ := sampleRepo(f)
+	f.Add("refs/ refs/heads/dev refs/heads/ refs/b")
+	f.Add("refs/bailey/places/ refs/bailey/ H")
+	f.Fuzz(func(t *testing.T, asked string) {
+		prefixes := strings.Split(asked, " ")
+		var arguments, got, want []string
+		for _, prefix := range prefixes {
+			arguments = append(arguments, "ref-prefix "+prefix)
+		}
+		var out strings.Builder
+		err := listRefs(&out, repo, arguments)
+		lines, _, readErr := read(out.String())
+		for _, line := range lines {
+			if _, name, _ := strings.Cut(line, " "); name != head {
+				got = append(got, name)
+			}
+		}
+		for name := range repo.Snapshot().Under("") {
+			if slices.ContainsFunc(prefixes, func(prefix string) bool {
+				return strings.HasPrefix(name, prefix) && strings.HasPrefix(name, refs.Hidden) == strings.HasPrefix(prefix, refs.Hidden)
+			}) {
+				want = append(want, name)
+			}
+		}
+		if slices.Sort(got); errors.Join(err, readErr) != nil || !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q: %v", got, want, errors.Join(err, readErr))
+		}
+	})
 }

@@ -62,7 +62,7 @@ func (p *repack) packReached(ctx context.Context) error {
 func (p *repack) removeRest(context.Context) error {
 	objects := filepath.Join(p.dir, "objects")
 	// The next repack, which the missing record brings about, writes a commit graph again.
-	doomed := []string{p.PrivateDir(repackedFile), filepath.Join(objects, "info", "commit-graph")}
+	doomed := []string{p.PrivateDir(repackedFile), filepath.Join(objects, odb.GraphFile)}
 	for _, pack := range p.replaced {
 		if !p.remade(pack) {
 			doomed = append(doomed, pack.Base+".idx")

@@ -14,17 +14,18 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
+	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// Repack gathers loose objects and small packs into one pack. Once the repository has grown enough,
-// it rewrites everything: what clones want goes into a pack of its own, with a bitmap and a commit
-// graph, which git sends as it stands.
+// Repack gathers loose objects and small packs into one pack, and renews the commit graph. Once the
+// repository has grown enough, it rewrites everything: what clones want goes into a pack of its own,
+// with a bitmap, which git sends as it stands.
 //
 // It drops no object, reachable or not, so it is safe beside transactions and readers.
 func (r *Repo) Repack(ctx context.Context) error {
-	return r.repack(ctx, (*repack).choose, (*repack).packVisible, (*repack).packRest, (*repack).install, (*repack).removeOld)
+	return r.repack(ctx, (*repack).choose, (*repack).packVisible, (*repack).writeGraph, (*repack).packRest, (*repack).install, (*repack).removeOld)
 }
 
 func (r *Repo) repack(ctx context.Context, steps ...func(*repack, context.Context) error) error {
@@ -94,33 +95,44 @@ func hasBitmap(pack *odb.Pack) bool {
 	return err == nil
 }
 
-// packVisible hides the other refs from git, which writes a bitmap only for --all.
+// overVisible hides the other refs from git, which writes a bitmap only for --all.
+func (p *repack) overVisible(args ...string) (gitexec.Command, error) {
+	c, err := p.work.command(args...)
+	if err != nil {
+		return c, err
+	}
+	facade, err := p.work.facade(p.Snapshot())
+	c.Env, c.Background = append(c.Env, "GIT_DIR="+facade), true
+	return c, err
+}
+
 func (p *repack) packVisible(ctx context.Context) error {
-	at := p.Snapshot()
-	if !p.full || at.TrunkTip().IsZero() {
+	if !p.full || p.Snapshot().TrunkTip().IsZero() {
 		return nil
 	}
-	c, err := p.work.command("pack-objects", "--all", "--write-bitmap-index")
+	c, err := p.overVisible("pack-objects", "--all", "--write-bitmap-index")
 	if err != nil {
 		return err
 	}
-	facade, err := p.work.facade(at)
-	if err != nil {
-		return err
-	}
-	c.Env, c.Background = append(c.Env, "GIT_DIR="+facade), true
 	c.Settings = []string{"pack.writeReverseIndex=true", "pack.preferBitmapTips=" + Heads}
 	base, err := p.work.packObjects(ctx, c, func(io.Writer) error { return nil })
 	if err != nil {
 		return err
 	}
-	c.Args = []string{"commit-graph", "write", "--reachable", "--no-progress"}
-	graph := filepath.Join("info", "commit-graph")
-	if err := failpoint.Do("write", graph, func() error { return p.storage.git.Run(ctx, c) }); err != nil {
+	return p.add(base, ".pack", ".rev", ".bitmap", ".idx")
+}
+
+// writeGraph keeps the first question of ancestry after a start from reading the whole trunk.
+func (p *repack) writeGraph(ctx context.Context) error {
+	if p.Snapshot().TrunkTip().IsZero() {
+		return nil
+	}
+	c, err := p.overVisible("commit-graph", "write", "--reachable", "--no-progress")
+	if err != nil {
 		return err
 	}
-	p.batch.Link(filepath.Join(p.work.path, graph), filepath.Join(p.dir, "objects", graph))
-	return p.add(base, ".pack", ".rev", ".bitmap", ".idx")
+	p.batch.Link(filepath.Join(p.work.path, odb.GraphFile), filepath.Join(p.dir, "objects", odb.GraphFile))
+	return failpoint.Do("write", odb.GraphFile, func() error { return p.storage.git.Run(ctx, c) })
 }
 
 func (p *repack) packRest(ctx context.Context) error {

@@ -28,6 +28,9 @@ func (f *fixture) repackKeepingAll(t *testing.T) {
 	if counts := f.git.Git(t, "", "count-objects", "-v"); !strings.HasPrefix(counts, "count: 0\n") || !strings.Contains(counts, "\ngarbage: 0\n") {
 		t.Fatalf("files are left:\n%s", counts)
 	}
+	if level, want := f.objects.Generation(f.Snapshot().TrunkTip()), len(f.git.IDs(t, "", "rev-list", "main")); int(level) != want {
+		t.Fatalf("the commit graph has the trunk's tip at level %d, want %d", level, want)
+	}
 	f.check(t)
 }
 
@@ -53,7 +56,6 @@ func TestRepack(t *testing.T) {
 			t.Fatalf("%d packs have a bitmap; want one, with just the %d objects of a clone", len(cloned), want)
 		}
 		f.git.Git(t, "", "rev-list", "--test-bitmap", "main")
-		gittest.Must(os.Stat(filepath.Join(f.dir, "objects/info/commit-graph")))
 	}
 
 	f.push(t, source, 40)

@@ -19,8 +19,15 @@ type History struct {
 
 type vertex struct {
 	id         ID
-	generation uint32
-	parents    []*vertex
+	generation uint32 // 1 for a root
+	parents    []ID
+}
+
+// graphed is a [Source] with a commit graph, which spares a History the walk down to the roots.
+// Parents still come from the commits, so a damaged graph cannot hide a commit from a Range.
+type graphed interface {
+	// Generation is zero if the graph lacks the commit.
+	Generation(ID) uint32
 }
 
 // NewHistory remembers the commits of src as it meets them.
@@ -34,92 +41,77 @@ func (h *History) Extend(src Source, holds func(ID) bool) *History {
 }
 
 // Range lists the commits that tip reaches and no excluded commit does, parents first.
-func (h *History) Range(tip ID, excluded ...ID) ([]ID, error) {
-	w, err := h.walk(tip, excluded)
-	if err != nil {
-		return nil, err
-	}
-	var commits []ID
-	for w.onlyOurs > 0 {
-		if v, sides := w.next(); sides == ours {
-			commits = append(commits, v.id)
+func (h *History) Range(tip ID, excluded ...ID) (commits []ID, err error) {
+	w := h.walk(tip, excluded...)
+	for w.err == nil && w.onlyOurs > 0 {
+		if id, sides := w.next(); sides == ours {
+			commits = append(commits, id)
 		}
 	}
 	slices.Reverse(commits)
-	return commits, nil
+	return commits, w.err
 }
 
 // MergeBase returns the youngest common ancestor, or the zero ID if there is none.
 func (h *History) MergeBase(a, b ID) (ID, error) {
-	w, err := h.walk(a, []ID{b})
-	if err != nil {
-		return ID{}, err
-	}
-	for w.Len() > 0 {
-		if v, sides := w.next(); sides == ours|theirs {
-			return v.id, nil
+	w := h.walk(a, b)
+	for w.err == nil && w.Len() > 0 {
+		if id, sides := w.next(); sides == ours|theirs {
+			return id, w.err
 		}
 	}
-	return ID{}, nil
+	return ID{}, w.err
 }
 
 // Reaches reports whether ancestor is tip or one of its ancestors.
 func (h *History) Reaches(tip, ancestor ID) (bool, error) {
-	w, err := h.walk(ancestor, []ID{tip})
-	if err != nil {
-		return false, err
-	}
-	for w.onlyOurs > 0 {
+	w := h.walk(ancestor, tip)
+	for w.err == nil && w.onlyOurs > 0 {
 		if _, sides := w.next(); sides == ours {
-			return false, nil
+			return false, w.err
 		}
 	}
-	return true, nil
+	return w.err == nil, w.err
 }
 
-func (h *History) walk(ourTip ID, theirTips []ID) (*walk, error) {
-	w := &walk{sides: map[*vertex]side{}}
-	for i, id := range append([]ID{ourTip}, theirTips...) {
-		if id.IsZero() {
-			continue
-		}
-		v, err := h.load(id)
-		if err != nil {
-			return nil, err
-		}
-		if i == 0 {
-			w.mark(v, ours)
-		} else {
-			w.mark(v, theirs)
-		}
+func (h *History) walk(ourTip ID, theirTips ...ID) *walk {
+	w := &walk{history: h, sides: map[*vertex]side{}}
+	w.mark(ourTip, ours)
+	for _, id := range theirTips {
+		w.mark(id, theirs)
 	}
-	return w, nil
+	return w
 }
 
-// load reads a commit and all its unknown ancestors. Histories are too deep for recursion.
+// load reads a commit, and its ancestors until their generations are known. Histories are too deep for recursion.
 func (h *History) load(tip ID) (*vertex, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	type frame struct {
-		id      ID
-		parents []ID
-		read    bool
+		vertex
+		read bool
 	}
-	for stack := []frame{{id: tip}}; len(stack) > 0; {
+	for stack := []frame{{vertex: vertex{id: tip}}}; len(stack) > 0; {
 		top := &stack[len(stack)-1]
 		var err error
 		switch {
 		case h.commits[top.id] != nil:
 			stack = stack[:len(stack)-1]
+		case top.generation > 0:
+			h.commits[top.id] = new(top.vertex)
 		case top.read:
-			h.commits[top.id] = h.link(top.id, top.parents)
+			for _, parent := range top.parents {
+				top.generation = max(top.generation, h.commits[parent].generation)
+			}
+			top.generation++
 		case h.base != nil && !h.holds(top.id):
 			h.commits[top.id], err = h.base.load(top.id)
 		default:
-			top.parents, err = h.parentsOf(top.id)
-			top.read = true
-			for _, parent := range top.parents {
-				stack = append(stack, frame{id: parent})
+			top.vertex, err = h.read(top.id)
+			if top.read = true; top.generation == 0 {
+				for _, parent := range top.parents {
+					stack = append(stack, frame{vertex: vertex{id: parent}})
+				}
 			}
 		}
 		if err != nil {
@@ -129,22 +121,17 @@ func (h *History) load(tip ID) (*vertex, error) {
 	return h.commits[tip], nil
 }
 
-func (h *History) parentsOf(id ID) ([]ID, error) {
+func (h *History) read(id ID) (vertex, error) {
+	v := vertex{id: id}
 	data, err := ReadAs(h.source, id, KindCommit)
 	if err != nil {
-		return nil, err
+		return v, err
 	}
-	_, parents, err := CommitLinks(id, data)
-	return parents, err
-}
-
-func (h *History) link(id ID, parents []ID) *vertex {
-	v := &vertex{id: id, parents: make([]*vertex, len(parents))}
-	for i, parent := range parents {
-		v.parents[i] = h.commits[parent]
-		v.generation = max(v.generation, v.parents[i].generation+1)
+	if graph, ok := h.source.(graphed); ok {
+		v.generation = graph.Generation(id)
 	}
-	return v
+	_, v.parents, err = CommitLinks(id, data)
+	return v, err
 }
 
 type side uint8
@@ -156,12 +143,21 @@ const (
 
 // walk visits commits children first, so it knows which sides reach a commit by the time it gets there.
 type walk struct {
+	history  *History
 	queue    []*vertex
 	sides    map[*vertex]side
 	onlyOurs int // queued commits that their side has not reached
+	err      error
 }
 
-func (w *walk) mark(v *vertex, by side) {
+func (w *walk) mark(id ID, by side) {
+	if id.IsZero() || w.err != nil {
+		return
+	}
+	var v *vertex
+	if v, w.err = w.history.load(id); w.err != nil {
+		return
+	}
 	before := w.sides[v]
 	w.sides[v] = before | by
 	switch {
@@ -175,7 +171,7 @@ func (w *walk) mark(v *vertex, by side) {
 	}
 }
 
-func (w *walk) next() (*vertex, side) {
+func (w *walk) next() (ID, side) {
 	v := heap.Pop(w).(*vertex)
 	sides := w.sides[v]
 	delete(w.sides, v)
@@ -185,7 +181,7 @@ func (w *walk) next() (*vertex, side) {
 	for _, parent := range v.parents {
 		w.mark(parent, sides)
 	}
-	return v, sides
+	return v.id, sides
 }
 
 func (w *walk) Len() int      { return len(w.queue) }

@@ -2,11 +2,13 @@ package object_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bailey-forge/bailey/refs/internal/gittest"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 	"pgregory.net/rapid"
 )
@@ -25,7 +27,15 @@ func TestHistoryAgreesWithGit(t *testing.T) {
 		}
 		// The newer commits are in a quarantine.
 		newer := commits[rapid.IntRange(0, len(commits)).Draw(t, "stored"):]
-		history := object.NewHistory(s).Extend(s, func(id object.ID) bool { return slices.Contains(newer, id) })
+		// The oldest are in a commit graph.
+		var tips strings.Builder
+		for _, id := range commits[:rapid.IntRange(0, len(commits)-len(newer)).Draw(t, "graphed")] {
+			fmt.Fprintln(&tips, id)
+		}
+		s.Git(t, tips.String(), "commit-graph", "write", "--stdin-commits")
+		stored := gittest.Must(odb.Open(filepath.Join(string(s.Dir), "objects"), odb.NewCache(0)))
+		defer stored.Close()
+		history := object.NewHistory(stored).Extend(s, func(id object.ID) bool { return slices.Contains(newer, id) })
 		a, b := commits[len(commits)-1], rapid.SampledFrom(commits).Draw(t, "other")
 
 		// Git's own `a ^b` trusts dates, so only its whole listings serve as the truth.
@@ -63,4 +73,39 @@ func TestAQuarantinesCommitsDoNotStayInTheHistoryBelow(t *testing.T) {
 	if _, err := history.Reaches(tip, root); !object.IsMissing(err) {
 		t.Errorf("got %v, want a missing object", err)
 	}
+}
+
+// levels is a Source whose commit graph need not be true.
+type levels struct {
+	memory
+	of map[object.ID]uint32
+}
+
+func (l levels) Generation(id object.ID) uint32 { return l.of[id] }
+
+func TestACommitGraphSparesTheWalkToTheRoot(t *testing.T) {
+	unread, base, tip := object.ID{1}, object.ID{2}, object.ID{3}
+	src := memory{base: {object.KindCommit, commitAt(1, "Base\n", unread).Encode()}, tip: {object.KindCommit, commitAt(2, "Tip\n", base).Encode()}}
+	if got, err := object.NewHistory(levels{src, map[object.ID]uint32{base: 2}}).Range(tip, base); err != nil || !slices.Equal(got, []object.ID{tip}) {
+		t.Errorf("Range = %v, %v", got, err)
+	}
+}
+
+func TestAWrongCommitGraphHidesNoCommit(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		src, commits := levels{memory{}, map[object.ID]uint32{}}, []object.ID{{}}
+		for i := range byte(10) {
+			id := object.ID{i + 1}
+			parents := slices.DeleteFunc(rapid.SliceOfN(rapid.SampledFrom(commits), 1, 2).Draw(t, "parents"), object.ID.IsZero)
+			src.memory[id] = stored{object.KindCommit, commitAt(1, "Change\n", parents...).Encode()}
+			src.of[id], commits = rapid.Uint32Range(0, 10).Draw(t, "level"), append(commits, id)
+		}
+		tip, excluded := commits[len(commits)-1], rapid.SampledFrom(commits).Draw(t, "excluded")
+		got := gittest.Must(object.NewHistory(src).Range(tip, excluded))
+		for _, id := range gittest.Must(object.NewHistory(src.memory).Range(tip, excluded)) {
+			if !slices.Contains(got, id) {
+				t.Fatalf("Range lacks %s", id)
+			}
+		}
+	})
 }

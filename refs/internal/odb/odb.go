@@ -26,6 +26,7 @@ type Dir struct {
 
 	mu     sync.RWMutex // held while a pack's index is in use, since closing unmaps it
 	packs  []*Pack
+	graph  graph
 	closed bool
 }
 
@@ -46,6 +47,7 @@ func (d *Dir) Rescan() error {
 	if d.closed {
 		return fmt.Errorf("%s: %w", d.path, fs.ErrClosed)
 	}
+	d.graph.follow(filepath.Join(d.path, GraphFile))
 	files, err := os.ReadDir(filepath.Join(d.path, "pack"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -84,6 +86,7 @@ func (d *Dir) Close() {
 	for _, p := range d.packs {
 		p.Close()
 	}
+	d.graph.close()
 	d.packs, d.closed = nil, true
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bailey-forge/bailey/internal/boltfile"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"go.etcd.io/bbolt"
@@ -41,10 +42,12 @@ type pointer struct {
 	entry object.ID
 }
 
+// A lookup picks entries from the index, and from the pushes that are newer than it, newest first.
+type lookup func(recent []pointer, tx *bbolt.Tx) (entries []object.ID)
+
 // find gives the entries of those of the pushes that were promoted.
 func (x *pushIndex) find(pushes ...string) ([]refs.Entry, error) {
-	var ids []object.ID
-	err := x.consult(func(recent []pointer, tx *bbolt.Tx) {
+	return x.consult(func(recent []pointer, tx *bbolt.Tx) (ids []object.ID) {
 		for _, push := range pushes {
 			if at := slices.IndexFunc(recent, func(p pointer) bool { return p.push == push }); at >= 0 {
 				ids = append(ids, recent[at].entry)
@@ -52,17 +55,13 @@ func (x *pushIndex) find(pushes ...string) ([]refs.Entry, error) {
 				ids = append(ids, object.ID(id))
 			}
 		}
+		return ids
 	})
-	if err != nil {
-		return nil, err
-	}
-	return x.read(ids)
 }
 
 // newest gives the entries of the latest pushes, newest first.
 func (x *pushIndex) newest(limit int) ([]refs.Entry, error) {
-	var ids []object.ID
-	err := x.consult(func(recent []pointer, tx *bbolt.Tx) {
+	return x.consult(func(recent []pointer, tx *bbolt.Tx) (ids []object.ID) {
 		for _, p := range recent[:min(len(recent), limit)] {
 			ids = append(ids, p.entry)
 		}
@@ -70,78 +69,70 @@ func (x *pushIndex) newest(limit int) ([]refs.Entry, error) {
 		for _, id := older.Last(); id != nil && len(ids) < limit; _, id = older.Prev() {
 			ids = append(ids, object.ID(id))
 		}
+		return ids
 	})
-	if err != nil {
-		return nil, err
-	}
-	return x.read(ids)
-}
-
-func (x *pushIndex) read(ids []object.ID) ([]refs.Entry, error) {
-	entries := make([]refs.Entry, len(ids))
-	for i, id := range ids {
-		// The index lists only entries whose version the ledger's own reader has accepted.
-		if err := refs.ReadRecord(x.repo, id, math.MaxInt, &entries[i]); err != nil {
-			return nil, err
-		}
-	}
-	return entries, nil
 }
 
 // follow keeps the index within its lag. A failure here fails no transaction: the next reader meets it.
 func (x *pushIndex) follow(entry refs.Entry) {
 	if entry.Seq%indexLag == 0 {
-		_ = x.consult(func([]pointer, *bbolt.Tx) {})
+		_, _ = x.find()
 	}
 }
 
-// consult shows the index, and the pushes that are newer than it, newest first.
-// The file is open only meanwhile, so that an idle repository holds nothing.
-func (x *pushIndex) consult(look func(recent []pointer, tx *bbolt.Tx)) error {
+// consult builds the index again if it proves to be damaged.
+func (x *pushIndex) consult(pick lookup) ([]refs.Entry, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	path := x.repo.PrivateDir(indexFile)
-	db, err := bbolt.Open(path, 0o600, nil)
-	if err != nil && os.Remove(path) == nil {
-		db, err = bbolt.Open(path, 0o600, nil)
+	entries, err := x.look(path, pick)
+	if (errors.Is(err, boltfile.ErrUnusable) || object.IsMissing(err)) && os.Remove(path) == nil {
+		return x.look(path, pick)
 	}
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	recent, err := x.catchUp(db)
-	if err != nil {
-		return err
-	}
-	return db.View(func(tx *bbolt.Tx) error {
-		look(recent, tx)
-		return nil
-	})
+	return entries, err
 }
 
-// catchUp returns the pushes that the index still lacks afterwards.
-func (x *pushIndex) catchUp(db *bbolt.DB) (recent []pointer, err error) {
-	var last object.ID
-	if err := db.View(func(tx *bbolt.Tx) error {
+func (x *pushIndex) look(path string, pick lookup) ([]refs.Entry, error) {
+	var last object.ID // stays zero if there is no file yet
+	_ = boltfile.Use(path, false, func(tx *bbolt.Tx) error {
 		if bucket := tx.Bucket(reached); bucket != nil {
 			copy(last[:], bucket.Get(reached))
 		}
 		return nil
-	}); err != nil {
+	})
+	at := x.repo.Snapshot()
+	recent, indexed, err := x.since(last, at)
+	if err != nil {
 		return nil, err
 	}
-	at, indexed := x.repo.Snapshot(), 0 // stays 0 if the index is new, or is of another ledger
-	for entry, err := range x.repo.EntriesAfter(0, at) {
-		if err != nil {
-			return nil, err
+	var ids []object.ID
+	lags := indexed == 0 || indexed/indexLag != at.Seq()/indexLag
+	err = boltfile.Use(path, lags, func(tx *bbolt.Tx) (err error) {
+		if lags {
+			recent, err = nil, extendIndex(tx, recent, at.Tip(), indexed == 0)
 		}
-		if entry.ID == last {
-			indexed = entry.Seq
-			break
+		if err == nil {
+			ids = pick(recent, tx)
+		}
+		return err
+	})
+	entries := make([]refs.Entry, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		// The index lists only entries whose version the ledger's own reader has accepted.
+		err = refs.ReadRecord(x.repo, ids[i], math.MaxInt, &entries[i])
+	}
+	return entries, err
+}
+
+// since lists the pushes after an entry, and gives its number: 0 if it is not of this ledger.
+func (x *pushIndex) since(last object.ID, at *refs.Snapshot) (recent []pointer, seq int, err error) {
+	for entry, err := range x.repo.EntriesAfter(0, at) {
+		if err != nil || entry.ID == last {
+			return recent, entry.Seq, err
 		}
 		for applied, err := range x.repo.Applied(entry) {
 			if err != nil {
-				return nil, err
+				return nil, 0, err
 			}
 			// A follower's own push comes back in a sync, and has its entry already.
 			if applied.Push != "" && (entry.Synced == nil || refs.PeerOf(applied.Actor.Name) != "") {
@@ -149,10 +140,7 @@ func (x *pushIndex) catchUp(db *bbolt.DB) (recent []pointer, err error) {
 			}
 		}
 	}
-	if indexed > 0 && indexed/indexLag == at.Seq()/indexLag {
-		return recent, nil
-	}
-	return nil, db.Update(func(tx *bbolt.Tx) error { return extendIndex(tx, recent, at.Tip(), indexed == 0) })
+	return recent, 0, nil
 }
 
 func extendIndex(tx *bbolt.Tx, pushes []pointer, tip object.ID, anew bool) error {

@@ -66,6 +66,10 @@ func TestPushesAreFoundWhateverBecomesOfTheIndex(t *testing.T) {
 		func() error { return nil },
 		func() error { return os.Remove(path) },
 		func() error { return os.WriteFile(path, []byte(strings.Repeat("damaged", 9000)), 0o600) },
+		func() error { // all but the two pages that have a checksum
+			whole, sound := must(os.ReadFile(path)), 2*os.Getpagesize()
+			return os.WriteFile(path, append(whole[:sound], strings.Repeat("\xff", len(whole)-sound)...), 0o600)
+		},
 		func() error { return os.Rename(other.repo.PrivateDir(indexFile), path) },
 	} {
 		must(0, mishap())

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/boltfile"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -187,7 +188,7 @@ func (x *Index[T]) refresh() error {
 func (x *Index[T]) save() {
 	now := x.at
 	err := x.store.save(markOf(now), x.unsaved)
-	if errors.Is(err, errOutdated) && x.rebuild(now) == nil {
+	if errors.Is(err, boltfile.ErrUnusable) && x.rebuild(now) == nil {
 		err = x.store.save(markOf(now), x.unsaved)
 	}
 	if x.tried = now.Seq(); err == nil {

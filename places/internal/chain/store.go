@@ -5,14 +5,13 @@ import (
 	"cmp"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
-	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/boltfile"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"go.etcd.io/bbolt"
@@ -21,7 +20,7 @@ import (
 const storeVersion = 1
 
 var (
-	errOutdated = errors.New("the index file does not match the ledger")
+	errOutdated = fmt.Errorf("%w: it does not match the ledger", boltfile.ErrUnusable)
 
 	bucket  = []byte("keys")
 	markKey = []byte("mark")
@@ -36,8 +35,7 @@ type mark struct {
 
 func markOf(at *refs.Snapshot) mark { return mark{storeVersion, at.Seq(), at.Tip()} }
 
-// store keeps each key on several shelves, in order of age. Its file is open only during a call,
-// so an idle repository holds none. A store with the zero mark has no file yet.
+// store keeps each key on several shelves, in order of age. A store with the zero mark has no file yet.
 type store struct {
 	path string
 	mark
@@ -60,41 +58,23 @@ func (k Key) on(shelf string) []byte {
 	return append(binary.BigEndian.AppendUint64([]byte(shelf), uint64(k.Created.UnixNano())), k.ID...)
 }
 
-func (s *store) use(write bool, work func(keys *bbolt.Bucket, found mark) error) (err error) {
-	// bbolt trusts its pages, so a damaged file shows as a panic or a fault in its memory map.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if damage := recover(); damage != nil {
-			err = fmt.Errorf("%w: %v", errOutdated, damage)
+func (s *store) use(write bool, work func(keys *bbolt.Bucket, found mark) error) error {
+	return boltfile.Use(s.path, write, func(tx *bbolt.Tx) (err error) {
+		var found mark
+		keys := tx.Bucket(bucket)
+		switch {
+		case keys != nil:
+			err = json.Unmarshal(keys.Get(markKey), &found)
+		case write:
+			keys, err = tx.CreateBucket(bucket)
+		default:
+			err = errOutdated
 		}
-	}()
-	db, err := bbolt.Open(s.path, 0o600, &bbolt.Options{ReadOnly: !write, Timeout: time.Second})
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	tx, err := db.Begin(write)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	var found mark
-	keys := tx.Bucket(bucket)
-	switch {
-	case keys != nil:
-		err = json.Unmarshal(keys.Get(markKey), &found)
-	case write:
-		keys, err = tx.CreateBucket(bucket)
-	default:
-		err = errOutdated
-	}
-	if err == nil {
-		err = work(keys, found)
-	}
-	if err != nil || !write {
-		return err
-	}
-	return tx.Commit()
+		if err != nil {
+			return err
+		}
+		return work(keys, found)
+	})
 }
 
 // load adopts the file's mark, and lists the chains that were open then, newest first.

@@ -23,6 +23,11 @@ func (m *Store) Import(ctx context.Context, by places.Caller, place, lines strin
 		return nil, err
 	}
 	err = m.append(ctx, by.Signer, func() (entry, error) {
+		if by.Once != "" {
+			if written, err := m.written(ctx, parsed.records[0].ID); written || err != nil {
+				return entry{}, err
+			}
+		}
 		e, _, err := m.entryIn(ctx, by, place, parsed.records)
 		e.texts = parsed.texts
 		return e, err
@@ -52,6 +57,9 @@ func parseImport(by places.Caller, lines string) (e entry, err error) {
 		r, refusal := parseLine(by, line)
 		if refusal != nil {
 			return e, fault.New(refusal.Kind, "line %d: %s", number, refusal.Cause).Hint("nothing was imported; %s", refusal.Next)
+		}
+		if by.Once != "" {
+			r.ID = fmt.Sprint(by.Once, len(e.records))
 		}
 		e.records = append(e.records, r)
 		e.scan(fmt.Sprintf("episode on line %d", number), r.Text)

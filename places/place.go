@@ -142,11 +142,13 @@ type Caller struct {
 	MayName func(branch string) error
 	// Receipt is set while the caller acts for an entry of a peer's outbox, and goes into the transaction.
 	Receipt *refs.Receipt
+	// Once is set for a run's write, which comes again after a crash. It becomes the ID of what is written, so that is not written twice.
+	Once string
 }
 
 // AtTasks is the caller as the repository's tasks know them.
 func (c Caller) AtTasks() tasks.Caller {
-	return tasks.Caller{Actor: c.Actor, Signer: c.Signer, Maintainer: c.Maintainer, Receipt: c.Receipt}
+	return tasks.Caller{Actor: c.Actor, Signer: c.Signer, Maintainer: c.Maintainer, Receipt: c.Receipt, Once: c.Once}
 }
 
 // Directory says how any actor stands in the repository now.

@@ -47,6 +47,11 @@ func (b *Book) Review(ctx context.Context, by Caller, name string, verdict Verdi
 		if err := cmp.Or(mustBeOpen(*p), checkHead(*p, verdict.Head)); err != nil {
 			return op, err
 		}
+		if said = (Comment{ID: by.Once, Time: time.Now().UTC(), Text: verdict.Text, Revision: p.Revision}); by.Once != "" {
+			if _, err := b.threadOf(*p, by.Once); fault.KindOf(err) != fault.NotFound {
+				return op, err
+			}
+		}
 		if op.Kind = KindRequestChanges; verdict.Approves {
 			op.Kind = KindApprove
 		}
@@ -57,8 +62,9 @@ func (b *Book) Review(ctx context.Context, by Caller, name string, verdict Verdi
 		// A run acts in its starter's name, but must not undo what they said in person.
 		p.Reviews = append(p.reviewsWithout(func(r Review) bool { return r.Author == by.Name && r.Human == by.Human() }), review)
 		if !verdict.Approves || strings.TrimSpace(verdict.Text) != "" {
-			said = Comment{Text: verdict.Text, Revision: p.Revision}
 			op.Comment, err = &said, p.admit(&said)
+		} else {
+			said = Comment{}
 		}
 		return op, err
 	})

@@ -23,6 +23,7 @@ type Caller struct {
 	Signer     refs.Signer
 	Maintainer bool
 	Receipt    *refs.Receipt // for the transaction
+	Once       string        // if set, the ID of the operation, which is not carried out twice
 }
 
 // Board is the tasks of one repository. It is safe for concurrent use.
@@ -92,7 +93,10 @@ func (b *Board) Open(ctx context.Context, by Caller, draft Draft) (Task, error) 
 	if err = cmp.Or(titleErr, err); err != nil {
 		return Task{}, err
 	}
-	t := Task{ID: refs.NewID(), Title: chain.Title(title), State: Open, Author: by.Name, Assigned: draft.Assign, Created: time.Now().UTC()}
+	if opened, err := b.Find(by.Once); by.Once != "" && fault.KindOf(err) != fault.NotFound {
+		return opened, err
+	}
+	t := Task{ID: cmp.Or(by.Once, refs.NewID()), Title: chain.Title(title), State: Open, Author: by.Name, Assigned: draft.Assign, Created: time.Now().UTC()}
 	if t.Title == "" {
 		return Task{}, fault.New(fault.Invalid, "the title is blank").Hint("say in one line what is wanted")
 	}
@@ -194,8 +198,17 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by Caller, 
 }
 
 func (b *Board) change(ctx context.Context, by Caller, id string, op *Operation, edit func(*Task) error) (Task, error) {
+	if op.ID == "" && by.Once != "" {
+		op.ID, op.Time = by.Once, time.Now().UTC()
+	}
 	return chain.Retry(func() (Task, error) {
 		t, err := b.Find(id)
+		if err == nil && by.Once != "" {
+			ops, err := OperationsOf(b.repo, refs.Update{Ref: refPrefix + t.ID, New: t.tip})
+			if err != nil || slices.ContainsFunc(ops, func(done Operation) bool { return done.ID == by.Once }) {
+				return t, err
+			}
+		}
 		if err == nil {
 			err = edit(&t)
 		}

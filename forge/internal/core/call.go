@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -137,7 +138,9 @@ func (c *Call) Open(listed accounts.Repo) (*Repo, error) {
 
 // Caller is the caller at work in the call's repository.
 func (c *Call) Caller(ctx context.Context) (places.Caller, error) {
-	return c.caller(ctx, c.Repo, c.Identity)
+	caller, err := c.caller(ctx, c.Repo, c.Identity)
+	caller.Once = runs.WriteID(ctx)
+	return caller, err
 }
 
 // standing is the same for an actor who is not here, such as the pusher of a held push.

@@ -9,7 +9,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/memory"
-	"github.com/bailey-forge/bailey/runs"
 )
 
 // runCheckout is where a run sees its files.
@@ -49,11 +48,12 @@ func (c Call) placeOrOwn(place string) string {
 func (c Call) memoryAdd(ctx context.Context, in api.MemoryAdd) (out api.EpisodeID, err error) {
 	draft := memory.Draft{Text: in.Text, Thread: in.Thread, Place: c.placeOrOwn(in.Place), Supersedes: in.Supersedes, Cite: in.Cite}
 	if c.Identity.Run != nil {
-		draft.ID, draft.Files = runs.WriteID(ctx), c.RunFile
+		draft.Files = c.RunFile
 		draft.Cite = each(in.Cite, func(path string) string { return strings.TrimPrefix(path, runCheckout) })
 	}
 	caller, err := c.Caller(ctx)
 	if err == nil {
+		draft.ID = caller.Once
 		out.ID, err = c.Repo.Memory.Add(ctx, caller, draft)
 	}
 	return out, err

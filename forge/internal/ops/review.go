@@ -12,7 +12,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
-	"github.com/bailey-forge/bailey/runs"
 )
 
 func reviewOps() []op {
@@ -68,7 +67,7 @@ func (c Call) placeComment(ctx context.Context, in api.PlaceComment) (api.Commen
 		return api.Comment{}, err
 	}
 	remark, err := c.Repo.Places.Comment(ctx, caller, in.Place, in.Revision, places.Comment{
-		ID: runs.WriteID(ctx), Time: time.Now().UTC(), Text: in.Text, ReplyTo: in.ReplyTo,
+		ID: caller.Once, Time: time.Now().UTC(), Text: in.Text, ReplyTo: in.ReplyTo,
 		Position: places.Position{Path: in.Path, Line: in.Line, Old: in.Side == "old"},
 	})
 	return commentOf(remark), err

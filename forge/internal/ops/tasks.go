@@ -16,7 +16,6 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/tasks"
-	"github.com/bailey-forge/bailey/runs"
 )
 
 func taskOps() []op {
@@ -113,7 +112,7 @@ func (c Call) taskComment(ctx context.Context, in api.TaskComment) (api.Comment,
 	if err != nil {
 		return api.Comment{}, err
 	}
-	comment, err := c.Repo.Places.Tasks.Comment(ctx, caller.AtTasks(), in.ID, tasks.Operation{ID: runs.WriteID(ctx), Time: time.Now().UTC(), Text: in.Text})
+	comment, err := c.Repo.Places.Tasks.Comment(ctx, caller.AtTasks(), in.ID, tasks.Operation{ID: caller.Once, Time: time.Now().UTC(), Text: in.Text})
 	return taskCommentOf(comment), err
 }
 

@@ -26,11 +26,6 @@ type Book struct {
 	staff     Staff
 	queue     queue
 	checks    checkDesk
-
-	footprints memo[span, footprint]
-	summaries  memo[summaryKey, Summary]
-	standings  memo[span, standing]
-	clashes    memo[span, []string]
 }
 
 // NewBook reads nothing until it is first used. Checks and queued promotions wait for [Book.Start].

@@ -6,13 +6,21 @@ import (
 	"path"
 	"slices"
 
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // footprint is what a change does at each path. It lets the radar skip git for changes that cannot meet.
 type footprint map[string]touch
 
-func (f footprint) weight() int { return len(f) / 16 }
+// These depend only on commits, so all repositories share them, and their bounds.
+var (
+	footprints = memo.New[span](8<<20, func(f footprint) int { return pathSize * len(f) })
+	clashes    = memo.New[span](2<<20, func(paths []string) int { return pathSize * len(paths) })
+	standings  = memo.New[span](3<<20, func(s standing) int { return pathSize * len(s.conflicts) })
+)
+
+const pathSize = 64 // roughly
 
 type touch uint8
 
@@ -25,7 +33,7 @@ const (
 )
 
 func (b *Book) footprint(ctx context.Context, s span) (footprint, error) {
-	return b.footprints.get(s, func() (footprint, error) {
+	return footprints.Get(s, func() (footprint, error) {
 		changes, err := s.changes(ctx, b.repo)
 		f := footprint{}
 		for _, c := range changes {
@@ -65,7 +73,7 @@ func (b *Book) clash(ctx context.Context, ours, theirs span) ([]string, error) {
 	if err = cmp.Or(err, otherErr); err != nil || !mine.meets(other) {
 		return nil, err
 	}
-	paths, err := b.clashes.get(span{ours.to, theirs.to}, func() ([]string, error) {
+	paths, err := clashes.Get(span{ours.to, theirs.to}, func() ([]string, error) {
 		objects := b.repo.NewQuarantine()
 		defer objects.Close()
 		_, paths, err := objects.Merge(ctx, theirs.to, ours.to)
@@ -87,7 +95,7 @@ type standing struct {
 }
 
 func (b *Book) standing(ctx context.Context, trunk, head object.ID) (standing, error) {
-	return b.standings.get(span{trunk, head}, func() (s standing, err error) {
+	return standings.Get(span{trunk, head}, func() (s standing, err error) {
 		if s.base, err = b.repo.History().MergeBase(head, trunk); err == nil && s.base != trunk && s.base != head {
 			s.conflicts, err = b.clash(ctx, span{s.base, head}, span{s.base, trunk})
 		}

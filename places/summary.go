@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/places/risk"
@@ -24,8 +25,10 @@ type summaryKey struct {
 	checks string // that the risks were judged by
 }
 
+var summaries = memo.New[summaryKey](2<<20, func(Summary) int { return 0 })
+
 func (b *Book) summary(ctx context.Context, s span, needs *Needs) (Summary, error) {
-	return b.summaries.get(summaryKey{s, needs.allChecks}, func() (Summary, error) { return summarize(ctx, b.repo, s, needs.Checks) })
+	return summaries.Get(summaryKey{s, needs.allChecks}, func() (Summary, error) { return summarize(ctx, b.repo, s, needs.Checks) })
 }
 
 // HeldSummary sums up the first branch or tag that a held push would move.
@@ -35,7 +38,7 @@ func (b *Book) HeldSummary(ctx context.Context, held jailer.Record) (Summary, er
 		return Summary{}, nil
 	}
 	tip := held.Updates[at].New
-	return b.summaries.get(summaryKey{span{to: tip}, held.ID}, func() (sum Summary, err error) {
+	return summaries.Get(summaryKey{span{to: tip}, held.ID}, func() (sum Summary, err error) {
 		err = b.jail.Inspect(held.ID, func(_ jailer.Record, objects *refs.Quarantine) error {
 			head, kind, _, err := object.Peel(objects, tip)
 			if err != nil || kind != object.KindCommit {

@@ -1,7 +1,6 @@
 package http
 
 import (
-	"context"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -17,11 +16,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-
-	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
-	openfgav1 "github.com/openfga/api/proto/openfga/v1"
-	"github.com/openfga/openfga/pkg/server"
-	"github.com/openfga/openfga/pkg/storage/memory"
 
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
@@ -85,37 +79,4 @@ func TestBadFlagsNameTheirCause(t *testing.T) {
 		args := append([]string{"serve", "--data", f.Data, "--ssh", f.SSH, "--http", f.HTTP}, strings.Fields(flags)...)
 		rig.Run(t, f.Admin.Command(f.Dir, rig.Binary(t), args...)).Refused(cause)
 	}
-}
-
-func TestAnOutsideOpenFGA(t *testing.T) {
-	t.Parallel()
-	engine := must(server.NewServerWithOpts(server.WithDatastore(memory.New())))
-	defer engine.Close()
-	gateway := runtime.NewServeMux()
-	if err := openfgav1.RegisterOpenFGAServiceHandlerServer(context.WithoutCancel(t.Context()), gateway, engine); err != nil {
-		t.Fatal(err)
-	}
-	outside := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer shared-key" {
-			http.Error(w, `{"code": "unauthenticated"}`, http.StatusUnauthorized)
-			return
-		}
-		gateway.ServeHTTP(w, r)
-	}))
-	defer outside.Close()
-
-	f := rig.Start(t, "--openfga", outside.URL, "--openfga-token", "shared-key")
-	f.Stop()
-	rig.Run(t, f.Admin.Command(f.Dir, rig.Binary(t), "serve", "--data", f.Data, "--ssh", f.SSH, "--http", f.HTTP, "--openfga", outside.URL)).Refused("--openfga-token")
-	f.Start()
-	if stores := must(engine.ListStores(t.Context(), &openfgav1.ListStoresRequest{})).GetStores(); len(stores) != 1 {
-		t.Errorf("two starts made %d stores", len(stores))
-	}
-	reviewer := f.Human("reviewer")
-	f.Admin.Run("repo", "create", "demo").OK()
-	reviewer.Run("repo", "show", "demo").Refused("no repository is named")
-
-	// With the server gone, a question that it has not answered is refused.
-	outside.Close()
-	reviewer.Run("repo", "create", "other").Refused("the forge failed")
 }

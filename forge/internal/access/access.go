@@ -14,6 +14,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	fga "github.com/openfga/go-sdk"
 	"github.com/openfga/language/pkg/go/transformer"
@@ -29,12 +31,22 @@ const maxAnswers = 4096
 
 // Checker answers questions. It is safe for concurrent use.
 type Checker struct {
-	api              fga.OpenFgaApi
-	storeID, modelID string
-	stop             func()
+	api     fga.OpenFgaApi
+	outside bool
+	written atomic.Pointer[location]
+	writing sync.Mutex // held to write the model again
+	stop    func()
 
 	mu      sync.RWMutex
-	answers map[facts]bool
+	answers map[facts]answer
+}
+
+// location is where OpenFGA keeps the model.
+type location struct{ storeID, modelID string }
+
+type answer struct {
+	allowed bool
+	given   time.Time
 }
 
 // New starts an OpenFGA server inside this process and gives it the model.
@@ -58,25 +70,28 @@ func connect(ctx context.Context, config fga.Configuration) (*Checker, error) {
 	if err != nil {
 		return nil, err
 	}
-	api := fga.NewAPIClient(complete).OpenFgaApi
+	c := &Checker{api: fga.NewAPIClient(complete).OpenFgaApi, answers: map[facts]answer{}}
+	return c, c.writeModel(ctx)
+}
 
+func (c *Checker) writeModel(ctx context.Context) error {
 	modelJSON, err := transformer.TransformDSLToJSON(model)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var request fga.WriteAuthorizationModelRequest
 	if err := json.Unmarshal([]byte(modelJSON), &request); err != nil {
-		return nil, err
+		return err
 	}
-	storeID, err := findStore(ctx, api)
+	storeID, err := findStore(ctx, c.api)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	written, _, err := api.WriteAuthorizationModel(ctx, storeID).Body(request).Execute() //nolint:bodyclose // the SDK closes it
-	if err != nil {
-		return nil, err
+	written, _, err := c.api.WriteAuthorizationModel(ctx, storeID).Body(request).Execute() //nolint:bodyclose // the SDK closes it
+	if err == nil {
+		c.written.Store(&location{storeID, written.AuthorizationModelId})
 	}
-	return &Checker{api: api, storeID: storeID, modelID: written.AuthorizationModelId, answers: map[facts]bool{}}, nil
+	return err
 }
 
 // findStore makes the store only once. It holds nothing but models, so forges can share it.
@@ -104,30 +119,35 @@ func (c *Checker) Allowed(ctx context.Context, q Question) (bool, error) {
 		return false, err
 	}
 	c.mu.RLock()
-	allowed, remembered := c.answers[f]
+	known, remembered := c.answers[f]
 	c.mu.RUnlock()
-	if remembered {
-		return allowed, nil
+	if since, _ := ctx.Value(sinceKey{}).(time.Time); remembered && !known.given.Before(since) {
+		return known.allowed, nil
 	}
-	if allowed, err = c.ask(ctx, f); err != nil {
+	ask := c.ask
+	if c.outside {
+		ask = c.askOutside
+	}
+	allowed, err := ask(ctx, c.written.Load(), f)
+	if err != nil {
 		return false, err
 	}
 	c.remember(f, allowed)
 	return allowed, nil
 }
 
-func (c *Checker) ask(ctx context.Context, f facts) (bool, error) {
+func (c *Checker) ask(ctx context.Context, at *location, f facts) (bool, error) {
 	request := fga.CheckRequest{
-		AuthorizationModelId: &c.modelID,
+		AuthorizationModelId: &at.modelID,
 		TupleKey:             f.query(),
 		ContextualTuples:     &fga.ContextualTupleKeys{TupleKeys: f.tuples()},
 	}
-	answer, _, err := c.api.Check(ctx, c.storeID).Body(request).Execute() //nolint:bodyclose // the SDK closes it
+	reply, _, err := c.api.Check(ctx, at.storeID).Body(request).Execute() //nolint:bodyclose // the SDK closes it
 	if err != nil {
 		return false, fmt.Errorf("check %s: %w", f.permission, err)
 	}
 	// A check that was cut short may have missed a tuple, and its answer must not be remembered.
-	return answer.GetAllowed(), ctx.Err()
+	return reply.GetAllowed(), ctx.Err()
 }
 
 func (c *Checker) remember(f facts, allowed bool) {
@@ -136,5 +156,5 @@ func (c *Checker) remember(f facts, allowed bool) {
 	if len(c.answers) >= maxAnswers {
 		clear(c.answers)
 	}
-	c.answers[f] = allowed
+	c.answers[f] = answer{allowed, time.Now()}
 }

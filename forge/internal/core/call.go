@@ -84,6 +84,9 @@ func (c *Core) Begin(ctx context.Context, credential Credential) (context.Contex
 		call.End()
 		return nil, nil, err
 	}
+	if call.Run == nil { // a run was let in when it was started, and should outlast an outage
+		ctx = c.access.Afresh(ctx)
+	}
 	return ctx, call, nil
 }
 

@@ -80,10 +80,14 @@ func TestSingleSignOn(t *testing.T) {
 	send(t, browser, http.MethodGet, base+link, "").expect(http.StatusOK, "reviewer")
 
 	signIn(http.DefaultClient).expect(http.StatusForbidden, "another browser")
-	for claim, wrong := range map[string]any{"nonce": "other", "aud": "other", "iss": "https://id.invalid", "exp": 1} {
-		p.tamper.Store(func(claims map[string]any) { claims[claim] = wrong })
-		if got := signIn(newBrowser()); got.StatusCode == http.StatusOK {
-			t.Errorf("a wrong %s signed in", claim)
+	for changed, accepted := range map[string]bool{
+		`{"nonce": "other"}`: false, `{"iss": "https://id.invalid"}`: false, `{"exp": 1}`: false, `{"sub": ""}`: false, `{"sub": "SUBJECT-1"}`: false,
+		`{"aud": "other"}`: false, `{"azp": "other"}`: false, `{"aud": ["forge", "other"]}`: false,
+		`{"aud": ["forge", "other"], "azp": "forge"}`: true,
+	} {
+		p.tamper.Store(func(claims map[string]any) { _ = json.Unmarshal([]byte(changed), &claims) })
+		if got := signIn(newBrowser()); (got.StatusCode == http.StatusOK) != accepted {
+			t.Errorf("a token with %s got the status %d", changed, got.StatusCode)
 		}
 	}
 	p.tamper.Store(func(map[string]any) {})

@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -84,6 +85,19 @@ func (p *Provider) Finish(ctx context.Context, secret string, query url.Values) 
 	}
 	if token.Nonce != derive(secret, "nonce") {
 		return "", refuse("the provider's answer is for another sign-in")
+	}
+	// The library asks only that the forge be among the audiences. OpenID Connect Core, 3.1.3.7, asks for more.
+	var claims struct {
+		Party string `json:"azp"`
+	}
+	if err := token.Claims(&claims); err != nil {
+		return "", err
+	}
+	if claims.Party != p.ClientID && (claims.Party != "" || len(token.Audience) > 1) {
+		return "", refuse("the provider's answer is for another application")
+	}
+	if token.Subject == "" {
+		return "", errors.New("the ID token has no subject")
 	}
 	return token.Subject, nil
 }

@@ -1,0 +1,99 @@
+package docs
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+var (
+	// What follows the client's or ssh's own words, up to a command that a run is given or the end of this one.
+	invocation = regexp.MustCompile(`(?m)(?:(?:^|[ (])bailey(?: bailey)?|ssh (?:-p \d+ )?\S*HOST) "?([a-z].*?)(?: -- | [|#<>&]|\)|$)`)
+	flag       = regexp.MustCompile(`--[a-z][a-z-]*`)
+)
+
+// manual has the flags of each command, as the binary's man page gives them.
+type manual map[string][]string
+
+func readManual(t *testing.T) manual {
+	roff := rig.Run(t, exec.Command(rig.Binary(t), "manual")).OK()
+	commands := manual{"help": nil}
+	for _, section := range strings.Split(strings.NewReplacer(`\&`, "", `\-`, "-").Replace(roff), "\n.SS ")[1:] {
+		name, body, _ := strings.Cut(section, "\n")
+		commands[name] = append(flag.FindAllString(body, -1), "--json", "--help", "--forge", "--identity")
+	}
+	return commands
+}
+
+// find names the command that a line starts with, if any.
+func (m manual) find(line string) (name string) {
+	for known := range m {
+		if strings.HasPrefix(line+" ", known+" ") && len(known) > len(name) {
+			name = known
+		}
+	}
+	return name
+}
+
+// startsLikeACommand is for tables and prose, which leave out the word bailey.
+func (m manual) startsLikeACommand(span string) bool {
+	noun, rest, _ := strings.Cut(span, " ")
+	for known := range m {
+		if strings.HasPrefix(known+" ", noun+" ") {
+			return rest != "" && (known == noun || rest[0] >= 'a' && rest[0] <= 'z')
+		}
+	}
+	return false
+}
+
+func TestEachCommandAndFlagThatIsShownExists(t *testing.T) {
+	t.Parallel()
+	commands, checked := readManual(t), 0
+	for path, p := range readPages(t) {
+		lines := slices.DeleteFunc(slices.Clone(p.spans), func(span string) bool { return !commands.startsLikeACommand(span) })
+		for _, code := range slices.Concat(p.spans, p.blocks["sh"]) {
+			for _, found := range invocation.FindAllStringSubmatch(strings.NewReplacer("\\\n", "", "--now bailey", "").Replace(code), -1) {
+				lines = append(lines, found[1])
+			}
+		}
+		for _, line := range lines {
+			checked++
+			line, _, _ = strings.Cut(line, " -- ")
+			name := commands.find(line)
+			if name == "" {
+				t.Errorf("%s: %q is no command", path, line)
+				continue
+			}
+			for _, shown := range flag.FindAllString(line, -1) {
+				if !slices.Contains(commands[name], shown) {
+					t.Errorf("%s: %s has no flag %s", path, name, shown)
+				}
+			}
+		}
+	}
+	if checked < len(commands) {
+		t.Errorf("only %d commands were found in the docs", checked)
+	}
+}
+
+func TestEachPolicyAndTriggerFileThatIsShownIsValid(t *testing.T) {
+	t.Parallel()
+	for path, p := range readPages(t) {
+		for _, block := range p.blocks["yaml"] {
+			kind, file := "policy", filepath.Join(t.TempDir(), filepath.Base(path))
+			if strings.HasPrefix(block, "triggers:") {
+				kind = "triggers"
+			}
+			if err := os.WriteFile(file, []byte(block), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			rig.Run(t, exec.Command(rig.Binary(t), kind, "check", file)).OK()
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"golang.org/x/crypto/ssh"
@@ -57,14 +58,32 @@ func lockDataDir(dir string) (io.Closer, error) {
 	return file, nil
 }
 
+// mustBeWhole keeps a forge that has lost a file from starting as a new one, with a new key or a new first admin.
+func mustBeWhole(dir string) error {
+	missing := func(name string) bool {
+		info, err := os.Stat(filepath.Join(dir, name))
+		return errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0
+	}
+	if missing(forgeKeyFile) && !missing(stagingDir) {
+		return fault.New(fault.Conflict, "a restore into %s was cut short", dir).Hint("empty that folder, and run `bailey restore` again")
+	}
+	repos, _ := os.ReadDir(filepath.Join(dir, "repos"))
+	for _, name := range []string{forgeKeyFile, accounts.File} {
+		if len(repos) > 0 && missing(name) {
+			return fault.New(fault.NotFound, "%s is missing or empty, and the repositories here need it", filepath.Join(dir, name)).Hint("put it back from a backup")
+		}
+	}
+	return nil
+}
+
 // loadForgeKey returns the key that is both the SSH host key and the signer of every ledger.
 func loadForgeKey(dir string) (ssh.Signer, error) {
+	if err := mustBeWhole(dir); err != nil {
+		return nil, err
+	}
 	path := filepath.Join(dir, forgeKeyFile)
 	saved, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if repos, _ := os.ReadDir(filepath.Join(dir, "repos")); len(repos) > 0 {
-			return nil, fault.New(fault.NotFound, "%s is missing, and the ledgers here are signed with it", path).Hint("put it back from a backup")
-		}
 		return makeKeyPair(path, "bailey forge")
 	}
 	if err != nil {

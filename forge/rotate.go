@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
@@ -44,6 +45,9 @@ func RotateKey(ctx context.Context, data string) (string, error) {
 		return "", err
 	}
 	next, err := loadNextKey(data)
+	if err == nil {
+		err = accounts.AuditRotation(ctx, filepath.Join(data, accounts.File), ssh.FingerprintSHA256(next.PublicKey()))
+	}
 	for _, dir := range dirs {
 		if err == nil {
 			err = storage.Rotate(ctx, filepath.Join(data, dir), next)

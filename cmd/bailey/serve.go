@@ -85,6 +85,9 @@ func serve(ctx context.Context, config forge.Config) error {
 		return err
 	}
 	fmt.Println(f.Welcome())
+	if err := notifyReady(); err != nil {
+		config.Log.Warn("cannot tell systemd that the forge is ready", "error", err)
+	}
 	select {
 	case <-signals:
 	case err = <-f.Failed():

@@ -100,6 +100,9 @@ func TestMirror(t *testing.T) {
 	if left := rig.JSON[[]api.Mirror](f.Admin, "repo", "unmirror", "demo", url); len(left) != 0 {
 		t.Errorf("still mirrored to %+v", left)
 	}
+	if log := rig.JSON[[]api.AuditEvent](f.Admin, "audit", "list"); log[0].Action != "repo unmirror" || log[1].Action != "repo mirror" || log[1].Detail != url {
+		t.Errorf("the audit log is %+v", log)
+	}
 }
 
 func TestOverSSH(t *testing.T) {

@@ -97,6 +97,9 @@ func (n NewActor) describe() string {
 	if n.Key != nil && n.Key.Public != nil {
 		facts = append(facts, ssh.FingerprintSHA256(n.Key.Public))
 	}
+	if !n.Expires.IsZero() {
+		facts = append(facts, "until "+n.Expires.UTC().Format(time.RFC3339))
+	}
 	return strings.Join(facts, " ")
 }
 

@@ -15,7 +15,7 @@ type Mirror struct {
 
 // SetMirror adds a mirror, or replaces the one with its URL.
 func (s *Store) SetMirror(ctx context.Context, m Mirror) error {
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.audited(ctx, "repo mirror", m.Repo, m.URL, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "REPLACE INTO mirrors (repo, url, set_by, password, host_key) VALUES (?, ?, ?, ?, ?)",
 			m.Repo, m.URL, m.SetBy, m.Password, m.HostKey)
 		return err
@@ -32,7 +32,7 @@ func (s *Store) Mirrors(ctx context.Context) ([]Mirror, error) {
 
 // RemoveMirror forgets a mirror and its password.
 func (s *Store) RemoveMirror(ctx context.Context, repo, url string) error {
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.audited(ctx, "repo unmirror", repo, url, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM mirrors WHERE repo = ? AND url = ?", repo, url)
 		return err
 	})

@@ -31,7 +31,11 @@ func (s *Store) AddModel(ctx context.Context, m Model, replace bool) error {
 	if flaw := wordFlaw(m.Name); flaw != "" {
 		return fault.New(fault.Invalid, "the model name %s %s", quote(m.Name), flaw).Hint("use a name like openai or local")
 	}
-	return s.audited(ctx, "model add", m.FullName(), m.Kind+" "+m.URL, func(tx *sql.Tx) error {
+	detail := m.Kind + " " + m.URL
+	if m.Command {
+		detail += " with a token command"
+	}
+	return s.audited(ctx, "model add", m.FullName(), detail, func(tx *sql.Tx) error {
 		others, err := scanValue[int](tx.QueryRowContext(ctx, "SELECT count(*) FROM models WHERE owner = ? AND name != ?", m.Owner, m.Name))
 		if err != nil {
 			return err

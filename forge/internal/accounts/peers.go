@@ -100,9 +100,11 @@ func (s *Store) Shares(ctx context.Context, repo string) ([]Share, error) {
 	}, "SELECT repo, peer, role, awaited FROM shares WHERE ?1 = '' OR repo = ?1", repo)
 }
 
-// AwaitPeers marks every share, after a restore.
+// AwaitPeers marks every share, after a restore. The audit log is told, since it has lost its latest lines too.
 func (s *Store) AwaitPeers(ctx context.Context) error {
-	return s.write(ctx, func(tx *sql.Tx) error { return changeRows(ctx, tx, nil, "UPDATE shares SET awaited = 1") })
+	return s.audited(ctx, "restore", "forge", "changes after the backup are gone", func(tx *sql.Tx) error {
+		return changeRows(ctx, tx, nil, "UPDATE shares SET awaited = 1")
+	})
 }
 
 // HeardFrom clears the mark of one peer or, given no name, of all.

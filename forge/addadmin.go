@@ -1,0 +1,38 @@
+package forge
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+)
+
+// AddAdmin is the way back in when no admin has a key any more. keyFile is the path of a public key.
+// The forge must be stopped, so that a newer binary cannot change the accounts' format under it.
+func AddAdmin(ctx context.Context, data, name, keyFile string) (api.Actor, error) {
+	data, err := DataDir(data)
+	if err == nil {
+		err = mustHoldForge(data)
+	}
+	if err != nil {
+		return api.Actor{}, err
+	}
+	key, err := readPublicKey(keyFile, "--key")
+	if err != nil {
+		return api.Actor{}, err
+	}
+	lock, err := lockDataDir(data)
+	if err != nil {
+		return api.Actor{}, err
+	}
+	defer lock.Close()
+	store, err := accounts.Open(ctx, filepath.Join(data, accounts.File))
+	if err != nil {
+		return api.Actor{}, err
+	}
+	added, err := store.AddActor(accounts.By(ctx, "", "add-admin"), accounts.NewActor{Name: name, Kind: accounts.Human, Admin: true, Key: &key})
+	return ops.ActorOf(added), errors.Join(err, store.Close())
+}

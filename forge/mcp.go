@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/mcpd"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/runs"
 )
 
 const mcpCommand = "mcp"
@@ -24,8 +25,14 @@ type mcpOptions struct {
 // mcpClient makes each operation a call of its own, so that a long session keeps no right that its caller has lost.
 func (f *Forge) mcpClient(ctx context.Context, call ops.Call, credential core.Credential, tools string) mcpd.Client {
 	return mcpd.Client{Name: queueOf(ctx, call.Call), AllTools: tools == "all", Call: func(ctx context.Context, name string, input []byte) ([]byte, error) {
-		output, _, err := f.callJSON(ctx, credential, name, bytes.NewReader(input))
-		return output, err
+		invoke := func(ctx context.Context) ([]byte, error) {
+			output, _, err := f.callJSON(ctx, credential, name, bytes.NewReader(input))
+			return output, err
+		}
+		if f.changes(name) {
+			return runs.Write(ctx, mcpCommand+" "+name, input, invoke)
+		}
+		return invoke(ctx)
 	}}
 }
 

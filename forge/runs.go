@@ -28,15 +28,20 @@ func (f *Forge) runConfig() core.RunConfig {
 	}
 }
 
-// writes names the operation of a command line if it needs more than to read, so that a run records it.
+// writes names the operation of a command line if that changes something, so that a run records it.
 func (f *Forge) writes(words []string) (operation string) {
 	request, err := f.table.Parse(words, command.Local{})
 	if err != nil || request.Help != "" {
 		return ""
 	}
-	op, _ := f.table.Lookup(f.operationName(request.Words()))
-	if slices.Contains([]access.Permission{access.Read, access.Identify, access.Visit}, op.Needs) {
-		return ""
+	if name := f.operationName(request.Words()); f.changes(name) {
+		return name
 	}
-	return op.Name
+	return ""
+}
+
+// changes reports whether there is such an operation, and it needs more than to read.
+func (f *Forge) changes(operation string) bool {
+	op, known := f.table.Lookup(operation)
+	return known && !slices.Contains([]access.Permission{access.Read, access.Identify, access.Visit}, op.Needs)
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/runs/internal/pass"
 )
 
 // activeMark is a file in a Book's folder that tells start-up which repositories are worth opening.
@@ -40,14 +42,14 @@ type Session struct {
 
 // Book is the runs of one repository. It is safe for concurrent use.
 type Book struct {
-	repo   Repository
+	repo   *pass.Env
+	dir    string
+	enter  func(context.Context, Run) (context.Context, Session, error)
 	runner *Runner
 	ctx    context.Context
 	stop   context.CancelCauseFunc
 
-	marking      sync.Mutex
-	trunkHistory sync.Mutex
-	setups       sync.Map // from the key of a set-up cache to its lock
+	marking sync.Mutex
 
 	mu      sync.Mutex // never held while an active run's lock is taken
 	working sync.WaitGroup
@@ -63,7 +65,10 @@ func MayHaveActive(dir string) bool {
 
 // Open continues a repository's runs. It reads none that has finished.
 func (r *Runner) Open(repo Repository) (*Book, error) {
-	b := &Book{repo: repo, runner: r, active: map[string]*active{}, lanes: map[string][]*active{}}
+	b := &Book{dir: repo.Dir, enter: repo.Enter, runner: r, active: map[string]*active{}, lanes: map[string][]*active{}}
+	stored := &journal.Repo{Name: repo.Name, Git: repo.Git, Jailer: repo.Jailer, Places: repo.Places, Announce: r.announce}
+	b.repo = &pass.Env{Repo: stored, Host: r.host, Sites: r.host.Open(stored, repo.Dir), Standing: repo.Standing, Provider: r.provider,
+		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}
 	b.ctx, b.stop = context.WithCancelCause(r.ctx)
 	b.startTidying()
 	if git := repo.Git; git.Writable() != nil && !git.Snapshot().Follows() {
@@ -81,57 +86,47 @@ func (b *Book) Resume() error {
 	var unfinished []*active
 	git := b.repo.Git
 	at := git.Snapshot()
-	for name := range at.Under(activePrefix) {
-		last, err := ReadRecord(git, at.Get(RefPrefix+name[len(activePrefix):]))
+	for name := range at.Under(journal.ActivePrefix) {
+		last, err := ReadRecord(git, at.Get(RefPrefix+name[len(journal.ActivePrefix):]))
 		if err != nil {
 			return err
 		}
 		if here, err := executesHere(git, last.Run); err != nil {
 			return err
 		} else if here {
-			unfinished = append(unfinished, &active{book: b, last: last, woken: true})
+			unfinished = append(unfinished, b.newActive(last))
 		}
 	}
 	if len(unfinished) == 0 {
-		_ = os.Remove(b.path(activeMark)) // one too many only costs an early opening
+		_ = os.Remove(filepath.Join(b.dir, activeMark)) // one too many only costs an early opening
 	} else if err := b.mark(); err != nil {
 		return err
 	}
-	slices.SortFunc(unfinished, func(x, y *active) int { return inLine(x.last.Run, y.last.Run) })
+	slices.SortFunc(unfinished, func(x, y *active) int { return inLine(x.Last.Run, y.Last.Run) })
 	for _, a := range unfinished {
-		if a.mu.Lock(); b.enlist(a) {
+		if a.Lock(); b.enlist(a) {
 			a.advance()
 		}
-		a.mu.Unlock()
+		a.Unlock()
 	}
 	return nil
-}
-
-// inLine puts first the run that already has its Place.
-func inLine(x, y Run) int {
-	rank := func(r Run) int { return slices.Index([]State{Running, Sleeping, Queued}, r.State) }
-	return cmp.Or(cmp.Compare(rank(x), rank(y)), x.Created.Compare(y.Created))
 }
 
 // Close interrupts the repository's runs.
 func (b *Book) Close() {
 	b.mu.Lock()
-	b.stop(errInterrupted)
+	b.stop(pass.ErrInterrupted)
 	b.mu.Unlock()
 	b.working.Wait()
-}
-
-func (b *Book) path(names ...string) string {
-	return filepath.Join(append([]string{b.repo.Dir}, names...)...)
 }
 
 func (b *Book) mark() error {
 	b.marking.Lock()
 	defer b.marking.Unlock()
-	if MayHaveActive(b.repo.Dir) {
+	if MayHaveActive(b.dir) {
 		return nil
 	}
-	return cmp.Or(durable.MkdirAll(b.repo.Dir), durable.WriteFile(b.path(activeMark), nil))
+	return cmp.Or(durable.MkdirAll(b.dir), durable.WriteFile(filepath.Join(b.dir, activeMark), nil))
 }
 
 // spawn does work that Close waits for. What work returns is called afterwards, so it may call Close.
@@ -153,46 +148,4 @@ func (b *Book) spawn(work func() (after func())) (started bool) {
 		b.working.Done()
 	}
 	return started
-}
-
-func (b *Book) find(id string) *active {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.active[id]
-}
-
-// enlist puts a locked run in line for its Place, unless a run with its ID is active.
-func (b *Book) enlist(a *active) bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	run := a.last.Run
-	if b.active[run.ID] != nil {
-		return false
-	}
-	b.active[run.ID], b.lanes[run.PlaceID] = a, append(b.lanes[run.PlaceID], a)
-	a.hasPlace = len(b.lanes[run.PlaceID]) == 1
-	return true
-}
-
-// delist forgets a locked run, and gives its Place to the next.
-func (b *Book) delist(a *active) {
-	run := a.last.Run
-	a.gone = true
-	b.mu.Lock()
-	at := slices.Index(b.lanes[run.PlaceID], a)
-	lane := slices.Delete(b.lanes[run.PlaceID], at, at+1)
-	delete(b.active, run.ID)
-	var next *active
-	if b.lanes[run.PlaceID] = lane; len(lane) == 0 {
-		delete(b.lanes, run.PlaceID)
-	} else if at == 0 {
-		next = lane[0]
-	}
-	b.mu.Unlock()
-	if next != nil {
-		next.mu.Lock()
-		defer next.mu.Unlock()
-		next.hasPlace = true
-		next.advance()
-	}
 }

@@ -1,25 +1,13 @@
 package runs
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
 )
-
-// Rename implements [refs.Renamer].
-func (r *Record) Rename(t refs.Term) {
-	r.By, r.Run.Actor, r.Run.StartedBy, r.Run.Place = t.Actor(r.By), t.Actor(r.Run.Actor), t.Name(r.Run.StartedBy), t.Place(r.Run.Place)
-}
 
 // executesHere tells this forge's unfinished runs from those that it only shows. On a follower
 // the names in a record do not decide that, since its home could write any.
@@ -39,182 +27,28 @@ func (b *Book) Keep(ref string, home *refs.Snapshot) ([]string, error) {
 	if !isRun {
 		return nil, nil
 	}
-	last, err := b.stored(id)
+	last, err := b.repo.Latest(id)
 	if p, _ := b.repo.Places.Find(last.Run.PlaceID); err != nil || (last.Run.State.Finished() && (!home.Get(ref).IsZero() || p.State != places.Open)) {
 		return nil, err
 	}
-	return []string{ref, activePrefix + id}, nil
+	return []string{ref, journal.ActivePrefix + id}, nil
 }
 
 // Abandon ends the unfinished runs that no forge will go on with, once this one has adopted the repository.
 // Those of the peers that are spared may still be under way.
 func (b *Book) Abandon(ctx context.Context, spared func(peer string) bool) error {
-	for name := range b.repo.Git.Snapshot().Under(activePrefix) {
-		id := name[len(activePrefix):]
-		last, err := b.stored(id)
+	for name := range b.repo.Git.Snapshot().Under(journal.ActivePrefix) {
+		id := name[len(journal.ActivePrefix):]
+		last, err := b.repo.Latest(id)
 		if err == nil && b.find(id) == nil && !last.Run.State.Finished() && !spared(refs.PeerOf(last.Run.Actor.Name)) {
-			a, signer := &active{book: b, last: last}, b.repo.Git.Forge()
-			end := a.next(KindEnd, refs.Actor{Name: signer.Name, Agent: true})
-			end.Run.end(Failed, Outcome{Reason: "its forge is no longer the repository's home; `run fork` continues from one of its steps"})
-			err = a.append(ctx, signer, nil, end)
+			a, signer := b.newActive(last), b.repo.Git.Forge()
+			end := a.Next(KindEnd, refs.Actor{Name: signer.Name, Agent: true})
+			journal.End(&end.Run, Failed, journal.Outcome{Reason: "its forge is no longer the repository's home; `run fork` continues from one of its steps"})
+			err = a.Append(ctx, signer, nil, end)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// Take adds a record of a run that a peer executes. If the Jailer refuses the record's files or output,
-// it is taken without them, so that the run still ends, and the refusal is returned.
-func (b *Book) Take(ctx context.Context, parcel places.Parcel) error {
-	r, err := ReadRecord(parcel.Records, parcel.Links[0])
-	if err != nil {
-		return err
-	}
-	by, err := parcel.Caller(r.By)
-	if err != nil {
-		return err
-	}
-	a := &active{book: b, receipt: by.Receipt}
-	if a.last, err = b.precedent(parcel, r); err != nil || a.last.Run.ID == r.Run.ID && b.has(a.last, r) {
-		return err
-	}
-	if err := b.translate(ctx, parcel, by, &r, a.last); err != nil {
-		return err
-	}
-	findings, err := b.screen(ctx, parcel.Objects, r, a.last)
-	if err != nil {
-		return err
-	}
-	if len(findings) > 0 {
-		r.Head, r.Log, r.Run.Logged = cmp.Or(a.last.Head, r.Run.Base), object.ID{}, a.last.Run.Logged
-		if r.Files, err = object.TreeOf(b.repo.Git, cmp.Or(a.last.ID, r.Run.Base)); err != nil {
-			return err
-		}
-		if r.Step != nil {
-			r.Step.Stdout, r.Step.Stderr = object.ID{}, object.ID{}
-		}
-	}
-	if err := a.append(ctx, by.Signer, parcel.Objects, r, jailer.Text{What: "run's record", Value: wordsOf(r)}); err != nil || len(findings) == 0 {
-		return err
-	}
-	return jailer.Refusal("the run "+r.Run.ID+" is recorded without the files and output of one of its records", findings)
-}
-
-// precedent is the record here that one of a peer's follows. It is zero before a run's first, unless that is a fork.
-func (b *Book) precedent(parcel places.Parcel, r Record) (Record, error) {
-	if _, err := parcel.Stamp(r.Run.ID, r.Time); err != nil {
-		return Record{}, err
-	}
-	last, err := b.stored(r.Run.ID)
-	switch {
-	case err == nil && refs.PeerOf(last.Run.Actor.Name) != parcel.Names.Was:
-		return last, fault.New(fault.Denied, "the run %s is not that peer's", r.Run.ID)
-	case fault.KindOf(err) != fault.NotFound || r.Kind != KindStart:
-		return last, err
-	case r.Run.ForkOf == "":
-		return Record{}, nil
-	}
-	if last, err = b.stored(r.Run.ForkOf); err != nil {
-		return last, err
-	}
-	if id := b.twin(last.ID, r.Previous); !id.IsZero() {
-		return ReadRecord(b.repo.Git, id)
-	}
-	return Record{}, fault.New(fault.NotFound, "the step that the run %s is forked from is not here", r.Run.ID)
-}
-
-// has reports whether a record has been taken before, as when a follower was restored.
-func (b *Book) has(last, r Record) bool {
-	return r.Kind == KindStart || (!r.Time.After(last.Time) && !b.twin(last.ID, r.ID).IsZero())
-}
-
-// twin finds the record of a chain that stands for a peer's, or is zero.
-func (b *Book) twin(tip, theirs object.ID) object.ID {
-	for r, err := range Records(b.repo.Git, tip) {
-		if err == nil && !theirs.IsZero() && (r.Origin == theirs || r.ID == theirs) {
-			return r.ID
-		}
-	}
-	return object.ID{}
-}
-
-// translate gives a peer's record the names and links that it has here.
-func (b *Book) translate(ctx context.Context, parcel places.Parcel, by places.Caller, r *Record, last Record) error {
-	run := &r.Run
-	actor, actorErr := parcel.Caller(run.Actor)
-	starter, err := parcel.Caller(refs.Actor{Name: run.StartedBy})
-	if err = cmp.Or(actorErr, err, checkCommand(run.Command)); err != nil {
-		return err
-	}
-	kind, _, missing := b.repo.Git.Stat(run.Base)
-	switch {
-	case missing != nil || kind != object.KindCommit:
-		return fault.New(fault.NotFound, "the run %s starts from a commit that was not promoted here", run.ID).Hint("it stays on the forge where it ran")
-	case !slices.Contains([]string{KindStart, KindStep, KindEvent, KindState, KindRetry, KindEnd}, r.Kind),
-		!slices.Contains([]State{Queued, Running, Sleeping, Succeeded, Failed, Cancelled}, run.State), !refs.IsID(run.PlaceID), r.Head.IsZero():
-		return fault.New(fault.Invalid, "a record of the run %s is of no known kind", run.ID)
-	}
-	r.Time, _ = parcel.Stamp(run.ID, r.Time)
-	if p, err := b.repo.Places.Find(run.PlaceID); err == nil {
-		if p.State == places.Promoted || p.Queued != nil {
-			r.Time = time.Now().UTC() // or its episode could pass for one that the promoter saw
-		}
-		if own, err := by.MayRevise(ctx, p); !own {
-			return cmp.Or[error](err, fault.New(fault.Denied, "the Place %s is not that peer's", p.Name))
-		}
-	}
-	r.Origin, r.By, run.Actor, run.StartedBy, run.Place = r.ID, by.Actor, actor.Actor, starter.Name, parcel.Branch(run.Place)
-	if r.Kind == KindStart {
-		run.From = b.twin(last.ID, run.From)
-	} else {
-		run.From = last.Run.From
-	}
-	if r.Step != nil && !r.Step.Before.IsZero() && r.Step.Before != run.Base {
-		r.Step.Before = cmp.Or(b.twin(last.ID, r.Step.Before), last.ID)
-	}
-	return refs.CheckName(refs.Heads + run.Place)
-}
-
-// screen applies to a peer's record what a step of this forge's would face.
-func (b *Book) screen(ctx context.Context, objects *refs.Quarantine, r, last Record) ([]jailer.Finding, error) {
-	base, err := object.TreeOf(b.repo.Git, r.Run.Base)
-	if err != nil {
-		return nil, err
-	}
-	files, err := b.repo.Jailer.Screen(ctx, jailer.Step{
-		Objects: objects, Files: r.Files, Known: []object.ID{base, cmp.Or(last.Files, base)}, OldHead: cmp.Or(last.Head, r.Run.Base), Head: r.Head,
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, defect := range objects.Defects() {
-		files.Findings = append(files.Findings, jailer.Finding{Rule: "malformed", Message: "Git rejects object " + defect.Object.Short() + "."})
-	}
-	attached, err := r.attach(objects, b.repo.Git.Forge())
-	if err != nil || attached.IsZero() {
-		return files.Findings, err
-	}
-	tree, err := object.TreeOf(objects, attached)
-	if err != nil {
-		return nil, err
-	}
-	output, err := b.repo.Jailer.Screen(ctx, jailer.Step{Objects: objects, Files: tree, Known: []object.ID{object.EmptyTree}})
-	return append(files.Findings, output.Findings...), err
-}
-
-// wordsOf is every string of a record, so that no field escapes the Jailer.
-func wordsOf(r Record) string {
-	encoded, _ := json.Marshal(r) // it was decoded from JSON
-	var words strings.Builder
-	for tokens := json.NewDecoder(bytes.NewReader(encoded)); ; {
-		token, err := tokens.Token()
-		if err != nil {
-			return words.String()
-		}
-		if word, ok := token.(string); ok {
-			words.WriteString(word + "\n")
-		}
-	}
 }

@@ -1,41 +1,37 @@
 package runs
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/runs/internal/pass"
 )
-
-// maxSearched bounds how far back a list looks for runs that its filter takes.
-const maxSearched = 5000
 
 // View is a run's latest record, with the Run as it is at this moment.
 type View struct {
 	Record
 	Doing string // the step that is under way
 
-	log     *transcript // of the pass that is under way
+	log     *pass.Log // of the pass that is under way
 	changed <-chan struct{}
 }
 
 func (a *active) view() View {
-	v := View{Record: a.last, changed: a.changed.wait()}
-	switch run := &v.Run; {
-	case run.State.Finished():
-	case a.pass != nil:
-		a.pass.describe(run)
-		v.Doing, v.log = a.pass.doing.Name, a.pass.log
-	case a.stop != nil || run.State == Running:
+	v := View{Record: a.Last, changed: a.Changed()}
+	run := &v.Run
+	if run.State.Finished() {
+		return v
+	}
+	if a.pass != nil {
+		v.Doing, v.log = a.pass.Show(run)
+	}
+	if v.log == nil && (a.pass != nil || run.State == Running) { // it waits for its Place or a slot
 		run.State, run.WakesAt, run.WaitingFor = Queued, time.Time{}, ""
 	}
 	return v
@@ -44,32 +40,24 @@ func (a *active) view() View {
 // Get finds a run.
 func (b *Book) Get(id string) (View, error) {
 	if a := b.find(id); a != nil {
-		a.mu.Lock()
-		defer a.mu.Unlock()
+		a.Lock()
+		defer a.Unlock()
 		if !a.gone {
 			return a.view(), nil
 		}
 	}
-	last, err := b.stored(id)
+	last, err := b.repo.Latest(id)
 	return View{Record: last}, err
-}
-
-func (b *Book) stored(id string) (Record, error) {
-	tip := b.repo.Git.Snapshot().Get(RefPrefix + id)
-	if tip.IsZero() {
-		return Record{}, fault.New(fault.NotFound, "%s has no run %.100q", b.repo.Name, jailer.Mask(id)).Hint("`run list %s` shows them", b.repo.Name)
-	}
-	return ReadRecord(b.repo.Git, tip)
 }
 
 // List returns up to limit runs that a filter takes, newest first. With unfinished set, it reads no others.
 func (b *Book) List(unfinished bool, limit int, takes func(Run) bool) (list []View, err error) {
 	prefix, passed := RefPrefix, 0
 	if unfinished {
-		prefix = activePrefix
+		prefix = journal.ActivePrefix
 	}
 	for name := range b.repo.Git.Snapshot().Under(prefix) {
-		if len(list) == limit || (passed == maxSearched && !unfinished) {
+		if len(list) == limit || (passed == journal.MaxSearched && !unfinished) {
 			break
 		}
 		v, err := b.Get(name[len(prefix):])
@@ -90,11 +78,11 @@ func (b *Book) Steps(v View, records int) ([]Record, error) {
 	if v.Run.Steps == 0 {
 		return nil, nil
 	}
-	j, err := readJournal(b.repo.Git, v.ID, records)
+	replay, err := journal.ReadReplay(b.repo.Git, v.ID, records)
 	if err != nil {
 		return nil, err
 	}
-	return j.steps, nil
+	return replay.Steps, nil
 }
 
 // Step finds a step by NAME, NAME#OCCURRENCE or its commit.
@@ -103,7 +91,7 @@ func (b *Book) Step(v View, name string) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	for _, kinds := range [][]StepKind{{StepCommand}, {StepSleep, StepWait, StepWrite}} {
+	for _, kinds := range [][]journal.StepKind{{StepCommand}, {journal.StepSleep, journal.StepWait, journal.StepWrite}} {
 		found := slices.DeleteFunc(slices.Clone(steps), func(r Record) bool {
 			return !slices.Contains(kinds, r.Step.Kind) || !slices.Contains([]string{r.Step.Name, r.Step.StepKey.String(), r.ID.String(), r.ID.Short()}, name)
 		})
@@ -116,8 +104,6 @@ func (b *Book) Step(v View, name string) (Record, error) {
 	}
 	return Record{}, fault.New(fault.NotFound, "the run %s has no step %.200q", v.Run.ID, jailer.Mask(name)).Hint("`run show %s %s` lists its steps", b.repo.Name, v.Run.ID)
 }
-
-func (k StepKey) String() string { return fmt.Sprintf("%s#%d", k.Name, k.Occurrence) }
 
 // Wait returns when a run has finished. If w is not nil, it gets the run's log from an offset on, as it grows.
 func (b *Book) Wait(ctx context.Context, id string, w io.Writer, from int64) (View, error) {
@@ -157,75 +143,4 @@ func (b *Book) Attempt(v View, attempt int) (View, error) {
 		}
 	}
 	return v, nil
-}
-
-// Log writes up to limit bytes of a run's log from an offset on, and returns the offset after them.
-func (b *Book) Log(v View, w io.Writer, from, limit int64) (next int64, err error) {
-	next = from
-	copyPart := func(part io.Reader) error {
-		n, err := io.Copy(w, io.LimitReader(part, limit-(next-from)))
-		next += n
-		return err
-	}
-	if v.log == nil || from < v.log.start {
-		err = b.storedLog(v.Record, from, copyPart)
-	}
-	if v.log != nil && err == nil && next >= v.log.start {
-		// Once the pass is over, its records have the rest.
-		if err = copyPart(v.log.spool.From(next - v.log.start)); errors.Is(err, os.ErrClosed) {
-			err = nil
-		}
-	}
-	return next, err
-}
-
-// storedLog reads, in order, the parts of an attempt's log that lie past an offset.
-func (b *Book) storedLog(last Record, from int64, read func(io.Reader) error) error {
-	var parts []Record
-	for r, err := range Records(b.repo.Git, last.ID) {
-		if err != nil {
-			return err
-		}
-		if r.Run.Logged <= from {
-			break
-		}
-		if !r.Log.IsZero() {
-			parts = append(parts, r)
-		}
-	}
-	for _, r := range slices.Backward(parts) {
-		_, size, err := b.repo.Git.Stat(r.Log)
-		if err == nil {
-			err = b.readBlob(r.Log, func(part io.Reader) error {
-				_, err := io.CopyN(io.Discard, part, max(from-(r.Run.Logged-size), 0))
-				return cmp.Or(err, read(part))
-			})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b *Book) readBlob(id object.ID, read func(io.Reader) error) error {
-	content, err := b.repo.Git.Open(id)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	return read(content)
-}
-
-// Output writes what a step printed.
-func (b *Book) Output(step *Step, stdout, stderr io.Writer) (err error) {
-	for i, id := range []object.ID{step.Stdout, step.Stderr} {
-		if !id.IsZero() && err == nil {
-			err = b.readBlob(id, func(content io.Reader) error {
-				_, err := io.Copy([]io.Writer{stdout, stderr}[i], content)
-				return err
-			})
-		}
-	}
-	return err
 }

@@ -3,32 +3,25 @@ package runs
 import (
 	"cmp"
 	"context"
-	"io"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/runs/gateway"
-	"github.com/bailey-forge/bailey/runs/internal/inside"
+	"github.com/bailey-forge/bailey/runs/internal/pass"
+	"github.com/bailey-forge/bailey/runs/internal/site"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
-	"github.com/bailey-forge/bailey/runs/internal/workspace"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
-// DefaultSlots is how many runs and checks a forge executes at once.
-const DefaultSlots = 8
-
+// What a zero field of a [Config] stands for.
 const (
-	// maxWarm is how many idle workspaces keep what they know of their files. The others read them again.
-	maxWarm = 8
-	// announceEvery spaces out the announcements of new output.
-	announceEvery = 200 * time.Millisecond
+	DefaultSlots        = 8
+	DefaultModelTimeout = 10 * time.Minute // as long as the providers' SDKs wait
 )
 
-var errInterrupted = fault.New(fault.Conflict, "the forge is stopping").Hint("runs go on when it is back; `run wait` then waits for one again")
+// announceEvery spaces out the announcements of new output.
+const announceEvery = 200 * time.Millisecond
 
 // Config is what a forge gives its runs.
 type Config struct {
@@ -36,7 +29,7 @@ type Config struct {
 	Hide                []string // host folders that no run may see
 	Mounts              []string // toolchain folders that runs may read
 	Limits              sandbox.Limits
-	Slots               int
+	Slots               int // how many runs and checks execute at once
 	AllowPrivateNetwork bool
 	ModelTimeout        time.Duration // how long a provider may send nothing
 
@@ -46,14 +39,16 @@ type Config struct {
 	// Writes names the operation of a command line, if it is one that changes something.
 	Writes func(words []string) (operation string)
 	// Provider says where the calls of a run with a model go at this moment.
-	Provider func(context.Context, Run) (gateway.Provider, error)
+	Provider func(context.Context, Run) (Provider, error)
 }
 
 // Runner is what the runs of all repositories share.
 type Runner struct {
-	config Config
-	slots  *slots.Pool
-	probed atomic.Bool
+	config        Config
+	host          *site.Host
+	slots         *slots.Pool
+	probed        atomic.Bool
+	tokenCommands sync.Map // a kind and a command line, to the *gateway.Command that all its runs share
 
 	begun      chan struct{}
 	ctx        context.Context
@@ -62,7 +57,6 @@ type Runner struct {
 
 	mu      sync.Mutex
 	working sync.WaitGroup
-	warm    []*workspace.Workspace // oldest first
 }
 
 // NewRunner executes nothing until [Runner.Begin].
@@ -71,6 +65,7 @@ func NewRunner(config Config) *Runner {
 	config.Limits.Time, config.Limits.Output = cmp.Or(config.Limits.Time, defaults.Time), cmp.Or(config.Limits.Output, defaults.Output)
 	config.Limits.Disk = cmp.Or(config.Limits.Disk, defaults.Disk)
 	r := &Runner{config: config, slots: slots.New(cmp.Or(config.Slots, DefaultSlots)), begun: make(chan struct{})}
+	r.host = &site.Host{Executor: config.Executor, Hide: config.Hide, Mounts: config.Mounts, Limits: config.Limits, AllowPrivateNetwork: config.AllowPrivateNetwork, Log: config.Log}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	return r
 }
@@ -81,10 +76,13 @@ func (r *Runner) Begin() { close(r.begun) }
 // Stop ends every sandbox and records nothing, so the runs go on at the next start as after a crash.
 func (r *Runner) Stop() {
 	r.mu.Lock()
-	r.stop(errInterrupted)
+	r.stop(pass.ErrInterrupted)
 	r.mu.Unlock()
 	r.working.Wait()
 }
+
+// Lifetime ends when the runs are stopped, with the reason to give to whoever was waiting.
+func (r *Runner) Lifetime() context.Context { return r.ctx }
 
 // Go does something that Stop waits for, unless Stop came first.
 func (r *Runner) Go(work func(context.Context)) (started bool) {
@@ -123,30 +121,4 @@ func (r *Runner) announce() {
 			r.config.Announce()
 		})
 	}
-}
-
-func (r *Runner) takeWorkspace(path string) *workspace.Workspace {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	at := slices.IndexFunc(r.warm, func(w *workspace.Workspace) bool { return w.Path == path })
-	if at < 0 {
-		return &workspace.Workspace{Path: path}
-	}
-	w := r.warm[at]
-	r.warm = slices.Delete(r.warm, at, at+1)
-	return w
-}
-
-func (r *Runner) keepWarm(w *workspace.Workspace) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.warm = append(slices.Delete(r.warm, 0, max(len(r.warm)+1-maxWarm, 0)), w)
-}
-
-// Inside reports whether this process runs in the sandbox of a run.
-func Inside() bool { return inside.Here() }
-
-// Call has the forge serve a command line as the run that this process is [Inside]. stdin may be nil.
-func Call(words []string, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error) {
-	return inside.Call(words, stdin, stdout, stderr)
 }

@@ -1,34 +1,23 @@
 package runs
 
 import (
-	"os"
-	"slices"
+	"context"
 	"strings"
+	"time"
 
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
-	"github.com/bailey-forge/bailey/sandbox"
-)
-
-// The folders in a Book's own.
-const (
-	placesDir  = "places" // a site for each open Place that has had a run
-	setupDir   = "setup"  // a site for each cached result of the set-up hook
-	historyDir = "trunk"
-	scratchDir = "tmp"
+	"github.com/bailey-forge/bailey/runs/internal/site"
 )
 
 // startTidying clears away what a crash left, and then the workspace of each Place that closes.
 func (b *Book) startTidying() {
 	at := b.repo.Git.Snapshot()
-	leftovers, _ := os.ReadDir(b.path(scratchDir)) // a missing folder holds nothing
+	removeLeftovers := b.repo.Sites.Leftovers()
 	b.spawn(func() func() {
-		for _, entry := range leftovers {
-			b.remove(b.path(scratchDir, entry.Name()))
-		}
-		sites, _ := os.ReadDir(b.path(placesDir))
-		for _, entry := range sites {
-			b.tidy(entry.Name())
+		removeLeftovers()
+		for _, placeID := range b.repo.Sites.Places() {
+			b.tidy(placeID)
 		}
 		for {
 			select {
@@ -58,31 +47,28 @@ func (b *Book) tidySince(then *refs.Snapshot) (now *refs.Snapshot) {
 
 // tidy removes a Place's workspace if the Place is closed. A run that sleeps there is woken first, to fail.
 func (b *Book) tidy(placeID string) {
-	if _, err := os.Lstat(b.path(placesDir, placeID)); err != nil {
+	lane := b.lane(placeID)
+	if len(lane) == 0 && !b.repo.Sites.Has(placeID) {
 		return
 	}
-	if p, err := b.repo.Places.Find(placeID); err == nil && p.State != places.Open {
-		b.removeSite(placeID)
-	}
-}
-
-// removeSite leaves the workspace of a Place that has an unfinished run.
-func (b *Book) removeSite(placeID string) {
-	site, trash := b.path(placesDir, placeID), b.path(scratchDir, refs.NewID())
-	b.mu.Lock()
-	lane := slices.Clone(b.lanes[placeID])
-	if len(lane) == 0 {
-		_ = os.Rename(site, trash) // the next start tries again
-	}
-	b.mu.Unlock()
-	if len(lane) > 0 {
+	switch p, err := b.repo.Places.Find(placeID); {
+	case err != nil || p.State == places.Open:
+	case len(lane) > 0:
 		lane[0].rouse() // each pass tidies when it ends
+	default:
+		b.repo.Sites.Remove(placeID)
 	}
-	b.remove(trash)
 }
 
-func (b *Book) remove(path string) {
-	if err := sandbox.RemoveAll(path); err != nil {
-		b.runner.config.Log.Warn("a workspace is still on disk", "error", err)
-	}
+// MayHaveUnused reports whether [Book.Expire] is worth opening the Book with this folder.
+func MayHaveUnused(dir string, since time.Time) bool { return site.HasUnused(dir, since) }
+
+// Expire removes the workspaces and set-up caches that have not been used since then.
+// A Place with an unfinished run keeps its workspace.
+func (b *Book) Expire(since time.Time) {
+	b.repo.Sites.Expire(since, func(placeID string) bool { return len(b.lane(placeID)) > 0 })
 }
+
+// Forget removes the copies of history and files that sandboxes were given, as after a purge.
+// A sandbox that is at work keeps its own until it ends.
+func (b *Book) Forget(ctx context.Context) error { return b.repo.Sites.Forget(ctx) }

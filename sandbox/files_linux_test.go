@@ -50,7 +50,7 @@ func TestOwnGivesAwayNothingOutside(t *testing.T) {
 }
 
 func TestAWorkspaceOfAnotherUserIsRefused(t *testing.T) {
-	uid, _ := Native{}.Owner()
+	uid, _ := hostOwner()
 	if _, err := newPlan(Spec{Command: shell(""), Workspace: folder(t)}, uid+1); err == nil || !strings.Contains(err.Error(), "belongs to user") {
 		t.Error(err)
 	}

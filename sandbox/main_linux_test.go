@@ -130,12 +130,12 @@ func copyOfSelf(t *testing.T, folder string, mode os.FileMode) string {
 func TestAsAnOrdinaryUser(t *testing.T) {
 	t.Parallel()
 	if !isRoot() {
-		if uid, _ := (Native{}).Owner(); uid != os.Geteuid() {
+		if uid, _ := hostOwner(); uid != os.Geteuid() {
 			t.Errorf("sandboxes run as %d", uid)
 		}
 		return
 	}
-	const user = DefaultID + 1
+	const user = hostID + 1
 	home := t.TempDir()
 	check(t, os.Chmod(filepath.Dir(home), 0o755))
 	check(t, os.Chown(home, user, user))

@@ -1,33 +1,27 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 )
 
-// DefaultID is the host user and group of a root server's sandboxes. Debian and systemd give it
-// to no account.
-const DefaultID = 65530
+// hostID is the host user and group of a root server's sandboxes. Debian and systemd give it to no account.
+const hostID = 65530
 
 // Native is the [Executor] that isolates with this machine's Linux kernel: namespaces, Landlock
 // and seccomp. On other systems it refuses. The zero value is ready to use.
-type Native struct {
-	// ID replaces [DefaultID]. Nothing else on the host should run as it.
-	ID int
-}
+type Native struct{}
 
 var _ Executor = Native{}
 
-// Owner returns the host user and group that commands run as: the caller's own, unless the caller
+// hostOwner returns the host user and group that commands run as: the caller's own, unless the caller
 // is root. Were they root's, chmod u+s inside would leave a setuid-root file outside.
-func (n Native) Owner() (uid, gid int) {
+func hostOwner() (uid, gid int) {
 	if !isRoot() {
 		return os.Geteuid(), os.Getegid()
 	}
-	id := cmp.Or(n.ID, DefaultID)
-	return id, id
+	return hostID, hostID
 }
 
 func isRoot() bool { return os.Geteuid() == 0 }

@@ -27,7 +27,7 @@ var initCapabilities = []uintptr{
 }
 
 // Start implements [Executor].
-func (n Native) Start(ctx context.Context, spec Spec) (Process, error) {
+func (Native) Start(ctx context.Context, spec Spec) (Process, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -35,7 +35,7 @@ func (n Native) Start(ctx context.Context, spec Spec) (Process, error) {
 	if spec.Limits, err = spec.Limits.withDefaults(); err != nil {
 		return nil, err
 	}
-	uid, _ := n.Owner()
+	uid, _ := hostOwner()
 	plan, err := newPlan(spec, uid)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func (n Native) Start(ctx context.Context, spec Spec) (Process, error) {
 	plan.Entries = append(plan.Entries, binaryEntry())
 
 	p := newProcess(ctx, spec)
-	if err := n.launch(p, plan); err != nil {
+	if err := launch(p, plan); err != nil {
 		p.release()
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (n Native) Start(ctx context.Context, spec Spec) (Process, error) {
 }
 
 // launch starts the first process, and leaves the server's ends of its descriptors in p.
-func (n Native) launch(p *process, plan *wire.Plan) error {
+func launch(p *process, plan *wire.Plan) error {
 	var given files // the server's copies of the other ends
 	defer given.close()
 
@@ -77,7 +77,7 @@ func (n Native) launch(p *process, plan *wire.Plan) error {
 		return err
 	}
 	given.add(control)
-	uid, gid := n.Owner()
+	uid, gid := hostOwner()
 	stdio, err := p.streams.open(uid, gid, &given)
 	if err != nil {
 		return err

@@ -12,11 +12,11 @@ import (
 
 // Own implements [Executor]. It refuses a file of another owner that has a second hard link,
 // since that name may be one that sandboxes must not write to.
-func (n Native) Own(path string) error {
+func (Native) Own(path string) error {
 	if !isRoot() {
 		return nil
 	}
-	uid, gid := n.Owner()
+	uid, gid := hostOwner()
 	err := tree.Walk(path, func(dir int, name string, stat *syscall.Stat_t) error {
 		if int(stat.Uid) == uid && int(stat.Gid) == gid {
 			return nil

@@ -140,7 +140,7 @@ func TestFilesAreNeverRoots(t *testing.T) {
 	expect(t, Spec{Command: shell("grep -hs '^[UG]id' /proc/1/task/*/status /proc/self/status | cut -f2- | sort -u")}, "1000\t1000\t1000\t1000")
 	if isRoot() {
 		server := exec.Command(selfPath, "serve", workspace, "id -G")
-		server.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Groups: []uint32{DefaultID + 2}}}
+		server.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Groups: []uint32{hostID + 2}}}
 		if got := play(t, server); got != "1000" {
 			t.Errorf("the command kept the server's groups: %s", got)
 		}

@@ -9,14 +9,13 @@ import (
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/runs"
-	"github.com/bailey-forge/bailey/runs/gateway"
 	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 )
 
 func runFlags(flags *pflag.FlagSet, config *forge.RunConfig) {
-	config.Limits, config.Slots, config.ModelTimeout = sandbox.DefaultLimits(), runs.DefaultSlots, gateway.DefaultPatience
+	config.Limits, config.Slots, config.ModelTimeout = sandbox.DefaultLimits(), runs.DefaultSlots, runs.DefaultModelTimeout
 	limits := &config.Limits
 	flags.StringArrayVar(&config.Mounts, "mount", nil, "show the toolchain folder `DIR` to runs, read-only")
 	flags.BoolVar(&config.AllowPrivateNetwork, "allow-private-network", false, "let runs reach allowed hosts at loopback and private addresses")

@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
+	"github.com/bailey-forge/bailey/runs/internal/signals"
 )
 
 // Of returns an entry's events. Their order gives their IDs, so a new kind may only come last in an entry.
@@ -158,5 +159,15 @@ func (f *Feed) ofRun(entry refs.Entry, u refs.Update) ([]Event, error) {
 	if !run.Commit.IsZero() {
 		e.Commit = run.Commit.String()
 	}
+	return []Event{e}, err
+}
+
+func (f *Feed) ofSignal(entry refs.Entry, u refs.Update) ([]Event, error) {
+	if !strings.HasPrefix(u.Ref, signals.RefPrefix) || entry.Kind != Schedule && entry.Kind != Webhook {
+		return nil, nil
+	}
+	s, err := signals.Read(f.git, u.New)
+	e := by(entry.Actor)
+	e.Kind, e.Trigger, e.Text = s.Kind, s.Trigger, s.Body
 	return []Event{e}, err
 }

@@ -15,7 +15,7 @@ const maxSearched = 10_000
 
 // Feed is the events of one repository. It costs nothing until it is read, and is safe for concurrent use.
 type Feed struct {
-	refs.Forward
+	ledger refs.Forward
 	name   string
 	git    *refs.Repo
 	places *places.Book
@@ -23,7 +23,7 @@ type Feed struct {
 
 // NewFeed returns the feed of the repository with this name.
 func NewFeed(name string, git *refs.Repo, book *places.Book) *Feed {
-	return &Feed{Forward: refs.Forward{Repo: git}, name: name, git: git, places: book}
+	return &Feed{ledger: refs.Forward{Repo: git}, name: name, git: git, places: book}
 }
 
 // Since lists the events after a Position, oldest first, up to a snapshot.
@@ -34,7 +34,7 @@ func (f *Feed) Since(after Position, at *refs.Snapshot) iter.Seq2[Event, error] 
 				Hint("give the seq or id of one of this repository's events"))
 			return
 		}
-		for entry, err := range f.After(max(after.Seq-1, 0), at) {
+		for entry, err := range f.ledger.After(max(after.Seq-1, 0), at) {
 			var list []Event
 			if err == nil && after != End(entry.Seq) {
 				list, err = f.Of(entry)

@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
 )
 
 const (
@@ -25,15 +26,15 @@ type firing struct{ trigger, event string }
 func (e *Engine) work() {
 	defer func() {
 		if _, err := e.save(true); err != nil {
-			e.Log.Warn("the triggers will read some entries again", "error", err)
+			e.repo.Log.Warn("the triggers will read some entries again", "error", err)
 		}
 	}()
 	for retry := firstRetry; e.ctx.Err() == nil; {
-		at := e.Git.Snapshot()
+		at := e.repo.Git.Snapshot()
 		changed, alarm := at.Superseded(), (<-chan time.Time)(nil)
 		var next time.Time
 		var err error
-		if e.Git.Writable() != nil { // events wait for a restored home to have its entries back
+		if e.repo.Git.Writable() != nil { // events wait for a restored home to have its entries back
 			next = time.Now().Add(maxRetry)
 		} else if err = e.catchUp(at); err == nil {
 			next, err = e.tick()
@@ -48,7 +49,7 @@ func (e *Engine) work() {
 		if err == nil {
 			retry = firstRetry
 		} else if e.ctx.Err() == nil {
-			e.Log.Error("the triggers are behind", "retry", retry, "error", err)
+			e.repo.Log.Error("the triggers are behind", "retry", retry, "error", err)
 			changed, next, retry = nil, time.Now().Add(retry), min(2*retry, maxRetry)
 		}
 		if !next.IsZero() {
@@ -64,7 +65,7 @@ func (e *Engine) work() {
 }
 
 // catchUp fires for the entries up to a snapshot. It first asks the ledger what has fired, since
-// Progress lags after a crash or a restore.
+// progress lags after a crash or a restore.
 func (e *Engine) catchUp(at *refs.Snapshot) error {
 	from := at.Seq()
 	e.mu.Lock()
@@ -76,7 +77,7 @@ func (e *Engine) catchUp(at *refs.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	for entry, err := range e.Feed.After(from, at) {
+	for entry, err := range e.ledger.After(from, at) {
 		if err = cmp.Or(err, e.ctx.Err()); err == nil {
 			err = e.dispatch(entry, done)
 		}
@@ -89,15 +90,15 @@ func (e *Engine) catchUp(at *refs.Snapshot) error {
 
 func (e *Engine) firedSince(seq int, at *refs.Snapshot) (firings, error) {
 	done := firings{}
-	for entry, err := range e.Git.EntriesAfter(seq, at) {
+	for entry, err := range e.repo.Git.EntriesAfter(seq, at) {
 		if err != nil {
 			return nil, err
 		}
 		for _, u := range entry.Updates {
-			if entry.Kind != runs.KindStart && entry.Kind != runs.KindEvent || !strings.HasPrefix(u.Ref, runs.RefPrefix) {
+			if entry.Kind != runs.KindStart && entry.Kind != journal.KindEvent || !strings.HasPrefix(u.Ref, runs.RefPrefix) {
 				continue
 			}
-			r, err := runs.ReadRecord(e.Git, u.New)
+			r, err := runs.ReadRecord(e.repo.Git, u.New)
 			if err != nil && !object.IsMissing(err) { // which a purge has replaced
 				return nil, err
 			}
@@ -113,7 +114,7 @@ func (e *Engine) firedSince(seq int, at *refs.Snapshot) (firings, error) {
 func (e *Engine) dispatch(entry refs.Entry, done firings) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	happened, err := e.Feed.Of(entry)
+	happened, err := e.repo.Feed.Of(entry)
 	if err == nil && len(happened) > 0 {
 		err = e.read()
 	}
@@ -122,7 +123,7 @@ func (e *Engine) dispatch(entry refs.Entry, done firings) error {
 	}
 	ready := e.armed()
 	for _, event := range happened {
-		if event.Kind == events.RunSucceeded && !e.Git.Snapshot().Follows() {
+		if event.Kind == events.RunSucceeded && !e.repo.Git.Snapshot().Follows() {
 			e.clearScratch(event.Run)
 		}
 		for _, a := range ready {

@@ -34,18 +34,20 @@ type Repository struct {
 	Writer func(ctx context.Context, name string) (places.Caller, error)
 	// Model gives the full name of a trigger's model, if its agent may use that.
 	Model func(ctx context.Context, t Trigger, name string) (string, error)
-	Save  func(ctx context.Context, name string, p Progress) error
+	// Save stores a Consent's Progress.
+	Save func(ctx context.Context, name, progress string) error
 }
 
 // Consent is a human's leave for one wording of a trigger to act as their agent.
 type Consent struct {
 	Name, By, Digest string
-	Progress
+	Progress         string // how far it has got, in a form that only the Engine reads
 }
 
 // Engine fires the triggers of one repository. It has no goroutine until one is enabled.
 type Engine struct {
-	Repository
+	repo    Repository
+	ledger  refs.Forward
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -62,24 +64,28 @@ type Engine struct {
 
 // enabled is a Consent at work.
 type enabled struct {
-	Consent
-	saved  Progress
+	Consent // as it was given
+	progress
+	saved  progress
 	missed bool // an event while it was not armed, which a crash must not bring back
 }
 
 // Open continues with the triggers that are enabled, until ctx ends.
-func Open(ctx context.Context, repo Repository, consents []Consent) *Engine {
-	e := &Engine{Repository: repo, enabled: map[string]*enabled{}, poked: make(chan struct{}, 1)}
-	e.ctx, e.stop = context.WithCancel(ctx)
+func Open(ctx context.Context, repo Repository, consents []Consent) (*Engine, error) {
+	e := &Engine{repo: repo, ledger: refs.Forward{Repo: repo.Git}, enabled: map[string]*enabled{}, poked: make(chan struct{}, 1)}
 	for _, c := range consents {
-		saved := c.Progress
-		c.Seq = min(c.Seq, repo.Git.Snapshot().Seq()) // a backup's accounts can be newer than its ledger
-		e.enabled[c.Name] = &enabled{Consent: c, saved: saved}
+		var saved progress
+		if err := refs.DecodeVersioned([]byte(c.Progress), progressVersion, &saved); err != nil {
+			return nil, err
+		}
+		e.enabled[c.Name] = &enabled{Consent: c, progress: saved, saved: saved}
+		e.enabled[c.Name].Seq = min(saved.Seq, repo.Git.Snapshot().Seq()) // a backup's accounts can be newer than its ledger
 	}
+	e.ctx, e.stop = context.WithCancel(ctx)
 	if len(consents) > 0 {
 		e.poke()
 	}
-	return e
+	return e, nil
 }
 
 // Close waits for a firing that is under way.
@@ -98,16 +104,16 @@ func (e *Engine) poke() {
 
 // read brings the definitions up to the trunk. The Engine must be locked.
 func (e *Engine) read() error {
-	file, err := File.Find(e.Git, e.Git.Snapshot().TrunkTip())
+	file, err := File.Find(e.repo.Git, e.repo.Git.Snapshot().TrunkTip())
 	if err != nil || file == e.file {
 		return err
 	}
-	saved, mistakes, err := File.Read(e.Git, file)
+	saved, mistakes, err := File.Read(e.repo.Git, file)
 	if err != nil {
 		return err
 	}
 	if e.file, e.defined, e.mistakes = file, nil, mistakes; mistakes == nil {
-		e.defined, e.mistakes = Parse(saved)
+		e.defined, e.mistakes = parse(saved)
 	}
 	for i := range e.defined {
 		e.defined[i].digest = e.defined[i].Digest()
@@ -118,7 +124,7 @@ func (e *Engine) read() error {
 // armed is a trigger that may fire.
 type armed struct {
 	Trigger
-	*Progress
+	*progress
 	by string
 }
 
@@ -127,8 +133,8 @@ func (a armed) actor() refs.Actor { return refs.Actor{Name: a.Starter(), Agent: 
 // armed lists the triggers that read as they did when they were enabled. The Engine must be locked.
 func (e *Engine) armed() (all []armed) {
 	for _, t := range e.defined {
-		if c := e.enabled[t.Name]; c != nil && c.Digest == t.digest && !e.Git.Snapshot().Follows() {
-			all = append(all, armed{t, &c.Progress, c.By})
+		if c := e.enabled[t.Name]; c != nil && c.Digest == t.digest && !e.repo.Git.Snapshot().Follows() {
+			all = append(all, armed{t, &c.progress, c.By})
 		}
 	}
 	return all
@@ -146,22 +152,23 @@ func (e *Engine) broken() error {
 func (e *Engine) Enable(name, by string, approve func(Trigger, Consent) error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := cmp.Or(e.Git.Snapshot().AtHome("fire triggers"), e.read(), e.broken()); err != nil {
+	if err := cmp.Or(e.repo.Git.Snapshot().AtHome("fire triggers"), e.read(), e.broken()); err != nil {
 		return err
 	}
 	at := slices.IndexFunc(e.defined, func(t Trigger) bool { return strings.EqualFold(t.Name, name) })
 	if at < 0 {
-		return fault.New(fault.NotFound, "the trunk's %s has no trigger of that name", Path).Hint("see `trigger list %s`; a Place's file counts once it is promoted", e.Name)
+		return fault.New(fault.NotFound, "the trunk's %s has no trigger of that name", Path).Hint("see `trigger list %s`; a Place's file counts once it is promoted", e.repo.Name)
 	}
 	t := e.defined[at]
-	c := Consent{t.Name, by, t.digest, Progress{Version: progressVersion, Seq: e.Git.Snapshot().Seq(), Ticked: time.Now().UTC()}}
-	if old := e.enabled[t.Name]; old != nil && old.Digest == c.Digest {
-		c.Progress = old.Progress // enabling twice skips no event
+	from := progress{Version: progressVersion, Seq: e.repo.Git.Snapshot().Seq(), Ticked: time.Now().UTC()}
+	if old := e.enabled[t.Name]; old != nil && old.Digest == t.digest {
+		from = old.progress // enabling twice skips no event
 	}
+	c := Consent{t.Name, by, t.digest, from.encode()}
 	if err := approve(t, c); err != nil {
 		return err
 	}
-	e.enabled[t.Name] = &enabled{Consent: c, saved: c.Progress}
+	e.enabled[t.Name] = &enabled{Consent: c, progress: from, saved: from}
 	e.poke()
 	return nil
 }
@@ -172,7 +179,7 @@ func (e *Engine) Disable(name string, forget func(Consent) error) error {
 	defer e.mu.Unlock()
 	c := e.enabled[strings.ToLower(name)]
 	if c == nil {
-		return fault.New(fault.NotFound, "no trigger of that name is enabled").Hint("see `trigger list %s`", e.Name)
+		return fault.New(fault.NotFound, "no trigger of that name is enabled").Hint("see `trigger list %s`", e.repo.Name)
 	}
 	err := forget(c.Consent)
 	if err == nil {
@@ -192,9 +199,17 @@ const (
 // Status is a trigger, and how it has fared.
 type Status struct {
 	Trigger
-	Progress
 	State, By string
 	Next      time.Time // its schedule's next tick
+
+	Fired              time.Time
+	LastEvent, LastRun string
+	Faulted            time.Time
+	Fault              string // why it last did not fire
+}
+
+func (c *enabled) status(t Trigger, state string) Status {
+	return Status{Trigger: t, State: state, By: c.By, Fired: c.Fired, LastEvent: c.LastEvent, LastRun: c.LastRun, Faulted: c.Faulted, Fault: c.Fault}
 }
 
 // List gives the triggers in the file's order, and then any that were removed from it.
@@ -207,8 +222,8 @@ func (e *Engine) List() (all []Status, err error) {
 	for _, t := range e.defined {
 		s := Status{Trigger: t, State: Disabled}
 		if c := e.enabled[t.Name]; c != nil {
-			if s.Progress, s.By, s.State = c.Progress, c.By, Changed; c.Digest == t.digest {
-				s.State, s.Next = Enabled, armed{t, &c.Progress, c.By}.nextTick()
+			if s = c.status(t, Changed); c.Digest == t.digest {
+				s.State, s.Next = Enabled, armed{t, &c.progress, c.By}.nextTick()
 			}
 			if e.stuck {
 				s.Fault, s.Faulted = "the forge failed, and is trying again; its log says why", time.Now().UTC()
@@ -218,7 +233,7 @@ func (e *Engine) List() (all []Status, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.enabled)) {
 		if c := e.enabled[name]; !slices.ContainsFunc(e.defined, func(t Trigger) bool { return t.Name == name }) {
-			all = append(all, Status{Trigger: Trigger{Name: name}, Progress: c.Progress, State: Removed, By: c.By})
+			all = append(all, c.status(Trigger{Name: name}, Removed))
 		}
 	}
 	return all, nil

@@ -34,12 +34,12 @@ const (
 
 // File has the Jailer refuse a push that breaks the triggers.
 var File = jailer.File{Path: Path, Checker: "bailey triggers check", Check: func(saved []byte) policy.Mistakes {
-	_, mistakes := Parse(saved)
+	_, mistakes := parse(saved)
 	return mistakes
 }}
 
-// Parse reads a file as an editor saved it. With mistakes, it has no triggers.
-func Parse(saved []byte) (all []Trigger, mistakes policy.Mistakes) {
+// parse reads a file as an editor saved it. With mistakes, it has no triggers.
+func parse(saved []byte) (all []Trigger, mistakes policy.Mistakes) {
 	mistakes = yamlfile.Read(saved, "the file", func(r *yamlfile.Reader, v yamlfile.Value) {
 		taken := map[string]int{}
 		r.Mapping(v, yamlfile.Fields{

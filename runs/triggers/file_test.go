@@ -23,7 +23,7 @@ const sample = `triggers:
 `
 
 func parsed(t rapid.TB, file string) []Trigger {
-	all, mistakes := Parse([]byte(file))
+	all, mistakes := parse([]byte(file))
 	if mistakes != nil {
 		t.Fatal(mistakes)
 	}
@@ -70,7 +70,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 		"on: push|run: x|budget: 5":                  "line 6: budget needs a model key",
 		"on: push|run: x|max_depth: 0":               "line 6: max_depth must be a whole number from 1 to 50",
 	} {
-		all, mistakes := Parse([]byte("triggers:\n  - name: t\n    as: a\n    " + strings.ReplaceAll(keys, "|", "\n    ")))
+		all, mistakes := parse([]byte("triggers:\n  - name: t\n    as: a\n    " + strings.ReplaceAll(keys, "|", "\n    ")))
 		if all != nil || !strings.Contains(mistakes.Error(), want) {
 			t.Errorf("%s: got %q, want %q", keys, mistakes, want)
 		}
@@ -108,7 +108,7 @@ func TestATriggerHearsOnlyWhatIsMeantForIt(t *testing.T) {
 
 func TestSchedulesAreInUTC(t *testing.T) {
 	ticked := time.Date(2030, 1, 1, 12, 0, 0, 0, time.FixedZone("", 3600))
-	if next := (armed{Trigger: parsed(t, sample)[1], Progress: &Progress{Ticked: ticked}}).nextTick(); !next.Equal(time.Date(2030, 1, 2, 3, 0, 0, 0, time.UTC)) {
+	if next := (armed{Trigger: parsed(t, sample)[1], progress: &progress{Ticked: ticked}}).nextTick(); !next.Equal(time.Date(2030, 1, 2, 3, 0, 0, 0, time.UTC)) {
 		t.Errorf("the next tick is at %v", next)
 	}
 }
@@ -117,7 +117,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Add([]byte("triggers: [{name: a, on: schedule, cron: 'CRON_TZ=UTC @every 1h', as: b, wake: c}]"))
 	f.Fuzz(func(t *testing.T, saved []byte) {
-		all, _ := Parse(saved)
+		all, _ := parse(saved)
 		for _, trigger := range all {
 			if refs.CheckName(refs.Hidden+trigger.Name) != nil ||
 				trigger.As == "" || len(trigger.On) == 0 || !trigger.starts() && trigger.Wake == "" {

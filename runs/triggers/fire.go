@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
 )
 
 // firstEvent names the event that a run starts with, unless its trigger has a name to wake by.
@@ -37,15 +38,15 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 	if err != nil {
 		return err
 	}
-	agent, err := e.Writer(e.ctx, a.As)
+	agent, err := e.repo.Writer(e.ctx, a.As)
 	if err != nil {
 		return err
 	}
-	message := runs.Event{Name: cmp.Or(a.Wake, firstEvent), Data: event.Encode(), Cause: runs.Cause{Trigger: a.Name, Event: event.ID, Depth: depth}}
+	message := runs.Event{Name: cmp.Or(a.Wake, firstEvent), Data: event.Encode(), Cause: journal.Cause{Trigger: a.Name, Event: event.ID, Depth: depth}}
 	sender := agent
 	sender.Actor = a.actor()
 	for _, v := range sleepers {
-		if _, err := e.Runs.SendEvent(e.ctx, sender, v.Run.ID, message); err == nil {
+		if _, err := e.repo.Runs.Send(e.ctx, sender, v.Run.ID, message); err == nil {
 			reached = append(reached, v.Run.ID)
 		} else if fault.KindOf(err) != fault.Conflict { // which is a run that has just finished
 			return err
@@ -75,13 +76,13 @@ func (e *Engine) admit(a armed, event events.Event) (depth int, err error) {
 	if event.Peer != "" { // whose runs are not here
 		return 1, nil
 	}
-	if _, err := e.Writer(e.ctx, event.Origin.Name); err != nil {
+	if _, err := e.repo.Writer(e.ctx, event.Origin.Name); err != nil {
 		return 0, err
 	}
 	if event.Origin.Run == "" {
 		return 1, nil
 	}
-	cause, err := e.Runs.Get(event.Origin.Run)
+	cause, err := e.repo.Runs.Get(event.Origin.Run)
 	if err == nil && cause.Run.Depth >= a.MaxDepth {
 		err = fault.New(fault.Limit, "runs have set each other going %d times in a row, which is its max_depth", cause.Run.Depth).
 			Hint("look for a loop; an event from a human starts the count again")
@@ -97,13 +98,13 @@ func (t Trigger) tooOften() error {
 func (e *Engine) homeOf(t Trigger, event events.Event) (places.Place, error) {
 	mine := func(p *places.Place) bool { return p.State == places.Open && strings.EqualFold(p.Owner, t.As) }
 	if slices.Contains(forAssignee, event.Kind) {
-		found, err := e.Places.Select(1, func(p *places.Place) bool { return p.Task == event.Task && mine(p) })
+		found, err := e.repo.Places.Select(1, func(p *places.Place) bool { return p.Task == event.Task && mine(p) })
 		return append(found, places.Place{})[0], err
 	}
 	if event.PlaceID == "" {
 		return places.Place{}, nil
 	}
-	p, err := e.Places.Find(event.PlaceID)
+	p, err := e.repo.Places.Find(event.PlaceID)
 	switch {
 	case err != nil || mine(&p):
 		return p, err
@@ -119,7 +120,7 @@ func (e *Engine) sleepers(t Trigger, event events.Event, home places.Place) ([]r
 		return nil, nil
 	}
 	addressed := home.ID != "" || slices.Contains(forAssignee, event.Kind)
-	return e.Runs.List(true, math.MaxInt, func(r runs.Run) bool {
+	return e.repo.Runs.List(true, math.MaxInt, func(r runs.Run) bool {
 		switch {
 		case !strings.EqualFold(r.Actor.Name, t.As) || addressed && r.PlaceID != home.ID && (home.ID != "" || t.starts()):
 			return false
@@ -135,9 +136,15 @@ func (e *Engine) sleepers(t Trigger, event events.Event, home places.Place) ([]r
 	})
 }
 
-// Request describes a trigger's runs, but for their Place and event. It refuses a trigger that could start none.
-func (e *Engine) Request(ctx context.Context, t Trigger) (request runs.Request, err error) {
-	agent, err := e.Writer(ctx, t.As)
+// Check refuses a trigger that could start no run.
+func (e *Engine) Check(ctx context.Context, t Trigger) error {
+	_, err := e.request(ctx, t)
+	return err
+}
+
+// request describes a trigger's runs, but for their Place and event.
+func (e *Engine) request(ctx context.Context, t Trigger) (request runs.Request, err error) {
+	agent, err := e.repo.Writer(ctx, t.As)
 	request = runs.Request{As: agent.Actor, Timeout: t.Timeout}
 	if t.Harness != "" {
 		request.Agent = runs.Agent{Harness: t.Harness, Prompt: t.Prompt, Continues: true}
@@ -146,13 +153,13 @@ func (e *Engine) Request(ctx context.Context, t Trigger) (request runs.Request, 
 	}
 	if name, id, _ := strings.Cut(t.Model, "/"); name != "" && err == nil {
 		request.Model = runs.Model{ID: id, Budget: t.Budget}
-		request.Model.Name, err = e.Model(ctx, t, name)
+		request.Model.Name, err = e.repo.Model(ctx, t, name)
 	}
 	return request, err
 }
 
 func (e *Engine) start(a armed, agent places.Caller, event events.Event, home places.Place, message runs.Event) (runs.View, error) {
-	request, err := e.Request(e.ctx, a.Trigger)
+	request, err := e.request(e.ctx, a.Trigger)
 	request.By, request.Event, request.Scratch = a.actor(), &message, home.ID == "" && !slices.Contains(forAssignee, event.Kind)
 	if err == nil && home.ID == "" {
 		home, err = e.open(a.Trigger, agent, event)
@@ -161,7 +168,7 @@ func (e *Engine) start(a armed, agent places.Caller, event events.Event, home pl
 		return runs.View{}, err
 	}
 	request.Place = home.Name
-	v, err := e.Runs.Start(e.ctx, request)
+	v, err := e.repo.Runs.Start(e.ctx, request)
 	if err != nil && request.Scratch && fault.KindOf(err) != fault.Internal && e.ctx.Err() == nil {
 		e.discardUnused(agent, home.ID, "Its run could not start.")
 	}
@@ -173,34 +180,34 @@ func (e *Engine) open(t Trigger, agent places.Caller, event events.Event) (place
 	draft := places.Draft{Name: t.Name + "-" + event.ID, From: event.Commit}
 	if slices.Contains(forAssignee, event.Kind) {
 		draft = places.Draft{Name: "task-" + event.Task, Title: event.Title, Task: event.Task}
-		if earlier, _ := e.Places.Find(draft.Name); earlier.State == places.Open { // of the task's last assignee
+		if earlier, _ := e.repo.Places.Find(draft.Name); earlier.State == places.Open { // of the task's last assignee
 			draft.Name += "-" + event.ID
 		}
 	}
-	if p, _ := e.Places.Find(draft.Name); p.State == places.Open && p.Owner == agent.Name {
+	if p, _ := e.repo.Places.Find(draft.Name); p.State == places.Open && p.Owner == agent.Name {
 		return p, nil
 	}
-	return e.Places.Create(e.ctx, agent, draft)
+	return e.repo.Places.Create(e.ctx, agent, draft)
 }
 
 // clearScratch keeps a trigger that seldom changes anything from filling the list of Places.
 func (e *Engine) clearScratch(id string) {
-	v, err := e.Runs.Get(id)
+	v, err := e.repo.Runs.Get(id)
 	if run := v.Run; err != nil || !run.Scratch || !run.Commit.IsZero() || run.Push != "" {
 		return
 	}
-	if agent, err := e.Writer(e.ctx, v.Run.Actor.Name); err == nil {
+	if agent, err := e.repo.Writer(e.ctx, v.Run.Actor.Name); err == nil {
 		e.discardUnused(agent, v.Run.PlaceID, "Its run changed nothing.")
 	}
 }
 
 func (e *Engine) discardUnused(agent places.Caller, id, reason string) {
-	p, err := e.Places.Find(id)
-	others, listErr := e.Runs.List(true, 1, func(r runs.Run) bool { return r.PlaceID == id })
+	p, err := e.repo.Places.Find(id)
+	others, listErr := e.repo.Runs.List(true, 1, func(r runs.Run) bool { return r.PlaceID == id })
 	if err = cmp.Or(err, listErr); err == nil && p.State == places.Open && p.Revision == 1 && p.Comments == 0 && len(others) == 0 {
-		_, err = e.Places.Discard(e.ctx, agent, id, reason, p.Head.String())
+		_, err = e.repo.Places.Discard(e.ctx, agent, id, reason, p.Head.String())
 	}
 	if err != nil && e.ctx.Err() == nil {
-		e.Log.Warn("an unused Place stays open", "place", p.Name, "error", err)
+		e.repo.Log.Warn("an unused Place stays open", "place", p.Name, "error", err)
 	}
 }

@@ -20,8 +20,8 @@ const (
 	saveDelay = time.Second
 )
 
-// Progress is how far a trigger has read the ledger, and how it has fared.
-type Progress struct {
+// progress is how far a trigger has read the ledger, and how it has fared.
+type progress struct {
 	Version int       `json:"version"`
 	Seq     int       `json:"seq"`
 	Ticked  time.Time `json:"ticked"`
@@ -36,16 +36,9 @@ type Progress struct {
 	Fault     string    `json:"fault,omitempty"`
 }
 
-// Encode gives the stored form.
-func (p Progress) Encode() []byte {
+func (p progress) encode() string {
 	encoded, _ := json.Marshal(p) // it holds only strings, numbers and times
-	return encoded
-}
-
-// DecodeProgress reads the stored form.
-func DecodeProgress(stored []byte) (p Progress, err error) {
-	err = refs.DecodeVersioned(stored, progressVersion, &p)
-	return p, err
+	return string(encoded)
 }
 
 // settle keeps a refusal for `trigger list`. It returns any other error, after which the same is tried again.
@@ -54,11 +47,11 @@ func (e *Engine) settle(a armed, what string, err error) error {
 		return err
 	}
 	a.Fault, a.Faulted = what+": "+jailer.Mask(err.Error()), time.Now().UTC()
-	e.Log.Warn("a trigger did not fire", "trigger", a.Name, "error", a.Fault)
+	e.repo.Log.Warn("a trigger did not fire", "trigger", a.Name, "error", a.Fault)
 	return nil
 }
 
-// save stores each Progress that has changed by more than a few entries, or with all set, at all.
+// save stores each progress that has changed by more than a few entries, or with all set, at all.
 func (e *Engine) save(all bool) (postponed bool, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -67,15 +60,15 @@ func (e *Engine) save(all bool) (postponed bool, err error) {
 		if !all && !c.missed && c.Seq-before.Seq < maxUnsaved {
 			before.Seq = c.Seq
 		}
-		if before == c.Progress {
+		if before == c.progress {
 			continue
 		}
 		if before.Seq == c.Seq && before.Faulted.Equal(c.Faulted) && !all && time.Since(c.Fired) < saveDelay {
 			postponed = true
 			continue
 		}
-		if failed := e.Save(context.WithoutCancel(e.ctx), c.Name, c.Progress); failed == nil {
-			c.saved, c.missed = c.Progress, false
+		if failed := e.repo.Save(context.WithoutCancel(e.ctx), c.Name, c.progress.encode()); failed == nil {
+			c.saved, c.missed = c.progress, false
 		} else {
 			err = cmp.Or(err, failed)
 		}

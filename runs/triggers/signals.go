@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
+	"github.com/bailey-forge/bailey/runs/internal/signals"
 )
 
 func (a armed) nextTick() time.Time {
@@ -44,7 +45,7 @@ func (e *Engine) tick() (next time.Time, err error) {
 }
 
 func (e *Engine) recordTick(a armed, due time.Time) error {
-	for s, err := range e.Feed.Signals(a.Name) {
+	for s, err := range signals.Of(e.repo.Git, a.Name) {
 		if err != nil || s.Kind == events.Schedule && !s.Time.Before(due) { // just before a crash
 			return err
 		}
@@ -53,7 +54,7 @@ func (e *Engine) recordTick(a armed, due time.Time) error {
 		}
 	}
 	if a.Wake == "" {
-		busy, err := e.Runs.List(true, 1, func(r runs.Run) bool { return r.StartedBy == a.Starter() })
+		busy, err := e.repo.Runs.List(true, 1, func(r runs.Run) bool { return r.StartedBy == a.Starter() })
 		if err != nil {
 			return err
 		}
@@ -61,7 +62,7 @@ func (e *Engine) recordTick(a armed, due time.Time) error {
 			return fault.New(fault.Conflict, "the trigger's run %s has not finished", busy[0].Run.ID).Hint("wait for it, or cancel it")
 		}
 	}
-	_, err := e.signal(e.ctx, a, events.Signal{Kind: events.Schedule})
+	_, err := e.signal(e.ctx, a, signals.Signal{Kind: events.Schedule})
 	return err
 }
 
@@ -75,17 +76,17 @@ func (e *Engine) Receive(ctx context.Context, name, delivery, body string) (seq 
 	}
 	for _, a := range e.armed() {
 		if a.Name == name && slices.Contains(a.On, events.Webhook) {
-			return e.signal(ctx, a, events.Signal{Kind: events.Webhook, Delivery: fmt.Sprintf("%.16x", sha256.Sum256([]byte(delivery))), Body: body})
+			return e.signal(ctx, a, signals.Signal{Kind: events.Webhook, Delivery: fmt.Sprintf("%.16x", sha256.Sum256([]byte(delivery))), Body: body})
 		}
 	}
 	return 0, fault.New(fault.Denied, "the trigger has changed since it was enabled").Hint("its agent's owner can run `trigger enable` again")
 }
 
 // signal looks at the last hour of a trigger's chain, for both the rate and replays.
-func (e *Engine) signal(ctx context.Context, a armed, s events.Signal) (seq int, err error) {
+func (e *Engine) signal(ctx context.Context, a armed, s signals.Signal) (seq int, err error) {
 	s.Trigger, s.Time = a.Name, time.Now().UTC()
 	count := 0
-	for earlier, err := range e.Feed.Signals(a.Name) {
+	for earlier, err := range signals.Of(e.repo.Git, a.Name) {
 		if err != nil {
 			return 0, err
 		}
@@ -99,5 +100,5 @@ func (e *Engine) signal(ctx context.Context, a armed, s events.Signal) (seq int,
 			return 0, a.tooOften()
 		}
 	}
-	return e.Feed.Record(ctx, e.Jailer, a.actor(), s)
+	return signals.Record(ctx, e.repo.Git, e.repo.Jailer, a.actor(), s)
 }

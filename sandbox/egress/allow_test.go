@@ -67,14 +67,14 @@ func FuzzTarget(f *testing.F) {
 
 func TestRefusalsCannotCrowdOutWhatWasReached(t *testing.T) {
 	var proxy Proxy
-	for i := range 3 * MaxHosts {
+	for i := range 3 * maxHosts {
 		proxy.record.add(fmt.Sprintf("h%d.example:443", i), Refused)
 	}
 	proxy.record.add("h0.example:443", Refused)
 	proxy.record.add("last.example:443", Reached)
 	visits := proxy.Visits()
-	if len(visits) != MaxHosts+2 || visits[0].Count != 2 ||
-		visits[MaxHosts] != (Visit{OtherHosts, Refused, 2 * MaxHosts}) || visits[MaxHosts+1] != (Visit{"last.example:443", Reached, 1}) {
+	if len(visits) != maxHosts+2 || visits[0].Count != 2 ||
+		visits[maxHosts] != (Visit{otherHosts, Refused, 2 * maxHosts}) || visits[maxHosts+1] != (Visit{"last.example:443", Reached, 1}) {
 		t.Errorf("got %v", visits)
 	}
 }

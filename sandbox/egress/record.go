@@ -17,16 +17,16 @@ const (
 
 // A Visit counts the requests to one host that had one outcome. A tunnel is one request.
 type Visit struct {
-	Host    string  `json:"host"` // with its port, or OtherHosts
+	Host    string  `json:"host"` // with its port, or "(others)"
 	Outcome Outcome `json:"outcome"`
 	Count   int     `json:"count"`
 }
 
-// OtherHosts stands for all hosts past the first MaxHosts with an outcome. Each outcome has its own
+// otherHosts stands for all hosts past the first maxHosts with an outcome. Each outcome has its own
 // room, so that a flood of refusals cannot hide what was reached.
 const (
-	OtherHosts = "(others)"
-	MaxHosts   = 100
+	otherHosts = "(others)"
+	maxHosts   = 100
 )
 
 type record struct {
@@ -42,17 +42,20 @@ func (r *record) add(host string, outcome Outcome) {
 		if visit.Outcome != outcome {
 			continue
 		}
-		if visit.Host == host || visit.Host == OtherHosts {
+		if visit.Host == host || visit.Host == otherHosts {
 			r.visits[i].Count++
 			return
 		}
 		listed++
 	}
-	if listed == MaxHosts {
-		host = OtherHosts
+	if listed == maxHosts {
+		host = otherHosts
 	}
 	r.visits = append(r.visits, Visit{host, outcome, 1})
 }
+
+// Continue has the Proxy count on from an earlier one's Visits. Call it before Serve.
+func (p *Proxy) Continue(earlier []Visit) { p.record.visits = slices.Clone(earlier) }
 
 // Visits returns what has been asked for so far, in the order of first request. The hosts are
 // valid names or addresses, but the command chose them, so they may spell out a secret.

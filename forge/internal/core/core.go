@@ -44,7 +44,6 @@ type Core struct {
 	access  *access.Checker
 	storage *refs.Storage
 	forgeRuns
-	forgeModels
 	forgePeers
 	changes broadcast
 
@@ -78,7 +77,7 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 func (c *Core) Close() error {
 	c.stopPeers()
 	c.stopQueues()
-	c.stopRuns()
+	c.InterruptRuns()
 	for _, r := range c.repos {
 		r.close()
 	}

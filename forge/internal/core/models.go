@@ -3,18 +3,12 @@ package core
 import (
 	"context"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs"
-	"github.com/bailey-forge/bailey/runs/gateway"
 )
-
-type forgeModels struct {
-	tokenCommands sync.Map // a kind and a command line, to the *gateway.Command that all its runs share
-}
 
 // The label binds a secret to where it is sent.
 func sealLabel(m accounts.Model) string { return "the model " + m.FullName() + " at " + m.URL }
@@ -38,7 +32,7 @@ func (c *Core) ModelFor(ctx context.Context, actor, startedBy, name string) (m a
 	case err != nil:
 	case owner.Active(time.Now()) != nil:
 		err = fault.New(fault.Denied, "%s cannot be used, because its owner is disabled", m.FullName()).Hint("use another model")
-	case gateway.Kind(m.Kind) == gateway.ChatGPT && !strings.EqualFold(startedBy, m.Owner):
+	case m.Kind == runs.ChatGPT && !strings.EqualFold(startedBy, m.Owner):
 		err = fault.New(fault.Denied, "%s is a ChatGPT login, which serves only runs that %s starts in person", m.Name, m.Owner).Hint("use a model with an API key")
 	case m.Command && !owner.Admin:
 		err = fault.New(fault.Denied, "%s has a token command, and its owner is not an admin", m.FullName()).Hint("use another model")
@@ -46,16 +40,11 @@ func (c *Core) ModelFor(ctx context.Context, actor, startedBy, name string) (m a
 	return m, owner, err
 }
 
-func (c *Core) provider(ctx context.Context, run runs.Run) (gateway.Provider, error) {
+func (c *Core) provider(ctx context.Context, run runs.Run) (runs.Provider, error) {
 	m, owner, err := c.ModelFor(ctx, run.Actor.Name, run.StartedBy, run.Model.Name)
 	if err != nil {
-		return gateway.Provider{}, err
+		return runs.Provider{}, err
 	}
 	secret, err := c.Vault.Open(sealLabel(m), m.Sealed)
-	p := gateway.Provider{Name: m.Name, Kind: gateway.Kind(m.Kind), URL: m.URL, Private: owner.Admin, Credential: gateway.Key(secret)}
-	if m.Command && err == nil {
-		shared, _ := c.tokenCommands.LoadOrStore([2]string{m.Kind, secret}, &gateway.Command{Line: secret, Kind: p.Kind})
-		p.Credential = shared.(*gateway.Command)
-	}
-	return p, err
+	return runs.Provider{Name: m.Name, Kind: m.Kind, URL: m.URL, Private: owner.Admin, Secret: secret, IsCommand: m.Command}, err
 }

@@ -60,7 +60,7 @@ func (c *Core) stopQueues() {
 
 func (c *Core) openQueue(r *Repo) error {
 	r.stopQueue = r.Places.Start(places.Staff{
-		Checker: c.checker(r), Marker: c.queueMarker(r.Dir), Announce: c.Announce, Log: c.Log.With("repo", r.Name),
+		Checker: r.Runs, Marker: c.queueMarker(r.Dir), Announce: c.Announce, Log: c.Log.With("repo", r.Name),
 		Present: func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
 			if r.Follows() && refs.PeerOf(actor.Name) != "" {
 				return c.standing(ctx, r, actor) // only their own forge knows better

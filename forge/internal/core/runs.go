@@ -91,9 +91,7 @@ func (c *Core) ResumeRuns(context.Context) {
 }
 
 // InterruptRuns stops every run until the next start, and ends the calls that wait for one.
-func (c *Core) InterruptRuns() { c.stopRuns() }
-
-func (c *Core) stopRuns() {
+func (c *Core) InterruptRuns() {
 	if c.runner != nil {
 		c.runner.Stop()
 	}

@@ -13,9 +13,8 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/webhook"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
-	"github.com/bailey-forge/bailey/runs/gateway"
-	"github.com/bailey-forge/bailey/runs/harness"
 	"github.com/bailey-forge/bailey/runs/triggers"
 )
 
@@ -51,13 +50,10 @@ func (c *Core) openTriggers(r *Repo) error {
 	}
 	consents := make([]triggers.Consent, len(stored))
 	for i, t := range stored {
-		consents[i] = triggers.Consent{Name: t.Name, By: t.By, Digest: t.Digest}
-		if consents[i].Progress, err = triggers.DecodeProgress([]byte(t.Progress)); err != nil {
-			return err
-		}
+		consents[i] = triggers.Consent{Name: t.Name, By: t.By, Digest: t.Digest, Progress: t.Progress}
 	}
 	r.Events = events.NewFeed(r.Name, r.Git, r.Places)
-	r.Triggers = triggers.Open(c.runner.Lifetime(), triggers.Repository{
+	r.Triggers, err = triggers.Open(c.runner.Lifetime(), triggers.Repository{
 		Name: r.Name, Git: r.Git, Jailer: r.Jailer, Places: r.Places, Runs: r.Runs, Feed: r.Events, Log: c.Log.With("repo", r.Name),
 		Model: c.triggerModel,
 		Writer: func(ctx context.Context, name string) (places.Caller, error) {
@@ -67,14 +63,14 @@ func (c *Core) openTriggers(r *Repo) error {
 			}
 			return c.caller(ctx, r, Identity{Account: account})
 		},
-		Save: func(ctx context.Context, name string, p triggers.Progress) error {
+		Save: func(ctx context.Context, name, progress string) error {
 			if c.isDeleted(r) { // its name may be another repository's by now
 				return nil
 			}
-			return c.Accounts.AdvanceTrigger(ctx, r.Name, name, string(p.Encode()))
+			return c.Accounts.AdvanceTrigger(ctx, r.Name, name, progress)
 		},
 	}, consents)
-	return nil
+	return err
 }
 
 func (c *Core) isDeleted(r *Repo) bool {
@@ -113,7 +109,7 @@ func (c *Core) stillHas(ctx context.Context, r *Repo, name string, permission ac
 func (c *Core) triggerModel(ctx context.Context, t triggers.Trigger, name string) (string, error) {
 	m, _, err := c.ModelFor(ctx, t.As, t.Starter(), name)
 	if err == nil && t.Harness != "" {
-		err = harness.Check(t.Harness, gateway.Kind(m.Kind))
+		err = runs.CheckHarness(t.Harness, m.Kind)
 	}
 	return m.FullName(), err
 }
@@ -133,10 +129,10 @@ func (c *Call) EnableTrigger(ctx context.Context, name, seen string, newSecret b
 			return fault.New(fault.Denied, "permission denied: the trigger acts as %s, who is neither you nor an agent of yours", t.As).
 				Hint("ask that agent's owner to enable it, or make one with `agent add %s`", t.As)
 		}
-		if _, err := c.Repo.Triggers.Request(ctx, t); err != nil {
+		if err := c.Repo.Triggers.Check(ctx, t); err != nil {
 			return err
 		}
-		row := accounts.Trigger{Repo: c.Repo.Name, Name: t.Name, By: consent.By, Digest: consent.Digest, Progress: string(consent.Encode())}
+		row := accounts.Trigger{Repo: c.Repo.Name, Name: t.Name, By: consent.By, Digest: consent.Digest, Progress: consent.Progress}
 		before, err := c.Accounts.Triggers(ctx, row.Repo, row.Name)
 		switch {
 		case err != nil || !slices.Contains(t.On, events.Webhook):

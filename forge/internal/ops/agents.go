@@ -14,8 +14,6 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/runs"
-	"github.com/bailey-forge/bailey/runs/gateway"
-	"github.com/bailey-forge/bailey/runs/harness"
 )
 
 func agentOps() []op {
@@ -40,7 +38,8 @@ func (c Call) equip(ctx context.Context, request *runs.Request, model api.RunMod
 }
 
 // equipFork keeps what the step's run had, unless the flags say otherwise.
-func (c Call) equipFork(ctx context.Context, request *runs.Request, step runs.Record, in api.RunFork) error {
+func (c Call) equipFork(ctx context.Context, request *runs.Request, in api.RunFork) error {
+	step := request.After
 	if request.Model = step.Run.Model; len(request.Command) == 0 {
 		request.Agent = step.Run.Agent
 	}
@@ -82,8 +81,8 @@ func (c Call) chooseModel(ctx context.Context, request *runs.Request, flags api.
 	case err != nil:
 		return err
 	case name != "":
-		return harness.Check(name, gateway.Kind(m.Kind))
-	case gateway.Kind(m.Kind) == gateway.ChatGPT:
+		return runs.CheckHarness(name, m.Kind)
+	case m.Kind == runs.ChatGPT:
 		return fault.New(fault.Denied, "%s is a ChatGPT login, which only Codex may use", m.Name).Hint("use --harness codex, or a model with an API key")
 	}
 	return nil
@@ -110,7 +109,7 @@ func (c Call) mayPrompt(ctx context.Context, id string) error {
 	return c.maySpend(ctx, id)
 }
 
-func tokensOf(t gateway.Tokens) api.Tokens {
+func tokensOf(t runs.Tokens) api.Tokens {
 	return api.Tokens{Input: t.Input, Cached: t.Cached, Output: t.Output, Total: t.Total(), Calls: t.Calls, Estimated: t.Estimated}
 }
 
@@ -133,30 +132,19 @@ func (c Call) runTranscript(_ context.Context, in api.RunTranscript) (out api.Tr
 	if err != nil {
 		return out, err
 	}
-	turns, err := c.Repo.Runs.Turns(v)
+	steps, err := c.Repo.Runs.Steps(v, 0)
+	turns := slices.DeleteFunc(steps, func(r runs.Record) bool { return r.Step.Turn == nil })
 	end := max(len(turns)-in.Offset, 0)
 	out.Earlier = max(end-in.Limit, 0)
 	out.Turns = each(turns[out.Earlier:end], func(r runs.Record) api.Turn {
-		entries, readErr := c.Repo.Runs.Transcript(r.Step.Turn)
+		entries, readErr := c.Repo.Runs.Transcript(r)
 		err = cmp.Or(err, readErr)
-		return api.Turn{Step: r.Step.Name, Commit: hash(r.ID), Time: r.Time, Usage: tokensOf(r.Step.Turn.Tokens), Entries: paired(entries)}
+		return api.Turn{Step: r.Step.Name, Commit: hash(r.ID), Time: r.Time, Usage: tokensOf(r.Step.Turn.Tokens),
+			Entries: each(entries, func(e runs.Entry) api.TurnEntry {
+				return api.TurnEntry{Kind: e.Kind, Tool: e.Tool, Text: e.Text, Result: e.Result}
+			})}
 	})
 	return out, err
-}
-
-// paired puts each result with its call.
-func paired(entries []harness.Entry) (list []api.TurnEntry) {
-	for i, e := range entries {
-		if e.Kind == harness.Result {
-			continue
-		}
-		entry := api.TurnEntry{Kind: string(e.Kind), Tool: e.Tool, Text: e.Text}
-		if at := slices.IndexFunc(entries[i:], func(r harness.Entry) bool { return r.Kind == harness.Result && r.ID == e.ID }); at >= 0 && e.Kind == harness.Call {
-			entry.Result = entries[i+at].Text
-		}
-		list = append(list, entry)
-	}
-	return list
 }
 
 func printTranscript(w *command.Printer, t api.Transcript) {

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/runs/gateway"
+	"github.com/bailey-forge/bailey/runs"
 )
 
 func modelOps() []op {
@@ -24,7 +25,7 @@ func modelOps() []op {
 			Print: func(w *command.Printer, m api.Model) {
 				w.Line("Added %s, at %s.", m.Name, m.URL)
 				harness := "codex"
-				if m.Kind == string(gateway.Anthropic) {
+				if m.Kind == runs.Anthropic {
 					harness = "pi"
 				}
 				w.Line("Next: run start REPO PLACE --harness %s --model %s/MODEL_ID --prompt TEXT --wait", harness, m.Name)
@@ -45,8 +46,8 @@ func modelOps() []op {
 }
 
 func (c Call) modelAdd(ctx context.Context, in api.ModelAdd) (out api.Model, err error) {
-	kind, secret := gateway.Kind(in.Kind), strings.TrimSpace(in.TokenCommand)
-	m := accounts.Model{Owner: c.Account.Name, Name: in.Name, Kind: in.Kind, Command: secret != ""}
+	tokenCommand := strings.TrimSpace(in.TokenCommand)
+	m := accounts.Model{Owner: c.Account.Name, Name: in.Name, Kind: in.Kind, Command: tokenCommand != ""}
 	admin, err := c.May(ctx, core.Need{Permission: access.Administer})
 	switch {
 	case err != nil:
@@ -54,16 +55,16 @@ func (c Call) modelAdd(ctx context.Context, in api.ModelAdd) (out api.Model, err
 		err = fault.New(fault.Usage, "give either --key or --token-command").Hint("for a provider that needs no key, give --key none")
 	case m.Command && !admin:
 		err = fault.New(fault.Denied, "permission denied: only an admin may give a token command, which runs on the forge's host").Hint("give an API key with --key")
-	case !m.Command:
-		secret, err = gateway.CleanKey(kind, in.Key)
 	}
 	if err != nil {
 		return out, err
 	}
-	if m.URL, err = gateway.BaseURL(kind, in.URL, admin); err != nil {
+	provider, err := runs.Provider{Kind: in.Kind, URL: in.URL, Private: admin, Secret: cmp.Or(tokenCommand, in.Key), IsCommand: m.Command}.Clean()
+	if err != nil {
 		return out, err
 	}
-	if err := c.SealModel(&m, secret); err != nil {
+	m.URL = provider.URL
+	if err := c.SealModel(&m, provider.Secret); err != nil {
 		return out, err
 	}
 	if err := c.Accounts.AddModel(ctx, m, in.Replace); err != nil {
@@ -88,7 +89,7 @@ func (c Call) modelRemove(ctx context.Context, in api.OfModel) (api.Model, error
 
 func (c Call) modelShare(ctx context.Context, in api.ModelShare) (api.Model, error) {
 	return c.changeShares(ctx, in, func(ctx context.Context, m accounts.Model, with accounts.Actor) error {
-		if gateway.Kind(m.Kind) == gateway.ChatGPT {
+		if m.Kind == runs.ChatGPT {
 			return fault.New(fault.Denied, "%s is a ChatGPT login, which serves only its owner's own runs", m.Name).Hint("share a model with an API key")
 		}
 		return c.Accounts.ShareModel(ctx, m, with)

@@ -72,7 +72,7 @@ func (c Call) runStart(ctx context.Context, in api.RunStart) (api.AwaitedRun, er
 	if err := c.equip(ctx, &request, in.RunModel, in.RunHarness); err != nil {
 		return api.AwaitedRun{}, err
 	}
-	return c.begin(ctx, in.Wait, func() (runs.View, error) { return c.Repo.Runs.Start(ctx, request) })
+	return c.start(ctx, request, in.Wait)
 }
 
 func (c Call) runFork(ctx context.Context, in api.RunFork) (api.AwaitedRun, error) {
@@ -81,36 +81,42 @@ func (c Call) runFork(ctx context.Context, in api.RunFork) (api.AwaitedRun, erro
 		return api.AwaitedRun{}, err
 	}
 	request.Place, request.Command = in.Place, in.Command
-	return c.begin(ctx, in.Wait, func() (runs.View, error) {
-		step, err := c.findStep(in.ID, in.After)
-		if err == nil {
-			err = c.equipFork(ctx, &request, step, in)
-		}
-		if err != nil {
-			return runs.View{}, err
-		}
-		return c.Repo.Runs.Fork(ctx, step, request)
-	})
+	if request.After, err = c.findStep(in.ID, in.After); err == nil {
+		err = c.equipFork(ctx, &request, in)
+	}
+	if err != nil {
+		return api.AwaitedRun{}, err
+	}
+	return c.start(ctx, request, in.Wait)
+}
+
+func (c Call) start(ctx context.Context, request runs.Request, wait bool) (api.AwaitedRun, error) {
+	v, err := c.Repo.Runs.Start(ctx, request)
+	if err != nil {
+		return api.AwaitedRun{}, err
+	}
+	return c.begun(ctx, v, wait)
 }
 
 func (c Call) runRetry(ctx context.Context, in api.RunRetry) (api.AwaitedRun, error) {
-	return c.begin(ctx, in.Wait, func() (runs.View, error) {
-		caller, err := c.steering(ctx, in.ID)
-		if err == nil {
-			err = cmp.Or(c.outsideRuns(), c.maySpend(ctx, in.ID))
-		}
-		if err != nil {
-			return runs.View{}, err
-		}
-		return c.Repo.Runs.Retry(ctx, caller, in.ID, time.Duration(in.Timeout), in.Budget)
-	})
+	caller, err := c.steering(ctx, in.ID)
+	if err == nil {
+		err = cmp.Or(c.outsideRuns(), c.maySpend(ctx, in.ID))
+	}
+	if err != nil {
+		return api.AwaitedRun{}, err
+	}
+	v, err := c.Repo.Runs.Retry(ctx, caller, in.ID, time.Duration(in.Timeout), in.Budget)
+	if err != nil {
+		return api.AwaitedRun{}, err
+	}
+	return c.begun(ctx, v, in.Wait)
 }
 
-// begin sets a run going and, if asked, shows its output until it ends.
-func (c Call) begin(ctx context.Context, wait bool, start func() (runs.View, error)) (api.AwaitedRun, error) {
-	v, err := start()
+// begun answers for a run that has been set going and, if asked, shows its output until it ends.
+func (c Call) begun(ctx context.Context, v runs.View, wait bool) (_ api.AwaitedRun, err error) {
 	live := liveText(ctx)
-	if err == nil && wait {
+	if wait {
 		v, err = c.Repo.Runs.Wait(ctx, v.Run.ID, live, 0)
 	}
 	if err != nil {
@@ -187,7 +193,7 @@ func (c Call) runSend(ctx context.Context, in api.RunSend) (api.Run, error) {
 		if err := c.mayPrompt(ctx, in.ID); err != nil {
 			return runs.View{}, err
 		}
-		return c.Repo.Runs.Send(ctx, by, in.ID, in.Event, in.Data)
+		return c.Repo.Runs.Send(ctx, by, in.ID, runs.Event{Name: in.Event, Data: in.Data})
 	})
 }
 

@@ -171,7 +171,7 @@ func (c Call) runOutput(_ context.Context, in api.InStep) (api.RunOutput, error)
 	var stdout, stderr strings.Builder
 	r, err := c.findStep(in.ID, in.Step)
 	if err == nil {
-		err = c.Repo.Runs.Output(r.Step, &stdout, &stderr)
+		err = c.Repo.Runs.Output(r, &stdout, &stderr)
 	}
 	return api.RunOutput{Stdout: stdout.String(), Stderr: stderr.String()}, err
 }

@@ -10,11 +10,14 @@ import (
 
 // Pool gives a free slot to the waiting actor who holds fewest, and among equals to the one who has
 // gone longest without. So a hundred requests of one actor delay another's by one turn at most.
+//
+// A turn can last hours, so that is not enough: the last few slots go only to actors who hold none.
 type Pool struct {
-	mu     sync.Mutex
-	free   int
-	clock  uint64
-	actors map[string]*actor
+	mu       sync.Mutex
+	free     int
+	reserved int
+	clock    uint64
+	actors   map[string]*actor
 }
 
 type actor struct {
@@ -23,8 +26,8 @@ type actor struct {
 	waiting []chan struct{}
 }
 
-// New makes a pool of n slots.
-func New(n int) *Pool { return &Pool{free: n, actors: map[string]*actor{}} }
+// New makes a pool of n slots. One in eight is reserved, and at least one unless it is the only one.
+func New(n int) *Pool { return &Pool{free: n, reserved: (n + 6) / 8, actors: map[string]*actor{}} }
 
 // Acquire waits for a slot. Call release once.
 func (p *Pool) Acquire(ctx context.Context, name string) (release func(), err error) {
@@ -79,7 +82,7 @@ func (p *Pool) grant() {
 			next = a
 		}
 	}
-	if next != nil {
+	if next != nil && (next.holds == 0 || p.free > p.reserved) {
 		close(next.waiting[0])
 		next.waiting, next.holds, next.since, p.free = next.waiting[1:], next.holds+1, p.tick(), p.free-1
 	}

@@ -24,7 +24,7 @@ func TestSlotsGoToWhoeverHoldsFewest(t *testing.T) {
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		size := rapid.IntRange(1, 3).Draw(t, "size")
+		size := rapid.IntRange(1, 4).Draw(t, "size")
 		pool := New(size)
 		var requests []request
 		t.Repeat(map[string]func(*rapid.T){"": func(*rapid.T) {}, "change": func(t *rapid.T) {
@@ -44,8 +44,13 @@ func TestSlotsGoToWhoeverHoldsFewest(t *testing.T) {
 					total++
 				}
 			}
-			if total != min(size, len(requests)) {
-				t.Fatalf("%d of %d slots are held, with %d requests", total, size, len(requests))
+			for _, r := range requests {
+				if !holds(r) && (total < size-1 || total < size && held[r.actor] == 0) {
+					t.Fatalf("%s waits, though only %d of %d slots are held: %v", r.actor, total, size, held)
+				}
+				if total > size || size > 1 && held[r.actor] == size {
+					t.Fatalf("of %d slots, too many are held: %v", size, held)
+				}
 			}
 			for _, winner := range waiting {
 				for _, other := range requests {

@@ -1,0 +1,43 @@
+package runs
+
+import (
+	"context"
+	"io"
+	"slices"
+
+	"github.com/bailey-forge/bailey/runs/internal/harness"
+	"github.com/bailey-forge/bailey/runs/internal/inside"
+	"github.com/bailey-forge/bailey/runs/internal/pass"
+)
+
+// Verb is a command that works only inside a run.
+type Verb = pass.Verb
+
+// Verbs lists them, for help.
+func Verbs() []Verb { return pass.Verbs() }
+
+// Inside reports whether this process runs in the sandbox of a run.
+func Inside() bool { return inside.Here() }
+
+// Call has the forge serve a command line as the run that this process is [Inside]. stdin may be nil.
+func Call(words []string, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error) {
+	return inside.Call(words, stdin, stdout, stderr)
+}
+
+// Drive runs the harness of the run that this process is [Inside], if the words ask for that.
+func Drive(words []string, log io.Writer) (exit int, asked bool) {
+	if !slices.Equal(words, []string{harness.Command}) || !Inside() {
+		return 0, false
+	}
+	return harness.Drive(log), true
+}
+
+// Write calls an operation that changes the forge, with JSON in and out. Within a [Session], the answer
+// is recorded under the name, and a later pass gets that in place of a second call.
+func Write(ctx context.Context, name string, input []byte, call func(context.Context) ([]byte, error)) ([]byte, error) {
+	return pass.Write(ctx, name, input, call)
+}
+
+// WriteID is the ID for what an operation makes, if a run calls it, and else empty. A write that is
+// made again, because a crash came before its record, has the same ID.
+func WriteID(ctx context.Context) string { return pass.WriteID(ctx) }

@@ -1,0 +1,205 @@
+// Package gateway carries a run's calls to a model's provider, and adds the key that the run never sees.
+//
+// It trusts neither side. The run chooses only the body and a few headers of a call to one of three
+// paths, and pays for each from its budget whether or not it reads the reply. From the provider's
+// reply, which streams through and is never held whole, the key is taken out.
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+)
+
+const (
+	maxRequestSize = 32 << 20 // Anthropic's own limit
+	maxHeaderSize  = 64 << 10
+	maxCalls       = 8 // at once; more wait
+	maxConnections = 256
+)
+
+// FinalHeader marks an error of the gateway's own that trying again will not cure.
+const FinalHeader = "Bailey-Final"
+
+// Config describes one run's gateway.
+type Config struct {
+	// Provider is asked before each call, so that a model which is withdrawn serves no further one.
+	Provider func(context.Context) (Provider, error)
+	Budget   int    // tokens in all; zero for no limit
+	Spent    Tokens // before now
+	// Patience is how long a provider may send nothing.
+	Patience time.Duration
+	Log      *slog.Logger
+}
+
+// Gateway serves one run.
+type Gateway struct {
+	config  Config
+	account account
+	trouble atomic.Value // a string
+	counted chan struct{}
+}
+
+// New returns a gateway that has not served yet.
+func New(config Config) *Gateway {
+	return &Gateway{config: config, counted: make(chan struct{}, 1),
+		account: account{budget: config.Budget, spent: config.Spent, released: make(chan struct{})}}
+}
+
+// Spent is the run's cost up to this moment.
+func (g *Gateway) Spent() Tokens {
+	g.account.mu.Lock()
+	defer g.account.mu.Unlock()
+	return g.account.spent
+}
+
+// Counted has a value once a call has ended since the last one was taken.
+func (g *Gateway) Counted() <-chan struct{} { return g.counted }
+
+// Trouble says why the latest call failed, or is empty.
+func (g *Gateway) Trouble() string {
+	trouble, _ := g.trouble.Load().(string)
+	return trouble
+}
+
+// Serve returns once the listener is closed, and every call has been ended and counted.
+func (g *Gateway) Serve(l net.Listener) {
+	open, end := context.WithCancel(context.Background())
+	slots := make(chan struct{}, maxCalls)
+	server := &http.Server{
+		MaxHeaderBytes: maxHeaderSize, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute,
+		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			select {
+			case slots <- struct{}{}:
+				defer func() { <-slots }()
+				g.answer(w, g.carry(open, w, r))
+			case <-open.Done():
+			}
+		}),
+	}
+	_ = server.Serve(netutil.LimitListener(l, maxConnections))
+	end()
+	server.Close()
+	for range maxCalls {
+		slots <- struct{}{}
+	}
+}
+
+// An outcome is how a call ended, and how much of its answer the run has had.
+type outcome struct {
+	err                    error
+	started, whole, closed bool
+}
+
+func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Request) outcome {
+	provider, err := g.config.Provider(r.Context())
+	if err != nil {
+		return outcome{err: err}
+	}
+	path, versioned := strings.CutPrefix(r.URL.EscapedPath(), "/v1")
+	if paths := provider.Kind.paths(); r.Method != http.MethodPost || !versioned || !slices.Contains(paths, path) {
+		return outcome{err: &refusal{http.StatusNotFound, false,
+			fault.New(fault.NotFound, "the gateway to %s carries only POST /v1%s", provider.Name, strings.Join(paths, " and /v1"))}}
+	}
+	x := &exchange{provider: provider, patience: g.config.Patience}
+	if x.request, err = readRequest(w, r, path); err != nil {
+		return outcome{err: err}
+	}
+	if x.tab, err = g.account.admit(r.Context(), len(x.body)); err != nil {
+		return outcome{err: err}
+	}
+	defer x.tab.close()
+	ctx := r.Context()
+	if g.config.Budget > 0 {
+		ctx = open // usage comes last, so hanging up must not end the count
+	}
+	err = x.run(ctx, w)
+	select {
+	case g.counted <- struct{}{}:
+	default:
+	}
+	return outcome{err, x.started, x.meter.whole, x.closed}
+}
+
+// refusal is a fault with the status that SDKs expect for it.
+type refusal struct {
+	status int
+	final  bool
+	cause  *fault.Error
+}
+
+func (r *refusal) Error() string { return r.cause.Error() }
+
+func (g *Gateway) refusalFor(err error) *refusal {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r
+	}
+	cause, ok := errors.AsType[*fault.Error](err)
+	switch {
+	case !ok:
+		g.config.Log.Error("gateway", "error", err)
+		return &refusal{http.StatusInternalServerError, false, fault.New(fault.Internal, "the forge failed").Hint("its log has the cause")}
+	case cause.Kind == fault.Invalid:
+		return &refusal{http.StatusBadRequest, true, cause}
+	case cause.Kind == fault.Limit:
+		return &refusal{http.StatusPaymentRequired, true, cause}
+	}
+	return &refusal{http.StatusForbidden, true, cause}
+}
+
+// errorBody is an error as both providers' SDKs read it.
+type errorBody struct {
+	Type  string `json:"type"`
+	Error struct {
+		Type    string `json:"type"`
+		Message string `json:"message"`
+	} `json:"error"`
+}
+
+func (g *Gateway) answer(w http.ResponseWriter, o outcome) {
+	switch {
+	case errors.Is(o.err, context.Canceled):
+		panic(http.ErrAbortHandler)
+	case o.err == nil:
+		g.trouble.Store("")
+		return
+	case errors.As(o.err, new(passedOn)):
+		g.trouble.Store(o.err.Error())
+		return
+	}
+	r := g.refusalFor(o.err)
+	g.trouble.Store(r.Error())
+	said := errorBody{Type: "error"}
+	said.Error.Type, said.Error.Message = "gateway_error", r.Error()
+	body, _ := json.Marshal(said)
+	if o.started {
+		if !o.whole {
+			fmt.Fprintf(w, "\n\nevent: error\ndata: %s\n\n", body)
+			_ = http.NewResponseController(w).Flush()
+		}
+		if !o.closed {
+			panic(http.ErrAbortHandler) // the run's connection ends as the provider's did
+		}
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if r.final {
+		w.Header().Set(FinalHeader, "true")
+		w.Header().Set("X-Should-Retry", "false")
+	}
+	w.WriteHeader(r.status)
+	_, _ = w.Write(append(body, '\n'))
+}

@@ -1,0 +1,172 @@
+// Package harness drives the coding agents that people already use, inside a run's sandbox.
+//
+// It has no agent loop of its own. It starts the harness, and stands between it and the gateway.
+// When the harness calls the model again, the reply before and its tool calls are done and nothing
+// else is at work: that is a turn, and the forge records the files and the conversation before the
+// call goes on. A conversation is the harness's own session file, so resuming is the harness's job.
+//
+// All of this runs with the sandbox's rights. The forge, which sends a [Job] and takes each [Turn], trusts none of it.
+package harness
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/runs/internal/gateway"
+)
+
+// Command is the word that starts the driver in a sandbox, and the first of its requests to the forge.
+const Command = "drive-harness"
+
+// The second word of a request. Each has JSON on its standard input or output.
+const (
+	AskJob      = "job"      // gives a Job
+	AskRecord   = "record"   // takes a Turn, and gives a Receipt
+	AskMessages = "messages" // takes a number, and waits until it can give later Messages
+	AskFail     = "fail"     // takes why the driver is about to exit
+)
+
+// Job is what a pass of a run asks of its harness.
+type Job struct {
+	Harness string
+	Program Program
+	Gateway string // its origin
+	Kind    gateway.Kind
+	Vendor  bool // the provider is OpenAI or Anthropic itself
+	Model   string
+
+	Conversation []byte
+	Borrowed     bool      // the conversation is another run's, so the first turn must hold all of it
+	Prompt       string    // empty once the conversation has it
+	Messages     []Message // that it has not heard
+}
+
+// Message is something to tell an agent at work.
+type Message struct {
+	Number int // of the event; zero for the forge's own word
+	Text   string
+}
+
+// Turn is one reply of the model, and what its tool calls returned.
+type Turn struct {
+	Conversation []byte // the lines that it added to the session file
+	Whole        bool   // or else all of that file
+	Entries      []Entry
+	Heard        []int // the messages that it holds
+	Final        bool  // the agent has no more to do
+}
+
+// Receipt means that a turn is on record.
+type Receipt struct {
+	Unheard []Message
+	Refusal string // of files that the Jailer has taken out
+}
+
+// EntryKind says whose words an entry has.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	User      EntryKind = "user"
+	Assistant EntryKind = "assistant"
+	Thinking  EntryKind = "thinking"
+	Call      EntryKind = "call"
+	Result    EntryKind = "result"
+)
+
+// Entry is a part of a transcript, in the same form for every harness.
+type Entry struct {
+	Kind EntryKind `json:"kind"`
+	Tool string    `json:"tool,omitempty"` // of a call
+	ID   string    `json:"id,omitempty"`   // ties a result to its call
+	Text string    `json:"text"`
+}
+
+// An adapter speaks to one harness. Only steer is called while another method may be.
+type adapter interface {
+	// configure writes the harness's settings and conversation, and returns its arguments and variables.
+	configure(job Job, origin string) (args, env []string, err error)
+	// open readies the started harness, and returns the path of its session file.
+	open(job Job, c *child) (string, error)
+	// work gives the agent a text, or none to go on, and returns when it has no more to do.
+	work(c *child, text string) error
+	// steer tells a working agent something. It may come too late.
+	steer(c *child, text string)
+	// entries reads one line of the session file.
+	entries(line []byte) []Entry
+}
+
+type harness struct {
+	name, npm string
+	kinds     []gateway.Kind
+	adapter   func() adapter
+}
+
+var harnesses = []harness{
+	{"codex", "@openai/codex@0.177.3", []gateway.Kind{gateway.OpenAI, gateway.ChatGPT}, func() adapter { return new(codex) }},
+	{"pi", "@mariozechner/pi-coding-agent@0.73.1", []gateway.Kind{gateway.OpenAI, gateway.Anthropic}, func() adapter { return new(pi) }},
+}
+
+func named(name string) (harness, error) {
+	if at := slices.IndexFunc(harnesses, func(h harness) bool { return h.name == name }); at >= 0 {
+		return harnesses[at], nil
+	}
+	return harness{}, fault.New(fault.Invalid, "there is no harness %.50q", name).Hint("use codex or pi, or give any other command after --")
+}
+
+// Check refuses a harness that cannot speak to this kind of provider.
+func Check(name string, kind gateway.Kind) error {
+	h, err := named(name)
+	if err != nil || slices.Contains(h.kinds, kind) {
+		return err
+	}
+	other := harnesses[slices.IndexFunc(harnesses, func(h harness) bool { return slices.Contains(h.kinds, kind) })]
+	return fault.New(fault.Invalid, "%s cannot use a model of the kind %s", name, kind).Hint("use --harness %s", other.name)
+}
+
+// instructions tell an agent what only Bailey knows. The repository's AGENTS.md and skills are the harness's to load.
+const instructions = `You are working unattended in a sandbox of Bailey, a git forge. /place is a checkout of the branch $BAILEY_PLACE of the repository $BAILEY_REPO.
+Nobody can answer questions, so decide for yourself. When you finish, the files in /place and any commits that you made go to that branch for review. Do not push.
+The network reaches only the hosts that the repository's policy allows. Credentials are refused in files and commits.
+The bailey command reaches the forge (see bailey --help). For example:
+- bailey memory recall "$BAILEY_REPO" QUERY finds what earlier work has learned, and bailey memory add "$BAILEY_REPO" TEXT --cite PATH keeps a lesson.
+- bailey place show "$BAILEY_REPO" "$BAILEY_PLACE" shows review comments and checks.
+- bailey sleep DURATION and bailey wait EVENT pause you at no cost. Use them in place of polling.`
+
+// content is a message's text, whether it is a string or a list of parts.
+type content []part
+
+type part struct {
+	Type, Text, Thinking string
+	ID, Name             string
+	Arguments            json.RawMessage
+}
+
+func (c *content) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]part)(c))
+	}
+	*c = content{{Type: "text"}}
+	return json.Unmarshal(data, &(*c)[0].Text)
+}
+
+func (c content) String() string {
+	var text bytes.Buffer
+	for _, p := range c {
+		if p.Text != "" {
+			text.WriteString(p.Text + "\n")
+		}
+	}
+	return string(bytes.TrimSpace(text.Bytes()))
+}
+
+// callText is a shell tool's command, and any other tool's arguments.
+func callText(arguments []byte) string {
+	var shell struct{ Cmd, Command string }
+	if _ = json.Unmarshal(arguments, &shell); shell.Cmd+shell.Command != "" {
+		return shell.Cmd + shell.Command
+	}
+	return string(arguments)
+}

@@ -1,0 +1,157 @@
+package harness
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/bailey-forge/bailey/runs/internal/gateway"
+)
+
+const (
+	piModels   = `{"providers":{"bailey":{"baseUrl":%[1]q,"api":%q,"apiKey":%q,"models":[{"id":%s}]},%q:{"baseUrl":%[1]q}}}`
+	piSettings = `{"enableInstallTelemetry":false,"steeringMode":"all","retry":{"baseDelayMs":1000,"provider":{"maxRetries":1,"timeoutMs":3600000}}}`
+	piSession  = "sessions/run.jsonl" // pi moves one away that lies at the top of its folder
+	// piGoOn stands in for no text, since only a prompt sets pi to work.
+	piGoOn = "The run was paused after your last step. Go on."
+)
+
+// pi speaks its RPC mode.
+type pi struct{ session string }
+
+type piCommand struct {
+	Type      string `json:"type"`
+	ID        string `json:"id,omitempty"`
+	Message   string `json:"message,omitempty"`
+	Provider  string `json:"provider,omitempty"`
+	ModelID   string `json:"modelId,omitempty"`
+	Cancelled bool   `json:"cancelled,omitempty"`
+}
+
+type piModel struct{ Provider, ID string }
+
+type piEvent struct {
+	Type, ID, Command   string
+	Error, ErrorMessage string
+	WillRetry           bool
+	ToolName            string
+	Args                json.RawMessage
+	Message             piMessage
+	Data                struct{ Models []piModel }
+}
+
+type piMessage struct {
+	Role, ToolCallID         string
+	StopReason, ErrorMessage string
+	Content                  content
+}
+
+func (m piMessage) failed() bool { return m.StopReason == "error" || m.StopReason == "aborted" }
+
+func (p *pi) configure(job Job, origin string) (args, env []string, err error) {
+	base, api := origin+"/v1", "openai-completions" // which every server of that kind speaks
+	if job.Kind == gateway.Anthropic {
+		base, api = origin, "anthropic-messages"
+	}
+	model, _ := json.Marshal(job.Model)
+	home, err := freshHome("pi", map[string][]byte{
+		"models.json":   fmt.Appendf(nil, piModels, base, api, gateway.Placeholder, model, job.Kind),
+		"settings.json": []byte(piSettings),
+		piSession:       job.Conversation,
+	})
+	p.session = filepath.Join(home, piSession)
+	return []string{"--mode", "rpc", "--offline", "--session", p.session, "--provider", "bailey", "--model", job.Model, "--append-system-prompt", instructions},
+		[]string{"PI_CODING_AGENT_DIR=" + home, "PI_TELEMETRY=0", "NO_COLOR=1"}, err
+}
+
+// open prefers pi's own entry for a model, which has its context window and its way of thinking.
+func (p *pi) open(job Job, c *child) (string, error) {
+	known, err := p.call(c, piCommand{Type: "get_available_models"})
+	if own := (piModel{string(job.Kind), job.Model}); slices.Contains(known.Data.Models, own) && (job.Vendor || job.Kind == gateway.Anthropic) {
+		_, err = p.call(c, piCommand{Type: "set_model", Provider: own.Provider, ModelID: own.ID})
+	}
+	return p.session, err
+}
+
+func (p *pi) work(c *child, text string) error {
+	c.send(piCommand{Type: "prompt", Message: cmp.Or(text, piGoOn)})
+	var last piMessage
+	for busy := true; ; {
+		e, err := p.next(c)
+		switch {
+		case err != nil:
+			return err
+		case e.Type == "message_end" && e.Message.Role == "assistant":
+			last = e.Message
+		case e.Type == "agent_start", e.Type == "auto_retry_start", e.Type == "compaction_start":
+			busy = true
+		case e.Type == "agent_end", e.Type == "compaction_end" && !e.WillRetry && last.Role != "":
+			// If pi means to retry or compact, it says so before it answers this.
+			busy = false
+			c.send(piCommand{Type: "get_state"})
+		case e.Command == "get_state" && !busy && last.failed():
+			return errors.New(last.ErrorMessage)
+		case e.Command == "get_state" && !busy:
+			return nil
+		}
+	}
+}
+
+func (p *pi) steer(c *child, text string) { c.send(piCommand{Type: "steer", Message: text}) }
+
+func (p *pi) call(c *child, command piCommand) (e piEvent, err error) {
+	for c.send(command); err == nil && e.Command != command.Type; {
+		e, err = p.next(c)
+	}
+	return e, err
+}
+
+// next receives an event, and answers or logs it.
+func (p *pi) next(c *child) (piEvent, error) {
+	e, err := receive[piEvent](c)
+	switch {
+	case e.Type == "response" && e.Error != "":
+		err = fmt.Errorf("it refused %s: %s", e.Command, e.Error)
+	case e.Type == "extension_ui_request":
+		c.send(piCommand{Type: "extension_ui_response", ID: e.ID, Cancelled: true})
+	case e.Type == "auto_retry_start":
+		c.say("bailey: trying again: ", e.ErrorMessage)
+	case e.Type == "message_end" && e.Message.Role == "assistant":
+		c.say("", e.Message.Content.String())
+	case e.Type == "tool_execution_start":
+		var file struct{ Path string }
+		if _ = json.Unmarshal(e.Args, &file); file.Path != "" {
+			c.say("> "+e.ToolName+" ", file.Path)
+		} else {
+			c.say("> ", callText(e.Args))
+		}
+	}
+	return e, err
+}
+
+func (p *pi) entries(line []byte) (entries []Entry) {
+	var record struct{ Message piMessage }
+	_ = json.Unmarshal(line, &record) // a line of another kind has no message
+	switch m := record.Message; {
+	case m.Role == "user":
+		return []Entry{{Kind: User, Text: m.Content.String()}}
+	case m.Role == "toolResult":
+		return []Entry{{Kind: Result, ID: m.ToolCallID, Text: m.Content.String()}}
+	case m.Role != "assistant" || m.failed():
+		return nil
+	}
+	for _, part := range record.Message.Content {
+		switch part.Type {
+		case "text":
+			entries = append(entries, Entry{Kind: Assistant, Text: part.Text})
+		case "thinking":
+			entries = append(entries, Entry{Kind: Thinking, Text: part.Thinking})
+		case "toolCall":
+			entries = append(entries, Entry{Kind: Call, ID: part.ID, Tool: part.Name, Text: callText(part.Arguments)})
+		}
+	}
+	return entries
+}

@@ -1,0 +1,103 @@
+package harness
+
+import (
+	"bytes"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/runs/internal/gateway"
+)
+
+// A harness writes its session file as it goes, and may be a moment behind.
+const settleTime, settlePoll = 3 * time.Second, 10 * time.Millisecond
+
+// proxy holds each call to the model until the turn before it is on record.
+func (d *driver) proxy() http.Handler {
+	target, _ := url.Parse(d.job.Gateway)
+	forward := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
+		ModifyResponse: func(reply *http.Response) error {
+			if reply.StatusCode == http.StatusOK {
+				d.replied.Store(true)
+			} else if reply.Header.Get(gateway.FinalHeader) != "" {
+				d.fail(errors.New("the gateway refused its call")) // the forge knows why
+			}
+			return nil
+		},
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/", func(w http.ResponseWriter, r *http.Request) {
+		if d.replied.Load() {
+			if receipt, err := d.endTurn(false); err != nil {
+				d.fail(err)
+				panic(http.ErrAbortHandler)
+			} else if receipt.Refusal != "" {
+				d.steer(d.child, receipt.Refusal)
+			}
+		}
+		forward.ServeHTTP(w, r)
+	})
+	return mux
+}
+
+func (d *driver) endTurn(final bool) (receipt Receipt, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.replied.Store(false)
+	turn, content := d.readTurn()
+	for deadline := time.Now().Add(settleTime); !settled(turn.Entries) && time.Now().Before(deadline); turn, content = d.readTurn() {
+		time.Sleep(settlePoll)
+	}
+	if turn.Final = final; !final && !settled(turn.Entries) { // the reply broke off, and this call is another try
+		return receipt, nil
+	}
+	d.told = slices.DeleteFunc(d.told, func(t told) bool {
+		heard := t.certain || slices.ContainsFunc(turn.Entries, func(e Entry) bool { return e.Kind == User && strings.Contains(e.Text, strings.TrimSpace(t.Text)) })
+		if heard {
+			turn.Heard = append(turn.Heard, t.Number)
+		}
+		return heard
+	})
+	d.recorded, d.whole = content, false
+	if err = ask(AskRecord, turn, &receipt); receipt.Refusal != "" {
+		d.child.say("bailey: ", receipt.Refusal)
+	}
+	return receipt, err
+}
+
+// readTurn returns what the session file has gained, and its whole lines.
+func (d *driver) readTurn() (turn Turn, content []byte) {
+	content, _ = os.ReadFile(d.session) // pi makes it with the first reply
+	content = content[:bytes.LastIndexByte(content, '\n')+1]
+	added, appended := bytes.CutPrefix(content, d.recorded)
+	if turn.Conversation, turn.Whole = added, d.whole || !appended; turn.Whole {
+		turn.Conversation = content
+	}
+	for line := range bytes.Lines(added) {
+		turn.Entries = append(turn.Entries, slices.DeleteFunc(d.entries(line), func(e Entry) bool { return e.Text == "" && e.ID == "" })...)
+	}
+	return turn, content
+}
+
+// settled reports whether entries hold a reply, and a result for each of its calls.
+func settled(entries []Entry) (replied bool) {
+	open := map[string]bool{}
+	for _, e := range entries {
+		switch e.Kind {
+		case Call:
+			open[e.ID], replied = true, true
+		case Result:
+			delete(open, e.ID)
+		case Assistant:
+			replied = true
+		}
+	}
+	return replied && len(open) == 0
+}

@@ -1,0 +1,162 @@
+package pass
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/runs/internal/result"
+	"github.com/bailey-forge/bailey/sandbox"
+)
+
+// lastLook is how long a pass that is told to end may still read its files. A FIFO among git's objects makes that endless.
+const lastLook = 10 * time.Second
+
+// Conclude records how a pass ended, given why. By now it has no process.
+func (p *Pass) Conclude(passing context.Context, cause error) error {
+	ctx := context.WithoutCancel(passing)
+	defer func() {
+		if p.site != nil {
+			p.site.Release()
+		}
+	}()
+	if p.job != nil {
+		_ = p.log.Flush() // a log that is full has already ended the pass
+	}
+	if errors.Is(cause, ErrInterrupted) {
+		return nil
+	}
+	if nap, ok := errors.AsType[nap](cause); ok {
+		return p.fallAsleep(ctx, nap)
+	}
+	state, outcome := p.outcomeOf(cause)
+	var files *capture
+	var err error
+	if outcome.Limit == string(sandbox.LimitDisk) {
+		p.site.Discard() // or the next run would start over the limit
+		p.site = nil
+	} else if p.site != nil {
+		looking, stop := context.WithCancel(ctx)
+		defer stop()
+		defer context.AfterFunc(passing, func() { time.AfterFunc(lastLook, stop) })()
+		if files, err = p.capture(looking); err == nil {
+			defer files.objects.Close()
+		} else if looking.Err() != nil {
+			if cause = context.Cause(passing); errors.Is(cause, ErrInterrupted) {
+				return nil
+			}
+			state, outcome = p.outcomeOf(cause)
+		}
+	}
+	if state == journal.Succeeded && err == nil {
+		var d result.Delivery
+		if d, err = p.deliver(ctx, files); d.Discarded {
+			state = journal.Failed
+		}
+		outcome.Push, outcome.Commit, outcome.Reason = d.Push, d.Commit, d.Reason
+	}
+	if state == journal.Succeeded && err != nil {
+		state = journal.Failed
+		outcome.Reason, _ = p.explain(err)
+	}
+	return p.end(ctx, files, cause, state, outcome)
+}
+
+func (p *Pass) outcomeOf(cause error) (journal.State, journal.Outcome) {
+	outcome := journal.Outcome{ExitCode: p.run.ExitCode}
+	if p.result != nil {
+		outcome.ExitCode = &p.result.ExitCode
+	}
+	switch {
+	case errors.As(cause, new(Cancellation)):
+		return journal.Cancelled, journal.Outcome{Reason: cause.Error()}
+	case cause != nil:
+		reason, limit := p.explain(cause)
+		outcome.Reason, outcome.Limit = reason, string(limit)
+	case *outcome.ExitCode == 0:
+		return journal.Succeeded, outcome
+	case p.result.Limit == sandbox.LimitTime: // of which this pass had only the rest
+		outcome.Reason, outcome.Limit = p.withTrouble(sandbox.Limits{Time: p.run.Timeout}.Explain(sandbox.LimitTime)), string(sandbox.LimitTime)
+	case p.result.Limit != "":
+		outcome.Reason, outcome.Limit = p.result.Message, string(p.result.Limit)
+	default:
+		outcome.Reason = p.withTrouble(fmt.Sprintf("the command exited with status %d", p.result.ExitCode))
+	}
+	return journal.Failed, outcome
+}
+
+// deliver gives the Place the run's work, once. files is nil if they are on record from before a crash.
+func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, err error) {
+	switch {
+	case files == nil:
+		if d, err = result.Delivered(p.env.Repo, p.run); d.Push != "" || err != nil {
+			return d, err
+		}
+	case len(files.oversized) > 0:
+		return d, jailer.Refusal("the Jailer refused the result", files.Findings)
+	case files.head == p.run.Base && files.Files == p.treeOf(p.run.Base):
+		return d, nil
+	case len(files.Findings) == 0:
+		// With the exit on record, a crash from here on neither repeats the command nor delivers twice.
+		_, err := p.record(ctx, journal.KindState, files, func(r *journal.Record, _ *refs.Quarantine) error {
+			r.Run.ExitCode = new(0)
+			return nil
+		})
+		if files.recorded = err == nil; err != nil {
+			return d, err
+		}
+	}
+	caller, err := p.env.Standing(ctx, p.run)
+	if err != nil {
+		return d, err
+	}
+	p.chain.Lock()
+	last := p.chain.Last
+	work := result.Work{Run: p.run, Steps: p.chain.Replay.Steps, Objects: p.job.Objects, Head: last.Head, Files: last.Files, Trunk: p.job.At.TrunkTip()}
+	p.chain.Unlock()
+	if files != nil {
+		work.Objects, work.Head, work.Files = files.objects, files.head, files.Files
+	}
+	return result.Deliver(ctx, p.env.Repo, caller, work)
+}
+
+// end writes the last record, with as much of the files as may be kept.
+func (p *Pass) end(ctx context.Context, files *capture, cause error, state journal.State, outcome journal.Outcome) error {
+	fill := func(r *journal.Record, _ *refs.Quarantine) error {
+		if cancelled, ok := errors.AsType[Cancellation](cause); ok {
+			r.By = cancelled.By
+		}
+		journal.End(&r.Run, state, outcome)
+		return nil
+	}
+	if files != nil && !files.recorded {
+		if len(files.Findings) > 0 && outcome.Push == "" && outcome.ExitCode != nil && *outcome.ExitCode != 0 {
+			outcome.Reason += "\n" + jailer.Refusal("and the Jailer refused some of its files", files.Findings).Error()
+		}
+		clean, err := p.cleanse(ctx, files)
+		if err == nil {
+			defer clean.objects.Close()
+			if _, err = p.record(ctx, journal.KindEnd, clean, fill); err == nil {
+				return nil
+			}
+		}
+		p.env.Host.Log.Warn("a run's last files are not on record", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
+	}
+	_, err := p.record(ctx, journal.KindEnd, nil, fill)
+	return err
+}
+
+func (p *Pass) fallAsleep(ctx context.Context, n nap) error {
+	_, err := p.record(ctx, journal.KindState, nil, func(r *journal.Record, _ *refs.Quarantine) error {
+		r.Run.State, r.Run.WakesAt, r.Run.WaitingFor = journal.Sleeping, n.until, n.event
+		if p.chain.Replay.Event(n.event, n.until) != nil { // it came while the sandbox was ending
+			r.Run.WakesAt, r.Run.WaitingFor = time.Now().UTC(), ""
+		}
+		return nil
+	})
+	return err
+}

@@ -1,0 +1,59 @@
+package pass
+
+import (
+	"errors"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/sandbox"
+)
+
+// ErrInterrupted ends a pass without a record, so that its run goes on at the next start as after a crash.
+var ErrInterrupted = fault.New(fault.Conflict, "the forge is stopping").Hint("runs go on when it is back; `run wait` then waits for one again")
+
+// Cancellation ends a pass whose run someone has cancelled.
+type Cancellation struct{ By refs.Actor }
+
+func (c Cancellation) Error() string { return "cancelled by " + c.By.Name }
+
+// nap is why a pass ends when its run goes to sleep. A zero until is for ever.
+type nap struct {
+	until time.Time
+	event string
+}
+
+func (nap) Error() string { return "the run sleeps" }
+
+// failure ends a run, where a bare fault would only refuse one command in it.
+type failure struct{ cause *fault.Error }
+
+func (f failure) Error() string { return f.cause.Error() }
+
+// overLimit ends a pass that hits a limit which its sandbox cannot see.
+type overLimit struct {
+	limit   sandbox.Limit
+	message string
+}
+
+func (o overLimit) Error() string { return o.message }
+
+func (p *Pass) outputLimit() error {
+	return overLimit{sandbox.LimitOutput, p.env.Host.Limits.Explain(sandbox.LimitOutput)}
+}
+
+// explain turns why a run failed into words for whoever reads it.
+func (p *Pass) explain(err error) (reason string, limit sandbox.Limit) {
+	if over, ok := errors.AsType[overLimit](err); ok {
+		return over.message, over.limit
+	}
+	if failed, ok := errors.AsType[failure](err); ok {
+		err = failed.cause
+	}
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		return jailer.Mask(refusal.Error()), ""
+	}
+	p.env.Host.Log.Error("a run failed", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
+	return "the forge failed while executing the run\nhint: try `run retry`; if it fails again, ask the forge's admin to look in its log", ""
+}

@@ -1,0 +1,101 @@
+package pass
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/internal/gateway"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/sandbox"
+	"github.com/bailey-forge/bailey/sandbox/egress"
+)
+
+const (
+	gatewayPort = egress.Port + 1
+	// What a call has cost waits this long for a record that would be written anyway, as a turn's soon is.
+	usageDelay, agentUsageDelay = 100 * time.Millisecond, 10 * time.Second
+)
+
+var gatewayOrigin = "http://127.0.0.1:" + strconv.Itoa(gatewayPort)
+
+// connect gives the pass the gateway and the harness of its run, if that has them.
+func (p *Pass) connect(ctx context.Context) (err error) {
+	if p.run.Model.Name == "" {
+		return nil
+	}
+	provider := func(ctx context.Context) (gateway.Provider, error) { return p.env.Provider(ctx, p.run) }
+	if p.provider, err = provider(ctx); err != nil {
+		return err
+	}
+	p.chain.Lock()
+	p.gateway = gateway.New(gateway.Config{
+		Provider: provider, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Host.Log, Patience: p.env.ModelTimeout,
+	})
+	p.chain.Unlock()
+	return p.beginAgent()
+}
+
+// addModel puts the gateway, and a harness in place of the command, into a sandbox.
+func (p *Pass) addModel(spec *sandbox.Spec) {
+	if p.gateway == nil {
+		return
+	}
+	spec.Ports[gatewayPort] = p.serveGateway
+	spec.Env = append(append(spec.Env, gateway.Env(p.provider.Kind, gatewayOrigin)...), "BAILEY_MODEL="+p.run.Model.ID)
+	if p.agent != nil {
+		p.agent.addTo(spec)
+	}
+}
+
+// serveGateway keeps what the run spends on record, so that a restart does not refill its budget.
+func (p *Pass) serveGateway(l net.Listener) {
+	ctx, stop := context.WithCancel(context.Background())
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	defer stop()
+	delay := usageDelay
+	if p.agent != nil {
+		delay = agentUsageDelay
+	}
+	keeping.Go(func() {
+		for await(ctx, p.gateway.Counted()) && await(ctx, time.After(delay)) {
+			p.chain.Lock()
+			recorded := p.chain.Last.Run.Usage.Tokens
+			p.chain.Unlock()
+			if recorded != p.gateway.Spent() { // if this fails, the next record has it
+				_, _ = p.record(context.WithoutCancel(ctx), journal.KindState, nil, func(*journal.Record, *refs.Quarantine) error { return nil })
+			}
+		}
+	})
+	p.gateway.Serve(l)
+}
+
+func await[T any](ctx context.Context, c <-chan T) (came bool) {
+	select {
+	case <-c:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// withTrouble adds to why a command failed what the forge knows of its harness and its model.
+func (p *Pass) withTrouble(reason string) string {
+	if p.gateway == nil {
+		return reason
+	}
+	trouble := jailer.Mask(p.gateway.Trouble())
+	if p.agent != nil && p.agent.failure != "" {
+		return cmp.Or(trouble, p.run.Agent.Harness+" stopped: "+p.agent.failure)
+	}
+	if trouble != "" {
+		reason += "; on its last call to the model, " + trouble
+	}
+	return reason
+}

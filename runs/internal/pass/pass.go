@@ -1,0 +1,263 @@
+// Package pass executes a run's command once, from the top.
+//
+// A process cannot be stored, so a run that must outlive one starts over: after a crash, a sleep, a
+// retry or a fork, a new [Pass] begins with the files that the run began with. What makes that cheap
+// and safe is the `bailey` command in the sandbox, which asks the pass about each step. One that has
+// a record is replayed, with its output, status and files, and any other is executed and recorded.
+//
+// In the order of a pass's life:
+//
+//	pass.go      begin, check out, start the sandbox
+//	serve.go     answer each `bailey` command: step.go, pause.go and write.go have the three kinds
+//	capture.go   read the files and commits, and have the Jailer screen them
+//	model.go     the gateway; agent.go and turn.go record a harness's turns as steps
+//	conclude.go  sleep, fail, or deliver the result; ending.go has the reasons
+package pass
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/gateway"
+	"github.com/bailey-forge/bailey/runs/internal/inside"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/runs/internal/site"
+	"github.com/bailey-forge/bailey/runs/internal/workspace"
+	"github.com/bailey-forge/bailey/sandbox"
+)
+
+// Env is what the passes of one repository need.
+type Env struct {
+	*journal.Repo
+	Host  *site.Host
+	Sites *site.Store
+
+	// Standing says how a run stands in the repository now.
+	Standing func(context.Context, journal.Run) (places.Caller, error)
+	// Provider says where the calls of a run with a model go at this moment.
+	Provider      func(context.Context, journal.Run) (gateway.Provider, error)
+	ModelTimeout  time.Duration
+	ParseDuration func(string) (time.Duration, error)
+	// Writes names the operation of a command line, if it is one that changes something.
+	Writes func(words []string) (operation string)
+}
+
+// Forge runs one of the forge's commands as the run.
+type Forge func(ctx context.Context, words []string, stdin io.Reader, stdout, stderr io.Writer) (exit int)
+
+// Pass is one execution of a run's command, from the top.
+type Pass struct {
+	env    *Env
+	chain  *journal.Chain
+	run    journal.Run // as it began
+	forge  Forge
+	signer refs.Signer
+	job    *site.Job // nil until it has begun
+	log    *Log
+
+	site    *site.Site // nil until it is ready
+	resume  []string   // the hook's command, if it is due
+	stop    context.CancelCauseFunc
+	started chan struct{} // closed once process is set
+	process sandbox.Process
+	result  *sandbox.Result
+
+	provider gateway.Provider // as the pass began
+	gateway  *gateway.Gateway // nil without a model
+	agent    *agentPass       // nil without a harness
+
+	// The files and the cursor belong to whichever step holds the turn.
+	turn   chan struct{}
+	cursor cursor
+
+	// Guarded by the chain's lock.
+	occurrences  map[journal.StepKey]int
+	doing        journal.StepKey
+	advanced     bool // it has executed a step, and so is past its replay
+	began, ended time.Time
+}
+
+// cursor is what the latest step of a pass left, whether executed or replayed.
+type cursor struct {
+	workspace.State
+	commit, head object.ID
+	staged       []string
+}
+
+// New returns a pass for a locked chain. End it with [Pass.Conclude], whether or not it is executed, and then [Pass.Close].
+func New(env *Env, chain *journal.Chain) *Pass {
+	return &Pass{env: env, chain: chain, run: chain.Last.Run, signer: env.Git.Forge(),
+		started: make(chan struct{}), turn: make(chan struct{}, 1), occurrences: map[journal.StepKey]int{}}
+}
+
+// Close frees the log and the replay. The chain must be locked.
+func (p *Pass) Close() {
+	if p.chain.Replay = nil; p.job != nil {
+		p.job.Objects.Close()
+		p.log.spool.Close()
+	}
+}
+
+// Execute returns nil if the command has exited, or else why it has not.
+func (p *Pass) Execute(ctx context.Context, forge Forge) error {
+	p.forge = forge
+	woken, err := p.begin(ctx)
+	if err != nil || p.run.ExitCode != nil { // it exited before a crash, and only its result is left to deliver
+		return err
+	}
+	if err := p.connect(ctx); err != nil {
+		return err
+	}
+	if err := p.prepareSite(ctx, woken); err != nil {
+		return err
+	}
+	ctx, p.stop = context.WithCancelCause(ctx)
+	defer p.stop(nil)
+	spec := p.sandbox(ctx)
+	p.setTime(&p.began)
+	defer p.setTime(&p.ended)
+	p.process, err = p.env.Host.Executor.Start(ctx, spec)
+	close(p.started)
+	if err != nil {
+		if fault.KindOf(err) == fault.NotFound {
+			p.result = &sandbox.Result{ExitCode: 127} // as in a shell
+		}
+		return err
+	}
+	result, err := p.process.Wait()
+	if err == nil {
+		p.result = &result
+	}
+	return err
+}
+
+func (p *Pass) setTime(t *time.Time) {
+	p.chain.Lock()
+	defer p.chain.Unlock()
+	*t = time.Now()
+}
+
+// begin reads what the pass replays, and shows the run as running. woken says that a pass has come before.
+func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
+	caller, err := p.env.Standing(ctx, p.run)
+	if err != nil {
+		return false, err
+	}
+	git, chain := p.env.Git, p.chain
+	chain.Lock()
+	defer chain.Unlock()
+	p.signer, p.run = caller.Signer, chain.Last.Run
+	if chain.Replay, err = journal.ReadReplay(git, chain.Last.ID, 0); err != nil {
+		return false, err
+	}
+	replays := len(chain.Replay.Steps) > 0
+	if p.run.ExitCode == nil {
+		place, err := p.env.OpenPlace(p.run)
+		if err != nil {
+			return false, err
+		}
+		if !replays { // nothing ties it to the head that the Place had when it was queued
+			p.run.Base = place.Head
+		}
+	}
+	woken, p.run.Started = replays || !p.run.Started.IsZero(), cmp.Or(p.run.Started, time.Now().UTC())
+	if p.log, err = p.newLog(); err != nil {
+		return false, err
+	}
+	if p.job, err = p.env.Sites.NewJob(git.Snapshot(), git.NewQuarantine(), p.log); err != nil {
+		return false, err
+	}
+	p.job.Proxy.Continue(p.run.Visits)
+	chain.Notify()
+	return woken, nil
+}
+
+func (p *Pass) prepareSite(ctx context.Context, woken bool) error {
+	base, err := object.TreeOf(p.job.Objects, p.run.Base)
+	if err != nil {
+		return err
+	}
+	p.cursor = cursor{State: workspace.State{Files: base}, commit: p.run.Base, head: p.run.Base}
+	if !p.run.From.IsZero() {
+		from, err := journal.ReadRecord(p.job.Objects, p.run.From)
+		if err != nil {
+			return err
+		}
+		p.cursor = cursor{State: workspace.State{Files: from.Files, Folders: from.Step.Folders}, commit: from.ID, head: from.Head}
+	}
+	if woken {
+		if p.resume, err = site.Resume(p.job.Objects, base); err != nil {
+			return err
+		}
+	}
+	p.site, err = p.job.ForPlace(ctx, p.run.PlaceID, base, site.Checkout{State: p.cursor.State, Head: p.cursor.head, Branch: p.run.Place, User: p.run.Actor.Name})
+	return err
+}
+
+// sandbox describes where the command runs, with all that it may reach.
+func (p *Pass) sandbox(ctx context.Context) sandbox.Spec {
+	spec := p.job.Spec(p.site, p.run.Command...)
+	p.addModel(&spec)
+	if p.resume != nil { // in the command's own sandbox, so that what it starts lives on
+		spec.Command = append([]string{"sh", "-c", "bailey " + inside.Resume + ` && exec "$@"`, "bailey"}, spec.Command...)
+	}
+	spec.Env = append(spec.Env, "BAILEY_PLACE="+p.run.Place, "BAILEY_RUN="+p.run.ID)
+	spec.Socket = p.listen(ctx)
+	spec.Limits.Time = max(p.run.Timeout-p.run.Usage.Awake, time.Millisecond)
+	return spec
+}
+
+// describe adds to a locked run what the pass has done to it.
+func (p *Pass) describe(run *journal.Run) {
+	run.State, run.Base, run.Started, run.WakesAt, run.WaitingFor = journal.Running, p.run.Base, p.run.Started, time.Time{}, ""
+	if !p.began.IsZero() {
+		run.Usage.Awake = p.run.Usage.Awake + cmp.Or(p.ended, time.Now()).Sub(p.began)
+	}
+	if p.gateway != nil {
+		run.Usage.Tokens = p.gateway.Spent()
+	}
+	run.Visits = p.job.Proxy.Visits()
+	for i, visit := range run.Visits {
+		run.Visits[i].Host = jailer.Mask(visit.Host)
+	}
+}
+
+// Show is describe for a reader, who also gets the step that is under way and the log. That is nil until the pass has begun.
+func (p *Pass) Show(run *journal.Run) (doing string, log *Log) {
+	if p.job == nil {
+		return "", nil
+	}
+	p.describe(run)
+	return p.doing.Name, p.log
+}
+
+// record writes the next record, with the log so far. fill may add to it, with objects of its own.
+// The files stay as they were if c is nil.
+func (p *Pass) record(ctx context.Context, kind string, c *capture, fill func(*journal.Record, *refs.Quarantine) error) (journal.Record, error) {
+	p.chain.Lock()
+	defer p.chain.Unlock()
+	r := p.chain.Next(kind, p.run.Actor)
+	if c == nil {
+		c = &capture{State: workspace.State{Files: r.Files}, head: r.Head, objects: p.env.Git.NewQuarantine()}
+		defer c.objects.Close()
+	}
+	r.Files, r.Head = c.Files, c.head
+	if p.job != nil {
+		p.describe(&r.Run)
+		if err := p.log.store(c.objects, &r); err != nil {
+			return r, err
+		}
+	}
+	if err := fill(&r, c.objects); err != nil {
+		return r, err
+	}
+	err := p.chain.Append(ctx, p.signer, c.objects, r)
+	return p.chain.Last, err
+}

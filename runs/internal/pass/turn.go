@@ -1,0 +1,155 @@
+package pass
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/internal/harness"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/runs/internal/output"
+)
+
+const (
+	maxConversation = 64 << 20
+	maxEntries      = 500      // in the transcript of one turn
+	maxEntryText    = 16 << 10 // the conversation has the rest
+)
+
+func turnKey(number int) journal.StepKey {
+	return journal.StepKey{Kind: journal.StepCommand, Name: "turn-" + strconv.Itoa(number), Occurrence: 1}
+}
+
+// recordTurn makes the files and the conversation durable together. It returns a nap if the turn asked for one.
+func (p *Pass) recordTurn(ctx context.Context, sent harness.Turn) (receipt harness.Receipt, err error) {
+	p.chain.Lock()
+	before, started, spent := p.agent.turn(), p.agent.last.Time, p.gateway.Spent()
+	turn := &journal.Turn{Number: before.Number + 1, Whole: sent.Whole, Tokens: spent.Minus(p.agent.counted), Pause: p.agent.pause}
+	for _, m := range p.messages(0) {
+		if slices.Contains(sent.Heard, m.Number) {
+			turn.Heard = append(turn.Heard, m.Number)
+		}
+	}
+	if p.began.After(started) {
+		started = p.began.UTC()
+	}
+	p.chain.Unlock()
+	if turn.Size = len(sent.Conversation); !turn.Whole {
+		turn.Size += before.Size
+	}
+	if turn.Size > maxConversation {
+		return receipt, failure{fault.New(fault.Limit, "the conversation hit the limit of %d MiB", maxConversation>>20).Hint("start a new run, without --continue")}
+	}
+	files, findings, err := p.captureStep(ctx)
+	if err != nil {
+		return receipt, err
+	}
+	defer files.objects.Close()
+	if len(findings) > 0 {
+		receipt.Refusal = jailer.Refusal("The Jailer refused some of your changes, and they have been undone", findings).Error()
+	}
+	if turn.Final = sent.Final && len(findings) == 0; sent.Final {
+		turn.Pause = nil
+	}
+	entries := maskEntries(sent.Entries)
+	if err := storeTurn(turn, files.objects, sent.Conversation, entries); err != nil {
+		return receipt, err
+	}
+	r, err := p.recordStep(ctx, &journal.Step{StepKey: turnKey(turn.Number), Command: callsIn(entries), Started: started, Turn: turn}, files, nil)
+	if err != nil {
+		return receipt, err
+	}
+	p.chain.Lock()
+	defer p.chain.Unlock()
+	defer p.chain.Notify()
+	receipt.Unheard = p.messages(0)
+	p.agent.last, p.agent.counted, p.agent.pause, p.doing = r, spent, nil, turnKey(turn.Number+1)
+	if p.agent.finished = turn.Final && len(receipt.Unheard) == 0; p.agent.finished {
+		p.doing = journal.StepKey{}
+	}
+	if turn.Pause != nil { // even one that is over: only a new start puts its event ahead of the next call
+		return receipt, cmp.Or(p.napAfter(turn.Pause), error(nap{until: time.Now().UTC()}))
+	}
+	return receipt, nil
+}
+
+func storeTurn(t *journal.Turn, objects *refs.Quarantine, conversation []byte, entries []harness.Entry) (err error) {
+	if t.Transcript, err = journal.PutTranscript(objects, entries); err != nil {
+		return err
+	}
+	masked := harness.MaskConversation(conversation, jailer.Mask)
+	t.Conversation, err = journal.PutBlob(objects, io.NewSectionReader(bytes.NewReader(masked), 0, int64(len(masked))))
+	return err
+}
+
+func maskEntries(sent []harness.Entry) (entries []harness.Entry) {
+	word := func(s string) string { return output.Cut(jailer.Mask(s), journal.MaxName) }
+	for _, e := range sent[max(len(sent)-maxEntries, 0):] {
+		text := string(harness.MaskConversation([]byte(jailer.Mask(e.Text)), jailer.Mask)) // a tool's arguments are JSON
+		entries = append(entries, harness.Entry{Kind: harness.EntryKind(word(string(e.Kind))), Tool: word(e.Tool), ID: word(e.ID), Text: output.Cut(text, maxEntryText)})
+	}
+	return entries
+}
+
+// callsIn stands in for a step's command.
+func callsIn(entries []harness.Entry) (words []string) {
+	const most = 6
+	for _, e := range entries {
+		if e.Kind == harness.Call && len(words) < most {
+			words = append(words, e.Tool, output.Cut(e.Text, journal.MaxName))
+		}
+	}
+	return words
+}
+
+// conversation is the session file as the last of these turns left it.
+func (p *Pass) conversation(turns []journal.Record) ([]byte, error) {
+	first := 0
+	for i, r := range turns {
+		if r.Step.Turn.Whole {
+			first = i
+		}
+	}
+	var file bytes.Buffer
+	for _, r := range turns[first:] {
+		if err := journal.CopyBlob(&file, p.env.Git, r.Step.Turn.Conversation); err != nil {
+			return nil, err
+		}
+	}
+	return file.Bytes(), nil
+}
+
+// earlierTurns finds the latest conversation that the run's harness has had in its Place.
+func (p *Pass) earlierTurns() ([]journal.Record, error) {
+	place, err := p.env.Places.Find(p.run.PlaceID)
+	if err != nil {
+		return nil, err
+	}
+	searched, oldest := 0, journal.RefPrefix+journal.Oldest(place)
+	for name, tip := range p.env.Git.Snapshot().Under(journal.RefPrefix) {
+		if name <= journal.RefPrefix+p.run.ID { // the newest come first
+			continue
+		}
+		last, err := journal.ReadRecord(p.env.Git, tip)
+		if searched++; err != nil || searched > journal.MaxSearched || name > oldest {
+			return nil, err
+		}
+		if last.Run.PlaceID == p.run.PlaceID && last.Run.Agent.Harness == p.run.Agent.Harness {
+			replay, err := journal.ReadReplay(p.env.Git, tip, 0)
+			if err != nil {
+				return nil, err
+			}
+			if turns := journal.Turns(replay.Steps); len(turns) > 0 {
+				return turns, nil
+			}
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,188 @@
+package result
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/runs/internal/output"
+)
+
+const (
+	maxSubject      = 72
+	maxStepTrailers = 20
+	maxListedPaths  = 50
+)
+
+// The trailers of a result's commits. There is a trailerStep for each step that had a part in the commit.
+const (
+	trailerRun   = "Bailey-Run"
+	trailerActor = "Bailey-Actor"
+	trailerStep  = "Bailey-Step"
+)
+
+// writer makes the commits that a run gives its Place.
+type writer struct {
+	Work
+	signer   refs.Signer
+	messages []string // of the commits so far, without the forge's trailers
+}
+
+// commit returns the tip of the result, which descends from the run's base, or is the base if there is none.
+func (w *writer) commit() (tip object.ID, err error) {
+	history, base, head, files := w.Objects.History(), w.Run.Base, w.Head, w.Files
+	made, err := history.Range(head, base, w.Trunk)
+	if err != nil {
+		return tip, err
+	}
+	stepsOf, lastSteps, err := w.attribute()
+	if err != nil {
+		return tip, err
+	}
+	signed := map[object.ID]object.ID{}
+	for _, id := range made {
+		c, err := object.ReadCommit(w.Objects, id)
+		if err != nil {
+			return tip, err
+		}
+		for i, parent := range c.Parents {
+			c.Parents[i] = cmp.Or(signed[parent], parent)
+		}
+		if len(c.Parents) == 0 { // the command began a history of its own
+			c.Parents = []object.ID{base}
+		}
+		steps, inStep := stepsOf[id]
+		if !inStep {
+			steps = lastSteps
+		}
+		if signed[id], err = w.sign(c, steps); err != nil {
+			return tip, err
+		}
+	}
+	tip = cmp.Or(signed[head], head)
+	forward, err := history.Reaches(tip, base)
+	rewound, rewoundErr := history.Reaches(base, tip)
+	last := object.Commit{Tree: files, Parents: []object.ID{tip}, Message: w.subject()}
+	if rewound {
+		tip, last.Parents = base, []object.ID{base}
+	} else if !forward { // it amended or rebased, and a run never takes commits from a Place
+		last.Parents = []object.ID{base, tip}
+	}
+	tree, treeErr := object.TreeOf(w.Objects, tip)
+	if err = cmp.Or(err, rewoundErr, treeErr); err != nil || (tree == files && len(last.Parents) == 1) {
+		return tip, err
+	}
+	return w.sign(last, lastSteps)
+}
+
+// attribute names the steps whose changes went into each commit, and those that came after the last.
+func (w *writer) attribute() (stepsOf map[object.ID][]string, rest []string, err error) {
+	stepsOf, head := map[object.ID][]string{}, w.Run.Base
+	for _, record := range w.Steps {
+		step := record.Step
+		if step.Kind == journal.StepCommand && (step.Changed || step.MovedHead) && !slices.Contains(rest, step.Name) && len(rest) < maxStepTrailers {
+			rest = append(rest, step.Name)
+		}
+		if !step.MovedHead {
+			continue
+		}
+		made, err := w.Objects.History().Range(record.Head, head, w.Trunk)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, id := range made {
+			stepsOf[id] = rest
+		}
+		head, rest = record.Head, nil
+	}
+	return stepsOf, rest, nil
+}
+
+func (w *writer) subject() string {
+	if prompt := w.Run.Agent.Prompt; prompt != "" {
+		first, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
+		return output.Cut(strings.Join(strings.Fields(first), " "), maxSubject)
+	}
+	words := w.Run.Command
+	if len(words) == 3 && words[1] == "-c" {
+		words = words[2:]
+	}
+	return output.Cut("Run "+strings.Join(strings.Fields(journal.WithoutEpisodes(strings.Join(words, " "))), " "), maxSubject)
+}
+
+func (w *writer) sign(c object.Commit, steps []string) (object.ID, error) {
+	trailers := []string{trailerRun + ": " + w.Run.ID, trailerActor + ": " + w.Run.Actor.Name}
+	for _, name := range steps {
+		trailers = append(trailers, trailerStep+": "+name)
+	}
+	message := withoutOwnTrailers(c.Message)
+	w.messages, c.Message = append(w.messages, message), withTrailers(message, trailers)
+	return w.Objects.PutCommit(w.signer, c)
+}
+
+// withoutOwnTrailers keeps a command from naming another run or actor over the forge's signature.
+func withoutOwnTrailers(message string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(message) {
+		key, _, _ := strings.Cut(line, ":")
+		if !slices.ContainsFunc([]string{trailerRun, trailerActor, trailerStep}, func(own string) bool { return strings.EqualFold(strings.TrimSpace(key), own) }) {
+			kept.WriteString(line)
+		}
+	}
+	return cmp.Or(strings.TrimSpace(kept.String()), "(no message)")
+}
+
+var endsInTrailers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\n(\n[\w-]+: .*)+$`) })
+
+// withTrailers joins a message's own trailers, since git reads only the last paragraph.
+func withTrailers(message string, trailers []string) string {
+	if !endsInTrailers().MatchString(message) {
+		message += "\n"
+	}
+	return message + "\n" + strings.Join(trailers, "\n") + "\n"
+}
+
+// onto joins the run's tip to whatever the Place's head has become.
+func (w *writer) onto(ctx context.Context, head, tip object.ID) (object.ID, error) {
+	if head == w.Run.Base {
+		return tip, nil
+	}
+	forward, err := w.Objects.History().Reaches(head, w.Run.Base)
+	if err != nil {
+		return tip, err
+	}
+	ours, commit := head, object.Commit{Parents: []object.ID{head, tip}, Message: "Merge run " + w.Run.ID + " into " + w.Run.Place}
+	if !forward {
+		// The Place was rewritten. A merge would bring back what that dropped, so only the run's change goes on top.
+		tree, err := object.TreeOf(w.Objects, head)
+		if err != nil {
+			return tip, err
+		}
+		if ours, err = w.Objects.PutCommit(w.signer, object.Commit{Tree: tree, Parents: []object.ID{w.Run.Base}, Message: "Stand in\n"}); err != nil {
+			return tip, err
+		}
+		commit = object.Commit{Parents: []object.ID{head}, Message: strings.Join(w.messages, "\n\n")}
+	}
+	var conflicts []string
+	if commit.Tree, conflicts, err = w.Objects.Merge(ctx, ours, tip); err != nil {
+		return tip, err
+	}
+	if len(conflicts) > 0 {
+		list := text.Line(strings.Join(conflicts[:min(len(conflicts), maxListedPaths)], ", "))
+		if more := len(conflicts) - maxListedPaths; more > 0 {
+			list += fmt.Sprintf(" and %d more", more)
+		}
+		return tip, fault.New(fault.Conflict, "the Place %s moved meanwhile, and the run's work conflicts with it in %s", w.Run.Place, list).
+			Hint("`run diff` prints the work as a patch; apply it by hand, or start a new run")
+	}
+	return w.sign(commit, nil)
+}

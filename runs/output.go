@@ -1,0 +1,71 @@
+package runs
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/runs/internal/harness"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/sandbox"
+)
+
+// Log writes up to limit bytes of a run's log from an offset on, and returns the offset after them.
+func (b *Book) Log(v View, w io.Writer, from, limit int64) (next int64, err error) {
+	next = from
+	copyPart := func(part io.Reader) error {
+		n, err := io.Copy(w, io.LimitReader(part, limit-(next-from)))
+		next += n
+		return err
+	}
+	if v.log == nil || from < v.log.Start() {
+		err = journal.ReadLog(b.repo.Git, v.Record, from, copyPart)
+	}
+	if v.log != nil && err == nil && next >= v.log.Start() {
+		// Once the pass is over, its records have the rest.
+		if err = copyPart(v.log.From(next)); errors.Is(err, os.ErrClosed) {
+			err = nil
+		}
+	}
+	return next, err
+}
+
+// Output writes what a step printed.
+func (b *Book) Output(step Record, stdout, stderr io.Writer) error {
+	return journal.Output(b.repo.Git, step.Step, stdout, stderr)
+}
+
+// Entry is a part of a harness's turn: a message, or a tool's call with its result.
+type Entry struct{ Kind, Tool, Text, Result string }
+
+// Transcript is what was said and done in a step that is a turn, masked.
+func (b *Book) Transcript(turn Record) (list []Entry, err error) {
+	stored, err := journal.ReadTranscript(b.repo.Git, turn.Step.Turn)
+	for i, e := range stored {
+		if e.Kind == harness.Result {
+			continue
+		}
+		entry := Entry{Kind: string(e.Kind), Tool: e.Tool, Text: e.Text}
+		if at := slices.IndexFunc(stored[i:], func(r harness.Entry) bool { return r.Kind == harness.Result && r.ID == e.ID }); at >= 0 && e.Kind == harness.Call {
+			entry.Result = stored[i+at].Text
+		}
+		list = append(list, entry)
+	}
+	return list, err
+}
+
+// File returns up to limit bytes of a file in the workspace of a run that is executing.
+func (b *Book) File(id, path string, limit int64) ([]byte, error) {
+	v, err := b.Get(id)
+	if err != nil {
+		return nil, err
+	}
+	content, err := b.repo.Sites.Read(v.Run.PlaceID, path, limit)
+	if err != nil || v.Run.State != Running {
+		return nil, fault.New(fault.NotFound, "the run's workspace has no file %.300q", jailer.Mask(path)).Hint("give a file's path from the top of %s, through no link", sandbox.WorkspacePath)
+	}
+	return content, nil
+}

@@ -1,0 +1,134 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/harness"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+)
+
+const maxPrompt = 64 << 10
+
+// Request describes a run to start.
+type Request struct {
+	By      refs.Actor // who starts it
+	As      refs.Actor // whose rights it has
+	Place   string
+	Command []string
+	Timeout time.Duration // the forge's, if zero
+	Model   Model
+	Agent   Agent  // in place of a Command
+	Event   *Event // its first, which is recorded with its start
+	Scratch bool   // its Place is made for it alone
+	// After makes it a fork, in a new Place, that keeps another run's steps up to this one. With a
+	// Command it starts from that step's files; without, it replays the other's command.
+	After Record
+}
+
+// Start queues a run. A missing Place is made from the trunk.
+func (b *Book) Start(ctx context.Context, request Request) (View, error) {
+	now, after := time.Now().UTC(), request.After
+	run := Run{
+		ID: journal.NewID(now), Place: request.Place, Actor: request.As, StartedBy: request.By.Name, Command: request.Command,
+		Timeout: cmp.Or(request.Timeout, after.Run.Timeout, b.runner.config.Limits.Time), State: Queued, Attempt: 1, Created: now,
+		Base: after.Run.Base, ForkOf: after.Run.ID, From: after.ID, Steps: after.Run.Steps, Events: after.Run.Events,
+		Model: request.Model, Agent: request.Agent, Scratch: request.Scratch,
+	}
+	run.Actor.Run = run.ID
+	if run.Agent.Harness != "" {
+		run.Command = []string{run.Agent.Harness}
+	} else if len(run.Command) == 0 {
+		run.Command, run.From = after.Run.Command, after.Run.From
+	}
+	if err := cmp.Or(journal.CheckCommand(run.Command), b.checkAgent(run.Agent), b.runner.probe(ctx)); err != nil {
+		return View{}, err
+	}
+	caller, err := b.placeFor(ctx, &run)
+	if err != nil {
+		return View{}, err
+	}
+	first := Record{Kind: KindStart, By: request.By, Run: run, Head: cmp.Or(after.Head, run.Base)}
+	if first.Files, err = object.TreeOf(b.repo.Git, cmp.Or(after.ID, run.Base)); err != nil {
+		return View{}, err
+	}
+	if request.Event != nil {
+		if err := journal.Receive(&first, *request.Event); err != nil {
+			return View{}, err
+		}
+	}
+	after.Run = first.Run
+	return b.activate(ctx, after, caller.Signer, first, jailer.Text{What: "command", Value: strings.Join(run.Command, " ")})
+}
+
+func (b *Book) checkAgent(agent Agent) error {
+	switch prompt := agent.Prompt; {
+	case agent.Harness == "":
+		return nil
+	case strings.TrimSpace(prompt) == "":
+		return fault.New(fault.Usage, "a harness needs a prompt").Hint("give the task with --prompt TEXT, or on standard input with --prompt -")
+	case len(prompt) > maxPrompt || !utf8.ValidString(prompt):
+		return fault.New(fault.Limit, "the prompt must be text, up to the limit of %d KiB", maxPrompt>>10).Hint("commit the rest as a file, and name that")
+	case jailer.Mask(prompt) != prompt:
+		return fault.New(fault.Denied, "the prompt holds a secret, and every reader of the repository would see it").Hint("take the credential out")
+	}
+	_, err := harness.Find(agent.Harness, b.runner.config.Mounts)
+	return err
+}
+
+// placeFor finds or makes the run's Place, and sets its base.
+func (b *Book) placeFor(ctx context.Context, run *Run) (places.Caller, error) {
+	p, err := b.repo.Places.Find(run.Place)
+	if err != nil && fault.KindOf(err) != fault.NotFound {
+		return places.Caller{}, err
+	}
+	missing := p.State != places.Open || run.ForkOf != ""
+	if missing {
+		p = places.Place{Name: run.Place, Owner: run.Actor.Name}
+	}
+	run.Place = p.Name
+	caller, err := b.standingIn(ctx, *run, p)
+	if err != nil {
+		return caller, err
+	}
+	if missing {
+		draft := places.Draft{Name: p.Name}
+		if run.ForkOf != "" {
+			draft.From = run.Base.String()
+		}
+		if p, err = b.repo.Places.Create(ctx, caller, draft); err != nil {
+			if rival, _ := b.repo.Places.Find(run.Place); rival.State == places.Open && run.ForkOf == "" {
+				return b.placeFor(ctx, run) // another start made it meanwhile
+			}
+			return caller, err
+		}
+	}
+	run.PlaceID, run.Base = p.ID, p.Head
+	return caller, nil
+}
+
+// standingIn refuses a run whose result the Place would not take.
+func (b *Book) standingIn(ctx context.Context, run Run, p places.Place) (places.Caller, error) {
+	caller, err := b.repo.Standing(ctx, run)
+	if err != nil {
+		return caller, err
+	}
+	allowed, err := caller.MayRevise(ctx, p)
+	switch {
+	case allowed || err != nil:
+		return caller, err
+	case p.Owner == run.Actor.Name:
+		return caller, fault.New(fault.Denied, "permission denied: %s may not write to %s", p.Owner, b.repo.Name).
+			Hint("a maintainer can run `repo grant %s %s writer`", b.repo.Name, p.Owner)
+	}
+	return caller, fault.New(fault.Denied, "permission denied: the Place %s belongs to %s, not to %s", p.Name, p.Owner, run.Actor.Name).
+		Hint("name a new Place, or make one from it with `place create %s NAME --from %s`", b.repo.Name, p.Name)
+}

@@ -1,0 +1,102 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/runs/internal/pass"
+)
+
+// Send queues an event, and wakes the run if it waits for one of that name.
+func (b *Book) Send(ctx context.Context, by places.Caller, id string, e Event) (View, error) {
+	a, err := b.lock(id)
+	if err != nil {
+		return View{}, err
+	}
+	defer a.Unlock()
+	if a.pass != nil && a.pass.Deaf() {
+		return View{}, fault.New(fault.Conflict, "the agent of the run %s has just finished", id).Hint("go on with its conversation in a new run: run start --continue")
+	}
+	r := a.Next(journal.KindEvent, by.Actor)
+	if err := journal.Receive(&r, e); err != nil {
+		return View{}, err
+	}
+	if err := a.Append(ctx, by.Signer, nil, r); err != nil {
+		return View{}, err
+	}
+	a.advance()
+	return a.view(), nil
+}
+
+// Cancel returns once the run has no process, and that is on record.
+func (b *Book) Cancel(ctx context.Context, by places.Caller, id string) (View, error) {
+	a, err := b.lock(id)
+	if err != nil {
+		return View{}, err
+	}
+	defer a.Unlock()
+	cause := pass.Cancellation{By: by.Actor}
+	for a.stop != nil {
+		a.stop(cause)
+		changed := a.Changed()
+		a.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		if a.Lock(); ctx.Err() != nil {
+			return View{}, context.Cause(ctx)
+		}
+	}
+	switch state := a.Last.Run.State; {
+	case state == Cancelled:
+	case state.Finished():
+		return View{}, fault.New(fault.Conflict, "the run %s finished first: it is %s", id, state).Hint("see `run show %s %s`", b.repo.Name, id)
+	default:
+		r := a.Next(KindEnd, by.Actor)
+		journal.End(&r.Run, Cancelled, journal.Outcome{Reason: cause.Error()})
+		if err := a.Append(ctx, by.Signer, nil, r); err != nil {
+			return View{}, err
+		}
+		a.advance()
+	}
+	return a.view(), nil
+}
+
+// Retry makes another attempt at a failed or cancelled run, which keeps its ID and the steps that succeeded.
+func (b *Book) Retry(ctx context.Context, by places.Caller, id string, timeout time.Duration, budget int) (View, error) {
+	v, err := b.Get(id)
+	if err != nil {
+		return v, err
+	}
+	run := v.Run
+	if run.State != Failed && run.State != Cancelled {
+		return v, fault.New(fault.Conflict, "the run %s is %s, and only a failed or cancelled one can be retried", id, run.State).
+			Hint("start a new run, or fork this one with `run fork`")
+	}
+	if peer := refs.PeerOf(run.Actor.Name); peer != "" {
+		return v, fault.New(fault.Conflict, "the run %s belongs to the forge %s, and can be retried only there", id, peer).
+			Hint("continue it here, in a new Place, with `run fork`")
+	}
+	if v.changed != nil { // its end is on record, and its pass has yet to let go of it
+		<-v.changed
+	}
+	p, err := b.repo.OpenPlace(run)
+	if err == nil {
+		_, err = b.standingIn(ctx, run, p)
+	}
+	if err = cmp.Or(err, b.runner.probe(ctx)); err != nil {
+		return v, err
+	}
+	run.State, run.Attempt, run.Timeout = Queued, run.Attempt+1, cmp.Or(timeout, run.Timeout)
+	if run.Model.Name != "" {
+		run.Model.Budget = cmp.Or(budget, run.Model.Budget)
+	}
+	run.Outcome, run.Ended, run.Logged, run.Usage.Awake = journal.Outcome{}, time.Time{}, 0, 0
+	return b.activate(ctx, v.Record, by.Signer, Record{Kind: journal.KindRetry, By: by.Actor, Files: v.Files, Head: v.Head, Run: run})
+}

@@ -1,0 +1,174 @@
+package runs
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+)
+
+// Take adds a record of a run that a peer executes. If the Jailer refuses the record's files or output,
+// it is taken without them, so that the run still ends, and the refusal is returned.
+func (b *Book) Take(ctx context.Context, parcel places.Parcel) error {
+	r, err := ReadRecord(parcel.Records, parcel.Links[0])
+	if err != nil {
+		return err
+	}
+	by, err := parcel.Caller(r.By)
+	if err != nil {
+		return err
+	}
+	a := &journal.Chain{Repo: b.repo.Repo, Receipt: by.Receipt}
+	if a.Last, err = b.precedent(parcel, r); err != nil || a.Last.Run.ID == r.Run.ID && b.has(a.Last, r) {
+		return err
+	}
+	if err := b.translate(ctx, parcel, by, &r, a.Last); err != nil {
+		return err
+	}
+	findings, err := b.screen(ctx, parcel.Objects, r, a.Last)
+	if err != nil {
+		return err
+	}
+	if len(findings) > 0 {
+		r.Head, r.Log, r.Run.Logged = cmp.Or(a.Last.Head, r.Run.Base), object.ID{}, a.Last.Run.Logged
+		if r.Files, err = object.TreeOf(b.repo.Git, cmp.Or(a.Last.ID, r.Run.Base)); err != nil {
+			return err
+		}
+		if r.Step != nil {
+			r.Step.Stdout, r.Step.Stderr = object.ID{}, object.ID{}
+		}
+	}
+	if err := a.Append(ctx, by.Signer, parcel.Objects, r, jailer.Text{What: "run's record", Value: wordsOf(r)}); err != nil || len(findings) == 0 {
+		return err
+	}
+	return jailer.Refusal("the run "+r.Run.ID+" is recorded without the files and output of one of its records", findings)
+}
+
+// precedent is the record here that one of a peer's follows. It is zero before a run's first, unless that is a fork.
+func (b *Book) precedent(parcel places.Parcel, r Record) (Record, error) {
+	if _, err := parcel.Stamp(r.Run.ID, r.Time); err != nil {
+		return Record{}, err
+	}
+	last, err := b.repo.Latest(r.Run.ID)
+	switch {
+	case err == nil && refs.PeerOf(last.Run.Actor.Name) != parcel.Names.Was:
+		return last, fault.New(fault.Denied, "the run %s is not that peer's", r.Run.ID)
+	case fault.KindOf(err) != fault.NotFound || r.Kind != KindStart:
+		return last, err
+	case r.Run.ID < journal.NewID(time.Now().Add(time.Hour)): // it would head every list until then
+		return Record{}, fault.New(fault.Invalid, "the ID of the run %s is from the future", r.Run.ID).Hint("set the clock of the forge that ran it")
+	case r.Run.ForkOf == "":
+		return Record{}, nil
+	}
+	if last, err = b.repo.Latest(r.Run.ForkOf); err != nil {
+		return last, err
+	}
+	if id := b.twin(last.ID, r.Previous); !id.IsZero() {
+		return ReadRecord(b.repo.Git, id)
+	}
+	return Record{}, fault.New(fault.NotFound, "the step that the run %s is forked from is not here", r.Run.ID)
+}
+
+// has reports whether a record has been taken before, as when a follower was restored.
+func (b *Book) has(last, r Record) bool {
+	return r.Kind == KindStart || (!r.Time.After(last.Time) && !b.twin(last.ID, r.ID).IsZero())
+}
+
+// twin finds the record of a chain that stands for a peer's, or is zero.
+func (b *Book) twin(tip, theirs object.ID) object.ID {
+	for r, err := range Records(b.repo.Git, tip) {
+		if err == nil && !theirs.IsZero() && (r.Origin == theirs || r.ID == theirs) {
+			return r.ID
+		}
+	}
+	return object.ID{}
+}
+
+// translate gives a peer's record the names and links that it has here.
+func (b *Book) translate(ctx context.Context, parcel places.Parcel, by places.Caller, r *Record, last Record) error {
+	run := &r.Run
+	actor, actorErr := parcel.Caller(run.Actor)
+	starter, err := parcel.Caller(refs.Actor{Name: run.StartedBy})
+	if err = cmp.Or(actorErr, err, journal.CheckCommand(run.Command)); err != nil {
+		return err
+	}
+	kind, _, missing := b.repo.Git.Stat(run.Base)
+	switch {
+	case missing != nil || kind != object.KindCommit:
+		return fault.New(fault.NotFound, "the run %s starts from a commit that was not promoted here", run.ID).Hint("it stays on the forge where it ran")
+	case !slices.Contains([]string{KindStart, journal.KindStep, journal.KindEvent, journal.KindState, journal.KindRetry, KindEnd}, r.Kind),
+		!slices.Contains([]State{Queued, Running, Sleeping, Succeeded, Failed, Cancelled}, run.State), !refs.IsID(run.PlaceID), r.Head.IsZero():
+		return fault.New(fault.Invalid, "a record of the run %s is of no known kind", run.ID)
+	}
+	r.Time, _ = parcel.Stamp(run.ID, r.Time)
+	if p, err := b.repo.Places.Find(run.PlaceID); err == nil {
+		if p.State == places.Promoted || p.Queued != nil {
+			r.Time = time.Now().UTC() // or its episode could pass for one that the promoter saw
+		}
+		if own, err := by.MayRevise(ctx, p); !own {
+			return cmp.Or[error](err, fault.New(fault.Denied, "the Place %s is not that peer's", p.Name))
+		}
+	}
+	r.Origin, r.By, run.Actor, run.StartedBy, run.Place = r.ID, by.Actor, actor.Actor, starter.Name, parcel.Branch(run.Place)
+	if r.Kind == KindStart {
+		run.From = b.twin(last.ID, run.From)
+	} else {
+		run.From = last.Run.From
+	}
+	if r.Step != nil && !r.Step.Before.IsZero() && r.Step.Before != run.Base {
+		r.Step.Before = cmp.Or(b.twin(last.ID, r.Step.Before), last.ID)
+	}
+	return refs.CheckName(refs.Heads + run.Place)
+}
+
+// screen applies to a peer's record what a step of this forge's would face.
+func (b *Book) screen(ctx context.Context, objects *refs.Quarantine, r, last Record) ([]jailer.Finding, error) {
+	base, err := object.TreeOf(b.repo.Git, r.Run.Base)
+	if err != nil {
+		return nil, err
+	}
+	files, err := b.repo.Jailer.Screen(ctx, jailer.Step{
+		Objects: objects, Files: r.Files, Known: []object.ID{base, cmp.Or(last.Files, base)}, OldHead: cmp.Or(last.Head, r.Run.Base), Head: r.Head,
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, defect := range objects.Defects() {
+		files.Findings = append(files.Findings, jailer.Finding{Rule: "malformed", Message: "Git rejects object " + defect.Object.Short() + "."})
+	}
+	attached, err := journal.Attach(r, objects, b.repo.Git.Forge())
+	if err != nil || attached.IsZero() {
+		return files.Findings, err
+	}
+	tree, err := object.TreeOf(objects, attached)
+	if err != nil {
+		return nil, err
+	}
+	output, err := b.repo.Jailer.Screen(ctx, jailer.Step{Objects: objects, Files: tree, Known: []object.ID{object.EmptyTree}})
+	return append(files.Findings, output.Findings...), err
+}
+
+// wordsOf is every string of a record, so that no field escapes the Jailer.
+func wordsOf(r Record) string {
+	encoded, _ := json.Marshal(r) // it was decoded from JSON
+	var words strings.Builder
+	for tokens := json.NewDecoder(bytes.NewReader(encoded)); ; {
+		token, err := tokens.Token()
+		if err != nil {
+			return words.String()
+		}
+		if word, ok := token.(string); ok {
+			words.WriteString(word + "\n")
+		}
+	}
+}

@@ -40,28 +40,36 @@ type agedForge struct {
 func newAgedForge(b *testing.B, age int) agedForge {
 	f := rig.Start(b)
 	agents := crowd.Gather(b, f, 16)
-	var aging errgroup.Group
-	for _, a := range agents {
-		aging.Go(func() (err error) {
-			for n := 0; n < age/len(agents) && err == nil; n++ {
-				// With the Place's opening and the run's start and end, this makes ten entries.
-				place := fmt.Sprint("demo ", a.Name, "-", n)
-				comment := "place comment " + place + " Noted."
-				for _, command := range []string{"run start " + place + " --wait -- true", comment, comment, comment, comment, comment, comment, "place discard " + place} {
-					if err == nil {
-						_, err = a.Run(command, "")
-					}
-				}
-			}
-			return err
-		})
-	}
-	must(b, aging.Wait())
+	must(b, livePast(agents, crowd.Connect(b, f, f.Admin), age))
 	for _, a := range agents {
 		must(b, a.Poll(), a.Push())
 	}
 	f.Indexed("demo")
 	return agedForge{f, agents[0]}
+}
+
+// livePast gives each Place a run that changes a file, and comments. Every second one is promoted, and the rest discarded.
+func livePast(agents []*crowd.Agent, admin *crowd.Agent, places int) error {
+	var aging errgroup.Group
+	for _, a := range agents {
+		aging.Go(func() (err error) {
+			do := func(who *crowd.Agent, format string, args ...any) {
+				if err == nil {
+					_, err = who.Run(fmt.Sprintf(format, args...), "")
+				}
+			}
+			for n := range places / len(agents) {
+				place := fmt.Sprint(a.Name, "-", n)
+				do(a, "run start demo %s --wait -- sh -c 'echo %d > %s.txt'", place, n, a.Name)
+				for range 5 { // with the Place's opening and closing, and the run's start, push and end, that is ten entries
+					do(a, "place comment demo %s Noted.", place)
+				}
+				do(admin, "place %s demo %s", []string{"promote", "discard"}[n%2], place)
+			}
+			return err
+		})
+	}
+	return aging.Wait()
 }
 
 func must(b *testing.B, errs ...error) {
@@ -75,7 +83,10 @@ func must(b *testing.B, errs ...error) {
 
 // BenchmarkAgedForge sets a long past against none, beside 16 open Places, on an open SSH connection.
 func BenchmarkAgedForge(b *testing.B) {
-	fresh, aged := newAgedForge(b, 0), newAgedForge(b, *age)
+	measureAged(b, newAgedForge(b, 0), newAgedForge(b, *age))
+}
+
+func measureAged(b *testing.B, fresh, aged agedForge) {
 	command := func(line string) func(agedForge) error {
 		return func(f agedForge) error {
 			_, err := f.agent.Run(line, "")

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,8 +29,6 @@ const (
 )
 
 var (
-	errNoLargeObject = fault.New(fault.NotFound, "the repository has no such LFS object").
-				Hint("it is readable once a promoted push points to it; whoever has it can send it with `git lfs push --all origin`")
 	errLargeObject = fault.New(fault.Limit, "an LFS object is past the limit of %d GiB", lfs.MaxSize>>30).Hint("split the file")
 )
 
@@ -126,7 +125,10 @@ func (x lfsExchange) batch() error {
 	if cmp.Or(asked.HashAlgo, "sha256") != "sha256" {
 		return fault.New(fault.Conflict, "the forge names LFS objects only by sha256").Hint("use git-lfs as the client")
 	}
-	return x.attend(asked.Operation, func(_ context.Context, call *core.Call) error {
+	return x.attend(asked.Operation, func(ctx context.Context, call *core.Call) error {
+		if asked.Operation == "download" {
+			fetchFromHome(ctx, call.Repo, asked.Objects)
+		}
 		answer, incoming := lfsBatch{Objects: []lfsObject{}}, int64(0)
 		for _, o := range asked.Objects {
 			o, err := x.offer(call.Repo, asked.Operation, lfsObject{OID: o.OID, Size: o.Size})
@@ -146,6 +148,26 @@ func (x lfsExchange) batch() error {
 	})
 }
 
+// fetchFromHome has a follower sync, if it is asked for an object that it still wants.
+func fetchFromHome(ctx context.Context, repo *core.Repo, asked []lfsObject) {
+	follower := repo.Follower()
+	if follower != nil && slices.ContainsFunc(asked, func(o lfsObject) bool {
+		oid, err := lfs.ParseOID(o.OID)
+		return err == nil && repo.Git.Large().Wants(oid)
+	}) {
+		_ = follower.Sync(ctx, false) // the answer says which are still missing
+	}
+}
+
+func noLargeObject(repo *core.Repo) error {
+	if !repo.Follows() {
+		return fault.New(fault.NotFound, "the repository has no such LFS object").
+			Hint("it is readable once a promoted push points to it; whoever has it can send it with `git lfs push --all origin`")
+	}
+	return fault.New(fault.NotFound, "this forge has no such LFS object, and did not get it from the repository's home, %s", repo.Git.Snapshot().Home().Was).
+		Hint("`repo sync %s` says if the home cannot be reached; if it lacks the object too, whoever has it can send it with `git lfs push --all origin`", repo.Name)
+}
+
 // offer says where to transfer an object. One that needs no upload gets no action.
 func (x lfsExchange) offer(repo *core.Repo, operation string, o lfsObject) (lfsObject, error) {
 	oid, err := lfs.ParseOID(o.OID)
@@ -156,7 +178,7 @@ func (x lfsExchange) offer(repo *core.Repo, operation string, o lfsObject) (lfsO
 	case o.Size < 0 || o.Size > lfs.MaxSize:
 		return o, errLargeObject
 	case operation == "download" && !admitted:
-		return o, errNoLargeObject
+		return o, noLargeObject(repo)
 	case operation == "upload" && admitted:
 		return o, nil
 	}
@@ -175,7 +197,7 @@ func (x lfsExchange) download() error {
 		}
 		file, err := call.Repo.Git.Large().Open(oid)
 		if errors.Is(err, fs.ErrNotExist) {
-			return errNoLargeObject
+			return noLargeObject(call.Repo)
 		} else if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/dustin/go-humanize"
 	"golang.org/x/crypto/ssh"
@@ -94,7 +95,8 @@ func (t *trial) checkCommit(ctx context.Context, id object.ID) ([]Finding, error
 		return findings, err
 	}
 	key, unsigned := object.SignedBy(raw)
-	if unsigned == nil && !slices.ContainsFunc(t.Pusher.Keys, func(own ssh.PublicKey) bool { return bytes.Equal(own.Marshal(), key.Marshal()) }) {
+	// Only a peer knows its actors' keys, and the home trusts it to say who did what.
+	if unsigned == nil && refs.PeerOf(t.Pusher.Name) == "" && !slices.ContainsFunc(t.Pusher.Keys, func(own ssh.PublicKey) bool { return bytes.Equal(own.Marshal(), key.Marshal()) }) {
 		unsigned = fmt.Errorf("it is signed by %s, which is not a key of %s", ssh.FingerprintSHA256(key), t.Pusher.Name)
 	}
 	if unsigned != nil {

@@ -90,7 +90,9 @@ func (j *Jailer) Decide(id, maintainer string, promote func(Record, *refs.Quaran
 	if err := j.withHeld(id, promote); err != nil {
 		return Record{}, err
 	}
-	return j.docket.settle(id, verdict, maintainer)
+	record, err := j.docket.settle(id, verdict, maintainer)
+	j.releaseUploads(record.Actor)
+	return record, err
 }
 
 func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) error {

@@ -5,14 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -127,45 +125,52 @@ func (l *largeFiles) follow(verdict Verdict) (err error) {
 	return err
 }
 
-// Upload takes a Git LFS object, which then waits for a push of that actor's. If a promoted push
-// already points to it, it is judged at once.
-func (j *Jailer) Upload(ctx context.Context, actor string, oid lfs.OID, size int64, content io.Reader) error {
-	release, err := j.quota.reserve(size, false)
-	if err != nil {
+// releaseUploads drops the uploads that waited for a decided push, as far as no held one of that actor's may need them.
+func (j *Jailer) releaseUploads(actor refs.Actor) {
+	since := time.Now()
+	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held && l.actor == actorTag(actor) }) {
+		since = time.Unix(0, l.nanos).Add(-time.Second) // the oldest comes last, and some disks keep only seconds
+	}
+	j.repo.Large().Release(actor.Name, since.Add(HeldFor+lfs.WaitFor))
+}
+
+// notePointer adds the LFS object that a git object points to, if it is a pointer.
+func notePointer(src object.Source, id object.ID, oids map[lfs.OID]bool) error {
+	kind, size, err := src.Stat(id)
+	if err != nil || kind != object.KindBlob {
 		return err
 	}
-	defer release()
-	store := j.repo.Large()
-	if err := store.Upload(actor, oid, size, content); err != nil {
-		return err
+	oid, found, err := pointerIn(src, id, size)
+	if found {
+		oids[oid] = true
 	}
-	stored, err := store.Wanted(oid)
-	if stored == nil {
-		return err
-	}
-	var want lfs.Want
-	if err := refs.DecodeVersioned(stored, lfs.WantVersion, &want); err != nil {
-		return err
-	}
-	if !want.Exempt {
-		if err := judgeLate(ctx, store, actor, oid, want.Path); err != nil {
-			store.Drop(actor, oid)
+	return err
+}
+
+// wantLarge notes the LFS objects that another forge's entries point to, and this one lacks.
+func (j *Jailer) wantLarge(ctx context.Context, objects *refs.Quarantine) error {
+	store, oids, wanted := j.repo.Large(), map[lfs.OID]bool{}, map[lfs.OID]lfs.Want{}
+	for _, blob := range objects.Blobs() {
+		if err := cmp.Or(context.Cause(ctx), notePointer(objects, blob, oids)); err != nil {
 			return err
 		}
 	}
-	return store.Admit(actor, []lfs.OID{oid}, nil)
+	for oid := range oids {
+		if _, admitted := store.Size(oid); !admitted {
+			wanted[oid] = lfs.Want{Path: oid.String()}
+		}
+	}
+	return store.Admit("", nil, wanted)
 }
 
-func judgeLate(ctx context.Context, store lfs.Store, actor string, oid lfs.OID, path string) error {
-	upload, err := store.OpenUpload(actor, oid)
-	if err != nil {
+// pruneLarge erases the LFS objects that nothing points to.
+func (j *Jailer) pruneLarge(ctx context.Context) error {
+	store, kept := j.repo.Large(), map[lfs.OID]bool{}
+	if !store.InUse() {
+		return nil
+	}
+	if err := j.repo.EachStored(ctx, func(id object.ID) error { return notePointer(j.repo, id, kept) }); err != nil {
 		return err
 	}
-	defer upload.Close()
-	findings, err := secretsInUpload(ctx, edit{Change: object.Change{Path: path}}, upload)
-	if len(findings) == 0 {
-		return err
-	}
-	return fault.New(fault.Denied, "the Jailer refused the content of %s: line %d looks like a credential", Mask(path), findings[0].Line).
-		Hint("commit the file without it, and push that")
+	return store.Retain(kept)
 }

@@ -34,8 +34,11 @@ func (j *Jailer) StoppedFrom(peer string, limit int) (records []Record, err erro
 	return records, nil
 }
 
-// StoppedStamp changes whenever a push of a peer's is stopped or decided. It reads no file.
-func (j *Jailer) StoppedStamp(peer string) (stamp uint32) {
+// StoppedStamp changes whenever a push of a peer's is stopped or decided, and with each purge, which may edit the records.
+// It reads no file.
+func (j *Jailer) StoppedStamp(peer string) uint32 {
+	latestPurge := j.repo.Snapshot().Get(purgedRef)
+	stamp := binary.BigEndian.Uint32(latestPurge[:])
 	for _, l := range j.labelsOf(peer) {
 		sum := sha256.Sum256([]byte(l.fileName()))
 		stamp ^= binary.BigEndian.Uint32(sum[:])

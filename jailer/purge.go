@@ -2,6 +2,7 @@ package jailer
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"math"
@@ -16,8 +17,7 @@ import (
 // minSecret keeps a slip from rewriting half of a repository.
 const minSecret = 8
 
-var errNothingToPurge = fault.New(fault.NotFound, "nothing in the repository holds that").
-	Hint("give it exactly as it is stored; a push that is only held goes with `push discard`")
+var errNothingToPurge = fault.New(fault.NotFound, "nothing in the repository holds that").Hint("give it exactly as it is stored")
 
 // Purge says what to erase: a Secret, a Blob, or the messages of some records in one Ref.
 type Purge struct {
@@ -29,34 +29,39 @@ type Purge struct {
 	By refs.Actor
 	// Key is the signing key that the forge holds for an actor, or nil.
 	Key func(name string) ssh.Signer
-	// Confirm sees the refs that would move, and may refuse.
+	// Confirm sees the refs that would move, and may refuse. It is asked again at the last moment.
 	Confirm func([]refs.Update) error
 }
 
-// Purge rewrites all that reaches something in one transaction, and then drops the old objects.
-// It judges nothing, since it adds nothing of a user's. Other transactions wait from Confirm on.
-func (j *Jailer) Purge(ctx context.Context, p Purge) (refs.Entry, error) {
-	if err := j.checkSecret(p.Secret); err != nil {
-		return refs.Entry{}, err
-	}
-	objects := j.repo.NewQuarantine()
-	defer objects.Close()
+// purge is one that is under way.
+type purge struct {
+	Purge
+	*Jailer
+	objects  *refs.Quarantine
+	rewriter *rewrite.Rewriter
+}
+
+// Purge rewrites all that reaches something in one transaction, and then drops the old objects. An error that
+// comes with an entry is from the dropping. It judges nothing, since it adds nothing of a user's.
+func (j *Jailer) Purge(ctx context.Context, asked Purge) (refs.Entry, error) {
 	published, err := j.repo.Signers()
-	if err != nil {
+	if err := cmp.Or(err, j.checkSecret(asked.Secret)); err != nil {
 		return refs.Entry{}, err
 	}
-	w := rewrite.New(objects, rewrite.Job{
+	p := purge{Purge: asked, Jailer: j, objects: j.repo.NewQuarantine()}
+	defer p.objects.Close()
+	p.rewriter = rewrite.New(p.objects, rewrite.Job{
 		Secret: p.Secret, Blob: p.Blob, Messages: p.Messages, Large: j.repo.Large(), Forge: j.repo.Forge(), Key: p.Key, Published: published,
 	})
-	// The long walk holds up nobody. The second one meets only what has arrived since.
-	if _, err := j.planPurge(ctx, w, p); err != nil {
+	if err := p.prepare(ctx); err != nil {
 		return refs.Entry{}, err
 	}
-	entry, err := j.commitPurge(ctx, w, objects, p)
-	if err != nil || p.Ref != "" {
+	entry, err := p.commit(ctx)
+	if entry.ID.IsZero() {
 		return entry, err
 	}
-	return entry, j.discardTouched(ctx, w, p.By.Name)
+	late, lateErr := p.findAside(context.WithoutCancel(ctx))
+	return entry, cmp.Or(err, lateErr, p.eraseAside(late))
 }
 
 // checkSecret refuses what the ledger holds, which is never rewritten.
@@ -79,76 +84,133 @@ func (j *Jailer) checkSecret(secret string) error {
 	return nil
 }
 
-func (j *Jailer) planPurge(ctx context.Context, w *rewrite.Rewriter, p Purge) (updates []refs.Update, err error) {
-	for name, id := range j.repo.Snapshot().Under(p.Ref) {
-		if refs.ForgeOnly(name) {
+// prepare makes the long walk, which holds up nobody. It erases what lies aside from the history
+// before the transaction, since after a crash nothing says what to look for.
+func (p purge) prepare(ctx context.Context) error {
+	updates, rewrites, err := p.plan(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := p.findAside(ctx)
+	holds := rewrites || found.any()
+	if err == nil && !holds { // an object that no ref reaches, such as a deleted tag's, can still be fetched
+		err = p.repo.EachStored(ctx, func(id object.ID) (err error) {
+			if !holds {
+				holds, err = p.rewriter.Holds(id)
+			}
+			return err
+		})
+	}
+	if err == nil && !holds {
+		err = errNothingToPurge
+	}
+	if err == nil {
+		err = p.Confirm(updates)
+	}
+	if err != nil {
+		return err
+	}
+	return p.eraseAside(found)
+}
+
+func (p purge) plan(ctx context.Context) (updates []refs.Update, rewrites bool, err error) {
+	at := p.repo.Snapshot()
+	for name, id := range at.Under(p.Ref) {
+		if refs.ForgeOnly(name) || name == purgedRef {
 			continue
 		}
-		rewritten, err := w.Rewrite(ctx, id)
+		rewritten, err := p.rewriter.Rewrite(ctx, id)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		if rewritten != id {
 			updates = append(updates, refs.Update{Ref: name, Old: id, New: rewritten})
 		}
 	}
-	if len(updates) == 0 {
-		return nil, errNothingToPurge
+	if rewrites = len(updates) > 0; p.Ref != "" {
+		return updates, rewrites, nil
 	}
-	return updates, nil
+	barred, err := p.bar(at, p.rewriter.FirstChanged())
+	return append(updates, barred), rewrites, err
 }
 
-func (j *Jailer) commitPurge(ctx context.Context, w *rewrite.Rewriter, objects *refs.Quarantine, p Purge) (refs.Entry, error) {
-	j.pruning.Lock()
-	defer j.pruning.Unlock()
-	updates, err := j.planPurge(ctx, w, p)
+// commit keeps other transactions waiting. Its walk meets only what has arrived since the first.
+func (p purge) commit(ctx context.Context) (refs.Entry, error) {
+	p.pruning.Lock()
+	defer p.pruning.Unlock()
+	updates, _, err := p.plan(ctx)
 	if err == nil {
 		err = p.Confirm(updates)
+	}
+	if err == nil {
+		err = p.repo.BeginPurge()
 	}
 	if err != nil {
 		return refs.Entry{}, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	// These go first, since afterwards nothing says which they were.
-	for _, oid := range w.Erased() {
-		if err := j.repo.Large().Erase(oid); err != nil {
-			return refs.Entry{}, err
-		}
-	}
-	entry, err := j.repo.Commit(ctx, refs.Transaction{Kind: refs.KindPurge, Actor: p.By, Updates: updates, Objects: objects})
+	entry, err := p.repo.Commit(ctx, refs.Transaction{Kind: refs.KindPurge, Actor: p.By, Updates: updates, Objects: p.objects})
 	if err != nil {
-		return entry, err
+		return refs.Entry{}, err
 	}
-	return entry, j.prune(ctx)
+	return entry, p.prune(ctx)
 }
 
-// Prune drops the objects that no ref reaches, as after a purge that another forge made, or that a crash cut short.
+// Prune drops what no ref reaches, and the held pushes that build on it, as after a purge that
+// another forge made, or that a crash cut short.
 func (j *Jailer) Prune(ctx context.Context) error {
 	j.pruning.Lock()
-	defer j.pruning.Unlock()
-	return j.prune(ctx)
+	err := j.prune(ctx)
+	j.pruning.Unlock()
+	if err != nil {
+		return err
+	}
+	broken, err := j.heldThat(func(record Record, objects *refs.Quarantine) (bool, error) {
+		err := objects.Connect(ctx, record.Updates)
+		if fault.KindOf(err) == fault.Invalid {
+			return true, nil
+		}
+		return false, err
+	})
+	return cmp.Or(err, j.discard(broken, j.repo.Forge().Name))
 }
 
 func (j *Jailer) prune(ctx context.Context) error {
 	defer j.prunes.Add(1)
-	return j.repo.Prune(ctx)
+	if err := j.repo.Prune(ctx); err != nil {
+		return err
+	}
+	return j.pruneLarge(ctx)
 }
 
-// discardTouched discards the held pushes that hold what was erased, or build on what was rewritten.
-func (j *Jailer) discardTouched(ctx context.Context, w *rewrite.Rewriter, by string) error {
+// heldThat lists the IDs of the held pushes that fit.
+func (j *Jailer) heldThat(fits func(Record, *refs.Quarantine) (bool, error)) (ids []string, err error) {
 	held, err := j.Pushes(Held, math.MaxInt)
 	for i := 0; i < len(held) && err == nil; i++ {
-		touched := false
-		err = j.Inspect(held[i].ID, func(record Record, objects *refs.Quarantine) (err error) {
-			touched, err = w.Touches(ctx, objects, record.Updates)
+		err = unlessDecided(j.Inspect(held[i].ID, func(record Record, objects *refs.Quarantine) error {
+			fit, err := fits(record, objects)
+			if fit {
+				ids = append(ids, record.ID)
+			}
 			return err
-		})
-		if touched {
-			_, err = j.Decide(held[i].ID, by, nil)
+		}))
+	}
+	return ids, err
+}
+
+func (j *Jailer) discard(ids []string, by string) error {
+	for _, id := range ids {
+		if _, err := j.Decide(id, by, nil); unlessDecided(err) != nil {
+			return err
 		}
-		if fault.KindOf(err) == fault.Conflict { // it has been decided meanwhile
-			err = nil
-		}
+	}
+	return nil
+}
+
+// unlessDecided forgives a held push for having been decided meanwhile.
+func unlessDecided(err error) error {
+	if fault.KindOf(err) == fault.Conflict {
+		return nil
 	}
 	return err
 }

@@ -32,15 +32,17 @@ type quota struct {
 // SetQuota limits the repository to so many bytes, or not at all for zero. Call it before the Jailer is shared.
 func (j *Jailer) SetQuota(bytes int64) { j.quota.limit = bytes }
 
-// reserve holds room until release, so that concurrent writes cannot pass the limit together.
-// Records get a tenth more: in a full repository, runs must still end and Places still close.
-func (q *quota) reserve(bytes int64, record bool) (release func(), err error) {
+// withHeadroom is the limit for records, which get a tenth more: in a full repository, runs must still end and Places still close.
+func (q *quota) withHeadroom() int64 { return q.limit + max(q.limit/10, minHeadroom) }
+
+// reserve holds room under a limit until release, so that concurrent writes cannot pass it together.
+func (q *quota) reserve(bytes, limit int64) (release func(), err error) {
 	if q.limit == 0 {
 		return func() {}, nil
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if err := q.check(bytes, record); err != nil {
+	if err := q.check(bytes, limit); err != nil {
 		return nil, err
 	}
 	q.reserved += bytes
@@ -51,11 +53,7 @@ func (q *quota) reserve(bytes int64, record bool) (release func(), err error) {
 	}, nil
 }
 
-func (q *quota) check(bytes int64, record bool) error {
-	limit := q.limit
-	if record {
-		limit += max(limit/10, minHeadroom)
-	}
+func (q *quota) check(bytes, limit int64) error {
 	fits := func() bool { return q.used+q.reserved+bytes <= limit }
 	if !fits() || time.Since(q.measured) > measureEvery {
 		q.used, q.measured = q.repo.DiskUsage(), time.Now()
@@ -73,30 +71,37 @@ func (q *quota) reserveFor(objects *refs.Quarantine, record bool) (release func(
 	if q.limit > 0 && objects != nil {
 		size += objects.Size()
 	}
-	return q.reserve(size, record)
+	if record {
+		return q.reserve(size, q.withHeadroom())
+	}
+	return q.reserve(size, q.limit)
+}
+
+func (q *quota) fits(bytes, limit int64) error {
+	if q.limit == 0 {
+		return nil
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.check(bytes, limit)
 }
 
 // Fits refuses what the quota has no room for now.
-func (j *Jailer) Fits(bytes int64) error {
-	if j.quota.limit == 0 {
-		return nil
-	}
-	j.quota.mu.Lock()
-	defer j.quota.mu.Unlock()
-	return j.quota.check(bytes, false)
-}
+func (j *Jailer) Fits(bytes int64) error { return j.quota.fits(bytes, j.quota.limit) }
 
 // Metered ends a pack as soon as it cannot fit, so that it does not fill the disk on its way to a refusal.
-func (j *Jailer) Metered(pack io.Reader) io.Reader { return &metered{jailer: j, pack: pack} }
+func (j *Jailer) Metered(pack io.Reader) io.Reader {
+	return &metered{quota: &j.quota, limit: j.quota.limit, pack: pack}
+}
 
 type metered struct {
-	jailer *Jailer
-	pack   io.Reader
-	bytes  int64
+	quota        *quota
+	pack         io.Reader
+	bytes, limit int64
 }
 
 func (m *metered) Read(p []byte) (int, error) {
-	if err := m.jailer.Fits(m.bytes); err != nil {
+	if err := m.quota.fits(m.bytes, m.limit); err != nil {
 		return 0, err
 	}
 	n, err := m.pack.Read(p)

@@ -105,7 +105,7 @@ func (t *trial) judgeUpdate(ctx context.Context, u Update) (touchesPolicy bool, 
 }
 
 func (t *trial) judgeWork(ctx context.Context, w *work) (touchesPolicy bool, err error) {
-	for _, check := range []func(context.Context, *work) error{t.checkContent, t.checkSensitivePaths, t.checkOwnRules} {
+	for _, check := range []func(context.Context, *work) error{t.checkPurged, t.checkContent, t.checkSensitivePaths, t.checkOwnRules} {
 		if err := check(ctx, w); err != nil {
 			return false, err
 		}

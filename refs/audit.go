@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -81,7 +82,6 @@ func isOutOfBounds(u Update) bool {
 
 func (a *auditor) checkSigner(entry Entry, seq int, signer ssh.PublicKey) error {
 	line, handover := KeyLine(signer), entry.Handover
-	trusted := slices.ContainsFunc(a.trusted, func(key ssh.PublicKey) bool { return KeyLine(key) == line })
 	wrongKey := func(expected string) error {
 		return fault.New(fault.Invalid, "entry %d (commit %s) has a bad signature: it was made by %s, not by the forge key %s",
 			seq, entry.ID.Short(), ssh.FingerprintSHA256(signer), fingerprintOf(expected)).
@@ -100,13 +100,17 @@ func (a *auditor) checkSigner(entry Entry, seq int, signer ssh.PublicKey) error 
 	default:
 		return wrongKey(a.key)
 	}
-	if trusted {
+	if a.trusts(signer) {
 		a.doubt = nil
 	}
 	if handover != nil {
 		a.key = handover.To
 	}
 	return nil
+}
+
+func (a *auditor) trusts(signer ssh.PublicKey) bool {
+	return slices.ContainsFunc(a.trusted, func(key ssh.PublicKey) bool { return bytes.Equal(key.Marshal(), signer.Marshal()) })
 }
 
 func fingerprintOf(line string) string {

@@ -17,7 +17,7 @@ const OutboxRef = Hidden + "outbox"
 // The kinds of entry that mean something to other forges.
 const (
 	KindSync     = "sync"     // in an outbox: the home's entries were applied
-	KindReceipt  = "receipt"  // a peer's entry was taken, and moved no ref
+	KindReceipt  = "receipt"  // a peer's entry was taken and moved no ref, or the peer may now write
 	KindHandover = "handover" // the key that signed it names the next
 	KindRotate   = "rotate"   // the first entry of the same forge's next key
 	KindAdopt    = "adopt"    // a follower became the home
@@ -33,10 +33,10 @@ type Federation struct {
 	Taken map[string]Receipt `json:"taken,omitempty"` // by the fingerprint of a peer's key
 }
 
-// Receipt names the last entry of a peer's outbox that the home has dealt with.
+// Receipt names the last entry of a peer's outbox that the home has dealt with. The first names none.
 type Receipt struct {
 	Peer  string    `json:"-"` // the fingerprint of its key
-	Entry object.ID `json:"entry"`
+	Entry object.ID `json:"entry,omitzero"`
 }
 
 // Handover changes the key that signs a ledger. Keys are OpenSSH lines.
@@ -58,7 +58,6 @@ type Home struct {
 type Position struct {
 	Entry object.ID `json:"entry,omitzero"`
 	Seq   int       `json:"seq"`
-	Epoch int       `json:"epoch,omitempty"`
 }
 
 // KeyLine is a public key as entries hold it.
@@ -82,18 +81,21 @@ func (s *Snapshot) commitPoint() string {
 
 // Ledger is how far the ledger goes, whoever writes it.
 func (s *Snapshot) Ledger() Position {
-	p := Position{s.Get(LedgerRef), s.seq, s.Epoch()}
+	p := Position{s.Get(LedgerRef), s.seq}
 	if s.Follows() {
 		p.Seq = s.home.Seq
 	}
 	return p
 }
 
-// Epoch is the number of the ledger's latest adoption or new epoch, or 0.
-func (s *Snapshot) Epoch() int { return s.federated().Epoch }
-
 // Taken is the last entry that the home has dealt with, of the peer whose key has this fingerprint.
 func (s *Snapshot) Taken(peer string) object.ID { return s.federated().Taken[peer].Entry }
+
+// HasWriter reports whether the ledger names a key as that of a peer that may write, or once could.
+func (s *Snapshot) HasWriter(key ssh.PublicKey) bool {
+	_, named := s.federated().Taken[ssh.FingerprintSHA256(key)]
+	return named
+}
 
 func (s *Snapshot) federated() Federation { return *cmp.Or(s.federation, &Federation{}) }
 

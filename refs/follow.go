@@ -65,6 +65,9 @@ func (r *Repo) Sync(ctx context.Context, in Pulled) error {
 	r.syncing.Lock()
 	defer r.syncing.Unlock()
 	tx, err := r.planSync(ledger, in)
+	if err == nil && tx.Kind == KindPurge && before.seq > 0 { // a first sync brings nothing that was erased
+		err = r.BeginPurge()
+	}
 	if err != nil || tx.Kind == "" {
 		return err
 	}
@@ -80,7 +83,7 @@ func (r *Repo) planSync(ledger *audited, in Pulled) (tx Transaction, err error) 
 		home.Settled = 0 // the home may have lost work that it once took
 	}
 	waiting, err := r.waiting(at, home.Settled, ledger.Taken(r.fingerprint()))
-	local, shadowsErr := shadows(r.outboxFrom(at.Tip()))
+	local, unpurged, shadowsErr := shadows(r.outboxFrom(at.Tip()))
 	if err = cmp.Or(err, shadowsErr); err != nil {
 		return tx, err
 	}
@@ -112,10 +115,24 @@ func (r *Repo) planSync(ledger *audited, in Pulled) (tx Transaction, err error) 
 	if len(tx.Updates) > 0 || !reflect.DeepEqual(was, *home) {
 		tx.Kind = KindSync
 	}
-	if ledger.purged {
+	if frees := synced.carryPurge(unpurged, ledger.purged); frees || ledger.purged {
 		tx.Kind = KindPurge
 	}
 	return tx, err
+}
+
+// carryPurge notes which refs still hold local work from before a purge, and reports whether another has given way.
+func (s *Synced) carryPurge(before []string, purged bool) (frees bool) {
+	for _, name := range before {
+		// What is offered again must stay until it has been sent.
+		if _, kept := s.Shadowed[name]; kept || len(s.Again) > 0 {
+			s.Unpurged = append(s.Unpurged, name)
+		}
+	}
+	if purged {
+		s.Unpurged = slices.Sorted(maps.Keys(s.Shadowed))
+	}
+	return len(s.Unpurged) < len(before)
 }
 
 func keptRefs(local map[string]object.ID, waiting []Entry, ledger *audited, in Pulled) (kept []string, err error) {

@@ -59,6 +59,7 @@ func TestAFollowerKeepsItsWorkAndTheLedgerApart(t *testing.T) {
 			}))
 			synced = home.table()
 		}
+		gittest.Must(home.Commit(ctx, Transaction{Kind: KindReceipt, Receipt: &Receipt{Peer: follower.fingerprint()}}))
 		sync()
 		for range rapid.IntRange(4, 16).Draw(t, "steps") {
 			switch rapid.SampledFrom([]string{"home", "home", "local", "local", "sync", "take", "reopen"}).Draw(t, "step") {

@@ -28,7 +28,7 @@ func (r *Repo) Adopt(by Actor) error {
 	}
 	w := r.newWriter()
 	ledger, err := r.ledgerState()
-	local, shadowsErr := shadows(r.outboxFrom(at.Tip()))
+	local, shadowsErr := r.Shadowed()
 	if err = cmp.Or(r.stopped, err, shadowsErr, w.loadSigners(ledger)); err != nil {
 		return err
 	}

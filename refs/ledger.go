@@ -87,10 +87,15 @@ func (r *Repo) entriesAfter(seq int, from Position) iter.Seq2[Entry, error] {
 }
 
 func entriesFrom(src object.Source, id object.ID) iter.Seq2[Entry, error] {
+	return walkEntries(id, func(entry *Entry) error { return ReadRecord(src, entry.ID, ledgerVersion, entry) })
+}
+
+// walkEntries lists a chain backwards. read fills in an entry that has only its ID.
+func walkEntries(id object.ID, read func(*Entry) error) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		for next := id; !next.IsZero(); {
 			entry := Entry{ID: next}
-			err := ReadRecord(src, next, ledgerVersion, &entry)
+			err := read(&entry)
 			if !yield(entry, err) || err != nil {
 				return
 			}

@@ -16,6 +16,8 @@ type Synced struct {
 	Shadowed map[string]object.ID `json:"shadowed,omitempty"`
 	// Again lists local chains that the home had refused and now has, so that it is offered what it missed of them.
 	Again []Update `json:"again,omitempty"`
+	// Unpurged lists the refs that kept a local value through a purge. Each sync in which one gives way is a purge too.
+	Unpurged []string `json:"unpurged,omitempty"`
 }
 
 // Offered lists what an entry of an outbox asks the home to take.
@@ -29,46 +31,45 @@ func (e Entry) Offered() []Update {
 // outboxFrom lists an outbox backwards, leaving out the updates of syncs. Every round looks at the latest
 // sync, and a first one moves every ref, so that one is remembered.
 func (r *Repo) outboxFrom(tip object.ID) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		for id := tip; !id.IsZero(); {
-			var err error
-			entry, known := Entry{ID: id}, r.latestSync.Load()
-			if known != nil && known.ID == id {
-				entry = *known
-			} else if err = ReadRecord(r, id, ledgerVersion, &entry); err == nil && entry.Synced != nil {
-				if entry.Updates = nil; known == nil || entry.Seq > known.Seq {
-					r.latestSync.Store(new(entry))
-				}
-			}
-			if !yield(entry, err) || err != nil {
-				return
-			}
-			id = entry.Parent
+	return walkEntries(tip, func(entry *Entry) error {
+		known := r.latestSync.Load()
+		if known != nil && known.ID == entry.ID {
+			*entry = *known
+			return nil
 		}
-	}
+		err := ReadRecord(r, entry.ID, ledgerVersion, entry)
+		if err == nil && entry.Synced != nil {
+			if entry.Updates = nil; known == nil || entry.Seq > known.Seq {
+				r.latestSync.Store(new(*entry))
+			}
+		}
+		return err
+	})
 }
 
-// shadows gives the home's value of each ref that has a local one, from an outbox that is listed backwards.
-func shadows(outbox iter.Seq2[Entry, error]) (map[string]object.ID, error) {
-	atHome := map[string]object.ID{}
+// shadows gives the home's value of each ref that has a local one, from an outbox that is listed backwards,
+// and the latest sync's Unpurged.
+func shadows(outbox iter.Seq2[Entry, error]) (atHome map[string]object.ID, unpurged []string, err error) {
+	atHome = map[string]object.ID{}
 	for entry, err := range outbox {
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if entry.Synced != nil {
 			maps.Copy(atHome, entry.Synced.Shadowed)
-			break
+			return atHome, entry.Synced.Unpurged, nil
 		}
 		for _, u := range entry.Updates {
 			atHome[u.Ref] = u.Old
 		}
 	}
-	return atHome, nil
+	return atHome, nil, nil
 }
 
 // Shadowed gives the home's value of each ref that local work hides on a follower. Their objects must be kept.
 func (r *Repo) Shadowed() (map[string]object.ID, error) {
-	return shadows(r.outboxFrom(r.Snapshot().Get(OutboxRef)))
+	atHome, _, err := shadows(r.outboxFrom(r.Snapshot().Get(OutboxRef)))
+	return atHome, err
 }
 
 // Outbox lists, oldest first, the entries that the home has yet to take, and the last one that it took.
@@ -135,7 +136,7 @@ func (r *Repo) ledgerState() (*Snapshot, error) {
 	if !at.Follows() {
 		return state, nil
 	}
-	atHome, err := shadows(r.outboxFrom(at.Tip()))
+	atHome, err := r.Shadowed()
 	for name, id := range atHome {
 		state.set(name, id)
 	}

@@ -21,6 +21,8 @@ type Incoming struct {
 	Tip     object.ID
 	Signer  ssh.PublicKey // that is trusted to vouch for it
 	Whole   bool          // it starts from the first entry, and replaces this copy wherever they differ
+	// Accept, unless nil, has the last word on entries that are sound, once [Quarantine.Blobs] knows what they bring.
+	Accept func(purges bool) error
 }
 
 // Fork is two different signed entries with one number, as git commits.
@@ -128,6 +130,9 @@ func (r *Repo) audit(ctx context.Context, state *Snapshot, key string, in Incomi
 	} else if broken, ok := errors.AsType[*object.MalformedError](err); ok {
 		err = a.flaw("%v", broken)
 	}
+	if err == nil && in.Accept != nil {
+		err = in.Accept(out.purged)
+	}
 	return out, err
 }
 
@@ -172,18 +177,22 @@ func (r *Repo) explainParting(a *auditor, chain []object.ID) error {
 }
 
 // Reclaim takes back entries that this forge once wrote and has lost, from a follower that kept them.
-func (r *Repo) Reclaim(ctx context.Context, objects *Quarantine, tip object.ID) error {
+func (r *Repo) Reclaim(ctx context.Context, in Incoming) error {
 	r.writeMu.Lock()
 	defer r.writeMu.Unlock()
 	if r.stopped != nil {
 		return r.stopped
 	}
-	w, key := r.newWriter(), r.storage.key.PublicKey()
-	ledger, err := r.audit(ctx, w.after, KeyLine(key), Incoming{Objects: objects, Tip: tip, Signer: key})
+	w := r.newWriter()
+	in.Signer = r.storage.key.PublicKey()
+	ledger, err := r.audit(ctx, w.after, KeyLine(in.Signer), in)
+	if err == nil && ledger.purged {
+		err = r.BeginPurge()
+	}
 	if err != nil {
 		return err
 	}
-	admitted, err := objects.admit(ctx, ledger.tips)
+	admitted, err := in.Objects.admit(ctx, ledger.tips)
 	if err != nil {
 		return err
 	}

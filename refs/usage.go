@@ -10,12 +10,14 @@ import (
 
 // Large is the repository's Git LFS objects.
 func (r *Repo) Large() lfs.Store {
-	return lfs.Store{Dir: filepath.Join(r.dir, largeDir), Uploads: r.PrivateDir(uploadsDir), Scratch: r.scratch}
+	store := LargeIn(r.dir)
+	store.Scratch = r.scratch
+	return store
 }
 
-// UploadsOf names the folder of LFS uploads in a repository that need not be open.
-func UploadsOf(dir string) lfs.Store {
-	return lfs.Store{Uploads: filepath.Join(dir, privateDir, uploadsDir)}
+// LargeIn is [Repo.Large] for a repository that need not be open, and takes no uploads.
+func LargeIn(dir string) lfs.Store {
+	return lfs.Store{Dir: filepath.Join(dir, largeDir), Uploads: filepath.Join(dir, privateDir, uploadsDir)}
 }
 
 // DiskUsage adds up what users have put into the repository, whether it has entered or still waits.

@@ -71,20 +71,28 @@ func (v *verifier) readOutbox() error {
 	}
 	var last Entry
 	data, err := readCommit(v.clone, tip)
-	_, unsigned := object.SignedBy(data)
-	atHome, shadowsErr := shadows(entriesFrom(v.clone, tip))
+	signer, unsigned := object.SignedBy(data)
+	atHome, _, shadowsErr := shadows(entriesFrom(v.clone, tip))
 	if err = cmp.Or(err, unsigned, ReadRecord(v.clone, tip, ledgerVersion, &last), shadowsErr); err != nil {
 		return tampered("the outbox cannot be read: %v", err)
 	}
 	if last.Home == nil || last.Repo != v.state.repo {
 		return tampered("the outbox is from another repository")
 	}
+	v.state.set(OutboxRef, tip)
+	// Anybody can sign an outbox, so that of a forge which the home has never let write excuses nothing.
+	if !v.state.HasWriter(signer) && !v.trusts(signer) {
+		if len(atHome) > 0 {
+			return fault.New(fault.Invalid, "the outbox has pending work, and is signed by %s, which the ledger does not name as a writer", ssh.FingerprintSHA256(signer)).
+				Hint("if that is the key of the follower that you cloned from, give it with a second --forge-key; otherwise %s", adviceOnClones)
+		}
+		return nil
+	}
 	for name, id := range maps.Collect(v.state.aliases(last.Home.Term)) {
 		if v.state.Get(name).IsZero() {
 			v.state.set(name, id)
 		}
 	}
-	v.state.set(OutboxRef, tip)
 	maps.DeleteFunc(atHome, func(name string, _ object.ID) bool {
 		return name == LedgerRef || name == signersRef || name == v.state.headTarget() || strings.HasPrefix(name, Tags)
 	})

@@ -20,7 +20,7 @@ type Mistakes = yamlfile.Mistakes
 
 // A finding's rule name must tell a built-in rule from one of the file.
 var builtInRules = []string{
-	"ownership", "protected", "secret", "file-size", "unsigned", "invalid-policy", "malformed", "sensitive-path",
+	"ownership", "protected", "secret", "file-size", "unsigned", "invalid-policy", "malformed", "sensitive-path", "purged",
 }
 
 // Parse reads a policy file as an editor saved it. The error is always [Mistakes].

@@ -15,9 +15,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
@@ -29,6 +31,9 @@ const (
 
 	// WantVersion is the format of a [Want].
 	WantVersion = 1
+
+	objectsDir = "objects"
+	wantedDir  = "wanted"
 )
 
 // Store is three folders on one file system.
@@ -46,14 +51,22 @@ type Want struct {
 }
 
 func (s Store) objectPath(oid OID) string {
-	return filepath.Join(s.Dir, "objects", oid.digits[:2], oid.digits[2:4], oid.digits)
+	return filepath.Join(s.Dir, objectsDir, oid.digits[:2], oid.digits[2:4], oid.digits)
 }
 
-func (s Store) wantPath(oid OID) string { return filepath.Join(s.Dir, "wanted", oid.digits) }
+func (s Store) wantPath(oid OID) string { return filepath.Join(s.Dir, wantedDir, oid.digits) }
 
 // uploadPath fits any actor's name into a file name.
 func (s Store) uploadPath(actor string, oid OID) string {
-	return filepath.Join(s.Uploads, fmt.Sprintf("%.8x-%s", sha256.Sum256([]byte(actor)), oid))
+	return filepath.Join(s.Uploads, uploadPrefix(actor)+oid.digits)
+}
+
+func uploadPrefix(actor string) string { return fmt.Sprintf("%.8x-", sha256.Sum256([]byte(actor))) }
+
+// InUse reports whether a promoted push has ever pointed to an object.
+func (s Store) InUse() bool {
+	_, err := os.Stat(s.Dir)
+	return err == nil
 }
 
 // Size reports whether an object has been admitted, and its size.
@@ -81,7 +94,11 @@ func (s Store) Upload(actor string, oid OID, size int64, content io.Reader) erro
 	}
 	defer os.Remove(temp.Name())
 	hash := sha256.New()
-	n, err := io.Copy(io.MultiWriter(temp, hash), io.LimitReader(content, size))
+	var n int64
+	err = failpoint.Do("write", s.uploadPath(actor, oid), func() (err error) {
+		n, err = io.Copy(io.MultiWriter(temp, hash), io.LimitReader(content, size))
+		return err
+	})
 	if err := cmp.Or(err, temp.Close()); err != nil {
 		return err
 	}
@@ -111,6 +128,16 @@ func (s Store) Drop(actor string, oid OID) {
 	dropIfDue(s.uploadPath(actor, oid), time.Now().Add(WaitFor))
 }
 
+// Release removes the uploads of an actor's that [Store.Keep] has given more time, but no longer than until then.
+func (s Store) Release(actor string, until time.Time) {
+	uploads, _ := os.ReadDir(s.Uploads) // there is none until the first upload
+	for _, upload := range uploads {
+		if info, err := upload.Info(); err == nil && strings.HasPrefix(upload.Name(), uploadPrefix(actor)) && time.Until(info.ModTime()) > WaitFor {
+			dropIfDue(filepath.Join(s.Uploads, upload.Name()), until)
+		}
+	}
+}
+
 // Expire removes the uploads whose time is up.
 func (s Store) Expire(now time.Time) {
 	uploads, _ := os.ReadDir(s.Uploads) // there is none until the first upload
@@ -121,7 +148,7 @@ func (s Store) Expire(now time.Time) {
 
 func dropIfDue(path string, by time.Time) {
 	if info, err := os.Stat(path); err == nil && !info.ModTime().After(by) {
-		_ = os.Remove(path) // the next expiry tries again
+		_ = failpoint.Remove(path) // the next expiry tries again
 	}
 }
 
@@ -144,8 +171,8 @@ func (s Store) Admit(actor string, uploaded []OID, wanted map[OID]Want) error {
 		return err
 	}
 	for _, oid := range uploaded { // what stays behind does no harm
-		_ = os.Remove(s.uploadPath(actor, oid))
-		_ = os.Remove(s.wantPath(oid))
+		_ = failpoint.Remove(s.uploadPath(actor, oid))
+		_ = failpoint.Remove(s.wantPath(oid))
 	}
 	return nil
 }
@@ -156,10 +183,22 @@ func (s Store) Wanted(oid OID) ([]byte, error) {
 	return data, unlessMissing(err)
 }
 
-// Erase removes an admitted object for good.
-func (s Store) Erase(oid OID) error {
-	path := s.objectPath(oid)
-	return cmp.Or(unlessMissing(os.Remove(s.wantPath(oid))), unlessMissing(cmp.Or(os.Remove(path), durable.Sync(filepath.Dir(path)))))
+// Wants reports whether a promoted push points to an object that has not come.
+func (s Store) Wants(oid OID) bool {
+	_, admitted := s.Size(oid)
+	_, err := os.Stat(s.wantPath(oid))
+	return err == nil && !admitted
+}
+
+// Missing lists the objects that are wanted.
+func (s Store) Missing() (oids []OID, err error) {
+	wants, err := os.ReadDir(filepath.Join(s.Dir, wantedDir))
+	for _, want := range wants {
+		if oid, err := ParseOID(want.Name()); err == nil && s.Wants(oid) {
+			oids = append(oids, oid)
+		}
+	}
+	return oids, unlessMissing(err)
 }
 
 func unlessMissing(err error) error {

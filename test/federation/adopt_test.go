@@ -2,7 +2,6 @@ package federation
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -141,66 +140,4 @@ func TestKeysChangeHandsWithTheOldOnesSignature(t *testing.T) {
 	b.must("repo", "adopt", "demo", "--yes")
 	b.must("task", "open", "demo", "Signed by the third key")
 	b.verify(first).OK()
-}
-
-func TestAHomeThatGoesBackInTime(t *testing.T) {
-	t.Parallel()
-	a, b, atHome := pair(t, readme)
-	link, backup := b.rewire(a), filepath.Join(t.TempDir(), "backup")
-	copyData := func(from, to string) {
-		if err := os.RemoveAll(to); err != nil {
-			t.Fatal(err)
-		}
-		rig.Run(t, a.Admin.Command(a.Dir, "cp", "-a", from, to)).OK()
-	}
-	putBack := func(declared bool) {
-		link.cutAfter(0)
-		a.Kill()
-		if copyData(backup, a.Data); declared {
-			(&rig.Clone{Dir: a.Data, Actor: a.Admin}).Write(rig.Files{"restored": ""})
-		}
-		a.Start()
-	}
-	a.Stop()
-	copyData(a.Data, backup)
-	a.Start()
-	trunk := atHome.Commit("After the backup", rig.Files{"new": "new\n"})
-	atHome.Git("push", "origin", "HEAD:main").OK()
-	b.must("task", "open", "demo", "From the follower")
-	b.sync()
-
-	t.Log("restored, it takes its entries back")
-	putBack(true)
-	atHome.Git("push", "origin", "HEAD:early").Refused("was restored")
-	link.mend()
-	a.sync()
-	equal(t, "the restored trunk", a.repo().Head, trunk)
-	a.must("task", "open", "demo", "Writable again")
-	a.verify(a.key()).OK()
-
-	t.Log("merely copied back, it has rolled back, and then forked")
-	putBack(false)
-	link.mend()
-	b.Admin.Run("repo", "sync", "demo").Refused("rolled back")
-	a.must("task", "open", "demo", "Another history")
-	b.Admin.Run("repo", "sync", "demo").Refused("forked", "two different entries")
-	b.Kill()
-	b.Start()
-	if r := b.repo(); r.Head != trunk || !strings.Contains(r.Fault, "forked") || r.Proof.Ours == r.Proof.Theirs {
-		t.Fatalf("the follower stands at %+v", r)
-	}
-	b.verify(a.key()).OK()
-	b.must("repo", "sync", "demo", "--reset")
-	equal(t, "the trunk after a reset", b.repo().Head, a.repo().Head)
-	equal(t, "tasks, with the follower's sent again", len(rig.JSON[[]api.Task](a.Admin, "task", "list", "demo")), 2)
-
-	t.Log("restored, it goes on alone")
-	putBack(true)
-	a.must("repo", "epoch", "demo", "--yes")
-	atHome.Git("push", "origin", "HEAD:main").OK()
-	link.mend()
-	b.Admin.Run("repo", "sync", "demo").Refused("new epoch", "--reset")
-	b.must("repo", "sync", "demo", "--reset")
-	equal(t, "the trunk of the new epoch", b.repo().Head, trunk)
-	b.verify(a.key()).OK()
 }

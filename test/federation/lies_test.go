@@ -74,7 +74,9 @@ func fakeHome(t *testing.T, key ssh.Signer, answer *atomic.Pointer[string]) (add
 
 func TestALyingHomeIsCaught(t *testing.T) {
 	t.Parallel()
-	a, b, atHome := pair(t, readme)
+	a, b := start(t, "a"), start(t, "b")
+	atHome := a.Seed("demo", readme)
+	b.follow(a, "reader")
 	key, stranger, homeKey := a.signer(), a.Stranger("stranger").Signer, a.key()
 	elsewhere := check(object.ParseID(rig.JSON[api.Repo](a.Admin, "repo", "create", "other").ID))
 	atHome.Git("fetch", "origin", "refs/bailey/*:refs/bailey/*").OK()

@@ -1,43 +1,55 @@
 package federation
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
+const secret = "correct-horse-staple"
+
 func TestAFollowerErasesWhatItsHomePurges(t *testing.T) {
 	t.Parallel()
-	const secret = "correct-horse-staple"
-	a, b, _ := pair(t, rig.Files{"config.ini": "pass " + secret + "\n"})
-	work := b.writer()
-	work.Commit("Add a note", rig.Files{"notes.txt": "a note\n"})
+	a, b, _ := pair(t, rig.Files{"config.ini": "pass " + secret + "\n", ".gitattributes": "*.bin filter=lfs\n"})
+	link, work := b.rewire(a), withLFS(b.writer())
+	work.Commit("Add a note", rig.Files{"notes.txt": "a note\n", "dump.bin": "a dump with " + secret})
 	work.Git("push", "origin", "HEAD:notes").OK()
 	b.must("place", "comment", "demo", "notes", "Is it "+secret+"?")
+	work.Actor.Run("run", "start", "demo", "notes", "--wait", "--", "cat", "config.ini").OK()
+	work.Commit("Set up", rig.Files{".agents/setup": "true\n"})
+	work.Git("push", "origin", "HEAD:held-here").Refused("held")
+	work.Git("reset", "--hard", "HEAD~").OK()
+	human := b.Admin.Clone("demo")
+	human.Commit("Set up", rig.Files{".agents/resume": "true\n"})
+	human.Git("push", "origin", "HEAD:held-at-home", "-o", "title=Use "+secret).OK()
 	b.sync()
-	holds := func(s site) bool {
-		repos, _ := filepath.Glob(filepath.Join(s.Data, "repos/*"))
-		return strings.Contains(rig.Run(t, s.Admin.Command(repos[0], "git", "cat-file", "--batch-all-objects", "--batch")).OK(), secret)
+	b.must("place", "discard", "demo", "held-at-home")
+	b.sync()
+	b.Indexed("demo")
+	if found := strings.Join(b.Holding(secret), " "); !strings.Contains(found, "home.json") || !strings.Contains(found, "lfs/objects") || !strings.Contains(found, "/runs/") {
+		t.Fatalf("at first the follower has it only in %s", found)
 	}
-	equal(t, "the follower has it at first", holds(b), true)
 
+	t.Log("work that was not sent keeps the old history, and does not bring it home")
+	link.cutAfter(0)
+	work.Git("push", "origin", "HEAD:unsent").OK()
 	b.Admin.Run("repo", "purge", "demo", "--secret", secret, "--yes").Refused("only its home")
 	a.must("repo", "purge", "demo", "--secret", secret, "--yes")
+	link.mend()
+	if said := b.sync(); !strings.Contains(said, "may have purged") {
+		t.Fatalf("the sync said %q", said)
+	}
+	same(t, "copies at home", a.Holding(secret))
+	equal(t, "the state of the unsent Place", b.place("unsent").State, "open")
+	work.Git("push", "origin", "HEAD:again").Refused("[purged]")
+	b.must("place", "discard", "demo", "unsent")
 	b.sync()
-	equal(t, "either forge still has it", holds(a) || holds(b), false)
+	same(t, "copies on the follower", b.Holding(secret))
 	equal(t, "what the follower's search finds", b.must("search", "demo", "staple", "--json"), "[]")
 
-	// A follower's backup is as good as a home's.
-	backup := filepath.Join(b.Dir, "backup")
-	rig.Run(t, b.Admin.Command(b.Dir, rig.Binary(t), "backup", "--data", b.Data, backup)).OK()
-	b.Stop()
-	if err := os.RemoveAll(b.Data); err != nil {
-		t.Fatal(err)
-	}
-	rig.Run(t, b.Admin.Command(b.Dir, rig.Binary(t), "restore", "--data", b.Data, backup)).OK()
+	t.Log("a follower's backup is as good as a home's")
+	b.restore(b.backUp())
 	b.Start()
 	b.must("place", "comment", "demo", "notes", "Gone.")
 	b.sync()

@@ -20,6 +20,12 @@ func TestScripts(t *testing.T) {
 				ts.Fatalf("unexpected outcome: %v", err)
 			}
 		},
+		// held TEXT looks for a text anywhere under the data directory.
+		"held": func(ts *testscript.TestScript, negated bool, args []string) {
+			if found := rig.Of(ts).Holding(args[0]); negated != (len(found) == 0) {
+				ts.Fatalf("it is in %v", found)
+			}
+		},
 		// noise FILE KIB writes what does not compress.
 		"noise": func(ts *testscript.TestScript, _ bool, args []string) {
 			size, err := strconv.Atoi(args[1])

@@ -22,7 +22,7 @@ func (c *Core) startExpiry(context.Context) error {
 		for ctx.Err() == nil {
 			known, err := c.Accounts.Repos(ctx)
 			for i := 0; i < len(known) && ctx.Err() == nil; i++ {
-				err = cmp.Or(err, c.expire(known[i], time.Now()))
+				err = cmp.Or(err, c.expire(ctx, known[i], time.Now()))
 			}
 			if err != nil && ctx.Err() == nil {
 				c.Log.Warn("something that has expired is still on disk", "error", err)
@@ -36,14 +36,15 @@ func (c *Core) startExpiry(context.Context) error {
 	return nil
 }
 
-// expire opens a repository only for a workspace that is due. Its held pushes expire when it opens.
-func (c *Core) expire(listed accounts.Repo, now time.Time) error {
-	refs.UploadsOf(c.repoPath(listed.Dir)).Expire(now)
+// expire opens a repository only for a workspace that is due, or a purge that is unfinished.
+// Its held pushes expire when it opens.
+func (c *Core) expire(ctx context.Context, listed accounts.Repo, now time.Time) error {
+	refs.LargeIn(c.repoPath(listed.Dir)).Expire(now)
 	since := now.Add(-cmp.Or(c.KeepWorkspaces, DefaultKeepWorkspaces))
 	c.mu.Lock()
 	open := c.repos[listed.Dir] != nil
 	c.mu.Unlock()
-	if !open && !runs.MayHaveUnused(c.runsPath(listed.Dir), since) {
+	if !open && !runs.MayHaveUnused(c.runsPath(listed.Dir), since) && !refs.Purging(c.repoPath(listed.Dir)) {
 		return nil
 	}
 	r, err := c.acquire(listed)
@@ -52,5 +53,5 @@ func (c *Core) expire(listed accounts.Repo, now time.Time) error {
 	}
 	defer c.release(r)
 	r.Runs.Expire(since)
-	return r.Jailer.Expire(now)
+	return cmp.Or(r.Jailer.Expire(now), r.finishPurge(ctx))
 }

@@ -13,7 +13,9 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/peering"
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -34,7 +36,7 @@ func (r *Repo) Follows() bool { return r.Git.Snapshot().Follows() }
 func (r *Repo) Follower() *peering.Follower { return r.follower.Load() }
 
 func (r *Repo) parts() peering.Repo {
-	return peering.Repo{Git: r.Git, Jailer: r.Jailer, Places: r.Places, Runs: r.Runs, Memory: r.Memory}
+	return peering.Repo{Git: r.Git, Jailer: r.Jailer, Places: r.Places, Runs: r.Runs, Memory: r.Memory, Erasing: r.erasing}
 }
 
 // startFollowers opens the repositories whose homes are elsewhere, which sets their syncs going.
@@ -63,9 +65,7 @@ func (c *Core) openFollower(r *Repo) error {
 		source = follows[at]
 	}
 	r.source.Store(&source)
-	config := c.followerConfig(r.parts(), r.source.Load)
-	config.Prune = r.Prune
-	f, err := peering.Follow(config)
+	f, err := peering.Follow(c.followerConfig(r.parts(), r.source.Load))
 	r.follower.Store(f)
 	return err
 }
@@ -104,7 +104,7 @@ func (c *Call) FollowRepo(ctx context.Context, follow accounts.Follow, public, r
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if err = cmp.Or(os.Rename(path+deletedSuffix, path), durable.Sync(c.repoPath(""))); err == nil {
+	if err = cmp.Or(failpoint.Rename(path+deletedSuffix, path), durable.Sync(c.repoPath(""))); err == nil {
 		err = c.Accounts.AddRepo(ctx, listed, c.Account.Name)
 	}
 	if err != nil {
@@ -128,7 +128,12 @@ func (c *Call) fetchFirst(ctx context.Context, dir string, follow accounts.Follo
 		return err
 	}
 	defer git.Close()
-	if err := peering.First(ctx, c.followerConfig(peering.Repo{Git: git}, func() *accounts.Follow { return &follow })); err != nil {
+	first := peering.Repo{Git: git, Erasing: func(_ context.Context, change func() error) error { return change() }}
+	if first.Jailer, err = jailer.New(git); err != nil {
+		return err
+	}
+	first.Jailer.SetQuota(c.RepoQuota)
+	if err := peering.First(ctx, c.followerConfig(first, func() *accounts.Follow { return &follow })); err != nil {
 		return err
 	}
 	// The home keeps one place in one outbox for each peer.

@@ -3,19 +3,16 @@ package core
 import (
 	"cmp"
 	"context"
-	"errors"
-	"os"
 	"sync"
 
-	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 	"golang.org/x/crypto/ssh"
 )
 
-// purgingFile exists in a repository from before a purge's transaction until the last copy is gone.
-const purgingFile = "purging"
+const stillOnDisk = "what was purged is still on disk"
 
 type repoPurge struct{ purging sync.Mutex }
 
@@ -40,54 +37,45 @@ func (c *Call) Purge(ctx context.Context, p jailer.Purge) (refs.Entry, error) {
 		return key
 	}
 	p.Confirm = func(updates []refs.Update) error {
-		if err := cmp.Or(runs.CheckFinished(r.Git.Snapshot(), updates), confirm(updates)); err != nil {
-			return err
-		}
-		return r.markPurging()
+		return cmp.Or(runs.CheckFinished(r.Git.Snapshot(), updates), confirm(updates))
 	}
 	entry, err := r.Jailer.Purge(ctx, p)
-	if err != nil {
-		return entry, err
+	if err == nil {
+		err = r.Git.FinishPurge(func() error { return r.dropCopies(context.WithoutCancel(ctx)) })
 	}
-	return entry, r.dropCopies(context.WithoutCancel(ctx))
+	if err != nil && !entry.ID.IsZero() {
+		c.Log.Error(stillOnDisk, "repo", r.Name, "error", err)
+		err = fault.New(fault.Conflict, "entry %d has rewritten the history, but the forge could not delete the old copies", entry.Seq).
+			Hint("its log has the cause, such as a full disk; it tries again each hour, and at the next start or purge")
+	}
+	return entry, err
 }
 
-// Prune erases whatever the refs no longer reach, as a follower must after its home's purge.
-func (r *Repo) Prune(ctx context.Context) error {
+// erasing makes a change that may bring a purge, and then erases what that or an earlier one has left on disk.
+func (r *Repo) erasing(ctx context.Context, change func() error) error {
 	r.purging.Lock()
 	defer r.purging.Unlock()
-	if err := r.markPurging(); err != nil {
-		return err
-	}
-	if err := r.Jailer.Prune(ctx); err != nil {
-		return err
-	}
-	return r.dropCopies(ctx)
+	return cmp.Or(change(), r.Git.FinishPurge(func() error {
+		if err := r.Jailer.Prune(ctx); err != nil {
+			return err
+		}
+		return r.dropCopies(ctx)
+	}))
 }
 
-func (r *Repo) markPurging() error { return durable.WriteFile(r.Git.PrivateDir(purgingFile), nil) }
-
 func (r *Repo) dropCopies(ctx context.Context) error {
-	if err := cmp.Or(r.Memory.DropIndex(ctx), r.Runs.Forget(ctx)); err != nil {
-		return err
-	}
-	return os.Remove(r.Git.PrivateDir(purgingFile))
+	return cmp.Or(r.Memory.DropIndex(ctx), r.Runs.Forget(ctx))
 }
 
 // finishPurge completes a purge that a crash or a full disk cut short, if there is one.
 func (r *Repo) finishPurge(ctx context.Context) error {
-	if _, err := os.Stat(r.Git.PrivateDir(purgingFile)); errors.Is(err, os.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return r.Prune(ctx)
+	return r.erasing(ctx, func() error { return nil })
 }
 
 // resumePurge does not keep a repository shut: a full disk must not keep readers out.
 func (c *Core) resumePurge(r *Repo) error {
 	if err := r.finishPurge(context.Background()); err != nil {
-		c.Log.Error("what was purged is still on disk; the next purge or start tries again", "repo", r.Name, "error", err)
+		c.Log.Error(stillOnDisk, "repo", r.Name, "error", err)
 	}
 	return nil
 }

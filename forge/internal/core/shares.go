@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/peering"
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 )
@@ -32,7 +33,7 @@ func (c *Core) startPeers(ctx context.Context) error {
 	_, err := os.Stat(mark)
 	if err == nil {
 		if err = c.Accounts.AwaitPeers(ctx); err == nil {
-			err = cmp.Or(os.Remove(mark), durable.Sync(c.Dir))
+			err = cmp.Or(failpoint.Remove(mark), durable.Sync(c.Dir))
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -68,14 +69,19 @@ func (c *Call) Share(ctx context.Context, name string, role accounts.Role) error
 	if err = cmp.Or(c.Repo.Git.Snapshot().AtHome("share it"), err); err == nil && role != "" {
 		err = c.Repo.checkRoomFor(peer.Name)
 	}
+	if err == nil && role == "" {
+		err = c.giveUpOn(ctx, c.Repo, peer.Name)
+	}
 	if err == nil {
 		err = c.Accounts.Share(ctx, c.Repo.Name, peer.Name, role)
 	}
 	if err != nil {
 		return err
 	}
-	c.Recheck(ctx)
-	return cmp.Or(c.reviewRecovery(ctx, c.Repo), c.WakeFollowers(ctx, c.Repo.Name))
+	if c.Recheck(ctx); role == accounts.Writer {
+		err = peering.NameWriter(ctx, c.Repo.parts(), peer.Key, c.Actor())
+	}
+	return cmp.Or(err, c.reviewRecovery(ctx, c.Repo), c.WakeFollowers(ctx, c.Repo.Name))
 }
 
 // checkRoomFor refuses a peer whose name is already that of a branch here, or of a folder of them.
@@ -109,6 +115,15 @@ func (c *Core) awaited(ctx context.Context, r *Repo) (peers []string, err error)
 		}
 	}
 	return peers, err
+}
+
+// giveUpOn signs a new epoch if a restored repository waits for that peer alone, and is about to go on without it.
+// Should the peer come back, it then learns that entries were lost, and does not take the home for a liar.
+func (c *Call) giveUpOn(ctx context.Context, r *Repo, peer string) error {
+	if peers, err := c.awaited(ctx, r); len(peers) != 1 || !strings.EqualFold(peers[0], peer) {
+		return err
+	}
+	return r.Git.NewEpoch(ctx, c.Actor())
 }
 
 // reviewRecovery keeps a restored repository read-only while a follower may hold entries that it has lost.

@@ -24,7 +24,7 @@ func purgeOps() []op {
 			Needs:   access.Maintain, Run: Call.repoPurge,
 			Print: func(w *command.Printer, p api.Purged) {
 				w.Line("Purged, as entry %d of the ledger. It rewrote %s.", p.Seq, nameRefs(p.Updates))
-				w.Line("Clones, mirrors and backups still have the old history.")
+				w.Line("Clones, mirrors and backups keep their copies. A push of the old history is refused.")
 			}}),
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 )
@@ -34,8 +35,6 @@ type Config struct {
 	Source   Source
 	Log      *slog.Logger
 	Announce func() // a change of its Status
-	// Prune erases what the home has purged. It is nil for [First], which has nothing to erase.
-	Prune func(context.Context) error
 }
 
 // Follower keeps one repository in step with its home. It is safe for concurrent use.
@@ -46,7 +45,10 @@ type Follower struct {
 	wake chan struct{}
 	stop func()
 
-	remote string // the repository's name at home; guarded by the turn
+	// The turn guards these.
+	remote  string // the repository's name at home
+	large   bool   // the home uses Git LFS
+	refused map[lfs.OID]time.Time
 
 	mu     sync.Mutex
 	stored stored
@@ -54,20 +56,27 @@ type Follower struct {
 	fault  error
 }
 
-// First fills a repository from [refs.Storage.Follow]. Of the Repo it needs only Git.
+func newFollower(config Config) *Follower {
+	return &Follower{Config: config, link: &link{key: config.Key}, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1), refused: map[lfs.OID]time.Time{}}
+}
+
+// First fills a repository from [refs.Storage.Follow]. Of the Repo it needs no Places, runs or memory.
 func First(ctx context.Context, config Config) error {
-	f := &Follower{Config: config, link: &link{key: config.Key}}
+	f := newFollower(config)
 	defer f.link.close()
 	peer, remote, err := config.Source()
 	if f.remote = remote; err != nil {
 		return err
 	}
-	return f.pull(ctx, peer, true)
+	if err := f.pull(ctx, peer, true); err != nil {
+		return err
+	}
+	return f.tradeLarge(ctx, peer)
 }
 
 // Follow syncs in the background until [Follower.Stop].
 func Follow(config Config) (*Follower, error) {
-	f := &Follower{Config: config, link: &link{key: config.Key}, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
+	f := newFollower(config)
 	if err := f.load(); err != nil {
 		return nil, err
 	}
@@ -165,7 +174,7 @@ func (f *Follower) await(ctx context.Context, at *refs.Snapshot) (local bool) {
 	return true
 }
 
-// unsent says that the follower is up to date, and may not send what it has.
+// unsent says that the follower has the home's ledger, and that something else could not pass.
 type unsent struct{ error }
 
 func (u unsent) Unwrap() error { return u.error }
@@ -198,6 +207,16 @@ func (f *Follower) settle(ctx context.Context, reset bool) (err error) {
 			return err
 		}
 	}
+	if err = f.tradeEntries(ctx, peer); err != nil && !errors.As(err, new(unsent)) {
+		return err
+	}
+	if largeErr := f.tradeLarge(ctx, peer); largeErr != nil {
+		return unsent{errors.Join(err, largeErr)}
+	}
+	return err
+}
+
+func (f *Follower) tradeEntries(ctx context.Context, peer Peer) error {
 	target, idle, pulled := f.Git.Snapshot().Seq(), 0, false
 	for last := (object.ID{}); ; pulled = true {
 		waiting, after, err := f.Git.Outbox()
@@ -271,35 +290,33 @@ func (f *Follower) apply(ctx context.Context, peer Peer, answer reply, pack io.R
 		Was:      peer.Name, As: answer.As, Writer: answer.Writer, Keep: f.keepLocal,
 		Again: func(u refs.Update) bool { return places.DropsRemarks(objects, u) },
 	}
-	before := f.Git.Snapshot().Seq()
-	var err error
-	if answer.Pack {
-		err = objects.ReceiveImport(ctx, pack)
-	} else if answer.Parting != nil {
-		pulled.Tip = objects.Put(object.KindCommit, answer.Parting)
+	if !answer.Pack {
+		pack, pulled.Tip = nil, cmp.Or(f.parting(objects, answer), pulled.Tip)
 	}
-	if err == nil {
-		err = f.Git.Sync(ctx, pulled)
-	}
+	f.large = answer.Large
+	err := f.Erasing(ctx, func() error { return f.Jailer.Sync(ctx, pulled, pack, answer.Large) })
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && !mayPass(err) {
 		return fault.New(refusal.Kind, "what the peer %s sent is refused: %v", peer.Name, err)
 	} else if err != nil {
 		return err
 	}
-	return cmp.Or(f.prunePurged(ctx, before), f.keepVerdicts(answer))
+	return f.keepVerdicts(answer)
 }
 
-// prunePurged runs in the follower's turn, so no other sync builds on what it drops.
-func (f *Follower) prunePurged(ctx context.Context, since int) error {
-	for entry, err := range f.Git.EntriesAfter(since, f.Git.Snapshot()) {
-		if err != nil {
-			return err
-		}
-		if entry.Kind == refs.KindPurge && f.Prune != nil {
-			return f.Prune(ctx)
+// parting is the entry that best says why the home's ledger does not go on from this copy: an epoch that
+// this lacks, before one that merely differs. It is zero if the home has shown none.
+func (f *Follower) parting(objects *refs.Quarantine, answer reply) (id object.ID) {
+	if answer.Epoch != nil {
+		epoch := refs.Entry{ID: objects.Put(object.KindCommit, answer.Epoch)}
+		err := refs.ReadRecord(objects, epoch.ID, recordVersion, &epoch)
+		if has, _ := f.Git.Continues(f.Git.Snapshot(), refs.Position{Entry: epoch.ID, Seq: epoch.Seq}); err != nil || !has {
+			return epoch.ID // verifying it meets any failure again
 		}
 	}
-	return nil
+	if answer.Parting != nil {
+		id = objects.Put(object.KindCommit, answer.Parting)
+	}
+	return id
 }
 
 func (f *Follower) keepLocal(ref string, waiting bool, home *refs.Snapshot) ([]string, error) {

@@ -3,12 +3,15 @@ package peering
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"sync"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
 )
 
 // maxWatch is how long a follower goes without a poll, if nothing is announced.
@@ -45,6 +48,10 @@ func Serve(ctx context.Context, g Guest, request Request, in io.Reader, out io.W
 			answer.Outcome, err = g.offer(ctx, request, in)
 		case verbReturn:
 			err = g.reclaim(ctx, request, in)
+		case verbLarge:
+			pack, err = g.listLarge(request, &answer, out)
+		case verbUpload:
+			err = g.takeLarge(ctx, request, in)
 		default:
 			err = fault.New(fault.Invalid, "this forge does not know the request %.20q", request.Verb).Hint("upgrade bailey")
 		}
@@ -53,7 +60,7 @@ func Serve(ctx context.Context, g Guest, request Request, in io.Reader, out io.W
 	if err != nil {
 		return err
 	}
-	answer.Pack = pack != nil
+	answer.Pack = pack != nil && request.Verb == verbPull
 	if err := writeMessage(out, answer); err != nil || pack == nil {
 		return err
 	}
@@ -84,8 +91,14 @@ func (g Guest) pull(ctx context.Context, request Request, answer *reply, out io.
 	continues, err := g.Git.Continues(at, request.Have)
 	if err == nil && continues && g.CaughtUp != nil {
 		err = g.CaughtUp(ctx)
+	}
+	if err == nil && continues && g.Writer { // its key may have been replaced
+		err = NameWriter(ctx, g.Repo, g.Key, refs.Actor{Name: g.Git.Forge().Name})
+	}
+	if continues {
 		at = g.Git.Snapshot()
 	}
+	answer.Large = g.Git.Large().InUse()
 	if answer.Ledger, answer.Stamp = at.Ledger(), g.Jailer.StoppedStamp(g.Name); err == nil && answer.Stamp != request.Stamp {
 		answer.Verdicts, err = g.Jailer.StoppedFrom(g.Name, maxVerdicts)
 	}
@@ -95,16 +108,23 @@ func (g Guest) pull(ctx context.Context, request Request, answer *reply, out io.
 	case continues:
 		return func() error { return g.Git.WriteSince(ctx, out, at, request.Have) }, nil
 	}
-	seq := max(min(request.Have.Seq, at.Seq()), 1)
-	if epoch := at.Epoch(); epoch > 0 && epoch < seq && epoch != request.Have.Epoch {
-		seq = epoch
-	}
+	answer.Restoring = g.CaughtUp != nil
+	return nil, g.showParting(at, max(min(request.Have.Seq, at.Seq()), 1), answer)
+}
+
+// showParting gives an entry that differs from the follower's, and the epoch before that, which may be the reason.
+func (g Guest) showParting(at *refs.Snapshot, seq int, answer *reply) error {
 	entry, err := g.Git.EntryAt(at, seq)
 	if err == nil {
-		answer.Restoring = g.CaughtUp != nil
 		answer.Parting, err = object.ReadAs(g.Git, entry.ID, object.KindCommit)
 	}
-	return nil, err
+	if err != nil || entry.Federation == nil || entry.Federation.Epoch == 0 {
+		return err
+	}
+	if entry, err = g.Git.EntryAt(at, entry.Federation.Epoch); err == nil {
+		answer.Epoch, err = object.ReadAs(g.Git, entry.ID, object.KindCommit)
+	}
+	return err
 }
 
 // watch is how a home announces changes: it answers once there is one.
@@ -133,8 +153,26 @@ func (g Guest) reclaim(ctx context.Context, request Request, in io.Reader) error
 	if err := objects.ReceiveImport(ctx, in); err != nil {
 		return err
 	}
-	if has, err := g.Git.Continues(g.Git.Snapshot(), request.Have); has || err != nil {
-		return cmp.Or(err, ctx.Err()) // another follower was first
+	return g.Erasing(ctx, func() error {
+		if has, err := g.Git.Continues(g.Git.Snapshot(), request.Have); has || err != nil {
+			return cmp.Or(err, ctx.Err()) // another follower was first
+		}
+		return g.Jailer.Reclaim(ctx, objects, request.Have.Entry)
+	})
+}
+
+// NameWriter puts a peer's key into the ledger, once, so that anybody can tell that peer's outbox from a forged one.
+func NameWriter(ctx context.Context, repo Repo, key ssh.PublicKey, by refs.Actor) error {
+	for {
+		at := repo.Git.Snapshot()
+		if at.HasWriter(key) || repo.Git.Writable() != nil {
+			return nil
+		}
+		_, err := repo.Jailer.Admit(ctx, refs.Transaction{
+			Kind: refs.KindReceipt, Actor: by, Receipt: &refs.Receipt{Peer: ssh.FingerprintSHA256(key)}, Assumes: map[string]object.ID{refs.LedgerRef: at.Tip()},
+		})
+		if !errors.Is(err, refs.ErrStale) {
+			return err
+		}
 	}
-	return g.Git.Reclaim(ctx, objects, request.Have.Entry)
 }

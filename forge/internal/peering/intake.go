@@ -30,7 +30,7 @@ func (i *Intake) Read(ctx context.Context, fingerprint string, in io.Reader) (re
 		}
 	}}
 	buffered := bufio.NewReader(counted)
-	request, err = ReadRequest(buffered)
+	err = readMessage(buffered, &request)
 	counted.onLarge = nil // a pack goes to disk
 	return request, buffered, done, err
 }

@@ -143,7 +143,7 @@ func (l *link) exchange(ctx context.Context, peer Peer, request Request, pack fu
 	in, _ := session.StdinPipe() // these fail only once the session has started
 	out, _ := session.StdoutPipe()
 	stream := &lively{Reader: out, silence: silence}
-	request.Version, request.Pack = protocolVersion, pack != nil
+	request.Version, request.Pack = protocolVersion, pack != nil && request.Verb != verbUpload
 	done := make(chan error, 1)
 	go func() { done <- converse(session, in, bufio.NewReader(stream), request, pack, use) }()
 	select {

@@ -97,7 +97,11 @@ func connect(ctx context.Context, objects *refs.Quarantine, needs []object.ID) e
 	for i, id := range needs {
 		tips[i].New = id
 	}
-	return objects.Connect(ctx, tips)
+	err := objects.Connect(ctx, tips)
+	if lacking, ok := errors.AsType[*fault.Error](err); ok && lacking.Kind == fault.Invalid {
+		return lacking.Hint("the home may have purged or lost the history that it builds on; clone again, and move only your own commits onto that")
+	}
+	return err
 }
 
 // mayPass tells a refusal that says nothing about the work, which is therefore offered again.

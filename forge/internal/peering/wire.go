@@ -8,6 +8,7 @@ package peering
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -39,6 +40,8 @@ const (
 	verbWatch  = "watch"
 	verbOffer  = "offer"
 	verbReturn = "return"
+	verbLarge  = "lfs-fetch"
+	verbUpload = "lfs-upload"
 )
 
 // What became of an offer.
@@ -61,6 +64,8 @@ type Repo struct {
 	Places *places.Book
 	Runs   *runs.Book
 	Memory *memory.Store
+	// Erasing makes a change, and then erases what a purge in it has left on disk.
+	Erasing func(ctx context.Context, change func() error) error
 }
 
 // Request is the line of JSON that starts an exchange.
@@ -72,6 +77,7 @@ type Request struct {
 	Have    refs.Position `json:"have"`
 	Stamp   uint32        `json:"stamp,omitempty"` // of the verdicts that the follower has
 	Pack    bool          `json:"pack,omitempty"`  // one follows the line
+	Objects []largeObject `json:"objects,omitempty"`
 
 	// These make an offer.
 	After   object.ID `json:"after,omitzero"`
@@ -88,11 +94,16 @@ type reply struct {
 	Writer    bool            `json:"writer,omitempty"`
 	Ledger    refs.Position   `json:"ledger"`
 	Parting   []byte          `json:"parting,omitempty"` // an entry, if the ledger does not go through the follower's latest
+	Epoch     []byte          `json:"epoch,omitempty"`   // the entry that began the epoch of that one
 	Restoring bool            `json:"restoring,omitempty"`
 	Stamp     uint32          `json:"stamp,omitempty"`
 	Verdicts  []jailer.Record `json:"verdicts,omitempty"` // if the stamp differs
 	Outcome   string          `json:"outcome,omitempty"`
 	Pack      bool            `json:"pack,omitempty"`
+
+	Large   bool          `json:"lfs,omitempty"`     // the repository uses Git LFS
+	Objects []largeObject `json:"objects,omitempty"` // whose contents follow the line
+	Wanted  []largeObject `json:"wanted,omitempty"`
 }
 
 // validName is what a forge, or an actor within one, may be called.
@@ -120,12 +131,6 @@ func readMessage(r *bufio.Reader, message any) error {
 			return nil
 		}
 	}
-}
-
-// ReadRequest reads what a peer asks. The rest of in is the request's pack.
-func ReadRequest(in *bufio.Reader) (request Request, err error) {
-	err = readMessage(in, &request)
-	return request, err
 }
 
 // Conclude answers a request with nothing but an error, or none.

@@ -16,7 +16,8 @@ func FuzzOffer(f *testing.F) {
 	f.Add([]byte("\n\n{\"version\":1,\"verb\":\"offer\"}\nPACK"), record)
 	f.Add([]byte(`{"version":2}`+"\n"), []byte("tree x\n\n\n\n{}"))
 	f.Fuzz(func(t *testing.T, message, record []byte) {
-		if request, err := ReadRequest(bufio.NewReader(bytes.NewReader(message))); err == nil && request.Version > protocolVersion {
+		var request Request
+		if err := readMessage(bufio.NewReader(bytes.NewReader(message)), &request); err == nil && request.Version > protocolVersion {
 			t.Fatalf("took version %d", request.Version)
 		}
 		records := loose{}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ const (
 	maxEdited = 64 << 20
 	// maxHeld is the largest new blob that stays in memory.
 	maxHeld = 4 << 10
-	window  = 1 << 20
+	window  = 32 << 10
 )
 
 // Job says what to erase, and who may sign.
@@ -49,7 +50,8 @@ type Rewriter struct {
 
 	// filler is as long as the secret, so offsets into logs and binary files still hold.
 	filler string
-	erased []lfs.OID
+	first  []object.ID
+	doomed map[lfs.OID]bool // uploads that hold the secret
 }
 
 // New reads from objects, and puts what it rewrites there.
@@ -60,24 +62,37 @@ func New(objects *refs.Quarantine, job Job) *Rewriter {
 	}
 }
 
-// Erased lists the Git LFS objects whose pointers were erased.
-func (w *Rewriter) Erased() []lfs.OID { return w.erased }
+// FirstChanged lists the users' commits that were rewritten, and have no parent that was.
+func (w *Rewriter) FirstChanged() []object.ID { return w.first }
 
-// Touches reports whether updates from another source would be rewritten, or lack an object.
-// It writes nothing, so [Rewriter.Rewrite] must not follow it.
-func (w *Rewriter) Touches(ctx context.Context, src object.Source, updates []refs.Update) (bool, error) {
-	w.src, w.out = src, nil
+// Touches reports whether updates from another source would be rewritten, point to a doomed upload, or lack an object.
+func (w *Rewriter) Touches(ctx context.Context, src object.Source, updates []refs.Update, doomed map[lfs.OID]bool) (bool, error) {
+	probe := Rewriter{Job: w.Job, src: src, done: maps.Clone(w.done), filler: w.filler, doomed: doomed}
 	for _, u := range updates {
 		if u.New.IsZero() {
 			continue
 		}
-		if id, err := w.Rewrite(ctx, u.New); object.IsMissing(err) || err == nil && id != u.New {
+		if id, err := probe.Rewrite(ctx, u.New); object.IsMissing(err) || err == nil && id != u.New {
 			return true, nil
 		} else if err != nil {
 			return false, err
 		}
 	}
 	return false, nil
+}
+
+// Holds reports whether an object that no walk has met holds the thing itself, whatever it points to.
+func (w *Rewriter) Holds(id object.ID) (bool, error) {
+	if _, met := w.done[id]; met || w.Secret == "" {
+		return !met && id == w.Blob, nil
+	}
+	kind, size, err := w.src.Stat(id)
+	if err != nil || kind != object.KindBlob {
+		return w.fileHolds(w.src.Open(id))
+	}
+	probe := Rewriter{Job: w.Job, src: w.src, filler: w.filler}
+	rewritten, err := probe.blob(id, size)
+	return err == nil && rewritten != id, err
 }
 
 // Rewrite returns what takes an object's place, which may be itself.
@@ -118,7 +133,8 @@ func (a *attempt) link(id object.ID) object.ID {
 // erasesContent is false of a job that only replaces messages, and so needs to read no file.
 func (w *Rewriter) erasesContent() bool { return w.Secret != "" || !w.Blob.IsZero() }
 
-func (w *Rewriter) scrub(text string) string {
+// Scrub replaces the secret in a text.
+func (w *Rewriter) Scrub(text string) string {
 	if w.Secret == "" {
 		return text
 	}
@@ -155,7 +171,7 @@ func (a *attempt) tree(id object.ID) (object.ID, error) {
 		if e.Mode != object.ModeSubmodule {
 			entries[i].ID = a.link(e.ID)
 		}
-		name := a.scrub(e.Name)
+		name := a.Scrub(e.Name)
 		for name != e.Name && slices.ContainsFunc(entries, func(other object.Entry) bool { return other.Name == name }) {
 			name += "x"
 		}
@@ -177,20 +193,17 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 	if size <= maxEdited {
 		content, err = object.ReadAs(w.src, id, object.KindBlob)
 	} else if !whole {
-		whole, err = w.streamHolds(w.src.Open(id))
+		whole, err = w.fileHolds(w.src.Open(id))
 	}
 	if err != nil {
 		return id, err
 	}
 	edited := w.Secret != "" && bytes.Contains(content, []byte(w.Secret))
-	if oid, isPointer := lfs.ParsePointer(content); isPointer {
-		if !whole {
-			if whole, err = w.streamHolds(w.Large.Open(oid)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return id, err
-			}
-		}
-		if whole {
-			w.erased = append(w.erased, oid)
+	if oid, isPointer := lfs.ParsePointer(content); isPointer && !whole {
+		if whole, err = w.fileHolds(w.Large.Open(oid)); errors.Is(err, fs.ErrNotExist) {
+			whole = w.doomed[oid]
+		} else if err != nil {
+			return id, err
 		}
 	}
 	switch {
@@ -202,11 +215,16 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 	return id, nil
 }
 
-func (w *Rewriter) streamHolds(content io.ReadCloser, err error) (bool, error) {
+func (w *Rewriter) fileHolds(content io.ReadCloser, err error) (bool, error) {
 	if err != nil {
 		return false, err
 	}
 	defer content.Close()
+	return w.StreamHolds(content)
+}
+
+// StreamHolds looks for the secret in content of any size.
+func (w *Rewriter) StreamHolds(content io.Reader) (bool, error) {
 	buffer := make([]byte, window+len(w.Secret))
 	for kept := 0; ; kept = copy(buffer, buffer[window:]) {
 		n, err := io.ReadFull(content, buffer[kept:])

@@ -38,6 +38,9 @@ func (a *attempt) signed(id object.ID, kind object.Kind) (object.ID, error) {
 	if kind == object.KindTag {
 		return a.put(kind, []byte(headers+"\n"+tagSignature.ReplaceAllString(message, "")))
 	}
+	if _, _, isRecord := recordIn(message); !isRecord && !a.followsChange(id, raw) {
+		a.first = append(a.first, id)
+	}
 	data := []byte(headers + "\n" + message)
 	commit, err := object.ParseCommit(id, data)
 	if err != nil {
@@ -51,10 +54,15 @@ func (a *attempt) signed(id object.ID, kind object.Kind) (object.ID, error) {
 	return a.put(kind, data)
 }
 
+func (a *attempt) followsChange(id object.ID, commit []byte) bool {
+	_, parents, _ := object.CommitLinks(id, commit) // one that is broken follows nothing
+	return slices.ContainsFunc(parents, func(parent object.ID) bool { return a.done[parent] != parent })
+}
+
 func (a *attempt) headers(old string) (headers string, changed bool) {
 	for _, header := range headerPattern.FindAllString(old, -1) {
 		key, value, _ := strings.Cut(header, " ")
-		rewritten := a.scrub(value)
+		rewritten := a.Scrub(value)
 		if id, err := object.ParseID(value); err == nil && slices.Contains([]string{"tree", "parent", "object"}, key) {
 			if rewritten = value; key != "tree" || a.erasesContent() {
 				rewritten = a.link(id).String()
@@ -78,10 +86,10 @@ func recordIn(message string) (subject, record string, found bool) {
 func (a *attempt) message(old string) string {
 	subject, record, isRecord := recordIn(old)
 	if !isRecord || !a.erasesContent() {
-		return a.scrub(old)
+		return a.Scrub(old)
 	}
 	key := ""
-	return a.scrub(subject) + "\n\n" + jsonString.ReplaceAllStringFunc(record, func(token string) string {
+	return a.Scrub(subject) + "\n\n" + jsonString.ReplaceAllStringFunc(record, func(token string) string {
 		var value string
 		if json.Unmarshal([]byte(token), &value) != nil {
 			key = token
@@ -108,7 +116,7 @@ func (a *attempt) value(key, value string) string {
 	if _, err := time.Parse(time.RFC3339, value); err == nil || slices.Contains([]string{`"id":`, `"kind":`, `"state":`}, key) {
 		return value
 	}
-	return a.scrub(value)
+	return a.Scrub(value)
 }
 
 // signerOf gives the key that signed a commit if the forge holds it. The forge's own stands in for

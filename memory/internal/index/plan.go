@@ -102,13 +102,14 @@ func (x *Index) planTrunk(tip object.ID, moves ...move) {
 // links lists what a chain has gained, oldest first. It fails if the chain was rewritten.
 func (x *Index) links(u refs.Update) (links []object.ID, err error) {
 	// A follower's own links give way to the home's version of them, which starts where they did.
-	known := map[object.ID]bool{u.Old: true}
-	for id := u.Old; refs.Provisional(x.Objects, id); known[id] = true {
+	own, known := []object.ID{u.Old}, map[object.ID]bool{u.Old: true}
+	for id := u.Old; refs.Provisional(x.Objects, id); own, known[id] = append(own, id), true {
 		if id, err = x.previous(id); err != nil {
 			return nil, err
 		}
 	}
-	for id := u.New; !known[id]; {
+	id := u.New
+	for !known[id] {
 		if id.IsZero() {
 			return nil, fmt.Errorf("%s has been rewritten", u.Ref)
 		}
@@ -117,8 +118,30 @@ func (x *Index) links(u refs.Update) (links []object.ID, err error) {
 			return nil, err
 		}
 	}
-	slices.Reverse(links)
-	return links, nil
+	if slices.Reverse(links); u.Ref == record.Ref {
+		err = x.checkTaken(own[:slices.Index(own, id)], links)
+	}
+	return links, err
+}
+
+// checkTaken fails if the home has refused one of a follower's records, since no job undoes what one did.
+func (x *Index) checkTaken(own, taken []object.ID) error {
+	if len(own) == 0 {
+		return nil
+	}
+	atHome := map[string]bool{}
+	for i, id := range slices.Concat(taken, own) {
+		r, err := record.Read(x.Objects, id)
+		if err != nil {
+			return err
+		}
+		if meaning := fmt.Sprint(r.Kind, r.ID, r.Episodes); i < len(taken) {
+			atHome[meaning] = true
+		} else if !atHome[meaning] {
+			return fmt.Errorf("the home has not taken the record %s", id.Short())
+		}
+	}
+	return nil
 }
 
 func (x *Index) previous(id object.ID) (object.ID, error) {

@@ -1,0 +1,58 @@
+package jailer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const (
+	// purgedRef has a link for each purge of content. Its tip says which commits may not come back.
+	purgedRef     = refs.Hidden + "purged"
+	purgedVersion = 1
+	rulePurged    = "purged"
+)
+
+// purged lists where each rewritten history parts from what was kept. Any push of the old history brings one of them.
+type purged struct {
+	Version int         `json:"version"`
+	Commits []object.ID `json:"commits"`
+}
+
+func readPurged(src object.Source, at *refs.Snapshot) (record purged, err error) {
+	if tip := at.Get(purgedRef); !tip.IsZero() {
+		err = refs.ReadRecord(src, tip, purgedVersion, &record)
+	}
+	return record, err
+}
+
+// bar returns the update that adds commits to the list.
+func (p purge) bar(at *refs.Snapshot, commits []object.ID) (u refs.Update, err error) {
+	before, err := readPurged(p.repo, at)
+	if err != nil {
+		return u, err
+	}
+	message, err := refs.RecordMessage("Purged", purged{purgedVersion, append(append([]object.ID{}, before.Commits...), commits...)})
+	if err != nil {
+		return u, err
+	}
+	u = refs.Update{Ref: purgedRef, Old: at.Get(purgedRef)}
+	u.New, err = p.objects.PutCommit(p.repo.Forge(), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
+	return u, err
+}
+
+// checkPurged keeps a clone from before a purge from undoing it.
+func (t *trial) checkPurged(_ context.Context, w *work) error {
+	barred, err := readPurged(t.Objects, t.At)
+	for _, c := range w.commits {
+		if slices.Contains(barred.Commits, c.id) {
+			t.report.add(Finding{Rule: rulePurged, Commit: c.id.String(), order: c.order, Message: fmt.Sprintf(
+				"A purge has rewritten this commit and those after it, and the push would bring them back. "+
+					"Clone again, and move only your own commits onto origin/%s, with git cherry-pick or git am.", t.At.Trunk())})
+		}
+	}
+	return err
+}

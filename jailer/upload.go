@@ -1,0 +1,81 @@
+package jailer
+
+import (
+	"context"
+	"io"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// homeActor stands for a follower's home as an uploader. No actor can have this name.
+const homeActor = "(home)"
+
+// Upload takes a Git LFS object, which then waits for a push of that actor's. If a promoted push
+// already points to it, it is judged at once.
+func (j *Jailer) Upload(ctx context.Context, actor string, oid lfs.OID, size int64, content io.Reader) error {
+	store := j.repo.Large()
+	if err := j.receiveLarge(actor, oid, size, content); err != nil {
+		return err
+	}
+	want, err := wantOf(store, oid)
+	if want == nil {
+		return err
+	}
+	if !want.Exempt {
+		if err := judgeLate(ctx, store, actor, oid, want.Path); err != nil {
+			store.Drop(actor, oid)
+			return err
+		}
+	}
+	return store.Admit(actor, []lfs.OID{oid}, nil)
+}
+
+// Copy lets in a Git LFS object from a follower's home, which has judged it.
+func (j *Jailer) Copy(oid lfs.OID, size int64, content io.Reader) error {
+	if err := j.receiveLarge(homeActor, oid, size, content); err != nil {
+		return err
+	}
+	return j.repo.Large().Admit(homeActor, []lfs.OID{oid}, nil)
+}
+
+func (j *Jailer) receiveLarge(actor string, oid lfs.OID, size int64, content io.Reader) error {
+	if size < 0 || size > lfs.MaxSize {
+		return fault.New(fault.Limit, "an LFS object is past the limit of %d GiB", lfs.MaxSize>>30).Hint("split the file")
+	}
+	release, err := j.quota.reserve(size, j.quota.limit)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return j.repo.Large().Upload(actor, oid, size, content)
+}
+
+// wantOf is nil for an object that is not wanted.
+func wantOf(store lfs.Store, oid lfs.OID) (*lfs.Want, error) {
+	stored, err := store.Wanted(oid)
+	if stored == nil {
+		return nil, err
+	}
+	var want lfs.Want
+	if err := refs.DecodeVersioned(stored, lfs.WantVersion, &want); err != nil {
+		return nil, err
+	}
+	return &want, nil
+}
+
+func judgeLate(ctx context.Context, store lfs.Store, actor string, oid lfs.OID, path string) error {
+	upload, err := store.OpenUpload(actor, oid)
+	if err != nil {
+		return err
+	}
+	defer upload.Close()
+	findings, err := secretsInUpload(ctx, edit{Change: object.Change{Path: path}}, upload)
+	if len(findings) == 0 {
+		return err
+	}
+	return fault.New(fault.Denied, "the Jailer refused the content of %s: line %d looks like a credential", Mask(path), findings[0].Line).
+		Hint("commit the file without it, and push that")
+}

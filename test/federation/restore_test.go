@@ -1,0 +1,103 @@
+package federation
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+func (s site) onHost(words ...string) rig.Result {
+	s.t.Helper()
+	return rig.Run(s.t, s.Admin.Command(s.Dir, rig.Binary(s.t), append(words, "--data", s.Data)...))
+}
+
+func (s site) backUp() (file string) {
+	s.t.Helper()
+	file = filepath.Join(s.t.TempDir(), "backup")
+	s.onHost("backup", file).OK()
+	return file
+}
+
+// restore leaves the forge stopped.
+func (s site) restore(backup string) {
+	s.t.Helper()
+	s.Kill()
+	if err := os.RemoveAll(s.Data); err != nil {
+		s.t.Fatal(err)
+	}
+	s.onHost("restore", backup).OK()
+}
+
+func TestAHomeThatGoesBackInTime(t *testing.T) {
+	t.Parallel()
+	a, b, atHome := pair(t, rig.Files{".gitattributes": "*.bin filter=lfs\n"})
+	a.must("task", "open", "demo", "Replace "+secret)
+	link, backup := b.rewire(a), a.backUp()
+	putBack := func() {
+		link.cutAfter(0)
+		a.restore(backup)
+	}
+	trunk := withLFS(atHome).Commit("After the backup", rig.Files{"new.bin": "pixels"})
+	atHome.Git("push", "origin", "HEAD:main").OK()
+	a.must("repo", "purge", "demo", "--secret", secret, "--yes")
+	task := rig.JSON[api.Task](b.Admin, "task", "open", "demo", "From the follower").ID
+	b.must("task", "comment", "demo", task, "Said once.")
+	b.sync()
+
+	t.Log("restored, it takes back its entries, its LFS objects and its purge")
+	putBack()
+	a.Start()
+	atHome.Git("push", "origin", "HEAD:early").Refused("was restored")
+	a.Kill()
+	a.Start()
+	a.Admin.Run("task", "open", "demo", "Too early").Refused("was restored", "repo epoch")
+	link.mend()
+	a.sync()
+	b.sync()
+	equal(t, "the restored trunk", a.repo().Head, trunk)
+	equal(t, "the LFS object", a.large("main", "new.bin"), "pixels")
+	same(t, "copies of what was purged", a.Holding(secret))
+	a.must("task", "open", "demo", "Writable again")
+	a.verify(a.key()).OK()
+
+	t.Log("put back in secret, it has rolled back, and then forked")
+	putBack()
+	if err := os.Remove(filepath.Join(a.Data, "restored")); err != nil {
+		t.Fatal(err)
+	}
+	a.Start()
+	link.mend()
+	b.Admin.Run("repo", "sync", "demo").Refused("rolled back")
+	a.must("task", "open", "demo", "Another history")
+	b.Admin.Run("repo", "sync", "demo").Refused("forked", "two different entries")
+	b.Kill()
+	b.Start()
+	if r := b.repo(); r.Head != trunk || !strings.Contains(r.Fault, "forked") || r.Proof.Ours == r.Proof.Theirs {
+		t.Fatalf("the follower stands at %+v", r)
+	}
+	b.verify(a.key()).OK()
+	for range 2 {
+		b.must("repo", "sync", "demo", "--reset")
+	}
+	equal(t, "the trunk after a reset", b.repo().Head, a.repo().Head)
+	equal(t, "tasks, with the follower's sent again", len(rig.JSON[[]api.Task](a.Admin, "task", "list", "demo")), 3)
+	equal(t, "its comments", strings.Count(a.must("task", "show", "demo", task), "Said once."), 1)
+
+	for _, goOn := range [][]string{{"repo", "epoch", "demo", "--yes"}, {"repo", "unshare", "demo", "b"}} {
+		t.Log("restored, it goes on alone, by", goOn)
+		putBack()
+		a.Start()
+		a.must(goOn...)
+		atHome.Git("push", "origin", "HEAD:main").OK()
+		a.must("repo", "share", "demo", "b", "writer")
+		link.mend()
+		b.Admin.Run("repo", "sync", "demo").Refused("new epoch", "--reset")
+		b.must("repo", "sync", "demo", "--reset")
+		equal(t, "the trunk of the new epoch", b.repo().Head, trunk)
+	}
+	b.verify(a.key()).OK()
+}

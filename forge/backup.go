@@ -32,8 +32,8 @@ func mustHoldForge(data string) error {
 	return nil
 }
 
-// BackupTo streams a backup of a forge, which may be running.
-func BackupTo(ctx context.Context, data string, out io.Writer) (BackupSummary, error) {
+// BackupTo streams a backup of a forge, which may be running, without the repositories that are named.
+func BackupTo(ctx context.Context, data string, out io.Writer, without ...string) (BackupSummary, error) {
 	if err := mustHoldForge(data); err != nil {
 		return BackupSummary{}, err
 	}
@@ -43,12 +43,12 @@ func BackupTo(ctx context.Context, data string, out io.Writer) (BackupSummary, e
 	}
 	defer os.RemoveAll(scratch)
 	buffered := bufio.NewWriterSize(out, 1<<20)
-	summary, err := backup.Write(ctx, data, scratch, buffered)
+	summary, err := backup.Write(ctx, data, scratch, buffered, without)
 	return summary, cmp.Or(err, buffered.Flush())
 }
 
 // Backup writes a backup to a private file, which appears only when it is whole and on the disk.
-func Backup(ctx context.Context, data, path string) (BackupSummary, error) {
+func Backup(ctx context.Context, data, path string, without ...string) (BackupSummary, error) {
 	if err := cmp.Or(mustHoldForge(data), checkBackupPath(data, path)); err != nil {
 		return BackupSummary{}, err
 	}
@@ -57,7 +57,7 @@ func Backup(ctx context.Context, data, path string) (BackupSummary, error) {
 		return BackupSummary{}, fault.New(fault.Invalid, "cannot write the backup: %v", err).Hint("name a file in a folder that you can write to")
 	}
 	defer os.Remove(temp.Name())
-	summary, err := BackupTo(ctx, data, temp)
+	summary, err := BackupTo(ctx, data, temp, without...)
 	if err := cmp.Or(err, temp.Sync(), temp.Close()); err != nil {
 		return summary, err
 	}

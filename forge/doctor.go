@@ -3,11 +3,14 @@ package forge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/bailey-forge/bailey/forge/internal/doctor"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -27,11 +30,15 @@ func Doctor(ctx context.Context, given string, report func(Check)) error {
 		disk = filepath.Dir(disk)
 	}
 	exam.Host(ctx, disk)
-	if entries, _ := os.ReadDir(data); len(entries) == 0 {
+	key, keyErr := readForgeKey(data)
+	_, noStaging := os.Stat(filepath.Join(data, stagingDir))
+	switch entries, err := os.ReadDir(data); {
+	case len(entries) == 0 && !errors.Is(err, fs.ErrPermission):
 		exam.NoForge(given != "", mustHoldForge(data))
-	} else {
-		key, err := readForgeKey(data)
-		exam.Forge(ctx, key, err)
+	case keyErr != nil && noStaging == nil:
+		exam.NoForge(true, fault.New(fault.Invalid, "a restore into %s has not finished", data).Hint("if none is under way, run `bailey restore` again"))
+	default:
+		exam.Forge(ctx, key, keyErr)
 	}
 	return context.Cause(ctx)
 }

@@ -3,6 +3,7 @@ package refs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -14,52 +15,76 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// Examined describes a forge's own repository whose ledger holds.
-type Examined struct {
-	Entries int
-	Signer  ssh.PublicKey // of the latest entry; whether to trust it is for the caller to say
-}
-
 // FindGit fails if git is missing or too old.
 func FindGit(ctx context.Context) error {
 	_, err := gitexec.Find(ctx)
 	return err
 }
 
-// Examine is [Verify] for a repository in a data directory, and also hashes every object that the ledger's
-// refs reach. It writes nothing and reads no ref but the ledger's, so the forge may be running.
-func Examine(ctx context.Context, dir string) (Examined, error) {
+// ErrOtherKey means that a ledger holds, but that this forge's key cannot go on with it.
+var ErrOtherKey = errors.New("its ledger is signed by another key than this forge's")
+
+// Examine is [Verify] for a repository in a data directory, and also hashes every object that its refs reach.
+// It writes nothing and reads no ref but the commit point, so the forge may be running. A nil forgeKey is not compared.
+func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (entries int, err error) {
 	launcher, err := gitexec.Find(ctx)
 	if err != nil {
-		return Examined{}, err
+		return 0, err
 	}
-	tip, _, err := reffiles.New(dir, "", LedgerRef).Load()
+	commitPoint := LedgerRef
+	if reffiles.Exists(dir, OutboxRef) {
+		commitPoint = OutboxRef
+	}
+	tip, _, err := reffiles.New(dir, "", commitPoint).Load()
 	if err != nil {
-		return Examined{}, err
+		return 0, err
 	}
-	c := &clone{launcher: launcher, dir: dir, gitDir: ".", refs: map[string]object.ID{LedgerRef: tip}}
+	c := &clone{launcher: launcher, dir: dir, gitDir: "."}
 	if c.Dir, err = odb.Open(filepath.Join(dir, "objects"), odb.NewCache(objectCacheSize)); err != nil {
-		return Examined{}, err
+		return 0, err
 	}
 	defer c.Close()
-	v, err := c.replayLedger()
+	local := emptySnapshot()
+	if commitPoint == OutboxRef {
+		if err := replayOutbox(c, tip, local); err != nil {
+			return 0, fmt.Errorf("an entry of the outbox is missing or damaged: %w", err)
+		}
+		tip = local.Get(LedgerRef)
+	}
+	ledger, err := replayLedger(c, tip)
 	if err != nil {
-		return Examined{}, err
+		return 0, err
 	}
 	var tips strings.Builder
-	for _, id := range v.state.all() {
-		fmt.Fprintln(&tips, id)
+	for _, state := range []*Snapshot{ledger.state, local} {
+		for _, id := range state.all() {
+			fmt.Fprintln(&tips, id)
+		}
 	}
 	if _, err := c.git(ctx, tips.String(), "rev-list", "--verify-objects", "--quiet", "--stdin"); err != nil {
-		return Examined{}, fmt.Errorf("an object is missing or damaged: %w", err)
+		return 0, fmt.Errorf("an object is missing or damaged: %w", err)
 	}
-	return Examined{v.state.seq, v.trusted[0]}, nil
+	if forgeKey != nil && !local.Follows() && !ledger.trusts(forgeKey) {
+		return 0, fmt.Errorf("%w, %s", ErrOtherKey, ssh.FingerprintSHA256(ledger.trusted[0]))
+	}
+	return ledger.state.seq, nil
 }
 
-// replayLedger takes the signer of the latest entry for the forge.
-func (c *clone) replayLedger() (*auditor, error) {
-	chain, _, err := chainSince(c, object.ID{}, c.refs[LedgerRef], nil)
-	latest, latestErr := readCommit(c, c.refs[LedgerRef])
+func replayOutbox(src object.Source, tip object.ID, state *Snapshot) error {
+	chain, _, err := chainSince(src, object.ID{}, tip, nil)
+	for i := 0; i < len(chain) && err == nil; i++ {
+		entry := Entry{ID: chain[i]}
+		if err = ReadRecord(src, entry.ID, ledgerVersion, &entry); err == nil {
+			err = state.replay(entry)
+		}
+	}
+	return err
+}
+
+// replayLedger takes the signer of the latest entry for the home.
+func replayLedger(src object.Source, tip object.ID) (*auditor, error) {
+	chain, _, err := chainSince(src, object.ID{}, tip, nil)
+	latest, latestErr := readCommit(src, tip)
 	if err := cmp.Or(err, latestErr); err != nil {
 		return nil, fmt.Errorf("a ledger entry is missing or damaged: %w", err)
 	}
@@ -67,6 +92,6 @@ func (c *clone) replayLedger() (*auditor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the latest entry is not valid: %w", err)
 	}
-	a := &auditor{src: c, trusted: []ssh.PublicKey{signer}, state: emptySnapshot()}
+	a := &auditor{src: src, trusted: []ssh.PublicKey{signer}, state: emptySnapshot()}
 	return a, a.replay(chain, func(Entry) {})
 }

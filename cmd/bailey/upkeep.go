@@ -33,6 +33,10 @@ func onHost(cmd *cobra.Command, run func(ctx context.Context, data string, args 
 	return cmd
 }
 
+func withoutFlag(cmd *cobra.Command) *[]string {
+	return cmd.Flags().StringArray("without", nil, "leave out a damaged repository, `REPO`; give it again for each")
+}
+
 func describeBackup(s forge.BackupSummary) string {
 	return fmt.Sprintf("%s and the accounts (%s)", english.Plural(s.Repos, "repository", "repositories"), humanize.IBytes(uint64(s.Bytes)))
 }
@@ -42,18 +46,19 @@ func backupCommand() *cobra.Command {
 		Use: "backup [--data DIR] FILE", Short: "Copy a forge, running or not, into one file", Args: cobra.ExactArgs(1),
 		Long: "Copy a forge, running or not, into one file, or to standard output for -.\n" + holdsKeys,
 	}
+	without := withoutFlag(cmd)
 	return onHost(cmd, func(ctx context.Context, given string, args []string) error {
 		data, err := forge.DataDir(given)
 		if err != nil {
 			return err
 		}
 		if args[0] == "-" {
-			if _, err = forge.BackupTo(ctx, data, os.Stdout); err == nil {
+			if _, err = forge.BackupTo(ctx, data, os.Stdout, *without...); err == nil {
 				fmt.Fprintln(os.Stderr, holdsKeys)
 			}
 			return err
 		}
-		summary, err := forge.Backup(ctx, data, args[0])
+		summary, err := forge.Backup(ctx, data, args[0], *without...)
 		if err != nil {
 			return err
 		}
@@ -66,6 +71,7 @@ func restoreCommand() *cobra.Command {
 		Use: "restore [--data DIR] FILE", Short: "Make a forge from a backup, in a new or empty folder", Args: cobra.ExactArgs(1),
 		Long: "Make a forge from a backup, or from standard input for -, in a new or empty folder. Run it as the server's user.",
 	}
+	without := withoutFlag(cmd)
 	return onHost(cmd, func(ctx context.Context, given string, args []string) error {
 		data, err := forge.DataDir(given)
 		if err != nil {
@@ -78,7 +84,7 @@ func restoreCommand() *cobra.Command {
 			}
 			defer file.Close()
 		}
-		summary, err := forge.Restore(ctx, data, file)
+		summary, err := forge.Restore(ctx, data, file, *without...)
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -62,13 +63,19 @@ func TestABackupUnderLoadVerifiesAndItsRunsWake(t *testing.T) {
 	for i := range agents {
 		rig.Eventually(t, "pushes land", func() bool { before[i] = acknowledged[i].Load(); return before[i] > 1 })
 	}
-	napping := startRun(f.Admin, "napping", "bailey sleep 5s; touch woke")
-	rig.Eventually(t, "the sleep is recorded", func() bool {
-		return strings.Contains(f.Admin.Run("run", "show", "demo", napping, "--json").OK(), `"sleep"`)
-	})
-	backup := filepath.Join(t.TempDir(), "forge.tar.gz")
-	if said := bailey(t, f, "backup", "--data", f.Data, backup).OK(); !strings.Contains(said, "private keys") {
-		t.Errorf("the backup does not warn of its keys: %s", said)
+	stepping := startRun(f.Admin, "stepping", "for i in $(seq 20); do bailey step add -- sh -c 'echo >> count' && bailey memory add demo $i; done; test $(wc -l < count) = 20")
+	backup, napping := filepath.Join(t.TempDir(), "forge.tar.gz"), ""
+	// A nap that is over before the backup is would show nothing, so a slow machine takes a longer one.
+	for nap, asleep := 3, false; !asleep; nap *= 2 {
+		napping = fmt.Sprint("nap-", nap)
+		id := startRun(f.Admin, napping, fmt.Sprintf("bailey sleep %ds; touch woke", nap))
+		rig.Eventually(t, "the sleep is recorded", func() bool {
+			return strings.Contains(f.Admin.Run("run", "show", "demo", id, "--json").OK(), `"sleep"`)
+		})
+		if said := bailey(t, f, "backup", "--data", f.Data, backup).OK(); !strings.Contains(said, "private keys") {
+			t.Errorf("the backup does not warn of its keys: %s", said)
+		}
+		asleep = rig.JSON[api.Run](f.Admin, "run", "show", "demo", id).Ended.IsZero()
 	}
 	bailey(t, f, "doctor", "--data", f.Data).OK()
 	stop.Store(true)
@@ -87,11 +94,13 @@ func TestABackupUnderLoadVerifiesAndItsRunsWake(t *testing.T) {
 	repos, _ := filepath.Glob(filepath.Join(g.Data, "repos/*"))
 	onDisk := &rig.Clone{Dir: repos[0], Actor: g.Admin}
 	onDisk.Git("fsck", "--strict").OK()
+	onDisk.Git("cat-file", "-e", napping+":woke").Refused()
 	g.Start()
 	// Nothing asks the forge for anything, so it must wake the run by itself.
-	rig.Eventually(t, "the sleeping run wakes", func() bool { return onDisk.Git("cat-file", "-e", "napping:woke").Status == 0 })
+	rig.Eventually(t, "the sleeping run wakes", func() bool { return onDisk.Git("cat-file", "-e", napping+":woke").Status == 0 })
 	g.Admin.Run("run", "send", "demo", waiting, "go").OK()
 	awaitRun(t, g, waiting, "succeeded")
+	awaitRun(t, g, stepping, "succeeded")
 	for i, agent := range agents {
 		onDisk.Git("rev-parse", "--verify", fmt.Sprintf("%s~%d", agent.Name, before[i])).OK()
 	}
@@ -146,6 +155,12 @@ func TestABadBackupLeavesNothing(t *testing.T) {
 	without := func(suffix string) []byte {
 		return pack(slices.DeleteFunc(unpack(t, good), func(e entry) bool { return strings.HasSuffix(e.Name, suffix) }))
 	}
+	otherKey := unpack(t, good)
+	for i, e := range otherKey {
+		if e.Name == "forge_key" {
+			otherKey[i].content, _ = os.ReadFile(f.Admin.Key)
+		}
+	}
 	flipped, later := bytes.Clone(good), unpack(t, good)
 	flipped[len(flipped)-6] ^= 1
 	later[0].content = []byte(`{"version": 2}`)
@@ -163,6 +178,7 @@ func TestABadBackupLeavesNothing(t *testing.T) {
 		"twice":        {with(tar.Header{Name: "forge_key"}), "twice"},
 		"alternates":   {with(tar.Header{Name: "repos/" + filepath.Base(repos[0]) + "/objects/info/alternates"}), "damaged"},
 		"no key":       {without("forge_key"), "damaged"},
+		"another key":  {pack(otherKey), "another key"},
 		"no accounts":  {without("accounts.db"), "damaged"},
 		"lacks a file": {without(blob[2:]), "damaged"},
 	} {

@@ -22,6 +22,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/klauspost/compress/gzip"
 )
@@ -60,16 +61,16 @@ type writer struct {
 	archive *tar.Writer
 }
 
-// Write copies a forge, which may be running. Each repository is whole as of a moment during the
-// call, and the accounts are from after those that existed at its start.
+// Write copies a forge, which may be running, without some of its repositories. Each repository is whole as of
+// a moment during the call, and the accounts are from after those that existed at its start.
 // scratch is a private folder for a copy of the accounts.
-func Write(ctx context.Context, data, scratch string, out io.Writer) (Summary, error) {
+func Write(ctx context.Context, data, scratch string, out io.Writer, without []string) (Summary, error) {
 	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // fails only for an unknown level
 	w := &writer{Summary: Summary{Taken: time.Now().UTC().Truncate(time.Second)}, data: data, archive: tar.NewWriter(zipped)}
 	first, _ := json.Marshal(manifest{version, w.Taken})
 	err := w.entry(manifestName, int64(len(first)), w.Taken, strings.NewReader(string(first)))
 	if err == nil {
-		err = w.reposAndAccounts(ctx, filepath.Join(scratch, accounts.File))
+		err = w.reposAndAccounts(ctx, scratch, without)
 	}
 	if err == nil {
 		err = w.rest(ctx, "") // last, so that it has the vault's key for each secret in the accounts
@@ -81,10 +82,14 @@ func Write(ctx context.Context, data, scratch string, out io.Writer) (Summary, e
 }
 
 // reposAndAccounts goes round until the accounts name no repository that is not in the archive.
-func (w *writer) reposAndAccounts(ctx context.Context, copied string) error {
+func (w *writer) reposAndAccounts(ctx context.Context, scratch string, without []string) error {
 	vanished := map[string]error{} // for each that was tried; no fault if it has been deleted
 	for round := 1; ; round++ {
-		if err := cmp.Or(os.RemoveAll(copied), accounts.Copy(ctx, filepath.Join(w.data, accounts.File), copied)); err != nil {
+		copied := filepath.Join(scratch, fmt.Sprint(round, accounts.File))
+		if err := accounts.Copy(ctx, filepath.Join(w.data, accounts.File), copied); err != nil {
+			return err
+		}
+		if err := accounts.Without(ctx, copied, without); err != nil {
 			return err
 		}
 		repos, err := accounts.Inspect(ctx, copied)
@@ -102,13 +107,20 @@ func (w *writer) reposAndAccounts(ctx context.Context, copied string) error {
 				vanished[repo.Dir] = nil
 			}
 			if failure != nil {
-				return fmt.Errorf("cannot copy the repository %s: %w", repo.Name, failure)
+				return cannotCopy(repo.Name, failure)
 			}
 		}
 		if w.Repos = len(repos); len(vanished) == before || whole && round >= maxRounds {
 			return w.file(ctx, accounts.File, copied)
 		}
 	}
+}
+
+func cannotCopy(repo string, cause error) error {
+	if !errors.Is(cause, fs.ErrNotExist) && !errors.Is(cause, fs.ErrPermission) && !errors.Is(cause, syscall.EIO) {
+		return fmt.Errorf("cannot copy the repository %s: %w", repo, cause)
+	}
+	return fault.New(fault.Invalid, "cannot copy the repository %s: %v", repo, cause).Hint("`bailey doctor` names the fix; to copy the rest meanwhile, add: --without %s", repo)
 }
 
 func (w *writer) repo(ctx context.Context, dir string) error {

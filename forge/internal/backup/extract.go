@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/doctor"
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/dustin/go-humanize"
@@ -26,7 +27,7 @@ var errNoBackup = fault.New(fault.Invalid, "that is not a Bailey backup").Hint("
 
 // Damaged is the refusal of a backup that cannot be what [Write] wrote.
 func Damaged(cause error) error {
-	return fault.New(fault.Invalid, "the backup is damaged: %v", cause).Hint("nothing was restored; copy the file again, or use an earlier backup")
+	return fault.New(fault.Invalid, "the backup is damaged: %s", causeOf(cause)).Hint("nothing was restored; copy the file again, or use an earlier backup")
 }
 
 // Reader is a backup whose manifest has been read.
@@ -106,7 +107,10 @@ func (r *Reader) extractFile(header *tar.Header, dir string) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, blaming{r.archive})
+	err = failpoint.Do("write", path, func() error {
+		_, err := io.Copy(file, blaming{r.archive})
+		return err
+	})
 	r.Bytes += header.Size
 	return cmp.Or(err, file.Close(), os.Chtimes(path, time.Time{}, header.ModTime))
 }

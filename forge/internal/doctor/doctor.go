@@ -2,9 +2,9 @@
 package doctor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,10 +13,12 @@ import (
 	"syscall"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/vault"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -25,7 +27,8 @@ const (
 	minFree = 100 << 20
 	lowFree = 2 << 30
 
-	fromBackup = "stop the forge, move the data directory away, and run `bailey restore` with the latest backup"
+	asServer   = "run this as the server's user"
+	restoreAll = "stop the forge, move the data directory away, and run `bailey restore` with the latest backup"
 )
 
 // Status is how a check came out.
@@ -84,7 +87,7 @@ func (e Exam) Host(ctx context.Context, dir string) {
 	left := fmt.Sprintf("%s of %s free", humanize.IBytes(free), humanize.IBytes(total))
 	switch {
 	case err != nil || free >= lowFree:
-		e.judge("disk", err, left, "run this as the server's user")
+		e.judge("disk", err, left, asServer)
 	case free >= minFree:
 		e.Report(Check{"disk", Warning, left, makeRoom})
 	default:
@@ -101,30 +104,75 @@ func (e Exam) NoForge(named bool, why error) {
 	e.Report(Check{"data", Warning, e.Data + " holds no forge", "start one with `bailey serve`, or name another folder with --data"})
 }
 
-// Forge checks the data directory, given the outcome of reading its key.
+// Forge checks the data directory, given the outcome of reading its key. It looks no further than it is able to, so
+// that it takes no fault of this machine's, or of this user's, for damage.
 func (e Exam) Forge(ctx context.Context, key ssh.Signer, keyErr error) {
-	e.permissions()
-	e.judge("forge key", keyErr, "readable", "run this as the server's user; if the key is lost, take it from a backup: tar -xzf BACKUP forge_key")
-	repos, err := accounts.Inspect(ctx, filepath.Join(e.Data, accounts.File))
-	e.judge("accounts", err, "sound", fromBackup)
-	for i := 0; i < len(repos) && ctx.Err() == nil; i++ {
-		name := "ledger of " + repos[i].Name
-		examined, err := refs.Examine(ctx, filepath.Join(e.Data, "repos", repos[i].Dir))
-		if err == nil && key != nil && !bytes.Equal(examined.Signer.Marshal(), key.PublicKey().Marshal()) {
-			e.Report(Check{name, Warning, "it holds, but is signed by another forge's key, " + ssh.FingerprintSHA256(examined.Signer),
-				"none, if this forge follows that one; otherwise put the right forge_key back from a backup"})
-			continue
-		}
-		e.judge(name, err, fmt.Sprintf("%d entries, and all that they reach", examined.Entries), fromBackup)
+	if err := e.permissions(); errors.Is(err, fs.ErrPermission) || errors.Is(keyErr, fs.ErrPermission) {
+		e.judge("forge key", keyErr, "readable", asServer)
+		return
+	}
+	e.judge("forge key", keyErr, "readable", e.fromBackup("forge_key"))
+	file := filepath.Join(e.Data, accounts.File)
+	repos, err := accounts.Inspect(ctx, file)
+	if e.judge("accounts", err, "sound", restoreAll); err != nil {
+		return
+	}
+	if sealed, err := accounts.HoldsSealed(ctx, file); sealed || err != nil {
+		e.judge("vault key", cmp.Or(err, vault.In(e.Data).Check()), "readable", "")
+	}
+	for i, hasGit := 0, refs.FindGit(ctx) == nil; hasGit && i < len(repos) && ctx.Err() == nil; i++ {
+		e.repo(ctx, repos[i], key)
 	}
 }
 
+func (e Exam) fromBackup(names ...string) string {
+	return fmt.Sprintf("take it from a backup: tar -xzf BACKUP -C %s %s", e.Data, strings.Join(names, " "))
+}
+
+func (e Exam) repo(ctx context.Context, repo accounts.Repo, key ssh.Signer) {
+	dir, fix := filepath.Join(e.Data, "repos", repo.Dir), restoreAll
+	entries, err := Repo(ctx, dir, key)
+	if damaged, ok := errors.AsType[damagedLarge](err); ok {
+		fix = strings.ReplaceAll(e.fromBackup(damaged...), " "+e.Data+"/", " ")
+	} else if errors.Is(err, refs.ErrOtherKey) {
+		fix = "if `bailey rotate-key` was cut short, run it again; otherwise forge_key is the wrong one, so " + e.fromBackup("forge_key")
+	}
+	e.judge("ledger of "+repo.Name, err, fmt.Sprintf("%d entries, and all that they reach", entries), fix)
+	if refs.Purging(dir) {
+		e.Report(Check{"purge of " + repo.Name, Warning, "it has not finished, so what it erased may still be on disk",
+			"start the forge, which finishes it; if that is running, its log says what is in the way"})
+	}
+}
+
+// damagedLarge lists files.
+type damagedLarge []string
+
+func (d damagedLarge) Error() string {
+	return fmt.Sprintf("%s, such as %s", english.Plural(len(d), "LFS object is damaged", "LFS objects are damaged"), filepath.Base(d[0]))
+}
+
+// Repo checks a repository's ledger, its git objects and those of Git LFS, and counts its entries. The key may be nil.
+func Repo(ctx context.Context, dir string, key ssh.Signer) (entries int, err error) {
+	var public ssh.PublicKey
+	if key != nil {
+		public = key.PublicKey()
+	}
+	if entries, err = refs.Examine(ctx, dir, public); err != nil {
+		return 0, err
+	}
+	damaged, err := refs.LargeIn(dir).Damaged(ctx)
+	if len(damaged) > 0 {
+		return 0, damagedLarge(damaged)
+	}
+	return entries, err
+}
+
 // permissions looks for keys that others can read, and for files that a command run as another user has left.
-func (e Exam) permissions() {
+func (e Exam) permissions() error {
 	root, err := os.Stat(e.Data)
 	if err != nil {
-		e.judge("permissions", err, "", "run this as the server's user")
-		return
+		e.judge("permissions", err, "", asServer)
+		return err
 	}
 	owner, fix := ownerOf(root), ""
 	err = fs.WalkDir(os.DirFS(e.Data), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -140,7 +188,7 @@ func (e Exam) permissions() {
 		case os.IsNotExist(err):
 			return nil
 		case err != nil:
-			fix = "run this as the server's user"
+			fix = asServer
 			return err
 		case owner != 0 && ownerOf(info) != owner:
 			fix = fmt.Sprintf("chown -R %d %s", owner, e.Data)
@@ -155,6 +203,7 @@ func (e Exam) permissions() {
 		return nil
 	})
 	e.judge("permissions", err, "the keys are private, and the files have one owner", fix)
+	return err
 }
 
 func ownerOf(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }

@@ -1,0 +1,84 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/doctor"
+	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+	"golang.org/x/crypto/ssh"
+)
+
+// Revive checks the files that [Reader.Extract] wrote, drops some repositories, and adds what a backup leaves out.
+// It returns how many repositories there are.
+func Revive(ctx context.Context, dir string, key ssh.Signer, without []string) (int, error) {
+	file := filepath.Join(dir, accounts.File)
+	if _, err := accounts.Inspect(ctx, file); isNoDamage(err) {
+		return 0, err
+	} else if err != nil {
+		return 0, Damaged(err)
+	}
+	if err := accounts.Without(ctx, file, without); err != nil {
+		return 0, err
+	}
+	repos, err := accounts.Inspect(ctx, file)
+	storage, gitErr := refs.NewStorage(ctx, key, slog.New(slog.DiscardHandler))
+	if err := cmp.Or(err, gitErr, durable.MkdirAll(filepath.Join(dir, "queues")), durable.MkdirAll(filepath.Join(dir, reposDir))); err != nil {
+		return 0, err
+	}
+	var causes, flags []string
+	for _, repo := range repos {
+		if err := reviveRepo(ctx, storage, filepath.Join(dir, reposDir, repo.Dir), key); isNoDamage(err) {
+			return 0, fmt.Errorf("the repository %s: %w", repo.Name, err)
+		} else if err != nil {
+			causes, flags = append(causes, "the repository "+repo.Name+": "+causeOf(err)), append(flags, "--without "+repo.Name)
+		}
+		// This has the forge open the repository as it starts, which resumes its promotions and its runs.
+		if err := failpoint.WriteFile(filepath.Join(dir, "queues", repo.Dir), nil); err != nil {
+			return 0, err
+		}
+	}
+	if causes != nil {
+		return 0, fault.New(fault.Invalid, "the backup is damaged: %s", strings.Join(causes, "\n")).
+			Hint("nothing was restored; use an earlier backup, or restore the rest of this one by adding: %s", strings.Join(flags, " "))
+	}
+	folders, err := os.ReadDir(filepath.Join(dir, reposDir))
+	for _, folder := range folders { // also of repositories that were deleted during the backup
+		if !slices.ContainsFunc(repos, func(r accounts.Repo) bool { return r.Dir == folder.Name() }) {
+			err = cmp.Or(err, os.RemoveAll(filepath.Join(dir, reposDir, folder.Name())))
+		}
+	}
+	// The forge may have signed later entries, which its followers have.
+	return len(repos), cmp.Or(err, failpoint.WriteFile(filepath.Join(dir, "restored"), nil))
+}
+
+func reviveRepo(ctx context.Context, storage *refs.Storage, dir string, key ssh.Signer) error {
+	if err := storage.Revive(ctx, dir); err != nil {
+		return err
+	}
+	_, err := doctor.Repo(ctx, dir, key)
+	return err
+}
+
+// isNoDamage knows a later format, and trouble with the disk that is restored to.
+func isNoDamage(err error) bool {
+	kind := fault.KindOf(err)
+	return kind == fault.Conflict || kind == fault.Limit || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EIO)
+}
+
+func causeOf(err error) string {
+	cause, _, _ := strings.Cut(err.Error(), "\nhint: ")
+	return cause
+}

@@ -22,7 +22,7 @@ func (f *fixture) age(entries, hidden int) {
 	}
 	gittest.Must(w.records.admit(context.Background(), []Update{{New: w.after.Get(LedgerRef)}})).stage(w.batch)
 	gittest.Must(0, w.commit())
-	gittest.Must(0, f.files.Checkpoint(w.after.all(), trunk))
+	gittest.Must(0, f.files.Pack(w.after.all(), trunk))
 	f.reopen()
 }
 

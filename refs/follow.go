@@ -38,7 +38,7 @@ func (s *Storage) Follow(dir string) (*Repo, error) {
 		return nil, err
 	}
 	// Git must take the folder for a repository before the first pack can be received.
-	return r, cmp.Or(os.Mkdir(filepath.Join(dir, "refs"), 0o700), r.files.Checkpoint(first.all(), first.headTarget()))
+	return r, cmp.Or(os.Mkdir(filepath.Join(dir, "refs"), 0o700), r.files.Pack(first.all(), first.headTarget()))
 }
 
 // Sync verifies the home's entries, and applies them as one transaction. They are not judged again.

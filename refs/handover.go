@@ -76,7 +76,7 @@ func (r *Repo) install(w *writer) error {
 		return err
 	}
 	if err == nil {
-		err = cmp.Or(r.files.Checkpoint(w.after.all(), w.after.headTarget()), durable.Sync(filepath.Join(r.dir, Hidden)), w.loadSigners(w.after))
+		err = cmp.Or(r.files.Pack(w.after.all(), w.after.headTarget()), durable.Sync(filepath.Join(r.dir, Hidden)), w.loadSigners(w.after))
 	}
 	if err != nil {
 		r.stopped = errUncertain

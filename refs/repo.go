@@ -94,8 +94,12 @@ func (r *Repo) recover() error {
 	if err != nil {
 		return err
 	}
-	snapshot := emptySnapshot()
-	snapshot.base = checkpoint
+	snapshot, moved := emptySnapshot(), map[string]object.ID{}
+	snapshot.base = checkpoint.Packed
+	for name, id, rest := checkpoint.Loose.Cut(); name != ""; name, id, rest = rest.Cut() {
+		snapshot.set(name, id)
+		moved[name] = id
+	}
 	var entries []Entry
 	for entry, err := range entriesFrom(r, tip) {
 		if err != nil {
@@ -111,7 +115,6 @@ func (r *Repo) recover() error {
 	if !checkpointed {
 		snapshot = emptySnapshot()
 	}
-	moved := map[string]object.ID{}
 	for _, entry := range slices.Backward(entries) {
 		if err := snapshot.replay(entry); err != nil {
 			return fmt.Errorf("the ledger in %s is damaged: %w", r.dir, err)
@@ -123,7 +126,7 @@ func (r *Repo) recover() error {
 	r.current.Store(snapshot)
 	// A full disk must not keep readers out.
 	if !checkpointed || !r.files.Resume(moved, len(entries), snapshot.headTarget()) {
-		r.noteLag(r.files.Checkpoint(snapshot.all(), snapshot.headTarget()))
+		r.noteLag(r.files.Pack(snapshot.all(), snapshot.headTarget()))
 	}
 	r.signers.commit = snapshot.Get(signersRef)
 	r.signers.lines, err = r.Signers()

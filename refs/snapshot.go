@@ -14,8 +14,8 @@ import (
 
 // Snapshot is all refs of a repository as of one ledger entry. It never changes.
 type Snapshot struct {
-	base  reffiles.Table     // the checkpoint that the repository was opened at
-	refs  *btree.BTreeG[ref] // what has moved since; zero hides a ref of the base
+	base  reffiles.Table     // what was packed when the repository was opened
+	refs  *btree.BTreeG[ref] // the rest; zero hides a ref of the base
 	repo  object.ID
 	seq   int
 	trunk string

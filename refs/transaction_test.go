@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -56,9 +57,13 @@ func TestTransactionsFollowAModel(t *testing.T) {
 			case f.objects.Has(id):
 				t.Fatalf("a refused transaction let in its commit")
 			}
-			if rapid.Bool().Draw(t, "checkpoint") {
-				gittest.Must(0, f.files.Checkpoint(f.Snapshot().all(), trunk))
+			switch rapid.SampledFrom([]string{"nothing", "pack", "checkpoint"}).Draw(t, "upkeep") {
+			case "pack":
+				gittest.Must(0, f.files.Pack(f.Snapshot().all(), trunk))
+			case "checkpoint":
+				gittest.Must(0, f.files.Follow(nil, 1000, f.Snapshot().all(), trunk))
 			}
+			f.checkRefs(t)
 			if rapid.Bool().Draw(t, "restart") {
 				f.reopen()
 			}
@@ -114,25 +119,27 @@ func TestOpeningRepairsTheRefsOnDisk(t *testing.T) {
 		return func(f *fixture) { gittest.Must(0, os.Remove(filepath.Join(f.dir, name))) }
 	}
 	for name, damage := range map[string]func(*fixture){
-		"nothing wrong":  func(*fixture) {},
-		"lost ref":       remove(trunk),
-		"empty ref":      write(trunk, ""),
-		"deleted ref":    write(Heads+"gone", object.EmptyTree.String()+"\n"),
-		"lost HEAD":      remove("HEAD"),
-		"no checkpoint":  remove("packed-refs"),
-		"bad checkpoint": write("packed-refs", "# pack-refs with: sorted bailey-crc32=00000000 \n"+object.EmptyTree.String()+" refs/tags/x\n"),
-		"packed by git":  func(f *fixture) { f.git.Git(t, "", "pack-refs", "--all") },
+		"nothing wrong":    func(*fixture) {},
+		"lost ref":         remove(trunk),
+		"empty ref":        write(trunk, ""),
+		"deleted ref":      write(Heads+"gone", object.EmptyTree.String()+"\n"),
+		"lost HEAD":        remove("HEAD"),
+		"lost packed refs": remove("packed-refs"),
+		"bad packed refs":  write("packed-refs", "# pack-refs with: sorted \n"+object.EmptyTree.String()+" refs/tags/x\n"),
+		"no checkpoint":    remove("bailey/checkpoint"),
+		"bad checkpoint":   write("bailey/checkpoint", "# version 1, crc32 00000000\n"+object.EmptyTree.String()+" refs/heads/x\n"),
+		"packed by git":    func(f *fixture) { f.git.Git(t, "", "pack-refs", "--all") },
 		"checkpoint ahead of the ledger": func(f *fixture) {
 			at := f.Snapshot()
 			f.advance(trunk)
-			gittest.Must(0, f.files.Checkpoint(f.Snapshot().all(), trunk))
+			gittest.Must(0, f.files.Pack(f.Snapshot().all(), trunk))
 			write(LedgerRef, at.Get(LedgerRef).String()+"\n")(f)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.advance(Hidden + "runs/1")
-			gittest.Must(0, f.files.Checkpoint(f.Snapshot().all(), trunk))
+			gittest.Must(0, f.files.Pack(f.Snapshot().all(), trunk))
 			f.advance(trunk)
 			want := f.table()
 			damage(f)
@@ -159,6 +166,53 @@ func TestOpeningReadsOnlyTheEntriesSinceTheCheckpoint(t *testing.T) {
 	if f.reopen(); f.Snapshot().Seq() != 151 {
 		t.Errorf("opened at entry %d", f.Snapshot().Seq())
 	}
+}
+
+func TestOpenWorkComesAndGoesWithoutRewritingWhatIsClosed(t *testing.T) {
+	t.Parallel()
+	f, passing := newFixture(t), []string{Heads + "dev", Hidden + "active-runs/1"}
+	for _, name := range append(passing, Hidden+"runs/1") {
+		f.advance(name)
+	}
+	gittest.Must(0, f.files.Pack(f.Snapshot().all(), trunk))
+	packed := gittest.Must(os.ReadFile(filepath.Join(f.dir, "packed-refs")))
+	gittest.Must(0, f.files.Follow(nil, 1000, f.Snapshot().all(), trunk))
+	for _, name := range passing {
+		f.reopen()
+		gittest.Must(0, f.commit(nil, Update{Ref: name, Old: f.Snapshot().Get(name)}))
+	}
+	if f.reopen(); !bytes.Equal(packed, gittest.Must(os.ReadFile(filepath.Join(f.dir, "packed-refs")))) {
+		t.Error("packed-refs was rewritten")
+	}
+	f.check(t)
+}
+
+func TestADeletedBranchStaysDeletedThoughItsFileWasLost(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	tip := f.advance(Heads + "dev")
+	gittest.Must(0, os.Remove(filepath.Join(f.dir, Heads, "dev")))
+	gittest.Must(0, f.commit(nil, Update{Ref: Heads + "dev", Old: tip}))
+	gittest.Must(0, f.files.Follow(nil, 1000, f.Snapshot().all(), trunk))
+	if f.reopen(); !f.Snapshot().Get(Heads + "dev").IsZero() {
+		t.Error("the branch came back")
+	}
+}
+
+func TestManyBranchesArePacked(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	tip, many := f.advance(trunk), make([]Update, 5000)
+	for i := range many {
+		many[i] = Update{Ref: fmt.Sprint(Heads, i), New: tip}
+	}
+	gittest.Must(0, f.commit(nil, many...))
+	if loose, _ := os.ReadDir(filepath.Join(f.dir, Heads)); len(loose) > 0 {
+		t.Errorf("%d branches are loose", len(loose))
+	}
+	gittest.Must(0, f.commit(nil, Update{Ref: many[0].Ref, Old: tip}))
+	f.reopen()
+	f.checkRefs(t)
 }
 
 func TestANewerLedgerIsRefused(t *testing.T) {

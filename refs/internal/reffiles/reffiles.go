@@ -1,22 +1,27 @@
 // Package reffiles keeps a repository's refs on disk, where stock git reads them.
 //
-// Only the ledger's ref is synced with each transaction. The others follow as loose files, and
-// are gathered into packed-refs from time to time. That checkpoint includes the ledger's ref, so
-// it says which entries are still to be replayed after a crash. A checksum in its header shows
-// whether anyone else has rewritten it, in which case the whole ledger is replayed.
+// Only the ledger's ref is synced with each transaction. The others follow as loose files, which a
+// crash may tear. So from time to time a checkpoint lists the loose refs, the ledger's included, and
+// a start replays only the entries after it. When many refs are loose, they move into packed-refs.
+//
+// Rewriting packed-refs costs more for every ref that a repository has ever closed, and only a
+// rewrite can delete from it. So refs that will soon be deleted stay out of it.
+//
+// The checkpoint has a checksum of both files. If anyone else has rewritten one, or a crash came
+// between them, the whole ledger is replayed.
 package reffiles
 
 import (
 	"bytes"
 	"cmp"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"iter"
-	"os"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/durable"
@@ -25,104 +30,94 @@ import (
 )
 
 const (
-	packedFile = "packed-refs"
-	// headerFormat ends in a trait that git does not know, so git ignores it, and drops it in a rewrite.
-	headerFormat = "# pack-refs with: sorted bailey-crc32=%08x \n"
+	packedFile       = "packed-refs"
+	packedHeader     = "# pack-refs with: sorted \n"
+	checkpointFile   = "bailey/checkpoint"
+	checkpointHeader = "# version 1, crc32 %08x\n"
 
-	// Git reads each loose ref from its own file, and a restart replays each entry since the checkpoint.
-	maxLoose   = 256
+	// A start reads each loose ref from its own file, and replays each entry since the checkpoint.
+	maxPassing = 4096
+	maxLasting = 512
 	maxEntries = 128
 )
+
+// isPassing is true of a branch, and of the mark of an unfinished run.
+func isPassing(ref string) bool {
+	return strings.HasPrefix(ref, "refs/heads/") || strings.HasPrefix(ref, "refs/bailey/active-runs/")
+}
+
+// Refs is refs in order of name.
+type Refs = iter.Seq2[string, object.ID]
 
 // Files is the refs of one repository. It is for one goroutine at a time.
 type Files struct {
 	dir, scratch, ledger string
 
-	head    string
-	packed  Table
-	loose   map[string]bool
-	entries int // since the checkpoint
+	tip       object.ID
+	head      string // empty if the files may differ from what is noted here
+	packed    Table
+	packedSum uint32
+	loose     map[string]object.ID
+	entries   int // since the checkpoint
 }
 
 // New manages the refs in a git directory. ledger names the ref that is the commit point.
 func New(dir, scratch, ledger string) *Files {
-	return &Files{dir: dir, scratch: scratch, ledger: ledger, loose: map[string]bool{}}
+	return &Files{dir: dir, scratch: scratch, ledger: ledger, loose: map[string]object.ID{}}
 }
+
+// Checkpoint is all refs as of some entry. Those that were loose outdate the packed ones.
+type Checkpoint struct{ Packed, Loose Table }
 
 // Load returns the ledger's tip and the last checkpoint, which is empty if it cannot be trusted.
-func (f *Files) Load() (tip object.ID, checkpoint Table, err error) {
+func (f *Files) Load() (object.ID, Checkpoint, error) {
+	var found Checkpoint
 	packed, err := f.read(packedFile)
-	loose, looseErr := f.read(f.ledger)
+	listed, listedErr := f.read(checkpointFile)
+	tip, tipErr := f.read(f.ledger)
 	// After a crash the tip may be in place and not yet on the disk. Nobody may see it before it is.
-	if err := cmp.Or(err, looseErr, durable.Sync(filepath.Dir(f.path(f.ledger)))); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return tip, "", err
+	if err := cmp.Or(err, listedErr, tipErr, durable.Sync(filepath.Dir(f.path(f.ledger)))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return f.tip, found, err
 	}
-	if body := bodyOf(packed); bytes.HasPrefix(packed, header(body)) {
-		f.packed = Table(body)
+	if f.packedSum = crc32.ChecksumIEEE(packed); bytes.HasPrefix(listed, f.headerOf(bodyOf(listed))) {
+		found = Checkpoint{Table(bodyOf(packed)), Table(bodyOf(listed))}
+		f.packed = found.Packed
 	}
-	digits := bytes.TrimSpace(loose)
-	if loose == nil { // somebody has had git pack it
-		if before, _, found := bytes.Cut(packed, []byte(" "+f.ledger+"\n")); found {
-			digits = before[bytes.LastIndexByte(before, '\n')+1:]
-		}
+	if before, _, isPacked := bytes.Cut(packed, []byte(" "+f.ledger+"\n")); tip == nil && isPacked { // somebody has had git pack it
+		tip = before[bytes.LastIndexByte(before, '\n')+1:]
 	}
-	if tip.UnmarshalText(digits) != nil || tip.IsZero() {
-		return tip, "", fmt.Errorf("%s has no readable %s", f.dir, f.ledger)
+	if f.tip.UnmarshalText(bytes.TrimSpace(tip)) != nil || f.tip.IsZero() {
+		return f.tip, found, fmt.Errorf("%s has no readable %s", f.dir, f.ledger)
 	}
-	return tip, f.packed, nil
+	return f.tip, found, nil
 }
 
-func bodyOf(packed []byte) []byte { return packed[bytes.IndexByte(packed, '\n')+1:] }
+func bodyOf(file []byte) []byte { return file[bytes.IndexByte(file, '\n')+1:] }
 
-func (f *Files) read(name string) ([]byte, error) {
-	data, err := os.ReadFile(f.path(name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return data, err
+func (f *Files) headerOf(loose []byte) []byte {
+	return fmt.Appendf(nil, checkpointHeader, crc32.Update(f.packedSum, crc32.IEEETable, loose))
 }
-
-func (f *Files) path(name string) string { return filepath.Join(f.dir, name) }
-
-func header(body []byte) []byte { return fmt.Appendf(nil, headerFormat, crc32.ChecksumIEEE(body)) }
-
-func encode(refs iter.Seq2[string, object.ID]) []byte {
-	out := header(nil)
-	start := len(out)
-	for name, id := range refs {
-		out = append(hex.AppendEncode(out, id[:]), ' ')
-		out = append(append(out, name...), '\n')
-	}
-	copy(out, header(out[start:]))
-	return out
-}
-
-func headContent(target string) []byte { return []byte("ref: " + target + "\n") }
-
-func looseContent(id object.ID) []byte { return []byte(id.String() + "\n") }
 
 // Show writes refs into a throwaway git folder.
-func Show(dir string, refs iter.Seq2[string, object.ID], head string) error {
-	return cmp.Or(failpoint.WriteFile(filepath.Join(dir, packedFile), encode(refs)), failpoint.WriteFile(filepath.Join(dir, "HEAD"), headContent(head)))
+func Show(dir string, refs Refs, head string) error {
+	return cmp.Or(failpoint.WriteFile(filepath.Join(dir, packedFile), appendTable([]byte(packedHeader), refs)),
+		failpoint.WriteFile(filepath.Join(dir, "HEAD"), headContent(head)))
 }
 
-// Resume reports whether the files already show what the entries since the checkpoint have moved.
+// Resume reports whether the files already show what has moved since the refs were packed.
 func (f *Files) Resume(moved map[string]object.ID, entries int, head string) bool {
-	holds := func(name string, want []byte) bool {
-		content, _ := f.read(name)
-		return bytes.Equal(content, want)
-	}
-	loose, err := f.looseRefs()
-	if err != nil || !holds("HEAD", headContent(head)) {
+	names, err := f.looseNames()
+	if err != nil || !f.holds("HEAD", headContent(head)) {
 		return false
 	}
-	for _, name := range loose {
-		if f.loose[name] = true; !holds(name, looseContent(moved[name])) {
+	for _, name := range names {
+		if !f.holds(name, looseContent(moved[name])) {
 			return false
 		}
+		f.loose[name] = moved[name]
 	}
 	for name, id := range moved {
-		if f.needsCheckpoint(name, id) || (!id.IsZero() && !f.loose[name]) {
+		if name != f.ledger && (f.deletesPacked(name, id) || f.loose[name] != id) {
 			return false
 		}
 	}
@@ -130,92 +125,95 @@ func (f *Files) Resume(moved map[string]object.ID, entries int, head string) boo
 	return true
 }
 
-// needsCheckpoint is true of a deletion that no loose file can show.
-func (f *Files) needsCheckpoint(name string, id object.ID) bool {
+// deletesPacked is true of a deletion that no loose file can show.
+func (f *Files) deletesPacked(name string, id object.ID) bool {
 	return id.IsZero() && !f.packed.Get(name).IsZero()
 }
 
 // StageLedger adds the commit point to a batch.
 func (f *Files) StageLedger(batch *durable.Batch, tip object.ID) {
+	f.tip = tip
 	batch.Write(f.path(f.ledger), looseContent(tip))
 }
 
-// Follow brings the files up to date after some entries have moved refs. all is every ref, in order.
-func (f *Files) Follow(moved map[string]object.ID, entries int, all iter.Seq2[string, object.ID], head string) error {
-	f.entries += entries
-	due := f.entries > maxEntries || len(f.loose)+len(moved) > maxLoose || head != f.head
-	for name, id := range moved {
-		due = due || f.needsCheckpoint(name, id)
+// Follow brings the files up to date after some entries have moved refs.
+func (f *Files) Follow(moved map[string]object.ID, entries int, all Refs, head string) error {
+	if head != f.head || f.mustPack(moved) || f.writeLoose(moved) != nil {
+		return f.Pack(all, head)
 	}
-	if due || f.writeLoose(moved) != nil {
-		return f.Checkpoint(all, head)
+	if f.entries += entries; f.entries <= maxEntries {
+		return nil
 	}
-	return nil
+	listed := maps.Clone(f.loose)
+	listed[f.ledger] = f.tip
+	return f.checkpoint(durable.NewBatch(f.scratch), listed)
 }
 
-func (f *Files) writeLoose(moved map[string]object.ID) error {
-	temp := filepath.Join(f.scratch, "ref")
+func (f *Files) mustPack(moved map[string]object.ID) bool {
+	lasting := len(moved)
+	for name := range f.loose {
+		if !isPassing(name) {
+			lasting++
+		}
+	}
 	for name, id := range moved {
-		if id.IsZero() {
-			if err := f.remove(name); err != nil {
-				return err
+		if f.deletesPacked(name, id) {
+			return true
+		}
+	}
+	return lasting > maxLasting || len(f.loose) > maxPassing+maxLasting
+}
+
+func (f *Files) checkpoint(batch *durable.Batch, loose map[string]object.ID) error {
+	body := appendTable(nil, func(yield func(string, object.ID) bool) {
+		for _, name := range slices.Sorted(maps.Keys(loose)) {
+			if !yield(name, loose[name]) {
+				return
 			}
-			continue
 		}
-		err := errors.Join(failpoint.WriteFile(temp, looseContent(id)), os.MkdirAll(filepath.Dir(f.path(name)), 0o700))
-		if err == nil {
-			err = failpoint.Rename(temp, f.path(name))
-		}
-		if err != nil {
-			return err
-		}
-		f.loose[name] = true
+	})
+	batch.Write(f.path(checkpointFile), append(f.headerOf(body), body...))
+	err := batch.Commit()
+	if err == nil {
+		f.entries = 0
 	}
-	return nil
+	return err
 }
 
-// remove also removes the folders that it empties, which could stand in the way of a ref.
-func (f *Files) remove(name string) error {
-	if err := failpoint.Remove(f.path(name)); err != nil {
-		return err
-	}
-	delete(f.loose, name)
-	for dir := filepath.Dir(name); strings.Count(dir, "/") > 1 && os.Remove(f.path(dir)) == nil; {
-		dir = filepath.Dir(dir)
-	}
-	return nil
-}
-
-// Checkpoint writes every ref into packed-refs, and removes the loose ones.
-func (f *Files) Checkpoint(all iter.Seq2[string, object.ID], head string) error {
+// Pack rewrites packed-refs with a checkpoint, and removes the loose refs that it makes needless.
+func (f *Files) Pack(all Refs, head string) error {
 	batch := durable.NewBatch(f.scratch)
 	if head != f.head {
 		batch.Write(f.path("HEAD"), headContent(head))
 	}
 	f.head = "" // if this fails, the next transaction tries again
-	packed := encode(all)
+	apart := map[string]object.ID{}
+	packed := appendTable([]byte(packedHeader), func(yield func(string, object.ID) bool) {
+		for name, id := range all {
+			if isPassing(name) {
+				apart[name] = id
+			} else if !yield(name, id) {
+				return
+			}
+		}
+	})
+	if len(apart) > maxPassing || f.writeLoose(apart) != nil {
+		clear(apart)
+		packed = appendTable([]byte(packedHeader), all)
+	}
+	f.packed, f.packedSum = Table(bodyOf(packed)), crc32.ChecksumIEEE(packed)
 	batch.Write(f.path(packedFile), packed)
-	if err := batch.Commit(); err != nil {
+	if err := f.checkpoint(batch, apart); err != nil {
 		return err
 	}
-	f.packed = Table(bodyOf(packed))
-	loose, err := f.looseRefs()
-	for _, name := range loose {
-		err = errors.Join(err, f.remove(name))
+	names, err := f.looseNames()
+	for _, name := range names {
+		if apart[name].IsZero() {
+			err = errors.Join(err, f.remove(name))
+		}
 	}
 	if err == nil {
-		f.head, f.entries = head, 0
-		clear(f.loose)
+		f.head, f.loose = head, apart
 	}
 	return err
-}
-
-func (f *Files) looseRefs() (names []string, err error) {
-	err = filepath.WalkDir(f.path("refs"), func(path string, entry fs.DirEntry, err error) error {
-		if name := strings.TrimPrefix(path, f.dir+"/"); err == nil && !entry.IsDir() && name != f.ledger {
-			names = append(names, name)
-		}
-		return err
-	})
-	return names, err
 }

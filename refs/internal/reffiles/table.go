@@ -2,6 +2,7 @@ package reffiles
 
 import (
 	"bufio"
+	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
@@ -14,9 +15,17 @@ import (
 
 const nameStart = 2*len(object.ID{}) + len(" ")
 
-// Table is the sorted lines of a checkpoint. It is searched as it stands, so that opening a
+// Table is sorted lines of an ID and a name, as in packed-refs. It is searched as it stands, so that opening a
 // repository costs no more for refs that nobody asks for.
 type Table string
+
+func appendTable(out []byte, refs Refs) []byte {
+	for name, id := range refs {
+		out = append(hex.AppendEncode(out, id[:]), ' ')
+		out = append(append(out, name...), '\n')
+	}
+	return out
+}
 
 // From drops the refs before name.
 func (t Table) From(name string) Table {

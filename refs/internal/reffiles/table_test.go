@@ -15,11 +15,11 @@ func FuzzATableIsSearchedLikeASortedList(f *testing.F) {
 	f.Fuzz(func(t *testing.T, listed, sought string) {
 		names := slices.Compact(slices.Sorted(strings.FieldsSeq(listed)))
 		valueOf := func(name string) object.ID { return sha1.Sum([]byte(name)) }
-		table := Table(bodyOf(encode(func(yield func(string, object.ID) bool) {
+		table := Table(appendTable(nil, func(yield func(string, object.ID) bool) {
 			for _, name := range names {
 				yield(name, valueOf(name))
 			}
-		})))
+		}))
 		at, found := slices.BinarySearch(names, sought)
 		if got := table.Get(sought); found && got != valueOf(sought) || !found && !got.IsZero() {
 			t.Fatalf("%q is %s in %q", sought, got, names)

@@ -35,7 +35,7 @@ func (t Tokens) Minus(u Tokens) Tokens {
 }
 
 // account admits calls while a budget lasts. A call's cost is known only at its end, so each holds
-// the most that it may cost, and others wait if that could use up the rest.
+// the most that it may cost, and one that might not fit waits until it is alone.
 type account struct {
 	budget int // zero for none
 
@@ -49,23 +49,22 @@ type account struct {
 type tab struct {
 	*account
 	hold    int
+	left    int // of the budget, when it was admitted
 	charged Tokens
 }
 
-func (a *account) admit(ctx context.Context, requestSize int) (*tab, error) {
+func (a *account) admit(ctx context.Context, hold int) (*tab, error) {
 	for {
 		a.mu.Lock()
-		spent, released := a.spent.Total(), a.released
-		if a.budget == 0 || spent+a.held < a.budget {
-			t := &tab{account: a, hold: requestSize + longestReply}
-			a.held += t.hold
+		left, released := a.budget-a.spent.Total(), a.released
+		if a.budget == 0 || a.held+hold <= left || a.held == 0 && left > 0 {
+			a.held += hold
 			a.mu.Unlock()
-			return t, nil
+			return &tab{account: a, hold: hold, left: left}, nil
 		}
 		a.mu.Unlock()
-		if spent >= a.budget {
-			return nil, fault.New(fault.Limit, "the run has spent its budget: %d of %d tokens", spent, a.budget).
-				Hint("go on from its recorded steps with: run retry REPO ID --budget TOKENS")
+		if left <= 0 {
+			return nil, a.spentAll()
 		}
 		select {
 		case <-released:
@@ -73,6 +72,13 @@ func (a *account) admit(ctx context.Context, requestSize int) (*tab, error) {
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+func (a *account) spentAll() error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return fault.New(fault.Limit, "the run has spent its budget: %d of %d tokens", a.spent.Total(), a.budget).
+		Hint("go on from its recorded steps with: run retry REPO ID --budget TOKENS")
 }
 
 // charge sets the call's cost so far.

@@ -118,7 +118,7 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 	if x.request, err = readRequest(w, r, path); err != nil {
 		return outcome{err: err}
 	}
-	if x.tab, err = g.account.admit(r.Context(), len(x.body)); err != nil {
+	if x.tab, err = g.account.admit(r.Context(), len(x.body)+x.choices()*longestReply); err != nil {
 		return outcome{err: err}
 	}
 	defer x.tab.close()
@@ -126,7 +126,15 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 	if g.config.Budget > 0 {
 		ctx = open // usage comes last, so hanging up must not end the count
 	}
-	err = x.run(ctx, w)
+	if g.config.Budget > 0 && provider.Kind != ChatGPT { // which refuses every cap
+		if err := x.capReply(x.tab.left); err != nil {
+			return outcome{err: err}
+		}
+	}
+	x.fields = nil // a second copy of the body, for as long as the reply takes
+	if err = x.run(ctx, w); err == nil && x.capped > 0 && x.meter.reported().Output >= x.capped {
+		err = passedOn{g.account.spentAll()}
+	}
 	select {
 	case g.counted <- struct{}{}:
 	default:

@@ -28,6 +28,8 @@ type usage struct {
 
 	CacheWritten uint32 `json:"cache_creation_input_tokens"`
 	CacheRead    uint32 `json:"cache_read_input_tokens"`
+	// Iterations also has what Anthropic leaves out of the other fields: compacting a conversation, and asking an advisor.
+	Iterations []usage `json:"iterations"`
 }
 
 type cachedInput struct {
@@ -36,11 +38,19 @@ type cachedInput struct {
 
 func (u usage) tokens() Tokens {
 	input := cmp.Or(int(u.Prompt), int(u.Input)+int(u.CacheWritten)+int(u.CacheRead))
-	return Tokens{
+	stated := Tokens{
 		Input:  input,
 		Cached: int(max(u.CacheRead, u.InputDetails.Cached, u.PromptDetails.Cached)),
 		Output: max(int(u.Output), int(u.Completion), int(u.Total)-input), // some count reasoning only in the total
 	}
+	var summed Tokens
+	for _, iteration := range u.Iterations {
+		summed = summed.Plus(iteration.tokens())
+	}
+	if summed.Total() > stated.Total() {
+		return summed
+	}
+	return stated
 }
 
 // A meter finds the usage in a reply as it goes by, in constant memory. The reply is one JSON

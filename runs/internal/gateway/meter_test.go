@@ -25,6 +25,8 @@ func TestTheUsageOfEachAPI(t *testing.T) {
 		`{"usage":{"prompt_tokens":100,"prompt_tokens_details":{"cached_tokens":40},"completion_tokens":5,"total_tokens":120}}`,
 		fmt.Sprintf("{"+ofMessages+`,"content":[{"input":{"usage":{"output_tokens":1}}}]}`, 20),
 		fmt.Sprintf(start, 1) + `data: {"usage":{"input_tokens":null,"output_tokens":20}}`,
+		`{"usage":{"input_tokens":10,"output_tokens":5,"iterations":[{"type":"compaction","input_tokens":50,"cache_read_input_tokens":40,"output_tokens":15},` +
+			`{"type":"message","input_tokens":10,"output_tokens":5}]}}`,
 	} {
 		var m meter
 		if m.feed([]byte(reply)); m.final(0) != want {

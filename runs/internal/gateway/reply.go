@@ -92,7 +92,12 @@ func (x *exchange) open(ctx context.Context) (reply *http.Response, err error) {
 			return nil, x.broken(ctx, "got no token", err)
 		}
 		x.token = token
-		if reply, err = x.send(ctx, x.provider, token); err != nil {
+		reply, err = x.send(ctx, x.provider, token)
+		if err == nil && (reply.StatusCode == http.StatusBadRequest || reply.StatusCode == http.StatusUnprocessableEntity) && x.dropCap() {
+			reply.Body.Close()
+			reply, err = x.send(ctx, x.provider, token)
+		}
+		if err != nil {
 			if ctx.Err() != nil { // it may be at work all the same
 				x.tab.charge(x.meter.final(len(x.body)))
 			}
@@ -144,7 +149,7 @@ func (x *exchange) start(w http.ResponseWriter, reply *http.Response) {
 	x.started = true
 }
 
-// passedOn is a provider's own error, such as a rate limit, which the run has been given as it was.
+// passedOn is trouble that the run has been told in the provider's own words, such as a rate limit or a reply that stops at its cap.
 type passedOn struct{ error }
 
 func (x *exchange) passOn(w http.ResponseWriter, reply *http.Response) error {

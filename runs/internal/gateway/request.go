@@ -29,12 +29,16 @@ func crosses(name string, allowed []string) bool {
 
 // request is a run's call, as it will be sent on.
 type request struct {
-	target string // the path below the base URL, and the query
-	header http.Header
-	body   []byte
-	stream bool
+	path, query string // below the base URL
+	header      http.Header
+	body        []byte
+	fields      map[string]json.RawMessage // of the body
+	stream      bool
 	// usageAdded means that the run did not ask for the last chunk of its stream, and may trip over it.
 	usageAdded bool
+
+	capped   int    // the length to which the gateway holds the reply, if it does
+	uncapped []byte // the body without that, if the run named no length
 }
 
 func readRequest(w http.ResponseWriter, r *http.Request, path string) (*request, error) {
@@ -49,9 +53,9 @@ func readRequest(w http.ResponseWriter, r *http.Request, path string) (*request,
 	if err != nil || json.Unmarshal(body, &fields) != nil || fields == nil {
 		return nil, fault.New(fault.Invalid, "the request's body is not a JSON object").Hint("send what the provider's API takes")
 	}
-	call := &request{target: path, header: http.Header{"Content-Type": {"application/json"}}, body: body}
+	call := &request{path: path, header: http.Header{"Content-Type": {"application/json"}}, body: body, fields: fields}
 	if r.URL.Query().Get("beta") == "true" { // Anthropic's SDK adds it
-		call.target += "?beta=true"
+		call.query = "?beta=true"
 	}
 	for name, values := range r.Header {
 		if crosses(name, requestHeaders) {
@@ -62,7 +66,7 @@ func readRequest(w http.ResponseWriter, r *http.Request, path string) (*request,
 		return nil, fault.New(fault.Invalid, "a background response reports no usage, so its tokens cannot be counted").Hint("leave out background")
 	}
 	if call.stream = isOn(fields["stream"]); call.stream && path == chat {
-		return call, call.askForUsage(fields)
+		return call, call.askForUsage()
 	}
 	return call, nil
 }
@@ -73,21 +77,21 @@ func isOn(value json.RawMessage) bool {
 }
 
 // askForUsage is for Chat Completions, whose streams report it only on request.
-func (c *request) askForUsage(fields map[string]json.RawMessage) (err error) {
+func (c *request) askForUsage() (err error) {
 	options := map[string]json.RawMessage{}
-	if given := fields["stream_options"]; isOn(given) && json.Unmarshal(given, &options) != nil {
+	if given := c.fields["stream_options"]; isOn(given) && json.Unmarshal(given, &options) != nil {
 		return fault.New(fault.Invalid, "stream_options is not an object").Hint("leave it out")
 	}
 	c.usageAdded = string(options["include_usage"]) != "true"
 	options["include_usage"] = json.RawMessage("true")
-	if fields["stream_options"], err = json.Marshal(options); err == nil {
-		c.body, err = json.Marshal(fields)
+	if c.fields["stream_options"], err = json.Marshal(options); err == nil {
+		c.body, err = json.Marshal(c.fields)
 	}
 	return err
 }
 
 func (c *request) send(ctx context.Context, p Provider, token string) (*http.Response, error) {
-	out, err := http.NewRequestWithContext(ctx, http.MethodPost, p.URL+c.target, bytes.NewReader(c.body))
+	out, err := http.NewRequestWithContext(ctx, http.MethodPost, p.URL+c.path+c.query, bytes.NewReader(c.body))
 	if err != nil {
 		return nil, err
 	}

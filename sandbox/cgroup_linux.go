@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 )
 
 // A cgroup makes one sandbox's memory limit exact. It is nil where the server was given no cgroup v2
@@ -28,15 +31,42 @@ var cgroupParent = sync.OnceValue(func() string {
 	return ""
 })
 
-// claimCgroup enables the memory controller below the server's own cgroup, if the server is alone in
-// it. A cgroup with such children may hold no process, so the server first moves down a level.
+// claimCgroup enables the memory controller below the server's own cgroup, if that holds only the server
+// and what it has started. A cgroup with such children may hold no process, so they first move down a level.
 func claimCgroup(own string, pid int) bool {
-	server := strconv.Itoa(pid)
-	if !slices.Contains(words(own, "cgroup.controllers"), "memory") || !slices.Equal(words(own, "cgroup.procs"), []string{server}) {
+	server, leaf := strconv.Itoa(pid), filepath.Join(own, "server")
+	stranger := func(member string) bool { return !descends(member, server) }
+	if !slices.Contains(words(own, "cgroup.controllers"), "memory") || slices.ContainsFunc(words(own, "cgroup.procs"), stranger) ||
+		os.MkdirAll(leaf, 0o755) != nil || set(leaf, "cgroup.procs", server) != nil {
 		return false
 	}
-	leaf := filepath.Join(own, "server")
-	return os.MkdirAll(leaf, 0o755) == nil && set(leaf, "cgroup.procs", server) == nil && set(own, "cgroup.subtree_control", "+memory") == nil
+	const rounds = 10 // a child may start another before it has been moved, or take a moment to exit
+	for round := range rounds {
+		time.Sleep(time.Duration(round) * time.Millisecond)
+		for _, member := range slices.DeleteFunc(words(own, "cgroup.procs"), stranger) {
+			_ = set(leaf, "cgroup.procs", member) // it may have ended
+		}
+		if set(own, "cgroup.subtree_control", "+memory") == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// descends reports whether a process is another or was started by it. So does one that has ended, which is in nobody's way.
+func descends(pid, ancestor string) bool {
+	for pid != ancestor {
+		if pid == "0" { // above the first process, or outside this namespace
+			return false
+		}
+		stat, err := os.ReadFile(filepath.Join("/proc", pid, "stat"))
+		if err != nil {
+			number, _ := strconv.Atoi(pid)
+			return errors.Is(syscall.Kill(number, 0), syscall.ESRCH) // or else /proc only hides it
+		}
+		pid = strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))[1] // after its name and state
+	}
+	return true
 }
 
 func newCgroup(memory int64) *cgroup {

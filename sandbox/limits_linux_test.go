@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -117,17 +118,19 @@ func TestCgroupsAreMadeOnlyBelowOneThatTheServerHasToItself(t *testing.T) {
 		check(t, errors.Join(set(own, "cgroup.controllers", controllers), set(own, "cgroup.procs", procs)))
 		return own
 	}
-	if claimCgroup(fake("cpu memory\n", "7\n8\n"), 7) || claimCgroup(fake("cpu\n", "7\n"), 7) {
+	server, child := os.Getppid(), os.Getpid()
+	both := fmt.Sprintf("%d\n%d\n", server, child)
+	if claimCgroup(fake("cpu memory\n", both), child) || claimCgroup(fake("cpu\n", both), server) {
 		t.Error("claimed a cgroup that is shared, or has no memory controller")
 	}
-	own := fake("cpu memory\n", "7\n")
-	if !claimCgroup(own, 7) {
+	own := fake("cpu memory\n", both)
+	if !claimCgroup(own, server) {
 		t.Fatal("did not claim the server's own cgroup")
 	}
 	group := newCgroupIn(own, 1000)
 	defer group.remove()
-	child := filepath.Base(group.folder.Name())
-	for file, want := range map[string]string{"server/cgroup.procs": "7", "cgroup.subtree_control": "+memory", child + "/memory.max": "1000"} {
+	name := filepath.Base(group.folder.Name())
+	for file, want := range map[string]string{"server/cgroup.procs": fmt.Sprint(child), "cgroup.subtree_control": "+memory", name + "/memory.max": "1000"} {
 		if got, _ := os.ReadFile(filepath.Join(own, file)); string(got) != want {
 			t.Errorf("%s holds %q, want %q", file, got, want)
 		}

@@ -23,8 +23,8 @@ type mcpOptions struct {
 }
 
 // mcpClient makes each operation a call of its own, so that a long session keeps no right that its caller has lost.
-func (f *Forge) mcpClient(ctx context.Context, call ops.Call, credential core.Credential, tools string) mcpd.Client {
-	return mcpd.Client{Name: queueOf(ctx, call.Call), AllTools: tools == "all", Call: func(ctx context.Context, name string, input []byte) ([]byte, error) {
+func (f *Forge) mcpClient(call ops.Call, credential core.Credential, tools string) mcpd.Client {
+	return mcpd.Client{Name: call.Account.Name, AllTools: tools == "all", Call: func(ctx context.Context, name string, input []byte) ([]byte, error) {
 		invoke := func(ctx context.Context) ([]byte, error) {
 			output, _, err := f.callJSON(ctx, credential, name, bytes.NewReader(input))
 			return output, err
@@ -42,7 +42,7 @@ func (f *Forge) mcpOnStreams(ctx context.Context, call ops.Call, credential core
 	return command.NewTable(unguarded, command.Define(command.Spec[ops.Call, api.None, mcpOptions, api.None]{
 		Name: mcpTopic.Name, Summary: mcpTopic.Summary, Details: "Give this command to an agent as a stdio server. It acts with your permissions.",
 		Run: func(call ops.Call, ctx context.Context, in mcpOptions) (api.None, error) {
-			return api.None{}, f.mcp.Serve(ctx, f.draining, stdio.In, stdio.Out, f.mcpClient(ctx, call, credential, in.Tools))
+			return api.None{}, f.mcp.Serve(ctx, f.draining, stdio.In, stdio.Out, f.mcpClient(call, credential, in.Tools))
 		},
 		Print: func(*command.Printer, api.None) {},
 	})).Execute(ctx, call, words, stdio)
@@ -56,7 +56,7 @@ func (f *Forge) serveMCP(w http.ResponseWriter, r *http.Request) {
 	}
 	if err == nil {
 		err = f.attend(r.Context(), credential, mcpCommand, func(ctx context.Context, call ops.Call) error {
-			f.mcp.ServeHTTP(w, r.WithContext(ctx), f.mcpClient(ctx, call, credential, tools))
+			f.mcp.ServeHTTP(w, r.WithContext(ctx), f.mcpClient(call, credential, tools))
 			return nil
 		})
 	}

@@ -25,6 +25,7 @@ const (
 	defaultTimeout = 30 * time.Second
 	maxTimeout     = 5 * time.Minute
 	maxMessage     = 4 << 20
+	maxUnanswered  = 64 // requests in one session, after which it is not read
 )
 
 const instructions = "Bailey is a git forge. Work happens in Places: branches with an owner, a review and checks. " +
@@ -53,7 +54,7 @@ func New(operations []command.Signature, executor sandbox.Executor) *Service {
 
 // Client is one authenticated caller.
 type Client struct {
-	Name     string
+	Name     string // of the account, whose runs share its turns
 	Call     script.Caller
 	AllTools bool // one tool for each operation, in place of search and execute
 }

@@ -57,6 +57,13 @@ func (p *patient) Connect(ctx context.Context) (_ mcp.Connection, err error) {
 }
 
 func (p *patient) Read(context.Context) (jsonrpc.Message, error) {
+	for p.unanswered.Load() >= maxUnanswered { // the SDK would start a goroutine for each
+		select {
+		case <-p.answered:
+		case <-p.life.Done():
+			return nil, context.Cause(p.life)
+		}
+	}
 	message, err := p.Connection.Read(p.draining)
 	// A subscription is a request that is never answered.
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {

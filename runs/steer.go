@@ -19,6 +19,13 @@ func (b *Book) Send(ctx context.Context, by places.Caller, id string, e Event) (
 		return View{}, err
 	}
 	defer a.Unlock()
+	if e.Once = by.Once; e.Once != "" {
+		for r, err := range Records(b.repo.Git, a.Last.ID) {
+			if err != nil || r.Event != nil && r.Event.Once == e.Once {
+				return a.view(), err
+			}
+		}
+	}
 	if a.pass != nil && a.pass.Deaf() {
 		return View{}, fault.New(fault.Conflict, "the agent of the run %s has just finished", id).Hint("go on with its conversation in a new run: run start --continue")
 	}

@@ -73,9 +73,11 @@ func TestAKilledServerRepeatsNoWriteAndDeliversOnce(t *testing.T) {
 	clone := f.Seed("demo", rig.Files{"README.md": "demo\n"})
 	task := rig.JSON[api.Task](f.Admin, "task", "open", "demo", "Count").ID
 	// Writes side by side queue for their records, so a kill is likely to part one from its record.
-	const rounds = 8
+	const rounds = 4
 	id := start(f.Admin, "writes", fmt.Sprintf(`for n in $(seq %d); do
-		bailey place comment demo writes "place $n" & bailey task comment demo %s "task $n" & bailey memory add demo "episode $n" & wait
+		bailey place comment demo writes "place $n" & bailey task comment demo %s "task $n" & bailey memory add demo "episode $n" &
+		bailey task open demo "opened $n" & bailey place request-changes demo writes "changes $n" & bailey run send demo $BAILEY_RUN note "sent $n" &
+		echo "{\"text\": \"imported $n\"}" | bailey memory import demo & wait
 	done > /dev/null; touch done`, rounds, task))
 	repos, _ := filepath.Glob(filepath.Join(f.Data, "repos/*"))
 	killAfter := func(kind string) {
@@ -86,13 +88,16 @@ func TestAKilledServerRepeatsNoWriteAndDeliversOnce(t *testing.T) {
 		f.Kill()
 		f.Start()
 	}
-	for _, kind := range []string{"comment", "comment", "comment", "run-state"} {
+	for _, kind := range []string{"comment", "task-open", "memory", "run-state"} {
 		killAfter(kind)
 	}
 	run := await(t, f, id, "succeeded")
-	for text, shown := range map[string][]string{"place": {"place", "show", "demo", "writes"}, "task": {"task", "show", "demo", task}, "episode": {"memory", "list", "demo"}} {
-		f.Indexed("demo")
-		all := f.Admin.Run(append(shown, "--json")...).OK()
+	f.Indexed("demo")
+	clone.Git("fetch", "origin", "refs/bailey/runs/"+id).OK()
+	show := func(words ...string) string { return f.Admin.Run(append(words, "--json")...).OK() }
+	place, episodes := show("place", "show", "demo", "writes"), show("memory", "list", "demo")
+	for text, all := range map[string]string{"place": place, "changes": place, "episode": episodes, "imported": episodes,
+		"task": show("task", "show", "demo", task), "opened": show("task", "list", "demo"), "sent": clone.Git("log", "--format=%B", "FETCH_HEAD").OK()} {
 		for n := 1; n <= rounds; n++ {
 			if count := strings.Count(all, fmt.Sprintf(`"%s %d"`, text, n)); count != 1 {
 				t.Errorf("%s %d was written %d times", text, n, count)

@@ -19,6 +19,7 @@ type Event struct {
 	Name   string `json:"name"`
 	Data   string `json:"data,omitempty"`
 	Cause  Cause  `json:"cause,omitzero"`
+	Once   string `json:"once,omitempty"` // the ID of the write, if a run sent it
 }
 
 // Cause says that a trigger sent an event. It is recorded with its effect, so a crash cannot part the two.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"sync"
+
+	"github.com/bailey-forge/bailey/internal/failpoint"
 )
 
 const maxInMemory = 64 << 10
@@ -28,7 +30,7 @@ func (s *Spool) Write(p []byte) (n int, err error) {
 		if s.file, err = os.CreateTemp(s.Dir, "output-"); err != nil {
 			return 0, err
 		}
-		_, err = s.file.Write(s.short)
+		_, err = s.writeFile(s.short)
 		if err = cmp.Or(err, os.Remove(s.file.Name())); err != nil {
 			return 0, err
 		}
@@ -36,9 +38,17 @@ func (s *Spool) Write(p []byte) (n int, err error) {
 	if s.file == nil {
 		s.short, n = append(s.short, p...), len(p)
 	} else {
-		n, err = s.file.Write(p)
+		n, err = s.writeFile(p)
 	}
 	s.size += int64(n)
+	return n, err
+}
+
+func (s *Spool) writeFile(p []byte) (n int, err error) {
+	err = failpoint.Do("write", s.Dir, func() error {
+		n, err = s.file.Write(p)
+		return err
+	})
 	return n, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -70,7 +71,7 @@ func extendHistory(ctx context.Context, objects *refs.Quarantine, dir string, ti
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(tips, tip.String()), nil, 0o600)
+	return failpoint.WriteFile(filepath.Join(tips, tip.String()), nil)
 }
 
 // renewHistory writes the trunk's history anew, in the folder that a sandbox may have mounted.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -128,15 +129,14 @@ func (j *Job) reset(ctx context.Context, s *Site, content seal, c Checkout) erro
 	for _, path := range content.Made {
 		s.Kept[path] = true
 	}
-	if err := s.Reset(ctx, j.Objects, c.State); err != nil {
+	if err := failpoint.Do("write", s.Path, func() error { return s.Reset(ctx, j.Objects, c.State) }); err != nil {
 		return err
 	}
 	if err := j.ShowHistory(ctx, s, c.Head); err != nil {
 		return err
 	}
-	return s.InitGit(j.Objects, workspace.Git{
-		Branch: c.Branch, Head: c.Head, Trunk: j.At.Trunk(), TrunkTip: j.At.TrunkTip(), User: c.User, Objects: objectPaths,
-	})
+	git := workspace.Git{Branch: c.Branch, Head: c.Head, Trunk: j.At.Trunk(), TrunkTip: j.At.TrunkTip(), User: c.User, Objects: objectPaths}
+	return failpoint.Do("write", s.Path, func() error { return s.InitGit(j.Objects, git) })
 }
 
 // rebuild replaces a site by one with no checkout, and the result of the set-up hook if there is one.

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/workspace"
 )
@@ -69,7 +70,7 @@ func (s *Site) readSeal() (found seal, whole bool) {
 func (s *Site) writeSeal(content seal) error {
 	content.Version, content.Boot = sealVersion, boot()
 	data, err := json.Marshal(content)
-	return cmp.Or(err, os.WriteFile(s.path(sealFile), data, 0o600))
+	return cmp.Or(err, failpoint.WriteFile(s.path(sealFile), data))
 }
 
 // unseal keeps half a site from passing for a whole one.

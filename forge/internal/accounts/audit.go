@@ -6,6 +6,12 @@ import (
 	"time"
 )
 
+// A line is removed only when it is both old and far behind, so that no flood of changes can push evidence out.
+const (
+	keepAuditLines = 1_000_000
+	keepAuditFor   = 366 * 24 * time.Hour
+)
+
 // Event is one line of the audit log. It holds names, and never a secret.
 type Event struct {
 	Seq               int
@@ -27,6 +33,13 @@ func audit(ctx context.Context, tx *sql.Tx, action, subject, detail string) erro
 	by, _ := ctx.Value(author{}).(author)
 	_, err := tx.ExecContext(ctx, "INSERT INTO audit (time, actor, credential, action, subject, detail) VALUES (?, ?, ?, ?, ?, ?)",
 		time.Now().UnixMicro(), by.actor, by.credential, action, subject, detail)
+	if err != nil {
+		return err
+	}
+	// Two for each that is added, so that the log shrinks again after a busy year.
+	_, err = tx.ExecContext(ctx, `
+		DELETE FROM audit WHERE seq IN (SELECT seq FROM audit ORDER BY seq LIMIT 2)
+		AND seq <= (SELECT max(seq) FROM audit) - ? AND time < ?`, keepAuditLines, time.Now().Add(-keepAuditFor).UnixMicro())
 	return err
 }
 
@@ -40,7 +53,7 @@ func (s *Store) audited(ctx context.Context, action, subject, detail string, cha
 	})
 }
 
-// Events lists a part of the audit log, newest first. Lines are never removed, so an offset is a distance in Seq.
+// Events lists a part of the audit log, newest first. Only the oldest lines are ever removed, so an offset is a distance in Seq.
 func (s *Store) Events(ctx context.Context, limit, offset int) ([]Event, error) {
 	return readAll(ctx, s, scanEvent, `
 		SELECT seq, time, actor, credential, action, subject, detail FROM audit

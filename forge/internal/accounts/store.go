@@ -31,6 +31,8 @@ type Store struct {
 	db       *sql.DB
 	writing  sync.Mutex // queues writers here, where they hold no connection
 	prepared sync.Map   // query text to *sql.Stmt
+
+	tokenPaces sync.Map // actor to *rate.Limiter
 }
 
 // Open opens the accounts file at path, creating or upgrading it as needed.

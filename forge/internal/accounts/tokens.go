@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/time/rate"
+
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
@@ -32,6 +34,8 @@ const (
 const (
 	maxTokens    = 1000 // of one kind, for one actor
 	maxTokenName = 100
+	// Past this many at once, an actor gets one token a second. Each is a line in the audit log, which no quota covers.
+	tokenBurst = 2 * maxTokens
 	// keepExpired is how long an expired token is still told from an unknown one.
 	keepExpired = 7 * 24 * time.Hour
 	// secretPrefix lets a scanner recognise a token that has leaked.
@@ -59,6 +63,9 @@ func hashOf(secret string) []byte {
 func (s *Store) AddToken(ctx context.Context, t Token) (added Token, secret string, err error) {
 	if utf8.RuneCountInString(t.Name) > maxTokenName {
 		return added, "", fault.New(fault.Limit, "a token's name is at most %d characters", maxTokenName).Hint("use a short label, like laptop")
+	}
+	if pace, _ := s.tokenPaces.LoadOrStore(t.Actor, rate.NewLimiter(1, tokenBurst)); !pace.(*rate.Limiter).Allow() {
+		return added, "", fault.New(fault.Limit, "%s is past the limit of one new token a second", t.Actor).Hint("keep a token, and use it again")
 	}
 	err = s.write(ctx, func(tx *sql.Tx) (err error) {
 		added, secret, err = insertToken(ctx, tx, t)

@@ -52,34 +52,34 @@ func (f *Forge) attend(ctx context.Context, credential core.Credential, name str
 	if visit, ok := ctx.Value(visitKey{}).(visit); ok {
 		defer visit.conn.serve(ctx, queue)()
 	}
-	done, err := f.lanes.of(name).Take(ctx, queue)
-	if err != nil {
-		return err
-	}
-	defer done()
-	return work(ctx, ops.Call{Call: call})
+	return f.lanes.call(ctx, queue, name, func(ctx context.Context) error { return work(ctx, ops.Call{Call: call}) })
 }
 
-// callJSON runs one operation, with JSON in and out. After a full page of a list, it says where the next starts.
+// callJSON runs one operation, with JSON in and out.
 func (f *Forge) callJSON(ctx context.Context, credential core.Credential, name string, input io.Reader) (output []byte, nextOffset int, err error) {
 	op, ok := f.table.Lookup(name)
 	if !ok {
 		return nil, 0, noOperation(name)
 	}
-	var encoded bytes.Buffer
 	err = f.attend(ctx, credential, op.Name, func(ctx context.Context, call ops.Call) error {
 		in, err := op.Decode(input)
-		if err != nil {
-			return err
+		if err == nil {
+			output, nextOffset, err = f.inJSON(ctx, call, op.Signature, in)
 		}
-		out, err := f.table.Call(ctx, call, name, in)
-		if err != nil {
-			return err
-		}
-		nextOffset = op.NextOffset(in, out)
-		return command.WriteJSON(&encoded, out)
+		return err
 	})
-	return encoded.Bytes(), nextOffset, err
+	return output, nextOffset, err
+}
+
+// inJSON also says, after a full page of a list, where the next starts.
+func (f *Forge) inJSON(ctx context.Context, call ops.Call, sig command.Signature, in any) (output []byte, nextOffset int, err error) {
+	out, err := f.table.Call(ctx, call, sig.Name, in)
+	if err != nil {
+		return nil, 0, err
+	}
+	var encoded bytes.Buffer
+	err = command.WriteJSON(&encoded, out)
+	return encoded.Bytes(), sig.NextOffset(in, out), err
 }
 
 func logCall(ctx context.Context, call *core.Call, name string, started time.Time, err error) {

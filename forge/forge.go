@@ -55,6 +55,7 @@ type Config struct {
 	// Admin and AdminKey, the path of a public key, make the first human. They count only on the first start.
 	Admin, AdminKey string
 	Runs            RunConfig
+	Limits          Limits
 	// RepoQuota is the most bytes that one repository may take on disk. Zero sets no limit.
 	RepoQuota int64
 	// KeepWorkspaces is how long a workspace or a set-up cache may go unused.
@@ -91,13 +92,17 @@ type Forge struct {
 func Start(ctx context.Context, config Config) (*Forge, error) {
 	config.SSH, config.HTTP = cmp.Or(config.SSH, DefaultSSH), cmp.Or(config.HTTP, DefaultHTTP)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	f := &Forge{config: config, table: ops.NewTable(), lanes: newLanes(), metrics: newMetrics(), failed: make(chan error, 2)}
+	config.Limits = config.Limits.orDefaults()
+	f := &Forge{config: config, table: ops.NewTable(), lanes: newLanes(config.Limits), metrics: newMetrics(), failed: make(chan error, 2)}
 	f.mcp = mcpd.New(f.signatures(), sandbox.Native{})
 	if err := f.open(ctx); err != nil {
 		_ = f.close()
 		return nil, err
 	}
-	f.ssh = sshd.New(sshd.Config{HostKey: f.core.Key, Known: f.knowsKey, Handle: f.serveSSH, Log: config.Log})
+	f.ssh = sshd.New(sshd.Config{
+		HostKey: f.core.Key, Known: f.knowsKey, Handle: f.serveSSH, Log: config.Log,
+		Connections: config.Limits.Connections, Commands: config.Limits.Calls, Timeout: config.Limits.ClientTimeout,
+	})
 	f.draining, f.drain = context.WithCancel(context.Background())
 	f.serve(func() error { return f.ssh.Serve(f.sshListener) })
 	f.startHTTP()
@@ -136,6 +141,7 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	f.core, err = core.Open(ctx, core.Config{
 		Dir: f.config.Data, Key: key, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(),
 		RepoQuota: f.config.RepoQuota, KeepWorkspaces: f.config.KeepWorkspaces,
+		MaxPack: f.config.Limits.PushSize, KeepHeldPushes: f.config.Limits.KeepHeldPushes,
 		Issuer: f.config.OIDC.Issuer, OpenFGA: access.Server{URL: f.config.OpenFGA, Token: f.config.OpenFGAToken},
 	})
 	if err != nil {
@@ -163,6 +169,16 @@ func (f *Forge) serve(loop func() error) {
 			f.failed <- err
 		}
 	})
+}
+
+// untilDrain is for work that has no end, and that shutdown must therefore not wait for.
+func (f *Forge) untilDrain(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(f.draining, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
 // Failed delivers the error of a listener that has stopped by itself.

@@ -21,13 +21,14 @@ import (
 )
 
 func (f *Forge) startHTTP() {
-	var listener net.Listener = httpListener{f.httpListener, fair.NewCrowd(maxConnections)}
+	timeout := f.config.Limits.ClientTimeout
+	var listener net.Listener = &httpListener{f.httpListener, timeout, fair.NewCrowd(f.config.Limits.Connections), fair.NewCrowd(maxLaden)}
 	if f.certificate != nil {
 		// HTTP/2 is not offered: the limits on slow clients count on one request for each connection.
 		listener = tls.NewListener(listener, &tls.Config{GetCertificate: f.certificate.current, NextProtos: []string{"http/1.1"}})
 	}
 	f.http = &http.Server{
-		Handler: f.admit(f.routes()), ReadHeaderTimeout: headerTime, IdleTimeout: idleTime, MaxHeaderBytes: maxHeaderBytes,
+		Handler: f.admit(f.routes()), ReadHeaderTimeout: headerTime, IdleTimeout: timeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(f.config.Log.Handler(), slog.LevelWarn),
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context {
 			return context.WithValue(ctx, visitKey{}, visit{conn: connOf(c)})
@@ -58,7 +59,7 @@ func (f *Forge) admit(next http.Handler) http.Handler {
 			r.Body = body
 		}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		next.ServeHTTP(w, r)
+		next.ServeHTTP(weighedAnswer{w, v.conn}, r)
 	})
 }
 
@@ -124,7 +125,7 @@ func (f *Forge) bearer(r *http.Request) (core.Credential, error) {
 // Explain gives the HTTP status for an operation's error, and as much of it as a user may see.
 func Explain(err error) (status int, refusal *fault.Error) {
 	refusal = command.Refusal(err)
-	if refusal == fair.ErrBusy {
+	if errors.As(err, new(fair.Busy)) {
 		return http.StatusTooManyRequests, refusal
 	}
 	return map[fault.Kind]int{
@@ -147,6 +148,7 @@ func statusOf(w http.ResponseWriter, scheme string, err error) int {
 	}
 	if status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Connection", "close") // or package http would wait for the rest of the body
 	}
 	return status
 }

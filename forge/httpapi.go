@@ -55,50 +55,49 @@ func (f *Forge) serveAPI(w http.ResponseWriter, r *http.Request) {
 	case err != nil:
 	case r.URL.RawQuery != "":
 		err = fault.New(fault.Usage, "the API takes nothing in the URL's query").Hint("send the input as a JSON object in the body")
-	case strings.HasPrefix(r.Header.Get("Accept"), "text/plain"):
-		err = f.answerPlainly(w, r, credential, op.Signature)
 	default:
-		err = f.answerInJSON(w, r, credential, op.Signature)
+		err = f.answerAPI(w, r, credential, op.Signature)
 	}
 	if err != nil {
 		refuseInJSON(w, statusOf(w, "Bearer", err), err)
 	}
 }
 
-func (f *Forge) answerInJSON(w http.ResponseWriter, r *http.Request, credential core.Credential, sig command.Signature) error {
-	encoded, next, err := f.callJSON(r.Context(), credential, sig.Name, r.Body)
-	if err != nil {
-		return err
-	}
-	if next > 0 {
-		w.Header().Set(describe.NextOffsetHeader, strconv.Itoa(next))
-	}
-	sendJSON(w, encoded)
-	return nil
-}
-
-// answerPlainly sends what the command line would show, as it happens. It returns an error only if nothing has been sent.
-func (f *Forge) answerPlainly(w http.ResponseWriter, r *http.Request, credential core.Credential, sig command.Signature) error {
-	out := &flushing{w: w, first: func() {
+// answerAPI sends JSON or, if asked, what the command line would show as it happens.
+// It returns an error only if nothing has been sent.
+func (f *Forge) answerAPI(w http.ResponseWriter, r *http.Request, credential core.Credential, sig command.Signature) error {
+	plain := &flushing{w: w, first: func() {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		w.Header().Set("Trailer", exitTrailer)
 		w.Header().Set("X-Accel-Buffering", "no")
 	}}
 	var exit int
 	err := f.attend(r.Context(), credential, sig.Name, func(ctx context.Context, call ops.Call) error {
-		in, err := sig.Decode(r.Body)
+		in, err := sig.Decode(kept(ctx, fromClient(ctx, r.Body)))
+		if err != nil {
+			return err
+		}
+		if strings.HasPrefix(r.Header.Get("Accept"), "text/plain") {
+			if exit, err = f.table.Print(ctx, call, sig.Name, in, plain); err == nil {
+				_, _ = plain.Write(nil) // an answer with no output has a trailer too
+			}
+			return err
+		}
+		encoded, next, err := f.inJSON(ctx, call, sig, in)
+		if next > 0 {
+			w.Header().Set(describe.NextOffsetHeader, strconv.Itoa(next))
+		}
 		if err == nil {
-			exit, err = f.table.Print(ctx, call, sig.Name, in, out)
+			sendJSON(w, encoded)
 		}
 		return err
 	})
-	if err != nil && !out.began {
+	if !plain.began {
 		return err
 	}
 	if err != nil {
-		exit = command.Report(out, err)
+		exit = command.Report(plain, err)
 	}
-	_, _ = out.Write(nil) // an answer with no output has a trailer too
 	w.Header().Set(exitTrailer, strconv.Itoa(exit))
 	return nil
 }

@@ -3,44 +3,50 @@ package forge
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/fair"
 )
 
-// No limit is on a whole request, since a clone may take hours. A client must only keep moving.
 const (
-	maxConnections = 16384
 	maxHeaderBytes = 64 << 10
 	headerTime     = 30 * time.Second
-	idleTime       = 2 * time.Minute
-	stallTime      = 5 * time.Minute // git falls silent while it compresses a large push
 	lastWordsTime  = 5 * time.Second
 	writeChunk     = 256 << 10
+
+	// A form is read before any call begins, and a page is sent after the last has ended, so no turn bounds their memory.
+	// A connection that moves more than this outside a call is laden, until its request ends.
+	ladenFrom = 256 << 10
+	maxLaden  = 64
 )
 
-// httpListener counts each connection into a crowd, from which slow and idle ones are pushed out.
+// httpListener counts each connection into crowds, from which slow and idle ones are pushed out.
 type httpListener struct {
 	net.Listener
-	crowd *fair.Crowd
+	timeout    time.Duration
+	all, laden *fair.Crowd
 }
 
-func (l httpListener) Accept() (net.Conn, error) {
+func (l *httpListener) Accept() (net.Conn, error) {
 	socket, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return &httpConn{Conn: socket, crowd: l.crowd, origin: fair.Origin(socket.RemoteAddr())}, nil
+	return &httpConn{Conn: socket, listener: l, origin: fair.Origin(socket.RemoteAddr())}, nil
 }
 
 type httpConn struct {
 	net.Conn
-	crowd  *fair.Crowd
-	origin string
+	listener *httpListener
+	origin   string
+
+	calls, load atomic.Int64
 }
 
 func connOf(c net.Conn) *httpConn {
@@ -51,18 +57,29 @@ func connOf(c net.Conn) *httpConn {
 }
 
 func trackConn(socket net.Conn, state http.ConnState) {
-	switch c := connOf(socket); state {
+	c := connOf(socket)
+	if c.load.Swap(0) > ladenFrom {
+		c.listener.laden.Leave(c)
+	}
+	switch state {
 	case http.StateNew, http.StateActive, http.StateIdle:
-		c.crowd.Join(c.origin, c)
+		c.listener.all.Join(c.origin, c)
 	case http.StateHijacked, http.StateClosed:
-		c.crowd.Leave(c)
+		c.listener.all.Leave(c)
+	}
+}
+
+// carry counts bytes of a request's body or of its answer.
+func (c *httpConn) carry(bytes int) {
+	if c.calls.Load() == 0 && c.load.Add(int64(bytes)) > ladenFrom {
+		c.listener.laden.Join(c.origin, c) // as the newest, so that those who stand still go first
 	}
 }
 
 func (c *httpConn) Write(p []byte) (written int, err error) {
 	for written < len(p) && err == nil {
 		var n int
-		_ = c.SetWriteDeadline(time.Now().Add(stallTime)) // fails only when the write does too
+		_ = c.SetWriteDeadline(time.Now().Add(c.listener.timeout)) // fails only when the write does too
 		n, err = c.Conn.Write(p[written:min(len(p), written+writeChunk)])
 		written += n
 	}
@@ -75,7 +92,8 @@ func (c *httpConn) CloseWrite() error { return c.Conn.(*net.TCPConn).CloseWrite(
 // serve counts the connection as the caller's, and no longer as its address's, which a flood may share.
 // If ctx ends and the call does not, it is stuck on its client, and is cut off.
 func (c *httpConn) serve(ctx context.Context, caller string) (done func()) {
-	c.crowd.Join(caller, c)
+	c.listener.all.Join(caller, c)
+	c.calls.Add(1)
 	ended := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		select {
@@ -87,6 +105,7 @@ func (c *httpConn) serve(ctx context.Context, caller string) (done func()) {
 	return func() {
 		stop()
 		close(ended)
+		c.calls.Add(-1)
 	}
 }
 
@@ -105,18 +124,35 @@ type movingBody struct {
 	ended atomic.Bool // from then on, a deadline would hit the read by which package http notices a hang-up
 }
 
-func (b *movingBody) extend() { _ = b.conn.SetReadDeadline(time.Now().Add(stallTime)) }
+func (b *movingBody) extend() { _ = b.conn.SetReadDeadline(time.Now().Add(b.conn.listener.timeout)) }
 
 func (b *movingBody) Read(p []byte) (int, error) {
 	if !b.ended.Load() {
 		b.extend()
 	}
 	n, err := b.ReadCloser.Read(p)
-	if err != nil {
+	if b.conn.carry(n); err != nil {
 		b.ended.Store(true)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = fair.Stalled(b.conn.listener.timeout)
 	}
 	return n, err
 }
+
+// weighedAnswer sees an answer whole, before TLS or a buffer cuts it up.
+type weighedAnswer struct {
+	http.ResponseWriter
+	conn *httpConn
+}
+
+func (w weighedAnswer) Write(p []byte) (int, error) {
+	w.conn.carry(len(p))
+	return w.ResponseWriter.Write(p)
+}
+
+// Unwrap is for [http.ResponseController].
+func (w weighedAnswer) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // flushing sends each write at once.
 type flushing struct {

@@ -112,7 +112,7 @@ func (g gitExchange) answer(ctx context.Context, call *core.Call) error {
 	if g.service == receivePack {
 		return g.forge.lanes.transfer(ctx, call, body, func(in io.Reader) error { return g.forge.receivePush(ctx, call, in, g.out, io.Discard) })
 	}
-	request, err := io.ReadAll(io.LimitReader(body, maxFetchRequest+1))
+	request, err := io.ReadAll(io.LimitReader(kept(ctx, fromClient(ctx, body)), maxFetchRequest+1))
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (g gitExchange) answer(ctx context.Context, call *core.Call) error {
 		return fault.New(fault.Limit, "the request is past the limit of %d MiB", maxFetchRequest>>20).Hint("fetch fewer refs at once, or fetch over SSH")
 	}
 	return g.forge.lanes.transfer(ctx, call, bytes.NewReader(request), func(in io.Reader) error {
-		return gitwire.Fetch(ctx, call.Repo.Git, g.version(), true, in, g.out)
+		return gitwire.Fetch(ctx, call.Repo.Git, g.version(), true, in, toClient(ctx, g.out))
 	})
 }
 
@@ -143,7 +143,7 @@ type clientsFault struct{ body io.Reader }
 
 func (c clientsFault) Read(p []byte) (int, error) {
 	n, err := c.body.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err != nil && !errors.Is(err, io.EOF) && fault.KindOf(err) == fault.Internal {
 		err = brokenBody(err)
 	}
 	return n, err

@@ -29,14 +29,19 @@ func (r reported) Unwrap() error { return r.error }
 
 // receivePush is the one path of a push, whatever carried it: quarantine, judgement, transaction, answer.
 func (f *Forge) receivePush(ctx context.Context, call *core.Call, in io.Reader, out, stderr io.Writer) error {
-	request, err := gitwire.ReadPush(in, out, stderr)
+	commands := kept(ctx, in)
+	request, err := gitwire.ReadPush(commands, out, stderr)
 	if request == nil {
 		return err
 	}
+	commands.streams = true // the pack goes to the disk
 	outcome, packLost, err := takePush(ctx, call, request)
 	if err != nil {
+		if cause := context.Cause(ctx); cause != nil && fault.KindOf(cause) != fault.Internal {
+			err = cause // such as a right that has been lost
+		}
 		var message strings.Builder
-		command.Report(&message, cmp.Or(context.Cause(ctx), err))
+		command.Report(&message, err)
 		_ = request.Finish(gitwire.Answer{Message: jailer.Mask(message.String()), Refusal: "refused by Bailey", PackLost: packLost})
 		return reported{err}
 	}

@@ -100,3 +100,20 @@ func Stream(ctx context.Context, s Session, name string, in any, w io.Writer) er
 
 // Changed is closed at the next change anywhere in the forge. It says nothing of what changed.
 func (f *Forge) Changed() <-chan struct{} { return f.core.Changed() }
+
+// Listen makes a long wait for [Forge.Changed] one of the few that a visitor may have.
+// The context that wait gets ends with the session, and when the forge starts to stop.
+func (s Session) Listen(ctx context.Context, wait func(context.Context) error) error {
+	return s.forge.attend(ctx, s.credential, "listen", func(ctx context.Context, _ ops.Call) error {
+		share := shareOf(ctx)
+		share.turn.Retire()
+		done, err := share.lanes.streams.Take(ctx, share.queue)
+		if err != nil {
+			return err
+		}
+		defer done()
+		ctx, cancel := s.forge.untilDrain(ctx)
+		defer cancel()
+		return wait(ctx)
+	})
+}

@@ -75,6 +75,7 @@ func (f *Forge) serveCommand(ctx context.Context, credential core.Credential, wo
 		if name == mcpCommand {
 			exit, err = f.mcpOnStreams(ctx, call, credential, words, stdio)
 		} else {
+			stdio.In = kept(ctx, fromClient(ctx, stdio.In))
 			exit, err = f.table.Execute(ctx, call, words, stdio, mcpTopic)
 		}
 		return err
@@ -105,13 +106,19 @@ func (f *Forge) serveGit(ctx context.Context, call *core.Call, service, path str
 		if err := gitwire.AdvertisePush(s.Out, call.Repo.Git); err != nil {
 			return err
 		}
-		return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error { return f.receivePush(ctx, call, in, s.Out, s.Err) })
+		return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error {
+			s.ExpectProgress()
+			return f.receivePush(ctx, call, in, s.Out, s.Err)
+		})
 	}
 	version := gitwire.Version(s.GitProtocol)
 	if err := gitwire.AdvertiseFetch(s.Out, call.Repo.Git, version); err != nil {
 		return err
 	}
-	return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error { return gitwire.Fetch(ctx, call.Repo.Git, version, false, in, s.Out) })
+	return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error {
+		s.ExpectProgress()
+		return gitwire.Fetch(ctx, call.Repo.Git, version, false, kept(ctx, in), toClient(ctx, s.Out))
+	})
 }
 
 // operationName is all of a command line that goes into the log, since its arguments may be secret.

@@ -1,15 +1,24 @@
 package jailer
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 const (
-	// HeldFor is how long a held push waits for a maintainer before it is discarded.
-	HeldFor = 30 * 24 * time.Hour
+	// DefaultHeldFor is how long a held push waits for a maintainer before it is discarded.
+	DefaultHeldFor = 30 * 24 * time.Hour
 	// Expired stands in a Record's DecidedBy when nobody decided in time. No actor can have this name.
 	Expired = "(expired)"
 )
 
-// Expire discards the pushes that have been held for [HeldFor] at now, and frees their objects.
+// SetHeldFor replaces [DefaultHeldFor], unless d is zero, and discards what is overdue. Call it before the Jailer is shared.
+func (j *Jailer) SetHeldFor(d time.Duration) {
+	j.heldFor = cmp.Or(d, DefaultHeldFor)
+	j.expireInPassing()
+}
+
+// Expire discards the pushes that have been held too long at now, and frees their objects.
 // Whatever looks at pushes does so too, so a scheduler need only call it for the sake of the disk.
 func (j *Jailer) Expire(now time.Time) error {
 	j.docket.deciding.Lock()
@@ -26,7 +35,7 @@ func (j *Jailer) expireInPassing() {
 }
 
 func (j *Jailer) expire(now time.Time) error {
-	deadline := now.Add(-HeldFor).UnixNano()
+	deadline := now.Add(-j.heldFor).UnixNano()
 	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held && l.nanos <= deadline }) {
 		if _, err := j.docket.settle(l.id, Discarded, Expired); err != nil {
 			return err

@@ -101,7 +101,7 @@ func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 		return err
 	}
 	if record.DecidedBy == Expired {
-		return fault.New(fault.Conflict, "push %s expired, after waiting %d days", id, HeldFor/(24*time.Hour)).Hint("%s must push again", record.Actor.Name)
+		return fault.New(fault.Conflict, "push %s expired, since no maintainer decided it in time", id).Hint("%s must push again", record.Actor.Name)
 	}
 	if record.Verdict != Held {
 		return fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list REPO --verdict held` shows those that wait")

@@ -39,6 +39,8 @@ type Jailer struct {
 	index  pushIndex
 	quota  quota
 
+	heldFor time.Duration
+
 	pruning sync.RWMutex // held for reading by each transaction
 	prunes  atomic.Int64
 }
@@ -49,11 +51,10 @@ func New(repo *refs.Repo, files ...File) (*Jailer, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Jailer{repo: repo, files: files, docket: docket, index: pushIndex{repo: repo}, quota: quota{repo: repo}}
+	j := &Jailer{repo: repo, files: files, docket: docket, index: pushIndex{repo: repo}, quota: quota{repo: repo}, heldFor: DefaultHeldFor}
 	if err := j.settlePromoted(); err != nil {
 		return nil, err
 	}
-	j.expireInPassing()
 	return j, nil
 }
 
@@ -130,7 +131,7 @@ func (j *Jailer) try(ctx context.Context, push Push, judge func(*trial, context.
 		return nil, err
 	}
 	t, prunes := newTrial(push, rules, j.files), j.prunes.Load()
-	t.large = &largeFiles{store: j.repo.Large(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}}
+	t.large = &largeFiles{store: j.repo.Large(), heldFor: j.heldFor, actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}}
 	err = judge(t, ctx)
 	if broken, ok := errors.AsType[*object.MalformedError](err); ok {
 		t.malformed(broken.ID, broken.Problem)

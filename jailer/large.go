@@ -18,8 +18,9 @@ import (
 
 // largeFiles is the Git LFS objects that a push points to and the repository lacks. They share its verdict.
 type largeFiles struct {
-	store lfs.Store
-	actor string
+	heldFor time.Duration
+	store   lfs.Store
+	actor   string
 
 	mu       sync.Mutex
 	uploaded []lfs.OID
@@ -117,7 +118,7 @@ func (l *largeFiles) follow(verdict Verdict) (err error) {
 	}
 	for _, oid := range l.uploaded {
 		if verdict == Held {
-			err = cmp.Or(err, l.store.Keep(l.actor, oid, time.Now().Add(HeldFor+lfs.WaitFor)))
+			err = cmp.Or(err, l.store.Keep(l.actor, oid, time.Now().Add(l.heldFor+lfs.WaitFor)))
 		} else {
 			l.store.Drop(l.actor, oid)
 		}

@@ -123,16 +123,16 @@ func TestHeldPushExpires(t *testing.T) {
 	t.Parallel()
 	c := newCourt(t, "")
 	held := must(c.hold(agent, "work"))
-	must(0, c.Expire(held.Time.Add(HeldFor-time.Second)))
+	must(0, c.Expire(held.Time.Add(DefaultHeldFor-time.Second)))
 	c.expectList(Held, 9, held.ID)
-	must(0, c.Expire(held.Time.Add(HeldFor)))
+	must(0, c.Expire(held.Time.Add(DefaultHeldFor)))
 	c.expectList(Discarded, 9, held.ID)
 	if _, err := os.Stat(c.docket.objectsPath(held.ID)); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("its objects are still there: %v", err)
 	}
 
 	// With no scheduler, it still cannot be promoted late.
-	held.ID, held.Time = "old", held.Time.Add(-HeldFor)
+	held.ID, held.Time = "old", held.Time.Add(-DefaultHeldFor)
 	must(0, c.docket.save(held))
 	if _, err := c.Decide("old", "admin", func(Record, *refs.Quarantine) error { return nil }); err == nil || !strings.Contains(err.Error(), "expired") {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -176,8 +177,8 @@ func (c *closure) enter(ctx context.Context, l link) (fresh bool, err error) {
 
 func (c *closure) kindOf(l link) (object.Kind, error) {
 	kind, size, err := c.q.Stat(l.id)
-	if err == nil && kind != object.KindBlob && size > pushLimits.Other {
-		err = fault.New(fault.Limit, "%s %s expands past the limit of %d MiB", kind, l.id, pushLimits.Other>>20).
+	if err == nil && kind != object.KindBlob && size > odb.MaxStructure {
+		err = fault.New(fault.Limit, "%s %s expands past the limit of %d MiB", kind, l.id, odb.MaxStructure>>20).
 			Hint("take it out of the commit that adds it, then push again")
 	}
 	return kind, err

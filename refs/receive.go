@@ -16,7 +16,15 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-var pushLimits = odb.Limits{Bytes: 4 << 30, Objects: 5_000_000, Blob: 2 << 30, Other: odb.MaxStructure, Allowance: 512 << 20, Ratio: 200}
+// DefaultMaxPack is how many bytes a pack may have as it is sent.
+const DefaultMaxPack = 4 << 30
+
+// LimitPacks replaces [DefaultMaxPack], unless bytes is zero. Call it before the Storage is shared.
+func (s *Storage) LimitPacks(bytes int64) { s.maxPack = cmp.Or(bytes, DefaultMaxPack) }
+
+func (s *Storage) packLimits() odb.Limits {
+	return odb.Limits{Bytes: s.maxPack, Objects: 5_000_000, Blob: 2 << 30, Other: odb.MaxStructure, Allowance: 512 << 20, Ratio: 200}
+}
 
 // importRatio is higher because a long history of a large, often changed file is mostly deltas.
 const importRatio = 2000
@@ -42,14 +50,14 @@ func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
 	}
 	defer os.Remove(copied.Name())
 	defer copied.Close()
-	err = q.index(ctx, func(git io.Writer) error { return odb.Guard(io.MultiWriter(git, copied), r, pushLimits) }, "--strict")
+	err = q.index(ctx, func(git io.Writer) error { return odb.Guard(io.MultiWriter(git, copied), r, q.storage.packLimits()) }, "--strict")
 	refusal, ok := asRefusal(err)
 	if !ok {
 		return q.storage.explain(err)
 	}
 	// Git stops at the first defect, and the pusher should hear of everything at once.
 	err = q.index(ctx, func(git io.Writer) error {
-		_, err := io.Copy(git, io.NewSectionReader(copied, 0, pushLimits.Bytes))
+		_, err := io.Copy(git, io.NewSectionReader(copied, 0, q.storage.maxPack))
 		return err
 	})
 	if err != nil {
@@ -63,7 +71,7 @@ func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
 
 // ReceiveImport is Receive for a history that a maintainer vouches for, old oddities and all.
 func (q *Quarantine) ReceiveImport(ctx context.Context, r io.Reader) error {
-	limits := pushLimits
+	limits := q.storage.packLimits()
 	limits.Ratio = importRatio
 	q.trusted = true
 	if err := q.spill(); err != nil {

@@ -34,6 +34,8 @@ type Storage struct {
 	cache *odb.Cache
 	key   ssh.Signer
 	log   *slog.Logger
+
+	maxPack int64
 }
 
 // NewStorage signs ledgers with forgeKey. It fails if git is missing or too old.
@@ -42,7 +44,7 @@ func NewStorage(ctx context.Context, forgeKey ssh.Signer, log *slog.Logger) (*St
 	if err != nil {
 		return nil, err
 	}
-	return &Storage{git: git, cache: odb.NewCache(objectCacheSize), key: forgeKey, log: log}, nil
+	return &Storage{git: git, cache: odb.NewCache(objectCacheSize), key: forgeKey, log: log, maxPack: DefaultMaxPack}, nil
 }
 
 // Format version 0 means SHA-1 and refs in files, whatever the installed git prefers.

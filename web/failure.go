@@ -38,6 +38,7 @@ var failureTitles = map[int]string{
 	http.StatusMethodNotAllowed:      "Not found",
 	http.StatusConflict:              "That cannot be done now",
 	http.StatusRequestEntityTooLarge: "Over a limit",
+	http.StatusTooManyRequests:       "Too much at once",
 }
 
 func (v *visit) fail(err error) {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -29,13 +30,10 @@ type changes struct {
 	mu      sync.Mutex
 	version int64
 	next    <-chan struct{}
-
-	watchServer sync.Once
-	stopping    chan struct{}
 }
 
 func newChanges(changed func() <-chan struct{}) *changes {
-	return &changes{changed: changed, version: time.Now().UnixMicro(), next: changed(), stopping: make(chan struct{})}
+	return &changes{changed: changed, version: time.Now().UnixMicro(), next: changed()}
 }
 
 // now returns the present version, and a channel that is closed when it has passed.
@@ -50,48 +48,30 @@ func (c *changes) now() (string, <-chan struct{}) {
 	return strconv.FormatInt(c.version, 36), c.next
 }
 
-// shutdown is closed when the server starts to stop, which would otherwise wait for every open page.
-func (c *changes) shutdown(r *http.Request) <-chan struct{} {
-	if server, ok := r.Context().Value(http.ServerContextKey).(*http.Server); ok {
-		c.watchServer.Do(func() { server.RegisterOnShutdown(sync.OnceFunc(func() { close(c.stopping) })) })
-	}
-	return c.stopping
-}
-
 // streamChanges sends an event whenever the forge has changed. The event says nothing else: the page
 // asks for itself again, with its viewer's rights.
 func streamChanges(v *visit) error {
-	if !v.signedIn() {
+	if !v.signedIn() || v.Request().Method != http.MethodGet {
 		return v.NoContent(http.StatusNoContent) // which tells a browser not to try again
 	}
-	w, stopping := v.Response(), v.site.changes.shutdown(v.Request())
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("X-Accel-Buffering", "no")
-	seen := cmp.Or(v.Request().Header.Get("Last-Event-ID"), v.QueryParam("since"))
-	for v.Request().Method == http.MethodGet && v.stillSignedIn() {
-		version, next := v.site.changes.now()
-		event, pause := ":\n\n", keepAlive
-		if version != seen {
-			event, seen, pause, next = fmt.Sprintf("id: %s\ndata: changed\n\n", version), version, changeGap, nil
+	return v.session.Listen(v.ctx(), func(ctx context.Context) error {
+		w := v.Response()
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("X-Accel-Buffering", "no")
+		for seen := cmp.Or(v.Request().Header.Get("Last-Event-ID"), v.QueryParam("since")); ctx.Err() == nil; {
+			version, next := v.site.changes.now()
+			event, pause := ":\n\n", keepAlive
+			if version != seen {
+				event, seen, pause, next = fmt.Sprintf("id: %s\ndata: changed\n\n", version), version, changeGap, nil
+			}
+			_, _ = w.Write([]byte(event)) // a failure ends the context
+			w.Flush()
+			select {
+			case <-next:
+			case <-time.After(pause):
+			case <-ctx.Done():
+			}
 		}
-		_ = http.NewResponseController(w.Writer).SetWriteDeadline(time.Now().Add(2 * keepAlive))
-		if _, err := w.Write([]byte(event)); err != nil {
-			return err
-		}
-		w.Flush()
-		select {
-		case <-next:
-		case <-time.After(pause):
-		case <-stopping:
-			return nil
-		case <-v.ctx().Done():
-			return nil
-		}
-	}
-	return nil
-}
-
-func (v *visit) stillSignedIn() bool {
-	_, err := v.site.forge.Session(v.ctx(), v.token)
-	return err == nil
+		return nil
+	})
 }

@@ -5,16 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"net/http"
-	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-// Limits on a posted form.
-const (
-	maxFormSize = 8 << 20
-	maxFormTime = 2 * time.Minute
-)
+// maxFormSize lets a pasted megabyte, however it is escaped, come back to its author with the refusal.
+const maxFormSize = 8 << 20
 
 // The hidden fields of every form.
 const (
@@ -39,15 +35,12 @@ func setSafetyHeaders(h http.Header, secure bool) {
 }
 
 func (v *visit) readForm() error {
-	r, w := v.Request(), v.Response().Writer
-	deadline := http.NewResponseController(w)
-	_ = deadline.SetReadDeadline(time.Now().Add(maxFormTime))
-	r.Body = http.MaxBytesReader(w, r.Body, maxFormSize)
+	r := v.Request()
+	r.Body = http.MaxBytesReader(v.Response().Writer, r.Body, maxFormSize)
 	if err := r.ParseForm(); err != nil {
 		return fault.New(fault.Limit, "the form is larger than %d MiB, or did not arrive whole", maxFormSize>>20).
 			Hint("your browser's Back button brings back what you typed")
 	}
-	_ = deadline.SetReadDeadline(time.Time{})
 	return nil
 }
 

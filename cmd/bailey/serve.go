@@ -23,7 +23,7 @@ import (
 const drainTime = 5 * time.Minute
 
 func serveCommand() *cobra.Command {
-	config := forge.Config{Pages: web.New, KeepWorkspaces: forge.DefaultKeepWorkspaces}
+	config := forge.Config{Pages: web.New, KeepWorkspaces: forge.DefaultKeepWorkspaces, Limits: forge.DefaultLimits()}
 	var level slog.Level
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run a forge", Args: cobra.NoArgs,
@@ -56,9 +56,19 @@ func serveCommand() *cobra.Command {
 	flags.Var(size(&config.RepoQuota), "repo-quota", "limit each repository, with its LFS objects and held pushes, to `SIZE` on disk")
 	flags.Lookup("repo-quota").DefValue = ""
 	flags.Var(length(&config.KeepWorkspaces), "keep-workspaces", "remove a workspace or set-up cache that has gone unused for this `TIME`")
+	limitFlags(flags, &config.Limits)
 	runFlags(flags, &config.Runs)
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "log at `LEVEL`: debug, info, warn or error")
 	return cmd
+}
+
+func limitFlags(flags *pflag.FlagSet, limits *forge.Limits) {
+	flags.Var(size(&limits.PushSize), "max-push-size", "limit a push or an import to `SIZE`, as it is sent")
+	flags.Var(length(&limits.KeepHeldPushes), "keep-held-pushes", "discard a held push that nobody has decided in this `TIME`")
+	flags.Var(count(&limits.Connections), "max-connections", "keep `N` connections over SSH, and as many over HTTP")
+	flags.Var(count(&limits.Calls), "max-calls", "let each actor have `N` calls under way")
+	flags.Var(count(&limits.ActiveCalls), "max-active-calls", "work on `N` calls of each actor at once, and on as many pushes and fetches")
+	flags.Var(length(&limits.ClientTimeout), "client-timeout", "hang up on a client that stands still for this `TIME`")
 }
 
 func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {

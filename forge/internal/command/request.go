@@ -1,7 +1,6 @@
 package command
 
 import (
-	"bytes"
 	"io"
 	"reflect"
 	"slices"
@@ -141,18 +140,19 @@ func readText(from io.Reader, limit int64, what string) (raw []byte, decoded str
 }
 
 func readLimited(from io.Reader, limit int64, what string) (raw []byte, decoded string, err error) {
-	var buf bytes.Buffer
-	if _, err := buf.ReadFrom(io.LimitReader(from, limit+1)); err != nil {
+	switch raw, err = io.ReadAll(io.LimitReader(from, limit+1)); {
+	case err != nil && fault.KindOf(err) == fault.Internal:
 		return nil, "", fault.New(fault.Invalid, "cannot read %s: %v", what, err).Hint("check where it comes from, and try again")
-	}
-	if int64(buf.Len()) > limit {
+	case err != nil:
+		return nil, "", err
+	case int64(len(raw)) > limit:
 		return nil, "", fault.New(fault.Limit, "%s is larger than %s", what, humanize.IBytes(uint64(limit))).
 			Hint("check that it is the right input, or send less at a time")
 	}
-	if decoded, err = text.Decode(buf.Bytes()); err != nil {
+	if decoded, err = text.Decode(raw); err != nil {
 		return nil, "", fault.New(fault.Invalid, "%s is not text: %v", what, err).Hint("save it as UTF-8")
 	}
-	return buf.Bytes(), decoded, nil
+	return raw, decoded, nil
 }
 
 func dropNewline(s string) string {

@@ -48,9 +48,6 @@ type Signature struct {
 	localArgs string // stands in for Params in a command that a client runs itself
 }
 
-// NewInput returns a pointer to an empty input, for a transport to fill and pass to [Table.Call].
-func (s Signature) NewInput() any { return reflect.New(s.Input).Interface() }
-
 // Op is a [Spec] with its input and output types erased, so that a table can hold it.
 type Op[C, N any] struct {
 	Signature

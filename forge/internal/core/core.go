@@ -31,8 +31,8 @@ type Config struct {
 	Issuer  string // of single sign-on, if there is any
 	OpenFGA access.Server
 
-	RepoQuota      int64
-	KeepWorkspaces time.Duration
+	RepoQuota, MaxPack             int64
+	KeepWorkspaces, KeepHeldPushes time.Duration
 }
 
 // Core is one forge.
@@ -59,6 +59,7 @@ func Open(ctx context.Context, config Config) (*Core, error) {
 	if c.storage, err = refs.NewStorage(ctx, c.Key, c.Log); err != nil {
 		return nil, err
 	}
+	c.storage.LimitPacks(c.MaxPack)
 	if c.Accounts, err = accounts.Open(ctx, filepath.Join(c.Dir, accounts.File)); err != nil {
 		return nil, err
 	}

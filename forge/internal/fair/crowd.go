@@ -11,6 +11,9 @@ import (
 	"net/netip"
 	"sync"
 	"syscall"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
 )
 
 // Crowd bounds a number of connections. When it is full, a newcomer takes the place of the oldest
@@ -81,6 +84,11 @@ func (c *Crowd) remove(conn io.Closer) {
 	if c.groups[m.group].Remove(m.at); c.groups[m.group].Len() == 0 {
 		delete(c.groups, m.group)
 	}
+}
+
+// Stalled is the end of a client that has stood still for too long.
+func Stalled(limit time.Duration) error {
+	return fault.New(fault.Invalid, "the client stood still for the limit of %v", limit).Hint("try again; an admin can raise `serve --client-timeout`")
 }
 
 // Origin groups clients that are not yet known. An IPv6 host has a whole /64 to choose addresses from.

@@ -73,27 +73,38 @@ func TestOrigin(t *testing.T) {
 
 func TestTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns, start := &Turns{Working: 1, Open: 2, Lease: time.Minute}, time.Now()
-		take := func(caller string, after time.Duration) func() {
-			done, err := turns.Take(t.Context(), caller)
+		turns, start := &Turns{Working: 1, Open: 2}, time.Now()
+		begin := func(caller string, after time.Duration) *Turn {
+			turn, err := turns.Begin(t.Context(), caller)
 			if err != nil || time.Since(start) != after {
 				t.Fatalf("%s had a turn after %v, want %v: %v", caller, time.Since(start), after, err)
 			}
-			return done
+			return turn
 		}
-		first := take("noisy", 0)
-		take("quiet", 0)()
-		impatient, cancel := context.WithTimeout(t.Context(), time.Second)
+		first := begin("noisy", 0)
+		begin("quiet", 0).End()
+		impatient, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
-		if _, err := turns.Take(impatient, "noisy"); !errors.Is(err, context.DeadlineExceeded) {
-			t.Fatalf("a caller who gave up got %v", err)
+		if _, err := turns.Begin(impatient, "noisy"); !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatalf("long work lost its turn, or a caller who gave up got %v", err)
 		}
-		second := take("noisy", time.Minute)
-		if _, err := turns.Take(t.Context(), "noisy"); !errors.Is(err, ErrBusy) {
+
+		start = time.Now()
+		resumed := make(chan time.Duration)
+		go func() {
+			_ = first.Await(t.Context(), func() { time.Sleep(time.Second) })
+			resumed <- time.Since(start)
+		}()
+		second := begin("noisy", Patience)
+		if _, err := turns.Begin(t.Context(), "noisy"); !errors.As(err, new(Busy)) {
 			t.Fatalf("a call too many got %v", err)
 		}
-		first()
-		second()
+		time.AfterFunc(time.Minute, second.Retire)
+		if after := <-resumed; after != Patience+time.Minute {
+			t.Errorf("work went on after %v, and not when it had its turn back", after)
+		}
+		first.End()
+		second.End()
 		if len(turns.queues) != 0 {
 			t.Errorf("%d queues are left", len(turns.queues))
 		}

@@ -8,16 +8,18 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-// ErrBusy refuses work from someone who has too much under way.
-var ErrBusy = fault.New(fault.Limit, "you have too many calls under way").Hint("wait for some to finish, and try again")
+// Patience is how long work may wait for something and keep its turn.
+const Patience = 500 * time.Millisecond
+
+// Busy is the refusal of someone who has too much under way.
+type Busy struct{ error }
+
+func (b Busy) Unwrap() error { return b.error }
 
 // Turns gives each caller a queue of their own, so that a flood delays only its sender.
 type Turns struct {
 	Working int // how much of one caller's work goes on at once
 	Open    int // how much may be going on or waiting
-	// Lease, if set, is when work stops counting as Working. What takes longer is mostly waiting,
-	// perhaps for a call that stands behind it in the queue.
-	Lease time.Duration
 
 	mu     sync.Mutex
 	queues map[string]*queue
@@ -28,30 +30,87 @@ type queue struct {
 	open    int
 }
 
-// Take waits for the caller's turn. Call done when the work has ended.
-func (t *Turns) Take(ctx context.Context, caller string) (done func(), err error) {
+// Turn is one piece of work that has begun. It is safe for concurrent use.
+type Turn struct {
+	queue *queue
+	leave func()
+
+	mu               sync.Mutex
+	working, retired bool
+}
+
+// Begin waits for the caller's turn.
+func (t *Turns) Begin(ctx context.Context, caller string) (*Turn, error) {
 	q := t.enter(caller)
 	if q == nil {
-		return nil, ErrBusy
+		return nil, Busy{fault.New(fault.Limit, "you have too many calls under way: the limit for their kind is %d", t.Open).
+			Hint("wait for some to finish, and try again")}
+	}
+	turn := &Turn{queue: q, leave: func() { t.leave(caller, q) }}
+	if err := turn.resume(ctx); err != nil {
+		turn.leave()
+		return nil, err
+	}
+	return turn, nil
+}
+
+// Take is [Turns.Begin] for work that keeps its turn until it calls done.
+func (t *Turns) Take(ctx context.Context, caller string) (done func(), err error) {
+	turn, err := t.Begin(ctx, caller)
+	return turn.End, err
+}
+
+// Await calls wait. If that takes long, other work has the turn meanwhile, and Await waits to get it back.
+func (t *Turn) Await(ctx context.Context, wait func()) error {
+	lapse := time.AfterFunc(Patience, t.yield)
+	wait()
+	lapse.Stop()
+	return t.resume(ctx)
+}
+
+// Retire gives the turn up for good. The work still counts as open.
+func (t *Turn) Retire() {
+	t.mu.Lock()
+	t.retired = true
+	t.mu.Unlock()
+	t.yield()
+}
+
+// End must be called once.
+func (t *Turn) End() {
+	t.Retire()
+	t.leave()
+}
+
+func (t *Turn) yield() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.working {
+		t.working = false
+		<-t.queue.working
+	}
+}
+
+func (t *Turn) resume(ctx context.Context) error {
+	t.mu.Lock()
+	needed := !t.working && !t.retired
+	t.mu.Unlock()
+	if !needed {
+		return nil
 	}
 	select {
-	case q.working <- struct{}{}:
+	case t.queue.working <- struct{}{}:
 	case <-ctx.Done():
-		t.leave(caller, q)
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	yield := sync.OnceFunc(func() { <-q.working })
-	var lapse *time.Timer
-	if t.Lease > 0 {
-		lapse = time.AfterFunc(t.Lease, yield)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.working || t.retired { // by another goroutine, meanwhile
+		<-t.queue.working
+	} else {
+		t.working = true
 	}
-	return func() {
-		if lapse != nil {
-			lapse.Stop()
-		}
-		yield()
-		t.leave(caller, q)
-	}, nil
+	return nil
 }
 
 func (t *Turns) enter(caller string) *queue {

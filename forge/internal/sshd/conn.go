@@ -23,8 +23,7 @@ type conn struct {
 	cancel       context.CancelFunc
 	endHandshake func()
 
-	heard    atomic.Bool // since the last keepalive tick
-	channels atomic.Int64
+	heard    atomic.Bool               // since the last keepalive tick
 	commands atomic.Int64              // running, or with output that the client has not confirmed
 	lastUsed atomic.Pointer[time.Time] // when it opened, or its last command ended
 

@@ -61,7 +61,7 @@ func start(t testing.TB, tune func(*limits)) *fixture {
 	if tune != nil {
 		tune(&limits)
 	}
-	f.Server = newServer(Config{HostKey: newKey(t), Handle: f.handle, Known: func(_ context.Context, fingerprint string) bool {
+	f.Server = newServer(Config{HostKey: newKey(t), Commands: 1, Handle: f.handle, Known: func(_ context.Context, fingerprint string) bool {
 		return fingerprint == f.admin.fingerprint || fingerprint == f.agent.fingerprint
 	}}, limits)
 	l := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -96,7 +96,7 @@ func (f *fixture) handle(ctx context.Context, s Session) int {
 	f.started <- struct{}{}
 	switch s.Command {
 	case "drain":
-		<-s.Draining
+		<-f.accepting.Done()
 		_, err = s.Out.Write(make([]byte, floodSize))
 	case "read":
 		_, err = io.ReadAll(s.In)

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"math"
 	"net"
 	"runtime/debug"
 	"sync"
@@ -34,6 +35,11 @@ type Config struct {
 	// Handle runs one command. When the client hangs up, ctx ends and reads and writes fail.
 	Handle func(ctx context.Context, s Session) (exit int)
 	Log    *slog.Logger
+
+	// Each limit is off when it is zero.
+	Connections int           // that have authenticated
+	Commands    int           // that Handle takes from one key at once. A few more reach it, to be told so
+	Timeout     time.Duration // for a client that stands still
 }
 
 // Session is one command from an authenticated client.
@@ -41,24 +47,23 @@ type Session struct {
 	Fingerprint string // of the key that signed the handshake
 	Command     string // as sent; empty when the client asked for a shell
 	GitProtocol string
-	Remote      string
 	In          io.Reader // ends in io.EOF only if the client finished its input
 	Out, Err    io.Writer
-	Draining    <-chan struct{} // closed when shutdown begins, so that endless commands can end
+	// ExpectProgress makes the command end if, from now on, it waits for its client for [Config.Timeout].
+	ExpectProgress func()
 }
 
 type limits struct {
-	handshakes  int           // connections that have not yet authenticated
-	connections int           // those that have
-	sessions    int64         // open channels on one connection
-	handshake   time.Duration // long enough to confirm a host key and type a passphrase
-	keepalive   time.Duration // silence before a probe; silentProbes of these drop the peer
-	linger      time.Duration // at shutdown, the time that a client gets to hang up by itself
+	handshakes int           // connections that have not yet authenticated
+	spare      int           // channels of one key, beyond its commands
+	handshake  time.Duration // long enough to confirm a host key and type a passphrase
+	keepalive  time.Duration // silence before a probe; silentProbes of these drop the peer
+	linger     time.Duration // at shutdown, the time that a client gets to hang up by itself
 }
 
-// A thousand agents may connect at once, or share one multiplexed connection.
+// A thousand agents may connect at once.
 var defaultLimits = limits{
-	handshakes: 4096, connections: 16384, sessions: 2048,
+	handshakes: 4096, spare: 64,
 	handshake: 2 * time.Minute, keepalive: 30 * time.Second, linger: 500 * time.Millisecond,
 }
 
@@ -76,6 +81,7 @@ type Server struct {
 	work sync.WaitGroup
 	// When one is full, the address or key with the most connections loses its oldest.
 	handshakes, connected *fair.Crowd
+	channels              fair.Turns // by key, since the library buffers up to 2 MiB for each
 }
 
 // New returns a server that is not yet listening.
@@ -83,7 +89,13 @@ func New(config Config) *Server { return newServer(config, defaultLimits) }
 
 func newServer(config Config, limits limits) *Server {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	s := &Server{config: config, limits: limits, handshakes: fair.NewCrowd(limits.handshakes), connected: fair.NewCrowd(limits.connections)}
+	config.Connections, config.Commands = cmp.Or(config.Connections, math.MaxInt32), cmp.Or(config.Commands, math.MaxInt32)
+	config.Timeout = cmp.Or(config.Timeout, math.MaxInt64)
+	channels := config.Commands + limits.spare
+	s := &Server{
+		config: config, limits: limits, channels: fair.Turns{Working: channels, Open: channels},
+		handshakes: fair.NewCrowd(min(limits.handshakes, config.Connections)), connected: fair.NewCrowd(config.Connections),
+	}
 	s.accepting, s.drain = context.WithCancel(context.Background())
 	s.commands, s.cancel = context.WithCancel(context.Background())
 	s.connections, s.cut = context.WithCancel(context.Background())

@@ -159,10 +159,10 @@ func TestKillingOneMultiplexedClientEndsOnlyItsCommand(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	f := start(t, func(l *limits) { l.handshakes, l.sessions = 1, 1 })
+	f := start(t, func(l *limits) { l.handshakes, l.spare = 1, 0 })
 	client := f.dial(t)
 	must(client.NewSession())
-	if _, err := client.NewSession(); err == nil || !strings.Contains(err.Error(), "at most 1") {
+	if _, err := f.dial(t).NewSession(); err == nil || !strings.Contains(err.Error(), "their kind is 1") {
 		t.Errorf("a session too many: %v", err)
 	}
 	waiting := must(net.Dial("tcp", f.addr))

@@ -10,6 +10,8 @@ import (
 
 	glider "github.com/gliderlabs/ssh"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/bailey-forge/bailey/forge/internal/fair"
 )
 
 const keepaliveRequest = "keepalive@openssh.com"
@@ -20,26 +22,37 @@ var errHungUp = fmt.Errorf("the client hung up: %w", io.ErrUnexpectedEOF)
 func (s *Server) serveChannel(_ *glider.Server, peer *ssh.ServerConn, offer ssh.NewChannel, connCtx glider.Context) {
 	c := connOf(connCtx)
 	defer s.survive(c.cancel)
-	defer c.channels.Add(-1)
-	// A reply fails only on a closed connection, which also ends the requests.
-	if c.channels.Add(1) > s.limits.sessions {
-		_ = offer.Reject(ssh.ResourceShortage, fmt.Sprintf("one connection carries at most %d commands at once; open another", s.limits.sessions))
+	fingerprint := peer.Permissions.Extensions[fingerprintKey]
+	done, err := s.channels.Take(context.Background(), fingerprint) // which never waits
+	if err != nil {
+		_ = offer.Reject(ssh.ResourceShortage, err.Error()) // fails only on a closed connection
 		return
 	}
+	defer done()
 	channel, requests, err := offer.Accept()
 	if err != nil {
 		return
 	}
-	ctx, hangUp := context.WithCancel(s.commands)
-	defer hangUp()
+	ctx, hangUp := context.WithCancelCause(s.commands)
+	defer hangUp(nil)
+	stall := &stallWatch{limit: s.config.Timeout}
 	session := Session{
-		Fingerprint: peer.Permissions.Extensions[fingerprintKey],
-		Remote:      peer.RemoteAddr().String(),
-		In:          &input{channel: channel, conn: c, hangUp: hangUp},
-		Out:         &output{w: channel},
-		Err:         &output{w: channel.Stderr()},
-		Draining:    s.accepting.Done(),
+		Fingerprint:    fingerprint,
+		In:             &input{channel: channel, conn: c, hangUp: hangUp, stall: stall},
+		Out:            &output{w: channel, stall: stall},
+		Err:            &output{w: channel.Stderr(), stall: stall},
+		ExpectProgress: stall.start,
 	}
+	stall.abort = sync.OnceFunc(func() {
+		stalled := fair.Stalled(s.config.Timeout)
+		defer time.AfterFunc(s.limits.linger, func() { // a client that reads nothing cannot be told
+			hangUp(stalled)
+			channel.Close()
+		}).Stop()
+		fmt.Fprintf(session.Err, "bailey: %v\n", stalled)
+		hangUp(stalled)
+		finish(channel, 1)
+	})
 	if !configure(&session, requests) {
 		return
 	}
@@ -104,15 +117,18 @@ func finish(channel ssh.Channel, exit int) {
 type input struct {
 	channel ssh.Channel
 	conn    *conn
-	hangUp  context.CancelFunc
+	hangUp  context.CancelCauseFunc
+	stall   *stallWatch
 }
 
 func (in *input) Read(p []byte) (int, error) {
+	in.stall.count(1)
+	defer in.stall.count(-1)
 	n, err := in.channel.Read(p)
 	if errors.Is(err, io.EOF) {
 		// Sending fails on a closed channel. No reply is asked for, so this costs no round trip.
 		if _, closed := in.channel.SendRequest(keepaliveRequest, false, nil); closed != nil || in.conn.ctx.Err() != nil {
-			in.hangUp()
+			in.hangUp(nil)
 			return n, errHungUp
 		}
 	}
@@ -121,12 +137,15 @@ func (in *input) Read(p []byte) (int, error) {
 
 // output makes a stream safe for several goroutines: the library reuses one buffer for its writes.
 type output struct {
-	mu sync.Mutex
-	w  io.Writer
+	mu    sync.Mutex
+	w     io.Writer
+	stall *stallWatch
 }
 
 func (out *output) Write(p []byte) (int, error) {
 	out.mu.Lock()
 	defer out.mu.Unlock()
+	out.stall.count(1)
+	defer out.stall.count(-1)
 	return out.w.Write(p)
 }

@@ -139,7 +139,8 @@ func tooLarge(kind object.Kind, bytes, limit int64) error {
 func (g *guard) Read(p []byte) (int, error) {
 	n, err := g.from.Read(p)
 	if g.received += int64(n); g.received > g.limits.Bytes {
-		return 0, fault.New(fault.Limit, "the pack is past the limit of %s", size(g.limits.Bytes)).Hint(inParts)
+		return 0, fault.New(fault.Limit, "the pack is past the limit of %s", size(g.limits.Bytes)).
+			Hint(inParts + "; or an admin can raise `serve --max-push-size`")
 	}
 	if _, failed := g.to.Write(p[:n]); failed != nil {
 		n, err = 0, failed

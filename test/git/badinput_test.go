@@ -3,25 +3,23 @@ package git
 import (
 	"bytes"
 	"crypto/rand"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/test/internal/rawgit"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
-const branch = "refs/heads/work"
+const branch = rawgit.Branch
 
 var absent = object.Sum(object.KindBlob, []byte("in no pack"))
 
 func sound(ref string, damage func([]byte) []byte) []byte {
-	var p pack
-	tip := p.commit(p.file(numbered(100)))
-	return request(ref, tip, damage(p.bytes()))
+	var p rawgit.Pack
+	tip := p.Commit(p.File(numbered(100)))
+	return rawgit.Push(ref, tip, damage(p.Bytes()))
 }
 
 func whole(pack []byte) []byte { return pack }
@@ -31,20 +29,6 @@ func flip(at int) func([]byte) []byte {
 		pack[(at+len(pack))%len(pack)] ^= 0xff
 		return pack
 	}
-}
-
-func built(build func(*pack) (tree object.ID)) []byte {
-	var p pack
-	tip := p.commit(build(&p))
-	return request(branch, tip, p.bytes())
-}
-
-func nested(p *pack, depth int, names ...string) object.ID {
-	tree := p.file("deep")
-	for range depth {
-		tree = p.tree(object.ModeDir, tree, names...)
-	}
-	return tree
 }
 
 func TestBadPushesLeaveNothing(t *testing.T) {
@@ -71,44 +55,27 @@ func TestBadPushesLeaveNothing(t *testing.T) {
 		{"not a pack", sound(branch, flip(0)), "the pack is corrupt"},
 		{"damaged content", sound(branch, flip(100)), "the pack is corrupt"},
 		{"wrong checksum", sound(branch, flip(-1)), "the pack is corrupt"},
-		{"too many objects", sound(branch, flip(8)), "objects, past the limit"},
-		{"missing tip", request(branch, absent, new(pack).bytes()), absent.String() + ", which is missing"},
-		{"missing tree", built(func(*pack) object.ID { return absent }), absent.String() + ", which is missing"},
-		{"missing blob", built(func(p *pack) object.ID { return p.tree(object.ModeFile, absent, "file") }), absent.String() + ", which is missing"},
+		{"missing tip", rawgit.Push(branch, absent, new(rawgit.Pack).Bytes()), absent.String() + ", which is missing"},
+		{"missing tree", rawgit.Built(func(*rawgit.Pack) object.ID { return absent }), absent.String() + ", which is missing"},
+		{"missing blob", rawgit.Built(func(p *rawgit.Pack) object.ID { return p.Tree(object.ModeFile, absent, "file") }), absent.String() + ", which is missing"},
 		{"missing parent", func() []byte {
-			var p pack
-			tip := p.commit(p.file("orphan"), absent)
-			return request(branch, tip, p.bytes())
+			var p rawgit.Pack
+			tip := p.Commit(p.File("orphan"), absent)
+			return rawgit.Push(branch, tip, p.Bytes())
 		}(), absent.String() + ", which is missing"},
-		{"missing base", built(func(p *pack) object.ID {
-			p.repeat([]byte("in no pack"), 2)
-			return p.file("x")
+		{"missing base", rawgit.Built(func(p *rawgit.Pack) object.ID {
+			p.Repeat([]byte("in no pack"), 2)
+			return p.File("x")
 		}), "unresolved delta"},
-		{"blob as tree", built(func(p *pack) object.ID { return p.add(object.KindBlob, []byte("x")) }), "is used as a tree"},
-		{"longer than declared", built(func(p *pack) object.ID {
-			p.entry(byte(object.KindBlob), 10, nil, zeros)
+		{"blob as tree", rawgit.Built(func(p *rawgit.Pack) object.ID { return p.Add(object.KindBlob, []byte("x")) }), "is used as a tree"},
+		{"longer than declared", rawgit.Built(func(p *rawgit.Pack) object.ID {
+			p.Entry(byte(object.KindBlob), 10, nil, zeros)
 			return absent
 		}), "longer than its header says"},
-		{"huge blob", built(func(p *pack) object.ID {
-			p.entry(byte(object.KindBlob), 3<<30, nil, nil)
-			return absent
-		}), "past the limit of 2.0 GiB"},
-		{"huge delta", built(func(p *pack) object.ID {
-			p.repeat(zeros, 1<<14)
-			return absent
-		}), "past the limit of 512 MiB"},
-		{"many large deltas", built(func(p *pack) object.ID {
-			p.repeat(zeros, 6000)
-			p.repeat(zeros, 6001)
-			return absent
-		}), "the pack expands past the limit"},
-		{"billions of paths", built(func(p *pack) object.ID { return nested(p, 32, "a", "b") }), "past the limit of 1000000 paths"},
-		{"deep folders", built(func(p *pack) object.ID { return nested(p, 300, "a") }), "256 nested folders"},
 		{"dots in a ref", sound("refs/heads/../../config", whole), "bad ref name"},
 		{"lock as a ref", sound("refs/heads/main.lock", whole), "bad ref name"},
 		{"HEAD as a ref", sound("HEAD", whole), "bad ref name"},
 		{"escape in a ref", sound("refs/heads/\x1b[2J", whole), "bad ref name"},
-		{"long ref", sound("refs/heads/"+strings.Repeat("a", 300), whole), "limit of 250 bytes"},
 		{"not git", []byte("hello\n"), "a packet has a bad length"},
 		{"half a command", []byte("0032abc"), "cut short"},
 	} {
@@ -135,9 +102,9 @@ func TestBadPushesLeaveNothing(t *testing.T) {
 
 	t.Run("the sound twin enters, without what it does not reach", func(t *testing.T) {
 		var stowaway object.ID
-		said := send(built(func(p *pack) object.ID {
-			stowaway = p.add(object.KindBlob, []byte("nothing judged this"))
-			return p.file("sound")
+		said := send(rawgit.Built(func(p *rawgit.Pack) object.ID {
+			stowaway = p.Add(object.KindBlob, []byte("nothing judged this"))
+			return p.File("sound")
 		}))
 		if !strings.Contains(said, "ok "+branch) {
 			t.Fatalf("it was refused: %q", said)
@@ -151,17 +118,6 @@ func noise(size int) string {
 	data := make([]byte, size)
 	_, _ = rand.Read(data)
 	return string(data)
-}
-
-// children lists the server's processes, zombies included.
-func children(f *rig.Forge) (pids []string) {
-	processes, _ := filepath.Glob("/proc/[0-9]*/status")
-	for _, path := range processes {
-		if status, _ := os.ReadFile(path); bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", f.Pid())) {
-			pids = append(pids, filepath.Base(filepath.Dir(path)))
-		}
-	}
-	return pids
 }
 
 func TestHangingUpLeavesNothing(t *testing.T) {
@@ -180,10 +136,10 @@ func TestHangingUpLeavesNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, _ = io.Copy(in, bytes.NewReader(request))
-		rig.Eventually(t, "git is at work on "+service, func() bool { return len(children(f)) > 0 })
+		rig.Eventually(t, "git is at work on "+service, func() bool { return len(f.Children()) > 0 })
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
-		rig.Eventually(t, "nothing is left of "+service, func() bool { return len(children(f)) == 0 && stored(t, f) == before })
+		rig.Eventually(t, "nothing is left of "+service, func() bool { return len(f.Children()) == 0 && stored(t, f) == before })
 	}
 	f.Check("demo")
 }

@@ -16,12 +16,12 @@ const OutboxRef = Hidden + "outbox"
 
 // The kinds of entry that mean something to other forges.
 const (
-	KindSync     = "sync"     // in an outbox: the home's entries were applied
+	kindSync     = "sync"     // in an outbox: the home's entries were applied
 	KindReceipt  = "receipt"  // a peer's entry was taken and moved no ref, or the peer may now write
-	KindHandover = "handover" // the key that signed it names the next
-	KindRotate   = "rotate"   // the first entry of the same forge's next key
-	KindAdopt    = "adopt"    // a follower became the home
-	KindEpoch    = "epoch"    // a restored home went on without entries that it had lost
+	kindHandover = "handover" // the key that signed it names the next
+	kindRotate   = "rotate"   // the first entry of the same forge's next key
+	kindAdopt    = "adopt"    // a follower became the home
+	kindEpoch    = "epoch"    // a restored home went on without entries that it had lost
 	KindPurge    = "purge"    // content was erased; so is the entry in an outbox that applies it
 )
 

@@ -113,7 +113,7 @@ func (r *Repo) planSync(ledger *audited, in Pulled) (tx Transaction, err error) 
 	was := *at.home
 	was.Settled = home.Settled
 	if len(tx.Updates) > 0 || !reflect.DeepEqual(was, *home) {
-		tx.Kind = KindSync
+		tx.Kind = kindSync
 	}
 	if frees := synced.carryPurge(unpurged, ledger.purged); frees || ledger.purged {
 		tx.Kind = KindPurge

@@ -28,12 +28,51 @@ func (f *fixture) move(t *rapid.T, branches ...string) (u Update, moved bool) {
 	return u, gittest.Must(true, f.commit(q, u))
 }
 
+func newFollowerStorage() (*Storage, ssh.Signer) {
+	key := gittest.Must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))))
+	return gittest.Must(NewStorage(context.Background(), key, slog.New(slog.DiscardHandler))), key
+}
+
+func (f *fixture) pull(home *fixture) {
+	var pack bytes.Buffer
+	ctx, q, have := context.Background(), f.NewQuarantine(), f.Snapshot().Ledger()
+	defer q.Close()
+	gittest.Must(0, home.WriteSince(ctx, &pack, home.Snapshot(), have))
+	gittest.Must(0, q.ReceiveImport(ctx, &pack))
+	gittest.Must(0, f.Sync(ctx, Pulled{
+		Incoming: Incoming{Objects: q, Tip: home.Snapshot().Tip(), Signer: forgeKey.PublicKey(), Whole: have.Seq == 0}, Was: "a", As: "b", Writer: true,
+		Keep: func(string, bool, *Snapshot) ([]string, error) { return nil, nil }, Again: func(Update) bool { return false },
+	}))
+}
+
+func TestASyncLeavesWordOfAPurgeOnTheDisk(t *testing.T) {
+	t.Parallel()
+	storage, _ := newFollowerStorage()
+	home, dir := newFixture(t), filepath.Join(t.TempDir(), "follower")
+	follower := &fixture{gittest.Must(storage.Follow(dir)), gittest.Dir(dir)}
+	defer follower.Close()
+	for i, step := range []struct {
+		kind   string
+		begins bool
+	}{{KindPurge, false}, {"push", false}, {KindPurge, true}, {"push", true}} { // a first sync has nothing to erase
+		gittest.Must(home.Commit(t.Context(), Transaction{Kind: step.kind}))
+		if follower.pull(home); Purging(dir) != step.begins {
+			t.Fatalf("after sync %d a purge is under way: %v", i+1, !step.begins)
+		}
+	}
+	if follower.FinishPurge(func() error { return ErrDiskFull }) == nil || !Purging(dir) {
+		t.Error("a failure finished the purge")
+	}
+	if follower.FinishPurge(func() error { return follower.Prune(t.Context()) }) != nil || Purging(dir) {
+		t.Error("the purge did not finish")
+	}
+}
+
 // The branches are chosen to collide: the follower is b, so it knows b/x as x too.
 func TestAFollowerKeepsItsWorkAndTheLedgerApart(t *testing.T) {
 	t.Parallel()
 	ctx, parent := context.Background(), t.TempDir()
-	key := gittest.Must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))))
-	storage := gittest.Must(NewStorage(ctx, key, slog.New(slog.DiscardHandler)))
+	storage, key := newFollowerStorage()
 	rapid.Check(t, func(t *rapid.T) {
 		home, dir := createIn(parent), filepath.Join(parent, NewID())
 		follower := &fixture{gittest.Must(storage.Follow(dir)), gittest.Dir(dir)}
@@ -48,15 +87,7 @@ func TestAFollowerKeepsItsWorkAndTheLedgerApart(t *testing.T) {
 		var synced map[string]object.ID
 		untaken := map[string]object.ID{}
 		sync := func() {
-			var pack bytes.Buffer
-			q, have := follower.NewQuarantine(), follower.Snapshot().Ledger()
-			defer q.Close()
-			gittest.Must(0, home.WriteSince(ctx, &pack, home.Snapshot(), have))
-			gittest.Must(0, q.ReceiveImport(ctx, &pack))
-			gittest.Must(0, follower.Sync(ctx, Pulled{
-				Incoming: Incoming{Objects: q, Tip: home.Snapshot().Tip(), Signer: forgeKey.PublicKey(), Whole: have.Seq == 0}, Was: "a", As: "b", Writer: true,
-				Keep: func(string, bool, *Snapshot) ([]string, error) { return nil, nil }, Again: func(Update) bool { return false },
-			}))
+			follower.pull(home)
 			synced = home.table()
 		}
 		gittest.Must(home.Commit(ctx, Transaction{Kind: KindReceipt, Receipt: &Receipt{Peer: follower.fingerprint()}}))

@@ -41,7 +41,7 @@ func (r *Repo) Adopt(by Actor) error {
 	}
 	f := ledger.federated()
 	f.Terms, f.Epoch, f.Key = at.terms(), ledger.seq+1, KeyLine(r.storage.key.PublicKey())
-	tx := Transaction{Kind: KindAdopt, Actor: by, Objects: r.NewQuarantine(), federation: &f, handover: &Handover{at.home.Key, f.Key}}
+	tx := Transaction{Kind: kindAdopt, Actor: by, Objects: r.NewQuarantine(), federation: &f, handover: &Handover{at.home.Key, f.Key}}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if u := (Update{name, ledger.Get(name), values[name]}); u.Old != u.New {
 			tx.Updates = append(tx.Updates, u)
@@ -91,12 +91,12 @@ func (r *Repo) install(w *writer) error {
 // HandOver names the key that signs the ledger from now on. This forge can then write no more.
 func (r *Repo) HandOver(ctx context.Context, by Actor, to ssh.PublicKey) error {
 	handover := &Handover{KeyLine(r.storage.key.PublicKey()), KeyLine(to)}
-	return r.decree(ctx, Transaction{Kind: KindHandover, Actor: by, handover: handover}, func(f *Federation, _ int) { f.Key = handover.To })
+	return r.decree(ctx, Transaction{Kind: kindHandover, Actor: by, handover: handover}, func(f *Federation, _ int) { f.Key = handover.To })
 }
 
 // NewEpoch lets a restored home go on without the entries that it has lost.
 func (r *Repo) NewEpoch(ctx context.Context, by Actor) error {
-	return r.decree(ctx, Transaction{Kind: KindEpoch, Actor: by, thaws: true}, func(f *Federation, seq int) { f.Epoch = seq })
+	return r.decree(ctx, Transaction{Kind: kindEpoch, Actor: by, thaws: true}, func(f *Federation, seq int) { f.Epoch = seq })
 }
 
 func (r *Repo) decree(ctx context.Context, tx Transaction, change func(f *Federation, seq int)) error {
@@ -135,6 +135,6 @@ func (s *Storage) Rotate(ctx context.Context, dir string, next ssh.Signer) error
 	// An entry by the next key vouches for all before it, so a reader needs no key but the latest.
 	successor := *s
 	successor.key, r.storage = next, &successor
-	_, err = r.Commit(ctx, Transaction{Kind: KindRotate, Actor: by})
+	_, err = r.Commit(ctx, Transaction{Kind: kindRotate, Actor: by})
 	return err
 }

@@ -169,7 +169,7 @@ func (r *Repo) explainParting(a *auditor, chain []object.ID) error {
 	switch {
 	case err != nil || (KeyLine(signer) != KeyLine(ourSigner) && KeyLine(signer) != KeyLine(a.trusted[0])):
 		return a.flaw("its entry %d (commit %s) has a bad signature", theirs.Seq, theirs.ID.Short())
-	case theirs.Kind == KindEpoch || theirs.Kind == KindAdopt:
+	case theirs.Kind == kindEpoch || theirs.Kind == kindAdopt:
 		return fault.New(fault.Conflict, "it began a new epoch at entry %d, without the entries %[1]d to %d that this copy has", theirs.Seq, a.state.seq).
 			Hint("save what you need of those; then an admin here can take its ledger as it is with `repo sync REPO --reset`")
 	}

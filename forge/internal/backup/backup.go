@@ -65,7 +65,7 @@ type writer struct {
 // a moment during the call, and the accounts are from after those that existed at its start.
 // scratch is a private folder for a copy of the accounts.
 func Write(ctx context.Context, data, scratch string, out io.Writer, without []string) (Summary, error) {
-	zipped, _ := gzip.NewWriterLevel(out, gzip.BestSpeed) // fails only for an unknown level
+	zipped, _ := gzip.NewWriterLevel(target{out}, gzip.BestSpeed) // fails only for an unknown level
 	w := &writer{Summary: Summary{Taken: time.Now().UTC().Truncate(time.Second)}, data: data, archive: tar.NewWriter(zipped)}
 	first, _ := json.Marshal(manifest{version, w.Taken})
 	err := w.entry(manifestName, int64(len(first)), w.Taken, strings.NewReader(string(first)))
@@ -79,6 +79,17 @@ func Write(ctx context.Context, data, scratch string, out io.Writer, without []s
 		return Summary{}, err
 	}
 	return w.Summary, cmp.Or(w.archive.Close(), zipped.Close())
+}
+
+// target tells a fault of where the backup goes from one of the forge's disk.
+type target struct{ io.Writer }
+
+func (t target) Write(p []byte) (int, error) {
+	n, err := t.Writer.Write(p)
+	if err != nil {
+		err = fault.New(fault.Limit, "cannot write the backup: %v", err).Hint("make room for it, or send it elsewhere")
+	}
+	return n, err
 }
 
 // reposAndAccounts goes round until the accounts name no repository that is not in the archive.

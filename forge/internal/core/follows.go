@@ -47,7 +47,7 @@ func (c *Core) startFollowers(ctx context.Context) error {
 			c.Log.Error("cannot open a repository", "repo", f.Repo, "error", err)
 		}
 	}
-	return cmp.Or(err, c.WakeFollowers(ctx, ""))
+	return cmp.Or(err, c.wakeFollowers(ctx, ""))
 }
 
 func (c *Core) openRecovery(r *Repo) error { return c.reviewRecovery(context.Background(), r) }

@@ -49,9 +49,9 @@ func (c *Core) stopPeers() {
 	}
 }
 
-// WakeFollowers tells the peers that one repository, or given no name any, is shared with to sync now.
+// wakeFollowers tells the peers that one repository, or given no name any, is shared with to sync now.
 // They would by themselves, but may be backing off.
-func (c *Core) WakeFollowers(ctx context.Context, repo string) error {
+func (c *Core) wakeFollowers(ctx context.Context, repo string) error {
 	shares, err := c.Accounts.Shares(ctx, repo)
 	for _, known := range c.Peers() {
 		if slices.ContainsFunc(shares, func(s accounts.Share) bool { return strings.EqualFold(s.Peer, known.Name) }) {
@@ -81,7 +81,7 @@ func (c *Call) Share(ctx context.Context, name string, role accounts.Role) error
 	if c.Recheck(ctx); role == accounts.Writer {
 		err = peering.NameWriter(ctx, c.Repo.parts(), peer.Key, c.Actor())
 	}
-	return cmp.Or(err, c.reviewRecovery(ctx, c.Repo), c.WakeFollowers(ctx, c.Repo.Name))
+	return cmp.Or(err, c.reviewRecovery(ctx, c.Repo), c.wakeFollowers(ctx, c.Repo.Name))
 }
 
 // checkRoomFor refuses a peer whose name is already that of a branch here, or of a folder of them.
@@ -153,7 +153,7 @@ func (c *Core) reviewRecovery(ctx context.Context, r *Repo) error {
 
 // CallFollowers has the followers of the call's repository sync now. A restored one waits a while for them.
 func (c *Call) CallFollowers(ctx context.Context) error {
-	if err := c.WakeFollowers(ctx, c.Repo.Name); err != nil {
+	if err := c.wakeFollowers(ctx, c.Repo.Name); err != nil {
 		return err
 	}
 	for patience := time.After(maxRecoveryWait); ; {

@@ -189,7 +189,7 @@ func (e Exam) permissions() error {
 			return nil
 		case err != nil:
 			fix = asServer
-			return err
+			return fmt.Errorf("cannot look into %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 		case owner != 0 && ownerOf(info) != owner:
 			fix = fmt.Sprintf("chown -R %d %s", owner, e.Data)
 			return fmt.Errorf("%s belongs to another user than the data directory does", path)

@@ -132,7 +132,7 @@ func (j *Jailer) releaseUploads(actor refs.Actor) {
 	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held && l.actor == actorTag(actor) }) {
 		since = time.Unix(0, l.nanos).Add(-time.Second) // the oldest comes last, and some disks keep only seconds
 	}
-	j.repo.Large().Release(actor.Name, since.Add(HeldFor+lfs.WaitFor))
+	j.repo.Large().Release(actor.Name, since.Add(j.heldFor+lfs.WaitFor))
 }
 
 // notePointer adds the LFS object that a git object points to, if it is a pointer.

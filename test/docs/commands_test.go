@@ -25,6 +25,7 @@ func readManual(t *testing.T) manual {
 	roff := rig.Run(t, exec.Command(rig.Binary(t), "manual")).OK()
 	commands := manual{"help": nil}
 	for _, section := range strings.Split(strings.NewReplacer(`\&`, "", `\-`, "-").Replace(roff), "\n.SS ")[1:] {
+		section, _, _ = strings.Cut(section, "\n.SH ")
 		name, body, _ := strings.Cut(section, "\n")
 		commands[name] = append(flag.FindAllString(body, -1), "--json", "--help", "--forge", "--identity")
 	}

@@ -27,6 +27,7 @@ func TestThePackageHasAWorkingBinaryManualAndCompletions(t *testing.T) {
 	debs, _ := filepath.Glob(filepath.Join(dir, "bailey_1.2.3+4+gabc_*.deb"))
 	run("dpkg-deb", "--extract", strings.Join(debs, ""), dir)
 	run(filepath.Join(dir, "usr/bin/bailey"), "version")
+	run("sh", "-ec", `cd "$1"; dpkg-deb --info "$2" md5sums >sums; md5sum --check sums`, "sh", dir, debs[0])
 
 	manual := run("gzip", "-dc", filepath.Join(dir, "usr/share/man/man1/bailey.1.gz"))
 	for _, want := range []string{"place promote", `\-\-strategy`, `\-\-repo\-quota`, "bailey \\&step"} {
@@ -34,7 +35,7 @@ func TestThePackageHasAWorkingBinaryManualAndCompletions(t *testing.T) {
 			t.Errorf("the manual lacks %s", want)
 		}
 	}
-	for typed, want := range map[string]string{"bac": "backup", "place prom": "promote", "place promote demo --str": "--strategy", "restore fi": ""} {
+	for typed, want := range map[string]string{"bac": "backup", "place prom": "promote", "place promote demo --str": "--strategy", "step --ret": "--retries", "whoami --id": "--identity", "restore fi": ""} {
 		const complete = `. "$1"; COMP_WORDS=(bailey $2); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _bailey; echo "${COMPREPLY[*]}"`
 		if got := run("bash", "-c", complete, "bash", filepath.Join(dir, "usr/share/bash-completion/completions/bailey"), typed); got != want {
 			t.Errorf("%q completes to %q", typed, got)

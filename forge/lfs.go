@@ -28,10 +28,6 @@ const (
 	maxBatchObjects = 1000 // the client asks for 100 at a time
 )
 
-var (
-	errLargeObject = fault.New(fault.Limit, "an LFS object is past the limit of %d GiB", lfs.MaxSize>>30).Hint("split the file")
-)
-
 // The messages of the Git LFS batch API.
 type (
 	lfsBatch struct {
@@ -171,12 +167,10 @@ func noLargeObject(repo *core.Repo) error {
 // offer says where to transfer an object. One that needs no upload gets no action.
 func (x lfsExchange) offer(repo *core.Repo, operation string, o lfsObject) (lfsObject, error) {
 	oid, err := lfs.ParseOID(o.OID)
-	if err != nil {
+	if err = cmp.Or(err, lfs.CheckSize(o.Size)); err != nil {
 		return o, err
 	}
 	switch _, admitted := repo.Git.Large().Size(oid); {
-	case o.Size < 0 || o.Size > lfs.MaxSize:
-		return o, errLargeObject
 	case operation == "download" && !admitted:
 		return o, noLargeObject(repo)
 	case operation == "upload" && admitted:
@@ -211,13 +205,10 @@ func (x lfsExchange) download() error {
 func (x lfsExchange) upload() error {
 	return x.attend("upload", func(ctx context.Context, call *core.Call) error {
 		oid, err := lfs.ParseOID(x.oid)
-		switch size := x.r.ContentLength; {
-		case err != nil:
+		if err != nil {
 			return err
-		case size < 0:
+		} else if x.r.ContentLength < 0 {
 			return fault.New(fault.Invalid, "the upload has no Content-Length").Hint("use git-lfs as the client")
-		case size > lfs.MaxSize:
-			return errLargeObject
 		}
 		return x.forge.lanes.transfer(ctx, call, clientsFault{x.r.Body}, func(content io.Reader) error {
 			return call.Repo.Jailer.Upload(ctx, call.Account.Name, oid, x.r.ContentLength, content)

@@ -42,8 +42,8 @@ func (j *Jailer) Copy(oid lfs.OID, size int64, content io.Reader) error {
 }
 
 func (j *Jailer) receiveLarge(actor string, oid lfs.OID, size int64, content io.Reader) error {
-	if size < 0 || size > lfs.MaxSize {
-		return fault.New(fault.Limit, "an LFS object is past the limit of %d GiB", lfs.MaxSize>>30).Hint("split the file")
+	if err := lfs.CheckSize(size); err != nil {
+		return err
 	}
 	release, err := j.quota.reserve(size, j.quota.limit)
 	if err != nil {

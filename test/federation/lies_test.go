@@ -207,6 +207,7 @@ func TestALyingFollowerGainsNothing(t *testing.T) {
 		{place, operation("promote", "admin"), "count as agents"},
 		{place, operation("discard", "admin"), "belongs to admin"},
 		{place, operation("comment", "admin@a"), "only for its own actors"},
+		{"refs/bailey/runs/000000000000", map[string]any{"kind": "run-start", "by": refs.Actor{Name: "admin"}, "run": map[string]any{"id": "000000000000"}}, "from the future"},
 		{"refs/heads/main", operation("push", "admin"), "only Places, tasks, runs and episodes"},
 		{"refs/bailey/memory/episodes", map[string]any{"kind": "accept", "id": "abcdefghijkl", "actor": refs.Actor{Name: "admin"}}, "count as agents"},
 		{"refs/bailey/memory/episodes", map[string]any{"kind": "note", "id": "abcdefghijkl", "actor": refs.Actor{Name: "admin"}, "text": rig.Secret()}, "[secret]"},

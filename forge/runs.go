@@ -7,6 +7,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
@@ -22,10 +23,10 @@ type RunConfig struct {
 
 func (f *Forge) runConfig() core.RunConfig {
 	given := f.config.Runs
-	return core.RunConfig{
+	return core.RunConfig{Serve: f.serveCommand, Config: runs.Config{
 		Mounts: given.Mounts, Limits: given.Limits, Slots: given.Slots, AllowPrivateNetwork: given.AllowPrivateNetwork,
-		ModelTimeout: given.ModelTimeout, Serve: f.serveCommand, Writes: f.writes,
-	}
+		ModelTimeout: given.ModelTimeout, Writes: f.writes,
+	}}
 }
 
 // writes names the operation of a command line if that changes something, so that a run records it.

@@ -15,7 +15,7 @@ import (
 
 var (
 	closedPaths = []string{WorkspacePath, "/proc", "/dev", wire.RuntimePath} // no mount on, above or below these
-	fixedPaths  = []string{HomePath, "/tmp", "/etc"}                         // no mount on or above these
+	fixedPaths  = []string{homePath, "/tmp", "/etc"}                         // no mount on or above these
 )
 
 // layout lists the sandbox's file system, each entry after those that hold it.
@@ -56,10 +56,10 @@ func allMounts(spec Spec, system []wire.Entry, hidden []string) ([]Mount, error)
 	}
 	chosen := len(mounts)
 	if spec.Workspace != "" {
-		mounts = append(mounts, Mount{Host: spec.Workspace, Inside: WorkspacePath, Writable: true})
+		mounts = append(mounts, Mount{Host: spec.Workspace, Inside: WorkspacePath, writable: true})
 	}
 	if spec.Home != "" {
-		mounts = append(mounts, Mount{Host: spec.Home, Inside: HomePath, Writable: true})
+		mounts = append(mounts, Mount{Host: spec.Home, Inside: homePath, writable: true})
 	}
 	for i, mount := range mounts[:chosen] {
 		if !filepath.IsAbs(mount.Inside) || filepath.Clean(mount.Inside) != mount.Inside {
@@ -81,7 +81,7 @@ func clash(inside string, others []Mount) string {
 		}
 	}
 	for _, other := range others {
-		if other.Writable && within(inside, other.Inside) {
+		if other.writable && within(inside, other.Inside) {
 			return other.Inside
 		}
 	}
@@ -110,7 +110,7 @@ func mountEntry(mount Mount, owner int) (wire.Entry, error) {
 	if err != nil {
 		return wire.Entry{}, unmountable(mount.Host, err)
 	}
-	if !mount.Writable {
+	if !mount.writable {
 		return wire.Entry{Kind: wire.ReadOnly, Path: mount.Inside, Source: source}, nil
 	}
 	var stat unix.Stat_t

@@ -18,7 +18,7 @@ type Limits struct {
 	Time      time.Duration
 	Memory    int64
 	Processes int64 // each thread counts
-	Disk      int64 // the workspace, a host home and writable mounts together
+	Disk      int64 // the workspace and a host home together
 	Temp      int64 // /tmp, /dev/shm and a home in memory together
 	Output    int64 // stdout and stderr together
 }

@@ -56,7 +56,7 @@ func environment(spec Spec) ([]string, error) {
 	}
 	values := map[string]string{
 		"PATH": strings.Join(append(folders, systemPath), ":"),
-		"HOME": HomePath, "USER": insideUser, "LOGNAME": insideUser, "LANG": "C.UTF-8",
+		"HOME": homePath, "USER": insideUser, "LOGNAME": insideUser, "LANG": "C.UTF-8",
 	}
 	for i, pair := range spec.Env {
 		name, value, ok := strings.Cut(pair, "=")

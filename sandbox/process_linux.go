@@ -185,7 +185,7 @@ func (p *process) outcome(last wire.Report) (Result, error) {
 
 func newResult(status syscall.WaitStatus) Result {
 	if status.Signaled() {
-		return Result{ExitCode: 128 + int(status.Signal()), Signal: status.Signal()}
+		return Result{ExitCode: 128 + int(status.Signal())}
 	}
 	return Result{ExitCode: status.ExitStatus()}
 }

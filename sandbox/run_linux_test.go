@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"testing/iotest"
 
@@ -35,7 +34,7 @@ func TestACommandCannotLockTheNextOneOut(t *testing.T) {
 func TestResultHoldsTheStatusOrSignal(t *testing.T) {
 	for script, want := range map[string]Result{
 		"exit 7":                       {ExitCode: 7},
-		"kill -TERM $$":                {ExitCode: 143, Signal: syscall.SIGTERM},
+		"kill -TERM $$":                {ExitCode: 143},
 		"(exit 3 &) ; sleep 0.05":      {},
 		"trap '' TERM; kill 0; exit 4": {ExitCode: 4},
 	} {
@@ -80,16 +79,14 @@ func TestServicesAnswerInside(t *testing.T) {
 }
 
 func TestToolchainsAndMountsAppear(t *testing.T) {
-	toolchain, other, cache := folder(t), folder(t), folder(t)
+	toolchain, other := folder(t), folder(t)
 	write(t, toolchain, "bin/tool", "#!/bin/sh\necho $0\n")
 	link := filepath.Join(other, "current")
 	check(t, os.Symlink(toolchain, link))
 	expect(t, Spec{
-		Command: shell("tool; cat /opt/file; echo kept >/var/cache/new"), Toolchains: []string{link},
-		Mounts: []Mount{{Host: write(t, other, "file", "one file"), Inside: "/opt/file"}, {Host: cache, Inside: "/var/cache", Writable: true}},
+		Command: shell("tool; cat /opt/file"), Toolchains: []string{link},
+		Mounts: []Mount{{Host: write(t, other, "file", "one file"), Inside: "/opt/file"}},
 	}, link+"/bin/tool\none file")
-	_, err := os.Stat(cache + "/new")
-	check(t, err)
 }
 
 func TestTheServersBinaryIsOnThePath(t *testing.T) {
@@ -131,7 +128,7 @@ func TestBadInputIsExplained(t *testing.T) {
 		{Spec{Command: shell(""), Home: other + "/missing"}, "check that it exists"},
 		{Spec{Command: shell(""), Toolchains: []string{""}}, "check that it exists"},
 		{Spec{Command: shell(""), Toolchains: []string{other}, Hide: []string{filepath.Dir(other)}}, "hidden from runs"},
-		{Spec{Command: shell(""), Home: other, Mounts: []Mount{{Host: other, Inside: HomePath + "/x"}}}, "overlap"},
+		{Spec{Command: shell(""), Home: other, Mounts: []Mount{{Host: other, Inside: homePath + "/x"}}}, "overlap"},
 		{mount("/"), "overlap"},
 		{mount("/home"), "overlap"},
 		{mount("/place/cache"), "overlap"},

@@ -22,7 +22,6 @@ import (
 	"context"
 	"io"
 	"net"
-	"syscall"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
 )
@@ -30,18 +29,19 @@ import (
 // Paths inside every sandbox.
 const (
 	WorkspacePath = wire.WorkspacePath // where the command starts
-	HomePath      = wire.HomePath
-	SocketPath    = wire.SocketPath // see [Spec.Socket]
-	BinaryPath    = wire.BinaryPath // the calling program, first on PATH
+	SocketPath    = wire.SocketPath    // see [Spec.Socket]
+	BinaryPath    = wire.BinaryPath    // the calling program, first on PATH
 )
+
+const homePath = wire.HomePath
 
 // An Executor makes sandboxes. It refuses rather than give less isolation.
 type Executor interface {
 	// Probe returns nil if sandboxes work here, or else an error that names the fix.
 	Probe(ctx context.Context) error
 
-	// Own lets sandboxes write to path and all below it. Call it on a workspace, home or
-	// writable mount after putting files there. It follows no link.
+	// Own lets sandboxes write to path and all below it. Call it on a workspace or a
+	// home after putting files there. It follows no link.
 	Own(path string) error
 
 	// Start returns once the command runs. The sandbox ends when the command exits, a limit is
@@ -77,7 +77,7 @@ type Spec struct {
 	// folder is empty and read-only.
 	Workspace string
 
-	// Home is the host folder that appears at [HomePath]. Without it the home starts empty and
+	// Home is the host folder that appears at $HOME. Without it the home starts empty and
 	// lives in memory.
 	Home string
 
@@ -108,12 +108,13 @@ type Spec struct {
 	Limits Limits
 }
 
-// A Mount shows a host file or folder inside. It may not lie within a writable host folder, where
+// A Mount shows a host file or folder, read-only. It may not lie within a writable host folder, where
 // an earlier command could have left a link in its way.
 type Mount struct {
-	Host     string
-	Inside   string
-	Writable bool
+	Host   string
+	Inside string
+
+	writable bool // only the workspace and the home are
 }
 
 // A Service accepts connections from inside a sandbox, on a goroutine of its own. The listener is
@@ -123,12 +124,9 @@ type Service func(net.Listener)
 
 // A Result tells how a command ended.
 type Result struct {
-	// ExitCode is the command's status, or 128 plus Signal as in a shell. It is never 0 when a
-	// limit was hit.
+	// ExitCode is the command's status, or 128 plus the signal that killed it, as in a shell.
+	// It is never 0 when a limit was hit.
 	ExitCode int
-
-	// Signal is what killed the command, if anything did.
-	Signal syscall.Signal
 
 	// Limit is the limit that was hit, if any. Message then names it and its value, for the user.
 	Limit   Limit

@@ -30,7 +30,7 @@ var systemPatterns = []string{
 
 var etcEntries = []wire.Entry{
 	{Kind: wire.File, Path: "/etc/passwd", Source: "root:x:0:0::/root:/bin/sh\n" +
-		"sandbox:x:1000:1000:sandbox:" + HomePath + ":/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"},
+		"sandbox:x:1000:1000:sandbox:" + homePath + ":/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"},
 	{Kind: wire.File, Path: "/etc/group", Source: "root:x:0:\nsandbox:x:1000:\nnogroup:x:65534:\n"},
 	{Kind: wire.File, Path: "/etc/hosts", Source: "127.0.0.1 localhost sandbox\n::1 localhost\n"},
 	{Kind: wire.File, Path: "/etc/hostname", Source: "sandbox\n"},

@@ -121,7 +121,7 @@ func TestMountsAreReadOnlyAndInert(t *testing.T) {
 	for line := range strings.Lines(table) {
 		fields := strings.Fields(line)
 		name, options := fields[4], strings.Split(fields[5], ",")
-		writable := slices.Contains([]string{WorkspacePath, HomePath, "/tmp", "/dev/shm", "/dev/pts", "/proc"}, name)
+		writable := slices.Contains([]string{WorkspacePath, homePath, "/tmp", "/dev/shm", "/dev/pts", "/proc"}, name)
 		if slices.Contains(options, "rw") != writable || !slices.Contains(options, "nosuid") || !slices.Contains(options, "nodev") && !within(name, "/dev") {
 			t.Errorf("%s is mounted %s", name, options)
 		}

@@ -20,17 +20,11 @@ import (
 // maxRunFile is the most that an operation reads of a file in a run's workspace.
 const maxRunFile = 16 << 20
 
-// RunConfig is what a forge gives its runs.
+// RunConfig is what a forge gives its runs. The Core fills in the fields that lead back to itself.
 type RunConfig struct {
-	Mounts              []string
-	Limits              sandbox.Limits
-	Slots               int
-	AllowPrivateNetwork bool
-	ModelTimeout        time.Duration
-
-	// Serve runs a command line, and Writes names its operation if that changes something.
-	Serve  func(context.Context, Credential, []string, command.Stdio) (exit int)
-	Writes func(words []string) (operation string)
+	runs.Config
+	// Serve runs a command line.
+	Serve func(context.Context, Credential, []string, command.Stdio) (exit int)
 }
 
 // RunScope is the run through which an actor calls.
@@ -55,15 +49,13 @@ func (c *Core) startRuns(context.Context) error {
 			return fault.New(fault.Invalid, "cannot use --mount: %v", err).Hint("give a folder that exists, and that the server's user may read")
 		}
 	}
-	c.runner = runs.NewRunner(runs.Config{
-		Executor: sandbox.Native{}, Hide: []string{c.Dir}, Mounts: c.Runs.Mounts, Limits: c.Runs.Limits, Slots: c.Runs.Slots,
-		AllowPrivateNetwork: c.Runs.AllowPrivateNetwork, Log: c.Log, Announce: c.Announce, Writes: c.Runs.Writes,
-		ModelTimeout: c.Runs.ModelTimeout, Provider: c.provider,
-		ParseDuration: func(s string) (time.Duration, error) {
-			d, err := command.ParseDuration(s)
-			return time.Duration(d), err
-		},
-	})
+	config := c.Runs.Config
+	config.Executor, config.Hide, config.Log, config.Announce, config.Provider = sandbox.Native{}, []string{c.Dir}, c.Log, c.Announce, c.provider
+	config.ParseDuration = func(s string) (time.Duration, error) {
+		d, err := command.ParseDuration(s)
+		return time.Duration(d), err
+	}
+	c.runner = runs.NewRunner(config)
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/provider"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
@@ -38,6 +39,9 @@ func newDesk(t *testing.T, harness, kind, key string, script provider.Script) *d
 	d.Admin.Run("model", "add", "mock", "--kind", kind, "--url", d.provider.URL, "--key", key).OK()
 	return d
 }
+
+// slow says to leave out what is the same for every harness, since each start of pi takes seconds.
+func (d *desk) slow() bool { return d.harness == "pi" && !proof.Long() }
 
 func newKey() string { return "key-" + rand.Text() }
 

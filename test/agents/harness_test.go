@@ -89,15 +89,15 @@ func TestFilesAndConversationSurviveACrashAndRewindInAFork(t *testing.T) {
 		}
 		d.holds(d.last().Body, "Count to two", "first-result", "second-result", "Do not push")
 
+		if d.slow() { // it takes up a conversation as it just has, and continues in the story of test/triggers
+			return
+		}
 		fork := rig.JSON[api.Run](d.Admin, "run", "fork", "demo", id, "other", "--after", "turn-1", "--prompt", "Another way").ID
 		d.end(fork, "succeeded")
 		if body := d.last().Body; d.file(fork, "list") != "one\nother" || !strings.Contains(body, "first-result") || strings.Contains(body, "second-result") {
 			t.Errorf("the fork has the file %q and the results %q", d.file(fork, "list"), d.last().Results)
 		}
 
-		if d.harness == "pi" { // which is slow to start, and continues in the story of test/triggers
-			return
-		}
 		next := d.start("count", "The reviewer wants no change", "--continue")
 		d.end(next, "succeeded")
 		d.holds(d.last().Body, "Count to two", "second-result", "The reviewer wants no change")
@@ -145,7 +145,7 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 			switch {
 			case r.Key == "wrong-key":
 				return provider.Reply{Status: http.StatusUnauthorized, Text: "bad key " + r.Key}
-			case r.Key == "poor-key":
+			case r.Key == "poor-key" && len(r.Results) > 0:
 				return provider.Reply{Status: http.StatusBadRequest, Text: "no such model"}
 			case len(r.Results) == 1 && !brokeOff.Swap(true):
 				return provider.Reply{Text: "Half a", BreakOff: true}
@@ -154,17 +154,23 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 			}
 			return provider.Commands("echo one >>list", fmt.Sprintf("printf %%s%%s %s %s >token", leaked[:10], leaked[10:]))(ctx, r)
 		})
-		id := d.start("thrifty", "Count", "--budget", "100")
-		d.holds(d.end(id, "failed").Reason, "spent its budget: 120 of 100 tokens", "--budget")
-		for _, c := range [][2]string{{"wrong-key", "did not accept its key"}, {"poor-key", "answered 400: no such model"}, {d.key, ""}} {
-			if c[0] == "wrong-key" && d.harness == "pi" { // it ends any harness as a budget does, and pi is slow to start
-				continue
+		kind, id := rig.JSON[[]api.Model](d.Admin, "model", "list")[0].Kind, ""
+		attempts := []struct{ key, budget, reason string }{
+			{d.key, "100", "spent its budget: 120 of 100 tokens"}, {"wrong-key", "100000", "did not accept its key"},
+			{"poor-key", "100000", "answered 400: no such model"}, {d.key, "100000", ""},
+		}
+		if d.slow() { // on the gateway's own refusals the driver ends any harness in the same way
+			attempts = attempts[2:]
+		}
+		for _, a := range attempts {
+			d.Admin.Run("model", "add", "mock", "--replace", "--kind", kind, "--url", d.provider.URL, "--key", a.key).OK()
+			if id == "" {
+				id = d.start("thrifty", "Count", "--budget", a.budget)
+			} else {
+				d.Admin.Run("run", "retry", "demo", id, "--budget", a.budget).OK()
 			}
-			kind := rig.JSON[[]api.Model](d.Admin, "model", "list")[0].Kind
-			d.Admin.Run("model", "add", "mock", "--replace", "--kind", kind, "--url", d.provider.URL, "--key", c[0]).OK()
-			d.Admin.Run("run", "retry", "demo", id, "--budget", "100000").OK()
-			if c[1] != "" {
-				d.holds(d.end(id, "failed").Reason, c[1])
+			if a.reason != "" {
+				d.holds(d.end(id, "failed").Reason, a.reason)
 			}
 		}
 		d.end(id, "succeeded")

@@ -70,14 +70,16 @@ func TestARunIsToldWhichLimitItHit(t *testing.T) {
 }
 
 func TestNeitherAHookNorATrapInGitHoldsARunForLong(t *testing.T) {
-	t.Parallel()
 	f := rig.Start(t)
 	f.Seed("demo", rig.Files{".agents/resume": "sleep 600"})
 	slow := start(f.Admin, "slow", "bailey sleep 1ms")
 	trap := start(f.Admin, "trap", "git commit -q --allow-empty -m Empty; rm .git/objects/info/alternates; mkfifo .git/objects/info/alternates; echo set")
 	awaitOutput(t, f, trap, "set")
-	if state := rig.JSON[api.Run](f.Admin, "run", "cancel", "demo", trap).State; state != "cancelled" {
-		t.Errorf("the run is %s", state)
+	cancelled := make(chan rig.Result, 1)
+	go func() { cancelled <- f.Admin.Run("run", "cancel", "demo", trap) }()
+	t.Parallel() // only now, so that the ten seconds of both pass while other tests work
+	if answer := (<-cancelled).OK(); !strings.HasSuffix(answer, "is cancelled.") {
+		t.Error(answer)
 	}
 	if reason := await(t, f, slow, "failed").Reason; !strings.Contains(reason, ".agents/resume hit its time limit of 10s") {
 		t.Errorf("the run failed because %s", reason)

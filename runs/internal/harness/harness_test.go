@@ -3,6 +3,7 @@ package harness
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -108,5 +109,21 @@ func TestTheVersionsThatUsersAreToldAreTheTestedOnes(t *testing.T) {
 		if !strings.Contains(string(pinned), fmt.Sprintf("%q: %q", h.npm[:at], h.npm[at+1:])) || !strings.Contains(string(manual), h.npm) {
 			t.Errorf("%s is not what the tests pin, or not what the manual says", h.npm)
 		}
+	}
+}
+
+func TestAReplyThatPiGotOnlyAPartOfIsNoSuccess(t *testing.T) {
+	for reason, whole := range map[string]bool{"stop": true, "length": false, "error": false} {
+		c, err := start(Program{Path: "/bin/sh"}, []string{"-c", `printf '%s\n' "$@"`, "pi",
+			`{"type":"message_end","message":{"role":"assistant","stopReason":"` + reason + `"}}`,
+			`{"type":"agent_end"}`, `{"type":"response","command":"get_state"}`}, nil, io.Discard)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := new(pi).work(c, "Count"); (err == nil) != whole {
+			t.Errorf("after the stop reason %s: %v", reason, err)
+		}
+		<-c.exited
+		c.output.Close()
 	}
 }

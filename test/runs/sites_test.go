@@ -3,10 +3,15 @@ package runs
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -38,4 +43,44 @@ func TestNoCacheFromBeforeAPowerCutIsTrusted(t *testing.T) {
 	if out := run("first") + "\n" + run("third"); len(seals) != 3 || out != "setting up\nwhole\nwhole" {
 		t.Errorf("with %d torn sites, runs print %q", len(seals), out)
 	}
+}
+
+func TestFinishedRunsLeaveNoGoroutineAndClosedPlacesNoWorkspace(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	f.Seed("demo", rig.Files{"README.md": "demo\n"})
+	token := rig.JSON[struct{ Token string }](f.Admin, "token", "create", "metrics").Token
+	gauge := func(name string) (value float64) {
+		request, _ := http.NewRequest(http.MethodGet, "http://"+f.HTTP+"/metrics", nil)
+		request.Header.Set("Authorization", "Bearer "+token)
+		request.Close = true
+		reply, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer reply.Body.Close()
+		metrics, _ := io.ReadAll(reply.Body)
+		_, line, _ := strings.Cut(string(metrics), "\n"+name+" ")
+		if _, err := fmt.Sscan(line, &value); err != nil {
+			t.Fatal(name, err)
+		}
+		return value
+	}
+	live := func(place string) {
+		f.Admin.Run("run", "start", "demo", place, "--wait", "--", "sh", "-ec", "bailey step s -- touch made; bailey sleep 1ms").OK()
+		f.Admin.Run("place", "discard", "demo", place).OK()
+	}
+	live("first")
+	f.Indexed("demo")
+	before, count := gauge("go_goroutines"), proof.Pick(5, 300)
+	for n := range count {
+		if live(fmt.Sprint("place-", n)); n%100 == 99 {
+			t.Logf("after %d runs the next collection is due at %.0f bytes", n+1, gauge("go_memstats_next_gc_bytes"))
+		}
+	}
+	rig.Eventually(t, "the goroutines and workspaces are gone", func() bool {
+		sites, _ := filepath.Glob(f.Data + "/runs/*/places/*")
+		scratch, _ := filepath.Glob(f.Data + "/runs/*/tmp/*")
+		return len(sites)+len(scratch) == 0 && gauge("go_goroutines") < before+5
+	})
 }

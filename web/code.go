@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -121,12 +120,8 @@ func showFolder(v *visit, page folderPage) (err error) {
 	if err != nil {
 		return err
 	}
-	if offset > 0 {
-		page.Pager.Previous = v.withQuery(offsetParam, strconv.Itoa(max(offset-entriesPerPage, 0)))
-	}
-	if len(page.Entries) > entriesPerPage {
-		page.Entries, page.Pager.Next = page.Entries[:entriesPerPage], v.withQuery(offsetParam, strconv.Itoa(offset+entriesPerPage))
-	}
+	page.Pager = v.pager(offsetParam, entriesPerPage, len(page.Entries) > entriesPerPage)
+	page.Entries = page.Entries[:min(len(page.Entries), entriesPerPage)]
 	if page.ReadmeName = readmeAmong(page.Entries); page.ReadmeName != "" {
 		in := page.input()
 		in.Path = path.Join(in.Path, page.ReadmeName)

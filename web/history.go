@@ -20,11 +20,8 @@ func showRefs(v *visit) error {
 	if v.QueryParam("kind") == "tags" {
 		kind = "tag"
 	}
-	refs, err := list[api.Ref](v, "code refs", api.CodeRefs{InRepo: v.inRepo(), Kind: kind, Page: v.page()})
-	if err != nil {
-		return err
-	}
-	return v.render(view{page: "refs", title: "Branches and tags", tab: "code", data: refs})
+	return showList[api.Ref](v, "code refs", api.CodeRefs{InRepo: v.inRepo(), Kind: kind, Page: v.page()},
+		view{page: "refs", title: "Branches and tags", tab: "code"})
 }
 
 type historyPage struct {
@@ -87,10 +84,7 @@ func showBlame(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page, scanner := blamePage{spot: at}, syntax.For(at.Path)
-	if skipped > 0 {
-		page.Pager.Previous = v.withQuery("skip", strconv.Itoa(max(skipped-blameLinesPerPage, 0)))
-	}
+	page, scanner, more := blamePage{spot: at}, syntax.For(at.Path), false
 	for _, s := range spans {
 		span := blameSpan{Blame: s, Rows: markup.Rows(&scanner, s.Lines, s.Line)}
 		if s.Line <= asked && asked < s.Line+len(s.Lines) {
@@ -100,9 +94,8 @@ func showBlame(v *visit) error {
 			}
 			span.Asked = asked
 		}
-		if page.Spans = append(page.Spans, span); s.Line+len(s.Lines) > skipped+blameLinesPerPage+1 {
-			page.Pager.Next = v.withQuery("skip", strconv.Itoa(skipped+blameLinesPerPage))
-		}
+		page.Spans, more = append(page.Spans, span), s.Line+len(s.Lines) > skipped+blameLinesPerPage+1
 	}
+	page.Pager = v.pager("skip", blameLinesPerPage, more)
 	return v.render(view{page: "blame", title: "Blame of " + at.title(), tab: "code", data: page})
 }

@@ -23,15 +23,28 @@ type listing[T any] struct {
 // page asks for one item more than is shown, to learn whether others follow.
 func (v *visit) page() api.Page { return api.Page{Limit: pageSize + 1, Offset: v.number(offsetParam)} }
 
+// pager links to the parts of a size around the one that a parameter of the query starts.
+func (v *visit) pager(param string, size int, more bool) (p pager) {
+	start := v.number(param)
+	if start > 0 {
+		p.Previous = v.withQuery(param, strconv.Itoa(max(start-size, 0)))
+	}
+	if more {
+		p.Next = v.withQuery(param, strconv.Itoa(start+size))
+	}
+	return p
+}
+
 // list calls an operation whose input holds v.page().
-func list[T any](v *visit, operation string, in any) (l listing[T], err error) {
-	l.Items, err = call[[]T](v, operation, in)
-	offset := v.number(offsetParam)
-	if offset > 0 {
-		l.Pager.Previous = v.withQuery(offsetParam, strconv.Itoa(max(offset-pageSize, 0)))
+func list[T any](v *visit, operation string, in any) (listing[T], error) {
+	items, err := call[[]T](v, operation, in)
+	return listing[T]{items[:min(len(items), pageSize)], v.pager(offsetParam, pageSize, len(items) > pageSize)}, err
+}
+
+// showList renders a page that is nothing but a [list].
+func showList[T any](v *visit, operation string, in any, w view) (err error) {
+	if w.data, err = list[T](v, operation, in); err != nil {
+		return err
 	}
-	if len(l.Items) > pageSize {
-		l.Items, l.Pager.Next = l.Items[:pageSize], v.withQuery(offsetParam, strconv.Itoa(offset+pageSize))
-	}
-	return l, err
+	return v.render(w)
 }

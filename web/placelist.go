@@ -11,11 +11,8 @@ import (
 )
 
 func listPlaces(v *visit) error {
-	places, err := list[api.Place](v, "place list", api.PlaceList{InRepo: v.inRepo(), State: v.QueryParam("state"), Page: v.page()})
-	if err != nil {
-		return err
-	}
-	return v.render(view{page: "places", title: "Places", tab: "places", data: places})
+	return showList[api.Place](v, "place list", api.PlaceList{InRepo: v.inRepo(), State: v.QueryParam("state"), Page: v.page()},
+		view{page: "places", title: "Places", tab: "places"})
 }
 
 // Limits of the map.

@@ -9,11 +9,8 @@ import (
 )
 
 func listPushes(v *visit) error {
-	pushes, err := list[api.Push](v, "push list", api.PushList{InRepo: v.inRepo(), Verdict: v.choice("verdict"), Page: v.page()})
-	if err != nil {
-		return err
-	}
-	return v.render(view{page: "pushes", title: "Pushes", tab: "pushes", data: pushes})
+	return showList[api.Push](v, "push list", api.PushList{InRepo: v.inRepo(), Verdict: v.choice("verdict"), Page: v.page()},
+		view{page: "pushes", title: "Pushes", tab: "pushes"})
 }
 
 type pushPage struct {

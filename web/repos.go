@@ -6,11 +6,7 @@ import (
 )
 
 func listRepos(v *visit) error {
-	repos, err := list[api.Repo](v, "repo list", v.page())
-	if err != nil {
-		return err
-	}
-	return v.render(view{page: "repos", title: "Repositories", tab: "repos", data: repos})
+	return showList[api.Repo](v, "repo list", v.page(), view{page: "repos", title: "Repositories", tab: "repos"})
 }
 
 func createRepo(v *visit) error {
@@ -22,11 +18,7 @@ func createRepo(v *visit) error {
 }
 
 func showLedger(v *visit) error {
-	entries, err := list[api.Entry](v, "repo log", api.RepoLog{InRepo: v.inRepo(), Page: v.page()})
-	if err != nil {
-		return err
-	}
-	return v.render(view{page: "ledger", title: "Ledger", tab: "ledger", data: entries})
+	return showList[api.Entry](v, "repo log", api.RepoLog{InRepo: v.inRepo(), Page: v.page()}, view{page: "ledger", title: "Ledger", tab: "ledger"})
 }
 
 func showRepoSettings(v *visit) error {

@@ -18,11 +18,8 @@ const maxTimeline = 200
 func (v *visit) inRun() api.InRun { return api.InRun{InRepo: v.inRepo(), ID: v.Param("id")} }
 
 func listRuns(v *visit) error {
-	runs, err := list[api.Run](v, "run list", api.RunList{InRepo: v.inRepo(), Place: v.QueryParam("place"), State: v.QueryParam("state"), Page: v.page()})
-	if err != nil {
-		return err
-	}
-	return v.render(view{page: "runs", title: "Runs", tab: "runs", data: runs})
+	return showList[api.Run](v, "run list", api.RunList{InRepo: v.inRepo(), Place: v.QueryParam("place"), State: v.QueryParam("state"), Page: v.page()},
+		view{page: "runs", title: "Runs", tab: "runs"})
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -72,11 +72,7 @@ func listActors(noun string) handler {
 }
 
 func showAudit(v *visit) error {
-	events, err := list[api.AuditEvent](v, "audit list", v.page())
-	if err != nil {
-		return err
-	}
-	return v.render(view{page: "audit", title: "Settings: audit log", tab: "account", data: events})
+	return showList[api.AuditEvent](v, "audit list", v.page(), view{page: "audit", title: "Settings: audit log", tab: "account"})
 }
 
 func addAgent(v *visit) error {

@@ -5,11 +5,8 @@ import "github.com/bailey-forge/bailey/forge/api"
 func (v *visit) inTask() api.InTask { return api.InTask{InRepo: v.inRepo(), ID: v.Param("id")} }
 
 func listTasks(v *visit) error {
-	tasks, err := list[api.Task](v, "task list", api.TaskList{Repo: v.repo.Name, State: v.QueryParam("state"), Page: v.page()})
-	if err != nil {
-		return err
-	}
-	return v.render(view{page: "tasks", title: "Tasks", tab: "tasks", data: tasks})
+	return showList[api.Task](v, "task list", api.TaskList{Repo: v.repo.Name, State: v.QueryParam("state"), Page: v.page()},
+		view{page: "tasks", title: "Tasks", tab: "tasks"})
 }
 
 func openTask(v *visit) error {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -28,12 +27,8 @@ func (v *visit) readTranscript() (t transcriptView, err error) {
 			turn.Entries[i].Text, turn.Entries[i].Result = readable(e.Text), readable(strings.TrimSpace(e.Result))
 		}
 	}
-	if t.Earlier > 0 {
-		t.Before = v.withQuery(turnsParam, strconv.Itoa(skipped+maxTurns))
-	}
-	if skipped > 0 {
-		t.After = v.withQuery(turnsParam, strconv.Itoa(max(skipped-maxTurns, 0)))
-	}
+	turns := v.pager(turnsParam, maxTurns, t.Earlier > 0)
+	t.Before, t.After = turns.Next, turns.Previous
 	return t, err
 }
 

@@ -141,7 +141,7 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	f.core, err = core.Open(ctx, core.Config{
 		Dir: f.config.Data, Key: key, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(),
 		RepoQuota: f.config.RepoQuota, KeepWorkspaces: f.config.KeepWorkspaces,
-		MaxPack: f.config.Limits.PushSize, KeepHeldPushes: f.config.Limits.KeepHeldPushes,
+		MaxPack: f.config.Limits.PushSize, MaxLarge: f.config.Limits.LFSSize, KeepHeldPushes: f.config.Limits.KeepHeldPushes,
 		Issuer: f.config.OIDC.Issuer, OpenFGA: access.Server{URL: f.config.OpenFGA, Token: f.config.OpenFGAToken},
 	})
 	if err != nil {
@@ -169,16 +169,6 @@ func (f *Forge) serve(loop func() error) {
 			f.failed <- err
 		}
 	})
-}
-
-// untilDrain is for work that has no end, and that shutdown must therefore not wait for.
-func (f *Forge) untilDrain(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(f.draining, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
-	}
 }
 
 // Failed delivers the error of a listener that has stopped by itself.

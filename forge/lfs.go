@@ -167,7 +167,7 @@ func noLargeObject(repo *core.Repo) error {
 // offer says where to transfer an object. One that needs no upload gets no action.
 func (x lfsExchange) offer(repo *core.Repo, operation string, o lfsObject) (lfsObject, error) {
 	oid, err := lfs.ParseOID(o.OID)
-	if err = cmp.Or(err, lfs.CheckSize(o.Size)); err != nil {
+	if err != nil {
 		return o, err
 	}
 	switch _, admitted := repo.Git.Large().Size(oid); {
@@ -175,6 +175,10 @@ func (x lfsExchange) offer(repo *core.Repo, operation string, o lfsObject) (lfsO
 		return o, noLargeObject(repo)
 	case operation == "upload" && admitted:
 		return o, nil
+	case operation == "upload":
+		if err := repo.Jailer.CheckLarge(o.Size); err != nil {
+			return o, err
+		}
 	}
 	scheme, _, _ := strings.Cut(x.forge.HTTPURL(), "://")
 	header := lfsHeader{x.r.Header.Get("Authorization")}

@@ -112,8 +112,9 @@ func (s Session) Listen(ctx context.Context, wait func(context.Context) error) e
 			return err
 		}
 		defer done()
-		ctx, cancel := s.forge.untilDrain(ctx)
+		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
+		defer context.AfterFunc(s.forge.draining, cancel)()
 		return wait(ctx)
 	})
 }

@@ -107,7 +107,7 @@ func (f *Forge) serveGit(ctx context.Context, call *core.Call, service, path str
 			return err
 		}
 		return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error {
-			s.ExpectProgress()
+			s.ExpectProgress(true)
 			return f.receivePush(ctx, call, in, s.Out, s.Err)
 		})
 	}
@@ -116,7 +116,8 @@ func (f *Forge) serveGit(ctx context.Context, call *core.Call, service, path str
 		return err
 	}
 	return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error {
-		s.ExpectProgress()
+		// In version 2 no git waits between requests, and a client is silent there for as long as it indexes its clone.
+		s.ExpectProgress(version != 2)
 		return gitwire.Fetch(ctx, call.Repo.Git, version, false, kept(ctx, in), toClient(ctx, s.Out))
 	})
 }

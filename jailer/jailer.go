@@ -39,7 +39,8 @@ type Jailer struct {
 	index  pushIndex
 	quota  quota
 
-	heldFor time.Duration
+	heldFor  time.Duration
+	maxLarge int64
 
 	pruning sync.RWMutex // held for reading by each transaction
 	prunes  atomic.Int64

@@ -1,6 +1,7 @@
 package jailer
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/dustin/go-humanize"
 )
 
 // homeActor stands for a follower's home as an uploader. No actor can have this name.
@@ -41,8 +43,20 @@ func (j *Jailer) Copy(oid lfs.OID, size int64, content io.Reader) error {
 	return j.repo.Large().Admit(homeActor, []lfs.OID{oid}, nil)
 }
 
+// SetMaxLarge replaces [lfs.DefaultMaxSize], unless bytes is zero. Call it before the Jailer is shared.
+func (j *Jailer) SetMaxLarge(bytes int64) { j.maxLarge = bytes }
+
+// CheckLarge refuses a size that no new Git LFS object may have.
+func (j *Jailer) CheckLarge(size int64) error {
+	if limit := cmp.Or(j.maxLarge, lfs.DefaultMaxSize); size < 0 || size > limit {
+		return fault.New(fault.Limit, "an LFS object is past the limit of %s", humanize.IBytes(uint64(limit))).
+			Hint("split the file; or an admin can raise `serve --max-lfs-size`")
+	}
+	return nil
+}
+
 func (j *Jailer) receiveLarge(actor string, oid lfs.OID, size int64, content io.Reader) error {
-	if err := lfs.CheckSize(size); err != nil {
+	if err := j.CheckLarge(size); err != nil {
 		return err
 	}
 	release, err := j.quota.reserve(size, j.quota.limit)

@@ -33,14 +33,6 @@ func ParseOID(digits string) (OID, error) {
 	return OID{digits}, nil
 }
 
-// CheckSize refuses a size that no object may have.
-func CheckSize(size int64) error {
-	if size < 0 || size > MaxSize {
-		return fault.New(fault.Limit, "an LFS object is past the limit of %d GiB", MaxSize>>30).Hint("split the file")
-	}
-	return nil
-}
-
 // MayBePointer spares the reading of files of other sizes.
 func MayBePointer(size int64) bool { return minPointer <= size && size <= maxPointer }
 

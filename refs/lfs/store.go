@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// MaxSize bounds one object.
-	MaxSize = 5 << 30
+	// DefaultMaxSize bounds one object.
+	DefaultMaxSize = 5 << 30
 	// WaitFor is how long an upload waits for its push.
 	WaitFor = 24 * time.Hour
 

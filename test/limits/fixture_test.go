@@ -3,6 +3,7 @@ package limits
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -129,10 +130,10 @@ func (m team) connect(t *testing.T, a *rig.Actor) *ssh.Client {
 }
 
 // begin starts a command and sends it some input, which never ends. It reads none of the output.
-func begin(t *testing.T, client *ssh.Client, command, input string) (session *ssh.Session, stderr io.Reader) {
+func begin(t *testing.T, client *ssh.Client, command, input string, protocol ...string) (session *ssh.Session, stderr io.Reader) {
 	session = must(client.NewSession())
 	in, _, stderr := must(session.StdinPipe()), must(session.StdoutPipe()), must(session.StderrPipe())
-	if err := session.Start(command); err != nil {
+	if err := errors.Join(session.Setenv("GIT_PROTOCOL", strings.Join(protocol, ":")), session.Start(command)); err != nil {
 		t.Fatal(err)
 	}
 	must(io.WriteString(in, input))

@@ -36,7 +36,7 @@ type excess struct {
 
 func TestPastEachLimitTheRefusalIsCheap(t *testing.T) {
 	t.Parallel()
-	f := rig.New(t, t.TempDir(), "--max-push-size", "8MiB")
+	f := rig.New(t, t.TempDir(), "--max-push-size", "8MiB", "--max-lfs-size", "1MiB")
 	f.Ulimit(fmt.Sprint("-d ", memoryCap>>10))
 	f.Start()
 	m := gather(f, readme)
@@ -202,7 +202,7 @@ func (m team) requests() []excess {
 		{"an endless webhook", m.overHTTP("/api/hooks/demo/any"), text(), "limit of 48 KiB", 0},
 		{"an endless LFS batch", m.overHTTP("/demo.git/info/lfs/objects/batch"), text(), "at most 1000 LFS objects", mib},
 		{"a large LFS object", m.overHTTP("/demo.git/info/lfs/objects/batch"),
-			strings.NewReader(fmt.Sprintf(`{"operation": "upload", "objects": [{"oid": "%064d", "size": %d}]}`, 0, 6<<30)), "past the limit of 5 GiB", 0},
+			strings.NewReader(fmt.Sprintf(`{"operation": "upload", "objects": [{"oid": "%064d", "size": %d}]}`, 0, mib+1)), "past the limit of 1.0 MiB", 0},
 		{"a zipped fetch", m.overHTTP("/demo.git/git-upload-pack", gzipped, "Content-Type: application/x-git-upload-pack-request"), bomb(), "past the limit of 16 MiB", 16 * mib},
 		{"a zipped push", m.overHTTP("/demo.git/git-receive-pack", gzipped, "Content-Type: application/x-git-receive-pack-request"), bomb(), "past the limit of 64 MiB", 64 * mib},
 	}

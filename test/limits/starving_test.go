@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/test/internal/rawgit"
 	"github.com/bailey-forge/bailey/test/internal/rig"
@@ -132,6 +134,7 @@ func TestClientsThatStandStillAreEnded(t *testing.T) {
 
 	client := m.connect(t, m.noisy)
 	thinking, _ := begin(t, client, "git-receive-pack demo", "") // as during a pre-push hook
+	indexing, _ := begin(t, client, "git-upload-pack demo", rawgit.Packet("command=ls-refs\n")+"0000", "version=2")
 	_, said := begin(t, client, "git-receive-pack demo", halfAPush)
 	clone, _ := begin(t, client, "git-upload-pack demo", rawgit.Packet("want "+m.trunk+"\n")+"0000"+rawgit.Packet("done\n"))
 	body := m.post(t, "/demo.git/git-receive-pack", stalled(t, halfAPush), m.bearer, "Content-Type: application/x-git-receive-pack-request")
@@ -146,7 +149,9 @@ func TestClientsThatStandStillAreEnded(t *testing.T) {
 		t.Errorf("the stalled body was told %q", told)
 	}
 	rig.Eventually(t, "no git is left", func() bool { return len(m.Children()) == 0 })
-	if _, err := thinking.SendRequest("still-open", true, nil); err != nil {
-		t.Errorf("a push that had not begun was ended: %v", err)
+	for name, patient := range map[string]*ssh.Session{"a push that had not begun": thinking, "a fetch between its requests": indexing} {
+		if _, err := patient.SendRequest("still-open", true, nil); err != nil {
+			t.Errorf("%s was ended: %v", name, err)
+		}
 	}
 }

@@ -17,17 +17,8 @@ type Stdio struct {
 	Out, Err io.Writer
 }
 
-// Main parses argv, calls the operation and prints its result or its error. The exit status is 0
-// when done, 1 when refused or failed and 2 for wrong usage; an output with a method
-// ExitStatus() int sets its own. err has already been reported, and is returned for the log.
-func (t *Table[C, N]) Main(ctx context.Context, c C, argv []string, stdio Stdio) (exit int, err error) {
-	if exit, err = t.Execute(ctx, c, argv, stdio); err != nil {
-		exit = Report(stdio.Err, err)
-	}
-	return exit, err
-}
-
-// Execute is [Table.Main] for a caller that reports the error itself. Its help also lists others.
+// Execute parses argv, calls the operation and prints its result. An output with a method ExitStatus() int
+// sets the exit status. An error is for the caller to [Report]. Help also lists others.
 func (t *Table[C, N]) Execute(ctx context.Context, c C, argv []string, stdio Stdio, others ...Topic) (exit int, err error) {
 	request, err := t.Parse(argv, Local{Commands: others})
 	if err != nil {

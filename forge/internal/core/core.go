@@ -31,7 +31,7 @@ type Config struct {
 	Issuer  string // of single sign-on, if there is any
 	OpenFGA access.Server
 
-	RepoQuota, MaxPack             int64
+	RepoQuota, MaxPack, MaxLarge   int64
 	KeepWorkspaces, KeepHeldPushes time.Duration
 }
 

@@ -97,6 +97,7 @@ func (c *Core) load(r *Repo) error {
 		return err
 	}
 	r.Jailer.SetQuota(c.RepoQuota)
+	r.Jailer.SetMaxLarge(c.MaxLarge)
 	r.Jailer.SetHeldFor(c.KeepHeldPushes)
 	r.Git, r.closed = git, make(chan struct{})
 	go c.announceEntries(git, r.closed)

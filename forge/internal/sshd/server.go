@@ -49,8 +49,9 @@ type Session struct {
 	GitProtocol string
 	In          io.Reader // ends in io.EOF only if the client finished its input
 	Out, Err    io.Writer
-	// ExpectProgress makes the command end if, from now on, it waits for its client for [Config.Timeout].
-	ExpectProgress func()
+	// ExpectProgress makes the command end if, from now on, its client leaves its output unread for
+	// [Config.Timeout], or with inputToo sends nothing that it waits for.
+	ExpectProgress func(inputToo bool)
 }
 
 type limits struct {

@@ -122,8 +122,8 @@ type input struct {
 }
 
 func (in *input) Read(p []byte) (int, error) {
-	in.stall.count(1)
-	defer in.stall.count(-1)
+	in.stall.count(1, 0)
+	defer in.stall.count(-1, 0)
 	n, err := in.channel.Read(p)
 	if errors.Is(err, io.EOF) {
 		// Sending fails on a closed channel. No reply is asked for, so this costs no round trip.
@@ -145,7 +145,7 @@ type output struct {
 func (out *output) Write(p []byte) (int, error) {
 	out.mu.Lock()
 	defer out.mu.Unlock()
-	out.stall.count(1)
-	defer out.stall.count(-1)
+	out.stall.count(0, 1)
+	defer out.stall.count(0, -1)
 	return out.w.Write(p)
 }

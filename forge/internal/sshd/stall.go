@@ -11,25 +11,26 @@ type stallWatch struct {
 	limit time.Duration
 	abort func()
 
-	mu      sync.Mutex
-	timer   *time.Timer // nil until the command asks to be watched
-	waiting int         // reads and writes
+	mu            sync.Mutex
+	timer         *time.Timer // nil until the command asks to be watched
+	inputToo      bool
+	reads, writes int // that wait
 }
 
-func (w *stallWatch) start() {
+func (w *stallWatch) start(inputToo bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.timer = time.AfterFunc(w.limit, w.abort)
+	w.inputToo, w.timer = inputToo, time.AfterFunc(w.limit, w.abort)
 	w.timer.Stop()
 }
 
-// count notes that a read or a write has begun or ended.
-func (w *stallWatch) count(change int) {
+// count notes that reads and writes have begun or ended.
+func (w *stallWatch) count(reads, writes int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	switch w.waiting += change; {
+	switch w.reads, w.writes = w.reads+reads, w.writes+writes; {
 	case w.timer == nil:
-	case w.waiting > 0:
+	case w.writes > 0 || w.reads > 0 && w.inputToo:
 		w.timer.Reset(w.limit)
 	default:
 		w.timer.Stop()

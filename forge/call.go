@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"runtime/debug"
 	"strings"
@@ -56,19 +55,19 @@ func (f *Forge) attend(ctx context.Context, credential core.Credential, name str
 }
 
 // callJSON runs one operation, with JSON in and out.
-func (f *Forge) callJSON(ctx context.Context, credential core.Credential, name string, input io.Reader) (output []byte, nextOffset int, err error) {
+func (f *Forge) callJSON(ctx context.Context, credential core.Credential, name string, input []byte) (output []byte, err error) {
 	op, ok := f.table.Lookup(name)
 	if !ok {
-		return nil, 0, noOperation(name)
+		return nil, noOperation(name)
 	}
 	err = f.attend(ctx, credential, op.Name, func(ctx context.Context, call ops.Call) error {
-		in, err := op.Decode(input)
+		in, err := op.Decode(bytes.NewReader(input))
 		if err == nil {
-			output, nextOffset, err = f.inJSON(ctx, call, op.Signature, in)
+			output, _, err = f.inJSON(ctx, call, op.Signature, in)
 		}
 		return err
 	})
-	return output, nextOffset, err
+	return output, err
 }
 
 // inJSON also says, after a full page of a list, where the next starts.

@@ -1,8 +1,8 @@
 package forge
 
 import (
-	"bytes"
 	"context"
+	"io"
 	"net/http"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -25,10 +25,7 @@ type mcpOptions struct {
 // mcpClient makes each operation a call of its own, so that a long session keeps no right that its caller has lost.
 func (f *Forge) mcpClient(call ops.Call, credential core.Credential, tools string) mcpd.Client {
 	return mcpd.Client{Name: call.Account.Name, AllTools: tools == "all", Call: func(ctx context.Context, name string, input []byte) ([]byte, error) {
-		invoke := func(ctx context.Context) ([]byte, error) {
-			output, _, err := f.callJSON(ctx, credential, name, bytes.NewReader(input))
-			return output, err
-		}
+		invoke := func(ctx context.Context) ([]byte, error) { return f.callJSON(ctx, credential, name, input) }
 		if f.changes(name) {
 			return runs.Write(ctx, mcpCommand+" "+name, input, invoke)
 		}
@@ -56,7 +53,9 @@ func (f *Forge) serveMCP(w http.ResponseWriter, r *http.Request) {
 	}
 	if err == nil {
 		err = f.attend(r.Context(), credential, mcpCommand, func(ctx context.Context, call ops.Call) error {
-			f.mcp.ServeHTTP(w, r.WithContext(ctx), f.mcpClient(call, credential, tools))
+			r := r.WithContext(ctx)
+			r.Body = io.NopCloser(kept(ctx, r.Body))
+			f.mcp.ServeHTTP(w, r, f.mcpClient(call, credential, tools))
 			return nil
 		})
 	}

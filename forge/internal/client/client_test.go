@@ -87,7 +87,10 @@ func TestThroughOpenSSH(t *testing.T) {
 			return fingerprint == ssh.FingerprintSHA256(user.PublicKey())
 		},
 		Handle: func(ctx context.Context, s sshd.Session) int {
-			exit, _ := table.Main(ctx, struct{}{}, must(command.Split(s.Command)), command.Stdio{In: s.In, Out: s.Out, Err: s.Err})
+			exit, err := table.Execute(ctx, struct{}{}, must(command.Split(s.Command)), command.Stdio{In: s.In, Out: s.Out, Err: s.Err})
+			if err != nil {
+				return command.Report(s.Err, err)
+			}
 			return exit
 		},
 	})

@@ -86,7 +86,10 @@ func call(t *testing.T, caller, line, stdin string) (exit int, stdout, stderr st
 		t.Fatal(err)
 	}
 	var out, errOut bytes.Buffer
-	exit, _ = table.Main(t.Context(), caller, argv, Stdio{strings.NewReader(stdin), &out, &errOut})
+	exit, failed := table.Execute(t.Context(), caller, argv, Stdio{strings.NewReader(stdin), &out, &errOut})
+	if failed != nil {
+		exit = Report(&errOut, failed)
+	}
 	return exit, out.String(), errOut.String()
 }
 
@@ -166,7 +169,7 @@ func TestStatusAndError(t *testing.T) {
 	if exit, out, _ := call(t, "", "wait", ""); exit != 7 || out != "code:  7\n" {
 		t.Errorf("an output's own status: exit %d, %q", exit, out)
 	}
-	if _, err := table.Main(t.Context(), "", []string{"break"}, Stdio{Err: io.Discard}); !errors.Is(err, errDisk) {
+	if _, err := table.Execute(t.Context(), "", []string{"break"}, Stdio{Err: io.Discard}); !errors.Is(err, errDisk) {
 		t.Errorf("the log gets %v", err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Printer writes plain output. All but Raw escape what they are given, so that users' text cannot
-// fake a line or drive a terminal. [Table.Main] reports a failed write, so no method does.
+// fake a line or drive a terminal. [Table.Print] reports a failed write, so no method does.
 type Printer struct{ w io.Writer }
 
 // Line prints format and a newline. The format may hold line breaks; the arguments may not.

@@ -65,7 +65,7 @@ func mustBeWhole(dir string) error {
 		return errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0
 	}
 	if missing(forgeKeyFile) && !missing(stagingDir) {
-		return fault.New(fault.Conflict, "a restore into %s was cut short", dir).Hint("empty that folder, and run `bailey restore` again")
+		return fault.New(fault.Conflict, "a restore into %s was cut short", dir).Hint("run `bailey restore` again")
 	}
 	repos, _ := os.ReadDir(filepath.Join(dir, "repos"))
 	for _, name := range []string{forgeKeyFile, accounts.File} {

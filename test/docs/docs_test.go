@@ -52,6 +52,10 @@ func (p *page) note(node ast.Node, source []byte) {
 	case *ast.Heading:
 		title := notInAnchor.ReplaceAllString(string(node.Lines().Value(source)), "")
 		p.anchors = append(p.anchors, strings.ReplaceAll(strings.ToLower(title), " ", "-"))
+	case *ast.RawHTML:
+		if id, ok := strings.CutPrefix(string(node.Segments.Value(source)), `<a id="`); ok {
+			p.anchors = append(p.anchors, strings.TrimSuffix(id, `">`))
+		}
 	case *ast.Link:
 		p.links = append(p.links, string(node.Destination))
 	case *ast.Image:

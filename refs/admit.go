@@ -25,8 +25,8 @@ const (
 
 // admission is the files that carry a transaction's objects into the repository, in a safe order.
 type admission struct {
-	files []admittedFile
-	packs bool
+	packs [][]admittedFile // each may point into those before it, and never to a loose object beside it
+	loose []admittedFile
 }
 
 type admittedFile struct {
@@ -37,7 +37,18 @@ type admittedFile struct {
 
 // stage adds the files to a batch, and reports whether one of them is a pack.
 func (a *admission) stage(batch *durable.Batch) bool {
-	for _, f := range a.files {
+	for i, pack := range a.packs {
+		if i > 0 {
+			batch.Then() // a loose object that a power cut parts from its history is dropped, but a pack is trusted
+		}
+		stageFiles(batch, pack)
+	}
+	stageFiles(batch, a.loose)
+	return len(a.packs) > 0
+}
+
+func stageFiles(batch *durable.Batch, files []admittedFile) {
+	for _, f := range files {
 		switch {
 		case f.data != nil:
 			batch.Write(f.path, f.data)
@@ -47,7 +58,6 @@ func (a *admission) stage(batch *durable.Batch) bool {
 			batch.Confirm(f.path)
 		}
 	}
-	return a.packs
 }
 
 // admit prepares the objects that the updates reach, and no others: a pack can carry objects that nothing judged.
@@ -63,11 +73,10 @@ func (q *Quarantine) admit(ctx context.Context, updates []Update) (*admission, e
 		return nil, err
 	}
 	var packs []string
-	rest := slices.Clone(c.fresh)
+	rest := c.fresh
 	for _, pack := range q.disk.Packs() {
-		if c.covers(pack) {
-			packs = append(packs, pack.Base)
-			rest = slices.DeleteFunc(rest, pack.Has)
+		if n := leading(pack, rest); n > 0 && c.covers(pack) {
+			packs, rest = append(packs, pack.Base), rest[n:]
 		}
 	}
 	if !q.fitsLoose(rest) {
@@ -81,17 +90,26 @@ func (q *Quarantine) admit(ctx context.Context, updates []Update) (*admission, e
 	if err != nil {
 		return nil, err
 	}
-	var files []admittedFile
 	for _, base := range packs {
 		// The long wait for the disk happens here, so that it holds up no other transaction.
 		if err := durable.Sync(base + ".pack"); err != nil {
 			return nil, err
 		}
-		for _, source := range []string{base + ".pack", base + ".idx"} {
-			files = append(files, admittedFile{path: filepath.Join(q.dir, "objects", "pack", filepath.Base(source)), source: source})
-		}
+		path := filepath.Join(q.dir, "objects", "pack", filepath.Base(base))
+		a.packs = append(a.packs, []admittedFile{{path: path + ".pack", source: base + ".pack"}, {path: path + ".idx", source: base + ".idx"}})
 	}
-	return &admission{files: append(files, a.files...), packs: len(packs) > 0}, nil
+	return a, nil
+}
+
+// leading counts the objects that a pack has of a list, if they all stand at its start, and so point to none after them.
+func leading(pack *odb.Pack, ids []object.ID) (n int) {
+	for n < len(ids) && pack.Has(ids[n]) {
+		n++
+	}
+	if slices.ContainsFunc(ids[n:], pack.Has) {
+		return 0
+	}
+	return n
 }
 
 // covers reports whether a pack can enter whole.
@@ -139,7 +157,7 @@ func (q *Quarantine) admitLoose(ids []object.ID) (*admission, error) {
 			}
 			file.data = loose.Bytes()
 		}
-		a.files = append(a.files, file)
+		a.loose = append(a.loose, file)
 	}
 	return a, nil
 }

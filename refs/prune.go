@@ -1,10 +1,8 @@
 package refs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -30,18 +28,9 @@ func (p *repack) chooseAll(ctx context.Context) error {
 }
 
 func (p *repack) packReached(ctx context.Context) error {
-	var tips bytes.Buffer
-	for _, id := range p.Snapshot().all() {
-		fmt.Fprintln(&tips, id)
-	}
-	shadowed, err := p.Shadowed()
+	tips, err := p.tips()
 	if err != nil {
 		return err
-	}
-	for _, id := range shadowed {
-		if !id.IsZero() {
-			fmt.Fprintln(&tips, id)
-		}
 	}
 	c, err := p.work.command("pack-objects", "--revs")
 	if err != nil {
@@ -59,7 +48,14 @@ func (p *repack) packReached(ctx context.Context) error {
 }
 
 // removeRest syncs what it removes, since here nothing may come back after a power cut.
-func (p *repack) removeRest(context.Context) error {
+func (p *repack) removeRest(context.Context) (err error) {
+	defer func() {
+		if err != nil { // an object may be left without its history, and no transaction may build on that
+			p.writeMu.Lock()
+			defer p.writeMu.Unlock()
+			p.stopped = cmp.Or[error](p.stopped, errUncertain)
+		}
+	}()
 	objects := filepath.Join(p.dir, "objects")
 	// The next repack, which the missing record brings about, writes a commit graph again.
 	doomed := []string{p.PrivateDir(repackedFile), filepath.Join(objects, odb.GraphFile)}

@@ -74,12 +74,8 @@ func (p *repack) close() {
 }
 
 func (p *repack) choose(context.Context) (err error) {
-	for first := range 256 {
-		ids, err := p.before.LooseIDs(byte(first))
-		if err != nil {
-			return err
-		}
-		p.loose = append(p.loose, ids...)
+	if p.loose, err = p.before.AllLoose(); err != nil {
+		return err
 	}
 	_, packed := p.before.Census()
 	if p.full, err = p.hasGrown(packed + len(p.loose)); p.full {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/internal/reffiles"
@@ -55,8 +56,10 @@ func (s *Storage) attach(dir string) (*Repo, error) {
 	if err := Sweep(dir); err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(r.scratch, 0o700); err != nil {
-		return nil, err
+	if _, err := os.Stat(r.scratch); err != nil {
+		if err := durable.MkdirAll(r.scratch); err != nil {
+			return nil, err
+		}
 	}
 	if r.objects, err = odb.Open(filepath.Join(dir, "objects"), s.cache); err != nil {
 		return nil, err

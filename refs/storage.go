@@ -8,7 +8,6 @@
 package refs
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -108,28 +107,32 @@ func (s *Storage) Open(dir string) (*Repo, error) {
 		r.Close()
 		return nil, err
 	}
+	if err := r.mend(r.open); err != nil {
+		s.log.Error("a repository could not be checked after a crash", "dir", r.dir, "error", err)
+		r.stopped = errUnmended
+	}
 	return r, nil
 }
 
 // Sweep removes the quarantines and unfinished files that a crash left in a repository that is not open.
 func Sweep(dir string) error {
 	scratch := filepath.Join(dir, scratchDir)
-	if left, _ := os.ReadDir(scratch); len(left) == 0 {
+	left, _ := os.ReadDir(scratch)
+	if len(left) == 0 {
 		return nil
 	}
 	// A transaction that was cut short may have put objects in place, and the next may build on them.
-	objects := filepath.Join(dir, "objects")
-	folders, err := os.ReadDir(objects)
-	paths := []string{objects}
-	for _, folder := range folders {
-		paths = append(paths, filepath.Join(objects, folder.Name()))
-	}
-	if err := cmp.Or(err, durable.SyncAll(paths)); err != nil {
+	if err := syncFolders(filepath.Join(dir, "objects")); err != nil {
 		return err
 	}
-	// A child of the crashed server may still be writing here.
-	if err := os.RemoveAll(scratch); !errors.Is(err, syscall.ENOTEMPTY) {
-		return err
+	for _, entry := range left {
+		if entry.Name() == enteringFile {
+			continue // until the repository is opened, and mended
+		}
+		// A child of the crashed server may still be writing here.
+		if err := os.RemoveAll(filepath.Join(scratch, entry.Name())); err != nil && !errors.Is(err, syscall.ENOTEMPTY) {
+			return err
+		}
 	}
 	return nil
 }

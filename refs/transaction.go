@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,6 +22,8 @@ var (
 	errClosed    = fault.New(fault.Conflict, "the repository has been closed").Hint("check that it still exists, then try again")
 	errUncertain = fault.New(fault.Conflict, "the disk failed to confirm a write, so this repository is read-only").
 			Hint("ask the forge's admin to check the disk, and restart the forge")
+	errUnmended = fault.New(fault.Conflict, "this repository could not be checked after a crash, so it is read-only").
+			Hint("ask the forge's admin to run `bailey doctor`, and restart the forge")
 	errLongEntry = fault.New(fault.Limit, "the ledger's entry for these refs would be past the limit of %d MiB", maxEntry>>20).
 			Hint("update them in parts")
 )
@@ -236,6 +239,7 @@ func (w *writer) commit() error {
 		return err
 	}
 	records.stage(w.batch)
+	w.batch.Witness(filepath.Join(w.repo.scratch, enteringFile))
 	w.batch.Then()
 	w.repo.files.StageLedger(w.batch, w.after.Tip())
 	if err := w.batch.Commit(); err != nil {

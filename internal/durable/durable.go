@@ -5,6 +5,7 @@
 package durable
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ var ErrUncertain = errors.New("the disk did not confirm a write")
 // the earlier stages are on the disk.
 type Batch struct {
 	scratch string
+	witness string
 	stages  []*stage
 }
 
@@ -68,6 +70,9 @@ func (b *Batch) Confirm(path string) {
 	b.stages[len(b.stages)-1].dirs[filepath.Dir(path)] = struct{}{}
 }
 
+// Witness has an empty file on the disk for as long as a power cut could leave only a part of a stage.
+func (b *Batch) Witness(path string) { b.witness = path }
+
 // Then starts the next stage.
 func (b *Batch) Then() { b.stages = append(b.stages, &stage{dirs: map[string]struct{}{}}) }
 
@@ -83,7 +88,14 @@ func (b *Batch) Commit() error {
 	for _, s := range b.stages {
 		files = append(files, s.files...)
 	}
-	err := each(files, (*file).prepare)
+	var preparations []func() error
+	if b.witness != "" {
+		preparations = append(preparations, func() error { return cmp.Or(failpoint.WriteFile(b.witness, nil), Sync(filepath.Dir(b.witness))) })
+	}
+	for _, f := range files {
+		preparations = append(preparations, f.prepare)
+	}
+	err := each(preparations, func(prepare func() error) error { return prepare() })
 	for i := 0; i < len(b.stages) && err == nil; i++ {
 		err = b.stages[i].publish()
 	}
@@ -92,6 +104,9 @@ func (b *Batch) Commit() error {
 		if err != nil || f.source != "" {
 			_ = os.Remove(f.temp)
 		}
+	}
+	if b.witness != "" && !errors.Is(err, ErrUncertain) {
+		_ = os.Remove(b.witness) // one that stays only raises a false alarm
 	}
 	return err
 }
@@ -109,12 +124,15 @@ func (s *stage) publish() (err error) {
 
 func (s *stage) rename(f *file) error {
 	dir := filepath.Dir(f.path)
-	err := failpoint.Rename(f.temp, f.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = mkdirs(dir, s.dirs); err == nil {
-			err = os.Rename(f.temp, f.path)
+	err := failpoint.Do("rename", f.path, func() error {
+		err := os.Rename(f.temp, f.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			if err = mkdirs(dir, s.dirs); err == nil {
+				err = os.Rename(f.temp, f.path)
+			}
 		}
-	}
+		return err
+	})
 	if err == nil {
 		s.dirs[dir] = struct{}{}
 	}

@@ -1,15 +1,18 @@
 // Package failpoint names each step that changes the disk, so that a test can fail it or crash there.
 //
-// Only a build with the tag "failpoints" can be made to fail. In any other, each function here is
-// just its namesake in package os.
+// What can fail a step is in package steer, which only a build with the tag "failpoints" has. In any
+// other, each function here is just its namesake in package os.
 package failpoint
 
 import "os"
 
+// Intercept takes over each step, if it is set before the first.
+var Intercept func(verb, path string, step func() error) error
+
 // Do runs one step, named by what it does and to which path.
 func Do(verb, path string, step func() error) error {
-	if err := reach(verb, path); err != nil {
-		return &os.PathError{Op: verb, Path: path, Err: err}
+	if Intercept != nil {
+		return Intercept(verb, path, step)
 	}
 	return step()
 }

@@ -3,17 +3,23 @@ package crash
 
 import (
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
+
+func TestMain(m *testing.M) { proof.Main(m) }
 
 // world is a new repository in a running forge.
 type world struct {
 	*testing.T
 	*rig.Forge
 	agent *rig.Actor
+	peer  func() *rig.Forge // which is started when it is first needed, and never fails
 	repo  string
 }
 
@@ -32,7 +38,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"push", push}, {"held push", heldPush}, {"release", release}, {"promotion", promotion}, {"import and repack", importAndRepack},
-	{"episode", episode}, {"step", step},
+	{"episode", episode}, {"step", step}, {"pull from a home", pull}, {"take an outbox", take}, {"large file", largeFile}, {"purge", purge},
 }
 
 type listed struct {
@@ -126,12 +132,17 @@ func episode(w world) change {
 	}
 }
 
-// step is a run with one step. A run that was cut short may go on or fail, but its Place must agree.
+// step is a run with one step, which draws a number. A run that was cut short may go on or fail, but its Place
+// must agree, and a number that the script has seen must stand.
 func step(w world) change {
 	c, _ := w.work(nil)
+	const script = `bailey step draw -- sh -c 'od -An -N4 -tx4 /dev/urandom > drawn' && cat drawn`
+	var seen string
 	return change{
 		attempt: func() bool {
-			return w.agent.Run("run", "start", w.repo, "work", "--wait", "--json", "--", "bailey", "step", "make", "--", "touch", "made").Status == 0
+			result := w.agent.Run("run", "start", w.repo, "work", "--wait", "--", "sh", "-c", script)
+			seen = drawn.FindString(result.Stdout)
+			return result.Status == 0
 		},
 		present: func() bool {
 			succeeded := false
@@ -141,10 +152,13 @@ func step(w world) change {
 				succeeded = succeeded || w.allOrNone(ended.State == "succeeded", ended.State == "succeeded" && len(ended.Steps) == 1)
 			}
 			c.Git("fetch", "origin").OK()
-			return w.allOrNone(succeeded, c.Git("cat-file", "-e", "origin/work:made").Status == 0)
+			file := c.Git("cat-file", "blob", "origin/work:drawn")
+			return w.allOrNone(succeeded, file.Status == 0, file.Status == 0 && strings.Contains(file.Stdout, seen))
 		},
 	}
 }
+
+var drawn = regexp.MustCompile(`(?m)^ [0-9a-f]{8}$`)
 
 // importAndRepack brings enough objects for a full repack, and waits for that to end, however it does.
 func importAndRepack(w world) change {
@@ -170,4 +184,50 @@ func importAndRepack(w world) change {
 		},
 		present: func() bool { return c.Git("ls-remote", "origin", "main").OK() != "" },
 	}
+}
+
+// largeFile is a push whose LFS object is uploaded first.
+func largeFile(w world) change {
+	c, _ := w.work(nil)
+	c.Git("lfs", "install", "--local").OK()
+	head := c.Commit("Add a large file", rig.Files{".gitattributes": "*.bin filter=lfs -text\n", "large.bin": "Not so very large.\n"})
+	return change{
+		attempt: func() bool {
+			return c.Git("-c", "lfs.locksverify=false", "-c", "lfs.transfer.maxretries=1", "-c", "lfs.transfer.maxretrydelay=0", "push", "origin", "HEAD:large").Status == 0
+		},
+		present: func() bool {
+			if !strings.Contains(c.Git("ls-remote", "origin").OK(), head) {
+				return false
+			}
+			c.Git("-c", "lfs.storage="+w.TempDir(), "lfs", "fetch", "origin", head).OK()
+			return true
+		},
+	}
+}
+
+// purge erases a text from the trunk and a Place. Once its transaction stands, a restart must finish the erasing.
+func purge(w world) change {
+	const text = "correct-horse-staple"
+	c := w.Seed(w.repo, rig.Files{"config.ini": "pass " + text + "\n"})
+	trunk, blob := c.Git("rev-parse", "HEAD").OK(), c.Git("rev-parse", "HEAD:config.ini").OK()
+	place := c.Commit("Work", rig.Files{"work.txt": "work\n"})
+	c.Git("push", "origin", "HEAD:work").OK()
+	pid := w.Pid()
+	return change{
+		attempt: func() bool { return w.Admin.Run("repo", "purge", w.repo, "--secret", text, "--yes").Status == 0 },
+		present: func() bool {
+			refs := c.Git("ls-remote", "origin").OK()
+			rewritten := w.allOrNone(!strings.Contains(refs, trunk), !strings.Contains(refs, place))
+			if w.Pid() != pid {
+				w.allOrNone(rewritten, w.stored().Git("cat-file", "-e", blob).Status != 0)
+			}
+			return rewritten
+		},
+	}
+}
+
+// stored is the forge's own copy of the repository.
+func (w world) stored() *rig.Clone {
+	dirs, _ := filepath.Glob(filepath.Join(w.Data, "repos", w.repo+".*.git"))
+	return &rig.Clone{Dir: dirs[0], Actor: w.Admin}
 }

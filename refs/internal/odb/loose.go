@@ -38,6 +38,18 @@ func (d *Dir) LooseIDs(first byte) (ids []object.ID, err error) {
 	return ids, nil
 }
 
+// AllLoose lists the objects that have files of their own.
+func (d *Dir) AllLoose() (all []object.ID, err error) {
+	for first := range 256 {
+		ids, err := d.LooseIDs(byte(first))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, ids...)
+	}
+	return all, nil
+}
+
 func openLoose(path string) (*stream, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -63,7 +63,7 @@ func (a *Actor) ssh() []string {
 
 // Env makes git and bailey act as the actor.
 func (a *Actor) Env() []string {
-	return append([]string{"GIT_SSH_COMMAND=" + quote(a.ssh()), "BAILEY_FORGE=ssh://git@" + a.forge.SSH}, gitEnv...)
+	return append([]string{"GIT_SSH_COMMAND=" + quote(a.ssh()), "BAILEY_FORGE=ssh://git@" + a.forge.SSH, raceOptions}, gitEnv...)
 }
 
 // Command prepares any program to run as the actor.

@@ -5,8 +5,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Forge is a `bailey serve` process.
@@ -38,7 +40,12 @@ func New(t testing.TB, dir string, flags ...string) *Forge {
 	f := &Forge{Dir: dir, Data: filepath.Join(dir, "data"), SSH: "127.0.0.1:0", HTTP: "127.0.0.1:0", Flags: flags, t: t}
 	f.Admin = f.Stranger("admin")
 	t.Cleanup(func() {
-		f.Kill()
+		if !t.Failed() {
+			f.dismiss()
+		}
+		if f.Kill(); strings.Contains(f.Log(), "WARNING: DATA RACE") {
+			t.Error("the forge has a data race")
+		}
 		if t.Failed() {
 			t.Logf("the forge's log:\n%s", f.Log())
 		}
@@ -61,7 +68,7 @@ func (f *Forge) Start() {
 		"serve", "--data", f.Data, "--ssh", f.SSH, "--http", f.HTTP, "--admin", f.Admin.Name, "--admin-key", f.Admin.Key + ".pub",
 	}, f.Flags...)...)
 	f.server.Stdout, f.server.Stderr = log, log
-	f.server.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.Dir}
+	f.server.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + f.Dir, raceOptions}
 	if f.Prepare != nil {
 		f.Prepare(f.server)
 	}
@@ -111,13 +118,28 @@ func (f *Forge) Wait() int {
 	return f.server.ProcessState.ExitCode()
 }
 
-// Stop ends the server in good order.
+// Stop ends the server in good order, and fails the test if it leaves a process behind.
 func (f *Forge) Stop() {
 	f.t.Helper()
+	children := f.Descendants()
 	f.Signal(syscall.SIGTERM)
 	if status := f.Wait(); status != 0 {
 		f.t.Fatalf("the forge stopped with status %d", status)
 	}
+	f.mustHaveEnded(children)
+}
+
+// dismiss is Stop for a server that may still have work, which a second signal cuts short.
+func (f *Forge) dismiss() {
+	children := f.Descendants()
+	for deadline := time.Now().Add(patience); f.running(); time.Sleep(10 * time.Millisecond) {
+		if f.Signal(syscall.SIGTERM); time.Now().After(deadline) {
+			f.Signal(syscall.SIGQUIT) // so that its log shows what it waits for
+			f.Wait()
+			f.t.Error("the forge does not stop")
+		}
+	}
+	f.mustHaveEnded(children)
 }
 
 // Kill gives the server no chance to clean up.

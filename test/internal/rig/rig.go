@@ -4,61 +4,13 @@ package rig
 import (
 	"bytes"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"sync"
-	"syscall"
 	"testing"
 	"time"
 )
-
-// Binary builds bailey once, and returns its path.
-func Binary(t testing.TB) string {
-	t.Helper()
-	path, err := build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return path
-}
-
-// checkout is the module's folder.
-var checkout = sync.OnceValue(func() string {
-	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").Output()
-	if err != nil {
-		panic(err)
-	}
-	return strings.TrimSpace(string(root))
-})
-
-// build shares its output between the test packages of one checkout, since linking takes seconds.
-// The folder is readable by all, so that a test can run the binary as another user.
-var build = sync.OnceValues(func() (string, error) {
-	dir := filepath.Join(os.TempDir(), fmt.Sprintf("bailey-test-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(checkout()))))
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
-	lock, err := os.Open(dir)
-	if err != nil {
-		return "", err
-	}
-	defer lock.Close()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return "", err
-	}
-	path := filepath.Join(dir, "bailey")
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "./cmd/bailey")
-	cmd.Dir, cmd.Env = checkout(), append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, out)
-	}
-	return path, nil
-})
 
 // gitEnv keeps the developer's own settings out of a test.
 var gitEnv = []string{
@@ -109,10 +61,13 @@ func (r Result) Refused(phrases ...string) {
 	}
 }
 
-// Eventually waits for something that happens in the background. Its deadline only ends a hung test.
+// patience only ends a hung test.
+const patience = 2 * time.Minute
+
+// Eventually waits for something that happens in the background.
 func Eventually(t testing.TB, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !happened(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

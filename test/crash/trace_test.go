@@ -1,0 +1,100 @@
+package crash
+
+import (
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// largestChatter is above SSH's keepalives and window adjustments, and below any reply.
+const largestChatter = 64
+
+// calls maps the system calls that matter to what they do.
+var calls = map[string]string{
+	"write": "write", "writev": "write", "pwrite64": "write", "fsync": "sync", "fdatasync": "sync", "mkdir": "mkdir", "mkdirat": "mkdir",
+	"rename": "rename", "renameat": "rename", "renameat2": "rename", "link": "link", "linkat": "link",
+	"unlink": "remove", "unlinkat": "remove", "openat": "create", "accept4": "accept",
+}
+
+// event is something that a forge or one of its children did.
+type event struct {
+	call, from, path string
+	armed            bool // it is part of the change, and not of its preparation
+	guarded          bool // a failpoint's step was under way
+}
+
+var (
+	traceLine   = regexp.MustCompile(`^\d+ +(\w+)\((?:\d+<([^>]*)>)?.*\) += (\d+)(?:<([^>]*)>)?`)
+	interrupted = regexp.MustCompile(` <unfinished \.\.\.>\n(\d+ +<\.\.\. \w+ resumed>)?`)
+	tracedPath  = regexp.MustCompile(`(?:<([^>]*)>, )?"([^"]+)"`)
+	// SQLite, bbolt and Bleve write the accounts and the indexes, and have proofs of their own.
+	byLibrary = regexp.MustCompile(`^accounts\.db|\.git/bailey/(index(/|$)|[^/]*\.index$)`)
+)
+
+// trace makes a scenario's change under a plan, in a forge under strace, which also follows git and the sandbox.
+func trace(t *testing.T, s scenario, plan string) []event {
+	strace, err := exec.LookPath("strace")
+	if err != nil {
+		t.Fatal(err)
+	}
+	output := filepath.Join(t.TempDir(), "trace")
+	b := newBench(t, s, func(server *exec.Cmd) {
+		// As a daemon, strace leaves the server the process that the test started. Not each processor has each call.
+		server.Path, server.Args = strace, append([]string{
+			strace, "--daemonize", "--follow-forks", "--seccomp-bpf", "--successful-only", "--decode-fds=path,socket", "--string-limit=0",
+			"-e", "trace=?" + strings.Join(slices.Collect(maps.Keys(calls)), ",?"), "-o", output,
+		}, server.Args...)
+	})
+	b.try(b.next(), plan)
+	b.Stop()
+	text, err := os.ReadFile(output)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if d := os.Getenv("KEEPTRACE"); d != "" {
+		os.WriteFile(filepath.Join(d, s.name), text, 0o644)
+	}
+	return parseTrace(string(text), b.Data, b.control)
+}
+
+// parseTrace keeps the replies, and what happened in the data directory, by paths from there.
+func parseTrace(text, data string, c control) (events []event) {
+	accepted, begun, ended := map[string]bool{}, 0, 0
+	for line := range strings.Lines(interrupted.ReplaceAllString(text, "")) {
+		match := traceLine.FindStringSubmatch(line)
+		if match == nil || (match[1] == "openat" && !strings.Contains(line, "O_CREAT")) {
+			continue
+		}
+		e := event{call: calls[match[1]], path: match[2], armed: begun > 0, guarded: begun > ended}
+		for _, operand := range tracedPath.FindAllStringSubmatch(line, -1) {
+			if e.from, e.path = e.path, operand[2]; !filepath.IsAbs(e.path) {
+				e.path = filepath.Join(operand[1], e.path)
+			}
+		}
+		if e.call == "create" {
+			e.path = match[4]
+		}
+		inside, isData := strings.CutPrefix(filepath.Clean(e.path), data)
+		switch size, _ := strconv.Atoi(match[3]); {
+		case e.call == "write" && e.path == c.path("steps"):
+			begun++
+		case e.call == "write" && e.path == c.path("ended"):
+			ended++
+		case e.call == "accept":
+			accepted[match[4]], events = true, append(events, event{call: "accept"})
+		case e.call == "write" && accepted[e.path] && (size > largestChatter || !strings.HasPrefix(e.path, "TCP")):
+			e.call = "reply"
+			events = append(events, e)
+		case isData && !byLibrary.MatchString(strings.TrimPrefix(inside, "/")):
+			e.from, e.path = filepath.Clean("./"+strings.TrimPrefix(e.from, data)), filepath.Clean("./"+inside)
+			events = append(events, e)
+		}
+	}
+	return events
+}

@@ -1,6 +1,7 @@
 package crash
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -8,37 +9,40 @@ import (
 	"strings"
 )
 
+// The paths that must survive a power cut. Loose refs, indexes and checkouts are built again.
 const (
-	objects = `\.git/(objects|bailey/pushes/[a-z2-7]{12})(/|$)`
-	large   = `\.git/lfs(/|$)`
+	repo    = `^repos/[^/]*\.git`
+	objects = repo + `/(objects|bailey/pushes/[a-z2-7]{12})(/|$)`
+	large   = repo + `/lfs(/|$)`
 	// A marker has the next start finish something: a purge, a run or a queued promotion.
-	markers = `\.git/bailey/purging$|^runs(/[^/]*(/active)?)?$|^queues(/|$)`
-	records = `\.git(/(config|HEAD|packed-refs|refs(/bailey(/ledger|/outbox)?)?|bailey(/(tmp|pushes|[^/]*\.json|pushes/[^/]*\.json|pruned|uploads(/.*)?))?))?$|^repos$`
-	history = `^runs/.*/pack/pack-`
-	anyName = objects + "|" + large + "|" + markers + "|" + records
+	markers = repo + `/bailey/purging$|^runs(/[^/]*(/active)?)?$|^queues(/|$)`
+	records = repo + `(/(config|HEAD|packed-refs|refs(/bailey(/ledger|/outbox)?)?))?$|` +
+		repo + `/bailey(/(tmp|pruned|pushes|(pushes/)?[^/]*\.json|uploads(/.*)?))?$|^(repos|vault_key)$`
 )
 
 var (
-	commitPoint = regexp.MustCompile(`\.git/(refs/bailey/(ledger|outbox)|bailey/pushes/[^/]*\.json)$`)
-	looseObject = regexp.MustCompile(`^(.*\.git)/objects/[0-9a-f]{2}/`)
-	// Loose refs and indexes are built again, so they are not among these.
-	promised = regexp.MustCompile(anyName)
+	promised    = anyOf(objects, large, markers, records)
+	commitPoint = anyOf(repo + `/(refs/bailey/(ledger|outbox)|bailey/pushes/[^/]*\.json)$`)
+	looseObject = anyOf(`(` + repo + `)/objects/[0-9a-f]{2}/`)
 )
+
+func anyOf(patterns ...string) *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) }
 
 // A rule says what must be on the disk before something happens.
 type rule struct {
 	call      string
 	to, needs *regexp.Regexp
-	erased    bool // it needs those names gone
+	erased    bool // it needs the removals of those paths to be
 }
 
 var rules = []rule{
-	{call: "rename", to: commitPoint, needs: regexp.MustCompile(objects + "|" + large + "|" + markers)},
+	{call: "rename", to: commitPoint, needs: anyOf(objects, large, markers)},
 	// A repack may be putting objects in place, whose turn comes when it removes their other copy.
-	{call: "reply", to: regexp.MustCompile(""), needs: regexp.MustCompile(large + "|" + markers + "|" + records)},
-	{call: "remove", to: regexp.MustCompile(objects + `|\.git/refs/|\.git/bailey/uploads/`), needs: promised},
-	{call: "remove", to: regexp.MustCompile(`\.git/bailey/purging$`), needs: regexp.MustCompile(objects + "|" + large), erased: true},
-	{call: "write", to: regexp.MustCompile(`^runs/.*/tips/`), needs: regexp.MustCompile(history)},
+	{call: "reply", to: anyOf(), needs: anyOf(large, markers, records)},
+	{call: "remove", to: anyOf(objects, repo+`/(refs|bailey/uploads)/`), needs: promised},
+	{call: "remove", to: anyOf(repo + `/bailey/purging$`), needs: anyOf(objects, large), erased: true},
+	// A sandbox's history is a cache, but one that is trusted to have each tip that it lists.
+	{call: "create", to: anyOf(`^runs/.*/tips/`), needs: anyOf(`^runs/.*/pack/pack-`)},
 }
 
 // disk follows what a power cut would leave, on a file system that promises no more than POSIX:
@@ -50,17 +54,29 @@ type disk struct {
 	unacked string // a commit point that no reply has followed
 }
 
+// file has a size, so that each has an address of its own.
 type file struct{ _ byte }
 
+// flush is one sync in a trace.
+type flush struct {
+	event  int
+	target *file
+	idle   bool // it found nothing to save
+}
+
 // replay fails at the first event that a power cut could have made a lie or a loss.
-func replay(events []event) error {
-	d := &disk{names: map[string]*file{}, fresh: map[string]bool{}, dirty: map[*file]bool{}}
-	for _, e := range events {
+func replay(events []event) (flushes []flush, err error) {
+	d := &disk{names: map[string]*file{".": {}}, fresh: map[string]bool{}, dirty: map[*file]bool{}}
+	for i, e := range events {
+		unsaved := len(d.fresh) + len(d.dirty)
 		if err := d.apply(e); err != nil {
-			return fmt.Errorf("at the %s of %s: %w", e.call, e.path, err)
+			return nil, fmt.Errorf("at the %s of %s: %w", e.call, e.path, err)
+		}
+		if e.call == "sync" {
+			flushes = append(flushes, flush{i, d.names[e.path], len(d.fresh)+len(d.dirty) == unsaved})
 		}
 	}
-	return d.apply(event{call: "accept"})
+	return flushes, d.apply(event{call: "accept"})
 }
 
 func (d *disk) apply(e event) error {
@@ -75,14 +91,11 @@ func (d *disk) apply(e event) error {
 	case "mkdir":
 		return d.add(e.path, &file{})
 	case "create":
-		if d.names[e.path] == nil {
-			return d.add(e.path, &file{})
-		}
+		return d.add(e.path, cmp.Or(d.names[e.path], &file{}))
 	case "write":
-		if d.names[e.path] == nil {
-			d.names[e.path], d.fresh[e.path] = &file{}, true
+		if f := d.names[e.path]; f != nil {
+			d.dirty[f] = true
 		}
-		d.dirty[d.names[e.path]] = true
 	case "sync":
 		delete(d.dirty, d.names[e.path])
 		maps.DeleteFunc(d.fresh, func(path string, _ bool) bool { return filepath.Dir(path) == e.path })

@@ -2,7 +2,6 @@ package crash
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,30 +17,28 @@ func TestPowerCut(t *testing.T) {
 			t.Parallel()
 			events := trace(t, s, "none")
 			checkFailpoints(t, events)
-			if err := replay(events); err != nil {
+			flushes, err := replay(events)
+			if err != nil {
 				t.Fatal(err)
 			}
-			checkEachSyncIsMissed(t, events)
+			checkEachSyncIsMissed(t, events, flushes)
 		})
 	}
 }
 
 func TestAForgeThatSkipsASyncIsCaught(t *testing.T) {
 	t.Parallel()
-	err := replay(trace(t, scenarios[0], "skip sync ./refs/bailey #1"))
+	_, err := replay(trace(t, scenarios[0], "skip sync ./refs/bailey #1"))
 	if err == nil || !strings.HasSuffix(err.Error(), "refs/bailey/ledger is not on the disk") {
 		t.Errorf("the check gave %v", err)
 	}
 }
 
-// checkout is what a sandbox works on. Each pass checks it against git, so it has no failpoints.
-var checkout = regexp.MustCompile(`^runs/[^/]*/(sites|scratch)/`)
-
 // checkFailpoints makes sure that [TestFailureAtEachStep] can reach each write, sync and rename.
 func checkFailpoints(t *testing.T, events []event) {
 	bare := map[string]bool{}
 	for _, e := range events {
-		if e.armed && !e.guarded && slices.Contains([]string{"write", "sync", "rename", "link"}, e.call) && !checkout.MatchString(e.path) {
+		if e.armed && !e.guarded && slices.Contains([]string{"write", "sync", "rename", "link"}, e.call) {
 			bare[steer.Kind(e.call, e.path)] = true
 		}
 	}
@@ -50,18 +47,33 @@ func checkFailpoints(t *testing.T, events []event) {
 	}
 }
 
-// checkEachSyncIsMissed takes each sync out of the trace in turn.
-func checkEachSyncIsMissed(t *testing.T, events []event) {
-	missed, spare := 0, map[string]int{}
-	for i, e := range events {
-		if !e.armed || e.call != "sync" {
-			continue
+// checkEachSyncIsMissed takes each sync out of the trace in turn, and the check must then fail. It is excused
+// only if the sync had nothing to save, or if it fails once the later syncs of the same file are gone too.
+func checkEachSyncIsMissed(t *testing.T, events []event, flushes []flush) {
+	failsWithout := func(gone ...flush) bool {
+		rest := slices.Clone(events)
+		for _, f := range gone {
+			rest[f.event] = event{}
 		}
-		if replay(slices.Delete(slices.Clone(events), i, i+1)) != nil {
-			missed++
-		} else {
-			spare[steer.Kind(e.call, e.path)]++
+		_, err := replay(rest)
+		return err != nil
+	}
+	var needed, idle, repeated []string
+	for i, f := range flushes {
+		again := slices.DeleteFunc(slices.Clone(flushes[i:]), func(later flush) bool { return later.target != f.target })
+		switch kind := steer.Kind("sync", events[f.event].path); {
+		case !events[f.event].armed:
+		case f.idle:
+			idle = append(idle, kind)
+		case failsWithout(f):
+			needed = append(needed, kind)
+		case failsWithout(again...):
+			repeated = append(repeated, kind)
+		default:
+			t.Errorf("the check passes without the sync of %s", events[f.event].path)
 		}
 	}
-	t.Logf("missed %d, spare %v", missed, spare)
+	if t.Logf("the check fails without any one of %d syncs; idle: %q; repeated later: %q", len(needed), idle, repeated); len(needed) == 0 {
+		t.Error("the trace shows no sync")
+	}
 }

@@ -3,8 +3,8 @@ package crash
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -136,12 +136,17 @@ func episode(w world) change {
 // must agree, and a number that the script has seen must stand.
 func step(w world) change {
 	c, _ := w.work(nil)
-	const script = `bailey step draw -- sh -c 'od -An -N4 -tx4 /dev/urandom > drawn' && cat drawn`
-	var seen string
+	const script = `bailey step draw -- sh -c 'od -An -N4 -tx4 /dev/urandom > drawn' && cp drawn ~/seen`
+	var seen []byte
 	return change{
 		attempt: func() bool {
-			result := w.agent.Run("run", "start", w.repo, "work", "--wait", "--", "sh", "-c", script)
-			seen = drawn.FindString(result.Stdout)
+			result := w.agent.Run("run", "start", w.repo, "work", "--wait", "--json", "--", "sh", "-c", script)
+			seen = nil
+			if copies, _ := filepath.Glob(filepath.Join(w.Data, "runs", w.repo+".*/places/*/home/seen")); len(copies) > 0 {
+				seen, _ = os.ReadFile(copies[0])
+			} else if result.Status == 0 {
+				w.Fatal("the script's copy is not where this test looks for it")
+			}
 			return result.Status == 0
 		},
 		present: func() bool {
@@ -153,12 +158,10 @@ func step(w world) change {
 			}
 			c.Git("fetch", "origin").OK()
 			file := c.Git("cat-file", "blob", "origin/work:drawn")
-			return w.allOrNone(succeeded, file.Status == 0, file.Status == 0 && strings.Contains(file.Stdout, seen))
+			return w.allOrNone(succeeded, file.Status == 0, file.Status == 0 && strings.Contains(file.Stdout, string(seen)))
 		},
 	}
 }
-
-var drawn = regexp.MustCompile(`(?m)^ [0-9a-f]{8}$`)
 
 // importAndRepack brings enough objects for a full repack, and waits for that to end, however it does.
 func importAndRepack(w world) change {

@@ -12,8 +12,8 @@ import (
 	"testing"
 )
 
-// largestChatter is above SSH's keepalives and window adjustments, and below any reply.
-const largestChatter = 64
+// largestChatter is the size of SSH's keepalives, window adjustments and exit statuses. Any reply is larger.
+const largestChatter = 68
 
 // calls maps the system calls that matter to what they do.
 var calls = map[string]string{
@@ -57,9 +57,6 @@ func trace(t *testing.T, s scenario, plan string) []event {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if d := os.Getenv("KEEPTRACE"); d != "" {
-		os.WriteFile(filepath.Join(d, s.name), text, 0o644)
-	}
 	return parseTrace(string(text), b.Data, b.control)
 }
 
@@ -80,6 +77,7 @@ func parseTrace(text, data string, c control) (events []event) {
 		if e.call == "create" {
 			e.path = match[4]
 		}
+		client := strings.HasPrefix(e.path, "TCP") // and not a sandbox, which has a socket of its own
 		inside, isData := strings.CutPrefix(filepath.Clean(e.path), data)
 		switch size, _ := strconv.Atoi(match[3]); {
 		case e.call == "write" && e.path == c.path("steps"):
@@ -87,14 +85,20 @@ func parseTrace(text, data string, c control) (events []event) {
 		case e.call == "write" && e.path == c.path("ended"):
 			ended++
 		case e.call == "accept":
-			accepted[match[4]], events = true, append(events, event{call: "accept"})
-		case e.call == "write" && accepted[e.path] && (size > largestChatter || !strings.HasPrefix(e.path, "TCP")):
+			if accepted[match[4]] = true; client {
+				events = append(events, event{call: "accept"})
+			}
+		case e.call == "write" && accepted[e.path] && (size > largestChatter || !client):
 			e.call = "reply"
 			events = append(events, e)
 		case isData && !byLibrary.MatchString(strings.TrimPrefix(inside, "/")):
 			e.from, e.path = filepath.Clean("./"+strings.TrimPrefix(e.from, data)), filepath.Clean("./"+inside)
 			events = append(events, e)
 		}
+	}
+	// A follower's commit point is its outbox, and the ledger's ref merely follows.
+	if strings.Contains(text, "/refs/bailey/outbox") {
+		return slices.DeleteFunc(events, func(e event) bool { return strings.HasSuffix(e.path, "/refs/bailey/ledger") })
 	}
 	return events
 }

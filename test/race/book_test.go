@@ -1,0 +1,133 @@
+package race
+
+import (
+	"context"
+	"crypto/ed25519"
+	"log/slog"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/proof"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/tasks"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+)
+
+func TestPlacesAndTasksAreLinearizable(t *testing.T) {
+	t.Parallel()
+	checkLinearizable(t, newBook(t), proof.Pick(50, 1500))
+}
+
+// book is a repository without the server, so its operations are quick, and overlap closely.
+type book struct {
+	*testing.T
+	git    *refs.Repo
+	places *places.Book
+	board  *tasks.Board
+	root   object.ID
+	task   string
+}
+
+func must[V any](value V, err error) V {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newBook(t *testing.T) *book {
+	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
+	storage := must(refs.NewStorage(t.Context(), key, slog.Default()))
+	r := &book{T: t, git: must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", refs.Actor{}))}
+	t.Cleanup(r.git.Close)
+	jail := must(jailer.New(r.git))
+	directory := func(_ context.Context, actor refs.Actor) (places.Caller, error) { return r.as(actor.Name), nil }
+	r.places, r.board = places.NewBook(r.git, jail, directory), tasks.NewBoard(r.git, jail)
+	t.Cleanup(r.places.Start(places.Staff{Present: directory, Marker: filepath.Join(t.TempDir(), "queued"), Announce: func() {}, Log: slog.Default()}))
+	t.Cleanup(r.board.Stop)
+	r.root = must(r.send("admin", "main", object.ID{}))
+	r.task = must(r.board.Open(t.Context(), r.as("admin").AtTasks(), tasks.Draft{Title: "Work"})).ID
+	return r
+}
+
+func (r *book) as(name string) places.Caller {
+	return places.Caller{
+		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: name, Agent: name != "admin"}, Maintainer: name == "admin"},
+		Signer:    refs.Signer{Name: name, Key: r.git.Forge().Key},
+		MayRevise: func(context.Context, places.Place) (bool, error) { return true, nil },
+	}
+}
+
+// send pushes a commit that adds a file of its own to the root, so that it conflicts with none.
+func (r *book) send(who, branch string, old object.ID) (object.ID, error) {
+	objects := r.git.NewQuarantine()
+	defer objects.Close()
+	file := object.Entry{Name: refs.NewID(), Node: object.Node{Mode: object.ModeFile, ID: objects.Put(object.KindBlob, []byte(refs.NewID()))}}
+	files := append(must(object.ReadTree(objects, must(object.TreeOf(objects, r.root)))), file)
+	commit := object.Commit{Tree: objects.Put(object.KindTree, object.EncodeTree(files)), Parents: []object.ID{r.root}, Message: "Work\n"}
+	id := must(objects.PutCommit(r.git.Forge(), commit))
+	outcome, err := r.places.Push(r.Context(), r.as(who), places.Push{Updates: []refs.Update{{Ref: refs.Heads + branch, Old: old, New: id}}, Objects: objects})
+	if err == nil && outcome.Verdict != jailer.Promoted {
+		r.Errorf("the push was %s: %v", outcome.Verdict, outcome.Findings)
+	}
+	return id, err
+}
+
+// refusal passes on an error, which may not be one that the forge blames on itself.
+func (r *book) refusal(err error) error {
+	if err != nil && fault.KindOf(err) == fault.Internal {
+		r.Error(err)
+	}
+	return err
+}
+
+func digits(id object.ID) string {
+	if id.IsZero() {
+		return ""
+	}
+	return id.String()
+}
+
+func (r *book) branches() branches {
+	at := r.git.Snapshot()
+	b := branches{trunk: digits(at.TrunkTip())}
+	for i, name := range placeNames {
+		b.heads[i] = digits(at.Get(refs.Heads + name))
+	}
+	return b
+}
+
+func (r *book) head(place string) string {
+	if p, err := r.places.Find(place); r.refusal(err) == nil && p.State == places.Open {
+		return digits(p.Head)
+	}
+	return ""
+}
+
+func (r *book) holder() string { return must(r.board.Find(r.task)).Holder(time.Now()) }
+
+func (r *book) claim(who string) error {
+	_, err := r.board.Claim(r.Context(), r.as(who).AtTasks(), r.task, time.Hour)
+	return r.refusal(err)
+}
+
+func (r *book) free() error {
+	_, err := r.board.Assign(r.Context(), r.as("admin").AtTasks(), r.task, "")
+	return r.refusal(err)
+}
+
+func (r *book) push(who, place, old string) (string, error) {
+	was, _ := object.ParseID(old) // or zero
+	id, err := r.send(who, place, was)
+	return digits(id), r.refusal(err)
+}
+
+func (r *book) promote(place, head string) (string, error) {
+	p, err := r.places.Promote(r.Context(), r.as("admin"), place, places.Promotion{Head: head})
+	return digits(p.Commit), r.refusal(err)
+}

@@ -4,20 +4,19 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"pgregory.net/rapid"
 )
 
 func TestMain(m *testing.M) {
-	// Defaults, which the command line still overrides.
-	_, _ = flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "500")
-	os.Exit(m.Run())
+	_ = flag.Set("rapid.checks", proof.Pick("500", "5000"))
+	proof.Main(m)
 }
 
 const oraclePolicy = `

@@ -4,11 +4,11 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/refs"
@@ -17,10 +17,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "20", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.checks": proof.Pick("20", "300"), "rapid.nofailfile": "true"} {
 		_ = flag.Set(name, value) // the command line has the last word
 	}
-	os.Exit(m.Run())
+	proof.Main(m)
 }
 
 // modelPlace sets one file, of one line, so two of them conflict just when they set it differently.

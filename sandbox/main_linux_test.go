@@ -17,6 +17,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"golang.org/x/sys/unix"
 )
 
@@ -24,7 +25,8 @@ import (
 // a server that a test can kill or confine.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 2 || parts[os.Args[1]] == nil {
-		os.Exit(m.Run())
+		proof.Main(m)
+		return
 	}
 	if err := parts[os.Args[1]](os.Args[2:]); err != nil {
 		if errno, ok := errors.AsType[unix.Errno](err); ok {

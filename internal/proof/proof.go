@@ -28,19 +28,25 @@ func Pick[T any](quick, long T) T {
 }
 
 // Main runs a package's tests, and fails them if they leak a goroutine, a child or a descriptor.
-// In the quick form, property tests are seeded.
-func Main(m *testing.M) {
-	// These fail only in a package with no property tests. The command line still has the last word.
-	_, _ = flag.Set("rapid.seed", Pick("1", "0")), flag.Set("rapid.checks", Pick("40", "1000"))
+// In the quick form, property tests are seeded. Each end stops something that the tests have shared.
+func Main(m *testing.M, ends ...func()) {
+	setDefault("rapid.seed", Pick("1", "0"))
+	setDefault("rapid.checks", Pick("40", "1000"))
 	flag.Parse()
+	run := func() int {
+		for _, end := range ends {
+			defer end()
+		}
+		return m.Run()
+	}
 	if flag.Lookup("test.fuzz").Value.String()+flag.Lookup("test.bench").Value.String() != "" {
-		os.Exit(m.Run()) // the fuzzer has workers of its own, and a benchmark needs the usual collector
+		os.Exit(run()) // the fuzzer has workers of its own, and a benchmark needs the usual collector
 	}
 	// A collection closes forgotten files, and so hides them.
 	debug.SetGCPercent(-1)
 	debug.SetMemoryLimit(256 << 20)
 	before := openFiles()
-	if status := m.Run(); status != 0 {
+	if status := run(); status != 0 {
 		os.Exit(status)
 	}
 	err := goleak.Find()
@@ -55,6 +61,13 @@ func Main(m *testing.M) {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "leaks:", err)
 		os.Exit(1)
+	}
+}
+
+// setDefault yields to a package that has no such flag, or has set it.
+func setDefault(name, value string) {
+	if f := flag.Lookup(name); f != nil && f.Value.String() == f.DefValue {
+		_ = f.Value.Set(value) // a constant that parses
 	}
 }
 

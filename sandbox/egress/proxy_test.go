@@ -14,10 +14,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"go.uber.org/goleak"
+	"github.com/bailey-forge/bailey/internal/proof"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { proof.Main(m) }
 
 // A mock is a server on loopback, the only kind of host that these tests name.
 type mock struct {

@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -54,10 +55,7 @@ func find(programs ...string) (string, error) {
 }
 
 // Main runs a package's tests, and then closes the browser.
-func Main(m *testing.M) {
-	defer func() { quit() }()
-	m.Run()
-}
+func Main(m *testing.M) { proof.Main(m, func() { quit() }) }
 
 // Tab is a browser with cookies of its own.
 type Tab struct {

@@ -186,3 +186,12 @@ func (q *Quarantine) packObjects(ctx context.Context, c gitexec.Command, input f
 	err := failpoint.Do("write", prefix, func() error { return q.storage.git.Feed(ctx, c, input) })
 	return prefix + "-" + strings.TrimSpace(name.String()), err
 }
+
+// produce runs a git that writes objects into a folder, and prints what it has made.
+func (q *Quarantine) produce(ctx context.Context, c gitexec.Command, dir string) (out []byte, err error) {
+	err = failpoint.Do("write", dir, func() error {
+		out, err = q.storage.git.Output(ctx, c)
+		return err
+	})
+	return out, err
+}

@@ -26,7 +26,7 @@ func (q *Quarantine) ExportPack(ctx context.Context, dir string, tip object.ID, 
 		}
 	}
 	c.Stdin = strings.NewReader(revisions)
-	hash, err := q.storage.git.Output(ctx, c)
+	hash, err := q.produce(ctx, c, dir)
 	name := "pack-" + string(bytes.TrimSpace(hash))
 	for _, extension := range []string{".pack", ".idx"} {
 		if path := filepath.Join(dir, name+extension); err == nil {

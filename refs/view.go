@@ -87,7 +87,7 @@ func (q *Quarantine) Merge(ctx context.Context, ours, theirs object.ID) (tree ob
 	if err != nil {
 		return tree, nil, err
 	}
-	out, err := q.storage.git.Output(ctx, c)
+	out, err := q.produce(ctx, c, q.path)
 	fields := strings.Split(string(bytes.TrimRight(out, "\x00")), "\x00")
 	tree, notTree := object.ParseID(fields[0])
 	if failure, ok := errors.AsType[*gitexec.Error](err); ok && failure.Status == 1 && notTree == nil {

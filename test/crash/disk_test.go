@@ -17,7 +17,7 @@ const (
 	// A marker has the next start finish something: a purge, a run or a queued promotion.
 	markers = repo + `/bailey/purging$|^runs(/[^/]*(/active)?)?$|^queues(/|$)`
 	records = repo + `(/(config|HEAD|packed-refs|refs(/bailey(/ledger|/outbox)?)?))?$|` +
-		repo + `/bailey(/(tmp|pruned|pushes|(pushes/)?[^/]*\.json|uploads(/.*)?))?$|^(repos|vault_key)$`
+		repo + `/bailey(/(tmp|checkpoint|pruned|pushes|(pushes/)?[^/]*\.json|uploads(/.*)?))?$|^(repos|vault_key)$`
 )
 
 var (
@@ -36,7 +36,7 @@ type rule struct {
 }
 
 var rules = []rule{
-	{call: "rename", to: commitPoint, needs: anyOf(objects, large, markers)},
+	{call: "rename", to: commitPoint, needs: anyOf(objects, large, markers, commitPoint.String())},
 	// A repack may be putting objects in place, whose turn comes when it removes their other copy.
 	{call: "reply", to: anyOf(), needs: anyOf(large, markers, records)},
 	{call: "remove", to: anyOf(objects, repo+`/(refs|bailey/uploads)/`), needs: promised},

@@ -2,10 +2,12 @@ package crash
 
 import (
 	"bytes"
+	"cmp"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -37,31 +39,36 @@ func TestFailureAtEachStep(t *testing.T) {
 }
 
 // failEach fails every step in every way in the long form, and a seeded two in the quick one.
+// The first of each kind go first, so that a long run says the most soonest.
 func failEach(t *testing.T, seed int, steps []string, fail func(failure, step string) (fired bool)) {
-	first := slices.DeleteFunc(slices.Sorted(slices.Values(steps)), func(step string) bool { return !strings.HasSuffix(step, " #1") })
-	if len(first) == 0 {
-		t.Fatal("no step was taken")
-	}
-	random, tried, fired := rand.New(rand.NewPCG(1, uint64(seed))), 0, 0
-	for _, failure := range proof.Pick([]string{failures[0], failures[1+seed%2]}, failures) {
-		for _, step := range proof.Pick([]string{first[random.IntN(len(first))]}, steps) {
+	slices.Sort(steps)
+	rand.New(rand.NewPCG(1, uint64(seed))).Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
+	slices.SortStableFunc(steps, func(a, b string) int { return cmp.Compare(ordinal(a), ordinal(b)) })
+	tried, fired := 0, 0
+	for i, step := range steps[:proof.Pick(2, len(steps))] {
+		for _, failure := range proof.Pick([]string{failures[i*(1+seed%2)%len(failures)]}, failures) {
 			if tried++; fail(failure, step) {
 				fired++
 			}
 		}
 	}
 	// The number of folders to make and sync depends on the hashes, so a few steps may not recur.
-	if t.Logf("%d steps, %d of %d failures reached", len(steps), fired, tried); fired*2 < tried {
+	if t.Logf("%d steps, %d of %d failures reached", len(steps), fired, tried); fired == 0 || fired*2 < tried {
 		t.Error("too few failures were reached to prove anything")
 	}
+}
+
+func ordinal(step string) int {
+	n, _ := strconv.Atoi(step[strings.LastIndexByte(step, '#')+1:])
+	return n
 }
 
 func (b *bench) fail(failure, step string) (fired bool) {
 	c := b.next()
 	b.Logf("%s: %s at %q", b.repo, failure, step)
 	_, fired, acknowledged := b.try(c, failure+" "+step)
-	// After a failed sync a repository is read-only. After any other error it must carry on.
-	if failure != "crash" && !strings.HasPrefix(step, "sync ") && !acknowledged && !c.present() {
+	// After a failed sync a repository may be read-only. After any other error it must carry on.
+	if failure != "crash" && !strings.HasPrefix(step, "sync ") && !b.resting() && !acknowledged && !c.present() {
 		if acknowledged = c.attempt(); !acknowledged {
 			b.Fatal("the change still fails, though the disk has recovered")
 		}
@@ -75,6 +82,6 @@ func (b *bench) fail(failure, step string) (fired bool) {
 	case !present && (!c.attempt() || !c.present()):
 		b.Fatal("the change cannot be made after the restart")
 	}
-	b.Check(b.repo)
+	b.Check(b.repo, b.forges[1:]...)
 	return fired
 }

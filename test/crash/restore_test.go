@@ -2,6 +2,7 @@ package crash
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -15,12 +16,13 @@ func TestFailureAtEachStepOfARestore(t *testing.T) {
 	clone, backup := f.Seed("demo", rig.Files{"README.md": "A demo.\n"}), filepath.Join(f.Dir, "backup")
 	refs := clone.Git("ls-remote", "origin").OK()
 	rig.Run(t, f.Admin.Command(f.Dir, rig.Binary(t), "backup", "--data", f.Data, backup)).OK()
+	command := func() *exec.Cmd { return f.Admin.Command(f.Dir, rig.Binary(t), "restore", "--data", f.Data, backup) }
 	restore := func(plan string) (steps []string, fired, acknowledged bool) {
 		f.Kill()
 		if err := os.RemoveAll(f.Data); err != nil {
 			t.Fatal(err)
 		}
-		cmd := f.Admin.Command(f.Dir, rig.Binary(t), "restore", "--data", f.Data, backup)
+		cmd := command()
 		c.steer(t, cmd)
 		steps, fired = c.armed(t, plan, func() { acknowledged = rig.Run(t, cmd).Status == 0 })
 		return steps, fired, acknowledged
@@ -30,13 +32,7 @@ func TestFailureAtEachStepOfARestore(t *testing.T) {
 		t.Logf("%s at %q", failure, step)
 		_, fired, acknowledged := restore(failure + " " + step)
 		if _, err := os.Stat(filepath.Join(f.Data, "forge_key")); err != nil && !acknowledged {
-			// Either it can simply be repeated, or it has left a part, on which no forge may start.
-			again := rig.Run(t, f.Admin.Command(f.Dir, rig.Binary(t), "restore", "--data", f.Data, backup))
-			if again.Status != 0 {
-				again.Refused("is not empty")
-				rig.Run(t, f.Admin.Command(f.Dir, rig.Binary(t), "serve", "--data", f.Data, "--ssh", f.SSH, "--http", f.HTTP)).Refused("forge_key")
-				return fired
-			}
+			rig.Run(t, command()).OK() // over whatever the first has left
 		}
 		if f.Start(); clone.Git("ls-remote", "origin").OK() != refs {
 			t.Fatal("the restored forge has other refs")

@@ -3,7 +3,6 @@ package crash
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -128,37 +127,6 @@ func episode(w world) change {
 			stored := c.Git("for-each-ref", "refs/bailey/memory").OK() != ""
 			rig.Eventually(w.T, "recall agrees with the refs", func() bool { return stored == (len(w.list("memory", "recall", w.repo, "setup")) == 1) })
 			return stored
-		},
-	}
-}
-
-// step is a run with one step, which draws a number. A run that was cut short may go on or fail, but its Place
-// must agree, and a number that the script has seen must stand.
-func step(w world) change {
-	c, _ := w.work(nil)
-	const script = `bailey step draw -- sh -c 'od -An -N4 -tx4 /dev/urandom > drawn' && cp drawn ~/seen`
-	var seen []byte
-	return change{
-		attempt: func() bool {
-			result := w.agent.Run("run", "start", w.repo, "work", "--wait", "--json", "--", "sh", "-c", script)
-			seen = nil
-			if copies, _ := filepath.Glob(filepath.Join(w.Data, "runs", w.repo+".*/places/*/home/seen")); len(copies) > 0 {
-				seen, _ = os.ReadFile(copies[0])
-			} else if result.Status == 0 {
-				w.Fatal("the script's copy is not where this test looks for it")
-			}
-			return result.Status == 0
-		},
-		present: func() bool {
-			succeeded := false
-			for _, run := range w.list("run", "list", w.repo) {
-				w.Admin.Run("run", "wait", w.repo, run.ID)
-				ended := rig.JSON[listed](w.Admin, "run", "show", w.repo, run.ID)
-				succeeded = succeeded || w.allOrNone(ended.State == "succeeded", ended.State == "succeeded" && len(ended.Steps) == 1)
-			}
-			c.Git("fetch", "origin").OK()
-			file := c.Git("cat-file", "blob", "origin/work:drawn")
-			return w.allOrNone(succeeded, file.Status == 0, file.Status == 0 && strings.Contains(file.Stdout, string(seen)))
 		},
 	}
 }

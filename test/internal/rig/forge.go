@@ -173,12 +173,16 @@ func (f *Forge) Seed(repo string, files Files, writers ...*Actor) *Clone {
 	return c
 }
 
-// Check fails the test unless a fresh clone passes git's and Bailey's checks.
-func (f *Forge) Check(repo string) {
+// Check fails the test unless a fresh clone passes git's and Bailey's checks. A follower's ledger is signed by its home.
+func (f *Forge) Check(repo string, homes ...*Forge) {
 	f.t.Helper()
 	c := f.Admin.Clone(repo, "--mirror")
 	c.Git("fetch", "origin", "+refs/bailey/*:refs/bailey/*").OK()
 	c.Git("fsck", "--strict").OK()
-	c.Write(Files{"forge.pub": f.Admin.Run("forge", "key").OK()})
+	var keys []string
+	for _, signer := range append(homes, f) {
+		keys = append(keys, signer.Admin.Run("forge", "key").OK())
+	}
+	c.Write(Files{"forge.pub": strings.Join(keys, "\n")})
 	Run(f.t, f.Admin.Command(c.Dir, Binary(f.t), "verify", ".", "--forge-key", "forge.pub")).OK()
 }

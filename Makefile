@@ -2,8 +2,9 @@ export CGO_ENABLED = 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 GO_BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
+GO_RACE = CGO_ENABLED=1 go test -race -vet=off -count=1 -timeout 2h
 
-.PHONY: build run demo test test-long fuzz lint bench dist vulncheck clean
+.PHONY: build run demo test test-race test-long fuzz lint bench dist vulncheck clean
 
 build:
 	$(GO_BUILD) -o bin/bailey ./cmd/bailey
@@ -19,10 +20,16 @@ test:
 	scripts/need-test-tools
 	go test -vet=off -count=1 -timeout 30m ./...
 
-# Every failpoint and many more seeds, then the race detector, which needs a C compiler.
+# The race detector needs a C compiler, and its own build of each package. This one has few dependencies.
+test-race:
+	$(GO_RACE) -run 'Linearizable|Repack' ./refs
+
+# Every failpoint and many more seeds. Under the race detector, the end-to-end tests build their server with it too.
 test-long:
+	scripts/need-test-tools
 	BAILEY_LONG=1 go test -vet=off -count=1 -timeout 6h ./...
-	CGO_ENABLED=1 go test -vet=off -race -count=1 -timeout 1h ./refs/... ./places/... ./test/race
+	BAILEY_LONG=1 $(GO_RACE) ./test/race
+	$(GO_RACE) ./refs/... ./jailer/... ./places/... ./test/federation ./test/review
 
 fuzz:
 	scripts/fuzz '$(or $(EACH),10m)'

@@ -16,7 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
-// TestWorkLeavesNothingInTheServer fails if a round of work leaves even one goroutine, descriptor or child.
+// TestWorkLeavesNothingInTheServer fails if goroutines or descriptors grow by one a round, or a child stays.
 func TestWorkLeavesNothingInTheServer(t *testing.T) {
 	t.Parallel()
 	f := rig.New(t, t.TempDir())
@@ -28,6 +28,9 @@ func TestWorkLeavesNothingInTheServer(t *testing.T) {
 	s.work(0) // which starts all that is made on first use
 	rig.Eventually(t, "the server has no child", func() bool { return len(f.Descendants()) == 0 })
 	before, rounds := s.holdings(), proof.Pick(2, 40)
+	for range 20 { // connections that are closing would hide a leak
+		before.goroutines = min(before.goroutines, s.holdings().goroutines)
+	}
 	for round := range rounds {
 		s.work(1 + round)
 	}

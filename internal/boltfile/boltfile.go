@@ -5,6 +5,7 @@ package boltfile
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"time"
 
@@ -18,12 +19,18 @@ var ErrUnusable = errors.New("the index file cannot be used")
 func Use(path string, write bool, work func(*bbolt.Tx) error) (err error) {
 	// bbolt trusts its pages, so a damaged file shows as a panic or a fault in its memory map.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	var file *os.File
+	open := func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+		file, err = os.OpenFile(name, flag, mode)
+		return file, err
+	}
 	defer func() {
 		if damage := recover(); damage != nil {
+			_ = file.Close() // nobody else can, if the panic came while it was being opened
 			err = fmt.Errorf("%w: %v", ErrUnusable, damage)
 		}
 	}()
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: !write, Timeout: time.Second})
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: !write, Timeout: time.Second, OpenFile: open})
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnusable, err)
 	}

@@ -34,14 +34,11 @@ func TestAForgeThatSkipsASyncIsCaught(t *testing.T) {
 	}
 }
 
-// checkout is a sandbox's files, which each pass compares with git's.
-var checkout = anyOf(`^runs/[^/]*/(places|trunk/tips)/`)
-
 // checkFailpoints makes sure that [TestFailureAtEachStep] can reach each write, sync and rename.
 func checkFailpoints(t *testing.T, events []event) {
 	bare := map[string]bool{}
 	for _, e := range events {
-		if e.armed && !e.guarded && slices.Contains([]string{"write", "sync", "rename", "link"}, e.call) && !checkout.MatchString(e.path) {
+		if e.armed && !e.guarded && slices.Contains([]string{"write", "sync", "rename", "link"}, e.call) {
 			bare[steer.Kind(e.call, e.path)] = true
 		}
 	}

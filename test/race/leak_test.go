@@ -26,7 +26,7 @@ func TestWorkLeavesNothingInTheServer(t *testing.T) {
 	s := &shop{Forge: f, t: t, agent: f.Admin.Agent("agent-1"), token: rig.JSON[struct{ Token string }](f.Admin, "token", "create", "test").Token}
 	f.Seed("demo", rig.Files{"README.md": "A demo.\n"}, s.agent)
 	s.work(0) // which starts all that is made on first use
-	rig.Eventually(t, "the server has no child", func() bool { return len(f.Descendants()) == 0 })
+	rig.Eventually(t, "the server has no child", func() bool { return len(f.Children()) == 0 })
 	before, rounds := s.holdings(), proof.Pick(2, 40)
 	for range 20 { // connections that are closing would hide a leak
 		before.goroutines = min(before.goroutines, s.holdings().goroutines)
@@ -90,7 +90,7 @@ func (s *shop) get(path string) string {
 type holdings struct {
 	goroutines int
 	files      []string
-	children   []rig.Process
+	children   []string
 }
 
 var (
@@ -100,7 +100,7 @@ var (
 )
 
 func (s *shop) holdings() holdings {
-	h := holdings{children: s.Descendants()}
+	h := holdings{children: s.Children()}
 	descriptors, _ := filepath.Glob(fmt.Sprint("/proc/", s.Pid(), "/fd/*"))
 	for _, descriptor := range descriptors {
 		if file, err := os.Readlink(descriptor); err == nil && !pooled.MatchString(file) {

@@ -24,7 +24,7 @@ func FuzzARecordLosesASecretAndStillDecodes(f *testing.F) {
 		a := attempt{Rewriter: New(nil, Job{Secret: secret})}
 		_, rewritten, _ := strings.Cut(a.message(message), "\n\n")
 		var got record
-		if err := json.Unmarshal([]byte(rewritten), &got); err != nil || got.Version != 1 || len(got.Text) != 2 || got.Text[1] != a.scrub(text) {
+		if err := json.Unmarshal([]byte(rewritten), &got); err != nil || got.Version != 1 || len(got.Text) != 2 || got.Text[1] != a.Scrub(text) {
 			t.Fatalf("%q became %q: %v", message, rewritten, err)
 		}
 	})

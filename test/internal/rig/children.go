@@ -9,24 +9,28 @@ import (
 	"time"
 )
 
-// Process is one that the server has started.
-type Process struct{ Pid, Command string }
+// Children lists the server's processes, zombies included.
+func (f *Forge) Children() []string { return childrenOf(fmt.Sprint(f.Pid())) }
 
-// Descendants lists the server's children, and theirs.
-func (f *Forge) Descendants() []Process {
+func childrenOf(pid string) (pids []string) {
+	processes, _ := filepath.Glob("/proc/[0-9]*/status")
+	for _, path := range processes {
+		if status, _ := os.ReadFile(path); strings.Contains(string(status), "\nPPid:\t"+pid+"\n") {
+			pids = append(pids, filepath.Base(filepath.Dir(path)))
+		}
+	}
+	return pids
+}
+
+type process struct{ pid, command string }
+
+// descendants lists the server's children, and theirs.
+func (f *Forge) descendants() (all []process) {
 	if !f.running() {
 		return nil
 	}
-	return descendants(fmt.Sprint(f.Pid()))
-}
-
-func descendants(pid string) (all []Process) {
-	lists, _ := filepath.Glob(filepath.Join("/proc", pid, "task/*/children"))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list) // a thread may end at any time
-		for child := range strings.FieldsSeq(string(children)) {
-			all = append(append(all, Process{child, commandOf(child)}), descendants(child)...)
-		}
+	for todo := f.Children(); len(todo) > 0; todo = append(todo[1:], childrenOf(todo[0])...) {
+		all = append(all, process{todo[0], commandOf(todo[0])})
 	}
 	return all
 }
@@ -38,9 +42,9 @@ func commandOf(pid string) string {
 }
 
 // mustHaveEnded gives the kernel time to end what has been killed.
-func (f *Forge) mustHaveEnded(processes []Process) {
+func (f *Forge) mustHaveEnded(processes []process) {
 	f.t.Helper()
-	ended := func(p Process) bool { return p.Command == "" || commandOf(p.Pid) != p.Command }
+	ended := func(p process) bool { return p.command == "" || commandOf(p.pid) != p.command }
 	for deadline := time.Now().Add(patience / 8); len(processes) > 0; time.Sleep(10 * time.Millisecond) {
 		if processes = slices.DeleteFunc(processes, ended); len(processes) > 0 && time.Now().After(deadline) {
 			f.t.Errorf("the forge has stopped, and left these running: %v", processes)

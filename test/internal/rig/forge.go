@@ -121,7 +121,7 @@ func (f *Forge) Wait() int {
 // Stop ends the server in good order, and fails the test if it leaves a process behind.
 func (f *Forge) Stop() {
 	f.t.Helper()
-	children := f.Descendants()
+	children := f.descendants()
 	f.Signal(syscall.SIGTERM)
 	if status := f.Wait(); status != 0 {
 		f.t.Fatalf("the forge stopped with status %d", status)
@@ -131,7 +131,7 @@ func (f *Forge) Stop() {
 
 // dismiss is Stop for a server that may still have work, which a second signal cuts short.
 func (f *Forge) dismiss() {
-	children := f.Descendants()
+	children := f.descendants()
 	for deadline := time.Now().Add(patience); f.running(); time.Sleep(10 * time.Millisecond) {
 		if f.Signal(syscall.SIGTERM); time.Now().After(deadline) {
 			f.Signal(syscall.SIGQUIT) // so that its log shows what it waits for

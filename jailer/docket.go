@@ -188,8 +188,15 @@ func (d *docket) settle(id string, verdict Verdict, by string) (Record, error) {
 		return record, err
 	}
 	record.Verdict, record.DecidedBy = verdict, by
-	if err := d.save(record); err != nil {
+	switch err := d.save(record); {
+	case err == nil:
+		return record, os.RemoveAll(d.objectsPath(id))
+	case verdict != Promoted:
 		return record, err
 	}
-	return record, os.RemoveAll(d.objectsPath(id))
+	// The ledger has decided, and answers for the push until the next start can write its record.
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.labels, id)
+	return record, nil
 }

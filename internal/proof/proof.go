@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -71,12 +72,13 @@ func setDefault(name, value string) {
 	}
 }
 
-// openFiles leaves out the runtime's own poller.
+// openFiles leaves out the runtime's own poller, and the program itself, which package sandbox keeps open.
 func openFiles() (files []string) {
+	self, _ := os.Executable()
 	descriptors, _ := filepath.Glob("/proc/self/fd/*")
 	for _, descriptor := range descriptors {
 		file, err := os.Readlink(descriptor)
-		if poller, _ := filepath.Match("anon_inode:?event*", file); err == nil && !poller {
+		if poller, _ := filepath.Match("anon_inode:?event*", file); err == nil && !poller && file != self && !strings.HasPrefix(file, "/memfd:bailey ") {
 			files = append(files, file)
 		}
 	}

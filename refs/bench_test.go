@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"testing"
-	"time"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/refs/internal/gittest"
 )
 
@@ -33,19 +32,7 @@ func BenchmarkOldRepository(b *testing.B) {
 	old.advance(trunk)
 	old.age(100_000, 20_000)
 	compare := func(name string, work func(*fixture)) {
-		b.Run(name, func(b *testing.B) {
-			var took [2][]time.Duration
-			for b.Loop() {
-				for i, f := range []*fixture{fresh, old} {
-					start := time.Now()
-					work(f)
-					took[i] = append(took[i], time.Since(start))
-				}
-			}
-			median := func(i int) float64 { return float64(slices.Sorted(slices.Values(took[i]))[len(took[i])/2]) }
-			b.ReportMetric(median(1)/median(0), "x-fresh")
-			b.ReportMetric(median(1)/1e6, "old-ms")
-		})
+		b.Run(name, func(b *testing.B) { proof.Compare(b, fresh, old, work) })
 	}
 	// A crash comes, on average, half way between checkpoints.
 	for i := range 64 {

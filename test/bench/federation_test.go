@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/crowd"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 	"golang.org/x/sync/errgroup"
@@ -35,11 +36,11 @@ func BenchmarkFirstFollow(b *testing.B) {
 	follower := newFollower(b, home)
 	var clones, follows []time.Duration
 	for b.Loop() {
-		clones = append(clones, runTimed(func() { home.Admin.Clone("demo", "--mirror") }))
-		follows = append(follows, runTimed(func() { follower.Admin.Run("repo", "follow", "home", "demo").OK() }))
+		clones = append(clones, proof.Timed(func() { home.Admin.Clone("demo", "--mirror") }))
+		follows = append(follows, proof.Timed(func() { follower.Admin.Run("repo", "follow", "home", "demo").OK() }))
 		follower.Admin.Run("repo", "delete", "demo", "--yes").OK()
 	}
-	b.ReportMetric(runMedian(follows)/runMedian(clones), "x-clone")
+	b.ReportMetric(proof.Median(follows)/proof.Median(clones), "x-clone")
 }
 
 // BenchmarkAnnouncedPush sets the time from the start of a push until a follower shows it against the push's own.
@@ -51,14 +52,14 @@ func BenchmarkAnnouncedPush(b *testing.B) {
 	var pushes, visible []time.Duration
 	for b.Loop() {
 		head := clone.Commit("Work", rig.Files{"work": strconv.Itoa(len(pushes))})
-		visible = append(visible, runTimed(func() {
-			pushes = append(pushes, runTimed(func() { clone.Git("push", "origin", "HEAD:main").OK() }))
+		visible = append(visible, proof.Timed(func() {
+			pushes = append(pushes, proof.Timed(func() { clone.Git("push", "origin", "HEAD:main").OK() }))
 			for shown := ""; shown != head; {
 				shown = rig.JSON[api.Repo](follower.Admin, "repo", "show", "demo", "--brief").Head
 			}
 		}))
 	}
-	b.ReportMetric(runMedian(visible)/runMedian(pushes), "x-push")
+	b.ReportMetric(proof.Median(visible)/proof.Median(pushes), "x-push")
 }
 
 type followedForge struct{ home, follower *rig.Forge }
@@ -87,11 +88,11 @@ func newFollowedForge(b *testing.B, entries int) followedForge {
 func BenchmarkSync(b *testing.B) {
 	short, long := newFollowedForge(b, *age/10), newFollowedForge(b, *age)
 	b.Run("nothing-new", func(b *testing.B) {
-		compare(b, short, long, func(f followedForge) { f.follower.Admin.Run("repo", "sync", "demo").OK() })
+		proof.Compare(b, short, long, func(f followedForge) { f.follower.Admin.Run("repo", "sync", "demo").OK() })
 	})
 	// The write is timed too, since the follower starts on the entry as soon as it is announced.
 	b.Run("one-entry", func(b *testing.B) {
-		compare(b, short, long, func(f followedForge) {
+		proof.Compare(b, short, long, func(f followedForge) {
 			f.home.Admin.Run("task", "open", "demo", "One more").OK()
 			f.follower.Admin.Run("repo", "sync", "demo").OK()
 		})

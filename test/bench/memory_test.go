@@ -3,14 +3,11 @@ package bench
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -45,18 +42,12 @@ func BenchmarkRecall(b *testing.B) {
 	for b.Loop() {
 		whoami, recall = append(whoami, timed("whoami")), append(recall, timed("memory", "recall", "demo", prose(6)))
 	}
-	slices.Sort(whoami)
-	slices.Sort(recall)
-	b.ReportMetric(float64(recall[len(recall)/2])/float64(whoami[len(whoami)/2]), "x-whoami")
+	b.ReportMetric(proof.Median(recall)/proof.Median(whoami), "x-whoami")
 	b.ReportMetric(imported.Seconds(), "import-s")
 	b.ReportMetric(indexed.Seconds(), "index-s")
 
 	f.Stop() // so that the peak is the rebuild's, and not the import's
 	f.Start()
 	f.Admin.Run("index", "rebuild", "demo").OK()
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", f.Pid()))
-	if peak := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status); peak != nil {
-		kilobytes, _ := strconv.ParseFloat(string(peak[1]), 64)
-		b.ReportMetric(kilobytes/1024, "rebuild-peak-MB")
-	}
+	b.ReportMetric(serverMemory(b, f, "VmHWM"), "rebuild-peak-MB")
 }

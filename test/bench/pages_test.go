@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -91,12 +92,9 @@ func BenchmarkPages(b *testing.B) {
 }
 
 func reportPages(b *testing.B, reading string, our, their []time.Duration) {
-	milliseconds := func(times []time.Duration) float64 {
-		return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() * 1000
-	}
-	b.ReportMetric(milliseconds(our), reading+"-bailey-ms")
-	b.ReportMetric(milliseconds(their), reading+"-gitea-ms")
-	b.ReportMetric(milliseconds(their)/milliseconds(our), reading+"-times-as-fast")
+	b.ReportMetric(proof.Median(our), reading+"-bailey-ms")
+	b.ReportMetric(proof.Median(their), reading+"-gitea-ms")
+	b.ReportMetric(proof.Median(their)/proof.Median(our), reading+"-times-as-fast")
 }
 
 // codePages takes source files from evenly spaced folders.

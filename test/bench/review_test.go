@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -58,7 +59,7 @@ func (f placesForge) call(operation, input string) {
 func BenchmarkInbox(b *testing.B) {
 	for name, policy := range map[string]string{"ready": "promotion: {approvals: 0}\n", "waiting": "promotion: {approvals: 1}\n"} {
 		b.Run(name, func(b *testing.B) {
-			compare(b, newPlacesForge(b, policy, 100), newPlacesForge(b, policy, 1000), func(f placesForge) { f.call("inbox", "{}") })
+			proof.Compare(b, newPlacesForge(b, policy, 100), newPlacesForge(b, policy, 1000), func(f placesForge) { f.call("inbox", "{}") })
 		})
 	}
 }

@@ -4,24 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
-
-func runMedian(times []time.Duration) float64 {
-	return float64(slices.Sorted(slices.Values(times))[len(times)/2]) / float64(time.Millisecond)
-}
-
-func runTimed(work func()) time.Duration {
-	start := time.Now()
-	work()
-	return time.Since(start)
-}
 
 func BenchmarkRunInAWarmPlace(b *testing.B) {
 	f := rig.Start(b)
@@ -31,11 +21,11 @@ func BenchmarkRunInAWarmPlace(b *testing.B) {
 	var runs, whoamis []time.Duration
 	for b.Loop() {
 		for range 10 {
-			runs, whoamis = append(runs, runTimed(run)), append(whoamis, runTimed(func() { f.Admin.Run("whoami").OK() }))
+			runs, whoamis = append(runs, proof.Timed(run)), append(whoamis, proof.Timed(func() { f.Admin.Run("whoami").OK() }))
 		}
 	}
-	b.ReportMetric(runMedian(runs), "ms/run")
-	b.ReportMetric(runMedian(runs)/runMedian(whoamis), "x-whoami")
+	b.ReportMetric(proof.Median(runs), "ms/run")
+	b.ReportMetric(proof.Median(runs)/proof.Median(whoamis), "x-whoami")
 }
 
 // stepTimes runs n steps that each change one file, and returns the time from each one's record to the next.
@@ -60,11 +50,11 @@ func BenchmarkRunStepInALargeTree(b *testing.B) {
 	for b.Loop() {
 		steps = append(steps, stepTimes(f, 20, file)...)
 		for range 20 {
-			commits = append(commits, runTimed(func() { rig.Run(b, f.Admin.Command(clone.Dir, "sh", "-ec", commit)).OK() }))
+			commits = append(commits, proof.Timed(func() { rig.Run(b, f.Admin.Command(clone.Dir, "sh", "-ec", commit)).OK() }))
 		}
 	}
-	b.ReportMetric(runMedian(steps), "ms/step")
-	b.ReportMetric(runMedian(steps)/runMedian(commits), "x-git-commit")
+	b.ReportMetric(proof.Median(steps), "ms/step")
+	b.ReportMetric(proof.Median(steps)/proof.Median(commits), "x-git-commit")
 }
 
 func BenchmarkRunThousandthStep(b *testing.B) {
@@ -75,8 +65,8 @@ func BenchmarkRunThousandthStep(b *testing.B) {
 		times := stepTimes(f, 1025, "count.txt")
 		early, late = append(early, times[5:55]...), append(late, times[975:]...)
 	}
-	b.ReportMetric(runMedian(late), "ms/step")
-	b.ReportMetric(runMedian(late)/runMedian(early), "x-step-10")
+	b.ReportMetric(proof.Median(late), "ms/step")
+	b.ReportMetric(proof.Median(late)/proof.Median(early), "x-step-10")
 }
 
 func BenchmarkRunThousandAsleep(b *testing.B) {
@@ -87,26 +77,18 @@ func BenchmarkRunThousandAsleep(b *testing.B) {
 		count := func(state string) int {
 			return len(rig.JSON[[]api.Run](f.Admin, "run", "list", "demo", "--state", state))
 		}
-		megabytes := func() (mb float64) {
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", f.Pid()))
-			_, anonymous, _ := strings.Cut(string(status), "RssAnon:")
-			if _, err := fmt.Sscan(anonymous, &mb); err != nil {
-				b.Fatal(err)
-			}
-			return mb / 1000
-		}
 		f.Admin.Run("run", "start", "demo", "first", "--wait", "--", "true").OK()
-		fresh := megabytes()
+		fresh := serverMemory(b, f, "RssAnon")
 		for range 20 { // so that what the forge builds once, and its heap's headroom, are in the baseline
 			f.Admin.Run("run", "start", "demo", "first", "--wait", "--", "bailey", "sleep", "1ms").OK()
 		}
-		before := megabytes()
+		before := serverMemory(b, f, "RssAnon")
 		for i := range runs {
 			f.Admin.Run("run", "start", "demo", fmt.Sprint("place-", i), "--", "bailey", "sleep", "1d").OK()
 		}
 		rig.Eventually(b, "all runs sleep", func() bool { return count("queued")+count("running") == 0 })
 		// This much includes the Places, the index of it all, and garbage.
-		b.ReportMetric(megabytes()-before, "MB-grown")
+		b.ReportMetric(serverMemory(b, f, "RssAnon")-before, "MB-grown")
 		processes := 0
 		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", f.Pid()))
 		for _, path := range threads {
@@ -120,6 +102,6 @@ func BenchmarkRunThousandAsleep(b *testing.B) {
 		f.Stop()
 		f.Start()
 		f.Admin.Run("run", "start", "demo", "first", "--wait", "--", "true").OK()
-		b.ReportMetric(megabytes()-fresh, "MB-after-restart")
+		b.ReportMetric(serverMemory(b, f, "RssAnon")-fresh, "MB-after-restart")
 	}
 }

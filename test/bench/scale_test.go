@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/crowd"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 	"golang.org/x/sync/errgroup"
@@ -24,7 +25,7 @@ func BenchmarkThousandAgents(b *testing.B) {
 		f := rig.Start(b)
 		for what, took := range crowd.Work(b, f, crowd.Gather(b, f, 1000), int(*loadTime/round), round) {
 			slices.Sort(took)
-			b.ReportMetric(took[len(took)/2].Seconds()*1000, what+"-median-ms")
+			b.ReportMetric(proof.Median(took), what+"-median-ms")
 			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, what+"-p99-ms")
 		}
 		b.ReportMetric(serverMemory(b, f, "VmHWM"), "peak-MB")
@@ -83,13 +84,13 @@ func must(b *testing.B, errs ...error) {
 
 // BenchmarkAgedForge sets a long past against none, beside 16 open Places, on an open SSH connection.
 func BenchmarkAgedForge(b *testing.B) {
-	measureAged(b, newAgedForge(b, 0), newAgedForge(b, *age))
-}
-
-func measureAged(b *testing.B, fresh, aged agedForge) {
-	command := func(line string) func(agedForge) error {
-		return func(f agedForge) error {
-			_, err := f.agent.Run(line, "")
+	fresh, aged := newAgedForge(b, 0), newAgedForge(b, *age)
+	b.Log("the aged ledger has entries:", rig.JSON[[]struct{ Seq int }](aged.Admin, "repo", "log", "demo", "--limit", "1")[0].Seq)
+	command := func(lines ...string) func(agedForge) error {
+		return func(f agedForge) (err error) {
+			for i := 0; i < len(lines) && err == nil; i++ {
+				_, err = f.agent.Run(lines[i], "")
+			}
 			return err
 		}
 	}
@@ -101,6 +102,8 @@ func measureAged(b *testing.B, fresh, aged agedForge) {
 		{"poll", func(f agedForge) error { return f.agent.Poll() }},
 		{"list", command("place list demo")},
 		{"inbox", command("inbox")},
+		{"close", command("place create demo brief", "place discard demo brief")},
+		{"run", command("run start demo warm --wait -- true")},
 		{"crash", func(f agedForge) error {
 			f.Kill()
 			f.Start()
@@ -108,6 +111,6 @@ func measureAged(b *testing.B, fresh, aged agedForge) {
 			return nil
 		}},
 	} {
-		b.Run(c.name, func(b *testing.B) { compare(b, fresh, aged, func(f agedForge) { must(b, c.work(f)) }) })
+		b.Run(c.name, func(b *testing.B) { proof.Compare(b, fresh, aged, func(f agedForge) { must(b, c.work(f)) }) })
 	}
 }

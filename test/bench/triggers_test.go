@@ -4,12 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -47,12 +47,8 @@ func BenchmarkWake(b *testing.B) {
 		call("run/start", start, true, `["true"]`)
 		starts = append(starts, time.Since(began))
 	}
-	slices.Sort(starts)
-	slices.Sort(wakes)
-	slices.Sort(comments)
-	b.ReportMetric(comments[len(comments)/2].Seconds()*1000, "comment-ms") // a part of wake-ms
-	warm, woken := starts[len(starts)/2].Seconds(), wakes[len(wakes)/2].Seconds()
-	b.ReportMetric(warm*1000, "start-ms")
-	b.ReportMetric(woken*1000, "wake-ms")
-	b.ReportMetric(woken/warm, "wake/start")
+	b.ReportMetric(proof.Median(comments), "comment-ms") // a part of wake-ms
+	b.ReportMetric(proof.Median(starts), "start-ms")
+	b.ReportMetric(proof.Median(wakes), "wake-ms")
+	b.ReportMetric(proof.Median(wakes)/proof.Median(starts), "wake/start")
 }

@@ -36,7 +36,7 @@ type Record struct {
 	Task      string        `json:"task,omitempty"`
 	Updates   []refs.Update `json:"updates"`
 	Findings  []Finding     `json:"findings"`
-	DecidedBy string        `json:"decided_by,omitempty"` // a maintainer, or [Expired]
+	DecidedBy string        `json:"decided_by,omitempty"` // a maintainer, or "(expired)"
 	Seq       int           `json:"seq"`                  // where the ledger stood when it was judged
 
 	Places map[string]string `json:"places,omitempty"` // as in [Push]

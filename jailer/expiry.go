@@ -8,8 +8,8 @@ import (
 const (
 	// DefaultHeldFor is how long a held push waits for a maintainer before it is discarded.
 	DefaultHeldFor = 30 * 24 * time.Hour
-	// Expired stands in a Record's DecidedBy when nobody decided in time. No actor can have this name.
-	Expired = "(expired)"
+	// byExpiry stands in a Record's DecidedBy when nobody decided in time. No actor can have this name.
+	byExpiry = "(expired)"
 )
 
 // SetHeldFor replaces [DefaultHeldFor], unless d is zero, and discards what is overdue. Call it before the Jailer is shared.
@@ -37,7 +37,7 @@ func (j *Jailer) expireInPassing() {
 func (j *Jailer) expire(now time.Time) error {
 	deadline := now.Add(-j.heldFor).UnixNano()
 	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held && l.nanos <= deadline }) {
-		if _, err := j.docket.settle(l.id, Discarded, Expired); err != nil {
+		if _, err := j.docket.settle(l.id, Discarded, byExpiry); err != nil {
 			return err
 		}
 	}

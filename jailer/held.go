@@ -100,7 +100,7 @@ func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 	if err != nil {
 		return err
 	}
-	if record.DecidedBy == Expired {
+	if record.DecidedBy == byExpiry {
 		return fault.New(fault.Conflict, "push %s expired, since no maintainer decided it in time", id).Hint("%s must push again", record.Actor.Name)
 	}
 	if record.Verdict != Held {

@@ -18,8 +18,12 @@ type (
 
 // Hit is one result of a search.
 type Hit struct {
-	rank.Hit
-	Trust, Status string // of an episode
+	Kind, ID, Path string
+	Title, Author  string
+	Line           int // from 1
+	Text           string
+	Marks          []Span
+	Trust, Status  string // of an episode
 }
 
 // Files lists the trunk's files that a task probably concerns, best first.
@@ -35,7 +39,8 @@ func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, err
 	}
 	hits, trunk := make([]Hit, len(found)), m.viewAt(m.config.Repo.Snapshot().TrunkTip())
 	for i, hit := range found {
-		if hits[i].Hit = hit; hit.Episode.ID == "" {
+		hits[i] = Hit{Kind: hit.Kind, ID: hit.ID, Path: hit.Path, Title: hit.Title, Author: hit.Author, Line: hit.Line, Text: hit.Text, Marks: hit.Marks}
+		if hit.Episode.ID == "" {
 			continue
 		}
 		episodes, err := trunk.episodes(ctx, []selected{{Row: hit.Episode}})

@@ -14,8 +14,8 @@ import (
 
 const ledgerVersion = 1
 
-// KindCreate is the kind of a ledger's first entry. Other packages name their own kinds.
-const KindCreate = "create"
+// kindCreate is the kind of a ledger's first entry. Other packages name their own kinds.
+const kindCreate = "create"
 
 // Update moves one ref. A zero Old creates it, and a zero New deletes it.
 type Update struct {

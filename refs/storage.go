@@ -62,7 +62,7 @@ func (s *Storage) Create(dir, name, trunk string, by Actor) (*Repo, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
-	r, err := s.create(dir, Transaction{Kind: KindCreate, Actor: by, Trunk: trunk, name: name, nonce: rand.Text()})
+	r, err := s.create(dir, Transaction{Kind: kindCreate, Actor: by, Trunk: trunk, name: name, nonce: rand.Text()})
 	if err != nil {
 		return nil, errors.Join(s.explain(err), os.RemoveAll(dir))
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// MaxBlameSize is the largest file that is traced. A larger earlier version counts as another file.
-const MaxBlameSize = 2 << 20
+// maxBlameSize is the largest file that is traced. A larger earlier version counts as another file.
+const maxBlameSize = 2 << 20
 
 // Origin is where a line was written.
 type Origin struct {
@@ -40,7 +40,7 @@ func Blame(ctx context.Context, src object.Source, commit object.ID, path string
 	case err != nil:
 		return nil, err
 	case lines == nil:
-		return nil, fault.New(fault.Limit, "the file is past the limit of %d MiB for blame", MaxBlameSize>>20).Hint("use git blame in a clone")
+		return nil, fault.New(fault.Limit, "the file is past the limit of %d MiB for blame", maxBlameSize>>20).Hint("use git blame in a clone")
 	case first > max(len(lines), 1) || (last != 0 && last < first):
 		return nil, fault.New(fault.Invalid, "the file has no such lines").Hint("give lines from 1 to %d", len(lines))
 	}
@@ -75,7 +75,7 @@ func (b *blamer) lines(file object.Node) ([]string, error) {
 	if file.ID == b.latest {
 		return b.latestLines, nil
 	}
-	if _, size, err := b.src.Stat(file.ID); err != nil || size > MaxBlameSize {
+	if _, size, err := b.src.Stat(file.ID); err != nil || size > maxBlameSize {
 		return nil, err
 	}
 	data, err := object.ReadAs(b.src, file.ID, object.KindBlob)

@@ -10,8 +10,8 @@ import (
 
 const (
 	maxLookups = 1024
-	// MaxFolderCommits is how far back [LastChanges] looks.
-	MaxFolderCommits = 5000
+	// maxFolderCommits is how far back [LastChanges] looks.
+	maxFolderCommits = 5000
 )
 
 // find is [object.Lookup] with a memory. The empty path is the tree itself.
@@ -42,7 +42,7 @@ func (r *reader) find(tree object.ID, path string) (node object.Node, err error)
 // Changes maps the names in a folder to the commit that last changed each.
 type Changes map[string]object.ID
 
-// LastChanges leaves out the names that no commit within [MaxFolderCommits] changed.
+// LastChanges leaves out the names that no commit within maxFolderCommits changed.
 // It stops early at a commit for which earlier has the answer.
 func LastChanges(ctx context.Context, src object.Source, tip object.ID, folder string, earlier func(object.ID) (Changes, bool)) (Changes, error) {
 	r, last := reader{src: src}, Changes{}
@@ -53,7 +53,7 @@ func LastChanges(ctx context.Context, src object.Source, tip object.ID, folder s
 	entries, err := object.ReadTree(src, start.node.ID)
 	var queue frontier[object.Entry]
 	queue.add(start, entries...)
-	for visited := 0; len(queue) > 0 && visited < MaxFolderCommits && err == nil; visited++ {
+	for visited := 0; len(queue) > 0 && visited < maxFolderCommits && err == nil; visited++ {
 		at, open := queue.next()
 		if known, ok := earlier(at.ID); ok {
 			for _, e := range open {

@@ -53,7 +53,8 @@ type Corpus struct{ Documents, Terms int }
 // Open opens or creates the database at an absolute path.
 func Open(path string) (*Graph, error) {
 	// With an exclusive lock SQLite maps no shared memory. It need not sync each transaction, since git has it all.
-	options := url.Values{"_pragma": {"locking_mode(EXCLUSIVE)", "journal_mode(WAL)", "synchronous(NORMAL)", "cache_size(-1024)"}}
+	// The lock must come first, and the driver would sort separate pragmas.
+	options := url.Values{"_pragma": {"locking_mode(EXCLUSIVE); PRAGMA journal_mode(WAL); PRAGMA synchronous(NORMAL); PRAGMA cache_size(-1024)"}}
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String())
 	if err != nil {
 		return nil, err

@@ -16,8 +16,9 @@ func (f *Forge) servePeer(ctx context.Context, peer peering.Peer, s sshd.Session
 		return command.Report(s.Err, fault.New(fault.Denied, "permission denied: this key is the peer %s's, and no actor's", peer.Name).
 			Hint("connect with a key of your own"))
 	}
-	ctx, cancel := f.untilDrain(ctx)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	defer context.AfterFunc(f.draining, cancel)()
 	if err := f.core.ServePeer(ctx, s.Fingerprint, s.In, s.Out); err != nil && ctx.Err() == nil {
 		level := slog.LevelInfo
 		if fault.KindOf(err) == fault.Internal {

@@ -124,7 +124,7 @@ func (s *Snapshot) AtHome(what string) error {
 func (r *Repo) Freeze(why *fault.Error) { r.frozen.Store(why) }
 
 // Writable says why the repository takes no local work, if it takes none.
-func (r *Repo) Writable() error { return r.writableAt(r.Snapshot()) }
+func (r *Repo) Writable() error { return cmp.Or(r.whyStopped(), r.writableAt(r.Snapshot())) }
 
 func (r *Repo) writableAt(at *Snapshot) error {
 	switch why := r.frozen.Load(); {

@@ -29,7 +29,7 @@ func (r *Repo) Adopt(by Actor) error {
 	w := r.newWriter()
 	ledger, err := r.ledgerState()
 	local, shadowsErr := r.Shadowed()
-	if err = cmp.Or(r.stopped, err, shadowsErr, w.loadSigners(ledger)); err != nil {
+	if err = cmp.Or(r.whyStopped(), err, shadowsErr, w.loadSigners(ledger)); err != nil {
 		return err
 	}
 	values := map[string]object.ID{}
@@ -57,7 +57,7 @@ func (r *Repo) Adopt(by Actor) error {
 	// The repository is a follower for as long as it has an outbox. The checkpoint removes that last.
 	r.files = reffiles.New(r.dir, r.scratch, LedgerRef)
 	if err = r.install(w); err != nil {
-		r.stopped = errUncertain
+		r.stopped.Store(errUncertain)
 	}
 	return err
 }
@@ -79,7 +79,7 @@ func (r *Repo) install(w *writer) error {
 		err = cmp.Or(r.files.Pack(w.after.all(), w.after.headTarget()), durable.Sync(filepath.Join(r.dir, Hidden)), w.loadSigners(w.after))
 	}
 	if err != nil {
-		r.stopped = errUncertain
+		r.stopped.Store(errUncertain)
 		return err
 	}
 	r.signers = w.signers

@@ -71,6 +71,10 @@ func TestADamagedHistoryLosesNothingMore(t *testing.T) {
 	if err := f.commit(nil); !f.objects.Has(first) || !f.objects.Has(second) || !errors.Is(err, errUnmended) {
 		t.Errorf("a commit is gone, or a transaction gave %v", err)
 	}
+	// A home asks this before it blames a peer's work for a refusal, and drops it for good.
+	if f.Writable() == nil {
+		t.Error("the repository claims to be writable")
+	}
 }
 
 func TestAPackEntersAfterAllThatItPointsTo(t *testing.T) {

@@ -51,9 +51,7 @@ func (p *repack) packReached(ctx context.Context) error {
 func (p *repack) removeRest(context.Context) (err error) {
 	defer func() {
 		if err != nil { // an object may be left without its history, and no transaction may build on that
-			p.writeMu.Lock()
-			defer p.writeMu.Unlock()
-			p.stopped = cmp.Or[error](p.stopped, errUncertain)
+			p.stopped.CompareAndSwap(nil, errUncertain)
 		}
 	}()
 	objects := filepath.Join(p.dir, "objects")

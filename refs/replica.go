@@ -180,8 +180,8 @@ func (r *Repo) explainParting(a *auditor, chain []object.ID) error {
 func (r *Repo) Reclaim(ctx context.Context, in Incoming) error {
 	r.writeMu.Lock()
 	defer r.writeMu.Unlock()
-	if r.stopped != nil {
-		return r.stopped
+	if err := r.whyStopped(); err != nil {
+		return err
 	}
 	w := r.newWriter()
 	in.Signer = r.storage.key.PublicKey()

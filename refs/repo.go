@@ -35,6 +35,7 @@ type Repo struct {
 	cancel    context.CancelFunc
 	repacking sync.Mutex
 
+	stopped atomic.Pointer[fault.Error] // why no more transactions are taken
 	frozen  atomic.Pointer[fault.Error]
 	syncing sync.RWMutex // on a follower, keeps local work from making a sync stale
 
@@ -44,7 +45,6 @@ type Repo struct {
 	writeMu sync.Mutex
 	files   *reffiles.Files
 	signers signerList
-	stopped error // why no more transactions are taken
 }
 
 func (s *Storage) attach(dir string) (*Repo, error) {
@@ -82,8 +82,15 @@ func (r *Repo) Close() {
 	defer r.repacking.Unlock()
 	r.writeMu.Lock()
 	defer r.writeMu.Unlock()
-	r.stopped = errClosed
+	r.stopped.Store(errClosed)
 	r.objects.Close()
+}
+
+func (r *Repo) whyStopped() error {
+	if why := r.stopped.Load(); why != nil {
+		return why
+	}
+	return nil
 }
 
 // recover builds the ref table from the last checkpoint and the entries after it.

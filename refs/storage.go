@@ -109,7 +109,7 @@ func (s *Storage) Open(dir string) (*Repo, error) {
 	}
 	if err := r.mend(r.open); err != nil {
 		s.log.Error("a repository could not be checked after a crash", "dir", r.dir, "error", err)
-		r.stopped = errUnmended
+		r.stopped.Store(errUnmended)
 	}
 	return r, nil
 }

@@ -114,8 +114,8 @@ func (r *Repo) commit(ctx context.Context, tx Transaction) (Entry, error) {
 
 // write records a group of transactions. One that no longer fits gets an error of its own, and the rest go on.
 func (r *Repo) write(group []*pending) error {
-	if r.stopped != nil {
-		return r.stopped
+	if err := r.whyStopped(); err != nil {
+		return err
 	}
 	before := r.Snapshot()
 	w := r.newWriter()
@@ -135,7 +135,7 @@ func (r *Repo) write(group []*pending) error {
 	}
 	if err := w.commit(); err != nil {
 		if errors.Is(err, durable.ErrUncertain) {
-			r.stopped = errUncertain
+			r.stopped.Store(errUncertain)
 		}
 		return err
 	}

@@ -18,6 +18,12 @@ import (
 
 var failures = []string{"crash", "full", "io"}
 
+// hardest names the failures that even the quick form always tries.
+var hardest = map[string][2]string{
+	"release":        {"full", "rename ./refs/heads/setup #1"}, // the refs move, and the record of that cannot be written
+	"take an outbox": {"io", "sync ./objects/* #1"},            // the home turns read-only, which says nothing about the work
+}
+
 func TestReleasesHaveNoFailpoints(t *testing.T) {
 	t.Parallel()
 	if binary, err := os.ReadFile(rig.Binary(t)); err != nil || bytes.Contains(binary, []byte(steer.Variable)) {
@@ -33,6 +39,9 @@ func TestFailureAtEachStep(t *testing.T) {
 			t.Parallel()
 			b := newBench(t, s, func(*exec.Cmd) {})
 			steps, _, _ := b.try(b.next(), "none")
+			if plan, ok := hardest[s.name]; ok && !b.fail(plan[0], plan[1]) {
+				t.Errorf("%q was not reached", plan)
+			}
 			failEach(t, i, steps, b.fail)
 		})
 	}

@@ -206,6 +206,7 @@ func TestOnlyWhatIsSharedIsReached(t *testing.T) {
 	b.sync()
 	equal(t, "tasks at home", len(rig.JSON[[]api.Task](a.Admin, "task", "list", "demo")), 1)
 	a.must("peer", "remove", "b")
+	b.Admin.Run("repo", "sync", "demo").Refused() // which may share an exchange that the removal cuts off
 	b.Admin.Run("repo", "sync", "demo").Refused("does not know this forge's key")
 	if log := a.must("audit", "list"); !strings.Contains(log, "peer remove") || !strings.Contains(log, "repo unshare") {
 		t.Fatalf("the audit log is\n%s", log)

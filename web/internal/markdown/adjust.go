@@ -57,7 +57,7 @@ var asProse = strings.NewReplacer("\n", " ", "\u00a0", " ")
 // adjustImage loads only the repository's own images. Any other would tell its host who is reading.
 func (r request) adjustImage(n *html.Node) {
 	source, alt := attribute(n, "src"), attribute(n, "alt")
-	if own := r.resolve(source, r.links.Files); own != source && !strings.HasPrefix(own, "#") {
+	if own := r.resolve(source, r.links.Files); own != source && strings.HasPrefix(own, "/") {
 		setAttribute(n, "src", own)
 		setAttribute(n, "alt", cmp.Or(alt, path.Base(source)))
 		return

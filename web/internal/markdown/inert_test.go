@@ -12,7 +12,7 @@ import (
 func FuzzMarkdownRunsNothingAndLoadsNothingFromElsewhere(f *testing.F) {
 	for _, seed := range []string{
 		"# a\n[b](javascript:c) ![d](//example.com/e) ![f](g.png)", "<img src=x onerror=y><a href=' data:z'>", "</div><table><td><pre><code class=language-go>",
-		"- [x] a\n\n|b|\n|:-|\n|<svg><style>|", "```html\n<script>\n```",
+		"- [x] a\n\n|b|\n|:-|\n|<svg><style>|", "```html\n<script>\n```", "![](?)",
 	} {
 		f.Add(seed, false)
 		f.Add(seed, true)

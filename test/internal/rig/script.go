@@ -41,7 +41,7 @@ type scriptKey struct{}
 //	seed REPO WRITER...       create REPO, import ./REPO into it, and grant
 //	put PATH LINE...          write a file, making its folders
 //	commit MESSAGE            commit everything, and set $HEAD
-//	json PATH VALUE           check the last JSON output: json 0.findings.# 2
+//	json PATH VALUE           check the last JSON output: json 0.findings.# 2, json kind=push.actor admin
 //	capture NAME [PATH]       set a variable from the last output, or from a part of its JSON
 //	forge stop|kill|start     start takes more flags
 //	check REPO                git fsck and bailey verify, on a fresh clone
@@ -176,6 +176,8 @@ func jsonAt(ts *testscript.TestScript, path string) string {
 			value = len(list)
 		case isList && err == nil && index < len(list):
 			value = list[index]
+		case isList && strings.Contains(step, "="):
+			value = firstWith(list, step)
 		case isField:
 			value = field
 		default:
@@ -183,4 +185,15 @@ func jsonAt(ts *testscript.TestScript, path string) string {
 		}
 	}
 	return fmt.Sprint(value)
+}
+
+// firstWith takes a condition of the form KEY=VALUE. It is nil if no item meets that.
+func firstWith(list []any, condition string) any {
+	key, want, _ := strings.Cut(condition, "=")
+	for _, item := range list {
+		if fields, _ := item.(map[string]any); fields[key] == want {
+			return item
+		}
+	}
+	return nil
 }

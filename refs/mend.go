@@ -18,7 +18,13 @@ const enteringFile = "entering"
 
 // mend restores what every transaction relies on: that an object in the repository has its history there.
 // Objects enter in that order, but a power cut may keep any of the renames that were not yet synced.
+// A prune removes them in any order.
 func (r *Repo) mend(ctx context.Context) error {
+	if _, err := os.Stat(r.PrivateDir(removingFile)); err == nil {
+		if err := r.Prune(ctx); err != nil {
+			return err
+		}
+	}
 	witness := filepath.Join(r.scratch, enteringFile)
 	if _, err := os.Stat(witness); gone(err) {
 		return nil

@@ -93,3 +93,17 @@ func TestAPackEntersAfterAllThatItPointsTo(t *testing.T) {
 		t.Errorf("what %d packs point to entered beside them", packs)
 	}
 }
+
+func TestAPruneThatWasCutShortIsFinishedBeforeAnythingBuildsOnIt(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	gone := f.advance(Heads + "gone")
+	gittest.Must(0, f.commit(nil, Update{Ref: Heads + "gone", Old: gone}))
+	gittest.Must(0, errors.Join(os.Remove(f.objects.LoosePath(gittest.Must(object.TreeOf(f, gone)))), os.WriteFile(f.PrivateDir(removingFile), nil, 0o600)))
+	f.reopen()
+	if err := f.commit(nil, Update{Ref: trunk, New: gone}); !object.IsMissing(err) {
+		t.Errorf("a transaction on a commit that has no tree gave %v", err)
+	}
+	f.advance(trunk)
+	f.check(t)
+}

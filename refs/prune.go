@@ -12,16 +12,22 @@ import (
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 )
 
-// prunedFile changes before a prune removes anything, which tells a backup that it may have lost objects.
-const prunedFile = "pruned"
+const (
+	// prunedFile changes before a prune removes anything, which tells a backup that it may have lost objects.
+	prunedFile = "pruned"
+	// removingFile exists while a prune may have left an object without its history.
+	removingFile = "removing"
+)
 
 // Prune drops every object that no ref reaches. Unlike a repack it is not safe beside a
-// transaction, which may build on such an object: the caller must keep those out.
+// transaction that may build on such an object: the caller must keep those out.
 func (r *Repo) Prune(ctx context.Context) error {
 	return r.storage.explain(r.repack(ctx, (*repack).chooseAll, (*repack).packReached, (*repack).install, (*repack).removeRest))
 }
 
 func (p *repack) chooseAll(ctx context.Context) error {
+	p.writeMu.Lock() // a transaction's objects are in place before the refs reach them
+	defer p.writeMu.Unlock()
 	err := p.choose(ctx)
 	p.full, p.replaced = false, p.before.Packs()
 	return err
@@ -44,6 +50,7 @@ func (p *repack) packReached(ctx context.Context) error {
 		return err
 	}
 	p.batch.Write(p.PrivateDir(prunedFile), []byte(NewID()+"\n"))
+	p.batch.Write(p.PrivateDir(removingFile), nil)
 	return p.add(base, ".pack", ".idx")
 }
 
@@ -71,7 +78,11 @@ func (p *repack) removeRest(context.Context) (err error) {
 		}
 	}
 	p.peeled.Clear()
-	return cmp.Or(p.removeUnindexed(), p.objects.Rescan(), syncFolders(objects))
+	if err := cmp.Or(p.removeUnindexed(), p.objects.Rescan(), syncFolders(objects)); err != nil {
+		return err
+	}
+	_ = os.Remove(p.PrivateDir(removingFile)) // one that stays only brings another prune
+	return nil
 }
 
 // remade reports whether packing the same objects again has given the same pack.

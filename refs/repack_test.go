@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/refs/internal/gittest"
@@ -114,5 +115,22 @@ func TestRepackBesidePushesClonesAndReaders(t *testing.T) {
 	}
 	done.Store(true)
 	busy.Wait()
+	f.check(t)
+}
+
+// A handover and a new epoch do not pass the Jailer, which keeps other transactions away from a prune.
+func TestAPruneKeepsTheEntriesThatAreWrittenMeanwhile(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.writeMu.Lock()
+	w := f.newWriter()
+	gittest.Must(0, errors.Join(w.add(&pending{Transaction: Transaction{Kind: "test", Actor: admin, Objects: f.NewQuarantine()}, admitted: &admission{}}), w.commit()))
+	pruned := make(chan error)
+	go func() { pruned <- f.Prune(t.Context()) }()
+	time.Sleep(100 * time.Millisecond) // in which a prune that does not wait reads the refs
+	f.current.Store(w.after)
+	f.writeMu.Unlock()
+	gittest.Must(0, <-pruned)
+	f.advance(trunk)
 	f.check(t)
 }

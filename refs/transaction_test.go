@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/internal/gittest"
@@ -151,6 +152,17 @@ func TestOpeningRepairsTheRefsOnDisk(t *testing.T) {
 			f.check(t)
 		})
 	}
+}
+
+func TestTheRefsOnDiskFollowAfterGitHasPackedThem(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	f.advance(trunk)
+	gone := f.advance(Heads + "gone")
+	f.git.Git(t, "", "pack-refs", "--all")
+	gittest.Must(0, os.Chtimes(filepath.Join(f.dir, "packed-refs"), time.Time{}, time.Now().Add(time.Hour))) // whatever the grain of the disk's clock
+	gittest.Must(0, f.commit(nil, Update{Ref: Heads + "gone", Old: gone}))
+	f.check(t)
 }
 
 func TestOpeningReadsOnlyTheEntriesSinceTheCheckpoint(t *testing.T) {

@@ -20,9 +20,11 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
@@ -57,6 +59,7 @@ type Files struct {
 	head      string // empty if the files may differ from what is noted here
 	packed    Table
 	packedSum uint32
+	packedAt  time.Time
 	loose     map[string]object.ID
 	entries   int // since the checkpoint
 }
@@ -72,6 +75,7 @@ type Checkpoint struct{ Packed, Loose Table }
 // Load returns the ledger's tip and the last checkpoint, which is empty if it cannot be trusted.
 func (f *Files) Load() (object.ID, Checkpoint, error) {
 	var found Checkpoint
+	f.packedAt = f.packedTime()
 	packed, err := f.read(packedFile)
 	listed, listedErr := f.read(checkpointFile)
 	tip, tipErr := f.read(f.ledger)
@@ -90,6 +94,15 @@ func (f *Files) Load() (object.ID, Checkpoint, error) {
 		return f.tip, found, fmt.Errorf("%s has no readable %s", f.dir, f.ledger)
 	}
 	return f.tip, found, nil
+}
+
+// packedTime is zero if there is no packed-refs.
+func (f *Files) packedTime() time.Time {
+	info, err := os.Stat(f.path(packedFile))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 func bodyOf(file []byte) []byte { return file[bytes.IndexByte(file, '\n')+1:] }
@@ -138,7 +151,7 @@ func (f *Files) StageLedger(batch *durable.Batch, tip object.ID) {
 
 // Follow brings the files up to date after some entries have moved refs.
 func (f *Files) Follow(moved map[string]object.ID, entries int, all Refs, head string) error {
-	if head != f.head || f.mustPack(moved) || f.writeLoose(moved) != nil {
+	if head != f.head || f.packedByGit() || f.mustPack(moved) || f.writeLoose(moved) != nil {
 		return f.Pack(all, head)
 	}
 	if f.entries += entries; f.entries <= maxEntries {
@@ -148,6 +161,9 @@ func (f *Files) Follow(moved map[string]object.ID, entries int, all Refs, head s
 	listed[f.ledger] = f.tip
 	return f.checkpoint(durable.NewBatch(f.scratch), listed)
 }
+
+// packedByGit reports whether `git pack-refs` or `git gc` has taken the loose files away.
+func (f *Files) packedByGit() bool { return !f.packedTime().Equal(f.packedAt) }
 
 func (f *Files) mustPack(moved map[string]object.ID) bool {
 	lasting := len(moved)
@@ -187,6 +203,9 @@ func (f *Files) Pack(all Refs, head string) error {
 		batch.Write(f.path("HEAD"), headContent(head))
 	}
 	f.head = "" // if this fails, the next transaction tries again
+	if f.packedByGit() {
+		clear(f.loose)
+	}
 	apart := map[string]object.ID{}
 	packed := appendTable([]byte(packedHeader), func(yield func(string, object.ID) bool) {
 		for name, id := range all {
@@ -213,7 +232,7 @@ func (f *Files) Pack(all Refs, head string) error {
 		}
 	}
 	if err == nil {
-		f.head, f.loose = head, apart
+		f.head, f.loose, f.packedAt = head, apart, f.packedTime()
 	}
 	return err
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
 )
 
 const (
@@ -40,6 +41,7 @@ type Record struct {
 	Seq       int           `json:"seq"`                  // where the ledger stood when it was judged
 
 	Places map[string]string `json:"places,omitempty"` // as in [Push]
+	Large  []lfs.OID         `json:"lfs,omitempty"`    // what a held push points to
 }
 
 // label is what a record's file name says, which is enough to list pushes without reading them.

@@ -18,12 +18,19 @@ func (j *Jailer) SetHeldFor(d time.Duration) {
 	j.expireInPassing()
 }
 
-// Expire discards the pushes that have been held too long at now, and frees their objects.
-// Whatever looks at pushes does so too, so a scheduler need only call it for the sake of the disk.
+// Expire discards the pushes that have been held too long at now, and removes the LFS uploads that no push came for.
+// Whatever looks at pushes does the former too, so a scheduler need only call it for the sake of the disk.
 func (j *Jailer) Expire(now time.Time) error {
 	j.docket.deciding.Lock()
 	defer j.docket.deciding.Unlock()
-	return j.expire(now)
+	if err := j.expire(now); err != nil || !j.repo.Large().Overdue(now) {
+		return err
+	}
+	needed, err := j.heldLarge()
+	if err != nil {
+		return err
+	}
+	return j.repo.Large().Expire(now, needed)
 }
 
 // expireInPassing waits for no decision and fails no request: [Jailer.Decide] has the last word.

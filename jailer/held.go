@@ -21,16 +21,14 @@ func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 		ID: cmp.Or(push.ID, refs.NewID()), Time: time.Now().UTC(), Verdict: judged.Verdict, Actor: push.Pusher.Actor,
 		Updates: plain(push.Updates), Findings: judged.Findings, Seq: push.At.Seq(),
 	}
-	if err := judged.large.follow(record.Verdict); err != nil {
-		return Record{}, err
-	}
 	if record.Verdict != Held {
+		j.dropUploads(record.Actor.Name, judged.large.uploaded, record.Time)
 		for i, u := range record.Updates {
 			record.Updates[i].Ref = Mask(u.Ref)
 		}
 		return record, j.docket.save(record)
 	}
-	record.Title, record.Task, record.Places = title, push.Task, push.Places
+	record.Title, record.Task, record.Places, record.Large = title, push.Task, push.Places, judged.large.all
 	j.expireInPassing()
 	if same, err := j.alreadyHeld(record); same.ID != "" || err != nil {
 		return same, err
@@ -91,7 +89,7 @@ func (j *Jailer) Decide(id, maintainer string, promote func(Record, *refs.Quaran
 		return Record{}, err
 	}
 	record, err := j.docket.settle(id, verdict, maintainer)
-	j.releaseUploads(record.Actor)
+	j.dropUploads(record.Actor.Name, record.Large, record.Time)
 	return record, err
 }
 

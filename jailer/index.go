@@ -74,8 +74,8 @@ func (x *pushIndex) newest(limit int) ([]refs.Entry, error) {
 }
 
 // follow keeps the index within its lag. A failure here fails no transaction: the next reader meets it.
-func (x *pushIndex) follow(entry refs.Entry) {
-	if entry.Seq%indexLag == 0 {
+func (x *pushIndex) follow(seq int) {
+	if seq%indexLag == 0 {
 		_, _ = x.find()
 	}
 }

@@ -132,7 +132,7 @@ func (j *Jailer) try(ctx context.Context, push Push, judge func(*trial, context.
 		return nil, err
 	}
 	t, prunes := newTrial(push, rules, j.files), j.prunes.Load()
-	t.large = &largeFiles{store: j.repo.Large(), heldFor: j.heldFor, actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}}
+	t.large = &largeFiles{store: j.repo.Large(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}}
 	err = judge(t, ctx)
 	if broken, ok := errors.AsType[*object.MalformedError](err); ok {
 		t.malformed(broken.ID, broken.Problem)
@@ -170,7 +170,7 @@ func (j *Jailer) Commit(ctx context.Context, judged *Judgement, tx refs.Transact
 		maps.Copy(tx.Assumes, assumed)
 		entry, err := j.repo.Commit(ctx, tx)
 		if err == nil {
-			j.index.follow(entry)
+			j.index.follow(entry.Seq)
 			return entry, nil
 		}
 		now := j.repo.Snapshot()
@@ -196,7 +196,7 @@ func (j *Jailer) makeWay(ctx context.Context, judged *Judgement, tx refs.Transac
 	if release, err = j.quota.reserveFor(tx.Objects, !brings); err != nil {
 		return nil, err
 	}
-	if err := judged.large.follow(Promoted); err != nil {
+	if err := judged.large.admit(); err != nil {
 		release()
 		return nil, err
 	}

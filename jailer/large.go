@@ -16,13 +16,13 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// largeFiles is the Git LFS objects that a push points to and the repository lacks. They share its verdict.
+// largeFiles is the Git LFS objects that a push points to. Its uploads share its verdict.
 type largeFiles struct {
-	heldFor time.Duration
-	store   lfs.Store
-	actor   string
+	store lfs.Store
+	actor string
 
 	mu       sync.Mutex
+	all      []lfs.OID
 	uploaded []lfs.OID
 	wanted   map[lfs.OID]lfs.Want
 }
@@ -43,14 +43,8 @@ func (t *trial) checkLarge(ctx context.Context, e edit, size int64, exempt bool)
 	if !found {
 		return nil, err
 	}
-	if _, admitted := t.large.store.Size(oid); admitted {
-		return nil, nil
-	}
-	upload, err := t.large.store.OpenUpload(t.large.actor, oid)
-	t.large.note(oid, err == nil, lfs.Want{Path: e.Path, Exempt: exempt})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	upload, err := t.large.note(oid, lfs.Want{Path: e.Path, Exempt: exempt})
+	if upload == nil {
 		return nil, err
 	}
 	defer upload.Close()
@@ -101,38 +95,56 @@ func (t *trial) tracksLarge(u Update) bool {
 	return bytes.Contains(attributes, []byte("filter=lfs"))
 }
 
-func (l *largeFiles) note(oid lfs.OID, uploaded bool, want lfs.Want) {
+// note opens the object's upload, if it needs one and has one.
+func (l *largeFiles) note(oid lfs.OID, want lfs.Want) (*os.File, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if uploaded {
-		l.uploaded = append(l.uploaded, oid)
-	} else {
-		l.wanted[oid] = want
+	l.all = append(l.all, oid)
+	if _, admitted := l.store.Size(oid); admitted {
+		return nil, nil
 	}
+	upload, err := l.store.OpenUpload(l.actor, oid)
+	if errors.Is(err, fs.ErrNotExist) {
+		l.wanted[oid] = want
+		return nil, nil
+	}
+	l.uploaded = append(l.uploaded, oid)
+	return upload, err
 }
 
-// follow does to the uploads what the verdict does to their push.
-func (l *largeFiles) follow(verdict Verdict) (err error) {
-	if verdict == Promoted && len(l.uploaded)+len(l.wanted) > 0 {
-		return l.store.Admit(l.actor, l.uploaded, l.wanted)
+func (l *largeFiles) admit() error {
+	if len(l.uploaded)+len(l.wanted) == 0 {
+		return nil
 	}
-	for _, oid := range l.uploaded {
-		if verdict == Held {
-			err = cmp.Or(err, l.store.Keep(l.actor, oid, time.Now().Add(l.heldFor+lfs.WaitFor)))
-		} else {
-			l.store.Drop(l.actor, oid)
+	return l.store.Admit(l.actor, l.uploaded, l.wanted)
+}
+
+// heldLarge is the LFS objects that held pushes point to.
+func (j *Jailer) heldLarge() (map[lfs.OID]bool, error) {
+	oids := map[lfs.OID]bool{}
+	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held }) {
+		record, err := j.docket.read(l.id)
+		if err != nil {
+			return nil, err
+		}
+		for _, oid := range record.Large {
+			oids[oid] = true
 		}
 	}
-	return err
+	return oids, nil
 }
 
-// releaseUploads drops the uploads that waited for a decided push, as far as no held one of that actor's may need them.
-func (j *Jailer) releaseUploads(actor refs.Actor) {
-	since := time.Now()
-	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held && l.actor == actorTag(actor) }) {
-		since = time.Unix(0, l.nanos).Add(-time.Second) // the oldest comes last, and some disks keep only seconds
+// dropUploads removes what an actor sent for a push that is over, unless a held one needs it. What it misses expires.
+func (j *Jailer) dropUploads(actor string, oids []lfs.OID, sentBy time.Time) {
+	if len(oids) == 0 {
+		return
 	}
-	j.repo.Large().Release(actor.Name, since.Add(j.heldFor+lfs.WaitFor))
+	needed, err := j.heldLarge()
+	for _, oid := range oids {
+		if err == nil && !needed[oid] {
+			j.repo.Large().Drop(actor, oid, sentBy)
+		}
+	}
 }
 
 // notePointer adds the LFS object that a git object points to, if it is a pointer.
@@ -164,9 +176,9 @@ func (j *Jailer) wantLarge(ctx context.Context, objects *refs.Quarantine) error 
 	return store.Admit("", nil, wanted)
 }
 
-// pruneLarge erases the LFS objects that nothing points to.
-func (j *Jailer) pruneLarge(ctx context.Context) error {
-	store, kept := j.repo.Large(), map[lfs.OID]bool{}
+// pruneLarge erases the LFS objects that nothing in the store points to, and that are not among the kept.
+func (j *Jailer) pruneLarge(ctx context.Context, kept map[lfs.OID]bool) error {
+	store := j.repo.Large()
 	if !store.InUse() {
 		return nil
 	}

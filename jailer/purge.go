@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/internal/rewrite"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 )
@@ -53,10 +54,11 @@ func (j *Jailer) Purge(ctx context.Context, asked Purge) (refs.Entry, error) {
 	p.rewriter = rewrite.New(p.objects, rewrite.Job{
 		Secret: p.Secret, Blob: p.Blob, Messages: p.Messages, Large: j.repo.Large(), Forge: j.repo.Forge(), Key: p.Key, Published: published,
 	})
-	if err := p.prepare(ctx); err != nil {
+	spared, err := p.prepare(ctx)
+	if err != nil {
 		return refs.Entry{}, err
 	}
-	entry, err := p.commit(ctx)
+	entry, err := p.commit(ctx, spared)
 	if entry.ID.IsZero() {
 		return entry, err
 	}
@@ -86,10 +88,11 @@ func (j *Jailer) checkSecret(secret string) error {
 
 // prepare makes the long walk, which holds up nobody. It erases what lies aside from the history
 // before the transaction, since after a crash nothing says what to look for.
-func (p purge) prepare(ctx context.Context) error {
+// It returns the LFS objects of the held pushes that are innocent.
+func (p purge) prepare(ctx context.Context) (spared map[lfs.OID]bool, err error) {
 	updates, rewrites, err := p.plan(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	found, err := p.findAside(ctx)
 	holds := rewrites || found.any()
@@ -108,9 +111,9 @@ func (p purge) prepare(ctx context.Context) error {
 		err = p.Confirm(updates)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return p.eraseAside(found)
+	return found.spared, p.eraseAside(found)
 }
 
 func (p purge) plan(ctx context.Context) (updates []refs.Update, rewrites bool, err error) {
@@ -135,7 +138,7 @@ func (p purge) plan(ctx context.Context) (updates []refs.Update, rewrites bool, 
 }
 
 // commit keeps other transactions waiting. Its walk meets only what has arrived since the first.
-func (p purge) commit(ctx context.Context) (refs.Entry, error) {
+func (p purge) commit(ctx context.Context, spared map[lfs.OID]bool) (refs.Entry, error) {
 	p.pruning.Lock()
 	defer p.pruning.Unlock()
 	updates, _, err := p.plan(ctx)
@@ -153,14 +156,14 @@ func (p purge) commit(ctx context.Context) (refs.Entry, error) {
 	if err != nil {
 		return refs.Entry{}, err
 	}
-	return entry, p.prune(ctx)
+	return entry, p.prune(ctx, spared)
 }
 
 // Prune drops what no ref reaches, and the held pushes that build on it, as after a purge that
 // another forge made, or that a crash cut short.
 func (j *Jailer) Prune(ctx context.Context) error {
 	j.pruning.Lock()
-	err := j.prune(ctx)
+	err := j.prune(ctx, map[lfs.OID]bool{}) // a held push may point to the very object that was purged
 	j.pruning.Unlock()
 	if err != nil {
 		return err
@@ -175,12 +178,12 @@ func (j *Jailer) Prune(ctx context.Context) error {
 	return cmp.Or(err, j.discard(broken, j.repo.Forge().Name))
 }
 
-func (j *Jailer) prune(ctx context.Context) error {
+func (j *Jailer) prune(ctx context.Context, spared map[lfs.OID]bool) error {
 	defer j.prunes.Add(1)
 	if err := j.repo.Prune(ctx); err != nil {
 		return err
 	}
-	return j.pruneLarge(ctx)
+	return j.pruneLarge(ctx, spared)
 }
 
 // heldThat lists the IDs of the held pushes that fit.

@@ -16,22 +16,31 @@ type aside struct {
 	records []string // pushes whose title or findings hold it
 	uploads map[lfs.OID]bool
 	wants   map[lfs.OID]lfs.Want // as they are without it
+	spared  map[lfs.OID]bool     // what the other held pushes point to
 }
 
 func (a aside) any() bool { return len(a.held)+len(a.records)+len(a.uploads)+len(a.wants) > 0 }
 
 func (p purge) findAside(ctx context.Context) (found aside, err error) {
 	if p.Ref != "" {
-		return found, nil
+		found.spared, err = p.heldLarge()
+		return found, err
 	}
 	if p.Secret != "" {
 		if found, err = p.findTexts(); err != nil {
 			return found, err
 		}
 	}
+	found.spared = map[lfs.OID]bool{}
 	found.held, err = p.heldThat(func(record Record, objects *refs.Quarantine) (bool, error) {
 		touches, err := p.rewriter.Touches(ctx, objects, record.Updates, found.uploads)
-		return touches || slices.Contains(found.records, record.ID), err
+		if touches || err != nil || slices.Contains(found.records, record.ID) {
+			return true, err
+		}
+		for _, oid := range record.Large {
+			found.spared[oid] = true
+		}
+		return false, nil
 	})
 	return found, err
 }

@@ -11,6 +11,12 @@ import (
 // Sync lets in what a follower has pulled, with its pack if there is one. The home has judged that, so only the quota applies.
 // If the home uses Git LFS, the objects that new files point to become wanted.
 func (j *Jailer) Sync(ctx context.Context, in refs.Pulled, pack io.Reader, large bool) error {
+	before := j.repo.Snapshot().Seq()
+	defer func() {
+		if seq := j.repo.Snapshot().Seq(); seq != before {
+			j.index.follow(seq)
+		}
+	}()
 	if pack == nil {
 		return j.repo.Sync(ctx, in)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
@@ -28,7 +29,7 @@ func (j *Jailer) Upload(ctx context.Context, actor string, oid lfs.OID, size int
 	}
 	if !want.Exempt {
 		if err := judgeLate(ctx, store, actor, oid, want.Path); err != nil {
-			store.Drop(actor, oid)
+			j.dropUploads(actor, []lfs.OID{oid}, time.Now())
 			return err
 		}
 	}

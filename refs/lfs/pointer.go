@@ -18,6 +18,15 @@ type OID struct{ digits string }
 
 func (o OID) String() string { return o.digits }
 
+// MarshalText gives the digits.
+func (o OID) MarshalText() ([]byte, error) { return []byte(o.digits), nil }
+
+// UnmarshalText is [ParseOID].
+func (o *OID) UnmarshalText(digits []byte) (err error) {
+	*o, err = ParseOID(string(digits))
+	return err
+}
+
 var (
 	oidPattern = regexp.MustCompile(`^[0-9a-f]{64}$`)
 	// Like the client, this takes the names from before the first release, and CRLF.

@@ -15,7 +15,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/durable"
@@ -26,7 +26,7 @@ import (
 const (
 	// DefaultMaxSize bounds one object.
 	DefaultMaxSize = 5 << 30
-	// WaitFor is how long an upload waits for its push.
+	// WaitFor is how long an upload waits for a push that points to it.
 	WaitFor = 24 * time.Hour
 
 	// WantVersion is the format of a [Want].
@@ -39,7 +39,7 @@ const (
 // Store is three folders on one file system.
 type Store struct {
 	Dir     string // what has been admitted, laid out as git-lfs does
-	Uploads string // each file's time of modification is when it expires
+	Uploads string // what waits
 	Scratch string
 }
 
@@ -58,10 +58,8 @@ func (s Store) wantPath(oid OID) string { return filepath.Join(s.Dir, wantedDir,
 
 // uploadPath fits any actor's name into a file name.
 func (s Store) uploadPath(actor string, oid OID) string {
-	return filepath.Join(s.Uploads, uploadPrefix(actor)+oid.digits)
+	return filepath.Join(s.Uploads, fmt.Sprintf("%.8x-%s", sha256.Sum256([]byte(actor)), oid))
 }
-
-func uploadPrefix(actor string) string { return fmt.Sprintf("%.8x-", sha256.Sum256([]byte(actor))) }
 
 // InUse reports whether a promoted push has ever pointed to an object.
 func (s Store) InUse() bool {
@@ -105,51 +103,34 @@ func (s Store) Upload(actor string, oid OID, size int64, content io.Reader) erro
 	if n != size || hex.EncodeToString(hash.Sum(nil)) != oid.digits {
 		return fault.New(fault.Invalid, "the content does not match the object's ID").Hint("check your clone with `git lfs fsck`, then push again")
 	}
-	path, expires := s.uploadPath(actor, oid), time.Now().Add(WaitFor)
-	if earlier, err := os.Stat(path); err == nil && earlier.ModTime().After(expires) {
-		expires = earlier.ModTime()
-	}
 	batch := durable.NewBatch(s.Scratch)
-	batch.Link(temp.Name(), path)
-	if err := os.Chtimes(temp.Name(), time.Time{}, expires); err != nil {
-		return err
-	}
+	batch.Link(temp.Name(), s.uploadPath(actor, oid))
 	return batch.Commit()
 }
 
-// Keep lets an upload, if there is one, wait until then.
-func (s Store) Keep(actor string, oid OID, until time.Time) error {
-	path := s.uploadPath(actor, oid)
-	return unlessMissing(cmp.Or(os.Chtimes(path, time.Time{}, until), durable.Sync(path)))
+// Drop removes an upload, unless it was sent again after a given time, for another push.
+func (s Store) Drop(actor string, oid OID, sentBy time.Time) {
+	if path := s.uploadPath(actor, oid); isFrom(path, sentBy) {
+		_ = failpoint.Remove(path) // it expires in any case
+	}
 }
 
-// Drop removes an upload, unless [Store.Keep] has given it more time.
-func (s Store) Drop(actor string, oid OID) {
-	dropIfDue(s.uploadPath(actor, oid), time.Now().Add(WaitFor))
-}
-
-// Release removes the uploads of an actor's that [Store.Keep] has given more time, but no longer than until then.
-func (s Store) Release(actor string, until time.Time) {
+// Overdue reports whether an upload has waited too long.
+func (s Store) Overdue(now time.Time) bool {
 	uploads, _ := os.ReadDir(s.Uploads) // there is none until the first upload
-	for _, upload := range uploads {
-		if info, err := upload.Info(); err == nil && strings.HasPrefix(upload.Name(), uploadPrefix(actor)) && time.Until(info.ModTime()) > WaitFor {
-			dropIfDue(filepath.Join(s.Uploads, upload.Name()), until)
-		}
-	}
+	return slices.ContainsFunc(uploads, func(upload fs.DirEntry) bool {
+		return isFrom(filepath.Join(s.Uploads, upload.Name()), now.Add(-WaitFor))
+	})
 }
 
-// Expire removes the uploads whose time is up.
-func (s Store) Expire(now time.Time) {
-	uploads, _ := os.ReadDir(s.Uploads) // there is none until the first upload
-	for _, upload := range uploads {
-		dropIfDue(filepath.Join(s.Uploads, upload.Name()), now)
-	}
+// Expire removes the uploads that have waited too long, other than of the objects that are needed.
+func (s Store) Expire(now time.Time, needed map[OID]bool) error {
+	return erase(s.Uploads, func(path string, oid OID) (bool, error) { return !needed[oid] && isFrom(path, now.Add(-WaitFor)), nil })
 }
 
-func dropIfDue(path string, by time.Time) {
-	if info, err := os.Stat(path); err == nil && !info.ModTime().After(by) {
-		_ = failpoint.Remove(path) // the next expiry tries again
-	}
+func isFrom(path string, latest time.Time) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.ModTime().After(latest)
 }
 
 // Admit makes an actor's uploads readable, and notes the objects that are wanted.

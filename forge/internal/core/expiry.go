@@ -36,15 +36,14 @@ func (c *Core) startExpiry(context.Context) error {
 	return nil
 }
 
-// expire opens a repository only for a workspace that is due, or a purge that is unfinished.
+// expire opens a repository only for a workspace or an upload that is due, or a purge that is unfinished.
 // Its held pushes expire when it opens.
 func (c *Core) expire(ctx context.Context, listed accounts.Repo, now time.Time) error {
-	refs.LargeIn(c.repoPath(listed.Dir)).Expire(now)
-	since := now.Add(-cmp.Or(c.KeepWorkspaces, DefaultKeepWorkspaces))
+	dir, since := c.repoPath(listed.Dir), now.Add(-cmp.Or(c.KeepWorkspaces, DefaultKeepWorkspaces))
 	c.mu.Lock()
 	open := c.repos[listed.Dir] != nil
 	c.mu.Unlock()
-	if !open && !runs.MayHaveUnused(c.runsPath(listed.Dir), since) && !refs.Purging(c.repoPath(listed.Dir)) {
+	if !open && !runs.MayHaveUnused(c.runsPath(listed.Dir), since) && !refs.LargeIn(dir).Overdue(now) && !refs.Purging(dir) {
 		return nil
 	}
 	r, err := c.acquire(listed)

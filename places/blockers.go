@@ -72,6 +72,10 @@ func (b *Book) examine(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 	if fault.KindOf(e.needs.invalid) == fault.Internal && e.needs.invalid != nil {
 		return nil, e.needs.invalid
 	}
+	if e.needs.protects(p.Name) {
+		e.add(fault.New(fault.Conflict, "%s has become a protected branch, and landing it would delete that", p.Name).
+			Hint("promote a copy, from `place create REPO NAME --from %s`; a maintainer's `place discard` closes this Place and keeps its branch", p.Name), "")
+	}
 	var err error
 	if e.result, e.judged, err = b.rehearse(ctx, at, objects, p, promoter, how.Squash); err == nil {
 		if how.Release {

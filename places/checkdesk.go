@@ -74,6 +74,9 @@ func (d *checkDesk) locked(do func()) {
 	do()
 }
 
+// ForgetChecks drops the output of checks that is kept in memory, which a purge cannot rewrite.
+func (b *Book) ForgetChecks() { b.checks.locked(func() { b.checks.recent = nil }) }
+
 // Check has the policy's checks run on what a Place would make of the trunk now, without landing it.
 // With again, failures on that very tree are not reused. The checks go on if the caller does not wait.
 func (b *Book) Check(ctx context.Context, name string, again, wait bool) (Place, error) {
@@ -125,9 +128,7 @@ func (b *Book) checkNext(ctx context.Context, tried *attempts) (worked bool, err
 		return false, nil
 	}
 	_, open, err := b.index.Opened()
-	p := tried.next(open, needs, func(p *Place) bool {
-		return needs.state(p) == Pending && p.Queued == nil && !p.onlyImported() && !p.Remote()
-	})
+	p := tried.next(open, needs, needs.checksDue)
 	if p == nil || err != nil {
 		return false, err
 	}
@@ -135,4 +136,8 @@ func (b *Book) checkNext(ctx context.Context, tried *attempts) (worked bool, err
 		return true, err
 	}
 	return true, nil
+}
+
+func (n *Needs) checksDue(p *Place) bool {
+	return n.state(p) == Pending && p.Queued == nil && !p.onlyImported() && !p.Remote()
 }

@@ -84,6 +84,7 @@ const (
 	onConflict
 	onFailedCheck
 	onPolicy
+	onProtection
 	onApprovals
 	onChecks
 	onPromotion
@@ -101,6 +102,8 @@ func (n *Needs) waitOf(p *Place) wait {
 		return onFailedCheck
 	case n.invalid != nil:
 		return onPolicy
+	case n.protects(p.Name):
+		return onProtection
 	case n.missingApprovals(p) > 0:
 		return onApprovals
 	case checks == Pending:
@@ -153,7 +156,8 @@ func (n *Needs) describe(p *Place, w wait) string {
 	}
 	return [...]string{
 		onQueue: "queued to land", onWork: "has no change yet", onChanges: "changes requested", onConflict: "conflicts with the trunk",
-		onFailedCheck: "checks failed", onPolicy: "the trunk's policy is invalid", onChecks: "waits for checks", onPromotion: "ready to land",
+		onFailedCheck: "checks failed", onPolicy: "the trunk's policy is invalid", onProtection: "is a protected branch",
+		onChecks: "waits for checks", onPromotion: "ready to land",
 	}[w]
 }
 

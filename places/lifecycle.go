@@ -33,12 +33,16 @@ func (b *Book) Create(ctx context.Context, by Caller, draft Draft) (Place, error
 		if err != nil {
 			return Place{}, err
 		}
-		if rules, err := b.jail.Policy(at); err == nil && (draft.Name == at.Trunk() || rules.Protects(draft.Name)) {
-			return Place{}, fault.New(fault.Denied, "%s is a protected branch, which cannot be a Place", draft.Name).Hint("choose another name")
+		if draft.Name == at.Trunk() || b.needsAt(at).protects(draft.Name) {
+			return Place{}, errProtected(draft.Name).Hint("choose another name")
 		}
 		return b.applyOne(ctx, move{kind: KindOpen, by: by, owner: draft.Owner, Push: Push{Title: draft.Title, Task: draft.Task}},
 			refs.Update{Ref: refs.Heads + draft.Name, New: head})
 	})
+}
+
+func errProtected(name string) *fault.Error {
+	return fault.New(fault.Denied, "%s is a protected branch, which cannot be a Place", name)
 }
 
 // Discard closes a Place and frees its name. It stays whole under its hidden ref.
@@ -49,8 +53,25 @@ func (b *Book) Discard(ctx context.Context, by Caller, name, reason, seen string
 		if err = cmp.Or(err, mustBeOpen(p), checkHead(p, seen)); err != nil {
 			return Place{}, err
 		}
+		if by.Maintainer && !b.repo.Snapshot().Follows() && b.Needs().protects(p.Name) {
+			return b.leaveBranch(ctx, by, p, reason)
+		}
 		return b.applyOne(ctx, move{kind: KindDiscard, by: by, reason: reason}, refs.Update{Ref: refs.Heads + p.Name, Old: p.Head})
 	})
+}
+
+// leaveBranch discards a Place whose branch has become protected, and so stays.
+func (b *Book) leaveBranch(ctx context.Context, by Caller, seen Place, reason string) (Place, error) {
+	return b.amend(ctx, by, seen.ID, func(p *Place) (Operation, error) {
+		err := cmp.Or(mustBeOpen(*p), checkHead(*p, seen.Head.String()), checkLengths([]jailer.Text{{What: "reason", Value: reason}}))
+		p.discard(by.Name, jailer.Mask(reason))
+		return Operation{Kind: KindDiscard}, err
+	})
+}
+
+func (p *Place) discard(by, reason string) {
+	p.State, p.ClosedBy, p.Reason = Discarded, by, reason
+	p.leaveQueue(by + " discarded it")
 }
 
 // Restore opens a discarded Place again.
@@ -65,6 +86,8 @@ func (b *Book) Restore(ctx context.Context, by Caller, name string) (Place, erro
 				Hint("to restore an earlier Place of that name, discard this one and give the other's ID")
 		case p.State == Promoted:
 			return Place{}, mustBeOpen(p)
+		case p.Name == b.repo.Snapshot().Trunk() || b.Needs().protects(p.Name):
+			return Place{}, errProtected(p.Name).Hint("open a copy with `place create REPO NAME --from %s`", p.Head)
 		}
 		return b.applyOne(ctx, move{kind: KindRestore, by: by, restoring: &p}, refs.Update{Ref: refs.Heads + p.Name, New: p.Head})
 	})

@@ -38,6 +38,9 @@ func (b *Book) needsAt(at *refs.Snapshot) *Needs {
 	return n
 }
 
+// protects reports whether a Place's branch may be neither made nor deleted, as when the policy came after it.
+func (n *Needs) protects(name string) bool { return n.invalid == nil && n.rules.Protects(name) }
+
 // CheckState is how one check stands, or all of a Place's.
 type CheckState string
 

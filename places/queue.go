@@ -81,16 +81,33 @@ func (b *Book) queued() ([]Place, error) {
 	return line, err
 }
 
+// updateMarker has the marker there for as long as something may happen to a Place with nobody calling.
+func (b *Book) updateMarker() error {
+	b.queue.mu.Lock()
+	defer b.queue.mu.Unlock()
+	needs := b.Needs()
+	unattended := needs.invalid == nil && needs.rules.HasAutoPaths()
+	due, err := b.Select(1, func(p *Place) bool {
+		return p.Queued != nil || needs.checksDue(p) || (unattended && p.mayGoUnattended())
+	})
+	switch {
+	case err != nil || b.queue.marked == (len(due) > 0):
+		return err
+	case b.queue.marked:
+		_ = os.Remove(b.staff.Marker) // one that stays only opens the repository early
+	default:
+		if err := durable.WriteFile(b.staff.Marker, nil); err != nil {
+			return err
+		}
+	}
+	b.queue.marked = !b.queue.marked
+	return nil
+}
+
 // promoteNext lands the front of the queue or has it leave, and with an empty queue turns to auto_paths.
 func (b *Book) promoteNext(ctx context.Context, tried *attempts) (worked bool, err error) {
-	b.queue.mu.Lock()
 	line, err := b.queued()
-	if err == nil && len(line) == 0 && b.queue.marked {
-		b.queue.marked = false
-		_ = os.Remove(b.staff.Marker) // one that stays only opens the repository early
-	}
-	b.queue.mu.Unlock()
-	if err != nil {
+	if err = cmp.Or(err, b.updateMarker()); err != nil {
 		return false, err
 	}
 	if len(line) == 0 {

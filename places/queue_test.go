@@ -224,3 +224,47 @@ func TestAPromotionWithoutChecksIsOneLedgerEntry(t *testing.T) {
 		t.Fatalf("it took %d entries", entries)
 	}
 }
+
+func TestACopyOfAPlaceDoesNotLandUnattended(t *testing.T) {
+	f, _ := checkedFixture(t)
+	doubted := f.push("agent-1", "doubted", f.trunk(), files{"docs/broken": "text\n"})
+	_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "doubted", Verdict{Text: "No."})
+	f.must(err)
+	f.push("agent-1", "doubted", doubted, files{"docs/broken": "", "docs/c.md": "text\n"})
+	_, err = f.Create(f.ctx, f.as("agent-2"), Draft{Name: "copy", From: "doubted"})
+	f.must(err)
+	f.push("agent-1", "guide", f.trunk(), files{"docs/guide.md": "text\n"})
+	f.until("guide", func(p Place) bool { return p.State == Promoted })
+	if copied := f.place("copy"); copied.State != Open {
+		t.Fatalf("the copy is %s", copied.State)
+	}
+}
+
+func TestChecksThatAreDueHaveTheRepositoryOpenedAfterARestart(t *testing.T) {
+	f, checker := checkedFixture(t)
+	f.propose("slow")
+	<-checker.waiting
+	expectMarker := func(want bool) {
+		f.must(f.updateMarker())
+		if _, err := os.Stat(f.staff.Marker); (err == nil) != want {
+			t.Fatalf("looking for the marker gave %v", err)
+		}
+	}
+	expectMarker(true)
+	close(checker.proceed)
+	f.must(f.promote("slow", Promotion{}))
+	expectMarker(false)
+}
+
+func TestOutputThatWasForgottenIsNotReused(t *testing.T) {
+	f, checker := checkedFixture(t)
+	f.propose("first")
+	f.until("first", isChecked)
+	_, err := f.Discard(f.ctx, f.as("agent-1"), "first", "", "")
+	f.must(err)
+	f.ForgetChecks()
+	f.push("agent-2", "twin", f.trunk(), files{"first": "text\n"})
+	if f.until("twin", isChecked); checker.runs.Load() != 2 {
+		t.Fatalf("the check ran %d times", checker.runs.Load())
+	}
+}

@@ -35,8 +35,8 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 		*p, op.Kind = *r.restoring, KindRestore
 		p.State, p.ClosedBy, p.Reason = Open, "", ""
 	case u.New.IsZero():
-		op.Kind, p.State, p.ClosedBy, p.Reason = KindDiscard, Discarded, r.by.Name, r.reason
-		p.leaveQueue(r.by.Name + " discarded it")
+		op.Kind = KindDiscard
+		p.discard(r.by.Name, r.reason)
 	default:
 		if p.ID == "" {
 			name := strings.TrimPrefix(u.Ref, refs.Heads)
@@ -60,6 +60,7 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 		return err
 	}
 	p.Head, p.Revision, p.ByAgent = u.New, p.Revision+1, p.ByAgent || !r.by.Human()
+	p.Copied = p.Copied || (r.kind == KindOpen && p.Head != p.Base)
 	p.ByHand = p.ByHand || (r.by.Run == "" && p.Head != p.Base)
 	p.Task, p.Checked = cmp.Or(r.Task, p.Task), Checked{}
 	p.leaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")

@@ -3,6 +3,7 @@ package places
 import (
 	"context"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -21,7 +22,7 @@ type Staff struct {
 	Checker Checker
 	// Present is the Book's Directory, but refuses an actor who could no longer sign in.
 	Present Directory
-	// Marker is a file that exists while promotions may be queued, so that a starting forge
+	// Marker is a file that exists while promotions or checks may be due, so that a starting forge
 	// opens only the repositories that have some.
 	Marker   string
 	Announce func() // a change that no ledger entry records
@@ -31,12 +32,13 @@ type Staff struct {
 // Start sets two workers going, before the Book is shared. One lands what is queued or may land unattended.
 // The other checks each new head, so a slow check of one Place holds up no promotion of another.
 func (b *Book) Start(staff Staff) (stop func()) {
-	b.staff, b.queue.marked = staff, true
+	_, unmarked := os.Stat(staff.Marker)
+	b.staff, b.queue.marked = staff, unmarked == nil
 	ctx, cancel := context.WithCancel(context.Background())
 	var workers sync.WaitGroup
 	workers.Go(func() { b.work(ctx, nil, b.promoteNext) })
 	workers.Go(func() { b.work(ctx, b.checks.wake, b.checkNext) })
-	workers.Go(func() { b.followTasks(ctx) })
+	workers.Go(func() { b.followLedger(ctx) })
 	return sync.OnceFunc(func() {
 		cancel()
 		workers.Wait()
@@ -67,8 +69,8 @@ func (b *Book) work(ctx context.Context, wake <-chan struct{}, next func(context
 	}
 }
 
-// followTasks reads the tasks' index now and then, so that nobody finds it far behind the ledger.
-func (b *Book) followTasks(ctx context.Context) {
+// followLedger reads the indexes now and then, so that nobody finds them far behind.
+func (b *Book) followLedger(ctx context.Context) {
 	for at := b.repo.Snapshot(); ; {
 		select {
 		case <-at.Superseded():
@@ -77,7 +79,8 @@ func (b *Book) followTasks(ctx context.Context) {
 		}
 		before := at.Seq()
 		if at = b.repo.Snapshot(); at.Seq()/chain.SaveEvery > before/chain.SaveEvery {
-			_, _ = b.Tasks.List(tasks.Open, 0) // whoever needs a task gets the error
+			_, _ = b.Tasks.List(tasks.Open, 0) // whoever needs one gets the error
+			_, _ = b.List(Open, 0)
 		}
 	}
 }

@@ -32,7 +32,12 @@ func (b *Book) promoteUnattended(ctx context.Context, tried *attempts) (worked b
 	if covered, err := needs.covers(ctx, b.repo, span{p.Base, p.Head}); !covered {
 		return true, err
 	}
-	err = b.checkAndLand(ctx, p.ID, nil, func(Place) (Caller, Promotion, error) { return b.forge(), Promotion{unattended: true}, nil })
+	err = b.checkAndLand(ctx, p.ID, nil, func(now Place) (Caller, Promotion, error) {
+		if now.Queued != nil { // on a maintainer's own terms
+			return Caller{}, Promotion{}, errSuperseded
+		}
+		return b.forge(), Promotion{unattended: true}, nil
+	})
 	if fault.KindOf(err) != fault.Internal {
 		return true, nil // `place show` says what blocks it
 	}
@@ -41,7 +46,8 @@ func (b *Book) promoteUnattended(ctx context.Context, tried *attempts) (worked b
 
 // mayGoUnattended is false for a Place that a human has had doubts about, even if they have been answered.
 func (p *Place) mayGoUnattended() bool {
-	return p.Head != p.Base && !p.Remote() && !p.onlyImported() && !slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves })
+	return p.Head != p.Base && !p.Remote() && !p.Copied && !p.onlyImported() &&
+		!slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves })
 }
 
 // onlyImported reports whether the Place is just a branch that came with an import, which nobody has proposed.

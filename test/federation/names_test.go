@@ -40,8 +40,8 @@ func TestAPeersPlaceNeverAnswersToALocalName(t *testing.T) {
 	equal(t, "the Place that a maintainer would promote", a.place("documentation").Owner, "admin")
 
 	open("two", "dependencies")
-	atHome.Git("push", "origin", "HEAD:dependencies").Refused("the ID of the Place b/two")
-	a.Admin.Run("place", "create", "demo", "dependencies").Refused("the ID of the Place b/two")
+	atHome.Git("push", "origin", "HEAD:dependencies").Refused("is the ID of a Place")
+	a.Admin.Run("place", "create", "demo", "dependencies").Refused("is the ID of a Place")
 }
 
 func TestNamesKeepTheirForgeThroughAnAdoption(t *testing.T) {

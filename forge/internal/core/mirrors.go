@@ -43,11 +43,7 @@ func (c *Core) startMirrors(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if r, err := c.acquire(listed); err != nil {
-			c.Log.Error("cannot open a repository", "repo", listed.Name, "error", err)
-		} else {
-			c.release(r)
-		}
+		c.setGoing(listed, "mirrors")
 	}
 	return err
 }

@@ -64,6 +64,7 @@ func (r *Repo) erasing(ctx context.Context, change func() error) error {
 }
 
 func (r *Repo) dropCopies(ctx context.Context) error {
+	r.Places.ForgetChecks()
 	return cmp.Or(r.Memory.DropIndex(ctx), r.Runs.Forget(ctx))
 }
 

@@ -15,12 +15,15 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 )
 
+// QueuesDir is in the data directory. The forge opens each repository that has a file there as it starts.
+const QueuesDir = "queues"
+
 type repoQueue struct{ stopQueue func() }
 
-// queueMarker names the file that says a repository has promotions queued.
-func (c *Core) queueMarker(repoDir string) string { return filepath.Join(c.Dir, "queues", repoDir) }
+// queueMarker names the file that says a repository has promotions or checks due.
+func (c *Core) queueMarker(repoDir string) string { return filepath.Join(c.Dir, QueuesDir, repoDir) }
 
-// startQueues opens the repositories that have promotions queued, which sets their queues going.
+// startQueues opens the repositories that have such a file.
 func (c *Core) startQueues(ctx context.Context) error {
 	if err := durable.MkdirAll(c.queueMarker("")); err != nil {
 		return err
@@ -37,10 +40,8 @@ func (c *Core) startQueues(ctx context.Context) error {
 		at := slices.IndexFunc(known, func(r accounts.Repo) bool { return r.Dir == marker.Name() })
 		if at < 0 {
 			err = errors.Join(err, os.Remove(c.queueMarker(marker.Name())))
-		} else if r, err := c.acquire(known[at]); err != nil {
-			c.Log.Error("cannot resume a repository's promotions", "repo", known[at].Name, "error", err)
 		} else {
-			c.release(r)
+			c.setGoing(known[at], "promotions and checks")
 		}
 	}
 	return err

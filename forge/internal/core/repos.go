@@ -72,6 +72,9 @@ func (c *Core) acquire(listed accounts.Repo) (*Repo, error) {
 	if r == nil {
 		r = &Repo{Repo: listed}
 		c.repos[listed.Dir] = r
+	} else if r.deleted { // its last user may be closing it
+		c.mu.Unlock()
+		return nil, accounts.NoRepo(listed.Name)
 	}
 	r.users++
 	c.mu.Unlock()
@@ -80,6 +83,16 @@ func (c *Core) acquire(listed accounts.Repo) (*Repo, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// setGoing opens a repository for what must happen in it with nobody calling.
+func (c *Core) setGoing(listed accounts.Repo, what string) {
+	r, err := c.acquire(listed)
+	if err != nil {
+		c.Log.Error("cannot resume a repository's "+what, "repo", listed.Name, "error", err)
+		return
+	}
+	c.release(r)
 }
 
 func (c *Core) load(r *Repo) error {

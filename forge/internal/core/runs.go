@@ -67,13 +67,8 @@ func (c *Core) ResumeRuns(context.Context) {
 		known, err := c.Accounts.Repos(ctx)
 		for _, folder := range folders {
 			at := slices.IndexFunc(known, func(r accounts.Repo) bool { return r.Dir == folder.Name() })
-			if at < 0 || !runs.MayHaveActive(c.runsPath(folder.Name())) {
-				continue
-			}
-			if r, openErr := c.acquire(known[at]); openErr == nil {
-				c.release(r)
-			} else {
-				err = openErr
+			if at >= 0 && runs.MayHaveActive(c.runsPath(folder.Name())) {
+				c.setGoing(known[at], "runs")
 			}
 		}
 		if err != nil && ctx.Err() == nil {

@@ -34,11 +34,7 @@ func (c *Core) startListening(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if r, err := c.acquire(listed); err != nil {
-			c.Log.Error("cannot resume a repository's triggers and webhooks", "repo", name, "error", err)
-		} else {
-			c.release(r)
-		}
+		c.setGoing(listed, "triggers and webhooks")
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -74,21 +75,29 @@ func (a *active) rouse() {
 func (a *active) work(ctx context.Context, p *pass.Pass, run Run) (end func()) {
 	b := a.book
 	release, err := b.runner.acquire(ctx, run.Actor.Name)
-	var session Session
+	session, entered := Session{}, ctx
 	if err == nil {
+		release = sync.OnceFunc(release)
 		defer release()
-		var entered context.Context
-		if entered, session, err = b.enter(ctx, run); err == nil {
-			err = p.Execute(entered, session.Serve)
+		var allowed context.Context
+		if allowed, session, err = b.enter(ctx, run); err == nil {
+			entered, err = allowed, p.Execute(allowed, session.Serve)
 		}
 		if ctx.Err() != nil && err != nil {
 			err = context.Cause(ctx)
 		}
 	}
-	err = p.Conclude(ctx, err)
+	for err = p.Conclude(ctx, err); err != nil; err = p.End(ctx) {
+		b.runner.config.Log.Error("a run's state could not be recorded", "repo", b.repo.Name, "run", run.ID, "error", err)
+		if release != nil {
+			release()
+		}
+		if !p.Unended() || !rest(entered) {
+			break
+		}
+	}
 	a.Lock()
 	if err != nil {
-		b.runner.config.Log.Error("a run's state could not be recorded", "repo", b.repo.Name, "run", run.ID, "error", err)
 		a.notBefore = time.Now().Add(holdOff)
 	}
 	p.Close()
@@ -98,4 +107,14 @@ func (a *active) work(ctx context.Context, p *pass.Pass, run Run) (end func()) {
 	a.Unlock()
 	b.tidy(run.PlaceID)
 	return session.End
+}
+
+// rest reports whether it has lasted for all of holdOff.
+func rest(ctx context.Context) bool {
+	select {
+	case <-time.After(holdOff):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

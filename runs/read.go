@@ -9,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
 )
@@ -50,21 +51,28 @@ func (b *Book) Get(id string) (View, error) {
 	return View{Record: last}, err
 }
 
-// List returns up to limit runs that a filter takes, newest first. With unfinished set, it reads no others.
-func (b *Book) List(unfinished bool, limit int, takes func(Run) bool) (list []View, err error) {
+// Query chooses runs. The zero one takes all.
+type Query struct {
+	Unfinished bool
+	Place      *places.Place
+	Takes      func(Run) bool
+}
+
+// List returns up to limit runs, newest first. It reads no finished run for a query of unfinished ones, and none from before its Place.
+func (b *Book) List(q Query, limit int) (list []View, err error) {
 	prefix, passed := RefPrefix, 0
-	if unfinished {
+	if q.Unfinished {
 		prefix = journal.ActivePrefix
 	}
 	for name := range b.repo.Git.Snapshot().Under(prefix) {
-		if len(list) == limit || (passed == journal.MaxSearched && !unfinished) {
+		if len(list) == limit || (passed == journal.MaxSearched && !q.Unfinished) || (q.Place != nil && name > prefix+journal.Oldest(*q.Place)) {
 			break
 		}
 		v, err := b.Get(name[len(prefix):])
 		if err != nil {
 			return nil, err
 		}
-		if takes(v.Run) {
+		if (q.Place == nil || v.Run.PlaceID == q.Place.ID) && (q.Takes == nil || q.Takes(v.Run)) {
 			list = append(list, v)
 		} else {
 			passed++

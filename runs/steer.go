@@ -47,6 +47,9 @@ func (b *Book) Cancel(ctx context.Context, by places.Caller, id string) (View, e
 		return View{}, err
 	}
 	defer a.Unlock()
+	if a.Last.Run.ExitCode != nil { // its push may be in, and a retry would bring a second
+		return View{}, fault.New(fault.Conflict, "the command of the run %s has succeeded, and its result is being delivered", id).Hint("see `run wait %s %s`", b.repo.Name, id)
+	}
 	cause := pass.Cancellation{By: by.Actor}
 	for a.stop != nil {
 		a.stop(cause)

@@ -111,7 +111,7 @@ type RunStart struct {
 // RunList is the input of `run list`.
 type RunList struct {
 	InRepo
-	Place string `json:"place" flag:"place" value:"PLACE" help:"only the runs of this Place, by name or ID"`
+	Place string `json:"place" flag:"place" value:"PLACE" help:"only the runs of this Place, by ID or as the newest of its name"`
 	State string `json:"state" flag:"state" value:"STATE" default:"all" enum:"all,active,queued,running,sleeping,succeeded,failed,cancelled" help:"which runs"`
 	Page
 }

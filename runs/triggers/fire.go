@@ -120,7 +120,7 @@ func (e *Engine) sleepers(t Trigger, event events.Event, home places.Place) ([]r
 		return nil, nil
 	}
 	addressed := home.ID != "" || slices.Contains(forAssignee, event.Kind)
-	return e.repo.Runs.List(true, math.MaxInt, func(r runs.Run) bool {
+	return e.repo.Runs.List(runs.Query{Unfinished: true, Takes: func(r runs.Run) bool {
 		switch {
 		case !strings.EqualFold(r.Actor.Name, t.As) || addressed && r.PlaceID != home.ID && (home.ID != "" || t.starts()):
 			return false
@@ -133,7 +133,7 @@ func (e *Engine) sleepers(t Trigger, event events.Event, home places.Place) ([]r
 		}
 		// A command that is not waiting may never do so, and must not swallow an event that could start a run.
 		return !t.starts()
-	})
+	}}, math.MaxInt)
 }
 
 // Check refuses a trigger that could start no run.
@@ -203,7 +203,7 @@ func (e *Engine) clearScratch(id string) {
 
 func (e *Engine) discardUnused(agent places.Caller, id, reason string) {
 	p, err := e.repo.Places.Find(id)
-	others, listErr := e.repo.Runs.List(true, 1, func(r runs.Run) bool { return r.PlaceID == id })
+	others, listErr := e.repo.Runs.List(runs.Query{Unfinished: true, Place: &p}, 1)
 	if err = cmp.Or(err, listErr); err == nil && p.State == places.Open && p.Revision == 1 && p.Comments == 0 && len(others) == 0 {
 		_, err = e.repo.Places.Discard(e.ctx, agent, id, reason, p.Head.String())
 	}

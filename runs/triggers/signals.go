@@ -54,7 +54,7 @@ func (e *Engine) recordTick(a armed, due time.Time) error {
 		}
 	}
 	if a.Wake == "" {
-		busy, err := e.repo.Runs.List(true, 1, func(r runs.Run) bool { return r.StartedBy == a.Starter() })
+		busy, err := e.repo.Runs.List(runs.Query{Unfinished: true, Takes: func(r runs.Run) bool { return r.StartedBy == a.Starter() }}, 1)
 		if err != nil {
 			return err
 		}

@@ -179,3 +179,15 @@ func TestAGoModuleIsBuiltInStepsAndPromoted(t *testing.T) {
 		return len(left) == 0
 	})
 }
+
+func TestARunWhoseLogHasNoRoomEndsWithoutIt(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t, "--repo-quota=1MiB")
+	f.Seed("demo", rig.Files{"README.md": "demo\n"})
+	const loud = "head -c 4000000 /dev/urandom | od -An -tx8 | head -c 6000000; "
+	for script, state := range map[string]string{"true": "succeeded", "bailey sleep 1h": "failed", "bailey task open demo Loud || true; exit 0": "failed"} {
+		if run := await(t, f, start(f.Admin, "loud", loud+script), state); !strings.Contains(run.Reason, "its log was not kept") {
+			t.Errorf("%s: the run ended because %q", script, run.Reason)
+		}
+	}
+}

@@ -115,6 +115,10 @@ func (c Call) placeCheck(ctx context.Context, in api.PlaceCheck) ([]api.Check, e
 			return nil, err
 		}
 	}
+	if c.Actor().Run != "" && !in.NoWait {
+		return nil, fault.New(fault.Denied, "a run cannot wait for checks, which may need its slot, and do not see its work until it ends").
+			Hint("run their commands yourself, or add --no-wait")
+	}
 	p, err := c.Repo.Places.Check(ctx, in.Place, in.Again, !in.NoWait)
 	if err != nil {
 		return nil, err

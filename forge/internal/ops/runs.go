@@ -201,5 +201,10 @@ func (c Call) runCancel(ctx context.Context, in api.InRun) (api.Run, error) {
 	if err := c.notItself(in.ID); err != nil {
 		return api.Run{}, err
 	}
+	if c.Actor().Run != "" { // nothing else ends a run's write, and two runs may cancel each other
+		var stop func()
+		ctx, stop = context.WithTimeoutCause(ctx, time.Minute, fault.New(fault.Conflict, "the run %s has been told to end, and has not yet", in.ID).Hint("see `run show`"))
+		defer stop()
+	}
 	return c.steer(ctx, in.ID, func(by places.Caller) (runs.View, error) { return c.Repo.Runs.Cancel(ctx, by, in.ID) })
 }

@@ -56,10 +56,17 @@ func runRecordOps() []op {
 }
 
 func (c Call) runList(_ context.Context, in api.RunList) ([]api.Run, error) {
-	unfinished := slices.Contains([]runs.State{"active", runs.Queued, runs.Running, runs.Sleeping}, runs.State(in.State))
-	views, err := c.Repo.Runs.List(unfinished, reach(in.Page), func(r runs.Run) bool {
-		return slices.Contains([]string{"", r.Place, r.PlaceID}, in.Place) && slices.Contains([]string{"all", "active", string(r.State)}, in.State)
-	})
+	query := runs.Query{
+		Unfinished: slices.Contains([]runs.State{"active", runs.Queued, runs.Running, runs.Sleeping}, runs.State(in.State)),
+		Takes:      func(r runs.Run) bool { return slices.Contains([]string{"all", "active", string(r.State)}, in.State) },
+	}
+	if in.Place != "" {
+		p, err := c.Repo.Places.Find(in.Place)
+		if query.Place = &p; err != nil {
+			return nil, err
+		}
+	}
+	views, err := c.Repo.Runs.List(query, reach(in.Page))
 	list := each(pageOf(views, in.Page), func(v runs.View) api.Run {
 		steps, stepsErr := c.Repo.Runs.Steps(v, listedRecords)
 		err = cmp.Or(err, stepsErr)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -31,7 +33,9 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 		return nil
 	}
 	if nap, ok := errors.AsType[nap](cause); ok {
-		return p.fallAsleep(ctx, nap)
+		if cause = p.fallAsleep(ctx, nap); !pastQuota(cause) {
+			return cause
+		}
 	}
 	state, outcome := p.outcomeOf(cause)
 	var files *capture
@@ -146,8 +150,35 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 		}
 		p.env.Host.Log.Warn("a run's last files are not on record", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
 	}
-	_, err := p.record(ctx, journal.KindEnd, nil, fill)
+	p.ending = func(ctx context.Context) error {
+		_, err := p.record(ctx, journal.KindEnd, nil, fill)
+		if pastQuota(err) && !p.logless {
+			outcome.Reason = strings.TrimSpace(outcome.Reason + "\nthe end of its log was not kept: " + fault.CauseOf(err))
+			p.chain.Lock()
+			p.logless = true
+			p.chain.Unlock()
+			_, err = p.record(ctx, journal.KindEnd, nil, fill)
+		}
+		return err
+	}
+	return p.End(ctx)
+}
+
+// Unended reports whether the run is over, and the record of that could not be written.
+func (p *Pass) Unended() bool { return p.ending != nil }
+
+// End tries to write that record, so that the command need not be executed again for it.
+func (p *Pass) End(ctx context.Context) error {
+	err := p.ending(context.WithoutCancel(ctx))
+	if err == nil {
+		p.ending = nil
+	}
 	return err
+}
+
+// pastQuota knows a refusal that waiting would not lift.
+func pastQuota(err error) bool {
+	return fault.KindOf(err) == fault.Limit && !errors.Is(err, refs.ErrDiskFull)
 }
 
 func (p *Pass) fallAsleep(ctx context.Context, n nap) error {

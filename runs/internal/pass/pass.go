@@ -68,6 +68,7 @@ type Pass struct {
 	started chan struct{} // closed once process is set
 	process sandbox.Process
 	result  *sandbox.Result
+	ending  func(context.Context) error // set while the last record is still to be written
 
 	provider gateway.Provider // as the pass began
 	gateway  *gateway.Gateway // nil without a model
@@ -77,9 +78,12 @@ type Pass struct {
 	turn   chan struct{}
 	cursor cursor
 
+	largeWrites chan struct{}
+
 	// Guarded by the chain's lock.
 	occurrences  map[journal.StepKey]int
 	doing        journal.StepKey
+	logless      bool // its records go without the log, for which the repository has no room
 	advanced     bool // it has executed a step, and so is past its replay
 	began, ended time.Time
 }
@@ -94,7 +98,8 @@ type cursor struct {
 // New returns a pass for a locked chain. End it with [Pass.Conclude], whether or not it is executed, and then [Pass.Close].
 func New(env *Env, chain *journal.Chain) *Pass {
 	return &Pass{env: env, chain: chain, run: chain.Last.Run, signer: env.Git.Forge(),
-		started: make(chan struct{}), turn: make(chan struct{}, 1), occurrences: map[journal.StepKey]int{}}
+		started: make(chan struct{}), turn: make(chan struct{}, 1), largeWrites: make(chan struct{}, maxLargeWrites),
+		occurrences: map[journal.StepKey]int{}}
 }
 
 // Close frees the log and the replay. The chain must be locked.
@@ -163,7 +168,7 @@ func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if !replays { // nothing ties it to the head that the Place had when it was queued
+		if !replays && p.run.From.IsZero() { // nothing ties it to the head that the Place had when it was queued
 			p.run.Base = place.Head
 		}
 	}
@@ -190,7 +195,7 @@ func (p *Pass) prepareSite(ctx context.Context, woken bool) error {
 		if err != nil {
 			return err
 		}
-		p.cursor = cursor{State: workspace.State{Files: from.Files, Folders: from.Step.Folders}, commit: from.ID, head: from.Head}
+		p.cursor = cursor{State: workspace.State{Files: from.Files, Folders: cmp.Or(from.Step, &journal.Step{}).Folders}, commit: from.ID, head: from.Head}
 	}
 	if woken {
 		if p.resume, err = site.Resume(p.job.Objects, base); err != nil {
@@ -245,12 +250,17 @@ func (p *Pass) record(ctx context.Context, kind string, c *capture, fill func(*j
 	defer p.chain.Unlock()
 	r := p.chain.Next(kind, p.run.Actor)
 	if c == nil {
+		if p.job != nil && r.Run.Base != p.run.Base { // the Place moved while the run was queued
+			r.Files, r.Head = p.treeOf(p.run.Base), p.run.Base
+		}
 		c = &capture{State: workspace.State{Files: r.Files}, head: r.Head, objects: p.env.Git.NewQuarantine()}
 		defer c.objects.Close()
 	}
 	r.Files, r.Head = c.Files, c.head
 	if p.job != nil {
 		p.describe(&r.Run)
+	}
+	if p.job != nil && !p.logless {
 		if err := p.log.store(c.objects, &r); err != nil {
 			return r, err
 		}

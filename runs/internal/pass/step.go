@@ -189,6 +189,9 @@ func sum(words ...string) []byte {
 
 func digest(words ...string) string { return hex.EncodeToString(sum(words...)) }
 
+// digestOf makes no copy of what may be large.
+func digestOf(data []byte) string { return fmt.Sprintf("%.16x", sha256.Sum256(data)) }
+
 // shown is a command as a record may hold it.
 func shown(words []string) []string {
 	if len(words) == 0 {

@@ -2,7 +2,6 @@ package pass
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/base32"
 	"encoding/json"
@@ -17,19 +16,33 @@ import (
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 )
 
-const maxWriteInput = 64 << 20
+const (
+	maxWriteInput = 64 << 20
+	// Input is kept in memory, so only a few calls at once may have much of it.
+	largeWriteInput, maxLargeWrites = 1 << 20, 2
+)
 
 // serveWrite serves a command that changes the forge.
 func (p *Pass) serveWrite(ctx context.Context, c call, operation string, words []string, stdin io.Reader) (exit int, err error) {
-	input, err := io.ReadAll(io.LimitReader(stdin, maxWriteInput+1))
+	var input bytes.Buffer
+	_, err = input.ReadFrom(io.LimitReader(stdin, largeWriteInput))
+	if input.Len() == largeWriteInput {
+		select {
+		case p.largeWrites <- struct{}{}:
+			defer func() { <-p.largeWrites }()
+		case <-ctx.Done():
+			return 0, errHungUp
+		}
+		_, err = input.ReadFrom(io.LimitReader(stdin, maxWriteInput+1-largeWriteInput))
+	}
 	if err != nil {
 		return 0, err
 	}
-	if len(input) > maxWriteInput {
+	if input.Len() > maxWriteInput {
 		return 0, fault.New(fault.Limit, "standard input is larger than %d MiB", maxWriteInput>>20).Hint("send less at a time")
 	}
-	step, err := p.write(ctx, operation, digest(digest(words...), string(input)), func(ctx context.Context, stdout, stderr io.Writer) (int, error) {
-		return p.forge(ctx, words, bytes.NewReader(input), stdout, stderr), nil
+	step, err := p.write(ctx, operation, digest(digest(words...), digestOf(input.Bytes())), func(ctx context.Context, stdout, stderr io.Writer) (int, error) {
+		return p.forge(ctx, words, &input, stdout, stderr), nil
 	})
 	if err != nil {
 		return 0, err
@@ -46,8 +59,7 @@ func Write(ctx context.Context, operation string, input []byte, call func(contex
 	if !inRun {
 		return call(ctx)
 	}
-	var failed error
-	step, err := p.write(ctx, operation, digest(string(input)), func(ctx context.Context, stdout, stderr io.Writer) (int, error) {
+	step, err := p.write(ctx, operation, digestOf(input), func(ctx context.Context, stdout, stderr io.Writer) (int, error) {
 		answer, err := call(ctx)
 		if err == nil {
 			_, err = stdout.Write(answer)
@@ -56,13 +68,9 @@ func Write(ctx context.Context, operation string, input []byte, call func(contex
 		if refusal, refused := errors.AsType[*fault.Error](err); refused {
 			return 1, json.NewEncoder(stderr).Encode(storedRefusal{refusalKinds[refusal.Kind], refusal.Cause, refusal.Next})
 		}
-		failed = err
 		return 0, err
 	})
 	if err != nil {
-		if failed == nil {
-			p.stop(err) // a run must not go on from a write that has no record
-		}
 		return nil, err
 	}
 	var stdout, stderr bytes.Buffer
@@ -99,8 +107,14 @@ func (p *Pass) write(ctx context.Context, operation, request string, do func(ctx
 	out := p.newStepOutput(call{stdout: io.Discard, stderr: io.Discard})
 	defer out.close()
 	exit, err := do(ctx, &out.stdout, &out.stderr)
-	if step.ExitCode, err = exit, cmp.Or(err, out.flush()); err == nil {
+	if err != nil {
+		return nil, err
+	}
+	if step.ExitCode, err = exit, out.flush(); err == nil {
 		_, err = p.recordStep(ctx, step, nil, out)
+	}
+	if err != nil {
+		p.stop(err) // a run must not go on from a write that has no record
 	}
 	return step, err
 }

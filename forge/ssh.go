@@ -50,6 +50,7 @@ func (f *Forge) serveSSH(ctx context.Context, s sshd.Session) (exit int) {
 	}
 	service, path := gitService(words)
 	if service == "" {
+		s.ExpectProgress(false)
 		return f.serveCommand(ctx, credential, words, command.Stdio{In: s.In, Out: s.Out, Err: s.Err})
 	}
 	if _, served := gitPermissions[service]; !served || path == "" {
@@ -106,7 +107,7 @@ func (f *Forge) serveGit(ctx context.Context, call *core.Call, service, path str
 		if err := gitwire.AdvertisePush(s.Out, call.Repo.Git); err != nil {
 			return err
 		}
-		return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error {
+		return f.lanes.transfer(ctx, s.In, func(in io.Reader) error {
 			s.ExpectProgress(true)
 			return f.receivePush(ctx, call, in, s.Out, s.Err)
 		})
@@ -115,7 +116,7 @@ func (f *Forge) serveGit(ctx context.Context, call *core.Call, service, path str
 	if err := gitwire.AdvertiseFetch(s.Out, call.Repo.Git, version); err != nil {
 		return err
 	}
-	return f.lanes.transfer(ctx, call, s.In, func(in io.Reader) error {
+	return f.lanes.transfer(ctx, s.In, func(in io.Reader) error {
 		// In version 2 no git waits between requests, and a client is silent there for as long as it indexes its clone.
 		s.ExpectProgress(version != 2)
 		return gitwire.Fetch(ctx, call.Repo.Git, version, false, kept(ctx, in), toClient(ctx, s.Out))

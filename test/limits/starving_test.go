@@ -137,6 +137,7 @@ func TestClientsThatStandStillAreEnded(t *testing.T) {
 	indexing, _ := begin(t, client, "git-upload-pack demo", rawgit.Packet("command=ls-refs\n")+"0000", "version=2")
 	_, said := begin(t, client, "git-receive-pack demo", halfAPush)
 	clone, _ := begin(t, client, "git-upload-pack demo", rawgit.Packet("want "+m.trunk+"\n")+"0000"+rawgit.Packet("done\n"))
+	unread, _ := begin(t, client, "code raw demo noise", "")
 	body := m.post(t, "/demo.git/git-receive-pack", stalled(t, halfAPush), m.bearer, "Content-Type: application/x-git-receive-pack-request")
 
 	if told := string(must(io.ReadAll(said))); !strings.Contains(told, "stood still for the limit of 1s") {
@@ -144,6 +145,9 @@ func TestClientsThatStandStillAreEnded(t *testing.T) {
 	}
 	if clone.Wait() == nil {
 		t.Error("the clone that nobody read has succeeded")
+	}
+	if unread.Wait() == nil {
+		t.Error("the command that nobody read has succeeded")
 	}
 	if told := answer(body); !strings.Contains(told, "stood still") {
 		t.Errorf("the stalled body was told %q", told)

@@ -13,18 +13,11 @@ import (
 // AddAdmin is the way back in when no admin has a key any more. keyFile is the path of a public key.
 // The forge must be stopped, so that a newer binary cannot change the accounts' format under it.
 func AddAdmin(ctx context.Context, data, name, keyFile string) (api.Actor, error) {
-	data, err := DataDir(data)
-	if err == nil {
-		err = mustHoldForge(data)
-	}
-	if err != nil {
-		return api.Actor{}, err
-	}
 	key, err := readPublicKey(keyFile, "--key")
 	if err != nil {
 		return api.Actor{}, err
 	}
-	lock, err := lockDataDir(data)
+	data, lock, err := lockStopped(data)
 	if err != nil {
 		return api.Actor{}, err
 	}

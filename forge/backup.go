@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/backup"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -18,19 +17,6 @@ import (
 
 // BackupSummary describes a backup.
 type BackupSummary = backup.Summary
-
-// DataDir is the directory that an empty --data stands for, or else the given one, as an absolute path.
-func DataDir(given string) (string, error) { return filepath.Abs(cmp.Or(given, defaultDataDir())) }
-
-func mustHoldForge(data string) error {
-	for _, name := range []string{accounts.File, forgeKeyFile} {
-		if _, err := os.Stat(filepath.Join(data, name)); err != nil {
-			return fault.New(fault.NotFound, "%s holds no forge that you can read: %v", data, err).
-				Hint("give the folder that `bailey serve` uses with --data, and run this as the server's user")
-		}
-	}
-	return nil
-}
 
 // BackupTo streams a backup of a forge, which may be running, without the repositories that are named.
 func BackupTo(ctx context.Context, data string, out io.Writer, without ...string) (BackupSummary, error) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
@@ -98,7 +97,4 @@ func logCall(ctx context.Context, call *core.Call, name string, started time.Tim
 	call.Log.LogAttrs(ctx, level, "call", attrs...)
 }
 
-func causeOf(err error) string {
-	cause, _, _ := strings.Cut(jailer.Mask(err.Error()), "\nhint: ")
-	return cause
-}
+func causeOf(err error) string { return jailer.Mask(fault.CauseOf(err)) }

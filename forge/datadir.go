@@ -38,6 +38,19 @@ func defaultDataDir() string {
 	return filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), base), "bailey")
 }
 
+// DataDir is the directory that an empty --data stands for, or else the given one, as an absolute path.
+func DataDir(given string) (string, error) { return filepath.Abs(cmp.Or(given, defaultDataDir())) }
+
+func mustHoldForge(data string) error {
+	for _, name := range []string{accounts.File, forgeKeyFile} {
+		if _, err := os.Stat(filepath.Join(data, name)); err != nil {
+			return fault.New(fault.NotFound, "%s holds no forge that you can read: %v", data, err).
+				Hint("give the folder that `bailey serve` uses with --data, and run this as the server's user")
+		}
+	}
+	return nil
+}
+
 // lockDataDir takes a lock that the kernel releases however the process ends.
 func lockDataDir(dir string) (io.Closer, error) {
 	err := durable.MkdirAll(dir)
@@ -51,11 +64,22 @@ func lockDataDir(dir string) (io.Closer, error) {
 	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		file.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fault.New(fault.Conflict, "another bailey server is already running on %s", dir).Hint("stop it, or give this one its own --data")
+			return nil, fault.New(fault.Conflict, "a bailey server is already running on %s", dir).Hint("stop it first, or name another folder with --data")
 		}
 		return nil, fmt.Errorf("lock %s: %w", dir, err)
 	}
 	return file, nil
+}
+
+// lockStopped finds an existing forge, and keeps it from starting.
+func lockStopped(given string) (data string, lock io.Closer, err error) {
+	if data, err = DataDir(given); err == nil {
+		err = mustHoldForge(data)
+	}
+	if err == nil {
+		lock, err = lockDataDir(data)
+	}
+	return data, lock, err
 }
 
 // mustBeWhole keeps a forge that has lost a file from starting as a new one, with a new key or a new first admin.

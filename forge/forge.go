@@ -29,6 +29,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/forge/internal/sso"
+	"github.com/bailey-forge/bailey/forge/internal/vault"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/sandbox"
 )
@@ -71,6 +72,7 @@ type Forge struct {
 	core        *core.Core
 	table       *ops.Table
 	lanes       *lanes
+	tickets     *vault.Vault // of Git LFS
 	metrics     *metrics
 	mcp         *mcpd.Service
 	sso         *sso.Provider
@@ -93,7 +95,7 @@ func Start(ctx context.Context, config Config) (*Forge, error) {
 	config.SSH, config.HTTP = cmp.Or(config.SSH, DefaultSSH), cmp.Or(config.HTTP, DefaultHTTP)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.Limits = config.Limits.orDefaults()
-	f := &Forge{config: config, table: ops.NewTable(), lanes: newLanes(config.Limits), metrics: newMetrics(), failed: make(chan error, 2)}
+	f := &Forge{config: config, table: ops.NewTable(), lanes: newLanes(config.Limits), tickets: vault.Fleeting(), metrics: newMetrics(), failed: make(chan error, 2)}
 	f.mcp = mcpd.New(f.signatures(), sandbox.Native{})
 	if err := f.open(ctx); err != nil {
 		_ = f.close()

@@ -110,7 +110,7 @@ func (g gitExchange) answer(ctx context.Context, call *core.Call) error {
 	// Git reads no answer until it has sent everything, and package http reads no more once it has answered.
 	g.out.first = func() { _, _ = io.CopyN(io.Discard, g.r.Body, maxDiscarded) }
 	if g.service == receivePack {
-		return g.forge.lanes.transfer(ctx, call, body, func(in io.Reader) error { return g.forge.receivePush(ctx, call, in, g.out, io.Discard) })
+		return g.forge.lanes.transfer(ctx, body, func(in io.Reader) error { return g.forge.receivePush(ctx, call, in, g.out, io.Discard) })
 	}
 	request, err := io.ReadAll(io.LimitReader(kept(ctx, fromClient(ctx, body)), maxFetchRequest+1))
 	if err != nil {
@@ -119,7 +119,7 @@ func (g gitExchange) answer(ctx context.Context, call *core.Call) error {
 	if len(request) > maxFetchRequest {
 		return fault.New(fault.Limit, "the request is past the limit of %d MiB", maxFetchRequest>>20).Hint("fetch fewer refs at once, or fetch over SSH")
 	}
-	return g.forge.lanes.transfer(ctx, call, bytes.NewReader(request), func(in io.Reader) error {
+	return g.forge.lanes.transfer(ctx, bytes.NewReader(request), func(in io.Reader) error {
 		return gitwire.Fetch(ctx, call.Repo.Git, g.version(), true, in, toClient(ctx, g.out))
 	})
 }

@@ -80,7 +80,7 @@ func (l *lanes) call(ctx context.Context, queue, name string, work func(context.
 }
 
 // transfer gives a push or a fetch its turn once the client has begun to speak, so that a silent one holds none.
-func (l *lanes) transfer(ctx context.Context, call *core.Call, in io.Reader, work func(io.Reader) error) error {
+func (l *lanes) transfer(ctx context.Context, in io.Reader, work func(io.Reader) error) error {
 	s, begun := shareOf(ctx), bufio.NewReader(in)
 	s.turn.Retire()
 	if _, err := begun.Peek(1); err != nil && err != io.EOF {

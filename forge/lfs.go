@@ -214,7 +214,7 @@ func (x lfsExchange) upload() error {
 		} else if x.r.ContentLength < 0 {
 			return fault.New(fault.Invalid, "the upload has no Content-Length").Hint("use git-lfs as the client")
 		}
-		return x.forge.lanes.transfer(ctx, call, clientsFault{x.r.Body}, func(content io.Reader) error {
+		return x.forge.lanes.transfer(ctx, clientsFault{x.r.Body}, func(content io.Reader) error {
 			return call.Repo.Jailer.Upload(ctx, call.Account.Name, oid, x.r.ContentLength, content)
 		})
 	})

@@ -45,7 +45,7 @@ func (f *Forge) issueTicket(ctx context.Context, credential core.Credential, wor
 		if err := call.Authorize(ctx, core.Need{Permission: lfsPermissions[words[2]], Repo: words[1]}); err != nil {
 			return err
 		}
-		sealed, err := call.Vault.Seal(ticketLabel(call.Repo.Name, words[2]), fmt.Sprintln(call.Identity.Key, time.Now().Add(2*ticketLife).Unix()))
+		sealed, err := f.tickets.Seal(ticketLabel(call.Repo.Name, words[2]), fmt.Sprintln(call.Identity.Key, time.Now().Add(2*ticketLife).Unix()))
 		if err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func (f *Forge) lfsCredential(r *http.Request, repo, operation string) core.Cred
 	// Whatever goes wrong here leaves a text that does not scan.
 	name, _ := accounts.RepoName(repo)
 	sealed, _ := base64.RawURLEncoding.DecodeString(ticket)
-	opened, _ := f.core.Vault.Open(ticketLabel(name, operation), sealed)
+	opened, _ := f.tickets.Open(ticketLabel(name, operation), sealed)
 	var fingerprint string
 	var expires int64
 	if _, err := fmt.Sscan(opened, &fingerprint, &expires); err != nil || time.Now().Unix() >= expires {

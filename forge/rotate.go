@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
@@ -21,15 +22,19 @@ const nextKeyFile = "forge_key.next"
 
 // RotateKey gives a stopped forge a new key, and returns its public half. The old key signs each ledger over to it.
 func RotateKey(ctx context.Context, data string) (string, error) {
-	data = cmp.Or(data, defaultDataDir())
-	if _, err := os.Stat(filepath.Join(data, forgeKeyFile)); err != nil {
-		return "", fault.New(fault.NotFound, "%s holds no forge", data).Hint("give its data directory with --data")
-	}
-	lock, err := lockDataDir(data)
+	data, lock, err := lockStopped(data)
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
+	store, err := accounts.Open(ctx, filepath.Join(data, accounts.File))
+	if err != nil {
+		return "", err
+	}
+	defer store.Close()
+	if err := checkNoneAwaited(ctx, data, store); err != nil {
+		return "", err
+	}
 	old, err := loadForgeKey(data)
 	if err != nil {
 		return "", err
@@ -46,7 +51,7 @@ func RotateKey(ctx context.Context, data string) (string, error) {
 	}
 	next, err := loadNextKey(data)
 	if err == nil {
-		err = accounts.AuditRotation(ctx, filepath.Join(data, accounts.File), ssh.FingerprintSHA256(next.PublicKey()))
+		err = store.AuditRotation(ctx, ssh.FingerprintSHA256(next.PublicKey()))
 	}
 	for _, dir := range dirs {
 		if err == nil {
@@ -62,6 +67,19 @@ func RotateKey(ctx context.Context, data string) (string, error) {
 		return "", err
 	}
 	return refs.KeyLine(next.PublicKey()), cmp.Or(os.Rename(filepath.Join(data, nextKeyFile), path), durable.Sync(data))
+}
+
+// checkNoneAwaited refuses to sign entries whose numbers a restored home's followers may know for others.
+func checkNoneAwaited(ctx context.Context, data string, store *accounts.Store) error {
+	_, unmarked := os.Stat(filepath.Join(data, core.RestoredMark))
+	shares, err := store.Shares(ctx, "")
+	for _, share := range shares {
+		if share.Awaited || unmarked == nil {
+			return fault.New(fault.Conflict, "the forge was restored, and %s may hold newer entries of %s", share.Peer, share.Repo).
+				Hint("start the forge and run `repo sync %s`, or go on without them by `repo epoch %[1]s --yes`; then stop it, and try again", share.Repo)
+		}
+	}
+	return err
 }
 
 // checkAllSent refuses to strand work: a home takes only entries signed by the key that it has pinned.

@@ -44,7 +44,8 @@ func Backup(dir string, save func(name string) error) error {
 		return err
 	}
 	b := backup{dir, save}
-	err := cmp.Or(b.folder(privateDir), b.file("HEAD"), b.file("packed-refs"), b.folder("refs"), b.folder("objects"), b.packs(), b.folder(largeDir))
+	err := cmp.Or(b.folder(privateDir), b.file("HEAD"), b.file("packed-refs"), b.folder("refs"), b.folder("objects"), b.packs(),
+		b.folder(largeDir+"/wanted"), b.folder(largeDir+"/objects")) // a want goes once its object is there
 	if after, _ := os.ReadFile(stamp); err == nil && !bytes.Equal(before, after) {
 		return errPrunedMeanwhile
 	}

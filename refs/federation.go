@@ -124,22 +124,30 @@ func (s *Snapshot) AtHome(what string) error {
 func (r *Repo) Freeze(why *fault.Error) { r.frozen.Store(why) }
 
 // Writable says why the repository takes no local work, if it takes none.
-func (r *Repo) Writable() error { return cmp.Or(r.whyStopped(), r.writableAt(r.Snapshot())) }
+func (r *Repo) Writable() error {
+	return cmp.Or(r.whyStopped(), r.whyFrozen(false), r.writableAt(r.Snapshot()))
+}
+
+func (r *Repo) whyFrozen(thaws bool) error {
+	if why := r.frozen.Load(); why != nil && !thaws {
+		return why
+	}
+	return nil
+}
 
 func (r *Repo) writableAt(at *Snapshot) error {
-	switch why := r.frozen.Load(); {
-	case why != nil:
-		return why
+	switch {
 	case at.Follows() && !at.home.Writer:
 		return fault.New(fault.Denied, "permission denied: this copy is read-only, since its home, %s, shares it with this forge as a reader", at.home.Was).
 			Hint("write at %s, or have a maintainer there run `repo share REPO %s writer`", at.home.Was, at.home.As)
-	case !at.Follows() && r.handedOver(at):
+	case r.HandedOver(at):
 		return fault.New(fault.Conflict, "this copy is read-only: the repository has been handed over to another forge").
 			Hint("write at its new home; `repo log REPO` shows the handover")
 	}
 	return nil
 }
 
-func (r *Repo) handedOver(at *Snapshot) bool {
-	return at.federation != nil && at.federation.Key != "" && at.federation.Key != KeyLine(r.storage.key.PublicKey())
+// HandedOver reports whether this forge was the home, and has named another key to sign the ledger.
+func (r *Repo) HandedOver(at *Snapshot) bool {
+	return !at.Follows() && at.federation != nil && at.federation.Key != "" && at.federation.Key != KeyLine(r.storage.key.PublicKey())
 }

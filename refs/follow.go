@@ -79,8 +79,10 @@ func (r *Repo) Sync(ctx context.Context, in Pulled) error {
 func (r *Repo) planSync(ledger *audited, in Pulled) (tx Transaction, err error) {
 	at := r.Snapshot()
 	home := &Home{Term: Term{at.home.ID, in.Was, in.As, ledger.clashes(in.As)}, Key: ledger.key, Seq: ledger.seq, Writer: in.Writer, Settled: at.home.Settled}
-	if in.Whole {
-		home.Settled = 0 // the home may have lost work that it once took
+	if in.Whole { // the home may have lost work that it once took
+		if home.Settled, err = r.lastByOldKey(at); err != nil {
+			return tx, err
+		}
 	}
 	waiting, err := r.waiting(at, home.Settled, ledger.Taken(r.fingerprint()))
 	local, unpurged, shadowsErr := shadows(r.outboxFrom(at.Tip()))

@@ -124,7 +124,7 @@ func (s *Storage) Rotate(ctx context.Context, dir string, next ssh.Signer) error
 	switch {
 	case at.Follows():
 		return nil
-	case !r.handedOver(at):
+	case !r.HandedOver(at):
 		err = r.HandOver(ctx, by, next.PublicKey())
 	case at.federation.Key != KeyLine(next.PublicKey()):
 		return nil // another forge has it

@@ -82,6 +82,23 @@ func (r *Repo) Outbox() (waiting []Entry, taken object.ID, err error) {
 
 func (r *Repo) fingerprint() string { return ssh.FingerprintSHA256(r.storage.key.PublicKey()) }
 
+// lastByOldKey numbers the latest entry of the outbox from before a rotation, which no home takes any more. It is zero if there is none.
+func (r *Repo) lastByOldKey(at *Snapshot) (int, error) {
+	for entry, err := range r.outboxFrom(at.Get(OutboxRef)) {
+		if err != nil {
+			return 0, err
+		}
+		data, err := readCommit(r, entry.ID)
+		if err != nil {
+			return 0, err
+		}
+		if signer, err := object.SignedBy(data); err != nil || ssh.FingerprintSHA256(signer) != r.fingerprint() {
+			return entry.Seq, err
+		}
+	}
+	return 0, nil
+}
+
 func (r *Repo) waiting(at *Snapshot, settled int, taken object.ID) (entries []Entry, err error) {
 	for entry, err := range r.outboxFrom(at.Get(OutboxRef)) {
 		if err != nil {

@@ -120,8 +120,8 @@ func (r *Repo) write(group []*pending) error {
 	before := r.Snapshot()
 	w := r.newWriter()
 	for _, p := range group {
-		if p.synced == nil && !p.thaws {
-			p.err = cmp.Or(r.writableAt(w.after), w.after.checkLocal(p.Transaction))
+		if p.synced == nil {
+			p.err = cmp.Or(r.whyFrozen(p.thaws), r.writableAt(w.after), w.after.checkLocal(p.Transaction))
 		}
 		if p.err = cmp.Or(p.err, w.after.check(p.Transaction)); p.err != nil {
 			continue

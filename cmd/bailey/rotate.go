@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"fmt"
 	"os"
 
 	"github.com/bailey-forge/bailey/forge"
@@ -8,21 +10,20 @@ import (
 )
 
 func rotateKeyCommand() *cobra.Command {
-	var data string
 	cmd := &cobra.Command{
 		Use: "rotate-key [--data DIR]", Short: "Give a stopped forge a new key, signed over by the old one", Args: cobra.NoArgs,
 		Long: "Give a stopped forge a new key. The old key signs each ledger over to it, so they still verify.\n" +
-			"It is also the SSH host key: users must accept it anew, and peers pin it with `peer add --replace`.",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			key, err := forge.RotateKey(cmd.Context(), data)
-			if err != nil {
-				return err
-			}
-			return show(cmd, struct {
-				Key string `json:"key"`
-			}{key}, key)
-		},
+			"It is also the SSH host key: users must accept it anew, and peers pin it with `peer add --replace`.\n" +
+			"Run it as the server's user.",
 	}
-	cmd.Flags().StringVar(&data, "data", os.Getenv("BAILEY_DATA"), "the forge's data `DIR`")
-	return cmd
+	return onHost(cmd, func(ctx context.Context, data string, _ []string) error {
+		key, err := forge.RotateKey(ctx, data)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(os.Stderr, "Take a new backup now: an earlier one would bring back the old key.")
+		return show(cmd, struct {
+			Key string `json:"key"`
+		}{key}, key)
+	})
 }

@@ -25,7 +25,11 @@ const holdsKeys = "The backup holds the forge's private keys and its users' secr
 func onHost(cmd *cobra.Command, run func(ctx context.Context, data string, args []string) error) *cobra.Command {
 	data := cmd.Flags().String("data", "", "the forge's data directory, `DIR` (default: $BAILEY_DATA, or as for serve)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		endings := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE}
+		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+			endings = append(endings, syscall.SIGHUP)
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), endings...)
 		defer stop()
 		context.AfterFunc(ctx, stop) // a second signal ends it at once
 		return run(ctx, cmp.Or(*data, os.Getenv("BAILEY_DATA")), args)

@@ -6,7 +6,10 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
+
+const beforeNext = "\nhint: "
 
 // Kind tells a transport which status to answer with.
 type Kind int
@@ -43,7 +46,7 @@ func (e *Error) Error() string {
 	if e.Next == "" {
 		return e.Cause
 	}
-	return e.Cause + "\nhint: " + e.Next
+	return e.Cause + beforeNext + e.Next
 }
 
 // KindOf returns the kind of the fault that err wraps, or Internal.
@@ -52,4 +55,16 @@ func KindOf(err error) Kind {
 		return e.Kind
 	}
 	return Internal
+}
+
+// Split parts an error's text into its cause and its next step, which may be empty.
+func Split(err error) (cause, next string) {
+	cause, next, _ = strings.Cut(err.Error(), beforeNext)
+	return cause, next
+}
+
+// CauseOf is an error's text without its next step.
+func CauseOf(err error) string {
+	cause, _ := Split(err)
+	return cause
 }

@@ -116,12 +116,9 @@ func TestKeysChangeHandsWithTheOldOnesSignature(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, readme)
 	first := a.key()
-	rotate := func() rig.Result {
-		return rig.Run(t, a.Admin.Command(a.Dir, rig.Binary(t), "rotate-key", "--data", a.Data))
-	}
-	rotate().Refused("already running")
+	a.onHost("rotate-key").Refused("already running")
 	a.Stop()
-	second := rotate().OK()
+	second := a.onHost("rotate-key").OK()
 	a.Start()
 	equal(t, "the key", a.key(), second)
 	trunk := atHome.Commit("Go on", nil)
@@ -134,6 +131,17 @@ func TestKeysChangeHandsWithTheOldOnesSignature(t *testing.T) {
 	b.must("peer", "add", "a", "ssh://"+a.SSH, "--key", second, "--replace")
 	b.sync()
 	equal(t, "the follower's trunk", b.repo().Head, trunk)
+
+	t.Log("a follower's new key does not make it send again what the old one signed")
+	b.must("task", "open", "demo", "Signed by the follower's first key")
+	b.sync()
+	b.Stop()
+	a.must("peer", "add", "b", "ssh://"+b.SSH, "--key", b.onHost("rotate-key").OK(), "--replace")
+	b.Start()
+	b.must("repo", "sync", "demo", "--reset")
+	b.must("task", "open", "demo", "Signed by its second")
+	b.sync()
+	equal(t, "tasks", len(rig.JSON[[]api.Task](a.Admin, "task", "list", "demo")), 2)
 
 	a.must("repo", "handover", "demo", "b", "--yes")
 	atHome.Git("push", "origin", "HEAD:late").Refused("handed over")

@@ -1,6 +1,7 @@
 package http
 
 import (
+	"crypto/rand"
 	"errors"
 	"net"
 	"os"
@@ -58,9 +59,7 @@ func TestAForgeThatLacksAFileDoesNotStartAsANewOne(t *testing.T) {
 
 func TestSystemdIsToldWhenTheForgeIsReady(t *testing.T) {
 	t.Parallel()
-	dir := must(os.MkdirTemp("", "notify")) // a socket's path must be short
-	defer os.RemoveAll(dir)
-	socket := must(net.ListenPacket("unixgram", filepath.Join(dir, "socket")))
+	socket := must(net.ListenPacket("unixgram", "@"+rand.Text()))
 	defer socket.Close()
 	f := rig.New(t, t.TempDir())
 	f.Prepare = func(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, "NOTIFY_SOCKET="+socket.LocalAddr().String()) }

@@ -48,6 +48,10 @@ func TestATicketServesOneOperationOnOneRepository(t *testing.T) {
 	expect(http.StatusUnauthorized, "PUT", "/other"+object, up, "pixels")
 	expect(http.StatusUnauthorized, "GET", "/team/demo.git/info/refs?service=git-upload-pack", down, "")
 	expect(http.StatusUnauthorized, "POST", "/api/v1/whoami", up, "{}")
+	f.Stop()
+	f.Start() // with no more than a backup's holder has
+	expect(http.StatusUnauthorized, "PUT", "/team/demo"+object, up, "pixels")
+	up = ticket("upload")
 	f.Admin.Run("agent", "disable", agent.Name).OK()
 	expect(http.StatusUnauthorized, "PUT", "/team/demo"+object, up, "pixels")
 }

@@ -27,7 +27,7 @@ var errNoBackup = fault.New(fault.Invalid, "that is not a Bailey backup").Hint("
 
 // Damaged is the refusal of a backup that cannot be what [Write] wrote.
 func Damaged(cause error) error {
-	return fault.New(fault.Invalid, "the backup is damaged: %s", causeOf(cause)).Hint("nothing was restored; copy the file again, or use an earlier backup")
+	return fault.New(fault.Invalid, "the backup is damaged: %s", fault.CauseOf(cause)).Hint("nothing was restored; copy the file again, or use an earlier backup")
 }
 
 // Reader is a backup whose manifest has been read.

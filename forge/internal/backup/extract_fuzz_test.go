@@ -35,9 +35,9 @@ func FuzzABackupWritesOnlyWhatBelongsInItsFolder(f *testing.F) {
 			t.Fatal(err)
 		}
 		_ = r.Extract(t.Context(), data)
-		err = filepath.WalkDir(around, func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return nil // a path may be too long to visit
+		err = filepath.WalkDir(around, func(path string, entry fs.DirEntry, _ error) error { // a path may be too long to visit
+			if entry.IsDir() {
+				return nil
 			}
 			name, inside := strings.CutPrefix(path, data+"/")
 			top, rest, _ := strings.Cut(name, "/")

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/doctor"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
@@ -35,7 +36,7 @@ func Revive(ctx context.Context, dir string, key ssh.Signer, without []string) (
 	}
 	repos, err := accounts.Inspect(ctx, file)
 	storage, gitErr := refs.NewStorage(ctx, key, slog.New(slog.DiscardHandler))
-	if err := cmp.Or(err, gitErr, durable.MkdirAll(filepath.Join(dir, "queues")), durable.MkdirAll(filepath.Join(dir, reposDir))); err != nil {
+	if err := cmp.Or(err, gitErr, durable.MkdirAll(filepath.Join(dir, core.QueuesDir)), durable.MkdirAll(filepath.Join(dir, reposDir))); err != nil {
 		return 0, err
 	}
 	var causes, flags []string
@@ -43,10 +44,10 @@ func Revive(ctx context.Context, dir string, key ssh.Signer, without []string) (
 		if err := reviveRepo(ctx, storage, filepath.Join(dir, reposDir, repo.Dir), key); isNoDamage(err) {
 			return 0, fmt.Errorf("the repository %s: %w", repo.Name, err)
 		} else if err != nil {
-			causes, flags = append(causes, "the repository "+repo.Name+": "+causeOf(err)), append(flags, "--without "+repo.Name)
+			causes, flags = append(causes, "the repository "+repo.Name+": "+fault.CauseOf(err)), append(flags, "--without "+repo.Name)
 		}
 		// This has the forge open the repository as it starts, which resumes its promotions and its runs.
-		if err := failpoint.WriteFile(filepath.Join(dir, "queues", repo.Dir), nil); err != nil {
+		if err := failpoint.WriteFile(filepath.Join(dir, core.QueuesDir, repo.Dir), nil); err != nil {
 			return 0, err
 		}
 	}
@@ -61,7 +62,7 @@ func Revive(ctx context.Context, dir string, key ssh.Signer, without []string) (
 		}
 	}
 	// The forge may have signed later entries, which its followers have.
-	return len(repos), cmp.Or(err, failpoint.WriteFile(filepath.Join(dir, "restored"), nil))
+	return len(repos), cmp.Or(err, failpoint.WriteFile(filepath.Join(dir, core.RestoredMark), nil))
 }
 
 func reviveRepo(ctx context.Context, storage *refs.Storage, dir string, key ssh.Signer) error {
@@ -76,9 +77,4 @@ func reviveRepo(ctx context.Context, storage *refs.Storage, dir string, key ssh.
 func isNoDamage(err error) bool {
 	kind := fault.KindOf(err)
 	return kind == fault.Conflict || kind == fault.Limit || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EIO)
-}
-
-func causeOf(err error) string {
-	cause, _, _ := strings.Cut(err.Error(), "\nhint: ")
-	return cause
 }

@@ -83,18 +83,15 @@ func (c *Call) AddPeer(ctx context.Context, peer accounts.Peer, replace bool) er
 // RemovePeer ends at once all that is under way with a peer. What it brought stays.
 func (c *Call) RemovePeer(ctx context.Context, name string) error {
 	shares, err := c.Accounts.Shares(ctx, "")
-	eachAwaiting := func(do func(*Repo) error) {
-		for _, share := range shares {
-			if err == nil && share.Awaited {
-				err = c.withRepo(ctx, share.Repo, do)
-			}
+	for _, share := range shares {
+		if err == nil && share.Awaited {
+			err = c.withRepo(ctx, share.Repo, func(r *Repo) error { return c.checkNotAwaited(ctx, r, name) })
 		}
 	}
-	if eachAwaiting(func(r *Repo) error { return c.giveUpOn(ctx, r, name) }); err == nil {
-		err = c.changePeer(ctx, name, func() error { return c.Accounts.RemovePeer(ctx, name) })
+	if err != nil {
+		return err
 	}
-	eachAwaiting(func(r *Repo) error { return c.reviewRecovery(ctx, r) })
-	return err
+	return c.changePeer(ctx, name, func() error { return c.Accounts.RemovePeer(ctx, name) })
 }
 
 func (c *Call) changePeer(ctx context.Context, name string, change func() error) error {

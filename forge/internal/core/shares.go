@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// restoredMark is the file in the data directory that says it has been put back from a backup.
-	restoredMark    = "restored"
+	// RestoredMark is the file in the data directory that says it has been put back from a backup.
+	RestoredMark    = "restored"
 	kindRecovered   = "recovered"
 	maxRecoveryWait = 20 * time.Second
 )
@@ -29,7 +29,7 @@ const (
 // startPeers comes before any repository is opened.
 func (c *Core) startPeers(ctx context.Context) error {
 	c.wakeContext, c.stopWaking = context.WithCancel(context.Background())
-	mark := filepath.Join(c.Dir, restoredMark)
+	mark := filepath.Join(c.Dir, RestoredMark)
 	_, err := os.Stat(mark)
 	if err == nil {
 		if err = c.Accounts.AwaitPeers(ctx); err == nil {
@@ -70,7 +70,7 @@ func (c *Call) Share(ctx context.Context, name string, role accounts.Role) error
 		err = c.Repo.checkRoomFor(peer.Name)
 	}
 	if err == nil && role == "" {
-		err = c.giveUpOn(ctx, c.Repo, peer.Name)
+		err = c.checkNotAwaited(ctx, c.Repo, peer.Name)
 	}
 	if err == nil {
 		err = c.Accounts.Share(ctx, c.Repo.Name, peer.Name, role)
@@ -105,7 +105,7 @@ func (r *Repo) checkRoomFor(peer string) error {
 
 // awaited lists the peers that a restored repository has yet to hear from.
 func (c *Core) awaited(ctx context.Context, r *Repo) (peers []string, err error) {
-	if len(c.Peers()) == 0 {
+	if len(c.Peers()) == 0 || r.Git.HandedOver(r.Git.Snapshot()) {
 		return nil, nil
 	}
 	shares, err := c.Accounts.Shares(ctx, r.Name)
@@ -117,13 +117,13 @@ func (c *Core) awaited(ctx context.Context, r *Repo) (peers []string, err error)
 	return peers, err
 }
 
-// giveUpOn signs a new epoch if a restored repository waits for that peer alone, and is about to go on without it.
-// Should the peer come back, it then learns that entries were lost, and does not take the home for a liar.
-func (c *Call) giveUpOn(ctx context.Context, r *Repo, peer string) error {
-	if peers, err := c.awaited(ctx, r); len(peers) != 1 || !strings.EqualFold(peers[0], peer) {
+// checkNotAwaited keeps a restored repository from going on without a peer, and with no new epoch to tell it so.
+func (c *Core) checkNotAwaited(ctx context.Context, r *Repo, peer string) error {
+	if peers, err := c.awaited(ctx, r); !slices.ContainsFunc(peers, func(name string) bool { return strings.EqualFold(name, peer) }) {
 		return err
 	}
-	return r.Git.NewEpoch(ctx, c.Actor())
+	return fault.New(fault.Conflict, "%s was restored, and waits for the newer entries that %s may hold", r.Name, peer).
+		Hint("to go on without them, an admin first runs `repo epoch %s --yes`", r.Name)
 }
 
 // reviewRecovery keeps a restored repository read-only while a follower may hold entries that it has lost.
@@ -142,8 +142,8 @@ func (c *Core) reviewRecovery(ctx context.Context, r *Repo) error {
 	case r.recovering:
 		r.recovering = false
 		r.Git.Freeze(nil)
-		if r.Git.Writable() != nil {
-			return nil // one of those entries handed it over
+		if r.Git.HandedOver(r.Git.Snapshot()) { // by one of those entries
+			return nil
 		}
 		_, err = r.Jailer.Admit(context.WithoutCancel(ctx), refs.Transaction{Kind: kindRecovered, Actor: refs.Actor{Name: r.Git.Forge().Name}})
 		return cmp.Or(r.Runs.Resume(), err)

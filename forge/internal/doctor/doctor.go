@@ -64,7 +64,7 @@ func (e Exam) judge(name string, err error, fine, fix string) {
 		e.Report(Check{name, OK, fine, ""})
 		return
 	}
-	cause, hint, _ := strings.Cut(err.Error(), "\nhint: ")
+	cause, hint := fault.Split(err)
 	if fault.KindOf(err) == fault.Conflict { // a later format, which is no damage
 		fix = hint
 	}

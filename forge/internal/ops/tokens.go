@@ -33,8 +33,8 @@ func tokenOps() []op {
 			Print: func(w *command.Printer, t api.Token) { w.Line("Revoked %s.", t.ID) }}),
 		command.Define(spec[api.Page, []api.AuditEvent]{Name: "audit list", Summary: "List the changes to actors, keys, tokens and roles",
 			Needs: access.Administer, Run: Call.auditList,
-			Print: table("SEQ TIME ACTOR ACTION SUBJECT DETAIL", func(e api.AuditEvent) []string {
-				return []string{strconv.Itoa(e.Seq), when(e.Time), e.Actor, e.Action, e.Subject, e.Detail}
+			Print: table("SEQ TIME ACTOR ACTION SUBJECT DETAIL CREDENTIAL", func(e api.AuditEvent) []string {
+				return []string{strconv.Itoa(e.Seq), when(e.Time), e.Actor, e.Action, e.Subject, e.Detail, e.Credential}
 			})}),
 	}, ssoOps()...)
 }

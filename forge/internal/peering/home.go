@@ -165,7 +165,7 @@ func (g Guest) reclaim(ctx context.Context, request Request, in io.Reader) error
 func NameWriter(ctx context.Context, repo Repo, key ssh.PublicKey, by refs.Actor) error {
 	for {
 		at := repo.Git.Snapshot()
-		if at.HasWriter(key) || repo.Git.Writable() != nil {
+		if writable := repo.Git.Writable() == nil; at.HasWriter(key) || !writable {
 			return nil
 		}
 		_, err := repo.Jailer.Admit(ctx, refs.Transaction{

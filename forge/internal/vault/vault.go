@@ -37,6 +37,12 @@ type Vault struct {
 // In returns the vault of a data directory.
 func In(dir string) *Vault { return &Vault{path: filepath.Join(dir, KeyFile)} }
 
+// Fleeting returns a vault whose key is in memory alone, and so in no backup.
+func Fleeting() *Vault {
+	aead, _ := newAEAD(newKey()) // which has the right size
+	return &Vault{aead: aead}
+}
+
 // Seal encrypts a secret. The label says what it is for, like "model admin:openai", and
 // [Vault.Open] needs the same one, so that a secret moved to another row is of no use there.
 func (v *Vault) Seal(label, secret string) ([]byte, error) {
@@ -65,6 +71,12 @@ func (v *Vault) Open(label string, sealed []byte) (string, error) {
 
 const recovery = "an admin can put " + KeyFile + " back from a backup and restart the forge; or remove what holds the secret, and add it again"
 
+// Check fails if the key is missing or damaged. It never makes one.
+func (v *Vault) Check() error {
+	_, err := v.load(false)
+	return err
+}
+
 func (v *Vault) load(create bool) (cipher.AEAD, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -76,8 +88,7 @@ func (v *Vault) load(create bool) (cipher.AEAD, error) {
 		if !create {
 			return nil, fault.New(fault.Conflict, "the forge's %s is missing", KeyFile).Hint(recovery)
 		}
-		key = make([]byte, keySize)
-		rand.Read(key)
+		key = newKey()
 		err = durable.WriteFile(v.path, key)
 	}
 	if err != nil {
@@ -86,9 +97,20 @@ func (v *Vault) load(create bool) (cipher.AEAD, error) {
 	if len(key) != keySize {
 		return nil, fault.New(fault.Conflict, "the forge's %s is damaged", KeyFile).Hint("an admin can put it back from a backup")
 	}
-	block, err := aes.NewCipher(key)
-	if err == nil {
-		v.aead, err = cipher.NewGCMWithRandomNonce(block)
-	}
+	v.aead, err = newAEAD(key)
 	return v.aead, err
+}
+
+func newKey() []byte {
+	key := make([]byte, keySize)
+	rand.Read(key)
+	return key
+}
+
+func newAEAD(key []byte) (cipher.AEAD, error) {
+	block, err := aes.NewCipher(key)
+	if err != nil {
+		return nil, err
+	}
+	return cipher.NewGCMWithRandomNonce(block)
 }

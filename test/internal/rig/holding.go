@@ -15,8 +15,8 @@ func (f *Forge) Holding(text string) (paths []string) {
 	f.t.Helper()
 	var stores []string
 	// The forge may be running, and what goes away meanwhile holds nothing.
-	_ = filepath.WalkDir(f.Data, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() {
+	_ = filepath.WalkDir(f.Data, func(path string, entry fs.DirEntry, _ error) error {
+		if entry == nil || !entry.Type().IsRegular() {
 			return nil
 		}
 		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(text)) || strings.Contains(path, text) {

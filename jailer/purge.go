@@ -1,7 +1,6 @@
 package jailer
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -74,11 +73,12 @@ func (j *Jailer) checkSecret(secret string) error {
 	if len(secret) < minSecret {
 		return fault.New(fault.Invalid, "the secret is shorter than %d bytes", minSecret).Hint("give it with the text around it, or erase the whole file with --blob")
 	}
+	spellings := rewrite.SpellingsOf(secret)
 	for entry, err := range j.repo.EntriesAfter(0, j.repo.Snapshot()) {
 		if err != nil {
 			return err
 		}
-		if said, _ := json.Marshal(entry); bytes.Contains(said, []byte(secret)) {
+		if said, _ := json.Marshal(entry); spellings.In(said) {
 			return fault.New(fault.Conflict, "entry %d of the ledger holds that text, as part of a name or a hash, and the ledger is never rewritten", entry.Seq).
 				Hint("give it with the text around it, or erase whole files with --blob")
 		}

@@ -217,3 +217,28 @@ func BenchmarkLongLedger(b *testing.B) {
 	}
 	b.ReportMetric(float64(took[1])/float64(took[0]), "x-short-ledger")
 }
+
+func TestAVerdictDoesNotOutliveAPurge(t *testing.T) {
+	t.Parallel()
+	c := newCourt(t, "")
+	leak := c.after(c.trunk, files{"password": "correct-horse"})
+	c.admit(c.judge(maintainer, "main", leak), "")
+	judged := c.expect(c.judge(writer, "work", c.after(leak, files{"password": "correct-horse", "a": "b"})))
+	must(c.Purge(t.Context(), Purge{Secret: "correct-horse", By: maintainer.Actor, Confirm: func([]refs.Update) error { return nil }}))
+	if _, err := c.Commit(t.Context(), judged, refs.Transaction{Kind: "push", Actor: writer.Actor}); !errors.Is(err, refs.ErrStale) {
+		t.Errorf("committing the old history gave %v", err)
+	}
+}
+
+func TestAPurgeKnowsASecretInJSON(t *testing.T) {
+	t.Parallel()
+	const secret = `pass"&word`
+	c := newCourt(t, "")
+	leak := c.after(c.trunk, files{"a": secret + ` "pass\"&word" "pass\"\u0026word" "\"pass\\\"&word\""`})
+	c.admit(c.judge(maintainer, "main", leak), "")
+	must(c.Purge(t.Context(), Purge{Secret: secret, By: maintainer.Actor, Confirm: func([]refs.Update) error { return nil }}))
+	file := must(object.Lookup(c.repo, must(object.TreeOf(c.repo, c.repo.Snapshot().TrunkTip())), "a"))
+	if got := string(must(object.ReadAs(c.repo, file.ID, object.KindBlob))); got != `PURGEDxxxx "PURGEDxxxxx" "PURGEDxxxxxxxxxx" "\"PURGEDxxxxxxx\""` {
+		t.Errorf("the file is %s", got)
+	}
+}

@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
@@ -26,7 +25,6 @@ const (
 	maxEdited = 64 << 20
 	// maxHeld is the largest new blob that stays in memory.
 	maxHeld = 4 << 10
-	window  = 32 << 10
 )
 
 // Job says what to erase, and who may sign.
@@ -44,22 +42,18 @@ type Job struct {
 // Rewriter remembers what it has done, so a second walk costs only what is new.
 type Rewriter struct {
 	Job
+	Spellings
 	src  object.Source
 	out  *refs.Quarantine // nil if it only looks
 	done map[object.ID]object.ID
 
-	// filler is as long as the secret, so offsets into logs and binary files still hold.
-	filler string
 	first  []object.ID
 	doomed map[lfs.OID]bool // uploads that hold the secret
 }
 
 // New reads from objects, and puts what it rewrites there.
 func New(objects *refs.Quarantine, job Job) *Rewriter {
-	return &Rewriter{
-		Job: job, src: objects, out: objects, done: map[object.ID]object.ID{},
-		filler: (mark + strings.Repeat("x", len(job.Secret)))[:len(job.Secret)],
-	}
+	return &Rewriter{Job: job, Spellings: SpellingsOf(job.Secret), src: objects, out: objects, done: map[object.ID]object.ID{}}
 }
 
 // FirstChanged lists the users' commits that were rewritten, and have no parent that was.
@@ -67,7 +61,7 @@ func (w *Rewriter) FirstChanged() []object.ID { return w.first }
 
 // Touches reports whether updates from another source would be rewritten, point to a doomed upload, or lack an object.
 func (w *Rewriter) Touches(ctx context.Context, src object.Source, updates []refs.Update, doomed map[lfs.OID]bool) (bool, error) {
-	probe := Rewriter{Job: w.Job, src: src, done: maps.Clone(w.done), filler: w.filler, doomed: doomed}
+	probe := Rewriter{Job: w.Job, src: src, done: maps.Clone(w.done), Spellings: w.Spellings, doomed: doomed}
 	for _, u := range updates {
 		if u.New.IsZero() {
 			continue
@@ -90,7 +84,7 @@ func (w *Rewriter) Holds(id object.ID) (bool, error) {
 	if err != nil || kind != object.KindBlob {
 		return w.fileHolds(w.src.Open(id))
 	}
-	probe := Rewriter{Job: w.Job, src: w.src, filler: w.filler}
+	probe := Rewriter{Job: w.Job, src: w.src, Spellings: w.Spellings}
 	rewritten, err := probe.blob(id, size)
 	return err == nil && rewritten != id, err
 }
@@ -132,14 +126,6 @@ func (a *attempt) link(id object.ID) object.ID {
 
 // erasesContent is false of a job that only replaces messages, and so needs to read no file.
 func (w *Rewriter) erasesContent() bool { return w.Secret != "" || !w.Blob.IsZero() }
-
-// Scrub replaces the secret in a text.
-func (w *Rewriter) Scrub(text string) string {
-	if w.Secret == "" {
-		return text
-	}
-	return strings.ReplaceAll(text, w.Secret, w.filler)
-}
 
 func (a *attempt) object(id object.ID) (object.ID, error) {
 	kind, size, err := a.src.Stat(id)
@@ -198,7 +184,6 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 	if err != nil {
 		return id, err
 	}
-	edited := w.Secret != "" && bytes.Contains(content, []byte(w.Secret))
 	if oid, isPointer := lfs.ParsePointer(content); isPointer && !whole {
 		if whole, err = w.fileHolds(w.Large.Open(oid)); errors.Is(err, fs.ErrNotExist) {
 			whole = w.doomed[oid]
@@ -209,8 +194,8 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 	switch {
 	case whole:
 		return w.put(object.KindBlob, []byte(mark+"\n"))
-	case edited:
-		return w.put(object.KindBlob, bytes.ReplaceAll(content, []byte(w.Secret), []byte(w.filler)))
+	case w.In(content):
+		return w.put(object.KindBlob, []byte(w.Scrub(string(content))))
 	}
 	return id, nil
 }
@@ -221,18 +206,4 @@ func (w *Rewriter) fileHolds(content io.ReadCloser, err error) (bool, error) {
 	}
 	defer content.Close()
 	return w.StreamHolds(content)
-}
-
-// StreamHolds looks for the secret in content of any size.
-func (w *Rewriter) StreamHolds(content io.Reader) (bool, error) {
-	buffer := make([]byte, window+len(w.Secret))
-	for kept := 0; ; kept = copy(buffer, buffer[window:]) {
-		n, err := io.ReadFull(content, buffer[kept:])
-		found := bytes.Contains(buffer[:kept+n], []byte(w.Secret))
-		if found || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return found, nil
-		} else if err != nil {
-			return false, err
-		}
-	}
 }

@@ -73,9 +73,9 @@ func (q *Quarantine) admit(ctx context.Context, updates []Update) (*admission, e
 		return nil, err
 	}
 	var packs []string
-	rest := c.fresh
+	rest := slices.DeleteFunc(slices.Clone(c.fresh), q.repo.objects.Packed) // a clone may send history again
 	for _, pack := range q.disk.Packs() {
-		if n := leading(pack, rest); n > 0 && c.covers(pack) {
+		if n := leading(pack, rest); n > 0 && 2*n >= pack.Count() && c.covers(pack) {
 			packs, rest = append(packs, pack.Base), rest[n:]
 		}
 	}

@@ -131,3 +131,19 @@ func TestResolve(t *testing.T) {
 		}
 	}
 }
+
+func TestHistoryThatIsSentAgainIsNotStoredAgain(t *testing.T) {
+	t.Parallel()
+	f, source := newFixture(t), gittest.Init(t, t.TempDir())
+	f.push(t, source, 2*maxLooseObjects)
+	_, before := f.objects.Census()
+	source.Grow(t, 1)
+	q := f.NewQuarantine()
+	gittest.Must(0, q.Receive(t.Context(), strings.NewReader(source.Git(t, "main\n", "pack-objects", "--revs", "--stdout"))))
+	gittest.Must(0, f.commit(q, Update{Ref: Heads + "work", New: source.IDs(t, "", "rev-parse", "main")[0]}))
+	q.Close()
+	if _, packed := f.objects.Census(); packed != before {
+		t.Errorf("the packs had %d objects, and have %d", before, packed)
+	}
+	f.check(t)
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/failpoint"
@@ -51,8 +52,7 @@ func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
 	defer os.Remove(copied.Name())
 	defer copied.Close()
 	err = q.index(ctx, func(git io.Writer) error { return odb.Guard(io.MultiWriter(git, copied), r, q.storage.packLimits()) }, "--strict")
-	refusal, ok := asRefusal(err)
-	if !ok {
+	if _, refused := asRefusal(err); !refused {
 		return q.storage.explain(err)
 	}
 	// Git stops at the first defect, and the pusher should hear of everything at once.
@@ -63,10 +63,28 @@ func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
 	if err != nil {
 		return q.blamePack(err)
 	}
-	if q.defects, err = q.fsck(ctx); len(q.defects) == 0 {
-		q.defects = []Defect{{Problem: lastWords(refusal)}}
+	if q.defects, err = q.fsck(ctx); len(q.defects) > 0 || err != nil {
+		return err
 	}
-	return err
+	err = q.checkNewAlone(ctx)
+	if refusal, ok := asRefusal(err); ok {
+		q.defects, err = []Defect{{Problem: lastWords(refusal)}}, nil
+	}
+	return q.storage.explain(err)
+}
+
+// checkNewAlone leaves out the stored objects, which a clone may send again, and which may be an import's old oddities.
+func (q *Quarantine) checkNewAlone(ctx context.Context) error {
+	var fresh []object.ID
+	for _, pack := range q.disk.Packs() {
+		fresh = append(fresh, slices.DeleteFunc(slices.Collect(pack.IDs()), q.repo.objects.Has)...)
+	}
+	base, err := q.pack(ctx, fresh, false)
+	if err != nil {
+		return err
+	}
+	defer func() { _, _ = os.Remove(base+".pack"), os.Remove(base+".idx") }() // or a held push would keep them
+	return q.storage.git.Run(ctx, gitexec.Command{Dir: q.dir, Args: []string{"index-pack", "--verify", "--strict", base + ".pack"}, Env: q.env()})
 }
 
 // ReceiveImport is Receive for a history that a maintainer vouches for, old oddities and all.

@@ -16,6 +16,14 @@ type Commit struct {
 	Message   string
 }
 
+// FirstParent is zero for a root.
+func (c Commit) FirstParent() ID {
+	if len(c.Parents) == 0 {
+		return ID{}
+	}
+	return c.Parents[0]
+}
+
 // Person is the author or committer of a commit.
 type Person struct {
 	Name, Email string

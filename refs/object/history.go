@@ -2,6 +2,7 @@ package object
 
 import (
 	"container/heap"
+	"math/bits"
 	"slices"
 	"sync"
 )
@@ -72,6 +73,22 @@ func (h *History) Reaches(tip, ancestor ID) (bool, error) {
 		}
 	}
 	return w.err == nil, w.err
+}
+
+// Landmarks lists the first-parent ancestors 1, 2, 4 and so on commits before tip, up to a distance or the root.
+// Whoever has a commit in that stretch has one of them, at most twice as far back.
+func (h *History) Landmarks(tip ID, farthest int) (marks []ID, err error) {
+	for distance, id := 0, tip; distance <= farthest && !id.IsZero(); distance++ {
+		v, err := h.load(id)
+		if err != nil {
+			return nil, err
+		}
+		if distance > 0 && (bits.OnesCount(uint(distance)) == 1 || len(v.parents) == 0) {
+			marks = append(marks, id)
+		}
+		id = Commit{Parents: v.parents}.FirstParent()
+	}
+	return marks, nil
 }
 
 func (h *History) walk(ourTip ID, theirTips ...ID) *walk {

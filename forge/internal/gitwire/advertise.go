@@ -5,11 +5,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-const head = "HEAD"
+const (
+	head = "HEAD"
+	// stalest is how many commits a clone's trunk may be behind, for a push to leave out the history that it shares.
+	stalest = 1024
+)
+
+// landmarks depend only on a commit, so all repositories share them.
+var landmarks = memo.New[object.ID](256<<10, func(marks []object.ID) int { return len(marks) * len(object.ID{}) })
 
 // What every git since 2.39 can do. `git upload-pack` is not asked, since it is not running yet.
 const (
@@ -21,8 +29,18 @@ const (
 // AdvertisePush opens a push.
 func AdvertisePush(out io.Writer, repo *refs.Repo) error {
 	a := advertisement{writer: newWriter(out), capabilities: pushCapabilities}
-	for name, id := range repo.Snapshot().Visible("") {
+	at := repo.Snapshot()
+	for name, id := range at.Visible("") {
 		a.ref(name, id)
+	}
+	// Git leaves out only what a listed commit reaches, and only if it has that commit. So a clone that has not
+	// fetched since the trunk moved would send all of history.
+	marks, err := landmarks.Get(at.TrunkTip(), func() ([]object.ID, error) { return repo.History().Landmarks(at.TrunkTip(), stalest) })
+	if err != nil {
+		return err
+	}
+	for _, id := range marks {
+		a.ref(".have", id)
 	}
 	return a.end()
 }

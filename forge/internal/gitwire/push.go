@@ -136,7 +136,7 @@ func (p *Push) Finish(a Answer) error {
 	defer p.mu.Unlock()
 	p.say(a.Message)
 	var report strings.Builder
-	if p.asked("report-status") || p.asked("report-status-v2") {
+	if p.asked("report-status") {
 		unpack := "ok"
 		if a.PackLost {
 			unpack = a.Refusal

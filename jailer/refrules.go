@@ -19,6 +19,8 @@ func (t *trial) checkRef(u Update, forced bool) error {
 	case !t.checkNamespace(u):
 	case strings.HasPrefix(u.Ref, refs.Tags) && !t.Pusher.Maintainer:
 		refuse(ruleOwnership, "Only a maintainer may change a tag. Push without --tags or --follow-tags.")
+	case strings.HasPrefix(u.Ref, refs.Notes) && u.New.IsZero():
+		refuse(ruleOwnership, "A ref of notes cannot be deleted. Take its notes away with `git notes remove`, and push that.")
 	case strings.HasPrefix(u.Ref, refs.Notes) && forced:
 		refuse(ruleOwnership, "Notes only move forward. Fetch them, run `git notes merge`, and push again.")
 	case isBranch && t.policy.protects(t.Push, branch):

@@ -2,6 +2,7 @@ package jailer
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -103,6 +104,9 @@ func (t *trial) workOf(ctx context.Context, ref string, s span, kind object.Kind
 		return w, err
 	}
 	ids, err := t.Objects.History().Range(s.New, s.Trunk, s.Old)
+	if len(ids) > 0 && strings.HasPrefix(ref, refs.Tags) { // only maintainers tag, and what a branch has, perhaps by an import, is in already
+		ids, err = t.Objects.History().Range(s.New, append(slices.Collect(maps.Values(maps.Collect(t.At.Under(refs.Heads)))), s.Old)...)
+	}
 	if err != nil {
 		return nil, err
 	}

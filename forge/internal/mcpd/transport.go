@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -27,7 +27,8 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request, client Clien
 // Serve talks on a pair of streams until in ends. Once draining has ended, it stops as soon as it is idle.
 func (s *Service) Serve(ctx, draining context.Context, in io.Reader, out io.Writer, client Client) error {
 	streams := &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessage}
-	err := s.server(ctx, client).Run(ctx, &patient{streams: streams, life: ctx, draining: draining, answered: make(chan struct{}, 1)})
+	transport := &patient{streams: streams, life: ctx, draining: draining, pending: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}
+	err := s.server(ctx, client).Run(ctx, transport)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -47,8 +48,15 @@ type patient struct {
 	streams        mcp.Transport
 	life, draining context.Context
 
-	unanswered atomic.Int64
-	answered   chan struct{}
+	mu       sync.Mutex
+	pending  map[jsonrpc.ID]bool // the SDK gives a repeated ID no second answer
+	answered chan struct{}
+}
+
+func (p *patient) unanswered() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.pending)
 }
 
 func (p *patient) Connect(ctx context.Context) (_ mcp.Connection, err error) {
@@ -57,7 +65,7 @@ func (p *patient) Connect(ctx context.Context) (_ mcp.Connection, err error) {
 }
 
 func (p *patient) Read(context.Context) (jsonrpc.Message, error) {
-	for p.unanswered.Load() >= maxUnanswered { // the SDK would start a goroutine for each
+	for p.unanswered() >= maxUnanswered { // the SDK would start a goroutine for each
 		select {
 		case <-p.answered:
 		case <-p.life.Done():
@@ -65,11 +73,13 @@ func (p *patient) Read(context.Context) (jsonrpc.Message, error) {
 		}
 	}
 	message, err := p.Connection.Read(p.draining)
-	// A subscription is a request that is never answered.
+	// A subscription is a request that may never be answered.
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
-		p.unanswered.Add(1)
+		p.mu.Lock()
+		p.pending[request.ID] = true
+		p.mu.Unlock()
 	}
-	for (errors.Is(err, io.EOF) || errors.Is(err, context.Canceled)) && p.unanswered.Load() > 0 {
+	for (errors.Is(err, io.EOF) || errors.Is(err, context.Canceled)) && p.unanswered() > 0 {
 		select {
 		case <-p.answered:
 		case <-p.life.Done():
@@ -83,8 +93,10 @@ func (p *patient) Read(context.Context) (jsonrpc.Message, error) {
 
 func (p *patient) Write(ctx context.Context, message jsonrpc.Message) error {
 	err := p.Connection.Write(ctx, message)
-	if _, ok := message.(*jsonrpc.Response); ok {
-		p.unanswered.Add(-1)
+	if response, ok := message.(*jsonrpc.Response); ok {
+		p.mu.Lock()
+		delete(p.pending, response.ID)
+		p.mu.Unlock()
 		select {
 		case p.answered <- struct{}{}:
 		default:

@@ -130,6 +130,9 @@ func TestAnEchoedKeyDoesNotReachTheRun(t *testing.T) {
 	if got := scrubbed("key "+realKey[:12]+"... is wrong", realKey); got != "key "+hidden+"... is wrong" {
 		t.Errorf("a part of the key: %s", got)
 	}
+	if got := scrubbed("text/event-stream", "x"); got != "text/event-stream" {
+		t.Errorf("with a stand-in for a key: %s", got)
+	}
 }
 
 func TestAChatStreamIsMadeToReportUsageThatTheRunSeesOnlyIfItAsked(t *testing.T) {

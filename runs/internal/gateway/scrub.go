@@ -120,10 +120,10 @@ func unescape(data []byte) (b byte, size int) {
 func scrubbed(text, key string) string {
 	var out strings.Builder
 	s := newScrubber(&out, key)
-	_ = s.pass([]byte(text), true) // a Builder does not fail
-	text, size := out.String(), min(minSecret, len(key))
+	_ = s.pass([]byte(text), true)        // a Builder does not fail
+	text, size := out.String(), minSecret // a shorter key is a stand-in, as for a local server
 	parts := map[string]bool{}
-	for i := 0; size > 0 && i+size <= len(key); i++ {
+	for i := 0; i+size <= len(key); i++ {
 		parts[strings.ToLower(key[i:i+size])] = true
 	}
 	out.Reset()

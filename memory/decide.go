@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -18,7 +17,7 @@ import (
 func find(x *index.Index, id string) (graph.Row, error) {
 	row, ok := x.Episode(strings.ToLower(strings.TrimSpace(id)))
 	if !ok {
-		return row, fault.New(fault.NotFound, "the repository has no episode %q", jailer.Mask(index.Gist(id))).Hint("`memory list REPO` shows their IDs")
+		return row, fault.New(fault.NotFound, "the repository has no episode %s", quoted(id)).Hint("`memory list REPO` shows their IDs")
 	}
 	return row, nil
 }
@@ -51,7 +50,7 @@ func (m *Store) Forget(ctx context.Context, by places.Caller, id string) ([]stri
 // ForgetRun forgets all that a run has written so far, and the forge's episode about it, or else nothing.
 func (m *Store) ForgetRun(ctx context.Context, by places.Caller, run string) ([]string, error) {
 	if run = strings.ToLower(strings.TrimSpace(run)); m.config.Repo.Snapshot().Get(runs.RefPrefix + run).IsZero() {
-		return nil, fault.New(fault.NotFound, "the repository has no run %q", jailer.Mask(index.Gist(run))).Hint("`run list REPO` shows their IDs")
+		return nil, fault.New(fault.NotFound, "the repository has no run %s", quoted(run)).Hint("`run list REPO` shows their IDs")
 	}
 	return m.forget(ctx, by, func(x *index.Index) ([]graph.Row, error) {
 		return x.Select(graph.Selection{Run: run, Limit: math.MaxInt}), nil

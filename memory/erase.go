@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -15,23 +16,28 @@ import (
 // so that the forge does not write one of its own episodes again.
 func (m *Store) Erasure(ctx context.Context, id string) (jailer.Purge, error) {
 	id = strings.ToLower(strings.TrimSpace(id))
-	for link := m.config.Repo.Snapshot().Get(record.Ref); id != "" && !link.IsZero() && ctx.Err() == nil; {
+	purge := jailer.Purge{Ref: record.Ref, Messages: map[object.ID]string{}}
+	for link := m.config.Repo.Snapshot().Get(record.Ref); id != "" && !link.IsZero(); {
 		r, err := record.Read(m.config.Repo, link)
-		if err != nil {
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 			return jailer.Purge{}, err
 		}
-		if r.ID == id {
+		if r.ID == id { // which a peer may have used again
 			tombstone := record.Record{Version: r.Version, Repo: r.Repo, Kind: record.Forget, Time: r.Time, Actor: r.Actor, Episodes: []string{id}}
-			message, err := refs.RecordMessage("Memory: purged "+id, tombstone)
-			return jailer.Purge{Ref: record.Ref, Messages: map[object.ID]string{link: message}}, err
+			if purge.Messages[link], err = refs.RecordMessage("Memory: purged "+id, tombstone); err != nil {
+				return jailer.Purge{}, err
+			}
 		}
 		commit, err := object.ReadCommit(m.config.Repo, link)
 		if err != nil {
 			return jailer.Purge{}, err
 		}
-		link = append(commit.Parents, object.ID{})[0]
+		link = commit.FirstParent()
 	}
-	return jailer.Purge{}, fault.New(fault.NotFound, "the repository has no episode with that ID").Hint("`memory list REPO` shows the IDs")
+	if len(purge.Messages) == 0 {
+		return purge, fault.New(fault.NotFound, "the repository has no episode with that ID").Hint("`memory list REPO` shows the IDs")
+	}
+	return purge, nil
 }
 
 // DropIndex removes the index's files, in which words outlast the texts that held them.

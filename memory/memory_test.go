@@ -135,6 +135,20 @@ func TestARewrittenChainIsIndexedAnew(t *testing.T) {
 	}
 }
 
+func TestAnErasureTakesEveryRecordWithThatID(t *testing.T) {
+	w := seeded(t)
+	id, repo := w.add(w.admin, Draft{Text: "an erased fact"}), w.config.Repo
+	at, objects := repo.Snapshot(), repo.NewQuarantine()
+	defer objects.Close()
+	first := at.Get(record.Ref)
+	again := must(must(record.Read(repo, first)).Put(objects, repo.Forge(), at.RepoID(), first))
+	must(w.config.Jailer.Admit(t.Context(), refs.Transaction{Kind: "memory", Actor: w.agent.Actor, Objects: objects,
+		Updates: []refs.Update{{Ref: record.Ref, Old: first, New: again}}}))
+	if erased := must(w.Erasure(t.Context(), id)).Messages; erased[first] == "" || erased[again] == "" {
+		t.Errorf("it erases only %v", erased)
+	}
+}
+
 // The index is fed a little at a time here, and all at once by a rebuild.
 func TestARebuildGivesTheSameAnswers(t *testing.T) {
 	w, random := seeded(t), rand.New(rand.NewPCG(1, 2))
@@ -185,7 +199,7 @@ func TestAnImportOfSeveralPacksArrivesWhole(t *testing.T) {
 		if r := must(record.Read(w.config.Repo, link)); r.ID != id {
 			t.Fatalf("episode %d is %s, not %s", i, r.ID, id)
 		}
-		link = append(must(object.ReadCommit(w.config.Repo, link)).Parents, object.ID{})[0]
+		link = must(object.ReadCommit(w.config.Repo, link)).FirstParent()
 	}
 }
 

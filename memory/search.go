@@ -20,7 +20,8 @@ type (
 type Hit struct {
 	Kind, ID, Path string
 	Title, Author  string
-	Line           int // from 1
+	On             string // for a comment, place or task
+	Line           int    // from 1
 	Text           string
 	Marks          []Span
 	Trust, Status  string // of an episode
@@ -39,7 +40,7 @@ func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, err
 	}
 	hits, trunk := make([]Hit, len(found)), m.viewAt(m.config.Repo.Snapshot().TrunkTip())
 	for i, hit := range found {
-		hits[i] = Hit{Kind: hit.Kind, ID: hit.ID, Path: hit.Path, Title: hit.Title, Author: hit.Author, Line: hit.Line, Text: hit.Text, Marks: hit.Marks}
+		hits[i] = Hit{Kind: hit.Kind, ID: hit.ID, On: hit.On, Path: hit.Path, Title: hit.Title, Author: hit.Author, Line: hit.Line, Text: hit.Text, Marks: hit.Marks}
 		if hit.Episode.ID == "" {
 			continue
 		}

@@ -62,7 +62,7 @@ func showSearch(v *visit) (err error) {
 
 func hitOf(found api.Hit, repo api.Repo) hit {
 	h := hit{Hit: found, Heading: cmp.Or(found.Title, found.ID), Icon: found.Kind}
-	switch found.Kind {
+	switch cmp.Or(found.On, found.Kind) {
 	case "code":
 		h.URL, h.Heading, h.Icon = repoURL(repo.Name, "tree", repo.Trunk, found.Path), found.Path, "file"
 		if found.Line > 0 {

@@ -182,8 +182,9 @@ type Search struct {
 
 // Hit is one result of a search.
 type Hit struct {
-	Kind   string `json:"kind"` // code, commit, place, comment, task or episode
-	ID     string `json:"id"`   // for code, its blob; for a comment, its Place or task
+	Kind   string `json:"kind"`         // code, commit, place, comment, task or episode
+	ID     string `json:"id"`           // for code, its blob; for a comment, its Place or task
+	On     string `json:"on,omitempty"` // for a comment, which of the two: place or task
 	Path   string `json:"path"`
 	Line   int    `json:"line"`
 	Text   string `json:"text"`            // the line or passage that matches best

@@ -60,7 +60,7 @@ func (c Call) memoryRelated(ctx context.Context, in api.MemoryRelated) (api.Grap
 func (c Call) search(ctx context.Context, in api.Search) ([]api.Hit, error) {
 	hits, err := c.Repo.Memory.Search(ctx, in.Query, in.Limit)
 	return each(hits, func(h memory.Hit) api.Hit {
-		return api.Hit{Kind: h.Kind, ID: h.ID, Path: h.Path, Line: h.Line, Text: h.Text, Title: h.Title, Author: h.Author, Trust: h.Trust, Status: h.Status,
+		return api.Hit{Kind: h.Kind, ID: h.ID, On: h.On, Path: h.Path, Line: h.Line, Text: h.Text, Title: h.Title, Author: h.Author, Trust: h.Trust, Status: h.Status,
 			Marks: each(h.Marks, func(s memory.Span) api.Span { return api.Span(s) })}
 	}), err
 }

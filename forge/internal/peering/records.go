@@ -60,7 +60,7 @@ func readLink(src object.Source, id object.ID, byParent bool) (previous object.I
 	}
 	commit, err := object.ReadCommit(src, id)
 	if byParent {
-		return append(commit.Parents, object.ID{})[0], nil, err
+		return commit.FirstParent(), nil, err
 	}
 	needs = slices.DeleteFunc(append(commit.Parents, commit.Tree), func(id object.ID) bool { return id == record.Previous || id == object.EmptyTree })
 	return record.Previous, needs, err

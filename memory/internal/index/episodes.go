@@ -2,6 +2,7 @@ package index
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -82,7 +83,7 @@ func trust(row graph.Row, r record.Record, place graph.Verdict) graph.Trust {
 		return graph.TrustDiscarded
 	case place.State != places.Promoted || (place.Decision != nil && place.Decision.Unattended):
 		return graph.TrustProposed
-	case r.Kind == record.Promotion:
+	case r.Kind == record.Promotion, place.Decision != nil && slices.Contains(place.Decision.Episodes, r.ID):
 		return graph.TrustPromoted
 	case place.Decision.Trusts(r.ID) && !r.Time.After(cmp.Or(place.Asked, place.Time)): // the promoter cannot have seen a later one
 		return graph.TrustPromoted

@@ -146,7 +146,7 @@ func (x *Index) checkTaken(own, taken []object.ID) error {
 
 func (x *Index) previous(id object.ID) (object.ID, error) {
 	commit, err := object.ReadCommit(x.Objects, id)
-	return append(commit.Parents, object.ID{})[0], err
+	return commit.FirstParent(), err
 }
 
 func (x *Index) chain(u refs.Update) (err error) {

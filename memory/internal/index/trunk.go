@@ -163,7 +163,7 @@ func Changes(ctx context.Context, src object.Source, c object.Commit) ([]diff.Fi
 	if len(c.Parents) > 1 {
 		return nil, nil
 	}
-	old, err := object.TreeOf(src, append(c.Parents, object.ID{})[0])
+	old, err := object.TreeOf(src, c.FirstParent())
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,7 @@ var searched = []struct {
 type Hit struct {
 	Kind, ID, Path string
 	Title, Author  string
+	On             string    // for a comment, place or task
 	Episode        graph.Row // zero for other kinds
 	words.Snippet
 }
@@ -174,6 +175,11 @@ func (s *search) read(key graph.Key) (hit Hit, text string, err error) {
 	case graph.Commit:
 		c, err := object.ReadCommit(s.x.Objects, n.Object)
 		return hit, index.Message(c), err
+	case graph.Comment:
+		hit.On = graph.Place.String()
+		if _, ofTask := s.x.Node(graph.Task.Key(n.Name)); ofTask {
+			hit.On = graph.Task.String()
+		}
 	}
 	return hit, n.Body, nil
 }

@@ -36,6 +36,7 @@ type move struct {
 	by   Caller
 
 	owner     string         // of a Place that it opens, if not the caller
+	copied    bool           // as in [Draft]
 	reason    string         // for a Place that it discards
 	restoring *Place         // in place of opening a new one
 	held      *jailer.Record // that it releases,

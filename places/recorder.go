@@ -60,7 +60,7 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 		return err
 	}
 	p.Head, p.Revision, p.ByAgent = u.New, p.Revision+1, p.ByAgent || !r.by.Human()
-	p.Copied = p.Copied || (r.kind == KindOpen && p.Head != p.Base)
+	p.Copied = p.Copied || r.copied || (r.kind == KindOpen && p.Head != p.Base)
 	p.ByHand = p.ByHand || (r.by.Run == "" && p.Head != p.Base)
 	p.Task, p.Checked = cmp.Or(r.Task, p.Task), Checked{}
 	p.leaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")

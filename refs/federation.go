@@ -66,6 +66,9 @@ func KeyLine(key ssh.PublicKey) string { return string(bytes.TrimSpace(ssh.Marsh
 // Follows reports whether another forge is the repository's home.
 func (s *Snapshot) Follows() bool { return s.home != nil }
 
+// HasFollowed reports whether some of the history may have been made on a follower that is, or has become, this forge.
+func (s *Snapshot) HasFollowed() bool { return len(s.terms()) > 0 }
+
 // Home is zero unless the repository [Snapshot.Follows].
 func (s *Snapshot) Home() Home { return *cmp.Or(s.home, &Home{}) }
 

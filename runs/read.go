@@ -65,7 +65,7 @@ func (b *Book) List(q Query, limit int) (list []View, err error) {
 		prefix = journal.ActivePrefix
 	}
 	for name := range b.repo.Git.Snapshot().Under(prefix) {
-		if len(list) == limit || (passed == journal.MaxSearched && !q.Unfinished) || (q.Place != nil && name > prefix+journal.Oldest(*q.Place)) {
+		if len(list) == limit || (passed == journal.MaxSearched && !q.Unfinished) || (q.Place != nil && name > prefix+b.repo.Oldest(*q.Place)) {
 			break
 		}
 		v, err := b.Get(name[len(prefix):])

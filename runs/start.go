@@ -102,7 +102,7 @@ func (b *Book) placeFor(ctx context.Context, run *Run) (places.Caller, error) {
 	if missing {
 		draft := places.Draft{Name: p.Name}
 		if run.ForkOf != "" {
-			draft.From = run.Base.String()
+			draft.From, draft.Copied = run.Base.String(), true
 		}
 		if p, err = b.repo.Places.Create(ctx, caller, draft); err != nil {
 			if rival, _ := b.repo.Places.Find(run.Place); rival.State == places.Open && run.ForkOf == "" {

@@ -132,6 +132,9 @@ func (c *Core) reviewRecovery(ctx context.Context, r *Repo) error {
 	r.recovery.Lock()
 	defer r.recovery.Unlock()
 	peers, err := c.awaited(ctx, r)
+	if err == nil && r.Git.HandedOver(r.Git.Snapshot()) { // so it writes no entry that a follower could know for another
+		err = c.Accounts.HeardFrom(ctx, r.Name, "")
+	}
 	switch {
 	case err != nil:
 		return err

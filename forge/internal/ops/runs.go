@@ -141,6 +141,11 @@ func (c Call) runWait(ctx context.Context, in api.InRun) (api.AwaitedRun, error)
 	if err := c.notItself(in.ID); err != nil {
 		return api.AwaitedRun{}, err
 	}
+	if own, _ := c.Repo.Runs.Get(c.Actor().Run); own.Run.ID != "" {
+		if other, _ := c.Repo.Runs.Get(in.ID); other.Run.PlaceID == own.Run.PlaceID && !other.Run.State.Finished() {
+			return api.AwaitedRun{}, fault.New(fault.Invalid, "the run %s is in line for this run's Place, and starts only after this one", in.ID).Hint("do not wait for it")
+		}
+	}
 	v, err := c.Repo.Runs.Wait(ctx, in.ID, nil, 0)
 	if err != nil {
 		return api.AwaitedRun{}, err

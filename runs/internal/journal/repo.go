@@ -41,6 +41,9 @@ func (r *Repo) OpenPlace(run Run) (places.Place, error) {
 const MaxSearched = 5000
 
 // Oldest is an ID that sorts after that of every run in a Place, so a search for them can stop there.
-func Oldest(p places.Place) string {
+func (r *Repo) Oldest(p places.Place) string {
+	if p.Remote() || r.Git.Snapshot().HasFollowed() { // a Place is as old as its arrival at home, which may be long after its runs
+		return NewID(time.UnixMilli(0))
+	}
 	return NewID(p.Created.Add(-time.Hour)) // a run is older than a Place that it makes, and clocks differ
 }

@@ -132,7 +132,7 @@ func (p *Pass) earlierTurns() ([]journal.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	searched, oldest := 0, journal.RefPrefix+journal.Oldest(place)
+	searched, oldest := 0, journal.RefPrefix+p.env.Oldest(place)
 	for name, tip := range p.env.Git.Snapshot().Under(journal.RefPrefix) {
 		if name <= journal.RefPrefix+p.run.ID { // the newest come first
 			continue

@@ -62,7 +62,9 @@ func Write(ctx context.Context, operation string, input []byte, call func(contex
 	step, err := p.write(ctx, operation, digestOf(input), func(ctx context.Context, stdout, stderr io.Writer) (int, error) {
 		answer, err := call(ctx)
 		if err == nil {
-			_, err = stdout.Write(answer)
+			if _, err = stdout.Write(answer); err != nil {
+				p.stop(err) // as when its record fails
+			}
 			return 0, err
 		}
 		if refusal, refused := errors.AsType[*fault.Error](err); refused {

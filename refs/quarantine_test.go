@@ -1,7 +1,10 @@
 package refs
 
 import (
+	"bytes"
+	"crypto/sha1"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -99,6 +102,37 @@ func TestEveryDefectIsListed(t *testing.T) {
 		if !slices.ContainsFunc(q.Defects(), func(d Defect) bool { return d.Object == id && strings.HasPrefix(d.Problem, "hasDot") }) {
 			t.Errorf("%s is not among %v", id, q.Defects())
 		}
+	}
+}
+
+func TestAPackMayNotHoldAnObjectTwice(t *testing.T) {
+	t.Parallel()
+	f, source := newFixture(t), gittest.Init(t, t.TempDir())
+	f.push(t, source, 1)
+	single := source.Git(t, source.IDs(t, "", "rev-parse", "main:file0")[0].String()+"\n", "pack-objects", "--stdout")
+	entry := single[12 : len(single)-sha1.Size]
+	pack := []byte("PACK\x00\x00\x00\x02\x00\x00\x00\x02" + entry + entry)
+	sum := sha1.Sum(pack)
+	q := f.NewQuarantine()
+	defer q.Close()
+	if err := q.Receive(t.Context(), bytes.NewReader(append(pack, sum[:]...))); err == nil || !strings.Contains(err.Error(), "twice") {
+		t.Errorf("got %v, and the defects %v", err, q.Defects())
+	}
+}
+
+func TestAnOldOddityThatIsSentAgainLeavesOnlyItsPack(t *testing.T) {
+	t.Parallel()
+	f, source := newFixture(t), gittest.Init(t, t.TempDir())
+	odd := source.IDs(t, "tree "+source.IDs(t, "", "mktree")[0].String()+"\nauthor Nobody 1 +0000\ncommitter Nobody 1 +0000\n\nOdd\n", "hash-object", "-w", "-t", "commit", "--literally", "--stdin")[0]
+	pack := source.Git(t, odd.String()+"\n", "pack-objects", "--revs", "--stdout")
+	imported, again := f.NewQuarantine(), f.NewQuarantine()
+	defer imported.Close()
+	defer again.Close()
+	gittest.Must(0, imported.ReceiveImport(t.Context(), strings.NewReader(pack)))
+	gittest.Must(0, f.commit(imported, Update{Ref: trunk, New: odd}))
+	gittest.Must(0, again.Receive(t.Context(), strings.NewReader(pack)))
+	if files := gittest.Must(filepath.Glob(again.path + "/pack/*")); len(again.Defects()) > 0 || len(slices.DeleteFunc(files, func(path string) bool { return strings.HasSuffix(path, ".rev") })) != 2 {
+		t.Errorf("it left %q, and the defects %v", files, again.Defects())
 	}
 }
 

@@ -55,6 +55,10 @@ func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
 	if _, refused := asRefusal(err); !refused {
 		return q.storage.explain(err)
 	}
+	unfinished, _ := filepath.Glob(filepath.Join(q.path, "pack", "tmp_*"))
+	for _, path := range unfinished {
+		_ = os.Remove(path) // it would only count against the quota
+	}
 	// Git stops at the first defect, and the pusher should hear of everything at once.
 	err = q.index(ctx, func(git io.Writer) error {
 		_, err := io.Copy(git, io.NewSectionReader(copied, 0, q.storage.maxPack))
@@ -77,7 +81,11 @@ func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
 func (q *Quarantine) checkNewAlone(ctx context.Context) error {
 	var fresh []object.ID
 	for _, pack := range q.disk.Packs() {
-		fresh = append(fresh, slices.DeleteFunc(slices.Collect(pack.IDs()), q.repo.objects.Has)...)
+		ids := slices.Compact(slices.Collect(pack.IDs()))
+		if len(ids) != pack.Count() { // only --strict refuses that, and one of the two may be a delta on the other
+			return odb.Corrupt("it holds an object twice")
+		}
+		fresh = append(fresh, slices.DeleteFunc(ids, q.repo.objects.Has)...)
 	}
 	base, err := q.pack(ctx, fresh, false)
 	if err != nil {

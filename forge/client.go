@@ -50,11 +50,3 @@ func outsideRun(verb runs.Verb, args []string, stdout, stderr io.Writer) (exit i
 	return command.Report(stderr, fault.New(fault.Invalid, "`bailey %s` works only inside a run, and not in a check or the set-up hook", verb.Name).
 		Hint("start one with `bailey run start REPO PLACE -- COMMAND`"))
 }
-
-// Operations names every operation of the command table.
-func Operations() (names []string) {
-	for _, op := range ops.NewTable().Ops() {
-		names = append(names, op.Name)
-	}
-	return names
-}

@@ -58,7 +58,7 @@ type Query struct {
 	Takes      func(Run) bool
 }
 
-// List returns up to limit runs, newest first. It reads no finished run for a query of unfinished ones, and none from before its Place.
+// List returns up to limit runs, newest first. It reads no finished run for a query of unfinished ones, and none that is too old for its Place.
 func (b *Book) List(q Query, limit int) (list []View, err error) {
 	prefix, passed := RefPrefix, 0
 	if q.Unfinished {

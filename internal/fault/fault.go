@@ -6,6 +6,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -24,6 +25,15 @@ const (
 	Conflict // the request does not fit the present state
 	Limit
 )
+
+// kindNames are in JSON answers, and in the records of runs.
+var kindNames = []string{Internal: "internal", Usage: "usage", Invalid: "invalid", Denied: "denied", NotFound: "not_found", Conflict: "conflict", Limit: "limit"}
+
+// Name is how JSON spells the kind.
+func (k Kind) Name() string { return kindNames[k] }
+
+// KindNamed is the opposite of [Kind.Name]. An unknown name is Internal.
+func KindNamed(name string) Kind { return Kind(max(slices.Index(kindNames, name), 0)) }
 
 // Error is a refusal that its reader can act on.
 type Error struct {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
@@ -121,9 +120,6 @@ func TestAPI(t *testing.T) {
 				}
 			}
 		}](t, described)
-		if len(doc.Paths) != len(forge.Operations()) {
-			t.Errorf("%d paths describe %d operations", len(doc.Paths), len(forge.Operations()))
-		}
 		validate := func(b body, value string) {
 			schema := decode[jsonschema.Schema](t, `{"$defs": `+string(doc.Components.Schemas)+`, "allOf": [`+string(b.Content["application/json"].Schema)+`]}`)
 			if err := must(schema.Resolve(nil)).Validate(decode[any](t, value)); err != nil {

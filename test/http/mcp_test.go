@@ -10,7 +10,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"golang.org/x/oauth2"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -109,8 +108,8 @@ func TestMCPOnEachTransport(t *testing.T) {
 
 	for _, transport := range []mcp.Transport{overHTTP(t, f, token, "?tools=all"), &mcp.CommandTransport{Command: agent.SSH("mcp", "--tools", "all")}} {
 		s := connect(t, transport)
-		if tools := must(s.ListTools(t.Context(), nil)).Tools; len(tools) != len(forge.Operations()) {
-			t.Errorf("%d tools stand for %d operations", len(tools), len(forge.Operations()))
+		if tools := must(s.ListTools(t.Context(), nil)).Tools; len(tools) != len(f.Operations()) {
+			t.Errorf("%d tools stand for %d operations", len(tools), len(f.Operations()))
 		}
 		s.use("repo_show", map[string]any{"repo": "demo"}, false, `"role":"writer"`)
 		s.use("repo_show", map[string]any{"name": "demo"}, true, `no key "name"`)

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 	"golang.org/x/crypto/ssh"
 )
@@ -61,11 +60,11 @@ type world struct {
 }
 
 func TestEachOperationAdmitsOnlyItsRoles(t *testing.T) {
-	operations := forge.Operations()
-	if listed := slices.Sorted(maps.Keys(rows)); !slices.Equal(listed, slices.Sorted(slices.Values(operations))) {
+	w := newWorld(t)
+	operations := w.Operations()
+	if listed := slices.Sorted(maps.Keys(rows)); !slices.Equal(listed, operations) {
 		t.Fatalf("the table has the operations\n%q\nand the rows are for\n%q", operations, listed)
 	}
-	w := newWorld(t)
 	for _, name := range operations {
 		row := rows[name]
 		var args []string

@@ -177,8 +177,8 @@ func scanActor(r row) (Actor, error) {
 	return a, nil
 }
 
-// NoActor is the error for a name that no actor has.
-func NoActor(name string) error {
+// noActor is the error for a name that no actor has.
+func noActor(name string) error {
 	return fault.New(fault.NotFound, "no user or agent is named %s", quote(name)).
 		Hint("see the names with: user list, or agent list")
 }
@@ -187,7 +187,7 @@ func NoActor(name string) error {
 func (s *Store) Actor(ctx context.Context, name string) (Actor, error) {
 	actor, err := readOne(ctx, s, scanActor, selectActor, name)
 	if errors.Is(err, sql.ErrNoRows) {
-		err = NoActor(name)
+		err = noActor(name)
 	}
 	return actor, err
 }
@@ -195,7 +195,7 @@ func (s *Store) Actor(ctx context.Context, name string) (Actor, error) {
 func actorIn(ctx context.Context, tx *sql.Tx, name string) (Actor, error) {
 	actor, err := scanActor(tx.QueryRowContext(ctx, selectActor, name))
 	if errors.Is(err, sql.ErrNoRows) {
-		err = NoActor(name)
+		err = noActor(name)
 	}
 	return actor, err
 }

@@ -62,8 +62,8 @@ var (
 	pathLike     = regexp.MustCompile(`^([~./\\]|[A-Za-z]:[/\\]|id_\w+$)|\.(pub|ppk|pem|txt)$|^[\w.-]{1,32}(/[\w.-]{1,32})+$`)
 )
 
-// IsPrivateKey reports whether saved holds a private key, even one that lost its line breaks.
-func IsPrivateKey(saved []byte) bool {
+// isPrivateKey reports whether saved holds a private key, even one that lost its line breaks.
+func isPrivateKey(saved []byte) bool {
 	decoded, _ := text.Decode(saved) // the part that did decode is still worth searching
 	return privateKeyMark.MatchString(decoded)
 }
@@ -74,7 +74,7 @@ func ParseKey(saved []byte) (Key, error) {
 	if len(saved) > maxKeyFile {
 		return Key{}, fault.New(fault.Limit, "this is over %d KiB, too large for a public key", maxKeyFile>>10).Hint(giveOneKey)
 	}
-	if IsPrivateKey(saved) {
+	if isPrivateKey(saved) {
 		return Key{}, errPrivateKey
 	}
 	decoded, err := text.Decode(saved)

@@ -147,7 +147,7 @@ func TestPrivateKeysAreNamedAndNotEchoed(t *testing.T) {
 			saved := saveSomehow(r, strings.ReplaceAll(content, "\n", lineBreak))
 			_, err := ParseKey(saved)
 			equal(t, err, errPrivateKey)
-			equal(t, IsPrivateKey(saved), true)
+			equal(t, isPrivateKey(saved), true)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func TestGrants(t *testing.T) {
 	s, ctx := team(t), t.Context()
 	check(s.AddRepo(ctx, Repo{Name: "demo", Dir: "d1"}, "reviewer"))
 	check(s.Grant(ctx, "demo", "agent1", Reader))
-	check(s.Grant(ctx, "DEMO", "Agent1", must(ParseRole("Writer"))))
+	check(s.Grant(ctx, "DEMO", "Agent1", must(parseRole("Writer"))))
 	refused(t, s.Grant(ctx, "demo", "agent1", Maintainer), fault.Invalid, "only a human")
 	refused(t, s.Grant(ctx, "demo", "agent1", ""), fault.Invalid, "not a role")
 	refused(t, s.Grant(ctx, "demo", "stranger", Reader), fault.NotFound, "no user")

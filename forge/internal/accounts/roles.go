@@ -19,8 +19,8 @@ const (
 	Maintainer Role = "maintainer"
 )
 
-// ParseRole reads a role's name in any letter case.
-func ParseRole(typed string) (Role, error) {
+// parseRole reads a role's name in any letter case.
+func parseRole(typed string) (Role, error) {
 	switch role := Role(strings.ToLower(strings.TrimSpace(typed))); role {
 	case Reader, Writer, Maintainer:
 		return role, nil
@@ -36,7 +36,7 @@ type Grant struct {
 
 // Grant gives an actor a role on a repository, in place of any that it had.
 func (s *Store) Grant(ctx context.Context, repo, actor string, role Role) error {
-	role, err := ParseRole(string(role))
+	role, err := parseRole(string(role))
 	if err != nil {
 		return err
 	}

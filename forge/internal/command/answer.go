@@ -3,8 +3,6 @@ package command
 import (
 	"reflect"
 	"slices"
-
-	"github.com/bailey-forge/bailey/internal/fault"
 )
 
 // Problem is a refusal in JSON.
@@ -17,10 +15,7 @@ type Problem struct {
 // ProblemOf is as much of err as a user may see.
 func ProblemOf(err error) Problem {
 	refusal := Refusal(err)
-	return Problem{Message: refusal.Cause, Hint: refusal.Next, Kind: map[fault.Kind]string{
-		fault.Internal: "internal", fault.Usage: "usage", fault.Invalid: "invalid", fault.Denied: "denied",
-		fault.NotFound: "not_found", fault.Conflict: "conflict", fault.Limit: "limit",
-	}[refusal.Kind]}
+	return Problem{refusal.Kind.Name(), refusal.Cause, refusal.Next}
 }
 
 // Paged reports whether an operation returns a list, of which limit and offset select a part.

@@ -130,7 +130,7 @@ func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, 
 
 // end writes the last record, with as much of the files as may be kept.
 func (p *Pass) end(ctx context.Context, files *capture, cause error, state journal.State, outcome journal.Outcome) error {
-	fill := func(r *journal.Record, _ *refs.Quarantine) error {
+	fill := func(r *journal.Record, _ *refs.Quarantine) error { //nolint:unparam // record asks for this signature
 		if cancelled, ok := errors.AsType[Cancellation](cause); ok {
 			r.By = cancelled.By
 		}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -68,7 +67,7 @@ func Write(ctx context.Context, operation string, input []byte, call func(contex
 			return 0, err
 		}
 		if refusal, refused := errors.AsType[*fault.Error](err); refused {
-			return 1, json.NewEncoder(stderr).Encode(storedRefusal{refusalKinds[refusal.Kind], refusal.Cause, refusal.Next})
+			return 1, json.NewEncoder(stderr).Encode(storedRefusal{refusal.Kind.Name(), refusal.Cause, refusal.Next})
 		}
 		return 0, err
 	})
@@ -83,7 +82,7 @@ func Write(ctx context.Context, operation string, input []byte, call func(contex
 	if err := json.Unmarshal(stderr.Bytes(), &refusal); err != nil {
 		return nil, err
 	}
-	return nil, &fault.Error{Kind: fault.Kind(max(slices.Index(refusalKinds, refusal.Kind), 0)), Cause: refusal.Message, Next: refusal.Hint}
+	return nil, &fault.Error{Kind: fault.KindNamed(refusal.Kind), Cause: refusal.Message, Next: refusal.Hint}
 }
 
 // storedRefusal is the standard error of a [Write] that was refused.
@@ -92,9 +91,6 @@ type storedRefusal struct {
 	Message string `json:"message"`
 	Hint    string `json:"hint"`
 }
-
-var refusalKinds = []string{fault.Internal: "internal", fault.Usage: "usage", fault.Invalid: "invalid", fault.Denied: "denied",
-	fault.NotFound: "not_found", fault.Conflict: "conflict", fault.Limit: "limit"}
 
 // write carries out an operation once: a later pass gets its recorded answer. Only a digest of the
 // request goes into the record, so that erasing what was written leaves no copy of that here.

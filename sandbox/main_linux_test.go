@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 	"unsafe"
@@ -42,6 +41,17 @@ var parts = map[string]func(args []string) error{
 		if err == nil {
 			_, err = io.Copy(os.Stdout, conn)
 		}
+		return err
+	},
+	"crowd": func(args []string) error {
+		conns := make([]net.Conn, maxConnections+1)
+		for i := range conns {
+			var err error
+			if conns[i], err = net.Dial("tcp", args[0]); err != nil {
+				return err
+			}
+		}
+		_, err := conns[maxConnections-1].Read(make([]byte, 1))
 		return err
 	},
 	"call": func(args []string) error {
@@ -128,7 +138,7 @@ func copyOfSelf(t *testing.T, folder string, mode os.FileMode) string {
 	return name
 }
 
-// TestAsAnOrdinaryUser repeats the suite without root's rights. An ordinary user's run is that already.
+// TestAsAnOrdinaryUser repeats the suite with no rights and no way to gain any, as under the systemd unit. An ordinary user's run is that already.
 func TestAsAnOrdinaryUser(t *testing.T) {
 	t.Parallel()
 	if !isRoot() {
@@ -141,9 +151,9 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 	home := t.TempDir()
 	check(t, os.Chmod(filepath.Dir(home), 0o755))
 	check(t, os.Chown(home, user, user))
-	suite := exec.CommandContext(t.Context(), copyOfSelf(t, home, 0o755), "-test.timeout=5m")
+	suite := exec.CommandContext(t.Context(), "setpriv", fmt.Sprint("--reuid=", user), fmt.Sprint("--regid=", user), "--clear-groups",
+		"--no-new-privs", "--bounding-set=-all", copyOfSelf(t, home, 0o755), "-test.timeout=5m")
 	suite.Dir, suite.Env = home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + home}
-	suite.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
 	if output := play(t, suite); !strings.Contains(output, "PASS") {
 		t.Error(output)
 	}

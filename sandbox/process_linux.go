@@ -11,10 +11,14 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/net/netutil"
 	"golang.org/x/sys/unix"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
 )
+
+// maxConnections to each Service bounds what one sandbox can hold of the server's descriptors.
+const maxConnections = 256
 
 // process is the server's side of one native sandbox.
 type process struct {
@@ -116,6 +120,8 @@ func (p *process) serve(plan *wire.Plan, fds []int) error {
 		if err != nil {
 			return err
 		}
+		// A Service could not do this itself: while it waited for room, it would not see its listener close.
+		listener = netutil.LimitListener(listener, maxConnections)
 		p.listeners = append(p.listeners, listener)
 		p.serving.Go(func() { service(listener) })
 	}

@@ -3,7 +3,9 @@ package sandbox
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -76,6 +78,20 @@ func TestServicesAnswerInside(t *testing.T) {
 		Command: shell("bailey dial unix " + SocketPath + "; bailey dial tcp 127.0.0.1:4001; bailey dial tcp4 localhost:4002"),
 		Socket:  greet("socket"), Ports: map[uint16]Service{4001: greet("one"), 4002: greet("two")},
 	}, "socket\none\ntwo")
+}
+
+func TestAServiceWithNoRoomEndsWithItsSandbox(t *testing.T) {
+	accepted := 0
+	hold := func(listener net.Listener) {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			defer conn.Close()
+			accepted++
+			fmt.Fprint(conn, ".")
+		}
+	}
+	if expect(t, Spec{Command: shell("bailey crowd 127.0.0.1:4001"), Ports: map[uint16]Service{4001: hold}}, ""); accepted != maxConnections {
+		t.Errorf("it had %d connections", accepted)
+	}
 }
 
 func TestToolchainsAndMountsAppear(t *testing.T) {

@@ -118,8 +118,8 @@ type Mount struct {
 }
 
 // A Service accepts connections from inside a sandbox, on a goroutine of its own. The listener is
-// closed when the sandbox ends, and the Service must then return. What connects is untrusted, so a
-// Service bounds the connections that it holds.
+// closed when the sandbox ends, and the Service must then return. What connects is untrusted.
+// Past 256 open connections, others wait their turn.
 type Service func(net.Listener)
 
 // A Result tells how a command ended.

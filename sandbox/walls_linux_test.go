@@ -209,6 +209,7 @@ func TestSeccompRefusesWhatIsNotListed(t *testing.T) {
 		"perf":           {unix.SYS_PERF_EVENT_OPEN, 0, 0, 0, bad},
 		"userfaultfd":    {unix.SYS_USERFAULTFD, bad},
 		"vsock":          {unix.SYS_SOCKET, unix.AF_VSOCK, bad},
+		"SCTP":           {unix.SYS_SOCKET, unix.AF_INET, bad&^0xf | unix.SOCK_SEQPACKET},
 		"netfilter":      {unix.SYS_SOCKET, unix.AF_NETLINK, bad, unix.NETLINK_NETFILTER},
 		"init's limits":  {unix.SYS_PRLIMIT64, 1, unix.RLIMIT_NOFILE, 1},
 		"RLIMIT_NPROC":   {unix.SYS_PRLIMIT64, 0, unix.RLIMIT_NPROC, 1},
@@ -218,5 +219,5 @@ func TestSeccompRefusesWhatIsNotListed(t *testing.T) {
 			t.Errorf("%s: %s", name, got)
 		}
 	}
-	expect(t, Spec{Command: strings.Fields(fmt.Sprintln("bailey call", unix.SYS_SOCKET, unix.AF_INET, bad))}, "EINVAL")
+	expect(t, Spec{Command: strings.Fields(fmt.Sprintln("bailey call", unix.SYS_SOCKET, unix.AF_INET, bad&^0xf|unix.SOCK_STREAM))}, "EINVAL")
 }

@@ -21,8 +21,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/netguard"
 )
@@ -30,9 +28,6 @@ import (
 // Port is where [Env] tells tools to find the proxy. It lies below the ephemeral range, and away
 // from the ports that development servers choose.
 const Port = 31280
-
-// maxConnections bounds what one sandbox can hold of the server's descriptors. Others wait their turn.
-const maxConnections = 256
 
 // Env returns the variables that send tools through the proxy, except to the sandbox's own loopback.
 func Env() []string {
@@ -67,7 +62,7 @@ func (p *Proxy) Serve(listener net.Listener) {
 		Handler: h, ErrorLog: silent, BaseContext: func(net.Listener) context.Context { return ctx },
 		MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute,
 	}
-	_ = server.Serve(netutil.LimitListener(listener, maxConnections)) // ends with the listener
+	_ = server.Serve(listener) // ends with the listener
 	cancel()
 	server.Close()
 	h.handling.Lock()

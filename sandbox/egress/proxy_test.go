@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/internal/proof"
+	"golang.org/x/net/netutil"
 )
 
 func TestMain(m *testing.M) { proof.Main(m) }
@@ -62,6 +63,7 @@ func serve(t *testing.T, allowPrivate bool, allow ...string) served {
 	if err != nil {
 		t.Fatal(err)
 	}
+	listener = netutil.LimitListener(listener, 256) // as a sandbox's is
 	proxy := &Proxy{Allow: list, AllowPrivate: allowPrivate}
 	var serving sync.WaitGroup
 	serving.Go(func() { proxy.Serve(listener) })

@@ -18,8 +18,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
@@ -27,7 +25,6 @@ const (
 	maxRequestSize = 32 << 20 // Anthropic's own limit
 	maxHeaderSize  = 64 << 10
 	maxCalls       = 8 // at once; more wait
-	maxConnections = 256
 )
 
 // FinalHeader marks an error of the gateway's own that trying again will not cure.
@@ -90,7 +87,7 @@ func (g *Gateway) Serve(l net.Listener) {
 			}
 		}),
 	}
-	_ = server.Serve(netutil.LimitListener(l, maxConnections))
+	_ = server.Serve(l)
 	end()
 	server.Close()
 	for range maxCalls {

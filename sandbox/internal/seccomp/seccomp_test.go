@@ -15,7 +15,7 @@ const (
 )
 
 // judge runs a program in an interpreter, so that any machine can test both architectures.
-func judge(t *testing.T, arch string, auditArch, call, firstArgument uint32) uint32 {
+func judge(t *testing.T, arch string, auditArch, call uint32, arguments [2]uint32) uint32 {
 	t.Helper()
 	var raw []bpf.RawInstruction
 	for b := range slices.Chunk(Program(arch), 8) {
@@ -27,7 +27,7 @@ func judge(t *testing.T, arch string, auditArch, call, firstArgument uint32) uin
 		t.Fatal(err)
 	}
 	// The interpreter loads the words of struct seccomp_data in network order.
-	data, _ := binary.Append(nil, binary.BigEndian, [16]uint32{0: call, 1: auditArch, 4: firstArgument})
+	data, _ := binary.Append(nil, binary.BigEndian, [16]uint32{0: call, 1: auditArch, 4: arguments[0], 6: arguments[1]})
 	verdict, err := vm.Run(data)
 	if err != nil {
 		t.Fatal(err)
@@ -36,20 +36,20 @@ func judge(t *testing.T, arch string, auditArch, call, firstArgument uint32) uin
 }
 
 func TestBothProgramsJudgeAlike(t *testing.T) {
-	const newUser, inet, vsock, i386, x32 = 0x10000000, 2, 40, 0x40000003, 0x40000000
+	const newUser, inet, vsock, stream, dccp, i386, x32 = 0x10000000, 2, 40, 1, 6, 0x40000003, 0x40000000
 	for arch, n := range map[string]struct{ audit, read, clone, socket, mount, ptrace uint32 }{
 		"amd64": {0xc000003e, 0, 56, 41, 165, 101},
 		"arm64": {0xc00000b7, 63, 220, 198, 40, 117},
 	} {
-		for _, c := range [][3]uint32{
-			{n.read, 0, allowed}, {n.clone, 0, allowed}, {n.socket, inet, allowed},
-			{n.clone, newUser, refused}, {n.socket, vsock, refused}, {n.mount, 0, refused}, {n.ptrace, 0, refused}, {999, 0, refused},
+		for _, c := range [][4]uint32{
+			{allowed, n.read}, {allowed, n.clone}, {allowed, n.socket, inet, stream},
+			{refused, n.clone, newUser}, {refused, n.socket, vsock, stream}, {refused, n.socket, inet, dccp}, {refused, n.mount}, {refused, n.ptrace}, {refused, 999},
 		} {
-			if got := judge(t, arch, n.audit, c[0], c[1]); got != c[2] {
-				t.Errorf("%s: call %d(%#x) gives %#x, want %#x", arch, c[0], c[1], got, c[2])
+			if got := judge(t, arch, n.audit, c[1], [2]uint32(c[2:])); got != c[0] {
+				t.Errorf("%s: call %d%#x gives %#x, want %#x", arch, c[1], c[2:], got, c[0])
 			}
 		}
-		if judge(t, arch, i386, n.read, 0) != killed || judge(t, arch, n.audit, x32|n.read, 0) == allowed {
+		if judge(t, arch, i386, n.read, [2]uint32{}) != killed || judge(t, arch, n.audit, x32|n.read, [2]uint32{}) == allowed {
 			t.Errorf("%s: another calling convention gets through", arch)
 		}
 	}

@@ -87,9 +87,12 @@ func rules() []rule {
 	allow("socketpair", is(0, unix.AF_UNIX))
 	allow("socket", is(0, unix.AF_UNIX))
 	allow("socket", is(0, unix.AF_NETLINK), is(2, unix.NETLINK_ROUTE))
-	for _, protocol := range []uint64{0, unix.IPPROTO_TCP, unix.IPPROTO_UDP} {
-		allow("socket", is(0, unix.AF_INET), is(2, protocol))
-		allow("socket", is(0, unix.AF_INET6), is(2, protocol))
+	// With protocol 0 the type chooses it, and other types mean SCTP or DCCP. Flags lie above the type's four bits.
+	for _, family := range []uint64{unix.AF_INET, unix.AF_INET6} {
+		for _, pair := range [][2]uint64{{unix.SOCK_STREAM, 0}, {unix.SOCK_STREAM, unix.IPPROTO_TCP}, {unix.SOCK_DGRAM, 0}, {unix.SOCK_DGRAM, unix.IPPROTO_UDP}} {
+			ofType := seccomp.ScmpCondition{Argument: 1, Op: seccomp.CompareMaskedEqual, Operand1: 0xf, Operand2: pair[0]}
+			allow("socket", is(0, family), ofType, is(2, pair[1]))
+		}
 	}
 
 	// A process may set only its own limits, or it could cripple the first process. RLIMIT_NPROC

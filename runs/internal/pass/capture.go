@@ -132,7 +132,7 @@ func (p *Pass) takeOut(ctx context.Context, c *capture) (err error) {
 		state.Files, err = workspace.Edit(c.objects, c.Files, edits)
 	}
 	if err == nil {
-		err = p.site.Checkout(ctx, c.objects, state)
+		err = p.site.Checkout(ctx, c.objects, state.Files, state)
 	}
 	if err == nil && c.Commits {
 		return p.site.SetHead(p.job.Objects, p.run.Place, p.cursor.head)
@@ -157,6 +157,7 @@ func (p *Pass) restore(ctx context.Context, r journal.Record) error {
 	if err != nil {
 		return err
 	}
+	from := p.cursor.Files
 	p.cursor.State, p.cursor.commit = workspace.State{Files: files, Folders: r.Step.Folders}, r.ID
 	if r.Step.MovedHead {
 		p.cursor.head = r.Head
@@ -164,7 +165,7 @@ func (p *Pass) restore(ctx context.Context, r journal.Record) error {
 	restage := len(r.Step.Staged)+len(p.cursor.staged) > 0
 	p.cursor.staged = r.Step.Staged
 	return p.frozen(func() error {
-		err := p.site.Checkout(ctx, p.job.Objects, p.cursor.State)
+		err := p.site.Checkout(ctx, p.job.Objects, from, p.cursor.State)
 		if err == nil && p.site.Head() != p.cursor.head {
 			err = cmp.Or(p.job.ShowHistory(ctx, p.site, p.cursor.head), p.site.SetHead(p.job.Objects, p.run.Place, p.cursor.head))
 		}

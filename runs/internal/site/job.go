@@ -72,11 +72,15 @@ func (j *Job) ForPlace(ctx context.Context, placeID string, base object.ID, c Ch
 	if err != nil {
 		return nil, err
 	}
-	if err := j.prepare(ctx, s, hook, c); err != nil {
+	switch err = j.prepare(ctx, s, hook, c); {
+	case err == nil:
+		return s, nil
+	case ctx.Err() != nil:
 		s.Release()
-		return nil, err
+	default:
+		s.Discard() // half a checkout is of no use, and may be what has filled the disk
 	}
-	return s, nil
+	return nil, err
 }
 
 // Check runs a script on a commit, in a site of its own. The set-up hook is the trunk's, with the commit's inputs.

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"math"
 	"path"
 	"strings"
 
@@ -11,25 +12,26 @@ import (
 )
 
 // Checkout makes the files those of a state, and touches only what differs. Ignored files stay.
-// So do FIFOs, sockets and the like, which a running command may be using.
-func (w *Workspace) Checkout(ctx context.Context, src object.Source, state State) error {
-	return w.checkout(ctx, &checkout{src: src}, state)
+// So do FIFOs, sockets and the like, which a running command may be using. No file of the tree from counts as ignored.
+func (w *Workspace) Checkout(ctx context.Context, src object.Source, from object.ID, state State) error {
+	return w.checkout(ctx, &checkout{src: src}, from, state)
 }
 
 // Reset is Checkout for a workspace in which nothing runs. Only ignored files stay.
 func (w *Workspace) Reset(ctx context.Context, src object.Source, state State) error {
-	return w.checkout(ctx, &checkout{src: src, strays: true}, state)
+	return w.checkout(ctx, &checkout{src: src, strays: true}, state.Files, state)
 }
 
 type checkout struct {
 	src     object.Source
 	strays  bool
 	wanted  map[string]bool // the state's empty folders, and those above them
+	room    int64           // for how many more bytes
 	changed bool
 }
 
-func (w *Workspace) checkout(ctx context.Context, c *checkout, state State) error {
-	c.wanted = map[string]bool{}
+func (w *Workspace) checkout(ctx context.Context, c *checkout, tracked object.ID, state State) error {
+	c.wanted, c.room = map[string]bool{}, cmp.Or(w.MaxTotal, math.MaxInt64)
 	for _, name := range state.Folders {
 		for ; name != "." && name != "/"; name = path.Dir(name) {
 			c.wanted[name] = true
@@ -38,11 +40,11 @@ func (w *Workspace) checkout(ctx context.Context, c *checkout, state State) erro
 	// A changed .gitignore can bring more files to light, so look again after each round.
 	const rounds = 5
 	for range rounds {
-		s, err := w.scan(ctx, c.src, state.Files)
+		s, err := w.scan(ctx, c.src, tracked)
 		if err != nil {
 			return err
 		}
-		c.changed = false
+		c.changed, tracked = false, state.Files
 		err = w.in(func(root dir) error {
 			err := root.unlock()
 			for _, name := range s.oversized {
@@ -112,6 +114,10 @@ func (c *checkout) put(ctx context.Context, d dir, was node, e object.Entry, pre
 		return c.enter(ctx, d, e.Name, &folder{}, object.ID{}, prefix)
 	}
 	c.changed = true
+	_, size, _ := c.src.Stat(e.ID)  // Open fails alike
+	if c.room -= size; c.room < 0 { // a small tree can name one large blob many times
+		return errTooLong
+	}
 	content, err := c.src.Open(e.ID)
 	if err != nil {
 		return err

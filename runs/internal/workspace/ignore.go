@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	ignoreFile    = ".gitignore"
-	maxIgnoreSize = 256 << 10
+	ignoreFile = ".gitignore"
+	// maxIgnoreSize is for all such files on the way to a folder together.
+	maxIgnoreSize = 1 << 20
 )
 
 // ignoreRule is one line of a .gitignore, as gitignore(5) describes it.
@@ -22,9 +23,8 @@ type ignoreRules []ignoreRule
 
 var gitToDoublestar = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`)
 
-// with adds the rules of the .gitignore in a folder.
+// with adds the rules of the .gitignore in a folder. It may overwrite those that were added for another folder.
 func (rules ignoreRules) with(base, content string) ignoreRules {
-	rules = slices.Clip(rules)
 	for line := range strings.Lines(strings.TrimPrefix(content, "\uFEFF")) {
 		line = strings.TrimRight(line, "\r\n")
 		for strings.HasSuffix(line, " ") && !strings.HasSuffix(line, `\ `) {

@@ -77,10 +77,11 @@ type scan struct {
 
 // where is a folder's place in a scan.
 type where struct {
-	prefix  string // its path, with a final slash
-	depth   int
-	rules   ignoreRules
-	ignored bool // so that only tracked files in it count
+	prefix    string // its path, with a final slash
+	depth     int
+	rules     ignoreRules
+	ruleBytes int
+	ignored   bool // so that only tracked files in it count
 }
 
 // scan brings w.root up to date. The files of the tracked tree count even if they are ignored.
@@ -112,12 +113,19 @@ func (s *scan) folder(ctx context.Context, d dir, f *folder, tracked object.ID, 
 	}
 	slices.Sort(names)
 	if _, found := slices.BinarySearch(names, ignoreFile); found {
-		content, _ := d.read(ignoreFile, maxIgnoreSize) // git too passes over one that it cannot read
+		content, _ := d.read(ignoreFile, maxIgnoreSize+1) // git too passes over one that it cannot read
+		if at.ruleBytes += len(content); at.ruleBytes > maxIgnoreSize {
+			return fault.New(fault.Limit, "%.300q, with those in the folders above it, is past the limit of %d MiB", at.prefix+ignoreFile, maxIgnoreSize>>20).
+				Hint("list folders or patterns there, in place of single files")
+		}
 		at.rules = at.rules.with(at.prefix, string(content))
 	}
 	nodes := make([]node, 0, len(names))
 	f.strays, f.untidy = nil, false
 	for _, name := range names {
+		if ctx.Err() != nil { // with many rules, even a folder of ignored files takes long
+			return context.Cause(ctx)
+		}
 		n, err := s.entry(ctx, d, f, name, at)
 		if errno, ok := errors.AsType[unix.Errno](err); ok && !errors.Is(errno, fs.ErrNotExist) {
 			return fault.New(fault.Invalid, "cannot read %.300q in the workspace: %v", at.prefix+name, errno).Hint("make it readable, remove it, or list it in .gitignore")

@@ -31,7 +31,7 @@ type Workspace struct {
 	Kept map[string]bool
 	// MaxFile is the size past which a new file is not even read.
 	MaxFile int64
-	// MaxTotal is how much one look at the files may read. Holes and hard links make that more than the disk holds.
+	// MaxTotal is how much one look at the files may read, or one checkout write. Holes and hard links make that more than the disk holds.
 	MaxTotal int64
 
 	root    folder

@@ -3,6 +3,7 @@ package workspace
 import (
 	"crypto/ed25519"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 	"pgregory.net/rapid"
 )
@@ -64,6 +66,47 @@ func TestACopyStopsAtItsLimit(t *testing.T) {
 	if err := Copy(t.Context(), from, t.TempDir()+"/over", 5); fault.KindOf(err) != fault.Limit {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestACheckoutStopsBeforeItsLimit(t *testing.T) {
+	objects, w := quarantine(t), &Workspace{Path: t.TempDir(), MaxTotal: 7}
+	file := object.Node{Mode: object.ModeFile, ID: objects.Put(object.KindBlob, []byte("123"))}
+	tree, _ := Edit(objects, object.EmptyTree, map[string]object.Node{"a": file, "b": file, "c": file})
+	err := w.Reset(t.Context(), objects, State{Files: tree})
+	if written, _ := os.ReadDir(w.Path); fault.KindOf(err) != fault.Limit || len(written) != 2 {
+		t.Errorf("it wrote %v: %v", written, err)
+	}
+}
+
+func TestIgnoreFilesCountTogether(t *testing.T) {
+	w, half := &Workspace{Path: t.TempDir()}, strings.Repeat("# a\n", maxIgnoreSize/8)
+	for _, c := range []struct {
+		folder string
+		fits   bool
+	}{{"", true}, {"a/", true}, {"b/", true}, {"b/c/", false}} {
+		err := write(w.Path, c.folder+ignoreFile, half)
+		if err == nil {
+			_, err = w.scan(t.Context(), quarantine(t), object.ID{})
+		}
+		if (err == nil) != c.fits || (err != nil && fault.KindOf(err) != fault.Limit) {
+			t.Errorf("with one in %q: %v", c.folder, err)
+		}
+	}
+}
+
+func FuzzHeadFindsAPackedBranch(f *testing.F) {
+	f.Add("main", "# pack-refs with: peeled\n", "^peeled\n")
+	w, want := &Workspace{Path: f.TempDir()}, object.EmptyTree
+	f.Fuzz(func(t *testing.T, branch, before, after string) {
+		ref := "refs/heads/" + branch
+		if err := errors.Join(write(w.Path, ".git/HEAD", "ref: "+ref+"\n"), write(w.Path, ".git/packed-refs", before+"\n"+want.String()+" "+ref+"\n"+after)); err != nil {
+			t.Fatal(err)
+		}
+		plain := strings.TrimSpace(ref) == ref && fs.ValidPath(ref) && !strings.Contains(ref, "\n") && !strings.Contains(before, ref)
+		if got := w.Head(); plain && got != want {
+			t.Errorf("HEAD is %s", got)
+		}
+	})
 }
 
 func TestACheckoutBringsBackAnySnapshot(t *testing.T) {

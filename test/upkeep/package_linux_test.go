@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -26,7 +27,9 @@ func TestThePackageHasAWorkingBinaryManualAndCompletions(t *testing.T) {
 	run("../../scripts/dist", "v1.2.3-4-gabc", binary)
 	debs, _ := filepath.Glob(filepath.Join(dir, "bailey_1.2.3+4+gabc_*.deb"))
 	run("dpkg-deb", "--extract", strings.Join(debs, ""), dir)
-	run(filepath.Join(dir, "usr/bin/bailey"), "version")
+	if said := run(filepath.Join(dir, "usr/bin/bailey"), "version"); !regexp.MustCompile(`^bailey \S+, built with go1`).MatchString(said) {
+		t.Errorf("the version is %q", said)
+	}
 	run("sh", "-ec", `cd "$1"; dpkg-deb --info "$2" md5sums >sums; md5sum --check sums`, "sh", dir, debs[0])
 
 	manual := run("gzip", "-dc", filepath.Join(dir, "usr/share/man/man1/bailey.1.gz"))

@@ -20,16 +20,16 @@ test:
 	scripts/need-test-tools
 	go test -vet=off -count=1 -timeout 30m ./...
 
-# The race detector needs a C compiler, and its own build of each package. This one has few dependencies.
+# The race detector needs a C compiler, and its own build of each package. These have few dependencies.
 test-race:
-	$(GO_RACE) -run 'Linearizable|Repack' ./refs
+	$(GO_RACE) -run 'Linearizable|Repack' -skip TheServer ./refs ./test/race
 
 # Every failpoint and many more seeds. Under the race detector, the end-to-end tests build their server with it too.
 test-long:
 	scripts/need-test-tools
 	BAILEY_LONG=1 go test -vet=off -count=1 -timeout 6h ./...
 	BAILEY_LONG=1 $(GO_RACE) ./test/race
-	$(GO_RACE) ./refs/... ./jailer/... ./places/... ./test/federation ./test/review
+	$(GO_RACE) ./refs/... ./jailer/... ./places/... ./runs/... ./memory/... ./forge/... ./test/federation ./test/review ./test/runs
 
 fuzz:
 	scripts/fuzz '$(or $(EACH),10m)'

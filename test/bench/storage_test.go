@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/bailey-forge/bailey/test/internal/rig"
@@ -21,23 +20,35 @@ func serverGrowth(b *testing.B, f *rig.Forge, work func()) float64 {
 	return serverMemory(b, f, "VmHWM") - before
 }
 
-// BenchmarkGigabyte imports 1 GB that does not compress, and clones it.
+// BenchmarkGigabyte sends 1 GB as an import, and as a push that the Jailer reads, and clones it. Half the files are text.
 func BenchmarkGigabyte(b *testing.B) {
 	const files, size = 125, 8_000_000
 	f := rig.Start(b)
-	f.Admin.Run("repo", "create", "source").OK()
+	start := f.Seed("source", rig.Files{"README.md": "A demo.\n"})
 	c := f.Admin.Clone("source", "--bare", "--config=core.compression=0", "--config=pack.window=0")
-	stream := []io.Reader{strings.NewReader("commit refs/heads/main\ncommitter Test <test@example.com> 1000000000 +0000\ndata 0\n")}
-	for i := range files {
-		stream = append(stream, strings.NewReader(fmt.Sprintf("M 100644 inline %d.bin\ndata %d\n", i, size)), io.LimitReader(rand.Reader, size))
-	}
+	stream, fill := io.Pipe()
+	go func() {
+		fmt.Fprint(fill, "commit refs/heads/large\ncommitter Test <test@example.com> 1000000000 +0000\ndata 0\nfrom main\n")
+		content := make([]byte, size)
+		for i := range files {
+			rand.Read(content)
+			for at := 0; i%2 == 0 && at < size; at++ {
+				content[at] = "abcdefghijklmnopqrstuvwxyz (),.\n"[content[at]%32]
+			}
+			fmt.Fprintf(fill, "M 100644 inline %d\ndata %d\n%s", i, size, content)
+		}
+		fill.Close()
+	}()
 	load := f.Admin.Command(c.Dir, "git", "fast-import", "--quiet", "--depth=0")
-	load.Stdin = io.MultiReader(stream...)
+	load.Stdin = stream
 	rig.Run(b, load).OK()
 	for n := 0; b.Loop(); n++ {
-		repo := fmt.Sprint("large", n)
-		f.Admin.Run("repo", "create", repo).OK()
-		b.ReportMetric(serverGrowth(b, f, func() { c.Git("push", f.URL(repo), "main").OK() }), "push-MB")
-		b.ReportMetric(serverGrowth(b, f, func() { f.Admin.Clone(repo, "--bare") }), "clone-MB")
+		imported, judged := fmt.Sprint("imported", n), fmt.Sprint("judged", n)
+		f.Admin.Run("repo", "create", imported).OK()
+		f.Admin.Run("repo", "create", judged).OK()
+		start.Git("push", f.URL(judged), "HEAD:main").OK()
+		b.ReportMetric(serverGrowth(b, f, func() { c.Git("push", f.URL(judged), "large").OK() }), "push-MB")
+		b.ReportMetric(serverGrowth(b, f, func() { f.Admin.Clone(judged, "--bare") }), "clone-MB")
+		b.ReportMetric(serverGrowth(b, f, func() { c.Git("push", f.URL(imported), "large").OK() }), "import-MB")
 	}
 }

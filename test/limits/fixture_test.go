@@ -1,4 +1,4 @@
-// Package limits goes past each limit that a client can reach, and tries to starve the forge's other users.
+// Package limits goes past the limits on what a client sends, and tries to starve the forge's other users.
 package limits
 
 import (

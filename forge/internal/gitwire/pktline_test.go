@@ -108,3 +108,14 @@ func FuzzSection(f *testing.F) {
 		}
 	})
 }
+
+func FuzzOnlyTheFirstSectionIsDropped(f *testing.F) {
+	f.Add("0008ref\n0000" + "0008NAK\n0000PACK")
+	f.Fuzz(func(t *testing.T, stream string) {
+		var out strings.Builder
+		_, writeErr := io.Copy(&afterAdvertisement{out: &out}, iotest.HalfReader(strings.NewReader(stream)))
+		if _, first, err := read(stream); err == nil && (writeErr != nil || first+out.String() != stream) {
+			t.Errorf("passed on %q: %v", &out, writeErr)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -17,4 +18,14 @@ func TestInputsAreReadAsPeopleWriteThem(t *testing.T) {
 			t.Errorf("%s: %v", bad, err)
 		}
 	}
+}
+
+func FuzzInputsStayInsideTheRepository(f *testing.F) {
+	f.Add("#!/bin/sh\n# inputs: ./go.mod, web/../go.sum\r\n")
+	f.Fuzz(func(t *testing.T, script string) {
+		paths, err := hook{script: script}.inputs()
+		if len(paths) > maxInputs || slices.ContainsFunc(paths, func(path string) bool { return !filepath.IsLocal(path) }) || (err != nil && fault.KindOf(err) != fault.Invalid) {
+			t.Errorf("got %q: %v", paths, err)
+		}
+	})
 }

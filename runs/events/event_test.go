@@ -5,7 +5,10 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/proof"
 )
+
+func TestMain(m *testing.M) { proof.Main(m) }
 
 func FuzzAPositionIsReadAgainOrRefused(f *testing.F) {
 	for _, seed := range []string{"42", " 42.1\n", "1.", "-1", "1.2.3"} {

@@ -15,7 +15,7 @@ const (
 	objects = repo + `/(objects|bailey/pushes/[a-z2-7]{12})(/|$)`
 	large   = repo + `/lfs(/|$)`
 	// A marker has the next start finish something: a purge, a run or a queued promotion.
-	markers = repo + `/bailey/purging$|^runs(/[^/]*(/active)?)?$|^queues(/|$)`
+	markers = repo + `/bailey/(purging|removing)$|^runs(/[^/]*(/active)?)?$|^queues(/|$)`
 	records = repo + `(/(config|HEAD|packed-refs|refs(/bailey(/ledger|/outbox)?)?))?$|` +
 		repo + `/bailey(/(tmp|checkpoint|pruned|pushes|(pushes/)?[^/]*\.json|uploads(/.*)?))?$|^(repos|vault_key)$`
 )

@@ -25,7 +25,8 @@ const holdsKeys = "The backup holds the forge's private keys and its users' secr
 func onHost(cmd *cobra.Command, run func(ctx context.Context, data string, args []string) error) *cobra.Command {
 	data := cmd.Flags().String("data", "", "the forge's data directory, `DIR` (default: $BAILEY_DATA, or as for serve)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		endings := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE}
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that each write to a closed pipe merely fails
+		endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
 		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 			endings = append(endings, syscall.SIGHUP)
 		}

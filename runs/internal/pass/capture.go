@@ -128,20 +128,18 @@ func (p *Pass) takeOut(ctx context.Context, c *capture) (err error) {
 		edits[path] = was
 	}
 	state := c.State
-	if err == nil {
+	tracked, treeErr := object.TreeOf(c.objects, c.head)
+	if err = cmp.Or(err, treeErr); err == nil {
 		state.Files, err = workspace.Edit(c.objects, c.Files, edits)
 	}
 	if err == nil {
-		err = p.site.Checkout(ctx, c.objects, state.Files, state)
+		err = p.site.Checkout(ctx, c.objects, tracked, state)
 	}
 	if err == nil && c.Commits {
 		return p.site.SetHead(p.job.Objects, p.run.Place, p.cursor.head)
 	}
 	if err == nil && len(c.staged) > 0 { // or the next commit would take what was refused from the index
-		var tracked object.ID
-		if tracked, err = object.TreeOf(c.objects, c.head); err == nil {
-			err = p.site.Stage(ctx, c.objects, tracked, state.Files, c.staged)
-		}
+		err = p.site.Stage(ctx, c.objects, tracked, state.Files, c.staged)
 	}
 	return err
 }
@@ -157,7 +155,7 @@ func (p *Pass) restore(ctx context.Context, r journal.Record) error {
 	if err != nil {
 		return err
 	}
-	from := p.cursor.Files
+	tracked := p.treeOf(p.cursor.head)
 	p.cursor.State, p.cursor.commit = workspace.State{Files: files, Folders: r.Step.Folders}, r.ID
 	if r.Step.MovedHead {
 		p.cursor.head = r.Head
@@ -165,7 +163,7 @@ func (p *Pass) restore(ctx context.Context, r journal.Record) error {
 	restage := len(r.Step.Staged)+len(p.cursor.staged) > 0
 	p.cursor.staged = r.Step.Staged
 	return p.frozen(func() error {
-		err := p.site.Checkout(ctx, p.job.Objects, from, p.cursor.State)
+		err := p.site.Checkout(ctx, p.job.Objects, tracked, p.cursor.State)
 		if err == nil && p.site.Head() != p.cursor.head {
 			err = cmp.Or(p.job.ShowHistory(ctx, p.site, p.cursor.head), p.site.SetHead(p.job.Objects, p.run.Place, p.cursor.head))
 		}

@@ -133,7 +133,11 @@ func (j *Job) reset(ctx context.Context, s *Site, content seal, c Checkout) erro
 	for _, path := range content.Made {
 		s.Kept[path] = true
 	}
-	if err := failpoint.Do("write", s.Path, func() error { return s.Reset(ctx, j.Objects, c.State) }); err != nil {
+	tracked, err := object.TreeOf(j.Objects, c.Head)
+	if err != nil {
+		return err
+	}
+	if err := failpoint.Do("write", s.Path, func() error { return s.Reset(ctx, j.Objects, tracked, c.State) }); err != nil {
 		return err
 	}
 	if err := j.ShowHistory(ctx, s, c.Head); err != nil {

@@ -11,15 +11,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Checkout makes the files those of a state, and touches only what differs. Ignored files stay.
-// So do FIFOs, sockets and the like, which a running command may be using. No file of the tree from counts as ignored.
-func (w *Workspace) Checkout(ctx context.Context, src object.Source, from object.ID, state State) error {
-	return w.checkout(ctx, &checkout{src: src}, from, state)
+// Checkout makes the files those of a state, and touches only what differs. Ignored files stay, unless HEAD's tree has them.
+// So do FIFOs, sockets and the like, which a running command may be using.
+func (w *Workspace) Checkout(ctx context.Context, src object.Source, head object.ID, state State) error {
+	return w.checkout(ctx, &checkout{src: src}, head, state)
 }
 
 // Reset is Checkout for a workspace in which nothing runs. Only ignored files stay.
-func (w *Workspace) Reset(ctx context.Context, src object.Source, state State) error {
-	return w.checkout(ctx, &checkout{src: src, strays: true}, state.Files, state)
+func (w *Workspace) Reset(ctx context.Context, src object.Source, head object.ID, state State) error {
+	return w.checkout(ctx, &checkout{src: src, strays: true}, head, state)
 }
 
 type checkout struct {

@@ -72,7 +72,7 @@ func TestACheckoutStopsBeforeItsLimit(t *testing.T) {
 	objects, w := quarantine(t), &Workspace{Path: t.TempDir(), MaxTotal: 7}
 	file := object.Node{Mode: object.ModeFile, ID: objects.Put(object.KindBlob, []byte("123"))}
 	tree, _ := Edit(objects, object.EmptyTree, map[string]object.Node{"a": file, "b": file, "c": file})
-	err := w.Reset(t.Context(), objects, State{Files: tree})
+	err := w.Reset(t.Context(), objects, tree, State{Files: tree})
 	if written, _ := os.ReadDir(w.Path); fault.KindOf(err) != fault.Limit || len(written) != 2 {
 		t.Errorf("it wrote %v: %v", written, err)
 	}
@@ -138,7 +138,7 @@ func TestACheckoutBringsBackAnySnapshot(t *testing.T) {
 			states = append(states, snapshot(w))
 		}
 		for _, want := range rapid.Permutation(states).Draw(t, "order")[:3] {
-			err := w.Reset(ctx, objects, want)
+			err := w.Reset(ctx, objects, object.EmptyTree, want)
 			got := snapshot(&Workspace{Path: root})
 			if left, _ := os.ReadDir(outside); err != nil || len(left) > 0 || got.Files != want.Files || strings.Join(got.Folders, " ") != strings.Join(want.Folders, " ") {
 				t.Fatalf("got %v, not %v: %v", got, want, err)

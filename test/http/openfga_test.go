@@ -109,6 +109,7 @@ func TestAnOutsideOpenFGA(t *testing.T) {
 	clone := f.Seed("demo", rig.Files{"README.md": "A demo.\n"})
 	reviewer.Run("repo", "show", "demo").Refused("no repository is named")
 	run := rig.JSON[api.Run](f.Admin, "run", "start", "demo", "waits", "--", "bailey", "wait", "go")
+	rig.Eventually(t, "the run sleeps", func() bool { return rig.JSON[api.Run](f.Admin, "run", "show", "demo", run.ID).State == "sleeping" })
 
 	// With the server gone, even what it has allowed before is refused.
 	stop()

@@ -78,7 +78,7 @@ func (p *repack) removeRest(context.Context) (err error) {
 		}
 	}
 	p.peeled.Clear()
-	if err := cmp.Or(p.removeUnindexed(), p.objects.Rescan(), syncFolders(objects)); err != nil {
+	if err := cmp.Or(p.removeRemains(), p.objects.Rescan(), syncFolders(objects)); err != nil {
 		return err
 	}
 	_ = os.Remove(p.PrivateDir(removingFile)) // one that stays only brings another prune

@@ -55,10 +55,7 @@ func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
 	if _, refused := asRefusal(err); !refused {
 		return q.storage.explain(err)
 	}
-	unfinished, _ := filepath.Glob(filepath.Join(q.path, "pack", "tmp_*"))
-	for _, path := range unfinished {
-		_ = os.Remove(path) // it would only count against the quota
-	}
+	_ = removeUnindexed(filepath.Join(q.path, "pack")) // what git left would only count against the quota
 	// Git stops at the first defect, and the pusher should hear of everything at once.
 	err = q.index(ctx, func(git io.Writer) error {
 		_, err := io.Copy(git, io.NewSectionReader(copied, 0, q.storage.maxPack))

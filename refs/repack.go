@@ -208,7 +208,7 @@ func (p *repack) removeOld(ctx context.Context) error {
 			}
 		}
 	}
-	return cmp.Or(p.removeUnindexed(), p.objects.Rescan())
+	return cmp.Or(p.removeRemains(), p.objects.Rescan())
 }
 
 func (p *repack) supersedes(old *odb.Pack) bool {
@@ -220,11 +220,15 @@ func (p *repack) supersedes(old *odb.Pack) bool {
 	return !p.remade(old)
 }
 
-// removeUnindexed removes the rest of each replaced pack, and of any that a crash left half in place.
-func (p *repack) removeUnindexed() error {
+// removeRemains removes the rest of each replaced pack, and of any that a crash left half in place.
+func (p *repack) removeRemains() error {
 	p.writeMu.Lock() // a transaction's pack is also without its index for a moment
 	defer p.writeMu.Unlock()
-	dir := filepath.Join(p.dir, "objects", "pack")
+	return removeUnindexed(filepath.Join(p.dir, "objects", "pack"))
+}
+
+// removeUnindexed leaves in a folder of packs only those that git can read.
+func removeUnindexed(dir string) error {
 	files, err := os.ReadDir(dir)
 	for _, file := range files {
 		name, _, _ := strings.Cut(file.Name(), ".")

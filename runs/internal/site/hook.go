@@ -1,7 +1,6 @@
 package site
 
 import (
-	"cmp"
 	"io/fs"
 	"path"
 	"strings"
@@ -29,7 +28,6 @@ type hook struct {
 	command []string
 }
 
-// readHook takes a script however it was saved: with no mode or #! line, a byte order mark or CRLF.
 func readHook(src object.Source, tree object.ID, name string) (h hook, err error) {
 	if h.node, err = object.Lookup(src, tree, name); !h.node.Exists() {
 		return hook{}, err
@@ -38,7 +36,15 @@ func readHook(src object.Source, tree object.ID, name string) (h hook, err error
 		return h, fault.New(fault.Invalid, "%s is not a script of up to %d KiB", name, maxHookSize>>10).Hint("make it a short shell script, which may call others")
 	}
 	saved, err := object.ReadAs(src, h.node.ID, object.KindBlob)
-	decoded, decodeErr := text.Decode(saved)
+	if err == nil {
+		err = h.parse(name, saved)
+	}
+	return h, err
+}
+
+// parse takes a script however it was saved: with no mode or #! line, a byte order mark or CRLF.
+func (h *hook) parse(name string, saved []byte) error {
+	decoded, err := text.Decode(saved)
 	h.script, h.command = strings.ReplaceAll(decoded, "\r\n", "\n"), []string{"sh"}
 	first, _, _ := strings.Cut(h.script, "\n")
 	if line, ok := strings.CutPrefix(first, "#!"); ok && strings.TrimSpace(line) != "" {
@@ -49,7 +55,7 @@ func readHook(src object.Source, tree object.ID, name string) (h hook, err error
 	} else {
 		h.command = append([]string{"sh", "-c", `printf %s "$0" >/tmp/.hook && exec "$@" /tmp/.hook`, h.script}, h.command...)
 	}
-	return h, cmp.Or(err, decodeErr)
+	return err
 }
 
 // inputs lists the paths that a script declares in comments like `# inputs: go.mod go.sum`.

@@ -2,9 +2,7 @@ package promises
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"path"
 	"slices"
 	"testing"
@@ -48,11 +46,6 @@ func (b body) json() *schema { return b.Content["application/json"].Schema }
 
 func TestRoutesAndJSONKeys(t *testing.T) {
 	t.Parallel()
-	answer, err := http.Get("http://" + rig.Start(t).HTTP + "/api/v1/openapi.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer answer.Body.Close()
 	var api struct {
 		Paths map[string]struct {
 			Post struct {
@@ -62,9 +55,7 @@ func TestRoutesAndJSONKeys(t *testing.T) {
 		}
 		Components struct{ Schemas map[string]*schema }
 	}
-	if err := json.NewDecoder(answer.Body).Decode(&api); err != nil {
-		t.Fatal(err)
-	}
+	rig.Start(t).OpenAPI(&api)
 	var offered []string
 	for route, item := range api.Paths {
 		input := item.Post.RequestBody.json()

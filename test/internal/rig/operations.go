@@ -7,19 +7,25 @@ import (
 	"strings"
 )
 
-// Operations names, in order, every operation that the forge's OpenAPI file describes.
-func (f *Forge) Operations() (names []string) {
+// OpenAPI reads the forge's description of its API into a struct.
+func (f *Forge) OpenAPI(into any) {
 	f.t.Helper()
 	answer, err := http.Get("http://" + f.HTTP + "/api/v1/openapi.json")
 	if err != nil {
 		f.t.Fatal(err)
 	}
-	defer answer.Body.Close()
 	defer http.DefaultClient.CloseIdleConnections()
-	var described struct{ Paths map[string]json.RawMessage }
-	if err := json.NewDecoder(answer.Body).Decode(&described); err != nil {
+	defer answer.Body.Close()
+	if err := json.NewDecoder(answer.Body).Decode(into); err != nil {
 		f.t.Fatal(err)
 	}
+}
+
+// Operations names, in order, every operation that the forge's OpenAPI file describes.
+func (f *Forge) Operations() (names []string) {
+	f.t.Helper()
+	var described struct{ Paths map[string]json.RawMessage }
+	f.OpenAPI(&described)
 	for path := range described.Paths {
 		names = append(names, strings.ReplaceAll(strings.TrimPrefix(path, "/api/v1/"), "/", " "))
 	}

@@ -124,16 +124,21 @@ func (x *pushIndex) look(path string, pick lookup) ([]refs.Entry, error) {
 	return entries, err
 }
 
-// since lists the pushes after an entry, and gives its number: 0 if it is not of this ledger.
+// since lists the pushes after an entry, and gives its number. If what led to it no longer holds, it lists all, and gives 0.
 func (x *pushIndex) since(last object.ID, at *refs.Snapshot) (recent []pointer, seq int, err error) {
+	whole := false // a sync has brought the home's ledger from its start, as a reset does, in place of what earlier ones brought
 	for entry, err := range x.repo.EntriesAfter(0, at) {
-		if err != nil || entry.ID == last {
+		if err != nil || (entry.ID == last && !whole) {
 			return recent, entry.Seq, err
+		}
+		if whole && entry.Synced != nil {
+			continue
 		}
 		for applied, err := range x.repo.Applied(entry) {
 			if err != nil {
 				return nil, 0, err
 			}
+			whole = whole || applied.Seq == 1
 			// A follower's own push comes back in a sync, and has its entry already.
 			if applied.Push != "" && (entry.Synced == nil || refs.PeerOf(applied.Actor.Name) != "") {
 				recent = append(recent, pointer{applied.Push, uint64(entry.Seq)<<32 | uint64(applied.Seq), applied.ID})

@@ -32,6 +32,14 @@ func (s site) restore(backup string) {
 	s.onHost("restore", backup).OK()
 }
 
+func (s site) pushes(verdict string) (ids []string) {
+	s.t.Helper()
+	for _, p := range rig.JSON[[]api.Push](s.Admin, "push", "list", "demo", "--verdict", verdict) {
+		ids = append(ids, p.ID)
+	}
+	return ids
+}
+
 func TestAHomeThatGoesBackInTime(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, rig.Files{".gitattributes": "*.bin filter=lfs\n"})
@@ -43,7 +51,11 @@ func TestAHomeThatGoesBackInTime(t *testing.T) {
 	}
 	trunk := withLFS(atHome).Commit("After the backup", rig.Files{"new.bin": "pixels"})
 	atHome.Git("push", "origin", "HEAD:main").OK()
+	link.cutAfter(0)
 	a.must("repo", "purge", "demo", "--secret", secret, "--yes")
+	b.must("task", "open", "demo", "Unaware of the purge")
+	link.mend()
+	b.sync()
 	task := rig.JSON[api.Task](b.Admin, "task", "open", "demo", "From the follower").ID
 	b.must("task", "comment", "demo", task, "Said once.")
 	b.sync()
@@ -80,11 +92,14 @@ func TestAHomeThatGoesBackInTime(t *testing.T) {
 		t.Fatalf("the follower stands at %+v", r)
 	}
 	b.verify(a.key()).OK()
+	equal(t, "pushes before the reset", len(b.pushes("promoted")), 2)
 	for range 2 {
 		b.must("repo", "sync", "demo", "--reset")
 	}
 	equal(t, "the trunk after a reset", b.repo().Head, a.repo().Head)
-	equal(t, "tasks, with the follower's sent again", len(rig.JSON[[]api.Task](a.Admin, "task", "list", "demo")), 3)
+	equal(t, "tasks, with the follower's since the purge sent again", len(rig.JSON[[]api.Task](a.Admin, "task", "list", "demo")), 3)
+	same(t, "pushes that the follower lists", b.pushes("promoted"), a.pushes("promoted")...)
+	equal(t, "refusals of what the purge erased", len(b.pushes("discarded")), 1)
 	equal(t, "its comments", strings.Count(a.must("task", "show", "demo", task), "Said once."), 1)
 
 	t.Log("restored, it goes on alone, and only by a new epoch")

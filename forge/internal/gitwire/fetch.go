@@ -16,7 +16,7 @@ import (
 func Fetch(ctx context.Context, repo *refs.Repo, version int, stateless bool, in io.Reader, out io.Writer) error {
 	r := bufio.NewReader(in)
 	for {
-		lines, raw, err := readSection(r)
+		lines, packets, err := readSection(r)
 		switch {
 		case errors.Is(err, io.EOF) || (err == nil && len(lines) == 0):
 			return nil
@@ -28,11 +28,11 @@ func Fetch(ctx context.Context, repo *refs.Repo, version int, stateless bool, in
 			if !stateless {
 				out = &afterAdvertisement{out: out}
 			}
-			return repo.UploadPack(ctx, version, stateless, io.MultiReader(strings.NewReader(raw), r), out)
+			return repo.UploadPack(ctx, version, stateless, io.MultiReader(strings.NewReader(strings.Join(packets, "")), r), out)
 		case slices.Contains(lines, "command=ls-refs"):
 			err = listRefs(out, repo, lines)
 		case slices.Contains(lines, "command=fetch") && !hasOtherCommand(lines):
-			err = repo.UploadPack(ctx, version, true, strings.NewReader(raw), out)
+			err = repo.UploadPack(ctx, version, true, strings.NewReader(strings.Join(packets, "")), out)
 		default:
 			err = protocolError("only the commands ls-refs and fetch are served")
 		}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,41 +33,44 @@ func protocolError(problem string) error {
 	return fault.New(fault.Invalid, "git protocol error: %s", problem).Hint("use git 2.18 or later, and try again")
 }
 
-// readSection reads packets up to a flush. It returns their payloads without the line ending, and all
-// their bytes as they came. A version 2 delimiter is left out of the payloads. A client that says
-// nothing more gives io.EOF.
-func readSection(r *bufio.Reader) (lines []string, raw string, err error) {
-	var all strings.Builder
-	var spans [][2]int
-	for {
-		var digits [lengthSize]byte
-		if _, err := io.ReadFull(r, digits[:]); err != nil {
-			if err == io.EOF && all.Len() == 0 {
-				return nil, "", io.EOF
-			}
-			return nil, "", cutShort(err)
+// readSection reads packets up to a flush. It returns their payloads without the line ending, and the
+// packets as they came. A version 2 delimiter is left out of the payloads. A client that says
+// nothing more gives io.EOF. Each packet is kept apart, since one growing buffer takes five times the room.
+func readSection(r *bufio.Reader) (lines, packets []string, err error) {
+	var buffer []byte
+	for size := 0; ; size += len(buffer) {
+		buffer = slices.Grow(buffer[:0], lengthSize)[:lengthSize]
+		if _, err := io.ReadFull(r, buffer); err == io.EOF && size == 0 {
+			return nil, nil, io.EOF
+		} else if err != nil {
+			return nil, nil, cutShort(err)
 		}
-		all.Write(digits[:])
-		length, err := strconv.ParseUint(string(digits[:]), 16, 16)
+		length, err := strconv.ParseUint(string(buffer), 16, 16)
 		switch {
 		case err != nil || length == 2 || length == 3 || length > maxPacket:
-			return nil, "", protocolError("a packet has a bad length")
-		case all.Len()+int(length) > maxRequest || len(spans) > maxPackets:
-			return nil, "", fault.New(fault.Limit, "the request is past the limit of %d MiB or %d lines", maxRequest>>20, maxPackets).
+			return nil, nil, protocolError("a packet has a bad length")
+		case size+int(length) > maxRequest || len(packets) > maxPackets:
+			return nil, nil, fault.New(fault.Limit, "the request is past the limit of %d MiB or %d lines", maxRequest>>20, maxPackets).
 				Hint("name fewer refs at once")
 		case length == 0:
-			for _, span := range spans {
-				lines = append(lines, strings.TrimSuffix(all.String()[span[0]:span[1]], "\n"))
-			}
-			return lines, all.String(), nil
+			return payloads(packets), append(packets, flushPacket), nil
 		case length > lengthSize:
-			start := all.Len()
-			if _, err := io.CopyN(&all, r, int64(length-lengthSize)); err != nil {
-				return nil, "", cutShort(err)
+			buffer = slices.Grow(buffer, int(length))[:length]
+			if _, err := io.ReadFull(r, buffer[lengthSize:]); err != nil {
+				return nil, nil, cutShort(err)
 			}
-			spans = append(spans, [2]int{start, all.Len()})
+		}
+		packets = append(packets, string(buffer))
+	}
+}
+
+func payloads(packets []string) (lines []string) {
+	for _, p := range packets {
+		if len(p) > lengthSize {
+			lines = append(lines, strings.TrimSuffix(p[lengthSize:], "\n"))
 		}
 	}
+	return lines
 }
 
 func cutShort(err error) error {

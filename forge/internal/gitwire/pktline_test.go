@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -28,7 +29,8 @@ func section(lines ...string) string {
 }
 
 func read(input string) ([]string, string, error) {
-	return readSection(bufio.NewReader(iotest.HalfReader(strings.NewReader(input))))
+	lines, packets, err := readSection(bufio.NewReader(iotest.HalfReader(strings.NewReader(input))))
+	return lines, strings.Join(packets, ""), err
 }
 
 func TestSectionsComeBackWhole(t *testing.T) {
@@ -118,4 +120,14 @@ func FuzzOnlyTheFirstSectionIsDropped(f *testing.F) {
 			t.Errorf("passed on %q: %v", &out, writeErr)
 		}
 	})
+}
+
+func TestARequestTakesLittleMoreMemoryThanItsSize(t *testing.T) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, _, err := readSection(bufio.NewReader(&endless{text: packet(strings.Repeat("x", 60_000))}))
+	runtime.ReadMemStats(&after)
+	if took := after.TotalAlloc - before.TotalAlloc; fault.KindOf(err) != fault.Limit || took > maxRequest*3/2 {
+		t.Errorf("it allocated %d MiB before %v", took>>20, err)
+	}
 }

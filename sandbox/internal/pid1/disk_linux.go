@@ -19,6 +19,8 @@ const (
 
 	shortestRest = 500 * time.Millisecond
 	restPerWalk  = 100 // routine walks take at most a hundredth of a core
+	// Nothing but the search of descriptors finds a memfd, so a sandbox must not put that off by making it slow.
+	longestSearchRest = 5 * time.Second
 )
 
 // A diskWatch measures the writable host folders. Walking them is dear, so it does that rarely,
@@ -26,16 +28,20 @@ const (
 type diskWatch struct {
 	limit    int64
 	folders  []string
-	inMemory atomic.Int64 // in memfds, which turn up in the search for deleted files
+	inside   func() []string // lists the sandbox's processes
+	inMemory atomic.Int64    // in memfds, which turn up in the search for deleted files
 
-	mu       sync.Mutex
-	used     int64 // at the last walk
-	free     int64 // the most seen since
-	nextWalk time.Time
+	mu         sync.Mutex
+	devices    map[uint64]bool // of the folders
+	used       int64           // at the last walk
+	free       int64           // the most seen since
+	nextWalk   time.Time
+	nextSearch time.Time
 }
 
 func newDiskWatch(plan *wire.Plan) *diskWatch {
-	d := &diskWatch{limit: plan.Disk, nextWalk: time.Now().Add(shortestRest)}
+	first := time.Now().Add(shortestRest)
+	d := &diskWatch{limit: plan.Disk, inside: processes, devices: map[uint64]bool{}, nextWalk: first, nextSearch: first}
 	for _, entry := range plan.Entries {
 		if entry.Kind == wire.Writable {
 			d.folders = append(d.folders, entry.Path)
@@ -53,10 +59,16 @@ func (d *diskWatch) exceeded(written int64) bool {
 	free, began := d.freeSpace(), time.Now()
 	d.free = max(d.free, free)
 	if d.used+max(d.free-free, written) >= d.limit || began.After(d.nextWalk) {
-		d.used, d.free = d.measure(), free
-		d.nextWalk = time.Now().Add(max(shortestRest, restPerWalk*time.Since(began)))
+		d.used, d.free = d.walk()+d.searchDescriptors(), free
+		d.nextWalk = time.Now().Add(restAfter(began))
+	} else if began.After(d.nextSearch) {
+		d.searchDescriptors()
 	}
 	return d.used >= d.limit
+}
+
+func restAfter(began time.Time) time.Duration {
+	return max(shortestRest, restPerWalk*time.Since(began))
 }
 
 func (d *diskWatch) freeSpace() (total int64) {
@@ -87,12 +99,11 @@ func (t *tally) add(stat *syscall.Stat_t) {
 	t.bytes += max(stat.Blocks*blockSize, smallestFile)
 }
 
-func (d *diskWatch) measure() int64 {
-	disk, memory := tally{seen: map[fileID]bool{}}, tally{seen: map[fileID]bool{}}
-	devices := map[uint64]bool{}
+func (d *diskWatch) walk() int64 {
+	disk := tally{seen: map[fileID]bool{}}
 	for _, folder := range d.folders {
 		err := tree.Walk(folder, func(_ int, _ string, stat *syscall.Stat_t) error {
-			devices[stat.Dev] = true
+			d.devices[stat.Dev] = true
 			disk.add(stat)
 			return nil
 		})
@@ -101,14 +112,19 @@ func (d *diskWatch) measure() int64 {
 		}
 		must("measure "+folder, err)
 	}
-	// A deleted file keeps its space while it is open.
+	return disk.bytes
+}
+
+// searchDescriptors returns the space of deleted files, which they keep while they are open.
+func (d *diskWatch) searchDescriptors() int64 {
+	began, disk, memory := time.Now(), tally{seen: map[fileID]bool{}}, tally{seen: map[fileID]bool{}}
 	var stat syscall.Stat_t
-	for _, process := range processes() {
+	for _, process := range d.inside() {
 		_, folder := inspect(process)
 		for _, fd := range numbered(folder + "/fd") {
 			switch {
 			case syscall.Stat(fd, &stat) != nil || stat.Nlink > 0:
-			case devices[stat.Dev]:
+			case d.devices[stat.Dev]:
 				disk.add(&stat)
 			case isUnmappedMemfd(fd, folder, &stat):
 				memory.add(&stat)
@@ -116,6 +132,7 @@ func (d *diskWatch) measure() int64 {
 		}
 	}
 	d.inMemory.Store(memory.bytes)
+	d.nextSearch = time.Now().Add(min(restAfter(began), longestSearchRest))
 	return disk.bytes
 }
 

@@ -48,9 +48,11 @@ func (p *Pass) takeStep(ctx context.Context, c call, request stepRequest) (exit 
 	p.doing = step.StepKey
 	recorded, known := p.chain.Replay.Step(step.StepKey)
 	p.advanced = p.advanced || !known
+	err = p.roomFor(step.StepKey)
 	p.chain.Unlock()
 	p.chain.Notify()
 	switch {
+	case err != nil:
 	case known && request.kind == journal.StepCommand && recorded.Step.Digest != step.Digest:
 		return 0, failure{fault.New(fault.Conflict, "the step %s was recorded with the command\n    %s\nand now has\n    %s",
 			step.StepKey, shellLine(recorded.Step.Command, maxShownCommand), shellLine(step.Command, maxShownCommand)).
@@ -97,6 +99,14 @@ func (p *Pass) count(key journal.StepKey) journal.StepKey {
 	p.occurrences[key]++
 	key.Occurrence = p.occurrences[key]
 	return key
+}
+
+// roomFor is asked before a step is taken, since one that cannot be recorded would be taken again. The chain must be locked.
+func (p *Pass) roomFor(key journal.StepKey) error {
+	if _, known := p.chain.Replay.Step(key); known || p.chain.Last.Run.Steps < maxSteps {
+		return nil
+	}
+	return failure{fault.New(fault.Limit, "the run hit the limit of %d steps", maxSteps).Hint("do more in each step, or split the work into runs")}
 }
 
 func (p *Pass) runStep(ctx context.Context, c call, step *journal.Step, request stepRequest) (exit int, err error) {
@@ -153,12 +163,13 @@ func (p *Pass) recordStep(ctx context.Context, step *journal.Step, files *captur
 		step.Changed, step.MovedHead = files.Files != p.cursor.Files, files.head != p.cursor.head
 	}
 	r, err := p.record(ctx, journal.KindStep, files, func(r *journal.Record, objects *refs.Quarantine) error {
+		if err := p.roomFor(step.StepKey); err != nil { // which a write inside the step may have taken
+			return err
+		}
 		if _, known := p.chain.Replay.Step(step.StepKey); !known {
 			r.Run.Steps++
 		}
-		if r.Step = step; r.Run.Steps > maxSteps {
-			return failure{fault.New(fault.Limit, "the run hit the limit of %d steps", maxSteps).Hint("do more in each step, or split the work into runs")}
-		}
+		r.Step = step
 		return out.store(objects, step)
 	})
 	if files != nil && err == nil {

@@ -96,9 +96,12 @@ type storedRefusal struct {
 // request goes into the record, so that erasing what was written leaves no copy of that here.
 func (p *Pass) write(ctx context.Context, operation, request string, do func(ctx context.Context, stdout, stderr io.Writer) (exit int, err error)) (*journal.Step, error) {
 	step := &journal.Step{StepKey: journal.StepKey{Kind: journal.StepWrite, Name: operation}, Digest: request, Started: time.Now().UTC()}
-	recorded, id := p.earlierWrite(step)
-	if recorded != nil {
-		return recorded, nil
+	recorded, id, err := p.earlierWrite(step)
+	if err != nil {
+		p.stop(err)
+	}
+	if recorded != nil || err != nil {
+		return recorded, err
 	}
 	// From here on a command that is killed must not part the write from its record.
 	ctx = context.WithValue(context.WithoutCancel(ctx), writeIDKey{}, id)
@@ -121,7 +124,7 @@ func (p *Pass) write(ctx context.Context, operation, request string, do func(ctx
 //
 // While a pass only retraces its attempt, a write is the same even if its words differ, as with a date in
 // them. After that, other words may well mean another write: a retry can have better news than its first attempt.
-func (p *Pass) earlierWrite(step *journal.Step) (recorded *journal.Step, id string) {
+func (p *Pass) earlierWrite(step *journal.Step) (recorded *journal.Step, id string, err error) {
 	p.chain.Lock()
 	defer p.chain.Unlock()
 	if p.doing.Name != "" {
@@ -131,14 +134,14 @@ func (p *Pass) earlierWrite(step *journal.Step) (recorded *journal.Step, id stri
 	r, known := p.chain.Replay.Step(step.StepKey)
 	retracing := !p.advanced && r.Run.ID == p.run.ID && r.Run.Attempt == p.run.Attempt
 	if known && (retracing || r.Step.Digest == step.Digest) {
-		return r.Step, ""
+		return r.Step, "", nil
 	}
 	parts := []string{p.run.ID, strconv.Itoa(p.run.Attempt), step.StepKey.String(), step.Within, r.ID.String()}
 	if step.Within != "" {
 		parts = append(parts, step.Digest)
 	}
 	const length = 12 // as of any other ID
-	return nil, strings.ToLower(base32.StdEncoding.EncodeToString(sum(parts...))[:length])
+	return nil, strings.ToLower(base32.StdEncoding.EncodeToString(sum(parts...))[:length]), p.roomFor(step.StepKey)
 }
 
 type writeIDKey struct{}

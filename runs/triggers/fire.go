@@ -45,15 +45,19 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 	message := runs.Event{Name: cmp.Or(a.Wake, firstEvent), Data: event.Encode(), Cause: journal.Cause{Trigger: a.Name, Event: event.ID, Depth: depth}}
 	sender := agent
 	sender.Actor = a.actor()
+	var full error // one run's limit keeps the event from no other
 	for _, v := range sleepers {
-		if _, err := e.repo.Runs.Send(e.ctx, sender, v.Run.ID, message); err == nil {
+		switch _, err := e.repo.Runs.Send(e.ctx, sender, v.Run.ID, message); {
+		case err == nil:
 			reached = append(reached, v.Run.ID)
-		} else if fault.KindOf(err) != fault.Conflict { // which is a run that has just finished
+		case fault.KindOf(err) == fault.Limit:
+			full = err
+		case fault.KindOf(err) != fault.Conflict: // which is a run that has just finished
 			return err
 		}
 	}
-	if len(reached) > 0 || !a.starts() {
-		return nil
+	if len(reached) > 0 || full != nil || !a.starts() {
+		return full
 	}
 	v, err := e.start(a, agent, event, home, message)
 	if err == nil {

@@ -36,11 +36,33 @@ type excess struct {
 
 func TestPastEachLimitTheRefusalIsCheap(t *testing.T) {
 	t.Parallel()
-	f := rig.New(t, t.TempDir(), "--max-push-size", "32MiB", "--max-lfs-size", "1MiB")
+	m := capped(t, "--max-push-size", "8MiB", "--max-lfs-size", "1MiB")
+	m.refuses(t, append(m.pushes(), m.requests()...)...)
+}
+
+// So many commits need a larger pack than the other cases are allowed.
+func TestPastTheLimitOfCommitsTheRefusalIsCheap(t *testing.T) {
+	t.Parallel()
+	m := capped(t)
+	var commits rawgit.Pack
+	tree := commits.File("alike")
+	tip := commits.Commit(tree)
+	for range 100_000 {
+		tip = commits.Commit(tree, tip)
+	}
+	m.refuses(t, excess{"too many commits", m.overSSH("git-receive-pack", "demo"),
+		bytes.NewReader(rawgit.Push(rawgit.Branch, tip, commits.Bytes())), "limit of 100000 new commits", 32 * mib})
+}
+
+func capped(t *testing.T, flags ...string) team {
+	f := rig.New(t, t.TempDir(), flags...)
 	f.Ulimit(fmt.Sprint("-d ", memoryCap>>10))
 	f.Start()
-	m := gather(f, readme)
-	all := append(m.pushes(), m.requests()...)
+	return gather(f, readme)
+}
+
+func (m team) refuses(t *testing.T, all ...excess) {
+	f := m.Forge
 	slices.SortStableFunc(all, func(a, b excess) int { return cmp.Compare(a.limit, b.limit) }) // so that none hides in the garbage of another
 	for _, e := range all {
 		t.Run(e.name, func(t *testing.T) {
@@ -114,16 +136,11 @@ func (m team) pushes() []excess {
 	header := func(count string) string {
 		return string(rawgit.Push(rawgit.Branch, some, []byte("PACK\x00\x00\x00\x02"+count)))
 	}
-	var entry, tags, commits, empty rawgit.Pack
+	var entry, tags, empty rawgit.Pack
 	entry.Add(object.KindBlob, []byte(strings.Repeat(rand.Text(), 2000)))
 	tag, kind := tags.Commit(tags.File("tagged")), object.KindCommit
 	for range 40 {
 		tag, kind = tags.Add(object.KindTag, fmt.Appendf(nil, "object %s\ntype %s\ntag v1\ntagger Test <test@example.com> 1 +0000\n\n", tag, kind)), object.KindTag
-	}
-	tree := commits.File("alike")
-	tip := commits.Commit(tree)
-	for range 100_000 {
-		tip = commits.Commit(tree, tip)
 	}
 	aliases := "rules: [{name: a, verdict: hold, paths: &many [" + strings.Repeat("x, ", 1000) + "]}"
 	for i := range 100 {
@@ -132,7 +149,7 @@ func (m team) pushes() []excess {
 	long := rawgit.Packet("shallow " + strings.Repeat("a", 60_000))
 	return []excess{
 		{"too many objects", push, &endless{start: header("\x7f\x00\x00\x00"), piece: "x"}, "objects, past the limit of 5000000", 0},
-		{"an endless pack", push, &endless{start: header("\x00\x40\x00\x00"), piece: string(entry.Bytes()[12 : len(entry.Bytes())-20])}, "past the limit of 32 MiB", 32 * mib},
+		{"an endless pack", push, &endless{start: header("\x00\x40\x00\x00"), piece: string(entry.Bytes()[12 : len(entry.Bytes())-20])}, "past the limit of 8.0 MiB", 8 * mib},
 		{"a huge blob", push, built(func(p *rawgit.Pack) object.ID {
 			p.Entry(byte(object.KindBlob), 3<<30, nil, nil)
 			return some
@@ -160,7 +177,6 @@ func (m team) pushes() []excess {
 		{"deep folders", push, nested(300, "a"), "256 nested folders", 0},
 		{"a long path", push, nested(30, strings.Repeat("a", 200)), "past the limit of 4096 bytes", 0},
 		{"tags of tags", push, bytes.NewReader(rawgit.Push("refs/tags/v1", tag, tags.Bytes())), "nested more than 32 deep", 0},
-		{"too many commits", push, bytes.NewReader(rawgit.Push(rawgit.Branch, tip, commits.Bytes())), "limit of 100000 new commits", 32 * mib},
 		{"a long ref", push, bytes.NewReader(rawgit.Push(rawgit.Branch+strings.Repeat("a", 300), some, empty.Bytes())), "limit of 250 bytes", 0},
 		{"too many refs", push, strings.NewReader(strings.Repeat(rawgit.Command(rawgit.Branch, some, ""), 100_001) + "0000"), "limit of 100000 refs", 16 * mib},
 		{"endless commands", push, &endless{piece: long}, "past the limit of 64 MiB", 64 * mib},

@@ -81,8 +81,10 @@ func (r *Repo) Mirrors() (list []api.Mirror) {
 // SetMirror pushes at once, and keeps the mirror only if that works.
 func (c *Call) SetMirror(ctx context.Context, remote foreign.Remote, force bool) (status api.Mirror, err error) {
 	r, m := c.Repo, accounts.Mirror{Repo: c.Repo.Name, URL: remote.URL.String(), SetBy: c.Account.Name, HostKey: remote.HostKey}
-	if known := r.Mirrors(); len(known) >= maxMirrors && !slices.ContainsFunc(known, func(other api.Mirror) bool { return other.URL == m.URL }) {
-		return status, fault.New(fault.Limit, "%s has %d mirrors, which is the limit", r.Name, maxMirrors).Hint("remove one with `repo unmirror`")
+	r.mirrorsMu.Lock()
+	err = r.roomForMirror(m.URL)
+	if r.mirrorsMu.Unlock(); err != nil {
+		return status, err
 	}
 	if m.Password, err = c.Vault.Seal("mirror "+m.URL, remote.Password); err != nil {
 		return status, err
@@ -93,6 +95,9 @@ func (c *Call) SetMirror(ctx context.Context, remote foreign.Remote, force bool)
 	status.SetBy = m.SetBy
 	r.mirrorsMu.Lock()
 	defer r.mirrorsMu.Unlock()
+	if err := r.roomForMirror(m.URL); err != nil { // which another may have taken during the push
+		return status, err
+	}
 	if err := c.Accounts.SetMirror(ctx, m); err != nil {
 		return status, err
 	}
@@ -101,6 +106,14 @@ func (c *Call) SetMirror(ctx context.Context, remote foreign.Remote, force bool)
 	}
 	r.mirrors[m.URL] = c.keepMirrored(r, m, status)
 	return status, nil
+}
+
+// roomForMirror needs mirrorsMu.
+func (r *Repo) roomForMirror(url string) error {
+	if len(r.mirrors) >= maxMirrors && r.mirrors[url] == nil {
+		return fault.New(fault.Limit, "%s has %d mirrors, which is the limit", r.Name, maxMirrors).Hint("remove one with `repo unmirror`")
+	}
+	return nil
 }
 
 // RemoveMirror leaves on the other host what it already has.

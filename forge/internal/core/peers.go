@@ -71,13 +71,15 @@ func (c *Core) PeerByKey(fingerprint string) (peering.Peer, bool) {
 
 // AddPeer does not call the other forge, which may not know this one yet.
 func (c *Call) AddPeer(ctx context.Context, peer accounts.Peer, replace bool) error {
-	switch {
-	case refs.KeyLine(peer.Key) == refs.KeyLine(c.Config.Key.PublicKey()):
+	if refs.KeyLine(peer.Key) == refs.KeyLine(c.Config.Key.PublicKey()) {
 		return fault.New(fault.Invalid, "that is this forge's own key").Hint("give the output of `forge key` on the other forge")
-	case len(c.Peers()) >= maxPeers && !replace:
-		return fault.New(fault.Limit, "the forge has %d peers, which is the limit", maxPeers).Hint("remove one with `peer remove`")
 	}
-	return c.changePeer(ctx, peer.Name, func() error { return c.Accounts.AddPeer(ctx, peer, replace) })
+	return c.changePeer(ctx, peer.Name, func() error {
+		if len(c.Peers()) >= maxPeers && !replace {
+			return fault.New(fault.Limit, "the forge has %d peers, which is the limit", maxPeers).Hint("remove one with `peer remove`")
+		}
+		return c.Accounts.AddPeer(ctx, peer, replace)
+	})
 }
 
 // RemovePeer ends at once all that is under way with a peer. What it brought stays.

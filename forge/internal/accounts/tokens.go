@@ -91,7 +91,7 @@ func insertToken(ctx context.Context, tx *sql.Tx, t Token) (Token, string, error
 		return t, "", err
 	}
 	full := fault.New(fault.Limit, "%s has reached the limit of %d live tokens of the kind %s", t.Actor, maxTokens, t.Kind).
-		Hint("see them with `token list`, and end some with `token revoke ID`")
+		Hint("see them with `token list --kind %s`, and end some with `token revoke ID`", t.Kind)
 	err := changeRows(ctx, tx, full, `
 		INSERT INTO tokens (id, hash, kind, actor, name, parent, created, expires)
 		SELECT ?1, ?2, ?3, ?4, ?5, nullif(?6, ''), ?7, ?8

@@ -118,7 +118,8 @@ func readMessage(r *bufio.Reader, message any) error {
 		part, err := r.ReadSlice('\n')
 		switch line = append(line, part...); {
 		case len(line) > maxMessage:
-			return fault.New(fault.Limit, "a message is longer than the limit of %d MiB", maxMessage>>20)
+			return fault.New(fault.Limit, "a message is longer than the limit of %d MiB", maxMessage>>20).
+				Hint("split the change into smaller ones")
 		case errors.Is(err, bufio.ErrBufferFull):
 		case err != nil:
 			return io.ErrUnexpectedEOF

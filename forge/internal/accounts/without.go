@@ -27,14 +27,3 @@ func Without(ctx context.Context, path string, repos []string) error {
 	}
 	return errors.Join(err, s.Close())
 }
-
-// HoldsSealed reports whether an accounts file has secrets that only the vault's key opens.
-func HoldsSealed(ctx context.Context, path string) (holds bool, err error) {
-	err = readOnly(path, func(s *Store) (err error) {
-		holds, err = scanValue[bool](s.db.QueryRowContext(ctx, `SELECT EXISTS (
-			SELECT sealed FROM models UNION ALL SELECT sealed FROM webhooks UNION ALL
-			SELECT sealed FROM triggers WHERE length(sealed) > 0 UNION ALL SELECT password FROM mirrors WHERE length(password) > 0)`))
-		return err
-	})
-	return holds, err
-}

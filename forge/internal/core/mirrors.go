@@ -86,7 +86,7 @@ func (c *Call) SetMirror(ctx context.Context, remote foreign.Remote, force bool)
 	if r.mirrorsMu.Unlock(); err != nil {
 		return status, err
 	}
-	if m.Password, err = c.Vault.Seal("mirror "+m.URL, remote.Password); err != nil {
+	if m.Password, err = c.Vault.Seal(m.Label(), remote.Password); err != nil {
 		return status, err
 	}
 	if status, err = r.pushMirror(ctx, remote, r.Git.Snapshot(), force); err != nil {
@@ -198,7 +198,7 @@ func (c *Core) pushStoredMirror(ctx context.Context, r *Repo, m accounts.Mirror)
 	}
 	remote, err := RemoteFor(who, address, "", m.HostKey)
 	if err == nil {
-		remote.Password, err = c.Vault.Open("mirror "+m.URL, m.Password)
+		remote.Password, err = c.Vault.Open(m.Label(), m.Password)
 	}
 	if err == nil {
 		status, err = r.pushMirror(ctx, remote, r.Git.Snapshot(), false)

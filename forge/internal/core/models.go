@@ -10,12 +10,9 @@ import (
 	"github.com/bailey-forge/bailey/runs"
 )
 
-// The label binds a secret to where it is sent.
-func sealLabel(m accounts.Model) string { return "the model " + m.FullName() + " at " + m.URL }
-
 // SealModel puts a key or a token command into m.
 func (c *Core) SealModel(m *accounts.Model, secret string) (err error) {
-	m.Sealed, err = c.Vault.Seal(sealLabel(*m), secret)
+	m.Sealed, err = c.Vault.Seal(m.Label(), secret)
 	return err
 }
 
@@ -45,6 +42,6 @@ func (c *Core) provider(ctx context.Context, run runs.Run) (runs.Provider, error
 	if err != nil {
 		return runs.Provider{}, err
 	}
-	secret, err := c.Vault.Open(sealLabel(m), m.Sealed)
+	secret, err := c.Vault.Open(m.Label(), m.Sealed)
 	return runs.Provider{Name: m.Name, Kind: m.Kind, URL: m.URL, Private: owner.Admin, Secret: secret, IsCommand: m.Command}, err
 }

@@ -110,8 +110,6 @@ func (c *Core) triggerModel(ctx context.Context, t triggers.Trigger, name string
 	return m.FullName(), err
 }
 
-func hookLabel(repo, trigger string) string { return "the trigger " + trigger + " of " + repo }
-
 // EnableTrigger lends the caller's agent to a trigger, whose digest must start with seen.
 // It returns the secret of its webhook, if that is new.
 func (c *Call) EnableTrigger(ctx context.Context, name, seen string, newSecret bool) (secret string, err error) {
@@ -136,7 +134,7 @@ func (c *Call) EnableTrigger(ctx context.Context, name, seen string, newSecret b
 			row.Sealed = before[0].Sealed
 		default:
 			secret = webhook.NewSecret()
-			row.Sealed, err = c.Vault.Seal(hookLabel(row.Repo, row.Name), secret)
+			row.Sealed, err = c.Vault.Seal(row.Label(), secret)
 		}
 		if err != nil {
 			return err
@@ -168,7 +166,7 @@ func (c *Call) ReceiveWebhook(ctx context.Context, repo, trigger string, header 
 		return 0, webhook.ErrUnsigned
 	}
 	t := found[0]
-	secret, err := c.Vault.Open(hookLabel(t.Repo, t.Name), t.Sealed)
+	secret, err := c.Vault.Open(t.Label(), t.Sealed)
 	if err != nil {
 		c.Log.Error("cannot check a webhook", "error", err)
 		return 0, webhook.ErrUnsigned

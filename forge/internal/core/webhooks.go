@@ -50,8 +50,6 @@ func (r *Repo) closeWebhooks() {
 	}
 }
 
-func webhookLabel(w accounts.Webhook) string { return "the webhook " + w.ID + " of " + w.Repo }
-
 // AddWebhook sends the events from now on to an address, and returns the secret that signs them.
 func (c *Call) AddWebhook(ctx context.Context, url string, kinds []string) (w accounts.Webhook, secret string, err error) {
 	r, target := c.Repo, webhook.Target{URL: strings.TrimSpace(url), Secret: webhook.NewSecret(), AllowPrivate: c.Account.Admin}
@@ -64,7 +62,7 @@ func (c *Call) AddWebhook(ctx context.Context, url string, kinds []string) (w ac
 	encoded, encodeErr := json.Marshal(target)
 	w.Origin, err = target.Check()
 	if err = cmp.Or(r.Git.Snapshot().AtHome("send webhooks"), err, encodeErr); err == nil {
-		w.Sealed, err = c.Vault.Seal(webhookLabel(w), string(encoded))
+		w.Sealed, err = c.Vault.Seal(w.Label(), string(encoded))
 	}
 	if err == nil {
 		err = c.Accounts.AddWebhook(ctx, w)
@@ -161,7 +159,7 @@ func (c *Core) deliver(ctx context.Context, r *Repo, w accounts.Webhook, e event
 		return false, err
 	}
 	target := webhook.Target{AllowPrivate: adder.Admin}
-	opened, err := c.Vault.Open(webhookLabel(w), w.Sealed)
+	opened, err := c.Vault.Open(w.Label(), w.Sealed)
 	body, encodeErr := json.Marshal(struct {
 		Type      string       `json:"type"`
 		Timestamp time.Time    `json:"timestamp"`

@@ -117,12 +117,22 @@ func (e Exam) Forge(ctx context.Context, key ssh.Signer, keyErr error) {
 	if e.judge("accounts", err, "sound", restoreAll); err != nil {
 		return
 	}
-	if sealed, err := accounts.HoldsSealed(ctx, file); sealed || err != nil {
-		e.judge("vault key", cmp.Or(err, vault.In(e.Data).Check()), "readable", "")
-	}
+	e.secrets(ctx, file)
 	for i, hasGit := 0, refs.FindGit(ctx) == nil; hasGit && i < len(repos) && ctx.Err() == nil; i++ {
 		e.repo(ctx, repos[i], key)
 	}
+}
+
+// secrets opens each one, since a key that is well formed may still be another forge's.
+func (e Exam) secrets(ctx context.Context, accountsFile string) {
+	secrets, err := accounts.Secrets(ctx, accountsFile)
+	if len(secrets) == 0 && err == nil {
+		return
+	}
+	for i, v := 0, vault.In(e.Data); i < len(secrets) && err == nil; i++ {
+		_, err = v.Open(secrets[i].Label, secrets[i].Sealed)
+	}
+	e.judge("vault key", err, "it opens "+english.Plural(len(secrets), "secret", ""), "")
 }
 
 func (e Exam) fromBackup(names ...string) string {

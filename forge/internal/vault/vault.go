@@ -71,12 +71,6 @@ func (v *Vault) Open(label string, sealed []byte) (string, error) {
 
 const recovery = "an admin can put " + KeyFile + " back from a backup and restart the forge; or remove what holds the secret, and add it again"
 
-// Check fails if the key is missing or damaged. It never makes one.
-func (v *Vault) Check() error {
-	_, err := v.load(false)
-	return err
-}
-
 func (v *Vault) load(create bool) (cipher.AEAD, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()

@@ -81,6 +81,7 @@ type docket struct {
 	labels map[string]label // by ID; only a known ID may become part of a path
 	// deciding is held for reading while a held push's objects are in use.
 	deciding sync.RWMutex
+	holding  sync.Map // from an actor's tag to the lock on adding to their held pushes
 }
 
 // openDocket also clears away what a crash left. Whatever cannot be removed waits for the next start.

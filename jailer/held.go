@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/durable"
@@ -30,6 +31,9 @@ func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 	}
 	record.Title, record.Task, record.Places, record.Large = title, push.Task, push.Places, judged.large.all
 	j.expireInPassing()
+	turn, _ := j.docket.holding.LoadOrStore(actorTag(record.Actor), new(sync.Mutex))
+	turn.(*sync.Mutex).Lock()
+	defer turn.(*sync.Mutex).Unlock()
 	if same, err := j.alreadyHeld(record); same.ID != "" || err != nil {
 		return same, err
 	}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 )
 
 func TestADecisionMakesRoomForOneMoreHeldPush(t *testing.T) {
@@ -30,4 +32,35 @@ func TestADecisionMakesRoomForOneMoreHeldPush(t *testing.T) {
 	must(c.Decide(first.ID, "admin", nil))
 	must(c.hold(agent, "more"))
 	full()
+}
+
+func TestRivalsAreHeldOnceAndUpToTheLimit(t *testing.T) {
+	t.Parallel()
+	c := newCourt(t, "")
+	heldAfter := func(branches ...string) int {
+		var judged []*Judgement
+		for _, branch := range branches {
+			c.objects = c.repo.NewQuarantine()
+			defer c.objects.Close()
+			judged = append(judged, c.judge(agent, branch, c.after(c.trunk, files{workflow: branch})))
+		}
+		var stopping sync.WaitGroup
+		for _, j := range judged {
+			stopping.Go(func() { _, _ = c.Stop(j, "") })
+		}
+		stopping.Wait()
+		return len(c.docket.list(func(l label) bool { return l.verdict == Held }))
+	}
+	held := heldAfter("same", "same", "same")
+	if held != 1 {
+		t.Errorf("one push is held %d times", held)
+	}
+	for i := held; i < maxHeldPerActor-1; i++ {
+		l := label{time.Now().UnixNano(), fmt.Sprint(i), Held, actorTag(agent.Actor)}
+		must(0, os.WriteFile(c.docket.recordPath(l), []byte("{}"), 0o600))
+	}
+	c.restart()
+	if held := heldAfter("a", "b", "c"); held != maxHeldPerActor {
+		t.Errorf("%d pushes are held", held)
+	}
 }

@@ -41,12 +41,16 @@ func (j *Jailer) expireInPassing() {
 	}
 }
 
-func (j *Jailer) expire(now time.Time) error {
-	deadline := now.Add(-j.heldFor).UnixNano()
-	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held && l.nanos <= deadline }) {
-		if _, err := j.docket.settle(l.id, Discarded, byExpiry); err != nil {
-			return err
-		}
+// expire goes on past a push that it cannot discard.
+func (j *Jailer) expire(now time.Time) (err error) {
+	for _, l := range j.overdue(now) {
+		_, failed := j.docket.settle(l.id, Discarded, byExpiry)
+		err = cmp.Or(err, failed)
 	}
-	return nil
+	return err
+}
+
+func (j *Jailer) overdue(now time.Time) []label {
+	deadline := now.Add(-j.heldFor).UnixNano()
+	return j.docket.list(func(l label) bool { return l.verdict == Held && l.nanos <= deadline })
 }

@@ -58,9 +58,9 @@ func (j *Jailer) alreadyHeld(record Record) (Record, error) {
 	actor := actorTag(record.Actor)
 	waiting := j.docket.list(func(l label) bool { return l.verdict == Held && l.actor == actor })
 	for _, l := range waiting {
-		other, err := j.docket.read(l.id)
-		if err != nil || (other.Verdict == Held && other.Title == record.Title && other.Task == record.Task && slices.Equal(other.Updates, record.Updates)) {
-			return other, err
+		other, _ := j.docket.read(l.id) // one that cannot be read is of no use to a maintainer either
+		if other.Verdict == Held && other.Title == record.Title && other.Task == record.Task && slices.Equal(other.Updates, record.Updates) {
+			return other, nil
 		}
 	}
 	if len(waiting) >= maxHeldPerActor {
@@ -82,7 +82,8 @@ func (j *Jailer) Inspect(id string, look func(Record, *refs.Quarantine) error) e
 func (j *Jailer) Decide(id, maintainer string, promote func(Record, *refs.Quarantine) error) (Record, error) {
 	j.docket.deciding.Lock()
 	defer j.docket.deciding.Unlock()
-	if err := j.expire(time.Now()); err != nil {
+	now := time.Now()
+	if err := j.expire(now); err != nil && slices.ContainsFunc(j.overdue(now), func(l label) bool { return l.id == id }) {
 		return Record{}, err
 	}
 	verdict := Promoted

@@ -139,6 +139,41 @@ func TestHeldPushExpires(t *testing.T) {
 	}
 }
 
+func TestADamagedRecordHoldsUpNoOtherPush(t *testing.T) {
+	t.Parallel()
+	c := newCourt(t, "")
+	waiting := must(c.hold(agent, "waiting"))
+	overdue := func(id string, by time.Duration) Record {
+		r := waiting
+		r.ID, r.Time = id, r.Time.Add(-DefaultHeldFor-by)
+		must(0, c.docket.save(r))
+		return r
+	}
+	overdue("sound", time.Hour)
+	must(0, os.WriteFile(c.docket.recordPath(overdue("damaged", 0).label()), []byte("{"), 0o600))
+
+	if err := c.Expire(time.Now()); !strings.Contains(fmt.Sprint(err), "push damaged") || c.docket.verdictOf("sound") != Discarded {
+		t.Errorf("the sound push is %s, and expiry says %v", c.docket.verdictOf("sound"), err)
+	}
+	if _, err := c.Decide(waiting.ID, "admin", nil); err != nil {
+		t.Errorf("deciding another: %v", err)
+	}
+	if _, err := c.hold(agent, "more"); err != nil {
+		t.Errorf("holding another: %v", err)
+	}
+}
+
+func TestAPushThatCannotBeExpiredIsNotPromoted(t *testing.T) {
+	t.Parallel()
+	c := newCourt(t, "")
+	held := must(c.hold(agent, "work"))
+	c.heldFor, held.Verdict = -time.Hour, Discarded
+	must(0, os.Mkdir(c.docket.recordPath(held.label()), 0o700)) // where its next record belongs
+	if _, err := c.Decide(held.ID, "admin", func(Record, *refs.Quarantine) error { return nil }); err == nil {
+		t.Error("it was promoted late")
+	}
+}
+
 func TestRestartFinishesADecision(t *testing.T) {
 	t.Parallel()
 	c := newCourt(t, "")

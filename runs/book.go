@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -104,7 +105,7 @@ func (b *Book) Resume() error {
 	}
 	slices.SortFunc(unfinished, func(x, y *active) int { return inLine(x.Last.Run, y.Last.Run) })
 	for _, a := range unfinished {
-		if a.Lock(); b.enlist(a) {
+		if a.Lock(); b.enlist(a, math.MaxInt) == nil {
 			a.advance()
 		}
 		a.Unlock()

@@ -15,17 +15,14 @@ const maxInLine = 1000
 
 // activate writes the record that makes a run active, and puts the run in line.
 func (b *Book) activate(ctx context.Context, last Record, signer refs.Signer, r Record, texts ...jailer.Text) (View, error) {
-	if len(b.lane(r.Run.PlaceID)) >= maxInLine {
-		return View{}, fault.New(fault.Limit, "the Place %s has the limit of %d unfinished runs", r.Run.Place, maxInLine).Hint("wait for them, or cancel some")
-	}
 	if err := b.mark(); err != nil {
 		return View{}, err
 	}
 	a := b.newActive(last)
 	a.Lock()
 	defer a.Unlock()
-	if !b.enlist(a) {
-		return View{}, refs.ErrStale
+	if err := b.enlist(a, maxInLine); err != nil {
+		return View{}, err
 	}
 	if err := a.Append(ctx, signer, nil, r, texts...); err != nil {
 		b.delist(a)
@@ -72,17 +69,20 @@ func inLine(x, y Run) int {
 	return cmp.Or(cmp.Compare(rank(x), rank(y)), x.Created.Compare(y.Created))
 }
 
-// enlist puts a locked run in line for its Place, unless a run with its ID is active.
-func (b *Book) enlist(a *active) bool {
+// enlist puts a locked run in line for its Place, unless a run with its ID is active or the line is full.
+func (b *Book) enlist(a *active, limit int) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	run := a.Last.Run
 	if b.active[run.ID] != nil {
-		return false
+		return refs.ErrStale
+	}
+	if len(b.lanes[run.PlaceID]) >= limit {
+		return fault.New(fault.Limit, "the Place %s has the limit of %d unfinished runs", run.Place, limit).Hint("wait for them, or cancel some")
 	}
 	b.active[run.ID], b.lanes[run.PlaceID] = a, append(b.lanes[run.PlaceID], a)
 	a.hasPlace = len(b.lanes[run.PlaceID]) == 1
-	return true
+	return nil
 }
 
 // delist forgets a locked run, and gives its Place to the next.

@@ -44,12 +44,13 @@ type forge struct {
 	admin  places.Caller
 	script func(*shell)
 	done   []string // the steps' commands and the writes that were carried out
+	dir    string   // the Book's
 }
 
 func newForge(t *testing.T, script func(*shell)) *forge {
 	dir, log := t.TempDir(), slog.New(slog.NewTextHandler(t.Output(), nil))
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	f := &forge{t: t, script: script, admin: places.Caller{
+	f := &forge{t: t, script: script, dir: filepath.Join(dir, "runs"), admin: places.Caller{
 		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.Signer{Name: "admin", Key: key},
 		MayRevise: func(context.Context, places.Place) (bool, error) { return true, nil },
 	}}
@@ -77,7 +78,7 @@ func newForge(t *testing.T, script func(*shell)) *forge {
 		f.done = append(f.done, strings.Join(words, " "))
 		return 0
 	}}
-	f.Book = must(f.runner.Open(runs.Repository{Name: "demo", Dir: filepath.Join(dir, "runs"), Git: git, Jailer: jail, Places: book,
+	f.Book = must(f.runner.Open(runs.Repository{Name: "demo", Dir: f.dir, Git: git, Jailer: jail, Places: book,
 		Standing: func(context.Context, runs.Run) (places.Caller, error) { return f.admin, nil },
 		Enter:    func(ctx context.Context, _ runs.Run) (context.Context, runs.Session, error) { return ctx, session, nil },
 	}))

@@ -2,6 +2,7 @@ package pass_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -85,6 +86,7 @@ func TestAFullPlaceTakesARunOnceOneHasEnded(t *testing.T) {
 	f := newForge(t, nil) // whose runs never get a slot
 	first := must(f.start("work", runs.Run{}))
 	f.queueCopies(first.Record, limit-2)
+	must(0, os.RemoveAll(f.dir)) // so that the rivals meet while its mark is written again
 
 	var starting sync.WaitGroup
 	errs := make([]error, rivals)

@@ -45,6 +45,8 @@ type forge struct {
 	script func(*shell)
 	done   []string // the steps' commands and the writes that were carried out
 	dir    string   // the Book's
+
+	duringWrite func()
 }
 
 func newForge(t *testing.T, script func(*shell)) *forge {
@@ -75,7 +77,9 @@ func newForge(t *testing.T, script func(*shell)) *forge {
 	})
 	t.Cleanup(f.runner.Stop)
 	session := runs.Session{End: func() {}, Serve: func(_ context.Context, words []string, _ io.Reader, _, _ io.Writer) int {
-		f.done = append(f.done, strings.Join(words, " "))
+		if f.done = append(f.done, strings.Join(words, " ")); f.duringWrite != nil {
+			f.duringWrite()
+		}
 		return 0
 	}}
 	f.Book = must(f.runner.Open(runs.Repository{Name: "demo", Dir: f.dir, Git: git, Jailer: jail, Places: book,

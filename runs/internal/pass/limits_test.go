@@ -46,6 +46,22 @@ func TestAWriteInsideTheLastStepLeavesNoRoomForIt(t *testing.T) {
 	}
 }
 
+func TestOfTwoWritesAtOnceOneGetsTheLastStep(t *testing.T) {
+	t.Parallel()
+	f := newForge(t, func(s *shell) {
+		s.forge.duringWrite = func() {
+			s.forge.duringWrite = nil
+			s.bailey("task open demo Second", nil)
+		}
+		s.bailey("task open demo First", nil)
+	})
+	f.runner.Begin()
+	v := f.expect(must(f.start("work", runs.Run{Steps: 9_999})).Run.ID, runs.Failed, "limit of 10000 steps")
+	if steps := must(f.Steps(v, 0)); len(steps) != 1 || !slices.Equal(f.done, []string{"task open demo First"}) {
+		t.Errorf("the run has %d records of steps, and did %q", len(steps), f.done)
+	}
+}
+
 func TestARunWithAllItsEventsCanStillEnd(t *testing.T) {
 	t.Parallel()
 	heard := ""

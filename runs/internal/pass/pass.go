@@ -82,6 +82,7 @@ type Pass struct {
 
 	// Guarded by the chain's lock.
 	occurrences  map[journal.StepKey]int
+	writing      map[journal.StepKey]bool // under way, and so owed room among the steps
 	doing        journal.StepKey
 	logless      bool // its records go without the log, for which the repository has no room
 	advanced     bool // it has executed a step, and so is past its replay
@@ -99,7 +100,7 @@ type cursor struct {
 func New(env *Env, chain *journal.Chain) *Pass {
 	return &Pass{env: env, chain: chain, run: chain.Last.Run, signer: env.Git.Forge(),
 		started: make(chan struct{}), turn: make(chan struct{}, 1), largeWrites: make(chan struct{}, maxLargeWrites),
-		occurrences: map[journal.StepKey]int{}}
+		occurrences: map[journal.StepKey]int{}, writing: map[journal.StepKey]bool{}}
 }
 
 // Close frees the log and the replay. The chain must be locked.

@@ -103,7 +103,13 @@ func (p *Pass) count(key journal.StepKey) journal.StepKey {
 
 // roomFor is asked before a step is taken, since one that cannot be recorded would be taken again. The chain must be locked.
 func (p *Pass) roomFor(key journal.StepKey) error {
-	if _, known := p.chain.Replay.Step(key); known || p.chain.Last.Run.Steps < maxSteps {
+	steps := p.chain.Last.Run.Steps
+	for other := range p.writing {
+		if _, counted := p.chain.Replay.Step(other); !counted && other != key {
+			steps++
+		}
+	}
+	if _, known := p.chain.Replay.Step(key); known || steps < maxSteps {
 		return nil
 	}
 	return failure{fault.New(fault.Limit, "the run hit the limit of %d steps", maxSteps).Hint("do more in each step, or split the work into runs")}

@@ -103,6 +103,11 @@ func (p *Pass) write(ctx context.Context, operation, request string, do func(ctx
 	if recorded != nil || err != nil {
 		return recorded, err
 	}
+	defer func() {
+		p.chain.Lock()
+		defer p.chain.Unlock()
+		delete(p.writing, step.StepKey)
+	}()
 	// From here on a command that is killed must not part the write from its record.
 	ctx = context.WithValue(context.WithoutCancel(ctx), writeIDKey{}, id)
 	out := p.newStepOutput(call{stdout: io.Discard, stderr: io.Discard})
@@ -136,12 +141,16 @@ func (p *Pass) earlierWrite(step *journal.Step) (recorded *journal.Step, id stri
 	if known && (retracing || r.Step.Digest == step.Digest) {
 		return r.Step, "", nil
 	}
+	if err := p.roomFor(step.StepKey); err != nil {
+		return nil, "", err
+	}
+	p.writing[step.StepKey] = true
 	parts := []string{p.run.ID, strconv.Itoa(p.run.Attempt), step.StepKey.String(), step.Within, r.ID.String()}
 	if step.Within != "" {
 		parts = append(parts, step.Digest)
 	}
 	const length = 12 // as of any other ID
-	return nil, strings.ToLower(base32.StdEncoding.EncodeToString(sum(parts...))[:length]), p.roomFor(step.StepKey)
+	return nil, strings.ToLower(base32.StdEncoding.EncodeToString(sum(parts...))[:length]), nil
 }
 
 type writeIDKey struct{}

@@ -143,10 +143,12 @@ func (p *Pass) agentJob() (job harness.Job, err error) {
 	p.chain.Lock()
 	turns, messages, due := journal.Turns(p.chain.Replay.Steps), p.messages(0), p.promptIsDue()
 	p.agent.finished = p.agent.turn().Final && !due && len(messages) == 0
-	finished := p.agent.finished
+	finished, full := p.agent.finished, p.roomFor(turnKey(p.agent.turn().Number+1))
 	p.chain.Unlock()
 	if finished {
 		return job, nil
+	} else if full != nil {
+		return job, full
 	}
 	job = harness.Job{Harness: p.run.Agent.Harness, Program: p.agent.program, Gateway: gatewayOrigin,
 		Kind: p.provider.Kind, Vendor: p.provider.IsVendor(), Model: p.run.Model.ID, Messages: messages}

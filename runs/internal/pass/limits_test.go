@@ -62,6 +62,31 @@ func TestOfTwoWritesAtOnceOneGetsTheLastStep(t *testing.T) {
 	}
 }
 
+func TestAnAgentTakesNoTurnPastTheLimitOfSteps(t *testing.T) {
+	t.Parallel()
+	for final, state := range map[bool]runs.State{true: runs.Succeeded, false: runs.Failed} {
+		turns := 0
+		f := newForge(t, func(s *shell) {
+			for _, exit := s.bailey(harness.Command+" "+harness.AskJob, nil); exit == 0; {
+				turns++
+				if _, exit = s.bailey(harness.Command+" "+harness.AskRecord, harness.Turn{Conversation: []byte("{}\n"), Final: final}); final {
+					return
+				}
+			}
+		})
+		f.runner.Begin()
+		id := must(f.Start(t.Context(), runs.Request{By: f.admin.Actor, As: f.admin.Actor, Place: "work", After: runs.Record{Run: runs.Run{Steps: 9_999}},
+			Model: runs.Model{Name: "admin:mock"}, Agent: runs.Agent{Harness: "codex", Prompt: "Work."}})).Run.ID
+		if f.expect(id, state); !final {
+			must(f.Retry(t.Context(), f.admin, id, 0, 0))
+			f.expect(id, state, "limit of 10000 steps")
+		}
+		if turns != 1 {
+			t.Errorf("with room for one, the agent of a run that %s took %d turns", state, turns)
+		}
+	}
+}
+
 func TestARunWithAllItsEventsCanStillEnd(t *testing.T) {
 	t.Parallel()
 	heard := ""

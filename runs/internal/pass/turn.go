@@ -73,6 +73,8 @@ func (p *Pass) recordTurn(ctx context.Context, sent harness.Turn) (receipt harne
 	p.agent.last, p.agent.counted, p.agent.pause, p.doing = r, spent, nil, turnKey(turn.Number+1)
 	if p.agent.finished = turn.Final && len(receipt.Unheard) == 0; p.agent.finished {
 		p.doing = journal.StepKey{}
+	} else if err := p.roomFor(p.doing); err != nil {
+		return receipt, err
 	}
 	if turn.Pause != nil { // even one that is over: only a new start puts its event ahead of the next call
 		return receipt, cmp.Or(p.napAfter(turn.Pause), error(nap{until: time.Now().UTC()}))

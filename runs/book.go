@@ -3,14 +3,17 @@ package runs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -88,8 +91,12 @@ func (b *Book) Resume() error {
 	git := b.repo.Git
 	at := git.Snapshot()
 	for name := range at.Under(journal.ActivePrefix) {
-		last, err := ReadRecord(git, at.Get(RefPrefix+name[len(journal.ActivePrefix):]))
-		if err != nil {
+		id := name[len(journal.ActivePrefix):]
+		last, err := ReadRecord(git, at.Get(RefPrefix+id))
+		if isDamage(err) {
+			b.runner.config.Log.Error("a run's record is damaged, so it cannot resume", "repo", b.repo.Name, "run", id, "error", err)
+			continue
+		} else if err != nil {
 			return err
 		}
 		if here, err := executesHere(git, last.Run); err != nil {
@@ -111,6 +118,11 @@ func (b *Book) Resume() error {
 		a.Unlock()
 	}
 	return nil
+}
+
+// isDamage is false for a failure of the system, such as a lack of descriptors, after which the next try may work.
+func isDamage(err error) bool {
+	return err != nil && fault.KindOf(err) == fault.Internal && !errors.As(err, new(syscall.Errno))
 }
 
 // Close interrupts the repository's runs.

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -36,7 +37,7 @@ func (b *Book) Keep(ref string, home *refs.Snapshot) ([]string, error) {
 
 // Abandon ends the unfinished runs that no forge will go on with, once this one has adopted the repository.
 // Those of the peers that are spared may still be under way.
-func (b *Book) Abandon(ctx context.Context, spared func(peer string) bool) error {
+func (b *Book) Abandon(ctx context.Context, spared func(peer string) bool) (failed error) {
 	for name := range b.repo.Git.Snapshot().Under(journal.ActivePrefix) {
 		id := name[len(journal.ActivePrefix):]
 		last, err := b.repo.Latest(id)
@@ -46,9 +47,7 @@ func (b *Book) Abandon(ctx context.Context, spared func(peer string) bool) error
 			journal.End(&end.Run, Failed, journal.Outcome{Reason: "its forge is no longer the repository's home; `run fork` continues from one of its steps"})
 			err = a.Append(ctx, signer, nil, end)
 		}
-		if err != nil {
-			return err
-		}
+		failed = cmp.Or(failed, err) // nothing comes back for the others
 	}
-	return nil
+	return failed
 }

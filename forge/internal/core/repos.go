@@ -51,18 +51,25 @@ func (c *Core) sweep(ctx context.Context) error {
 	}
 	folders, err := os.ReadDir(c.repoPath(""))
 	known, listErr := c.Accounts.Repos(ctx)
-	err = errors.Join(err, listErr)
+	if err = errors.Join(err, listErr); err != nil {
+		return err
+	}
 	for _, folder := range folders {
-		switch path := c.repoPath(folder.Name()); {
+		var err error
+		path := c.repoPath(folder.Name())
+		switch {
 		case strings.HasSuffix(path, deletedSuffix):
-			err = errors.Join(err, os.RemoveAll(path))
+			err = os.RemoveAll(path)
 		case slices.ContainsFunc(known, func(r accounts.Repo) bool { return r.Dir == folder.Name() }):
-			err = errors.Join(err, refs.Sweep(path))
+			err = refs.Sweep(path) // again when it opens, which fails if this does
 		default:
 			c.Log.Warn("no repository has this folder; remove it if you do not need it", "path", path)
 		}
+		if err != nil {
+			c.Log.Error("cannot clear away what a crash left", "path", path, "error", err)
+		}
 	}
-	return err
+	return nil
 }
 
 // acquire opens a repository, which then stays on disk until it is released.

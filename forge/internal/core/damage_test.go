@@ -50,3 +50,15 @@ func TestAForgeStartsWithADamagedRepository(t *testing.T) {
 		}
 	}
 }
+
+func TestAPeerIsRemovedWhateverBecameOfAnothersRepository(t *testing.T) {
+	c, ctx := withDamage(t), t.Context()
+	defer c.Close()
+	for _, name := range []string{"awaited", "other"} {
+		must(0, c.AddPeer(ctx, accounts.Peer{Name: name, Address: "127.0.0.1:0", Key: newKey().PublicKey()}, false))
+	}
+	must(0, errors.Join(c.Accounts.Share(ctx, "damaged", "awaited", accounts.Reader), c.Accounts.AwaitPeers(ctx)))
+	if err := c.RemovePeer(ctx, "other"); err != nil {
+		t.Error(err)
+	}
+}

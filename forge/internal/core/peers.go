@@ -86,7 +86,7 @@ func (c *Call) AddPeer(ctx context.Context, peer accounts.Peer, replace bool) er
 func (c *Call) RemovePeer(ctx context.Context, name string) error {
 	shares, err := c.Accounts.Shares(ctx, "")
 	for _, share := range shares {
-		if err == nil && share.Awaited {
+		if err == nil && share.Awaited && strings.EqualFold(share.Peer, name) {
 			err = c.withRepo(ctx, share.Repo, func(r *Repo) error { return c.checkNotAwaited(ctx, r, name) })
 		}
 	}

@@ -100,7 +100,13 @@ func (c *Call) FollowRepo(ctx context.Context, follow accounts.Follow, public, r
 	path := c.repoPath(listed.Dir)
 	// Until it is whole it has a name that the next start clears away.
 	defer os.RemoveAll(path + deletedSuffix)
-	if err := c.fetchFirst(ctx, path+deletedSuffix, follow); err != nil {
+	id, err := c.fetchFirst(ctx, path+deletedSuffix, follow)
+	if err != nil {
+		return err
+	}
+	c.addingFollow.Lock()
+	defer c.addingFollow.Unlock()
+	if err := c.checkNotFollowed(ctx, id); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -122,25 +128,28 @@ func (c *Call) FollowRepo(ctx context.Context, follow accounts.Follow, public, r
 	return err
 }
 
-func (c *Call) fetchFirst(ctx context.Context, dir string, follow accounts.Follow) error {
+// fetchFirst returns the repository's ID.
+func (c *Call) fetchFirst(ctx context.Context, dir string, follow accounts.Follow) (id object.ID, err error) {
 	git, err := c.storage.Follow(dir)
 	if err != nil {
-		return err
+		return id, err
 	}
 	defer git.Close()
 	first := peering.Repo{Git: git, Erasing: func(_ context.Context, change func() error) error { return change() }}
 	if first.Jailer, err = jailer.New(git); err != nil {
-		return err
+		return id, err
 	}
 	first.Jailer.SetQuota(c.RepoQuota)
-	if err := peering.First(ctx, c.followerConfig(first, func() *accounts.Follow { return &follow })); err != nil {
-		return err
-	}
-	// The home keeps one place in one outbox for each peer.
+	err = peering.First(ctx, c.followerConfig(first, func() *accounts.Follow { return &follow }))
+	return git.Snapshot().RepoID(), err
+}
+
+// checkNotFollowed refuses a second copy, since the home keeps one place in one outbox for each peer.
+func (c *Core) checkNotFollowed(ctx context.Context, id object.ID) error {
 	follows, err := c.Accounts.Follows(ctx)
 	for _, other := range follows {
 		err = cmp.Or(err, c.withRepo(ctx, other.Repo, func(r *Repo) error {
-			if r.Follows() && r.Git.Snapshot().RepoID() == git.Snapshot().RepoID() {
+			if r.Follows() && r.Git.Snapshot().RepoID() == id {
 				return fault.New(fault.Conflict, "this forge already follows that repository, as %s", r.Name).Hint("`repo sync %s` brings it up to date", r.Name)
 			}
 			return nil

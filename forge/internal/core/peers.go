@@ -22,6 +22,7 @@ const maxPeers = 100
 
 type forgePeers struct {
 	changingPeers sync.Mutex
+	addingFollow  sync.Mutex
 	peers         atomic.Pointer[[]accounts.Peer] // in memory, since each push and each SSH session asks
 	visits        sync.Map                        // of *peerVisit
 	intake        peering.Intake

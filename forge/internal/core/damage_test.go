@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -60,5 +61,16 @@ func TestAPeerIsRemovedWhateverBecameOfAnothersRepository(t *testing.T) {
 	must(0, errors.Join(c.Accounts.Share(ctx, "damaged", "awaited", accounts.Reader), c.Accounts.AwaitPeers(ctx)))
 	if err := c.RemovePeer(ctx, "other"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestADamagedCopyBarsOnlyASecondCopyOfItself(t *testing.T) {
+	c, ctx := withDamage(t), t.Context()
+	defer c.Close()
+	must(0, c.Accounts.SetFollow(ctx, accounts.Follow{Repo: "damaged", Peer: "home", Remote: "demo"}))
+	for remote, allowed := range map[string]bool{"demo": false, "other": true} {
+		if err := c.checkNotFollowed(ctx, accounts.Follow{Repo: "copy", Peer: "home", Remote: remote}, object.ID{}); (err == nil) != allowed {
+			t.Errorf("following %s: %v", remote, err)
+		}
 	}
 }

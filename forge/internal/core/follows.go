@@ -106,7 +106,7 @@ func (c *Call) FollowRepo(ctx context.Context, follow accounts.Follow, public, r
 	}
 	c.addingFollow.Lock()
 	defer c.addingFollow.Unlock()
-	if err := c.checkNotFollowed(ctx, id); err != nil {
+	if err := c.checkNotFollowed(ctx, follow, id); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -145,17 +145,21 @@ func (c *Call) fetchFirst(ctx context.Context, dir string, follow accounts.Follo
 }
 
 // checkNotFollowed refuses a second copy, since the home keeps one place in one outbox for each peer.
-func (c *Core) checkNotFollowed(ctx context.Context, id object.ID) error {
+func (c *Core) checkNotFollowed(ctx context.Context, follow accounts.Follow, id object.ID) error {
 	follows, err := c.Accounts.Follows(ctx)
 	for _, other := range follows {
-		err = cmp.Or(err, c.withRepo(ctx, other.Repo, func(r *Repo) error {
-			if r.Follows() && r.Git.Snapshot().RepoID() == id {
-				return fault.New(fault.Conflict, "this forge already follows that repository, as %s", r.Name).Hint("`repo sync %s` brings it up to date", r.Name)
-			}
+		same := false
+		if c.withRepo(ctx, other.Repo, func(r *Repo) error {
+			same = r.Follows() && r.Git.Snapshot().RepoID() == id
 			return nil
-		}))
+		}) != nil { // a copy that does not open is known only by its source
+			same = strings.EqualFold(other.Peer, follow.Peer) && strings.EqualFold(other.Remote, follow.Remote)
+		}
+		if same {
+			return fault.New(fault.Conflict, "this forge already follows that repository, as %s", other.Repo).Hint("`repo sync %s` brings it up to date", other.Repo)
+		}
 	}
-	return err
+	return cmp.Or(err, context.Cause(ctx))
 }
 
 // changeHome keeps the new home only if its ledger goes on from this copy.

@@ -71,3 +71,16 @@ func TestAFollowersQuotaHoldsAgainstItsHome(t *testing.T) {
 	a.must("repo", "purge", "demo", "--blob", atHome.Git("rev-parse", "HEAD:noise").OK(), "--yes")
 	b.must("repo", "follow", "a", "demo")
 }
+
+func TestAnLFSObjectPastAFollowersLimitHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	a, b := start(t, "a"), site{rig.Start(t, "--max-lfs-size", "1KiB"), "b", t}
+	atHome := withLFS(a.Seed("demo", rig.Files{".gitattributes": "*.bin filter=lfs\n"}))
+	b.follow(a, "reader")
+	b.Stop() // so that it asks for both at once, in the order of their hashes
+	atHome.Commit("Add pictures", rig.Files{"large.bin": strings.Repeat("pixels", 1000), "small.bin": "few pixels"})
+	atHome.Git("push", "origin", "HEAD:main").OK()
+	b.Start()
+	b.Admin.Run("repo", "sync", "demo").Refused("past the limit of 1.0 KiB")
+	equal(t, "the small object", b.large("main", "small.bin"), "few pixels")
+}

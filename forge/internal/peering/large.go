@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -62,24 +63,15 @@ func (o largeObject) wantedIn(store lfs.Store) (lfs.OID, bool) {
 }
 
 // tradeLarge fetches the Git LFS objects that this forge lacks, and sends those that its home does.
-func (f *Follower) tradeLarge(ctx context.Context, peer Peer) (err error) {
+func (f *Follower) tradeLarge(ctx context.Context, peer Peer) error {
 	if !f.large {
 		return nil
 	}
-	store, request := f.Git.Large(), f.request(verbLarge)
-	if request.Objects, err = missingFrom(store); err != nil {
+	missing, err := missingFrom(f.Git.Large())
+	if err != nil {
 		return err
 	}
-	var owed []storedObject
-	err = f.link.exchange(ctx, peer, request, nil, func(answer reply, contents io.Reader) error {
-		owed = storedAmong(store, answer.Wanted)
-		for _, o := range answer.Objects {
-			if err := f.copyLarge(o, contents); err != nil {
-				return fmt.Errorf("the LFS object %.12q from the peer %s is not taken: %w", o.OID, peer.Name, err)
-			}
-		}
-		return nil
-	})
+	owed, err := f.fetchLarge(ctx, peer, missing)
 	for _, o := range owed {
 		sendErr := f.sendLarge(ctx, peer, o)
 		if fault.KindOf(sendErr) == fault.Denied {
@@ -89,6 +81,28 @@ func (f *Follower) tradeLarge(ctx context.Context, peer Peer) (err error) {
 		}
 	}
 	return err
+}
+
+// fetchLarge also returns what the home lacks. An object that is refused ends the exchange, so it asks again for those behind it.
+func (f *Follower) fetchLarge(ctx context.Context, peer Peer, wished []largeObject) (owed []storedObject, err error) {
+	for request := f.request(verbLarge); ; {
+		request.Objects, wished = wished, nil
+		err = cmp.Or(err, f.link.exchange(ctx, peer, request, nil, func(answer reply, contents io.Reader) error {
+			owed = storedAmong(f.Git.Large(), answer.Wanted)
+			for i, o := range answer.Objects {
+				if err := f.copyLarge(o, contents); err != nil {
+					if kind := fault.KindOf(err); kind != fault.Internal {
+						wished = slices.DeleteFunc(answer.Objects[i+1:], func(next largeObject) bool { return kind == fault.Limit && next.Size >= o.Size })
+					}
+					return fmt.Errorf("the LFS object %.12q from the peer %s is not taken: %w", o.OID, peer.Name, err)
+				}
+			}
+			return nil
+		}))
+		if len(wished) == 0 || len(wished) >= len(request.Objects) { // a home that lies could keep this going
+			return owed, err
+		}
+	}
 }
 
 func (f *Follower) copyLarge(o largeObject, contents io.Reader) error {

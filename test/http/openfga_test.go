@@ -86,9 +86,7 @@ func openFGAProgram(t *testing.T) openFGA {
 func TestAnOutsideOpenFGA(t *testing.T) {
 	t.Parallel()
 	start := proof.Pick(openFGAEngine, openFGAProgram)(t)
-	free := must(net.Listen("tcp", "127.0.0.1:0"))
-	free.Close()
-	address := free.Addr().String()
+	address := rig.Reserve(t)
 	stop := start(address)
 	defer func() { stop() }()
 

@@ -22,13 +22,12 @@ func TestScripts(t *testing.T) {
 // until PATTERN ARGS repeats a command of the forge until its output matches.
 func until(ts *testscript.TestScript, _ bool, args []string) {
 	pattern, actor := regexp.MustCompile(args[0]), rig.Of(ts).Actors[ts.Getenv("ACTOR")]
-	for range 2000 {
-		if out := actor.Run(args[1:]...).OK(); pattern.MatchString(out) {
-			fmt.Fprintln(ts.Stdout(), out)
-			return
-		}
-	}
-	ts.Fatalf("the output never matched")
+	var out string
+	rig.Eventually(rig.Of(ts).T, "the output matches "+args[0], func() bool {
+		out = actor.Run(args[1:]...).OK()
+		return pattern.MatchString(out)
+	})
+	fmt.Fprintln(ts.Stdout(), out)
 }
 
 // branch NAME PATH LINE... pushes one new commit on top of origin/main as a Place, and sets $HEAD.

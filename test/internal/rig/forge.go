@@ -37,7 +37,7 @@ func Start(t testing.TB, flags ...string) *Forge {
 // New describes a forge in dir without starting it.
 func New(t testing.TB, dir string, flags ...string) *Forge {
 	t.Helper()
-	f := &Forge{Dir: dir, Data: filepath.Join(dir, "data"), SSH: "127.0.0.1:0", HTTP: "127.0.0.1:0", Flags: flags, t: t}
+	f := &Forge{Dir: dir, Data: filepath.Join(dir, "data"), SSH: Reserve(t), HTTP: Reserve(t), Flags: flags, t: t}
 	f.Admin = f.Stranger("admin")
 	t.Cleanup(func() {
 		if !t.Failed() {
@@ -177,7 +177,7 @@ func (f *Forge) Seed(repo string, files Files, writers ...*Actor) *Clone {
 func (f *Forge) Check(repo string, homes ...*Forge) {
 	f.t.Helper()
 	c := f.Admin.Clone(repo, "--mirror")
-	c.Git("fetch", "origin", "+refs/bailey/*:refs/bailey/*").OK()
+	c.Git("fetch", "--prune", "origin", "+refs/*:refs/*", "+refs/bailey/*:refs/bailey/*").OK() // together, since a branch may have moved
 	c.Git("fsck", "--strict").OK()
 	var keys []string
 	for _, signer := range append(homes, f) {

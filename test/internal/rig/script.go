@@ -21,6 +21,7 @@ type Command = func(ts *testscript.TestScript, negated bool, args []string)
 type Script struct {
 	*Forge
 	Actors map[string]*Actor
+	T      testing.TB
 }
 
 // Of returns the state of a running script, for a package's own commands.
@@ -62,7 +63,7 @@ func Scripts(t *testing.T, extra map[string]Command) {
 func setUp(env *testscript.Env) error {
 	t := env.T().(testing.TB)
 	f := Start(t)
-	env.Values[scriptKey{}] = &Script{f, map[string]*Actor{f.Admin.Name: f.Admin}}
+	env.Values[scriptKey{}] = &Script{f, map[string]*Actor{f.Admin.Name: f.Admin}, t}
 	env.Vars = append(append(env.Vars, f.Admin.Env()...),
 		"PATH="+filepath.Dir(Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"), "HOME="+env.WorkDir, "ACTOR="+f.Admin.Name,
 		"FORGE=ssh://git@"+f.SSH, "HTTP=http://"+f.HTTP, "DATA="+f.Data, "LOG="+filepath.Join(f.Dir, "server.log"), "KEYS="+f.Dir, "SECRET="+Secret())

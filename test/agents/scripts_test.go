@@ -11,7 +11,8 @@ import (
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
-// TestScripts adds the command `provider`, which sets $MOCK to one that echoes its key, or stalls on request.
+// TestScripts adds the command `provider`, which sets $MOCK to one that echoes its key, or stalls on request,
+// and `asleep RUN`, which waits until a run in demo sleeps.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	rig.Scripts(t, map[string]rig.Command{"provider": func(ts *testscript.TestScript, _ bool, _ []string) {
@@ -23,6 +24,10 @@ func TestScripts(t *testing.T) {
 		})
 		ts.Defer(mock.Close)
 		ts.Setenv("MOCK", mock.URL)
+	}, "asleep": func(ts *testscript.TestScript, _ bool, args []string) {
+		rig.Eventually(rig.Of(ts).T, "the run sleeps", func() bool {
+			return rig.JSON[api.Run](rig.Of(ts).Admin, "run", "show", "demo", args[0]).State == "sleeping"
+		})
 	}})
 }
 

@@ -11,6 +11,18 @@ import (
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
+// reloadUntil is for a page that gives up on a slow index, and is not live.
+func reloadUntil(t *testing.T, tab *chrome.Tab, expression string) {
+	t.Helper()
+	rig.Eventually(t, expression, func() bool {
+		holds := chrome.Eval[bool](tab, "Boolean("+expression+")")
+		if !holds {
+			tab.Go(tab.Path())
+		}
+		return holds
+	})
+}
+
 func TestJudgeMemory(t *testing.T) {
 	t.Parallel()
 	f, work := startWithAgent(t)
@@ -29,9 +41,10 @@ func TestJudgeMemory(t *testing.T) {
 	rig.Eventually(t, "the index catches up", func() bool { return rig.JSON[api.IndexStatus](f.Admin, "index", "status", "demo").Behind == 0 })
 	tab.Go("/demo/-/ledger")
 	tab.Press("/heading" + kb.Enter)
-	tab.Until(`document.querySelector("mark").textContent === "heading"`)
+	tab.Until(`location.pathname === "/demo/-/search" && document.readyState === "complete"`)
+	reloadUntil(t, tab, `document.querySelector("mark")?.textContent === "heading"`)
 	tab.Follow(`a[href$="` + id + `"]`)
-	tab.Until(`document.querySelector(".graph .file-node").textContent.includes("README.md")`)
+	reloadUntil(t, tab, `document.querySelector(".graph .file-node")?.textContent.includes("README.md")`)
 	tab.Follow("Accept")
 	if got := trust(); got != "promoted" {
 		t.Fatalf("the accepted episode is %s", got)

@@ -41,7 +41,7 @@ func TestReviewAPlaceFromCommentToPromotion(t *testing.T) {
 	f, clone := offerLogin(t, "promotion:\n  approvals: 1\n  checks:\n    - {name: limit, run: \"echo counting; ! grep 500 *.go\"}\n")
 	tab := chrome.SignIn(t, f, f.Admin)
 	wantStatus(t, tab.Go(loginPlace), http.StatusOK)
-	tab.Sees("People mistype.", "A generated file.", "counting", "Cannot land yet")
+	tab.Sees("People mistype.", "A generated file.", "counting", "Cannot land yet", "failed") // a check that ends later would move what is clicked
 	if order := chrome.Eval[string](tab, `[...document.querySelectorAll(".file h3")].map((h) => h.textContent).join()`); order != "go.mod,login.go,api.pb.go" {
 		t.Errorf("the files are in the order %s", order)
 	}
@@ -69,7 +69,7 @@ func TestReviewAPlaceFromCommentToPromotion(t *testing.T) {
 	// The page goes on naming the revision that it shows.
 	head := clone.Commit("Allow five", rig.Files{"login.go": loginSource(5)})
 	clone.Git("push", "origin", "HEAD:fix/login").OK()
-	tab.Sees("there is a newer one")
+	tab.Sees("there is a newer one", "passed")
 	wantStatus(t, tab.Follow("#approve-button"), http.StatusConflict)
 
 	tab.Go(loginPlace)
@@ -86,6 +86,7 @@ func TestReviewAPlaceFromCommentToPromotion(t *testing.T) {
 	tab.Press("a")
 	tab.Press(kb.Enter)
 	tab.Sees("You approved revision 2.", "Ready to land")
+	tab.Until(`document.readyState === "complete"`) // a key does not wait for the page that it loads
 	tab.Follow("Promote")
 	tab.Sees("Promoted by admin")
 	tab.Inspect("place-promoted")
@@ -174,7 +175,7 @@ func TestAHugeOrOddChangeStaysReadable(t *testing.T) {
 	tab.Lacks("line of file 90")
 	tab.Click(fileCard("many/090.txt") + "h3")
 	tab.Sees("line of file 90")
-	tab.Follow("Next")
+	tab.Go(chrome.Eval[string](tab, `document.querySelector("a[rel=next]").href`)) // files that load would move it from under a click
 	tab.Sees("101 to 158", "line of file 149")
 	tab.Go("/demo/-/tree/fix/login/a/line.txt")
 	tab.Sees("more on this line")
@@ -204,6 +205,7 @@ func TestPromotionTrustsOnlyTheEpisodesThatWereShown(t *testing.T) {
 		}
 	}
 
+	f.Indexed("demo") // the page that says why does not wait long for it
 	rig.Eventually(t, "the file's page has its episodes", func() bool {
 		tab.Go("/demo/-/tree/main/login.go")
 		return chrome.Eval[bool](tab, `document.body.innerText.includes("The limit is per account.")`)

@@ -31,7 +31,7 @@ func TestFollowAnAgent(t *testing.T) {
 	tab.Click("#raise > summary")
 	tab.Type(`[name="budget"]`, "5000")
 	tab.Follow("Go on")
-	tab.Sees("They are counted.", "240 of 5,000")
+	tab.Sees("They are counted.", "240 of 5,000", "succeeded") // after which nothing moves
 	tab.Click(".tool-call > summary")
 	tab.Sees("42 apples")
 	tab.Inspect("agent-run")

@@ -63,6 +63,7 @@ func trace(t *testing.T, s scenario, plan string) []event {
 // parseTrace keeps the replies, and what happened in the data directory, by paths from there.
 func parseTrace(text, data string, c control) (events []event) {
 	accepted, begun, ended := map[string]bool{}, 0, 0
+	indexing := -1 // where the indexer began, after the last reply
 	for line := range strings.Lines(interrupted.ReplaceAllString(text, "")) {
 		match := traceLine.FindStringSubmatch(line)
 		if match == nil || (match[1] == "openat" && !strings.Contains(line, "O_CREAT")) {
@@ -89,12 +90,18 @@ func parseTrace(text, data string, c control) (events []event) {
 				events = append(events, event{call: "accept"})
 			}
 		case e.call == "write" && accepted[e.path] && (size > largestChatter || !client):
-			e.call = "reply"
+			e.call, indexing = "reply", -1
 			events = append(events, e)
+		case isData && indexing < 0 && strings.Contains(inside, ".git/bailey/index/"):
+			indexing = len(events)
 		case isData && !byLibrary.MatchString(strings.TrimPrefix(inside, "/")):
 			e.from, e.path = filepath.Clean("./"+strings.TrimPrefix(e.from, data)), filepath.Clean("./"+inside)
 			events = append(events, e)
 		}
+	}
+	// If the stop comes late, the indexer writes the episode of a promotion or a run, which is no part of the change.
+	if indexing >= 0 && slices.ContainsFunc(events[indexing:], func(e event) bool { return commitPoint.MatchString(e.path) }) {
+		events = events[:indexing]
 	}
 	// A follower's commit point is its outbox, and the ledger's ref merely follows.
 	if strings.Contains(text, "/refs/bailey/outbox") {

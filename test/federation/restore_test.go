@@ -68,7 +68,8 @@ func TestAHomeThatGoesBackInTime(t *testing.T) {
 	a.Start()
 	a.Admin.Run("task", "open", "demo", "Too early").Refused("was restored", "repo epoch")
 	link.mend()
-	a.sync()
+	// One sync waits only 20 seconds for the follower.
+	rig.Eventually(t, "the home has its entries back", func() bool { return a.Admin.Run("repo", "sync", "demo").Status == 0 })
 	b.sync()
 	equal(t, "the restored trunk", a.repo().Head, trunk)
 	equal(t, "the LFS object", a.large("main", "new.bin"), "pixels")

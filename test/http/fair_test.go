@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"os/exec"
+	"strings"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -49,13 +50,15 @@ func TestANoisyAgentDelaysOnlyItself(t *testing.T) {
 	token, admin := newToken(noisy).Token, newToken(f.Admin).Token
 	client := must(dial(f, noisy))
 	defer client.Close()
-	for range 2048 {
+	for range 2048 + 1 {
 		session := must(client.NewSession())
 		must(session.StdinPipe()) // which never ends
 		if err := session.Start("token create -"); err != nil {
 			t.Fatal(err)
 		}
 	}
+	// The metric counts a call before its queue does, so only a refusal shows that the queue is full.
+	rig.Eventually(t, "one is refused", func() bool { return strings.Contains(f.Log(), "too many calls") })
 	awaitMetric(t, f, admin, `bailey_calls_active{op="token create"} 2048`)
 	if refused := post(t, f, token, "/api/v1/whoami", "").expect(http.StatusTooManyRequests, "too many calls"); refused.Header.Get("Retry-After") == "" {
 		t.Error("the refusal does not say when to try again")

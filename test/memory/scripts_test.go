@@ -30,7 +30,10 @@ func damage(ts *testscript.TestScript, _ bool, args []string) {
 	for _, path := range paths {
 		switch args[0] {
 		case "remove":
-			ts.Check(os.RemoveAll(path))
+			// In one step, since a running forge may add a file to a folder that is being emptied.
+			bin, err := os.MkdirTemp(rig.Of(ts).Dir, "removed-")
+			ts.Check(err)
+			ts.Check(os.Rename(path, filepath.Join(bin, "index")))
 		case "overwrite":
 			ts.Check(os.WriteFile(path, []byte("not what it was"), 0o600))
 		case "flip":

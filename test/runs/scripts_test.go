@@ -10,12 +10,17 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// Scripts also have `await STATE RUN`, for a run in demo, and `indexed REPO`.
+// Scripts also have `await STATE RUN` and `waiting EVENT RUN`, for a run in demo, and `indexed REPO`.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	rig.Scripts(t, map[string]rig.Command{
-		"await":   func(ts *testscript.TestScript, _ bool, args []string) { await(t, rig.Of(ts).Forge, args[1], args[0]) },
+		"await":   func(ts *testscript.TestScript, _ bool, args []string) { await(rig.Of(ts).T, rig.Of(ts).Forge, args[1], args[0]) },
 		"indexed": func(ts *testscript.TestScript, _ bool, args []string) { rig.Of(ts).Forge.Indexed(args[0]) },
+		"waiting": func(ts *testscript.TestScript, _ bool, args []string) {
+			rig.Eventually(rig.Of(ts).T, "the run waits for "+args[0], func() bool {
+				return rig.JSON[api.Run](rig.Of(ts).Admin, "run", "show", "demo", args[1]).WaitingFor == args[0]
+			})
+		},
 	})
 }
 

@@ -117,10 +117,10 @@ func TestEventsAreSentSignedAndInOrderUntilTheyArrive(t *testing.T) {
 	}
 	until(t, f, "redirects", "webhook", "list", "demo")
 	f.Kill()
-	mu.Lock()
-	up = true
-	mu.Unlock()
 	f.Start()
+	mu.Lock()
+	up = true // only now, or a last try of the killed forge could count
+	mu.Unlock()
 	until(t, f, `"delivered":2,"dropped":1,"fault":""`, "webhook", "list", "demo", "--json")
 	mu.Lock()
 	if !slices.Equal(titles, []string{"One", "Two"}) {

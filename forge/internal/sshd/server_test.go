@@ -198,7 +198,7 @@ func (m *mutable) Write(p []byte) (int, error) {
 }
 
 func TestKeepalivesDropOnlyADeadPeer(t *testing.T) {
-	f := start(t, func(l *limits) { l.keepalive = 100 * time.Millisecond })
+	f := start(t, func(l *limits) { l.keepalive = time.Second }) // a stall of three of these passes for silence
 	socket := &mutable{Conn: must(net.Dial("tcp", f.addr))}
 	peer, channels, requests, err := ssh.NewClientConn(socket, f.addr, clientConfig(f.admin))
 	if err != nil {
@@ -246,13 +246,23 @@ func TestShutdownCancelsWhenOutOfTime(t *testing.T) {
 	client := f.dial(t)
 	f.begin(t, client, "write")
 	f.begin(t, client, "read")
-	polite := f.begin(t, client, "wait")
+	f.begin(t, client, "wait")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if err := f.Shutdown(ctx); !errors.Is(err, context.Canceled) || len(f.ended) != 3 {
 		t.Errorf("got %v after %d commands ended", err, len(f.ended))
 	}
-	if exit, ok := errors.AsType[*ssh.ExitError](polite.Wait()); !ok || exit.ExitStatus() != 4 {
+
+	// With no command stuck, nothing needs the cut, which a slow machine could make before the last words.
+	f = start(t, func(l *limits) { l.linger = time.Minute })
+	client = f.dial(t)
+	polite, exited := f.begin(t, client, "wait"), make(chan error, 1)
+	go func() {
+		exited <- polite.Wait()
+		client.Close()
+	}()
+	_ = f.Shutdown(ctx) // as above
+	if exit, ok := errors.AsType[*ssh.ExitError](<-exited); !ok || exit.ExitStatus() != 4 {
 		t.Errorf("the cancelled command's status: %v", exit)
 	}
 }

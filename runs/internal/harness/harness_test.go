@@ -114,7 +114,8 @@ func TestTheVersionsThatUsersAreToldAreTheTestedOnes(t *testing.T) {
 
 func TestAReplyThatPiGotOnlyAPartOfIsNoSuccess(t *testing.T) {
 	for reason, whole := range map[string]bool{"stop": true, "length": false, "error": false} {
-		c, err := start(Program{Path: "/bin/sh"}, []string{"-c", `printf '%s\n' "$@"`, "pi",
+		// It stays, as pi does.
+		c, err := start(Program{Path: "/bin/sh"}, []string{"-c", `printf '%s\n' "$@"; exec cat >/dev/null`, "pi",
 			`{"type":"message_end","message":{"role":"assistant","stopReason":"` + reason + `"}}`,
 			`{"type":"agent_end"}`, `{"type":"response","command":"get_state"}`}, nil, io.Discard)
 		if err != nil {
@@ -123,6 +124,7 @@ func TestAReplyThatPiGotOnlyAPartOfIsNoSuccess(t *testing.T) {
 		if err := new(pi).work(c, "Count"); (err == nil) != whole {
 			t.Errorf("after the stop reason %s: %v", reason, err)
 		}
+		c.kill()
 		<-c.exited
 		c.output.Close()
 	}

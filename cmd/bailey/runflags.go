@@ -8,6 +8,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/bytesize"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/dustin/go-humanize"
@@ -49,14 +50,17 @@ func (p positive[T]) Set(typed string) (err error) {
 func count[T int | int64](value *T) positive[T] {
 	return positive[T]{value, func(typed string) (T, error) {
 		n, err := strconv.Atoi(typed)
-		return T(n), err
+		if err != nil {
+			return 0, errors.New("must be a whole number, such as 8")
+		}
+		return T(n), nil
 	}, func(n T) string { return strconv.Itoa(int(n)) }}
 }
 
 func size(value *int64) positive[int64] {
 	return positive[int64]{value, func(typed string) (int64, error) {
-		n, err := humanize.ParseBytes(typed)
-		return int64(min(n, math.MaxInt64>>2)), err
+		n, err := bytesize.Parse(typed)
+		return min(n, math.MaxInt64>>2), err
 	}, func(n int64) string { return humanize.IBytes(uint64(n)) }}
 }
 

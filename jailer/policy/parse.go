@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/bytesize"
 	"github.com/bailey-forge/bailey/internal/yamlfile"
 )
 
@@ -37,7 +38,7 @@ func readPolicy(r *yamlfile.Reader, v yamlfile.Value, p *Policy) {
 		"version":        yamlfile.Into(r, new(int), yamlfile.Version(formatVersion)),
 		"protected":      yamlfile.Each(r, &p.protected, branchGlobs),
 		"direct_push":    yamlfile.Into(r, &p.DirectPush, parseBool),
-		"max_file_size":  yamlfile.Into(r, &p.MaxFileSize, parseSize),
+		"max_file_size":  yamlfile.Into(r, &p.MaxFileSize, bytesize.Parse),
 		"require_signed": yamlfile.Into(r, &p.RequireSigned, parseBool),
 		"secrets": func(v yamlfile.Value) {
 			r.Mapping(v, yamlfile.Fields{"allow_paths": yamlfile.Each(r, &p.secretPaths, narrowGlobs)})

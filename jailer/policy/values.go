@@ -3,15 +3,12 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"net/netip"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/dustin/go-humanize"
 )
 
 // Each parser here turns one scalar into a value. Its error goes on from the key, and never repeats the scalar.
@@ -39,19 +36,6 @@ func parseVerdict(s string) (hold bool, err error) {
 		return false, errors.New("must be hold or discard")
 	}
 	return hold, nil
-}
-
-func parseSize(s string) (int64, error) {
-	// The library drops commas, which would make 1,5MB ten times what it says.
-	if strings.Contains(s, ",") {
-		return 0, errors.New("holds a comma, which is ambiguous; write 1.5MB or 1500000")
-	}
-	size, err := humanize.ParseBytes(strings.ReplaceAll(s, "_", ""))
-	isFractionOfBytes := strings.Contains(s, ".") && !strings.ContainsAny(s, "kKmMgGtT")
-	if err != nil || size == 0 || size > math.MaxInt64 || isFractionOfBytes {
-		return 0, errors.New("must be a size above zero, such as 10MB, 512KiB or a whole number of bytes")
-	}
-	return int64(size), nil
 }
 
 func parseApprovals(s string) (int, error) {

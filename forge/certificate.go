@@ -3,6 +3,7 @@ package forge
 import (
 	"crypto/tls"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,6 +30,9 @@ func loadCertificate(config Config) (*certificate, error) {
 	}
 	if config.TLSCert == "" {
 		return nil, nil
+	}
+	if strings.HasPrefix(config.URL, "http://") {
+		return nil, fault.New(fault.Usage, "--tls-cert serves HTTPS, but --url starts with http://").Hint("write https:// in --url, or leave out --tls-cert and --tls-key")
 	}
 	c := &certificate{certFile: config.TLSCert, keyFile: config.TLSKey, log: config.Log}
 	if err := c.reread(); err != nil {

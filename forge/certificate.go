@@ -1,13 +1,16 @@
 package forge
 
 import (
+	"cmp"
 	"crypto/tls"
 	"log/slog"
+	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
 )
 
 // rereadInterval is how soon a renewed certificate comes into use.
@@ -43,11 +46,20 @@ func loadCertificate(config Config) (*certificate, error) {
 
 func (c *certificate) reread() error {
 	c.read = time.Now()
-	pair, err := tls.LoadX509KeyPair(c.certFile, c.keyFile)
-	if err == nil {
+	chain, chainErr := readPEM(c.certFile)
+	key, keyErr := readPEM(c.keyFile)
+	pair, err := tls.X509KeyPair(chain, key)
+	if err = cmp.Or(chainErr, keyErr, err); err == nil {
 		c.loaded = &pair
 	}
 	return err
+}
+
+// readPEM also drops the byte order marks inside a chain that was joined with cat, each of which would hide a certificate.
+func readPEM(path string) ([]byte, error) {
+	saved, err := os.ReadFile(path)
+	decoded, decodeErr := text.Decode(saved)
+	return []byte(strings.ReplaceAll(decoded, "\uFEFF", "")), cmp.Or(err, decodeErr)
 }
 
 func (c *certificate) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {

@@ -21,6 +21,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
@@ -158,8 +159,13 @@ func (f *Forge) open(ctx context.Context) (err error) {
 
 func (f *Forge) listen(address, flag string) (net.Listener, error) {
 	l, err := net.Listen("tcp", address)
-	if err != nil {
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
 		return nil, fault.New(fault.Conflict, "%v", err).Hint("stop what has the address, or choose another with %s HOST:PORT", flag)
+	case errors.Is(err, syscall.EACCES):
+		return nil, fault.New(fault.Denied, "%v", err).Hint("choose a port from 1024 up with %s HOST:PORT", flag)
+	case err != nil:
+		return nil, fault.New(fault.Invalid, "%v", err).Hint("give an address of this machine and a port, like %s 127.0.0.1:8000", flag)
 	}
 	f.closers = append(f.closers, l)
 	return l, nil

@@ -15,6 +15,7 @@ type Need struct {
 	Permission  access.Permission
 	Repo, Actor string
 	Place       string // for [access.Revise]
+	Unopened    bool   // the call needs only the repository's entry in the accounts, so it may be damaged
 }
 
 // Authorize refuses the call unless it has the permission, and then opens the repository, if one is named.
@@ -36,7 +37,9 @@ func (c *Call) Authorize(ctx context.Context, need Need) error {
 	if err := c.Identity.Run.confine(need); err != nil {
 		return err
 	}
-	if need.Repo != "" {
+	if need.Unopened {
+		c.Repo, err = c.keep(c.hold(listed))
+	} else if need.Repo != "" {
 		c.Repo, err = c.Open(listed)
 	}
 	if err == nil && lasting.Permission == access.Write {

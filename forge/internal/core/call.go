@@ -131,8 +131,10 @@ func (c *Call) stillAllowed(ctx context.Context) error {
 }
 
 // Open gives access to a repository until the call ends. The caller must have been found to read it.
-func (c *Call) Open(listed accounts.Repo) (*Repo, error) {
-	r, err := c.acquire(listed)
+func (c *Call) Open(listed accounts.Repo) (*Repo, error) { return c.keep(c.acquire(listed)) }
+
+// keep has a repository released when the call ends.
+func (c *Call) keep(r *Repo, err error) (*Repo, error) {
 	if err == nil {
 		c.acquired = append(c.acquired, r)
 	}

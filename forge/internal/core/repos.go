@@ -72,19 +72,27 @@ func (c *Core) sweep(ctx context.Context) error {
 	return nil
 }
 
-// acquire opens a repository, which then stays on disk until it is released.
-func (c *Core) acquire(listed accounts.Repo) (*Repo, error) {
+// hold keeps a repository on disk until it is released.
+func (c *Core) hold(listed accounts.Repo) (*Repo, error) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	r := c.repos[listed.Dir]
 	if r == nil {
 		r = &Repo{Repo: listed}
 		c.repos[listed.Dir] = r
 	} else if r.deleted { // its last user may be closing it
-		c.mu.Unlock()
 		return nil, accounts.NoRepo(listed.Name)
 	}
 	r.users++
-	c.mu.Unlock()
+	return r, nil
+}
+
+// acquire holds a repository, and opens it.
+func (c *Core) acquire(listed accounts.Repo) (*Repo, error) {
+	r, err := c.hold(listed)
+	if err != nil {
+		return nil, err
+	}
 	if err := c.load(r); err != nil {
 		c.release(r)
 		return nil, err

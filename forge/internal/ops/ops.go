@@ -62,6 +62,7 @@ func (c Call) guard(ctx context.Context, permission access.Permission, in any) e
 	if named, ok := in.(interface{ ActorName() string }); ok {
 		need.Actor = named.ActorName()
 	}
+	_, need.Unopened = in.(*api.RepoDelete)
 	return c.Authorize(ctx, need)
 }
 

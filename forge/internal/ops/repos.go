@@ -106,7 +106,7 @@ func (c Call) repoDelete(ctx context.Context, in api.RepoDelete) (api.Repo, erro
 	}
 	out, err := c.describeRepo(ctx, c.Repo.Repo)
 	if err != nil {
-		return out, err
+		c.Log.Warn("deleting a repository that does not open", "repo", c.Repo.Name, "error", err)
 	}
 	return out, c.DeleteRepo(ctx)
 }

@@ -184,7 +184,8 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 	if err != nil {
 		return id, err
 	}
-	if oid, isPointer := lfs.ParsePointer(content); isPointer && !whole {
+	oid, isPointer := lfs.ParsePointer(content)
+	if isPointer && !whole {
 		if whole, err = w.fileHolds(w.Large.Open(oid)); errors.Is(err, fs.ErrNotExist) {
 			whole = w.doomed[oid]
 		} else if err != nil {
@@ -192,6 +193,8 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 		}
 	}
 	switch {
+	case whole && isPointer: // with anything else but a pointer, git-lfs takes the file for changed in every clone
+		return w.put(object.KindBlob, nil)
 	case whole:
 		return w.put(object.KindBlob, []byte(mark+"\n"))
 	case w.In(content):

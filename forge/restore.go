@@ -61,7 +61,7 @@ func Restore(ctx context.Context, data string, in io.Reader, without ...string) 
 	if err != nil {
 		return BackupSummary{}, backup.Damaged(err)
 	}
-	if archive.Repos, err = backup.Revive(ctx, staging, key, without); err != nil {
+	if err := archive.Revive(ctx, staging, key, without); err != nil {
 		return BackupSummary{}, cmp.Or(context.Cause(ctx), err)
 	}
 	return archive.Summary, moveUp(staging)

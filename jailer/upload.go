@@ -24,6 +24,9 @@ func (j *Jailer) Upload(ctx context.Context, actor string, oid lfs.OID, size int
 		return err
 	}
 	want, err := wantOf(store, oid)
+	if want == nil && err == nil {
+		want, err = j.wantOfLost(oid, size)
+	}
 	if want == nil {
 		return err
 	}
@@ -79,6 +82,16 @@ func wantOf(store lfs.Store, oid lfs.OID) (*lfs.Want, error) {
 		return nil, err
 	}
 	return &want, nil
+}
+
+// wantOfLost is nil unless the repository has the object's pointer, as it does if the disk has lost the object.
+func (j *Jailer) wantOfLost(oid lfs.OID, size int64) (*lfs.Want, error) {
+	if _, _, err := j.repo.Stat(object.Sum(object.KindBlob, lfs.Pointer(oid, size))); object.IsMissing(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return &lfs.Want{Path: oid.String()}, nil
 }
 
 func judgeLate(ctx context.Context, store lfs.Store, actor string, oid lfs.OID, path string) error {

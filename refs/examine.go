@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/internal/reffiles"
+	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 )
@@ -24,12 +25,19 @@ func FindGit(ctx context.Context) error {
 // ErrOtherKey means that a ledger holds, but that this forge's key cannot go on with it.
 var ErrOtherKey = errors.New("its ledger is signed by another key than this forge's")
 
+// Examined is a repository whose ledger and git objects are sound.
+type Examined struct {
+	Entries int
+	// BadLarge lists the files of the Git LFS objects that are damaged or lost.
+	BadLarge []string
+}
+
 // Examine is [Verify] for a repository in a data directory, and also hashes every object that its refs reach.
 // It writes nothing and reads no ref but the commit point, so the forge may be running. A nil forgeKey is not compared.
-func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (entries int, err error) {
+func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (found Examined, err error) {
 	launcher, err := gitexec.Find(ctx)
 	if err != nil {
-		return 0, err
+		return found, err
 	}
 	commitPoint := LedgerRef
 	if reffiles.Exists(dir, OutboxRef) {
@@ -37,37 +45,65 @@ func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (entries i
 	}
 	tip, _, err := reffiles.New(dir, "", commitPoint).Load()
 	if err != nil {
-		return 0, err
+		return found, err
 	}
 	c := &clone{launcher: launcher, dir: dir, gitDir: "."}
 	if c.Dir, err = odb.Open(filepath.Join(dir, "objects"), odb.NewCache(objectCacheSize)); err != nil {
-		return 0, err
+		return found, err
 	}
 	defer c.Close()
 	local := emptySnapshot()
 	if commitPoint == OutboxRef {
 		if err := replayOutbox(c, tip, local); err != nil {
-			return 0, fmt.Errorf("an entry of the outbox is missing or damaged: %w", err)
+			return found, fmt.Errorf("an entry of the outbox is missing or damaged: %w", err)
 		}
 		tip = local.Get(LedgerRef)
 	}
 	ledger, err := replayLedger(c, tip)
 	if err != nil {
-		return 0, err
+		return found, err
 	}
-	var tips strings.Builder
+	var tips, visible strings.Builder
 	for _, state := range []*Snapshot{ledger.state, local} {
-		for _, id := range state.all() {
-			fmt.Fprintln(&tips, id)
+		for name, id := range state.all() {
+			if fmt.Fprintln(&tips, id); !strings.HasPrefix(name, Hidden) {
+				fmt.Fprintln(&visible, id)
+			}
 		}
 	}
 	if _, err := c.git(ctx, tips.String(), "rev-list", "--verify-objects", "--quiet", "--stdin"); err != nil {
-		return 0, fmt.Errorf("an object is missing or damaged: %w", err)
+		return found, fmt.Errorf("an object is missing or damaged: %w", err)
 	}
 	if forgeKey != nil && !local.Follows() && !ledger.trusts(forgeKey) {
-		return 0, fmt.Errorf("%w, %s", ErrOtherKey, ssh.FingerprintSHA256(ledger.trusted[0]))
+		return found, fmt.Errorf("%w, %s", ErrOtherKey, ssh.FingerprintSHA256(ledger.trusted[0]))
 	}
-	return ledger.state.seq, nil
+	bad, err := c.badLarge(ctx, visible.String())
+	return Examined{ledger.state.seq, bad}, err
+}
+
+// badLarge looks at each LFS object that is there, and for each that some history points to.
+func (c *clone) badLarge(ctx context.Context, tips string) ([]string, error) {
+	store := LargeIn(c.dir)
+	if !store.InUse() {
+		return nil, nil
+	}
+	small, err := c.git(ctx, tips, "rev-list", "--objects", "--no-object-names", "--stdin",
+		"--filter=object:type=blob", "--filter=blob:limit=1k", "--filter-provided-objects")
+	if err != nil {
+		return nil, err
+	}
+	pointedTo := map[lfs.OID]bool{}
+	for line := range strings.FieldsSeq(small) {
+		id, err := object.ParseID(line)
+		content, readErr := object.ReadAs(c, id, object.KindBlob)
+		if err := cmp.Or(err, readErr); err != nil {
+			return nil, err
+		}
+		if oid, isPointer := lfs.ParsePointer(content); isPointer {
+			pointedTo[oid] = true
+		}
+	}
+	return store.Damaged(ctx, pointedTo)
 }
 
 func replayOutbox(src object.Source, tip object.ID, state *Snapshot) error {

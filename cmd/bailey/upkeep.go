@@ -16,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 )
 
@@ -93,8 +94,11 @@ func restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, warning := range summary.Warnings {
+			fmt.Fprintln(os.Stderr, "warning:", text.Block(warning))
+		}
 		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\nStop the old forge if it still runs, then: bailey serve --data %s",
-			describeBackup(summary), summary.Taken.Format(time.RFC3339), data))
+			describeBackup(summary), summary.Taken.Format(time.RFC3339), shellquote.Join(data)))
 	})
 }
 

@@ -1,6 +1,7 @@
 package lfs
 
 import (
+	"fmt"
 	"regexp"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -52,4 +53,9 @@ func ParsePointer(content []byte) (OID, bool) {
 		return OID{}, false
 	}
 	return OID{string(found[1])}, true
+}
+
+// Pointer is the file that the client writes for an object, if it has no extensions.
+func Pointer(oid OID, size int64) []byte {
+	return fmt.Appendf(nil, "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid, size)
 }

@@ -67,8 +67,16 @@ func (s Store) EraseUploads(doomed map[OID]bool) error {
 	return erase(s.Uploads, func(_ string, oid OID) (bool, error) { return doomed[oid], nil })
 }
 
-// Damaged lists the files of the admitted objects whose content does not match their ID.
-func (s Store) Damaged(ctx context.Context) (paths []string, err error) {
+// Damaged lists the files of the admitted objects whose content does not match their ID,
+// and of those that are pointed to, and neither there nor wanted.
+func (s Store) Damaged(ctx context.Context, pointedTo map[OID]bool) (paths []string, err error) {
+	for oid := range pointedTo {
+		wanted := s.Wants(oid) // first, since a want goes once its object is there
+		if _, admitted := s.Size(oid); !wanted && !admitted {
+			paths = append(paths, s.objectPath(oid))
+		}
+	}
+	slices.Sort(paths)
 	err = eachFile(filepath.Join(s.Dir, objectsDir), func(path string, oid OID) error {
 		file, err := os.Open(path)
 		if err != nil {

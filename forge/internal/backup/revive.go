@@ -23,36 +23,36 @@ import (
 )
 
 // Revive checks the files that [Reader.Extract] wrote, drops some repositories, and adds what a backup leaves out.
-// It returns how many repositories there are.
-func Revive(ctx context.Context, dir string, key ssh.Signer, without []string) (int, error) {
+// It warns of damage that a forge can work with, since to refuse that would lose all the rest.
+func (r *Reader) Revive(ctx context.Context, dir string, key ssh.Signer, without []string) error {
 	file := filepath.Join(dir, accounts.File)
 	if _, err := accounts.Inspect(ctx, file); isNoDamage(err) {
-		return 0, err
+		return err
 	} else if err != nil {
-		return 0, Damaged(err)
+		return Damaged(err)
 	}
 	if err := accounts.Without(ctx, file, without); err != nil {
-		return 0, err
+		return err
 	}
 	repos, err := accounts.Inspect(ctx, file)
 	storage, gitErr := refs.NewStorage(ctx, key, slog.New(slog.DiscardHandler))
 	if err := cmp.Or(err, gitErr, durable.MkdirAll(filepath.Join(dir, core.QueuesDir)), durable.MkdirAll(filepath.Join(dir, reposDir))); err != nil {
-		return 0, err
+		return err
 	}
 	var causes, flags []string
 	for _, repo := range repos {
-		if err := reviveRepo(ctx, storage, filepath.Join(dir, reposDir, repo.Dir), key); isNoDamage(err) {
-			return 0, fmt.Errorf("the repository %s: %w", repo.Name, err)
+		if err := r.reviveRepo(ctx, storage, repo.Name, filepath.Join(dir, reposDir, repo.Dir), key); isNoDamage(err) {
+			return fmt.Errorf("the repository %s: %w", repo.Name, err)
 		} else if err != nil {
 			causes, flags = append(causes, "the repository "+repo.Name+": "+fault.CauseOf(err)), append(flags, "--without "+repo.Name)
 		}
 		// This has the forge open the repository as it starts, which resumes its promotions and its runs.
 		if err := failpoint.WriteFile(filepath.Join(dir, core.QueuesDir, repo.Dir), nil); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	if causes != nil {
-		return 0, fault.New(fault.Invalid, "the backup is damaged: %s", strings.Join(causes, "\n")).
+		return fault.New(fault.Invalid, "the backup is damaged: %s", strings.Join(causes, "\n")).
 			Hint("nothing was restored; use an earlier backup, or restore the rest of this one by adding: %s", strings.Join(flags, " "))
 	}
 	folders, err := os.ReadDir(filepath.Join(dir, reposDir))
@@ -61,15 +61,19 @@ func Revive(ctx context.Context, dir string, key ssh.Signer, without []string) (
 			err = cmp.Or(err, os.RemoveAll(filepath.Join(dir, reposDir, folder.Name())))
 		}
 	}
+	r.Repos = len(repos)
 	// The forge may have signed later entries, which its followers have.
-	return len(repos), cmp.Or(err, failpoint.WriteFile(filepath.Join(dir, core.RestoredMark), nil))
+	return cmp.Or(err, failpoint.WriteFile(filepath.Join(dir, core.RestoredMark), nil))
 }
 
-func reviveRepo(ctx context.Context, storage *refs.Storage, dir string, key ssh.Signer) error {
+func (r *Reader) reviveRepo(ctx context.Context, storage *refs.Storage, name, dir string, key ssh.Signer) error {
 	if err := storage.Revive(ctx, dir); err != nil {
 		return err
 	}
-	_, err := doctor.Repo(ctx, dir, key)
+	found, err := refs.Examine(ctx, dir, key.PublicKey())
+	if len(found.BadLarge) > 0 {
+		r.Warnings = append(r.Warnings, name+": "+doctor.BadLarge(found.BadLarge)+"; `bailey doctor` names the fix")
+	}
 	return err
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/refs"
@@ -14,39 +13,30 @@ import (
 )
 
 func (e Exam) repo(ctx context.Context, repo accounts.Repo, key ssh.Signer) {
-	dir, fix := filepath.Join(e.Data, "repos", repo.Dir), restoreAll
-	entries, err := Repo(ctx, dir, key)
-	if damaged, ok := errors.AsType[damagedLarge](err); ok {
-		fix = strings.ReplaceAll(e.fromBackup(damaged...), " "+e.Data+"/", " ")
-	} else if errors.Is(err, refs.ErrOtherKey) {
+	var public ssh.PublicKey
+	if key != nil {
+		public = key.PublicKey()
+	}
+	dir, fix := filepath.Join(e.Data, "repos", repo.Dir), restoreAll+"; or give the repository up with `repo delete "+repo.Name+" --yes`"
+	found, err := refs.Examine(ctx, dir, public)
+	if errors.Is(err, refs.ErrOtherKey) {
 		fix = "if `bailey rotate-key` was cut short, run it again; otherwise forge_key is the wrong one, so " + e.fromBackup("forge_key")
 	}
-	e.judge("ledger of "+repo.Name, err, fmt.Sprintf("%d entries, and all that they reach", entries), fix)
+	e.judge("ledger of "+repo.Name, err, fmt.Sprintf("%d entries, and all that they reach", found.Entries), fix)
+	if bad := found.BadLarge; len(bad) > 0 {
+		for i := range bad {
+			bad[i], _ = filepath.Rel(e.Data, bad[i]) // in which it lies
+		}
+		e.Report(Check{"LFS objects of " + repo.Name, Failed, BadLarge(bad),
+			"delete what is there and run `git lfs push --all origin` in a clone that has them; or " + e.fromBackup(bad...)})
+	}
 	if refs.Purging(dir) {
 		e.Report(Check{"purge of " + repo.Name, Warning, "it has not finished, so what it erased may still be on disk",
 			"start the forge, which finishes it; if that is running, its log says what is in the way"})
 	}
 }
 
-// damagedLarge lists files.
-type damagedLarge []string
-
-func (d damagedLarge) Error() string {
-	return fmt.Sprintf("%s, such as %s", english.Plural(len(d), "LFS object is damaged", "LFS objects are damaged"), filepath.Base(d[0]))
-}
-
-// Repo checks a repository's ledger, its git objects and those of Git LFS, and counts its entries. The key may be nil.
-func Repo(ctx context.Context, dir string, key ssh.Signer) (entries int, err error) {
-	var public ssh.PublicKey
-	if key != nil {
-		public = key.PublicKey()
-	}
-	if entries, err = refs.Examine(ctx, dir, public); err != nil {
-		return 0, err
-	}
-	damaged, err := refs.LargeIn(dir).Damaged(ctx)
-	if len(damaged) > 0 {
-		return 0, damagedLarge(damaged)
-	}
-	return entries, err
+// BadLarge sums up the files of [refs.Examined].
+func BadLarge(files []string) string {
+	return fmt.Sprintf("%s damaged or lost, such as %s", english.Plural(len(files), "LFS object is", "LFS objects are"), filepath.Base(files[0]))
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -64,7 +65,7 @@ func ownPublicKey() (path string, made bool, err error) {
 	private := defaultIdentity()
 	if _, err := os.Lstat(private); !errors.Is(err, fs.ErrNotExist) {
 		return "", false, fault.New(fault.NotFound, "%s has no .pub file beside it", private).
-			Hint("run `ssh-keygen -y -f %[1]s > %[1]s.pub`, or give --admin-key FILE.pub", private)
+			Hint("run `ssh-keygen -y -f %[1]s > %[1]s.pub`, or give --admin-key FILE.pub", shellquote.Join(private))
 	}
 	_, err = makeKeyPair(private, "")
 	return private + ".pub", true, err

@@ -19,6 +19,7 @@ import (
 	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -136,7 +137,7 @@ func (e Exam) secrets(ctx context.Context, accountsFile string) {
 }
 
 func (e Exam) fromBackup(names ...string) string {
-	return fmt.Sprintf("take it from a backup: tar -xzf BACKUP -C %s %s", e.Data, strings.Join(names, " "))
+	return "take it from a backup: tar -xzf BACKUP -C " + shellquote.Join(append([]string{e.Data}, names...)...)
 }
 
 // permissions looks for keys that others can read, and for files that a command run as another user has left.
@@ -163,13 +164,13 @@ func (e Exam) permissions() error {
 			fix = asServer
 			return fmt.Errorf("cannot look into %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 		case owner != 0 && ownerOf(info) != owner:
-			fix = fmt.Sprintf("chown -R %d %s", owner, e.Data)
+			fix = fmt.Sprintf("chown -R %d %s", owner, shellquote.Join(e.Data))
 			return fmt.Errorf("%s belongs to another user than the data directory does", path)
 		case holdsKeys && filepath.Dir(name) == "." && info.Mode()&0o077 != 0:
-			fix = "chmod 600 " + path
+			fix = "chmod 600 " + shellquote.Join(path)
 			return fmt.Errorf("%s holds keys, and has the mode %o", path, info.Mode().Perm())
 		case name == "." && info.Mode()&0o022 != 0:
-			fix = "chmod 700 " + path
+			fix = "chmod 700 " + shellquote.Join(path)
 			return fmt.Errorf("other users can write to %s", path)
 		}
 		return nil

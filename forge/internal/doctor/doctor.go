@@ -157,7 +157,12 @@ func (e Exam) permissions() error {
 			info, err = entry.Info()
 		}
 		path := filepath.Join(e.Data, name)
-		switch holdsKeys := strings.HasSuffix(name, "_key") || strings.HasPrefix(name, accounts.File); {
+		holdsKeys := filepath.Dir(name) == "." && (strings.HasSuffix(name, "_key") || strings.HasPrefix(name, accounts.File))
+		target := info
+		if err == nil && holdsKeys {
+			target, err = os.Stat(path) // a link's own mode means nothing
+		}
+		switch {
 		case os.IsNotExist(err):
 			return nil
 		case err != nil:
@@ -166,9 +171,12 @@ func (e Exam) permissions() error {
 		case owner != 0 && ownerOf(info) != owner:
 			fix = fmt.Sprintf("chown -R %d %s", owner, shellquote.Join(e.Data))
 			return fmt.Errorf("%s belongs to another user than the data directory does", path)
-		case holdsKeys && filepath.Dir(name) == "." && info.Mode()&0o077 != 0:
+		case owner != 0 && ownerOf(target) != owner:
+			fix = fmt.Sprintf("chown %d %s", owner, shellquote.Join(path)) // with -R it would not follow the link
+			return fmt.Errorf("%s leads to a file of another user than the data directory's", path)
+		case holdsKeys && target.Mode()&0o077 != 0:
 			fix = "chmod 600 " + shellquote.Join(path)
-			return fmt.Errorf("%s holds keys, and has the mode %o", path, info.Mode().Perm())
+			return fmt.Errorf("%s holds keys, and has the mode %o", path, target.Mode().Perm())
 		case name == "." && info.Mode()&0o022 != 0:
 			fix = "chmod 700 " + shellquote.Join(path)
 			return fmt.Errorf("other users can write to %s", path)

@@ -11,8 +11,10 @@ import (
 	"path/filepath"
 
 	"github.com/bailey-forge/bailey/forge/internal/backup"
+	"github.com/bailey-forge/bailey/forge/internal/doctor"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 )
 
 // BackupSummary describes a backup.
@@ -30,7 +32,13 @@ func BackupTo(ctx context.Context, data string, out io.Writer, without ...string
 	defer os.RemoveAll(scratch)
 	buffered := bufio.NewWriterSize(out, 1<<20)
 	summary, err := backup.Write(ctx, data, scratch, buffered, without)
-	return summary, cmp.Or(err, buffered.Flush())
+	if err := cmp.Or(err, buffered.Flush()); err != nil {
+		return summary, err
+	}
+	if _, lost := doctor.Secrets(ctx, data); fault.KindOf(lost) == fault.Conflict {
+		notice.Warn(ctx, secretsLost(data, lost))
+	}
+	return summary, nil
 }
 
 // Backup writes a backup to a private file, which appears only when it is whole and on the disk.

@@ -12,9 +12,12 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/internal/backup"
+	"github.com/bailey-forge/bailey/forge/internal/doctor"
+	"github.com/bailey-forge/bailey/forge/internal/vault"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 )
 
 const (
@@ -64,7 +67,17 @@ func Restore(ctx context.Context, data string, in io.Reader, without ...string) 
 	if err := archive.Revive(ctx, staging, key, without); err != nil {
 		return BackupSummary{}, cmp.Or(context.Cause(ctx), err)
 	}
-	return archive.Summary, moveUp(staging)
+	_, lost := doctor.Secrets(ctx, staging)
+	if err = moveUp(staging); err == nil && fault.KindOf(lost) == fault.Conflict {
+		notice.Warn(ctx, secretsLost(data, lost))
+	}
+	return archive.Summary, err
+}
+
+// secretsLost is only a warning, since the repositories matter more.
+func secretsLost(data string, cause error) error {
+	return fault.New(fault.Conflict, "the secrets in this backup cannot be opened: %s", fault.CauseOf(cause)).
+		Hint("put the right %s into %s, from an earlier backup; or else delete any that is there, restart the forge, and set the secrets of models, mirrors, webhooks and triggers again", vault.KeyFile, data)
 }
 
 func mustBeVacant(data string) error {

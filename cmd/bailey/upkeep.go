@@ -13,6 +13,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -34,6 +35,7 @@ func onHost(cmd *cobra.Command, run func(ctx context.Context, data string, args 
 		ctx, stop := signal.NotifyContext(cmd.Context(), endings...)
 		defer stop()
 		context.AfterFunc(ctx, stop) // a second signal ends it at once
+		ctx = notice.To(ctx, func(warning error) { fmt.Fprintf(os.Stderr, "bailey: warning: %s\n", text.Block(warning.Error())) })
 		return run(ctx, cmp.Or(*data, os.Getenv("BAILEY_DATA")), args)
 	}
 	return cmd

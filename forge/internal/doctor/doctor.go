@@ -113,27 +113,25 @@ func (e Exam) Forge(ctx context.Context, key ssh.Signer, keyErr error) {
 		return
 	}
 	e.judge("forge key", keyErr, "readable", e.fromBackup("forge_key"))
-	file := filepath.Join(e.Data, accounts.File)
-	repos, err := accounts.Inspect(ctx, file)
+	repos, err := accounts.Inspect(ctx, filepath.Join(e.Data, accounts.File))
 	if e.judge("accounts", err, "sound", restoreAll); err != nil {
 		return
 	}
-	e.secrets(ctx, file)
+	if n, err := Secrets(ctx, e.Data); n > 0 || err != nil {
+		e.judge("vault key", err, "it opens "+english.Plural(n, "secret", ""), "")
+	}
 	for i, hasGit := 0, refs.FindGit(ctx) == nil; hasGit && i < len(repos) && ctx.Err() == nil; i++ {
 		e.repo(ctx, repos[i], key)
 	}
 }
 
-// secrets opens each one, since a key that is well formed may still be another forge's.
-func (e Exam) secrets(ctx context.Context, accountsFile string) {
-	secrets, err := accounts.Secrets(ctx, accountsFile)
-	if len(secrets) == 0 && err == nil {
-		return
-	}
-	for i, v := 0, vault.In(e.Data); i < len(secrets) && err == nil; i++ {
+// Secrets opens and counts a forge's secrets, since a key that is well formed may still be another forge's.
+func Secrets(ctx context.Context, data string) (int, error) {
+	secrets, err := accounts.Secrets(ctx, filepath.Join(data, accounts.File))
+	for i, v := 0, vault.In(data); i < len(secrets) && err == nil; i++ {
 		_, err = v.Open(secrets[i].Label, secrets[i].Sealed)
 	}
-	e.judge("vault key", err, "it opens "+english.Plural(len(secrets), "secret", ""), "")
+	return len(secrets), err
 }
 
 func (e Exam) fromBackup(names ...string) string {

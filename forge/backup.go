@@ -25,11 +25,11 @@ func BackupTo(ctx context.Context, data string, out io.Writer, without ...string
 	if err := mustHoldForge(data); err != nil {
 		return BackupSummary{}, err
 	}
-	scratch, err := os.MkdirTemp("", "bailey-backup-")
+	scratch, remove, err := backup.Scratch(os.TempDir())
 	if err != nil {
 		return BackupSummary{}, err
 	}
-	defer os.RemoveAll(scratch)
+	defer remove()
 	buffered := bufio.NewWriterSize(out, 1<<20)
 	summary, err := backup.Write(ctx, data, scratch, buffered, without)
 	if err := cmp.Or(err, buffered.Flush()); err != nil {
@@ -46,11 +46,15 @@ func Backup(ctx context.Context, data, path string, without ...string) (BackupSu
 	if err := cmp.Or(mustHoldForge(data), checkBackupPath(data, path)); err != nil {
 		return BackupSummary{}, err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".partial-")
+	var temp *os.File
+	scratch, remove, err := backup.Scratch(filepath.Dir(path))
+	if err == nil {
+		defer remove()
+		temp, err = os.CreateTemp(scratch, "")
+	}
 	if err != nil {
 		return BackupSummary{}, fault.New(fault.Invalid, "cannot write the backup: %v", err).Hint("name a file in a folder that you can write to")
 	}
-	defer os.Remove(temp.Name())
 	summary, err := BackupTo(ctx, data, temp, without...)
 	if err := cmp.Or(err, temp.Sync(), temp.Close()); err != nil {
 		return summary, err

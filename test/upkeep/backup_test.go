@@ -4,9 +4,12 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -106,6 +109,34 @@ func TestABackupUnderLoadVerifiesAndItsRunsWake(t *testing.T) {
 	}
 	g.Admin.Run("push", "promote", "demo", rig.JSON[[]struct{ ID string }](g.Admin, "push", "list", "demo", "--verdict", "held")[0].ID).OK()
 	g.Check("demo")
+}
+
+func TestTheNextBackupRemovesWhatAKilledOneLeft(t *testing.T) {
+	t.Parallel()
+	f, dir := rig.Start(t), t.TempDir()
+	backup := func(target string) *exec.Cmd {
+		cmd := f.Admin.Command(dir, rig.Binary(t), "backup", "--data", f.Data, target)
+		cmd.Env = append(cmd.Env, "TMPDIR="+dir)
+		return cmd
+	}
+	left := func(pattern string) int {
+		found, _ := fs.Glob(os.DirFS(dir), pattern)
+		return len(found)
+	}
+	stuck := backup("-") // on a pipe that nobody reads, and that this file overfills
+	_, err := stuck.StdoutPipe()
+	if err := errors.Join(err, os.WriteFile(filepath.Join(f.Data, "filler"), noise(2<<10), 0o600), stuck.Start()); err != nil {
+		t.Fatal(err)
+	}
+	rig.Eventually(t, "the accounts are copied", func() bool { return left("*/*accounts.db") > 0 })
+	if rig.Run(t, backup("first")).OK(); left("*/*accounts.db") == 0 {
+		t.Error("one backup removed the files of another")
+	}
+	_ = stuck.Process.Kill()
+	_ = stuck.Wait()
+	if rig.Run(t, backup("second")).OK(); left("*") != 2 {
+		t.Error("there is more than the two backups")
+	}
 }
 
 type entry struct {

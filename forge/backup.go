@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -27,12 +26,11 @@ func BackupTo(ctx context.Context, data string, out io.Writer, without ...string
 	}
 	scratch, remove, err := backup.Scratch(os.TempDir())
 	if err != nil {
-		return BackupSummary{}, err
+		return BackupSummary{}, fault.New(fault.Invalid, "cannot make a temporary folder: %v", err).Hint("set TMPDIR to a folder that you can write to")
 	}
 	defer remove()
-	buffered := bufio.NewWriterSize(out, 1<<20)
-	summary, err := backup.Write(ctx, data, scratch, buffered, without)
-	if err := cmp.Or(err, buffered.Flush()); err != nil {
+	summary, err := backup.Write(ctx, data, scratch, out, without)
+	if err != nil {
 		return summary, err
 	}
 	if _, lost := doctor.Secrets(ctx, data); fault.KindOf(lost) == fault.Conflict {
@@ -56,8 +54,8 @@ func Backup(ctx context.Context, data, path string, without ...string) (BackupSu
 		return BackupSummary{}, fault.New(fault.Invalid, "cannot write the backup: %v", err).Hint("name a file in a folder that you can write to")
 	}
 	summary, err := BackupTo(ctx, data, temp, without...)
-	if err := cmp.Or(err, temp.Sync(), temp.Close()); err != nil {
-		return summary, err
+	if unwritten := cmp.Or(temp.Sync(), temp.Close()); err != nil || unwritten != nil {
+		return summary, cmp.Or(err, backup.CannotWrite(unwritten))
 	}
 	return summary, cmp.Or(os.Rename(temp.Name(), path), durable.Sync(filepath.Dir(path)))
 }

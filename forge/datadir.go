@@ -43,9 +43,12 @@ func DataDir(given string) (string, error) { return filepath.Abs(cmp.Or(given, d
 
 func mustHoldForge(data string) error {
 	for _, name := range []string{accounts.File, forgeKeyFile} {
-		if _, err := os.Stat(filepath.Join(data, name)); err != nil {
+		path := filepath.Join(data, name)
+		if info, err := os.Stat(path); err != nil {
 			return fault.New(fault.NotFound, "%s holds no forge that you can read: %v", data, err).
 				Hint("give the folder that `bailey serve` uses with --data, and run this as the server's user")
+		} else if info.Size() == 0 {
+			return fault.New(fault.Invalid, "%s is empty", path).Hint("put it back from a backup")
 		}
 	}
 	return nil

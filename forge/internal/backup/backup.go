@@ -6,6 +6,7 @@ package backup
 
 import (
 	"archive/tar"
+	"bufio"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -68,7 +69,8 @@ type writer struct {
 // a moment during the call, and the accounts are from after those that existed at its start.
 // scratch is a private folder for a copy of the accounts.
 func Write(ctx context.Context, data, scratch string, out io.Writer, without []string) (Summary, error) {
-	zipped, _ := gzip.NewWriterLevel(target{out}, gzip.BestSpeed) // fails only for an unknown level
+	buffered := bufio.NewWriterSize(target{out}, 1<<20)
+	zipped, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // fails only for an unknown level
 	w := &writer{Summary: Summary{Taken: time.Now().UTC().Truncate(time.Second)}, data: data, archive: tar.NewWriter(zipped)}
 	first, _ := json.Marshal(manifest{version, w.Taken})
 	err := w.entry(manifestName, int64(len(first)), w.Taken, strings.NewReader(string(first)))
@@ -81,7 +83,7 @@ func Write(ctx context.Context, data, scratch string, out io.Writer, without []s
 	if err != nil {
 		return Summary{}, err
 	}
-	return w.Summary, cmp.Or(w.archive.Close(), zipped.Close())
+	return w.Summary, cmp.Or(w.archive.Close(), zipped.Close(), buffered.Flush())
 }
 
 // target tells a fault of where the backup goes from one of the forge's disk.
@@ -90,9 +92,14 @@ type target struct{ io.Writer }
 func (t target) Write(p []byte) (int, error) {
 	n, err := t.Writer.Write(p)
 	if err != nil {
-		err = fault.New(fault.Limit, "cannot write the backup: %v", err).Hint("make room for it, or send it elsewhere")
+		err = CannotWrite(err)
 	}
 	return n, err
+}
+
+// CannotWrite is a failure of where the backup goes.
+func CannotWrite(cause error) error {
+	return fault.New(fault.Limit, "cannot write the backup: %v", cause).Hint("make room for it, or send it elsewhere")
 }
 
 // reposAndAccounts goes round until the accounts name no repository that is not in the archive.
@@ -100,13 +107,7 @@ func (w *writer) reposAndAccounts(ctx context.Context, scratch string, without [
 	vanished := map[string]error{} // for each that was tried; no fault if it has been deleted
 	for round := 1; ; round++ {
 		copied := filepath.Join(scratch, fmt.Sprint(round, accounts.File))
-		if err := accounts.Copy(ctx, filepath.Join(w.data, accounts.File), copied); err != nil {
-			return err
-		}
-		if err := accounts.Without(ctx, copied, without); err != nil {
-			return err
-		}
-		repos, err := accounts.Inspect(ctx, copied)
+		repos, err := copyAccounts(ctx, filepath.Join(w.data, accounts.File), copied, without)
 		if err != nil {
 			return err
 		}
@@ -128,6 +129,22 @@ func (w *writer) reposAndAccounts(ctx context.Context, scratch string, without [
 			return w.file(ctx, accounts.File, copied)
 		}
 	}
+}
+
+// copyAccounts names the original in its errors, since the copy is gone by the time that they are read.
+func copyAccounts(ctx context.Context, original, copied string, without []string) (repos []accounts.Repo, err error) {
+	if err = accounts.Copy(ctx, original, copied); err == nil {
+		err = accounts.Without(ctx, copied, without)
+	}
+	if err == nil {
+		repos, err = accounts.Inspect(ctx, copied)
+	}
+	if err == nil || ctx.Err() != nil {
+		return repos, context.Cause(ctx)
+	}
+	cause, hint := fault.Split(err)
+	return nil, fault.New(fault.KindOf(err), "cannot copy the accounts: %s", strings.ReplaceAll(cause, copied, original)).
+		Hint("%s", cmp.Or(hint, "`bailey doctor` names the fix; if it finds no fault, set TMPDIR to a folder with room for a copy"))
 }
 
 func cannotCopy(repo string, cause error) error {

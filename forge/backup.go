@@ -31,7 +31,7 @@ func BackupTo(ctx context.Context, data string, out io.Writer, without ...string
 	defer remove()
 	summary, err := backup.Write(ctx, data, scratch, out, without)
 	if err != nil {
-		return summary, err
+		return summary, explainDenial(data, err)
 	}
 	if _, lost := doctor.Secrets(ctx, data); fault.KindOf(lost) == fault.Conflict {
 		notice.Warn(ctx, secretsLost(data, lost))

@@ -14,10 +14,13 @@ import (
 	"syscall"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/doctor"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -44,18 +47,33 @@ func DataDir(given string) (string, error) { return filepath.Abs(cmp.Or(given, d
 func mustHoldForge(data string) error {
 	for _, name := range []string{accounts.File, forgeKeyFile} {
 		path := filepath.Join(data, name)
-		if info, err := os.Stat(path); err != nil {
-			return fault.New(fault.NotFound, "%s holds no forge that you can read: %v", data, err).
-				Hint("give the folder that `bailey serve` uses with --data, and run this as the server's user")
-		} else if info.Size() == 0 {
+		info, err := os.Stat(path)
+		switch {
+		case errors.Is(unix.Faccessat(unix.AT_FDCWD, path, unix.R_OK, unix.AT_EACCESS), fs.ErrPermission):
+			return explainDenial(data, fmt.Errorf("cannot read %s: %w", path, fs.ErrPermission))
+		case err != nil:
+			return fault.New(fault.NotFound, "%s holds no forge: %v", data, err).Hint("give the folder that `bailey serve` uses with --data")
+		case info.Size() == 0:
 			return fault.New(fault.Invalid, "%s is empty", path).Hint("put it back from a backup")
 		}
 	}
 	return nil
 }
 
+// explainDenial gives a next step to an error that comes of a file's owner or mode, and leaves any other as it is.
+func explainDenial(data string, err error) error {
+	if !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return cmp.Or[error](doctor.Owned(data), fault.New(fault.Denied, "%v", err).Hint("`bailey doctor --data %s` names the fix", shellquote.Join(data)))
+}
+
 // lockDataDir takes a lock that the kernel releases however the process ends.
+// Only the folder's owner gets it, since the files that another wrote would be closed to the server.
 func lockDataDir(dir string) (io.Closer, error) {
+	if err := doctor.Owned(dir); err != nil {
+		return nil, err
+	}
 	err := durable.MkdirAll(dir)
 	var file *os.File
 	if err == nil {

@@ -100,7 +100,7 @@ func Start(ctx context.Context, config Config) (*Forge, error) {
 	f.mcp = mcpd.New(f.signatures(), sandbox.Native{})
 	if err := f.open(ctx); err != nil {
 		_ = f.close()
-		return nil, err
+		return nil, explainDenial(f.config.Data, err)
 	}
 	f.ssh = sshd.New(sshd.Config{
 		HostKey: f.core.Key, Known: f.knowsKey, Handle: f.serveSSH, Log: config.Log,

@@ -30,7 +30,7 @@ const (
 // Restore makes a forge of a backup, in a folder that is missing or empty, and without the repositories that are named.
 // It checks everything before any of it is in place, and leaves nothing if it fails.
 func Restore(ctx context.Context, data string, in io.Reader, without ...string) (_ BackupSummary, err error) {
-	if err := mustBeVacant(data); err != nil {
+	if err := cmp.Or(doctor.Owned(data), mustBeVacant(data)); err != nil {
 		return BackupSummary{}, err
 	}
 	archive, err := backup.Open(in)

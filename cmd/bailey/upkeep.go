@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
+	"github.com/bailey-forge/bailey/internal/owner"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -85,9 +88,12 @@ func restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		file := os.Stdin
+		file, me := os.Stdin, owner.Name(os.Geteuid())
 		if args[0] != "-" {
-			if file, err = os.Open(args[0]); err != nil {
+			if file, err = os.Open(args[0]); errors.Is(err, fs.ErrPermission) {
+				return fault.New(fault.Denied, "%v", err).
+					Hint("pipe it in: sudo cat %s | sudo -u %s bailey restore --data %s -", shellquote.Join(args[0]), me, shellquote.Join(data))
+			} else if err != nil {
 				return fault.New(fault.NotFound, "%v", err).Hint("give a file that `bailey backup` wrote")
 			}
 			defer file.Close()
@@ -99,8 +105,8 @@ func restoreCommand() *cobra.Command {
 		for _, warning := range summary.Warnings {
 			fmt.Fprintln(os.Stderr, "warning:", text.Block(warning))
 		}
-		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\nStop the old forge if it still runs, then: bailey serve --data %s",
-			describeBackup(summary), summary.Taken.Format(time.RFC3339), shellquote.Join(data)))
+		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\nStop the old forge if it still runs, then, as the user %s: bailey serve --data %s",
+			describeBackup(summary), summary.Taken.Format(time.RFC3339), me, shellquote.Join(data)))
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/vault"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/owner"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/dustin/go-humanize"
@@ -28,7 +29,6 @@ const (
 	minFree = 100 << 20
 	lowFree = 2 << 30
 
-	asServer   = "run this as the server's user"
 	restoreAll = "stop the forge, move the data directory away, and run `bailey restore` with the latest backup"
 )
 
@@ -88,7 +88,7 @@ func (e Exam) Host(ctx context.Context, dir string) {
 	left := fmt.Sprintf("%s of %s free", humanize.IBytes(free), humanize.IBytes(total))
 	switch {
 	case err != nil || free >= lowFree:
-		e.judge("disk", err, left, asServer)
+		e.judge("disk", err, left, e.letIn())
 	case free >= minFree:
 		e.Report(Check{"disk", Warning, left, makeRoom})
 	default:
@@ -109,7 +109,7 @@ func (e Exam) NoForge(named bool, why error) {
 // that it takes no fault of this machine's, or of this user's, for damage.
 func (e Exam) Forge(ctx context.Context, key ssh.Signer, keyErr error) {
 	if err := e.permissions(); errors.Is(err, fs.ErrPermission) || errors.Is(keyErr, fs.ErrPermission) {
-		e.judge("forge key", keyErr, "readable", asServer)
+		e.judge("forge key", keyErr, "readable", e.letIn())
 		return
 	}
 	e.judge("forge key", keyErr, "readable", e.fromBackup("forge_key"))
@@ -142,10 +142,10 @@ func (e Exam) fromBackup(names ...string) string {
 func (e Exam) permissions() error {
 	root, err := os.Stat(e.Data)
 	if err != nil {
-		e.judge("permissions", err, "", asServer)
+		e.judge("permissions", err, "", e.letIn())
 		return err
 	}
-	owner, fix := ownerOf(root), ""
+	uid, fix := owner.Of(root), ""
 	err = fs.WalkDir(os.DirFS(e.Data), ".", func(name string, entry fs.DirEntry, err error) error {
 		if name == "runs" || name == "lost+found" { // which belong to the sandbox's user, and to root
 			return fs.SkipDir
@@ -164,14 +164,14 @@ func (e Exam) permissions() error {
 		case os.IsNotExist(err):
 			return nil
 		case err != nil:
-			fix = asServer
+			fix = e.letIn()
 			return fmt.Errorf("cannot look into %s: %w", path, cmp.Or(errors.Unwrap(err), err))
-		case owner != 0 && ownerOf(info) != owner:
-			fix = fmt.Sprintf("chown -R %d %s", owner, shellquote.Join(e.Data))
-			return fmt.Errorf("%s belongs to another user than the data directory does", path)
-		case owner != 0 && ownerOf(target) != owner:
-			fix = fmt.Sprintf("chown %d %s", owner, shellquote.Join(path)) // with -R it would not follow the link
-			return fmt.Errorf("%s leads to a file of another user than the data directory's", path)
+		case owner.Of(info) != uid:
+			fix = shellquote.Join("sudo", "chown", "-R", owner.Name(uid), e.Data+"/")
+			return fmt.Errorf("%s belongs to the user %s, but the data directory to %s", path, owner.Name(owner.Of(info)), owner.Name(uid))
+		case owner.Of(target) != uid:
+			fix = shellquote.Join("sudo", "chown", owner.Name(uid), path) // with -R it would not follow the link
+			return fmt.Errorf("%s leads to a file of the user %s", path, owner.Name(owner.Of(target)))
 		case holdsKeys && target.Mode()&0o077 != 0:
 			fix = "chmod 600 " + shellquote.Join(path)
 			return fmt.Errorf("%s holds keys, and has the mode %o", path, target.Mode().Perm())
@@ -185,4 +185,16 @@ func (e Exam) permissions() error {
 	return err
 }
 
-func ownerOf(info fs.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
+// Owned refuses a data directory that is another user's, or in which another has left what a forge starts from.
+func Owned(data string) error {
+	return owner.Check(os.Geteuid(), data, "lock", "forge_key", vault.KeyFile, accounts.File, accounts.File+"-wal", accounts.File+"-shm", "known_hosts", "repos")
+}
+
+// letIn is the fix for a file that this user may not read.
+func (e Exam) letIn() string {
+	if err := Owned(e.Data); err != nil {
+		cause, hint := fault.Split(err)
+		return cause + ", so " + hint
+	}
+	return "give the user " + owner.Name(os.Geteuid()) + " access to it, with chown or chmod"
+}

@@ -1,6 +1,7 @@
 package jailer
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -49,13 +50,54 @@ func (f File) Read(src object.Source, node object.Node) ([]byte, policy.Mistakes
 	return saved, nil, err
 }
 
+// otherNumber is each file's name in the singular or plural that it does not have.
+var otherNumber = map[string]string{"policy": "policies", "triggers": "trigger"}
+
+// resembles reports whether a path was clearly meant to be the file's. One such as policy.yaml.example was not.
+func (f File) resembles(name string) bool {
+	folder, base := path.Split(name)
+	if !strings.EqualFold(folder, path.Dir(f.Path)+"/") {
+		return false
+	}
+	stem, ending, _ := strings.Cut(strings.TrimSuffix(strings.ToLower(base), ".txt"), ".") // which some editors add unseen
+	right := strings.TrimSuffix(path.Base(f.Path), ".yaml")
+	return (stem == right || stem == cmp.Or(otherNumber[right], right)) && (ending == "yaml" || ending == "yml")
+}
+
+func (f File) renameIt() string {
+	return "Bailey would not read this file. Rename it to " + f.Path + "."
+}
+
+// findMisnamed looks for a slip in a whole commit that lacks the file, where there are no changes to go by.
+func (t *trial) findMisnamed(f File, commit object.ID) error {
+	tree, err := object.TreeOf(t.Objects, commit)
+	if err != nil {
+		return err
+	}
+	top, err := object.ReadTree(t.Objects, tree)
+	for _, folder := range top {
+		if folder.Mode != object.ModeDir || !strings.EqualFold(folder.Name, path.Dir(f.Path)) {
+			continue
+		}
+		entries, err := object.ReadTree(t.Objects, folder.ID)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if name := folder.Name + "/" + e.Name; f.resembles(name) {
+				t.report.add(Finding{Rule: ruleInvalidPolicy, Commit: commitName(commit), Path: name, Message: f.renameIt()})
+			}
+		}
+	}
+	return err
+}
+
 // touched finds the last change to the file, and the last to one whose name is a slip for it.
 func (f File) touched(changes []edit) (last, misnamed edit) {
-	short := strings.TrimSuffix(f.Path, ".yaml") + ".yml"
 	for _, e := range changes {
 		if rest, ok := strings.CutPrefix(e.Path, f.Path); (ok && (rest == "" || rest[0] == '/')) || e.Path == path.Dir(f.Path) {
 			last = e
-		} else if e.To.Exists() && (strings.EqualFold(e.Path, f.Path) || strings.EqualFold(e.Path, short)) && path.Dir(e.Path) == path.Dir(f.Path) {
+		} else if e.To.Exists() && f.resembles(e.Path) {
 			misnamed = e
 		}
 	}
@@ -73,7 +115,7 @@ func (t *trial) checkFormat(f File, tip object.ID, changes []edit) (touched bool
 		return false, err
 	}
 	if misnamed.Path != "" && !node.Exists() {
-		t.report.add(misnamed.finding(ruleInvalidPolicy, "Bailey would not read this file. Rename it to "+f.Path+"."))
+		t.report.add(misnamed.finding(ruleInvalidPolicy, f.renameIt()))
 	}
 	// An agent's link in place of the folder is held as a sensitive path, and refused only if it is to land.
 	if last.Path == "" || (last.Path == path.Dir(f.Path) && last.To.Exists() && !t.Pusher.Human() && !t.promoting) {

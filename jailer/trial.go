@@ -136,6 +136,11 @@ func (t *trial) judgeImport(ctx context.Context) error {
 			return err
 		}
 		t.reportMistakes(policyFile, u.New, t.policy.mistakes)
+		if !t.policy.file.Exists() {
+			if err := t.findMisnamed(policyFile, u.New); err != nil {
+				return err
+			}
+		}
 	}
 	return t.findLarge(ctx)
 }

@@ -11,6 +11,8 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/interpreter"
 	"github.com/bailey-forge/bailey/internal/yamlfile"
 )
@@ -37,6 +39,15 @@ var variables = map[string]struct {
 	"lines_added":   {cel.IntType, func(f *Facts) any { return f.LinesAdded }},
 	"lines_deleted": {cel.IntType, func(f *Facts) any { return f.LinesDeleted }},
 	"forced":        {cel.BoolType, func(f *Facts) any { return f.Forced }},
+}
+
+// ranges are the variables that cannot be just any string.
+var ranges = map[string]struct {
+	has  func(string) bool
+	says string
+}{
+	"actor_kind": {func(s string) bool { return s == "agent" || s == "human" }, `it is "agent" or "human"`},
+	"ref":        {func(s string) bool { return strings.HasPrefix(s, "refs/") }, `it is a full name such as "refs/heads/main", and branch is the short one`},
 }
 
 // environment is built on first use, because most policies have no condition.
@@ -71,6 +82,9 @@ func compile(source string) (cel.Program, error) {
 	if nestsCollections(checked.NativeRep()) {
 		return nil, errors.New("may keep only strings, numbers and booleans in a list or map")
 	}
+	if err := checkComparisons(checked.NativeRep()); err != nil {
+		return nil, err
+	}
 	program, err := env.Program(checked,
 		cel.CostLimit(maxConditionCost),
 		cel.InterruptCheckFrequency(100),
@@ -96,6 +110,31 @@ func nestsCollections(checked *ast.AST) bool {
 	return slices.ContainsFunc(members, func(member ast.Expr) bool {
 		return !slices.ContainsFunc(scalars, func(scalar *cel.Type) bool { return scalar.IsExactType(checked.GetType(member.ID())) })
 	})
+}
+
+// checkComparisons refuses a value that a variable never has, since the rule would silently never fire, or always.
+func checkComparisons(checked *ast.AST) (err error) {
+	compare := func(variable, other ast.Expr) {
+		valid, limited := ranges[variable.AsIdent()]
+		if value, ok := other.AsLiteral().(types.String); limited && ok && !valid.has(string(value)) {
+			err = fmt.Errorf(`compares %s with "%s", which it never is; %s`, variable.AsIdent(), yamlfile.Redact(string(value)), valid.says)
+		}
+	}
+	ast.PreOrderVisit(checked.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		switch args := e.AsCall().Args(); e.AsCall().FunctionName() {
+		case operators.Equals, operators.NotEquals:
+			compare(args[0], args[1])
+			compare(args[1], args[0])
+		case operators.In:
+			for _, element := range args[1].AsList().Elements() {
+				compare(args[0], element)
+			}
+			for _, entry := range args[1].AsMap().Entries() {
+				compare(args[0], entry.AsMapEntry().Key())
+			}
+		}
+	}))
+	return err
 }
 
 func explain(problem *cel.Error) error {

@@ -153,6 +153,11 @@ func TestAMistakeNamesItsLineAndCause(t *testing.T) {
 		{rule + "paths: ['" + strings.Repeat("{a,b}", 30) + "']", 3, "combinations"},
 		{rule + "when: !forced", 3, "in quotes"},
 		{rule + "when: lines_delted > 1", 3, "did you mean lines_deleted?"},
+		{rule + `when: actor_kind == "agents"`, 3, `it is "agent" or "human"`},
+		{rule + `when: forced && "Agent" != actor_kind`, 3, `compares actor_kind with "Agent"`},
+		{rule + `when: actor_kind in ["human", "run"]`, 3, `with "run"`},
+		{rule + `when: actor_kind in {"bot":1}`, 3, `with "bot"`},
+		{rule + `when: ref == "main"`, 3, "refs/heads/main"},
 		{rule + "when: commits", 3, "true or false"},
 		{rule + "when: commits > '1'", 3, "no matching overload"},
 		{rule + "when: forced and true", 3, "near character 8"},
@@ -204,6 +209,7 @@ func TestAMistakeNeverRepeatsALongWord(t *testing.T) {
 	for _, form := range []string{
 		"%s: 1", "%s", "direct_push: %s", "a: '%s", "a: *%s", "protected: ['[%s']", "%%YAML %s\n---\n", "a: |%s\n",
 		"rules: [{name: a, when: %s}]", "rules: [{name: a, when: forced %s}]", "rules: [{name: a, when: ref.%s()}]",
+		`rules: [{name: a, when: "ref == '%s'"}]`,
 		"rules: [{name: %[1]s}, {name: %[1]s}]", `rules: [{name: a, when: "ref.matches('(%s')"}]`,
 	} {
 		if got := mistakesIn(fmt.Sprintf(form, word)); got == nil || strings.Contains(got.Error(), word[:8]) {

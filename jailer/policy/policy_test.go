@@ -122,6 +122,7 @@ func TestConditionsSeeEachFact(t *testing.T) {
 	for _, when := range []string{
 		`actor == "agent1"`, `owner == "admin"`, `actor_kind == "agent"`, `ref.startsWith("refs/heads/")`, `branch.matches("^f.x$")`,
 		`paths.exists(p, p.endsWith(".sql"))`, "commits == 1", "files_changed == 2", "lines_added == 3", "lines_deleted > 3.5", "forced",
+		`actor_kind != "human"`, `ref in ["refs/heads/fix"]`,
 	} {
 		rule := ruleWith(t, "when", when)
 		if holds, err := rule.Holds(t.Context(), facts); !holds || err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
@@ -45,12 +46,29 @@ func (f *Forge) attend(ctx context.Context, credential core.Credential, name str
 			err = cmp.Or(context.Cause(ctx), err) // a call that was ended says why
 		}
 		logCall(ctx, call, name, started, err)
+		err = withNames(ctx, call, err)
 	}()
 	queue := queueOf(ctx, call)
 	if visit, ok := ctx.Value(visitKey{}).(visit); ok {
 		defer visit.conn.serve(ctx, queue)()
 	}
 	return f.lanes.call(ctx, queue, name, func(ctx context.Context) error { return work(ctx, ops.Call{Call: call}) })
+}
+
+// withNames fills the call's repository into the hints of its error, so that they can be pasted.
+func withNames(ctx context.Context, call *core.Call, err error) error {
+	if err == nil || call.Repo == nil {
+		return err
+	}
+	if call.Repo.Follower() != nil {
+		follows, _ := call.Accounts.Follows(ctx) // without them the blank stays
+		for _, follow := range follows {
+			if strings.EqualFold(follow.Repo, call.Repo.Name) {
+				err = fault.HomeRepo.Fill(err, follow.Remote)
+			}
+		}
+	}
+	return fault.Repo.Fill(err, call.Repo.Name)
 }
 
 // callJSON runs one operation, with JSON in and out.

@@ -41,7 +41,7 @@ func (f *Forge) receivePush(ctx context.Context, call *core.Call, in io.Reader, 
 			err = cause // such as a right that has been lost
 		}
 		var message strings.Builder
-		command.Report(&message, err)
+		command.Report(&message, withNames(ctx, call, err))
 		_ = request.Finish(gitwire.Answer{Message: jailer.Mask(message.String()), Refusal: "refused by Bailey", PackLost: packLost})
 		return reported{err}
 	}

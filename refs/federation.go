@@ -142,7 +142,7 @@ func (r *Repo) writableAt(at *Snapshot) error {
 	switch {
 	case at.Follows() && !at.home.Writer:
 		return fault.New(fault.Denied, "permission denied: this copy is read-only, since its home, %s, shares it with this forge as a reader", at.home.Was).
-			Hint("write at %s, or have a maintainer there run `repo share REPO %s writer`", at.home.Was, at.home.As)
+			Hint("write at %s, or have a maintainer there run `repo share HOME_REPO %s writer`", at.home.Was, at.home.As)
 	case r.HandedOver(at):
 		return fault.New(fault.Conflict, "this copy is read-only: the repository has been handed over to another forge").
 			Hint("write at its new home; `repo log REPO` shows the handover")

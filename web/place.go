@@ -4,7 +4,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -138,11 +137,6 @@ func (p *placePage) loadConflicts(v *visit, patient bool) {
 
 // Open reports whether the Place can still be reviewed.
 func (p *placePage) Open() bool { return p.State == "open" }
-
-// Hint fills the repository into an obstacle's command.
-func (p *placePage) Hint(o api.Obstacle) string {
-	return strings.ReplaceAll(o.Hint, " REPO ", " "+p.repo+" ")
-}
 
 // Releasable reports whether the policy objects, and a maintainer's consent would be enough.
 func (p *placePage) Releasable() bool {

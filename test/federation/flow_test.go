@@ -54,6 +54,10 @@ func TestThreeForgesReviewAndPromote(t *testing.T) {
 	reader.Commit("Try", nil)
 	reader.Git("push", "origin", "HEAD:try").Refused("read-only", "its home, a,")
 	c.Admin.Run("memory", "add", "demo", "A thought.").Refused("read-only")
+	c.must("repo", "delete", "demo", "--yes")
+	c.must("repo", "follow", "a", "demo", "--as", "copy")
+	c.Admin.Run("task", "open", "copy", "Try").Refused("`repo share demo c writer`")
+	c.Admin.Run("place", "show", "copy", "nothing").Refused("`place list copy --state all`")
 
 	a.Kill()
 	b.Admin.Run("repo", "sync", "demo").Refused("cannot reach the peer a")

@@ -95,12 +95,12 @@ func followingOf(r *core.Repo) (out api.Following) {
 	f := r.Follower()
 	if f == nil {
 		if err := r.Git.Writable(); err != nil {
-			out.Fault = err.Error()
+			out.Fault = fault.Repo.FillText(err.Error(), r.Name)
 		}
 		return out
 	}
 	home, status := r.Git.Snapshot().Home(), f.Status()
-	out = api.Following{Home: home.Was, Access: string(accounts.Reader), LastSync: status.Synced, Fault: status.Fault}
+	out = api.Following{Home: home.Was, Access: string(accounts.Reader), LastSync: status.Synced, Fault: fault.Repo.FillText(status.Fault, r.Name)}
 	if home.Writer {
 		out.Access = string(accounts.Writer)
 	}
@@ -118,7 +118,7 @@ func (c Call) describeSync(ctx context.Context, maintains bool) (out api.Sync, e
 	status := f.Status()
 	for _, v := range status.Verdicts {
 		if len(out.Refused) < maxRefusalsShown && (v.Verdict == jailer.Held || (v.Verdict == jailer.Discarded && time.Since(v.Time) < refusalsShownFor)) {
-			out.Refused = append(out.Refused, pushOf(v))
+			out.Refused = append(out.Refused, c.pushOf(v))
 		}
 	}
 	if c.Account.Admin && c.Run == nil {

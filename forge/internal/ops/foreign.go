@@ -31,10 +31,18 @@ func foreignOps() []op {
 			Print: func(w *command.Printer, m api.Mirror) { printMirrors(w, []api.Mirror{m}) }}),
 		command.Define(spec[api.InRepo, []api.Mirror]{Name: "repo mirrors", Summary: "List a repository's mirrors, and any fault",
 			Needs: access.Maintain, Print: printMirrors,
-			Run: func(c Call, _ context.Context, _ api.InRepo) ([]api.Mirror, error) { return c.Repo.Mirrors(), nil }}),
+			Run: func(c Call, _ context.Context, _ api.InRepo) ([]api.Mirror, error) { return c.mirrors(), nil }}),
 		command.Define(spec[api.RepoUnmirror, []api.Mirror]{Name: "repo unmirror", Summary: "Stop pushing to a mirror",
 			Needs: access.Maintain, Run: Call.repoUnmirror, Print: printMirrors}),
 	}
+}
+
+func (c Call) mirrors() []api.Mirror {
+	list := c.Repo.Mirrors()
+	for i := range list {
+		list[i].Fault = c.named(list[i].Fault)
+	}
+	return list
 }
 
 func (c Call) remote(in api.ForeignRepo) (foreign.Remote, error) {
@@ -82,5 +90,5 @@ func (c Call) repoUnmirror(ctx context.Context, in api.RepoUnmirror) ([]api.Mirr
 	if err == nil {
 		err = c.RemoveMirror(ctx, address.String())
 	}
-	return c.Repo.Mirrors(), err
+	return c.mirrors(), err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -65,6 +66,9 @@ func (c Call) guard(ctx context.Context, permission access.Permission, in any) e
 	_, need.Unopened = in.(*api.RepoDelete)
 	return c.Authorize(ctx, need)
 }
+
+// named fills the repository into the hints of an error that was kept as text.
+func (c Call) named(text string) string { return fault.Repo.FillText(text, c.Repo.Name) }
 
 // reach is how much of a list must be read to fill a page.
 func reach(page api.Page) int { return max(page.Offset+page.Limit, page.Limit) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/risk"
 )
@@ -25,8 +26,11 @@ func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetai
 	out = api.PlaceDetail{
 		Place: c.placeOf(d.Needs, p), Size: placeSize(d.Summary), Risks: each(d.Risks, risk.Kind.String),
 		Comments: each(d.Remarks, commentOf), Checks: each(d.Checks, checkOf), ApprovalsNeeded: d.Needs.Approvals,
-		Findings: d.Findings, QueuePosition: d.QueuePosition, LeftQueue: p.LeftQueue, Blockers: each(d.Blockers, places.Blocker.String),
-		Obstacles: each(d.Blockers, func(b places.Blocker) api.Obstacle { return api.Obstacle{Message: b.Cause, Hint: b.Next} }),
+		Findings: d.Findings, QueuePosition: d.QueuePosition, LeftQueue: c.named(p.LeftQueue),
+		Blockers: each(d.Blockers, func(b places.Blocker) string { return c.named(b.String()) }),
+		Obstacles: each(d.Blockers, func(b places.Blocker) api.Obstacle {
+			return api.Obstacle{Message: b.Cause, Hint: fault.Repo.FillHint(b.Next, c.Repo.Name)}
+		}),
 		Revisions: each(d.Revisions, func(r places.Revision) api.Revision {
 			return api.Revision{Number: r.Number, Head: hash(r.Head), Base: hash(r.Base), Actor: r.Actor.Name, Run: r.Actor.Run, Push: r.Push, Time: r.Time}
 		}),

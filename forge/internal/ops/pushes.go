@@ -40,17 +40,17 @@ func pushOps() []op {
 
 func (c Call) pushList(_ context.Context, in api.PushList) ([]api.Push, error) {
 	records, err := c.pushes(jailer.Verdict(in.Verdict), reach(in.Page))
-	return each(pageOf(records, in.Page), pushOf), err
+	return each(pageOf(records, in.Page), c.pushOf), err
 }
 
 func (c Call) pushShow(ctx context.Context, in api.PushShow) (api.Push, error) {
 	for _, v := range c.homeVerdicts() {
 		if v.ID == in.ID {
-			return pushOf(v), nil
+			return c.pushOf(v), nil
 		}
 	}
 	record, err := c.Repo.Jailer.Push(in.ID)
-	out := pushOf(record)
+	out := c.pushOf(record)
 	if err != nil || in.Brief || record.Verdict != jailer.Held {
 		return out, err
 	}
@@ -63,7 +63,7 @@ func (c Call) pushShow(ctx context.Context, in api.PushShow) (api.Push, error) {
 		err = nil
 	} else if fault.KindOf(err) == fault.Conflict { // decided meanwhile
 		record, err = c.Repo.Jailer.Push(in.ID)
-		return pushOf(record), err
+		return c.pushOf(record), err
 	}
 	out.Diff = patch.kept.String()
 	return out, err
@@ -76,15 +76,23 @@ func (c Call) pushDiff(ctx context.Context, in api.InPush) (api.Patch, error) {
 
 func (c Call) pushPromote(ctx context.Context, in api.InPush) (api.Push, error) {
 	record, err := c.Repo.Places.Release(ctx, c.Actor(), in.ID)
-	return pushOf(record), err
+	return c.pushOf(record), err
 }
 
 func (c Call) pushDiscard(_ context.Context, in api.InPush) (api.Push, error) {
 	record, err := c.Repo.Jailer.Decide(in.ID, c.Account.Name, nil)
-	return pushOf(record), err
+	return c.pushOf(record), err
 }
 
-func pushOf(r jailer.Record) api.Push {
+func (c Call) pushOf(r jailer.Record) api.Push {
+	// A home keeps its refusal of a follower's work as one finding, on one line.
+	if len(r.Findings) == 1 && r.Findings[0].Rule == "refused" {
+		f := r.Findings[0]
+		if cause, next, ok := strings.Cut(f.Message, " hint: "); ok {
+			f.Message = cause + " hint: " + fault.Repo.FillHint(next, c.Repo.Name)
+		}
+		r.Findings = []jailer.Finding{f}
+	}
 	return api.Push{ID: r.ID, Verdict: string(r.Verdict), Actor: r.Actor.Name, Time: r.Time, Title: r.Title,
 		Updates: r.Updates, Findings: r.Findings, DecidedBy: r.DecidedBy}
 }

@@ -70,7 +70,7 @@ func (c Call) runList(_ context.Context, in api.RunList) ([]api.Run, error) {
 	list := each(pageOf(views, in.Page), func(v runs.View) api.Run {
 		steps, stepsErr := c.Repo.Runs.Steps(v, listedRecords)
 		err = cmp.Or(err, stepsErr)
-		return runOf(v, steps)
+		return c.runOf(v, steps)
 	})
 	return list, err
 }
@@ -85,16 +85,16 @@ func (c Call) runShow(_ context.Context, in api.InRun) (api.Run, error) {
 
 func (c Call) detailOf(v runs.View) (api.Run, error) {
 	steps, err := c.Repo.Runs.Steps(v, 0)
-	run := runOf(v, steps)
+	run := c.runOf(v, steps)
 	run.Timeline = each(steps, stepOf)
 	return run, err
 }
 
-func runOf(v runs.View, steps []runs.Record) api.Run {
+func (c Call) runOf(v runs.View, steps []runs.Record) api.Run {
 	r := v.Run
 	return api.Run{
 		ID: r.ID, Place: r.Place, PlaceID: r.PlaceID, Actor: r.Actor.Name, StartedBy: r.StartedBy, Command: r.Command, State: string(r.State),
-		ExitCode: r.ExitCode, Reason: r.Reason, Limit: r.Limit, Base: hash(r.Base), Commit: hash(r.Commit), Push: r.Push, Record: hash(v.ID),
+		ExitCode: r.ExitCode, Reason: c.named(r.Reason), Limit: r.Limit, Base: hash(r.Base), Commit: hash(r.Commit), Push: r.Push, Record: hash(v.ID),
 		Attempt: r.Attempt, ForkOf: r.ForkOf, Timeout: api.Duration(r.Timeout), Created: r.Created, Started: r.Started, Ended: r.Ended,
 		WakesAt: r.WakesAt, WaitingFor: r.WaitingFor, Doing: v.Doing, StepCount: r.Steps,
 		Steps: slices.DeleteFunc(each(steps, stepOf), func(s api.RunStep) bool { return s.Kind != string(runs.StepCommand) }),
@@ -161,7 +161,7 @@ func (c Call) runLogs(ctx context.Context, in api.RunLogs) (api.RunLog, error) {
 	}
 	log := api.RunLog{Text: kept.String(), Next: int(next), Done: v.Run.State.Finished() && next >= v.Run.Logged}
 	if log.Done {
-		log.Reason = v.Run.Reason
+		log.Reason = c.named(v.Run.Reason)
 	}
 	return log, err
 }

@@ -43,7 +43,7 @@ func (c Call) triggerList(context.Context, api.InRepo) ([]api.Trigger, error) {
 			Name: s.Name, State: s.State, EnabledBy: s.By, Digest: s.Digest(), On: s.On, Branches: s.Branches, Tags: s.Tags, Cron: s.Cron, Peers: s.Peers,
 			As: s.As, Wake: s.Wake, Run: s.Run, Harness: s.Harness, Prompt: s.Prompt, Model: s.Model, Budget: s.Budget, Timeout: api.Duration(s.Timeout),
 			PerHour: s.PerHour, MaxDepth: s.MaxDepth,
-			Next: s.Next, Fired: s.Fired, LastEvent: s.LastEvent, LastRun: s.LastRun, Faulted: s.Faulted, Fault: s.Fault,
+			Next: s.Next, Fired: s.Fired, LastEvent: s.LastEvent, LastRun: s.LastRun, Faulted: s.Faulted, Fault: c.named(s.Fault),
 		}
 		if slices.Contains(s.On, events.Webhook) {
 			t.URL = c.HTTPURL + core.HookPrefix + c.Repo.Name + "/" + s.Name

@@ -78,7 +78,7 @@ func (a *account) spentAll() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return fault.New(fault.Limit, "the run has spent its budget: %d of %d tokens", a.spent.Total(), a.budget).
-		Hint("go on from its recorded steps with: run retry REPO ID --budget TOKENS")
+		Hint("go on from its recorded steps with `run retry REPO ID --budget TOKENS`")
 }
 
 // charge sets the call's cost so far.

@@ -104,7 +104,11 @@ func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 		return err
 	}
 	if record.DecidedBy == byExpiry {
-		return fault.New(fault.Conflict, "push %s expired, since no maintainer decided it in time", id).Hint("%s must push again", record.Actor.Name)
+		expired := fault.New(fault.Conflict, "push %s expired, since no maintainer decided it in time", id)
+		if run := record.Actor.Run; run != "" {
+			return expired.Hint("take the run's work into a checkout of the branch with `bailey run diff REPO %s | git apply --3way`, commit and push it", run)
+		}
+		return expired.Hint("%s must push again", record.Actor.Name)
 	}
 	if record.Verdict != Held {
 		return fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list REPO --verdict held` shows those that wait")

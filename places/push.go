@@ -242,8 +242,12 @@ func (m *move) checkUpdates(at *refs.Snapshot) error {
 		switch {
 		case now == u.Old || strings.HasPrefix(u.Ref, refs.Hidden): // which the Jailer refuses
 		case m.held != nil:
-			return fault.New(fault.Conflict, "%s has moved since the push was held", u.Ref).
-				Hint("discard it with `push discard REPO %s`; %s can then fetch and push again", m.held.ID, m.held.Actor.Name)
+			moved := fault.New(fault.Conflict, "%s has moved since the push was held", u.Ref)
+			if run := m.held.Actor.Run; run != "" { // which has ended, and left no clone to push from
+				return moved.Hint("take the run's work into a checkout of the branch with `bailey run diff REPO %s | git apply --3way`, "+
+					"commit and push it; then discard this push with `push discard REPO %s`", run, m.held.ID)
+			}
+			return moved.Hint("discard it with `push discard REPO %s`; %s can then fetch and push again", m.held.ID, m.held.Actor.Name)
 		case m.kind == KindDiscard:
 			return refs.ErrStale
 		case m.kind != KindPush:

@@ -163,8 +163,12 @@ func (b *Book) examineChecks(e *exam, p Place, trunk string) error {
 			e.unchecked, e.notRun = true, fault.New(fault.Conflict, "the check %s has no result: %s", r.Name, r.Reason()).
 				Hint("once an admin has mended that, `place check` or `place promote` tries again")
 		case !r.Passed():
+			merge := "merge " + trunk
+			if p.Base.IsZero() {
+				merge = "run `" + pullUnrelated(trunk) + "`"
+			}
 			e.add(fault.New(fault.Conflict, "the check %s failed on the merge of %s into %s: %s", r.Name, p.Name, trunk, r.Reason()).
-				Hint("%s must merge %s, mend it and push; `place check REPO %s --again` runs it once more", p.Owner, trunk, p.Name), r.Output)
+				Hint("%s must %s, mend it and push; `place check REPO %s --again` runs it once more", p.Owner, merge, p.Name), r.Output)
 		}
 	}
 	return nil

@@ -78,8 +78,11 @@ func landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p
 		return c, err
 	}
 	if len(conflicts) > 0 {
-		return c, fault.New(fault.Conflict, "%s conflicts with %s in:\n%s", p.Name, at.Trunk(), list("  ", conflicts)).
-			Hint("%s must merge or rebase onto %s, and push again", p.Owner, at.Trunk())
+		conflict := fault.New(fault.Conflict, "%s conflicts with %s in:\n%s", p.Name, at.Trunk(), list("  ", conflicts))
+		if base.IsZero() {
+			return c, conflict.Hint("they share no history, so %s must run `%s`, resolve the conflicts, and push again", p.Owner, pullUnrelated(at.Trunk()))
+		}
+		return c, conflict.Hint("%s must merge or rebase onto %s, and push again", p.Owner, at.Trunk())
 	}
 	c = object.Commit{Tree: tree, Parents: []object.ID{trunk, p.Head}, Author: refs.Person(promoter, time.Now().UTC())}
 	c.Message = fmt.Sprintf("Promote %s: %s", p.Name, p.Title)
@@ -100,6 +103,11 @@ func landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p
 		}
 	}
 	return c, nil
+}
+
+// pullUnrelated merges a trunk that a plain `git merge` refuses.
+func pullUnrelated(trunk string) string {
+	return "git pull --no-rebase --allow-unrelated-histories origin " + trunk
 }
 
 // squashMessage keeps only subjects, each behind a mark, so that no line of a pusher's can pass for a trailer.

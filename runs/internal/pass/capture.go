@@ -19,9 +19,11 @@ import (
 // capture is a run's files and commits at one moment, in quarantine, and what the Jailer says of them.
 type capture struct {
 	workspace.State
-	head    object.ID
-	staged  []string
-	objects *refs.Quarantine
+	journal.Underway
+	head     object.ID
+	rebasing bool // so head and Files are from before the rebase, which a replay could not go on with
+	staged   []string
+	objects  *refs.Quarantine
 	jailer.Screening
 	oversized []string // left out of Files
 	recorded  bool
@@ -42,23 +44,16 @@ func (p *Pass) capture(ctx context.Context) (*capture, error) {
 	return c, nil
 }
 
-func (p *Pass) fill(ctx context.Context, c *capture) error {
-	if head := p.site.Head(); !head.IsZero() && head != c.head {
-		if err := p.takeCommits(ctx, c, head); err != nil {
+func (p *Pass) fill(ctx context.Context, c *capture) (err error) {
+	heads := p.site.Heads(p.run.Place)
+	if !heads.Head.IsZero() && heads.Head != c.head {
+		if err := p.takeCommits(ctx, c, heads.Head); err != nil {
 			return err
 		}
 	}
-	tracked, err := object.TreeOf(c.objects, c.head)
-	if err != nil {
+	if err := p.takeFiles(ctx, c, heads); err != nil {
 		return err
 	}
-	if c.State, c.oversized, err = p.site.Snapshot(ctx, c.objects, tracked); err != nil {
-		return err
-	}
-	if c.staged, err = p.site.Staged(ctx, c.objects, tracked, c.Files); err != nil {
-		return err
-	}
-	c.Folders, c.staged = unlessSecret(c.Folders), unlessSecret(c.staged)
 	p.chain.Lock()
 	known := []object.ID{p.chain.Last.Files, p.treeOf(p.run.Base), p.treeOf(p.job.At.TrunkTip())}
 	p.chain.Unlock()
@@ -67,6 +62,28 @@ func (p *Pass) fill(ctx context.Context, c *capture) error {
 		c.Paths, c.Findings = append(c.Paths, path), append(c.Findings, jailer.Finding{Rule: "file-size", Verdict: jailer.Discarded, Path: jailer.Mask(path),
 			Message: "The file is past the policy's max_file_size. Remove it from the workspace, or list it in .gitignore."})
 	}
+	return err
+}
+
+func (p *Pass) takeFiles(ctx context.Context, c *capture, heads workspace.Heads) error {
+	committed, err := object.TreeOf(c.objects, c.head)
+	if err != nil {
+		return err
+	}
+	index := p.site.Index(committed)
+	tracked, err := index.Tracked(ctx, c.objects, committed)
+	if err != nil {
+		return err
+	}
+	if c.State, c.oversized, err = p.site.Snapshot(ctx, c.objects, tracked); err != nil {
+		return err
+	}
+	if c.rebasing = heads.Rebasing; c.rebasing {
+		c.Files, err = index.WithUntracked(ctx, c.objects, committed, c.Files)
+	} else {
+		c.staged, err = index.Staged(ctx, c.objects, committed, c.Files)
+	}
+	c.Folders, c.staged, c.Underway = unlessSecret(c.Folders), unlessSecret(c.staged), p.underway(c, heads, index.Unmerged)
 	return err
 }
 
@@ -136,7 +153,10 @@ func (p *Pass) takeOut(ctx context.Context, c *capture) (err error) {
 		err = p.site.Checkout(ctx, c.objects, tracked, state)
 	}
 	if err == nil && c.Commits {
-		return p.site.SetHead(p.job.Objects, p.run.Place, p.cursor.head)
+		return p.site.SetHeads(p.job.Objects, p.run.Place, p.cursorHeads())
+	}
+	if err == nil && c.rebasing { // whose files are now gone
+		return p.site.SetHeads(c.objects, p.run.Place, workspace.Heads{Head: c.head, Branch: cmp.Or(c.LeftBranch, c.head)})
 	}
 	if err == nil && len(c.staged) > 0 { // or the next commit would take what was refused from the index
 		err = p.site.Stage(ctx, c.objects, tracked, state.Files, c.staged)
@@ -161,11 +181,11 @@ func (p *Pass) restore(ctx context.Context, r journal.Record) error {
 		p.cursor.head = r.Head
 	}
 	restage := len(r.Step.Staged)+len(p.cursor.staged) > 0
-	p.cursor.staged = r.Step.Staged
+	p.cursor.staged, p.cursor.Underway = r.Step.Staged, r.Step.Underway
 	return p.frozen(func() error {
 		err := p.site.Checkout(ctx, p.job.Objects, tracked, p.cursor.State)
-		if err == nil && p.site.Head() != p.cursor.head {
-			err = cmp.Or(p.job.ShowHistory(ctx, p.site, p.cursor.head), p.site.SetHead(p.job.Objects, p.run.Place, p.cursor.head))
+		if err == nil && p.site.Heads(p.run.Place) != p.cursorHeads() {
+			err = p.resetHeads(ctx)
 		}
 		if err == nil && restage {
 			err = p.site.Stage(ctx, p.job.Objects, p.treeOf(p.cursor.head), files, p.cursor.staged)

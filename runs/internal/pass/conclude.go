@@ -56,6 +56,9 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 			state, outcome = p.outcomeOf(cause)
 		}
 	}
+	if state == journal.Succeeded && err == nil && files != nil {
+		err = p.windUp(files)
+	}
 	if state == journal.Succeeded && err == nil {
 		var d result.Delivery
 		if d, err = p.deliver(ctx, files); d.Discarded {

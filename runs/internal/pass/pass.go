@@ -92,6 +92,7 @@ type Pass struct {
 // cursor is what the latest step of a pass left, whether executed or replayed.
 type cursor struct {
 	workspace.State
+	journal.Underway
 	commit, head object.ID
 	staged       []string
 }
@@ -196,7 +197,8 @@ func (p *Pass) prepareSite(ctx context.Context, woken bool) error {
 		if err != nil {
 			return err
 		}
-		p.cursor = cursor{State: workspace.State{Files: from.Files, Folders: cmp.Or(from.Step, &journal.Step{}).Folders}, commit: from.ID, head: from.Head}
+		step := cmp.Or(from.Step, &journal.Step{})
+		p.cursor = cursor{State: workspace.State{Files: from.Files, Folders: step.Folders}, Underway: step.Underway, commit: from.ID, head: from.Head}
 	}
 	if woken {
 		if p.resume, err = site.Resume(p.job.Objects, base); err != nil {
@@ -204,6 +206,9 @@ func (p *Pass) prepareSite(ctx context.Context, woken bool) error {
 		}
 	}
 	p.site, err = p.job.ForPlace(ctx, p.run.PlaceID, base, site.Checkout{State: p.cursor.State, Head: p.cursor.head, Branch: p.run.Place, User: p.run.Actor.Name})
+	if err == nil && !cmp.Or(p.cursor.Merging, p.cursor.LeftBranch).IsZero() {
+		err = p.resetHeads(ctx)
+	}
 	return err
 }
 

@@ -165,7 +165,7 @@ func (p *Pass) captureStep(ctx context.Context) (files *capture, findings []jail
 // recordStep makes a step durable. Without files it leaves them, and the cursor, as they were. out may be nil.
 func (p *Pass) recordStep(ctx context.Context, step *journal.Step, files *capture, out *stepOutput) (journal.Record, error) {
 	if files != nil {
-		step.Before, step.Folders, step.Staged = p.cursor.commit, files.Folders, files.staged
+		step.Before, step.Folders, step.Staged, step.Underway = p.cursor.commit, files.Folders, files.staged, files.Underway
 		step.Changed, step.MovedHead = files.Files != p.cursor.Files, files.head != p.cursor.head
 	}
 	r, err := p.record(ctx, journal.KindStep, files, func(r *journal.Record, objects *refs.Quarantine) error {
@@ -179,7 +179,7 @@ func (p *Pass) recordStep(ctx context.Context, step *journal.Step, files *captur
 		return out.store(objects, step)
 	})
 	if files != nil && err == nil {
-		p.cursor = cursor{files.State, r.ID, files.head, files.staged}
+		p.cursor = cursor{files.State, files.Underway, r.ID, files.head, files.staged}
 	}
 	return r, err
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha1"
 	"encoding/binary"
@@ -14,8 +13,6 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
-
-const maxRefsFile = 1 << 20
 
 // Git describes the .git that a command finds in its workspace.
 type Git struct {
@@ -36,25 +33,17 @@ func (w *Workspace) InitGit(src object.Source, g Git) error {
 		// With minimal checks, the index needs no number that a user namespace changes.
 		"config": fmt.Sprintf("[core]\n\trepositoryformatversion = 0\n\tcheckStat = minimal\n[gc]\n\tauto = 0\n[user]\n\tname = %q\n\temail = %q\n",
 			user.Name, user.Email),
+		"info/attributes":         "* -text -ident -working-tree-encoding\n", // since the forge takes files byte for byte
 		"info/exclude":            exclude.String(),
 		"objects/info/alternates": strings.Join(g.Objects, "\n") + "\n",
 	}
 	if !g.TrunkTip.IsZero() {
 		files["packed-refs"] = fmt.Sprintf("%[1]s refs/heads/%[2]s\n%[1]s refs/remotes/origin/%[2]s\n", g.TrunkTip, g.Trunk)
 	}
-	return cmp.Or(w.in(func(root dir) error { return root.remove(gitDir) }), w.writeGit(files), w.SetHead(src, g.Branch, g.Head))
+	return cmp.Or(w.in(func(root dir) error { return root.remove(gitDir) }), w.writeGit(files), w.SetHeads(src, g.Branch, Heads{Head: g.Head, Branch: g.Head}))
 }
 
 var literalGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-
-// SetHead moves HEAD, its branch and the index to a commit, and leaves the files alone.
-func (w *Workspace) SetHead(src object.Source, branch string, head object.ID) error {
-	tree, err := object.TreeOf(src, head)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(w.writeIndex(src, tree), w.writeGit(map[string]string{"HEAD": "ref: " + refs.Heads + branch + "\n", refs.Heads + branch: head.String() + "\n"}))
-}
 
 func (w *Workspace) writeIndex(src object.Source, tree object.ID) error {
 	x := &index{src: src, data: []byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x00")}
@@ -75,26 +64,6 @@ func (w *Workspace) writeGit(files map[string]string) error {
 		}
 		return err
 	})
-}
-
-// Head returns what the workspace's .git claims that HEAD is, or zero if it names nothing.
-func (w *Workspace) Head() object.ID {
-	read := func(name string) string {
-		data, _ := w.Read(gitDir+"/"+name, maxRefsFile) // a command may do as it likes with its .git
-		return string(bytes.TrimSpace(data))
-	}
-	value := read("HEAD")
-	if ref, symbolic := strings.CutPrefix(value, "ref: "); symbolic {
-		if value = read(ref); value == "" {
-			before, _, _ := strings.Cut(read("packed-refs")+"\n", " "+ref+"\n")
-			value = before[strings.LastIndexByte(before, '\n')+1:]
-		}
-	}
-	id, err := object.ParseID(value)
-	if err != nil {
-		return object.ID{}
-	}
-	return id
 }
 
 // index is version 2 of gitformat-index(5). It has the times and sizes of the files that match

@@ -6,7 +6,10 @@ import (
 	"compress/zlib"
 	"context"
 	"fmt"
+	"io/fs"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -14,25 +17,74 @@ import (
 )
 
 const (
-	// maxStaged bounds the paths that [Workspace.Staged] names. Past it, everything counts as staged.
+	// maxStaged bounds the paths that [Index.Staged] names. Past it, everything counts as staged.
 	maxStaged    = 1000
 	maxIndexSize = 64 << 20
 	everything   = "."
 )
 
-// Staged lists the paths that differ from HEAD's tree both in files and in git's index, or "." for all that differ in files.
-// It believes the index in nothing else, and one that it cannot read has nothing staged.
-func (w *Workspace) Staged(ctx context.Context, src object.Source, head, files object.ID) (paths []string, err error) {
-	if head == files {
-		return nil, nil
+// Index is what git's index claims. It is zero if that says nothing new about HEAD's tree, or cannot be read.
+type Index struct {
+	Unmerged []string
+	nodes    map[string]object.Node
+}
+
+// Index reads git's, given HEAD's tree.
+func (w *Workspace) Index(head object.ID) (x Index) {
+	data, err := w.Read(gitDir+"/index", maxIndexSize)
+	if err != nil || (head == w.indexed.tree && bytes.HasSuffix(data, w.indexed.sum[:])) {
+		return x
 	}
-	indexed := w.readIndex(head)
-	if indexed == nil {
+	var decoded gitindex.Index
+	// Version 4 shares the starts of paths, so a small file could unfold into any amount of memory.
+	if bytes.HasPrefix(data, []byte("DIRC\x00\x00\x00\x04")) || gitindex.NewDecoder(bytes.NewReader(data)).Decode(&decoded) != nil {
+		return x
+	}
+	x.nodes = make(map[string]object.Node, len(decoded.Entries))
+	for _, e := range decoded.Entries {
+		if !e.IntentToAdd {
+			x.nodes[e.Name] = object.Node{Mode: object.Mode(e.Mode), ID: object.ID(e.Hash)}
+		}
+		if e.Stage != 0 && len(x.Unmerged) < maxStaged {
+			x.Unmerged = append(x.Unmerged, e.Name)
+		}
+	}
+	return x
+}
+
+// Tracked returns a tree of the paths that git tracks, for [Workspace.Snapshot]: HEAD's, with what was added by force or
+// removed, and with its submodules where the index has them. Past maxStaged such paths, it is HEAD's.
+func (x Index) Tracked(ctx context.Context, objects *refs.Quarantine, head object.ID) (object.ID, error) {
+	if x.nodes == nil {
+		return head, nil
+	}
+	committed, err := (&object.Differ{Source: objects}).Changes(ctx, head, object.EmptyTree)
+	added, edits := maps.Clone(x.nodes), map[string]object.Node{}
+	for _, file := range committed {
+		node, indexed := x.nodes[file.Path]
+		if delete(added, file.Path); !indexed || (node != file.To && node.Mode == object.ModeSubmodule && file.To.Mode == node.Mode) {
+			edits[file.Path] = node
+		}
+	}
+	if err != nil || len(edits)+len(added) > maxStaged {
+		return head, err
+	}
+	for path, node := range added {
+		if node.HasBlob() && fs.ValidPath(path) && len(path) <= object.MaxPathLength && strings.Count(path, "/") < object.MaxDepth {
+			edits[path] = object.Node{Mode: object.ModeFile, ID: objects.Put(object.KindBlob, nil)} // its content comes from the disk
+		}
+	}
+	return Edit(objects, head, edits)
+}
+
+// Staged lists the paths that differ from HEAD's tree both in files and in the index, or "." for all that differ in files.
+func (x Index) Staged(ctx context.Context, src object.Source, head, files object.ID) (paths []string, err error) {
+	if head == files || x.nodes == nil {
 		return nil, nil
 	}
 	changes, err := (&object.Differ{Source: src}).Changes(ctx, files, head)
 	for _, change := range changes {
-		if indexed[change.Path] != change.From[0] {
+		if x.nodes[change.Path] != change.From[0] {
 			paths = append(paths, change.Path)
 		}
 	}
@@ -42,27 +94,20 @@ func (w *Workspace) Staged(ctx context.Context, src object.Source, head, files o
 	return paths, err
 }
 
-// readIndex returns nil for an index that says nothing new about a tree.
-func (w *Workspace) readIndex(tree object.ID) map[string]object.Node {
-	data, err := w.Read(gitDir+"/index", maxIndexSize)
-	if err != nil || (tree == w.indexed.tree && bytes.HasSuffix(data, w.indexed.sum[:])) {
-		return nil
-	}
-	var decoded gitindex.Index
-	// Version 4 shares the starts of paths, so a small file could unfold into any amount of memory.
-	if bytes.HasPrefix(data, []byte("DIRC\x00\x00\x00\x04")) || gitindex.NewDecoder(bytes.NewReader(data)).Decode(&decoded) != nil {
-		return nil
-	}
-	nodes := make(map[string]object.Node, len(decoded.Entries))
-	for _, e := range decoded.Entries {
-		if !e.IntentToAdd {
-			nodes[e.Name] = object.Node{Mode: object.Mode(e.Mode), ID: object.ID(e.Hash)}
+// WithUntracked adds to a tree the files that neither it nor the index has.
+func (x Index) WithUntracked(ctx context.Context, objects *refs.Quarantine, tree, files object.ID) (object.ID, error) {
+	changes, err := (&object.Differ{Source: objects}).Changes(ctx, files, tree)
+	edits := map[string]object.Node{}
+	for _, change := range changes {
+		if !change.From[0].Exists() && !x.nodes[change.Path].Exists() {
+			edits[change.Path] = change.To
 		}
 	}
-	return nodes
+	tree, editErr := Edit(objects, tree, edits)
+	return tree, cmp.Or(err, editErr)
 }
 
-// Stage makes git's index HEAD's tree, with the paths from [Workspace.Staged] as files has them.
+// Stage makes git's index HEAD's tree, with the paths from [Index.Staged] as files has them.
 func (w *Workspace) Stage(ctx context.Context, objects *refs.Quarantine, head, files object.ID, paths []string) error {
 	changes, err := (&object.Differ{Source: objects}).Changes(ctx, files, head)
 	edits := map[string]object.Node{}

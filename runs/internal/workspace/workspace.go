@@ -1,7 +1,7 @@
 // Package workspace keeps a checkout that a sandbox writes to, and turns it into trees and back.
 //
 // It starts no git and believes nothing that it finds: no link is followed, and the checkout's .git is
-// only ever written, except for the name of one commit and which paths are staged. What it remembers
+// only ever written, except for the names of a few commits and what the index lists. What it remembers
 // of the files, so as not to read them again, stays in memory.
 package workspace
 

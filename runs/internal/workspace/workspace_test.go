@@ -103,7 +103,7 @@ func FuzzHeadFindsAPackedBranch(f *testing.F) {
 			t.Fatal(err)
 		}
 		plain := strings.TrimSpace(ref) == ref && fs.ValidPath(ref) && !strings.Contains(ref, "\n") && !strings.Contains(before, ref)
-		if got := w.Head(); plain && got != want {
+		if got := w.Heads(branch).Head; plain && got != want {
 			t.Errorf("HEAD is %s", got)
 		}
 	})

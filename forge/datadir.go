@@ -69,7 +69,7 @@ func explainDenial(data string, err error) error {
 }
 
 // lockDataDir takes a lock that the kernel releases however the process ends.
-// Only the folder's owner gets it, since the files that another wrote would be closed to the server.
+// Only the owner of the forge's files gets it, since the files that another wrote would be closed to the server.
 func lockDataDir(dir string) (io.Closer, error) {
 	if err := doctor.Owned(dir); err != nil {
 		return nil, err

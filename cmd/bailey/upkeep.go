@@ -102,9 +102,6 @@ func restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, warning := range summary.Warnings {
-			fmt.Fprintln(os.Stderr, "warning:", text.Block(warning))
-		}
 		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\nStop the old forge if it still runs, then, as the user %s: bailey serve --data %s",
 			describeBackup(summary), summary.Taken.Format(time.RFC3339), me, shellquote.Join(data)))
 	})

@@ -1,4 +1,4 @@
-// Package owner keeps a folder to one user, since what another writes there may be closed to the first.
+// Package owner keeps a forge's files to one user, since what another writes there may be closed to the first.
 package owner
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/kballard/go-shellquote"
+	"golang.org/x/sys/unix"
 )
 
 // Of returns the ID of a file's owner.
@@ -26,24 +27,29 @@ func Name(uid int) string {
 	return found.Username
 }
 
-// Check refuses a data directory if it, or one of the named files in it, is not the caller's. Any may be missing.
+// Check refuses a data directory if one of the named files in it is not the caller's, or if it is another's and
+// closed to the caller. Any may be missing. A volume may well belong to one user and be used by another.
 func Check(caller int, dir string, names ...string) error {
 	info, err := os.Stat(dir)
 	if errors.Is(err, fs.ErrPermission) {
 		return closedAbove(caller, dir)
 	}
-	chown := shellquote.Join("sudo", "chown", "-R", Name(caller), dir+"/") // the slash follows a link
-	if err == nil && Of(info) != caller {
-		return fault.New(fault.Denied, "%s belongs to the user %s, and you are %s", dir, Name(Of(info)), Name(caller)).
-			Hint("run this as %s; or, if the folder is for a forge that is to run as %s: %s", Name(Of(info)), Name(caller), chown)
+	if err == nil && Of(info) != caller && unix.Faccessat(unix.AT_FDCWD, dir, unix.W_OK|unix.X_OK, unix.AT_EACCESS) != nil {
+		return notYours(caller, dir, dir, info)
 	}
 	for _, name := range names {
 		path := filepath.Join(dir, name)
 		if info, err := os.Lstat(path); err == nil && Of(info) != caller {
-			return fault.New(fault.Denied, "%s belongs to the user %s, but its folder to %s", path, Name(Of(info)), Name(caller)).Hint("%s", chown)
+			return notYours(caller, dir, path, info)
 		}
 	}
 	return nil
+}
+
+func notYours(caller int, dir, path string, info fs.FileInfo) error {
+	chown := shellquote.Join("sudo", "chown", "-R", Name(caller), dir+"/") // the slash follows a link
+	return fault.New(fault.Denied, "%s belongs to the user %s, and you are %s", path, Name(Of(info)), Name(caller)).
+		Hint("run this as %s; or, if the forge is to run as %s: %s", Name(Of(info)), Name(caller), chown)
 }
 
 // closedAbove advises no chown, since a folder above may hold much else.

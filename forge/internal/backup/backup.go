@@ -47,8 +47,6 @@ type Summary struct {
 	Taken time.Time `json:"taken"`
 	Repos int       `json:"repos"`
 	Bytes int64     `json:"bytes"` // before compression
-	// Warnings name damage that did not stop a restore.
-	Warnings []string `json:"warnings,omitempty"`
 }
 
 // leftOut are the names in a data directory that belong to one machine, or that come back by themselves.

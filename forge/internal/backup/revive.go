@@ -18,6 +18,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/refs"
 	"golang.org/x/crypto/ssh"
 )
@@ -41,7 +42,7 @@ func (r *Reader) Revive(ctx context.Context, dir string, key ssh.Signer, without
 	}
 	var causes, flags []string
 	for _, repo := range repos {
-		if err := r.reviveRepo(ctx, storage, repo.Name, filepath.Join(dir, reposDir, repo.Dir), key); isNoDamage(err) {
+		if err := reviveRepo(ctx, storage, repo.Name, filepath.Join(dir, reposDir, repo.Dir), key); isNoDamage(err) {
 			return fmt.Errorf("the repository %s: %w", repo.Name, err)
 		} else if err != nil {
 			causes, flags = append(causes, "the repository "+repo.Name+": "+fault.CauseOf(err)), append(flags, "--without "+repo.Name)
@@ -66,13 +67,13 @@ func (r *Reader) Revive(ctx context.Context, dir string, key ssh.Signer, without
 	return cmp.Or(err, failpoint.WriteFile(filepath.Join(dir, core.RestoredMark), nil))
 }
 
-func (r *Reader) reviveRepo(ctx context.Context, storage *refs.Storage, name, dir string, key ssh.Signer) error {
+func reviveRepo(ctx context.Context, storage *refs.Storage, name, dir string, key ssh.Signer) error {
 	if err := storage.Revive(ctx, dir); err != nil {
 		return err
 	}
 	found, err := refs.Examine(ctx, dir, key.PublicKey())
 	if len(found.BadLarge) > 0 {
-		r.Warnings = append(r.Warnings, name+": "+doctor.BadLarge(found.BadLarge)+"; `bailey doctor` names the fix")
+		notice.Warn(ctx, fault.New(fault.NotFound, "%s: %s", name, doctor.BadLarge(found.BadLarge)).Hint("`bailey doctor` names the fix"))
 	}
 	return err
 }

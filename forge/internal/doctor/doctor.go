@@ -140,12 +140,15 @@ func (e Exam) fromBackup(names ...string) string {
 
 // permissions looks for keys that others can read, and for files that a command run as another user has left.
 func (e Exam) permissions() error {
-	root, err := os.Stat(e.Data)
+	owned, err := os.Stat(filepath.Join(e.Data, accounts.File)) // since the folder itself may be a volume of root's
+	if errors.Is(err, fs.ErrNotExist) {
+		owned, err = os.Stat(e.Data)
+	}
 	if err != nil {
 		e.judge("permissions", err, "", e.letIn())
 		return err
 	}
-	uid, fix := owner.Of(root), ""
+	uid, fix := owner.Of(owned), ""
 	err = fs.WalkDir(os.DirFS(e.Data), ".", func(name string, entry fs.DirEntry, err error) error {
 		if name == "runs" || name == "lost+found" { // which belong to the sandbox's user, and to root
 			return fs.SkipDir
@@ -166,10 +169,10 @@ func (e Exam) permissions() error {
 		case err != nil:
 			fix = e.letIn()
 			return fmt.Errorf("cannot look into %s: %w", path, cmp.Or(errors.Unwrap(err), err))
-		case owner.Of(info) != uid:
+		case name != "." && owner.Of(info) != uid:
 			fix = shellquote.Join("sudo", "chown", "-R", owner.Name(uid), e.Data+"/")
-			return fmt.Errorf("%s belongs to the user %s, but the data directory to %s", path, owner.Name(owner.Of(info)), owner.Name(uid))
-		case owner.Of(target) != uid:
+			return fmt.Errorf("%s belongs to the user %s, but the forge to %s", path, owner.Name(owner.Of(info)), owner.Name(uid))
+		case holdsKeys && owner.Of(target) != uid:
 			fix = shellquote.Join("sudo", "chown", owner.Name(uid), path) // with -R it would not follow the link
 			return fmt.Errorf("%s leads to a file of the user %s", path, owner.Name(owner.Of(target)))
 		case holdsKeys && target.Mode()&0o077 != 0:
@@ -185,7 +188,7 @@ func (e Exam) permissions() error {
 	return err
 }
 
-// Owned refuses a data directory that is another user's, or in which another has left what a forge starts from.
+// Owned refuses a data directory in which another user has left what a forge starts from.
 func Owned(data string) error {
 	return owner.Check(os.Geteuid(), data, "lock", "forge_key", vault.KeyFile, accounts.File, accounts.File+"-wal", accounts.File+"-shm", "known_hosts", "repos")
 }

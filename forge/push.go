@@ -51,7 +51,7 @@ func (f *Forge) receivePush(ctx context.Context, call *core.Call, in io.Reader, 
 		call.Announce()
 		return request.Finish(gitwire.Answer{Message: explainStop(call.Repo.Name, outcome), Refusal: string(outcome.Verdict) + " by the Jailer"})
 	}
-	return request.Finish(gitwire.Answer{Message: explainPromotion(call.Repo, outcome)})
+	return request.Finish(gitwire.Answer{Message: explainPromotion(call, outcome)})
 }
 
 func takePush(ctx context.Context, call *core.Call, request *gitwire.Push) (outcome places.Outcome, packLost bool, err error) {
@@ -134,10 +134,15 @@ func explainStop(repo string, outcome places.Outcome) string {
 	return out.String()
 }
 
-func explainPromotion(repo *core.Repo, outcome places.Outcome) string {
+func explainPromotion(call *core.Call, outcome places.Outcome) string {
 	var out strings.Builder
-	if outcome.Imported {
-		fmt.Fprintf(&out, "Imported into %s. Its trunk is %s.\n", repo.Name, repo.Git.Snapshot().Trunk())
+	repo, at := call.Repo, call.Repo.Git.Snapshot()
+	if at.TrunkTip().IsZero() && len(outcome.Places) > 0 && outcome.Places[0].State == places.Open {
+		p := outcome.Places[0] // by its hash, since the pusher's branch may have another name
+		fmt.Fprintf(&out, "The trunk of %[1]s, %[2]s, does not exist yet. A maintainer can start it from %[3]s with:\n    git push %[4]s/%[1]s %[5]s:refs/heads/%[2]s\n",
+			repo.Name, at.Trunk(), p.Name, call.SSHURL, p.Head)
+	} else if outcome.Imported {
+		fmt.Fprintf(&out, "Imported into %s. Its trunk is %s.\n", repo.Name, at.Trunk())
 	}
 	for i, p := range outcome.Places {
 		switch {

@@ -14,7 +14,9 @@ import (
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	rig.Scripts(t, map[string]rig.Command{
-		"await":   func(ts *testscript.TestScript, _ bool, args []string) { await(rig.Of(ts).T, rig.Of(ts).Forge, args[1], args[0]) },
+		"await": func(ts *testscript.TestScript, _ bool, args []string) {
+			await(rig.Of(ts).T, rig.Of(ts).Forge, args[1], args[0])
+		},
 		"indexed": func(ts *testscript.TestScript, _ bool, args []string) { rig.Of(ts).Forge.Indexed(args[0]) },
 		"waiting": func(ts *testscript.TestScript, _ bool, args []string) {
 			rig.Eventually(rig.Of(ts).T, "the run waits for "+args[0], func() bool {

@@ -112,6 +112,9 @@ func (b *Book) Release(ctx context.Context, maintainer refs.Actor, id string) (j
 			return err
 		}
 		push := Push{Updates: held.Updates, Objects: objects, Title: held.Title, Task: held.Task}
+		if refs.PeerOf(held.Actor.Name) != "" {
+			push.Updates = stacked(b.repo.Snapshot(), objects, held.Updates)
+		}
 		_, err = chain.Retry(func() (Outcome, error) {
 			return b.apply(ctx, move{Push: push, kind: KindRelease, by: pusher, held: &held, releaser: maintainer, ids: held.Places})
 		})

@@ -126,7 +126,7 @@ func (b *Book) keepsOthersWork(parcel Parcel, p Place, head object.ID) error {
 			return err
 		}
 		return fault.New(fault.Conflict, "%s has revised %s meanwhile, and commit %s leaves that out", op.Actor.Name, p.Name, head.Short()).
-			Hint("fetch, merge or rebase, and push again")
+			Hint("fetch, merge commit %s, and push again; a rebase of that commit must wait for the push after", p.Head.Short())
 	}
 	return nil
 }
@@ -144,6 +144,9 @@ func (b *Book) takeOperation(ctx context.Context, parcel Parcel, op Operation) e
 		return fault.New(fault.NotFound, "the Place %.200q is not here, as the push that opens it was not promoted", op.Place.Name).
 			Hint("comments on it are sent again once it is")
 	}
+	if err == nil && p.State != Open && p.Head != op.Place.Head {
+		p, err = b.successor(parcel, p, op.Place.Head)
+	}
 	switch {
 	case err != nil:
 	case op.Kind == KindDiscard && p.State == Open:
@@ -159,6 +162,32 @@ func (b *Book) takeOperation(ctx context.Context, parcel Parcel, op Operation) e
 		err = fault.New(fault.Denied, "a peer's actors count as agents, who may not %.20q", op.Kind)
 	}
 	return err
+}
+
+// successor is the Place that a peer's revision has opened, if the one that it was meant for had been closed here. Else it is that one.
+func (b *Book) successor(parcel Parcel, closed Place, head object.ID) (Place, error) {
+	next, err := b.Find(closed.Name)
+	if err != nil || refs.PeerOf(next.Owner) != parcel.Names.Was {
+		return closed, err
+	}
+	revisions, err := b.Revisions(next)
+	if slices.ContainsFunc(revisions, func(r Revision) bool { return r.Head == head }) {
+		return next, err
+	}
+	return closed, err
+}
+
+// stacked fits a peer's held push onto the earlier one that it builds on. Both were sent against the same branch, since the first had not entered.
+func stacked(at *refs.Snapshot, objects *refs.Quarantine, updates []refs.Update) []refs.Update {
+	updates = slices.Clone(updates)
+	for i, u := range updates {
+		if now := at.Get(u.Ref); !now.IsZero() && !u.New.IsZero() && now != u.New {
+			if forward, _ := objects.History().Reaches(u.New, now); forward { // or else it is refused as moved
+				updates[i].Old = now
+			}
+		}
+	}
+	return updates
 }
 
 // takeComment keeps a comment's words even if what it is on did not arrive. A peer's review is only a comment here.

@@ -58,7 +58,8 @@ type Step struct {
 type Underway struct {
 	Merging    object.ID `json:"merging,omitzero"`     // a commit of the trunk
 	Conflicts  []string  `json:"conflicts,omitempty"`  // files that git could not merge, and that still have its markers
-	LeftBranch object.ID `json:"left_branch,omitzero"` // the Place's branch, if HEAD does not descend from it
+	LeftBranch object.ID `json:"left_branch,omitzero"` // where the Place's branch is, if HEAD has left it
+	On         string    `json:"on,omitempty"`         // and the branch that HEAD is on instead
 }
 
 // Turn is what a step holds beside its files, if it is one reply of a harness's model with its tool calls.

@@ -20,10 +20,10 @@ import (
 type capture struct {
 	workspace.State
 	journal.Underway
-	head     object.ID
-	rebasing bool // so head and Files are from before the rebase, which a replay could not go on with
-	staged   []string
-	objects  *refs.Quarantine
+	head      object.ID
+	suspended bool // as in [workspace.Heads], since a replay could not go on with a rebase
+	staged    []string
+	objects   *refs.Quarantine
 	jailer.Screening
 	oversized []string // left out of Files
 	recorded  bool
@@ -35,23 +35,25 @@ func (p *Pass) treeOf(commit object.ID) object.ID {
 	return tree
 }
 
-func (p *Pass) capture(ctx context.Context) (*capture, error) {
+// capture takes what the command has left, which may have exited.
+func (p *Pass) capture(ctx context.Context, exited bool) (*capture, error) {
 	c := &capture{head: p.cursor.head, objects: p.env.Git.NewQuarantine()}
-	if err := p.fill(ctx, c); err != nil {
+	if err := p.fill(ctx, c, exited); err != nil {
 		c.objects.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (p *Pass) fill(ctx context.Context, c *capture) (err error) {
+func (p *Pass) fill(ctx context.Context, c *capture, exited bool) (err error) {
 	heads := p.site.Heads(p.run.Place)
-	if !heads.Head.IsZero() && heads.Head != c.head {
-		if err := p.takeCommits(ctx, c, heads.Head); err != nil {
-			return err
-		}
+	if c.head, err = p.takeCommits(ctx, c, heads.Head); err == nil {
+		err = p.takeFiles(ctx, c, heads)
 	}
-	if err := p.takeFiles(ctx, c, heads); err != nil {
+	if err == nil && exited {
+		err = p.returnFromALook(ctx, c)
+	}
+	if err != nil {
 		return err
 	}
 	p.chain.Lock()
@@ -78,9 +80,12 @@ func (p *Pass) takeFiles(ctx context.Context, c *capture, heads workspace.Heads)
 	if c.State, c.oversized, err = p.site.Snapshot(ctx, c.objects, tracked); err != nil {
 		return err
 	}
-	if c.rebasing = heads.Rebasing; c.rebasing {
-		c.Files, err = index.WithUntracked(ctx, c.objects, committed, c.Files)
-	} else {
+	if c.suspended = heads.Suspended; c.suspended {
+		stash, stashErr := p.takeCommits(ctx, c, heads.Stash)
+		before, treeErr := object.TreeOf(c.objects, stash)
+		c.Files, err = index.WithUntracked(ctx, c.objects, before, c.Files)
+		err = cmp.Or(stashErr, treeErr, err)
+	} else if c.Files, err = index.WithSparse(ctx, c.objects, c.Files, committed); err == nil {
 		c.staged, err = index.Staged(ctx, c.objects, committed, c.Files)
 	}
 	c.Folders, c.staged, c.Underway = unlessSecret(c.Folders), unlessSecret(c.staged), p.underway(c, heads, index.Unmerged)
@@ -95,103 +100,30 @@ func unlessSecret(names []string) []string {
 	return names
 }
 
-// takeCommits brings out the commits that the command has made, as a pack that nobody trusts.
-// A .git that does not yield them costs only their messages: the files are what counts.
-func (p *Pass) takeCommits(ctx context.Context, c *capture, head object.ID) error {
-	if _, _, missing := c.objects.Stat(head); missing != nil {
+// takeCommits brings out a commit that the command has made, and its history, as a pack that nobody trusts.
+// If .git does not yield them it returns the capture's head, which costs only their messages: the files are what counts.
+func (p *Pass) takeCommits(ctx context.Context, c *capture, tip object.ID) (object.ID, error) {
+	if tip.IsZero() || tip == c.head {
+		return c.head, nil
+	}
+	if _, _, missing := c.objects.Stat(tip); missing != nil {
 		pack := &output.Spool{Dir: p.env.Sites.Scratch()}
 		defer pack.Close()
-		if err := p.job.Export(ctx, p.site, pack, head, c.head, p.run.Base); err != nil {
-			return err
+		if err := p.job.Export(ctx, p.site, pack, tip, c.head, p.run.Base); err != nil {
+			return c.head, err
 		}
 		if err := c.objects.Receive(ctx, pack.From(0)); err != nil && fault.KindOf(err) == fault.Internal {
-			return err
+			return c.head, err
 		}
 	}
-	_, unreadable := object.ReadCommit(c.objects, head)
-	if cmp.Or(unreadable, c.objects.Connect(ctx, []refs.Update{{New: head}})) == nil {
-		c.head = head
-	} else if ctx.Err() == nil {
+	_, unreadable := object.ReadCommit(c.objects, tip)
+	if cmp.Or(unreadable, c.objects.Connect(ctx, []refs.Update{{New: tip}})) == nil {
+		return tip, context.Cause(ctx)
+	}
+	if ctx.Err() == nil {
 		_, _ = io.WriteString(&p.log.spool, "bailey: the commits in .git cannot be read, so only the files are kept\n")
 	}
-	return context.Cause(ctx)
-}
-
-// cleanse takes what the Jailer refused out of the workspace, and captures what is left.
-func (p *Pass) cleanse(ctx context.Context, c *capture) (*capture, error) {
-	const rounds = 3
-	for round := 1; len(c.Findings) > 0; round++ {
-		if round > rounds {
-			return nil, jailer.Refusal("the Jailer refuses the run's files", c.Findings)
-		}
-		err := p.takeOut(ctx, c)
-		if c.objects.Close(); err != nil {
-			return nil, err
-		}
-		if c, err = p.capture(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return c, nil
-}
-
-func (p *Pass) takeOut(ctx context.Context, c *capture) (err error) {
-	edits := map[string]object.Node{}
-	for _, path := range c.Paths {
-		was, lookupErr := object.Lookup(p.job.Objects, p.cursor.Files, path)
-		if err = cmp.Or(err, lookupErr); was.Mode == object.ModeDir {
-			was = object.Node{}
-		}
-		edits[path] = was
-	}
-	state := c.State
-	tracked, treeErr := object.TreeOf(c.objects, c.head)
-	if err = cmp.Or(err, treeErr); err == nil {
-		state.Files, err = workspace.Edit(c.objects, c.Files, edits)
-	}
-	if err == nil {
-		err = p.site.Checkout(ctx, c.objects, tracked, state)
-	}
-	if err == nil && c.Commits {
-		return p.site.SetHeads(p.job.Objects, p.run.Place, p.cursorHeads())
-	}
-	if err == nil && c.rebasing { // whose files are now gone
-		return p.site.SetHeads(c.objects, p.run.Place, workspace.Heads{Head: c.head, Branch: cmp.Or(c.LeftBranch, c.head)})
-	}
-	if err == nil && len(c.staged) > 0 { // or the next commit would take what was refused from the index
-		err = p.site.Stage(ctx, c.objects, tracked, state.Files, c.staged)
-	}
-	return err
-}
-
-// restore shows the command the files, commits and index that a recorded step left.
-func (p *Pass) restore(ctx context.Context, r journal.Record) error {
-	// After a retry, a step that failed may have run anew before this one, and what it wrote must stay.
-	before, err := object.TreeOf(p.job.Objects, r.Step.Before)
-	if err != nil {
-		return err
-	}
-	files, err := workspace.Graft(ctx, p.job.Objects, p.cursor.Files, before, r.Files)
-	if err != nil {
-		return err
-	}
-	tracked := p.treeOf(p.cursor.head)
-	p.cursor.State, p.cursor.commit = workspace.State{Files: files, Folders: r.Step.Folders}, r.ID
-	if r.Step.MovedHead {
-		p.cursor.head = r.Head
-	}
-	restage := len(r.Step.Staged)+len(p.cursor.staged) > 0
-	p.cursor.staged, p.cursor.Underway = r.Step.Staged, r.Step.Underway
-	return p.frozen(func() error {
-		err := p.site.Checkout(ctx, p.job.Objects, tracked, p.cursor.State)
-		if err == nil && p.site.Heads(p.run.Place) != p.cursorHeads() {
-			err = p.resetHeads(ctx)
-		}
-		if err == nil && restage {
-			err = p.site.Stage(ctx, p.job.Objects, p.treeOf(p.cursor.head), files, p.cursor.staged)
-		}
-		return err
-	})
+	return c.head, context.Cause(ctx)
 }
 
 // frozen holds the sandbox still while the forge reads or writes its files.

@@ -47,7 +47,7 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 		looking, stop := context.WithCancel(ctx)
 		defer stop()
 		defer context.AfterFunc(passing, func() { time.AfterFunc(lastLook, stop) })()
-		if files, err = p.capture(looking); err == nil {
+		if files, err = p.capture(looking, true); err == nil {
 			defer files.objects.Close()
 		} else if looking.Err() != nil {
 			if cause = context.Cause(passing); errors.Is(cause, ErrInterrupted) {
@@ -57,7 +57,7 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 		}
 	}
 	if state == journal.Succeeded && err == nil && files != nil {
-		err = p.windUp(files)
+		err = p.windUp(ctx, files)
 	}
 	if state == journal.Succeeded && err == nil {
 		var d result.Delivery

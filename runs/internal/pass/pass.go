@@ -198,7 +198,7 @@ func (p *Pass) prepareSite(ctx context.Context, woken bool) error {
 			return err
 		}
 		step := cmp.Or(from.Step, &journal.Step{})
-		p.cursor = cursor{State: workspace.State{Files: from.Files, Folders: step.Folders}, Underway: step.Underway, commit: from.ID, head: from.Head}
+		p.cursor = cursor{State: workspace.State{Files: from.Files, Folders: step.Folders}, Underway: step.Underway, commit: from.ID, head: from.Head, staged: step.Staged}
 	}
 	if woken {
 		if p.resume, err = site.Resume(p.job.Objects, base); err != nil {
@@ -206,8 +206,8 @@ func (p *Pass) prepareSite(ctx context.Context, woken bool) error {
 		}
 	}
 	p.site, err = p.job.ForPlace(ctx, p.run.PlaceID, base, site.Checkout{State: p.cursor.State, Head: p.cursor.head, Branch: p.run.Place, User: p.run.Actor.Name})
-	if err == nil && !cmp.Or(p.cursor.Merging, p.cursor.LeftBranch).IsZero() {
-		err = p.resetHeads(ctx)
+	if err == nil && !p.run.From.IsZero() {
+		err = p.resetGit(ctx)
 	}
 	return err
 }

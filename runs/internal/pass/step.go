@@ -152,7 +152,7 @@ func (p *Pass) runStep(ctx context.Context, c call, step *journal.Step, request 
 // captureStep returns the files that may be kept, and the findings about the others.
 func (p *Pass) captureStep(ctx context.Context) (files *capture, findings []jailer.Finding, err error) {
 	err = p.frozen(func() error {
-		if files, err = p.capture(ctx); err != nil {
+		if files, err = p.capture(ctx, false); err != nil {
 			return err
 		}
 		findings = files.Findings

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/workspace"
@@ -18,67 +19,88 @@ const maxConflicts = 100
 
 // underway says what git is in the middle of, once a capture has its head and files.
 func (p *Pass) underway(c *capture, heads workspace.Heads, unmerged []string) (u journal.Underway) {
-	reaches := func(tip, ancestor object.ID) bool {
-		reached, err := c.objects.History().Reaches(tip, ancestor)
-		return reached && err == nil // .git may name anything
-	}
-	if heads.Branch != heads.Head && !heads.Branch.IsZero() && !reaches(c.head, heads.Branch) {
-		u.LeftBranch = heads.Branch
-	}
-	if heads.Rebasing {
-		return u
-	}
-	if !heads.Merging.IsZero() && reaches(p.job.At.TrunkTip(), heads.Merging) {
-		u.Merging = heads.Merging
-	}
-	paths := slices.Concat(unmerged, p.cursor.Conflicts) // a replay restores no unmerged entries
-	slices.Sort(paths)
-	for _, path := range slices.Compact(paths) {
-		if len(u.Conflicts) < maxConflicts && hasMarkers(c.objects, c.Files, path) && !hasMarkers(c.objects, p.treeOf(p.run.Base), path) {
-			u.Conflicts = append(u.Conflicts, path)
+	if heads.On != p.run.Place {
+		if u.LeftBranch = cmp.Or(heads.Branch, p.cursorHeads().Branch); jailer.Mask(heads.On) == heads.On {
+			u.On = heads.On
 		}
 	}
-	u.Conflicts = unlessSecret(u.Conflicts)
+	if !heads.Merging.IsZero() && c.reaches(p.job.At.TrunkTip(), heads.Merging) {
+		u.Merging = heads.Merging
+	}
+	u.Conflicts = p.withMarkers(c, slices.Concat(unmerged, p.cursor.Conflicts)) // a replay restores no unmerged entries
 	return u
 }
 
+// reaches is false of what is no commit, since .git may name anything.
+func (c *capture) reaches(tip, ancestor object.ID) bool {
+	reached, err := c.objects.History().Reaches(tip, ancestor)
+	return reached && err == nil
+}
+
+// gainsTrunk reports whether a capture has commits of the trunk that an earlier head lacks.
+func (p *Pass) gainsTrunk(c *capture, earlier object.ID) bool {
+	shared, err := c.objects.History().MergeBase(cmp.Or(c.Merging, c.head), p.job.At.TrunkTip())
+	return err == nil && !shared.IsZero() && !c.reaches(earlier, shared)
+}
+
+// withMarkers lists those files that have gained the marks of a conflict in the run.
+func (p *Pass) withMarkers(c *capture, paths []string) (marked []string) {
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		if len(marked) < maxConflicts && c.hasMarkers(c.Files, path) &&
+			!c.hasMarkers(p.treeOf(p.run.Base), path) && !c.hasMarkers(p.treeOf(p.job.At.TrunkTip()), path) {
+			marked = append(marked, path)
+		}
+	}
+	return unlessSecret(marked)
+}
+
 // hasMarkers is false of what is not a file.
-func hasMarkers(src object.Source, tree object.ID, path string) bool {
-	file, _ := object.Lookup(src, tree, path)
-	content, _ := object.ReadAs(src, file.ID, object.KindBlob)
+func (c *capture) hasMarkers(tree object.ID, path string) bool {
+	file, _ := object.Lookup(c.objects, tree, path)
+	content, _ := object.ReadAs(c.objects, file.ID, object.KindBlob)
 	return (bytes.HasPrefix(content, []byte("<<<<<<< ")) || bytes.Contains(content, []byte("\n<<<<<<< "))) && bytes.Contains(content, []byte("\n>>>>>>> "))
 }
 
-// cursorHeads is where git stood after the latest step.
-func (p *Pass) cursorHeads() workspace.Heads {
-	return workspace.Heads{Head: p.cursor.head, Branch: cmp.Or(p.cursor.LeftBranch, p.cursor.head), Merging: p.cursor.Merging}
+// astray reports whether HEAD lacks some of the Place's branch. A history that the command began anew goes on top of that.
+func (p *Pass) astray(c *capture) bool {
+	if c.LeftBranch.IsZero() || c.reaches(c.head, c.LeftBranch) {
+		return false
+	}
+	shared, _ := c.objects.History().MergeBase(c.head, p.run.Base)
+	return !shared.IsZero() || c.reaches(p.job.At.TrunkTip(), c.head)
 }
 
-// resetHeads puts git back there. A branch that was left at a commit of which there is no record is broken, so that nothing builds on less.
-func (p *Pass) resetHeads(ctx context.Context) error {
-	heads := p.cursorHeads()
-	err := p.job.ShowHistory(ctx, p.site, heads.Head)
-	if _, unknown := object.ReadCommit(p.job.Objects, heads.Branch); unknown == nil && heads.Branch != heads.Head {
-		err = cmp.Or(err, p.job.ShowHistory(ctx, p.site, heads.Branch))
+// returnFromALook captures the Place's branch in place of an earlier commit, or the trunk's, that the command has only looked at.
+func (p *Pass) returnFromALook(ctx context.Context, c *capture) error {
+	tree, err := object.TreeOf(c.objects, c.head)
+	if err != nil || c.suspended || c.Files != tree || !p.astray(c) {
+		return err
 	}
-	return cmp.Or(err, p.site.SetHeads(p.job.Objects, p.run.Place, heads))
+	branch, err := p.takeCommits(ctx, c, c.LeftBranch)
+	if err != nil || branch != c.LeftBranch || (!c.reaches(branch, c.head) && !c.reaches(p.job.At.TrunkTip(), c.head)) {
+		return err
+	}
+	tree, err = object.TreeOf(c.objects, branch)
+	c.head, c.State, c.Underway = branch, workspace.State{Files: tree}, journal.Underway{}
+	return err
 }
 
 // windUp makes a result of where a command has left git, or refuses one that would undo work or hold half of a merge.
-func (p *Pass) windUp(c *capture) (err error) {
-	const again = "; `run diff` prints its work as a patch"
-	switch {
-	case c.rebasing:
-		return fault.New(fault.Conflict, "the command ended in the middle of a git rebase").
-			Hint("have it end with `git rebase --continue` or `git rebase --abort`" + again)
-	case len(c.Conflicts) > 0:
-		return fault.New(fault.Conflict, "the command left conflict markers in %s", text.Line(strings.Join(c.Conflicts, ", "))).
+func (p *Pass) windUp(ctx context.Context, c *capture) error {
+	const again = "; `run diff` prints its files as a patch"
+	conflicts, err := p.conflictsWithTrunk(ctx, c)
+	switch conflicts = p.withMarkers(c, append(conflicts, c.Conflicts...)); {
+	case err != nil:
+	case c.suspended:
+		return fault.New(fault.Conflict, "the command ended in the middle of a git rebase, or of a merge with --autostash").
+			Hint("have it finish that with --continue, or give up with --abort" + again)
+	case len(conflicts) > 0:
+		return fault.New(fault.Conflict, "the command left conflict markers in %s", text.Line(strings.Join(conflicts, ", "))).
 			Hint("have it resolve each conflict" + again)
-	case c.LeftBranch == p.run.Base && p.onlyLooked(c):
-		c.head, c.State = p.run.Base, workspace.State{Files: p.treeOf(p.run.Base)}
-	case !c.LeftBranch.IsZero():
-		return fault.New(fault.Conflict, "the command ended on a commit that lacks the work of the branch %s", p.run.Place).
-			Hint("have it end with `git checkout %[1]s`, or with `git checkout -B %[1]s` to replace that work"+again, p.run.Place)
+	case p.astray(c):
+		return fault.New(fault.Conflict, "the command ended on a commit that does not descend from the branch %s", p.run.Place).
+			Hint("have it end with `git merge %[1]s`, or with `git checkout -B %[1]s` to replace that branch's work"+again, p.run.Place)
 	case !c.Merging.IsZero():
 		c.head, err = c.objects.PutCommit(p.signer, object.Commit{Tree: c.Files, Parents: []object.ID{c.head, c.Merging},
 			Message: "Merge " + p.job.At.Trunk() + " into " + p.run.Place + "\n"})
@@ -86,8 +108,16 @@ func (p *Pass) windUp(c *capture) (err error) {
 	return err
 }
 
-// onlyLooked reports whether a capture is a commit of the Place's or the trunk's, unchanged.
-func (p *Pass) onlyLooked(c *capture) bool {
-	made, err := c.objects.History().Range(c.head, p.run.Base, p.job.At.TrunkTip())
-	return err == nil && len(made) == 0 && c.Files == p.treeOf(c.head)
+// conflictsWithTrunk lists the files in which a merge of the trunk, or a rebase onto it, may have conflicted. The index forgets that with `git add`.
+func (p *Pass) conflictsWithTrunk(ctx context.Context, c *capture) (paths []string, err error) {
+	if !p.gainsTrunk(c, p.run.Base) {
+		return nil, nil
+	}
+	changes, err := (&object.Differ{Source: c.objects}).Changes(ctx, c.Files, p.treeOf(p.run.Base), p.treeOf(p.job.At.TrunkTip()))
+	for _, change := range changes {
+		if change.From[1].Exists() && change.From[0] != change.From[1] {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths, err
 }

@@ -40,7 +40,7 @@ func (w *Workspace) InitGit(src object.Source, g Git) error {
 	if !g.TrunkTip.IsZero() {
 		files["packed-refs"] = fmt.Sprintf("%[1]s refs/heads/%[2]s\n%[1]s refs/remotes/origin/%[2]s\n", g.TrunkTip, g.Trunk)
 	}
-	return cmp.Or(w.in(func(root dir) error { return root.remove(gitDir) }), w.writeGit(files), w.SetHeads(src, g.Branch, Heads{Head: g.Head, Branch: g.Head}))
+	return cmp.Or(w.in(func(root dir) error { return root.remove(gitDir) }), w.writeGit(files), w.SetHeads(src, g.Branch, Heads{Head: g.Head, On: g.Branch, Branch: g.Head}))
 }
 
 var literalGlob = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")

@@ -27,6 +27,7 @@ const (
 type Index struct {
 	Unmerged []string
 	nodes    map[string]object.Node
+	sparse   map[string]bool // paths that git keeps off the disk
 }
 
 // Index reads git's, given HEAD's tree.
@@ -40,10 +41,13 @@ func (w *Workspace) Index(head object.ID) (x Index) {
 	if bytes.HasPrefix(data, []byte("DIRC\x00\x00\x00\x04")) || gitindex.NewDecoder(bytes.NewReader(data)).Decode(&decoded) != nil {
 		return x
 	}
-	x.nodes = make(map[string]object.Node, len(decoded.Entries))
+	x.nodes, x.sparse = make(map[string]object.Node, len(decoded.Entries)), map[string]bool{}
 	for _, e := range decoded.Entries {
 		if !e.IntentToAdd {
 			x.nodes[e.Name] = object.Node{Mode: object.Mode(e.Mode), ID: object.ID(e.Hash)}
+		}
+		if e.SkipWorktree {
+			x.sparse[e.Name] = true
 		}
 		if e.Stage != 0 && len(x.Unmerged) < maxStaged {
 			x.Unmerged = append(x.Unmerged, e.Name)
@@ -70,7 +74,11 @@ func (x Index) Tracked(ctx context.Context, objects *refs.Quarantine, head objec
 		return head, err
 	}
 	for path, node := range added {
-		if node.HasBlob() && fs.ValidPath(path) && len(path) <= object.MaxPathLength && strings.Count(path, "/") < object.MaxDepth {
+		switch {
+		case !fs.ValidPath(path) || len(path) > object.MaxPathLength || strings.Count(path, "/") >= object.MaxDepth:
+		case node.Mode == object.ModeSubmodule:
+			edits[path] = node
+		case node.HasBlob():
 			edits[path] = object.Node{Mode: object.ModeFile, ID: objects.Put(object.KindBlob, nil)} // its content comes from the disk
 		}
 	}
@@ -94,12 +102,25 @@ func (x Index) Staged(ctx context.Context, src object.Source, head, files object
 	return paths, err
 }
 
-// WithUntracked adds to a tree the files that neither it nor the index has.
+// WithSparse adds to files those of HEAD's tree that a sparse checkout has kept off the disk.
+func (x Index) WithSparse(ctx context.Context, objects *refs.Quarantine, files, head object.ID) (object.ID, error) {
+	if len(x.sparse) == 0 {
+		return files, nil
+	}
+	return addFrom(ctx, objects, files, head, func(path string) bool { return x.sparse[path] })
+}
+
+// WithUntracked adds to a tree the files that the index lacks.
 func (x Index) WithUntracked(ctx context.Context, objects *refs.Quarantine, tree, files object.ID) (object.ID, error) {
-	changes, err := (&object.Differ{Source: objects}).Changes(ctx, files, tree)
+	return addFrom(ctx, objects, tree, files, func(path string) bool { return !x.nodes[path].Exists() })
+}
+
+// addFrom gives a tree some of the files that it lacks and another has.
+func addFrom(ctx context.Context, objects *refs.Quarantine, tree, other object.ID, wanted func(path string) bool) (object.ID, error) {
+	changes, err := (&object.Differ{Source: objects}).Changes(ctx, other, tree)
 	edits := map[string]object.Node{}
 	for _, change := range changes {
-		if !change.From[0].Exists() && !x.nodes[change.Path].Exists() {
+		if !change.From[0].Exists() && wanted(change.Path) {
 			edits[change.Path] = change.To
 		}
 	}

@@ -74,7 +74,8 @@ func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (found Exa
 	if _, err := c.git(ctx, tips.String(), "rev-list", "--verify-objects", "--quiet", "--stdin"); err != nil {
 		return found, fmt.Errorf("an object is missing or damaged: %w", err)
 	}
-	if forgeKey != nil && !local.Follows() && !ledger.trusts(forgeKey) {
+	handedOver := ledger.key != KeyLine(ledger.trusted[0]) // so it has ended here, and no rotation signs it again
+	if forgeKey != nil && !local.Follows() && !handedOver && !ledger.trusts(forgeKey) {
 		return found, fmt.Errorf("%w, %s", ErrOtherKey, ssh.FingerprintSHA256(ledger.trusted[0]))
 	}
 	bad, err := c.badLarge(ctx, visible.String())

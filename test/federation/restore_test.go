@@ -3,6 +3,7 @@ package federation
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -129,7 +130,12 @@ func TestAHomeThatGoesBackInTime(t *testing.T) {
 	a.Admin.Run("repo", "epoch", "demo", "--yes").Refused("needs no new epoch")
 	a.Stop()
 	a.onHost("rotate-key").OK()
+	if said := a.onHost("doctor").Stdout; !regexp.MustCompile(`ok +ledger of demo`).MatchString(said) {
+		t.Fatalf("after a rotation that left the ledger alone, doctor said\n%s", said)
+	}
+	a.restore(a.backUp())
 	a.Start()
+	atHome.Git("push", "origin", "HEAD:late").Refused("handed over")
 	a.must("peer", "remove", "b")
 	a.verify(key).OK()
 }

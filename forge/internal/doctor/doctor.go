@@ -112,7 +112,7 @@ func (e Exam) Forge(ctx context.Context, key ssh.Signer, keyErr error) {
 		e.judge("forge key", keyErr, "readable", e.letIn())
 		return
 	}
-	e.judge("forge key", keyErr, "readable", e.fromBackup("forge_key"))
+	e.judge("forge key", keyErr, "readable", e.keyFromBackup())
 	repos, err := accounts.Inspect(ctx, filepath.Join(e.Data, accounts.File))
 	if e.judge("accounts", err, "sound", restoreAll); err != nil {
 		return
@@ -136,6 +136,15 @@ func Secrets(ctx context.Context, data string) (int, error) {
 
 func (e Exam) fromBackup(names ...string) string {
 	return "take it from a backup: tar -xzf BACKUP -C " + shellquote.Join(append([]string{e.Data}, names...)...)
+}
+
+// keyFromBackup spares the key that is there, which may be the only one that other ledgers can go on with.
+func (e Exam) keyFromBackup() string {
+	path, fix := filepath.Join(e.Data, "forge_key"), e.fromBackup("forge_key")
+	if _, err := os.Lstat(path); err != nil {
+		return fix
+	}
+	return "first keep the current one aside with `" + shellquote.Join("mv", "-i", path, path+".aside") + "`; then " + fix
 }
 
 // permissions looks for keys that others can read, and for files that a command run as another user has left.

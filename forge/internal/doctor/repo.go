@@ -20,7 +20,7 @@ func (e Exam) repo(ctx context.Context, repo accounts.Repo, key ssh.Signer) {
 	dir, fix := filepath.Join(e.Data, "repos", repo.Dir), restoreAll+"; or give the repository up with `repo delete "+repo.Name+" --yes`"
 	found, err := refs.Examine(ctx, dir, public)
 	if errors.Is(err, refs.ErrOtherKey) {
-		fix = "if `bailey rotate-key` was cut short, run it again; otherwise forge_key is the wrong one, so " + e.fromBackup("forge_key")
+		fix = "if `bailey rotate-key` was cut short, run it again; otherwise forge_key is the wrong one, so " + e.keyFromBackup()
 	}
 	e.judge("ledger of "+repo.Name, err, fmt.Sprintf("%d entries, and all that they reach", found.Entries), fix)
 	if bad := found.BadLarge; len(bad) > 0 {

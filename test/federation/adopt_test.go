@@ -54,6 +54,8 @@ func TestAFollowerCarriesOnWithEverything(t *testing.T) {
 	}
 
 	b.sync()
+	b.rewire(a).cutAfter(0)
+	a.must("task", "open", "demo", "Only the third forge hears of it")
 	c.sync()
 	a.Kill()
 	if err := os.RemoveAll(a.Data); err != nil {
@@ -80,11 +82,12 @@ func TestAFollowerCarriesOnWithEverything(t *testing.T) {
 	b.verify(oldKey, b.key()).OK()
 	b.verify(oldKey + "\n" + b.key()).OK()
 
-	// The third forge moves to the new home, with the work that it could not send. It may have entries that the adopter lacked.
+	// The third forge moves to the new home, with the work that it could not send. It has entries that the adopter lacked.
 	c.must("place", "comment", "demo", "b/forked", "From afar.")
 	b.Introduce("c", c.Forge)
 	c.Introduce("b", b.Forge)
 	b.must("repo", "share", "demo", "c", "writer")
+	c.Admin.Run("repo", "follow", "b", "demo").Refused("new epoch", "`repo follow b demo --reset`")
 	c.must("repo", "follow", "b", "demo", "--reset")
 	equal(t, "the third forge's trunk", c.repo().Head, b.repo().Head)
 	same(t, "its comment", b.comments("forked"), "admin@c: From afar.")

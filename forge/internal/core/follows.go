@@ -168,15 +168,25 @@ func (c *Call) changeHome(ctx context.Context, listed accounts.Repo, follow acco
 		return err
 	}
 	f, before := c.Repo.Follower(), c.Repo.source.Load()
-	if f == nil || (before.Peer == follow.Peer && strings.EqualFold(before.Remote, follow.Remote)) {
-		return fault.New(fault.Conflict, "the repository name %s is already in use here", listed.Name).
-			Hint("give the copy another name with --as NAME; if it is the copy, `repo sync %s` brings it up to date", listed.Name)
+	command := "repo follow " + follow.Peer + " " + follow.Remote
+	inUse := fault.New(fault.Conflict, "the repository name %s is already in use here", listed.Name)
+	switch {
+	case f == nil:
+		return inUse.Hint("give the copy another name with `%s --as NAME`", command)
+	case before.Peer == follow.Peer && strings.EqualFold(before.Remote, follow.Remote):
+		return inUse.Hint("it is that copy, and `repo sync %s` brings it up to date", listed.Name)
+	case follow.Repo != follow.Remote:
+		command += " --as " + follow.Repo
 	}
 	c.Repo.source.Store(&follow)
 	f.Disconnect()
 	if err = f.Sync(ctx, reset); err != nil && c.Repo.Git.Snapshot().Home().Was != follow.Peer {
 		c.Repo.source.Store(before)
 		f.Disconnect()
+		const resetBySync = "`repo sync REPO --reset`" // which would now go to the old home
+		if cause, next := fault.Split(err); strings.Contains(next, resetBySync) {
+			return fault.New(fault.KindOf(err), "%s", cause).Hint("%s", strings.ReplaceAll(next, resetBySync, "`"+command+" --reset`"))
+		}
 		return err
 	}
 	return cmp.Or(c.Accounts.SetFollow(context.WithoutCancel(ctx), follow), err)

@@ -140,12 +140,15 @@ func (r *Repo) whyFrozen(thaws bool) error {
 
 func (r *Repo) writableAt(at *Snapshot) error {
 	switch {
+	case at.Follows() && !at.home.Writer && at.home.Key == KeyLine(r.storage.key.PublicKey()):
+		return fault.New(fault.Denied, "permission denied: this copy is read-only until it is adopted: %s has handed the repository over to this forge", at.home.Was).
+			Hint("an admin here runs `repo adopt REPO --yes`")
 	case at.Follows() && !at.home.Writer:
 		return fault.New(fault.Denied, "permission denied: this copy is read-only, since its home, %s, shares it with this forge as a reader", at.home.Was).
 			Hint("write at %s, or have a maintainer there run `repo share HOME_REPO %s writer`", at.home.Was, at.home.As)
 	case r.HandedOver(at):
 		return fault.New(fault.Conflict, "this copy is read-only: the repository has been handed over to another forge").
-			Hint("write at its new home; `repo log REPO` shows the handover")
+			Hint("write at its new home, once that has adopted it; an admin here can then follow it with `repo follow NEW_HOME REPO --as NAME`")
 	}
 	return nil
 }

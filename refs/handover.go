@@ -24,7 +24,7 @@ func (r *Repo) Adopt(by Actor) error {
 	defer r.writeMu.Unlock()
 	at := r.Snapshot()
 	if !at.Follows() {
-		return fault.New(fault.Conflict, "this forge is already the repository's home").Hint("only a follower adopts")
+		return cmp.Or[error](r.writableAt(at), fault.New(fault.Conflict, "this forge is already the repository's home").Hint("only a follower adopts"))
 	}
 	w := r.newWriter()
 	ledger, err := r.ledgerState()

@@ -16,13 +16,13 @@ const (
 	HomeRepo Blank = "HOME_REPO" // in a command for a follower's home
 )
 
-// FillText puts a name in the hints of an error's text. It changes only the first argument
+// FillText puts a name in the hints of an error's text. It changes only the repository argument
 // of a quoted command on a hint's line, so users' words and usage lines stay as they are.
 func (b Blank) FillText(text, name string) string {
 	if !strings.Contains(text, string(b)) {
 		return text
 	}
-	command := regexp.MustCompile("(`(?:bailey )?[a-z]+ [a-z-]+ )" + string(b) + `\b`)
+	command := regexp.MustCompile("(`(?:bailey )?(?:repo follow [^ ]+|[a-z]+ [a-z-]+) )" + string(b) + `\b`)
 	lines := strings.Split(text, "\n")
 	for i, line := range lines[1:] {
 		if strings.HasPrefix(strings.TrimPrefix(line, "  "), beforeNext[1:]) { // a list of causes indents their hints

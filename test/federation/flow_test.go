@@ -70,6 +70,25 @@ func TestThreeForgesReviewAndPromote(t *testing.T) {
 	if found := b.must("search", "demo", "second"); !strings.Contains(found, "fix.txt") {
 		t.Fatalf("search found %q", found)
 	}
+
+	t.Log("after a handover, each forge is told its own next step")
+	a.Start()
+	a.must("repo", "handover", "demo", "c", "--yes")
+	if said := a.sync(); !strings.Contains(said, "handed over") || strings.Contains(said, "is the home") {
+		t.Fatalf("the old home said %q", said)
+	}
+	a.Admin.Run("repo", "adopt", "demo", "--yes").Refused("handed over", "`repo follow NEW_HOME demo --as NAME`")
+	a.Admin.Run("repo", "follow", "c", "copy", "--as", "demo").Refused("handed over", "`repo follow c copy --as NAME`")
+	c.Admin.Run("repo", "sync", "copy").Refused("over to this forge", "`repo adopt copy --yes`")
+	c.Admin.Run("task", "open", "copy", "Try").Refused("`repo adopt copy --yes`")
+	b.must("task", "open", "demo", "For the new home")
+	b.Admin.Run("repo", "sync", "demo").Refused("a has handed the repository over", "`repo follow NEW_HOME demo`")
+	c.must("repo", "adopt", "copy", "--yes")
+	b.Introduce("c", c.Forge)
+	c.Introduce("b", b.Forge)
+	c.must("repo", "share", "copy", "b", "writer")
+	b.must("repo", "follow", "c", "copy", "--as", "demo")
+	equal(t, "tasks at the new home", len(rig.JSON[[]api.Task](c.Admin, "task", "list", "copy")), 1)
 }
 
 func TestVerdictsTravelBack(t *testing.T) {

@@ -171,6 +171,9 @@ func (c *Call) changeHome(ctx context.Context, listed accounts.Repo, follow acco
 	command := "repo follow " + follow.Peer + " " + follow.Remote
 	inUse := fault.New(fault.Conflict, "the repository name %s is already in use here", listed.Name)
 	switch {
+	case c.Repo.Git.HandedOver(c.Repo.Git.Snapshot()):
+		return fault.New(fault.Conflict, "%s, by the copy that was handed over, which cannot become a follower", inUse.Cause).
+			Hint("make a new copy beside it with `%s --as NAME`", command)
 	case f == nil:
 		return inUse.Hint("give the copy another name with `%s --as NAME`", command)
 	case before.Peer == follow.Peer && strings.EqualFold(before.Remote, follow.Remote):

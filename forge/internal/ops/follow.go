@@ -153,6 +153,11 @@ func (c Call) pushes(verdict jailer.Verdict, limit int) ([]jailer.Record, error)
 }
 
 func printSync(w *command.Printer, r api.RepoDetail) {
+	if r.Home == "" && r.Fault != "" {
+		w.Line("Any followers of %s have been asked to sync.", r.Name)
+		w.Block("\nfault: " + r.Fault)
+		return
+	}
 	if r.Home == "" {
 		w.Line("This forge is the home of %s. Any followers have been asked to sync.", r.Name)
 		return

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -207,13 +208,36 @@ func (f *Follower) settle(ctx context.Context, reset bool) (err error) {
 			return err
 		}
 	}
-	if err = f.tradeEntries(ctx, peer); err != nil && !errors.As(err, new(unsent)) {
-		return err
+	var largeErr error
+	if err = f.tradeEntries(ctx, peer); err == nil || errors.As(err, new(unsent)) {
+		largeErr = f.tradeLarge(ctx, peer)
 	}
-	if largeErr := f.tradeLarge(ctx, peer); largeErr != nil {
+	if ended := f.handedOver(peer); ended != nil {
+		return cmp.Or(largeErr, ended)
+	}
+	if largeErr != nil {
 		return unsent{errors.Join(err, largeErr)}
 	}
 	return err
+}
+
+// handedOver says how to go on, if the ledger ends with the peer signing it over to another forge.
+func (f *Follower) handedOver(peer Peer) error {
+	at := f.Git.Snapshot()
+	home := at.Home()
+	if !strings.EqualFold(home.Was, peer.Name) || home.Key == refs.KeyLine(peer.Key) {
+		return nil
+	}
+	// The keys also differ between a `peer add --replace` and the next pull.
+	if last, err := f.Git.EntryAt(at, home.Seq); err != nil || last.Kind != "handover" {
+		return err
+	}
+	if home.Key == refs.KeyLine(f.Key.PublicKey()) {
+		return fault.New(fault.Conflict, "%s has handed the repository over to this forge", peer.Name).
+			Hint("local work is kept; an admin here makes this forge the home with `repo adopt REPO --yes`")
+	}
+	return fault.New(fault.Conflict, "%s has handed the repository over to the forge with the key %s", peer.Name, home.Key).
+		Hint("local work is kept; once that forge has adopted it, and shares it with this one as a peer, an admin here runs `repo follow NEW_HOME REPO`")
 }
 
 func (f *Follower) tradeEntries(ctx context.Context, peer Peer) error {
@@ -234,7 +258,7 @@ func (f *Follower) tradeEntries(ctx context.Context, peer Peer) error {
 		if refusal != nil && fault.KindOf(refusal) != fault.Denied {
 			return refusal
 		}
-		if err := f.pull(ctx, peer, false); err != nil {
+		if err := f.pull(ctx, peer, false); err != nil || f.handedOver(peer) != nil {
 			return err
 		}
 		if idle++; after != last {

@@ -42,6 +42,14 @@ func TestAPeersPlaceNeverAnswersToALocalName(t *testing.T) {
 	open("two", "dependencies")
 	atHome.Git("push", "origin", "HEAD:dependencies").Refused("is the ID of a Place")
 	a.Admin.Run("place", "create", "demo", "dependencies").Refused("is the ID of a Place")
+
+	address, line := "ssh://"+b.SSH, refs.KeyLine(key.PublicKey())
+	a.must("peer", "remove", "b")
+	a.must("peer", "add", "B", address, "--key", line)
+	a.Admin.Run("repo", "share", "demo", "B", "writer").Refused("`peer remove B`", "`peer add b "+address+" --key '"+line+"'`")
+	a.must("peer", "remove", "B")
+	a.must("peer", "add", "b", address, "--key", line)
+	a.must("repo", "share", "demo", "b", "writer")
 }
 
 func TestNamesKeepTheirForgeThroughAnAdoption(t *testing.T) {

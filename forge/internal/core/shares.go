@@ -67,7 +67,7 @@ func (c *Core) wakeFollowers(ctx context.Context, repo string) error {
 func (c *Call) Share(ctx context.Context, name string, role accounts.Role) error {
 	peer, err := c.Peer(name)
 	if err = cmp.Or(c.Repo.Git.Snapshot().AtHome("share it"), err); err == nil && role != "" {
-		err = c.Repo.checkRoomFor(peer.Name)
+		err = c.Repo.checkRoomFor(peer)
 	}
 	if err == nil && role == "" {
 		err = c.checkNotAwaited(ctx, c.Repo, peer.Name)
@@ -85,18 +85,24 @@ func (c *Call) Share(ctx context.Context, name string, role accounts.Role) error
 }
 
 // checkRoomFor refuses a peer whose name is already that of a branch here, or of a folder of them.
-func (r *Repo) checkRoomFor(peer string) error {
+func (r *Repo) checkRoomFor(peer peering.Peer) error {
 	at := r.Git.Snapshot()
 	branches := []string{at.Trunk()}
 	for name := range at.Under(refs.Heads) {
 		branches = append(branches, strings.TrimPrefix(name, refs.Heads))
 	}
 	for _, branch := range branches {
-		if first, _, _ := strings.Cut(branch, "/"); !strings.EqualFold(first, peer) {
+		if first, _, _ := strings.Cut(branch, "/"); !strings.EqualFold(first, peer.Name) {
 			continue
 		}
-		if p, _ := r.Places.Find(branch); refs.PeerOf(p.Owner) != peer || branch == peer {
-			return fault.New(fault.Conflict, "the name %s is already in use by the branch %s, and a peer's Places need it", peer, branch).
+		p, _ := r.Places.Find(branch)
+		switch owner := refs.PeerOf(p.Owner); {
+		case owner != peer.Name && strings.EqualFold(owner, peer.Name): // records hold the name as it was spelled
+			return fault.New(fault.Conflict, "the Place %s belongs to a peer that was spelled %s, not %s", branch, owner, peer.Name).
+				Hint("an admin runs `peer remove %s`, and adds it again with `peer add %s ssh://%s --key '%s'`, or under a new name if it is another forge",
+					peer.Name, owner, peer.Address, refs.KeyLine(peer.Key))
+		case owner != peer.Name || branch == peer.Name:
+			return fault.New(fault.Conflict, "the name %s is already in use by the branch %s, and a peer's Places need it", peer.Name, branch).
 				Hint("discard that Place, or add the peer under another name")
 		}
 	}

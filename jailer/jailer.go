@@ -213,7 +213,7 @@ func (j *Jailer) Policy(at *refs.Snapshot) (*policy.Policy, error) {
 		return nil, err
 	}
 	if rules.mistakes != nil {
-		return nil, fault.New(fault.Invalid, "the trunk's %s is invalid: %v", policy.Path, rules.mistakes).Hint(fixTrunkPolicy)
+		return nil, fault.New(fault.Invalid, "the trunk's %s is invalid: %v", policy.Path, rules.mistakes).Hint("%s", fixTrunkPolicy(j.repo.Snapshot()))
 	}
 	return rules.Policy, nil
 }

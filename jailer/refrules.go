@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -18,7 +19,7 @@ func (t *trial) checkRef(u Update, forced bool) error {
 	switch {
 	case !t.checkNamespace(u):
 	case strings.HasPrefix(u.Ref, refs.Tags) && !t.Pusher.Maintainer:
-		refuse(ruleOwnership, "Only a maintainer may change a tag. Push without --tags or --follow-tags.")
+		refuse(ruleOwnership, "Only "+fault.Maintainer(t.At.Home().Was)+" may change a tag. Push without --tags or --follow-tags.")
 	case strings.HasPrefix(u.Ref, refs.Notes) && u.New.IsZero():
 		refuse(ruleOwnership, "A ref of notes cannot be deleted. Take its notes away with `git notes remove`, and push that.")
 	case strings.HasPrefix(u.Ref, refs.Notes) && forced:

@@ -173,7 +173,7 @@ func (t *trial) checkTrunkPolicy(repairs bool) {
 	}
 	first := t.policy.mistakes[0]
 	t.report.add(Finding{Rule: ruleInvalidPolicy, Commit: commitName(t.policy.commit), Path: policy.Path, Line: first.Line,
-		Message: fmt.Sprintf("The trunk's policy is invalid (%s), so nothing can be judged: %s.", first.Message, fixTrunkPolicy)})
+		Message: fmt.Sprintf("The trunk's policy is invalid (%s), so nothing can be judged: %s.", first.Message, fixTrunkPolicy(t.At))})
 }
 
 // malformed reports a broken object, with the commit and path that bring it if they can be found.

@@ -5,12 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-const fixTrunkPolicy = "a maintainer must push a corrected policy to the trunk"
+func fixTrunkPolicy(at *refs.Snapshot) string {
+	return fault.Maintainer(at.Home().Was) + " must push a corrected policy to the trunk"
+}
 
 var policyFile = File{Path: policy.Path, Checker: "bailey policy check", Check: func(saved []byte) policy.Mistakes {
 	_, err := policy.Parse(saved)

@@ -105,6 +105,10 @@ func (m *Store) mayForget(by places.Caller, row graph.Row) error {
 	default:
 		return nil
 	}
-	return fault.New(fault.Denied, "permission denied: the episode %s %s, so only a human maintainer may forget it", row.ID, why).
+	who := "a human maintainer"
+	if at := m.config.Repo.Snapshot(); at.Follows() {
+		who = fault.Maintainer(at.Home().Was)
+	}
+	return fault.New(fault.Denied, "permission denied: the episode %s %s, so only %s may forget it", row.ID, why, who).
 		Hint("ask one of them, or propose a correction with `memory add REPO TEXT --supersedes %s`", row.ID)
 }

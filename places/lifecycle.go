@@ -28,7 +28,7 @@ func (b *Book) Create(ctx context.Context, by Caller, draft Draft) (Place, error
 		at := b.repo.Snapshot()
 		if draft.From == "" && at.TrunkTip().IsZero() {
 			return Place{}, fault.New(fault.Conflict, "the repository has no trunk to start from").
-				Hint("a maintainer must push one first: git push origin HEAD:%s", at.Trunk())
+				Hint("%s must push one first: git push origin HEAD:%s", fault.Maintainer(at.Home().Was), at.Trunk())
 		}
 		head, err := b.repo.Resolve(ctx, at, cmp.Or(draft.From, "HEAD"))
 		if err != nil {

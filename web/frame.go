@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 // frame is what a template is given. The page's own part is Data.
@@ -36,6 +37,14 @@ func (f frame) With(data any) *frame {
 func (f *frame) SignedIn() bool  { return f.visit.signedIn() }
 func (f *frame) Writes() bool    { return f.Repo.Role == "writer" || f.Maintains() }
 func (f *frame) Maintains() bool { return f.Repo.Role == "maintainer" }
+
+// Promotes is false on a follower, whose home decides what lands and what is trusted.
+func (f *frame) Promotes() bool { return f.Maintains() && f.Repo.Home == "" }
+
+// Keeps reports whether the viewer may discard and restore an owner's Places.
+func (f *frame) Keeps(owner string) bool {
+	return f.Promotes() || (f.Maintains() && refs.PeerOf(owner) == "") || (f.Writes() && f.Viewer.Name == owner)
+}
 
 // URL is the path of a page of this repository.
 func (f *frame) URL(parts ...string) string { return repoURL(f.Repo.Name, parts...) }

@@ -28,7 +28,8 @@ func showPush(v *visit) error {
 		return err
 	}
 	page := pushPage{Push: push, Refs: v.updates(push.Updates, len(push.Updates), push.Verdict == "promoted")}
-	if push.Verdict == "held" && !v.refreshing() {
+	// On a follower, only a push that is held here has changes to read, and can be decided.
+	if push.Verdict == "held" && (!v.refreshing() || v.repo.Home != "") {
 		if err := page.readChanges(v); err != nil {
 			return err
 		}
@@ -49,8 +50,10 @@ func (p *pushPage) readChanges(v *visit) error {
 		}
 	}
 	changes, err := call[api.Diff](v, "push changes", api.PushChanges{InPush: v.inPush(), Ref: ref, DiffPart: v.diffPart()})
-	switch fault.KindOf(err) {
-	case fault.Denied, fault.Conflict: // it is for maintainers, or has just been decided
+	switch kind := fault.KindOf(err); {
+	case kind == fault.Denied, kind == fault.Conflict: // it is for maintainers, or has just been decided
+		return nil
+	case kind == fault.NotFound && v.repo.Home != "": // only the home knows it
 		return nil
 	}
 	p.Changes = v.showDiff(changes, repoURL(v.repo.Name, "pushes", p.ID)+"?ref="+url.QueryEscape(ref))

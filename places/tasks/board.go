@@ -145,7 +145,7 @@ func (b *Board) Claim(ctx context.Context, by Caller, id string, lease time.Dura
 // Assign gives a task to someone or, with an empty name, frees it.
 func (b *Board) Assign(ctx context.Context, by Caller, id, assignee string) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindAssign}, func(t *Task) error {
-		err := t.mayDecide(by)
+		err := t.mayDecide(b.repo.Snapshot(), by)
 		if t.Assigned = assignee; t.Claim.By != assignee {
 			t.Claim = Claim{}
 		}
@@ -156,7 +156,7 @@ func (b *Board) Assign(ctx context.Context, by Caller, id, assignee string) (Tas
 // Close ends a task.
 func (b *Board) Close(ctx context.Context, by Caller, id string) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindClose}, func(t *Task) error {
-		err := t.mayDecide(by)
+		err := t.mayDecide(b.repo.Snapshot(), by)
 		t.close(by, "")
 		return err
 	})
@@ -179,7 +179,7 @@ func (b *Board) Link(by Caller, id string) (Task, error) {
 	if err != nil {
 		return t, err
 	}
-	return t, t.mayDecide(by)
+	return t, t.mayDecide(b.repo.Snapshot(), by)
 }
 
 // Closing returns the updates that close a task within a Place's promotion: none if it is not open.
@@ -249,10 +249,10 @@ func (t *Task) mustBeOpen() error {
 }
 
 // mayDecide keeps one writer from taking a task out of another's hands.
-func (t *Task) mayDecide(by Caller) error {
+func (t *Task) mayDecide(at *refs.Snapshot, by Caller) error {
 	now := time.Now()
 	if holder := t.Holder(now); t.State == Open && holder != "" && holder != by.Name && t.Author != by.Name && !by.Maintainer {
-		return t.taken(now).Hint("ask them, the task's author or a maintainer")
+		return t.taken(now).Hint("ask them, the task's author or %s", fault.Maintainer(at.Home().Was))
 	}
 	return t.mustBeOpen()
 }

@@ -4,6 +4,8 @@ package federation
 import (
 	"io"
 	"net"
+	"net/http"
+	"net/http/cookiejar"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -92,6 +94,20 @@ func (s site) verify(keys ...string) rig.Result {
 		args = append(args, "--forge-key", file)
 	}
 	return rig.Run(s.t, s.Admin.Command(c.Dir, rig.Binary(s.t), args...))
+}
+
+// browse signs the admin in, and returns a reader of pages, which must exist.
+func (s site) browse() func(path string) string {
+	client := &http.Client{Jar: check(cookiejar.New(nil))}
+	read := func(path string) string {
+		s.t.Helper()
+		response := check(client.Do(check(http.NewRequestWithContext(s.t.Context(), http.MethodGet, "http://"+s.HTTP+path, nil))))
+		defer response.Body.Close()
+		equal(s.t, "the status of "+path+" on "+s.name, response.StatusCode, http.StatusOK)
+		return string(check(io.ReadAll(response.Body)))
+	}
+	read("/login/" + filepath.Base(s.must("login")))
+	return read
 }
 
 func equal[T comparable](t *testing.T, what string, got T, want T) {

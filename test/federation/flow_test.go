@@ -108,6 +108,13 @@ func TestVerdictsTravelBack(t *testing.T) {
 	held := rig.JSON[[]api.Push](a.Admin, "push", "list", "demo", "--verdict", "held")[0]
 	equal(t, "the pusher", held.Actor, "admin@b")
 	equal(t, "the verdict on the follower", rig.JSON[api.Push](b.Admin, "push", "show", "demo", held.ID).Verdict, "held")
+	b.Admin.Run("push", "promote", "demo", held.ID).Refused("only its home, a,")
+	read := b.browse()
+	for _, path := range []string{"/demo/-/pushes/" + held.ID, "/demo/-/places/" + b.place("setup").ID} {
+		if page := read(path); strings.Contains(page, "Promote</button>") || strings.Contains(page, "Approve</button>") || !strings.Contains(page, "ts home, a") {
+			t.Fatalf("%s does not leave the decision to the home:\n%s", path, page)
+		}
+	}
 	atHome.Git("fetch", "origin", head).Refused()
 	equal(t, "the Place that stays on the follower", b.place("setup").Head, head)
 	if said := b.verify(a.key()).OK(); !strings.Contains(said, "refs/heads/setup") {

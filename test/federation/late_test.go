@@ -54,4 +54,22 @@ func TestWorkThatTheHomeHasOvertakenFindsItsPlace(t *testing.T) {
 	a.must("push", "promote", "demo", held[0].ID)
 	b.sync()
 	equal(t, "the head after two held pushes", b.place("stacked").Head, last)
+
+	t.Log("what is the home's is left to the home's maintainers")
+	const maintainer = "a maintainer at the repository's home (a)"
+	task := rig.JSON[api.Task](a.Admin, "task", "open", "demo", "Wanted twice").ID
+	episode := rig.JSON[struct{ ID string }](a.Admin, "memory", "add", "demo", "Trusted.").ID
+	a.must("place", "create", "demo", "theirs")
+	b.sync()
+	link.cutAfter(0)
+	a.must("task", "claim", "demo", task)
+	b.must("task", "claim", "demo", task)
+	link.mend()
+	if said := b.sync(); !strings.Contains(said, "no @ is the home's): task "+task+" is claimed by admin ") {
+		t.Errorf("a lost claim got %q", said)
+	}
+	b.Admin.Run("task", "close", "demo", task).Refused(maintainer)
+	b.Admin.Run("memory", "forget", "demo", episode).Refused(maintainer)
+	b.Admin.Run("place", "discard", "demo", "theirs").Refused(maintainer)
+	work.Git("push", "origin", "HEAD:refs/tags/v1").Refused(maintainer)
 }

@@ -122,7 +122,11 @@ func (c *Call) checkPlace(ctx context.Context, name string) error {
 	if allowed, err := caller.MayRevise(ctx, p); allowed || err != nil {
 		return err
 	}
-	return fault.New(fault.Denied, "permission denied: the Place %s belongs to %s", p.Name, p.Owner).Hint("ask its owner or a maintainer")
+	home := ""
+	if p.Remote() { // a follower's maintainers do count for its own Places
+		home = c.Repo.Git.Snapshot().Home().Was
+	}
+	return fault.New(fault.Denied, "permission denied: the Place %s belongs to %s", p.Name, p.Owner).Hint("ask its owner or %s", fault.Maintainer(home))
 }
 
 func (c *Core) allowed(ctx context.Context, question access.Question, permission access.Permission) (bool, error) {

@@ -46,7 +46,7 @@ func codeOps() []op {
 func (c Call) commitAt(ctx context.Context, rev string) (object.ID, error) {
 	at := c.Repo.Git.Snapshot()
 	if rev == "" && at.TrunkTip().IsZero() {
-		return object.ID{}, fault.New(fault.NotFound, "the repository has no trunk yet").Hint("a maintainer can `git push origin HEAD:%s`", at.Trunk())
+		return object.ID{}, fault.New(fault.NotFound, "the repository has no trunk yet").Hint("%s can `git push origin HEAD:%s`", fault.Maintainer(at.Home().Was), at.Trunk())
 	}
 	return c.Repo.Git.Resolve(ctx, at, cmp.Or(rev, "HEAD"))
 }

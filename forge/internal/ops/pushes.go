@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -69,17 +70,31 @@ func (c Call) pushShow(ctx context.Context, in api.PushShow) (api.Push, error) {
 	return out, err
 }
 
+// notHeldAtHome refuses a push that this follower has let in, and that its home holds.
+func (c Call) notHeldAtHome(id string) error {
+	if slices.ContainsFunc(c.homeVerdicts(), func(v jailer.Record) bool { return v.ID == id && v.Verdict == jailer.Held }) {
+		return c.Repo.Git.Snapshot().AtHome("decide a push that it holds")
+	}
+	return nil
+}
+
 func (c Call) pushDiff(ctx context.Context, in api.InPush) (api.Patch, error) {
 	patch := patchBuffer{limit: maxPatchSize}
 	return patch.whole(c.Repo.Places.HeldDiff(ctx, &patch, in.ID))
 }
 
 func (c Call) pushPromote(ctx context.Context, in api.InPush) (api.Push, error) {
+	if err := c.notHeldAtHome(in.ID); err != nil {
+		return api.Push{}, err
+	}
 	record, err := c.Repo.Places.Release(ctx, c.Actor(), in.ID)
 	return c.pushOf(record), err
 }
 
 func (c Call) pushDiscard(_ context.Context, in api.InPush) (api.Push, error) {
+	if err := c.notHeldAtHome(in.ID); err != nil {
+		return api.Push{}, err
+	}
 	record, err := c.Repo.Jailer.Decide(in.ID, c.Account.Name, nil)
 	return c.pushOf(record), err
 }

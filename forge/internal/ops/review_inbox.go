@@ -75,6 +75,9 @@ func (c Call) inbox(ctx context.Context, in api.Inbox) ([]api.InboxItem, error) 
 	err := c.inEachRepo(ctx, in.Repo, func(repo *core.Repo, role accounts.Role) error {
 		viewer := places.Viewer{Name: c.Account.Name, Approves: role != accounts.Reader && c.Actor().Human(), Maintains: role == accounts.Maintainer}
 		held, heldErr := heldEntries(ctx, repo, viewer, reach(page))
+		if repo.Follows() { // it decides its own held pushes, but no Place
+			viewer.Approves, viewer.Maintains = false, false
+		}
 		rows, err := repo.Places.Inbox(ctx, viewer, reach(page))
 		entries = append(entries, held...)
 		for _, row := range rows {

@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 )
 
@@ -178,7 +179,11 @@ func (c Call) steering(ctx context.Context, id string) (places.Caller, error) {
 	if allowed, err := caller.MayRevise(ctx, places.Place{Name: v.Run.Place, Owner: v.Run.Actor.Name}); allowed || err != nil {
 		return caller, err
 	}
-	return caller, fault.New(fault.Denied, "permission denied: the run %s belongs to %s", id, v.Run.Actor.Name).Hint("ask them or a maintainer, or fork the run")
+	who := "a maintainer"
+	if peer := refs.PeerOf(v.Run.Actor.Name); peer != "" {
+		who += " at " + peer
+	}
+	return caller, fault.New(fault.Denied, "permission denied: the run %s belongs to %s", id, v.Run.Actor.Name).Hint("ask them or %s, or fork the run", who)
 }
 
 func (c Call) steer(ctx context.Context, id string, do func(places.Caller) (runs.View, error)) (api.Run, error) {

@@ -193,7 +193,8 @@ func (g Guest) conclude(ctx context.Context, entry refs.Entry, receipt *refs.Rec
 		if _, err := g.Jailer.Push(id); !refs.IsID(id) || fault.KindOf(err) != fault.NotFound {
 			id = entry.ID.String()[:20]
 		}
-		why := fmt.Sprintf("The home did not take this %.20s: %s", entry.Kind, strings.ReplaceAll(refusal.Error(), "\n", " "))
+		// The follower shows this as it is, and may have actors of the same names.
+		why := fmt.Sprintf("The home did not take this %.20s (an actor with no @ is the home's): %s", entry.Kind, strings.ReplaceAll(refusal.Error(), "\n", " "))
 		if err := cmp.Or(context.Cause(ctx), g.Git.Writable()); err != nil {
 			return err
 		}

@@ -29,6 +29,7 @@ type visit struct {
 
 	repoName string // as it was typed
 	repo     api.Repo
+	found    map[any]bool // by the input that asked
 }
 
 type visitKey struct{}

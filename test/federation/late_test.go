@@ -1,6 +1,7 @@
 package federation
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -72,4 +73,19 @@ func TestWorkThatTheHomeHasOvertakenFindsItsPlace(t *testing.T) {
 	b.Admin.Run("memory", "forget", "demo", episode).Refused(maintainer)
 	b.Admin.Run("place", "discard", "demo", "theirs").Refused(maintainer)
 	work.Git("push", "origin", "HEAD:refs/tags/v1").Refused(maintainer)
+
+	t.Log("a ledger links only to the runs and pushes that its forge has")
+	b.must("place", "create", "demo", "fresh")
+	work.Commit("Hold it", rig.Files{".agents/setup": "true # again\n"})
+	work.Git("push", "origin", "HEAD:held").OK()
+	b.must("run", "start", "demo", "held", "--wait", "--", "true")
+	b.sync()
+	for _, s := range []site{a, b} {
+		read := s.browse()
+		links := regexp.MustCompile(`/demo/-/(runs|pushes)/\w+`).FindAllString(read("/demo/-/ledger"), -1)
+		equal(t, "whether it has links", len(links) > 0, true)
+		for _, link := range links {
+			read(link)
+		}
+	}
 }

@@ -120,13 +120,8 @@ func (b *Book) approvalsBlock(ctx context.Context, p Place, needs *Needs) error 
 		if !r.Approves || missing <= 0 {
 			continue
 		}
-		approver, err := b.staff.Present(ctx, refs.Actor{Name: r.Author})
-		writes := false
-		if err == nil {
-			writes, err = approver.MayRevise(ctx, Place{Name: p.Name, Owner: r.Author})
-		}
-		switch {
-		case err != nil && fault.KindOf(err) == fault.Internal:
+		switch writes, err := b.stillWrites(ctx, r.Author, p); {
+		case err != nil:
 			return err
 		case r.Lapsed:
 			void += "; " + r.Author + " approved an earlier change"

@@ -48,6 +48,9 @@ func (b *Book) Detail(ctx context.Context, p Place) (d Detail, err error) {
 		if tree, err = b.rehearseFor(ctx, &d, at, &p); err != nil {
 			return d, err
 		}
+		if p.Reviews, err = b.standingReviews(ctx, p); err != nil {
+			return d, err
+		}
 	}
 	d.Reviews, d.Checks = p.Reviews, b.checkReports(p, d.Needs, h.results, tree)
 	d.Summary, err = b.summary(ctx, span{p.Base, p.Head}, d.Needs)

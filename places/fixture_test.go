@@ -97,9 +97,12 @@ func (f *fixture) restart() {
 func (f *fixture) as(who string) Caller {
 	name, run, _ := strings.Cut(who, "/")
 	_, demoted := f.demoted.Load(name)
+	revoked := demoted && name != "admin"
 	pusher := jailer.Pusher{Actor: refs.Actor{Name: name, Run: run, Agent: strings.HasPrefix(name, "agent-")}, Maintainer: who == "admin" && !demoted}
 	return Caller{Pusher: pusher, Signer: refs.Signer{Name: name, Key: f.key},
-		MayRevise: func(_ context.Context, p Place) (bool, error) { return p.Owner == name || pusher.Maintainer, nil }}
+		MayRevise: func(_ context.Context, p Place) (bool, error) {
+			return (p.Owner == name && !revoked) || pusher.Maintainer, nil
+		}}
 }
 
 func (f *fixture) trunk() object.ID { return f.repo.Snapshot().TrunkTip() }

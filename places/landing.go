@@ -20,6 +20,10 @@ const maxListed = 50
 
 // rehearse makes the commit that would land a Place, in quarantine, and has it judged.
 func (b *Book) rehearse(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter jailer.Pusher, squash bool) (object.ID, *jailer.Judgement, error) {
+	var err error
+	if p.Reviews, err = b.standingReviews(ctx, p); err != nil {
+		return object.ID{}, nil, err
+	}
 	commit, err := landing(ctx, at, objects, p, promoter.Name, squash)
 	if err != nil {
 		return object.ID{}, nil, err
@@ -83,6 +87,10 @@ func landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p
 			return c, conflict.Hint("they share no history, so %s must run `%s`, resolve the conflicts, and push again", p.Owner, pullUnrelated(at.Trunk()))
 		}
 		return c, conflict.Hint("%s must merge or rebase onto %s, and push again", p.Owner, at.Trunk())
+	}
+	m := merging{Place: p, at: at, objects: objects, commits: commits, base: base, tree: tree}
+	if err := cmp.Or(m.checkOneBase(ctx), m.checkSquashed(ctx)); err != nil {
+		return c, err
 	}
 	c = object.Commit{Tree: tree, Parents: []object.ID{trunk, p.Head}, Author: refs.Person(promoter, time.Now().UTC())}
 	c.Message = fmt.Sprintf("Promote %s: %s", p.Name, p.Title)

@@ -50,6 +50,7 @@ type Place struct {
 	ByAgent bool            `json:"by_agent,omitempty"` // one of them was an agent or a run
 	ByHand  bool            `json:"by_hand,omitempty"`  // some of its work came from outside a run
 	Copied  bool            `json:"copied,omitempty"`   // it began with the work of another Place, without that one's reviews
+	Stopped bool            `json:"stopped,omitempty"`  // a human has kept it from landing, in a way that no review shows
 	Waivers []jailer.Waiver `json:"waivers,omitempty"`
 	Task    string          `json:"task,omitempty"` // that its promotion closes
 

@@ -105,7 +105,7 @@ func (b *Book) land(ctx context.Context, name string, decide decider, checksTrie
 			err = e.refusal(p)
 		}
 		if err == nil && how.unattended {
-			err = e.needs.allowsUnattended(ctx, objects, p, span{at.TrunkTip(), e.result})
+			err = b.allowsUnattended(ctx, e.needs, objects, p, span{at.TrunkTip(), e.result})
 		}
 		switch {
 		case err != nil:

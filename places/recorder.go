@@ -36,6 +36,7 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 		p.State, p.ClosedBy, p.Reason = Open, "", ""
 	case u.New.IsZero():
 		op.Kind = KindDiscard
+		p.Stopped = p.Stopped || (r.by.Human() && r.by.Name != p.Owner)
 		p.discard(r.by.Name, r.reason)
 	default:
 		if p.ID == "" {
@@ -55,13 +56,13 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 }
 
 func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err error) {
-	trunk, before := r.trunk(), p.Head
+	trunk, before, baseBefore := r.trunk(), p.Head, p.Base
 	if p.Base, err = r.Objects.History().MergeBase(u.New, trunk); err != nil {
 		return err
 	}
 	p.Head, p.Revision, p.ByAgent = u.New, p.Revision+1, p.ByAgent || !r.by.Human()
 	p.Copied = p.Copied || r.copied || (r.kind == KindOpen && p.Head != p.Base)
-	p.ByHand = p.ByHand || (r.by.Run == "" && p.Head != p.Base)
+	p.ByHand = p.ByHand || ((r.by.Run == "" || r.kind == KindOpen) && p.Head != p.Base) // a run that opens a Place did not write what is in it
 	p.Task, p.Checked = cmp.Or(r.Task, p.Task), Checked{}
 	p.leaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
 	if err := p.carryReviews(ctx, r.Objects, before); err != nil {
@@ -76,11 +77,20 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 	}
 	p.waive(waiver)
 	title := r.Title
-	if title == "" && p.Title == p.Name {
+	if title == "" && (p.Title == p.Name || r.dropsTitle(p, before, baseBefore)) {
 		title, err = r.firstSubject(u.New, trunk)
 	}
 	p.Title = cmp.Or(chain.Title(title), p.Title)
 	return err
+}
+
+// dropsTitle reports whether a revision rewrites the history from which the title was guessed.
+func (r *recorder) dropsTitle(p *Place, before, base object.ID) bool {
+	if forward, err := r.Objects.History().Reaches(p.Head, before); forward || err != nil {
+		return false
+	}
+	guessed, _ := r.firstSubject(before, base) // without it the title stays
+	return chain.Title(guessed) == p.Title
 }
 
 // trunk is where the trunk is once the move is done.

@@ -34,6 +34,32 @@ func (p *Place) Counts(r Review) bool {
 	return r.Approves && r.Human && !r.Lapsed && (r.Author != p.Owner || !p.ByHand)
 }
 
+// stillWrites reports whether an actor could push a Place of their own by that name.
+func (b *Book) stillWrites(ctx context.Context, actor string, p Place) (writes bool, err error) {
+	caller, err := b.staff.Present(ctx, refs.Actor{Name: actor})
+	if err == nil {
+		writes, err = caller.MayRevise(ctx, Place{Name: p.Name, Owner: actor})
+	}
+	if err != nil && fault.KindOf(err) != fault.Internal {
+		return false, nil
+	}
+	return writes, err
+}
+
+// standingReviews has the approvals of those who are no longer writers as lapsed. That is not stored, since they may be again.
+func (b *Book) standingReviews(ctx context.Context, p Place) ([]Review, error) {
+	reviews := slices.Clone(p.Reviews)
+	for i, r := range reviews {
+		if p.Counts(r) {
+			writes, err := b.stillWrites(ctx, r.Author, p)
+			if reviews[i].Lapsed = !writes; err != nil {
+				return nil, err
+			}
+		}
+	}
+	return reviews, nil
+}
+
 // Verdict is what a reviewer sends.
 type Verdict struct {
 	Approves bool
@@ -79,7 +105,7 @@ func (b *Book) Dismiss(ctx context.Context, maintainer Caller, name, reviewer st
 			if r.Approves || !strings.EqualFold(r.Author, reviewer) {
 				return false
 			}
-			op.Dismissed = r.Author
+			op.Dismissed, p.Stopped = r.Author, p.Stopped || r.Human
 			return true
 		})
 		if op.Dismissed == "" {

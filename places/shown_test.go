@@ -43,10 +43,18 @@ func TestASecondMergeBaseLandsNothingUnseen(t *testing.T) {
 	f.approve("work")
 	f.must(f.promote("fix", Promotion{}))
 	f.mergeOurs("work", fix)
+	f.refused(f.promote("work", Promotion{}), "several merge bases")
+}
+
+func TestWhatAPlaceTakesBackOfASquashedOneIsNotLost(t *testing.T) {
+	f, fix := fixedFixture(t)
+	f.push("agent-1", "undo", fix, files{"guard": "broken\n", "undo": "text\n"})
+	f.push("agent-1", "work", fix, files{"work": "text\n"})
+	f.approve("undo")
+	f.approve("work")
+	f.must(f.promote("fix", Promotion{Squash: true}))
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+fix.Short())
 	f.must(f.promote("work", Promotion{}))
-	if landed := f.filesOf(f.repo, f.trunk()); landed["guard"] != "mended\n" || landed["work"] == "" {
-		t.Fatalf("the trunk has %q", landed)
-	}
 }
 
 func TestAnApprovalLapsesWhenAnotherPromotionTurnsThePlaceIntoARevert(t *testing.T) {

@@ -42,10 +42,15 @@ func (s span) onto(ctx context.Context, objects *refs.Quarantine, commit object.
 	if tree, err = object.TreeOf(objects, s.to); err != nil || commit == s.from {
 		return tree, nil, err
 	}
+	return objects.Merge(ctx, commit, standIn(objects, tree, s.from))
+}
+
+// standIn is a commit that makes a merge take its parent, if it has one, for the base.
+func standIn(objects *refs.Quarantine, tree, parent object.ID) object.ID {
 	nobody := refs.Person("bailey", time.Unix(0, 0).UTC())
 	whole := object.Commit{Tree: tree, Author: nobody, Committer: nobody, Message: "The whole change\n"}
-	if !s.from.IsZero() {
-		whole.Parents = []object.ID{s.from}
+	if !parent.IsZero() {
+		whole.Parents = []object.ID{parent}
 	}
-	return objects.Merge(ctx, commit, objects.Put(object.KindCommit, whole.Encode()))
+	return objects.Put(object.KindCommit, whole.Encode())
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
+const maxDiscardedSearched = 100
+
 var errAttended = fault.New(fault.Conflict, "auto_paths does not cover this change").Hint("a maintainer must promote it")
 
 // promoteUnattended tries the oldest Place that auto_paths may cover.
@@ -46,8 +48,21 @@ func (b *Book) promoteUnattended(ctx context.Context, tried *attempts) (worked b
 
 // mayGoUnattended is false for a Place that a human has had doubts about, even if they have been answered.
 func (p *Place) mayGoUnattended() bool {
-	return p.Head != p.Base && !p.Remote() && !p.Copied && !p.onlyImported() &&
-		!slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves })
+	return p.Head != p.Base && !p.Remote() && !p.Copied && !p.onlyImported() && !p.doubted()
+}
+
+func (p *Place) doubted() bool {
+	return p.Stopped || slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves })
+}
+
+// buildsOnDoubted reports whether commits hold those of an open or lately discarded Place that a human has had doubts about.
+func (b *Book) buildsOnDoubted(commits []object.ID) (bool, error) {
+	_, open, err := b.index.Opened()
+	discarded, listErr := b.index.List(string(Discarded), maxDiscardedSearched)
+	return slices.ContainsFunc(slices.Concat(open, discarded), func(p *Place) bool {
+		return p.doubted() && (slices.Contains(commits, p.Head) ||
+			slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves && slices.Contains(commits, r.Head) }))
+	}), cmp.Or(err, listErr)
 }
 
 // onlyImported reports whether the Place is just a branch that came with an import, which nobody has proposed.
@@ -56,12 +71,17 @@ func (p *Place) onlyImported() bool {
 }
 
 // allowsUnattended looks at what the trunk would get, and at each commit, since those land too.
-func (n *Needs) allowsUnattended(ctx context.Context, objects *refs.Quarantine, p Place, landed span) error {
+func (b *Book) allowsUnattended(ctx context.Context, n *Needs, objects *refs.Quarantine, p Place, landed span) error {
 	covered, err := n.covers(ctx, objects, landed)
 	if !covered || !p.mayGoUnattended() {
 		return cmp.Or[error](err, errAttended)
 	}
 	commits, err := objects.History().Range(p.Head, landed.from)
+	doubted, doubtErr := b.buildsOnDoubted(commits)
+	writes, ownerErr := b.stillWrites(ctx, p.Owner, p)
+	if err = cmp.Or(err, doubtErr, ownerErr); err != nil || doubted || !writes {
+		return cmp.Or[error](err, errAttended)
+	}
 	differ := object.Differ{Source: objects}
 	for _, id := range commits {
 		commit, err := object.ReadCommit(objects, id)

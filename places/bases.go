@@ -1,0 +1,75 @@
+package places
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// maxSquashSearch is how many of the trunk's commits are searched for a squash of what a Place builds on.
+const maxSquashSearch = 1000
+
+// merging is a Place on its way onto the trunk, as the change from one base.
+type merging struct {
+	Place
+	at      *refs.Snapshot
+	objects *refs.Quarantine
+	commits []object.ID // that the trunk lacks
+	base    object.ID
+	tree    object.ID // the result
+}
+
+// checkOneBase refuses a Place that parts from the trunk in several places, if it matters which is taken.
+// The diff from just one could bring back what the trunk has removed, or hide what the Place removes.
+func (m merging) checkOneBase(ctx context.Context) error {
+	sinceBase, err := m.objects.History().Range(m.Head, m.base)
+	if err != nil || len(sinceBase) == len(m.commits) {
+		return err
+	}
+	tree, conflicts, err := m.objects.Merge(ctx, m.at.TrunkTip(), m.Head)
+	if err != nil || (tree == m.tree && len(conflicts) == 0) {
+		return err
+	}
+	return fault.New(fault.Conflict, "%s has several merge bases with %s, and its diff is not what a merge would change", m.Name, m.at.Trunk()).
+		Hint("%s must merge %s, and push again", m.Owner, m.at.Trunk())
+}
+
+// checkSquashed refuses a Place that builds on one which has been squashed, if git would pass over what it takes back of that.
+func (m merging) checkSquashed(ctx context.Context) error {
+	head, err := m.squashedHead()
+	if err != nil || head.IsZero() {
+		return err
+	}
+	trunk, err := object.TreeOf(m.objects, m.at.TrunkTip())
+	if err != nil {
+		return err
+	}
+	tree, conflicts, err := m.objects.Merge(ctx, standIn(m.objects, trunk, head), m.Head)
+	if err != nil || (tree == m.tree && len(conflicts) == 0) {
+		return err
+	}
+	return fault.New(fault.Conflict, "%s builds on commit %s, which has landed as a squash, and a merge would lose some of what it changes after that", m.Name, head.Short()).
+		Hint("%s must run `git fetch && git rebase --onto origin/%s %s`, and push again with --force", m.Owner, m.at.Trunk(), head.Short())
+}
+
+// squashedHead is the latest of the Place's earlier commits that a promotion has had as its head, or zero.
+func (m merging) squashedHead() (object.ID, error) {
+	id := m.at.TrunkTip()
+	for i := 0; i < maxSquashSearch && len(m.commits) > 1 && id != m.base; i++ {
+		commit, err := object.ReadCommit(m.objects, id)
+		if err != nil || len(commit.Parents) == 0 {
+			return object.ID{}, err
+		}
+		_, trailer, _ := strings.Cut(commit.Message, "\nBailey-Head: ")
+		line, _, _ := strings.Cut(trailer, "\n")
+		if head, err := object.ParseID(line); err == nil && head != m.Head && slices.Contains(m.commits, head) {
+			return head, nil
+		}
+		id = commit.Parents[0]
+	}
+	return object.ID{}, nil
+}

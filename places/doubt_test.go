@@ -1,0 +1,64 @@
+package places
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+func TestNoWayOfSayingNoLetsWorkLandUnattended(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"README.md": "text\n"}, nil)
+	admin, heads := f.as("admin"), map[string]object.ID{}
+	done := func(_ Place, err error) { f.must(err) }
+	for _, name := range []string{"dismissed", "restored", "discarded"} {
+		heads[name] = f.push("agent-1", name, f.trunk(), files{"docs/" + name: "text\n"})
+	}
+	_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "dismissed", Verdict{Text: "No."})
+	f.must(err)
+	done(f.Dismiss(f.ctx, admin, "dismissed", "reviewer"))
+	done(f.Discard(f.ctx, admin, "restored", "", ""))
+	done(f.Restore(f.ctx, f.as("agent-1"), "restored"))
+	done(f.Discard(f.ctx, admin, "discarded", "", ""))
+	for name, head := range heads {
+		f.push("agent-1", "on-"+name, head, files{"docs/more": "text\n"})
+	}
+	f.push("agent-2", "revoked", f.trunk(), files{"docs/revoked": "text\n"})
+	f.demoted.Store("agent-2", true)
+
+	// The oldest goes first, so the others have had their chance once this has landed.
+	f.push("agent-1", "guide", f.trunk(), files{"docs/guide": "text\n"})
+	f.push("admin", "main", f.trunk(), files{policy.Path: "promotion: {auto_paths: ['docs/**']}\n"})
+	f.until("guide", func(p Place) bool { return p.State == Promoted })
+	if landed, _ := f.List(Promoted, 10); len(landed) != 1 {
+		t.Fatalf("these landed: %+v", landed)
+	}
+}
+
+func TestAStarterMayNotApproveACopyOfTheirOwnWork(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{policy.Path: "promotion: {approvals: 1}\n"}, nil)
+	f.push("starter", "work", f.trunk(), files{"a": "text\n"})
+	_, err := f.Create(f.ctx, f.as("starter/run"), Draft{Name: "fork", From: "work", Copied: true})
+	f.must(err)
+	_, _, _, err = f.Review(f.ctx, f.as("starter"), "fork", Verdict{Approves: true})
+	f.must(err)
+	f.refused(f.promote("fork", Promotion{}), "starter owns it")
+}
+
+func TestAFormerWritersApprovalIsNeitherShownNorSigned(t *testing.T) {
+	f, _ := fixedFixture(t)
+	_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "fix", Verdict{Approves: true})
+	f.must(err)
+	f.demoted.Store("reviewer", true)
+	if reviews := f.detail("fix").Reviews; reviews[0].Lapsed || !reviews[1].Lapsed {
+		t.Errorf("the reviews are %+v", reviews)
+	}
+	f.must(f.promote("fix", Promotion{}))
+	landed, err := object.ReadCommit(f.repo, f.trunk())
+	if f.must(err); strings.Count(landed.Message, "Bailey-Approved-By") != 1 {
+		t.Errorf("the commit says %q", landed.Message)
+	}
+}

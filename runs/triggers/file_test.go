@@ -94,6 +94,8 @@ func TestATriggerHearsOnlyWhatIsMeantForIt(t *testing.T) {
 		{events.Event{Kind: events.Comment, Owner: "agent-2"}, ""},
 		{events.Event{Kind: events.Comment, Owner: "agent-1", Actor: "agent-1", Origin: run}, ""},
 		{events.Event{Kind: events.CheckFailed, Owner: "agent-1", Actor: "bailey", Origin: run}, "work"},
+		{events.Event{Kind: events.Push, Ref: refs.Heads + "main", Actor: "bailey", Origin: run}, ""},
+		{events.Event{Kind: events.Push, Ref: refs.Heads + "main", Actor: "bailey", Origin: refs.Actor{Name: "agent-2", Agent: true}}, "nightly"},
 		{events.Event{Kind: events.TaskAssigned, Assignee: "agent-2"}, ""},
 		{events.Event{Kind: events.Schedule, Trigger: "nightly"}, "nightly"},
 		{events.Event{Kind: events.Schedule, Trigger: "other"}, ""},

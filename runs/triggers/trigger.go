@@ -70,8 +70,8 @@ func (t Trigger) matches(e events.Event, trunk string) bool {
 	switch {
 	case !slices.Contains(t.On, e.Kind), e.Peer != "" && !slices.Contains(t.Peers, strings.ToLower(e.Peer)):
 		return false
-	case names(e.Actor) && !e.Origin.Human(): // its own doing
-		return false
+	case names(e.Origin.Name) && !e.Origin.Human() && e.Kind != events.CheckFailed && e.Kind != events.ChecksPassed:
+		return false // its own doing, which a verdict on its work is not
 	case slices.Contains(forOwner, e.Kind):
 		return names(e.Owner)
 	case slices.Contains(forAssignee, e.Kind):

@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"math/bits"
 	"slices"
@@ -56,7 +57,7 @@ func (m *Store) viewOf(place string) (*view, error) {
 // locate looks where the text was, then under the file's later names, then in files that have gained it.
 func (v *view) locate(ctx context.Context, c record.Citation) (Citation, error) {
 	was := span{c.Path, c.From, c.To}
-	now, err := v.seek(v.commit, c.Path, c)
+	now, err := v.trace(c.Path, c)
 	if now == nil && err == nil {
 		now, err = v.pursue(ctx, c)
 	}
@@ -71,13 +72,20 @@ func (v *view) pursue(ctx context.Context, c record.Citation) (*span, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, path := range append(renamed, others...) {
-		now, err := v.seek(v.commit, path, c)
-		if now == nil && err == nil {
+	for _, path := range renamed {
+		if now, err := v.trace(path, c); now != nil || err != nil {
+			return now, err
+		}
+	}
+	for _, path := range others {
+		if path == c.Path || slices.Contains(renamed, path) {
 			continue
 		}
-		if err != nil || i < len(renamed) {
-			return now, err
+		now, err := v.seek(v.commit, path, c)
+		if err != nil {
+			return nil, err
+		} else if now == nil {
+			continue
 		}
 		// A copy that was there all along is not the text that was cited.
 		if then, err := v.seek(c.Commit, path, c); then == nil {
@@ -142,23 +150,46 @@ func (v *view) compare(ctx context.Context) error {
 
 // seek returns nil if a commit's file does not hold the cited text.
 func (v *view) seek(commit object.ID, path string, c record.Citation) (*span, error) {
-	repo := v.config.Repo
-	node, err := lookup(repo, commit, path)
-	if !node.HasBlob() {
-		return nil, err
-	}
-	file, err := v.prepared.Get(node.ID, func() (*anchor.File, error) {
-		if _, size, err := repo.Stat(node.ID); err != nil || size > 2*maxCitedFileSize { // it may have grown
-			return anchor.Read(""), err
-		}
-		content, err := object.ReadAs(repo, node.ID, object.KindBlob)
-		return anchor.Read(string(content)), err
-	})
-	if err != nil {
+	file, err := v.file(commit, path)
+	if file == nil || err != nil {
 		return nil, err
 	}
 	if from, to, found := c.Find(file); found {
 		return &span{path, from, to}, nil
 	}
 	return nil, nil
+}
+
+// trace is seek for the cited file itself, under any of its names.
+func (v *view) trace(path string, c record.Citation) (*span, error) {
+	file, err := v.file(v.commit, path)
+	if file == nil || err != nil {
+		return nil, err
+	}
+	from, to, found := c.Follow(file, func() (then *anchor.File) {
+		if then, err = v.file(c.Commit, c.Path); object.IsMissing(err) {
+			err = nil
+		}
+		return cmp.Or(then, anchor.Read(""))
+	})
+	if !found {
+		return nil, err
+	}
+	return &span{path, from, to}, err
+}
+
+// file returns nil if the commit has none at that path.
+func (v *view) file(commit object.ID, path string) (*anchor.File, error) {
+	repo := v.config.Repo
+	node, err := lookup(repo, commit, path)
+	if !node.HasBlob() {
+		return nil, err
+	}
+	return v.prepared.Get(node.ID, func() (*anchor.File, error) {
+		if _, size, err := repo.Stat(node.ID); err != nil || size > 2*maxCitedFileSize { // it may have grown
+			return anchor.Read(""), err
+		}
+		content, err := object.ReadAs(repo, node.ID, object.KindBlob)
+		return anchor.Read(string(content)), err
+	})
 }

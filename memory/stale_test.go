@@ -39,3 +39,19 @@ func TestMovedTextIsFoundAmongFilesWithTheSameWords(t *testing.T) {
 	w.push(w.admin, "main", change{"Move", map[string]string{"old.go": "package old\n", "other-7.go": "return limit * workers\n"}})
 	w.wantCited("", "other-7.go")
 }
+
+func TestAChangedLineIsStaleThoughItsFileHasAnotherLikeIt(t *testing.T) {
+	w := seeded(t)
+	const conf = "[db]\nhost = db\ntimeout_seconds = %d\n\n[cache]\nhost = cache\ntimeout_seconds = 30\n"
+	before, after := fmt.Sprintf(conf, 30), fmt.Sprintf(conf, 120)
+	w.push(w.admin, "main", change{"Add", map[string]string{"conf.ini": before}})
+	id := w.add(w.admin, Draft{Text: "fact", Cite: []string{"conf.ini:3"}})
+	for _, files := range []map[string]string{{"conf.ini": after}, {"conf.ini": "", "app.ini": after}} {
+		w.push(w.admin, "main", change{"Change", files})
+		if e := must(w.Show(t.Context(), id)); e.Status != Stale {
+			t.Errorf("after %q it is %+v", files, e.Citations)
+		}
+	}
+	w.push(w.admin, "main", change{"Move", map[string]string{"db.ini": "timeout_seconds = 30\n"}})
+	w.wantCited("", "db.ini")
+}

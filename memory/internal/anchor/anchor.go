@@ -76,16 +76,24 @@ func Whole(content string) Anchor {
 // Range anchors lines that the content has, counted from 1.
 func Range(content string, from, to int) Anchor {
 	lines := slices.Collect(strings.Lines(content))
-	before, after := Read(strings.Join(lines[:from-1], "")), Read(strings.Join(lines[to:], ""))
+	above, below := around(Read(strings.Join(lines[:from-1], "")).squeezed, Read(strings.Join(lines[to:], "")).squeezed, 1)
 	return Anchor{From: from, To: to, Text: strings.ToValidUTF8(strings.Join(lines[from-1:to], ""), "\ufffd"),
-		Around: around(before.squeezed, after.squeezed)}
+		Around: [2]uint32{above[0], below[0]}}
 }
 
 // around takes what comes before a text, with its last line break, and what comes after, with its first.
-func around(before, after string) [2]uint32 {
-	before = before[:len(before)-1]
-	following, _, _ := strings.Cut(after[1:], "\n")
-	return [2]uint32{checksum(before[strings.LastIndexByte(before, '\n')+1:]), checksum(following)}
+// It gives the checksums of the nearest lines, outwards. An end of the file counts as one empty line.
+func around(before, after string, lines int) (above, below []uint32) {
+	for len(above) < lines && before != "" {
+		start := strings.LastIndexByte(before[:len(before)-1], '\n') + 1
+		above, before = append(above, checksum(before[start:len(before)-1])), before[:start]
+	}
+	for line := range strings.SplitSeq(after[1:], "\n") {
+		if below = append(below, checksum(line)); len(below) == lines {
+			break
+		}
+	}
+	return above, below
 }
 
 func checksum(line string) uint32 { return crc32.ChecksumIEEE([]byte(line)) }
@@ -97,38 +105,6 @@ func (a Anchor) Distinct() bool {
 		length += int(line[1])
 	}
 	return length >= leastDistinct
-}
-
-// Find says where in a file the anchor is now. A whole file, at lines 0 to 0, is there while more than half of it is.
-func (a Anchor) Find(f *File) (from, to int, found bool) {
-	if a.From == 0 {
-		return 0, 0, a.survives(f)
-	}
-	cited := Read(a.Text)
-	n := len(cited.numbers)
-	if n == 0 {
-		return 0, 0, false
-	}
-	lead, trail := cited.numbers[0]-1, cited.Lines-cited.numbers[n-1]
-	bestFit, bestDistance := -1, 0
-	for at, line := 0, 0; ; {
-		skip := strings.Index(f.squeezed[at:], cited.squeezed)
-		if skip < 0 {
-			return from, to, found
-		}
-		at, line = at+skip, line+strings.Count(f.squeezed[at:at+skip], "\n")
-		end, fit := at+len(cited.squeezed)-1, 0
-		for i, sum := range around(f.squeezed[:at+1], f.squeezed[end:]) {
-			if sum == a.Around[i] {
-				fit++
-			}
-		}
-		start := max(f.numbers[line]-lead, 1)
-		if distance := max(start-a.From, a.From-start); fit > bestFit || (fit == bestFit && distance < bestDistance) {
-			from, to, found, bestFit, bestDistance = start, min(f.numbers[line+n-1]+trail, f.Lines), true, fit, distance
-		}
-		at, line = end, line+n
-	}
 }
 
 func (a Anchor) survives(f *File) bool {

@@ -36,6 +36,31 @@ func TestCopiesAreToldApartByWhatIsAroundThem(t *testing.T) {
 	}
 }
 
+func TestACopyThatWasThereAllAlongDoesNotCount(t *testing.T) {
+	file := func(words string) string { return strings.ReplaceAll(words, " ", "\n") + "\n" }
+	const both = "[a] k X r [b] k X r"
+	for _, c := range []struct {
+		what, committed, seen, now string
+		cited, want                int
+	}{
+		{"changed", both, both, "[a] k Y r [b] k X r", 3, 0},
+		{"moved with its section", both, both, "[b] k X r z [a] k Y r", 7, 3},
+		{"deleted", both, both, "1 [b] k X r", 3, 0},
+		{"shifted to its twin's line", both, both, "1 2 3 4 [a] k X r [b] k Y r", 3, 7},
+		{"left alone", both, both, "1 [a] k X r", 3, 4},
+		{"moved past its twin", both, both, "[a] k r [b] k X r [c] X z", 3, 9},
+		{"moved, with no twin", "a X b c", "a X b c", "a b c X", 2, 4},
+		{"added by a run, and changed", "a X b", "a X b c X d", "a X b c Y d", 5, 0},
+		{"added by a run, and shifted", "a X b", "a X b c X d", "1 a X b c X d", 5, 6},
+		{"beside a run's edit", "a X b", "1 c X b", "a X b", 3, 2},
+	} {
+		got, _, _ := Range(file(c.seen), c.cited, c.cited).Follow(Read(file(c.now)), func() *File { return Read(file(c.committed)) })
+		if got != c.want {
+			t.Errorf("%s: it is at line %d, not %d", c.what, got, c.want)
+		}
+	}
+}
+
 func TestAWholeFileSurvivesEditsButNoRewrite(t *testing.T) {
 	file := func(from, to int) (content string) {
 		for i := from; i < to; i++ {

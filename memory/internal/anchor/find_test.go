@@ -7,6 +7,7 @@ import (
 
 func FuzzCitedLinesAreFoundAgainInTheirFile(f *testing.F) {
 	f.Add("a\n\n b\r\nc\na\n", "moved\n", uint8(1), uint8(1))
+	f.Add("p\na\na\na\nq\n", "moved", uint8(2), uint8(1))
 	f.Add("\ufeffa\xff", "", uint8(0), uint8(0))
 	f.Fuzz(func(t *testing.T, content, above string, skip, more uint8) {
 		file := Read(content)
@@ -20,7 +21,7 @@ func FuzzCitedLinesAreFoundAgainInTheirFile(f *testing.F) {
 		}
 		cited := Range(content, from, to)
 		edited := Read(above + "\n" + strings.TrimPrefix(content, "\ufeff"))
-		start, end, found := cited.Find(edited)
+		start, end, found := cited.Follow(edited, func() *File { return file })
 		// A byte order mark is dropped only at the start of a file or of cited text.
 		if findable := strings.TrimSpace(strings.TrimPrefix(cited.Text, "\ufeff")) != "" && strings.LastIndex(content, "\ufeff") <= 0; findable && !found {
 			t.Fatalf("%q is not found", cited.Text)

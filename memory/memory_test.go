@@ -76,6 +76,37 @@ func TestAnAgentDoesNotSupersedeAReviewersReason(t *testing.T) {
 	}
 }
 
+func (w *world) wantStatus(want string, ids ...string) {
+	w.t.Helper()
+	for range 2 {
+		for _, id := range ids {
+			if e := must(w.Show(w.t.Context(), id)); e.Status != want {
+				w.t.Errorf("%q is %s, not %s", e.Text, e.Status, want)
+			}
+		}
+		must(w.Rebuild(w.t.Context()))
+	}
+}
+
+func TestSupersedingCarriesAlongAChain(t *testing.T) {
+	w := seeded(t)
+	a := w.add(w.admin, Draft{Text: "a"})
+	b := w.add(w.agent, Draft{Text: "b", Supersedes: a})
+	c := w.add(w.agent, Draft{Text: "c", Supersedes: b})
+	w.wantStatus(Current, a, c)
+	d := w.add(w.admin, Draft{Text: "d", Supersedes: c})
+	w.wantStatus(Superseded, a, b, c)
+	must(w.Forget(t.Context(), w.agent, c))
+	w.wantStatus(Superseded, a, b)
+	e := w.add(w.agent, Draft{Text: "e", Supersedes: d})
+	must(w.Forget(t.Context(), w.admin, d))
+	w.wantStatus(Current, a, e)
+	if err := w.Accept(t.Context(), w.admin, e); err != nil {
+		t.Fatal(err)
+	}
+	w.wantStatus(Superseded, a, b)
+}
+
 func TestASuccessorDoesNotNameWhatWasForgotten(t *testing.T) {
 	w := seeded(t)
 	old := w.add(w.admin, Draft{Text: "first"})

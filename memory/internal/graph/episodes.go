@@ -26,18 +26,19 @@ type Row struct {
 	Place, Run string
 	Thread     string // a run's notes form one too
 	Turn       int
-	Supersedes string // empty once that one is forgotten
+	Supersedes string // once that one is forgotten, what it superseded
 	Trust      Trust
 	AcceptedBy string // the maintainer who wrote or accepted it
 
 	SupersededBy string // only read
 }
 
-// An episode supersedes only those that are trusted no more than itself, and a discarded one none.
+// An episode supersedes only those that are trusted no more than its weight, and a discarded one none.
 // Only a promoted one supersedes the record of a discard, which holds a reviewer's reason.
-const selectEpisodes = `SELECT e.*, coalesce((SELECT s.id FROM episodes s
-	WHERE s.supersedes = e.id AND s.supersedes != '' AND s.trust >= iif(e.kind = 'discard', 3, max(e.trust, 2))
-	ORDER BY s.key DESC LIMIT 1), '') FROM episodes e `
+const selectEpisodes = `SELECT key, id, record, kind, place, run, thread, turn, supersedes, trust, accepted_by, coalesce(
+	(SELECT s.id FROM episodes s WHERE s.supersedes = e.id AND s.supersedes != '' AND s.weight >= iif(e.kind = 'discard', 3, max(e.trust, 2))
+		ORDER BY s.weight DESC, s.key DESC LIMIT 1),
+	'') FROM episodes e `
 
 func (g *Graph) episodes(where string, args ...any) []Row {
 	return rows(g, func(r *Row) []any {
@@ -56,21 +57,33 @@ func (g *Graph) AddEpisode(r *Row) {
 	if r.Thread != "" {
 		r.Turn = 1 + value[int](g, "SELECT turn FROM episodes WHERE thread = ? AND thread != '' ORDER BY turn DESC LIMIT 1", r.Thread)
 	}
-	g.exec("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		r.Key, r.ID, r.Record[:], r.Kind, r.Place, r.Run, r.Thread, r.Turn, r.Supersedes, r.Trust, r.AcceptedBy)
+	g.exec("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		r.Key, r.ID, r.Record[:], r.Kind, r.Place, r.Run, r.Thread, r.Turn, r.Supersedes, r.Trust, r.AcceptedBy, r.Trust)
+	g.carry(r.Supersedes)
+}
+
+// carry renews the weights from an episode back along its chain, as far as they change, so that no read walks it.
+func (g *Graph) carry(id string) {
+	const weight = "max(e.trust, coalesce((SELECT max(s.weight) FROM episodes s WHERE s.supersedes = ?1 AND s.supersedes != ''), 0))"
+	for id != "" {
+		id = value[string](g, "UPDATE episodes AS e SET weight = "+weight+" WHERE id = ?1 AND weight != "+weight+" RETURNING supersedes", id)
+	}
 }
 
 // SetTrust stores a row's Trust and AcceptedBy.
 func (g *Graph) SetTrust(r Row) {
 	g.exec("UPDATE episodes SET trust = ?, accepted_by = ? WHERE key = ?", r.Trust, r.AcceptedBy, r.Key)
+	g.carry(r.ID)
 }
 
-// Forget removes an episode and its edges, and keeps only its ID.
+// Forget removes an episode and its edges, and keeps only its ID. Its successors take its place in the chain.
 func (g *Graph) Forget(id string) {
+	older := value[string](g, "SELECT supersedes FROM episodes WHERE id = ?", id)
 	if key := value[Key](g, "DELETE FROM episodes WHERE id = ? RETURNING key", id); key != 0 {
 		g.unlink(key)
 	}
-	g.exec("UPDATE episodes SET supersedes = '' WHERE supersedes = ? AND supersedes != ''", id)
+	g.exec("UPDATE episodes SET supersedes = ? WHERE supersedes = ? AND supersedes != ''", older, id)
+	g.carry(older)
 	g.exec("INSERT OR IGNORE INTO forgotten VALUES (?)", id)
 	g.Settle(id)
 }

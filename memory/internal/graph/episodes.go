@@ -34,10 +34,11 @@ type Row struct {
 }
 
 // An episode supersedes only those that are trusted no more than its weight, and a discarded one none.
-// Only a promoted one supersedes the record of a discard, which holds a reviewer's reason.
+// Only a promoted one supersedes the record of a discard, which holds a reviewer's reason. That of its Place's promotion does so unasked.
 const selectEpisodes = `SELECT key, id, record, kind, place, run, thread, turn, supersedes, trust, accepted_by, coalesce(
 	(SELECT s.id FROM episodes s WHERE s.supersedes = e.id AND s.supersedes != '' AND s.weight >= iif(e.kind = 'discard', 3, max(e.trust, 2))
 		ORDER BY s.weight DESC, s.key DESC LIMIT 1),
+	iif(e.kind = 'discard', (SELECT p.id FROM episodes p INDEXED BY promotion_of_place WHERE p.place = e.place AND p.kind = 'promotion' AND p.trust = 3), NULL),
 	'') FROM episodes e `
 
 func (g *Graph) episodes(where string, args ...any) []Row {

@@ -40,6 +40,7 @@ CREATE TABLE episodes (
 	weight INTEGER NOT NULL -- the greatest trust of this episode and all that follow it in a chain of superseding
 );
 CREATE INDEX episodes_of_place ON episodes (place) WHERE place != '';
+CREATE INDEX promotion_of_place ON episodes (place) WHERE kind = 'promotion';
 CREATE INDEX episodes_of_run ON episodes (run) WHERE run != '';
 CREATE INDEX episodes_of_thread ON episodes (thread, turn) WHERE thread != '';
 CREATE INDEX episodes_superseding ON episodes (supersedes, weight) WHERE supersedes != '';

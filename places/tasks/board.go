@@ -15,7 +15,12 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-const maxLease = 7 * 24 * time.Hour
+const (
+	maxLease = 7 * 24 * time.Hour
+
+	runsPrefix = refs.Hidden + "runs/"
+	runVersion = 1
+)
 
 // Caller is a writer of the repository.
 type Caller struct {
@@ -134,12 +139,23 @@ func (b *Board) Claim(ctx context.Context, by Caller, id string, lease time.Dura
 		now := time.Now().UTC()
 		holder := t.Holder(now)
 		anotherRun := t.Claimed(now) && t.Claim.Run != "" && by.Run != "" && t.Claim.Run != by.Run
-		if t.State == Open && (anotherRun || holder != "" && holder != by.Name) {
+		switch {
+		case t.State != Open:
+		case holder != "" && holder != by.Name:
 			return t.taken(now).Hint("`task list REPO` shows which tasks have no assignee")
+		case anotherRun && !b.gaveUp(t.Claim.Run):
+			return t.taken(now).Hint("`run show REPO %s` shows how far that got; `task assign REPO %s` frees the task", t.Claim.Run, t.ID)
 		}
 		t.Claim = Claim{by.Name, by.Run, now.Add(lease)}
 		return t.mustBeOpen()
 	})
+}
+
+// gaveUp reports whether a run has ended with no result. It reads the record itself, since package runs imports this one.
+func (b *Board) gaveUp(run string) bool {
+	var last struct{ Run struct{ State string } }
+	err := refs.ReadRecord(b.repo, b.repo.Snapshot().Get(runsPrefix+run), runVersion, &last)
+	return err == nil && (last.Run.State == "failed" || last.Run.State == "cancelled")
 }
 
 // Assign gives a task to someone or, with an empty name, frees it.
@@ -259,7 +275,11 @@ func (t *Task) mayDecide(at *refs.Snapshot, by Caller) error {
 
 func (t *Task) taken(now time.Time) *fault.Error {
 	if t.Claimed(now) {
-		return fault.New(fault.Conflict, "task %s is claimed by %s until %s", t.ID, t.Claim.By, t.Claim.Until.Format(time.RFC3339))
+		holder := t.Claim.By
+		if t.Claim.Run != "" {
+			holder += " in run " + t.Claim.Run
+		}
+		return fault.New(fault.Conflict, "task %s is claimed by %s until %s", t.ID, holder, t.Claim.Until.Format(time.RFC3339))
 	}
 	return fault.New(fault.Conflict, "task %s is assigned to %s", t.ID, t.Assigned)
 }

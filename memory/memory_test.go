@@ -88,39 +88,17 @@ func (w *world) wantStatus(want string, ids ...string) {
 	}
 }
 
-func TestSupersedingCarriesAlongAChain(t *testing.T) {
+func TestOnlyWhatAMaintainerSawRetiresAPromotedEpisode(t *testing.T) {
 	w := seeded(t)
 	a := w.add(w.admin, Draft{Text: "a"})
 	b := w.add(w.agent, Draft{Text: "b", Supersedes: a})
-	c := w.add(w.agent, Draft{Text: "c", Supersedes: b})
+	c := w.add(w.admin, Draft{Text: "c", Supersedes: b})
 	w.wantStatus(Current, a, c)
 	d := w.add(w.admin, Draft{Text: "d", Supersedes: c})
-	w.wantStatus(Superseded, a, b, c)
-	must(w.Forget(t.Context(), w.agent, c))
-	w.wantStatus(Superseded, a, b)
-	e := w.add(w.agent, Draft{Text: "e", Supersedes: d})
+	e := w.add(w.admin, Draft{Text: "e", Supersedes: d})
 	must(w.Forget(t.Context(), w.admin, d))
+	w.wantStatus(Superseded, b, c)
 	w.wantStatus(Current, a, e)
-	if err := w.Accept(t.Context(), w.admin, e); err != nil {
-		t.Fatal(err)
-	}
-	w.wantStatus(Superseded, a, b)
-}
-
-func TestAPromotionSupersedesTheDiscardsOfItsPlace(t *testing.T) {
-	w := seeded(t)
-	w.push(w.agent, "work", change{"Work", map[string]string{"a.txt": "a\n"}})
-	for _, reason := range []string{"too slow", "still slow"} {
-		must(w.config.Places.Discard(t.Context(), w.admin, "work", reason, ""))
-		must(w.config.Places.Restore(t.Context(), w.admin, "work"))
-	}
-	discards := w.recall("slow", 10)
-	w.wantStatus(Current, discards[0], discards[1])
-	must(w.config.Places.Promote(t.Context(), w.admin, "work", places.Promotion{}))
-	w.wantStatus(Superseded, discards...)
-	if e := must(w.Show(t.Context(), must(w.Show(t.Context(), discards[0])).SupersededBy)); e.Kind != "promotion" || e.Reason != "" {
-		t.Errorf("it is superseded by %+v", e)
-	}
 }
 
 func TestASuccessorDoesNotNameWhatWasForgotten(t *testing.T) {

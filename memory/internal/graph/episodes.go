@@ -33,11 +33,11 @@ type Row struct {
 	SupersededBy string // only read
 }
 
-// An episode supersedes only those that are trusted no more than its weight, and a discarded one none.
+// An episode supersedes only those that are trusted no more than itself, and a discarded one none.
 // Only a promoted one supersedes the record of a discard, which holds a reviewer's reason. That of its Place's promotion does so unasked.
 const selectEpisodes = `SELECT key, id, record, kind, place, run, thread, turn, supersedes, trust, accepted_by, coalesce(
-	(SELECT s.id FROM episodes s WHERE s.supersedes = e.id AND s.supersedes != '' AND s.weight >= iif(e.kind = 'discard', 3, max(e.trust, 2))
-		ORDER BY s.weight DESC, s.key DESC LIMIT 1),
+	(SELECT s.id FROM episodes s WHERE s.supersedes = e.id AND s.supersedes != '' AND s.trust >= iif(e.kind = 'discard', 3, max(e.trust, 2))
+		ORDER BY s.trust DESC, s.key DESC LIMIT 1),
 	iif(e.kind = 'discard', (SELECT p.id FROM episodes p INDEXED BY promotion_of_place WHERE p.place = e.place AND p.kind = 'promotion' AND p.trust = 3), NULL),
 	'') FROM episodes e `
 
@@ -58,23 +58,13 @@ func (g *Graph) AddEpisode(r *Row) {
 	if r.Thread != "" {
 		r.Turn = 1 + value[int](g, "SELECT turn FROM episodes WHERE thread = ? AND thread != '' ORDER BY turn DESC LIMIT 1", r.Thread)
 	}
-	g.exec("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		r.Key, r.ID, r.Record[:], r.Kind, r.Place, r.Run, r.Thread, r.Turn, r.Supersedes, r.Trust, r.AcceptedBy, r.Trust)
-	g.carry(r.Supersedes)
-}
-
-// carry renews the weights from an episode back along its chain, as far as they change, so that no read walks it.
-func (g *Graph) carry(id string) {
-	const weight = "max(e.trust, coalesce((SELECT max(s.weight) FROM episodes s WHERE s.supersedes = ?1 AND s.supersedes != ''), 0))"
-	for id != "" {
-		id = value[string](g, "UPDATE episodes AS e SET weight = "+weight+" WHERE id = ?1 AND weight != "+weight+" RETURNING supersedes", id)
-	}
+	g.exec("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		r.Key, r.ID, r.Record[:], r.Kind, r.Place, r.Run, r.Thread, r.Turn, r.Supersedes, r.Trust, r.AcceptedBy)
 }
 
 // SetTrust stores a row's Trust and AcceptedBy.
 func (g *Graph) SetTrust(r Row) {
 	g.exec("UPDATE episodes SET trust = ?, accepted_by = ? WHERE key = ?", r.Trust, r.AcceptedBy, r.Key)
-	g.carry(r.ID)
 }
 
 // Forget removes an episode and its edges, and keeps only its ID. Its successors take its place in the chain.
@@ -84,7 +74,6 @@ func (g *Graph) Forget(id string) {
 		g.unlink(key)
 	}
 	g.exec("UPDATE episodes SET supersedes = ? WHERE supersedes = ? AND supersedes != ''", older, id)
-	g.carry(older)
 	g.exec("INSERT OR IGNORE INTO forgotten VALUES (?)", id)
 	g.Settle(id)
 }

@@ -36,14 +36,13 @@ CREATE TABLE episodes (
 	turn INTEGER NOT NULL,
 	supersedes TEXT NOT NULL,
 	trust INTEGER NOT NULL,
-	accepted_by TEXT NOT NULL,
-	weight INTEGER NOT NULL -- the greatest trust of this episode and all that follow it in a chain of superseding
+	accepted_by TEXT NOT NULL
 );
 CREATE INDEX episodes_of_place ON episodes (place) WHERE place != '';
 CREATE INDEX promotion_of_place ON episodes (place) WHERE kind = 'promotion';
 CREATE INDEX episodes_of_run ON episodes (run) WHERE run != '';
 CREATE INDEX episodes_of_thread ON episodes (thread, turn) WHERE thread != '';
-CREATE INDEX episodes_superseding ON episodes (supersedes, weight) WHERE supersedes != '';
+CREATE INDEX episodes_superseding ON episodes (supersedes, trust) WHERE supersedes != '';
 CREATE INDEX episodes_of_kind ON episodes (kind) WHERE kind != 'note';
 CREATE INDEX episodes_of_trust ON episodes (trust);
 CREATE TABLE forgotten (id TEXT PRIMARY KEY) WITHOUT ROWID;

@@ -17,6 +17,7 @@ type Draft struct {
 	Owner       string // the caller if empty
 	Task        string // the ID of one that its promotion closes
 	Copied      bool   // it will get another Place's work, even if From has none
+	ByRuns      bool   // nothing but runs wrote From
 }
 
 // Create opens a Place at a commit that the repository already has.
@@ -37,7 +38,7 @@ func (b *Book) Create(ctx context.Context, by Caller, draft Draft) (Place, error
 		if draft.Name == at.Trunk() || b.needsAt(at).protects(draft.Name) {
 			return Place{}, errProtected(draft.Name).Hint("choose another name")
 		}
-		return b.applyOne(ctx, move{kind: KindOpen, by: by, owner: draft.Owner, copied: draft.Copied, Push: Push{Title: draft.Title, Task: draft.Task}},
+		return b.applyOne(ctx, move{kind: KindOpen, by: by, owner: draft.Owner, copied: draft.Copied, byRuns: draft.ByRuns, Push: Push{Title: draft.Title, Task: draft.Task}},
 			refs.Update{Ref: refs.Heads + draft.Name, New: head})
 	})
 }

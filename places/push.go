@@ -37,6 +37,7 @@ type move struct {
 
 	owner     string         // of a Place that it opens, if not the caller
 	copied    bool           // as in [Draft]
+	byRuns    bool           // likewise
 	reason    string         // for a Place that it discards
 	restoring *Place         // in place of opening a new one
 	held      *jailer.Record // that it releases,

@@ -62,7 +62,7 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 	}
 	p.Head, p.Revision, p.ByAgent = u.New, p.Revision+1, p.ByAgent || !r.by.Human()
 	p.Copied = p.Copied || r.copied || (r.kind == KindOpen && p.Head != p.Base)
-	p.ByHand = p.ByHand || ((r.by.Run == "" || r.kind == KindOpen) && p.Head != p.Base) // a run that opens a Place did not write what is in it
+	p.ByHand = p.ByHand || ((r.by.Run == "" || (r.kind == KindOpen && !r.byRuns)) && p.Head != p.Base) // a run that opens a Place did not write what is in it
 	p.Task, p.Checked = cmp.Or(r.Task, p.Task), Checked{}
 	p.leaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
 	if err := p.carryReviews(ctx, r.Objects, before); err != nil {

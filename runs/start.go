@@ -52,7 +52,7 @@ func (b *Book) Start(ctx context.Context, request Request) (View, error) {
 	if err := cmp.Or(journal.CheckCommand(run.Command), b.checkAgent(run.Agent), b.runner.probe(ctx)); err != nil {
 		return View{}, err
 	}
-	caller, err := b.placeFor(ctx, &run)
+	caller, err := b.placeFor(ctx, &run, after.Run.PlaceID)
 	if err != nil {
 		return View{}, err
 	}
@@ -85,7 +85,7 @@ func (b *Book) checkAgent(agent Agent) error {
 }
 
 // placeFor finds or makes the run's Place, and sets its base.
-func (b *Book) placeFor(ctx context.Context, run *Run) (places.Caller, error) {
+func (b *Book) placeFor(ctx context.Context, run *Run, forkedIn string) (places.Caller, error) {
 	p, err := b.repo.Places.Find(run.Place)
 	if err != nil && fault.KindOf(err) != fault.NotFound {
 		return places.Caller{}, err
@@ -102,11 +102,12 @@ func (b *Book) placeFor(ctx context.Context, run *Run) (places.Caller, error) {
 	if missing {
 		draft := places.Draft{Name: p.Name}
 		if run.ForkOf != "" {
-			draft.From, draft.Copied = run.Base.String(), true
+			source, unknown := b.repo.Places.Find(forkedIn)
+			draft.From, draft.Copied, draft.ByRuns = run.Base.String(), true, unknown == nil && !source.ByHand
 		}
 		if p, err = b.repo.Places.Create(ctx, caller, draft); err != nil {
 			if rival, _ := b.repo.Places.Find(run.Place); rival.State == places.Open && run.ForkOf == "" {
-				return b.placeFor(ctx, run) // another start made it meanwhile
+				return b.placeFor(ctx, run, forkedIn) // another start made it meanwhile
 			}
 			return caller, err
 		}

@@ -88,8 +88,8 @@ func (p *Pass) takeFiles(ctx context.Context, c *capture, heads workspace.Heads)
 	} else if c.Files, err = index.WithSparse(ctx, c.objects, c.Files, committed); err == nil {
 		c.staged, err = index.Staged(ctx, c.objects, committed, c.Files)
 	}
-	c.Folders, c.staged, c.Underway = unlessSecret(c.Folders), unlessSecret(c.staged), p.underway(c, heads, index.Unmerged)
-	return err
+	c.Folders, c.staged, c.Underway = unlessSecret(c.Folders), unlessSecret(c.staged), p.underway(ctx, c, heads, index.Unmerged)
+	return cmp.Or(err, context.Cause(ctx))
 }
 
 // unlessSecret drops names that go into a record without being files, which the Jailer would screen.

@@ -144,7 +144,7 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 		if len(files.Findings) > 0 && outcome.Push == "" && outcome.ExitCode != nil && *outcome.ExitCode != 0 {
 			outcome.Reason += "\n" + jailer.Refusal("and the Jailer refused some of its files", files.Findings).Error()
 		}
-		clean, err := p.cleanse(ctx, files)
+		clean, err := p.cleanse(ctx, files, true)
 		if err == nil {
 			defer clean.objects.Close()
 			if _, err = p.record(ctx, journal.KindEnd, clean, fill); err == nil {

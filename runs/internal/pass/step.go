@@ -156,7 +156,7 @@ func (p *Pass) captureStep(ctx context.Context) (files *capture, findings []jail
 			return err
 		}
 		findings = files.Findings
-		files, err = p.cleanse(ctx, files)
+		files, err = p.cleanse(ctx, files, false)
 		return err
 	})
 	return files, findings, err

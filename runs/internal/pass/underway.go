@@ -15,10 +15,10 @@ import (
 	"github.com/bailey-forge/bailey/runs/internal/workspace"
 )
 
-const maxConflicts = 100
+const maxConflicts, maxConflictSize = 100, 8 << 20
 
 // underway says what git is in the middle of, once a capture has its head and files.
-func (p *Pass) underway(c *capture, heads workspace.Heads, unmerged []string) (u journal.Underway) {
+func (p *Pass) underway(ctx context.Context, c *capture, heads workspace.Heads, unmerged []string) (u journal.Underway) {
 	if heads.On != p.run.Place {
 		if u.LeftBranch = cmp.Or(heads.Branch, p.cursorHeads().Branch); jailer.Mask(heads.On) == heads.On {
 			u.On = heads.On
@@ -27,7 +27,7 @@ func (p *Pass) underway(c *capture, heads workspace.Heads, unmerged []string) (u
 	if !heads.Merging.IsZero() && c.reaches(p.job.At.TrunkTip(), heads.Merging) {
 		u.Merging = heads.Merging
 	}
-	u.Conflicts = p.withMarkers(c, slices.Concat(unmerged, p.cursor.Conflicts)) // a replay restores no unmerged entries
+	u.Conflicts = p.withMarkers(ctx, c, slices.Concat(unmerged, p.cursor.Conflicts)) // a replay restores no unmerged entries
 	return u
 }
 
@@ -44,10 +44,10 @@ func (p *Pass) gainsTrunk(c *capture, earlier object.ID) bool {
 }
 
 // withMarkers lists those files that have gained the marks of a conflict in the run.
-func (p *Pass) withMarkers(c *capture, paths []string) (marked []string) {
+func (p *Pass) withMarkers(ctx context.Context, c *capture, paths []string) (marked []string) {
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
-		if len(marked) < maxConflicts && c.hasMarkers(c.Files, path) &&
+		if len(marked) < maxConflicts && ctx.Err() == nil && c.hasMarkers(c.Files, path) &&
 			!c.hasMarkers(p.treeOf(p.run.Base), path) && !c.hasMarkers(p.treeOf(p.job.At.TrunkTip()), path) {
 			marked = append(marked, path)
 		}
@@ -58,6 +58,9 @@ func (p *Pass) withMarkers(c *capture, paths []string) (marked []string) {
 // hasMarkers is false of what is not a file.
 func (c *capture) hasMarkers(tree object.ID, path string) bool {
 	file, _ := object.Lookup(c.objects, tree, path)
+	if _, size, _ := c.objects.Stat(file.ID); size > maxConflictSize {
+		return false
+	}
 	content, _ := object.ReadAs(c.objects, file.ID, object.KindBlob)
 	return (bytes.HasPrefix(content, []byte("<<<<<<< ")) || bytes.Contains(content, []byte("\n<<<<<<< "))) && bytes.Contains(content, []byte("\n>>>>>>> "))
 }
@@ -90,7 +93,7 @@ func (p *Pass) returnFromALook(ctx context.Context, c *capture) error {
 func (p *Pass) windUp(ctx context.Context, c *capture) error {
 	const again = "; `run diff` prints its files as a patch"
 	conflicts, err := p.conflictsWithTrunk(ctx, c)
-	switch conflicts = p.withMarkers(c, append(conflicts, c.Conflicts...)); {
+	switch conflicts = p.withMarkers(ctx, c, append(conflicts, c.Conflicts...)); {
 	case err != nil:
 	case c.suspended:
 		return fault.New(fault.Conflict, "the command ended in the middle of a git rebase, or of a merge with --autostash").

@@ -9,7 +9,7 @@ import (
 // HasRun is false for a run that a record names, and that stayed on its forge because the home refused it.
 func (f *frame) HasRun(id, actor string) bool {
 	v := f.visit
-	return refs.PeerOf(actor) == "" || v.finds("run show", api.InRun{InRepo: v.inRepo(), ID: id})
+	return refs.PeerOf(actor) == "" || v.finds("run show", api.RunShow{InRun: api.InRun{InRepo: v.inRepo(), ID: id}, Brief: true})
 }
 
 // HasPush is false for work of a follower's own that became a push only at the home.

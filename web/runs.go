@@ -82,7 +82,7 @@ func took(d time.Duration) string {
 }
 
 func showRun(v *visit) error {
-	run, err := call[api.Run](v, "run show", v.inRun())
+	run, err := call[api.Run](v, "run show", api.RunShow{InRun: v.inRun()})
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ type stepPage struct {
 // showStep is a page, and also what an opened step of the timeline loads.
 func showStep(v *visit) (err error) {
 	var page stepPage
-	if page.Run, err = call[api.Run](v, "run show", v.inRun()); err != nil {
+	if page.Run, err = call[api.Run](v, "run show", api.RunShow{InRun: v.inRun()}); err != nil {
 		return err
 	}
 	before := page.Run.Base

@@ -91,6 +91,12 @@ type InRun struct {
 	ID string `json:"id" arg:"ID" help:"the run"`
 }
 
+// RunShow is the input of `run show`.
+type RunShow struct {
+	InRun
+	Brief bool `json:"brief" flag:"brief" help:"leave out the steps"`
+}
+
 // RunWait is the switch of the commands that set a run going.
 type RunWait struct {
 	Wait bool `json:"wait" flag:"wait" help:"show its output until it ends, and fail unless it succeeds"`

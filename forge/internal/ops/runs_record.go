@@ -36,7 +36,7 @@ func runRecordOps() []op {
 			Print: table("ID PLACE ACTOR STATE CREATED COMMAND", func(r api.Run) []string {
 				return []string{r.ID, r.Place, r.Actor, r.State, when(r.Created), commandCell(append(slices.Clip(r.Command), r.Prompt))}
 			})}),
-		command.Define(spec[api.InRun, api.Run]{Name: "run show", Summary: "Show a run and its steps",
+		command.Define(spec[api.RunShow, api.Run]{Name: "run show", Summary: "Show a run and its steps",
 			Needs: access.Read, Run: Call.runShow, Print: printRun}),
 		command.Define(spec[api.RunLogs, api.RunLog]{Name: "run logs", Summary: "Print a run's output",
 			Needs: access.Read, Run: Call.runLogs, Print: func(w *command.Printer, log api.RunLog) {
@@ -75,10 +75,10 @@ func (c Call) runList(_ context.Context, in api.RunList) ([]api.Run, error) {
 	return list, err
 }
 
-func (c Call) runShow(_ context.Context, in api.InRun) (api.Run, error) {
+func (c Call) runShow(_ context.Context, in api.RunShow) (api.Run, error) {
 	v, err := c.Repo.Runs.Get(in.ID)
-	if err != nil {
-		return api.Run{}, err
+	if err != nil || in.Brief {
+		return c.runOf(v, nil), err
 	}
 	return c.detailOf(v)
 }

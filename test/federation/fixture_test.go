@@ -101,7 +101,10 @@ func (s site) browse() func(path string) string {
 	client := &http.Client{Jar: check(cookiejar.New(nil))}
 	read := func(path string) string {
 		s.t.Helper()
-		response := check(client.Do(check(http.NewRequestWithContext(s.t.Context(), http.MethodGet, "http://"+s.HTTP+path, nil))))
+		response, err := client.Get("http://" + s.HTTP + path)
+		if err != nil {
+			s.t.Fatal(err)
+		}
 		defer response.Body.Close()
 		equal(s.t, "the status of "+path+" on "+s.name, response.StatusCode, http.StatusOK)
 		return string(check(io.ReadAll(response.Body)))

@@ -20,7 +20,10 @@ func TestASlowWalkHidesNoMemory(t *testing.T) {
 		t.Fatal(err)
 	}
 	d := newDiskWatch(&wire.Plan{Disk: size})
-	d.inside = func() []string { return []string{"/proc/self"} }
+	d.inside = func() []string {
+		time.Sleep(2 * longestSearchRest / restPerWalk)
+		return []string{"/proc/self"}
+	}
 	d.nextWalk, d.nextSearch = time.Now().Add(time.Hour), time.Time{}
 	if d.exceeded(0) || d.inMemory.Load() != size {
 		t.Errorf("it counts %d bytes of disk and %d of memory", d.used, d.inMemory.Load())

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -33,16 +34,27 @@ func (f *Forge) mcpClient(call ops.Call, credential core.Credential, tools strin
 	}}
 }
 
-// mcpOnStreams is the command mcp. It is in a table of its own, since it is a transport and no operation.
+// mcpOnStreams is the command mcp. It is a transport and no operation, so a table of its own only reads its flags.
+// Served from within that, each operation would find standard output in its context, and print between the messages.
 func (f *Forge) mcpOnStreams(ctx context.Context, call ops.Call, credential core.Credential, words []string, stdio command.Stdio) (exit int, err error) {
+	var options *mcpOptions
+	var help bytes.Buffer
 	unguarded := func(ops.Call, context.Context, api.None, any) error { return nil }
-	return command.NewTable(unguarded, command.Define(command.Spec[ops.Call, api.None, mcpOptions, api.None]{
+	_, err = command.NewTable(unguarded, command.Define(command.Spec[ops.Call, api.None, mcpOptions, api.None]{
 		Name: mcpTopic.Name, Summary: mcpTopic.Summary, Details: "Give this command to an agent as a stdio server. It acts with your permissions.",
-		Run: func(call ops.Call, ctx context.Context, in mcpOptions) (api.None, error) {
-			return api.None{}, f.mcp.Serve(ctx, f.draining, stdio.In, stdio.Out, f.mcpClient(call, credential, in.Tools))
+		Run: func(_ ops.Call, _ context.Context, in mcpOptions) (api.None, error) {
+			options = &in
+			return api.None{}, nil
 		},
-		Print: func(*command.Printer, api.None) {},
-	})).Execute(ctx, call, words, stdio)
+	})).Execute(ctx, call, words, command.Stdio{In: stdio.In, Out: &help})
+	switch {
+	case err != nil:
+	case options == nil:
+		_, err = help.WriteTo(stdio.Out)
+	default:
+		err = f.mcp.Serve(ctx, f.draining, stdio.In, stdio.Out, f.mcpClient(call, credential, options.Tools))
+	}
+	return 0, err
 }
 
 func (f *Forge) serveMCP(w http.ResponseWriter, r *http.Request) {

@@ -83,6 +83,29 @@ func TestMCPInsideARunHasTheRunsRights(t *testing.T) {
 	expectPhrases(t, f.Admin.Run("place", "show", "demo", "work").OK(), "From inside")
 }
 
+func TestOnlyJSONRPCReachesStandardOutput(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	said := conversation(`[bailey.code.raw({repo: "demo", path: "a"}).content, bailey.run.logs({repo: "demo", id: bailey.run.list({repo: "demo", place: "first"})[0].id})]`)
+	f.Seed("demo", rig.Files{"a": "abc", "said.jsonl": said})
+	f.Admin.Run("run", "start", "demo", "first", "--wait", "--", "echo", "logged").OK()
+	f.Admin.Run("run", "start", "demo", "second", "--wait", "--", "sh", "-c", "bailey mcp < said.jsonl >out").OK()
+	outputs := []string{f.Admin.Clone("demo", "--branch", "second").Git("show", "HEAD:out").OK()}
+	for _, words := range [][]string{{"mcp"}, {"mcp", "--json"}} {
+		piped := f.Admin.SSH(words...)
+		piped.Stdin = strings.NewReader(said)
+		outputs = append(outputs, rig.Run(t, piped).OK())
+	}
+	for _, output := range outputs {
+		expectPhrases(t, output, "YWJj", "logged")
+		for line := range strings.Lines(output) {
+			if !strings.HasPrefix(line, `{"jsonrpc":`) {
+				t.Errorf("among the messages is %q", line)
+			}
+		}
+	}
+}
+
 func TestMCPOnEachTransport(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)

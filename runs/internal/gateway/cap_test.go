@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 func TestAReplyIsCappedAtWhatIsLeftOfTheBudget(t *testing.T) {
@@ -49,5 +50,24 @@ func TestAReplyThatStopsAtItsCapIsPutDownToTheBudget(t *testing.T) {
 	f := serve(t, OpenAI, says(reply), budget(50))
 	if got := f.post(responses, `{}`); got.body != reply || got.cut || !strings.Contains(f.Trouble(), "spent its budget: 57 of 50") {
 		t.Errorf("the run got %+v, and its trouble is %q", got, f.Trouble())
+	}
+}
+
+func TestAReaderIsStoppedBeforeItLearnsThatAReplyWasCutOff(t *testing.T) {
+	for last, want := range map[string]bool{
+		`{"choices":[{"delta":{},"finish_reason":"length"}]}`:                       true,
+		`{"delta":{"stop_reason": "max_tokens"}}`:                                   true,
+		`{"delta":{"stop_reason":"model_context_window_exceeded"}}`:                 true,
+		`{"type":"response.incomplete"}`:                                            true,
+		`{"choices":[{"delta":{"content":"length"},"finish_reason":"tool_calls"}]}`: false,
+		`{"delta":{"text":"\"stop_reason\":\"max_tokens\""}}`:                       false,
+		`{"type":"response.output_text.delta","delta":"response.incomplete"}`:       false,
+	} {
+		stream := someWords + "data: " + last + "\n\ndata: " + costs100 + "\n\n"
+		rest, stopped := strings.NewReader(stream), false
+		got, err := io.ReadAll(StopAtCutOff(io.NopCloser(iotest.OneByteReader(rest)), func(error) { stopped = true }))
+		if stopped != want || (err != nil) != want || strings.Contains(string(got), last) == want || rest.Len() > 0 {
+			t.Errorf("%s: stopped is %v after %q, %v, with %d bytes unread", last, stopped, got, err, rest.Len())
+		}
 	}
 }

@@ -3,16 +3,21 @@ package gateway
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"io"
 	"slices"
 )
 
 const (
 	maxUsageSize = 64 << 10
-	maxNameSize  = 20 // longer than any string that the meter looks for
+	maxNameSize  = 20 // enough to know any string that the meter looks for
 )
 
 // lastEvents are the types of event that end a stream. Chat Completions has its error as a key.
 var lastEvents = []string{"response.completed", "response.incomplete", "response.failed", "message_stop", "error"}
+
+// capReasons are how Chat Completions and Messages say that a reply ran out of tokens, as far as a meter reads a string.
+var capReasons = []string{"length", "max_tokens", "model_context_window_exceeded"[:maxNameSize]}
 
 // usage has the fields of all three APIs. Anthropic's input_tokens leaves out what its cache
 // fields count, and OpenAI's includes what its details do.
@@ -61,6 +66,7 @@ type meter struct {
 	written  int   // bytes of the model's own text
 	whole    bool  // the reply is no stream
 	ended    bool  // the stream has said, in any API's way, that it is over
+	cutOff   bool  // the model did not finish
 
 	begun             bool
 	last              byte
@@ -104,6 +110,7 @@ func (m *meter) feed(p []byte) {
 func (m *meter) stringByte(b byte) {
 	if m.inString = m.escaped || b != '"'; !m.inString {
 		m.ended = m.ended || m.depth == 1 && slices.Contains(lastEvents, string(m.text))
+		m.cutOff = m.cutOff || m.reason && slices.Contains(capReasons, string(m.text)) || m.depth == 1 && m.names[1] == "type" && string(m.text) == "response.incomplete"
 		return
 	}
 	m.escaped = !m.escaped && b == '\\'
@@ -153,6 +160,30 @@ func (m *meter) key() {
 	if m.depth < len(m.names) {
 		m.names[m.depth] = string(m.text)
 	}
+}
+
+// StopAtCutOff passes a reply on until it says that it was cut off. The rest is then read, so that the
+// call has been counted, and stop is called in place of any further data.
+func StopAtCutOff(reply io.ReadCloser, stop func(error)) io.ReadCloser {
+	return &cutOffReader{ReadCloser: reply, stop: stop}
+}
+
+var errCutOff = errors.New("the model's reply was cut off before its end, as at its limit of tokens")
+
+type cutOffReader struct {
+	io.ReadCloser
+	meter meter
+	stop  func(error)
+}
+
+func (r *cutOffReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	if r.meter.feed(p[:n]); !r.meter.cutOff {
+		return n, err
+	}
+	_, _ = io.Copy(io.Discard, r.ReadCloser)
+	r.stop(errCutOff)
+	return 0, errCutOff
 }
 
 // cutShort reports whether a stream that stops here lacks its end.

@@ -26,6 +26,7 @@ func (d *driver) proxy() http.Handler {
 		ModifyResponse: func(reply *http.Response) error {
 			if reply.StatusCode == http.StatusOK {
 				d.replied.Store(true)
+				reply.Body = gateway.StopAtCutOff(reply.Body, d.fail) // pi would carry out half a tool call
 			} else if reply.Header.Get(gateway.FinalHeader) != "" {
 				d.fail(errors.New("the gateway refused its call")) // the forge knows why
 			}
@@ -34,6 +35,9 @@ func (d *driver) proxy() http.Handler {
 	}
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /v1/", func(w http.ResponseWriter, r *http.Request) {
+		if d.failure.Load() != nil { // Codex outlives the program that started it, and tries again
+			panic(http.ErrAbortHandler)
+		}
 		if d.replied.Load() {
 			if receipt, err := d.endTurn(false); err != nil {
 				d.fail(err)

@@ -77,6 +77,10 @@ func (a answer) responses() {
 	for _, item := range output {
 		a.event("response.output_item.done", `"item":%s`, item)
 	}
+	if a.CutOff {
+		a.event("response.incomplete", `"response":%s`, strings.Replace(response, `"completed"`, `"incomplete","incomplete_details":{"reason":"max_output_tokens"}`, 1))
+		return
+	}
 	a.event("response.completed", `"response":%s`, response)
 }
 
@@ -125,6 +129,9 @@ func (a answer) messages() {
 		a.event("content_block_start", `"index":1,"content_block":%s{}}`, call)
 		a.event("content_block_delta", `"index":1,"delta":{"type":"input_json_delta","partial_json":%s}`, quote(a.arguments()))
 		a.event("content_block_stop", `"index":1`)
+	}
+	if a.CutOff {
+		stop = "max_tokens"
 	}
 	a.event("message_delta", `"delta":{"stop_reason":%q},"usage":{"input_tokens":null,"output_tokens":%d}`, stop, OutputTokens)
 	a.event("message_stop", "")

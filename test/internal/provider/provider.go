@@ -45,6 +45,7 @@ type Reply struct {
 	Status   int           // an error status, with Text as its message
 	Lasting  time.Duration // spreads the words of Text over this long
 	BreakOff bool          // hangs up after those words
+	CutOff   bool          // says that it ran out of tokens, in a stream of Responses or Messages
 }
 
 // A Script decides each reply. It may block; ctx ends when the caller hangs up.

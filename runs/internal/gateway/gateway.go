@@ -98,7 +98,7 @@ func (g *Gateway) Serve(l net.Listener) {
 // An outcome is how a call ended, and how much of its answer the run has had.
 type outcome struct {
 	err                    error
-	started, whole, closed bool
+	started, whole, closed bool // whole: it neither asked for a stream nor got one
 }
 
 func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Request) outcome {
@@ -136,7 +136,7 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 	case g.counted <- struct{}{}:
 	default:
 	}
-	return outcome{err, x.started, x.meter.whole, x.closed}
+	return outcome{err, x.started, x.meter.whole && !x.stream, x.closed}
 }
 
 // refusal is a fault with the status that SDKs expect for it.

@@ -238,3 +238,12 @@ func TestAStreamThatClosesBeforeItsLastEventIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONInPlaceOfAStreamIsAnError(t *testing.T) {
+	for body, want := range map[string]string{`{"error":{"message":"no credit on ` + realKey + `"}}`: "no credit on " + hidden, costs100: costs100} {
+		f := serve(t, OpenAI, says(body))
+		if f.expect(f.post(chat, streamed), 200, "\n\nevent: error\ndata: {"); !strings.Contains(f.Trouble(), "asked for: "+want) {
+			t.Errorf("%s: %q", body, f.Trouble())
+		}
+	}
+}

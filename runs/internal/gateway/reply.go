@@ -40,6 +40,7 @@ type exchange struct {
 	heard    time.Time   // when the wait for it began
 	started  bool        // the run has its status line
 	closed   bool        // the provider ended the body in good order
+	unasked  []byte      // the start of a body that came in place of a stream
 }
 
 // run returns why the call failed. A [passedOn] has been answered.
@@ -72,6 +73,9 @@ func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
 	// A proxy or a server that dies can close a stream in good order, and pi would take half a reply for all of it.
 	if x.closed = true; x.stream && x.meter.cutShort() {
 		return x.badGateway(false, "%s before the stream's last event", brokeOff)
+	}
+	if x.stream && x.meter.whole { // pi would take it for a reply that says nothing
+		return x.badGateway(false, "answered %d without the stream that was asked for: %s", reply.StatusCode, quoted(scrubbed(string(x.unasked), x.token)))
 	}
 	return nil
 }
@@ -160,9 +164,14 @@ func (x *exchange) passOn(w http.ResponseWriter, reply *http.Response) error {
 	text := scrubbed(string(body), x.token)
 	x.start(w, reply)
 	_, _ = io.WriteString(w, text)
+	return passedOn{fmt.Errorf("the provider of %s answered %d: %s", x.provider.Name, reply.StatusCode, quoted(text))}
+}
+
+// quoted is the message in a body that is an error, and the start of any other.
+func quoted(body string) string {
 	var said errorBody
-	_ = json.Unmarshal([]byte(text), &said)
-	return passedOn{fmt.Errorf("the provider of %s answered %d: %.*s", x.provider.Name, reply.StatusCode, maxQuoted, cmp.Or(said.Error.Message, text))}
+	_ = json.Unmarshal([]byte(body), &said)
+	return fmt.Sprintf("%.*s", maxQuoted, cmp.Or(said.Error.Message, body))
 }
 
 // relay reads to the end even if the run no longer does, unless the context says to stop.
@@ -187,6 +196,9 @@ func (x *exchange) relay(w http.ResponseWriter, reply *http.Response) error {
 		// Counted first: a run that has seen the end of a reply finds it in its usage.
 		x.meter.feed(buffer[:n])
 		x.tab.charge(x.meter.reported())
+		if x.stream && x.meter.whole && len(x.unasked) < maxErrorSize {
+			x.unasked = append(x.unasked, buffer[:n]...)
+		}
 		if listening && n > 0 {
 			_, err := out.Write(buffer[:n])
 			listening = err == nil && control.Flush() == nil

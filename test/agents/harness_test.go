@@ -159,7 +159,7 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 		kind, id := rig.JSON[[]api.Model](d.Admin, "model", "list")[0].Kind, ""
 		attempts := []struct{ key, budget, reason string }{
 			{d.key, "100", "spent its budget: 120 of 100 tokens"}, {"wrong-key", "100000", "did not accept its key"},
-			{"poor-key", "100000", "answered 200 without the stream that was asked for: no such model"}, {"short-key", "5000", "cut off"}, {d.key, "100000", ""},
+			{"poor-key", "100000", "answered 200 without the stream that was asked for: no such model"}, {"short-key", "5000", "budget of 5000\nhint: go on from its recorded steps with `run retry demo "}, {d.key, "100000", ""},
 		}
 		if d.slow() { // on the gateway's own refusals the driver ends any harness in the same way
 			attempts = attempts[2:]

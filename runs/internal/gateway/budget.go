@@ -12,6 +12,8 @@ const (
 	longestReply  = 128 << 10 // tokens set aside for a reply that is under way
 )
 
+const raiseBudget = "go on from its recorded steps with `run retry REPO %s --budget TOKENS`"
+
 // Tokens is what calls have cost.
 type Tokens struct {
 	Input     int `json:"input"`
@@ -37,6 +39,7 @@ func (t Tokens) Minus(u Tokens) Tokens {
 // account admits calls while a budget lasts. A call's cost is known only at its end, so each holds
 // the most that it may cost, and one that might not fit waits until it is alone.
 type account struct {
+	run    string
 	budget int // zero for none
 
 	mu       sync.Mutex
@@ -77,8 +80,12 @@ func (a *account) admit(ctx context.Context, hold int) (*tab, error) {
 func (a *account) spentAll() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return fault.New(fault.Limit, "the run has spent its budget: %d of %d tokens", a.spent.Total(), a.budget).
-		Hint("go on from its recorded steps with `run retry REPO ID --budget TOKENS`")
+	return fault.New(fault.Limit, "the run has spent its budget: %d of %d tokens", a.spent.Total(), a.budget).Hint(raiseBudget, a.run)
+}
+
+// cutOff is for a reply that stopped short of the budget's cap, as providers may.
+func (a *account) cutOff(capped int) error {
+	return fault.New(fault.Limit, "the reply was cut off, with %d tokens left for it of the run's budget of %d", capped, a.budget).Hint(raiseBudget, a.run)
 }
 
 // charge sets the call's cost so far.

@@ -51,6 +51,10 @@ func TestAReplyThatStopsAtItsCapIsPutDownToTheBudget(t *testing.T) {
 	if got := f.post(responses, `{}`); got.body != reply || got.cut || !strings.Contains(f.Trouble(), "spent its budget: 57 of 50") {
 		t.Errorf("the run got %+v, and its trouble is %q", got, f.Trouble())
 	}
+	f = serve(t, OpenAI, says(`data: {"type":"response.incomplete"}`+"\n\n"), budget(50), func(c *Config, _ *Provider) { c.Run = "abc" })
+	if f.post(responses, streamed); !strings.Contains(f.Trouble(), "budget of 50\nhint: go on from its recorded steps with `run retry REPO abc --budget") {
+		t.Errorf("short of its cap, the trouble is %q", f.Trouble())
+	}
 }
 
 func TestAReaderIsStoppedBeforeItLearnsThatAReplyWasCutOff(t *testing.T) {

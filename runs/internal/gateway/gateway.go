@@ -34,6 +34,7 @@ const FinalHeader = "Bailey-Final"
 type Config struct {
 	// Provider is asked before each call, so that a model which is withdrawn serves no further one.
 	Provider func(context.Context) (Provider, error)
+	Run      string // its ID, for hints
 	Budget   int    // tokens in all; zero for no limit
 	Spent    Tokens // before now
 	// Patience is how long a provider may send nothing.
@@ -52,7 +53,7 @@ type Gateway struct {
 // New returns a gateway that has not served yet.
 func New(config Config) *Gateway {
 	return &Gateway{config: config, counted: make(chan struct{}, 1),
-		account: account{budget: config.Budget, spent: config.Spent, released: make(chan struct{})}}
+		account: account{run: config.Run, budget: config.Budget, spent: config.Spent, released: make(chan struct{})}}
 }
 
 // Spent is the run's cost up to this moment.
@@ -131,6 +132,8 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 	x.fields = nil // a second copy of the body, for as long as the reply takes
 	if err = x.run(ctx, w); err == nil && x.capped > 0 && x.meter.reported().Output >= x.capped {
 		err = passedOn{g.account.spentAll()}
+	} else if err == nil && x.capped > 0 && x.meter.cutOff {
+		err = passedOn{g.account.cutOff(x.capped)}
 	}
 	select {
 	case g.counted <- struct{}{}:

@@ -35,7 +35,7 @@ func (p *Pass) connect(ctx context.Context) (err error) {
 	}
 	p.chain.Lock()
 	p.gateway = gateway.New(gateway.Config{
-		Provider: provider, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Host.Log, Patience: p.env.ModelTimeout,
+		Provider: provider, Run: p.run.ID, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Host.Log, Patience: p.env.ModelTimeout,
 	})
 	p.chain.Unlock()
 	return p.beginAgent()

@@ -64,6 +64,13 @@ func (v *visit) withQuery(name, value string) string {
 	return (&url.URL{Path: v.url.Path, RawQuery: query.Encode()}).String()
 }
 
+// setQuery changes the address that this page's forms lead back to.
+func (v *visit) setQuery(name, value string) {
+	query := v.url.Query()
+	query.Set(name, value)
+	v.url = &url.URL{Path: v.url.Path, RawQuery: query.Encode()}
+}
+
 // Form is the hidden fields that every posted form needs.
 func (f *frame) Form() template.HTML {
 	back := f.visit.url.RequestURI()

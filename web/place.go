@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -20,6 +21,9 @@ const (
 
 	// partHeader marks a request from diff.js, which wants one file or thread and not the page around it.
 	partHeader = "Bailey-Part"
+
+	// trustParam lists the episodes that are ticked. Without it, all are.
+	trustParam = "trust"
 )
 
 // placePage has live regions, which follow the Place. Its Diff and Episodes stay as the reviewer
@@ -40,11 +44,12 @@ type placePage struct {
 	EpisodesUnknown bool
 	MoreEpisodes    bool
 
-	repo string
+	repo  string
+	query url.Values
 }
 
 func showPlace(v *visit) (err error) {
-	page := &placePage{repo: v.repo.Name}
+	page := &placePage{repo: v.repo.Name, query: v.url.Query()}
 	if page.PlaceDetail, err = call[api.PlaceDetail](v, "place show", api.InPlace{InRepo: v.inRepo(), Place: v.Param("*")}); err != nil {
 		return err
 	}
@@ -120,7 +125,22 @@ func (p *placePage) loadEpisodes(v *visit) {
 	episodes, ok := optional[[]api.Episode](v, episodePatience, "memory list",
 		api.MemoryList{InRepo: v.inRepo(), Place: p.ID, Trust: "proposed", Page: api.Page{Limit: episodesShown + 1}})
 	p.Episodes, p.EpisodesUnknown, p.MoreEpisodes = episodes[:min(len(episodes), episodesShown)], !ok, len(episodes) > episodesShown
+	if len(p.Episodes) > 0 && v.frame(view{}).Promotes() {
+		// A form that cannot tell what is ticked must not lead back to a page that ticks all.
+		v.setQuery(trustParam, "")
+	}
 }
+
+// Ticks reports whether an episode's box starts out ticked.
+func (p *placePage) Ticks(id string) bool {
+	return !p.query.Has(trustParam) || slices.Contains(strings.Fields(p.query.Get(trustParam)), id)
+}
+
+// TicksNone reports whether a form has led here with no tick.
+func (p *placePage) TicksNone() bool { return p.query.Has(trustParam) && p.query.Get(trustParam) == "" }
+
+// Squash reports whether the reviewer has chosen that strategy.
+func (p *placePage) Squash() bool { return p.query.Get("strategy") == "squash" }
 
 // loadConflicts may have to merge with every other Place, which a refresh can wait for and a reader should not.
 func (p *placePage) loadConflicts(v *visit, patient bool) {

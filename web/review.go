@@ -23,15 +23,31 @@ func (v *visit) seenHead() (string, error) {
 	return v.form("head"), nil
 }
 
+// backWithChoices is the form's page, with the episodes and the strategy that were chosen on it.
+// Accepting what the policy holds is left out, or anyone's link could tick that box.
+func (v *visit) backWithChoices() *url.URL {
+	back, _ := url.Parse(v.back()) // which has been checked
+	query := back.Query()
+	if query.Has(trustParam) {
+		query.Set(trustParam, strings.Join(v.Request().PostForm["episode"], " "))
+	}
+	if strategy := v.form("strategy"); strategy != "" {
+		query.Set("strategy", strategy)
+	}
+	back.RawQuery = query.Encode()
+	return back
+}
+
 // backTo ends a form of the Place page. A script needs no page in return.
 func (v *visit) backTo(fragment, message string, err error) error {
+	back := v.backWithChoices()
 	if err != nil {
+		v.Request().PostForm.Set(backField, back.String())
 		return err
 	}
 	if v.wantsPart() {
 		return v.NoContent(http.StatusNoContent)
 	}
-	back, _ := url.Parse(v.back()) // which has been checked
 	query := back.Query()
 	query.Del("at")
 	back.RawQuery, back.Fragment = query.Encode(), fragment
@@ -95,6 +111,12 @@ func promotePlace(v *visit) error {
 	head, err := v.seenHead()
 	if err != nil {
 		return err
+	}
+	if v.word("text") != "" { // the button shares its form with the comment, which it must not drop
+		if _, err := call[api.Comment](v, "place comment", api.PlaceComment{InPlace: v.postedPlace(), Text: v.form("text"), Revision: head}); err != nil {
+			return v.backTo("", "", err)
+		}
+		v.Request().PostForm.Del("text") // it is saved: a later failure must not offer to send it again
 	}
 	episodes := v.Request().PostForm["episode"]
 	p, err := call[api.Place](v, "place promote", api.PlacePromote{InPlace: v.postedPlace(), Head: head, Strategy: v.form("strategy"),

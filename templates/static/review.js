@@ -139,3 +139,20 @@ if (newer) {
   });
   if (document.getElementById("radar-pending")) refresh();
 }
+
+// What is chosen for promotion outlasts the page, since its links and most of its forms cannot carry it.
+const review = document.getElementById("review");
+if (review instanceof HTMLFormElement) {
+  const choices = () => /** @type {HTMLInputElement[]} */ (Array.from(document.querySelectorAll("[form=review]:is(input, select)")));
+  /** Accepting what the policy holds is about one head. @param {HTMLInputElement} choice */
+  const keyOf = ({ name, value }) => [field(review, "place").value, name, { episode: value, release: field(review, "head").value }[name]].join();
+  for (const choice of choices()) {
+    const kept = sessionStorage.getItem(keyOf(choice));
+    if (kept) Object.assign(choice, JSON.parse(kept));
+  }
+  addEventListener("pagehide", () => {
+    for (const choice of choices()) {
+      sessionStorage.setItem(keyOf(choice), JSON.stringify(choice.type === "checkbox" ? { checked: choice.checked } : { value: choice.value }));
+    }
+  });
+}

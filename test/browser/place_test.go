@@ -197,8 +197,31 @@ func TestPromotionTrustsOnlyTheEpisodesThatWereShown(t *testing.T) {
 	late := remember("Trust me too.")
 	tab.Click(`[name=episode][value="` + unticked + `"]`)
 	tab.Inspect("place-episodes")
-	tab.Follow("Promote")
-	tab.Sees("Promoted by admin")
+	chrome.Eval[string](tab, `document.getElementById("strategy").value = "squash"`)
+	wantChoices := func(tab *chrome.Tab, want string) {
+		t.Helper()
+		tab.Until(`document.readyState === "complete"`)
+		if got := chrome.Eval[string](tab, `[...document.querySelectorAll("[name=episode]:checked, #strategy")].map((e) => e.value).join()`); got != want {
+			t.Fatalf("the choices are %s, not %s", got, want)
+		}
+	}
+	for _, target := range []string{"#approve-button", "Split"} {
+		tab.Follow(target)
+		wantChoices(tab, shown+",squash")
+	}
+
+	address, plain := tab.Path(), tab.Beside()
+	plain.WithoutScript()
+	plain.Go(address)
+	plain.Follow(fileCard("go.mod") + "[data-mark] button")
+	wantChoices(plain, "squash")
+	plain.Click(`[name=episode][value="` + shown + `"]`)
+	plain.Type("#review textarea", "Nearly.")
+	plain.Follow("#review button")
+	wantChoices(plain, shown+",squash")
+	plain.Type("#review textarea", "Thank you.")
+	plain.Follow("Promote")
+	plain.Sees("Promoted by admin", "Thank you.")
 	for id, trusted := range map[string]bool{shown: true, unticked: false, late: false} {
 		if e := rig.JSON[api.Episode](f.Admin, "memory", "show", "demo", id); (e.Trust == "promoted") != trusted {
 			t.Errorf("%q is %s", e.Text, e.Trust)

@@ -79,7 +79,7 @@ func (v *visit) newDiffView(d api.Diff, address string) *diffView {
 	for _, name := range []string{"Unified", "Split"} {
 		query := v.url.Query()
 		query.Set("view", strings.ToLower(name))
-		view.Layouts = append(view.Layouts, link{Label: name, URL: "?" + query.Encode() + "#changes", Current: view.Split == (name == "Split")})
+		view.Layouts = append(view.Layouts, link{Label: name, URL: v.url.EscapedPath() + "?" + query.Encode() + "#changes", Current: view.Split == (name == "Split")})
 	}
 	if offset := view.part.Offset; view.part.Path != "" {
 		view.Whole = view.link(nil, "changes")

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
@@ -53,6 +54,10 @@ func showPlace(v *visit) (err error) {
 	if page.PlaceDetail, err = call[api.PlaceDetail](v, "place show", api.InPlace{InRepo: v.inRepo(), Place: v.Param("*")}); err != nil {
 		return err
 	}
+	page.Shown, page.Since = cmp.Or(v.number("revision"), page.Revision), v.number("since")
+	// What leads back here leads to what is shown, though the Place be revised or its name reused.
+	v.url = &url.URL{Path: "/" + page.repo + "/-/places/" + page.ID, RawQuery: v.url.RawQuery}
+	v.setQuery("revision", strconv.Itoa(page.Shown))
 	page.Threads = threadsOf(page.ID, page.Comments)
 	w := view{page: "place", title: page.Title, tab: "places", data: page}
 	refreshing := v.refreshing()
@@ -86,10 +91,6 @@ func (p *placePage) input() api.InPlace {
 }
 
 func (p *placePage) loadDiff(v *visit) error {
-	p.Shown, p.Since = p.Revision, v.number("since")
-	if asked := v.number("revision"); asked > 0 {
-		p.Shown = asked
-	}
 	in := api.PlaceChanges{InPlace: p.input(), Revision: strconv.Itoa(p.Shown), DiffPart: v.diffPart()}
 	pinned := url.Values{"revision": {in.Revision}}
 	if p.Since > 0 {

@@ -87,7 +87,7 @@ func (f *fileView) pick(v *visit, side string) string {
 	if f.diff.part.Path != "" {
 		query.Set("path", f.Path)
 	}
-	return "?" + query.Encode() + "&at=" + f.Anchor + "-" + side + "-"
+	return f.diff.address.EscapedPath() + "?" + query.Encode() + "&at=" + f.Anchor + "-" + side + "-"
 }
 
 // discuss draws a file, and cuts its rows wherever something is said.

@@ -106,11 +106,12 @@ func TestReviewWithoutScript(t *testing.T) {
 	tab.Follow(".draft button")
 	tab.Sees("Three was enough.", "old line 5")
 	tab.Follow("Resolve")
-	tab.Follow(fileCard("go.mod") + "[data-mark] button")
-	tab.Sees("resolved by admin", "1 reviewed")
 
+	tab.Go(loginPlace)
 	clone.Commit("Slip something in", rig.Files{"extra.go": "package login\n"})
 	clone.Git("push", "origin", "HEAD:fix/login").OK()
+	tab.Follow(fileCard("go.mod") + "[data-mark] button")
+	tab.Sees("resolved by admin", "1 reviewed", "You are reading revision 1")
 	tab.Type("#review textarea", "Put the limit back.")
 	wantStatus(t, tab.Follow("Request changes"), http.StatusConflict)
 	if kept := chrome.Eval[string](tab, `document.querySelector("textarea").value`); kept != "Put the limit back." {

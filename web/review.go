@@ -133,7 +133,11 @@ func dequeuePlace(v *visit) error {
 }
 
 func discardPlace(v *visit) error {
-	p, err := call[api.Place](v, "place discard", api.PlaceDiscard{InPlace: v.postedPlace(), Reason: v.form("reason")})
+	head, err := v.seenHead()
+	if err != nil {
+		return err
+	}
+	p, err := call[api.Place](v, "place discard", api.PlaceDiscard{InPlace: v.postedPlace(), Head: head, Reason: v.form("reason")})
 	return v.backTo("", "Discarded `"+p.Name+"`.", err)
 }
 

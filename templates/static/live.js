@@ -30,7 +30,8 @@ export async function refresh() {
 }
 
 async function update() {
-  const response = await fetch(location.href, { headers: { "Bailey-Refresh": "1" } });
+  const address = document.querySelector("[data-address]")?.getAttribute("data-address") ?? location.href;
+  const response = await fetch(address, { headers: { "Bailey-Refresh": "1" } });
   if (response.status >= 500) throw new Error(response.statusText);
   warn(!response.ok);
   if (!response.ok) return;

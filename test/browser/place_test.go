@@ -151,6 +151,19 @@ func TestReviewByKeyboardBesideARival(t *testing.T) {
 	if c := showLogin(f.Admin).Comments[0]; c.Path != "login.go" || c.Line != 6 || c.Text != "Why?" {
 		t.Errorf("the comment is %+v", c)
 	}
+
+	// The page stays with its Place when the name passes to another.
+	first := showLogin(f.Admin).ID
+	f.Admin.Run("place", "discard", "demo", first).OK()
+	pushPlace(clone, "fix/login", "Something else", rig.Files{"other": "other\n"}).OK()
+	f.Admin.Run("place", "comment", "demo", first, "Still the first.").OK()
+	tab.Sees("Still the first.", "Discarded by admin")
+
+	tab.Go(loginPlace)
+	pushPlace(clone, "fix/login", "Something unread", rig.Files{"other": "unread\n"}).OK()
+	tab.Sees("there is a newer one")
+	tab.Click("Discard")
+	wantStatus(t, tab.Follow("Discard this Place"), http.StatusConflict)
 }
 
 func TestAHugeOrOddChangeStaysReadable(t *testing.T) {

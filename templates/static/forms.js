@@ -20,6 +20,9 @@ document.addEventListener("click", async (event) => {
   setTimeout(() => button.removeAttribute("data-copied"), 1500);
 });
 
+// The idle button sends nothing, so no other listener is to take its form for sent.
+addEventListener("submit", (event) => event.submitter?.matches("[formmethod=dialog]") && event.stopImmediatePropagation(), true);
+
 // A second click must not send a form twice.
 addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);

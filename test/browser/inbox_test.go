@@ -87,6 +87,7 @@ func TestInboxDecidesSeveralAtOnce(t *testing.T) {
 	}
 	tab := chrome.SignIn(t, f, f.Admin)
 	tab.Click(boxOf("one"))
+	tab.Press(kb.Enter) // which must not promote it yet
 	tab.Click(boxOf("two"))
 	tab.Follow("Promote")
 	tab.Sees("2 were promoted")
@@ -99,6 +100,7 @@ func TestInboxDecidesSeveralAtOnce(t *testing.T) {
 	for _, press := range [][]string{{"Promote"}, {"Discard…", "Discard the selected"}} {
 		tab.Go("/")
 		tab.Click(boxOf("three"))
+		tab.Press(kb.Enter)
 		pushPlace(work, "three", "Change three", rig.Files{"three": "unseen before " + press[0]}).OK()
 		if len(press) > 1 {
 			tab.Click(boxOf("four"))

@@ -230,6 +230,7 @@ func TestPromotionTrustsOnlyTheEpisodesThatWereShown(t *testing.T) {
 	plain.Follow(fileCard("go.mod") + "[data-mark] button")
 	wantChoices(plain, "squash")
 	plain.Click(`[name=episode][value="` + shown + `"]`)
+	plain.Press(kb.Enter) // which must neither approve nor promote
 	plain.Type("#review textarea", "Nearly.")
 	plain.Follow("#review button")
 	wantChoices(plain, shown+",squash")

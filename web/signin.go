@@ -13,7 +13,7 @@ func (v *visit) needViewer() error {
 	case v.signedOut != nil:
 		return v.signedOut
 	case !v.signedIn():
-		return fault.New(fault.Denied, "you are not signed in")
+		return fault.New(fault.Denied, "you are not signed in").Hint("run `%s`, and open the link that it prints in another tab; then try again", v.frame(view{}).Command("login"))
 	}
 	return nil
 }

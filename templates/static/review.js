@@ -71,6 +71,15 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
+/** After a new sign-in, the refusal says who the reader now is, and holds their token. @param {Document} refusal */
+function renewToken(refusal) {
+  const token = refusal.querySelector("[name=csrf]")?.getAttribute("value");
+  if (!token) return;
+  for (const within of [document, document.querySelector("template")?.content]) {
+    for (const input of within?.querySelectorAll("[name=csrf]") ?? []) input.setAttribute("value", token);
+  }
+}
+
 /** Returns the answer, or shows in the form why there is none. @param {HTMLFormElement} form */
 async function send(form) {
   form.ariaBusy = "true";
@@ -81,6 +90,7 @@ async function send(form) {
     const response = await fetch(form.action, { method: "POST", headers: partHeaders, body });
     const answer = parse(await response.text());
     if (response.ok) return answer;
+    renewToken(answer);
     notice.textContent = Array.from(answer.querySelectorAll(".notice.bad p"), (p) => p.textContent).join(": ") || response.statusText;
   } catch {
     notice.textContent = "The forge did not answer. Try again.";

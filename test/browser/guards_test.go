@@ -113,6 +113,9 @@ func TestGuards(t *testing.T) {
 				t.Errorf("%s: only a form from the forge's own page may be offered again", name)
 			}
 		}
+		if reply := anonymous.send("POST", "/demo/-/tasks", open(token)); !strings.Contains(reply.body, "open the link that it prints") {
+			t.Errorf("someone who is not signed in gets no next step:\n%s", reply.body)
+		}
 		if tasks := rig.JSON[[]api.Task](f.Admin, "task", "list", "demo"); len(tasks) > 0 {
 			t.Errorf("there are tasks: %+v", tasks)
 		}

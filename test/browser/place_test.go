@@ -254,3 +254,24 @@ func TestPromotionTrustsOnlyTheEpisodesThatWereShown(t *testing.T) {
 	tab.Sees("Why line 5 is here", "agent-1", "fix/login", "The limit is per account.")
 	tab.Inspect("why")
 }
+
+func TestALineCommentOutlastsItsSession(t *testing.T) {
+	t.Parallel()
+	f, _ := offerLogin(t, "")
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go(loginPlace)
+	tab.Sees("It conflicts with neither")
+	tab.Click(fileCard("login.go") + ".add a")
+	tab.Type(".draft textarea", "Too many.")
+	tab.ExpectLostConnection()
+	f.Admin.Run("token", "revoke", rig.JSON[[]api.Token](f.Admin, "token", "list", "--kind", "session")[0].ID).OK()
+	send := func() { chrome.Eval[bool](tab, `!document.querySelector(".draft button").click()`) } // notices come and go under a mouse
+	send()
+	tab.Until(`document.querySelector(".draft .notice")`)
+
+	tab.Beside().Go(f.Admin.Run("login").OK())
+	send()
+	tab.Sees("you are now signed in as admin")
+	send()
+	tab.Until(`document.querySelector(".file .remark")?.innerText.includes("Too many.")`)
+}

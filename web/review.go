@@ -65,6 +65,7 @@ func commentOnPlace(v *visit) error {
 	c.ID, c.ReplyTo = cmp.Or(c.ReplyTo, c.ID), ""
 	t := threadsOf(in.Place, []api.Comment{c})[0]
 	if err == nil && v.wantsPart() && in.Path != "" {
+		t.inline = true
 		return v.fragment(view{page: "place", data: t}, "thread")
 	}
 	return v.backTo(t.Anchor(), "", err)

@@ -17,10 +17,11 @@ type thread struct {
 	Place    string
 
 	placed bool // beside its file
+	inline bool // an open page has it in the difference, though its line may have changed since
 }
 
 // Anchored threads stand in the difference. The others stand in the conversation.
-func (t *thread) Anchored() bool { return t.Path != "" && !t.Outdated }
+func (t *thread) Anchored() bool { return t.Path != "" && (t.inline || !t.Outdated) }
 
 // Anchor differs between the two, since an open page can come to show a thread in both.
 func (t *thread) Anchor() string {
@@ -43,9 +44,16 @@ func threadsOf(place string, comments []api.Comment) (threads []*thread) {
 	return threads
 }
 
-// Elsewhere are the anchored threads whose files this page does not show.
-func (p *placePage) Elsewhere() []*thread {
-	return slices.DeleteFunc(slices.Clone(p.Threads), func(t *thread) bool { return t.placed || !t.Anchored() })
+// Elsewhere are the anchored threads whose files this page does not show. A refresh shows no file,
+// and gives every thread that the open page may have beside one.
+func (p *placePage) Elsewhere() (threads []*thread) {
+	for _, t := range p.Threads {
+		shown := *t
+		if shown.inline = p.Diff == nil; shown.Anchored() && !shown.placed {
+			threads = append(threads, &shown)
+		}
+	}
+	return threads
 }
 
 // draft is the form for a new thread.

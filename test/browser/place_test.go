@@ -70,6 +70,10 @@ func TestReviewAPlaceFromCommentToPromotion(t *testing.T) {
 	head := clone.Commit("Allow five", rig.Files{"login.go": loginSource(5)})
 	clone.Git("push", "origin", "HEAD:fix/login").OK()
 	tab.Sees("there is a newer one", "passed")
+	tab.Click(fileCard("login.go") + ".fold")
+	tab.Type(".file .reply textarea", "Five will do.")
+	tab.Click(".file .reply button")
+	tab.Until(`document.querySelector(".file .thread").innerText.includes("Five will do.")`)
 	wantStatus(t, tab.Follow("#approve-button"), http.StatusConflict)
 
 	tab.Go(loginPlace)

@@ -105,7 +105,11 @@ function copyAttributes(shown, next) {
   for (const { name } of Array.from(shown.attributes)) {
     if (!next.hasAttribute(name) && !readers.includes(name)) shown.removeAttribute(name);
   }
+  const kept = shown instanceof HTMLInputElement && shown.type === "text" && inUse(shown.form) ? ["open", "value"] : ["open"];
   for (const { name, value } of next.attributes) {
-    if (shown.getAttribute(name) !== value && name !== "open") shown.setAttribute(name, value);
+    if (shown.getAttribute(name) !== value && !kept.includes(name)) shown.setAttribute(name, value);
   }
 }
+
+/** What such a form was filled in with is part of what the reader means to send. @param {HTMLFormElement | null} form */
+const inUse = (form) => form && (form.contains(document.activeElement) || isPrecious(form));

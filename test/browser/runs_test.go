@@ -24,17 +24,25 @@ func TestWatchALiveRun(t *testing.T) {
 	tab.Click("summary.step")
 	tab.Sees("line 42")
 
+	tab.Until(`document.querySelector("[name=event]").value === "approval"`)
+	tab.Click("Send an event")
+	tab.Click("[name=data]")
+
 	// The event comes from elsewhere, so only a live page can show what follows.
 	f.Admin.Run("run", "send", "demo", run.ID, "approval", "go ahead").OK()
 	tab.Sees("waits for never", "line 42")
 	tab.Until(`document.getElementById("log").textContent.match(/drafted 2/g).length === 1 && document.getElementById("log").textContent.includes("heard go ahead")`)
+	tab.Until(`document.querySelector("#send summary.primary")`)
+	if event := chrome.Eval[string](tab, `document.querySelector("[name=event]").value`); event != "approval" {
+		t.Errorf("the form in use now sends %q", event)
+	}
 
 	tab.Follow("Cancel the run")
 	tab.Sees("cancelled")
 	tab.Follow("Retry")
 	tab.Sees("Attempt", "waits for never")
-	tab.Click("Send an event")
 	tab.Until(`document.querySelector("[name=event]").value === "never"`)
+	tab.Click("Send an event")
 	tab.Follow("Send")
 	tab.Sees("succeeded")
 

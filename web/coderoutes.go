@@ -14,6 +14,7 @@ func codeRoutes(r routes) {
 	r.get("/commit/*", showCommit)
 
 	r.get("/places/*", showPlace)
+	r.post("/places/*", showPlace) // with the text of a form that was refused
 	r.post("/place/comment", commentOnPlace)
 	r.post("/place/resolve", resolveThread)
 	r.post("/place/mark", markFile)

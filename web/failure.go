@@ -20,6 +20,7 @@ type failure struct {
 	Typed, Others []field
 	Action, Back  string
 	Resend        bool
+	Onward        bool // Action takes what was typed to the Place as it is now, since sending it again must fail
 }
 
 type field struct{ Name, Value string }
@@ -60,6 +61,9 @@ func (v *visit) fail(err error) {
 		title = "That was not done"
 	}
 	page := failure{Fault: refusal, Action: v.url.RequestURI(), Back: v.back(), Resend: v.checkOrigin() == nil}
+	if status == http.StatusConflict && v.form("head") != "" && v.form("path") == "" {
+		v.leadOnward(&page)
+	}
 	for _, name := range slices.Sorted(maps.Keys(v.Request().PostForm)) {
 		for _, value := range v.Request().PostForm[name] {
 			switch f := (field{name, value}); {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -45,6 +46,8 @@ type placePage struct {
 	EpisodesUnknown bool
 	MoreEpisodes    bool
 
+	UnsentText, UnsentReason string // from a form that was refused
+
 	repo  string
 	query url.Values
 }
@@ -73,6 +76,9 @@ func showPlace(v *visit) (err error) {
 		}
 		page.loadEpisodes(v)
 	}
+	if v.Request().Method == http.MethodPost {
+		page.takeUnsent(v)
+	}
 	page.loadConflicts(v, refreshing || v.QueryParam("radar") != "")
 	page.Commits, err = call[[]api.Commit](v, "code log",
 		api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo(), Rev: page.Head}, After: page.Base, Bodies: true, Limit: commitsShown})
@@ -81,6 +87,14 @@ func showPlace(v *visit) (err error) {
 	}
 	slices.Reverse(page.Commits)
 	return v.render(w)
+}
+
+func (p *placePage) takeUnsent(v *visit) {
+	p.UnsentText, p.UnsentReason = v.form("text"), v.form("reason")
+	if !p.Open() { // it has no form for a reason
+		p.UnsentText += p.UnsentReason
+	}
+	v.Request().PostForm.Set(backField, v.url.RequestURI())
 }
 
 func (v *visit) wantsPart() bool { return v.Request().Header.Get(partHeader) != "" }

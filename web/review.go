@@ -54,6 +54,25 @@ func (v *visit) backTo(fragment, message string, err error) error {
 	return v.done(back.String(), message)
 }
 
+// leadOnward changes the refusal of a form whose Place has been revised or closed since it was shown.
+func (v *visit) leadOnward(page *failure) {
+	p, err := call[api.PlaceDetail](v, "place show", v.postedPlace())
+	if err != nil || (p.Head == v.form("head") && p.State == "open") {
+		return
+	}
+	seen, query := v.backWithChoices().Query(), url.Values{}
+	for _, name := range []string{trustParam, "strategy"} {
+		if seen.Has(name) {
+			query[name] = seen[name]
+		}
+	}
+	if p.State == "open" {
+		query.Set("since", seen.Get("revision"))
+		page.Fault = fault.New(fault.Conflict, "`%s` has been revised since you read it", p.Name).Hint("read revision %d, and decide again", p.Revision)
+	}
+	page.Onward, page.Action = true, repoURL(v.repo.Name, "places", p.ID)+"?"+query.Encode()
+}
+
 func commentOnPlace(v *visit) error {
 	in := api.PlaceComment{InPlace: v.postedPlace(), Text: v.form("text"), ReplyTo: v.form("reply_to"), Path: v.form("path"), Side: v.form("side"), Revision: v.form("head")}
 	line, err := strconv.Atoi(cmp.Or(strings.TrimSpace(v.form("line")), "0"))

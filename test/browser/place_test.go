@@ -118,16 +118,14 @@ func TestReviewWithoutScript(t *testing.T) {
 	tab.Sees("resolved by admin", "1 reviewed", "You are reading revision 1")
 	tab.Type("#review textarea", "Put the limit back.")
 	wantStatus(t, tab.Follow("Request changes"), http.StatusConflict)
-	if kept := chrome.Eval[string](tab, `document.querySelector("textarea").value`); kept != "Put the limit back." {
-		t.Errorf("the refusal keeps %q", kept)
-	}
+	tab.Lacks("Send again")
+	tab.Follow("Go to the latest revision with this text")
+	tab.Sees("extra.go")
+	tab.Follow("Request changes")
+	tab.Sees("admin asked for changes to revision 2", "Put the limit back.")
 	tab.Go(loginPlace + "?revision=1")
 	wantStatus(t, tab.Follow("Promote"), http.StatusConflict)
-
-	tab.Go(loginPlace)
-	tab.Type("#review textarea", "Put the limit back.")
-	tab.Follow("Request changes")
-	tab.Sees("admin asked for changes to revision 2")
+	tab.Follow("Go to the latest revision")
 	tab.Click("Discard")
 	tab.Type("#discard textarea", "Wrong approach")
 	tab.Follow("Discard this Place")
@@ -167,7 +165,11 @@ func TestReviewByKeyboardBesideARival(t *testing.T) {
 	pushPlace(clone, "fix/login", "Something unread", rig.Files{"other": "unread\n"}).OK()
 	tab.Sees("there is a newer one")
 	tab.Click("Discard")
+	tab.Type("#discard textarea", "Not wanted")
 	wantStatus(t, tab.Follow("Discard this Place"), http.StatusConflict)
+	tab.Inspect("place-stale")
+	tab.Follow("Go to the latest revision with this text")
+	tab.Until(`document.querySelector("[name=reason]").value === "Not wanted"`)
 }
 
 func TestAHugeOrOddChangeStaysReadable(t *testing.T) {

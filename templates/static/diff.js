@@ -1,4 +1,5 @@
 // Folds the files of a difference, and loads them one by one where their links would lead to another page.
+import { unsent } from "./forms.js";
 
 export const partHeaders = { "Bailey-Part": "1" };
 
@@ -10,9 +11,6 @@ export function unfold(file, open) {
   file.querySelector(".fold")?.setAttribute("aria-expanded", String(open));
   file.classList.toggle("folded", !open);
 }
-
-/** @param {ParentNode} within */
-export const unsent = (within) => Array.from(within.querySelectorAll("textarea")).filter((field) => field.value.trim());
 
 /** Puts a link's file in the place of the one that holds the link. @param {HTMLAnchorElement} link */
 async function load(link) {

@@ -23,12 +23,27 @@ document.addEventListener("click", async (event) => {
 // The idle button sends nothing, so no other listener is to take its form for sent.
 addEventListener("submit", (event) => event.submitter?.matches("[formmethod=dialog]") && event.stopImmediatePropagation(), true);
 
+/** @param {ParentNode} within */
+export const unsent = (within) => Array.from(within.querySelectorAll("textarea")).filter((field) => field.value.trim());
+
+/** The form whose text is leaving with the page. @type {HTMLFormElement | undefined} */
+let submitted;
+
+addEventListener("beforeunload", (event) => {
+  if (unsent(document).some((text) => text.form && text.form !== submitted)) {
+    event.preventDefault();
+    if (submitted) submitted.ariaBusy = null; // the reader may stay
+  }
+  submitted = undefined;
+});
+
 // A second click must not send a form twice.
 addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
   if (form.ariaBusy) return event.preventDefault();
   form.ariaBusy = "true";
+  submitted = form;
   setTimeout(() => (form.ariaBusy = null), 5000);
 });
 addEventListener("pageshow", () => {

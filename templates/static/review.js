@@ -1,6 +1,6 @@
 // Comments and marks on the Place page without leaving it. Each has a plain form that does the same.
-import { focus, parse, partHeaders, topOf, unfold, unsent } from "./diff.js";
-import { announce } from "./forms.js";
+import { focus, parse, partHeaders, topOf, unfold } from "./diff.js";
+import { announce, unsent } from "./forms.js";
 import { refresh } from "./live.js";
 
 /** @param {HTMLFormElement} form @param {string} name */
@@ -129,21 +129,15 @@ async function mark(form) {
   (next ?? file).scrollIntoView({ block: next ? "start" : "nearest" });
 }
 
-/** The form whose text is leaving with the page. @type {EventTarget | null} */
-let submitted = null;
-
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
-  submitted = form;
   if (!form.matches("[data-send], [data-mark]")) return;
   event.preventDefault();
-  submitted = null;
   if (!form.ariaBusy) (form.matches("[data-mark]") ? mark : comment)(form);
 });
 
 const newer = document.getElementById("newer");
 if (newer) {
-  addEventListener("beforeunload", (event) => unsent(document).some((text) => text.form !== submitted) && event.preventDefault());
   document.addEventListener("bailey:refreshed", () => {
     newer.hidden = document.getElementById("place-title")?.dataset.revision === newer.dataset.revision;
   });

@@ -77,6 +77,17 @@ func TestFormsWorkWithoutScript(t *testing.T) {
 	wantStatus(t, tab.Go("/settings"), http.StatusForbidden)
 }
 
+func TestAssigningAsksBeforeItDropsAComment(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	f.Admin.Run("repo", "create", "demo").OK()
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go("/demo/-/tasks/" + rig.JSON[api.Task](f.Admin, "task", "open", "demo", "Think it over").ID)
+	tab.Type("[name=text]", "Half a thought")
+	tab.Type("[name=assignee]", "admin")
+	tab.LeaveAnyway(func() { tab.Follow("Assign") })
+}
+
 func TestAnExpiredLoginLosesNoComment(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)

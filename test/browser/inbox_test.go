@@ -63,8 +63,10 @@ func TestInboxIsLiveAndKeepsWhatTheReaderDid(t *testing.T) {
 	tab.Press(kb.Escape + "?")
 	tab.Sees("Keyboard shortcuts", "Select the item")
 	tab.Inspect("shortcuts")
-	tab.Press(kb.Escape + "gh")
-	tab.Until(`location.pathname === "/-/repos"`)
+	tab.LeaveAnyway(func() { // with the reason unsent
+		tab.Press(kb.Escape + "gh")
+		tab.Until(`location.pathname === "/-/repos"`)
+	})
 
 	// An open page does not hold up the server's end, and catches up after a restart.
 	tab.Go("/")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
@@ -67,6 +68,7 @@ type Tab struct {
 	documents  map[network.RequestID]bool
 	complaints []string
 	offline    bool
+	mayAsk     bool // before the page is left
 }
 
 // Open gives a visitor who is not signed in.
@@ -122,12 +124,34 @@ func (tab *Tab) ExpectLostConnection() {
 	tab.offline = true
 }
 
+// LeaveAnyway does something that leaves the page, which must ask first. No page may ask at another time.
+func (tab *Tab) LeaveAnyway(leave func()) {
+	tab.t.Helper()
+	tab.mu.Lock()
+	tab.mayAsk = true
+	tab.mu.Unlock()
+	leave()
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	if tab.mayAsk {
+		tab.t.Error("the page was left without a question")
+	}
+}
+
 func (tab *Tab) hear(event any) {
 	tab.mu.Lock()
 	defer tab.mu.Unlock()
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
 		tab.documents[e.RequestID] = e.Type == network.ResourceTypeDocument
+	case *page.EventJavascriptDialogOpening:
+		if !tab.mayAsk || e.Type != page.DialogTypeBeforeunload {
+			tab.complaints = append(tab.complaints, fmt.Sprintf("%s opened a dialog: %s", e.URL, e.Type))
+		}
+		tab.mayAsk = false
+		go func() {
+			_, _ = chromedp.Call(tab.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
+		}()
 	case *runtime.EventExceptionThrown:
 		tab.complaints = append(tab.complaints, (&chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}).Error())
 	case *runtime.EventConsoleAPICalled:

@@ -86,6 +86,9 @@ func TestAssigningAsksBeforeItDropsAComment(t *testing.T) {
 	tab.Type("[name=text]", "Half a thought")
 	tab.Type("[name=assignee]", "admin")
 	tab.LeaveAnyway(func() { tab.Follow("Assign") })
+	tab.Lacks("free to claim")
+	tab.Follow("Assign") // with the field left empty
+	tab.Sees("free to claim")
 }
 
 func TestAnExpiredLoginLosesNoComment(t *testing.T) {

@@ -47,6 +47,7 @@ func TestWatchALiveRun(t *testing.T) {
 	tab.Sees("succeeded")
 
 	tab.Click("Fork")
+	tab.Sees("The fork runs as admin, with your rights, not as agent-1")
 	tab.Type("[name=place]", "other-notes")
 	tab.Type("[name=script]", `echo "forked with $(cat notes.txt)"`)
 	tab.Follow("Start the fork")

@@ -138,7 +138,9 @@ func withBrief(job Job, log io.Writer) string {
 		return ""
 	}
 	for _, m := range job.Messages { // a trigger's prompt is the same each time, and its event has the task
-		task += "\n" + m.Text
+		if m.Number > 0 {
+			task += "\n" + m.Text
+		}
 	}
 	task = strings.ToValidUTF8(task[:min(len(task), maxBriefTask)], "")
 	var brief struct {

@@ -156,12 +156,24 @@ func (p *Pass) agentJob() (job harness.Job, err error) {
 		job.Prompt = p.run.Agent.Prompt
 	}
 	if job.Borrowed = len(turns) == 0 && p.run.Agent.Continues; job.Borrowed {
-		if turns, err = p.earlierTurns(); err != nil {
+		var last journal.Record
+		if turns, last, err = p.earlierTurns(); err != nil {
 			return job, err
+		}
+		if len(turns) > 0 && p.undelivered(last) {
+			job.Messages = append(job.Messages, p.announce(fmt.Sprintf("The changes of the run %[2]s, whose conversation this continues, never reached the Place, "+
+				"so they are not in the checkout. `bailey run diff %[1]s %[2]s` prints them as a patch.", p.env.Name, last.Run.ID)))
 		}
 	}
 	job.Conversation, err = p.conversation(turns)
 	return job, err
+}
+
+// announce logs the forge's own word to the agent. The driver cannot, since a pause may end it first.
+func (p *Pass) announce(text string) harness.Message {
+	text = jailer.Mask(text)
+	fmt.Fprintln(p.log.news, "bailey:", text)
+	return harness.Message{Text: text}
 }
 
 // messages lists the events past a number that no turn holds. The chain must be locked.

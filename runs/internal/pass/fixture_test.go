@@ -135,7 +135,7 @@ func (executor) Probe(context.Context) error { return nil }
 func (executor) Own(string) error            { return nil }
 
 func (e executor) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Process, error) {
-	s, listener := &shell{forge: e.forge, ctx: ctx}, must(net.Listen("tcp", "127.0.0.1:0"))
+	s, listener := &shell{forge: e.forge, ctx: ctx, dir: spec.Workspace}, must(net.Listen("tcp", "127.0.0.1:0"))
 	s.address = listener.Addr().String()
 	s.running.Go(func() { spec.Socket(listener) })
 	s.running.Go(func() {
@@ -149,6 +149,7 @@ func (e executor) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Process
 type shell struct {
 	forge   *forge
 	ctx     context.Context
+	dir     string // the checkout
 	address string
 	running sync.WaitGroup
 }

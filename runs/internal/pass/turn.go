@@ -128,30 +128,42 @@ func (p *Pass) conversation(turns []journal.Record) ([]byte, error) {
 	return file.Bytes(), nil
 }
 
-// earlierTurns finds the latest conversation that the run's harness has had in its Place.
-func (p *Pass) earlierTurns() ([]journal.Record, error) {
+// earlierTurns finds the latest conversation that the run's harness has had in its Place, and the last record of that run.
+func (p *Pass) earlierTurns() (turns []journal.Record, last journal.Record, err error) {
 	place, err := p.env.Places.Find(p.run.PlaceID)
 	if err != nil {
-		return nil, err
+		return nil, last, err
 	}
 	searched, oldest := 0, journal.RefPrefix+p.env.Oldest(place)
 	for name, tip := range p.env.Git.Snapshot().Under(journal.RefPrefix) {
 		if name <= journal.RefPrefix+p.run.ID { // the newest come first
 			continue
 		}
-		last, err := journal.ReadRecord(p.env.Git, tip)
+		last, err = journal.ReadRecord(p.env.Git, tip)
 		if searched++; err != nil || searched > journal.MaxSearched || name > oldest {
-			return nil, err
+			return nil, last, err
 		}
 		if last.Run.PlaceID == p.run.PlaceID && last.Run.Agent.Harness == p.run.Agent.Harness {
 			replay, err := journal.ReadReplay(p.env.Git, tip, 0)
 			if err != nil {
-				return nil, err
+				return nil, last, err
 			}
-			if turns := journal.Turns(replay.Steps); len(turns) > 0 {
-				return turns, nil
+			if turns = journal.Turns(replay.Steps); len(turns) > 0 {
+				return turns, last, nil
 			}
 		}
 	}
-	return nil, nil
+	return nil, last, nil
+}
+
+// undelivered reports whether a run has changed files that never reached its Place.
+func (p *Pass) undelivered(last journal.Record) bool {
+	if run := last.Run; run.State == journal.Succeeded {
+		if run.Reason == "" { // or else its push was held
+			return false
+		}
+		push, _ := p.env.Jailer.Push(run.Push) // one that is forgotten was not promoted
+		return push.Verdict != jailer.Promoted
+	}
+	return last.Files != p.treeOf(last.Run.Base)
 }

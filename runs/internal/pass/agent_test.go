@@ -1,0 +1,78 @@
+package pass_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bailey-forge/bailey/runs"
+	"github.com/bailey-forge/bailey/runs/internal/harness"
+)
+
+// withPasses is a forge whose passes are these functions in turn. Each gets the messages of its job.
+func withPasses(t *testing.T, passes ...func(s *shell, told string)) *forge {
+	f := newForge(t, func(s *shell) {
+		var job harness.Job
+		said, _ := s.bailey(harness.Command+" "+harness.AskJob, nil)
+		must(0, json.Unmarshal([]byte(said), &job))
+		told, next := "", passes[0]
+		for _, m := range job.Messages {
+			told += m.Text + "\n"
+		}
+		passes = passes[1:]
+		next(s, told)
+	})
+	f.runner.Begin()
+	return f
+}
+
+func (f *forge) startAgent() string {
+	return must(f.Start(f.t.Context(), runs.Request{By: f.admin.Actor, As: f.admin.Actor, Place: "work",
+		Model: runs.Model{Name: "admin:mock"}, Agent: runs.Agent{Harness: "codex", Prompt: "Work.", Continues: true}})).Run.ID
+}
+
+func (f *forge) log(id string) string {
+	var log strings.Builder
+	must(f.Wait(f.t.Context(), id, &log, 0))
+	return log.String()
+}
+
+func (s *shell) turn(final bool, entries ...harness.Entry) (receipt harness.Receipt) {
+	said, _ := s.bailey(harness.Command+" "+harness.AskRecord, harness.Turn{Conversation: []byte("{}\n"), Entries: entries, Final: final})
+	_ = json.Unmarshal([]byte(said), &receipt) // a turn that pauses gets none
+	return receipt
+}
+
+func (s *shell) write(name, content string) {
+	must(0, os.WriteFile(filepath.Join(s.dir, name), []byte(content), 0o600))
+}
+
+func TestAnAgentThatContinuesIsToldOfFilesThatNeverArrived(t *testing.T) {
+	t.Parallel()
+	var heard []string
+	work := func(s *shell, told string) {
+		heard = append(heard, told)
+		s.write("a", "work")
+		s.turn(true)
+	}
+	working := make(chan struct{})
+	f := withPasses(t, func(s *shell, _ string) {
+		s.write("a", "work")
+		s.turn(false)
+		close(working)
+		<-s.ctx.Done()
+	}, work, work)
+	cancelled := f.startAgent()
+	<-working
+	must(f.Cancel(t.Context(), f.admin, cancelled))
+	next := f.expect(f.startAgent(), runs.Succeeded).Run.ID
+	f.expect(f.startAgent(), runs.Succeeded)
+	for _, said := range []string{heard[0], f.log(next)} {
+		f.says(said, "not in the checkout", "`bailey run diff demo "+cancelled+"`")
+	}
+	if heard[1] != "" {
+		t.Errorf("after a run that was delivered: %s", heard[1])
+	}
+}

@@ -63,17 +63,20 @@ func (d *driver) endTurn(final bool) (receipt Receipt, err error) {
 		return receipt, nil
 	}
 	d.told = slices.DeleteFunc(d.told, func(t told) bool {
-		heard := t.certain || slices.ContainsFunc(turn.Entries, func(e Entry) bool { return e.Kind == User && strings.Contains(e.Text, strings.TrimSpace(t.Text)) })
+		heard := t.certain || Heard(turn.Entries, t.Text)
 		if heard {
 			turn.Heard = append(turn.Heard, t.Number)
 		}
 		return heard
 	})
 	d.recorded, d.whole = content, false
-	if err = ask(AskRecord, turn, &receipt); receipt.Refusal != "" {
-		d.child.say("bailey: ", receipt.Refusal)
-	}
+	err = ask(AskRecord, turn, &receipt)
 	return receipt, err
+}
+
+// Heard reports whether a turn's entries show that the agent was told a text.
+func Heard(entries []Entry, text string) bool {
+	return slices.ContainsFunc(entries, func(e Entry) bool { return e.Kind == User && strings.Contains(e.Text, strings.TrimSpace(text)) })
 }
 
 // readTurn returns what the session file has gained, and its whole lines.

@@ -71,7 +71,8 @@ type Turn struct {
 	Size         int            `json:"size"` // of that file
 	Transcript   object.ID      `json:"transcript"`
 	Tokens       gateway.Tokens `json:"tokens"`
-	Heard        []int          `json:"heard,omitempty"` // the numbers of events
+	Heard        []int          `json:"heard,omitempty"`    // the numbers of events
+	Refusals     []string       `json:"refusals,omitempty"` // the Jailer's, which the conversation does not have yet
 	Pause        *Pause         `json:"pause,omitempty"`
 	Final        bool           `json:"final,omitempty"`
 }

@@ -28,6 +28,7 @@ type agentPass struct {
 	last     journal.Record // its latest turn, if it has one
 	counted  gateway.Tokens // in the turns so far
 	pause    *journal.Pause // that the turn under way has asked for
+	steered  []string       // refusals that the agent may not have heard
 	finished bool
 	failure  string
 }
@@ -143,6 +144,9 @@ func (p *Pass) agentJob() (job harness.Job, err error) {
 	p.chain.Lock()
 	turns, messages, due := journal.Turns(p.chain.Replay.Steps), p.messages(0), p.promptIsDue()
 	p.agent.finished = p.agent.turn().Final && !due && len(messages) == 0
+	for _, refusal := range p.agent.turn().Refusals {
+		messages = append(messages, harness.Message{Text: refusal})
+	}
 	finished, full := p.agent.finished, p.roomFor(turnKey(p.agent.turn().Number+1))
 	p.chain.Unlock()
 	if finished {

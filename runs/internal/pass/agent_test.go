@@ -1,6 +1,7 @@
 package pass_test
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -74,5 +75,35 @@ func TestAnAgentThatContinuesIsToldOfFilesThatNeverArrived(t *testing.T) {
 	}
 	if heard[1] != "" {
 		t.Errorf("after a run that was delivered: %s", heard[1])
+	}
+}
+
+func TestARefusalIsKeptUntilTheAgentHasHeardIt(t *testing.T) {
+	t.Parallel()
+	const refused = "The Jailer refused"
+	leak := func(s *shell) { s.write("token", "ghp_"+rand.Text()[:18]+strings.ToLower(rand.Text()[:18])) }
+	f := withPasses(t, func(s *shell, _ string) {
+		leak(s)
+		s.bailey("sleep 1ms", nil)
+		s.turn(false)
+	}, func(s *shell, told string) {
+		s.forge.says(told, refused)
+		leak(s)
+		s.turn(false)
+		s.bailey("sleep 1ms", nil)
+		s.turn(false) // pi takes steering a turn late
+	}, func(s *shell, told string) {
+		s.forge.says(told, refused)
+		leak(s)
+		s.turn(false)
+		s.forge.says(s.turn(true).Refusal, refused)
+		leak(s)
+		steering := s.turn(false).Refusal
+		if again := s.turn(true, harness.Entry{Kind: harness.User, Text: steering}).Refusal; again != "" {
+			t.Errorf("it is told again: %s", again)
+		}
+	})
+	if log := f.log(f.expect(f.startAgent(), runs.Succeeded).Run.ID); strings.Count(log, refused) != 4 {
+		t.Errorf("the log has:\n%s", log)
 	}
 }

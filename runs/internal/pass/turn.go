@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -21,6 +22,7 @@ const (
 	maxConversation = 64 << 20
 	maxEntries      = 500      // in the transcript of one turn
 	maxEntryText    = 16 << 10 // the conversation has the rest
+	maxRefusals     = 4        // that a turn takes over from those before
 )
 
 func turnKey(number int) journal.StepKey {
@@ -35,6 +37,11 @@ func (p *Pass) recordTurn(ctx context.Context, sent harness.Turn) (receipt harne
 	for _, m := range p.messages(0) {
 		if slices.Contains(sent.Heard, m.Number) {
 			turn.Heard = append(turn.Heard, m.Number)
+		}
+	}
+	for _, refusal := range p.agent.steered[max(len(p.agent.steered)-maxRefusals, 0):] {
+		if !harness.Heard(sent.Entries, refusal) {
+			turn.Refusals = append(turn.Refusals, refusal)
 		}
 	}
 	if p.began.After(started) {
@@ -53,10 +60,13 @@ func (p *Pass) recordTurn(ctx context.Context, sent harness.Turn) (receipt harne
 	}
 	defer files.objects.Close()
 	if len(findings) > 0 {
-		receipt.Refusal = jailer.Refusal("The Jailer refused some of your changes, and they have been undone", findings).Error()
+		refusal := jailer.Refusal("The Jailer refused some of your changes, and they have been undone", findings)
+		receipt.Refusal = p.announce(output.Cut(refusal.Error(), maxEntryText)).Text
+		turn.Refusals = append(turn.Refusals, receipt.Refusal)
 	}
-	if turn.Final = sent.Final && len(findings) == 0; sent.Final {
-		turn.Pause = nil
+	steered := turn.Refusals
+	if turn.Final = sent.Final && len(turn.Refusals) == 0; sent.Final { // then they go as a prompt, which cannot come too late
+		turn.Pause, receipt.Refusal, steered = nil, strings.Join(turn.Refusals, "\n\n"), nil
 	}
 	entries := maskEntries(sent.Entries)
 	if err := storeTurn(turn, files.objects, sent.Conversation, entries); err != nil {
@@ -69,7 +79,7 @@ func (p *Pass) recordTurn(ctx context.Context, sent harness.Turn) (receipt harne
 	p.chain.Lock()
 	defer p.chain.Unlock()
 	defer p.chain.Notify()
-	receipt.Unheard = p.messages(0)
+	receipt.Unheard, p.agent.steered = p.messages(0), steered
 	p.agent.last, p.agent.counted, p.agent.pause, p.doing = r, spent, nil, turnKey(turn.Number+1)
 	if p.agent.finished = turn.Final && len(receipt.Unheard) == 0; p.agent.finished {
 		p.doing = journal.StepKey{}

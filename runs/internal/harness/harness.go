@@ -133,7 +133,7 @@ The network reaches only the hosts that the repository's policy allows. Credenti
 The bailey command reaches the forge (see bailey --help). For example:
 - bailey memory recall "$BAILEY_REPO" QUERY finds what earlier work has learned, and bailey memory add "$BAILEY_REPO" TEXT --cite PATH keeps a lesson.
 - bailey place show "$BAILEY_REPO" "$BAILEY_PLACE" shows review comments and checks.
-- bailey sleep DURATION and bailey wait EVENT pause you at no cost. Use them in place of polling.`
+- bailey sleep DURATION and bailey wait EVENT pause you at no cost. Use them in place of polling. The pause begins when your turn ends, so ask for one at most, as the turn's last command.`
 
 // content is a message's text, whether it is a string or a list of parts.
 type content []part

@@ -18,7 +18,10 @@ import (
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
-const maxFailure = 4 << 10 // of a harness's last words
+const (
+	maxFailure = 4 << 10 // of a harness's last words
+	exitPutOff = 75      // EX_TEMPFAIL
+)
 
 // agentPass is what a pass knows of its harness.
 type agentPass struct {
@@ -82,9 +85,10 @@ func (p *Pass) napAfter(pause *journal.Pause) error {
 }
 
 // pauseAgent puts off a sleep or wait until the turn is on record, so that the agent wakes after it and not before.
-func (p *Pass) pauseAgent(c call, request stepRequest) error {
+// It is no success, or `bailey wait approve && deploy` would deploy at once.
+func (p *Pass) pauseAgent(c call, request stepRequest) (exit int, err error) {
 	if request.kind == journal.StepCommand {
-		return fault.New(fault.Invalid, "each turn of a harness is a step already").Hint("run the command by itself")
+		return 0, fault.New(fault.Invalid, "each turn of a harness is a step already").Hint("run the command by itself")
 	}
 	pause := &journal.Pause{}
 	if request.length > 0 {
@@ -94,10 +98,15 @@ func (p *Pass) pauseAgent(c call, request stepRequest) error {
 		pause.Event = request.name
 	}
 	p.chain.Lock()
-	p.agent.pause = pause
+	earlier := p.agent.pause
+	p.agent.pause = cmp.Or(earlier, pause)
 	p.chain.Unlock()
-	_, err := fmt.Fprintf(c.stdout, "The %s begins when this turn's commands have ended, so it is over by the time you read this. An event comes as a message.\n", request.kind)
-	return err
+	if earlier != nil {
+		return 0, fault.New(fault.Conflict, "this turn has asked for a pause already, and only that one is taken").Hint("ask for the next in a later turn")
+	}
+	_, err = fmt.Fprintf(c.stdout, "The %s begins when this turn's commands have ended, so it is over by the time you read this. An event or a timeout comes as a message.\n"+
+		"The status %d is no error: it keeps a command after && from running too early.\n", request.kind, exitPutOff)
+	return exitPutOff, err
 }
 
 // serveDriver answers the driver of the run's harness, or whatever in the sandbox poses as it.
@@ -141,11 +150,15 @@ func answering[In, Out any](stdin io.Reader, limit int64, answer func(In) (Out, 
 
 // agentJob is empty if the agent has finished, and only its result is left to deliver.
 func (p *Pass) agentJob() (job harness.Job, err error) {
+	var timedOut string
 	p.chain.Lock()
 	turns, messages, due := journal.Turns(p.chain.Replay.Steps), p.messages(0), p.promptIsDue()
 	p.agent.finished = p.agent.turn().Final && !due && len(messages) == 0
 	for _, refusal := range p.agent.turn().Refusals {
 		messages = append(messages, harness.Message{Text: refusal})
+	}
+	if pause := p.agent.turn().Pause; !due && pause != nil && pause.Event != "" && p.chain.Replay.Event(pause.Event, pause.Until) == nil {
+		timedOut = pause.Event
 	}
 	finished, full := p.agent.finished, p.roomFor(turnKey(p.agent.turn().Number+1))
 	p.chain.Unlock()
@@ -156,6 +169,9 @@ func (p *Pass) agentJob() (job harness.Job, err error) {
 	}
 	job = harness.Job{Harness: p.run.Agent.Harness, Program: p.agent.program, Gateway: gatewayOrigin,
 		Kind: p.provider.Kind, Vendor: p.provider.IsVendor(), Model: p.run.Model.ID, Messages: messages}
+	if timedOut != "" {
+		job.Messages = append(job.Messages, p.announce(fmt.Sprintf("The wait for the event %q timed out.", timedOut)))
+	}
 	if due {
 		job.Prompt = p.run.Agent.Prompt
 	}

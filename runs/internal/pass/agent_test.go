@@ -107,3 +107,28 @@ func TestARefusalIsKeptUntilTheAgentHasHeardIt(t *testing.T) {
 		t.Errorf("the log has:\n%s", log)
 	}
 }
+
+func TestAnAgentsWaitIsNoSuccessAndItsTimeoutIsTold(t *testing.T) {
+	t.Parallel()
+	ids := make(chan string, 1)
+	f := withPasses(t, func(s *shell, _ string) {
+		if _, exit := s.bailey("wait approve --timeout 1ms", nil); exit != 75 {
+			t.Errorf("the wait exits with %d", exit)
+		}
+		second, _ := s.bailey("sleep 1ms", nil)
+		s.forge.says(second, "a pause already", "\nhint: ")
+		s.turn(false)
+	}, func(s *shell, told string) {
+		s.forge.says(told, `"approve" timed out`)
+		s.bailey("wait approve --timeout 1h", nil)
+		must(s.forge.Send(t.Context(), s.forge.admin, <-ids, runs.Event{Name: "approve"}))
+		s.turn(false)
+	}, func(s *shell, told string) {
+		if told != "admin sent the event \"approve\".\n" {
+			t.Errorf("after an event in time: %s", told)
+		}
+	})
+	id := f.startAgent()
+	ids <- id
+	f.says(f.log(f.expect(id, runs.Succeeded).Run.ID), `"approve" timed out`)
+}

@@ -114,7 +114,7 @@ func (p *Pass) serve(ctx context.Context, c call) (exit int, err error) {
 			return 0, cmp.Or(err, writeErr)
 		}
 		if p.agent != nil {
-			return 0, p.pauseAgent(c, request)
+			return p.pauseAgent(c, request)
 		}
 		return p.takeStep(ctx, c, request)
 	case inside.Resume:

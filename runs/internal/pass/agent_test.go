@@ -132,3 +132,15 @@ func TestAnAgentsWaitIsNoSuccessAndItsTimeoutIsTold(t *testing.T) {
 	ids <- id
 	f.says(f.log(f.expect(id, runs.Succeeded).Run.ID), `"approve" timed out`)
 }
+
+func TestAnAgentsResultThatIsRefusedPointsToAFork(t *testing.T) {
+	t.Parallel()
+	f := withPasses(t, func(s *shell, _ string) {
+		s.turn(false)
+		must(0, os.Mkdir(filepath.Join(s.dir, ".git", "rebase-merge"), 0o700))
+		s.write(".git/rebase-merge/orig-head", s.forge.stored.Git.Snapshot().TrunkTip().String())
+		s.turn(true)
+	})
+	id := f.startAgent()
+	f.expect(id, runs.Failed, "middle of a git rebase", "`run fork REPO "+id+" NEW_PLACE --after turn-2 --prompt ")
+}

@@ -62,7 +62,9 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 	if state == journal.Succeeded && err == nil {
 		var d result.Delivery
 		if d, err = p.deliver(ctx, files); d.Discarded {
-			state = journal.Failed
+			if state = journal.Failed; p.agent != nil {
+				d.Reason += "\nhint: " + p.forkWith("Mend what the Jailer found in the run "+p.run.ID)
+			}
 		}
 		outcome.Push, outcome.Commit, outcome.Reason = d.Push, d.Commit, d.Reason
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -91,24 +92,37 @@ func (p *Pass) returnFromALook(ctx context.Context, c *capture) error {
 
 // windUp makes a result of where a command has left git, or refuses one that would undo work or hold half of a merge.
 func (p *Pass) windUp(ctx context.Context, c *capture) error {
-	const again = "; `run diff` prints its files as a patch"
 	conflicts, err := p.conflictsWithTrunk(ctx, c)
 	switch conflicts = p.withMarkers(ctx, c, append(conflicts, c.Conflicts...)); {
 	case err != nil:
 	case c.suspended:
 		return fault.New(fault.Conflict, "the command ended in the middle of a git rebase, or of a merge with --autostash").
-			Hint("have it finish that with --continue, or give up with --abort" + again)
+			Hint("%s", p.mend("have it finish that with --continue, or give up with --abort", "Finish the rebase or merge"))
 	case len(conflicts) > 0:
 		return fault.New(fault.Conflict, "the command left conflict markers in %s", text.Line(strings.Join(conflicts, ", "))).
-			Hint("have it resolve each conflict" + again)
+			Hint("%s", p.mend("have it resolve each conflict", "Resolve each conflict"))
 	case p.astray(c):
 		return fault.New(fault.Conflict, "the command ended on a commit that does not descend from the branch %s", p.run.Place).
-			Hint("have it end with `git merge %[1]s`, or with `git checkout -B %[1]s` to replace that branch's work"+again, p.run.Place)
+			Hint("%s", p.mend(fmt.Sprintf("have it end with `git merge %[1]s`, or with `git checkout -B %[1]s` to replace that branch's work", p.run.Place),
+				"Merge your work into the branch of this Place"))
 	case !c.Merging.IsZero():
 		c.head, err = c.objects.PutCommit(p.signer, object.Commit{Tree: c.Files, Parents: []object.ID{c.head, c.Merging},
 			Message: "Merge " + p.job.At.Trunk() + " into " + p.run.Place + "\n"})
 	}
 	return err
+}
+
+// mend says how to put right a result that was refused: by changing a command, or with a prompt for a harness.
+func (p *Pass) mend(change, prompt string) string {
+	if p.agent != nil {
+		change = p.forkWith(prompt)
+	}
+	return fmt.Sprintf("%s; `run diff REPO %s` prints its files as a patch", change, p.run.ID)
+}
+
+// forkWith is the next step once an agent has finished, when a retry would only deliver the same again.
+func (p *Pass) forkWith(prompt string) string {
+	return fmt.Sprintf("have the agent go on with `run fork REPO %s NEW_PLACE --after %s --prompt %q`", p.run.ID, turnKey(p.agent.turn().Number).Name, prompt)
 }
 
 // conflictsWithTrunk lists the files in which a merge of the trunk, or a rebase onto it, may have conflicted. The index forgets that with `git add`.

@@ -172,6 +172,8 @@ func TestPrograms(t *testing.T) {
 
 	s.fails("const a = 1\nreturn a b", "SyntaxError", "2:10")
 	s.fails("bailey.whoami()\nnull.x", "TypeError", "program:2", "1 of its calls succeeded")
+	s.fails(`["none"].forEach(async repo => { await bailey.repo.show({repo}) }); return "ok"`, "nothing handled", "no repository is named", "hint: ")
+	s.returns(`const late = (async () => bailey.repo.show({repo: "none"}))(); await 0; return (await Promise.allSettled([late]))[0].status`, `"rejected"`)
 	s.fails(`throw null`, "threw null")
 	s.fails(`const a = {}; a.a = a; return a`, "circular")
 	s.fails(`await new Promise(() => {})`, "nothing will settle")

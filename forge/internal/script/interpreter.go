@@ -33,12 +33,14 @@ type interpreter struct {
 	in               *json.Decoder
 	out              *json.Encoder
 	parse, stringify goja.Callable
+	unhandled        []*goja.Promise // that were rejected, oldest first
 }
 
 func interpret(in io.Reader, out io.Writer) error {
 	i := &interpreter{vm: goja.New(), in: json.NewDecoder(in), out: json.NewEncoder(out)}
 	i.out.SetEscapeHTML(false)
 	i.vm.SetMaxCallStackSize(maxStack)
+	i.vm.SetPromiseRejectionTracker(i.track)
 	builtin := i.vm.Get("JSON").ToObject(i.vm)
 	i.parse, _ = goja.AssertFunction(builtin.Get("parse"))
 	i.stringify, _ = goja.AssertFunction(builtin.Get("stringify"))
@@ -57,6 +59,14 @@ func interpret(in io.Reader, out io.Writer) error {
 		return i.out.Encode(request{Failure: err.Error()})
 	}
 	return i.out.Encode(request{Value: result})
+}
+
+func (i *interpreter) track(promise *goja.Promise, what goja.PromiseRejectionOperation) {
+	if what == goja.PromiseRejectionReject {
+		i.unhandled = append(i.unhandled, promise)
+	} else if at := slices.Index(i.unhandled, promise); at >= 0 {
+		i.unhandled = slices.Delete(i.unhandled, at, at+1)
+	}
 }
 
 // define makes the object bailey, and a console that shows nothing, since programs log out of habit.
@@ -136,10 +146,12 @@ func (i *interpreter) run(code string) (json.RawMessage, error) {
 	switch {
 	case !ok:
 		return nil, errors.New("its brackets do not match")
-	case promise.State() == goja.PromiseStatePending:
-		return nil, errors.New("it waits for a promise that nothing will settle")
 	case promise.State() == goja.PromiseStateRejected:
 		return nil, errors.New(i.describe(promise.Result()))
+	case len(i.unhandled) > 0: // as in an async callback of forEach
+		return nil, errors.New("nothing handled a rejected promise: " + i.describe(i.unhandled[0].Result()))
+	case promise.State() == goja.PromiseStatePending:
+		return nil, errors.New("it waits for a promise that nothing will settle")
 	}
 	return i.encode(promise.Result())
 }

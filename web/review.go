@@ -68,7 +68,7 @@ func (v *visit) leadOnward(page *failure) {
 	}
 	if p.State == "open" {
 		query.Set("since", seen.Get("revision"))
-		page.Fault = fault.New(fault.Conflict, "`%s` has been revised since you read it", p.Name).Hint("read revision %d, and decide again", p.Revision)
+		page.Fault = fault.New(fault.Conflict, "the Place `%s` has been revised since you read it", p.Name).Hint("read revision %d, and decide again", p.Revision)
 	}
 	page.Onward, page.Action = true, repoURL(v.repo.Name, "places", p.ID)+"?"+query.Encode()
 }

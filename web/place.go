@@ -210,12 +210,9 @@ func (p *placePage) ApprovedBy(name string) bool {
 // Starts are the revisions from which a comparison with the one shown is one click away.
 func (p *placePage) Starts() []link {
 	address := func(since int) string {
-		query := url.Values{}
+		query := url.Values{"revision": {strconv.Itoa(p.Shown)}}
 		if since > 0 {
 			query.Set("since", strconv.Itoa(since))
-		}
-		if p.Shown != p.Revision {
-			query.Set("revision", strconv.Itoa(p.Shown))
 		}
 		return (&url.URL{Path: "/" + p.repo + "/-/places/" + p.ID, RawQuery: query.Encode(), Fragment: "changes"}).String()
 	}

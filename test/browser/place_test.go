@@ -79,6 +79,9 @@ func TestReviewAPlaceFromCommentToPromotion(t *testing.T) {
 	tab.Go(loginPlace)
 	tab.Sees("1 reviewed", "You have reviewed this.", "changed since revision 1")
 	tab.Follow("Since I last looked")
+	if path := tab.Path(); !strings.Contains(path, "revision=2") {
+		t.Errorf("%s may show a revision that came since", path)
+	}
 	tab.Follow("Split")
 	if row := chrome.Eval[string](tab, `[...document.querySelectorAll(".file, .split mark")].map((e) => e.matches("mark") ? e.textContent : "file").join()`); row != "file,500,5" {
 		t.Errorf("since the last look: %s", row)

@@ -145,8 +145,10 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 			switch {
 			case r.Key == "wrong-key":
 				return provider.Reply{Status: http.StatusUnauthorized, Text: "bad key " + r.Key}
-			case r.Key == "poor-key" && len(r.Results) > 0:
+			case r.Key == "poor-key" && len(r.Results) > 0 && r.Path == "/v1/messages": // Codex would try again for seconds
 				return provider.Reply{Status: http.StatusOK, Text: "no such model"}
+			case r.Key == "poor-key" && len(r.Results) > 0:
+				return provider.Reply{Status: http.StatusBadRequest, Text: "no such model"}
 			case r.Key == "short-key":
 				return provider.Reply{Command: "echo half >>list", CutOff: true}
 			case len(r.Results) == 1 && !brokeOff.Swap(true):
@@ -159,7 +161,8 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 		kind, id := rig.JSON[[]api.Model](d.Admin, "model", "list")[0].Kind, ""
 		attempts := []struct{ key, budget, reason string }{
 			{d.key, "100", "spent its budget: 120 of 100 tokens"}, {"wrong-key", "100000", "did not accept its key"},
-			{"poor-key", "100000", "answered 200 without the stream that was asked for: no such model"}, {"short-key", "5000", "budget of 5000\nhint: go on from its recorded steps with `run retry demo "}, {d.key, "100000", ""},
+			{"short-key", "5000", "budget of 5000\nhint: go on from its recorded steps with `run retry demo "},
+			{"poor-key", "100000", ": no such model"}, {d.key, "100000", ""},
 		}
 		if d.slow() { // on the gateway's own refusals the driver ends any harness in the same way
 			attempts = attempts[2:]

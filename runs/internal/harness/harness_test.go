@@ -113,7 +113,7 @@ func TestTheVersionsThatUsersAreToldAreTheTestedOnes(t *testing.T) {
 }
 
 func TestAReplyThatPiGotOnlyAPartOfIsNoSuccess(t *testing.T) {
-	for reason, whole := range map[string]bool{"stop": true, "aborted": false, "error": false} {
+	for reason, whole := range map[string]bool{"stop": true, "length": false, "error": false} {
 		// It stays, as pi does.
 		c, err := start(Program{Path: "/bin/sh"}, []string{"-c", `printf '%s\n' "$@"; exec cat >/dev/null`, "pi",
 			`{"type":"message_end","message":{"role":"assistant","stopReason":"` + reason + `"}}`,

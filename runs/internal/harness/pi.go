@@ -94,6 +94,8 @@ func (p *pi) work(c *child, text string) error {
 			c.send(piCommand{Type: "get_state"})
 		case e.Command == "get_state" && !busy && last.failed():
 			return errors.New(last.ErrorMessage)
+		case e.Command == "get_state" && !busy && last.StopReason == "length": // in words that the proxy does not know
+			return errors.New("the model's reply was cut off at its limit of tokens")
 		case e.Command == "get_state" && !busy:
 			return nil
 		}

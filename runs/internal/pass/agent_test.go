@@ -123,7 +123,7 @@ func TestAnAgentsWaitIsNoSuccessAndItsTimeoutIsTold(t *testing.T) {
 		s.bailey("wait approve --timeout 1h", nil)
 		must(s.forge.Send(t.Context(), s.forge.admin, <-ids, runs.Event{Name: "approve"}))
 		s.turn(false)
-	}, func(s *shell, told string) {
+	}, func(_ *shell, told string) {
 		if told != "admin sent the event \"approve\".\n" {
 			t.Errorf("after an event in time: %s", told)
 		}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -21,6 +22,7 @@ import (
 
 const (
 	connectTimeout = 10 * time.Second
+	grace          = time.Second
 	heartbeat      = 5 * time.Second
 	maxSilence     = 20 * time.Second
 	maxExchange    = time.Hour
@@ -29,7 +31,8 @@ const (
 
 // link is a connection to a peer, which is made when it is needed.
 type link struct {
-	key ssh.Signer
+	key    ssh.Signer
+	wanted atomic.Int32 // exchanges that nobody has cancelled
 
 	mu     sync.Mutex
 	client *ssh.Client
@@ -42,6 +45,28 @@ func (l *link) close() {
 	if l.client != nil {
 		l.client.Close()
 		l.client = nil
+	}
+}
+
+// unblock frees a cancelled call that waits for the other side, by closing its connection: but
+// never under an exchange that is still wanted, such as a sync beside a watch.
+func (l *link) unblock(ctx context.Context, client *ssh.Client) (returned func()) {
+	done := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(grace):
+				if l.wanted.Load() == 0 {
+					client.Close()
+				}
+			}
+		}
+	})
+	return func() {
+		stop()
+		close(done)
 	}
 }
 
@@ -61,11 +86,10 @@ func (l *link) session(ctx context.Context, peer Peer) (*ssh.Client, *ssh.Sessio
 			}
 		}
 		client := l.client
-		waiting, cancel := context.WithTimeout(ctx, connectTimeout)
-		stop := context.AfterFunc(waiting, func() { client.Close() })
+		timeout, returned := time.AfterFunc(connectTimeout, func() { client.Close() }), l.unblock(ctx, client)
 		session, err := client.NewSession()
-		stop()
-		cancel()
+		timeout.Stop()
+		returned()
 		if l.to = to; err == nil {
 			return client, session, nil
 		} else if !reused || ctx.Err() != nil {
@@ -127,10 +151,13 @@ func (l *link) exchange(ctx context.Context, peer Peer, request Request, pack fu
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, maxExchange, slow("one exchange timed out after", maxExchange))
 	defer cancel()
+	l.wanted.Add(1)
+	context.AfterFunc(ctx, func() { l.wanted.Add(-1) })
 	client, session, err := l.session(ctx, peer)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
+	defer l.unblock(ctx, client)()
 	defer session.Close()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -150,12 +177,7 @@ func (l *link) exchange(ctx context.Context, peer Peer, request Request, pack fu
 	case err = <-done:
 	case <-ctx.Done():
 		session.Close()
-		select {
-		case <-done:
-		case <-time.After(time.Second):
-			client.Close()
-			<-done
-		}
+		<-done
 		return context.Cause(ctx)
 	}
 	switch said, refused := errors.AsType[complaint](err); {

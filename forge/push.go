@@ -48,7 +48,6 @@ func (f *Forge) receivePush(ctx context.Context, call *core.Call, in io.Reader, 
 	call.Log.Info("push", "repo", call.Repo.Name, "actor", call.Account.Name, "id", outcome.ID, "verdict", outcome.Verdict)
 	f.metrics.pushes.WithLabelValues(string(outcome.Verdict)).Inc()
 	if outcome.Verdict != jailer.Promoted {
-		call.Announce()
 		return request.Finish(gitwire.Answer{Message: explainStop(call.Repo.Name, outcome), Refusal: string(outcome.Verdict) + " by the Jailer"})
 	}
 	return request.Finish(gitwire.Answer{Message: explainPromotion(call, outcome)})

@@ -75,7 +75,8 @@ func parseLabel(fileName string) (label, bool) {
 // docket keeps the pushes that the Jailer stopped. They are no part of the repository's history, so
 // they live beside it: a record for each, and a folder of objects for each that is held.
 type docket struct {
-	dir string
+	dir      string
+	announce func() // called once a change can be read
 
 	mu     sync.Mutex
 	labels map[string]label // by ID; only a known ID may become part of a path
@@ -86,7 +87,7 @@ type docket struct {
 
 // openDocket also clears away what a crash left. Whatever cannot be removed waits for the next start.
 func openDocket(dir string) (*docket, error) {
-	d := &docket{dir: dir, labels: map[string]label{}}
+	d := &docket{dir: dir, announce: func() {}, labels: map[string]label{}}
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -172,6 +173,7 @@ func (d *docket) save(record Record) error {
 	}
 	d.note(record.label())
 	d.forgetOldest()
+	d.announce()
 	return nil
 }
 
@@ -199,7 +201,8 @@ func (d *docket) settle(id string, verdict Verdict, by string) (Record, error) {
 	}
 	// The ledger has decided, and answers for the push until the next start can write its record.
 	d.mu.Lock()
-	defer d.mu.Unlock()
 	delete(d.labels, id)
+	d.mu.Unlock()
+	d.announce()
 	return record, nil
 }

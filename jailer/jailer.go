@@ -59,6 +59,9 @@ func New(repo *refs.Repo, files ...File) (*Jailer, error) {
 	return j, nil
 }
 
+// SetAnnounce names what to call after a push is stopped, decided or has expired. Call it before the Jailer is shared.
+func (j *Jailer) SetAnnounce(announce func()) { j.docket.announce = announce }
+
 // Pusher is an actor with what the rules need to know of them.
 type Pusher struct {
 	refs.Actor

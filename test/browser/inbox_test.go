@@ -139,8 +139,10 @@ func TestDecideAHeldPush(t *testing.T) {
 
 	tab.Go("/")
 	tab.Follow("Loosen the policy")
+	writer.Go(tab.Path())
 	tab.Follow("Discard")
 	tab.Sees("The push is discarded")
+	writer.Sees("decided by admin")
 	if open := rig.JSON[[]api.Place](f.Admin, "place", "list", "demo"); len(open) != 1 || open[0].Name != "wanted" {
 		t.Fatalf("the open Places are %+v", open)
 	}

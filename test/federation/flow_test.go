@@ -91,6 +91,20 @@ func TestThreeForgesReviewAndPromote(t *testing.T) {
 	equal(t, "tasks at the new home", len(rig.JSON[[]api.Task](c.Admin, "task", "list", "copy")), 1)
 }
 
+func TestAFollowerHearsUnaskedThatItsPushIsDiscarded(t *testing.T) {
+	t.Parallel()
+	a, b, _ := pair(t, readme)
+	human := b.Admin.Clone("demo")
+	human.Commit("Set up", rig.Files{".agents/setup": "true\n"})
+	human.Git("push", "origin", "HEAD:setup").OK()
+	b.sync()
+	held := rig.JSON[[]api.Push](a.Admin, "push", "list", "demo", "--verdict", "held")[0]
+	a.must("push", "discard", "demo", held.ID)
+	rig.Eventually(t, "the follower shows the verdict", func() bool {
+		return rig.JSON[api.Push](b.Admin, "push", "show", "demo", held.ID).Verdict == "discarded"
+	})
+}
+
 func TestVerdictsTravelBack(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, readme)

@@ -180,7 +180,7 @@ func (c *Core) serveGuest(ctx context.Context, fingerprint string, request peeri
 	}
 	err = c.withRepo(ctx, share.Repo, func(r *Repo) error {
 		turn, _ := r.peerTurns.LoadOrStore(fingerprint, new(sync.Mutex))
-		guest := peering.Guest{Peer: peer, Repo: r.parts(), Writer: share.Role == accounts.Writer, Turn: turn.(*sync.Mutex), Changed: c.Changed, Announce: c.Announce}
+		guest := peering.Guest{Peer: peer, Repo: r.parts(), Writer: share.Role == accounts.Writer, Turn: turn.(*sync.Mutex), Changed: c.Changed}
 		if share.Awaited {
 			guest.CaughtUp = func(ctx context.Context) error {
 				return cmp.Or(c.Accounts.HeardFrom(ctx, r.Name, peer.Name), c.reviewRecovery(ctx, r))

@@ -124,6 +124,7 @@ func (c *Core) load(r *Repo) error {
 		git.Close()
 		return err
 	}
+	r.Jailer.SetAnnounce(c.Announce)
 	r.Jailer.SetQuota(c.RepoQuota)
 	r.Jailer.SetMaxLarge(c.MaxLarge)
 	r.Jailer.SetHeldFor(c.KeepHeldPushes)

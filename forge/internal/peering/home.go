@@ -27,7 +27,6 @@ type Guest struct {
 	// CaughtUp is set while a restored home waits to hear from this peer, and is called once that has nothing newer.
 	CaughtUp func(context.Context) error
 	Changed  func() <-chan struct{} // is closed at any change in the forge
-	Announce func()
 }
 
 // Serve answers one request. An error that it returns has not been told to the peer, or came too late for that.

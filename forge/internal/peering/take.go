@@ -65,7 +65,6 @@ func (g Guest) offer(ctx context.Context, request Request, in io.Reader) (outcom
 	if g.Git.Snapshot().Taken(receipt.Peer) != request.After {
 		return stale, nil
 	}
-	defer g.Announce()
 	parcel := places.Parcel{Names: refs.Term{Was: g.Name, As: request.Home}, Push: entry.Push, Records: records, Links: sent.links, Objects: objects}
 	parcel.Caller = func(actor refs.Actor) (places.Caller, error) { return g.caller(actor, receipt) }
 	if refusal == nil {

@@ -117,6 +117,8 @@ func (h *handler) forward(w http.ResponseWriter, r *http.Request, to target) {
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { h.fail(w, to, err) },
 	}
+	// Or the server would close the upload as the answer begins, and the transport would hang up on the host.
+	_ = http.NewResponseController(w).EnableFullDuplex()
 	proxy.ServeHTTP(w, r)
 }
 

@@ -31,7 +31,11 @@ func writePEM(t *testing.T, kind string, der []byte) string {
 func TestTLS(t *testing.T) {
 	t.Parallel()
 	var behind atomic.Pointer[url.URL]
-	proxy := httptest.NewTLSServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(behind.Load()) }})
+	forward := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(behind.Load()) }}
+	proxy := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex() // or a quick answer can break off
+		forward.ServeHTTP(w, r)
+	}))
 	defer proxy.Close()
 	cert := writePEM(t, "CERTIFICATE", proxy.Certificate().Raw)
 	key := writePEM(t, "PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(proxy.TLS.Certificates[0].PrivateKey)))

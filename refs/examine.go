@@ -30,6 +30,9 @@ type Examined struct {
 	Entries int
 	// BadLarge lists the files of the Git LFS objects that are damaged or lost.
 	BadLarge []string
+	// NoLarge means that history points to LFS objects, and their whole folder is absent.
+	// It is lost, or an import brought pointers that nothing showed to be in use.
+	NoLarge bool
 }
 
 // Examine is [Verify] for a repository in a data directory, and also hashes every object that its refs reach.
@@ -78,16 +81,20 @@ func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (found Exa
 	if forgeKey != nil && !local.Follows() && !handedOver && !ledger.trusts(forgeKey) {
 		return found, fmt.Errorf("%w, %s", ErrOtherKey, ssh.FingerprintSHA256(ledger.trusted[0]))
 	}
-	bad, err := c.badLarge(ctx, visible.String())
-	return Examined{ledger.state.seq, bad}, err
+	pointedTo, err := c.largePointedTo(ctx, visible.String())
+	if err != nil {
+		return found, err
+	}
+	found.Entries = ledger.state.seq
+	if store := LargeIn(dir); store.InUse() {
+		found.BadLarge, err = store.Damaged(ctx, pointedTo)
+	} else {
+		found.NoLarge = len(pointedTo) > 0
+	}
+	return found, err
 }
 
-// badLarge looks at each LFS object that is there, and for each that some history points to.
-func (c *clone) badLarge(ctx context.Context, tips string) ([]string, error) {
-	store := LargeIn(c.dir)
-	if !store.InUse() {
-		return nil, nil
-	}
+func (c *clone) largePointedTo(ctx context.Context, tips string) (map[lfs.OID]bool, error) {
 	small, err := c.git(ctx, tips, "rev-list", "--objects", "--no-object-names", "--stdin",
 		"--filter=object:type=blob", "--filter=blob:limit=1k", "--filter-provided-objects")
 	if err != nil {
@@ -104,7 +111,7 @@ func (c *clone) badLarge(ctx context.Context, tips string) ([]string, error) {
 			pointedTo[oid] = true
 		}
 	}
-	return store.Damaged(ctx, pointedTo)
+	return pointedTo, nil
 }
 
 func replayOutbox(src object.Source, tip object.ID, state *Snapshot) error {

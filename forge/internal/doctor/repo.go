@@ -30,6 +30,11 @@ func (e Exam) repo(ctx context.Context, repo accounts.Repo, key ssh.Signer) {
 		e.Report(Check{"LFS objects of " + repo.Name, Failed, BadLarge(bad),
 			"delete what is there and run `git lfs push --all origin` in a clone that has them; or " + e.fromBackup(bad...)})
 	}
+	if found.NoLarge {
+		folder, _ := filepath.Rel(e.Data, refs.LargeIn(dir).Dir)
+		e.Report(Check{"LFS objects of " + repo.Name, Warning, "its history points to some, and their folder is absent",
+			"if they were ever here, run `git lfs push --all origin` in a clone that has them; or " + e.fromBackup(folder)})
+	}
 	if refs.Purging(dir) {
 		e.Report(Check{"purge of " + repo.Name, Warning, "it has not finished, so what it erased may still be on disk",
 			"start the forge, which finishes it; if that is running, its log says what is in the way"})

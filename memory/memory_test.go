@@ -99,6 +99,24 @@ func TestOnlyWhatAMaintainerSawRetiresAPromotedEpisode(t *testing.T) {
 	must(w.Forget(t.Context(), w.admin, d))
 	w.wantStatus(Superseded, b, c)
 	w.wantStatus(Current, a, e)
+	must(w.Forget(t.Context(), w.agent, b))
+	w.wantStatus(Current, a, e)
+}
+
+func TestAPromotionSupersedesTheDiscardsOfItsPlace(t *testing.T) {
+	w := seeded(t)
+	w.push(w.agent, "work", change{"Work", map[string]string{"a.txt": "a\n"}})
+	for _, reason := range []string{"too slow", "still slow"} {
+		must(w.config.Places.Discard(t.Context(), w.admin, "work", reason, ""))
+		must(w.config.Places.Restore(t.Context(), w.admin, "work"))
+	}
+	discards := w.recall("slow", 10)
+	w.wantStatus(Current, discards[0], discards[1])
+	must(w.config.Places.Promote(t.Context(), w.admin, "work", places.Promotion{}))
+	w.wantStatus(Superseded, discards...)
+	if e := must(w.Show(t.Context(), must(w.Show(t.Context(), discards[0])).SupersededBy)); e.Kind != "promotion" || e.Reason != "" {
+		t.Errorf("it is superseded by %+v", e)
+	}
 }
 
 func TestASuccessorDoesNotNameWhatWasForgotten(t *testing.T) {

@@ -26,7 +26,7 @@ type Row struct {
 	Place, Run string
 	Thread     string // a run's notes form one too
 	Turn       int
-	Supersedes string // once that one is forgotten, what it superseded
+	Supersedes string // once that one is forgotten, what it superseded if it was promoted
 	Trust      Trust
 	AcceptedBy string // the maintainer who wrote or accepted it
 
@@ -67,9 +67,10 @@ func (g *Graph) SetTrust(r Row) {
 	g.exec("UPDATE episodes SET trust = ?, accepted_by = ? WHERE key = ?", r.Trust, r.AcceptedBy, r.Key)
 }
 
-// Forget removes an episode and its edges, and keeps only its ID. Its successors take its place in the chain.
+// Forget removes an episode and its edges, and keeps only its ID. Its successors take its place in the chain
+// only if it is promoted: otherwise their trust would count for a link that no maintainer has seen.
 func (g *Graph) Forget(id string) {
-	older := value[string](g, "SELECT supersedes FROM episodes WHERE id = ?", id)
+	older := value[string](g, "SELECT supersedes FROM episodes WHERE id = ? AND trust = ?", id, TrustPromoted)
 	if key := value[Key](g, "DELETE FROM episodes WHERE id = ? RETURNING key", id); key != 0 {
 		g.unlink(key)
 	}

@@ -100,9 +100,8 @@ func (d *driver) drive(log io.Writer) error {
 		return err
 	}
 	defer d.child.kill()
-	server := &http.Server{Handler: d.proxy(), ReadHeaderTimeout: time.Minute, ErrorLog: silent}
 	// Both goroutines end with the process.
-	go func() { d.fail(server.Serve(l)) }()
+	go func() { d.fail((&http.Server{Handler: d.proxy(), ReadHeaderTimeout: time.Minute}).Serve(l)) }()
 	session, err := d.open(d.job, d.child)
 	if err != nil {
 		return err

@@ -46,6 +46,8 @@ func TestACopyThatWasThereAllAlongDoesNotCount(t *testing.T) {
 		{"changed", both, both, "[a] k Y r [b] k X r", 3, 0},
 		{"moved with its section", both, both, "[b] k X r z [a] k Y r", 7, 3},
 		{"deleted", both, both, "1 [b] k X r", 3, 0},
+		{"deleted, so that its twin has its line", both, both, "[b] k X r", 3, 0},
+		{"added by a run, beside twins", both, both + " [c] k X r", both + " [c] k X r", 11, 11},
 		{"shifted to its twin's line", both, both, "1 2 3 4 [a] k X r [b] k Y r", 3, 7},
 		{"left alone", both, both, "1 [a] k X r", 3, 4},
 		{"moved past its twin", both, both, "[a] k r [b] k X r [c] X z", 3, 9},

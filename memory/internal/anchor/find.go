@@ -85,17 +85,20 @@ func (a Anchor) Find(f *File) (from, to int, found bool) {
 }
 
 // Follow is Find in a later version of the cited file, where a copy that was there all along does not count.
-// It asks for the earlier version only if the text is not just as it was cited.
+// It asks for the earlier version only if the text is found.
 func (a Anchor) Follow(now *File, earlier func() *File) (from, to int, found bool) {
 	if a.From == 0 {
 		return a.Find(now)
 	}
 	best, l, found := a.nearest(now)
-	if !found || l == (likeness{fit: bothNeighbours}) {
-		return best.from, best.to, found
+	if !found {
+		return 0, 0, false
 	}
 	cited, twins, context := a.twins(earlier())
-	if copies := few(a.copies(now, context)); len(twins) > 0 && len(copies) > 0 {
+	copies := few(a.copies(now, context))
+	// With a copy gone, a twin may have slid to the very line.
+	unmoved := l == likeness{fit: bothNeighbours} && len(copies) > len(twins)
+	if !unmoved && len(twins) > 0 && len(copies) > 0 {
 		best, found = pair(cited, twins, copies)
 	}
 	return best.from, best.to, found

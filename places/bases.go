@@ -48,17 +48,17 @@ func (m merging) checkSquashed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	tree, conflicts, err := m.objects.Merge(ctx, standIn(m.objects, trunk, head), m.Head)
+	tree, conflicts, err := m.objects.Merge(ctx, standIn(m.objects, trunk, head, m.base), m.Head)
 	if err != nil || (tree == m.tree && len(conflicts) == 0) {
 		return err
 	}
-	return fault.New(fault.Conflict, "%s builds on commit %s, which has landed as a squash, and a merge would lose some of what it changes after that", m.Name, head.Short()).
+	return fault.New(fault.Conflict, "%s builds on commit %s, which has landed in a squash, and a merge would not apply just what it changes after that", m.Name, head.Short()).
 		Hint("%s must run `git fetch && git rebase --onto origin/%s %s`, and push again with --force", m.Owner, m.at.Trunk(), head.Short())
 }
 
-// squashedHead is the latest of the Place's earlier commits that a promotion has had as its head, or zero.
+// squashedHead is the latest of the Place's earlier commits that has landed in a squash, or zero.
 func (m merging) squashedHead() (object.ID, error) {
-	id := m.at.TrunkTip()
+	id, own := m.at.TrunkTip(), commitSetOf(m.commits)
 	for i := 0; i < maxSquashSearch && len(m.commits) > 1 && id != m.base; i++ {
 		commit, err := object.ReadCommit(m.objects, id)
 		if err != nil || len(commit.Parents) == 0 {
@@ -66,10 +66,38 @@ func (m merging) squashedHead() (object.ID, error) {
 		}
 		_, trailer, _ := strings.Cut(commit.Message, "\nBailey-Head: ")
 		line, _, _ := strings.Cut(trailer, "\n")
-		if head, err := object.ParseID(line); err == nil && head != m.Head && slices.Contains(m.commits, head) {
-			return head, nil
-		}
 		id = commit.Parents[0]
+		if head, other := object.ParseID(line); other == nil && len(commit.Parents) == 1 {
+			if shared, err := own.latestIn(m.objects, head, id); err != nil || !shared.IsZero() && shared != m.Head {
+				return shared, err
+			}
+		}
 	}
 	return object.ID{}, nil
+}
+
+// commitSet is the commits that a Place would bring to the trunk.
+type commitSet map[object.ID]bool
+
+func commitSetOf(commits []object.ID) commitSet {
+	set := make(commitSet, len(commits))
+	for _, id := range commits {
+		set[id] = true
+	}
+	return set
+}
+
+// latestIn is the latest of the set that another head has beyond the trunk, or zero.
+// That head may come from a trailer, and so be anything, or be gone.
+func (set commitSet) latestIn(objects *refs.Quarantine, head, trunk object.ID) (object.ID, error) {
+	if kind, _, err := objects.Stat(head); object.IsMissing(err) || err == nil && kind != object.KindCommit {
+		return object.ID{}, nil
+	}
+	theirs, err := objects.History().Range(head, trunk)
+	for _, id := range slices.Backward(theirs) {
+		if set[id] {
+			return id, err
+		}
+	}
+	return object.ID{}, err
 }

@@ -11,9 +11,20 @@ import (
 
 // mergeOurs pushes what `git merge -s ours` makes: other becomes a parent, and none of its change is kept.
 func (f *fixture) mergeOurs(name string, other object.ID) {
+	f.merge(name, other, func(objects *refs.Quarantine, head object.ID) (object.ID, error) { return object.TreeOf(objects, head) })
+}
+
+func (f *fixture) mergeTrunk(name string) {
+	f.merge(name, f.trunk(), func(objects *refs.Quarantine, head object.ID) (object.ID, error) {
+		tree, _, err := objects.Merge(f.ctx, head, f.trunk())
+		return tree, err
+	})
+}
+
+func (f *fixture) merge(name string, other object.ID, result func(*refs.Quarantine, object.ID) (object.ID, error)) {
 	objects, head := f.repo.NewQuarantine(), f.place(name).Head
 	defer objects.Close()
-	tree, err := object.TreeOf(objects, head)
+	tree, err := result(objects, head)
 	f.must(err)
 	merge, err := objects.PutCommit(f.repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{head, other}, Message: "Merge\n"})
 	f.must(err)
@@ -54,6 +65,30 @@ func TestWhatAPlaceTakesBackOfASquashedOneIsNotLost(t *testing.T) {
 	f.approve("work")
 	f.must(f.promote("fix", Promotion{Squash: true}))
 	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+fix.Short())
+	f.must(f.promote("work", Promotion{}))
+}
+
+func TestATakeBackIsNotLostIfTheSquashedPlaceWentOn(t *testing.T) {
+	f, fix := fixedFixture(t)
+	f.push("agent-1", "undo", fix, files{"guard": "broken\n", "undo": "text\n"})
+	f.push("agent-1", "work", fix, files{"work": "text\n"})
+	f.push("agent-2", "fix", fix, files{"later": "text\n"})
+	for _, name := range []string{"fix", "undo", "work"} {
+		f.approve(name)
+	}
+	f.must(f.promote("fix", Promotion{Squash: true}))
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+fix.Short())
+	f.must(f.promote("work", Promotion{}))
+}
+
+func TestAPlaceThatMergedTheTrunkBeforeASquashLands(t *testing.T) {
+	f, fix := fixedFixture(t)
+	f.push("agent-1", "work", fix, files{"work": "text\n"})
+	f.push("admin", "main", f.trunk(), files{"version": "1\n"})
+	f.mergeTrunk("work")
+	f.push("admin", "main", f.trunk(), files{"version": "2\n"})
+	f.approve("work")
+	f.must(f.promote("fix", Promotion{Squash: true}))
 	f.must(f.promote("work", Promotion{}))
 }
 

@@ -3,6 +3,7 @@ package places
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/bailey-forge/bailey/refs"
@@ -45,12 +46,10 @@ func (s span) onto(ctx context.Context, objects *refs.Quarantine, commit object.
 	return objects.Merge(ctx, commit, standIn(objects, tree, s.from))
 }
 
-// standIn is a commit that makes a merge take its parent, if it has one, for the base.
-func standIn(objects *refs.Quarantine, tree, parent object.ID) object.ID {
+// standIn is a commit that makes a merge take its parents for the bases. One that is zero is left out.
+func standIn(objects *refs.Quarantine, tree object.ID, parents ...object.ID) object.ID {
 	nobody := refs.Person("bailey", time.Unix(0, 0).UTC())
 	whole := object.Commit{Tree: tree, Author: nobody, Committer: nobody, Message: "The whole change\n"}
-	if !parent.IsZero() {
-		whole.Parents = []object.ID{parent}
-	}
+	whole.Parents = slices.DeleteFunc(parents, object.ID.IsZero)
 	return objects.Put(object.KindCommit, whole.Encode())
 }

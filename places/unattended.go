@@ -55,14 +55,31 @@ func (p *Place) doubted() bool {
 	return p.Stopped || slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves })
 }
 
-// buildsOnDoubted reports whether commits hold those of an open or lately discarded Place that a human has had doubts about.
-func (b *Book) buildsOnDoubted(commits []object.ID) (bool, error) {
+// sharesWithDoubted reports whether any of commits is also one of an open or lately discarded Place that a human has had doubts about.
+func (b *Book) sharesWithDoubted(objects *refs.Quarantine, commits commitSet, trunk object.ID) (bool, error) {
 	_, open, err := b.index.Opened()
 	discarded, listErr := b.index.List(string(Discarded), maxDiscardedSearched)
-	return slices.ContainsFunc(slices.Concat(open, discarded), func(p *Place) bool {
-		return p.doubted() && (slices.Contains(commits, p.Head) ||
-			slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves && slices.Contains(commits, r.Head) }))
-	}), cmp.Or(err, listErr)
+	for _, p := range slices.Concat(open, discarded) {
+		for _, head := range p.doubtedHeads() {
+			if shared, err := commits.latestIn(objects, head, trunk); err != nil || !shared.IsZero() {
+				return true, err
+			}
+		}
+	}
+	return false, cmp.Or(err, listErr)
+}
+
+// doubtedHeads has those that were refused too, since a forced push can leave them behind.
+func (p *Place) doubtedHeads() (heads []object.ID) {
+	if p.doubted() {
+		heads = append(heads, p.Head)
+	}
+	for _, r := range p.Reviews {
+		if r.Human && !r.Approves {
+			heads = append(heads, r.Head)
+		}
+	}
+	return heads
 }
 
 // onlyImported reports whether the Place is just a branch that came with an import, which nobody has proposed.
@@ -77,7 +94,7 @@ func (b *Book) allowsUnattended(ctx context.Context, n *Needs, objects *refs.Qua
 		return cmp.Or[error](err, errAttended)
 	}
 	commits, err := objects.History().Range(p.Head, landed.from)
-	doubted, doubtErr := b.buildsOnDoubted(commits)
+	doubted, doubtErr := b.sharesWithDoubted(objects, commitSetOf(commits), landed.from)
 	writes, ownerErr := b.stillWrites(ctx, p.Owner, p)
 	if err = cmp.Or(err, doubtErr, ownerErr); err != nil || doubted || !writes {
 		return cmp.Or[error](err, errAttended)

@@ -113,6 +113,9 @@ func (h *handler) forward(w http.ResponseWriter, r *http.Request, to target) {
 		},
 		ModifyResponse: func(*http.Response) error {
 			h.record.add(to.String(), Reached)
+			if r.ContentLength != 0 { // in full duplex, nothing clears away what the host leaves unread
+				w.Header().Set("Connection", "close")
+			}
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { h.fail(w, to, err) },

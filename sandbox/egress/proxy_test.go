@@ -176,6 +176,9 @@ func TestAnAnswerThatBeginsLeavesTheUploadAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
+	if !response.Close {
+		t.Error("the rest of an upload could pass for the next request")
+	}
 	fmt.Fprint(conn, "3\r\ntwo\r\n0\r\n\r\n")
 	if body, err := io.ReadAll(response.Body); string(body) != "onetwo" || err != nil {
 		t.Errorf("%q, %v", body, err)

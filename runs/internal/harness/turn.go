@@ -18,14 +18,11 @@ import (
 // A harness writes its session file as it goes, and may be a moment behind.
 const settleTime, settlePoll = 3 * time.Second, 10 * time.Millisecond
 
-// silent keeps the HTTP library's complaints out of the run's log.
-var silent = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)
-
 // proxy holds each call to the model until the turn before it is on record.
 func (d *driver) proxy() http.Handler {
 	target, _ := url.Parse(d.job.Gateway)
 	forward := &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1, ErrorLog: silent,
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 		ModifyResponse: func(reply *http.Response) error {
 			if reply.StatusCode == http.StatusOK {
 				d.replied.Store(true)
@@ -51,6 +48,7 @@ func (d *driver) proxy() http.Handler {
 		}
 		// Or the server would close the call's body as the reply begins, and the transport would drop a reply that is paid for.
 		_ = http.NewResponseController(w).EnableFullDuplex()
+		w.Header().Set("Connection", "close") // since now nothing clears away a body that is left unread
 		forward.ServeHTTP(w, r)
 	})
 	return mux

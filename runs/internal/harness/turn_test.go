@@ -33,6 +33,9 @@ func TestAReplyThatBeginsLeavesItsCallAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer reply.Body.Close()
+	if !reply.Close {
+		t.Error("the rest of a call could pass for the next one")
+	}
 	fmt.Fprint(conn, "3\r\ntwo\r\n0\r\n\r\n")
 	if body, err := io.ReadAll(reply.Body); string(body) != "onetwo" || err != nil {
 		t.Errorf("%q, %v", body, err)

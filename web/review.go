@@ -54,10 +54,12 @@ func (v *visit) backTo(fragment, message string, err error) error {
 	return v.done(back.String(), message)
 }
 
+func isAsShown(p api.PlaceDetail, head string) bool { return p.Head == head && p.State == "open" }
+
 // leadOnward changes the refusal of a form whose Place has been revised or closed since it was shown.
 func (v *visit) leadOnward(page *failure) {
 	p, err := call[api.PlaceDetail](v, "place show", v.postedPlace())
-	if err != nil || (p.Head == v.form("head") && p.State == "open") {
+	if err != nil || isAsShown(p, v.form("head")) {
 		return
 	}
 	seen, query := v.backWithChoices().Query(), url.Values{}
@@ -132,11 +134,8 @@ func promotePlace(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if v.word("text") != "" { // the button shares its form with the comment, which it must not drop
-		if _, err := call[api.Comment](v, "place comment", api.PlaceComment{InPlace: v.postedPlace(), Text: v.form("text"), Revision: head}); err != nil {
-			return v.backTo("", "", err)
-		}
-		v.Request().PostForm.Del("text") // it is saved: a later failure must not offer to send it again
+	if err := v.commentBeforePromotion(head); err != nil {
+		return v.backTo("", "", err)
 	}
 	episodes := v.Request().PostForm["episode"]
 	p, err := call[api.Place](v, "place promote", api.PlacePromote{InPlace: v.postedPlace(), Head: head, Strategy: v.form("strategy"),
@@ -145,6 +144,21 @@ func promotePlace(v *visit) error {
 		return v.backTo("", "Promoted `"+p.Name+"`.", err)
 	}
 	return v.backTo("", "`"+p.Name+"` is in the queue, and lands when its checks pass.", err)
+}
+
+// commentBeforePromotion saves the text of the form that Promote shares, unless the promotion will be refused as stale.
+func (v *visit) commentBeforePromotion(head string) error {
+	if v.word("text") == "" {
+		return nil
+	}
+	if p, err := call[api.PlaceDetail](v, "place show", v.postedPlace()); err != nil || !isAsShown(p, head) {
+		return err
+	}
+	_, err := call[api.Comment](v, "place comment", api.PlaceComment{InPlace: v.postedPlace(), Text: v.form("text"), Revision: head})
+	if err == nil {
+		v.Request().PostForm.Del("text") // a later failure must not offer to send it again
+	}
+	return err
 }
 
 func dequeuePlace(v *visit) error {

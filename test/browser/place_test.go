@@ -127,8 +127,12 @@ func TestReviewWithoutScript(t *testing.T) {
 	tab.Follow("Request changes")
 	tab.Sees("admin asked for changes to revision 2", "Put the limit back.")
 	tab.Go(loginPlace + "?revision=1")
+	tab.Type("#review textarea", "Landing this.")
 	wantStatus(t, tab.Follow("Promote"), http.StatusConflict)
-	tab.Follow("Go to the latest revision")
+	tab.Follow("Go to the latest revision with this text")
+	if shown := f.Admin.Run("place", "show", "demo", "fix/login").OK(); strings.Contains(shown, "Landing this.") {
+		t.Errorf("a refused promotion left its comment:\n%s", shown)
+	}
 	tab.Click("Discard")
 	tab.Type("#discard textarea", "Wrong approach")
 	tab.Follow("Discard this Place")

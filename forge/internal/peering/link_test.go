@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -81,7 +82,12 @@ func TestACancelledExchangeLeavesAPeerThatSaysNothing(t *testing.T) {
 	ended := begin(ctx, l, peer, verbWatch)
 	<-asked
 	cancel()
-	if err := <-ended; !errors.Is(err, context.Canceled) {
-		t.Errorf("it ends with %v", err)
+	select {
+	case err := <-ended:
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("it ends with %v", err)
+		}
+	case <-time.After(connectTimeout - grace):
+		t.Error("it waits for the time limit")
 	}
 }

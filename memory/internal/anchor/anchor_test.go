@@ -47,6 +47,7 @@ func TestACopyThatWasThereAllAlongDoesNotCount(t *testing.T) {
 		{"moved with its section", both, both, "[b] k X r z [a] k Y r", 7, 3},
 		{"deleted", both, both, "1 [b] k X r", 3, 0},
 		{"deleted, so that its twin has its line", both, both, "[b] k X r", 3, 0},
+		{"left alone, as its twin is deleted", "[a] 1 2 3 k X r [b] 1 2 3 k X r s t u", "[a] 1 2 3 k X r [b] 1 2 3 k X r s t u", "[a] 1 2 3 k X r s t u", 6, 6},
 		{"added by a run, beside twins", both, both + " [c] k X r", both + " [c] k X r", 11, 11},
 		{"shifted to its twin's line", both, both, "1 2 3 4 [a] k X r [b] k Y r", 3, 7},
 		{"left alone", both, both, "1 [a] k X r", 3, 4},

@@ -103,6 +103,24 @@ func TestOnlyWhatAMaintainerSawRetiresAPromotedEpisode(t *testing.T) {
 	w.wantStatus(Current, a, e)
 }
 
+func TestAPromotionCountsForANoteOnlyUntilThatIsForgotten(t *testing.T) {
+	w := seeded(t)
+	w.push(w.agent, "work", change{"Work", map[string]string{"a.txt": "a\n"}})
+	chain := func() (first, middle string) {
+		first = w.add(w.admin, Draft{Text: "a"})
+		middle = w.add(w.agent, Draft{Text: "b", Supersedes: first, Place: "work"})
+		w.add(w.admin, Draft{Text: "c", Supersedes: middle})
+		return first, middle
+	}
+	standing, early := chain()
+	retired, late := chain()
+	must(w.Forget(t.Context(), w.agent, early))
+	must(w.config.Places.Promote(t.Context(), w.admin, "work", places.Promotion{}))
+	must(w.Forget(t.Context(), w.admin, late))
+	w.wantStatus(Current, standing)
+	w.wantStatus(Superseded, retired)
+}
+
 func TestAPromotionSupersedesTheDiscardsOfItsPlace(t *testing.T) {
 	w := seeded(t)
 	w.push(w.agent, "work", change{"Work", map[string]string{"a.txt": "a\n"}})

@@ -67,10 +67,8 @@ func (g *Graph) SetTrust(r Row) {
 	g.exec("UPDATE episodes SET trust = ?, accepted_by = ? WHERE key = ?", r.Trust, r.AcceptedBy, r.Key)
 }
 
-// Forget removes an episode and its edges, and keeps only its ID. Its successors take its place in the chain
-// only if it is promoted: otherwise their trust would count for a link that no maintainer has seen.
-func (g *Graph) Forget(id string) {
-	older := value[string](g, "SELECT supersedes FROM episodes WHERE id = ? AND trust = ?", id, TrustPromoted)
+// Forget removes an episode and its edges, and keeps only its ID. Its successors then supersede older, if that is not empty.
+func (g *Graph) Forget(id, older string) {
 	if key := value[Key](g, "DELETE FROM episodes WHERE id = ? RETURNING key", id); key != 0 {
 		g.unlink(key)
 	}

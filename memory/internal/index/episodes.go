@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -22,7 +23,11 @@ func (x *Index) record(id object.ID) error {
 		row, exists := x.Episode(decided)
 		switch {
 		case r.Kind == record.Forget:
-			if x.Forget(decided); exists {
+			older, err := x.handedOn(row, r.Time)
+			if err != nil {
+				return err
+			}
+			if x.Forget(decided, older); exists {
 				x.remove(row.Key)
 			}
 		case r.Kind == record.Accept && exists && !r.Actor.Agent:
@@ -36,6 +41,23 @@ func (x *Index) record(id object.ID) error {
 		x.episode(id, r)
 	}
 	return nil
+}
+
+// handedOn is what an episode supersedes, if it was promoted by the time that it was forgotten.
+// Otherwise the trust of its successors would count for a link that no maintainer has seen.
+func (x *Index) handedOn(row graph.Row, forgotten time.Time) (older string, err error) {
+	if row.Supersedes == "" {
+		return "", nil
+	}
+	place := x.Verdict(row.Place)
+	if place.Time.After(forgotten) { // a rebuild knows the verdict early
+		place = graph.Verdict{}
+	}
+	r, err := record.Read(x.Objects, row.Record)
+	if err != nil || trust(row, r, place) != graph.TrustPromoted {
+		return "", err
+	}
+	return row.Supersedes, nil
 }
 
 func (x *Index) episode(commit object.ID, r record.Record) {

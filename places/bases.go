@@ -40,40 +40,45 @@ func (m merging) checkOneBase(ctx context.Context) error {
 
 // checkSquashed refuses a Place that builds on one which has been squashed, if git would pass over what it takes back of that.
 func (m merging) checkSquashed(ctx context.Context) error {
-	head, err := m.squashedHead()
-	if err != nil || head.IsZero() {
+	squashed, err := m.squashed()
+	if err != nil || len(squashed) == 0 {
 		return err
 	}
 	trunk, err := object.TreeOf(m.objects, m.at.TrunkTip())
 	if err != nil {
 		return err
 	}
-	tree, conflicts, err := m.objects.Merge(ctx, standIn(m.objects, trunk, head, m.base), m.Head)
+	tree, conflicts, err := m.objects.Merge(ctx, standIn(m.objects, trunk, append(squashed, m.base)...), m.Head)
 	if err != nil || (tree == m.tree && len(conflicts) == 0) {
 		return err
 	}
+	head := squashed[len(squashed)-1]
 	return fault.New(fault.Conflict, "%s builds on commit %s, which has landed in a squash, and a merge would not apply just what it changes after that", m.Name, head.Short()).
 		Hint("%s must run `git fetch && git rebase --onto origin/%s %s`, and push again with --force", m.Owner, m.at.Trunk(), head.Short())
 }
 
-// squashedHead is the latest of the Place's earlier commits that has landed in a squash, or zero.
-func (m merging) squashedHead() (object.ID, error) {
-	id, own := m.at.TrunkTip(), commitSetOf(m.commits)
+// squashed lists, parents first, the latest of the Place's earlier commits that each squash has brought to the trunk.
+func (m merging) squashed() ([]object.ID, error) {
+	id, own, landed := m.at.TrunkTip(), commitSetOf(m.commits), commitSet{}
 	for i := 0; i < maxSquashSearch && len(m.commits) > 1 && id != m.base; i++ {
 		commit, err := object.ReadCommit(m.objects, id)
-		if err != nil || len(commit.Parents) == 0 {
-			return object.ID{}, err
+		if err != nil {
+			return nil, err
+		} else if len(commit.Parents) == 0 {
+			break
 		}
+		id = commit.Parents[0]
 		_, trailer, _ := strings.Cut(commit.Message, "\nBailey-Head: ")
 		line, _, _ := strings.Cut(trailer, "\n")
-		id = commit.Parents[0]
 		if head, other := object.ParseID(line); other == nil && len(commit.Parents) == 1 {
-			if shared, err := own.latestIn(m.objects, head, id); err != nil || !shared.IsZero() && shared != m.Head {
-				return shared, err
+			shared, err := own.latestIn(m.objects, head, id)
+			if err != nil {
+				return nil, err
 			}
+			landed[shared] = shared != m.Head
 		}
 	}
-	return object.ID{}, nil
+	return slices.DeleteFunc(slices.Clone(m.commits), func(id object.ID) bool { return !landed[id] }), nil
 }
 
 // commitSet is the commits that a Place would bring to the trunk.
@@ -87,7 +92,7 @@ func commitSetOf(commits []object.ID) commitSet {
 	return set
 }
 
-// latestIn is the latest of the set that another head has beyond the trunk, or zero.
+// latestIn is the latest of the set that another head has beyond a commit of the trunk, or zero.
 // That head may come from a trailer, and so be anything, or be gone.
 func (set commitSet) latestIn(objects *refs.Quarantine, head, trunk object.ID) (object.ID, error) {
 	if kind, _, err := objects.Stat(head); object.IsMissing(err) || err == nil && kind != object.KindCommit {

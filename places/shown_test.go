@@ -81,6 +81,19 @@ func TestATakeBackIsNotLostIfTheSquashedPlaceWentOn(t *testing.T) {
 	f.must(f.promote("work", Promotion{}))
 }
 
+func TestATakeBackIsNotLostBehindALaterSquash(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"debug": "off\n"}, nil)
+	fix := f.push("agent-2", "fix", f.trunk(), files{"fix": "text\n"})
+	middle := f.push("agent-1", "middle", fix, files{"debug": "on\n"})
+	f.push("agent-1", "sibling", fix, files{"sibling": "text\n"})
+	f.push("agent-1", "undo", middle, files{"debug": "off\n", "undo": "text\n"})
+	for _, name := range []string{"fix", "middle", "sibling"} {
+		f.must(f.promote(name, Promotion{Squash: true}))
+	}
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+middle.Short())
+}
+
 func TestAPlaceThatMergedTheTrunkBeforeASquashLands(t *testing.T) {
 	f, fix := fixedFixture(t)
 	f.push("agent-1", "work", fix, files{"work": "text\n"})

@@ -56,12 +56,12 @@ func (p *Place) doubted() bool {
 }
 
 // sharesWithDoubted reports whether any of commits is also one of an open or lately discarded Place that a human has had doubts about.
-func (b *Book) sharesWithDoubted(objects *refs.Quarantine, commits commitSet, trunk object.ID) (bool, error) {
+func (b *Book) sharesWithDoubted(objects *refs.Quarantine, commits commitSet) (bool, error) {
 	_, open, err := b.index.Opened()
 	discarded, listErr := b.index.List(string(Discarded), maxDiscardedSearched)
 	for _, p := range slices.Concat(open, discarded) {
 		for _, head := range p.doubtedHeads() {
-			if shared, err := commits.latestIn(objects, head, trunk); err != nil || !shared.IsZero() {
+			if shared, err := commits.latestIn(objects, head, p.Base); err != nil || !shared.IsZero() {
 				return true, err
 			}
 		}
@@ -75,7 +75,7 @@ func (p *Place) doubtedHeads() (heads []object.ID) {
 		heads = append(heads, p.Head)
 	}
 	for _, r := range p.Reviews {
-		if r.Human && !r.Approves {
+		if r.Human && !r.Approves && r.Head != p.Head {
 			heads = append(heads, r.Head)
 		}
 	}
@@ -94,7 +94,7 @@ func (b *Book) allowsUnattended(ctx context.Context, n *Needs, objects *refs.Qua
 		return cmp.Or[error](err, errAttended)
 	}
 	commits, err := objects.History().Range(p.Head, landed.from)
-	doubted, doubtErr := b.sharesWithDoubted(objects, commitSetOf(commits), landed.from)
+	doubted, doubtErr := b.sharesWithDoubted(objects, commitSetOf(commits))
 	writes, ownerErr := b.stillWrites(ctx, p.Owner, p)
 	if err = cmp.Or(err, doubtErr, ownerErr); err != nil || doubted || !writes {
 		return cmp.Or[error](err, errAttended)

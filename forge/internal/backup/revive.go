@@ -75,6 +75,9 @@ func reviveRepo(ctx context.Context, storage *refs.Storage, name, dir string, ke
 	if len(found.BadLarge) > 0 {
 		notice.Warn(ctx, fault.New(fault.NotFound, "%s: %s", name, doctor.BadLarge(found.BadLarge)).Hint("`bailey doctor` names the fix"))
 	}
+	if found.NoLarge {
+		notice.Warn(ctx, fault.New(fault.NotFound, "%s points to LFS objects, and the backup has none", name).Hint("`bailey doctor` names the fix"))
+	}
 	return err
 }
 

@@ -112,7 +112,11 @@ func (a Anchor) twins(then *File) (cited occurrence, twins []occurrence, context
 		context = contextLines
 	}
 	for _, o := range few(a.copies(then, context)) {
-		if o.from != own.from || l.fit == 0 && l.distance > a.To-a.From {
+		isOwn := o.from == own.from
+		if l.fit == 0 { // in repeated lines, the cited ones can straddle two copies
+			isOwn = o.from <= a.To && a.From <= o.to
+		}
+		if !isOwn {
 			twins = append(twins, o)
 		} else if context == contextLines {
 			cited = o

@@ -8,6 +8,8 @@ import (
 func FuzzCitedLinesAreFoundAgainInTheirFile(f *testing.F) {
 	f.Add("a\n\n b\r\nc\na\n", "moved\n", uint8(1), uint8(1))
 	f.Add("p\na\na\na\nq\n", "moved", uint8(2), uint8(1))
+	f.Add("a\n\na\na", "moved", uint8(2), uint8(1))
+	f.Add("p\na\n\n\n\n\na\na\nq\nr\na\na\ns", "moved", uint8(6), uint8(1))
 	f.Add("\ufeffa\xff", "", uint8(0), uint8(0))
 	f.Fuzz(func(t *testing.T, content, above string, skip, more uint8) {
 		file := Read(content)

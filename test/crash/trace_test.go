@@ -51,8 +51,9 @@ func trace(t *testing.T, s scenario, plan string) []event {
 			"-e", "trace=?" + strings.Join(slices.Collect(maps.Keys(calls)), ",?"), "-o", output,
 		}, server.Args...)
 	})
-	b.try(b.next(), plan)
-	b.Stop()
+	// The plan stays until the forge has stopped, or what it does in the background would seem to have no failpoint.
+	c := b.next()
+	b.try(change{attempt: func() bool { defer b.Stop(); return c.attempt() }}, plan)
 	text, err := os.ReadFile(output)
 	if err != nil {
 		t.Fatal(err)
@@ -103,9 +104,48 @@ func parseTrace(text, data string, c control) (events []event) {
 	if indexing >= 0 && slices.ContainsFunc(events[indexing:], func(e event) bool { return commitPoint.MatchString(e.path) }) {
 		events = events[:indexing]
 	}
+	events = withoutSQLitesSyncs(events)
 	// A follower's commit point is its outbox, and the ledger's ref merely follows.
 	if strings.Contains(text, "/refs/bailey/outbox") {
 		return slices.DeleteFunc(events, func(e event) bool { return strings.HasSuffix(e.path, "/refs/bailey/ledger") })
 	}
 	return events
+}
+
+// withoutSQLitesSyncs drops the sync of the data folder that follows each connection's first commit, whenever
+// that is. The forge's own are told from those by the promised name that waits for them.
+func withoutSQLitesSyncs(events []event) (kept []event) {
+	waiting := false
+	for _, e := range events {
+		if e.call == "sync" && e.path == "." {
+			if !waiting {
+				continue
+			}
+			waiting = false
+		} else if e.call != "sync" && filepath.Dir(e.path) == "." && promised.MatchString(e.path) {
+			waiting = true
+		}
+		kept = append(kept, e)
+	}
+	return kept
+}
+
+func TestATraceKeepsOnlyTheForgesSyncsOfTheDataFolder(t *testing.T) {
+	t.Parallel()
+	events := parseTrace(`1 openat(AT_FDCWD</>, "/data/known_hosts", O_WRONLY|O_CREAT, 0600) = 7</data/known_hosts>
+1 fsync(5</data/accounts.db-wal>) = 0
+1 fsync(6</data>) = 0
+2 mkdirat(AT_FDCWD</>, "/data/runs", 0700) = 0
+1 fsync(5</data/accounts.db-wal>) = 0
+2 fsync(6</data>) = 0
+1 fsync(8</data/accounts.db-wal>) = 0
+1 fsync(6</data>) = 0
+`, "/data", "/control")
+	var got []string
+	for _, e := range events {
+		got = append(got, e.call+" "+e.path)
+	}
+	if want := []string{"create known_hosts", "mkdir runs", "sync ."}; !slices.Equal(got, want) {
+		t.Errorf("the events are %q, want %q", got, want)
+	}
 }

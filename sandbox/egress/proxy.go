@@ -23,6 +23,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/netguard"
+	"github.com/bailey-forge/bailey/internal/relay"
 )
 
 // Port is where [Env] tells tools to find the proxy. It lies below the ephemeral range, and away
@@ -106,23 +107,17 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *handler) forward(w http.ResponseWriter, r *http.Request, to target) {
-	proxy := httputil.ReverseProxy{
-		Transport: h.transport, ErrorLog: silent, FlushInterval: -1,
+	relay.Through(httputil.ReverseProxy{
+		Transport: h.transport,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Host, r.Out.URL.RawQuery = to.String(), r.In.URL.RawQuery
 		},
 		ModifyResponse: func(*http.Response) error {
 			h.record.add(to.String(), Reached)
-			if r.ContentLength != 0 { // in full duplex, nothing clears away what the host leaves unread
-				w.Header().Set("Connection", "close")
-			}
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { h.fail(w, to, err) },
-	}
-	// Or the server would close the upload as the answer begins, and the transport would hang up on the host.
-	_ = http.NewResponseController(w).EnableFullDuplex()
-	proxy.ServeHTTP(w, r)
+	}, w, r)
 }
 
 func (h *handler) tunnel(w http.ResponseWriter, to target) {

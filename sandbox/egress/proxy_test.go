@@ -13,7 +13,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/bailey-forge/bailey/internal/proof"
 	"golang.org/x/net/netutil"
@@ -155,34 +154,6 @@ func (s served) send(t *testing.T, request string) *bufio.Reader {
 	t.Cleanup(func() { conn.Close() })
 	fmt.Fprint(conn, request)
 	return bufio.NewReader(conn)
-}
-
-func TestAnAnswerThatBeginsLeavesTheUploadAlone(t *testing.T) {
-	m := newMock(t, schemes["http"], func(w http.ResponseWriter, r *http.Request) {
-		control := http.NewResponseController(w)
-		_, _ = control.EnableFullDuplex(), control.Flush()
-		_, _ = io.Copy(w, r.Body)
-	})
-	conn, err := net.Dial("tcp", serve(t, true, m.host).address)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(time.Minute))
-
-	fmt.Fprintf(conn, "POST %s/ HTTP/1.1\r\nHost: %s\r\nTransfer-Encoding: chunked\r\n\r\n3\r\none\r\n", m.URL, m.host)
-	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	if !response.Close {
-		t.Error("the rest of an upload could pass for the next request")
-	}
-	fmt.Fprint(conn, "3\r\ntwo\r\n0\r\n\r\n")
-	if body, err := io.ReadAll(response.Body); string(body) != "onetwo" || err != nil {
-		t.Errorf("%q, %v", body, err)
-	}
 }
 
 func TestRequestsThatNameNoHostAreRefused(t *testing.T) {

@@ -87,6 +87,18 @@ func TestOnlyTheJailerCommitsTransactions(t *testing.T) {
 	}
 }
 
+// A bare reverse proxy drops about one early answer in a thousand, which no other test would catch.
+func TestEachProxyGoesThroughTheRelay(t *testing.T) {
+	eachSource(t, func(path, layer string, file *ast.File) {
+		imports := func(name string) bool {
+			return slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"`+name+`"` })
+		}
+		if layer != "test" && file.Name.Name != "relay" && imports("net/http/httputil") && !imports(module+"internal/relay") {
+			t.Errorf("%s has a proxy of its own", path)
+		}
+	})
+}
+
 func namesRepo(receiver ast.Expr) bool {
 	if field, ok := receiver.(*ast.SelectorExpr); ok {
 		receiver = field.Sel

@@ -3,7 +3,6 @@ package harness
 import (
 	"bytes"
 	"errors"
-	"log/slog"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/relay"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 )
 
@@ -21,8 +21,8 @@ const settleTime, settlePoll = 3 * time.Second, 10 * time.Millisecond
 // proxy holds each call to the model until the turn before it is on record.
 func (d *driver) proxy() http.Handler {
 	target, _ := url.Parse(d.job.Gateway)
-	forward := &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, FlushInterval: -1, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
+	forward := httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) },
 		ModifyResponse: func(reply *http.Response) error {
 			if reply.StatusCode == http.StatusOK {
 				d.replied.Store(true)
@@ -46,10 +46,7 @@ func (d *driver) proxy() http.Handler {
 				d.steer(d.child, receipt.Refusal)
 			}
 		}
-		// Or the server would close the call's body as the reply begins, and the transport would drop a reply that is paid for.
-		_ = http.NewResponseController(w).EnableFullDuplex()
-		w.Header().Set("Connection", "close") // since now nothing clears away a body that is left unread
-		forward.ServeHTTP(w, r)
+		relay.Through(forward, w, r)
 	})
 	return mux
 }

@@ -1,0 +1,30 @@
+// Package relay passes a request on, and streams its answer back even while the request is still being sent.
+package relay
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+)
+
+// silent keeps a sandbox from writing to the server's log.
+var silent = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)
+
+// Through serves one request with a proxy, which must have a ModifyResponse.
+func Through(proxy httputil.ReverseProxy, w http.ResponseWriter, r *http.Request) {
+	// Or the server would close the request's body as the answer begins, and the transport would then drop the answer.
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	closeAfterwards := func() {
+		if r.ContentLength != 0 { // in full duplex, nothing clears away a body that is left unread
+			w.Header().Set("Connection", "close")
+		}
+	}
+	closeAfterwards()
+	modify := proxy.ModifyResponse
+	proxy.ModifyResponse = func(answer *http.Response) error {
+		closeAfterwards() // again, since passing on a "100 Continue" clears the headers
+		return modify(answer)
+	}
+	proxy.FlushInterval, proxy.ErrorLog = -1, silent
+	proxy.ServeHTTP(w, r)
+}

@@ -1,6 +1,7 @@
 package places
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -16,8 +17,8 @@ func TestNoWayOfSayingNoLetsWorkLandUnattended(t *testing.T) {
 	for _, name := range []string{"dismissed", "restored", "discarded"} {
 		heads[name] = f.push("agent-1", name, f.trunk(), files{"docs/" + name: "text\n"})
 	}
-	for name, head := range heads { // so the Places that build on these lack their latest commits
-		f.push("agent-1", name, head, files{"docs/later": "text\n"})
+	for name, head := range maps.Clone(heads) { // one Place builds on each one's first commit, and one on its head
+		heads[name+"-head"] = f.push("agent-1", name, head, files{"docs/later": "text\n"})
 	}
 	_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "dismissed", Verdict{Text: "No."})
 	f.must(err)

@@ -26,7 +26,10 @@ type Review struct {
 }
 
 // Blocks reports whether the review keeps its Place from landing.
-func (r Review) Blocks() bool { return r.Human && !r.Approves && !r.Lapsed }
+func (r Review) Blocks() bool { return r.objects() && !r.Lapsed }
+
+// objects reports whether a human asked for changes, even if that has lapsed.
+func (r Review) objects() bool { return r.Human && !r.Approves }
 
 // Counts reports whether a review is one of the approvals that the policy asks for.
 // An owner's counts only where runs wrote everything.

@@ -52,7 +52,7 @@ func (p *Place) mayGoUnattended() bool {
 }
 
 func (p *Place) doubted() bool {
-	return p.Stopped || slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Human && !r.Approves })
+	return p.Stopped || slices.ContainsFunc(p.Reviews, Review.objects)
 }
 
 // sharesWithDoubted reports whether any of commits is also one of an open or lately discarded Place that a human has had doubts about.
@@ -75,7 +75,7 @@ func (p *Place) doubtedHeads() (heads []object.ID) {
 		heads = append(heads, p.Head)
 	}
 	for _, r := range p.Reviews {
-		if r.Human && !r.Approves && r.Head != p.Head {
+		if r.objects() && r.Head != p.Head {
 			heads = append(heads, r.Head)
 		}
 	}

@@ -95,11 +95,14 @@ func (a Anchor) Follow(now *File, earlier func() *File) (from, to int, found boo
 		return 0, 0, false
 	}
 	cited, twins, context := a.twins(earlier())
+	if len(twins) == 0 {
+		return best.from, best.to, true
+	}
 	copies := few(a.copies(now, context))
 	// With a copy gone, a twin may have slid to the very line, but then what is above that has changed.
 	unmoved := l == likeness{fit: bothNeighbours} && (len(copies) > len(twins) ||
 		slices.ContainsFunc(copies, func(o occurrence) bool { return o.from == a.From && slices.Equal(o.above, cited.above) }))
-	if !unmoved && len(twins) > 0 && len(copies) > 0 {
+	if !unmoved && len(copies) > 0 {
 		best, found = pair(cited, twins, copies)
 	}
 	return best.from, best.to, found

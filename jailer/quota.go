@@ -94,6 +94,11 @@ func (j *Jailer) Metered(pack io.Reader) io.Reader {
 	return &metered{quota: &j.quota, limit: j.quota.limit, pack: pack}
 }
 
+// MeteredForRecords is Metered with the headroom that records have.
+func (j *Jailer) MeteredForRecords(pack io.Reader) io.Reader {
+	return &metered{quota: &j.quota, limit: j.quota.withHeadroom(), pack: pack}
+}
+
 type metered struct {
 	quota        *quota
 	pack         io.Reader

@@ -72,6 +72,26 @@ func TestAFollowersQuotaHoldsAgainstItsHome(t *testing.T) {
 	b.must("repo", "follow", "a", "demo")
 }
 
+func TestAHomesQuotaEndsAFollowersPackAsItArrives(t *testing.T) {
+	t.Parallel()
+	// A pack that went on arriving would meet the other limit.
+	a, b := site{rig.Start(t, "--repo-quota", "1MiB", "--max-push-size", "3MiB"), "a", t}, start(t, "b")
+	a.Seed("demo", readme)
+	b.follow(a, "writer")
+	work, noise := b.writer(), make([]byte, 4<<20)
+	rand.Read(noise)
+	work.Commit("Add little", rig.Files{"note": "text\n"})
+	work.Commit("Add much", rig.Files{"noise": string(noise)})
+	work.Git("push", "origin", "HEAD:much").OK()
+	work.Git("push", "origin", "HEAD~:refs/heads/little").OK()
+	b.sync()
+	stopped := rig.JSON[[]struct{ ID string }](a.Admin, "push", "list", "demo", "--verdict", "discarded")
+	if len(stopped) != 1 || !strings.Contains(a.must("push", "show", "demo", stopped[0].ID), "disk quota of 1.0 MiB") {
+		t.Errorf("the home says:\n%s", a.must("push", "list", "demo"))
+	}
+	equal(t, "the Place that came after", a.place("b/little").Head, work.Git("rev-parse", "HEAD~").OK())
+}
+
 func TestAnLFSObjectPastAFollowersLimitHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	a, b := start(t, "a"), site{rig.Start(t, "--max-lfs-size", "1KiB"), "b", t}

@@ -2,6 +2,7 @@
 package foreign
 
 import (
+	"crypto/rand"
 	"maps"
 	"os/exec"
 	"regexp"
@@ -48,6 +49,19 @@ func TestImport(t *testing.T) {
 		t.Errorf("the refs are %q", got)
 	}
 	f.Check("demo")
+}
+
+func TestTheQuotaEndsAnImportAsItArrives(t *testing.T) {
+	t.Parallel()
+	// A pack that went on arriving would meet the other limit.
+	f, host := rig.Start(t, "--repo-quota", "1MiB", "--max-push-size", "2MiB"), githost.Start(t, password)
+	url, dir := host.Create("source", "main")
+	c, noise := f.Seed("scratch", rig.Files{"a": "a"}), make([]byte, 3<<20)
+	rand.Read(noise)
+	c.Commit("Add much", rig.Files{"noise": string(noise)})
+	c.Git("push", dir, "HEAD:refs/heads/main").OK()
+	f.Admin.Run("repo", "import", "demo", url, "--token", password).Refused("disk quota of 1.0 MiB")
+	f.Admin.Run("repo", "show", "demo").Refused("no repository")
 }
 
 func TestMirror(t *testing.T) {

@@ -71,7 +71,10 @@ func (c *Call) takeImport(ctx context.Context, visit *foreign.Visit, progress io
 	for _, name := range slices.Sorted(maps.Keys(visit.Refs)) {
 		push.Updates = append(push.Updates, refs.Update{Ref: name, New: visit.Refs[name]})
 	}
-	if err := visit.Fetch(ctx, progress, push.Objects.ReceiveImport); err != nil {
+	err = visit.Fetch(ctx, progress, func(ctx context.Context, pack io.Reader) error {
+		return push.Objects.ReceiveImport(ctx, c.Repo.Jailer.Metered(pack))
+	})
+	if err != nil {
 		return err
 	}
 	outcome, err := c.Repo.Places.Push(ctx, caller, push)

@@ -50,7 +50,7 @@ func (g Guest) offer(ctx context.Context, request Request, in io.Reader) (outcom
 		return "", refusal // a newer format can be taken after an upgrade
 	}
 	if refusal == nil && request.Pack {
-		if refusal = objects.Receive(ctx, in); refusal != nil && (fault.KindOf(refusal) != fault.Limit || mayPass(refusal)) {
+		if refusal = objects.Receive(ctx, g.Jailer.MeteredForRecords(in)); refusal != nil && (fault.KindOf(refusal) != fault.Limit || mayPass(refusal)) {
 			return "", refusal
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places/internal/chain"
@@ -64,39 +63,15 @@ func (b *Book) author(ctx context.Context, p Place) (jailer.Pusher, error) {
 }
 
 func landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter string, squash bool) (c object.Commit, err error) {
-	trunk := at.TrunkTip()
-	commits, err := objects.History().Range(p.Head, trunk)
-	if err != nil {
+	m := merging{Place: p, at: at, objects: objects}
+	if err := m.merge(ctx); err != nil {
 		return c, err
 	}
-	if len(commits) == 0 {
-		return c, fault.New(fault.Conflict, "there is nothing to promote: the trunk already has every commit of %s", p.Name).
-			Hint("push a change to it, or close it with `place discard REPO %s`", p.Name)
-	}
-	base, err := objects.History().MergeBase(p.Head, trunk)
-	if err != nil {
-		return c, err
-	}
-	tree, conflicts, err := span{base, p.Head}.onto(ctx, objects, trunk)
-	if err != nil {
-		return c, err
-	}
-	if len(conflicts) > 0 {
-		conflict := fault.New(fault.Conflict, "%s conflicts with %s in:\n%s", p.Name, at.Trunk(), list("  ", conflicts))
-		if base.IsZero() {
-			return c, conflict.Hint("they share no history, so %s must run `%s`, resolve the conflicts, and push again", p.Owner, pullUnrelated(at.Trunk()))
-		}
-		return c, conflict.Hint("%s must merge or rebase onto %s, and push again", p.Owner, at.Trunk())
-	}
-	m := merging{Place: p, at: at, objects: objects, commits: commits, base: base, tree: tree}
-	if err := cmp.Or(m.checkOneBase(ctx), m.checkSquashed(ctx)); err != nil {
-		return c, err
-	}
-	c = object.Commit{Tree: tree, Parents: []object.ID{trunk, p.Head}, Author: refs.Person(promoter, time.Now().UTC())}
+	c = object.Commit{Tree: m.tree, Parents: []object.ID{at.TrunkTip(), p.Head}, Author: refs.Person(promoter, time.Now().UTC())}
 	c.Message = fmt.Sprintf("Promote %s: %s", p.Name, p.Title)
 	if squash {
 		c.Parents, c.Author = c.Parents[:1], refs.Person(p.Owner, c.Author.When)
-		if c.Message, err = squashMessage(objects, p, commits); err != nil {
+		if c.Message, err = squashMessage(objects, p, m.commits); err != nil {
 			return c, err
 		}
 	}

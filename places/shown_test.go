@@ -14,9 +14,9 @@ func (f *fixture) mergeOurs(name string, other object.ID) {
 	f.merge(name, other, func(objects *refs.Quarantine, head object.ID) (object.ID, error) { return object.TreeOf(objects, head) })
 }
 
-func (f *fixture) mergeTrunk(name string) {
-	f.merge(name, f.trunk(), func(objects *refs.Quarantine, head object.ID) (object.ID, error) {
-		tree, _, err := objects.Merge(f.ctx, head, f.trunk())
+func (f *fixture) mergeIn(name string, other object.ID) {
+	f.merge(name, other, func(objects *refs.Quarantine, head object.ID) (object.ID, error) {
+		tree, _, err := objects.Merge(f.ctx, head, other)
 		return tree, err
 	})
 }
@@ -55,54 +55,6 @@ func TestASecondMergeBaseLandsNothingUnseen(t *testing.T) {
 	f.must(f.promote("fix", Promotion{}))
 	f.mergeOurs("work", fix)
 	f.refused(f.promote("work", Promotion{}), "several merge bases")
-}
-
-func TestWhatAPlaceTakesBackOfASquashedOneIsNotLost(t *testing.T) {
-	f, fix := fixedFixture(t)
-	f.push("agent-1", "undo", fix, files{"guard": "broken\n", "undo": "text\n"})
-	f.push("agent-1", "work", fix, files{"work": "text\n"})
-	f.approve("undo")
-	f.approve("work")
-	f.must(f.promote("fix", Promotion{Squash: true}))
-	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+fix.Short())
-	f.must(f.promote("work", Promotion{}))
-}
-
-func TestATakeBackIsNotLostIfTheSquashedPlaceWentOn(t *testing.T) {
-	f, fix := fixedFixture(t)
-	f.push("agent-1", "undo", fix, files{"guard": "broken\n", "undo": "text\n"})
-	f.push("agent-1", "work", fix, files{"work": "text\n"})
-	f.push("agent-2", "fix", fix, files{"later": "text\n"})
-	for _, name := range []string{"fix", "undo", "work"} {
-		f.approve(name)
-	}
-	f.must(f.promote("fix", Promotion{Squash: true}))
-	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+fix.Short())
-	f.must(f.promote("work", Promotion{}))
-}
-
-func TestATakeBackIsNotLostBehindALaterSquash(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, files{"debug": "off\n"}, nil)
-	fix := f.push("agent-2", "fix", f.trunk(), files{"fix": "text\n"})
-	middle := f.push("agent-1", "middle", fix, files{"debug": "on\n"})
-	f.push("agent-1", "sibling", fix, files{"sibling": "text\n"})
-	f.push("agent-1", "undo", middle, files{"debug": "off\n", "undo": "text\n"})
-	for _, name := range []string{"fix", "middle", "sibling"} {
-		f.must(f.promote(name, Promotion{Squash: true}))
-	}
-	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+middle.Short())
-}
-
-func TestAPlaceThatMergedTheTrunkBeforeASquashLands(t *testing.T) {
-	f, fix := fixedFixture(t)
-	f.push("agent-1", "work", fix, files{"work": "text\n"})
-	f.push("admin", "main", f.trunk(), files{"version": "1\n"})
-	f.mergeTrunk("work")
-	f.push("admin", "main", f.trunk(), files{"version": "2\n"})
-	f.approve("work")
-	f.must(f.promote("fix", Promotion{Squash: true}))
-	f.must(f.promote("work", Promotion{}))
 }
 
 func TestAnApprovalLapsesWhenAnotherPromotionTurnsThePlaceIntoARevert(t *testing.T) {

@@ -56,12 +56,15 @@ func (p *Place) doubted() bool {
 }
 
 // sharesWithDoubted reports whether any of commits is also one of an open or lately discarded Place that a human has had doubts about.
-func (b *Book) sharesWithDoubted(objects *refs.Quarantine, commits commitSet) (bool, error) {
+func (b *Book) sharesWithDoubted(objects *refs.Quarantine, commits []object.ID) (bool, error) {
+	own := commitSet{}
+	own.add(commits)
 	_, open, err := b.index.Opened()
 	discarded, listErr := b.index.List(string(Discarded), maxDiscardedSearched)
 	for _, p := range slices.Concat(open, discarded) {
 		for _, head := range p.doubtedHeads() {
-			if shared, err := commits.latestIn(objects, head, p.Base); err != nil || !shared.IsZero() {
+			theirs, err := commitsBeyond(objects, head, p.Base)
+			if err != nil || slices.ContainsFunc(theirs, func(id object.ID) bool { return own[id] }) {
 				return true, err
 			}
 		}
@@ -94,7 +97,7 @@ func (b *Book) allowsUnattended(ctx context.Context, n *Needs, objects *refs.Qua
 		return cmp.Or[error](err, errAttended)
 	}
 	commits, err := objects.History().Range(p.Head, landed.from)
-	doubted, doubtErr := b.sharesWithDoubted(objects, commitSetOf(commits))
+	doubted, doubtErr := b.sharesWithDoubted(objects, commits)
 	writes, ownerErr := b.stillWrites(ctx, p.Owner, p)
 	if err = cmp.Or(err, doubtErr, ownerErr); err != nil || doubted || !writes {
 		return cmp.Or[error](err, errAttended)

@@ -1,0 +1,124 @@
+package places
+
+import (
+	"testing"
+
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
+)
+
+// takeBackFixture has a Place, debug, that turns something on, and one on top of it, undo, that turns it off again.
+func takeBackFixture(t *testing.T) (_ *fixture, debug object.ID) {
+	t.Parallel()
+	f := newFixture(t, files{"debug": "off\n", "code": "1\n", "notes": "some-private-text\n"}, nil)
+	debug = f.push("agent-1", "debug", f.trunk(), files{"debug": "on\n", "code": "2\n"})
+	f.push("agent-1", "undo", debug, files{"debug": "off\n", "undo": "text\n"})
+	return f, debug
+}
+
+func TestTheBottomOfAStackDoesNotLandAfterItsTop(t *testing.T) {
+	for name, squash := range map[string]bool{"merged": false, "squashed": true} {
+		t.Run(name, func(t *testing.T) {
+			f, _ := takeBackFixture(t)
+			f.must(f.promote("undo", Promotion{Squash: squash}))
+			f.refused(f.promote("debug", Promotion{}), "nothing to promote")
+		})
+	}
+}
+
+func TestATakeBackIsNotLostBesideAnotherSquashedLine(t *testing.T) {
+	f, debug := takeBackFixture(t)
+	side := f.push("agent-1", "side", f.trunk(), files{"side": "1\n"})
+	side = f.push("agent-1", "side", side, files{"side": "2\n"})
+	f.push("agent-1", "both", debug, files{"both": "text\n"})
+	f.mergeIn("both", side)
+	f.mergeIn("undo", side)
+	f.must(f.promote("both", Promotion{Squash: true}))
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto")
+}
+
+func TestATakeBackIsNotLostBehindAMaintainersMerge(t *testing.T) {
+	f, debug := takeBackFixture(t)
+	start := f.trunk()
+	f.must(f.promote("debug", Promotion{Squash: true}))
+	objects := f.repo.NewQuarantine()
+	defer objects.Close()
+	local := f.commit(objects, start, files{"local": "text\n"})
+	tree, _, err := objects.Merge(f.ctx, local, f.trunk())
+	f.must(err)
+	pulled, err := objects.PutCommit(f.repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{local, f.trunk()}, Message: "Merge\n"})
+	f.must(err)
+	_, err = f.Push(f.ctx, f.as("admin"), Push{Updates: []refs.Update{{Ref: refs.Heads + "main", Old: f.trunk(), New: pulled}}, Objects: objects})
+	if f.must(err); f.trunk() != pulled {
+		t.Fatal("the merge is not the trunk")
+	}
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+debug.Short())
+}
+
+func TestATakeBackIsNotLostAfterAPurge(t *testing.T) {
+	f, _ := takeBackFixture(t)
+	f.must(f.promote("debug", Promotion{Squash: true}))
+	_, err := f.jail.Purge(f.ctx, jailer.Purge{Secret: "some-private-text", By: refs.Actor{Name: "admin"},
+		Key: func(string) ssh.Signer { return f.key }, Confirm: func([]refs.Update) error { return nil }})
+	f.must(err)
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+f.place("debug").Head.Short())
+}
+
+func TestAConflictWithASquashIsNotToBeMergedAway(t *testing.T) {
+	f, debug := takeBackFixture(t)
+	f.push("agent-1", "undo", f.place("undo").Head, files{"code": "3\n"})
+	f.must(f.promote("debug", Promotion{Squash: true}))
+	err := f.promote("undo", Promotion{})
+	f.refused(err, "conflicts with main")
+	f.refused(err, "git rebase --onto origin/main "+debug.Short())
+}
+
+func TestWhatAPlaceTakesBackOfASquashedOneIsNotLost(t *testing.T) {
+	f, fix := fixedFixture(t)
+	f.push("agent-1", "undo", fix, files{"guard": "broken\n", "undo": "text\n"})
+	f.push("agent-1", "work", fix, files{"work": "text\n"})
+	f.approve("undo")
+	f.approve("work")
+	f.must(f.promote("fix", Promotion{Squash: true}))
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+fix.Short())
+	f.must(f.promote("work", Promotion{}))
+}
+
+func TestATakeBackIsNotLostIfTheSquashedPlaceWentOn(t *testing.T) {
+	f, fix := fixedFixture(t)
+	f.push("agent-1", "undo", fix, files{"guard": "broken\n", "undo": "text\n"})
+	f.push("agent-1", "work", fix, files{"work": "text\n"})
+	f.push("agent-2", "fix", fix, files{"later": "text\n"})
+	for _, name := range []string{"fix", "undo", "work"} {
+		f.approve(name)
+	}
+	f.must(f.promote("fix", Promotion{Squash: true}))
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+fix.Short())
+	f.must(f.promote("work", Promotion{}))
+}
+
+func TestATakeBackIsNotLostBehindALaterSquash(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"debug": "off\n"}, nil)
+	fix := f.push("agent-2", "fix", f.trunk(), files{"fix": "text\n"})
+	middle := f.push("agent-1", "middle", fix, files{"debug": "on\n"})
+	f.push("agent-1", "sibling", fix, files{"sibling": "text\n"})
+	f.push("agent-1", "undo", middle, files{"debug": "off\n", "undo": "text\n"})
+	for _, name := range []string{"fix", "middle", "sibling"} {
+		f.must(f.promote(name, Promotion{Squash: true}))
+	}
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+middle.Short())
+}
+
+func TestAPlaceThatMergedTheTrunkBeforeASquashLands(t *testing.T) {
+	f, fix := fixedFixture(t)
+	f.push("agent-1", "work", fix, files{"work": "text\n"})
+	f.push("admin", "main", f.trunk(), files{"version": "1\n"})
+	f.mergeIn("work", f.trunk())
+	f.push("admin", "main", f.trunk(), files{"version": "2\n"})
+	f.approve("work")
+	f.must(f.promote("fix", Promotion{Squash: true}))
+	f.must(f.promote("work", Promotion{}))
+}

@@ -19,11 +19,18 @@ func Through(proxy httputil.ReverseProxy, w http.ResponseWriter, r *http.Request
 			w.Header().Set("Connection", "close")
 		}
 	}
-	closeAfterwards()
-	modify := proxy.ModifyResponse
+	// Only the final answer says so: Node takes it at its word on a "100 Continue".
+	modify, fail := proxy.ModifyResponse, proxy.ErrorHandler
 	proxy.ModifyResponse = func(answer *http.Response) error {
-		closeAfterwards() // again, since passing on a "100 Continue" clears the headers
+		closeAfterwards()
 		return modify(answer)
+	}
+	proxy.ErrorHandler = func(w http.ResponseWriter, r *http.Request, err error) {
+		if closeAfterwards(); fail != nil {
+			fail(w, r, err)
+		} else {
+			w.WriteHeader(http.StatusBadGateway)
+		}
 	}
 	proxy.FlushInterval, proxy.ErrorLog = -1, silent
 	proxy.ServeHTTP(w, r)

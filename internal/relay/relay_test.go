@@ -17,21 +17,21 @@ import (
 
 func TestMain(m *testing.M) { proof.Main(m) }
 
-// connect returns a connection to a relay, behind which is a server that begins its answer and then echoes the body.
-func connect(t *testing.T, interim bool) net.Conn {
-	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if interim {
-			w.WriteHeader(http.StatusEarlyHints)
-		}
-		control := http.NewResponseController(w)
-		_, _ = control.EnableFullDuplex(), control.Flush()
-		_, _ = io.Copy(w, r.Body)
-	}))
-	t.Cleanup(echo.Close)
-	target, _ := url.Parse(echo.URL)
+// echo begins its answer before it reads the body.
+func echo(w http.ResponseWriter, r *http.Request) {
+	control := http.NewResponseController(w)
+	_, _ = control.EnableFullDuplex(), control.Flush()
+	_, _ = io.Copy(w, r.Body)
+}
+
+// connect returns a connection to a relay that has a handler behind it.
+func connect(t *testing.T, handler http.HandlerFunc) net.Conn {
+	behind := httptest.NewServer(handler)
+	t.Cleanup(behind.Close)
+	target, _ := url.Parse(behind.URL)
 	relay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		Through(httputil.ReverseProxy{
-			Transport: echo.Client().Transport, Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) },
+			Transport: behind.Client().Transport, Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) },
 			ModifyResponse: func(*http.Response) error { return nil },
 		}, w, r)
 	}))
@@ -46,31 +46,49 @@ func connect(t *testing.T, interim bool) net.Conn {
 }
 
 func TestAnAnswerThatBeginsLeavesTheRequestAlone(t *testing.T) {
-	for _, interim := range []bool{false, true} {
-		conn := connect(t, interim)
-		fmt.Fprint(conn, "POST / HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n3\r\none\r\n")
+	conn := connect(t, echo)
+	fmt.Fprint(conn, "POST / HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n3\r\none\r\n")
+	answer, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer answer.Body.Close()
+	if !answer.Close {
+		t.Error("the rest of a request could pass for the next one")
+	}
+	fmt.Fprint(conn, "3\r\ntwo\r\n0\r\n\r\n")
+	if body, err := io.ReadAll(answer.Body); string(body) != "onetwo" || err != nil {
+		t.Errorf("%q, %v", body, err)
+	}
+}
+
+func TestOnlyTheFinalAnswerClosesTheConnection(t *testing.T) {
+	for final, handler := range map[int]http.HandlerFunc{
+		http.StatusOK:         echo,
+		http.StatusBadGateway: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+	} {
+		conn := connect(t, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.WriteHeader(http.StatusContinue)
+			handler(w, r)
+		})
+		fmt.Fprint(conn, "POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 3\r\n\r\none")
 		answers := bufio.NewReader(conn)
-		answer, err := http.ReadResponse(answers, nil)
-		if err == nil && interim {
+		for _, want := range []int{http.StatusContinue, final} {
+			answer, err := http.ReadResponse(answers, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
 			answer.Body.Close()
-			answer, err = http.ReadResponse(answers, nil)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer answer.Body.Close()
-		if !answer.Close {
-			t.Errorf("interim %t: the rest of a request could pass for the next one", interim)
-		}
-		fmt.Fprint(conn, "3\r\ntwo\r\n0\r\n\r\n")
-		if body, err := io.ReadAll(answer.Body); string(body) != "onetwo" || err != nil {
-			t.Errorf("interim %t: %q, %v", interim, body, err)
+			if answer.StatusCode != want || answer.Close != (want == final) {
+				t.Errorf("want %d: got %d, which closes: %t", want, answer.StatusCode, answer.Close)
+			}
 		}
 	}
 }
 
 func TestARequestWithoutABodyKeepsItsConnection(t *testing.T) {
-	conn := connect(t, false)
+	conn := connect(t, echo)
 	fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: x\r\n\r\n")
 	answer, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil {

@@ -38,7 +38,7 @@ func TestCopiesAreToldApartByWhatIsAroundThem(t *testing.T) {
 
 func TestACopyThatWasThereAllAlongDoesNotCount(t *testing.T) {
 	file := func(words string) string { return strings.ReplaceAll(words, " ", "\n") + "\n" }
-	const both = "[a] k X r [b] k X r"
+	const both, named = "[a] k X r [b] k X r", "top k X r name=a k X r name=b end"
 	for _, c := range []struct {
 		what, committed, seen, now string
 		cited, want                int
@@ -47,7 +47,9 @@ func TestACopyThatWasThereAllAlongDoesNotCount(t *testing.T) {
 		{"moved with its section", both, both, "[b] k X r z [a] k Y r", 7, 3},
 		{"deleted", both, both, "1 [b] k X r", 3, 0},
 		{"deleted, so that its twin has its line", both, both, "[b] k X r", 3, 0},
-		{"left alone, as its twin is deleted", "[a] 1 2 3 k X r [b] 1 2 3 k X r s t u", "[a] 1 2 3 k X r [b] 1 2 3 k X r s t u", "[a] 1 2 3 k X r s t u", 6, 6},
+		{"left alone, as its twin is deleted", both + " s", both + " s", "[a] k X r s", 3, 3},
+		{"deleted, with the name below it", named, named, "top k X r name=b end", 3, 0},
+		{"as like its deleted twin as itself, and so in doubt", "[a] 1 2 3 k X r [b] 1 2 3 k X r s t u", "[a] 1 2 3 k X r [b] 1 2 3 k X r s t u", "[a] 1 2 3 k X r s t u", 6, 0},
 		{"added by a run, beside twins", both, both + " [c] k X r", both + " [c] k X r", 11, 11},
 		{"shifted to its twin's line", both, both, "1 2 3 4 [a] k X r [b] k Y r", 3, 7},
 		{"left alone", both, both, "1 [a] k X r", 3, 4},

@@ -99,9 +99,8 @@ func (a Anchor) Follow(now *File, earlier func() *File) (from, to int, found boo
 		return best.from, best.to, true
 	}
 	copies := few(a.copies(now, context))
-	// With a copy gone, a twin may have slid to the very line, but then what is above that has changed.
-	unmoved := l == likeness{fit: bothNeighbours} && (len(copies) > len(twins) ||
-		slices.ContainsFunc(copies, func(o occurrence) bool { return o.from == a.From && slices.Equal(o.above, cited.above) }))
+	// With a copy gone, a twin may have slid to the very line.
+	unmoved := l == likeness{fit: bothNeighbours} && len(copies) > len(twins)
 	if !unmoved && len(copies) > 0 {
 		best, found = pair(cited, twins, copies)
 	}

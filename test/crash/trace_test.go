@@ -113,12 +113,12 @@ func parseTrace(text, data string, c control) (events []event) {
 }
 
 // withoutSQLitesSyncs drops the sync of the data folder that follows each connection's first commit, whenever
-// that is. The forge's own are told from those by the promised name that waits for them.
+// that is. The forge's own have a failpoint, and a promised name that waits for them; without one, the replay fails.
 func withoutSQLitesSyncs(events []event) (kept []event) {
 	waiting := false
 	for _, e := range events {
 		if e.call == "sync" && e.path == "." {
-			if !waiting {
+			if !waiting || e.armed && !e.guarded {
 				continue
 			}
 			waiting = false
@@ -135,12 +135,16 @@ func TestATraceKeepsOnlyTheForgesSyncsOfTheDataFolder(t *testing.T) {
 	events := parseTrace(`1 openat(AT_FDCWD</>, "/data/known_hosts", O_WRONLY|O_CREAT, 0600) = 7</data/known_hosts>
 1 fsync(5</data/accounts.db-wal>) = 0
 1 fsync(6</data>) = 0
+2 write(9</control/steps>, ""..., 9) = 9
 2 mkdirat(AT_FDCWD</>, "/data/runs", 0700) = 0
-1 fsync(5</data/accounts.db-wal>) = 0
-2 fsync(6</data>) = 0
+2 write(9</control/ended>, ""..., 9) = 9
 1 fsync(8</data/accounts.db-wal>) = 0
 1 fsync(6</data>) = 0
+2 write(9</control/steps>, ""..., 9) = 9
+2 fsync(6</data>) = 0
+2 write(9</control/ended>, ""..., 9) = 9
 `, "/data", "/control")
+	checkFailpoints(t, events)
 	var got []string
 	for _, e := range events {
 		got = append(got, e.call+" "+e.path)

@@ -171,7 +171,7 @@ func (j *Jailer) Commit(ctx context.Context, judged *Judgement, tx refs.Transact
 		trunk := refs.Heads + at.Trunk()
 		tx.Assumes = map[string]object.ID{trunk: at.Get(trunk)}
 		if len(judged.push.Updates) > 0 { // a purge bars what the trunk had when this was judged
-			tx.Assumes[purgedRef] = judged.push.At.Get(purgedRef)
+			tx.Assumes[PurgedRef] = judged.push.At.Get(PurgedRef)
 		}
 		maps.Copy(tx.Assumes, assumed)
 		entry, err := j.repo.Commit(ctx, tx)

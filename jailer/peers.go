@@ -37,7 +37,7 @@ func (j *Jailer) StoppedFrom(peer string, limit int) (records []Record, err erro
 // StoppedStamp changes whenever a push of a peer's is stopped or decided, and with each purge, which may edit the records.
 // It reads no file.
 func (j *Jailer) StoppedStamp(peer string) uint32 {
-	latestPurge := j.repo.Snapshot().Get(purgedRef)
+	latestPurge := j.repo.Snapshot().Get(PurgedRef)
 	stamp := binary.BigEndian.Uint32(latestPurge[:])
 	for _, l := range j.labelsOf(peer) {
 		sum := sha256.Sum256([]byte(l.fileName()))

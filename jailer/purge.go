@@ -119,7 +119,7 @@ func (p purge) prepare(ctx context.Context) (spared map[lfs.OID]bool, err error)
 func (p purge) plan(ctx context.Context) (updates []refs.Update, rewrites bool, err error) {
 	at := p.repo.Snapshot()
 	for name, id := range at.Under(p.Ref) {
-		if refs.ForgeOnly(name) || name == purgedRef {
+		if refs.ForgeOnly(name) || name == PurgedRef {
 			continue
 		}
 		rewritten, err := p.rewriter.Rewrite(ctx, id)

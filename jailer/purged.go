@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// purgedRef has a link for each purge of content. Its tip says which commits may not come back.
-	purgedRef     = refs.Hidden + "purged"
+	// PurgedRef has a link for each purge of content. Its tip says which commits may not come back.
+	PurgedRef     = refs.Hidden + "purged"
 	purgedVersion = 1
 	rulePurged    = "purged"
 )
@@ -23,7 +23,7 @@ type purged struct {
 }
 
 func readPurged(src object.Source, at *refs.Snapshot) (record purged, err error) {
-	if tip := at.Get(purgedRef); !tip.IsZero() {
+	if tip := at.Get(PurgedRef); !tip.IsZero() {
 		err = refs.ReadRecord(src, tip, purgedVersion, &record)
 	}
 	return record, err
@@ -39,7 +39,7 @@ func (p purge) bar(at *refs.Snapshot, commits []object.ID) (u refs.Update, err e
 	if err != nil {
 		return u, err
 	}
-	u = refs.Update{Ref: purgedRef, Old: at.Get(purgedRef)}
+	u = refs.Update{Ref: PurgedRef, Old: at.Get(PurgedRef)}
 	u.New, err = p.objects.PutCommit(p.repo.Forge(), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
 	return u, err
 }

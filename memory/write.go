@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"errors"
+	"maps"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -196,6 +197,8 @@ func (m *Store) admit(ctx context.Context, by refs.Signer, at *refs.Snapshot, e 
 			return errors.Join(err, context.Cause(ctx))
 		}
 	}
-	_, err = m.config.Jailer.Admit(ctx, refs.Transaction{Kind: ledgerKind, Actor: e.actor, Updates: []refs.Update{u}, Assumes: e.assumes, Objects: objects, Receipt: e.receipt}, e.texts...)
+	assumes := map[string]object.ID{jailer.PurgedRef: at.Get(jailer.PurgedRef)} // or a record could quote what has just been erased
+	maps.Copy(assumes, e.assumes)
+	_, err = m.config.Jailer.Admit(ctx, refs.Transaction{Kind: ledgerKind, Actor: e.actor, Updates: []refs.Update{u}, Assumes: assumes, Objects: objects, Receipt: e.receipt}, e.texts...)
 	return err
 }

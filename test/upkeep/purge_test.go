@@ -1,12 +1,39 @@
 package upkeep
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
+
+// A recall has the forge write the episode that it owes for a discard.
+func TestNoRecallBesideAPurgeWritesTheSecretBack(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	for round := range 4 {
+		repo, secret := fmt.Sprint("demo", round), fmt.Sprint(round, "-correct-horse-staple")
+		f.Seed(repo, rig.Files{"README.md": "A demo.\n"})
+		f.Indexed(repo)
+		f.Admin.Run("place", "create", repo, "leaky").OK()
+		f.Admin.Run("place", "discard", repo, "leaky", "--reason", "It has "+secret).OK()
+		var recall sync.WaitGroup
+		recall.Go(func() {
+			time.Sleep(time.Duration(round) * 6 * time.Millisecond) // so that each round meets another part of the purge
+			f.Admin.Run("memory", "recall", repo, "horse")
+		})
+		purge := f.Admin.Run("repo", "purge", repo, "--secret", secret, "--yes")
+		recall.Wait()
+		purge.OK()
+		f.Indexed(repo)
+		if found := f.Holding(secret); found != nil {
+			t.Fatalf("in round %d it is still in %v", round, found)
+		}
+	}
+}
 
 func TestNoPushBesideAPurgeKeepsTheOldHistory(t *testing.T) {
 	t.Parallel()

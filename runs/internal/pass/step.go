@@ -77,15 +77,21 @@ func (p *Pass) takeStep(ctx context.Context, c call, request stepRequest) (exit 
 
 // takeTurn refuses a second step at a time, since no snapshot could tell whose files are whose.
 func (p *Pass) takeTurn(request stepRequest) (release func(), err error) {
+	release = func() {
+		p.chain.Lock()
+		p.doing = journal.StepKey{}
+		p.chain.Unlock()
+		<-p.turn
+	}
 	select {
 	case p.turn <- struct{}{}:
-		return func() {
-			p.chain.Lock()
-			p.doing = journal.StepKey{}
-			p.chain.Unlock()
-			<-p.turn
-		}, nil
+		return release, nil
 	case <-time.After(turnGrace):
+	}
+	select { // after a stall both cases above are ready, and either is taken
+	case p.turn <- struct{}{}:
+		return release, nil
+	default:
 	}
 	p.chain.Lock()
 	defer p.chain.Unlock()

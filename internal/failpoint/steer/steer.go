@@ -22,7 +22,7 @@ const Variable = "BAILEY_FAILPOINTS"
 
 var (
 	upToRepo    = regexp.MustCompile(`^.*?\.git(/|$)|^.*/data(/|$)`)
-	randomParts = regexp.MustCompile(`\b([0-9a-f]{38,64}|[A-Z2-7]{26}|[a-z2-7]{12}|[0-9a-f]{8}|[0-9]{3,}|[0-9a-f]{2})\b`)
+	randomParts = regexp.MustCompile(`\b([0-9a-f]{38,64}|[A-Z2-7]{26}|[0-9a-f]{11}[a-z2-7]{7}|[a-z2-7]{12}|[0-9a-f]{8}|[0-9]{3,}|[0-9a-f]{2})\b`)
 )
 
 // Kind is what a step is called in every run, such as "rename ./objects/*/*". Its name adds " #2" for the second of its kind.

@@ -13,9 +13,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 )
+
+// windDown is how long a goroutine may outlast the tests, such as one that reaps a sandbox.
+const windDown = 20 * time.Second
 
 // Long reports whether BAILEY_LONG=1 asks for the long form.
 func Long() bool { return os.Getenv("BAILEY_LONG") == "1" }
@@ -51,6 +55,9 @@ func Main(m *testing.M, ends ...func()) {
 		os.Exit(status)
 	}
 	err := goleak.Find()
+	for deadline := time.Now().Add(windDown); err != nil && time.Now().Before(deadline); {
+		err = goleak.Find()
+	}
 	if _, waitErr := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); !errors.Is(waitErr, syscall.ECHILD) {
 		err = errors.Join(err, errors.New("a child process was not waited for"))
 	}

@@ -232,6 +232,7 @@ func TestPromotionTrustsOnlyTheEpisodesThatWereShown(t *testing.T) {
 	wantChoices := func(tab *chrome.Tab, want string) {
 		t.Helper()
 		tab.Until(`document.readyState === "complete"`)
+		reloadUntil(t, tab, `document.querySelector("[name=episode]")`) // a page waits only so long for the index
 		if got := chrome.Eval[string](tab, `[...document.querySelectorAll("[name=episode]:checked, #strategy")].map((e) => e.value).join()`); got != want {
 			t.Fatalf("the choices are %s, not %s", got, want)
 		}
@@ -244,6 +245,7 @@ func TestPromotionTrustsOnlyTheEpisodesThatWereShown(t *testing.T) {
 	address, plain := tab.Path(), tab.Beside()
 	plain.WithoutScript()
 	plain.Go(address)
+	reloadUntil(t, plain, `document.querySelector("[name=episode]")`)
 	plain.Follow(fileCard("go.mod") + "[data-mark] button")
 	wantChoices(plain, "squash")
 	plain.Click(`[name=episode][value="` + shown + `"]`)

@@ -80,6 +80,7 @@ func (e *endless) Read(p []byte) (n int, _ error) {
 func (m team) open(t *testing.T, request string, headers ...string) net.Conn {
 	conn := must(net.Dial("tcp", m.HTTP))
 	t.Cleanup(func() { conn.Close() })
+	_ = conn.(*net.TCPConn).SetWriteBuffer(64 << 10) // or the kernel's buffers could count as what the forge has taken
 	fmt.Fprintf(conn, "%s HTTP/1.1\r\n%s\r\n", request, strings.Join(append(headers, "Host: "+m.HTTP), "\r\n"))
 	return conn
 }

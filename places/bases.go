@@ -27,14 +27,16 @@ func (m *merging) merge(ctx context.Context) (err error) {
 	if m.commits, err = m.objects.History().Range(m.Head, trunk); err != nil {
 		return err
 	}
-	if len(m.commits) > 0 {
-		if m.squashed, err = m.findSquashed(); err != nil {
-			return err
-		}
-	}
-	if len(m.commits) == 0 || slices.Contains(m.squashed, m.Head) {
+	if len(m.commits) == 0 {
 		return fault.New(fault.Conflict, "there is nothing to promote: the trunk already has every commit of %s", m.Name).
 			Hint("push a change to it, or close it with `place discard REPO %s`", m.Name)
+	}
+	if m.squashed, err = m.findSquashed(); err != nil {
+		return err
+	}
+	if slices.Contains(m.squashed, m.Head) {
+		return fault.New(fault.Conflict, "there is nothing to promote: every commit of %s has landed in a squash", m.Name).
+			Hint("close it with `place discard REPO %s`; if that squash was reverted, revert the revert in a new Place", m.Name)
 	}
 	if m.base, err = m.objects.History().MergeBase(m.Head, trunk); err != nil {
 		return err
@@ -84,8 +86,14 @@ func (set commitSet) add(commits []object.ID) {
 	}
 }
 
-// commitsBeyond lists what a recorded head has beyond a commit of the trunk. A peer's record may name anything, or what never came.
-func commitsBeyond(objects *refs.Quarantine, head, trunk object.ID) ([]object.ID, error) {
+// withHistory is a repository or a quarantine.
+type withHistory interface {
+	object.Source
+	History() *object.History
+}
+
+// commitsBeyond lists what a head has beyond a commit of the trunk. That head may come from a trailer, and so be anything, or be gone.
+func commitsBeyond(objects withHistory, head, trunk object.ID) ([]object.ID, error) {
 	if kind, _, err := objects.Stat(head); object.IsMissing(err) || err == nil && kind != object.KindCommit {
 		return nil, nil
 	}

@@ -38,7 +38,7 @@ func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, erro
 	if err != nil {
 		return nil, err
 	}
-	needs, trunk := b.Needs(), at.TrunkTip()
+	needs := b.Needs()
 	var turns [Other + 1][]*Place
 	for _, p := range open {
 		if len(turns[Ready]) == limit {
@@ -47,11 +47,11 @@ func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, erro
 		wait := needs.waitOf(p)
 		// Only the Places that a conflict would put in another turn are merged.
 		if turn := viewer.turn(p, wait); turn != viewer.turn(p, min(wait, onConflict)) && (turn == Ready || len(turns[Waiting]) < limit) {
-			s, err := b.standing(ctx, trunk, p.Head)
+			s, err := b.standing(ctx, at, p.Head)
 			if err != nil {
 				return nil, err
 			}
-			wait = s.waitOf(p, wait)
+			wait = s.waitOf(wait)
 		}
 		if turn := viewer.turn(p, wait); len(turns[turn]) < limit {
 			turns[turn] = append(turns[turn], p)
@@ -60,11 +60,11 @@ func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, erro
 	var rows []Row
 	for turn, places := range turns {
 		for _, p := range places[:min(len(places), limit-len(rows))] {
-			s, err := b.standing(ctx, trunk, p.Head)
+			s, err := b.standing(ctx, at, p.Head)
 			if err != nil {
 				return nil, err
 			}
-			row := Row{Place: *p, Turn: Turn(turn), Why: needs.describe(p, s.waitOf(p, needs.waitOf(p))), Checks: b.CheckState(p, needs)}
+			row := Row{Place: *p, Turn: Turn(turn), Why: needs.describe(p, s.waitOf(needs.waitOf(p))), Checks: b.CheckState(p, needs)}
 			if row.Summary, err = b.summary(ctx, span{s.base, p.Head}, needs); err != nil {
 				return nil, err
 			}
@@ -112,9 +112,9 @@ func (n *Needs) waitOf(p *Place) wait {
 	return onPromotion
 }
 
-func (s standing) waitOf(p *Place, otherwise wait) wait {
+func (s standing) waitOf(otherwise wait) wait {
 	switch {
-	case s.base == p.Head:
+	case s.landed:
 		return min(otherwise, onWork)
 	case len(s.conflicts) > 0:
 		return min(otherwise, onConflict)

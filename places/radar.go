@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -92,11 +93,18 @@ func (b *Book) clash(ctx context.Context, ours, theirs span) ([]string, error) {
 type standing struct {
 	base      object.ID
 	conflicts []string
+	landed    bool // the trunk has all of it, merged or squashed
 }
 
-func (b *Book) standing(ctx context.Context, trunk, head object.ID) (standing, error) {
+func (b *Book) standing(ctx context.Context, at *refs.Snapshot, head object.ID) (standing, error) {
+	trunk := at.TrunkTip()
 	return standings.Get(span{trunk, head}, func() (s standing, err error) {
-		if s.base, err = b.repo.History().MergeBase(head, trunk); err == nil && s.base != trunk && s.base != head {
+		s.base, err = b.repo.History().MergeBase(head, trunk)
+		if s.landed = s.base == head; err != nil || s.landed || s.base == trunk {
+			return s, err
+		}
+		squashed, err := squashedSince(b.repo, at, head)
+		if s.landed = squashed[head]; err == nil && !s.landed {
 			s.conflicts, err = b.clash(ctx, span{s.base, head}, span{s.base, trunk})
 		}
 		return s, err
@@ -116,7 +124,7 @@ func (b *Book) Conflicts(ctx context.Context, p Place, limit int) (found []Confl
 	if err = cmp.Or(err, mustBeOpen(p)); err != nil {
 		return nil, err
 	}
-	ours, err := b.standing(ctx, at.TrunkTip(), p.Head)
+	ours, err := b.standing(ctx, at, p.Head)
 	if len(ours.conflicts) > 0 {
 		found = append(found, Conflict{Branch: at.Trunk(), Paths: ours.conflicts})
 	}

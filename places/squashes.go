@@ -7,10 +7,14 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // maxSquashSearch is how many of the trunk's commits are searched for a squash of what a Place builds on.
+// A merged Place counts as one.
 const maxSquashSearch = 1000
 
 // checkSquashed refuses a Place that builds on one which has been squashed, if git would pass over what it takes back of that.
@@ -34,49 +38,89 @@ func (m *merging) lastSquashed() object.ID { return m.squashed[len(m.squashed)-1
 
 // rebaseHint offers no merge, which would drop in the owner's clone what the Place takes back.
 func (m *merging) rebaseHint() string {
-	return fmt.Sprintf("%s must run `git fetch && git rebase --onto origin/%s %s`, and push again with --force", m.Owner, m.at.Trunk(), m.lastSquashed().Short())
+	return fmt.Sprintf("%s must run `git fetch && git rebase --onto origin/%s %s`, and push again with --force; if that squash was reverted, revert the revert too",
+		m.Owner, m.at.Trunk(), m.lastSquashed().Short())
 }
 
 // findSquashed lists, parents first, the tips of those of the Place's commits that squashes have brought to the trunk.
 func (m *merging) findSquashed() (tips []object.ID, err error) {
-	since, err := m.objects.History().Range(m.at.TrunkTip(), m.Head)
-	if err != nil {
-		return nil, err
-	}
-	landed := commitSet{}
-	for _, id := range since[max(len(since)-maxSquashSearch, 0):] {
-		brought, err := m.squashedBy(id)
-		if err != nil {
-			return nil, err
-		}
-		landed.add(brought)
-	}
+	landed, err := squashedSince(m.objects, m.at, m.Head)
 	below := commitSet{}
-	for _, id := range m.commits {
-		if landed[id] {
-			commit, err := object.ReadCommit(m.objects, id)
-			if err != nil {
-				return nil, err
-			}
+	for i := 0; i < len(m.commits) && err == nil; i++ {
+		if landed[m.commits[i]] {
+			var commit object.Commit
+			commit, err = object.ReadCommit(m.objects, m.commits[i])
 			below.add(commit.Parents)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(m.commits), func(id object.ID) bool { return !landed[id] || below[id] }), nil
+	return slices.DeleteFunc(slices.Clone(m.commits), func(id object.ID) bool { return !landed[id] || below[id] }), err
 }
 
-// squashedBy lists the commits that one of the trunk's stands for, if it is a squash.
-// They come from the Place's record, since a purge leaves the old hash in the trailer Bailey-Head.
-func (m *merging) squashedBy(id object.ID) ([]object.ID, error) {
-	commit, err := object.ReadCommit(m.objects, id)
-	_, trailer, _ := strings.Cut(commit.Message, "\nBailey-Place-Id: ")
-	place, _, _ := strings.Cut(trailer, "\n")
-	record := m.at.Get(refPrefix + place)
-	if err != nil || record.IsZero() || len(commit.Parents) != 1 {
+// squashedSince is the commits that the trunk has had in squashes since a head parted from it.
+func squashedSince(objects withHistory, at *refs.Snapshot, head object.ID) (commitSet, error) {
+	since, err := objects.History().Range(at.TrunkTip(), head)
+	if err != nil {
 		return nil, err
 	}
-	op, err := readOperation(m.objects, record)
-	if err != nil || op.Place.State != Promoted {
-		return nil, err
+	landed, onTrunk, searched := commitSet{}, commitSet{at.TrunkTip(): true}, 0
+	for _, id := range slices.Backward(since) {
+		if !onTrunk[id] {
+			continue
+		}
+		if searched++; searched > maxSquashSearch {
+			break
+		}
+		c, err := trunkCommits.Get(trunkCommitKey{at.RepoID(), at.Get(jailer.PurgedRef), id}, func() (trunkCommit, error) { return readTrunkCommit(objects, at, id) })
+		if err == nil && c.squashed == nil && !c.head.IsZero() { // an import lacked that head, which may have come since
+			c.squashed, err = commitsBeyond(objects, c.head, c.before[0])
+		}
+		if err != nil {
+			return nil, err
+		}
+		onTrunk.add(c.before)
+		landed.add(c.squashed)
 	}
-	return commitsBeyond(m.objects, op.Place.Head, commit.Parents[0])
+	return landed, nil
+}
+
+// trunkCommit is what the search for squashes needs of a commit.
+type trunkCommit struct {
+	before   []object.ID // its parents, but for a promoted Place's head
+	head     object.ID   // of the Place, if it is a squash
+	squashed []object.ID
+}
+
+// A purge can rewrite a Place's commits and leave their squash as it is.
+type trunkCommitKey struct{ repo, purge, commit object.ID }
+
+var trunkCommits = memo.New[trunkCommitKey](2<<20, func(c trunkCommit) int { return len(c.head) * (len(c.before) + len(c.squashed)) })
+
+func readTrunkCommit(objects withHistory, at *refs.Snapshot, id object.ID) (trunkCommit, error) {
+	commit, err := object.ReadCommit(objects, id)
+	c := trunkCommit{before: commit.Parents}
+	head, other := object.ParseID(trailer(commit, "Bailey-Head"))
+	if err != nil || other != nil || len(c.before) == 0 {
+		return c, err
+	}
+	if len(c.before) > 1 {
+		return trunkCommit{before: c.before[:1]}, nil
+	}
+	// A purge rewrites the record's head and not the trailer's. An import brings no record.
+	if record := at.Get(refPrefix + trailer(commit, "Bailey-Place-Id")); !record.IsZero() {
+		op, err := readOperation(objects, record)
+		if err != nil {
+			return c, err
+		} else if op.Place.State == Promoted {
+			head = op.Place.Head
+		}
+	}
+	c.head = head
+	c.squashed, err = commitsBeyond(objects, head, c.before[0])
+	return c, err
+}
+
+func trailer(commit object.Commit, name string) string {
+	_, rest, _ := strings.Cut(commit.Message, "\n"+name+": ")
+	value, _, _ := strings.Cut(rest, "\n")
+	return value
 }

@@ -1,6 +1,8 @@
 package places
 
 import (
+	"bytes"
+	"path/filepath"
 	"testing"
 
 	"github.com/bailey-forge/bailey/jailer"
@@ -24,6 +26,10 @@ func TestTheBottomOfAStackDoesNotLandAfterItsTop(t *testing.T) {
 			f, _ := takeBackFixture(t)
 			f.must(f.promote("undo", Promotion{Squash: squash}))
 			f.refused(f.promote("debug", Promotion{}), "nothing to promote")
+			rows, err := f.Inbox(f.ctx, Viewer{Name: "admin", Approves: true, Maintains: true}, 10)
+			if f.must(err); rows[0].Turn == Ready {
+				t.Errorf("the inbox says that it is %s", rows[0].Why)
+			}
 		})
 	}
 }
@@ -64,6 +70,59 @@ func TestATakeBackIsNotLostAfterAPurge(t *testing.T) {
 		Key: func(string) ssh.Signer { return f.key }, Confirm: func([]refs.Update) error { return nil }})
 	f.must(err)
 	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+f.place("debug").Head.Short())
+}
+
+func TestATakeBackIsNotLostBehindALongPlace(t *testing.T) {
+	f, _ := takeBackFixture(t)
+	f.must(f.promote("debug", Promotion{Squash: true}))
+	objects := f.repo.NewQuarantine()
+	defer objects.Close()
+	head := f.commit(objects, f.trunk(), files{"long": "text\n"})
+	tree, err := object.TreeOf(objects, head)
+	for i := 0; i < maxSquashSearch && err == nil; i++ {
+		head, err = objects.PutCommit(f.repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{head}, Message: "Go on\n"})
+	}
+	f.must(err)
+	_, err = f.Push(f.ctx, f.as("admin"), Push{Updates: []refs.Update{{Ref: refs.Heads + "long", New: head}}, Objects: objects})
+	f.must(err)
+	f.must(f.promote("long", Promotion{}))
+	f.refused(f.promote("undo", Promotion{}), "git rebase --onto")
+}
+
+func TestATakeBackIsNotLostInAnImportedCopy(t *testing.T) {
+	f, _ := takeBackFixture(t)
+	old := f.push("agent-1", "old", f.trunk(), files{"old": "text\n"})
+	f.must(f.promote("debug", Promotion{Squash: true}))
+	copied := &fixture{t: t, ctx: f.ctx, dir: filepath.Join(t.TempDir(), "copy.git"), key: f.key, storage: f.storage}
+	repo, err := f.storage.Create(copied.dir, "copy", "main", refs.Actor{Name: "admin"})
+	f.must(err)
+	repo.Close()
+	copied.open()
+	defer copied.close()
+	bring := func(name string, head object.ID) {
+		var pack bytes.Buffer
+		objects := copied.repo.NewQuarantine()
+		defer objects.Close()
+		f.must(f.repo.WritePack(f.ctx, &pack, []object.ID{head}, nil))
+		f.must(objects.Receive(f.ctx, &pack))
+		_, err := copied.Push(f.ctx, copied.as("admin"), Push{Updates: []refs.Update{{Ref: refs.Heads + name, New: head}}, Objects: objects})
+		f.must(err)
+	}
+	bring("main", f.trunk())
+	bring("old", old)
+	f.must(copied.promote("old", Promotion{})) // which meets the squash while its head is absent
+	bring("undo", f.place("undo").Head)
+	f.refused(copied.promote("undo", Promotion{}), "git rebase --onto")
+}
+
+func TestWhoeverOffersARevertedSquashAgainLearnsHowToLandIt(t *testing.T) {
+	f, debug := takeBackFixture(t)
+	f.must(f.promote("debug", Promotion{Squash: true}))
+	f.push("admin", "main", f.trunk(), files{"debug": "off\n", "code": "1\n"})
+	_, err := f.Create(f.ctx, f.as("agent-1"), Draft{Name: "again", From: debug.String()})
+	f.must(err)
+	f.refused(f.promote("again", Promotion{}), "revert the revert")
+	f.refused(f.promote("undo", Promotion{}), "revert the revert")
 }
 
 func TestAConflictWithASquashIsNotToBeMergedAway(t *testing.T) {

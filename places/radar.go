@@ -18,7 +18,6 @@ type footprint map[string]touch
 var (
 	footprints = memo.New[span](8<<20, func(f footprint) int { return pathSize * len(f) })
 	clashes    = memo.New[span](2<<20, func(paths []string) int { return pathSize * len(paths) })
-	standings  = memo.New[span](3<<20, func(s standing) int { return pathSize * len(s.conflicts) })
 )
 
 const pathSize = 64 // roughly
@@ -96,9 +95,16 @@ type standing struct {
 	landed    bool // the trunk has all of it, merged or squashed
 }
 
+type standingKey struct {
+	records
+	span
+}
+
+var standings = memo.New[standingKey](3<<20, func(s standing) int { return pathSize * len(s.conflicts) })
+
 func (b *Book) standing(ctx context.Context, at *refs.Snapshot, head object.ID) (standing, error) {
 	trunk := at.TrunkTip()
-	return standings.Get(span{trunk, head}, func() (s standing, err error) {
+	return standings.Get(standingKey{recordsAt(at), span{trunk, head}}, func() (s standing, err error) {
 		s.base, err = b.repo.History().MergeBase(head, trunk)
 		if s.landed = s.base == head; err != nil || s.landed || s.base == trunk {
 			return s, err

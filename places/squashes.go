@@ -70,7 +70,7 @@ func squashedSince(objects withHistory, at *refs.Snapshot, head object.ID) (comm
 		if searched++; searched > maxSquashSearch {
 			break
 		}
-		c, err := trunkCommits.Get(trunkCommitKey{at.RepoID(), at.Get(jailer.PurgedRef), id}, func() (trunkCommit, error) { return readTrunkCommit(objects, at, id) })
+		c, err := trunkCommits.Get(trunkCommitKey{recordsAt(at), id}, func() (trunkCommit, error) { return readTrunkCommit(objects, at, id) })
 		if err == nil && c.squashed == nil && !c.head.IsZero() { // an import lacked that head, which may have come since
 			c.squashed, err = commitsBeyond(objects, c.head, c.before[0])
 		}
@@ -90,8 +90,15 @@ type trunkCommit struct {
 	squashed []object.ID
 }
 
-// A purge can rewrite a Place's commits and leave their squash as it is.
-type trunkCommitKey struct{ repo, purge, commit object.ID }
+type trunkCommitKey struct {
+	records
+	commit object.ID
+}
+
+// records says whose Places a squash is read by. A purge can rewrite a Place's commits and leave their squash as it is.
+type records struct{ repo, purge object.ID }
+
+func recordsAt(at *refs.Snapshot) records { return records{at.RepoID(), at.Get(jailer.PurgedRef)} }
 
 var trunkCommits = memo.New[trunkCommitKey](2<<20, func(c trunkCommit) int { return len(c.head) * (len(c.before) + len(c.squashed)) })
 
@@ -108,11 +115,10 @@ func readTrunkCommit(objects withHistory, at *refs.Snapshot, id object.ID) (trun
 	// A purge rewrites the record's head and not the trailer's. An import brings no record.
 	if record := at.Get(refPrefix + trailer(commit, "Bailey-Place-Id")); !record.IsZero() {
 		op, err := readOperation(objects, record)
-		if err != nil {
+		if err != nil || op.Place.State != Promoted {
 			return c, err
-		} else if op.Place.State == Promoted {
-			head = op.Place.Head
 		}
+		head = op.Place.Head
 	}
 	c.head = head
 	c.squashed, err = commitsBeyond(objects, head, c.before[0])

@@ -2,7 +2,6 @@ package places
 
 import (
 	"bytes"
-	"path/filepath"
 	"testing"
 
 	"github.com/bailey-forge/bailey/jailer"
@@ -20,15 +19,70 @@ func takeBackFixture(t *testing.T) (_ *fixture, debug object.ID) {
 	return f, debug
 }
 
+// copyTrunk makes a repository that has the trunk and none of the records. bring pushes another branch there.
+func (f *fixture) copyTrunk() (copied *fixture, bring func(name string, head object.ID)) {
+	copied = &fixture{t: f.t, ctx: f.ctx, dir: f.dir + ".copy", key: f.key, storage: f.storage}
+	repo, err := f.storage.Create(copied.dir, "copy", "main", refs.Actor{Name: "admin"})
+	f.must(err)
+	repo.Close()
+	copied.open()
+	bring = func(name string, head object.ID) {
+		var pack bytes.Buffer
+		objects := copied.repo.NewQuarantine()
+		defer objects.Close()
+		f.must(f.repo.WritePack(f.ctx, &pack, []object.ID{head}, nil))
+		f.must(objects.Receive(f.ctx, &pack))
+		_, err := copied.Push(f.ctx, copied.as("admin"), Push{Updates: []refs.Update{{Ref: refs.Heads + name, New: head}}, Objects: objects})
+		f.must(err)
+	}
+	bring("main", f.trunk())
+	return copied, bring
+}
+
+func (f *fixture) firstIsReady() bool {
+	rows, err := f.Inbox(f.ctx, Viewer{Name: "admin", Approves: true, Maintains: true}, 10)
+	f.must(err)
+	return rows[0].Turn == Ready
+}
+
+func TestACopysInboxDoesNotAnswerForTheOriginal(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"README.md": "text\n"}, nil)
+	bottom := f.push("agent-1", "bottom", f.trunk(), files{"bottom": "text\n"})
+	f.push("agent-1", "top", bottom, files{"top": "text\n"})
+	f.must(f.promote("top", Promotion{Squash: true}))
+	copied, bring := f.copyTrunk()
+	defer copied.close()
+	bring("bottom", bottom)
+	if inCopy, inOriginal := copied.firstIsReady(), f.firstIsReady(); !inCopy || inOriginal {
+		t.Errorf("it is ready in the copy, which lacks the top: %t; in the original: %t", inCopy, inOriginal)
+	}
+}
+
+func TestATrailerCannotPassAnOpenPlaceOffAsLanded(t *testing.T) {
+	f, debug := takeBackFixture(t)
+	objects := f.repo.NewQuarantine()
+	defer objects.Close()
+	tree, err := object.TreeOf(objects, f.trunk())
+	f.must(err)
+	message := "Tidy\n\nBailey-Place-Id: " + f.place("debug").ID + "\nBailey-Head: " + debug.String() + "\n"
+	claim, err := objects.PutCommit(f.repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{f.trunk()}, Message: message})
+	f.must(err)
+	_, err = f.Push(f.ctx, f.as("admin"), Push{Updates: []refs.Update{{Ref: refs.Heads + "main", Old: f.trunk(), New: claim}}, Objects: objects})
+	if f.must(err); f.trunk() != claim {
+		t.Fatal("the commit is not the trunk")
+	}
+	f.must(f.promote("debug", Promotion{}))
+}
+
 func TestTheBottomOfAStackDoesNotLandAfterItsTop(t *testing.T) {
 	for name, squash := range map[string]bool{"merged": false, "squashed": true} {
 		t.Run(name, func(t *testing.T) {
 			f, _ := takeBackFixture(t)
 			f.must(f.promote("undo", Promotion{Squash: squash}))
 			f.refused(f.promote("debug", Promotion{}), "nothing to promote")
-			rows, err := f.Inbox(f.ctx, Viewer{Name: "admin", Approves: true, Maintains: true}, 10)
-			if f.must(err); rows[0].Turn == Ready {
-				t.Errorf("the inbox says that it is %s", rows[0].Why)
+			if f.firstIsReady() {
+				t.Error("the inbox says that it is ready")
 			}
 		})
 	}
@@ -93,22 +147,8 @@ func TestATakeBackIsNotLostInAnImportedCopy(t *testing.T) {
 	f, _ := takeBackFixture(t)
 	old := f.push("agent-1", "old", f.trunk(), files{"old": "text\n"})
 	f.must(f.promote("debug", Promotion{Squash: true}))
-	copied := &fixture{t: t, ctx: f.ctx, dir: filepath.Join(t.TempDir(), "copy.git"), key: f.key, storage: f.storage}
-	repo, err := f.storage.Create(copied.dir, "copy", "main", refs.Actor{Name: "admin"})
-	f.must(err)
-	repo.Close()
-	copied.open()
+	copied, bring := f.copyTrunk()
 	defer copied.close()
-	bring := func(name string, head object.ID) {
-		var pack bytes.Buffer
-		objects := copied.repo.NewQuarantine()
-		defer objects.Close()
-		f.must(f.repo.WritePack(f.ctx, &pack, []object.ID{head}, nil))
-		f.must(objects.Receive(f.ctx, &pack))
-		_, err := copied.Push(f.ctx, copied.as("admin"), Push{Updates: []refs.Update{{Ref: refs.Heads + name, New: head}}, Objects: objects})
-		f.must(err)
-	}
-	bring("main", f.trunk())
 	bring("old", old)
 	f.must(copied.promote("old", Promotion{})) // which meets the squash while its head is absent
 	bring("undo", f.place("undo").Head)

@@ -76,7 +76,7 @@ func (m *Store) forget(ctx context.Context, by places.Caller, choose func(*index
 				return e, err
 			}
 			if ids = append(ids, row.ID); row.Place != "" {
-				e.assume(at, row.Place)
+				e.assume(at, placesPrefix+row.Place)
 			}
 		}
 		e.actor, e.records = by.Actor, []record.Record{{Kind: record.Forget, Actor: by.Actor, Episodes: ids}}

@@ -96,7 +96,7 @@ func (m *Store) placeOf(ctx context.Context, by places.Caller, id string, e *ent
 		return "", nil
 	}
 	at := m.config.Repo.Snapshot()
-	if e.assume(at, id); at.Get(placesPrefix + id).IsZero() {
+	if e.assume(at, placesPrefix+id); at.Get(placesPrefix + id).IsZero() {
 		return id, nil // its push is held
 	}
 	p, err := m.config.Places.Find(id)

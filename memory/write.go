@@ -3,7 +3,6 @@ package memory
 import (
 	"context"
 	"errors"
-	"maps"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -114,7 +113,7 @@ func (m *Store) entryIn(ctx context.Context, by places.Caller, place string, not
 		if p, err = m.writable(ctx, by, place); err != nil {
 			return e, head, err
 		}
-		e.assume(at, p.ID)
+		e.assume(at, placesPrefix+p.ID)
 	}
 	for i := range notes {
 		notes[i].Place, notes[i].Vouched = p.ID, p.ID == "" && by.Maintainer && by.Human() && refs.PeerOf(by.Name) == ""
@@ -155,12 +154,12 @@ func (e *entry) scan(what, text string) {
 	}
 }
 
-// assume lets the entry in only while a Place stands as it did.
-func (e *entry) assume(at *refs.Snapshot, place string) {
+// assume lets the entry in only while a ref stands as it did.
+func (e *entry) assume(at *refs.Snapshot, ref string) {
 	if e.assumes == nil {
 		e.assumes = map[string]object.ID{}
 	}
-	e.assumes[placesPrefix+place] = at.Get(placesPrefix + place)
+	e.assumes[ref] = at.Get(ref)
 }
 
 // append has the Jailer admit what prepare returns, all or none. It prepares again if an assumption fails.
@@ -197,8 +196,7 @@ func (m *Store) admit(ctx context.Context, by refs.Signer, at *refs.Snapshot, e 
 			return errors.Join(err, context.Cause(ctx))
 		}
 	}
-	assumes := map[string]object.ID{jailer.PurgedRef: at.Get(jailer.PurgedRef)} // or a record could quote what has just been erased
-	maps.Copy(assumes, e.assumes)
-	_, err = m.config.Jailer.Admit(ctx, refs.Transaction{Kind: ledgerKind, Actor: e.actor, Updates: []refs.Update{u}, Assumes: assumes, Objects: objects, Receipt: e.receipt}, e.texts...)
+	e.assume(at, jailer.PurgedRef) // or a record could quote what has just been erased
+	_, err = m.config.Jailer.Admit(ctx, refs.Transaction{Kind: ledgerKind, Actor: e.actor, Updates: []refs.Update{u}, Assumes: e.assumes, Objects: objects, Receipt: e.receipt}, e.texts...)
 	return err
 }

@@ -7,8 +7,8 @@ import (
 	"net/http/httputil"
 )
 
-// silent keeps a sandbox from writing to the server's log.
-var silent = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)
+// Silent keeps a sandbox from writing to the server's log.
+var Silent = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)
 
 // Through serves one request with a proxy, which must have a ModifyResponse.
 func Through(proxy httputil.ReverseProxy, w http.ResponseWriter, r *http.Request) {
@@ -32,6 +32,6 @@ func Through(proxy httputil.ReverseProxy, w http.ResponseWriter, r *http.Request
 			w.WriteHeader(http.StatusBadGateway)
 		}
 	}
-	proxy.FlushInterval, proxy.ErrorLog = -1, silent
+	proxy.FlushInterval, proxy.ErrorLog = -1, Silent
 	proxy.ServeHTTP(w, r)
 }

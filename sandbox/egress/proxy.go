@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -60,7 +59,7 @@ func (p *Proxy) Serve(listener net.Listener) {
 		DialContext: dialer.DialContext, DisableCompression: true, MaxIdleConns: 16, MaxResponseHeaderBytes: 1 << 20,
 	}}
 	server := &http.Server{
-		Handler: h, ErrorLog: silent, BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: h, ErrorLog: relay.Silent, BaseContext: func(net.Listener) context.Context { return ctx },
 		MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute,
 	}
 	_ = server.Serve(listener) // ends with the listener
@@ -70,9 +69,6 @@ func (p *Proxy) Serve(listener net.Listener) {
 	defer h.handling.Unlock()
 	h.transport.CloseIdleConnections()
 }
-
-// silent keeps a sandbox from writing to the server's log.
-var silent = log.New(io.Discard, "", 0)
 
 // A handler lasts for one call of Serve.
 type handler struct {

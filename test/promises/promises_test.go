@@ -1,4 +1,4 @@
-// Package promises holds what programs may rely on: Go's exported names, commands with their flags, and the JSON API.
+// Package promises holds what programs may rely on: commands with their flags, and the JSON API.
 //
 // Each is listed in testdata, a line for each promise. A line is never changed or removed.
 package promises

@@ -14,11 +14,10 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/durable"
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/internal/reffiles"
@@ -138,14 +137,13 @@ func Sweep(dir string) error {
 }
 
 // ErrDiskFull is a refusal that says nothing about what was sent.
-var ErrDiskFull = fault.New(fault.Limit, "the forge's disk is full, and nothing was changed").Hint("ask the forge's admin to free some space, then try again")
+var ErrDiskFull = disk.ErrFull
 
 // explain tells a user of a full disk, which is no reason to change what they sent.
 func (s *Storage) explain(err error) error {
-	// Git has only words for it.
-	if err == nil || !strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()) || errors.Is(err, durable.ErrUncertain) {
+	if !errors.Is(disk.Explain(err), disk.ErrFull) {
 		return err
 	}
 	s.log.Error("the disk is full", "error", err)
-	return ErrDiskFull
+	return disk.ErrFull
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -87,6 +88,9 @@ type Error struct {
 func (e *Error) Error() string {
 	return fmt.Sprintf("git %s: exit status %d: %s", e.Command, e.Status, strings.TrimSpace(e.Stderr))
 }
+
+// Unwrap gives the system's error if git died of a full or failing disk.
+func (e *Error) Unwrap() error { return disk.Named(e.Stderr) }
 
 // Run waits for the command. If ctx ends first, it kills git and git's children.
 func (g *Git) Run(ctx context.Context, c Command) error {

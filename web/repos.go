@@ -31,7 +31,15 @@ func showRepoSettings(v *visit) error {
 
 func grantRole(v *visit) error {
 	in := api.RepoGrant{RepoRevoke: api.RepoRevoke{InRepo: v.inRepo(), Actor: v.word("actor")}, Role: v.form("role")}
-	return v.act("repo grant", in, in.Actor+" is now a "+in.Role+".")
+	grant, err := call[api.Grant](v, "repo grant", in)
+	if err != nil {
+		return err
+	}
+	said := grant.Actor + " is now a " + grant.Role
+	if grant.Note != "" {
+		said += ": " + grant.Note
+	}
+	return v.done(v.back(), said+".")
 }
 
 func revokeRole(v *visit) error {

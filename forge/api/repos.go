@@ -33,6 +33,8 @@ type Grant struct {
 	Role  string `json:"role"`
 	// Effective is less than Role for an agent whose owner has less.
 	Effective string `json:"effective"`
+	// Note says who gains by a grant to a repository, whose Actor is repo:NAME.
+	Note string `json:"note,omitempty"`
 }
 
 // Signers is an allowed_signers file.
@@ -76,13 +78,13 @@ type RepoDelete struct {
 // RepoRevoke is the input of `repo revoke`.
 type RepoRevoke struct {
 	InRepo
-	Actor string `json:"actor" arg:"ACTOR" help:"a human or an agent"`
+	Actor string `json:"actor" arg:"ACTOR" help:"a human, an agent, or repo:OTHER for the runs and checks of another repository"`
 }
 
 // RepoGrant is the input of `repo grant`.
 type RepoGrant struct {
 	RepoRevoke
-	Role string `json:"role" arg:"ROLE" enum:"reader,writer,maintainer" help:"an agent has at most writer"`
+	Role string `json:"role" arg:"ROLE" enum:"reader,writer,maintainer" help:"an agent has at most writer, and a repository only reader"`
 }
 
 // RepoLog is the input of `repo log`.

@@ -88,6 +88,9 @@ func (s *Store) Share(ctx context.Context, repo, peer string, role Role) error {
 		})
 	}
 	return s.audited(ctx, "repo share", repo, peer+" "+string(role), func(tx *sql.Tx) error {
+		if err := checkHoldsNoGrant(ctx, tx, repo, "shared with a peer"); err != nil {
+			return err
+		}
 		return changeRows(ctx, tx, nil, "INSERT INTO shares (repo, peer, role) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET role = excluded.role", repo, peer, role)
 	})
 }

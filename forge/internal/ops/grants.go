@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"golang.org/x/crypto/ssh"
 )
@@ -19,8 +21,9 @@ func grantOps() []op {
 	printGrant := func(w *command.Printer, g api.Grant) { printGrants(w, []api.Grant{g}) }
 	return []op{
 		command.Define(spec[api.RepoGrant, api.Grant]{Name: "repo grant", Summary: "Give an actor a role on a repository",
-			Details: "Readers read everything. Writers also push to their own Places. Maintainers also promote, discard and grant.",
-			Needs:   access.Maintain, Run: Call.repoGrant, Print: printGrant}),
+			Details: "Readers read everything. Writers also push to their own Places. Maintainers also promote, discard and grant. " +
+				"As a reader, repo:OTHER lets the runs and checks of OTHER fetch this repository, so OTHER's readers gain it.",
+			Needs: access.Maintain, Run: Call.repoGrant, Print: printGrant}),
 		command.Define(spec[api.RepoRevoke, api.Grant]{Name: "repo revoke", Summary: "Take an actor's role away, at once",
 			Needs: access.Maintain, Run: Call.repoRevoke, Print: printGrant}),
 		command.Define(spec[api.InRepo, api.Signers]{Name: "repo signers", Summary: "Print an allowed_signers file for git verify-commit",
@@ -31,6 +34,9 @@ func grantOps() []op {
 }
 
 func (c Call) repoGrant(ctx context.Context, in api.RepoGrant) (api.Grant, error) {
+	if app, isRepo := strings.CutPrefix(in.Actor, accounts.RepoPrefix); isRepo {
+		return c.grantToRepo(ctx, app, accounts.Role(in.Role))
+	}
 	if err := c.Accounts.Grant(ctx, c.Repo.Name, in.Actor, accounts.Role(in.Role)); err != nil {
 		return api.Grant{}, err
 	}
@@ -39,6 +45,9 @@ func (c Call) repoGrant(ctx context.Context, in api.RepoGrant) (api.Grant, error
 }
 
 func (c Call) repoRevoke(ctx context.Context, in api.RepoRevoke) (api.Grant, error) {
+	if app, isRepo := strings.CutPrefix(in.Actor, accounts.RepoPrefix); isRepo {
+		return c.revokeFromRepo(ctx, app)
+	}
 	if err := c.Accounts.Revoke(ctx, c.Repo.Name, in.Actor); err != nil {
 		return api.Grant{}, err
 	}
@@ -46,13 +55,55 @@ func (c Call) repoRevoke(ctx context.Context, in api.RepoRevoke) (api.Grant, err
 	return c.describeGrant(ctx, accounts.Grant{Actor: in.Actor})
 }
 
+func (c Call) grantToRepo(ctx context.Context, name string, role accounts.Role) (api.Grant, error) {
+	if role != accounts.Reader {
+		return api.Grant{}, fault.New(fault.Invalid, "a repository can only be a reader, not a %s", role).Hint("give the role reader")
+	}
+	app, err := c.GrantToRepo(ctx, name)
+	if err != nil {
+		return api.Grant{}, err
+	}
+	return c.describeRepoGrant(app.Name), nil
+}
+
+func (c Call) revokeFromRepo(ctx context.Context, typed string) (api.Grant, error) {
+	name, err := accounts.RepoName(typed)
+	if err != nil {
+		return api.Grant{}, err
+	}
+	if err := c.Accounts.RevokeFromRepo(ctx, c.Repo.Repo, name); err != nil {
+		return api.Grant{}, err
+	}
+	c.Recheck(ctx)
+	out := api.Grant{Actor: accounts.RepoPrefix + name}
+	if c.Repo.Public {
+		out.Effective = string(accounts.Reader)
+	}
+	return out, nil
+}
+
+func (c Call) describeRepoGrant(app string) api.Grant {
+	return api.Grant{Actor: accounts.RepoPrefix + app, Role: string(accounts.Reader), Effective: string(accounts.Reader),
+		Note: fmt.Sprintf("the runs and checks of %s may fetch %s, so the readers of %[1]s gain %[2]s", app, c.Repo.Name)}
+}
+
+// grants lists the roles of actors, and then those of repositories.
 func (c Call) grants(ctx context.Context) ([]api.Grant, error) {
 	grants, err := c.Accounts.Grants(ctx, c.Repo.Name)
-	out := make([]api.Grant, len(grants))
-	for i := 0; i < len(grants) && err == nil; i++ {
-		out[i], err = c.describeGrant(ctx, grants[i])
+	if err != nil {
+		return nil, err
 	}
-	return out, err
+	out := make([]api.Grant, len(grants))
+	for i, grant := range grants {
+		if out[i], err = c.describeGrant(ctx, grant); err != nil {
+			return nil, err
+		}
+	}
+	apps, err := c.Accounts.GranteeRepos(ctx, c.Repo.Repo)
+	if err != nil {
+		return nil, err
+	}
+	return append(out, each(apps, c.describeRepoGrant)...), nil
 }
 
 func (c Call) describeGrant(ctx context.Context, grant accounts.Grant) (api.Grant, error) {
@@ -95,7 +146,7 @@ func (c Call) writersKeys(ctx context.Context, actor accounts.Actor) ([]ssh.Publ
 
 func printGrants(w *command.Printer, grants []api.Grant) {
 	table("ACTOR ROLE NOTE", func(g api.Grant) []string {
-		var note string
+		note := g.Note
 		switch {
 		case g.Effective == g.Role:
 		case g.Effective == string(accounts.Maintainer):

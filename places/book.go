@@ -30,7 +30,7 @@ type Book struct {
 
 // NewBook reads nothing until it is first used. Checks and queued promotions wait for [Book.Start].
 func NewBook(repo *refs.Repo, jail *jailer.Jailer, directory Directory) *Book {
-	return &Book{
+	b := &Book{
 		Tasks: tasks.NewBoard(repo, jail), repo: repo, jail: jail, directory: directory, checks: newCheckDesk(),
 		staff: Staff{Present: directory},
 		index: chain.NewIndex(repo, "places", func(tip object.ID) (Place, chain.Key, error) {
@@ -39,6 +39,8 @@ func NewBook(repo *refs.Repo, jail *jailer.Jailer, directory Directory) *Book {
 			return p, chain.Key{ID: p.ID, Name: p.Name, State: string(p.State), Created: p.Created}, err
 		}),
 	}
+	b.index.CommitsOf = func(p *Place) ([]object.ID, error) { return decidedCommits(repo.History(), p) }
+	return b
 }
 
 // Find returns the Place with an ID, else the open one of that name, else the newest of that name.

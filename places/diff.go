@@ -42,7 +42,7 @@ func (b *Book) DiffBase(ctx context.Context, objects *refs.Quarantine, p Place, 
 		return tree, err
 	}
 	if earlier.Base != p.Base && !p.Base.IsZero() {
-		if tree, conflicts, err := (span{earlier.Base, earlier.Head}).onto(ctx, objects, p.Base); len(conflicts) == 0 {
+		if tree, conflicts, err := (span{earlier.Base, earlier.Head}).onto(ctx, objects, p.Base, b.repo.Snapshot().TrunkTip()); len(conflicts) == 0 {
 			return tree, err
 		}
 	}

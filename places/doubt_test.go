@@ -1,6 +1,7 @@
 package places
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
@@ -65,4 +66,35 @@ func TestAFormerWritersApprovalIsNeitherShownNorSigned(t *testing.T) {
 	if f.must(err); strings.Count(landed.Message, "Bailey-Approved-By") != 1 {
 		t.Errorf("the commit says %q", landed.Message)
 	}
+}
+
+func TestAnObjectionIsFoundHoweverOldItIs(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"README.md": "text\n"}, nil)
+	discarded := f.push("agent-1", "discarded", f.trunk(), files{"docs/discarded": "text\n"})
+	_, err := f.Discard(f.ctx, f.as("admin"), "discarded", "", "")
+	f.must(err)
+	// A forced push leaves this head behind, and the review that named it is gone.
+	dismissed := f.push("agent-1", "dismissed", f.trunk(), files{"docs/dismissed": "text\n"})
+	_, _, _, err = f.Review(f.ctx, f.as("reviewer"), "dismissed", Verdict{Text: "No."})
+	f.must(err)
+	_, err = f.Dismiss(f.ctx, f.as("admin"), "dismissed", "reviewer")
+	f.must(err)
+	f.push("agent-1", "dismissed", f.trunk(), files{"docs/other": "text\n"})
+	f.closeMany("younger", 150)
+	f.push("agent-1", "on-discarded", discarded, files{"docs/more": "text\n"})
+	f.push("agent-1", "on-dismissed", dismissed, files{"docs/more": "text\n"})
+	f.push("admin", "main", f.trunk(), files{policy.Path: "promotion: {auto_paths: ['docs/**']}\n"})
+
+	guides := 0
+	f.inEachIndexState(func() {
+		// The oldest goes first, so the others have had their chance once this has landed.
+		guides++
+		name := fmt.Sprint("guide", guides)
+		f.push("agent-1", name, f.trunk(), files{"docs/" + name: "text\n"})
+		f.until(name, func(p Place) bool { return p.State == Promoted })
+		if landed, err := f.List(Promoted, 10); err != nil || len(landed) != guides {
+			t.Fatalf("these landed: %+v: %v", landed, err)
+		}
+	})
 }

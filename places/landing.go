@@ -23,7 +23,7 @@ func (b *Book) rehearse(ctx context.Context, at *refs.Snapshot, objects *refs.Qu
 	if p.Reviews, err = b.standingReviews(ctx, p); err != nil {
 		return object.ID{}, nil, err
 	}
-	commit, err := landing(ctx, at, objects, p, promoter.Name, squash)
+	commit, err := b.landing(ctx, at, objects, p, promoter.Name, squash)
 	if err != nil {
 		return object.ID{}, nil, err
 	}
@@ -62,9 +62,9 @@ func (b *Book) author(ctx context.Context, p Place) (jailer.Pusher, error) {
 	return owner.Pusher, nil
 }
 
-func landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter string, squash bool) (c object.Commit, err error) {
-	m := merging{Place: p, at: at, objects: objects}
-	if err := m.merge(ctx); err != nil {
+func (b *Book) landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter string, squash bool) (c object.Commit, err error) {
+	m, err := b.merge(ctx, at, objects, p)
+	if err != nil {
 		return c, err
 	}
 	c = object.Commit{Tree: m.tree, Parents: []object.ID{at.TrunkTip(), p.Head}, Author: refs.Person(promoter, time.Now().UTC())}
@@ -86,11 +86,6 @@ func landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p
 		}
 	}
 	return c, nil
-}
-
-// pullUnrelated merges a trunk that a plain `git merge` refuses.
-func pullUnrelated(trunk string) string {
-	return "git pull --no-rebase --allow-unrelated-histories origin " + trunk
 }
 
 // squashMessage keeps only subjects, each behind a mark, so that no line of a pusher's can pass for a trailer.

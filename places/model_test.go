@@ -193,9 +193,9 @@ func TestTheRadarSkipsOnlyChangesThatMergeCleanly(t *testing.T) {
 	defer objects.Close()
 	for i, ours := range heads {
 		for j, theirs := range heads[:i] {
-			_, want, err := objects.Merge(f.ctx, theirs, ours)
+			_, want, err := objects.Merge(f.ctx, theirs, ours, f.trunk())
 			f.must(err)
-			if got, err := f.clash(f.ctx, span{f.trunk(), ours}, span{f.trunk(), theirs}); err != nil || !slices.Equal(got, want) {
+			if got, err := f.clash(f.ctx, f.trunk(), span{f.trunk(), ours}, span{f.trunk(), theirs}); err != nil || !slices.Equal(got, want) {
 				t.Errorf("%q and %q conflict in %q, not %q: %v", changes[i], changes[j], want, got, err)
 			}
 		}

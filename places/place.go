@@ -54,6 +54,8 @@ type Place struct {
 	Waivers []jailer.Waiver `json:"waivers,omitempty"`
 	Task    string          `json:"task,omitempty"` // that its promotion closes
 
+	StoppedAt []object.ID `json:"stopped_at,omitempty"` // the heads at which it was Stopped
+
 	Comments  int      `json:"comments,omitempty"`
 	Reviews   []Review `json:"reviews,omitempty"`
 	Checked   Checked  `json:"checked,omitzero"`

@@ -58,7 +58,7 @@ func (b *Book) Dequeue(ctx context.Context, maintainer Caller, name string) (Pla
 			return Operation{}, mustBeOpen(*p)
 		}
 		p.leaveQueue(maintainer.Name + " took it out")
-		p.Stopped = true
+		p.stop(p.Head)
 		return Operation{Kind: KindDequeue}, nil
 	})
 }

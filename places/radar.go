@@ -17,8 +17,11 @@ type footprint map[string]touch
 // These depend only on commits, so all repositories share them, and their bounds.
 var (
 	footprints = memo.New[span](8<<20, func(f footprint) int { return pathSize * len(f) })
-	clashes    = memo.New[span](2<<20, func(paths []string) int { return pathSize * len(paths) })
+	clashes    = memo.New[clashKey](2<<20, func(paths []string) int { return pathSize * len(paths) })
 )
+
+// clashKey has the trunk, whose attributes say how files are merged.
+type clashKey struct{ ours, theirs, trunk object.ID }
 
 const pathSize = 64 // roughly
 
@@ -67,16 +70,16 @@ func (f footprint) meets(other footprint) bool {
 }
 
 // clash lists the paths at which two changes conflict.
-func (b *Book) clash(ctx context.Context, ours, theirs span) ([]string, error) {
+func (b *Book) clash(ctx context.Context, trunk object.ID, ours, theirs span) ([]string, error) {
 	mine, err := b.footprint(ctx, ours)
 	other, otherErr := b.footprint(ctx, theirs)
 	if err = cmp.Or(err, otherErr); err != nil || !mine.meets(other) {
 		return nil, err
 	}
-	paths, err := clashes.Get(span{ours.to, theirs.to}, func() ([]string, error) {
+	paths, err := clashes.Get(clashKey{ours.to, theirs.to, trunk}, func() ([]string, error) {
 		objects := b.repo.NewQuarantine()
 		defer objects.Close()
-		_, paths, err := objects.Merge(ctx, theirs.to, ours.to)
+		_, paths, err := objects.Merge(ctx, theirs.to, ours.to, trunk)
 		return paths, err
 	})
 	if ours.from == theirs.from {
@@ -95,23 +98,21 @@ type standing struct {
 	landed    bool // the trunk has all of it, merged or squashed
 }
 
-type standingKey struct {
-	records
-	span
-}
+// standingKey has the repository, whose records say what was squashed.
+type standingKey struct{ repo, trunk, head object.ID }
 
 var standings = memo.New[standingKey](3<<20, func(s standing) int { return pathSize * len(s.conflicts) })
 
 func (b *Book) standing(ctx context.Context, at *refs.Snapshot, head object.ID) (standing, error) {
 	trunk := at.TrunkTip()
-	return standings.Get(standingKey{recordsAt(at), span{trunk, head}}, func() (s standing, err error) {
+	return standings.Get(standingKey{at.RepoID(), trunk, head}, func() (s standing, err error) {
 		s.base, err = b.repo.History().MergeBase(head, trunk)
 		if s.landed = s.base == head; err != nil || s.landed || s.base == trunk {
 			return s, err
 		}
-		squashed, err := squashedSince(b.repo, at, head)
+		squashed, err := b.squashedAmong(b.repo.History(), head, []object.ID{head})
 		if s.landed = squashed[head]; err == nil && !s.landed {
-			s.conflicts, err = b.clash(ctx, span{s.base, head}, span{s.base, trunk})
+			s.conflicts, err = b.clash(ctx, trunk, span{s.base, head}, span{s.base, trunk})
 		}
 		return s, err
 	})
@@ -142,7 +143,7 @@ func (b *Book) Conflicts(ctx context.Context, p Place, limit int) (found []Confl
 			continue
 		}
 		var paths []string
-		if paths, err = b.clash(ctx, span{ours.base, p.Head}, span{other.Base, other.Head}); len(paths) > 0 {
+		if paths, err = b.clash(ctx, at.TrunkTip(), span{ours.base, p.Head}, span{other.Base, other.Head}); len(paths) > 0 {
 			found = append(found, Conflict{other.Name, other.Owner, paths})
 		}
 	}

@@ -36,7 +36,9 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 		p.State, p.ClosedBy, p.Reason = Open, "", ""
 	case u.New.IsZero():
 		op.Kind = KindDiscard
-		p.Stopped = p.Stopped || (r.by.Human() && r.by.Name != p.Owner)
+		if r.by.Human() && r.by.Name != p.Owner {
+			p.stop(p.Head)
+		}
 		p.discard(r.by.Name, r.reason)
 	default:
 		if p.ID == "" {
@@ -65,7 +67,7 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 	p.ByHand = p.ByHand || ((r.by.Run == "" || (r.kind == KindOpen && !r.byRuns)) && p.Head != p.Base) // a run that opens a Place did not write what is in it
 	p.Task, p.Checked = cmp.Or(r.Task, p.Task), Checked{}
 	p.leaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
-	if err := p.carryReviews(ctx, r.Objects, before); err != nil {
+	if err := p.carryReviews(ctx, r.Objects, before, trunk); err != nil {
 		return err
 	}
 	if !slices.Contains(p.Authors, r.by.Name) {

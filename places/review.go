@@ -108,7 +108,10 @@ func (b *Book) Dismiss(ctx context.Context, maintainer Caller, name, reviewer st
 			if r.Approves || !strings.EqualFold(r.Author, reviewer) {
 				return false
 			}
-			op.Dismissed, p.Stopped = r.Author, p.Stopped || r.Human
+			op.Dismissed = r.Author
+			if r.Human {
+				p.stop(r.Head)
+			}
 			return true
 		})
 		if op.Dismissed == "" {
@@ -123,7 +126,7 @@ func (p *Place) reviewsWithout(drop func(Review) bool) []Review {
 }
 
 // carryReviews lets each review lapse unless the Place, whose head was before, still makes the change that it was about.
-func (p *Place) carryReviews(ctx context.Context, objects *refs.Quarantine, before object.ID) error {
+func (p *Place) carryReviews(ctx context.Context, objects *refs.Quarantine, before, trunk object.ID) error {
 	p.Reviews = slices.Clone(p.Reviews)
 	same := map[object.ID]bool{}
 	for i, r := range p.Reviews {
@@ -132,7 +135,7 @@ func (p *Place) carryReviews(ctx context.Context, objects *refs.Quarantine, befo
 		}
 		if _, known := same[r.Base]; !known {
 			var err error
-			if same[r.Base], err = sameChange(ctx, objects, span{r.Base, before}, span{p.Base, p.Head}); err != nil {
+			if same[r.Base], err = sameChange(ctx, objects, span{r.Base, before}, span{p.Base, p.Head}, trunk); err != nil {
 				return err
 			}
 		}
@@ -147,12 +150,12 @@ func (p *Place) catchUp(ctx context.Context, objects *refs.Quarantine, trunk obj
 	if p.Base, err = objects.History().MergeBase(p.Head, trunk); err != nil {
 		return err
 	}
-	return p.carryReviews(ctx, objects, p.Head)
+	return p.carryReviews(ctx, objects, p.Head, trunk)
 }
 
 // sameChange reports whether after takes each file from the same content to the same content as before,
 // or is just what merging a later trunk into before gives.
-func sameChange(ctx context.Context, objects *refs.Quarantine, before, after span) (bool, error) {
+func sameChange(ctx context.Context, objects *refs.Quarantine, before, after span, trunk object.ID) (bool, error) {
 	if before == after {
 		return true, nil
 	}
@@ -170,7 +173,7 @@ func sameChange(ctx context.Context, objects *refs.Quarantine, before, after spa
 	if later, err := objects.History().Reaches(after.from, before.from); !later {
 		return false, err
 	}
-	merged, _, err := before.onto(ctx, objects, after.from)
+	merged, _, err := before.onto(ctx, objects, after.from, trunk)
 	tree, treeErr := object.TreeOf(objects, after.to)
 	return merged == tree, cmp.Or(err, treeErr)
 }

@@ -16,7 +16,7 @@ func (f *fixture) mergeOurs(name string, other object.ID) {
 
 func (f *fixture) mergeIn(name string, other object.ID) {
 	f.merge(name, other, func(objects *refs.Quarantine, head object.ID) (object.ID, error) {
-		tree, _, err := objects.Merge(f.ctx, head, other)
+		tree, _, err := objects.Merge(f.ctx, head, other, f.trunk())
 		return tree, err
 	})
 }

@@ -2,9 +2,11 @@ package places
 
 import (
 	"bytes"
+	"os"
 	"testing"
 
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
@@ -106,7 +108,7 @@ func TestATakeBackIsNotLostBehindAMaintainersMerge(t *testing.T) {
 	objects := f.repo.NewQuarantine()
 	defer objects.Close()
 	local := f.commit(objects, start, files{"local": "text\n"})
-	tree, _, err := objects.Merge(f.ctx, local, f.trunk())
+	tree, _, err := objects.Merge(f.ctx, local, f.trunk(), f.trunk())
 	f.must(err)
 	pulled, err := objects.PutCommit(f.repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{local, f.trunk()}, Message: "Merge\n"})
 	f.must(err)
@@ -126,21 +128,60 @@ func TestATakeBackIsNotLostAfterAPurge(t *testing.T) {
 	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+f.place("debug").Head.Short())
 }
 
-func TestATakeBackIsNotLostBehindALongPlace(t *testing.T) {
-	f, _ := takeBackFixture(t)
-	f.must(f.promote("debug", Promotion{Squash: true}))
+func TestASquashIsFoundHoweverFarBackItIs(t *testing.T) {
+	f, debug := takeBackFixture(t)
+	f.push("agent-1", "same", debug, files{"same": "text\n"})
+	f.must(f.promote("same", Promotion{Squash: true}))
 	objects := f.repo.NewQuarantine()
 	defer objects.Close()
 	head := f.commit(objects, f.trunk(), files{"long": "text\n"})
 	tree, err := object.TreeOf(objects, head)
-	for i := 0; i < maxSquashSearch && err == nil; i++ {
+	for i := 0; i < 1100 && err == nil; i++ {
 		head, err = objects.PutCommit(f.repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{head}, Message: "Go on\n"})
 	}
 	f.must(err)
-	_, err = f.Push(f.ctx, f.as("admin"), Push{Updates: []refs.Update{{Ref: refs.Heads + "long", New: head}}, Objects: objects})
-	f.must(err)
-	f.must(f.promote("long", Promotion{}))
-	f.refused(f.promote("undo", Promotion{}), "git rebase --onto")
+	_, err = f.Push(f.ctx, f.as("admin"), Push{Updates: []refs.Update{{Ref: refs.Heads + "main", Old: f.trunk(), New: head}}, Objects: objects})
+	if f.must(err); f.trunk() != head {
+		t.Fatal("the long history is not the trunk")
+	}
+	f.closeMany("old", chain.SaveEvery) // so that the index is saved
+	f.inEachIndexState(func() {
+		f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+debug.Short())
+		f.refused(f.promote("debug", Promotion{}), "nothing to promote")
+	})
+}
+
+// inEachIndexState runs check with the index as it is, as it is loaded at a start, and as it is made anew.
+func (f *fixture) inEachIndexState(check func()) {
+	check()
+	f.restart()
+	check()
+	f.close()
+	f.must(os.Remove(f.repo.PrivateDir("places.index")))
+	f.open()
+	check()
+}
+
+func TestATakeBackIsNotLostBehindACherryPick(t *testing.T) {
+	f, debug := takeBackFixture(t)
+	f.push("agent-1", "work", debug, files{"work": "text\n"})
+	f.push("agent-2", "picked", f.trunk(), files{"debug": "on\n", "code": "2\n"})
+	f.must(f.promote("picked", Promotion{}))
+	f.refused(f.promote("undo", Promotion{}), `main has "debug" as an earlier commit of undo left it`)
+	f.must(f.promote("work", Promotion{}))
+}
+
+func TestAPlaceThatMergedItsOwnSquashLands(t *testing.T) {
+	f, debug := takeBackFixture(t)
+	f.must(f.promote("debug", Promotion{Squash: true}))
+	f.push("agent-1", "more", debug, files{"more": "text\n"})
+	f.mergeIn("more", f.trunk())
+	f.push("agent-1", "more", f.place("more").Head, files{"debug": "off\n"})
+	f.push("admin", "main", f.trunk(), files{"version": "2\n"})
+	f.must(f.promote("more", Promotion{}))
+	if got := f.filesOf(f.repo, f.trunk())["debug"]; got != "off\n" {
+		t.Errorf("debug is %q", got)
+	}
 }
 
 func TestATakeBackIsNotLostInAnImportedCopy(t *testing.T) {
@@ -150,9 +191,9 @@ func TestATakeBackIsNotLostInAnImportedCopy(t *testing.T) {
 	copied, bring := f.copyTrunk()
 	defer copied.close()
 	bring("old", old)
-	f.must(copied.promote("old", Promotion{})) // which meets the squash while its head is absent
+	f.must(copied.promote("old", Promotion{}))
 	bring("undo", f.place("undo").Head)
-	f.refused(copied.promote("undo", Promotion{}), "git rebase --onto")
+	f.refused(copied.promote("undo", Promotion{}), "git rebase origin/main")
 }
 
 func TestWhoeverOffersARevertedSquashAgainLearnsHowToLandIt(t *testing.T) {

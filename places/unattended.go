@@ -12,8 +12,6 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-const maxDiscardedSearched = 100
-
 var errAttended = fault.New(fault.Conflict, "auto_paths does not cover this change").Hint("a maintainer must promote it")
 
 // promoteUnattended tries the oldest Place that auto_paths may cover.
@@ -55,23 +53,6 @@ func (p *Place) doubted() bool {
 	return p.Stopped || slices.ContainsFunc(p.Reviews, Review.objects)
 }
 
-// sharesWithDoubted reports whether any of commits is also one of an open or lately discarded Place that a human has had doubts about.
-func (b *Book) sharesWithDoubted(objects *refs.Quarantine, commits []object.ID) (bool, error) {
-	own := commitSet{}
-	own.add(commits)
-	_, open, err := b.index.Opened()
-	discarded, listErr := b.index.List(string(Discarded), maxDiscardedSearched)
-	for _, p := range slices.Concat(open, discarded) {
-		for _, head := range p.doubtedHeads() {
-			theirs, err := commitsBeyond(objects, head, p.Base)
-			if err != nil || slices.ContainsFunc(theirs, func(id object.ID) bool { return own[id] }) {
-				return true, err
-			}
-		}
-	}
-	return false, cmp.Or(err, listErr)
-}
-
 // doubtedHeads has those that were refused too, since a forced push can leave them behind.
 func (p *Place) doubtedHeads() (heads []object.ID) {
 	if p.doubted() {
@@ -82,7 +63,15 @@ func (p *Place) doubtedHeads() (heads []object.ID) {
 			heads = append(heads, r.Head)
 		}
 	}
-	return heads
+	return append(heads, p.StoppedAt...)
+}
+
+// stop keeps the Place from landing unattended, and likewise the commits of a head wherever they are pushed again.
+func (p *Place) stop(head object.ID) {
+	p.Stopped = true
+	if !slices.Contains(p.StoppedAt, head) {
+		p.StoppedAt = append(slices.Clip(p.StoppedAt), head)
+	}
 }
 
 // onlyImported reports whether the Place is just a branch that came with an import, which nobody has proposed.
@@ -97,26 +86,21 @@ func (b *Book) allowsUnattended(ctx context.Context, n *Needs, objects *refs.Qua
 		return cmp.Or[error](err, errAttended)
 	}
 	commits, err := objects.History().Range(p.Head, landed.from)
-	doubted, doubtErr := b.sharesWithDoubted(objects, commits)
-	writes, ownerErr := b.stillWrites(ctx, p.Owner, p)
-	if err = cmp.Or(err, doubtErr, ownerErr); err != nil || doubted || !writes {
+	if err != nil {
+		return err
+	}
+	if doubted, err := b.anyDoubted(commits); err != nil || doubted {
 		return cmp.Or[error](err, errAttended)
 	}
-	differ := object.Differ{Source: objects}
-	for _, id := range commits {
-		commit, err := object.ReadCommit(objects, id)
-		parents := make([]object.ID, len(commit.Parents))
-		for i := 0; i < len(parents) && err == nil; i++ {
-			parents[i], err = object.TreeOf(objects, commit.Parents[i])
-		}
-		if err != nil {
-			return err
-		}
-		if changes, err := differ.Changes(ctx, commit.Tree, parents...); err != nil || slices.ContainsFunc(changes, n.needsHuman) {
+	if writes, err := b.stillWrites(ctx, p.Owner, p); err != nil || !writes {
+		return cmp.Or[error](err, errAttended)
+	}
+	for change, err := range commitChanges(ctx, &object.Differ{Source: objects}, commits) {
+		if err != nil || n.needsHuman(change) {
 			return cmp.Or[error](err, errAttended)
 		}
 	}
-	return err
+	return nil
 }
 
 func (n *Needs) covers(ctx context.Context, src object.Source, s span) (bool, error) {

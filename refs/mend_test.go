@@ -32,7 +32,7 @@ func TestAMergeAfterAPowerCutHasAllItsObjects(t *testing.T) {
 	gittest.Must(0, f.commit(q, Update{Ref: trunk, New: ours}, Update{Ref: Heads + "work", New: theirs}))
 	merge := func() (*Quarantine, object.ID) {
 		q := f.NewQuarantine()
-		tree, _, err := q.Merge(t.Context(), ours, theirs)
+		tree, _, err := q.Merge(t.Context(), ours, theirs, ours)
 		return q, gittest.Must(q.PutCommit(f.Forge(), object.Commit{Tree: gittest.Must(tree, err), Parents: []object.ID{ours, theirs}, Message: "Merge\n"}))
 	}
 	q, merged := merge()

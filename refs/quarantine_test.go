@@ -144,10 +144,10 @@ func TestMergeNamesItsConflicts(t *testing.T) {
 	base := putCommit(q, "a\nb\nc\n")
 	ours := putCommit(q, "A\nb\nc\n", base)
 	want := gittest.Must(object.TreeOf(q, putCommit(q, "A\nb\nC\n")))
-	if tree, conflicts, err := q.Merge(t.Context(), ours, putCommit(q, "a\nb\nC\n", base)); tree != want || conflicts != nil || err != nil {
+	if tree, conflicts, err := q.Merge(t.Context(), ours, putCommit(q, "a\nb\nC\n", base), ours); tree != want || conflicts != nil || err != nil {
 		t.Errorf("a clean merge gave %s, %v, %v", tree, conflicts, err)
 	}
-	if _, conflicts, err := q.Merge(t.Context(), ours, putCommit(q, "x\nb\nc\n", base)); !slices.Equal(conflicts, []string{"file"}) || err != nil {
+	if _, conflicts, err := q.Merge(t.Context(), ours, putCommit(q, "x\nb\nc\n", base), ours); !slices.Equal(conflicts, []string{"file"}) || err != nil {
 		t.Errorf("a conflict gave %v, %v", conflicts, err)
 	}
 }

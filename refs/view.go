@@ -1,16 +1,13 @@
 package refs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
@@ -74,29 +71,6 @@ func orEmptyTree(id object.ID) string {
 		id = object.EmptyTree
 	}
 	return id.String()
-}
-
-// Merge merges two commits without a work tree. It returns the tree, or else the paths that conflict.
-func (q *Quarantine) Merge(ctx context.Context, ours, theirs object.ID) (tree object.ID, conflicts []string, err error) {
-	if ahead, err := q.history.Reaches(theirs, ours); ahead || err != nil {
-		tree, treeErr := object.TreeOf(q, theirs)
-		return tree, nil, errors.Join(err, treeErr)
-	}
-	c, err := q.command("merge-tree", "--write-tree", "--name-only", "-z", "--no-messages", "--allow-unrelated-histories",
-		ours.String(), theirs.String())
-	if err != nil {
-		return tree, nil, err
-	}
-	out, err := q.produce(ctx, c, q.path)
-	fields := strings.Split(string(bytes.TrimRight(out, "\x00")), "\x00")
-	tree, notTree := object.ParseID(fields[0])
-	if failure, ok := errors.AsType[*gitexec.Error](err); ok && failure.Status == 1 && notTree == nil {
-		if conflicts = fields[1:]; len(conflicts) == 0 {
-			conflicts = []string{"(a renamed folder)"} // git names no path for some conflicts between folders
-		}
-		return object.ID{}, conflicts, nil
-	}
-	return tree, nil, errors.Join(err, notTree)
 }
 
 // UploadPack runs `git upload-pack` for negotiation and packing. In protocol version 2 it answers one

@@ -8,6 +8,7 @@ package chain
 import (
 	"cmp"
 	"errors"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -27,10 +28,11 @@ const SaveEvery = 128
 
 // Key is what a chain is found and ordered by. Its State is empty once the chain has been erased.
 type Key struct {
-	ID      string    `json:"id"`
-	Name    string    `json:"name,omitempty"`
-	State   string    `json:"state"`
-	Created time.Time `json:"created"`
+	ID      string      `json:"id"`
+	Name    string      `json:"name,omitempty"`
+	State   string      `json:"state"`
+	Created time.Time   `json:"created"`
+	Commits []object.ID `json:"commits,omitempty"` // as [Index.CommitsOf] gave them
 }
 
 func byAge(x, y Key) int { return cmp.Or(x.Created.Compare(y.Created), cmp.Compare(x.ID, y.ID)) }
@@ -43,6 +45,9 @@ type item[T any] struct {
 // Index follows the ledger, and is brought up to date by whoever reads it. It is safe for concurrent use.
 // The values that it returns are shared, and never change.
 type Index[T any] struct {
+	// CommitsOf, if set before the first use, gives the commits by which [Index.Sharing] finds a chain.
+	CommitsOf func(*T) ([]object.ID, error)
+
 	repo   *refs.Repo
 	prefix string
 	read   func(tip object.ID) (T, Key, error)
@@ -106,7 +111,7 @@ func (x *Index[T]) Find(name string) (*refs.Snapshot, *T, error) {
 	if it := x.byName[name]; it != nil {
 		return x.at, it.value, nil
 	}
-	found, err := x.newest(nameShelf(name), 1)
+	found, err := x.newest(1, nameShelf(name))
 	if len(found) == 0 {
 		return x.at, nil, err
 	}
@@ -124,7 +129,17 @@ func (x *Index[T]) List(state string, limit int) ([]*T, error) {
 	if err := x.refresh(); err != nil {
 		return nil, err
 	}
-	return x.newest(stateShelf(state), limit)
+	return x.newest(limit, stateShelf(state))
+}
+
+// Sharing returns the chains, open or closed, that are filed under any of these commits.
+func (x *Index[T]) Sharing(commits []object.ID) ([]*T, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if err := x.refresh(); err != nil {
+		return nil, err
+	}
+	return x.newest(math.MaxInt, commitShelves(commits)...)
 }
 
 // Close saves what the next start would otherwise read from the ledger.
@@ -136,8 +151,8 @@ func (x *Index[T]) Close() {
 	}
 }
 
-func (x *Index[T]) newest(shelf string, limit int) ([]*T, error) {
-	keys, err := x.store.newest(shelf, limit, x.unsaved)
+func (x *Index[T]) newest(limit int, shelves ...string) ([]*T, error) {
+	keys, err := x.store.newest(shelves, limit, x.unsaved)
 	if err != nil {
 		if err := x.rebuild(x.at); err != nil {
 			return nil, err
@@ -145,12 +160,18 @@ func (x *Index[T]) newest(shelf string, limit int) ([]*T, error) {
 		keys = nil
 		defer x.save()
 	}
+	slices.Sort(shelves)
+	wanted := func(shelf string) bool {
+		_, found := slices.BinarySearch(shelves, shelf)
+		return found
+	}
 	for _, key := range x.unsaved {
-		if slices.Contains(key.shelves(), shelf) {
+		if slices.ContainsFunc(key.shelves(), wanted) {
 			keys = append(keys, key)
 		}
 	}
 	slices.SortFunc(keys, func(a, b Key) int { return byAge(b, a) })
+	keys = slices.CompactFunc(keys, func(a, b Key) bool { return a.ID == b.ID })
 	list := make([]*T, min(len(keys), limit))
 	for i := range list {
 		value, _, err := x.read(x.at.Get(x.prefix + keys[i].ID))
@@ -252,6 +273,11 @@ func (x *Index[T]) take(now *refs.Snapshot, id string) (err error) {
 	if tip := now.Get(x.prefix + id); !tip.IsZero() {
 		if *it.value, it.Key, err = x.read(tip); err != nil {
 			return err
+		}
+		if x.CommitsOf != nil {
+			if it.Commits, err = x.CommitsOf(it.value); err != nil {
+				return err
+			}
 		}
 	}
 	position := func(key Key) int {

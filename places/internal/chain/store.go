@@ -17,7 +17,7 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-const storeVersion = 1
+const storeVersion = 2
 
 var (
 	errOutdated = fmt.Errorf("%w: it does not match the ledger", boltfile.ErrUnusable)
@@ -44,14 +44,23 @@ type store struct {
 func nameShelf(name string) string   { return "name " + name + "\x00" }
 func stateShelf(state string) string { return "state " + state + "\x00" }
 
-func (k Key) shelves() []string {
-	switch {
-	case k.State == "":
-		return nil
-	case k.Name == "":
-		return []string{stateShelf(""), stateShelf(k.State)}
+func commitShelves(commits []object.ID) []string {
+	shelves := make([]string, len(commits))
+	for i, id := range commits {
+		shelves[i] = "commit " + id.String() + "\x00"
 	}
-	return []string{stateShelf(""), stateShelf(k.State), nameShelf(k.Name)}
+	return shelves
+}
+
+func (k Key) shelves() []string {
+	if k.State == "" {
+		return nil
+	}
+	shelves := append(commitShelves(k.Commits), stateShelf(""), stateShelf(k.State))
+	if k.Name != "" {
+		shelves = append(shelves, nameShelf(k.Name))
+	}
+	return shelves
 }
 
 func (k Key) on(shelf string) []byte {
@@ -89,8 +98,8 @@ func (s *store) load() (open []Key, err error) {
 	return open, err
 }
 
-// newest lists up to limit keys of a shelf, with only their IDs and ages.
-func (s *store) newest(shelf string, limit int, except map[string]Key) (list []Key, err error) {
+// newest lists up to limit keys of each shelf, with only their IDs and ages.
+func (s *store) newest(shelves []string, limit int, except map[string]Key) (list []Key, err error) {
 	if s.Seq == 0 {
 		return nil, nil
 	}
@@ -98,7 +107,9 @@ func (s *store) newest(shelf string, limit int, except map[string]Key) (list []K
 		if found != s.mark {
 			return errOutdated
 		}
-		list = scan(keys, shelf, limit, except)
+		for _, shelf := range shelves {
+			list = append(list, scan(keys, shelf, limit, except)...)
+		}
 		return nil
 	})
 	return list, err

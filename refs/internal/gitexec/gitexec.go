@@ -50,7 +50,7 @@ func Find(ctx context.Context) (*Git, error) {
 		return nil, fault.New(fault.NotFound, "git is not installed").Hint(install)
 	}
 	g := &Git{path: path, env: []string{
-		"PATH=" + os.Getenv("PATH"), "LC_ALL=C", "GIT_DIR=.",
+		"PATH=" + os.Getenv("PATH"), "LC_ALL=C",
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull,
 		"GIT_ATTR_NOSYSTEM=1", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0",
 		"GIT_ALLOW_PROTOCOL=", // none, whatever the configuration of a clone under verification says
@@ -63,13 +63,13 @@ func Find(ctx context.Context) (*Git, error) {
 	if _, err := fmt.Sscanf(string(out), "git version %d.%d", &major, &minor); err != nil || major*1000+minor < 2039 {
 		return nil, fault.New(fault.Invalid, "%s is too old", bytes.TrimSpace(out)).Hint(install)
 	}
-	g.env = append(g.env, "GIT_ATTR_SOURCE="+object.EmptyTree.String())
 	return g, nil
 }
 
 // Command is one run of git. Args hold constants and object IDs only, never a user's text.
 type Command struct {
 	Dir        string // the repository
+	WorkTree   string // if set, git runs there and reads its attribute files; Dir must then be absolute
 	Settings   []string
 	Background bool // nobody waits for it, so it yields to those that somebody does
 	Args       []string
@@ -100,7 +100,11 @@ func (g *Git) Run(ctx context.Context, c Command) error {
 	}
 	var stderr head
 	cmd := exec.CommandContext(ctx, g.path, append(args, c.Args...)...)
-	cmd.Dir, cmd.Env = c.Dir, slices.Concat(g.env, c.Env)
+	dir, where := c.Dir, []string{"GIT_DIR=.", "GIT_ATTR_SOURCE=" + object.EmptyTree.String()}
+	if c.WorkTree != "" {
+		dir, where = c.WorkTree, []string{"GIT_DIR=" + c.Dir, "GIT_WORK_TREE=."}
+	}
+	cmd.Dir, cmd.Env = dir, slices.Concat(g.env, where, c.Env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Stdin, c.Stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

@@ -173,7 +173,7 @@ func (w *writer) onto(ctx context.Context, head, tip object.ID) (object.ID, erro
 		commit = object.Commit{Parents: []object.ID{head}, Message: strings.Join(w.messages, "\n\n")}
 	}
 	var conflicts []string
-	if commit.Tree, conflicts, err = w.Objects.Merge(ctx, ours, tip); err != nil {
+	if commit.Tree, conflicts, err = w.Objects.Merge(ctx, ours, tip, w.Trunk); err != nil {
 		return tip, err
 	}
 	if len(conflicts) > 0 {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -12,8 +13,8 @@ import (
 	"github.com/bailey-forge/bailey/internal/text"
 )
 
-// maxTimeline is how many of a run's latest steps one page shows.
-const maxTimeline = 200
+// How many of a run's latest steps, and of its unread events, one page shows.
+const maxTimeline, maxUnread = 200, 20
 
 func (v *visit) inRun() api.InRun { return api.InRun{InRepo: v.inRepo(), ID: v.Param("id")} }
 
@@ -43,7 +44,8 @@ func (*frame) Gist(long string) string {
 type runPage struct {
 	api.Run
 	Shown      []timelineStep
-	Earlier    string // a link to the steps before those
+	Unread     []api.RunEvent // the latest of its UnreadEvents
+	Earlier    string         // a link to the steps before those
 	Log        logPart
 	Transcript transcriptView
 }
@@ -66,9 +68,22 @@ func (s timelineStep) Label() string {
 	return s.Name
 }
 
-// Took is empty while the step lasts.
+// Tone is the colour of the step's icon.
+func (s timelineStep) Tone() string {
+	switch {
+	case s.State == "waiting" || s.State == "cut-off":
+		return "warn"
+	case s.State != "succeeded":
+		return "bad"
+	case s.Kind == "step":
+		return "good"
+	}
+	return ""
+}
+
+// Took is empty for a step that has not come to its end.
 func (s timelineStep) Took() string {
-	if s.Pending || s.Ended.IsZero() || s.Kind == "sleep" {
+	if s.Pending || s.State == "cut-off" || s.Ended.IsZero() || s.Kind == "sleep" {
 		return ""
 	}
 	return took(s.Ended.Sub(s.Started))
@@ -86,7 +101,7 @@ func showRun(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := runPage{Run: run}
+	page := runPage{Run: run, Unread: run.UnreadEvents[max(len(run.UnreadEvents)-maxUnread, 0):]}
 	end := max(len(run.Timeline)-v.number(offsetParam), 0)
 	start := max(end-maxTimeline, 0)
 	for _, step := range run.Timeline[start:end] {
@@ -127,7 +142,7 @@ func showStep(v *visit) (err error) {
 			page.RunStep = step
 			break
 		}
-		before = step.Commit
+		before = cmp.Or(step.Commit, before)
 	}
 	if page.Commit == "" {
 		return fault.New(fault.NotFound, "the run has no such step").Hint("a retry may have replaced it: the run's page has the present ones")
@@ -150,12 +165,22 @@ func showStep(v *visit) (err error) {
 func cancelRun(v *visit) error { return v.act("run cancel", v.inRun(), "The run is cancelled.") }
 
 func retryRun(v *visit) error {
-	budget, _ := strconv.ParseUint(v.word("budget"), 10, 62) // without one it keeps its own
+	budget, err := strconv.ParseUint(cmp.Or(v.word("budget"), "0"), 10, 62) // without one it keeps its own
+	if err != nil {
+		return fault.New(fault.Invalid, "the budget is not a whole number").Hint("give the tokens in digits, such as 200000")
+	}
 	return v.act("run retry", api.RunRetry{InRun: v.inRun(), Budget: int(budget)}, "The run goes on from its recorded steps.")
 }
 
 func sendEvent(v *visit) error {
-	return v.act("run send", api.RunSend{InRun: v.inRun(), Event: v.word("event"), Data: v.form("data")}, "The event is sent.")
+	run, err := call[api.Run](v, "run send", api.RunSend{InRun: v.inRun(), Event: v.word("event"), Data: v.form("data")})
+	if err != nil {
+		return err
+	}
+	if run.WaitingFor != "" {
+		return v.done(v.back(), "`"+v.word("event")+"` is kept for a later wait. The run still waits for `"+run.WaitingFor+"`.")
+	}
+	return v.done(v.back(), "The event is sent.")
 }
 
 func forkRun(v *visit) error {

@@ -33,26 +33,36 @@ type Run struct {
 	WaitingFor string    `json:"waiting_for,omitempty"` // an event
 	Doing      string    `json:"doing,omitempty"`       // the step that is under way
 
-	// Steps are those of `bailey step`. Timeline also has sleeps, waits and forge writes.
+	// Steps are those of `bailey step`. Timeline also has sleeps, waits, forge writes and steps that were cut off.
 	// A list of runs has only the latest steps of each, and no timeline.
 	Steps     []RunStep  `json:"steps"`
 	Timeline  []RunStep  `json:"timeline,omitzero"`
 	StepCount int        `json:"step_count"`
 	Network   []RunVisit `json:"network"`
 	Usage     RunUsage   `json:"usage"`
+	// UnreadEvents were sent to it, and no wait or turn has taken them. A list of runs leaves them out.
+	UnreadEvents []RunEvent `json:"unread_events,omitempty"`
 }
 
-// RunStep is one recorded part of a run.
+// RunEvent is an event that was sent to a run.
+type RunEvent struct {
+	Name  string    `json:"name"`
+	Actor string    `json:"actor"`
+	Time  time.Time `json:"time"`
+}
+
+// RunStep is one part of a run.
 type RunStep struct {
 	Kind       string    `json:"kind"` // step, sleep, wait or write
 	Name       string    `json:"name"`
+	State      string    `json:"state"` // succeeded, failed, waiting, timed-out or cut-off
 	Occurrence int       `json:"occurrence"`
 	Command    []string  `json:"command"`
-	ExitCode   int       `json:"exit_code"`
-	Commit     string    `json:"commit"` // signed; its tree is the files after the step
+	ExitCode   int       `json:"exit_code"` // -1 if it was cut off
+	Commit     string    `json:"commit"`    // signed; its tree is the files after the step
 	Changed    bool      `json:"changed"`
 	Tries      int       `json:"tries,omitempty"`
-	Pending    bool      `json:"pending,omitempty"` // a wait that has no answer yet
+	Pending    bool      `json:"pending,omitempty"` // a wait that can still be answered
 	Started    time.Time `json:"started"`
 	Ended      time.Time `json:"ended"`
 	Until      time.Time `json:"until,omitzero"`

@@ -32,7 +32,12 @@ func runOps() []op {
 		command.Define(spec[api.InRun, api.AwaitedRun]{Name: "run wait", Summary: "Wait for a run's end, and fail unless it succeeded",
 			Needs: access.Read, Run: Call.runWait, Print: func(w *command.Printer, r api.AwaitedRun) { printRun(w, r.Run) }}),
 		command.Define(spec[api.RunSend, api.Run]{Name: "run send", Summary: "Send a run an event, now or for a later wait",
-			Needs: access.Write, Run: Call.runSend, Print: printState}),
+			Needs: access.Write, Run: Call.runSend, Print: func(w *command.Printer, r api.Run) {
+				printState(w, r)
+				if r.WaitingFor != "" && len(r.UnreadEvents) > 0 {
+					w.Line("It still waits for %q, and keeps %q for a later wait.", r.WaitingFor, r.UnreadEvents[len(r.UnreadEvents)-1].Name)
+				}
+			}}),
 		command.Define(spec[api.InRun, api.Run]{Name: "run cancel", Summary: "End a run, and all its processes",
 			Needs: access.Write, Run: Call.runCancel, Print: printState}),
 		command.Define(spec[api.RunRetry, api.AwaitedRun]{Name: "run retry", Summary: "Try a run again, keeping the steps that succeeded",

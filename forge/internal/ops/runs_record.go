@@ -68,9 +68,9 @@ func (c Call) runList(_ context.Context, in api.RunList) ([]api.Run, error) {
 	}
 	views, err := c.Repo.Runs.List(query, reach(in.Page))
 	list := each(pageOf(views, in.Page), func(v runs.View) api.Run {
-		steps, stepsErr := c.Repo.Runs.Steps(v, listedRecords)
+		timeline, stepsErr := c.Repo.Runs.Timeline(v, listedRecords)
 		err = cmp.Or(err, stepsErr)
-		return c.runOf(v, steps)
+		return c.runOf(v, timeline.Moments)
 	})
 	return list, err
 }
@@ -84,20 +84,23 @@ func (c Call) runShow(_ context.Context, in api.RunShow) (api.Run, error) {
 }
 
 func (c Call) detailOf(v runs.View) (api.Run, error) {
-	steps, err := c.Repo.Runs.Steps(v, 0)
-	run := c.runOf(v, steps)
-	run.Timeline = each(steps, stepOf)
+	timeline, err := c.Repo.Runs.Timeline(v, 0)
+	run := c.runOf(v, timeline.Moments)
+	run.Timeline = each(timeline.Moments, stepOf)
+	run.UnreadEvents = each(timeline.Unread, func(r runs.Record) api.RunEvent {
+		return api.RunEvent{Name: r.Event.Name, Actor: r.By.Name, Time: r.Time}
+	})
 	return run, err
 }
 
-func (c Call) runOf(v runs.View, steps []runs.Record) api.Run {
+func (c Call) runOf(v runs.View, steps []runs.Moment) api.Run {
 	r := v.Run
 	return api.Run{
 		ID: r.ID, Place: r.Place, PlaceID: r.PlaceID, Actor: r.Actor.Name, StartedBy: r.StartedBy, Command: r.Command, State: string(r.State),
 		ExitCode: r.ExitCode, Reason: c.named(r.Reason), Limit: r.Limit, Base: hash(r.Base), Commit: hash(r.Commit), Push: r.Push, Record: hash(v.ID),
 		Attempt: r.Attempt, ForkOf: r.ForkOf, Timeout: api.Duration(r.Timeout), Created: r.Created, Started: r.Started, Ended: r.Ended,
 		WakesAt: r.WakesAt, WaitingFor: r.WaitingFor, Doing: v.Doing, StepCount: r.Steps,
-		Steps: slices.DeleteFunc(each(steps, stepOf), func(s api.RunStep) bool { return s.Kind != string(runs.StepCommand) }),
+		Steps: slices.DeleteFunc(each(steps, stepOf), func(s api.RunStep) bool { return s.Kind != string(runs.StepCommand) || s.Commit == "" }),
 		Network: each(r.Visits, func(v egress.Visit) api.RunVisit {
 			return api.RunVisit{Host: v.Host, Outcome: string(v.Outcome), Count: v.Count}
 		}),
@@ -106,10 +109,14 @@ func (c Call) runOf(v runs.View, steps []runs.Record) api.Run {
 	}
 }
 
-func stepOf(r runs.Record) api.RunStep {
-	s := r.Step
-	return api.RunStep{Kind: string(s.Kind), Name: s.Name, Occurrence: s.Occurrence, Command: s.Command, ExitCode: s.ExitCode, Commit: hash(r.ID),
-		Changed: s.Changed, Tries: s.Tries, Pending: s.Pending, Started: s.Started, Ended: r.Time, Until: s.Until}
+func stepOf(m runs.Moment) api.RunStep {
+	s := m.Step
+	out := api.RunStep{Kind: string(s.Kind), Name: s.Name, State: string(m.State), Occurrence: s.Occurrence, Command: s.Command, ExitCode: s.ExitCode,
+		Commit: hash(m.ID), Changed: s.Changed, Tries: s.Tries, Pending: s.Pending, Started: s.Started, Ended: m.Time, Until: s.Until}
+	if m.State == runs.StepCutOff {
+		out.ExitCode, out.Pending = -1, false
+	}
+	return out
 }
 
 // liveText is where a run's output may be shown as it comes, or nil.
@@ -255,13 +262,17 @@ func printRun(w *command.Printer, r api.Run) {
 		"prompt", commandCell([]string{r.Prompt}), "model", r.Model, "tokens", describeTokens(r.Usage.Tokens, r.Budget))
 	if len(r.Timeline) > 0 {
 		w.Line("")
-		table("KIND NAME EXIT COMMIT COMMAND", func(s api.RunStep) []string {
+		table("KIND NAME STATE EXIT COMMIT COMMAND", func(s api.RunStep) []string {
 			exit := strconv.Itoa(s.ExitCode)
-			if s.Pending {
+			if s.Pending || s.State == string(runs.StepCutOff) {
 				exit = ""
 			}
-			return []string{s.Kind, s.Name, exit, short(s.Commit), commandCell(s.Command)}
+			return []string{s.Kind, s.Name, s.State, exit, short(s.Commit), commandCell(s.Command)}
 		})(w, r.Timeline)
+	}
+	if len(r.UnreadEvents) > 0 {
+		w.Line("\nEvents that it has not taken:")
+		table("EVENT ACTOR TIME", func(e api.RunEvent) []string { return []string{e.Name, e.Actor, when(e.Time)} })(w, r.UnreadEvents)
 	}
 	if len(r.Network) > 0 {
 		w.Line("")

@@ -20,6 +20,8 @@ type Chain struct {
 	Replay  *Replay       // if set, it is kept up to date
 	Receipt *refs.Receipt // set while a peer's record is taken
 
+	begun []CutOffStep // the steps that have no record yet
+
 	waking  sync.Mutex
 	changed chan struct{} // nil while nobody waits
 }
@@ -60,6 +62,9 @@ func (c *Chain) Append(ctx context.Context, signer refs.Signer, objects *refs.Qu
 	}
 	at := repo.Git.Snapshot()
 	r.Version, r.Repo, r.Previous, r.Time = recordVersion, at.RepoID(), c.Last.ID, cmp.Or(r.Time, time.Now().UTC())
+	if r.Run.State.Finished() && len(c.begun) > 0 {
+		r.Run.CutOff = slices.Clone(c.begun)
+	}
 	commit := object.Commit{Tree: r.Files, Parents: []object.ID{r.Previous}}
 	if r.Head != c.Last.Head {
 		commit.Parents = append(commit.Parents, r.Head)
@@ -89,6 +94,9 @@ func (c *Chain) Append(ctx context.Context, signer refs.Signer, objects *refs.Qu
 	}
 	if _, err = repo.Jailer.Admit(ctx, refs.Transaction{Kind: r.Kind, Actor: r.By, Updates: updates, Objects: objects, Receipt: c.Receipt}, texts...); err != nil {
 		return err
+	}
+	if r.Step != nil {
+		c.forget(r.Step.StepKey)
 	}
 	if c.Last = r; c.Replay != nil {
 		c.Replay.add(r)

@@ -73,6 +73,8 @@ type Outcome struct {
 	Limit    string    `json:"limit,omitempty"`
 	Commit   object.ID `json:"commit,omitzero"`
 	Push     string    `json:"push,omitempty"`
+
+	CutOff []CutOffStep `json:"cut_off,omitempty"`
 }
 
 // Model is what a run may call through its gateway. The zero Model is none.

@@ -39,6 +39,9 @@ func (f *Forge) attend(ctx context.Context, credential core.Credential, name str
 	defer call.End()
 	ctx, cancel := call.UntilExpiry(accounts.By(ctx, call.Account.Name, call.Identity.Key))
 	defer cancel()
+	if call.Actor().Human() && call.Account.Name != "" {
+		ctx = accounts.Urgent(ctx)
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())

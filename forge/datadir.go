@@ -160,5 +160,9 @@ func makeKeyPair(path, comment string) (ssh.Signer, error) {
 
 // writeKnownHosts lets the client on this machine trust the forge without asking.
 func writeKnownHosts(dir, address string, key ssh.PublicKey) error {
-	return os.WriteFile(filepath.Join(dir, knownHostsFile), []byte(knownhosts.Line([]string{address}, key)+"\n"), 0o600)
+	path, line := filepath.Join(dir, knownHostsFile), knownhosts.Line([]string{address}, key)+"\n"
+	if saved, err := os.ReadFile(path); err == nil && string(saved) == line {
+		return nil // so that the forge starts on a full disk too
+	}
+	return os.WriteFile(path, []byte(line), 0o600)
 }

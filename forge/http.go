@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/describe"
 	"github.com/bailey-forge/bailey/forge/internal/fair"
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 )
@@ -107,6 +109,11 @@ func (f *Forge) serveHealth(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the forge cannot read its accounts", http.StatusServiceUnavailable)
 		return
 	}
+	if err := f.core.CheckDisk(); err != nil {
+		f.config.Log.Error("cannot write to the disk", "error", err)
+		http.Error(w, fault.CauseOf(cmp.Or(disk.Explain(err), errors.New("the forge cannot write to its disk"))), http.StatusServiceUnavailable)
+		return
+	}
 	http.Error(w, "ok", http.StatusOK)
 }
 
@@ -127,6 +134,9 @@ func Explain(err error) (status int, refusal *fault.Error) {
 	refusal = command.Refusal(err)
 	if errors.As(err, new(fair.Busy)) {
 		return http.StatusTooManyRequests, refusal
+	}
+	if errors.Is(refusal, disk.ErrFull) {
+		return http.StatusInsufficientStorage, refusal
 	}
 	return map[fault.Kind]int{
 		fault.Internal: http.StatusInternalServerError,

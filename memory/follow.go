@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
@@ -50,6 +51,10 @@ func (m *Store) with(ctx context.Context, use func(*index.Index) error) error {
 			return cmp.Or(x.Err(), err)
 		})
 		if err == nil || fault.KindOf(err) != fault.Internal || m.life.Err() != nil {
+			return err
+		}
+		if errors.Is(disk.Explain(err), disk.ErrFull) { // it is whole as of its last step, and a new one would not fit either
+			m.closeIndex()
 			return err
 		}
 		m.config.Log.Warn("the index will be built again from git", "cause", err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -119,7 +120,12 @@ func (b *Book) checkNext(ctx context.Context, tried *attempts) (worked bool, err
 		}
 	})
 	if order != nil {
-		order.err = b.check(ctx, order.place, order.again, nil)
+		err := b.check(ctx, order.place, order.again, nil)
+		if disk.Trouble(err) {
+			b.checks.locked(func() { b.checks.asked = append(b.checks.asked, order) })
+			return true, err
+		}
+		order.err = err
 		close(order.done)
 		return true, nil
 	}

@@ -11,7 +11,7 @@ import (
 // Checker runs code that nobody has reviewed yet: in a sandbox, on a fresh checkout, with the trunk's
 // set-up cache, and with no model or forge commands.
 type Checker interface {
-	// Check gives an error only when the check could not be run at all.
+	// Check gives an error only when the check could not be run at all, or met a full or failing disk.
 	Check(context.Context, CheckRequest) (CheckResult, error)
 }
 

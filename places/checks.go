@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -104,10 +105,15 @@ func (b *Book) results(ctx context.Context, f *flight, request CheckRequest, tre
 		b.checks.locked(func() { f.check = check.Name })
 		b.staff.Announce()
 		request.Check = check
-		results = append(results, b.run(ctx, request))
-		if results[i].Key = needs.keys[i]; ctx.Err() != nil {
+		result, err := b.run(ctx, request)
+		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
+		if err != nil {
+			return nil, err
+		}
+		result.Key = needs.keys[i]
+		results = append(results, result)
 	}
 	return results, nil
 }
@@ -130,13 +136,17 @@ func (b *Book) knownResults(tree object.ID) (known []Result, err error) {
 	return known, err
 }
 
-// run always gives a result, so that no failure of the sandbox can stall the queue.
-func (b *Book) run(ctx context.Context, request CheckRequest) Result {
+// run fails only on trouble with the disk, which passes. Any other failure of the sandbox gives a result
+// that says that the check was not run, so that it cannot stall the queue.
+func (b *Book) run(ctx context.Context, request CheckRequest) (Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, request.Timeout+checkGrace, fmt.Errorf("no sandbox had finished it %v after its timeout", checkGrace))
 	defer cancel()
 	started, ended, err := time.Now(), CheckResult{}, errors.New("this forge has no sandbox")
 	if b.staff.Checker != nil {
 		ended, err = b.staff.Checker.Check(ctx, request)
+	}
+	if disk.Trouble(err) {
+		return Result{}, err
 	}
 	if err != nil {
 		ended = CheckResult{ExitCode: -1, Stopped: cmp.Or(context.Cause(ctx), err).Error()}
@@ -146,5 +156,5 @@ func (b *Book) run(ctx context.Context, request CheckRequest) Result {
 		Name: request.Name, ExitCode: ended.ExitCode, Stopped: jailer.Mask(ended.Stopped), NotRun: err != nil,
 		Output:  strings.ToValidUTF8(output[max(len(output)-maxOutputBytes, 0):], "\ufffd"),
 		Seconds: time.Since(started).Round(time.Millisecond).Seconds(), Time: time.Now().UTC(),
-	}
+	}, nil
 }

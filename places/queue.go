@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -128,6 +129,9 @@ func (b *Book) promoteNext(ctx context.Context, tried *attempts) (worked bool, e
 	})
 	if cause == nil || ctx.Err() != nil {
 		return true, nil //nolint:nilerr // an entry that a shutdown cut short stays queued
+	}
+	if disk.Trouble(cause) {
+		return true, cause // it keeps its turn, and the worker tries again after a rest
 	}
 	reason := jailer.Mask(cause.Error())
 	if fault.KindOf(cause) == fault.Internal {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/places/tasks"
@@ -57,7 +58,11 @@ func (b *Book) work(ctx context.Context, wake <-chan struct{}, next func(context
 		if err != nil && ctx.Err() == nil {
 			b.staff.Log.Error("cannot check or promote", "error", err)
 			changed, rested = nil, time.After(restAfterFailure)
+			tried.metDiskTrouble = tried.metDiskTrouble || disk.Trouble(err)
 		} else if worked {
+			continue
+		} else if tried.metDiskTrouble { // the other Places have had their turn first
+			tried = new(attempts)
 			continue
 		}
 		select {
@@ -89,6 +94,8 @@ func (b *Book) followLedger(ctx context.Context) {
 type attempts struct {
 	rules *policy.Policy
 	tips  map[object.ID]bool
+	// metDiskTrouble means that an attempt failed for no fault of its Place, and must be made again.
+	metDiskTrouble bool
 }
 
 // next takes the oldest Place that is due and has not been tried as it stands.

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/bailey-forge/bailey/internal/disk"
@@ -34,6 +35,8 @@ type Storage struct {
 	log   *slog.Logger
 
 	maxPack int64
+
+	unconfirmed atomic.Bool
 }
 
 // NewStorage signs ledgers with forgeKey. It fails if git is missing or too old.
@@ -136,7 +139,7 @@ func Sweep(dir string) error {
 	return nil
 }
 
-// ErrDiskFull is a refusal that says nothing about what was sent.
+// ErrDiskFull says nothing about what was sent.
 var ErrDiskFull = disk.ErrFull
 
 // explain tells a user of a full disk, which is no reason to change what they sent.
@@ -147,3 +150,6 @@ func (s *Storage) explain(err error) error {
 	s.log.Error("the disk is full", "error", err)
 	return disk.ErrFull
 }
+
+// Unconfirmed reports whether the disk has failed to confirm a transaction. Its repository is then read-only until a restart.
+func (s *Storage) Unconfirmed() bool { return s.unconfirmed.Load() }

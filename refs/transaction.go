@@ -136,6 +136,7 @@ func (r *Repo) write(group []*pending) error {
 	if err := w.commit(); err != nil {
 		if errors.Is(err, durable.ErrUncertain) {
 			r.stopped.Store(errUncertain)
+			r.storage.unconfirmed.Store(true)
 		}
 		return err
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-// The two kinds of trouble, as a user sees them.
+// The two kinds of trouble, as a user sees them. They are failures of the forge, and no refusals of what was sent.
 var (
-	ErrFull    = fault.New(fault.Limit, "the forge's disk is full").Hint("ask the forge's admin to free some space, then try again")
-	ErrFailing = fault.New(fault.Conflict, "the forge's disk failed to read or write").Hint("ask the forge's admin to check the disk, then try again")
+	ErrFull    = fault.New(fault.Internal, "the forge's disk is full").Hint("ask the forge's admin to free some space, then try again")
+	ErrFailing = fault.New(fault.Internal, "the forge's disk failed to read or write").Hint("ask the forge's admin to check the disk, then try again")
 )
 
 // causes are the system's errors that come from the disk.
@@ -27,6 +27,14 @@ var causes = map[syscall.Errno]error{
 	syscall.EROFS:  ErrFailing, // the kernel makes a file system read-only when it finds damage
 }
 
+// sqliteError is an error of SQLite's driver, which keeps a result code in place of the system's error.
+type sqliteError interface {
+	error
+	Code() int
+}
+
+const sqliteFull = 13 // SQLITE_FULL
+
 // Trouble reports whether err comes from a full or failing disk.
 func Trouble(err error) bool { return Explain(err) != nil }
 
@@ -36,6 +44,9 @@ func Explain(err error) error {
 	case errors.Is(err, ErrFailing), errors.Is(err, durable.ErrUncertain):
 		return ErrFailing
 	case errors.Is(err, ErrFull):
+		return ErrFull
+	}
+	if database, ok := errors.AsType[sqliteError](err); ok && database.Code() == sqliteFull {
 		return ErrFull
 	}
 	errno, _ := errors.AsType[syscall.Errno](err)

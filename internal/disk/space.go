@@ -1,6 +1,8 @@
 package disk
 
 import (
+	"errors"
+	"os"
 	"sync"
 	"syscall"
 	"time"
@@ -9,6 +11,7 @@ import (
 const (
 	// minFree is the room below which a disk counts as full, since a write seldom takes the very last block.
 	minFree    = 1 << 20
+	probeSize  = 4096
 	watchEvery = 200 * time.Millisecond
 )
 
@@ -30,6 +33,20 @@ func Space(dir string) (free, total uint64, err error) {
 func Full(dir string) bool {
 	free, total, err := Space(dir)
 	return err == nil && total > 0 && free < minFree
+}
+
+// Probe fails if a folder's disk is full, or takes no write.
+func Probe(dir string) error {
+	if Full(dir) {
+		return ErrFull
+	}
+	file, err := os.CreateTemp(dir, ".probe-")
+	if err != nil {
+		return err
+	}
+	removeErr := os.Remove(file.Name()) // first, so that a crash leaves nothing
+	_, err = file.Write(make([]byte, probeSize))
+	return errors.Join(removeErr, err, file.Close())
 }
 
 // Watch looks at a folder's disk until stop is called, which reports whether it was ever seen full.

@@ -20,6 +20,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	_ "modernc.org/sqlite" // the "sqlite" driver
 )
 
@@ -31,6 +32,8 @@ type Store struct {
 	db       *sql.DB
 	writing  sync.Mutex // queues writers here, where they hold no connection
 	prepared sync.Map   // query text to *sql.Stmt
+
+	reserve *disk.Reserve
 
 	tokenPaces sync.Map // actor to *rate.Limiter
 }
@@ -50,8 +53,9 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	}
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	s := &Store{db: db}
-	if err := s.migrate(ctx, migrations); err != nil {
+	s := &Store{db: db, reserve: &disk.Reserve{Path: filepath.Join(filepath.Dir(path), reserveFile)}}
+	// Opening makes SQLite's side files, and a forge must be able to start on a full disk.
+	if err := s.reserve.Spend(func() error { return s.explain(s.migrate(ctx, migrations)) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
 	return s, nil
@@ -85,9 +89,18 @@ func dataSource(path string) string {
 }
 
 // write runs change in a transaction, and returns once that is on disk or undone.
+// On a full disk it may call change again.
 func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	attempt := func() error { return s.explain(s.transact(ctx, change)) }
+	if ctx.Value(urgent{}) == nil {
+		return attempt()
+	}
+	return s.reserve.Spend(attempt)
+}
+
+func (s *Store) transact(ctx context.Context, change func(*sql.Tx) error) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err

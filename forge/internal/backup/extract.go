@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bailey-forge/bailey/forge/internal/doctor"
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
@@ -93,7 +93,7 @@ func belongs(name string) bool {
 }
 
 func (r *Reader) extractFile(header *tar.Header, dir string) error {
-	if free, _, err := doctor.Space(dir); err == nil && uint64(header.Size) > free {
+	if free, _, err := disk.Space(dir); err == nil && uint64(header.Size) > free {
 		return fault.New(fault.Limit, "the backup needs more room than the %s that are left", humanize.IBytes(free)).Hint("restore it on a larger disk")
 	}
 	path := filepath.Join(dir, header.Name)

@@ -3,18 +3,17 @@ package backup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/doctor"
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -84,5 +83,5 @@ func reviveRepo(ctx context.Context, storage *refs.Storage, name, dir string, ke
 // isNoDamage knows a later format, and trouble with the disk that is restored to.
 func isNoDamage(err error) bool {
 	kind := fault.KindOf(err)
-	return kind == fault.Conflict || kind == fault.Limit || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EIO)
+	return kind == fault.Conflict || kind == fault.Limit || disk.Trouble(err)
 }

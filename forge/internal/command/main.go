@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
 )
@@ -85,6 +86,9 @@ func exitStatus(out any) int {
 func Refusal(err error) *fault.Error {
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
 		return refusal
+	}
+	if trouble, ok := errors.AsType[*fault.Error](disk.Explain(err)); ok {
+		return trouble
 	}
 	return fault.New(fault.Internal, "the forge failed while running this command").
 		Hint("try again; if it fails again, ask the forge's admin to look in its log")

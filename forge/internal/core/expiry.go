@@ -18,6 +18,7 @@ const (
 
 // startExpiry frees the disk of what has waited too long, now and then every hour.
 func (c *Core) startExpiry(context.Context) error {
+	c.keepReserve()
 	c.runner.Go(func(ctx context.Context) {
 		for ctx.Err() == nil {
 			known, err := c.Accounts.Repos(ctx)
@@ -30,6 +31,7 @@ func (c *Core) startExpiry(context.Context) error {
 			select {
 			case <-ctx.Done():
 			case <-time.After(expireEvery):
+				c.keepReserve()
 			}
 		}
 	})

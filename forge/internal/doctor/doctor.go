@@ -10,10 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/vault"
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/owner"
 	"github.com/bailey-forge/bailey/refs"
@@ -72,19 +72,12 @@ func (e Exam) judge(name string, err error, fine, fix string) {
 	e.Report(Check{name, Failed, cause, cmp.Or(fix, hint, "see the host requirements in docs/sandbox.md")})
 }
 
-// Space says how many bytes an ordinary user may still write on a folder's disk, and its size.
-func Space(dir string) (free, total uint64, err error) {
-	var disk syscall.Statfs_t
-	err = syscall.Statfs(dir, &disk)
-	return disk.Bavail * uint64(disk.Bsize), disk.Blocks * uint64(disk.Bsize), err
-}
-
 // Host checks git, the sandbox and the disk that a folder is on.
 func (e Exam) Host(ctx context.Context, dir string) {
 	e.judge("git", refs.FindGit(ctx), "installed, and new enough", "")
 	e.judge("sandbox", sandbox.Native{}.Probe(ctx), "a command ran in one", "")
 	const makeRoom = "free some space or grow the disk; runs/ in the data directory can be deleted while the forge is stopped"
-	free, total, err := Space(dir)
+	free, total, err := disk.Space(dir)
 	left := fmt.Sprintf("%s of %s free", humanize.IBytes(free), humanize.IBytes(total))
 	switch {
 	case err != nil || free >= lowFree:

@@ -1,6 +1,7 @@
 package peering
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -126,7 +128,7 @@ func (f *Follower) note(err error, reset bool) error {
 	}
 	shown := err
 	if err != nil && fault.KindOf(err) == fault.Internal {
-		shown = errors.New("the sync failed, and this forge's log has the cause")
+		shown = cmp.Or(disk.Explain(err), errors.New("the sync failed, and this forge's log has the cause"))
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -105,7 +105,7 @@ func connect(ctx context.Context, objects *refs.Quarantine, needs []object.ID) e
 
 // mayPass tells a refusal that says nothing about the work, which is therefore offered again.
 func mayPass(err error) bool {
-	return errors.Is(err, refs.ErrDiskFull) || errors.Is(err, refs.ErrStale)
+	return errors.Is(err, refs.ErrStale)
 }
 
 func (g Guest) caller(theirs refs.Actor, receipt *refs.Receipt) (places.Caller, error) {

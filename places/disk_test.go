@@ -1,0 +1,50 @@
+package places
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/bailey-forge/bailey/jailer/policy"
+)
+
+// fullDiskChecker meets a full disk the first time, and passes from then on.
+type fullDiskChecker struct{ runs atomic.Int32 }
+
+func (c *fullDiskChecker) Check(context.Context, CheckRequest) (CheckResult, error) {
+	if c.runs.Add(1) == 1 {
+		return CheckResult{}, fmt.Errorf("checkout: %w", syscall.ENOSPC)
+	}
+	return CheckResult{}, nil
+}
+
+func TestACheckThatMeetsAFullDiskIsTriedAgainAndNotRecorded(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{policy.Path: checkedPolicy}, new(fullDiskChecker))
+	f.propose("work")
+	p := f.until("work", isChecked)
+	for op, err := range f.operations(p) {
+		f.must(err)
+		if len(op.Checks) > 0 && !op.Checks[0].Passed() {
+			t.Errorf("this was recorded: %+v", op.Checks)
+		}
+	}
+}
+
+func TestAFullDiskLeavesAPlaceInTheQueue(t *testing.T) {
+	t.Parallel()
+	checker := new(fullDiskChecker)
+	checker.runs.Store(1)
+	f := newFixture(t, files{policy.Path: checkedPolicy}, checker)
+	f.propose("first")
+	f.propose("second")
+	f.until("second", isChecked)
+	f.must(f.promote("first", Promotion{}))
+	checker.runs.Store(0) // for the merge with the new trunk, which only the queue checks
+	f.must(f.promote("second", Promotion{}))
+	if runs := checker.runs.Load(); runs != 2 {
+		t.Errorf("the merge was checked %d times", runs)
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 const (
@@ -47,10 +48,11 @@ func (f *Forge) receivePush(ctx context.Context, call *core.Call, in io.Reader, 
 	}
 	call.Log.Info("push", "repo", call.Repo.Name, "actor", call.Account.Name, "id", outcome.ID, "verdict", outcome.Verdict)
 	f.metrics.pushes.WithLabelValues(string(outcome.Verdict)).Inc()
+	news := explainDiscarded(call, request.Updates)
 	if outcome.Verdict != jailer.Promoted {
-		return request.Finish(gitwire.Answer{Message: explainStop(call.Repo.Name, outcome), Refusal: string(outcome.Verdict) + " by the Jailer"})
+		return request.Finish(gitwire.Answer{Message: news + explainStop(call.Repo.Name, outcome), Refusal: string(outcome.Verdict) + " by the Jailer"})
 	}
-	return request.Finish(gitwire.Answer{Message: explainPromotion(call, outcome)})
+	return request.Finish(gitwire.Answer{Message: news + explainPromotion(call, outcome)})
 }
 
 func takePush(ctx context.Context, call *core.Call, request *gitwire.Push) (outcome places.Outcome, packLost bool, err error) {
@@ -120,6 +122,19 @@ func showProgress(request *gitwire.Push) (stop func()) {
 	}
 }
 
+// explainDiscarded tells a pusher what became of their held pushes to the same refs.
+func explainDiscarded(call *core.Call, updates []refs.Update) string {
+	records, err := call.Repo.Jailer.Tell(call.Actor(), updates)
+	if err != nil { // the push itself has its verdict, and the next one tells again
+		call.Log.Warn("cannot tell a pusher of a discarded push", "repo", call.Repo.Name, "error", err)
+	}
+	var out strings.Builder
+	for _, r := range records {
+		fmt.Fprintf(&out, "Your held push %s was %s\n\n", r.ID, text.Line(r.WhyDiscarded()))
+	}
+	return out.String()
+}
+
 func explainStop(repo string, outcome places.Outcome) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "The Jailer %s push %s. No ref has moved.\n\n", outcome.Verdict, outcome.ID)
@@ -128,7 +143,7 @@ func explainStop(repo string, outcome places.Outcome) string {
 	}
 	if outcome.Verdict == jailer.Held {
 		fmt.Fprintf(&out, "\nYou need not push again. A maintainer decides with:\n    bailey push show %[1]s %[2]s\n"+
-			"    bailey push promote %[1]s %[2]s   (or: push discard)\n", repo, outcome.ID)
+			"    bailey push promote %[1]s %[2]s   (or: push discard)\nIf it is discarded, `push show` and your `inbox` say why.\n", repo, outcome.ID)
 	}
 	return out.String()
 }

@@ -37,8 +37,11 @@ type Record struct {
 	Task      string        `json:"task,omitempty"`
 	Updates   []refs.Update `json:"updates"`
 	Findings  []Finding     `json:"findings"`
-	DecidedBy string        `json:"decided_by,omitempty"` // a maintainer, or "(expired)"
-	Seq       int           `json:"seq"`                  // where the ledger stood when it was judged
+	DecidedBy string        `json:"decided_by,omitempty"` // a maintainer, "(expired)" or "(outdated)"
+	Decided   time.Time     `json:"decided,omitzero"`
+	Reason    string        `json:"reason,omitempty"` // why it was discarded after it was held
+	Untold    bool          `json:"untold,omitempty"` // its pusher has yet to hear of that
+	Seq       int           `json:"seq"`              // where the ledger stood when it was judged
 
 	Places map[string]string `json:"places,omitempty"` // as in [Push]
 	Large  []lfs.OID         `json:"lfs,omitempty"`    // what a held push points to
@@ -78,8 +81,10 @@ type docket struct {
 	dir      string
 	announce func() // called once a change can be read
 
-	mu     sync.Mutex
-	labels map[string]label // by ID; only a known ID may become part of a path
+	mu      sync.Mutex
+	labels  map[string]label  // by ID; only a known ID may become part of a path
+	digests map[string]digest // by ID, of the records that have been asked for
+	editing sync.Mutex        // held while a record is read and written again
 	// deciding is held for reading while a held push's objects are in use.
 	deciding sync.RWMutex
 	holding  sync.Map // from an actor's tag to the lock on adding to their held pushes
@@ -87,7 +92,7 @@ type docket struct {
 
 // openDocket also clears away what a crash left. Whatever cannot be removed waits for the next start.
 func openDocket(dir string) (*docket, error) {
-	d := &docket{dir: dir, announce: func() {}, labels: map[string]label{}}
+	d := &docket{dir: dir, announce: func() {}, labels: map[string]label{}, digests: map[string]digest{}}
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -116,6 +121,7 @@ func (d *docket) note(l label) {
 		_ = os.Remove(d.recordPath(stale))
 	}
 	d.labels[l.id] = l
+	delete(d.digests, l.id)
 }
 
 func (d *docket) recordPath(l label) string    { return filepath.Join(d.dir, l.fileName()) }
@@ -184,15 +190,28 @@ func (d *docket) forgetOldest() {
 	for _, l := range decided[min(len(decided), keptRecords):] {
 		_ = os.Remove(d.recordPath(l))
 		delete(d.labels, l.id)
+		delete(d.digests, l.id)
 	}
 }
 
-func (d *docket) settle(id string, verdict Verdict, by string) (Record, error) {
+// edit saves a record again if change reports that it has changed it.
+func (d *docket) edit(id string, change func(*Record) bool) error {
+	d.editing.Lock()
+	defer d.editing.Unlock()
+	record, err := d.read(id)
+	if err != nil || record.ID == "" || !change(&record) {
+		return err
+	}
+	return d.save(record)
+}
+
+func (d *docket) settle(id string, verdict Verdict, by, reason string) (Record, error) {
 	record, err := d.read(id)
 	if err != nil {
 		return record, err
 	}
-	record.Verdict, record.DecidedBy = verdict, by
+	record.Verdict, record.DecidedBy, record.Decided, record.Reason = verdict, by, time.Now().UTC(), reason
+	record.Untold = verdict == Discarded && by != record.Actor.Name
 	switch err := d.save(record); {
 	case err == nil:
 		return record, os.RemoveAll(d.objectsPath(id))

@@ -3,6 +3,8 @@ package jailer
 import (
 	"cmp"
 	"time"
+
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 const (
@@ -10,6 +12,8 @@ const (
 	DefaultHeldFor = 30 * 24 * time.Hour
 	// byExpiry stands in a Record's DecidedBy when nobody decided in time. No actor can have this name.
 	byExpiry = "(expired)"
+	// byMove stands there when one of its refs has moved, so that nobody could promote it any more.
+	byMove = "(outdated)"
 )
 
 // SetHeldFor replaces [DefaultHeldFor], unless d is zero, and discards what is overdue. Call it before the Jailer is shared.
@@ -18,7 +22,7 @@ func (j *Jailer) SetHeldFor(d time.Duration) {
 	j.expireInPassing()
 }
 
-// Expire discards the pushes that have been held too long at now, and removes the LFS uploads that no push came for.
+// Expire discards the pushes that have been held too long at now or whose refs have moved, and removes the LFS uploads that no push came for.
 // Whatever looks at pushes does the former too, so a scheduler need only call it for the sake of the disk.
 func (j *Jailer) Expire(now time.Time) error {
 	j.docket.deciding.Lock()
@@ -44,10 +48,51 @@ func (j *Jailer) expireInPassing() {
 // expire goes on past a push that it cannot discard.
 func (j *Jailer) expire(now time.Time) (err error) {
 	for _, l := range j.overdue(now) {
-		_, failed := j.docket.settle(l.id, Discarded, byExpiry)
+		_, failed := j.docket.settle(l.id, Discarded, byExpiry, "no maintainer decided it in time")
+		err = cmp.Or(err, failed)
+	}
+	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held }) {
+		failed := j.retireIfOutdated(l)
 		err = cmp.Or(err, failed)
 	}
 	return err
+}
+
+// retireIfOutdated discards a held push that no longer fits its refs.
+func (j *Jailer) retireIfOutdated(l label) error {
+	held, at := j.docket.digest(l), j.repo.Snapshot()
+	for _, u := range held.updates {
+		now := at.Get(u.Ref)
+		if now == u.Old {
+			continue
+		}
+		// A peer sends each push against the same tip until the first has entered, so a later one may follow it.
+		if held.fromPeer && !now.IsZero() && !u.New.IsZero() && now != u.New {
+			follows, err := j.buildsOn(l.id, u.New, now)
+			if err != nil {
+				return err
+			}
+			if follows {
+				continue
+			}
+		}
+		record, err := j.docket.settle(l.id, Discarded, byMove, Mask(u.Ref)+" has moved since the push was held")
+		if err != nil {
+			return err
+		}
+		j.dropUploads(record.Actor.Name, record.Large, record.Time)
+		return nil
+	}
+	return nil
+}
+
+func (j *Jailer) buildsOn(id string, tip, ancestor object.ID) (bool, error) {
+	objects, err := j.repo.OpenKept(j.docket.objectsPath(id))
+	if err != nil {
+		return false, err
+	}
+	defer objects.Close()
+	return objects.History().Reaches(tip, ancestor)
 }
 
 func (j *Jailer) overdue(now time.Time) []label {

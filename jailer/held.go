@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,7 +14,10 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 )
 
-const maxHeldPerActor = 100
+const (
+	maxHeldPerActor = 100
+	maxReasonSize   = 16 << 10
+)
 
 // Stop records a push that was not promoted. If it is held, its objects are put aside.
 func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
@@ -78,22 +82,30 @@ func (j *Jailer) Inspect(id string, look func(Record, *refs.Quarantine) error) e
 	return j.withHeld(id, look)
 }
 
-// Decide settles a held push, once. To promote it, promote must commit it under its ID; nil discards it.
+// Decide promotes a held push, once. promote must commit it under its ID.
 func (j *Jailer) Decide(id, maintainer string, promote func(Record, *refs.Quarantine) error) (Record, error) {
+	return j.decide(id, Promoted, maintainer, "", promote)
+}
+
+// Discard throws a held push away, and keeps the reason for its pusher.
+func (j *Jailer) Discard(id, maintainer, reason string) (Record, error) {
+	if len(reason) > maxReasonSize {
+		return Record{}, fault.New(fault.Limit, "the reason is longer than the limit of %d KiB", maxReasonSize>>10).Hint("shorten it")
+	}
+	return j.decide(id, Discarded, maintainer, Mask(strings.TrimSpace(reason)), func(Record, *refs.Quarantine) error { return nil })
+}
+
+func (j *Jailer) decide(id string, verdict Verdict, maintainer, reason string, apply func(Record, *refs.Quarantine) error) (Record, error) {
 	j.docket.deciding.Lock()
 	defer j.docket.deciding.Unlock()
 	now := time.Now()
 	if err := j.expire(now); err != nil && slices.ContainsFunc(j.overdue(now), func(l label) bool { return l.id == id }) {
 		return Record{}, err
 	}
-	verdict := Promoted
-	if promote == nil {
-		verdict, promote = Discarded, func(Record, *refs.Quarantine) error { return nil }
-	}
-	if err := j.withHeld(id, promote); err != nil {
+	if err := j.withHeld(id, apply); err != nil {
 		return Record{}, err
 	}
-	record, err := j.docket.settle(id, verdict, maintainer)
+	record, err := j.docket.settle(id, verdict, maintainer, reason)
 	j.dropUploads(record.Actor.Name, record.Large, record.Time)
 	return record, err
 }
@@ -103,12 +115,15 @@ func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 	if err != nil {
 		return err
 	}
-	if record.DecidedBy == byExpiry {
-		expired := fault.New(fault.Conflict, "push %s expired, since no maintainer decided it in time", id)
-		if run := record.Actor.Run; run != "" {
-			return expired.Hint("take the run's work into a checkout of the branch with `bailey run diff REPO %s | git apply --3way`, commit and push it", run)
+	if record.DecidedBy == byExpiry || record.DecidedBy == byMove {
+		gone := fault.New(fault.Conflict, "push %s expired, since no maintainer decided it in time", id)
+		if record.DecidedBy == byMove {
+			gone = fault.New(fault.Conflict, "push %s was discarded: %s", id, record.Reason)
 		}
-		return expired.Hint("%s must push again", record.Actor.Name)
+		if run := record.Actor.Run; run != "" {
+			return gone.Hint("take the run's work into a checkout of the branch with `bailey run diff REPO %s | git apply --3way`, commit and push it", run)
+		}
+		return gone.Hint("%s must fetch, and push again", record.Actor.Name)
 	}
 	if record.Verdict != Held {
 		return fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list REPO --verdict held` shows those that wait")
@@ -132,7 +147,7 @@ func (j *Jailer) settlePromoted() error {
 	}
 	entries, err := j.index.find(held...)
 	for i := 0; i < len(entries) && err == nil; i++ {
-		_, err = j.docket.settle(entries[i].Push, Promoted, entries[i].Actor.Name)
+		_, err = j.docket.settle(entries[i].Push, Promoted, entries[i].Actor.Name, "")
 	}
 	return err
 }

@@ -29,7 +29,7 @@ func TestADecisionMakesRoomForOneMoreHeldPush(t *testing.T) {
 	if again := must(c.hold(agent, "last")); again.ID != last.ID {
 		t.Error("the same push is held twice")
 	}
-	must(c.Decide(first.ID, "admin", nil))
+	must(c.Discard(first.ID, "admin", ""))
 	must(c.hold(agent, "more"))
 	full()
 }

@@ -203,7 +203,7 @@ func (j *Jailer) heldThat(fits func(Record, *refs.Quarantine) (bool, error)) (id
 
 func (j *Jailer) discard(ids []string, by string) error {
 	for _, id := range ids {
-		if _, err := j.Decide(id, by, nil); unlessDecided(err) != nil {
+		if _, err := j.Discard(id, by, "a purge erased something that it holds or builds on"); unlessDecided(err) != nil {
 			return err
 		}
 	}

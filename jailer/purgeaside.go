@@ -13,7 +13,7 @@ import (
 // aside is where the subject of a purge is, other than in git's store.
 type aside struct {
 	held    []string // pushes that hold it, or build on what is rewritten
-	records []string // pushes whose title or findings hold it
+	records []string // pushes whose title, reason or findings hold it
 	uploads map[lfs.OID]bool
 	wants   map[lfs.OID]lfs.Want // as they are without it
 	spared  map[lfs.OID]bool     // what the other held pushes point to
@@ -72,7 +72,7 @@ func (p purge) findTexts() (found aside, err error) {
 
 // scrub takes the secret out of a record, and reports whether it was there.
 func (p purge) scrub(record *Record) (changed bool) {
-	texts := []*string{&record.Title}
+	texts := []*string{&record.Title, &record.Reason}
 	for i := range record.Updates {
 		texts = append(texts, &record.Updates[i].Ref)
 	}
@@ -93,11 +93,7 @@ func (p purge) eraseAside(found aside) error {
 		return err
 	}
 	for _, id := range found.records {
-		record, err := p.docket.read(id)
-		if err == nil && p.scrub(&record) {
-			err = p.docket.save(record)
-		}
-		if err != nil {
+		if err := p.docket.edit(id, p.scrub); err != nil {
 			return err
 		}
 	}

@@ -155,7 +155,7 @@ func TestADamagedRecordHoldsUpNoOtherPush(t *testing.T) {
 	if err := c.Expire(time.Now()); !strings.Contains(fmt.Sprint(err), "push damaged") || c.docket.verdictOf("sound") != Discarded {
 		t.Errorf("the sound push is %s, and expiry says %v", c.docket.verdictOf("sound"), err)
 	}
-	if _, err := c.Decide(waiting.ID, "admin", nil); err != nil {
+	if _, err := c.Discard(waiting.ID, "admin", ""); err != nil {
 		t.Errorf("deciding another: %v", err)
 	}
 	if _, err := c.hold(agent, "more"); err != nil {
@@ -182,7 +182,7 @@ func TestRestartFinishesADecision(t *testing.T) {
 	c.pushed(promoted.ID) // the ledger has it, and the docket has not heard
 	path := c.docket.recordPath(discarded.label())
 	hold := must(os.ReadFile(path))
-	must(c.Decide(discarded.ID, "admin", nil))
+	must(c.Discard(discarded.ID, "admin", ""))
 	must(0, errors.Join(os.WriteFile(path, hold, 0o600), os.Mkdir(c.docket.objectsPath(discarded.ID), 0o700)))
 
 	c.restart()

@@ -72,8 +72,11 @@ func (b *Book) HeldDiff(ctx context.Context, w io.Writer, id string) error {
 				continue
 			}
 			head, kind, _, err := object.Peel(objects, u.New)
-			if err != nil || kind != object.KindCommit {
+			if err != nil {
 				return err
+			}
+			if kind != object.KindCommit {
+				continue
 			}
 			base, err := objects.History().MergeBase(head, b.repo.Snapshot().TrunkTip())
 			if err == nil {

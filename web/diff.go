@@ -64,15 +64,20 @@ func (v *visit) diffPart() api.DiffPart {
 
 // showDiff lays out a difference that takes no comments. Its links lead to address, which must show it too.
 func (v *visit) showDiff(d api.Diff, address string) *diffView {
-	view := v.newDiffView(d, address)
+	return v.showDiffPart(d, address, v.diffPart())
+}
+
+// showDiffPart is [visit.showDiff] for another part than the query asks for.
+func (v *visit) showDiffPart(d api.Diff, address string, part api.DiffPart) *diffView {
+	view := v.newDiffView(d, address, part)
 	for _, f := range view.Shown {
 		f.Segments = []segment{{Rows: join(f.rows(markup.Layout{}))}}
 	}
 	return view
 }
 
-func (v *visit) newDiffView(d api.Diff, address string) *diffView {
-	view := &diffView{Diff: d, Split: v.prefersSplit(), part: v.diffPart()}
+func (v *visit) newDiffView(d api.Diff, address string, part api.DiffPart) *diffView {
+	view := &diffView{Diff: d, Split: v.prefersSplit(), part: part}
 	if parsed, err := url.Parse(address); err == nil {
 		view.address = *parsed
 	}

@@ -126,7 +126,12 @@ func decideSelected(v *visit) error {
 func (v *visit) decide(row inboxRow, decision string) (state string, err error) {
 	repo := api.InRepo{Repo: row.Repo}
 	if row.Kind == "push" {
-		push, err := call[api.Push](v, "push "+decision, api.InPush{InRepo: repo, ID: row.ID})
+		held := api.InPush{InRepo: repo, ID: row.ID}
+		var in any = held
+		if decision == "discard" {
+			in = api.PushDiscard{InPush: held, Reason: v.form("reason")}
+		}
+		push, err := call[api.Push](v, "push "+decision, in)
 		return push.Verdict, err
 	}
 	place := api.InPlace{InRepo: repo, Place: row.ID}

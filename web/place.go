@@ -115,7 +115,7 @@ func (p *placePage) loadDiff(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p.Diff = v.newDiffView(d, p.Permalink()+"?"+pinned.Encode())
+	p.Diff = v.newDiffView(d, p.Permalink()+"?"+pinned.Encode(), in.DiffPart)
 	for _, f := range p.Diff.Shown {
 		p.discuss(v, f)
 	}

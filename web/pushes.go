@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/url"
+	"slices"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -13,11 +14,24 @@ func listPushes(v *visit) error {
 		view{page: "pushes", title: "Pushes", tab: "pushes"})
 }
 
+// maxFlaggedEdits is how many findings have their edit shown on a push's page. Each commit has a page with all of its own.
+const maxFlaggedEdits = 10
+
 type pushPage struct {
 	api.Push
 	Refs    updates
 	Changes *diffView // of one ref, while the push is held
 	Others  []link    // to each ref's changes, if there are several
+
+	Commit    string // if Changes are those of this commit alone
+	Edits     []flaggedEdit
+	MoreEdits bool
+}
+
+// flaggedEdit is what one commit did at a path that a finding names. The push's whole change hides it if a later commit undoes it.
+type flaggedEdit struct {
+	api.Commit
+	Changes *diffView
 }
 
 func (v *visit) inPush() api.InPush { return api.InPush{InRepo: v.inRepo(), ID: v.Param("id")} }
@@ -37,8 +51,63 @@ func showPush(v *visit) error {
 	return v.render(view{page: "push", title: "Push " + push.ID, tab: "pushes", data: page})
 }
 
+// readCommit shows a part of one commit's change.
+func (p *pushPage) readCommit(v *visit, commit string, part api.DiffPart) (*diffView, error) {
+	changes, err := call[api.Diff](v, "push changes", api.PushChanges{InPush: v.inPush(), Commit: commit, DiffPart: part})
+	if err != nil {
+		return nil, err
+	}
+	shown := v.showDiffPart(changes, repoURL(v.repo.Name, "pushes", p.ID)+"?commit="+changes.Head, part)
+	shown.Held = true
+	for _, f := range shown.Shown {
+		f.Anchor = "c" + f.Anchor // the whole change may end at the same commit, on the same page
+	}
+	return shown, nil
+}
+
+func (p *pushPage) readFlaggedEdits(v *visit) error {
+	for _, commit := range p.Commits {
+		var paths []string
+		for _, finding := range p.Findings {
+			if finding.Commit == commit.ID && finding.Path != "" && !slices.Contains(paths, finding.Path) {
+				paths = append(paths, finding.Path)
+			}
+		}
+		for _, path := range paths {
+			if len(p.Edits) == maxFlaggedEdits {
+				p.MoreEdits = true
+				return nil
+			}
+			changes, err := p.readCommit(v, commit.ID, api.DiffPart{Path: path})
+			if fault.KindOf(err) == fault.NotFound { // the file was renamed away, and only its new path finds it
+				changes, err = p.readCommit(v, commit.ID, api.DiffPart{Limit: maxFlaggedEdits})
+			}
+			if err != nil {
+				return err
+			}
+			p.Edits = append(p.Edits, flaggedEdit{commit.Commit, changes})
+			if changes.Whole == "" {
+				p.MoreEdits = p.MoreEdits || len(changes.Files) < changes.Total
+				break // it has the commit's other files too
+			}
+		}
+	}
+	return nil
+}
+
 // readChanges starts with the ref that the push is held for.
-func (p *pushPage) readChanges(v *visit) error {
+func (p *pushPage) readChanges(v *visit) (err error) {
+	if commit := v.QueryParam("commit"); commit != "" && len(p.Commits) > 0 {
+		if p.Changes, err = p.readCommit(v, commit, v.diffPart()); err == nil {
+			p.Commit = p.Changes.Head
+		}
+		return err
+	}
+	if !p.IsOneCommit() && v.QueryParam("path") == "" {
+		if err := p.readFlaggedEdits(v); err != nil {
+			return err
+		}
+	}
 	ref := v.QueryParam("ref")
 	for _, finding := range p.Findings {
 		ref = cmp.Or(ref, finding.Ref)
@@ -61,6 +130,8 @@ func (p *pushPage) readChanges(v *visit) error {
 	return err
 }
 
-func decidePush(operation, message string) handler {
-	return func(v *visit) error { return v.act(operation, v.inPush(), message) }
+func promotePush(v *visit) error { return v.act("push promote", v.inPush(), "The push is promoted.") }
+
+func discardPush(v *visit) error {
+	return v.act("push discard", api.PushDiscard{InPush: v.inPush(), Reason: v.form("reason")}, "The push is discarded.")
 }

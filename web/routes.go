@@ -34,8 +34,8 @@ func repoRoutes(r routes) {
 
 	r.get("/pushes", listPushes)
 	r.get("/pushes/:id", showPush)
-	r.post("/pushes/:id/promote", decidePush("push promote", "The push is promoted."))
-	r.post("/pushes/:id/discard", decidePush("push discard", "The push is discarded."))
+	r.post("/pushes/:id/promote", promotePush)
+	r.post("/pushes/:id/discard", discardPush)
 
 	r.get("/runs", listRuns)
 	r.get("/runs/:id", showRun)

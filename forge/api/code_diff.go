@@ -28,7 +28,8 @@ type PlaceChanges struct {
 // PushChanges is the input of `push changes`.
 type PushChanges struct {
 	InPush
-	Ref string `json:"ref" flag:"ref" value:"REF" help:"which of its refs; the first that is not deleted by default"`
+	Ref    string `json:"ref" flag:"ref" value:"REF" help:"which of its refs; the first that is not deleted by default"`
+	Commit string `json:"commit" flag:"commit" value:"COMMIT" help:"only this commit of the push, against its first parent"`
 	DiffPart
 }
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/jailer"
@@ -54,6 +55,17 @@ type PlaceDetail struct {
 	QueuePosition int        `json:"queue_position,omitempty"` // from 1
 	QueuedBy      string     `json:"queued_by,omitempty"`
 	LeftQueue     string     `json:"left_queue,omitempty"` // why this head last left the queue without landing
+	// StoppedPushes to its branch are held, or were discarded after that and not yet followed by another. Newest first.
+	StoppedPushes []Push `json:"stopped_pushes,omitempty"`
+}
+
+// WhyItLeft is LeftQueue, but only its first line beside Blockers, which have the details and the next step as they are now.
+func (p PlaceDetail) WhyItLeft() string {
+	if len(p.Blockers) == 0 {
+		return p.LeftQueue
+	}
+	first, _, _ := strings.Cut(p.LeftQueue, "\n")
+	return first
 }
 
 // Size is how much a Place changes.

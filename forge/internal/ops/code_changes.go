@@ -81,6 +81,10 @@ func (c Call) codeDiff(ctx context.Context, in api.CodeDiff) (api.Diff, error) {
 
 func (c Call) pushChanges(ctx context.Context, in api.PushChanges) (out api.Diff, err error) {
 	err = c.Repo.Jailer.Inspect(in.ID, func(held jailer.Record, objects *refs.Quarantine) error {
+		if in.Commit != "" {
+			out, err = c.compareHeldCommit(ctx, held, objects, in)
+			return err
+		}
 		at := slices.IndexFunc(held.Updates, func(u refs.Update) bool {
 			return u.Ref == in.Ref || u.Ref == refs.Heads+in.Ref || (in.Ref == "" && !u.New.IsZero())
 		})

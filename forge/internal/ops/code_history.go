@@ -64,10 +64,19 @@ func historyOps() []op {
 func (c Call) summary(id object.ID) (api.Commit, error) {
 	return summaries.Get(id, func() (api.Commit, error) {
 		commit, err := object.ReadCommit(c.Repo.Git, id)
-		clip := func(s string) string { return changes.Clip(s, maxSubjectLength) }
-		return api.Commit{ID: hash(id), Subject: clip(commit.Subject()), Author: clip(commit.Author.Name), Email: clip(commit.Author.Email),
-			Committer: clip(commit.Committer.Name), Time: dateOf(commit), Parents: each(commit.Parents, hash)}, err
+		return summaryOf(id, commit), err
 	})
+}
+
+func summaryOf(id object.ID, commit object.Commit) api.Commit {
+	clip := func(s string) string { return changes.Clip(s, maxSubjectLength) }
+	return api.Commit{ID: hash(id), Subject: clip(commit.Subject()), Author: clip(commit.Author.Name), Email: clip(commit.Author.Email),
+		Committer: clip(commit.Committer.Name), Time: dateOf(commit), Parents: each(commit.Parents, hash)}
+}
+
+// bodyOf is the message after the subject, and so begins with whatever was clipped off that.
+func bodyOf(commit object.Commit, subject string) string {
+	return changes.Clip(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(commit.Message), subject)), maxBodyLength)
 }
 
 // dateOf is zero for a date that JSON cannot hold: a pusher chooses the dates.
@@ -84,7 +93,7 @@ func (c Call) withBody(id object.ID) (api.Commit, error) {
 		return api.Commit{}, err
 	}
 	out, err := c.summary(id)
-	out.Body = changes.Clip(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(commit.Message), out.Subject)), maxBodyLength)
+	out.Body = bodyOf(commit, out.Subject)
 	return out, err
 }
 

@@ -35,6 +35,9 @@ func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetai
 			return api.Revision{Number: r.Number, Head: hash(r.Head), Base: hash(r.Base), Actor: r.Actor.Name, Run: r.Actor.Run, Push: r.Push, Time: r.Time}
 		}),
 	}
+	if out.StoppedPushes, err = c.stoppedPushes(p); err != nil {
+		return out, err
+	}
 	if p.Queued != nil {
 		out.QueuedBy = p.Queued.By.Name
 	}
@@ -97,10 +100,17 @@ func printPlace(w *command.Printer, p api.PlaceDetail) {
 		w.Line("")
 		printChecks(w, p.Checks)
 	}
+	for _, push := range p.StoppedPushes {
+		w.Line("\nPush %s by %s is %s, and is no part of this Place.", push.ID, push.Actor, push.Verdict)
+		if push.Reason != "" {
+			printQuoted(w, push.Reason)
+		}
+	}
+	if p.LeftQueue != "" {
+		w.Block("\nIt left the queue: " + p.WhyItLeft())
+	}
 	if len(p.Blockers) > 0 {
 		w.Block("\nBlockers:\n" + strings.Join(p.Blockers, "\n"))
-	} else if p.LeftQueue != "" {
-		w.Block("\nIt left the queue: " + p.LeftQueue)
 	}
 }
 

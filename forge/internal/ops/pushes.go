@@ -25,7 +25,7 @@ func pushOps() []op {
 			Print: table("ID TIME ACTOR VERDICT RULES UPDATES", func(p api.Push) []string {
 				return []string{p.ID, when(p.Time), p.Actor, p.Verdict, strings.Join(rulesOf(p.Findings), ","), describeUpdates(p.Updates)}
 			})}),
-		command.Define(spec[api.PushShow, api.Push]{Name: "push show", Summary: "Show a push's findings and, to a maintainer, a held one's diff",
+		command.Define(spec[api.PushShow, api.Push]{Name: "push show", Summary: "Show a push's findings and, to a maintainer, a held one's commits and diff",
 			Needs: access.Read, Run: Call.pushShow, Print: printPush}),
 		command.Define(spec[api.InPush, api.Patch]{Name: "push diff", Summary: "Print the whole patch of a held push",
 			Needs: access.Maintain, Run: Call.pushDiff,
@@ -33,7 +33,7 @@ func pushOps() []op {
 		command.Define(spec[api.InPush, api.Push]{Name: "push promote", Summary: "Let a held push in, whole",
 			Details: "This moves the refs that were pushed. To land a Place on the trunk, use `place promote`.",
 			Needs:   access.Maintain, Run: Call.pushPromote, Print: printVerdict}),
-		command.Define(spec[api.InPush, api.Push]{Name: "push discard", Summary: "Throw a held push away",
+		command.Define(spec[api.PushDiscard, api.Push]{Name: "push discard", Summary: "Throw a held push away",
 			Needs: access.Maintain, Run: Call.pushDiscard,
 			Print: func(w *command.Printer, p api.Push) { w.Line("Push %s is discarded.", p.ID) }}),
 	}
@@ -51,23 +51,34 @@ func (c Call) pushShow(ctx context.Context, in api.PushShow) (api.Push, error) {
 		}
 	}
 	record, err := c.Repo.Jailer.Push(in.ID)
+	if err != nil {
+		return api.Push{}, err
+	}
 	out := c.pushOf(record)
-	if err != nil || in.Brief || record.Verdict != jailer.Held {
+	if out.Places, err = c.placesOf(record); err != nil || record.Verdict != jailer.Held {
 		return out, err
 	}
 	if maintains, err := c.May(ctx, core.Need{Permission: access.Maintain, Repo: in.Repo}); !maintains {
 		return out, err
 	}
-	patch := patchBuffer{limit: shownDiffSize}
-	if err = c.Repo.Places.HeldDiff(ctx, &patch, in.ID); patch.cut {
-		patch.kept.WriteString("\n[The diff is cut here. `push diff` prints all of it.]\n")
-		err = nil
-	} else if fault.KindOf(err) == fault.Conflict { // decided meanwhile
+	err = c.addHeldCommits(ctx, &out, !in.Brief)
+	if err == nil && !in.Brief {
+		out.Diff, err = c.startOfHeldDiff(ctx, in.ID)
+	}
+	if fault.KindOf(err) == fault.Conflict { // decided meanwhile
 		record, err = c.Repo.Jailer.Push(in.ID)
 		return c.pushOf(record), err
 	}
-	out.Diff = patch.kept.String()
 	return out, err
+}
+
+func (c Call) startOfHeldDiff(ctx context.Context, id string) (string, error) {
+	patch := patchBuffer{limit: shownDiffSize}
+	err := c.Repo.Places.HeldDiff(ctx, &patch, id)
+	if patch.cut {
+		return patch.kept.String() + "\n[The diff is cut here. `push diff` prints all of it.]\n", nil
+	}
+	return patch.kept.String(), err
 }
 
 // notHeldAtHome refuses a push that this follower has let in, and that its home holds.
@@ -91,11 +102,11 @@ func (c Call) pushPromote(ctx context.Context, in api.InPush) (api.Push, error) 
 	return c.pushOf(record), err
 }
 
-func (c Call) pushDiscard(_ context.Context, in api.InPush) (api.Push, error) {
+func (c Call) pushDiscard(_ context.Context, in api.PushDiscard) (api.Push, error) {
 	if err := c.notHeldAtHome(in.ID); err != nil {
 		return api.Push{}, err
 	}
-	record, err := c.Repo.Jailer.Decide(in.ID, c.Account.Name, nil)
+	record, err := c.Repo.Jailer.Discard(in.ID, c.Account.Name, in.Reason)
 	return c.pushOf(record), err
 }
 
@@ -109,11 +120,16 @@ func (c Call) pushOf(r jailer.Record) api.Push {
 		r.Findings = []jailer.Finding{f}
 	}
 	return api.Push{ID: r.ID, Verdict: string(r.Verdict), Actor: r.Actor.Name, Time: r.Time, Title: r.Title,
-		Updates: r.Updates, Findings: r.Findings, DecidedBy: r.DecidedBy}
+		Updates: r.Updates, Findings: r.Findings, DecidedBy: r.DecidedBy, Reason: r.Reason}
 }
 
 func printPush(w *command.Printer, p api.Push) {
-	w.Fields("id", p.ID, "verdict", p.Verdict, "actor", p.Actor, "time", when(p.Time), "title", p.Title, "decided by", p.DecidedBy)
+	w.Fields("id", p.ID, "verdict", p.Verdict, "actor", p.Actor, "time", when(p.Time), "title", p.Title, "decided by", p.DecidedBy,
+		"places", each(p.Places, func(p api.PushPlace) string { return p.Name }))
+	if p.Reason != "" {
+		w.Line("\nReason:")
+		printQuoted(w, p.Reason)
+	}
 	w.Line("\nUpdates:")
 	for _, u := range p.Updates {
 		w.Line("  %s", describeUpdate(u))
@@ -124,7 +140,17 @@ func printPush(w *command.Printer, p api.Push) {
 	for _, f := range p.Findings {
 		w.Block(f.String())
 	}
+	if left := p.CommitCount - len(p.Commits); left > 0 {
+		w.Line("\n[%d earlier commits, which no finding names, are not listed.]", left)
+	}
+	for _, commit := range p.Commits {
+		w.Line("\nCommit %s by %s%s", short(commit.ID), commit.Author, noteIf(commit.Flagged, ", which a finding names"))
+		printQuoted(w, commit.Subject+"\n\n"+commit.Body)
+		if commit.Diff != "" {
+			w.Block(commit.Diff)
+		}
+	}
 	if p.Diff != "" {
-		w.Block("\n" + p.Diff)
+		w.Block("\nThe whole change:\n" + p.Diff)
 	}
 }

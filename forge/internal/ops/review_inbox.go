@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/changes"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -79,7 +80,8 @@ func (c Call) inbox(ctx context.Context, in api.Inbox) ([]api.InboxItem, error) 
 			viewer.Approves, viewer.Maintains = false, false
 		}
 		rows, err := repo.Places.Inbox(ctx, viewer, reach(page))
-		entries = append(entries, held...)
+		discarded, discardedErr := discardedEntries(repo, c.Actor())
+		entries = slices.Concat(entries, held, discarded)
 		for _, row := range rows {
 			entries = append(entries, inboxEntry{turn: 1 + int(row.Turn), created: row.Created, InboxItem: api.InboxItem{
 				Why: row.Why, Kind: "place", Repo: repo.Name, ID: row.ID, Name: row.Name, Title: row.Title, Owner: row.Owner, Head: hash(row.Head),
@@ -87,7 +89,7 @@ func (c Call) inbox(ctx context.Context, in api.Inbox) ([]api.InboxItem, error) 
 				Queued: row.Queued != nil, MayDecide: viewer.Maintains,
 			}})
 		}
-		return cmp.Or(heldErr, err)
+		return cmp.Or(heldErr, discardedErr, err)
 	})
 	slices.SortFunc(entries, func(x, y inboxEntry) int {
 		return cmp.Or(cmp.Compare(x.turn, y.turn), y.created.Compare(x.created), cmp.Compare(y.ID, x.ID))
@@ -112,14 +114,29 @@ func heldEntries(ctx context.Context, repo *core.Repo, viewer places.Viewer, lim
 			return entries, err
 		}
 		rules := rulesOf(held.Findings)
-		names := each(held.Updates, func(u refs.Update) string { return strings.TrimPrefix(u.Ref, refs.Heads) })
 		entries = append(entries, inboxEntry{created: held.Time, InboxItem: api.InboxItem{
 			Why: "held by " + strings.Join(rules, ", "), Kind: "push", Repo: repo.Name, ID: held.ID, Title: held.Title, Owner: held.Actor.Name,
-			Name:    strings.Join(names[:min(len(names), 3)], ", ") + noteIf(len(names) > 3, " and more"),
+			Name:    refNames(held.Updates),
 			Updated: held.Time, Size: placeSize(summary), CheckState: string(places.NoChecks), Risks: rules, MayDecide: true,
 		}})
 	}
 	return entries, err
+}
+
+// discardedEntries tell a pusher of held pushes that will not enter, until they push to those refs again.
+func discardedEntries(repo *core.Repo, pusher refs.Actor) ([]inboxEntry, error) {
+	records, err := repo.Jailer.Untold(pusher)
+	return each(records, func(r jailer.Record) inboxEntry {
+		return inboxEntry{turn: 1 + int(places.Waiting), created: r.Decided, InboxItem: api.InboxItem{
+			Why: changes.Clip(r.WhyDiscarded(), maxSubjectLength), Kind: "push", Repo: repo.Name, ID: r.ID, Title: r.Title, Owner: r.Actor.Name,
+			Name: refNames(r.Updates), Updated: r.Decided, CheckState: string(places.NoChecks),
+		}}
+	}), err
+}
+
+func refNames(updates []refs.Update) string {
+	names := each(updates, func(u refs.Update) string { return strings.TrimPrefix(u.Ref, refs.Heads) })
+	return strings.Join(names[:min(len(names), 3)], ", ") + noteIf(len(names) > 3, " and more")
 }
 
 func rulesOf(findings []jailer.Finding) []string {

@@ -169,7 +169,8 @@ func (j *Jailer) Commit(ctx context.Context, judged *Judgement, tx refs.Transact
 	assumed := tx.Assumes
 	for at := judged.push.At; ; {
 		trunk := refs.Heads + at.Trunk()
-		tx.Assumes = map[string]object.ID{trunk: at.Get(trunk)}
+		tx.Assumes = judged.push.assumedNamesakes()
+		tx.Assumes[trunk] = at.Get(trunk)
 		if len(judged.push.Updates) > 0 { // a purge bars what the trunk had when this was judged
 			tx.Assumes[PurgedRef] = judged.push.At.Get(PurgedRef)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 const pushToAPlace = "Push to a Place of your own instead: git push origin HEAD:my-change"
@@ -20,6 +21,11 @@ func (t *trial) checkRef(u Update, forced bool) error {
 	case !t.checkNamespace(u):
 	case strings.HasPrefix(u.Ref, refs.Tags) && !t.Pusher.Maintainer:
 		refuse(ruleOwnership, "Only "+fault.Maintainer(t.At.Home().Was)+" may change a tag. Push without --tags or --follow-tags.")
+	case strings.HasPrefix(u.Ref, refs.Tags) && u.Old.IsZero() && t.meetsNamesake(u):
+		refuse(ruleOwnership, fmt.Sprintf("A branch is named %[1]s, and `git clone --branch %[1]s` would give that in place of the tag. "+
+			"Promote or discard that Place first, or choose another name.", strings.TrimPrefix(u.Ref, refs.Tags)))
+	case isBranch && (u.Old.IsZero() || !t.policy.protects(t.Push, branch)) && t.meetsNamesake(u):
+		refuse(ruleOwnership, fmt.Sprintf("%s is the name of a tag, which must never lead to a Place. Choose another name: git push origin HEAD:refs/heads/my-change", branch))
 	case strings.HasPrefix(u.Ref, refs.Notes) && u.New.IsZero():
 		refuse(ruleOwnership, "A ref of notes cannot be deleted. Take its notes away with `git notes remove`, and push that.")
 	case strings.HasPrefix(u.Ref, refs.Notes) && forced:
@@ -34,6 +40,33 @@ func (t *trial) checkRef(u Update, forced bool) error {
 		refuse(ruleOwnership, fmt.Sprintf("The Place %s belongs to %s. %s", branch, u.ForeignOwner, pushToAPlace))
 	}
 	return nil
+}
+
+// meetsNamesake reports whether an update would leave a branch and a tag with one name.
+func (t *trial) meetsNamesake(u Update) bool {
+	if t.pushed == nil {
+		t.pushed = make(map[string]object.ID, len(t.Updates))
+		for _, other := range t.Updates {
+			t.pushed[other.Ref] = other.New
+		}
+	}
+	namesake := refs.Namesake(u.Ref)
+	tip, moves := t.pushed[namesake]
+	if !moves {
+		tip = t.At.Get(namesake)
+	}
+	return !u.New.IsZero() && !tip.IsZero()
+}
+
+// assumedNamesakes keeps a branch and a tag that are judged at the same moment from both taking one name.
+func (p Push) assumedNamesakes() map[string]object.ID {
+	assumed := map[string]object.ID{}
+	for _, u := range p.Updates {
+		if namesake := refs.Namesake(u.Ref); namesake != "" && u.Old.IsZero() {
+			assumed[namesake] = p.At.Get(namesake)
+		}
+	}
+	return assumed
 }
 
 func (t *trial) checkNamespace(u Update) bool {

@@ -23,6 +23,7 @@ type trial struct {
 	commits map[object.ID]*commit
 	clean   map[object.ID]bool // commits whose content passed, for another ref of the push
 	lines   map[transition]object.LineCount
+	pushed  map[string]object.ID // the new value of each ref in the push, once a rule has asked
 
 	promoting bool // a Place, which has been judged as pushes before
 }

@@ -62,6 +62,17 @@ func nameProblem(ref string) string {
 	return ""
 }
 
+// Namesake is the tag with a branch's name, or the branch with a tag's. It is empty for any other ref.
+func Namesake(ref string) string {
+	if name, isBranch := strings.CutPrefix(ref, Heads); isBranch {
+		return Tags + name
+	}
+	if name, isTag := strings.CutPrefix(ref, Tags); isTag {
+		return Heads + name
+	}
+	return ""
+}
+
 func inKnownSpace(ref string) bool {
 	return slices.ContainsFunc([]string{Heads, Tags, Notes, Hidden}, func(space string) bool { return strings.HasPrefix(ref, space) })
 }

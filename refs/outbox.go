@@ -134,7 +134,7 @@ func (s *Snapshot) clashes(as string) (names []string) {
 	for name, id := range s.Under(Heads + as + "/") {
 		short := strings.TrimPrefix(name, Heads+as+"/")
 		u := Update{Ref: Heads + short, New: id}
-		if !s.Get(u.Ref).IsZero() || overlap(u.Ref, s.headTarget()) || CheckName(u.Ref) != nil || s.CheckRoom([]Update{u}) != nil {
+		if !s.Get(u.Ref).IsZero() || !s.Get(Tags+short).IsZero() || overlap(u.Ref, s.headTarget()) || CheckName(u.Ref) != nil || s.CheckRoom([]Update{u}) != nil {
 			names = append(names, short)
 		}
 	}

@@ -3,6 +3,7 @@ package refs
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -51,12 +52,57 @@ func (s *Snapshot) named(name string) object.ID {
 	if name == "HEAD" {
 		return s.TrunkTip()
 	}
-	for _, ref := range []string{Heads + name, Tags + name, name} {
-		if id := s.Get(ref); !id.IsZero() && !strings.HasPrefix(ref, Hidden) {
-			return id
+	ref, _ := s.findRef([]string{name})
+	return s.Get(ref)
+}
+
+// findRef gives the full name of the ref that one of the names means, and which name that was. Both are empty if there is none.
+//
+// The order is that of gitrevisions(7), so a tag comes before a branch, and no Place can take over a tag's name.
+// Only the trunk comes earlier than in git, so that a tag cannot take over the repository's front page either.
+func (s *Snapshot) findRef(names []string) (ref, name string) {
+	if slices.Contains(names, s.Trunk()) && !s.TrunkTip().IsZero() {
+		return s.headTarget(), s.Trunk()
+	}
+	for _, prefix := range []string{"", "refs/", Tags, Heads} {
+		for _, name := range names {
+			if ref := prefix + name; !strings.HasPrefix(ref, Hidden) && !s.Get(ref).IsZero() {
+				return ref, name
+			}
 		}
 	}
-	return object.ID{}
+	return "", ""
+}
+
+// SplitAddress parts REVISION/PATH, where the name of a branch or a tag may hold slashes too.
+// A commit's hash comes first, so that no new name can take over a link to a commit.
+func (s *Snapshot) SplitAddress(address string) (revision, path string) {
+	revision, path, _ = strings.Cut(address, "/")
+	if _, notHash := object.ParseID(revision); notHash == nil {
+		return revision, path
+	}
+	var names []string
+	for end := range min(len(address), maxNameLength) + 1 {
+		if end == len(address) || address[end] == '/' {
+			names = append(names, address[:end])
+		}
+	}
+	if _, name := s.findRef(names); name != "" {
+		return name, strings.TrimPrefix(address[len(name):], "/")
+	}
+	return revision, path
+}
+
+// Revision is a branch's or a tag's short name or, if that would lead to another ref, its full name.
+func (s *Snapshot) Revision(ref string) string {
+	_, short, _ := strings.Cut(strings.TrimPrefix(ref, "refs/"), "/")
+	if name, _ := s.SplitAddress(short); name != short {
+		return ref
+	}
+	if found, _ := s.findRef([]string{short}); found != ref {
+		return ref
+	}
+	return short
 }
 
 // PeelTag returns what a ref finally points to. Every poll asks this of every tag, so it remembers.

@@ -36,6 +36,7 @@ type CodeRefs struct {
 type Ref struct {
 	Name   string `json:"name"`
 	Kind   string `json:"kind"`
+	Rev    string `json:"rev"`             // Name, or the full name if that would lead to another ref
 	Commit Commit `json:"commit,omitzero"` // missing for a tag on something else
 }
 

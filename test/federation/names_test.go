@@ -79,3 +79,19 @@ func TestNamesKeepTheirForgeThroughAnAdoption(t *testing.T) {
 		t.Fatalf("the old home's admin is not among\n%s", signers)
 	}
 }
+
+func TestATagsNameNeverLeadsToAFollowersPlace(t *testing.T) {
+	t.Parallel()
+	_, b, atHome := pair(t, readme)
+	c := b.writer()
+	c.Commit("Unreviewed", rig.Files{"README.md": "Unreviewed.\n"})
+	c.Git("push", "origin", "HEAD:refs/heads/v1.0").OK()
+	b.sync()
+	atHome.Git("push", "origin", "HEAD:refs/tags/v1.0").OK() // there the Place is b/v1.0
+	b.sync()
+
+	equal(t, "the tag's page", b.browse()("/demo/-/raw/v1.0/README.md"), readme["README.md"])
+	equal(t, "a clone of the tag", b.Admin.Clone("demo", "--branch", "v1.0").Git("rev-parse", "HEAD").OK(), b.repo().Head)
+	equal(t, "the Place", b.place("b/v1.0").Owner, "agent-1")
+	c.Git("push", "origin", "HEAD:refs/heads/v1.0").Refused("name of a tag")
+}

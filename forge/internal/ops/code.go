@@ -97,29 +97,12 @@ func (c Call) locationOf(rev string, at located) (out api.Location, err error) {
 
 func (c Call) codeFind(ctx context.Context, in api.CodeFind) (api.Location, error) {
 	var named api.CodeAt
-	named.Rev, named.Path = splitAddress(c.Repo.Git.Snapshot(), strings.Trim(in.Address, "/"))
+	named.Rev, named.Path = c.Repo.Git.Snapshot().SplitAddress(strings.Trim(in.Address, "/"))
 	at, err := c.locate(ctx, named)
 	if err != nil {
 		return api.Location{}, err
 	}
 	return c.locationOf(named.Rev, at)
-}
-
-// splitAddress prefers a commit's hash, then a branch, then a tag, so that no new name can take over a link to a commit.
-func splitAddress(at *refs.Snapshot, address string) (rev, file string) {
-	const longestName = 256
-	rev, file, _ = strings.Cut(address, "/")
-	if _, notHash := object.ParseID(rev); notHash == nil {
-		return rev, file
-	}
-	for _, space := range []string{refs.Heads, refs.Tags} {
-		for end := range min(len(address), longestName) + 1 {
-			if (end == len(address) || address[end] == '/') && !at.Get(space+address[:end]).IsZero() {
-				return address[:end], address[min(end+1, len(address)):]
-			}
-		}
-	}
-	return rev, file
 }
 
 func (c Call) codeRefs(_ context.Context, in api.CodeRefs) (out []api.Ref, err error) {
@@ -132,7 +115,7 @@ func (c Call) codeRefs(_ context.Context, in api.CodeRefs) (out []api.Ref, err e
 			if skip--; skip >= 0 {
 				continue
 			}
-			ref := api.Ref{Name: strings.TrimPrefix(name, space.prefix), Kind: space.kind}
+			ref := api.Ref{Name: strings.TrimPrefix(name, space.prefix), Kind: space.kind, Rev: at.Revision(name)}
 			target, kind, _, err := object.Peel(c.Repo.Git, id)
 			if err == nil && kind == object.KindCommit {
 				ref.Commit, err = c.summary(target)

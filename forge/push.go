@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,6 +20,7 @@ import (
 const (
 	progressInterval = time.Second
 	maxPlacesListed  = 10
+	maxOptionsListed = 10
 )
 
 // reported is an error that the client has already been told of.
@@ -71,29 +71,38 @@ func takePush(ctx context.Context, call *core.Call, request *gitwire.Push) (outc
 			return outcome, true, err
 		}
 	}
-	title, err := optionOf(request.Options, "title")
-	task, taskErr := optionOf(request.Options, "task")
-	if err = cmp.Or(err, taskErr); err != nil {
+	push, err := readOptions(request.Options)
+	if err != nil {
 		return outcome, false, err
 	}
+	push.Updates, push.Objects = request.Updates, objects
 	defer showProgress(request)()
-	outcome, err = call.Repo.Places.Push(ctx, caller, places.Push{Updates: request.Updates, Objects: objects, Title: title, Task: task})
+	outcome, err = call.Repo.Places.Push(ctx, caller, push)
 	return outcome, false, err
 }
 
-// optionOf ignores options meant for other forges, since people set those for all their remotes at once.
-func optionOf(options []string, name string) (last string, err error) {
+// readOptions refuses an option that it does not know, since one such as draft is meant to keep work from landing.
+func readOptions(options []string) (push places.Push, err error) {
+	known := map[string]*string{"title": &push.Title, "task": &push.Task}
+	var unknown []string
 	for _, option := range options {
-		key, value, hasValue := strings.Cut(option, "=")
-		if !strings.EqualFold(key, name) {
-			continue
+		name, value, _ := strings.Cut(option, "=")
+		switch field := known[strings.ToLower(name)]; {
+		case field == nil:
+			if len(unknown) < maxOptionsListed {
+				unknown = append(unknown, fmt.Sprintf("%.64q", jailer.Mask(name)))
+			}
+		case strings.TrimSpace(value) == "":
+			err = fault.New(fault.Invalid, "the push option %s has no value", name).Hint("write it like: git push -o %s='VALUE'", name)
+		default:
+			*field = value
 		}
-		if !hasValue {
-			return "", fault.New(fault.Invalid, "the push option %s has no value", name).Hint("write it like: git push -o %s='VALUE'", name)
-		}
-		last = value
 	}
-	return last, nil
+	if len(unknown) > 0 {
+		err = fault.New(fault.Invalid, "the push has options that Bailey does not support: %s", strings.Join(unknown, ", ")).
+			Hint("use only title=TEXT and task=ID; if push.pushOption in git's configuration adds others, clear it for this clone with `git config push.pushOption ''`")
+	}
+	return push, err
 }
 
 // showProgress tells a client that waits long that its push is being judged.

@@ -77,7 +77,7 @@ func (b *Book) examine(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 			Hint("promote a copy, from `place create REPO NAME --from %s`; a maintainer's `place discard` closes this Place and keeps its branch", p.Name), "")
 	}
 	var err error
-	if e.result, e.judged, err = b.rehearse(ctx, at, objects, p, promoter, how.Squash); err == nil {
+	if e.result, e.judged, err = b.rehearse(ctx, at, objects, p, promoter, how); err == nil {
 		if how.Release {
 			e.judged.Release()
 		}
@@ -89,9 +89,9 @@ func (b *Book) examine(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 		return nil, err
 	}
 	for _, r := range p.Reviews {
-		if r.Blocks() {
+		if r.Blocks() && r.Author != how.decidedBy {
 			e.add(fault.New(fault.Conflict, "%s has requested changes to %s", r.Author, p.Name).
-				Hint("%s must push a revision, %s approve, or a maintainer run `place dismiss REPO %s %[2]s`", p.Owner, r.Author, p.Name), "")
+				Hint("it stands, through any revision, until %s approves or promotes the Place, or a maintainer runs `place dismiss REPO %s %[1]s`", r.Author, p.Name), "")
 		}
 	}
 	if !how.unattended {

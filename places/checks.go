@@ -42,7 +42,7 @@ func (b *Book) check(ctx context.Context, id string, again bool, wanted func(Pla
 	defer stop()
 	objects := b.repo.NewQuarantine()
 	defer objects.Close()
-	commit, err := b.landing(ctx, at, objects, p, b.forge().Name, false)
+	commit, err := b.landing(ctx, at, objects, p, b.forge().Name, Promotion{})
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

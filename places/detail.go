@@ -67,6 +67,7 @@ func (b *Book) rehearseFor(ctx context.Context, d *Detail, at *refs.Snapshot, p 
 	var how Promotion
 	if p.Queued != nil {
 		how = p.Queued.Promotion
+		how.decidedBy = humanName(p.Queued.By)
 		line, err := b.queued()
 		if d.QueuePosition = 1 + slices.IndexFunc(line, func(other Place) bool { return other.ID == p.ID }); err != nil {
 			return tree, err

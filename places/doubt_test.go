@@ -98,3 +98,16 @@ func TestAnObjectionIsFoundHoweverOldItIs(t *testing.T) {
 		}
 	})
 }
+
+func TestTheInboxDoesNotCountAFormerWritersApproval(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{policy.Path: "promotion: {approvals: 1}\n"}, nil)
+	f.propose("work")
+	_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "work", Verdict{Approves: true})
+	f.must(err)
+	before := f.firstIsReady()
+	f.demoted.Store("reviewer", true)
+	if after := f.firstIsReady(); !before || after {
+		t.Errorf("it is ready while its approver is a writer: %t; afterwards: %t", before, after)
+	}
+}

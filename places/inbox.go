@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/bailey-forge/bailey/refs"
 )
 
 // Turn is whose move it is, as one viewer sees it. A lesser Turn is more pressing.
@@ -44,6 +46,9 @@ func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, erro
 		if len(turns[Ready]) == limit {
 			break
 		}
+		if p, err = b.withCurrentApprovals(ctx, at, needs, p); err != nil {
+			return nil, err
+		}
 		wait := needs.waitOf(p)
 		// Only the Places that a conflict would put in another turn are merged.
 		if turn := viewer.turn(p, wait); turn != viewer.turn(p, min(wait, onConflict)) && (turn == Ready || len(turns[Waiting]) < limit) {
@@ -74,15 +79,35 @@ func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, erro
 	return rows, nil
 }
 
+// withCurrentApprovals asks of a Place whose record has enough approvals what promotion would: whether they still count.
+func (b *Book) withCurrentApprovals(ctx context.Context, at *refs.Snapshot, needs *Needs, shared *Place) (_ *Place, err error) {
+	if needs.Approvals == 0 || needs.waitOf(shared) <= onApprovals {
+		return shared, nil
+	}
+	objects := b.repo.NewQuarantine()
+	defer objects.Close()
+	p := *shared
+	if err := p.catchUp(ctx, objects, at.TrunkTip()); err != nil {
+		return nil, err
+	}
+	if p.Head == p.Base { // it has landed with another, which its standing says
+		return shared, nil
+	}
+	p.Reviews, err = b.standingReviews(ctx, p)
+	return &p, err
+}
+
 // wait is the first thing that a Place waits for.
 type wait int
 
 const (
 	onQueue wait = iota
 	onWork
+	onDiscard // all of it has landed with another Place
 	onChanges
 	onConflict
 	onFailedCheck
+	onRequester // of changes, to look at a revision
 	onPolicy
 	onProtection
 	onApprovals
@@ -96,10 +121,12 @@ func (n *Needs) waitOf(p *Place) wait {
 		return onQueue
 	case p.Head == p.Base:
 		return onWork
-	case slices.ContainsFunc(p.Reviews, Review.Blocks):
+	case slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Blocks() && !r.Lapsed }):
 		return onChanges
 	case checks == Failed:
 		return onFailedCheck
+	case slices.ContainsFunc(p.Reviews, Review.Blocks):
+		return onRequester
 	case n.invalid != nil:
 		return onPolicy
 	case n.protects(p.Name):
@@ -115,7 +142,7 @@ func (n *Needs) waitOf(p *Place) wait {
 func (s standing) waitOf(otherwise wait) wait {
 	switch {
 	case s.landed:
-		return min(otherwise, onWork)
+		return min(otherwise, onDiscard)
 	case len(s.conflicts) > 0:
 		return min(otherwise, onConflict)
 	}
@@ -127,6 +154,8 @@ func (v Viewer) turn(p *Place, w wait) Turn {
 	switch {
 	case w == onPromotion && v.Maintains:
 		return Ready
+	case w > onDiscard && slices.ContainsFunc(p.Reviews, func(r Review) bool { return r.Blocks() && r.Author == v.Name && r.Revision < p.Revision }):
+		return Waiting
 	case mine && w >= onWork && w <= onFailedCheck:
 		return Waiting
 	case w < onApprovals || !v.Approves || (mine && p.ByHand):
@@ -157,6 +186,7 @@ func (n *Needs) describe(p *Place, w wait) string {
 	return [...]string{
 		onQueue: "queued to land", onWork: "has no change yet", onChanges: "changes requested", onConflict: "conflicts with the trunk",
 		onFailedCheck: "checks failed", onPolicy: "the trunk's policy is invalid", onProtection: "is a protected branch",
+		onDiscard: "has landed with another Place", onRequester: "revised since changes were requested",
 		onChecks: "waits for checks", onPromotion: "ready to land",
 	}[w]
 }

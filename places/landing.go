@@ -1,7 +1,6 @@
 package places
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -18,12 +16,12 @@ import (
 const maxListed = 50
 
 // rehearse makes the commit that would land a Place, in quarantine, and has it judged.
-func (b *Book) rehearse(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter jailer.Pusher, squash bool) (object.ID, *jailer.Judgement, error) {
+func (b *Book) rehearse(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter jailer.Pusher, how Promotion) (object.ID, *jailer.Judgement, error) {
 	var err error
 	if p.Reviews, err = b.standingReviews(ctx, p); err != nil {
 		return object.ID{}, nil, err
 	}
-	commit, err := b.landing(ctx, at, objects, p, promoter.Name, squash)
+	commit, err := b.landing(ctx, at, objects, p, promoter.Name, how)
 	if err != nil {
 		return object.ID{}, nil, err
 	}
@@ -37,7 +35,7 @@ func (b *Book) rehearse(ctx context.Context, at *refs.Snapshot, objects *refs.Qu
 	}
 	author.Maintainer = promoter.Maintainer
 	judged, err := b.jail.JudgePromotion(ctx, jailer.Promotion{
-		At: at, Objects: objects, Author: author, Branch: p.Name, Head: p.Head, Waivers: p.Waivers, Result: result, Squash: squash,
+		At: at, Objects: objects, Author: author, Branch: p.Name, Head: p.Head, Waivers: p.Waivers, Result: result, Squash: how.Squash,
 	})
 	return result, judged, err
 }
@@ -62,47 +60,49 @@ func (b *Book) author(ctx context.Context, p Place) (jailer.Pusher, error) {
 	return owner.Pusher, nil
 }
 
-func (b *Book) landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter string, squash bool) (c object.Commit, err error) {
+// landing is the commit that would land a Place.
+func (b *Book) landing(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter string, how Promotion) (c object.Commit, err error) {
 	m, err := b.merge(ctx, at, objects, p)
 	if err != nil {
 		return c, err
 	}
 	c = object.Commit{Tree: m.tree, Parents: []object.ID{at.TrunkTip(), p.Head}, Author: refs.Person(promoter, time.Now().UTC())}
-	c.Message = fmt.Sprintf("Promote %s: %s", p.Name, p.Title)
-	if squash {
+	if how.Squash {
 		c.Parents, c.Author = c.Parents[:1], refs.Person(p.Owner, c.Author.When)
-		if c.Message, err = squashMessage(objects, p, m.commits); err != nil {
+	}
+	var said message
+	switch {
+	case how.Message != "":
+		said.add(how.Message)
+	case how.Squash:
+		commits, err := b.unlanded(objects.History(), m.commits)
+		if err != nil {
 			return c, err
 		}
+		if err := said.addSquashed(objects, p, commits); err != nil {
+			return c, err
+		}
+	default:
+		said.add("Promote " + p.Name + ": " + p.Title)
 	}
-	c.Message += fmt.Sprintf("\n\nBailey-Place: %s\nBailey-Place-Id: %s\nBailey-Head: %s\nBailey-Owner: %s\nBailey-Promoted-By: %s\n",
-		p.Name, p.ID, p.Head, p.Owner, promoter)
+	said.trailers = append(said.trailers, "Bailey-Place: "+p.Name, "Bailey-Place-Id: "+p.ID, "Bailey-Head: "+p.Head.String(),
+		"Bailey-Owner: "+p.Owner, "Bailey-Promoted-By: "+promoter)
 	if p.Task != "" {
-		c.Message += "Bailey-Task: " + p.Task + "\n"
+		said.addTrailer("Bailey-Task: " + p.Task)
 	}
 	for _, r := range p.Reviews {
 		if p.Counts(r) {
-			c.Message += "Bailey-Approved-By: " + r.Author + "\n"
+			said.addTrailer("Bailey-Approved-By: " + r.Author)
 		}
 	}
+	c.Message = said.String()
 	return c, nil
 }
 
-// squashMessage keeps only subjects, each behind a mark, so that no line of a pusher's can pass for a trailer.
-func squashMessage(src object.Source, p Place, commits []object.ID) (string, error) {
-	subjects := make([]string, len(commits))
-	for i, id := range commits[:min(len(commits), maxListed)] {
-		commit, err := object.ReadCommit(src, id)
-		if err != nil {
-			return "", err
-		}
-		subjects[i] = chain.Title(commit.Subject())
-	}
-	message := cmp.Or(strings.TrimLeft(p.Title, "-# "), p.Name)
-	if len(subjects) > 1 || subjects[0] != p.Title {
-		message += "\n\n" + list("* ", subjects)
-	}
-	return message, nil
+// unlanded leaves out the commits that an earlier squash has already described.
+func (b *Book) unlanded(history *object.History, commits []object.ID) ([]object.ID, error) {
+	squashed, err := b.squashedAmong(history, object.ID{}, commits)
+	return slices.DeleteFunc(slices.Clone(commits), func(id object.ID) bool { return squashed[id] }), err
 }
 
 func list(mark string, items []string) string {

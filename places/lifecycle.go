@@ -65,7 +65,7 @@ func (b *Book) Discard(ctx context.Context, by Caller, name, reason, seen string
 // leaveBranch discards a Place whose branch has become protected, and so stays.
 func (b *Book) leaveBranch(ctx context.Context, by Caller, seen Place, reason string) (Place, error) {
 	return b.amend(ctx, by, seen.ID, func(p *Place) (Operation, error) {
-		err := cmp.Or(mustBeOpen(*p), checkHead(*p, seen.Head.String()), checkLengths([]jailer.Text{{What: "reason", Value: reason}}))
+		err := cmp.Or(mustBeOpen(*p), checkHead(*p, seen.Head.String()), checkTexts([]jailer.Text{{What: "reason", Value: reason}}))
 		p.discard(by.Name, jailer.Mask(reason))
 		return Operation{Kind: KindDiscard}, err
 	})

@@ -89,7 +89,7 @@ func (m *model) pushBranch(t *rapid.T) {
 		return
 	}
 	if p.file != file || p.was != m.files[file] || p.is != content {
-		p.approved, p.opposed = false, false
+		p.approved = false
 	}
 	p.file, p.was, p.is, p.heads = file, m.files[file], content, append(p.heads, head)
 }

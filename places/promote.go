@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places/internal/chain"
+	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -26,6 +27,8 @@ var errUnchecked = errors.New("the checks have not run on this merge")
 type Promotion struct {
 	Squash bool   `json:"squash,omitempty"`
 	Head   string `json:"-"` // if set, the commit that the promoter saw, whole or abbreviated
+	// Message replaces the one that the forge would write, but for its own trailers.
+	Message string `json:"message,omitempty"`
 	// Release consents to what the policy would now hold, though it did not when the Place was pushed.
 	Release bool `json:"release,omitempty"`
 	// Episodes are those that the promoter vouches for. Nil means all of the Place's, and empty means none.
@@ -34,7 +37,8 @@ type Promotion struct {
 	NoWait bool `json:"-"`
 
 	unattended bool
-	behind     bool // others are queued, and landing first would waste their checks
+	decidedBy  string // the human who promotes, which ends their own request for changes
+	behind     bool   // others are queued, and landing first would waste their checks
 }
 
 // Decision is what the operation that promotes a Place says of the promotion.
@@ -63,6 +67,11 @@ func (b *Book) Promote(ctx context.Context, by Caller, name string, how Promotio
 	if listed := strings.Join(how.Episodes, " "); jailer.Mask(listed) != listed {
 		return Place{}, fault.New(fault.Invalid, "an episode ID looks like a credential").Hint("give the IDs that `memory recall` shows")
 	}
+	message, err := checkMessage(how.Message)
+	if err != nil {
+		return Place{}, err
+	}
+	how.Message = message
 	p, err := b.land(ctx, name, func(p Place) (Caller, Promotion, error) {
 		line, err := b.queued()
 		now := how
@@ -95,6 +104,7 @@ func (b *Book) land(ctx context.Context, name string, decide decider, checksTrie
 		if err != nil {
 			return p, err
 		}
+		how.decidedBy = humanName(by.Actor)
 		objects := b.repo.NewQuarantine()
 		defer objects.Close()
 		if err := p.catchUp(ctx, objects, at.TrunkTip()); err != nil {
@@ -115,10 +125,11 @@ func (b *Book) land(ctx context.Context, name string, decide decider, checksTrie
 		case e.unchecked || (how.behind && len(e.needs.Checks) > 0):
 			return p, errUnchecked
 		}
-		updates, err := b.Tasks.Closing(at, objects, by.AtTasks(), p.Task, p.ID)
+		updates, err := b.closeTask(ctx, at, objects, by, p)
 		if err != nil {
 			return p, err
 		}
+		p.Reviews = p.reviewsWithout(Review.Blocks) // only the promoter's own can be left
 		p.State, p.ClosedBy, p.Commit, p.Unattended, p.Queued, p.LeftQueue = Promoted, by.Name, e.result, how.unattended, nil, ""
 		update, err := p.record(at, objects, by, Operation{Kind: KindPromote, Promotion: &Decision{how.unattended, how.Episodes}})
 		if err == nil {
@@ -126,6 +137,30 @@ func (b *Book) land(ctx context.Context, name string, decide decider, checksTrie
 		}
 		return p, err
 	})
+}
+
+// closeTask returns the updates that a promotion makes to its Place's task, if it has one.
+func (b *Book) closeTask(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, by Caller, p Place) ([]refs.Update, error) {
+	if p.Task == "" {
+		return nil, nil
+	}
+	work := tasks.Work{ID: p.ID, Name: p.Name}
+	for _, name := range append([]string{p.Owner}, p.Authors...) {
+		author, err := b.directory(ctx, refs.Actor{Name: name})
+		if err != nil {
+			return nil, err
+		}
+		work.Authors = append(work.Authors, author.AtTasks())
+	}
+	return b.Tasks.Closing(at, objects, by.AtTasks(), p.Task, work)
+}
+
+// humanName is empty for an agent or a run, which cannot speak for a person.
+func humanName(actor refs.Actor) string {
+	if actor.Human() {
+		return actor.Name
+	}
+	return ""
 }
 
 func checkHead(p Place, seen string) error {

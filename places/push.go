@@ -55,10 +55,27 @@ func (b *Book) Push(ctx context.Context, by Caller, push Push) (Outcome, error) 
 	if len(push.Updates) == 0 {
 		return Outcome{Verdict: jailer.Promoted}, nil
 	}
-	if err := cmp.Or(b.link(by, &push.Task), b.linkClaim(by, &push)); err != nil {
+	if (push.Title != "" || push.Task != "") && !b.revisesPlace(by, push.Updates) {
+		return Outcome{}, fault.New(fault.Invalid, "the push options title and task describe a Place, and this push opens or revises none").
+			Hint("push without them; `task close REPO ID` closes a task")
+	}
+	if err := b.link(by, &push.Task); err != nil {
+		return Outcome{}, err
+	}
+	if err := b.linkClaim(by, &push); err != nil {
 		return Outcome{}, err
 	}
 	return chain.Retry(func() (Outcome, error) { return b.apply(ctx, move{Push: push, kind: KindPush, by: by}) })
+}
+
+// revisesPlace reports whether some update gives a Place a head, as opposed to moving a tag or a protected branch.
+func (b *Book) revisesPlace(by Caller, updates []refs.Update) bool {
+	at := b.repo.Snapshot()
+	trunk, needs := cmp.Or(importedTrunk(at, by, updates), at.Trunk()), b.needsAt(at)
+	return slices.ContainsFunc(updates, func(u refs.Update) bool {
+		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
+		return isBranch && !u.New.IsZero() && branch != trunk && !needs.protects(branch)
+	})
 }
 
 // link checks a task's ID, if there is one, and spells it as the task does.
@@ -197,7 +214,7 @@ func (m *move) prepare(ctx context.Context, at *refs.Snapshot, current map[strin
 	if m.kind == KindPush {
 		push.Trunk = importedTrunk(at, m.by, m.Updates)
 	}
-	if err := checkLengths(push.Texts); err != nil {
+	if err := checkTexts(push.Texts); err != nil {
 		return push, err
 	}
 	for _, u := range m.Updates {

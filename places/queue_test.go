@@ -268,3 +268,31 @@ func TestOutputThatWasForgottenIsNotReused(t *testing.T) {
 		t.Fatalf("the check ran %d times", checker.runs.Load())
 	}
 }
+
+func TestARequestForChangesEndsOnlyWithItsAuthorsLaterPromotion(t *testing.T) {
+	f, checker := checkedFixture(t)
+	request := func(who string) {
+		_, _, _, err := f.Review(f.ctx, f.as(who), "slow", Verdict{Text: "No."})
+		f.must(err)
+	}
+	f.propose("slow")
+	<-checker.waiting
+	request("admin")
+	f.must(f.promote("slow", Promotion{NoWait: true}))
+	if blockers := f.detail("slow").Blockers; len(blockers) > 0 {
+		t.Errorf("its promoter's request blocks it: %v", blockers)
+	}
+	request("admin")
+	if p := f.place("slow"); p.Queued != nil || p.LeftQueue != "admin requested changes" {
+		t.Fatalf("a later request left it as %+v", p)
+	}
+	f.must(f.promote("slow", Promotion{NoWait: true, Message: "Go slowly"}))
+	close(checker.proceed)
+	p := f.until("slow", isSettled)
+	if p.State != Promoted || len(p.Reviews) > 0 {
+		t.Fatalf("it ended as %+v", p)
+	}
+	if message := f.trunkMessage(); !strings.HasPrefix(message, "Go slowly\n\nBailey-Place: slow\n") {
+		t.Errorf("the queue gave it the message %q", message)
+	}
+}

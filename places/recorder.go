@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -111,6 +112,9 @@ func (r *recorder) firstSubject(head, trunk object.ID) (string, error) {
 		return "", err
 	}
 	first, err := object.ReadCommit(r.Objects, commits[0])
+	if !utf8.ValidString(first.Subject()) {
+		return "", err // the Place's name is a better title than a garbled one
+	}
 	return jailer.Mask(first.Subject()), err // nothing scanned it, if it was imported
 }
 
@@ -129,10 +133,13 @@ func (p *Place) waive(w jailer.Waiver) {
 
 func onlyPushed(w jailer.Waiver) bool { return !w.Imported && len(w.Released) == 0 }
 
-func checkLengths(texts []jailer.Text) error {
+func checkTexts(texts []jailer.Text) error {
 	for _, text := range texts {
 		if len(text.Value) > maxTextBytes {
 			return fault.New(fault.Limit, "the %s is longer than the limit of %d bytes", text.What, maxTextBytes).Hint("shorten it")
+		}
+		if err := chain.CheckUTF8(text.What, text.Value); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -21,15 +21,13 @@ type Review struct {
 	Head     object.ID `json:"head"`
 	Base     object.ID `json:"base,omitzero"` // from which the Place's head makes the change that was reviewed
 	Time     time.Time `json:"time"`
-	// Lapsed says that the change has differed since. That ends an approval, and answers a request.
+	// Lapsed says that the change has differed since. That ends an approval. A request stands, and is due for another look.
 	Lapsed bool `json:"lapsed,omitempty"`
 }
 
-// Blocks reports whether the review keeps its Place from landing.
-func (r Review) Blocks() bool { return r.objects() && !r.Lapsed }
-
-// objects reports whether a human asked for changes, even if that has lapsed.
-func (r Review) objects() bool { return r.Human && !r.Approves }
+// Blocks reports whether the review keeps its Place from landing: it is a human's request for changes.
+// No revision ends that, since only a person can tell whether it does what was asked.
+func (r Review) Blocks() bool { return r.Human && !r.Approves }
 
 // Counts reports whether a review is one of the approvals that the policy asks for.
 // An owner's counts only where runs wrote everything.
@@ -90,6 +88,9 @@ func (b *Book) Review(ctx context.Context, by Caller, name string, verdict Verdi
 		}
 		// A run acts in its starter's name, but must not undo what they said in person.
 		p.Reviews = append(p.reviewsWithout(func(r Review) bool { return r.Author == by.Name && r.Human == by.Human() }), review)
+		if review.Blocks() && p.Queued != nil && p.Queued.By.Name == by.Name {
+			p.leaveQueue(by.Name + " requested changes") // or their earlier promotion would overrule them
+		}
 		if !verdict.Approves || strings.TrimSpace(verdict.Text) != "" {
 			op.Comment, err = &said, p.admit(&said)
 		} else {

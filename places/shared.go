@@ -30,6 +30,7 @@ func decidedCommits(history *object.History, p *Place) (commits []object.ID, err
 }
 
 // squashedAmong returns those of a head's commits that the trunk has had in a squash which the head does not build on.
+// The zero head builds on none.
 func (b *Book) squashedAmong(history *object.History, head object.ID, commits []object.ID) (map[object.ID]bool, error) {
 	sharing, err := b.index.Sharing(commits)
 	if err != nil {

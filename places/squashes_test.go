@@ -83,8 +83,9 @@ func TestTheBottomOfAStackDoesNotLandAfterItsTop(t *testing.T) {
 			f, _ := takeBackFixture(t)
 			f.must(f.promote("undo", Promotion{Squash: squash}))
 			f.refused(f.promote("debug", Promotion{}), "nothing to promote")
-			if f.firstIsReady() {
-				t.Error("the inbox says that it is ready")
+			rows, err := f.Inbox(f.ctx, Viewer{Name: "admin", Approves: true, Maintains: true}, 10)
+			if f.must(err); rows[0].Turn == Ready || rows[0].Why != "has landed with another Place" {
+				t.Errorf("the inbox gives it the turn %d: %s", rows[0].Turn, rows[0].Why)
 			}
 		})
 	}

@@ -39,7 +39,34 @@ func TestCommentsAreOrderedByTimeAndReadTheSameHoweverTheyWereTyped(t *testing.T
 	f.must(add(replayed))
 	f.must(add(replayed))
 	f.refused(add(Comment{Text: strings.Repeat("x", chain.MaxTextBytes+1)}), "limit of 64 KiB")
+	f.refused(add(Comment{Text: "Gr\xf6\xdfe"}), "not UTF-8")
 	if got := f.detail("work").Remarks; len(got) != 2 || got[0].ID != replayed.ID || got[1].Text != replayed.Text {
 		t.Fatalf("the comments are %+v", got)
+	}
+}
+
+func TestAFormerAssigneesPlaceLeavesTheTaskOpen(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{"README.md": "text\n"}, nil)
+	admin := f.as("admin").AtTasks()
+	task, err := f.Tasks.Open(f.ctx, admin, tasks.Draft{Title: "Work"})
+	f.must(err)
+	for _, agent := range []string{"agent-1", "agent-2"} {
+		_, err = f.Tasks.Assign(f.ctx, admin, task.ID, agent)
+		f.must(err)
+		_, err = f.Create(f.ctx, f.as(agent), Draft{Name: "by-" + agent, Task: task.ID})
+		f.must(err)
+		f.push(agent, "by-"+agent, f.trunk(), files{agent: "text\n"})
+	}
+	f.must(f.promote("by-agent-1", Promotion{}))
+	task, err = f.Tasks.Find(task.ID)
+	f.must(err)
+	_, comments, err := f.Tasks.Thread(task)
+	if f.must(err); task.State != tasks.Open || len(comments) != 1 || !strings.Contains(comments[0].Text, "passed to agent-2") {
+		t.Fatalf("the task is %s, with the comments %+v", task.State, comments)
+	}
+	f.must(f.promote("by-agent-2", Promotion{}))
+	if task, err = f.Tasks.Find(task.ID); err != nil || task.State != tasks.Closed {
+		t.Errorf("the assignee's Place left it %s: %v", task.State, err)
 	}
 }

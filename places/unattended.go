@@ -44,13 +44,13 @@ func (b *Book) promoteUnattended(ctx context.Context, tried *attempts) (worked b
 	return true, err
 }
 
-// mayGoUnattended is false for a Place that a human has had doubts about, even if they have been answered.
+// mayGoUnattended is false for a Place that a human has had doubts about.
 func (p *Place) mayGoUnattended() bool {
 	return p.Head != p.Base && !p.Remote() && !p.Copied && !p.onlyImported() && !p.doubted()
 }
 
 func (p *Place) doubted() bool {
-	return p.Stopped || slices.ContainsFunc(p.Reviews, Review.objects)
+	return p.Stopped || slices.ContainsFunc(p.Reviews, Review.Blocks)
 }
 
 // doubtedHeads has those that were refused too, since a forced push can leave them behind.
@@ -59,7 +59,7 @@ func (p *Place) doubtedHeads() (heads []object.ID) {
 		heads = append(heads, p.Head)
 	}
 	for _, r := range p.Reviews {
-		if r.objects() && r.Head != p.Head {
+		if r.Blocks() && r.Head != p.Head {
 			heads = append(heads, r.Head)
 		}
 	}

@@ -114,6 +114,7 @@ type PlaceDiff struct {
 type PlacePromote struct {
 	InPlace
 	Strategy   string   `json:"strategy" flag:"strategy" value:"HOW" default:"merge" enum:"merge,squash" help:"keep its commits, or make one of them"`
+	Message    string   `json:"message" flag:"message" value:"TEXT" words:"true" help:"the commit's message, in place of the one that the forge would write"`
 	Head       string   `json:"head" flag:"head" value:"COMMIT" help:"refuse unless this is still its head"`
 	Release    bool     `json:"release" flag:"release" help:"consent to changes that the policy has come to hold since they were pushed"`
 	NoWait     bool     `json:"no_wait" flag:"no-wait" help:"if checks must run first, return as soon as it is queued"`

@@ -43,7 +43,7 @@ type ChangeRequest struct {
 	Revision int       `json:"revision"`
 	Time     time.Time `json:"time"`
 	Answered bool      `json:"answered"` // the change has since been revised
-	Blocks   bool      `json:"blocks"`   // it is a human's, and not answered
+	Blocks   bool      `json:"blocks"`   // it is a human's, answered or not
 }
 
 // Check is one of the policy's checks, as it stands for a Place's head.

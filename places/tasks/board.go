@@ -3,6 +3,7 @@ package tasks
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -198,8 +199,15 @@ func (b *Board) Link(by Caller, id string) (Task, error) {
 	return t, t.mayDecide(b.repo.Snapshot(), by)
 }
 
+// Work is a Place that was linked to a task.
+type Work struct {
+	ID, Name string
+	Authors  []Caller // its owner, and whoever has pushed to it
+}
+
 // Closing returns the updates that close a task within a Place's promotion: none if it is not open.
-func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by Caller, id, place string) ([]refs.Update, error) {
+// A task that has since passed to someone else stays open, with a comment that says so.
+func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by Caller, id string, place Work) ([]refs.Update, error) {
 	tip := at.Get(refPrefix + id)
 	if tip.IsZero() {
 		return nil, nil
@@ -208,8 +216,14 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by Caller, 
 	if err != nil || op.Task.State != Open {
 		return nil, err
 	}
-	op.Task.close(by, place)
-	update, err := op.Task.record(at, objects, by, Operation{Kind: KindClose})
+	t, next := op.Task, Operation{Kind: KindClose}
+	if slices.ContainsFunc(place.Authors, func(author Caller) bool { return t.mayDecide(at, author) == nil }) {
+		t.close(by, place.ID)
+	} else {
+		t.Comments++
+		next = Operation{Kind: KindComment, Text: fmt.Sprintf("The Place `%s` has landed. This task stays open, because it has passed to %s.", place.Name, t.Holder(time.Now()))}
+	}
+	update, err := t.record(at, objects, by, next)
 	return []refs.Update{update}, err
 }
 

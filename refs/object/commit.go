@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/htmlindex"
 )
 
-// Commit is a parsed commit. Its text is in whatever encoding its author used.
+// Commit is a parsed commit. Its text is UTF-8 if it declares an encoding, and otherwise the bytes that its author wrote.
 type Commit struct {
 	Tree      ID
 	Parents   []ID
@@ -45,7 +48,7 @@ func ParseCommit(id ID, data []byte) (Commit, error) {
 	if err != nil {
 		return Commit{}, err
 	}
-	headers, message, _ := strings.Cut(string(data), "\n\n")
+	headers, message, _ := strings.Cut(decodeDeclared(string(data)), "\n\n")
 	c := Commit{Tree: tree, Parents: parents, Message: message}
 	for line := range strings.SplitSeq(headers, "\n") {
 		switch key, value, _ := strings.Cut(line, " "); key {
@@ -56,6 +59,26 @@ func ParseCommit(id ID, data []byte) (Commit, error) {
 		}
 	}
 	return c, nil
+}
+
+// decodeDeclared turns a commit into UTF-8 from the encoding in its header. Like `git log`, it leaves alone one that it cannot.
+func decodeDeclared(commit string) string {
+	headers, _, _ := strings.Cut(commit, "\n\n")
+	_, rest, declared := strings.Cut(headers, "\nencoding ")
+	if !declared {
+		return commit
+	}
+	name, _, _ := strings.Cut(rest, "\n")
+	encoding, err := htmlindex.Get(name)
+	if err != nil {
+		return commit
+	}
+	// The headers are ASCII, which an encoding such as UTF-16 would garble.
+	decoded, err := encoding.NewDecoder().String(commit)
+	if err != nil || strings.ContainsRune(decoded, utf8.RuneError) || !strings.HasPrefix(decoded, "tree ") {
+		return commit
+	}
+	return decoded
 }
 
 // CommitLinks parses only what a commit points to. As in git, a parent counts only right after the tree.

@@ -111,3 +111,20 @@ func FuzzTag(f *testing.F) {
 		}
 	})
 }
+
+func TestACommitIsReadInTheEncodingThatItDeclares(t *testing.T) {
+	for _, c := range []struct{ encoding, stored, want string }{
+		{"ISO-8859-1", "Gr\xf6\xdfe", "Größe"},
+		{"Shift_JIS", "\x93\xfa\x96\x7b", "日本"},
+		{"UTF-8", "Größe", "Größe"},
+		{"UTF-8", "Gr\xf6\xdfe", "Gr\xf6\xdfe"},
+		{"UTF-16", "plain", "plain"},
+		{"unheard-of", "Gr\xf6\xdfe", "Gr\xf6\xdfe"},
+	} {
+		person := c.stored + " <a@example.com> 1 +0000\n"
+		data := "tree " + object.EmptyTree.String() + "\nauthor " + person + "committer " + person + "encoding " + c.encoding + "\n\n" + c.stored
+		if got, err := object.ParseCommit(object.ID{}, []byte(data)); err != nil || got.Message != c.want || got.Author.Name != c.want {
+			t.Errorf("%s gave %q by %q: %v", c.encoding, got.Message, got.Author.Name, err)
+		}
+	}
+}

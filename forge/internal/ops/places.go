@@ -76,13 +76,43 @@ func (c Call) placeCreate(ctx context.Context, in api.PlaceCreate) (api.Place, e
 }
 
 func (c Call) placePromote(ctx context.Context, in api.PlacePromote) (api.Place, error) {
+	if in.NoEpisodes && len(in.Episodes) > 0 {
+		return api.Place{}, fault.New(fault.Usage, "--episode trusts an episode, and --no-episodes trusts none").Hint("give only one of the two")
+	}
+	episodes, err := c.episodesOf(ctx, in.Place, in.Episodes)
+	if err != nil {
+		return api.Place{}, err
+	}
 	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) {
-		how := places.Promotion{Squash: in.Strategy == "squash", Head: in.Head, Release: in.Release, Episodes: in.Episodes, NoWait: in.NoWait}
+		how := places.Promotion{Squash: in.Strategy == "squash", Message: in.Message, Head: in.Head, Release: in.Release, Episodes: episodes, NoWait: in.NoWait}
 		if in.NoEpisodes {
 			how.Episodes = []string{}
 		}
 		return c.Repo.Places.Promote(ctx, caller, in.Place, how)
 	})
+}
+
+// episodesOf refuses an ID that is none of a Place's episodes. A mistyped one would leave the intended episode untrusted.
+func (c Call) episodesOf(ctx context.Context, place string, ids []string) ([]string, error) {
+	if len(ids) == 0 {
+		return ids, nil
+	}
+	p, err := c.Repo.Places.Find(place)
+	if err != nil {
+		return nil, err
+	}
+	found := make([]string, len(ids))
+	for i, id := range ids {
+		episode, err := c.Repo.Memory.Show(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if episode.PlaceID != p.ID {
+			return nil, fault.New(fault.Invalid, "episode %s is not one of %s", episode.ID, p.Name).Hint("`memory list REPO --place %s` shows them", p.Name)
+		}
+		found[i] = episode.ID
+	}
+	return found, nil
 }
 
 func (c Call) placeDequeue(ctx context.Context, in api.InPlace) (api.Place, error) {

@@ -29,10 +29,10 @@ func reviewOps() []op {
 				w.Line("Approved revision %d, at %s.%s", a.Revision, short(a.Head), noteIf(!a.Counts, " It is your own Place, so this does not count towards the policy's approvals."))
 			}}),
 		command.Define(spec[api.PlaceRequestChanges, api.Comment]{Name: "place request-changes", Summary: "Ask for changes to a Place",
-			Details: "A human's request keeps the Place from landing until it is revised, or they approve it.",
+			Details: "A human's request keeps the Place from landing until they approve or promote it, or a maintainer dismisses the request.",
 			Needs:   access.Write, Run: Call.placeRequestChanges,
 			Print: func(w *command.Printer, c api.Comment) {
-				w.Line("Requested changes to revision %d, in comment %s.", c.Revision, c.ID)
+				w.Line("Requested changes to revision %d, in comment %s.%s", c.Revision, c.ID, noteIf(c.Agent, " Only a human's request keeps a Place from landing."))
 			}}),
 		command.Define(spec[api.PlaceDismiss, api.Place]{Name: "place dismiss", Summary: "Set aside a reviewer's request for changes",
 			Needs: access.Maintain, Run: Call.placeDismiss,

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
@@ -60,8 +61,19 @@ func Text(what, typed string) (string, error) {
 	if len(typed) > MaxTextBytes {
 		return "", fault.New(fault.Limit, "the %s is longer than the limit of %d KiB", what, MaxTextBytes>>10).Hint("shorten it, or send it in parts")
 	}
+	if err := CheckUTF8(what, typed); err != nil {
+		return "", err
+	}
 	typed = strings.ReplaceAll(strings.TrimPrefix(typed, "\ufeff"), "\r\n", "\n")
 	return strings.TrimRight(strings.TrimLeft(typed, "\n"), " \t\n"), nil
+}
+
+// CheckUTF8 refuses a text that a record could not keep: JSON would replace its other bytes with U+FFFD.
+func CheckUTF8(what, typed string) error {
+	if !utf8.ValidString(typed) {
+		return fault.New(fault.Invalid, "the %s is not UTF-8", what).Hint("convert it, for example with iconv, and send it again")
+	}
+	return nil
 }
 
 // Comment is [Text] for one more comment beside those that there are.

@@ -88,11 +88,8 @@ func (b *Book) examine(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 	if err = e.block(err); err != nil {
 		return nil, err
 	}
-	for _, r := range p.Reviews {
-		if r.Blocks() && r.Author != how.decidedBy {
-			e.add(fault.New(fault.Conflict, "%s has requested changes to %s", r.Author, p.Name).
-				Hint("it stands, through any revision, until %s approves or promotes the Place, or a maintainer runs `place dismiss REPO %s %[1]s`", r.Author, p.Name), "")
-		}
+	if err := b.examineRequests(e, p, at.TrunkTip(), how.decidedBy); err != nil {
+		return nil, err
 	}
 	if !how.unattended {
 		err = e.block(b.approvalsBlock(ctx, p, e.needs))
@@ -101,6 +98,24 @@ func (b *Book) examine(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 		err = b.examineChecks(e, p, at.Trunk())
 	}
 	return e, err
+}
+
+// examineRequests adds each request for changes that stands, but for the promoter's own.
+func (b *Book) examineRequests(e *exam, p Place, trunk object.ID, promoter string) error {
+	for _, r := range p.Reviews {
+		if r.Blocks() && r.Author != promoter {
+			e.add(fault.New(fault.Conflict, "%s has requested changes to %s", r.Author, p.Name).
+				Hint("it stands, through any revision, until %s approves or promotes the Place, or a maintainer runs `place dismiss REPO %s %[1]s`", r.Author, p.Name), "")
+		}
+	}
+	inherited, err := b.inheritedRequests(&p, trunk)
+	for _, r := range inherited {
+		if r.Author != promoter {
+			e.add(fault.New(fault.Conflict, "%s has requested changes to the %s Place %s, whose commits %s would land", r.Author, r.on.State, r.on.Name, p.Name).
+				Hint("%s must approve or promote %s, or a maintainer run `place dismiss REPO %s %[1]s`", r.Author, p.Name, r.on.ID), "")
+		}
+	}
+	return err
 }
 
 func policyBlocks(p Place, judged *jailer.Judgement) error {

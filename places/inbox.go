@@ -52,11 +52,9 @@ func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, erro
 		wait := needs.waitOf(p)
 		// Only the Places that a conflict would put in another turn are merged.
 		if turn := viewer.turn(p, wait); turn != viewer.turn(p, min(wait, onConflict)) && (turn == Ready || len(turns[Waiting]) < limit) {
-			s, err := b.standing(ctx, at, p.Head)
-			if err != nil {
+			if wait, _, err = b.fullWait(ctx, at, needs, p); err != nil {
 				return nil, err
 			}
-			wait = s.waitOf(wait)
 		}
 		if turn := viewer.turn(p, wait); len(turns[turn]) < limit {
 			turns[turn] = append(turns[turn], p)
@@ -65,11 +63,11 @@ func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, erro
 	var rows []Row
 	for turn, places := range turns {
 		for _, p := range places[:min(len(places), limit-len(rows))] {
-			s, err := b.standing(ctx, at, p.Head)
+			wait, s, err := b.fullWait(ctx, at, needs, p)
 			if err != nil {
 				return nil, err
 			}
-			row := Row{Place: *p, Turn: Turn(turn), Why: needs.describe(p, s.waitOf(needs.waitOf(p))), Checks: b.CheckState(p, needs)}
+			row := Row{Place: *p, Turn: Turn(turn), Why: needs.describe(p, wait), Checks: b.CheckState(p, needs)}
 			if row.Summary, err = b.summary(ctx, span{s.base, p.Head}, needs); err != nil {
 				return nil, err
 			}
@@ -108,6 +106,7 @@ const (
 	onConflict
 	onFailedCheck
 	onRequester // of changes, to look at a revision
+	onInherited // a request for changes to a Place whose commits it has
 	onPolicy
 	onProtection
 	onApprovals
@@ -139,14 +138,25 @@ func (n *Needs) waitOf(p *Place) wait {
 	return onPromotion
 }
 
-func (s standing) waitOf(otherwise wait) wait {
+// fullWait adds to [Needs.waitOf] what a Place's record does not show.
+func (b *Book) fullWait(ctx context.Context, at *refs.Snapshot, needs *Needs, p *Place) (wait, standing, error) {
+	w := needs.waitOf(p)
+	s, err := b.standing(ctx, at, p.Head)
 	switch {
+	case err != nil:
+		return w, s, err
 	case s.landed:
-		return min(otherwise, onDiscard)
+		return min(w, onDiscard), s, nil
 	case len(s.conflicts) > 0:
-		return min(otherwise, onConflict)
+		return min(w, onConflict), s, nil
+	case w != onPromotion:
+		return w, s, nil
 	}
-	return otherwise
+	inherited, err := b.inheritedRequests(p, at.TrunkTip())
+	if len(inherited) > 0 {
+		w = onInherited
+	}
+	return w, s, err
 }
 
 func (v Viewer) turn(p *Place, w wait) Turn {
@@ -187,7 +197,8 @@ func (n *Needs) describe(p *Place, w wait) string {
 		onQueue: "queued to land", onWork: "has no change yet", onChanges: "changes requested", onConflict: "conflicts with the trunk",
 		onFailedCheck: "checks failed", onPolicy: "the trunk's policy is invalid", onProtection: "is a protected branch",
 		onDiscard: "has landed with another Place", onRequester: "revised since changes were requested",
-		onChecks: "waits for checks", onPromotion: "ready to land",
+		onInherited: "builds on work with changes requested",
+		onChecks:    "waits for checks", onPromotion: "ready to land",
 	}[w]
 }
 

@@ -118,6 +118,9 @@ func (b *Book) Dismiss(ctx context.Context, maintainer Caller, name, reviewer st
 		if op.Dismissed == "" {
 			return op, fault.New(fault.NotFound, "%s has no request for changes by that reviewer", p.Name).Hint("`place show REPO %s` lists them", p.Name)
 		}
+		if p.State == Discarded { // its requests still block a Place that has its commits
+			return op, nil
+		}
 		return op, mustBeOpen(*p)
 	})
 }

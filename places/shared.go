@@ -64,3 +64,34 @@ func (b *Book) anyDoubted(commits []object.ID) (bool, error) {
 	sharing, err := b.index.Sharing(commits)
 	return slices.ContainsFunc(sharing, func(p *Place) bool { return p.State != Promoted }), err
 }
+
+// inheritedRequest is a human's request for changes to another Place, whose reviewed head a Place would bring to the trunk.
+type inheritedRequest struct {
+	Review
+	on *Place
+}
+
+// inheritedRequests keeps a request from being passed by a stack, or by pushing the same commits under another name.
+// Its author's approval of p answers it.
+func (b *Book) inheritedRequests(p *Place, trunk object.ID) (requests []inheritedRequest, err error) {
+	commits, err := b.repo.History().Range(p.Head, trunk)
+	if err != nil {
+		return nil, err
+	}
+	sharing, err := b.index.Sharing(commits)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range sharing {
+		if other.ID == p.ID || other.State == Promoted {
+			continue
+		}
+		for _, r := range other.Reviews {
+			approved := slices.ContainsFunc(p.Reviews, func(own Review) bool { return own.Author == r.Author && own.Human && own.Approves && !own.Lapsed })
+			if r.Blocks() && !approved && (slices.Contains(commits, r.Head) || slices.Contains(commits, other.Head)) {
+				requests = append(requests, inheritedRequest{r, other})
+			}
+		}
+	}
+	return requests, nil
+}

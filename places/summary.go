@@ -61,7 +61,7 @@ func summarize(ctx context.Context, src object.Source, s span, checks []policy.C
 	}
 	for _, f := range files {
 		file := risk.File{Path: f.Path, Deleted: !f.To.Exists()}
-		count, err := object.CountLines(ctx, src, f.From, f.To)
+		count, err := f.Compare(ctx, src, false)
 		var oldErr, newErr error
 		if risk.IsTest(f.Path) && f.To.Exists() {
 			file.Old, oldErr = readSmall(src, f.From)

@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"github.com/labstack/echo/v4"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
 )
 
 // failure says why a request failed. For a form it also holds every field, so that no handler has
@@ -18,6 +20,8 @@ import (
 type failure struct {
 	Fault         *fault.Error
 	Typed, Others []field
+	Hidden        []field // of no use to the reader
+	Withheld      bool    // a secret was left out of Typed
 	Action, Back  string
 	Resend        bool
 	Onward        bool // Action takes what was typed to the Place as it is now, since sending it again must fail
@@ -30,6 +34,23 @@ func (f field) Rows() int { return min(2+strings.Count(f.Value, "\n")+len(f.Valu
 
 func (f field) isProse() bool {
 	return strings.ContainsAny(f.Value, " \n") || slices.Contains([]string{"text", "title", "body", "reason"}, f.Name)
+}
+
+// isSecret reports whether the value must not be shown again. What was pasted for a public key and is none
+// may be a private key in any format, or a part of one.
+func (f field) isSecret() bool {
+	if f.Name != "key" {
+		return jailer.Mask(f.Value) != f.Value
+	}
+	_, _, _, _, err := ssh.ParseAuthorizedKey([]byte(f.Value))
+	return err != nil || strings.Contains(strings.TrimSpace(f.Value), "\n") || jailer.Mask(f.Value) != f.Value
+}
+
+func (f field) withoutSecret() string {
+	if f.Name == "key" {
+		return ""
+	}
+	return jailer.Mask(f.Value)
 }
 
 var failureTitles = map[int]string{
@@ -68,6 +89,10 @@ func (v *visit) fail(err error) {
 		for _, value := range v.Request().PostForm[name] {
 			switch f := (field{name, value}); {
 			case name == tokenField || name == backField || value == "":
+			case name == "shown":
+				page.Hidden = append(page.Hidden, f)
+			case f.isSecret():
+				page.Typed, page.Withheld = append(page.Typed, field{name, f.withoutSecret()}), true
 			case f.isProse():
 				page.Typed = append(page.Typed, f)
 			default:

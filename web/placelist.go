@@ -8,6 +8,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/templates"
 )
 
 func listPlaces(v *visit) error {
@@ -40,7 +41,7 @@ type placeMap struct {
 
 type station struct {
 	X      int
-	Behind int
+	Index  int        // in the trunk's log, which goes by date and so says nothing of how far behind it is
 	Commit api.Commit // zero for all that is older than mapDepth
 }
 
@@ -50,6 +51,17 @@ type lane struct {
 	Y         int
 	Conflicts []api.Conflict
 }
+
+// Lag says how far behind the trunk the Place is.
+func (l lane) Lag() string {
+	if l.Behind == nil || *l.Behind == 0 {
+		return "up to date"
+	}
+	return templates.Count(*l.Behind, "commit") + " behind"
+}
+
+// MoreConflicts reports whether the list of conflicts may be cut.
+func (l lane) MoreConflicts() bool { return len(l.Conflicts) == maxConflicts }
 
 // Length and Rise lead from the lane's corner to its head, and up to the trunk.
 func (l lane) Length() int { return headX - l.From.X }
@@ -64,7 +76,7 @@ func (placeMap) TrunkY() int   { return laneHeight / 2 }
 func (placeMap) HeadX() int    { return headX }
 
 func showMap(v *visit) error {
-	places, err := list[api.Place](v, "place list", api.PlaceList{InRepo: v.inRepo(), Page: v.page()})
+	places, err := list[api.Place](v, "place list", api.PlaceList{InRepo: v.inRepo(), Behind: true, Page: v.page()})
 	var trunk []api.Commit
 	if err == nil && len(places.Items) > 0 && v.repo.Head != "" {
 		trunk, err = call[[]api.Commit](v, "code log", api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Limit: mapDepth})
@@ -87,30 +99,30 @@ func showMap(v *visit) error {
 
 // layOutMap puts the lanes that start latest on top, so that no two cross.
 func layOutMap(trunk []api.Commit, places []api.Place) (m placeMap) {
-	behind := map[string]int{}
+	index := map[string]int{}
 	for i, commit := range trunk {
-		behind[commit.ID] = i
+		index[commit.ID] = i
 	}
 	distances := []int{0}
 	for _, p := range places {
-		distance, known := behind[p.Base]
+		distance, known := index[p.Base]
 		if !known {
 			distance = len(trunk)
 		}
-		m.Lanes, distances = append(m.Lanes, lane{Place: p, From: station{Behind: distance}}), append(distances, distance)
+		m.Lanes, distances = append(m.Lanes, lane{Place: p, From: station{Index: distance}}), append(distances, distance)
 	}
 	slices.Sort(distances)
 	distances = slices.Compact(distances)
 	for i, distance := range distances {
-		s := station{X: tipX - i*(tipX-oldestX)/max(len(distances)-1, 2), Behind: distance}
+		s := station{X: tipX - i*(tipX-oldestX)/max(len(distances)-1, 2), Index: distance}
 		if distance < len(trunk) {
 			s.Commit = trunk[distance]
 		}
 		m.Stations = append(m.Stations, s)
 	}
-	slices.SortStableFunc(m.Lanes, func(a, b lane) int { return cmp.Compare(a.From.Behind, b.From.Behind) })
+	slices.SortStableFunc(m.Lanes, func(a, b lane) int { return cmp.Compare(a.From.Index, b.From.Index) })
 	for i := range m.Lanes {
-		at, _ := slices.BinarySearch(distances, m.Lanes[i].From.Behind)
+		at, _ := slices.BinarySearch(distances, m.Lanes[i].From.Index)
 		m.Lanes[i].From, m.Lanes[i].Y = m.Stations[at], (i+1)*laneHeight+m.TrunkY()
 	}
 	return m

@@ -143,7 +143,7 @@ func promotePlace(v *visit) error {
 	if p.State == "promoted" {
 		return v.backTo("", "Promoted `"+p.Name+"`.", err)
 	}
-	return v.backTo("", "`"+p.Name+"` is in the queue, and lands when its checks pass.", err)
+	return v.backTo("", "", err) // the page says where it is in the queue, and keeps that true
 }
 
 // commentBeforePromotion saves the text of the form that Promote shares, unless the promotion will be refused as stale.

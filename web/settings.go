@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -16,6 +18,7 @@ var everything = api.Page{Limit: math.MaxInt32}
 type actorPage struct {
 	api.Actor
 	Self     bool
+	Shown    time.Time
 	Keys     []api.Key
 	Tokens   []api.Token
 	Sessions []api.Token
@@ -45,11 +48,11 @@ func showActor(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page := actorPage{Actor: actor, Self: actor.Name == v.session.Actor.Name}
+	page := actorPage{Actor: actor, Self: actor.Name == v.session.Actor.Name, Shown: time.Now()}
 	var errs [3]error
 	page.Keys, errs[0] = call[[]api.Key](v, "key list", api.OfActor{Name: actor.Name})
-	page.Tokens, errs[1] = call[[]api.Token](v, "token list", api.TokenList{Actor: actor.Name})
-	page.Sessions, errs[2] = call[[]api.Token](v, "token list", api.TokenList{Actor: actor.Name, Kind: "session"})
+	page.Tokens, errs[1] = call[[]api.Token](v, "token list", api.TokenList{Actor: actor.Name, Page: everything})
+	page.Sessions, errs[2] = call[[]api.Token](v, "token list", api.TokenList{Actor: actor.Name, Kind: "session", Page: everything})
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err
 	}
@@ -115,7 +118,8 @@ func addKey(v *visit) error {
 }
 
 func removeKey(v *visit) error {
-	return v.act("key remove", api.KeyRemove{OfActor: api.OfActor{Name: v.Param("name")}, Fingerprint: v.form("fingerprint")}, "The key is removed.")
+	in := api.KeyRemove{OfActor: api.OfActor{Name: v.Param("name")}, Fingerprint: v.form("fingerprint"), Last: v.form("last") != ""}
+	return v.act("key remove", in, "The key is removed.")
 }
 
 // createToken answers with a page and not a redirect, so that the secret is in no address or cookie.
@@ -124,12 +128,30 @@ func createToken(v *visit) error {
 	if err != nil {
 		return err
 	}
+	if err := v.checkTokenFormUnused(); err != nil {
+		return err
+	}
 	token, err := call[api.NewToken](v, "token create", api.TokenCreate{Name: v.word("name"), Expires: expires, As: v.Param("name")})
 	if err != nil {
 		return err
 	}
 	v.Response().Header().Set("Cache-Control", "no-store")
 	return v.render(view{page: "token", title: "New token", tab: "account", data: token})
+}
+
+// checkTokenFormUnused keeps a reload, which sends the form again, from making a second token.
+// The form says when it was shown, so a token of its label that is younger came from it.
+func (v *visit) checkTokenFormUnused() error {
+	tokens, err := call[[]api.Token](v, "token list", api.TokenList{Actor: v.Param("name"), Page: everything})
+	if err != nil {
+		return err
+	}
+	shown, _ := strconv.ParseInt(v.form("shown"), 10, 64) // without it, any token of that label counts
+	if slices.ContainsFunc(tokens, func(t api.Token) bool { return t.Name == v.word("name") && t.Created.UnixMicro() >= shown }) {
+		return fault.New(fault.Conflict, "this form has already made the token `%s`, which cannot be shown again", v.word("name")).
+			Hint("if you did not copy it, go back to the page, revoke it and make another")
+	}
+	return nil
 }
 
 func revokeToken(v *visit) error {

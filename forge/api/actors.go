@@ -11,6 +11,8 @@ type Actor struct {
 	Disabled bool      `json:"disabled"`
 	Created  time.Time `json:"created"`
 	Expires  time.Time `json:"expires,omitzero"`
+	// OwnerDisabled says that an agent is Disabled only because its owner is.
+	OwnerDisabled bool `json:"owner_disabled,omitempty"`
 }
 
 // Key is a public SSH key.
@@ -46,4 +48,5 @@ type KeyAdd struct {
 type KeyRemove struct {
 	OfActor
 	Fingerprint string `json:"fingerprint" arg:"FINGERPRINT" help:"as key list shows it"`
+	Last        bool   `json:"last" flag:"last" help:"remove it even if it is your only key"`
 }

@@ -52,8 +52,8 @@ type FileDiff struct {
 	Added   int      `json:"added"`
 	Deleted int      `json:"deleted"`
 	Risk    string   `json:"risk,omitempty"`
-	// Omitted says why it has no hunks: binary, generated, long, budget or too-large. Lines are not counted in a
-	// file that is too large, or once reading has passed the budget.
+	// Omitted says why it has no hunks: binary, generated, long, budget or too-large. Lines are not counted
+	// once reading has passed the budget.
 	Omitted string `json:"omitted,omitempty"`
 	Hunks   []Hunk `json:"hunks"`
 	// Next is the Skip that gives the rest of its hunks, or 0 if there is no more.

@@ -29,6 +29,8 @@ type Place struct {
 	// CheckState sums up the latest checks of an open Place's head: none, pending, running, passed or failed.
 	CheckState   string   `json:"check_state"`
 	FailedChecks []string `json:"failed_checks"`
+	// Behind counts the trunk's commits that an open Place lacks. Only `place list --behind` has it.
+	Behind *int `json:"behind,omitempty"`
 }
 
 // PlaceDetail is the output of `place show`.
@@ -101,6 +103,7 @@ type PlaceList struct {
 	InRepo
 	State  string `json:"state" flag:"state" value:"STATE" default:"open" enum:"open,promoted,discarded,all" help:"which Places"`
 	Checks string `json:"checks" flag:"checks" value:"STATE" enum:"none,pending,running,passed,failed" help:"only open Places whose checks stand so"`
+	Behind bool   `json:"behind" flag:"behind" help:"with --json, count the trunk's commits that each open Place lacks"`
 	Page
 }
 

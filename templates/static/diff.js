@@ -1,5 +1,6 @@
 // Folds the files of a difference, and loads them one by one where their links would lead to another page.
 import { unsent } from "./forms.js";
+import { currentItem, onScreen } from "./keys.js";
 
 export const partHeaders = { "Bailey-Part": "1" };
 
@@ -18,6 +19,7 @@ async function load(link) {
   const response = await fetch(link.href, { headers: partHeaders });
   const fresh = parse(await response.text()).getElementById(file?.id ?? "");
   if (!file || !fresh) throw new Error("the file did not arrive");
+  if (!file.isConnected) return; // another request for it came first
   for (const field of unsent(file)) {
     const typedIn = field.closest(".thread") ?? field;
     const same = typedIn.id && fresh.querySelector(`#${typedIn.id}`);
@@ -25,8 +27,25 @@ async function load(link) {
     else topOf(fresh).append(typedIn);
   }
   const focused = file.contains(document.activeElement);
-  file.replaceWith(fresh);
+  replaceInView(file, fresh);
   if (focused) focus(fresh);
+}
+
+/**
+ * Replaces a file, and keeps the top of the file that is being read where it is on the screen.
+ * Left to itself, a browser holds on to the file below instead, and so shows only the end of the one that grew.
+ * @param {Element} file
+ * @param {Element} fresh
+ */
+function replaceInView(file, fresh) {
+  const read = currentItem() ?? Array.from(document.querySelectorAll(".file")).find(onScreen);
+  if (!read) return file.replaceWith(fresh);
+  const { style } = document.documentElement;
+  const top = read.getBoundingClientRect().top;
+  style.overflowAnchor = "none";
+  file.replaceWith(fresh);
+  scrollBy({ top: (read === file ? fresh : read).getBoundingClientRect().top - top, behavior: "instant" });
+  requestAnimationFrame(() => style.removeProperty("overflow-anchor"));
 }
 
 /** Where a file's threads stand that have no line on the page. @param {Element} file */

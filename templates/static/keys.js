@@ -2,7 +2,7 @@
 //
 //   data-key="g i"     these keys click the element, or focus it if it is a field
 //   data-key-help="…"  its line in the help, in place of its text
-//   data-item          j and k move between these; a data-key inside one counts only while it has the focus
+//   data-item          j and k move between these; a data-key inside one counts only while it has the focus and is on the screen
 
 const help = /** @type {HTMLDialogElement} */ (document.getElementById("keys"));
 const enabled = /** @type {HTMLInputElement} */ (document.getElementById("keys-on"));
@@ -11,13 +11,26 @@ let prefix = "";
 
 /** @param {string} selector @param {ParentNode} within */
 const all = (selector, within = document) => /** @type {HTMLElement[]} */ (Array.from(within.querySelectorAll(selector)));
-const currentItem = () => document.activeElement?.closest("[data-item]");
+
+/** Whether enough of an element shows, below any bar that sticks to the top, for the reader to mean it. @param {Element} element */
+export function onScreen(element) {
+  const { top, bottom, height } = element.getBoundingClientRect();
+  const covered = Math.min(scrollY, parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop));
+  return height > 0 && Math.min(bottom, innerHeight) - Math.max(top, covered) >= Math.min(height / 2, 40);
+}
+
+/** An item keeps the focus when the reader scrolls away from it, but no key may act on it then. */
+export function currentItem() {
+  const item = document.activeElement?.closest("[data-item]");
+  return item && onScreen(item) ? item : null;
+}
 
 /** @param {number} step */
 function move(step) {
   const items = all("[data-item]").filter((item) => item.checkVisibility());
-  const at = items.findIndex((item) => item === currentItem());
-  const item = at < 0 ? items.find((item) => item.getBoundingClientRect().bottom > 0) : items[at + step];
+  const current = currentItem();
+  const at = items.findIndex((item) => item === current);
+  const item = at < 0 ? (items.find(onScreen) ?? items.find((item) => item.getBoundingClientRect().bottom > 0)) : items[at + step];
   if (!item) return;
   item.tabIndex = -1;
   item.focus({ preventScroll: true });
@@ -27,7 +40,8 @@ function move(step) {
 /** @param {string} keys */
 function press(keys) {
   const bound = all("[data-key]").filter((element) => element.dataset.key === keys);
-  const target = bound.find((e) => e.closest("[data-item]") === currentItem()) ?? bound.find((e) => !e.closest("[data-item]"));
+  const current = currentItem();
+  const target = bound.find((e) => e.closest("[data-item]") === current) ?? bound.find((e) => !e.closest("[data-item]"));
   if (target?.matches(fields)) target.focus();
   else if (target) target.click();
   else if (keys === "j" || keys === "k") move(keys === "j" ? 1 : -1);

@@ -29,6 +29,9 @@ export async function refresh() {
   refreshing = false;
 }
 
+/** @param {Document} page */
+const stateOf = (page) => page.querySelector("[data-state]")?.getAttribute("data-state");
+
 async function update() {
   const address = document.querySelector("[data-address]")?.getAttribute("data-address") ?? location.href;
   const response = await fetch(address, { headers: { "Bailey-Refresh": "1" } });
@@ -36,6 +39,8 @@ async function update() {
   warn(!response.ok);
   if (!response.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  // What a form's message said, such as that a run is cancelled, may no longer be so.
+  if (stateOf(fresh) !== stateOf(document)) document.getElementById("flash")?.remove();
   for (const region of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(region.id);
     if (next) morph(region, next);

@@ -116,6 +116,8 @@ async function comment(form) {
 /** @param {HTMLFormElement} form */
 async function mark(form) {
   const [file, count] = [form.closest(".file"), document.getElementById("reviewed-count")];
+  const unread = file?.querySelector("[data-lazy] a");
+  if (unread instanceof HTMLElement) return unread.click(); // none of its lines has been shown yet
   if (!file || !(await send(form))) return;
   const reviewed = !field(form, "undo").value;
   field(form, "undo").value = reviewed ? "yes" : "";
@@ -123,7 +125,7 @@ async function mark(form) {
   for (const shown of [file, document.querySelector(`.diff-index [href="#${file.id}"]`)]) shown?.classList.toggle("reviewed", reviewed);
   count?.replaceChildren(String(Number(count.textContent) + (reviewed ? 1 : -1)));
   unfold(file, !reviewed);
-  if (!reviewed) return;
+  if (!reviewed) return /** @type {HTMLElement | null} */ (file.querySelector("[data-reviewed] a"))?.click();
   const next = document.querySelector(`#${file.id} ~ .file:not(.reviewed)`);
   if (next instanceof HTMLElement) focus(next);
   (next ?? file).scrollIntoView({ block: next ? "start" : "nearest" });

@@ -140,10 +140,41 @@ func TestDecideAHeldPush(t *testing.T) {
 	tab.Go("/")
 	tab.Follow("Loosen the policy")
 	writer.Go(tab.Path())
-	tab.Follow("Discard")
+	tab.Click("Discard")
+	tab.Type("[name=reason]", "Files stay small.")
+	tab.Follow("Discard this push")
 	tab.Sees("The push is discarded")
-	writer.Sees("decided by admin")
+	writer.Sees("decided by admin", "Files stay small.")
+	writer.Go("/")
+	writer.Sees("Waiting for you", "discarded by admin: Files stay small.")
 	if open := rig.JSON[[]api.Place](f.Admin, "place", "list", "demo"); len(open) != 1 || open[0].Name != "wanted" {
 		t.Fatalf("the open Places are %+v", open)
 	}
+}
+
+func TestAHeldPushShowsAnEditThatItUndoes(t *testing.T) {
+	t.Parallel()
+	f, work := startWithAgent(t)
+	pushPlace(work, "notes", "Add notes", rig.Files{"notes": "notes\n"}).OK()
+	work.Commit("Tidy up\n\nNothing to see.", rig.Files{".bailey/policy.yaml": "max_file_size: 1GB\n", "other": "beside the policy\n"})
+	work.Git("revert", "--no-edit", "HEAD").OK()
+	work.Git("push", "origin", "HEAD:notes").Refused("held")
+
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go("/demo/-/places/notes")
+	tab.Sees("is held, and is no part of this Place")
+	tab.Inspect("place-with-held-push")
+	tab.Follow("A push by agent-1")
+	tab.Sees("2 commits", "Nothing to see.", "max_file_size: 1GB", "for the Place notes")
+	tab.Inspect("push-undone")
+	tab.Follow("Tidy up")
+	tab.Sees("beside the policy", "alone")
+
+	tab.Go("/")
+	tab.Click(`[data-of="held"]`)
+	tab.Click("Discard…")
+	tab.Type("[name=reason]", "Leave the policy alone.")
+	tab.Follow("Discard the selected")
+	tab.Go("/demo/-/places/notes")
+	tab.Sees("was discarded", "Leave the policy alone.")
 }

@@ -15,6 +15,7 @@ func TestWatchALiveRun(t *testing.T) {
 		bailey step draft -- sh -c 'echo "line $((40+2))" > notes.txt; echo "drafted $((1+1))"'
 		answer=$(bailey wait approval)
 		bailey step publish -- echo "heard $answer"
+		bailey wait late --timeout 1ms || true
 		bailey wait never`)
 
 	tab := chrome.SignIn(t, f, f.Admin)
@@ -37,8 +38,16 @@ func TestWatchALiveRun(t *testing.T) {
 		t.Errorf("the form in use now sends %q", event)
 	}
 
+	f.Admin.Run("run", "send", "demo", run.ID, "nevr").OK()
+	tab.Sees("answered", "timed out", "1 event that the run has not taken", "nevr")
 	tab.Follow("Cancel the run")
-	tab.Sees("cancelled")
+	tab.Sees("The run is cancelled.", "cut off")
+	tab.Lacks("waits for")
+	tab.Inspect("run-cancelled")
+	f.Admin.Run("run", "retry", "demo", run.ID).OK()
+	tab.Lacks("The run is cancelled.")
+	tab.Sees("waits for never")
+	tab.Follow("Cancel the run")
 	tab.Follow("Retry")
 	tab.Sees("Attempt", "waits for never")
 	tab.Until(`document.querySelector("[name=event]").value === "never"`)

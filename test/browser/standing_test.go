@@ -36,9 +36,18 @@ func TestAMaintainerClearsWhatBlocksAPlace(t *testing.T) {
 	tab.Follow("Leave the queue")
 	tab.Sees("admin took it out")
 
+	tab.Follow("Promote")
+	tab.Sees("Number 1 in the queue")
+	f.Admin.Run("place", "dequeue", "demo", "fix/login").OK()
+	tab.Sees("It left the queue")
+	tab.Lacks("in the queue")
+
 	setPolicy("rules: [{name: logins, actors: [agents], paths: [login.go], verdict: discard}]\n")
 	tab.Go(loginPlace)
-	tab.Sees("Cannot land yet", "logins")
+	tab.Sees("Cannot land yet", "logins", "It left the queue: admin took it out")
+	if shown := f.Admin.Run("place", "show", "demo", "fix/login").OK(); !strings.Contains(shown, "It left the queue") || !strings.Contains(shown, "Blockers") {
+		t.Errorf("the Place is\n%s", shown)
+	}
 	tab.Lacks("Accept what the policy holds")
 
 	setPolicy("rules: [{name: logins, actors: [agents], paths: [login.go], verdict: hold}]\n")

@@ -71,11 +71,11 @@ func riskOf(src object.Source, f diff.File, checks []policy.Check) (risk.Kind, e
 	// A test that is renamed to something else no longer runs.
 	before := risk.File{Path: f.OldPath, Deleted: !f.To.Exists() || !risk.IsTest(f.Path)}
 	if !before.Deleted && f.From.Exists() && f.From.ID != f.To.ID {
-		p := pair{src: src, File: f}
-		if _, err := p.load(); err != nil {
+		versions, err := f.Read(src)
+		if err != nil {
 			return 0, err
 		}
-		before.Old, before.New = p.content[0], p.content[1]
+		before.Old, before.New = versions.Content[0], versions.Content[1]
 	}
 	if f.Path == f.OldPath {
 		return risk.Of(before, checks), nil
@@ -97,7 +97,7 @@ func Show(ctx context.Context, src object.Source, files []File, part api.DiffPar
 	}
 	left := budget{read: maxBytesRead, lines: maxLinesShown, shown: maxBytesShown}
 	for _, f := range files {
-		shown, err := left.show(src, f, part)
+		shown, err := left.show(ctx, src, f, part)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return out, err
 		}
@@ -112,7 +112,7 @@ var ErrNoSuchFile = fault.New(fault.NotFound, "the change does not touch that fi
 // budget is what an answer may still use.
 type budget struct{ read, lines, shown int }
 
-func (b *budget) show(src object.Source, f File, part api.DiffPart) (api.FileDiff, error) {
+func (b *budget) show(ctx context.Context, src object.Source, f File, part api.DiffPart) (api.FileDiff, error) {
 	out := api.FileDiff{Path: f.Path, OldPath: f.OldPath, Status: status(f.File), Old: side(f.From), New: side(f.To), Risk: f.risk.String()}
 	if f.From.ID == f.To.ID {
 		return out, nil
@@ -122,10 +122,12 @@ func (b *budget) show(src object.Source, f File, part api.DiffPart) (api.FileDif
 		return out, nil
 	}
 	p := pair{src: src, File: f.File, asText: part.Text}
-	m, err := p.measure()
+	m, err := p.measure(ctx)
 	out.Old.Size, out.New.Size, out.Added, out.Deleted = m.sizes[0], m.sizes[1], m.added, m.deleted
-	if m.obstacle != tooLarge {
-		b.read -= int(m.sizes[0] + m.sizes[1])
+	if size := int(m.sizes[0] + m.sizes[1]); m.obstacle == tooLarge {
+		b.read -= min(size, maxBytesRead/8) // it was only streamed, and one such file must not hide all after it
+	} else {
+		b.read -= size
 	}
 	// Anyone can write the mark of a generated file, so it never folds a risky one.
 	generated := (f.generated && f.risk <= risk.Dependencies) || (m.generated && f.risk == risk.None)
@@ -140,7 +142,7 @@ func (b *budget) show(src object.Source, f File, part api.DiffPart) (api.FileDif
 		out.Omitted = "budget"
 	default:
 		var e excerpt
-		e, err = p.excerpt(m.edits, min(part.Context, maxFileLines), part.Skip)
+		e, err = p.excerpt(m.edits, min(part.Context, diff.MaxFileLines), part.Skip)
 		out.Hunks, out.Next, b.lines, b.shown = e.hunks, e.next, b.lines-e.lines, b.shown-e.bytes
 	}
 	return out, err

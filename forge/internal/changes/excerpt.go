@@ -33,10 +33,9 @@ var excerpts = memo.New[excerptKey](3<<20, func(e excerpt) int { return e.bytes 
 func (p *pair) excerpt(edits []diff.Edit, context, skip int) (excerpt, error) {
 	return excerpts.Get(excerptKey{p.key(), context, skip}, func() (e excerpt, err error) {
 		if p.lines[0] == nil {
-			if _, err := p.load(); err != nil {
+			if err := p.split(); err != nil {
 				return e, err
 			}
-			p.split()
 		}
 		position := 0
 		for _, group := range diff.Group(edits, context) {

@@ -12,9 +12,9 @@ import (
 )
 
 func pairOf(before, after string) (*pair, []diff.Edit) {
-	p := &pair{content: [2][]byte{[]byte(before), []byte(after)}}
-	p.From.ID, p.To.ID = object.Sum(object.KindBlob, p.content[0]), object.Sum(object.KindBlob, p.content[1])
-	p.split()
+	p := &pair{versions: &diff.Versions{Content: [2][]byte{[]byte(before), []byte(after)}}}
+	p.From.ID, p.To.ID = object.Sum(object.KindBlob, []byte(before)), object.Sum(object.KindBlob, []byte(after))
+	p.lines = p.versions.Lines()
 	return p, diff.Lines(p.lines[0], p.lines[1])
 }
 

@@ -94,6 +94,11 @@ func (c Call) setDisabled(ctx context.Context, name string, kind accounts.Kind, 
 		noun := map[accounts.Kind]string{accounts.Human: "user", accounts.Agent: "agent"}
 		return api.Actor{}, fault.New(fault.Invalid, "%s is no %s", actor.Name, noun[kind]).Hint("use the same command under `%s`", noun[actor.Kind])
 	}
+	if !disabled {
+		if err := checkEnablingHelps(actor); err != nil {
+			return api.Actor{}, err
+		}
+	}
 	if err := c.Accounts.SetDisabled(ctx, name, disabled); err != nil {
 		return api.Actor{}, err
 	}
@@ -102,10 +107,20 @@ func (c Call) setDisabled(ctx context.Context, name string, kind accounts.Kind, 
 	return ActorOf(actor), nil
 }
 
+// checkEnablingHelps refuses to enable an agent that would still be shut out.
+func checkEnablingHelps(actor accounts.Actor) error {
+	if actor.OwnerDisabled {
+		return fault.New(fault.Conflict, "%s stays disabled while its owner %s is", actor.Name, actor.Owner).
+			Hint("an admin must first run `user enable %s`", actor.Owner)
+	}
+	actor.Disabled = false
+	return actor.Active(time.Now())
+}
+
 // ActorOf is an account as callers see it.
 func ActorOf(a accounts.Actor) api.Actor {
 	return api.Actor{Name: a.Name, Kind: string(a.Kind), Owner: a.Owner, Admin: a.Admin,
-		Disabled: a.Disabled || a.OwnerDisabled, Created: a.Created, Expires: a.Expires}
+		Disabled: a.Disabled || a.OwnerDisabled, OwnerDisabled: a.OwnerDisabled && !a.Disabled, Created: a.Created, Expires: a.Expires}
 }
 
 func stateOf(a api.Actor) string {

@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -163,7 +164,7 @@ func (c Call) codeFile(ctx context.Context, in api.CodeAt) (out api.File, err er
 	}
 	defer content.Close()
 	start := make([]byte, min(out.Size, maxFileText+1))
-	if _, err = io.ReadFull(content, start); changes.IsBinary(start) {
+	if _, err = io.ReadFull(content, start); diff.IsBinary(start) {
 		out.Binary = true
 	} else if out.Text, out.Cut = string(start), out.Size > maxFileText; out.Cut {
 		out.Text = changes.Clip(out.Text, maxFileText)

@@ -176,7 +176,7 @@ func (c Call) codeBlame(ctx context.Context, in api.CodeBlame) (spans []api.Blam
 		return nil, err
 	}
 	content, err := object.ReadAs(c.Repo.Git, at.ID, object.KindBlob)
-	if changes.IsBinary(content) {
+	if diff.IsBinary(content) {
 		return nil, fault.New(fault.Invalid, "the file is binary, so it has no lines to blame").Hint("`code log REPO PATH` lists the commits that changed it")
 	}
 	lines := diff.Split(string(content))

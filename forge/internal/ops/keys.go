@@ -3,11 +3,13 @@ package ops
 import (
 	"bytes"
 	"context"
+	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -43,11 +45,29 @@ func (c Call) keyList(ctx context.Context, in api.OfActor) ([]api.Key, error) {
 }
 
 func (c Call) keyRemove(ctx context.Context, in api.KeyRemove) ([]api.Key, error) {
+	if !in.Last && strings.EqualFold(in.Name, c.Account.Name) {
+		if err := c.checkNotLastKey(ctx, in.Fingerprint); err != nil {
+			return nil, err
+		}
+	}
 	if err := c.Accounts.RemoveKey(ctx, in.Name, in.Fingerprint); err != nil {
 		return nil, err
 	}
 	c.Recheck(ctx)
 	return c.keyList(ctx, in.OfActor)
+}
+
+// checkNotLastKey keeps callers from shutting themselves out by mistake.
+func (c Call) checkNotLastKey(ctx context.Context, fingerprint string) error {
+	keys, err := c.Accounts.Keys(ctx, c.Account.Name)
+	if err != nil {
+		return err
+	}
+	if len(keys) != 1 || strings.TrimPrefix(keys[0].Fingerprint, "SHA256:") != strings.TrimPrefix(strings.TrimSpace(fingerprint), "SHA256:") {
+		return nil
+	}
+	return fault.New(fault.Conflict, "this is the last key that you can sign in with").
+		Hint("first add another with `key add %s --key KEY`; if this one must go now, add --last", c.Account.Name)
 }
 
 func (c Call) forgeKey(context.Context, api.None) (api.Key, error) {

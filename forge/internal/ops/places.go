@@ -142,7 +142,22 @@ func (c Call) placeList(_ context.Context, in api.PlaceList) (out []api.Place, e
 	default:
 		list, err = book.List(places.State(in.State), reach(in.Page))
 	}
-	return each(pageOf(list, in.Page), func(p places.Place) api.Place { return c.placeOf(needs, p) }), err
+	if err != nil {
+		return nil, err
+	}
+	out = []api.Place{}
+	for _, p := range pageOf(list, in.Page) {
+		listed := c.placeOf(needs, p)
+		if in.Behind && p.State == places.Open {
+			behind, err := c.commitsBehind(p.Head)
+			if err != nil {
+				return nil, err
+			}
+			listed.Behind = &behind
+		}
+		out = append(out, listed)
+	}
+	return out, nil
 }
 
 func (c Call) placeDiff(ctx context.Context, in api.PlaceDiff) (api.Patch, error) {

@@ -10,8 +10,10 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/risk"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetail, err error) {
@@ -52,6 +54,18 @@ func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetai
 		}
 	}
 	return out, nil
+}
+
+// lags are counts of commits, by a head and a trunk tip.
+var lags = memo.New[[2]object.ID](1<<18, func(int) int { return 0 })
+
+// commitsBehind is what `git rev-list --count HEAD..TRUNK` gives.
+func (c Call) commitsBehind(head object.ID) (int, error) {
+	trunk := c.Repo.Git.Snapshot().TrunkTip()
+	return lags.Get([2]object.ID{head, trunk}, func() (int, error) {
+		lacking, err := c.Repo.Git.History().Range(trunk, head)
+		return len(lacking), err
+	})
 }
 
 func placeSize(s places.Summary) api.Size {

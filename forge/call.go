@@ -15,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer"
 )
 
@@ -39,6 +40,8 @@ func (f *Forge) attend(ctx context.Context, credential core.Credential, name str
 	defer call.End()
 	ctx, cancel := call.UntilExpiry(accounts.By(ctx, call.Account.Name, call.Identity.Key))
 	defer cancel()
+	caller := ctx
+	ctx = notice.To(ctx, func(warning error) { notice.Warn(caller, withNames(caller, call, warning)) })
 	if call.Actor().Human() && call.Account.Name != "" {
 		ctx = accounts.Urgent(ctx)
 	}
@@ -92,7 +95,7 @@ func (f *Forge) callJSON(ctx context.Context, credential core.Credential, name s
 
 // inJSON also says, after a full page of a list, where the next starts.
 func (f *Forge) inJSON(ctx context.Context, call ops.Call, sig command.Signature, in any) (output []byte, nextOffset int, err error) {
-	out, err := f.table.Call(ctx, call, sig.Name, in)
+	out, err := f.table.Answer(ctx, call, sig.Name, in)
 	if err != nil {
 		return nil, 0, err
 	}

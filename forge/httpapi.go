@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"mime"
 	"net/http"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/describe"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 )
 
 // exitTrailer ends a plain answer, whose HTTP status was sent before the outcome was known.
@@ -72,7 +74,8 @@ func (f *Forge) answerAPI(w http.ResponseWriter, r *http.Request, credential cor
 		w.Header().Set("X-Accel-Buffering", "no")
 	}}
 	var exit int
-	err := f.attend(r.Context(), credential, sig.Name, func(ctx context.Context, call ops.Call) error {
+	ctx, warnings := notice.Collect(r.Context())
+	err := f.attend(ctx, credential, sig.Name, func(ctx context.Context, call ops.Call) error {
 		in, err := sig.Decode(kept(ctx, fromClient(ctx, r.Body)))
 		if err != nil {
 			return err
@@ -87,6 +90,9 @@ func (f *Forge) answerAPI(w http.ResponseWriter, r *http.Request, credential cor
 		if next > 0 {
 			w.Header().Set(describe.NextOffsetHeader, strconv.Itoa(next))
 		}
+		for _, warning := range warnings.All() {
+			w.Header().Add(describe.WarningHeader, warningHeader(warning))
+		}
 		if err == nil {
 			sendJSON(w, encoded)
 		}
@@ -95,11 +101,17 @@ func (f *Forge) answerAPI(w http.ResponseWriter, r *http.Request, credential cor
 	if !plain.began {
 		return err
 	}
+	command.ReportWarnings(plain, warnings)
 	if err != nil {
 		exit = command.Report(plain, err)
 	}
 	w.Header().Set(exitTrailer, strconv.Itoa(exit))
 	return nil
+}
+
+// warningHeader is a warning on one line, as RFC 2047 has it if that is not all ASCII.
+func warningHeader(warning error) string {
+	return mime.QEncoding.Encode("utf-8", strings.ReplaceAll(command.Refusal(warning).Error(), "\n", "; "))
 }
 
 func sendJSON(w http.ResponseWriter, encoded []byte) {

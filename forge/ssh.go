@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 )
 
 // Git's services.
@@ -72,6 +73,7 @@ func (f *Forge) serveSSH(ctx context.Context, s sshd.Session) (exit int) {
 // serveCommand runs a command line, whatever carried it.
 func (f *Forge) serveCommand(ctx context.Context, credential core.Credential, words []string, stdio command.Stdio) (exit int) {
 	name := f.operationName(words)
+	ctx, warnings := notice.Collect(ctx)
 	err := f.attend(ctx, credential, name, func(ctx context.Context, call ops.Call) (err error) {
 		if name == mcpCommand {
 			exit, err = f.mcpOnStreams(ctx, call, credential, words, stdio)
@@ -81,6 +83,7 @@ func (f *Forge) serveCommand(ctx context.Context, credential core.Credential, wo
 		}
 		return err
 	})
+	command.ReportWarnings(stdio.Err, warnings)
 	if err != nil {
 		return command.Report(stdio.Err, err)
 	}

@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/rank"
 	"github.com/bailey-forge/bailey/memory/internal/record"
+	"github.com/bailey-forge/bailey/memory/internal/words"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -103,12 +105,20 @@ func checkQuery(query string, limit int) error {
 	return nil
 }
 
+// warnOfLongQuestion is for a ranking, which takes only so many words.
+func warnOfLongQuestion(ctx context.Context, question string) {
+	if new(words.Reader).TooLong(question) {
+		notice.Warn(ctx, fault.New(fault.Limit, "only the first %d different words of the question count", words.MaxTerms).Hint("ask with the words that matter"))
+	}
+}
+
 // Recall lists the episodes that answer a question best. Cited text is sought in the Place, if one is named.
 func (m *Store) Recall(ctx context.Context, question string, limit int, place string) ([]Episode, error) {
 	v, err := m.viewOf(place)
 	if err = cmp.Or(checkQuery(question, limit), err); err != nil {
 		return nil, err
 	}
+	warnOfLongQuestion(ctx, question)
 	var list []selected
 	err = m.look(ctx, graph.Records, func(x *index.Index) error {
 		ranked, err := rank.Episodes(x, question, limit)

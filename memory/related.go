@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -53,6 +54,7 @@ func (m *Store) Related(ctx context.Context, node string, depth, limit int) (g G
 			if w.visit(key, 0) != "" {
 				w.spread(depth)
 				g = w.Graph
+				w.warnOfGaps(ctx, depth)
 				return w.err
 			}
 		}
@@ -139,6 +141,21 @@ func (w *walk) spread(depth int) {
 			}
 		}
 		w.Truncated = w.Truncated || len(w.Edges) > maxEdgesPerNode*w.limit
+	}
+}
+
+// warnOfGaps names the nodes whose edges were followed, and of which the index has only some.
+func (w *walk) warnOfGaps(ctx context.Context, depth int) {
+	for i, n := range w.Nodes {
+		switch kind := w.keys[i].Kind(); {
+		case n.Depth == depth:
+		case kind == graph.Commit && w.x.HasGap(graph.WideCommit, n.Name):
+			notice.Warn(ctx, fault.New(fault.Limit, "%s changes more than %d files, so the graph links it to none", n.ID, index.MaxChanged).
+				Hint("`code diff REPO %s` lists them", n.Name))
+		case kind == graph.Place && w.x.HasGap(graph.LongRevision, n.Name):
+			notice.Warn(ctx, fault.New(fault.Limit, "the graph links %s to only the latest %d commits of a revision", n.ID, index.MaxRevisionCommits).
+				Hint("`git log` in a clone lists them all"))
+		}
 	}
 }
 

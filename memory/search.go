@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/rank"
@@ -29,7 +30,11 @@ type Hit struct {
 
 // Files lists the trunk's files that a task probably concerns, best first.
 func (m *Store) Files(ctx context.Context, task string, limit int) ([]File, error) {
-	return ask(ctx, m, rank.Files, task, limit)
+	files, err := ask(ctx, m, rank.Files, task, limit)
+	if err == nil {
+		warnOfLongQuestion(ctx, task)
+	}
+	return files, err
 }
 
 // Search finds text in the trunk's code and commits, and in Places, tasks, comments and episodes.
@@ -38,8 +43,11 @@ func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, err
 	if err != nil {
 		return nil, err
 	}
-	hits, trunk := make([]Hit, len(found)), m.viewAt(m.config.Repo.Snapshot().TrunkTip())
-	for i, hit := range found {
+	for _, warning := range found.Warnings {
+		notice.Warn(ctx, warning)
+	}
+	hits, trunk := make([]Hit, len(found.Hits)), m.viewAt(m.config.Repo.Snapshot().TrunkTip())
+	for i, hit := range found.Hits {
 		hits[i] = Hit{Kind: hit.Kind, ID: hit.ID, On: hit.On, Path: hit.Path, Title: hit.Title, Author: hit.Author, Line: hit.Line, Text: hit.Text, Marks: hit.Marks}
 		if hit.Episode.ID == "" {
 			continue
@@ -53,13 +61,13 @@ func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, err
 	return hits, nil
 }
 
-func ask[T any](ctx context.Context, m *Store, answer func(*index.Index, string, int) ([]T, error), query string, limit int) (list []T, err error) {
+func ask[T any](ctx context.Context, m *Store, answer func(*index.Index, string, int) (T, error), query string, limit int) (found T, err error) {
 	if err := checkQuery(query, limit); err != nil {
-		return nil, err
+		return found, err
 	}
 	err = m.look(ctx, graph.Code, func(x *index.Index) (err error) {
-		list, err = answer(x, query, limit)
+		found, err = answer(x, query, limit)
 		return err
 	})
-	return list, err
+	return found, err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/places"
@@ -67,9 +68,9 @@ func (m *Store) Why(ctx context.Context, line, revision string) (w Why, err erro
 	var citing, beside []selected
 	err = m.look(ctx, graph.Code, func(x *index.Index) error {
 		w.attribute(x, origin.Commit)
-		citing, beside = withPlaces(x, x.Select(graph.Selection{Citing: namesOf(x, s.path), Limit: maxWhyCiting})...), nil
+		citing, beside = withPlaces(x, x.Select(graph.Selection{Citing: namesOf(x, s.path), Limit: maxWhyCiting + 1})...), nil
 		for _, of := range []graph.Selection{{Run: w.Run}, {Place: w.PlaceID}} {
-			if of.Limit = maxWhyEpisodes; of.Run+of.Place != "" {
+			if of.Limit = maxWhyEpisodes + 1; of.Run+of.Place != "" {
 				beside = append(beside, withPlaces(x, x.Select(of)...)...)
 			}
 		}
@@ -150,6 +151,11 @@ func (w *Why) attribute(x *index.Index, commit object.ID) {
 
 // explaining lists the episodes that cite a line, then those of its run and Place.
 func (v *view) explaining(ctx context.Context, line span, citing, beside []selected) ([]Episode, error) {
+	if len(citing) > maxWhyCiting {
+		citing = citing[:maxWhyCiting]
+		notice.Warn(ctx, fault.New(fault.Limit, "only the latest %d episodes that cite the file were searched for the line", maxWhyCiting).
+			Hint("`memory list REPO --path PATH` lists them all"))
+	}
 	episodes, err := v.episodes(ctx, citing)
 	if err != nil {
 		return nil, err
@@ -165,5 +171,10 @@ func (v *view) explaining(ctx context.Context, line span, citing, beside []selec
 			episodes = append(episodes, e)
 		}
 	}
-	return episodes[:min(len(episodes), maxWhyEpisodes)], err
+	if len(episodes) > maxWhyEpisodes {
+		episodes = episodes[:maxWhyEpisodes]
+		notice.Warn(ctx, fault.New(fault.Limit, "the line has more episodes than these %d", maxWhyEpisodes).
+			Hint("`memory list REPO` lists them all, with --path, --run or --place"))
+	}
+	return episodes, err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -151,10 +152,9 @@ func (b *Book) run(ctx context.Context, request CheckRequest) (Result, error) {
 	if err != nil {
 		ended = CheckResult{ExitCode: -1, Stopped: cmp.Or(context.Cause(ctx), err).Error()}
 	}
-	output := jailer.Mask(ended.Output)
 	return Result{
 		Name: request.Name, ExitCode: ended.ExitCode, Stopped: jailer.Mask(ended.Stopped), NotRun: err != nil,
-		Output:  strings.ToValidUTF8(output[max(len(output)-maxOutputBytes, 0):], "\ufffd"),
+		Output:  text.Tail(jailer.Mask(strings.ToValidUTF8(ended.Output, "\ufffd")), maxOutputBytes),
 		Seconds: time.Since(started).Round(time.Millisecond).Seconds(), Time: time.Now().UTC(),
 	}, nil
 }

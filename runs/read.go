@@ -56,6 +56,8 @@ type Query struct {
 	Unfinished bool
 	Place      *places.Place
 	Takes      func(Run) bool
+	// Cut, if set, is called with a warning when the list ends before all runs have been looked at.
+	Cut func(warning error)
 }
 
 // List returns up to limit runs, newest first. It reads no finished run for a query of unfinished ones, and none that is too old for its Place.
@@ -65,7 +67,14 @@ func (b *Book) List(q Query, limit int) (list []View, err error) {
 		prefix = journal.ActivePrefix
 	}
 	for name := range b.repo.Git.Snapshot().Under(prefix) {
-		if len(list) == limit || (passed == journal.MaxSearched && !q.Unfinished) || (q.Place != nil && name > prefix+b.repo.Oldest(*q.Place)) {
+		if len(list) == limit || (q.Place != nil && name > prefix+b.repo.Oldest(*q.Place)) {
+			break
+		}
+		if passed == journal.MaxSearched && !q.Unfinished {
+			if q.Cut != nil {
+				q.Cut(fault.New(fault.Limit, "the search stopped after %d runs that do not match, so older ones are missing", passed).
+					Hint("page through `run list %s` with no filter", b.repo.Name))
+			}
 			break
 		}
 		v, err := b.Get(name[len(prefix):])

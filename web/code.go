@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/web/internal/markdown"
 	"github.com/bailey-forge/bailey/web/internal/markup"
 	"github.com/bailey-forge/bailey/web/internal/syntax"
@@ -116,7 +117,8 @@ type folderPage struct {
 
 func showFolder(v *visit, page folderPage) (err error) {
 	offset := v.number(offsetParam)
-	page.Entries, err = call[[]api.TreeEntry](v, "code tree", api.CodeTree{CodeAt: page.input(), Last: true, Page: api.Page{Limit: entriesPerPage + 1, Offset: offset}})
+	quiet := notice.To(v.ctx(), func(error) {}) // each row says for itself that its last change is too far back
+	page.Entries, err = forge.Call[[]api.TreeEntry](quiet, v.session, "code tree", api.CodeTree{CodeAt: page.input(), Last: true, Page: api.Page{Limit: entriesPerPage + 1, Offset: offset}})
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,9 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -25,6 +27,15 @@ type frame struct {
 
 func (v *visit) frame(w view) *frame {
 	return &frame{Title: w.title, Tab: w.tab, Viewer: v.session.Actor, Repo: v.repo, Version: v.version, Data: w.data, visit: v}
+}
+
+// Warnings say what the page's operations have left out.
+func (f *frame) Warnings() (shown []*fault.Error) {
+	for _, warning := range f.visit.warnings.All() {
+		_, refusal := forge.Explain(warning)
+		shown = append(shown, refusal)
+	}
+	return shown
 }
 
 // With gives a part the frame around other data.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/templates"
 )
 
@@ -30,6 +31,8 @@ type visit struct {
 	repoName string // as it was typed
 	repo     api.Repo
 	found    map[any]bool // by the input that asked
+
+	warnings *notice.List // of the operations that it has called
 }
 
 type visitKey struct{}

@@ -13,6 +13,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/internal/notice"
 )
 
 type site struct {
@@ -53,7 +54,9 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if repo, rest, ok := splitRepoPath(route); ok {
 		v.repoName, router, route = repo, s.repo, rest
 	}
-	r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
+	ctx, warnings := notice.Collect(r.Context())
+	v.warnings = warnings
+	r = r.WithContext(context.WithValue(ctx, visitKey{}, v))
 	r.URL = &url.URL{Path: route, RawQuery: r.URL.RawQuery} // with no RawPath, Echo's parameters come decoded
 	router.ServeHTTP(w, r)
 }

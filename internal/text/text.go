@@ -41,3 +41,13 @@ func escape(s, keep string) string {
 func drivesTerminal(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
+
+// Tail is s if that is shorter than limit bytes, and otherwise its end behind a line that says so, in at most limit bytes.
+// A text of just that length counts as cut, since an earlier step may have kept only so much.
+func Tail(s string, limit int) string {
+	const mark = "[Earlier output is left out.]\n"
+	if len(s) < limit {
+		return s
+	}
+	return mark + strings.ToValidUTF8(s[len(s)-(limit-len(mark)):], "")
+}

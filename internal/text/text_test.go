@@ -1,6 +1,10 @@
 package text
 
-import "testing"
+import (
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
 
 func TestLineEscapesWhatDrivesATerminal(t *testing.T) {
 	for in, want := range map[string]string{
@@ -27,5 +31,15 @@ func TestDecodeFollowsTheByteOrderMark(t *testing.T) {
 		if got, err := Decode([]byte(saved)); got != "hé" || err != nil {
 			t.Errorf("Decode(%q) = %q, %v", saved, got, err)
 		}
+	}
+}
+
+func TestTailSaysThatItCut(t *testing.T) {
+	if got := Tail("short", 100); got != "short" {
+		t.Errorf("got %q", got)
+	}
+	got := Tail(strings.Repeat("é", 100)+"end", 100)
+	if len(got) > 100 || !utf8.ValidString(got) || !strings.HasPrefix(got, "[Earlier output is left out.]\n") || !strings.HasSuffix(got, "éend") {
+		t.Errorf("got %q", got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
@@ -116,7 +117,7 @@ func (e *Event) noteChecks(results []places.Result) {
 			e.Kind = ""
 		} else if !r.NotRun && !r.Passed() {
 			e.Kind, e.Checks = CheckFailed, append(e.Checks, r.Name)
-			e.Text += fmt.Sprintf("%s: %s\n%s\n", r.Name, r.Reason(), strings.ToValidUTF8(r.Output[max(len(r.Output)-maxOutput, 0):], ""))
+			e.Text += fmt.Sprintf("%s: %s\n%s\n", r.Name, r.Reason(), text.Tail(r.Output, maxOutput))
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 )
 
-// maxSearched bounds how many entries back the latest events are looked for.
-const maxSearched = 10_000
+// MaxSearched bounds how many entries back the latest events are looked for.
+const MaxSearched = 10_000
 
 // Feed is the events of one repository. It costs nothing until it is read, and is safe for concurrent use.
 type Feed struct {
@@ -54,7 +54,7 @@ func (f *Feed) Since(after Position, at *refs.Snapshot) iter.Seq2[Event, error] 
 
 // Latest returns up to limit events that a filter takes, newest first.
 func (f *Feed) Latest(at *refs.Snapshot, limit int, takes func(Event) bool) (latest []Event, err error) {
-	for entry, err := range f.git.EntriesAfter(max(at.Seq()-maxSearched, 0), at) {
+	for entry, err := range f.git.EntriesAfter(max(at.Seq()-MaxSearched, 0), at) {
 		var list []Event
 		if err == nil {
 			list, err = f.Of(entry)

@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/places/risk"
 	"github.com/bailey-forge/bailey/refs/diff"
@@ -87,6 +88,7 @@ func riskOf(src object.Source, f diff.File, checks []policy.Check) (risk.Kind, e
 func Show(ctx context.Context, src object.Source, files []File, part api.DiffPart) (api.Diff, error) {
 	out := api.Diff{Total: len(files)}
 	if part.Path == "" {
+		warnOfRenames(ctx, files)
 		part.Skip, part.Text = 0, false
 		files = files[min(part.Offset, len(files)):]
 		files = files[:min(part.Limit, maxFiles, len(files))]
@@ -104,6 +106,20 @@ func Show(ctx context.Context, src object.Source, files []File, part api.DiffPar
 		out.Files = append(out.Files, shown)
 	}
 	return out, nil
+}
+
+func warnOfRenames(ctx context.Context, files []File) {
+	all := func(yield func(diff.File) bool) {
+		for _, f := range files {
+			if !yield(f.File) {
+				return
+			}
+		}
+	}
+	if diff.TooManyForRenames(all) {
+		notice.Warn(ctx, fault.New(fault.Limit, "too many files were deleted and added to compare them, so a renamed file that was also edited shows as both").
+			Hint("`git diff -M -l0` in a clone finds every rename"))
+	}
 }
 
 // ErrNoSuchFile refuses a path that a difference does not touch.

@@ -1,8 +1,15 @@
 package command
 
 import (
+	"context"
+	"fmt"
+	"io"
 	"reflect"
 	"slices"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
+	"github.com/bailey-forge/bailey/internal/text"
 )
 
 // Problem is a refusal in JSON.
@@ -25,14 +32,55 @@ func (s Signature) Paged() bool {
 
 // NextOffset is where the page after out starts, or 0 if out is not a full page. in is from [Signature.Decode].
 func (s Signature) NextOffset(in, out any) int {
-	if !s.Paged() {
+	listed := s.fullList(in, out)
+	if listed == 0 || !s.Paged() {
 		return 0
 	}
-	input, listed := reflect.ValueOf(in).Elem(), reflect.ValueOf(out).Len()
-	if limit := int(input.FieldByIndex(s.number("limit")).Int()); limit == 0 || listed < limit {
+	return int(reflect.ValueOf(in).Elem().FieldByIndex(s.number("offset")).Int()) + listed
+}
+
+// fullList is the length of a list that has reached its limit, and otherwise 0.
+// An input with a method MaxLimit() int lowers the limit that was asked for.
+func (s Signature) fullList(in, out any) int {
+	if s.Output.Kind() != reflect.Slice || s.number("limit") == nil {
 		return 0
 	}
-	return int(input.FieldByIndex(s.number("offset")).Int()) + listed
+	limit := int(reflect.ValueOf(in).Elem().FieldByIndex(s.number("limit")).Int())
+	if capped, ok := in.(interface{ MaxLimit() int }); ok {
+		limit = min(limit, capped.MaxLimit())
+	}
+	if listed := reflect.ValueOf(out).Len(); limit > 0 && listed >= limit {
+		return listed
+	}
+	return 0
+}
+
+// warnIfFull tells the caller of a list that may go on.
+func (s Signature) warnIfFull(ctx context.Context, in, out any) {
+	listed := s.fullList(in, out)
+	if listed == 0 || s.Ranking {
+		return
+	}
+	warning := fault.New(fault.Limit, "`%s` stopped at its limit of %d, and there may be more", s.Name, listed)
+	switch {
+	case s.Paged():
+		warning = warning.Hint("ask again with --offset %d", s.NextOffset(in, out))
+	case slices.ContainsFunc(s.Params, func(p Param) bool { return p.Key == "after" }):
+		warning = warning.Hint("start with --after 0, and go on with --after and the newest id")
+	default:
+		warning = warning.Hint("raise --limit, or ask for less")
+	}
+	notice.Warn(ctx, warning)
+}
+
+// WarningText is a warning as every interface shows it.
+func WarningText(warning error) string { return "warning: " + text.Block(Refusal(warning).Error()) }
+
+// ReportWarnings prints the warnings of a command, after its output.
+func ReportWarnings(stderr io.Writer, warnings *notice.List) {
+	for _, warning := range warnings.All() {
+		fmt.Fprintf(stderr, "bailey: %s\n", WarningText(warning))
+	}
 }
 
 // number finds the input's field for a key, if that is a number.

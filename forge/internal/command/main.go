@@ -36,7 +36,7 @@ func (t *Table[C, N]) Execute(ctx context.Context, c C, argv []string, stdio Std
 	if !request.JSON {
 		return t.Print(ctx, c, request.sig.Name, in, stdio.Out)
 	}
-	out, err := t.Call(context.WithValue(ctx, linesKey{}, stdio.Out), c, request.sig.Name, in)
+	out, err := t.Answer(context.WithValue(ctx, linesKey{}, stdio.Out), c, request.sig.Name, in)
 	if err != nil {
 		return 0, err
 	}
@@ -62,9 +62,9 @@ func Live(ctx context.Context) io.Writer {
 	return w
 }
 
-// Print is [Table.Call] with plain output.
+// Print is [Table.Answer] with plain output.
 func (t *Table[C, N]) Print(ctx context.Context, c C, name string, in any, w io.Writer) (exit int, err error) {
-	out, err := t.Call(context.WithValue(ctx, liveKey{}, w), c, name, in)
+	out, err := t.Answer(context.WithValue(ctx, liveKey{}, w), c, name, in)
 	if err != nil {
 		return 0, err
 	}

@@ -35,6 +35,7 @@ type Spec[C, N, In, Out any] struct {
 	Name             string // one or more words: "whoami", "place list"
 	Summary, Details string // one line for lists, and optional paragraphs for its own help
 	Needs            N
+	Ranking          bool                                               // its list is the best few by nature, so a full one is not cut
 	Run              func(c C, ctx context.Context, in In) (Out, error) // a method expression fits
 	Print            func(w *Printer, out Out)                          // plain output; derived from Out when nil
 }
@@ -44,6 +45,7 @@ type Signature struct {
 	Name, Summary, Details string
 	Params                 []Param
 	Input, Output          reflect.Type
+	Ranking                bool // as in [Spec]
 
 	localArgs string // stands in for Params in a command that a client runs itself
 }
@@ -66,7 +68,7 @@ func Define[C, N, In, Out any](spec Spec[C, N, In, Out]) Op[C, N] {
 	op := Op[C, N]{
 		Signature: Signature{
 			Name: spec.Name, Summary: spec.Summary, Details: spec.Details, Params: params,
-			Input: reflect.TypeFor[In](), Output: reflect.TypeFor[Out](),
+			Input: reflect.TypeFor[In](), Output: reflect.TypeFor[Out](), Ranking: spec.Ranking,
 		},
 		Needs: spec.Needs,
 		run:   func(c C, ctx context.Context, in any) (any, error) { return spec.Run(c, ctx, *in.(*In)) },
@@ -120,6 +122,15 @@ func (t *Table[C, N]) Lookup(name string) (Op[C, N], bool) {
 // Call fills in defaults, validates, asks the guard and runs the operation.
 // in is the operation's input or a pointer to it, and is not changed; nil is the empty input.
 func (t *Table[C, N]) Call(ctx context.Context, c C, name string, in any) (any, error) {
+	return t.call(ctx, c, name, in, false)
+}
+
+// Answer is [Table.Call] for an interface that has no links to further pages, and so warns of a full list.
+func (t *Table[C, N]) Answer(ctx context.Context, c C, name string, in any) (any, error) {
+	return t.call(ctx, c, name, in, true)
+}
+
+func (t *Table[C, N]) call(ctx context.Context, c C, name string, in any, warn bool) (any, error) {
 	op, ok := t.Lookup(name)
 	if !ok {
 		return nil, t.grammar.unknown([]string{name})
@@ -139,5 +150,9 @@ func (t *Table[C, N]) Call(ctx context.Context, c C, name string, in any) (any, 
 	if err := t.guard(c, ctx, op.Needs, input.Interface()); err != nil {
 		return nil, err
 	}
-	return op.run(c, ctx, input.Interface())
+	out, err := op.run(c, ctx, input.Interface())
+	if err == nil && warn {
+		op.warnIfFull(ctx, input.Interface(), out)
+	}
+	return out, err
 }

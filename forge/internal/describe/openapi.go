@@ -60,6 +60,7 @@ type (
 const (
 	Prefix           = "/api/v1/"
 	NextOffsetHeader = "Bailey-Next-Offset"
+	WarningHeader    = "Bailey-Warning"
 )
 
 // Failure is the body of every answer but 200.
@@ -82,8 +83,9 @@ func OpenAPI(operations []command.Signature, url string) ([]byte, error) {
 		done := body{Description: "Done", Content: map[string]content{
 			mediaType: {Schema: named.of(sig.Output)}, "text/plain": {Schema: &schema{Type: "string"}},
 		}}
+		done.Headers = map[string]content{WarningHeader: {"Why the answer is partial, and how to get the rest", &schema{Type: "string"}}}
 		if sig.Paged() {
-			done.Headers = map[string]content{NextOffsetHeader: {"The offset of the next page, when this one is full", &schema{Type: "integer"}}}
+			done.Headers[NextOffsetHeader] = content{"The offset of the next page, when this one is full", &schema{Type: "integer"}}
 		}
 		doc.Paths[Prefix+strings.ReplaceAll(sig.Name, " ", "/")] = pathItem{operation{
 			ID: camel(strings.ReplaceAll(sig.Name, " ", "-")), Tags: strings.Fields(sig.Name)[:1], Summary: sig.Summary, Description: sig.Details,

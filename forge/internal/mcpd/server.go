@@ -18,6 +18,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/fair"
 	"github.com/bailey-forge/bailey/forge/internal/script"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
@@ -77,7 +78,15 @@ func (s *Service) server(life context.Context, client Client) *mcp.Server {
 			ctx, cancel := context.WithCancelCause(ctx)
 			defer cancel(nil)
 			defer context.AfterFunc(life, func() { cancel(context.Cause(life)) })()
-			return next(ctx, method, request)
+			ctx, warnings := notice.Collect(ctx)
+			result, err := next(ctx, method, request)
+			// Each warning is a text of its own, so that the first stays valid JSON.
+			if answered, ok := result.(*mcp.CallToolResult); ok && answered != nil {
+				for _, warning := range warnings.All() {
+					answered.Content = append(answered.Content, &mcp.TextContent{Text: command.WarningText(warning)})
+				}
+			}
+			return result, err
 		}
 	})
 	if client.AllTools {

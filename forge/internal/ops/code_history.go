@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/refs/trace"
@@ -18,8 +19,6 @@ import (
 
 // Limits on commits in an answer.
 const (
-	maxLogPage       = 10_000
-	maxBodies        = 100
 	maxSubjectLength = 300
 	maxBodyLength    = 64 << 10
 )
@@ -69,14 +68,30 @@ func (c Call) summary(id object.ID) (api.Commit, error) {
 }
 
 func summaryOf(id object.ID, commit object.Commit) api.Commit {
-	clip := func(s string) string { return changes.Clip(s, maxSubjectLength) }
+	clip := func(s string) string { return clipped(s, maxSubjectLength, clipMark) }
 	return api.Commit{ID: hash(id), Subject: clip(commit.Subject()), Author: clip(commit.Author.Name), Email: clip(commit.Author.Email),
 		Committer: clip(commit.Committer.Name), Time: dateOf(commit), Parents: each(commit.Parents, hash)}
 }
 
 // bodyOf is the message after the subject, and so begins with whatever was clipped off that.
 func bodyOf(commit object.Commit, subject string) string {
-	return changes.Clip(strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(commit.Message), subject)), maxBodyLength)
+	body := strings.TrimSpace(commit.Message)
+	if rest, whole := strings.CutPrefix(body, subject); whole {
+		body = rest
+	} else {
+		body = strings.TrimPrefix(body, strings.TrimSuffix(subject, clipMark))
+	}
+	return clipped(strings.TrimSpace(body), maxBodyLength, "\n[The message is cut here. `git show` prints all of it.]")
+}
+
+const clipMark = "…"
+
+// clipped ends a text that is longer than limit with a mark.
+func clipped(s string, limit int, mark string) string {
+	if len(s) <= limit {
+		return strings.Clone(s) // or the summary would keep the whole commit in memory
+	}
+	return changes.Clip(s, limit) + mark
 }
 
 // dateOf is zero for a date that JSON cannot hold: a pusher chooses the dates.
@@ -107,9 +122,9 @@ func (c Call) codeCommit(ctx context.Context, in api.OfCommit) (api.Commit, erro
 
 func (c Call) codeLog(ctx context.Context, in api.CodeLog) ([]api.Commit, error) {
 	at, err := c.look(ctx, in.CodeAt)
-	question, describe := traced{commit: at.commit, path: at.path, first: in.Offset, count: min(in.Limit, maxLogPage)}, c.summary
+	question, describe := traced{commit: at.commit, path: at.path, first: in.Offset, count: min(in.Limit, in.MaxLimit())}, c.summary
 	if in.Bodies {
-		question.count, describe = min(in.Limit, maxBodies), c.withBody
+		describe = c.withBody
 	}
 	if err == nil && in.After != "" {
 		question.after, err = c.commitAt(ctx, in.After)
@@ -158,6 +173,8 @@ func (c Call) addLastChanges(ctx context.Context, folder located, entries []api.
 	for i := 0; i < len(entries) && err == nil; i++ {
 		if id, found := last[entries[i].Name]; found {
 			entries[i].Last, err = c.summary(id)
+		} else {
+			notice.Warn(ctx, fault.New(fault.Limit, "the last change of some entries is too far back to be shown here").Hint("`code log REPO PATH` finds it"))
 		}
 	}
 	return err

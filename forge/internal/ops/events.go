@@ -12,11 +12,10 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/runs/events"
 )
-
-const maxEventsListed = 1000
 
 func eventOps() []op {
 	printWebhooks := table("ID ORIGIN KINDS DELIVERED DROPPED FAULT", func(w api.Webhook) []string {
@@ -64,12 +63,16 @@ func (c Call) eventList(ctx context.Context, in api.EventList) (list []api.Event
 		return nil, err
 	}
 	takes := func(e api.Event) bool { return len(kinds) == 0 || slices.Contains(kinds, e.Kind) }
-	feed, at, limit := c.Repo.Events, c.Repo.Git.Snapshot(), min(in.Limit, maxEventsListed)
+	feed, at, limit := c.Repo.Events, c.Repo.Git.Snapshot(), min(in.Limit, in.MaxLimit())
 	after, show := events.End(at.Seq()), eventStream(ctx)
 	if in.After != "" {
 		after, err = events.ParsePosition(in.After)
 	} else if !in.Follow || show != nil {
 		if list, err = feed.Latest(at, limit, takes); !in.Follow {
+			if len(list) < limit && at.Seq() > events.MaxSearched {
+				notice.Warn(ctx, fault.New(fault.Limit, "only the latest %d entries of the ledger were searched for events", events.MaxSearched).
+					Hint("`events REPO --after 0` starts from the first"))
+			}
 			return list, err
 		}
 		if len(list) > 0 {

@@ -24,7 +24,7 @@ func memoryOps() []op {
 			Details: `Each line is an object such as {"text": "The cache is per user.", "thread": "design"}.`,
 			Needs:   access.Write, Run: Call.memoryImport, Print: printEpisodeIDs}),
 		command.Define(spec[api.MemoryRecall, []api.Episode]{Name: "memory recall", Summary: "List the episodes that answer a question",
-			Needs: access.Read, Run: Call.memoryRecall, Print: printEpisodes}),
+			Needs: access.Read, Ranking: true, Run: Call.memoryRecall, Print: printEpisodes}),
 		command.Define(spec[api.MemoryList, []api.Episode]{Name: "memory list", Summary: "List episodes, newest first",
 			Needs: access.Read, Run: Call.memoryList, Print: printEpisodes}),
 		command.Define(spec[api.OfEpisode, api.Episode]{Name: "memory show", Summary: "Show an episode",

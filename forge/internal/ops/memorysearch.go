@@ -12,7 +12,7 @@ import (
 func searchOps() []op {
 	return []op{
 		command.Define(spec[api.MemoryFiles, []api.LikelyFile]{Name: "memory files", Summary: "List the files that a task probably concerns",
-			Needs: access.Read, Run: Call.memoryFiles, Print: printLikelyFiles}),
+			Needs: access.Read, Ranking: true, Run: Call.memoryFiles, Print: printLikelyFiles}),
 		command.Define(spec[api.MemoryBrief, api.Brief]{Name: "memory brief", Summary: "Print the episodes and files for a task, to put in a prompt",
 			Needs: access.Read, Run: Call.memoryBrief, Print: func(w *command.Printer, b api.Brief) { w.Raw(b.Text) }}),
 		command.Define(spec[api.MemoryWhy, api.Why]{Name: "memory why", Summary: "Trace a line to its commit, run, Place and episodes",

@@ -15,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
@@ -55,8 +56,9 @@ func runRecordOps() []op {
 	}
 }
 
-func (c Call) runList(_ context.Context, in api.RunList) ([]api.Run, error) {
+func (c Call) runList(ctx context.Context, in api.RunList) ([]api.Run, error) {
 	query := runs.Query{
+		Cut:        func(warning error) { notice.Warn(ctx, warning) },
 		Unfinished: slices.Contains([]runs.State{"active", runs.Queued, runs.Running, runs.Sleeping}, runs.State(in.State)),
 		Takes:      func(r runs.Run) bool { return slices.Contains([]string{"all", "active", string(r.State)}, in.State) },
 	}

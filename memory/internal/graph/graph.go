@@ -21,7 +21,7 @@ import (
 )
 
 // version changes with the schema, and with how text is read into terms.
-const version = 3
+const version = 4
 
 //go:embed schema.sql
 var schema string

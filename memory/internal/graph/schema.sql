@@ -52,3 +52,6 @@ CREATE TABLE verdicts (place TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID
 
 -- Episodes that the forge has yet to write.
 CREATE TABLE owed (id TEXT PRIMARY KEY, time INTEGER NOT NULL, json TEXT NOT NULL) WITHOUT ROWID;
+
+-- What the index holds only in part.
+CREATE TABLE gaps (kind INTEGER NOT NULL, name TEXT NOT NULL, PRIMARY KEY (kind, name)) WITHOUT ROWID;

@@ -11,8 +11,8 @@ import (
 	"github.com/bailey-forge/bailey/runs"
 )
 
-// maxRevisionCommits is how many of a revision's commits, the latest, are linked to its Place.
-const maxRevisionCommits = 2000
+// MaxRevisionCommits is how many of a revision's commits, the latest, are linked to its Place.
+const MaxRevisionCommits = 2000
 
 func (x *Index) place(u refs.Update) error {
 	operations, err := places.OperationsOf(x.Objects, u)
@@ -50,7 +50,10 @@ func (x *Index) place(u refs.Update) error {
 func (x *Index) revision(place graph.Key, op places.Operation, previous object.ID) error {
 	p := op.Place
 	commits, err := x.Objects.History().Range(p.Head, p.Base, previous)
-	for _, id := range commits[max(len(commits)-maxRevisionCommits, 0):] {
+	if len(commits) > MaxRevisionCommits {
+		x.SetGap(graph.LongRevision, p.ID, true)
+	}
+	for _, id := range commits[max(len(commits)-MaxRevisionCommits, 0):] {
 		key, _, err := x.nameCommit(id)
 		if err != nil {
 			return err

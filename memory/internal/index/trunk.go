@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -13,15 +14,17 @@ import (
 )
 
 const (
-	// maxFileSize is the largest file whose text is indexed. A larger or binary one is found by its path.
-	maxFileSize = 1 << 20
+	// MaxFileSize is the largest file whose text is indexed. A larger or binary one is found by its path.
+	MaxFileSize = 1 << 20
 	// MaxChanged is the most files that a commit is linked to. One that changes more says nothing about any.
 	MaxChanged = 200
 
-	maxMessageBytes = 16 << 10
-	commitsPerJob   = 50
-	filesPerJob     = 32
-	bytesPerJob     = 128 << 10
+	// MaxMessageBytes is how much of a commit's message is indexed.
+	MaxMessageBytes = 16 << 10
+
+	commitsPerJob = 50
+	filesPerJob   = 32
+	bytesPerJob   = 128 << 10
 	// A word counts this many times in a file's path, or in a commit's subject.
 	pathWeight, subjectWeight = 3, 2
 )
@@ -80,20 +83,45 @@ func (x *Index) file(f file) error {
 	x.Put(graph.Node{Key: key, Name: path, Object: f.Blob})
 	if f.Blob.IsZero() {
 		x.remove(key)
+		x.SetGap(graph.LargeFile, path, false)
 		return nil
 	}
 	text, err := FileText(x.Objects, f.Blob)
+	if err != nil {
+		return err
+	}
+	large := false
+	if text == "" {
+		if large, err = isLargeText(x.Objects, f.Blob); err != nil {
+			return err
+		}
+	}
+	x.SetGap(graph.LargeFile, path, large)
 	terms := x.reader.Count(text)
 	for t := range x.reader.Tokens(path) {
 		terms[t.Term] += pathWeight
 	}
 	x.put(key, document{terms: terms, paths: []string{path}})
-	return err
+	return nil
+}
+
+func isLargeText(src object.Source, blob object.ID) (bool, error) {
+	const sample = 8000 // as much as git looks at to tell a binary file
+	if _, size, err := src.Stat(blob); err != nil || size <= MaxFileSize {
+		return false, err
+	}
+	content, err := src.Open(blob)
+	if err != nil {
+		return false, err
+	}
+	defer content.Close()
+	start, err := io.ReadAll(io.LimitReader(content, sample))
+	return !object.IsBinary(start), err
 }
 
 // FileText is as much of a blob as is indexed.
 func FileText(src object.Source, blob object.ID) (string, error) {
-	if _, size, err := src.Stat(blob); err != nil || size > maxFileSize {
+	if _, size, err := src.Stat(blob); err != nil || size > MaxFileSize {
 		return "", err
 	}
 	content, err := object.ReadAs(src, blob, object.KindBlob)
@@ -148,7 +176,12 @@ func (x *Index) commit(ctx context.Context, id object.ID, m move) error {
 	for t := range x.reader.Tokens(Gist(c.Subject())) {
 		d.terms[t.Term] += subjectWeight - 1
 	}
-	if len(files) <= MaxChanged {
+	if len(c.Message) > MaxMessageBytes {
+		x.SetGap(graph.LongMessage, id.String(), true)
+	}
+	if len(files) > MaxChanged {
+		x.SetGap(graph.WideCommit, id.String(), true)
+	} else {
 		for _, f := range files {
 			x.Link(key, graph.Changed, x.Name(graph.File, f.Path), c.Committer.When)
 			d.paths = append(d.paths, f.Path)
@@ -175,4 +208,4 @@ func Changes(ctx context.Context, src object.Source, c object.Commit) ([]diff.Fi
 }
 
 // Message is as much of a commit's message as is indexed.
-func Message(c object.Commit) string { return c.Message[:min(len(c.Message), maxMessageBytes)] }
+func Message(c object.Commit) string { return c.Message[:min(len(c.Message), MaxMessageBytes)] }

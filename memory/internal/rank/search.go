@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/memory/internal/fulltext"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
@@ -17,18 +18,26 @@ import (
 
 // The index knows which words a text holds, but not where. So texts are read to check phrases, up to these limits.
 const (
-	maxExamined      = 2000 // of each kind
+	firstCandidates  = 2000 // of each kind; most searches need no more
+	maxCandidates    = 30_000
 	maxExaminedBytes = 64 << 20
 )
 
 // maxStars keeps a path's pattern quick to match.
 const maxStars = 6
 
-// searched names the kinds of hit, in the order in which they win ties.
-var searched = []struct {
+// group is a kind of hit, and the names that a query has for it.
+type group struct {
 	kind  graph.Kind
 	names []string
-}{
+}
+
+func (g group) named(kind string) bool {
+	return slices.Contains(g.names, strings.TrimSuffix(kind, "s"))
+}
+
+// searched is in the order in which the kinds win ties.
+var searched = []group{
 	{graph.File, []string{"code", "file"}}, {graph.Episode, []string{"episode", "memory"}}, {graph.Place, []string{"place"}},
 	{graph.Task, []string{"task"}}, {graph.Commit, []string{"commit"}}, {graph.Comment, []string{"comment"}},
 }
@@ -42,16 +51,38 @@ type Hit struct {
 	words.Snippet
 }
 
+// Found is the answer to a search. Its warnings say where it is not all, or not just, what was asked for.
+type Found struct {
+	Hits     []Hit
+	Warnings []error
+}
+
 // Search lists the texts that hold every phrase of a query or, if none does, any of its words.
-func Search(x *index.Index, typed string, limit int) ([]Hit, error) {
+func Search(x *index.Index, typed string, limit int) (Found, error) {
 	s := &search{x: x}
 	s.Query = s.reader.Parse(typed)
+	s.warnOfQuery()
 	hits, err := s.run(limit)
-	if loose := s.reader.Loosen(s.Query); len(hits) == 0 && err == nil && len(loose.Phrases) > 1 {
-		s.Query, s.loose = loose, true
-		return s.run(limit)
+	if err != nil {
+		return Found{}, err
 	}
-	return hits, err
+	if loose := s.reader.Loosen(s.Query); len(hits) == 0 && !s.cut && len(loose.Phrases) > 1 {
+		s.Query, s.loose, s.examined = loose, true, 0
+		if hits, err = s.run(limit); err != nil {
+			return Found{}, err
+		}
+		if len(hits) > 0 {
+			s.warn(fault.New(fault.NotFound, "nothing holds every word of the query, so these hold only some of them").Hint("put a word in quotes to require it"))
+		}
+	}
+	if s.cut {
+		s.warn(fault.New(fault.Limit, "the search stopped before it had read every text that has these words, so there may be more").
+			Hint("add a rarer word, or narrow it with path: or kind:"))
+	}
+	if len(hits) < limit {
+		s.warnOfGaps()
+	}
+	return Found{hits, s.warnings}, nil
 }
 
 type search struct {
@@ -59,7 +90,9 @@ type search struct {
 	x        *index.Index
 	reader   words.Reader
 	loose    bool
-	examined int // bytes
+	examined int  // bytes
+	cut      bool // a limit on its work has ended it
+	warnings []error
 }
 
 // satisfied says whether a text is a hit, given which phrases it holds.
@@ -76,35 +109,70 @@ func (s *search) satisfied(holds func(phrase int) bool) bool {
 }
 
 func (s *search) run(limit int) (hits []Hit, err error) {
-	candidates, err := s.candidates()
-	for _, c := range candidates {
-		if len(hits) == limit || s.examined > maxExaminedBytes {
-			break
-		}
-		hit, text, err := s.read(graph.Key(c.Key))
+	seen := map[int64]bool{}
+	for _, reach := range []int{firstCandidates, maxCandidates} {
+		candidates, more, err := s.candidates(reach)
 		if err != nil {
 			return nil, err
 		}
-		s.examined += len(text)
-		inText, inPath := s.reader.Find(text, s.Phrases), s.reader.Find(hit.Path, s.Phrases)
-		if !s.satisfied(func(i int) bool { return len(inText[i])+len(inPath[i]) > 0 }) {
-			continue
+		for _, c := range candidates {
+			if seen[c.Key] {
+				continue
+			}
+			if s.examined > maxExaminedBytes {
+				s.cut = true
+				return hits, nil
+			}
+			seen[c.Key] = true
+			hit, matches, err := s.examine(graph.Key(c.Key))
+			if err != nil {
+				return nil, err
+			}
+			if matches {
+				hits = append(hits, hit)
+			}
+			if len(hits) == limit {
+				return hits, nil
+			}
 		}
-		line := hit.Line
-		if hit.Snippet = words.Best(text, inText); graph.Key(c.Key).Kind() != graph.File {
-			hit.Line = line
+		if !more {
+			return hits, nil
 		}
-		hits = append(hits, hit)
 	}
-	return hits, err
+	s.cut = true
+	return hits, nil
 }
 
-func (s *search) candidates() (all []fulltext.Hit, err error) {
+// examine reads a candidate, to see whether its words stand together.
+func (s *search) examine(key graph.Key) (hit Hit, matches bool, err error) {
+	hit, text, err := s.read(key)
+	if err != nil {
+		return hit, false, err
+	}
+	s.examined += len(text)
+	inText, inPath := s.reader.Find(text, s.Phrases), s.reader.Find(hit.Path, s.Phrases)
+	if !s.satisfied(func(i int) bool { return len(inText[i])+len(inPath[i]) > 0 }) {
+		return hit, false, nil
+	}
+	line := hit.Line
+	if hit.Snippet = words.Best(text, inText); key.Kind() != graph.File {
+		hit.Line = line
+	}
+	return hit, true, nil
+}
+
+// covers reports whether the query's filters allow a kind.
+func (s *search) covers(kind graph.Kind) bool {
+	return len(s.Kinds) == 0 || slices.ContainsFunc(searched, func(g group) bool { return g.kind == kind && slices.ContainsFunc(s.Kinds, g.named) })
+}
+
+// candidates lists the best texts of each kind that have the query's words, and whether there are more.
+func (s *search) candidates(reach int) (all []fulltext.Hit, more bool, err error) {
 	var possible []func(uint64) bool
 	for _, p := range s.Phrases {
 		possible = append(possible, s.Possible(p))
 	}
-	q := fulltext.Query{Terms: s.Terms, Model: code, Limit: maxExamined, Accept: func(held uint64) bool {
+	q := fulltext.Query{Terms: s.Terms, Model: code, Limit: reach + 1, Accept: func(held uint64) bool {
 		return s.satisfied(func(i int) bool { return possible[i](held) })
 	}}
 	for field, match := range map[string]func(string) bool{index.TagPath: anyOf(s.Paths, pathMatches), index.TagAuthor: anyOf(s.Authors, strings.EqualFold)} {
@@ -113,14 +181,14 @@ func (s *search) candidates() (all []fulltext.Hit, err error) {
 		}
 	}
 	for _, group := range searched {
-		named := func(kind string) bool { return slices.Contains(group.names, strings.TrimSuffix(kind, "s")) }
-		if len(s.Kinds) > 0 && !slices.ContainsFunc(s.Kinds, named) {
+		if !s.covers(group.kind) {
 			continue
 		}
 		found, err := s.x.Search(group.kind, q)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
+		more = more || len(found.Hits) > reach
 		most := 1e-9 // a word's rarity differs between kinds, so each is scaled by its own
 		for _, rarity := range found.Rarity {
 			most += rarity
@@ -131,7 +199,7 @@ func (s *search) candidates() (all []fulltext.Hit, err error) {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b fulltext.Hit) int { return cmp.Compare(b.Score, a.Score) })
-	return all, nil
+	return all, more, nil
 }
 
 func anyOf(wanted []string, matches func(want, tag string) bool) func(string) bool {
@@ -151,10 +219,14 @@ func pathMatches(want, file string) bool {
 	if start, anchored := strings.CutPrefix(want, "/"); anchored && strings.HasPrefix(file, start) || !anchored && strings.Contains(file, want) {
 		return true
 	}
-	if !strings.ContainsAny(want, "*?") || strings.Contains(want, "{") || strings.Count(want, "*") > maxStars {
+	if !isPattern(want) {
 		return false
 	}
 	return doublestar.MatchUnvalidated(strings.TrimPrefix(want, "/"), file) || doublestar.MatchUnvalidated(want, path.Base(file))
+}
+
+func isPattern(want string) bool {
+	return strings.ContainsAny(want, "*?") && !strings.Contains(want, "{") && strings.Count(want, "*") <= maxStars
 }
 
 // read gives what a hit shows, and the text that was indexed.

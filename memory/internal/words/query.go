@@ -14,14 +14,21 @@ const (
 )
 
 // Keywords lists the different terms that a question is ranked by: all but the common ones, if it has others.
-func (r *Reader) Keywords(question string) []string {
+func (r *Reader) Keywords(question string) []string { return r.keywords(question, MaxTerms) }
+
+// TooLong reports whether a question has more keywords than count.
+func (r *Reader) TooLong(question string) bool {
+	return len(r.keywords(question, MaxTerms+1)) > MaxTerms
+}
+
+func (r *Reader) keywords(question string, limit int) []string {
 	var telling, rest []string
 	for t := range r.Tokens(question) {
 		list := &telling
 		if t.Common {
 			list = &rest
 		}
-		if len(*list) < MaxTerms && !slices.Contains(*list, t.Term) {
+		if len(*list) < limit && !slices.Contains(*list, t.Term) {
 			*list = append(*list, t.Term)
 		}
 	}
@@ -36,6 +43,8 @@ type Query struct {
 	Phrases               []Phrase
 	Terms                 []string // all that the phrases hold
 	Kinds, Paths, Authors []string // in lower case
+	Ignored               []string // what was typed and does not count: common words, and signs alone
+	Surplus               []string // what was typed past the limit on terms, wholly or in part
 }
 
 // Phrase is a quoted passage or one typed word, such as os.ReadFile, whose parts must stand together.
@@ -67,6 +76,11 @@ func (r *Reader) Parse(typed string) Query {
 		rest = following
 	}
 	if slices.ContainsFunc(q.Phrases, func(p Phrase) bool { return !p.common }) {
+		for _, p := range q.Phrases {
+			if p.common {
+				q.Ignored = append(q.Ignored, p.Text)
+			}
+		}
 		q.Phrases = slices.DeleteFunc(q.Phrases, func(p Phrase) bool { return p.common })
 	}
 	for i, p := range q.Phrases {
@@ -77,6 +91,9 @@ func (r *Reader) Parse(typed string) Query {
 			}
 		}
 		if len(terms) > maxPhraseTerms {
+			for _, dropped := range q.Phrases[i:] {
+				q.Surplus = append(q.Surplus, dropped.Text)
+			}
 			q.Phrases = q.Phrases[:i]
 			break
 		}
@@ -107,6 +124,7 @@ func (q *Query) add(r *Reader, text string, quoted bool) {
 			continue
 		}
 		if len(p.Parts) == maxPhraseTerms-1 {
+			q.Surplus = append(q.Surplus, text)
 			break
 		}
 		if start < 0 {
@@ -116,6 +134,8 @@ func (q *Query) add(r *Reader, text string, quoted bool) {
 	}
 	if len(p.Parts) > 0 {
 		q.Phrases = append(q.Phrases, p)
+	} else {
+		q.Ignored = append(q.Ignored, text)
 	}
 }
 

@@ -103,7 +103,12 @@ func storeTurn(t *journal.Turn, objects *refs.Quarantine, conversation []byte, e
 
 func maskEntries(sent []harness.Entry) (entries []harness.Entry) {
 	word := func(s string) string { return output.Cut(jailer.Mask(s), journal.MaxName) }
-	for _, e := range sent[max(len(sent)-maxEntries, 0):] {
+	if len(sent) > maxEntries {
+		kept := sent[len(sent)-maxEntries+1:]
+		entries = []harness.Entry{{Kind: harness.Assistant, Text: "[The first " + strconv.Itoa(len(sent)-len(kept)) + " entries of this turn are left out.]"}}
+		sent = kept
+	}
+	for _, e := range sent {
 		text := string(harness.MaskConversation([]byte(jailer.Mask(e.Text)), jailer.Mask)) // a tool's arguments are JSON
 		entries = append(entries, harness.Entry{Kind: harness.EntryKind(word(string(e.Kind))), Tool: word(e.Tool), ID: word(e.ID), Text: output.Cut(text, maxEntryText)})
 	}

@@ -1,0 +1,12 @@
+package api
+
+// MaxLimit is how many commits one answer has at most, whatever Limit says.
+func (in CodeLog) MaxLimit() int {
+	if in.Bodies {
+		return 100
+	}
+	return 10_000
+}
+
+// MaxLimit is how many events one answer has at most, whatever Limit says.
+func (EventList) MaxLimit() int { return 1000 }

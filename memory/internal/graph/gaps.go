@@ -1,0 +1,32 @@
+package graph
+
+// Gap is a kind of thing that the index holds only in part. An answer that may lack something for it says so.
+type Gap int
+
+// The gaps, and what each is named by.
+const (
+	LargeFile    Gap = iota // a path, whose text is not indexed
+	LongMessage             // a commit's hash, of whose message only the start is indexed
+	WideCommit              // a commit's hash, which is linked to none of its files
+	LongRevision            // a Place's ID, which is linked only to the latest commits of a revision
+	DamagedChain            // the ref of a Place, a task or a run, of which a record cannot be read
+)
+
+// SetGap records whether a thing has a gap.
+func (g *Graph) SetGap(kind Gap, name string, has bool) {
+	if has {
+		g.exec("REPLACE INTO gaps VALUES (?, ?)", kind, name)
+	} else {
+		g.exec("DELETE FROM gaps WHERE kind = ? AND name = ?", kind, name)
+	}
+}
+
+// HasGap reports whether a thing has a gap.
+func (g *Graph) HasGap(kind Gap, name string) bool {
+	return value[bool](g, "SELECT EXISTS (SELECT 1 FROM gaps WHERE kind = ? AND name = ?)", kind, name)
+}
+
+// Gaps lists the things that have a gap, by name.
+func (g *Graph) Gaps(kind Gap) []string {
+	return rows(g, column[string], "SELECT name FROM gaps WHERE kind = ? ORDER BY name", kind)
+}

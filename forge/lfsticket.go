@@ -19,7 +19,8 @@ import (
 
 const (
 	lfsAuthenticate = "git-lfs-authenticate"
-	ticketScheme    = "Ticket "
+	// The prefix lets the Jailer find a ticket that someone commits with a trace of git-lfs.
+	ticketScheme = "Ticket bailey_lfs_"
 	// A ticket is good for twice as long as its holder is told, so that transfers which it has queued can start.
 	ticketLife = time.Hour
 )

@@ -61,6 +61,9 @@ func (t *trial) checkContent(ctx context.Context, w *work) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	if err := t.explainOwnAllowPaths(w, offences); err != nil {
+		return err
+	}
 	return t.reportOffences(ctx, w, offences)
 }
 

@@ -7,9 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/jailer/internal/secrets"
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -19,6 +24,38 @@ const (
 	// scanMargin is more than the longest secret, so none is cut in two by the edge of what is scanned.
 	scanMargin = 16 << 10
 )
+
+const (
+	howToAllow = "If it is harmless, a maintainer can add the path to secrets.allow_paths on the trunk."
+	allowFirst = "This push adds the path to secrets.allow_paths, but only the trunk's policy counts. " +
+		"If it is harmless, that policy must land first: push it by itself, and this file once it is on the trunk."
+)
+
+// explainOwnAllowPaths changes the advice for each credential that the work's own policy would allow.
+func (t *trial) explainOwnAllowPaths(w *work, offences []offence) error {
+	if len(offences) == 0 || !slices.ContainsFunc(w.net, func(e edit) bool { return e.Path == policy.Path }) {
+		return nil
+	}
+	proposed, err := readPolicy(t.Objects, w.New, nil)
+	if err != nil {
+		return err
+	}
+	for i, o := range offences {
+		if o.Rule == ruleSecret && proposed.AllowsSecretsIn(o.Path) {
+			offences[i].Message = strings.Replace(o.Message, howToAllow, allowFirst, 1)
+		}
+	}
+	return nil
+}
+
+// CheckRefName is [refs.CheckName] with an error that says which ref it is, masked.
+func CheckRefName(ref string) error {
+	err := refs.CheckName(ref)
+	if bad, ok := errors.AsType[*fault.Error](err); ok {
+		return fault.New(bad.Kind, "%.300q has a %s", Mask(ref), bad.Cause).Hint("%s", bad.Next)
+	}
+	return err
+}
 
 // secretIn gives at most one finding for a short text.
 func secretIn(ctx context.Context, value []byte, what, next string) ([]Finding, error) {
@@ -187,8 +224,7 @@ func scanPart(ctx context.Context, e edit, part []byte, linesBefore int, earlier
 		if m.End > m.Start && anyContains(earlier, part[m.Start:m.End]) {
 			continue
 		}
-		f := e.finding(ruleSecret, fmt.Sprintf("This looks like a credential (%s). Remove it %s. "+
-			"If it is harmless, a maintainer can add the path to secrets.allow_paths.", m.Kind, rewriteHistory))
+		f := e.finding(ruleSecret, fmt.Sprintf("This looks like a credential (%s). Remove it %s. %s", m.Kind, rewriteHistory, howToAllow))
 		f.Line = linesBefore + m.Line
 		findings = append(findings, f)
 	}

@@ -246,7 +246,7 @@ func (m *move) prepare(ctx context.Context, at *refs.Snapshot, current map[strin
 func (m *move) checkUpdates(at *refs.Snapshot) error {
 	seen := map[string]bool{}
 	for _, u := range m.Updates {
-		if err := refs.CheckName(u.Ref); err != nil {
+		if err := jailer.CheckRefName(u.Ref); err != nil {
 			return err
 		}
 		if seen[u.Ref] {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -27,6 +28,9 @@ func TestATicketServesOneOperationOnOneRepository(t *testing.T) {
 		return answer.Header.Authorization
 	}
 	up, down := ticket("upload"), ticket("download")
+	if masked := jailer.Mask(up); masked != "Ticket [secret]" {
+		t.Errorf("the Jailer does not know a ticket: %s", masked)
+	}
 	object := fmt.Sprintf(".git/info/lfs/objects/%x", sha256.Sum256([]byte("pixels")))
 	expect := func(want int, method, path, authorization, body string) {
 		t.Helper()

@@ -44,7 +44,7 @@ func (c *Call) ImportRepo(ctx context.Context, name string, public bool, from fo
 		return fault.New(fault.NotFound, "that repository has no branches").Hint("start an empty one with `repo create %s`", name)
 	}
 	if visit.Head != "" {
-		if err := refs.CheckName(refs.Heads + visit.Head); err != nil {
+		if err := jailer.CheckRefName(refs.Heads + visit.Head); err != nil {
 			return err
 		}
 	}

@@ -5,64 +5,136 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"iter"
+	"strconv"
+	"strings"
 	"unicode"
 )
 
 // minBase64 is the length in base64 of the shortest token that is worth decoding for.
 const minBase64 = 24
 
-// characters yields the offset of each character of what may be wide text, and one byte for it.
-// Credentials are ASCII, so unlike a decoder it need not keep the rest, and offsets map back.
-// Without a byte order mark, as in the middle of a file, it drops the NUL bytes.
-func characters(content []byte) iter.Seq2[int, byte] {
+// minEscaped is the length of the shortest line that can hold an escape and a token.
+const minEscaped = 22
+
+// span is where a character is written in the text as it is stored.
+type span struct{ start, end int }
+
+// decoding yields the characters of an encoded text, one byte for each. Credentials are ASCII,
+// so unlike a decoder it need not keep the rest, and it says where each came from.
+type decoding iter.Seq2[span, byte]
+
+// wideCharacters reads what may be UTF-16. Without a byte order mark, as in the middle of a file, it drops the NUL bytes.
+func wideCharacters(content []byte) decoding {
 	var order binary.ByteOrder
 	if bytes.HasPrefix(content, []byte("\xfe\xff")) {
 		order = binary.BigEndian
 	} else if bytes.HasPrefix(content, []byte("\xff\xfe")) {
 		order = binary.LittleEndian
 	}
-	return func(yield func(int, byte) bool) {
+	return func(yield func(span, byte) bool) {
 		for at := 0; at < len(content); at++ {
-			offset, char := at, content[at]
+			where, char := span{at, at + 1}, content[at]
 			if order != nil && at+1 < len(content) {
 				char = byte(min(order.Uint16(content[at:]), 0xff))
-				at++
+				if at++; order == binary.BigEndian {
+					where.end++
+				}
 			}
-			if char != 0 && !yield(offset, char) {
+			if char != 0 && !yield(where, char) {
 				return
 			}
 		}
 	}
 }
 
-func narrow(content []byte) []byte {
-	text := make([]byte, 0, len(content))
-	for _, char := range characters(content) {
+// unescaped reads a line that quotes other text, as a notebook quotes its code.
+func unescaped(line []byte) decoding {
+	return func(yield func(span, byte) bool) {
+		for at := 0; at < len(line); {
+			char, size := firstCharacter(line[at:])
+			if !yield(span{at, at + size}, char) {
+				return
+			}
+			at += size
+		}
+	}
+}
+
+const xmlQuote = "&quot;"
+
+// firstCharacter takes a run of backslashes for one, since each level of quoting doubles them.
+func firstCharacter(text []byte) (char byte, size int) {
+	if text[0] == '&' && bytes.HasPrefix(text, []byte(xmlQuote)) {
+		return '"', len(xmlQuote)
+	}
+	if text[0] != '\\' {
+		return text[0], 1
+	}
+	rest := bytes.TrimLeft(text, `\`)
+	size = len(text) - len(rest)
+	if len(rest) == 0 {
+		return '\\', size
+	}
+	if i := strings.IndexByte(`"'/nrt`, rest[0]); i >= 0 {
+		return "\"'/\n\r\t"[i], size + 1
+	}
+	if len(rest) >= len("u0022") && rest[0] == 'u' {
+		if code, err := strconv.ParseUint(string(rest[1:5]), 16, 8); err == nil {
+			return byte(code), size + 5
+		}
+	}
+	return '\\', size
+}
+
+func (d decoding) text(size int) []byte {
+	text := make([]byte, 0, size)
+	for _, char := range d {
 		text = append(text, char)
 	}
 	return text
 }
 
-// widen moves merged matches in narrow(content) to their offsets in content.
-func widen(matches []Match, content []byte) []Match {
+// locate moves merged matches in the decoded text to their offsets in the stored one.
+func (d decoding) locate(matches []Match) []Match {
 	rest, index, start := matches, 0, 0
 	for len(rest) > 0 && rest[0].End == 0 {
 		rest = rest[1:]
 	}
-	for offset := range characters(content) {
+	for where := range d {
 		if len(rest) == 0 {
 			break
 		}
 		if index == rest[0].Start {
-			start = offset
+			start = where.start
 		}
 		if index++; index == rest[0].End {
-			// In big-endian text the last character's offset is that of its NUL.
-			rest[0].Start, rest[0].End = start, offset+1
-			if content[offset] == 0 {
-				rest[0].End++
-			}
+			rest[0].Start, rest[0].End = start, where.end
 			rest = rest[1:]
+		}
+	}
+	return matches
+}
+
+// findInEscapes searches each line that has escapes once more, without them.
+func (s *ruleSet) findInEscapes(in input) (matches []Match) {
+	if bytes.IndexByte(in.text, 0) >= 0 {
+		return nil // it is searched again without its NUL bytes
+	}
+	end := 0
+	for line := range bytes.Lines(in.text) {
+		start := end
+		end += len(line)
+		if len(line) < minEscaped || (bytes.IndexByte(line, '\\') < 0 && !bytes.Contains(line, []byte(xmlQuote))) {
+			continue
+		}
+		if len(matches) >= in.limit || in.ctx.Err() != nil {
+			break
+		}
+		plain := unescaped(line)
+		for _, m := range plain.locate(merge(s.find(input{ctx: in.ctx, path: in.path, text: plain.text(len(line)), limit: in.limit}))) {
+			if m.End > 0 {
+				matches = append(matches, Match{Kind: m.Kind, Start: start + m.Start, End: start + m.End})
+			}
 		}
 	}
 	return matches

@@ -174,7 +174,7 @@ func TestGitleaksUsesNoFeatureThatIsNotRunHere(t *testing.T) {
 			t.Errorf("%s is part of a composite rule", id)
 		}
 	}
-	if got, want := len(tunedRules().rules), len(gitleaks().Config.Rules)+1; got != want { // and one for Bailey's own tokens
+	if got, want := len(tunedRules().rules), len(gitleaks().Config.Rules)+len(ownRules()); got != want {
 		t.Errorf("loaded %d rules of %d", got, want)
 	}
 }

@@ -9,7 +9,8 @@
 //  4. The regular expression decides. It is compiled only when some text gets this far.
 //  5. Entropy and allow-lists drop placeholders.
 //
-// With the rules as published, that finds what gitleaks finds. tuning.go holds every departure from them.
+// With the rules as published, that finds what gitleaks finds. tuning.go holds every departure from them,
+// and formats.go the rules that Bailey adds.
 // Nothing in the text, such as a gitleaks:allow comment, can switch a rule off.
 package secrets
 
@@ -28,7 +29,7 @@ const masked = "[secret]"
 
 // Match says where a secret is. It never carries the secret.
 type Match struct {
-	Kind          string // the id of the gitleaks rule
+	Kind          string // the id of the rule
 	Line, EndLine int    // from 1, within the text given
 	Start, End    int    // byte offsets of the secret; both 0 when the file's name alone gives it away
 }
@@ -63,14 +64,15 @@ func (s *ruleSet) scan(ctx context.Context, path string, content []byte, limit i
 	in := input{ctx: ctx, path: path, text: content, limit: limit}
 	matches := s.findWithLines(in)
 	if bytes.IndexByte(content, 0) >= 0 {
-		in.text = narrow(content)
-		matches = merge(append(widen(s.findWithLines(in), content), matches...))
+		wide := wideCharacters(content)
+		in.text = wide.text(len(content))
+		matches = merge(append(wide.locate(s.findWithLines(in)), matches...))
 	}
 	return matches
 }
 
 func (s *ruleSet) findWithLines(in input) []Match {
-	matches := merge(append(s.find(in), s.findInBase64(in)...))
+	matches := merge(slices.Concat(s.find(in), s.findInBase64(in), s.findInEscapes(in)))
 	line, counted := 1, 0
 	for i := range matches {
 		match := &matches[i]

@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"bytes"
+	"encoding/base64"
 	"slices"
 	"strings"
 	"sync"
@@ -10,10 +11,7 @@ import (
 // Gitleaks reports to a person, who can ignore a false alarm and can be trusted with an exemption.
 // Here a false alarm discards a push, and whoever pushes chooses the file's name.
 
-var tunedRules = sync.OnceValue(func() *ruleSet {
-	// The entropy floor lets a placeholder such as bailey_XXXX... through.
-	return loadRules(tune, &rule{ID: "bailey-token", Regex: `\b(bailey_[A-Z2-7]{26})` + publishedEnd, Entropy: 2.5, Keywords: []string{"bailey_"}})
-})
+var tunedRules = sync.OnceValue(func() *ruleSet { return loadRules(tune, ownRules()...) })
 
 const (
 	genericRule     = "generic-api-key"
@@ -35,6 +33,20 @@ var vagueRules = []string{"square-access-token", "twilio-api-key", "vault-servic
 // contextRules, like the named ones, take whatever stands in some place for a secret, placeholders too.
 var contextRules = []string{"curl-auth-header", "curl-auth-user", "kubernetes-secret-yaml", "nuget-config-password"}
 
+// notCredentials are random values that stand behind a name which only sounds like a credential's.
+var notCredentials = []allowlist{
+	{ // In a lock file, the checksum of a package or a file with such a name.
+		Condition: "AND", RegexTarget: "match",
+		Paths:   []*pattern{lazily(`(?i)(?:[.-]lock|checksums?)(?:\.json|\.ya?ml)?$`)},
+		Regexes: []*pattern{lazily(`:\s*["']?[0-9a-f]{32,128}\W*$`)},
+	},
+	{Regexes: []*pattern{
+		lazily(`^sha\d+[=-]`),
+		// A SealedSecret's ciphertext starts with the size of its RSA block, in two bytes: 256, 384 or 512.
+		lazily(`^A[QYg][A-D][A-Za-z0-9+/]{360,}=*$`),
+	}},
+}
+
 func tune(r *rule, shared allowlist) {
 	for i, list := range r.Allowlists {
 		if list.Condition != "AND" {
@@ -53,12 +65,19 @@ func tune(r *rule, shared allowlist) {
 	}
 	r.Regex = strings.ReplaceAll(r.Regex, publishedEnd, end)
 	r.Allowlists = append(r.Allowlists, shared)
+	if r.named {
+		r.Allowlists = append(r.Allowlists, notCredentials...)
+	}
 
 	switch r.ID {
 	case genericRule:
 		tuneGeneric(r)
 	case "private-key":
 		r.confirm = holdsKeyMaterial
+	case "jwt", "curl-auth-header":
+		r.confirm = func(c candidate) bool { return !isSampleJWT(c.secret) }
+	case "kubernetes-secret-yaml":
+		r.confirm = holdsSecretData
 	case "sourcegraph-access-token":
 		// Its last alternative is any commit hash in a file that mentions the company.
 		r.confirm = func(c candidate) bool { return bytes.Contains(c.secret, []byte("_")) }
@@ -82,6 +101,15 @@ func holdsKeyMaterial(c candidate) bool {
 	return false
 }
 
+// holdsSecretData tells an entry of a Kubernetes Secret from a line near it, such as "namespace: production"
+// in one whose data is encrypted.
+func holdsSecretData(c candidate) bool {
+	_, value, _ := bytes.Cut(c.secret, []byte(":"))
+	value = bytes.Trim(value, "|>-\"' \t\r\n")
+	decoded, err := base64.StdEncoding.AppendDecode(nil, value)
+	return (err == nil && isText(decoded)) || looksRandom(value)
+}
+
 // credentialName is what the generic rule needs ahead of a value. On their own, "key", "api" and
 // "access" mostly name map keys, cache keys and test vectors.
 var credentialName = lazily(`(?i)secret|token|passw|cred|auth|(?-i:[A-Z0-9]_KEY)|` +
@@ -100,13 +128,19 @@ func tuneGeneric(r *rule) {
 	}
 	r.Entropy = 3
 	r.confirm = func(c candidate) bool {
-		return looksRandom(c.secret) && credentialName.compiled().Match(c.before) && !harmlessName.compiled().Match(c.before)
+		return looksRandom(c.secret) && credentialName.compiled().Match(c.before) && !harmlessName.compiled().Match(c.before) &&
+			!isSampleJWT(c.secret)
 	}
 }
 
-// looksRandom tells a generated value from words, numbers and versions, by how often it
-// changes between digits, small letters and capitals in a way that names do not.
+// looksRandom tells a generated value from words, numbers and versions.
 func looksRandom(value []byte) bool {
+	return len(value) >= 16 && mixesCharacters(value, max(8, len(value)/4))
+}
+
+// mixesCharacters scores two for each change between digits, small letters and capitals that names
+// do not have. It reports whether the score reaches least, in a value that does not mostly count up.
+func mixesCharacters(value []byte, least int) bool {
 	changes, counting := 0, 0
 	for i := 1; i < len(value); i++ {
 		a, b := value[i-1], value[i]
@@ -119,7 +153,7 @@ func looksRandom(value []byte) bool {
 			changes += 2
 		}
 	}
-	return len(value) >= 16 && changes >= max(8, len(value)/4) && counting < len(value)/3
+	return changes >= least && counting < len(value)/3
 }
 
 func startsWord(rest []byte) bool { return len(rest) >= 2 && isLower(rest[0]) && isLower(rest[1]) }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -84,7 +85,7 @@ func TestEventsAreSentSignedAndInOrderUntilTheyArrive(t *testing.T) {
 	var mu sync.Mutex
 	var secret string
 	var titles []string
-	up := false
+	up, refusedOnce := false, false
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -96,7 +97,8 @@ func TestEventsAreSentSignedAndInOrderUntilTheyArrive(t *testing.T) {
 			t.Errorf("%s got %v %s", r.URL, r.Header, body)
 		case !up:
 			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
-		case message.Data.Title == "Unwanted":
+		case message.Data.Title == "Refused" && !refusedOnce:
+			refusedOnce = true
 			w.WriteHeader(http.StatusBadRequest)
 		default:
 			titles = append(titles, message.Data.Title)
@@ -112,7 +114,7 @@ func TestEventsAreSentSignedAndInOrderUntilTheyArrive(t *testing.T) {
 	mu.Lock()
 	secret = hook.Secret
 	mu.Unlock()
-	for _, title := range []string{"One", "Unwanted", "Two"} {
+	for _, title := range []string{"One", "Refused", "Two"} {
 		f.Admin.Run("task", "open", "demo", title, "--assign", "agent-1").OK()
 	}
 	until(t, f, "redirects", "webhook", "list", "demo")
@@ -121,9 +123,9 @@ func TestEventsAreSentSignedAndInOrderUntilTheyArrive(t *testing.T) {
 	mu.Lock()
 	up = true // only now, or a last try of the killed forge could count
 	mu.Unlock()
-	until(t, f, `"delivered":2,"dropped":1,"fault":""`, "webhook", "list", "demo", "--json")
+	until(t, f, `"delivered":3,"dropped":0,"fault":""`, "webhook", "list", "demo", "--json")
 	mu.Lock()
-	if !slices.Equal(titles, []string{"One", "Two"}) {
+	if !slices.Equal(titles, []string{"One", "Refused", "Two"}) {
 		t.Errorf("the receiver got %q", titles)
 	}
 	mu.Unlock()
@@ -138,4 +140,40 @@ func TestEventsAreSentSignedAndInOrderUntilTheyArrive(t *testing.T) {
 	}
 	maintainer.Run("webhook", "remove", "demo", hook.ID).OK()
 	until(t, f, "(?s)webhook remove.*webhook add", "audit", "list")
+}
+
+func TestAReceiverCanAskForAPauseOrForNoMore(t *testing.T) {
+	t.Parallel()
+	f, _ := withTriggers(t, "")
+	var sentToGone, sentToBusy atomic.Int32
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/gone":
+			sentToGone.Add(1)
+			w.WriteHeader(http.StatusGone)
+		case "/busy":
+			sentToBusy.Add(1)
+			w.Header().Set("Retry-After", "3600")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}))
+	t.Cleanup(receiver.Close)
+	for _, path := range []string{"/gone", "/busy", "/well"} {
+		f.Admin.Run("webhook", "add", "demo", receiver.URL+path, "--kind", "task-opened").OK()
+	}
+	f.Admin.Run("task", "open", "demo", "One").OK()
+	until(t, f, "(?s)pause of 1h0m0s.*410 Gone", "webhook", "list", "demo")
+	rig.Eventually(t, "the next attempt is an hour away", func() bool { return strings.Contains(f.Log(), "retry=1h0m0s") })
+	if sent := sentToBusy.Load(); sent != 1 {
+		t.Errorf("the busy receiver got %d messages", sent)
+	}
+
+	f.Stop()
+	f.Start()
+	f.Admin.Run("task", "open", "demo", "Two").OK()
+	until(t, f, `(?s)"delivered":2.*410 Gone`, "webhook", "list", "demo", "--json")
+	f.Stop()
+	if sent := sentToGone.Load(); sent != 1 {
+		t.Errorf("the receiver that is gone got %d messages", sent)
+	}
 }

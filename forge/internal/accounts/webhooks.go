@@ -16,6 +16,7 @@ type Webhook struct {
 	Position           string // the last event that it is done with
 	Delivered, Dropped int
 	Fault              string
+	Gone               bool // the receiver has asked for no more
 }
 
 // AddWebhook stores a new webhook.
@@ -37,15 +38,15 @@ func (s *Store) RemoveWebhook(ctx context.Context, repo, id string) error {
 // AdvanceWebhook stores how far a webhook is, and how it has fared.
 func (s *Store) AdvanceWebhook(ctx context.Context, w Webhook) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		return changeRows(ctx, tx, nil, "UPDATE webhooks SET position = ?, delivered = ?, dropped = ?, fault = ? WHERE id = ?",
-			w.Position, w.Delivered, w.Dropped, w.Fault, w.ID)
+		return changeRows(ctx, tx, nil, "UPDATE webhooks SET position = ?, delivered = ?, dropped = ?, fault = ?, gone = ? WHERE id = ?",
+			w.Position, w.Delivered, w.Dropped, w.Fault, w.Gone, w.ID)
 	})
 }
 
 // Webhooks lists a repository's webhooks, newest first.
 func (s *Store) Webhooks(ctx context.Context, repo string) ([]Webhook, error) {
 	return readAll(ctx, s, func(r row) (w Webhook, err error) {
-		err = r.Scan(&w.ID, &w.Repo, &w.AddedBy, &w.Origin, &w.Kinds, &w.Sealed, &w.Position, &w.Delivered, &w.Dropped, &w.Fault)
+		err = r.Scan(&w.ID, &w.Repo, &w.AddedBy, &w.Origin, &w.Kinds, &w.Sealed, &w.Position, &w.Delivered, &w.Dropped, &w.Fault, &w.Gone)
 		return w, err
-	}, "SELECT id, repo, added_by, origin, kinds, sealed, position, delivered, dropped, fault FROM webhooks WHERE repo = ? ORDER BY rowid DESC", repo)
+	}, "SELECT id, repo, added_by, origin, kinds, sealed, position, delivered, dropped, fault, gone FROM webhooks WHERE repo = ? ORDER BY rowid DESC", repo)
 }

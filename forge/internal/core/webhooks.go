@@ -21,11 +21,7 @@ import (
 )
 
 const (
-	maxWebhooks       = 20
-	firstWebhookRetry = time.Second
-	maxWebhookRetry   = 15 * time.Minute
-	// maxWebhookAge is how old an event may get before a failure to deliver it is the last.
-	maxWebhookAge = 24 * time.Hour
+	maxWebhooks = 20
 	// maxPassedOver is how many entries without a wanted event may have to be read again after a restart.
 	maxPassedOver = 256
 )
@@ -97,28 +93,27 @@ func (c *Core) startWebhook(r *Repo, w accounts.Webhook) {
 		running.Wait()
 	}
 	running.Go(func() {
-		for retry := firstWebhookRetry; ; retry = min(2*retry, maxWebhookRetry) {
-			before := w.Position
-			err := c.deliverEvents(ctx, r, &w)
+		var attempts webhook.Attempts
+		for !w.Gone {
+			err := c.deliverEvents(ctx, r, &w, &attempts)
 			if ctx.Err() != nil {
 				return
 			}
-			if w.Position != before {
-				retry = firstWebhookRetry
-			}
-			w.Fault = command.Refusal(err).Cause
-			c.Log.Warn("a webhook is behind", "repo", r.Name, "webhook", w.ID, "retry", retry, "error", errors.Join(err, c.Accounts.AdvanceWebhook(ctx, w)))
+			w.Fault, w.Gone = command.Refusal(err).Cause, webhook.IsGone(err)
+			delay := attempts.Delay(err)
+			c.Log.Warn("a webhook is behind", "repo", r.Name, "webhook", w.ID, "retry", delay, "gone", w.Gone,
+				"error", errors.Join(err, c.Accounts.AdvanceWebhook(ctx, w)))
 			select {
 			case <-ctx.Done():
 				return
-			case <-time.After(retry):
+			case <-time.After(delay):
 			}
 		}
 	})
 }
 
-// deliverEvents sends events in order, until one must be tried again.
-func (c *Core) deliverEvents(ctx context.Context, r *Repo, w *accounts.Webhook) error {
+// deliverEvents sends events in order, until one must be tried again. attempts counts that one's failures.
+func (c *Core) deliverEvents(ctx context.Context, r *Repo, w *accounts.Webhook, attempts *webhook.Attempts) error {
 	after, err := events.ParsePosition(w.Position)
 	if err != nil {
 		return err
@@ -131,14 +126,16 @@ func (c *Core) deliverEvents(ctx context.Context, r *Repo, w *accounts.Webhook) 
 			return err
 		}
 		if w.Kinds == "" || slices.Contains(strings.Split(w.Kinds, ","), e.Kind) {
-			switch hopeless, err := c.deliver(ctx, r, *w, e); {
+			switch err := c.deliver(ctx, r, *w, e); {
 			case err == nil:
 				w.Delivered, w.Fault = w.Delivered+1, ""
-			case ctx.Err() == nil && (hopeless || time.Since(e.Time) > maxWebhookAge):
+			case ctx.Err() == nil && attempts.GiveUp(err, time.Since(e.Time)):
 				w.Dropped, w.Fault = w.Dropped+1, "event "+e.ID+" was dropped: "+command.Refusal(err).Cause
+				c.Log.Warn("a webhook dropped an event", "repo", r.Name, "webhook", w.ID, "event", e.ID, "error", err)
 			default:
 				return err
 			}
+			*attempts = webhook.Attempts{}
 		} else if e.Seq-after.Seq < maxPassedOver {
 			continue
 		}
@@ -153,10 +150,10 @@ func (c *Core) deliverEvents(ctx context.Context, r *Repo, w *accounts.Webhook) 
 // chatText keeps a title from becoming a link or a mention.
 var chatText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b")
 
-func (c *Core) deliver(ctx context.Context, r *Repo, w accounts.Webhook, e events.Event) (hopeless bool, err error) {
+func (c *Core) deliver(ctx context.Context, r *Repo, w accounts.Webhook, e events.Event) error {
 	adder, err := c.stillHas(ctx, r, w.AddedBy, access.Maintain)
 	if err != nil {
-		return false, err
+		return err
 	}
 	target := webhook.Target{AllowPrivate: adder.Admin}
 	opened, err := c.Vault.Open(w.Label(), w.Sealed)
@@ -167,7 +164,7 @@ func (c *Core) deliver(ctx context.Context, r *Repo, w accounts.Webhook, e event
 		Data      events.Event `json:"data"`
 	}{e.Kind, e.Time, chatText.Replace(e.Repo + ": " + e.Summary()), e})
 	if err = cmp.Or(err, encodeErr, json.Unmarshal([]byte(opened), &target)); err != nil {
-		return false, err
+		return err
 	}
 	return target.Send(ctx, w.ID+"-"+strings.ReplaceAll(e.ID, ".", "-"), body)
 }

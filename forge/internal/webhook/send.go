@@ -44,13 +44,13 @@ func (t Target) Check() (origin string, err error) {
 	return u.Scheme + "://" + u.Host, nil
 }
 
-// Send makes one attempt. hopeless means that the receiver will never take this message.
-func (t Target) Send(ctx context.Context, id string, body []byte) (hopeless bool, err error) {
+// Send makes one attempt. If the receiver is the cause of an error, that is a [Failure].
+func (t Target) Send(ctx context.Context, id string, body []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.URL, bytes.NewReader(body))
 	if err != nil {
-		return true, errors.New("the URL is not valid")
+		return errors.New("the URL is not valid")
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "Bailey")
@@ -62,20 +62,12 @@ func (t Target) Send(ctx context.Context, id string, body []byte) (hopeless bool
 	transport := &http.Transport{DialContext: netguard.Dialer(t.AllowPrivate).DialContext, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
 	reply, err := transport.RoundTrip(request)
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
-		return false, fault.New(fault.Conflict, "the receiver did not answer within %v", patience)
+		return &Failure{cause: fault.New(fault.Conflict, "the receiver did not answer within %v", patience)}
 	} else if errors.As(err, new(*netguard.Error)) {
-		return false, errPrivate
+		return errPrivate
 	} else if err != nil {
-		return false, fault.New(fault.Conflict, "the receiver cannot be reached: %.200v", err)
+		return &Failure{cause: fault.New(fault.Conflict, "the receiver cannot be reached: %.200v", err)}
 	}
-	reply.Body.Close()
-	switch status := reply.StatusCode; status / 100 {
-	case 2:
-		return false, nil
-	case 3:
-		return false, fault.New(fault.Conflict, "the receiver redirects (HTTP %d), which is not followed", status).Hint("add the address that it leads to")
-	default:
-		hopeless = status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge || status == http.StatusUnprocessableEntity
-		return hopeless, fault.New(fault.Conflict, "the receiver answered HTTP %d", status)
-	}
+	defer reply.Body.Close()
+	return failureOf(reply, time.Now())
 }

@@ -11,7 +11,7 @@ import (
 func TestAPrivateAddressIsRefusedAsItIsDialled(t *testing.T) {
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the message was sent") }))
 	defer receiver.Close()
-	if _, err := (Target{URL: receiver.URL, Secret: NewSecret()}).Send(t.Context(), "id", nil); !errors.Is(err, errPrivate) {
+	if err := (Target{URL: receiver.URL, Secret: NewSecret()}).Send(t.Context(), "id", nil); !errors.Is(err, errPrivate) {
 		t.Errorf("got %v", err)
 	}
 }

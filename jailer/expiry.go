@@ -76,6 +76,10 @@ func (j *Jailer) retireIfOutdated(l label) error {
 				continue
 			}
 		}
+		// The push itself may have moved the ref, if its promotion went through after its caller had given up.
+		if err := j.settlePromoted(); err != nil || j.docket.verdictOf(l.id) != Held {
+			return err
+		}
 		record, err := j.docket.settle(l.id, Discarded, byMove, Mask(u.Ref)+" has moved since the push was held")
 		if err != nil {
 			return err

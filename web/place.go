@@ -181,6 +181,9 @@ func (p *placePage) Releasable() bool {
 // MoreCommits reports whether the list of commits may be cut.
 func (p *placePage) MoreCommits() bool { return len(p.Commits) == commitsShown }
 
+// MoreConflicts reports whether the list of conflicts may be cut.
+func (p *placePage) MoreConflicts() bool { return len(p.Conflicts) == conflictsShown }
+
 // Permalink lasts when the Place has closed.
 func (p *placePage) Permalink() string { return repoURL(p.repo, "places", p.ID) }
 

@@ -21,6 +21,7 @@ import (
 const nextKeyFile = "forge_key.next"
 
 // RotateKey gives a stopped forge a new key, and returns its public half. The old key signs each ledger over to it.
+// The keys that the forge holds for actors are replaced too.
 func RotateKey(ctx context.Context, data string) (string, error) {
 	data, lock, err := lockStopped(data)
 	if err != nil {
@@ -51,7 +52,7 @@ func RotateKey(ctx context.Context, data string) (string, error) {
 	}
 	next, err := loadNextKey(data)
 	if err == nil {
-		err = store.AuditRotation(ctx, ssh.FingerprintSHA256(next.PublicKey()))
+		err = store.RotateSigningKeys(ctx, ssh.FingerprintSHA256(next.PublicKey()))
 	}
 	for _, dir := range dirs {
 		if err == nil {

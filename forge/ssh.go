@@ -3,11 +3,13 @@ package forge
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/gitwire"
@@ -35,6 +37,7 @@ func (f *Forge) knowsKey(ctx context.Context, fingerprint string) bool {
 }
 
 func (f *Forge) serveSSH(ctx context.Context, s sshd.Session) (exit int) {
+	ctx = core.WithCutOff(ctx, s.CutOff)
 	if peer, isPeer := f.core.PeerByKey(s.Fingerprint); isPeer {
 		return f.servePeer(ctx, peer, s)
 	}
@@ -105,6 +108,10 @@ func (f *Forge) serveGit(ctx context.Context, call *core.Call, service, path str
 	permission := gitPermissions[service]
 	if err := call.Authorize(ctx, core.Need{Permission: permission, Repo: path}); err != nil {
 		return err
+	}
+	if typed, _ := accounts.RepoName(path); !strings.EqualFold(typed, call.Repo.Name) { // Authorize has accepted it
+		fmt.Fprintf(s.Err, "bailey: %s has been renamed to %[2]s\nhint: before another repository takes the old name, run: git remote set-url origin %s/%[2]s\n",
+			typed, call.Repo.Name, call.SSHURL)
 	}
 	if permission == access.Write {
 		if err := gitwire.AdvertisePush(s.Out, call.Repo.Git); err != nil {

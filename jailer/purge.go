@@ -31,6 +31,9 @@ type Purge struct {
 	Key func(name string) ssh.Signer
 	// Confirm sees the refs that would move, and may refuse. It is asked again at the last moment.
 	Confirm func([]refs.Update) error
+	// Alone calls rewrite, the last part of the purge, while the repository's writers are stopped.
+	// It may be nil if there are none.
+	Alone func(rewrite func() error) error
 }
 
 // purge is one that is under way.
@@ -57,6 +60,19 @@ func (j *Jailer) Purge(ctx context.Context, asked Purge) (refs.Entry, error) {
 	if err != nil {
 		return refs.Entry{}, err
 	}
+	if p.Alone == nil {
+		return p.finish(ctx, spared)
+	}
+	var entry refs.Entry
+	err = p.Alone(func() (err error) {
+		entry, err = p.finish(ctx, spared)
+		return err
+	})
+	return entry, err
+}
+
+// finish rewrites the refs, and erases what has been put aside since the first walk.
+func (p purge) finish(ctx context.Context, spared map[lfs.OID]bool) (refs.Entry, error) {
 	entry, err := p.commit(ctx, spared)
 	if entry.ID.IsZero() {
 		return entry, err

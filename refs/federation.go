@@ -96,8 +96,21 @@ func (s *Snapshot) Taken(peer string) object.ID { return s.federated().Taken[pee
 
 // HasWriter reports whether the ledger names a key as that of a peer that may write, or once could.
 func (s *Snapshot) HasWriter(key ssh.PublicKey) bool {
-	_, named := s.federated().Taken[ssh.FingerprintSHA256(key)]
+	return s.HasWriterKey(ssh.FingerprintSHA256(key))
+}
+
+// HasWriterKey is [Snapshot.HasWriter] for a key's fingerprint.
+func (s *Snapshot) HasWriterKey(fingerprint string) bool {
+	_, named := s.federated().Taken[fingerprint]
 	return named
+}
+
+// FormerHome names the peer from which this forge has adopted the repository, if it has.
+func (s *Snapshot) FormerHome() string {
+	if terms := s.federated().Terms; len(terms) > 0 && !s.Follows() {
+		return terms[len(terms)-1].Was
+	}
+	return ""
 }
 
 func (s *Snapshot) federated() Federation { return *cmp.Or(s.federation, &Federation{}) }

@@ -1,6 +1,10 @@
 package web
 
 import (
+	"net/http"
+	"net/url"
+	"strings"
+
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/fault"
 )
@@ -27,6 +31,44 @@ func showRepoSettings(v *visit) error {
 		return err
 	}
 	return v.render(view{page: "repo-settings", title: "Settings", tab: "settings", data: repo})
+}
+
+func describeRepo(v *visit) error {
+	return v.act("repo edit", api.RepoEdit{InRepo: v.inRepo(), Description: new(v.form("description"))}, "Saved the description.")
+}
+
+func renameRepo(v *visit) error {
+	repo, err := call[api.Repo](v, "repo edit", api.RepoEdit{InRepo: v.inRepo(), Name: new(v.word("new-name"))})
+	if err != nil {
+		return err
+	}
+	return v.done(repoURL(repo.Name, "settings"), "The repository is now named "+repo.Name+".")
+}
+
+func setRepoReaders(v *visit) error {
+	if v.form("readers") != "everyone" {
+		return v.act("repo edit", api.RepoEdit{InRepo: v.inRepo(), Private: true}, v.repo.Name+" is now private.")
+	}
+	if v.word("confirm") != v.repo.Name {
+		return fault.New(fault.Invalid, "the name that you typed is not %s, so it stays private", v.repo.Name).Hint("type it exactly")
+	}
+	return v.act("repo edit", api.RepoEdit{InRepo: v.inRepo(), Public: true}, v.repo.Name+" is now public.")
+}
+
+// followRename sends a browser from a repository's former name to the same page under its present one.
+// The redirect is not permanent, since another repository may take the old name.
+func followRename(page handler) handler {
+	return func(v *visit) error {
+		typed := v.repoName
+		if strings.HasSuffix(strings.ToLower(typed), ".git") {
+			typed = typed[:len(typed)-len(".git")]
+		}
+		if strings.EqualFold(typed, v.repo.Name) {
+			return page(v)
+		}
+		moved := url.URL{Path: "/" + v.repo.Name + strings.TrimPrefix(v.url.Path, "/"+v.repoName), RawQuery: v.url.RawQuery}
+		return v.Redirect(http.StatusFound, moved.String())
+	}
 }
 
 func grantRole(v *visit) error {

@@ -61,6 +61,9 @@ func repoRoutes(r routes) {
 	r.post("/memory/:id/forget", forgetEpisode)
 
 	r.get("/settings", showRepoSettings)
+	r.post("/settings/about", describeRepo)
+	r.post("/settings/name", renameRepo)
+	r.post("/settings/readers", setRepoReaders)
 	r.post("/settings/grant", grantRole)
 	r.post("/settings/revoke", revokeRole)
 	r.post("/settings/delete", deleteRepo)

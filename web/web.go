@@ -81,7 +81,7 @@ var reading = []string{http.MethodGet, http.MethodHead}
 
 // get adds a page. On a repository's routes, the visitor has been found to read it.
 func (r routes) get(path string, h handler) {
-	r.echo.Match(reading, path, steps((*visit).findRepo, h))
+	r.echo.Match(reading, path, steps((*visit).findRepo, followRename(h)))
 }
 
 // post adds the target of a form. It is reached only by someone signed in, from the forge's own page.

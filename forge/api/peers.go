@@ -47,7 +47,7 @@ type PeerAdd struct {
 	OfPeer
 	URL     string `json:"url" arg:"URL" help:"its address, like ssh://forge.example.com:2222"`
 	Key     string `json:"key" flag:"key" value:"FORGE_KEY" required:"true" words:"true" file:"true" help:"the output of forge key there, or - for standard input"`
-	Replace bool   `json:"replace" flag:"replace" help:"change the address and key of the peer with this name"`
+	Replace bool   `json:"replace" flag:"replace" help:"change the address and key of the peer that has or had this name; only for the same forge"`
 }
 
 // RepoUnshare is the input of `repo unshare`.

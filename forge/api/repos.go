@@ -16,6 +16,8 @@ type Repo struct {
 	Role    string    `json:"role"` // what the caller may do
 	URL     string    `json:"url"`
 	Created time.Time `json:"created"`
+
+	Description string `json:"description"`
 	Following
 }
 
@@ -67,6 +69,15 @@ type RepoCreate struct {
 type RepoShow struct {
 	InRepo
 	Brief bool `json:"brief" flag:"brief" help:"leave out the grants"`
+}
+
+// RepoEdit is the input of `repo edit`. What is left out stays as it is.
+type RepoEdit struct {
+	InRepo
+	Name        *string `json:"name" flag:"name" value:"NEW" help:"its new name; the old one leads to it until that is reused"`
+	Description *string `json:"description" flag:"description" value:"TEXT" words:"true" help:"one line; an empty one removes it"`
+	Public      bool    `json:"public" flag:"public" help:"let everyone read it, with its Places, runs and memory"`
+	Private     bool    `json:"private" flag:"private" help:"let only those with a role read it"`
 }
 
 // RepoDelete is the input of `repo delete`.

@@ -33,6 +33,7 @@ func init() {
 		"repo signers": {allowed: readers, args: fixed("demo")},
 		"repo grant":   {allowed: maintainers, args: fixed("demo", reader, reader)},
 		"repo revoke":  {allowed: maintainers, args: fixed("demo", stranger)},
+		"repo edit":    {allowed: maintainers, args: fixed("demo", "--description", "A demo")},
 		"repo delete":  {allowed: maintainers, args: spareRepo},
 
 		"push list":    {allowed: readers, args: fixed("demo")},

@@ -1,12 +1,15 @@
 package upkeep
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -68,4 +71,52 @@ func TestNoPushBesideAPurgeKeepsTheOldHistory(t *testing.T) {
 		t.Errorf("%d pushes were acknowledged, and there are %d Places", promoted.Load(), kept)
 	}
 	f.Check("demo")
+}
+
+func TestOnePurgeIsEnoughBesideARunThatHasReadTheSecret(t *testing.T) {
+	t.Parallel()
+	const secret = "correct-horse-staple"
+	f := rig.Start(t)
+	f.Seed("demo", rig.Files{"README.md": "A demo.\n"})
+	f.Admin.Run("task", "open", "demo", "It is "+secret).OK()
+	// The run's records are clean, so only its workspace has the text, until it delivers that.
+	run := rig.JSON[api.Run](f.Admin, "run", "start", "demo", "work", "--", "sh", "-c",
+		`bailey task list demo > copy.txt; echo copied; until bailey task list demo | grep -q Onward; do sleep 0.1; done`)
+	rig.Eventually(t, "the run has copied it", func() bool {
+		return strings.Contains(f.Admin.Run("run", "logs", "demo", run.ID).OK(), "copied")
+	})
+
+	f.Admin.Run("repo", "purge", "demo", "--secret", secret, "--yes").OK()
+
+	f.Admin.Run("task", "open", "demo", "Onward").OK()
+	f.Admin.Run("run", "wait", "demo", run.ID).OK()
+	if copied := f.Admin.Run("code", "raw", "demo", "copy.txt", "--rev", "work").OK(); !strings.Contains(copied, "PURGED") {
+		t.Errorf("the run delivered %s", copied)
+	}
+	f.Indexed("demo")
+	if found := f.Holding(secret); found != nil {
+		t.Errorf("it is still in %v", found)
+	}
+	f.Admin.Run("repo", "purge", "demo", "--secret", secret, "--yes").Refused("nothing in the repository holds that")
+	f.Check("demo")
+}
+
+func TestASilentClientDoesNotHoldUpAPurge(t *testing.T) {
+	t.Parallel()
+	const secret = "correct-horse-staple"
+	f := rig.Start(t)
+	f.Seed("demo", rig.Files{"config.ini": secret})
+	fetch := f.Admin.SSH("git-upload-pack", "demo")
+	_, inErr := fetch.StdinPipe() // which stays open, and says nothing
+	out, outErr := fetch.StdoutPipe()
+	if err := errors.Join(inErr, outErr, fetch.Start()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := out.Read(make([]byte, 4)); err != nil {
+		t.Fatal(err)
+	}
+	f.Admin.Run("repo", "purge", "demo", "--secret", secret, "--yes").OK()
+	if fetch.Wait() == nil {
+		t.Error("the fetch that began before the purge was not ended")
+	}
 }

@@ -66,8 +66,3 @@ func scanEvent(r row) (e Event, err error) {
 	e.Time = time.UnixMicro(at).UTC()
 	return e, err
 }
-
-// AuditRotation logs that the forge is taking a new key.
-func (s *Store) AuditRotation(ctx context.Context, fingerprint string) error {
-	return s.write(ctx, func(tx *sql.Tx) error { return audit(ctx, tx, "rotate-key", "forge", fingerprint) })
-}

@@ -51,7 +51,8 @@ func Inspect(ctx context.Context, path string) (repos []Repo, err error) {
 		if said, err := scanValue[string](s.db.QueryRowContext(ctx, "PRAGMA integrity_check(1)")); said != "ok" {
 			return cmp.Or(err, errors.New(said))
 		}
-		repos, err = s.Repos(ctx)
+		// These are the columns that every version has.
+		repos, err = readAll(ctx, s, scanRepo, "SELECT name, dir, public, created, '' FROM repos ORDER BY id DESC")
 		for _, repo := range repos {
 			if !filepath.IsLocal(repo.Dir) || repo.Dir != filepath.Base(repo.Dir) {
 				return fmt.Errorf("the folder of %s is not in the data directory", quote(repo.Name))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"strings"
 	"time"
 
@@ -33,7 +34,7 @@ func NoPeer(name string) error {
 	return fault.New(fault.NotFound, "no peer is named %s", quote(name)).Hint("an admin sees them with `peer list`, and adds one with `peer add`")
 }
 
-// AddPeer records a peer or, with replace, gives one another address and key.
+// AddPeer records a peer or, with replace, gives one another address and key, even one that has been removed.
 func (s *Store) AddPeer(ctx context.Context, p Peer, replace bool) error {
 	flaw := wordFlaw(p.Name)
 	if flaw == "" && (strings.HasSuffix(p.Name, ".") || strings.HasSuffix(p.Name, ".lock") || strings.EqualFold(p.Name, "refs")) {
@@ -49,13 +50,46 @@ func (s *Store) AddPeer(ctx context.Context, p Peer, replace bool) error {
 		if held || err != nil {
 			return cmp.Or[error](err, fault.New(fault.Conflict, "this key is already in use, by an actor or another peer").Hint("give the output of `forge key` on the other forge"))
 		}
-		if replace {
-			return changeRows(ctx, tx, NoPeer(p.Name), "UPDATE peers SET address = ?, public = ? WHERE name = ?", p.Address, p.Key.Marshal(), p.Name)
+		if err := checkPeerName(ctx, tx, p.Name, fingerprint, replace); err != nil {
+			return err
 		}
-		taken := fault.New(fault.Conflict, "the peer name %s is already in use", quote(p.Name)).Hint("choose another, or add --replace to change that peer's address and key")
-		return changeRows(ctx, tx, taken, "INSERT INTO peers (name, address, public, added) VALUES (?, ?, ?, ?) ON CONFLICT (name) DO NOTHING",
+		if _, err := tx.ExecContext(ctx, rememberPeerKey, p.Name, fingerprint); err != nil {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `
+			INSERT INTO peers (name, address, public, added) VALUES (?, ?, ?, ?)
+			ON CONFLICT (name) DO UPDATE SET address = excluded.address, public = excluded.public`,
 			p.Name, p.Address, p.Key.Marshal(), time.Now().UnixMicro())
+		return err
 	})
+}
+
+const rememberPeerKey = "INSERT OR IGNORE INTO peer_keys (name, fingerprint) VALUES (?, ?)"
+
+// checkPeerName keeps a name for the forge that first had it, since a peer's Places, runs and followed repositories go by its name.
+func checkPeerName(ctx context.Context, tx *sql.Tx, name, fingerprint string, replace bool) error {
+	var present, known, sameKey bool
+	err := tx.QueryRowContext(ctx, `
+		SELECT EXISTS (SELECT 1 FROM peers WHERE name = ?1), EXISTS (SELECT 1 FROM peer_keys WHERE name = ?1),
+			EXISTS (SELECT 1 FROM peer_keys WHERE name = ?1 AND fingerprint = ?2)`, name, fingerprint).Scan(&present, &known, &sameKey)
+	switch {
+	case err != nil:
+		return err
+	case replace && !present && !known:
+		return NoPeer(name)
+	case !replace && present:
+		return fault.New(fault.Conflict, "the peer name %s is already in use", quote(name)).
+			Hint("choose another, or add --replace to change that peer's address and key")
+	case !replace && known && !sameKey:
+		return fault.New(fault.Conflict, "the name %s belongs to a removed peer with another key, whose Places and runs go by that name", quote(name)).
+			Hint("choose another name; only if this is the same forge with a new key, add --replace")
+	}
+	return nil
+}
+
+// PeerKeys lists the fingerprints of the keys that a peer has had.
+func (s *Store) PeerKeys(ctx context.Context, name string) ([]string, error) {
+	return readAll(ctx, s, scanValue[string], "SELECT fingerprint FROM peer_keys WHERE name = ?", name)
 }
 
 // Peers lists every peer, newest first.
@@ -75,7 +109,19 @@ func (s *Store) Peers(ctx context.Context) ([]Peer, error) {
 // RemovePeer also ends what is shared with it.
 func (s *Store) RemovePeer(ctx context.Context, name string) error {
 	return s.audited(ctx, "peer remove", name, "", func(tx *sql.Tx) error {
-		return changeRows(ctx, tx, NoPeer(name), "DELETE FROM peers WHERE name = ?", name)
+		wire, err := scanValue[[]byte](tx.QueryRowContext(ctx, "DELETE FROM peers WHERE name = ? RETURNING public", name))
+		if errors.Is(err, sql.ErrNoRows) {
+			return NoPeer(name)
+		} else if err != nil {
+			return err
+		}
+		key, err := ssh.ParsePublicKey(wire)
+		if err != nil {
+			return err
+		}
+		// A peer from before keys were remembered is known only from the audit log, which forgets.
+		_, err = tx.ExecContext(ctx, rememberPeerKey, name, ssh.FingerprintSHA256(key))
+		return err
 	})
 }
 

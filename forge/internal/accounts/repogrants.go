@@ -82,12 +82,3 @@ func (s *Store) GranteeRepos(ctx context.Context, lib Repo) ([]string, error) {
 func (s *Store) GrantedRepos(ctx context.Context, appDir string) ([]string, error) {
 	return readAll(ctx, s, scanValue[string], "SELECT repo FROM repo_grants WHERE reader = ? ORDER BY repo", appDir)
 }
-
-// RepoByDir finds a repository by its folder, which stays the same when it is renamed.
-func (s *Store) RepoByDir(ctx context.Context, dir string) (Repo, error) {
-	repo, err := readOne(ctx, s, scanRepo, selectRepos+"WHERE dir = ?", dir)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = fault.New(fault.NotFound, "the repository has been deleted").Hint("see yours with: repo list")
-	}
-	return repo, err
-}

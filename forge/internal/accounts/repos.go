@@ -17,6 +17,8 @@ type Repo struct {
 	Dir     string // chosen by the forge, so that no typed name becomes a path
 	Public  bool
 	Created time.Time
+
+	Description string
 }
 
 // NoRepo is the error for a name that no repository has. Answer with it for a repository that the
@@ -38,37 +40,67 @@ func (s *Store) AddRepo(ctx context.Context, repo Repo, creator string) error {
 	if repo.Created.IsZero() {
 		repo.Created = time.Now()
 	}
-	visibility := map[bool]string{true: "public", false: "private"}[repo.Public]
-	return s.audited(ctx, "repo create", name, visibility, func(tx *sql.Tx) error {
-		taken := fault.New(fault.Conflict, "the repository name %s is taken", quote(name)).
-			Hint("choose another; letter case does not count")
-		err := changeRows(ctx, tx, taken,
+	return s.audited(ctx, "repo create", name, visibility(repo.Public), func(tx *sql.Tx) error {
+		err := changeRows(ctx, tx, nameTaken(name),
 			"INSERT INTO repos (name, dir, public, created) VALUES (?, ?, ?, ?) ON CONFLICT (name) DO NOTHING",
 			name, repo.Dir, repo.Public, repo.Created.UnixMicro())
 		if err != nil {
+			return err
+		}
+		if err := dropFormerName(ctx, tx, name); err != nil {
 			return err
 		}
 		return grant(ctx, tx, name, creator, Maintainer)
 	})
 }
 
-const selectRepos = "SELECT name, dir, public, created FROM repos "
+func nameTaken(name string) error {
+	return fault.New(fault.Conflict, "the repository name %s is taken", quote(name)).Hint("choose another; letter case does not count")
+}
+
+func visibility(public bool) string {
+	if public {
+		return "public"
+	}
+	return "private"
+}
+
+const (
+	selectRepos     = "SELECT name, dir, public, created, description FROM repos "
+	selectRepoInDir = selectRepos + "WHERE dir = ?"
+)
 
 func scanRepo(r row) (Repo, error) {
 	var repo Repo
 	var created int64
-	if err := r.Scan(&repo.Name, &repo.Dir, &repo.Public, &created); err != nil {
+	if err := r.Scan(&repo.Name, &repo.Dir, &repo.Public, &created, &repo.Description); err != nil {
 		return Repo{}, err
 	}
 	repo.Created = time.UnixMicro(created).UTC()
 	return repo, nil
 }
 
-// Repo finds a repository by the name that [RepoName] gives, in any letter case.
+// Repo finds a repository by the name that [RepoName] gives, in any letter case. That may be a name that it once had.
 func (s *Store) Repo(ctx context.Context, name string) (Repo, error) {
 	repo, err := readOne(ctx, s, scanRepo, selectRepos+"WHERE name = ?", name)
 	if errors.Is(err, sql.ErrNoRows) {
+		repo, err = readOne(ctx, s, scanRepo, selectRepos+"WHERE dir = (SELECT f.dir FROM former_names f WHERE f.name = ?)", name)
+	}
+	if errors.Is(err, sql.ErrNoRows) {
 		err = NoRepo(name)
+	}
+	return repo, err
+}
+
+// RepoByDir finds a repository by its folder, which stays the same when it is renamed.
+func (s *Store) RepoByDir(ctx context.Context, dir string) (Repo, error) {
+	return readOne(ctx, s, scanRepoInDir, selectRepoInDir, dir)
+}
+
+func scanRepoInDir(r row) (Repo, error) {
+	repo, err := scanRepo(r)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = fault.New(fault.NotFound, "the repository has been deleted").Hint("see yours with: repo list")
 	}
 	return repo, err
 }

@@ -41,7 +41,9 @@ type Param struct {
 }
 
 var (
-	stringsType  = reflect.TypeFor[[]string]()
+	stringsType = reflect.TypeFor[[]string]()
+	// optionalType is text for which being empty differs from being left out.
+	optionalType = reflect.TypeFor[*string]()
 	durationType = reflect.TypeFor[Duration]()
 )
 
@@ -76,7 +78,7 @@ func paramOf(field reflect.StructField) (Param, error) {
 	if tag("enum") != "" {
 		p.Enum = strings.Split(tag("enum"), ",")
 	}
-	isText := p.Type.Kind() == reflect.String || p.Type == stringsType
+	isText := p.Type.Kind() == reflect.String || p.Type == stringsType || p.Type == optionalType
 	switch {
 	case tag("arg") != "":
 		p.Source, p.Name, p.Required = Positional, tag("arg"), tag("optional") != "true" && p.Default == ""
@@ -144,6 +146,8 @@ func (p Param) set(field reflect.Value, word string) error {
 		field.SetInt(int64(d))
 	case p.isList():
 		field.Set(reflect.Append(field, reflect.ValueOf(word)))
+	case p.Type == optionalType:
+		field.Set(reflect.ValueOf(&word))
 	case p.isSwitch():
 		on, err := strconv.ParseBool(strings.ToLower(word))
 		if err != nil {
@@ -207,6 +211,8 @@ func (p Param) settle(field reflect.Value) error {
 		words = field.Interface().([]string)
 	case field.Kind() == reflect.String:
 		words = []string{field.String()}
+	case p.Type == optionalType:
+		words = []string{field.Elem().String()}
 	default:
 		return nil
 	}

@@ -16,6 +16,8 @@ type Need struct {
 	Repo, Actor string
 	Place       string // for [access.Revise]
 	Unopened    bool   // the call needs only the repository's entry in the accounts, so it may be damaged
+
+	dir string // the repository that Repo led to, once that is known; another may take a former name
 }
 
 // Authorize refuses the call unless it has the permission, and then opens the repository, if one is named.
@@ -28,17 +30,21 @@ func (c *Call) Authorize(ctx context.Context, need Need) error {
 	c.granted = append(c.granted, lasting)
 	c.mu.Unlock()
 	listed, err := c.check(ctx, c.Identity, lasting)
+	c.mu.Lock()
+	if last := len(c.granted) - 1; err != nil {
+		c.granted = c.granted[:last]
+	} else {
+		c.granted[last].dir = listed.Dir
+	}
+	c.mu.Unlock()
 	if err != nil {
-		c.mu.Lock()
-		c.granted = c.granted[:len(c.granted)-1]
-		c.mu.Unlock()
 		return err
 	}
 	if err := c.Identity.Run.confine(need); err != nil {
 		return err
 	}
 	if need.Unopened {
-		c.Repo, err = c.keep(c.hold(listed))
+		c.Repo, err = c.keep(listed)
 	} else if need.Repo != "" {
 		c.Repo, err = c.Open(listed)
 	}
@@ -83,7 +89,14 @@ func (c *Core) check(ctx context.Context, who Identity, need Need) (listed accou
 		if err != nil {
 			return listed, err
 		}
-		if listed, err = c.Accounts.Repo(ctx, name); err != nil {
+		if need.dir != "" {
+			listed, err = c.Accounts.RepoByDir(ctx, need.dir)
+		} else {
+			listed, err = c.Accounts.Repo(ctx, name)
+		}
+		if fault.KindOf(err) == fault.NotFound {
+			return listed, accounts.NoRepo(name)
+		} else if err != nil {
 			return listed, err
 		}
 		need.Repo = name

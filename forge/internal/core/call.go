@@ -64,8 +64,9 @@ type Call struct {
 	Repo *Repo
 
 	credential Credential
+	ctx        context.Context // the one that [Core.Begin] gave
 	cancel     context.CancelCauseFunc
-	acquired   []*Repo
+	acquired   []*Repo // each once; others read it under the Core's lock
 
 	mu      sync.Mutex
 	granted []Need
@@ -74,7 +75,7 @@ type Call struct {
 // Begin starts a call. Its context ends as soon as the caller loses a right that the call relies on.
 func (c *Core) Begin(ctx context.Context, credential Credential) (context.Context, *Call, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	call := &Call{Core: c, credential: credential, cancel: cancel}
+	call := &Call{Core: c, credential: credential, ctx: ctx, cancel: cancel}
 	// Listed first and checked second, so that no change to the accounts falls between the two.
 	c.mu.Lock()
 	c.calls[call] = struct{}{}
@@ -131,14 +132,30 @@ func (c *Call) stillAllowed(ctx context.Context) error {
 }
 
 // Open gives access to a repository until the call ends. The caller must have been found to read it.
-func (c *Call) Open(listed accounts.Repo) (*Repo, error) { return c.keep(c.acquire(listed)) }
-
-// keep has a repository released when the call ends.
-func (c *Call) keep(r *Repo, err error) (*Repo, error) {
-	if err == nil {
-		c.acquired = append(c.acquired, r)
+func (c *Call) Open(listed accounts.Repo) (*Repo, error) {
+	r, err := c.keep(listed)
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	if err := c.load(r); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// keep holds a repository until the call ends.
+func (c *Call) keep(listed accounts.Repo) (*Repo, error) {
+	if at := slices.IndexFunc(c.acquired, func(r *Repo) bool { return r.Dir == listed.Dir }); at >= 0 {
+		return c.acquired[at], nil
+	}
+	r, err := c.hold(c.ctx, listed)
+	if err != nil {
+		return nil, err
+	}
+	c.Core.mu.Lock()
+	defer c.Core.mu.Unlock()
+	c.acquired = append(c.acquired, r)
+	return r, nil
 }
 
 // Caller is the caller at work in the call's repository.
@@ -161,7 +178,7 @@ func (c *Core) standing(ctx context.Context, r *Repo, actor refs.Actor) (places.
 }
 
 func (c *Core) caller(ctx context.Context, r *Repo, who Identity) (caller places.Caller, err error) {
-	question, err := c.question(ctx, who, r.Repo)
+	question, err := c.question(ctx, who, r.Listed())
 	keys, keysErr := c.Accounts.Keys(ctx, who.Account.Name)
 	signingKey, signerErr := ssh.NewSignerFromKey(who.Account.SigningKey)
 	if err := errors.Join(err, keysErr, signerErr); err != nil {

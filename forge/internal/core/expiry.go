@@ -48,7 +48,7 @@ func (c *Core) expire(ctx context.Context, listed accounts.Repo, now time.Time) 
 	if !open && !runs.MayHaveUnused(c.runsPath(listed.Dir), since) && !refs.LargeIn(dir).Overdue(now) && !refs.Purging(dir) {
 		return nil
 	}
-	r, err := c.acquire(listed)
+	r, err := c.acquire(ctx, listed)
 	if err != nil {
 		return err
 	}

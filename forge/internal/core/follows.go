@@ -91,9 +91,9 @@ func (c *Core) followerConfig(repo peering.Repo, source func() *accounts.Follow)
 // FollowRepo makes a copy of a peer's repository, or else makes nothing. A follower of that name gets the peer as its new home.
 func (c *Call) FollowRepo(ctx context.Context, follow accounts.Follow, public, reset bool) error {
 	listed, err := c.Accounts.Repo(ctx, follow.Repo)
-	if err == nil {
+	if err == nil && strings.EqualFold(listed.Name, follow.Repo) { // a name that a repository only once had is free
 		return c.changeHome(ctx, listed, follow, reset)
-	} else if fault.KindOf(err) != fault.NotFound {
+	} else if err != nil && fault.KindOf(err) != fault.NotFound {
 		return err
 	}
 	listed = accounts.Repo{Name: follow.Repo, Dir: strings.ReplaceAll(follow.Repo, "/", "+") + "." + refs.NewID() + ".git", Public: public}

@@ -187,7 +187,7 @@ func (c *Core) pushStoredMirror(ctx context.Context, r *Repo, m accounts.Mirror)
 	if err != nil {
 		return status, err
 	}
-	if role, err := c.Role(ctx, Identity{Account: who}, r.Repo); err != nil {
+	if role, err := c.Role(ctx, Identity{Account: who}, r.Listed()); err != nil {
 		return status, err
 	} else if role != accounts.Maintainer || who.Active(time.Now()) != nil {
 		return status, fault.New(fault.Denied, "%s, who set this mirror, no longer maintains %s", who.Name, r.Name).Hint("a maintainer can set it again with `repo mirror`")

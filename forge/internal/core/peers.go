@@ -34,7 +34,9 @@ type forgePeers struct {
 // peerVisit is a request of a peer's that is under way.
 type peerVisit struct {
 	stillAllowed func(context.Context) error
+	ctx          context.Context
 	cancel       context.CancelCauseFunc
+	repo         atomic.Pointer[Repo] // once it holds one
 }
 
 func (c *Core) loadPeers(ctx context.Context) error {
@@ -76,7 +78,7 @@ func (c *Call) AddPeer(ctx context.Context, peer accounts.Peer, replace bool) er
 		return fault.New(fault.Invalid, "that is this forge's own key").Hint("give the output of `forge key` on the other forge")
 	}
 	return c.changePeer(ctx, peer.Name, func() error {
-		if len(c.Peers()) >= maxPeers && !replace {
+		if _, absent := c.Peer(peer.Name); len(c.Peers()) >= maxPeers && absent != nil {
 			return fault.New(fault.Limit, "the forge has %d peers, which is the limit", maxPeers).Hint("remove one with `peer remove`")
 		}
 		return c.Accounts.AddPeer(ctx, peer, replace)
@@ -125,7 +127,7 @@ func (c *Core) withRepo(ctx context.Context, name string, use func(*Repo) error)
 	if err != nil {
 		return err
 	}
-	r, err := c.acquire(listed)
+	r, err := c.acquire(ctx, listed)
 	if err != nil {
 		return err
 	}
@@ -165,13 +167,18 @@ func (c *Core) serveGuest(ctx context.Context, fingerprint string, request peeri
 	if err != nil {
 		return err
 	}
-	visit := &peerVisit{cancel: cancel, stillAllowed: func(ctx context.Context) error {
-		_, now, err := c.shareFor(ctx, fingerprint, request.Repo)
+	visit := &peerVisit{ctx: ctx, cancel: cancel}
+	visit.stillAllowed = func(ctx context.Context) error {
+		name := request.Repo
+		if r := visit.repo.Load(); r != nil {
+			name = r.Listed().Name // another repository may take a former name
+		}
+		_, now, err := c.shareFor(ctx, fingerprint, name)
 		if err == nil && now.Role != share.Role {
 			err = fault.New(fault.Conflict, "the role of %s has changed", peer.Name).Hint("try again")
 		}
 		return err
-	}}
+	}
 	// Listed first and checked again, so that no change to the accounts falls between the two.
 	c.visits.Store(visit, nil)
 	defer c.visits.Delete(visit)
@@ -179,6 +186,7 @@ func (c *Core) serveGuest(ctx context.Context, fingerprint string, request peeri
 		return err
 	}
 	err = c.withRepo(ctx, share.Repo, func(r *Repo) error {
+		visit.repo.Store(r)
 		turn, _ := r.peerTurns.LoadOrStore(fingerprint, new(sync.Mutex))
 		guest := peering.Guest{Peer: peer, Repo: r.parts(), Writer: share.Role == accounts.Writer, Turn: turn.(*sync.Mutex), Changed: c.Changed}
 		if share.Awaited {
@@ -204,12 +212,22 @@ func (c *Core) shareFor(ctx context.Context, fingerprint, typed string) (peering
 	if err != nil {
 		return peer, accounts.Share{}, err
 	}
-	shares, err := c.Accounts.Shares(ctx, name)
+	notShared := fault.New(fault.NotFound, "no repository is named %q, or it is not shared with %s", name, peer.Name).
+		Hint("a maintainer there can run `repo share %s %s reader`", name, peer.Name)
+	listed, err := c.Accounts.Repo(ctx, name) // a follower goes on asking for the name that it first followed
+	if fault.KindOf(err) == fault.NotFound {
+		return peer, accounts.Share{}, notShared
+	} else if err != nil {
+		return peer, accounts.Share{}, err
+	}
+	shares, err := c.Accounts.Shares(ctx, listed.Name)
+	if err != nil {
+		return peer, accounts.Share{}, err
+	}
 	if at := slices.IndexFunc(shares, func(s accounts.Share) bool { return strings.EqualFold(s.Peer, peer.Name) }); at >= 0 {
 		return peer, shares[at], nil
 	}
-	return peer, accounts.Share{}, cmp.Or[error](err, fault.New(fault.NotFound, "no repository is named %q, or it is not shared with %s", name, peer.Name).
-		Hint("a maintainer there can run `repo share %s %s reader`", name, peer.Name))
+	return peer, accounts.Share{}, notShared
 }
 
 // federate keeps a caller off the branches of other forges and, on a follower, from all that only the home decides.

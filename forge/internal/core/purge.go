@@ -14,7 +14,10 @@ import (
 
 const stillOnDisk = "what was purged is still on disk"
 
-type repoPurge struct{ purging sync.Mutex }
+type repoPurge struct {
+	purging sync.Mutex // held while what a purge has left on disk is erased
+	asked   sync.Mutex // held for the whole of a purge that a maintainer asked for
+}
 
 // Purge erases something from the call's repository, and from all that was derived from it.
 func (c *Call) Purge(ctx context.Context, p jailer.Purge) (refs.Entry, error) {
@@ -25,8 +28,11 @@ func (c *Call) Purge(ctx context.Context, p jailer.Purge) (refs.Entry, error) {
 	if err := r.finishPurge(ctx); err != nil {
 		return refs.Entry{}, err
 	}
-	r.purging.Lock()
-	defer r.purging.Unlock()
+	// Waiting here would keep the repository from the other purge, which needs it to itself.
+	if !r.asked.TryLock() {
+		return refs.Entry{}, fault.New(fault.Conflict, "another purge of %s is under way", r.Name).Hint("try again when it has ended")
+	}
+	defer r.asked.Unlock()
 	p.By = c.Actor()
 	p.Key = func(name string) ssh.Signer {
 		account, err := c.Accounts.Actor(context.WithoutCancel(ctx), name)
@@ -39,10 +45,15 @@ func (c *Call) Purge(ctx context.Context, p jailer.Purge) (refs.Entry, error) {
 	p.Confirm = func(updates []refs.Update) error {
 		return cmp.Or(runs.CheckFinished(r.Git.Snapshot(), updates), confirm(updates))
 	}
-	entry, err := r.Jailer.Purge(ctx, p)
-	if err == nil {
-		err = r.Git.FinishPurge(func() error { return r.dropCopies(context.WithoutCancel(ctx)) })
+	p.Alone = func(rewrite func() error) error {
+		return c.Exclusive("purged", func() error {
+			if err := rewrite(); err != nil {
+				return err
+			}
+			return r.Git.FinishPurge(func() error { return r.dropCopies(context.WithoutCancel(ctx)) })
+		})
 	}
+	entry, err := r.Jailer.Purge(ctx, p)
 	if err != nil && !entry.ID.IsZero() {
 		c.Log.Error(stillOnDisk, "repo", r.Name, "error", err)
 		err = fault.New(fault.Conflict, "entry %d has rewritten the history, but the forge could not delete the old copies", entry.Seq).

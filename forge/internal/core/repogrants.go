@@ -15,7 +15,7 @@ func (c *Call) GrantToRepo(ctx context.Context, name string) (accounts.Repo, err
 	if err != nil {
 		return accounts.Repo{}, err
 	}
-	return app, c.Accounts.GrantToRepo(ctx, c.Repo.Repo, app)
+	return app, c.Accounts.GrantToRepo(ctx, c.Repo.Listed(), app)
 }
 
 // RunMayRead finds the repository that a run or a check asks to fetch: its own, a public one, or one that is granted to its own.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/durable"
@@ -23,7 +24,8 @@ const deletedSuffix = ".deleted"
 
 // Repo is an open repository, with everything that works on it.
 type Repo struct {
-	accounts.Repo
+	Name   string // changes only during [Call.Exclusive]
+	Dir    string
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
 	Places *places.Book
@@ -36,11 +38,20 @@ type Repo struct {
 	repoPeers
 	repoPurge
 
+	listed  atomic.Pointer[accounts.Repo]
+	editing sync.Mutex // keeps listed in step with the accounts
+
 	closed  chan struct{}
 	opening sync.Mutex
-	users   int // guarded by the Core's lock, like deleted
-	deleted bool
+
+	// The Core's lock guards these.
+	users     int
+	deleted   bool
+	exclusion *exclusion
 }
+
+// Listed is the repository's entry in the accounts, as it is now.
+func (r *Repo) Listed() accounts.Repo { return *r.listed.Load() }
 
 func (c *Core) repoPath(dir string) string { return filepath.Join(c.Dir, "repos", dir) }
 
@@ -72,15 +83,29 @@ func (c *Core) sweep(ctx context.Context) error {
 	return nil
 }
 
-// hold keeps a repository on disk until it is released.
-func (c *Core) hold(listed accounts.Repo) (*Repo, error) {
+// hold keeps a repository on disk until it is released. It waits while a call has the repository to itself.
+func (c *Core) hold(ctx context.Context, listed accounts.Repo) (*Repo, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r := c.repos[listed.Dir]
 	if r == nil {
-		r = &Repo{Repo: listed}
+		r = &Repo{Name: listed.Name, Dir: listed.Dir}
+		r.listed.Store(&listed)
 		c.repos[listed.Dir] = r
-	} else if r.deleted { // its last user may be closing it
+	}
+	for r.exclusion != nil {
+		over := r.exclusion.over
+		c.mu.Unlock()
+		select {
+		case <-over:
+		case <-ctx.Done():
+		}
+		c.mu.Lock()
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+	}
+	if r.deleted { // its last user may be closing it
 		return nil, accounts.NoRepo(listed.Name)
 	}
 	r.users++
@@ -88,8 +113,8 @@ func (c *Core) hold(listed accounts.Repo) (*Repo, error) {
 }
 
 // acquire holds a repository, and opens it.
-func (c *Core) acquire(listed accounts.Repo) (*Repo, error) {
-	r, err := c.hold(listed)
+func (c *Core) acquire(ctx context.Context, listed accounts.Repo) (*Repo, error) {
+	r, err := c.hold(ctx, listed)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +127,7 @@ func (c *Core) acquire(listed accounts.Repo) (*Repo, error) {
 
 // setGoing opens a repository for what must happen in it with nobody calling.
 func (c *Core) setGoing(listed accounts.Repo, what string) {
-	r, err := c.acquire(listed)
+	r, err := c.acquire(context.Background(), listed)
 	if err != nil {
 		c.Log.Error("cannot resume a repository's "+what, "repo", listed.Name, "error", err)
 		return
@@ -131,7 +156,12 @@ func (c *Core) load(r *Repo) error {
 	r.Git, r.closed = git, make(chan struct{})
 	go c.announceEntries(git, r.closed)
 	go c.keepPacked(r.Name, git, r.closed)
-	r.Places = places.NewBook(git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
+	return c.startServices(r)
+}
+
+// startServices starts all that works on an open repository, or else closes it. The caller holds r.opening.
+func (c *Core) startServices(r *Repo) error {
+	r.Places = places.NewBook(r.Git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
 		return c.standing(ctx, r, actor)
 	})
 	for _, open := range []func(*Repo) error{c.openRecovery, c.openMemory, c.openRuns, c.resumePurge, c.openQueue, c.openMirrors, c.openTriggers, c.openWebhooks, c.openFollower} {
@@ -148,6 +178,12 @@ func (c *Core) release(r *Repo) {
 	c.mu.Lock()
 	r.users--
 	last := r.users == 0 && r.deleted
+	if r.exclusion != nil {
+		select {
+		case r.exclusion.released <- struct{}{}:
+		default: // it has yet to look at an earlier release
+		}
+	}
 	c.mu.Unlock()
 	if !last {
 		return
@@ -165,15 +201,20 @@ func (c *Core) release(r *Repo) {
 func (r *Repo) close() {
 	if r.Git != nil {
 		close(r.closed)
-		r.closeFollower()
-		r.closeWebhooks()
-		r.closeTriggers()
-		r.closeMirrors()
-		r.closeQueue()
-		r.closeRuns()
+		r.stopWriters()
 		r.closeMemory()
 		r.Git.Close()
 	}
+}
+
+// stopWriters stops all that changes the repository, or sends from it, with nobody calling.
+func (r *Repo) stopWriters() {
+	r.closeFollower()
+	r.closeWebhooks()
+	r.closeTriggers()
+	r.closeMirrors()
+	r.closeQueue()
+	r.closeRuns()
 }
 
 // CreateRepo makes a repository with the caller as its maintainer.

@@ -17,6 +17,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
+	"golang.org/x/crypto/ssh"
 )
 
 const (
@@ -67,7 +68,7 @@ func (c *Core) wakeFollowers(ctx context.Context, repo string) error {
 func (c *Call) Share(ctx context.Context, name string, role accounts.Role) error {
 	peer, err := c.Peer(name)
 	if err = cmp.Or(c.Repo.Git.Snapshot().AtHome("share it"), err); err == nil && role != "" {
-		err = c.Repo.checkRoomFor(peer)
+		err = c.checkRoomFor(ctx, c.Repo, peer)
 	}
 	if err == nil && role == "" {
 		err = c.checkNotAwaited(ctx, c.Repo, peer.Name)
@@ -85,8 +86,14 @@ func (c *Call) Share(ctx context.Context, name string, role accounts.Role) error
 }
 
 // checkRoomFor refuses a peer whose name is already that of a branch here, or of a folder of them.
-func (r *Repo) checkRoomFor(peer peering.Peer) error {
+func (c *Core) checkRoomFor(ctx context.Context, r *Repo, peer peering.Peer) error {
 	at := r.Git.Snapshot()
+	keys, err := c.Accounts.PeerKeys(ctx, peer.Name)
+	if err != nil {
+		return err
+	}
+	// An adopted repository brings the Places of its old home's peers, whose names were never taken here.
+	wroteHere := at.FormerHome() == peer.Name || slices.ContainsFunc(append(keys, ssh.FingerprintSHA256(peer.Key)), at.HasWriterKey)
 	branches := []string{at.Trunk()}
 	for name := range at.Under(refs.Heads) {
 		branches = append(branches, strings.TrimPrefix(name, refs.Heads))
@@ -104,6 +111,9 @@ func (r *Repo) checkRoomFor(peer peering.Peer) error {
 		case owner != peer.Name || branch == peer.Name:
 			return fault.New(fault.Conflict, "the name %s is already in use by the branch %s, and a peer's Places need it", peer.Name, branch).
 				Hint("discard that Place, or add the peer under another name")
+		case !wroteHere:
+			return fault.New(fault.Conflict, "the Place %s belongs to another forge that went by the name %s", branch, peer.Name).
+				Hint("add this peer under another name")
 		}
 	}
 	return nil

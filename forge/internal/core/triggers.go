@@ -90,7 +90,7 @@ func (c *Core) stillHas(ctx context.Context, r *Repo, name string, permission ac
 	if err != nil {
 		return account, err
 	}
-	question, err := c.question(ctx, Identity{Account: account}, r.Repo)
+	question, err := c.question(ctx, Identity{Account: account}, r.Listed())
 	if err != nil {
 		return account, err
 	}
@@ -158,7 +158,13 @@ func (c *Call) DisableTrigger(ctx context.Context, name string) error {
 
 // ReceiveWebhook takes a message for a trigger. Its signature is all its authority, and is checked before the repository is opened.
 func (c *Call) ReceiveWebhook(ctx context.Context, repo, trigger string, header http.Header, body []byte) (seq int, err error) {
-	found, err := c.Accounts.Triggers(ctx, repo, strings.ToLower(trigger))
+	listed, err := c.Accounts.Repo(ctx, repo)
+	if fault.KindOf(err) == fault.NotFound {
+		return 0, webhook.ErrUnsigned
+	} else if err != nil {
+		return 0, err
+	}
+	found, err := c.Accounts.Triggers(ctx, listed.Name, strings.ToLower(trigger))
 	if err != nil {
 		return 0, err
 	}
@@ -178,11 +184,7 @@ func (c *Call) ReceiveWebhook(ctx context.Context, repo, trigger string, header 
 	if !utf8.Valid(body) {
 		return 0, fault.New(fault.Invalid, "the body is not UTF-8 text").Hint("send JSON, or other text")
 	}
-	listed, err := c.Accounts.Repo(ctx, t.Repo)
-	if err == nil {
-		c.Repo, err = c.Open(listed)
-	}
-	if err != nil {
+	if c.Repo, err = c.Open(listed); err != nil {
 		return 0, err
 	}
 	return c.Repo.Triggers.Receive(ctx, t.Name, id, string(body))

@@ -62,7 +62,7 @@ func (c Call) repoImport(ctx context.Context, in api.RepoImport) (api.Repo, erro
 	if err != nil {
 		return api.Repo{}, err
 	}
-	return c.describeRepo(ctx, c.Repo.Repo)
+	return c.describeRepo(ctx, c.Repo.Listed())
 }
 
 // hostProgress keeps another host's words from steering the terminal, except to redraw a line.

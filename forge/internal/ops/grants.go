@@ -71,12 +71,12 @@ func (c Call) revokeFromRepo(ctx context.Context, typed string) (api.Grant, erro
 	if err != nil {
 		return api.Grant{}, err
 	}
-	if err := c.Accounts.RevokeFromRepo(ctx, c.Repo.Repo, name); err != nil {
+	if err := c.Accounts.RevokeFromRepo(ctx, c.Repo.Listed(), name); err != nil {
 		return api.Grant{}, err
 	}
 	c.Recheck(ctx)
 	out := api.Grant{Actor: accounts.RepoPrefix + name}
-	if c.Repo.Public {
+	if c.Repo.Listed().Public {
 		out.Effective = string(accounts.Reader)
 	}
 	return out, nil
@@ -99,7 +99,7 @@ func (c Call) grants(ctx context.Context) ([]api.Grant, error) {
 			return nil, err
 		}
 	}
-	apps, err := c.Accounts.GranteeRepos(ctx, c.Repo.Repo)
+	apps, err := c.Accounts.GranteeRepos(ctx, c.Repo.Listed())
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (c Call) describeGrant(ctx context.Context, grant accounts.Grant) (api.Gran
 	if err != nil {
 		return api.Grant{}, err
 	}
-	effective, err := c.Role(ctx, core.Identity{Account: actor}, c.Repo.Repo)
+	effective, err := c.Role(ctx, core.Identity{Account: actor}, c.Repo.Listed())
 	return api.Grant{Actor: actor.Name, Role: string(grant.Role), Effective: string(effective)}, err
 }
 
@@ -135,13 +135,24 @@ func (c Call) repoSigners(ctx context.Context, _ api.InRepo) (api.Signers, error
 }
 
 func (c Call) writersKeys(ctx context.Context, actor accounts.Actor) ([]ssh.PublicKey, error) {
-	role, err := c.Role(ctx, core.Identity{Account: actor}, c.Repo.Repo)
+	role, err := c.Role(ctx, core.Identity{Account: actor}, c.Repo.Listed())
 	if err != nil || role == "" || role == accounts.Reader || actor.Disabled || actor.OwnerDisabled {
 		return nil, err
 	}
 	own, err := c.Accounts.Keys(ctx, actor.Name)
-	held, heldErr := ssh.NewPublicKey(actor.SigningKey.Public())
-	return append(each(own, func(k accounts.Key) ssh.PublicKey { return k.Public }), held), cmp.Or(err, heldErr)
+	if err != nil {
+		return nil, err
+	}
+	held, err := ssh.NewPublicKey(actor.SigningKey.Public())
+	if err != nil {
+		return nil, err
+	}
+	// A follower publishes no keys in the repository, so only this list vouches for what it signed before a rotation.
+	retired, err := c.Accounts.RetiredKeys(ctx, actor.Name)
+	if err != nil {
+		return nil, err
+	}
+	return append(append(each(own, func(k accounts.Key) ssh.PublicKey { return k.Public }), held), retired...), nil
 }
 
 func printGrants(w *command.Printer, grants []api.Grant) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/access"
@@ -25,6 +26,9 @@ func repoOps() []op {
 			Print: table("NAME TRUNK ROLE URL", func(r api.Repo) []string { return []string{r.Name, r.Trunk, r.Role, r.URL} })}),
 		command.Define(spec[api.RepoShow, api.RepoDetail]{Name: "repo show", Summary: "Show a repository",
 			Needs: access.Read, Run: Call.repoShow, Print: printRepo}),
+		command.Define(spec[api.RepoEdit, api.Repo]{Name: "repo edit", Summary: "Rename a repository, describe it, or make it public or private",
+			Details: "An old name leads to the new one until it is reused. A new name restarts the repository's runs from their last steps.",
+			Needs:   access.Maintain, Run: Call.repoEdit, Print: printEdited}),
 		command.Define(spec[api.RepoDelete, api.Repo]{Name: "repo delete", Summary: "Delete a repository for good",
 			Needs: access.Maintain, Run: Call.repoDelete,
 			Print: func(w *command.Printer, r api.Repo) { w.Line("Deleted %s.", r.Name) }}),
@@ -75,7 +79,8 @@ func (c Call) repoList(ctx context.Context, page api.Page) ([]api.Repo, error) {
 
 func (c Call) describeRepo(ctx context.Context, listed accounts.Repo) (api.Repo, error) {
 	role, err := c.Role(ctx, c.Identity, listed)
-	out := api.Repo{Name: listed.Name, Public: listed.Public, Role: string(role), URL: c.SSHURL + "/" + listed.Name, Created: listed.Created}
+	out := api.Repo{Name: listed.Name, Description: listed.Description, Public: listed.Public, Role: string(role),
+		URL: c.SSHURL + "/" + listed.Name, Created: listed.Created}
 	if err != nil {
 		return out, err
 	}
@@ -91,7 +96,7 @@ func (c Call) describeRepo(ctx context.Context, listed accounts.Repo) (api.Repo,
 
 func (c Call) repoShow(ctx context.Context, in api.RepoShow) (out api.RepoDetail, err error) {
 	out.Entries = c.Repo.Git.Snapshot().Ledger().Seq
-	if out.Repo, err = c.describeRepo(ctx, c.Repo.Repo); err == nil && !in.Brief && out.Role == string(accounts.Maintainer) {
+	if out.Repo, err = c.describeRepo(ctx, c.Repo.Listed()); err == nil && !in.Brief && out.Role == string(accounts.Maintainer) {
 		out.Grants, err = c.grants(ctx)
 	}
 	if err == nil && !in.Brief {
@@ -101,10 +106,14 @@ func (c Call) repoShow(ctx context.Context, in api.RepoShow) (out api.RepoDetail
 }
 
 func (c Call) repoDelete(ctx context.Context, in api.RepoDelete) (api.Repo, error) {
+	if typed, _ := accounts.RepoName(in.Repo); !strings.EqualFold(typed, c.Repo.Name) { // the guard has accepted it
+		return api.Repo{}, fault.New(fault.Conflict, "%s has been renamed to %s, so nothing was deleted", typed, c.Repo.Name).
+			Hint("if you mean that one, run `repo delete %s --yes`", c.Repo.Name)
+	}
 	if !in.Yes {
 		return api.Repo{}, fault.New(fault.Usage, "deleting %s cannot be undone", c.Repo.Name).Hint("add --yes to go ahead")
 	}
-	out, err := c.describeRepo(ctx, c.Repo.Repo)
+	out, err := c.describeRepo(ctx, c.Repo.Listed())
 	if err != nil {
 		c.Log.Warn("deleting a repository that does not open", "repo", c.Repo.Name, "error", err)
 	}
@@ -126,7 +135,8 @@ func (c Call) repoLog(_ context.Context, in api.RepoLog) (entries []api.Entry, e
 }
 
 func printRepo(w *command.Printer, r api.RepoDetail) {
-	w.Fields("name", r.Name, "id", r.ID, "url", r.URL, "trunk", r.Trunk, "head", r.Head, "public", r.Public, "your role", r.Role, "ledger entries", r.Entries)
+	w.Fields("name", r.Name, "description", r.Description, "id", r.ID, "url", r.URL, "trunk", r.Trunk, "head", r.Head,
+		"public", r.Public, "your role", r.Role, "ledger entries", r.Entries)
 	if len(r.Grants) > 0 {
 		w.Line("")
 		printGrants(w, r.Grants)

@@ -39,7 +39,7 @@ func (c Call) inEachRepo(ctx context.Context, name string, visit func(*core.Repo
 		if err := c.Authorize(ctx, core.Need{Permission: access.Read, Repo: name}); err != nil {
 			return err
 		}
-		role, err := c.Role(ctx, c.Identity, c.Repo.Repo)
+		role, err := c.Role(ctx, c.Identity, c.Repo.Listed())
 		if err != nil {
 			return err
 		}

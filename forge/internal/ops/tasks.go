@@ -65,7 +65,7 @@ func (c Call) assignee(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	role, err := c.Role(ctx, core.Identity{Account: account}, c.Repo.Repo)
+	role, err := c.Role(ctx, core.Identity{Account: account}, c.Repo.Listed())
 	if err == nil && role != accounts.Writer && role != accounts.Maintainer {
 		err = fault.New(fault.Invalid, "%s cannot write to %s", account.Name, c.Repo.Name).
 			Hint("a maintainer can run `repo grant %s %s writer`", c.Repo.Name, account.Name)

@@ -52,6 +52,8 @@ type Session struct {
 	// ExpectProgress makes the command end if, from now on, its client leaves its output unread for
 	// [Config.Timeout], or with inputToo sends nothing that it waits for.
 	ExpectProgress func(inputToo bool)
+	// CutOff breaks the connection, which is all that ends a read or a write on a client that has frozen.
+	CutOff func()
 }
 
 type limits struct {

@@ -42,6 +42,7 @@ func (s *Server) serveChannel(_ *glider.Server, peer *ssh.ServerConn, offer ssh.
 		Out:            &output{w: channel, stall: stall},
 		Err:            &output{w: channel.Stderr(), stall: stall},
 		ExpectProgress: stall.start,
+		CutOff:         c.cancel,
 	}
 	stall.abort = sync.OnceFunc(func() {
 		stalled := fair.Stalled(s.config.Timeout)

@@ -21,6 +21,7 @@ import (
 )
 
 const (
+	docketDir     = "pushes"
 	recordVersion = 1
 	// keptRecords is how many decided pushes keep their findings. Promoted ones stay in the ledger for good.
 	keptRecords = 1000
@@ -82,9 +83,10 @@ type docket struct {
 	announce func() // called once a change can be read
 
 	mu      sync.Mutex
-	labels  map[string]label  // by ID; only a known ID may become part of a path
-	digests map[string]digest // by ID, of the records that have been asked for
-	editing sync.Mutex        // held while a record is read and written again
+	labels  map[string]label        // by ID; only a known ID may become part of a path
+	damaged map[string]*refs.Damage // by ID
+	digests map[string]digest       // by ID, of the records that have been asked for
+	editing sync.Mutex              // held while a record is read and written again
 	// deciding is held for reading while a held push's objects are in use.
 	deciding sync.RWMutex
 	holding  sync.Map // from an actor's tag to the lock on adding to their held pushes
@@ -92,7 +94,7 @@ type docket struct {
 
 // openDocket also clears away what a crash left. Whatever cannot be removed waits for the next start.
 func openDocket(dir string) (*docket, error) {
-	d := &docket{dir: dir, announce: func() {}, labels: map[string]label{}, digests: map[string]digest{}}
+	d := &docket{dir: dir, announce: func() {}, labels: map[string]label{}, damaged: map[string]*refs.Damage{}, digests: map[string]digest{}}
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -155,13 +157,15 @@ func (d *docket) read(id string) (record Record, err error) {
 	if !known {
 		return Record{}, nil
 	}
-	data, err := os.ReadFile(d.recordPath(l))
-	if err == nil {
-		err = refs.DecodeVersioned(data, recordVersion, &record)
+	record, err = readRecord(d.dir, l)
+	if damage, ok := errors.AsType[*refs.Damage](err); ok {
+		d.damaged[id] = damage
+		return Record{}, err
 	}
 	if err != nil {
 		return Record{}, fmt.Errorf("push %s: %w", id, err)
 	}
+	delete(d.damaged, id)
 	return record, nil
 }
 

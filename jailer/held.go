@@ -146,8 +146,13 @@ func (j *Jailer) settlePromoted() error {
 		return nil
 	}
 	entries, err := j.index.find(held...)
-	for i := 0; i < len(entries) && err == nil; i++ {
-		_, err = j.docket.settle(entries[i].Push, Promoted, entries[i].Actor.Name, "")
+	if err != nil {
+		return err
 	}
-	return err
+	for _, entry := range entries {
+		if _, err := j.docket.settle(entry.Push, Promoted, entry.Actor.Name, ""); err != nil && !refs.IsDamage(err) {
+			return err
+		}
+	}
+	return nil
 }

@@ -48,7 +48,7 @@ type Jailer struct {
 
 // New loads the repository's held pushes. No push may break one of the files.
 func New(repo *refs.Repo, files ...File) (*Jailer, error) {
-	docket, err := openDocket(repo.PrivateDir("pushes"))
+	docket, err := openDocket(repo.PrivateDir(docketDir))
 	if err != nil {
 		return nil, err
 	}

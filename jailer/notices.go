@@ -66,7 +66,7 @@ func (j *Jailer) unsettled(labelFits func(label) bool, digestFits func(digest) b
 		if d := j.docket.digest(l); len(d.updates) == 0 || !digestFits(d) {
 			continue
 		}
-		record, err := j.docket.read(l.id)
+		record, err := j.docket.readForList(l.id)
 		if err != nil {
 			return nil, err
 		}

@@ -23,7 +23,7 @@ func (j *Jailer) Refuse(id string, actor refs.Actor, why string) error {
 func (j *Jailer) StoppedFrom(peer string, limit int) (records []Record, err error) {
 	labels := j.labelsOf(peer)
 	for _, l := range labels[:min(len(labels), limit)] {
-		record, err := j.docket.read(l.id)
+		record, err := j.docket.readForList(l.id)
 		if err != nil {
 			return nil, err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"math"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/internal/rewrite"
@@ -204,9 +203,9 @@ func (j *Jailer) prune(ctx context.Context, spared map[lfs.OID]bool) error {
 
 // heldThat lists the IDs of the held pushes that fit.
 func (j *Jailer) heldThat(fits func(Record, *refs.Quarantine) (bool, error)) (ids []string, err error) {
-	held, err := j.Pushes(Held, math.MaxInt)
+	held := j.docket.list(func(l label) bool { return l.verdict == Held }) // with any that is damaged, which must fail the purge
 	for i := 0; i < len(held) && err == nil; i++ {
-		err = unlessDecided(j.Inspect(held[i].ID, func(record Record, objects *refs.Quarantine) error {
+		err = unlessDecided(j.Inspect(held[i].id, func(record Record, objects *refs.Quarantine) error {
 			fit, err := fits(record, objects)
 			if fit {
 				ids = append(ids, record.ID)

@@ -28,13 +28,16 @@ func (j *Jailer) find(id string) (Record, error) {
 	return Record{}, fault.New(fault.NotFound, "the repository has no push with that ID").Hint("`push list REPO` shows the IDs")
 }
 
-// Pushes lists up to limit pushes, newest first. An empty verdict means any.
+// Pushes lists up to limit pushes, newest first. An empty verdict means any. It leaves out those that are [Jailer.Damaged].
 func (j *Jailer) Pushes(verdict Verdict, limit int) ([]Record, error) {
 	j.expireInPassing()
 	var records []Record
 	labels := j.docket.list(func(l label) bool { return verdict == "" || l.verdict == verdict })
-	for _, l := range labels[:min(len(labels), limit)] {
-		record, err := j.docket.read(l.id)
+	for _, l := range labels {
+		if len(records) == limit {
+			break
+		}
+		record, err := j.docket.readForList(l.id)
 		if err != nil {
 			return nil, err
 		}

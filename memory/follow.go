@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
@@ -138,6 +140,10 @@ func (m *Store) look(ctx context.Context, last graph.Lane, see func(*index.Index
 	defer cancel()
 	owes := false
 	err := m.follow(ctx, last, func() {}, func(x *index.Index) error {
+		for _, ref := range x.Gaps(graph.DamagedChain) {
+			notice.Warn(ctx, fault.New(fault.Internal, "memory and search lack a part of %s, which has a damaged record", strings.TrimPrefix(ref, refs.Hidden)).
+				Hint("ask the forge's admin to run `bailey doctor`; if it has been mended, run `index rebuild REPO`"))
+		}
 		if owes = m.owes(x); owes {
 			return nil
 		}

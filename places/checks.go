@@ -131,7 +131,9 @@ func (b *Book) knownResults(tree object.ID) (known []Result, err error) {
 	same, err := b.Select(maxRecentTrees, func(p *Place) bool { return p.Checked.Tree == tree })
 	for _, p := range same {
 		h, historyErr := b.history(p)
-		known, err = append(known, h.results...), cmp.Or(err, historyErr)
+		if b.repo.NoteDamage(refPrefix+p.ID, historyErr) == nil { // or else the checks simply run again
+			known, err = append(known, h.results...), cmp.Or(err, historyErr)
+		}
 	}
 	slices.SortStableFunc(known, func(x, y Result) int { return y.Time.Compare(x.Time) })
 	return known, err

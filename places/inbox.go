@@ -42,17 +42,29 @@ func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, erro
 	}
 	needs := b.Needs()
 	var turns [Other + 1][]*Place
+	blocked := map[string]bool{} // the Places that need a damaged record, by ID
+	fullWait := func(p *Place) (wait, standing, error) {
+		w, s, err := b.fullWait(ctx, at, needs, p)
+		if blocked[p.ID] || refs.IsDamage(err) {
+			return onDamage, standing{base: p.Base}, nil
+		}
+		return w, s, err
+	}
 	for _, p := range open {
 		if len(turns[Ready]) == limit {
 			break
 		}
-		if p, err = b.withCurrentApprovals(ctx, at, needs, p); err != nil {
+		if current, err := b.withCurrentApprovals(ctx, at, needs, p); err == nil {
+			p = current
+		} else if refs.IsDamage(err) {
+			blocked[p.ID] = true
+		} else {
 			return nil, err
 		}
 		wait := needs.waitOf(p)
 		// Only the Places that a conflict would put in another turn are merged.
 		if turn := viewer.turn(p, wait); turn != viewer.turn(p, min(wait, onConflict)) && (turn == Ready || len(turns[Waiting]) < limit) {
-			if wait, _, err = b.fullWait(ctx, at, needs, p); err != nil {
+			if wait, _, err = fullWait(p); err != nil {
 				return nil, err
 			}
 		}
@@ -63,7 +75,7 @@ func (b *Book) Inbox(ctx context.Context, viewer Viewer, limit int) ([]Row, erro
 	var rows []Row
 	for turn, places := range turns {
 		for _, p := range places[:min(len(places), limit-len(rows))] {
-			wait, s, err := b.fullWait(ctx, at, needs, p)
+			wait, s, err := fullWait(p)
 			if err != nil {
 				return nil, err
 			}
@@ -107,6 +119,7 @@ const (
 	onFailedCheck
 	onRequester // of changes, to look at a revision
 	onInherited // a request for changes to a Place whose commits it has
+	onDamage    // of a record that it needs
 	onPolicy
 	onProtection
 	onApprovals
@@ -197,8 +210,8 @@ func (n *Needs) describe(p *Place, w wait) string {
 		onQueue: "queued to land", onWork: "has no change yet", onChanges: "changes requested", onConflict: "conflicts with the trunk",
 		onFailedCheck: "checks failed", onPolicy: "the trunk's policy is invalid", onProtection: "is a protected branch",
 		onDiscard: "has landed with another Place", onRequester: "revised since changes were requested",
-		onInherited: "builds on work with changes requested",
-		onChecks:    "waits for checks", onPromotion: "ready to land",
+		onInherited: "builds on work with changes requested", onDamage: "needs a damaged record",
+		onChecks: "waits for checks", onPromotion: "ready to land",
 	}[w]
 }
 

@@ -185,7 +185,7 @@ func (b *Book) operations(p Place) iter.Seq2[Operation, error] {
 	return func(yield func(Operation, error) bool) {
 		for id := p.tip; !id.IsZero(); {
 			op, err := readOperation(b.repo, id)
-			if !yield(op, err) || err != nil {
+			if !yield(op, b.repo.NameDamage(refPrefix+p.ID, err)) || err != nil {
 				return
 			}
 			id = op.Previous

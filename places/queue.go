@@ -137,6 +137,9 @@ func (b *Book) promoteNext(ctx context.Context, tried *attempts) (worked bool, e
 	if fault.KindOf(cause) == fault.Internal {
 		b.staff.Log.Error("a promotion failed", "place", p.Name, "error", cause)
 		reason = "the forge failed while landing it, and its log has the cause"
+		if damage, ok := errors.AsType[*refs.Damage](cause); ok {
+			reason = damage.Shown().Error()
+		}
 	}
 	_, err = b.amend(ctx, b.forge(), p.ID, func(now *Place) (Operation, error) {
 		if !ours(*now) {

@@ -74,8 +74,16 @@ func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (found Exa
 			}
 		}
 	}
-	if _, err := c.git(ctx, tips.String(), "rev-list", "--verify-objects", "--quiet", "--stdin"); err != nil {
-		return found, fmt.Errorf("an object is missing or damaged: %w", err)
+	flaw := c.verifyObjects(ctx, tips.String())
+	if !local.Follows() { // a follower cannot set aside what is its home's
+		damaged, err := c.damagedChains(ctx, ledger.state, flaw == nil)
+		if len(damaged) > 0 {
+			return found, damaged
+		}
+		flaw = cmp.Or(err, flaw)
+	}
+	if flaw != nil {
+		return found, fmt.Errorf("an object is missing or damaged: %w", flaw)
 	}
 	handedOver := ledger.key != KeyLine(ledger.trusted[0]) // so it has ended here, and no rotation signs it again
 	if forgeKey != nil && !local.Follows() && !handedOver && !ledger.trusts(forgeKey) {

@@ -118,12 +118,12 @@ func RecordMessage(subject string, record any) (string, error) {
 func ReadRecord(src object.Source, id object.ID, newest int, record any) error {
 	commit, err := object.ReadAs(src, id, object.KindCommit)
 	if err != nil {
-		return err
+		return asDamage(id, err)
 	}
 	_, message, _ := bytes.Cut(commit, []byte("\n\n"))
 	_, body, _ := bytes.Cut(message, []byte("\n\n"))
 	if err := DecodeVersioned(body, newest, record); err != nil {
-		return fmt.Errorf("record %s: %w", id, err)
+		return asDamage(id, fmt.Errorf("record %s: %w", id, err))
 	}
 	if named, ok := record.(Renamer); ok {
 		for _, term := range snapshotOf(src).termsAfter(id, commit) {

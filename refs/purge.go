@@ -35,6 +35,9 @@ func (r *Repo) FinishPurge(erase func() error) error {
 	if err := erase(); err != nil {
 		return err
 	}
+	if err := r.eraseSetAside(); err != nil {
+		return err
+	}
 	return failpoint.Remove(r.PrivateDir(purgingFile))
 }
 

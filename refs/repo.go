@@ -27,6 +27,7 @@ type Repo struct {
 	scratch string
 	objects *odb.Dir
 	current atomic.Pointer[Snapshot]
+	damage  knownDamage
 	peeled  sync.Map // from the ID of a tag to that of its target
 
 	latestSync atomic.Pointer[Entry] // of a follower, without its updates
@@ -73,7 +74,10 @@ func (s *Storage) attach(dir string) (*Repo, error) {
 func (r *Repo) Snapshot() *Snapshot { return r.current.Load() }
 
 // PrivateDir names a folder inside the repository that git ignores, for state that is not history.
-func (r *Repo) PrivateDir(name string) string { return filepath.Join(r.dir, privateDir, name) }
+func (r *Repo) PrivateDir(name string) string { return PrivateDirIn(r.dir, name) }
+
+// PrivateDirIn is [Repo.PrivateDir] for a repository that need not be open.
+func PrivateDirIn(dir, name string) string { return filepath.Join(dir, privateDir, name) }
 
 // Close ends a repack, waits for the transactions that are being written, and refuses later ones.
 func (r *Repo) Close() {

@@ -3,17 +3,14 @@ package runs
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
-	"syscall"
 
 	"github.com/bailey-forge/bailey/internal/durable"
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -93,7 +90,7 @@ func (b *Book) Resume() error {
 	for name := range at.Under(journal.ActivePrefix) {
 		id := name[len(journal.ActivePrefix):]
 		last, err := ReadRecord(git, at.Get(RefPrefix+id))
-		if isDamage(err) {
+		if git.NoteDamage(RefPrefix+id, err) != nil {
 			b.runner.config.Log.Error("a run's record is damaged, so it cannot resume", "repo", b.repo.Name, "run", id, "error", err)
 			continue
 		} else if err != nil {
@@ -118,11 +115,6 @@ func (b *Book) Resume() error {
 		a.Unlock()
 	}
 	return nil
-}
-
-// isDamage is false for a failure of the system, such as a lack of descriptors, after which the next try may work.
-func isDamage(err error) bool {
-	return err != nil && fault.KindOf(err) == fault.Internal && !errors.As(err, new(syscall.Errno))
 }
 
 // Close interrupts the repository's runs.

@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
 )
@@ -48,7 +49,7 @@ func (b *Book) Get(id string) (View, error) {
 		}
 	}
 	last, err := b.repo.Latest(id)
-	return View{Record: last}, err
+	return View{Record: last}, b.repo.Git.NameDamage(RefPrefix+id, err)
 }
 
 // Query chooses runs. The zero one takes all.
@@ -78,6 +79,9 @@ func (b *Book) List(q Query, limit int) (list []View, err error) {
 			break
 		}
 		v, err := b.Get(name[len(prefix):])
+		if refs.IsDamage(err) {
+			continue // Get has noted it
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -97,7 +101,7 @@ func (b *Book) Steps(v View, records int) ([]Record, error) {
 	}
 	replay, err := journal.ReadReplay(b.repo.Git, v.ID, records)
 	if err != nil {
-		return nil, err
+		return nil, b.repo.Git.NameDamage(RefPrefix+v.Run.ID, err)
 	}
 	return replay.Steps, nil
 }

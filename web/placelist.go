@@ -67,9 +67,6 @@ func (l lane) MoreConflicts() bool { return len(l.Conflicts) == maxConflicts }
 func (l lane) Length() int { return headX - l.From.X }
 func (l lane) Rise() int   { return laneHeight/2 - l.Y }
 
-// MayConflictMore reports whether the search for conflicts stopped at its limit.
-func (l lane) MayConflictMore() bool { return len(l.Conflicts) == maxConflicts }
-
 // clash joins the heads of two lanes that conflict, or of a lane and the trunk.
 type clash struct{ Top, Bottom, Bulge int }
 

@@ -109,10 +109,18 @@ func restoreCommand() *cobra.Command {
 
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "doctor [--data DIR]", Short: "Check this machine and a forge's data, and name each fix", Args: cobra.NoArgs,
+		Use: "doctor [--data DIR] [--set-aside ID]", Short: "Check this machine and a forge's data, and name each fix", Args: cobra.NoArgs,
 		Long: "Check git, the sandbox, the disk, permissions and each ledger. The forge may be running. Run it as the server's user.",
 	}
+	aside := cmd.Flags().StringArray("set-aside", nil, "first take the damaged Place, task, run or push with this `ID` out of use, while the forge is stopped")
 	return onHost(cmd, func(ctx context.Context, given string, _ []string) error {
+		for _, id := range *aside {
+			subject, err := forge.SetAside(ctx, given, id)
+			if err != nil {
+				return err
+			}
+			fmt.Fprintf(os.Stderr, "Set aside %s.\n", text.Line(subject))
+		}
 		var checks []forge.Check
 		var failed []string
 		err := forge.Doctor(ctx, given, func(c forge.Check) {

@@ -82,7 +82,7 @@ func (b *Board) ClaimedIn(run string) (string, error) {
 func (b *Board) Thread(t Task) (body string, comments []Operation, err error) {
 	ops, err := OperationsOf(b.repo, refs.Update{Ref: refPrefix + t.ID, New: t.tip})
 	if len(ops) == 0 {
-		return "", nil, err
+		return "", nil, b.repo.NameDamage(refPrefix+t.ID, err)
 	}
 	body, comments = ops[0].Text, slices.DeleteFunc(ops[1:], func(op Operation) bool { return op.Kind != KindComment })
 	slices.SortFunc(comments, func(x, y Operation) int { return cmp.Or(x.Time.Compare(y.Time), cmp.Compare(x.ID, y.ID)) })
@@ -213,6 +213,9 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by Caller, 
 		return nil, nil
 	}
 	op, err := readOperation(b.repo, tip)
+	if b.repo.NoteDamage(refPrefix+id, err) != nil {
+		return nil, nil // its Place lands all the same
+	}
 	if err != nil || op.Task.State != Open {
 		return nil, err
 	}

@@ -26,6 +26,8 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 			more, err := derive(entry, u)
 			if object.IsMissing(err) { // erased since
 				return nil, nil
+			} else if f.git.NoteDamage(u.Ref, err) != nil {
+				continue // the events of all else must go on
 			} else if err != nil {
 				return nil, fmt.Errorf("the events of entry %d: %w", entry.Seq, err)
 			}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/refs"
-	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -99,7 +98,7 @@ func (e *Engine) firedSince(seq int, at *refs.Snapshot) (firings, error) {
 				continue
 			}
 			r, err := runs.ReadRecord(e.repo.Git, u.New)
-			if err != nil && !object.IsMissing(err) { // which a purge has replaced
+			if err != nil && !refs.IsDamage(err) { // or missing, since a purge has replaced it
 				return nil, err
 			}
 			if r.Event != nil {

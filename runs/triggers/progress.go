@@ -43,10 +43,15 @@ func (p progress) encode() string {
 
 // settle keeps a refusal for `trigger list`. It returns any other error, after which the same is tried again.
 func (e *Engine) settle(a armed, what string, err error) error {
-	if err == nil || fault.KindOf(err) == fault.Internal || errors.Is(err, refs.ErrStale) || e.ctx.Err() != nil {
+	passes := fault.KindOf(err) == fault.Internal && !refs.IsDamage(err) // damage stays, and would hold up every later event
+	if err == nil || passes || errors.Is(err, refs.ErrStale) || e.ctx.Err() != nil {
 		return err
 	}
-	a.Fault, a.Faulted = what+": "+jailer.Mask(err.Error()), time.Now().UTC()
+	shown := err
+	if damage, ok := errors.AsType[*refs.Damage](err); ok {
+		shown = damage.Shown()
+	}
+	a.Fault, a.Faulted = what+": "+jailer.Mask(shown.Error()), time.Now().UTC()
 	e.repo.Log.Warn("a trigger did not fire", "trigger", a.Name, "error", a.Fault)
 	return nil
 }

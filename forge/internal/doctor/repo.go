@@ -7,8 +7,10 @@ import (
 	"path/filepath"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/dustin/go-humanize/english"
+	"github.com/kballard/go-shellquote"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -22,7 +24,20 @@ func (e Exam) repo(ctx context.Context, repo accounts.Repo, key ssh.Signer) {
 	if errors.Is(err, refs.ErrOtherKey) {
 		fix = "if `bailey rotate-key` was cut short, run it again; otherwise forge_key is the wrong one, so " + e.keyFromBackup()
 	}
-	e.judge("ledger of "+repo.Name, err, fmt.Sprintf("%d entries, and all that they reach", found.Entries), fix)
+	if chains, onlyThose := errors.AsType[refs.DamagedChains](err); onlyThose {
+		for _, chain := range chains {
+			e.damaged(repo, chain.Damage)
+		}
+	} else {
+		e.judge("ledger of "+repo.Name, err, fmt.Sprintf("%d entries, and all that they reach", found.Entries), fix)
+	}
+	pushes, err := jailer.DamagedPushes(dir)
+	if err != nil {
+		e.judge("pushes of "+repo.Name, err, "", e.letIn())
+	}
+	for _, push := range pushes {
+		e.damaged(repo, push)
+	}
 	if bad := found.BadLarge; len(bad) > 0 {
 		for i := range bad {
 			bad[i], _ = filepath.Rel(e.Data, bad[i]) // in which it lies
@@ -39,6 +54,12 @@ func (e Exam) repo(ctx context.Context, repo accounts.Repo, key ssh.Signer) {
 		e.Report(Check{"purge of " + repo.Name, Warning, "it has not finished, so what it erased may still be on disk",
 			"start the forge, which finishes it; if that is running, its log says what is in the way"})
 	}
+}
+
+func (e Exam) damaged(repo accounts.Repo, d *refs.Damage) {
+	setAside := shellquote.Join("bailey", "doctor", "--data", e.Data, "--set-aside", d.ID)
+	e.Report(Check{d.Kind + " " + d.ID + " of " + repo.Name, Failed, d.Error(),
+		"to go on without it, stop the forge and run `" + setAside + "`; to have it back, restore a backup from before the damage"})
 }
 
 // BadLarge sums up the files of [refs.Examined].

@@ -58,6 +58,7 @@ func kindsOf(in api.EventKinds) ([]string, error) {
 }
 
 func (c Call) eventList(ctx context.Context, in api.EventList) (list []api.Event, err error) {
+	defer warnOfDamage(ctx, c.Repo)
 	kinds, err := kindsOf(in.EventKinds)
 	if err != nil {
 		return nil, err

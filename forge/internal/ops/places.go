@@ -129,7 +129,8 @@ func (c Call) placeRestore(ctx context.Context, in api.InPlace) (api.Place, erro
 	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) { return c.Repo.Places.Restore(ctx, caller, in.Place) })
 }
 
-func (c Call) placeList(_ context.Context, in api.PlaceList) (out []api.Place, err error) {
+func (c Call) placeList(ctx context.Context, in api.PlaceList) (out []api.Place, err error) {
+	defer warnOfDamage(ctx, c.Repo)
 	book, needs := c.Repo.Places, c.Repo.Places.Needs()
 	var list []places.Place
 	switch {

@@ -39,7 +39,8 @@ func pushOps() []op {
 	}
 }
 
-func (c Call) pushList(_ context.Context, in api.PushList) ([]api.Push, error) {
+func (c Call) pushList(ctx context.Context, in api.PushList) ([]api.Push, error) {
+	defer warnOfDamage(ctx, c.Repo)
 	records, err := c.pushes(jailer.Verdict(in.Verdict), reach(in.Page))
 	return each(pageOf(records, in.Page), c.pushOf), err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/risk"
@@ -43,6 +44,7 @@ func (c Call) inEachRepo(ctx context.Context, name string, visit func(*core.Repo
 		if err != nil {
 			return err
 		}
+		defer warnOfDamage(ctx, c.Repo)
 		return visit(c.Repo, role)
 	}
 	all, err := c.Accounts.Repos(ctx)
@@ -56,9 +58,12 @@ func (c Call) inEachRepo(ctx context.Context, name string, visit func(*core.Repo
 		repo, err := c.Open(listed)
 		if err == nil {
 			err = visit(repo, role)
+			warnOfDamage(ctx, repo)
 		}
 		if err != nil && ctx.Err() == nil {
 			c.Log.Error("cannot read a repository", "repo", listed.Name, "error", err)
+			refusal := command.Refusal(err)
+			notice.Warn(ctx, fault.New(refusal.Kind, "all or some of %s is left out: %s", listed.Name, refusal.Cause).Hint("%s", refusal.Next))
 		}
 	}
 	return cmp.Or(err, context.Cause(ctx))
@@ -110,8 +115,11 @@ func heldEntries(ctx context.Context, repo *core.Repo, viewer places.Viewer, lim
 		summary, err := repo.Places.HeldSummary(ctx, held)
 		if kind := fault.KindOf(err); kind == fault.Conflict || kind == fault.NotFound {
 			continue // decided meanwhile
-		} else if err != nil {
+		} else if err != nil && ctx.Err() != nil {
 			return entries, err
+		} else if err != nil { // it is listed without its size, so that it can be discarded
+			notice.Warn(ctx, fault.New(fault.Internal, "in %s, the files of the held push %s cannot be read", repo.Name, held.ID).
+				Hint("`push discard %s %s` drops it, and %s can push again", repo.Name, held.ID, held.Actor.Name))
 		}
 		rules := rulesOf(held.Findings)
 		entries = append(entries, inboxEntry{created: held.Time, InboxItem: api.InboxItem{

@@ -57,6 +57,7 @@ func runRecordOps() []op {
 }
 
 func (c Call) runList(ctx context.Context, in api.RunList) ([]api.Run, error) {
+	defer warnOfDamage(ctx, c.Repo)
 	query := runs.Query{
 		Cut:        func(warning error) { notice.Warn(ctx, warning) },
 		Unfinished: slices.Contains([]runs.State{"active", runs.Queued, runs.Running, runs.Sleeping}, runs.State(in.State)),
@@ -71,7 +72,9 @@ func (c Call) runList(ctx context.Context, in api.RunList) ([]api.Run, error) {
 	views, err := c.Repo.Runs.List(query, reach(in.Page))
 	list := each(pageOf(views, in.Page), func(v runs.View) api.Run {
 		timeline, stepsErr := c.Repo.Runs.Timeline(v, listedRecords)
-		err = cmp.Or(err, stepsErr)
+		if c.Repo.Git.NoteDamage(runs.RefPrefix+v.Run.ID, stepsErr) == nil {
+			err = cmp.Or(err, stepsErr)
+		}
 		return c.runOf(v, timeline.Moments)
 	})
 	return list, err

@@ -157,7 +157,12 @@ func (x *Index) chain(u refs.Update) (err error) {
 		}
 	}
 	if u.Ref != record.Ref {
-		return errors.Join(x.place(u), x.task(u), x.run(u))
+		err := errors.Join(x.place(u), x.task(u), x.run(u))
+		if refs.IsDamage(err) {
+			x.SetGap(graph.DamagedChain, u.Ref, true)
+			return nil
+		}
+		return err
 	}
 	for records := range slices.Chunk(links, recordsPerJob) {
 		x.follow(len(records), work{Records: records})

@@ -57,6 +57,7 @@ type Index[T any] struct {
 	open    []*item[T] // oldest first
 	byID    map[string]*item[T]
 	byName  map[string]*item[T]
+	damaged map[string]*refs.Damage // by ID
 	store   store
 	unsaved map[string]Key // by ID; these outdate the store's
 	tried   int            // the entry at which saving was last tried
@@ -88,6 +89,8 @@ func (x *Index[T]) Named(names ...string) (*refs.Snapshot, []*T, error) {
 	for i, name := range names {
 		if it := x.byName[name]; it != nil {
 			list[i] = it.value
+		} else if err == nil {
+			err = x.damageNamed(name)
 		}
 	}
 	return x.at, list, err
@@ -106,12 +109,20 @@ func (x *Index[T]) Find(name string) (*refs.Snapshot, *T, error) {
 	}
 	if tip := x.at.Get(x.prefix + name); !tip.IsZero() {
 		value, _, err := x.read(tip)
-		return x.at, &value, err
+		return x.at, &value, x.repo.NameDamage(x.prefix+name, err)
+	}
+	if err := x.damageNamed(name); err != nil {
+		return x.at, nil, err
 	}
 	if it := x.byName[name]; it != nil {
 		return x.at, it.value, nil
 	}
 	found, err := x.newest(1, nameShelf(name))
+	for _, d := range x.damaged {
+		if slices.Equal(d.Branches, []string{name}) { // it may be the newest
+			return x.at, nil, d
+		}
+	}
 	if len(found) == 0 {
 		return x.at, nil, err
 	}
@@ -133,13 +144,18 @@ func (x *Index[T]) List(state string, limit int) ([]*T, error) {
 }
 
 // Sharing returns the chains, open or closed, that are filed under any of these commits.
+// It fails if a damaged chain may be among them.
 func (x *Index[T]) Sharing(commits []object.ID) ([]*T, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if err := x.refresh(); err != nil {
 		return nil, err
 	}
-	return x.newest(math.MaxInt, commitShelves(commits)...)
+	sharing, err := x.newest(math.MaxInt, commitShelves(commits)...)
+	if err != nil {
+		return nil, err
+	}
+	return sharing, x.damageSharing(commits)
 }
 
 // Close saves what the next start would otherwise read from the ledger.
@@ -172,13 +188,21 @@ func (x *Index[T]) newest(limit int, shelves ...string) ([]*T, error) {
 	}
 	slices.SortFunc(keys, func(a, b Key) int { return byAge(b, a) })
 	keys = slices.CompactFunc(keys, func(a, b Key) bool { return a.ID == b.ID })
-	list := make([]*T, min(len(keys), limit))
-	for i := range list {
-		value, _, err := x.read(x.at.Get(x.prefix + keys[i].ID))
+	var list []*T
+	wanting := min(len(keys), limit)
+	for _, key := range keys[:wanting] {
+		value, _, err := x.read(x.at.Get(x.prefix + key.ID))
+		if refs.IsDamage(err) {
+			err = x.take(x.at, key.ID) // which takes it off its shelves
+		} else {
+			list = append(list, &value)
+		}
 		if err != nil {
 			return nil, err
 		}
-		list[i] = &value
+	}
+	if len(list) < wanting {
+		return x.newest(limit, shelves...) // others move up
 	}
 	return list, nil
 }
@@ -188,7 +212,7 @@ func (x *Index[T]) refresh() error {
 	var err error
 	switch {
 	case now == x.at:
-		return nil
+		return x.retryDamaged()
 	case x.at != nil && x.at.Follows() == now.Follows() && x.at.ReadsAlike(now):
 		err = x.follow(markOf(x.at), now)
 	case x.at != nil:
@@ -219,11 +243,12 @@ func (x *Index[T]) save() {
 
 func (x *Index[T]) reset() {
 	x.at, x.open, x.byID, x.byName, x.unsaved = nil, nil, map[string]*item[T]{}, map[string]*item[T]{}, map[string]Key{}
+	x.damaged = map[string]*refs.Damage{}
 }
 
 func (x *Index[T]) load(now *refs.Snapshot) error {
 	x.reset()
-	open, err := x.store.load()
+	open, damaged, err := x.store.load()
 	for i := len(open) - 1; i >= 0 && err == nil; i-- {
 		err = x.take(now, open[i].ID)
 	}
@@ -231,6 +256,14 @@ func (x *Index[T]) load(now *refs.Snapshot) error {
 		return err
 	}
 	clear(x.unsaved) // those that have changed since are taken again
+	for _, key := range damaged {
+		if err := x.take(now, key.ID); err != nil {
+			return err
+		}
+	}
+	for id := range x.damaged {
+		x.unsaved[id] = Key{ID: id, State: damagedState}
+	}
 	x.tried = x.store.Seq
 	return x.follow(x.store.mark, now)
 }
@@ -267,18 +300,31 @@ func (x *Index[T]) follow(from mark, now *refs.Snapshot) error {
 	return nil
 }
 
+// readItem gives an item with only its ID for a chain that has been erased.
+func (x *Index[T]) readItem(now *refs.Snapshot, id string) (it *item[T], err error) {
+	it = &item[T]{Key{ID: id}, new(T)}
+	tip := now.Get(x.prefix + id)
+	if tip.IsZero() {
+		return it, nil
+	}
+	if *it.value, it.Key, err = x.read(tip); err != nil {
+		return nil, err
+	}
+	if x.CommitsOf != nil {
+		it.Commits, err = x.CommitsOf(it.value)
+	}
+	return it, err
+}
+
 // take reads a chain as it is now.
-func (x *Index[T]) take(now *refs.Snapshot, id string) (err error) {
-	it := &item[T]{Key{ID: id}, new(T)}
-	if tip := now.Get(x.prefix + id); !tip.IsZero() {
-		if *it.value, it.Key, err = x.read(tip); err != nil {
-			return err
-		}
-		if x.CommitsOf != nil {
-			if it.Commits, err = x.CommitsOf(it.value); err != nil {
-				return err
-			}
-		}
+func (x *Index[T]) take(now *refs.Snapshot, id string) error {
+	it, err := x.readItem(now, id)
+	if d := x.repo.NoteDamage(x.prefix+id, err); d != nil {
+		it, x.damaged[id] = &item[T]{Key: Key{ID: id, State: damagedState}}, d
+	} else if err != nil {
+		return err
+	} else {
+		delete(x.damaged, id)
 	}
 	position := func(key Key) int {
 		at, _ := slices.BinarySearchFunc(x.open, key, func(other *item[T], key Key) int { return byAge(other.Key, key) })

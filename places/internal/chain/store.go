@@ -53,8 +53,11 @@ func commitShelves(commits []object.ID) []string {
 }
 
 func (k Key) shelves() []string {
-	if k.State == "" {
+	switch k.State {
+	case "":
 		return nil
+	case damagedState:
+		return []string{stateShelf(damagedState)}
 	}
 	shelves := append(commitShelves(k.Commits), stateShelf(""), stateShelf(k.State))
 	if k.Name != "" {
@@ -86,16 +89,17 @@ func (s *store) use(write bool, work func(keys *bbolt.Bucket, found mark) error)
 	})
 }
 
-// load adopts the file's mark, and lists the chains that were open then, newest first.
-func (s *store) load() (open []Key, err error) {
+// load adopts the file's mark, and lists the chains that were open then, newest first, and those that were damaged.
+func (s *store) load() (open, damaged []Key, err error) {
 	err = s.use(false, func(keys *bbolt.Bucket, found mark) error {
 		if s.mark = found; found.Version != storeVersion {
 			return errOutdated
 		}
 		open = scan(keys, stateShelf(Open), math.MaxInt, nil)
+		damaged = scan(keys, stateShelf(damagedState), math.MaxInt, nil)
 		return nil
 	})
-	return open, err
+	return open, damaged, err
 }
 
 // newest lists up to limit keys of each shelf, with only their IDs and ages.

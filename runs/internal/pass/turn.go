@@ -155,6 +155,9 @@ func (p *Pass) earlierTurns() (turns []journal.Record, last journal.Record, err 
 			continue
 		}
 		last, err = journal.ReadRecord(p.env.Git, tip)
+		if p.env.Git.NoteDamage(name, err) != nil {
+			continue
+		}
 		if searched++; err != nil || searched > journal.MaxSearched || name > oldest {
 			return nil, last, err
 		}

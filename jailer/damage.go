@@ -1,0 +1,94 @@
+package jailer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+// readRecord reads a push's file. One that cannot be decoded gives a [refs.Damage].
+func readRecord(dir string, l label) (record Record, err error) {
+	data, err := os.ReadFile(filepath.Join(dir, l.fileName()))
+	if err != nil {
+		return Record{}, err
+	}
+	err = refs.DecodeVersioned(data, recordVersion, &record)
+	if err == nil && record.ID != l.id {
+		err = errors.New("it has another ID than its file's name")
+	}
+	if err != nil && fault.KindOf(err) == fault.Internal { // or else it is of a later format
+		return Record{}, &refs.Damage{Kind: "push", ID: l.id, Cause: err}
+	}
+	return record, err
+}
+
+// readForList is read for one of many, which gives the zero Record for a damaged one. [Jailer.Damaged] then names it.
+func (d *docket) readForList(id string) (Record, error) {
+	record, err := d.read(id)
+	if refs.IsDamage(err) {
+		return Record{}, nil
+	}
+	return record, err
+}
+
+// Damaged lists the pushes whose records were found to be damaged when they were last read.
+func (j *Jailer) Damaged() []*refs.Damage {
+	j.docket.mu.Lock()
+	defer j.docket.mu.Unlock()
+	maps.DeleteFunc(j.docket.damaged, func(id string, _ *refs.Damage) bool { return j.docket.labels[id].id == "" })
+	return slices.SortedFunc(maps.Values(j.docket.damaged), func(x, y *refs.Damage) int { return cmp.Compare(x.ID, y.ID) })
+}
+
+// DamagedPushes reads every push's record in a repository that need not be open, and changes nothing.
+func DamagedPushes(repoDir string) (found []*refs.Damage, err error) {
+	dir := refs.PrivateDirIn(repoDir, docketDir)
+	files, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, file := range files {
+		l, isRecord := parseLabel(file.Name())
+		if !isRecord {
+			continue
+		}
+		_, err := readRecord(dir, l)
+		if damage, ok := errors.AsType[*refs.Damage](err); ok {
+			found = append(found, damage)
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) { // a running forge may have just decided it
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// SetAsidePush takes a push's record out of use, with its objects if it is held. The forge must be stopped.
+func SetAsidePush(repo *refs.Repo, id string) error {
+	d, err := openDocket(repo.PrivateDir(docketDir))
+	if err != nil {
+		return err
+	}
+	// The objects go first, since a start deletes those that have no record.
+	if err := repo.SetAsideFile(d.objectsPath(id), id); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return repo.SetAsideFile(d.recordPath(d.labels[id]), d.labels[id].fileName())
+}
+
+// SetAsideChain takes a damaged Place, task or run out of use, by an entry in the ledger. The forge must be stopped.
+// No object enters, so there is nothing to judge.
+func SetAsideChain(ctx context.Context, repo *refs.Repo, chain refs.DamagedChain) error {
+	// First, so that doctor still finds the chain if this is cut short.
+	if err := repo.SetAsideCorruptObjects(ctx); err != nil {
+		return err
+	}
+	_, err := repo.Commit(ctx, refs.Transaction{Kind: refs.KindSetAside, Actor: refs.Actor{Name: repo.Forge().Name, Agent: true}, Updates: chain.SetAside})
+	return err
+}

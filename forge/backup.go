@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/bailey-forge/bailey/forge/internal/backup"
 	"github.com/bailey-forge/bailey/forge/internal/doctor"
@@ -33,6 +34,10 @@ func BackupTo(ctx context.Context, data string, out io.Writer, without ...string
 	if err != nil {
 		return summary, explainDenial(data, err)
 	}
+	if len(summary.Damaged) > 0 {
+		notice.Warn(ctx, fault.New(fault.Invalid, "the backup cannot bring these repositories back whole, since they are damaged: %s", strings.Join(summary.Damaged, ", ")).
+			Hint("keep the earlier backups; `bailey doctor` names the fix"))
+	}
 	if _, lost := doctor.Secrets(ctx, data); fault.KindOf(lost) == fault.Conflict {
 		notice.Warn(ctx, secretsLost(data, lost))
 	}
@@ -56,6 +61,10 @@ func Backup(ctx context.Context, data, path string, without ...string) (BackupSu
 	summary, err := BackupTo(ctx, data, temp, without...)
 	if unwritten := cmp.Or(temp.Sync(), temp.Close()); err != nil || unwritten != nil {
 		return summary, cmp.Or(err, backup.CannotWrite(unwritten))
+	}
+	if len(summary.Damaged) > 0 && isBackup(path) {
+		return summary, fault.New(fault.Conflict, "%s was not replaced, since it may hold the last sound copy of what is damaged", path).
+			Hint("name another file until the damage is mended")
 	}
 	return summary, cmp.Or(os.Rename(temp.Name(), path), durable.Sync(filepath.Dir(path)))
 }

@@ -133,8 +133,7 @@ func (s *Storage) Rotate(ctx context.Context, dir string, next ssh.Signer) error
 		return err
 	}
 	// An entry by the next key vouches for all before it, so a reader needs no key but the latest.
-	successor := *s
-	successor.key, r.storage = next, &successor
+	r.storage = &Storage{git: s.git, cache: s.cache, key: next, log: s.log, maxPack: s.maxPack}
 	_, err = r.Commit(ctx, Transaction{Kind: kindRotate, Actor: by})
 	return err
 }

@@ -102,7 +102,9 @@ func restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\nStop the old forge if it still runs, then, as the user %s: bailey serve --data %s",
+		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\n"+
+			"What was done later is undone: disable, revoke, make private and purge again whatever you had since.\n"+
+			"Stop the old forge if it still runs, then, as the user %s: bailey serve --data %s",
 			describeBackup(summary), summary.Taken.Format(time.RFC3339), me, shellquote.Join(data)))
 	})
 }

@@ -23,8 +23,8 @@ type ModelAdd struct {
 	OfModel
 	Kind         string `json:"kind" flag:"kind" required:"true" enum:"openai,anthropic,chatgpt" help:"the API that the provider speaks, or chatgpt for a ChatGPT login"`
 	URL          string `json:"url" flag:"url" value:"URL" help:"the provider's base URL, if it is not OpenAI or Anthropic itself"`
-	Key          string `json:"key" flag:"key" value:"KEY" help:"the API key; - reads it from standard input"`
-	TokenCommand string `json:"token_command" flag:"token-command" value:"CMD" help:"for admins: a shell command on the forge's host that prints a fresh token"`
+	Key          string `json:"key" flag:"key" value:"KEY" secret:"true" help:"the API key; - reads it from standard input"`
+	TokenCommand string `json:"token_command" flag:"token-command" value:"CMD" secret:"true" help:"for admins: a shell command on the forge's host that prints a fresh token"`
 	Replace      bool   `json:"replace" flag:"replace" help:"change the model of this name, which stays shared"`
 }
 

@@ -6,7 +6,7 @@ import "github.com/bailey-forge/bailey/refs"
 type RepoPurge struct {
 	InRepo
 	Episode string `json:"episode" flag:"episode" value:"ID" help:"erase this episode"`
-	Secret  string `json:"secret" flag:"secret" value:"-" help:"erase a text wherever it stands; - reads it from standard input"`
+	Secret  string `json:"secret" flag:"secret" value:"-" secret:"true" help:"erase a text wherever it stands; - reads it from standard input"`
 	Blob    string `json:"blob" flag:"blob" value:"HASH" help:"erase a file's whole content, as named by git rev-parse REV:PATH"`
 	Yes     bool   `json:"yes" flag:"yes" help:"confirm that history is to be rewritten for good"`
 }

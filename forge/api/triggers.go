@@ -85,7 +85,7 @@ type Webhook struct {
 // WebhookAdd is the input of `webhook add`.
 type WebhookAdd struct {
 	InRepo
-	URL string `json:"url" arg:"URL" help:"where to POST; - reads standard input"`
+	URL string `json:"url" arg:"URL" secret:"true" help:"where to POST; - reads standard input"`
 	EventKinds
 }
 

@@ -256,3 +256,14 @@ func TestOnlyWhatIsSharedIsReached(t *testing.T) {
 		t.Fatalf("the audit log is\n%s", log)
 	}
 }
+
+func TestAFollowerSaysThatItsRequestForChangesBlocksNothing(t *testing.T) {
+	t.Parallel()
+	a, b, _ := pair(t, readme)
+	a.must("place", "create", "demo", "docs")
+	b.sync()
+	said := b.Admin.Run("place", "request-changes", "demo", "docs", "Not yet.")
+	if said.OK(); !strings.Contains(said.Stderr, "does not keep the Place from landing") {
+		t.Fatalf("the reviewer was told %q and %q", said.Stdout, said.Stderr)
+	}
+}

@@ -224,3 +224,23 @@ func TestABadBackupLeavesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestABackupOfDamageSaysSoAndReplacesNoOther(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	blob := f.Seed("demo", rig.Files{"README.md": "A demo.\n"}).Git("rev-parse", "HEAD:README.md").OK()
+	nightly := filepath.Join(t.TempDir(), "nightly")
+	bailey(t, f, "backup", "--data", f.Data, nightly).OK()
+	stored, _ := filepath.Glob(filepath.Join(f.Data, "repos", "*", "objects", blob[:2], blob[2:]))
+	if len(stored) != 1 || os.Remove(stored[0]) != nil {
+		t.Fatalf("cannot remove the file's object from %v", stored)
+	}
+
+	bailey(t, f, "backup", "--data", f.Data, nightly).Refused("damaged: demo", "was not replaced")
+	restored := restore(t, f, nightly)
+	restored.Start()
+	restored.Check("demo")
+	if other := bailey(t, f, "backup", "--data", f.Data, nightly+".2"); other.OK() == "" || !strings.Contains(other.Stderr, "damaged: demo") {
+		t.Errorf("a backup to a new file said %q", other.Stderr)
+	}
+}

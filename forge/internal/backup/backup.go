@@ -47,6 +47,8 @@ type Summary struct {
 	Taken time.Time `json:"taken"`
 	Repos int       `json:"repos"`
 	Bytes int64     `json:"bytes"` // before compression
+	// Damaged names the repositories that were copied with damage.
+	Damaged []string `json:"damaged,omitempty"`
 }
 
 // leftOut are the names in a data directory that belong to one machine, or that come back by themselves.
@@ -124,6 +126,9 @@ func (w *writer) reposAndAccounts(ctx context.Context, scratch string, without [
 			}
 		}
 		if w.Repos = len(repos); len(vanished) == before || whole && round >= maxRounds {
+			if w.Damaged, err = findDamaged(ctx, w.data, repos); err != nil {
+				return err
+			}
 			return w.file(ctx, accounts.File, copied)
 		}
 	}

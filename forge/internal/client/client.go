@@ -80,9 +80,16 @@ func run(ctx context.Context, config Config, argv []string, stdio command.Stdio)
 	}
 	forge := config.Forge
 	if forge == nil {
-		if forge, err = findSSHForge(ctx, config, request.Local); err != nil {
+		found, err := findSSHForge(ctx, config, request.Local)
+		if err != nil {
 			return 0, err
 		}
+		if found.guessed && request.HoldsSecret() {
+			if err := found.confirm(ctx, stdio.Err); err != nil {
+				return 0, err
+			}
+		}
+		forge = found
 	}
 	// ssh would swallow all of standard input, and with it the rest of a `while read` loop.
 	input, err := request.ReadStdin(stdio.In)

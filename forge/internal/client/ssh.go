@@ -23,6 +23,7 @@ type sshForge struct {
 	address address
 	program []string
 	options []string
+	guessed bool // from a remote that may be another git host
 }
 
 // findSSHForge works out where the forge is and how to run ssh. It connects to nothing.
@@ -39,6 +40,7 @@ func findSSHForge(ctx context.Context, config Config, flags map[string]string) (
 		forge.address, err = parseForge(given, "BAILEY_FORGE")
 	} else {
 		forge.address, err = forgeOfClone(ctx, settings)
+		forge.guessed = !forge.address.isLocalForge()
 	}
 	if err != nil {
 		return forge, err

@@ -35,6 +35,7 @@ type Param struct {
 	Default     string
 	Enum        []string
 	Words, File bool
+	Secret      bool // its value may be a credential
 	Positive    bool // a number whose 0 means that it was left out
 
 	index []int
@@ -73,7 +74,7 @@ func paramOf(field reflect.StructField) (Param, error) {
 	key, _, _ := strings.Cut(tag("json"), ",")
 	p := Param{
 		Key: key, Type: field.Type, Help: tag("help"), Default: tag("default"), Positive: tag("positive") == "true", index: field.Index,
-		Required: tag("required") == "true", Words: tag("words") == "true", File: tag("file") == "true",
+		Required: tag("required") == "true", Words: tag("words") == "true", File: tag("file") == "true", Secret: tag("secret") == "true",
 	}
 	if tag("enum") != "" {
 		p.Enum = strings.Split(tag("enum"), ",")

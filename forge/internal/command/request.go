@@ -37,6 +37,11 @@ type value struct {
 
 func (v value) readsStdin() bool { return v.word == "-" && v.param.Source != Rest }
 
+// HoldsSecret reports whether the request gives a value that may be a credential.
+func (r *Request) HoldsSecret() bool {
+	return slices.ContainsFunc(r.values, func(v value) bool { return v.param.Secret })
+}
+
 // Words spells the request for another process to parse, without the local flags.
 func (r *Request) Words() []string {
 	words := strings.Fields(r.sig.Name)

@@ -38,7 +38,8 @@ func (c Call) repoPurge(ctx context.Context, in api.RepoPurge) (api.Purged, erro
 		if in.Yes {
 			return nil
 		}
-		return fault.New(fault.Invalid, "this would rewrite %s, and cannot be undone", nameRefs(updates)).Hint("add --yes to go ahead")
+		return fault.New(fault.Invalid, "this would rewrite %s, and cannot be undone", nameRefs(updates)).
+			Hint("add --yes to go ahead; rewritten commits lose their authors' signatures, and git notes stay with the old hashes")
 	}
 	entry, err := c.Purge(ctx, purge)
 	return api.Purged{Seq: entry.Seq, Updates: entry.Updates}, err

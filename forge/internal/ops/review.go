@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/places"
 )
 
@@ -97,6 +98,10 @@ func (c Call) placeRequestChanges(ctx context.Context, in api.PlaceRequestChange
 		return api.Comment{}, err
 	}
 	_, _, said, err := c.Repo.Places.Review(ctx, caller, in.Place, places.Verdict{Text: in.Text, Head: in.Head})
+	if err == nil && c.Repo.Follows() {
+		notice.Warn(ctx, fault.New(fault.Conflict, "this request reaches the repository's home as a comment, and does not keep the Place from landing").
+			Hint("to stop it, ask %s", fault.Maintainer(c.Repo.Git.Snapshot().Home().Was)))
+	}
 	return commentOf(places.Remark{Comment: said, Kind: places.KindRequestChanges, Author: caller.Actor}), err
 }
 

@@ -39,7 +39,7 @@ func (j *Jailer) Upload(ctx context.Context, actor string, oid lfs.OID, size int
 	return store.Admit(actor, []lfs.OID{oid}, nil)
 }
 
-// Copy lets in a Git LFS object from a follower's home, which has judged it.
+// Copy lets in a Git LFS object that needs no judging: one from a follower's home, or of an import.
 func (j *Jailer) Copy(oid lfs.OID, size int64, content io.Reader) error {
 	if err := j.receiveLarge(homeActor, oid, size, content); err != nil {
 		return err

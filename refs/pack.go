@@ -12,18 +12,24 @@ import (
 
 // WritePack writes what wants reach, for a receiver that has what haves reach. Unknown haves are ignored.
 func (r *Repo) WritePack(ctx context.Context, w io.Writer, wants, haves []object.ID) error {
-	var revisions strings.Builder
+	revisions := r.revisions(wants, haves)
+	args := []string{"pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"}
+	if strings.Contains(revisions, "^") {
+		args = append(args, "--no-use-bitmap-index") // no bitmap covers a hidden ref, so git would walk all that the receiver has
+	}
+	return r.storage.git.Run(ctx, gitexec.Command{Dir: r.dir, Args: args, Stdin: strings.NewReader(revisions), Stdout: w})
+}
+
+// revisions is the input of git's --stdin and --revs.
+func (r *Repo) revisions(wants, haves []object.ID) string {
+	var lines strings.Builder
 	for _, id := range wants {
-		fmt.Fprintln(&revisions, id)
+		fmt.Fprintln(&lines, id)
 	}
 	for _, id := range haves {
 		if r.objects.Has(id) {
-			fmt.Fprintf(&revisions, "^%s\n", id)
+			fmt.Fprintf(&lines, "^%s\n", id)
 		}
 	}
-	args := []string{"pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"}
-	if strings.Contains(revisions.String(), "^") {
-		args = append(args, "--no-use-bitmap-index") // no bitmap covers a hidden ref, so git would walk all that the receiver has
-	}
-	return r.storage.git.Run(ctx, gitexec.Command{Dir: r.dir, Args: args, Stdin: strings.NewReader(revisions.String()), Stdout: w})
+	return lines.String()
 }

@@ -37,4 +37,6 @@ type Mirror struct {
 	Seq      int       `json:"seq"`      // of the ledger entry that it was last brought up to
 	Withheld []string  `json:"withheld"` // tags of commits that no protected branch has
 	Fault    string    `json:"fault"`    // why the last try failed
+
+	MissingLFS int `json:"missing_lfs"` // Git LFS objects that the host does not take, or that the forge lacks too
 }

@@ -19,6 +19,8 @@ type Repo struct {
 
 	Description string `json:"description"`
 	Following
+
+	MissingLFS int `json:"missing_lfs,omitempty"` // only from `repo import`: Git LFS objects that the other host did not have
 }
 
 // RepoDetail is the output of `repo show`.

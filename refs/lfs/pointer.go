@@ -3,6 +3,7 @@ package lfs
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 )
@@ -48,11 +49,24 @@ func MayBePointer(size int64) bool { return minPointer <= size && size <= maxPoi
 
 // ParsePointer reads the file that stands in git for an object.
 func ParsePointer(content []byte) (OID, bool) {
+	o, ok := PointedTo(content)
+	return o.OID, ok
+}
+
+// Object is what a pointer says.
+type Object struct {
+	OID  OID   `json:"oid"`
+	Size int64 `json:"size"`
+}
+
+// PointedTo is [ParsePointer] with the size.
+func PointedTo(content []byte) (Object, bool) {
 	found := pointerPattern.FindSubmatch(content)
 	if found == nil {
-		return OID{}, false
+		return Object{}, false
 	}
-	return OID{string(found[1])}, true
+	size, _ := strconv.ParseInt(string(found[2]), 10, 64) // too many digits give the largest size, which is past every limit
+	return Object{OID{string(found[1])}, size}, true
 }
 
 // Pointer is the file that the client writes for an object, if it has no extensions.

@@ -125,17 +125,17 @@ func TestOverSSH(t *testing.T) {
 	head := host.Seed("source", rig.Files{"a": "a"}).Git("rev-parse", "HEAD").OK()
 	host.Admin.Run("repo", "create", "copy").OK()
 
-	// Each refusal gives what the next try needs.
-	signIn := func(words ...string) {
-		t.Helper()
-		f.Admin.Run(append(words, "--host-key", "SHA256:other")...).Refused("not the one that was given")
-		words = append(words, "--host-key", regexp.MustCompile(`SHA256:\S+\n`).FindString(f.Admin.Run(words...).Stderr))
-		host.Admin.Run("key", "add", "admin", "--key", regexp.MustCompile(`ssh-ed25519 AAAA\S+`).FindString(f.Admin.Run(words...).Stderr)).OK()
-		f.Admin.Run(words...).OK()
-	}
-	signIn("repo", "import", "demo", host.URL("source"))
-	signIn("repo", "mirror", "demo", host.URL("copy"))
+	signIn(f, host, "repo", "import", "demo", host.URL("source"))
+	signIn(f, host, "repo", "mirror", "demo", host.URL("copy"))
 	if copied := rig.JSON[api.Repo](host.Admin, "repo", "show", "copy"); copied.Head != head {
 		t.Errorf("the copy is at %q, not %s", copied.Head, head)
 	}
+}
+
+// signIn runs a command that reaches host over SSH. Each refusal gives what the next try needs.
+func signIn(f, host *rig.Forge, words ...string) {
+	f.Admin.Run(append(words, "--host-key", "SHA256:other")...).Refused("not the one that was given")
+	words = append(words, "--host-key", regexp.MustCompile(`SHA256:\S+\n`).FindString(f.Admin.Run(words...).Stderr))
+	host.Admin.Run("key", "add", "admin", "--key", regexp.MustCompile(`ssh-ed25519 AAAA\S+`).FindString(f.Admin.Run(words...).Stderr)).OK()
+	f.Admin.Run(words...).OK()
 }

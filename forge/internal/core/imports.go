@@ -6,6 +6,7 @@ import (
 	"crypto/hkdf"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/url"
@@ -18,6 +19,8 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
+	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -33,32 +36,60 @@ func RemoteFor(who accounts.Actor, address *url.URL, password, hostKey string) (
 	return remote, err
 }
 
-// ImportRepo makes a repository with another host's branches and tags, or else makes nothing.
-func (c *Call) ImportRepo(ctx context.Context, name string, public bool, from foreign.Remote, progress io.Writer) error {
+// ImportRepo makes a repository with another host's branches, tags, notes and LFS objects, or else makes nothing.
+// It returns how many LFS objects the host did not have.
+func (c *Call) ImportRepo(ctx context.Context, name string, public bool, from foreign.Remote, progress io.Writer) (missing int, err error) {
 	visit, err := from.ToFetch(ctx)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer visit.Close()
 	if !slices.ContainsFunc(slices.Collect(maps.Keys(visit.Refs)), func(ref string) bool { return strings.HasPrefix(ref, refs.Heads) }) {
-		return fault.New(fault.NotFound, "that repository has no branches").Hint("start an empty one with `repo create %s`", name)
+		return 0, fault.New(fault.NotFound, "that repository has no branches").Hint("start an empty one with `repo create %s`", name)
 	}
-	if visit.Head != "" {
-		if err := jailer.CheckRefName(refs.Heads + visit.Head); err != nil {
-			return err
+	for ref := range visit.Refs { // before a long transfer, not after it
+		if err := jailer.CheckRefName(ref); err != nil {
+			return 0, fault.New(fault.Invalid, "%s", fault.CauseOf(err)).Hint("rename or delete it on the other host, then import again")
 		}
 	}
 	listed, err := c.CreateRepo(ctx, name, visit.Head, public)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if c.Repo, err = c.Open(listed); err != nil {
-		return err
+		return 0, err
 	}
-	if err := c.takeImport(ctx, visit, progress); err != nil {
-		return errors.Join(err, c.DeleteRepo(context.WithoutCancel(ctx)))
+	err = c.takeImport(ctx, visit, progress)
+	if err == nil {
+		missing, err = c.importLarge(ctx, from, slices.Collect(maps.Values(visit.Refs)), progress)
 	}
-	return nil
+	if err != nil {
+		return 0, errors.Join(err, c.DeleteRepo(context.WithoutCancel(ctx)))
+	}
+	return missing, nil
+}
+
+// importLarge fetches the LFS objects that the tips point to. Like the rest of an import, they are not searched for secrets.
+func (c *Call) importLarge(ctx context.Context, from foreign.Remote, tips []object.ID, progress io.Writer) (missing int, err error) {
+	objects, err := c.Repo.Git.LargeObjects(ctx, tips, nil)
+	if err != nil || len(objects) == 0 {
+		return 0, err
+	}
+	fmt.Fprintf(progress, "Fetching LFS objects: %d\n", len(objects))
+	missing, err = from.DownloadLarge(ctx, objects, func(o lfs.Object, content io.Reader) error {
+		return c.Repo.Jailer.Copy(o.OID, o.Size, content)
+	})
+	if err != nil || missing == 0 {
+		return 0, err
+	}
+	// Without a record that they are wanted, the missing ones would look like damage.
+	store, wanted := c.Repo.Git.Large(), map[lfs.OID]lfs.Want{}
+	for _, o := range objects {
+		if _, admitted := store.Size(o.OID); !admitted {
+			wanted[o.OID] = lfs.Want{Path: o.OID.String(), Exempt: true}
+		}
+	}
+	return missing, store.Admit("", nil, wanted)
 }
 
 func (c *Call) takeImport(ctx context.Context, visit *foreign.Visit, progress io.Writer) error {

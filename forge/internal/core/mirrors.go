@@ -89,7 +89,7 @@ func (c *Call) SetMirror(ctx context.Context, remote foreign.Remote, force bool)
 	if m.Password, err = c.Vault.Seal(m.Label(), remote.Password); err != nil {
 		return status, err
 	}
-	if status, err = r.pushMirror(ctx, remote, r.Git.Snapshot(), force); err != nil {
+	if status, err = r.pushMirror(ctx, remote, foreign.Publication{Force: force}); err != nil {
 		return status, err
 	}
 	status.SetBy = m.SetBy
@@ -141,7 +141,7 @@ func (c *Core) keepMirrored(r *Repo, stored accounts.Mirror, status api.Mirror) 
 	}}
 	running.Go(func() {
 		for retry := firstMirrorRetry; r.awaitPublicChange(ctx, status.Seq); {
-			pushed, err := c.pushStoredMirror(ctx, r, stored)
+			pushed, err := c.pushStoredMirror(ctx, r, stored, status)
 			if status.Fault = ""; err == nil {
 				status, retry = pushed, firstMirrorRetry
 			} else if ctx.Err() == nil {
@@ -182,7 +182,7 @@ func (r *Repo) awaitPublicChange(ctx context.Context, seq int) bool {
 	return false
 }
 
-func (c *Core) pushStoredMirror(ctx context.Context, r *Repo, m accounts.Mirror) (status api.Mirror, err error) {
+func (c *Core) pushStoredMirror(ctx context.Context, r *Repo, m accounts.Mirror, last api.Mirror) (status api.Mirror, err error) {
 	who, err := c.Accounts.Actor(ctx, m.SetBy)
 	if err != nil {
 		return status, err
@@ -201,18 +201,19 @@ func (c *Core) pushStoredMirror(ctx context.Context, r *Repo, m accounts.Mirror)
 		remote.Password, err = c.Vault.Open(m.Label(), m.Password)
 	}
 	if err == nil {
-		status, err = r.pushMirror(ctx, remote, r.Git.Snapshot(), false)
+		status, err = r.pushMirror(ctx, remote, foreign.Publication{HasLarge: last.Seq > 0 && last.MissingLFS == 0})
 	}
 	status.SetBy = m.SetBy
 	return status, err
 }
 
-func (r *Repo) pushMirror(ctx context.Context, remote foreign.Remote, at *refs.Snapshot, force bool) (api.Mirror, error) {
+func (r *Repo) pushMirror(ctx context.Context, remote foreign.Remote, publication foreign.Publication) (api.Mirror, error) {
+	at := r.Git.Snapshot()
 	rules, err := r.Jailer.Policy(at)
 	if err != nil {
 		return api.Mirror{}, err
 	}
-	publication := foreign.Publication{Repo: r.Git, At: at, Force: force}
+	publication.Repo, publication.At = r.Git, at
 	for name, tip := range at.Under(refs.Heads) {
 		branch := strings.TrimPrefix(name, refs.Heads)
 		if branch != at.Trunk() && !rules.Protects(branch) {
@@ -223,6 +224,6 @@ func (r *Repo) pushMirror(ctx context.Context, remote foreign.Remote, at *refs.S
 			publication.Reviewed = append(publication.Reviewed, tip)
 		}
 	}
-	withheld, err := remote.Mirror(ctx, publication)
-	return api.Mirror{URL: remote.URL.String(), Synced: time.Now().UTC(), Seq: at.Seq(), Withheld: withheld}, err
+	left, err := remote.Mirror(ctx, publication)
+	return api.Mirror{URL: remote.URL.String(), Synced: time.Now().UTC(), Seq: at.Seq(), Withheld: left.Tags, MissingLFS: left.Large}, err
 }

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/url"
@@ -21,8 +22,12 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// maxSilence is how long a host may neither send nor take a byte.
-const maxSilence = 2 * time.Minute
+const (
+	// maxSilence is how long a host may neither send nor take a byte.
+	maxSilence = 2 * time.Minute
+	// Of a host's explanation, far more is read than is repeated, so that a password is never cut in two before it is hidden.
+	maxExplanationRead, maxExplanationShown = 64 << 10, 1000
+)
 
 // Remote is a repository on another host, and what it takes to get in.
 type Remote struct {
@@ -68,6 +73,8 @@ type conversation interface {
 	io.Closer
 	advertisement() io.Reader
 	ask(ctx context.Context, request io.Reader) (io.Reader, error)
+	// complaint hangs up, and returns what the host has said beside the protocol.
+	complaint() string
 }
 
 func (r Remote) open(ctx context.Context, service string) (conversation, error) {
@@ -114,9 +121,18 @@ func (r Remote) explain(ctx context.Context, err error) error {
 	return fault.New(fault.Conflict, "cannot talk to %s: %s", r.URL.Host, r.quote(err.Error())).Hint("check the address, and that the host is up; then try again")
 }
 
+// quote makes one short line of a host's words.
 func (r Remote) quote(said string) string {
 	if r.Password != "" {
-		said = strings.ReplaceAll(said, r.Password, "[password]")
+		said = strings.NewReplacer(r.Password, "[password]", r.basicAuth(), "[password]").Replace(said)
 	}
-	return text.Line(strings.TrimSpace(said))
+	return text.Line(fmt.Sprintf("%.*s", maxExplanationShown, strings.Join(strings.Fields(said), " ")))
+}
+
+// explanation keeps the start of what is written to it, and drops the rest.
+type explanation struct{ said []byte }
+
+func (e *explanation) Write(p []byte) (int, error) {
+	e.said = append(e.said, p[:min(len(p), maxExplanationRead-len(e.said))]...)
+	return len(p), nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -20,26 +21,72 @@ type Publication struct {
 	Reviewed []object.ID
 	// Force overwrites what only the remote has.
 	Force bool
+	// HasLarge is set if the remote is known to have the LFS objects of all that it has.
+	HasLarge bool
 }
 
-// Mirror brings the remote's trunk and tags up to date. It returns the tags that it kept back.
-func (r Remote) Mirror(ctx context.Context, p Publication) (withheld []string, err error) {
+// LeftOut is what a mirror lacks once it is up to date.
+type LeftOut struct {
+	Tags  []string // of commits that no protected branch has
+	Large int      // LFS objects that it does not take, or that the forge lacks too
+}
+
+// Mirror brings the remote's trunk and tags up to date, with their LFS objects.
+func (r Remote) Mirror(ctx context.Context, p Publication) (left LeftOut, err error) {
 	v, err := r.ToPush(ctx)
 	if err != nil {
-		return nil, err
+		return left, err
 	}
-	defer v.Close()
+	defer func() { v.Close() }()
 	updates, withheld, err := p.updates(v.Refs)
-	if len(updates) == 0 || err != nil {
-		return withheld, err
+	if err != nil {
+		return left, err
+	}
+	left.Tags = withheld
+	large, err := p.largeObjects(ctx, v.Refs, withheld)
+	if err != nil {
+		return left, err
+	}
+	if len(large) > 0 {
+		// They go first, since a host may refuse a pointer to nothing. That can outlast the connection.
+		v.Close()
+		if left.Large, err = r.uploadLarge(ctx, large, p.Repo.Large()); err != nil {
+			return left, err
+		}
+		again, err := r.ToPush(ctx)
+		if err != nil {
+			return left, err
+		}
+		v = again
+	}
+	if len(updates) == 0 {
+		return left, nil
 	}
 	var wants []object.ID
 	for _, u := range updates {
 		wants = append(wants, u.New)
 	}
-	return withheld, v.Push(ctx, updates, func(w io.Writer) error {
+	return left, v.Push(ctx, updates, func(w io.Writer) error {
 		return p.Repo.WritePack(ctx, w, wants, slices.Collect(maps.Values(v.Refs)))
 	})
+}
+
+// largeObjects lists the LFS objects that the remote may lack. One that only a Place points to is never among them.
+func (p Publication) largeObjects(ctx context.Context, theirs map[string]object.ID, withheld []string) ([]lfs.Object, error) {
+	if !p.Repo.Large().InUse() || p.At.TrunkTip().IsZero() {
+		return nil, nil
+	}
+	wants := []object.ID{p.At.TrunkTip()}
+	for name, id := range p.At.Under(refs.Tags) {
+		if _, kept := slices.BinarySearch(withheld, strings.TrimPrefix(name, refs.Tags)); !kept {
+			wants = append(wants, id)
+		}
+	}
+	var haves []object.ID
+	if p.HasLarge {
+		haves = slices.Collect(maps.Values(theirs))
+	}
+	return p.Repo.LargeObjects(ctx, wants, haves)
 }
 
 func (p Publication) updates(theirs map[string]object.ID) (updates []refs.Update, withheld []string, err error) {

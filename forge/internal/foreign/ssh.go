@@ -8,26 +8,31 @@ import (
 	"io"
 	"net"
 	"strings"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"golang.org/x/crypto/ssh"
 )
 
-const maxComplaint = 1 << 10
+// lastWords is how long a host that has failed gets to finish saying why.
+const lastWords = 2 * time.Second
 
 type overSSH struct {
 	net.Conn
 	in  io.WriteCloser
 	out *bufio.Reader
+
+	stderr explanation
+	ended  chan struct{} // closed once stderr is complete
 }
 
-func (r Remote) openSSH(ctx context.Context, service string) (conversation, error) {
+func (r Remote) openSSH(ctx context.Context, service string, args ...string) (conversation, error) {
 	conn, err := r.dial(ctx, "tcp", net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "22")))
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { conn.Close() })
-	c, err := r.startService(conn, service)
+	c, err := r.startService(conn, service, args)
 	if err != nil {
 		conn.Close()
 		return nil, err
@@ -35,7 +40,7 @@ func (r Remote) openSSH(ctx context.Context, service string) (conversation, erro
 	return c, nil
 }
 
-func (r Remote) startService(conn net.Conn, service string) (*overSSH, error) {
+func (r Remote) startService(conn net.Conn, service string, args []string) (*overSSH, error) {
 	client, channels, requests, err := ssh.NewClientConn(conn, r.URL.Host, &ssh.ClientConfig{
 		User: cmp.Or(r.URL.User.Username(), "git"), Auth: []ssh.AuthMethod{ssh.PublicKeys(r.Key)}, HostKeyCallback: r.checkHostKey,
 		HostKeyAlgorithms: []string{ssh.KeyAlgoED25519, ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256},
@@ -54,16 +59,29 @@ func (r Remote) startService(conn net.Conn, service string) (*overSSH, error) {
 	out, _ := session.StdoutPipe()
 	stderr, _ := session.StderrPipe()
 	path := strings.TrimPrefix(r.URL.Path, "/~/")
-	if err := session.Start(service + " '" + strings.ReplaceAll(path, "'", `'\''`) + "'"); err != nil {
+	words := append([]string{service, "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"}, args...)
+	if err := session.Start(strings.Join(words, " ")); err != nil {
 		return nil, err
 	}
-	c := &overSSH{conn, in, bufio.NewReader(out)}
+	c := &overSSH{Conn: conn, in: in, out: bufio.NewReader(out), ended: make(chan struct{})}
+	go func() {
+		defer close(c.ended)
+		_, _ = io.Copy(&c.stderr, stderr) // unread, it would use up the channel's window
+	}()
 	if _, err := c.out.Peek(1); err != nil {
-		said, _ := io.ReadAll(io.LimitReader(stderr, maxComplaint))
-		return nil, r.keyRefused("said: " + r.quote(string(said)))
+		return nil, r.keyRefused("said: " + r.quote(c.complaint()))
 	}
-	go func() { _, _ = io.Copy(io.Discard, stderr) }() // unread, it would use up the channel's window
 	return c, nil
+}
+
+func (c *overSSH) complaint() string {
+	select {
+	case <-c.ended:
+	case <-time.After(lastWords):
+	}
+	c.Close()
+	<-c.ended
+	return string(c.stderr.said)
 }
 
 func (r Remote) keyRefused(how string) error {

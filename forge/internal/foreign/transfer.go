@@ -3,6 +3,7 @@ package foreign
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -21,7 +22,7 @@ const maxListing = 64 << 20
 
 // Visit is a connection to a remote that has said which refs it has. It serves one transfer.
 type Visit struct {
-	Refs map[string]object.ID // branches and tags
+	Refs map[string]object.ID // branches, tags and notes
 	Head string               // the default branch, if the host names one
 
 	remote  Remote
@@ -46,11 +47,11 @@ func (r Remote) visit(ctx context.Context, service string) (*Visit, error) {
 	listing := packp.NewAdvRefs()
 	v := &Visit{Refs: map[string]object.ID{}, remote: r, talk: talk, offered: listing.Capabilities, end: end}
 	if err := listing.Decode(io.LimitReader(talk.advertisement(), maxListing)); err != nil && !errors.Is(err, packp.ErrEmptyAdvRefs) {
-		v.Close()
-		return nil, r.explain(ctx, err)
+		defer v.Close()
+		return nil, v.fail(ctx, err)
 	}
 	for name, id := range listing.References {
-		if strings.HasPrefix(name, refs.Heads) || strings.HasPrefix(name, refs.Tags) {
+		if strings.HasPrefix(name, refs.Heads) || strings.HasPrefix(name, refs.Tags) || strings.HasPrefix(name, refs.Notes) {
 			v.Refs[name] = object.ID(id)
 		}
 	}
@@ -68,6 +69,14 @@ func (v *Visit) Close() {
 	v.end()
 }
 
+// fail ends the visit, and explains err with whatever else the host has said.
+func (v *Visit) fail(ctx context.Context, err error) error {
+	if said := v.talk.complaint(); said != "" {
+		err = fmt.Errorf("%w; it said: %s", err, said)
+	}
+	return v.remote.explain(ctx, err)
+}
+
 // choose asks for those of the capabilities that the host has.
 func (v *Visit) choose(list *capability.List, wanted ...capability.Capability) {
 	for _, c := range wanted {
@@ -81,6 +90,12 @@ func (v *Visit) choose(list *capability.List, wanted ...capability.Capability) {
 func (v *Visit) Fetch(ctx context.Context, progress io.Writer, receive func(context.Context, io.Reader) error) error {
 	wants := packp.NewUploadRequest()
 	v.choose(wants.Capabilities, capability.OFSDelta, capability.Sideband64k)
+	// Azure DevOps serves only a client that takes one of these. With nothing in common, the answer is the same NAK.
+	if v.offered.Supports(capability.MultiACKDetailed) {
+		v.choose(wants.Capabilities, capability.MultiACKDetailed)
+	} else {
+		v.choose(wants.Capabilities, capability.MultiACK)
+	}
 	for _, id := range v.Refs {
 		wants.Wants = append(wants.Wants, plumbing.Hash(id))
 	}
@@ -90,10 +105,10 @@ func (v *Visit) Fetch(ctx context.Context, progress io.Writer, receive func(cont
 	}
 	answer, err := v.talk.ask(ctx, strings.NewReader(request.String()))
 	if err != nil {
-		return v.remote.explain(ctx, err)
+		return v.fail(ctx, err)
 	}
 	if first := pktline.NewScanner(answer); !first.Scan() || !strings.HasPrefix(string(first.Bytes()), "NAK") {
-		return v.remote.explain(ctx, errors.Join(errors.New("it sent no pack"), first.Err()))
+		return v.fail(ctx, errors.Join(errors.New("it sent no pack"), first.Err()))
 	}
 	if v.offered.Supports(capability.Sideband64k) {
 		bands := sideband.NewDemuxer(sideband.Sideband64k, answer)
@@ -101,7 +116,7 @@ func (v *Visit) Fetch(ctx context.Context, progress io.Writer, receive func(cont
 	}
 	source := &watched{Reader: answer}
 	if err = receive(ctx, source); err != nil && source.broke != nil {
-		return v.remote.explain(ctx, errors.Join(errors.New("the transfer was cut"), source.broke))
+		return v.fail(ctx, errors.Join(errors.New("the transfer was cut"), source.broke))
 	}
 	return err
 }
@@ -122,7 +137,7 @@ func (w *watched) Read(p []byte) (n int, err error) {
 // Push sends updates, none of them a deletion, and the pack that writePack writes.
 func (v *Visit) Push(ctx context.Context, updates []refs.Update, writePack func(io.Writer) error) error {
 	request := packp.NewReferenceUpdateRequest()
-	v.choose(request.Capabilities, capability.ReportStatus)
+	v.choose(request.Capabilities, capability.ReportStatus, capability.Sideband64k)
 	for _, u := range updates {
 		request.Commands = append(request.Commands, &packp.Command{Name: plumbing.ReferenceName(u.Ref), Old: plumbing.Hash(u.Old), New: plumbing.Hash(u.New)})
 	}
@@ -141,13 +156,31 @@ func (v *Visit) Push(ctx context.Context, updates []refs.Update, writePack func(
 		<-written
 	}()
 	answer, err := v.talk.ask(ctx, body)
+	if err != nil {
+		return v.fail(ctx, err)
+	}
+	return v.readStatus(ctx, io.LimitReader(answer, maxListing))
+}
+
+// readStatus reads the answer to a push. A host's hooks give their reasons in its messages, not in the status.
+func (v *Visit) readStatus(ctx context.Context, answer io.Reader) error {
+	var messages explanation
+	if v.offered.Supports(capability.Sideband64k) {
+		bands := sideband.NewDemuxer(sideband.Sideband64k, answer)
+		bands.Progress, answer = &messages, bands
+	}
 	status := packp.NewReportStatus()
-	if err == nil {
-		err = status.Decode(io.LimitReader(answer, maxListing))
+	if err := status.Decode(answer); err != nil {
+		return v.fail(ctx, errors.Join(err, errors.New(string(messages.said))))
 	}
-	if err == nil && status.Error() != nil {
-		return fault.New(fault.Denied, "%s refused the push: %s", v.remote.URL.Host, v.remote.quote(status.Error().Error())).
-			Hint("let the mirror's credentials write there, also to protected branches")
+	if status.Error() == nil {
+		return nil
 	}
-	return v.remote.explain(ctx, err)
+	_, _ = io.Copy(io.Discard, answer) // messages may follow the status
+	said := status.Error().Error()
+	if more := string(messages.said) + v.talk.complaint(); more != "" {
+		said += "; it said: " + more
+	}
+	return fault.New(fault.Denied, "%s refused the push: %s", v.remote.URL.Host, v.remote.quote(said)).
+		Hint("let the mirror's credentials write there, also to protected branches")
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -17,14 +18,17 @@ import (
 )
 
 func foreignOps() []op {
-	printMirrors := table("URL SYNCED WITHHELD FAULT", func(m api.Mirror) []string {
-		return []string{m.URL, when(m.Synced), strings.Join(m.Withheld, ","), m.Fault}
+	printMirrors := table("URL SYNCED WITHHELD MISSING-LFS FAULT", func(m api.Mirror) []string {
+		return []string{m.URL, when(m.Synced), strings.Join(m.Withheld, ","), strconv.Itoa(m.MissingLFS), m.Fault}
 	})
 	return []op{
 		command.Define(spec[api.RepoImport, api.Repo]{Name: "repo import", Summary: "Create a repository from another git host's branches and tags",
 			Needs: access.ActAsHuman, Run: Call.repoImport,
 			Print: func(w *command.Printer, r api.Repo) {
 				w.Line("Imported %s. Its trunk is %s, and its URL is %s.", r.Name, r.Trunk, r.URL)
+				if r.MissingLFS > 0 {
+					w.Line("LFS objects that the other host did not have: %d. Whoever has them can send them with: git lfs push --all %s", r.MissingLFS, r.URL)
+				}
 			}}),
 		command.Define(spec[api.RepoMirror, api.Mirror]{Name: "repo mirror", Summary: "Push the trunk and tags to another git host, now and after each change",
 			Needs: access.Maintain, Run: Call.repoMirror,
@@ -54,15 +58,21 @@ func (c Call) remote(in api.ForeignRepo) (foreign.Remote, error) {
 }
 
 func (c Call) repoImport(ctx context.Context, in api.RepoImport) (api.Repo, error) {
-	name, nameErr := accounts.RepoName(in.Name)
-	remote, err := c.remote(in.ForeignRepo)
-	if err = cmp.Or(nameErr, err); err == nil {
-		err = c.ImportRepo(ctx, name, in.Public, remote, hostProgress{cmp.Or(command.Live(ctx), io.Discard)})
-	}
+	name, err := accounts.RepoName(in.Name)
 	if err != nil {
 		return api.Repo{}, err
 	}
-	return c.describeRepo(ctx, c.Repo.Listed())
+	remote, err := c.remote(in.ForeignRepo)
+	if err != nil {
+		return api.Repo{}, err
+	}
+	missing, err := c.ImportRepo(ctx, name, in.Public, remote, hostProgress{cmp.Or(command.Live(ctx), io.Discard)})
+	if err != nil {
+		return api.Repo{}, err
+	}
+	imported, err := c.describeRepo(ctx, c.Repo.Listed())
+	imported.MissingLFS = missing
+	return imported, err
 }
 
 // hostProgress keeps another host's words from steering the terminal, except to redraw a line.

@@ -36,6 +36,8 @@ func Start(t testing.TB, password string) *Host {
 		switch {
 		case h.Down.Load():
 			w.WriteHeader(http.StatusServiceUnavailable)
+		case strings.HasSuffix(r.URL.Path, "/objects/batch"):
+			http.NotFound(w, r) // it has no Git LFS
 		case h.Cut.Load() && r.Method == http.MethodPost:
 			whole := httptest.NewRecorder()
 			git.ServeHTTP(whole, r)

@@ -126,7 +126,11 @@ func (r Remote) quote(said string) string {
 	if r.Password != "" {
 		said = strings.NewReplacer(r.Password, "[password]", r.basicAuth(), "[password]").Replace(said)
 	}
-	return text.Line(fmt.Sprintf("%.*s", maxExplanationShown, strings.Join(strings.Fields(said), " ")))
+	said = strings.Join(strings.Fields(said), " ")
+	if start := fmt.Sprintf("%.*s", maxExplanationShown, said); start != said {
+		said = start + "…"
+	}
+	return text.Line(said)
 }
 
 // explanation keeps the start of what is written to it, and drops the rest.

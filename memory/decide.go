@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -82,6 +83,10 @@ func (m *Store) forget(ctx context.Context, by places.Caller, choose func(*index
 		e.actor, e.records = by.Actor, []record.Record{{Kind: record.Forget, Actor: by.Actor, Episodes: ids}}
 		return e, nil
 	})
+	if err == nil && len(ids) > 0 {
+		notice.Warn(ctx, fault.New(fault.Conflict, "a forgotten episode's text stays in git, where any reader can fetch it").
+			Hint("if it must not be read, a maintainer erases it with `repo purge REPO --episode ID --yes`"))
+	}
 	return ids, err
 }
 

@@ -152,6 +152,8 @@ func (m *Store) look(ctx context.Context, last graph.Lane, see func(*index.Index
 	if err == nil && owes {
 		if err := m.settle(ctx); err != nil && ctx.Err() == nil {
 			m.config.Log.Warn("the forge's own episodes must wait", "error", err)
+			notice.Warn(ctx, fault.New(fault.Internal, "the episodes of the latest runs, promotions and discards are missing, since the forge cannot write them now").
+				Hint("ask again later, or ask the forge's admin to look in its log"))
 		}
 		err = m.follow(ctx, last, func() {}, see)
 	}

@@ -5,10 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/places"
@@ -35,11 +38,29 @@ func (m *Store) Import(ctx context.Context, by places.Caller, place, lines strin
 	if err != nil {
 		return nil, err
 	}
+	warnOfOtherKeys(ctx, lines)
 	ids := make([]string, len(parsed.records))
 	for i, r := range parsed.records {
 		ids[i] = r.ID
 	}
 	return ids, nil
+}
+
+// warnOfOtherKeys names the first key that was not kept. Whoever wrote "cite" would otherwise count on a citation.
+func warnOfOtherKeys(ctx context.Context, lines string) {
+	number := 0
+	for line := range strings.Lines(lines) {
+		number++
+		var given map[string]json.RawMessage
+		_ = json.Unmarshal([]byte(strings.TrimPrefix(line, "\ufeff")), &given) // only a blank line fails, since the import has succeeded
+		for _, key := range slices.Sorted(maps.Keys(given)) {
+			if !strings.EqualFold(key, "text") && !strings.EqualFold(key, "thread") {
+				notice.Warn(ctx, fault.New(fault.Invalid, `only "text" and "thread" were kept, and no other key, such as %s on line %d`, quoted(key), number).
+					Hint("put what matters into the text; `memory add` takes citations"))
+				return
+			}
+		}
+	}
 }
 
 func parseImport(by places.Caller, lines string) (e entry, err error) {

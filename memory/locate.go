@@ -6,7 +6,9 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/memory/internal/anchor"
 	"github.com/bailey-forge/bailey/memory/internal/fulltext"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
@@ -68,7 +70,7 @@ func (v *view) locate(ctx context.Context, c record.Citation) (Citation, error) 
 }
 
 func (v *view) pursue(ctx context.Context, c record.Citation) (*span, error) {
-	renamed, others, err := v.candidates(ctx, c)
+	renamed, others, cut, err := v.candidates(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -95,10 +97,15 @@ func (v *view) pursue(ctx context.Context, c record.Citation) (*span, error) {
 			return now, err
 		}
 	}
+	if cut {
+		notice.Warn(ctx, fault.New(fault.Limit, "the text cited from %s counts as stale, but too many files could hold it now to search them all", quoted(c.Path)).
+			Hint("`memory show REPO ID` names the lines, and `search REPO` finds a phrase of them"))
+	}
 	return nil, nil
 }
 
-func (v *view) candidates(ctx context.Context, c record.Citation) (renamed, others []string, err error) {
+// candidates lists the files that cited text may have moved to. cut means that there are more.
+func (v *view) candidates(ctx context.Context, c record.Citation) (renamed, others []string, cut bool, err error) {
 	err = v.look(ctx, graph.Code, func(x *index.Index) error {
 		renamed, others = nil, nil
 		for _, n := range x.Names(c.Path, graph.RenamedTo) {
@@ -109,8 +116,9 @@ func (v *view) candidates(ctx context.Context, c record.Citation) (renamed, othe
 		}
 		terms := new(words.Reader).Keywords(c.Text)
 		terms = terms[:min(len(terms), maxSoughtTerms)]
-		found, err := x.Search(graph.File, fulltext.Query{Terms: terms, Limit: maxSimilarFiles,
+		found, err := x.Search(graph.File, fulltext.Query{Terms: terms, Limit: maxSimilarFiles + 1,
 			Accept: func(held uint64) bool { return bits.OnesCount64(held) == len(terms) }})
+		cut = len(found.Hits) > maxSimilarFiles
 		for _, hit := range found.Hits {
 			n, _ := x.Node(graph.Key(hit.Key))
 			others = append(others, n.Name)
@@ -127,7 +135,7 @@ func (v *view) candidates(ctx context.Context, c record.Citation) (renamed, othe
 			others = append(others, f.Path)
 		}
 	}
-	return renamed, others, err
+	return renamed, others, cut || (len(v.changed) > maxChangedFiles && c.Distinct()), err
 }
 
 // compare finds what the index, which knows only the trunk, cannot.

@@ -79,3 +79,34 @@ func TestALongQuestionAndALineWithManyEpisodesSaySo(t *testing.T) {
 	w.add(w.admin, Draft{Text: "One more.", Cite: []string{"README.md:1"}})
 	w.warns("more episodes than these 20", why)
 }
+
+func TestAnImportAndAForgettingSayWhatTheyDoNotDo(t *testing.T) {
+	w := seeded(t)
+	var ids []string
+	w.warns("", func(ctx context.Context) {
+		ids = must(w.Import(ctx, w.admin, "", `{"Text": "a", "thread": "b"}`+"\n\n"))
+	})
+	w.warns(`such as "cite" on line 2`, func(ctx context.Context) {
+		must(w.Import(ctx, w.admin, "", `{"text": "a"}`+"\n"+`{"text": "b", "cite": "README.md:1"}`))
+	})
+	w.warns("stays in git", func(ctx context.Context) { must(w.Forget(ctx, w.admin, ids[0])) })
+}
+
+func TestAStaleCitationSaysWhenNotEveryFileWasSearched(t *testing.T) {
+	w := seeded(t)
+	w.push(w.admin, "main", change{"Add a limit", map[string]string{"pool.go": "connections := limit(workers, sockets, buffers)\n"}})
+	id := w.add(w.admin, Draft{Text: "The limit.", Cite: []string{"pool.go:1"}})
+	show := func(ctx context.Context) {
+		if e := must(w.Show(ctx, id)); e.Status != Stale {
+			t.Errorf("it is %s", e.Status)
+		}
+	}
+	w.push(w.admin, "main", change{"Drop it", map[string]string{"pool.go": "package pool\n"}})
+	w.warns("", show)
+	alike := map[string]string{}
+	for i := range maxSimilarFiles + 1 {
+		alike[fmt.Sprint(i, ".txt")] = "buffers sockets workers limit connections\n"
+	}
+	w.push(w.admin, "main", change{"Add files with its words", alike})
+	w.warns("too many files could hold it", show)
+}

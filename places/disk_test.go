@@ -3,6 +3,7 @@ package places
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -30,6 +31,23 @@ func TestACheckThatMeetsAFullDiskIsTriedAgainAndNotRecorded(t *testing.T) {
 		if len(op.Checks) > 0 && !op.Checks[0].Passed() {
 			t.Errorf("this was recorded: %+v", op.Checks)
 		}
+	}
+}
+
+type talkativeChecker struct{}
+
+func (talkativeChecker) Check(context.Context, CheckRequest) (CheckResult, error) {
+	return CheckResult{ExitCode: 1, Output: strings.Repeat("a line\n", maxOutputBytes)}, nil
+}
+
+func TestACheckWhoseOutputIsCutSaysSo(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{policy.Path: checkedPolicy}, talkativeChecker{})
+	f.propose("work")
+	h, err := f.history(f.until("work", isChecked))
+	f.must(err)
+	if output := h.results[0].Output; len(output) > maxOutputBytes || !strings.HasPrefix(output, "[Earlier output is left out.]") {
+		t.Errorf("it has %d bytes, from %.40q", len(output), output)
 	}
 }
 

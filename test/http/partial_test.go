@@ -82,3 +82,17 @@ func TestALogThatIsCappedOrClippedSaysSo(t *testing.T) {
 	expectPhrases(t, newest.Subject, "…")
 	expectPhrases(t, newest.Body, "The message is cut here")
 }
+
+func TestADifferenceWithTooManyFilesToFindRenamesSaysSo(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	before, after := rig.Files{}, rig.Files{}
+	for i := range 201 {
+		before[fmt.Sprint("old/", i)], after[fmt.Sprint("new/", i)] = fmt.Sprintln("file", i), fmt.Sprintln("file", i, "edited")
+	}
+	c := f.Seed("demo", before)
+	c.Git("rm", "--quiet", "-r", "old").OK()
+	c.Commit("Move and edit", after)
+	c.Git("push", "origin", "HEAD:work").OK()
+	expectPhrases(t, f.Admin.Run("place", "changes", "demo", "work").Stderr, "shows as both")
+}

@@ -64,6 +64,14 @@ func expectHealth(t *testing.T, f *rig.Forge, status int, phrase string) {
 	}
 }
 
+func TestABackupLeavesOutTheReserve(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	if backup := bailey(t, f, "backup", "--data", f.Data, "-").OK(); len(backup) > 1<<20 {
+		t.Errorf("the backup of an empty forge has %d bytes", len(backup))
+	}
+}
+
 func TestAFullDiskIsNamedAndLeavesRoomToShutAnAgentOut(t *testing.T) {
 	t.Parallel()
 	f, data := onSmallDisk(t)

@@ -12,8 +12,8 @@ import (
 	"github.com/bailey-forge/bailey/internal/disk"
 )
 
-// reserveFile lies beside the accounts, and holds room for changes to them.
-const reserveFile = "reserve"
+// ReserveFile lies beside the accounts, and holds room for changes to them.
+const ReserveFile = "reserve"
 
 type urgent struct{}
 

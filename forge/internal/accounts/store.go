@@ -53,7 +53,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	}
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	s := &Store{db: db, reserve: &disk.Reserve{Path: filepath.Join(filepath.Dir(path), reserveFile)}}
+	s := &Store{db: db, reserve: &disk.Reserve{Path: filepath.Join(filepath.Dir(path), ReserveFile)}}
 	// Opening makes SQLite's side files, and a forge must be able to start on a full disk.
 	if err := s.reserve.Spend(func() error { return s.explain(s.migrate(ctx, migrations)) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())

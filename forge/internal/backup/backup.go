@@ -53,7 +53,7 @@ type Summary struct {
 
 // leftOut are the names in a data directory that belong to one machine, or that come back by themselves.
 // Anything else is kept, so that a new kind of file is never lost for want of a line here.
-var leftOut = []string{"lock", "known_hosts", "runs", "lost+found", core.RestoredMark, manifestName}
+var leftOut = []string{"lock", "known_hosts", "runs", "lost+found", accounts.ReserveFile, core.RestoredMark, manifestName}
 
 func isLeftOut(top string) bool {
 	return slices.Contains(leftOut, top) || strings.HasPrefix(top, ".") || strings.HasPrefix(top, "tmp-") || strings.HasPrefix(top, accounts.File+"-")

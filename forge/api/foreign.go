@@ -4,8 +4,8 @@ import "time"
 
 // ForeignRepo is a repository on another git host, and what it takes to get in.
 type ForeignRepo struct {
-	URL     string `json:"url" arg:"URL" help:"its HTTPS or SSH address"`
-	Token   string `json:"token" flag:"token" value:"TOKEN" help:"for HTTPS, a password or token; - reads standard input"`
+	URL     string `json:"url" arg:"URL" secret:"true" help:"its HTTPS or SSH address"`
+	Token   string `json:"token" flag:"token" value:"TOKEN" secret:"true" help:"for HTTPS, a password or token; - reads standard input"`
 	HostKey string `json:"host_key" flag:"host-key" value:"FINGERPRINT" help:"for SSH, the fingerprint of the host's key"`
 }
 

@@ -1,12 +1,8 @@
 package forge
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -20,10 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-const (
-	maxFetchRequest = 16 << 20 // about 300,000 wanted refs
-	maxDiscarded    = 4 << 30  // of a push that has been refused
-)
+const maxDiscarded = 4 << 30 // of a push that has been refused
 
 // errSignInForGit is all that an anonymous client learns of a repository that is private or missing.
 var errSignInForGit = unauthenticated{fault.New(fault.Denied, "sign in to push, or to read a repository that is not public").
@@ -85,12 +78,7 @@ func (g gitExchange) version() int { return gitwire.Version(g.r.Header.Get("Git-
 func (g gitExchange) mediaType(part string) string { return "application/x-" + g.service + "-" + part }
 
 func (g gitExchange) advertise(repo *core.Repo) error {
-	g.out.first = func() {
-		g.out.w.Header().Set("Content-Type", g.mediaType("advertisement"))
-		if line := "# service=" + g.service + "\n"; g.service == receivePack || g.version() != 2 {
-			fmt.Fprintf(g.out.w, "%04x%s0000", len(line)+4, line)
-		}
-	}
+	g.out.first = func() { gitwire.BeginAdvertisement(g.out.w, g.service, g.version()) }
 	if g.service == receivePack {
 		return gitwire.AdvertisePush(g.out, repo.Git)
 	}
@@ -102,7 +90,7 @@ func (g gitExchange) answer(ctx context.Context, call *core.Call) error {
 	if want := g.mediaType("request"); g.r.Header.Get("Content-Type") != want {
 		return fault.New(fault.Invalid, "the request's Content-Type is not %s", want).Hint("use git as the client")
 	}
-	body, err := decompressed(g.r)
+	body, err := gitwire.RequestBody(g.r)
 	if err != nil {
 		return err
 	}
@@ -112,43 +100,11 @@ func (g gitExchange) answer(ctx context.Context, call *core.Call) error {
 	if g.service == receivePack {
 		return g.forge.lanes.transfer(ctx, body, func(in io.Reader) error { return g.forge.receivePush(ctx, call, in, g.out, io.Discard) })
 	}
-	request, err := io.ReadAll(io.LimitReader(kept(ctx, fromClient(ctx, body)), maxFetchRequest+1))
+	request, err := gitwire.ReadFetchRequest(kept(ctx, fromClient(ctx, body)))
 	if err != nil {
 		return err
 	}
-	if len(request) > maxFetchRequest {
-		return fault.New(fault.Limit, "the request is past the limit of %d MiB", maxFetchRequest>>20).Hint("fetch fewer refs at once, or fetch over SSH")
-	}
-	return g.forge.lanes.transfer(ctx, bytes.NewReader(request), func(in io.Reader) error {
+	return g.forge.lanes.transfer(ctx, request, func(in io.Reader) error {
 		return gitwire.Fetch(ctx, call.Repo.Git, g.version(), true, in, toClient(ctx, g.out))
 	})
-}
-
-func decompressed(r *http.Request) (io.Reader, error) {
-	switch strings.ToLower(r.Header.Get("Content-Encoding")) {
-	case "", "identity":
-		return clientsFault{r.Body}, nil
-	case "gzip", "x-gzip":
-		unzipped, err := gzip.NewReader(r.Body)
-		if err != nil {
-			return nil, brokenBody(err)
-		}
-		return clientsFault{unzipped}, nil
-	}
-	return nil, fault.New(fault.Invalid, "the request's Content-Encoding is not gzip").Hint("send it with gzip, or as it is")
-}
-
-// clientsFault keeps a body that breaks off from being logged as a failure of the forge.
-type clientsFault struct{ body io.Reader }
-
-func (c clientsFault) Read(p []byte) (int, error) {
-	n, err := c.body.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) && fault.KindOf(err) == fault.Internal {
-		err = brokenBody(err)
-	}
-	return n, err
-}
-
-func brokenBody(err error) error {
-	return fault.New(fault.Invalid, "the request's body is damaged or cut short: %v", err).Hint("try again")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/gitwire"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -214,7 +215,7 @@ func (x lfsExchange) upload() error {
 		} else if x.r.ContentLength < 0 {
 			return fault.New(fault.Invalid, "the upload has no Content-Length").Hint("use git-lfs as the client")
 		}
-		return x.forge.lanes.transfer(ctx, clientsFault{x.r.Body}, func(content io.Reader) error {
+		return x.forge.lanes.transfer(ctx, gitwire.ClientBody{Body: x.r.Body}, func(content io.Reader) error {
 			return call.Repo.Jailer.Upload(ctx, call.Account.Name, oid, x.r.ContentLength, content)
 		})
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -12,126 +13,118 @@ import (
 // Step is what a run would store of its work in progress, under a hidden ref.
 type Step struct {
 	Objects *refs.Quarantine
-	Files   object.ID   // a tree that the forge made from the workspace
+	Actor   string      // whose LFS uploads its files may point to
+	Trees   []object.ID // of the run's files, such as those on the disk and those that are staged
 	Known   []object.ID // trees that the repository has; a file that is the same in one of them is not new
-	// The commits that the run has made are those from OldHead to Head.
-	OldHead, Head object.ID
+	Others  []object.ID // commits with their history, and trees that are not the run's files
 }
 
 // Screening is what the Jailer refuses of a [Step].
 type Screening struct {
 	Findings []Finding
-	Paths    []string // not masked, so never to be shown
-	Commits  bool
+	Paths    []string // in the step's Trees; not masked, so never to be shown
+	Others   bool
+
+	large []*largeFiles
 }
 
-// Screen applies the rules that protect the store, and none of those that protect a branch:
-// only secret, file-size and malformed. What it passes can go through [Jailer.Admit].
+// Screen applies the rules that protect the store, and none of those that protect a branch: only secret, file-size
+// and malformed. What it passes can go through [Jailer.Admit], after [Screening.AdmitLarge].
 func (j *Jailer) Screen(ctx context.Context, step Step) (s Screening, err error) {
-	push := Push{At: j.repo.Snapshot(), Objects: step.Objects}
-	if step.Head != step.OldHead {
-		judged, err := j.try(ctx, push, func(t *trial, ctx context.Context) error { return t.screenCommits(ctx, step) })
-		if err != nil {
-			return s, err
-		}
-		s.Findings = slices.DeleteFunc(judged.Findings, func(f Finding) bool { return f.Rule == ruleUnsigned })
-		s.Commits = len(s.Findings) > 0
+	push := Push{At: j.repo.Snapshot(), Objects: step.Objects, Pusher: Pusher{Actor: refs.Actor{Name: step.Actor}}}
+	others, err := j.try(ctx, push, func(t *trial, ctx context.Context) error { return t.screenOthers(ctx, j.repo, step.Others) })
+	if err != nil {
+		return s, err
 	}
-	judged, err := j.try(ctx, push, func(t *trial, ctx context.Context) (err error) {
+	s.Findings = slices.DeleteFunc(others.Findings, func(f Finding) bool { return f.Rule == ruleUnsigned })
+	s.Others = len(s.Findings) > 0
+	files, err := j.try(ctx, push, func(t *trial, ctx context.Context) (err error) {
 		s.Paths, err = t.screenFiles(ctx, step)
 		return err
 	})
 	if err != nil {
 		return s, err
 	}
-	for _, f := range judged.Findings {
+	for _, f := range files.Findings {
 		f.Message = strings.ReplaceAll(f.Message, rewriteHistory, "from the workspace, or list it in .gitignore")
 		s.Findings = append(s.Findings, f)
 	}
+	s.large = []*largeFiles{others.large, files.large}
 	return s, nil
 }
 
-func (t *trial) screenCommits(ctx context.Context, step Step) error {
-	w, err := t.workOf(ctx, "", span{t.At.TrunkTip(), step.OldHead, step.Head}, object.KindCommit)
-	if err != nil {
-		return err
+// AdmitLarge lets in the LFS objects of a step that has passed, so that a replay can check them out.
+func (s Screening) AdmitLarge() error {
+	for _, large := range s.large {
+		if err := large.admit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DropUploads removes the LFS objects that came with a step, and have not been let in.
+func (j *Jailer) DropUploads(s Screening) {
+	for _, large := range s.large {
+		j.dropUploads(large.actor, large.uploaded, time.Now())
+	}
+}
+
+// screenOthers walks down to what the repository has, since that has its history there too.
+func (t *trial) screenOthers(ctx context.Context, stored object.Source, todo []object.ID) error {
+	w, seen := &work{waivers: t.waiversOf("", nil)}, map[object.ID]bool{{}: true}
+	for todo = slices.Clone(todo); len(todo) > 0; todo = todo[1:] {
+		id := todo[0]
+		if _, _, missing := stored.Stat(id); seen[id] || missing == nil {
+			continue
+		}
+		seen[id] = true
+		kind, _, err := t.Objects.Stat(id)
+		if err != nil {
+			return err
+		}
+		var c *commit
+		if kind == object.KindCommit {
+			parsed, _ := object.ReadCommit(t.Objects, id) // the next line fails alike
+			todo = append(todo, parsed.Parents...)
+			c, err = t.commit(ctx, id)
+		} else {
+			c, err = t.bareContent(ctx, id, kind)
+		}
+		if err != nil {
+			return err
+		}
+		w.commits = append(w.commits, c)
 	}
 	for _, defect := range t.Objects.Defects() {
 		t.malformed(defect.Object, defect.Problem)
 	}
-	w.waivers = t.waiversOf("", nil)
 	return t.checkContent(ctx, w)
 }
 
 func (t *trial) screenFiles(ctx context.Context, step Step) (refused []string, err error) {
-	changes, err := t.changes(ctx, step.Files, step.Known...)
-	if err != nil {
-		return nil, err
-	}
-	var special []edit
-	for _, e := range new(commit).answerFor(changes) {
-		if !e.To.Exists() {
-			continue
-		}
-		findings, err := t.checkFile(ctx, e)
+	known := slices.Clip(step.Known)
+	for _, tree := range slices.DeleteFunc(slices.Clone(step.Trees), object.ID.IsZero) {
+		changes, err := t.changes(ctx, tree, known...)
 		if err != nil {
 			return nil, err
 		}
-		for _, f := range findings {
-			t.report.add(f)
-		}
-		if len(findings) > 0 {
-			refused = append(refused, e.Path)
-		} else if mayConcernGit(e) {
-			special = append(special, e)
-		}
-	}
-	if len(special) == 0 {
-		return refused, nil
-	}
-	before := len(t.Objects.Defects())
-	if err := t.Objects.Inspect(ctx); err != nil {
-		return nil, err
-	}
-	for _, defect := range t.Objects.Defects()[before:] {
-		for _, e := range special {
-			if e.To.ID == defect.Object || holdsPath(t.Objects, step.Files, defect.Object, e.Path) {
-				t.report.add(e.finding(ruleMalformed, "Git rejects this: "+defect.Problem+". Remove it "+rewriteHistory+"."))
+		for _, e := range new(commit).answerFor(changes) {
+			if !e.To.Exists() {
+				continue
+			}
+			findings, err := t.checkFile(ctx, e)
+			if err != nil {
+				return nil, err
+			}
+			for _, f := range findings {
+				t.report.add(f)
+			}
+			if len(findings) > 0 {
 				refused = append(refused, e.Path)
 			}
 		}
+		known = append(known, tree)
 	}
 	return refused, nil
-}
-
-// mayConcernGit picks the few files worth a run of `git fsck`, which alone knows all the ways in which
-// some file system spells .git or .gitmodules. The forge encodes the trees, so nothing else can be wrong.
-func mayConcernGit(e edit) bool {
-	for name := range strings.FieldsFuncSeq(e.Path, func(r rune) bool { return r == '/' || r == '\\' }) {
-		if e.To.IsFile() && slices.Contains([]string{".gitignore", ".gitkeep", ".github"}, name) {
-			continue
-		}
-		plain := strings.Map(func(r rune) rune {
-			if r > '~' {
-				return -1
-			}
-			return r
-		}, strings.ToLower(name))
-		if strings.HasPrefix(plain, ".git") || strings.Contains(plain, "~") {
-			return true
-		}
-	}
-	return false
-}
-
-// holdsPath reports whether a tree is one of the folders on the way from root to a path.
-func holdsPath(src object.Source, root, tree object.ID, path string) bool {
-	for name := range strings.SplitSeq(path, "/") {
-		if root == tree {
-			return true
-		}
-		node, _ := object.Lookup(src, root, name) // the last is a file, which leads no further
-		root = node.ID
-	}
-	return false
 }

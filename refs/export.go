@@ -2,46 +2,68 @@ package refs
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
-	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// ExportPack adds to dir a pack, which anyone may read, of what tip reaches and no excluded commit does.
-// It returns the pack's name without an extension. dir must be on the repository's file system.
-func (q *Quarantine) ExportPack(ctx context.Context, dir string, tip object.ID, excluded ...object.ID) (string, error) {
-	c, err := q.command("pack-objects", "--quiet", "--revs", "--delta-base-offset", filepath.Join(dir, "pack"))
-	if err != nil {
-		return "", err
+// ObjectsIn is the objects folder of a repository that need not be open.
+func ObjectsIn(dir string) string { return filepath.Join(dir, "objects") }
+
+// ShareObjects lets whoever is shown the objects folder read it, as a root server's sandboxes are, which run as another user.
+// The repository's own folder keeps all others out. Objects that enter later are readable from the start.
+func (r *Repo) ShareObjects() error {
+	if r.shared.Load() {
+		return nil
 	}
-	revisions := tip.String() + "\n"
-	for _, id := range excluded {
-		if !id.IsZero() {
-			revisions += "^" + id.String() + "\n"
+	err := filepath.WalkDir(ObjectsIn(r.dir), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			err = os.Chmod(path, 0o755)
+		} else if err == nil {
+			err = os.Chmod(path, 0o644)
 		}
-	}
-	c.Stdin = strings.NewReader(revisions)
-	hash, err := q.produce(ctx, c, dir)
-	name := "pack-" + string(bytes.TrimSpace(hash))
-	for _, extension := range []string{".pack", ".idx"} {
-		if path := filepath.Join(dir, name+extension); err == nil {
-			err = cmp.Or(os.Chmod(path, 0o444), durable.Sync(path))
+		if errors.Is(err, fs.ErrNotExist) { // a repack has removed it
+			return nil
 		}
-	}
-	return name, cmp.Or(err, durable.Sync(dir))
+		return err
+	})
+	r.shared.Store(err == nil)
+	return err
 }
 
-// Inspect has git check the objects that the forge put here, and adds what is wrong to [Quarantine.Defects].
-func (q *Quarantine) Inspect(ctx context.Context) error {
-	if err := q.spill(); err != nil {
-		return err
+// PackNew returns a pack of what the tips reach and the repository lacks, or nil if that is nothing. It is built in memory.
+func (q *Quarantine) PackNew(ctx context.Context, withBlobs bool, tips ...object.ID) ([]byte, error) {
+	var updates []Update
+	for _, tip := range tips {
+		if tip != object.EmptyTree { // which every git knows
+			updates = append(updates, Update{New: tip})
+		}
 	}
-	defects, err := q.fsck(ctx)
-	q.defects = append(q.defects, defects...)
-	return err
+	c, err := q.reach(ctx, updates)
+	if err != nil {
+		return nil, err
+	}
+	fresh := slices.DeleteFunc(slices.Clone(c.fresh), func(id object.ID) bool {
+		return q.repo.objects.Has(id) || (!withBlobs && c.known(id).kind == object.KindBlob)
+	})
+	if len(fresh) == 0 {
+		return nil, nil
+	}
+	var pack bytes.Buffer
+	var readErr error
+	err = odb.WritePack(&pack, len(fresh), func(yield func(object.Kind, []byte) bool) {
+		for _, id := range fresh {
+			kind, data, err := q.Read(id)
+			if readErr = err; err != nil || !yield(kind, data) {
+				return
+			}
+		}
+	})
+	return pack.Bytes(), errors.Join(readErr, err)
 }

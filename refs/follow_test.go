@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/refs/internal/gittest"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
@@ -60,7 +61,7 @@ func TestASyncLeavesWordOfAPurgeOnTheDisk(t *testing.T) {
 			t.Fatalf("after sync %d a purge is under way: %v", i+1, !step.begins)
 		}
 	}
-	if follower.FinishPurge(func() error { return ErrDiskFull }) == nil || !Purging(dir) {
+	if follower.FinishPurge(func() error { return disk.ErrFull }) == nil || !Purging(dir) {
 		t.Error("a failure finished the purge")
 	}
 	if follower.FinishPurge(func() error { return follower.Prune(t.Context()) }) != nil || Purging(dir) {

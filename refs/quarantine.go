@@ -114,6 +114,14 @@ func (q *Quarantine) Put(kind object.Kind, data []byte) object.ID {
 	return id
 }
 
+// PutAll adds all that was put into another quarantine, and is still in its memory.
+func (q *Quarantine) PutAll(from *Quarantine) {
+	for _, id := range from.unwritten() {
+		o, _ := from.inMemory(id)
+		q.Put(o.kind, o.data)
+	}
+}
+
 // Unload moves what has been put so far from memory to disk, for a caller that has much more to put.
 func (q *Quarantine) Unload() error { return q.storage.explain(q.spill()) }
 

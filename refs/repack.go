@@ -44,7 +44,7 @@ func (r *Repo) repack(ctx context.Context, steps ...func(*repack, context.Contex
 		return err
 	}
 	defer before.Close()
-	p := &repack{Repo: r, before: before, work: r.NewQuarantine(), batch: durable.NewBatch(r.scratch)}
+	p := &repack{Repo: r, before: before, work: r.NewQuarantine(), batch: durable.NewReadableBatch(r.scratch)}
 	defer p.close()
 	for _, step := range steps {
 		if err := step(p, ctx); err != nil {

@@ -30,6 +30,8 @@ type Repo struct {
 	damage  knownDamage
 	peeled  sync.Map // from the ID of a tag to that of its target
 
+	shared atomic.Bool // its objects have been made readable for sandboxes
+
 	latestSync atomic.Pointer[Entry] // of a follower, without its updates
 
 	open      context.Context // ends at Close

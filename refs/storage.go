@@ -139,9 +139,6 @@ func Sweep(dir string) error {
 	return nil
 }
 
-// ErrDiskFull says nothing about what was sent.
-var ErrDiskFull = disk.ErrFull
-
 // explain tells a user of a full disk, which is no reason to change what they sent.
 func (s *Storage) explain(err error) error {
 	if !errors.Is(disk.Explain(err), disk.ErrFull) {

@@ -190,7 +190,7 @@ type writer struct {
 
 func (r *Repo) newWriter() *writer {
 	return &writer{
-		repo: r, after: r.Snapshot().fork(), records: r.NewQuarantine(), batch: durable.NewBatch(r.scratch),
+		repo: r, after: r.Snapshot().fork(), records: r.NewQuarantine(), batch: durable.NewReadableBatch(r.scratch),
 		signers: r.signers, moved: map[string]object.ID{},
 	}
 }

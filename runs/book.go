@@ -14,8 +14,10 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/internal/job"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
+	"github.com/bailey-forge/bailey/runs/internal/worker"
 )
 
 // activeMark is a file in a Book's folder that tells start-up which repositories are worth opening.
@@ -24,7 +26,8 @@ const activeMark = "active"
 // Repository is where runs work.
 type Repository struct {
 	Name   string
-	Dir    string // for workspaces and caches, all of which can be deleted while the forge is stopped
+	ID     string // names its folder in [Config.Dir]
+	Origin Origin
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
 	Places *places.Book
@@ -33,6 +36,9 @@ type Repository struct {
 	// Enter starts a pass of a run that may write. The context ends as soon as it may not.
 	Enter func(context.Context, Run) (context.Context, Session, error)
 }
+
+// Origin is the forge as a repository's sandboxes see it.
+type Origin = job.Origin
 
 // Session is a pass's way to the forge.
 type Session struct {
@@ -45,6 +51,7 @@ type Session struct {
 type Book struct {
 	repo   *pass.Env
 	dir    string
+	cache  worker.Cache
 	enter  func(context.Context, Run) (context.Context, Session, error)
 	runner *Runner
 	ctx    context.Context
@@ -66,9 +73,10 @@ func MayHaveActive(dir string) bool {
 
 // Open continues a repository's runs. It reads none that has finished.
 func (r *Runner) Open(repo Repository) (*Book, error) {
-	b := &Book{dir: repo.Dir, enter: repo.Enter, runner: r, active: map[string]*active{}, lanes: map[string][]*active{}}
+	b := &Book{dir: filepath.Join(r.config.Dir, repo.ID), cache: r.host.Cache(repo.ID), enter: repo.Enter, runner: r, active: map[string]*active{}, lanes: map[string][]*active{}}
 	stored := &journal.Repo{Name: repo.Name, Git: repo.Git, Jailer: repo.Jailer, Places: repo.Places, Announce: r.announce}
-	b.repo = &pass.Env{Repo: stored, Host: r.host, Sites: r.host.Open(stored, repo.Dir), Standing: repo.Standing, Provider: r.provider,
+	jobs := job.Config{Repo: stored, RepoID: repo.ID, Origin: repo.Origin, Worker: r.config.Worker, Limits: r.config.Limits, AllowPrivateNetwork: r.config.AllowPrivateNetwork}
+	b.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: b.cache.Scratch(), Log: r.config.Log, Standing: repo.Standing, Provider: r.provider,
 		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}
 	b.ctx, b.stop = context.WithCancelCause(r.ctx)
 	b.startTidying()

@@ -30,10 +30,11 @@ func (b *Book) Check(ctx context.Context, request places.CheckRequest) (places.C
 		tail = tail[max(len(tail)-maxCheckOutput, 0):]
 		return len(p), nil
 	})}
-	job, err := b.repo.Sites.NewJob(request.At, request.Objects, masker)
+	job, err := b.repo.Jobs.New(request.At, request.Objects, masker)
 	if err != nil {
 		return places.CheckResult{}, err
 	}
+	defer job.Close(true)
 	result, err := job.Check(ctx, request.Commit, request.Run, request.Timeout)
 	if err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal {
 		result, err = sandbox.Result{ExitCode: 1, Message: err.Error()}, nil // the code is at fault, as when its set-up fails

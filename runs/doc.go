@@ -9,7 +9,8 @@
 // a timer for each that sleeps. The rest is under internal, in the order in which a run meets it:
 //
 //	journal    the records, and what they add up to
-//	site       the folders that sandboxes work in, and the set-up hook; workspace reads and writes their files
+//	job        what a worker is to check out, and what it sends back
+//	worker     workspaces and their sandboxes; clone and lfsfilter run git's side of that, inside one
 //	pass       one execution; inside is its other end, in the sandbox
 //	gateway    calls to a model, with a key that the run never sees
 //	harness    Codex and pi, with each turn as a step

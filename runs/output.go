@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/runs/internal/harness"
+	"github.com/bailey-forge/bailey/runs/internal/job"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/sandbox"
 )
@@ -59,13 +61,18 @@ func (b *Book) Transcript(turn Record) (list []Entry, err error) {
 
 // File returns up to limit bytes of a file in the workspace of a run that is executing.
 func (b *Book) File(id, path string, limit int64) ([]byte, error) {
-	v, err := b.Get(id)
+	a, err := b.lock(id)
 	if err != nil {
 		return nil, err
 	}
-	content, err := b.repo.Sites.Read(v.Run.PlaceID, path, limit)
-	if err != nil || v.Run.State != Running {
+	var workspace *job.Job
+	if a.pass != nil {
+		workspace = a.pass.Workspace()
+	}
+	a.Unlock()
+	var content bytes.Buffer
+	if workspace == nil || workspace.Read(b.ctx, &content, path, limit) != nil {
 		return nil, fault.New(fault.NotFound, "the run's workspace has no file %.300q", jailer.Mask(path)).Hint("give a file's path from the top of %s, through no link", sandbox.WorkspacePath)
 	}
-	return content, nil
+	return content.Bytes(), nil
 }

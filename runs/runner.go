@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/runs/internal/pass"
-	"github.com/bailey-forge/bailey/runs/internal/site"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
+	"github.com/bailey-forge/bailey/runs/internal/worker"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
@@ -25,6 +25,9 @@ const announceEvery = 200 * time.Millisecond
 
 // Config is what a forge gives its runs.
 type Config struct {
+	Dir                 string                     // for workspaces and caches, all of which can be deleted while the forge is stopped
+	Objects             func(repoID string) string // a repository's objects folder
+	Worker              worker.Worker              // this machine, if nil
 	Executor            sandbox.Executor
 	Hide                []string // host folders that no run may see
 	Mounts              []string // toolchain folders that runs may read
@@ -45,7 +48,7 @@ type Config struct {
 // Runner is what the runs of all repositories share.
 type Runner struct {
 	config        Config
-	host          *site.Host
+	host          *worker.Host
 	slots         *slots.Pool
 	probed        atomic.Bool
 	tokenCommands sync.Map // a kind and a command line, to the *gateway.Command that all its runs share
@@ -65,7 +68,10 @@ func NewRunner(config Config) *Runner {
 	config.Limits.Time, config.Limits.Output = cmp.Or(config.Limits.Time, defaults.Time), cmp.Or(config.Limits.Output, defaults.Output)
 	config.Limits.Disk = cmp.Or(config.Limits.Disk, defaults.Disk)
 	r := &Runner{config: config, slots: slots.New(cmp.Or(config.Slots, DefaultSlots)), begun: make(chan struct{})}
-	r.host = &site.Host{Executor: config.Executor, Hide: config.Hide, Mounts: config.Mounts, Limits: config.Limits, AllowPrivateNetwork: config.AllowPrivateNetwork, Log: config.Log}
+	r.host = &worker.Host{Executor: config.Executor, Dir: config.Dir, Objects: config.Objects, Hide: config.Hide, Mounts: config.Mounts, Log: config.Log}
+	if config.Worker == nil {
+		r.config.Worker = r.host
+	}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	return r
 }

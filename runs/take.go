@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -35,17 +36,17 @@ func (b *Book) Take(ctx context.Context, parcel places.Parcel) error {
 	if err := b.translate(ctx, parcel, by, &r, a.Last); err != nil {
 		return err
 	}
-	findings, err := b.screen(ctx, parcel.Objects, r, a.Last)
+	findings, err := b.screen(ctx, parcel.Objects, by.Signer, r, a.Last)
 	if err != nil {
 		return err
 	}
 	if len(findings) > 0 {
-		r.Head, r.Log, r.Run.Logged = cmp.Or(a.Last.Head, r.Run.Base), object.ID{}, a.Last.Run.Logged
+		r.Head, r.Log, r.Run.FromSetup, r.Run.Logged = cmp.Or(a.Last.Head, r.Run.Base), object.ID{}, object.ID{}, a.Last.Run.Logged
 		if r.Files, err = object.TreeOf(b.repo.Git, cmp.Or(a.Last.ID, r.Run.Base)); err != nil {
 			return err
 		}
 		if r.Step != nil {
-			r.Step.Stdout, r.Step.Stderr = object.ID{}, object.ID{}
+			r.Step.Stdout, r.Step.Stderr, r.Step.Git = object.ID{}, object.ID{}, object.ID{}
 		}
 	}
 	if err := a.Append(ctx, by.Signer, parcel.Objects, r, jailer.Text{What: "run's record", Value: wordsOf(r)}); err != nil || len(findings) == 0 {
@@ -131,31 +132,31 @@ func (b *Book) translate(ctx context.Context, parcel places.Parcel, by places.Ca
 	return refs.CheckName(refs.Heads + run.Place)
 }
 
-// screen applies to a peer's record what a step of this forge's would face.
-func (b *Book) screen(ctx context.Context, objects *refs.Quarantine, r, last Record) ([]jailer.Finding, error) {
+// screen applies to a peer's record what a step of this forge's would face. It stores git's state anew, so that nothing else comes in with it.
+func (b *Book) screen(ctx context.Context, objects *refs.Quarantine, signer refs.Signer, r, last Record) ([]jailer.Finding, error) {
 	base, err := object.TreeOf(b.repo.Git, r.Run.Base)
 	if err != nil {
 		return nil, err
 	}
-	files, err := b.repo.Jailer.Screen(ctx, jailer.Step{
-		Objects: objects, Files: r.Files, Known: []object.ID{base, cmp.Or(last.Files, base)}, OldHead: cmp.Or(last.Head, r.Run.Base), Head: r.Head,
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, defect := range objects.Defects() {
-		files.Findings = append(files.Findings, jailer.Finding{Rule: "malformed", Message: "Git rejects object " + defect.Object.Short() + "."})
+	step := jailer.Step{Objects: objects, Trees: []object.ID{r.Files}, Known: []object.ID{base, cmp.Or(last.Files, base)}, Others: []object.ID{r.Head}}
+	if r.Step != nil {
+		git, err := journal.ReadGitState(ctx, objects, r.Step.Git)
+		if err != nil && !errors.Is(err, journal.ErrPurged) {
+			return nil, err
+		}
+		var state object.ID
+		if r.Step.Git, state, err = git.Put(b.repo.Git, objects, signer); err != nil {
+			return nil, err
+		}
+		step.Trees, step.Others = append(step.Trees, git.Index), append(append(step.Others, state), git.Named...)
 	}
 	attached, err := journal.Attach(r, objects, b.repo.Git.Forge())
-	if err != nil || attached.IsZero() {
-		return files.Findings, err
-	}
-	tree, err := object.TreeOf(objects, attached)
 	if err != nil {
 		return nil, err
 	}
-	output, err := b.repo.Jailer.Screen(ctx, jailer.Step{Objects: objects, Files: tree, Known: []object.ID{object.EmptyTree}})
-	return append(files.Findings, output.Findings...), err
+	step.Others = append(step.Others, attached)
+	screened, err := b.repo.Jailer.Screen(ctx, step)
+	return screened.Findings, err
 }
 
 // wordsOf is every string of a record, so that no field escapes the Jailer.

@@ -1,22 +1,21 @@
 package runs
 
 import (
-	"context"
 	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
-	"github.com/bailey-forge/bailey/runs/internal/site"
+	"github.com/bailey-forge/bailey/runs/internal/worker"
 )
 
 // startTidying clears away what a crash left, and then the workspace of each Place that closes.
 func (b *Book) startTidying() {
 	at := b.repo.Git.Snapshot()
-	removeLeftovers := b.repo.Sites.Leftovers()
+	removeLeftovers := b.cache.Leftovers()
 	b.spawn(func() func() {
 		removeLeftovers()
-		for _, placeID := range b.repo.Sites.Places() {
+		for _, placeID := range b.cache.Places() {
 			b.tidy(placeID)
 		}
 		for {
@@ -48,7 +47,7 @@ func (b *Book) tidySince(then *refs.Snapshot) (now *refs.Snapshot) {
 // tidy removes a Place's workspace if the Place is closed. A run that sleeps there is woken first, to fail.
 func (b *Book) tidy(placeID string) {
 	lane := b.lane(placeID)
-	if len(lane) == 0 && !b.repo.Sites.Has(placeID) {
+	if len(lane) == 0 && !b.cache.Has(placeID) {
 		return
 	}
 	switch p, err := b.repo.Places.Find(placeID); {
@@ -56,19 +55,19 @@ func (b *Book) tidy(placeID string) {
 	case len(lane) > 0:
 		lane[0].rouse() // each pass tidies when it ends
 	default:
-		b.repo.Sites.Remove(placeID)
+		b.cache.Remove(placeID)
 	}
 }
 
 // MayHaveUnused reports whether [Book.Expire] is worth opening the Book with this folder.
-func MayHaveUnused(dir string, since time.Time) bool { return site.HasUnused(dir, since) }
+func MayHaveUnused(dir string, since time.Time) bool { return worker.HasUnused(dir, since) }
 
 // Expire removes the workspaces and set-up caches that have not been used since then.
 // A Place with an unfinished run keeps its workspace.
 func (b *Book) Expire(since time.Time) {
-	b.repo.Sites.Expire(since, func(placeID string) bool { return len(b.lane(placeID)) > 0 })
+	b.cache.Expire(since, func(placeID string) bool { return len(b.lane(placeID)) > 0 })
 }
 
-// Forget removes the copies of history and files that sandboxes were given, as after a purge.
+// Forget removes the copies of files that sandboxes were given, as after a purge or when a grant ends.
 // A sandbox that is at work keeps its own until it ends.
-func (b *Book) Forget(ctx context.Context) error { return b.repo.Sites.Forget(ctx) }
+func (b *Book) Forget() { b.cache.Forget() }

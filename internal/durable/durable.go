@@ -28,9 +28,10 @@ var ErrUncertain = errors.New("the disk did not confirm a write")
 // A Batch puts files in place in stages. No file of a stage is visible before all files of
 // the earlier stages are on the disk.
 type Batch struct {
-	scratch string
-	witness string
-	stages  []*stage
+	scratch  string
+	witness  string
+	readable bool
+	stages   []*stage
 }
 
 type stage struct {
@@ -39,16 +40,25 @@ type stage struct {
 }
 
 type file struct {
-	path   string
-	data   []byte
-	source string // an existing file to link, in place of data
-	temp   string
+	path     string
+	data     []byte
+	source   string // an existing file to link, in place of data
+	temp     string
+	readable bool
 }
 
 // NewBatch keeps unfinished files in scratch, which must be on the same file system as their paths.
 func NewBatch(scratch string) *Batch {
 	b := &Batch{scratch: scratch}
 	b.Then()
+	return b
+}
+
+// NewReadableBatch is [NewBatch] for files that any user may read, and whose own folders any user may list.
+// A private folder above those must keep others out.
+func NewReadableBatch(scratch string) *Batch {
+	b := NewBatch(scratch)
+	b.readable = true
 	return b
 }
 
@@ -77,7 +87,7 @@ func (b *Batch) Witness(path string) { b.witness = path }
 func (b *Batch) Then() { b.stages = append(b.stages, &stage{dirs: map[string]struct{}{}}) }
 
 func (b *Batch) add(f *file) {
-	f.temp = filepath.Join(b.scratch, "tmp-"+rand.Text())
+	f.temp, f.readable = filepath.Join(b.scratch, "tmp-"+rand.Text()), b.readable
 	current := b.stages[len(b.stages)-1]
 	current.files = append(current.files, f)
 }
@@ -125,13 +135,16 @@ func (s *stage) publish() (err error) {
 func (s *stage) rename(f *file) error {
 	dir := filepath.Dir(f.path)
 	err := failpoint.Do("rename", f.path, func() error {
-		err := os.Rename(f.temp, f.path)
-		if errors.Is(err, fs.ErrNotExist) {
-			if err = mkdirs(dir, s.dirs); err == nil {
-				err = os.Rename(f.temp, f.path)
-			}
+		if err := os.Rename(f.temp, f.path); !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
-		return err
+		if err := mkdirs(dir, s.dirs); err != nil {
+			return err
+		}
+		if err := f.open(dir, 0o755); err != nil {
+			return err
+		}
+		return os.Rename(f.temp, f.path)
 	})
 	if err == nil {
 		s.dirs[dir] = struct{}{}
@@ -139,9 +152,20 @@ func (s *stage) rename(f *file) error {
 	return err
 }
 
+// open gives a path its mode, whatever the umask, if the file is to be readable.
+func (f *file) open(path string, mode fs.FileMode) error {
+	if !f.readable {
+		return nil
+	}
+	return os.Chmod(path, mode)
+}
+
 func (f *file) prepare() error {
 	if f.source != "" {
 		if err := failpoint.Do("link", f.path, func() error { return os.Link(f.source, f.temp) }); err != nil {
+			return err
+		}
+		if err := f.open(f.temp, 0o644); err != nil {
 			return err
 		}
 		return failpoint.Do("sync", f.path, func() error { return flush(f.temp) })
@@ -152,7 +176,7 @@ func (f *file) prepare() error {
 	}
 	err = failpoint.Do("write", f.path, func() error {
 		_, err := out.Write(f.data)
-		return err
+		return errors.Join(err, f.open(f.temp, 0o644))
 	})
 	if err == nil {
 		err = failpoint.Do("sync", f.path, out.Sync)

@@ -20,7 +20,7 @@ const (
 	maxLease = 7 * 24 * time.Hour
 
 	runsPrefix = refs.Hidden + "runs/"
-	runVersion = 1
+	runVersion = 2
 )
 
 // Caller is a writer of the repository.

@@ -69,6 +69,14 @@ func PointedTo(content []byte) (Object, bool) {
 	return Object{OID{string(found[1])}, size}, true
 }
 
+// SizeIn is the size that a pointer states, or zero.
+func SizeIn(pointer []byte) (size int64) {
+	if found := pointerPattern.FindSubmatch(pointer); found != nil {
+		size, _ = strconv.ParseInt(string(found[2]), 10, 64) // one that overflows is the largest
+	}
+	return size
+}
+
 // Pointer is the file that the client writes for an object, if it has no extensions.
 func Pointer(oid OID, size int64) []byte {
 	return fmt.Appendf(nil, "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid, size)

@@ -47,9 +47,9 @@ func TestARunWithAllItsEventsKeepsNoneFromOthers(t *testing.T) {
 	book := places.NewBook(git, jail, func(context.Context, refs.Actor) (places.Caller, error) { return admin, nil })
 	root := must(objects.PutCommit(admin.Signer, object.Commit{Tree: objects.Put(object.KindTree, nil), Message: "Start\n"}))
 	must(book.Push(ctx, admin, places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", New: root}}, Objects: objects}))
-	runner := runs.NewRunner(runs.Config{Executor: unused{}, Log: slog.Default(), Announce: func() {}})
+	runner := runs.NewRunner(runs.Config{Dir: filepath.Join(dir, "runs"), Executor: unused{}, Log: slog.Default(), Announce: func() {}})
 	defer runner.Stop()
-	queued := must(runner.Open(runs.Repository{Dir: filepath.Join(dir, "runs"), Git: git, Jailer: jail, Places: book,
+	queued := must(runner.Open(runs.Repository{ID: "demo", Git: git, Jailer: jail, Places: book,
 		Standing: func(context.Context, runs.Run) (places.Caller, error) { return admin, nil }}))
 	defer queued.Close()
 

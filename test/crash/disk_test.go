@@ -41,8 +41,6 @@ var rules = []rule{
 	{call: "reply", to: anyOf(), needs: anyOf(large, markers, records)},
 	{call: "remove", to: anyOf(objects, repo+`/(refs|bailey/uploads)/`), needs: promised},
 	{call: "remove", to: anyOf(repo + `/bailey/purging$`), needs: anyOf(objects, large), erased: true},
-	// A sandbox's history is a cache, but one that is trusted to have each tip that it lists.
-	{call: "create", to: anyOf(`^runs/.*/tips/`), needs: anyOf(`^runs/.*/pack/pack-`)},
 }
 
 // disk follows what a power cut would leave, on a file system that promises no more than POSIX:

@@ -86,11 +86,11 @@ func TestNeitherAHookNorATrapInGitHoldsARunForLong(t *testing.T) {
 	}
 }
 
-func TestARunSeesOnlyItsOwnPlace(t *testing.T) {
+func TestARunSeesNoOtherWorkspace(t *testing.T) {
 	forges(t, func(t *testing.T, f *rig.Forge) {
 		other := await(t, f, start(f.Admin, "other", "echo private | tee other.txt ~/other.txt"), "succeeded")
 		await(t, f, start(f.Admin, "mine", fmt.Sprintf(
-			"test ! -e %s/accounts.db; test ! -e ~/other.txt; if git cat-file -e %s || touch /objects/trunk/pack/x; then exit 1; fi; git log main",
+			"test ! -e %s/accounts.db; test ! -e ~/other.txt; test ! -e /objects/../config; git show %s; if touch /objects/x; then exit 1; fi; git log main",
 			f.Data, other.Commit)), "succeeded")
 
 		// A replay writes through no link that the command has left in its way.

@@ -10,7 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// Scripts also have `await STATE RUN` and `waiting EVENT RUN`, for a run in demo, and `indexed REPO`.
+// Scripts also have `await STATE RUN`, `printed TEXT RUN` and `waiting EVENT RUN`, for a run in demo, and `indexed REPO`.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	rig.Scripts(t, map[string]rig.Command{
@@ -18,6 +18,9 @@ func TestScripts(t *testing.T) {
 			await(rig.Of(ts).T, rig.Of(ts).Forge, args[1], args[0])
 		},
 		"indexed": func(ts *testscript.TestScript, _ bool, args []string) { rig.Of(ts).Forge.Indexed(args[0]) },
+		"printed": func(ts *testscript.TestScript, _ bool, args []string) {
+			awaitOutput(rig.Of(ts).T, rig.Of(ts).Forge, args[1], args[0])
+		},
 		"waiting": func(ts *testscript.TestScript, _ bool, args []string) {
 			rig.Eventually(rig.Of(ts).T, "the run waits for "+args[0], func() bool {
 				return rig.JSON[api.Run](rig.Of(ts).Admin, "run", "show", "demo", args[1]).WaitingFor == args[0]

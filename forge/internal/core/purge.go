@@ -76,7 +76,8 @@ func (r *Repo) erasing(ctx context.Context, change func() error) error {
 
 func (r *Repo) dropCopies(ctx context.Context) error {
 	r.Places.ForgetChecks()
-	return cmp.Or(r.Memory.DropIndex(ctx), r.Runs.Forget(ctx))
+	r.Runs.Forget()
+	return r.Memory.DropIndex(ctx)
 }
 
 // finishPurge completes a purge that a crash or a full disk cut short, if there is one.

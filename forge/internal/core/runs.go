@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/sandbox"
 )
@@ -51,6 +52,7 @@ func (c *Core) startRuns(context.Context) error {
 	}
 	config := c.Runs.Config
 	config.Executor, config.Hide, config.Log, config.Announce, config.Provider = sandbox.Native{}, []string{c.Dir}, c.Log, c.Announce, c.provider
+	config.Dir, config.Objects = c.runsPath(""), func(dir string) string { return refs.ObjectsIn(c.repoPath(dir)) }
 	config.ParseDuration = func(s string) (time.Duration, error) {
 		d, err := command.ParseDuration(s)
 		return time.Duration(d), err
@@ -87,7 +89,7 @@ func (c *Core) InterruptRuns() {
 func (c *Core) openRuns(r *Repo) (err error) {
 	r.runsDir = c.runsPath(r.Dir)
 	r.Runs, err = c.runner.Open(runs.Repository{
-		Name: r.Name, Dir: r.runsDir, Git: r.Git, Jailer: r.Jailer, Places: r.Places,
+		Name: r.Name, ID: r.Dir, Origin: c.originOf(r), Git: r.Git, Jailer: r.Jailer, Places: r.Places,
 		Standing: func(ctx context.Context, run runs.Run) (places.Caller, error) {
 			who, err := c.runCredential(r, run).active(ctx)
 			if err != nil {

@@ -71,7 +71,7 @@ func (c Call) revokeFromRepo(ctx context.Context, typed string) (api.Grant, erro
 	if err != nil {
 		return api.Grant{}, err
 	}
-	if err := c.Accounts.RevokeFromRepo(ctx, c.Repo.Listed(), name); err != nil {
+	if err := c.RevokeFromRepo(ctx, name); err != nil {
 		return api.Grant{}, err
 	}
 	c.Recheck(ctx)

@@ -96,7 +96,7 @@ func (d *driver) drive(log io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if d.child, err = start(d.job.Program, args, env, log); err != nil {
+	if d.child, err = start(Program{Path: os.Getenv(pathVariable), Node: os.Getenv(nodeVariable)}, args, env, log); err != nil {
 		return err
 	}
 	defer d.child.kill()

@@ -17,6 +17,13 @@ type Program struct {
 	Show []string // what a sandbox must be shown for that, and no more of a user's home
 }
 
+const pathVariable, nodeVariable = "BAILEY_HARNESS_PATH", "BAILEY_HARNESS_NODE"
+
+// Env tells the driver in a sandbox where the program is, which only the worker knows.
+func (p Program) Env() []string {
+	return []string{pathVariable + "=" + p.Path, nodeVariable + "=" + p.Node}
+}
+
 // systemFolders are in every sandbox.
 var systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}
 

@@ -31,7 +31,6 @@ const (
 // Job is what a pass of a run asks of its harness.
 type Job struct {
 	Harness string
-	Program Program
 	Gateway string // its origin
 	Kind    gateway.Kind
 	Vendor  bool // the provider is OpenAI or Anthropic itself

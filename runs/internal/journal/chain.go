@@ -73,7 +73,9 @@ func (c *Chain) Append(ctx context.Context, signer refs.Signer, objects *refs.Qu
 	if err != nil {
 		return err
 	}
-	commit.Parents = append(commit.Parents, attached)
+	if commit.Parents = append(commit.Parents, attached); r.Step != nil {
+		commit.Parents = append(commit.Parents, r.Step.Git)
+	}
 	if commit.Message, err = refs.RecordMessage(r.subject(), r); err != nil {
 		return err
 	}
@@ -112,7 +114,7 @@ func Attach(r Record, objects *refs.Quarantine, signer refs.Signer) (object.ID, 
 		return object.Entry{Name: name, Node: object.Node{Mode: object.ModeFile, ID: id}}
 	}
 	entries := slices.DeleteFunc([]object.Entry{blob("log", r.Log), blob("stdout", step.Stdout), blob("stderr", step.Stderr),
-		blob("conversation", turn.Conversation), blob("transcript", turn.Transcript)},
+		blob("conversation", turn.Conversation), blob("transcript", turn.Transcript), blob("from-setup", r.Run.FromSetup)},
 		func(e object.Entry) bool { return e.ID.IsZero() })
 	if len(entries) == 0 {
 		return object.ID{}, nil

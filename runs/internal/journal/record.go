@@ -21,7 +21,7 @@ const (
 	RefPrefix = refs.Hidden + "runs/"
 	// ActivePrefix has a ref only for a run that has not finished, so start-up reads no other.
 	ActivePrefix  = refs.Hidden + "active-runs/"
-	recordVersion = 1
+	recordVersion = 2
 )
 
 // The kinds of record, and of the ledger entries that carry them.

@@ -73,6 +73,8 @@ type Outcome struct {
 	Limit    string    `json:"limit,omitempty"`
 	Commit   object.ID `json:"commit,omitzero"`
 	Push     string    `json:"push,omitempty"`
+	// FromSetup is a blob of the paths to leave out of the command's commits, from its exit until they are delivered.
+	FromSetup object.ID `json:"from_setup,omitzero"`
 
 	CutOff []CutOffStep `json:"cut_off,omitempty"`
 }

@@ -46,20 +46,18 @@ type Step struct {
 	Changed   bool      `json:"changed,omitempty"`
 	MovedHead bool      `json:"moved_head,omitempty"`
 	Folders   []string  `json:"folders,omitempty"` // empty ones, which a tree cannot hold
-	Staged    []string  `json:"staged,omitempty"`  // paths, or "." for all that differ from HEAD
-	Underway
+
+	Git        object.ID `json:"git,omitzero"`         // the commit that stores a GitState, unless that is empty
+	Conflicts  []string  `json:"conflicts,omitempty"`  // files that git could not merge, and that still have its markers
+	LeftBranch object.ID `json:"left_branch,omitzero"` // where the Place's branch is, if HEAD has left it
+	On         string    `json:"on,omitempty"`         // and the branch that HEAD is on instead
+	// Version 1 has these in place of Git.
+	Staged  []string  `json:"staged,omitempty"` // paths, or "." for all that differ from HEAD
+	Merging object.ID `json:"merging,omitzero"` // a commit of the trunk
 
 	Until   time.Time `json:"until,omitzero"`
 	Pending bool      `json:"pending,omitempty"` // a wait that a later record answers
 	Event   int       `json:"event,omitempty"`   // the number of the event that answered it
-}
-
-// Underway is what a step left git in the middle of.
-type Underway struct {
-	Merging    object.ID `json:"merging,omitzero"`     // a commit of the trunk
-	Conflicts  []string  `json:"conflicts,omitempty"`  // files that git could not merge, and that still have its markers
-	LeftBranch object.ID `json:"left_branch,omitzero"` // where the Place's branch is, if HEAD has left it
-	On         string    `json:"on,omitempty"`         // and the branch that HEAD is on instead
 }
 
 // Turn is what a step holds beside its files, if it is one reply of a harness's model with its tool calls.

@@ -15,7 +15,6 @@ import (
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/output"
-	"github.com/bailey-forge/bailey/sandbox"
 )
 
 const (
@@ -25,8 +24,6 @@ const (
 
 // agentPass is what a pass knows of its harness.
 type agentPass struct {
-	program harness.Program
-
 	// Guarded by the chain's lock.
 	last     journal.Record // its latest turn, if it has one
 	counted  gateway.Tokens // in the turns so far
@@ -43,22 +40,14 @@ func (a *agentPass) turn() journal.Turn {
 	return *a.last.Step.Turn
 }
 
-func (a *agentPass) addTo(spec *sandbox.Spec) {
-	spec.Command = []string{"bailey", harness.Command}
-	for _, path := range a.program.Show {
-		spec.Mounts = append(spec.Mounts, sandbox.Mount{Host: path, Inside: path})
-	}
-}
-
 // beginAgent has the pass go on from the latest turn, since nothing can replay a harness up to there.
 // It returns a nap if the pause after that turn is not over.
-func (p *Pass) beginAgent() (err error) {
+func (p *Pass) beginAgent() error {
 	if p.run.Agent.Harness == "" {
 		return nil
 	}
 	agent := &agentPass{counted: p.run.Usage.Tokens}
-	agent.program, err = harness.Find(p.run.Agent.Harness, p.env.Host.Mounts)
-	if err = cmp.Or(err, harness.Check(p.run.Agent.Harness, p.provider.Kind)); err != nil {
+	if err := harness.Check(p.run.Agent.Harness, p.provider.Kind); err != nil {
 		return err
 	}
 	p.chain.Lock()
@@ -167,7 +156,7 @@ func (p *Pass) agentJob() (job harness.Job, err error) {
 	} else if full != nil {
 		return job, full
 	}
-	job = harness.Job{Harness: p.run.Agent.Harness, Program: p.agent.program, Gateway: gatewayOrigin,
+	job = harness.Job{Harness: p.run.Agent.Harness, Gateway: gatewayOrigin,
 		Kind: p.provider.Kind, Vendor: p.provider.IsVendor(), Model: p.run.Model.ID, Messages: messages}
 	if timedOut != "" {
 		job.Messages = append(job.Messages, p.announce(fmt.Sprintf("The wait for the event %q timed out.", timedOut)))

@@ -47,7 +47,7 @@ func (s *shell) turn(final bool, entries ...harness.Entry) (receipt harness.Rece
 }
 
 func (s *shell) write(name, content string) {
-	must(0, os.WriteFile(filepath.Join(s.dir, name), []byte(content), 0o600))
+	must(0, os.WriteFile(filepath.Join(s.dir, name), []byte(content), 0o644))
 }
 
 func TestAnAgentThatContinuesIsToldOfFilesThatNeverArrived(t *testing.T) {
@@ -137,8 +137,8 @@ func TestAnAgentsResultThatIsRefusedPointsToAFork(t *testing.T) {
 	t.Parallel()
 	f := withPasses(t, func(s *shell, _ string) {
 		s.turn(false)
-		must(0, os.Mkdir(filepath.Join(s.dir, ".git", "rebase-merge"), 0o700))
-		s.write(".git/rebase-merge/orig-head", s.forge.stored.Git.Snapshot().TrunkTip().String())
+		must(0, os.Mkdir(filepath.Join(s.dir, ".git", "rebase-merge"), 0o777))
+		s.write(".git/rebase-merge/head-name", "refs/heads/work")
 		s.turn(true)
 	})
 	id := f.startAgent()

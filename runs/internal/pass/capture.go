@@ -4,29 +4,34 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/clone"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
-	"github.com/bailey-forge/bailey/runs/internal/output"
-	"github.com/bailey-forge/bailey/runs/internal/workspace"
 )
 
-// capture is a run's files and commits at one moment, in quarantine, and what the Jailer says of them.
+// capture is a workspace at one moment, in quarantine, and what the Jailer says of it.
 type capture struct {
-	workspace.State
-	journal.Underway
-	head      object.ID
-	suspended bool // as in [workspace.Heads], since a replay could not go on with a rebase
-	staged    []string
-	objects   *refs.Quarantine
+	clone.Snapshot
 	jailer.Screening
-	oversized []string // left out of Files
+	objects   *refs.Quarantine
+	git       object.ID // the commit that stores git's state
+	conflicts []string  // files that git could not merge, and that still have its markers
+	final     bool      // the command has exited
+	partial   bool      // something could not be taken at all, and a finding says what
 	recorded  bool
+
+	// Set only if it is final.
+	fromSetup []string  // paths that commits have, and Files no longer does
+	result    object.ID // Head, or the commit that ends a merge
 }
 
 // treeOf is for commits that the pass has already read.
@@ -35,104 +40,112 @@ func (p *Pass) treeOf(commit object.ID) object.ID {
 	return tree
 }
 
-// capture takes what the command has left, which may have exited.
-func (p *Pass) capture(ctx context.Context, exited bool) (*capture, error) {
-	c := &capture{head: p.cursor.head, objects: p.env.Git.NewQuarantine()}
-	if err := p.fill(ctx, c, exited); err != nil {
+// captureOf has a record's files, and nothing new.
+func (p *Pass) captureOf(r journal.Record) *capture {
+	return &capture{Snapshot: clone.Snapshot{State: clone.State{Head: r.Head, Files: r.Files}}, objects: p.env.Git.NewQuarantine()}
+}
+
+// capture takes what the command has left. Close its objects when done.
+func (p *Pass) capture(ctx context.Context, final bool) (*capture, error) {
+	c := &capture{objects: p.env.Git.NewQuarantine(), final: final}
+	if err := p.fill(ctx, c); err != nil {
 		c.objects.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (p *Pass) fill(ctx context.Context, c *capture, exited bool) (err error) {
-	heads := p.site.Heads(p.run.Place)
-	if c.head, err = p.takeCommits(ctx, c, heads.Head); err == nil {
-		err = p.takeFiles(ctx, c, heads)
-	}
-	if err == nil && exited {
-		err = p.returnFromALook(ctx, c)
-	}
-	if err != nil {
+func (p *Pass) fill(ctx context.Context, c *capture) (err error) {
+	known := append(p.knownTrees(), p.run.Base, p.cursor.Head, p.treeOf(p.cursor.Head))
+	c.Snapshot, err = p.job.Snapshot(ctx, c.objects, p.run.Actor.Name, clone.SnapshotOptions{Base: p.run.Base, Known: known, Final: c.final})
+	if ctx.Err() == nil && slices.Contains([]fault.Kind{fault.Invalid, fault.Limit, fault.Denied}, fault.KindOf(err)) {
+		p.reset(c)
+		c.Findings, c.Others, c.partial = []jailer.Finding{unrecordable(err)}, true, true
+		return nil
+	} else if err != nil {
 		return err
 	}
-	p.chain.Lock()
-	known := []object.ID{p.chain.Last.Files, p.treeOf(p.run.Base), p.treeOf(p.job.At.TrunkTip())}
-	p.chain.Unlock()
-	c.Screening, err = p.env.Jailer.Screen(ctx, jailer.Step{Objects: c.objects, Files: c.Files, Known: known, OldHead: p.cursor.head, Head: c.head})
-	for _, path := range c.oversized {
-		c.Paths, c.Findings = append(c.Paths, path), append(c.Findings, jailer.Finding{Rule: "file-size", Verdict: jailer.Discarded, Path: jailer.Mask(path),
+	c.Head = cmp.Or(c.Head, p.cursor.Head) // a branch with no commit yet has no history to give
+	if c.On == p.run.Place {
+		c.Branch = c.Head
+	}
+	c.Branch = cmp.Or(c.Branch, p.cursor.Branch)
+	if jailer.Mask(c.On) != c.On || refs.CheckName(refs.Heads+c.On) != nil {
+		c.On = ""
+	}
+	c.Folders, c.conflicts = unlessSecret(c.Folders), p.withMarkers(ctx, c, slices.Concat(c.Unmerged, p.cursor.conflicts))
+	if c.final {
+		if err := p.settle(ctx, c); err != nil {
+			return err
+		}
+	}
+	if err := p.screen(ctx, c); err != nil {
+		return err
+	}
+	for _, path := range c.Oversized {
+		c.partial, c.Findings = true, append(c.Findings, jailer.Finding{Rule: "file-size", Verdict: jailer.Discarded, Path: jailer.Mask(path),
 			Message: "The file is past the policy's max_file_size. Remove it from the workspace, or list it in .gitignore."})
 	}
+	return nil
+}
+
+var invalidPath = regexp.MustCompile(`(?i)(?:invalid path '|Ignoring path )([^'\n]+)`)
+
+func unrecordable(err error) jailer.Finding {
+	cause, next := fault.Split(err)
+	if strings.Contains(strings.ToLower(cause), syscall.ENAMETOOLONG.Error()) {
+		cause, next = fault.Split(object.ErrPathTooLong)
+	}
+	f := jailer.Finding{Rule: "malformed", Verdict: jailer.Discarded, Message: jailer.Mask(fmt.Sprintf("The workspace cannot be recorded: %s; %s.",
+		strings.Join(strings.Fields(cause), " "), cmp.Or(next, "mend or remove that, or list it in .gitignore")))}
+	if found := invalidPath.FindStringSubmatch(cause); found != nil {
+		f.Path = jailer.Mask(found[1])
+	}
+	return f
+}
+
+// knownTrees are in the repository, and likely to share most files with the workspace.
+func (p *Pass) knownTrees() []object.ID {
+	p.chain.Lock()
+	defer p.chain.Unlock()
+	return []object.ID{p.chain.Last.Files, p.treeOf(p.run.Base), p.treeOf(p.job.At.TrunkTip())}
+}
+
+// screen stores git's state in the quarantine, and has the Jailer look at all that a record would hold.
+func (p *Pass) screen(ctx context.Context, c *capture) (err error) {
+	step := jailer.Step{Objects: c.objects, Actor: p.run.Actor.Name, Trees: []object.ID{c.Files}, Known: p.knownTrees()}
+	if _, _, err := c.objects.Stat(c.Branch); err == nil && c.Branch != c.Head && !c.final {
+		c.Named = append(c.Named, c.Branch)
+	}
+	step.Others = append([]object.ID{c.Head}, c.Named...)
+	if tree, notStored := object.TreeOf(p.env.Git, c.Head); notStored == nil {
+		step.Known = append(step.Known, tree)
+	}
+	switch stored := (journal.GitState{Index: c.Index, Files: c.Git, Named: c.Named}); {
+	case c.final: // nothing is restored from it
+	case c.Index == p.cursor.Index && c.Branch == p.cursor.Branch && c.On == p.cursor.On && sameGitFiles(c.Git, p.cursor.Git) && !p.cursor.git.IsZero():
+		c.git = p.cursor.git
+	default:
+		var state object.ID
+		if c.git, state, err = stored.Put(p.env.Git, c.objects, p.signer); err != nil {
+			return err
+		}
+		step.Trees, step.Others = append(step.Trees, c.Index), append(step.Others, state)
+	}
+	c.Screening, err = p.env.Jailer.Screen(ctx, step)
 	return err
 }
 
-func (p *Pass) takeFiles(ctx context.Context, c *capture, heads workspace.Heads) error {
-	committed, err := object.TreeOf(c.objects, c.head)
-	if err != nil {
-		return err
-	}
-	index := p.site.Index(committed)
-	tracked, err := index.Tracked(ctx, c.objects, committed)
-	if err != nil {
-		return err
-	}
-	if c.State, c.oversized, err = p.site.Snapshot(ctx, c.objects, tracked); err != nil {
-		return err
-	}
-	if c.suspended = heads.Suspended; c.suspended {
-		stash, stashErr := p.takeCommits(ctx, c, heads.Stash)
-		before, treeErr := object.TreeOf(c.objects, stash)
-		c.Files, err = index.WithUntracked(ctx, c.objects, before, c.Files)
-		err = cmp.Or(stashErr, treeErr, err)
-	} else if c.Files, err = index.WithSparse(ctx, c.objects, c.Files, committed); err == nil {
-		c.staged, err = index.Staged(ctx, c.objects, committed, c.Files)
-	}
-	c.Folders, c.staged, c.Underway = unlessSecret(c.Folders), unlessSecret(c.staged), p.underway(ctx, c, heads, index.Unmerged)
-	return cmp.Or(err, context.Cause(ctx))
-}
+func sameGitFiles(a, b clone.GitFiles) bool { return maps.EqualFunc(a, b, slices.Equal) }
 
 // unlessSecret drops names that go into a record without being files, which the Jailer would screen.
 func unlessSecret(names []string) []string {
-	if all := strings.Join(names, "\n"); jailer.Mask(all) != all {
-		return nil
-	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return jailer.Mask(name) != name })
 }
 
-// takeCommits brings out a commit that the command has made, and its history, as a pack that nobody trusts.
-// If .git does not yield them it returns the capture's head, which costs only their messages: the files are what counts.
-func (p *Pass) takeCommits(ctx context.Context, c *capture, tip object.ID) (object.ID, error) {
-	if tip.IsZero() || tip == c.head {
-		return c.head, nil
-	}
-	if _, _, missing := c.objects.Stat(tip); missing != nil {
-		pack := &output.Spool{Dir: p.env.Sites.Scratch()}
-		defer pack.Close()
-		if err := p.job.Export(ctx, p.site, pack, tip, c.head, p.run.Base); err != nil {
-			return c.head, err
-		}
-		if err := c.objects.Receive(ctx, pack.From(0)); err != nil && fault.KindOf(err) == fault.Internal {
-			return c.head, err
-		}
-	}
-	_, unreadable := object.ReadCommit(c.objects, tip)
-	if cmp.Or(unreadable, c.objects.Connect(ctx, []refs.Update{{New: tip}})) == nil {
-		return tip, context.Cause(ctx)
-	}
-	if ctx.Err() == nil {
-		_, _ = io.WriteString(&p.log.spool, "bailey: the commits in .git cannot be read, so only the files are kept\n")
-	}
-	return c.head, context.Cause(ctx)
-}
-
-// frozen holds the sandbox still while the forge reads or writes its files.
-func (p *Pass) frozen(do func() error) error {
-	if <-p.started; p.process == nil {
-		return fmt.Errorf("run %s has no sandbox", p.run.ID)
-	}
-	if err := p.process.Freeze(); err != nil {
-		return err
-	}
-	return cmp.Or(do(), p.process.Thaw())
+// reset makes a capture what the latest step left.
+func (p *Pass) reset(c *capture) {
+	c.objects.Close()
+	*c = capture{Snapshot: clone.Snapshot{State: p.cursor.State}, objects: p.env.Git.NewQuarantine(), git: p.cursor.git, conflicts: p.cursor.conflicts, final: c.final}
+	c.objects.PutAll(p.job.Objects)
 }

@@ -7,9 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/clone"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/result"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -19,18 +22,17 @@ import (
 const lastLook = 10 * time.Second
 
 // Conclude records how a pass ended, given why. By now it has no process.
+// Trouble with the disk is no outcome: it is returned, and a later pass goes on from the latest record.
 func (p *Pass) Conclude(passing context.Context, cause error) error {
 	ctx := context.WithoutCancel(passing)
-	defer func() {
-		if p.site != nil {
-			p.site.Release()
-		}
-	}()
 	if p.job != nil {
+		defer func() { p.job.Close(p.discard) }()
 		_ = p.log.Flush() // a log that is full has already ended the pass
 	}
 	if errors.Is(cause, ErrInterrupted) {
 		return nil
+	} else if disk.Trouble(cause) {
+		return cause
 	}
 	if nap, ok := errors.AsType[nap](cause); ok {
 		if cause = p.fallAsleep(ctx, nap); !pastQuota(cause) {
@@ -40,15 +42,12 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 	state, outcome := p.outcomeOf(cause)
 	var files *capture
 	var err error
-	if outcome.Limit == string(sandbox.LimitDisk) {
-		p.site.Discard() // or the next run would start over the limit
-		p.site = nil
-	} else if p.site != nil {
+	if p.discard = outcome.Limit == string(sandbox.LimitDisk); p.opened && !p.discard { // or the next run would start over the limit
 		looking, stop := context.WithCancel(ctx)
 		defer stop()
 		defer context.AfterFunc(passing, func() { time.AfterFunc(lastLook, stop) })()
 		if files, err = p.capture(looking, true); err == nil {
-			defer files.objects.Close()
+			defer func() { files.objects.Close() }() // an undo may replace them
 		} else if looking.Err() != nil {
 			if cause = context.Cause(passing); errors.Is(cause, ErrInterrupted) {
 				return nil
@@ -57,7 +56,7 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 		}
 	}
 	if state == journal.Succeeded && err == nil && files != nil {
-		err = p.windUp(ctx, files)
+		err = p.finish(ctx, files)
 	}
 	if state == journal.Succeeded && err == nil {
 		var d result.Delivery
@@ -68,7 +67,9 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 		}
 		outcome.Push, outcome.Commit, outcome.Reason = d.Push, d.Commit, d.Reason
 	}
-	if state == journal.Succeeded && err != nil {
+	if state == journal.Succeeded && disk.Trouble(err) {
+		return err
+	} else if state == journal.Succeeded && err != nil {
 		state = journal.Failed
 		outcome.Reason, _ = p.explain(err)
 	}
@@ -105,14 +106,15 @@ func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, 
 		if d, err = result.Delivered(p.env.Repo, p.run); d.Push != "" || err != nil {
 			return d, err
 		}
-	case len(files.oversized) > 0:
-		return d, jailer.Refusal("the Jailer refused the result", files.Findings)
-	case files.head == p.run.Base && files.Files == p.treeOf(p.run.Base):
+	case files.result == p.run.Base && files.Files == p.treeOf(p.run.Base):
 		return d, nil
 	case len(files.Findings) == 0:
 		// With the exit on record, a crash from here on neither repeats the command nor delivers twice.
-		_, err := p.record(ctx, journal.KindState, files, func(r *journal.Record, _ *refs.Quarantine) error {
-			r.Run.ExitCode = new(0)
+		files.Head = files.result
+		_, err := p.record(ctx, journal.KindState, files, func(r *journal.Record, objects *refs.Quarantine) error {
+			if r.Run.ExitCode = new(0); len(files.fromSetup) > 0 {
+				r.Run.FromSetup = objects.Put(object.KindBlob, []byte(strings.Join(files.fromSetup, "\x00")))
+			}
 			return nil
 		})
 		if files.recorded = err == nil; err != nil {
@@ -125,10 +127,15 @@ func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, 
 	}
 	p.chain.Lock()
 	last := p.chain.Last
-	work := result.Work{Run: p.run, Steps: p.chain.Replay.Steps, Objects: p.job.Objects, Head: last.Head, Files: last.Files, Trunk: p.job.At.TrunkTip()}
+	work := result.Work{Run: p.run, Steps: p.chain.Replay.Steps, Objects: p.job.Objects, Head: last.Head, Files: last.Files, At: p.env.Git.Snapshot()}
 	p.chain.Unlock()
 	if files != nil {
-		work.Objects, work.Head, work.Files = files.objects, files.head, files.Files
+		work.Objects, work.Head, work.Files, work.LeftOut = files.objects, files.result, files.Files, files.fromSetup
+	} else if !last.Run.FromSetup.IsZero() {
+		list, err := object.ReadAs(p.env.Git, last.Run.FromSetup, object.KindBlob)
+		if work.LeftOut = clone.SplitPaths(list); err != nil {
+			return d, err
+		}
 	}
 	return result.Deliver(ctx, p.env.Repo, caller, work)
 }
@@ -139,6 +146,9 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 		if cancelled, ok := errors.AsType[Cancellation](cause); ok {
 			r.By = cancelled.By
 		}
+		if p.agent != nil && p.doing.Name != "" && state != journal.Succeeded { // a harness was in the middle of a turn
+			p.chain.Begin(journal.Step{StepKey: p.doing, Started: p.chain.Last.Time})
+		}
 		journal.End(&r.Run, state, outcome)
 		return nil
 	}
@@ -146,14 +156,13 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 		if len(files.Findings) > 0 && outcome.Push == "" && outcome.ExitCode != nil && *outcome.ExitCode != 0 {
 			outcome.Reason += "\n" + jailer.Refusal("and the Jailer refused some of its files", files.Findings).Error()
 		}
-		clean, err := p.cleanse(ctx, files, true)
+		err := p.undo(ctx, files)
 		if err == nil {
-			defer clean.objects.Close()
-			if _, err = p.record(ctx, journal.KindEnd, clean, fill); err == nil {
+			if _, err = p.record(ctx, journal.KindEnd, files, fill); err == nil {
 				return nil
 			}
 		}
-		p.env.Host.Log.Warn("a run's last files are not on record", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
+		p.env.Log.Warn("a run's last files are not on record", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
 	}
 	p.ending = func(ctx context.Context) error {
 		_, err := p.record(ctx, journal.KindEnd, nil, fill)
@@ -183,7 +192,7 @@ func (p *Pass) End(ctx context.Context) error {
 
 // pastQuota knows a refusal that waiting would not lift.
 func pastQuota(err error) bool {
-	return fault.KindOf(err) == fault.Limit && !errors.Is(err, refs.ErrDiskFull)
+	return fault.KindOf(err) == fault.Limit
 }
 
 func (p *Pass) fallAsleep(ctx context.Context, n nap) error {

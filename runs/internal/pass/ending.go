@@ -40,7 +40,7 @@ type overLimit struct {
 func (o overLimit) Error() string { return o.message }
 
 func (p *Pass) outputLimit() error {
-	return overLimit{sandbox.LimitOutput, p.env.Host.Limits.Explain(sandbox.LimitOutput)}
+	return overLimit{sandbox.LimitOutput, p.env.Jobs.Limits.Explain(sandbox.LimitOutput)}
 }
 
 // explain turns why a run failed into words for whoever reads it.
@@ -54,6 +54,6 @@ func (p *Pass) explain(err error) (reason string, limit sandbox.Limit) {
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
 		return jailer.Mask(refusal.Error()), ""
 	}
-	p.env.Host.Log.Error("a run failed", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
+	p.env.Log.Error("a run failed", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
 	return "the forge failed while executing the run\nhint: try `run retry`; if it fails again, ask the forge's admin to look in its log", ""
 }

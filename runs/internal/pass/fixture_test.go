@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,10 +50,10 @@ type forge struct {
 	duringWrite func()
 }
 
-func newForge(t *testing.T, script func(*shell)) *forge {
+func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) *forge {
 	dir, log := t.TempDir(), slog.New(slog.NewTextHandler(t.Output(), nil))
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	f := &forge{t: t, script: script, dir: filepath.Join(dir, "runs"), admin: places.Caller{
+	f := &forge{t: t, script: script, dir: filepath.Join(dir, "runs", "demo.git"), admin: places.Caller{
 		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.Signer{Name: "admin", Key: key},
 		MayRevise: func(context.Context, places.Place) (bool, error) { return true, nil },
 	}}
@@ -67,14 +68,19 @@ func newForge(t *testing.T, script func(*shell)) *forge {
 	must(book.Push(t.Context(), f.admin, places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", New: root}}, Objects: objects}))
 
 	tools := filepath.Join(dir, "tools")
-	must(0, os.MkdirAll(filepath.Join(tools, "bin"), 0o700))
+	must(0, os.MkdirAll(filepath.Join(tools, "bin"), 0o755))
 	must(0, os.WriteFile(filepath.Join(tools, "bin", "codex"), nil, 0o700))
-	f.runner = runs.NewRunner(runs.Config{Executor: executor{f}, Mounts: []string{tools}, Log: log, Announce: func() {}, ParseDuration: time.ParseDuration,
+	config := runs.Config{Executor: executor{forge: f}, Dir: filepath.Dir(f.dir), Objects: func(id string) string { return refs.ObjectsIn(filepath.Join(dir, id)) },
+		Mounts: []string{tools}, Log: log, Announce: func() {}, ParseDuration: time.ParseDuration,
 		Writes: func(words []string) string { return strings.Join(words[:2], " ") },
 		Provider: func(context.Context, runs.Run) (runs.Provider, error) {
 			return runs.Provider{Kind: "openai"}, nil
 		},
-	})
+	}
+	for _, option := range options {
+		option(&config)
+	}
+	f.runner = runs.NewRunner(config)
 	t.Cleanup(f.runner.Stop)
 	session := runs.Session{End: func() {}, Serve: func(_ context.Context, words []string, _ io.Reader, _, _ io.Writer) int {
 		if f.done = append(f.done, strings.Join(words, " ")); f.duringWrite != nil {
@@ -82,7 +88,8 @@ func newForge(t *testing.T, script func(*shell)) *forge {
 		}
 		return 0
 	}}
-	f.Book = must(f.runner.Open(runs.Repository{Name: "demo", Dir: f.dir, Git: git, Jailer: jail, Places: book,
+	f.Book = must(f.runner.Open(runs.Repository{Name: "demo", ID: "demo.git", Git: git, Jailer: jail, Places: book,
+		Origin:   runs.Origin{Handler: http.NotFoundHandler(), Access: func(context.Context) (string, error) { return "", nil }},
 		Standing: func(context.Context, runs.Run) (places.Caller, error) { return f.admin, nil },
 		Enter:    func(ctx context.Context, _ runs.Run) (context.Context, runs.Session, error) { return ctx, session, nil },
 	}))
@@ -129,18 +136,24 @@ func (f *forge) says(said string, phrases ...string) {
 	}
 }
 
-type executor struct{ *forge }
+// executor runs git in real sandboxes, and a function in place of the command.
+type executor struct {
+	sandbox.Native
+	forge *forge
+}
 
 func (executor) Probe(context.Context) error { return nil }
-func (executor) Own(string) error            { return nil }
 
 func (e executor) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Process, error) {
+	if spec.Socket == nil {
+		return e.Native.Start(ctx, spec)
+	}
 	s, listener := &shell{forge: e.forge, ctx: ctx, dir: spec.Workspace}, must(net.Listen("tcp", "127.0.0.1:0"))
 	s.address = listener.Addr().String()
 	s.running.Go(func() { spec.Socket(listener) })
 	s.running.Go(func() {
 		defer listener.Close()
-		e.script(s)
+		e.forge.script(s)
 	})
 	return s, nil
 }

@@ -20,9 +20,9 @@ type Log struct {
 // newLog continues the log of a locked chain.
 func (p *Pass) newLog() (*Log, error) {
 	last := p.chain.Last
-	l := &Log{start: last.Run.Logged, spool: output.Spool{Dir: p.env.Sites.Scratch()}}
+	l := &Log{start: last.Run.Logged, spool: output.Spool{Dir: p.env.Scratch}}
 	l.news = output.WriterFunc(func(data []byte) (int, error) {
-		if l.start+l.spool.From(0).Size()+int64(len(data)) > 2*p.env.Host.Limits.Output {
+		if l.start+l.spool.From(0).Size()+int64(len(data)) > 2*p.env.Jobs.Limits.Output {
 			return 0, p.outputLimit() // each pass keeps to the limit by itself, and a run can make many
 		}
 		defer p.chain.Notify()

@@ -12,7 +12,6 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
-	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/bailey-forge/bailey/sandbox/egress"
 )
 
@@ -35,22 +34,10 @@ func (p *Pass) connect(ctx context.Context) (err error) {
 	}
 	p.chain.Lock()
 	p.gateway = gateway.New(gateway.Config{
-		Provider: provider, Run: p.run.ID, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Host.Log, Patience: p.env.ModelTimeout,
+		Provider: provider, Run: p.run.ID, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Log, Patience: p.env.ModelTimeout,
 	})
 	p.chain.Unlock()
 	return p.beginAgent()
-}
-
-// addModel puts the gateway, and a harness in place of the command, into a sandbox.
-func (p *Pass) addModel(spec *sandbox.Spec) {
-	if p.gateway == nil {
-		return
-	}
-	spec.Ports[gatewayPort] = p.serveGateway
-	spec.Env = append(append(spec.Env, gateway.Env(p.provider.Kind, gatewayOrigin)...), "BAILEY_MODEL="+p.run.Model.ID)
-	if p.agent != nil {
-		p.agent.addTo(spec)
-	}
 }
 
 // serveGateway keeps what the run spends on record, so that a restart does not refill its budget.

@@ -18,10 +18,10 @@ type stepOutput struct {
 func (p *Pass) newStepOutput(c call) *stepOutput {
 	out := &stepOutput{}
 	for i, masker := range []*output.Masker{&out.stdout, &out.stderr} {
-		out.kept[i].Dir = p.env.Sites.Scratch()
+		out.kept[i].Dir = p.env.Scratch
 		both := io.MultiWriter(&out.kept[i], []io.Writer{c.stdout, c.stderr}[i])
 		masker.To = output.WriterFunc(func(data []byte) (int, error) {
-			if out.kept[0].From(0).Size()+out.kept[1].From(0).Size()+int64(len(data)) > p.env.Host.Limits.Output {
+			if out.kept[0].From(0).Size()+out.kept[1].From(0).Size()+int64(len(data)) > p.env.Jobs.Limits.Output {
 				return 0, p.outputLimit()
 			}
 			return both.Write(data)

@@ -9,35 +9,39 @@
 //
 //	pass.go      begin, check out, start the sandbox
 //	serve.go     answer each `bailey` command: step.go, pause.go and write.go have the three kinds
-//	capture.go   read the files and commits, and have the Jailer screen them
+//	capture.go   take a snapshot, and have the Jailer screen it; undo.go takes out what that refuses
+//	restore.go   replay a step's files
 //	model.go     the gateway; agent.go and turn.go record a harness's turns as steps
-//	conclude.go  sleep, fail, or deliver the result; ending.go has the reasons
+//	conclude.go  sleep, fail, or deliver the result; finish.go checks that, and ending.go has the reasons
 package pass
 
 import (
 	"cmp"
 	"context"
 	"io"
+	"log/slog"
+	"os"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
-	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
+	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
+	"github.com/bailey-forge/bailey/runs/internal/job"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
-	"github.com/bailey-forge/bailey/runs/internal/site"
-	"github.com/bailey-forge/bailey/runs/internal/workspace"
+	"github.com/bailey-forge/bailey/runs/internal/worker"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
 // Env is what the passes of one repository need.
 type Env struct {
 	*journal.Repo
-	Host  *site.Host
-	Sites *site.Store
+	Jobs    job.Config
+	Scratch string // a folder for output that has no record yet
+	Log     *slog.Logger
 
 	// Standing says how a run stands in the repository now.
 	Standing func(context.Context, journal.Run) (places.Caller, error)
@@ -59,14 +63,13 @@ type Pass struct {
 	run    journal.Run // as it began
 	forge  Forge
 	signer refs.Signer
-	job    *site.Job // nil until it has begun
+	job    *job.Job // nil until it has begun
 	log    *Log
 
-	site    *site.Site // nil until it is ready
-	resume  []string   // the hook's command, if it is due
+	opened  bool     // the job has its workspace
+	discard bool     // which must not be kept
+	resume  []string // the hook's command, if it is due
 	stop    context.CancelCauseFunc
-	started chan struct{} // closed once process is set
-	process sandbox.Process
 	result  *sandbox.Result
 	ending  func(context.Context) error // set while the last record is still to be written
 
@@ -75,8 +78,9 @@ type Pass struct {
 	agent    *agentPass       // nil without a harness
 
 	// The files and the cursor belong to whichever step holds the turn.
-	turn   chan struct{}
-	cursor cursor
+	turn     chan struct{}
+	cursor   cursor
+	diverged bool // a step was replayed on other files than it was recorded on
 
 	largeWrites chan struct{}
 
@@ -89,18 +93,10 @@ type Pass struct {
 	began, ended time.Time
 }
 
-// cursor is what the latest step of a pass left, whether executed or replayed.
-type cursor struct {
-	workspace.State
-	journal.Underway
-	commit, head object.ID
-	staged       []string
-}
-
 // New returns a pass for a locked chain. End it with [Pass.Conclude], whether or not it is executed, and then [Pass.Close].
 func New(env *Env, chain *journal.Chain) *Pass {
 	return &Pass{env: env, chain: chain, run: chain.Last.Run, signer: env.Git.Forge(),
-		started: make(chan struct{}), turn: make(chan struct{}, 1), largeWrites: make(chan struct{}, maxLargeWrites),
+		turn: make(chan struct{}, 1), largeWrites: make(chan struct{}, maxLargeWrites),
 		occurrences: map[journal.StepKey]int{}, writing: map[journal.StepKey]bool{}}
 }
 
@@ -122,25 +118,19 @@ func (p *Pass) Execute(ctx context.Context, forge Forge) error {
 	if err := p.connect(ctx); err != nil {
 		return err
 	}
-	if err := p.prepareSite(ctx, woken); err != nil {
+	if err := p.openWorkspace(ctx, woken); err != nil {
 		return err
 	}
 	ctx, p.stop = context.WithCancelCause(ctx)
 	defer p.stop(nil)
-	spec := p.sandbox(ctx)
+	command, services := p.command(ctx)
 	p.setTime(&p.began)
 	defer p.setTime(&p.ended)
-	p.process, err = p.env.Host.Executor.Start(ctx, spec)
-	close(p.started)
-	if err != nil {
-		if fault.KindOf(err) == fault.NotFound {
-			p.result = &sandbox.Result{ExitCode: 127} // as in a shell
-		}
-		return err
-	}
-	result, err := p.process.Wait()
+	result, err := p.job.Run(ctx, command, services)
 	if err == nil {
 		p.result = &result
+	} else if fault.KindOf(err) == fault.NotFound {
+		p.result = &sandbox.Result{ExitCode: 127} // as in a shell
 	}
 	return err
 }
@@ -175,10 +165,13 @@ func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
 		}
 	}
 	woken, p.run.Started = replays || !p.run.Started.IsZero(), cmp.Or(p.run.Started, time.Now().UTC())
+	if err := os.MkdirAll(p.env.Scratch, 0o700); err != nil {
+		return false, err
+	}
 	if p.log, err = p.newLog(); err != nil {
 		return false, err
 	}
-	if p.job, err = p.env.Sites.NewJob(git.Snapshot(), git.NewQuarantine(), p.log); err != nil {
+	if p.job, err = p.env.Jobs.New(git.Snapshot(), git.NewQuarantine(), p.log); err != nil {
 		return false, err
 	}
 	p.job.Proxy.Continue(p.run.Visits)
@@ -186,43 +179,45 @@ func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
 	return woken, nil
 }
 
-func (p *Pass) prepareSite(ctx context.Context, woken bool) error {
-	base, err := object.TreeOf(p.job.Objects, p.run.Base)
-	if err != nil {
+func (p *Pass) openWorkspace(ctx context.Context, woken bool) (err error) {
+	if p.cursor, err = p.cursorAt(ctx, cmp.Or(p.run.From, p.run.Base)); err != nil {
 		return err
 	}
-	p.cursor = cursor{State: workspace.State{Files: base}, commit: p.run.Base, head: p.run.Base}
-	if !p.run.From.IsZero() {
-		from, err := journal.ReadRecord(p.job.Objects, p.run.From)
-		if err != nil {
-			return err
-		}
-		step := cmp.Or(from.Step, &journal.Step{})
-		p.cursor = cursor{State: workspace.State{Files: from.Files, Folders: step.Folders}, Underway: step.Underway, commit: from.ID, head: from.Head, staged: step.Staged}
-	}
+	base := p.treeOf(p.run.Base)
 	if woken {
-		if p.resume, err = site.Resume(p.job.Objects, base); err != nil {
+		if p.resume, err = job.Resume(p.job.Objects, base); err != nil {
 			return err
 		}
 	}
-	p.site, err = p.job.ForPlace(ctx, p.run.PlaceID, base, site.Checkout{State: p.cursor.State, Head: p.cursor.head, Branch: p.run.Place, User: p.run.Actor.Name})
-	if err == nil && !p.run.From.IsZero() {
-		err = p.resetGit(ctx)
-	}
+	err = p.job.Open(ctx, job.Workspace{State: p.cursor.State, PlaceID: p.run.PlaceID, Branch: p.run.Place, User: p.run.Actor.Name, Hook: base, Inputs: base})
+	p.opened = err == nil
 	return err
 }
 
-// sandbox describes where the command runs, with all that it may reach.
-func (p *Pass) sandbox(ctx context.Context) sandbox.Spec {
-	spec := p.job.Spec(p.site, p.run.Command...)
-	p.addModel(&spec)
-	if p.resume != nil { // in the command's own sandbox, so that what it starts lives on
-		spec.Command = append([]string{"sh", "-c", "bailey " + inside.Resume + ` && exec "$@"`, "bailey"}, spec.Command...)
+// command describes what the sandbox executes, and what it reaches that a check's does not.
+func (p *Pass) command(ctx context.Context) (worker.Command, map[uint16]sandbox.Service) {
+	c := worker.Command{Words: p.run.Command, Env: []string{"BAILEY_PLACE=" + p.run.Place, "BAILEY_RUN=" + p.run.ID},
+		Timeout: max(p.run.Timeout-p.run.Usage.Awake, time.Millisecond)}
+	services := map[uint16]sandbox.Service{worker.Socket: p.listen(ctx)}
+	if p.gateway != nil {
+		services[gatewayPort] = p.serveGateway
+		c.Env = append(append(c.Env, gateway.Env(p.provider.Kind, gatewayOrigin)...), "BAILEY_MODEL="+p.run.Model.ID)
 	}
-	spec.Env = append(spec.Env, "BAILEY_PLACE="+p.run.Place, "BAILEY_RUN="+p.run.ID)
-	spec.Socket = p.listen(ctx)
-	spec.Limits.Time = max(p.run.Timeout-p.run.Usage.Awake, time.Millisecond)
-	return spec
+	if p.agent != nil {
+		c.Words, c.Harness = []string{"bailey", harness.Command}, p.run.Agent.Harness
+	}
+	if p.resume != nil { // in the command's own sandbox, so that what it starts lives on
+		c.Words = append([]string{"sh", "-c", "bailey " + inside.Resume + ` && exec "$@"`, "bailey"}, c.Words...)
+	}
+	return c, services
+}
+
+// Workspace is nil unless the command is running. The chain must be locked.
+func (p *Pass) Workspace() *job.Job {
+	if p.began.IsZero() || !p.ended.IsZero() {
+		return nil
+	}
+	return p.job
 }
 
 // describe adds to a locked run what the pass has done to it.
@@ -259,10 +254,10 @@ func (p *Pass) record(ctx context.Context, kind string, c *capture, fill func(*j
 		if p.job != nil && r.Run.Base != p.run.Base { // the Place moved while the run was queued
 			r.Files, r.Head = p.treeOf(p.run.Base), p.run.Base
 		}
-		c = &capture{State: workspace.State{Files: r.Files}, head: r.Head, objects: p.env.Git.NewQuarantine()}
+		c = p.captureOf(r)
 		defer c.objects.Close()
 	}
-	r.Files, r.Head = c.Files, c.head
+	r.Files, r.Head = c.Files, c.Head
 	if p.job != nil {
 		p.describe(&r.Run)
 	}
@@ -272,6 +267,9 @@ func (p *Pass) record(ctx context.Context, kind string, c *capture, fill func(*j
 		}
 	}
 	if err := fill(&r, c.objects); err != nil {
+		return r, err
+	}
+	if err := c.AdmitLarge(); err != nil {
 		return r, err
 	}
 	err := p.chain.Append(ctx, p.signer, c.objects, r)

@@ -55,8 +55,7 @@ func (p *Pass) pause(ctx context.Context, r journal.Record) (journal.Record, err
 		fmt.Fprintln(&out.stdout, strings.TrimSuffix(event.Data, "\n"))
 	}
 	// It replaces the pending record in a replay, so it has the same files.
-	files := &capture{head: r.Head, objects: p.env.Git.NewQuarantine()}
-	files.Files = r.Files
+	files := p.captureOf(r)
 	defer files.objects.Close()
 	return p.record(ctx, journal.KindStep, files, func(r *journal.Record, objects *refs.Quarantine) error {
 		r.Step = &step

@@ -3,57 +3,113 @@ package pass
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/clone"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
-	"github.com/bailey-forge/bailey/runs/internal/workspace"
 )
 
-// restore shows the command the files, commits and index that a recorded step left.
-func (p *Pass) restore(ctx context.Context, r journal.Record) error {
-	// After a retry, a step that failed may have run anew before this one, and what it wrote must stay.
-	before, err := object.TreeOf(p.job.Objects, r.Step.Before)
-	if err != nil {
-		return err
+// cursor is what the latest step of a pass left, whether executed or replayed.
+type cursor struct {
+	clone.State
+	commit    object.ID // its record, or the run's base
+	git       object.ID // the commit that stores its git state, if one does
+	conflicts []string
+}
+
+// cursorAt reads what a record, or the run's base, has of the workspace.
+func (p *Pass) cursorAt(ctx context.Context, commit object.ID) (c cursor, err error) {
+	c = cursor{commit: commit, State: clone.State{Head: commit, On: p.run.Place, Branch: commit}}
+	if c.Files, err = object.TreeOf(p.env.Git, commit); err != nil || commit == p.run.Base {
+		return c, err
 	}
-	files, err := workspace.Graft(ctx, p.job.Objects, p.cursor.Files, before, r.Files)
-	if err != nil {
-		return err
-	}
-	tracked := p.treeOf(p.cursor.head)
-	p.cursor.State, p.cursor.commit = workspace.State{Files: files, Folders: r.Step.Folders}, r.ID
-	if r.Step.MovedHead {
-		p.cursor.head = r.Head
-	}
-	restage := len(r.Step.Staged)+len(p.cursor.staged) > 0
-	p.cursor.staged, p.cursor.Underway = r.Step.Staged, r.Step.Underway
-	return p.frozen(func() error {
-		err := p.site.Checkout(ctx, p.job.Objects, tracked, p.cursor.State)
-		if err == nil && (restage || p.site.Heads(p.run.Place) != p.cursorHeads()) {
-			err = p.resetGit(ctx)
+	for r, err := range journal.Records(p.env.Git, commit) {
+		if err != nil {
+			return c, err
 		}
+		if r.ID == commit {
+			c.Head, c.Branch = r.Head, r.Head
+		}
+		if r.Step != nil && !r.Step.Before.IsZero() { // a write has the workspace of the step before it
+			return c, p.addGitState(ctx, &c, r.Step)
+		}
+	}
+	return c, nil
+}
+
+func (p *Pass) addGitState(ctx context.Context, c *cursor, step *journal.Step) error {
+	if c.Folders, c.conflicts = step.Folders, step.Conflicts; !step.LeftBranch.IsZero() {
+		c.On, c.Branch = step.On, step.LeftBranch
+	}
+	stored, err := journal.ReadGitState(ctx, p.env.Git, step.Git)
+	if c.Index, c.Git, c.git = stored.Index, stored.Files, step.Git; errors.Is(err, journal.ErrPurged) {
+		c.git = object.ID{}
+		_, err = fmt.Fprintf(p.log.news, "bailey: %v after the step %s: its stash, its other refs, and any merge or rebase that was under way\n", err, step.StepKey)
+	}
+	if err != nil {
 		return err
-	})
-}
-
-// cursorHeads is where git stood after the latest step.
-func (p *Pass) cursorHeads() workspace.Heads {
-	heads := workspace.Heads{Head: p.cursor.head, On: p.run.Place, Branch: p.cursor.head, Merging: p.cursor.Merging}
-	if !p.cursor.LeftBranch.IsZero() {
-		heads.On, heads.Branch = p.cursor.On, p.cursor.LeftBranch
 	}
-	return heads
-}
-
-// resetGit puts git back there. A branch that was left at a commit of which there is no record is broken, so that nothing builds on less.
-func (p *Pass) resetGit(ctx context.Context) error {
-	heads := p.cursorHeads()
-	err := p.job.ShowHistory(ctx, p.site, heads.Head)
-	if _, unknown := object.ReadCommit(p.job.Objects, heads.Branch); unknown == nil && heads.Branch != heads.Head {
-		err = cmp.Or(err, p.job.ShowHistory(ctx, p.site, heads.Branch))
+	// Records of version 1 have these two in place of git's state.
+	if !step.Merging.IsZero() {
+		c.Git = clone.GitFiles{"MERGE_HEAD": fmt.Appendln(nil, step.Merging), "MERGE_MSG": fmt.Appendln(nil, "Merge the trunk into", p.run.Place)}
 	}
-	if err = cmp.Or(err, p.site.SetHeads(p.job.Objects, p.run.Place, heads)); err == nil && len(p.cursor.staged) > 0 {
-		err = p.site.Stage(ctx, p.job.Objects, p.treeOf(heads.Head), p.cursor.Files, p.cursor.staged)
+	if head := p.treeOf(c.Head); len(step.Staged) > 0 {
+		c.Index, err = graft(ctx, p.job.Objects, head, head, c.Files, func(c object.Change) bool { return step.Staged[0] == "." || slices.Contains(step.Staged, c.Path) })
 	}
 	return err
+}
+
+// restore shows the command what a recorded step left.
+func (p *Pass) restore(ctx context.Context, r journal.Record) error {
+	after, err := p.cursorAt(ctx, r.ID)
+	if err != nil {
+		return err
+	}
+	if p.diverged = p.diverged || r.Step.Before != p.cursor.commit; p.diverged {
+		if after, err = p.replayOnto(ctx, r.Step, after); err != nil {
+			return err
+		}
+	}
+	p.cursor = after
+	return p.job.Restore(ctx, p.job.Objects, after.State)
+}
+
+// replayOnto makes only a step's own changes. After a retry, a step that had failed may have run anew before it, and what that did must stay.
+func (p *Pass) replayOnto(ctx context.Context, step *journal.Step, after cursor) (cursor, error) {
+	before, err := p.cursorAt(ctx, step.Before)
+	if err != nil {
+		return after, err
+	}
+	staged := func(c cursor) object.ID { return cmp.Or(c.Index, p.treeOf(c.Head)) }
+	now := after
+	if now.git = (object.ID{}); !step.MovedHead && before.On == after.On {
+		now.Head, now.On, now.Branch = p.cursor.Head, p.cursor.On, p.cursor.Branch
+	}
+	if sameGitFiles(before.Git, after.Git) {
+		now.Git = p.cursor.Git
+	}
+	if now.Index, err = graft(ctx, p.job.Objects, staged(p.cursor), staged(before), staged(after), nil); err != nil {
+		return after, err
+	}
+	now.Files, err = graft(ctx, p.job.Objects, p.cursor.Files, before.Files, after.Files, nil)
+	return now, err
+}
+
+// graft makes onto one tree the changes that lead from before to after, or only some of them. They win over its own.
+func graft(ctx context.Context, objects *refs.Quarantine, onto, before, after object.ID, only func(object.Change) bool) (object.ID, error) {
+	changes, err := (&object.Differ{Source: objects}).Changes(ctx, after, before)
+	if err != nil {
+		return onto, err
+	}
+	edits := map[string]object.Node{}
+	for _, change := range changes {
+		if only == nil || only(change) {
+			edits[change.Path] = change.To
+		}
+	}
+	return objects.EditTree(onto, edits)
 }

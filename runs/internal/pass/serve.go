@@ -9,6 +9,7 @@ import (
 	"net"
 	"sync"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
@@ -75,7 +76,7 @@ func (p *Pass) attend(passing, alive context.Context, conn net.Conn) {
 	switch {
 	case errors.Is(err, errHungUp) || alive.Err() != nil:
 		return
-	case refused && passing.Err() == nil:
+	case refused && passing.Err() == nil && !disk.Trouble(err):
 		fmt.Fprintf(c.stderr, "bailey: %s\n", text.Block(jailer.Mask(refusal.Error())))
 		if exit = 1; refusal.Kind == fault.Usage {
 			exit = 2

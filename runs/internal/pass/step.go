@@ -10,12 +10,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/internal/job"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/output"
-	"github.com/bailey-forge/bailey/runs/internal/site"
 )
 
 const (
@@ -39,7 +40,7 @@ func (p *Pass) takeStep(ctx context.Context, c call, request stepRequest) (exit 
 	defer release()
 	defer func() {
 		// A script must not go on from a step that has no record, or take a failed wait for a timeout.
-		if refusal, refused := errors.AsType[*fault.Error](err); refused {
+		if refusal, refused := errors.AsType[*fault.Error](err); refused && !disk.Trouble(err) {
 			err = failure{refusal}
 		}
 	}()
@@ -48,7 +49,9 @@ func (p *Pass) takeStep(ctx context.Context, c call, request stepRequest) (exit 
 	p.doing = step.StepKey
 	recorded, known := p.chain.Replay.Step(step.StepKey)
 	p.advanced = p.advanced || !known
-	err = p.roomFor(step.StepKey)
+	if err = p.roomFor(step.StepKey); err == nil && !known && request.kind == journal.StepCommand {
+		p.chain.Begin(*step)
+	}
 	p.chain.Unlock()
 	p.chain.Notify()
 	switch {
@@ -157,22 +160,25 @@ func (p *Pass) runStep(ctx context.Context, c call, step *journal.Step, request 
 
 // captureStep returns the files that may be kept, and the findings about the others.
 func (p *Pass) captureStep(ctx context.Context) (files *capture, findings []jailer.Finding, err error) {
-	err = p.frozen(func() error {
-		if files, err = p.capture(ctx, false); err != nil {
-			return err
-		}
-		findings = files.Findings
-		files, err = p.cleanse(ctx, files, false)
-		return err
-	})
-	return files, findings, err
+	if files, err = p.capture(ctx, false); err != nil {
+		return nil, nil, err
+	}
+	findings = files.Findings
+	if err := p.undo(ctx, files); err != nil {
+		files.objects.Close()
+		return nil, nil, err
+	}
+	return files, findings, nil
 }
 
 // recordStep makes a step durable. Without files it leaves them, and the cursor, as they were. out may be nil.
 func (p *Pass) recordStep(ctx context.Context, step *journal.Step, files *capture, out *stepOutput) (journal.Record, error) {
 	if files != nil {
-		step.Before, step.Folders, step.Staged, step.Underway = p.cursor.commit, files.Folders, files.staged, files.Underway
-		step.Changed, step.MovedHead = files.Files != p.cursor.Files, files.head != p.cursor.head
+		step.Before, step.Folders, step.Git, step.Conflicts = p.cursor.commit, files.Folders, files.git, files.conflicts
+		step.Changed, step.MovedHead = files.Files != p.cursor.Files, files.Head != p.cursor.Head
+		if files.On != p.run.Place {
+			step.On, step.LeftBranch = files.On, files.Branch
+		}
 	}
 	r, err := p.record(ctx, journal.KindStep, files, func(r *journal.Record, objects *refs.Quarantine) error {
 		if err := p.roomFor(step.StepKey); err != nil { // which a write inside the step may have taken
@@ -185,7 +191,7 @@ func (p *Pass) recordStep(ctx context.Context, step *journal.Step, files *captur
 		return out.store(objects, step)
 	})
 	if files != nil && err == nil {
-		p.cursor = cursor{files.State, files.Underway, r.ID, files.head, files.staged}
+		p.cursor, p.diverged = cursor{files.State, r.ID, files.git, files.conflicts}, false
 	}
 	return r, err
 }
@@ -195,12 +201,12 @@ func (p *Pass) runResume(c call) (exit int, err error) {
 		return 0, nil
 	}
 	defer time.AfterFunc(maxResumeTime, func() {
-		p.stop(fault.New(fault.Limit, "%s hit its time limit of %v", site.ResumeHook, maxResumeTime).Hint("start slow work in the background, or move it to %s", site.SetupHook))
+		p.stop(fault.New(fault.Limit, "%s hit its time limit of %v", job.ResumeHook, maxResumeTime).Hint("start slow work in the background, or move it to %s", job.SetupHook))
 	}).Stop()
 	log := &output.Masker{To: p.log.news} // the hook is never replayed, so no line of it is a repetition
 	exit, err = c.execute(p.resume, nil, log, log)
 	if err = cmp.Or(err, log.Flush()); exit != 0 {
-		err = failure{fault.New(fault.Invalid, "%s failed: exit status %d", site.ResumeHook, exit).Hint("see the log")}
+		err = failure{fault.New(fault.Invalid, "%s failed: exit status %d", job.ResumeHook, exit).Hint("see the log")}
 	}
 	return 0, err
 }

@@ -4,67 +4,68 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs/object"
-	"github.com/bailey-forge/bailey/runs/internal/workspace"
 )
 
-// cleanse takes what the Jailer refused out of the workspace, and captures what is left.
-// If the command has exited, that is all that can be kept, since nothing builds on it.
-func (p *Pass) cleanse(ctx context.Context, c *capture, exited bool) (*capture, error) {
-	const rounds = 3
-	for round := 1; len(c.Findings) > 0; round++ {
-		if round > rounds {
-			return nil, jailer.Refusal("the Jailer refuses the run's files", c.Findings)
+// undo takes what the Jailer refused out of a capture, and out of the workspace.
+func (p *Pass) undo(ctx context.Context, c *capture) error {
+	if len(c.Findings) == 0 {
+		return nil
+	}
+	p.env.Jailer.DropUploads(c.Screening)
+	whole := len(c.objects.Defects()) > 0 || (!c.final && p.entangled(c))
+	if !whole {
+		if err := p.takeOut(c); err != nil {
+			return err
 		}
-		err := p.takeOut(ctx, c, exited)
-		if c.objects.Close(); err != nil {
-			return nil, err
-		}
-		if c, err = p.capture(ctx, false); err != nil {
-			return nil, err
+		if err := p.screen(ctx, c); err != nil {
+			return err
 		}
 	}
-	return c, nil
+	if whole || len(c.Findings) > 0 {
+		p.reset(c)
+	}
+	if c.final {
+		p.discard = true
+		return nil
+	}
+	return p.job.Restore(ctx, c.objects, c.State)
 }
 
-func (p *Pass) takeOut(ctx context.Context, c *capture, exited bool) (err error) {
-	tracked, err := object.TreeOf(c.objects, c.head)
-	if err != nil {
-		return err
-	}
-	if !exited && p.entangled(c) {
-		return cmp.Or(p.site.Checkout(ctx, c.objects, tracked, p.cursor.State), p.resetGit(ctx))
-	}
-	edits := map[string]object.Node{}
-	for _, path := range c.Paths {
-		was, lookupErr := object.Lookup(p.job.Objects, p.cursor.Files, path)
-		if err = cmp.Or(err, lookupErr); was.Mode == object.ModeDir {
-			was = object.Node{}
+// takeOut puts back the refused files as the latest step left them and, if commits were refused, the commits too.
+func (p *Pass) takeOut(c *capture) (err error) {
+	c.objects.PutAll(p.job.Objects)
+	if c.Others {
+		files, folders := c.Files, c.Folders
+		c.State, c.Named = p.cursor.State, nil
+		c.Files, c.Folders = files, folders
+	} else if !c.Index.IsZero() {
+		if c.Index, err = revert(c, c.Index, cmp.Or(p.cursor.Index, p.treeOf(p.cursor.Head))); err != nil {
+			return err
 		}
-		edits[path] = was
 	}
-	state := c.State
-	if err == nil {
-		state.Files, err = workspace.Edit(c.objects, c.Files, edits)
-	}
-	if err == nil {
-		err = p.site.Checkout(ctx, c.objects, tracked, state)
-	}
-	if err == nil && c.Commits {
-		return p.site.SetHeads(p.job.Objects, p.run.Place, p.cursorHeads())
-	}
-	if err == nil && len(c.staged) > 0 { // or the next commit would take what was refused from the index
-		err = p.site.Stage(ctx, c.objects, tracked, state.Files, c.staged)
-	}
+	c.Files, err = revert(c, c.Files, p.cursor.Files)
 	return err
 }
 
-// entangled reports whether a step has brought in the files of another commit, so that it can only be undone whole.
+func revert(c *capture, tree, earlier object.ID) (object.ID, error) {
+	edits := map[string]object.Node{}
+	for _, path := range c.Paths {
+		was, err := object.Lookup(c.objects, earlier, path)
+		if err != nil {
+			return tree, err
+		}
+		if edits[path] = was; was.Mode == object.ModeDir {
+			edits[path] = object.Node{}
+		}
+	}
+	return c.objects.EditTree(tree, edits)
+}
+
+// entangled reports whether a step has done more with git than commit, so that it can only be undone whole.
 func (p *Pass) entangled(c *capture) bool {
-	if c.suspended || len(c.Conflicts) > 0 || c.Merging != p.cursor.Merging {
+	if c.On != p.cursor.On || !sameGitFiles(c.Git, p.cursor.Git) {
 		return true
 	}
-	base, _ := c.objects.History().MergeBase(c.head, p.cursor.head)
-	return c.head != p.cursor.head && (base != p.cursor.head || p.gainsTrunk(c, p.cursor.head))
+	return c.Head != p.cursor.Head && (!c.reaches(c.Head, p.cursor.Head) || p.gainsTrunk(c, p.cursor.Head))
 }

@@ -37,12 +37,21 @@ type writer struct {
 	messages []string // of the commits so far, without the forge's trailers
 }
 
-// commit returns the tip of the result, which descends from the run's base, or is the base if there is none.
+// commit returns the tip of the result, which is the run's base if there is none.
 func (w *writer) commit() (tip object.ID, err error) {
-	history, base, head, files := w.Objects.History(), w.Run.Base, w.Head, w.Files
-	made, err := history.Range(head, base, w.Trunk)
+	base, excluded := w.Run.Base, []object.ID{w.Run.Base}
+	if w.Head != base {
+		for _, id := range w.At.Under(refs.Heads) {
+			excluded = append(excluded, id)
+		}
+	}
+	made, err := w.Objects.History().Range(w.Head, excluded...)
 	if err != nil {
 		return tip, err
+	}
+	removals := map[string]object.Node{}
+	for _, path := range w.LeftOut {
+		removals[path] = object.Node{}
 	}
 	stepsOf, lastSteps, err := w.attribute()
 	if err != nil {
@@ -60,6 +69,9 @@ func (w *writer) commit() (tip object.ID, err error) {
 		if len(c.Parents) == 0 { // the command began a history of its own
 			c.Parents = []object.ID{base}
 		}
+		if c.Tree, err = w.Objects.EditTree(c.Tree, removals); err != nil {
+			return tip, err
+		}
 		steps, inStep := stepsOf[id]
 		if !inStep {
 			steps = lastSteps
@@ -68,20 +80,11 @@ func (w *writer) commit() (tip object.ID, err error) {
 			return tip, err
 		}
 	}
-	tip = cmp.Or(signed[head], head)
-	forward, err := history.Reaches(tip, base)
-	rewound, rewoundErr := history.Reaches(base, tip)
-	last := object.Commit{Tree: files, Parents: []object.ID{tip}, Message: w.subject()}
-	if rewound {
-		tip, last.Parents = base, []object.ID{base}
-	} else if !forward { // it amended or rebased, and a run never takes commits from a Place
-		last.Parents = []object.ID{base, tip}
-	}
-	tree, treeErr := object.TreeOf(w.Objects, tip)
-	if err = cmp.Or(err, rewoundErr, treeErr); err != nil || (tree == files && len(last.Parents) == 1) {
+	tip = cmp.Or(signed[w.Head], w.Head)
+	if tree, err := object.TreeOf(w.Objects, tip); err != nil || tree == w.Files {
 		return tip, err
 	}
-	return w.sign(last, lastSteps)
+	return w.sign(object.Commit{Tree: w.Files, Parents: []object.ID{tip}, Message: w.subject()}, lastSteps)
 }
 
 // attribute names the steps whose changes went into each commit, and those that came after the last.
@@ -95,7 +98,7 @@ func (w *writer) attribute() (stepsOf map[object.ID][]string, rest []string, err
 		if !step.MovedHead {
 			continue
 		}
-		made, err := w.Objects.History().Range(record.Head, head, w.Trunk)
+		made, err := w.Objects.History().Range(record.Head, head, w.At.TrunkTip())
 		if err != nil {
 			return nil, nil, err
 		}
@@ -153,10 +156,19 @@ func withTrailers(message string, trailers []string) string {
 
 // onto joins the run's tip to whatever the Place's head has become.
 func (w *writer) onto(ctx context.Context, head, tip object.ID) (object.ID, error) {
-	if head == w.Run.Base {
-		return tip, nil
+	history := w.Objects.History()
+	if fetched, err := history.Reaches(tip, head); head == w.Run.Base || err != nil {
+		return tip, err
+	} else if behind, err := history.Reaches(w.Run.Base, head); (fetched && !behind) || err != nil { // the command has taken in the move itself
+		return tip, err
 	}
-	forward, err := w.Objects.History().Reaches(head, w.Run.Base)
+	if kept, err := history.Reaches(tip, w.Run.Base); err != nil {
+		return tip, err
+	} else if !kept {
+		return tip, fault.New(fault.Conflict, "the run rewrote the history of the Place %s, which moved meanwhile", w.Run.Place).
+			Hint("start a new run on the Place as it is now; `run diff` prints this one's work as a patch")
+	}
+	forward, err := history.Reaches(head, w.Run.Base)
 	if err != nil {
 		return tip, err
 	}
@@ -173,7 +185,7 @@ func (w *writer) onto(ctx context.Context, head, tip object.ID) (object.ID, erro
 		commit = object.Commit{Parents: []object.ID{head}, Message: strings.Join(w.messages, "\n\n")}
 	}
 	var conflicts []string
-	if commit.Tree, conflicts, err = w.Objects.Merge(ctx, ours, tip, w.Trunk); err != nil {
+	if commit.Tree, conflicts, err = w.Objects.Merge(ctx, ours, tip, w.At.TrunkTip()); err != nil {
 		return tip, err
 	}
 	if len(conflicts) > 0 {

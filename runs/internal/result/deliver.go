@@ -2,7 +2,8 @@
 //
 // A sandbox holds no key, and its commits could claim anything. So each is written again here, signed
 // with the actor's key and with trailers that only the forge can set, and one more takes whatever was
-// left uncommitted. If the Place has moved meanwhile, the work is merged onto it. The push then faces
+// left uncommitted. A history that the run has rewritten replaces the Place's. If the Place has moved meanwhile, the work is merged onto it.
+// The push then faces
 // the Jailer like any other.
 package result
 
@@ -28,7 +29,8 @@ type Work struct {
 	Steps       []journal.Record
 	Objects     *refs.Quarantine // has Head and Files
 	Head, Files object.ID
-	Trunk       object.ID // whose commits are not the run's, even if it merged them
+	LeftOut     []string       // paths that its commits have, and the result must not
+	At          *refs.Snapshot // the commits of whose branches are not the run's, even if it merged them
 }
 
 // Delivery is what became of a run's push. It is zero if there was nothing to push.

@@ -1,4 +1,4 @@
-package site
+package job
 
 import (
 	"io/fs"

@@ -1,0 +1,201 @@
+package clone
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const (
+	gitDir     = ".git"
+	indexFile  = gitDir + "/index"
+	configFile = gitDir + "/config"
+	privateDir = gitDir + "/bailey"
+	// checkoutIndex is the index as the latest checkout left it, so the next one writes only the files that have changed.
+	checkoutIndex = privateDir + "/checkout-index"
+	// checkoutRefs is the refs of the latest checkout. A state holds only those that differ.
+	checkoutRefs = privateDir + "/checkout-refs"
+)
+
+func (c Config) checkout(to Checkout) error {
+	// The last command's .git may hold anything. Only its caches are kept.
+	if info, err := os.Lstat(gitDir); err == nil && info.IsDir() {
+		entries, err := os.ReadDir(gitDir)
+		for _, entry := range entries {
+			if !entry.IsDir() || !slices.Contains([]string{"bailey", "modules"}, entry.Name()) {
+				err = errors.Join(err, os.RemoveAll(filepath.Join(gitDir, entry.Name())))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := c.create(to.Head, to.Refs); err != nil {
+		return err
+	}
+	if err := relink(checkoutIndex, indexFile); err != nil {
+		return err
+	}
+	if err := checkOutFiles(to.Restore); err != nil {
+		return err
+	}
+	if err := relink(indexFile, checkoutIndex); err != nil {
+		return err
+	}
+	fill := func() error { return removeLeftovers(to.Files) }
+	if to.CopySetup {
+		fill = copySetup
+	}
+	if err := fill(); err != nil {
+		return err
+	}
+	if to.Index.IsZero() && to.On == c.Branch && to.Git == nil && to.Folders == nil {
+		if tree, err := (git{}).id("rev-parse", "HEAD^{tree}"); err != nil || tree == to.Files {
+			return err
+		}
+	}
+	return c.restore(Restore{State: to.State})
+}
+
+// create writes what `git clone --shared` would, without starting git or reading the forge's refs from disk.
+func (c Config) create(head object.ID, refs []byte) error {
+	if info, err := os.Lstat(gitDir); err == nil && !info.IsDir() {
+		if err := os.Remove(gitDir); err != nil {
+			return err
+		}
+	}
+	return errors.Join(
+		writeFile(configFile, c.text()),
+		writeFile(gitDir+"/HEAD", []byte("ref: refs/heads/"+c.Branch+"\n")),
+		writeFile(gitDir+"/packed-refs", refs),
+		writeFile(checkoutRefs, refs),
+		writeFile(gitDir+"/refs/heads/"+c.Branch, []byte(head.String()+"\n")),
+		writeFile(gitDir+"/refs/remotes/origin/HEAD", []byte("ref: refs/remotes/origin/"+c.Trunk+"\n")),
+		writeFile(gitDir+"/objects/info/alternates", []byte(ObjectsPath+"\n")),
+		writeFile(gitDir+"/info/exclude", nil),
+		os.MkdirAll(gitDir+"/hooks", 0o755),
+	)
+}
+
+var configEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// Quote writes a value or a subsection's name for a git config file.
+func Quote(s string) string { return `"` + configEscapes.Replace(s) + `"` }
+
+func (c Config) text() []byte {
+	text := fmt.Appendf(nil, "[core]\n\trepositoryformatversion = 0\n[user]\n\tname = %s\n\temail = %s\n"+
+		"[remote \"origin\"]\n\turl = %s\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n", Quote(c.Name), Quote(c.Email), Quote(c.Origin))
+	for _, branch := range slices.Compact([]string{c.Trunk, c.Branch}) {
+		text = fmt.Appendf(text, "[branch %s]\n\tremote = origin\n\tmerge = %s\n", Quote(branch), Quote("refs/heads/"+branch))
+	}
+	return text
+}
+
+// writeFile replaces whatever has the name, such as a link or a FIFO.
+func writeFile(name string, content []byte) error {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.RemoveAll(name)); err != nil {
+		return err
+	}
+	return os.WriteFile(name, content, 0o644)
+}
+
+// checkOutFiles makes the index, the tracked files and the submodules those of the state's Files.
+func checkOutFiles(to Restore) error {
+	if len(to.Pack) > 0 {
+		if err := (git{stdin: to.Pack}).do("unpack-objects", "-q"); err != nil {
+			return err
+		}
+	}
+	if err := (git{}).do("read-tree", "--reset", "-u", "--no-sparse-checkout", "--no-recurse-submodules", to.Files.String()); err != nil {
+		return nameFilter(err)
+	}
+	return updateSubmodules()
+}
+
+// removeLeftovers also removes what git cannot record, and so a replay leaves alone: an earlier command's FIFOs, sockets and empty folders.
+func removeLeftovers(tree object.ID) error {
+	if err := removeUntracked("."); err != nil {
+		return err
+	}
+	empty, err := emptyFolders(git{})
+	if err != nil {
+		return err
+	}
+	for _, folder := range empty {
+		if !madeBySetup(folder) {
+			removeWithEmptyParents(folder)
+		}
+	}
+	folders, err := git{}.list("ls-tree", "-r", "-d", "-z", "--name-only", tree.String())
+	for _, folder := range append(folders, ".") {
+		entries, _ := os.ReadDir(folder) // git has just written to it
+		for _, entry := range entries {
+			if entry.Type()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+				err = errors.Join(err, os.Remove(filepath.Join(folder, entry.Name())))
+			}
+		}
+	}
+	return err
+}
+
+// removeUntracked leaves in a repository's folder only what is tracked, ignored, or as the set-up hook made it.
+func removeUntracked(dir string) error {
+	// Removing a .gitignore brings more files to light.
+	for again := true; again; {
+		again = false
+		paths, err := untracked(dir)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if err := os.RemoveAll(path); err != nil {
+				return err
+			}
+			if _, err := os.Lstat(filepath.Join(SetupPath, path)); err != nil {
+				removeWithEmptyParents(path)
+				again = again || filepath.Base(path) == ".gitignore"
+			} else if err := copyMissing(filepath.Join(SetupPath, path), path); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// untracked leaves out what is as the set-up hook made it.
+func untracked(dir string) ([]string, error) {
+	paths, err := git{}.list("-C", dir, "ls-files", "-z", "--others", "--exclude-standard")
+	for i, path := range paths {
+		paths[i] = filepath.Join(dir, path)
+	}
+	return slices.DeleteFunc(paths, madeBySetup), err
+}
+
+func removeWithEmptyParents(path string) {
+	for _ = os.Remove(path); path != "."; {
+		if path = filepath.Dir(path); os.Remove(path) != nil {
+			return
+		}
+	}
+}
+
+func (r Read) copyTo(w io.Writer) error {
+	resolved, err := filepath.EvalSymlinks(r.Path)
+	if info, statErr := os.Lstat(r.Path); err != nil || statErr != nil || !filepath.IsLocal(r.Path) || resolved != filepath.Clean(r.Path) || !info.Mode().IsRegular() {
+		return errors.New("there is no such plain file in the workspace")
+	}
+	file, err := os.Open(r.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, io.LimitReader(file, r.Limit))
+	return err
+}

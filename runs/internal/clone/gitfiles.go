@@ -1,0 +1,203 @@
+package clone
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const maxGitFiles, maxGitBytes = 5000, 16 << 20
+
+// stateNames are the files and folders in .git that a state keeps. Config and hooks are never among them.
+var stateNames = []string{
+	"ORIG_HEAD", "FETCH_HEAD", "MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "SQUASH_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD",
+	"BISECT_START", "BISECT_LOG", "BISECT_TERMS", "BISECT_NAMES", "BISECT_EXPECTED_REV", "BISECT_ANCESTORS_OK", "BISECT_HEAD", "BISECT_FIRST_PARENT",
+	"rebase-merge", "rebase-apply", "sequencer", "logs/refs/stash", "info/exclude", "info/attributes",
+}
+
+// The other names in [GitFiles].
+const (
+	refsFile     = "refs"          // "ID NAME" for each ref that differs from the checkout, with zeros for one that is deleted
+	tagsFolder   = "tags/"         // the annotated tags among those, by ID
+	unmergedFile = "unmerged"      // the index's conflicts
+	intendedFile = "intent-to-add" // paths
+	// The paths that have each of these flags in the index.
+	assumeUnchanged, skipWorktree = "assume-unchanged", "skip-worktree"
+)
+
+// GitFiles is what git knows beside HEAD and the index's tree, by name: a merge or a rebase that is under way, the stash, other refs.
+type GitFiles map[string][]byte
+
+// IsGitFile reports whether [GitFiles] may have a name.
+func IsGitFile(name string) bool {
+	return fs.ValidPath(name) && plainName.MatchString(name) &&
+		(within(name, stateNames) || within(name, []string{refsFile, "tags", unmergedFile, intendedFile, assumeUnchanged, skipWorktree}))
+}
+
+var plainName = regexp.MustCompile(`^(\w[\w.-]*/){0,2}\w[\w.-]*$`)
+
+func within(path string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(path+"/", name+"/") })
+}
+
+// WithoutHistory keeps only the files that name no object.
+func (g GitFiles) WithoutHistory() GitFiles {
+	maps.DeleteFunc(g, func(name string, _ []byte) bool { return !strings.HasPrefix(name, "info/") })
+	return g
+}
+
+func (g GitFiles) add(name string, content []byte) {
+	if len(content) > 0 {
+		g[name] = append(g[name], content...)
+	}
+}
+
+// Merging lists the commits that HEAD is being merged with.
+func (g GitFiles) Merging() (commits []object.ID) {
+	for digits := range strings.FieldsSeq(string(g["MERGE_HEAD"])) {
+		if id, err := object.ParseID(digits); err == nil {
+			commits = append(commits, id)
+		}
+	}
+	return commits
+}
+
+// Unfinished names a git command that has stopped with more to do, if there is one.
+func (g GitFiles) Unfinished() string {
+	for _, sign := range [][2]string{
+		{"rebase-apply/applying", "am"}, {"rebase-apply/next", "rebase"}, {"rebase-merge/head-name", "rebase"}, {"MERGE_AUTOSTASH", "merge --autostash"},
+	} {
+		if _, found := g[sign[0]]; found {
+			return sign[1]
+		}
+	}
+	if bytes.Count(g["sequencer/todo"], []byte("\n")) > 1 { // the first line is the commit at which it has stopped
+		return "cherry-pick or revert"
+	}
+	return ""
+}
+
+// Refs lists the refs that the command has made, moved or deleted, other than its own branch.
+func (g GitFiles) Refs() map[string]object.ID { return parseRefs(g[refsFile]) }
+
+func parseRefs(list []byte) map[string]object.ID {
+	refs := map[string]object.ID{}
+	for line := range strings.Lines(string(list)) {
+		digits, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		if id, err := object.ParseID(digits); err == nil && strings.HasPrefix(name, "refs/") {
+			refs[name] = id
+		}
+	}
+	return refs
+}
+
+// listRefs returns the refs as they are, and as the checkout had them.
+func listRefs() (now, initial map[string]object.ID, err error) {
+	listed, err := git{lenient: true}.run("for-each-ref", "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)")
+	saved, _ := os.ReadFile(checkoutRefs) // without it, each ref counts as new
+	return parseRefs(listed), parseRefs(saved), err
+}
+
+// differing gives the values that turn one set of refs into another, with zero for a deletion.
+func differing(from, to map[string]object.ID) map[string]object.ID {
+	changed := map[string]object.ID{}
+	for _, refs := range []map[string]object.ID{from, to} {
+		for name := range refs {
+			if from[name] != to[name] {
+				changed[name] = to[name]
+			}
+		}
+	}
+	return changed
+}
+
+// read takes the refs and the state files, and returns the tip of one branch apart.
+func (g GitFiles) read(branch string) (tip object.ID, err error) {
+	now, initial, err := listRefs()
+	if err != nil {
+		return tip, err
+	}
+	changed := differing(initial, now)
+	delete(changed, "refs/heads/"+branch)
+	for _, name := range slices.Sorted(maps.Keys(changed)) {
+		g.add(refsFile, fmt.Appendln(nil, changed[name], name))
+	}
+	room := int64(maxGitBytes)
+	for _, name := range stateNames {
+		err := filepath.Walk(filepath.Join(gitDir, name), func(path string, info fs.FileInfo, err error) error {
+			if err != nil || !info.Mode().IsRegular() || !IsGitFile(path[len(gitDir)+1:]) || (info.Size() == 0 && strings.HasPrefix(name, "info/")) {
+				return err
+			}
+			if room -= info.Size(); room < 0 || len(g) > maxGitFiles {
+				return fmt.Errorf("%s takes git's state past the limit of %d MiB or %d files", path, maxGitBytes>>20, maxGitFiles)
+			}
+			g[path[len(gitDir)+1:]], err = os.ReadFile(path)
+			return err
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return tip, err
+		}
+	}
+	return now["refs/heads/"+branch], nil
+}
+
+var hashLike = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
+
+// named asks git which words of the files are commits and blobs. It adds the annotated tags to the files, since no tree can hold one.
+func (g GitFiles) named() (named []object.ID, err error) {
+	var words []string
+	for name, content := range g {
+		if name != "FETCH_HEAD" { // which may name all of another repository's history, and is a convenience
+			words = append(words, hashLike.FindAllString(string(content), -1)...)
+		}
+	}
+	for slices.Sort(words); len(words) > 0; {
+		found, err := git{stdin: []byte(strings.Join(slices.Compact(words), "\n") + "\n"), lenient: true}.run("cat-file", "--batch-check=%(objectname) %(objecttype)")
+		if err != nil {
+			return nil, err
+		}
+		words = nil
+		for line := range strings.Lines(string(found)) {
+			digits, kind, _ := strings.Cut(strings.TrimSpace(line), " ")
+			if id, _ := object.ParseID(digits); kind == "commit" || kind == "blob" {
+				named = append(named, id)
+			} else if kind == "tag" {
+				if g[tagsFolder+digits], err = (git{}).run("cat-file", "tag", digits); err != nil {
+					return nil, err
+				}
+				words = append(words, hashLike.FindString(string(g[tagsFolder+digits]))) // its target
+			}
+		}
+	}
+	return named, nil
+}
+
+// flaggedPaths leaves out the files that are not on the disk, as in a sparse checkout.
+func flaggedPaths() (map[string][]string, error) {
+	entries, err := git{}.list("ls-files", "-z", "-v")
+	flagged := map[string][]string{assumeUnchanged: nil, skipWorktree: nil}
+	for _, entry := range entries {
+		tag, path, _ := strings.Cut(entry, " ")
+		if tag == "H" || tag == "M" {
+			continue
+		} else if _, err := os.Lstat(path); err != nil {
+			continue
+		}
+		if tag != "S" {
+			flagged[assumeUnchanged] = append(flagged[assumeUnchanged], path)
+		}
+		if tag != "h" {
+			flagged[skipWorktree] = append(flagged[skipWorktree], path)
+		}
+	}
+	return flagged, err
+}

@@ -1,0 +1,114 @@
+package clone
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// strip turns the set-up hook's workspace into its result: the files that the checkout did not have.
+func strip() error {
+	original := git{index: checkoutIndex}
+	paths, err := original.list("ls-files", "-z", "--recurse-submodules")
+	if err != nil {
+		return err
+	}
+	modules, err := git{}.list("submodule", "--quiet", "foreach", "--recursive", `printf '%s/.git\0' "$displaypath"`)
+	if err != nil {
+		return err
+	}
+	for _, path := range append(paths, modules...) {
+		removeWithEmptyParents(path)
+	}
+	return os.RemoveAll(gitDir)
+}
+
+func copySetup() error {
+	if _, err := os.Stat(SetupPath); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return errors.Join(copyMissing(SetupPath, "."), copyMissing(SetupHomePath, os.Getenv("HOME")))
+}
+
+// copyMissing copies a file or a folder, with its links and times. Whatever is there already wins.
+func copyMissing(from, to string) error {
+	return filepath.Walk(from, func(source string, info fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		target := to + source[len(from):]
+		switch there, missing := os.Lstat(target); {
+		case missing == nil && info.IsDir() && !there.IsDir():
+			return fs.SkipDir
+		case missing == nil:
+		case info.IsDir():
+			return os.Mkdir(target, info.Mode().Perm()|0o700)
+		case info.Mode().Type() == fs.ModeSymlink:
+			link, err := os.Readlink(source)
+			if err != nil {
+				return err
+			}
+			return os.Symlink(link, target)
+		case info.Mode().IsRegular():
+			return copyFile(source, target, info)
+		}
+		return nil
+	})
+}
+
+func copyFile(from, to string, info fs.FileInfo) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close(), os.Chtimes(to, time.Time{}, info.ModTime()))
+}
+
+// madeBySetup reports whether the set-up hook made a path, and it is still as the hook left it.
+func madeBySetup(path string) bool {
+	original := filepath.Join(SetupPath, path)
+	made, err := os.Lstat(original)
+	if err != nil {
+		return false
+	}
+	now, err := os.Lstat(path)
+	const executable = 0o100
+	switch {
+	case err != nil || (now.Mode()^made.Mode())&(fs.ModeType|executable) != 0:
+		return false
+	case made.IsDir():
+		return true
+	case made.Mode().Type() == fs.ModeSymlink:
+		was, _ := os.Readlink(original)
+		is, _ := os.Readlink(path)
+		return was == is
+	}
+	return made.Size() == now.Size() && (made.ModTime().Equal(now.ModTime()) || sameContent(original, path))
+}
+
+// sameContent is false if either file cannot be read, which git will then complain of.
+func sameContent(one, other string) bool {
+	a, errA := os.Open(one)
+	b, errB := os.Open(other)
+	defer a.Close()
+	defer b.Close()
+	for x, y := make([]byte, 32<<10), make([]byte, 32<<10); errA == nil && errB == nil; {
+		var n, m int
+		n, errA = io.ReadFull(a, x)
+		if m, errB = io.ReadFull(b, y); !bytes.Equal(x[:n], y[:m]) {
+			return false
+		}
+	}
+	ended := func(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
+	return ended(errA) && ended(errB)
+}

@@ -1,0 +1,250 @@
+package clone
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const maxFolders = 1000
+
+// SnapshotOptions say what a snapshot may leave out.
+type SnapshotOptions struct {
+	Base  object.ID   // the commit that the run began with
+	Known []object.ID // commits and trees that the forge has
+	// Final is for a command that has exited, so that nothing will be restored from the snapshot.
+	Final bool
+	// MaxFile is the size past which a file is not even read, unless a filter takes it. MaxTotal is for all that is read.
+	MaxFile, MaxTotal int64
+}
+
+// Snapshot is one line of JSON. A pack follows, if there are objects that the forge lacks.
+type Snapshot struct {
+	State                 // with zero Files if they are those of Head
+	Named     []object.ID // the commits and blobs that State.Git names
+	Unmerged  []string
+	Oversized []string // left as the index has them
+	Stranded  []string // a sentence for each piece of work that cannot be delivered
+	FromSetup []byte   // if Final, the paths that git has come to track although only the set-up hook made them
+}
+
+func (c Config) snapshot(options SnapshotOptions, out io.Writer) error {
+	found, err := c.statusAfterRepair(options.Base)
+	if err != nil {
+		return nameFilter(err)
+	}
+	s := Snapshot{State: State{Head: found.head, On: found.on, Git: GitFiles{}}}
+	index, err := s.takeFiles(found, options)
+	if err != nil {
+		return nameFilter(err)
+	}
+	if s.Branch, err = s.Git.read(c.Branch); err != nil {
+		return err
+	}
+	if options.Final {
+		s.Named, err = s.Git.Merging(), s.findFromSetup(options.Base)
+	} else {
+		err = s.takeRest(found, index)
+	}
+	if err != nil {
+		return err
+	}
+	if err := json.NewEncoder(out).Encode(s); err != nil {
+		return err
+	}
+	return writePack(out, append([]object.ID{s.Head, s.Branch, s.Files, s.Index}, s.Named...), options.Known)
+}
+
+// statusAfterRepair lets a command that has broken its .git lose only history.
+func (c Config) statusAfterRepair(base object.ID) (status, error) {
+	if info, err := os.Lstat(gitDir); err != nil || !info.IsDir() {
+		if err := c.create(base, nil); err != nil {
+			return status{}, err
+		}
+		if err := (git{}).do("read-tree", "HEAD"); err != nil {
+			return status{}, err
+		}
+	} else if info, err := os.Stat(configFile); err != nil || !info.Mode().IsRegular() {
+		if err := writeFile(configFile, c.text()); err != nil {
+			return status{}, err
+		}
+	}
+	if err := os.MkdirAll(privateDir, 0o755); err != nil {
+		return status{}, err
+	}
+	found, err := readStatus()
+	if err != nil && (git{}).do("rev-parse", "--quiet", "--verify", "HEAD^{commit}") != nil && writeFile(gitDir+"/HEAD", []byte("ref: refs/heads/"+c.Branch+"\n")) == nil {
+		return readStatus()
+	}
+	return found, err
+}
+
+// takeFiles stages, in a copy of the index, each path that `git status` lists. That is `git add --all` without a
+// second walk of the folders, and with a chance to leave files out before they are read.
+func (s *Snapshot) takeFiles(found status, options SnapshotOptions) (index git, err error) {
+	var added, removed []string
+	for _, c := range found.changes {
+		take := c.worktree != '.'
+		if c.submodule[0] == 'S' && !c.gone && c.worktree != 'T' {
+			var problem string
+			if take, problem, err = judgeSubmodule(c, options.Base); err != nil {
+				return index, err
+			} else if problem != "" {
+				s.Stranded = append(s.Stranded, problem)
+			}
+		}
+		if c.stages != nil {
+			s.Unmerged = append(s.Unmerged, c.path)
+		}
+		if c.gone {
+			removed = append(removed, c.path)
+		} else if take || c.stages != nil {
+			added = append(added, c.path)
+		}
+	}
+	for _, path := range found.untracked {
+		if folder, nested := strings.CutSuffix(path, "/"); madeBySetup(folder) {
+			continue
+		} else if nested {
+			s.Stranded = append(s.Stranded, folder+" is a git repository of its own")
+		} else {
+			added = append(added, path)
+		}
+	}
+	if len(found.changes)+len(added) == 0 && !s.Head.IsZero() {
+		return index, nil
+	}
+	if added, err = s.withoutOversized(added, options); err != nil {
+		return index, err
+	}
+	if index, err = copyOfIndex(); err != nil {
+		return index, err
+	}
+	if err := index.update(removed, "--force-remove"); err != nil {
+		return index, err
+	}
+	if err := index.update(added, "--add", "--remove", "--replace"); err != nil {
+		return index, err
+	}
+	s.Files, err = index.id("write-tree")
+	return index, err
+}
+
+func (s *Snapshot) withoutOversized(paths []string, options SnapshotOptions) (kept []string, err error) {
+	room := options.MaxTotal
+	for _, path := range paths {
+		if info, err := os.Lstat(path); err == nil && info.Size() > options.MaxFile {
+			attribute, err := git{}.list("check-attr", "-z", "filter", "--", path)
+			if err != nil {
+				return nil, err
+			} else if slices.Index(attribute, "unspecified") == 2 {
+				s.Oversized = append(s.Oversized, path)
+				continue
+			}
+		} else if err == nil {
+			room -= info.Size()
+		}
+		kept = append(kept, path)
+	}
+	if room < 0 {
+		return nil, errors.New("the files together are longer than the disk limit, counting their holes and each hard link")
+	}
+	return kept, nil
+}
+
+// takeRest adds what only a replay needs. added is an index that has all the files.
+func (s *Snapshot) takeRest(found status, added git) (err error) {
+	if s.Folders, err = emptyFolders(added); err != nil {
+		return err
+	}
+	var intended []string
+	staged := s.Head.IsZero()
+	for _, c := range found.changes {
+		s.Git.add(unmergedFile, c.stages)
+		if staged = staged || c.index != '.'; c.index == '.' && c.worktree == 'A' {
+			intended = append(intended, c.path)
+		}
+	}
+	s.Git.add(intendedFile, joinPaths(intended))
+	if staged {
+		index, err := copyOfIndex()
+		if err != nil {
+			return err
+		}
+		if err := index.update(s.Unmerged, "--force-remove"); err != nil {
+			return err
+		}
+		if s.Index, err = index.id("write-tree"); err != nil {
+			return err
+		}
+	}
+	flagged, err := flaggedPaths()
+	if err != nil {
+		return err
+	}
+	for flag, paths := range flagged {
+		s.Git.add(flag, joinPaths(paths))
+	}
+	s.Named, err = s.Git.named()
+	return err
+}
+
+// emptyFolders lists those that are not ignored, beside what an index tracks.
+func emptyFolders(index git) (empty []string, err error) {
+	todo, err := index.list("ls-files", "-z", "--others", "--directory", "--exclude-standard")
+	for ; len(todo) > 0 && len(empty) <= maxFolders; todo = todo[1:] {
+		entries, err := os.ReadDir(todo[0] + "/")
+		if errors.Is(err, syscall.ENAMETOOLONG) {
+			return nil, syscall.ENAMETOOLONG
+		} else if err != nil || slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() || e.Name() == gitDir }) {
+			continue
+		}
+		if len(entries) == 0 {
+			empty = append(empty, filepath.Clean(todo[0]))
+		}
+		for _, entry := range entries {
+			todo = append(todo, filepath.Join(todo[0], entry.Name()))
+		}
+	}
+	if len(empty) > maxFolders {
+		fmt.Fprintf(os.Stderr, "bailey: a replay restores only %d of the empty folders\n", maxFolders)
+	}
+	return empty[:min(len(empty), maxFolders)], err
+}
+
+func (s *Snapshot) findFromSetup(base object.ID) error {
+	files := s.Files
+	if files.IsZero() {
+		files = s.Head
+	}
+	if _, err := os.Stat(SetupPath); err != nil || files == base {
+		return nil //nolint:nilerr // there is no set-up hook
+	}
+	added, err := git{}.list("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base.String(), files.String())
+	s.FromSetup = joinPaths(slices.DeleteFunc(added, func(path string) bool { return !madeBySetup(path) }))
+	return err
+}
+
+func writePack(out io.Writer, tips, known []object.ID) error {
+	var revisions []byte
+	for _, id := range tips {
+		if !id.IsZero() && !slices.Contains(known, id) {
+			revisions = fmt.Appendln(revisions, id)
+		}
+	}
+	if revisions == nil {
+		return nil
+	}
+	for _, id := range known {
+		revisions = fmt.Appendf(revisions, "^%s\n", id)
+	}
+	return git{stdin: revisions, stdout: out}.do("pack-objects", "--revs", "--local", "--no-use-bitmap-index", "--delta-base-offset", "--quiet", "--stdout")
+}

@@ -1,0 +1,167 @@
+package pass
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/runs/internal/clone"
+	"github.com/bailey-forge/bailey/runs/internal/output"
+)
+
+const maxConflicts, maxConflictSize, maxNotice = 100, 8 << 20, 2 << 10
+
+// reaches is false of what is no commit, since .git may name anything.
+func (c *capture) reaches(tip, ancestor object.ID) bool {
+	reached, err := c.objects.History().Reaches(tip, ancestor)
+	return reached && err == nil
+}
+
+// trunk is the tip as it is now, since a command can fetch.
+func (p *Pass) trunk() object.ID { return p.env.Git.Snapshot().TrunkTip() }
+
+// gainsTrunk reports whether a capture has commits of the trunk that an earlier head lacks.
+func (p *Pass) gainsTrunk(c *capture, earlier object.ID) bool {
+	return slices.ContainsFunc(append(c.Git.Merging(), c.Head), func(tip object.ID) bool {
+		shared, err := c.objects.History().MergeBase(tip, p.trunk())
+		return err == nil && !shared.IsZero() && !c.reaches(earlier, shared)
+	})
+}
+
+// withMarkers lists those files that have gained the marks of a conflict in the run.
+func (p *Pass) withMarkers(ctx context.Context, c *capture, paths []string) (marked []string) {
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		if len(marked) < maxConflicts && ctx.Err() == nil && c.hasMarkers(c.Files, path) &&
+			!c.hasMarkers(p.treeOf(p.run.Base), path) && !c.hasMarkers(p.treeOf(p.trunk()), path) {
+			marked = append(marked, path)
+		}
+	}
+	return unlessSecret(marked)
+}
+
+// hasMarkers is false of what is not a file.
+func (c *capture) hasMarkers(tree object.ID, path string) bool {
+	file, _ := object.Lookup(c.objects, tree, path)
+	if _, size, _ := c.objects.Stat(file.ID); size > maxConflictSize {
+		return false
+	}
+	content, _ := object.ReadAs(c.objects, file.ID, object.KindBlob)
+	return (bytes.HasPrefix(content, []byte("<<<<<<< ")) || bytes.Contains(content, []byte("\n<<<<<<< "))) && bytes.Contains(content, []byte("\n>>>>>>> "))
+}
+
+// astray reports whether HEAD lacks some of the Place's branch. A history that the command began anew goes on top of that.
+func (p *Pass) astray(c *capture) bool {
+	if c.reaches(c.Head, c.Branch) {
+		return false
+	}
+	shared, _ := c.objects.History().MergeBase(c.Head, p.run.Base)
+	return !shared.IsZero() || c.reaches(p.trunk(), c.Head)
+}
+
+// settle takes out of a final capture what is not the command's work: the files of the set-up hook, half of a rebase,
+// and a last look at an earlier commit or at the trunk.
+func (p *Pass) settle(ctx context.Context, c *capture) error {
+	tree, err := object.TreeOf(c.objects, c.Head)
+	if err != nil {
+		return err
+	}
+	onlyLooked := c.Files == tree && p.astray(c) && (c.reaches(c.Branch, c.Head) || c.reaches(p.trunk(), c.Head))
+	if branch, missing := object.TreeOf(c.objects, c.Branch); missing == nil && (onlyLooked || c.Git.Unfinished() == "rebase") {
+		c.Head, c.On = c.Branch, p.run.Place
+		if c.Files, err = graft(ctx, c.objects, branch, tree, c.Files, func(c object.Change) bool { return !c.From[0].Exists() }); err != nil {
+			return err
+		}
+	}
+	removals := map[string]object.Node{}
+	for _, path := range clone.SplitPaths(c.FromSetup) {
+		if onTrunk, err := object.Lookup(c.objects, p.treeOf(p.trunk()), path); err != nil {
+			return err
+		} else if !onTrunk.Exists() {
+			c.fromSetup, removals[path] = append(c.fromSetup, path), object.Node{}
+		}
+	}
+	c.Files, err = c.objects.EditTree(c.Files, removals)
+	return err
+}
+
+// finish makes a result of where a command has left git, or refuses one that would lose work or hold half of a merge.
+func (p *Pass) finish(ctx context.Context, c *capture) error {
+	conflicts, err := p.conflictsWithTrunk(ctx, c)
+	switch conflicts = p.withMarkers(ctx, c, append(conflicts, c.conflicts...)); {
+	case err != nil:
+		return err
+	case c.partial:
+		return jailer.Refusal("the Jailer refused the result", c.Findings)
+	case c.Git.Unfinished() != "":
+		return fault.New(fault.Conflict, "the command ended in the middle of a git %s", c.Git.Unfinished()).
+			Hint("%s", p.mend("have it finish that with --continue, or give up with --abort", "Finish what git has begun"))
+	case len(conflicts) > 0:
+		return fault.New(fault.Conflict, "the command left conflict markers in %s", text.Line(strings.Join(conflicts, ", "))).
+			Hint("%s", p.mend("have it resolve each conflict", "Resolve each conflict"))
+	case len(c.Stranded) > 0:
+		return fault.New(fault.Conflict, "some of the work cannot be delivered: %s", output.Cut(text.Line(strings.Join(c.Stranded, "; ")), maxNotice)).
+			Hint("%s", p.mend("change a submodule in its own repository; have the command remove a nested repository or its .git, or list it in .gitignore",
+				"Leave no change in a submodule, and no nested repository"))
+	case p.astray(c):
+		return fault.New(fault.Conflict, "the command ended on a commit that does not descend from the branch %s", p.run.Place).
+			Hint("%s", p.mend(fmt.Sprintf("have it end with `git merge %[1]s`, or with `git checkout -B %[1]s` to replace that branch's work", p.run.Place),
+				"Merge your work into the branch of this Place"))
+	}
+	p.noteLeftOut(c)
+	c.result = c.Head
+	if merging := c.Git.Merging(); len(merging) > 0 {
+		subject, _, _ := strings.Cut(string(c.Git["MERGE_MSG"]), "\n")
+		c.result, err = c.objects.PutCommit(p.signer, object.Commit{Tree: c.Files, Parents: append([]object.ID{c.Head}, merging...), Message: jailer.Mask(subject) + "\n"})
+	}
+	return err
+}
+
+// noteLeftOut logs what a push of the branch would leave behind too.
+func (p *Pass) noteLeftOut(c *capture) {
+	var left []string
+	for name, id := range c.Git.Refs() {
+		if !id.IsZero() && !strings.HasPrefix(name, "refs/remotes/") && (!strings.HasPrefix(name, refs.Heads) || !c.reaches(c.Head, id)) {
+			left = append(left, name)
+		}
+	}
+	for what, names := range map[string][]string{"only the branch is delivered, and not": left, "left out, since the set-up hook made it:": c.fromSetup} {
+		if slices.Sort(names); len(names) > 0 {
+			fmt.Fprintln(p.log.news, "bailey:", what, output.Cut(jailer.Mask(text.Line(strings.Join(names, ", "))), maxNotice))
+		}
+	}
+}
+
+// mend says how to put right a result that was refused: by changing a command, or with a prompt for a harness.
+func (p *Pass) mend(change, prompt string) string {
+	if p.agent != nil {
+		change = p.forkWith(prompt)
+	}
+	return fmt.Sprintf("%s; `run diff REPO %s` prints its files as a patch", change, p.run.ID)
+}
+
+// forkWith is the next step once an agent has finished, when a retry would only deliver the same again.
+func (p *Pass) forkWith(prompt string) string {
+	return fmt.Sprintf("have the agent go on with `run fork REPO %s NEW_PLACE --after %s --prompt %q`", p.run.ID, turnKey(p.agent.turn().Number).Name, prompt)
+}
+
+// conflictsWithTrunk lists the files in which a merge of the trunk, or a rebase onto it, may have conflicted. The index forgets that with `git add`.
+func (p *Pass) conflictsWithTrunk(ctx context.Context, c *capture) (paths []string, err error) {
+	if !p.gainsTrunk(c, p.run.Base) {
+		return nil, nil
+	}
+	changes, err := (&object.Differ{Source: c.objects}).Changes(ctx, c.Files, p.treeOf(p.run.Base), p.treeOf(p.trunk()))
+	for _, change := range changes {
+		if change.From[1].Exists() && change.From[0] != change.From[1] {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths, err
+}

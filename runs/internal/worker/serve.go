@@ -1,0 +1,133 @@
+package worker
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
+
+	"github.com/bailey-forge/bailey/runs/internal/inside"
+	"github.com/bailey-forge/bailey/sandbox"
+)
+
+// Host is the [Worker] on this machine. Set its fields before its first job.
+type Host struct {
+	Executor     sandbox.Executor
+	Dir          string // has a folder of caches for each repository
+	Hide, Mounts []string
+	Log          *slog.Logger
+	// Objects returns a repository's objects folder, which sandboxes borrow from and must be able to read.
+	Objects func(repo string) string
+
+	mu      sync.Mutex
+	folders map[string]*folder // that are in use, by path
+}
+
+// Connect implements [Worker] with a goroutine.
+func (h *Host) Connect() (io.ReadWriteCloser, error) {
+	forge, worker := net.Pipe()
+	go h.Serve(worker)
+	return forge, nil
+}
+
+// Serve executes one job. It returns when the connection has closed, and no process of the job is left.
+func (h *Host) Serve(conn io.ReadWriteCloser) {
+	session, err := yamux.Server(conn, sessionConfig())
+	if err != nil {
+		conn.Close()
+		return
+	}
+	defer session.Close()
+	w := &workspace{host: h, forge: session}
+	defer w.close(false)
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	for {
+		stream, err := session.AcceptStream()
+		if err != nil {
+			return
+		}
+		serving.Go(func() { w.answer(stream) })
+	}
+}
+
+func (w *workspace) answer(stream *yamux.Stream) {
+	defer stream.Close()
+	var r request
+	if line, err := bufio.NewReader(stream).ReadBytes('\n'); err != nil || json.Unmarshal(line, &r) != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	go func() {
+		_, _ = io.Copy(io.Discard, stream) // until the forge closes its side, or is gone
+		cancel()
+	}()
+	frames := &inside.Conn{Stream: stream}
+	data, log := frames.Writer(inside.Stdout), frames.Writer(inside.Stderr)
+	var result sandbox.Result
+	var err error
+	switch {
+	case r.Open != nil:
+		err = w.open(ctx, *r.Open, log)
+	case r.Close != nil:
+		w.close(r.Close.Discard)
+	case w.folder == nil:
+		err = errors.New("the job has no workspace")
+	case r.Run != nil:
+		result, err = w.run(ctx, *r.Run, log)
+	case r.Git != nil:
+		err = w.gitBesideCommand(ctx, *r.Git, data, log)
+	}
+	if frames.Send(inside.Exit, []byte{0}) == nil {
+		_ = json.NewEncoder(stream).Encode(replyOf(result, err)) // the forge notices a reply that does not come
+	}
+}
+
+// relay carries each connection that a sandbox makes to a port over to the forge.
+func (w *workspace) relay(port uint16) sandbox.Service {
+	return func(l net.Listener) {
+		ctx, cancel := context.WithCancel(context.Background())
+		var relaying sync.WaitGroup
+		defer relaying.Wait()
+		defer cancel()
+		for {
+			conn, err := l.Accept()
+			if err != nil {
+				return
+			}
+			relaying.Go(func() {
+				defer conn.Close()
+				if stream, err := w.forge.OpenStream(); err == nil && binary.Write(stream, binary.BigEndian, port) == nil {
+					splice(ctx, conn, stream)
+				}
+			})
+		}
+	}
+}
+
+// splice lets the sandbox close its side alone, as a client of a tunnel may. The forge's close ends both.
+func splice(ctx context.Context, conn net.Conn, stream *yamux.Stream) {
+	hangUp := func() {
+		conn.Close()
+		_ = stream.SetDeadline(time.Now()) // a stream always takes one
+	}
+	defer context.AfterFunc(ctx, hangUp)()
+	var sending sync.WaitGroup
+	sending.Go(func() {
+		_, _ = io.Copy(stream, conn) // either side may end a connection at any time
+		stream.Close()
+	})
+	_, _ = io.Copy(conn, stream)
+	_, _ = io.Copy(io.Discard, stream) // or the forge would wait for ever to write to a client that has gone
+	hangUp()
+	sending.Wait()
+}

@@ -9,7 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/refs/lfs"
 )
 
-// Limits are those that an operator may change; docs/limits.md also lists the fixed ones. A zero field takes its default.
+// Limits are those that an operator may change; docs/reference/limits.md also lists the fixed ones. A zero field takes its default.
 type Limits struct {
 	// PushSize bounds any pack that the forge takes in, as it is sent, and LFSSize one Git LFS object.
 	PushSize, LFSSize int64

@@ -23,7 +23,7 @@ var namespaceSwitches = []struct{ name, forbids, fix string }{
 	{"user.max_user_namespaces", "0", "run `sysctl -w user.max_user_namespaces=15000` as root"},
 	{"kernel.unprivileged_userns_clone", "0", "run `sysctl -w kernel.unprivileged_userns_clone=1` as root"},
 	{"kernel.apparmor_restrict_unprivileged_userns", "1", "give the bailey binary an AppArmor profile with `userns,` " +
-		"(see docs/sandbox.md), or run `sysctl -w kernel.apparmor_restrict_unprivileged_userns=0` as root"},
+		"(see docs/reference/sandbox.md), or run `sysctl -w kernel.apparmor_restrict_unprivileged_userns=0` as root"},
 }
 
 // namespaceFix picks the fix from the host's /proc/sys.

@@ -26,11 +26,12 @@ var notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
 
 func readPages(t *testing.T) map[string]page {
 	paths, _ := filepath.Glob(root + "/docs/*.md")
-	if len(paths) == 0 {
+	nested, _ := filepath.Glob(root + "/docs/*/*.md")
+	if len(nested) == 0 {
 		t.Fatal("the manual has moved")
 	}
 	pages := map[string]page{}
-	for _, path := range append(paths, root+"/README.md") {
+	for _, path := range slices.Concat(paths, nested, []string{root + "/README.md"}) {
 		source, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

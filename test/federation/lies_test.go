@@ -36,7 +36,7 @@ func signed(key ssh.Signer, record any, parents ...object.ID) []byte {
 	return check(commit.Sign(key))
 }
 
-// fakeHome speaks the protocol as docs/federation-protocol.md has it, with the real home's key, and answers every pull alike.
+// fakeHome speaks the protocol as docs/internals/federation-protocol.md has it, with the real home's key, and answers every pull alike.
 func fakeHome(t *testing.T, key ssh.Signer, answer *atomic.Pointer[string]) (address string) {
 	l := check(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { l.Close() })

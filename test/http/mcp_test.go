@@ -189,7 +189,7 @@ func TestPrograms(t *testing.T) {
 
 // documented is the example in the manual.
 func documented() string {
-	_, rest, _ := strings.Cut(string(must(os.ReadFile("../../docs/mcp.md"))), "```js\n")
+	_, rest, _ := strings.Cut(string(must(os.ReadFile("../../docs/guides/mcp.md"))), "```js\n")
 	code, _, _ := strings.Cut(rest, "```")
 	return code
 }

@@ -69,7 +69,7 @@ func (e Exam) judge(name string, err error, fine, fix string) {
 	if fault.KindOf(err) == fault.Conflict { // a later format, which is no damage
 		fix = hint
 	}
-	e.Report(Check{name, Failed, cause, cmp.Or(fix, hint, "see the host requirements in docs/sandbox.md")})
+	e.Report(Check{name, Failed, cause, cmp.Or(fix, hint, "see the host requirements in docs/reference/sandbox.md")})
 }
 
 // Host checks git, the sandbox and the disk that a folder is on.

@@ -2,7 +2,7 @@
 //
 // A [Follower] asks, and its home answers through [Serve]. The follower verifies the home's ledger
 // entries and applies them. The home takes the entries of the follower's outbox one at a time, and
-// does again what they meant, by its own rules. docs/federation-protocol.md states the protocol.
+// does again what they meant, by its own rules. docs/internals/federation-protocol.md states the protocol.
 package peering
 
 import (

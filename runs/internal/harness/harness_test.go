@@ -103,7 +103,7 @@ func TestASandboxIsShownOnlyWhatAHarnessNeeds(t *testing.T) {
 
 func TestTheVersionsThatUsersAreToldAreTheTestedOnes(t *testing.T) {
 	pinned, _ := os.ReadFile("../../../test/tools/package.json")
-	manual, _ := os.ReadFile("../../../docs/agents.md")
+	manual, _ := os.ReadFile("../../../docs/guides/agents.md")
 	for _, h := range harnesses {
 		at := strings.LastIndex(h.npm, "@")
 		if !strings.Contains(string(pinned), fmt.Sprintf("%q: %q", h.npm[:at], h.npm[at+1:])) || !strings.Contains(string(manual), h.npm) {

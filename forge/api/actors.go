@@ -1,6 +1,41 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on actors and their keys.
+var (
+	WhoamiOp = Op[None, Actor]{Name: "whoami", Needs: access.Identify,
+		Summary: "Show who the forge takes you for"}
+	UserAddOp = Op[UserAdd, Actor]{Name: "user add", Needs: access.Administer,
+		Summary: "Add a human"}
+	UserListOp = Op[Page, []Actor]{Name: "user list", Needs: access.ActAsHuman,
+		Summary: "List the humans"}
+	UserDisableOp = Op[OfActor, Actor]{Name: "user disable", Needs: access.Administer,
+		Summary: "Shut out a human and their agents, at once"}
+	UserEnableOp = Op[OfActor, Actor]{Name: "user enable", Needs: access.Administer,
+		Summary: "Let a disabled human back in"}
+	AgentAddOp = Op[AgentAdd, Actor]{Name: "agent add", Needs: access.ActAsHuman,
+		Summary: "Add an agent that you own",
+		Details: "It reaches no repository until `repo grant` gives it a role, and never has more than you."}
+	AgentListOp = Op[Page, []Actor]{Name: "agent list", Needs: access.ActAsHuman,
+		Summary: "List your agents; for an admin, all agents"}
+	AgentDisableOp = Op[OfActor, Actor]{Name: "agent disable", Needs: access.ManageActor,
+		Summary: "Shut out an agent, at once"}
+	AgentEnableOp = Op[OfActor, Actor]{Name: "agent enable", Needs: access.ManageActor,
+		Summary: "Let a disabled agent back in"}
+	KeyAddOp = Op[KeyAdd, Key]{Name: "key add", Needs: access.ManageActor,
+		Summary: "Give yourself or your agent another key"}
+	KeyListOp = Op[OfActor, []Key]{Name: "key list", Needs: access.ViewActor,
+		Summary: "List an actor's keys"}
+	KeyRemoveOp = Op[KeyRemove, []Key]{Name: "key remove", Needs: access.ManageActor,
+		Summary: "Stop accepting a key, at once, and list the rest"}
+	ForgeKeyOp = Op[None, Key]{Name: "forge key", Needs: access.Visit,
+		Summary: "Print the key that signs this forge's ledgers"}
+)
 
 // Actor is a human or an agent.
 type Actor struct {

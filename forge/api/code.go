@@ -1,6 +1,30 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on a repository's files and history.
+var (
+	CodeRefsOp = Op[CodeRefs, []Ref]{Name: "code refs", Needs: access.Read,
+		Summary: "List branches and tags"}
+	CodeFindOp = Op[CodeFind, Location]{Name: "code find", Needs: access.Read,
+		Summary: "Say what REV/PATH names, though a branch's name may hold slashes"}
+	CodeTreeOp = Op[CodeTree, []TreeEntry]{Name: "code tree", Needs: access.Read,
+		Summary: "List a folder"}
+	CodeFileOp = Op[CodeAt, File]{Name: "code file", Needs: access.Read,
+		Summary: "Show a file's text, up to 1 MiB"}
+	CodeRawOp = Op[CodeRaw, Raw]{Name: "code raw", Needs: access.Read,
+		Summary: "Print a file's exact bytes"}
+	CodeLogOp = Op[CodeLog, []Commit]{Name: "code log", Needs: access.Read,
+		Summary: "List commits, or those that changed a path"}
+	CodeCommitOp = Op[OfCommit, Commit]{Name: "code commit", Needs: access.Read,
+		Summary: "Show a commit's message"}
+	CodeBlameOp = Op[CodeBlame, []Blame]{Name: "code blame", Needs: access.Read,
+		Summary: "Say which commit wrote each line of a file"}
+)
 
 // CodeAt names a file or folder.
 type CodeAt struct {

@@ -1,5 +1,26 @@
 package api
 
+import "github.com/bailey-forge/bailey/forge/internal/access"
+
+// The operations on changes, file by file.
+var (
+	CodeDiffOp = Op[CodeDiff, Diff]{Name: "code diff", Needs: access.Read,
+		Summary: "Show what a commit changed, or compare two, file by file",
+		Details: diffDetails}
+	PushChangesOp = Op[PushChanges, Diff]{Name: "push changes", Needs: access.Maintain,
+		Summary: "Show what a held push would change, file by file",
+		Details: diffDetails}
+	PlaceChangesOp = Op[PlaceChanges, Diff]{Name: "place changes", Needs: access.Read,
+		Summary: "Show a Place's change, file by file",
+		Details: diffDetails}
+	PlaceMarkOp = Op[PlaceMark, Mark]{Name: "place mark", Needs: access.Read,
+		Summary: "Note for yourself that you have reviewed a file, until it changes"}
+	PlaceSeenOp = Op[PlaceSeen, Seen]{Name: "place seen", Needs: access.Read,
+		Summary: "Show or note which revisions of a Place you have looked at"}
+)
+
+const diffDetails = "Risky files come first. Generated and long files are only listed: --path shows any one file."
+
 // DiffPart selects a part of a difference, so that one of any size can be read in bounded pieces.
 type DiffPart struct {
 	Path    string `json:"path" flag:"path" value:"PATH" help:"only this file, even if it is generated or long"`

@@ -1,6 +1,22 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on other git hosts.
+var (
+	RepoImportOp = Op[RepoImport, Repo]{Name: "repo import", Needs: access.ActAsHuman, Waits: true,
+		Summary: "Create a repository from another git host's branches and tags"}
+	RepoMirrorOp = Op[RepoMirror, Mirror]{Name: "repo mirror", Needs: access.Maintain, Waits: true,
+		Summary: "Push the trunk and tags to another git host, now and after each change"}
+	RepoMirrorsOp = Op[InRepo, []Mirror]{Name: "repo mirrors", Needs: access.Maintain,
+		Summary: "List a repository's mirrors, and any fault"}
+	RepoUnmirrorOp = Op[RepoUnmirror, []Mirror]{Name: "repo unmirror", Needs: access.Maintain,
+		Summary: "Stop pushing to a mirror"}
+)
 
 // ForeignRepo is a repository on another git host, and what it takes to get in.
 type ForeignRepo struct {

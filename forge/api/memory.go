@@ -1,6 +1,48 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on memory and search.
+var (
+	MemoryAddOp = Op[MemoryAdd, EpisodeID]{Name: "memory add", Needs: access.Write,
+		Summary: "Remember something, and print the episode's ID",
+		Details: "In a Place, an episode is proposed until a human promotes the Place. Outside one, it is proposed until a\n" +
+			"maintainer accepts it, unless a maintainer wrote it. A run writes in its own Place."}
+	MemoryImportOp = Op[MemoryImport, []EpisodeID]{Name: "memory import", Needs: access.Write,
+		Summary: "Remember JSON Lines from standard input, all or none",
+		Details: `Each line is an object such as {"text": "The cache is per user.", "thread": "design"}.`}
+	MemoryRecallOp = Op[MemoryRecall, []Episode]{Name: "memory recall", Needs: access.Read, Ranking: true,
+		Summary: "List the episodes that answer a question"}
+	MemoryListOp = Op[MemoryList, []Episode]{Name: "memory list", Needs: access.Read,
+		Summary: "List episodes, newest first"}
+	MemoryShowOp = Op[OfEpisode, Episode]{Name: "memory show", Needs: access.Read,
+		Summary: "Show an episode"}
+	MemoryAcceptOp = Op[OfEpisode, Episode]{Name: "memory accept", Needs: access.Maintain,
+		Summary: "Trust an episode"}
+	MemoryForgetOp = Op[MemoryForget, []EpisodeID]{Name: "memory forget", Needs: access.Write,
+		Summary: "Take an episode, or all of a run's, out of every answer",
+		Details: "A maintainer may forget any. Others may forget their own and their agents', until those are promoted.\nThe text stays in git."}
+	MemoryFilesOp = Op[MemoryFiles, []LikelyFile]{Name: "memory files", Needs: access.Read, Ranking: true,
+		Summary: "List the files that a task probably concerns"}
+	MemoryBriefOp = Op[MemoryBrief, Brief]{Name: "memory brief", Needs: access.Read,
+		Summary: "Print the episodes and files for a task, to put in a prompt"}
+	MemoryWhyOp = Op[MemoryWhy, Why]{Name: "memory why", Needs: access.Read,
+		Summary: "Trace a line to its commit, run, Place and episodes"}
+	MemoryRelatedOp = Op[MemoryRelated, Graph]{Name: "memory related", Needs: access.Read,
+		Summary: "Walk the graph from a file, commit, Place, run, actor or episode"}
+	SearchOp = Op[Search, []Hit]{Name: "search", Needs: access.Read,
+		Summary: "Search code, commits, Places, tasks, comments and episodes",
+		Details: "A hit holds every word or, if nothing does, any. \"Quoted words\" must stand together.\n" +
+			"kind: takes code, commit, place, task, comment or episode; path: a part of a path, or a pattern; author: a name."}
+	IndexStatusOp = Op[InRepo, IndexStatus]{Name: "index status", Needs: access.Read,
+		Summary: "Show how far the index has followed the ledger"}
+	IndexRebuildOp = Op[InRepo, IndexStatus]{Name: "index rebuild", Needs: access.Maintain,
+		Summary: "Build the index again from git"}
+)
 
 // Episode is one signed piece of memory.
 type Episode struct {

@@ -1,6 +1,27 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on models, and what they said.
+var (
+	ModelAddOp = Op[ModelAdd, Model]{Name: "model add", Needs: access.ActAsHuman,
+		Summary: "Give your runs a model provider, with a key that they never see",
+		Details: "The key is kept encrypted, and never shown again. Only an admin may give a loopback or private address."}
+	ModelListOp = Op[Page, []Model]{Name: "model list", Needs: access.HoldTokens,
+		Summary: "List the models that you may use"}
+	ModelRemoveOp = Op[OfModel, Model]{Name: "model remove", Needs: access.ActAsHuman,
+		Summary: "Forget a model and its key, also for runs under way"}
+	ModelShareOp = Op[ModelShare, Model]{Name: "model share", Needs: access.ActAsHuman,
+		Summary: "Let another actor's runs use your model"}
+	ModelUnshareOp = Op[ModelShare, Model]{Name: "model unshare", Needs: access.ActAsHuman,
+		Summary: "Stop sharing a model, also with runs under way"}
+	RunTranscriptOp = Op[RunTranscript, Transcript]{Name: "run transcript", Needs: access.Read,
+		Summary: "Print what a run's agent said and did, turn by turn"}
+)
 
 // Model is a human's access to a provider. It never holds the key or the token command.
 type Model struct {

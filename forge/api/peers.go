@@ -3,7 +3,36 @@ package api
 import (
 	"time"
 
+	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/refs"
+)
+
+// The operations on peers, and the repositories that forges share.
+var (
+	PeerAddOp = Op[PeerAdd, Peer]{Name: "peer add", Needs: access.Administer,
+		Summary: "Pin another forge's key, so that repositories can be shared with it or followed from it",
+		Details: "Both forges add each other, in either order. Branches named NAME or NAME/* are then reserved for it."}
+	PeerListOp = Op[None, []Peer]{Name: "peer list", Needs: access.Administer,
+		Summary: "List the forges that this one knows"}
+	PeerRemoveOp = Op[OfPeer, []Peer]{Name: "peer remove", Needs: access.Administer,
+		Summary: "Stop all exchange with a forge, at once, and list the rest"}
+	RepoShareOp = Op[RepoShare, []Share]{Name: "repo share", Needs: access.Maintain,
+		Summary: "Let a peer follow a repository",
+		Details: "The peer gets all of it: code, Places, runs and memory."}
+	RepoUnshareOp = Op[RepoUnshare, []Share]{Name: "repo unshare", Needs: access.Maintain,
+		Summary: "Stop sharing a repository with a peer, at once"}
+	RepoFollowOp = Op[RepoFollow, RepoDetail]{Name: "repo follow", Needs: access.Administer, Waits: true,
+		Summary: "Keep a copy of a peer's repository, and work in it",
+		Details: "For a copy that is already here, this names its new home, after an adoption."}
+	RepoSyncOp = Op[RepoSync, RepoDetail]{Name: "repo sync", Needs: access.Read, Waits: true,
+		Summary: "Exchange work with a repository's home, and wait until both sides have it",
+		Details: "A follower does this by itself. At home, this asks the followers to sync now, and waits for them only after a restore."}
+	RepoAdoptOp = Op[Confirmed, RepoDetail]{Name: "repo adopt", Needs: access.Administer,
+		Summary: "Make this forge the home of a repository that it follows"}
+	RepoHandoverOp = Op[RepoHandover, RepoDetail]{Name: "repo handover", Needs: access.Administer, Waits: true,
+		Summary: "Sign a repository over to a follower, which then adopts it"}
+	RepoEpochOp = Op[Confirmed, RepoDetail]{Name: "repo epoch", Needs: access.Administer,
+		Summary: "Let a restored repository go on without the entries that its followers may hold"}
 )
 
 // Peer is another forge.

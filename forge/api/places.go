@@ -4,7 +4,30 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/jailer"
+)
+
+// The operations on Places.
+var (
+	PlaceCreateOp = Op[PlaceCreate, Place]{Name: "place create", Needs: access.Write,
+		Summary: "Open a Place without pushing"}
+	PlaceListOp = Op[PlaceList, []Place]{Name: "place list", Needs: access.Read,
+		Summary: "List Places"}
+	PlaceShowOp = Op[InPlace, PlaceDetail]{Name: "place show", Needs: access.Read,
+		Summary: "Show a Place, its review, its checks and what blocks it"}
+	PlaceDiffOp = Op[PlaceDiff, Patch]{Name: "place diff", Needs: access.Read,
+		Summary: "Print a Place's change as a patch"}
+	PlacePromoteOp = Op[PlacePromote, Place]{Name: "place promote", Needs: access.Maintain, Waits: true,
+		Summary: "Land a Place on the trunk",
+		Details: "If the policy has checks, the Place waits its turn in the queue, and they run on the merge result.\n" +
+			"It stays queued if you hang up; `place dequeue` takes it out."}
+	PlaceDequeueOp = Op[InPlace, Place]{Name: "place dequeue", Needs: access.Maintain,
+		Summary: "Take a Place out of the promotion queue"}
+	PlaceDiscardOp = Op[PlaceDiscard, Place]{Name: "place discard", Needs: access.Revise,
+		Summary: "Close a Place without landing it"}
+	PlaceRestoreOp = Op[InPlace, Place]{Name: "place restore", Needs: access.Revise,
+		Summary: "Open a discarded Place again"}
 )
 
 // Place is a branch with an owner.

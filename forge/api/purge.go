@@ -1,6 +1,17 @@
 package api
 
-import "github.com/bailey-forge/bailey/refs"
+import (
+	"github.com/bailey-forge/bailey/refs"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on history that must be erased.
+var (
+	RepoPurgeOp = Op[RepoPurge, Purged]{Name: "repo purge", Needs: access.Maintain,
+		Summary: "Erase a secret, a file or an episode from all of history",
+		Details: "Without --yes it only says what would be rewritten. Clones, mirrors and backups keep their copies, so replace a secret too."}
+)
 
 // RepoPurge is the input of `repo purge`, which takes one of Episode, Secret and Blob.
 type RepoPurge struct {

@@ -3,8 +3,24 @@ package api
 import (
 	"time"
 
+	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
+)
+
+// The operations on pushes.
+var (
+	PushListOp = Op[PushList, []Push]{Name: "push list", Needs: access.Read,
+		Summary: "List pushes and their verdicts"}
+	PushShowOp = Op[PushShow, Push]{Name: "push show", Needs: access.Read,
+		Summary: "Show a push's findings and, to a maintainer, a held one's commits and diff"}
+	PushDiffOp = Op[InPush, Patch]{Name: "push diff", Needs: access.Maintain,
+		Summary: "Print the whole patch of a held push"}
+	PushPromoteOp = Op[InPush, Push]{Name: "push promote", Needs: access.Maintain,
+		Summary: "Let a held push in, whole",
+		Details: "This moves the refs that were pushed. To land a Place on the trunk, use `place promote`."}
+	PushDiscardOp = Op[PushDiscard, Push]{Name: "push discard", Needs: access.Maintain,
+		Summary: "Throw a held push away"}
 )
 
 // Push is a push and its verdict.

@@ -3,7 +3,34 @@ package api
 import (
 	"time"
 
+	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/refs"
+)
+
+// The operations on repositories and their roles.
+var (
+	RepoCreateOp = Op[RepoCreate, Repo]{Name: "repo create", Needs: access.ActAsHuman,
+		Summary: "Create a repository that you maintain"}
+	RepoListOp = Op[Page, []Repo]{Name: "repo list", Needs: access.Visit,
+		Summary: "List the repositories that you can read"}
+	RepoShowOp = Op[RepoShow, RepoDetail]{Name: "repo show", Needs: access.Read,
+		Summary: "Show a repository"}
+	RepoEditOp = Op[RepoEdit, Repo]{Name: "repo edit", Needs: access.Maintain,
+		Summary: "Rename a repository, describe it, or make it public or private",
+		Details: "An old name leads to the new one until it is reused. A new name restarts the repository's runs from their last steps."}
+	RepoDeleteOp = Op[RepoDelete, Repo]{Name: "repo delete", Needs: access.Maintain,
+		Summary: "Delete a repository for good"}
+	RepoLogOp = Op[RepoLog, []Entry]{Name: "repo log", Needs: access.Read,
+		Summary: "List the ledger's entries"}
+	RepoGrantOp = Op[RepoGrant, Grant]{Name: "repo grant", Needs: access.Maintain,
+		Summary: "Give an actor a role on a repository",
+		Details: "Readers read everything. Writers also push to their own Places. Maintainers also promote, discard and grant. " +
+			"As a reader, repo:OTHER lets the runs and checks of OTHER fetch this repository, so OTHER's readers gain it."}
+	RepoRevokeOp = Op[RepoRevoke, Grant]{Name: "repo revoke", Needs: access.Maintain,
+		Summary: "Take an actor's role away, at once"}
+	RepoSignersOp = Op[InRepo, Signers]{Name: "repo signers", Needs: access.Read,
+		Summary: "Print an allowed_signers file for git verify-commit",
+		Details: "It holds the forge's key, every key that the forge has signed with here, and the keys of those who may write now."}
 )
 
 // Repo is a repository, as it stands to the caller.

@@ -1,6 +1,32 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on reviews.
+var (
+	PlaceCommentOp = Op[PlaceComment, Comment]{Name: "place comment", Needs: access.Write,
+		Summary: "Comment on a Place or one of its lines, or reply"}
+	PlaceResolveOp = Op[PlaceResolve, Comment]{Name: "place resolve", Needs: access.Write,
+		Summary: "Mark a thread of comments as dealt with"}
+	PlaceApproveOp = Op[PlaceApprove, Approval]{Name: "place approve", Needs: access.Approve,
+		Summary: "Approve a Place's change, until it differs"}
+	PlaceRequestChangesOp = Op[PlaceRequestChanges, Comment]{Name: "place request-changes", Needs: access.Write,
+		Summary: "Ask for changes to a Place",
+		Details: "A human's request keeps the Place from landing until they approve or promote it, or a maintainer dismisses the request."}
+	PlaceDismissOp = Op[PlaceDismiss, Place]{Name: "place dismiss", Needs: access.Maintain,
+		Summary: "Set aside a reviewer's request for changes"}
+	PlaceCheckOp = Op[PlaceCheck, []Check]{Name: "place check", Needs: access.Write, Waits: true,
+		Summary: "Run the policy's checks on a Place's merge result, without landing it",
+		Details: "A failed check is an answer, not an error: the exit status is 0, and its state is failed."}
+	PlaceConflictsOp = Op[PlaceConflicts, []Conflict]{Name: "place conflicts", Needs: access.Read,
+		Summary: "List the trunk and open Places that a Place would conflict with"}
+	InboxOp = Op[Inbox, []InboxItem]{Name: "inbox", Needs: access.Identify,
+		Summary: "List held pushes and open Places, by whose turn it is"}
+)
 
 // Comment is a remark on a Place, on one of its lines, or on a task.
 type Comment struct {

@@ -1,6 +1,41 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on runs.
+var (
+	RunStartOp = Op[RunStart, AwaitedRun]{Name: "run start", Needs: access.Write, Waits: true,
+		Summary: "Run a command in a Place, in a sandbox",
+		Details: "When the command succeeds, its work goes to the Place as one push. Inside, `bailey step`, `sleep` and `wait` make it durable."}
+	RunWaitOp = Op[InRun, AwaitedRun]{Name: "run wait", Needs: access.Read, Waits: true,
+		Summary: "Wait for a run's end, and fail unless it succeeded"}
+	RunSendOp = Op[RunSend, Run]{Name: "run send", Needs: access.Write,
+		Summary: "Send a run an event, now or for a later wait"}
+	RunCancelOp = Op[InRun, Run]{Name: "run cancel", Needs: access.Write, Waits: true,
+		Summary: "End a run, and all its processes"}
+	RunRetryOp = Op[RunRetry, AwaitedRun]{Name: "run retry", Needs: access.Write, Waits: true,
+		Summary: "Try a run again, keeping the steps that succeeded"}
+	RunForkOp = Op[RunFork, AwaitedRun]{Name: "run fork", Needs: access.Write, Waits: true,
+		Summary: "Continue a run from one of its steps, in a new Place"}
+	RunListOp = Op[RunList, []Run]{Name: "run list", Needs: access.Read,
+		Summary: "List runs"}
+	RunShowOp = Op[RunShow, Run]{Name: "run show", Needs: access.Read,
+		Summary: "Show a run and its steps"}
+	RunLogsOp = Op[RunLogs, RunLog]{Name: "run logs", Needs: access.Read, Waits: true,
+		Summary: "Print a run's output"}
+	RunOutputOp = Op[InStep, RunOutput]{Name: "run output", Needs: access.Read,
+		Summary: "Print what one step printed"}
+	RunDiffOp = Op[RunFiles, Patch]{Name: "run diff", Needs: access.Read,
+		Summary: "Print a run's or a step's change as a patch, even if it failed"}
+	RunFilesOp = Op[RunFiles, []RunChange]{Name: "run files", Needs: access.Read,
+		Summary: "List the files that a run or a step changed"}
+	RunFileOp = Op[RunFile, RunContent]{Name: "run file", Needs: access.Read,
+		Summary: "Print a file as a run or a step left it"}
+)
 
 // Run is a sandboxed command in a Place.
 type Run struct {

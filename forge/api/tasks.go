@@ -1,6 +1,31 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on tasks.
+var (
+	TaskOpenOp = Op[TaskOpen, Task]{Name: "task open", Needs: access.Write,
+		Summary: "Ask for work to be done"}
+	TaskListOp = Op[TaskList, []Task]{Name: "task list", Needs: access.Visit,
+		Summary: "List tasks"}
+	TaskShowOp = Op[InTask, TaskDetail]{Name: "task show", Needs: access.Read,
+		Summary: "Show a task, its comments and its Places"}
+	TaskClaimOp = Op[TaskClaim, Task]{Name: "task claim", Needs: access.Write,
+		Summary: "Take a task for a while, or renew your lease",
+		Details: "Push your work with `git push -o task=ID`, and its promotion closes the task. A run's result needs no option."}
+	TaskAssignOp = Op[TaskAssign, Task]{Name: "task assign", Needs: access.Write,
+		Summary: "Give a task to someone, or free it"}
+	TaskCommentOp = Op[TaskComment, Comment]{Name: "task comment", Needs: access.Write,
+		Summary: "Comment on a task"}
+	TaskCloseOp = Op[InTask, Task]{Name: "task close", Needs: access.Write,
+		Summary: "Close a task"}
+	TaskReopenOp = Op[InTask, Task]{Name: "task reopen", Needs: access.Write,
+		Summary: "Open a closed task again"}
+)
 
 // Task is work that someone wants done.
 type Task struct {

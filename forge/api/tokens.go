@@ -1,6 +1,32 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
+
+// The operations on tokens, single sign-on and the audit log.
+var (
+	LoginOp = Op[None, Login]{Name: "login", Needs: access.HoldTokens,
+		Summary: "Print a link that signs a browser in",
+		Details: "The link works once, within ten minutes."}
+	TokenCreateOp = Op[TokenCreate, NewToken]{Name: "token create", Needs: access.HoldTokens,
+		Summary: "Make a token for git over HTTP, the API and MCP",
+		Details: "It has all your rights, and is shown only now. A token made with another token ends when that one does."}
+	TokenListOp = Op[TokenList, []Token]{Name: "token list", Needs: access.HoldTokens,
+		Summary: "List your tokens"}
+	TokenRevokeOp = Op[TokenRevoke, Token]{Name: "token revoke", Needs: access.HoldTokens,
+		Summary: "Stop accepting a token or a session, at once"}
+	AuditListOp = Op[Page, []AuditEvent]{Name: "audit list", Needs: access.Administer,
+		Summary: "List the changes to actors, keys, tokens and roles"}
+	SSOLinkOp = Op[SSOLink, SSOLink]{Name: "sso link", Needs: access.Administer,
+		Summary: "Let a human sign in through the OIDC provider"}
+	SSOUnlinkOp = Op[OfActor, OfActor]{Name: "sso unlink", Needs: access.Administer,
+		Summary: "Undo that, and end the sessions that it opened"}
+	SSOListOp = Op[Page, []SSOLink]{Name: "sso list", Needs: access.Administer,
+		Summary: "List who can sign in through the OIDC provider"}
+)
 
 // Token describes a token or a browser's session. It never holds the secret.
 type Token struct {

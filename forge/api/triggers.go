@@ -3,7 +3,30 @@ package api
 import (
 	"time"
 
+	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/runs/events"
+)
+
+// The operations on triggers, events and webhooks.
+var (
+	TriggerListOp = Op[InRepo, []Trigger]{Name: "trigger list", Needs: access.Read,
+		Summary: "List the trunk's triggers, each with its last firing or fault"}
+	TriggerShowOp = Op[InTrigger, Trigger]{Name: "trigger show", Needs: access.Read,
+		Summary: "Show all that a trigger would do"}
+	TriggerEnableOp = Op[TriggerEnable, Trigger]{Name: "trigger enable", Needs: access.Approve,
+		Summary: "Let a trigger act as your agent, as long as it reads as it does now",
+		Details: "The repository's writers can then set it going, and it spends on the model that it names."}
+	TriggerDisableOp = Op[InTrigger, None]{Name: "trigger disable", Needs: access.Approve,
+		Summary: "Stop a trigger from firing"}
+	EventsOp = Op[EventList, []Event]{Name: "events", Needs: access.Read, Waits: true,
+		Summary: "List or follow what happens in a repository",
+		Details: "With --follow and --json, each event is one line of JSON, oldest first. To miss none, go on later with --after and the last id."}
+	WebhookAddOp = Op[WebhookAdd, Webhook]{Name: "webhook add", Needs: access.Maintain,
+		Summary: "Send a repository's events to a URL, signed"}
+	WebhookListOp = Op[InRepo, []Webhook]{Name: "webhook list", Needs: access.Maintain,
+		Summary: "List a repository's webhooks, and any fault"}
+	WebhookRemoveOp = Op[InWebhook, []Webhook]{Name: "webhook remove", Needs: access.Maintain,
+		Summary: "Stop sending events to a URL"}
 )
 
 // Event is one thing that happened in a repository.

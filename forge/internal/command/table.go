@@ -36,6 +36,7 @@ type Spec[C, N, In, Out any] struct {
 	Summary, Details string // one line for lists, and optional paragraphs for its own help
 	Needs            N
 	Ranking          bool                                               // its list is the best few by nature, so a full one is not cut
+	Waits            bool                                               // it may wait long for other work
 	Run              func(c C, ctx context.Context, in In) (Out, error) // a method expression fits
 	Print            func(w *Printer, out Out)                          // plain output; derived from Out when nil
 }
@@ -45,7 +46,7 @@ type Signature struct {
 	Name, Summary, Details string
 	Params                 []Param
 	Input, Output          reflect.Type
-	Ranking                bool // as in [Spec]
+	Ranking, Waits         bool // as in [Spec]
 
 	localArgs string // stands in for Params in a command that a client runs itself
 }
@@ -68,7 +69,7 @@ func Define[C, N, In, Out any](spec Spec[C, N, In, Out]) Op[C, N] {
 	op := Op[C, N]{
 		Signature: Signature{
 			Name: spec.Name, Summary: spec.Summary, Details: spec.Details, Params: params,
-			Input: reflect.TypeFor[In](), Output: reflect.TypeFor[Out](), Ranking: spec.Ranking,
+			Input: reflect.TypeFor[In](), Output: reflect.TypeFor[Out](), Ranking: spec.Ranking, Waits: spec.Waits,
 		},
 		Needs: spec.Needs,
 		run:   func(c C, ctx context.Context, in any) (any, error) { return spec.Run(c, ctx, *in.(*In)) },

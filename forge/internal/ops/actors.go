@@ -20,25 +20,15 @@ func actorOps() []op {
 		}
 	}
 	return []op{
-		command.Define(spec[api.None, api.Actor]{Name: "whoami", Summary: "Show who the forge takes you for",
-			Needs: access.Identify, Run: Call.whoami, Print: printActor}),
-		command.Define(spec[api.UserAdd, api.Actor]{Name: "user add", Summary: "Add a human",
-			Needs: access.Administer, Run: Call.userAdd, Print: printActor}),
-		command.Define(spec[api.Page, []api.Actor]{Name: "user list", Summary: "List the humans",
-			Needs: access.ActAsHuman, Run: Call.userList, Print: printActors}),
-		command.Define(spec[api.OfActor, api.Actor]{Name: "user disable", Summary: "Shut out a human and their agents, at once",
-			Needs: access.Administer, Run: setState(accounts.Human, true), Print: printActor}),
-		command.Define(spec[api.OfActor, api.Actor]{Name: "user enable", Summary: "Let a disabled human back in",
-			Needs: access.Administer, Run: setState(accounts.Human, false), Print: printActor}),
-		command.Define(spec[api.AgentAdd, api.Actor]{Name: "agent add", Summary: "Add an agent that you own",
-			Details: "It reaches no repository until `repo grant` gives it a role, and never has more than you.",
-			Needs:   access.ActAsHuman, Run: Call.agentAdd, Print: printActor}),
-		command.Define(spec[api.Page, []api.Actor]{Name: "agent list", Summary: "List your agents; for an admin, all agents",
-			Needs: access.ActAsHuman, Run: Call.agentList, Print: printActors}),
-		command.Define(spec[api.OfActor, api.Actor]{Name: "agent disable", Summary: "Shut out an agent, at once",
-			Needs: access.ManageActor, Run: setState(accounts.Agent, true), Print: printActor}),
-		command.Define(spec[api.OfActor, api.Actor]{Name: "agent enable", Summary: "Let a disabled agent back in",
-			Needs: access.ManageActor, Run: setState(accounts.Agent, false), Print: printActor}),
+		Handle(api.WhoamiOp, Call.whoami, printActor),
+		Handle(api.UserAddOp, Call.userAdd, printActor),
+		Handle(api.UserListOp, Call.userList, printActors),
+		Handle(api.UserDisableOp, setState(accounts.Human, true), printActor),
+		Handle(api.UserEnableOp, setState(accounts.Human, false), printActor),
+		Handle(api.AgentAddOp, Call.agentAdd, printActor),
+		Handle(api.AgentListOp, Call.agentList, printActors),
+		Handle(api.AgentDisableOp, setState(accounts.Agent, true), printActor),
+		Handle(api.AgentEnableOp, setState(accounts.Agent, false), printActor),
 	}
 }
 

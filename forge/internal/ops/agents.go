@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -18,8 +17,7 @@ import (
 
 func agentOps() []op {
 	return []op{
-		command.Define(spec[api.RunTranscript, api.Transcript]{Name: "run transcript", Summary: "Print what a run's agent said and did, turn by turn",
-			Needs: access.Read, Run: Call.runTranscript, Print: printTranscript}),
+		Handle(api.RunTranscriptOp, Call.runTranscript, printTranscript),
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/changes"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -26,20 +25,13 @@ const (
 
 func codeOps() []op {
 	return slices.Concat([]op{
-		command.Define(spec[api.CodeRefs, []api.Ref]{Name: "code refs", Summary: "List branches and tags",
-			Needs: access.Read, Run: Call.codeRefs,
-			Print: table("NAME KIND COMMIT TIME SUBJECT", func(r api.Ref) []string {
-				return []string{r.Name, r.Kind, short(r.Commit.ID), when(r.Commit.Time), r.Commit.Subject}
-			})}),
-		command.Define(spec[api.CodeFind, api.Location]{Name: "code find", Summary: "Say what REV/PATH names, though a branch's name may hold slashes",
-			Needs: access.Read, Run: Call.codeFind}),
-		command.Define(spec[api.CodeTree, []api.TreeEntry]{Name: "code tree", Summary: "List a folder",
-			Needs: access.Read, Run: Call.codeTree,
-			Print: table("NAME KIND LAST SUBJECT", func(e api.TreeEntry) []string { return []string{e.Name, e.Kind, short(e.Last.ID), e.Last.Subject} })}),
-		command.Define(spec[api.CodeAt, api.File]{Name: "code file", Summary: "Show a file's text, up to 1 MiB",
-			Needs: access.Read, Run: Call.codeFile, Print: printFile}),
-		command.Define(spec[api.CodeRaw, api.Raw]{Name: "code raw", Summary: "Print a file's exact bytes",
-			Needs: access.Read, Run: Call.codeRaw, Print: func(*command.Printer, api.Raw) {}}),
+		Handle(api.CodeRefsOp, Call.codeRefs, table("NAME KIND COMMIT TIME SUBJECT", func(r api.Ref) []string {
+			return []string{r.Name, r.Kind, short(r.Commit.ID), when(r.Commit.Time), r.Commit.Subject}
+		})),
+		Handle(api.CodeFindOp, Call.codeFind, nil),
+		Handle(api.CodeTreeOp, Call.codeTree, table("NAME KIND LAST SUBJECT", func(e api.TreeEntry) []string { return []string{e.Name, e.Kind, short(e.Last.ID), e.Last.Subject} })),
+		Handle(api.CodeFileOp, Call.codeFile, printFile),
+		Handle(api.CodeRawOp, Call.codeRaw, func(*command.Printer, api.Raw) {}),
 	}, historyOps(), changeOps())
 }
 

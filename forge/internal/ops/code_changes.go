@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/changes"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -18,18 +17,12 @@ import (
 )
 
 func changeOps() []op {
-	const details = "Risky files come first. Generated and long files are only listed: --path shows any one file."
 	return []op{
-		command.Define(spec[api.CodeDiff, api.Diff]{Name: "code diff", Summary: "Show what a commit changed, or compare two, file by file",
-			Details: details, Needs: access.Read, Run: Call.codeDiff, Print: printChanges}),
-		command.Define(spec[api.PushChanges, api.Diff]{Name: "push changes", Summary: "Show what a held push would change, file by file",
-			Details: details, Needs: access.Maintain, Run: Call.pushChanges, Print: printChanges}),
-		command.Define(spec[api.PlaceChanges, api.Diff]{Name: "place changes", Summary: "Show a Place's change, file by file",
-			Details: details, Needs: access.Read, Run: Call.placeChanges, Print: printChanges}),
-		command.Define(spec[api.PlaceMark, api.Mark]{Name: "place mark", Summary: "Note for yourself that you have reviewed a file, until it changes",
-			Needs: access.Read, Run: Call.placeMark}),
-		command.Define(spec[api.PlaceSeen, api.Seen]{Name: "place seen", Summary: "Show or note which revisions of a Place you have looked at",
-			Needs: access.Read, Run: Call.placeSeen}),
+		Handle(api.CodeDiffOp, Call.codeDiff, printChanges),
+		Handle(api.PushChangesOp, Call.pushChanges, printChanges),
+		Handle(api.PlaceChangesOp, Call.placeChanges, printChanges),
+		Handle(api.PlaceMarkOp, Call.placeMark, nil),
+		Handle(api.PlaceSeenOp, Call.placeSeen, nil),
 	}
 }
 

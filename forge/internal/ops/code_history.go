@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/changes"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -39,23 +38,17 @@ var (
 
 func historyOps() []op {
 	return []op{
-		command.Define(spec[api.CodeLog, []api.Commit]{Name: "code log", Summary: "List commits, or those that changed a path",
-			Needs: access.Read, Run: Call.codeLog,
-			Print: table("COMMIT TIME AUTHOR SUBJECT", func(c api.Commit) []string { return []string{short(c.ID), when(c.Time), c.Author, c.Subject} })}),
-		command.Define(spec[api.OfCommit, api.Commit]{Name: "code commit", Summary: "Show a commit's message",
-			Needs: access.Read, Run: Call.codeCommit,
-			Print: func(w *command.Printer, c api.Commit) {
-				w.Fields("commit", c.ID, "parents", strings.Join(c.Parents, " "), "author", c.Author+" <"+c.Email+">", "time", when(c.Time))
-				w.Block("\n" + strings.TrimSpace(c.Subject+"\n\n"+c.Body))
-			}}),
-		command.Define(spec[api.CodeBlame, []api.Blame]{Name: "code blame", Summary: "Say which commit wrote each line of a file",
-			Needs: access.Read, Run: Call.codeBlame,
-			Print: func(w *command.Printer, spans []api.Blame) {
-				for _, s := range spans {
-					w.Line("== line %d: %s %s %s: %s", s.Line, short(s.Commit.ID), when(s.Commit.Time), s.Commit.Author, s.Commit.Subject)
-					w.Block(strings.Join(s.Lines, "\n") + "\n")
-				}
-			}}),
+		Handle(api.CodeLogOp, Call.codeLog, table("COMMIT TIME AUTHOR SUBJECT", func(c api.Commit) []string { return []string{short(c.ID), when(c.Time), c.Author, c.Subject} })),
+		Handle(api.CodeCommitOp, Call.codeCommit, func(w *command.Printer, c api.Commit) {
+			w.Fields("commit", c.ID, "parents", strings.Join(c.Parents, " "), "author", c.Author+" <"+c.Email+">", "time", when(c.Time))
+			w.Block("\n" + strings.TrimSpace(c.Subject+"\n\n"+c.Body))
+		}),
+		Handle(api.CodeBlameOp, Call.codeBlame, func(w *command.Printer, spans []api.Blame) {
+			for _, s := range spans {
+				w.Line("== line %d: %s %s %s: %s", s.Line, short(s.Commit.ID), when(s.Commit.Time), s.Commit.Author, s.Commit.Subject)
+				w.Block(strings.Join(s.Lines, "\n") + "\n")
+			}
+		}),
 	}
 }
 

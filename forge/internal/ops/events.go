@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -22,24 +21,17 @@ func eventOps() []op {
 		return []string{w.ID, w.Origin, cmp.Or(strings.Join(w.Kinds, ","), "all"), fmt.Sprint(w.Delivered), fmt.Sprint(w.Dropped), w.Fault}
 	})
 	return []op{
-		command.Define(spec[api.EventList, []api.Event]{Name: "events", Summary: "List or follow what happens in a repository",
-			Details: "With --follow and --json, each event is one line of JSON, oldest first. To miss none, go on later with --after and the last id.",
-			Needs:   access.Read, Run: Call.eventList,
-			Print: func(w *command.Printer, list []api.Event) {
-				for _, e := range slices.Backward(list) {
-					w.Raw(eventLine(e))
-				}
-			}}),
-		command.Define(spec[api.WebhookAdd, api.Webhook]{Name: "webhook add", Summary: "Send a repository's events to a URL, signed",
-			Needs: access.Maintain, Run: Call.webhookAdd,
-			Print: func(w *command.Printer, h api.Webhook) {
-				w.Line("Added the webhook %s. Its messages are signed with this secret, which is not shown again:", h.ID)
-				w.Line("%s", h.Secret)
-			}}),
-		command.Define(spec[api.InRepo, []api.Webhook]{Name: "webhook list", Summary: "List a repository's webhooks, and any fault",
-			Needs: access.Maintain, Run: Call.webhookList, Print: printWebhooks}),
-		command.Define(spec[api.InWebhook, []api.Webhook]{Name: "webhook remove", Summary: "Stop sending events to a URL",
-			Needs: access.Maintain, Run: Call.webhookRemove, Print: printWebhooks}),
+		Handle(api.EventsOp, Call.eventList, func(w *command.Printer, list []api.Event) {
+			for _, e := range slices.Backward(list) {
+				w.Raw(eventLine(e))
+			}
+		}),
+		Handle(api.WebhookAddOp, Call.webhookAdd, func(w *command.Printer, h api.Webhook) {
+			w.Line("Added the webhook %s. Its messages are signed with this secret, which is not shown again:", h.ID)
+			w.Line("%s", h.Secret)
+		}),
+		Handle(api.WebhookListOp, Call.webhookList, printWebhooks),
+		Handle(api.WebhookRemoveOp, Call.webhookRemove, printWebhooks),
 	}
 }
 

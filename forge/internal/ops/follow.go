@@ -26,26 +26,15 @@ func followOps() []op {
 		return func(w *command.Printer, r api.RepoDetail) { w.Line(format, r.Name) }
 	}
 	return []op{
-		command.Define(spec[api.RepoFollow, api.RepoDetail]{Name: "repo follow", Summary: "Keep a copy of a peer's repository, and work in it",
-			Details: "For a copy that is already here, this names its new home, after an adoption.",
-			Needs:   access.Administer, Run: Call.repoFollow,
-			Print: func(w *command.Printer, r api.RepoDetail) {
-				w.Line("Following %s from %s, as a %s. Its URL here is %s.", r.Name, r.Home, r.Access, r.URL)
-			}}),
-		command.Define(spec[api.RepoSync, api.RepoDetail]{Name: "repo sync", Summary: "Exchange work with a repository's home, and wait until both sides have it",
-			Details: "A follower does this by itself. At home, this asks the followers to sync now, and waits for them only after a restore.",
-			Needs:   access.Read, Run: Call.repoSync, Print: printSync}),
-		command.Define(spec[api.Confirmed, api.RepoDetail]{Name: "repo adopt", Summary: "Make this forge the home of a repository that it follows",
-			Needs: access.Administer, Run: confirmed("adopting", (*core.Call).Adopt),
-			Print: say("This forge is now the home of %s. Share it with the other followers, and have them follow it from here.")}),
-		command.Define(spec[api.RepoHandover, api.RepoDetail]{Name: "repo handover", Summary: "Sign a repository over to a follower, which then adopts it",
-			Needs: access.Administer, Print: say("Handed %[1]s over, so it is read-only here. At its new home, run `repo adopt %[1]s --yes`."),
-			Run: func(c Call, ctx context.Context, in api.RepoHandover) (api.RepoDetail, error) {
-				return confirmed("handing over", func(c *core.Call, ctx context.Context) error { return c.HandOver(ctx, in.Peer) })(c, ctx, in.Confirmed)
-			}}),
-		command.Define(spec[api.Confirmed, api.RepoDetail]{Name: "repo epoch", Summary: "Let a restored repository go on without the entries that its followers may hold",
-			Needs: access.Administer, Run: confirmed("a new epoch of", (*core.Call).NewEpoch),
-			Print: say("Signed a new epoch of %[1]s. A follower that has later entries must run `repo sync %[1]s --reset`.")}),
+		Handle(api.RepoFollowOp, Call.repoFollow, func(w *command.Printer, r api.RepoDetail) {
+			w.Line("Following %s from %s, as a %s. Its URL here is %s.", r.Name, r.Home, r.Access, r.URL)
+		}),
+		Handle(api.RepoSyncOp, Call.repoSync, printSync),
+		Handle(api.RepoAdoptOp, confirmed("adopting", (*core.Call).Adopt), say("This forge is now the home of %s. Share it with the other followers, and have them follow it from here.")),
+		Handle(api.RepoHandoverOp, func(c Call, ctx context.Context, in api.RepoHandover) (api.RepoDetail, error) {
+			return confirmed("handing over", func(c *core.Call, ctx context.Context) error { return c.HandOver(ctx, in.Peer) })(c, ctx, in.Confirmed)
+		}, say("Handed %[1]s over, so it is read-only here. At its new home, run `repo adopt %[1]s --yes`.")),
+		Handle(api.RepoEpochOp, confirmed("a new epoch of", (*core.Call).NewEpoch), say("Signed a new epoch of %[1]s. A follower that has later entries must run `repo sync %[1]s --reset`.")),
 	}
 }
 

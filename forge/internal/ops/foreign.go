@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
@@ -22,22 +21,15 @@ func foreignOps() []op {
 		return []string{m.URL, when(m.Synced), strings.Join(m.Withheld, ","), strconv.Itoa(m.MissingLFS), m.Fault}
 	})
 	return []op{
-		command.Define(spec[api.RepoImport, api.Repo]{Name: "repo import", Summary: "Create a repository from another git host's branches and tags",
-			Needs: access.ActAsHuman, Run: Call.repoImport,
-			Print: func(w *command.Printer, r api.Repo) {
-				w.Line("Imported %s. Its trunk is %s, and its URL is %s.", r.Name, r.Trunk, r.URL)
-				if r.MissingLFS > 0 {
-					w.Line("LFS objects that the other host did not have: %d. Whoever has them can send them with: git lfs push --all %s", r.MissingLFS, r.URL)
-				}
-			}}),
-		command.Define(spec[api.RepoMirror, api.Mirror]{Name: "repo mirror", Summary: "Push the trunk and tags to another git host, now and after each change",
-			Needs: access.Maintain, Run: Call.repoMirror,
-			Print: func(w *command.Printer, m api.Mirror) { printMirrors(w, []api.Mirror{m}) }}),
-		command.Define(spec[api.InRepo, []api.Mirror]{Name: "repo mirrors", Summary: "List a repository's mirrors, and any fault",
-			Needs: access.Maintain, Print: printMirrors,
-			Run: func(c Call, _ context.Context, _ api.InRepo) ([]api.Mirror, error) { return c.mirrors(), nil }}),
-		command.Define(spec[api.RepoUnmirror, []api.Mirror]{Name: "repo unmirror", Summary: "Stop pushing to a mirror",
-			Needs: access.Maintain, Run: Call.repoUnmirror, Print: printMirrors}),
+		Handle(api.RepoImportOp, Call.repoImport, func(w *command.Printer, r api.Repo) {
+			w.Line("Imported %s. Its trunk is %s, and its URL is %s.", r.Name, r.Trunk, r.URL)
+			if r.MissingLFS > 0 {
+				w.Line("LFS objects that the other host did not have: %d. Whoever has them can send them with: git lfs push --all %s", r.MissingLFS, r.URL)
+			}
+		}),
+		Handle(api.RepoMirrorOp, Call.repoMirror, func(w *command.Printer, m api.Mirror) { printMirrors(w, []api.Mirror{m}) }),
+		Handle(api.RepoMirrorsOp, func(c Call, _ context.Context, _ api.InRepo) ([]api.Mirror, error) { return c.mirrors(), nil }, printMirrors),
+		Handle(api.RepoUnmirrorOp, Call.repoUnmirror, printMirrors),
 	}
 }
 

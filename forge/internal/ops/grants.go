@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
@@ -20,16 +19,9 @@ import (
 func grantOps() []op {
 	printGrant := func(w *command.Printer, g api.Grant) { printGrants(w, []api.Grant{g}) }
 	return []op{
-		command.Define(spec[api.RepoGrant, api.Grant]{Name: "repo grant", Summary: "Give an actor a role on a repository",
-			Details: "Readers read everything. Writers also push to their own Places. Maintainers also promote, discard and grant. " +
-				"As a reader, repo:OTHER lets the runs and checks of OTHER fetch this repository, so OTHER's readers gain it.",
-			Needs: access.Maintain, Run: Call.repoGrant, Print: printGrant}),
-		command.Define(spec[api.RepoRevoke, api.Grant]{Name: "repo revoke", Summary: "Take an actor's role away, at once",
-			Needs: access.Maintain, Run: Call.repoRevoke, Print: printGrant}),
-		command.Define(spec[api.InRepo, api.Signers]{Name: "repo signers", Summary: "Print an allowed_signers file for git verify-commit",
-			Details: "It holds the forge's key, every key that the forge has signed with here, and the keys of those who may write now.",
-			Needs:   access.Read, Run: Call.repoSigners,
-			Print: func(w *command.Printer, s api.Signers) { w.Raw(s.AllowedSigners) }}),
+		Handle(api.RepoGrantOp, Call.repoGrant, printGrant),
+		Handle(api.RepoRevokeOp, Call.repoRevoke, printGrant),
+		Handle(api.RepoSignersOp, Call.repoSigners, func(w *command.Printer, s api.Signers) { w.Raw(s.AllowedSigners) }),
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -18,16 +17,10 @@ func keyOps() []op {
 		return []string{k.Fingerprint, k.Type, when(k.Added), k.Comment}
 	})
 	return []op{
-		command.Define(spec[api.KeyAdd, api.Key]{Name: "key add", Summary: "Give yourself or your agent another key",
-			Needs: access.ManageActor, Run: Call.keyAdd,
-			Print: func(w *command.Printer, k api.Key) { w.Line("Added %s.", k.Fingerprint) }}),
-		command.Define(spec[api.OfActor, []api.Key]{Name: "key list", Summary: "List an actor's keys",
-			Needs: access.ViewActor, Run: Call.keyList, Print: printKeys}),
-		command.Define(spec[api.KeyRemove, []api.Key]{Name: "key remove", Summary: "Stop accepting a key, at once, and list the rest",
-			Needs: access.ManageActor, Run: Call.keyRemove, Print: printKeys}),
-		command.Define(spec[api.None, api.Key]{Name: "forge key", Summary: "Print the key that signs this forge's ledgers",
-			Needs: access.Visit, Run: Call.forgeKey,
-			Print: func(w *command.Printer, k api.Key) { w.Line("%s", k.Key) }}),
+		Handle(api.KeyAddOp, Call.keyAdd, func(w *command.Printer, k api.Key) { w.Line("Added %s.", k.Fingerprint) }),
+		Handle(api.KeyListOp, Call.keyList, printKeys),
+		Handle(api.KeyRemoveOp, Call.keyRemove, printKeys),
+		Handle(api.ForgeKeyOp, Call.forgeKey, func(w *command.Printer, k api.Key) { w.Line("%s", k.Key) }),
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/memory"
@@ -16,24 +15,13 @@ const runCheckout = "/place/"
 
 func memoryOps() []op {
 	return append([]op{
-		command.Define(spec[api.MemoryAdd, api.EpisodeID]{Name: "memory add", Summary: "Remember something, and print the episode's ID",
-			Details: "In a Place, an episode is proposed until a human promotes the Place. Outside one, it is proposed until a\n" +
-				"maintainer accepts it, unless a maintainer wrote it. A run writes in its own Place.",
-			Needs: access.Write, Run: Call.memoryAdd, Print: func(w *command.Printer, e api.EpisodeID) { w.Line("%s", e.ID) }}),
-		command.Define(spec[api.MemoryImport, []api.EpisodeID]{Name: "memory import", Summary: "Remember JSON Lines from standard input, all or none",
-			Details: `Each line is an object such as {"text": "The cache is per user.", "thread": "design"}.`,
-			Needs:   access.Write, Run: Call.memoryImport, Print: printEpisodeIDs}),
-		command.Define(spec[api.MemoryRecall, []api.Episode]{Name: "memory recall", Summary: "List the episodes that answer a question",
-			Needs: access.Read, Ranking: true, Run: Call.memoryRecall, Print: printEpisodes}),
-		command.Define(spec[api.MemoryList, []api.Episode]{Name: "memory list", Summary: "List episodes, newest first",
-			Needs: access.Read, Run: Call.memoryList, Print: printEpisodes}),
-		command.Define(spec[api.OfEpisode, api.Episode]{Name: "memory show", Summary: "Show an episode",
-			Needs: access.Read, Run: Call.memoryShow, Print: printEpisode}),
-		command.Define(spec[api.OfEpisode, api.Episode]{Name: "memory accept", Summary: "Trust an episode",
-			Needs: access.Maintain, Run: Call.memoryAccept, Print: printEpisode}),
-		command.Define(spec[api.MemoryForget, []api.EpisodeID]{Name: "memory forget", Summary: "Take an episode, or all of a run's, out of every answer",
-			Details: "A maintainer may forget any. Others may forget their own and their agents', until those are promoted.\nThe text stays in git.",
-			Needs:   access.Write, Run: Call.memoryForget, Print: printForgotten}),
+		Handle(api.MemoryAddOp, Call.memoryAdd, func(w *command.Printer, e api.EpisodeID) { w.Line("%s", e.ID) }),
+		Handle(api.MemoryImportOp, Call.memoryImport, printEpisodeIDs),
+		Handle(api.MemoryRecallOp, Call.memoryRecall, printEpisodes),
+		Handle(api.MemoryListOp, Call.memoryList, printEpisodes),
+		Handle(api.MemoryShowOp, Call.memoryShow, printEpisode),
+		Handle(api.MemoryAcceptOp, Call.memoryAccept, printEpisode),
+		Handle(api.MemoryForgetOp, Call.memoryForget, printForgotten),
 	}, searchOps()...)
 }
 

@@ -4,29 +4,19 @@ import (
 	"context"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/memory"
 )
 
 func searchOps() []op {
 	return []op{
-		command.Define(spec[api.MemoryFiles, []api.LikelyFile]{Name: "memory files", Summary: "List the files that a task probably concerns",
-			Needs: access.Read, Ranking: true, Run: Call.memoryFiles, Print: printLikelyFiles}),
-		command.Define(spec[api.MemoryBrief, api.Brief]{Name: "memory brief", Summary: "Print the episodes and files for a task, to put in a prompt",
-			Needs: access.Read, Run: Call.memoryBrief, Print: func(w *command.Printer, b api.Brief) { w.Raw(b.Text) }}),
-		command.Define(spec[api.MemoryWhy, api.Why]{Name: "memory why", Summary: "Trace a line to its commit, run, Place and episodes",
-			Needs: access.Read, Run: Call.memoryWhy, Print: printWhy}),
-		command.Define(spec[api.MemoryRelated, api.Graph]{Name: "memory related", Summary: "Walk the graph from a file, commit, Place, run, actor or episode",
-			Needs: access.Read, Run: Call.memoryRelated, Print: printGraph}),
-		command.Define(spec[api.Search, []api.Hit]{Name: "search", Summary: "Search code, commits, Places, tasks, comments and episodes",
-			Details: "A hit holds every word or, if nothing does, any. \"Quoted words\" must stand together.\n" +
-				"kind: takes code, commit, place, task, comment or episode; path: a part of a path, or a pattern; author: a name.",
-			Needs: access.Read, Run: Call.search, Print: printHits}),
-		command.Define(spec[api.InRepo, api.IndexStatus]{Name: "index status", Summary: "Show how far the index has followed the ledger",
-			Needs: access.Read, Run: Call.indexStatus, Print: printIndexStatus}),
-		command.Define(spec[api.InRepo, api.IndexStatus]{Name: "index rebuild", Summary: "Build the index again from git",
-			Needs: access.Maintain, Run: Call.indexRebuild, Print: printIndexStatus}),
+		Handle(api.MemoryFilesOp, Call.memoryFiles, printLikelyFiles),
+		Handle(api.MemoryBriefOp, Call.memoryBrief, func(w *command.Printer, b api.Brief) { w.Raw(b.Text) }),
+		Handle(api.MemoryWhyOp, Call.memoryWhy, printWhy),
+		Handle(api.MemoryRelatedOp, Call.memoryRelated, printGraph),
+		Handle(api.SearchOp, Call.search, printHits),
+		Handle(api.IndexStatusOp, Call.indexStatus, printIndexStatus),
+		Handle(api.IndexRebuildOp, Call.indexRebuild, printIndexStatus),
 	}
 }
 

@@ -19,29 +19,20 @@ func modelOps() []op {
 		w.Line("%s serves %s.", m.Name, strings.Join(append([]string{m.Owner}, m.SharedWith...), ", "))
 	}
 	return []op{
-		command.Define(spec[api.ModelAdd, api.Model]{Name: "model add", Summary: "Give your runs a model provider, with a key that they never see",
-			Details: "The key is kept encrypted, and never shown again. Only an admin may give a loopback or private address.",
-			Needs:   access.ActAsHuman, Run: Call.modelAdd,
-			Print: func(w *command.Printer, m api.Model) {
-				w.Line("Added %s, at %s.", m.Name, m.URL)
-				harness := "codex"
-				if m.Kind == runs.Anthropic {
-					harness = "pi"
-				}
-				w.Line("Next: run start REPO PLACE --harness %s --model %s/MODEL_ID --prompt TEXT --wait", harness, m.Name)
-			}}),
-		command.Define(spec[api.Page, []api.Model]{Name: "model list", Summary: "List the models that you may use",
-			Needs: access.HoldTokens, Run: Call.modelList,
-			Print: table("NAME OWNER KIND URL AUTH SHARED", func(m api.Model) []string {
-				return []string{m.Name, m.Owner, m.Kind, m.URL, m.Auth, strings.Join(m.SharedWith, ",")}
-			})}),
-		command.Define(spec[api.OfModel, api.Model]{Name: "model remove", Summary: "Forget a model and its key, also for runs under way",
-			Needs: access.ActAsHuman, Run: Call.modelRemove,
-			Print: func(w *command.Printer, m api.Model) { w.Line("Removed %s.", m.Name) }}),
-		command.Define(spec[api.ModelShare, api.Model]{Name: "model share", Summary: "Let another actor's runs use your model",
-			Needs: access.ActAsHuman, Run: Call.modelShare, Print: printShares}),
-		command.Define(spec[api.ModelShare, api.Model]{Name: "model unshare", Summary: "Stop sharing a model, also with runs under way",
-			Needs: access.ActAsHuman, Run: Call.modelUnshare, Print: printShares}),
+		Handle(api.ModelAddOp, Call.modelAdd, func(w *command.Printer, m api.Model) {
+			w.Line("Added %s, at %s.", m.Name, m.URL)
+			harness := "codex"
+			if m.Kind == runs.Anthropic {
+				harness = "pi"
+			}
+			w.Line("Next: run start REPO PLACE --harness %s --model %s/MODEL_ID --prompt TEXT --wait", harness, m.Name)
+		}),
+		Handle(api.ModelListOp, Call.modelList, table("NAME OWNER KIND URL AUTH SHARED", func(m api.Model) []string {
+			return []string{m.Name, m.Owner, m.Kind, m.URL, m.Auth, strings.Join(m.SharedWith, ",")}
+		})),
+		Handle(api.ModelRemoveOp, Call.modelRemove, func(w *command.Printer, m api.Model) { w.Line("Removed %s.", m.Name) }),
+		Handle(api.ModelShareOp, Call.modelShare, printShares),
+		Handle(api.ModelUnshareOp, Call.modelUnshare, printShares),
 	}
 }
 

@@ -23,10 +23,15 @@ type Call struct{ *core.Call }
 // Table is the command table.
 type Table = command.Table[Call, access.Permission]
 
-type (
-	op                = command.Op[Call, access.Permission]
-	spec[In, Out any] = command.Spec[Call, access.Permission, In, Out]
-)
+type op = command.Op[Call, access.Permission]
+
+// Handle gives an operation its handler, and a printer of its plain output. A nil printer derives that from Out.
+func Handle[In, Out any](declared api.Op[In, Out], run func(Call, context.Context, In) (Out, error), printer func(*command.Printer, Out)) op {
+	return command.Define(command.Spec[Call, access.Permission, In, Out]{
+		Name: declared.Name, Summary: declared.Summary, Details: declared.Details,
+		Needs: declared.Needs, Waits: declared.Waits, Ranking: declared.Ranking, Run: run, Print: printer,
+	})
+}
 
 // NewTable lists every operation.
 func NewTable() *Table {

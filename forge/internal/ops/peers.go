@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -24,25 +23,15 @@ var printShares = table("PEER ROLE", func(s api.Share) []string { return []strin
 func peerOps() []op {
 	printPeers := table("NAME URL FINGERPRINT ADDED", func(p api.Peer) []string { return []string{p.Name, p.URL, p.Fingerprint, when(p.Added)} })
 	return []op{
-		command.Define(spec[api.PeerAdd, api.Peer]{Name: "peer add", Summary: "Pin another forge's key, so that repositories can be shared with it or followed from it",
-			Details: "Both forges add each other, in either order. Branches named NAME or NAME/* are then reserved for it.",
-			Needs:   access.Administer, Run: Call.peerAdd,
-			Print: func(w *command.Printer, p api.Peer) {
-				w.Line("Added the peer %s, with the key %s.", p.Name, p.Fingerprint)
-			}}),
-		command.Define(spec[api.None, []api.Peer]{Name: "peer list", Summary: "List the forges that this one knows",
-			Needs: access.Administer, Print: printPeers,
-			Run: func(c Call, _ context.Context, _ api.None) ([]api.Peer, error) { return each(c.Peers(), peerOf), nil }}),
-		command.Define(spec[api.OfPeer, []api.Peer]{Name: "peer remove", Summary: "Stop all exchange with a forge, at once, and list the rest",
-			Needs: access.Administer, Run: Call.peerRemove, Print: printPeers}),
-		command.Define(spec[api.RepoShare, []api.Share]{Name: "repo share", Summary: "Let a peer follow a repository",
-			Details: "The peer gets all of it: code, Places, runs and memory.",
-			Needs:   access.Maintain, Run: Call.repoShare, Print: printShares}),
-		command.Define(spec[api.RepoUnshare, []api.Share]{Name: "repo unshare", Summary: "Stop sharing a repository with a peer, at once",
-			Needs: access.Maintain, Print: printShares,
-			Run: func(c Call, ctx context.Context, in api.RepoUnshare) ([]api.Share, error) {
-				return c.repoShare(ctx, api.RepoShare{RepoUnshare: in})
-			}}),
+		Handle(api.PeerAddOp, Call.peerAdd, func(w *command.Printer, p api.Peer) {
+			w.Line("Added the peer %s, with the key %s.", p.Name, p.Fingerprint)
+		}),
+		Handle(api.PeerListOp, func(c Call, _ context.Context, _ api.None) ([]api.Peer, error) { return each(c.Peers(), peerOf), nil }, printPeers),
+		Handle(api.PeerRemoveOp, Call.peerRemove, printPeers),
+		Handle(api.RepoShareOp, Call.repoShare, printShares),
+		Handle(api.RepoUnshareOp, func(c Call, ctx context.Context, in api.RepoUnshare) ([]api.Share, error) {
+			return c.repoShare(ctx, api.RepoShare{RepoUnshare: in})
+		}, printShares),
 	}
 }
 

@@ -16,35 +16,22 @@ func placeOps() []op {
 		w.Line("The Place %s, owned by %s, is %s at %s.", p.Name, p.Owner, p.State, short(p.Head))
 	}
 	return []op{
-		command.Define(spec[api.PlaceCreate, api.Place]{Name: "place create", Summary: "Open a Place without pushing",
-			Needs: access.Write, Run: Call.placeCreate, Print: printState}),
-		command.Define(spec[api.PlaceList, []api.Place]{Name: "place list", Summary: "List Places",
-			Needs: access.Read, Run: Call.placeList,
-			Print: table("NAME OWNER STATE CHECKS HEAD UPDATED TITLE", func(p api.Place) []string {
-				return []string{p.Name, p.Owner, p.State, p.CheckState, short(p.Head), when(p.Updated), p.Title}
-			})}),
-		command.Define(spec[api.InPlace, api.PlaceDetail]{Name: "place show", Summary: "Show a Place, its review, its checks and what blocks it",
-			Needs: access.Read, Run: Call.placeShow, Print: printPlace}),
-		command.Define(spec[api.PlaceDiff, api.Patch]{Name: "place diff", Summary: "Print a Place's change as a patch",
-			Needs: access.Read, Run: Call.placeDiff, Print: printPatch}),
-		command.Define(spec[api.PlacePromote, api.Place]{Name: "place promote", Summary: "Land a Place on the trunk",
-			Details: "If the policy has checks, the Place waits its turn in the queue, and they run on the merge result.\n" +
-				"It stays queued if you hang up; `place dequeue` takes it out.",
-			Needs: access.Maintain, Run: Call.placePromote,
-			Print: func(w *command.Printer, p api.Place) {
-				if p.Queued {
-					w.Line("Queued %s. It lands once its checks pass.", p.Name)
-				} else {
-					w.Line("Promoted %s as %s.", p.Name, p.Commit)
-				}
-			}}),
-		command.Define(spec[api.InPlace, api.Place]{Name: "place dequeue", Summary: "Take a Place out of the promotion queue",
-			Needs: access.Maintain, Run: Call.placeDequeue,
-			Print: func(w *command.Printer, p api.Place) { w.Line("%s is out of the queue.", p.Name) }}),
-		command.Define(spec[api.PlaceDiscard, api.Place]{Name: "place discard", Summary: "Close a Place without landing it",
-			Needs: access.Revise, Run: Call.placeDiscard, Print: printState}),
-		command.Define(spec[api.InPlace, api.Place]{Name: "place restore", Summary: "Open a discarded Place again",
-			Needs: access.Revise, Run: Call.placeRestore, Print: printState}),
+		Handle(api.PlaceCreateOp, Call.placeCreate, printState),
+		Handle(api.PlaceListOp, Call.placeList, table("NAME OWNER STATE CHECKS HEAD UPDATED TITLE", func(p api.Place) []string {
+			return []string{p.Name, p.Owner, p.State, p.CheckState, short(p.Head), when(p.Updated), p.Title}
+		})),
+		Handle(api.PlaceShowOp, Call.placeShow, printPlace),
+		Handle(api.PlaceDiffOp, Call.placeDiff, printPatch),
+		Handle(api.PlacePromoteOp, Call.placePromote, func(w *command.Printer, p api.Place) {
+			if p.Queued {
+				w.Line("Queued %s. It lands once its checks pass.", p.Name)
+			} else {
+				w.Line("Promoted %s as %s.", p.Name, p.Commit)
+			}
+		}),
+		Handle(api.PlaceDequeueOp, Call.placeDequeue, func(w *command.Printer, p api.Place) { w.Line("%s is out of the queue.", p.Name) }),
+		Handle(api.PlaceDiscardOp, Call.placeDiscard, printState),
+		Handle(api.PlaceRestoreOp, Call.placeRestore, printState),
 	}
 }
 

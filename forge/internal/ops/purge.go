@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -19,13 +18,10 @@ const maxRefsNamed = 10
 
 func purgeOps() []op {
 	return []op{
-		command.Define(spec[api.RepoPurge, api.Purged]{Name: "repo purge", Summary: "Erase a secret, a file or an episode from all of history",
-			Details: "Without --yes it only says what would be rewritten. Clones, mirrors and backups keep their copies, so replace a secret too.",
-			Needs:   access.Maintain, Run: Call.repoPurge,
-			Print: func(w *command.Printer, p api.Purged) {
-				w.Line("Purged, as entry %d of the ledger. It rewrote %s.", p.Seq, nameRefs(p.Updates))
-				w.Line("Clones, mirrors and backups keep their copies. A push of the old history is refused.")
-			}}),
+		Handle(api.RepoPurgeOp, Call.repoPurge, func(w *command.Printer, p api.Purged) {
+			w.Line("Purged, as entry %d of the ledger. It rewrote %s.", p.Seq, nameRefs(p.Updates))
+			w.Line("Clones, mirrors and backups keep their copies. A push of the old history is refused.")
+		}),
 	}
 }
 

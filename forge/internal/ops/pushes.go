@@ -20,22 +20,13 @@ func pushOps() []op {
 		w.Line("Push %s is %s: %s.", p.ID, p.Verdict, describeUpdates(p.Updates))
 	}
 	return []op{
-		command.Define(spec[api.PushList, []api.Push]{Name: "push list", Summary: "List pushes and their verdicts",
-			Needs: access.Read, Run: Call.pushList,
-			Print: table("ID TIME ACTOR VERDICT RULES UPDATES", func(p api.Push) []string {
-				return []string{p.ID, when(p.Time), p.Actor, p.Verdict, strings.Join(rulesOf(p.Findings), ","), describeUpdates(p.Updates)}
-			})}),
-		command.Define(spec[api.PushShow, api.Push]{Name: "push show", Summary: "Show a push's findings and, to a maintainer, a held one's commits and diff",
-			Needs: access.Read, Run: Call.pushShow, Print: printPush}),
-		command.Define(spec[api.InPush, api.Patch]{Name: "push diff", Summary: "Print the whole patch of a held push",
-			Needs: access.Maintain, Run: Call.pushDiff,
-			Print: func(w *command.Printer, p api.Patch) { w.Block(p.Patch) }}),
-		command.Define(spec[api.InPush, api.Push]{Name: "push promote", Summary: "Let a held push in, whole",
-			Details: "This moves the refs that were pushed. To land a Place on the trunk, use `place promote`.",
-			Needs:   access.Maintain, Run: Call.pushPromote, Print: printVerdict}),
-		command.Define(spec[api.PushDiscard, api.Push]{Name: "push discard", Summary: "Throw a held push away",
-			Needs: access.Maintain, Run: Call.pushDiscard,
-			Print: func(w *command.Printer, p api.Push) { w.Line("Push %s is discarded.", p.ID) }}),
+		Handle(api.PushListOp, Call.pushList, table("ID TIME ACTOR VERDICT RULES UPDATES", func(p api.Push) []string {
+			return []string{p.ID, when(p.Time), p.Actor, p.Verdict, strings.Join(rulesOf(p.Findings), ","), describeUpdates(p.Updates)}
+		})),
+		Handle(api.PushShowOp, Call.pushShow, printPush),
+		Handle(api.PushDiffOp, Call.pushDiff, func(w *command.Printer, p api.Patch) { w.Block(p.Patch) }),
+		Handle(api.PushPromoteOp, Call.pushPromote, printVerdict),
+		Handle(api.PushDiscardOp, Call.pushDiscard, func(w *command.Printer, p api.Push) { w.Line("Push %s is discarded.", p.ID) }),
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -16,27 +15,16 @@ import (
 
 func repoOps() []op {
 	return []op{
-		command.Define(spec[api.RepoCreate, api.Repo]{Name: "repo create", Summary: "Create a repository that you maintain",
-			Needs: access.ActAsHuman, Run: Call.repoCreate,
-			Print: func(w *command.Printer, r api.Repo) {
-				w.Line("Created %s. To import a repository, run in its clone:\n  git push %s %s", r.Name, r.URL, "HEAD")
-			}}),
-		command.Define(spec[api.Page, []api.Repo]{Name: "repo list", Summary: "List the repositories that you can read",
-			Needs: access.Visit, Run: Call.repoList,
-			Print: table("NAME TRUNK ROLE URL", func(r api.Repo) []string { return []string{r.Name, r.Trunk, r.Role, r.URL} })}),
-		command.Define(spec[api.RepoShow, api.RepoDetail]{Name: "repo show", Summary: "Show a repository",
-			Needs: access.Read, Run: Call.repoShow, Print: printRepo}),
-		command.Define(spec[api.RepoEdit, api.Repo]{Name: "repo edit", Summary: "Rename a repository, describe it, or make it public or private",
-			Details: "An old name leads to the new one until it is reused. A new name restarts the repository's runs from their last steps.",
-			Needs:   access.Maintain, Run: Call.repoEdit, Print: printEdited}),
-		command.Define(spec[api.RepoDelete, api.Repo]{Name: "repo delete", Summary: "Delete a repository for good",
-			Needs: access.Maintain, Run: Call.repoDelete,
-			Print: func(w *command.Printer, r api.Repo) { w.Line("Deleted %s.", r.Name) }}),
-		command.Define(spec[api.RepoLog, []api.Entry]{Name: "repo log", Summary: "List the ledger's entries",
-			Needs: access.Read, Run: Call.repoLog,
-			Print: table("SEQ TIME ACTOR KIND UPDATES", func(e api.Entry) []string {
-				return []string{strconv.Itoa(e.Seq), when(e.Time), e.Actor, e.Kind, describeUpdates(e.Updates)}
-			})}),
+		Handle(api.RepoCreateOp, Call.repoCreate, func(w *command.Printer, r api.Repo) {
+			w.Line("Created %s. To import a repository, run in its clone:\n  git push %s %s", r.Name, r.URL, "HEAD")
+		}),
+		Handle(api.RepoListOp, Call.repoList, table("NAME TRUNK ROLE URL", func(r api.Repo) []string { return []string{r.Name, r.Trunk, r.Role, r.URL} })),
+		Handle(api.RepoShowOp, Call.repoShow, printRepo),
+		Handle(api.RepoEditOp, Call.repoEdit, printEdited),
+		Handle(api.RepoDeleteOp, Call.repoDelete, func(w *command.Printer, r api.Repo) { w.Line("Deleted %s.", r.Name) }),
+		Handle(api.RepoLogOp, Call.repoLog, table("SEQ TIME ACTOR KIND UPDATES", func(e api.Entry) []string {
+			return []string{strconv.Itoa(e.Seq), when(e.Time), e.Actor, e.Kind, describeUpdates(e.Updates)}
+		})),
 	}
 }
 

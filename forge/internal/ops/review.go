@@ -17,33 +17,19 @@ import (
 
 func reviewOps() []op {
 	return slices.Concat([]op{
-		command.Define(spec[api.PlaceComment, api.Comment]{Name: "place comment", Summary: "Comment on a Place or one of its lines, or reply",
-			Needs: access.Write, Run: Call.placeComment, Print: printNewComment}),
-		command.Define(spec[api.PlaceResolve, api.Comment]{Name: "place resolve", Summary: "Mark a thread of comments as dealt with",
-			Needs: access.Write, Run: Call.placeResolve,
-			Print: func(w *command.Printer, c api.Comment) {
-				w.Line("Thread %s is %sresolved.", c.ID, noteIf(!c.Resolved, "not "))
-			}}),
-		command.Define(spec[api.PlaceApprove, api.Approval]{Name: "place approve", Summary: "Approve a Place's change, until it differs",
-			Needs: access.Approve, Run: Call.placeApprove,
-			Print: func(w *command.Printer, a api.Approval) {
-				w.Line("Approved revision %d, at %s.%s", a.Revision, short(a.Head), noteIf(!a.Counts, " It is your own Place, so this does not count towards the policy's approvals."))
-			}}),
-		command.Define(spec[api.PlaceRequestChanges, api.Comment]{Name: "place request-changes", Summary: "Ask for changes to a Place",
-			Details: "A human's request keeps the Place from landing until they approve or promote it, or a maintainer dismisses the request.",
-			Needs:   access.Write, Run: Call.placeRequestChanges,
-			Print: func(w *command.Printer, c api.Comment) {
-				w.Line("Requested changes to revision %d, in comment %s.%s", c.Revision, c.ID, noteIf(c.Agent, " Only a human's request keeps a Place from landing."))
-			}}),
-		command.Define(spec[api.PlaceDismiss, api.Place]{Name: "place dismiss", Summary: "Set aside a reviewer's request for changes",
-			Needs: access.Maintain, Run: Call.placeDismiss,
-			Print: func(w *command.Printer, p api.Place) { w.Line("The request no longer blocks %s.", p.Name) }}),
-		command.Define(spec[api.PlaceCheck, []api.Check]{Name: "place check", Summary: "Run the policy's checks on a Place's merge result, without landing it",
-			Details: "A failed check is an answer, not an error: the exit status is 0, and its state is failed.",
-			Needs:   access.Write, Run: Call.placeCheck, Print: printChecks}),
-		command.Define(spec[api.PlaceConflicts, []api.Conflict]{Name: "place conflicts", Summary: "List the trunk and open Places that a Place would conflict with",
-			Needs: access.Read, Run: Call.placeConflicts,
-			Print: table("PLACE OWNER PATHS", func(c api.Conflict) []string { return []string{c.Place, c.Owner, strings.Join(c.Paths, ", ")} })}),
+		Handle(api.PlaceCommentOp, Call.placeComment, printNewComment),
+		Handle(api.PlaceResolveOp, Call.placeResolve, func(w *command.Printer, c api.Comment) {
+			w.Line("Thread %s is %sresolved.", c.ID, noteIf(!c.Resolved, "not "))
+		}),
+		Handle(api.PlaceApproveOp, Call.placeApprove, func(w *command.Printer, a api.Approval) {
+			w.Line("Approved revision %d, at %s.%s", a.Revision, short(a.Head), noteIf(!a.Counts, " It is your own Place, so this does not count towards the policy's approvals."))
+		}),
+		Handle(api.PlaceRequestChangesOp, Call.placeRequestChanges, func(w *command.Printer, c api.Comment) {
+			w.Line("Requested changes to revision %d, in comment %s.%s", c.Revision, c.ID, noteIf(c.Agent, " Only a human's request keeps a Place from landing."))
+		}),
+		Handle(api.PlaceDismissOp, Call.placeDismiss, func(w *command.Printer, p api.Place) { w.Line("The request no longer blocks %s.", p.Name) }),
+		Handle(api.PlaceCheckOp, Call.placeCheck, printChecks),
+		Handle(api.PlaceConflictsOp, Call.placeConflicts, table("PLACE OWNER PATHS", func(c api.Conflict) []string { return []string{c.Place, c.Owner, strings.Join(c.Paths, ", ")} })),
 	}, inboxOps(), taskOps())
 }
 

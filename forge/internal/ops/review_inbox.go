@@ -25,12 +25,10 @@ import (
 var inboxTurns = []string{"held", "ready", "waiting", "other"}
 
 func inboxOps() []op {
-	return []op{command.Define(spec[api.Inbox, []api.InboxItem]{Name: "inbox", Summary: "List held pushes and open Places, by whose turn it is",
-		Needs: access.Identify, Run: Call.inbox,
-		Print: table("TURN REPO NAME OWNER SIZE CHECKS RISKS WHY", func(i api.InboxItem) []string {
-			name := i.Name + noteIf(i.Kind == "push", " (push "+i.ID+")")
-			return []string{i.Turn, i.Repo, name, i.Owner, describeSize(i.Size), i.CheckState, strings.Join(i.Risks, ","), i.Why}
-		})})}
+	return []op{Handle(api.InboxOp, Call.inbox, table("TURN REPO NAME OWNER SIZE CHECKS RISKS WHY", func(i api.InboxItem) []string {
+		name := i.Name + noteIf(i.Kind == "push", " (push "+i.ID+")")
+		return []string{i.Turn, i.Repo, name, i.Owner, describeSize(i.Size), i.CheckState, strings.Join(i.Risks, ","), i.Why}
+	}))}
 }
 
 // inEachRepo visits the named repository or else all that the caller can read,

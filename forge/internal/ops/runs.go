@@ -26,24 +26,17 @@ func runOps() []op {
 		}
 	}
 	return append([]op{
-		command.Define(spec[api.RunStart, api.AwaitedRun]{Name: "run start", Summary: "Run a command in a Place, in a sandbox",
-			Details: "When the command succeeds, its work goes to the Place as one push. Inside, `bailey step`, `sleep` and `wait` make it durable.",
-			Needs:   access.Write, Run: Call.runStart, Print: printBegun}),
-		command.Define(spec[api.InRun, api.AwaitedRun]{Name: "run wait", Summary: "Wait for a run's end, and fail unless it succeeded",
-			Needs: access.Read, Run: Call.runWait, Print: func(w *command.Printer, r api.AwaitedRun) { printRun(w, r.Run) }}),
-		command.Define(spec[api.RunSend, api.Run]{Name: "run send", Summary: "Send a run an event, now or for a later wait",
-			Needs: access.Write, Run: Call.runSend, Print: func(w *command.Printer, r api.Run) {
-				printState(w, r)
-				if r.WaitingFor != "" && len(r.UnreadEvents) > 0 {
-					w.Line("It still waits for %q, and keeps %q for a later wait.", r.WaitingFor, r.UnreadEvents[len(r.UnreadEvents)-1].Name)
-				}
-			}}),
-		command.Define(spec[api.InRun, api.Run]{Name: "run cancel", Summary: "End a run, and all its processes",
-			Needs: access.Write, Run: Call.runCancel, Print: printState}),
-		command.Define(spec[api.RunRetry, api.AwaitedRun]{Name: "run retry", Summary: "Try a run again, keeping the steps that succeeded",
-			Needs: access.Write, Run: Call.runRetry, Print: printBegun}),
-		command.Define(spec[api.RunFork, api.AwaitedRun]{Name: "run fork", Summary: "Continue a run from one of its steps, in a new Place",
-			Needs: access.Write, Run: Call.runFork, Print: printBegun}),
+		Handle(api.RunStartOp, Call.runStart, printBegun),
+		Handle(api.RunWaitOp, Call.runWait, func(w *command.Printer, r api.AwaitedRun) { printRun(w, r.Run) }),
+		Handle(api.RunSendOp, Call.runSend, func(w *command.Printer, r api.Run) {
+			printState(w, r)
+			if r.WaitingFor != "" && len(r.UnreadEvents) > 0 {
+				w.Line("It still waits for %q, and keeps %q for a later wait.", r.WaitingFor, r.UnreadEvents[len(r.UnreadEvents)-1].Name)
+			}
+		}),
+		Handle(api.RunCancelOp, Call.runCancel, printState),
+		Handle(api.RunRetryOp, Call.runRetry, printBegun),
+		Handle(api.RunForkOp, Call.runFork, printBegun),
 	}, runRecordOps()...)
 }
 

@@ -12,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
@@ -32,27 +31,19 @@ const (
 
 func runRecordOps() []op {
 	return []op{
-		command.Define(spec[api.RunList, []api.Run]{Name: "run list", Summary: "List runs",
-			Needs: access.Read, Run: Call.runList,
-			Print: table("ID PLACE ACTOR STATE CREATED COMMAND", func(r api.Run) []string {
-				return []string{r.ID, r.Place, r.Actor, r.State, when(r.Created), commandCell(append(slices.Clip(r.Command), r.Prompt))}
-			})}),
-		command.Define(spec[api.RunShow, api.Run]{Name: "run show", Summary: "Show a run and its steps",
-			Needs: access.Read, Run: Call.runShow, Print: printRun}),
-		command.Define(spec[api.RunLogs, api.RunLog]{Name: "run logs", Summary: "Print a run's output",
-			Needs: access.Read, Run: Call.runLogs, Print: func(w *command.Printer, log api.RunLog) {
-				if log.Reason != "" {
-					w.Block("bailey: " + log.Reason)
-				}
-			}}),
-		command.Define(spec[api.InStep, api.RunOutput]{Name: "run output", Summary: "Print what one step printed",
-			Needs: access.Read, Run: Call.runOutput, Print: func(w *command.Printer, out api.RunOutput) { w.Raw(text.Block(out.Stdout + out.Stderr)) }}),
-		command.Define(spec[api.RunFiles, api.Patch]{Name: "run diff", Summary: "Print a run's or a step's change as a patch, even if it failed",
-			Needs: access.Read, Run: Call.runDiff, Print: printPatch}),
-		command.Define(spec[api.RunFiles, []api.RunChange]{Name: "run files", Summary: "List the files that a run or a step changed",
-			Needs: access.Read, Run: Call.runFiles}),
-		command.Define(spec[api.RunFile, api.RunContent]{Name: "run file", Summary: "Print a file as a run or a step left it",
-			Needs: access.Read, Run: Call.runFile, Print: func(w *command.Printer, file api.RunContent) { w.Raw(file.Content) }}),
+		Handle(api.RunListOp, Call.runList, table("ID PLACE ACTOR STATE CREATED COMMAND", func(r api.Run) []string {
+			return []string{r.ID, r.Place, r.Actor, r.State, when(r.Created), commandCell(append(slices.Clip(r.Command), r.Prompt))}
+		})),
+		Handle(api.RunShowOp, Call.runShow, printRun),
+		Handle(api.RunLogsOp, Call.runLogs, func(w *command.Printer, log api.RunLog) {
+			if log.Reason != "" {
+				w.Block("bailey: " + log.Reason)
+			}
+		}),
+		Handle(api.RunOutputOp, Call.runOutput, func(w *command.Printer, out api.RunOutput) { w.Raw(text.Block(out.Stdout + out.Stderr)) }),
+		Handle(api.RunDiffOp, Call.runDiff, printPatch),
+		Handle(api.RunFilesOp, Call.runFiles, nil),
+		Handle(api.RunFileOp, Call.runFile, func(w *command.Printer, file api.RunContent) { w.Raw(file.Content) }),
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -13,14 +12,9 @@ import (
 func ssoOps() []op {
 	printLinks := table("NAME SUBJECT", func(l api.SSOLink) []string { return []string{l.Name, l.Subject} })
 	return []op{
-		command.Define(spec[api.SSOLink, api.SSOLink]{Name: "sso link", Summary: "Let a human sign in through the OIDC provider",
-			Needs: access.Administer, Run: Call.ssoLink,
-			Print: func(w *command.Printer, l api.SSOLink) { printLinks(w, []api.SSOLink{l}) }}),
-		command.Define(spec[api.OfActor, api.OfActor]{Name: "sso unlink", Summary: "Undo that, and end the sessions that it opened",
-			Needs: access.Administer, Run: Call.ssoUnlink,
-			Print: func(w *command.Printer, a api.OfActor) { w.Line("Unlinked %s.", a.Name) }}),
-		command.Define(spec[api.Page, []api.SSOLink]{Name: "sso list", Summary: "List who can sign in through the OIDC provider",
-			Needs: access.Administer, Run: Call.ssoList, Print: printLinks}),
+		Handle(api.SSOLinkOp, Call.ssoLink, func(w *command.Printer, l api.SSOLink) { printLinks(w, []api.SSOLink{l}) }),
+		Handle(api.SSOUnlinkOp, Call.ssoUnlink, func(w *command.Printer, a api.OfActor) { w.Line("Unlinked %s.", a.Name) }),
+		Handle(api.SSOListOp, Call.ssoList, printLinks),
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
@@ -23,26 +22,16 @@ func taskOps() []op {
 		w.Line("Task %s is %s%s%s.", t.ID, t.State, noteIf(t.Assignee != "" && t.ClosedBy == "", ", and with "+t.Assignee), noteIf(!t.LeaseUntil.IsZero(), " until "+when(t.LeaseUntil)))
 	}
 	return []op{
-		command.Define(spec[api.TaskOpen, api.Task]{Name: "task open", Summary: "Ask for work to be done",
-			Needs: access.Write, Run: Call.taskOpen, Print: printState}),
-		command.Define(spec[api.TaskList, []api.Task]{Name: "task list", Summary: "List tasks",
-			Needs: access.Visit, Run: Call.taskList,
-			Print: table("ID REPO STATE ASSIGNEE UPDATED TITLE", func(t api.Task) []string {
-				return []string{t.ID, t.Repo, t.State, t.Assignee, when(t.Updated), t.Title}
-			})}),
-		command.Define(spec[api.InTask, api.TaskDetail]{Name: "task show", Summary: "Show a task, its comments and its Places",
-			Needs: access.Read, Run: Call.taskShow, Print: printTask}),
-		command.Define(spec[api.TaskClaim, api.Task]{Name: "task claim", Summary: "Take a task for a while, or renew your lease",
-			Details: "Push your work with `git push -o task=ID`, and its promotion closes the task. A run's result needs no option.",
-			Needs:   access.Write, Run: Call.taskClaim, Print: printState}),
-		command.Define(spec[api.TaskAssign, api.Task]{Name: "task assign", Summary: "Give a task to someone, or free it",
-			Needs: access.Write, Run: Call.taskAssign, Print: printState}),
-		command.Define(spec[api.TaskComment, api.Comment]{Name: "task comment", Summary: "Comment on a task",
-			Needs: access.Write, Run: Call.taskComment, Print: printNewComment}),
-		command.Define(spec[api.InTask, api.Task]{Name: "task close", Summary: "Close a task",
-			Needs: access.Write, Run: Call.taskClose, Print: printState}),
-		command.Define(spec[api.InTask, api.Task]{Name: "task reopen", Summary: "Open a closed task again",
-			Needs: access.Write, Run: Call.taskReopen, Print: printState}),
+		Handle(api.TaskOpenOp, Call.taskOpen, printState),
+		Handle(api.TaskListOp, Call.taskList, table("ID REPO STATE ASSIGNEE UPDATED TITLE", func(t api.Task) []string {
+			return []string{t.ID, t.Repo, t.State, t.Assignee, when(t.Updated), t.Title}
+		})),
+		Handle(api.TaskShowOp, Call.taskShow, printTask),
+		Handle(api.TaskClaimOp, Call.taskClaim, printState),
+		Handle(api.TaskAssignOp, Call.taskAssign, printState),
+		Handle(api.TaskCommentOp, Call.taskComment, printNewComment),
+		Handle(api.TaskCloseOp, Call.taskClose, printState),
+		Handle(api.TaskReopenOp, Call.taskReopen, printState),
 	}
 }
 

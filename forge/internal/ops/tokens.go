@@ -15,27 +15,15 @@ import (
 
 func tokenOps() []op {
 	return append([]op{
-		command.Define(spec[api.None, api.Login]{Name: "login", Summary: "Print a link that signs a browser in",
-			Details: "The link works once, within ten minutes.",
-			Needs:   access.HoldTokens, Run: Call.login,
-			Print: func(w *command.Printer, l api.Login) { w.Line("%s", l.URL) }}),
-		command.Define(spec[api.TokenCreate, api.NewToken]{Name: "token create", Summary: "Make a token for git over HTTP, the API and MCP",
-			Details: "It has all your rights, and is shown only now. A token made with another token ends when that one does.",
-			Needs:   access.HoldTokens, Run: Call.tokenCreate,
-			Print: func(w *command.Printer, t api.NewToken) {
-				w.Fields("token", t.Token, "id", t.ID, "actor", t.Actor, "expires", when(t.Expires))
-			}}),
-		command.Define(spec[api.TokenList, []api.Token]{Name: "token list", Summary: "List your tokens",
-			Needs: access.HoldTokens, Run: Call.tokenList,
-			Print: table("ID NAME CREATED EXPIRES", func(t api.Token) []string { return []string{t.ID, t.Name, when(t.Created), when(t.Expires)} })}),
-		command.Define(spec[api.TokenRevoke, api.Token]{Name: "token revoke", Summary: "Stop accepting a token or a session, at once",
-			Needs: access.HoldTokens, Run: Call.tokenRevoke,
-			Print: func(w *command.Printer, t api.Token) { w.Line("Revoked %s.", t.ID) }}),
-		command.Define(spec[api.Page, []api.AuditEvent]{Name: "audit list", Summary: "List the changes to actors, keys, tokens and roles",
-			Needs: access.Administer, Run: Call.auditList,
-			Print: table("SEQ TIME ACTOR ACTION SUBJECT DETAIL CREDENTIAL", func(e api.AuditEvent) []string {
-				return []string{strconv.Itoa(e.Seq), when(e.Time), e.Actor, e.Action, e.Subject, e.Detail, e.Credential}
-			})}),
+		Handle(api.LoginOp, Call.login, func(w *command.Printer, l api.Login) { w.Line("%s", l.URL) }),
+		Handle(api.TokenCreateOp, Call.tokenCreate, func(w *command.Printer, t api.NewToken) {
+			w.Fields("token", t.Token, "id", t.ID, "actor", t.Actor, "expires", when(t.Expires))
+		}),
+		Handle(api.TokenListOp, Call.tokenList, table("ID NAME CREATED EXPIRES", func(t api.Token) []string { return []string{t.ID, t.Name, when(t.Created), when(t.Expires)} })),
+		Handle(api.TokenRevokeOp, Call.tokenRevoke, func(w *command.Printer, t api.Token) { w.Line("Revoked %s.", t.ID) }),
+		Handle(api.AuditListOp, Call.auditList, table("SEQ TIME ACTOR ACTION SUBJECT DETAIL CREDENTIAL", func(e api.AuditEvent) []string {
+			return []string{strconv.Itoa(e.Seq), when(e.Time), e.Actor, e.Action, e.Subject, e.Detail, e.Credential}
+		})),
 	}, ssoOps()...)
 }
 

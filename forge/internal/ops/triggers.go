@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -18,21 +17,14 @@ import (
 
 func triggerOps() []op {
 	return append([]op{
-		command.Define(spec[api.InRepo, []api.Trigger]{Name: "trigger list", Summary: "List the trunk's triggers, each with its last firing or fault",
-			Needs: access.Read, Run: Call.triggerList,
-			Print: table("NAME STATE ON AS LAST", func(t api.Trigger) []string {
-				return []string{t.Name, t.State, strings.Join(t.On, ","), t.As, lastOutcome(t)}
-			})}),
-		command.Define(spec[api.InTrigger, api.Trigger]{Name: "trigger show", Summary: "Show all that a trigger would do",
-			Needs: access.Read, Run: Call.triggerShow, Print: printTrigger}),
-		command.Define(spec[api.TriggerEnable, api.Trigger]{Name: "trigger enable", Summary: "Let a trigger act as your agent, as long as it reads as it does now",
-			Details: "The repository's writers can then set it going, and it spends on the model that it names.",
-			Needs:   access.Approve, Run: Call.triggerEnable, Print: printTrigger}),
-		command.Define(spec[api.InTrigger, api.None]{Name: "trigger disable", Summary: "Stop a trigger from firing",
-			Needs: access.Approve, Print: func(w *command.Printer, _ api.None) { w.Line("The trigger is disabled. Runs that it started go on.") },
-			Run: func(c Call, ctx context.Context, in api.InTrigger) (api.None, error) {
-				return api.None{}, c.DisableTrigger(ctx, in.Name)
-			}}),
+		Handle(api.TriggerListOp, Call.triggerList, table("NAME STATE ON AS LAST", func(t api.Trigger) []string {
+			return []string{t.Name, t.State, strings.Join(t.On, ","), t.As, lastOutcome(t)}
+		})),
+		Handle(api.TriggerShowOp, Call.triggerShow, printTrigger),
+		Handle(api.TriggerEnableOp, Call.triggerEnable, printTrigger),
+		Handle(api.TriggerDisableOp, func(c Call, ctx context.Context, in api.InTrigger) (api.None, error) {
+			return api.None{}, c.DisableTrigger(ctx, in.Name)
+		}, func(w *command.Printer, _ api.None) { w.Line("The trigger is disabled. Runs that it started go on.") }),
 	}, eventOps()...)
 }
 

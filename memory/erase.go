@@ -42,6 +42,6 @@ func (m *Store) Erasure(ctx context.Context, id string) (jailer.Purge, error) {
 
 // DropIndex removes the index's files, in which words outlast the texts that held them.
 func (m *Store) DropIndex(ctx context.Context) error {
-	defer signal(m.hurry)
+	defer m.indexNow()
 	return m.reading.during(ctx, m.drop)
 }

@@ -36,7 +36,7 @@ var (
 
 // with gives the index as it stands. A failure that is no refusal drops it, to be built anew.
 func (m *Store) with(ctx context.Context, use func(*index.Index) error) error {
-	defer signal(m.used)
+	defer m.idle.Reset(idleFor)
 	return m.reading.during(ctx, func() error {
 		err := shielded(func() (err error) {
 			if m.index == nil {
@@ -158,7 +158,7 @@ func (m *Store) look(ctx context.Context, last graph.Lane, see func(*index.Index
 		err = m.follow(ctx, last, func() {}, see)
 	}
 	if err != nil && ctx.Err() != nil {
-		signal(m.hurry) // they will be back
+		m.indexNow() // they will be back
 	}
 	return err
 }

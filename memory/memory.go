@@ -12,11 +12,13 @@ import (
 	"context"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/tail"
 )
 
 // Config is what a repository's memory works with.
@@ -34,30 +36,33 @@ type Store struct {
 	config Config
 	life   context.Context // indexing outlasts the call that began it
 	end    context.CancelFunc
-	ended  chan struct{}
+	stop   func() // ends background indexing
 
 	writing turn // of the chain; taken before reading
 	reading turn // of the index
 	index   *index.Index
 
-	used, hurry chan struct{}
-	indexed     atomic.Int64           // things, since memory was last given back
-	failure     atomic.Pointer[string] // of the last pass in the background
+	wake, hurry tail.Signal
+	idle        *time.Timer  // closes the index
+	indexed     atomic.Int64 // things, since memory was last given back
+	failed      atomic.Bool  // the last pass in the background
 }
 
 // Open reads nothing until the forge is quiet, or someone asks.
 func Open(config Config) *Store {
-	m := &Store{config: config, ended: make(chan struct{}), writing: make(turn, 1), reading: make(turn, 1),
-		used: make(chan struct{}, 1), hurry: make(chan struct{}, 1)}
+	m := &Store{config: config, writing: make(turn, 1), reading: make(turn, 1),
+		wake: tail.NewSignal(), hurry: tail.NewSignal()}
 	m.life, m.end = context.WithCancel(context.Background())
-	go m.keep()
+	m.idle = time.AfterFunc(idleFor, m.closeIdle)
+	m.stop = tail.Start(m.life, tail.Config{Repo: config.Repo, Step: m.indexWhenQuiet, Failed: m.indexingFailed, Wake: m.wake})
 	return m
 }
 
 // Close must come after the last call has ended.
 func (m *Store) Close() {
 	m.end()
-	<-m.ended
+	m.stop()
+	m.idle.Stop()
 	m.reading <- struct{}{} // another repository may be closing the index, to make room
 	defer func() { <-m.reading }()
 	m.closeIndex()
@@ -76,12 +81,5 @@ func (t turn) during(ctx context.Context, do func() error) error {
 		return do()
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	}
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

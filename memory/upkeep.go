@@ -52,10 +52,10 @@ func (m *Store) Status(ctx context.Context) (s Status, err error) {
 	if s.Behind == 0 {
 		return Status{Indexed: s.Indexed}, err
 	}
-	if failure := m.failure.Load(); failure != nil {
-		s.Error = *failure
+	if m.failed.Load() {
+		s.Error = "indexing failed; the forge's log says why"
 	}
-	signal(m.hurry)
+	m.indexNow()
 	return s, err
 }
 
@@ -71,23 +71,29 @@ func (m *Store) Rebuild(ctx context.Context) (Status, error) {
 	return m.Status(ctx)
 }
 
-// keep follows the ledger in the background, until the Store is closed.
-func (m *Store) keep() {
-	defer close(m.ended)
-	for m.life.Err() == nil {
-		deadline := time.Now().Add(maxDelay)
-		m.awaitQuiet(&deadline)
-		at := m.config.Repo.Snapshot()
-		m.failure.Store(nil)
-		if err := m.pass(&deadline); err != nil && m.life.Err() == nil {
-			m.config.Log.Warn("indexing failed", "error", err)
-			m.failure.Store(new("indexing failed; the forge's log says why"))
-		}
-		if m.indexed.Load() >= worthReleasing {
-			m.release()
-		}
-		m.awaitWork(at)
+// indexWhenQuiet is one step of following the ledger in the background.
+func (m *Store) indexWhenQuiet(context.Context, *refs.Snapshot) (time.Time, error) {
+	deadline := time.Now().Add(maxDelay)
+	m.awaitQuiet(&deadline)
+	m.failed.Store(false)
+	err := m.pass(&deadline)
+	if m.indexed.Load() >= worthReleasing {
+		m.release()
 	}
+	return time.Time{}, err
+}
+
+// indexingFailed sets no timer, since an attempt may build the whole index: the next entry or question tries again.
+func (m *Store) indexingFailed(err error, _ int) time.Duration {
+	m.config.Log.Warn("indexing failed", "error", err)
+	m.failed.Store(true)
+	return 0
+}
+
+// indexNow makes background indexing start without waiting for the forge to be quiet.
+func (m *Store) indexNow() {
+	m.hurry.Send()
+	m.wake.Send()
 }
 
 func (m *Store) pass(deadline *time.Time) error {
@@ -128,27 +134,13 @@ func (m *Store) awaitQuiet(deadline *time.Time) {
 	}
 }
 
-// awaitWork meanwhile closes the index once nobody uses it.
-func (m *Store) awaitWork(at *refs.Snapshot) {
-	for idle := time.After(idleFor); ; {
-		select {
-		case <-m.life.Done():
-			return
-		case <-at.Superseded():
-			return
-		case <-m.hurry:
-			signal(m.hurry) // for awaitQuiet
-			return
-		case <-m.used:
-			idle = time.After(idleFor)
-		case <-idle:
-			_ = m.reading.during(m.life, func() error { // fails only if the Store is closing
-				m.closeIndex()
-				return nil
-			})
-			m.release()
-		}
-	}
+// closeIdle closes an index that nobody has used for a while.
+func (m *Store) closeIdle() {
+	_ = m.reading.during(m.life, func() error { // fails only if the Store is closing
+		m.closeIndex()
+		return nil
+	})
+	m.release()
 }
 
 func (m *Store) release() {

@@ -1,39 +1,38 @@
 package runs
 
 import (
+	"context"
 	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/tail"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
 )
 
 // startTidying clears away what a crash left, and then the workspace of each Place that closes.
 func (b *Book) startTidying() {
-	at := b.repo.Git.Snapshot()
+	seq := b.repo.Git.Snapshot().Seq()
 	removeLeftovers := b.cache.Leftovers()
 	b.spawn(func() func() {
 		removeLeftovers()
 		for _, placeID := range b.cache.Places() {
 			b.tidy(placeID)
 		}
-		for {
-			select {
-			case <-at.Superseded():
-				at = b.tidySince(at)
-			case <-b.ctx.Done():
-				return nil
-			}
-		}
+		tail.Run(b.ctx, tail.Config{Repo: b.repo.Git, Step: func(_ context.Context, at *refs.Snapshot) (time.Time, error) {
+			b.tidySince(seq, at)
+			seq = at.Seq()
+			return time.Time{}, nil
+		}})
+		return nil
 	})
 }
 
-func (b *Book) tidySince(then *refs.Snapshot) (now *refs.Snapshot) {
-	now = b.repo.Git.Snapshot()
-	for entry, err := range b.repo.Git.EntriesAfter(then.Seq(), now) {
+func (b *Book) tidySince(seq int, at *refs.Snapshot) {
+	for entry, err := range b.repo.Git.EntriesAfter(seq, at) {
 		if err != nil {
-			break // the next start tidies up
+			return // the next start tidies up
 		}
 		for _, u := range entry.Updates {
 			if id, isPlace := strings.CutPrefix(u.Ref, refs.Hidden+"places/"); isPlace {
@@ -41,7 +40,6 @@ func (b *Book) tidySince(then *refs.Snapshot) (now *refs.Snapshot) {
 			}
 		}
 	}
-	return now
 }
 
 // tidy removes a Place's workspace if the Place is closed. A run that sleeps there is woken first, to fail.

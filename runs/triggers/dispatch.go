@@ -2,11 +2,14 @@ package triggers
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/tail"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -22,45 +25,37 @@ type firings map[firing][]string
 
 type firing struct{ trigger, event string }
 
-func (e *Engine) work() {
-	defer func() {
-		if _, err := e.save(true); err != nil {
-			e.repo.Log.Warn("the triggers will read some entries again", "error", err)
-		}
-	}()
-	for retry := firstRetry; e.ctx.Err() == nil; {
-		at := e.repo.Git.Snapshot()
-		changed, alarm := at.Superseded(), (<-chan time.Time)(nil)
-		var next time.Time
-		var err error
-		if e.repo.Git.Writable() != nil { // events wait for a restored home to have its entries back
-			next = time.Now().Add(maxRetry)
-		} else if err = e.catchUp(at); err == nil {
-			next, err = e.tick()
-		}
-		postponed, saveErr := e.save(false)
-		if err = cmp.Or(err, saveErr); postponed && (next.IsZero() || time.Until(next) > saveDelay) {
-			next = time.Now().Add(saveDelay)
-		}
-		e.mu.Lock()
-		e.stuck = err != nil
-		e.mu.Unlock()
-		if err == nil {
-			retry = firstRetry
-		} else if e.ctx.Err() == nil {
-			e.repo.Log.Error("the triggers are behind", "retry", retry, "error", err)
-			changed, next, retry = nil, time.Now().Add(retry), min(2*retry, maxRetry)
-		}
-		if !next.IsZero() {
-			alarm = time.After(min(time.Until(next), maxRetry)) // a timer stands still while the machine sleeps
-		}
-		select {
-		case <-changed:
-		case <-alarm:
-		case <-e.poked:
-		case <-e.ctx.Done():
-		}
+// follow fires triggers until the Engine is closed, and then saves how far they got.
+func (e *Engine) follow() {
+	tail.Run(e.ctx, tail.Config{Repo: e.repo.Git, Step: e.step, Wake: e.wake, Failed: func(err error, failures int) time.Duration {
+		retry := tail.Backoff(failures, firstRetry, maxRetry)
+		e.repo.Log.Error("the triggers are behind", "retry", retry, "error", err)
+		return retry
+	}})
+	if _, err := e.save(true); err != nil {
+		e.repo.Log.Warn("the triggers will read some entries again", "error", err)
 	}
+}
+
+// step fires for new entries and due schedules, and returns when it must next be called.
+func (e *Engine) step(_ context.Context, at *refs.Snapshot) (next time.Time, err error) {
+	if e.repo.Git.Writable() != nil { // events wait until a restored home has its entries back
+		next = time.Now().Add(maxRetry)
+	} else if err = e.catchUp(at); err == nil {
+		next, err = e.tick()
+	}
+	postponed, saveErr := e.save(false) // also after a failure, for the entries before it
+	err = errors.Join(err, saveErr)
+	e.mu.Lock()
+	e.stuck = err != nil
+	e.mu.Unlock()
+	switch {
+	case postponed && (next.IsZero() || time.Until(next) > saveDelay):
+		next = time.Now().Add(saveDelay)
+	case time.Until(next) > maxRetry: // a timer stands still while the machine sleeps, so look at the clock now and then
+		next = time.Now().Add(maxRetry)
+	}
+	return next, err
 }
 
 // catchUp fires for the entries up to a snapshot. It first asks the ledger what has fired, since

@@ -16,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/tail"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
 )
@@ -52,7 +53,7 @@ type Engine struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	started sync.Once
-	poked   chan struct{}
+	wake    tail.Signal
 
 	mu       sync.Mutex // held while anything fires, so nothing does once Disable has returned
 	enabled  map[string]*enabled
@@ -72,7 +73,7 @@ type enabled struct {
 
 // Open continues with the triggers that are enabled, until ctx ends.
 func Open(ctx context.Context, repo Repository, consents []Consent) (*Engine, error) {
-	e := &Engine{repo: repo, ledger: refs.Forward{Repo: repo.Git}, enabled: map[string]*enabled{}, poked: make(chan struct{}, 1)}
+	e := &Engine{repo: repo, ledger: refs.Forward{Repo: repo.Git}, enabled: map[string]*enabled{}, wake: tail.NewSignal()}
 	for _, c := range consents {
 		var saved progress
 		if err := refs.DecodeVersioned([]byte(c.Progress), progressVersion, &saved); err != nil {
@@ -95,11 +96,8 @@ func (e *Engine) Close() {
 }
 
 func (e *Engine) poke() {
-	e.started.Do(func() { e.running.Go(e.work) })
-	select {
-	case e.poked <- struct{}{}:
-	default:
-	}
+	e.started.Do(func() { e.running.Go(e.follow) })
+	e.wake.Send()
 }
 
 // read brings the definitions up to the trunk. The Engine must be locked.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/record"
-	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/runs"
 )
 
@@ -24,7 +24,7 @@ func find(x *index.Index, id string) (graph.Row, error) {
 }
 
 // Accept makes an episode trusted, whatever becomes of its Place. The caller must be a human maintainer.
-func (m *Store) Accept(ctx context.Context, by places.Caller, id string) error {
+func (m *Store) Accept(ctx context.Context, by identity.Principal, id string) error {
 	if err := m.config.Repo.Snapshot().AtHome("accept an episode"); err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (m *Store) Accept(ctx context.Context, by places.Caller, id string) error {
 }
 
 // Forget takes an episode out of every answer.
-func (m *Store) Forget(ctx context.Context, by places.Caller, id string) ([]string, error) {
+func (m *Store) Forget(ctx context.Context, by identity.Principal, id string) ([]string, error) {
 	return m.forget(ctx, by, func(x *index.Index) ([]graph.Row, error) {
 		row, err := find(x, id)
 		return []graph.Row{row}, err
@@ -49,7 +49,7 @@ func (m *Store) Forget(ctx context.Context, by places.Caller, id string) ([]stri
 }
 
 // ForgetRun forgets all that a run has written so far, and the forge's episode about it, or else nothing.
-func (m *Store) ForgetRun(ctx context.Context, by places.Caller, run string) ([]string, error) {
+func (m *Store) ForgetRun(ctx context.Context, by identity.Principal, run string) ([]string, error) {
 	if run = strings.ToLower(strings.TrimSpace(run)); m.config.Repo.Snapshot().Get(runs.RefPrefix + run).IsZero() {
 		return nil, fault.New(fault.NotFound, "the repository has no run %s", quoted(run)).Hint("`run list REPO` shows their IDs")
 	}
@@ -58,7 +58,7 @@ func (m *Store) ForgetRun(ctx context.Context, by places.Caller, run string) ([]
 	})
 }
 
-func (m *Store) forget(ctx context.Context, by places.Caller, choose func(*index.Index) ([]graph.Row, error)) (ids []string, err error) {
+func (m *Store) forget(ctx context.Context, by identity.Principal, choose func(*index.Index) ([]graph.Row, error)) (ids []string, err error) {
 	if err := m.look(ctx, graph.Records, func(*index.Index) error { return nil }); err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (m *Store) forget(ctx context.Context, by places.Caller, choose func(*index
 	return ids, err
 }
 
-func (m *Store) mayForget(by places.Caller, row graph.Row) error {
+func (m *Store) mayForget(by identity.Principal, row graph.Row) error {
 	r, err := record.Read(m.config.Repo, row.Record)
 	if err != nil || (by.Maintainer && by.Human()) {
 		return err

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -21,7 +22,7 @@ import (
 type world struct {
 	*Store
 	t            testing.TB
-	admin, agent places.Caller
+	admin, agent identity.Principal
 }
 
 func must[T any](v T, err error) T {
@@ -31,12 +32,12 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func caller(name string, agent bool) places.Caller {
+func caller(name string, agent bool) identity.Principal {
 	_, key, _ := ed25519.GenerateKey(nil)
-	return places.Caller{
+	return identity.Principal{
 		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: name, Agent: agent}, Maintainer: !agent},
 		Signer:    refs.Signer{Name: name, Key: must(ssh.NewSignerFromKey(key))},
-		MayRevise: func(_ context.Context, p places.Place) (bool, error) { return !agent || p.Owner == name, nil },
+		MayRevise: func(_ context.Context, _, owner string) (bool, error) { return !agent || owner == name, nil },
 	}
 }
 
@@ -46,7 +47,7 @@ func newWorld(t testing.TB) *world {
 	storage := must(refs.NewStorage(t.Context(), caller("forge", false).Signer.Key, log))
 	repo := must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", w.admin.Actor))
 	jail := must(jailer.New(repo))
-	book := places.NewBook(repo, jail, func(context.Context, refs.Actor) (places.Caller, error) { return w.agent, nil })
+	book := places.NewBook(repo, jail, func(context.Context, identity.Query) (identity.Principal, error) { return w.agent, nil })
 	w.Store = Open(Config{Repo: repo, Jailer: jail, Places: book, Log: log, Busy: func() bool { return true }})
 	t.Cleanup(func() {
 		w.Close()
@@ -73,7 +74,7 @@ func withFile(q *refs.Quarantine, tree object.ID, path, content string) object.N
 	return object.Node{Mode: object.ModeDir, ID: q.Put(object.KindTree, object.EncodeTree(entries))}
 }
 
-func (w *world) push(by places.Caller, branch string, changes ...change) {
+func (w *world) push(by identity.Principal, branch string, changes ...change) {
 	w.t.Helper()
 	at, q := w.config.Repo.Snapshot(), w.config.Repo.NewQuarantine()
 	defer q.Close()
@@ -93,9 +94,9 @@ func (w *world) push(by places.Caller, branch string, changes ...change) {
 	}
 }
 
-func (w *world) add(by places.Caller, d Draft) string { return must(w.Add(w.t.Context(), by, d)) }
+func (w *world) add(by identity.Principal, d Draft) string { return must(w.Add(w.t.Context(), by, d)) }
 
-func (w *world) importAll(by places.Caller, drafts []Draft) []string {
+func (w *world) importAll(by identity.Principal, drafts []Draft) []string {
 	var lines strings.Builder
 	for _, d := range drafts {
 		lines.Write(append(must(json.Marshal(struct{ Text, Thread string }{d.Text, d.Thread})), '\n'))

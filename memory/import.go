@@ -13,14 +13,14 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/memory/internal/record"
-	"github.com/bailey-forge/bailey/places"
 )
 
 const maxImported = 200_000
 
 // Import writes an episode for each of some JSON Lines, or none at all. It returns their IDs in order.
-func (m *Store) Import(ctx context.Context, by places.Caller, place, lines string) ([]string, error) {
+func (m *Store) Import(ctx context.Context, by identity.Principal, place, lines string) ([]string, error) {
 	parsed, err := parseImport(by, lines)
 	if err != nil {
 		return nil, err
@@ -63,7 +63,7 @@ func warnOfOtherKeys(ctx context.Context, lines string) {
 	}
 }
 
-func parseImport(by places.Caller, lines string) (e entry, err error) {
+func parseImport(by identity.Principal, lines string) (e entry, err error) {
 	number, thread, most := 0, "", min(strings.Count(lines, "}"), maxImported)
 	e.records, e.texts = make([]record.Record, 0, most), make([]jailer.Text, 0, most)
 	for line := range strings.Lines(lines) {
@@ -98,7 +98,7 @@ func parseImport(by places.Caller, lines string) (e entry, err error) {
 const importHint = `give one object on each line, such as {"text": "The cache is per user.", "thread": "design"}`
 
 // parseLine repeats nothing of the line, which nobody has checked for secrets yet.
-func parseLine(by places.Caller, line string) (record.Record, *fault.Error) {
+func parseLine(by identity.Principal, line string) (record.Record, *fault.Error) {
 	var given struct{ Text, Thread string }
 	err := json.Unmarshal([]byte(line), &given)
 	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)

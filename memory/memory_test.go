@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -66,7 +67,7 @@ func TestAnAgentDoesNotSupersedeAReviewersReason(t *testing.T) {
 	must(w.config.Places.Discard(t.Context(), w.admin, "work", "too slow", ""))
 	verdict := w.recall("slow", 1)[0]
 	for _, c := range []struct {
-		by   places.Caller
+		by   identity.Principal
 		want string
 	}{{w.agent, Current}, {w.admin, Superseded}} {
 		w.add(c.by, Draft{Text: "It is fast now.", Supersedes: verdict})
@@ -277,7 +278,7 @@ func TestAnImportNamesTheLineAndTheCause(t *testing.T) {
 		"{\"text\": \"caf\xe9\"}":    "not UTF-8",
 		`{"text": "` + strings.Repeat("a", maxTextBytes+1) + `"}`: "too large",
 	} {
-		_, err := parseImport(places.Caller{}, "{\"text\": \"fine\"}\r\n\r\n"+line)
+		_, err := parseImport(identity.Principal{}, "{\"text\": \"fine\"}\r\n\r\n"+line)
 		if err == nil || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%.40s: %v", line, err)
 		}
@@ -289,7 +290,7 @@ func FuzzInput(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, typed string) {
-		if _, err := parseImport(places.Caller{}, typed); err != nil && fault.KindOf(err) == fault.Internal {
+		if _, err := parseImport(identity.Principal{}, typed); err != nil && fault.KindOf(err) == fault.Internal {
 			t.Errorf("the import gave no cause: %v", err)
 		}
 		if s, err := parseSpan(typed); err == nil && (s.to < s.from || slices.Contains(strings.Split(s.path, "/"), "..")) {

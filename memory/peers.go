@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -29,7 +30,7 @@ func (m *Store) Take(ctx context.Context, parcel places.Parcel) error {
 			return err
 		}
 	}
-	by, err := parcel.Caller(sent[0].Actor)
+	by, err := parcel.Directory.Find(ctx, sent[0].Actor)
 	if err != nil {
 		return err
 	}
@@ -55,7 +56,7 @@ func (m *Store) Take(ctx context.Context, parcel places.Parcel) error {
 	})
 }
 
-func (m *Store) takeNote(ctx context.Context, parcel places.Parcel, by places.Caller, sent record.Record, e *entry) error {
+func (m *Store) takeNote(ctx context.Context, parcel places.Parcel, by identity.Principal, sent record.Record, e *entry) error {
 	when, err := parcel.Stamp(sent.ID, sent.Time)
 	r, refusal := note(by, Draft{ID: sent.ID, Time: when, Text: sent.Text, Thread: sent.Thread})
 	switch {
@@ -91,7 +92,7 @@ func (m *Store) takeNote(ctx context.Context, parcel places.Parcel, by places.Ca
 }
 
 // placeOf takes an episode out of a Place whose promotion has been decided, or a peer could earn trust by lying about the time.
-func (m *Store) placeOf(ctx context.Context, by places.Caller, id string, e *entry) (string, error) {
+func (m *Store) placeOf(ctx context.Context, by identity.Principal, id string, e *entry) (string, error) {
 	if !refs.IsID(id) {
 		return "", nil
 	}
@@ -100,7 +101,7 @@ func (m *Store) placeOf(ctx context.Context, by places.Caller, id string, e *ent
 		return id, nil // its push is held
 	}
 	p, err := m.config.Places.Find(id)
-	own, ownErr := by.MayRevise(ctx, p)
+	own, ownErr := by.MayRevise(ctx, p.Name, p.Owner)
 	if !own || p.State == places.Promoted || p.Queued != nil {
 		id = ""
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -40,7 +41,7 @@ type Draft struct {
 }
 
 // Add writes an episode, and returns its ID.
-func (m *Store) Add(ctx context.Context, by places.Caller, d Draft) (string, error) {
+func (m *Store) Add(ctx context.Context, by identity.Principal, d Draft) (string, error) {
 	r, refusal := note(by, d)
 	if refusal != nil {
 		return "", refusal
@@ -84,7 +85,7 @@ func (m *Store) written(ctx context.Context, id string) (found bool, err error) 
 	return found, err
 }
 
-func note(by places.Caller, d Draft) (record.Record, *fault.Error) {
+func note(by identity.Principal, d Draft) (record.Record, *fault.Error) {
 	r := record.Record{Kind: record.Note, ID: d.ID, Time: d.Time, Actor: by.Actor,
 		Text: strings.TrimSpace(strings.ReplaceAll(d.Text, "\r\n", "\n")), Thread: strings.TrimSpace(d.Thread)}
 	if r.ID == "" {
@@ -105,7 +106,7 @@ func note(by places.Caller, d Draft) (record.Record, *fault.Error) {
 }
 
 // entryIn puts notes in a Place, or in none, and also returns the commit that their writer is looking at.
-func (m *Store) entryIn(ctx context.Context, by places.Caller, place string, notes []record.Record) (e entry, head object.ID, err error) {
+func (m *Store) entryIn(ctx context.Context, by identity.Principal, place string, notes []record.Record) (e entry, head object.ID, err error) {
 	at := m.config.Repo.Snapshot()
 	e = entry{actor: by.Actor, records: notes}
 	p := places.Place{Head: at.TrunkTip()}
@@ -121,12 +122,12 @@ func (m *Store) entryIn(ctx context.Context, by places.Caller, place string, not
 	return e, p.Head, nil
 }
 
-func (m *Store) writable(ctx context.Context, by places.Caller, name string) (places.Place, error) {
+func (m *Store) writable(ctx context.Context, by identity.Principal, name string) (places.Place, error) {
 	p, err := m.config.Places.Find(name)
 	if err != nil {
 		return p, err
 	}
-	if allowed, err := by.MayRevise(ctx, p); err != nil {
+	if allowed, err := by.MayRevise(ctx, p.Name, p.Owner); err != nil {
 		return p, err
 	} else if !allowed {
 		return p, fault.New(fault.Denied, "permission denied: the Place %s belongs to %s", p.Name, p.Owner).

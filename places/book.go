@@ -8,6 +8,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
@@ -20,7 +21,7 @@ type Book struct {
 
 	repo      *refs.Repo
 	jail      *jailer.Jailer
-	directory Directory
+	directory identity.Directory
 	index     *chain.Index[Place]
 	promoting sync.Mutex // promotions take turns, since each builds on the one before
 	staff     Staff
@@ -29,10 +30,9 @@ type Book struct {
 }
 
 // NewBook reads nothing until it is first used. Checks and queued promotions wait for [Book.Start].
-func NewBook(repo *refs.Repo, jail *jailer.Jailer, directory Directory) *Book {
+func NewBook(repo *refs.Repo, jail *jailer.Jailer, directory identity.Directory) *Book {
 	b := &Book{
 		Tasks: tasks.NewBoard(repo, jail), repo: repo, jail: jail, directory: directory, checks: newCheckDesk(),
-		staff: Staff{Present: directory},
 		index: chain.NewIndex(repo, "places", func(tip object.ID) (Place, chain.Key, error) {
 			op, err := readOperation(repo, tip)
 			p := op.Place
@@ -83,7 +83,7 @@ func (b *Book) Select(limit int, keep func(*Place) bool) (list []Place, err erro
 }
 
 // amend adds an operation that moves no branch. edit makes it, and leaves the Place as it will stand.
-func (b *Book) amend(ctx context.Context, by Caller, name string, edit func(*Place) (Operation, error)) (Place, error) {
+func (b *Book) amend(ctx context.Context, by identity.Principal, name string, edit func(*Place) (Operation, error)) (Place, error) {
 	return chain.Retry(func() (Place, error) {
 		at, p, err := b.find(name)
 		if err != nil {
@@ -104,12 +104,6 @@ func (b *Book) amend(ctx context.Context, by Caller, name string, edit func(*Pla
 		}
 		return p, err
 	})
-}
-
-// forge is the caller for what nobody decided: a check's result, or an unattended promotion.
-func (b *Book) forge() Caller {
-	signer := b.repo.Forge()
-	return Caller{Pusher: jailer.Pusher{Actor: refs.Actor{Name: signer.Name, Agent: true}}, Signer: signer}
 }
 
 func mustBeOpen(p Place) error {

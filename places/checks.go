@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -43,7 +44,7 @@ func (b *Book) check(ctx context.Context, id string, again bool, wanted func(Pla
 	defer stop()
 	objects := b.repo.NewQuarantine()
 	defer objects.Close()
-	commit, err := b.landing(ctx, at, objects, p, b.forge().Name, Promotion{})
+	commit, err := b.landing(ctx, at, objects, p, identity.Forge(b.repo).Name, Promotion{})
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -67,7 +68,7 @@ func (b *Book) check(ctx context.Context, id string, again bool, wanted func(Pla
 	b.checks.locked(func() {
 		f.check, b.checks.recent = "", append(b.checks.recent[max(len(b.checks.recent)+1-maxRecentTrees, 0):], checked)
 	})
-	_, err = b.amend(context.WithoutCancel(ctx), b.forge(), p.ID, func(now *Place) (Operation, error) {
+	_, err = b.amend(context.WithoutCancel(ctx), identity.Forge(b.repo), p.ID, func(now *Place) (Operation, error) {
 		if !current(*now) {
 			return Operation{}, errSuperseded
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 )
@@ -49,7 +50,7 @@ type Remark struct {
 
 // Comment adds a comment on a revision, named by number or head, or else on the latest.
 // The comment keeps its ID and Time if it has them, and is not added twice.
-func (b *Book) Comment(ctx context.Context, by Caller, name, revision string, comment Comment) (Remark, error) {
+func (b *Book) Comment(ctx context.Context, by identity.Principal, name, revision string, comment Comment) (Remark, error) {
 	added := comment
 	p, err := b.amend(ctx, by, name, func(p *Place) (op Operation, err error) {
 		added = comment
@@ -88,7 +89,7 @@ func (p *Place) admit(c *Comment) (err error) {
 }
 
 // Resolve closes the thread that a comment is in, or opens it again. It returns the thread's first comment.
-func (b *Book) Resolve(ctx context.Context, by Caller, name, comment string, resolved bool) (Remark, error) {
+func (b *Book) Resolve(ctx context.Context, by identity.Principal, name, comment string, resolved bool) (Remark, error) {
 	var thread string
 	p, err := b.amend(ctx, by, name, func(p *Place) (op Operation, err error) {
 		thread, err = b.threadOf(*p, comment)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
@@ -78,9 +79,9 @@ func (f *fixture) open() {
 	f.must(err)
 	jail, err := jailer.New(repo)
 	f.must(err)
-	directory := func(_ context.Context, actor refs.Actor) (Caller, error) { return f.as(actor.Name), nil }
+	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return f.as(q.Actor.Name), nil }
 	f.Book = NewBook(repo, jail, directory)
-	f.stop = f.Start(Staff{Checker: f.checker, Present: directory, Marker: f.dir + ".queued", Announce: func() {}, Log: slog.Default()})
+	f.stop = f.Start(Staff{Checker: f.checker, Marker: f.dir + ".queued", Announce: func() {}, Log: slog.Default()})
 }
 
 func (f *fixture) close() {
@@ -94,14 +95,14 @@ func (f *fixture) restart() {
 }
 
 // as takes NAME, or NAME/RUN for one of their runs.
-func (f *fixture) as(who string) Caller {
+func (f *fixture) as(who string) identity.Principal {
 	name, run, _ := strings.Cut(who, "/")
 	_, demoted := f.demoted.Load(name)
 	revoked := demoted && name != "admin"
 	pusher := jailer.Pusher{Actor: refs.Actor{Name: name, Run: run, Agent: strings.HasPrefix(name, "agent-")}, Maintainer: who == "admin" && !demoted}
-	return Caller{Pusher: pusher, Signer: refs.Signer{Name: name, Key: f.key},
-		MayRevise: func(_ context.Context, p Place) (bool, error) {
-			return (p.Owner == name && !revoked) || pusher.Maintainer, nil
+	return identity.Principal{Pusher: pusher, Signer: refs.Signer{Name: name, Key: f.key},
+		MayRevise: func(_ context.Context, _, owner string) (bool, error) {
+			return (owner == name && !revoked) || pusher.Maintainer, nil
 		}}
 }
 

@@ -42,7 +42,7 @@ func (b *Book) rehearse(ctx context.Context, at *refs.Snapshot, objects *refs.Qu
 
 // author is the owner, with the keys of all who pushed, and an agent if any of them was.
 func (b *Book) author(ctx context.Context, p Place) (jailer.Pusher, error) {
-	owner, err := b.directory(ctx, refs.Actor{Name: p.Owner})
+	owner, err := b.directory.Find(ctx, refs.Actor{Name: p.Owner})
 	if err != nil {
 		return jailer.Pusher{}, err
 	}
@@ -51,7 +51,7 @@ func (b *Book) author(ctx context.Context, p Place) (jailer.Pusher, error) {
 		if name == p.Owner {
 			continue
 		}
-		other, err := b.directory(ctx, refs.Actor{Name: name})
+		other, err := b.directory.Find(ctx, refs.Actor{Name: name})
 		if err != nil {
 			return jailer.Pusher{}, err
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 )
@@ -21,7 +22,7 @@ type Draft struct {
 }
 
 // Create opens a Place at a commit that the repository already has.
-func (b *Book) Create(ctx context.Context, by Caller, draft Draft) (Place, error) {
+func (b *Book) Create(ctx context.Context, by identity.Principal, draft Draft) (Place, error) {
 	if err := b.link(by, &draft.Task); err != nil {
 		return Place{}, err
 	}
@@ -49,7 +50,7 @@ func errProtected(name string) *fault.Error {
 
 // Discard closes a Place and frees its name. It stays whole under its hidden ref.
 // seen, if set, is the commit that must still be its head.
-func (b *Book) Discard(ctx context.Context, by Caller, name, reason, seen string) (Place, error) {
+func (b *Book) Discard(ctx context.Context, by identity.Principal, name, reason, seen string) (Place, error) {
 	return chain.Retry(func() (Place, error) {
 		p, err := b.Find(name)
 		if err = cmp.Or(err, mustBeOpen(p), checkHead(p, seen)); err != nil {
@@ -63,7 +64,7 @@ func (b *Book) Discard(ctx context.Context, by Caller, name, reason, seen string
 }
 
 // leaveBranch discards a Place whose branch has become protected, and so stays.
-func (b *Book) leaveBranch(ctx context.Context, by Caller, seen Place, reason string) (Place, error) {
+func (b *Book) leaveBranch(ctx context.Context, by identity.Principal, seen Place, reason string) (Place, error) {
 	return b.amend(ctx, by, seen.ID, func(p *Place) (Operation, error) {
 		err := cmp.Or(mustBeOpen(*p), checkHead(*p, seen.Head.String()), checkTexts([]jailer.Text{{What: "reason", Value: reason}}))
 		p.discard(by.Name, jailer.Mask(reason))
@@ -77,7 +78,7 @@ func (p *Place) discard(by, reason string) {
 }
 
 // Restore opens a discarded Place again.
-func (b *Book) Restore(ctx context.Context, by Caller, name string) (Place, error) {
+func (b *Book) Restore(ctx context.Context, by identity.Principal, name string) (Place, error) {
 	return chain.Retry(func() (Place, error) {
 		p, err := b.Find(name)
 		switch {
@@ -108,7 +109,7 @@ func (b *Book) applyOne(ctx context.Context, m move, u refs.Update) (Place, erro
 // Release promotes a held push as if its pusher sent it now, with a maintainer's consent to what held it.
 func (b *Book) Release(ctx context.Context, maintainer refs.Actor, id string) (jailer.Record, error) {
 	return b.jail.Decide(id, maintainer.Name, func(held jailer.Record, objects *refs.Quarantine) error {
-		pusher, err := b.directory(ctx, held.Actor)
+		pusher, err := b.directory.Find(ctx, held.Actor)
 		if err != nil {
 			return err
 		}

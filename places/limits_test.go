@@ -55,7 +55,7 @@ func TestAPlaceWithAllItsCommentsCanStillBeDecided(t *testing.T) {
 func TestATaskWithAllItsCommentsCanStillBeClosed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{"README.md": "text\n"}, nil)
-	admin := f.as("admin").AtTasks()
+	admin := f.as("admin")
 	task, err := f.Tasks.Open(f.ctx, admin, tasks.Draft{Title: "Work"})
 	f.must(err)
 	f.countComments(task.ID)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
@@ -23,8 +24,8 @@ type Parcel struct {
 	Records object.Source
 	Links   []object.ID // the records, oldest first
 	Objects *refs.Quarantine
-	// Caller says how one of the peer's actors, as it names them, stands here.
-	Caller func(refs.Actor) (Caller, error)
+	// Directory takes the peer's actors by the names that the peer gives them.
+	Directory identity.Directory
 }
 
 // Branch is what one of the peer's Places is called here.
@@ -61,7 +62,7 @@ func (b *Book) Take(ctx context.Context, parcel Parcel) error {
 		return nil
 	}
 	_, err := chain.Retry(func() (Outcome, error) {
-		m, err := b.moveOf(parcel, moves)
+		m, err := b.moveOf(ctx, parcel, moves)
 		if err != nil || len(m.Updates) == 0 {
 			return Outcome{}, err
 		}
@@ -71,13 +72,13 @@ func (b *Book) Take(ctx context.Context, parcel Parcel) error {
 }
 
 // moveOf is a peer's push, as it would be sent here now.
-func (b *Book) moveOf(parcel Parcel, ops []Operation) (m move, err error) {
+func (b *Book) moveOf(ctx context.Context, parcel Parcel, ops []Operation) (m move, err error) {
 	m = move{kind: KindPush, id: parcel.Push, ids: map[string]string{}, Push: Push{Objects: parcel.Objects}}
-	if m.by, err = parcel.Caller(ops[0].Actor); err != nil {
+	if m.by, err = parcel.Directory.Find(ctx, ops[0].Actor); err != nil {
 		return m, err
 	}
 	if p := ops[0].Place; len(ops) == 1 {
-		owner, err := parcel.Caller(refs.Actor{Name: p.Owner})
+		owner, err := parcel.Directory.Find(ctx, refs.Actor{Name: p.Owner})
 		if m.owner = owner.Name; err != nil {
 			return m, err
 		}
@@ -132,7 +133,7 @@ func (b *Book) keepsOthersWork(parcel Parcel, p Place, head object.ID) error {
 }
 
 func (b *Book) takeOperation(ctx context.Context, parcel Parcel, op Operation) error {
-	by, err := parcel.Caller(op.Actor)
+	by, err := parcel.Directory.Find(ctx, op.Actor)
 	if err != nil {
 		return err
 	}
@@ -191,7 +192,7 @@ func stacked(at *refs.Snapshot, objects *refs.Quarantine, updates []refs.Update)
 }
 
 // takeComment keeps a comment's words even if what it is on did not arrive. A peer's review is only a comment here.
-func (b *Book) takeComment(ctx context.Context, parcel Parcel, by Caller, p Place, op Operation) (err error) {
+func (b *Book) takeComment(ctx context.Context, parcel Parcel, by identity.Principal, p Place, op Operation) (err error) {
 	comment, revision := *op.Comment, strconv.Itoa(op.Comment.Revision)
 	if comment.Time, err = parcel.Stamp(comment.ID, comment.Time); err != nil {
 		return err
@@ -213,7 +214,7 @@ func (b *Book) TakeTask(ctx context.Context, parcel Parcel) error {
 	if err != nil {
 		return err
 	}
-	by, err := parcel.Caller(op.Actor)
+	by, err := parcel.Directory.Find(ctx, op.Actor)
 	if err == nil {
 		op.Time, err = parcel.Stamp(op.ID, op.Time)
 	}
@@ -222,12 +223,12 @@ func (b *Book) TakeTask(ctx context.Context, parcel Parcel) error {
 	}
 	if err == nil && op.Task.Assigned != "" {
 		name, _, _ := strings.Cut(op.Task.Assigned, "@")
-		_, nameErr := parcel.Caller(refs.Actor{Name: name})
-		_, peerErr := parcel.Caller(refs.Actor{Name: cmp.Or(refs.PeerOf(op.Task.Assigned), name)})
+		_, nameErr := parcel.Directory.Find(ctx, refs.Actor{Name: name})
+		_, peerErr := parcel.Directory.Find(ctx, refs.Actor{Name: cmp.Or(refs.PeerOf(op.Task.Assigned), name)})
 		op.Task.Assigned, err = parcel.Names.Name(op.Task.Assigned), cmp.Or(nameErr, peerErr)
 	}
 	if err != nil {
 		return err
 	}
-	return b.Tasks.Take(ctx, by.AtTasks(), op)
+	return b.Tasks.Take(ctx, by, op)
 }

@@ -6,14 +6,13 @@
 package places
 
 import (
-	"context"
 	"iter"
 	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
-	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -137,29 +136,8 @@ type Revision struct {
 	Time       time.Time
 }
 
-// Caller is an actor at work in one repository.
-type Caller struct {
-	jailer.Pusher
-	Signer    refs.Signer
-	MayRevise func(context.Context, Place) (bool, error)
-	// MayName refuses a new branch whose name is reserved. Nil allows any.
-	MayName func(branch string) error
-	// Receipt is set while the caller acts for an entry of a peer's outbox, and goes into the transaction.
-	Receipt *refs.Receipt
-	// Once is set for a run's write, which comes again after a crash. It becomes the ID of what is written, so that is not written twice.
-	Once string
-}
-
-// AtTasks is the caller as the repository's tasks know them.
-func (c Caller) AtTasks() tasks.Caller {
-	return tasks.Caller{Actor: c.Actor, Signer: c.Signer, Maintainer: c.Maintainer, Receipt: c.Receipt, Once: c.Once}
-}
-
-// Directory says how any actor stands in the repository now.
-type Directory func(ctx context.Context, actor refs.Actor) (Caller, error)
-
 // record signs the operation that leaves the Place as p, and returns the update of its ref.
-func (p *Place) record(at *refs.Snapshot, objects *refs.Quarantine, by Caller, op Operation) (refs.Update, error) {
+func (p *Place) record(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, op Operation) (refs.Update, error) {
 	p.Updated = time.Now().UTC()
 	op.Version, op.Repo, op.Previous, op.Actor, op.Place = operationVersion, at.RepoID(), p.tip, by.Actor, *p
 	message, err := refs.RecordMessage("Place "+p.Name+": "+op.Kind, op)

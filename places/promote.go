@@ -9,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
@@ -53,11 +54,11 @@ func (d *Decision) Trusts(episode string) bool {
 }
 
 // decider says who lands a Place, and how, given the Place as it stands at that moment.
-type decider func(Place) (Caller, Promotion, error)
+type decider func(Place) (identity.Principal, Promotion, error)
 
 // Promote moves the trunk, closes the Place and its task, and records who decided, in one transaction.
 // If checks must run first, the Place takes its turn in the queue, and stays there if the caller goes away.
-func (b *Book) Promote(ctx context.Context, by Caller, name string, how Promotion) (Place, error) {
+func (b *Book) Promote(ctx context.Context, by identity.Principal, name string, how Promotion) (Place, error) {
 	if err := b.repo.Snapshot().AtHome("promote"); err != nil {
 		return Place{}, err
 	}
@@ -72,7 +73,7 @@ func (b *Book) Promote(ctx context.Context, by Caller, name string, how Promotio
 		return Place{}, err
 	}
 	how.Message = message
-	p, err := b.land(ctx, name, func(p Place) (Caller, Promotion, error) {
+	p, err := b.land(ctx, name, func(p Place) (identity.Principal, Promotion, error) {
 		line, err := b.queued()
 		now := how
 		now.behind = len(line) > 0
@@ -140,19 +141,19 @@ func (b *Book) land(ctx context.Context, name string, decide decider, checksTrie
 }
 
 // closeTask returns the updates that a promotion makes to its Place's task, if it has one.
-func (b *Book) closeTask(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, by Caller, p Place) ([]refs.Update, error) {
+func (b *Book) closeTask(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, p Place) ([]refs.Update, error) {
 	if p.Task == "" {
 		return nil, nil
 	}
 	work := tasks.Work{ID: p.ID, Name: p.Name}
 	for _, name := range append([]string{p.Owner}, p.Authors...) {
-		author, err := b.directory(ctx, refs.Actor{Name: name})
+		author, err := b.directory.Find(ctx, refs.Actor{Name: name})
 		if err != nil {
 			return nil, err
 		}
-		work.Authors = append(work.Authors, author.AtTasks())
+		work.Authors = append(work.Authors, author)
 	}
-	return b.Tasks.Closing(at, objects, by.AtTasks(), p.Task, work)
+	return b.Tasks.Closing(at, objects, by, p.Task, work)
 }
 
 // humanName is empty for an agent or a run, which cannot speak for a person.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 )
@@ -33,7 +34,7 @@ type Outcome struct {
 type move struct {
 	Push
 	kind string
-	by   Caller
+	by   identity.Principal
 
 	owner     string         // of a Place that it opens, if not the caller
 	copied    bool           // as in [Draft]
@@ -50,7 +51,7 @@ type move struct {
 
 // Push has the Jailer judge a push. If it is promoted, each branch in it opens, revises or discards a Place.
 // A push that is held or discarded is no error: the Outcome says so.
-func (b *Book) Push(ctx context.Context, by Caller, push Push) (Outcome, error) {
+func (b *Book) Push(ctx context.Context, by identity.Principal, push Push) (Outcome, error) {
 	push.Updates = slices.DeleteFunc(slices.Clone(push.Updates), func(u refs.Update) bool { return u.Old == u.New })
 	if len(push.Updates) == 0 {
 		return Outcome{Verdict: jailer.Promoted}, nil
@@ -69,7 +70,7 @@ func (b *Book) Push(ctx context.Context, by Caller, push Push) (Outcome, error) 
 }
 
 // revisesPlace reports whether some update gives a Place a head, as opposed to moving a tag or a protected branch.
-func (b *Book) revisesPlace(by Caller, updates []refs.Update) bool {
+func (b *Book) revisesPlace(by identity.Principal, updates []refs.Update) bool {
 	at := b.repo.Snapshot()
 	trunk, needs := cmp.Or(importedTrunk(at, by, updates), at.Trunk()), b.needsAt(at)
 	return slices.ContainsFunc(updates, func(u refs.Update) bool {
@@ -79,17 +80,17 @@ func (b *Book) revisesPlace(by Caller, updates []refs.Update) bool {
 }
 
 // link checks a task's ID, if there is one, and spells it as the task does.
-func (b *Book) link(by Caller, id *string) error {
+func (b *Book) link(by identity.Principal, id *string) error {
 	if *id == "" {
 		return nil
 	}
-	task, err := b.Tasks.Link(by.AtTasks(), *id)
+	task, err := b.Tasks.Link(by, *id)
 	*id = task.ID
 	return err
 }
 
 // linkClaim gives a run's Place the task that the run has claimed, since its result has no push options.
-func (b *Book) linkClaim(by Caller, push *Push) error {
+func (b *Book) linkClaim(by identity.Principal, push *Push) error {
 	if by.Run == "" || push.Task != "" {
 		return nil
 	}
@@ -102,13 +103,13 @@ func (b *Book) linkClaim(by Caller, push *Push) error {
 }
 
 // IsImport reports whether these updates would be an import, which the rules about content skip.
-func (b *Book) IsImport(by Caller, updates []refs.Update) bool {
+func (b *Book) IsImport(by identity.Principal, updates []refs.Update) bool {
 	return importedTrunk(b.repo.Snapshot(), by, updates) != ""
 }
 
 // importedTrunk names the trunk if this is a maintainer's push into a repository with no branches,
 // or the one that first brings the trunk.
-func importedTrunk(at *refs.Snapshot, by Caller, updates []refs.Update) string {
+func importedTrunk(at *refs.Snapshot, by identity.Principal, updates []refs.Update) string {
 	if !by.Maintainer || !at.TrunkTip().IsZero() {
 		return ""
 	}
@@ -226,7 +227,7 @@ func (m *move) prepare(ctx context.Context, at *refs.Snapshot, current map[strin
 		switch {
 		case isPlace:
 			update.Waivers = p.Waivers
-			if allowed, err := m.by.MayRevise(ctx, p); err != nil {
+			if allowed, err := m.by.MayRevise(ctx, p.Name, p.Owner); err != nil {
 				return push, err
 			} else if !allowed {
 				update.ForeignOwner = p.Owner

@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -35,7 +36,7 @@ type queue struct {
 }
 
 // enqueue leaves an entry that is already there its turn, and gives it the new terms.
-func (b *Book) enqueue(ctx context.Context, by Caller, seen Place, how Promotion) (Place, error) {
+func (b *Book) enqueue(ctx context.Context, by identity.Principal, seen Place, how Promotion) (Place, error) {
 	b.queue.mu.Lock()
 	defer b.queue.mu.Unlock()
 	if err := durable.WriteFile(b.staff.Marker, nil); err != nil {
@@ -53,7 +54,7 @@ func (b *Book) enqueue(ctx context.Context, by Caller, seen Place, how Promotion
 }
 
 // Dequeue takes a Place out of the queue, if it is there, and stops its checks.
-func (b *Book) Dequeue(ctx context.Context, maintainer Caller, name string) (Place, error) {
+func (b *Book) Dequeue(ctx context.Context, maintainer identity.Principal, name string) (Place, error) {
 	return b.amend(ctx, maintainer, name, func(p *Place) (Operation, error) {
 		if p.Queued == nil {
 			return Operation{}, mustBeOpen(*p)
@@ -117,11 +118,11 @@ func (b *Book) promoteNext(ctx context.Context, tried *attempts) (worked bool, e
 	}
 	p := line[0]
 	ours := func(now Place) bool { return now.Queued.is(p.Queued) }
-	cause := b.checkAndLand(ctx, p.ID, ours, func(now Place) (Caller, Promotion, error) {
+	cause := b.checkAndLand(ctx, p.ID, ours, func(now Place) (identity.Principal, Promotion, error) {
 		if !ours(now) {
-			return Caller{}, Promotion{}, errSuperseded
+			return identity.Principal{}, Promotion{}, errSuperseded
 		}
-		by, err := b.staff.Present(ctx, now.Queued.By)
+		by, err := b.directory.Active(ctx, now.Queued.By)
 		if fault.KindOf(err) != fault.Internal || (err == nil && !by.Maintainer) {
 			err = fault.New(fault.Denied, "%s, who queued it, is no longer a maintainer", now.Queued.By.Name).Hint("a maintainer must promote it again")
 		}
@@ -141,7 +142,7 @@ func (b *Book) promoteNext(ctx context.Context, tried *attempts) (worked bool, e
 			reason = damage.Shown().Error()
 		}
 	}
-	_, err = b.amend(ctx, b.forge(), p.ID, func(now *Place) (Operation, error) {
+	_, err = b.amend(ctx, identity.Forge(b.repo), p.ID, func(now *Place) (Operation, error) {
 		if !ours(*now) {
 			return Operation{}, nil
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -37,9 +38,9 @@ func (p *Place) Counts(r Review) bool {
 
 // stillWrites reports whether an actor could push a Place of their own by that name.
 func (b *Book) stillWrites(ctx context.Context, actor string, p Place) (writes bool, err error) {
-	caller, err := b.staff.Present(ctx, refs.Actor{Name: actor})
+	caller, err := b.directory.Active(ctx, refs.Actor{Name: actor})
 	if err == nil {
-		writes, err = caller.MayRevise(ctx, Place{Name: p.Name, Owner: actor})
+		writes, err = caller.MayRevise(ctx, p.Name, actor)
 	}
 	if err != nil && fault.KindOf(err) != fault.Internal {
 		return false, nil
@@ -69,7 +70,7 @@ type Verdict struct {
 }
 
 // Review replaces the caller's review of a Place. It also returns the comment that holds its text, if any.
-func (b *Book) Review(ctx context.Context, by Caller, name string, verdict Verdict) (p Place, review Review, said Comment, err error) {
+func (b *Book) Review(ctx context.Context, by identity.Principal, name string, verdict Verdict) (p Place, review Review, said Comment, err error) {
 	p, err = b.amend(ctx, by, name, func(p *Place) (op Operation, err error) {
 		if err := cmp.Or(mustBeOpen(*p), checkHead(*p, verdict.Head)); err != nil {
 			return op, err
@@ -102,7 +103,7 @@ func (b *Book) Review(ctx context.Context, by Caller, name string, verdict Verdi
 }
 
 // Dismiss sets a request for changes aside, for when its author is not there to withdraw it.
-func (b *Book) Dismiss(ctx context.Context, maintainer Caller, name, reviewer string) (Place, error) {
+func (b *Book) Dismiss(ctx context.Context, maintainer identity.Principal, name, reviewer string) (Place, error) {
 	return b.amend(ctx, maintainer, name, func(p *Place) (Operation, error) {
 		op := Operation{Kind: KindDismiss}
 		p.Reviews = p.reviewsWithout(func(r Review) bool {

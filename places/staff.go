@@ -21,8 +21,6 @@ const restAfterFailure = 2 * time.Second
 // Staff is what a Book needs to work with nobody calling.
 type Staff struct {
 	Checker Checker
-	// Present is the Book's Directory, but refuses an actor who could no longer sign in.
-	Present Directory
 	// Marker is a file that exists while promotions or checks may be due, so that a starting forge
 	// opens only the repositories that have some.
 	Marker   string

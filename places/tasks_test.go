@@ -12,10 +12,10 @@ import (
 func TestAClaimIsRenewedByItsHolderAndKeepsOffTheirOtherRuns(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{"README.md": "text\n"}, nil)
-	task, err := f.Tasks.Open(f.ctx, f.as("admin").AtTasks(), tasks.Draft{Title: "Work"})
+	task, err := f.Tasks.Open(f.ctx, f.as("admin"), tasks.Draft{Title: "Work"})
 	f.must(err)
 	claim := func(who string, lease time.Duration) error {
-		_, err := f.Tasks.Claim(f.ctx, f.as(who).AtTasks(), strings.ToUpper(task.ID), lease)
+		_, err := f.Tasks.Claim(f.ctx, f.as(who), strings.ToUpper(task.ID), lease)
 		return err
 	}
 	f.refused(claim("agent-1", 8*24*time.Hour), "limit of 7 days")
@@ -48,7 +48,7 @@ func TestCommentsAreOrderedByTimeAndReadTheSameHoweverTheyWereTyped(t *testing.T
 func TestAFormerAssigneesPlaceLeavesTheTaskOpen(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{"README.md": "text\n"}, nil)
-	admin := f.as("admin").AtTasks()
+	admin := f.as("admin")
 	task, err := f.Tasks.Open(f.ctx, admin, tasks.Draft{Title: "Work"})
 	f.must(err)
 	for _, agent := range []string{"agent-1", "agent-2"} {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/risk"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -32,11 +33,11 @@ func (b *Book) promoteUnattended(ctx context.Context, tried *attempts) (worked b
 	if covered, err := needs.covers(ctx, b.repo, span{p.Base, p.Head}); !covered {
 		return true, err
 	}
-	err = b.checkAndLand(ctx, p.ID, nil, func(now Place) (Caller, Promotion, error) {
+	err = b.checkAndLand(ctx, p.ID, nil, func(now Place) (identity.Principal, Promotion, error) {
 		if now.Queued != nil { // on a maintainer's own terms
-			return Caller{}, Promotion{}, errSuperseded
+			return identity.Principal{}, Promotion{}, errSuperseded
 		}
-		return b.forge(), Promotion{unattended: true}, nil
+		return identity.Forge(b.repo), Promotion{unattended: true}, nil
 	})
 	if fault.KindOf(err) != fault.Internal {
 		return true, nil // `place show` says what blocks it

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/job"
@@ -25,14 +26,13 @@ const activeMark = "active"
 
 // Repository is where runs work.
 type Repository struct {
-	Name   string
-	ID     string // names its folder in [Config.Dir]
-	Origin Origin
-	Git    *refs.Repo
-	Jailer *jailer.Jailer
-	Places *places.Book
-	// Standing says how a run stands in the repository now.
-	Standing func(context.Context, Run) (places.Caller, error)
+	Name      string
+	ID        string // names its folder in [Config.Dir]
+	Origin    Origin
+	Git       *refs.Repo
+	Jailer    *jailer.Jailer
+	Places    *places.Book
+	Directory identity.Directory
 	// Enter starts a pass of a run that may write. The context ends as soon as it may not.
 	Enter func(context.Context, Run) (context.Context, Session, error)
 }
@@ -76,7 +76,7 @@ func (r *Runner) Open(repo Repository) (*Book, error) {
 	b := &Book{dir: filepath.Join(r.config.Dir, repo.ID), cache: r.host.Cache(repo.ID), enter: repo.Enter, runner: r, active: map[string]*active{}, lanes: map[string][]*active{}}
 	stored := &journal.Repo{Name: repo.Name, Git: repo.Git, Jailer: repo.Jailer, Places: repo.Places, Announce: r.announce}
 	jobs := job.Config{Repo: stored, RepoID: repo.ID, Origin: repo.Origin, Worker: r.config.Worker, Limits: r.config.Limits, AllowPrivateNetwork: r.config.AllowPrivateNetwork}
-	b.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: b.cache.Scratch(), Log: r.config.Log, Standing: repo.Standing, Provider: r.provider,
+	b.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: b.cache.Scratch(), Log: r.config.Log, Directory: repo.Directory, Provider: r.provider,
 		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}
 	b.ctx, b.stop = context.WithCancelCause(r.ctx)
 	b.startTidying()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -85,17 +86,17 @@ func (b *Book) checkAgent(agent Agent) error {
 }
 
 // placeFor finds or makes the run's Place, and sets its base.
-func (b *Book) placeFor(ctx context.Context, run *Run, forkedIn string) (places.Caller, error) {
+func (b *Book) placeFor(ctx context.Context, run *Run, forkedIn string) (identity.Principal, error) {
 	p, err := b.repo.Places.Find(run.Place)
 	if err != nil && fault.KindOf(err) != fault.NotFound {
-		return places.Caller{}, err
+		return identity.Principal{}, err
 	}
 	missing := p.State != places.Open || run.ForkOf != ""
 	if missing {
 		p = places.Place{Name: run.Place, Owner: run.Actor.Name}
 	}
 	run.Place = p.Name
-	caller, err := b.standingIn(ctx, *run, p)
+	caller, err := b.principalIn(ctx, *run, p)
 	if err != nil {
 		return caller, err
 	}
@@ -116,13 +117,13 @@ func (b *Book) placeFor(ctx context.Context, run *Run, forkedIn string) (places.
 	return caller, nil
 }
 
-// standingIn refuses a run whose result the Place would not take.
-func (b *Book) standingIn(ctx context.Context, run Run, p places.Place) (places.Caller, error) {
-	caller, err := b.repo.Standing(ctx, run)
+// principalIn refuses a run whose result the Place would not take.
+func (b *Book) principalIn(ctx context.Context, run Run, p places.Place) (identity.Principal, error) {
+	caller, err := b.repo.Directory.Run(ctx, run.Actor.Name, run.ID, run.Place)
 	if err != nil {
 		return caller, err
 	}
-	allowed, err := caller.MayRevise(ctx, p)
+	allowed, err := caller.MayRevise(ctx, p.Name, p.Owner)
 	switch {
 	case allowed || err != nil:
 		return caller, err

@@ -6,14 +6,14 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
 )
 
 // Send queues an event, and wakes the run if it waits for one of that name.
-func (b *Book) Send(ctx context.Context, by places.Caller, id string, e Event) (View, error) {
+func (b *Book) Send(ctx context.Context, by identity.Principal, id string, e Event) (View, error) {
 	a, err := b.lock(id)
 	if err != nil {
 		return View{}, err
@@ -41,7 +41,7 @@ func (b *Book) Send(ctx context.Context, by places.Caller, id string, e Event) (
 }
 
 // Cancel returns once the run has no process, and that is on record.
-func (b *Book) Cancel(ctx context.Context, by places.Caller, id string) (View, error) {
+func (b *Book) Cancel(ctx context.Context, by identity.Principal, id string) (View, error) {
 	a, err := b.lock(id)
 	if err != nil {
 		return View{}, err
@@ -79,7 +79,7 @@ func (b *Book) Cancel(ctx context.Context, by places.Caller, id string) (View, e
 }
 
 // Retry makes another attempt at a failed or cancelled run, which keeps its ID and the steps that succeeded.
-func (b *Book) Retry(ctx context.Context, by places.Caller, id string, timeout time.Duration, budget int) (View, error) {
+func (b *Book) Retry(ctx context.Context, by identity.Principal, id string, timeout time.Duration, budget int) (View, error) {
 	v, err := b.Get(id)
 	if err != nil {
 		return v, err
@@ -98,7 +98,7 @@ func (b *Book) Retry(ctx context.Context, by places.Caller, id string, timeout t
 	}
 	p, err := b.repo.OpenPlace(run)
 	if err == nil {
-		_, err = b.standingIn(ctx, run, p)
+		_, err = b.principalIn(ctx, run, p)
 	}
 	if err = cmp.Or(err, b.runner.probe(ctx)); err != nil {
 		return v, err

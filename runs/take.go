@@ -12,6 +12,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -25,7 +26,7 @@ func (b *Book) Take(ctx context.Context, parcel places.Parcel) error {
 	if err != nil {
 		return err
 	}
-	by, err := parcel.Caller(r.By)
+	by, err := parcel.Directory.Find(ctx, r.By)
 	if err != nil {
 		return err
 	}
@@ -96,10 +97,10 @@ func (b *Book) twin(tip, theirs object.ID) object.ID {
 }
 
 // translate gives a peer's record the names and links that it has here.
-func (b *Book) translate(ctx context.Context, parcel places.Parcel, by places.Caller, r *Record, last Record) error {
+func (b *Book) translate(ctx context.Context, parcel places.Parcel, by identity.Principal, r *Record, last Record) error {
 	run := &r.Run
-	actor, actorErr := parcel.Caller(run.Actor)
-	starter, err := parcel.Caller(refs.Actor{Name: run.StartedBy})
+	actor, actorErr := parcel.Directory.Find(ctx, run.Actor)
+	starter, err := parcel.Directory.Find(ctx, refs.Actor{Name: run.StartedBy})
 	if err = cmp.Or(actorErr, err, journal.CheckCommand(run.Command)); err != nil {
 		return err
 	}
@@ -116,7 +117,7 @@ func (b *Book) translate(ctx context.Context, parcel places.Parcel, by places.Ca
 		if p.State == places.Promoted || p.Queued != nil {
 			r.Time = time.Now().UTC() // or its episode could pass for one that the promoter saw
 		}
-		if own, err := by.MayRevise(ctx, p); !own {
+		if own, err := by.MayRevise(ctx, p.Name, p.Owner); !own {
 			return cmp.Or[error](err, fault.New(fault.Denied, "the Place %s is not that peer's", p.Name))
 		}
 	}

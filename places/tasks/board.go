@@ -11,6 +11,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -22,15 +23,6 @@ const (
 	runsPrefix = refs.Hidden + "runs/"
 	runVersion = 2
 )
-
-// Caller is a writer of the repository.
-type Caller struct {
-	refs.Actor
-	Signer     refs.Signer
-	Maintainer bool
-	Receipt    *refs.Receipt // for the transaction
-	Once       string        // if set, the ID of the operation, which is not carried out twice
-}
 
 // Board is the tasks of one repository. It is safe for concurrent use.
 type Board struct {
@@ -93,7 +85,7 @@ func (b *Board) Thread(t Task) (body string, comments []Operation, err error) {
 type Draft struct{ Title, Body, Assign string }
 
 // Open adds a task.
-func (b *Board) Open(ctx context.Context, by Caller, draft Draft) (Task, error) {
+func (b *Board) Open(ctx context.Context, by identity.Principal, draft Draft) (Task, error) {
 	title, titleErr := chain.Text("title", draft.Title)
 	body, err := chain.Text("body", draft.Body)
 	if err = cmp.Or(titleErr, err); err != nil {
@@ -114,7 +106,7 @@ func (b *Board) Open(ctx context.Context, by Caller, draft Draft) (Task, error) 
 }
 
 // Comment adds the Text of a comment, under its ID and Time if it has them, and not twice.
-func (b *Board) Comment(ctx context.Context, by Caller, id string, comment Operation) (Operation, error) {
+func (b *Board) Comment(ctx context.Context, by identity.Principal, id string, comment Operation) (Operation, error) {
 	if comment.Kind, comment.Actor = KindComment, by.Actor; comment.ID == "" {
 		comment.ID, comment.Time = refs.NewID(), time.Now().UTC()
 	} else if t, err := b.Find(id); err == nil {
@@ -132,7 +124,7 @@ func (b *Board) Comment(ctx context.Context, by Caller, id string, comment Opera
 }
 
 // Claim takes a task for a while, or renews the caller's lease.
-func (b *Board) Claim(ctx context.Context, by Caller, id string, lease time.Duration) (Task, error) {
+func (b *Board) Claim(ctx context.Context, by identity.Principal, id string, lease time.Duration) (Task, error) {
 	if lease > maxLease {
 		return Task{}, fault.New(fault.Limit, "the lease is longer than the limit of %d days", maxLease/(24*time.Hour)).Hint("take a shorter one, and claim again before it ends")
 	}
@@ -160,7 +152,7 @@ func (b *Board) gaveUp(run string) bool {
 }
 
 // Assign gives a task to someone or, with an empty name, frees it.
-func (b *Board) Assign(ctx context.Context, by Caller, id, assignee string) (Task, error) {
+func (b *Board) Assign(ctx context.Context, by identity.Principal, id, assignee string) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindAssign}, func(t *Task) error {
 		err := t.mayDecide(b.repo.Snapshot(), by)
 		if t.Assigned = assignee; t.Claim.By != assignee {
@@ -171,7 +163,7 @@ func (b *Board) Assign(ctx context.Context, by Caller, id, assignee string) (Tas
 }
 
 // Close ends a task.
-func (b *Board) Close(ctx context.Context, by Caller, id string) (Task, error) {
+func (b *Board) Close(ctx context.Context, by identity.Principal, id string) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindClose}, func(t *Task) error {
 		err := t.mayDecide(b.repo.Snapshot(), by)
 		t.close(by, "")
@@ -180,7 +172,7 @@ func (b *Board) Close(ctx context.Context, by Caller, id string) (Task, error) {
 }
 
 // Reopen undoes a close.
-func (b *Board) Reopen(ctx context.Context, by Caller, id string) (Task, error) {
+func (b *Board) Reopen(ctx context.Context, by identity.Principal, id string) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindReopen}, func(t *Task) error {
 		if t.State == Open {
 			return fault.New(fault.Conflict, "task %s is already open", t.ID).Hint("`task claim REPO %s` takes it", t.ID)
@@ -191,7 +183,7 @@ func (b *Board) Reopen(ctx context.Context, by Caller, id string) (Task, error) 
 }
 
 // Link finds a task for a Place to close, if the caller could close it themselves.
-func (b *Board) Link(by Caller, id string) (Task, error) {
+func (b *Board) Link(by identity.Principal, id string) (Task, error) {
 	t, err := b.Find(id)
 	if err != nil {
 		return t, err
@@ -202,12 +194,12 @@ func (b *Board) Link(by Caller, id string) (Task, error) {
 // Work is a Place that was linked to a task.
 type Work struct {
 	ID, Name string
-	Authors  []Caller // its owner, and whoever has pushed to it
+	Authors  []identity.Principal // its owner, and whoever has pushed to it
 }
 
 // Closing returns the updates that close a task within a Place's promotion: none if it is not open.
 // A task that has since passed to someone else stays open, with a comment that says so.
-func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by Caller, id string, place Work) ([]refs.Update, error) {
+func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, id string, place Work) ([]refs.Update, error) {
 	tip := at.Get(refPrefix + id)
 	if tip.IsZero() {
 		return nil, nil
@@ -220,7 +212,7 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by Caller, 
 		return nil, err
 	}
 	t, next := op.Task, Operation{Kind: KindClose}
-	if slices.ContainsFunc(place.Authors, func(author Caller) bool { return t.mayDecide(at, author) == nil }) {
+	if slices.ContainsFunc(place.Authors, func(author identity.Principal) bool { return t.mayDecide(at, author) == nil }) {
 		t.close(by, place.ID)
 	} else {
 		t.Comments++
@@ -230,7 +222,7 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by Caller, 
 	return []refs.Update{update}, err
 }
 
-func (b *Board) change(ctx context.Context, by Caller, id string, op *Operation, edit func(*Task) error) (Task, error) {
+func (b *Board) change(ctx context.Context, by identity.Principal, id string, op *Operation, edit func(*Task) error) (Task, error) {
 	if op.ID == "" && by.Once != "" {
 		op.ID, op.Time = by.Once, time.Now().UTC()
 	}
@@ -252,7 +244,7 @@ func (b *Board) change(ctx context.Context, by Caller, id string, op *Operation,
 	})
 }
 
-func (b *Board) commit(ctx context.Context, by Caller, t *Task, op Operation) error {
+func (b *Board) commit(ctx context.Context, by identity.Principal, t *Task, op Operation) error {
 	objects := b.repo.NewQuarantine()
 	defer objects.Close()
 	update, err := t.record(b.repo.Snapshot(), objects, by, op)
@@ -267,7 +259,7 @@ func (b *Board) commit(ctx context.Context, by Caller, t *Task, op Operation) er
 	return err
 }
 
-func (t *Task) close(by Caller, place string) {
+func (t *Task) close(by identity.Principal, place string) {
 	if !t.Claimed(time.Now()) {
 		t.Claim = Claim{}
 	}
@@ -282,7 +274,7 @@ func (t *Task) mustBeOpen() error {
 }
 
 // mayDecide keeps one writer from taking a task out of another's hands.
-func (t *Task) mayDecide(at *refs.Snapshot, by Caller) error {
+func (t *Task) mayDecide(at *refs.Snapshot, by identity.Principal) error {
 	now := time.Now()
 	if holder := t.Holder(now); t.State == Open && holder != "" && holder != by.Name && t.Author != by.Name && !by.Maintainer {
 		return t.taken(now).Hint("ask them, the task's author or %s", fault.Maintainer(at.Home().Was))

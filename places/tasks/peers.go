@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -22,7 +23,7 @@ func (op *Operation) Rename(term refs.Term) {
 }
 
 // Take does what a peer's operation did, by this forge's rules. Of two who claimed a task apart, the home's keeps it.
-func (b *Board) Take(ctx context.Context, by Caller, op Operation) (err error) {
+func (b *Board) Take(ctx context.Context, by identity.Principal, op Operation) (err error) {
 	switch id := op.Task.ID; op.Kind {
 	case KindOpen:
 		err = b.takeOpen(ctx, by, op)
@@ -44,7 +45,7 @@ func (b *Board) Take(ctx context.Context, by Caller, op Operation) (err error) {
 	return err
 }
 
-func (b *Board) takeOpen(ctx context.Context, by Caller, op Operation) error {
+func (b *Board) takeOpen(ctx context.Context, by identity.Principal, op Operation) error {
 	if !b.repo.Snapshot().Get(refPrefix + op.Task.ID).IsZero() {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -106,7 +107,7 @@ func readOperation(src object.Source, id object.ID) (op Operation, err error) {
 }
 
 // record signs the operation that leaves the task as t, and returns the update of its ref.
-func (t *Task) record(at *refs.Snapshot, objects *refs.Quarantine, by Caller, op Operation) (refs.Update, error) {
+func (t *Task) record(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, op Operation) (refs.Update, error) {
 	if t.Updated = time.Now().UTC(); op.ID == "" {
 		op.ID, op.Time = refs.NewID(), t.Updated
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -31,8 +32,7 @@ type Repository struct {
 	Feed   *events.Feed
 	Log    *slog.Logger
 
-	// Writer refuses an actor who may not write at this moment.
-	Writer func(ctx context.Context, name string) (places.Caller, error)
+	Directory identity.Directory
 	// Model gives the full name of a trigger's model, if its agent may use that.
 	Model func(ctx context.Context, t Trigger, name string) (string, error)
 	// Save stores a Consent's Progress.

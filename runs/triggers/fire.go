@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
@@ -38,7 +39,7 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 	if err != nil {
 		return err
 	}
-	agent, err := e.repo.Writer(e.ctx, a.As)
+	agent, err := e.repo.Directory.Writer(e.ctx, a.As)
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func (e *Engine) admit(a armed, event events.Event) (depth int, err error) {
 	if event.Peer != "" { // whose runs are not here
 		return 1, nil
 	}
-	if _, err := e.repo.Writer(e.ctx, event.Origin.Name); err != nil {
+	if _, err := e.repo.Directory.Writer(e.ctx, event.Origin.Name); err != nil {
 		return 0, err
 	}
 	if event.Origin.Run == "" {
@@ -148,7 +149,7 @@ func (e *Engine) Check(ctx context.Context, t Trigger) error {
 
 // request describes a trigger's runs, but for their Place and event.
 func (e *Engine) request(ctx context.Context, t Trigger) (request runs.Request, err error) {
-	agent, err := e.repo.Writer(ctx, t.As)
+	agent, err := e.repo.Directory.Writer(ctx, t.As)
 	request = runs.Request{As: agent.Actor, Timeout: t.Timeout}
 	if t.Harness != "" {
 		request.Agent = runs.Agent{Harness: t.Harness, Prompt: t.Prompt, Continues: true}
@@ -162,7 +163,7 @@ func (e *Engine) request(ctx context.Context, t Trigger) (request runs.Request, 
 	return request, err
 }
 
-func (e *Engine) start(a armed, agent places.Caller, event events.Event, home places.Place, message runs.Event) (runs.View, error) {
+func (e *Engine) start(a armed, agent identity.Principal, event events.Event, home places.Place, message runs.Event) (runs.View, error) {
 	request, err := e.request(e.ctx, a.Trigger)
 	request.By, request.Event, request.Scratch = a.actor(), &message, home.ID == "" && !slices.Contains(forAssignee, event.Kind)
 	if err == nil && home.ID == "" {
@@ -180,7 +181,7 @@ func (e *Engine) start(a armed, agent places.Caller, event events.Event, home pl
 }
 
 // open makes a Place whose name follows from the event, so that a crash before the run's start leaves no second one.
-func (e *Engine) open(t Trigger, agent places.Caller, event events.Event) (places.Place, error) {
+func (e *Engine) open(t Trigger, agent identity.Principal, event events.Event) (places.Place, error) {
 	draft := places.Draft{Name: t.Name + "-" + event.ID, From: event.Commit}
 	if slices.Contains(forAssignee, event.Kind) {
 		draft = places.Draft{Name: "task-" + event.Task, Title: event.Title, Task: event.Task}
@@ -200,12 +201,12 @@ func (e *Engine) clearScratch(id string) {
 	if run := v.Run; err != nil || !run.Scratch || !run.Commit.IsZero() || run.Push != "" {
 		return
 	}
-	if agent, err := e.repo.Writer(e.ctx, v.Run.Actor.Name); err == nil {
+	if agent, err := e.repo.Directory.Writer(e.ctx, v.Run.Actor.Name); err == nil {
 		e.discardUnused(agent, v.Run.PlaceID, "Its run changed nothing.")
 	}
 }
 
-func (e *Engine) discardUnused(agent places.Caller, id, reason string) {
+func (e *Engine) discardUnused(agent identity.Principal, id, reason string) {
 	p, err := e.repo.Places.Find(id)
 	others, listErr := e.repo.Runs.List(runs.Query{Unfinished: true, Place: &p}, 1)
 	if err = cmp.Or(err, listErr); err == nil && p.State == places.Open && p.Revision == 1 && p.Comments == 0 && len(others) == 0 {

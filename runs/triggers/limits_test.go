@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -36,21 +37,21 @@ func (unused) Probe(context.Context) error { return nil }
 func TestARunWithAllItsEventsKeepsNoneFromOthers(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	admin := places.Caller{
+	admin := identity.Principal{
 		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.Signer{Name: "admin", Key: key},
-		MayRevise: func(context.Context, places.Place) (bool, error) { return true, nil },
+		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
 	}
 	git := must(must(refs.NewStorage(ctx, key, slog.Default())).Create(filepath.Join(dir, "demo.git"), "demo", "main", admin.Actor))
 	defer git.Close()
 	jail, objects := must(jailer.New(git)), git.NewQuarantine()
 	defer objects.Close()
-	book := places.NewBook(git, jail, func(context.Context, refs.Actor) (places.Caller, error) { return admin, nil })
+	book := places.NewBook(git, jail, func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil })
 	root := must(objects.PutCommit(admin.Signer, object.Commit{Tree: objects.Put(object.KindTree, nil), Message: "Start\n"}))
 	must(book.Push(ctx, admin, places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", New: root}}, Objects: objects}))
 	runner := runs.NewRunner(runs.Config{Dir: filepath.Join(dir, "runs"), Executor: unused{}, Log: slog.Default(), Announce: func() {}})
 	defer runner.Stop()
 	queued := must(runner.Open(runs.Repository{ID: "demo", Git: git, Jailer: jail, Places: book,
-		Standing: func(context.Context, runs.Run) (places.Caller, error) { return admin, nil }}))
+		Directory: func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }}))
 	defer queued.Close()
 
 	want := map[string]int{}
@@ -59,7 +60,7 @@ func TestARunWithAllItsEventsKeepsNoneFromOthers(t *testing.T) {
 		v := must(queued.Start(ctx, runs.Request{By: admin.Actor, As: admin.Actor, Place: "work", Command: []string{"true"}, After: earlier}))
 		want[v.Run.ID] = max(had, 1)
 	}
-	e := &Engine{ctx: ctx, repo: Repository{Git: git, Runs: queued, Writer: func(context.Context, string) (places.Caller, error) { return admin, nil }}}
+	e := &Engine{ctx: ctx, repo: Repository{Git: git, Runs: queued, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }}}
 	a := armed{Trigger{Name: "news", As: "admin", Wake: "news", PerHour: 1, MaxDepth: 1}, &progress{}, "admin"}
 	if err := e.fire(a, events.Event{ID: "1", Time: time.Now().Add(time.Hour)}, nil); !strings.Contains(fmt.Sprint(err), "limit of 10000 events") {
 		t.Errorf("the trigger's fault is %v", err)

@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
@@ -46,20 +47,20 @@ func newBook(t *testing.T) *book {
 	r := &book{T: t, git: must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", refs.Actor{}))}
 	t.Cleanup(r.git.Close)
 	jail := must(jailer.New(r.git))
-	directory := func(_ context.Context, actor refs.Actor) (places.Caller, error) { return r.as(actor.Name), nil }
+	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return r.as(q.Actor.Name), nil }
 	r.places, r.board = places.NewBook(r.git, jail, directory), tasks.NewBoard(r.git, jail)
-	t.Cleanup(r.places.Start(places.Staff{Present: directory, Marker: filepath.Join(t.TempDir(), "queued"), Announce: func() {}, Log: slog.Default()}))
+	t.Cleanup(r.places.Start(places.Staff{Marker: filepath.Join(t.TempDir(), "queued"), Announce: func() {}, Log: slog.Default()}))
 	t.Cleanup(r.board.Stop)
 	r.root = must(r.send("admin", "main", object.ID{}))
-	r.task = must(r.board.Open(t.Context(), r.as("admin").AtTasks(), tasks.Draft{Title: "Work"})).ID
+	r.task = must(r.board.Open(t.Context(), r.as("admin"), tasks.Draft{Title: "Work"})).ID
 	return r
 }
 
-func (r *book) as(name string) places.Caller {
-	return places.Caller{
+func (r *book) as(name string) identity.Principal {
+	return identity.Principal{
 		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: name, Agent: name != "admin"}, Maintainer: name == "admin"},
 		Signer:    refs.Signer{Name: name, Key: r.git.Forge().Key},
-		MayRevise: func(context.Context, places.Place) (bool, error) { return true, nil },
+		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
 	}
 }
 
@@ -112,12 +113,12 @@ func (r *book) head(place string) string {
 func (r *book) holder() string { return must(r.board.Find(r.task)).Holder(time.Now()) }
 
 func (r *book) claim(who string) error {
-	_, err := r.board.Claim(r.Context(), r.as(who).AtTasks(), r.task, time.Hour)
+	_, err := r.board.Claim(r.Context(), r.as(who), r.task, time.Hour)
 	return r.refusal(err)
 }
 
 func (r *book) free() error {
-	_, err := r.board.Assign(r.Context(), r.as("admin").AtTasks(), r.task, "")
+	_, err := r.board.Assign(r.Context(), r.as("admin"), r.task, "")
 	return r.refusal(err)
 }
 

@@ -132,7 +132,7 @@ func (c *Call) checkPlace(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if allowed, err := caller.MayRevise(ctx, p); allowed || err != nil {
+	if allowed, err := caller.MayRevise(ctx, p.Name, p.Owner); allowed || err != nil {
 		return err
 	}
 	home := ""

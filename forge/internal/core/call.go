@@ -12,7 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/peering"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 	"golang.org/x/crypto/ssh"
@@ -159,25 +159,41 @@ func (c *Call) keep(listed accounts.Repo) (*Repo, error) {
 }
 
 // Caller is the caller at work in the call's repository.
-func (c *Call) Caller(ctx context.Context) (places.Caller, error) {
+func (c *Call) Caller(ctx context.Context) (identity.Principal, error) {
 	caller, err := c.caller(ctx, c.Repo, c.Identity)
 	caller.Once = runs.WriteID(ctx)
 	return caller, err
 }
 
-// standing is the same for an actor who is not here, such as the pusher of a held push.
-func (c *Core) standing(ctx context.Context, r *Repo, actor refs.Actor) (places.Caller, error) {
-	if refs.PeerOf(actor.Name) != "" {
-		return peering.Standing(r.Git, actor), nil
+// directory answers for the actors of a repository who are not on a connection.
+func (c *Core) directory(r *Repo) identity.Directory {
+	return func(ctx context.Context, q identity.Query) (identity.Principal, error) {
+		actor := q.Actor
+		// A follower cannot tell whether the home's actors may still sign in, and assumes that they may.
+		assumedActive := q.Require == identity.Active && actor.Run == "" && r.Follows()
+		if refs.PeerOf(actor.Name) != "" && (q.Require == identity.Known || assumedActive) {
+			return peering.Principal(r.Git, actor), nil
+		}
+		who := Identity{Key: actor.Key}
+		var err error
+		if q.Require == identity.Writer {
+			who.Account, err = c.stillHas(ctx, r, actor.Name, access.Write)
+		} else if who.Account, err = c.Accounts.Actor(ctx, actor.Name); err == nil && q.Require == identity.Active {
+			err = who.Account.Active(time.Now())
+		}
+		if err != nil {
+			return identity.Principal{}, err
+		}
+		if q.RunPlace != "" {
+			who.Run = &RunScope{ID: actor.Run, Place: q.RunPlace, repo: r.Dir}
+		} else {
+			who.Run = r.scopeOf(actor.Run)
+		}
+		return c.caller(ctx, r, who)
 	}
-	account, err := c.Accounts.Actor(ctx, actor.Name)
-	if err != nil {
-		return places.Caller{}, err
-	}
-	return c.caller(ctx, r, Identity{Account: account, Key: actor.Key, Run: r.scopeOf(actor.Run)})
 }
 
-func (c *Core) caller(ctx context.Context, r *Repo, who Identity) (caller places.Caller, err error) {
+func (c *Core) caller(ctx context.Context, r *Repo, who Identity) (caller identity.Principal, err error) {
 	question, err := c.question(ctx, who, r.Listed())
 	keys, keysErr := c.Accounts.Keys(ctx, who.Account.Name)
 	signingKey, signerErr := ssh.NewSignerFromKey(who.Account.SigningKey)
@@ -189,9 +205,9 @@ func (c *Core) caller(ctx context.Context, r *Repo, who Identity) (caller places
 	for _, key := range keys {
 		caller.Keys = append(caller.Keys, key.Public)
 	}
-	caller.MayRevise = func(ctx context.Context, p places.Place) (bool, error) {
+	caller.MayRevise = func(ctx context.Context, place, owner string) (bool, error) {
 		question := question
-		question.Place = &access.Place{Name: p.Name, Owner: p.Owner}
+		question.Place = &access.Place{Name: place, Owner: owner}
 		return c.allowed(ctx, question, access.Revise)
 	}
 	caller.Maintainer, err = c.allowed(ctx, question, access.Maintain)

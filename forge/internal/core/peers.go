@@ -13,7 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/peering"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"golang.org/x/crypto/ssh"
 )
@@ -231,7 +231,7 @@ func (c *Core) shareFor(ctx context.Context, fingerprint, typed string) (peering
 }
 
 // federate keeps a caller off the branches of other forges and, on a follower, from all that only the home decides.
-func (c *Core) federate(r *Repo, caller *places.Caller) {
+func (c *Core) federate(r *Repo, caller *identity.Principal) {
 	at := r.Git.Snapshot()
 	if len(c.Peers()) == 0 && !at.Follows() {
 		return
@@ -245,11 +245,11 @@ func (c *Core) federate(r *Repo, caller *places.Caller) {
 	}
 	if mayRevise := caller.MayRevise; at.Follows() {
 		caller.Maintainer = false
-		caller.MayRevise = func(ctx context.Context, p places.Place) (bool, error) {
-			if p.Remote() {
+		caller.MayRevise = func(ctx context.Context, place, owner string) (bool, error) {
+			if refs.PeerOf(owner) != "" {
 				return false, nil
 			}
-			return mayRevise(ctx, p)
+			return mayRevise(ctx, place, owner)
 		}
 	}
 }

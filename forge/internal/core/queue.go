@@ -7,12 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/places"
-	"github.com/bailey-forge/bailey/refs"
 )
 
 // QueuesDir is in the data directory. The forge opens each repository that has a file there as it starts.
@@ -62,19 +60,6 @@ func (c *Core) stopQueues() {
 func (c *Core) openQueue(r *Repo) error {
 	r.stopQueue = r.Places.Start(places.Staff{
 		Checker: r.Runs, Marker: c.queueMarker(r.Dir), Announce: c.Announce, Log: c.Log.With("repo", r.Name),
-		Present: func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
-			if r.Follows() && refs.PeerOf(actor.Name) != "" {
-				return c.standing(ctx, r, actor) // only their own forge knows better
-			}
-			account, err := c.Accounts.Actor(ctx, actor.Name)
-			if err == nil {
-				err = account.Active(time.Now())
-			}
-			if err != nil {
-				return places.Caller{}, err
-			}
-			return c.standing(ctx, r, actor)
-		},
 	})
 	return nil
 }

@@ -161,9 +161,7 @@ func (c *Core) load(r *Repo) error {
 
 // startServices starts all that works on an open repository, or else closes it. The caller holds r.opening.
 func (c *Core) startServices(r *Repo) error {
-	r.Places = places.NewBook(r.Git, r.Jailer, func(ctx context.Context, actor refs.Actor) (places.Caller, error) {
-		return c.standing(ctx, r, actor)
-	})
+	r.Places = places.NewBook(r.Git, r.Jailer, c.directory(r))
 	for _, open := range []func(*Repo) error{c.openRecovery, c.openMemory, c.openRuns, c.resumePurge, c.openQueue, c.openMirrors, c.openTriggers, c.openWebhooks, c.openFollower} {
 		if err := open(r); err != nil {
 			r.close()

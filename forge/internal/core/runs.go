@@ -12,7 +12,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -90,13 +89,7 @@ func (c *Core) openRuns(r *Repo) (err error) {
 	r.runsDir = c.runsPath(r.Dir)
 	r.Runs, err = c.runner.Open(runs.Repository{
 		Name: r.Name, ID: r.Dir, Origin: c.originOf(r), Git: r.Git, Jailer: r.Jailer, Places: r.Places,
-		Standing: func(ctx context.Context, run runs.Run) (places.Caller, error) {
-			who, err := c.runCredential(r, run).active(ctx)
-			if err != nil {
-				return places.Caller{}, err
-			}
-			return c.caller(ctx, r, who)
-		},
+		Directory: c.directory(r),
 		Enter: func(ctx context.Context, run runs.Run) (context.Context, runs.Session, error) {
 			return c.enterRun(ctx, r, run)
 		},

@@ -12,7 +12,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/webhook"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
 	"github.com/bailey-forge/bailey/runs/triggers"
@@ -51,14 +50,8 @@ func (c *Core) openTriggers(r *Repo) error {
 	r.Events = events.NewFeed(r.Name, r.Git, r.Places)
 	r.Triggers, err = triggers.Open(c.runner.Lifetime(), triggers.Repository{
 		Name: r.Name, Git: r.Git, Jailer: r.Jailer, Places: r.Places, Runs: r.Runs, Feed: r.Events, Log: c.Log.With("repo", r.Name),
-		Model: c.triggerModel,
-		Writer: func(ctx context.Context, name string) (places.Caller, error) {
-			account, err := c.stillHas(ctx, r, name, access.Write)
-			if err != nil {
-				return places.Caller{}, err
-			}
-			return c.caller(ctx, r, Identity{Account: account})
-		},
+		Model:     c.triggerModel,
+		Directory: c.directory(r),
 		Save: func(ctx context.Context, name, progress string) error {
 			if c.isDeleted(r) { // its name may be another repository's by now
 				return nil

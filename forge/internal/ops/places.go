@@ -8,6 +8,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 )
 
@@ -36,7 +37,7 @@ func placeOps() []op {
 }
 
 // changePlace does something to a Place as the caller.
-func (c Call) changePlace(ctx context.Context, change func(places.Caller) (places.Place, error)) (api.Place, error) {
+func (c Call) changePlace(ctx context.Context, change func(identity.Principal) (places.Place, error)) (api.Place, error) {
 	caller, err := c.Caller(ctx)
 	if err != nil {
 		return api.Place{}, err
@@ -46,7 +47,7 @@ func (c Call) changePlace(ctx context.Context, change func(places.Caller) (place
 }
 
 func (c Call) placeCreate(ctx context.Context, in api.PlaceCreate) (api.Place, error) {
-	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) {
+	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
 		draft := places.Draft{Name: in.Place, Title: in.Title, From: in.From, Task: in.Task}
 		if in.Owner != "" {
 			owner, err := c.Accounts.Actor(ctx, in.Owner)
@@ -70,7 +71,7 @@ func (c Call) placePromote(ctx context.Context, in api.PlacePromote) (api.Place,
 	if err != nil {
 		return api.Place{}, err
 	}
-	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) {
+	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
 		how := places.Promotion{Squash: in.Strategy == "squash", Message: in.Message, Head: in.Head, Release: in.Release, Episodes: episodes, NoWait: in.NoWait}
 		if in.NoEpisodes {
 			how.Episodes = []string{}
@@ -103,17 +104,21 @@ func (c Call) episodesOf(ctx context.Context, place string, ids []string) ([]str
 }
 
 func (c Call) placeDequeue(ctx context.Context, in api.InPlace) (api.Place, error) {
-	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) { return c.Repo.Places.Dequeue(ctx, caller, in.Place) })
+	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
+		return c.Repo.Places.Dequeue(ctx, caller, in.Place)
+	})
 }
 
 func (c Call) placeDiscard(ctx context.Context, in api.PlaceDiscard) (api.Place, error) {
-	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) {
+	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
 		return c.Repo.Places.Discard(ctx, caller, in.Place, in.Reason, in.Head)
 	})
 }
 
 func (c Call) placeRestore(ctx context.Context, in api.InPlace) (api.Place, error) {
-	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) { return c.Repo.Places.Restore(ctx, caller, in.Place) })
+	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
+		return c.Repo.Places.Restore(ctx, caller, in.Place)
+	})
 }
 
 func (c Call) placeList(ctx context.Context, in api.PlaceList) (out []api.Place, err error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 )
 
@@ -36,10 +37,10 @@ func reviewOps() []op {
 func printNewComment(w *command.Printer, c api.Comment) { w.Line("Added comment %s.", c.ID) }
 
 // reviewer is the caller, about to write to a Place's review. A run writes only to that of its own Place.
-func (c Call) reviewer(ctx context.Context, in api.InPlace) (places.Caller, error) {
+func (c Call) reviewer(ctx context.Context, in api.InPlace) (identity.Principal, error) {
 	if c.Actor().Run != "" {
 		if err := c.Authorize(ctx, core.Need{Permission: access.Revise, Repo: in.Repo, Place: in.Place}); err != nil {
-			return places.Caller{}, err
+			return identity.Principal{}, err
 		}
 	}
 	return c.Caller(ctx)
@@ -92,7 +93,7 @@ func (c Call) placeRequestChanges(ctx context.Context, in api.PlaceRequestChange
 }
 
 func (c Call) placeDismiss(ctx context.Context, in api.PlaceDismiss) (api.Place, error) {
-	return c.changePlace(ctx, func(caller places.Caller) (places.Place, error) {
+	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
 		return c.Repo.Places.Dismiss(ctx, caller, in.Place, in.Reviewer)
 	})
 }

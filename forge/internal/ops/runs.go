@@ -11,7 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 )
@@ -164,17 +164,17 @@ func (c Call) notItself(id string) error {
 }
 
 // steering refuses a caller who is not a run's starter, its actor, that one's owner or a maintainer.
-func (c Call) steering(ctx context.Context, id string) (places.Caller, error) {
+func (c Call) steering(ctx context.Context, id string) (identity.Principal, error) {
 	v, err := c.Repo.Runs.Get(id)
 	if err != nil {
-		return places.Caller{}, err
+		return identity.Principal{}, err
 	}
 	caller, err := c.Caller(ctx)
 	if err != nil || (caller.Run == "" && (caller.Name == v.Run.StartedBy || caller.Name == v.Run.Actor.Name || caller.Name == v.Run.Actor.Owner)) {
 		return caller, err
 	}
 	// Owning the Place is not enough: a retry or an event directs work that has the rights of the run's actor.
-	if allowed, err := caller.MayRevise(ctx, places.Place{Name: v.Run.Place, Owner: v.Run.Actor.Name}); allowed || err != nil {
+	if allowed, err := caller.MayRevise(ctx, v.Run.Place, v.Run.Actor.Name); allowed || err != nil {
 		return caller, err
 	}
 	who := "a maintainer"
@@ -184,7 +184,7 @@ func (c Call) steering(ctx context.Context, id string) (places.Caller, error) {
 	return caller, fault.New(fault.Denied, "permission denied: the run %s belongs to %s", id, v.Run.Actor.Name).Hint("ask them or %s, or fork the run", who)
 }
 
-func (c Call) steer(ctx context.Context, id string, do func(places.Caller) (runs.View, error)) (api.Run, error) {
+func (c Call) steer(ctx context.Context, id string, do func(identity.Principal) (runs.View, error)) (api.Run, error) {
 	caller, err := c.steering(ctx, id)
 	if err != nil {
 		return api.Run{}, err
@@ -197,7 +197,7 @@ func (c Call) steer(ctx context.Context, id string, do func(places.Caller) (runs
 }
 
 func (c Call) runSend(ctx context.Context, in api.RunSend) (api.Run, error) {
-	return c.steer(ctx, in.ID, func(by places.Caller) (runs.View, error) {
+	return c.steer(ctx, in.ID, func(by identity.Principal) (runs.View, error) {
 		if err := c.mayPrompt(ctx, in.ID); err != nil {
 			return runs.View{}, err
 		}
@@ -214,5 +214,5 @@ func (c Call) runCancel(ctx context.Context, in api.InRun) (api.Run, error) {
 		ctx, stop = context.WithTimeoutCause(ctx, time.Minute, fault.New(fault.Conflict, "the run %s has been told to end, and has not yet", in.ID).Hint("see `run show`"))
 		defer stop()
 	}
-	return c.steer(ctx, in.ID, func(by places.Caller) (runs.View, error) { return c.Repo.Runs.Cancel(ctx, by, in.ID) })
+	return c.steer(ctx, in.ID, func(by identity.Principal) (runs.View, error) { return c.Repo.Runs.Cancel(ctx, by, in.ID) })
 }

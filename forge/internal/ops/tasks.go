@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/tasks"
 )
@@ -36,12 +37,12 @@ func taskOps() []op {
 }
 
 // changeTask does something to a task as the caller.
-func (c Call) changeTask(ctx context.Context, change func(*tasks.Board, tasks.Caller) (tasks.Task, error)) (api.Task, error) {
+func (c Call) changeTask(ctx context.Context, change func(*tasks.Board, identity.Principal) (tasks.Task, error)) (api.Task, error) {
 	caller, err := c.Caller(ctx)
 	if err != nil {
 		return api.Task{}, err
 	}
-	t, err := change(c.Repo.Places.Tasks, caller.AtTasks())
+	t, err := change(c.Repo.Places.Tasks, caller)
 	return taskOf(c.Repo, t), err
 }
 
@@ -67,7 +68,7 @@ func (c Call) taskOpen(ctx context.Context, in api.TaskOpen) (api.Task, error) {
 	if err != nil {
 		return api.Task{}, err
 	}
-	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) {
+	return c.changeTask(ctx, func(board *tasks.Board, by identity.Principal) (tasks.Task, error) {
 		return board.Open(ctx, by, tasks.Draft{Title: in.Title, Body: in.Body, Assign: assignee})
 	})
 }
@@ -77,23 +78,27 @@ func (c Call) taskAssign(ctx context.Context, in api.TaskAssign) (api.Task, erro
 	if err != nil {
 		return api.Task{}, err
 	}
-	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) {
+	return c.changeTask(ctx, func(board *tasks.Board, by identity.Principal) (tasks.Task, error) {
 		return board.Assign(ctx, by, in.ID, assignee)
 	})
 }
 
 func (c Call) taskClaim(ctx context.Context, in api.TaskClaim) (api.Task, error) {
-	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) {
+	return c.changeTask(ctx, func(board *tasks.Board, by identity.Principal) (tasks.Task, error) {
 		return board.Claim(ctx, by, in.ID, time.Duration(in.Lease))
 	})
 }
 
 func (c Call) taskClose(ctx context.Context, in api.InTask) (api.Task, error) {
-	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) { return board.Close(ctx, by, in.ID) })
+	return c.changeTask(ctx, func(board *tasks.Board, by identity.Principal) (tasks.Task, error) {
+		return board.Close(ctx, by, in.ID)
+	})
 }
 
 func (c Call) taskReopen(ctx context.Context, in api.InTask) (api.Task, error) {
-	return c.changeTask(ctx, func(board *tasks.Board, by tasks.Caller) (tasks.Task, error) { return board.Reopen(ctx, by, in.ID) })
+	return c.changeTask(ctx, func(board *tasks.Board, by identity.Principal) (tasks.Task, error) {
+		return board.Reopen(ctx, by, in.ID)
+	})
 }
 
 func (c Call) taskComment(ctx context.Context, in api.TaskComment) (api.Comment, error) {
@@ -101,7 +106,7 @@ func (c Call) taskComment(ctx context.Context, in api.TaskComment) (api.Comment,
 	if err != nil {
 		return api.Comment{}, err
 	}
-	comment, err := c.Repo.Places.Tasks.Comment(ctx, caller.AtTasks(), in.ID, tasks.Operation{ID: caller.Once, Time: time.Now().UTC(), Text: in.Text})
+	comment, err := c.Repo.Places.Tasks.Comment(ctx, caller, in.ID, tasks.Operation{ID: caller.Once, Time: time.Now().UTC(), Text: in.Text})
 	return taskCommentOf(comment), err
 }
 

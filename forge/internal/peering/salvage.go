@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/memory"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -13,7 +14,9 @@ import (
 // Salvage follows an adoption. It takes the comments and episodes from the old home's versions of the
 // chains that unsent work had hidden, as if that forge offered them.
 func Salvage(ctx context.Context, repo Repo, hidden map[string]object.ID) error {
-	parcel := places.Parcel{Records: repo.Git, Caller: func(actor refs.Actor) (places.Caller, error) { return Standing(repo.Git, actor), nil }}
+	parcel := places.Parcel{Records: repo.Git, Directory: func(_ context.Context, q identity.Query) (identity.Principal, error) {
+		return Principal(repo.Git, q.Actor), nil
+	}}
 	for ref, tip := range hidden {
 		take := repo.Places.Take
 		links, _, err := places.Remarks(repo.Git, refs.Update{Ref: ref, New: tip})

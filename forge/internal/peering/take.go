@@ -10,6 +10,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/memory"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -21,11 +22,11 @@ import (
 // unnamed stands in a refusal for an actor whose name is itself the trouble.
 const unnamed = "unknown"
 
-// Standing is one of a peer's actors, by their name here: an agent who may revise that peer's Places, and no more.
-func Standing(git *refs.Repo, actor refs.Actor) places.Caller {
+// Principal is one of a peer's actors, by their name here: an agent who may revise that peer's Places, and no more.
+func Principal(git *refs.Repo, actor refs.Actor) identity.Principal {
 	actor.Agent, actor.Key = true, ""
-	return places.Caller{Pusher: jailer.Pusher{Actor: actor}, Signer: git.Forge(), MayRevise: func(_ context.Context, p places.Place) (bool, error) {
-		return refs.PeerOf(p.Owner) == refs.PeerOf(actor.Name), nil
+	return identity.Principal{Pusher: jailer.Pusher{Actor: actor}, Signer: git.Forge(), MayRevise: func(_ context.Context, _, owner string) (bool, error) {
+		return refs.PeerOf(owner) == refs.PeerOf(actor.Name), nil
 	}}
 }
 
@@ -66,7 +67,9 @@ func (g Guest) offer(ctx context.Context, request Request, in io.Reader) (outcom
 		return stale, nil
 	}
 	parcel := places.Parcel{Names: refs.Term{Was: g.Name, As: request.Home}, Push: entry.Push, Records: records, Links: sent.links, Objects: objects}
-	parcel.Caller = func(actor refs.Actor) (places.Caller, error) { return g.caller(actor, receipt) }
+	parcel.Directory = func(_ context.Context, q identity.Query) (identity.Principal, error) {
+		return g.caller(q.Actor, receipt)
+	}
 	if refusal == nil {
 		refusal = g.take(ctx, entry, sent.chain, parcel)
 	}
@@ -108,10 +111,10 @@ func mayPass(err error) bool {
 	return errors.Is(err, refs.ErrStale)
 }
 
-func (g Guest) caller(theirs refs.Actor, receipt *refs.Receipt) (places.Caller, error) {
+func (g Guest) caller(theirs refs.Actor, receipt *refs.Receipt) (identity.Principal, error) {
 	plain := func(name string) bool { return validName.MatchString(name) && jailer.Mask(name) == name }
 	if !plain(theirs.Name) {
-		return places.Caller{}, fault.New(fault.Denied, "a peer speaks only for its own actors, and by plain names")
+		return identity.Principal{}, fault.New(fault.Denied, "a peer speaks only for its own actors, and by plain names")
 	}
 	actor := refs.Actor{Name: theirs.Name + "@" + g.Name, Run: theirs.Run}
 	if plain(theirs.Owner) {
@@ -119,10 +122,10 @@ func (g Guest) caller(theirs refs.Actor, receipt *refs.Receipt) (places.Caller, 
 	}
 	if actor.Run != "" {
 		if run, err := g.Runs.Get(actor.Run); !refs.IsID(actor.Run) || (err == nil && refs.PeerOf(run.Run.Actor.Name) != g.Name) {
-			return places.Caller{}, fault.New(fault.Denied, "a peer speaks only for its own runs")
+			return identity.Principal{}, fault.New(fault.Denied, "a peer speaks only for its own runs")
 		}
 	}
-	caller := Standing(g.Git, actor)
+	caller := Principal(g.Git, actor)
 	caller.Receipt = receipt
 	return caller, nil
 }
@@ -159,7 +162,7 @@ func (g Guest) take(ctx context.Context, entry refs.Entry, chain string, parcel 
 
 // takeRemarks takes the comments on Places that came before the Places did. None can be added twice, so they need no receipts.
 func (g Guest) takeRemarks(ctx context.Context, entry refs.Entry, parcel places.Parcel) (refusal error) {
-	parcel.Caller = func(actor refs.Actor) (places.Caller, error) { return g.caller(actor, nil) }
+	parcel.Directory = func(_ context.Context, q identity.Query) (identity.Principal, error) { return g.caller(q.Actor, nil) }
 	for _, u := range entry.Offered() {
 		links, _, err := places.Remarks(parcel.Records, u)
 		for i := 0; i < len(links) && err == nil; i++ {

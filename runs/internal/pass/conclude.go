@@ -121,7 +121,7 @@ func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, 
 			return d, err
 		}
 	}
-	caller, err := p.env.Standing(ctx, p.run)
+	caller, err := p.env.Directory.Run(ctx, p.run.Actor.Name, p.run.ID, p.run.Place)
 	if err != nil {
 		return d, err
 	}

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -42,7 +43,7 @@ type forge struct {
 	t      *testing.T
 	runner *runs.Runner
 	stored *journal.Repo
-	admin  places.Caller
+	admin  identity.Principal
 	script func(*shell)
 	done   []string // the steps' commands and the writes that were carried out
 	dir    string   // the Book's
@@ -53,14 +54,14 @@ type forge struct {
 func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) *forge {
 	dir, log := t.TempDir(), slog.New(slog.NewTextHandler(t.Output(), nil))
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	f := &forge{t: t, script: script, dir: filepath.Join(dir, "runs", "demo.git"), admin: places.Caller{
+	f := &forge{t: t, script: script, dir: filepath.Join(dir, "runs", "demo.git"), admin: identity.Principal{
 		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.Signer{Name: "admin", Key: key},
-		MayRevise: func(context.Context, places.Place) (bool, error) { return true, nil },
+		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
 	}}
 	git := must(must(refs.NewStorage(t.Context(), key, log)).Create(filepath.Join(dir, "demo.git"), "demo", "main", f.admin.Actor))
 	t.Cleanup(git.Close)
 	jail := must(jailer.New(git))
-	book := places.NewBook(git, jail, func(context.Context, refs.Actor) (places.Caller, error) { return f.admin, nil })
+	book := places.NewBook(git, jail, func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil })
 	f.stored = &journal.Repo{Name: "demo", Git: git, Jailer: jail, Places: book, Announce: func() {}}
 	objects := git.NewQuarantine()
 	defer objects.Close()
@@ -89,9 +90,9 @@ func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) 
 		return 0
 	}}
 	f.Book = must(f.runner.Open(runs.Repository{Name: "demo", ID: "demo.git", Git: git, Jailer: jail, Places: book,
-		Origin:   runs.Origin{Handler: http.NotFoundHandler(), Access: func(context.Context) (string, error) { return "", nil }},
-		Standing: func(context.Context, runs.Run) (places.Caller, error) { return f.admin, nil },
-		Enter:    func(ctx context.Context, _ runs.Run) (context.Context, runs.Session, error) { return ctx, session, nil },
+		Origin:    runs.Origin{Handler: http.NotFoundHandler(), Access: func(context.Context) (string, error) { return "", nil }},
+		Directory: func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil },
+		Enter:     func(ctx context.Context, _ runs.Run) (context.Context, runs.Session, error) { return ctx, session, nil },
 	}))
 	t.Cleanup(f.Close)
 	return f

@@ -25,7 +25,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/harness"
@@ -43,8 +43,7 @@ type Env struct {
 	Scratch string // a folder for output that has no record yet
 	Log     *slog.Logger
 
-	// Standing says how a run stands in the repository now.
-	Standing func(context.Context, journal.Run) (places.Caller, error)
+	Directory identity.Directory
 	// Provider says where the calls of a run with a model go at this moment.
 	Provider      func(context.Context, journal.Run) (gateway.Provider, error)
 	ModelTimeout  time.Duration
@@ -143,7 +142,7 @@ func (p *Pass) setTime(t *time.Time) {
 
 // begin reads what the pass replays, and shows the run as running. woken says that a pass has come before.
 func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
-	caller, err := p.env.Standing(ctx, p.run)
+	caller, err := p.env.Directory.Run(ctx, p.run.Actor.Name, p.run.ID, p.run.Place)
 	if err != nil {
 		return false, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -42,7 +43,7 @@ type Delivery struct {
 }
 
 // Deliver sends a run's work to its Place as one push.
-func Deliver(ctx context.Context, repo *journal.Repo, by places.Caller, work Work) (Delivery, error) {
+func Deliver(ctx context.Context, repo *journal.Repo, by identity.Principal, work Work) (Delivery, error) {
 	w := writer{Work: work, signer: by.Signer}
 	tip, err := w.commit()
 	if err != nil || tip == work.Run.Base {

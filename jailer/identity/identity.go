@@ -1,0 +1,72 @@
+// Package identity says who is calling, and what they may do in one repository.
+// The forge answers that from its accounts and its peers. The layers below it only ask.
+package identity
+
+import (
+	"context"
+
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+// Principal is an actor with their rights in one repository.
+type Principal struct {
+	jailer.Pusher
+	// Signer signs the records that the forge writes for them.
+	Signer refs.Signer
+	// MayRevise reports whether they may change a Place that has this name and owner.
+	MayRevise func(ctx context.Context, place, owner string) (bool, error)
+	// MayName refuses a new branch whose name is reserved. Nil allows any name.
+	MayName func(branch string) error
+	// Receipt is set while they act for an entry of a peer's outbox, and goes into the transaction.
+	Receipt *refs.Receipt
+	// Once is set for a run's write, which is repeated after a crash. It becomes the ID of what is written, so that is written only once.
+	Once string
+}
+
+// Forge is the principal for what no person decided, such as a check's result or an unattended promotion.
+func Forge(repo *refs.Repo) Principal {
+	signer := repo.Forge()
+	return Principal{Pusher: jailer.Pusher{Actor: refs.Actor{Name: signer.Name, Agent: true}}, Signer: signer}
+}
+
+// Requirement is what must be true of an actor for a [Directory] to return them.
+type Requirement int
+
+// Each requirement includes those before it.
+const (
+	Known  Requirement = iota // they have an account, or belong to a peer
+	Active                    // they could sign in now
+	Writer                    // they may write to the repository
+)
+
+// Query asks a [Directory] about an actor.
+type Query struct {
+	Actor   refs.Actor
+	Require Requirement
+	// RunPlace names the Place of Actor.Run. If it is empty, the name is read from the run's record.
+	RunPlace string
+}
+
+// Directory looks up the current rights of an actor who is not on a connection, such as the pusher of a held push.
+type Directory func(context.Context, Query) (Principal, error)
+
+// Find returns an actor, even one who can no longer sign in.
+func (d Directory) Find(ctx context.Context, actor refs.Actor) (Principal, error) {
+	return d(ctx, Query{Actor: actor})
+}
+
+// Active refuses an actor who can no longer sign in.
+func (d Directory) Active(ctx context.Context, actor refs.Actor) (Principal, error) {
+	return d(ctx, Query{Actor: actor, Require: Active})
+}
+
+// Writer refuses an actor who cannot write to the repository now.
+func (d Directory) Writer(ctx context.Context, name string) (Principal, error) {
+	return d(ctx, Query{Actor: refs.Actor{Name: name}, Require: Writer})
+}
+
+// Run returns a run that acts for an active actor in a Place. The run need not have a record yet.
+func (d Directory) Run(ctx context.Context, actor, run, place string) (Principal, error) {
+	return d(ctx, Query{Actor: refs.Actor{Name: actor, Run: run}, Require: Active, RunPlace: place})
+}

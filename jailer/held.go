@@ -121,12 +121,12 @@ func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 			gone = fault.New(fault.Conflict, "push %s was discarded: %s", id, record.Reason)
 		}
 		if run := record.Actor.Run; run != "" {
-			return gone.Hint("take the run's work into a checkout of the branch with `bailey run diff REPO %s | git apply --3way`, commit and push it", run)
+			return gone.Hint("take the run's work into a checkout of the branch with `bailey run diff {repo} %s | git apply --3way`, commit and push it", run)
 		}
 		return gone.Hint("%s must fetch, and push again", record.Actor.Name)
 	}
 	if record.Verdict != Held {
-		return fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list REPO --verdict held` shows those that wait")
+		return fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list {repo} --verdict held` shows those that wait")
 	}
 	objects, err := j.repo.OpenKept(j.docket.objectsPath(id))
 	if err != nil {

@@ -25,7 +25,7 @@ func (j *Jailer) find(id string) (Record, error) {
 	} else if len(entries) > 0 {
 		return recordOf(entries[0]), nil
 	}
-	return Record{}, fault.New(fault.NotFound, "the repository has no push with that ID").Hint("`push list REPO` shows the IDs")
+	return Record{}, fault.New(fault.NotFound, "the repository has no push with that ID").Hint("`push list {repo}` shows the IDs")
 }
 
 // Pushes lists up to limit pushes, newest first. An empty verdict means any. It leaves out those that are [Jailer.Damaged].

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -20,7 +19,7 @@ func (t *trial) checkRef(u Update, forced bool) error {
 	switch {
 	case !t.checkNamespace(u):
 	case strings.HasPrefix(u.Ref, refs.Tags) && !t.Pusher.Maintainer:
-		refuse(ruleOwnership, "Only "+fault.Maintainer(t.At.Home().Was)+" may change a tag. Push without --tags or --follow-tags.")
+		refuse(ruleOwnership, "Only "+t.At.Home().Maintainer()+" may change a tag. Push without --tags or --follow-tags.")
 	case strings.HasPrefix(u.Ref, refs.Tags) && u.Old.IsZero() && t.meetsNamesake(u):
 		refuse(ruleOwnership, fmt.Sprintf("A branch is named %[1]s, and `git clone --branch %[1]s` would give that in place of the tag. "+
 			"Promote or discard that Place first, or choose another name.", strings.TrimPrefix(u.Ref, refs.Tags)))

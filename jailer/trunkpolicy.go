@@ -5,14 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
 func fixTrunkPolicy(at *refs.Snapshot) string {
-	return fault.Maintainer(at.Home().Was) + " must push a corrected policy to the trunk"
+	return at.Home().Maintainer() + " must push a corrected policy to the trunk"
 }
 
 var policyFile = File{Path: policy.Path, Checker: "bailey policy check", Check: func(saved []byte) policy.Mistakes {

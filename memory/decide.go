@@ -18,7 +18,7 @@ import (
 func find(x *index.Index, id string) (graph.Row, error) {
 	row, ok := x.Episode(strings.ToLower(strings.TrimSpace(id)))
 	if !ok {
-		return row, fault.New(fault.NotFound, "the repository has no episode %s", quoted(id)).Hint("`memory list REPO` shows their IDs")
+		return row, fault.New(fault.NotFound, "the repository has no episode %s", quoted(id)).Hint("`memory list {repo}` shows their IDs")
 	}
 	return row, nil
 }
@@ -51,7 +51,7 @@ func (m *Store) Forget(ctx context.Context, by identity.Principal, id string) ([
 // ForgetRun forgets all that a run has written so far, and the forge's episode about it, or else nothing.
 func (m *Store) ForgetRun(ctx context.Context, by identity.Principal, run string) ([]string, error) {
 	if run = strings.ToLower(strings.TrimSpace(run)); m.config.Repo.Snapshot().Get(runs.RefPrefix + run).IsZero() {
-		return nil, fault.New(fault.NotFound, "the repository has no run %s", quoted(run)).Hint("`run list REPO` shows their IDs")
+		return nil, fault.New(fault.NotFound, "the repository has no run %s", quoted(run)).Hint("`run list {repo}` shows their IDs")
 	}
 	return m.forget(ctx, by, func(x *index.Index) ([]graph.Row, error) {
 		return x.Select(graph.Selection{Run: run, Limit: math.MaxInt}), nil
@@ -85,7 +85,7 @@ func (m *Store) forget(ctx context.Context, by identity.Principal, choose func(*
 	})
 	if err == nil && len(ids) > 0 {
 		notice.Warn(ctx, fault.New(fault.Conflict, "a forgotten episode's text stays in git, where any reader can fetch it").
-			Hint("if it must not be read, a maintainer erases it with `repo purge REPO --episode ID --yes`"))
+			Hint("if it must not be read, a maintainer erases it with `repo purge {repo} --episode ID --yes`"))
 	}
 	return ids, err
 }
@@ -112,8 +112,8 @@ func (m *Store) mayForget(by identity.Principal, row graph.Row) error {
 	}
 	who := "a human maintainer"
 	if at := m.config.Repo.Snapshot(); at.Follows() {
-		who = fault.Maintainer(at.Home().Was)
+		who = at.Home().Maintainer()
 	}
 	return fault.New(fault.Denied, "permission denied: the episode %s %s, so only %s may forget it", row.ID, why, who).
-		Hint("ask one of them, or propose a correction with `memory add REPO TEXT --supersedes %s`", row.ID)
+		Hint("ask one of them, or propose a correction with `memory add {repo} TEXT --supersedes %s`", row.ID)
 }

@@ -35,7 +35,7 @@ func (m *Store) Erasure(ctx context.Context, id string) (jailer.Purge, error) {
 		link = commit.FirstParent()
 	}
 	if len(purge.Messages) == 0 {
-		return purge, fault.New(fault.NotFound, "the repository has no episode with that ID").Hint("`memory list REPO` shows the IDs")
+		return purge, fault.New(fault.NotFound, "the repository has no episode with that ID").Hint("`memory list {repo}` shows the IDs")
 	}
 	return purge, nil
 }

@@ -27,7 +27,7 @@ const (
 
 var (
 	errBehind = fault.New(fault.Conflict, "the index is still being built, after %v", maxWait).
-			Hint("`index status REPO` shows its progress; ask again when it is no longer behind")
+			Hint("`index status {repo}` shows its progress; ask again when it is no longer behind")
 	errDropped = errors.New("the index was dropped")
 
 	// codeSteps makes all repositories of a process take turns, so that memory does not grow with their number.
@@ -142,7 +142,7 @@ func (m *Store) look(ctx context.Context, last graph.Lane, see func(*index.Index
 	err := m.follow(ctx, last, func() {}, func(x *index.Index) error {
 		for _, ref := range x.Gaps(graph.DamagedChain) {
 			notice.Warn(ctx, fault.New(fault.Internal, "memory and search lack a part of %s, which has a damaged record", strings.TrimPrefix(ref, refs.Hidden)).
-				Hint("ask the forge's admin to run `bailey doctor`; if it has been mended, run `index rebuild REPO`"))
+				Hint("ask the forge's admin to run `bailey doctor`; if it has been mended, run `index rebuild {repo}`"))
 		}
 		if owes = m.owes(x); owes {
 			return nil

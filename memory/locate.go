@@ -99,7 +99,7 @@ func (v *view) pursue(ctx context.Context, c record.Citation) (*span, error) {
 	}
 	if cut {
 		notice.Warn(ctx, fault.New(fault.Limit, "the text cited from %s counts as stale, but too many files could hold it now to search them all", quoted(c.Path)).
-			Hint("`memory show REPO ID` names the lines, and `search REPO` finds a phrase of them"))
+			Hint("`memory show {repo} ID` names the lines, and `search REPO` finds a phrase of them"))
 	}
 	return nil, nil
 }

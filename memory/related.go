@@ -151,7 +151,7 @@ func (w *walk) warnOfGaps(ctx context.Context, depth int) {
 		case n.Depth == depth:
 		case kind == graph.Commit && w.x.HasGap(graph.WideCommit, n.Name):
 			notice.Warn(ctx, fault.New(fault.Limit, "%s changes more than %d files, so the graph links it to none", n.ID, index.MaxChanged).
-				Hint("`code diff REPO %s` lists them", n.Name))
+				Hint("`code diff {repo} %s` lists them", n.Name))
 		case kind == graph.Place && w.x.HasGap(graph.LongRevision, n.Name):
 			notice.Warn(ctx, fault.New(fault.Limit, "the graph links %s to only the latest %d commits of a revision", n.ID, index.MaxRevisionCommits).
 				Hint("`git log` in a clone lists them all"))

@@ -154,7 +154,7 @@ func (v *view) explaining(ctx context.Context, line span, citing, beside []selec
 	if len(citing) > maxWhyCiting {
 		citing = citing[:maxWhyCiting]
 		notice.Warn(ctx, fault.New(fault.Limit, "only the latest %d episodes that cite the file were searched for the line", maxWhyCiting).
-			Hint("`memory list REPO --path PATH` lists them all"))
+			Hint("`memory list {repo} --path PATH` lists them all"))
 	}
 	episodes, err := v.episodes(ctx, citing)
 	if err != nil {
@@ -174,7 +174,7 @@ func (v *view) explaining(ctx context.Context, line span, citing, beside []selec
 	if len(episodes) > maxWhyEpisodes {
 		episodes = episodes[:maxWhyEpisodes]
 		notice.Warn(ctx, fault.New(fault.Limit, "the line has more episodes than these %d", maxWhyEpisodes).
-			Hint("`memory list REPO` lists them all, with --path, --run or --place"))
+			Hint("`memory list {repo}` lists them all, with --path, --run or --place"))
 	}
 	return episodes, err
 }

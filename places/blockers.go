@@ -22,8 +22,8 @@ type Blocker struct {
 }
 
 // refusal quotes the end of the output after the cause.
-func (b Blocker) refusal() error {
-	return &fault.Error{Kind: b.Kind, Cause: b.Cause + lastLines(b.output), Next: b.Next}
+func (b Blocker) refusal() *fault.Error {
+	return b.WithCause("%s%s", b.Cause, lastLines(b.output))
 }
 
 func (b Blocker) String() string { return b.refusal().Error() }
@@ -60,11 +60,11 @@ func (e *exam) refusal(p Place) error {
 	case 1:
 		return e.blockers[0].refusal()
 	}
-	var all strings.Builder
+	var all fault.List
 	for _, blocker := range e.blockers {
-		all.WriteString("\n- " + strings.ReplaceAll(blocker.String(), "\n", "\n  "))
+		all = append(all, blocker.refusal())
 	}
-	return fault.New(fault.Conflict, "%s cannot land:%s", p.Name, all.String())
+	return fault.New(fault.Conflict, "%s cannot land:%s", p.Name, all)
 }
 
 func (b *Book) examine(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p Place, promoter jailer.Pusher, how Promotion) (*exam, error) {
@@ -74,7 +74,7 @@ func (b *Book) examine(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 	}
 	if e.needs.protects(p.Name) {
 		e.add(fault.New(fault.Conflict, "%s has become a protected branch, and landing it would delete that", p.Name).
-			Hint("promote a copy, from `place create REPO NAME --from %s`; a maintainer's `place discard` closes this Place and keeps its branch", p.Name), "")
+			Hint("promote a copy, from `place create {repo} NAME --from %s`; a maintainer's `place discard` closes this Place and keeps its branch", p.Name), "")
 	}
 	var err error
 	if e.result, e.judged, err = b.rehearse(ctx, at, objects, p, promoter, how); err == nil {
@@ -105,14 +105,14 @@ func (b *Book) examineRequests(e *exam, p Place, trunk object.ID, promoter strin
 	for _, r := range p.Reviews {
 		if r.Blocks() && r.Author != promoter {
 			e.add(fault.New(fault.Conflict, "%s has requested changes to %s", r.Author, p.Name).
-				Hint("it stands, through any revision, until %s approves or promotes the Place, or a maintainer runs `place dismiss REPO %s %[1]s`", r.Author, p.Name), "")
+				Hint("it stands, through any revision, until %s approves or promotes the Place, or a maintainer runs `place dismiss {repo} %s %[1]s`", r.Author, p.Name), "")
 		}
 	}
 	inherited, err := b.inheritedRequests(&p, trunk)
 	for _, r := range inherited {
 		if r.Author != promoter {
 			e.add(fault.New(fault.Conflict, "%s has requested changes to the %s Place %s, whose commits %s would land", r.Author, r.on.State, r.on.Name, p.Name).
-				Hint("%s must approve or promote %s, or a maintainer run `place dismiss REPO %s %[1]s`", r.Author, p.Name, r.on.ID), "")
+				Hint("%s must approve or promote %s, or a maintainer run `place dismiss {repo} %s %[1]s`", r.Author, p.Name, r.on.ID), "")
 		}
 	}
 	return err
@@ -152,7 +152,7 @@ func (b *Book) approvalsBlock(ctx context.Context, p Place, needs *Needs) error 
 		return nil
 	}
 	return fault.New(fault.Conflict, "%s needs %s: the policy asks for %d%s", p.Name, counted(missing, "more approval"), needs.Approvals, void).
-		Hint("a human writer other than its author can run `place approve REPO %s`", p.Name)
+		Hint("a human writer other than its author can run `place approve {repo} %s`", p.Name)
 }
 
 func (b *Book) examineChecks(e *exam, p Place, trunk string) error {
@@ -178,7 +178,7 @@ func (b *Book) examineChecks(e *exam, p Place, trunk string) error {
 				merge = "run `" + pullUnrelated(trunk) + "`"
 			}
 			e.add(fault.New(fault.Conflict, "the check %s failed on the merge of %s into %s: %s", r.Name, p.Name, trunk, r.Reason()).
-				Hint("%s must %s, mend it and push; `place check REPO %s --again` runs it once more", p.Owner, merge, p.Name), r.Output)
+				Hint("%s must %s, mend it and push; `place check {repo} %s --again` runs it once more", p.Owner, merge, p.Name), r.Output)
 		}
 	}
 	return nil

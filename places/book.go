@@ -56,7 +56,7 @@ func (b *Book) find(name string) (*refs.Snapshot, Place, error) {
 	}
 	if p == nil || err != nil {
 		return at, Place{}, cmp.Or[error](err, fault.New(fault.NotFound, "the repository has no Place named %q", jailer.Mask(name)).
-			Hint("`place list REPO --state all` shows them; `git push origin HEAD:NAME` opens one"))
+			Hint("`place list {repo} --state all` shows them; `git push origin HEAD:NAME` opens one"))
 	}
 	return at, *p, nil
 }
@@ -112,7 +112,7 @@ func mustBeOpen(p Place) error {
 		return fault.New(fault.Conflict, "the Place %s has already been promoted, as commit %s", p.Name, p.Commit.Short()).
 			Hint("push the branch again to open a new Place")
 	case Discarded:
-		return fault.New(fault.Conflict, "the Place %s has been discarded", p.Name).Hint("`place restore REPO %s` opens it again", p.Name)
+		return fault.New(fault.Conflict, "the Place %s has been discarded", p.Name).Hint("`place restore {repo} %s` opens it again", p.Name)
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ const (
 )
 
 // errSuperseded ends work on a head that is no longer wanted.
-var errSuperseded = fault.New(fault.Conflict, "the Place changed while its checks ran").Hint("`place show REPO PLACE` says how it stands now")
+var errSuperseded = fault.New(fault.Conflict, "the Place changed while its checks ran").Hint("`place show {repo} PLACE` says how it stands now")
 
 // check runs and records the checks of a Place's merge result. It gives up once the Place has another
 // head, is closed, or is no longer wanted.

@@ -110,7 +110,7 @@ func (b *Book) threadOf(p Place, comment string) (string, error) {
 			return cmp.Or(c.ReplyTo, c.ID), nil
 		}
 	}
-	return "", fault.New(fault.NotFound, "%s has no comment with that ID", p.Name).Hint("`place show REPO %s` lists them", p.Name)
+	return "", fault.New(fault.NotFound, "%s has no comment with that ID", p.Name).Hint("`place show {repo} %s` lists them", p.Name)
 }
 
 func (b *Book) remark(ctx context.Context, p Place, id string) (Remark, error) {

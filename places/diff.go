@@ -56,7 +56,7 @@ func (b *Book) revision(p Place, named string) (Revision, error) {
 	})
 	if at < 0 {
 		return Revision{}, cmp.Or[error](err, fault.New(fault.NotFound, "%s has no such revision", p.Name).
-			Hint("give a number from 1 to %d, or the head of one; `place show REPO %s` lists them", p.Revision, p.Name))
+			Hint("give a number from 1 to %d, or the head of one; `place show {repo} %s` lists them", p.Revision, p.Name))
 	}
 	return revisions[at], nil
 }

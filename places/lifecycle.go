@@ -30,7 +30,7 @@ func (b *Book) Create(ctx context.Context, by identity.Principal, draft Draft) (
 		at := b.repo.Snapshot()
 		if draft.From == "" && at.TrunkTip().IsZero() {
 			return Place{}, fault.New(fault.Conflict, "the repository has no trunk to start from").
-				Hint("%s must push one first: git push origin HEAD:%s", fault.Maintainer(at.Home().Was), at.Trunk())
+				Hint("%s must push one first: git push origin HEAD:%s", at.Home().Maintainer(), at.Trunk())
 		}
 		head, err := b.repo.Resolve(ctx, at, cmp.Or(draft.From, "HEAD"))
 		if err != nil {
@@ -90,7 +90,7 @@ func (b *Book) Restore(ctx context.Context, by identity.Principal, name string) 
 		case p.State == Promoted:
 			return Place{}, mustBeOpen(p)
 		case p.Name == b.repo.Snapshot().Trunk() || b.Needs().protects(p.Name):
-			return Place{}, errProtected(p.Name).Hint("open a copy with `place create REPO NAME --from %s`", p.Head)
+			return Place{}, errProtected(p.Name).Hint("open a copy with `place create {repo} NAME --from %s`", p.Head)
 		}
 		return b.applyOne(ctx, move{kind: KindRestore, by: by, restoring: &p}, refs.Update{Ref: refs.Heads + p.Name, New: p.Head})
 	})

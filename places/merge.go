@@ -31,7 +31,7 @@ func (b *Book) merge(ctx context.Context, at *refs.Snapshot, objects *refs.Quara
 	}
 	if len(m.commits) == 0 {
 		return nil, fault.New(fault.Conflict, "there is nothing to promote: the trunk already has every commit of %s", p.Name).
-			Hint("push a change to it, or close it with `place discard REPO %s`", p.Name)
+			Hint("push a change to it, or close it with `place discard {repo} %s`", p.Name)
 	}
 	squashed, err := b.squashedAmong(history, p.Head, m.commits)
 	if err != nil {
@@ -39,7 +39,7 @@ func (b *Book) merge(ctx context.Context, at *refs.Snapshot, objects *refs.Quara
 	}
 	if squashed[p.Head] {
 		return nil, fault.New(fault.Conflict, "there is nothing to promote: every commit of %s has landed in a squash", p.Name).
-			Hint("close it with `place discard REPO %s`; if that squash was reverted, revert the revert in a new Place", p.Name)
+			Hint("close it with `place discard {repo} %s`; if that squash was reverted, revert the revert in a new Place", p.Name)
 	}
 	if m.squashed, err = tipsAmong(objects, m.commits, squashed); err != nil {
 		return nil, err

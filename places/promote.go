@@ -87,7 +87,7 @@ func (b *Book) Promote(ctx context.Context, by identity.Principal, name string, 
 	}
 	p, err = b.await(ctx, p.ID, func(now Place) bool { return !now.Queued.is(p.Queued) })
 	if err == nil && p.State != Promoted {
-		err = fault.New(fault.Conflict, "%s left the queue without landing: %s", p.Name, cmp.Or(p.LeftQueue, "it has changed since"))
+		err = fault.New(fault.Conflict, "%s left the queue without landing: %s", p.Name, fault.Stored(cmp.Or(p.LeftQueue, "it has changed since")))
 	}
 	return p, err
 }
@@ -169,5 +169,5 @@ func checkHead(p Place, seen string) error {
 		return nil
 	}
 	return fault.New(fault.Conflict, "the head of %s is %s, at revision %d, which is not the commit that you gave", p.Name, p.Head, p.Revision).
-		Hint("review what has changed with `place diff REPO %s --since COMMIT`, then try again with the new head", p.Name)
+		Hint("review what has changed with `place diff {repo} %s --since COMMIT`, then try again with the new head", p.Name)
 }

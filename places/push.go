@@ -58,7 +58,7 @@ func (b *Book) Push(ctx context.Context, by identity.Principal, push Push) (Outc
 	}
 	if (push.Title != "" || push.Task != "") && !b.revisesPlace(by, push.Updates) {
 		return Outcome{}, fault.New(fault.Invalid, "the push options title and task describe a Place, and this push opens or revises none").
-			Hint("push without them; `task close REPO ID` closes a task")
+			Hint("push without them; `task close {repo} ID` closes a task")
 	}
 	if err := b.link(by, &push.Task); err != nil {
 		return Outcome{}, err
@@ -263,10 +263,10 @@ func (m *move) checkUpdates(at *refs.Snapshot) error {
 		case m.held != nil:
 			moved := fault.New(fault.Conflict, "%s has moved since the push was held", u.Ref)
 			if run := m.held.Actor.Run; run != "" { // which has ended, and left no clone to push from
-				return moved.Hint("take the run's work into a checkout of the branch with `bailey run diff REPO %s | git apply --3way`, "+
-					"commit and push it; then discard this push with `push discard REPO %s`", run, m.held.ID)
+				return moved.Hint("take the run's work into a checkout of the branch with `bailey run diff {repo} %s | git apply --3way`, "+
+					"commit and push it; then discard this push with `push discard {repo} %s`", run, m.held.ID)
 			}
-			return moved.Hint("discard it with `push discard REPO %s`; %s can then fetch and push again", m.held.ID, m.held.Actor.Name)
+			return moved.Hint("discard it with `push discard {repo} %s`; %s can then fetch and push again", m.held.ID, m.held.Actor.Name)
 		case m.kind == KindDiscard:
 			return refs.ErrStale
 		case m.kind != KindPush:

@@ -117,7 +117,7 @@ func (b *Book) Dismiss(ctx context.Context, maintainer identity.Principal, name,
 			return true
 		})
 		if op.Dismissed == "" {
-			return op, fault.New(fault.NotFound, "%s has no request for changes by that reviewer", p.Name).Hint("`place show REPO %s` lists them", p.Name)
+			return op, fault.New(fault.NotFound, "%s has no request for changes by that reviewer", p.Name).Hint("`place show {repo} %s` lists them", p.Name)
 		}
 		if p.State == Discarded { // its requests still block a Place that has its commits
 			return op, nil

@@ -54,6 +54,14 @@ type Home struct {
 	Settled int    `json:"settled,omitempty"` // no entry of the outbox up to this one waits to be sent
 }
 
+// Maintainer names, for a message, who may do what a maintainer may. In a follower, that is someone at its home.
+func (h Home) Maintainer() string {
+	if h.Was == "" {
+		return "a maintainer"
+	}
+	return "a maintainer at the repository's home (" + h.Was + ")"
+}
+
 // Position is how far a copy of a ledger goes.
 type Position struct {
 	Entry object.ID `json:"entry,omitzero"`
@@ -133,7 +141,7 @@ func (s *Snapshot) AtHome(what string) error {
 		return nil
 	}
 	return fault.New(fault.Denied, "this forge follows the repository, and only its home, %s, can %s", s.home.Was, what).
-		Hint("ask a maintainer at %s; if that forge is gone for good, an admin here can run `repo adopt REPO --yes`", s.home.Was)
+		Hint("ask a maintainer at %s; if that forge is gone for good, an admin here can run `repo adopt {repo} --yes`", s.home.Was)
 }
 
 // Freeze refuses every transaction with an error, until it is called with nil.
@@ -155,13 +163,13 @@ func (r *Repo) writableAt(at *Snapshot) error {
 	switch {
 	case at.Follows() && !at.home.Writer && at.home.Key == KeyLine(r.storage.key.PublicKey()):
 		return fault.New(fault.Denied, "permission denied: this copy is read-only until it is adopted: %s has handed the repository over to this forge", at.home.Was).
-			Hint("an admin here runs `repo adopt REPO --yes`")
+			Hint("an admin here runs `repo adopt {repo} --yes`")
 	case at.Follows() && !at.home.Writer:
 		return fault.New(fault.Denied, "permission denied: this copy is read-only, since its home, %s, shares it with this forge as a reader", at.home.Was).
-			Hint("write at %s, or have a maintainer there run `repo share HOME_REPO %s writer`", at.home.Was, at.home.As)
+			Hint("write at %s, or have a maintainer there run `repo share {home-repo} %s writer`", at.home.Was, at.home.As)
 	case r.HandedOver(at):
 		return fault.New(fault.Conflict, "this copy is read-only: the repository has been handed over to another forge").
-			Hint("write at its new home, once that has adopted it; an admin here can then follow it with `repo follow NEW_HOME REPO --as NAME`")
+			Hint("write at its new home, once that has adopted it; an admin here can then follow it with `repo follow NEW_HOME {repo} --as NAME`")
 	}
 	return nil
 }

@@ -171,7 +171,7 @@ func (r *Repo) explainParting(a *auditor, chain []object.ID) error {
 		return a.flaw("its entry %d (commit %s) has a bad signature", theirs.Seq, theirs.ID.Short())
 	case theirs.Kind == kindEpoch || theirs.Kind == kindAdopt:
 		return fault.New(fault.Conflict, "it began a new epoch at entry %d, without the entries %[1]d to %d that this copy has", theirs.Seq, a.state.seq).
-			Hint("save what you need of those; then an admin here can take its ledger as it is with `repo sync REPO --reset`")
+			Hint("save what you need of those; then an admin here can take its ledger as it is with `repo sync {repo} --reset`")
 	}
 	return &Fork{theirs.Seq, string(kept), string(data)}
 }

@@ -96,5 +96,5 @@ func CheckFinished(at *refs.Snapshot, updates []refs.Update) error {
 		return nil
 	}
 	return fault.New(fault.Conflict, "this would rewrite runs that have not finished: %s", strings.Join(unfinished, ", ")).
-		Hint("wait for them, or end each with `run cancel REPO ID`; `run retry` continues one afterwards")
+		Hint("wait for them, or end each with `run cancel {repo} ID`; `run retry` continues one afterwards")
 }

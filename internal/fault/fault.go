@@ -5,7 +5,6 @@ package fault
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -40,16 +39,28 @@ type Error struct {
 	Kind  Kind
 	Cause string
 	Next  string
+
+	// cause and next are kept only if they have blanks, which [Blank.Fill] needs to find.
+	cause, next *template
 }
 
 // New describes the cause of a refusal. Add the next step with [Error.Hint].
 func New(kind Kind, format string, args ...any) *Error {
-	return &Error{Kind: kind, Cause: fmt.Sprintf(format, args...)}
+	return (&Error{Kind: kind}).WithCause(format, args...)
 }
 
-// Hint returns e with the step that recovers from it.
+// WithCause returns e with another cause, and the same kind and hint.
+func (e *Error) WithCause(format string, args ...any) *Error {
+	changed := *e
+	changed.Cause, changed.cause = render(format, args...)
+	return &changed
+}
+
+// Hint returns e with the step that recovers from it. The format may hold a [Blank].
 func (e *Error) Hint(format string, args ...any) *Error {
-	return &Error{Kind: e.Kind, Cause: e.Cause, Next: fmt.Sprintf(format, args...)}
+	changed := *e
+	changed.Next, changed.next = render(format, args...)
+	return &changed
 }
 
 func (e *Error) Error() string {
@@ -67,14 +78,18 @@ func KindOf(err error) Kind {
 	return Internal
 }
 
-// Split parts an error's text into its cause and its next step, which may be empty.
-func Split(err error) (cause, next string) {
-	cause, next, _ = strings.Cut(err.Error(), beforeNext)
-	return cause, next
+// HintOf returns the next step of the fault that err wraps, or "".
+func HintOf(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Next
+	}
+	return ""
 }
 
 // CauseOf is an error's text without its next step.
 func CauseOf(err error) string {
-	cause, _ := Split(err)
-	return cause
+	if next := HintOf(err); next != "" {
+		return strings.Replace(err.Error(), beforeNext+next, "", 1)
+	}
+	return err.Error()
 }

@@ -46,7 +46,7 @@ func (b *Board) Stop() { b.index.Close() }
 func (b *Board) Find(id string) (Task, error) {
 	_, t, err := b.index.Find(strings.ToLower(strings.TrimSpace(id)))
 	if t == nil || err != nil {
-		return Task{}, cmp.Or[error](err, fault.New(fault.NotFound, "the repository has no task with that ID").Hint("`task list REPO --state all` shows the IDs"))
+		return Task{}, cmp.Or[error](err, fault.New(fault.NotFound, "the repository has no task with that ID").Hint("`task list {repo} --state all` shows the IDs"))
 	}
 	return *t, nil
 }
@@ -135,9 +135,9 @@ func (b *Board) Claim(ctx context.Context, by identity.Principal, id string, lea
 		switch {
 		case t.State != Open:
 		case holder != "" && holder != by.Name:
-			return t.taken(now).Hint("`task list REPO` shows which tasks have no assignee")
+			return t.taken(now).Hint("`task list {repo}` shows which tasks have no assignee")
 		case anotherRun && !b.gaveUp(t.Claim.Run):
-			return t.taken(now).Hint("`run show REPO %s` shows how far that got; `task assign REPO %s` frees the task", t.Claim.Run, t.ID)
+			return t.taken(now).Hint("`run show {repo} %s` shows how far that got; `task assign {repo} %s` frees the task", t.Claim.Run, t.ID)
 		}
 		t.Claim = Claim{by.Name, by.Run, now.Add(lease)}
 		return t.mustBeOpen()
@@ -175,7 +175,7 @@ func (b *Board) Close(ctx context.Context, by identity.Principal, id string) (Ta
 func (b *Board) Reopen(ctx context.Context, by identity.Principal, id string) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindReopen}, func(t *Task) error {
 		if t.State == Open {
-			return fault.New(fault.Conflict, "task %s is already open", t.ID).Hint("`task claim REPO %s` takes it", t.ID)
+			return fault.New(fault.Conflict, "task %s is already open", t.ID).Hint("`task claim {repo} %s` takes it", t.ID)
 		}
 		t.State, t.Claim, t.ClosedBy, t.Place = Open, Claim{}, "", ""
 		return nil
@@ -270,14 +270,14 @@ func (t *Task) mustBeOpen() error {
 	if t.State == Open {
 		return nil
 	}
-	return fault.New(fault.Conflict, "task %s has been closed by %s", t.ID, t.ClosedBy).Hint("`task reopen REPO %s` opens it again", t.ID)
+	return fault.New(fault.Conflict, "task %s has been closed by %s", t.ID, t.ClosedBy).Hint("`task reopen {repo} %s` opens it again", t.ID)
 }
 
 // mayDecide keeps one writer from taking a task out of another's hands.
 func (t *Task) mayDecide(at *refs.Snapshot, by identity.Principal) error {
 	now := time.Now()
 	if holder := t.Holder(now); t.State == Open && holder != "" && holder != by.Name && t.Author != by.Name && !by.Maintainer {
-		return t.taken(now).Hint("ask them, the task's author or %s", fault.Maintainer(at.Home().Was))
+		return t.taken(now).Hint("ask them, the task's author or %s", at.Home().Maintainer())
 	}
 	return t.mustBeOpen()
 }

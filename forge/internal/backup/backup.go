@@ -145,7 +145,7 @@ func copyAccounts(ctx context.Context, original, copied string, without []string
 	if err == nil || ctx.Err() != nil {
 		return repos, context.Cause(ctx)
 	}
-	cause, hint := fault.Split(err)
+	cause, hint := fault.CauseOf(err), fault.HintOf(err)
 	return nil, fault.New(fault.KindOf(err), "cannot copy the accounts: %s", strings.ReplaceAll(cause, copied, original)).
 		Hint("%s", cmp.Or(hint, "`bailey doctor` names the fix; if it finds no fault, set TMPDIR to a folder with room for a copy"))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 // Need is a permission, and what it is on, by the names that the caller typed.
@@ -135,11 +136,11 @@ func (c *Call) checkPlace(ctx context.Context, name string) error {
 	if allowed, err := caller.MayRevise(ctx, p.Name, p.Owner); allowed || err != nil {
 		return err
 	}
-	home := ""
+	var home refs.Home
 	if p.Remote() { // a follower's maintainers do count for its own Places
-		home = c.Repo.Git.Snapshot().Home().Was
+		home = c.Repo.Git.Snapshot().Home()
 	}
-	return fault.New(fault.Denied, "permission denied: the Place %s belongs to %s", p.Name, p.Owner).Hint("ask its owner or %s", fault.Maintainer(home))
+	return fault.New(fault.Denied, "permission denied: the Place %s belongs to %s", p.Name, p.Owner).Hint("ask its owner or %s", home.Maintainer())
 }
 
 func (c *Core) allowed(ctx context.Context, question access.Question, permission access.Permission) (bool, error) {

@@ -186,11 +186,7 @@ func (c *Call) changeHome(ctx context.Context, listed accounts.Repo, follow acco
 	if err = f.Sync(ctx, reset); err != nil && c.Repo.Git.Snapshot().Home().Was != follow.Peer {
 		c.Repo.source.Store(before)
 		f.Disconnect()
-		const resetBySync = "`repo sync REPO --reset`" // which would now go to the old home
-		if cause, next := fault.Split(err); strings.Contains(next, resetBySync) {
-			return fault.New(fault.KindOf(err), "%s", cause).Hint("%s", strings.ReplaceAll(next, resetBySync, "`"+command+" --reset`"))
-		}
-		return err
+		return fault.Reset.Fill(err, command+" --reset") // `repo sync` would now go to the old home
 	}
 	return cmp.Or(c.Accounts.SetFollow(context.WithoutCancel(ctx), follow), err)
 }

@@ -41,8 +41,8 @@ func (c *Core) provider(ctx context.Context, run runs.Run) (runs.Provider, error
 	m, owner, err := c.ModelFor(ctx, run.Actor.Name, run.StartedBy, run.Model.Name)
 	if fault.KindOf(err) == fault.NotFound { // it was there when the run started
 		err = fault.New(fault.NotFound, "the model %s was removed, or is no longer shared with %s", run.Model.Name, run.Actor.Name).
-			Hint("once its owner has added or shared it again, `run retry REPO %[1]s` goes on; "+
-				"or use another with `run fork REPO %[1]s NEW_PLACE --after STEP --model NAME/MODEL_ID`", run.ID)
+			Hint("once its owner has added or shared it again, `run retry {repo} %[1]s` goes on; "+
+				"or use another with `run fork {repo} %[1]s NEW_PLACE --after STEP --model NAME/MODEL_ID`", run.ID)
 	}
 	if err != nil {
 		return runs.Provider{}, err

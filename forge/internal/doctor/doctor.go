@@ -65,7 +65,7 @@ func (e Exam) judge(name string, err error, fine, fix string) {
 		e.Report(Check{name, OK, fine, ""})
 		return
 	}
-	cause, hint := fault.Split(err)
+	cause, hint := fault.CauseOf(err), fault.HintOf(err)
 	if fault.KindOf(err) == fault.Conflict { // a later format, which is no damage
 		fix = hint
 	}
@@ -198,7 +198,7 @@ func Owned(data string) error {
 // letIn is the fix for a file that this user may not read.
 func (e Exam) letIn() string {
 	if err := Owned(e.Data); err != nil {
-		cause, hint := fault.Split(err)
+		cause, hint := fault.CauseOf(err), fault.HintOf(err)
 		return cause + ", so " + hint
 	}
 	return "give the user " + owner.Name(os.Geteuid()) + " access to it, with chown or chmod"

@@ -137,5 +137,5 @@ func (p Publication) checkNothingIsLost(u refs.Update) error {
 		return err
 	}
 	return fault.New(fault.Conflict, "the mirror's %s is at %s, which this repository's does not contain", u.Ref, u.Old.Short()).
-		Hint("bring that work here and promote it, or overwrite it with `repo mirror REPO URL --force`")
+		Hint("bring that work here and promote it, or overwrite it with `repo mirror {repo} URL --force`")
 }

@@ -39,7 +39,7 @@ func codeOps() []op {
 func (c Call) commitAt(ctx context.Context, rev string) (object.ID, error) {
 	at := c.Repo.Git.Snapshot()
 	if rev == "" && at.TrunkTip().IsZero() {
-		return object.ID{}, fault.New(fault.NotFound, "the repository has no trunk yet").Hint("%s can `git push origin HEAD:%s`", fault.Maintainer(at.Home().Was), at.Trunk())
+		return object.ID{}, fault.New(fault.NotFound, "the repository has no trunk yet").Hint("%s can `git push origin HEAD:%s`", at.Home().Maintainer(), at.Trunk())
 	}
 	return c.Repo.Git.Resolve(ctx, at, cmp.Or(rev, "HEAD"))
 }
@@ -67,7 +67,7 @@ func (c Call) locate(ctx context.Context, in api.CodeAt) (located, error) {
 	at, err := c.look(ctx, in)
 	if err == nil && !at.Exists() {
 		err = fault.New(fault.NotFound, "commit %s has no such file or folder", at.commit.Short()).
-			Hint("`code tree REPO FOLDER` lists what is there; letter case counts")
+			Hint("`code tree {repo} FOLDER` lists what is there; letter case counts")
 	}
 	return at, err
 }
@@ -75,7 +75,7 @@ func (c Call) locate(ctx context.Context, in api.CodeAt) (located, error) {
 func (c Call) locateFile(ctx context.Context, in api.CodeAt) (located, error) {
 	at, err := c.locate(ctx, in)
 	if err == nil && !at.HasBlob() {
-		err = fault.New(fault.Invalid, "that path is a %s, not a file", changes.Kind(at.Mode)).Hint("`code tree REPO FOLDER` lists a folder's files")
+		err = fault.New(fault.Invalid, "that path is a %s, not a file", changes.Kind(at.Mode)).Hint("`code tree {repo} FOLDER` lists a folder's files")
 	}
 	return at, err
 }
@@ -128,7 +128,7 @@ func (c Call) codeTree(ctx context.Context, in api.CodeTree) ([]api.TreeEntry, e
 		return nil, err
 	}
 	if at.Mode != object.ModeDir {
-		return nil, fault.New(fault.Invalid, "that path is a %s, not a folder", changes.Kind(at.Mode)).Hint("`code file REPO PATH` shows a file")
+		return nil, fault.New(fault.Invalid, "that path is a %s, not a folder", changes.Kind(at.Mode)).Hint("`code file {repo} PATH` shows a file")
 	}
 	entries, err := object.ReadTree(c.Repo.Git, at.ID)
 	isFolder := func(e object.Entry) bool { return e.Mode == object.ModeDir }
@@ -184,7 +184,7 @@ func (c Call) codeRaw(ctx context.Context, in api.CodeRaw) (out api.Raw, err err
 	live := command.Live(ctx)
 	switch {
 	case object.IsMissing(err) || (err == nil && kind != object.KindBlob):
-		return out, fault.New(fault.NotFound, "the repository has no file with that object ID").Hint("`code tree REPO FOLDER --json` shows the IDs")
+		return out, fault.New(fault.NotFound, "the repository has no file with that object ID").Hint("`code tree {repo} FOLDER --json` shows the IDs")
 	case err != nil:
 		return out, err
 	case live == nil && size > maxRawInJSON:

@@ -82,7 +82,7 @@ func (c Call) pushChanges(ctx context.Context, in api.PushChanges) (out api.Diff
 			return u.Ref == in.Ref || u.Ref == refs.Heads+in.Ref || (in.Ref == "" && !u.New.IsZero())
 		})
 		if at < 0 && in.Ref != "" {
-			return fault.New(fault.NotFound, "push %s does not update that ref", held.ID).Hint("`push show REPO %s` lists its updates", held.ID)
+			return fault.New(fault.NotFound, "push %s does not update that ref", held.ID).Hint("`push show {repo} %s` lists its updates", held.ID)
 		}
 		if at < 0 || held.Updates[at].New.IsZero() {
 			return nil

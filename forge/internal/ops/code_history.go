@@ -167,7 +167,7 @@ func (c Call) addLastChanges(ctx context.Context, folder located, entries []api.
 		if id, found := last[entries[i].Name]; found {
 			entries[i].Last, err = c.summary(id)
 		} else {
-			notice.Warn(ctx, fault.New(fault.Limit, "the last change of some entries is too far back to be shown here").Hint("`code log REPO PATH` finds it"))
+			notice.Warn(ctx, fault.New(fault.Limit, "the last change of some entries is too far back to be shown here").Hint("`code log {repo} PATH` finds it"))
 		}
 	}
 	return err
@@ -187,7 +187,7 @@ func (c Call) codeBlame(ctx context.Context, in api.CodeBlame) (spans []api.Blam
 	}
 	content, err := object.ReadAs(c.Repo.Git, at.ID, object.KindBlob)
 	if diff.IsBinary(content) {
-		return nil, fault.New(fault.Invalid, "the file is binary, so it has no lines to blame").Hint("`code log REPO PATH` lists the commits that changed it")
+		return nil, fault.New(fault.Invalid, "the file is binary, so it has no lines to blame").Hint("`code log {repo} PATH` lists the commits that changed it")
 	}
 	lines := diff.Split(string(content))
 	for i := 0; i < len(origins) && err == nil; i++ {

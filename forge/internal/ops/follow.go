@@ -84,12 +84,12 @@ func followingOf(r *core.Repo) (out api.Following) {
 	f := r.Follower()
 	if f == nil {
 		if err := r.Git.Writable(); err != nil {
-			out.Fault = fault.Repo.FillText(err.Error(), r.Name)
+			out.Fault = fault.Repo.Fill(err, r.Name).Error()
 		}
 		return out
 	}
 	home, status := r.Git.Snapshot().Home(), f.Status()
-	out = api.Following{Home: home.Was, Access: string(accounts.Reader), LastSync: status.Synced, Fault: fault.Repo.FillText(status.Fault, r.Name)}
+	out = api.Following{Home: home.Was, Access: string(accounts.Reader), LastSync: status.Synced, Fault: fault.Stored(status.Fault).For(r.Name)}
 	if home.Writer {
 		out.Access = string(accounts.Writer)
 	}

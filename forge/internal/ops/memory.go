@@ -88,7 +88,7 @@ func (c Call) memoryForget(ctx context.Context, in api.MemoryForget) ([]api.Epis
 	case err != nil:
 		return nil, err
 	case (in.ID == "") == (in.Run == ""):
-		return nil, fault.New(fault.Usage, "give either an episode's ID or --run").Hint("`memory forget REPO ID`, or `memory forget REPO --run ID`")
+		return nil, fault.New(fault.Usage, "give either an episode's ID or --run").Hint("`memory forget {repo} ID`, or `memory forget {repo} --run ID`")
 	case in.Run != "":
 		return episodeIDs(c.Repo.Memory.ForgetRun(ctx, caller, in.Run))
 	}

@@ -73,7 +73,7 @@ func (c Call) guard(ctx context.Context, permission access.Permission, in any) e
 }
 
 // named fills the repository into the hints of an error that was kept as text.
-func (c Call) named(text string) string { return fault.Repo.FillText(text, c.Repo.Name) }
+func (c Call) named(text string) string { return fault.Stored(text).For(c.Repo.Name) }
 
 // reach is how much of a list must be read to fill a page.
 func reach(page api.Page) int { return max(page.Offset+page.Limit, page.Limit) }

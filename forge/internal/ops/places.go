@@ -96,7 +96,7 @@ func (c Call) episodesOf(ctx context.Context, place string, ids []string) ([]str
 			return nil, err
 		}
 		if episode.PlaceID != p.ID {
-			return nil, fault.New(fault.Invalid, "episode %s is not one of %s", episode.ID, p.Name).Hint("`memory list REPO --place %s` shows them", p.Name)
+			return nil, fault.New(fault.Invalid, "episode %s is not one of %s", episode.ID, p.Name).Hint("`memory list {repo} --place %s` shows them", p.Name)
 		}
 		found[i] = episode.ID
 	}

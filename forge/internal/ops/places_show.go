@@ -31,7 +31,7 @@ func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetai
 		Findings: d.Findings, QueuePosition: d.QueuePosition, LeftQueue: c.named(p.LeftQueue),
 		Blockers: each(d.Blockers, func(b places.Blocker) string { return c.named(b.String()) }),
 		Obstacles: each(d.Blockers, func(b places.Blocker) api.Obstacle {
-			return api.Obstacle{Message: b.Cause, Hint: fault.Repo.FillHint(b.Next, c.Repo.Name)}
+			return api.Obstacle{Message: b.Cause, Hint: fault.Repo.In(&b.Error, c.Repo.Name).Next}
 		}),
 		Revisions: each(d.Revisions, func(r places.Revision) api.Revision {
 			return api.Revision{Number: r.Number, Head: hash(r.Head), Base: hash(r.Base), Actor: r.Actor.Name, Run: r.Actor.Run, Push: r.Push, Time: r.Time}

@@ -107,7 +107,7 @@ func (c Call) pushOf(r jailer.Record) api.Push {
 	if len(r.Findings) == 1 && r.Findings[0].Rule == "refused" {
 		f := r.Findings[0]
 		if cause, next, ok := strings.Cut(f.Message, " hint: "); ok {
-			f.Message = cause + " hint: " + fault.Repo.FillHint(next, c.Repo.Name)
+			f.Message = cause + " " + fault.Stored("\nhint: " + next).For(c.Repo.Name)[1:]
 		}
 		r.Findings = []jailer.Finding{f}
 	}

@@ -118,7 +118,7 @@ func (c Call) compareHeldCommit(ctx context.Context, held jailer.Record, objects
 	}
 	ids = slices.DeleteFunc(ids, func(id object.ID) bool { return !strings.HasPrefix(id.String(), strings.ToLower(in.Commit)) })
 	if len(ids) != 1 {
-		return api.Diff{}, fault.New(fault.NotFound, "--commit does not name one commit of push %s", held.ID).Hint("`push show REPO %s` lists its commits", held.ID)
+		return api.Diff{}, fault.New(fault.NotFound, "--commit does not name one commit of push %s", held.ID).Hint("`push show {repo} %s` lists its commits", held.ID)
 	}
 	commit, err := object.ReadCommit(objects, ids[0])
 	if err != nil {

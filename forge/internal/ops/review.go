@@ -87,7 +87,7 @@ func (c Call) placeRequestChanges(ctx context.Context, in api.PlaceRequestChange
 	_, _, said, err := c.Repo.Places.Review(ctx, caller, in.Place, places.Verdict{Text: in.Text, Head: in.Head})
 	if err == nil && c.Repo.Follows() {
 		notice.Warn(ctx, fault.New(fault.Conflict, "this request reaches the repository's home as a comment, and does not keep the Place from landing").
-			Hint("to stop it, ask %s", fault.Maintainer(c.Repo.Git.Snapshot().Home().Was)))
+			Hint("to stop it, ask %s", c.Repo.Git.Snapshot().Home().Maintainer()))
 	}
 	return commentOf(places.Remark{Comment: said, Kind: places.KindRequestChanges, Author: caller.Actor}), err
 }

@@ -61,7 +61,7 @@ func (c Call) inEachRepo(ctx context.Context, name string, visit func(*core.Repo
 		if err != nil && ctx.Err() == nil {
 			c.Log.Error("cannot read a repository", "repo", listed.Name, "error", err)
 			refusal := command.Refusal(err)
-			notice.Warn(ctx, fault.New(refusal.Kind, "all or some of %s is left out: %s", listed.Name, refusal.Cause).Hint("%s", refusal.Next))
+			notice.Warn(ctx, refusal.WithCause("all or some of %s is left out: %s", listed.Name, refusal.Cause))
 		}
 	}
 	return cmp.Or(err, context.Cause(ctx))

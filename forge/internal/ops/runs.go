@@ -129,7 +129,7 @@ func (c Call) begun(ctx context.Context, v runs.View, wait bool) (_ api.AwaitedR
 }
 
 func (c Call) unsuccessful(run runs.Run) error {
-	err := fault.New(fault.Conflict, "the run %s %s: %s", run.ID, map[runs.State]string{runs.Failed: "failed", runs.Cancelled: "ended"}[run.State], run.Reason)
+	err := fault.New(fault.Conflict, "the run %s %s: %s", run.ID, map[runs.State]string{runs.Failed: "failed", runs.Cancelled: "ended"}[run.State], fault.Stored(run.Reason))
 	if strings.Contains(run.Reason, "\nhint: ") {
 		return err
 	}

@@ -234,10 +234,10 @@ func (f *Follower) handedOver(peer Peer) error {
 	}
 	if home.Key == refs.KeyLine(f.Key.PublicKey()) {
 		return fault.New(fault.Conflict, "%s has handed the repository over to this forge", peer.Name).
-			Hint("local work is kept; an admin here makes this forge the home with `repo adopt REPO --yes`")
+			Hint("local work is kept; an admin here makes this forge the home with `repo adopt {repo} --yes`")
 	}
 	return fault.New(fault.Conflict, "%s has handed the repository over to the forge with the key %s", peer.Name, home.Key).
-		Hint("local work is kept; once that forge has adopted it, and shares it with this one as a peer, an admin here runs `repo follow NEW_HOME REPO`")
+		Hint("local work is kept; once that forge has adopted it, and shares it with this one as a peer, an admin here runs `repo follow NEW_HOME {repo}`")
 }
 
 func (f *Follower) tradeEntries(ctx context.Context, peer Peer) error {
@@ -320,7 +320,7 @@ func (f *Follower) apply(ctx context.Context, peer Peer, answer reply, pack io.R
 	f.large = answer.Large
 	err := f.Erasing(ctx, func() error { return f.Jailer.Sync(ctx, pulled, pack, answer.Large) })
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && !mayPass(err) {
-		return fault.New(refusal.Kind, "what the peer %s sent is refused: %v", peer.Name, err)
+		return refusal.WithCause("what the peer %s sent is refused: %s", peer.Name, fault.CauseOf(err))
 	} else if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func Serve(ctx context.Context, g Guest, request Request, in io.Reader, out io.W
 	err := whileBeating(out, func() (err error) {
 		if id := g.Git.Snapshot().RepoID(); !request.ID.IsZero() && request.ID != id {
 			return fault.New(fault.Conflict, "its %s is another repository now: the ID is %s, not %s", request.Repo, id.Short(), request.ID.Short()).
-				Hint("keep this copy with `repo adopt REPO --yes`, or delete it and follow again; to have both, follow with --as NAME")
+				Hint("keep this copy with `repo adopt {repo} --yes`, or delete it and follow again; to have both, follow with --as NAME")
 		}
 		switch request.Verb {
 		case verbPull:

@@ -184,7 +184,7 @@ func (l *link) exchange(ctx context.Context, peer Peer, request Request, pack fu
 	case err == nil:
 		return nil
 	case refused:
-		return fault.New(fault.Denied, "the peer %s says: %s", peer.Name, said)
+		return fault.New(fault.Denied, "the peer %s says: %s", peer.Name, fault.Stored(said))
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, errNoService):

@@ -144,5 +144,5 @@ func (f *Follower) note(err error, reset bool) error {
 
 func (f *Follower) explain(fork *refs.Fork) error {
 	return fault.New(fault.Conflict, "syncing with %s has stopped, because %v", f.Git.Snapshot().Home().Was, fork).
-		Hint("both are kept as proof, which `repo show` gives to an admin, who can go on from this copy with `repo adopt REPO --yes`, or take the home's with `repo sync REPO --reset`")
+		Hint("both are kept as proof, which `repo show` gives to an admin, who can go on from this copy with `repo adopt {repo} --yes`, or take the home's with `repo sync {repo} --reset`")
 }

@@ -88,7 +88,7 @@ func Run(ctx context.Context, executor sandbox.Executor, program Program, limit 
 		err = cmp.Or(context.Cause(ctx), waitErr, explain(ending))
 	}
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && c.done > 0 {
-		err = fault.New(refusal.Kind, "%s\nBefore that, %d of its calls succeeded. They are not undone.", refusal.Cause, c.done).Hint("%s", refusal.Next)
+		err = refusal.WithCause("%s\nBefore that, %d of its calls succeeded. They are not undone.", refusal.Cause, c.done)
 	}
 	return result, err
 }

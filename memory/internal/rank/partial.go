@@ -60,7 +60,7 @@ func (s *search) warnOfGaps() {
 	}
 	if wide := s.x.Gaps(graph.WideCommit); len(wide) > 0 && len(s.Paths) > 0 && s.covers(graph.Commit) {
 		s.warn(fault.New(fault.Limit, "path: selects no commit that changes more than %d files: %s", index.MaxChanged, someOf(wide)).
-			Hint("`code log REPO PATH` lists every commit that changed a path"))
+			Hint("`code log {repo} PATH` lists every commit that changed a path"))
 	}
 }
 

@@ -92,9 +92,9 @@ func (p *Pass) fill(ctx context.Context, c *capture) (err error) {
 var invalidPath = regexp.MustCompile(`(?i)(?:invalid path '|Ignoring path )([^'\n]+)`)
 
 func unrecordable(err error) jailer.Finding {
-	cause, next := fault.Split(err)
+	cause, next := fault.CauseOf(err), fault.HintOf(err)
 	if strings.Contains(strings.ToLower(cause), syscall.ENAMETOOLONG.Error()) {
-		cause, next = fault.Split(object.ErrPathTooLong)
+		cause, next = fault.CauseOf(object.ErrPathTooLong), fault.HintOf(object.ErrPathTooLong)
 	}
 	f := jailer.Finding{Rule: "malformed", Verdict: jailer.Discarded, Message: jailer.Mask(fmt.Sprintf("The workspace cannot be recorded: %s; %s.",
 		strings.Join(strings.Fields(cause), " "), cmp.Or(next, "mend or remove that, or list it in .gitignore")))}

@@ -26,6 +26,6 @@ func AddAdmin(ctx context.Context, data, name, keyFile string) (api.Actor, error
 	if err != nil {
 		return api.Actor{}, err
 	}
-	added, err := store.AddActor(accounts.By(ctx, "", "add-admin"), accounts.NewActor{Name: name, Kind: accounts.Human, Admin: true, Key: &key})
+	added, err := store.Actors.AddActor(accounts.By(ctx, "", "add-admin"), accounts.NewActor{Name: name, Kind: accounts.Human, Admin: true, Key: &key})
 	return ops.ActorOf(added), errors.Join(err, store.Close())
 }

@@ -67,7 +67,7 @@ func withNames(ctx context.Context, call *core.Call, err error) error {
 		return err
 	}
 	if call.Repo.Follower() != nil {
-		follows, _ := call.Accounts.Follows(ctx) // without them the blank stays
+		follows, _ := call.Accounts.Peers.Follows(ctx) // without them the blank stays
 		for _, follow := range follows {
 			if strings.EqualFold(follow.Repo, call.Repo.Name) {
 				err = fault.HomeRepo.Fill(err, follow.Remote)

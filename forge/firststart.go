@@ -29,7 +29,7 @@ type firstStart struct {
 }
 
 func addFirstAdmin(ctx context.Context, store *accounts.Store, config Config) (first firstStart, err error) {
-	if started, err := store.HasActors(ctx); started || err != nil {
+	if started, err := store.Actors.HasActors(ctx); started || err != nil {
 		return first, err
 	}
 	first.admin, first.keyFile = config.Admin, config.AdminKey
@@ -47,7 +47,7 @@ func addFirstAdmin(ctx context.Context, store *accounts.Store, config Config) (f
 	}
 	key, err := readPublicKey(first.keyFile, "--admin-key")
 	if err == nil {
-		_, err = store.AddActor(ctx, accounts.NewActor{Name: first.admin, Kind: accounts.Human, Admin: true, Key: &key})
+		_, err = store.Actors.AddActor(ctx, accounts.NewActor{Name: first.admin, Kind: accounts.Human, Admin: true, Key: &key})
 	}
 	return first, err
 }

@@ -104,7 +104,7 @@ func (f *Forge) routes() http.Handler {
 }
 
 func (f *Forge) serveHealth(w http.ResponseWriter, r *http.Request) {
-	if _, err := f.core.Accounts.HasActors(r.Context()); err != nil {
+	if _, err := f.core.Accounts.Actors.HasActors(r.Context()); err != nil {
 		f.config.Log.Error("cannot read the accounts", "error", err)
 		http.Error(w, "the forge cannot read its accounts", http.StatusServiceUnavailable)
 		return

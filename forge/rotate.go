@@ -52,7 +52,7 @@ func RotateKey(ctx context.Context, data string) (string, error) {
 	}
 	next, err := loadNextKey(data)
 	if err == nil {
-		err = store.RotateSigningKeys(ctx, ssh.FingerprintSHA256(next.PublicKey()))
+		err = store.SigningKeys.RotateSigningKeys(ctx, ssh.FingerprintSHA256(next.PublicKey()))
 	}
 	for _, dir := range dirs {
 		if err == nil {
@@ -73,7 +73,7 @@ func RotateKey(ctx context.Context, data string) (string, error) {
 // checkNoneAwaited refuses to sign entries whose numbers a restored home's followers may know for others.
 func checkNoneAwaited(ctx context.Context, data string, store *accounts.Store) error {
 	_, unmarked := os.Stat(filepath.Join(data, core.RestoredMark))
-	shares, err := store.Shares(ctx, "")
+	shares, err := store.Peers.Shares(ctx, "")
 	for _, share := range shares {
 		if share.Awaited || unmarked == nil {
 			return fault.New(fault.Conflict, "the forge was restored, and %s may hold newer entries of %s", share.Peer, share.Repo).

@@ -53,11 +53,11 @@ func (f *Forge) CheckLogin(ctx context.Context, code string) (actor string, err 
 // SignIn uses up the code in a login link, and returns the token of a new session.
 func (f *Forge) SignIn(ctx context.Context, code string) (out api.NewToken, err error) {
 	err = f.attend(ctx, f.core.TokenCredential(accounts.LoginLink, code), "sign-in", func(ctx context.Context, call ops.Call) error {
-		link, err := call.Accounts.TokenBySecret(ctx, accounts.LoginLink, code)
+		link, err := call.Accounts.Tokens.TokenBySecret(ctx, accounts.LoginLink, code)
 		if err != nil {
 			return err
 		}
-		session, secret, err := call.Accounts.Redeem(ctx, link)
+		session, secret, err := call.Accounts.Tokens.Redeem(ctx, link)
 		out = api.NewToken{ID: session.ID, Token: secret, Name: session.Name, Actor: session.Actor, Expires: session.Expires}
 		return err
 	})
@@ -72,7 +72,7 @@ func (s Session) SignOut(ctx context.Context) error {
 			return err
 		}
 		defer call.Recheck(ctx)
-		return call.Accounts.RevokeToken(ctx, session)
+		return call.Accounts.Tokens.RevokeToken(ctx, session)
 	})
 }
 

@@ -32,7 +32,7 @@ func (f *Forge) knowsKey(ctx context.Context, fingerprint string) bool {
 	if _, isPeer := f.core.PeerByKey(fingerprint); isPeer {
 		return true
 	}
-	_, err := f.core.Accounts.ActorByKey(ctx, fingerprint)
+	_, err := f.core.Accounts.Actors.ActorByKey(ctx, fingerprint)
 	return err == nil
 }
 

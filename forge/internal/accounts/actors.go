@@ -5,8 +5,6 @@ import (
 	"crypto/ed25519"
 	"database/sql"
 	"errors"
-	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -14,6 +12,9 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 )
+
+// ActorStore holds the humans and agents, and the keys that they sign in with.
+type ActorStore struct{ *database }
 
 // Kind tells humans from agents.
 type Kind string
@@ -42,13 +43,7 @@ type Actor struct {
 	OwnerDisabled bool
 	Created       time.Time
 	Expires       time.Time // zero for never
-
-	// SigningKey signs what the forge writes in this actor's name. It never leaves the forge.
-	SigningKey ed25519.PrivateKey `json:"-"`
 }
-
-// Format prints the name alone, whatever the verb, so that no log line can hold the signing key.
-func (a Actor) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, a.Name) }
 
 // Active returns nil if the actor may act at the given time, and otherwise says why not.
 func (a Actor) Active(now time.Time) error {
@@ -104,7 +99,7 @@ func (n NewActor) describe() string {
 }
 
 // AddActor adds an actor together with its key, or neither.
-func (s *Store) AddActor(ctx context.Context, n NewActor) (Actor, error) {
+func (s ActorStore) AddActor(ctx context.Context, n NewActor) (Actor, error) {
 	if err := n.check(); err != nil {
 		return Actor{}, err
 	}
@@ -156,7 +151,7 @@ func checkOwner(ctx context.Context, tx *sql.Tx, name string) error {
 const (
 	selectActors = `
 		SELECT a.name, a.kind, coalesce(o.name, ''), a.admin, a.disabled, coalesce(o.disabled, 0),
-			a.created, a.expires, a.signing_key
+			a.created, a.expires
 		FROM actors a LEFT JOIN actors o ON o.name = a.owner `
 	selectActor = selectActors + "WHERE a.name = ?"
 )
@@ -166,7 +161,7 @@ func scanActor(r row) (Actor, error) {
 	var created int64
 	var expires sql.NullInt64
 	err := r.Scan(&a.Name, &a.Kind, &a.Owner, &a.Admin, &a.Disabled, &a.OwnerDisabled,
-		&created, &expires, (*[]byte)(&a.SigningKey))
+		&created, &expires)
 	if err != nil {
 		return Actor{}, err
 	}
@@ -184,8 +179,8 @@ func noActor(name string) error {
 }
 
 // Actor finds an actor by name, in any letter case, whether or not it is active.
-func (s *Store) Actor(ctx context.Context, name string) (Actor, error) {
-	actor, err := readOne(ctx, s, scanActor, selectActor, name)
+func (s ActorStore) Actor(ctx context.Context, name string) (Actor, error) {
+	actor, err := readOne(ctx, s.database, scanActor, selectActor, name)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = noActor(name)
 	}
@@ -201,17 +196,17 @@ func actorIn(ctx context.Context, tx *sql.Tx, name string) (Actor, error) {
 }
 
 // Actors lists the actors of one kind, or of both when kind is "", newest first.
-func (s *Store) Actors(ctx context.Context, kind Kind) ([]Actor, error) {
-	return readAll(ctx, s, scanActor, selectActors+"WHERE ? IN ('', a.kind) ORDER BY a.id DESC", kind)
+func (s ActorStore) Actors(ctx context.Context, kind Kind) ([]Actor, error) {
+	return readAll(ctx, s.database, scanActor, selectActors+"WHERE ? IN ('', a.kind) ORDER BY a.id DESC", kind)
 }
 
 // HasActors reports whether any actor was ever added.
-func (s *Store) HasActors(ctx context.Context) (bool, error) {
-	return readOne(ctx, s, scanValue[bool], "SELECT EXISTS (SELECT 1 FROM actors)")
+func (s ActorStore) HasActors(ctx context.Context) (bool, error) {
+	return readOne(ctx, s.database, scanValue[bool], "SELECT EXISTS (SELECT 1 FROM actors)")
 }
 
 // SetDisabled disables or enables an actor. It refuses to disable the last admin who can sign in.
-func (s *Store) SetDisabled(ctx context.Context, name string, disabled bool) error {
+func (s ActorStore) SetDisabled(ctx context.Context, name string, disabled bool) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
 		actor, err := actorIn(ctx, tx, name)
 		if err != nil {

@@ -1,9 +1,7 @@
 package accounts
 
 import (
-	"bytes"
 	"fmt"
-	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -13,19 +11,19 @@ import (
 
 func TestActorsAreFoundInAnyCase(t *testing.T) {
 	s, ctx := team(t), t.Context()
-	agent := must(s.Actor(ctx, "AGENT1"))
+	agent := must(s.Actors.Actor(ctx, "AGENT1"))
 	equal(t, agent.Name+" "+agent.Owner, "agent1 Reviewer")
-	equal(t, fmt.Sprint(must(s.Actors(ctx, Human))), "[Reviewer admin]")
-	equal(t, fmt.Sprint(must(s.Actors(ctx, ""))), "[agent1 Reviewer admin]")
+	equal(t, fmt.Sprint(must(s.Actors.Actors(ctx, Human))), "[Reviewer admin]")
+	equal(t, fmt.Sprint(must(s.Actors.Actors(ctx, ""))), "[agent1 Reviewer admin]")
 	for _, name := range []string{"", "agent", "agent_", "agent1\x00x"} {
-		_, err := s.Actor(ctx, name)
+		_, err := s.Actors.Actor(ctx, name)
 		refused(t, err, fault.NotFound, "no user or agent")
 	}
 }
 
 func TestRefusedActorLeavesNothing(t *testing.T) {
 	s, ctx := team(t), t.Context()
-	used := must(s.Keys(ctx, "reviewer"))[0]
+	used := must(s.Actors.Keys(ctx, "reviewer"))[0]
 	for _, row := range []struct {
 		actor NewActor
 		kind  fault.Kind
@@ -43,68 +41,59 @@ func TestRefusedActorLeavesNothing(t *testing.T) {
 		{NewActor{Name: "new", Kind: Human, Key: &used}, fault.Conflict, "already in use"},
 		{NewActor{Name: "new", Kind: Human, Key: &Key{}}, fault.Invalid, "empty"},
 	} {
-		_, err := s.AddActor(ctx, row.actor)
+		_, err := s.Actors.AddActor(ctx, row.actor)
 		refused(t, err, row.kind, row.cause)
-		equal(t, len(must(s.Actors(ctx, ""))), 3)
+		equal(t, len(must(s.Actors.Actors(ctx, ""))), 3)
 	}
 }
 
 func TestActive(t *testing.T) {
 	s, ctx := team(t), t.Context()
 	end := time.Date(2999, 1, 1, 0, 0, 0, 0, time.UTC)
-	must(s.AddActor(ctx, NewActor{Name: "agent2", Kind: Agent, Owner: "reviewer", Expires: end}))
-	activeAt := func(now time.Time) error { return must(s.Actor(ctx, "agent2")).Active(now) }
+	must(s.Actors.AddActor(ctx, NewActor{Name: "agent2", Kind: Agent, Owner: "reviewer", Expires: end}))
+	activeAt := func(now time.Time) error { return must(s.Actors.Actor(ctx, "agent2")).Active(now) }
 	before := end.Add(-time.Second)
 
 	equal(t, activeAt(before), nil)
 	refused(t, activeAt(end), fault.Denied, "expired at 2999-01-01")
-	check(s.SetDisabled(ctx, "reviewer", true))
+	check(s.Actors.SetDisabled(ctx, "reviewer", true))
 	refused(t, activeAt(before), fault.Denied, "its owner Reviewer")
-	check(s.SetDisabled(ctx, "reviewer", false))
+	check(s.Actors.SetDisabled(ctx, "reviewer", false))
 	equal(t, activeAt(before), nil)
-	check(s.SetDisabled(ctx, "agent2", true))
+	check(s.Actors.SetDisabled(ctx, "agent2", true))
 	refused(t, activeAt(before), fault.Denied, "agent2 is disabled")
 }
 
 func TestKeys(t *testing.T) {
 	s, ctx := team(t), t.Context()
 	key := *freshKey()
-	check(s.AddKey(ctx, "AGENT1", Key{Public: key.Public, Fingerprint: "not believed", Comment: "laptop"}))
-	equal(t, must(s.ActorByKey(ctx, key.Fingerprint)).Name, "agent1")
-	keys := must(s.Keys(ctx, "agent1"))
+	check(s.Actors.AddKey(ctx, "AGENT1", Key{Public: key.Public, Fingerprint: "not believed", Comment: "laptop"}))
+	equal(t, must(s.Actors.ActorByKey(ctx, key.Fingerprint)).Name, "agent1")
+	keys := must(s.Actors.Keys(ctx, "agent1"))
 	equal(t, len(keys), 2)
 	equal(t, keys[0].Comment+line(keys[0].Public), "laptop"+line(key.Public))
 
-	err := s.AddKey(ctx, "reviewer", key)
+	err := s.Actors.AddKey(ctx, "reviewer", key)
 	refused(t, err, fault.Conflict, "already in use")
 	equal(t, strings.Contains(err.Error(), "agent1"), false)
-	refused(t, s.AddKey(ctx, "stranger", *freshKey()), fault.NotFound, "no user")
-	refused(t, s.RemoveKey(ctx, "reviewer", key.Fingerprint), fault.NotFound, "no key")
+	refused(t, s.Actors.AddKey(ctx, "stranger", *freshKey()), fault.NotFound, "no user")
+	refused(t, s.Actors.RemoveKey(ctx, "reviewer", key.Fingerprint), fault.NotFound, "no key")
 
-	check(s.RemoveKey(ctx, "agent1", strings.TrimPrefix(key.Fingerprint, "SHA256:")))
-	_, err = s.ActorByKey(ctx, key.Fingerprint)
+	check(s.Actors.RemoveKey(ctx, "agent1", strings.TrimPrefix(key.Fingerprint, "SHA256:")))
+	_, err = s.Actors.ActorByKey(ctx, key.Fingerprint)
 	refused(t, err, fault.NotFound, "does not know")
 }
 
 func TestAnAdminCanAlwaysSignIn(t *testing.T) {
 	s, ctx := team(t), t.Context()
-	only := must(s.Keys(ctx, "admin"))[0].Fingerprint
-	must(s.AddActor(ctx, NewActor{Name: "admin2", Kind: Human, Admin: true}))
-	refused(t, s.SetDisabled(ctx, "admin", true), fault.Conflict, "last admin")
-	refused(t, s.RemoveKey(ctx, "admin", only), fault.Conflict, "last key")
-	equal(t, must(s.ActorByKey(ctx, only)).Active(time.Now()), nil)
+	only := must(s.Actors.Keys(ctx, "admin"))[0].Fingerprint
+	must(s.Actors.AddActor(ctx, NewActor{Name: "admin2", Kind: Human, Admin: true}))
+	refused(t, s.Actors.SetDisabled(ctx, "admin", true), fault.Conflict, "last admin")
+	refused(t, s.Actors.RemoveKey(ctx, "admin", only), fault.Conflict, "last key")
+	equal(t, must(s.Actors.ActorByKey(ctx, only)).Active(time.Now()), nil)
 
-	check(s.AddKey(ctx, "admin2", *freshKey()))
-	check(s.RemoveKey(ctx, "admin", only))
-	check(s.SetDisabled(ctx, "admin", true))
-	refused(t, s.SetDisabled(ctx, "admin2", true), fault.Conflict, "last admin")
-}
-
-func TestSigningKeyIsNeverPrinted(t *testing.T) {
-	actor := must(team(t).Actor(t.Context(), "admin"))
-	equal(t, fmt.Sprintf("%v %+v %#v %x", actor, &actor, actor, actor), "admin admin admin admin")
-	var log bytes.Buffer
-	slog.New(slog.NewJSONHandler(&log, nil)).Info("signed in", "actor", actor)
-	slog.New(slog.NewTextHandler(&log, nil)).Info("signed in", "actor", actor)
-	equal(t, strings.Contains(log.String(), "SigningKey"), false)
+	check(s.Actors.AddKey(ctx, "admin2", *freshKey()))
+	check(s.Actors.RemoveKey(ctx, "admin", only))
+	check(s.Actors.SetDisabled(ctx, "admin", true))
+	refused(t, s.Actors.SetDisabled(ctx, "admin2", true), fault.Conflict, "last admin")
 }

@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// AuditStore holds the log of changes to the accounts.
+type AuditStore struct{ *database }
+
 // A line is removed only when it is both old and far behind, so that no flood of changes can push evidence out.
 const (
 	keepAuditLines = 1_000_000
@@ -44,7 +47,7 @@ func audit(ctx context.Context, tx *sql.Tx, action, subject, detail string) erro
 }
 
 // audited is [Store.write] for a change whose line in the audit log is known beforehand.
-func (s *Store) audited(ctx context.Context, action, subject, detail string, change func(*sql.Tx) error) error {
+func (s *database) audited(ctx context.Context, action, subject, detail string, change func(*sql.Tx) error) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
 		if err := change(tx); err != nil {
 			return err
@@ -54,8 +57,8 @@ func (s *Store) audited(ctx context.Context, action, subject, detail string, cha
 }
 
 // Events lists a part of the audit log, newest first. Only the oldest lines are ever removed, so an offset is a distance in Seq.
-func (s *Store) Events(ctx context.Context, limit, offset int) ([]Event, error) {
-	return readAll(ctx, s, scanEvent, `
+func (s AuditStore) Events(ctx context.Context, limit, offset int) ([]Event, error) {
+	return readAll(ctx, s.database, scanEvent, `
 		SELECT seq, time, actor, credential, action, subject, detail FROM audit
 		WHERE seq <= (SELECT max(seq) FROM audit) - ? ORDER BY seq DESC LIMIT ?`, offset, limit)
 }

@@ -1,7 +1,6 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -14,7 +13,7 @@ import (
 const File = "accounts.db"
 
 // readOnly opens an accounts file that a forge may be using, of any version, and never changes it.
-func readOnly(path string, use func(*Store) error) error {
+func readOnly(path string, use func(*database) error) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
@@ -24,7 +23,7 @@ func readOnly(path string, use func(*Store) error) error {
 		return err
 	}
 	defer db.Close()
-	if err := use(&Store{db: db}); err != nil {
+	if err := use(&database{db: db}); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
@@ -32,7 +31,7 @@ func readOnly(path string, use func(*Store) error) error {
 
 // Copy writes the accounts as of one moment to a new file.
 func Copy(ctx context.Context, from, to string) error {
-	return readOnly(from, func(s *Store) error {
+	return readOnly(from, func(s *database) error {
 		_, err := s.db.ExecContext(ctx, "VACUUM INTO ?", to)
 		return err
 	})
@@ -40,7 +39,7 @@ func Copy(ctx context.Context, from, to string) error {
 
 // Inspect checks an accounts file, and lists its repositories.
 func Inspect(ctx context.Context, path string) (repos []Repo, err error) {
-	err = readOnly(path, func(s *Store) error {
+	err = readOnly(path, func(s *database) error {
 		version, err := scanValue[int](s.db.QueryRowContext(ctx, "PRAGMA user_version"))
 		if err != nil {
 			return err
@@ -48,8 +47,10 @@ func Inspect(ctx context.Context, path string) (repos []Repo, err error) {
 		if version > len(migrations) {
 			return tooNew(uint(version), len(migrations))
 		}
-		if said, err := scanValue[string](s.db.QueryRowContext(ctx, "PRAGMA integrity_check(1)")); said != "ok" {
-			return cmp.Or(err, errors.New(said))
+		if said, err := scanValue[string](s.db.QueryRowContext(ctx, "PRAGMA integrity_check(1)")); err != nil {
+			return err
+		} else if said != "ok" {
+			return errors.New(said)
 		}
 		// These are the columns that every version has.
 		repos, err = readAll(ctx, s, scanRepo, "SELECT name, dir, public, created, '' FROM repos ORDER BY id DESC")

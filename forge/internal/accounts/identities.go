@@ -8,6 +8,9 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
+// LinkStore links humans to the subjects of single sign-on.
+type LinkStore struct{ *database }
+
 // BySSO is the name of the sessions that single sign-on has opened.
 const BySSO = "sso"
 
@@ -19,7 +22,7 @@ const maxSubject = 255
 type Link struct{ Actor, Subject string }
 
 // AddLink lets a subject sign in as a human.
-func (s *Store) AddLink(ctx context.Context, issuer string, link Link) error {
+func (s LinkStore) AddLink(ctx context.Context, issuer string, link Link) error {
 	if len(link.Subject) > maxSubject {
 		return fault.New(fault.Invalid, "a subject is at most %d characters", maxSubject).Hint("the forge shows it to them when they first try to sign in")
 	}
@@ -37,7 +40,7 @@ func (s *Store) AddLink(ctx context.Context, issuer string, link Link) error {
 }
 
 // RemoveLink also ends the sessions that the link opened.
-func (s *Store) RemoveLink(ctx context.Context, actor string) error {
+func (s LinkStore) RemoveLink(ctx context.Context, actor string) error {
 	return s.audited(ctx, "sso unlink", actor, "", func(tx *sql.Tx) error {
 		missing := fault.New(fault.NotFound, "%s is not linked", quote(actor)).Hint("see who is with: sso list")
 		if err := changeRows(ctx, tx, missing, "DELETE FROM identities WHERE actor = ?", actor); err != nil {
@@ -49,16 +52,16 @@ func (s *Store) RemoveLink(ctx context.Context, actor string) error {
 }
 
 // Links lists the humans who can sign in through an issuer.
-func (s *Store) Links(ctx context.Context, issuer string) ([]Link, error) {
-	return readAll(ctx, s, func(r row) (link Link, err error) {
+func (s LinkStore) Links(ctx context.Context, issuer string) ([]Link, error) {
+	return readAll(ctx, s.database, func(r row) (link Link, err error) {
 		err = r.Scan(&link.Actor, &link.Subject)
 		return link, err
 	}, "SELECT actor, subject FROM identities WHERE issuer = ? ORDER BY actor", issuer)
 }
 
 // ActorBySubject finds the human whom a subject is linked to, whether or not they are active.
-func (s *Store) ActorBySubject(ctx context.Context, issuer, subject string) (Actor, error) {
-	actor, err := readOne(ctx, s, scanActor, selectActors+"JOIN identities i ON i.actor = a.name WHERE i.issuer = ? AND i.subject = ?", issuer, subject)
+func (s LinkStore) ActorBySubject(ctx context.Context, issuer, subject string) (Actor, error) {
+	actor, err := readOne(ctx, s.database, scanActor, selectActors+"JOIN identities i ON i.actor = a.name WHERE i.issuer = ? AND i.subject = ?", issuer, subject)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = fault.New(fault.Denied, "the provider knows you as %q, which is linked to nobody here", subject).
 			Hint("send that subject to an admin, who runs: sso link NAME SUBJECT")

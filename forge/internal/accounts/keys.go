@@ -21,7 +21,7 @@ type Key struct {
 }
 
 // AddKey gives an actor one more key. The store sets its Fingerprint and Added.
-func (s *Store) AddKey(ctx context.Context, actor string, key Key) error {
+func (s ActorStore) AddKey(ctx context.Context, actor string, key Key) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
 		if _, err := actorIn(ctx, tx, actor); err != nil {
 			return err
@@ -50,11 +50,11 @@ func insertKey(ctx context.Context, tx *sql.Tx, actor string, key Key) error {
 }
 
 // Keys lists an actor's keys, newest first.
-func (s *Store) Keys(ctx context.Context, actor string) ([]Key, error) {
+func (s ActorStore) Keys(ctx context.Context, actor string) ([]Key, error) {
 	if _, err := s.Actor(ctx, actor); err != nil {
 		return nil, err
 	}
-	return readAll(ctx, s, scanKey, "SELECT public, fingerprint, comment, added FROM keys WHERE actor = ? ORDER BY id DESC", actor)
+	return readAll(ctx, s.database, scanKey, "SELECT public, fingerprint, comment, added FROM keys WHERE actor = ? ORDER BY id DESC", actor)
 }
 
 func scanKey(r row) (key Key, err error) {
@@ -70,7 +70,7 @@ func scanKey(r row) (key Key, err error) {
 
 // RemoveKey takes a key from an actor, unless no admin could sign in afterwards.
 // The fingerprint's "SHA256:" is optional.
-func (s *Store) RemoveKey(ctx context.Context, actor, fingerprint string) error {
+func (s ActorStore) RemoveKey(ctx context.Context, actor, fingerprint string) error {
 	fingerprint = "SHA256:" + strings.TrimPrefix(strings.TrimSpace(fingerprint), "SHA256:")
 	return s.audited(ctx, "key remove", actor, fingerprint, func(tx *sql.Tx) error {
 		holder, err := actorIn(ctx, tx, actor)
@@ -88,8 +88,8 @@ func (s *Store) RemoveKey(ctx context.Context, actor, fingerprint string) error 
 }
 
 // ActorByKey finds the actor that holds a key, whether or not it is active.
-func (s *Store) ActorByKey(ctx context.Context, fingerprint string) (Actor, error) {
-	actor, err := readOne(ctx, s, scanActor, selectActors+"JOIN keys k ON k.actor = a.name WHERE k.fingerprint = ?", fingerprint)
+func (s ActorStore) ActorByKey(ctx context.Context, fingerprint string) (Actor, error) {
+	actor, err := readOne(ctx, s.database, scanActor, selectActors+"JOIN keys k ON k.actor = a.name WHERE k.fingerprint = ?", fingerprint)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = fault.New(fault.NotFound, "this forge does not know that key").
 			Hint("ask an admin, or an agent's owner, to add it: key add NAME --key KEY")

@@ -14,7 +14,7 @@ func TestAHumanWithAllTheirModelsCanReplaceOrRemoveOne(t *testing.T) {
 	s, ctx := team(t), t.Context()
 	must(s.db.ExecContext(ctx, upTo+"INSERT INTO models (owner, name, kind, url, command, sealed, created) SELECT 'admin', 'model' || i, 'openai', '', 0, x'00', 0 FROM n", 99))
 	add := func(owner, name string, replace bool) error {
-		return s.AddModel(ctx, Model{Owner: owner, Name: name, Kind: "openai", Sealed: []byte{0}}, replace)
+		return s.Models.AddModel(ctx, Model{Owner: owner, Name: name, Kind: "openai", Sealed: []byte{0}}, replace)
 	}
 	check(add("admin", "last", false))
 	for _, replace := range []bool{false, true} {
@@ -22,15 +22,15 @@ func TestAHumanWithAllTheirModelsCanReplaceOrRemoveOne(t *testing.T) {
 	}
 	check(add("admin", "LAST", true))
 	check(add("Reviewer", "more", false))
-	check(s.RemoveModel(ctx, Model{Owner: "admin", Name: "model1"}))
+	check(s.Models.RemoveModel(ctx, Model{Owner: "admin", Name: "model1"}))
 	check(add("admin", "more", false))
-	equal(t, len(must(s.Models(ctx, Actor{Name: "admin"}))), 100)
+	equal(t, len(must(s.Models.Models(ctx, Actor{Name: "admin"}))), 100)
 }
 
 func TestOnlyAnActorsLiveTokensOfAKindCount(t *testing.T) {
 	s, ctx, later := team(t), t.Context(), time.Now().Add(time.Hour)
 	add := func(actor string, kind TokenKind) (Token, error) {
-		token, _, err := s.AddToken(ctx, Token{Kind: kind, Actor: actor, Expires: later})
+		token, _, err := s.Tokens.AddToken(ctx, Token{Kind: kind, Actor: actor, Expires: later})
 		return token, err
 	}
 	must(s.db.ExecContext(ctx, upTo+"INSERT INTO tokens (id, hash, kind, actor, name, created, expires) SELECT 'old' || i, randomblob(32), ?, 'admin', '', 0, ? FROM n",
@@ -42,13 +42,13 @@ func TestOnlyAnActorsLiveTokensOfAKindCount(t *testing.T) {
 	must(add("Reviewer", Session))
 
 	link := must(add("admin", LoginLink))
-	_, _, err = s.Redeem(ctx, link)
+	_, _, err = s.Tokens.Redeem(ctx, link)
 	refused(t, err, fault.Limit, "limit of 1000 live tokens")
-	check(s.RevokeToken(ctx, last))
-	_, _, err = s.Redeem(ctx, link) // which the refusal has not used up
+	check(s.Tokens.RevokeToken(ctx, last))
+	_, _, err = s.Tokens.Redeem(ctx, link) // which the refusal has not used up
 	check(err)
 
 	must(s.db.ExecContext(ctx, "UPDATE tokens SET expires = ? WHERE id = 'old1'", time.Now().Add(-time.Hour).UnixMicro()))
 	must(add("admin", Session))
-	equal(t, len(must(s.Tokens(ctx, "admin", Session))), 1000)
+	equal(t, len(must(s.Tokens.Tokens(ctx, "admin", Session))), 1000)
 }

@@ -6,18 +6,21 @@ import (
 	"errors"
 )
 
+// MarkStore holds what each reviewer has looked at.
+type MarkStore struct{ *database }
+
 // Viewer is an actor who reads a Place, which is named by its ID. What they have read is private
 // and proves nothing, so it is kept here and not in the repository.
 type Viewer struct{ Repo, Place, Actor string }
 
 // Marks lists the versions of files that a viewer has marked as reviewed.
-func (s *Store) Marks(ctx context.Context, v Viewer) ([]string, error) {
-	return readAll(context.WithoutCancel(ctx), s, scanValue[string],
+func (s MarkStore) Marks(ctx context.Context, v Viewer) ([]string, error) {
+	return readAll(context.WithoutCancel(ctx), s.database, scanValue[string],
 		"SELECT version FROM marks WHERE repo = ? AND place = ? AND actor = ?", v.Repo, v.Place, v.Actor)
 }
 
 // SetMark puts a mark on one version of a file, or takes it off.
-func (s *Store) SetMark(ctx context.Context, v Viewer, version string, marked bool) error {
+func (s MarkStore) SetMark(ctx context.Context, v Viewer, version string, marked bool) error {
 	statement := "DELETE FROM marks WHERE repo = ? AND place = ? AND actor = ? AND version = ?"
 	if marked {
 		statement = "INSERT OR IGNORE INTO marks (repo, place, actor, version) VALUES (?, ?, ?, ?)"
@@ -29,8 +32,8 @@ func (s *Store) SetMark(ctx context.Context, v Viewer, version string, marked bo
 type Visits struct{ Latest, Before int }
 
 // Visit records a look at a revision. It writes only if that is later than any before.
-func (s *Store) Visit(ctx context.Context, v Viewer, revision int) (Visits, error) {
-	known, err := readOne(ctx, s, scanVisits,
+func (s MarkStore) Visit(ctx context.Context, v Viewer, revision int) (Visits, error) {
+	known, err := readOne(ctx, s.database, scanVisits,
 		"SELECT latest, earlier FROM visits WHERE repo = ? AND place = ? AND actor = ?", v.Repo, v.Place, v.Actor)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil

@@ -5,6 +5,9 @@ import (
 	"database/sql"
 )
 
+// MirrorStore holds the mirrors of repositories.
+type MirrorStore struct{ *database }
+
 // Mirror is another git host that gets a repository's trunk and tags.
 type Mirror struct {
 	Repo, URL string
@@ -14,7 +17,7 @@ type Mirror struct {
 }
 
 // SetMirror adds a mirror, or replaces the one with its URL.
-func (s *Store) SetMirror(ctx context.Context, m Mirror) error {
+func (s MirrorStore) SetMirror(ctx context.Context, m Mirror) error {
 	return s.audited(ctx, "repo mirror", m.Repo, m.URL, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "REPLACE INTO mirrors (repo, url, set_by, password, host_key) VALUES (?, ?, ?, ?, ?)",
 			m.Repo, m.URL, m.SetBy, m.Password, m.HostKey)
@@ -23,15 +26,15 @@ func (s *Store) SetMirror(ctx context.Context, m Mirror) error {
 }
 
 // Mirrors lists the mirrors of every repository.
-func (s *Store) Mirrors(ctx context.Context) ([]Mirror, error) {
-	return readAll(ctx, s, func(r row) (m Mirror, err error) {
+func (s MirrorStore) Mirrors(ctx context.Context) ([]Mirror, error) {
+	return readAll(ctx, s.database, func(r row) (m Mirror, err error) {
 		err = r.Scan(&m.Repo, &m.URL, &m.SetBy, &m.Password, &m.HostKey)
 		return m, err
 	}, "SELECT repo, url, set_by, password, host_key FROM mirrors")
 }
 
 // RemoveMirror forgets a mirror and its password.
-func (s *Store) RemoveMirror(ctx context.Context, repo, url string) error {
+func (s MirrorStore) RemoveMirror(ctx context.Context, repo, url string) error {
 	return s.audited(ctx, "repo unmirror", repo, url, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM mirrors WHERE repo = ? AND url = ?", repo, url)
 		return err

@@ -11,6 +11,9 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
+// ModelStore holds the model providers, and whom each is shared with.
+type ModelStore struct{ *database }
+
 const maxModels = 100 // of one human
 
 // Model is a human's access to a provider. Each human has a set of names of their own.
@@ -27,7 +30,7 @@ type Model struct {
 func (m Model) FullName() string { return m.Owner + ":" + m.Name }
 
 // AddModel adds a model, or with replace changes the one of that name, which stays shared.
-func (s *Store) AddModel(ctx context.Context, m Model, replace bool) error {
+func (s ModelStore) AddModel(ctx context.Context, m Model, replace bool) error {
 	if flaw := wordFlaw(m.Name); flaw != "" {
 		return fault.New(fault.Invalid, "the model name %s %s", quote(m.Name), flaw).Hint("use a name like openai or local")
 	}
@@ -68,17 +71,17 @@ func scanModel(r row) (m Model, err error) {
 func (a Actor) Human() string { return cmp.Or(a.Owner, a.Name) }
 
 // Models lists those that an actor may use, newest first: its human's, and those shared with either of them.
-func (s *Store) Models(ctx context.Context, user Actor) ([]Model, error) {
-	return readAll(ctx, s, scanModel, selectUsableModels+"ORDER BY id DESC", user.Human(), user.Name)
+func (s ModelStore) Models(ctx context.Context, user Actor) ([]Model, error) {
+	return readAll(ctx, s.database, scanModel, selectUsableModels+"ORDER BY id DESC", user.Human(), user.Name)
 }
 
-// Model finds one of [Store.Models] by NAME or OWNER:NAME. Any other looks as if it did not exist.
-func (s *Store) Model(ctx context.Context, user Actor, typed string) (Model, error) {
+// Model finds one of [ModelStore.Models] by NAME or OWNER:NAME. Any other looks as if it did not exist.
+func (s ModelStore) Model(ctx context.Context, user Actor, typed string) (Model, error) {
 	owner, name, qualified := strings.Cut(typed, ":")
 	if !qualified {
 		owner, name = "", typed
 	}
-	found, err := readAll(ctx, s, scanModel, selectUsableModels+"AND name = ?3 AND (?4 = '' OR owner = ?4)", user.Human(), user.Name, name, owner)
+	found, err := readAll(ctx, s.database, scanModel, selectUsableModels+"AND name = ?3 AND (?4 = '' OR owner = ?4)", user.Human(), user.Name, name, owner)
 	switch own := slices.IndexFunc(found, func(m Model) bool { return m.Owner == user.Human() }); {
 	case err != nil:
 		return Model{}, err
@@ -95,22 +98,22 @@ func (s *Store) Model(ctx context.Context, user Actor, typed string) (Model, err
 var errModelGone = fault.New(fault.NotFound, "the model has just been removed").Hint("see `model list`")
 
 // RemoveModel forgets a model, its secret and whom it was shared with.
-func (s *Store) RemoveModel(ctx context.Context, m Model) error {
+func (s ModelStore) RemoveModel(ctx context.Context, m Model) error {
 	return s.audited(ctx, "model remove", m.FullName(), "", func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, errModelGone, "DELETE FROM models WHERE owner = ? AND name = ?", m.Owner, m.Name)
 	})
 }
 
 // ShareModel lets an actor use a model, and a human's agents too.
-func (s *Store) ShareModel(ctx context.Context, m Model, with Actor) error {
+func (s ModelStore) ShareModel(ctx context.Context, m Model, with Actor) error {
 	return s.audited(ctx, "model share", m.FullName(), with.Name, func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, errModelGone, "INSERT OR REPLACE INTO model_shares SELECT id, ? FROM models WHERE owner = ? AND name = ?",
 			with.Name, m.Owner, m.Name)
 	})
 }
 
-// UnshareModel undoes [Store.ShareModel].
-func (s *Store) UnshareModel(ctx context.Context, m Model, with Actor) error {
+// UnshareModel undoes [ModelStore.ShareModel].
+func (s ModelStore) UnshareModel(ctx context.Context, m Model, with Actor) error {
 	notShared := fault.New(fault.NotFound, "%s is not shared with %s", m.Name, with.Name).Hint("see `model list`")
 	return s.audited(ctx, "model unshare", m.FullName(), with.Name, func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, notShared, "DELETE FROM model_shares WHERE actor = ? AND model = (SELECT id FROM models WHERE owner = ? AND name = ?)",

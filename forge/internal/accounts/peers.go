@@ -1,7 +1,6 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -11,6 +10,9 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"golang.org/x/crypto/ssh"
 )
+
+// PeerStore holds the peers, and the repositories that are shared with them or followed from them.
+type PeerStore struct{ *database }
 
 // Peer is another forge. Its key is no actor's.
 type Peer struct {
@@ -35,7 +37,7 @@ func NoPeer(name string) error {
 }
 
 // AddPeer records a peer or, with replace, gives one another address and key, even one that has been removed.
-func (s *Store) AddPeer(ctx context.Context, p Peer, replace bool) error {
+func (s PeerStore) AddPeer(ctx context.Context, p Peer, replace bool) error {
 	flaw := wordFlaw(p.Name)
 	if flaw == "" && (strings.HasSuffix(p.Name, ".") || strings.HasSuffix(p.Name, ".lock") || strings.EqualFold(p.Name, "refs")) {
 		flaw = "cannot start the name of a branch"
@@ -47,8 +49,11 @@ func (s *Store) AddPeer(ctx context.Context, p Peer, replace bool) error {
 	return s.audited(ctx, "peer add", p.Name, p.Address+" "+fingerprint, func(tx *sql.Tx) error {
 		held, err := scanValue[bool](tx.QueryRowContext(ctx,
 			"SELECT EXISTS (SELECT 1 FROM keys WHERE fingerprint = ?) OR EXISTS (SELECT 1 FROM peers WHERE public = ? AND name != ?)", fingerprint, p.Key.Marshal(), p.Name))
-		if held || err != nil {
-			return cmp.Or[error](err, fault.New(fault.Conflict, "this key is already in use, by an actor or another peer").Hint("give the output of `forge key` on the other forge"))
+		if err != nil {
+			return err
+		}
+		if held {
+			return fault.New(fault.Conflict, "this key is already in use, by an actor or another peer").Hint("give the output of `forge key` on the other forge")
 		}
 		if err := checkPeerName(ctx, tx, p.Name, fingerprint, replace); err != nil {
 			return err
@@ -88,13 +93,13 @@ func checkPeerName(ctx context.Context, tx *sql.Tx, name, fingerprint string, re
 }
 
 // PeerKeys lists the fingerprints of the keys that a peer has had.
-func (s *Store) PeerKeys(ctx context.Context, name string) ([]string, error) {
-	return readAll(ctx, s, scanValue[string], "SELECT fingerprint FROM peer_keys WHERE name = ?", name)
+func (s PeerStore) PeerKeys(ctx context.Context, name string) ([]string, error) {
+	return readAll(ctx, s.database, scanValue[string], "SELECT fingerprint FROM peer_keys WHERE name = ?", name)
 }
 
 // Peers lists every peer, newest first.
-func (s *Store) Peers(ctx context.Context) ([]Peer, error) {
-	return readAll(ctx, s, func(r row) (p Peer, err error) {
+func (s PeerStore) Peers(ctx context.Context) ([]Peer, error) {
+	return readAll(ctx, s.database, func(r row) (p Peer, err error) {
 		var wire []byte
 		var added int64
 		if err := r.Scan(&p.Name, &p.Address, &wire, &added); err != nil {
@@ -107,7 +112,7 @@ func (s *Store) Peers(ctx context.Context) ([]Peer, error) {
 }
 
 // RemovePeer also ends what is shared with it.
-func (s *Store) RemovePeer(ctx context.Context, name string) error {
+func (s PeerStore) RemovePeer(ctx context.Context, name string) error {
 	return s.audited(ctx, "peer remove", name, "", func(tx *sql.Tx) error {
 		wire, err := scanValue[[]byte](tx.QueryRowContext(ctx, "DELETE FROM peers WHERE name = ? RETURNING public", name))
 		if errors.Is(err, sql.ErrNoRows) {
@@ -126,7 +131,7 @@ func (s *Store) RemovePeer(ctx context.Context, name string) error {
 }
 
 // Share gives a peer a role, or with an empty one takes it away.
-func (s *Store) Share(ctx context.Context, repo, peer string, role Role) error {
+func (s PeerStore) Share(ctx context.Context, repo, peer string, role Role) error {
 	if role == "" {
 		return s.audited(ctx, "repo unshare", repo, peer, func(tx *sql.Tx) error {
 			return changeRows(ctx, tx, fault.New(fault.NotFound, "%s is not shared with %s", repo, peer).Hint("`repo show %s` lists its peers", repo),
@@ -142,29 +147,29 @@ func (s *Store) Share(ctx context.Context, repo, peer string, role Role) error {
 }
 
 // Shares lists those of one repository or, given no name, of all.
-func (s *Store) Shares(ctx context.Context, repo string) ([]Share, error) {
-	return readAll(ctx, s, func(r row) (share Share, err error) {
+func (s PeerStore) Shares(ctx context.Context, repo string) ([]Share, error) {
+	return readAll(ctx, s.database, func(r row) (share Share, err error) {
 		err = r.Scan(&share.Repo, &share.Peer, &share.Role, &share.Awaited)
 		return share, err
 	}, "SELECT repo, peer, role, awaited FROM shares WHERE ?1 = '' OR repo = ?1", repo)
 }
 
 // AwaitPeers marks every share, after a restore. The audit log is told, since it has lost its latest lines too.
-func (s *Store) AwaitPeers(ctx context.Context) error {
+func (s PeerStore) AwaitPeers(ctx context.Context) error {
 	return s.audited(ctx, "restore", "forge", "changes after the backup are gone", func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, nil, "UPDATE shares SET awaited = 1")
 	})
 }
 
 // HeardFrom clears the mark of one peer or, given no name, of all.
-func (s *Store) HeardFrom(ctx context.Context, repo, peer string) error {
+func (s PeerStore) HeardFrom(ctx context.Context, repo, peer string) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, nil, "UPDATE shares SET awaited = 0 WHERE repo = ?1 AND (?2 = '' OR peer = ?2)", repo, peer)
 	})
 }
 
 // SetFollow records where a repository's home is, or with no peer that it is here.
-func (s *Store) SetFollow(ctx context.Context, f Follow) error {
+func (s PeerStore) SetFollow(ctx context.Context, f Follow) error {
 	if f.Peer == "" {
 		return s.audited(ctx, "repo adopt", f.Repo, "", func(tx *sql.Tx) error {
 			return changeRows(ctx, tx, nil, "DELETE FROM follows WHERE repo = ?", f.Repo)
@@ -176,8 +181,8 @@ func (s *Store) SetFollow(ctx context.Context, f Follow) error {
 }
 
 // Follows lists the repositories whose homes are elsewhere.
-func (s *Store) Follows(ctx context.Context) ([]Follow, error) {
-	return readAll(ctx, s, func(r row) (f Follow, err error) {
+func (s PeerStore) Follows(ctx context.Context) ([]Follow, error) {
+	return readAll(ctx, s.database, func(r row) (f Follow, err error) {
 		err = r.Scan(&f.Repo, &f.Peer, &f.Remote)
 		return f, err
 	}, "SELECT repo, peer, remote FROM follows")

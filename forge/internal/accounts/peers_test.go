@@ -17,7 +17,7 @@ func TestAPeerRemovedUnderTheFirstReleaseKeepsItsName(t *testing.T) {
 		public, _, _ := ed25519.GenerateKey(nil)
 		return Peer{Name: "b", Address: "b.example.com:2222", Key: must(ssh.NewPublicKey(public))}
 	}
-	removed, old := peerWithNewKey(), &Store{db: must(sql.Open("sqlite", dataSource(path)))}
+	removed, old := peerWithNewKey(), newStore(&database{db: must(sql.Open("sqlite", dataSource(path)))})
 	check(old.migrate(ctx, migrations[:firstRelease]))
 	check(old.write(ctx, func(tx *sql.Tx) error {
 		return audit(ctx, tx, "peer add", removed.Name, removed.Address+" "+ssh.FingerprintSHA256(removed.Key))
@@ -25,6 +25,6 @@ func TestAPeerRemovedUnderTheFirstReleaseKeepsItsName(t *testing.T) {
 	check(old.Close())
 
 	s := openAt(t, path)
-	refused(t, s.AddPeer(ctx, peerWithNewKey(), false), fault.Conflict, "removed peer")
-	check(s.AddPeer(ctx, removed, false))
+	refused(t, s.Peers.AddPeer(ctx, peerWithNewKey(), false), fault.Conflict, "removed peer")
+	check(s.Peers.AddPeer(ctx, removed, false))
 }

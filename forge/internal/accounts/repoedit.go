@@ -27,7 +27,7 @@ type Sealer interface {
 }
 
 // EditRepo makes the whole edit, or none of it.
-func (s *Store) EditRepo(ctx context.Context, dir string, edit RepoEdit, sealer Sealer) (edited Repo, err error) {
+func (s RepoStore) EditRepo(ctx context.Context, dir string, edit RepoEdit, sealer Sealer) (edited Repo, err error) {
 	err = s.write(ctx, func(tx *sql.Tx) (err error) {
 		edited, err = editRepo(ctx, tx, dir, edit, sealer)
 		return err
@@ -35,8 +35,8 @@ func (s *Store) EditRepo(ctx context.Context, dir string, edit RepoEdit, sealer 
 	return edited, err
 }
 
-// CheckEdit gives the error that [Store.EditRepo] would give now, and changes nothing.
-func (s *Store) CheckEdit(ctx context.Context, dir string, edit RepoEdit, sealer Sealer) error {
+// CheckEdit gives the error that [RepoStore.EditRepo] would give now, and changes nothing.
+func (s RepoStore) CheckEdit(ctx context.Context, dir string, edit RepoEdit, sealer Sealer) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	tx, err := s.db.BeginTx(ctx, nil)

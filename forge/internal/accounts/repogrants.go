@@ -12,7 +12,7 @@ import (
 const RepoPrefix = "repo:"
 
 // GrantToRepo lets the runs and checks of app fetch lib.
-func (s *Store) GrantToRepo(ctx context.Context, lib, app Repo) error {
+func (s RoleStore) GrantToRepo(ctx context.Context, lib, app Repo) error {
 	if lib.Dir == app.Dir {
 		return fault.New(fault.Invalid, "the runs of %s read it already", lib.Name).Hint("name the other repository, whose runs need %s", lib.Name)
 	}
@@ -65,8 +65,8 @@ func checkHoldsNoGrant(ctx context.Context, tx *sql.Tx, app, change string) erro
 		Hint("a maintainer of %[1]s first runs `repo revoke %[1]s %s%s`", lib, RepoPrefix, app)
 }
 
-// RevokeFromRepo undoes [Store.GrantToRepo]. Its refusal does not say whether app exists, since the caller need not read it.
-func (s *Store) RevokeFromRepo(ctx context.Context, lib Repo, app string) error {
+// RevokeFromRepo undoes [RoleStore.GrantToRepo]. Its refusal does not say whether app exists, since the caller need not read it.
+func (s RoleStore) RevokeFromRepo(ctx context.Context, lib Repo, app string) error {
 	none := fault.New(fault.NotFound, "%s is not granted to a repository named %s", lib.Name, quote(app)).Hint("`repo show %s` lists its grants", lib.Name)
 	return s.audited(ctx, "repo revoke", RepoPrefix+app, lib.Name, func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, none, "DELETE FROM repo_grants WHERE repo = ? AND reader = (SELECT dir FROM repos WHERE name = ?)", lib.Dir, app)
@@ -74,11 +74,11 @@ func (s *Store) RevokeFromRepo(ctx context.Context, lib Repo, app string) error 
 }
 
 // GranteeRepos names the repositories whose runs may fetch lib, in order.
-func (s *Store) GranteeRepos(ctx context.Context, lib Repo) ([]string, error) {
-	return readAll(ctx, s, scanValue[string], "SELECT name FROM repo_grants JOIN repos ON dir = reader WHERE repo = ? ORDER BY name", lib.Dir)
+func (s RoleStore) GranteeRepos(ctx context.Context, lib Repo) ([]string, error) {
+	return readAll(ctx, s.database, scanValue[string], "SELECT name FROM repo_grants JOIN repos ON dir = reader WHERE repo = ? ORDER BY name", lib.Dir)
 }
 
 // GrantedRepos lists the folders of the repositories that are granted to the one in appDir, in order.
-func (s *Store) GrantedRepos(ctx context.Context, appDir string) ([]string, error) {
-	return readAll(ctx, s, scanValue[string], "SELECT repo FROM repo_grants WHERE reader = ? ORDER BY repo", appDir)
+func (s RoleStore) GrantedRepos(ctx context.Context, appDir string) ([]string, error) {
+	return readAll(ctx, s.database, scanValue[string], "SELECT repo FROM repo_grants WHERE reader = ? ORDER BY repo", appDir)
 }

@@ -11,6 +11,9 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
+// RepoStore holds the names and settings of repositories.
+type RepoStore struct{ *database }
+
 // Repo ties a repository's name to its folder.
 type Repo struct {
 	Name    string
@@ -29,7 +32,7 @@ func NoRepo(name string) error {
 }
 
 // AddRepo records a repository with its creator as maintainer, or neither. A zero Created means now.
-func (s *Store) AddRepo(ctx context.Context, repo Repo, creator string) error {
+func (s RepoStore) AddRepo(ctx context.Context, repo Repo, creator string) error {
 	name, err := RepoName(repo.Name)
 	if err != nil {
 		return err
@@ -81,10 +84,10 @@ func scanRepo(r row) (Repo, error) {
 }
 
 // Repo finds a repository by the name that [RepoName] gives, in any letter case. That may be a name that it once had.
-func (s *Store) Repo(ctx context.Context, name string) (Repo, error) {
-	repo, err := readOne(ctx, s, scanRepo, selectRepos+"WHERE name = ?", name)
+func (s RepoStore) Repo(ctx context.Context, name string) (Repo, error) {
+	repo, err := readOne(ctx, s.database, scanRepo, selectRepos+"WHERE name = ?", name)
 	if errors.Is(err, sql.ErrNoRows) {
-		repo, err = readOne(ctx, s, scanRepo, selectRepos+"WHERE dir = (SELECT f.dir FROM former_names f WHERE f.name = ?)", name)
+		repo, err = readOne(ctx, s.database, scanRepo, selectRepos+"WHERE dir = (SELECT f.dir FROM former_names f WHERE f.name = ?)", name)
 	}
 	if errors.Is(err, sql.ErrNoRows) {
 		err = NoRepo(name)
@@ -93,8 +96,8 @@ func (s *Store) Repo(ctx context.Context, name string) (Repo, error) {
 }
 
 // RepoByDir finds a repository by its folder, which stays the same when it is renamed.
-func (s *Store) RepoByDir(ctx context.Context, dir string) (Repo, error) {
-	return readOne(ctx, s, scanRepoInDir, selectRepoInDir, dir)
+func (s RepoStore) RepoByDir(ctx context.Context, dir string) (Repo, error) {
+	return readOne(ctx, s.database, scanRepoInDir, selectRepoInDir, dir)
 }
 
 func scanRepoInDir(r row) (Repo, error) {
@@ -106,12 +109,12 @@ func scanRepoInDir(r row) (Repo, error) {
 }
 
 // Repos lists every repository, newest first.
-func (s *Store) Repos(ctx context.Context) ([]Repo, error) {
-	return readAll(ctx, s, scanRepo, selectRepos+"ORDER BY id DESC")
+func (s RepoStore) Repos(ctx context.Context) ([]Repo, error) {
+	return readAll(ctx, s.database, scanRepo, selectRepos+"ORDER BY id DESC")
 }
 
 // DeleteRepo frees a repository's name and forgets its grants. The folder is the caller's to remove.
-func (s *Store) DeleteRepo(ctx context.Context, name string) error {
+func (s RepoStore) DeleteRepo(ctx context.Context, name string) error {
 	return s.audited(ctx, "repo delete", name, "", func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, NoRepo(name), "DELETE FROM repos WHERE name = ?", name)
 	})

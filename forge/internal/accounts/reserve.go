@@ -25,7 +25,7 @@ func Urgent(ctx context.Context) context.Context { return context.WithValue(ctx,
 func (s *Store) KeepReserve() error { return s.reserve.Refill() }
 
 // explain names the disk behind SQLite's I/O errors. A full one gives those too, when a side file cannot be made or grown.
-func (s *Store) explain(err error) error {
+func (s *database) explain(err error) error {
 	const primaryCode = 0xff
 	failed, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {

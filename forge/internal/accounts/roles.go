@@ -9,6 +9,9 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
+// RoleStore holds the roles that actors and other repositories have on a repository.
+type RoleStore struct{ *database }
+
 // Role is what an actor was granted on a repository. The empty Role is no grant.
 type Role string
 
@@ -35,7 +38,7 @@ type Grant struct {
 }
 
 // Grant gives an actor a role on a repository, in place of any that it had.
-func (s *Store) Grant(ctx context.Context, repo, actor string, role Role) error {
+func (s RoleStore) Grant(ctx context.Context, repo, actor string, role Role) error {
 	role, err := parseRole(string(role))
 	if err != nil {
 		return err
@@ -58,8 +61,8 @@ func grant(ctx context.Context, tx *sql.Tx, repo, actor string, role Role) error
 }
 
 // Revoke takes away an actor's role on a repository. Having none is not an error.
-func (s *Store) Revoke(ctx context.Context, repo, actor string) error {
-	if _, err := s.Repo(ctx, repo); err != nil {
+func (s RoleStore) Revoke(ctx context.Context, repo, actor string) error {
+	if _, err := RepoStore(s).Repo(ctx, repo); err != nil {
 		return err
 	}
 	return s.audited(ctx, "repo revoke", actor, repo, func(tx *sql.Tx) error {
@@ -72,8 +75,8 @@ func (s *Store) Revoke(ctx context.Context, repo, actor string) error {
 }
 
 // Role returns the role granted to an actor: "" if there is none, or no such actor or repository.
-func (s *Store) Role(ctx context.Context, repo, actor string) (Role, error) {
-	role, err := readOne(ctx, s, scanValue[Role], "SELECT role FROM grants WHERE repo = ? AND actor = ?", repo, actor)
+func (s RoleStore) Role(ctx context.Context, repo, actor string) (Role, error) {
+	role, err := readOne(ctx, s.database, scanValue[Role], "SELECT role FROM grants WHERE repo = ? AND actor = ?", repo, actor)
 	if errors.Is(err, sql.ErrNoRows) {
 		return "", nil
 	}
@@ -81,11 +84,11 @@ func (s *Store) Role(ctx context.Context, repo, actor string) (Role, error) {
 }
 
 // Grants lists the roles on a repository, by actor name.
-func (s *Store) Grants(ctx context.Context, repo string) ([]Grant, error) {
-	if _, err := s.Repo(ctx, repo); err != nil {
+func (s RoleStore) Grants(ctx context.Context, repo string) ([]Grant, error) {
+	if _, err := RepoStore(s).Repo(ctx, repo); err != nil {
 		return nil, err
 	}
-	return readAll(ctx, s, scanGrant, "SELECT actor, role FROM grants WHERE repo = ? ORDER BY actor", repo)
+	return readAll(ctx, s.database, scanGrant, "SELECT actor, role FROM grants WHERE repo = ? ORDER BY actor", repo)
 }
 
 func scanGrant(r row) (g Grant, err error) {

@@ -25,7 +25,7 @@ var migrations = func() (steps []string) {
 }()
 
 // migrate applies the steps that the file lacks, all or none.
-func (s *Store) migrate(ctx context.Context, steps []string) error {
+func (s *database) migrate(ctx context.Context, steps []string) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
 		version, err := scanValue[uint](tx.QueryRowContext(ctx, "PRAGMA user_version"))
 		if err != nil || version == uint(len(steps)) {

@@ -25,7 +25,7 @@ func (m Mirror) Label() string { return "mirror " + m.URL }
 
 // Secrets lists those in an accounts file, which a forge may be using.
 func Secrets(ctx context.Context, path string) (all []Secret, err error) {
-	err = readOnly(path, func(s *Store) error {
+	err = readOnly(path, func(s *database) error {
 		collect := func(query string, label func(a, b, c string) string) error {
 			found, err := readAll(ctx, s, func(r row) (secret Secret, err error) {
 				var a, b, c string

@@ -28,7 +28,33 @@ import (
 const connections = 3
 
 // Store is an open accounts file. It is safe for concurrent use.
+// Each field reaches only its own tables, so that a feature can be given just those that it uses.
 type Store struct {
+	Actors      ActorStore
+	Audit       AuditStore
+	Links       LinkStore
+	Marks       MarkStore
+	Mirrors     MirrorStore
+	Models      ModelStore
+	Peers       PeerStore
+	Repos       RepoStore
+	Roles       RoleStore
+	SigningKeys SigningKeyStore
+	Tokens      TokenStore
+	Triggers    TriggerStore
+	Webhooks    WebhookStore
+
+	*database
+}
+
+func newStore(d *database) *Store {
+	return &Store{database: d,
+		Actors: ActorStore{d}, Audit: AuditStore{d}, Links: LinkStore{d}, Marks: MarkStore{d}, Mirrors: MirrorStore{d},
+		Models: ModelStore{d}, Peers: PeerStore{d}, Repos: RepoStore{d}, Roles: RoleStore{d}, SigningKeys: SigningKeyStore{d},
+		Tokens: TokenStore{d}, Triggers: TriggerStore{d}, Webhooks: WebhookStore{d}}
+}
+
+type database struct {
 	db       *sql.DB
 	writing  sync.Mutex // queues writers here, where they hold no connection
 	prepared sync.Map   // query text to *sql.Stmt
@@ -53,7 +79,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	}
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	s := &Store{db: db, reserve: &disk.Reserve{Path: filepath.Join(filepath.Dir(path), ReserveFile)}}
+	s := newStore(&database{db: db, reserve: &disk.Reserve{Path: filepath.Join(filepath.Dir(path), ReserveFile)}})
 	// Opening makes SQLite's side files, and a forge must be able to start on a full disk.
 	if err := s.reserve.Spend(func() error { return s.explain(s.migrate(ctx, migrations)) }); err != nil {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
@@ -90,7 +116,7 @@ func dataSource(path string) string {
 
 // write runs change in a transaction, and returns once that is on disk or undone.
 // On a full disk it may call change again.
-func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+func (s *database) write(ctx context.Context, change func(*sql.Tx) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	attempt := func() error { return s.explain(s.transact(ctx, change)) }
@@ -100,7 +126,7 @@ func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
 	return s.reserve.Spend(attempt)
 }
 
-func (s *Store) transact(ctx context.Context, change func(*sql.Tx) error) error {
+func (s *database) transact(ctx context.Context, change func(*sql.Tx) error) error {
 	tx, err := s.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -113,7 +139,7 @@ func (s *Store) transact(ctx context.Context, change func(*sql.Tx) error) error 
 }
 
 // statement prepares each query once. Queries are constants, so they are few.
-func (s *Store) statement(ctx context.Context, query string) (*sql.Stmt, error) {
+func (s *database) statement(ctx context.Context, query string) (*sql.Stmt, error) {
 	if known, ok := s.prepared.Load(query); ok {
 		return known.(*sql.Stmt), nil
 	}
@@ -130,7 +156,7 @@ func (s *Store) statement(ctx context.Context, query string) (*sql.Stmt, error) 
 type row interface{ Scan(into ...any) error }
 
 // readOne returns the query's first row, or sql.ErrNoRows.
-func readOne[T any](ctx context.Context, s *Store, scan func(row) (T, error), query string, args ...any) (T, error) {
+func readOne[T any](ctx context.Context, s *database, scan func(row) (T, error), query string, args ...any) (T, error) {
 	stmt, err := s.statement(ctx, query)
 	if err != nil {
 		var none T
@@ -140,7 +166,7 @@ func readOne[T any](ctx context.Context, s *Store, scan func(row) (T, error), qu
 	return scan(stmt.QueryRowContext(context.WithoutCancel(ctx), args...))
 }
 
-func readAll[T any](ctx context.Context, s *Store, scan func(row) (T, error), query string, args ...any) ([]T, error) {
+func readAll[T any](ctx context.Context, s *database, scan func(row) (T, error), query string, args ...any) ([]T, error) {
 	return queryAll(ctx, s.db, scan, query, args...)
 }
 

@@ -49,9 +49,9 @@ func openAt(t testing.TB, path string) *Store {
 // team is a store with admin, Reviewer and the reviewer's agent1, who have one key each.
 func team(t testing.TB) *Store {
 	s := openAt(t, filepath.Join(t.TempDir(), "accounts.db"))
-	must(s.AddActor(t.Context(), NewActor{Name: "admin", Kind: Human, Admin: true, Key: freshKey()}))
-	must(s.AddActor(t.Context(), NewActor{Name: "Reviewer", Kind: Human, Key: freshKey()}))
-	must(s.AddActor(t.Context(), NewActor{Name: "agent1", Kind: Agent, Owner: "reviewer", Key: freshKey()}))
+	must(s.Actors.AddActor(t.Context(), NewActor{Name: "admin", Kind: Human, Admin: true, Key: freshKey()}))
+	must(s.Actors.AddActor(t.Context(), NewActor{Name: "Reviewer", Kind: Human, Key: freshKey()}))
+	must(s.Actors.AddActor(t.Context(), NewActor{Name: "agent1", Kind: Agent, Owner: "reviewer", Key: freshKey()}))
 	return s
 }
 
@@ -60,21 +60,22 @@ func TestFileIsPrivateDurableAndWhereAsked(t *testing.T) {
 	check(os.Mkdir(dir, 0o700))
 	path := filepath.Join(dir, "accounts.db")
 	s := openAt(t, path)
-	equal(t, must(s.HasActors(t.Context())), false)
-	added := must(s.AddActor(t.Context(), NewActor{Name: "admin", Kind: Human}))
+	equal(t, must(s.Actors.HasActors(t.Context())), false)
+	must(s.Actors.AddActor(t.Context(), NewActor{Name: "admin", Kind: Human}))
+	signingKey := must(s.SigningKeys.SigningKey(t.Context(), "admin"))
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		equal(t, must(os.Stat(path+suffix)).Mode().Perm(), 0o600)
 	}
 	for pragma, want := range map[string]string{"journal_mode": "wal", "synchronous": "2", "foreign_keys": "1"} {
-		equal(t, must(readOne(t.Context(), s, scanValue[string], "PRAGMA "+pragma)), want)
+		equal(t, must(readOne(t.Context(), s.database, scanValue[string], "PRAGMA "+pragma)), want)
 	}
 	check(s.Close())
 
 	check(os.Chmod(path, 0o644))
 	s = openAt(t, path)
 	equal(t, must(os.Stat(path)).Mode().Perm(), 0o600)
-	equal(t, must(s.HasActors(t.Context())), true)
-	equal(t, must(s.Actor(t.Context(), "admin")).SigningKey.Equal(added.SigningKey), true)
+	equal(t, must(s.Actors.HasActors(t.Context())), true)
+	equal(t, must(s.SigningKeys.SigningKey(t.Context(), "admin")).Equal(signingKey), true)
 }
 
 func TestMigrations(t *testing.T) {
@@ -104,24 +105,24 @@ func TestReadsDoNotWaitForAWrite(t *testing.T) {
 	s := team(t)
 	check(s.write(t.Context(), func(tx *sql.Tx) error {
 		must(tx.ExecContext(t.Context(), "UPDATE actors SET disabled = 1"))
-		equal(t, must(s.Actor(t.Context(), "agent1")).Disabled, false)
+		equal(t, must(s.Actors.Actor(t.Context(), "agent1")).Disabled, false)
 		return nil
 	}))
-	equal(t, must(s.Actor(t.Context(), "agent1")).Disabled, true)
+	equal(t, must(s.Actors.Actor(t.Context(), "agent1")).Disabled, true)
 }
 
 func TestAdminsDisablingEachOtherLeaveOne(t *testing.T) {
 	s := openAt(t, filepath.Join(t.TempDir(), "accounts.db"))
 	names := strings.Fields("a b c d e f g h")
 	for _, name := range names {
-		must(s.AddActor(t.Context(), NewActor{Name: name, Kind: Human, Admin: true, Key: freshKey()}))
+		must(s.Actors.AddActor(t.Context(), NewActor{Name: name, Kind: Human, Admin: true, Key: freshKey()}))
 	}
 	var group sync.WaitGroup
 	var left atomic.Int32
 	for _, name := range names {
 		group.Go(func() {
-			err := s.SetDisabled(t.Context(), name, true)
-			equal(t, must(s.Actor(t.Context(), name)).Disabled, err == nil)
+			err := s.Actors.SetDisabled(t.Context(), name, true)
+			equal(t, must(s.Actors.Actor(t.Context(), name)).Disabled, err == nil)
 			if err != nil {
 				refused(t, err, fault.Conflict, "last admin")
 				left.Add(1)
@@ -134,12 +135,12 @@ func TestAdminsDisablingEachOtherLeaveOne(t *testing.T) {
 
 func BenchmarkRead(b *testing.B) {
 	s, ctx := team(b), b.Context()
-	check(s.AddRepo(ctx, Repo{Name: "demo", Dir: "d1"}, "admin"))
-	fingerprint := must(s.Keys(ctx, "agent1"))[0].Fingerprint
+	check(s.Repos.AddRepo(ctx, Repo{Name: "demo", Dir: "d1"}, "admin"))
+	fingerprint := must(s.Actors.Keys(ctx, "agent1"))[0].Fingerprint
 	for name, read := range map[string]func(){
-		"ActorByKey": func() { must(s.ActorByKey(ctx, fingerprint)) },
-		"Repo":       func() { must(s.Repo(ctx, "demo")) },
-		"Role":       func() { must(s.Role(ctx, "demo", "admin")) },
+		"ActorByKey": func() { must(s.Actors.ActorByKey(ctx, fingerprint)) },
+		"Repo":       func() { must(s.Repos.Repo(ctx, "demo")) },
+		"Role":       func() { must(s.Roles.Role(ctx, "demo", "admin")) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

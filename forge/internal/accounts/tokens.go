@@ -15,6 +15,9 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
+// TokenStore holds tokens, sessions and login links.
+type TokenStore struct{ *database }
+
 // TokenKind says where a token is accepted. No kind passes for another.
 type TokenKind string
 
@@ -60,7 +63,7 @@ func hashOf(secret string) []byte {
 }
 
 // AddToken sets a token's ID and Created, and returns its secret, which cannot be had again.
-func (s *Store) AddToken(ctx context.Context, t Token) (added Token, secret string, err error) {
+func (s TokenStore) AddToken(ctx context.Context, t Token) (added Token, secret string, err error) {
 	if utf8.RuneCountInString(t.Name) > maxTokenName {
 		return added, "", fault.New(fault.Limit, "a token's name is at most %d characters", maxTokenName).Hint("use a short label, like laptop")
 	}
@@ -128,8 +131,8 @@ func (k TokenKind) Ended() error {
 }
 
 // TokenBySecret finds a token that is good at this moment.
-func (s *Store) TokenBySecret(ctx context.Context, kind TokenKind, secret string) (Token, error) {
-	t, err := readOne(ctx, s, scanToken, selectTokens+"WHERE hash = ? AND kind = ?", hashOf(secret), kind)
+func (s TokenStore) TokenBySecret(ctx context.Context, kind TokenKind, secret string) (Token, error) {
+	t, err := readOne(ctx, s.database, scanToken, selectTokens+"WHERE hash = ? AND kind = ?", hashOf(secret), kind)
 	switch expired := !time.Now().Before(t.Expires); {
 	case errors.Is(err, sql.ErrNoRows), err == nil && expired && kind != APIToken:
 		return Token{}, kind.Ended()
@@ -141,7 +144,7 @@ func (s *Store) TokenBySecret(ctx context.Context, kind TokenKind, secret string
 }
 
 // Redeem turns a login link into a session. Of any number of tries, one succeeds.
-func (s *Store) Redeem(ctx context.Context, link Token) (session Token, secret string, err error) {
+func (s TokenStore) Redeem(ctx context.Context, link Token) (session Token, secret string, err error) {
 	err = s.write(ctx, func(tx *sql.Tx) (err error) {
 		if err := changeRows(ctx, tx, LoginLink.Ended(), "DELETE FROM tokens WHERE id = ? AND kind = ?", link.ID, LoginLink); err != nil {
 			return err
@@ -159,8 +162,8 @@ func NoToken() error {
 }
 
 // Token finds a token by its ID, even if it has expired.
-func (s *Store) Token(ctx context.Context, id string) (Token, error) {
-	t, err := readOne(ctx, s, scanToken, selectTokens+"WHERE id = ?", strings.ToLower(strings.TrimSpace(id)))
+func (s TokenStore) Token(ctx context.Context, id string) (Token, error) {
+	t, err := readOne(ctx, s.database, scanToken, selectTokens+"WHERE id = ?", strings.ToLower(strings.TrimSpace(id)))
 	if errors.Is(err, sql.ErrNoRows) {
 		err = NoToken()
 	}
@@ -168,13 +171,13 @@ func (s *Store) Token(ctx context.Context, id string) (Token, error) {
 }
 
 // Tokens lists an actor's live tokens of one kind, newest first.
-func (s *Store) Tokens(ctx context.Context, actor string, kind TokenKind) ([]Token, error) {
-	return readAll(ctx, s, scanToken, selectTokens+"WHERE actor = ? AND kind = ? AND expires > ? ORDER BY seq DESC",
+func (s TokenStore) Tokens(ctx context.Context, actor string, kind TokenKind) ([]Token, error) {
+	return readAll(ctx, s.database, scanToken, selectTokens+"WHERE actor = ? AND kind = ? AND expires > ? ORDER BY seq DESC",
 		actor, kind, time.Now().UnixMicro())
 }
 
 // RevokeToken ends a token, and all that it led to.
-func (s *Store) RevokeToken(ctx context.Context, t Token) error {
+func (s TokenStore) RevokeToken(ctx context.Context, t Token) error {
 	return s.audited(ctx, "token revoke", t.Actor, t.describe(), func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, NoToken(), "DELETE FROM tokens WHERE id = ?", t.ID)
 	})

@@ -5,6 +5,9 @@ import (
 	"database/sql"
 )
 
+// WebhookStore holds the webhooks of repositories.
+type WebhookStore struct{ *database }
+
 // Webhook is an address that is sent a repository's events.
 type Webhook struct {
 	ID, Repo string
@@ -20,7 +23,7 @@ type Webhook struct {
 }
 
 // AddWebhook stores a new webhook.
-func (s *Store) AddWebhook(ctx context.Context, w Webhook) error {
+func (s WebhookStore) AddWebhook(ctx context.Context, w Webhook) error {
 	return s.audited(ctx, "webhook add", w.Repo, w.ID+" "+w.Origin, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "INSERT INTO webhooks (id, repo, added_by, origin, kinds, sealed, position) VALUES (?, ?, ?, ?, ?, ?, ?)",
 			w.ID, w.Repo, w.AddedBy, w.Origin, w.Kinds, w.Sealed, w.Position)
@@ -29,14 +32,14 @@ func (s *Store) AddWebhook(ctx context.Context, w Webhook) error {
 }
 
 // RemoveWebhook forgets a webhook and its secret.
-func (s *Store) RemoveWebhook(ctx context.Context, repo, id string) error {
+func (s WebhookStore) RemoveWebhook(ctx context.Context, repo, id string) error {
 	return s.audited(ctx, "webhook remove", repo, id, func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, nil, "DELETE FROM webhooks WHERE id = ?", id)
 	})
 }
 
 // AdvanceWebhook stores how far a webhook is, and how it has fared.
-func (s *Store) AdvanceWebhook(ctx context.Context, w Webhook) error {
+func (s WebhookStore) AdvanceWebhook(ctx context.Context, w Webhook) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
 		return changeRows(ctx, tx, nil, "UPDATE webhooks SET position = ?, delivered = ?, dropped = ?, fault = ?, gone = ? WHERE id = ?",
 			w.Position, w.Delivered, w.Dropped, w.Fault, w.Gone, w.ID)
@@ -44,8 +47,8 @@ func (s *Store) AdvanceWebhook(ctx context.Context, w Webhook) error {
 }
 
 // Webhooks lists a repository's webhooks, newest first.
-func (s *Store) Webhooks(ctx context.Context, repo string) ([]Webhook, error) {
-	return readAll(ctx, s, func(r row) (w Webhook, err error) {
+func (s WebhookStore) Webhooks(ctx context.Context, repo string) ([]Webhook, error) {
+	return readAll(ctx, s.database, func(r row) (w Webhook, err error) {
 		err = r.Scan(&w.ID, &w.Repo, &w.AddedBy, &w.Origin, &w.Kinds, &w.Sealed, &w.Position, &w.Delivered, &w.Dropped, &w.Fault, &w.Gone)
 		return w, err
 	}, "SELECT id, repo, added_by, origin, kinds, sealed, position, delivered, dropped, fault, gone FROM webhooks WHERE repo = ? ORDER BY rowid DESC", repo)

@@ -19,7 +19,7 @@ func Without(ctx context.Context, path string, repos []string) error {
 	for i := 0; i < len(repos) && err == nil; i++ {
 		var name string
 		if name, err = RepoName(repos[i]); err == nil {
-			err = s.DeleteRepo(ctx, name)
+			err = s.Repos.DeleteRepo(ctx, name)
 		}
 		if fault.KindOf(err) == fault.NotFound {
 			err = fault.New(fault.NotFound, "--without: the forge has no repository named %s", quote(name)).Hint("give each name once, as `repo list` shows it")

@@ -91,9 +91,9 @@ func (c *Core) check(ctx context.Context, who Identity, need Need) (listed accou
 			return listed, err
 		}
 		if need.dir != "" {
-			listed, err = c.Accounts.RepoByDir(ctx, need.dir)
+			listed, err = c.Accounts.Repos.RepoByDir(ctx, need.dir)
 		} else {
-			listed, err = c.Accounts.Repo(ctx, name)
+			listed, err = c.Accounts.Repos.Repo(ctx, name)
 		}
 		if fault.KindOf(err) == fault.NotFound {
 			return listed, accounts.NoRepo(name)
@@ -107,7 +107,7 @@ func (c *Core) check(ctx context.Context, who Identity, need Need) (listed accou
 		return listed, err
 	}
 	if need.Actor != "" {
-		target, err := c.Accounts.Actor(ctx, need.Actor)
+		target, err := c.Accounts.Actors.Actor(ctx, need.Actor)
 		if err != nil {
 			return listed, err
 		}
@@ -156,7 +156,7 @@ func (c *Core) question(ctx context.Context, who Identity, listed accounts.Repo)
 		q.Caller.Run = &access.Run{Place: who.Run.Place}
 	}
 	if account.Owner != "" {
-		owner, err := c.Accounts.Actor(ctx, account.Owner)
+		owner, err := c.Accounts.Actors.Actor(ctx, account.Owner)
 		if err != nil {
 			return q, err
 		}
@@ -167,9 +167,9 @@ func (c *Core) question(ctx context.Context, who Identity, listed accounts.Repo)
 	}
 	var ownerErr error
 	q.Repo = &access.Repo{Public: listed.Public, RunsHere: who.Run != nil && who.Run.repo == listed.Dir}
-	q.Repo.CallerRole, err = c.Accounts.Role(ctx, listed.Name, account.Name)
+	q.Repo.CallerRole, err = c.Accounts.Roles.Role(ctx, listed.Name, account.Name)
 	if account.Owner != "" {
-		q.Repo.OwnerRole, ownerErr = c.Accounts.Role(ctx, listed.Name, account.Owner)
+		q.Repo.OwnerRole, ownerErr = c.Accounts.Roles.Role(ctx, listed.Name, account.Owner)
 	}
 	return q, errors.Join(err, ownerErr)
 }

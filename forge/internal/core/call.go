@@ -31,7 +31,7 @@ type Credential func(context.Context) (Identity, error)
 // KeyCredential is an SSH key whose holder has signed the handshake.
 func (c *Core) KeyCredential(fingerprint string) Credential {
 	return func(ctx context.Context) (Identity, error) {
-		account, err := c.Accounts.ActorByKey(ctx, fingerprint)
+		account, err := c.Accounts.Actors.ActorByKey(ctx, fingerprint)
 		if fault.KindOf(err) == fault.NotFound {
 			err = fault.New(fault.Denied, "your key %s has been removed", fingerprint).Hint("connect with another key, or have this one added again")
 		}
@@ -178,7 +178,7 @@ func (c *Core) directory(r *Repo) identity.Directory {
 		var err error
 		if q.Require == identity.Writer {
 			who.Account, err = c.stillHas(ctx, r, actor.Name, access.Write)
-		} else if who.Account, err = c.Accounts.Actor(ctx, actor.Name); err == nil && q.Require == identity.Active {
+		} else if who.Account, err = c.Accounts.Actors.Actor(ctx, actor.Name); err == nil && q.Require == identity.Active {
 			err = who.Account.Active(time.Now())
 		}
 		if err != nil {
@@ -195,8 +195,8 @@ func (c *Core) directory(r *Repo) identity.Directory {
 
 func (c *Core) caller(ctx context.Context, r *Repo, who Identity) (caller identity.Principal, err error) {
 	question, err := c.question(ctx, who, r.Listed())
-	keys, keysErr := c.Accounts.Keys(ctx, who.Account.Name)
-	signingKey, signerErr := ssh.NewSignerFromKey(who.Account.SigningKey)
+	keys, keysErr := c.Accounts.Actors.Keys(ctx, who.Account.Name)
+	signingKey, signerErr := c.Accounts.SigningKeys.Signer(ctx, who.Account.Name)
 	if err := errors.Join(err, keysErr, signerErr); err != nil {
 		return caller, err
 	}

@@ -28,7 +28,7 @@ func newKey() ssh.Signer {
 // withDamage is an admin's call to a forge with the repositories sound and damaged. The caller closes the Core.
 func withDamage(t *testing.T) *Call {
 	c := must(Open(t.Context(), Config{Dir: t.TempDir(), Key: newKey(), Log: slog.New(slog.DiscardHandler)}))
-	admin := must(c.Accounts.AddActor(t.Context(), accounts.NewActor{Name: "admin", Kind: accounts.Human, Admin: true}))
+	admin := must(c.Accounts.Actors.AddActor(t.Context(), accounts.NewActor{Name: "admin", Kind: accounts.Human, Admin: true}))
 	call := &Call{Core: c, Identity: Identity{Account: admin}}
 	must(call.CreateRepo(t.Context(), "sound", "main", false))
 	dir := c.repoPath(must(call.CreateRepo(t.Context(), "damaged", "main", false)).Dir)
@@ -58,7 +58,7 @@ func TestAPeerIsRemovedWhateverBecameOfAnothersRepository(t *testing.T) {
 	for _, name := range []string{"awaited", "other"} {
 		must(0, c.AddPeer(ctx, accounts.Peer{Name: name, Address: "127.0.0.1:0", Key: newKey().PublicKey()}, false))
 	}
-	must(0, errors.Join(c.Accounts.Share(ctx, "damaged", "awaited", accounts.Reader), c.Accounts.AwaitPeers(ctx)))
+	must(0, errors.Join(c.Accounts.Peers.Share(ctx, "damaged", "awaited", accounts.Reader), c.Accounts.Peers.AwaitPeers(ctx)))
 	if err := c.RemovePeer(ctx, "other"); err != nil {
 		t.Error(err)
 	}
@@ -67,7 +67,7 @@ func TestAPeerIsRemovedWhateverBecameOfAnothersRepository(t *testing.T) {
 func TestADamagedCopyBarsOnlyASecondCopyOfItself(t *testing.T) {
 	c, ctx := withDamage(t), t.Context()
 	defer c.Close()
-	must(0, c.Accounts.SetFollow(ctx, accounts.Follow{Repo: "damaged", Peer: "home", Remote: "demo"}))
+	must(0, c.Accounts.Peers.SetFollow(ctx, accounts.Follow{Repo: "damaged", Peer: "home", Remote: "demo"}))
 	for remote, allowed := range map[string]bool{"demo": false, "other": true} {
 		if err := c.checkNotFollowed(ctx, accounts.Follow{Repo: "copy", Peer: "home", Remote: remote}, object.ID{}); (err == nil) != allowed {
 			t.Errorf("following %s: %v", remote, err)

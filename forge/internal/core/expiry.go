@@ -21,7 +21,7 @@ func (c *Core) startExpiry(context.Context) error {
 	c.keepReserve()
 	c.runner.Go(func(ctx context.Context) {
 		for ctx.Err() == nil {
-			known, err := c.Accounts.Repos(ctx)
+			known, err := c.Accounts.Repos.Repos(ctx)
 			for i := 0; i < len(known) && ctx.Err() == nil; i++ {
 				err = cmp.Or(err, c.expire(ctx, known[i], time.Now()))
 			}

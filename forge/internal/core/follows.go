@@ -41,7 +41,7 @@ func (r *Repo) parts() peering.Repo {
 
 // startFollowers opens the repositories whose homes are elsewhere, which sets their syncs going.
 func (c *Core) startFollowers(ctx context.Context) error {
-	follows, err := c.Accounts.Follows(ctx)
+	follows, err := c.Accounts.Peers.Follows(ctx)
 	for _, f := range follows {
 		if err := c.withRepo(ctx, f.Repo, func(*Repo) error { return nil }); err != nil {
 			c.Log.Error("cannot open a repository", "repo", f.Repo, "error", err)
@@ -56,7 +56,7 @@ func (c *Core) openFollower(r *Repo) error {
 	if !r.Follows() {
 		return nil
 	}
-	follows, err := c.Accounts.Follows(context.Background())
+	follows, err := c.Accounts.Peers.Follows(context.Background())
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (c *Core) followerConfig(repo peering.Repo, source func() *accounts.Follow)
 
 // FollowRepo makes a copy of a peer's repository, or else makes nothing. A follower of that name gets the peer as its new home.
 func (c *Call) FollowRepo(ctx context.Context, follow accounts.Follow, public, reset bool) error {
-	listed, err := c.Accounts.Repo(ctx, follow.Repo)
+	listed, err := c.Accounts.Repos.Repo(ctx, follow.Repo)
 	if err == nil && strings.EqualFold(listed.Name, follow.Repo) { // a name that a repository only once had is free
 		return c.changeHome(ctx, listed, follow, reset)
 	} else if err != nil && fault.KindOf(err) != fault.NotFound {
@@ -111,13 +111,13 @@ func (c *Call) FollowRepo(ctx context.Context, follow accounts.Follow, public, r
 	}
 	ctx = context.WithoutCancel(ctx)
 	if err = cmp.Or(failpoint.Rename(path+deletedSuffix, path), durable.Sync(c.repoPath(""))); err == nil {
-		err = c.Accounts.AddRepo(ctx, listed, c.Account.Name)
+		err = c.Accounts.Repos.AddRepo(ctx, listed, c.Account.Name)
 	}
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(path))
 	}
-	if err = c.Accounts.SetFollow(ctx, follow); err == nil {
-		listed, err = c.Accounts.Repo(ctx, follow.Repo)
+	if err = c.Accounts.Peers.SetFollow(ctx, follow); err == nil {
+		listed, err = c.Accounts.Repos.Repo(ctx, follow.Repo)
 	}
 	if err == nil {
 		c.Repo, err = c.Open(listed)
@@ -146,7 +146,7 @@ func (c *Call) fetchFirst(ctx context.Context, dir string, follow accounts.Follo
 
 // checkNotFollowed refuses a second copy, since the home keeps one place in one outbox for each peer.
 func (c *Core) checkNotFollowed(ctx context.Context, follow accounts.Follow, id object.ID) error {
-	follows, err := c.Accounts.Follows(ctx)
+	follows, err := c.Accounts.Peers.Follows(ctx)
 	for _, other := range follows {
 		same := false
 		if c.withRepo(ctx, other.Repo, func(r *Repo) error {
@@ -188,7 +188,7 @@ func (c *Call) changeHome(ctx context.Context, listed accounts.Repo, follow acco
 		f.Disconnect()
 		return fault.Reset.Fill(err, command+" --reset") // `repo sync` would now go to the old home
 	}
-	return cmp.Or(c.Accounts.SetFollow(context.WithoutCancel(ctx), follow), err)
+	return cmp.Or(c.Accounts.Peers.SetFollow(context.WithoutCancel(ctx), follow), err)
 }
 
 // Adopt makes this forge the home of the call's repository.
@@ -215,6 +215,6 @@ func (c *Call) Adopt(ctx context.Context) error {
 	r.mirrorsMu.Lock()
 	defer r.mirrorsMu.Unlock()
 	r.closeMirrors() // they count entries, which are now the ledger's
-	return errors.Join(peering.Salvage(ctx, r.parts(), hidden), c.openMirrors(r), c.Accounts.SetFollow(ctx, accounts.Follow{Repo: r.Name}),
+	return errors.Join(peering.Salvage(ctx, r.parts(), hidden), c.openMirrors(r), c.Accounts.Peers.SetFollow(ctx, accounts.Follow{Repo: r.Name}),
 		r.Runs.Abandon(ctx, func(peer string) bool { return peer != "" && peer != was }))
 }

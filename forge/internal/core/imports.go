@@ -26,10 +26,14 @@ import (
 
 // RemoteFor is a repository on another host, as one human reaches it. Each human has a key for each
 // such repository, so access that a host gives to one serves nobody else, and nothing else.
-func RemoteFor(who accounts.Actor, address *url.URL, password, hostKey string) (foreign.Remote, error) {
+func (c *Core) RemoteFor(ctx context.Context, who accounts.Actor, address *url.URL, password, hostKey string) (foreign.Remote, error) {
 	remote := foreign.Remote{URL: address, Password: password, HostKey: hostKey, AllowPrivate: who.Admin}
 	path := strings.TrimSuffix(strings.TrimPrefix(address.Path, "/~"), ".git")
-	seed, err := hkdf.Key(sha256.New, who.SigningKey.Seed(), nil, "deploy key for "+address.Host+path, ed25519.SeedSize)
+	signingKey, err := c.Accounts.SigningKeys.SigningKey(ctx, who.Name)
+	if err != nil {
+		return remote, err
+	}
+	seed, err := hkdf.Key(sha256.New, signingKey.Seed(), nil, "deploy key for "+address.Host+path, ed25519.SeedSize)
 	if err == nil {
 		remote.Key, err = ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed))
 	}

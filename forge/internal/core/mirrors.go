@@ -37,9 +37,9 @@ type mirror struct {
 
 // startMirrors opens the repositories that have one, since a change may not have left before the last stop.
 func (c *Core) startMirrors(ctx context.Context) error {
-	all, err := c.Accounts.Mirrors(ctx)
+	all, err := c.Accounts.Mirrors.Mirrors(ctx)
 	for _, m := range all {
-		listed, err := c.Accounts.Repo(ctx, m.Repo)
+		listed, err := c.Accounts.Repos.Repo(ctx, m.Repo)
 		if err != nil {
 			return err
 		}
@@ -49,7 +49,7 @@ func (c *Core) startMirrors(ctx context.Context) error {
 }
 
 func (c *Core) openMirrors(r *Repo) error {
-	all, err := c.Accounts.Mirrors(context.Background())
+	all, err := c.Accounts.Mirrors.Mirrors(context.Background())
 	r.mirrors = map[string]*mirror{}
 	for _, m := range all {
 		if strings.EqualFold(m.Repo, r.Name) {
@@ -98,7 +98,7 @@ func (c *Call) SetMirror(ctx context.Context, remote foreign.Remote, force bool)
 	if err := r.roomForMirror(m.URL); err != nil { // which another may have taken during the push
 		return status, err
 	}
-	if err := c.Accounts.SetMirror(ctx, m); err != nil {
+	if err := c.Accounts.Mirrors.SetMirror(ctx, m); err != nil {
 		return status, err
 	}
 	if old := r.mirrors[m.URL]; old != nil {
@@ -124,7 +124,7 @@ func (c *Call) RemoveMirror(ctx context.Context, url string) error {
 	if r.mirrors[url] == nil {
 		return fault.New(fault.NotFound, "%s has no mirror at %s", r.Name, url).Hint("`repo mirrors %s` lists them", r.Name)
 	}
-	if err := c.Accounts.RemoveMirror(ctx, r.Name, url); err != nil {
+	if err := c.Accounts.Mirrors.RemoveMirror(ctx, r.Name, url); err != nil {
 		return err
 	}
 	r.mirrors[url].stop()
@@ -183,7 +183,7 @@ func (r *Repo) awaitPublicChange(ctx context.Context, seq int) bool {
 }
 
 func (c *Core) pushStoredMirror(ctx context.Context, r *Repo, m accounts.Mirror, last api.Mirror) (status api.Mirror, err error) {
-	who, err := c.Accounts.Actor(ctx, m.SetBy)
+	who, err := c.Accounts.Actors.Actor(ctx, m.SetBy)
 	if err != nil {
 		return status, err
 	}
@@ -196,7 +196,7 @@ func (c *Core) pushStoredMirror(ctx context.Context, r *Repo, m accounts.Mirror,
 	if err != nil {
 		return status, err
 	}
-	remote, err := RemoteFor(who, address, "", m.HostKey)
+	remote, err := c.RemoteFor(ctx, who, address, "", m.HostKey)
 	if err == nil {
 		remote.Password, err = c.Vault.Open(m.Label(), m.Password)
 	}

@@ -18,12 +18,12 @@ func (c *Core) SealModel(m *accounts.Model, secret string) (err error) {
 
 // ModelFor finds a model that may serve a run with this actor and starter, as things stand now.
 func (c *Core) ModelFor(ctx context.Context, actor, startedBy, name string) (m accounts.Model, owner accounts.Actor, err error) {
-	user, err := c.Accounts.Actor(ctx, actor)
+	user, err := c.Accounts.Actors.Actor(ctx, actor)
 	if err == nil {
-		m, err = c.Accounts.Model(ctx, user, name)
+		m, err = c.Accounts.Models.Model(ctx, user, name)
 	}
 	if err == nil {
-		owner, err = c.Accounts.Actor(ctx, m.Owner)
+		owner, err = c.Accounts.Actors.Actor(ctx, m.Owner)
 	}
 	switch {
 	case err != nil:

@@ -48,10 +48,10 @@ func spellingsOf(sshURL, httpURL string) []string {
 
 // RevokeFromRepo ends a grant of the call's repository to another, and drops the other's caches, which may hold its files.
 func (c *Call) RevokeFromRepo(ctx context.Context, name string) error {
-	if err := c.Accounts.RevokeFromRepo(ctx, c.Repo.Listed(), name); err != nil {
+	if err := c.Accounts.Roles.RevokeFromRepo(ctx, c.Repo.Listed(), name); err != nil {
 		return err
 	}
-	listed, err := c.Accounts.Repo(ctx, name)
+	listed, err := c.Accounts.Repos.Repo(ctx, name)
 	if err != nil {
 		return err
 	}

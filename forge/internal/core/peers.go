@@ -40,7 +40,7 @@ type peerVisit struct {
 }
 
 func (c *Core) loadPeers(ctx context.Context) error {
-	peers, err := c.Accounts.Peers(ctx)
+	peers, err := c.Accounts.Peers.Peers(ctx)
 	if err == nil {
 		c.peers.Store(&peers)
 	}
@@ -81,13 +81,13 @@ func (c *Call) AddPeer(ctx context.Context, peer accounts.Peer, replace bool) er
 		if _, absent := c.Peer(peer.Name); len(c.Peers()) >= maxPeers && absent != nil {
 			return fault.New(fault.Limit, "the forge has %d peers, which is the limit", maxPeers).Hint("remove one with `peer remove`")
 		}
-		return c.Accounts.AddPeer(ctx, peer, replace)
+		return c.Accounts.Peers.AddPeer(ctx, peer, replace)
 	})
 }
 
 // RemovePeer ends at once all that is under way with a peer. What it brought stays.
 func (c *Call) RemovePeer(ctx context.Context, name string) error {
-	shares, err := c.Accounts.Shares(ctx, "")
+	shares, err := c.Accounts.Peers.Shares(ctx, "")
 	for _, share := range shares {
 		if err == nil && share.Awaited && strings.EqualFold(share.Peer, name) {
 			err = c.withRepo(ctx, share.Repo, func(r *Repo) error { return c.checkNotAwaited(ctx, r, name) })
@@ -96,7 +96,7 @@ func (c *Call) RemovePeer(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return c.changePeer(ctx, name, func() error { return c.Accounts.RemovePeer(ctx, name) })
+	return c.changePeer(ctx, name, func() error { return c.Accounts.Peers.RemovePeer(ctx, name) })
 }
 
 func (c *Call) changePeer(ctx context.Context, name string, change func() error) error {
@@ -123,7 +123,7 @@ func (c *Core) eachFollower(home string, do func(*peering.Follower)) {
 }
 
 func (c *Core) withRepo(ctx context.Context, name string, use func(*Repo) error) error {
-	listed, err := c.Accounts.Repo(ctx, name)
+	listed, err := c.Accounts.Repos.Repo(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (c *Core) serveGuest(ctx context.Context, fingerprint string, request peeri
 		guest := peering.Guest{Peer: peer, Repo: r.parts(), Writer: share.Role == accounts.Writer, Turn: turn.(*sync.Mutex), Changed: c.Changed}
 		if share.Awaited {
 			guest.CaughtUp = func(ctx context.Context) error {
-				return cmp.Or(c.Accounts.HeardFrom(ctx, r.Name, peer.Name), c.reviewRecovery(ctx, r))
+				return cmp.Or(c.Accounts.Peers.HeardFrom(ctx, r.Name, peer.Name), c.reviewRecovery(ctx, r))
 			}
 		}
 		return peering.Serve(ctx, guest, request, in, out)
@@ -214,13 +214,13 @@ func (c *Core) shareFor(ctx context.Context, fingerprint, typed string) (peering
 	}
 	notShared := fault.New(fault.NotFound, "no repository is named %q, or it is not shared with %s", name, peer.Name).
 		Hint("a maintainer there can run `repo share %s %s reader`", name, peer.Name)
-	listed, err := c.Accounts.Repo(ctx, name) // a follower goes on asking for the name that it first followed
+	listed, err := c.Accounts.Repos.Repo(ctx, name) // a follower goes on asking for the name that it first followed
 	if fault.KindOf(err) == fault.NotFound {
 		return peer, accounts.Share{}, notShared
 	} else if err != nil {
 		return peer, accounts.Share{}, err
 	}
-	shares, err := c.Accounts.Shares(ctx, listed.Name)
+	shares, err := c.Accounts.Peers.Shares(ctx, listed.Name)
 	if err != nil {
 		return peer, accounts.Share{}, err
 	}

@@ -35,11 +35,7 @@ func (c *Call) Purge(ctx context.Context, p jailer.Purge) (refs.Entry, error) {
 	defer r.asked.Unlock()
 	p.By = c.Actor()
 	p.Key = func(name string) ssh.Signer {
-		account, err := c.Accounts.Actor(context.WithoutCancel(ctx), name)
-		if err != nil {
-			return nil
-		}
-		key, _ := ssh.NewSignerFromKey(account.SigningKey) // any Ed25519 key will do
+		key, _ := c.Accounts.SigningKeys.Signer(context.WithoutCancel(ctx), name) // nil for an actor of another forge
 		return key
 	}
 	p.Confirm = func(updates []refs.Update) error {

@@ -30,7 +30,7 @@ func (c *Core) startQueues(ctx context.Context) error {
 	if len(markers) == 0 {
 		return err
 	}
-	known, err := c.Accounts.Repos(ctx)
+	known, err := c.Accounts.Repos.Repos(ctx)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func (c *Call) EditRepo(ctx context.Context, edit accounts.RepoEdit) error {
 	store := func() error {
 		r.editing.Lock()
 		defer r.editing.Unlock()
-		edited, err := c.Accounts.EditRepo(ctx, r.Dir, edit, c.Vault)
+		edited, err := c.Accounts.Repos.EditRepo(ctx, r.Dir, edit, c.Vault)
 		if err != nil {
 			return err
 		}
@@ -30,7 +30,7 @@ func (c *Call) EditRepo(ctx context.Context, edit accounts.RepoEdit) error {
 		return store()
 	}
 	// Runs, triggers and webhooks are given the name when they start, so they must start again, though not for an edit that fails.
-	if err := c.Accounts.CheckEdit(ctx, r.Dir, edit, c.Vault); err != nil {
+	if err := c.Accounts.Repos.CheckEdit(ctx, r.Dir, edit, c.Vault); err != nil {
 		return err
 	}
 	return c.Exclusive("renamed", func() error {

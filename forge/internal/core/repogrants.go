@@ -15,7 +15,7 @@ func (c *Call) GrantToRepo(ctx context.Context, name string) (accounts.Repo, err
 	if err != nil {
 		return accounts.Repo{}, err
 	}
-	return app, c.Accounts.GrantToRepo(ctx, c.Repo.Listed(), app)
+	return app, c.Accounts.Roles.GrantToRepo(ctx, c.Repo.Listed(), app)
 }
 
 // RunMayRead finds the repository that a run or a check asks to fetch: its own, a public one, or one that is granted to its own.
@@ -25,7 +25,7 @@ func (c *Core) RunMayRead(ctx context.Context, appDir, libName string) (accounts
 	if err != nil {
 		return accounts.Repo{}, err
 	}
-	app, err := c.Accounts.RepoByDir(ctx, appDir)
+	app, err := c.Accounts.Repos.RepoByDir(ctx, appDir)
 	if err != nil {
 		return accounts.Repo{}, err
 	}
@@ -33,7 +33,7 @@ func (c *Core) RunMayRead(ctx context.Context, appDir, libName string) (accounts
 	if err != nil {
 		return accounts.Repo{}, err
 	}
-	lib, err := c.Accounts.Repo(ctx, name)
+	lib, err := c.Accounts.Repos.Repo(ctx, name)
 	if err != nil && fault.KindOf(err) != fault.NotFound {
 		return accounts.Repo{}, err
 	}
@@ -46,5 +46,5 @@ func (c *Core) RunMayRead(ctx context.Context, appDir, libName string) (accounts
 
 // GrantedRepos lists the Dir of each repository that is granted to the one in appDir, sorted.
 func (c *Core) GrantedRepos(ctx context.Context, appDir string) ([]string, error) {
-	return c.Accounts.GrantedRepos(ctx, appDir)
+	return c.Accounts.Roles.GrantedRepos(ctx, appDir)
 }

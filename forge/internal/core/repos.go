@@ -61,7 +61,7 @@ func (c *Core) sweep(ctx context.Context) error {
 		return err
 	}
 	folders, err := os.ReadDir(c.repoPath(""))
-	known, listErr := c.Accounts.Repos(ctx)
+	known, listErr := c.Accounts.Repos.Repos(ctx)
 	if err = errors.Join(err, listErr); err != nil {
 		return err
 	}
@@ -225,16 +225,16 @@ func (c *Call) CreateRepo(ctx context.Context, name, trunk string, public bool) 
 	}
 	git.Close()
 	// The name is taken last, so that it never leads to a repository that is not whole.
-	if err := c.Accounts.AddRepo(context.WithoutCancel(ctx), listed, c.Account.Name); err != nil {
+	if err := c.Accounts.Repos.AddRepo(context.WithoutCancel(ctx), listed, c.Account.Name); err != nil {
 		return listed, cmp.Or(os.RemoveAll(path), err)
 	}
-	return c.Accounts.Repo(ctx, name)
+	return c.Accounts.Repos.Repo(ctx, name)
 }
 
 // DeleteRepo frees the name of the call's repository, and ends all that is under way in it.
 // Its folder goes with its last user.
 func (c *Call) DeleteRepo(ctx context.Context) error {
-	if err := c.Accounts.DeleteRepo(ctx, c.Repo.Name); err != nil {
+	if err := c.Accounts.Repos.DeleteRepo(ctx, c.Repo.Name); err != nil {
 		return err
 	}
 	c.Core.mu.Lock()

@@ -65,7 +65,7 @@ func (c *Core) ResumeRuns(context.Context) {
 	c.runner.Begin()
 	c.runner.Go(func(ctx context.Context) {
 		folders, _ := os.ReadDir(c.runsPath("")) // there is none until the first run
-		known, err := c.Accounts.Repos(ctx)
+		known, err := c.Accounts.Repos.Repos(ctx)
 		for _, folder := range folders {
 			at := slices.IndexFunc(known, func(r accounts.Repo) bool { return r.Dir == folder.Name() })
 			if at >= 0 && runs.MayHaveActive(c.runsPath(folder.Name())) {
@@ -109,7 +109,7 @@ func (r *Repo) closeRuns() {
 func (c *Core) runCredential(r *Repo, run runs.Run) Credential {
 	scope := &RunScope{ID: run.ID, Place: run.Place, PlaceID: run.PlaceID, repo: r.Dir}
 	return func(ctx context.Context) (Identity, error) {
-		account, err := c.Accounts.Actor(ctx, run.Actor.Name)
+		account, err := c.Accounts.Actors.Actor(ctx, run.Actor.Name)
 		return Identity{Account: account, Run: scope}, err
 	}
 }

@@ -33,7 +33,7 @@ func (c *Core) startPeers(ctx context.Context) error {
 	mark := filepath.Join(c.Dir, RestoredMark)
 	_, err := os.Stat(mark)
 	if err == nil {
-		if err = c.Accounts.AwaitPeers(ctx); err == nil {
+		if err = c.Accounts.Peers.AwaitPeers(ctx); err == nil {
 			err = cmp.Or(failpoint.Remove(mark), durable.Sync(c.Dir))
 		}
 	}
@@ -53,7 +53,7 @@ func (c *Core) stopPeers() {
 // wakeFollowers tells the peers that one repository, or given no name any, is shared with to sync now.
 // They would by themselves, but may be backing off.
 func (c *Core) wakeFollowers(ctx context.Context, repo string) error {
-	shares, err := c.Accounts.Shares(ctx, repo)
+	shares, err := c.Accounts.Peers.Shares(ctx, repo)
 	for _, known := range c.Peers() {
 		if slices.ContainsFunc(shares, func(s accounts.Share) bool { return strings.EqualFold(s.Peer, known.Name) }) {
 			c.waking.Go(func() {
@@ -74,7 +74,7 @@ func (c *Call) Share(ctx context.Context, name string, role accounts.Role) error
 		err = c.checkNotAwaited(ctx, c.Repo, peer.Name)
 	}
 	if err == nil {
-		err = c.Accounts.Share(ctx, c.Repo.Name, peer.Name, role)
+		err = c.Accounts.Peers.Share(ctx, c.Repo.Name, peer.Name, role)
 	}
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (c *Call) Share(ctx context.Context, name string, role accounts.Role) error
 // checkRoomFor refuses a peer whose name is already that of a branch here, or of a folder of them.
 func (c *Core) checkRoomFor(ctx context.Context, r *Repo, peer peering.Peer) error {
 	at := r.Git.Snapshot()
-	keys, err := c.Accounts.PeerKeys(ctx, peer.Name)
+	keys, err := c.Accounts.Peers.PeerKeys(ctx, peer.Name)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (c *Core) awaited(ctx context.Context, r *Repo) (peers []string, err error)
 	if len(c.Peers()) == 0 || r.Git.HandedOver(r.Git.Snapshot()) {
 		return nil, nil
 	}
-	shares, err := c.Accounts.Shares(ctx, r.Name)
+	shares, err := c.Accounts.Peers.Shares(ctx, r.Name)
 	for _, share := range shares {
 		if share.Awaited {
 			peers = append(peers, share.Peer)
@@ -149,7 +149,7 @@ func (c *Core) reviewRecovery(ctx context.Context, r *Repo) error {
 	defer r.recovery.Unlock()
 	peers, err := c.awaited(ctx, r)
 	if err == nil && r.Git.HandedOver(r.Git.Snapshot()) { // so it writes no entry that a follower could know for another
-		err = c.Accounts.HeardFrom(ctx, r.Name, "")
+		err = c.Accounts.Peers.HeardFrom(ctx, r.Name, "")
 	}
 	switch {
 	case err != nil:
@@ -199,7 +199,7 @@ func (c *Call) NewEpoch(ctx context.Context) error {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	return cmp.Or(c.Accounts.HeardFrom(ctx, c.Repo.Name, ""), c.reviewRecovery(ctx, c.Repo))
+	return cmp.Or(c.Accounts.Peers.HeardFrom(ctx, c.Repo.Name, ""), c.reviewRecovery(ctx, c.Repo))
 }
 
 // HandOver signs the call's repository over to a peer that follows it, which can then adopt it with nobody's trust.
@@ -208,7 +208,7 @@ func (c *Call) HandOver(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	shares, err := c.Accounts.Shares(ctx, c.Repo.Name)
+	shares, err := c.Accounts.Peers.Shares(ctx, c.Repo.Name)
 	if !slices.ContainsFunc(shares, func(s accounts.Share) bool { return s.Peer == peer.Name }) {
 		return cmp.Or[error](err, c.Repo.Git.Snapshot().AtHome("hand it over"),
 			fault.New(fault.Conflict, "%s is not shared with %s", c.Repo.Name, peer.Name).Hint("share it, and have that forge follow it first"))

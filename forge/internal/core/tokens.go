@@ -21,11 +21,11 @@ func Anonymous(context.Context) (Identity, error) { return Identity{}, nil }
 // TokenCredential is a secret that the caller has shown.
 func (c *Core) TokenCredential(kind accounts.TokenKind, secret string) Credential {
 	return func(ctx context.Context) (Identity, error) {
-		token, err := c.Accounts.TokenBySecret(ctx, kind, secret)
+		token, err := c.Accounts.Tokens.TokenBySecret(ctx, kind, secret)
 		if err != nil {
 			return Identity{}, err
 		}
-		account, err := c.Accounts.Actor(ctx, token.Actor)
+		account, err := c.Accounts.Actors.Actor(ctx, token.Actor)
 		return Identity{Account: account, Key: tokenKey + token.ID}, err
 	}
 }
@@ -33,7 +33,7 @@ func (c *Core) TokenCredential(kind accounts.TokenKind, secret string) Credentia
 // Token is the token that the caller showed, or the zero Token.
 func (c *Call) Token(ctx context.Context) (accounts.Token, error) {
 	if id, shown := strings.CutPrefix(c.Identity.Key, tokenKey); shown {
-		return c.Accounts.Token(ctx, id)
+		return c.Accounts.Tokens.Token(ctx, id)
 	}
 	return accounts.Token{}, nil
 }
@@ -48,7 +48,7 @@ func (c *Call) Mint(ctx context.Context, kind accounts.TokenKind, actor, name st
 	if shown.Kind == accounts.APIToken {
 		parent = shown.ID
 	}
-	return c.Accounts.AddToken(ctx, accounts.Token{Kind: kind, Actor: actor, Name: name, Parent: parent, Expires: time.Now().Add(life)})
+	return c.Accounts.Tokens.AddToken(ctx, accounts.Token{Kind: kind, Actor: actor, Name: name, Parent: parent, Expires: time.Now().Add(life)})
 }
 
 // UntilExpiry ends a call when the caller's token or account runs out.
@@ -68,7 +68,7 @@ func (c *Call) UntilExpiry(ctx context.Context) (context.Context, context.Cancel
 // SubjectCredential is whom the OIDC provider has just vouched for.
 func (c *Core) SubjectCredential(subject string) Credential {
 	return func(ctx context.Context) (Identity, error) {
-		account, err := c.Accounts.ActorBySubject(ctx, c.Issuer, subject)
+		account, err := c.Accounts.Links.ActorBySubject(ctx, c.Issuer, subject)
 		return Identity{Account: account, Key: accounts.BySSO}, err
 	}
 }

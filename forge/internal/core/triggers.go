@@ -27,9 +27,9 @@ type repoTriggers struct {
 
 // startListening opens the repositories in which something must happen with nobody calling.
 func (c *Core) startListening(ctx context.Context) error {
-	names, err := c.Accounts.Listening(ctx)
+	names, err := c.Accounts.Triggers.Listening(ctx)
 	for _, name := range names {
-		listed, err := c.Accounts.Repo(ctx, name)
+		listed, err := c.Accounts.Repos.Repo(ctx, name)
 		if err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func (c *Core) startListening(ctx context.Context) error {
 }
 
 func (c *Core) openTriggers(r *Repo) error {
-	stored, err := c.Accounts.Triggers(context.Background(), r.Name, "")
+	stored, err := c.Accounts.Triggers.Triggers(context.Background(), r.Name, "")
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (c *Core) openTriggers(r *Repo) error {
 			if c.isDeleted(r) { // its name may be another repository's by now
 				return nil
 			}
-			return c.Accounts.AdvanceTrigger(ctx, r.Name, name, progress)
+			return c.Accounts.Triggers.AdvanceTrigger(ctx, r.Name, name, progress)
 		},
 	}, consents)
 	return err
@@ -76,7 +76,7 @@ func (r *Repo) closeTriggers() {
 
 // stillHas refuses an actor who is not here, and could not do something in a repository if they were.
 func (c *Core) stillHas(ctx context.Context, r *Repo, name string, permission access.Permission) (accounts.Actor, error) {
-	account, err := c.Accounts.Actor(ctx, name)
+	account, err := c.Accounts.Actors.Actor(ctx, name)
 	if err == nil {
 		err = account.Active(time.Now())
 	}
@@ -120,7 +120,7 @@ func (c *Call) EnableTrigger(ctx context.Context, name, seen string, newSecret b
 			return err
 		}
 		row := accounts.Trigger{Repo: c.Repo.Name, Name: t.Name, By: consent.By, Digest: consent.Digest, Progress: consent.Progress}
-		before, err := c.Accounts.Triggers(ctx, row.Repo, row.Name)
+		before, err := c.Accounts.Triggers.Triggers(ctx, row.Repo, row.Name)
 		switch {
 		case err != nil || !slices.Contains(t.On, events.Webhook):
 		case len(before) > 0 && before[0].By == row.By && before[0].Sealed != nil && !newSecret:
@@ -132,7 +132,7 @@ func (c *Call) EnableTrigger(ctx context.Context, name, seen string, newSecret b
 		if err != nil {
 			return err
 		}
-		return c.Accounts.EnableTrigger(ctx, row)
+		return c.Accounts.Triggers.EnableTrigger(ctx, row)
 	})
 	return secret, err
 }
@@ -145,19 +145,19 @@ func (c *Call) DisableTrigger(ctx context.Context, name string) error {
 		} else if !maintains && consent.By != c.Account.Name {
 			return fault.New(fault.Denied, "permission denied: %s enabled this trigger", consent.By).Hint("ask them or a maintainer")
 		}
-		return c.Accounts.DisableTrigger(ctx, c.Repo.Name, consent.Name)
+		return c.Accounts.Triggers.DisableTrigger(ctx, c.Repo.Name, consent.Name)
 	})
 }
 
 // ReceiveWebhook takes a message for a trigger. Its signature is all its authority, and is checked before the repository is opened.
 func (c *Call) ReceiveWebhook(ctx context.Context, repo, trigger string, header http.Header, body []byte) (seq int, err error) {
-	listed, err := c.Accounts.Repo(ctx, repo)
+	listed, err := c.Accounts.Repos.Repo(ctx, repo)
 	if fault.KindOf(err) == fault.NotFound {
 		return 0, webhook.ErrUnsigned
 	} else if err != nil {
 		return 0, err
 	}
-	found, err := c.Accounts.Triggers(ctx, listed.Name, strings.ToLower(trigger))
+	found, err := c.Accounts.Triggers.Triggers(ctx, listed.Name, strings.ToLower(trigger))
 	if err != nil {
 		return 0, err
 	}

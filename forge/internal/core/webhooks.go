@@ -32,7 +32,7 @@ type repoWebhooks struct {
 }
 
 func (c *Core) openWebhooks(r *Repo) error {
-	all, err := c.Accounts.Webhooks(context.Background(), r.Name)
+	all, err := c.Accounts.Webhooks.Webhooks(context.Background(), r.Name)
 	r.stopWebhook = map[string]func(){}
 	for _, w := range all {
 		c.startWebhook(r, w)
@@ -61,7 +61,7 @@ func (c *Call) AddWebhook(ctx context.Context, url string, kinds []string) (w ac
 		w.Sealed, err = c.Vault.Seal(w.Label(), string(encoded))
 	}
 	if err == nil {
-		err = c.Accounts.AddWebhook(ctx, w)
+		err = c.Accounts.Webhooks.AddWebhook(ctx, w)
 	}
 	if err == nil {
 		c.startWebhook(r, w)
@@ -77,7 +77,7 @@ func (c *Call) RemoveWebhook(ctx context.Context, id string) error {
 	if r.stopWebhook[id] == nil {
 		return fault.New(fault.NotFound, "%s has no webhook with that ID", r.Name).Hint("`webhook list %s` shows them", r.Name)
 	}
-	if err := c.Accounts.RemoveWebhook(ctx, r.Name, id); err != nil {
+	if err := c.Accounts.Webhooks.RemoveWebhook(ctx, r.Name, id); err != nil {
 		return err
 	}
 	r.stopWebhook[id]()
@@ -102,7 +102,7 @@ func (c *Core) startWebhook(r *Repo, w accounts.Webhook) {
 			w.Fault, w.Gone = command.Refusal(err).Cause, webhook.IsGone(err)
 			delay := attempts.Delay(err)
 			c.Log.Warn("a webhook is behind", "repo", r.Name, "webhook", w.ID, "retry", delay, "gone", w.Gone,
-				"error", errors.Join(err, c.Accounts.AdvanceWebhook(ctx, w)))
+				"error", errors.Join(err, c.Accounts.Webhooks.AdvanceWebhook(ctx, w)))
 			select {
 			case <-ctx.Done():
 				return
@@ -140,7 +140,7 @@ func (c *Core) deliverEvents(ctx context.Context, r *Repo, w *accounts.Webhook, 
 			continue
 		}
 		w.Position, after = e.ID, e.Position()
-		if err := c.Accounts.AdvanceWebhook(context.WithoutCancel(ctx), *w); err != nil {
+		if err := c.Accounts.Webhooks.AdvanceWebhook(context.WithoutCancel(ctx), *w); err != nil {
 			return err
 		}
 	}

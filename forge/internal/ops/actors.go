@@ -54,17 +54,17 @@ func (c Call) addActor(ctx context.Context, actor accounts.NewActor, keyText str
 		}
 		actor.Key = &key
 	}
-	added, err := c.Accounts.AddActor(ctx, actor)
+	added, err := c.Accounts.Actors.AddActor(ctx, actor)
 	return ActorOf(added), err
 }
 
 func (c Call) userList(ctx context.Context, page api.Page) ([]api.Actor, error) {
-	humans, err := c.Accounts.Actors(ctx, accounts.Human)
+	humans, err := c.Accounts.Actors.Actors(ctx, accounts.Human)
 	return each(pageOf(humans, page), ActorOf), err
 }
 
 func (c Call) agentList(ctx context.Context, page api.Page) ([]api.Actor, error) {
-	agents, err := c.Accounts.Actors(ctx, accounts.Agent)
+	agents, err := c.Accounts.Actors.Actors(ctx, accounts.Agent)
 	agents = slices.DeleteFunc(agents, func(agent accounts.Actor) bool {
 		var visible bool
 		if err == nil {
@@ -76,7 +76,7 @@ func (c Call) agentList(ctx context.Context, page api.Page) ([]api.Actor, error)
 }
 
 func (c Call) setDisabled(ctx context.Context, name string, kind accounts.Kind, disabled bool) (api.Actor, error) {
-	actor, err := c.Accounts.Actor(ctx, name)
+	actor, err := c.Accounts.Actors.Actor(ctx, name)
 	if err != nil {
 		return api.Actor{}, err
 	}
@@ -89,7 +89,7 @@ func (c Call) setDisabled(ctx context.Context, name string, kind accounts.Kind, 
 			return api.Actor{}, err
 		}
 	}
-	if err := c.Accounts.SetDisabled(ctx, name, disabled); err != nil {
+	if err := c.Accounts.Actors.SetDisabled(ctx, name, disabled); err != nil {
 		return api.Actor{}, err
 	}
 	c.Recheck(ctx)

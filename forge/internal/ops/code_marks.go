@@ -73,7 +73,7 @@ func (c Call) placeChanges(ctx context.Context, in api.PlaceChanges) (out api.Di
 		return out, err
 	}
 	out.Head = hash(p.Head)
-	marks, err := c.Accounts.Marks(ctx, c.viewer(p))
+	marks, err := c.Accounts.Marks.Marks(ctx, c.viewer(p))
 	addMarks(&out, whole, files, marks)
 	return out, err
 }
@@ -130,7 +130,7 @@ func (c Call) placeMark(ctx context.Context, in api.PlaceMark) (api.Mark, error)
 	if !in.Undo && cmp.Or(in.Version, version) != version {
 		return api.Mark{}, fault.New(fault.Conflict, "the file has changed since you read it").Hint("read it again in revision %d", p.Revision)
 	}
-	return api.Mark{Path: in.Path, Reviewed: !in.Undo}, c.Accounts.SetMark(ctx, c.viewer(p), version, !in.Undo)
+	return api.Mark{Path: in.Path, Reviewed: !in.Undo}, c.Accounts.Marks.SetMark(ctx, c.viewer(p), version, !in.Undo)
 }
 
 func (c Call) placeSeen(ctx context.Context, in api.PlaceSeen) (api.Seen, error) {
@@ -141,6 +141,6 @@ func (c Call) placeSeen(ctx context.Context, in api.PlaceSeen) (api.Seen, error)
 	if in.Revision > p.Revision {
 		return api.Seen{}, noRevision(p)
 	}
-	visits, err := c.Accounts.Visit(ctx, c.viewer(p), in.Revision)
+	visits, err := c.Accounts.Marks.Visit(ctx, c.viewer(p), in.Revision)
 	return api.Seen(visits), err
 }

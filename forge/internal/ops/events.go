@@ -136,7 +136,7 @@ func (c Call) webhookAdd(ctx context.Context, in api.WebhookAdd) (api.Webhook, e
 }
 
 func (c Call) webhookList(ctx context.Context, _ api.InRepo) ([]api.Webhook, error) {
-	all, err := c.Accounts.Webhooks(ctx, c.Repo.Name)
+	all, err := c.Accounts.Webhooks.Webhooks(ctx, c.Repo.Name)
 	return each(all, webhookOf), err
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/foreign"
 	"github.com/bailey-forge/bailey/internal/text"
 )
@@ -41,12 +40,12 @@ func (c Call) mirrors() []api.Mirror {
 	return list
 }
 
-func (c Call) remote(in api.ForeignRepo) (foreign.Remote, error) {
+func (c Call) remote(ctx context.Context, in api.ForeignRepo) (foreign.Remote, error) {
 	address, password, err := foreign.Parse(in.URL)
 	if err != nil {
 		return foreign.Remote{}, err
 	}
-	return core.RemoteFor(c.Account, address, cmp.Or(strings.TrimSpace(in.Token), password), strings.TrimSpace(in.HostKey))
+	return c.RemoteFor(ctx, c.Account, address, cmp.Or(strings.TrimSpace(in.Token), password), strings.TrimSpace(in.HostKey))
 }
 
 func (c Call) repoImport(ctx context.Context, in api.RepoImport) (api.Repo, error) {
@@ -54,7 +53,7 @@ func (c Call) repoImport(ctx context.Context, in api.RepoImport) (api.Repo, erro
 	if err != nil {
 		return api.Repo{}, err
 	}
-	remote, err := c.remote(in.ForeignRepo)
+	remote, err := c.remote(ctx, in.ForeignRepo)
 	if err != nil {
 		return api.Repo{}, err
 	}
@@ -80,7 +79,7 @@ func (p hostProgress) Write(said []byte) (int, error) {
 }
 
 func (c Call) repoMirror(ctx context.Context, in api.RepoMirror) (api.Mirror, error) {
-	remote, err := c.remote(in.ForeignRepo)
+	remote, err := c.remote(ctx, in.ForeignRepo)
 	if err != nil {
 		return api.Mirror{}, err
 	}

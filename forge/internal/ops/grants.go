@@ -29,7 +29,7 @@ func (c Call) repoGrant(ctx context.Context, in api.RepoGrant) (api.Grant, error
 	if app, isRepo := strings.CutPrefix(in.Actor, accounts.RepoPrefix); isRepo {
 		return c.grantToRepo(ctx, app, accounts.Role(in.Role))
 	}
-	if err := c.Accounts.Grant(ctx, c.Repo.Name, in.Actor, accounts.Role(in.Role)); err != nil {
+	if err := c.Accounts.Roles.Grant(ctx, c.Repo.Name, in.Actor, accounts.Role(in.Role)); err != nil {
 		return api.Grant{}, err
 	}
 	c.Recheck(ctx)
@@ -40,7 +40,7 @@ func (c Call) repoRevoke(ctx context.Context, in api.RepoRevoke) (api.Grant, err
 	if app, isRepo := strings.CutPrefix(in.Actor, accounts.RepoPrefix); isRepo {
 		return c.revokeFromRepo(ctx, app)
 	}
-	if err := c.Accounts.Revoke(ctx, c.Repo.Name, in.Actor); err != nil {
+	if err := c.Accounts.Roles.Revoke(ctx, c.Repo.Name, in.Actor); err != nil {
 		return api.Grant{}, err
 	}
 	c.Recheck(ctx)
@@ -81,7 +81,7 @@ func (c Call) describeRepoGrant(app string) api.Grant {
 
 // grants lists the roles of actors, and then those of repositories.
 func (c Call) grants(ctx context.Context) ([]api.Grant, error) {
-	grants, err := c.Accounts.Grants(ctx, c.Repo.Name)
+	grants, err := c.Accounts.Roles.Grants(ctx, c.Repo.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func (c Call) grants(ctx context.Context) ([]api.Grant, error) {
 			return nil, err
 		}
 	}
-	apps, err := c.Accounts.GranteeRepos(ctx, c.Repo.Listed())
+	apps, err := c.Accounts.Roles.GranteeRepos(ctx, c.Repo.Listed())
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func (c Call) grants(ctx context.Context) ([]api.Grant, error) {
 }
 
 func (c Call) describeGrant(ctx context.Context, grant accounts.Grant) (api.Grant, error) {
-	actor, err := c.Accounts.Actor(ctx, grant.Actor)
+	actor, err := c.Accounts.Actors.Actor(ctx, grant.Actor)
 	if err != nil {
 		return api.Grant{}, err
 	}
@@ -109,7 +109,7 @@ func (c Call) describeGrant(ctx context.Context, grant accounts.Grant) (api.Gran
 
 func (c Call) repoSigners(ctx context.Context, _ api.InRepo) (api.Signers, error) {
 	lines, err := c.Repo.Git.SignersByName()
-	actors, listErr := c.Accounts.Actors(ctx, "")
+	actors, listErr := c.Accounts.Actors.Actors(ctx, "")
 	if err = cmp.Or(err, listErr); err != nil {
 		return api.Signers{}, err
 	}
@@ -131,16 +131,16 @@ func (c Call) writersKeys(ctx context.Context, actor accounts.Actor) ([]ssh.Publ
 	if err != nil || role == "" || role == accounts.Reader || actor.Disabled || actor.OwnerDisabled {
 		return nil, err
 	}
-	own, err := c.Accounts.Keys(ctx, actor.Name)
+	own, err := c.Accounts.Actors.Keys(ctx, actor.Name)
 	if err != nil {
 		return nil, err
 	}
-	held, err := ssh.NewPublicKey(actor.SigningKey.Public())
+	held, err := c.Accounts.SigningKeys.PublicKey(ctx, actor.Name)
 	if err != nil {
 		return nil, err
 	}
 	// A follower publishes no keys in the repository, so only this list vouches for what it signed before a rotation.
-	retired, err := c.Accounts.RetiredKeys(ctx, actor.Name)
+	retired, err := c.Accounts.SigningKeys.RetiredKeys(ctx, actor.Name)
 	if err != nil {
 		return nil, err
 	}

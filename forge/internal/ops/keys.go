@@ -29,11 +29,11 @@ func (c Call) keyAdd(ctx context.Context, in api.KeyAdd) (api.Key, error) {
 	if err != nil {
 		return api.Key{}, err
 	}
-	return keyOf(key), c.Accounts.AddKey(ctx, in.Name, key)
+	return keyOf(key), c.Accounts.Actors.AddKey(ctx, in.Name, key)
 }
 
 func (c Call) keyList(ctx context.Context, in api.OfActor) ([]api.Key, error) {
-	keys, err := c.Accounts.Keys(ctx, in.Name)
+	keys, err := c.Accounts.Actors.Keys(ctx, in.Name)
 	return each(keys, keyOf), err
 }
 
@@ -43,7 +43,7 @@ func (c Call) keyRemove(ctx context.Context, in api.KeyRemove) ([]api.Key, error
 			return nil, err
 		}
 	}
-	if err := c.Accounts.RemoveKey(ctx, in.Name, in.Fingerprint); err != nil {
+	if err := c.Accounts.Actors.RemoveKey(ctx, in.Name, in.Fingerprint); err != nil {
 		return nil, err
 	}
 	c.Recheck(ctx)
@@ -52,7 +52,7 @@ func (c Call) keyRemove(ctx context.Context, in api.KeyRemove) ([]api.Key, error
 
 // checkNotLastKey keeps callers from shutting themselves out by mistake.
 func (c Call) checkNotLastKey(ctx context.Context, fingerprint string) error {
-	keys, err := c.Accounts.Keys(ctx, c.Account.Name)
+	keys, err := c.Accounts.Actors.Keys(ctx, c.Account.Name)
 	if err != nil {
 		return err
 	}

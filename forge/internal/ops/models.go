@@ -58,7 +58,7 @@ func (c Call) modelAdd(ctx context.Context, in api.ModelAdd) (out api.Model, err
 	if err := c.SealModel(&m, provider.Secret); err != nil {
 		return out, err
 	}
-	if err := c.Accounts.AddModel(ctx, m, in.Replace); err != nil {
+	if err := c.Accounts.Models.AddModel(ctx, m, in.Replace); err != nil {
 		return out, err
 	}
 	m, err = c.ownModel(ctx, in.Name)
@@ -66,14 +66,14 @@ func (c Call) modelAdd(ctx context.Context, in api.ModelAdd) (out api.Model, err
 }
 
 func (c Call) modelList(ctx context.Context, page api.Page) ([]api.Model, error) {
-	models, err := c.Accounts.Models(ctx, c.Account)
+	models, err := c.Accounts.Models.Models(ctx, c.Account)
 	return each(pageOf(models, page), c.modelOf), err
 }
 
 func (c Call) modelRemove(ctx context.Context, in api.OfModel) (api.Model, error) {
 	m, err := c.ownModel(ctx, in.Name)
 	if err == nil {
-		err = c.Accounts.RemoveModel(ctx, m)
+		err = c.Accounts.Models.RemoveModel(ctx, m)
 	}
 	return c.modelOf(m), err
 }
@@ -83,12 +83,12 @@ func (c Call) modelShare(ctx context.Context, in api.ModelShare) (api.Model, err
 		if m.Kind == runs.ChatGPT {
 			return fault.New(fault.Denied, "%s is a ChatGPT login, which serves only its owner's own runs", m.Name).Hint("share a model with an API key")
 		}
-		return c.Accounts.ShareModel(ctx, m, with)
+		return c.Accounts.Models.ShareModel(ctx, m, with)
 	})
 }
 
 func (c Call) modelUnshare(ctx context.Context, in api.ModelShare) (api.Model, error) {
-	return c.changeShares(ctx, in, c.Accounts.UnshareModel)
+	return c.changeShares(ctx, in, c.Accounts.Models.UnshareModel)
 }
 
 func (c Call) changeShares(ctx context.Context, in api.ModelShare, change func(context.Context, accounts.Model, accounts.Actor) error) (api.Model, error) {
@@ -96,7 +96,7 @@ func (c Call) changeShares(ctx context.Context, in api.ModelShare, change func(c
 	if err != nil {
 		return api.Model{}, err
 	}
-	with, err := c.Accounts.Actor(ctx, in.Actor)
+	with, err := c.Accounts.Actors.Actor(ctx, in.Actor)
 	if err != nil {
 		return api.Model{}, err
 	}
@@ -111,7 +111,7 @@ func (c Call) changeShares(ctx context.Context, in api.ModelShare, change func(c
 }
 
 func (c Call) ownModel(ctx context.Context, name string) (accounts.Model, error) {
-	m, err := c.Accounts.Model(ctx, c.Account, name)
+	m, err := c.Accounts.Models.Model(ctx, c.Account, name)
 	if err == nil && m.Owner != c.Account.Name {
 		return accounts.Model{}, fault.New(fault.Denied, "permission denied: the model %s belongs to %s", m.Name, m.Owner).Hint("ask them")
 	}

@@ -77,6 +77,6 @@ func (c Call) repoShare(ctx context.Context, in api.RepoShare) ([]api.Share, err
 }
 
 func (c Call) shares(ctx context.Context) ([]api.Share, error) {
-	shares, err := c.Accounts.Shares(ctx, c.Repo.Name)
+	shares, err := c.Accounts.Peers.Shares(ctx, c.Repo.Name)
 	return each(shares, func(s accounts.Share) api.Share { return api.Share{Peer: s.Peer, Role: string(s.Role)} }), err
 }

@@ -50,7 +50,7 @@ func (c Call) placeCreate(ctx context.Context, in api.PlaceCreate) (api.Place, e
 	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
 		draft := places.Draft{Name: in.Place, Title: in.Title, From: in.From, Task: in.Task}
 		if in.Owner != "" {
-			owner, err := c.Accounts.Actor(ctx, in.Owner)
+			owner, err := c.Accounts.Actors.Actor(ctx, in.Owner)
 			if err == nil && !caller.Maintainer {
 				err = c.Authorize(ctx, core.Need{Permission: access.RunAs, Actor: in.Owner})
 			}

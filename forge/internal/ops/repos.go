@@ -44,7 +44,7 @@ func (c Call) repoCreate(ctx context.Context, in api.RepoCreate) (api.Repo, erro
 }
 
 func (c Call) repoList(ctx context.Context, page api.Page) ([]api.Repo, error) {
-	all, err := c.Accounts.Repos(ctx)
+	all, err := c.Accounts.Repos.Repos(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func (c Call) inEachRepo(ctx context.Context, name string, visit func(*core.Repo
 		defer warnOfDamage(ctx, c.Repo)
 		return visit(c.Repo, role)
 	}
-	all, err := c.Accounts.Repos(ctx)
+	all, err := c.Accounts.Repos.Repos(ctx)
 	for _, listed := range all {
 		role, err := c.Role(ctx, c.Identity, listed)
 		if err != nil {

@@ -49,7 +49,7 @@ func (c Call) request(ctx context.Context, as string) (runs.Request, error) {
 	if err := c.Authorize(ctx, core.Need{Permission: access.RunAs, Actor: as}); err != nil {
 		return request, err
 	}
-	agent, err := c.Accounts.Actor(ctx, as)
+	agent, err := c.Accounts.Actors.Actor(ctx, as)
 	request.As = core.Identity{Account: agent}.Actor()
 	return request, err
 }

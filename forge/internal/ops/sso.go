@@ -22,15 +22,15 @@ func (c Call) ssoLink(ctx context.Context, in api.SSOLink) (api.SSOLink, error) 
 	if c.Issuer == "" {
 		return in, fault.New(fault.Conflict, "this forge has no single sign-on").Hint("start it with --oidc-issuer and --oidc-client-id")
 	}
-	return in, c.Accounts.AddLink(ctx, c.Issuer, accounts.Link{Actor: in.Name, Subject: in.Subject})
+	return in, c.Accounts.Links.AddLink(ctx, c.Issuer, accounts.Link{Actor: in.Name, Subject: in.Subject})
 }
 
 func (c Call) ssoUnlink(ctx context.Context, in api.OfActor) (api.OfActor, error) {
 	defer c.Recheck(ctx)
-	return in, c.Accounts.RemoveLink(ctx, in.Name)
+	return in, c.Accounts.Links.RemoveLink(ctx, in.Name)
 }
 
 func (c Call) ssoList(ctx context.Context, page api.Page) ([]api.SSOLink, error) {
-	links, err := c.Accounts.Links(ctx, c.Issuer)
+	links, err := c.Accounts.Links.Links(ctx, c.Issuer)
 	return each(pageOf(links, page), func(l accounts.Link) api.SSOLink { return api.SSOLink{Name: l.Actor, Subject: l.Subject} }), err
 }

@@ -51,7 +51,7 @@ func (c Call) assignee(ctx context.Context, name string) (string, error) {
 	if name == "" {
 		return "", nil
 	}
-	account, err := c.Accounts.Actor(ctx, name)
+	account, err := c.Accounts.Actors.Actor(ctx, name)
 	if err != nil {
 		return "", err
 	}

@@ -37,7 +37,7 @@ func (c Call) tokenCreate(ctx context.Context, in api.TokenCreate) (api.NewToken
 	if err := c.Authorize(ctx, core.Need{Permission: access.RunAs, Actor: name}); err != nil {
 		return api.NewToken{}, err
 	}
-	holder, err := c.Accounts.Actor(ctx, name)
+	holder, err := c.Accounts.Actors.Actor(ctx, name)
 	if err = cmp.Or(err, holder.Active(time.Now())); err != nil {
 		return api.NewToken{}, err
 	}
@@ -50,19 +50,19 @@ func (c Call) tokenList(ctx context.Context, in api.TokenList) ([]api.Token, err
 	if err := c.Authorize(ctx, core.Need{Permission: access.ViewActor, Actor: holder}); err != nil {
 		return nil, err
 	}
-	tokens, err := c.Accounts.Tokens(ctx, holder, accounts.TokenKind(in.Kind))
+	tokens, err := c.Accounts.Tokens.Tokens(ctx, holder, accounts.TokenKind(in.Kind))
 	return each(pageOf(tokens, in.Page), tokenOf), err
 }
 
 func (c Call) tokenRevoke(ctx context.Context, in api.TokenRevoke) (api.Token, error) {
-	t, err := c.Accounts.Token(ctx, in.ID)
+	t, err := c.Accounts.Tokens.Token(ctx, in.ID)
 	if err != nil {
 		return api.Token{}, err
 	}
 	if visible, err := c.May(ctx, core.Need{Permission: access.ViewActor, Actor: t.Actor}); !visible {
 		return api.Token{}, cmp.Or(err, accounts.NoToken())
 	}
-	if err := c.Accounts.RevokeToken(ctx, t); err != nil {
+	if err := c.Accounts.Tokens.RevokeToken(ctx, t); err != nil {
 		return api.Token{}, err
 	}
 	c.Recheck(ctx)
@@ -74,6 +74,6 @@ func tokenOf(t accounts.Token) api.Token {
 }
 
 func (c Call) auditList(ctx context.Context, page api.Page) ([]api.AuditEvent, error) {
-	events, err := c.Accounts.Events(ctx, page.Limit, page.Offset)
+	events, err := c.Accounts.Audit.Events(ctx, page.Limit, page.Offset)
 	return each(events, func(e accounts.Event) api.AuditEvent { return api.AuditEvent(e) }), err
 }

@@ -98,21 +98,20 @@ func (m *Store) beforeSquash(ctx context.Context, origin trace.Origin) (trace.Or
 	if err != nil || place.Object.IsZero() {
 		return origin, err
 	}
-	landed, landedErr := m.cited(origin.Commit, origin.Path)
-	own, err := m.cited(place.Object, origin.Path)
-	if err = cmp.Or(landedErr, err); err != nil {
-		if fault.KindOf(err) != fault.Internal { // the trunk had renamed the file
-			err = nil
+	var versions [2][]string
+	for i, commit := range []object.ID{place.Object, origin.Commit} {
+		content, err := m.cited(commit, origin.Path)
+		if err != nil {
+			if fault.KindOf(err) != fault.Internal { // the trunk had renamed the file
+				err = nil
+			}
+			return origin, err
 		}
-		return origin, err
+		versions[i] = diff.Split(string(content))
 	}
-	line := origin.Line
-	for _, e := range diff.Lines(diff.Split(string(own)), diff.Split(string(landed))) {
-		if e.NewEnd < origin.Line {
-			line = origin.Line - e.NewEnd + e.OldEnd
-		} else if e.New < origin.Line {
-			return origin, nil
-		}
+	line := slices.Index(diff.Kept(versions[0], versions[1]), origin.Line-1) + 1
+	if line == 0 {
+		return origin, nil
 	}
 	origins, err := trace.Blame(ctx, m.config.Repo, place.Object, origin.Path, line, line)
 	if err != nil {

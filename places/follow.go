@@ -100,7 +100,7 @@ type fate struct {
 	path   string // empty if it is gone
 	same   bool
 	before []string
-	moved  []int // for each line before, its index now, or -1
+	moved  diff.LineMap
 }
 
 func newFollower(src object.Source) *follower {
@@ -122,7 +122,7 @@ func (f *follower) follow(ctx context.Context, r *Remark, across span) (err erro
 	switch {
 	case fate.same || (fate.path != "" && line < 0):
 		r.Path = fate.path
-	case line >= 0 && line < len(fate.moved) && fate.moved[line] >= 0:
+	case fate.moved.Find(line, 1) >= 0:
 		r.Path, r.Line = fate.path, fate.moved[line]+1
 	default:
 		r.Outdated = true
@@ -145,7 +145,7 @@ func (f *follower) trace(ctx context.Context, file followedFile) (*fate, error) 
 	}
 	if out.same = is.ID == was.ID; !out.same {
 		content, err = readSmall(f.src, is)
-		out.moved = matchLines(out.before, splitLines(content))
+		out.moved = diff.Track(unindented(out.before), unindented(splitLines(content)))
 	}
 	return out, err
 }
@@ -170,35 +170,11 @@ func splitLines(content []byte) (lines []string) {
 	return lines
 }
 
-// matchLines gives each line's index in after, or -1. Indenting a line does not change it,
-// and neither does moving it, if no other line is like it.
-func matchLines(before, after []string) []int {
-	trim := func(lines []string) (trimmed []string, only map[string]int) {
-		only = make(map[string]int, len(lines))
-		for i, line := range lines {
-			line = strings.TrimSpace(line)
-			if _, repeated := only[line]; repeated {
-				i = -1
-			}
-			trimmed, only[line] = append(trimmed, line), i
-		}
-		return trimmed, only
+// unindented makes a line that was only indented count as the same.
+func unindented(lines []string) []string {
+	trimmed := make([]string, len(lines))
+	for i, line := range lines {
+		trimmed[i] = strings.TrimSpace(line)
 	}
-	was, onlyWas := trim(before)
-	is, onlyIs := trim(after)
-	moved, shift := make([]int, 0, len(was)), 0
-	for _, edit := range append(diff.Lines(was, is), diff.Edit{Old: len(was), OldEnd: len(was)}) {
-		for len(moved) < edit.Old {
-			moved = append(moved, len(moved)+shift)
-		}
-		for _, line := range was[edit.Old:edit.OldEnd] {
-			to, kept := onlyIs[line]
-			if !kept || onlyWas[line] < 0 {
-				to = -1
-			}
-			moved = append(moved, to)
-		}
-		shift = edit.NewEnd - edit.OldEnd
-	}
-	return moved
+	return trimmed
 }

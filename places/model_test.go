@@ -201,21 +201,3 @@ func TestTheRadarSkipsOnlyChangesThatMergeCleanly(t *testing.T) {
 		}
 	}
 }
-
-func TestALineIsFollowedOnlyToItsOwnText(t *testing.T) {
-	t.Parallel()
-	lines := rapid.SliceOfN(rapid.StringMatching(` ?[a-h]?`), 0, 30)
-	rapid.Check(t, func(t *rapid.T) {
-		before, after := lines.Draw(t, "before"), lines.Draw(t, "after")
-		taken := map[int]bool{}
-		for i, to := range matchLines(before, after) {
-			if to >= 0 && (taken[to] || strings.TrimSpace(before[i]) != strings.TrimSpace(after[to])) {
-				t.Fatalf("line %d went to %d", i, to)
-			}
-			taken[to] = true
-		}
-		if moved := matchLines(before, slices.Concat([]string{"new"}, before)); len(moved) != len(before) || slices.Contains(moved, -1) {
-			t.Fatalf("a line above moved them to %v", moved)
-		}
-	})
-}

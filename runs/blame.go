@@ -66,15 +66,5 @@ func followLine(src object.Source, from, to object.Node, line int) (int, error) 
 		}
 		lines[i] = diff.Split(string(content))
 	}
-	shift := 0
-	for _, edit := range diff.Lines(lines[0], lines[1]) {
-		if line <= edit.Old {
-			break
-		}
-		if line <= edit.OldEnd {
-			return 0, nil
-		}
-		shift = edit.NewEnd - edit.OldEnd
-	}
-	return line + shift, nil
+	return diff.Kept(lines[0], lines[1]).Find(line-1, 1) + 1, nil
 }

@@ -39,6 +39,7 @@ func TestCopiesAreToldApartByWhatIsAroundThem(t *testing.T) {
 func TestACopyThatWasThereAllAlongDoesNotCount(t *testing.T) {
 	file := func(words string) string { return strings.ReplaceAll(words, " ", "\n") + "\n" }
 	const both, named = "[a] k X r [b] k X r", "top k X r name=a k X r name=b end"
+	many := strings.Repeat(" s X t", 150)
 	for _, c := range []struct {
 		what, committed, seen, now string
 		cited, want                int
@@ -57,6 +58,8 @@ func TestACopyThatWasThereAllAlongDoesNotCount(t *testing.T) {
 		{"moved, with no twin", "a X b c", "a X b c", "a b c X", 2, 4},
 		{"added by a run, and changed", "a X b", "a X b c X d", "a X b c Y d", 5, 0},
 		{"added by a run, and shifted", "a X b", "a X b c X d", "1 a X b c X d", 5, 6},
+		{"swapped with its twin's section", "[a] k X r p [b] k X r q", "[a] k X r p [b] k X r q", "1 [b] k X r q [a] k X r p", 3, 9},
+		{"changed, among very many twins", both + many, both + many, "[a] k Y r [b] k X r" + many, 3, 0},
 		{"beside a run's edit", "a X b", "1 c X b", "a X b", 3, 2},
 	} {
 		got, _, _ := Range(file(c.seen), c.cited, c.cited).Follow(Read(file(c.now)), func() *File { return Read(file(c.committed)) })

@@ -5,43 +5,50 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/bailey-forge/bailey/refs/diff"
 )
 
 const (
-	contextLines = 8   // on each side, which tell copies of a text apart
-	maxPaired    = 100 // copies in one file, since each is compared with each
+	contextLines = 8 // on each side, which tell copies of a text apart
 
-	bothNeighbours = 2 * contextLines // the fit of a copy that has the lines of Around
+	bothNeighbours = 2 * contextLines // the fit of a copy that has both lines of Around
 )
 
 // occurrence is one copy of a text in a file.
 type occurrence struct {
 	from, to     int
-	above, below []uint32
+	index        int      // of its first line, among those that are not blank
+	above, below []uint32 // checksums of the lines around it, outwards
 }
 
-// likeness says how well two copies agree: by the lines around them, and then by their position.
-type likeness struct{ fit, distance int }
-
-func (l likeness) compare(m likeness) int {
-	return cmp.Or(cmp.Compare(l.fit, m.fit), cmp.Compare(m.distance, l.distance))
+// similarity says how well two copies agree: by the lines around them, then by the diff, then by their position.
+type similarity struct {
+	fit      int
+	tracked  int // 1 if the diff leads from one to the other
+	distance int
 }
 
-func (o occurrence) like(p occurrence) likeness {
-	return likeness{agreeing(o.above, p.above) + agreeing(o.below, p.below), max(o.from-p.from, p.from-o.from)}
+func (s similarity) betterThan(other similarity) bool {
+	return cmp.Or(s.fit-other.fit, s.tracked-other.tracked, other.distance-s.distance) > 0
 }
 
-// agreeing counts a nearer line for more.
+func (o occurrence) compare(p occurrence) similarity {
+	return similarity{fit: agreeing(o.above, p.above) + agreeing(o.below, p.below), distance: max(o.from-p.from, p.from-o.from)}
+}
+
+// agreeing scores the lines that two contexts share, up to their first difference. A nearer line counts for more.
 func agreeing(a, b []uint32) (n int) {
 	for i := range min(len(a), len(b)) {
-		if a[i] == b[i] {
-			n += contextLines - i
+		if a[i] != b[i] {
+			break
 		}
+		n += contextLines - i
 	}
 	return n
 }
 
-func (a Anchor) cited() occurrence { return occurrence{a.From, a.To, a.Around[:1], a.Around[1:]} }
+func (a Anchor) cited() occurrence { return occurrence{a.From, a.To, -1, a.Around[:1], a.Around[1:]} }
 
 // copies lists where a file has the anchor's text, each with so many lines of context.
 func (a Anchor) copies(f *File, context int) iter.Seq[occurrence] {
@@ -56,7 +63,7 @@ func (a Anchor) copies(f *File, context int) iter.Seq[occurrence] {
 			at, line = at+skip, line+strings.Count(f.squeezed[at:at+skip], "\n")
 			lead, trail, end := text.numbers[0]-1, text.Lines-text.numbers[n-1], at+len(text.squeezed)-1
 			above, below := around(f.squeezed[:at+1], f.squeezed[end:], context)
-			if !yield(occurrence{max(f.numbers[line]-lead, 1), min(f.numbers[line+n-1]+trail, f.Lines), above, below}) {
+			if !yield(occurrence{max(f.numbers[line]-lead, 1), min(f.numbers[line+n-1]+trail, f.Lines), line, above, below}) {
 				return
 			}
 			at, line = end, line+n
@@ -65,17 +72,17 @@ func (a Anchor) copies(f *File, context int) iter.Seq[occurrence] {
 }
 
 // nearest finds the copy that is most like the cited one.
-func (a Anchor) nearest(f *File) (best occurrence, l likeness, found bool) {
+func (a Anchor) nearest(f *File) (best occurrence, score similarity, found bool) {
 	cited := a.cited()
 	for o := range a.copies(f, 1) {
-		if m := cited.like(o); !found || m.compare(l) > 0 {
-			best, l, found = o, m, true
+		if s := cited.compare(o); !found || s.betterThan(score) {
+			best, score, found = o, s, true
 		}
 	}
-	return best, l, found
+	return best, score, found
 }
 
-// Find says where in a file the anchor is now. A whole file, at lines 0 to 0, is there while more than half of it is.
+// Find searches any file for the anchor's text. A whole file, at lines 0 to 0, is there while more than half of it is.
 func (a Anchor) Find(f *File) (from, to int, found bool) {
 	if a.From == 0 {
 		return 0, 0, a.survives(f)
@@ -86,36 +93,59 @@ func (a Anchor) Find(f *File) (from, to int, found bool) {
 
 // Follow is Find in a later version of the cited file, where a copy that was there all along does not count.
 // It asks for the earlier version only if the text is found.
+//
+// The diff says which copy became which. It cannot tell when sections that look alike were moved or
+// deleted, so the lines around a copy overrule it.
 func (a Anchor) Follow(now *File, earlier func() *File) (from, to int, found bool) {
 	if a.From == 0 {
 		return a.Find(now)
 	}
-	best, l, found := a.nearest(now)
+	best, score, found := a.nearest(now)
 	if !found {
 		return 0, 0, false
 	}
-	cited, twins, context := a.twins(earlier())
-	if len(twins) == 0 {
+	then := earlier()
+	cited, twins, context := a.twins(then)
+	copies := slices.Collect(a.copies(now, context))
+	// A copy at the cited line, between the cited neighbours, has not moved, unless one is gone and a twin has slid there.
+	if len(twins) == 0 || (score == similarity{fit: bothNeighbours} && len(copies) > len(twins)) {
 		return best.from, best.to, true
 	}
-	copies := few(a.copies(now, context))
-	// With a copy gone, a twin may have slid to the very line.
-	unmoved := l == likeness{fit: bothNeighbours} && len(copies) > len(twins)
-	if !unmoved && len(copies) > 0 {
-		best, found = pair(cited, twins, copies)
+	lines, length := diff.Track(slices.Collect(then.lines()), slices.Collect(now.lines())), len(Read(a.Text).numbers)
+	tracked, twinAt, lost := lines.Find(cited.index, length), map[int]occurrence{}, []occurrence(nil)
+	for _, twin := range twins {
+		if index := lines.Find(twin.index, length); index >= 0 {
+			twinAt[index] = twin
+		} else {
+			lost = append(lost, twin)
+		}
 	}
-	return best.from, best.to, found
+	score = similarity{fit: -1}
+	for _, o := range copies {
+		s := cited.compare(o)
+		if o.index == tracked {
+			s.tracked = 1
+		}
+		if twin, taken := twinAt[o.index]; s.betterThan(score) && (!taken || s.fit > twin.compare(o).fit) {
+			best, score = o, s
+		}
+	}
+	if score.fit < 0 || slices.ContainsFunc(lost, func(twin occurrence) bool { return twin.compare(best).betterThan(score) }) {
+		return 0, 0, false
+	}
+	return best.from, best.to, true
 }
 
-// twins tells the cited copy from the others of the earlier file. That may lack it, since a run cites what it has yet to commit.
+// twins tells the cited copy from the other copies in the earlier file, and says how many lines of context they have.
+// That file may lack the cited copy, since a run cites what it has yet to commit.
 func (a Anchor) twins(then *File) (cited occurrence, twins []occurrence, context int) {
-	own, l, _ := a.nearest(then)
-	if cited, context = a.cited(), 1; l.fit == bothNeighbours {
+	own, score, _ := a.nearest(then)
+	if cited, context = a.cited(), 1; score.fit == bothNeighbours {
 		context = contextLines
 	}
-	for _, o := range few(a.copies(then, context)) {
+	for o := range a.copies(then, context) {
 		isOwn := o.from == own.from
-		if l.fit == 0 { // in repeated lines, the cited ones can straddle two copies
+		if score.fit == 0 { // in repeated lines, the cited ones can straddle two copies
 			isOwn = o.from <= a.To && a.From <= o.to
 		}
 		if !isOwn {
@@ -125,40 +155,4 @@ func (a Anchor) twins(then *File) (cited occurrence, twins []occurrence, context
 		}
 	}
 	return cited, twins, context
-}
-
-// few is empty if there are too many to pair.
-func few(copies iter.Seq[occurrence]) (list []occurrence) {
-	for o := range copies {
-		if list = append(list, o); len(list) > maxPaired {
-			return nil
-		}
-	}
-	return list
-}
-
-// pair gives each earlier copy one of the present ones, the most alike first, and returns the cited one's.
-func pair(cited occurrence, twins, copies []occurrence) (occurrence, bool) {
-	type match struct {
-		likeness
-		then, now int
-	}
-	var matches []match
-	for i, old := range append([]occurrence{cited}, twins...) {
-		for j, o := range copies {
-			matches = append(matches, match{old.like(o), i, j})
-		}
-	}
-	slices.SortFunc(matches, func(x, y match) int { return cmp.Or(y.compare(x.likeness), x.then-y.then, x.now-y.now) })
-	paired, taken := map[int]bool{}, map[int]bool{}
-	for _, m := range matches {
-		switch {
-		case paired[m.then] || taken[m.now]:
-		case m.then == 0:
-			return copies[m.now], true
-		default:
-			paired[m.then], taken[m.now] = true, true
-		}
-	}
-	return occurrence{}, false
 }

@@ -137,7 +137,7 @@ func (x lfsExchange) batch() error {
 			}
 			answer.Objects = append(answer.Objects, o)
 		}
-		if err := call.Repo.Jailer.Fits(incoming); incoming > 0 && err != nil {
+		if err := call.Repo.Jailer.Quota.Fits(incoming); incoming > 0 && err != nil {
 			return err
 		}
 		x.answer(http.StatusOK, answer)
@@ -150,7 +150,7 @@ func fetchFromHome(ctx context.Context, repo *core.Repo, asked []lfsObject) {
 	follower := repo.Follower()
 	if follower != nil && slices.ContainsFunc(asked, func(o lfsObject) bool {
 		oid, err := lfs.ParseOID(o.OID)
-		return err == nil && repo.Git.Large().Wants(oid)
+		return err == nil && repo.Git.LFS().Wants(oid)
 	}) {
 		_ = follower.Sync(ctx, false) // the answer says which are still missing
 	}
@@ -161,7 +161,7 @@ func noLargeObject(repo *core.Repo) error {
 		return fault.New(fault.NotFound, "the repository has no such LFS object").
 			Hint("it is readable once a promoted push points to it; whoever has it can send it with `git lfs push --all origin`")
 	}
-	return fault.New(fault.NotFound, "this forge has no such LFS object, and did not get it from the repository's home, %s", repo.Git.Snapshot().Home().Was).
+	return fault.New(fault.NotFound, "this forge has no such LFS object, and did not get it from the repository's home, %s", repo.Git.Snapshot().Home().Peer).
 		Hint("`repo sync %s` says if the home cannot be reached; if it lacks the object too, whoever has it can send it with `git lfs push --all origin`", repo.Name)
 }
 
@@ -171,13 +171,13 @@ func (x lfsExchange) offer(repo *core.Repo, operation string, o lfsObject) (lfsO
 	if err != nil {
 		return o, err
 	}
-	switch _, admitted := repo.Git.Large().Size(oid); {
+	switch _, admitted := repo.Git.LFS().Size(oid); {
 	case operation == "download" && !admitted:
 		return o, noLargeObject(repo)
 	case operation == "upload" && admitted:
 		return o, nil
 	case operation == "upload":
-		if err := repo.Jailer.CheckLarge(o.Size); err != nil {
+		if err := repo.Jailer.LFS.CheckSize(o.Size); err != nil {
 			return o, err
 		}
 	}
@@ -194,7 +194,7 @@ func (x lfsExchange) download() error {
 		if err != nil {
 			return err
 		}
-		file, err := call.Repo.Git.Large().Open(oid)
+		file, err := call.Repo.Git.LFS().Open(oid)
 		if errors.Is(err, fs.ErrNotExist) {
 			return noLargeObject(call.Repo)
 		} else if err != nil {
@@ -216,7 +216,7 @@ func (x lfsExchange) upload() error {
 			return fault.New(fault.Invalid, "the upload has no Content-Length").Hint("use git-lfs as the client")
 		}
 		return x.forge.lanes.transfer(ctx, gitwire.ClientBody{Body: x.r.Body}, func(content io.Reader) error {
-			return call.Repo.Jailer.Upload(ctx, call.Account.Name, oid, x.r.ContentLength, content)
+			return call.Repo.Jailer.LFS.Upload(ctx, call.Account.Name, oid, x.r.ContentLength, content)
 		})
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 )
@@ -67,7 +68,7 @@ func takePush(ctx context.Context, call *core.Call, request *gitwire.Push) (outc
 		if call.Repo.Places.IsImport(caller, request.Updates) {
 			receive = objects.ReceiveImport
 		}
-		if err := receive(ctx, call.Repo.Jailer.Metered(request.Pack)); err != nil {
+		if err := receive(ctx, call.Repo.Jailer.Quota.Metered(quota.Content, request.Pack)); err != nil {
 			return outcome, true, err
 		}
 	}
@@ -133,7 +134,7 @@ func showProgress(request *gitwire.Push) (stop func()) {
 
 // explainDiscarded tells a pusher what became of their held pushes to the same refs.
 func explainDiscarded(call *core.Call, updates []refs.Update) string {
-	records, err := call.Repo.Jailer.Tell(call.Actor(), updates)
+	records, err := call.Repo.Jailer.Pushes.TakeNotices(call.Actor(), updates)
 	if err != nil { // the push itself has its verdict, and the next one tells again
 		call.Log.Warn("cannot tell a pusher of a discarded push", "repo", call.Repo.Name, "error", err)
 	}

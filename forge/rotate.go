@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -40,7 +39,7 @@ func RotateKey(ctx context.Context, data string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	storage, err := refs.NewStorage(ctx, old, slog.New(slog.DiscardHandler))
+	storage, err := refs.NewStorage(ctx, refs.Config{Key: old})
 	dirs, globErr := fs.Glob(os.DirFS(data), "repos/*.git")
 	for _, dir := range dirs {
 		if err = cmp.Or(err, globErr); err == nil {
@@ -90,7 +89,7 @@ func checkAllSent(storage *refs.Storage, dir string) error {
 		return err
 	}
 	defer r.Close()
-	waiting, _, err := r.Outbox()
+	waiting, _, err := r.Replication.Outbox()
 	if len(waiting) > 0 {
 		return fault.New(fault.Conflict, "%s has local work that its home has not taken", dir).Hint("start the forge, run `repo sync`, stop it, and try again")
 	}

@@ -3,7 +3,6 @@ package forge
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"path/filepath"
 	"slices"
 
@@ -24,7 +23,7 @@ func SetAside(ctx context.Context, given, id string) (subject string, err error)
 	if err != nil {
 		return "", err
 	}
-	storage, err := refs.NewStorage(ctx, key, slog.New(slog.DiscardHandler))
+	storage, err := refs.NewStorage(ctx, refs.Config{Key: key})
 	if err != nil {
 		return "", err
 	}

@@ -30,7 +30,7 @@ func readRecord(dir string, l label) (record Record, err error) {
 	return record, err
 }
 
-// readForList is read for one of many, which gives the zero Record for a damaged one. [Jailer.Damaged] then names it.
+// readForList is read for one of many, which gives the zero Record for a damaged one. [Pushes.Damaged] then names it.
 func (d *docket) readForList(id string) (Record, error) {
 	record, err := d.read(id)
 	if refs.IsDamage(err) {
@@ -40,11 +40,11 @@ func (d *docket) readForList(id string) (Record, error) {
 }
 
 // Damaged lists the pushes whose records were found to be damaged when they were last read.
-func (j *Jailer) Damaged() []*refs.Damage {
-	j.docket.mu.Lock()
-	defer j.docket.mu.Unlock()
-	maps.DeleteFunc(j.docket.damaged, func(id string, _ *refs.Damage) bool { return j.docket.labels[id].id == "" })
-	return slices.SortedFunc(maps.Values(j.docket.damaged), func(x, y *refs.Damage) int { return cmp.Compare(x.ID, y.ID) })
+func (p *Pushes) Damaged() []*refs.Damage {
+	p.docket.mu.Lock()
+	defer p.docket.mu.Unlock()
+	maps.DeleteFunc(p.docket.damaged, func(id string, _ *refs.Damage) bool { return p.docket.labels[id].id == "" })
+	return slices.SortedFunc(maps.Values(p.docket.damaged), func(x, y *refs.Damage) int { return cmp.Compare(x.ID, y.ID) })
 }
 
 // DamagedPushes reads every push's record in a repository that need not be open, and changes nothing.
@@ -71,22 +71,22 @@ func DamagedPushes(repoDir string) (found []*refs.Damage, err error) {
 
 // SetAsidePush takes a push's record out of use, with its objects if it is held. The forge must be stopped.
 func SetAsidePush(repo *refs.Repo, id string) error {
-	d, err := openDocket(repo.PrivateDir(docketDir))
+	d, err := openDocket(repo.PrivateDir(docketDir), nil)
 	if err != nil {
 		return err
 	}
 	// The objects go first, since a start deletes those that have no record.
-	if err := repo.SetAsideFile(d.objectsPath(id), id); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := repo.Maintenance.SetAsideFile(d.objectsPath(id), id); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return repo.SetAsideFile(d.recordPath(d.labels[id]), d.labels[id].fileName())
+	return repo.Maintenance.SetAsideFile(d.recordPath(d.labels[id]), d.labels[id].fileName())
 }
 
 // SetAsideChain takes a damaged Place, task or run out of use, by an entry in the ledger. The forge must be stopped.
 // No object enters, so there is nothing to judge.
 func SetAsideChain(ctx context.Context, repo *refs.Repo, chain refs.DamagedChain) error {
 	// First, so that doctor still finds the chain if this is cut short.
-	if err := repo.SetAsideCorruptObjects(ctx); err != nil {
+	if err := repo.Maintenance.SetAsideCorruptObjects(ctx); err != nil {
 		return err
 	}
 	_, err := repo.Commit(ctx, refs.Transaction{Kind: refs.KindSetAside, Actor: refs.Actor{Name: repo.Forge().Name, Agent: true}, Updates: chain.SetAside})

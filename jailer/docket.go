@@ -93,8 +93,11 @@ type docket struct {
 }
 
 // openDocket also clears away what a crash left. Whatever cannot be removed waits for the next start.
-func openDocket(dir string) (*docket, error) {
-	d := &docket{dir: dir, announce: func() {}, labels: map[string]label{}, damaged: map[string]*refs.Damage{}, digests: map[string]digest{}}
+func openDocket(dir string, announce func()) (*docket, error) {
+	if announce == nil {
+		announce = func() {}
+	}
+	d := &docket{dir: dir, announce: announce, labels: map[string]label{}, damaged: map[string]*refs.Damage{}, digests: map[string]digest{}}
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

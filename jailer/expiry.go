@@ -16,51 +16,45 @@ const (
 	byMove = "(outdated)"
 )
 
-// SetHeldFor replaces [DefaultHeldFor], unless d is zero, and discards what is overdue. Call it before the Jailer is shared.
-func (j *Jailer) SetHeldFor(d time.Duration) {
-	j.heldFor = cmp.Or(d, DefaultHeldFor)
-	j.expireInPassing()
-}
-
 // Expire discards the pushes that have been held too long at now or whose refs have moved, and removes the LFS uploads that no push came for.
 // Whatever looks at pushes does the former too, so a scheduler need only call it for the sake of the disk.
-func (j *Jailer) Expire(now time.Time) error {
-	j.docket.deciding.Lock()
-	defer j.docket.deciding.Unlock()
-	if err := j.expire(now); err != nil || !j.repo.Large().Overdue(now) {
+func (p *Pushes) Expire(now time.Time) error {
+	p.docket.deciding.Lock()
+	defer p.docket.deciding.Unlock()
+	if err := p.expire(now); err != nil || !p.repo.LFS().Overdue(now) {
 		return err
 	}
-	needed, err := j.heldLarge()
+	needed, err := p.HeldLFS()
 	if err != nil {
 		return err
 	}
-	return j.repo.Large().Expire(now, needed)
+	return p.repo.LFS().Expire(now, needed)
 }
 
-// expireInPassing waits for no decision and fails no request: [Jailer.Decide] has the last word.
-func (j *Jailer) expireInPassing() {
-	if j.docket.deciding.TryLock() {
-		defer j.docket.deciding.Unlock()
-		_ = j.expire(time.Now())
+// expireInPassing waits for no decision and fails no request: [Pushes.Decide] has the last word.
+func (p *Pushes) expireInPassing() {
+	if p.docket.deciding.TryLock() {
+		defer p.docket.deciding.Unlock()
+		_ = p.expire(time.Now())
 	}
 }
 
 // expire goes on past a push that it cannot discard.
-func (j *Jailer) expire(now time.Time) (err error) {
-	for _, l := range j.overdue(now) {
-		_, failed := j.docket.settle(l.id, Discarded, byExpiry, "no maintainer decided it in time")
+func (p *Pushes) expire(now time.Time) (err error) {
+	for _, l := range p.overdue(now) {
+		_, failed := p.docket.settle(l.id, Discarded, byExpiry, "no maintainer decided it in time")
 		err = cmp.Or(err, failed)
 	}
-	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held }) {
-		failed := j.retireIfOutdated(l)
+	for _, l := range p.docket.list(func(l label) bool { return l.verdict == Held }) {
+		failed := p.retireIfOutdated(l)
 		err = cmp.Or(err, failed)
 	}
 	return err
 }
 
 // retireIfOutdated discards a held push that no longer fits its refs.
-func (j *Jailer) retireIfOutdated(l label) error {
-	held, at := j.docket.digest(l), j.repo.Snapshot()
+func (p *Pushes) retireIfOutdated(l label) error {
+	held, at := p.docket.digest(l), p.repo.Snapshot()
 	for _, u := range held.updates {
 		now := at.Get(u.Ref)
 		if now == u.Old {
@@ -68,7 +62,7 @@ func (j *Jailer) retireIfOutdated(l label) error {
 		}
 		// A peer sends each push against the same tip until the first has entered, so a later one may follow it.
 		if held.fromPeer && !now.IsZero() && !u.New.IsZero() && now != u.New {
-			follows, err := j.buildsOn(l.id, u.New, now)
+			follows, err := p.buildsOn(l.id, u.New, now)
 			if err != nil {
 				return err
 			}
@@ -77,21 +71,21 @@ func (j *Jailer) retireIfOutdated(l label) error {
 			}
 		}
 		// The push itself may have moved the ref, if its promotion went through after its caller had given up.
-		if err := j.settlePromoted(); err != nil || j.docket.verdictOf(l.id) != Held {
+		if err := p.settlePromoted(); err != nil || p.docket.verdictOf(l.id) != Held {
 			return err
 		}
-		record, err := j.docket.settle(l.id, Discarded, byMove, Mask(u.Ref)+" has moved since the push was held")
+		record, err := p.docket.settle(l.id, Discarded, byMove, Mask(u.Ref)+" has moved since the push was held")
 		if err != nil {
 			return err
 		}
-		j.dropUploads(record.Actor.Name, record.Large, record.Time)
+		p.dropUploads(record.Actor.Name, record.Large, record.Time)
 		return nil
 	}
 	return nil
 }
 
-func (j *Jailer) buildsOn(id string, tip, ancestor object.ID) (bool, error) {
-	objects, err := j.repo.OpenKept(j.docket.objectsPath(id))
+func (p *Pushes) buildsOn(id string, tip, ancestor object.ID) (bool, error) {
+	objects, err := p.repo.OpenKept(p.docket.objectsPath(id))
 	if err != nil {
 		return false, err
 	}
@@ -99,7 +93,7 @@ func (j *Jailer) buildsOn(id string, tip, ancestor object.ID) (bool, error) {
 	return objects.History().Reaches(tip, ancestor)
 }
 
-func (j *Jailer) overdue(now time.Time) []label {
-	deadline := now.Add(-j.heldFor).UnixNano()
-	return j.docket.list(func(l label) bool { return l.verdict == Held && l.nanos <= deadline })
+func (p *Pushes) overdue(now time.Time) []label {
+	deadline := now.Add(-p.heldFor).UnixNano()
+	return p.docket.list(func(l label) bool { return l.verdict == Held && l.nanos <= deadline })
 }

@@ -2,7 +2,6 @@ package jailer
 
 import (
 	"crypto/ed25519"
-	"log/slog"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -56,10 +55,10 @@ func must[T any](value T, err error) T {
 
 func newCourt(t testing.TB, rules string) *court {
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	storage := must(refs.NewStorage(t.Context(), key, slog.New(slog.DiscardHandler)))
+	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: key}))
 	repo := must(storage.Create(filepath.Join(t.TempDir(), "demo"), "demo", "main", maintainer.Actor))
 	t.Cleanup(repo.Close)
-	c := &court{Jailer: must(New(repo)), t: t, objects: repo.NewQuarantine(), base: files{"README.md": "A demo.\n"}}
+	c := &court{Jailer: must(New(repo, Config{})), t: t, objects: repo.NewQuarantine(), base: files{"README.md": "A demo.\n"}}
 	if rules != "" {
 		c.base[".bailey/policy.yaml"] = rules
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -20,36 +21,36 @@ const (
 )
 
 // Stop records a push that was not promoted. If it is held, its objects are put aside.
-func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
+func (p *Pushes) Stop(judged *Judgement, title string) (Record, error) {
 	push := judged.push
 	record := Record{
 		ID: cmp.Or(push.ID, refs.NewID()), Time: time.Now().UTC(), Verdict: judged.Verdict, Actor: push.Pusher.Actor,
 		Updates: plain(push.Updates), Findings: judged.Findings, Seq: push.At.Seq(),
 	}
 	if record.Verdict != Held {
-		j.dropUploads(record.Actor.Name, judged.large.uploaded, record.Time)
+		p.dropUploads(record.Actor.Name, judged.large.uploaded, record.Time)
 		for i, u := range record.Updates {
 			record.Updates[i].Ref = Mask(u.Ref)
 		}
-		return record, j.docket.save(record)
+		return record, p.docket.save(record)
 	}
 	record.Title, record.Task, record.Places, record.Large = title, push.Task, push.Places, judged.large.all
-	j.expireInPassing()
-	turn, _ := j.docket.holding.LoadOrStore(actorTag(record.Actor), new(sync.Mutex))
+	p.expireInPassing()
+	turn, _ := p.docket.holding.LoadOrStore(actorTag(record.Actor), new(sync.Mutex))
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
-	if same, err := j.alreadyHeld(record); same.ID != "" || err != nil {
+	if same, err := p.alreadyHeld(record); same.ID != "" || err != nil {
 		return same, err
 	}
-	release, err := j.quota.reserveFor(push.Objects, false)
+	release, err := p.quota.ReserveFor(push.Objects, quota.Content)
 	if err != nil {
 		return Record{}, err
 	}
 	defer release()
-	objects := j.docket.objectsPath(record.ID)
+	objects := p.docket.objectsPath(record.ID)
 	err = push.Objects.Keep(objects)
 	if err == nil {
-		err = j.docket.save(record)
+		err = p.docket.save(record)
 	}
 	if err != nil && !errors.Is(err, durable.ErrUncertain) { // if uncertain, the record may be there after a restart
 		err = errors.Join(err, os.RemoveAll(objects))
@@ -58,11 +59,11 @@ func (j *Jailer) Stop(judged *Judgement, title string) (Record, error) {
 }
 
 // alreadyHeld finds the same push from an agent that tries again, so that a maintainer sees it once.
-func (j *Jailer) alreadyHeld(record Record) (Record, error) {
+func (p *Pushes) alreadyHeld(record Record) (Record, error) {
 	actor := actorTag(record.Actor)
-	waiting := j.docket.list(func(l label) bool { return l.verdict == Held && l.actor == actor })
+	waiting := p.docket.list(func(l label) bool { return l.verdict == Held && l.actor == actor })
 	for _, l := range waiting {
-		other, _ := j.docket.read(l.id) // one that cannot be read is of no use to a maintainer either
+		other, _ := p.docket.read(l.id) // one that cannot be read is of no use to a maintainer either
 		if other.Verdict == Held && other.Title == record.Title && other.Task == record.Task && slices.Equal(other.Updates, record.Updates) {
 			return other, nil
 		}
@@ -75,43 +76,43 @@ func (j *Jailer) alreadyHeld(record Record) (Record, error) {
 }
 
 // Inspect lends out a held push's objects.
-func (j *Jailer) Inspect(id string, look func(Record, *refs.Quarantine) error) error {
-	j.expireInPassing()
-	j.docket.deciding.RLock()
-	defer j.docket.deciding.RUnlock()
-	return j.withHeld(id, look)
+func (p *Pushes) Inspect(id string, look func(Record, *refs.Quarantine) error) error {
+	p.expireInPassing()
+	p.docket.deciding.RLock()
+	defer p.docket.deciding.RUnlock()
+	return p.withHeld(id, look)
 }
 
 // Decide promotes a held push, once. promote must commit it under its ID.
-func (j *Jailer) Decide(id, maintainer string, promote func(Record, *refs.Quarantine) error) (Record, error) {
-	return j.decide(id, Promoted, maintainer, "", promote)
+func (p *Pushes) Decide(id, maintainer string, promote func(Record, *refs.Quarantine) error) (Record, error) {
+	return p.decide(id, Promoted, maintainer, "", promote)
 }
 
 // Discard throws a held push away, and keeps the reason for its pusher.
-func (j *Jailer) Discard(id, maintainer, reason string) (Record, error) {
+func (p *Pushes) Discard(id, maintainer, reason string) (Record, error) {
 	if len(reason) > maxReasonSize {
 		return Record{}, fault.New(fault.Limit, "the reason is longer than the limit of %d KiB", maxReasonSize>>10).Hint("shorten it")
 	}
-	return j.decide(id, Discarded, maintainer, Mask(strings.TrimSpace(reason)), func(Record, *refs.Quarantine) error { return nil })
+	return p.decide(id, Discarded, maintainer, Mask(strings.TrimSpace(reason)), func(Record, *refs.Quarantine) error { return nil })
 }
 
-func (j *Jailer) decide(id string, verdict Verdict, maintainer, reason string, apply func(Record, *refs.Quarantine) error) (Record, error) {
-	j.docket.deciding.Lock()
-	defer j.docket.deciding.Unlock()
+func (p *Pushes) decide(id string, verdict Verdict, maintainer, reason string, apply func(Record, *refs.Quarantine) error) (Record, error) {
+	p.docket.deciding.Lock()
+	defer p.docket.deciding.Unlock()
 	now := time.Now()
-	if err := j.expire(now); err != nil && slices.ContainsFunc(j.overdue(now), func(l label) bool { return l.id == id }) {
+	if err := p.expire(now); err != nil && slices.ContainsFunc(p.overdue(now), func(l label) bool { return l.id == id }) {
 		return Record{}, err
 	}
-	if err := j.withHeld(id, apply); err != nil {
+	if err := p.withHeld(id, apply); err != nil {
 		return Record{}, err
 	}
-	record, err := j.docket.settle(id, verdict, maintainer, reason)
-	j.dropUploads(record.Actor.Name, record.Large, record.Time)
+	record, err := p.docket.settle(id, verdict, maintainer, reason)
+	p.dropUploads(record.Actor.Name, record.Large, record.Time)
 	return record, err
 }
 
-func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) error {
-	record, err := j.find(id)
+func (p *Pushes) withHeld(id string, use func(Record, *refs.Quarantine) error) error {
+	record, err := p.find(id)
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 	if record.Verdict != Held {
 		return fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list {repo} --verdict held` shows those that wait")
 	}
-	objects, err := j.repo.OpenKept(j.docket.objectsPath(id))
+	objects, err := p.repo.OpenKept(p.docket.objectsPath(id))
 	if err != nil {
 		return err
 	}
@@ -137,20 +138,20 @@ func (j *Jailer) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 }
 
 // settlePromoted catches up with held pushes that were promoted just before a crash.
-func (j *Jailer) settlePromoted() error {
+func (p *Pushes) settlePromoted() error {
 	var held []string
-	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held }) {
+	for _, l := range p.docket.list(func(l label) bool { return l.verdict == Held }) {
 		held = append(held, l.id)
 	}
 	if len(held) == 0 {
 		return nil
 	}
-	entries, err := j.index.find(held...)
+	entries, err := p.index.find(held...)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		if _, err := j.docket.settle(entry.Push, Promoted, entry.Actor.Name, ""); err != nil && !refs.IsDamage(err) {
+		if _, err := p.docket.settle(entry.Push, Promoted, entry.Actor.Name, ""); err != nil && !refs.IsDamage(err) {
 			return err
 		}
 	}

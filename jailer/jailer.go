@@ -1,7 +1,7 @@
 // Package jailer decides what may enter a repository, and is the only package that lets it in.
 //
 // [Jailer.Judge] looks at a push in its quarantine and returns a [Judgement] with every finding.
-// [Jailer.Commit] takes only a Judgement that promotes. [Jailer.Stop] records any other, and
+// [Jailer.Commit] takes only a Judgement that promotes. [Pushes.Stop] records any other, and
 // keeps a held push aside until a maintainer decides it. An error while judging is a refusal.
 package jailer
 
@@ -20,6 +20,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/internal/secrets"
 	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -30,37 +31,56 @@ const maxJudgingTime = 10 * time.Minute
 
 var errTooSlow = fault.New(fault.Limit, "judging took longer than the limit of %v", maxJudgingTime).Hint("send the work in smaller parts")
 
+// Config holds a Jailer's limits. The zero value gives the defaults.
+type Config struct {
+	Files      []File        // files whose format no push may break, besides the policy
+	Quota      int64         // bytes for the whole repository; zero for no limit
+	MaxLFSSize int64         // zero for [lfs.DefaultMaxSize]
+	HeldFor    time.Duration // zero for [DefaultHeldFor]
+	Announce   func()        // if set, is called after a push is stopped, is decided or has expired
+}
+
 // Jailer guards one repository. It is safe for concurrent use.
 type Jailer struct {
+	Pushes *Pushes
+	Quota  *quota.Quota
+	LFS    *LFS
+
 	repo   *refs.Repo
 	files  []File
 	latest atomic.Pointer[trunkPolicy]
-	docket *docket
-	index  pushIndex
-	quota  quota
 
-	heldFor  time.Duration
-	maxLarge int64
-
-	pruning sync.RWMutex // held for reading by each transaction
-	prunes  atomic.Int64
+	pruning sync.RWMutex // each transaction holds it for reading
+	prunes  atomic.Int64 // how many times objects may have been dropped
 }
 
-// New loads the repository's held pushes. No push may break one of the files.
-func New(repo *refs.Repo, files ...File) (*Jailer, error) {
-	docket, err := openDocket(repo.PrivateDir(docketDir))
+// New loads the repository's held pushes, and discards those that are overdue.
+func New(repo *refs.Repo, config Config) (*Jailer, error) {
+	store, err := openDocket(repo.PrivateDir(docketDir), config.Announce)
 	if err != nil {
 		return nil, err
 	}
-	j := &Jailer{repo: repo, files: files, docket: docket, index: pushIndex{repo: repo}, quota: quota{repo: repo}, heldFor: DefaultHeldFor}
-	if err := j.settlePromoted(); err != nil {
+	j := &Jailer{repo: repo, files: config.Files, Quota: quota.New(repo, config.Quota)}
+	j.Pushes = &Pushes{repo: repo, docket: store, index: pushIndex{repo: repo}, quota: j.Quota, heldFor: cmp.Or(config.HeldFor, DefaultHeldFor)}
+	j.LFS = &LFS{repo: repo, quota: j.Quota, pushes: j.Pushes, maxSize: cmp.Or(config.MaxLFSSize, lfs.DefaultMaxSize)}
+	if err := j.Pushes.settlePromoted(); err != nil {
 		return nil, err
 	}
+	j.Pushes.expireInPassing()
 	return j, nil
 }
 
-// SetAnnounce names what to call after a push is stopped, decided or has expired. Call it before the Jailer is shared.
-func (j *Jailer) SetAnnounce(announce func()) { j.docket.announce = announce }
+// Repo is the repository that the Jailer guards.
+func (j *Jailer) Repo() *refs.Repo { return j.repo }
+
+// Exclusive keeps all transactions waiting while prune drops objects.
+// A push that was judged earlier is then checked again for missing objects before it is committed.
+func (j *Jailer) Exclusive(prune func() error) error {
+	j.pruning.Lock()
+	defer j.pruning.Unlock()
+	defer j.prunes.Add(1)
+	return prune()
+}
 
 // Pusher is an actor with what the rules need to know of them.
 type Pusher struct {
@@ -135,7 +155,7 @@ func (j *Jailer) try(ctx context.Context, push Push, judge func(*trial, context.
 		return nil, err
 	}
 	t, prunes := newTrial(push, rules, j.files), j.prunes.Load()
-	t.large = &largeFiles{store: j.repo.Large(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}}
+	t.large = &largeFiles{store: j.repo.LFS(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}}
 	err = judge(t, ctx)
 	if broken, ok := errors.AsType[*object.MalformedError](err); ok {
 		t.malformed(broken.ID, broken.Problem)
@@ -177,7 +197,7 @@ func (j *Jailer) Commit(ctx context.Context, judged *Judgement, tx refs.Transact
 		maps.Copy(tx.Assumes, assumed)
 		entry, err := j.repo.Commit(ctx, tx)
 		if err == nil {
-			j.index.follow(entry.Seq)
+			j.Pushes.index.follow(entry.Seq)
 			return entry, nil
 		}
 		now := j.repo.Snapshot()
@@ -199,8 +219,11 @@ func (j *Jailer) makeWay(ctx context.Context, judged *Judgement, tx refs.Transac
 			return nil, err
 		}
 	}
-	brings := tx.Push != "" && slices.ContainsFunc(judged.push.Updates, func(u Update) bool { return !u.New.IsZero() })
-	if release, err = j.quota.reserveFor(tx.Objects, !brings); err != nil {
+	use := quota.Records
+	if tx.Push != "" && slices.ContainsFunc(judged.push.Updates, func(u Update) bool { return !u.New.IsZero() }) {
+		use = quota.Content
+	}
+	if release, err = j.Quota.ReserveFor(tx.Objects, use); err != nil {
 		return nil, err
 	}
 	if err := judged.large.admit(); err != nil {

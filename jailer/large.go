@@ -119,11 +119,11 @@ func (l *largeFiles) admit() error {
 	return l.store.Admit(l.actor, l.uploaded, l.wanted)
 }
 
-// heldLarge is the LFS objects that held pushes point to.
-func (j *Jailer) heldLarge() (map[lfs.OID]bool, error) {
+// HeldLFS is the LFS objects that held pushes point to.
+func (p *Pushes) HeldLFS() (map[lfs.OID]bool, error) {
 	oids := map[lfs.OID]bool{}
-	for _, l := range j.docket.list(func(l label) bool { return l.verdict == Held }) {
-		record, err := j.docket.read(l.id)
+	for _, l := range p.docket.list(func(l label) bool { return l.verdict == Held }) {
+		record, err := p.docket.read(l.id)
 		if err != nil {
 			return nil, err
 		}
@@ -135,14 +135,14 @@ func (j *Jailer) heldLarge() (map[lfs.OID]bool, error) {
 }
 
 // dropUploads removes what an actor sent for a push that is over, unless a held one needs it. What it misses expires.
-func (j *Jailer) dropUploads(actor string, oids []lfs.OID, sentBy time.Time) {
+func (p *Pushes) dropUploads(actor string, oids []lfs.OID, sentBy time.Time) {
 	if len(oids) == 0 {
 		return
 	}
-	needed, err := j.heldLarge()
+	needed, err := p.HeldLFS()
 	for _, oid := range oids {
 		if err == nil && !needed[oid] {
-			j.repo.Large().Drop(actor, oid, sentBy)
+			p.repo.LFS().Drop(actor, oid, sentBy)
 		}
 	}
 }
@@ -161,8 +161,8 @@ func notePointer(src object.Source, id object.ID, oids map[lfs.OID]bool) error {
 }
 
 // wantLarge notes the LFS objects that another forge's entries point to, and this one lacks.
-func (j *Jailer) wantLarge(ctx context.Context, objects *refs.Quarantine) error {
-	store, oids, wanted := j.repo.Large(), map[lfs.OID]bool{}, map[lfs.OID]lfs.Want{}
+func (l *LFS) wantLarge(ctx context.Context, objects *refs.Quarantine) error {
+	store, oids, wanted := l.repo.LFS(), map[lfs.OID]bool{}, map[lfs.OID]lfs.Want{}
 	for _, blob := range objects.Blobs() {
 		if err := cmp.Or(context.Cause(ctx), notePointer(objects, blob, oids)); err != nil {
 			return err
@@ -176,13 +176,13 @@ func (j *Jailer) wantLarge(ctx context.Context, objects *refs.Quarantine) error 
 	return store.Admit("", nil, wanted)
 }
 
-// pruneLarge erases the LFS objects that nothing in the store points to, and that are not among the kept.
-func (j *Jailer) pruneLarge(ctx context.Context, kept map[lfs.OID]bool) error {
-	store := j.repo.Large()
+// Prune erases the LFS objects that nothing in the store points to, and that are not among the kept.
+func (l *LFS) Prune(ctx context.Context, kept map[lfs.OID]bool) error {
+	store := l.repo.LFS()
 	if !store.InUse() {
 		return nil
 	}
-	if err := j.repo.EachStored(ctx, func(id object.ID) error { return notePointer(j.repo, id, kept) }); err != nil {
+	if err := l.repo.Maintenance.EachStored(ctx, func(id object.ID) error { return notePointer(l.repo, id, kept) }); err != nil {
 		return err
 	}
 	return store.Retain(kept)

@@ -15,7 +15,7 @@ func TestADecisionMakesRoomForOneMoreHeldPush(t *testing.T) {
 	first := must(c.hold(agent, "first"))
 	for i := range 98 {
 		l := label{first.Time.UnixNano() + int64(i), fmt.Sprint(i), Held, actorTag(agent.Actor)}
-		must(0, os.WriteFile(c.docket.recordPath(l), []byte("{}"), 0o600))
+		must(0, os.WriteFile(c.Pushes.docket.recordPath(l), []byte("{}"), 0o600))
 	}
 	c.restart()
 	full := func() {
@@ -29,7 +29,7 @@ func TestADecisionMakesRoomForOneMoreHeldPush(t *testing.T) {
 	if again := must(c.hold(agent, "last")); again.ID != last.ID {
 		t.Error("the same push is held twice")
 	}
-	must(c.Discard(first.ID, "admin", ""))
+	must(c.Pushes.Discard(first.ID, "admin", ""))
 	must(c.hold(agent, "more"))
 	full()
 }
@@ -46,10 +46,10 @@ func TestRivalsAreHeldOnceAndUpToTheLimit(t *testing.T) {
 		}
 		var stopping sync.WaitGroup
 		for _, j := range judged {
-			stopping.Go(func() { _, _ = c.Stop(j, "") })
+			stopping.Go(func() { _, _ = c.Pushes.Stop(j, "") })
 		}
 		stopping.Wait()
-		return len(c.docket.list(func(l label) bool { return l.verdict == Held }))
+		return len(c.Pushes.docket.list(func(l label) bool { return l.verdict == Held }))
 	}
 	held := heldAfter("same", "same", "same")
 	if held != 1 {
@@ -57,7 +57,7 @@ func TestRivalsAreHeldOnceAndUpToTheLimit(t *testing.T) {
 	}
 	for i := held; i < maxHeldPerActor-1; i++ {
 		l := label{time.Now().UnixNano(), fmt.Sprint(i), Held, actorTag(agent.Actor)}
-		must(0, os.WriteFile(c.docket.recordPath(l), []byte("{}"), 0o600))
+		must(0, os.WriteFile(c.Pushes.docket.recordPath(l), []byte("{}"), 0o600))
 	}
 	c.restart()
 	if held := heldAfter("a", "b", "c"); held != maxHeldPerActor {

@@ -22,23 +22,23 @@ func (r Record) WhyDiscarded() string {
 	return words
 }
 
-// Untold lists an actor's held pushes that were lately discarded, and of which no push has told them yet, newest first.
+// Notices lists an actor's held pushes that were lately discarded, and of which no push has told them yet, newest first.
 // They were told that they need not push again, so they would otherwise wait for ever.
-func (j *Jailer) Untold(actor refs.Actor) ([]Record, error) {
-	records, err := j.untold(actor, func(digest) bool { return true })
+func (p *Pushes) Notices(actor refs.Actor) ([]Record, error) {
+	records, err := p.untold(actor, func(digest) bool { return true })
 	return slices.DeleteFunc(records, func(r Record) bool { return time.Since(r.Decided) > noticeFor }), err
 }
 
-// Tell returns the discarded held pushes that an actor must hear of as they push to the same refs. It returns each only once.
-func (j *Jailer) Tell(actor refs.Actor, updates []refs.Update) ([]Record, error) {
-	records, err := j.untold(actor, func(d digest) bool {
+// TakeNotices returns the discarded held pushes that an actor must hear of as they push to the same refs. It returns each only once.
+func (p *Pushes) TakeNotices(actor refs.Actor, updates []refs.Update) ([]Record, error) {
+	records, err := p.untold(actor, func(d digest) bool {
 		return slices.ContainsFunc(updates, func(u refs.Update) bool { return d.touches(u.Ref) })
 	})
 	if err != nil {
 		return nil, err
 	}
 	for _, record := range records {
-		err := j.docket.edit(record.ID, func(r *Record) bool {
+		err := p.docket.edit(record.ID, func(r *Record) bool {
 			r.Untold = false
 			return true
 		})
@@ -49,24 +49,24 @@ func (j *Jailer) Tell(actor refs.Actor, updates []refs.Update) ([]Record, error)
 	return records, nil
 }
 
-func (j *Jailer) untold(actor refs.Actor, fits func(digest) bool) ([]Record, error) {
+func (p *Pushes) untold(actor refs.Actor, fits func(digest) bool) ([]Record, error) {
 	tag := actorTag(actor)
-	return j.unsettled(func(l label) bool { return l.verdict == Discarded && l.actor == tag }, fits)
+	return p.unsettled(func(l label) bool { return l.verdict == Discarded && l.actor == tag }, fits)
 }
 
 // StoppedAt lists the pushes to a ref that are held, or were discarded without their pusher being told yet, newest first.
-func (j *Jailer) StoppedAt(ref string) ([]Record, error) {
-	return j.unsettled(func(l label) bool { return l.verdict != Promoted }, func(d digest) bool { return d.touches(ref) })
+func (p *Pushes) StoppedAt(ref string) ([]Record, error) {
+	return p.unsettled(func(l label) bool { return l.verdict != Promoted }, func(d digest) bool { return d.touches(ref) })
 }
 
 // unsettled reads the records that fit, of those that are held or untold.
-func (j *Jailer) unsettled(labelFits func(label) bool, digestFits func(digest) bool) (records []Record, err error) {
-	j.expireInPassing()
-	for _, l := range j.docket.list(labelFits) {
-		if d := j.docket.digest(l); len(d.updates) == 0 || !digestFits(d) {
+func (p *Pushes) unsettled(labelFits func(label) bool, digestFits func(digest) bool) (records []Record, err error) {
+	p.expireInPassing()
+	for _, l := range p.docket.list(labelFits) {
+		if d := p.docket.digest(l); len(d.updates) == 0 || !digestFits(d) {
 			continue
 		}
-		record, err := j.docket.readForList(l.id)
+		record, err := p.docket.readForList(l.id)
 		if err != nil {
 			return nil, err
 		}

@@ -13,18 +13,18 @@ func TestAPusherIsToldOnceOfADiscardedPush(t *testing.T) {
 	t.Parallel()
 	c := newCourt(t, "")
 	held := must(c.hold(agent, "work"))
-	if _, err := c.Discard(held.ID, "admin", strings.Repeat("x", maxReasonSize+1)); fault.KindOf(err) != fault.Limit {
+	if _, err := c.Pushes.Discard(held.ID, "admin", strings.Repeat("x", maxReasonSize+1)); fault.KindOf(err) != fault.Limit {
 		t.Fatalf("a reason past the limit: %v", err)
 	}
-	must(c.Discard(held.ID, "admin", "not now"))
-	if told := append(must(c.Tell(writer.Actor, held.Updates)), must(c.Tell(agent.Actor, []refs.Update{{Ref: refs.Heads + "other"}}))...); len(told) > 0 {
+	must(c.Pushes.Discard(held.ID, "admin", "not now"))
+	if told := append(must(c.Pushes.TakeNotices(writer.Actor, held.Updates)), must(c.Pushes.TakeNotices(agent.Actor, []refs.Update{{Ref: refs.Heads + "other"}}))...); len(told) > 0 {
 		t.Errorf("another actor, or a push to another ref, is told of %v", told)
 	}
-	if told := must(c.Tell(agent.Actor, held.Updates)); len(told) != 1 || told[0].WhyDiscarded() != "discarded by admin: not now" {
+	if told := must(c.Pushes.TakeNotices(agent.Actor, held.Updates)); len(told) != 1 || told[0].WhyDiscarded() != "discarded by admin: not now" {
 		t.Errorf("the pusher is told of %v", told)
 	}
 	c.restart()
-	if again := must(c.Tell(agent.Actor, held.Updates)); len(again) > 0 {
+	if again := must(c.Pushes.TakeNotices(agent.Actor, held.Updates)); len(again) > 0 {
 		t.Errorf("the pusher is told again of %v", again)
 	}
 }
@@ -33,28 +33,23 @@ func TestAPusherIsRemindedOfAnExpiredPushForAWhile(t *testing.T) {
 	t.Parallel()
 	c := newCourt(t, "")
 	held := must(c.hold(agent, "work"))
-	must(0, c.Expire(held.Time.Add(DefaultHeldFor)))
-	if untold := must(c.Untold(agent.Actor)); len(untold) != 1 || untold[0].WhyDiscarded() != "discarded: no maintainer decided it in time" {
+	must(0, c.Pushes.Expire(held.Time.Add(DefaultHeldFor)))
+	if untold := must(c.Pushes.Notices(agent.Actor)); len(untold) != 1 || untold[0].WhyDiscarded() != "discarded: no maintainer decided it in time" {
 		t.Errorf("the pusher is reminded of %v", untold)
 	}
-	must(0, c.docket.edit(held.ID, func(r *Record) bool {
+	must(0, c.Pushes.docket.edit(held.ID, func(r *Record) bool {
 		r.Decided = r.Decided.Add(-noticeFor - time.Minute)
 		return true
 	}))
-	if untold := must(c.Untold(agent.Actor)); len(untold) > 0 {
+	if untold := must(c.Pushes.Notices(agent.Actor)); len(untold) > 0 {
 		t.Errorf("the pusher is still reminded of %v", untold)
 	}
 }
 
-func TestAPurgeErasesASecretFromAReason(t *testing.T) {
-	t.Parallel()
+// WithHeldPush lends the fixture to the tests that import purge, which cannot be in this package.
+func WithHeldPush(t *testing.T) (*Jailer, Record) {
 	c := newCourt(t, "")
-	held := must(c.hold(agent, "work"))
-	must(c.Discard(held.ID, "admin", "it needs correct-horse"))
-	must(c.Purge(t.Context(), Purge{Secret: "correct-horse", By: maintainer.Actor, Confirm: func([]refs.Update) error { return nil }}))
-	if reason := must(c.Push(held.ID)).Reason; !strings.HasPrefix(reason, "it needs PURGED") {
-		t.Errorf("the reason is %q", reason)
-	}
+	return c.Jailer, must(c.hold(agent, "work"))
 }
 
 func TestAHeldPushIsRetiredUnlessItMovedTheRefItself(t *testing.T) {
@@ -66,7 +61,7 @@ func TestAHeldPushIsRetiredUnlessItMovedTheRefItself(t *testing.T) {
 	c.admit(c.judge(agent, "b", c.trunk), entered.ID)
 	c.expectList(Held, 9)
 	c.expectList(Discarded, 9, overtaken.ID)
-	if verdict := must(c.Push(entered.ID)).Verdict; verdict != Promoted {
+	if verdict := must(c.Pushes.Get(entered.ID)).Verdict; verdict != Promoted {
 		t.Errorf("the push that entered is %s", verdict)
 	}
 }

@@ -12,18 +12,18 @@ import (
 const ruleRefused = "refused"
 
 // Refuse records why a peer's work was not taken, as a discarded push, so that both forges can show it.
-func (j *Jailer) Refuse(id string, actor refs.Actor, why string) error {
-	return j.docket.save(Record{
-		ID: id, Time: time.Now().UTC(), Verdict: Discarded, Actor: actor, Updates: []refs.Update{}, Seq: j.repo.Snapshot().Seq(),
+func (p *Pushes) Refuse(id string, actor refs.Actor, why string) error {
+	return p.docket.save(Record{
+		ID: id, Time: time.Now().UTC(), Verdict: Discarded, Actor: actor, Updates: []refs.Update{}, Seq: p.repo.Snapshot().Seq(),
 		Findings: []Finding{{Rule: ruleRefused, Verdict: Discarded, Message: Mask(why)}},
 	})
 }
 
 // StoppedFrom lists up to limit of a peer's pushes that were held or discarded, as they stand now, newest first.
-func (j *Jailer) StoppedFrom(peer string, limit int) (records []Record, err error) {
-	labels := j.labelsOf(peer)
+func (p *Pushes) StoppedFrom(peer string, limit int) (records []Record, err error) {
+	labels := p.labelsOf(peer)
 	for _, l := range labels[:min(len(labels), limit)] {
-		record, err := j.docket.readForList(l.id)
+		record, err := p.docket.readForList(l.id)
 		if err != nil {
 			return nil, err
 		}
@@ -36,17 +36,17 @@ func (j *Jailer) StoppedFrom(peer string, limit int) (records []Record, err erro
 
 // StoppedStamp changes whenever a push of a peer's is stopped or decided, and with each purge, which may edit the records.
 // It reads no file.
-func (j *Jailer) StoppedStamp(peer string) uint32 {
-	latestPurge := j.repo.Snapshot().Get(PurgedRef)
+func (p *Pushes) StoppedStamp(peer string) uint32 {
+	latestPurge := p.repo.Snapshot().Get(PurgedRef)
 	stamp := binary.BigEndian.Uint32(latestPurge[:])
-	for _, l := range j.labelsOf(peer) {
+	for _, l := range p.labelsOf(peer) {
 		sum := sha256.Sum256([]byte(l.fileName()))
 		stamp ^= binary.BigEndian.Uint32(sum[:])
 	}
 	return stamp
 }
 
-func (j *Jailer) labelsOf(peer string) []label {
+func (p *Pushes) labelsOf(peer string) []label {
 	tag := actorTag(refs.Actor{Name: "@" + peer})
-	return j.docket.list(func(l label) bool { return l.actor == tag })
+	return p.docket.list(func(l label) bool { return l.actor == tag })
 }

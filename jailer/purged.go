@@ -29,9 +29,9 @@ func readPurged(src object.Source, at *refs.Snapshot) (record purged, err error)
 	return record, err
 }
 
-// bar returns the update that adds commits to the list.
-func (p purge) bar(at *refs.Snapshot, commits []object.ID) (u refs.Update, err error) {
-	before, err := readPurged(p.repo, at)
+// Bar returns the update after which no push may bring these commits back. It puts the new record into objects.
+func (j *Jailer) Bar(objects *refs.Quarantine, at *refs.Snapshot, commits []object.ID) (u refs.Update, err error) {
+	before, err := readPurged(j.repo, at)
 	if err != nil {
 		return u, err
 	}
@@ -40,7 +40,7 @@ func (p purge) bar(at *refs.Snapshot, commits []object.ID) (u refs.Update, err e
 		return u, err
 	}
 	u = refs.Update{Ref: PurgedRef, Old: at.Get(PurgedRef)}
-	u.New, err = p.objects.PutCommit(p.repo.Forge(), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
+	u.New, err = objects.PutCommit(j.repo.Forge(), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
 	return u, err
 }
 

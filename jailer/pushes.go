@@ -6,21 +6,33 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/refs"
 )
 
-// Push finds a push by its ID.
-func (j *Jailer) Push(id string) (Record, error) {
-	j.expireInPassing()
-	return j.find(id)
+// Pushes is the record of a repository's pushes. It stores those that were held or discarded,
+// keeps the objects of held ones until they are decided, and finds promoted ones in the ledger.
+type Pushes struct {
+	repo    *refs.Repo
+	docket  *docket
+	index   pushIndex
+	quota   *quota.Quota
+	heldFor time.Duration
 }
 
-func (j *Jailer) find(id string) (Record, error) {
-	if record, err := j.docket.read(id); record.ID != "" || err != nil {
+// Get finds a push by its ID.
+func (p *Pushes) Get(id string) (Record, error) {
+	p.expireInPassing()
+	return p.find(id)
+}
+
+func (p *Pushes) find(id string) (Record, error) {
+	if record, err := p.docket.read(id); record.ID != "" || err != nil {
 		return record, err
 	}
-	if entries, err := j.index.find(id); err != nil {
+	if entries, err := p.index.find(id); err != nil {
 		return Record{}, err
 	} else if len(entries) > 0 {
 		return recordOf(entries[0]), nil
@@ -28,16 +40,16 @@ func (j *Jailer) find(id string) (Record, error) {
 	return Record{}, fault.New(fault.NotFound, "the repository has no push with that ID").Hint("`push list {repo}` shows the IDs")
 }
 
-// Pushes lists up to limit pushes, newest first. An empty verdict means any. It leaves out those that are [Jailer.Damaged].
-func (j *Jailer) Pushes(verdict Verdict, limit int) ([]Record, error) {
-	j.expireInPassing()
+// List lists up to limit pushes, newest first. An empty verdict means any. It leaves out those that are [Pushes.Damaged].
+func (p *Pushes) List(verdict Verdict, limit int) ([]Record, error) {
+	p.expireInPassing()
 	var records []Record
-	labels := j.docket.list(func(l label) bool { return verdict == "" || l.verdict == verdict })
+	labels := p.docket.list(func(l label) bool { return verdict == "" || l.verdict == verdict })
 	for _, l := range labels {
 		if len(records) == limit {
 			break
 		}
-		record, err := j.docket.readForList(l.id)
+		record, err := p.docket.readForList(l.id)
 		if err != nil {
 			return nil, err
 		}
@@ -46,7 +58,7 @@ func (j *Jailer) Pushes(verdict Verdict, limit int) ([]Record, error) {
 		}
 	}
 	if verdict == "" || verdict == Promoted {
-		promoted, err := j.neverStopped(limit)
+		promoted, err := p.neverStopped(limit)
 		if err != nil {
 			return nil, err
 		}
@@ -60,15 +72,15 @@ func (j *Jailer) Pushes(verdict Verdict, limit int) ([]Record, error) {
 }
 
 // neverStopped lists the newest pushes that only the ledger knows.
-func (j *Jailer) neverStopped(limit int) ([]Record, error) {
+func (p *Pushes) neverStopped(limit int) ([]Record, error) {
 	for reach := limit; ; reach *= 2 {
-		entries, err := j.index.newest(reach)
+		entries, err := p.index.newest(reach)
 		if err != nil {
 			return nil, err
 		}
 		var records []Record
 		for _, entry := range entries {
-			if j.docket.verdictOf(entry.Push) == "" {
+			if p.docket.verdictOf(entry.Push) == "" {
 				records = append(records, recordOf(entry))
 			}
 		}
@@ -81,4 +93,40 @@ func (j *Jailer) neverStopped(limit int) ([]Record, error) {
 func recordOf(entry refs.Entry) Record {
 	updates := slices.DeleteFunc(entry.Updates, func(u refs.Update) bool { return strings.HasPrefix(u.Ref, refs.Hidden) })
 	return Record{ID: entry.Push, Time: entry.Time, Verdict: Promoted, Actor: entry.Actor, Updates: updates, Findings: []Finding{}, Seq: entry.Seq}
+}
+
+// HeldIDs lists the held pushes, including any whose record is damaged.
+func (p *Pushes) HeldIDs() (ids []string) {
+	for _, l := range p.docket.list(func(l label) bool { return l.verdict == Held }) {
+		ids = append(ids, l.id)
+	}
+	return ids
+}
+
+// Matching lists the IDs of the stored records that match. A damaged record is an error, since it might match.
+func (p *Pushes) Matching(match func(*Record) bool) (ids []string, err error) {
+	for _, l := range p.docket.list(func(label) bool { return true }) {
+		record, err := p.docket.read(l.id)
+		if err != nil {
+			return nil, err
+		}
+		if match(&record) {
+			ids = append(ids, l.id)
+		}
+	}
+	return ids, nil
+}
+
+// Redact edits stored records. When it returns, a power cut can bring back neither their earlier
+// versions nor the objects of decided pushes.
+func (p *Pushes) Redact(ids []string, edit func(*Record) (changed bool)) error {
+	for _, id := range ids {
+		if err := p.docket.edit(id, edit); err != nil {
+			return err
+		}
+	}
+	if err := durable.MkdirAll(p.docket.dir); err != nil {
+		return err
+	}
+	return durable.Sync(p.docket.dir)
 }

@@ -20,7 +20,7 @@ import (
 func (c *court) hold(by Pusher, branch string) (Record, error) {
 	c.objects = c.repo.NewQuarantine()
 	defer c.objects.Close()
-	return c.Stop(c.judge(by, branch, c.after(c.trunk, files{workflow: branch})), "")
+	return c.Pushes.Stop(c.judge(by, branch, c.after(c.trunk, files{workflow: branch})), "")
 }
 
 // fill adds ledger entries that are no pushes, many to a sync.
@@ -43,7 +43,7 @@ func (c *court) pushed(id string) {
 func (c *court) expectList(verdict Verdict, limit int, want ...string) {
 	c.t.Helper()
 	var got []string
-	for _, record := range must(c.Pushes(verdict, limit)) {
+	for _, record := range must(c.Pushes.List(verdict, limit)) {
 		got = append(got, record.ID)
 	}
 	if !slices.Equal(got, want) {
@@ -51,7 +51,7 @@ func (c *court) expectList(verdict Verdict, limit int, want ...string) {
 	}
 }
 
-func (c *court) restart() { c.Jailer = must(New(c.repo)) }
+func (c *court) restart() { c.Jailer = must(New(c.repo, Config{})) }
 
 func TestPushesAreFoundWhateverBecomesOfTheIndex(t *testing.T) {
 	t.Parallel()
@@ -76,11 +76,11 @@ func TestPushesAreFoundWhateverBecomesOfTheIndex(t *testing.T) {
 		c.expectList("", 9, "second", "first")
 		c.expectList(Promoted, 1, "second")
 		c.expectList(Held, 9)
-		if record := must(c.Push("first")); record.Verdict != Promoted || record.Updates[0].Ref != refs.Heads+"first" {
+		if record := must(c.Pushes.Get("first")); record.Verdict != Promoted || record.Updates[0].Ref != refs.Heads+"first" {
 			t.Fatal(record)
 		}
 		for _, id := range []string{"", "foreign", "../first"} {
-			if _, err := c.Push(id); fault.KindOf(err) != fault.NotFound {
+			if _, err := c.Pushes.Get(id); fault.KindOf(err) != fault.NotFound {
 				t.Fatalf("%q: %v", id, err)
 			}
 		}
@@ -108,8 +108,8 @@ func TestLookupsReadOnlyTheEndOfTheLedger(t *testing.T) {
 	c.repo.Source = ledger
 	for name, request := range map[string]func(){
 		"start":   c.restart,
-		"show":    func() { must(c.Push("first")) },
-		"unknown": func() { _, _ = c.Push("unknown") },
+		"show":    func() { must(c.Pushes.Get("first")) },
+		"unknown": func() { _, _ = c.Pushes.Get("unknown") },
 		"list":    func() { c.expectList("", 50, held.ID, "first") },
 	} {
 		ledger.reads = 0
@@ -123,18 +123,18 @@ func TestHeldPushExpires(t *testing.T) {
 	t.Parallel()
 	c := newCourt(t, "")
 	held := must(c.hold(agent, "work"))
-	must(0, c.Expire(held.Time.Add(DefaultHeldFor-time.Second)))
+	must(0, c.Pushes.Expire(held.Time.Add(DefaultHeldFor-time.Second)))
 	c.expectList(Held, 9, held.ID)
-	must(0, c.Expire(held.Time.Add(DefaultHeldFor)))
+	must(0, c.Pushes.Expire(held.Time.Add(DefaultHeldFor)))
 	c.expectList(Discarded, 9, held.ID)
-	if _, err := os.Stat(c.docket.objectsPath(held.ID)); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(c.Pushes.docket.objectsPath(held.ID)); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("its objects are still there: %v", err)
 	}
 
 	// With no scheduler, it still cannot be promoted late.
 	held.ID, held.Time = "old", held.Time.Add(-DefaultHeldFor)
-	must(0, c.docket.save(held))
-	if _, err := c.Decide("old", "admin", func(Record, *refs.Quarantine) error { return nil }); err == nil || !strings.Contains(err.Error(), "expired") {
+	must(0, c.Pushes.docket.save(held))
+	if _, err := c.Pushes.Decide("old", "admin", func(Record, *refs.Quarantine) error { return nil }); err == nil || !strings.Contains(err.Error(), "expired") {
 		t.Fatal(err)
 	}
 }
@@ -146,16 +146,16 @@ func TestADamagedRecordHoldsUpNoOtherPush(t *testing.T) {
 	overdue := func(id string, by time.Duration) Record {
 		r := waiting
 		r.ID, r.Time = id, r.Time.Add(-DefaultHeldFor-by)
-		must(0, c.docket.save(r))
+		must(0, c.Pushes.docket.save(r))
 		return r
 	}
 	overdue("sound", time.Hour)
-	must(0, os.WriteFile(c.docket.recordPath(overdue("damaged", 0).label()), []byte("{"), 0o600))
+	must(0, os.WriteFile(c.Pushes.docket.recordPath(overdue("damaged", 0).label()), []byte("{"), 0o600))
 
-	if err := c.Expire(time.Now()); !strings.Contains(fmt.Sprint(err), "push damaged") || c.docket.verdictOf("sound") != Discarded {
-		t.Errorf("the sound push is %s, and expiry says %v", c.docket.verdictOf("sound"), err)
+	if err := c.Pushes.Expire(time.Now()); !strings.Contains(fmt.Sprint(err), "push damaged") || c.Pushes.docket.verdictOf("sound") != Discarded {
+		t.Errorf("the sound push is %s, and expiry says %v", c.Pushes.docket.verdictOf("sound"), err)
 	}
-	if _, err := c.Discard(waiting.ID, "admin", ""); err != nil {
+	if _, err := c.Pushes.Discard(waiting.ID, "admin", ""); err != nil {
 		t.Errorf("deciding another: %v", err)
 	}
 	if _, err := c.hold(agent, "more"); err != nil {
@@ -168,8 +168,8 @@ func TestAPushThatCannotBeExpiredIsNotPromoted(t *testing.T) {
 	c := newCourt(t, "")
 	held := must(c.hold(agent, "work"))
 	c.heldFor, held.Verdict = -time.Hour, Discarded
-	must(0, os.Mkdir(c.docket.recordPath(held.label()), 0o700)) // where its next record belongs
-	if _, err := c.Decide(held.ID, "admin", func(Record, *refs.Quarantine) error { return nil }); err == nil {
+	must(0, os.Mkdir(c.Pushes.docket.recordPath(held.label()), 0o700)) // where its next record belongs
+	if _, err := c.Pushes.Decide(held.ID, "admin", func(Record, *refs.Quarantine) error { return nil }); err == nil {
 		t.Error("it was promoted late")
 	}
 }
@@ -180,16 +180,16 @@ func TestRestartFinishesADecision(t *testing.T) {
 	promoted, discarded, waiting := must(c.hold(agent, "a")), must(c.hold(agent, "b")), must(c.hold(agent, "c"))
 	c.objects = c.repo.NewQuarantine()
 	c.pushed(promoted.ID) // the ledger has it, and the docket has not heard
-	path := c.docket.recordPath(discarded.label())
+	path := c.Pushes.docket.recordPath(discarded.label())
 	hold := must(os.ReadFile(path))
-	must(c.Discard(discarded.ID, "admin", ""))
-	must(0, errors.Join(os.WriteFile(path, hold, 0o600), os.Mkdir(c.docket.objectsPath(discarded.ID), 0o700)))
+	must(c.Pushes.Discard(discarded.ID, "admin", ""))
+	must(0, errors.Join(os.WriteFile(path, hold, 0o600), os.Mkdir(c.Pushes.docket.objectsPath(discarded.ID), 0o700)))
 
 	c.restart()
 	c.expectList(Promoted, 9, promoted.ID)
 	c.expectList(Discarded, 9, discarded.ID)
 	c.expectList(Held, 9, waiting.ID)
-	if left := must(os.ReadDir(c.docket.dir)); len(left) != 4 {
+	if left := must(os.ReadDir(c.Pushes.docket.dir)); len(left) != 4 {
 		t.Errorf("want three records and one folder, got %v", left)
 	}
 }
@@ -206,7 +206,7 @@ func TestDocketLimits(t *testing.T) {
 		if i >= keptRecords {
 			l.verdict = Held
 		}
-		must(0, os.WriteFile(c.docket.recordPath(l), []byte("{}"), 0o600))
+		must(0, os.WriteFile(c.Pushes.docket.recordPath(l), []byte("{}"), 0o600))
 	}
 	c.restart()
 	if _, err := c.hold(agent, "more"); fault.KindOf(err) != fault.Limit {
@@ -214,7 +214,7 @@ func TestDocketLimits(t *testing.T) {
 	}
 	must(c.hold(Pusher{Actor: refs.Actor{Name: "agent-2", Agent: true}}, "more"))
 	must(c.hold(agent, "main"))
-	if c.docket.verdictOf("0") != "" || c.docket.verdictOf("1") != Discarded || c.docket.verdictOf(held.ID) != Held {
+	if c.Pushes.docket.verdictOf("0") != "" || c.Pushes.docket.verdictOf("1") != Discarded || c.Pushes.docket.verdictOf(held.ID) != Held {
 		t.Error("not just the oldest decided push was forgotten")
 	}
 }
@@ -223,8 +223,8 @@ func TestNewerRecordIsRefused(t *testing.T) {
 	t.Parallel()
 	c := newCourt(t, "")
 	held := must(c.hold(agent, "work"))
-	must(0, os.WriteFile(c.docket.recordPath(held.label()), []byte(`{"version":2}`), 0o600))
-	if _, err := c.Push(held.ID); err == nil || !strings.Contains(err.Error(), "version 2") {
+	must(0, os.WriteFile(c.Pushes.docket.recordPath(held.label()), []byte(`{"version":2}`), 0o600))
+	if _, err := c.Pushes.Get(held.ID); err == nil || !strings.Contains(err.Error(), "version 2") {
 		t.Fatal(err)
 	}
 }
@@ -245,8 +245,8 @@ func BenchmarkLongLedger(b *testing.B) {
 		for i, c := range courts {
 			start := time.Now()
 			c.restart()
-			must(c.Pushes("", 50))
-			must(c.Push("push-0"))
+			must(c.Pushes.List("", 50))
+			must(c.Pushes.Get("push-0"))
 			took[i] += time.Since(start)
 		}
 	}

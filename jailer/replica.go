@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -14,37 +15,36 @@ func (j *Jailer) Sync(ctx context.Context, in refs.Pulled, pack io.Reader, large
 	before := j.repo.Snapshot().Seq()
 	defer func() {
 		if seq := j.repo.Snapshot().Seq(); seq != before {
-			j.index.follow(seq)
+			j.Pushes.index.follow(seq)
 		}
 	}()
 	if pack == nil {
-		return j.repo.Sync(ctx, in)
+		return j.repo.Replication.Sync(ctx, in)
 	}
 	// What replaces the history is beside the old for a while, and is how a full repository gets room.
-	usual, replacing := j.quota.withHeadroom(), 2*j.quota.withHeadroom()
-	if err := in.Objects.ReceiveImport(ctx, &metered{quota: &j.quota, limit: replacing, pack: pack}); err != nil {
+	if err := in.Objects.ReceiveImport(ctx, j.Quota.Metered(quota.Replacement, pack)); err != nil {
 		return err
 	}
 	release := func() {}
 	defer func() { release() }()
 	in.Accept = func(purges bool) error {
-		limit := usual
+		use := quota.Records
 		if (purges || in.Whole) && j.repo.Snapshot().Seq() > 0 {
-			limit = replacing
+			use = quota.Replacement
 		}
-		reserved, err := j.quota.reserve(in.Objects.Size(), limit)
+		reserved, err := j.Quota.Reserve(in.Objects.Size(), use)
 		if err != nil {
 			return err
 		}
 		if release = reserved; !large {
 			return nil
 		}
-		return j.wantLarge(ctx, in.Objects)
+		return j.LFS.wantLarge(ctx, in.Objects)
 	}
-	return j.repo.Sync(ctx, in)
+	return j.repo.Replication.Sync(ctx, in)
 }
 
 // Reclaim lets in the entries that a restored home had once judged and signed, and has lost.
 func (j *Jailer) Reclaim(ctx context.Context, objects *refs.Quarantine, tip object.ID) error {
-	return j.repo.Reclaim(ctx, refs.Incoming{Objects: objects, Tip: tip, Accept: func(bool) error { return j.wantLarge(ctx, objects) }})
+	return j.repo.Replication.Reclaim(ctx, refs.Incoming{Objects: objects, Tip: tip, Accept: func(bool) error { return j.LFS.wantLarge(ctx, objects) }})
 }

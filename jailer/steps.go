@@ -29,7 +29,7 @@ type Screening struct {
 }
 
 // Screen applies the rules that protect the store, and none of those that protect a branch: only secret, file-size
-// and malformed. What it passes can go through [Jailer.Admit], after [Screening.AdmitLarge].
+// and malformed. What it passes can go through [Jailer.Admit], after [Screening.AdmitLFS].
 func (j *Jailer) Screen(ctx context.Context, step Step) (s Screening, err error) {
 	push := Push{At: j.repo.Snapshot(), Objects: step.Objects, Pusher: Pusher{Actor: refs.Actor{Name: step.Actor}}}
 	others, err := j.try(ctx, push, func(t *trial, ctx context.Context) error { return t.screenOthers(ctx, j.repo, step.Others) })
@@ -53,8 +53,8 @@ func (j *Jailer) Screen(ctx context.Context, step Step) (s Screening, err error)
 	return s, nil
 }
 
-// AdmitLarge lets in the LFS objects of a step that has passed, so that a replay can check them out.
-func (s Screening) AdmitLarge() error {
+// AdmitLFS lets in the LFS objects of a step that has passed, so that a replay can check them out.
+func (s Screening) AdmitLFS() error {
 	for _, large := range s.large {
 		if err := large.admit(); err != nil {
 			return err
@@ -64,9 +64,9 @@ func (s Screening) AdmitLarge() error {
 }
 
 // DropUploads removes the LFS objects that came with a step, and have not been let in.
-func (j *Jailer) DropUploads(s Screening) {
+func (l *LFS) DropUploads(s Screening) {
 	for _, large := range s.large {
-		j.dropUploads(large.actor, large.uploaded, time.Now())
+		l.pushes.dropUploads(large.actor, large.uploaded, time.Now())
 	}
 }
 

@@ -1,12 +1,12 @@
 package jailer
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -16,23 +16,31 @@ import (
 // homeActor stands for a follower's home as an uploader. No actor can have this name.
 const homeActor = "(home)"
 
+// LFS decides which Git LFS objects enter a repository, and which leave it.
+type LFS struct {
+	repo    *refs.Repo
+	quota   *quota.Quota
+	pushes  *Pushes
+	maxSize int64
+}
+
 // Upload takes a Git LFS object, which then waits for a push of that actor's. If a promoted push
 // already points to it, it is judged at once.
-func (j *Jailer) Upload(ctx context.Context, actor string, oid lfs.OID, size int64, content io.Reader) error {
-	store := j.repo.Large()
-	if err := j.receiveLarge(actor, oid, size, content); err != nil {
+func (l *LFS) Upload(ctx context.Context, actor string, oid lfs.OID, size int64, content io.Reader) error {
+	store := l.repo.LFS()
+	if err := l.receiveLarge(actor, oid, size, content); err != nil {
 		return err
 	}
-	want, err := wantOf(store, oid)
+	want, err := l.Wanted(oid)
 	if want == nil && err == nil {
-		want, err = j.wantOfLost(oid, size)
+		want, err = l.wantOfLost(oid, size)
 	}
 	if want == nil {
 		return err
 	}
 	if !want.Exempt {
 		if err := judgeLate(ctx, store, actor, oid, want.Path); err != nil {
-			j.dropUploads(actor, []lfs.OID{oid}, time.Now())
+			l.pushes.dropUploads(actor, []lfs.OID{oid}, time.Now())
 			return err
 		}
 	}
@@ -40,40 +48,37 @@ func (j *Jailer) Upload(ctx context.Context, actor string, oid lfs.OID, size int
 }
 
 // Copy lets in a Git LFS object that needs no judging: one from a follower's home, or of an import.
-func (j *Jailer) Copy(oid lfs.OID, size int64, content io.Reader) error {
-	if err := j.receiveLarge(homeActor, oid, size, content); err != nil {
+func (l *LFS) Copy(oid lfs.OID, size int64, content io.Reader) error {
+	if err := l.receiveLarge(homeActor, oid, size, content); err != nil {
 		return err
 	}
-	return j.repo.Large().Admit(homeActor, []lfs.OID{oid}, nil)
+	return l.repo.LFS().Admit(homeActor, []lfs.OID{oid}, nil)
 }
 
-// SetMaxLarge replaces [lfs.DefaultMaxSize], unless bytes is zero. Call it before the Jailer is shared.
-func (j *Jailer) SetMaxLarge(bytes int64) { j.maxLarge = bytes }
-
-// CheckLarge refuses a size that no new Git LFS object may have.
-func (j *Jailer) CheckLarge(size int64) error {
-	if limit := cmp.Or(j.maxLarge, lfs.DefaultMaxSize); size < 0 || size > limit {
-		return fault.New(fault.Limit, "an LFS object is past the limit of %s", humanize.IBytes(uint64(limit))).
+// CheckSize refuses a size that no new Git LFS object may have.
+func (l *LFS) CheckSize(size int64) error {
+	if size < 0 || size > l.maxSize {
+		return fault.New(fault.Limit, "an LFS object is past the limit of %s", humanize.IBytes(uint64(l.maxSize))).
 			Hint("split the file; or an admin can raise `serve --max-lfs-size`")
 	}
 	return nil
 }
 
-func (j *Jailer) receiveLarge(actor string, oid lfs.OID, size int64, content io.Reader) error {
-	if err := j.CheckLarge(size); err != nil {
+func (l *LFS) receiveLarge(actor string, oid lfs.OID, size int64, content io.Reader) error {
+	if err := l.CheckSize(size); err != nil {
 		return err
 	}
-	release, err := j.quota.reserve(size, j.quota.limit)
+	release, err := l.quota.Reserve(size, quota.Content)
 	if err != nil {
 		return err
 	}
 	defer release()
-	return j.repo.Large().Upload(actor, oid, size, content)
+	return l.repo.LFS().Upload(actor, oid, size, content)
 }
 
-// wantOf is nil for an object that is not wanted.
-func wantOf(store lfs.Store, oid lfs.OID) (*lfs.Want, error) {
-	stored, err := store.Wanted(oid)
+// Wanted says where history points to an object that the repository lacks. It returns nil for any other object.
+func (l *LFS) Wanted(oid lfs.OID) (*lfs.Want, error) {
+	stored, err := l.repo.LFS().Wanted(oid)
 	if stored == nil {
 		return nil, err
 	}
@@ -85,8 +90,8 @@ func wantOf(store lfs.Store, oid lfs.OID) (*lfs.Want, error) {
 }
 
 // wantOfLost is nil unless the repository has the object's pointer, as it does if the disk has lost the object.
-func (j *Jailer) wantOfLost(oid lfs.OID, size int64) (*lfs.Want, error) {
-	if _, _, err := j.repo.Stat(object.Sum(object.KindBlob, lfs.Pointer(oid, size))); object.IsMissing(err) {
+func (l *LFS) wantOfLost(oid lfs.OID, size int64) (*lfs.Want, error) {
+	if _, _, err := l.repo.Stat(object.Sum(object.KindBlob, lfs.Pointer(oid, size))); object.IsMissing(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/purge"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -14,30 +14,30 @@ import (
 
 // Erasure is the purge of an episode, forgotten or not. A record that forgets it takes its place,
 // so that the forge does not write one of its own episodes again.
-func (m *Store) Erasure(ctx context.Context, id string) (jailer.Purge, error) {
+func (m *Store) Erasure(ctx context.Context, id string) (purge.Request, error) {
 	id = strings.ToLower(strings.TrimSpace(id))
-	purge := jailer.Purge{Ref: record.Ref, Messages: map[object.ID]string{}}
+	request := purge.Request{Ref: record.Ref, Messages: map[object.ID]string{}}
 	for link := m.config.Repo.Snapshot().Get(record.Ref); id != "" && !link.IsZero(); {
 		r, err := record.Read(m.config.Repo, link)
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-			return jailer.Purge{}, err
+			return purge.Request{}, err
 		}
 		if r.ID == id { // which a peer may have used again
 			tombstone := record.Record{Version: r.Version, Repo: r.Repo, Kind: record.Forget, Time: r.Time, Actor: r.Actor, Episodes: []string{id}}
-			if purge.Messages[link], err = refs.RecordMessage("Memory: purged "+id, tombstone); err != nil {
-				return jailer.Purge{}, err
+			if request.Messages[link], err = refs.RecordMessage("Memory: purged "+id, tombstone); err != nil {
+				return purge.Request{}, err
 			}
 		}
 		commit, err := object.ReadCommit(m.config.Repo, link)
 		if err != nil {
-			return jailer.Purge{}, err
+			return purge.Request{}, err
 		}
 		link = commit.FirstParent()
 	}
-	if len(purge.Messages) == 0 {
-		return purge, fault.New(fault.NotFound, "the repository has no episode with that ID").Hint("`memory list {repo}` shows the IDs")
+	if len(request.Messages) == 0 {
+		return request, fault.New(fault.NotFound, "the repository has no episode with that ID").Hint("`memory list {repo}` shows the IDs")
 	}
-	return purge, nil
+	return request, nil
 }
 
 // DropIndex removes the index's files, in which words outlast the texts that held them.

@@ -44,9 +44,9 @@ func caller(name string, agent bool) identity.Principal {
 func newWorld(t testing.TB) *world {
 	w := &world{t: t, admin: caller("admin", false), agent: caller("agent-1", true)}
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	storage := must(refs.NewStorage(t.Context(), caller("forge", false).Signer.Key, log))
+	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: caller("forge", false).Signer.Key, Log: log}))
 	repo := must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", w.admin.Actor))
-	jail := must(jailer.New(repo))
+	jail := must(jailer.New(repo, jailer.Config{}))
 	book := places.NewBook(repo, jail, func(context.Context, identity.Query) (identity.Principal, error) { return w.agent, nil })
 	w.Store = Open(Config{Repo: repo, Jailer: jail, Places: book, Log: log, Busy: func() bool { return true }})
 	t.Cleanup(func() {

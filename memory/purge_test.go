@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/purge"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -20,7 +20,7 @@ func TestWhatWasReadBeforeAPurgeIsNotWrittenAfterIt(t *testing.T) {
 		content, err := w.cited(w.config.Repo.Snapshot().TrunkTip(), path)
 		if !purged {
 			purged = true
-			must(w.config.Jailer.Purge(t.Context(), jailer.Purge{Secret: secret, By: w.admin.Actor,
+			must(purge.Run(t.Context(), w.config.Jailer, purge.Request{Secret: secret, By: w.admin.Actor,
 				Key: func(string) ssh.Signer { return nil }, Confirm: func([]refs.Update) error { return nil }}))
 		}
 		return content, err

@@ -63,7 +63,7 @@ func (b *Book) revision(p Place, named string) (Revision, error) {
 
 // HeldDiff writes what each ref of a held push would change against the trunk.
 func (b *Book) HeldDiff(ctx context.Context, w io.Writer, id string) error {
-	return b.jail.Inspect(id, func(held jailer.Record, objects *refs.Quarantine) error {
+	return b.jail.Pushes.Inspect(id, func(held jailer.Record, objects *refs.Quarantine) error {
 		for _, u := range held.Updates {
 			if len(held.Updates) > 1 {
 				fmt.Fprintf(w, "# %s\n", u.Ref)

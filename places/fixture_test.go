@@ -50,7 +50,7 @@ func openFixture(t failer, dir string, trunk files, checker Checker) *fixture {
 	_, private, _ := ed25519.GenerateKey(nil)
 	f.key, _ = ssh.NewSignerFromKey(private)
 	var err error
-	f.storage, err = refs.NewStorage(f.ctx, f.key, slog.New(slog.DiscardHandler))
+	f.storage, err = refs.NewStorage(f.ctx, refs.Config{Key: f.key})
 	f.must(err)
 	repo, err := f.storage.Create(f.dir, "demo", "main", refs.Actor{Name: "admin"})
 	f.must(err)
@@ -77,7 +77,7 @@ func (f *fixture) refused(err error, phrase string) {
 func (f *fixture) open() {
 	repo, err := f.storage.Open(f.dir)
 	f.must(err)
-	jail, err := jailer.New(repo)
+	jail, err := jailer.New(repo, jailer.Config{})
 	f.must(err)
 	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return f.as(q.Actor.Name), nil }
 	f.Book = NewBook(repo, jail, directory)

@@ -14,8 +14,8 @@ var homeOnly = []string{KindApprove, KindDismiss, KindCheck, KindQueue, KindDequ
 // Remote reports whether the Place is another forge's. Its code runs and lands only on a maintainer's word.
 func (p *Place) Remote() bool { return refs.PeerOf(p.Owner) != "" }
 
-// Rename implements [refs.Renamer].
-func (op *Operation) Rename(t refs.Term) {
+// MapNames implements [refs.NameMapper].
+func (op *Operation) MapNames(t refs.NameMap) {
 	p := &op.Place
 	if p.Title == p.Name {
 		p.Title = t.Place(p.Name)
@@ -30,7 +30,7 @@ func (op *Operation) Rename(t refs.Term) {
 	}
 	for i, r := range p.Reviews {
 		// No other forge can say that a human of this one has approved.
-		p.Reviews[i].Author, p.Reviews[i].Human = t.Name(r.Author), r.Human && refs.PeerOf(r.Author) != t.As
+		p.Reviews[i].Author, p.Reviews[i].Human = t.Name(r.Author), r.Human && refs.PeerOf(r.Author) != t.Alias
 	}
 	if p.Queued != nil {
 		p.Queued.By = t.Actor(p.Queued.By)
@@ -49,7 +49,7 @@ func (b *Book) Keep(ref string, waiting bool, home *refs.Snapshot) ([]string, er
 	if err != nil || op.Place.State != Open {
 		return nil, err
 	}
-	unheardOf := home.Get(ref).IsZero() && home.Get(branch).IsZero() && home.Get(refs.Heads+b.repo.Snapshot().Home().As+"/"+op.Place.Name).IsZero()
+	unheardOf := home.Get(ref).IsZero() && home.Get(branch).IsZero() && home.Get(refs.Heads+b.repo.Snapshot().Home().Alias+"/"+op.Place.Name).IsZero()
 	if waiting || unheardOf {
 		return []string{ref, branch}, nil
 	}

@@ -108,7 +108,7 @@ func (b *Book) applyOne(ctx context.Context, m move, u refs.Update) (Place, erro
 
 // Release promotes a held push as if its pusher sent it now, with a maintainer's consent to what held it.
 func (b *Book) Release(ctx context.Context, maintainer refs.Actor, id string) (jailer.Record, error) {
-	return b.jail.Decide(id, maintainer.Name, func(held jailer.Record, objects *refs.Quarantine) error {
+	return b.jail.Pushes.Decide(id, maintainer.Name, func(held jailer.Record, objects *refs.Quarantine) error {
 		pusher, err := b.directory.Find(ctx, held.Actor)
 		if err != nil {
 			return err

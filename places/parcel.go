@@ -19,7 +19,7 @@ import (
 // Parcel is one entry of a peer's outbox. Its records say what was meant, and none of them is
 // trusted or stored: the home does the same again, by its own rules, as that peer's agent.
 type Parcel struct {
-	Names   refs.Term // Was is the peer
+	Names   refs.NameMap
 	Push    string
 	Records object.Source
 	Links   []object.ID // the records, oldest first
@@ -30,7 +30,7 @@ type Parcel struct {
 
 // Branch is what one of the peer's Places is called here.
 func (p Parcel) Branch(name string) string {
-	return p.Names.Was + "/" + strings.TrimPrefix(name, p.Names.Was+"/")
+	return p.Names.Peer + "/" + strings.TrimPrefix(name, p.Names.Peer+"/")
 }
 
 // Stamp checks the ID of one of the peer's records, and returns its time, which may not be in the future.
@@ -117,7 +117,7 @@ func (b *Book) moveOf(ctx context.Context, parcel Parcel, ops []Operation) (m mo
 // keepsOthersWork lets a peer rewrite its own revisions, but not one that a maintainer has pushed since.
 func (b *Book) keepsOthersWork(parcel Parcel, p Place, head object.ID) error {
 	for op, err := range b.operations(p) {
-		if err != nil || (op.Revises && refs.PeerOf(op.Actor.Name) == parcel.Names.Was) {
+		if err != nil || (op.Revises && refs.PeerOf(op.Actor.Name) == parcel.Names.Peer) {
 			return err
 		}
 		if !op.Revises {
@@ -168,7 +168,7 @@ func (b *Book) takeOperation(ctx context.Context, parcel Parcel, op Operation) e
 // successor is the Place that a peer's revision has opened, if the one that it was meant for had been closed here. Else it is that one.
 func (b *Book) successor(parcel Parcel, closed Place, head object.ID) (Place, error) {
 	next, err := b.Find(closed.Name)
-	if err != nil || refs.PeerOf(next.Owner) != parcel.Names.Was {
+	if err != nil || refs.PeerOf(next.Owner) != parcel.Names.Peer {
 		return closed, err
 	}
 	revisions, err := b.Revisions(next)

@@ -201,7 +201,7 @@ func (b *Book) stop(m move, judged *jailer.Judgement) (Outcome, error) {
 	if m.kind != KindPush {
 		return Outcome{}, jailer.Refusal("the Jailer refuses this", judged.Findings)
 	}
-	record, err := b.jail.Stop(judged, m.Title)
+	record, err := b.jail.Pushes.Stop(judged, m.Title)
 	return Outcome{ID: record.ID, Verdict: judged.Verdict, Findings: judged.Findings}, err
 }
 

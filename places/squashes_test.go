@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/purge"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -123,7 +123,7 @@ func TestATakeBackIsNotLostBehindAMaintainersMerge(t *testing.T) {
 func TestATakeBackIsNotLostAfterAPurge(t *testing.T) {
 	f, _ := takeBackFixture(t)
 	f.must(f.promote("debug", Promotion{Squash: true}))
-	_, err := f.jail.Purge(f.ctx, jailer.Purge{Secret: "some-private-text", By: refs.Actor{Name: "admin"},
+	_, err := purge.Run(f.ctx, f.jail, purge.Request{Secret: "some-private-text", By: refs.Actor{Name: "admin"},
 		Key: func(string) ssh.Signer { return f.key }, Confirm: func([]refs.Update) error { return nil }})
 	f.must(err)
 	f.refused(f.promote("undo", Promotion{}), "git rebase --onto origin/main "+f.place("debug").Head.Short())

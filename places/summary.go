@@ -39,7 +39,7 @@ func (b *Book) HeldSummary(ctx context.Context, held jailer.Record) (Summary, er
 	}
 	tip := held.Updates[at].New
 	return summaries.Get(summaryKey{span{to: tip}, held.ID}, func() (sum Summary, err error) {
-		err = b.jail.Inspect(held.ID, func(_ jailer.Record, objects *refs.Quarantine) error {
+		err = b.jail.Pushes.Inspect(held.ID, func(_ jailer.Record, objects *refs.Quarantine) error {
 			head, kind, _, err := object.Peel(objects, tip)
 			if err != nil || kind != object.KindCommit {
 				return err

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	largeDir = "lfs"
+	lfsDir = "lfs"
 	// uploadsDir sorts after the held pushes, so a backup has the uploads of each that it has.
 	uploadsDir = "uploads"
 )
@@ -30,9 +30,11 @@ var (
 	derivedFile = regexp.MustCompile(`^bailey/(tmp(/|$)|index(/|$)|[^/]*\.index$|repacked\.json$|.*/info/)`)
 )
 
-// Lasts reports whether a file of a repository belongs in a backup. None of those can point git
+// InBackup reports whether a file of a repository belongs in a backup. None of those can point git
 // at other folders or make it run a program.
-func Lasts(name string) bool { return lastingFile.MatchString(name) && !derivedFile.MatchString(name) }
+func InBackup(name string) bool {
+	return lastingFile.MatchString(name) && !derivedFile.MatchString(name)
+}
 
 // Backup hands over the files of a repository that a forge may be changing. It takes no lock: it
 // reads in the opposite order of a transaction's writes, so the files amount to what a crash could leave.
@@ -45,7 +47,7 @@ func Backup(dir string, save func(name string) error) error {
 	}
 	b := backup{dir, save}
 	err := cmp.Or(b.folder(privateDir), b.file("HEAD"), b.file("packed-refs"), b.folder("refs"), b.folder("objects"), b.packs(),
-		b.folder(largeDir+"/wanted"), b.folder(largeDir+"/objects")) // a want goes once its object is there
+		b.folder(lfsDir+"/wanted"), b.folder(lfsDir+"/objects")) // a want goes once its object is there
 	if after, _ := os.ReadFile(stamp); err == nil && !bytes.Equal(before, after) {
 		return errPrunedMeanwhile
 	}
@@ -60,7 +62,7 @@ type backup struct {
 func gone(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
 func (b backup) file(name string) error {
-	if !Lasts(name) {
+	if !InBackup(name) {
 		return nil
 	}
 	if err := b.save(name); !gone(err) {
@@ -104,7 +106,7 @@ func (b backup) packs() error {
 		lost = false
 		for _, entry := range entries {
 			base, isIndex := strings.CutSuffix("objects/pack/"+entry.Name(), ".idx")
-			if !isIndex || tried[base] || !Lasts(base+".idx") {
+			if !isIndex || tried[base] || !InBackup(base+".idx") {
 				continue
 			}
 			tried[base] = true
@@ -131,5 +133,5 @@ func (s *Storage) Revive(ctx context.Context, dir string) error {
 		return err
 	}
 	defer r.Close()
-	return r.Prune(ctx)
+	return r.Maintenance.Prune(ctx)
 }

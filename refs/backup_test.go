@@ -34,7 +34,7 @@ func TestABackupIsWholeWheneverATransactionAndARepackComeBetween(t *testing.T) {
 		acknowledged, to, happened := f.advance(trunk), t.TempDir(), false
 		gittest.Must(0, f.backUp(to, prefix, func() {
 			f.advance(trunk)
-			happened = f.Repack(t.Context()) == nil
+			happened = f.Maintenance.Repack(t.Context()) == nil
 		}))
 		gittest.Must(0, testStorage().Revive(t.Context(), to))
 		revived := &fixture{gittest.Must(testStorage().Open(to)), gittest.Dir(to)}
@@ -51,16 +51,16 @@ func TestAPruneDropsWhatNothingReachesAndFailsABackup(t *testing.T) {
 	f := newFixture(t)
 	f.advance(trunk)
 	packed := f.advance(Heads + "packed")
-	gittest.Must(0, f.Repack(t.Context()))
+	gittest.Must(0, f.Maintenance.Repack(t.Context()))
 	loose := f.advance(Heads + "loose")
 	err := f.backUp(t.TempDir(), "objects/", func() {
 		gittest.Must(0, f.commit(nil, Update{Ref: Heads + "packed", Old: packed}, Update{Ref: Heads + "loose", Old: loose}))
-		gittest.Must(0, f.Prune(t.Context()))
+		gittest.Must(0, f.Maintenance.Prune(t.Context()))
 	})
 	if !errors.Is(err, errPrunedMeanwhile) {
 		t.Errorf("the backup gave %v", err)
 	}
-	gittest.Must(0, f.Prune(t.Context())) // which makes the same pack again
+	gittest.Must(0, f.Maintenance.Prune(t.Context())) // which makes the same pack again
 	for _, id := range []object.ID{packed, loose} {
 		if _, _, err := f.Stat(id); !object.IsMissing(err) {
 			t.Errorf("reading %s gives %v", id, err)

@@ -94,7 +94,7 @@ func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (found Exa
 		return found, err
 	}
 	found.Entries = ledger.state.seq
-	if store := LargeIn(dir); store.InUse() {
+	if store := LFSIn(dir); store.InUse() {
 		found.BadLarge, err = store.Damaged(ctx, pointedTo)
 	} else {
 		found.NoLarge = len(pointedTo) > 0

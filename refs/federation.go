@@ -27,10 +27,10 @@ const (
 
 // Federation is what a ledger knows of other forges. Each entry repeats it, so no reader walks back for it.
 type Federation struct {
-	Terms []Term             `json:"terms,omitempty"` // one for each adoption, oldest first
-	Epoch int                `json:"epoch,omitempty"` // the latest entry that may part from what followers hold
-	Key   string             `json:"key,omitempty"`   // that the latest handover named
-	Taken map[string]Receipt `json:"taken,omitempty"` // by the fingerprint of a peer's key
+	NameMaps []NameMap          `json:"terms,omitempty"` // one for each adoption, oldest first
+	Epoch    int                `json:"epoch,omitempty"` // the latest entry that may part from what followers hold
+	Key      string             `json:"key,omitempty"`   // that the latest handover named
+	Taken    map[string]Receipt `json:"taken,omitempty"` // by the fingerprint of a peer's key
 }
 
 // Receipt names the last entry of a peer's outbox that the home has dealt with. The first names none.
@@ -47,7 +47,7 @@ type Handover struct {
 
 // Home is how a follower stands to the forge that orders its ledger. Each entry of an outbox repeats it.
 type Home struct {
-	Term
+	NameMap
 	Key     string `json:"key"` // that must sign the ledger's next entry
 	Seq     int    `json:"seq"` // of the ledger's latest entry
 	Writer  bool   `json:"writer,omitempty"`
@@ -56,10 +56,10 @@ type Home struct {
 
 // Maintainer names, for a message, who may do what a maintainer may. In a follower, that is someone at its home.
 func (h Home) Maintainer() string {
-	if h.Was == "" {
+	if h.Peer == "" {
 		return "a maintainer"
 	}
-	return "a maintainer at the repository's home (" + h.Was + ")"
+	return "a maintainer at the repository's home (" + h.Peer + ")"
 }
 
 // Position is how far a copy of a ledger goes.
@@ -75,7 +75,7 @@ func KeyLine(key ssh.PublicKey) string { return string(bytes.TrimSpace(ssh.Marsh
 func (s *Snapshot) Follows() bool { return s.home != nil }
 
 // HasFollowed reports whether some of the history may have been made on a follower that is, or has become, this forge.
-func (s *Snapshot) HasFollowed() bool { return len(s.terms()) > 0 }
+func (s *Snapshot) HasFollowed() bool { return len(s.nameMaps()) > 0 }
 
 // Home is zero unless the repository [Snapshot.Follows].
 func (s *Snapshot) Home() Home { return *cmp.Or(s.home, &Home{}) }
@@ -115,8 +115,8 @@ func (s *Snapshot) HasWriterKey(fingerprint string) bool {
 
 // FormerHome names the peer from which this forge has adopted the repository, if it has.
 func (s *Snapshot) FormerHome() string {
-	if terms := s.federated().Terms; len(terms) > 0 && !s.Follows() {
-		return terms[len(terms)-1].Was
+	if terms := s.federated().NameMaps; len(terms) > 0 && !s.Follows() {
+		return terms[len(terms)-1].Peer
 	}
 	return ""
 }
@@ -140,33 +140,33 @@ func (s *Snapshot) AtHome(what string) error {
 	if !s.Follows() {
 		return nil
 	}
-	return fault.New(fault.Denied, "this forge follows the repository, and only its home, %s, can %s", s.home.Was, what).
-		Hint("ask a maintainer at %s; if that forge is gone for good, an admin here can run `repo adopt {repo} --yes`", s.home.Was)
+	return fault.New(fault.Denied, "this forge follows the repository, and only its home, %s, can %s", s.home.Peer, what).
+		Hint("ask a maintainer at %s; if that forge is gone for good, an admin here can run `repo adopt {repo} --yes`", s.home.Peer)
 }
 
 // Freeze refuses every transaction with an error, until it is called with nil.
-func (r *Repo) Freeze(why *fault.Error) { r.frozen.Store(why) }
+func (r *Replication) Freeze(why *fault.Error) { r.frozen.Store(why) }
 
 // Writable says why the repository takes no local work, if it takes none.
 func (r *Repo) Writable() error {
-	return cmp.Or(r.whyStopped(), r.whyFrozen(false), r.writableAt(r.Snapshot()))
+	return cmp.Or(r.whyStopped(), r.Replication.whyFrozen(false), r.Replication.writableAt(r.Snapshot()))
 }
 
-func (r *Repo) whyFrozen(thaws bool) error {
+func (r *Replication) whyFrozen(thaws bool) error {
 	if why := r.frozen.Load(); why != nil && !thaws {
 		return why
 	}
 	return nil
 }
 
-func (r *Repo) writableAt(at *Snapshot) error {
+func (r *Replication) writableAt(at *Snapshot) error {
 	switch {
-	case at.Follows() && !at.home.Writer && at.home.Key == KeyLine(r.storage.key.PublicKey()):
-		return fault.New(fault.Denied, "permission denied: this copy is read-only until it is adopted: %s has handed the repository over to this forge", at.home.Was).
+	case at.Follows() && !at.home.Writer && at.home.Key == KeyLine(r.repo.storage.key.PublicKey()):
+		return fault.New(fault.Denied, "permission denied: this copy is read-only until it is adopted: %s has handed the repository over to this forge", at.home.Peer).
 			Hint("an admin here runs `repo adopt {repo} --yes`")
 	case at.Follows() && !at.home.Writer:
-		return fault.New(fault.Denied, "permission denied: this copy is read-only, since its home, %s, shares it with this forge as a reader", at.home.Was).
-			Hint("write at %s, or have a maintainer there run `repo share {home-repo} %s writer`", at.home.Was, at.home.As)
+		return fault.New(fault.Denied, "permission denied: this copy is read-only, since its home, %s, shares it with this forge as a reader", at.home.Peer).
+			Hint("write at %s, or have a maintainer there run `repo share {home-repo} %s writer`", at.home.Peer, at.home.Alias)
 	case r.HandedOver(at):
 		return fault.New(fault.Conflict, "this copy is read-only: the repository has been handed over to another forge").
 			Hint("write at its new home, once that has adopted it; an admin here can then follow it with `repo follow NEW_HOME {repo} --as NAME`")
@@ -175,6 +175,6 @@ func (r *Repo) writableAt(at *Snapshot) error {
 }
 
 // HandedOver reports whether this forge was the home, and has named another key to sign the ledger.
-func (r *Repo) HandedOver(at *Snapshot) bool {
-	return !at.Follows() && at.federation != nil && at.federation.Key != "" && at.federation.Key != KeyLine(r.storage.key.PublicKey())
+func (r *Replication) HandedOver(at *Snapshot) bool {
+	return !at.Follows() && at.federation != nil && at.federation.Key != "" && at.federation.Key != KeyLine(r.repo.storage.key.PublicKey())
 }

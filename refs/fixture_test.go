@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -26,7 +25,7 @@ var (
 	admin       = Actor{Name: "admin"}
 	forgeKey    = gittest.Must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
 	testStorage = sync.OnceValue(func() *Storage {
-		return gittest.Must(NewStorage(context.Background(), forgeKey, slog.New(slog.DiscardHandler)))
+		return gittest.Must(NewStorage(context.Background(), Config{Key: forgeKey}))
 	})
 )
 

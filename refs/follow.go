@@ -17,8 +17,8 @@ import (
 // Pulled is what a follower has learned from its home.
 type Pulled struct {
 	Incoming
-	Was, As string // as in a [Term]
-	Writer  bool
+	Peer, Alias string // as in a [NameMap]
+	Writer      bool
 	// Keep is asked about each ref that has a local value. It names the refs that must keep theirs
 	// for its sake. One whose work is still waiting to be taken does anyway.
 	Keep func(ref string, waiting bool, home *Snapshot) ([]string, error)
@@ -26,13 +26,13 @@ type Pulled struct {
 	Again func(Update) bool
 }
 
-// Follow makes an empty repository in dir, which must not exist. It is whole after its first [Repo.Sync].
+// Follow makes an empty repository in dir, which must not exist. It is whole after its first [Replication.Sync].
 func (s *Storage) Follow(dir string) (*Repo, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
 	first := emptySnapshot()
-	first.home = &Home{Term: Term{ID: NewID()}}
+	first.home = &Home{NameMap: NameMap{ID: NewID()}}
 	r, err := s.begin(dir, first)
 	if err != nil {
 		return nil, err
@@ -42,19 +42,19 @@ func (s *Storage) Follow(dir string) (*Repo, error) {
 }
 
 // Sync verifies the home's entries, and applies them as one transaction. They are not judged again.
-// Only one Sync or [Repo.Adopt] may be under way.
-func (r *Repo) Sync(ctx context.Context, in Pulled) error {
-	r.writeMu.Lock()
-	before := r.Snapshot()
+// Only one Sync or [Replication.Adopt] may be under way.
+func (r *Replication) Sync(ctx context.Context, in Pulled) error {
+	r.repo.writeMu.Lock()
+	before := r.repo.Snapshot()
 	state, err := r.ledgerState()
-	r.writeMu.Unlock()
+	r.repo.writeMu.Unlock()
 	if err != nil {
 		return err
 	}
 	if !before.Follows() {
 		return fault.New(fault.Conflict, "this forge is the repository's home")
 	}
-	wasShort := maps.Collect(state.aliases(before.home.Term))
+	wasShort := maps.Collect(state.aliases(before.home.NameMap))
 	ledger, err := r.audit(ctx, state, before.home.Key, in.Incoming)
 	if err != nil {
 		return err
@@ -66,19 +66,19 @@ func (r *Repo) Sync(ctx context.Context, in Pulled) error {
 	defer r.syncing.Unlock()
 	tx, err := r.planSync(ledger, in)
 	if err == nil && tx.Kind == KindPurge && before.seq > 0 { // a first sync brings nothing that was erased
-		err = r.BeginPurge()
+		err = r.repo.Maintenance.BeginPurge()
 	}
 	if err != nil || tx.Kind == "" {
 		return err
 	}
-	_, err = r.commit(ctx, tx)
+	_, err = r.repo.commit(ctx, tx)
 	return err
 }
 
 // planSync gives each ref the home's value, unless local work shadows it. Its Kind is empty if nothing would change.
-func (r *Repo) planSync(ledger *audited, in Pulled) (tx Transaction, err error) {
-	at := r.Snapshot()
-	home := &Home{Term: Term{at.home.ID, in.Was, in.As, ledger.clashes(in.As)}, Key: ledger.key, Seq: ledger.seq, Writer: in.Writer, Settled: at.home.Settled}
+func (r *Replication) planSync(ledger *audited, in Pulled) (tx Transaction, err error) {
+	at := r.repo.Snapshot()
+	home := &Home{NameMap: NameMap{at.home.ID, in.Peer, in.Alias, ledger.clashes(in.Alias)}, Key: ledger.key, Seq: ledger.seq, Writer: in.Writer, Settled: at.home.Settled}
 	if in.Whole { // the home may have lost work that it once took
 		if home.Settled, err = r.lastByOldKey(at); err != nil {
 			return tx, err
@@ -92,10 +92,10 @@ func (r *Repo) planSync(ledger *audited, in Pulled) (tx Transaction, err error) 
 	if home.Settled = at.seq; len(waiting) > 0 {
 		home.Settled = waiting[0].Seq - 1
 	}
-	short := maps.Collect(ledger.aliases(home.Term))
+	short := maps.Collect(ledger.aliases(home.NameMap))
 	kept, err := keptRefs(local, waiting, ledger, in)
 	synced := &Synced{Shadowed: map[string]object.ID{}}
-	tx = Transaction{Actor: Actor{Name: r.Forge().Name}, Trunk: ledger.trunk, Objects: in.Objects,
+	tx = Transaction{Actor: Actor{Name: r.repo.Forge().Name}, Trunk: ledger.trunk, Objects: in.Objects,
 		repo: ledger.repo, home: home, synced: synced, federation: new(ledger.federated()), reaches: ledger.tips}
 	names := slices.Concat(slices.Collect(maps.Keys(ledger.moved)), slices.Collect(maps.Keys(local)), slices.Collect(maps.Keys(short)), kept)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {

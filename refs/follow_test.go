@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/ed25519"
-	"log/slog"
 	"maps"
 	"path/filepath"
 	"testing"
@@ -31,17 +30,17 @@ func (f *fixture) move(t *rapid.T, branches ...string) (u Update, moved bool) {
 
 func newFollowerStorage() (*Storage, ssh.Signer) {
 	key := gittest.Must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(bytes.Repeat([]byte{1}, ed25519.SeedSize))))
-	return gittest.Must(NewStorage(context.Background(), key, slog.New(slog.DiscardHandler))), key
+	return gittest.Must(NewStorage(context.Background(), Config{Key: key})), key
 }
 
 func (f *fixture) pull(home *fixture) {
 	var pack bytes.Buffer
 	ctx, q, have := context.Background(), f.NewQuarantine(), f.Snapshot().Ledger()
 	defer q.Close()
-	gittest.Must(0, home.WriteSince(ctx, &pack, home.Snapshot(), have))
+	gittest.Must(0, home.Replication.WriteSince(ctx, &pack, home.Snapshot(), have))
 	gittest.Must(0, q.ReceiveImport(ctx, &pack))
-	gittest.Must(0, f.Sync(ctx, Pulled{
-		Incoming: Incoming{Objects: q, Tip: home.Snapshot().Tip(), Signer: forgeKey.PublicKey(), Whole: have.Seq == 0}, Was: "a", As: "b", Writer: true,
+	gittest.Must(0, f.Replication.Sync(ctx, Pulled{
+		Incoming: Incoming{Objects: q, Tip: home.Snapshot().Tip(), Signer: forgeKey.PublicKey(), Whole: have.Seq == 0}, Peer: "a", Alias: "b", Writer: true,
 		Keep: func(string, bool, *Snapshot) ([]string, error) { return nil, nil }, Again: func(Update) bool { return false },
 	}))
 }
@@ -61,10 +60,10 @@ func TestASyncLeavesWordOfAPurgeOnTheDisk(t *testing.T) {
 			t.Fatalf("after sync %d a purge is under way: %v", i+1, !step.begins)
 		}
 	}
-	if follower.FinishPurge(func() error { return disk.ErrFull }) == nil || !Purging(dir) {
+	if follower.Maintenance.FinishPurge(func() error { return disk.ErrFull }) == nil || !Purging(dir) {
 		t.Error("a failure finished the purge")
 	}
-	if follower.FinishPurge(func() error { return follower.Prune(t.Context()) }) != nil || Purging(dir) {
+	if follower.Maintenance.FinishPurge(func() error { return follower.Maintenance.Prune(t.Context()) }) != nil || Purging(dir) {
 		t.Error("the purge did not finish")
 	}
 }
@@ -91,7 +90,7 @@ func TestAFollowerKeepsItsWorkAndTheLedgerApart(t *testing.T) {
 			follower.pull(home)
 			synced = home.table()
 		}
-		gittest.Must(home.Commit(ctx, Transaction{Kind: KindReceipt, Receipt: &Receipt{Peer: follower.fingerprint()}}))
+		gittest.Must(home.Commit(ctx, Transaction{Kind: KindReceipt, Receipt: &Receipt{Peer: follower.Replication.fingerprint()}}))
 		sync()
 		for range rapid.IntRange(4, 16).Draw(t, "steps") {
 			switch rapid.SampledFrom([]string{"home", "home", "local", "local", "sync", "take", "reopen"}).Draw(t, "step") {
@@ -102,8 +101,8 @@ func TestAFollowerKeepsItsWorkAndTheLedgerApart(t *testing.T) {
 					untaken[u.Ref] = u.New
 				}
 			case "take":
-				if waiting, _, _ := follower.Outbox(); len(waiting) > 0 {
-					gittest.Must(home.Commit(ctx, Transaction{Kind: KindReceipt, Receipt: &Receipt{follower.fingerprint(), waiting[len(waiting)-1].ID}}))
+				if waiting, _, _ := follower.Replication.Outbox(); len(waiting) > 0 {
+					gittest.Must(home.Commit(ctx, Transaction{Kind: KindReceipt, Receipt: &Receipt{follower.Replication.fingerprint(), waiting[len(waiting)-1].ID}}))
 					clear(untaken)
 				}
 				sync()
@@ -112,7 +111,7 @@ func TestAFollowerKeepsItsWorkAndTheLedgerApart(t *testing.T) {
 			case "reopen":
 				reopen()
 			}
-			if ledger := maps.Collect(gittest.Must(follower.ledgerState()).all()); !maps.Equal(ledger, synced) {
+			if ledger := maps.Collect(gittest.Must(follower.Replication.ledgerState()).all()); !maps.Equal(ledger, synced) {
 				t.Fatalf("the follower takes the home's refs for\n%v\nand they were\n%v", ledger, synced)
 			}
 			for name, id := range untaken {
@@ -123,7 +122,7 @@ func TestAFollowerKeepsItsWorkAndTheLedgerApart(t *testing.T) {
 		}
 		follower.checkRefs(t)
 		gittest.Must(Verify(ctx, dir, forgeKey.PublicKey()))
-		gittest.Must(0, follower.Adopt(admin))
+		gittest.Must(0, follower.Replication.Adopt(admin))
 		reopen()
 		follower.checkRefs(t)
 		if v := gittest.Must(Verify(ctx, dir, key.PublicKey())); follower.Snapshot().Follows() || len(v.Pending) > 0 {

@@ -17,31 +17,31 @@ import (
 
 // Adopt makes a follower the home. One entry names both keys, and brings into the ledger whatever
 // the follower has of its own, under the names that it has here.
-func (r *Repo) Adopt(by Actor) error {
+func (r *Replication) Adopt(by Actor) error {
 	r.syncing.Lock()
 	defer r.syncing.Unlock()
-	r.writeMu.Lock()
-	defer r.writeMu.Unlock()
-	at := r.Snapshot()
+	r.repo.writeMu.Lock()
+	defer r.repo.writeMu.Unlock()
+	at := r.repo.Snapshot()
 	if !at.Follows() {
 		return cmp.Or[error](r.writableAt(at), fault.New(fault.Conflict, "this forge is already the repository's home").Hint("only a follower adopts"))
 	}
-	w := r.newWriter()
+	w := r.repo.newWriter()
 	ledger, err := r.ledgerState()
 	local, shadowsErr := r.Shadowed()
-	if err = cmp.Or(r.whyStopped(), err, shadowsErr, w.loadSigners(ledger)); err != nil {
+	if err = cmp.Or(r.repo.whyStopped(), err, shadowsErr, w.loadSigners(ledger)); err != nil {
 		return err
 	}
 	values := map[string]object.ID{}
 	for name := range local {
 		values[name] = at.Get(name)
 	}
-	for short := range ledger.aliases(at.home.Term) {
-		values[short], values[Heads+at.home.As+"/"+short[len(Heads):]] = at.Get(short), object.ID{}
+	for short := range ledger.aliases(at.home.NameMap) {
+		values[short], values[Heads+at.home.Alias+"/"+short[len(Heads):]] = at.Get(short), object.ID{}
 	}
 	f := ledger.federated()
-	f.Terms, f.Epoch, f.Key = at.terms(), ledger.seq+1, KeyLine(r.storage.key.PublicKey())
-	tx := Transaction{Kind: kindAdopt, Actor: by, Objects: r.NewQuarantine(), federation: &f, handover: &Handover{at.home.Key, f.Key}}
+	f.NameMaps, f.Epoch, f.Key = at.nameMaps(), ledger.seq+1, KeyLine(r.repo.storage.key.PublicKey())
+	tx := Transaction{Kind: kindAdopt, Actor: by, Objects: r.repo.NewQuarantine(), federation: &f, handover: &Handover{at.home.Key, f.Key}}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		if u := (Update{name, ledger.Get(name), values[name]}); u.Old != u.New {
 			tx.Updates = append(tx.Updates, u)
@@ -55,9 +55,9 @@ func (r *Repo) Adopt(by Actor) error {
 		return err
 	}
 	// The repository is a follower for as long as it has an outbox. The checkpoint removes that last.
-	r.files = reffiles.New(r.dir, r.scratch, LedgerRef)
+	r.repo.files = reffiles.New(r.repo.dir, r.repo.scratch, LedgerRef)
 	if err = r.install(w); err != nil {
-		r.stopped.Store(errUncertain)
+		r.repo.stopped.Store(errUncertain)
 	}
 	return err
 }
@@ -69,45 +69,45 @@ func (w *writer) loadSigners(from *Snapshot) (err error) {
 }
 
 // install commits a writer whose refs did not come from this repository's own entries, one by one.
-func (r *Repo) install(w *writer) error {
-	before := r.Snapshot()
+func (r *Replication) install(w *writer) error {
+	before := r.repo.Snapshot()
 	err := w.commit()
 	if err != nil && !errors.Is(err, durable.ErrUncertain) {
 		return err
 	}
 	if err == nil {
-		err = cmp.Or(r.files.Pack(w.after.all(), w.after.headTarget()), durable.Sync(filepath.Join(r.dir, Hidden)), w.loadSigners(w.after))
+		err = cmp.Or(r.repo.files.Pack(w.after.all(), w.after.headTarget()), durable.Sync(filepath.Join(r.repo.dir, Hidden)), w.loadSigners(w.after))
 	}
 	if err != nil {
-		r.stopped.Store(errUncertain)
+		r.repo.stopped.Store(errUncertain)
 		return err
 	}
-	r.signers = w.signers
-	r.current.Store(w.after)
+	r.repo.signers = w.signers
+	r.repo.current.Store(w.after)
 	close(before.next)
 	return nil
 }
 
 // HandOver names the key that signs the ledger from now on. This forge can then write no more.
-func (r *Repo) HandOver(ctx context.Context, by Actor, to ssh.PublicKey) error {
-	handover := &Handover{KeyLine(r.storage.key.PublicKey()), KeyLine(to)}
+func (r *Replication) HandOver(ctx context.Context, by Actor, to ssh.PublicKey) error {
+	handover := &Handover{KeyLine(r.repo.storage.key.PublicKey()), KeyLine(to)}
 	return r.decree(ctx, Transaction{Kind: kindHandover, Actor: by, handover: handover}, func(f *Federation, _ int) { f.Key = handover.To })
 }
 
 // NewEpoch lets a restored home go on without the entries that it has lost.
-func (r *Repo) NewEpoch(ctx context.Context, by Actor) error {
+func (r *Replication) NewEpoch(ctx context.Context, by Actor) error {
 	return r.decree(ctx, Transaction{Kind: kindEpoch, Actor: by, thaws: true}, func(f *Federation, seq int) { f.Epoch = seq })
 }
 
-func (r *Repo) decree(ctx context.Context, tx Transaction, change func(f *Federation, seq int)) error {
+func (r *Replication) decree(ctx context.Context, tx Transaction, change func(f *Federation, seq int)) error {
 	for {
-		at := r.Snapshot()
+		at := r.repo.Snapshot()
 		if err := at.AtHome("sign a " + tx.Kind); err != nil {
 			return err
 		}
 		tx.federation, tx.Assumes = new(at.federated()), map[string]object.ID{LedgerRef: at.Tip()}
 		change(tx.federation, at.seq+1)
-		if _, err := r.Commit(ctx, tx); !errors.Is(err, ErrStale) {
+		if _, err := r.repo.Commit(ctx, tx); !errors.Is(err, ErrStale) {
 			return err
 		}
 	}
@@ -124,8 +124,8 @@ func (s *Storage) Rotate(ctx context.Context, dir string, next ssh.Signer) error
 	switch {
 	case at.Follows():
 		return nil
-	case !r.HandedOver(at):
-		err = r.HandOver(ctx, by, next.PublicKey())
+	case !r.Replication.HandedOver(at):
+		err = r.Replication.HandOver(ctx, by, next.PublicKey())
 	case at.federation.Key != KeyLine(next.PublicKey()):
 		return nil // another forge has it
 	}

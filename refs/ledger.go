@@ -125,9 +125,9 @@ func ReadRecord(src object.Source, id object.ID, newest int, record any) error {
 	if err := DecodeVersioned(body, newest, record); err != nil {
 		return asDamage(id, fmt.Errorf("record %s: %w", id, err))
 	}
-	if named, ok := record.(Renamer); ok {
-		for _, term := range snapshotOf(src).termsAfter(id, commit) {
-			named.Rename(term)
+	if named, ok := record.(NameMapper); ok {
+		for _, term := range snapshotOf(src).nameMapsAfter(id, commit) {
+			named.MapNames(term)
 		}
 	}
 	return nil

@@ -19,19 +19,19 @@ const enteringFile = "entering"
 // mend restores what every transaction relies on: that an object in the repository has its history there.
 // Objects enter in that order, but a power cut may keep any of the renames that were not yet synced.
 // A prune removes them in any order.
-func (r *Repo) mend(ctx context.Context) error {
-	if _, err := os.Stat(r.PrivateDir(removingFile)); err == nil {
-		if err := r.Prune(ctx); err != nil {
+func (m *Maintenance) mend(ctx context.Context) error {
+	if _, err := os.Stat(m.repo.PrivateDir(removingFile)); err == nil {
+		if err := m.Prune(ctx); err != nil {
 			return err
 		}
 	}
-	witness := filepath.Join(r.scratch, enteringFile)
+	witness := filepath.Join(m.repo.scratch, enteringFile)
 	if _, err := os.Stat(witness); gone(err) {
 		return nil
 	}
-	torn, err := r.torn()
+	torn, err := m.torn()
 	if err == nil && len(torn) > 0 {
-		err = r.dropTorn(ctx, torn)
+		err = m.dropTorn(ctx, torn)
 	}
 	if err != nil {
 		return err
@@ -40,14 +40,14 @@ func (r *Repo) mend(ctx context.Context) error {
 }
 
 // torn lists the loose objects that lead to a missing one. A pack cannot, since it enters after all that it points to.
-func (r *Repo) torn() (torn []object.ID, err error) {
-	loose, err := r.objects.AllLoose()
+func (m *Maintenance) torn() (torn []object.ID, err error) {
+	loose, err := m.repo.objects.AllLoose()
 	if err != nil {
 		return nil, err
 	}
 	holders := map[object.ID][]object.ID{}
 	for _, id := range loose {
-		targets, err := targetsOf(r, id)
+		targets, err := targetsOf(m.repo, id)
 		if err != nil {
 			return nil, err
 		}
@@ -66,7 +66,7 @@ func (r *Repo) torn() (torn []object.ID, err error) {
 		}
 	}
 	for target := range holders {
-		if target != object.EmptyTree && !r.objects.Has(target) { // git knows that one without a file
+		if target != object.EmptyTree && !m.repo.objects.Has(target) { // git knows that one without a file
 			condemn(target)
 		}
 	}
@@ -100,26 +100,26 @@ func targetsOf(src object.Source, id object.ID) (targets []object.ID, err error)
 }
 
 // dropTorn first makes sure that no ref reaches the objects: if the disk has lost one, it must not take others with it.
-func (r *Repo) dropTorn(ctx context.Context, torn []object.ID) error {
-	tips, err := r.tips()
+func (m *Maintenance) dropTorn(ctx context.Context, torn []object.ID) error {
+	tips, err := m.tips()
 	if err == nil {
-		err = r.storage.git.Run(ctx, gitexec.Command{Dir: r.dir, Args: []string{"rev-list", "--objects", "--quiet", "--stdin"}, Stdin: tips})
+		err = m.repo.storage.git.Run(ctx, gitexec.Command{Dir: m.repo.dir, Args: []string{"rev-list", "--objects", "--quiet", "--stdin"}, Stdin: tips})
 	}
 	for _, id := range torn {
 		if err == nil {
-			err = failpoint.Remove(r.objects.LoosePath(id))
+			err = failpoint.Remove(m.repo.objects.LoosePath(id))
 		}
 	}
-	return cmp.Or(err, syncFolders(filepath.Join(r.dir, "objects")))
+	return cmp.Or(err, syncFolders(filepath.Join(m.repo.dir, "objects")))
 }
 
 // tips lists, one a line, the objects whose history must be kept.
-func (r *Repo) tips() (*bytes.Buffer, error) {
+func (m *Maintenance) tips() (*bytes.Buffer, error) {
 	var tips bytes.Buffer
-	for _, id := range r.Snapshot().all() {
+	for _, id := range m.repo.Snapshot().all() {
 		fmt.Fprintln(&tips, id)
 	}
-	shadowed, err := r.Shadowed()
+	shadowed, err := m.repo.Replication.Shadowed()
 	for _, id := range shadowed {
 		if !id.IsZero() {
 			fmt.Fprintln(&tips, id)

@@ -30,14 +30,14 @@ func (e Entry) Offered() []Update {
 
 // outboxFrom lists an outbox backwards, leaving out the updates of syncs. Every round looks at the latest
 // sync, and a first one moves every ref, so that one is remembered.
-func (r *Repo) outboxFrom(tip object.ID) iter.Seq2[Entry, error] {
+func (r *Replication) outboxFrom(tip object.ID) iter.Seq2[Entry, error] {
 	return walkEntries(tip, func(entry *Entry) error {
 		known := r.latestSync.Load()
 		if known != nil && known.ID == entry.ID {
 			*entry = *known
 			return nil
 		}
-		err := ReadRecord(r, entry.ID, ledgerVersion, entry)
+		err := ReadRecord(r.repo, entry.ID, ledgerVersion, entry)
 		if err == nil && entry.Synced != nil {
 			if entry.Updates = nil; known == nil || entry.Seq > known.Seq {
 				r.latestSync.Store(new(*entry))
@@ -67,28 +67,30 @@ func shadows(outbox iter.Seq2[Entry, error]) (atHome map[string]object.ID, unpur
 }
 
 // Shadowed gives the home's value of each ref that local work hides on a follower. Their objects must be kept.
-func (r *Repo) Shadowed() (map[string]object.ID, error) {
-	atHome, _, err := shadows(r.outboxFrom(r.Snapshot().Get(OutboxRef)))
+func (r *Replication) Shadowed() (map[string]object.ID, error) {
+	atHome, _, err := shadows(r.outboxFrom(r.repo.Snapshot().Get(OutboxRef)))
 	return atHome, err
 }
 
 // Outbox lists, oldest first, the entries that the home has yet to take, and the last one that it took.
-func (r *Repo) Outbox() (waiting []Entry, taken object.ID, err error) {
-	at := r.Snapshot()
+func (r *Replication) Outbox() (waiting []Entry, taken object.ID, err error) {
+	at := r.repo.Snapshot()
 	taken = at.Taken(r.fingerprint())
 	waiting, err = r.waiting(at, at.Home().Settled, taken)
 	return waiting, taken, err
 }
 
-func (r *Repo) fingerprint() string { return ssh.FingerprintSHA256(r.storage.key.PublicKey()) }
+func (r *Replication) fingerprint() string {
+	return ssh.FingerprintSHA256(r.repo.storage.key.PublicKey())
+}
 
 // lastByOldKey numbers the latest entry of the outbox from before a rotation, which no home takes any more. It is zero if there is none.
-func (r *Repo) lastByOldKey(at *Snapshot) (int, error) {
+func (r *Replication) lastByOldKey(at *Snapshot) (int, error) {
 	for entry, err := range r.outboxFrom(at.Get(OutboxRef)) {
 		if err != nil {
 			return 0, err
 		}
-		data, err := readCommit(r, entry.ID)
+		data, err := readCommit(r.repo, entry.ID)
 		if err != nil {
 			return 0, err
 		}
@@ -99,7 +101,7 @@ func (r *Repo) lastByOldKey(at *Snapshot) (int, error) {
 	return 0, nil
 }
 
-func (r *Repo) waiting(at *Snapshot, settled int, taken object.ID) (entries []Entry, err error) {
+func (r *Replication) waiting(at *Snapshot, settled int, taken object.ID) (entries []Entry, err error) {
 	for entry, err := range r.outboxFrom(at.Get(OutboxRef)) {
 		if err != nil {
 			return nil, err
@@ -119,9 +121,9 @@ func (r *Repo) waiting(at *Snapshot, settled int, taken object.ID) (entries []En
 }
 
 // aliases lists the short names that a follower gives its own Places beside the home's, with their heads.
-func (s *Snapshot) aliases(t Term) iter.Seq2[string, object.ID] {
+func (s *Snapshot) aliases(t NameMap) iter.Seq2[string, object.ID] {
 	return func(yield func(string, object.ID) bool) {
-		for name, id := range s.Under(Heads + t.As + "/") {
+		for name, id := range s.Under(Heads + t.Alias + "/") {
 			if short := Heads + t.Place(strings.TrimPrefix(name, Heads)); short != name && !yield(short, id) {
 				return
 			}
@@ -147,8 +149,8 @@ func overlap(a, b string) bool {
 }
 
 // ledgerState is the refs as the ledger alone has them, to be changed. The caller holds the write lock.
-func (r *Repo) ledgerState() (*Snapshot, error) {
-	at := r.Snapshot()
+func (r *Replication) ledgerState() (*Snapshot, error) {
+	at := r.repo.Snapshot()
 	state := at.fork()
 	if !at.Follows() {
 		return state, nil
@@ -157,7 +159,7 @@ func (r *Repo) ledgerState() (*Snapshot, error) {
 	for name, id := range atHome {
 		state.set(name, id)
 	}
-	for name := range maps.Collect(state.aliases(at.home.Term)) {
+	for name := range maps.Collect(state.aliases(at.home.NameMap)) {
 		state.set(name, object.ID{})
 	}
 	state.set(OutboxRef, object.ID{})

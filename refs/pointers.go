@@ -10,8 +10,8 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// LargeObjects lists, once each, the Git LFS objects that wants point to and haves do not. Unknown haves are ignored.
-func (r *Repo) LargeObjects(ctx context.Context, wants, haves []object.ID) (found []lfs.Object, err error) {
+// LFSObjects lists, once each, the Git LFS objects that wants point to and haves do not. Unknown haves are ignored.
+func (r *Repo) LFSObjects(ctx context.Context, wants, haves []object.ID) (found []lfs.Object, err error) {
 	var listed bytes.Buffer
 	args := []string{"rev-list", "--objects", "--no-object-names", "--filter=blob:limit=1k", "--stdin"} // a pointer is smaller
 	if err := r.storage.git.Run(ctx, gitexec.Command{Dir: r.dir, Args: args, Stdin: strings.NewReader(r.revisions(wants, haves)), Stdout: &listed}); err != nil {

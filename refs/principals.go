@@ -12,17 +12,17 @@ import (
 // SignersByName is [Repo.Signers] under the names that the signers have here, so that another forge's admin is not this one's.
 func (r *Repo) SignersByName() ([]string, error) {
 	at := r.Snapshot()
-	if len(at.terms()) == 0 {
+	if len(at.nameMaps()) == 0 {
 		return r.Signers()
 	}
 	// The list only grows, so a key belongs to the earliest term whose last list has it.
-	since, read := map[string][]Term{}, -1
-	for id := at.Get(signersRef); !id.IsZero() && read < len(at.terms()); {
+	since, read := map[string][]NameMap{}, -1
+	for id := at.Get(signersRef); !id.IsZero() && read < len(at.nameMaps()); {
 		data, err := readCommit(r, id)
 		if err != nil {
 			return nil, err
 		}
-		if terms := at.termsAfter(id, data); len(terms) > read {
+		if terms := at.nameMapsAfter(id, data); len(terms) > read {
 			lines, err := readSigners(r, id)
 			if err != nil {
 				return nil, err
@@ -55,7 +55,7 @@ func (r *Repo) SignersByName() ([]string, error) {
 
 // ShortName is what one of this forge's Places is called here, given what its present or former home called it.
 func (s *Snapshot) ShortName(place string) string {
-	if terms := s.terms(); len(terms) > 0 {
+	if terms := s.nameMaps(); len(terms) > 0 {
 		return terms[len(terms)-1].Place(place)
 	}
 	return place

@@ -21,20 +21,20 @@ const (
 
 // Prune drops every object that no ref reaches. Unlike a repack it is not safe beside a
 // transaction that may build on such an object: the caller must keep those out.
-func (r *Repo) Prune(ctx context.Context) error {
-	return r.storage.explain(r.repack(ctx, (*repack).chooseAll, (*repack).packReached, (*repack).install, (*repack).removeRest))
+func (m *Maintenance) Prune(ctx context.Context) error {
+	return m.repo.storage.explain(m.repack(ctx, (*repack).chooseAll, (*repack).packReached, (*repack).install, (*repack).removeRest))
 }
 
 func (p *repack) chooseAll(ctx context.Context) error {
-	p.writeMu.Lock() // a transaction's objects are in place before the refs reach them
-	defer p.writeMu.Unlock()
+	p.repo.writeMu.Lock() // a transaction's objects are in place before the refs reach them
+	defer p.repo.writeMu.Unlock()
 	err := p.choose(ctx)
 	p.full, p.replaced = false, p.before.Packs()
 	return err
 }
 
 func (p *repack) packReached(ctx context.Context) error {
-	tips, err := p.tips()
+	tips, err := p.repo.Maintenance.tips()
 	if err != nil {
 		return err
 	}
@@ -49,8 +49,8 @@ func (p *repack) packReached(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.batch.Write(p.PrivateDir(prunedFile), []byte(NewID()+"\n"))
-	p.batch.Write(p.PrivateDir(removingFile), nil)
+	p.batch.Write(p.repo.PrivateDir(prunedFile), []byte(NewID()+"\n"))
+	p.batch.Write(p.repo.PrivateDir(removingFile), nil)
 	return p.add(base, ".pack", ".idx")
 }
 
@@ -58,12 +58,12 @@ func (p *repack) packReached(ctx context.Context) error {
 func (p *repack) removeRest(context.Context) (err error) {
 	defer func() {
 		if err != nil { // an object may be left without its history, and no transaction may build on that
-			p.stopped.CompareAndSwap(nil, errUncertain)
+			p.repo.stopped.CompareAndSwap(nil, errUncertain)
 		}
 	}()
-	objects := filepath.Join(p.dir, "objects")
+	objects := filepath.Join(p.repo.dir, "objects")
 	// The next repack, which the missing record brings about, writes a commit graph again.
-	doomed := []string{p.PrivateDir(repackedFile), filepath.Join(objects, odb.GraphFile)}
+	doomed := []string{p.repo.PrivateDir(repackedFile), filepath.Join(objects, odb.GraphFile)}
 	for _, pack := range p.replaced {
 		if !p.remade(pack) {
 			doomed = append(doomed, pack.Base+".idx")
@@ -77,11 +77,11 @@ func (p *repack) removeRest(context.Context) (err error) {
 			return err
 		}
 	}
-	p.peeled.Clear()
-	if err := cmp.Or(p.removeRemains(), p.objects.Rescan(), syncFolders(objects)); err != nil {
+	p.repo.peeled.Clear()
+	if err := cmp.Or(p.removeRemains(), p.repo.objects.Rescan(), syncFolders(objects)); err != nil {
 		return err
 	}
-	_ = os.Remove(p.PrivateDir(removingFile)) // one that stays only brings another prune
+	_ = os.Remove(p.repo.PrivateDir(removingFile)) // one that stays only brings another prune
 	return nil
 }
 

@@ -18,7 +18,9 @@ import (
 const purgingFile = "purging"
 
 // BeginPurge comes before the transaction of a purge, so that no crash can leave the old objects for good.
-func (r *Repo) BeginPurge() error { return durable.WriteFile(r.PrivateDir(purgingFile), nil) }
+func (m *Maintenance) BeginPurge() error {
+	return durable.WriteFile(m.repo.PrivateDir(purgingFile), nil)
+}
 
 // Purging reports whether a purge has begun and not finished, in a repository that need not be open.
 func Purging(dir string) bool {
@@ -28,25 +30,25 @@ func Purging(dir string) bool {
 
 // FinishPurge calls erase if a purge has begun, here or in entries from another forge, and none has succeeded since.
 // The caller keeps the next purge from beginning meanwhile.
-func (r *Repo) FinishPurge(erase func() error) error {
-	if !Purging(r.dir) {
+func (m *Maintenance) FinishPurge(erase func() error) error {
+	if !Purging(m.repo.dir) {
 		return nil
 	}
 	if err := erase(); err != nil {
 		return err
 	}
-	if err := r.eraseSetAside(); err != nil {
+	if err := m.eraseSetAside(); err != nil {
 		return err
 	}
-	return failpoint.Remove(r.PrivateDir(purgingFile))
+	return failpoint.Remove(m.repo.PrivateDir(purgingFile))
 }
 
 // EachStored visits every object in the repository, whether a ref reaches it or not, and perhaps twice.
 // No repack runs meanwhile.
-func (r *Repo) EachStored(ctx context.Context, visit func(object.ID) error) error {
-	r.repacking.Lock()
-	defer r.repacking.Unlock()
-	stored, err := odb.Open(filepath.Join(r.dir, "objects"), r.storage.cache)
+func (m *Maintenance) EachStored(ctx context.Context, visit func(object.ID) error) error {
+	m.repacking.Lock()
+	defer m.repacking.Unlock()
+	stored, err := odb.Open(filepath.Join(m.repo.dir, "objects"), m.repo.storage.cache)
 	if err != nil {
 		return err
 	}

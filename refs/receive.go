@@ -20,9 +20,6 @@ import (
 // DefaultMaxPack is how many bytes a pack may have as it is sent.
 const DefaultMaxPack = 4 << 30
 
-// LimitPacks replaces [DefaultMaxPack], unless bytes is zero. Call it before the Storage is shared.
-func (s *Storage) LimitPacks(bytes int64) { s.maxPack = cmp.Or(bytes, DefaultMaxPack) }
-
 func (s *Storage) packLimits() odb.Limits {
 	return odb.Limits{Bytes: s.maxPack, Objects: 5_000_000, Blob: 2 << 30, Other: odb.MaxStructure, Allowance: 512 << 20, Ratio: 200}
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
@@ -19,32 +20,38 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
+// Maintenance looks after a repository's files: it repacks and prunes objects, and repairs what a crash or the disk has damaged.
+type Maintenance struct {
+	repo      *Repo
+	repacking sync.Mutex
+}
+
 // Repack gathers loose objects and small packs into one pack, and renews the commit graph. Once the
 // repository has grown enough, it rewrites everything: what clones want goes into a pack of its own,
 // with a bitmap, which git sends as it stands.
 //
 // It drops no object, reachable or not, so it is safe beside transactions and readers.
-func (r *Repo) Repack(ctx context.Context) error {
-	return r.repack(ctx, (*repack).choose, (*repack).packVisible, (*repack).writeGraph, (*repack).packRest, (*repack).install, (*repack).removeOld)
+func (m *Maintenance) Repack(ctx context.Context) error {
+	return m.repack(ctx, (*repack).choose, (*repack).packVisible, (*repack).writeGraph, (*repack).packRest, (*repack).install, (*repack).removeOld)
 }
 
-func (r *Repo) repack(ctx context.Context, steps ...func(*repack, context.Context) error) error {
-	r.repacking.Lock()
-	defer r.repacking.Unlock()
-	if r.open.Err() != nil {
+func (m *Maintenance) repack(ctx context.Context, steps ...func(*repack, context.Context) error) error {
+	m.repacking.Lock()
+	defer m.repacking.Unlock()
+	if m.repo.open.Err() != nil {
 		return errClosed
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(r.open, cancel)()
+	defer context.AfterFunc(m.repo.open, cancel)()
 
 	// The repository's own list of packs changes under its readers.
-	before, err := odb.Open(filepath.Join(r.dir, "objects"), r.storage.cache)
+	before, err := odb.Open(filepath.Join(m.repo.dir, "objects"), m.repo.storage.cache)
 	if err != nil {
 		return err
 	}
 	defer before.Close()
-	p := &repack{Repo: r, before: before, work: r.NewQuarantine(), batch: durable.NewReadableBatch(r.scratch)}
+	p := &repack{repo: m.repo, before: before, work: m.repo.NewQuarantine(), batch: durable.NewReadableBatch(m.repo.scratch)}
 	defer p.close()
 	for _, step := range steps {
 		if err := step(p, ctx); err != nil {
@@ -55,7 +62,7 @@ func (r *Repo) repack(ctx context.Context, steps ...func(*repack, context.Contex
 }
 
 type repack struct {
-	*Repo
+	repo   *Repo
 	before *odb.Dir
 	work   *Quarantine
 	batch  *durable.Batch
@@ -78,7 +85,7 @@ func (p *repack) choose(context.Context) (err error) {
 		return err
 	}
 	_, packed := p.before.Census()
-	if p.full, err = p.hasGrown(packed + len(p.loose)); p.full {
+	if p.full, err = p.repo.Maintenance.hasGrown(packed + len(p.loose)); p.full {
 		p.replaced = p.before.Packs()
 	} else {
 		p.replaced = smallest(slices.DeleteFunc(p.before.Packs(), hasBitmap))
@@ -97,13 +104,13 @@ func (p *repack) overVisible(args ...string) (gitexec.Command, error) {
 	if err != nil {
 		return c, err
 	}
-	facade, err := p.work.facade(p.Snapshot())
+	facade, err := p.work.facade(p.repo.Snapshot())
 	c.Env, c.Background = append(c.Env, "GIT_DIR="+facade), true
 	return c, err
 }
 
 func (p *repack) packVisible(ctx context.Context) error {
-	if !p.full || p.Snapshot().TrunkTip().IsZero() {
+	if !p.full || p.repo.Snapshot().TrunkTip().IsZero() {
 		return nil
 	}
 	c, err := p.overVisible("pack-objects", "--all", "--write-bitmap-index")
@@ -120,15 +127,15 @@ func (p *repack) packVisible(ctx context.Context) error {
 
 // writeGraph keeps the first question of ancestry after a start from reading the whole trunk.
 func (p *repack) writeGraph(ctx context.Context) error {
-	if p.Snapshot().TrunkTip().IsZero() {
+	if p.repo.Snapshot().TrunkTip().IsZero() {
 		return nil
 	}
 	c, err := p.overVisible("commit-graph", "write", "--reachable", "--no-progress")
 	if err != nil {
 		return err
 	}
-	p.batch.Link(filepath.Join(p.work.path, odb.GraphFile), filepath.Join(p.dir, "objects", odb.GraphFile))
-	return failpoint.Do("write", odb.GraphFile, func() error { return p.storage.git.Run(ctx, c) })
+	p.batch.Link(filepath.Join(p.work.path, odb.GraphFile), filepath.Join(p.repo.dir, "objects", odb.GraphFile))
+	return failpoint.Do("write", odb.GraphFile, func() error { return p.repo.storage.git.Run(ctx, c) })
 }
 
 func (p *repack) packRest(ctx context.Context) error {
@@ -152,13 +159,13 @@ func (p *repack) packRest(ctx context.Context) error {
 
 // add stages a new pack's files. Git finds a pack by its index, so that goes last.
 func (p *repack) add(base string, extensions ...string) error {
-	pack, err := odb.OpenPack(base, p.storage.cache)
+	pack, err := odb.OpenPack(base, p.repo.storage.cache)
 	if err != nil {
 		return err
 	}
 	p.made = append(p.made, pack)
 	for _, extension := range extensions {
-		p.batch.Link(base+extension, filepath.Join(p.dir, "objects", "pack", filepath.Base(base)+extension))
+		p.batch.Link(base+extension, filepath.Join(p.repo.dir, "objects", "pack", filepath.Base(base)+extension))
 	}
 	return nil
 }
@@ -183,12 +190,12 @@ func (p *repack) install(context.Context) error {
 		}
 		data, _ := json.Marshal(record)
 		p.batch.Then()
-		p.batch.Write(p.PrivateDir(repackedFile), data)
+		p.batch.Write(p.repo.PrivateDir(repackedFile), data)
 	}
 	if err := p.batch.Commit(); err != nil {
 		return err
 	}
-	return p.objects.Rescan()
+	return p.repo.objects.Rescan()
 }
 
 // removeOld removes only what it has seen in a new pack. It syncs nothing: what comes back after a
@@ -208,7 +215,7 @@ func (p *repack) removeOld(ctx context.Context) error {
 			}
 		}
 	}
-	return cmp.Or(p.removeRemains(), p.objects.Rescan())
+	return cmp.Or(p.removeRemains(), p.repo.objects.Rescan())
 }
 
 func (p *repack) supersedes(old *odb.Pack) bool {
@@ -222,9 +229,9 @@ func (p *repack) supersedes(old *odb.Pack) bool {
 
 // removeRemains removes the rest of each replaced pack, and of any that a crash left half in place.
 func (p *repack) removeRemains() error {
-	p.writeMu.Lock() // a transaction's pack is also without its index for a moment
-	defer p.writeMu.Unlock()
-	return removeUnindexed(filepath.Join(p.dir, "objects", "pack"))
+	p.repo.writeMu.Lock() // a transaction's pack is also without its index for a moment
+	defer p.repo.writeMu.Unlock()
+	return removeUnindexed(filepath.Join(p.repo.dir, "objects", "pack"))
 }
 
 // removeUnindexed leaves in a folder of packs only those that git can read.

@@ -22,8 +22,8 @@ import (
 func (f *fixture) repackKeepingAll(t *testing.T) {
 	t.Helper()
 	before := f.git.Git(t, "", "cat-file", "--batch-all-objects", "--batch-check")
-	gittest.Must(0, f.Repack(t.Context()))
-	if f.git.Git(t, "", "cat-file", "--batch-all-objects", "--batch-check") != before || gittest.Must(f.RepackDue()) {
+	gittest.Must(0, f.Maintenance.Repack(t.Context()))
+	if f.git.Git(t, "", "cat-file", "--batch-all-objects", "--batch-check") != before || gittest.Must(f.Maintenance.RepackDue()) {
 		t.Fatal("the repack changed the objects, or is still due")
 	}
 	if counts := f.git.Git(t, "", "count-objects", "-v"); !strings.HasPrefix(counts, "count: 0\n") || !strings.Contains(counts, "\ngarbage: 0\n") {
@@ -40,14 +40,14 @@ func TestRepack(t *testing.T) {
 	f, source := newFixture(t), gittest.Init(t, t.TempDir())
 	f.push(t, source, 2)
 	gittest.Must(0, f.commit(nil, Update{Ref: Heads + "gone", Old: f.advance(Heads + "gone")}))
-	if gittest.Must(f.RepackDue()) {
+	if gittest.Must(f.Maintenance.RepackDue()) {
 		t.Error("a small repository is due")
 	}
 	f.repackKeepingAll(t)
 	f.repackKeepingAll(t) // which makes the same pack again
 
 	for range 2 {
-		if f.push(t, source, minGrowth/3+1); !gittest.Must(f.RepackDue()) {
+		if f.push(t, source, minGrowth/3+1); !gittest.Must(f.Maintenance.RepackDue()) {
 			t.Error("a grown repository is not due")
 		}
 		gittest.Must(0, os.WriteFile(filepath.Join(f.dir, "objects/pack/pack-left-by-a-crash.pack"), nil, 0o600))
@@ -64,7 +64,7 @@ func TestRepack(t *testing.T) {
 	if packs := f.objects.Packs(); len(packs) != 2 || !slices.ContainsFunc(packs, hasBitmap) {
 		t.Errorf("a small repack left %d packs, or lost the bitmap", len(packs))
 	}
-	if f.Close(); !errors.Is(f.Repack(t.Context()), errClosed) {
+	if f.Close(); !errors.Is(f.Maintenance.Repack(t.Context()), errClosed) {
 		t.Error("a closed repository was repacked")
 	}
 }
@@ -88,7 +88,7 @@ func TestRepackBesidePushesClonesAndReaders(t *testing.T) {
 	var done atomic.Bool
 	var busy sync.WaitGroup
 	for _, work := range []func(tip object.ID) error{
-		func(object.ID) error { return f.Repack(context.Background()) },
+		func(object.ID) error { return f.Maintenance.Repack(context.Background()) },
 		func(tip object.ID) error {
 			request := "0012command=fetch\n00010032want " + tip.String() + "\n0009done\n0000"
 			return f.UploadPack(context.Background(), 2, true, strings.NewReader(request), io.Discard)
@@ -126,7 +126,7 @@ func TestAPruneKeepsTheEntriesThatAreWrittenMeanwhile(t *testing.T) {
 	w := f.newWriter()
 	gittest.Must(0, errors.Join(w.add(&pending{Transaction: Transaction{Kind: "test", Actor: admin, Objects: f.NewQuarantine()}, admitted: &admission{}}), w.commit()))
 	pruned := make(chan error)
-	go func() { pruned <- f.Prune(t.Context()) }()
+	go func() { pruned <- f.Maintenance.Prune(t.Context()) }()
 	time.Sleep(100 * time.Millisecond) // in which a prune that does not wait reads the refs
 	f.current.Store(w.after)
 	f.writeMu.Unlock()

@@ -29,19 +29,19 @@ type repacked struct {
 	Objects int `json:"objects"`
 }
 
-// RepackDue reports whether [Repo.Repack] is worth its cost. Asking is cheap.
-func (r *Repo) RepackDue() (bool, error) {
-	sample, err := r.objects.LooseIDs(0)
-	packs, packed := r.objects.Census()
-	grown, grownErr := r.hasGrown(packed)
+// RepackDue reports whether [Maintenance.Repack] is worth its cost. Asking is cheap.
+func (m *Maintenance) RepackDue() (bool, error) {
+	sample, err := m.repo.objects.LooseIDs(0)
+	packs, packed := m.repo.objects.Census()
+	grown, grownErr := m.hasGrown(packed)
 	return grown || packs > maxPacks || len(sample) > maxLooseSample, cmp.Or(err, grownErr)
 }
 
 // hasGrown asks for a quarter more objects than at the last full repack, so that the cost of
 // rewriting everything is a constant for each new object.
-func (r *Repo) hasGrown(objects int) (bool, error) {
+func (m *Maintenance) hasGrown(objects int) (bool, error) {
 	var last repacked
-	data, err := os.ReadFile(r.PrivateDir(repackedFile))
+	data, err := os.ReadFile(m.repo.PrivateDir(repackedFile))
 	if err == nil {
 		err = DecodeVersioned(data, repackedVersion, &last)
 	}

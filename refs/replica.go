@@ -7,6 +7,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -14,6 +16,15 @@ import (
 )
 
 const adviceOnLies = "nothing was applied, and this copy is as it was; ask that forge's admin what has happened"
+
+// Replication keeps a repository's ledger in step with its copies on other forges, and moves it between them.
+// The forge that writes the ledger is the repository's home, and the others are its followers.
+type Replication struct {
+	repo       *Repo
+	frozen     atomic.Pointer[fault.Error]
+	syncing    sync.RWMutex          // on a follower, keeps local work from making a sync stale
+	latestSync atomic.Pointer[Entry] // of a follower, without its updates
+}
 
 // Incoming is another forge's copy of the ledger, as far as it goes beyond this one's.
 type Incoming struct {
@@ -40,15 +51,15 @@ func (f *Fork) Error() string {
 }
 
 // EntryAt finds one of the ledger's entries, at a cost that grows with its distance from the latest.
-func (r *Repo) EntryAt(at *Snapshot, seq int) (found Entry, err error) {
-	for entry, readErr := range r.LedgerAfter(seq-1, at) {
+func (r *Replication) EntryAt(at *Snapshot, seq int) (found Entry, err error) {
+	for entry, readErr := range r.repo.LedgerAfter(seq-1, at) {
 		found, err = entry, readErr
 	}
 	return found, err
 }
 
 // Continues reports whether the ledger goes through a position.
-func (r *Repo) Continues(at *Snapshot, from Position) (bool, error) {
+func (r *Replication) Continues(at *Snapshot, from Position) (bool, error) {
 	if from.Seq <= 0 {
 		return from.Entry.IsZero(), nil
 	}
@@ -57,9 +68,9 @@ func (r *Repo) Continues(at *Snapshot, from Position) (bool, error) {
 }
 
 // WriteSince packs the entries after a position that the ledger continues, and what the refs that they moved reach now.
-func (r *Repo) WriteSince(ctx context.Context, w io.Writer, at *Snapshot, from Position) error {
+func (r *Replication) WriteSince(ctx context.Context, w io.Writer, at *Snapshot, from Position) error {
 	moved := map[string]Update{}
-	for entry, err := range r.LedgerAfter(from.Seq, at) {
+	for entry, err := range r.repo.LedgerAfter(from.Seq, at) {
 		if err != nil {
 			return err
 		}
@@ -77,7 +88,7 @@ func (r *Repo) WriteSince(ctx context.Context, w io.Writer, at *Snapshot, from P
 	for _, u := range moved {
 		wants, haves = append(wants, u.New), append(haves, u.Old)
 	}
-	return r.WritePack(ctx, w, slices.DeleteFunc(wants, object.ID.IsZero), haves)
+	return r.repo.WritePack(ctx, w, slices.DeleteFunc(wants, object.ID.IsZero), haves)
 }
 
 // audited is the ledger once incoming entries have been found to be sound and whole.
@@ -90,7 +101,7 @@ type audited struct {
 }
 
 // audit checks incoming entries against the state that this copy's own leave, which it changes.
-func (r *Repo) audit(ctx context.Context, state *Snapshot, key string, in Incoming) (*audited, error) {
+func (r *Replication) audit(ctx context.Context, state *Snapshot, key string, in Incoming) (*audited, error) {
 	out := &audited{moved: map[string]bool{}}
 	if in.Whole {
 		for name := range state.all() {
@@ -137,7 +148,7 @@ func (r *Repo) audit(ctx context.Context, state *Snapshot, key string, in Incomi
 }
 
 // explainParting names what is wrong with a chain that does not go on from this copy's latest entry.
-func (r *Repo) explainParting(a *auditor, chain []object.ID) error {
+func (r *Replication) explainParting(a *auditor, chain []object.ID) error {
 	theirs := Entry{ID: chain[0]}
 	data, err := readCommit(a.src, theirs.ID)
 	if err = cmp.Or(err, ReadRecord(a.src, theirs.ID, ledgerVersion, &theirs)); err != nil {
@@ -147,7 +158,7 @@ func (r *Repo) explainParting(a *auditor, chain []object.ID) error {
 		return a.flaw("its entry %d (commit %s) is from another repository: it belongs to %s, not to %s",
 			theirs.Seq, theirs.ID.Short(), theirs.repoID().Short(), a.state.repo.Short())
 	}
-	ours, err := r.EntryAt(r.Snapshot(), max(theirs.Seq, 1))
+	ours, err := r.EntryAt(r.repo.Snapshot(), max(theirs.Seq, 1))
 	switch {
 	case err != nil:
 		return err
@@ -157,7 +168,7 @@ func (r *Repo) explainParting(a *auditor, chain []object.ID) error {
 	case ours.Seq != theirs.Seq || ours.ID == theirs.ID:
 		return a.flaw("its entries are missing or out of order: they do not lead back to entry %d", a.state.seq)
 	}
-	kept, err := readCommit(r, ours.ID)
+	kept, err := readCommit(r.repo, ours.ID)
 	if err != nil {
 		return err
 	}
@@ -177,17 +188,17 @@ func (r *Repo) explainParting(a *auditor, chain []object.ID) error {
 }
 
 // Reclaim takes back entries that this forge once wrote and has lost, from a follower that kept them.
-func (r *Repo) Reclaim(ctx context.Context, in Incoming) error {
-	r.writeMu.Lock()
-	defer r.writeMu.Unlock()
-	if err := r.whyStopped(); err != nil {
+func (r *Replication) Reclaim(ctx context.Context, in Incoming) error {
+	r.repo.writeMu.Lock()
+	defer r.repo.writeMu.Unlock()
+	if err := r.repo.whyStopped(); err != nil {
 		return err
 	}
-	w := r.newWriter()
-	in.Signer = r.storage.key.PublicKey()
+	w := r.repo.newWriter()
+	in.Signer = r.repo.storage.key.PublicKey()
 	ledger, err := r.audit(ctx, w.after, KeyLine(in.Signer), in)
 	if err == nil && ledger.purged {
-		err = r.BeginPurge()
+		err = r.repo.Maintenance.BeginPurge()
 	}
 	if err != nil {
 		return err

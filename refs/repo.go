@@ -24,6 +24,9 @@ const (
 // Repo is an open repository. It is safe for concurrent use.
 type Repo struct {
 	view
+	Replication *Replication
+	Maintenance *Maintenance
+
 	scratch string
 	objects *odb.Dir
 	current atomic.Pointer[Snapshot]
@@ -32,15 +35,10 @@ type Repo struct {
 
 	shared atomic.Bool // its objects have been made readable for sandboxes
 
-	latestSync atomic.Pointer[Entry] // of a follower, without its updates
-
-	open      context.Context // ends at Close
-	cancel    context.CancelFunc
-	repacking sync.Mutex
+	open   context.Context // ends at Close
+	cancel context.CancelFunc
 
 	stopped atomic.Pointer[fault.Error] // why no more transactions are taken
-	frozen  atomic.Pointer[fault.Error]
-	syncing sync.RWMutex // on a follower, keeps local work from making a sync stale
 
 	queueMu sync.Mutex
 	queue   []*pending
@@ -56,6 +54,7 @@ func (s *Storage) attach(dir string) (*Repo, error) {
 		return nil, err
 	}
 	r := &Repo{scratch: filepath.Join(dir, scratchDir)}
+	r.Replication, r.Maintenance = &Replication{repo: r}, &Maintenance{repo: r}
 	if err := Sweep(dir); err != nil {
 		return nil, err
 	}
@@ -84,8 +83,8 @@ func PrivateDirIn(dir, name string) string { return filepath.Join(dir, privateDi
 // Close ends a repack, waits for the transactions that are being written, and refuses later ones.
 func (r *Repo) Close() {
 	r.cancel()
-	r.repacking.Lock()
-	defer r.repacking.Unlock()
+	r.Maintenance.repacking.Lock()
+	defer r.Maintenance.repacking.Unlock()
 	r.writeMu.Lock()
 	defer r.writeMu.Unlock()
 	r.stopped.Store(errClosed)

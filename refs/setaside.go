@@ -152,8 +152,8 @@ func (s chainSearch) updatesFor(ctx context.Context, d *Damage) (updates []Updat
 }
 
 // SetAsideFile moves a damaged file or folder to where the forge never reads it, and a purge deletes it.
-func (r *Repo) SetAsideFile(path, name string) error {
-	folder := r.PrivateDir(setAside)
+func (m *Maintenance) SetAsideFile(path, name string) error {
+	folder := m.repo.PrivateDir(setAside)
 	if err := durable.MkdirAll(folder); err != nil {
 		return err
 	}
@@ -164,8 +164,8 @@ func (r *Repo) SetAsideFile(path, name string) error {
 }
 
 // SetAsideCorruptObjects moves away the loose objects whose content does not match their names. Each would fail every repack.
-func (r *Repo) SetAsideCorruptObjects(ctx context.Context) error {
-	loose, err := r.objects.AllLoose()
+func (m *Maintenance) SetAsideCorruptObjects(ctx context.Context) error {
+	loose, err := m.repo.objects.AllLoose()
 	if err != nil {
 		return err
 	}
@@ -173,12 +173,12 @@ func (r *Repo) SetAsideCorruptObjects(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		err := r.checkHash(id)
+		err := m.checkHash(id)
 		if errors.As(err, new(syscall.Errno)) {
 			return err
 		}
 		if err != nil {
-			if err := r.SetAsideFile(r.objects.LoosePath(id), id.String()); err != nil {
+			if err := m.SetAsideFile(m.repo.objects.LoosePath(id), id.String()); err != nil {
 				return err
 			}
 		}
@@ -186,12 +186,12 @@ func (r *Repo) SetAsideCorruptObjects(ctx context.Context) error {
 	return nil
 }
 
-func (r *Repo) checkHash(id object.ID) error {
-	kind, size, err := r.Stat(id)
+func (m *Maintenance) checkHash(id object.ID) error {
+	kind, size, err := m.repo.Stat(id)
 	if err != nil {
 		return err
 	}
-	content, err := r.Open(id)
+	content, err := m.repo.Open(id)
 	if err != nil {
 		return err
 	}
@@ -208,8 +208,8 @@ func (r *Repo) checkHash(id object.ID) error {
 }
 
 // eraseSetAside is a part of every purge, since nobody can tell what a damaged file holds.
-func (r *Repo) eraseSetAside() error {
-	folder := r.PrivateDir(setAside)
+func (m *Maintenance) eraseSetAside() error {
+	folder := m.repo.PrivateDir(setAside)
 	if _, err := os.Stat(folder); gone(err) {
 		return nil
 	}

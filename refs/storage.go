@@ -8,6 +8,7 @@
 package refs
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -39,13 +40,23 @@ type Storage struct {
 	unconfirmed atomic.Bool
 }
 
-// NewStorage signs ledgers with forgeKey. It fails if git is missing or too old.
-func NewStorage(ctx context.Context, forgeKey ssh.Signer, log *slog.Logger) (*Storage, error) {
+// Config is what a [Storage] needs.
+type Config struct {
+	Key     ssh.Signer   // the forge's key, which signs ledgers
+	Log     *slog.Logger // nil to log nothing
+	MaxPack int64        // zero for [DefaultMaxPack]
+}
+
+// NewStorage fails if git is missing or too old.
+func NewStorage(ctx context.Context, config Config) (*Storage, error) {
 	git, err := gitexec.Find(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return &Storage{git: git, cache: odb.NewCache(objectCacheSize), key: forgeKey, log: log, maxPack: DefaultMaxPack}, nil
+	return &Storage{
+		git: git, cache: odb.NewCache(objectCacheSize), key: config.Key,
+		log: cmp.Or(config.Log, slog.New(slog.DiscardHandler)), maxPack: cmp.Or(config.MaxPack, DefaultMaxPack),
+	}, nil
 }
 
 // Format version 0 means SHA-1 and refs in files, whatever the installed git prefers.
@@ -109,7 +120,7 @@ func (s *Storage) Open(dir string) (*Repo, error) {
 		r.Close()
 		return nil, err
 	}
-	if err := r.mend(r.open); err != nil {
+	if err := r.Maintenance.mend(r.open); err != nil {
 		s.log.Error("a repository could not be checked after a crash", "dir", r.dir, "error", err)
 		r.stopped.Store(errUnmended)
 	}

@@ -75,8 +75,8 @@ type pending struct {
 // Transactions that arrive together share their syncs.
 func (r *Repo) Commit(ctx context.Context, tx Transaction) (Entry, error) {
 	if r.Snapshot().Follows() {
-		r.syncing.RLock()
-		defer r.syncing.RUnlock()
+		r.Replication.syncing.RLock()
+		defer r.Replication.syncing.RUnlock()
 	}
 	return r.commit(ctx, tx)
 }
@@ -121,7 +121,7 @@ func (r *Repo) write(group []*pending) error {
 	w := r.newWriter()
 	for _, p := range group {
 		if p.synced == nil {
-			p.err = cmp.Or(r.whyFrozen(p.thaws), r.writableAt(w.after), w.after.checkLocal(p.Transaction))
+			p.err = cmp.Or(r.Replication.whyFrozen(p.thaws), r.Replication.writableAt(w.after), w.after.checkLocal(p.Transaction))
 		}
 		if p.err = cmp.Or(p.err, w.after.check(p.Transaction)); p.err != nil {
 			continue

@@ -8,23 +8,23 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// Large is the repository's Git LFS objects.
-func (r *Repo) Large() lfs.Store {
-	store := LargeIn(r.dir)
+// LFS is the repository's Git LFS objects.
+func (r *Repo) LFS() lfs.Store {
+	store := LFSIn(r.dir)
 	store.Scratch = r.scratch
 	return store
 }
 
-// LargeIn is [Repo.Large] for a repository that need not be open, and takes no uploads.
-func LargeIn(dir string) lfs.Store {
-	return lfs.Store{Dir: filepath.Join(dir, largeDir), Uploads: filepath.Join(dir, privateDir, uploadsDir)}
+// LFSIn is [Repo.LFS] for a repository that need not be open, and takes no uploads.
+func LFSIn(dir string) lfs.Store {
+	return lfs.Store{Dir: filepath.Join(dir, lfsDir), Uploads: filepath.Join(dir, privateDir, uploadsDir)}
 }
 
 // DiskUsage adds up what users have put into the repository, whether it has entered or still waits.
 // Indexes and unfinished files do not count.
-func (r *Repo) DiskUsage() (bytes int64) {
-	for _, dir := range []string{"objects", largeDir, privateDir + "/pushes", privateDir + "/" + uploadsDir} {
-		bytes += sizeOfFolder(filepath.Join(r.dir, dir))
+func (m *Maintenance) DiskUsage() (bytes int64) {
+	for _, dir := range []string{"objects", lfsDir, privateDir + "/pushes", privateDir + "/" + uploadsDir} {
+		bytes += sizeOfFolder(filepath.Join(m.repo.dir, dir))
 	}
 	return bytes
 }

@@ -88,7 +88,7 @@ func (v *verifier) readOutbox() error {
 		}
 		return nil
 	}
-	for name, id := range maps.Collect(v.state.aliases(last.Home.Term)) {
+	for name, id := range maps.Collect(v.state.aliases(last.Home.NameMap)) {
 		if v.state.Get(name).IsZero() {
 			v.state.set(name, id)
 		}

@@ -16,7 +16,7 @@ func executesHere(repo *refs.Repo, run Run) (bool, error) {
 	if !repo.Snapshot().Follows() {
 		return refs.PeerOf(run.Actor.Name) == "", nil
 	}
-	local, err := repo.Shadowed()
+	local, err := repo.Replication.Shadowed()
 	_, own := local[RefPrefix+run.ID]
 	return own, err
 }

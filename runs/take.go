@@ -63,7 +63,7 @@ func (b *Book) precedent(parcel places.Parcel, r Record) (Record, error) {
 	}
 	last, err := b.repo.Latest(r.Run.ID)
 	switch {
-	case err == nil && refs.PeerOf(last.Run.Actor.Name) != parcel.Names.Was:
+	case err == nil && refs.PeerOf(last.Run.Actor.Name) != parcel.Names.Peer:
 		return last, fault.New(fault.Denied, "the run %s is not that peer's", r.Run.ID)
 	case fault.KindOf(err) != fault.NotFound || r.Kind != KindStart:
 		return last, err

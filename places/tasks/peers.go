@@ -15,8 +15,8 @@ import (
 // Read decodes one link of a task's chain.
 func Read(src object.Source, id object.ID) (Operation, error) { return readOperation(src, id) }
 
-// Rename implements [refs.Renamer].
-func (op *Operation) Rename(term refs.Term) {
+// MapNames implements [refs.NameMapper].
+func (op *Operation) MapNames(term refs.NameMap) {
 	t := &op.Task
 	op.Actor = term.Actor(op.Actor)
 	t.Author, t.Assigned, t.Claim.By, t.ClosedBy = term.Name(t.Author), term.Name(t.Assigned), term.Name(t.Claim.By), term.Name(t.ClosedBy)

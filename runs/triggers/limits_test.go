@@ -41,9 +41,9 @@ func TestARunWithAllItsEventsKeepsNoneFromOthers(t *testing.T) {
 		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.Signer{Name: "admin", Key: key},
 		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
 	}
-	git := must(must(refs.NewStorage(ctx, key, slog.Default())).Create(filepath.Join(dir, "demo.git"), "demo", "main", admin.Actor))
+	git := must(must(refs.NewStorage(ctx, refs.Config{Key: key, Log: slog.Default()})).Create(filepath.Join(dir, "demo.git"), "demo", "main", admin.Actor))
 	defer git.Close()
-	jail, objects := must(jailer.New(git)), git.NewQuarantine()
+	jail, objects := must(jailer.New(git, jailer.Config{})), git.NewQuarantine()
 	defer objects.Close()
 	book := places.NewBook(git, jail, func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil })
 	root := must(objects.PutCommit(admin.Signer, object.Commit{Tree: objects.Put(object.KindTree, nil), Message: "Start\n"}))

@@ -43,10 +43,10 @@ func must[V any](value V, err error) V {
 
 func newBook(t *testing.T) *book {
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	storage := must(refs.NewStorage(t.Context(), key, slog.Default()))
+	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: key, Log: slog.Default()}))
 	r := &book{T: t, git: must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", refs.Actor{}))}
 	t.Cleanup(r.git.Close)
-	jail := must(jailer.New(r.git))
+	jail := must(jailer.New(r.git, jailer.Config{}))
 	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return r.as(q.Actor.Name), nil }
 	r.places, r.board = places.NewBook(r.git, jail, directory), tasks.NewBoard(r.git, jail)
 	t.Cleanup(r.places.Start(places.Staff{Marker: filepath.Join(t.TempDir(), "queued"), Announce: func() {}, Log: slog.Default()}))

@@ -89,7 +89,7 @@ func belongs(name string) bool {
 	if !fs.ValidPath(name) || isLeftOut(parts[0]) {
 		return false
 	}
-	return parts[0] != reposDir || len(parts) == 3 && refs.Lasts(parts[2])
+	return parts[0] != reposDir || len(parts) == 3 && refs.InBackup(parts[2])
 }
 
 func (r *Reader) extractFile(header *tar.Header, dir string) error {

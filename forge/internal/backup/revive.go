@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,7 +34,7 @@ func (r *Reader) Revive(ctx context.Context, dir string, key ssh.Signer, without
 		return err
 	}
 	repos, err := accounts.Inspect(ctx, file)
-	storage, gitErr := refs.NewStorage(ctx, key, slog.New(slog.DiscardHandler))
+	storage, gitErr := refs.NewStorage(ctx, refs.Config{Key: key})
 	if err := cmp.Or(err, gitErr, durable.MkdirAll(filepath.Join(dir, core.QueuesDir)), durable.MkdirAll(filepath.Join(dir, reposDir))); err != nil {
 		return err
 	}

@@ -56,10 +56,9 @@ type Core struct {
 func Open(ctx context.Context, config Config) (*Core, error) {
 	c := &Core{Config: config, Vault: vault.In(config.Dir), repos: map[string]*Repo{}, calls: map[*Call]struct{}{}}
 	var err error
-	if c.storage, err = refs.NewStorage(ctx, c.Key, c.Log); err != nil {
+	if c.storage, err = refs.NewStorage(ctx, refs.Config{Key: c.Key, Log: c.Log, MaxPack: c.MaxPack}); err != nil {
 		return nil, err
 	}
-	c.storage.LimitPacks(c.MaxPack)
 	if c.Accounts, err = accounts.Open(ctx, filepath.Join(c.Dir, accounts.File)); err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func (c *Core) expire(ctx context.Context, listed accounts.Repo, now time.Time) 
 	c.mu.Lock()
 	open := c.repos[listed.Dir] != nil
 	c.mu.Unlock()
-	if !open && !runs.MayHaveUnused(c.runsPath(listed.Dir), since) && !refs.LargeIn(dir).Overdue(now) && !refs.Purging(dir) {
+	if !open && !runs.MayHaveUnused(c.runsPath(listed.Dir), since) && !refs.LFSIn(dir).Overdue(now) && !refs.Purging(dir) {
 		return nil
 	}
 	r, err := c.acquire(ctx, listed)
@@ -54,5 +54,5 @@ func (c *Core) expire(ctx context.Context, listed accounts.Repo, now time.Time) 
 	}
 	defer c.release(r)
 	r.Runs.Expire(since)
-	return cmp.Or(r.Jailer.Expire(now), r.finishPurge(ctx))
+	return cmp.Or(r.Jailer.Pushes.Expire(now), r.finishPurge(ctx))
 }

@@ -60,7 +60,7 @@ func (c *Core) openFollower(r *Repo) error {
 	if err != nil {
 		return err
 	}
-	source := accounts.Follow{Repo: r.Name, Peer: r.Git.Snapshot().Home().Was, Remote: r.Name}
+	source := accounts.Follow{Repo: r.Name, Peer: r.Git.Snapshot().Home().Peer, Remote: r.Name}
 	if at := slices.IndexFunc(follows, func(f accounts.Follow) bool { return strings.EqualFold(f.Repo, r.Name) }); at >= 0 {
 		source = follows[at]
 	}
@@ -136,10 +136,9 @@ func (c *Call) fetchFirst(ctx context.Context, dir string, follow accounts.Follo
 	}
 	defer git.Close()
 	first := peering.Repo{Git: git, Erasing: func(_ context.Context, change func() error) error { return change() }}
-	if first.Jailer, err = jailer.New(git); err != nil {
+	if first.Jailer, err = jailer.New(git, jailer.Config{Quota: c.RepoQuota}); err != nil {
 		return id, err
 	}
-	first.Jailer.SetQuota(c.RepoQuota)
 	err = peering.First(ctx, c.followerConfig(first, func() *accounts.Follow { return &follow }))
 	return git.Snapshot().RepoID(), err
 }
@@ -171,7 +170,7 @@ func (c *Call) changeHome(ctx context.Context, listed accounts.Repo, follow acco
 	command := "repo follow " + follow.Peer + " " + follow.Remote
 	inUse := fault.New(fault.Conflict, "the repository name %s is already in use here", listed.Name)
 	switch {
-	case c.Repo.Git.HandedOver(c.Repo.Git.Snapshot()):
+	case c.Repo.Git.Replication.HandedOver(c.Repo.Git.Snapshot()):
 		return fault.New(fault.Conflict, "%s, by the copy that was handed over, which cannot become a follower", inUse.Cause).
 			Hint("make a new copy beside it with `%s --as NAME`", command)
 	case f == nil:
@@ -183,7 +182,7 @@ func (c *Call) changeHome(ctx context.Context, listed accounts.Repo, follow acco
 	}
 	c.Repo.source.Store(&follow)
 	f.Disconnect()
-	if err = f.Sync(ctx, reset); err != nil && c.Repo.Git.Snapshot().Home().Was != follow.Peer {
+	if err = f.Sync(ctx, reset); err != nil && c.Repo.Git.Snapshot().Home().Peer != follow.Peer {
 		c.Repo.source.Store(before)
 		f.Disconnect()
 		return fault.Reset.Fill(err, command+" --reset") // `repo sync` would now go to the old home
@@ -196,16 +195,16 @@ func (c *Call) Adopt(ctx context.Context) error {
 	r := c.Repo
 	f := r.Follower()
 	if f == nil {
-		return r.Git.Adopt(c.Actor()) // which says why not
+		return r.Git.Replication.Adopt(c.Actor()) // which says why not
 	}
-	was := r.Git.Snapshot().Home().Was
+	was := r.Git.Snapshot().Home().Peer
 	_ = f.Sync(ctx, false) // the home may be there after all, and have more
 	var hidden map[string]object.ID
 	err := f.During(ctx, func() (err error) {
-		if hidden, err = r.Git.Shadowed(); err != nil {
+		if hidden, err = r.Git.Replication.Shadowed(); err != nil {
 			return err
 		}
-		return r.Git.Adopt(c.Actor())
+		return r.Git.Replication.Adopt(c.Actor())
 	})
 	if err != nil {
 		return err

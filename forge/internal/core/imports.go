@@ -17,6 +17,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/foreign"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
@@ -75,19 +76,19 @@ func (c *Call) ImportRepo(ctx context.Context, name string, public bool, from fo
 
 // importLarge fetches the LFS objects that the tips point to. Like the rest of an import, they are not searched for secrets.
 func (c *Call) importLarge(ctx context.Context, from foreign.Remote, tips []object.ID, progress io.Writer) (missing int, err error) {
-	objects, err := c.Repo.Git.LargeObjects(ctx, tips, nil)
+	objects, err := c.Repo.Git.LFSObjects(ctx, tips, nil)
 	if err != nil || len(objects) == 0 {
 		return 0, err
 	}
 	fmt.Fprintf(progress, "Fetching LFS objects: %d\n", len(objects))
 	missing, err = from.DownloadLarge(ctx, objects, func(o lfs.Object, content io.Reader) error {
-		return c.Repo.Jailer.Copy(o.OID, o.Size, content)
+		return c.Repo.Jailer.LFS.Copy(o.OID, o.Size, content)
 	})
 	if err != nil || missing == 0 {
 		return 0, err
 	}
 	// Without a record that they are wanted, the missing ones would look like damage.
-	store, wanted := c.Repo.Git.Large(), map[lfs.OID]lfs.Want{}
+	store, wanted := c.Repo.Git.LFS(), map[lfs.OID]lfs.Want{}
 	for _, o := range objects {
 		if _, admitted := store.Size(o.OID); !admitted {
 			wanted[o.OID] = lfs.Want{Path: o.OID.String(), Exempt: true}
@@ -107,7 +108,7 @@ func (c *Call) takeImport(ctx context.Context, visit *foreign.Visit, progress io
 		push.Updates = append(push.Updates, refs.Update{Ref: name, New: visit.Refs[name]})
 	}
 	err = visit.Fetch(ctx, progress, func(ctx context.Context, pack io.Reader) error {
-		return push.Objects.ReceiveImport(ctx, c.Repo.Jailer.Metered(pack))
+		return push.Objects.ReceiveImport(ctx, c.Repo.Jailer.Quota.Metered(quota.Content, pack))
 	})
 	if err != nil {
 		return err

@@ -238,7 +238,7 @@ func (c *Core) federate(r *Repo, caller *identity.Principal) {
 	}
 	caller.MayName = func(branch string) error {
 		first, _, _ := strings.Cut(branch, "/")
-		if _, err := c.Peer(first); branch == at.Trunk() || (err != nil && !strings.EqualFold(first, at.Home().As)) {
+		if _, err := c.Peer(first); branch == at.Trunk() || (err != nil && !strings.EqualFold(first, at.Home().Alias)) {
 			return nil
 		}
 		return fault.New(fault.Denied, "the branch names %[1]s and %[1]s/* are reserved for the forge %[1]s", first).Hint("choose another name")

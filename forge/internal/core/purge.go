@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/purge"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 	"golang.org/x/crypto/ssh"
@@ -20,7 +20,7 @@ type repoPurge struct {
 }
 
 // Purge erases something from the call's repository, and from all that was derived from it.
-func (c *Call) Purge(ctx context.Context, p jailer.Purge) (refs.Entry, error) {
+func (c *Call) Purge(ctx context.Context, p purge.Request) (refs.Entry, error) {
 	r, confirm := c.Repo, p.Confirm
 	if err := cmp.Or(r.Git.Snapshot().AtHome("purge"), r.Git.Writable()); err != nil {
 		return refs.Entry{}, err
@@ -46,10 +46,10 @@ func (c *Call) Purge(ctx context.Context, p jailer.Purge) (refs.Entry, error) {
 			if err := rewrite(); err != nil {
 				return err
 			}
-			return r.Git.FinishPurge(func() error { return r.dropCopies(context.WithoutCancel(ctx)) })
+			return r.Git.Maintenance.FinishPurge(func() error { return r.dropCopies(context.WithoutCancel(ctx)) })
 		})
 	}
-	entry, err := r.Jailer.Purge(ctx, p)
+	entry, err := purge.Run(ctx, r.Jailer, p)
 	if err != nil && !entry.ID.IsZero() {
 		c.Log.Error(stillOnDisk, "repo", r.Name, "error", err)
 		err = fault.New(fault.Conflict, "entry %d has rewritten the history, but the forge could not delete the old copies", entry.Seq).
@@ -62,8 +62,8 @@ func (c *Call) Purge(ctx context.Context, p jailer.Purge) (refs.Entry, error) {
 func (r *Repo) erasing(ctx context.Context, change func() error) error {
 	r.purging.Lock()
 	defer r.purging.Unlock()
-	return cmp.Or(change(), r.Git.FinishPurge(func() error {
-		if err := r.Jailer.Prune(ctx); err != nil {
+	return cmp.Or(change(), r.Git.Maintenance.FinishPurge(func() error {
+		if err := purge.Prune(ctx, r.Jailer); err != nil {
 			return err
 		}
 		return r.dropCopies(ctx)

@@ -145,14 +145,12 @@ func (c *Core) load(r *Repo) error {
 	if err != nil {
 		return err
 	}
-	if r.Jailer, err = jailer.New(git, triggers.File); err != nil {
+	if r.Jailer, err = jailer.New(git, jailer.Config{
+		Files: []jailer.File{triggers.File}, Quota: c.RepoQuota, MaxLFSSize: c.MaxLarge, HeldFor: c.KeepHeldPushes, Announce: c.Announce,
+	}); err != nil {
 		git.Close()
 		return err
 	}
-	r.Jailer.SetAnnounce(c.Announce)
-	r.Jailer.SetQuota(c.RepoQuota)
-	r.Jailer.SetMaxLarge(c.MaxLarge)
-	r.Jailer.SetHeldFor(c.KeepHeldPushes)
 	r.Git, r.closed = git, make(chan struct{})
 	go c.announceEntries(git, r.closed)
 	go c.keepPacked(r.Name, git, r.closed)

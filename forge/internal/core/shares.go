@@ -121,7 +121,7 @@ func (c *Core) checkRoomFor(ctx context.Context, r *Repo, peer peering.Peer) err
 
 // awaited lists the peers that a restored repository has yet to hear from.
 func (c *Core) awaited(ctx context.Context, r *Repo) (peers []string, err error) {
-	if len(c.Peers()) == 0 || r.Git.HandedOver(r.Git.Snapshot()) {
+	if len(c.Peers()) == 0 || r.Git.Replication.HandedOver(r.Git.Snapshot()) {
 		return nil, nil
 	}
 	shares, err := c.Accounts.Peers.Shares(ctx, r.Name)
@@ -148,7 +148,7 @@ func (c *Core) reviewRecovery(ctx context.Context, r *Repo) error {
 	r.recovery.Lock()
 	defer r.recovery.Unlock()
 	peers, err := c.awaited(ctx, r)
-	if err == nil && r.Git.HandedOver(r.Git.Snapshot()) { // so it writes no entry that a follower could know for another
+	if err == nil && r.Git.Replication.HandedOver(r.Git.Snapshot()) { // so it writes no entry that a follower could know for another
 		err = c.Accounts.Peers.HeardFrom(ctx, r.Name, "")
 	}
 	switch {
@@ -156,12 +156,12 @@ func (c *Core) reviewRecovery(ctx context.Context, r *Repo) error {
 		return err
 	case len(peers) > 0:
 		r.recovering = true
-		r.Git.Freeze(fault.New(fault.Conflict, "%s is read-only: the forge was restored, and waits for the newer entries that its followers may hold (%s)",
+		r.Git.Replication.Freeze(fault.New(fault.Conflict, "%s is read-only: the forge was restored, and waits for the newer entries that its followers may hold (%s)",
 			r.Name, strings.Join(peers, ", ")).Hint("they send them by themselves; to go on without them, an admin runs `repo epoch %s --yes`", r.Name))
 	case r.recovering:
 		r.recovering = false
-		r.Git.Freeze(nil)
-		if r.Git.HandedOver(r.Git.Snapshot()) { // by one of those entries
+		r.Git.Replication.Freeze(nil)
+		if r.Git.Replication.HandedOver(r.Git.Snapshot()) { // by one of those entries
 			return nil
 		}
 		_, err = r.Jailer.Admit(context.WithoutCancel(ctx), refs.Transaction{Kind: kindRecovered, Actor: refs.Actor{Name: r.Git.Forge().Name}})
@@ -195,7 +195,7 @@ func (c *Call) NewEpoch(ctx context.Context) error {
 	if peers, err := c.awaited(ctx, c.Repo); len(peers) == 0 {
 		return cmp.Or[error](err, fault.New(fault.Conflict, "%s waits for no follower, so it needs no new epoch", c.Repo.Name).Hint("only a restored home does"))
 	}
-	if err := c.Repo.Git.NewEpoch(ctx, c.Actor()); err != nil {
+	if err := c.Repo.Git.Replication.NewEpoch(ctx, c.Actor()); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -213,5 +213,5 @@ func (c *Call) HandOver(ctx context.Context, name string) error {
 		return cmp.Or[error](err, c.Repo.Git.Snapshot().AtHome("hand it over"),
 			fault.New(fault.Conflict, "%s is not shared with %s", c.Repo.Name, peer.Name).Hint("share it, and have that forge follow it first"))
 	}
-	return c.Repo.Git.HandOver(ctx, c.Actor(), peer.Key)
+	return c.Repo.Git.Replication.HandOver(ctx, c.Actor(), peer.Key)
 }

@@ -18,9 +18,9 @@ const (
 func (c *Core) keepPacked(name string, git *refs.Repo, closed <-chan struct{}) {
 	for awaitQuiet(git, closed) {
 		at, started := git.Snapshot(), time.Now()
-		due, err := git.RepackDue()
+		due, err := git.Maintenance.RepackDue()
 		if due && err == nil {
-			err = git.Repack(context.Background()) // closing the repository ends it
+			err = git.Maintenance.Repack(context.Background()) // closing the repository ends it
 		}
 		changed, retry := at.Superseded(), (<-chan time.Time)(nil)
 		select {

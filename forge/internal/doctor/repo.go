@@ -46,7 +46,7 @@ func (e Exam) repo(ctx context.Context, repo accounts.Repo, key ssh.Signer) {
 			"delete what is there and run `git lfs push --all origin` in a clone that has them; or " + e.fromBackup(bad...)})
 	}
 	if found.NoLarge {
-		folder, _ := filepath.Rel(e.Data, refs.LargeIn(dir).Dir)
+		folder, _ := filepath.Rel(e.Data, refs.LFSIn(dir).Dir)
 		e.Report(Check{"LFS objects of " + repo.Name, Warning, "its history points to some, and their folder is absent",
 			"if they were ever here, run `git lfs push --all origin` in a clone that has them; or " + e.fromBackup(folder)})
 	}

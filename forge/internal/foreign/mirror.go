@@ -50,7 +50,7 @@ func (r Remote) Mirror(ctx context.Context, p Publication) (left LeftOut, err er
 	if len(large) > 0 {
 		// They go first, since a host may refuse a pointer to nothing. That can outlast the connection.
 		v.Close()
-		if left.Large, err = r.uploadLarge(ctx, large, p.Repo.Large()); err != nil {
+		if left.Large, err = r.uploadLarge(ctx, large, p.Repo.LFS()); err != nil {
 			return left, err
 		}
 		again, err := r.ToPush(ctx)
@@ -73,7 +73,7 @@ func (r Remote) Mirror(ctx context.Context, p Publication) (left LeftOut, err er
 
 // largeObjects lists the LFS objects that the remote may lack. One that only a Place points to is never among them.
 func (p Publication) largeObjects(ctx context.Context, theirs map[string]object.ID, withheld []string) ([]lfs.Object, error) {
-	if !p.Repo.Large().InUse() || p.At.TrunkTip().IsZero() {
+	if !p.Repo.LFS().InUse() || p.At.TrunkTip().IsZero() {
 		return nil, nil
 	}
 	wants := []object.ID{p.At.TrunkTip()}
@@ -86,7 +86,7 @@ func (p Publication) largeObjects(ctx context.Context, theirs map[string]object.
 	if p.HasLarge {
 		haves = slices.Collect(maps.Values(theirs))
 	}
-	return p.Repo.LargeObjects(ctx, wants, haves)
+	return p.Repo.LFSObjects(ctx, wants, haves)
 }
 
 func (p Publication) updates(theirs map[string]object.ID) (updates []refs.Update, withheld []string, err error) {

@@ -4,7 +4,6 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"io"
-	"log/slog"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -20,7 +19,7 @@ import (
 
 func sampleRepo(t testing.TB) (*refs.Repo, string) {
 	key, _ := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
-	storage, err := refs.NewStorage(t.Context(), key, slog.New(slog.DiscardHandler))
+	storage, err := refs.NewStorage(t.Context(), refs.Config{Key: key})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -73,7 +73,7 @@ func (c Call) codeDiff(ctx context.Context, in api.CodeDiff) (api.Diff, error) {
 }
 
 func (c Call) pushChanges(ctx context.Context, in api.PushChanges) (out api.Diff, err error) {
-	err = c.Repo.Jailer.Inspect(in.ID, func(held jailer.Record, objects *refs.Quarantine) error {
+	err = c.Repo.Jailer.Pushes.Inspect(in.ID, func(held jailer.Record, objects *refs.Quarantine) error {
 		if in.Commit != "" {
 			out, err = c.compareHeldCommit(ctx, held, objects, in)
 			return err

@@ -89,7 +89,7 @@ func followingOf(r *core.Repo) (out api.Following) {
 		return out
 	}
 	home, status := r.Git.Snapshot().Home(), f.Status()
-	out = api.Following{Home: home.Was, Access: string(accounts.Reader), LastSync: status.Synced, Fault: fault.Stored(status.Fault).For(r.Name)}
+	out = api.Following{Home: home.Peer, Access: string(accounts.Reader), LastSync: status.Synced, Fault: fault.Stored(status.Fault).For(r.Name)}
 	if home.Writer {
 		out.Access = string(accounts.Writer)
 	}
@@ -113,7 +113,7 @@ func (c Call) describeSync(ctx context.Context, maintains bool) (out api.Sync, e
 	if c.Account.Admin && c.Run == nil {
 		out.Proof = status.Fork
 	}
-	waiting, _, err := c.Repo.Git.Outbox()
+	waiting, _, err := c.Repo.Git.Replication.Outbox()
 	out.Pending = len(waiting)
 	return out, err
 }
@@ -128,7 +128,7 @@ func (c Call) homeVerdicts() []jailer.Record {
 
 func (c Call) pushes(verdict jailer.Verdict, limit int) ([]jailer.Record, error) {
 	fromHome := c.homeVerdicts()
-	records, err := c.Repo.Jailer.Pushes(verdict, limit+len(fromHome))
+	records, err := c.Repo.Jailer.Pushes.List(verdict, limit+len(fromHome))
 	if len(fromHome) == 0 {
 		return records, err
 	}

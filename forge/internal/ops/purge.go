@@ -8,7 +8,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/purge"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/dustin/go-humanize/english"
@@ -26,36 +26,36 @@ func purgeOps() []op {
 }
 
 func (c Call) repoPurge(ctx context.Context, in api.RepoPurge) (api.Purged, error) {
-	purge, err := c.purgeOf(ctx, in)
+	request, err := c.purgeOf(ctx, in)
 	if err != nil {
 		return api.Purged{}, err
 	}
-	purge.Confirm = func(updates []refs.Update) error {
+	request.Confirm = func(updates []refs.Update) error {
 		if in.Yes {
 			return nil
 		}
 		return fault.New(fault.Invalid, "this would rewrite %s, and cannot be undone", nameRefs(updates)).
 			Hint("add --yes to go ahead; rewritten commits lose their authors' signatures, and git notes stay with the old hashes")
 	}
-	entry, err := c.Purge(ctx, purge)
+	entry, err := c.Purge(ctx, request)
 	return api.Purged{Seq: entry.Seq, Updates: entry.Updates}, err
 }
 
-func (c Call) purgeOf(ctx context.Context, in api.RepoPurge) (jailer.Purge, error) {
+func (c Call) purgeOf(ctx context.Context, in api.RepoPurge) (purge.Request, error) {
 	given := []string{strings.TrimSpace(in.Episode), strings.TrimSpace(in.Secret), strings.TrimSpace(in.Blob)}
 	switch episode, secret, blob := given[0], given[1], given[2]; {
 	case len(slices.DeleteFunc(given, func(s string) bool { return s == "" })) != 1:
-		return jailer.Purge{}, fault.New(fault.Usage, "give one of --episode, --secret and --blob").Hint("for example: repo purge %s --secret - < FILE", c.Repo.Name)
+		return purge.Request{}, fault.New(fault.Usage, "give one of --episode, --secret and --blob").Hint("for example: repo purge %s --secret - < FILE", c.Repo.Name)
 	case episode != "":
 		return c.Repo.Memory.Erasure(ctx, episode)
 	case secret != "":
-		return jailer.Purge{Secret: secret}, nil
+		return purge.Request{Secret: secret}, nil
 	default:
 		id, _ := object.ParseID(blob) // no object has the ID that a mistake gives
 		if kind, _, err := c.Repo.Git.Stat(id); err != nil || kind != object.KindBlob {
-			return jailer.Purge{}, fault.New(fault.NotFound, "the repository has no file with that hash").Hint("`git rev-parse REV:PATH` prints its 40 digits")
+			return purge.Request{}, fault.New(fault.NotFound, "the repository has no file with that hash").Hint("`git rev-parse REV:PATH` prints its 40 digits")
 		}
-		return jailer.Purge{Blob: id}, nil
+		return purge.Request{Blob: id}, nil
 	}
 }
 

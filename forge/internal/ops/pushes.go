@@ -42,7 +42,7 @@ func (c Call) pushShow(ctx context.Context, in api.PushShow) (api.Push, error) {
 			return c.pushOf(v), nil
 		}
 	}
-	record, err := c.Repo.Jailer.Push(in.ID)
+	record, err := c.Repo.Jailer.Pushes.Get(in.ID)
 	if err != nil {
 		return api.Push{}, err
 	}
@@ -58,7 +58,7 @@ func (c Call) pushShow(ctx context.Context, in api.PushShow) (api.Push, error) {
 		out.Diff, err = c.startOfHeldDiff(ctx, in.ID)
 	}
 	if fault.KindOf(err) == fault.Conflict { // decided meanwhile
-		record, err = c.Repo.Jailer.Push(in.ID)
+		record, err = c.Repo.Jailer.Pushes.Get(in.ID)
 		return c.pushOf(record), err
 	}
 	return out, err
@@ -98,7 +98,7 @@ func (c Call) pushDiscard(_ context.Context, in api.PushDiscard) (api.Push, erro
 	if err := c.notHeldAtHome(in.ID); err != nil {
 		return api.Push{}, err
 	}
-	record, err := c.Repo.Jailer.Discard(in.ID, c.Account.Name, in.Reason)
+	record, err := c.Repo.Jailer.Pushes.Discard(in.ID, c.Account.Name, in.Reason)
 	return c.pushOf(record), err
 }
 

@@ -78,7 +78,7 @@ func firstParent(commit object.Commit) object.ID {
 // addHeldCommits gives a push its newest commits, and every one that a finding names. With patches, those also
 // get their own patch, since the push's diff hides an edit that a later commit undoes.
 func (c Call) addHeldCommits(ctx context.Context, out *api.Push, patches bool) error {
-	return c.Repo.Jailer.Inspect(out.ID, func(held jailer.Record, objects *refs.Quarantine) error {
+	return c.Repo.Jailer.Pushes.Inspect(out.ID, func(held jailer.Record, objects *refs.Quarantine) error {
 		ids, err := c.heldCommits(held, objects)
 		if err != nil {
 			return err
@@ -156,7 +156,7 @@ func (c Call) stoppedPushes(p places.Place) ([]api.Push, error) {
 	if p.State != places.Open {
 		return nil, nil
 	}
-	records, err := c.Repo.Jailer.StoppedAt(refs.Heads + p.Name)
+	records, err := c.Repo.Jailer.Pushes.StoppedAt(refs.Heads + p.Name)
 	records = slices.DeleteFunc(records, func(r jailer.Record) bool { return r.Time.Before(p.Created) })
 	return each(records, c.pushOf), err
 }

@@ -108,7 +108,7 @@ func heldEntries(ctx context.Context, repo *core.Repo, viewer places.Viewer, lim
 	if !viewer.Maintains {
 		return nil, nil
 	}
-	records, err := repo.Jailer.Pushes(jailer.Held, limit)
+	records, err := repo.Jailer.Pushes.List(jailer.Held, limit)
 	for _, held := range records {
 		summary, err := repo.Places.HeldSummary(ctx, held)
 		if kind := fault.KindOf(err); kind == fault.Conflict || kind == fault.NotFound {
@@ -131,7 +131,7 @@ func heldEntries(ctx context.Context, repo *core.Repo, viewer places.Viewer, lim
 
 // discardedEntries tell a pusher of held pushes that will not enter, until they push to those refs again.
 func discardedEntries(repo *core.Repo, pusher refs.Actor) ([]inboxEntry, error) {
-	records, err := repo.Jailer.Untold(pusher)
+	records, err := repo.Jailer.Pushes.Notices(pusher)
 	return each(records, func(r jailer.Record) inboxEntry {
 		return inboxEntry{turn: 1 + int(places.Waiting), created: r.Decided, InboxItem: api.InboxItem{
 			Why: changes.Clip(r.WhyDiscarded(), maxSubjectLength), Kind: "push", Repo: repo.Name, ID: r.ID, Title: r.Title, Owner: r.Actor.Name,

@@ -80,7 +80,7 @@ func (h handler) serve(w http.ResponseWriter, r *http.Request) error {
 	case large == "batch":
 		return offerLarge(w, r, name)
 	case large != "":
-		return sendLarge(w, r, repo.Large(), large)
+		return sendLarge(w, r, repo.LFS(), large)
 	case action == "info/refs":
 		gitwire.BeginAdvertisement(w, "git-upload-pack", version)
 		return gitwire.AdvertiseFetch(w, repo, version)

@@ -149,7 +149,7 @@ func (f *Follower) keep(ctx context.Context) {
 
 // await returns when there may be something to sync, and reports whether that is for a reason of this forge's.
 func (f *Follower) await(ctx context.Context, at *refs.Snapshot) (local bool) {
-	if waiting, _, _ := f.Git.Outbox(); len(waiting) > 0 && at.Home().Writer {
+	if waiting, _, _ := f.Git.Replication.Outbox(); len(waiting) > 0 && at.Home().Writer {
 		return true
 	}
 	peer, remote, err := f.Source()
@@ -225,11 +225,11 @@ func (f *Follower) settle(ctx context.Context, reset bool) (err error) {
 func (f *Follower) handedOver(peer Peer) error {
 	at := f.Git.Snapshot()
 	home := at.Home()
-	if !strings.EqualFold(home.Was, peer.Name) || home.Key == refs.KeyLine(peer.Key) {
+	if !strings.EqualFold(home.Peer, peer.Name) || home.Key == refs.KeyLine(peer.Key) {
 		return nil
 	}
 	// The keys also differ between a `peer add --replace` and the next pull.
-	if last, err := f.Git.EntryAt(at, home.Seq); err != nil || last.Kind != "handover" {
+	if last, err := f.Git.Replication.EntryAt(at, home.Seq); err != nil || last.Kind != "handover" {
 		return err
 	}
 	if home.Key == refs.KeyLine(f.Key.PublicKey()) {
@@ -243,7 +243,7 @@ func (f *Follower) handedOver(peer Peer) error {
 func (f *Follower) tradeEntries(ctx context.Context, peer Peer) error {
 	target, idle, pulled := f.Git.Snapshot().Seq(), 0, false
 	for last := (object.ID{}); ; pulled = true {
-		waiting, after, err := f.Git.Outbox()
+		waiting, after, err := f.Git.Replication.Outbox()
 		if err != nil || pulled && (len(waiting) == 0 || (waiting[0].Seq > target && waiting[0].Synced == nil)) {
 			return err
 		}
@@ -252,7 +252,7 @@ func (f *Follower) tradeEntries(ctx context.Context, peer Peer) error {
 			refusal = f.send(ctx, peer, waiting, after)
 		} else if pulled {
 			return unsent{fault.New(fault.Denied, "%d local changes are not sent, since %s shares the repository with this forge as a reader", len(waiting), peer.Name).
-				Hint("they are kept; a maintainer there can run `repo share %s %s writer`", f.remote, home.As)}
+				Hint("they are kept; a maintainer there can run `repo share %s %s writer`", f.remote, home.Alias)}
 		}
 		// A refusal may be of something that a pull mends, such as a role that has changed.
 		if refusal != nil && fault.KindOf(refusal) != fault.Denied {
@@ -284,7 +284,7 @@ func (f *Follower) pull(ctx context.Context, peer Peer, whole bool) error {
 		}
 		err := f.link.exchange(ctx, peer, request, nil, func(answer reply, pack io.Reader) error {
 			if answer.Restoring && !returned {
-				if behind, err := f.Git.Continues(f.Git.Snapshot(), answer.Ledger); behind || err != nil {
+				if behind, err := f.Git.Replication.Continues(f.Git.Snapshot(), answer.Ledger); behind || err != nil {
 					lacks = &answer.Ledger
 					return err
 				}
@@ -295,7 +295,7 @@ func (f *Follower) pull(ctx context.Context, peer Peer, whole bool) error {
 			return err
 		}
 		at := f.Git.Snapshot()
-		err = f.link.exchange(ctx, peer, f.request(verbReturn), func(w io.Writer) error { return f.Git.WriteSince(ctx, w, at, *lacks) },
+		err = f.link.exchange(ctx, peer, f.request(verbReturn), func(w io.Writer) error { return f.Git.Replication.WriteSince(ctx, w, at, *lacks) },
 			func(reply, io.Reader) error { return nil })
 		if err != nil {
 			return err
@@ -311,7 +311,7 @@ func (f *Follower) apply(ctx context.Context, peer Peer, answer reply, pack io.R
 	defer objects.Close()
 	pulled := refs.Pulled{
 		Incoming: refs.Incoming{Objects: objects, Tip: answer.Ledger.Entry, Signer: peer.Key, Whole: whole},
-		Was:      peer.Name, As: answer.As, Writer: answer.Writer, Keep: f.keepLocal,
+		Peer:     peer.Name, Alias: answer.As, Writer: answer.Writer, Keep: f.keepLocal,
 		Again: func(u refs.Update) bool { return places.DropsRemarks(objects, u) },
 	}
 	if !answer.Pack {
@@ -333,7 +333,7 @@ func (f *Follower) parting(objects *refs.Quarantine, answer reply) (id object.ID
 	if answer.Epoch != nil {
 		epoch := refs.Entry{ID: objects.Put(object.KindCommit, answer.Epoch)}
 		err := refs.ReadRecord(objects, epoch.ID, recordVersion, &epoch)
-		if has, _ := f.Git.Continues(f.Git.Snapshot(), refs.Position{Entry: epoch.ID, Seq: epoch.Seq}); err != nil || !has {
+		if has, _ := f.Git.Replication.Continues(f.Git.Snapshot(), refs.Position{Entry: epoch.ID, Seq: epoch.Seq}); err != nil || !has {
 			return epoch.ID // verifying it meets any failure again
 		}
 	}

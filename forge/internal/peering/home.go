@@ -87,7 +87,7 @@ func whileBeating(out io.Writer, work func() error) error {
 
 func (g Guest) pull(ctx context.Context, request Request, answer *reply, out io.Writer) (pack func() error, err error) {
 	at := g.Git.Snapshot()
-	continues, err := g.Git.Continues(at, request.Have)
+	continues, err := g.Git.Replication.Continues(at, request.Have)
 	if err == nil && continues && g.CaughtUp != nil {
 		err = g.CaughtUp(ctx)
 	}
@@ -97,15 +97,15 @@ func (g Guest) pull(ctx context.Context, request Request, answer *reply, out io.
 	if continues {
 		at = g.Git.Snapshot()
 	}
-	answer.Large = g.Git.Large().InUse()
-	if answer.Ledger, answer.Stamp = at.Ledger(), g.Jailer.StoppedStamp(g.Name); err == nil && answer.Stamp != request.Stamp {
-		answer.Verdicts, err = g.Jailer.StoppedFrom(g.Name, maxVerdicts)
+	answer.Large = g.Git.LFS().InUse()
+	if answer.Ledger, answer.Stamp = at.Ledger(), g.Jailer.Pushes.StoppedStamp(g.Name); err == nil && answer.Stamp != request.Stamp {
+		answer.Verdicts, err = g.Jailer.Pushes.StoppedFrom(g.Name, maxVerdicts)
 	}
 	switch {
 	case err != nil || request.Have.Entry == at.Tip():
 		return nil, err
 	case continues:
-		return func() error { return g.Git.WriteSince(ctx, out, at, request.Have) }, nil
+		return func() error { return g.Git.Replication.WriteSince(ctx, out, at, request.Have) }, nil
 	}
 	answer.Restoring = g.CaughtUp != nil
 	return nil, g.showParting(at, max(min(request.Have.Seq, at.Seq()), 1), answer)
@@ -113,14 +113,14 @@ func (g Guest) pull(ctx context.Context, request Request, answer *reply, out io.
 
 // showParting gives an entry that differs from the follower's, and the epoch before that, which may be the reason.
 func (g Guest) showParting(at *refs.Snapshot, seq int, answer *reply) error {
-	entry, err := g.Git.EntryAt(at, seq)
+	entry, err := g.Git.Replication.EntryAt(at, seq)
 	if err == nil {
 		answer.Parting, err = object.ReadAs(g.Git, entry.ID, object.KindCommit)
 	}
 	if err != nil || entry.Federation == nil || entry.Federation.Epoch == 0 {
 		return err
 	}
-	if entry, err = g.Git.EntryAt(at, entry.Federation.Epoch); err == nil {
+	if entry, err = g.Git.Replication.EntryAt(at, entry.Federation.Epoch); err == nil {
 		answer.Epoch, err = object.ReadAs(g.Git, entry.ID, object.KindCommit)
 	}
 	return err
@@ -130,7 +130,7 @@ func (g Guest) showParting(at *refs.Snapshot, seq int, answer *reply) error {
 func (g Guest) watch(ctx context.Context, request Request) {
 	for poll := time.After(maxWatch); ; {
 		changed := g.Changed()
-		if g.Git.Snapshot().Tip() != request.Have.Entry || g.Jailer.StoppedStamp(g.Name) != request.Stamp {
+		if g.Git.Snapshot().Tip() != request.Have.Entry || g.Jailer.Pushes.StoppedStamp(g.Name) != request.Stamp {
 			return
 		}
 		select {
@@ -153,7 +153,7 @@ func (g Guest) reclaim(ctx context.Context, request Request, in io.Reader) error
 		return err
 	}
 	return g.Erasing(ctx, func() error {
-		if has, err := g.Git.Continues(g.Git.Snapshot(), request.Have); has || err != nil {
+		if has, err := g.Git.Replication.Continues(g.Git.Snapshot(), request.Have); has || err != nil {
 			return cmp.Or(err, ctx.Err()) // another follower was first
 		}
 		return g.Jailer.Reclaim(ctx, objects, request.Have.Entry)

@@ -67,7 +67,7 @@ func (f *Follower) tradeLarge(ctx context.Context, peer Peer) error {
 	if !f.large {
 		return nil
 	}
-	missing, err := missingFrom(f.Git.Large())
+	missing, err := missingFrom(f.Git.LFS())
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (f *Follower) fetchLarge(ctx context.Context, peer Peer, wished []largeObje
 	for request := f.request(verbLarge); ; {
 		request.Objects, wished = wished, nil
 		err = cmp.Or(err, f.link.exchange(ctx, peer, request, nil, func(answer reply, contents io.Reader) error {
-			owed = storedAmong(f.Git.Large(), answer.Wanted)
+			owed = storedAmong(f.Git.LFS(), answer.Wanted)
 			for i, o := range answer.Objects {
 				if err := f.copyLarge(o, contents); err != nil {
 					if kind := fault.KindOf(err); kind != fault.Internal {
@@ -106,8 +106,8 @@ func (f *Follower) fetchLarge(ctx context.Context, peer Peer, wished []largeObje
 }
 
 func (f *Follower) copyLarge(o largeObject, contents io.Reader) error {
-	if oid, wanted := o.wantedIn(f.Git.Large()); wanted {
-		return f.Jailer.Copy(oid, o.Size, contents)
+	if oid, wanted := o.wantedIn(f.Git.LFS()); wanted {
+		return f.Jailer.LFS.Copy(oid, o.Size, contents)
 	}
 	_, err := io.CopyN(io.Discard, contents, o.Size) // a client has brought it meanwhile
 	return err
@@ -119,11 +119,11 @@ func (f *Follower) sendLarge(ctx context.Context, peer Peer, o storedObject) err
 	}
 	request := f.request(verbUpload)
 	request.Objects = []largeObject{o.largeObject}
-	return f.link.exchange(ctx, peer, request, func(w io.Writer) error { return o.writeTo(w, f.Git.Large()) }, func(reply, io.Reader) error { return nil })
+	return f.link.exchange(ctx, peer, request, func(w io.Writer) error { return o.writeTo(w, f.Git.LFS()) }, func(reply, io.Reader) error { return nil })
 }
 
 func (g Guest) listLarge(request Request, answer *reply, out io.Writer) (send func() error, err error) {
-	store := g.Git.Large()
+	store := g.Git.LFS()
 	stored := storedAmong(store, request.Objects)
 	for _, o := range stored {
 		answer.Objects = append(answer.Objects, o.largeObject)
@@ -145,8 +145,8 @@ func (g Guest) takeLarge(ctx context.Context, request Request, content io.Reader
 		return fault.New(fault.Invalid, "an upload is of one LFS object")
 	}
 	o := request.Objects[0]
-	if oid, wanted := o.wantedIn(g.Git.Large()); wanted {
-		return g.Jailer.Upload(ctx, "@"+g.Name, oid, o.Size, content)
+	if oid, wanted := o.wantedIn(g.Git.LFS()); wanted {
+		return g.Jailer.LFS.Upload(ctx, "@"+g.Name, oid, o.Size, content)
 	}
 	return nil // another follower was first
 }

@@ -102,7 +102,7 @@ func (f *Follower) keepVerdicts(answer reply) error {
 	if answer.Stamp == f.stamp() {
 		return nil
 	}
-	names, verdicts := f.Git.Snapshot().Home().Term, answer.Verdicts[:min(len(answer.Verdicts), maxVerdicts)]
+	names, verdicts := f.Git.Snapshot().Home().NameMap, answer.Verdicts[:min(len(answer.Verdicts), maxVerdicts)]
 	for i := range verdicts {
 		v := &verdicts[i]
 		v.Actor, v.DecidedBy = names.Actor(v.Actor), names.Name(v.DecidedBy)
@@ -143,6 +143,6 @@ func (f *Follower) note(err error, reset bool) error {
 }
 
 func (f *Follower) explain(fork *refs.Fork) error {
-	return fault.New(fault.Conflict, "syncing with %s has stopped, because %v", f.Git.Snapshot().Home().Was, fork).
+	return fault.New(fault.Conflict, "syncing with %s has stopped, because %v", f.Git.Snapshot().Home().Peer, fork).
 		Hint("both are kept as proof, which `repo show` gives to an admin, who can go on from this copy with `repo adopt {repo} --yes`, or take the home's with `repo sync {repo} --reset`")
 }

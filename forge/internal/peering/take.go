@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
+	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/memory"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -51,7 +52,7 @@ func (g Guest) offer(ctx context.Context, request Request, in io.Reader) (outcom
 		return "", refusal // a newer format can be taken after an upgrade
 	}
 	if refusal == nil && request.Pack {
-		if refusal = objects.Receive(ctx, g.Jailer.MeteredForRecords(in)); refusal != nil && (fault.KindOf(refusal) != fault.Limit || mayPass(refusal)) {
+		if refusal = objects.Receive(ctx, g.Jailer.Quota.Metered(quota.Records, in)); refusal != nil && (fault.KindOf(refusal) != fault.Limit || mayPass(refusal)) {
 			return "", refusal
 		}
 	}
@@ -66,7 +67,7 @@ func (g Guest) offer(ctx context.Context, request Request, in io.Reader) (outcom
 	if g.Git.Snapshot().Taken(receipt.Peer) != request.After {
 		return stale, nil
 	}
-	parcel := places.Parcel{Names: refs.Term{Was: g.Name, As: request.Home}, Push: entry.Push, Records: records, Links: sent.links, Objects: objects}
+	parcel := places.Parcel{Names: refs.NameMap{Peer: g.Name, Alias: request.Home}, Push: entry.Push, Records: records, Links: sent.links, Objects: objects}
 	parcel.Directory = func(_ context.Context, q identity.Query) (identity.Principal, error) {
 		return g.caller(q.Actor, receipt)
 	}
@@ -138,7 +139,7 @@ func (g Guest) take(ctx context.Context, entry refs.Entry, chain string, parcel 
 		if !refs.IsID(entry.Push) {
 			return fault.New(fault.Invalid, "the push's ID is not one that Bailey makes")
 		}
-		switch known, err := g.Jailer.Push(entry.Push); {
+		switch known, err := g.Jailer.Pushes.Get(entry.Push); {
 		case err == nil && refs.PeerOf(known.Actor.Name) != g.Name:
 			return fault.New(fault.Conflict, "the push's ID is taken")
 		case fault.KindOf(err) != fault.NotFound:
@@ -192,7 +193,7 @@ func (g Guest) conclude(ctx context.Context, entry refs.Entry, receipt *refs.Rec
 			return refusal
 		}
 		id := entry.Push
-		if _, err := g.Jailer.Push(id); !refs.IsID(id) || fault.KindOf(err) != fault.NotFound {
+		if _, err := g.Jailer.Pushes.Get(id); !refs.IsID(id) || fault.KindOf(err) != fault.NotFound {
 			id = entry.ID.String()[:20]
 		}
 		// The follower shows this as it is, and may have actors of the same names.
@@ -200,7 +201,7 @@ func (g Guest) conclude(ctx context.Context, entry refs.Entry, receipt *refs.Rec
 		if err := cmp.Or(context.Cause(ctx), g.Git.Writable()); err != nil {
 			return err
 		}
-		if err := g.Jailer.Refuse(id, actor, why); err != nil {
+		if err := g.Jailer.Pushes.Refuse(id, actor, why); err != nil {
 			return err
 		}
 	}

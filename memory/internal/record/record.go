@@ -64,8 +64,8 @@ func Read(src object.Source, id object.ID) (r Record, err error) {
 	return r, err
 }
 
-// Rename implements [refs.Renamer].
-func (r *Record) Rename(t refs.Term) { r.Actor = t.Actor(r.Actor) }
+// MapNames implements [refs.NameMapper].
+func (r *Record) MapNames(t refs.NameMap) { r.Actor = t.Actor(r.Actor) }
 
 // Put signs a record as the link after previous.
 func (r Record) Put(objects *refs.Quarantine, by refs.Signer, repo, previous object.ID) (object.ID, error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -36,7 +37,7 @@ func (j *Job) Snapshot(ctx context.Context, objects *refs.Quarantine, actor stri
 		if _, err := pack.Peek(1); errors.Is(err, io.EOF) {
 			return nil
 		}
-		return objects.Receive(ctx, j.config.Repo.Jailer.MeteredForRecords(pack))
+		return objects.Receive(ctx, j.config.Repo.Jailer.Quota.Metered(quota.Records, pack))
 	})
 	if err != nil {
 		return s, err
@@ -111,7 +112,7 @@ func (j *Job) takeLarge(ctx context.Context, objects *refs.Quarantine, actor str
 		oid, isPointer := lfs.ParsePointer(pointer)
 		if !isPointer {
 			continue
-		} else if _, admitted := repo.Git.Large().Size(oid); admitted {
+		} else if _, admitted := repo.Git.LFS().Size(oid); admitted {
 			continue
 		}
 		size, found := lfs.SizeIn(pointer), false
@@ -121,7 +122,7 @@ func (j *Job) takeLarge(ctx context.Context, objects *refs.Quarantine, actor str
 				return err
 			}
 			found = true
-			return repo.Jailer.Upload(ctx, actor, oid, size, content)
+			return repo.Jailer.LFS.Upload(ctx, actor, oid, size, content)
 		})
 		if err != nil && (found || fault.KindOf(err) != fault.Invalid) {
 			return err

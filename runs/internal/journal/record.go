@@ -75,7 +75,7 @@ func Records(src object.Source, tip object.ID) iter.Seq2[Record, error] {
 	}
 }
 
-// Rename implements [refs.Renamer].
-func (r *Record) Rename(t refs.Term) {
+// MapNames implements [refs.NameMapper].
+func (r *Record) MapNames(t refs.NameMap) {
 	r.By, r.Run.Actor, r.Run.StartedBy, r.Run.Place = t.Actor(r.By), t.Actor(r.Run.Actor), t.Name(r.Run.StartedBy), t.Place(r.Run.Place)
 }

@@ -58,9 +58,9 @@ func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) 
 		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.Signer{Name: "admin", Key: key},
 		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
 	}}
-	git := must(must(refs.NewStorage(t.Context(), key, log)).Create(filepath.Join(dir, "demo.git"), "demo", "main", f.admin.Actor))
+	git := must(must(refs.NewStorage(t.Context(), refs.Config{Key: key, Log: log})).Create(filepath.Join(dir, "demo.git"), "demo", "main", f.admin.Actor))
 	t.Cleanup(git.Close)
-	jail := must(jailer.New(git))
+	jail := must(jailer.New(git, jailer.Config{}))
 	book := places.NewBook(git, jail, func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil })
 	f.stored = &journal.Repo{Name: "demo", Git: git, Jailer: jail, Places: book, Announce: func() {}}
 	objects := git.NewQuarantine()

@@ -268,7 +268,7 @@ func (p *Pass) record(ctx context.Context, kind string, c *capture, fill func(*j
 	if err := fill(&r, c.objects); err != nil {
 		return r, err
 	}
-	if err := c.AdmitLarge(); err != nil {
+	if err := c.AdmitLFS(); err != nil {
 		return r, err
 	}
 	err := p.chain.Append(ctx, p.signer, c.objects, r)

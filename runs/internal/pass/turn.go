@@ -180,7 +180,7 @@ func (p *Pass) undelivered(last journal.Record) bool {
 		if run.Reason == "" { // or else its push was held
 			return false
 		}
-		push, _ := p.env.Jailer.Push(run.Push) // one that is forgotten was not promoted
+		push, _ := p.env.Jailer.Pushes.Get(run.Push) // one that is forgotten was not promoted
 		return push.Verdict != jailer.Promoted
 	}
 	return last.Files != p.treeOf(last.Run.Base)

@@ -12,7 +12,7 @@ func (p *Pass) undo(ctx context.Context, c *capture) error {
 	if len(c.Findings) == 0 {
 		return nil
 	}
-	p.env.Jailer.DropUploads(c.Screening)
+	p.env.Jailer.LFS.DropUploads(c.Screening)
 	whole := len(c.objects.Defects()) > 0 || (!c.final && p.entangled(c))
 	if !whole {
 		if err := p.takeOut(c); err != nil {

@@ -96,7 +96,7 @@ func Delivered(repo *journal.Repo, run journal.Run) (Delivery, error) {
 			return Delivery{Push: r.Push, Commit: r.Head}, nil
 		}
 	}
-	held, err := repo.Jailer.Pushes(jailer.Held, maxHeldToCompare)
+	held, err := repo.Jailer.Pushes.List(jailer.Held, maxHeldToCompare)
 	for _, push := range held {
 		if push.Actor.Run == run.ID {
 			return deliveryOf(repo, places.Outcome{ID: push.ID, Verdict: jailer.Held, Findings: push.Findings}, push.Updates[0].New), nil

@@ -9,10 +9,11 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/memory"
 	"github.com/bailey-forge/bailey/refs"
 )
 
-// SetAside takes the damaged Place, task, run or push with an ID out of use, in a stopped forge. It returns what that was.
+// SetAside takes the damaged Place, task, run, push or record of memory with an ID out of use, in a stopped forge. It returns what that was.
 func SetAside(ctx context.Context, given, id string) (subject string, err error) {
 	data, lock, err := lockStopped(given)
 	if err != nil {
@@ -66,7 +67,12 @@ func findDamage(ctx context.Context, dir, id string) (_ *refs.Damage, setAside f
 	_, err := refs.Examine(ctx, dir, nil)
 	chains, _ := errors.AsType[refs.DamagedChains](err)
 	if at := slices.IndexFunc(chains, func(d refs.DamagedChain) bool { return d.ID == id }); at >= 0 {
-		return chains[at].Damage, func(repo *refs.Repo) error { return jailer.SetAsideChain(ctx, repo, chains[at]) }
+		return chains[at].Damage, func(repo *refs.Repo) error {
+			if chains[at].Ref == memory.Ref {
+				return memory.SetAside(ctx, repo, chains[at])
+			}
+			return jailer.SetAsideChain(ctx, repo, chains[at])
+		}
 	}
 	return nil, nil
 }

@@ -82,13 +82,13 @@ func SetAsidePush(repo *refs.Repo, id string) error {
 	return repo.Maintenance.SetAsideFile(d.recordPath(d.labels[id]), d.labels[id].fileName())
 }
 
-// SetAsideChain takes a damaged Place, task or run out of use, by an entry in the ledger. The forge must be stopped.
-// No object enters, so there is nothing to judge.
+// SetAsideChain takes a damaged chain of records out of use, by an entry in the ledger. The forge must be stopped.
+// Only copies of stored records can enter, so there is nothing to judge.
 func SetAsideChain(ctx context.Context, repo *refs.Repo, chain refs.DamagedChain) error {
 	// First, so that doctor still finds the chain if this is cut short.
 	if err := repo.Maintenance.SetAsideCorruptObjects(ctx); err != nil {
 		return err
 	}
-	_, err := repo.Commit(ctx, refs.Transaction{Kind: refs.KindSetAside, Actor: refs.Actor{Name: repo.Forge().Name, Agent: true}, Updates: chain.SetAside})
+	_, err := repo.Commit(ctx, refs.Transaction{Kind: refs.KindSetAside, Actor: refs.Actor{Name: repo.Forge().Name, Agent: true}, Updates: chain.SetAside, Objects: chain.Objects})
 	return err
 }

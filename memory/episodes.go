@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/memory/internal/rank"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/memory/internal/words"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -62,11 +62,18 @@ func withPlaces(x *index.Index, rows ...graph.Row) []selected {
 	return list
 }
 
+// episodes leaves out, with a warning, those whose records have been damaged since they were indexed.
 func (v *view) episodes(ctx context.Context, list []selected) ([]Episode, error) {
-	episodes := make([]Episode, len(list))
-	for i, s := range list {
+	episodes := make([]Episode, 0, len(list))
+	for _, s := range list {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		r, err := record.Read(v.config.Repo, s.Record)
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		if refs.IsDamage(err) {
+			warnOfDamage(ctx)
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		e := Episode{ID: r.ID, Kind: string(r.Kind), Text: r.Text, Author: r.Author(), Time: r.Time, Status: Current, Trust: s.Trust.String(),
@@ -90,7 +97,7 @@ func (v *view) episodes(ctx context.Context, list []selected) ([]Episode, error)
 		if e.SupersededBy != "" {
 			e.Status = Superseded
 		}
-		episodes[i] = e
+		episodes = append(episodes, e)
 	}
 	return episodes, nil
 }
@@ -114,8 +121,11 @@ func warnOfLongQuestion(ctx context.Context, question string) {
 
 // Recall lists the episodes that answer a question best. Cited text is sought in the Place, if one is named.
 func (m *Store) Recall(ctx context.Context, question string, limit int, place string) ([]Episode, error) {
+	if err := checkQuery(question, limit); err != nil {
+		return nil, err
+	}
 	v, err := m.viewOf(place)
-	if err = cmp.Or(checkQuery(question, limit), err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	warnOfLongQuestion(ctx, question)
@@ -148,6 +158,10 @@ func (m *Store) Show(ctx context.Context, id string) (Episode, error) {
 	episodes, err := m.viewAt(m.config.Repo.Snapshot().TrunkTip()).episodes(ctx, list)
 	if err != nil {
 		return Episode{}, err
+	}
+	if len(episodes) == 0 {
+		return Episode{}, fault.New(fault.Internal, "the record of the episode %s is damaged", list[0].ID).
+			Hint("ask the forge's admin to run `bailey doctor`, which names the fix")
 	}
 	return episodes[0], nil
 }

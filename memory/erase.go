@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -18,8 +17,11 @@ func (m *Store) Erasure(ctx context.Context, id string) (purge.Request, error) {
 	id = strings.ToLower(strings.TrimSpace(id))
 	request := purge.Request{Ref: record.Ref, Messages: map[object.ID]string{}}
 	for link := m.config.Repo.Snapshot().Get(record.Ref); id != "" && !link.IsZero(); {
+		if ctx.Err() != nil {
+			return purge.Request{}, context.Cause(ctx)
+		}
 		r, err := record.Read(m.config.Repo, link)
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		if err != nil {
 			return purge.Request{}, err
 		}
 		if r.ID == id { // which a peer may have used again

@@ -16,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
+	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -141,6 +142,10 @@ func (m *Store) look(ctx context.Context, last graph.Lane, see func(*index.Index
 	owes := false
 	err := m.follow(ctx, last, func() {}, func(x *index.Index) error {
 		for _, ref := range x.Gaps(graph.DamagedChain) {
+			if ref == record.Ref {
+				warnOfDamage(ctx)
+				continue
+			}
 			notice.Warn(ctx, fault.New(fault.Internal, "memory and search lack a part of %s, which has a damaged record", strings.TrimPrefix(ref, refs.Hidden)).
 				Hint("ask the forge's admin to run `bailey doctor`; if it has been mended, run `index rebuild {repo}`"))
 		}

@@ -56,7 +56,9 @@ func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, err
 		if err != nil {
 			return nil, err
 		}
-		hits[i].Trust, hits[i].Status = episodes[0].Trust, episodes[0].Status
+		for _, e := range episodes {
+			hits[i].Trust, hits[i].Status = e.Trust, e.Status
+		}
 	}
 	return hits, nil
 }

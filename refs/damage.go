@@ -16,7 +16,7 @@ import (
 )
 
 // chainKinds are the hidden folders in which each ref is one chain of records, whose loss concerns no other.
-var chainKinds = map[string]string{"places": "Place", "tasks": "task", "runs": "run"}
+var chainKinds = map[string]string{"places": "Place", "tasks": "task", "runs": "run", "memory": "memory"}
 
 // chainOf says whose records a ref holds. The kind is empty for any other ref.
 func chainOf(ref string) (kind, id string) {

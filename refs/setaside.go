@@ -28,11 +28,13 @@ const (
 	activeRuns = Hidden + "active-runs/"
 )
 
-// DamagedChain is a Place, a task or a run of which stock git cannot read everything.
+// DamagedChain is a Place, a task, a run or the memory, of which stock git cannot read everything.
 type DamagedChain struct {
 	*Damage
 	// SetAside deletes its refs, and keeps the records from before the damage under another.
 	SetAside []Update
+	// Objects is set by a caller that replaces SetAside with updates that need new objects.
+	Objects *Quarantine
 }
 
 // DamagedChains is the error of [Examine] for a repository in which all else is sound.
@@ -89,11 +91,14 @@ func (c *clone) damagedChains(ctx context.Context, state *Snapshot, allHashed bo
 			continue
 		}
 		d := describeChain(c, state.Tip(), ref, causes[ref])
+		if d.Kind == chainKinds["memory"] { // its ref has the same name in every repository, and an admin must be able to name one
+			d.ID = state.RepoID().Short()
+		}
 		updates, err := s.updatesFor(ctx, d)
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, DamagedChain{d, updates})
+		found = append(found, DamagedChain{Damage: d, SetAside: updates})
 	}
 	return found, nil
 }

@@ -3,6 +3,7 @@ package upkeep
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -170,4 +171,66 @@ func TestDamageInsideAChainIsNamedAndCanBeSetAside(t *testing.T) {
 	bailey(t, d.Forge, "doctor", "--data", d.Data, "--set-aside", d.ids["place"]).OK()
 	d.Start()
 	d.Check("demo")
+}
+
+func TestADamagedEpisodeHarmsNoOtherAndCanBeSetAside(t *testing.T) {
+	const chain = "refs/bailey/memory/episodes"
+	for name, damage := range map[string]struct {
+		revision, lost string
+		indexed        bool
+	}{
+		"inside the chain, with no index": {chain + "~2", "second", false},
+		"inside the chain, once indexed":  {chain + "~2", "second", true},
+		"at the tip":                      {chain, "fourth", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := rig.Start(t)
+			f.Seed("demo", rig.Files{"README.md": "A demo.\n"})
+			notes := []string{"first", "second", "third", "fourth"}
+			for _, note := range notes {
+				f.Admin.Run("memory", "add", "demo", "The "+note+" fact.").OK()
+			}
+			f.Admin.Run("memory", "list", "demo").OK()
+			f.Stop()
+			dirs, err := filepath.Glob(filepath.Join(f.Data, "repos", "demo.*.git"))
+			must(t, err)
+			d := damaged{Forge: f, t: t, dir: dirs[0]}
+			d.corrupt(damage.revision)
+			if !damage.indexed {
+				must(t, os.RemoveAll(filepath.Join(d.dir, "bailey", "index")))
+			}
+			answers := func(warns bool) {
+				t.Helper()
+				for _, words := range [][]string{{"memory", "list", "demo"}, {"memory", "recall", "demo", "fact"}, {"search", "demo", "fact"}} {
+					got := d.Admin.Run(words...)
+					for _, note := range notes {
+						if strings.Contains(got.OK(), "The "+note+" fact.") == (note == damage.lost) || strings.Contains(got.Stderr, "is damaged") != warns {
+							t.Fatalf("%v gave:\n%s\n%s", words, got.Stdout, got.Stderr)
+						}
+					}
+				}
+			}
+			d.Start()
+			answers(true)
+			notes = append(notes, "fifth")
+			d.Admin.Run("memory", "add", "demo", "The fifth fact.").OK()
+			answers(true)
+			d.Stop()
+
+			report := bailey(t, d.Forge, "doctor", "--data", d.Data)
+			fix := regexp.MustCompile(`--set-aside (\w+)`).FindStringSubmatch(report.Stdout)
+			if report.Status == 0 || fix == nil {
+				t.Fatalf("doctor names no fix:\n%s", report.Stdout)
+			}
+			bailey(t, d.Forge, "doctor", "--data", d.Data, "--set-aside", fix[1]).OK()
+			d.git("fsck", "--strict").OK()
+			d.Start()
+			answers(false)
+			if trusted := rig.JSON[[]api.Episode](d.Admin, "memory", "list", "demo", "--trust", "promoted"); len(trusted) != len(notes)-1 {
+				t.Errorf("the episodes that a maintainer wrote are now %+v", trusted)
+			}
+			d.Check("demo")
+		})
+	}
 }

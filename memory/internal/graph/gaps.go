@@ -9,7 +9,7 @@ const (
 	LongMessage             // a commit's hash, of whose message only the start is indexed
 	WideCommit              // a commit's hash, which is linked to none of its files
 	LongRevision            // a Place's ID, which is linked only to the latest commits of a revision
-	DamagedChain            // the ref of a Place, a task or a run, of which a record cannot be read
+	DamagedChain            // the ref of a Place, a task, a run or the episodes, of which a record cannot be read
 )
 
 // SetGap records whether a thing has a gap.

@@ -8,6 +8,7 @@ import (
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -16,7 +17,10 @@ func NamedThread(name string) string { return "thread:" + name }
 
 func (x *Index) record(id object.ID) error {
 	r, err := record.Read(x.Objects, id)
-	if err != nil {
+	if refs.IsDamage(err) {
+		x.SetGap(graph.DamagedChain, record.Ref, true)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	for _, decided := range r.Episodes {

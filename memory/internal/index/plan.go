@@ -149,19 +149,33 @@ func (x *Index) previous(id object.ID) (object.ID, error) {
 	return commit.FirstParent(), err
 }
 
-func (x *Index) chain(u refs.Update) (err error) {
-	var links []object.ID
-	if u.Ref == record.Ref || (!u.Old.IsZero() && !refs.Provisional(x.Objects, u.Old)) { // other chains start from a commit of the code
-		if links, err = x.links(u); err != nil {
+// chain indexes what a Place, a task or a run has gained.
+func (x *Index) chain(u refs.Update) error {
+	if u.Ref == record.Ref {
+		return x.planEpisodes(u)
+	}
+	if !u.Old.IsZero() && !refs.Provisional(x.Objects, u.Old) {
+		if _, err := x.links(u); err != nil { // it was rewritten
 			return err
 		}
 	}
-	if u.Ref != record.Ref {
-		err := errors.Join(x.place(u), x.task(u), x.run(u))
-		if refs.IsDamage(err) {
-			x.SetGap(graph.DamagedChain, u.Ref, true)
-			return nil
-		}
+	err := errors.Join(x.place(u), x.task(u), x.run(u))
+	if refs.IsDamage(err) {
+		x.SetGap(graph.DamagedChain, u.Ref, true)
+		return nil
+	}
+	return err
+}
+
+// planEpisodes queues the new records of the chain of episodes. If it meets damage, it fails an
+// index that has some of them, and gives the one that is then built all that can be salvaged.
+func (x *Index) planEpisodes(u refs.Update) error {
+	links, err := x.links(u)
+	if err != nil && u.Old.IsZero() {
+		x.SetGap(graph.DamagedChain, u.Ref, true)
+		links, err = refs.Salvage(x.Objects, x.Entry, u.Ref, u.New)
+	}
+	if err != nil {
 		return err
 	}
 	for records := range slices.Chunk(links, recordsPerJob) {

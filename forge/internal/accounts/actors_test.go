@@ -13,8 +13,8 @@ func TestActorsAreFoundInAnyCase(t *testing.T) {
 	s, ctx := team(t), t.Context()
 	agent := must(s.Actors.Actor(ctx, "AGENT1"))
 	equal(t, agent.Name+" "+agent.Owner, "agent1 Reviewer")
-	equal(t, fmt.Sprint(must(s.Actors.Actors(ctx, Human))), "[Reviewer admin]")
-	equal(t, fmt.Sprint(must(s.Actors.Actors(ctx, ""))), "[agent1 Reviewer admin]")
+	equal(t, fmt.Sprint(namesOf(must(s.Actors.Actors(ctx, Human)))), "[Reviewer admin]")
+	equal(t, fmt.Sprint(namesOf(must(s.Actors.Actors(ctx, "")))), "[agent1 Reviewer admin]")
 	for _, name := range []string{"", "agent", "agent_", "agent1\x00x"} {
 		_, err := s.Actors.Actor(ctx, name)
 		refused(t, err, fault.NotFound, "no user or agent")
@@ -96,4 +96,11 @@ func TestAnAdminCanAlwaysSignIn(t *testing.T) {
 	check(s.Actors.RemoveKey(ctx, "admin", only))
 	check(s.Actors.SetDisabled(ctx, "admin", true))
 	refused(t, s.Actors.SetDisabled(ctx, "admin2", true), fault.Conflict, "last admin")
+}
+
+func namesOf(actors []Actor) (names []string) {
+	for _, actor := range actors {
+		names = append(names, actor.Name)
+	}
+	return names
 }

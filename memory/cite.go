@@ -69,7 +69,7 @@ func (m *Store) cite(d Draft, head object.ID) (citations []record.Citation, err 
 		return nil, fault.New(fault.Limit, "the episode has %d citations, and the limit is %d", len(d.Cite), maxCitations).Hint("split it into several")
 	}
 	if d.Files == nil {
-		d.Files = func(path string) ([]byte, error) { return m.cited(head, path) }
+		d.Files = func(path string) ([]byte, error) { return m.readCitable(head, path) }
 	}
 	size := 0
 	for _, typed := range d.Cite {
@@ -114,8 +114,8 @@ func (s span) anchor(content []byte) (anchor.Anchor, error) {
 	return a, nil
 }
 
-// cited reads a file of a commit, or says why it cannot be cited.
-func (m *Store) cited(commit object.ID, path string) ([]byte, error) {
+// readCitable reads a file of a commit, or says why it cannot be cited.
+func (m *Store) readCitable(commit object.ID, path string) ([]byte, error) {
 	node, err := lookup(m.config.Repo, commit, path)
 	switch {
 	case err != nil:

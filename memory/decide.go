@@ -16,7 +16,7 @@ import (
 
 // find does not tell a forgotten episode from one that never was.
 func find(x *index.Index, id string) (graph.Row, error) {
-	row, ok := x.Episode(strings.ToLower(strings.TrimSpace(id)))
+	row, ok := x.Graph.Episode(strings.ToLower(strings.TrimSpace(id)))
 	if !ok {
 		return row, fault.New(fault.NotFound, "the repository has no episode %s", quoted(id)).Hint("`memory list {repo}` shows their IDs")
 	}
@@ -29,7 +29,7 @@ func (m *Store) Accept(ctx context.Context, by identity.Principal, id string) er
 		return err
 	}
 	return m.append(ctx, by.Signer, func() (e entry, err error) {
-		err = m.recorded(ctx, func(x *index.Index) error {
+		err = m.indexer.withRecords(ctx, func(x *index.Index) error {
 			row, err := find(x, id)
 			if row.Trust != graph.TrustPromoted {
 				e = entry{actor: by.Actor, records: []record.Record{{Kind: record.Accept, Actor: by.Actor, Episodes: []string{row.ID}}}}
@@ -54,18 +54,18 @@ func (m *Store) ForgetRun(ctx context.Context, by identity.Principal, run string
 		return nil, fault.New(fault.NotFound, "the repository has no run %s", quoted(run)).Hint("`run list {repo}` shows their IDs")
 	}
 	return m.forget(ctx, by, func(x *index.Index) ([]graph.Row, error) {
-		return x.Select(graph.Selection{Run: run, Limit: math.MaxInt}), nil
+		return x.Graph.Select(graph.Selection{Run: run, Limit: math.MaxInt}), nil
 	})
 }
 
 func (m *Store) forget(ctx context.Context, by identity.Principal, choose func(*index.Index) ([]graph.Row, error)) (ids []string, err error) {
-	if err := m.look(ctx, graph.Records, func(*index.Index) error { return nil }); err != nil {
+	if err := m.query(ctx, graph.Records, func(*index.Index) error { return nil }); err != nil {
 		return nil, err
 	}
 	err = m.append(ctx, by.Signer, func() (e entry, err error) {
 		at := m.config.Repo.Snapshot()
 		var rows []graph.Row
-		err = m.recorded(ctx, func(x *index.Index) (err error) {
+		err = m.indexer.withRecords(ctx, func(x *index.Index) (err error) {
 			rows, err = choose(x)
 			return err
 		})

@@ -46,7 +46,7 @@ type Episode struct {
 // selected is all that the index says of an episode. The rest is read from git, with the index free for others.
 type selected struct {
 	graph.Row
-	place graph.Verdict
+	place graph.PlaceState
 	score float64
 }
 
@@ -56,7 +56,7 @@ func withPlaces(x *index.Index, rows ...graph.Row) []selected {
 		if list[i].Row = row; i > 0 && rows[i-1].Place == row.Place {
 			list[i].place = list[i-1].place
 		} else {
-			list[i].place = x.Verdict(row.Place)
+			list[i].place = x.Graph.PlaceState(row.Place)
 		}
 	}
 	return list
@@ -69,7 +69,7 @@ func (v *view) episodes(ctx context.Context, list []selected) ([]Episode, error)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		r, err := record.Read(v.config.Repo, s.Record)
+		r, err := record.Read(v.store.config.Repo, s.Record)
 		if refs.IsDamage(err) {
 			warnOfDamage(ctx)
 			continue
@@ -119,7 +119,7 @@ func warnOfLongQuestion(ctx context.Context, question string) {
 	}
 }
 
-// Recall lists the episodes that answer a question best. Cited text is sought in the Place, if one is named.
+// Recall lists the episodes that answer a question best. Cited text is searched for in the Place, if one is named.
 func (m *Store) Recall(ctx context.Context, question string, limit int, place string) ([]Episode, error) {
 	if err := checkQuery(question, limit); err != nil {
 		return nil, err
@@ -130,11 +130,11 @@ func (m *Store) Recall(ctx context.Context, question string, limit int, place st
 	}
 	warnOfLongQuestion(ctx, question)
 	var list []selected
-	err = m.look(ctx, graph.Records, func(x *index.Index) error {
+	err = m.query(ctx, graph.Records, func(x *index.Index) error {
 		ranked, err := rank.Episodes(x, question, limit)
 		list = nil
 		for _, e := range ranked {
-			list = append(list, selected{e.Row, x.Verdict(e.Place), e.Score})
+			list = append(list, selected{e.Row, x.Graph.PlaceState(e.Place), e.Score})
 		}
 		return err
 	})
@@ -147,7 +147,7 @@ func (m *Store) Recall(ctx context.Context, question string, limit int, place st
 // Show returns one episode, with its citations as the trunk has them.
 func (m *Store) Show(ctx context.Context, id string) (Episode, error) {
 	var list []selected
-	err := m.look(ctx, graph.Records, func(x *index.Index) error {
+	err := m.query(ctx, graph.Records, func(x *index.Index) error {
 		row, err := find(x, id)
 		list = withPlaces(x, row)
 		return err
@@ -172,7 +172,7 @@ type Filter struct {
 	Limit, Offset                         int
 }
 
-// List returns episodes, newest first. With a Place, cited text is sought there.
+// List returns episodes, newest first. With a Place, cited text is searched for there.
 func (m *Store) List(ctx context.Context, f Filter) ([]Episode, error) {
 	if f.Limit > maxListed {
 		return nil, fault.New(fault.Limit, "--limit is past the limit of %d", maxListed).Hint("page through the list with --offset")
@@ -198,11 +198,11 @@ func (m *Store) List(ctx context.Context, f Filter) ([]Episode, error) {
 		lane = graph.Code
 	}
 	var list []selected
-	err := m.look(ctx, lane, func(x *index.Index) error {
+	err := m.query(ctx, lane, func(x *index.Index) error {
 		if f.Path != "" {
 			s.Citing = namesOf(x, cleanPath(f.Path))
 		}
-		list = withPlaces(x, x.Select(s)...)
+		list = withPlaces(x, x.Graph.Select(s)...)
 		return nil
 	})
 	if err != nil {
@@ -214,7 +214,7 @@ func (m *Store) List(ctx context.Context, f Filter) ([]Episode, error) {
 // namesOf is a file and the names that it has had.
 func namesOf(x *index.Index, path string) []graph.Key {
 	keys := []graph.Key{graph.File.Key(path)}
-	for _, n := range x.Names(path, -graph.RenamedTo) {
+	for _, n := range x.Graph.Names(path, -graph.RenamedTo) {
 		keys = append(keys, n.Key)
 	}
 	return keys

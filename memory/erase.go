@@ -44,6 +44,6 @@ func (m *Store) Erasure(ctx context.Context, id string) (purge.Request, error) {
 
 // DropIndex removes the index's files, in which words outlast the texts that held them.
 func (m *Store) DropIndex(ctx context.Context) error {
-	defer m.indexNow()
-	return m.reading.during(ctx, m.drop)
+	defer m.background.indexNow()
+	return m.indexer.lock.during(ctx, m.indexer.drop)
 }

@@ -64,7 +64,7 @@ func Evaluate(ctx context.Context, t Trial) (e Evaluation, err error) {
 		return e, err
 	}
 	defer x.Close()
-	for err = x.PlanHistory(e.Cut); err == nil && x.Indexed(graph.Code) < x.Planned; {
+	for err = x.PlanHistory(e.Cut); err == nil && x.Graph.Indexed(graph.Code) < x.Graph.Planned; {
 		err = x.Step(ctx, graph.Code)
 	}
 	for e.At = t.At; err == nil && len(later) > 0 && e.Commits < t.Commits; later = later[1:] {
@@ -85,7 +85,7 @@ func (e *Evaluation) ask(ctx context.Context, x *index.Index, id object.ID, subj
 	changes, err := index.Changes(ctx, x.Objects, c)
 	var answer []string
 	for _, f := range changes {
-		if n, _ := x.Node(graph.File.Key(f.OldPath)); f.From.Exists() && !n.Object.IsZero() {
+		if n, _ := x.Graph.Node(graph.File.Key(f.OldPath)); f.From.Exists() && !n.Object.IsZero() {
 			answer = append(answer, f.OldPath)
 		}
 	}

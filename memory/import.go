@@ -27,7 +27,7 @@ func (m *Store) Import(ctx context.Context, by identity.Principal, place, lines 
 	}
 	err = m.append(ctx, by.Signer, func() (entry, error) {
 		if by.Once != "" {
-			if written, err := m.written(ctx, parsed.records[0].ID); written || err != nil {
+			if written, err := m.isWritten(ctx, parsed.records[0].ID); written || err != nil {
 				return entry{}, err
 			}
 		}

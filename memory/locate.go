@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	maxSimilarFiles = 50  // of the trunk, in which moved text is sought
+	maxSimilarFiles = 50  // of the trunk, in which moved text is searched for
 	maxChangedFiles = 200 // likewise, of a Place
-	maxSoughtTerms  = 32  // of the cited text, all of which such a file holds
+	maxSearchTerms  = 32  // of the cited text, all of which such a file holds
 	preparedBytes   = 8 << 20
 )
 
@@ -36,7 +36,7 @@ type Citation struct {
 
 // view finds cited text in one commit, for the length of one call.
 type view struct {
-	*Store
+	store    *Store
 	commit   object.ID
 	prepared *memo.Cache[object.ID, *anchor.File]
 	changed  []diff.File // against the trunk
@@ -44,7 +44,7 @@ type view struct {
 }
 
 func (m *Store) viewAt(commit object.ID) *view {
-	return &view{Store: m, commit: commit, prepared: memo.New[object.ID](preparedBytes, (*anchor.File).Size)}
+	return &view{store: m, commit: commit, prepared: memo.New[object.ID](preparedBytes, (*anchor.File).Size)}
 }
 
 // viewOf looks at a Place's head, or at the trunk if none is named.
@@ -59,9 +59,9 @@ func (m *Store) viewOf(place string) (*view, error) {
 // locate looks where the text was, then under the file's later names, then in files that have gained it.
 func (v *view) locate(ctx context.Context, c record.Citation) (Citation, error) {
 	was := span{c.Path, c.From, c.To}
-	now, err := v.trace(c.Path, c)
+	now, err := v.follow(c.Path, c)
 	if now == nil && err == nil {
-		now, err = v.pursue(ctx, c)
+		now, err = v.findMoved(ctx, c)
 	}
 	if now == nil {
 		return Citation{was.path, was.from, was.to, Stale, was.String()}, err
@@ -69,13 +69,13 @@ func (v *view) locate(ctx context.Context, c record.Citation) (Citation, error) 
 	return Citation{now.path, now.from, now.to, Current, was.String()}, err
 }
 
-func (v *view) pursue(ctx context.Context, c record.Citation) (*span, error) {
+func (v *view) findMoved(ctx context.Context, c record.Citation) (*span, error) {
 	renamed, others, cut, err := v.candidates(ctx, c)
 	if err != nil {
 		return nil, err
 	}
 	for _, path := range renamed {
-		if now, err := v.trace(path, c); now != nil || err != nil {
+		if now, err := v.follow(path, c); now != nil || err != nil {
 			return now, err
 		}
 	}
@@ -83,14 +83,14 @@ func (v *view) pursue(ctx context.Context, c record.Citation) (*span, error) {
 		if path == c.Path || slices.Contains(renamed, path) {
 			continue
 		}
-		now, err := v.seek(v.commit, path, c)
+		now, err := v.search(v.commit, path, c)
 		if err != nil {
 			return nil, err
 		} else if now == nil {
 			continue
 		}
 		// A copy that was there all along is not the text that was cited.
-		if then, err := v.seek(c.Commit, path, c); then == nil {
+		if then, err := v.search(c.Commit, path, c); then == nil {
 			if object.IsMissing(err) {
 				err = nil
 			}
@@ -106,21 +106,21 @@ func (v *view) pursue(ctx context.Context, c record.Citation) (*span, error) {
 
 // candidates lists the files that cited text may have moved to. cut means that there are more.
 func (v *view) candidates(ctx context.Context, c record.Citation) (renamed, others []string, cut bool, err error) {
-	err = v.look(ctx, graph.Code, func(x *index.Index) error {
+	err = v.store.query(ctx, graph.Code, func(x *index.Index) error {
 		renamed, others = nil, nil
-		for _, n := range x.Names(c.Path, graph.RenamedTo) {
+		for _, n := range x.Graph.Names(c.Path, graph.RenamedTo) {
 			renamed = append(renamed, n.Name)
 		}
 		if !c.Distinct() {
 			return nil
 		}
 		terms := new(words.Reader).Keywords(c.Text)
-		terms = terms[:min(len(terms), maxSoughtTerms)]
+		terms = terms[:min(len(terms), maxSearchTerms)]
 		found, err := x.Search(graph.File, fulltext.Query{Terms: terms, Limit: maxSimilarFiles + 1,
 			Accept: func(held uint64) bool { return bits.OnesCount64(held) == len(terms) }})
 		cut = len(found.Hits) > maxSimilarFiles
 		for _, hit := range found.Hits {
-			n, _ := x.Node(graph.Key(hit.Key))
+			n, _ := x.Graph.Node(graph.Key(hit.Key))
 			others = append(others, n.Name)
 		}
 		return err
@@ -144,7 +144,7 @@ func (v *view) compare(ctx context.Context) error {
 		return nil
 	}
 	v.compared = true
-	repo := v.config.Repo
+	repo := v.store.config.Repo
 	base, err := repo.History().MergeBase(v.commit, repo.Snapshot().TrunkTip())
 	if err != nil || base == v.commit {
 		return err
@@ -156,8 +156,8 @@ func (v *view) compare(ctx context.Context) error {
 	return err
 }
 
-// seek returns nil if a commit's file does not hold the cited text.
-func (v *view) seek(commit object.ID, path string, c record.Citation) (*span, error) {
+// search returns nil if a commit's file does not hold the cited text.
+func (v *view) search(commit object.ID, path string, c record.Citation) (*span, error) {
 	file, err := v.file(commit, path)
 	if file == nil || err != nil {
 		return nil, err
@@ -168,8 +168,8 @@ func (v *view) seek(commit object.ID, path string, c record.Citation) (*span, er
 	return nil, nil
 }
 
-// trace is seek for the cited file itself, under any of its names.
-func (v *view) trace(path string, c record.Citation) (*span, error) {
+// follow is search for the cited file itself, under any of its names.
+func (v *view) follow(path string, c record.Citation) (*span, error) {
 	file, err := v.file(v.commit, path)
 	if file == nil || err != nil {
 		return nil, err
@@ -188,7 +188,7 @@ func (v *view) trace(path string, c record.Citation) (*span, error) {
 
 // file returns nil if the commit has none at that path.
 func (v *view) file(commit object.ID, path string) (*anchor.File, error) {
-	repo := v.config.Repo
+	repo := v.store.config.Repo
 	node, err := lookup(repo, commit, path)
 	if !node.HasBlob() {
 		return nil, err

@@ -11,14 +11,10 @@ package memory
 import (
 	"context"
 	"log/slog"
-	"sync/atomic"
-	"time"
 
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
-	"github.com/bailey-forge/bailey/refs/tail"
 )
 
 // Config is what a repository's memory works with.
@@ -33,51 +29,40 @@ type Config struct {
 
 // Store is the memory of one repository. It is safe for concurrent use.
 type Store struct {
-	config Config
-	life   context.Context // indexing outlasts the call that began it
-	end    context.CancelFunc
-	stop   func() // ends background indexing
-
-	writing turn // of the chain; taken before reading
-	reading turn // of the index
-	index   *index.Index
-
-	wake, hurry tail.Signal
-	idle        *time.Timer  // closes the index
-	indexed     atomic.Int64 // things, since memory was last given back
-	failed      atomic.Bool  // the last pass in the background
+	config     Config
+	cancel     context.CancelFunc
+	writeLock  lock // of the chain; taken before the index's
+	indexer    *indexer
+	background *background
 }
 
 // Open reads nothing until the forge is quiet, or someone asks.
 func Open(config Config) *Store {
-	m := &Store{config: config, writing: make(turn, 1), reading: make(turn, 1),
-		wake: tail.NewSignal(), hurry: tail.NewSignal()}
-	m.life, m.end = context.WithCancel(context.Background())
-	m.idle = time.AfterFunc(idleFor, m.closeIdle)
-	m.stop = tail.Start(m.life, tail.Config{Repo: config.Repo, Step: m.indexWhenQuiet, Failed: m.indexingFailed, Wake: m.wake})
+	life, cancel := context.WithCancel(context.Background())
+	m := &Store{config: config, cancel: cancel, writeLock: newLock(), indexer: newIndexer(life, config.Repo, config.Log)}
+	m.background = startBackground(life, m)
 	return m
 }
 
 // Close must come after the last call has ended.
 func (m *Store) Close() {
-	m.end()
-	m.stop()
-	m.idle.Stop()
-	m.reading <- struct{}{} // another repository may be closing the index, to make room
-	defer func() { <-m.reading }()
-	m.closeIndex()
+	m.cancel()
+	m.background.stop()
+	m.indexer.close()
 }
 
-// turn is a lock that is fair, and that a caller can give up waiting for.
-type turn chan struct{}
+// lock is a mutex that is fair, and that a caller can give up waiting for.
+type lock chan struct{}
 
-func (t turn) during(ctx context.Context, do func() error) error {
+func newLock() lock { return make(lock, 1) }
+
+func (l lock) during(ctx context.Context, do func() error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	select {
-	case t <- struct{}{}:
-		defer func() { <-t }()
+	case l <- struct{}{}:
+		defer func() { <-l }()
 		return do()
 	case <-ctx.Done():
 		return context.Cause(ctx)

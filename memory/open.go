@@ -8,36 +8,36 @@ import (
 // maxOpenIndexes keeps a process's memory and descriptors from growing with its number of repositories.
 const maxOpenIndexes = 8
 
-var openIndexes recentStores
+var openIndexes recentIndexers
 
-// recentStores lists the Stores whose index is open, the least recently used first.
-type recentStores struct {
-	mu     sync.Mutex
-	stores []*Store
+// recentIndexers lists the indexers whose index is open, the least recently used first.
+type recentIndexers struct {
+	mu       sync.Mutex
+	indexers []*indexer
 }
 
-// use puts m last, and closes the indexes that leave no room for it, but for those in use at this moment.
-func (r *recentStores) use(m *Store) {
+// use puts m last, and closes the indexes that leave no room for it, except those in use at this moment.
+func (r *recentIndexers) use(m *indexer) {
 	r.mu.Lock()
-	r.stores = append(r.without(m), m)
-	surplus := slices.Clone(r.stores[:max(len(r.stores)-maxOpenIndexes, 0)])
+	r.indexers = append(r.without(m), m)
+	surplus := slices.Clone(r.indexers[:max(len(r.indexers)-maxOpenIndexes, 0)])
 	r.mu.Unlock()
 	for _, other := range surplus {
 		select {
-		case other.reading <- struct{}{}:
+		case other.lock <- struct{}{}:
 			other.closeIndex()
-			<-other.reading
+			<-other.lock
 		default:
 		}
 	}
 }
 
-func (r *recentStores) remove(m *Store) {
+func (r *recentIndexers) remove(m *indexer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.stores = r.without(m)
+	r.indexers = r.without(m)
 }
 
-func (r *recentStores) without(m *Store) []*Store {
-	return slices.DeleteFunc(r.stores, func(other *Store) bool { return other == m })
+func (r *recentIndexers) without(m *indexer) []*indexer {
+	return slices.DeleteFunc(r.indexers, func(other *indexer) bool { return other == m })
 }

@@ -1,7 +1,7 @@
 package memory
 
 import (
-	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +18,7 @@ func TestOnlySoManyIndexesStayOpen(t *testing.T) {
 		facts[i] = worlds[i].add(worlds[i].admin, Draft{Text: "fact"})
 		worlds[i].recall("fact", 1)
 	}
-	if worlds[0].index != nil || worlds[1].index == nil {
+	if worlds[0].indexer.index != nil || worlds[1].indexer.index == nil {
 		t.Error("the least recently used index, and no other, should be closed")
 	}
 	if got := worlds[0].recall("fact", 1); !slices.Equal(got, facts[:1]) {
@@ -34,11 +34,11 @@ func TestASegmentThatIsOverwrittenInUseChangesNoAnswer(t *testing.T) {
 	for _, path := range segments {
 		file := must(os.OpenFile(path, os.O_WRONLY, 0))
 		must(file.Write(make([]byte, must(file.Stat()).Size()/2)))
-		if err := cmp.Or(file.Close(), os.Chtimes(path, time.Time{}, time.Unix(1, 0))); err != nil { // whatever the clock's grain
+		if err := errors.Join(file.Close(), os.Chtimes(path, time.Time{}, time.Unix(1, 0))); err != nil { // whatever the clock's grain
 			t.Fatal(err)
 		}
 	}
-	if w.index.Check() == nil {
+	if w.indexer.index.Check() == nil {
 		t.Errorf("the damage to %v went unnoticed", segments)
 	}
 	if got := w.recall("okapi", 1); !slices.Equal(got, []string{fact}) {

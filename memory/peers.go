@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -37,7 +36,7 @@ func (m *Store) Take(ctx context.Context, parcel places.Parcel) error {
 	if sent[0].Kind == record.Forget {
 		_, err := m.forget(ctx, by, func(x *index.Index) (rows []graph.Row, _ error) {
 			for _, id := range sent[0].Episodes {
-				if row, ok := x.Episode(id); ok {
+				if row, ok := x.Graph.Episode(id); ok {
 					rows = append(rows, row)
 				}
 			}
@@ -101,14 +100,12 @@ func (m *Store) placeOf(ctx context.Context, by identity.Principal, id string, e
 		return id, nil // its push is held
 	}
 	p, err := m.config.Places.Find(id)
-	own, ownErr := by.MayRevise(ctx, p.Name, p.Owner)
-	if !own || p.State == places.Promoted || p.Queued != nil {
-		id = ""
+	if err != nil {
+		return "", err
 	}
-	return id, cmp.Or(err, ownErr)
-}
-
-// owes is false on a follower: the home writes the forge's own episodes.
-func (m *Store) owes(x *index.Index) bool {
-	return !m.config.Repo.Snapshot().Follows() && m.config.Repo.Writable() == nil && x.Owes()
+	own, err := by.MayRevise(ctx, p.Name, p.Owner)
+	if err != nil || !own || p.State == places.Promoted || p.Queued != nil {
+		return "", err
+	}
+	return id, nil
 }

@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -42,13 +43,13 @@ func (m *Store) Related(ctx context.Context, node string, depth, limit int) (g G
 	if err := checkQuery(node, limit); err != nil {
 		return g, err
 	}
-	meanings := m.meanings(ctx, node)
-	err = m.look(ctx, graph.Code, func(x *index.Index) error {
+	candidateNodes := m.candidateNodes(ctx, node)
+	err = m.query(ctx, graph.Code, func(x *index.Index) error {
 		w := &walk{x: x, limit: limit, found: map[graph.Key]string{}, linked: map[Edge]bool{}}
-		for _, meant := range meanings {
-			key := meant.kind.Key(meant.name)
-			if meant.kind == graph.Episode {
-				row, _ := x.Episode(strings.ToLower(meant.name))
+		for _, candidate := range candidateNodes {
+			key := candidate.kind.Key(candidate.name)
+			if candidate.kind == graph.Episode {
+				row, _ := x.Graph.Episode(strings.ToLower(candidate.name))
 				key = row.Key
 			}
 			if w.visit(key, 0) != "" {
@@ -64,30 +65,30 @@ func (m *Store) Related(ctx context.Context, node string, depth, limit int) (g G
 	return g, err
 }
 
-type meaning struct {
+type nodeName struct {
 	kind graph.Kind
 	name string
 }
 
-// meanings lists the nodes that a name may stand for, likeliest first.
-func (m *Store) meanings(ctx context.Context, name string) (all []meaning) {
+// candidateNodes lists the nodes that a name may stand for, likeliest first.
+func (m *Store) candidateNodes(ctx context.Context, name string) (all []nodeName) {
 	kinds := []graph.Kind{graph.Episode, graph.File, graph.Place, graph.Run, graph.Step, graph.Actor, graph.Commit}
 	if prefix, rest, ok := strings.Cut(name, ":"); ok && slices.Contains(kinds, graph.ParseKind(strings.ToLower(prefix))) {
 		kinds, name = []graph.Kind{graph.ParseKind(strings.ToLower(prefix))}, rest
 	}
 	for _, kind := range kinds {
-		meant := meaning{kind, name}
+		candidate := nodeName{kind, name}
 		switch kind { // a name that does not resolve stays as it is, and is then not found
 		case graph.File:
-			meant.name = cleanPath(name)
+			candidate.name = cleanPath(name)
 		case graph.Place:
 			p, _ := m.config.Places.Find(name)
-			meant.name = p.ID
+			candidate.name = p.ID
 		case graph.Commit:
 			id, _ := m.config.Repo.Resolve(ctx, m.config.Repo.Snapshot(), name)
-			meant.name = id.String()
+			candidate.name = id.String()
 		}
-		all = append(all, meant)
+		all = append(all, candidate)
 	}
 	return all
 }
@@ -111,11 +112,11 @@ func (w *walk) visit(key graph.Key, depth int) string {
 		w.Truncated = true
 		return ""
 	}
-	n, ok := w.x.Node(key)
+	n, ok := w.x.Graph.Node(key)
 	if key.Kind() == graph.Episode {
-		for _, row := range w.x.EpisodesAt(key) {
+		for _, row := range w.x.Graph.EpisodesAt(key) {
 			r, err := record.Read(w.x.Objects, row.Record)
-			n, ok, w.err = graph.Node{Name: row.ID, Label: "[" + row.Trust.String() + "] " + index.Gist(r.Text)}, true, cmp.Or(w.err, err)
+			n, ok, w.err = graph.Node{Name: row.ID, Label: "[" + row.Trust.String() + "] " + index.Gist(r.Text)}, true, errors.Join(w.err, err)
 		}
 	}
 	if ok {
@@ -149,10 +150,10 @@ func (w *walk) warnOfGaps(ctx context.Context, depth int) {
 	for i, n := range w.Nodes {
 		switch kind := w.keys[i].Kind(); {
 		case n.Depth == depth:
-		case kind == graph.Commit && w.x.HasGap(graph.WideCommit, n.Name):
+		case kind == graph.Commit && w.x.Graph.Gaps.Has(graph.WideCommit, n.Name):
 			notice.Warn(ctx, fault.New(fault.Limit, "%s changes more than %d files, so the graph links it to none", n.ID, index.MaxChanged).
 				Hint("`code diff {repo} %s` lists them", n.Name))
-		case kind == graph.Place && w.x.HasGap(graph.LongRevision, n.Name):
+		case kind == graph.Place && w.x.Graph.Gaps.Has(graph.LongRevision, n.Name):
 			notice.Warn(ctx, fault.New(fault.Limit, "the graph links %s to only the latest %d commits of a revision", n.ID, index.MaxRevisionCommits).
 				Hint("`git log` in a clone lists them all"))
 		}
@@ -162,8 +163,8 @@ func (w *walk) warnOfGaps(ctx context.Context, depth int) {
 // edgesOf takes the types in turn, so that a file's many commits leave room for its few episodes.
 func (w *walk) edgesOf(key graph.Key) (edges []graph.Edge) {
 	var byType [][]graph.Edge
-	for _, relation := range w.x.Relations(key) {
-		byType = append(byType, w.x.Newest(key, relation, w.limit))
+	for _, relation := range w.x.Graph.Relations(key) {
+		byType = append(byType, w.x.Graph.Newest(key, relation, w.limit))
 	}
 	for i := range w.limit {
 		for _, list := range byType {

@@ -67,7 +67,7 @@ func ask[T any](ctx context.Context, m *Store, answer func(*index.Index, string,
 	if err := checkQuery(query, limit); err != nil {
 		return found, err
 	}
-	err = m.look(ctx, graph.Code, func(x *index.Index) (err error) {
+	err = m.query(ctx, graph.Code, func(x *index.Index) (err error) {
 		found, err = answer(x, query, limit)
 		return err
 	})

@@ -19,7 +19,7 @@ import (
 
 const (
 	maxWhyEpisodes = 20
-	maxWhyCiting   = 200 // episodes on the file, among which those on the line are sought
+	maxWhyCiting   = 200 // episodes on the file, among which those on the line are searched for
 	maxWhyPlaces   = 20
 )
 
@@ -65,13 +65,13 @@ func (m *Store) Why(ctx context.Context, line, revision string) (w Why, err erro
 	if origin.Commit != w.Commit {
 		w.Original = origin.Commit
 	}
-	var citing, beside []selected
-	err = m.look(ctx, graph.Code, func(x *index.Index) error {
+	var citing, related []selected
+	err = m.query(ctx, graph.Code, func(x *index.Index) error {
 		w.attribute(x, origin.Commit)
-		citing, beside = withPlaces(x, x.Select(graph.Selection{Citing: namesOf(x, s.path), Limit: maxWhyCiting + 1})...), nil
+		citing, related = withPlaces(x, x.Graph.Select(graph.Selection{Citing: namesOf(x, s.path), Limit: maxWhyCiting + 1})...), nil
 		for _, of := range []graph.Selection{{Run: w.Run}, {Place: w.PlaceID}} {
 			if of.Limit = maxWhyEpisodes + 1; of.Run+of.Place != "" {
-				beside = append(beside, withPlaces(x, x.Select(of)...)...)
+				related = append(related, withPlaces(x, x.Graph.Select(of)...)...)
 			}
 		}
 		return nil
@@ -83,7 +83,7 @@ func (m *Store) Why(ctx context.Context, line, revision string) (w Why, err erro
 		}
 	}
 	if err == nil {
-		w.Episodes, err = m.viewAt(tip).explaining(ctx, s, citing, beside)
+		w.Episodes, err = m.viewAt(tip).episodesOfLine(ctx, s, citing, related)
 	}
 	return w, err
 }
@@ -91,7 +91,7 @@ func (m *Store) Why(ctx context.Context, line, revision string) (w Why, err erro
 // beforeSquash follows a line from the commit that landed a Place back into that Place's own commits.
 func (m *Store) beforeSquash(ctx context.Context, origin trace.Origin) (trace.Origin, error) {
 	var place graph.Node
-	err := m.look(ctx, graph.Records, func(x *index.Index) error {
+	err := m.query(ctx, graph.Records, func(x *index.Index) error {
 		place, _ = oldest(x, graph.Commit.Key(origin.Commit.String()), -graph.LandedAs)
 		return nil
 	})
@@ -100,7 +100,7 @@ func (m *Store) beforeSquash(ctx context.Context, origin trace.Origin) (trace.Or
 	}
 	var versions [2][]string
 	for i, commit := range []object.ID{place.Object, origin.Commit} {
-		content, err := m.cited(commit, origin.Path)
+		content, err := m.readCitable(commit, origin.Path)
 		if err != nil {
 			if fault.KindOf(err) != fault.Internal { // the trunk had renamed the file
 				err = nil
@@ -121,8 +121,8 @@ func (m *Store) beforeSquash(ctx context.Context, origin trace.Origin) (trace.Or
 }
 
 func oldest(x *index.Index, key graph.Key, r graph.Relation) (n graph.Node, when int64) {
-	for _, e := range x.Oldest(key, r, 1) {
-		n, _ = x.Node(e.Other)
+	for _, e := range x.Graph.Oldest(key, r, 1) {
+		n, _ = x.Graph.Node(e.Other)
 		when = e.Time
 	}
 	return n, when
@@ -135,10 +135,10 @@ func (w *Why) attribute(x *index.Index, commit object.ID) {
 	if run, produced := oldest(x, key, -graph.Produced); produced == pushed {
 		w.Run = run.Name
 	}
-	var chosen graph.Verdict
-	for _, e := range append(x.Oldest(key, -graph.LandedAs, 1), x.Oldest(key, -graph.Contains, maxWhyPlaces)...) {
-		place, _ := x.Node(e.Other)
-		v := x.Verdict(place.Name)
+	var chosen graph.PlaceState
+	for _, e := range append(x.Graph.Oldest(key, -graph.LandedAs, 1), x.Graph.Oldest(key, -graph.Contains, maxWhyPlaces)...) {
+		place, _ := x.Graph.Node(e.Other)
+		v := x.Graph.PlaceState(place.Name)
 		if chosen.Name == "" || (v.State == places.Promoted && (chosen.State != places.Promoted || v.Time.Before(chosen.Time))) {
 			chosen, w.PlaceID, w.Actor = v, place.Name, place.Author
 		}
@@ -148,8 +148,8 @@ func (w *Why) attribute(x *index.Index, commit object.ID) {
 	}
 }
 
-// explaining lists the episodes that cite a line, then those of its run and Place.
-func (v *view) explaining(ctx context.Context, line span, citing, beside []selected) ([]Episode, error) {
+// episodesOfLine lists the episodes that cite a line, then those of its run and Place.
+func (v *view) episodesOfLine(ctx context.Context, line span, citing, related []selected) ([]Episode, error) {
 	if len(citing) > maxWhyCiting {
 		citing = citing[:maxWhyCiting]
 		notice.Warn(ctx, fault.New(fault.Limit, "only the latest %d episodes that cite the file were searched for the line", maxWhyCiting).
@@ -164,7 +164,7 @@ func (v *view) explaining(ctx context.Context, line span, citing, beside []selec
 			return c.Status == Current && c.Path == line.path && (c.From == 0 || (c.From <= line.from && line.from <= c.To))
 		})
 	})
-	more, err := v.episodes(ctx, beside)
+	more, err := v.episodes(ctx, related)
 	for _, e := range more {
 		if !slices.ContainsFunc(episodes, func(known Episode) bool { return known.ID == e.ID }) {
 			episodes = append(episodes, e)

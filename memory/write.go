@@ -47,7 +47,7 @@ func (m *Store) Add(ctx context.Context, by identity.Principal, d Draft) (string
 		return "", refusal
 	}
 	if d.Supersedes != "" {
-		err := m.look(ctx, graph.Records, func(x *index.Index) error {
+		err := m.query(ctx, graph.Records, func(x *index.Index) error {
 			old, err := find(x, d.Supersedes)
 			r.Supersedes = old.ID
 			return err
@@ -57,7 +57,7 @@ func (m *Store) Add(ctx context.Context, by identity.Principal, d Draft) (string
 		}
 	}
 	return r.ID, m.append(ctx, by.Signer, func() (entry, error) {
-		if written, err := m.written(ctx, d.ID); written || err != nil {
+		if written, err := m.isWritten(ctx, d.ID); written || err != nil {
 			return entry{}, err
 		}
 		e, head, err := m.entryIn(ctx, by, d.Place, []record.Record{r})
@@ -75,10 +75,10 @@ func (m *Store) Add(ctx context.Context, by identity.Principal, d Draft) (string
 	})
 }
 
-func (m *Store) written(ctx context.Context, id string) (found bool, err error) {
+func (m *Store) isWritten(ctx context.Context, id string) (found bool, err error) {
 	if id != "" {
-		err = m.recorded(ctx, func(x *index.Index) error {
-			found = x.Written(id)
+		err = m.indexer.withRecords(ctx, func(x *index.Index) error {
+			found = x.Graph.Written(id)
 			return nil
 		})
 	}
@@ -111,7 +111,7 @@ func (m *Store) entryIn(ctx context.Context, by identity.Principal, place string
 	e = entry{actor: by.Actor, records: notes}
 	p := places.Place{Head: at.TrunkTip()}
 	if place != "" {
-		if p, err = m.writable(ctx, by, place); err != nil {
+		if p, err = m.writablePlace(ctx, by, place); err != nil {
 			return e, head, err
 		}
 		e.assume(at, placesPrefix+p.ID)
@@ -122,7 +122,7 @@ func (m *Store) entryIn(ctx context.Context, by identity.Principal, place string
 	return e, p.Head, nil
 }
 
-func (m *Store) writable(ctx context.Context, by identity.Principal, name string) (places.Place, error) {
+func (m *Store) writablePlace(ctx context.Context, by identity.Principal, name string) (places.Place, error) {
 	p, err := m.config.Places.Find(name)
 	if err != nil {
 		return p, err
@@ -165,7 +165,7 @@ func (e *entry) assume(at *refs.Snapshot, ref string) {
 
 // append has the Jailer admit what prepare returns, all or none. It prepares again if an assumption fails.
 func (m *Store) append(ctx context.Context, by refs.Signer, prepare func() (entry, error)) error {
-	return m.writing.during(ctx, func() (err error) {
+	return m.writeLock.during(ctx, func() (err error) {
 		for range maxAttempts {
 			at := m.config.Repo.Snapshot()
 			var e entry

@@ -240,7 +240,7 @@ func (w *writer) commit() error {
 		return err
 	}
 	records.stage(w.batch)
-	w.batch.Witness(filepath.Join(w.repo.scratch, enteringFile))
+	w.batch.Marker(filepath.Join(w.repo.scratch, enteringFile))
 	w.batch.Then()
 	w.repo.files.StageLedger(w.batch, w.after.Tip())
 	if err := w.batch.Commit(); err != nil {

@@ -89,8 +89,8 @@ func newCgroupIn(parent string, memory int64) *cgroup {
 	return nil
 }
 
-// ranOut reports whether the kernel killed the sandbox for its memory.
-func (c *cgroup) ranOut() bool {
+// outOfMemory reports whether the kernel killed the sandbox for its memory.
+func (c *cgroup) outOfMemory() bool {
 	if c == nil {
 		return false
 	}

@@ -40,7 +40,7 @@ func layout(spec Spec, owner int) ([]wire.Entry, error) {
 		}
 		entries = append(entries, entry)
 	}
-	entries = append(entries, covers(entries, hidden)...)
+	entries = append(entries, hidingEntries(entries, hidden)...)
 	slices.SortStableFunc(entries, func(a, b wire.Entry) int { return strings.Compare(a.Path, b.Path) })
 	return entries, nil
 }
@@ -65,7 +65,7 @@ func allMounts(spec Spec, system []wire.Entry, hidden []string) ([]Mount, error)
 		if !filepath.IsAbs(mount.Inside) || filepath.Clean(mount.Inside) != mount.Inside {
 			return nil, fault.New(fault.Invalid, "cannot mount at %q", mount.Inside).Hint("give an absolute path with no . or .. in it")
 		}
-		if other := clash(mount.Inside, slices.Concat(mounts[:i], mounts[i+1:])); other != "" {
+		if other := conflictingPath(mount.Inside, slices.Concat(mounts[:i], mounts[i+1:])); other != "" {
 			return nil, fault.New(fault.Invalid, "a mount at %q would overlap the sandbox's %s", mount.Inside, other).
 				Hint("mount a narrower folder, or one that lies elsewhere")
 		}
@@ -73,8 +73,8 @@ func allMounts(spec Spec, system []wire.Entry, hidden []string) ([]Mount, error)
 	return mounts, nil
 }
 
-// clash returns the path that keeps a mount from standing at inside, if there is one.
-func clash(inside string, others []Mount) string {
+// conflictingPath returns the path that keeps a mount from standing at inside, if there is one.
+func conflictingPath(inside string, others []Mount) string {
 	for _, name := range slices.Concat(closedPaths, fixedPaths) {
 		if within(name, inside) || within(inside, name) && slices.Contains(closedPaths, name) {
 			return name
@@ -124,8 +124,8 @@ func mountEntry(mount Mount, owner int) (wire.Entry, error) {
 	return wire.Entry{Kind: wire.Writable, Path: mount.Inside, Source: source}, nil
 }
 
-// covers hides each hidden path wherever a mount would show it.
-func covers(entries []wire.Entry, hidden []string) []wire.Entry {
+// hidingEntries hides each hidden path wherever a mount would show it.
+func hidingEntries(entries []wire.Entry, hidden []string) []wire.Entry {
 	var all []wire.Entry
 	for _, entry := range entries {
 		for _, name := range hidden {

@@ -137,8 +137,8 @@ func TestCgroupsAreMadeOnlyBelowOneThatTheServerHasToItself(t *testing.T) {
 	}
 	for kills, want := range map[string]bool{"0": false, "2": true} {
 		check(t, set(group.folder.Name(), "memory.events", "max 3\noom 1\noom_kill "+kills+"\n"))
-		if group.ranOut() != want {
-			t.Errorf("ranOut is %v after %s kills", !want, kills)
+		if group.outOfMemory() != want {
+			t.Errorf("outOfMemory is %v after %s kills", !want, kills)
 		}
 	}
 }

@@ -32,8 +32,8 @@ type process struct {
 	listeners []net.Listener
 	serving   sync.WaitGroup
 
-	ordering sync.Mutex
-	obeyed   chan struct{} // closed when the first process is gone
+	ordering     sync.Mutex
+	acknowledged chan struct{} // closed when the first process is gone
 
 	done   chan struct{}
 	result Result
@@ -46,7 +46,7 @@ type limitError Limit
 func (l limitError) Error() string { return string(l) + " limit" }
 
 func newProcess(ctx context.Context, spec Spec) *process {
-	p := &process{spec: spec, obeyed: make(chan struct{}, 1), done: make(chan struct{})}
+	p := &process{spec: spec, acknowledged: make(chan struct{}, 1), done: make(chan struct{})}
 	p.ctx, p.stop = context.WithCancelCause(ctx)
 	p.streams.spec, p.streams.stop = spec, p.stop
 	return p
@@ -67,9 +67,9 @@ func (p *process) begin(plan *wire.Plan) error {
 		}
 	}
 	go func() {
-		for report.Kind == wire.Started || report.Kind == wire.Obeyed {
-			if report, _ = p.receive(0); report.Kind == wire.Obeyed {
-				p.obeyed <- struct{}{}
+		for report.Kind == wire.Started || report.Kind == wire.Acknowledged {
+			if report, _ = p.receive(0); report.Kind == wire.Acknowledged {
+				p.acknowledged <- struct{}{}
 			}
 		}
 		timer.Stop()
@@ -134,7 +134,7 @@ func (p *process) finish(last wire.Report) {
 	if last.Kind != wire.Exited {
 		p.reap()
 	}
-	close(p.obeyed)
+	close(p.acknowledged)
 	for _, listener := range p.listeners {
 		listener.Close()
 	}
@@ -174,7 +174,7 @@ func (p *process) outcome(last wire.Report) (Result, error) {
 		limit = Limit(hit)
 	case cause != nil:
 		return newResult(status), cause
-	case p.cgroup.ranOut():
+	case p.cgroup.outOfMemory():
 		limit = LimitMemory
 	case last.Kind == "":
 		return newResult(status), fmt.Errorf("the sandbox's first process ended unexpectedly: %s", p.init.ProcessState)
@@ -212,6 +212,6 @@ func (p *process) order(order byte) error {
 	if ended := errors.Is(err, net.ErrClosed) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET); err != nil && !ended {
 		return err
 	}
-	<-p.obeyed
+	<-p.acknowledged
 	return nil
 }

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// hoistDepth is where RemoveAll stops descending, and moves the folder to the top for a later pass.
-const hoistDepth = 32
+// maxRemoveDepth is where RemoveAll stops descending, and moves the folder to the top for a later pass.
+const maxRemoveDepth = 32
 
 // RemoveAll removes what an ended sandbox left at path, whatever its modes and however deep its
 // folders. It follows no link. A missing path is no error.
@@ -47,8 +47,8 @@ func (r *remover) remove(parent int, name string, depth int) error {
 			return err
 		}
 	}
-	if depth == hoistDepth {
-		return r.hoist(parent, name)
+	if depth == maxRemoveDepth {
+		return r.moveToTop(parent, name)
 	}
 	dir, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -71,7 +71,7 @@ func (r *remover) remove(parent int, name string, depth int) error {
 	return unix.Unlinkat(parent, name, unix.AT_REMOVEDIR)
 }
 
-func (r *remover) hoist(parent int, name string) error {
+func (r *remover) moveToTop(parent int, name string) error {
 	for {
 		r.hoisted++
 		err := unix.Renameat(parent, name, r.top, "hoisted-"+strconv.Itoa(r.hoisted))

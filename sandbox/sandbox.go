@@ -51,7 +51,7 @@ type Executor interface {
 
 // A Process is a running sandbox.
 type Process interface {
-	// Freeze pauses every process inside, so that files hold still for a snapshot. It is no wall:
+	// Freeze pauses every process inside, so that files hold still for a snapshot. It is no security boundary:
 	// a hostile command can wake itself. Calls do not nest, and the time limit keeps counting.
 	Freeze() error
 

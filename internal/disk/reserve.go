@@ -12,7 +12,7 @@ import (
 
 const (
 	reserveSize = 4 << 20
-	// reserveSlice is given up at a time, since whatever filled the disk takes the room that a write leaves over.
+	// reserveSlice is how much is freed at a time, since whatever filled the disk takes the room that a write leaves over.
 	reserveSlice = 128 << 10
 )
 

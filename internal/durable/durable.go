@@ -5,7 +5,6 @@
 package durable
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -29,7 +28,7 @@ var ErrUncertain = errors.New("the disk did not confirm a write")
 // the earlier stages are on the disk.
 type Batch struct {
 	scratch  string
-	witness  string
+	marker   string
 	readable bool
 	stages   []*stage
 }
@@ -80,8 +79,8 @@ func (b *Batch) Confirm(path string) {
 	b.stages[len(b.stages)-1].dirs[filepath.Dir(path)] = struct{}{}
 }
 
-// Witness has an empty file on the disk for as long as a power cut could leave only a part of a stage.
-func (b *Batch) Witness(path string) { b.witness = path }
+// Marker names an empty file that exists during Commit. If it is there after a power cut, a stage may be incomplete.
+func (b *Batch) Marker(path string) { b.marker = path }
 
 // Then starts the next stage.
 func (b *Batch) Then() { b.stages = append(b.stages, &stage{dirs: map[string]struct{}{}}) }
@@ -99,8 +98,13 @@ func (b *Batch) Commit() error {
 		files = append(files, s.files...)
 	}
 	var preparations []func() error
-	if b.witness != "" {
-		preparations = append(preparations, func() error { return cmp.Or(failpoint.WriteFile(b.witness, nil), Sync(filepath.Dir(b.witness))) })
+	if b.marker != "" {
+		preparations = append(preparations, func() error {
+			if err := failpoint.WriteFile(b.marker, nil); err != nil {
+				return err
+			}
+			return Sync(filepath.Dir(b.marker))
+		})
 	}
 	for _, f := range files {
 		preparations = append(preparations, f.prepare)
@@ -115,8 +119,8 @@ func (b *Batch) Commit() error {
 			_ = os.Remove(f.temp)
 		}
 	}
-	if b.witness != "" && !errors.Is(err, ErrUncertain) {
-		_ = os.Remove(b.witness) // one that stays only raises a false alarm
+	if b.marker != "" && !errors.Is(err, ErrUncertain) {
+		_ = os.Remove(b.marker) // one that stays only raises a false alarm
 	}
 	return err
 }
@@ -141,7 +145,7 @@ func (s *stage) rename(f *file) error {
 		if err := mkdirs(dir, s.dirs); err != nil {
 			return err
 		}
-		if err := f.open(dir, 0o755); err != nil {
+		if err := f.makeReadable(dir, 0o755); err != nil {
 			return err
 		}
 		return os.Rename(f.temp, f.path)
@@ -152,8 +156,8 @@ func (s *stage) rename(f *file) error {
 	return err
 }
 
-// open gives a path its mode, whatever the umask, if the file is to be readable.
-func (f *file) open(path string, mode fs.FileMode) error {
+// makeReadable gives a path its mode, whatever the umask, if the file is to be readable.
+func (f *file) makeReadable(path string, mode fs.FileMode) error {
 	if !f.readable {
 		return nil
 	}
@@ -165,7 +169,7 @@ func (f *file) prepare() error {
 		if err := failpoint.Do("link", f.path, func() error { return os.Link(f.source, f.temp) }); err != nil {
 			return err
 		}
-		if err := f.open(f.temp, 0o644); err != nil {
+		if err := f.makeReadable(f.temp, 0o644); err != nil {
 			return err
 		}
 		return failpoint.Do("sync", f.path, func() error { return flush(f.temp) })
@@ -176,7 +180,7 @@ func (f *file) prepare() error {
 	}
 	err = failpoint.Do("write", f.path, func() error {
 		_, err := out.Write(f.data)
-		return errors.Join(err, f.open(f.temp, 0o644))
+		return errors.Join(err, f.makeReadable(f.temp, 0o644))
 	})
 	if err == nil {
 		err = failpoint.Do("sync", f.path, out.Sync)

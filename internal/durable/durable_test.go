@@ -52,15 +52,15 @@ func TestAFailedStageStopsTheNext(t *testing.T) {
 		"sync":   {func(b *Batch) { b.Confirm(absent) }, true},
 	} {
 		b := NewBatch(scratch)
-		b.Witness(filepath.Join(scratch, "witness"))
+		b.Marker(filepath.Join(scratch, "marker"))
 		c.stage(b)
 		b.Then()
 		b.Write(last, []byte("too early"))
 		if err := b.Commit(); err == nil || errors.Is(err, ErrUncertain) != c.uncertain || content(last) != "" {
 			t.Errorf("a failed %s gave %v, and left %q", name, err, content(last))
 		}
-		if stayed := os.Remove(filepath.Join(scratch, "witness")) == nil; stayed != c.uncertain {
-			t.Errorf("after a failed %s, the witness stayed: %v", name, stayed)
+		if stayed := os.Remove(filepath.Join(scratch, "marker")) == nil; stayed != c.uncertain {
+			t.Errorf("after a failed %s, the marker stayed: %v", name, stayed)
 		}
 		mustBeEmpty(t, scratch)
 	}

@@ -17,15 +17,15 @@ const maxWarnings = 10
 
 type key struct{}
 
-// To returns a context whose warnings go to hear.
-func To(ctx context.Context, hear func(error)) context.Context {
-	return context.WithValue(ctx, key{}, hear)
+// To returns a context whose warnings go to receive.
+func To(ctx context.Context, receive func(error)) context.Context {
+	return context.WithValue(ctx, key{}, receive)
 }
 
 // Warn does nothing if nobody listens. The warning should be a fault, with the step that gets the rest.
 func Warn(ctx context.Context, warning error) {
-	if hear, ok := ctx.Value(key{}).(func(error)); ok {
-		hear(warning)
+	if receive, ok := ctx.Value(key{}).(func(error)); ok {
+		receive(warning)
 	}
 }
 

@@ -7,19 +7,19 @@ import (
 	"net/http/httputil"
 )
 
-// Silent keeps a sandbox from writing to the server's log.
+// Silent is a logger that keeps a sandbox from writing to the server's log.
 var Silent = slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug)
 
 // Through serves one request with a proxy, which must have a ModifyResponse.
 func Through(proxy httputil.ReverseProxy, w http.ResponseWriter, r *http.Request) {
-	// Or the server would close the request's body as the answer begins, and the transport would then drop the answer.
+	// Without this, the server would close the request's body as the answer begins, and the transport would then drop the answer.
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	closeAfterwards := func() {
 		if r.ContentLength != 0 { // in full duplex, nothing clears away a body that is left unread
 			w.Header().Set("Connection", "close")
 		}
 	}
-	// Only the final answer says so: Node takes it at its word on a "100 Continue".
+	// Only the final answer says that the connection closes, since Node would close it after a "100 Continue" that said so.
 	modify, fail := proxy.ModifyResponse, proxy.ErrorHandler
 	proxy.ModifyResponse = func(answer *http.Response) error {
 		closeAfterwards()

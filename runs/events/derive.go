@@ -37,7 +37,7 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 	for _, e := range all {
 		ofPlaces[refs.Heads+e.Place] = true
 	}
-	origin := by(entry.Actor)
+	origin := eventBy(entry.Actor)
 	if at := slices.IndexFunc(all, func(e Event) bool { return e.Kind == PlacePromoted }); at >= 0 {
 		origin.Origin = all[at].Origin
 	}
@@ -45,7 +45,7 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 	for _, u := range entry.Updates {
 		moved[u.Ref] = u.Old
 		visible := strings.HasPrefix(u.Ref, refs.Heads) || strings.HasPrefix(u.Ref, refs.Tags)
-		// An import's old branches and tags are no news.
+		// The old branches and tags that an import brings cause no events.
 		if visible && !u.New.IsZero() && !ofPlaces[u.Ref] && (entry.Kind != places.KindImport || u.Ref == refs.Heads+entry.Trunk) {
 			e := origin
 			e.Kind, e.Ref, e.Commit = Push, u.Ref, u.New.String()
@@ -63,7 +63,7 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 	return all, nil
 }
 
-func by(actor refs.Actor) Event { return Event{Actor: actor.Name, Run: actor.Run, Origin: actor} }
+func eventBy(actor refs.Actor) Event { return Event{Actor: actor.Name, Run: actor.Run, Origin: actor} }
 
 var placeKinds = map[string]string{
 	places.KindOpen: Push, places.KindPush: Push, places.KindPromote: PlacePromoted, places.KindDiscard: PlaceDiscarded, places.KindRestore: PlaceRestored,
@@ -79,7 +79,7 @@ func (f *Feed) ofPlace(entry refs.Entry, u refs.Update) (all []Event, err error)
 		return nil, err
 	}
 	for _, op := range ops {
-		e, p := by(op.Actor), op.Place
+		e, p := eventBy(op.Actor), op.Place
 		e.Kind, e.Place, e.PlaceID, e.Owner, e.Title, e.Task, e.Commit = placeKinds[op.Kind], p.Name, p.ID, p.Owner, p.Title, p.Task, p.Head.String()
 		switch {
 		case entry.Kind == places.KindOpen:
@@ -130,7 +130,7 @@ func (f *Feed) ofTask(_ refs.Entry, u refs.Update) (all []Event, err error) {
 		return nil, err
 	}
 	for _, op := range ops {
-		e := by(op.Actor)
+		e := eventBy(op.Actor)
 		e.Task, e.Title, e.Assignee, e.Text = op.Task.ID, op.Task.Title, op.Task.Holder(op.Time), op.Text
 		kinds := map[string][]string{
 			tasks.KindOpen: {TaskOpened, TaskAssigned}, tasks.KindReopen: {TaskOpened, TaskAssigned}, tasks.KindAssign: {TaskAssigned},
@@ -157,7 +157,7 @@ func (f *Feed) ofRun(entry refs.Entry, u refs.Update) ([]Event, error) {
 		return nil, nil
 	}
 	r, err := runs.ReadRecord(f.git, u.New)
-	e, run := by(r.By), r.Run
+	e, run := eventBy(r.By), r.Run
 	e.Kind, e.Run, e.Place, e.PlaceID, e.Text = "run-"+string(run.State), run.ID, run.Place, run.PlaceID, run.Reason
 	if !run.Commit.IsZero() {
 		e.Commit = run.Commit.String()
@@ -170,7 +170,7 @@ func (f *Feed) ofSignal(entry refs.Entry, u refs.Update) ([]Event, error) {
 		return nil, nil
 	}
 	s, err := signals.Read(f.git, u.New)
-	e := by(entry.Actor)
+	e := eventBy(entry.Actor)
 	e.Kind, e.Trigger, e.Text = s.Kind, s.Trigger, s.Body
 	return []Event{e}, err
 }

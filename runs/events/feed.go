@@ -52,8 +52,8 @@ func (f *Feed) Since(after Position, at *refs.Snapshot) iter.Seq2[Event, error] 
 	}
 }
 
-// Latest returns up to limit events that a filter takes, newest first.
-func (f *Feed) Latest(at *refs.Snapshot, limit int, takes func(Event) bool) (latest []Event, err error) {
+// Latest returns up to limit events that pass a filter, newest first.
+func (f *Feed) Latest(at *refs.Snapshot, limit int, filter func(Event) bool) (latest []Event, err error) {
 	for entry, err := range f.git.EntriesAfter(max(at.Seq()-MaxSearched, 0), at) {
 		var list []Event
 		if err == nil {
@@ -63,7 +63,7 @@ func (f *Feed) Latest(at *refs.Snapshot, limit int, takes func(Event) bool) (lat
 			return nil, err
 		}
 		for _, e := range slices.Backward(list) {
-			if !takes(e) {
+			if !filter(e) {
 				continue
 			}
 			if latest = append(latest, e); len(latest) >= limit {

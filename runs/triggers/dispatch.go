@@ -1,7 +1,6 @@
 package triggers
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -47,7 +46,7 @@ func (e *Engine) step(_ context.Context, at *refs.Snapshot) (next time.Time, err
 	postponed, saveErr := e.save(false) // also after a failure, for the entries before it
 	err = errors.Join(err, saveErr)
 	e.mu.Lock()
-	e.stuck = err != nil
+	e.failing = err != nil
 	e.mu.Unlock()
 	switch {
 	case postponed && (next.IsZero() || time.Until(next) > saveDelay):
@@ -72,10 +71,13 @@ func (e *Engine) catchUp(at *refs.Snapshot) error {
 		return err
 	}
 	for entry, err := range e.ledger.After(from, at) {
-		if err = cmp.Or(err, e.ctx.Err()); err == nil {
-			err = e.dispatch(entry, done)
-		}
 		if err != nil {
+			return err
+		}
+		if e.ctx.Err() != nil {
+			return e.ctx.Err()
+		}
+		if err := e.dispatch(entry, done); err != nil {
 			return err
 		}
 	}
@@ -124,7 +126,7 @@ func (e *Engine) dispatch(entry refs.Entry, done firings) error {
 			if entry.Seq <= a.Seq || !a.matches(event, entry.Trunk) {
 				continue
 			}
-			if err := e.settle(a, "event "+event.ID, e.fire(a, event, done[firing{a.Name, event.ID}])); err != nil {
+			if err := e.noteRefusal(a, "event "+event.ID, e.fire(a, event, done[firing{a.Name, event.ID}])); err != nil {
 				return err
 			}
 		}

@@ -1,7 +1,6 @@
 package triggers
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -39,7 +38,7 @@ type Repository struct {
 	Save func(ctx context.Context, name, progress string) error
 }
 
-// Consent is a human's leave for one wording of a trigger to act as their agent.
+// Consent is a human's permission for one exact definition of a trigger to act as their agent.
 type Consent struct {
 	Name, By, Digest string
 	Progress         string // how far it has got, in a form that only the Engine reads
@@ -60,10 +59,10 @@ type Engine struct {
 	file     object.Node
 	defined  []Trigger
 	mistakes policy.Mistakes
-	stuck    bool // the forge itself failed, and will try again
+	failing  bool // the forge itself failed, and will try again
 }
 
-// enabled is a Consent at work.
+// enabled is a Consent with its current progress.
 type enabled struct {
 	Consent // as it was given
 	progress
@@ -84,7 +83,7 @@ func Open(ctx context.Context, repo Repository, consents []Consent) (*Engine, er
 	}
 	e.ctx, e.stop = context.WithCancel(ctx)
 	if len(consents) > 0 {
-		e.poke()
+		e.wakeUp()
 	}
 	return e, nil
 }
@@ -95,7 +94,7 @@ func (e *Engine) Close() {
 	e.running.Wait()
 }
 
-func (e *Engine) poke() {
+func (e *Engine) wakeUp() {
 	e.started.Do(func() { e.running.Go(e.follow) })
 	e.wake.Send()
 }
@@ -138,9 +137,10 @@ func (e *Engine) armed() (all []armed) {
 	return all
 }
 
-func (e *Engine) broken() error {
-	if e.mistakes == nil {
-		return nil
+// readValid is read, and also fails if the file has mistakes.
+func (e *Engine) readValid() error {
+	if err := e.read(); err != nil || e.mistakes == nil {
+		return err
 	}
 	return fault.New(fault.Invalid, "no trigger fires, because the trunk's %s has mistakes:\n%v", Path, e.mistakes).
 		Hint("correct it; `%s %s` shows when it is right", File.Checker, Path)
@@ -150,7 +150,10 @@ func (e *Engine) broken() error {
 func (e *Engine) Enable(name, by string, approve func(Trigger, Consent) error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := cmp.Or(e.repo.Git.Snapshot().AtHome("fire triggers"), e.read(), e.broken()); err != nil {
+	if err := e.repo.Git.Snapshot().AtHome("fire triggers"); err != nil {
+		return err
+	}
+	if err := e.readValid(); err != nil {
 		return err
 	}
 	at := slices.IndexFunc(e.defined, func(t Trigger) bool { return strings.EqualFold(t.Name, name) })
@@ -167,7 +170,7 @@ func (e *Engine) Enable(name, by string, approve func(Trigger, Consent) error) e
 		return err
 	}
 	e.enabled[t.Name] = &enabled{Consent: c, progress: from, saved: from}
-	e.poke()
+	e.wakeUp()
 	return nil
 }
 
@@ -194,7 +197,7 @@ const (
 	Removed  = "removed" // from the file, while it was enabled
 )
 
-// Status is a trigger, and how it has fared.
+// Status is a trigger, with its latest firing and failure.
 type Status struct {
 	Trigger
 	State, By string
@@ -214,7 +217,7 @@ func (c *enabled) status(t Trigger, state string) Status {
 func (e *Engine) List() (all []Status, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := cmp.Or(e.read(), e.broken()); err != nil {
+	if err := e.readValid(); err != nil {
 		return nil, err
 	}
 	for _, t := range e.defined {
@@ -223,7 +226,7 @@ func (e *Engine) List() (all []Status, err error) {
 			if s = c.status(t, Changed); c.Digest == t.digest {
 				s.State, s.Next = Enabled, armed{t, &c.progress, c.By}.nextTick()
 			}
-			if e.stuck {
+			if e.failing {
 				s.Fault, s.Faulted = "the forge failed, and is trying again; its log says why", time.Now().UTC()
 			}
 		}

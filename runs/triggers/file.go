@@ -156,10 +156,10 @@ func upTo(most int) func(string) (int, error) {
 	}
 }
 
-func shaped(pattern, wanted string, tidy func(string) string) func(string) (string, error) {
+func matching(pattern, wanted string, normalize func(string) string) func(string) (string, error) {
 	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^(?:" + pattern + ")$") })
 	return func(typed string) (string, error) {
-		if word := tidy(typed); compiled().MatchString(word) {
+		if word := normalize(typed); compiled().MatchString(word) {
 			return word, nil
 		}
 		return "", errors.New("must be " + wanted)
@@ -168,10 +168,10 @@ func shaped(pattern, wanted string, tidy func(string) string) func(string) (stri
 
 var (
 	// A trigger's name goes into refs and URLs.
-	parseName      = shaped(`[a-z0-9][a-z0-9_-]{0,63}`, "up to 64 letters, digits, - and _", strings.ToLower)
-	parseAccount   = shaped(`\w[\w.-]{0,99}`, "one name, with no spaces", strings.ToLower)
-	parseEventName = shaped(`\w[\w.:/-]{0,99}`, "the one word that the run waits for", strings.TrimSpace)
-	parseModel     = shaped(`([\w.-]+:)?[\w.-]+(/\w[\w.:/@+=-]{0,199})?`, "NAME or NAME/MODEL_ID, where NAME is from `model list`", strings.TrimSpace)
+	parseName      = matching(`[a-z0-9][a-z0-9_-]{0,63}`, "up to 64 letters, digits, - and _", strings.ToLower)
+	parseAccount   = matching(`\w[\w.-]{0,99}`, "one name, with no spaces", strings.ToLower)
+	parseEventName = matching(`\w[\w.:/-]{0,99}`, "the one word that the run waits for", strings.TrimSpace)
+	parseModel     = matching(`([\w.-]+:)?[\w.-]+(/\w[\w.:/@+=-]{0,199})?`, "NAME or NAME/MODEL_ID, where NAME is from `model list`", strings.TrimSpace)
 )
 
 func parsePattern(typed string) (string, error) {

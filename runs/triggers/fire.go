@@ -3,6 +3,7 @@ package triggers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -21,9 +22,12 @@ const firstEvent = "trigger"
 
 // fire wakes the runs that an event is for, or else starts one. reached lists those that have it already.
 func (e *Engine) fire(a armed, event events.Event, reached []string) error {
-	home, err := e.homeOf(a.Trigger, event)
-	sleepers, listErr := e.sleepers(a.Trigger, event, home)
-	if err = cmp.Or(err, listErr); err != nil {
+	place, err := e.placeFor(a.Trigger, event)
+	if err != nil {
+		return err
+	}
+	waiting, err := e.recipients(a.Trigger, event, place)
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -31,11 +35,11 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 			a.Firings, a.Fired, a.LastEvent, a.LastRun = a.Firings+1, time.Now().UTC(), event.ID, reached[0]
 		}
 	}()
-	sleepers = slices.DeleteFunc(sleepers, func(v runs.View) bool { return slices.Contains(reached, v.Run.ID) })
-	if len(sleepers) == 0 && (len(reached) > 0 || !a.starts()) {
+	waiting = slices.DeleteFunc(waiting, func(v runs.View) bool { return slices.Contains(reached, v.Run.ID) })
+	if len(waiting) == 0 && (len(reached) > 0 || !a.starts()) {
 		return nil
 	}
-	depth, err := e.admit(a, event)
+	depth, err := e.checkLimits(a, event)
 	if err != nil {
 		return err
 	}
@@ -47,7 +51,7 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 	sender := agent
 	sender.Actor = a.actor()
 	var full error // one run's limit keeps the event from no other
-	for _, v := range sleepers {
+	for _, v := range waiting {
 		switch _, err := e.repo.Runs.Send(e.ctx, sender, v.Run.ID, message); {
 		case err == nil:
 			reached = append(reached, v.Run.ID)
@@ -60,15 +64,15 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 	if len(reached) > 0 || full != nil || !a.starts() {
 		return full
 	}
-	v, err := e.start(a, agent, event, home, message)
+	v, err := e.start(a, agent, event, place, message)
 	if err == nil {
 		reached = []string{v.Run.ID}
 	}
 	return err
 }
 
-// admit refuses an event that may not fire, and gives the depth of one that may.
-func (e *Engine) admit(a armed, event events.Event) (depth int, err error) {
+// checkLimits refuses an event that may not fire, and gives the depth of one that may.
+func (e *Engine) checkLimits(a armed, event events.Event) (depth int, err error) {
 	if time.Since(a.Hour) >= time.Hour {
 		a.Hour, a.Firings = time.Now().UTC(), 0
 	}
@@ -99,8 +103,8 @@ func (t Trigger) tooOften() error {
 	return fault.New(fault.Limit, "the trigger has fired %d times within an hour, which is its per_hour", t.PerHour).Hint("wait, or raise per_hour in %s", Path)
 }
 
-// homeOf returns the agent's open Place that an event is about. It is zero if the event needs a new one.
-func (e *Engine) homeOf(t Trigger, event events.Event) (places.Place, error) {
+// placeFor returns the agent's open Place that an event is about. It is zero if the event needs a new one.
+func (e *Engine) placeFor(t Trigger, event events.Event) (places.Place, error) {
 	mine := func(p *places.Place) bool { return p.State == places.Open && strings.EqualFold(p.Owner, t.As) }
 	if slices.Contains(forAssignee, event.Kind) {
 		found, err := e.repo.Places.Select(1, func(p *places.Place) bool { return p.Task == event.Task && mine(p) })
@@ -119,22 +123,22 @@ func (e *Engine) homeOf(t Trigger, event events.Event) (places.Place, error) {
 	return p, fault.New(fault.Conflict, "the Place %s has been %s", p.Name, p.State).Hint("`place restore` opens a discarded one again")
 }
 
-// sleepers lists the unfinished runs that would take the event.
-func (e *Engine) sleepers(t Trigger, event events.Event, home places.Place) ([]runs.View, error) {
+// recipients lists the unfinished runs that would take the event.
+func (e *Engine) recipients(t Trigger, event events.Event, place places.Place) ([]runs.View, error) {
 	if t.Wake == "" {
 		return nil, nil
 	}
-	addressed := home.ID != "" || slices.Contains(forAssignee, event.Kind)
+	addressed := place.ID != "" || slices.Contains(forAssignee, event.Kind)
 	return e.repo.Runs.List(runs.Query{Unfinished: true, Takes: func(r runs.Run) bool {
 		switch {
-		case !strings.EqualFold(r.Actor.Name, t.As) || addressed && r.PlaceID != home.ID && (home.ID != "" || t.starts()):
+		case !strings.EqualFold(r.Actor.Name, t.As) || addressed && r.PlaceID != place.ID && (place.ID != "" || t.starts()):
 			return false
 		case !t.starts() && r.Created.Truncate(time.Millisecond).After(event.Time): // as when entries are read again after a crash
 			return false
 		case r.WaitingFor == t.Wake:
 			return true
 		case r.Agent.Harness != "": // which hears every event at once, so it gets only those about its own work
-			return home.ID != ""
+			return place.ID != ""
 		}
 		// A command that is not waiting may never do so, and must not swallow an event that could start a run.
 		return !t.starts()
@@ -163,25 +167,25 @@ func (e *Engine) request(ctx context.Context, t Trigger) (request runs.Request, 
 	return request, err
 }
 
-func (e *Engine) start(a armed, agent identity.Principal, event events.Event, home places.Place, message runs.Event) (runs.View, error) {
+func (e *Engine) start(a armed, agent identity.Principal, event events.Event, place places.Place, message runs.Event) (runs.View, error) {
 	request, err := e.request(e.ctx, a.Trigger)
-	request.By, request.Event, request.Scratch = a.actor(), &message, home.ID == "" && !slices.Contains(forAssignee, event.Kind)
-	if err == nil && home.ID == "" {
-		home, err = e.open(a.Trigger, agent, event)
+	request.By, request.Event, request.Scratch = a.actor(), &message, place.ID == "" && !slices.Contains(forAssignee, event.Kind)
+	if err == nil && place.ID == "" {
+		place, err = e.openPlace(a.Trigger, agent, event)
 	}
 	if err != nil {
 		return runs.View{}, err
 	}
-	request.Place = home.Name
+	request.Place = place.Name
 	v, err := e.repo.Runs.Start(e.ctx, request)
 	if err != nil && request.Scratch && fault.KindOf(err) != fault.Internal && e.ctx.Err() == nil {
-		e.discardUnused(agent, home.ID, "Its run could not start.")
+		e.discardUnused(agent, place.ID, "Its run could not start.")
 	}
 	return v, err
 }
 
-// open makes a Place whose name follows from the event, so that a crash before the run's start leaves no second one.
-func (e *Engine) open(t Trigger, agent identity.Principal, event events.Event) (places.Place, error) {
+// openPlace makes a Place whose name follows from the event, so that a crash before the run's start leaves no second one.
+func (e *Engine) openPlace(t Trigger, agent identity.Principal, event events.Event) (places.Place, error) {
 	draft := places.Draft{Name: t.Name + "-" + event.ID, From: event.Commit}
 	if slices.Contains(forAssignee, event.Kind) {
 		draft = places.Draft{Name: "task-" + event.Task, Title: event.Title, Task: event.Task}
@@ -209,7 +213,7 @@ func (e *Engine) clearScratch(id string) {
 func (e *Engine) discardUnused(agent identity.Principal, id, reason string) {
 	p, err := e.repo.Places.Find(id)
 	others, listErr := e.repo.Runs.List(runs.Query{Unfinished: true, Place: &p}, 1)
-	if err = cmp.Or(err, listErr); err == nil && p.State == places.Open && p.Revision == 1 && p.Comments == 0 && len(others) == 0 {
+	if err = errors.Join(err, listErr); err == nil && p.State == places.Open && p.Revision == 1 && p.Comments == 0 && len(others) == 0 {
 		_, err = e.repo.Places.Discard(e.ctx, agent, id, reason, p.Head.String())
 	}
 	if err != nil && e.ctx.Err() == nil {

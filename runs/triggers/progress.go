@@ -1,7 +1,6 @@
 package triggers
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,7 +19,7 @@ const (
 	saveDelay = time.Second
 )
 
-// progress is how far a trigger has read the ledger, and how it has fared.
+// progress is how far a trigger has read the ledger, with its latest firing and failure.
 type progress struct {
 	Version int       `json:"version"`
 	Seq     int       `json:"seq"`
@@ -41,10 +40,10 @@ func (p progress) encode() string {
 	return string(encoded)
 }
 
-// settle keeps a refusal for `trigger list`. It returns any other error, after which the same is tried again.
-func (e *Engine) settle(a armed, what string, err error) error {
-	passes := fault.KindOf(err) == fault.Internal && !refs.IsDamage(err) // damage stays, and would hold up every later event
-	if err == nil || passes || errors.Is(err, refs.ErrStale) || e.ctx.Err() != nil {
+// noteRefusal keeps a refusal for `trigger list`. It returns any other error, so that the event is tried again.
+func (e *Engine) noteRefusal(a armed, what string, err error) error {
+	temporary := fault.KindOf(err) == fault.Internal && !refs.IsDamage(err) // damage stays, and would hold up every later event
+	if err == nil || temporary || errors.Is(err, refs.ErrStale) || e.ctx.Err() != nil {
 		return err
 	}
 	shown := err
@@ -75,7 +74,7 @@ func (e *Engine) save(all bool) (postponed bool, err error) {
 		if failed := e.repo.Save(context.WithoutCancel(e.ctx), c.Name, c.progress.encode()); failed == nil {
 			c.saved, c.missed = c.progress, false
 		} else {
-			err = cmp.Or(err, failed)
+			err = errors.Join(err, failed)
 		}
 	}
 	return postponed, err

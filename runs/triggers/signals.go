@@ -32,7 +32,7 @@ func (e *Engine) tick() (next time.Time, err error) {
 	}
 	for _, a := range e.armed() {
 		if due := a.nextTick(); !due.IsZero() && !due.After(time.Now()) {
-			if err := e.settle(a, "the tick of "+due.Format(time.RFC3339), e.recordTick(a, due)); err != nil {
+			if err := e.noteRefusal(a, "the tick of "+due.Format(time.RFC3339), e.recordTick(a, due)); err != nil {
 				return next, err
 			}
 			a.Ticked = time.Now().UTC()

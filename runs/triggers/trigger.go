@@ -71,7 +71,7 @@ func (t Trigger) matches(e events.Event, trunk string) bool {
 	case !slices.Contains(t.On, e.Kind), e.Peer != "" && !slices.Contains(t.Peers, strings.ToLower(e.Peer)):
 		return false
 	case names(e.Origin.Name) && !e.Origin.Human() && e.Kind != events.CheckFailed && e.Kind != events.ChecksPassed:
-		return false // its own doing, which a verdict on its work is not
+		return false // an agent's own actions do not fire its trigger, though the results of checks on its work do
 	case slices.Contains(forOwner, e.Kind):
 		return names(e.Owner)
 	case slices.Contains(forAssignee, e.Kind):

@@ -22,8 +22,8 @@ var repoFiles = rig.Files{
 	".agents/skills/ship/SKILL.md": "---\nname: ship\ndescription: Prepares a release of the widget.\n---\nTag it.\n",
 }
 
-// desk is a forge with the repository demo, and the admin's model mock.
-type desk struct {
+// fixture is a forge with the repository demo, and the admin's model mock.
+type fixture struct {
 	*rig.Forge
 	t        *testing.T
 	provider *provider.Provider
@@ -32,8 +32,8 @@ type desk struct {
 	key      string
 }
 
-func newDesk(t *testing.T, harness, kind, key string, script provider.Script) *desk {
-	d := &desk{Forge: rig.Start(t, "--mount", rig.Harnesses(t)), t: t, provider: provider.Start(script), harness: harness, model: "scripted", key: key}
+func newFixture(t *testing.T, harness, kind, key string, script provider.Script) *fixture {
+	d := &fixture{Forge: rig.Start(t, "--mount", rig.Harnesses(t)), t: t, provider: provider.Start(script), harness: harness, model: "scripted", key: key}
 	t.Cleanup(d.provider.Close)
 	d.Seed("demo", repoFiles)
 	d.Admin.Run("model", "add", "mock", "--kind", kind, "--url", d.provider.URL, "--key", key).OK()
@@ -41,30 +41,32 @@ func newDesk(t *testing.T, harness, kind, key string, script provider.Script) *d
 }
 
 // slow says to leave out what is the same for every harness, since each start of pi takes seconds.
-func (d *desk) slow() bool { return d.harness == "pi" && !proof.Long() }
+func (d *fixture) slow() bool { return d.harness == "pi" && !proof.Long() }
 
 func newKey() string { return "key-" + rand.Text() }
 
-// withEach runs a test for each harness, on a desk of its own.
-func withEach(t *testing.T, test func(t *testing.T, open func(provider.Script) *desk)) {
+// withEach runs a test for each harness, on a fixture of its own.
+func withEach(t *testing.T, test func(t *testing.T, open func(provider.Script) *fixture)) {
 	t.Parallel()
 	for harness, kind := range map[string]string{"codex": "openai", "pi": "anthropic"} {
 		t.Run(harness, func(t *testing.T) {
 			t.Parallel()
-			test(t, func(script provider.Script) *desk { return newDesk(t, harness, kind, newKey(), script) })
+			test(t, func(script provider.Script) *fixture { return newFixture(t, harness, kind, newKey(), script) })
 		})
 	}
 }
 
-func (d *desk) start(place, prompt string, flags ...string) string {
+func (d *fixture) start(place, prompt string, flags ...string) string {
 	d.t.Helper()
 	return rig.JSON[api.Run](d.Admin, append([]string{"run", "start", "demo", place, "--harness", d.harness, "--model", "mock/" + d.model, "--prompt", prompt}, flags...)...).ID
 }
 
-func (d *desk) show(id string) api.Run { return rig.JSON[api.Run](d.Admin, "run", "show", "demo", id) }
+func (d *fixture) show(id string) api.Run {
+	return rig.JSON[api.Run](d.Admin, "run", "show", "demo", id)
+}
 
 // end waits for a run, which must end in this state.
-func (d *desk) end(id, state string) api.Run {
+func (d *fixture) end(id, state string) api.Run {
 	d.t.Helper()
 	d.Admin.Run("run", "wait", "demo", id)
 	run := d.show(id)
@@ -74,12 +76,12 @@ func (d *desk) end(id, state string) api.Run {
 	return run
 }
 
-func (d *desk) file(id, path string) string {
+func (d *fixture) file(id, path string) string {
 	d.t.Helper()
 	return d.Admin.Run("run", "file", "demo", id, path).OK()
 }
 
-func (d *desk) holds(text string, phrases ...string) {
+func (d *fixture) holds(text string, phrases ...string) {
 	d.t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(text, phrase) {
@@ -88,13 +90,13 @@ func (d *desk) holds(text string, phrases ...string) {
 	}
 }
 
-func (d *desk) last() provider.Request {
+func (d *fixture) last() provider.Request {
 	all := d.provider.Requests()
 	return all[len(all)-1]
 }
 
 // keptNowhere looks in the log, in every file of the forge and in every object of the repository.
-func (d *desk) keptNowhere(secret string) {
+func (d *fixture) keptNowhere(secret string) {
 	d.t.Helper()
 	c := d.Admin.Clone("demo", "--mirror")
 	c.Git("fetch", "origin", "+refs/bailey/*:refs/bailey/*").OK()

@@ -32,7 +32,7 @@ func TestAHarnessFinishesATaskWithAKeyThatItNeverSees(t *testing.T) {
 		t.Run(c.harness+"-"+c.kind, func(t *testing.T) {
 			t.Parallel()
 			leaked := rig.Secret()
-			d := newDesk(t, c.harness, c.kind, c.key, provider.Commands(
+			d := newFixture(t, c.harness, c.kind, c.key, provider.Commands(
 				"rm -rf old; env; printf 'found\\n%s%s\\n' "+leaked[:10]+" "+leaked[10:], // Codex asks before an rm -rf
 				`echo hello >greeting.txt; bailey place comment demo "$BAILEY_PLACE" 'I have greeted.'`))
 			d.model = c.model // a harness works in another way with a model that it knows
@@ -63,7 +63,7 @@ func TestAHarnessFinishesATaskWithAKeyThatItNeverSees(t *testing.T) {
 }
 
 func TestFilesAndConversationSurviveACrashAndRewindInAFork(t *testing.T) {
-	withEach(t, func(t *testing.T, open func(provider.Script) *desk) {
+	withEach(t, func(t *testing.T, open func(provider.Script) *fixture) {
 		third := newGate()
 		d := open(func(ctx context.Context, r provider.Request) provider.Reply {
 			switch {
@@ -108,7 +108,7 @@ func TestFilesAndConversationSurviveACrashAndRewindInAFork(t *testing.T) {
 }
 
 func TestEventsSteerAnAgentAndWakeIt(t *testing.T) {
-	withEach(t, func(t *testing.T, open func(provider.Script) *desk) {
+	withEach(t, func(t *testing.T, open func(provider.Script) *fixture) {
 		first := newGate()
 		d := open(func(ctx context.Context, r provider.Request) provider.Reply {
 			switch {
@@ -138,7 +138,7 @@ func TestEventsSteerAnAgentAndWakeIt(t *testing.T) {
 }
 
 func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
-	withEach(t, func(t *testing.T, open func(provider.Script) *desk) {
+	withEach(t, func(t *testing.T, open func(provider.Script) *fixture) {
 		leaked := rig.Secret()
 		var brokeOff atomic.Bool
 		d := open(func(ctx context.Context, r provider.Request) provider.Reply {
@@ -188,7 +188,7 @@ func TestAFailureNamesItsCauseAndKeepsTheTurns(t *testing.T) {
 
 func TestAHarnessOnTheForgesPathNeedsNoMountAndSleeps(t *testing.T) {
 	t.Parallel()
-	d := &desk{Forge: rig.New(t, t.TempDir()), t: t, provider: provider.Start(provider.Commands("bailey sleep 1h")), harness: "codex", model: "scripted"}
+	d := &fixture{Forge: rig.New(t, t.TempDir()), t: t, provider: provider.Start(provider.Commands("bailey sleep 1h")), harness: "codex", model: "scripted"}
 	defer d.provider.Close()
 	d.Prepare = func(server *exec.Cmd) {
 		server.Env = append(server.Env, "PATH="+rig.Harnesses(t)+"/.bin:"+os.Getenv("PATH"))

@@ -33,7 +33,7 @@ func TestScripts(t *testing.T) {
 
 func TestACrashDoesNotRefillABudget(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, "", "openai", newKey(), provider.Commands())
+	d := newFixture(t, "", "openai", newKey(), provider.Commands())
 	call := `python3 -c 'import os, urllib.request as u; u.urlopen(os.environ["OPENAI_BASE_URL"] + "/responses", b"{}").read()' && sleep 600`
 	begun := rig.JSON[api.Run](d.Admin, "run", "start", "demo", "spend", "--model", "mock", "--budget", "100", "--", "sh", "-c", call)
 	rig.Eventually(t, "the call's cost is on record", func() bool { return d.show(begun.ID).Record != begun.Record })

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/proof"
-	"github.com/bailey-forge/bailey/test/internal/crowd"
+	"github.com/bailey-forge/bailey/test/internal/load"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 	"golang.org/x/sync/errgroup"
 )
@@ -66,7 +66,7 @@ type followedForge struct{ home, follower *rig.Forge }
 
 func newFollowedForge(b *testing.B, entries int) followedForge {
 	home := rig.Start(b)
-	agents := crowd.Gather(b, home, 16)
+	agents := load.ConnectAgents(b, home, 16)
 	var filling errgroup.Group
 	for _, a := range agents {
 		filling.Go(func() (err error) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/proof"
-	"github.com/bailey-forge/bailey/test/internal/crowd"
+	"github.com/bailey-forge/bailey/test/internal/load"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 	"golang.org/x/sync/errgroup"
 )
@@ -23,7 +23,7 @@ func BenchmarkThousandAgents(b *testing.B) {
 	const round = 10 * time.Second
 	for b.Loop() {
 		f := rig.Start(b)
-		for what, took := range crowd.Work(b, f, crowd.Gather(b, f, 1000), int(*loadTime/round), round) {
+		for what, took := range load.Work(b, f, load.ConnectAgents(b, f, 1000), int(*loadTime/round), round) {
 			slices.Sort(took)
 			b.ReportMetric(proof.Median(took), what+"-median-ms")
 			b.ReportMetric(took[len(took)*99/100].Seconds()*1000, what+"-p99-ms")
@@ -35,13 +35,13 @@ func BenchmarkThousandAgents(b *testing.B) {
 
 type agedForge struct {
 	*rig.Forge
-	agent *crowd.Agent
+	agent *load.Agent
 }
 
 func newAgedForge(b *testing.B, age int) agedForge {
 	f := rig.Start(b)
-	agents := crowd.Gather(b, f, 16)
-	must(b, livePast(agents, crowd.Connect(b, f, f.Admin), age))
+	agents := load.ConnectAgents(b, f, 16)
+	must(b, livePast(agents, load.Connect(b, f, f.Admin), age))
 	for _, a := range agents {
 		must(b, a.Poll(), a.Push())
 	}
@@ -50,11 +50,11 @@ func newAgedForge(b *testing.B, age int) agedForge {
 }
 
 // livePast gives each Place a run that changes a file, and comments. Every second one is promoted, and the rest discarded.
-func livePast(agents []*crowd.Agent, admin *crowd.Agent, places int) error {
+func livePast(agents []*load.Agent, admin *load.Agent, places int) error {
 	var aging errgroup.Group
 	for _, a := range agents {
 		aging.Go(func() (err error) {
-			do := func(who *crowd.Agent, format string, args ...any) {
+			do := func(who *load.Agent, format string, args ...any) {
 				if err == nil {
 					_, err = who.Run(fmt.Sprintf(format, args...), "")
 				}

@@ -147,7 +147,7 @@ func TestReviewWithoutScript(t *testing.T) {
 	}
 }
 
-func TestReviewByKeyboardBesideARival(t *testing.T) {
+func TestReviewByKeyboardBesideAConflictingPlace(t *testing.T) {
 	t.Parallel()
 	f, clone := offerLogin(t, "")
 	clone.Git("reset", "--hard", "origin/main").OK()
@@ -274,7 +274,7 @@ func TestPromotionTrustsOnlyTheEpisodesThatWereShown(t *testing.T) {
 	tab.Inspect("why")
 }
 
-func TestALineCommentOutlastsItsSession(t *testing.T) {
+func TestALineCommentSurvivesTheEndOfItsSession(t *testing.T) {
 	t.Parallel()
 	f, _ := offerLogin(t, "")
 	tab := chrome.SignIn(t, f, f.Admin)

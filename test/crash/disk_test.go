@@ -62,7 +62,7 @@ type flush struct {
 	idle   bool // it found nothing to save
 }
 
-// replay fails at the first event that a power cut could have made a lie or a loss.
+// replay fails at the first event that a power cut could have turned into a false acknowledgement or a loss.
 func replay(events []event) (flushes []flush, err error) {
 	d := &disk{names: map[string]*file{".": {}}, fresh: map[string]bool{}, dirty: map[*file]bool{}}
 	for i, e := range events {

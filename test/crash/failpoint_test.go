@@ -37,7 +37,7 @@ func TestFailureAtEachStep(t *testing.T) {
 	for i, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			b := newBench(t, s, func(*exec.Cmd) {})
+			b := newRunner(t, s, func(*exec.Cmd) {})
 			steps, _, _ := b.try(b.next(), "none")
 			if plan, ok := hardest[s.name]; ok && !b.fail(plan[0], plan[1]) {
 				t.Errorf("%q was not reached", plan)
@@ -72,12 +72,12 @@ func ordinal(step string) int {
 	return n
 }
 
-func (b *bench) fail(failure, step string) (fired bool) {
+func (b *runner) fail(failure, step string) (fired bool) {
 	c := b.next()
 	b.Logf("%s: %s at %q", b.repo, failure, step)
 	_, fired, acknowledged := b.try(c, failure+" "+step)
 	// After a failed sync a repository may be read-only. After any other error it must carry on.
-	if failure != "crash" && !strings.HasPrefix(step, "sync ") && !b.resting() && !acknowledged && !c.present() {
+	if failure != "crash" && !strings.HasPrefix(step, "sync ") && !b.awaitsDisk() && !acknowledged && !c.present() {
 		if acknowledged = c.attempt(); !acknowledged {
 			b.Fatal("the change still fails, though the disk has recovered")
 		}

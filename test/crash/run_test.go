@@ -40,20 +40,20 @@ func step(w world) change {
 	}
 }
 
-// resting reports whether a run waits for the disk to recover, which it asks only twice a minute.
-func (w world) resting() bool {
+// awaitsDisk reports whether a run waits for the disk to recover, which it asks only twice a minute.
+func (w world) awaitsDisk() bool {
 	log := w.Log()
 	return strings.Contains(log[strings.LastIndex(log, "Bailey is running"):], `could not be recorded" repo=`+w.repo+" ")
 }
 
-// awaitRun reports whether a run succeeds without a rest.
+// awaitRun reports whether a run succeeds without waiting for the disk.
 func (w world) awaitRun(start *exec.Cmd) bool {
 	if err := start.Start(); err != nil {
 		w.Fatal(err)
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- start.Wait() }()
-	rig.Eventually(w.T, "the run ends or rests", func() bool { return len(ended) > 0 || w.resting() })
+	rig.Eventually(w.T, "the run ends or rests", func() bool { return len(ended) > 0 || w.awaitsDisk() })
 	_ = start.Process.Kill() // if it is still there
 	return <-ended == nil
 }

@@ -12,8 +12,8 @@ import (
 	"testing"
 )
 
-// largestChatter is the size of SSH's keepalives, window adjustments and exit statuses. Any reply is larger.
-const largestChatter = 68
+// largestSSHControl is the size of SSH's keepalives, window adjustments and exit statuses. Any reply is larger.
+const largestSSHControl = 68
 
 // calls maps the system calls that matter to what they do.
 var calls = map[string]string{
@@ -44,7 +44,7 @@ func trace(t *testing.T, s scenario, plan string) []event {
 		t.Fatal(err)
 	}
 	output := filepath.Join(t.TempDir(), "trace")
-	b := newBench(t, s, func(server *exec.Cmd) {
+	b := newRunner(t, s, func(server *exec.Cmd) {
 		// As a daemon, strace leaves the server the process that the test started. Not each processor has each call.
 		server.Path, server.Args = strace, append([]string{
 			strace, "--daemonize", "--follow-forks", "--seccomp-bpf", "--successful-only", "--decode-fds=path,socket", "--string-limit=0",
@@ -90,7 +90,7 @@ func parseTrace(text, data string, c control) (events []event) {
 			if accepted[match[4]] = true; client {
 				events = append(events, event{call: "accept"})
 			}
-		case e.call == "write" && accepted[e.path] && (size > largestChatter || !client):
+		case e.call == "write" && accepted[e.path] && (size > largestSSHControl || !client):
 			e.call, indexing = "reply", -1
 			events = append(events, e)
 		case isData && indexing < 0 && strings.Contains(inside, ".git/bailey/index/"):

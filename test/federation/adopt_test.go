@@ -54,7 +54,7 @@ func TestAFollowerCarriesOnWithEverything(t *testing.T) {
 	}
 
 	b.sync()
-	b.rewire(a).cutAfter(0)
+	b.throughRelay(a).cutAfter(0)
 	a.must("task", "open", "demo", "Only the third forge hears of it")
 	c.sync()
 	a.Kill()
@@ -99,7 +99,7 @@ func TestAdoptionKeepsWhatUnsentWorkHid(t *testing.T) {
 	a, b, _ := pair(t, readme)
 	a.must("place", "create", "demo", "talk")
 	b.sync()
-	link := b.rewire(a)
+	link := b.throughRelay(a)
 	link.cutAfter(0)
 	for _, s := range []site{b, a} {
 		s.must("place", "comment", "demo", "talk", "From "+s.name)
@@ -115,7 +115,7 @@ func TestAdoptionKeepsWhatUnsentWorkHid(t *testing.T) {
 	same(t, "authors", []string{b.recall("walruses").Author, b.recall("pelicans").Author}, "admin@a", "admin")
 }
 
-func TestKeysChangeHandsWithTheOldOnesSignature(t *testing.T) {
+func TestAKeyHandoverIsSignedByTheOldKey(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, readme)
 	first := a.key()

@@ -25,7 +25,7 @@ func TestBothSidesConvergeWhateverIsCutOrKilled(t *testing.T) {
 	rounds = max(rounds, 8)
 	random := mathrand.New(mathrand.NewPCG(uint64(rounds), 7))
 	a, b, atHome := pair(t, readme)
-	link, work := b.rewire(a), b.writer()
+	link, work := b.throughRelay(a), b.writer()
 	heads := []string{work.Commit("Start", nil)}
 	work.Git("push", "origin", "HEAD:work").OK()
 	task := rig.JSON[api.Task](b.Admin, "task", "open", "demo", "Talk").ID
@@ -88,7 +88,7 @@ func TestAFirstFollowThatIsCutLeavesNothing(t *testing.T) {
 	a.Introduce("b", b.Forge)
 	b.Introduce("a", a.Forge)
 	a.must("repo", "share", "demo", "b", "reader")
-	link := b.rewire(a)
+	link := b.throughRelay(a)
 	link.cutAfter(100_000)
 	b.Admin.Run("repo", "follow", "a", "demo").Refused("cut midway")
 	left, _ := filepath.Glob(b.Data + "/repos/*")

@@ -127,8 +127,8 @@ func same(t *testing.T, what string, got []string, want ...string) {
 	}
 }
 
-// cable carries a follower's connections to its home, until it is cut.
-type cable struct {
+// relay carries a follower's connections to its home, until it is cut.
+type relay struct {
 	address string
 
 	mu     sync.Mutex
@@ -136,14 +136,14 @@ type cable struct {
 	conns  []net.Conn
 }
 
-// rewire puts a cable between a follower and its home.
-func (s site) rewire(home site) *cable {
+// throughRelay puts a relay between a follower and its home.
+func (s site) throughRelay(home site) *relay {
 	s.t.Helper()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	c, target := &cable{address: l.Addr().String(), budget: -1}, home.SSH
+	c, target := &relay{address: l.Addr().String(), budget: -1}, home.SSH
 	s.t.Cleanup(func() {
 		l.Close()
 		c.cutAfter(0)
@@ -166,7 +166,7 @@ func (s site) rewire(home site) *cable {
 	return c
 }
 
-func (c *cable) carry(from, to net.Conn) {
+func (c *relay) carry(from, to net.Conn) {
 	defer from.Close()
 	defer to.Close()
 	for buffer := make([]byte, 4096); ; {
@@ -185,7 +185,7 @@ func (c *cable) carry(from, to net.Conn) {
 	}
 }
 
-func (c *cable) cutAfter(bytes int) {
+func (c *relay) cutAfter(bytes int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.budget = bytes; bytes == 0 {
@@ -195,4 +195,4 @@ func (c *cable) cutAfter(bytes int) {
 	}
 }
 
-func (c *cable) mend() { c.cutAfter(-1) }
+func (c *relay) mend() { c.cutAfter(-1) }

@@ -91,7 +91,7 @@ func TestThreeForgesReviewAndPromote(t *testing.T) {
 	equal(t, "tasks at the new home", len(rig.JSON[[]api.Task](c.Admin, "task", "list", "copy")), 1)
 }
 
-func TestAFollowerHearsUnaskedThatItsPushIsDiscarded(t *testing.T) {
+func TestAFollowerIsNotifiedThatItsPushIsDiscarded(t *testing.T) {
 	t.Parallel()
 	a, b, _ := pair(t, readme)
 	human := b.Admin.Clone("demo")
@@ -108,7 +108,7 @@ func TestAFollowerHearsUnaskedThatItsPushIsDiscarded(t *testing.T) {
 func TestVerdictsTravelBack(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, readme)
-	link, work := b.rewire(a), b.writer()
+	link, work := b.throughRelay(a), b.writer()
 
 	// The follower's human may touch this there, and is an agent at home.
 	human := b.Admin.Clone("demo")

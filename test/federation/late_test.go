@@ -9,10 +9,10 @@ import (
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
-func TestWorkThatTheHomeHasOvertakenFindsItsPlace(t *testing.T) {
+func TestAFollowersOutdatedWorkStillReachesItsPlace(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, readme)
-	link, work := b.rewire(a), b.Admin.Clone("demo")
+	link, work := b.throughRelay(a), b.Admin.Clone("demo")
 	revise := func(place string, files rig.Files) string {
 		work.Git("checkout", place).OK()
 		head := work.Commit("Revise", files)

@@ -11,7 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
-func TestAPeersPlaceNeverAnswersToALocalName(t *testing.T) {
+func TestALocalNameNeverResolvesToAPeersPlace(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, readme)
 	b.Kill()

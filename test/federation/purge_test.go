@@ -12,7 +12,7 @@ const secret = "correct-horse-staple"
 func TestAFollowerErasesWhatItsHomePurges(t *testing.T) {
 	t.Parallel()
 	a, b, _ := pair(t, rig.Files{"config.ini": "pass " + secret + "\n", ".gitattributes": "*.bin filter=lfs\n"})
-	link, work := b.rewire(a), withLFS(b.writer())
+	link, work := b.throughRelay(a), withLFS(b.writer())
 	work.Commit("Add a note", rig.Files{"notes.txt": "a note\n", "dump.bin": "a dump with " + secret})
 	work.Git("push", "origin", "HEAD:notes").OK()
 	b.must("place", "comment", "demo", "notes", "Is it "+secret+"?")

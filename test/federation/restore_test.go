@@ -45,7 +45,7 @@ func TestAHomeThatGoesBackInTime(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, rig.Files{".gitattributes": "*.bin filter=lfs\n"})
 	a.must("task", "open", "demo", "Replace "+secret)
-	link, backup := b.rewire(a), a.backUp()
+	link, backup := b.throughRelay(a), a.backUp()
 	putBack := func() {
 		link.cutAfter(0)
 		a.restore(backup)

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestOfRivalFollowsOneMakesACopy(t *testing.T) {
+func TestConcurrentFollowsMakeOneCopy(t *testing.T) {
 	t.Parallel()
 	a, b, _ := pair(t, readme)
 	b.must("repo", "delete", "demo", "--yes")

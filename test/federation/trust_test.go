@@ -11,10 +11,10 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-func TestWhatTheHomeTakesOnAPeersWord(t *testing.T) {
+func TestWhatTheHomeAcceptsFromAPeerUnverified(t *testing.T) {
 	t.Parallel()
 	a, b, atHome := pair(t, readme)
-	link, work := b.rewire(a), b.writer()
+	link, work := b.throughRelay(a), b.writer()
 
 	t.Log("under require_signed, a peer's commits need a signature")
 	link.cutAfter(0)

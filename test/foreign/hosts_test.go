@@ -28,7 +28,7 @@ func inFrontOf(t *testing.T, host *githost.Host, refuse func(w http.ResponseWrit
 	return front.URL
 }
 
-func TestAnImportMeetsAHostsDemandsOrRepeatsItsReason(t *testing.T) {
+func TestAnImportAuthenticatesOrReportsTheHostsReason(t *testing.T) {
 	t.Parallel()
 	f, host := rig.Start(t), githost.Start(t, password)
 	url, dir := host.Create("source", "main")

@@ -25,8 +25,8 @@ const (
 	inTransit = 16 * mib
 )
 
-// excess is one way past a limit.
-type excess struct {
+// overLimit is one way past a limit.
+type overLimit struct {
 	name    string
 	send    func(*testing.T, io.Reader) (said string)
 	input   io.Reader
@@ -50,7 +50,7 @@ func TestPastTheLimitOfCommitsTheRefusalIsCheap(t *testing.T) {
 	for range 100_000 {
 		tip = commits.Commit(tree, tip)
 	}
-	m.refuses(t, excess{"too many commits", m.overSSH("git-receive-pack", "demo"),
+	m.refuses(t, overLimit{"too many commits", m.overSSH("git-receive-pack", "demo"),
 		bytes.NewReader(rawgit.Push(rawgit.Branch, tip, commits.Bytes())), "limit of 100000 new commits", 32 * mib})
 }
 
@@ -61,9 +61,9 @@ func capped(t *testing.T, flags ...string) team {
 	return gather(f, readme)
 }
 
-func (m team) refuses(t *testing.T, all ...excess) {
+func (m team) refuses(t *testing.T, all ...overLimit) {
 	f := m.Forge
-	slices.SortStableFunc(all, func(a, b excess) int { return cmp.Compare(a.limit, b.limit) }) // so that none hides in the garbage of another
+	slices.SortStableFunc(all, func(a, b overLimit) int { return cmp.Compare(a.limit, b.limit) }) // so that none hides in the garbage of another
 	for _, e := range all {
 		t.Run(e.name, func(t *testing.T) {
 			before := resetPeak(t, f)
@@ -131,7 +131,7 @@ func withPolicy(policy string) io.Reader {
 	})
 }
 
-func (m team) pushes() []excess {
+func (m team) pushes() []overLimit {
 	push, zeros, some := m.overSSH("git-receive-pack", "demo"), make([]byte, 1<<16), object.EmptyTree
 	header := func(count string) string {
 		return string(rawgit.Push(rawgit.Branch, some, []byte("PACK\x00\x00\x00\x02"+count)))
@@ -147,7 +147,7 @@ func (m team) pushes() []excess {
 		aliases += fmt.Sprintf(", {name: a%d, verdict: hold, paths: *many}", i)
 	}
 	long := rawgit.Packet("shallow " + strings.Repeat("a", 60_000))
-	return []excess{
+	return []overLimit{
 		{"too many objects", push, &endless{start: header("\x7f\x00\x00\x00"), piece: "x"}, "objects, past the limit of 5000000", 0},
 		{"an endless pack", push, &endless{start: header("\x00\x40\x00\x00"), piece: string(entry.Bytes()[12 : len(entry.Bytes())-20])}, "past the limit of 8.0 MiB", 8 * mib},
 		{"a huge blob", push, built(func(p *rawgit.Pack) object.ID {
@@ -196,14 +196,14 @@ func zipped(piece string) string {
 	return out.String()
 }
 
-func (m team) requests() []excess {
+func (m team) requests() []overLimit {
 	const json, gzipped = "Content-Type: application/json", "Content-Encoding: gzip"
 	text := func() io.Reader { return &endless{start: `{"a": "`, piece: "x"} }
 	words := strings.Repeat("word ", 20_000)
 	bomb := func() io.Reader {
 		return strings.NewReader(strings.Repeat(zipped(rawgit.Packet("shallow "+words[:60_000])), 1000))
 	}
-	return []excess{
+	return []overLimit{
 		{"an endless fetch", m.overSSH("git-upload-pack", "demo"), &endless{piece: "0005x"}, "1048576 lines", 16 * mib},
 		{"an endless value", m.overSSH("memory", "add", "demo", "-"), text(), "larger than 1.0 MiB", mib},
 		{"an endless import", m.overSSH("memory", "import", "demo"), text(), "larger than 64 MiB", 64 * mib},

@@ -123,7 +123,7 @@ func TestHeldPushesAreKeptAsLongAsTheFlagSays(t *testing.T) {
 	rig.Eventually(t, "it has expired", func() bool { return strings.Contains(m.Admin.Run("push", "list", "demo", "--json").OK(), "(expired)") })
 }
 
-func TestClientsThatStandStillAreEnded(t *testing.T) {
+func TestStalledClientsAreDisconnected(t *testing.T) {
 	t.Parallel()
 	noise := make([]byte, 3*mib) // more than SSH's window
 	must(rand.Read(noise))

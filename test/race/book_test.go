@@ -21,11 +21,11 @@ import (
 
 func TestPlacesAndTasksAreLinearizable(t *testing.T) {
 	t.Parallel()
-	checkLinearizable(t, newBook(t), proof.Pick(50, 1500))
+	checkLinearizable(t, newLocalRepo(t), proof.Pick(50, 1500))
 }
 
-// book is a repository without the server, so its operations are quick, and overlap closely.
-type book struct {
+// localRepo is a repository without the server, so its operations are quick, and overlap closely.
+type localRepo struct {
 	*testing.T
 	git    *refs.Repo
 	places *places.Book
@@ -41,10 +41,10 @@ func must[V any](value V, err error) V {
 	return value
 }
 
-func newBook(t *testing.T) *book {
+func newLocalRepo(t *testing.T) *localRepo {
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
 	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: key, Log: slog.Default()}))
-	r := &book{T: t, git: must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", refs.Actor{}))}
+	r := &localRepo{T: t, git: must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", refs.Actor{}))}
 	t.Cleanup(r.git.Close)
 	jail := must(jailer.New(r.git, jailer.Config{}))
 	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return r.as(q.Actor.Name), nil }
@@ -56,7 +56,7 @@ func newBook(t *testing.T) *book {
 	return r
 }
 
-func (r *book) as(name string) identity.Principal {
+func (r *localRepo) as(name string) identity.Principal {
 	return identity.Principal{
 		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: name, Agent: name != "admin"}, Maintainer: name == "admin"},
 		Signer:    refs.Signer{Name: name, Key: r.git.Forge().Key},
@@ -65,7 +65,7 @@ func (r *book) as(name string) identity.Principal {
 }
 
 // send pushes a commit that adds a file of its own to the root, so that it conflicts with none.
-func (r *book) send(who, branch string, old object.ID) (object.ID, error) {
+func (r *localRepo) send(who, branch string, old object.ID) (object.ID, error) {
 	objects := r.git.NewQuarantine()
 	defer objects.Close()
 	file := object.Entry{Name: refs.NewID(), Node: object.Node{Mode: object.ModeFile, ID: objects.Put(object.KindBlob, []byte(refs.NewID()))}}
@@ -80,7 +80,7 @@ func (r *book) send(who, branch string, old object.ID) (object.ID, error) {
 }
 
 // refusal passes on an error, which may not be one that the forge blames on itself.
-func (r *book) refusal(err error) error {
+func (r *localRepo) refusal(err error) error {
 	if err != nil && fault.KindOf(err) == fault.Internal {
 		r.Error(err)
 	}
@@ -94,7 +94,7 @@ func digits(id object.ID) string {
 	return id.String()
 }
 
-func (r *book) branches() branches {
+func (r *localRepo) branches() branches {
 	at := r.git.Snapshot()
 	b := branches{trunk: digits(at.TrunkTip())}
 	for i, name := range placeNames {
@@ -103,32 +103,32 @@ func (r *book) branches() branches {
 	return b
 }
 
-func (r *book) head(place string) string {
+func (r *localRepo) head(place string) string {
 	if p, err := r.places.Find(place); r.refusal(err) == nil && p.State == places.Open {
 		return digits(p.Head)
 	}
 	return ""
 }
 
-func (r *book) holder() string { return must(r.board.Find(r.task)).Holder(time.Now()) }
+func (r *localRepo) holder() string { return must(r.board.Find(r.task)).Holder(time.Now()) }
 
-func (r *book) claim(who string) error {
+func (r *localRepo) claim(who string) error {
 	_, err := r.board.Claim(r.Context(), r.as(who), r.task, time.Hour)
 	return r.refusal(err)
 }
 
-func (r *book) free() error {
+func (r *localRepo) free() error {
 	_, err := r.board.Assign(r.Context(), r.as("admin"), r.task, "")
 	return r.refusal(err)
 }
 
-func (r *book) push(who, place, old string) (string, error) {
+func (r *localRepo) push(who, place, old string) (string, error) {
 	was, _ := object.ParseID(old) // or zero
 	id, err := r.send(who, place, was)
 	return digits(id), r.refusal(err)
 }
 
-func (r *book) promote(place, head string) (string, error) {
+func (r *localRepo) promote(place, head string) (string, error) {
 	p, err := r.places.Promote(r.Context(), r.as("admin"), place, places.Promotion{Head: head})
 	return digits(p.Commit), r.refusal(err)
 }

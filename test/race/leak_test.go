@@ -23,26 +23,26 @@ func TestWorkLeavesNothingInTheServer(t *testing.T) {
 	// A collection closes forgotten files, and so hides them.
 	f.Prepare = func(server *exec.Cmd) { server.Env = append(server.Env, "GOGC=off", "GOMEMLIMIT=1GiB") }
 	f.Start()
-	s := &shop{Forge: f, t: t, agent: f.Admin.Agent("agent-1"), token: rig.JSON[struct{ Token string }](f.Admin, "token", "create", "test").Token}
+	s := &workload{Forge: f, t: t, agent: f.Admin.Agent("agent-1"), token: rig.JSON[struct{ Token string }](f.Admin, "token", "create", "test").Token}
 	f.Seed("demo", rig.Files{"README.md": "A demo.\n"}, s.agent)
 	s.work(0) // which starts all that is made on first use
 	rig.Eventually(t, "the server has no child", func() bool { return len(f.Children()) == 0 })
-	before, rounds := s.holdings(), proof.Pick(2, 40)
+	before, rounds := s.resources(), proof.Pick(2, 40)
 	for range 20 { // connections that are closing would hide a leak
-		before.goroutines = min(before.goroutines, s.holdings().goroutines)
+		before.goroutines = min(before.goroutines, s.resources().goroutines)
 	}
 	for round := range rounds {
 		s.work(1 + round)
 	}
-	var now holdings
+	var now resources
 	defer func() { t.Logf("before: %+v\nafter: %+v", before, now) }()
 	rig.Eventually(t, "the server holds no more than before", func() bool {
-		now = s.holdings()
+		now = s.resources()
 		return len(now.children) == 0 && now.goroutines < before.goroutines+rounds && len(now.files) < len(before.files)+rounds
 	})
 }
 
-type shop struct {
+type workload struct {
 	*rig.Forge
 	t     *testing.T
 	agent *rig.Actor
@@ -50,7 +50,7 @@ type shop struct {
 }
 
 // work does each kind of thing once, also those that fail.
-func (s *shop) work(round int) {
+func (s *workload) work(round int) {
 	place, c := fmt.Sprint("work-", round), s.agent.Clone("demo")
 	c.Commit("Work", rig.Files{place: "work\n"})
 	c.Git("push", "origin", "HEAD:"+place).OK()
@@ -75,7 +75,7 @@ func (s *shop) work(round int) {
 	s.Indexed("demo")
 }
 
-func (s *shop) get(path string) string {
+func (s *workload) get(path string) string {
 	request := must(http.NewRequestWithContext(s.t.Context(), http.MethodGet, "http://"+s.HTTP+path, nil))
 	request.Header.Set("Authorization", "Bearer "+s.token)
 	request.Close = true
@@ -87,7 +87,7 @@ func (s *shop) get(path string) string {
 	return string(must(io.ReadAll(response.Body)))
 }
 
-type holdings struct {
+type resources struct {
 	goroutines int
 	files      []string
 	children   []string
@@ -99,8 +99,8 @@ var (
 	pooled = regexp.MustCompile(`/accounts\.db|/demo\.[^/]*/bailey/index/`)
 )
 
-func (s *shop) holdings() holdings {
-	h := holdings{children: s.Children()}
+func (s *workload) resources() resources {
+	h := resources{children: s.Children()}
 	descriptors, _ := filepath.Glob(fmt.Sprint("/proc/", s.Pid(), "/fd/*"))
 	for _, descriptor := range descriptors {
 		if file, err := os.Readlink(descriptor); err == nil && !pooled.MatchString(file) {

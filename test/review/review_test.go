@@ -38,7 +38,7 @@ func branch(ts *testscript.TestScript, _ bool, args []string) {
 	clone.Git("push", "--force", "origin", args[0]).OK()
 }
 
-func TestOfTwentyWhoClaimATaskOneGetsIt(t *testing.T) {
+func TestOneOfTwentyConcurrentClaimsGetsATask(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)
 	agents := make([]*rig.Actor, 20)

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/test/internal/crowd"
+	"github.com/bailey-forge/bailey/test/internal/load"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -64,9 +64,9 @@ func TestSixteenAgents(t *testing.T) {
 	f.Check("demo")
 }
 
-func TestACrowdLosesNothing(t *testing.T) {
+func TestManyAgentsAtOnceLoseNothing(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)
-	crowd.Work(t, f, crowd.Gather(t, f, 30), 12, 0)
+	load.Work(t, f, load.ConnectAgents(t, f, 30), 12, 0)
 	f.Check("demo")
 }

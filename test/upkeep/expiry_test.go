@@ -12,7 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
-func TestWhatGoesUnusedExpires(t *testing.T) {
+func TestUnusedDataExpires(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)
 	c := f.Seed("demo", rig.Files{".agents/setup": "#!/bin/sh\ntouch ~/ready\n", ".gitattributes": "*.bin filter=lfs\n"})

@@ -12,7 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
-func TestARefusalOfAccessNamesTheWayOut(t *testing.T) {
+func TestARefusalOfAccessNamesTheFix(t *testing.T) {
 	t.Parallel()
 	const nobody = 65534
 	dir, err := os.MkdirTemp("", "bailey-owner-") //nolint:usetesting // another user cannot enter the test's own folder

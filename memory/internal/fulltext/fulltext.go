@@ -2,7 +2,7 @@
 //
 // It scores Bleve's postings itself. Each kind of document then has statistics of its own, a score
 // depends only on what is indexed and not on the order in which it came, and no match is built for
-// the many documents that only brush a query.
+// the many documents that share only a word or two with a query.
 package fulltext
 
 import (

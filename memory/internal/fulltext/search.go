@@ -3,6 +3,7 @@ package fulltext
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"sort"
@@ -12,8 +13,8 @@ import (
 	index "github.com/blevesearch/bleve_index_api"
 )
 
-// widespread is the number of documents past which a term brings in no more candidates, once rarer terms have found enough.
-const widespread = 5000
+// commonTerm is the number of documents past which a term brings in no more candidates, once rarer terms have found enough.
+const commonTerm = 5000
 
 // Query ranks the documents of one field by BM25.
 type Query struct {
@@ -135,7 +136,7 @@ func (s *search) tagged(f Filter) (*roaring.Bitmap, error) {
 		for ; p != nil; p, err = postings.Next(p) {
 			tagged.Add(uint32(p.ID.Value()))
 		}
-		if err := cmp.Or(err, postings.Close()); err != nil {
+		if err := errors.Join(err, postings.Close()); err != nil {
 			return nil, err
 		}
 	}
@@ -163,7 +164,7 @@ func (s *search) score() ([]float64, error) {
 			t.weight *= s.Weights[i]
 		}
 		add := s.merge
-		if counts[i] > widespread && len(s.found) >= s.Limit && s.Accept == nil {
+		if counts[i] > commonTerm && len(s.found) >= s.Limit && s.Accept == nil {
 			add = s.probe
 		}
 		if err := add(t); err != nil {
@@ -179,14 +180,14 @@ type term struct {
 	weight   float64
 }
 
-func (s *search) credit(c *candidate, t term, p *index.TermFieldDoc) {
+func (s *search) addScore(c *candidate, t term, p *index.TermFieldDoc) {
 	k, b, count := s.Model.Saturation, s.Model.Length, float64(p.Freq)
 	length := float64(s.Corpus.Documents) / (p.Norm * p.Norm * float64(s.Corpus.Terms)) // against the average
 	c.score += float32(t.weight * count * (k + 1) / (count + k*(1-b+b*length)))
 	c.held |= t.bit
 }
 
-// merge credits every document that holds a term.
+// merge scores every document that holds a term.
 func (s *search) merge(t term) error {
 	merged, rest := slices.Grow(s.next[:0], len(s.found)+int(t.postings.Count())), s.found
 	p, err := t.postings.Next(nil)
@@ -201,7 +202,7 @@ func (s *search) merge(t term) error {
 		if len(rest) > 0 && rest[0].number == c.number {
 			c, rest = rest[0], rest[1:]
 		}
-		s.credit(&c, t, p)
+		s.addScore(&c, t, p)
 		merged = append(merged, c)
 	}
 	merged = append(merged, rest...)
@@ -209,7 +210,7 @@ func (s *search) merge(t term) error {
 	return err
 }
 
-// probe credits only the documents that are candidates already.
+// probe scores only the documents that are candidates already.
 func (s *search) probe(t term) (err error) {
 	var p *index.TermFieldDoc
 	var target index.IndexInternalID
@@ -222,7 +223,7 @@ func (s *search) probe(t term) (err error) {
 			}
 		}
 		if p.ID.Value() == number {
-			s.credit(&s.found[i], t, p)
+			s.addScore(&s.found[i], t, p)
 		}
 	}
 	return nil

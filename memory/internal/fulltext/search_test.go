@@ -8,7 +8,7 @@ import (
 
 // The same documents rank the same, however they arrived, and a short list is the start of a long one.
 func TestRankingDependsOnlyOnTheDocuments(t *testing.T) {
-	const count = widespread + 1000
+	const count = commonTerm + 1000
 	random, documents, corpus := rand.New(rand.NewPCG(1, 2)), make([]Document, count), Corpus{Documents: count}
 	for i := range documents {
 		documents[i] = Document{Key: int64(i + 1), Field: "text", Terms: map[string]int{"common": 1 + random.IntN(2), string(rune('a' + random.IntN(9))): 1}}

@@ -86,8 +86,8 @@ func (g *Graph) Names(path string, direction Relation) (names []Node) {
 	return names
 }
 
-// Living returns a file if it is on the trunk, and else what it has been renamed to.
-func (g *Graph) Living(file Key) (Node, bool) {
+// CurrentFile returns a file if it is on the trunk, and else what it has been renamed to.
+func (g *Graph) CurrentFile(file Key) (Node, bool) {
 	n, ok := g.Node(file)
 	if !ok || !n.Object.IsZero() {
 		return n, ok

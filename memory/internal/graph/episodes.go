@@ -74,7 +74,7 @@ func (g *Graph) Forget(id, older string) {
 	}
 	g.exec("UPDATE episodes SET supersedes = ? WHERE supersedes = ? AND supersedes != ''", older, id)
 	g.exec("INSERT OR IGNORE INTO forgotten VALUES (?)", id)
-	g.Settle(id)
+	g.Pending.Remove(id)
 }
 
 // Written reports whether an episode exists, or did.

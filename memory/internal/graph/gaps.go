@@ -12,21 +12,24 @@ const (
 	DamagedChain            // the ref of a Place, a task, a run or the episodes, of which a record cannot be read
 )
 
-// SetGap records whether a thing has a gap.
-func (g *Graph) SetGap(kind Gap, name string, has bool) {
+// Gaps says which things have which gaps.
+type Gaps struct{ g *Graph }
+
+// Set records whether a thing has a gap.
+func (gaps Gaps) Set(kind Gap, name string, has bool) {
 	if has {
-		g.exec("REPLACE INTO gaps VALUES (?, ?)", kind, name)
+		gaps.g.exec("REPLACE INTO gaps VALUES (?, ?)", kind, name)
 	} else {
-		g.exec("DELETE FROM gaps WHERE kind = ? AND name = ?", kind, name)
+		gaps.g.exec("DELETE FROM gaps WHERE kind = ? AND name = ?", kind, name)
 	}
 }
 
-// HasGap reports whether a thing has a gap.
-func (g *Graph) HasGap(kind Gap, name string) bool {
-	return value[bool](g, "SELECT EXISTS (SELECT 1 FROM gaps WHERE kind = ? AND name = ?)", kind, name)
+// Has reports whether a thing has a gap.
+func (gaps Gaps) Has(kind Gap, name string) bool {
+	return value[bool](gaps.g, "SELECT EXISTS (SELECT 1 FROM gaps WHERE kind = ? AND name = ?)", kind, name)
 }
 
-// Gaps lists the things that have a gap, by name.
-func (g *Graph) Gaps(kind Gap) []string {
-	return rows(g, column[string], "SELECT name FROM gaps WHERE kind = ? ORDER BY name", kind)
+// List names the things that have a gap.
+func (gaps Gaps) List(kind Gap) []string {
+	return rows(gaps.g, column[string], "SELECT name FROM gaps WHERE kind = ? ORDER BY name", kind)
 }

@@ -1,12 +1,11 @@
 // Package graph keeps a repository's nodes, edges and episodes in SQLite, with the queue of what is still to be indexed.
 //
 // Methods return no errors. After the first failure they do nothing and give zero values, and
-// [Graph.Err] reports it: the cure is always the same, to build the index again.
+// [Graph.Err] reports it: the remedy is always the same, to build the index again.
 package graph
 
 import (
 	"bytes"
-	"cmp"
 	"database/sql"
 	_ "embed" // the schema
 	"encoding/json"
@@ -29,6 +28,9 @@ var schema string
 // Graph is an open database, for one goroutine at a time.
 type Graph struct {
 	State
+	Gaps    Gaps
+	Pending Pending
+
 	path       string
 	db         *sql.DB
 	statements map[string]*sql.Stmt
@@ -61,19 +63,21 @@ func Open(path string) (*Graph, error) {
 	}
 	db.SetMaxOpenConns(1)
 	g := &Graph{path: path, db: db, statements: map[string]*sql.Stmt{}}
+	g.Gaps, g.Pending = Gaps{g}, Pending{g}
 	if value[int](g, "SELECT count(*) FROM sqlite_schema") == 0 && g.err == nil {
 		g.Begin()
-		_, err = db.Exec(schema)
+		_, err := db.Exec(schema)
+		g.fail(err)
 		g.State = State{Version: version, Corpus: map[Kind]Corpus{}}
 		g.Commit()
 	}
 	g.State = State{}
 	g.decode(value[string](g, "SELECT json FROM state"), &g.State)
-	if err = cmp.Or(err, g.err); err == nil && g.Version != version {
-		err = fmt.Errorf("the index has version %d, not %d", g.Version, version)
+	if g.Version != version {
+		g.fail(fmt.Errorf("the index has version %d, not %d", g.Version, version))
 	}
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
+	if g.err != nil {
+		return nil, errors.Join(g.err, db.Close())
 	}
 	return g, nil
 }
@@ -83,6 +87,13 @@ func (g *Graph) Close() error { return g.db.Close() }
 
 // Err returns the first failure.
 func (g *Graph) Err() error { return g.err }
+
+// fail keeps the first error.
+func (g *Graph) fail(err error) {
+	if g.err == nil {
+		g.err = err
+	}
+}
 
 // Check is a quick look at whether the file was removed or overwritten while it was open.
 func (g *Graph) Check() error {
@@ -140,7 +151,7 @@ func rows[T any](g *Graph, columns func(*T) []any, query string, args ...any) (l
 		g.err = found.Scan(columns(&row)...)
 		list = append(list, row)
 	}
-	if g.err = cmp.Or(g.err, found.Err()); g.err != nil {
+	if g.fail(found.Err()); g.err != nil {
 		return nil
 	}
 	return list
@@ -162,11 +173,11 @@ func value[T any](g *Graph, query string, args ...any) T {
 
 func (g *Graph) encode(v any) string {
 	data, err := json.Marshal(v)
-	g.err = cmp.Or(g.err, err)
+	g.fail(err)
 	return string(data)
 }
 
-func (g *Graph) decode(data string, v any) { g.err = cmp.Or(g.err, json.Unmarshal([]byte(data), v)) }
+func (g *Graph) decode(data string, v any) { g.fail(json.Unmarshal([]byte(data), v)) }
 
 // hash reads a column of bytes into an object's ID.
 type hash object.ID

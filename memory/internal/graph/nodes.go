@@ -79,8 +79,8 @@ func (g *Graph) Node(key Key) (Node, bool) {
 	}, "SELECT * FROM nodes WHERE key = ?", key))
 }
 
-// Measure records the length of a node's text. A length of 0 says that the text index has none.
-func (g *Graph) Measure(key Key, length int) {
+// SetLength records the length of a node's text. A length of 0 says that the text index has none.
+func (g *Graph) SetLength(key Key, length int) {
 	corpus := g.Corpus[key.Kind()]
 	if old := value[int](g, "SELECT length FROM documents WHERE key = ?", key); old > 0 {
 		g.exec("DELETE FROM documents WHERE key = ?", key)

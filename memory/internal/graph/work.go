@@ -3,36 +3,35 @@ package graph
 import (
 	"time"
 
-	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// Lane is a queue of jobs. A lane is worked only once those before it are empty.
-type Lane int
+// Queue is a list of jobs. Its jobs are done only once the queues before it are empty.
+type Queue int
 
 // Records, which are episodes, Places, tasks and runs, never wait for the trunk's files and commits.
 const (
-	Records Lane = iota
+	Records Queue = iota
 	Code
 )
 
 // Job is where a piece of work stands in the queue.
 type Job struct {
-	Lane  Lane
+	Queue Queue
 	After int // the last ledger entry that is complete without it
 	Size  int // in things to index, as far as is known
 }
 
 // Enqueue adds a job, whose work is stored as JSON.
 func (g *Graph) Enqueue(j Job, work any) {
-	g.exec("INSERT INTO jobs (lane, after, size, json) VALUES (?, ?, ?, ?)", j.Lane, j.After, j.Size, g.encode(work))
+	g.exec("INSERT INTO jobs (lane, after, size, json) VALUES (?, ?, ?, ?)", j.Queue, j.After, j.Size, g.encode(work))
 }
 
-// Dequeue removes the first job of the lanes up to last, and decodes its work.
-func (g *Graph) Dequeue(last Lane, work any) (Job, bool) {
+// Dequeue removes the first job of the queues up to last, and decodes its work.
+func (g *Graph) Dequeue(last Queue, work any) (Job, bool) {
 	var data string
-	j, ok := first(rows(g, func(j *Job) []any { return []any{&j.Lane, &j.After, &j.Size, &data} },
+	j, ok := first(rows(g, func(j *Job) []any { return []any{&j.Queue, &j.After, &j.Size, &data} },
 		"DELETE FROM jobs WHERE id = (SELECT id FROM jobs WHERE lane <= ? ORDER BY lane, after, id LIMIT 1) RETURNING lane, after, size, json", last))
 	if ok {
 		g.decode(data, work)
@@ -40,11 +39,11 @@ func (g *Graph) Dequeue(last Lane, work any) (Job, bool) {
 	return j, ok && g.err == nil
 }
 
-// Indexed is the last ledger entry that is complete in the lanes up to last.
-func (g *Graph) Indexed(last Lane) int {
+// Indexed is the last ledger entry that is complete in the queues up to last.
+func (g *Graph) Indexed(last Queue) int {
 	indexed := g.Planned
-	for lane := Records; lane <= last; lane++ {
-		indexed = min(indexed, value[int](g, "SELECT coalesce(min(after), ?) FROM jobs WHERE lane = ?", indexed, lane))
+	for queue := Records; queue <= last; queue++ {
+		indexed = min(indexed, value[int](g, "SELECT coalesce(min(after), ?) FROM jobs WHERE lane = ?", indexed, queue))
 	}
 	return indexed
 }
@@ -59,8 +58,8 @@ func (g *Graph) Advance(ref string, tip object.ID) object.ID {
 	return object.ID(old)
 }
 
-// Verdict is how a Place stands.
-type Verdict struct {
+// PlaceState is what the index knows of a Place's review.
+type PlaceState struct {
 	Name       string
 	State      places.State
 	By, Reason string
@@ -69,38 +68,15 @@ type Verdict struct {
 	Decision   *places.Decision
 }
 
-// SetVerdict stores one, by the Place's ID.
-func (g *Graph) SetVerdict(place string, v Verdict) {
+// SetPlaceState stores one, by the Place's ID.
+func (g *Graph) SetPlaceState(place string, v PlaceState) {
 	g.exec("REPLACE INTO verdicts VALUES (?, ?)", place, g.encode(v))
 }
 
-// Verdict is zero for a Place that has not been indexed.
-func (g *Graph) Verdict(place string) (v Verdict) {
+// PlaceState is zero for a Place that has not been indexed.
+func (g *Graph) PlaceState(place string) (v PlaceState) {
 	if place != "" {
 		g.decode(value[string](g, "SELECT coalesce((SELECT json FROM verdicts WHERE place = ?), '{}')", place), &v)
 	}
 	return v
-}
-
-// Owe notes an episode that the forge must write, unless it has.
-func (g *Graph) Owe(r record.Record) {
-	if !g.Written(r.ID) {
-		g.exec("REPLACE INTO owed VALUES (?, ?, ?)", r.ID, r.Time.UnixNano(), g.encode(r))
-	}
-}
-
-// Settle notes that an episode has been written.
-func (g *Graph) Settle(id string) { g.exec("DELETE FROM owed WHERE id = ?", id) }
-
-// Owes reports whether the forge has an episode to write.
-func (g *Graph) Owes() bool { return value[bool](g, "SELECT EXISTS (SELECT 1 FROM owed)") }
-
-// Owed lists the oldest of those.
-func (g *Graph) Owed(limit int) []record.Record {
-	stored := rows(g, column[string], "SELECT json FROM owed ORDER BY time, id LIMIT ?", limit)
-	owed := make([]record.Record, len(stored))
-	for i, data := range stored {
-		g.decode(data, &owed[i])
-	}
-	return owed
 }

@@ -15,47 +15,47 @@ import (
 // NamedThread is how the graph knows a thread that a writer named, apart from those of runs.
 func NamedThread(name string) string { return "thread:" + name }
 
-func (x *Index) record(id object.ID) error {
+func (x *Index) indexRecord(id object.ID) error {
 	r, err := record.Read(x.Objects, id)
 	if refs.IsDamage(err) {
-		x.SetGap(graph.DamagedChain, record.Ref, true)
+		x.Graph.Gaps.Set(graph.DamagedChain, record.Ref, true)
 		return nil
 	} else if err != nil {
 		return err
 	}
 	for _, decided := range r.Episodes {
-		row, exists := x.Episode(decided)
+		row, exists := x.Graph.Episode(decided)
 		switch {
 		case r.Kind == record.Forget:
-			older, err := x.handedOn(row, r.Time)
+			older, err := x.inheritedSupersedes(row, r.Time)
 			if err != nil {
 				return err
 			}
-			if x.Forget(decided, older); exists {
+			if x.Graph.Forget(decided, older); exists {
 				x.remove(row.Key)
 			}
 		case r.Kind == record.Accept && exists && !r.Actor.Agent:
 			row.AcceptedBy = r.Actor.Name
-			if err := x.weigh(row, x.Verdict(row.Place)); err != nil {
+			if err := x.updateTrust(row, x.Graph.PlaceState(row.Place)); err != nil {
 				return err
 			}
 		}
 	}
-	if r.ID != "" && !x.Written(r.ID) {
-		x.episode(id, r)
+	if r.ID != "" && !x.Graph.Written(r.ID) {
+		x.indexEpisode(id, r)
 	}
 	return nil
 }
 
-// handedOn is what an episode supersedes, if it was promoted by the time that it was forgotten.
+// inheritedSupersedes is what an episode supersedes, if it was promoted by the time that it was forgotten.
 // Otherwise the trust of its successors would count for a link that no maintainer has seen.
-func (x *Index) handedOn(row graph.Row, forgotten time.Time) (older string, err error) {
+func (x *Index) inheritedSupersedes(row graph.Row, forgotten time.Time) (older string, err error) {
 	if row.Supersedes == "" {
 		return "", nil
 	}
-	place := x.Verdict(row.Place)
-	if place.Time.After(forgotten) { // a rebuild knows the verdict early
-		place = graph.Verdict{}
+	place := x.Graph.PlaceState(row.Place)
+	if place.Time.After(forgotten) { // a rebuild knows the outcome early
+		place = graph.PlaceState{}
 	}
 	r, err := record.Read(x.Objects, row.Record)
 	if err != nil || trust(row, r, place) != graph.TrustPromoted {
@@ -64,11 +64,11 @@ func (x *Index) handedOn(row graph.Row, forgotten time.Time) (older string, err 
 	return row.Supersedes, nil
 }
 
-func (x *Index) episode(commit object.ID, r record.Record) {
+func (x *Index) indexEpisode(commit object.ID, r record.Record) {
 	row := graph.Row{ID: r.ID, Record: commit, Kind: r.Kind, Place: r.Place, Run: r.Actor.Run, Supersedes: r.Supersedes}
 	switch {
 	case r.Kind != record.Note:
-		x.Settle(r.ID)
+		x.Graph.Pending.Remove(r.ID)
 	case r.Thread != "":
 		row.Thread = NamedThread(r.Thread)
 	case row.Run != "":
@@ -77,31 +77,31 @@ func (x *Index) episode(commit object.ID, r record.Record) {
 	if r.Vouched && !r.Actor.Agent {
 		row.AcceptedBy = r.Actor.Name
 	}
-	row.Trust = trust(row, r, x.Verdict(r.Place))
-	x.AddEpisode(&row)
+	row.Trust = trust(row, r, x.Graph.PlaceState(r.Place))
+	x.Graph.AddEpisode(&row)
 	x.putEpisode(row, r)
 	if r.Kind == record.Note {
-		x.Link(x.Name(graph.Actor, r.Actor.Name), graph.Wrote, row.Key, r.Time)
+		x.Graph.Link(x.Graph.Name(graph.Actor, r.Actor.Name), graph.Wrote, row.Key, r.Time)
 	}
 	if row.Run != "" {
-		x.Link(x.Name(graph.Run, row.Run), graph.Wrote, row.Key, r.Time)
+		x.Graph.Link(x.Graph.Name(graph.Run, row.Run), graph.Wrote, row.Key, r.Time)
 	}
 	if r.Place != "" {
-		x.Link(row.Key, graph.WrittenIn, x.Name(graph.Place, r.Place), r.Time)
+		x.Graph.Link(row.Key, graph.WrittenIn, x.Graph.Name(graph.Place, r.Place), r.Time)
 	}
 	for _, c := range r.Citations {
-		x.Link(row.Key, graph.Cites, x.Name(graph.File, c.Path), r.Time)
+		x.Graph.Link(row.Key, graph.Cites, x.Graph.Name(graph.File, c.Path), r.Time)
 	}
 	if r.Supersedes == "" {
 		return
 	}
-	if old, ok := x.Episode(r.Supersedes); ok {
-		x.Link(row.Key, graph.Supersedes, old.Key, r.Time)
+	if old, ok := x.Graph.Episode(r.Supersedes); ok {
+		x.Graph.Link(row.Key, graph.Supersedes, old.Key, r.Time)
 	}
 }
 
-// trust is the whole rule.
-func trust(row graph.Row, r record.Record, place graph.Verdict) graph.Trust {
+// trust decides how far an episode is trusted. No other code does.
+func trust(row graph.Row, r record.Record, place graph.PlaceState) graph.Trust {
 	switch {
 	case row.AcceptedBy != "":
 		return graph.TrustPromoted
@@ -125,33 +125,33 @@ func (x *Index) putEpisode(row graph.Row, r record.Record) {
 	x.put(row.Key, d)
 }
 
-// reweighing applies a Place's verdict to its episodes, a part at a time.
-type reweighing struct {
+// trustUpdate applies a Place's state to its episodes, a part at a time.
+type trustUpdate struct {
 	Place  string
 	Before graph.Key
 }
 
-func (x *Index) reweigh(w reweighing) error {
-	verdict, rows := x.Verdict(w.Place), x.Select(graph.Selection{Place: w.Place, Before: w.Before, Limit: recordsPerJob})
+func (x *Index) updateTrustInPlace(w trustUpdate) error {
+	verdict, rows := x.Graph.PlaceState(w.Place), x.Graph.Select(graph.Selection{Place: w.Place, Before: w.Before, Limit: recordsPerJob})
 	for _, row := range rows {
-		if err := x.weigh(row, verdict); err != nil {
+		if err := x.updateTrust(row, verdict); err != nil {
 			return err
 		}
 	}
 	if len(rows) == recordsPerJob {
-		x.follow(1, work{Reweigh: &reweighing{w.Place, rows[len(rows)-1].Key}})
+		x.enqueue(1, work{Trust: &trustUpdate{w.Place, rows[len(rows)-1].Key}})
 	}
 	return nil
 }
 
-func (x *Index) weigh(row graph.Row, place graph.Verdict) error {
+func (x *Index) updateTrust(row graph.Row, place graph.PlaceState) error {
 	r, err := record.Read(x.Objects, row.Record)
 	if err != nil {
 		return err
 	}
 	before := row.Trust
 	row.Trust = trust(row, r, place)
-	if x.SetTrust(row); row.Trust != before {
+	if x.Graph.SetTrust(row); row.Trust != before {
 		x.putEpisode(row, r)
 	}
 	return nil

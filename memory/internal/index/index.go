@@ -7,7 +7,6 @@
 package index
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,9 +41,9 @@ type Objects interface {
 	History() *object.History
 }
 
-// Index is both halves of a repository's index, for one goroutine at a time. After an error it must be built anew.
+// Index is a repository's graph and text index, for one goroutine at a time. After an error it must be built anew.
 type Index struct {
-	*graph.Graph
+	Graph   *graph.Graph
 	Text    *fulltext.Index
 	Objects Objects
 	Done    int // things indexed since the queue was last empty
@@ -53,7 +52,7 @@ type Index struct {
 	job    graph.Job // under way
 }
 
-// Open opens or creates the index in dir. It fails if the two halves do not belong together.
+// Open opens or creates the index in dir. It fails if its graph and its text index do not belong together.
 func Open(dir string, objects Objects) (*Index, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -85,11 +84,16 @@ func Open(dir string, objects Objects) (*Index, error) {
 func (x *Index) Close() error { return errors.Join(x.Text.Close(), x.Graph.Close()) }
 
 // Check notices files that were removed or overwritten.
-func (x *Index) Check() error { return cmp.Or(x.Graph.Check(), x.Text.Check()) }
+func (x *Index) Check() error {
+	if err := x.Graph.Check(); err != nil {
+		return err
+	}
+	return x.Text.Check()
+}
 
 // Search ranks the texts of one kind of node.
 func (x *Index) Search(kind graph.Kind, q fulltext.Query) (fulltext.Result, error) {
-	q.Field, q.Corpus = kind.String(), fulltext.Corpus(x.Corpus[kind])
+	q.Field, q.Corpus = kind.String(), fulltext.Corpus(x.Graph.Corpus[kind])
 	return x.Text.Search(q)
 }
 
@@ -97,19 +101,19 @@ func (x *Index) Search(kind graph.Kind, q fulltext.Query) (fulltext.Result, erro
 type work struct {
 	Chain   *refs.Update  `json:",omitempty"`
 	Records []object.ID   `json:",omitempty"`
-	Reweigh *reweighing   `json:",omitempty"`
+	Trust   *trustUpdate  `json:"Reweigh,omitempty"`
 	Move    *move         `json:",omitempty"`
 	Compare *[2]object.ID `json:",omitempty"`
 	Files   []file        `json:",omitempty"`
 }
 
-// Step does some jobs of the lanes up to last.
-func (x *Index) Step(ctx context.Context, last graph.Lane) error {
-	x.Begin()
+// Step does some jobs of the queues up to last.
+func (x *Index) Step(ctx context.Context, last graph.Queue) error {
+	x.Graph.Begin()
 	for start := time.Now(); !x.full() && time.Since(start) < maxStepTime; {
 		var w work
 		var queued bool
-		if x.job, queued = x.Dequeue(last, &w); !queued {
+		if x.job, queued = x.Graph.Dequeue(last, &w); !queued {
 			break
 		}
 		x.Done += x.job.Size
@@ -118,14 +122,14 @@ func (x *Index) Step(ctx context.Context, last graph.Lane) error {
 		}
 	}
 	x.reader = words.Reader{}
-	if x.Text.Pending() > 0 && x.Err() == nil {
-		x.Stamp++
-		if err := x.Text.Flush(x.Stamp); err != nil {
+	if x.Text.Pending() > 0 && x.Graph.Err() == nil {
+		x.Graph.Stamp++
+		if err := x.Text.Flush(x.Graph.Stamp); err != nil {
 			return err
 		}
 	}
-	x.Commit()
-	return x.Err()
+	x.Graph.Commit()
+	return x.Graph.Err()
 }
 
 func (x *Index) full() bool { return x.Text.Pending() >= maxStepPostings }
@@ -133,30 +137,30 @@ func (x *Index) full() bool { return x.Text.Pending() >= maxStepPostings }
 func (x *Index) do(ctx context.Context, w work) error {
 	switch {
 	case w.Chain != nil:
-		return x.chain(*w.Chain)
-	case w.Reweigh != nil:
-		return x.reweigh(*w.Reweigh)
+		return x.indexChain(*w.Chain)
+	case w.Trust != nil:
+		return x.updateTrustInPlace(*w.Trust)
 	case w.Move != nil:
-		return x.move(ctx, *w.Move)
+		return x.indexMove(ctx, *w.Move)
 	case w.Compare != nil:
-		return x.compare(ctx, w.Compare[0], w.Compare[1])
+		return x.planFiles(ctx, w.Compare[0], w.Compare[1])
 	}
 	for _, f := range w.Files {
-		if err := x.file(f); err != nil {
+		if err := x.indexFile(f); err != nil {
 			return err
 		}
 	}
 	for _, id := range w.Records {
-		if err := x.record(id); err != nil {
+		if err := x.indexRecord(id); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// follow queues a part of the job that is under way.
-func (x *Index) follow(size int, w work) {
-	x.Enqueue(graph.Job{Lane: x.job.Lane, After: x.job.After, Size: size}, w)
+// enqueue queues a part of the job that is under way.
+func (x *Index) enqueue(size int, w work) {
+	x.Graph.Enqueue(graph.Job{Queue: x.job.Queue, After: x.job.After, Size: size}, w)
 }
 
 // document is a node's text.
@@ -181,11 +185,11 @@ func (x *Index) put(key graph.Key, d document) {
 			}
 		}
 	}
-	x.Measure(key, max(doc.Length(), 1))
+	x.Graph.SetLength(key, max(doc.Length(), 1))
 	x.Text.Put(doc)
 }
 
 func (x *Index) remove(key graph.Key) {
-	x.Measure(key, 0)
+	x.Graph.SetLength(key, 0)
 	x.Text.Delete(int64(key))
 }

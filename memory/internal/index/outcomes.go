@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	maxGistRunes   = 200
-	maxNamedPaths  = 5
-	maxStepsSought = 10
+	maxGistRunes  = 200
+	maxNamedPaths = 5
+	maxStepsRead  = 10
 )
 
 // outcomeID is the same whenever an event is indexed, which is how its episode is written exactly once.
@@ -38,7 +38,7 @@ func placeOutcome(src object.Source, op places.Operation) record.Record {
 		}
 	}
 	r.ID = outcomeID(r.Kind, p.ID, p.Updated)
-	r.Text = fmt.Sprintf("%s tried \"%s\" in the Place %s%s. %s", p.Owner, p.Title, p.Name, changing(src, p.Base, p.Head), ending)
+	r.Text = fmt.Sprintf("%s tried \"%s\" in the Place %s%s. %s", p.Owner, p.Title, p.Name, describeChanges(src, p.Base, p.Head), ending)
 	return r
 }
 
@@ -56,7 +56,7 @@ func runOutcome(src object.Source, end runs.Record) record.Record {
 	}
 	changed := ""
 	if !run.Commit.IsZero() {
-		changed = changing(src, run.Base, run.Commit)
+		changed = describeChanges(src, run.Base, run.Commit)
 	}
 	run.Actor.Run = run.ID
 	return record.Record{Kind: record.Run, ID: outcomeID(record.Run, run.ID, end.Time), Time: end.Time, Actor: run.Actor, Place: run.PlaceID,
@@ -65,10 +65,10 @@ func runOutcome(src object.Source, end runs.Record) record.Record {
 
 // failedStep names a run's last step, if that failed.
 func failedStep(src object.Source, tip object.ID) string {
-	sought := 0
+	read := 0
 	for r, err := range runs.Records(src, tip) {
-		switch sought++; {
-		case err != nil || sought > maxStepsSought || (r.Step != nil && r.Step.ExitCode == 0):
+		switch read++; {
+		case err != nil || read > maxStepsRead || (r.Step != nil && r.Step.ExitCode == 0):
 			return ""
 		case r.Step != nil:
 			return ", after its step " + r.Step.Name + " failed"
@@ -77,8 +77,8 @@ func failedStep(src object.Source, tip object.ID) string {
 	return ""
 }
 
-// changing names the first files that differ between two commits. An episode can do without them, so an error leaves them out.
-func changing(src object.Source, from, to object.ID) string {
+// describeChanges names the first files that differ between two commits. An episode can do without them, so an error leaves them out.
+func describeChanges(src object.Source, from, to object.ID) string {
 	old, oldErr := object.TreeOf(src, from)
 	tree, err := object.TreeOf(src, to)
 	if err != nil || oldErr != nil {

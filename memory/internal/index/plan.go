@@ -27,7 +27,7 @@ func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 	changed, oldest := map[string]bool{}, at.Tip()
 	var moves []move
 	purged := false
-	for entry, err := range repo.EntriesAfter(x.Planned, at) {
+	for entry, err := range repo.EntriesAfter(x.Graph.Planned, at) {
 		if err != nil {
 			return err
 		}
@@ -44,25 +44,25 @@ func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 			moves = append(moves, trunkMoves(applied)...)
 		}
 	}
-	if oldest != x.Entry || x.Planned > at.Seq() {
+	if oldest != x.Graph.Entry || x.Graph.Planned > at.Seq() {
 		return errOtherLedger
 	}
-	if x.Indexed(graph.Code) == x.Planned {
+	if x.Graph.Indexed(graph.Code) == x.Graph.Planned {
 		x.Done = 0
 	}
-	x.Begin()
+	x.Graph.Begin()
 	for _, ref := range slices.Sorted(maps.Keys(changed)) {
-		if old := x.Advance(ref, at.Get(ref)); old != at.Get(ref) {
-			x.Enqueue(graph.Job{Lane: graph.Records, After: x.Planned, Size: 1}, work{Chain: &refs.Update{Ref: ref, Old: old, New: at.Get(ref)}})
+		if old := x.Graph.Advance(ref, at.Get(ref)); old != at.Get(ref) {
+			x.Graph.Enqueue(graph.Job{Queue: graph.Records, After: x.Graph.Planned, Size: 1}, work{Chain: &refs.Update{Ref: ref, Old: old, New: at.Get(ref)}})
 		}
 	}
 	if slices.Reverse(moves); purged {
-		moves = x.surviving(moves)
+		moves = x.withoutPurged(moves)
 	}
 	x.planTrunk(at.TrunkTip(), moves...)
-	x.Planned, x.Entry = at.Seq(), at.Tip()
-	x.Commit()
-	return x.Err()
+	x.Graph.Planned, x.Graph.Entry = at.Seq(), at.Tip()
+	x.Graph.Commit()
+	return x.Graph.Err()
 }
 
 func trunkMoves(entry refs.Entry) (moves []move) {
@@ -81,22 +81,22 @@ func trunkMoves(entry refs.Entry) (moves []move) {
 
 // PlanHistory queues a history that has no ledger, as if it were the trunk.
 func (x *Index) PlanHistory(tip object.ID) error {
-	x.Begin()
-	x.planTrunk(tip, move{Old: x.Trunk, New: tip})
-	x.Planned++
-	x.Commit()
-	return x.Err()
+	x.Graph.Begin()
+	x.planTrunk(tip, move{Old: x.Graph.Trunk, New: tip})
+	x.Graph.Planned++
+	x.Graph.Commit()
+	return x.Graph.Err()
 }
 
 func (x *Index) planTrunk(tip object.ID, moves ...move) {
-	job := graph.Job{Lane: graph.Code, After: x.Planned, Size: 1}
-	if tip != x.Trunk {
-		x.Enqueue(job, work{Compare: &[2]object.ID{x.Trunk, tip}})
+	job := graph.Job{Queue: graph.Code, After: x.Graph.Planned, Size: 1}
+	if tip != x.Graph.Trunk {
+		x.Graph.Enqueue(job, work{Compare: &[2]object.ID{x.Graph.Trunk, tip}})
 	}
 	for _, m := range moves {
-		x.Enqueue(job, work{Move: &m})
+		x.Graph.Enqueue(job, work{Move: &m})
 	}
-	x.Trunk = tip
+	x.Graph.Trunk = tip
 }
 
 // links lists what a chain has gained, oldest first. It fails if the chain was rewritten.
@@ -119,13 +119,13 @@ func (x *Index) links(u refs.Update) (links []object.ID, err error) {
 		}
 	}
 	if slices.Reverse(links); u.Ref == record.Ref {
-		err = x.checkTaken(own[:slices.Index(own, id)], links)
+		err = x.checkAcceptedByHome(own[:slices.Index(own, id)], links)
 	}
 	return links, err
 }
 
-// checkTaken fails if the home has refused one of a follower's records, since no job undoes what one did.
-func (x *Index) checkTaken(own, taken []object.ID) error {
+// checkAcceptedByHome fails if the home has refused one of a follower's records, since no job undoes what one did.
+func (x *Index) checkAcceptedByHome(own, taken []object.ID) error {
 	if len(own) == 0 {
 		return nil
 	}
@@ -149,8 +149,8 @@ func (x *Index) previous(id object.ID) (object.ID, error) {
 	return commit.FirstParent(), err
 }
 
-// chain indexes what a Place, a task or a run has gained.
-func (x *Index) chain(u refs.Update) error {
+// indexChain indexes what a Place, a task or a run has gained.
+func (x *Index) indexChain(u refs.Update) error {
 	if u.Ref == record.Ref {
 		return x.planEpisodes(u)
 	}
@@ -159,9 +159,9 @@ func (x *Index) chain(u refs.Update) error {
 			return err
 		}
 	}
-	err := errors.Join(x.place(u), x.task(u), x.run(u))
+	err := errors.Join(x.indexPlace(u), x.indexTask(u), x.indexRun(u))
 	if refs.IsDamage(err) {
-		x.SetGap(graph.DamagedChain, u.Ref, true)
+		x.Graph.Gaps.Set(graph.DamagedChain, u.Ref, true)
 		return nil
 	}
 	return err
@@ -172,14 +172,14 @@ func (x *Index) chain(u refs.Update) error {
 func (x *Index) planEpisodes(u refs.Update) error {
 	links, err := x.links(u)
 	if err != nil && u.Old.IsZero() {
-		x.SetGap(graph.DamagedChain, u.Ref, true)
-		links, err = refs.Salvage(x.Objects, x.Entry, u.Ref, u.New)
+		x.Graph.Gaps.Set(graph.DamagedChain, u.Ref, true)
+		links, err = refs.Salvage(x.Objects, x.Graph.Entry, u.Ref, u.New)
 	}
 	if err != nil {
 		return err
 	}
 	for records := range slices.Chunk(links, recordsPerJob) {
-		x.follow(len(records), work{Records: records})
+		x.enqueue(len(records), work{Records: records})
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ type file struct {
 	Blob object.ID
 }
 
-func (x *Index) compare(ctx context.Context, from, to object.ID) error {
+func (x *Index) planFiles(ctx context.Context, from, to object.ID) error {
 	old, err := object.TreeOf(x.Objects, from)
 	if err != nil {
 		return err
@@ -70,20 +70,20 @@ func (x *Index) compare(ctx context.Context, from, to object.ID) error {
 			f.Blob, bytes = c.To.ID, bytes+size
 		}
 		if files = append(files, f); len(files) == filesPerJob || bytes >= bytesPerJob || i == len(changes)-1 {
-			x.follow(len(files), work{Files: files})
+			x.enqueue(len(files), work{Files: files})
 			files, bytes = nil, 0
 		}
 	}
 	return nil
 }
 
-func (x *Index) file(f file) error {
+func (x *Index) indexFile(f file) error {
 	path := string(f.Path)
 	key := graph.File.Key(path)
-	x.Put(graph.Node{Key: key, Name: path, Object: f.Blob})
+	x.Graph.Put(graph.Node{Key: key, Name: path, Object: f.Blob})
 	if f.Blob.IsZero() {
 		x.remove(key)
-		x.SetGap(graph.LargeFile, path, false)
+		x.Graph.Gaps.Set(graph.LargeFile, path, false)
 		return nil
 	}
 	text, err := FileText(x.Objects, f.Blob)
@@ -96,7 +96,7 @@ func (x *Index) file(f file) error {
 			return err
 		}
 	}
-	x.SetGap(graph.LargeFile, path, large)
+	x.Graph.Gaps.Set(graph.LargeFile, path, large)
 	terms := x.reader.Count(text)
 	for t := range x.reader.Tokens(path) {
 		terms[t.Term] += pathWeight
@@ -131,34 +131,34 @@ func FileText(src object.Source, blob object.ID) (string, error) {
 	return string(content), err
 }
 
-func (x *Index) move(ctx context.Context, m move) error {
+func (x *Index) indexMove(ctx context.Context, m move) error {
 	for _, id := range m.Commits {
-		if err := x.commit(ctx, id, m); err != nil {
+		if err := x.indexCommit(ctx, id, m); err != nil {
 			return err
 		}
 	}
 	added, err := x.Objects.History().Range(m.New, m.Old)
 	for commits := range slices.Chunk(added, commitsPerJob) {
-		x.follow(len(commits), work{Move: &move{Commits: commits, Pusher: m.Pusher, Time: m.Time, Squashed: m.Squashed}})
+		x.enqueue(len(commits), work{Move: &move{Commits: commits, Pusher: m.Pusher, Time: m.Time, Squashed: m.Squashed}})
 	}
 	return err
 }
 
-// nameCommit adds a commit's node, whether or not it is on the trunk.
-func (x *Index) nameCommit(id object.ID) (graph.Key, object.Commit, error) {
+// putCommitNode adds a commit's node, whether or not it is on the trunk.
+func (x *Index) putCommitNode(id object.ID) (graph.Key, object.Commit, error) {
 	c, err := object.ReadCommit(x.Objects, id)
 	key := graph.Commit.Key(id.String())
-	x.Put(graph.Node{Key: key, Name: id.String(), Label: Gist(c.Subject()), Author: c.Author.Name, Object: id})
+	x.Graph.Put(graph.Node{Key: key, Name: id.String(), Label: Gist(c.Subject()), Author: c.Author.Name, Object: id})
 	return key, c, err
 }
 
-func (x *Index) commit(ctx context.Context, id object.ID, m move) error {
-	key, c, err := x.nameCommit(id)
+func (x *Index) indexCommit(ctx context.Context, id object.ID, m move) error {
+	key, c, err := x.putCommitNode(id)
 	if err != nil {
 		return err
 	}
 	if m.Pusher != "" {
-		x.Link(x.Name(graph.Actor, m.Pusher), graph.Pushed, key, m.Time)
+		x.Graph.Link(x.Graph.Name(graph.Actor, m.Pusher), graph.Pushed, key, m.Time)
 	}
 	files, err := Changes(ctx, x.Objects, c)
 	if err != nil {
@@ -166,7 +166,7 @@ func (x *Index) commit(ctx context.Context, id object.ID, m move) error {
 	}
 	for _, f := range files {
 		if f.OldPath != f.Path {
-			x.Link(x.Name(graph.File, f.OldPath), graph.RenamedTo, x.Name(graph.File, f.Path), c.Committer.When)
+			x.Graph.Link(x.Graph.Name(graph.File, f.OldPath), graph.RenamedTo, x.Graph.Name(graph.File, f.Path), c.Committer.When)
 		}
 	}
 	if m.Squashed {
@@ -177,13 +177,13 @@ func (x *Index) commit(ctx context.Context, id object.ID, m move) error {
 		d.terms[t.Term] += subjectWeight - 1
 	}
 	if len(c.Message) > MaxMessageBytes {
-		x.SetGap(graph.LongMessage, id.String(), true)
+		x.Graph.Gaps.Set(graph.LongMessage, id.String(), true)
 	}
 	if len(files) > MaxChanged {
-		x.SetGap(graph.WideCommit, id.String(), true)
+		x.Graph.Gaps.Set(graph.WideCommit, id.String(), true)
 	} else {
 		for _, f := range files {
-			x.Link(key, graph.Changed, x.Name(graph.File, f.Path), c.Committer.When)
+			x.Graph.Link(key, graph.Changed, x.Graph.Name(graph.File, f.Path), c.Committer.When)
 			d.paths = append(d.paths, f.Path)
 		}
 	}

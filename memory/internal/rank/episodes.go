@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	pool         = 200 // the hits that are ranked further
-	threadShare  = 0.6
-	outcomeShare = 0.7 // the forge's own episodes repeat names and paths, and so match more than they say
+	candidateCount = 200 // the hits that are ranked further
+	threadShare    = 0.6
+	outcomeShare   = 0.7 // the forge's own episodes repeat names and paths, and so match more than they say
 	// closeEnough is how well, at least, a more trusted episode must match to go before a less trusted one.
 	closeEnough = 0.4
 )
@@ -33,7 +33,7 @@ type Episode struct {
 
 // Episodes lists those that answer a question best.
 func Episodes(x *index.Index, question string, limit int) ([]Episode, error) {
-	q := fulltext.Query{Terms: new(words.Reader).Keywords(question), Model: prose, Limit: max(pool, limit)}
+	q := fulltext.Query{Terms: new(words.Reader).Keywords(question), Model: prose, Limit: max(candidateCount, limit)}
 	found, err := x.Search(graph.Episode, q)
 	if len(found.Hits) == 0 {
 		return nil, err
@@ -64,7 +64,7 @@ func scaled(x *index.Index, hits []fulltext.Hit, best float64) []Episode {
 		keys[i], byKey[graph.Key(hit.Key)] = graph.Key(hit.Key), hit
 	}
 	var episodes []Episode
-	for _, row := range x.EpisodesAt(keys...) {
+	for _, row := range x.Graph.EpisodesAt(keys...) {
 		e := Episode{Row: row, own: byKey[row.Key].Score / best, held: byKey[row.Key].Held}
 		if row.Kind != record.Note {
 			e.own *= outcomeShare
@@ -105,18 +105,18 @@ func inContext(x *index.Index, hits []Episode, rarity []float64, limit int) []Ep
 		turn
 		score float64
 	}
-	silent := make([]scored, 0, len(near))
+	neighbours := make([]scored, 0, len(near))
 	for at := range near {
-		silent = append(silent, scored{at, score(at)})
+		neighbours = append(neighbours, scored{at, score(at)})
 	}
-	slices.SortFunc(silent, func(a, b scored) int {
+	slices.SortFunc(neighbours, func(a, b scored) int {
 		if a.score != b.score {
 			return cmp.Compare(b.score, a.score)
 		}
 		return cmp.Or(cmp.Compare(a.thread, b.thread), a.number-b.number)
 	})
-	for _, at := range silent[:min(len(silent), 2*limit)] { // some lie past the end of their thread
-		if row, ok := x.Turn(at.thread, at.number); ok {
+	for _, at := range neighbours[:min(len(neighbours), 2*limit)] { // some lie past the end of their thread
+		if row, ok := x.Graph.Turn(at.thread, at.number); ok {
 			hits = append(hits, Episode{Row: row, Score: at.score})
 		}
 	}
@@ -149,8 +149,8 @@ func threadScores(hits []Episode, rarity []float64) map[string]float64 {
 	return scores
 }
 
-// standing is 0 for what deserves most belief.
-func standing(e Episode) int {
+// trustOrder sorts the most trusted episodes first.
+func trustOrder(e Episode) int {
 	switch {
 	case e.Trust == graph.TrustDiscarded:
 		return 3
@@ -173,7 +173,7 @@ func byTrust(ranked []Episode, limit int) (chosen []Episode) {
 	for len(chosen) < limit && len(ranked) > 0 {
 		next := 0
 		for i, e := range ranked {
-			if standing(e) < standing(ranked[next]) && e.own > 0 && e.own >= closeEnough*ranked[0].own {
+			if trustOrder(e) < trustOrder(ranked[next]) && e.own > 0 && e.own >= closeEnough*ranked[0].own {
 				next = i
 			}
 		}
@@ -182,7 +182,7 @@ func byTrust(ranked []Episode, limit int) (chosen []Episode) {
 	if limit > 1 && len(ranked) > 0 && ranked[0].Key == best.Key {
 		chosen[limit-1] = best
 	}
-	reviewed := func(e Episode) bool { return standing(e) == 0 && e.own > 0 && e.Kind == record.Note }
+	reviewed := func(e Episode) bool { return trustOrder(e) == 0 && e.own > 0 && e.Kind == record.Note }
 	if i := slices.IndexFunc(ranked, reviewed); i >= 0 && limit > 1 && !slices.ContainsFunc(chosen, reviewed) {
 		last := limit - 1
 		if chosen[last].Key == best.Key {
@@ -190,6 +190,6 @@ func byTrust(ranked []Episode, limit int) (chosen []Episode) {
 		}
 		chosen[last] = ranked[i]
 	}
-	slices.SortStableFunc(chosen, func(a, b Episode) int { return max(standing(a), 1) - max(standing(b), 1) })
+	slices.SortStableFunc(chosen, func(a, b Episode) int { return max(trustOrder(a), 1) - max(trustOrder(b), 1) })
 	return chosen
 }

@@ -23,7 +23,7 @@ const (
 	bestCommits  = 20
 	bestFiles    = 100
 	bestCiting   = 10
-	fusion       = 10 // the k of reciprocal rank fusion
+	fusionK      = 10 // the k of reciprocal rank fusion
 	namedCommits = 3
 	subjectBoost = 2
 )
@@ -51,7 +51,7 @@ func FilesByText(x *index.Index, task string, limit int) ([]File, error) {
 	found, err := x.Search(graph.File, taskQuery(task, code, limit))
 	files := make([]File, len(found.Hits))
 	for i, hit := range found.Hits {
-		n, _ := x.Node(graph.Key(hit.Key))
+		n, _ := x.Graph.Node(graph.Key(hit.Key))
 		files[i] = File{Path: n.Name, Score: hit.Score}
 	}
 	return files, err
@@ -70,27 +70,27 @@ func Files(x *index.Index, task string, limit int) ([]File, error) {
 	}
 	trusted.Filters = []fulltext.Filter{only(graph.TrustPromoted)}
 	episodes, err := x.Search(graph.Episode, trusted)
-	fused := tally{}
-	for _, ranking := range [][]File{byText, spread(x, commits.Hits, graph.Changed), spread(x, episodes.Hits, graph.Cites)} {
+	fused := fileScores{}
+	for _, ranking := range [][]File{byText, linkedFiles(x, commits.Hits, graph.Changed), linkedFiles(x, episodes.Hits, graph.Cites)} {
 		for i, f := range ranking {
-			fused.add(f.Path, 1/float64(fusion+i+1), f.Commits...)
+			fused.add(f.Path, 1/float64(fusionK+i+1), f.Commits...)
 		}
 	}
 	files := fused.ranked()
 	return files[:min(len(files), limit)], err
 }
 
-// spread gives each hit's score to the files that it is linked to, under their present names.
-func spread(x *index.Index, hits []fulltext.Hit, link graph.Relation) []File {
-	votes := tally{}
+// linkedFiles gives each hit's score to the files that it is linked to, under their present names.
+func linkedFiles(x *index.Index, hits []fulltext.Hit, link graph.Relation) []File {
+	votes := fileScores{}
 	for _, hit := range hits {
 		var commits []string
-		if n, isCommit := x.Node(graph.Key(hit.Key)); isCommit {
+		if n, isCommit := x.Graph.Node(graph.Key(hit.Key)); isCommit {
 			commits = []string{n.Name}
 		}
-		edges := x.Newest(graph.Key(hit.Key), link, index.MaxChanged)
+		edges := x.Graph.Newest(graph.Key(hit.Key), link, index.MaxChanged)
 		for _, e := range edges {
-			if file, ok := x.Living(e.Other); ok {
+			if file, ok := x.Graph.CurrentFile(e.Other); ok {
 				votes.add(file.Name, hit.Score*hit.Score/math.Sqrt(float64(len(edges))), commits...)
 			}
 		}
@@ -98,14 +98,14 @@ func spread(x *index.Index, hits []fulltext.Hit, link graph.Relation) []File {
 	return votes.ranked()
 }
 
-type tally map[string]File
+type fileScores map[string]File
 
-func (t tally) add(path string, score float64, commits ...string) {
+func (t fileScores) add(path string, score float64, commits ...string) {
 	f := t[path]
 	commits = slices.Compact(append(f.Commits, commits...))
 	t[path] = File{path, f.Score + score, commits[:min(len(commits), namedCommits)]}
 }
 
-func (t tally) ranked() []File {
+func (t fileScores) ranked() []File {
 	return slices.SortedFunc(maps.Values(t), func(a, b File) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Path, b.Path)) })
 }

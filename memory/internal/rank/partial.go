@@ -45,7 +45,7 @@ func (s *search) warnOfGaps() {
 		return
 	}
 	if s.covers(graph.File) && len(s.Authors) == 0 {
-		large := s.x.Gaps(graph.LargeFile)
+		large := s.x.Graph.Gaps.List(graph.LargeFile)
 		if wanted := anyOf(s.Paths, pathMatches); wanted != nil {
 			large = slices.DeleteFunc(large, func(path string) bool { return !wanted(strings.ToLower(path)) })
 		}
@@ -54,11 +54,11 @@ func (s *search) warnOfGaps() {
 				Hint("search them with `git grep` in a clone"))
 		}
 	}
-	if long := s.x.Gaps(graph.LongMessage); len(long) > 0 && s.covers(graph.Commit) {
+	if long := s.x.Graph.Gaps.List(graph.LongMessage); len(long) > 0 && s.covers(graph.Commit) {
 		s.warn(fault.New(fault.Limit, "only the first %d KiB of these commits' messages are searched: %s", index.MaxMessageBytes>>10, someOf(long)).
 			Hint("search them with `git log --grep` in a clone"))
 	}
-	if wide := s.x.Gaps(graph.WideCommit); len(wide) > 0 && len(s.Paths) > 0 && s.covers(graph.Commit) {
+	if wide := s.x.Graph.Gaps.List(graph.WideCommit); len(wide) > 0 && len(s.Paths) > 0 && s.covers(graph.Commit) {
 		s.warn(fault.New(fault.Limit, "path: selects no commit that changes more than %d files: %s", index.MaxChanged, someOf(wide)).
 			Hint("`code log {repo} PATH` lists every commit that changed a path"))
 	}

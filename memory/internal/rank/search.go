@@ -232,12 +232,12 @@ func isPattern(want string) bool {
 // read gives what a hit shows, and the text that was indexed.
 func (s *search) read(key graph.Key) (hit Hit, text string, err error) {
 	if key.Kind() == graph.Episode {
-		for _, row := range s.x.EpisodesAt(key) {
+		for _, row := range s.x.Graph.EpisodesAt(key) {
 			r, err := record.Read(s.x.Objects, row.Record)
 			return Hit{Kind: "episode", ID: r.ID, Author: r.Author(), Episode: row}, r.Searchable(), err
 		}
 	}
-	n, _ := s.x.Node(key)
+	n, _ := s.x.Graph.Node(key)
 	hit = Hit{Kind: key.Kind().String(), ID: n.Name, Path: n.Path, Title: n.Label, Author: n.Author, Snippet: words.Snippet{Line: n.Line}}
 	switch key.Kind() {
 	case graph.File:
@@ -249,7 +249,7 @@ func (s *search) read(key graph.Key) (hit Hit, text string, err error) {
 		return hit, index.Message(c), err
 	case graph.Comment:
 		hit.On = graph.Place.String()
-		if _, ofTask := s.x.Node(graph.Task.Key(n.Name)); ofTask {
+		if _, ofTask := s.x.Graph.Node(graph.Task.Key(n.Name)); ofTask {
 			hit.On = graph.Task.String()
 		}
 	}

@@ -22,9 +22,9 @@ func (r *Reader) TooLong(question string) bool {
 }
 
 func (r *Reader) keywords(question string, limit int) []string {
-	var telling, rest []string
+	var keywords, rest []string
 	for t := range r.Tokens(question) {
-		list := &telling
+		list := &keywords
 		if t.Common {
 			list = &rest
 		}
@@ -32,10 +32,10 @@ func (r *Reader) keywords(question string, limit int) []string {
 			*list = append(*list, t.Term)
 		}
 	}
-	if len(telling) == 0 {
+	if len(keywords) == 0 {
 		return rest
 	}
-	return telling
+	return keywords
 }
 
 // Query is what someone typed into a search. Any text is one.

@@ -19,7 +19,7 @@ const processSlack = 32
 // A launcher is the thread that forks the command.
 //
 // Capabilities, Landlock and seccomp belong to a thread. This one takes them on, forks and ends.
-// The others stay outside those walls, and can measure folders that the command has locked.
+// The others stay outside those restrictions, and can measure folders that the command has locked.
 type launcher struct {
 	plan chan *wire.Plan
 	pid  chan int
@@ -108,7 +108,7 @@ func forkExec(plan *wire.Plan) int {
 	return pid
 }
 
-// enterWorkspace opens it again if an earlier command locked itself out.
+// enterWorkspace restores the folder's permissions if an earlier command removed them.
 func enterWorkspace() error {
 	err := syscall.Chdir(wire.WorkspacePath)
 	if errors.Is(err, syscall.EACCES) {

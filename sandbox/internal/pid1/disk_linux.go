@@ -17,13 +17,13 @@ const (
 	blockSize    = 512
 	smallestFile = 4096 // so that empty files cannot use up the host's inodes
 
-	shortestRest = 500 * time.Millisecond
-	restPerWalk  = 100 // routine walks take at most a hundredth of a core
+	shortestPause = 500 * time.Millisecond
+	pausePerWalk  = 100 // routine walks take at most a hundredth of a core
 	// Nothing but the search of descriptors finds a memfd, so a sandbox must not put that off by making it slow.
-	longestSearchRest = 5 * time.Second
+	longestSearchPause = 5 * time.Second
 )
 
-// A diskWatch measures the writable host folders. Walking them is dear, so it does that rarely,
+// A diskWatch measures the writable host folders. Walking them is slow, so it does that rarely,
 // and at once when the file system has lost more free space than the sandbox had left.
 type diskWatch struct {
 	limit    int64
@@ -40,7 +40,7 @@ type diskWatch struct {
 }
 
 func newDiskWatch(plan *wire.Plan) *diskWatch {
-	first := time.Now().Add(shortestRest)
+	first := time.Now().Add(shortestPause)
 	d := &diskWatch{limit: plan.Disk, inside: processes, devices: map[uint64]bool{}, nextWalk: first, nextSearch: first}
 	for _, entry := range plan.Entries {
 		if entry.Kind == wire.Writable {
@@ -60,15 +60,15 @@ func (d *diskWatch) exceeded(written int64) bool {
 	d.free = max(d.free, free)
 	if d.used+max(d.free-free, written) >= d.limit || began.After(d.nextWalk) {
 		d.used, d.free = d.walk()+d.searchDescriptors(), free
-		d.nextWalk = time.Now().Add(restAfter(began))
+		d.nextWalk = time.Now().Add(pauseAfter(began))
 	} else if began.After(d.nextSearch) {
 		d.searchDescriptors()
 	}
 	return d.used >= d.limit
 }
 
-func restAfter(began time.Time) time.Duration {
-	return max(shortestRest, restPerWalk*time.Since(began))
+func pauseAfter(began time.Time) time.Duration {
+	return max(shortestPause, pausePerWalk*time.Since(began))
 }
 
 func (d *diskWatch) freeSpace() (total int64) {
@@ -82,13 +82,13 @@ func (d *diskWatch) freeSpace() (total int64) {
 
 type fileID struct{ device, inode uint64 }
 
-// A tally adds up files, each once however many names or descriptors it has.
-type tally struct {
+// A sizeTotal adds up files, each once however many names or descriptors it has.
+type sizeTotal struct {
 	bytes int64
 	seen  map[fileID]bool
 }
 
-func (t *tally) add(stat *syscall.Stat_t) {
+func (t *sizeTotal) add(stat *syscall.Stat_t) {
 	if stat.Nlink != 1 && !tree.IsFolder(stat) {
 		id := fileID{stat.Dev, stat.Ino}
 		if t.seen[id] {
@@ -100,7 +100,7 @@ func (t *tally) add(stat *syscall.Stat_t) {
 }
 
 func (d *diskWatch) walk() int64 {
-	disk := tally{seen: map[fileID]bool{}}
+	disk := sizeTotal{seen: map[fileID]bool{}}
 	for _, folder := range d.folders {
 		err := tree.Walk(folder, func(_ int, _ string, stat *syscall.Stat_t) error {
 			d.devices[stat.Dev] = true
@@ -117,7 +117,7 @@ func (d *diskWatch) walk() int64 {
 
 // searchDescriptors returns the space of deleted files, which they keep while they are open.
 func (d *diskWatch) searchDescriptors() int64 {
-	began, disk, memory := time.Now(), tally{seen: map[fileID]bool{}}, tally{seen: map[fileID]bool{}}
+	began, disk, memory := time.Now(), sizeTotal{seen: map[fileID]bool{}}, sizeTotal{seen: map[fileID]bool{}}
 	var stat syscall.Stat_t
 	for _, process := range d.inside() {
 		_, folder := inspect(process)
@@ -132,7 +132,7 @@ func (d *diskWatch) searchDescriptors() int64 {
 		}
 	}
 	d.inMemory.Store(memory.bytes)
-	d.nextSearch = time.Now().Add(min(restAfter(began), longestSearchRest))
+	d.nextSearch = time.Now().Add(min(pauseAfter(began), longestSearchPause))
 	return disk.bytes
 }
 

@@ -21,14 +21,14 @@ func TestASlowWalkHidesNoMemory(t *testing.T) {
 	}
 	d := newDiskWatch(&wire.Plan{Disk: size})
 	d.inside = func() []string {
-		time.Sleep(2 * longestSearchRest / restPerWalk)
+		time.Sleep(2 * longestSearchPause / pausePerWalk)
 		return []string{"/proc/self"}
 	}
 	d.nextWalk, d.nextSearch = time.Now().Add(time.Hour), time.Time{}
 	if d.exceeded(0) || d.inMemory.Load() != size {
 		t.Errorf("it counts %d bytes of disk and %d of memory", d.used, d.inMemory.Load())
 	}
-	if rest := time.Until(d.nextSearch); rest > longestSearchRest {
+	if rest := time.Until(d.nextSearch); rest > longestSearchPause {
 		t.Errorf("the next search is in %s", rest)
 	}
 }

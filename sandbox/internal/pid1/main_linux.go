@@ -44,7 +44,7 @@ func run() {
 	for _, fd := range listeners {
 		syscall.Close(fd)
 	}
-	go obey()
+	go serveOrders()
 	go watch.poll()
 
 	status := reapUntil(command)
@@ -80,9 +80,9 @@ func ignoreSignals() {
 	}
 }
 
-// obey follows the server's orders, and ends the sandbox when the server is gone. Pdeathsig would
+// serveOrders carries out the server's orders, and ends the sandbox when the server is gone. Pdeathsig would
 // also end it when one of the server's threads exits.
-func obey() {
+func serveOrders() {
 	for order := make([]byte, 1); ; {
 		n, err := syscall.Read(wire.ControlFD, order)
 		switch {
@@ -95,7 +95,7 @@ func obey() {
 		case order[0] == wire.Thaw:
 			signalAll(syscall.SIGCONT)
 		}
-		send(wire.Report{Kind: wire.Obeyed})
+		send(wire.Report{Kind: wire.Acknowledged})
 	}
 }
 

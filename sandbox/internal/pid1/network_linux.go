@@ -13,7 +13,7 @@ const backlog = 4096
 // A socket stays in the namespace where it was made, whoever holds it.
 func listen(plan *wire.Plan) []int {
 	must("set the host name", syscall.Sethostname([]byte("sandbox")))
-	mustOr(wire.Forbidden, "bring up loopback", raiseLoopback())
+	mustOr(wire.Forbidden, "bring up loopback", bringUpLoopback())
 	var listeners []int
 	open := func(name string, family int, address syscall.Sockaddr) {
 		fd, err := syscall.Socket(family, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
@@ -31,7 +31,7 @@ func listen(plan *wire.Plan) []int {
 	return listeners
 }
 
-func raiseLoopback() error {
+func bringUpLoopback() error {
 	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_DGRAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ func buildRoot(plan *wire.Plan) {
 	buildTemp(plan)
 	must("make "+wire.WorkspacePath, create(wire.WorkspacePath, true))
 	for _, entry := range plan.Entries {
-		must("set up "+entry.Path, place(entry))
+		must("set up "+entry.Path, createEntry(entry))
 	}
 }
 
@@ -74,19 +74,19 @@ func buildTemp(plan *wire.Plan) {
 	carve("/tmp", 0o1777)
 }
 
-func place(entry wire.Entry) error {
+func createEntry(entry wire.Entry) error {
 	switch entry.Kind {
 	case wire.ReadOnly:
-		return show(entry, readOnly)
+		return mountHostPath(entry, readOnly)
 	case wire.System:
-		if err := show(entry, readOnly); !errors.Is(err, syscall.ENOENT) && !errors.Is(err, syscall.EACCES) {
+		if err := mountHostPath(entry, readOnly); !errors.Is(err, syscall.ENOENT) && !errors.Is(err, syscall.EACCES) {
 			return err
 		}
 		return nil
 	case wire.Writable:
-		return show(entry, writable)
+		return mountHostPath(entry, writable)
 	case wire.Binary:
-		return showBinary(entry)
+		return mountBinary(entry)
 	case wire.Hidden:
 		return hide(entry.Path)
 	}
@@ -99,21 +99,21 @@ func place(entry wire.Entry) error {
 	return writeFile(entry.Path, entry.Source)
 }
 
-func show(entry wire.Entry, attributes uint64) error {
+func mountHostPath(entry wire.Entry, attributes uint64) error {
 	if entry.FD != 0 {
 		return attach(int(entry.FD), entry.Path, attributes)
 	}
 	return bind(hostRoot+entry.Source, entry.Path, attributes)
 }
 
-// showBinary mounts the file that this process runs. One that has lost its name, as in an upgrade,
+// mountBinary mounts the file that this process runs. One that has lost its name, as in an upgrade,
 // cannot be mounted and is copied.
-func showBinary(entry wire.Entry) error {
+func mountBinary(entry wire.Entry) error {
 	var running, shown syscall.Stat_t
 	if err := syscall.Fstat(wire.BinaryFD, &running); err != nil {
 		return err
 	}
-	if entry.Source != "" && show(entry, readOnly) == nil {
+	if entry.Source != "" && mountHostPath(entry, readOnly) == nil {
 		if syscall.Stat(entry.Path, &shown) == nil && shown.Dev == running.Dev && shown.Ino == running.Ino {
 			return nil
 		}

@@ -38,7 +38,7 @@ const (
 	LimitTemp      = "temp"
 )
 
-// The server's orders, one byte each. Each is answered with Obeyed.
+// The server's orders, one byte each. Each is answered with Acknowledged.
 const (
 	Freeze = 'F'
 	Thaw   = 'T'
@@ -91,10 +91,10 @@ type ReportKind string
 
 // The kinds of report. For each failure, Number is the errno and Text what was being done.
 const (
-	Started ReportKind = "started" // carries the listeners: the ports, then the socket
-	Obeyed  ReportKind = "obeyed"
-	Exited  ReportKind = "exited" // no other process is left; Number is the wait status, Text any limit that was hit
-	Killed  ReportKind = "killed" // Text is the limit; the other processes die with the first
+	Started      ReportKind = "started" // carries the listeners: the ports, then the socket
+	Acknowledged ReportKind = "acknowledged"
+	Exited       ReportKind = "exited" // no other process is left; Number is the wait status, Text any limit that was hit
+	Killed       ReportKind = "killed" // Text is the limit; the other processes die with the first
 
 	Failed     ReportKind = "failed"
 	Forbidden  ReportKind = "forbidden" // the host keeps user namespaces from working

@@ -24,8 +24,8 @@ import (
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
-// patience only ends a hung test.
-const patience = 2 * time.Minute
+// hangTimeout only ends a hung test.
+const hangTimeout = 2 * time.Minute
 
 var quit = func() {}
 
@@ -39,7 +39,7 @@ var browser = sync.OnceValues(func() (context.Context, error) {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		// The browser would otherwise start renderers for its own toolbar in each window.
 		chromedp.Flag("disable-features", "Translate,BlinkGenPropertyTrees,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess,BackForwardCache"),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(patience))
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(hangTimeout))
 	ctx, release := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, _ = chromedp.NewContext(ctx)
 	quit = release
@@ -92,7 +92,7 @@ func open(parent context.Context, t testing.TB, base string, options ...chromedp
 	tab := &Tab{t: t, base: base, documents: map[network.RequestID]bool{}}
 	ctx, closeTab := chromedp.NewContext(parent, options...)
 	tab.ctx = ctx
-	tab.must(chromedp.Listen(ctx, tab.hear))
+	tab.must(chromedp.Listen(ctx, tab.onEvent))
 	t.Cleanup(func() {
 		if t.Failed() {
 			shown, _ := evaluate[string](tab, `location.href + "\n" + document.body.innerText`)
@@ -138,7 +138,7 @@ func (tab *Tab) LeaveAnyway(leave func()) {
 	}
 }
 
-func (tab *Tab) hear(event any) {
+func (tab *Tab) onEvent(event any) {
 	tab.mu.Lock()
 	defer tab.mu.Unlock()
 	switch e := event.(type) {
@@ -175,7 +175,7 @@ func (tab *Tab) must(err error) {
 }
 
 func run[T any](tab *Tab, action chromedp.Action[T]) (T, error) {
-	ctx, cancel := context.WithTimeout(tab.ctx, patience)
+	ctx, cancel := context.WithTimeout(tab.ctx, hangTimeout)
 	defer cancel()
 	return chromedp.Run(ctx, action)
 }

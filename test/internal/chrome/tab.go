@@ -30,7 +30,7 @@ func (tab *Tab) Follow(target string) int {
 
 func (tab *Tab) load(action chromedp.Action[chromedp.Void]) int {
 	tab.t.Helper()
-	ctx, cancel := context.WithTimeout(tab.ctx, patience)
+	ctx, cancel := context.WithTimeout(tab.ctx, hangTimeout)
 	defer cancel()
 	response, err := chromedp.RunResponse(ctx, action)
 	tab.must(err)

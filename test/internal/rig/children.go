@@ -45,7 +45,7 @@ func commandOf(pid string) string {
 func (f *Forge) mustHaveEnded(processes []process) {
 	f.t.Helper()
 	ended := func(p process) bool { return p.command == "" || commandOf(p.pid) != p.command }
-	for deadline := time.Now().Add(patience / 8); len(processes) > 0; time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(hangTimeout / 8); len(processes) > 0; time.Sleep(10 * time.Millisecond) {
 		if processes = slices.DeleteFunc(processes, ended); len(processes) > 0 && time.Now().After(deadline) {
 			f.t.Errorf("the forge has stopped, and left these running: %v", processes)
 			return

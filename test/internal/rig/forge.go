@@ -41,7 +41,7 @@ func New(t testing.TB, dir string, flags ...string) *Forge {
 	f.Admin = f.Stranger("admin")
 	t.Cleanup(func() {
 		if !t.Failed() {
-			f.dismiss()
+			f.stopNow()
 		}
 		if f.Kill(); strings.Contains(f.Log(), "WARNING: DATA RACE") {
 			t.Error("the forge has a data race")
@@ -129,10 +129,10 @@ func (f *Forge) Stop() {
 	f.mustHaveEnded(children)
 }
 
-// dismiss is Stop for a server that may still have work, which a second signal cuts short.
-func (f *Forge) dismiss() {
+// stopNow is Stop for a server that may still have work, which a second signal cuts short.
+func (f *Forge) stopNow() {
 	children := f.descendants()
-	for deadline := time.Now().Add(patience); f.running(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(hangTimeout); f.running(); time.Sleep(10 * time.Millisecond) {
 		if f.Signal(syscall.SIGTERM); time.Now().After(deadline) {
 			f.Signal(syscall.SIGQUIT) // so that its log shows what it waits for
 			f.Wait()

@@ -62,14 +62,14 @@ func (r Result) Refused(phrases ...string) {
 	}
 }
 
-// patience only ends a hung test.
-const patience = 2 * time.Minute
+// hangTimeout only ends a hung test.
+const hangTimeout = 2 * time.Minute
 
 // Eventually waits for something that happens in the background. It asks ever less often, since asking takes the processor from it.
 func Eventually(t testing.TB, what string, happened func() bool) {
 	t.Helper()
 	for began := time.Now(); !happened(); time.Sleep(20*time.Millisecond + min(time.Since(began)/8, 300*time.Millisecond)) {
-		if time.Since(began) > patience {
+		if time.Since(began) > hangTimeout {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}

@@ -1,4 +1,4 @@
-package crowd
+package load
 
 import (
 	"errors"
@@ -14,8 +14,8 @@ import (
 
 const fact = "The connection limit comes from the load test."
 
-// Gather makes the repository demo, and connects that many writers to it.
-func Gather(t testing.TB, f *rig.Forge, count int) []*Agent {
+// ConnectAgents makes the repository demo, and connects that many writers to it.
+func ConnectAgents(t testing.TB, f *rig.Forge, count int) []*Agent {
 	t.Helper()
 	f.Seed("demo", rig.Files{"README.md": "A demo.\n"})
 	f.Admin.Run("memory", "add", "demo", fact).OK()

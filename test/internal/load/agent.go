@@ -1,6 +1,6 @@
-// Package crowd plays many agents at once. Each keeps one SSH connection, and speaks git's protocols
+// Package load plays many agents at once. Each keeps one SSH connection, and speaks git's protocols
 // itself, since a thousand git processes would measure the machine and not the forge.
-package crowd
+package load
 
 import (
 	"bytes"
@@ -117,7 +117,7 @@ func pack(objects ...[]byte) string {
 	return out.String() + string(sum[:])
 }
 
-// Recall asks the repository's memory for what [Gather] put there.
+// Recall asks the repository's memory for what [ConnectAgents] put there.
 func (a *Agent) Recall() error {
 	found, err := a.Run("memory recall demo connection limit", "")
 	if err == nil && !strings.Contains(found, fact) {

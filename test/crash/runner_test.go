@@ -1,7 +1,6 @@
 package crash
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -30,7 +29,10 @@ func (c control) steer(t *testing.T, cmd *exec.Cmd) {
 // armed returns the steps that were taken during work, and whether the plan's was among them.
 func (c control) armed(t *testing.T, plan string, work func()) (steps []string, fired bool) {
 	err := errors.Join(os.RemoveAll(c.path("steps")), os.RemoveAll(c.path("fired")), os.WriteFile(c.path("next"), []byte(plan), 0o600))
-	if err = cmp.Or(err, os.Rename(c.path("next"), c.path("plan"))); err == nil {
+	if err == nil {
+		err = os.Rename(c.path("next"), c.path("plan"))
+	}
+	if err == nil {
 		work()
 		err = os.Remove(c.path("plan"))
 	}
@@ -42,8 +44,8 @@ func (c control) armed(t *testing.T, plan string, work func()) (steps []string, 
 	return strings.FieldsFunc(string(log), func(r rune) bool { return r == '\n' }), err == nil
 }
 
-// bench runs one scenario again and again, each time in a new repository.
-type bench struct {
+// runner runs one scenario again and again, each time in a new repository.
+type runner struct {
 	world
 	scenario
 	control
@@ -51,9 +53,9 @@ type bench struct {
 	runs   int
 }
 
-// newBench starts a forge with failpoints, under whatever wrap makes of its command.
-func newBench(t *testing.T, s scenario, wrap func(*exec.Cmd)) *bench {
-	b := &bench{scenario: s, control: control(t.TempDir())}
+// newRunner starts a forge with failpoints, under whatever wrap makes of its command.
+func newRunner(t *testing.T, s scenario, wrap func(*exec.Cmd)) *runner {
+	b := &runner{scenario: s, control: control(t.TempDir())}
 	b.world = world{T: t, Forge: rig.New(t, t.TempDir()), peer: sync.OnceValue(b.startPeer)}
 	b.Prepare = func(server *exec.Cmd) {
 		b.steer(t, server)
@@ -64,7 +66,7 @@ func newBench(t *testing.T, s scenario, wrap func(*exec.Cmd)) *bench {
 	return b
 }
 
-func (b *bench) startPeer() *rig.Forge {
+func (b *runner) startPeer() *rig.Forge {
 	peer := rig.Start(b.T)
 	peer.Introduce("peer", b.Forge)
 	b.Introduce("peer", peer)
@@ -73,7 +75,7 @@ func (b *bench) startPeer() *rig.Forge {
 }
 
 // next prepares the scenario in a new repository. The last one goes, or each restart would take longer.
-func (b *bench) next() change {
+func (b *runner) next() change {
 	if b.runs++; b.repo != "" {
 		for _, f := range b.forges {
 			f.Admin.Run("repo", "delete", b.repo, "--yes").OK()
@@ -84,7 +86,7 @@ func (b *bench) next() change {
 }
 
 // try attempts a change under a plan.
-func (b *bench) try(c change, plan string) (steps []string, fired, acknowledged bool) {
+func (b *runner) try(c change, plan string) (steps []string, fired, acknowledged bool) {
 	steps, fired = b.armed(b.T, plan, func() { acknowledged = c.attempt() })
 	if !fired && !acknowledged {
 		b.Fatal("the change failed by itself")

@@ -1,0 +1,91 @@
+package memory
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/memory/internal/index"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/tail"
+)
+
+const (
+	quietFor   = 2 * time.Second // before indexing starts by itself
+	quietCheck = 100 * time.Millisecond
+	maxDelay   = 5 * time.Minute // after which it starts on a busy forge too
+)
+
+// background keeps the index up to date while the forge is quiet, so that it slows no push.
+type background struct {
+	store       *Store
+	stop        func()
+	wake, hurry tail.Signal
+	failed      atomic.Bool // the last attempt
+}
+
+func startBackground(ctx context.Context, store *Store) *background {
+	b := &background{store: store, wake: tail.NewSignal(), hurry: tail.NewSignal()}
+	b.stop = tail.Start(ctx, tail.Config{Repo: store.config.Repo, Step: b.step, Failed: b.report, Wake: b.wake})
+	return b
+}
+
+// indexNow makes indexing start without waiting for the forge to be quiet.
+func (b *background) indexNow() {
+	b.hurry.Send()
+	b.wake.Send()
+}
+
+func (b *background) step(ctx context.Context, _ *refs.Snapshot) (time.Time, error) {
+	m, deadline := b.store, time.Now().Add(maxDelay)
+	b.awaitQuiet(ctx, &deadline)
+	b.failed.Store(false)
+	pause := func() {
+		if m.config.Busy() {
+			b.awaitQuiet(ctx, &deadline)
+		}
+	}
+	defer func() {
+		if m.indexer.indexed.Load() >= worthReleasing {
+			m.indexer.release()
+		}
+	}()
+	pending := false
+	check := func(x *index.Index) error {
+		pending = m.hasPending(x)
+		return nil
+	}
+	if err := m.indexer.catchUp(ctx, graph.Code, pause, check); err != nil || !pending {
+		return time.Time{}, err
+	}
+	if err := m.writePending(ctx); err != nil {
+		return time.Time{}, err
+	}
+	return time.Time{}, m.indexer.catchUp(ctx, graph.Code, pause, check)
+}
+
+// report asks for no timer, since an attempt may build the whole index: the next entry or question tries again.
+func (b *background) report(err error, _ int) time.Duration {
+	b.store.config.Log.Warn("indexing failed", "error", err)
+	b.failed.Store(true)
+	return 0
+}
+
+// awaitQuiet ends at the deadline, which it brings forward if someone asks for the index.
+func (b *background) awaitQuiet(ctx context.Context, deadline *time.Time) {
+	config, ticker := b.store.config, time.NewTicker(quietCheck)
+	defer ticker.Stop()
+	for since, at := time.Now(), config.Repo.Snapshot(); time.Since(since) < quietFor && time.Now().Before(*deadline); {
+		select {
+		case <-ctx.Done():
+			return
+		case <-b.hurry:
+			*deadline = time.Time{}
+		case <-ticker.C:
+			if now := config.Repo.Snapshot(); now != at || config.Busy() {
+				since, at = time.Now(), now
+			}
+		}
+	}
+}

@@ -89,8 +89,8 @@ func (w *world) push(by identity.Principal, branch string, changes ...change) {
 		}
 		u.New = must(q.PutCommit(by.Signer, object.Commit{Tree: tree, Parents: []object.ID{u.New}, Message: c.message + "\n"}))
 	}
-	if outcome := must(w.config.Places.Push(w.t.Context(), by, places.Push{Updates: []refs.Update{u}, Objects: q})); outcome.PlaceState != jailer.Promoted {
-		w.t.Fatalf("the push was %s: %v", outcome.PlaceState, outcome.Findings)
+	if outcome := must(w.config.Places.Push(w.t.Context(), by, places.Push{Updates: []refs.Update{u}, Objects: q})); outcome.Verdict != jailer.Promoted {
+		w.t.Fatalf("the push was %s: %v", outcome.Verdict, outcome.Findings)
 	}
 }
 

@@ -89,7 +89,7 @@ func (w *world) wantStatus(want string, ids ...string) {
 	}
 }
 
-func TestOnlyWhatAMaintainerSawRetiresAPromotedEpisode(t *testing.T) {
+func TestOnlyAReviewedEpisodeSupersedesAPromotedOne(t *testing.T) {
 	w := seeded(t)
 	a := w.add(w.admin, Draft{Text: "a"})
 	b := w.add(w.agent, Draft{Text: "b", Supersedes: a})
@@ -160,7 +160,7 @@ func TestTheBestMatchIsKeptAmongTrustedOnes(t *testing.T) {
 	}
 }
 
-func TestOutcomesAreWrittenOnceByManyWhoAsk(t *testing.T) {
+func TestConcurrentQueriesWriteEachOutcomeOnce(t *testing.T) {
 	w := seeded(t)
 	w.push(w.agent, "work", change{"Work", map[string]string{"a.txt": "a\n"}})
 	must(w.config.Places.Discard(t.Context(), w.admin, "work", "too slow", ""))

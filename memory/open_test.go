@@ -11,7 +11,7 @@ import (
 
 // These tests are not parallel, since one Store may close the index of another.
 
-func TestOnlySoManyIndexesStayOpen(t *testing.T) {
+func TestTheNumberOfOpenIndexesIsLimited(t *testing.T) {
 	worlds, facts := make([]*world, maxOpenIndexes+1), make([]string, maxOpenIndexes+1)
 	for i := range worlds {
 		worlds[i] = newWorld(t)

@@ -80,7 +80,7 @@ func TestALongQuestionAndALineWithManyEpisodesSaySo(t *testing.T) {
 	w.warns("more episodes than these 20", why)
 }
 
-func TestAnImportAndAForgettingSayWhatTheyDoNotDo(t *testing.T) {
+func TestImportAndForgetWarnOfWhatTheyLeaveOut(t *testing.T) {
 	w := seeded(t)
 	var ids []string
 	w.warns("", func(ctx context.Context) {

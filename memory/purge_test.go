@@ -17,7 +17,7 @@ func TestWhatWasReadBeforeAPurgeIsNotWrittenAfterIt(t *testing.T) {
 	w, purged := newWorld(t), false
 	w.push(w.admin, "main", change{"Configure", map[string]string{"config.ini": "pass " + secret + "\n"}})
 	w.add(w.agent, Draft{Text: "It signs in.", Cite: []string{"config.ini:1"}, Files: func(path string) ([]byte, error) {
-		content, err := w.cited(w.config.Repo.Snapshot().TrunkTip(), path)
+		content, err := w.readCitable(w.config.Repo.Snapshot().TrunkTip(), path)
 		if !purged {
 			purged = true
 			must(purge.Run(t.Context(), w.config.Jailer, purge.Request{Secret: secret, By: w.admin.Actor,

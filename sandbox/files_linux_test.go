@@ -35,7 +35,7 @@ func TestRemoveAllClearsWhatASandboxLeft(t *testing.T) {
 	check(t, err)
 }
 
-func TestOwnGivesAwayNothingOutside(t *testing.T) {
+func TestOwnChangesNoOwnerOutsideItsPath(t *testing.T) {
 	workspace, outside := folder(t), filepath.Join(t.TempDir(), "outside")
 	check(t, errors.Join(os.WriteFile(outside, nil, 0o600), os.Symlink(outside, workspace+"/soft")))
 	check(t, Native{}.Own(workspace))

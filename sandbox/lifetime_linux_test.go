@@ -93,7 +93,7 @@ func TestKillingTheServerLeavesNoProcess(t *testing.T) {
 	eventually(t, "the lock is free", func() bool { return !locked(t, workspace) })
 }
 
-func TestFilesHoldStillWhileFrozen(t *testing.T) {
+func TestFilesDoNotChangeWhileFrozen(t *testing.T) {
 	workspace := folder(t)
 	process := start(t.Context(), t, Spec{Workspace: workspace, Command: shell(": >log; setsid sh -c 'while :; do echo >>log; done' & echo; wait")})
 	size := func() int64 {

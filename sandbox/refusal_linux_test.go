@@ -21,7 +21,7 @@ func TestProbeNamesTheFixWithoutUserNamespaces(t *testing.T) {
 	}
 }
 
-func TestThereIsNoFallingBack(t *testing.T) {
+func TestThereIsNoFallbackToLessIsolation(t *testing.T) {
 	for call, want := range map[[2]int]string{
 		{unix.SYS_LANDLOCK_CREATE_RULESET, 0}:  "lsm= boot parameter",
 		{unix.SYS_PRCTL, unix.PR_SET_SECCOMP}:  "CONFIG_SECCOMP_FILTER",

@@ -80,7 +80,7 @@ func TestServicesAnswerInside(t *testing.T) {
 	}, "socket\none\ntwo")
 }
 
-func TestAServiceWithNoRoomEndsWithItsSandbox(t *testing.T) {
+func TestAServiceAtItsConnectionLimitEndsWithItsSandbox(t *testing.T) {
 	accepted := 0
 	hold := func(listener net.Listener) {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

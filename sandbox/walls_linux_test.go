@@ -128,7 +128,7 @@ func TestMountsAreReadOnlyAndInert(t *testing.T) {
 	}
 }
 
-func TestFilesAreNeverRoots(t *testing.T) {
+func TestFilesAreNeverOwnedByRoot(t *testing.T) {
 	workspace := folder(t)
 	expect(t, Spec{Workspace: workspace, Command: shell("touch file; chmod ug+s file")}, "")
 	var stat unix.Stat_t

@@ -30,7 +30,7 @@ func parsed(t rapid.TB, file string) []Trigger {
 	return all
 }
 
-func TestConsentOutlastsHowAFileIsSaved(t *testing.T) {
+func TestConsentSurvivesReformattingTheFile(t *testing.T) {
 	want := parsed(t, sample)[0].Digest()
 	changes := [][2]string{{"triggers:\n", "# Ours\n\nTriggers:\n"}, {"agent-1", "Agent-1"}, {"task-assigned", "Task_Assigned"}, {"peers: lab", "peers: ['lab']"}}
 	rapid.Check(t, func(t *rapid.T) {
@@ -77,7 +77,7 @@ func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	}
 }
 
-func TestATriggerHearsOnlyWhatIsMeantForIt(t *testing.T) {
+func TestATriggerMatchesOnlyItsOwnEvents(t *testing.T) {
 	all := parsed(t, sample)
 	run := refs.Actor{Name: "agent-1", Run: "r"}
 	for _, c := range []struct {

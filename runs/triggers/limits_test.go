@@ -34,7 +34,7 @@ type unused struct{ sandbox.Executor }
 
 func (unused) Probe(context.Context) error { return nil }
 
-func TestARunWithAllItsEventsKeepsNoneFromOthers(t *testing.T) {
+func TestARunAtItsEventLimitBlocksNoOtherRun(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
 	admin := identity.Principal{

@@ -35,7 +35,7 @@ func judge(t *testing.T, arch string, auditArch, call uint32, arguments [2]uint3
 	return uint32(verdict)
 }
 
-func TestBothProgramsJudgeAlike(t *testing.T) {
+func TestBothArchitecturesFilterAlike(t *testing.T) {
 	const newUser, inet, vsock, stream, dccp, i386, x32 = 0x10000000, 2, 40, 1, 6, 0x40000003, 0x40000000
 	for arch, n := range map[string]struct{ audit, read, clone, socket, mount, ptrace uint32 }{
 		"amd64": {0xc000003e, 0, 56, 41, 165, 101},

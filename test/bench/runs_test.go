@@ -38,12 +38,17 @@ func stepTimes(f *rig.Forge, n int, file string) (times []time.Duration) {
 	return times
 }
 
-func BenchmarkRunStepInALargeTree(b *testing.B) {
-	f, files := rig.Start(b), rig.Files{}
-	for i := range 10_000 {
+func manyFiles(count int) rig.Files {
+	files := rig.Files{}
+	for i := range count {
 		files[fmt.Sprintf("d%d/e%d/f%d.txt", i/1000, i/25%40, i)] = strings.Repeat(fmt.Sprintln("line", i), 20)
 	}
-	clone := f.Seed("demo", files)
+	return files
+}
+
+func BenchmarkRunStepInALargeTree(b *testing.B) {
+	f := rig.Start(b)
+	clone := f.Seed("demo", manyFiles(10_000))
 	const file = "d0/e0/f0.txt"
 	commit := `date +%N > ` + file + `; git -c core.fsync=all add -A && git -c core.fsync=all commit -qm Edit`
 	var steps, commits []time.Duration

@@ -5,48 +5,24 @@
 package object
 
 import (
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash"
 	"io"
 	"strconv"
 
+	"github.com/bailey-forge/bailey/refs/object/oid"
 	"github.com/pjbgf/sha1cd"
 )
 
 // ID is an object's SHA-1. The zero ID stands for "no object", as in git's protocol.
-type ID [20]byte
+type ID = oid.ID
 
 // EmptyTree is the tree with no entries.
 var EmptyTree = ID{0x4b, 0x82, 0x5d, 0xc6, 0x42, 0xcb, 0x6e, 0xb9, 0xa0, 0x60, 0xe5, 0x4b, 0xf8, 0xd6, 0x92, 0x88, 0xfb, 0xee, 0x49, 0x04}
 
 // ParseID reads 40 hexadecimal digits.
-func ParseID(s string) (ID, error) {
-	var id ID
-	err := id.UnmarshalText([]byte(s))
-	return id, err
-}
-
-// IsZero reports whether id stands for no object.
-func (id ID) IsZero() bool { return id == ID{} }
-
-func (id ID) String() string { return hex.EncodeToString(id[:]) }
-
-// Short is the abbreviation that people read.
-func (id ID) Short() string { return id.String()[:12] }
-
-// MarshalText makes an ID a string in JSON.
-func (id ID) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, id[:]), nil }
-
-// UnmarshalText reads what MarshalText wrote.
-func (id *ID) UnmarshalText(text []byte) error {
-	if len(text) != hex.EncodedLen(len(id)) {
-		return errors.New("an object ID has 40 hexadecimal digits")
-	}
-	_, err := hex.Decode(id[:], text)
-	return err
-}
+func ParseID(s string) (ID, error) { return oid.Parse(s) }
 
 // Kind is an object's type, numbered as in a pack.
 type Kind uint8

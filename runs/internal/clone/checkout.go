@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/object/oid"
 )
 
 const (
@@ -53,19 +53,14 @@ func (c Config) checkout(to Checkout) error {
 	if to.CopySetup {
 		fill = copySetup
 	}
-	if err := fill(); err != nil {
+	if err := fill(); err != nil || to.Clean {
 		return err
-	}
-	if to.Index.IsZero() && to.On == c.Branch && to.Git == nil && to.Folders == nil {
-		if tree, err := (git{}).id("rev-parse", "HEAD^{tree}"); err != nil || tree == to.Files {
-			return err
-		}
 	}
 	return c.restore(Restore{State: to.State})
 }
 
 // create writes what `git clone --shared` would, without starting git or reading the forge's refs from disk.
-func (c Config) create(head object.ID, refs []byte) error {
+func (c Config) create(head oid.ID, refs []byte) error {
 	if info, err := os.Lstat(gitDir); err == nil && !info.IsDir() {
 		if err := os.Remove(gitDir); err != nil {
 			return err
@@ -120,18 +115,13 @@ func checkOutFiles(to Restore) error {
 }
 
 // removeLeftovers also removes what git cannot record, and so a replay leaves alone: an earlier command's FIFOs, sockets and empty folders.
-func removeLeftovers(tree object.ID) error {
-	if err := removeUntracked("."); err != nil {
-		return err
+func removeLeftovers(tree oid.ID) error {
+	others, err := outermostUntracked(git{})
+	if err == nil && len(others) > 0 {
+		err = removeUntrackedAndEmpty()
 	}
-	empty, err := emptyFolders(git{})
 	if err != nil {
 		return err
-	}
-	for _, folder := range empty {
-		if !madeBySetup(folder) {
-			removeWithEmptyParents(folder)
-		}
 	}
 	folders, err := git{}.list("ls-tree", "-r", "-d", "-z", "--name-only", tree.String())
 	for _, folder := range append(folders, ".") {
@@ -141,6 +131,17 @@ func removeLeftovers(tree object.ID) error {
 				err = errors.Join(err, os.Remove(filepath.Join(folder, entry.Name())))
 			}
 		}
+	}
+	return err
+}
+
+func removeUntrackedAndEmpty() error {
+	if err := removeUntracked("."); err != nil {
+		return err
+	}
+	empty, err := emptyFolders(git{})
+	for _, folder := range slices.DeleteFunc(empty, madeBySetup) {
+		removeWithEmptyParents(folder)
 	}
 	return err
 }

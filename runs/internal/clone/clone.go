@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/object/oid"
 )
 
 // Command is the word that makes the program serve a [Request].
@@ -47,6 +47,7 @@ type Checkout struct {
 	Restore
 	Refs      []byte // in the format of packed-refs
 	CopySetup bool   // the workspace is new
+	Clean     bool   // the state is that of a fresh clone on its branch
 }
 
 // Restore brings the files and git to a state. Ignored files stay.
@@ -63,16 +64,17 @@ type Read struct {
 
 // State is a workspace at one moment.
 type State struct {
-	Head    object.ID
-	On      string    // the branch that HEAD is on, if any
-	Branch  object.ID // the tip of [Config.Branch], or zero if that was deleted
-	Files   object.ID // the tree that `git add --all` would make
-	Index   object.ID // the tree that is staged, or zero if it is that of Head
-	Folders []string  // empty ones, which a tree cannot hold
+	Head    oid.ID
+	On      string   // the branch that HEAD is on, if any
+	Branch  oid.ID   // the tip of [Config.Branch], or zero if that was deleted
+	Files   oid.ID   // the tree that `git add --all` would make
+	Index   oid.ID   // the tree that is staged, or zero if it is that of Head
+	Folders []string // empty ones, which a tree cannot hold
 	Git     GitFiles
 }
 
 // This runs before the program's other packages initialise, which would take longer than most requests do.
+// That holds while this package imports only the standard library and package oid.
 func init() {
 	if len(os.Args) != 2 || os.Args[1] != Command {
 		return

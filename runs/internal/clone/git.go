@@ -10,8 +10,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/object/oid"
 )
 
 // Hooks and monitors are for the command's own use of git. Here they could only change the answer, or hang.
@@ -65,12 +66,12 @@ func (g git) list(args ...string) ([]string, error) {
 	return SplitPaths(out), err
 }
 
-func (g git) id(args ...string) (object.ID, error) {
+func (g git) id(args ...string) (oid.ID, error) {
 	out, err := g.run(args...)
 	if err != nil {
-		return object.ID{}, err
+		return oid.ID{}, err
 	}
-	return object.ParseID(string(bytes.TrimSpace(out)))
+	return oid.Parse(string(bytes.TrimSpace(out)))
 }
 
 // update runs `git update-index` on the paths, if there are any.
@@ -80,6 +81,13 @@ func (g git) update(paths []string, flags ...string) error {
 	}
 	g.stdin = joinPaths(paths)
 	return g.do(slices.Concat([]string{"update-index"}, flags, []string{"-z", "--stdin"})...)
+}
+
+// background starts work, and returns a function that waits for its result.
+func background[T any](work func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(work)
+	go result() //nolint:errcheck // whoever waits gets the error
+	return result
 }
 
 // SplitPaths reads a list that has a NUL after each item.

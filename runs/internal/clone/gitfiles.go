@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/object/oid"
 )
 
 const maxGitFiles, maxGitBytes = 5000, 16 << 20
@@ -62,9 +62,9 @@ func (g GitFiles) add(name string, content []byte) {
 }
 
 // Merging lists the commits that HEAD is being merged with.
-func (g GitFiles) Merging() (commits []object.ID) {
+func (g GitFiles) Merging() (commits []oid.ID) {
 	for digits := range strings.FieldsSeq(string(g["MERGE_HEAD"])) {
-		if id, err := object.ParseID(digits); err == nil {
+		if id, err := oid.Parse(digits); err == nil {
 			commits = append(commits, id)
 		}
 	}
@@ -87,13 +87,13 @@ func (g GitFiles) Unfinished() string {
 }
 
 // Refs lists the refs that the command has made, moved or deleted, other than its own branch.
-func (g GitFiles) Refs() map[string]object.ID { return parseRefs(g[refsFile]) }
+func (g GitFiles) Refs() map[string]oid.ID { return parseRefs(g[refsFile]) }
 
-func parseRefs(list []byte) map[string]object.ID {
-	refs := map[string]object.ID{}
+func parseRefs(list []byte) map[string]oid.ID {
+	refs := map[string]oid.ID{}
 	for line := range strings.Lines(string(list)) {
 		digits, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if id, err := object.ParseID(digits); err == nil && strings.HasPrefix(name, "refs/") {
+		if id, err := oid.Parse(digits); err == nil && strings.HasPrefix(name, "refs/") {
 			refs[name] = id
 		}
 	}
@@ -101,16 +101,16 @@ func parseRefs(list []byte) map[string]object.ID {
 }
 
 // listRefs returns the refs as they are, and as the checkout had them.
-func listRefs() (now, initial map[string]object.ID, err error) {
+func listRefs() (now, initial map[string]oid.ID, err error) {
 	listed, err := git{lenient: true}.run("for-each-ref", "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)")
 	saved, _ := os.ReadFile(checkoutRefs) // without it, each ref counts as new
 	return parseRefs(listed), parseRefs(saved), err
 }
 
 // differing gives the values that turn one set of refs into another, with zero for a deletion.
-func differing(from, to map[string]object.ID) map[string]object.ID {
-	changed := map[string]object.ID{}
-	for _, refs := range []map[string]object.ID{from, to} {
+func differing(from, to map[string]oid.ID) map[string]oid.ID {
+	changed := map[string]oid.ID{}
+	for _, refs := range []map[string]oid.ID{from, to} {
 		for name := range refs {
 			if from[name] != to[name] {
 				changed[name] = to[name]
@@ -120,8 +120,17 @@ func differing(from, to map[string]object.ID) map[string]object.ID {
 	return changed
 }
 
-// read takes the refs and the state files, and returns the tip of one branch apart.
-func (g GitFiles) read(branch string) (tip object.ID, err error) {
+// read takes the refs, the state files and perhaps the flags of the index, and returns the tip of one branch apart.
+func (g GitFiles) read(branch string, withFlags bool) (tip oid.ID, err error) {
+	if withFlags {
+		flagged, err := flaggedPaths()
+		if err != nil {
+			return tip, err
+		}
+		for flag, paths := range flagged {
+			g.add(flag, joinPaths(paths))
+		}
+	}
 	now, initial, err := listRefs()
 	if err != nil {
 		return tip, err
@@ -153,7 +162,7 @@ func (g GitFiles) read(branch string) (tip object.ID, err error) {
 var hashLike = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
 
 // named asks git which words of the files are commits and blobs. It adds the annotated tags to the files, since no tree can hold one.
-func (g GitFiles) named() (named []object.ID, err error) {
+func (g GitFiles) named() (named []oid.ID, err error) {
 	var words []string
 	for name, content := range g {
 		if name != "FETCH_HEAD" { // which may name all of another repository's history, and is a convenience
@@ -168,7 +177,7 @@ func (g GitFiles) named() (named []object.ID, err error) {
 		words = nil
 		for line := range strings.Lines(string(found)) {
 			digits, kind, _ := strings.Cut(strings.TrimSpace(line), " ")
-			if id, _ := object.ParseID(digits); kind == "commit" || kind == "blob" {
+			if id, _ := oid.Parse(digits); kind == "commit" || kind == "blob" {
 				named = append(named, id)
 			} else if kind == "tag" {
 				if g[tagsFolder+digits], err = (git{}).run("cat-file", "tag", digits); err != nil {

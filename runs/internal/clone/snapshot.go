@@ -11,15 +11,15 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/object/oid"
 )
 
 const maxFolders = 1000
 
 // SnapshotOptions say what a snapshot may leave out.
 type SnapshotOptions struct {
-	Base  object.ID   // the commit that the run began with
-	Known []object.ID // commits and trees that the forge has
+	Base  oid.ID   // the commit that the run began with
+	Known []oid.ID // commits and trees that the forge has
 	// Final is for a command that has exited, so that nothing will be restored from the snapshot.
 	Final bool
 	// MaxFile is the size past which a file is not even read, unless a filter takes it. MaxTotal is for all that is read.
@@ -28,8 +28,8 @@ type SnapshotOptions struct {
 
 // Snapshot is one line of JSON. A pack follows, if there are objects that the forge lacks.
 type Snapshot struct {
-	State                 // with zero Files if they are those of Head
-	Named     []object.ID // the commits and blobs that State.Git names
+	State              // with zero Files if they are those of Head
+	Named     []oid.ID // the commits and blobs that State.Git names
 	Unmerged  []string
 	Oversized []string // left as the index has them
 	Stranded  []string // a sentence for each piece of work that cannot be delivered
@@ -42,11 +42,12 @@ func (c Config) snapshot(options SnapshotOptions, out io.Writer) error {
 		return nameFilter(err)
 	}
 	s := Snapshot{State: State{Head: found.head, On: found.on, Git: GitFiles{}}}
+	branch := background(func() (oid.ID, error) { return s.Git.read(c.Branch, !options.Final) })
 	index, err := s.takeFiles(found, options)
 	if err != nil {
 		return nameFilter(err)
 	}
-	if s.Branch, err = s.Git.read(c.Branch); err != nil {
+	if s.Branch, err = branch(); err != nil {
 		return err
 	}
 	if options.Final {
@@ -60,11 +61,11 @@ func (c Config) snapshot(options SnapshotOptions, out io.Writer) error {
 	if err := json.NewEncoder(out).Encode(s); err != nil {
 		return err
 	}
-	return writePack(out, append([]object.ID{s.Head, s.Branch, s.Files, s.Index}, s.Named...), options.Known)
+	return writePack(out, append([]oid.ID{s.Head, s.Branch, s.Files, s.Index}, s.Named...), options.Known)
 }
 
 // statusAfterRepair lets a command that has broken its .git lose only history.
-func (c Config) statusAfterRepair(base object.ID) (status, error) {
+func (c Config) statusAfterRepair(base oid.ID) (status, error) {
 	if info, err := os.Lstat(gitDir); err != nil || !info.IsDir() {
 		if err := c.create(base, nil); err != nil {
 			return status{}, err
@@ -162,8 +163,10 @@ func (s *Snapshot) withoutOversized(paths []string, options SnapshotOptions) (ke
 
 // takeRest adds what only a replay needs. added is an index that has all the files.
 func (s *Snapshot) takeRest(found status, added git) (err error) {
-	if s.Folders, err = emptyFolders(added); err != nil {
-		return err
+	if found.newFolders {
+		if s.Folders, err = emptyFolders(added); err != nil {
+			return err
+		}
 	}
 	var intended []string
 	staged := s.Head.IsZero()
@@ -186,20 +189,13 @@ func (s *Snapshot) takeRest(found status, added git) (err error) {
 			return err
 		}
 	}
-	flagged, err := flaggedPaths()
-	if err != nil {
-		return err
-	}
-	for flag, paths := range flagged {
-		s.Git.add(flag, joinPaths(paths))
-	}
 	s.Named, err = s.Git.named()
 	return err
 }
 
 // emptyFolders lists those that are not ignored, beside what an index tracks.
 func emptyFolders(index git) (empty []string, err error) {
-	todo, err := index.list("ls-files", "-z", "--others", "--directory", "--exclude-standard")
+	todo, err := outermostUntracked(index)
 	for ; len(todo) > 0 && len(empty) <= maxFolders; todo = todo[1:] {
 		entries, err := os.ReadDir(todo[0] + "/")
 		if errors.Is(err, syscall.ENAMETOOLONG) {
@@ -220,7 +216,7 @@ func emptyFolders(index git) (empty []string, err error) {
 	return empty[:min(len(empty), maxFolders)], err
 }
 
-func (s *Snapshot) findFromSetup(base object.ID) error {
+func (s *Snapshot) findFromSetup(base oid.ID) error {
 	files := s.Files
 	if files.IsZero() {
 		files = s.Head
@@ -233,7 +229,7 @@ func (s *Snapshot) findFromSetup(base object.ID) error {
 	return err
 }
 
-func writePack(out io.Writer, tips, known []object.ID) error {
+func writePack(out io.Writer, tips, known []oid.ID) error {
 	var revisions []byte
 	for _, id := range tips {
 		if !id.IsZero() && !slices.Contains(known, id) {

@@ -1,20 +1,23 @@
 package clone
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/object/oid"
 )
 
 const gitlinkMode = "160000"
 
 // status is what `git status` says.
 type status struct {
-	head      object.ID // zero on a branch with no commit yet
-	on        string
-	changes   []change
-	untracked []string // a nested repository ends in a slash
+	head       oid.ID // zero on a branch with no commit yet
+	on         string
+	changes    []change
+	untracked  []string // a nested repository ends in a slash
+	newFolders bool     // there may be folders that the index lacks
 }
 
 // change is a tracked path that differs between HEAD, the index and the disk.
@@ -26,12 +29,27 @@ type change struct {
 	stages          []byte // of a conflict, for `git update-index --index-info`
 }
 
+// readStatus has git look at the tracked files and for others at the same time.
 func readStatus() (status, error) {
-	items, err := git{}.list("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
-	if err != nil {
-		return status{}, err
+	others := background(func() ([]string, error) { return outermostUntracked(git{}) })
+	items, err := git{}.list("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=no", "--ignore-submodules=none")
+	s, parseErr := parseStatus(items)
+	untracked, othersErr := others()
+	if err := errors.Join(err, parseErr, othersErr); err != nil {
+		return s, err
 	}
-	return parseStatus(items)
+	// Git does not list a folder that has the name of a tracked file.
+	s.untracked, s.newFolders = untracked, slices.ContainsFunc(untracked, func(path string) bool { return strings.HasSuffix(path, "/") }) ||
+		slices.ContainsFunc(s.changes, func(c change) bool { return c.gone })
+	if s.newFolders {
+		s.untracked, err = git{}.list("ls-files", "-z", "--others", "--exclude-standard")
+	}
+	return s, err
+}
+
+// outermostUntracked names a folder that an index lacks, even an empty one, and nothing in it.
+func outermostUntracked(index git) ([]string, error) {
+	return index.list("ls-files", "-z", "--others", "--directory", "--exclude-standard")
 }
 
 // parseStatus reads version 2 of the porcelain format of git-status(1).
@@ -40,14 +58,12 @@ func parseStatus(items []string) (s status, err error) {
 		switch kind, rest, _ := strings.Cut(item, " "); kind {
 		case "#":
 			if digits, ok := strings.CutPrefix(rest, "branch.oid "); ok && digits != "(initial)" {
-				if s.head, err = object.ParseID(digits); err != nil {
+				if s.head, err = oid.Parse(digits); err != nil {
 					return s, err
 				}
 			} else if name, ok := strings.CutPrefix(rest, "branch.head "); ok && name != "(detached)" {
 				s.on = name
 			}
-		case "?":
-			s.untracked = append(s.untracked, rest)
 		default:
 			c, ok := parseChange(kind, rest)
 			if !ok {

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/object/oid"
 )
 
 // updateSubmodules checks out each submodule that the sandbox may fetch. The others stay empty, as in any clone, and the log says why.
@@ -34,7 +34,7 @@ func updateSubmodules() error {
 
 // judgeSubmodule says whether the submodule's commit belongs in the result, and what of the work in it cannot be delivered.
 // The commits of a submodule are in another repository, to which a run cannot push.
-func judgeSubmodule(c change, base object.ID) (moved bool, problem string, err error) {
+func judgeSubmodule(c change, base oid.ID) (moved bool, problem string, err error) {
 	var added []string
 	if c.submodule[3] == 'U' {
 		if added, err = untracked(c.path); err != nil {
@@ -63,7 +63,7 @@ func judgeSubmodule(c change, base object.ID) (moved bool, problem string, err e
 }
 
 // fetched knows a commit that is on none of the origin's branches, and was fetched by its hash.
-func fetched(path string, commit object.ID) bool {
+func fetched(path string, commit oid.ID) bool {
 	last, _ := git{}.id("-C", path, "rev-parse", "--quiet", "--verify", "FETCH_HEAD")
 	return last == commit
 }

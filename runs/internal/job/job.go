@@ -72,8 +72,8 @@ func (c Config) New(at *refs.Snapshot, objects *refs.Quarantine, log io.Writer) 
 // Workspace says what a job starts with.
 type Workspace struct {
 	clone.State
-	PlaceID      string // empty for a workspace that goes with the job
-	Branch, User string
+	PlaceID    string // empty for a workspace that goes with the job
+	Name, User string // of its branch, and of its author
 	// The trees that have the set-up hook, and its inputs.
 	Hook, Inputs object.ID
 }
@@ -105,7 +105,7 @@ func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 // cloneOf gives a clone the tags and the trunk, and perhaps the other branches as those of origin.
 func (j *Job) cloneOf(ctx context.Context, w Workspace, allBranches bool) (c worker.Clone, err error) {
 	user, trunk := refs.Person(w.User, time.Time{}), j.At.Trunk()
-	c.Config = clone.Config{Origin: lfsfilter.Origin + j.config.Repo.Name, Trunk: trunk, Branch: w.Branch, Name: user.Name, Email: user.Email}
+	c.Config = clone.Config{Origin: lfsfilter.Origin + j.config.Repo.Name, Trunk: trunk, Branch: w.Name, Name: user.Name, Email: user.Email}
 	for name, id := range j.At.Under(refs.Heads) {
 		if name == refs.Heads+trunk {
 			c.Refs = fmt.Appendln(c.Refs, id, name)
@@ -117,6 +117,11 @@ func (j *Job) cloneOf(ctx context.Context, w Workspace, allBranches bool) (c wor
 	for name, id := range j.At.Under(refs.Tags) {
 		c.Refs = fmt.Appendln(c.Refs, id, name)
 	}
+	committed, err := object.TreeOf(j.Objects, w.Head)
+	if err != nil {
+		return c, err
+	}
+	c.Clean = w.Files == committed && w.On == w.Name && w.Index.IsZero() && len(w.Git)+len(w.Folders) == 0
 	c.Restore, err = restoreOf(ctx, j.Objects, w.State, true)
 	return c, err
 }
@@ -171,7 +176,7 @@ func (j *Job) Check(ctx context.Context, commit object.ID, script string, timeou
 func (j *Job) asTrunk(commit object.ID) (Workspace, error) {
 	tree, err := object.TreeOf(j.Objects, commit)
 	state := clone.State{Head: commit, On: j.At.Trunk(), Branch: commit, Files: tree}
-	return Workspace{State: state, Branch: state.On, User: j.config.Repo.Git.Forge().Name, Inputs: tree}, err
+	return Workspace{State: state, Name: state.On, User: j.config.Repo.Git.Forge().Name, Inputs: tree}, err
 }
 
 // Close leaves the workspace for the Place's next job, or has it removed.

@@ -188,7 +188,7 @@ func (p *Pass) openWorkspace(ctx context.Context, woken bool) (err error) {
 			return err
 		}
 	}
-	err = p.job.Open(ctx, job.Workspace{State: p.cursor.State, PlaceID: p.run.PlaceID, Branch: p.run.Place, User: p.run.Actor.Name, Hook: base, Inputs: base})
+	err = p.job.Open(ctx, job.Workspace{State: p.cursor.State, PlaceID: p.run.PlaceID, Name: p.run.Place, User: p.run.Actor.Name, Hook: base, Inputs: base})
 	p.opened = err == nil
 	return err
 }

@@ -94,7 +94,11 @@ func (h handler) serve(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 		w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
-		return gitwire.Fetch(r.Context(), repo, version, true, request, w)
+		err = gitwire.Fetch(r.Context(), repo, version, true, request, w)
+		if fault.KindOf(err) == fault.Invalid { // git has told the client, and more words would garble that
+			return nil
+		}
+		return err
 	}
 }
 

@@ -20,12 +20,16 @@ const (
 	privateDir = gitDir + "/bailey"
 	// checkoutIndex is the index as the latest checkout left it, so the next one writes only the files that have changed.
 	checkoutIndex = privateDir + "/checkout-index"
+	checkoutTree  = privateDir + "/checkout-tree"
+	excludeFile   = gitDir + "/info/exclude"
+	// PointerLeftMark exists if the LFS filter has left a pointer in place of a file.
+	PointerLeftMark = privateDir + "/pointer-left"
 	// checkoutRefs is the refs of the latest checkout. A state holds only those that differ.
 	checkoutRefs = privateDir + "/checkout-refs"
 )
 
 func (c Config) checkout(to Checkout) error {
-	// The last command's .git may hold anything. Only its caches are kept.
+	// The last command's .git may hold anything. Its submodules stay until their files are gone.
 	if info, err := os.Lstat(gitDir); err == nil && info.IsDir() {
 		entries, err := os.ReadDir(gitDir)
 		for _, entry := range entries {
@@ -40,23 +44,47 @@ func (c Config) checkout(to Checkout) error {
 	if err := c.create(to.Head, to.Refs); err != nil {
 		return err
 	}
-	if err := relink(checkoutIndex, indexFile); err != nil {
+	if err := unpack(to.Pack); err != nil {
 		return err
 	}
-	if err := checkOutFiles(to.Restore); err != nil {
+	if err := checkOutChanges(to.Files); err != nil {
 		return err
 	}
-	if err := relink(indexFile, checkoutIndex); err != nil {
+	var err error
+	if !to.CopySetup {
+		err = removeLeftovers(to.Files)
+	} else if exists(SetupPath) {
+		err = errors.Join(copyFromSetup("."), copyMissing(SetupHomePath, os.Getenv("HOME")))
+	}
+	if err != nil {
 		return err
 	}
-	fill := func() error { return removeLeftovers(to.Files) }
-	if to.CopySetup {
-		fill = copySetup
-	}
-	if err := fill(); err != nil || to.Clean {
+	if err := updateSubmodules(true); err != nil || to.Clean {
 		return err
 	}
 	return c.restore(Restore{State: to.State})
+}
+
+// checkOutChanges writes only the files that have changed since the last checkout, unless git would now write the others differently.
+func checkOutChanges(tree oid.ID) error {
+	last, _ := os.ReadFile(checkoutTree) // a new workspace has none
+	reusable := len(last) > 0 && !exists(PointerLeftMark)
+	if reusable && string(last) != tree.String() {
+		changed, err := git{index: checkoutIndex}.list("diff-index", "-z", "--cached", "--name-only", tree.String())
+		reusable = err == nil && !slices.ContainsFunc(changed, func(path string) bool { return filepath.Base(path) == ".gitattributes" })
+	}
+	if err := errors.Join(os.RemoveAll(checkoutTree), os.RemoveAll(PointerLeftMark)); err != nil {
+		return err
+	}
+	if reusable {
+		if err := relink(checkoutIndex, indexFile); err != nil {
+			return err
+		}
+	}
+	if err := checkOutFiles(tree); err != nil {
+		return err
+	}
+	return errors.Join(relink(indexFile, checkoutIndex), writeFile(checkoutTree, []byte(tree.String())))
 }
 
 // create writes what `git clone --shared` would, without starting git or reading the forge's refs from disk.
@@ -74,7 +102,7 @@ func (c Config) create(head oid.ID, refs []byte) error {
 		writeFile(gitDir+"/refs/heads/"+c.Branch, []byte(head.String()+"\n")),
 		writeFile(gitDir+"/refs/remotes/origin/HEAD", []byte("ref: refs/remotes/origin/"+c.Trunk+"\n")),
 		writeFile(gitDir+"/objects/info/alternates", []byte(ObjectsPath+"\n")),
-		writeFile(gitDir+"/info/exclude", nil),
+		writeFile(excludeFile, setupFile(excludeFile)),
 		os.MkdirAll(gitDir+"/hooks", 0o755),
 	)
 }
@@ -101,21 +129,24 @@ func writeFile(name string, content []byte) error {
 	return os.WriteFile(name, content, 0o644)
 }
 
-// checkOutFiles makes the index, the tracked files and the submodules those of the state's Files.
-func checkOutFiles(to Restore) error {
-	if len(to.Pack) > 0 {
-		if err := (git{stdin: to.Pack}).do("unpack-objects", "-q"); err != nil {
-			return err
-		}
+func unpack(pack []byte) error {
+	if len(pack) == 0 {
+		return nil
 	}
-	if err := (git{}).do("read-tree", "--reset", "-u", "--no-sparse-checkout", "--no-recurse-submodules", to.Files.String()); err != nil {
+	return git{stdin: pack}.do("unpack-objects", "-q")
+}
+
+// checkOutFiles makes the index and the tracked files those of a tree.
+func checkOutFiles(tree oid.ID) error {
+	if err := (git{}).do("read-tree", "--reset", "-u", "--no-sparse-checkout", "--no-recurse-submodules", tree.String()); err != nil {
 		return nameFilter(err)
 	}
-	return updateSubmodules()
+	return nil
 }
 
 // removeLeftovers also removes what git cannot record, and so a replay leaves alone: an earlier command's FIFOs, sockets and empty folders.
 func removeLeftovers(tree oid.ID) error {
+	listed := background(func() ([]string, error) { return git{}.list("ls-tree", "-r", "-d", "-z", "--name-only", tree.String()) })
 	others, err := outermostUntracked(git{})
 	if err == nil && len(others) > 0 {
 		err = removeUntrackedAndEmpty()
@@ -123,7 +154,10 @@ func removeLeftovers(tree oid.ID) error {
 	if err != nil {
 		return err
 	}
-	folders, err := git{}.list("ls-tree", "-r", "-d", "-z", "--name-only", tree.String())
+	if err := copyFromSetup(slices.Concat(missingFromSetup(madeList), missingFromSetup(ignoredList))...); err != nil {
+		return err
+	}
+	folders, err := listed()
 	for _, folder := range append(folders, ".") {
 		entries, _ := os.ReadDir(folder) // git has just written to it
 		for _, entry := range entries {
@@ -159,10 +193,10 @@ func removeUntracked(dir string) error {
 			if err := os.RemoveAll(path); err != nil {
 				return err
 			}
-			if _, err := os.Lstat(filepath.Join(SetupPath, path)); err != nil {
+			if !exists(filepath.Join(SetupPath, path)) {
 				removeWithEmptyParents(path)
 				again = again || filepath.Base(path) == ".gitignore"
-			} else if err := copyMissing(filepath.Join(SetupPath, path), path); err != nil {
+			} else if err := copyFromSetup(path); err != nil {
 				return err
 			}
 		}

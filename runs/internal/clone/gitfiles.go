@@ -30,6 +30,7 @@ const (
 	tagsFolder   = "tags/"         // the annotated tags among those, by ID
 	unmergedFile = "unmerged"      // the index's conflicts
 	intendedFile = "intent-to-add" // paths
+	removedFile  = "removed-setup" // the set-up hook's files that the command has removed
 	// The paths that have each of these flags in the index.
 	assumeUnchanged, skipWorktree = "assume-unchanged", "skip-worktree"
 )
@@ -40,7 +41,7 @@ type GitFiles map[string][]byte
 // IsGitFile reports whether [GitFiles] may have a name.
 func IsGitFile(name string) bool {
 	return fs.ValidPath(name) && plainName.MatchString(name) &&
-		(within(name, stateNames) || within(name, []string{refsFile, "tags", unmergedFile, intendedFile, assumeUnchanged, skipWorktree}))
+		(within(name, stateNames) || within(name, []string{refsFile, "tags", unmergedFile, intendedFile, removedFile, assumeUnchanged, skipWorktree}))
 }
 
 var plainName = regexp.MustCompile(`^(\w[\w.-]*/){0,2}\w[\w.-]*$`)
@@ -120,17 +121,8 @@ func differing(from, to map[string]oid.ID) map[string]oid.ID {
 	return changed
 }
 
-// read takes the refs, the state files and perhaps the flags of the index, and returns the tip of one branch apart.
-func (g GitFiles) read(branch string, withFlags bool) (tip oid.ID, err error) {
-	if withFlags {
-		flagged, err := flaggedPaths()
-		if err != nil {
-			return tip, err
-		}
-		for flag, paths := range flagged {
-			g.add(flag, joinPaths(paths))
-		}
-	}
+// read takes the refs and the state files, and returns the tip of one branch apart.
+func (g GitFiles) read(branch string) (tip oid.ID, err error) {
 	now, initial, err := listRefs()
 	if err != nil {
 		return tip, err
@@ -143,7 +135,7 @@ func (g GitFiles) read(branch string, withFlags bool) (tip oid.ID, err error) {
 	room := int64(maxGitBytes)
 	for _, name := range stateNames {
 		err := filepath.Walk(filepath.Join(gitDir, name), func(path string, info fs.FileInfo, err error) error {
-			if err != nil || !info.Mode().IsRegular() || !IsGitFile(path[len(gitDir)+1:]) || (info.Size() == 0 && strings.HasPrefix(name, "info/")) {
+			if err != nil || !info.Mode().IsRegular() || !IsGitFile(path[len(gitDir)+1:]) {
 				return err
 			}
 			if room -= info.Size(); room < 0 || len(g) > maxGitFiles {
@@ -155,6 +147,9 @@ func (g GitFiles) read(branch string, withFlags bool) (tip oid.ID, err error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return tip, err
 		}
+	}
+	if name := excludeFile[len(gitDir)+1:]; bytes.Equal(g[name], setupFile(excludeFile)) {
+		delete(g, name)
 	}
 	return now["refs/heads/"+branch], nil
 }
@@ -191,22 +186,15 @@ func (g GitFiles) named() (named []oid.ID, err error) {
 }
 
 // flaggedPaths leaves out the files that are not on the disk, as in a sparse checkout.
-func flaggedPaths() (map[string][]string, error) {
-	entries, err := git{}.list("ls-files", "-z", "-v")
-	flagged := map[string][]string{assumeUnchanged: nil, skipWorktree: nil}
-	for _, entry := range entries {
-		tag, path, _ := strings.Cut(entry, " ")
-		if tag == "H" || tag == "M" {
-			continue
-		} else if _, err := os.Lstat(path); err != nil {
-			continue
+func flaggedPaths(entries []indexEntry) map[string][]string {
+	flagged := map[string][]string{}
+	for _, e := range entries {
+		if (e.tag == "h" || e.tag == "s") && exists(e.path) {
+			flagged[assumeUnchanged] = append(flagged[assumeUnchanged], e.path)
 		}
-		if tag != "S" {
-			flagged[assumeUnchanged] = append(flagged[assumeUnchanged], path)
-		}
-		if tag != "h" {
-			flagged[skipWorktree] = append(flagged[skipWorktree], path)
+		if (e.tag == "S" || e.tag == "s") && exists(e.path) {
+			flagged[skipWorktree] = append(flagged[skipWorktree], e.path)
 		}
 	}
-	return flagged, err
+	return flagged
 }

@@ -6,27 +6,42 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 func (c Config) restore(to Restore) error {
+	if err := unpack(to.Pack); err != nil {
+		return err
+	}
 	if err := c.restoreRefs(to.State); err != nil {
 		return err
 	}
 	if err := to.Git.write(); err != nil { // before the files, since it says which of them are ignored
 		return err
 	}
-	flagged, err := flaggedPaths()
-	for flag, paths := range flagged {
+	entries, err := unusualEntries(git{}, ".")
+	for flag, paths := range flaggedPaths(entries) {
 		err = errors.Join(err, git{}.update(paths, "--no-"+flag))
 	}
 	if err != nil {
 		return err
 	}
-	if err := checkOutFiles(to); err != nil {
+	if err := checkOutFiles(to.Files); err != nil {
 		return err
 	}
 	if err := removeUntracked("."); err != nil {
+		return err
+	}
+	if err := copyFromSetup(missingFromSetup(madeList)...); err != nil {
+		return err
+	}
+	for _, path := range SplitPaths(to.Git[removedFile]) {
+		if filepath.IsLocal(path) && madeBySetup(path) {
+			removeWithEmptyParents(path)
+		}
+	}
+	if err := updateSubmodules(false); err != nil {
 		return err
 	}
 	for _, folder := range to.Folders {
@@ -82,6 +97,7 @@ func (g GitFiles) write() (err error) {
 	for _, name := range append([]string{"AUTO_MERGE", "index.lock"}, stateNames...) {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(gitDir, name)))
 	}
+	err = errors.Join(err, writeFile(excludeFile, setupFile(excludeFile)))
 	for path, content := range g {
 		if IsGitFile(path) && within(path, stateNames) {
 			err = errors.Join(err, writeFile(filepath.Join(gitDir, path), content))
@@ -104,7 +120,7 @@ func restoreIndex(to State) error {
 			return err
 		}
 	}
-	if intended := present(to.Git[intendedFile]); intended != nil {
+	if intended := present(to.Git[intendedFile]); len(intended) > 0 {
 		if err := (git{stdin: joinPaths(intended)}).do("add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
 			return err
 		}
@@ -118,11 +134,6 @@ func restoreIndex(to State) error {
 	return git{lenient: true}.do("update-index", "-q", "--unmerged", "--refresh")
 }
 
-func present(list []byte) (paths []string) {
-	for _, path := range SplitPaths(list) {
-		if _, err := os.Lstat(path); err == nil {
-			paths = append(paths, path)
-		}
-	}
-	return paths
+func present(list []byte) []string {
+	return slices.DeleteFunc(SplitPaths(list), func(path string) bool { return !exists(path) })
 }

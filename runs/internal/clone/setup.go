@@ -7,31 +7,62 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
+)
+
+// What the result of the set-up hook keeps in its .git, beside info/exclude. Both are lists of paths.
+const (
+	madeList    = gitDir + "/made"    // the files that are not ignored
+	ignoredList = gitDir + "/ignored" // the outermost of the others
 )
 
 // strip turns the set-up hook's workspace into its result: the files that the checkout did not have.
 func strip() error {
-	original := git{index: checkoutIndex}
-	paths, err := original.list("ls-files", "-z", "--recurse-submodules")
+	if err := relink(checkoutIndex, indexFile); err != nil {
+		return err
+	}
+	made, madeErr := untracked(".")
+	ignored, ignoredErr := git{}.list("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
+	tracked, err := git{}.list("ls-files", "-z", "--recurse-submodules")
+	err = errors.Join(madeErr, ignoredErr, err, eachCheckedOut(".", func(path string) error {
+		tracked = append(tracked, path+"/"+gitDir)
+		return nil
+	}))
 	if err != nil {
 		return err
 	}
-	modules, err := git{}.list("submodule", "--quiet", "foreach", "--recursive", `printf '%s/.git\0' "$displaypath"`)
-	if err != nil {
-		return err
-	}
-	for _, path := range append(paths, modules...) {
+	for _, path := range tracked {
 		removeWithEmptyParents(path)
 	}
-	return os.RemoveAll(gitDir)
+	exclude, _ := os.ReadFile(excludeFile) // the hook may have removed it
+	if err := os.RemoveAll(gitDir); err != nil {
+		return err
+	}
+	return errors.Join(writeFile(excludeFile, exclude), writeFile(madeList, joinPaths(made)), writeFile(ignoredList, joinPaths(ignored)))
 }
 
-func copySetup() error {
-	if _, err := os.Stat(SetupPath); errors.Is(err, fs.ErrNotExist) {
-		return nil
+// setupFile is empty if there is no set-up hook.
+func setupFile(name string) []byte {
+	content, _ := os.ReadFile(filepath.Join(SetupPath, name))
+	return content
+}
+
+// missingFromSetup lists the paths of one of the hook's lists that the workspace lacks.
+func missingFromSetup(list string) []string {
+	return slices.DeleteFunc(SplitPaths(setupFile(list)), exists)
+}
+
+// copyFromSetup gives the workspace what the hook made at these paths, where nothing else is in the way.
+func copyFromSetup(paths ...string) error {
+	for _, path := range paths {
+		if path = filepath.Clean(path); exists(filepath.Join(SetupPath, path)) && os.MkdirAll(filepath.Dir(path), 0o755) == nil {
+			if err := copyMissing(filepath.Join(SetupPath, path), path); err != nil {
+				return err
+			}
+		}
 	}
-	return errors.Join(copyMissing(SetupPath, "."), copyMissing(SetupHomePath, os.Getenv("HOME")))
+	return nil
 }
 
 // copyMissing copies a file or a folder, with its links and times. Whatever is there already wins.

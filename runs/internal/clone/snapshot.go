@@ -32,9 +32,12 @@ type Snapshot struct {
 	Named     []oid.ID // the commits and blobs that State.Git names
 	Unmerged  []string
 	Oversized []string // left as the index has them
-	Stranded  []string // a sentence for each piece of work that cannot be delivered
-	FromSetup []byte   // if Final, the paths that git has come to track although only the set-up hook made them
+	Stranded  []Stranded
+	FromSetup []byte // if Final, the paths that git has come to track although only the set-up hook made them
 }
+
+// Stranded is work in another repository, which no commit of this one can hold.
+type Stranded struct{ Path, Problem string }
 
 func (c Config) snapshot(options SnapshotOptions, out io.Writer) error {
 	found, err := c.statusAfterRepair(options.Base)
@@ -42,7 +45,7 @@ func (c Config) snapshot(options SnapshotOptions, out io.Writer) error {
 		return nameFilter(err)
 	}
 	s := Snapshot{State: State{Head: found.head, On: found.on, Git: GitFiles{}}}
-	branch := background(func() (oid.ID, error) { return s.Git.read(c.Branch, !options.Final) })
+	branch := background(func() (oid.ID, error) { return s.Git.read(c.Branch) })
 	index, err := s.takeFiles(found, options)
 	if err != nil {
 		return nameFilter(err)
@@ -92,30 +95,35 @@ func (c Config) statusAfterRepair(base oid.ID) (status, error) {
 // second walk of the folders, and with a chance to leave files out before they are read.
 func (s *Snapshot) takeFiles(found status, options SnapshotOptions) (index git, err error) {
 	var added, removed []string
+	changes := map[string]change{}
 	for _, c := range found.changes {
-		take := c.worktree != '.'
-		if c.submodule[0] == 'S' && !c.gone && c.worktree != 'T' {
-			var problem string
-			if take, problem, err = judgeSubmodule(c, options.Base); err != nil {
-				return index, err
-			} else if problem != "" {
-				s.Stranded = append(s.Stranded, problem)
-			}
-		}
-		if c.stages != nil {
+		if changes[c.path] = c; c.stages != nil {
 			s.Unmerged = append(s.Unmerged, c.path)
 		}
 		if c.gone {
 			removed = append(removed, c.path)
-		} else if take || c.stages != nil {
+		} else if c.stages != nil || c.worktree == 'T' || (c.worktree != '.' && c.submodule[0] != 'S') {
 			added = append(added, c.path)
+		}
+	}
+	for _, e := range found.unusual {
+		if e.mode != gitlinkMode || !exists(e.path+"/"+gitDir) || madeBySetup(e.path+"/"+gitDir) {
+			continue
+		}
+		moved, problem, err := judgeSubmodule(e, changes[e.path])
+		if err != nil {
+			return index, err
+		} else if problem != "" {
+			s.Stranded = append(s.Stranded, Stranded{e.path, problem})
+		} else if moved {
+			added = append(added, e.path)
 		}
 	}
 	for _, path := range found.untracked {
 		if folder, nested := strings.CutSuffix(path, "/"); madeBySetup(folder) {
 			continue
 		} else if nested {
-			s.Stranded = append(s.Stranded, folder+" is a git repository of its own")
+			s.Stranded = append(s.Stranded, Stranded{folder, nestedRepository})
 		} else {
 			added = append(added, path)
 		}
@@ -177,6 +185,10 @@ func (s *Snapshot) takeRest(found status, added git) (err error) {
 		}
 	}
 	s.Git.add(intendedFile, joinPaths(intended))
+	s.Git.add(removedFile, joinPaths(missingFromSetup(madeList)))
+	for flag, paths := range flaggedPaths(found.unusual) {
+		s.Git.add(flag, joinPaths(paths))
+	}
 	if staged {
 		index, err := copyOfIndex()
 		if err != nil {
@@ -221,8 +233,8 @@ func (s *Snapshot) findFromSetup(base oid.ID) error {
 	if files.IsZero() {
 		files = s.Head
 	}
-	if _, err := os.Stat(SetupPath); err != nil || files == base {
-		return nil //nolint:nilerr // there is no set-up hook
+	if !exists(SetupPath) || files == base {
+		return nil
 	}
 	added, err := git{}.list("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base.String(), files.String())
 	s.FromSetup = joinPaths(slices.DeleteFunc(added, func(path string) bool { return !madeBySetup(path) }))

@@ -17,7 +17,8 @@ type status struct {
 	on         string
 	changes    []change
 	untracked  []string // a nested repository ends in a slash
-	newFolders bool     // there may be folders that the index lacks
+	unusual    []indexEntry
+	newFolders bool // there may be folders that the index lacks
 }
 
 // change is a tracked path that differs between HEAD, the index and the disk.
@@ -32,10 +33,19 @@ type change struct {
 // readStatus has git look at the tracked files and for others at the same time.
 func readStatus() (status, error) {
 	others := background(func() ([]string, error) { return outermostUntracked(git{}) })
+	unusual := background(func() ([]indexEntry, error) {
+		if err := checkRuleFiles(); err != nil {
+			return nil, err
+		}
+		return unusualEntries(git{}, ".")
+	})
 	items, err := git{}.list("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=no", "--ignore-submodules=none")
 	s, parseErr := parseStatus(items)
 	untracked, othersErr := others()
-	if err := errors.Join(err, parseErr, othersErr); err != nil {
+	entries, entriesErr := unusual()
+	if s.unusual = entries; err != nil { // which the others would only repeat
+		return s, err
+	} else if err := errors.Join(parseErr, othersErr, entriesErr); err != nil {
 		return s, err
 	}
 	// Git does not list a folder that has the name of a tracked file.
@@ -45,6 +55,15 @@ func readStatus() (status, error) {
 		s.untracked, err = git{}.list("ls-files", "-z", "--others", "--exclude-standard")
 	}
 	return s, err
+}
+
+// checkRuleFiles refuses rules that only the command's sandbox can read, since git would take the files that they keep private.
+func checkRuleFiles() error {
+	settings, _ := git{}.list("config", "-z", "--get-regexp", `^core\.(excludes|attributes)file$`, "^/(tmp|dev/shm)/") // it fails if there is none
+	if len(settings) > 0 {
+		return fmt.Errorf("the setting %s names a temporary file, which is not kept; put it in the home, or use .git/info/exclude", strings.ReplaceAll(settings[0], "\n", "="))
+	}
+	return nil
 }
 
 // outermostUntracked names a folder that an index lacks, even an empty one, and nothing in it.

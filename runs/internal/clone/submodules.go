@@ -3,67 +3,129 @@ package clone
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
-
-	"github.com/bailey-forge/bailey/refs/object/oid"
 )
 
-// updateSubmodules checks out each submodule that the sandbox may fetch. The others stay empty, as in any clone, and the log says why.
-func updateSubmodules() error {
-	if _, err := os.Lstat(".gitmodules"); err != nil {
-		return nil //nolint:nilerr // without that file there are none
-	}
-	entries, err := git{}.list("ls-files", "-z", "--stage")
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, gitlinkMode) {
-			if err := (git{lenient: true}).do("submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout", "--", path); err != nil {
-				reason, _, _ := strings.Cut(err.Error(), "\nfatal: clone of") // what follows is a second try
-				fmt.Fprintf(os.Stderr, "bailey: the submodule %s is not checked out: %s\n", path, reason)
-			}
+// checkedOutRef, in a submodule, is the commit at which the command was given it.
+const checkedOutRef = "refs/bailey/checked-out"
+
+// indexEntry is a path in an index.
+type indexEntry struct {
+	tag      string // as `git ls-files -v` prints it
+	mode, id string
+	path     string
+}
+
+// unusualEntries lists the submodules of a repository's index, and the files that have a flag.
+func unusualEntries(g git, dir string) (entries []indexEntry, err error) {
+	lines, err := g.list("-C", dir, "ls-files", "-z", "-v", "--stage")
+	for _, line := range lines {
+		if about, path, _ := strings.Cut(line, "\t"); !strings.HasPrefix(about, "H 10") && !strings.HasPrefix(about, "H 12") {
+			fields := strings.Fields(about)
+			entries = append(entries, indexEntry{fields[0], fields[1], fields[2], filepath.Join(dir, path)})
 		}
 	}
-	modules, err := git{}.list("submodule", "--quiet", "foreach", "--recursive", `printf '%s\0' "$displaypath"`)
+	return entries, err
+}
+
+func submodulesIn(g git, dir string) ([]indexEntry, error) {
+	entries, err := unusualEntries(g, dir)
+	return slices.DeleteFunc(entries, func(e indexEntry) bool { return e.mode != gitlinkMode }), err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// eachCheckedOut visits the submodules that have files, and theirs.
+func eachCheckedOut(dir string, visit func(path string) error) error {
+	modules, err := submodulesIn(git{}, dir)
 	for i := 0; i < len(modules) && err == nil; i++ {
-		err = removeUntracked(modules[i])
+		if path := modules[i].path; exists(path + "/" + gitDir) {
+			if err = eachCheckedOut(path, visit); err == nil {
+				err = visit(path)
+			}
+		}
 	}
 	return err
 }
 
-// judgeSubmodule says whether the submodule's commit belongs in the result, and what of the work in it cannot be delivered.
-// The commits of a submodule are in another repository, to which a run cannot push.
-func judgeSubmodule(c change, base oid.ID) (moved bool, problem string, err error) {
-	var added []string
-	if c.submodule[3] == 'U' {
-		if added, err = untracked(c.path); err != nil {
-			return false, "", err
+// updateSubmodules checks out each submodule that the sandbox may fetch. The others are empty, as in any clone, and the log says why.
+// With anew it clones them again, so that nothing is left of an earlier job's access or changes.
+func updateSubmodules(anew bool) error {
+	if !exists(".gitmodules") && !exists(gitDir+"/modules") {
+		return nil
+	}
+	modules, err := submodulesIn(git{}, ".")
+	if anew && err == nil {
+		err = os.RemoveAll(gitDir + "/modules")
+	}
+	for i := 0; i < len(modules) && err == nil; i++ {
+		err = updateSubmodule(modules[i].path, anew)
+	}
+	if err != nil {
+		return err
+	}
+	return eachCheckedOut(".", func(path string) error {
+		if err := (git{}).do("-C", path, "update-ref", checkedOutRef, "HEAD"); err != nil {
+			return err
+		}
+		return removeUntracked(path)
+	})
+}
+
+func updateSubmodule(path string, anew bool) error {
+	if anew {
+		if err := emptyFolder(path); err != nil {
+			return err
 		}
 	}
-	if c.submodule[2] == 'M' || len(added) > 0 {
-		problem = "the submodule " + c.path + " has changes that are not committed"
+	lenient := git{lenient: true}
+	_ = lenient.do("submodule", "--quiet", "sync", "--", path) // the update fails alike
+	if err := lenient.do("submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout", "--", path); err != nil {
+		reason, _, _ := strings.Cut(err.Error(), "\nfatal: clone of") // what follows is a second try
+		fmt.Fprintf(os.Stderr, "bailey: the submodule %s is not checked out whole: %s\n", path, reason)
+		if changed, _ := lenient.run("diff-files", "--name-only", "--ignore-submodules=dirty", "--", path); len(changed) > 0 || !exists(path+"/"+gitDir) {
+			return emptyFolder(path)
+		}
 	}
-	if _, err := os.Lstat(c.path + "/" + gitDir); err != nil {
-		return c.worktree != '.', problem, nil //nolint:nilerr // it is not checked out
+	return copyFromSetup(path)
+}
+
+func emptyFolder(path string) error {
+	if err := os.RemoveAll(path); err != nil {
+		return err
 	}
-	head, err := git{}.id("-C", c.path, "rev-parse", "HEAD")
+	return os.Mkdir(path, 0o755)
+}
+
+// judgeSubmodule says whether the command has moved a submodule that has files, and what of the work in it cannot be delivered.
+// A merge moves only the index's entry, and a checkout that the command never moved must not take that back.
+func judgeSubmodule(e indexEntry, c change) (moved bool, problem string, err error) {
+	inside, lenient := []string{"-C", e.path}, git{lenient: true}
+	head, err := git{}.id(append(inside, "rev-parse", "HEAD")...)
 	if err != nil {
 		return false, "", err
 	}
-	// A merge moves only the index's entry. A checkout that the command never moved must not take that back.
-	if was, _ := (git{}).id("rev-parse", "--quiet", "--verify", base.String()+":"+c.path); head == was {
-		return false, problem, nil
+	given, _ := git{}.id(append(inside, "rev-parse", "--quiet", "--verify", checkedOutRef)...) // the command may have added it
+	paths, _ := lenient.list("config", "-z", "--file=.gitmodules", "--get-regexp", `\.path$`)  // there may be none
+	own, err := lenient.run(append(inside, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", e.id, "--not", "--remotes", "--tags", "FETCH_HEAD", checkedOutRef, "--")...)
+	var added []string
+	if err == nil && strings.HasSuffix(c.submodule, "U") {
+		added, err = untracked(e.path)
 	}
-	own, err := git{}.run("-C", c.path, "rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--tags")
-	if len(own) > 0 && !fetched(c.path, head) {
-		problem = "the submodule " + c.path + " is at a commit that its origin does not have"
+	switch {
+	case !slices.ContainsFunc(paths, func(setting string) bool { return strings.HasSuffix(setting, "\n"+e.path) }):
+		problem = nestedRepository
+	case len(own) > 0:
+		problem = "The submodule is at a commit that its origin does not have. Make that change in the submodule's own repository."
+	case strings.Contains(c.submodule, "M") || len(added) > 0:
+		problem = "The submodule has changes that are not committed. Make them in its own repository, or list them in its .gitignore."
 	}
-	return true, problem, err
+	return head != given, problem, err
 }
 
-// fetched knows a commit that is on none of the origin's branches, and was fetched by its hash.
-func fetched(path string, commit oid.ID) bool {
-	last, _ := git{}.id("-C", path, "rev-parse", "--quiet", "--verify", "FETCH_HEAD")
-	return last == commit
-}
+const nestedRepository = "This is a git repository of its own. Remove its .git, keep it in /tmp, or list it in .gitignore."

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/refs/lfs"
+	"github.com/bailey-forge/bailey/runs/internal/clone"
 )
 
 // Command is the word that makes the program a long-running filter, as gitattributes(5) describes them.
@@ -86,6 +87,7 @@ func (f filter) smudge(path string, content io.Reader) (io.ReadCloser, error) {
 		}
 	}
 	fmt.Fprintf(os.Stderr, "bailey: %s is only a pointer, since the forge does not have its LFS object; whoever has it can send it with `git lfs push --all origin`\n", path)
+	_ = os.WriteFile(clone.PointerLeftMark, nil, 0o644) // only the workspace's own repository has that folder, and outlasts a job
 	return io.NopCloser(bytes.NewReader(file)), nil
 }
 

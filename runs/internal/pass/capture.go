@@ -48,6 +48,7 @@ func (p *Pass) captureOf(r journal.Record) *capture {
 // capture takes what the command has left. Close its objects when done.
 func (p *Pass) capture(ctx context.Context, final bool) (*capture, error) {
 	c := &capture{objects: p.env.Git.NewQuarantine(), final: final}
+	c.objects.PutAll(p.job.Objects) // what a replay has made, and the workspace may build on
 	if err := p.fill(ctx, c); err != nil {
 		c.objects.Close()
 		return nil, err
@@ -85,6 +86,10 @@ func (p *Pass) fill(ctx context.Context, c *capture) (err error) {
 	for _, path := range c.Oversized {
 		c.partial, c.Findings = true, append(c.Findings, jailer.Finding{Rule: "file-size", Verdict: jailer.Discarded, Path: jailer.Mask(path),
 			Message: "The file is past the policy's max_file_size. Remove it from the workspace, or list it in .gitignore."})
+	}
+	for _, work := range c.Stranded {
+		c.Paths, c.Others = append(c.Paths, work.Path), c.Others || c.Head != p.cursor.Head
+		c.partial, c.Findings = true, append(c.Findings, jailer.Finding{Rule: "malformed", Verdict: jailer.Discarded, Path: jailer.Mask(work.Path), Message: jailer.Mask(work.Problem)})
 	}
 	return nil
 }

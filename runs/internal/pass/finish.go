@@ -94,22 +94,18 @@ func (p *Pass) settle(ctx context.Context, c *capture) error {
 
 // finish makes a result of where a command has left git, or refuses one that would lose work or hold half of a merge.
 func (p *Pass) finish(ctx context.Context, c *capture) error {
-	conflicts, err := p.conflictsWithTrunk(ctx, c)
+	conflicts, err := p.mayHaveConflicted(ctx, c)
 	switch conflicts = p.withMarkers(ctx, c, append(conflicts, c.conflicts...)); {
 	case err != nil:
 		return err
 	case c.partial:
-		return jailer.Refusal("the Jailer refused the result", c.Findings)
+		return jailer.Refusal("the result cannot be delivered", c.Findings)
 	case c.Git.Unfinished() != "":
 		return fault.New(fault.Conflict, "the command ended in the middle of a git %s", c.Git.Unfinished()).
 			Hint("%s", p.mend("have it finish that with --continue, or give up with --abort", "Finish what git has begun"))
 	case len(conflicts) > 0:
 		return fault.New(fault.Conflict, "the command left conflict markers in %s", text.Line(strings.Join(conflicts, ", "))).
 			Hint("%s", p.mend("have it resolve each conflict", "Resolve each conflict"))
-	case len(c.Stranded) > 0:
-		return fault.New(fault.Conflict, "some of the work cannot be delivered: %s", output.Cut(text.Line(strings.Join(c.Stranded, "; ")), maxNotice)).
-			Hint("%s", p.mend("change a submodule in its own repository; have the command remove a nested repository or its .git, or list it in .gitignore",
-				"Leave no change in a submodule, and no nested repository"))
 	case p.astray(c):
 		return fault.New(fault.Conflict, "the command ended on a commit that does not descend from the branch %s", p.run.Place).
 			Hint("%s", p.mend(fmt.Sprintf("have it end with `git merge %[1]s`, or with `git checkout -B %[1]s` to replace that branch's work", p.run.Place),
@@ -152,16 +148,14 @@ func (p *Pass) forkWith(prompt string) string {
 	return fmt.Sprintf("have the agent go on with `run fork REPO %s NEW_PLACE --after %s --prompt %q`", p.run.ID, turnKey(p.agent.turn().Number).Name, prompt)
 }
 
-// conflictsWithTrunk lists the files in which a merge of the trunk, or a rebase onto it, may have conflicted. The index forgets that with `git add`.
-func (p *Pass) conflictsWithTrunk(ctx context.Context, c *capture) (paths []string, err error) {
-	if !p.gainsTrunk(c, p.run.Base) {
+// mayHaveConflicted lists the run's files if it has merged, rebased or used a stash. The index forgets a conflict with `git add`.
+func (p *Pass) mayHaveConflicted(ctx context.Context, c *capture) (paths []string, err error) {
+	if c.Git["ORIG_HEAD"] == nil && !p.gainsTrunk(c, p.run.Base) {
 		return nil, nil
 	}
 	changes, err := (&object.Differ{Source: c.objects}).Changes(ctx, c.Files, p.treeOf(p.run.Base), p.treeOf(p.trunk()))
 	for _, change := range changes {
-		if change.From[1].Exists() && change.From[0] != change.From[1] {
-			paths = append(paths, change.Path)
-		}
+		paths = append(paths, change.Path)
 	}
 	return paths, err
 }

@@ -79,6 +79,7 @@ type Pass struct {
 	// The files and the cursor belong to whichever step holds the turn.
 	turn     chan struct{}
 	cursor   cursor
+	newest   int  // the count of steps in the latest record that the workspace has seen
 	diverged bool // a step was replayed on other files than it was recorded on
 
 	largeWrites chan struct{}

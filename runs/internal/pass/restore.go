@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
@@ -70,24 +71,29 @@ func (p *Pass) restore(ctx context.Context, r journal.Record) error {
 		return err
 	}
 	if p.diverged = p.diverged || r.Step.Before != p.cursor.commit; p.diverged {
-		if after, err = p.replayOnto(ctx, r.Step, after); err != nil {
+		if after, err = p.replayOnto(ctx, r, after); err != nil {
 			return err
 		}
 	}
-	p.cursor = after
+	p.cursor, p.newest = after, max(p.newest, r.Run.Steps)
 	return p.job.Restore(ctx, p.job.Objects, after.State)
 }
 
 // replayOnto makes only a step's own changes. After a retry, a step that had failed may have run anew before it, and what that did must stay.
-func (p *Pass) replayOnto(ctx context.Context, step *journal.Step, after cursor) (cursor, error) {
-	before, err := p.cursorAt(ctx, step.Before)
+func (p *Pass) replayOnto(ctx context.Context, r journal.Record, after cursor) (cursor, error) {
+	before, err := p.cursorAt(ctx, r.Step.Before)
 	if err != nil {
 		return after, err
 	}
 	staged := func(c cursor) object.ID { return cmp.Or(c.Index, p.treeOf(c.Head)) }
 	now := after
-	if now.git = (object.ID{}); !step.MovedHead && before.On == after.On {
-		now.Head, now.On, now.Branch = p.cursor.Head, p.cursor.On, p.cursor.Branch
+	if now.git = (object.ID{}); r.Run.Steps < p.newest && before.Head != p.cursor.Head { // its commits lack those of the later attempt
+		if now.Head, err = p.transplant(ctx, r.Step, before, after); err != nil {
+			return after, err
+		}
+		if now.On, now.Branch = p.cursor.On, p.cursor.Branch; now.On == p.run.Place {
+			now.Branch = now.Head
+		}
 	}
 	if sameGitFiles(before.Git, after.Git) {
 		now.Git = p.cursor.Git
@@ -97,6 +103,35 @@ func (p *Pass) replayOnto(ctx context.Context, step *journal.Step, after cursor)
 	}
 	now.Files, err = graft(ctx, p.job.Objects, p.cursor.Files, before.Files, after.Files, nil)
 	return now, err
+}
+
+// transplant makes a step's commits again, on the head that the workspace has now.
+func (p *Pass) transplant(ctx context.Context, step *journal.Step, before, after cursor) (object.ID, error) {
+	objects, tip, parent := p.job.Objects, p.cursor.Head, before.Head
+	commits, err := objects.History().Range(after.Head, before.Head)
+	if err != nil {
+		return tip, err
+	}
+	for _, id := range commits {
+		c, err := object.ReadCommit(objects, id)
+		if err != nil {
+			return tip, err
+		} else if !slices.Equal(c.Parents, []object.ID{parent}) {
+			break
+		}
+		if c.Tree, err = graft(ctx, objects, p.treeOf(tip), p.treeOf(parent), c.Tree, nil); err != nil {
+			return tip, err
+		}
+		parent, c.Parents = id, []object.ID{tip}
+		if tip, err = objects.PutCommit(p.signer, c); err != nil {
+			return tip, err
+		}
+	}
+	if parent != after.Head || before.On != after.On {
+		return tip, fault.New(fault.Conflict, "the step %s did more with git than commit, so it cannot follow the commits of this attempt", step.StepKey).
+			Hint("have it executed again with `run fork`, from the step before it")
+	}
+	return tip, nil
 }
 
 // graft makes onto one tree the changes that lead from before to after, or only some of them. They win over its own.

@@ -191,7 +191,7 @@ func (p *Pass) recordStep(ctx context.Context, step *journal.Step, files *captur
 		return out.store(objects, step)
 	})
 	if files != nil && err == nil {
-		p.cursor, p.diverged = cursor{files.State, r.ID, files.git, files.conflicts}, false
+		p.cursor, p.newest, p.diverged = cursor{files.State, r.ID, files.git, files.conflicts}, r.Run.Steps, false
 	}
 	return r, err
 }

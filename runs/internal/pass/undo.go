@@ -34,7 +34,6 @@ func (p *Pass) undo(ctx context.Context, c *capture) error {
 
 // takeOut puts back the refused files as the latest step left them and, if commits were refused, the commits too.
 func (p *Pass) takeOut(c *capture) (err error) {
-	c.objects.PutAll(p.job.Objects)
 	if c.Others {
 		files, folders := c.Files, c.Folders
 		c.State, c.Named = p.cursor.State, nil

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
@@ -63,7 +64,7 @@ func TestAWorkerCanBeAnotherProcessAtTheEndOfAPipe(t *testing.T) {
 	elsewhere := t.TempDir()
 	f := newForge(t, nil, withSandboxes, func(c *runs.Config) { c.Worker = childWorker{elsewhere, c.Objects("demo.git")} })
 	f.runner.Begin()
-	id := f.startScript(`bailey step draw -- sh -c 'echo drawn | tee file; git stash -qu'; bailey sleep 1ms; git stash pop -q`)
+	id := f.startScript(`bailey step draw -- sh -c 'echo drawn | tee file; git stash -qu'; bailey sleep 1ms; git stash pop >/dev/null`)
 	if got := f.fileIn(f.expect(id, runs.Succeeded).Run.Commit, "file"); got != "drawn\n" || f.log(id) != got {
 		t.Errorf("the run delivered %q, and printed %q", got, f.log(id))
 	}
@@ -76,20 +77,20 @@ func TestAWorkerCanBeAnotherProcessAtTheEndOfAPipe(t *testing.T) {
 func TestAStepOfVersionOneIsReplayedWithItsIndexAndItsMerge(t *testing.T) {
 	t.Parallel()
 	f := newForge(t, nil, withSandboxes)
-	id := f.startScript(`bailey sleep 1ms; git status --porcelain; git commit -qm Merged; git log -1 --format=%p | wc -w`)
+	id := f.startScript(`bailey sleep 1ms; git status --porcelain; git log -1 --format=%s MERGE_HEAD`)
 	chain := journal.Chain{Repo: f.stored, Last: must(f.Cancel(t.Context(), f.admin, id)).Record}
 	objects := f.stored.Git.NewQuarantine()
 	defer objects.Close()
 	old, file := chain.Next(journal.KindStep, f.admin.Actor), object.Node{Mode: object.ModeFile, ID: objects.Put(object.KindBlob, []byte("x\n"))}
+	other := must(objects.PutCommit(f.admin.Signer, object.Commit{Tree: old.Files, Parents: []object.ID{old.Head}, Message: "Other\n"}))
 	old.Files = must(objects.EditTree(old.Files, map[string]object.Node{"staged": file, "untracked": file}))
 	old.Run.State, old.Step = runs.Queued, &journal.Step{StepKey: runs.StepKey{Kind: journal.StepSleep, Name: "sleep", Occurrence: 1}, Before: old.Run.Base, Until: old.Run.Created,
-		Staged: []string{"staged"}, Merging: f.moveTrunk(objects)}
+		Staged: []string{"staged"}, Merging: other}
+	must(f.stored.Places.Push(t.Context(), f.admin, places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", Old: old.Head, New: other}}, Objects: objects}))
 	must(0, chain.Append(t.Context(), f.admin.Signer, objects, old))
 	must(0, f.Resume())
 	f.runner.Begin()
-	if f.expect(id, runs.Succeeded); f.log(id) != "A  staged\n?? untracked\n2\n" {
+	if f.expect(id, runs.Succeeded); f.log(id) != "A  staged\n?? untracked\nOther\n" {
 		t.Errorf("the run printed %q", f.log(id))
 	}
 }
-
-var _ = refs.Heads

@@ -57,11 +57,19 @@ func (w *writer) commit() (tip object.ID, err error) {
 	if err != nil {
 		return tip, err
 	}
-	signed := map[object.ID]object.ID{}
+	shared, err := w.Objects.History().MergeBase(w.Head, base)
+	if err != nil {
+		return tip, err
+	}
+	signed, foreign := map[object.ID]object.ID{}, map[object.ID]bool{}
 	for _, id := range made {
 		c, err := object.ReadCommit(w.Objects, id)
 		if err != nil {
 			return tip, err
+		}
+		// Another history that the run has merged, as `git subtree` does, must keep its hashes.
+		if foreign[id] = !shared.IsZero() && !slices.ContainsFunc(c.Parents, func(parent object.ID) bool { return !foreign[parent] }); foreign[id] {
+			continue
 		}
 		for i, parent := range c.Parents {
 			c.Parents[i] = cmp.Or(signed[parent], parent)

@@ -116,7 +116,7 @@ func (s span) anchor(content []byte) (anchor.Anchor, error) {
 
 // readCitable reads a file of a commit, or says why it cannot be cited.
 func (m *Store) readCitable(commit object.ID, path string) ([]byte, error) {
-	node, err := lookup(m.config.Repo, commit, path)
+	node, err := object.LookupAt(m.config.Repo, commit, path)
 	switch {
 	case err != nil:
 		return nil, err
@@ -136,12 +136,4 @@ func (m *Store) readCitable(commit object.ID, path string) ([]byte, error) {
 
 func tooLargeToCite(path string) error {
 	return fault.New(fault.Limit, "%s is past the limit of %d MiB for a cited file", quoted(path), maxCitedFileSize>>20).Hint("name it in the text instead")
-}
-
-func lookup(src object.Source, commit object.ID, path string) (object.Node, error) {
-	tree, err := object.TreeOf(src, commit)
-	if err != nil {
-		return object.Node{}, err
-	}
-	return object.Lookup(src, tree, path)
 }

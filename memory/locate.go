@@ -189,7 +189,7 @@ func (v *view) follow(path string, c record.Citation) (*span, error) {
 // file returns nil if the commit has none at that path.
 func (v *view) file(commit object.ID, path string) (*anchor.File, error) {
 	repo := v.store.config.Repo
-	node, err := lookup(repo, commit, path)
+	node, err := object.LookupAt(repo, commit, path)
 	if !node.HasBlob() {
 		return nil, err
 	}

@@ -13,20 +13,11 @@ import (
 type (
 	// File is a file that a task probably concerns.
 	File = rank.File
+	// Hit is one result of a search.
+	Hit = rank.Hit
 	// Span is a range of bytes in a Hit's text.
 	Span = words.Span
 )
-
-// Hit is one result of a search.
-type Hit struct {
-	Kind, ID, Path string
-	Title, Author  string
-	On             string // for a comment, place or task
-	Line           int    // from 1
-	Text           string
-	Marks          []Span
-	Trust, Status  string // of an episode
-}
 
 // Files lists the trunk's files that a task probably concerns, best first.
 func (m *Store) Files(ctx context.Context, task string, limit int) ([]File, error) {
@@ -46,9 +37,8 @@ func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, err
 	for _, warning := range found.Warnings {
 		notice.Warn(ctx, warning)
 	}
-	hits, trunk := make([]Hit, len(found.Hits)), m.viewAt(m.config.Repo.Snapshot().TrunkTip())
-	for i, hit := range found.Hits {
-		hits[i] = Hit{Kind: hit.Kind, ID: hit.ID, On: hit.On, Path: hit.Path, Title: hit.Title, Author: hit.Author, Line: hit.Line, Text: hit.Text, Marks: hit.Marks}
+	hits, trunk := found.Hits, m.viewAt(m.config.Repo.Snapshot().TrunkTip())
+	for i, hit := range hits {
 		if hit.Episode.ID == "" {
 			continue
 		}

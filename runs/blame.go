@@ -8,7 +8,7 @@ import (
 // StepThatWrote finds the step that wrote a line, counted from 1, of a file in one of a run's result commits.
 // tip is the run's latest record. The Record is zero if the line was written after the last step.
 func StepThatWrote(src object.Source, tip, commit object.ID, path string, line int) (writer Record, err error) {
-	version, err := fileAt(src, commit, path)
+	version, err := object.LookupAt(src, commit, path)
 	if err != nil {
 		return Record{}, err
 	}
@@ -19,11 +19,11 @@ func StepThatWrote(src object.Source, tip, commit object.ID, path string, line i
 		if r.Step == nil || !r.Step.Changed {
 			continue
 		}
-		after, err := fileAt(src, r.ID, path)
+		after, err := object.LookupAt(src, r.ID, path)
 		if err != nil {
 			return Record{}, err
 		}
-		before, err := fileAt(src, r.Step.Before, path)
+		before, err := object.LookupAt(src, r.Step.Before, path)
 		if err != nil {
 			return Record{}, err
 		}
@@ -43,14 +43,6 @@ func StepThatWrote(src object.Source, tip, commit object.ID, path string, line i
 		version = before
 	}
 	return Record{}, nil
-}
-
-func fileAt(src object.Source, commit object.ID, path string) (object.Node, error) {
-	tree, err := object.TreeOf(src, commit)
-	if err != nil {
-		return object.Node{}, err
-	}
-	return object.Lookup(src, tree, path)
 }
 
 // followLine returns the number that a line of one version has in another, or 0 if that lacks it.

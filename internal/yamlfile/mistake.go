@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/bailey-forge/bailey/internal/text"
 )
 
@@ -44,7 +46,7 @@ func Redact(s string) string {
 func nearest(typed string, known []string) string {
 	best, fewest := "", 2+len(typed)/4
 	for _, word := range known {
-		edits := distance(typed, word)
+		edits := levenshtein.ComputeDistance(typed, word)
 		if len(typed) >= 4 && (strings.Contains(word, typed) || strings.Contains(typed, word)) {
 			edits = min(edits, 2)
 		}
@@ -53,23 +55,4 @@ func nearest(typed string, known []string) string {
 		}
 	}
 	return best
-}
-
-// distance counts the bytes to insert, delete or replace to turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -147,3 +147,12 @@ func TreeOf(src Source, commit ID) (ID, error) {
 	tree, _, err := CommitLinks(commit, data)
 	return tree, err
 }
+
+// LookupAt is [Lookup] in a commit's tree.
+func LookupAt(src Source, commit ID, path string) (Node, error) {
+	tree, err := TreeOf(src, commit)
+	if err != nil {
+		return Node{}, err
+	}
+	return Lookup(src, tree, path)
+}

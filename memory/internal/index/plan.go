@@ -183,3 +183,15 @@ func (x *Index) planEpisodes(u refs.Update) error {
 	}
 	return nil
 }
+
+// withoutPurged drops the moves whose commits a purge has erased, and joins up the rest.
+func (x *Index) withoutPurged(moves []move) (kept []move) {
+	tip := x.Graph.Trunk
+	for _, m := range moves {
+		if _, _, err := x.Objects.Stat(m.New); !object.IsMissing(err) {
+			m.Old, tip = tip, m.New
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}

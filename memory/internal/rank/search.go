@@ -48,6 +48,7 @@ type Hit struct {
 	Title, Author  string
 	On             string    // for a comment, place or task
 	Episode        graph.Row // zero for other kinds
+	Trust, Status  string    // of an episode; the caller fills them in
 	words.Snippet
 }
 

@@ -164,15 +164,15 @@ func parts(word string) iter.Seq2[int, int] {
 }
 
 func token(word string, start, end int) Token {
-	folded := Fold(word)
+	folded := fold(word)
 	stemmer := snowballstem.NewEnv(regular(folded))
 	english.Stem(stemmer)
 	term := stemmer.Current()
 	return Token{Term: term[:min(len(term), maxTermBytes)], Start: start, End: end, Common: common()[folded]}
 }
 
-// Fold removes the differences of case, width and accent.
-func Fold(word string) string {
+// fold removes the differences of case, width and accent.
+func fold(word string) string {
 	if !strings.ContainsFunc(word, func(c rune) bool { return c >= utf8.RuneSelf }) {
 		return strings.ToLower(word)
 	}

@@ -3,10 +3,6 @@
 package load
 
 import (
-	"bytes"
-	"compress/zlib"
-	"crypto/sha1"
-	"encoding/binary"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,6 +10,7 @@ import (
 
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/test/internal/rawgit"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 	"golang.org/x/crypto/ssh"
 )
@@ -60,12 +57,10 @@ func (a *Agent) Run(command, input string) (string, error) {
 	return string(out), nil
 }
 
-func packet(line string) string { return fmt.Sprintf("%04x%s", len(line)+4, line) }
-
 // Poll lists the branches and tags, as a fetch with nothing new does.
 func (a *Agent) Poll() error {
 	listing, err := a.Run("git-upload-pack demo",
-		packet("command=ls-refs\n")+"0001"+packet("ref-prefix refs/heads/\n")+packet("ref-prefix refs/tags/\n")+"0000"+"0000")
+		rawgit.Packet("command=ls-refs\n")+"0001"+rawgit.Packet("ref-prefix refs/heads/\n")+rawgit.Packet("ref-prefix refs/tags/\n")+"0000"+"0000")
 	if err != nil {
 		return err
 	}
@@ -87,13 +82,12 @@ func (a *Agent) Push() error {
 	if parent.IsZero() {
 		parent = a.trunk
 	}
-	blob := fmt.Appendf(nil, "Change %d of %s.\n", a.pushes, a.Name)
-	tree := object.EncodeTree([]object.Entry{{Name: a.Name, Node: object.Node{Mode: object.ModeFile, ID: object.Sum(object.KindBlob, blob)}}})
-	who := refs.Person(a.Name, time.Now())
-	commit := object.Commit{Tree: object.Sum(object.KindTree, tree), Parents: []object.ID{parent}, Author: who, Committer: who, Message: string(blob)}.Encode()
-	head := object.Sum(object.KindCommit, commit)
+	var pack rawgit.Pack
+	text, who := fmt.Sprintf("Change %d of %s.\n", a.pushes, a.Name), refs.Person(a.Name, time.Now())
+	tree := pack.Tree(object.ModeFile, pack.Add(object.KindBlob, []byte(text)), a.Name)
+	head := pack.Add(object.KindCommit, object.Commit{Tree: tree, Parents: []object.ID{parent}, Author: who, Committer: who, Message: text}.Encode())
 	answer, err := a.Run("git-receive-pack demo",
-		packet(fmt.Sprintf("%s %s refs/heads/%s\x00report-status", a.Head, head, a.Name))+"0000"+pack(commit, tree, blob))
+		rawgit.Packet(fmt.Sprintf("%s %s refs/heads/%s\x00report-status", a.Head, head, a.Name))+"0000"+string(pack.Bytes()))
 	if err != nil {
 		return err
 	}
@@ -102,19 +96,6 @@ func (a *Agent) Push() error {
 	}
 	a.Head = head
 	return nil
-}
-
-// pack takes a commit, a tree and a blob, which gitformat-pack(5) numbers 1, 2 and 3. Each is under 2 KiB.
-func pack(objects ...[]byte) string {
-	out := bytes.NewBuffer(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), uint32(len(objects))))
-	for i, data := range objects {
-		out.Write([]byte{0x80 | byte(i+1)<<4 | byte(len(data)&0xf), byte(len(data) >> 4)})
-		stored, _ := zlib.NewWriterLevel(out, zlib.NoCompression)
-		_, _ = stored.Write(data)
-		stored.Close()
-	}
-	sum := sha1.Sum(out.Bytes())
-	return out.String() + string(sum[:])
 }
 
 // Recall asks the repository's memory for what [ConnectAgents] put there.

@@ -186,3 +186,24 @@ func (f *Forge) Check(repo string, homes ...*Forge) {
 	c.Write(Files{"forge.pub": strings.Join(keys, "\n")})
 	Run(f.t, f.Admin.Command(c.Dir, Binary(f.t), "verify", ".", "--forge-key", "forge.pub")).OK()
 }
+
+// Indexed waits until a repository's index has caught up with its ledger.
+func (f *Forge) Indexed(repo string) {
+	f.t.Helper()
+	Eventually(f.t, "the index catches up", func() bool {
+		return strings.Contains(f.Admin.Run("index", "status", repo).OK(), "up to date")
+	})
+}
+
+// Introduce has the forge pin another as its peer.
+func (f *Forge) Introduce(name string, other *Forge, flags ...string) {
+	f.t.Helper()
+	f.Admin.Run(append([]string{"peer", "add", name, "ssh://" + other.SSH, "--key", other.Admin.Run("forge", "key").OK()}, flags...)...).OK()
+}
+
+// Ulimit starts the server, from now on, under a limit of the shell's such as "-n 200".
+func (f *Forge) Ulimit(limit string) {
+	f.Prepare = func(cmd *exec.Cmd) {
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", "ulimit " + limit + ` && exec "$0" "$@"`}, cmd.Args...)
+	}
+}

@@ -1,15 +1,14 @@
 package web
 
 import (
-	"context"
 	"html/template"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/session"
 	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/web/internal/markdown"
@@ -32,7 +31,7 @@ type spot struct {
 }
 
 func (v *visit) findSpot() (spot, error) {
-	at, err := call[api.Location](v, "code find", api.CodeFind{InRepo: v.inRepo(), Address: v.Param("*")})
+	at, err := call(v, api.CodeFindOp, api.CodeFind{InRepo: v.inRepo(), Address: v.Param("*")})
 	return spot{at, v.repo.Name}, err
 }
 
@@ -80,14 +79,6 @@ func (*frame) Markdown(text string) template.HTML { return markdown.Comment(text
 // Visible spells out the characters that could disguise a name.
 func (*frame) Visible(name string) template.HTML { return markup.Text(name) }
 
-// optional calls an operation that may be slow, for a part of a page that must not be.
-func optional[Out any](v *visit, patience time.Duration, operation string, in any) (out Out, ok bool) {
-	ctx, cancel := context.WithTimeout(v.ctx(), patience)
-	defer cancel()
-	out, err := forge.Call[Out](ctx, v.session, operation, in)
-	return out, err == nil
-}
-
 func showCode(v *visit) error {
 	if v.repo.Head == "" && v.Param("*") == "" {
 		return v.render(view{page: "no-code", title: "Code", tab: "code"})
@@ -96,7 +87,7 @@ func showCode(v *visit) error {
 	if err != nil {
 		return err
 	}
-	latest, err := call[[]api.Commit](v, "code log", api.CodeLog{CodeAt: at.input(), Limit: 1})
+	latest, err := call(v, api.CodeLogOp, api.CodeLog{CodeAt: at.input(), Limit: 1})
 	if err != nil {
 		return err
 	}
@@ -118,7 +109,7 @@ type folderPage struct {
 func showFolder(v *visit, page folderPage) (err error) {
 	offset := v.number(offsetParam)
 	quiet := notice.To(v.ctx(), func(error) {}) // each row says for itself that its last change is too far back
-	page.Entries, err = forge.Call[[]api.TreeEntry](quiet, v.session, "code tree", api.CodeTree{CodeAt: page.input(), Last: true, Page: api.Page{Limit: entriesPerPage + 1, Offset: offset}})
+	page.Entries, err = session.Call(quiet, v.session, api.CodeTreeOp, api.CodeTree{CodeAt: page.input(), Last: true, Page: api.Page{Limit: entriesPerPage + 1, Offset: offset}})
 	if err != nil {
 		return err
 	}
@@ -127,7 +118,7 @@ func showFolder(v *visit, page folderPage) (err error) {
 	if page.ReadmeName = readmeAmong(page.Entries); page.ReadmeName != "" {
 		in := page.input()
 		in.Path = path.Join(in.Path, page.ReadmeName)
-		readme, err := call[api.File](v, "code file", in)
+		readme, err := call(v, api.CodeFileOp, in)
 		if err != nil {
 			return err
 		}
@@ -179,10 +170,10 @@ func showFile(v *visit, page filePage) error {
 	var file api.File
 	if page.Kind != "submodule" {
 		var err error
-		if file, err = call[api.File](v, "code file", page.input()); err != nil {
+		if file, err = call(v, api.CodeFileOp, page.input()); err != nil {
 			return err
 		}
-		page.Episodes, _ = optional[[]api.Episode](v, panelPatience, "memory list",
+		page.Episodes, _ = optional(v, panelPatience, api.MemoryListOp,
 			api.MemoryList{InRepo: v.inRepo(), Path: page.Path, Page: api.Page{Limit: episodesBeside}})
 	}
 	page.Binary, page.IsImage, page.HasPreview = file.Binary, isImage(page.Path), isMarkdown(page.Path) && !file.Binary && !file.Cut

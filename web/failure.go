@@ -10,7 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/forge/session"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 )
@@ -67,7 +67,7 @@ func (v *visit) fail(err error) {
 	if v.Response().Committed {
 		return
 	}
-	status, refusal := forge.Explain(err)
+	status, refusal := session.Explain(err)
 	if unrouted, ok := errors.AsType[*echo.HTTPError](err); ok {
 		status, refusal = unrouted.Code, fault.New(fault.NotFound, "there is no page at this address").Hint("check the link, or start from the top")
 		_ = v.findRepo() // for its tabs, if it exists

@@ -44,8 +44,8 @@ func (v *visit) choice(name string) string {
 }
 
 // act runs an operation for a form, and returns to the form's page.
-func (v *visit) act(operation string, in any, message string) error {
-	if _, err := call[any](v, operation, in); err != nil {
+func act[In, Out any](v *visit, op api.Op[In, Out], in In, message string) error {
+	if _, err := call(v, op, in); err != nil {
 		return err
 	}
 	return v.done(v.back(), message)

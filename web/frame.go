@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/session"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 )
@@ -32,7 +32,7 @@ func (v *visit) frame(w view) *frame {
 // Warnings say what the page's operations have left out.
 func (f *frame) Warnings() (shown []*fault.Error) {
 	for _, warning := range f.visit.warnings.All() {
-		_, refusal := forge.Explain(warning)
+		_, refusal := session.Explain(warning)
 		shown = append(shown, refusal)
 	}
 	return shown
@@ -94,7 +94,7 @@ func (f *frame) Form() template.HTML {
 
 // Command writes one of the forge's commands as it is typed where nothing is installed.
 func (f *frame) Command(words ...string) string {
-	address, _ := url.Parse(f.visit.site.forge.SSHURL())
+	address, _ := url.Parse(f.visit.site.forge.SSHURL)
 	ssh := "ssh "
 	if address.Port() != "22" {
 		ssh += "-p " + address.Port() + " "
@@ -103,7 +103,7 @@ func (f *frame) Command(words ...string) string {
 }
 
 // SSOPath is where single sign-on starts, if the forge has it.
-func (f *frame) SSOPath() string { return f.visit.site.forge.SSOPath() }
+func (f *frame) SSOPath() string { return f.visit.site.forge.SSOPath }
 
 type link struct {
 	Label, URL, Icon, Key string

@@ -20,7 +20,7 @@ func showRefs(v *visit) error {
 	if v.QueryParam("kind") == "tags" {
 		kind = "tag"
 	}
-	return showList[api.Ref](v, "code refs", api.CodeRefs{InRepo: v.inRepo(), Kind: kind, Page: v.page()},
+	return showList(v, api.CodeRefsOp, api.CodeRefs{InRepo: v.inRepo(), Kind: kind, Page: v.page()},
 		view{page: "refs", title: "Branches and tags", tab: "code"})
 }
 
@@ -34,7 +34,7 @@ func showHistory(v *visit) error {
 	if err != nil {
 		return err
 	}
-	commits, err := list[api.Commit](v, "code log", api.CodeLog{CodeAt: at.input(), Limit: v.page().Limit, Offset: v.page().Offset})
+	commits, err := list(v, api.CodeLogOp, api.CodeLog{CodeAt: at.input(), Limit: v.page().Limit, Offset: v.page().Offset})
 	if err != nil {
 		return err
 	}
@@ -49,11 +49,11 @@ type commitPage struct {
 
 func showCommit(v *visit) (err error) {
 	page, named := commitPage{From: v.QueryParam("from")}, api.OfCommit{InRepo: v.inRepo(), Rev: v.Param("*")}
-	if page.Commit, err = call[api.Commit](v, "code commit", named); err != nil {
+	if page.Commit, err = call(v, api.CodeCommitOp, named); err != nil {
 		return err
 	}
 	named.Rev = page.ID
-	d, err := call[api.Diff](v, "code diff", api.CodeDiff{OfCommit: named, From: page.From, DiffPart: v.diffPart()})
+	d, err := call(v, api.CodeDiffOp, api.CodeDiff{OfCommit: named, From: page.From, DiffPart: v.diffPart()})
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func showBlame(v *visit) error {
 		return err
 	}
 	skipped, asked := v.number("skip"), v.number("why")
-	spans, err := call[[]api.Blame](v, "code blame", api.CodeBlame{CodeAt: at.input(), From: skipped + 1, To: skipped + blameLinesPerPage + 1})
+	spans, err := call(v, api.CodeBlameOp, api.CodeBlame{CodeAt: at.input(), From: skipped + 1, To: skipped + blameLinesPerPage + 1})
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func showBlame(v *visit) error {
 		span := blameSpan{Blame: s, Rows: markup.Rows(&scanner, s.Lines, s.Line)}
 		if s.Line <= asked && asked < s.Line+len(s.Lines) {
 			in := api.MemoryWhy{InRepo: v.inRepo(), Line: at.Path + ":" + strconv.Itoa(asked), Rev: at.Commit}
-			if why, ok := optional[api.Why](v, whyPatience, "memory why", in); ok {
+			if why, ok := optional(v, whyPatience, api.MemoryWhyOp, in); ok {
 				span.Why = &why
 			}
 			span.Asked = asked

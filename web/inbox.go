@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/session"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/templates"
 )
@@ -57,10 +57,10 @@ func showInbox(v *visit) error {
 	if !v.signedIn() {
 		return showSignIn(v)
 	}
-	items, err := list[api.InboxItem](v, "inbox", api.Inbox{Repo: v.QueryParam("repo"), Limit: v.page().Limit, Offset: v.page().Offset})
+	items, err := list(v, api.InboxOp, api.Inbox{Repo: v.QueryParam("repo"), Limit: v.page().Limit, Offset: v.page().Offset})
 	page := inboxPage{Pager: items.Pager}
 	if err == nil && len(items.Items) == 0 {
-		page.Repos, err = call[[]api.Repo](v, "repo list", api.Page{Limit: 1})
+		page.Repos, err = call(v, api.RepoListOp, api.Page{Limit: 1})
 	}
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func decideSelected(v *visit) error {
 		o := &outcomes[i]
 		var err error
 		if o.State, err = v.decide(o.Row, decision); err != nil {
-			_, o.Fault = forge.Explain(err)
+			_, o.Fault = session.Explain(err)
 			o.State = "refused"
 		}
 		counts[o.State]++
@@ -124,23 +124,23 @@ func decideSelected(v *visit) error {
 }
 
 func (v *visit) decide(row inboxRow, decision string) (state string, err error) {
-	repo := api.InRepo{Repo: row.Repo}
+	repo, reason := api.InRepo{Repo: row.Repo}, v.form("reason")
 	if row.Kind == "push" {
-		held := api.InPush{InRepo: repo, ID: row.ID}
-		var in any = held
-		if decision == "discard" {
-			in = api.PushDiscard{InPush: held, Reason: v.form("reason")}
+		var push api.Push
+		if held := (api.InPush{InRepo: repo, ID: row.ID}); decision == "discard" {
+			push, err = call(v, api.PushDiscardOp, api.PushDiscard{InPush: held, Reason: reason})
+		} else {
+			push, err = call(v, api.PushPromoteOp, held)
 		}
-		push, err := call[api.Push](v, "push "+decision, in)
 		return push.Verdict, err
 	}
-	place := api.InPlace{InRepo: repo, Place: row.ID}
-	// The inbox shows no episode, so promoting from it gives trust to none.
-	var in any = api.PlacePromote{InPlace: place, Head: row.Head, NoWait: true, NoEpisodes: true}
-	if decision == "discard" {
-		in = api.PlaceDiscard{InPlace: place, Head: row.Head, Reason: v.form("reason")}
+	var decided api.Place
+	if place := (api.InPlace{InRepo: repo, Place: row.ID}); decision == "discard" {
+		decided, err = call(v, api.PlaceDiscardOp, api.PlaceDiscard{InPlace: place, Head: row.Head, Reason: reason})
+	} else {
+		// The inbox shows no episode, so promoting from it gives trust to none.
+		decided, err = call(v, api.PlacePromoteOp, api.PlacePromote{InPlace: place, Head: row.Head, NoWait: true, NoEpisodes: true})
 	}
-	decided, err := call[api.Place](v, "place "+decision, in)
 	if decided.State == "open" {
 		return "queued", err
 	}

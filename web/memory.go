@@ -22,7 +22,7 @@ func (v *visit) fromIndex(work func() error) (*api.IndexStatus, error) {
 	if err == nil || ctx.Err() == nil {
 		return nil, err
 	}
-	status, err := call[api.IndexStatus](v, "index status", v.inRepo())
+	status, err := call(v, api.IndexStatusOp, v.inRepo())
 	return &status, err
 }
 
@@ -42,10 +42,10 @@ func listEpisodes(v *visit) (err error) {
 	}
 	page.Indexing, err = v.fromIndex(func() (err error) {
 		if page.Query != "" {
-			page.Items, err = call[[]api.Episode](v, "memory recall", api.MemoryRecall{InRepo: v.inRepo(), Query: page.Query, Limit: pageSize})
+			page.Items, err = call(v, api.MemoryRecallOp, api.MemoryRecall{InRepo: v.inRepo(), Query: page.Query, Limit: pageSize})
 			return err
 		}
-		page.listing, err = list[api.Episode](v, "memory list", api.MemoryList{InRepo: v.inRepo(), Trust: v.choice("trust"), Kind: v.choice("kind"),
+		page.listing, err = list(v, api.MemoryListOp, api.MemoryList{InRepo: v.inRepo(), Trust: v.choice("trust"), Kind: v.choice("kind"),
 			Path: v.QueryParam("path"), Place: v.QueryParam("place"), Run: v.QueryParam("run"), Thread: v.QueryParam("thread"), Page: v.page()})
 		return err
 	})
@@ -62,7 +62,7 @@ func addEpisode(v *visit) error {
 			in.Cite = append(in.Cite, line)
 		}
 	}
-	episode, err := call[api.EpisodeID](v, "memory add", in)
+	episode, err := call(v, api.MemoryAddOp, in)
 	if err != nil {
 		return err
 	}
@@ -81,11 +81,11 @@ func (v *visit) ofEpisode() api.OfEpisode {
 
 func showEpisode(v *visit) (err error) {
 	var page episodePage
-	if page.Episode, err = call[api.Episode](v, "memory show", v.ofEpisode()); err != nil {
+	if page.Episode, err = call(v, api.MemoryShowOp, v.ofEpisode()); err != nil {
 		return err
 	}
 	page.Indexing, err = v.fromIndex(func() error {
-		graph, err := call[api.Graph](v, "memory related", api.MemoryRelated{InRepo: v.inRepo(), Node: "episode:" + page.ID, Depth: graphDepth, Limit: maxGraphNodes})
+		graph, err := call(v, api.MemoryRelatedOp, api.MemoryRelated{InRepo: v.inRepo(), Node: "episode:" + page.ID, Depth: graphDepth, Limit: maxGraphNodes})
 		page.Picture = layOutGraph(graph, v.repo)
 		return err
 	})
@@ -96,11 +96,11 @@ func showEpisode(v *visit) (err error) {
 }
 
 func acceptEpisode(v *visit) error {
-	return v.act("memory accept", v.ofEpisode(), "The episode is now trusted.")
+	return act(v, api.MemoryAcceptOp, v.ofEpisode(), "The episode is now trusted.")
 }
 
 func forgetEpisode(v *visit) error {
-	if _, err := call[[]api.EpisodeID](v, "memory forget", api.MemoryForget{InRepo: v.inRepo(), ID: v.Param("id")}); err != nil {
+	if _, err := call(v, api.MemoryForgetOp, api.MemoryForget{InRepo: v.inRepo(), ID: v.Param("id")}); err != nil {
 		return err
 	}
 	return v.done(repoURL(v.repo.Name, "memory"), "The episode is forgotten.")

@@ -36,14 +36,14 @@ func (v *visit) pager(param string, size int, more bool) (p pager) {
 }
 
 // list calls an operation whose input holds v.page().
-func list[T any](v *visit, operation string, in any) (listing[T], error) {
-	items, err := call[[]T](v, operation, in)
+func list[In, T any](v *visit, op api.Op[In, []T], in In) (listing[T], error) {
+	items, err := call(v, op, in)
 	return listing[T]{items[:min(len(items), pageSize)], v.pager(offsetParam, pageSize, len(items) > pageSize)}, err
 }
 
 // showList renders a page that is nothing but a [list].
-func showList[T any](v *visit, operation string, in any, w view) (err error) {
-	if w.data, err = list[T](v, operation, in); err != nil {
+func showList[In, T any](v *visit, op api.Op[In, []T], in In, w view) (err error) {
+	if w.data, err = list(v, op, in); err != nil {
 		return err
 	}
 	return v.render(w)

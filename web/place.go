@@ -54,7 +54,7 @@ type placePage struct {
 
 func showPlace(v *visit) (err error) {
 	page := &placePage{repo: v.repo.Name, query: v.url.Query()}
-	if page.PlaceDetail, err = call[api.PlaceDetail](v, "place show", api.InPlace{InRepo: v.inRepo(), Place: v.Param("*")}); err != nil {
+	if page.PlaceDetail, err = call(v, api.PlaceShowOp, api.InPlace{InRepo: v.inRepo(), Place: v.Param("*")}); err != nil {
 		return err
 	}
 	page.Shown, page.Since = cmp.Or(v.number("revision"), page.Revision), v.number("since")
@@ -80,7 +80,7 @@ func showPlace(v *visit) (err error) {
 		page.takeUnsent(v)
 	}
 	page.loadConflicts(v, refreshing || v.QueryParam("radar") != "")
-	page.Commits, err = call[[]api.Commit](v, "code log",
+	page.Commits, err = call(v, api.CodeLogOp,
 		api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo(), Rev: page.Head}, After: page.Base, Bodies: true, Limit: commitsShown})
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (p *placePage) loadDiff(v *visit) error {
 		in.Since = strconv.Itoa(p.Since)
 		pinned.Set("since", in.Since)
 	}
-	d, err := call[api.Diff](v, "place changes", in)
+	d, err := call(v, api.PlaceChangesOp, in)
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (p *placePage) noteLook(v *visit) error {
 	if !v.signedIn() {
 		return nil
 	}
-	seen, err := call[api.Seen](v, "place seen", api.PlaceSeen{InPlace: p.input(), Revision: p.Shown})
+	seen, err := call(v, api.PlaceSeenOp, api.PlaceSeen{InPlace: p.input(), Revision: p.Shown})
 	if seen.Latest == p.Shown {
 		p.LastLook = seen.Before
 	}
@@ -137,7 +137,7 @@ func (p *placePage) loadEpisodes(v *visit) {
 	if !p.Open() {
 		return
 	}
-	episodes, ok := optional[[]api.Episode](v, episodePatience, "memory list",
+	episodes, ok := optional(v, episodePatience, api.MemoryListOp,
 		api.MemoryList{InRepo: v.inRepo(), Place: p.ID, Trust: "proposed", Page: api.Page{Limit: episodesShown + 1}})
 	p.Episodes, p.EpisodesUnknown, p.MoreEpisodes = episodes[:min(len(episodes), episodesShown)], !ok, len(episodes) > episodesShown
 	if len(p.Episodes) > 0 && v.frame(view{}).Promotes() {
@@ -166,7 +166,7 @@ func (p *placePage) loadConflicts(v *visit, patient bool) {
 	if patient {
 		patience = radarPatience
 	}
-	conflicts, ok := optional[[]api.Conflict](v, patience, "place conflicts", api.PlaceConflicts{InPlace: p.input(), Page: api.Page{Limit: conflictsShown}})
+	conflicts, ok := optional(v, patience, api.PlaceConflictsOp, api.PlaceConflicts{InPlace: p.input(), Page: api.Page{Limit: conflictsShown}})
 	p.Conflicts, p.RadarPending = conflicts, !ok
 }
 

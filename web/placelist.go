@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/session"
 	"github.com/bailey-forge/bailey/templates"
 )
 
 func listPlaces(v *visit) error {
-	return showList[api.Place](v, "place list", api.PlaceList{InRepo: v.inRepo(), State: v.QueryParam("state"), Page: v.page()},
+	return showList(v, api.PlaceListOp, api.PlaceList{InRepo: v.inRepo(), State: v.QueryParam("state"), Page: v.page()},
 		view{page: "places", title: "Places", tab: "places"})
 }
 
@@ -76,10 +76,10 @@ func (placeMap) TrunkY() int   { return laneHeight / 2 }
 func (placeMap) HeadX() int    { return headX }
 
 func showMap(v *visit) error {
-	places, err := list[api.Place](v, "place list", api.PlaceList{InRepo: v.inRepo(), Behind: true, Page: v.page()})
+	places, err := list(v, api.PlaceListOp, api.PlaceList{InRepo: v.inRepo(), Behind: true, Page: v.page()})
 	var trunk []api.Commit
 	if err == nil && len(places.Items) > 0 && v.repo.Head != "" {
-		trunk, err = call[[]api.Commit](v, "code log", api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Limit: mapDepth})
+		trunk, err = call(v, api.CodeLogOp, api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Limit: mapDepth})
 	}
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func showMap(v *visit) error {
 	defer cancel()
 	for i := 0; i < len(m.Lanes) && ctx.Err() == nil; i++ {
 		in := api.PlaceConflicts{InPlace: api.InPlace{InRepo: v.inRepo(), Place: m.Lanes[i].ID}, Page: api.Page{Limit: maxConflicts}}
-		m.Lanes[i].Conflicts, err = forge.Call[[]api.Conflict](ctx, v.session, "place conflicts", in)
+		m.Lanes[i].Conflicts, err = session.Call(ctx, v.session, api.PlaceConflictsOp, in)
 		m.Unchecked = m.Unchecked || err != nil || ctx.Err() != nil
 	}
 	m.joinClashes()

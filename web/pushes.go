@@ -10,7 +10,7 @@ import (
 )
 
 func listPushes(v *visit) error {
-	return showList[api.Push](v, "push list", api.PushList{InRepo: v.inRepo(), Verdict: v.choice("verdict"), Page: v.page()},
+	return showList(v, api.PushListOp, api.PushList{InRepo: v.inRepo(), Verdict: v.choice("verdict"), Page: v.page()},
 		view{page: "pushes", title: "Pushes", tab: "pushes"})
 }
 
@@ -37,7 +37,7 @@ type flaggedEdit struct {
 func (v *visit) inPush() api.InPush { return api.InPush{InRepo: v.inRepo(), ID: v.Param("id")} }
 
 func showPush(v *visit) error {
-	push, err := call[api.Push](v, "push show", api.PushShow{InPush: v.inPush(), Brief: true})
+	push, err := call(v, api.PushShowOp, api.PushShow{InPush: v.inPush(), Brief: true})
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func showPush(v *visit) error {
 
 // readCommit shows a part of one commit's change.
 func (p *pushPage) readCommit(v *visit, commit string, part api.DiffPart) (*diffView, error) {
-	changes, err := call[api.Diff](v, "push changes", api.PushChanges{InPush: v.inPush(), Commit: commit, DiffPart: part})
+	changes, err := call(v, api.PushChangesOp, api.PushChanges{InPush: v.inPush(), Commit: commit, DiffPart: part})
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,7 @@ func (p *pushPage) readChanges(v *visit) (err error) {
 			p.Others = append(p.Others, link{Label: u.Name, URL: "?ref=" + url.QueryEscape(u.Ref), Current: u.Ref == ref})
 		}
 	}
-	changes, err := call[api.Diff](v, "push changes", api.PushChanges{InPush: v.inPush(), Ref: ref, DiffPart: v.diffPart()})
+	changes, err := call(v, api.PushChangesOp, api.PushChanges{InPush: v.inPush(), Ref: ref, DiffPart: v.diffPart()})
 	switch kind := fault.KindOf(err); {
 	case kind == fault.Denied, kind == fault.Conflict: // it is for maintainers, or has just been decided
 		return nil
@@ -130,8 +130,10 @@ func (p *pushPage) readChanges(v *visit) (err error) {
 	return err
 }
 
-func promotePush(v *visit) error { return v.act("push promote", v.inPush(), "The push is promoted.") }
+func promotePush(v *visit) error {
+	return act(v, api.PushPromoteOp, v.inPush(), "The push is promoted.")
+}
 
 func discardPush(v *visit) error {
-	return v.act("push discard", api.PushDiscard{InPush: v.inPush(), Reason: v.form("reason")}, "The push is discarded.")
+	return act(v, api.PushDiscardOp, api.PushDiscard{InPush: v.inPush(), Reason: v.form("reason")}, "The push is discarded.")
 }

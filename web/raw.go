@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/session"
 )
 
 // rawPolicy gives a file no origin and no scripts, even if a browser did take it for a page.
@@ -31,7 +31,7 @@ func (v *visit) serveRaw(in api.CodeRaw, file rawFile) error {
 	if v.Request().Header.Get("If-None-Match") == file.tag() {
 		return v.NoContent(http.StatusNotModified)
 	}
-	err := forge.Stream(v.ctx(), v.session, "code raw", in, file)
+	err := session.Stream(v.ctx(), v.session, api.CodeRawOp, in, file)
 	if err == nil {
 		_, err = file.Write(nil)
 	}

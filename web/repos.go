@@ -10,11 +10,11 @@ import (
 )
 
 func listRepos(v *visit) error {
-	return showList[api.Repo](v, "repo list", v.page(), view{page: "repos", title: "Repositories", tab: "repos"})
+	return showList(v, api.RepoListOp, v.page(), view{page: "repos", title: "Repositories", tab: "repos"})
 }
 
 func createRepo(v *visit) error {
-	repo, err := call[api.Repo](v, "repo create", api.RepoCreate{Name: v.word("name"), Trunk: v.word("trunk"), Public: v.form("public") != ""})
+	repo, err := call(v, api.RepoCreateOp, api.RepoCreate{Name: v.word("name"), Trunk: v.word("trunk"), Public: v.form("public") != ""})
 	if err != nil {
 		return err
 	}
@@ -22,11 +22,11 @@ func createRepo(v *visit) error {
 }
 
 func showLedger(v *visit) error {
-	return showList[api.Entry](v, "repo log", api.RepoLog{InRepo: v.inRepo(), Page: v.page()}, view{page: "ledger", title: "Ledger", tab: "ledger"})
+	return showList(v, api.RepoLogOp, api.RepoLog{InRepo: v.inRepo(), Page: v.page()}, view{page: "ledger", title: "Ledger", tab: "ledger"})
 }
 
 func showRepoSettings(v *visit) error {
-	repo, err := call[api.RepoDetail](v, "repo show", api.RepoShow{InRepo: v.inRepo()})
+	repo, err := call(v, api.RepoShowOp, api.RepoShow{InRepo: v.inRepo()})
 	if err != nil {
 		return err
 	}
@@ -34,11 +34,11 @@ func showRepoSettings(v *visit) error {
 }
 
 func describeRepo(v *visit) error {
-	return v.act("repo edit", api.RepoEdit{InRepo: v.inRepo(), Description: new(v.form("description"))}, "Saved the description.")
+	return act(v, api.RepoEditOp, api.RepoEdit{InRepo: v.inRepo(), Description: new(v.form("description"))}, "Saved the description.")
 }
 
 func renameRepo(v *visit) error {
-	repo, err := call[api.Repo](v, "repo edit", api.RepoEdit{InRepo: v.inRepo(), Name: new(v.word("new-name"))})
+	repo, err := call(v, api.RepoEditOp, api.RepoEdit{InRepo: v.inRepo(), Name: new(v.word("new-name"))})
 	if err != nil {
 		return err
 	}
@@ -47,12 +47,12 @@ func renameRepo(v *visit) error {
 
 func setRepoReaders(v *visit) error {
 	if v.form("readers") != "everyone" {
-		return v.act("repo edit", api.RepoEdit{InRepo: v.inRepo(), Private: true}, v.repo.Name+" is now private.")
+		return act(v, api.RepoEditOp, api.RepoEdit{InRepo: v.inRepo(), Private: true}, v.repo.Name+" is now private.")
 	}
 	if v.word("confirm") != v.repo.Name {
 		return fault.New(fault.Invalid, "the name that you typed is not %s, so it stays private", v.repo.Name).Hint("type it exactly")
 	}
-	return v.act("repo edit", api.RepoEdit{InRepo: v.inRepo(), Public: true}, v.repo.Name+" is now public.")
+	return act(v, api.RepoEditOp, api.RepoEdit{InRepo: v.inRepo(), Public: true}, v.repo.Name+" is now public.")
 }
 
 // followRename sends a browser from a repository's former name to the same page under its present one.
@@ -73,7 +73,7 @@ func followRename(page handler) handler {
 
 func grantRole(v *visit) error {
 	in := api.RepoGrant{RepoRevoke: api.RepoRevoke{InRepo: v.inRepo(), Actor: v.word("actor")}, Role: v.form("role")}
-	grant, err := call[api.Grant](v, "repo grant", in)
+	grant, err := call(v, api.RepoGrantOp, in)
 	if err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func grantRole(v *visit) error {
 
 func revokeRole(v *visit) error {
 	in := api.RepoRevoke{InRepo: v.inRepo(), Actor: v.word("actor")}
-	grant, err := call[api.Grant](v, "repo revoke", in)
+	grant, err := call(v, api.RepoRevokeOp, in)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func deleteRepo(v *visit) error {
 	if v.word("name") != v.repo.Name {
 		return fault.New(fault.Invalid, "the name that you typed is not %s, so nothing was deleted", v.repo.Name).Hint("type it exactly")
 	}
-	if _, err := call[api.Repo](v, "repo delete", api.RepoDelete{InRepo: v.inRepo(), Yes: true}); err != nil {
+	if _, err := call(v, api.RepoDeleteOp, api.RepoDelete{InRepo: v.inRepo(), Yes: true}); err != nil {
 		return err
 	}
 	return v.done("/-/repos", "Deleted "+v.repo.Name+".")

@@ -58,7 +58,7 @@ func isAsShown(p api.PlaceDetail, head string) bool { return p.Head == head && p
 
 // leadOnward changes the refusal of a form whose Place has been revised or closed since it was shown.
 func (v *visit) leadOnward(page *failure) {
-	p, err := call[api.PlaceDetail](v, "place show", v.postedPlace())
+	p, err := call(v, api.PlaceShowOp, v.postedPlace())
 	if err != nil || isAsShown(p, v.form("head")) {
 		return
 	}
@@ -82,7 +82,7 @@ func commentOnPlace(v *visit) error {
 		return fault.New(fault.Invalid, "the line is not a number").Hint("give a line's number, or none for the whole file")
 	}
 	in.Line = line
-	c, err := call[api.Comment](v, "place comment", in)
+	c, err := call(v, api.PlaceCommentOp, in)
 	c.ID, c.ReplyTo = cmp.Or(c.ReplyTo, c.ID), ""
 	t := threadsOf(in.Place, []api.Comment{c})[0]
 	if err == nil && v.wantsPart() && in.Path != "" {
@@ -93,12 +93,12 @@ func commentOnPlace(v *visit) error {
 }
 
 func resolveThread(v *visit) error {
-	_, err := call[api.Comment](v, "place resolve", api.PlaceResolve{InPlace: v.postedPlace(), Comment: v.form("comment"), Undo: v.form("undo") != ""})
+	_, err := call(v, api.PlaceResolveOp, api.PlaceResolve{InPlace: v.postedPlace(), Comment: v.form("comment"), Undo: v.form("undo") != ""})
 	return v.backTo(v.form("anchor"), "", err)
 }
 
 func markFile(v *visit) error {
-	_, err := call[api.Mark](v, "place mark", api.PlaceMark{InPlace: v.postedPlace(), Path: v.form("path"), Version: v.form("version"), Undo: v.form("undo") != ""})
+	_, err := call(v, api.PlaceMarkOp, api.PlaceMark{InPlace: v.postedPlace(), Path: v.form("path"), Version: v.form("version"), Undo: v.form("undo") != ""})
 	return v.backTo(v.form("anchor"), "", err)
 }
 
@@ -107,25 +107,25 @@ func approvePlace(v *visit) error {
 	if err != nil {
 		return err
 	}
-	approval, err := call[api.Approval](v, "place approve", api.PlaceApprove{InPlace: v.postedPlace(), Text: v.form("text"), Head: head})
+	approval, err := call(v, api.PlaceApproveOp, api.PlaceApprove{InPlace: v.postedPlace(), Text: v.form("text"), Head: head})
 	return v.backTo("", "You approved revision "+strconv.Itoa(approval.Revision)+".", err)
 }
 
 func requestChanges(v *visit) error {
 	head, err := v.seenHead()
 	if err == nil {
-		_, err = call[api.Comment](v, "place request-changes", api.PlaceRequestChanges{InPlace: v.postedPlace(), Text: v.form("text"), Head: head})
+		_, err = call(v, api.PlaceRequestChangesOp, api.PlaceRequestChanges{InPlace: v.postedPlace(), Text: v.form("text"), Head: head})
 	}
 	return v.backTo("", "You asked for changes.", err)
 }
 
 func dismissRequest(v *visit) error {
-	_, err := call[api.Place](v, "place dismiss", api.PlaceDismiss{InPlace: v.postedPlace(), Reviewer: v.form("reviewer")})
+	_, err := call(v, api.PlaceDismissOp, api.PlaceDismiss{InPlace: v.postedPlace(), Reviewer: v.form("reviewer")})
 	return v.backTo("", "The request for changes is set aside.", err)
 }
 
 func checkPlace(v *visit) error {
-	_, err := call[[]api.Check](v, "place check", api.PlaceCheck{InPlace: v.postedPlace(), Again: true, NoWait: true})
+	_, err := call(v, api.PlaceCheckOp, api.PlaceCheck{InPlace: v.postedPlace(), Again: true, NoWait: true})
 	return v.backTo("", "", err)
 }
 
@@ -138,7 +138,7 @@ func promotePlace(v *visit) error {
 		return v.backTo("", "", err)
 	}
 	episodes := v.Request().PostForm["episode"]
-	p, err := call[api.Place](v, "place promote", api.PlacePromote{InPlace: v.postedPlace(), Head: head, Strategy: v.form("strategy"),
+	p, err := call(v, api.PlacePromoteOp, api.PlacePromote{InPlace: v.postedPlace(), Head: head, Strategy: v.form("strategy"),
 		Release: v.form("release") != "", NoWait: true, Episodes: episodes, NoEpisodes: len(episodes) == 0})
 	if p.State == "promoted" {
 		return v.backTo("", "Promoted `"+p.Name+"`.", err)
@@ -151,10 +151,10 @@ func (v *visit) commentBeforePromotion(head string) error {
 	if v.word("text") == "" {
 		return nil
 	}
-	if p, err := call[api.PlaceDetail](v, "place show", v.postedPlace()); err != nil || !isAsShown(p, head) {
+	if p, err := call(v, api.PlaceShowOp, v.postedPlace()); err != nil || !isAsShown(p, head) {
 		return err
 	}
-	_, err := call[api.Comment](v, "place comment", api.PlaceComment{InPlace: v.postedPlace(), Text: v.form("text"), Revision: head})
+	_, err := call(v, api.PlaceCommentOp, api.PlaceComment{InPlace: v.postedPlace(), Text: v.form("text"), Revision: head})
 	if err == nil {
 		v.Request().PostForm.Del("text") // a later failure must not offer to send it again
 	}
@@ -162,7 +162,7 @@ func (v *visit) commentBeforePromotion(head string) error {
 }
 
 func dequeuePlace(v *visit) error {
-	p, err := call[api.Place](v, "place dequeue", v.postedPlace())
+	p, err := call(v, api.PlaceDequeueOp, v.postedPlace())
 	return v.backTo("", "`"+p.Name+"` has left the queue.", err)
 }
 
@@ -171,11 +171,11 @@ func discardPlace(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p, err := call[api.Place](v, "place discard", api.PlaceDiscard{InPlace: v.postedPlace(), Head: head, Reason: v.form("reason")})
+	p, err := call(v, api.PlaceDiscardOp, api.PlaceDiscard{InPlace: v.postedPlace(), Head: head, Reason: v.form("reason")})
 	return v.backTo("", "Discarded `"+p.Name+"`.", err)
 }
 
 func restorePlace(v *visit) error {
-	p, err := call[api.Place](v, "place restore", v.postedPlace())
+	p, err := call(v, api.PlaceRestoreOp, v.postedPlace())
 	return v.backTo("", "`"+p.Name+"` is open again.", err)
 }

@@ -1,5 +1,9 @@
 package web
 
+import (
+	"github.com/bailey-forge/bailey/forge/api"
+)
+
 func forgeRoutes(r routes) {
 	r.get("/login", showSignIn)
 	r.get("/login/:code", followLoginLink)
@@ -14,8 +18,8 @@ func forgeRoutes(r routes) {
 
 	r.get("/settings", personal(showActor))
 	r.get("/settings/actors/:name", personal(showActor))
-	r.get("/settings/agents", personal(listActors("agent")))
-	r.get("/settings/users", personal(listActors("user")))
+	r.get("/settings/agents", personal(listActors("agent", api.AgentListOp)))
+	r.get("/settings/users", personal(listActors("user", api.UserListOp)))
 	r.get("/settings/audit", personal(showAudit))
 	r.post("/settings/agents", addAgent)
 	r.post("/settings/users", addUser)

@@ -20,7 +20,7 @@ type logPart struct {
 }
 
 func (v *visit) readLog(from int) (logPart, error) {
-	log, err := call[api.RunLog](v, "run logs", api.RunLogs{InRun: v.inRun(), From: from, Max: logPartSize})
+	log, err := call(v, api.RunLogsOp, api.RunLogs{InRun: v.inRun(), From: from, Max: logPartSize})
 	log.Text = readable(log.Text)
 	return logPart{RunLog: log, More: !log.Done && log.Next-from > logPartSize/2}, err
 }

@@ -19,7 +19,7 @@ const maxTimeline, maxUnread = 200, 20
 func (v *visit) inRun() api.InRun { return api.InRun{InRepo: v.inRepo(), ID: v.Param("id")} }
 
 func listRuns(v *visit) error {
-	return showList[api.Run](v, "run list", api.RunList{InRepo: v.inRepo(), Place: v.QueryParam("place"), State: v.QueryParam("state"), Page: v.page()},
+	return showList(v, api.RunListOp, api.RunList{InRepo: v.inRepo(), Place: v.QueryParam("place"), State: v.QueryParam("state"), Page: v.page()},
 		view{page: "runs", title: "Runs", tab: "runs"})
 }
 
@@ -97,7 +97,7 @@ func took(d time.Duration) string {
 }
 
 func showRun(v *visit) error {
-	run, err := call[api.Run](v, "run show", api.RunShow{InRun: v.inRun()})
+	run, err := call(v, api.RunShowOp, api.RunShow{InRun: v.inRun()})
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ type stepPage struct {
 // showStep is a page, and also what an opened step of the timeline loads.
 func showStep(v *visit) (err error) {
 	var page stepPage
-	if page.Run, err = call[api.Run](v, "run show", api.RunShow{InRun: v.inRun()}); err != nil {
+	if page.Run, err = call(v, api.RunShowOp, api.RunShow{InRun: v.inRun()}); err != nil {
 		return err
 	}
 	before := page.Run.Base
@@ -147,13 +147,13 @@ func showStep(v *visit) (err error) {
 	if page.Commit == "" {
 		return fault.New(fault.NotFound, "the run has no such step").Hint("a retry may have replaced it: the run's page has the present ones")
 	}
-	output, err := call[api.RunOutput](v, "run output", api.InStep{InRun: v.inRun(), Step: page.Commit})
+	output, err := call(v, api.RunOutputOp, api.InStep{InRun: v.inRun(), Step: page.Commit})
 	if err != nil {
 		return err
 	}
 	page.Output = readable(output.Stdout + output.Stderr)
 	if page.Changed {
-		changes, err := call[api.Diff](v, "code diff", api.CodeDiff{OfCommit: api.OfCommit{InRepo: v.inRepo(), Rev: page.Commit}, From: before, DiffPart: v.diffPart()})
+		changes, err := call(v, api.CodeDiffOp, api.CodeDiff{OfCommit: api.OfCommit{InRepo: v.inRepo(), Rev: page.Commit}, From: before, DiffPart: v.diffPart()})
 		if err != nil {
 			return err
 		}
@@ -162,18 +162,18 @@ func showStep(v *visit) (err error) {
 	return v.render(view{page: "step", title: "Step " + page.Label(), tab: "runs", data: page})
 }
 
-func cancelRun(v *visit) error { return v.act("run cancel", v.inRun(), "The run is cancelled.") }
+func cancelRun(v *visit) error { return act(v, api.RunCancelOp, v.inRun(), "The run is cancelled.") }
 
 func retryRun(v *visit) error {
 	budget, err := strconv.ParseUint(cmp.Or(v.word("budget"), "0"), 10, 62) // without one it keeps its own
 	if err != nil {
 		return fault.New(fault.Invalid, "the budget is not a whole number").Hint("give the tokens in digits, such as 200000")
 	}
-	return v.act("run retry", api.RunRetry{InRun: v.inRun(), Budget: int(budget)}, "The run goes on from its recorded steps.")
+	return act(v, api.RunRetryOp, api.RunRetry{InRun: v.inRun(), Budget: int(budget)}, "The run goes on from its recorded steps.")
 }
 
 func sendEvent(v *visit) error {
-	run, err := call[api.Run](v, "run send", api.RunSend{InRun: v.inRun(), Event: v.word("event"), Data: v.form("data")})
+	run, err := call(v, api.RunSendOp, api.RunSend{InRun: v.inRun(), Event: v.word("event"), Data: v.form("data")})
 	if err != nil {
 		return err
 	}
@@ -188,7 +188,7 @@ func forkRun(v *visit) error {
 	if script := v.word("script"); script != "" {
 		in.Command = []string{"sh", "-c", script}
 	}
-	fork, err := call[api.AwaitedRun](v, "run fork", in)
+	fork, err := call(v, api.RunForkOp, in)
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ func (v *visit) readForm() error {
 func (v *visit) checkOrigin() error {
 	if v.site.origins.Check(v.Request()) != nil {
 		return fault.New(fault.Denied, "this form was sent from another site, so nothing was done").
-			Hint("use the forge's own page at %s; behind a proxy, start the forge with `--url`", v.site.forge.HTTPURL())
+			Hint("use the forge's own page at %s; behind a proxy, start the forge with `--url`", v.site.forge.HTTPURL)
 	}
 	return nil
 }

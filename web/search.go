@@ -47,7 +47,7 @@ func showSearch(v *visit) (err error) {
 	}
 	if page.Query != "" {
 		page.Indexing, err = v.fromIndex(func() error {
-			hits, err := call[[]api.Hit](v, "search", in)
+			hits, err := call(v, api.SearchOp, in)
 			for _, h := range hits {
 				page.Hits = append(page.Hits, hitOf(h, v.repo))
 			}

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -31,8 +30,8 @@ func (v *visit) findActor() (api.Actor, error) {
 	if name == "" || strings.EqualFold(name, v.session.Actor.Name) {
 		return v.session.Actor, nil
 	}
-	for _, operation := range []string{"agent list", "user list"} {
-		actors, err := call[[]api.Actor](v, operation, everything)
+	for _, op := range []api.Op[api.Page, []api.Actor]{api.AgentListOp, api.UserListOp} {
+		actors, err := call(v, op, everything)
 		if err != nil {
 			return api.Actor{}, err
 		}
@@ -49,11 +48,13 @@ func showActor(v *visit) error {
 		return err
 	}
 	page := actorPage{Actor: actor, Self: actor.Name == v.session.Actor.Name, Shown: time.Now()}
-	var errs [3]error
-	page.Keys, errs[0] = call[[]api.Key](v, "key list", api.OfActor{Name: actor.Name})
-	page.Tokens, errs[1] = call[[]api.Token](v, "token list", api.TokenList{Actor: actor.Name, Page: everything})
-	page.Sessions, errs[2] = call[[]api.Token](v, "token list", api.TokenList{Actor: actor.Name, Kind: "session", Page: everything})
-	if err := cmp.Or(errs[:]...); err != nil {
+	if page.Keys, err = call(v, api.KeyListOp, api.OfActor{Name: actor.Name}); err != nil {
+		return err
+	}
+	if page.Tokens, err = call(v, api.TokenListOp, api.TokenList{Actor: actor.Name, Page: everything}); err != nil {
+		return err
+	}
+	if page.Sessions, err = call(v, api.TokenListOp, api.TokenList{Actor: actor.Name, Kind: "session", Page: everything}); err != nil {
 		return err
 	}
 	return v.render(view{page: "actor", title: "Settings of " + actor.Name, tab: "account", data: page})
@@ -64,9 +65,9 @@ type actorsPage struct {
 	Noun string // agent or user, as in the commands
 }
 
-func listActors(noun string) handler {
+func listActors(noun string, op api.Op[api.Page, []api.Actor]) handler {
 	return func(v *visit) error {
-		actors, err := list[api.Actor](v, noun+" list", v.page())
+		actors, err := list(v, op, v.page())
 		if err != nil {
 			return err
 		}
@@ -75,7 +76,7 @@ func listActors(noun string) handler {
 }
 
 func showAudit(v *visit) error {
-	return showList[api.AuditEvent](v, "audit list", v.page(), view{page: "audit", title: "Settings: audit log", tab: "account"})
+	return showList(v, api.AuditListOp, v.page(), view{page: "audit", title: "Settings: audit log", tab: "account"})
 }
 
 func addAgent(v *visit) error {
@@ -83,15 +84,15 @@ func addAgent(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.addActor("agent add", api.AgentAdd{Name: v.word("name"), Key: v.word("key"), Expires: expires})
+	return addActor(v, api.AgentAddOp, api.AgentAdd{Name: v.word("name"), Key: v.word("key"), Expires: expires})
 }
 
 func addUser(v *visit) error {
-	return v.addActor("user add", api.UserAdd{Name: v.word("name"), Key: v.word("key"), Admin: v.form("admin") != ""})
+	return addActor(v, api.UserAddOp, api.UserAdd{Name: v.word("name"), Key: v.word("key"), Admin: v.form("admin") != ""})
 }
 
-func (v *visit) addActor(operation string, in any) error {
-	actor, err := call[api.Actor](v, operation, in)
+func addActor[In any](v *visit, op api.Op[In, api.Actor], in In) error {
+	actor, err := call(v, op, in)
 	if err != nil {
 		return err
 	}
@@ -103,23 +104,23 @@ func switchActor(v *visit) error {
 	if err != nil {
 		return err
 	}
-	noun, verb := "user", "disable"
+	enable, disable := api.UserEnableOp, api.UserDisableOp
 	if actor.Kind == "agent" {
-		noun = "agent"
+		enable, disable = api.AgentEnableOp, api.AgentDisableOp
 	}
 	if v.form("state") == "enabled" {
-		verb = "enable"
+		return act(v, enable, api.OfActor{Name: actor.Name}, actor.Name+" is enabled.")
 	}
-	return v.act(noun+" "+verb, api.OfActor{Name: actor.Name}, actor.Name+" is "+verb+"d.")
+	return act(v, disable, api.OfActor{Name: actor.Name}, actor.Name+" is disabled.")
 }
 
 func addKey(v *visit) error {
-	return v.act("key add", api.KeyAdd{OfActor: api.OfActor{Name: v.Param("name")}, Key: v.word("key")}, "The key is added.")
+	return act(v, api.KeyAddOp, api.KeyAdd{OfActor: api.OfActor{Name: v.Param("name")}, Key: v.word("key")}, "The key is added.")
 }
 
 func removeKey(v *visit) error {
 	in := api.KeyRemove{OfActor: api.OfActor{Name: v.Param("name")}, Fingerprint: v.form("fingerprint"), Last: v.form("last") != ""}
-	return v.act("key remove", in, "The key is removed.")
+	return act(v, api.KeyRemoveOp, in, "The key is removed.")
 }
 
 // createToken answers with a page and not a redirect, so that the secret is in no address or cookie.
@@ -131,7 +132,7 @@ func createToken(v *visit) error {
 	if err := v.checkTokenFormUnused(); err != nil {
 		return err
 	}
-	token, err := call[api.NewToken](v, "token create", api.TokenCreate{Name: v.word("name"), Expires: expires, As: v.Param("name")})
+	token, err := call(v, api.TokenCreateOp, api.TokenCreate{Name: v.word("name"), Expires: expires, As: v.Param("name")})
 	if err != nil {
 		return err
 	}
@@ -142,7 +143,7 @@ func createToken(v *visit) error {
 // checkTokenFormUnused keeps a reload, which sends the form again, from making a second token.
 // The form says when it was shown, so a token of its label that is younger came from it.
 func (v *visit) checkTokenFormUnused() error {
-	tokens, err := call[[]api.Token](v, "token list", api.TokenList{Actor: v.Param("name"), Page: everything})
+	tokens, err := call(v, api.TokenListOp, api.TokenList{Actor: v.Param("name"), Page: everything})
 	if err != nil {
 		return err
 	}
@@ -155,5 +156,5 @@ func (v *visit) checkTokenFormUnused() error {
 }
 
 func revokeToken(v *visit) error {
-	return v.act("token revoke", api.TokenRevoke{ID: v.Param("id")}, "It is revoked.")
+	return act(v, api.TokenRevokeOp, api.TokenRevoke{ID: v.Param("id")}, "It is revoked.")
 }

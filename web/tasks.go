@@ -1,16 +1,18 @@
 package web
 
-import "github.com/bailey-forge/bailey/forge/api"
+import (
+	"github.com/bailey-forge/bailey/forge/api"
+)
 
 func (v *visit) inTask() api.InTask { return api.InTask{InRepo: v.inRepo(), ID: v.Param("id")} }
 
 func listTasks(v *visit) error {
-	return showList[api.Task](v, "task list", api.TaskList{Repo: v.repo.Name, State: v.QueryParam("state"), Page: v.page()},
+	return showList(v, api.TaskListOp, api.TaskList{Repo: v.repo.Name, State: v.QueryParam("state"), Page: v.page()},
 		view{page: "tasks", title: "Tasks", tab: "tasks"})
 }
 
 func openTask(v *visit) error {
-	task, err := call[api.Task](v, "task open", api.TaskOpen{InRepo: v.inRepo(), Title: v.word("title"), Body: v.form("body"), Assign: v.word("assignee")})
+	task, err := call(v, api.TaskOpenOp, api.TaskOpen{InRepo: v.inRepo(), Title: v.word("title"), Body: v.form("body"), Assign: v.word("assignee")})
 	if err != nil {
 		return err
 	}
@@ -18,7 +20,7 @@ func openTask(v *visit) error {
 }
 
 func showTask(v *visit) error {
-	task, err := call[api.TaskDetail](v, "task show", v.inTask())
+	task, err := call(v, api.TaskShowOp, v.inTask())
 	if err != nil {
 		return err
 	}
@@ -27,19 +29,19 @@ func showTask(v *visit) error {
 
 // commentOnTask also closes and reopens, since those buttons must not drop a comment that was typed.
 func commentOnTask(v *visit) error {
-	operation := map[string]string{"close": "task close", "reopen": "task reopen"}[v.form("then")]
-	if v.word("text") != "" || operation == "" {
-		if _, err := call[api.Comment](v, "task comment", api.TaskComment{InTask: v.inTask(), Text: v.form("text")}); err != nil {
+	then, changesState := map[string]api.Op[api.InTask, api.Task]{"close": api.TaskCloseOp, "reopen": api.TaskReopenOp}[v.form("then")]
+	if v.word("text") != "" || !changesState {
+		if _, err := call(v, api.TaskCommentOp, api.TaskComment{InTask: v.inTask(), Text: v.form("text")}); err != nil {
 			return err
 		}
 		v.Request().PostForm.Del("text") // it is saved: a later failure must not offer to send it again
 	}
-	if operation == "" {
+	if !changesState {
 		return v.done(v.back(), "")
 	}
-	return v.act(operation, v.inTask(), "")
+	return act(v, then, v.inTask(), "")
 }
 
 func assignTask(v *visit) error {
-	return v.act("task assign", api.TaskAssign{InTask: v.inTask(), Assignee: v.word("assignee")}, "")
+	return act(v, api.TaskAssignOp, api.TaskAssign{InTask: v.inTask(), Assignee: v.word("assignee")}, "")
 }

@@ -21,7 +21,7 @@ type transcriptView struct {
 
 func (v *visit) readTranscript() (t transcriptView, err error) {
 	skipped := v.number(turnsParam)
-	t.Transcript, err = call[api.Transcript](v, "run transcript", api.RunTranscript{InRun: v.inRun(), Limit: maxTurns, Offset: skipped})
+	t.Transcript, err = call(v, api.RunTranscriptOp, api.RunTranscript{InRun: v.inRun(), Limit: maxTurns, Offset: skipped})
 	for _, turn := range t.Turns {
 		for i, e := range turn.Entries {
 			turn.Entries[i].Text, turn.Entries[i].Result = readable(e.Text), readable(strings.TrimSpace(e.Result))

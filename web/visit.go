@@ -8,11 +8,12 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/session"
 	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/templates"
 )
@@ -24,7 +25,7 @@ type visit struct {
 	url     *url.URL // as it was asked for
 	version string   // of the forge, from before anything was read
 
-	session   forge.Session
+	session   session.Session
 	token     string // from the session's cookie
 	signedOut error  // why that token is no longer good
 
@@ -43,14 +44,22 @@ func visitOf(c echo.Context) *visit {
 		v.Context = c
 		v.version, _ = v.site.changes.now()
 		v.token = v.site.cookies.get(c, sessionCookie)
-		v.session, v.signedOut = v.site.forge.Session(v.ctx(), v.token)
+		v.session, v.signedOut = v.site.forge.Find(v.ctx(), v.token)
 	}
 	return v
 }
 
 // call runs an operation as the visitor.
-func call[Out any](v *visit, operation string, in any) (Out, error) {
-	return forge.Call[Out](v.ctx(), v.session, operation, in)
+func call[In, Out any](v *visit, op api.Op[In, Out], in In) (Out, error) {
+	return session.Call(v.ctx(), v.session, op, in)
+}
+
+// optional calls an operation that may be slow, for a part that a page can do without.
+func optional[In, Out any](v *visit, limit time.Duration, op api.Op[In, Out], in In) (out Out, ok bool) {
+	ctx, cancel := context.WithTimeout(v.ctx(), limit)
+	defer cancel()
+	out, err := session.Call(ctx, v.session, op, in)
+	return out, err == nil
 }
 
 func (v *visit) ctx() context.Context { return v.Request().Context() }
@@ -63,7 +72,7 @@ func (v *visit) findRepo() error {
 	if v.repoName == "" {
 		return nil
 	}
-	found, err := call[api.RepoDetail](v, "repo show", api.RepoShow{InRepo: api.InRepo{Repo: v.repoName}, Brief: true})
+	found, err := call(v, api.RepoShowOp, api.RepoShow{InRepo: api.InRepo{Repo: v.repoName}, Brief: true})
 	v.repo = found.Repo
 	return err
 }

@@ -12,12 +12,12 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/bailey-forge/bailey/forge"
+	"github.com/bailey-forge/bailey/forge/session"
 	"github.com/bailey-forge/bailey/internal/notice"
 )
 
 type site struct {
-	forge   *forge.Forge
+	forge   *session.Manager
 	cookies cookies
 	origins *http.CrossOriginProtection
 	changes *changes
@@ -27,9 +27,9 @@ type site struct {
 	top, repo *echo.Echo
 }
 
-// New returns the pages of a forge. It fits [forge.Config.Pages].
-func New(f *forge.Forge) http.Handler {
-	public, _ := url.Parse(f.HTTPURL()) // the forge has checked it
+// New returns the pages of a forge. It fits the field Pages of the forge's Config.
+func New(f *session.Manager) http.Handler {
+	public, _ := url.Parse(f.HTTPURL) // the forge has checked it
 	s := &site{forge: f, cookies: cookiesFor(public), origins: http.NewCrossOriginProtection(), changes: newChanges(f.Changed),
 		top: newRouter(), repo: newRouter()}
 	_ = s.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)

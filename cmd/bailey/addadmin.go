@@ -3,9 +3,10 @@ package main
 import (
 	"context"
 
-	"github.com/bailey-forge/bailey/forge"
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/spf13/cobra"
+
+	"github.com/bailey-forge/bailey/forge/upkeep"
+	"github.com/bailey-forge/bailey/internal/fault"
 )
 
 func addAdminCommand() *cobra.Command {
@@ -18,7 +19,7 @@ func addAdminCommand() *cobra.Command {
 		if *key == "" {
 			return fault.New(fault.Usage, "--key is missing").Hint("give the path of a public key, such as ~/.ssh/id_ed25519.pub")
 		}
-		admin, err := forge.AddAdmin(ctx, data, args[0], *key)
+		admin, err := upkeep.AddAdmin(ctx, data, args[0], *key)
 		if err != nil {
 			return err
 		}

@@ -7,9 +7,10 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/bailey-forge/bailey/forge"
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/spf13/cobra"
+
+	"github.com/bailey-forge/bailey/forge/client"
+	"github.com/bailey-forge/bailey/internal/fault"
 )
 
 // A script looks up the words before the cursor. Where it has nothing to offer, the shell offers files.
@@ -45,7 +46,7 @@ type offer struct {
 	Flags        bool
 }
 
-func offers(local, sent []forge.Page) (all []offer) {
+func offers(local, sent []client.Page) (all []offer) {
 	flagName := regexp.MustCompile(`--[a-z][a-z-]*`)
 	next := map[string][]string{}
 	for n, page := range slices.Concat(local, sent) {
@@ -79,7 +80,7 @@ func completionCommand() *cobra.Command {
 			if !known {
 				return fault.New(fault.Usage, "there is no script for that shell").Hint("name bash, zsh or fish")
 			}
-			return template.Must(template.New("").Parse(script)).Execute(cmd.OutOrStdout(), offers(localPages(cmd.Root()), forge.Manual()))
+			return template.Must(template.New("").Parse(script)).Execute(cmd.OutOrStdout(), offers(localPages(cmd.Root()), client.Manual()))
 		},
 	}
 }

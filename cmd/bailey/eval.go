@@ -3,13 +3,14 @@ package main
 import (
 	"fmt"
 
-	"github.com/bailey-forge/bailey/forge"
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/spf13/cobra"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/memory"
 )
 
 func evalCommand() *cobra.Command {
-	var t forge.Trial
+	var t memory.Trial
 	cmd := &cobra.Command{
 		Use: "eval GIT_DIR --cut REV", Short: "Measure `memory files` on any git history, offline", Args: cobra.ExactArgs(1),
 		Long: "Measure `memory files` on any git history, offline.\n\n" +
@@ -20,7 +21,7 @@ func evalCommand() *cobra.Command {
 				return fault.New(fault.Usage, "--cut is missing, or a number is below 1").Hint("try `bailey eval . --cut HEAD~300`")
 			}
 			t.GitDir = args[0]
-			e, err := forge.Evaluate(cmd.Context(), t)
+			e, err := memory.Evaluate(cmd.Context(), t)
 			if err != nil {
 				return err
 			}

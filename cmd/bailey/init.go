@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/spf13/cobra"
+
+	"github.com/bailey-forge/bailey/forge/starter"
 )
 
 func initCommand() *cobra.Command {
@@ -13,7 +14,7 @@ func initCommand() *cobra.Command {
 		Use: "init [DIR]", Short: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section", Args: cobra.MaximumNArgs(1),
 		Long: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section. Nothing is overwritten.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			files, err := forge.Init(append(args, ".")[0])
+			files, err := starter.Write(append(args, ".")[0])
 			if err != nil {
 				return err
 			}

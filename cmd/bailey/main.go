@@ -11,10 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bailey-forge/bailey/forge"
+	"github.com/spf13/cobra"
+
+	"github.com/bailey-forge/bailey/forge/client"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
-	"github.com/spf13/cobra"
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/runs/triggers"
 )
 
 // errShown ends the program with status 1 when the command has already said why.
@@ -26,10 +29,10 @@ func run(ctx context.Context, args []string) int {
 	root := &cobra.Command{Use: "bailey", SilenceUsage: true, SilenceErrors: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true}}
 	root.PersistentFlags().Bool("json", false, "print JSON")
 	root.AddCommand(serveCommand(), backupCommand(), restoreCommand(), doctorCommand(), addAdminCommand(), rotateKeyCommand(), verifyCommand(), initCommand(),
-		checkCommand("policy", "policy", forge.CheckPolicy), checkCommand("triggers", "trigger file", forge.CheckTriggers),
+		checkCommand("policy", "policy", policy.Path, checkPolicy), checkCommand("triggers", "trigger file", triggers.Path, triggers.File.Check),
 		evalCommand(), completionCommand(), manualCommand(), versionCommand())
 	if found, _, _ := root.Find(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "help" })); found == root {
-		return forge.Client(ctx, topics(root), args, os.Stdin, os.Stdout, os.Stderr)
+		return client.Run(ctx, topics(root), args, os.Stdin, os.Stdout, os.Stderr)
 	}
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
@@ -55,7 +58,7 @@ func report(err error) int {
 	return 1
 }
 
-func topics(parent *cobra.Command) (all []forge.Topic) {
+func topics(parent *cobra.Command) (all []client.Topic) {
 	for _, page := range localPages(parent) {
 		all = append(all, page.Topic)
 	}

@@ -5,26 +5,27 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/bailey-forge/bailey/forge/client"
 )
 
-// localPages describes the commands that need no forge, as [forge.Manual] does the others.
-func localPages(parent *cobra.Command) (pages []forge.Page) {
+// localPages describes the commands that need no forge, as [client.Manual] does the others.
+func localPages(parent *cobra.Command) (pages []client.Page) {
 	for _, cmd := range parent.Commands() {
 		if cmd.HasSubCommands() {
 			pages = append(pages, localPages(cmd)...)
 			continue
 		}
 		_, args, _ := strings.Cut(cmd.Use, " ")
-		page := forge.Page{Topic: forge.Topic{Name: strings.TrimPrefix(cmd.CommandPath(), "bailey "), Args: args, Summary: cmd.Short}, Details: cmd.Long}
+		page := client.Page{Topic: client.Topic{Name: strings.TrimPrefix(cmd.CommandPath(), "bailey "), Args: args, Summary: cmd.Short}, Details: cmd.Long}
 		cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
 			value, help := pflag.UnquoteUsage(flag)
 			if flag.DefValue != "" && !slices.Contains([]string{"false", "[]"}, flag.DefValue) {
 				help += " (default " + flag.DefValue + ")"
 			}
-			page.Parameters = append(page.Parameters, forge.Parameter{Flag: "--" + flag.Name, Synopsis: "--" + flag.Name + " " + value, Help: help})
+			page.Parameters = append(page.Parameters, client.Parameter{Flag: "--" + flag.Name, Synopsis: "--" + flag.Name + " " + value, Help: help})
 		})
 		pages = append(pages, page)
 	}
@@ -97,8 +98,8 @@ func manualCommand() *cobra.Command {
 			}
 			return template.Must(template.New("").Funcs(template.FuncMap{"roff": roff}).Parse(manual)).Execute(cmd.OutOrStdout(), struct {
 				Version string
-				Pages   []forge.Page
-			}{version, append(local, forge.Manual()...)})
+				Pages   []client.Page
+			}{version, append(local, client.Manual()...)})
 		},
 	}
 }

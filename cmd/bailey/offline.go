@@ -3,16 +3,21 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
 	"strings"
 
-	"github.com/bailey-forge/bailey/forge"
+	"github.com/spf13/cobra"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/bailey-forge/bailey/forge/keyfile"
+	"github.com/bailey-forge/bailey/internal/argfile"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer/policy"
-	"github.com/spf13/cobra"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 // version is set when a release is linked.
@@ -38,7 +43,18 @@ func verifyCommand() *cobra.Command {
 		Long: "Check a clone against its signed ledger, offline. First, in the clone:\n\n" +
 			"  git fetch origin '+refs/bailey/*:refs/bailey/*'\n  bailey forge key > forge.pub",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			v, err := forge.Verify(cmd.Context(), args[0], keyFiles...)
+			var trusted []ssh.PublicKey
+			for _, file := range keyFiles {
+				keys, err := keyfile.ReadAllPublic(file, "--forge-key")
+				if err != nil {
+					return err
+				}
+				trusted = append(trusted, keys...)
+			}
+			if len(trusted) == 0 {
+				return fault.New(fault.Usage, "--forge-key is missing").Hint("save the output of `bailey forge key` in a file, and give that")
+			}
+			v, err := refs.Verify(cmd.Context(), args[0], trusted...)
 			if err != nil {
 				return err
 			}
@@ -53,8 +69,14 @@ func verifyCommand() *cobra.Command {
 	return cmd
 }
 
-// checkCommand is `bailey NAME check FILE`, for a file that is a noun.
-func checkCommand(name, noun string, check func(path string) (policy.Mistakes, error)) *cobra.Command {
+func checkPolicy(saved []byte) policy.Mistakes {
+	_, err := policy.Parse(saved)
+	mistakes, _ := errors.AsType[policy.Mistakes](err)
+	return mistakes
+}
+
+// checkCommand is `bailey NAME check FILE`. noun is what messages call such a file.
+func checkCommand(name, noun, usualPath string, check func([]byte) policy.Mistakes) *cobra.Command {
 	type mistake struct {
 		Line    int    `json:"line"`
 		Message string `json:"message"`
@@ -69,10 +91,11 @@ func checkCommand(name, noun string, check func(path string) (policy.Mistakes, e
 	parent.AddCommand(&cobra.Command{
 		Use: "check FILE", Short: "Validate a " + noun + ", offline", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			mistakes, err := check(args[0])
+			saved, err := argfile.Read(args[0], policy.MaxSize)
 			if err != nil {
-				return err
+				return fault.New(fault.NotFound, "%v", err).Hint("give the path of a %s, usually %s", noun, usualPath)
 			}
+			mistakes := check(saved)
 			out := verdict{Valid: len(mistakes) == 0, Mistakes: []mistake{}}
 			for _, m := range mistakes {
 				out.Mistakes = append(out.Mistakes, mistake(m))

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/bailey-forge/bailey/forge"
 	"github.com/spf13/cobra"
+
+	"github.com/bailey-forge/bailey/forge/upkeep"
 )
 
 func rotateKeyCommand() *cobra.Command {
@@ -18,7 +19,7 @@ func rotateKeyCommand() *cobra.Command {
 			"Run it as the server's user.",
 	}
 	return onHost(cmd, func(ctx context.Context, data string, _ []string) error {
-		key, err := forge.RotateKey(ctx, data)
+		key, err := upkeep.RotateKey(ctx, data)
 		if err != nil {
 			return err
 		}

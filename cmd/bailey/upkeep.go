@@ -13,15 +13,19 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/bailey-forge/bailey/forge"
-	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/internal/notice"
-	"github.com/bailey-forge/bailey/internal/owner"
-	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
+
+	"github.com/bailey-forge/bailey/forge/backup"
+	"github.com/bailey-forge/bailey/forge/datadir"
+	"github.com/bailey-forge/bailey/forge/doctor"
+	"github.com/bailey-forge/bailey/forge/upkeep"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
+	"github.com/bailey-forge/bailey/internal/owner"
+	"github.com/bailey-forge/bailey/internal/text"
 )
 
 const holdsKeys = "The backup holds the forge's private keys and its users' secrets, unencrypted. Guard it as you guard the forge."
@@ -48,7 +52,7 @@ func withoutFlag(cmd *cobra.Command) *[]string {
 	return cmd.Flags().StringArray("without", nil, "leave out a damaged repository, `REPO`; give it again for each")
 }
 
-func describeBackup(s forge.BackupSummary) string {
+func describeBackup(s backup.Summary) string {
 	return fmt.Sprintf("%s and the accounts (%s)", english.Plural(s.Repos, "repository", "repositories"), humanize.IBytes(uint64(s.Bytes)))
 }
 
@@ -59,17 +63,17 @@ func backupCommand() *cobra.Command {
 	}
 	without := withoutFlag(cmd)
 	return onHost(cmd, func(ctx context.Context, given string, args []string) error {
-		data, err := forge.DataDir(given)
+		data, err := datadir.Path(given)
 		if err != nil {
 			return err
 		}
 		if args[0] == "-" {
-			if _, err = forge.BackupTo(ctx, data, os.Stdout, *without...); err == nil {
+			if _, err = backup.Stream(ctx, data, os.Stdout, *without...); err == nil {
 				fmt.Fprintln(os.Stderr, holdsKeys)
 			}
 			return err
 		}
-		summary, err := forge.Backup(ctx, data, args[0], *without...)
+		summary, err := backup.ToFile(ctx, data, args[0], *without...)
 		if err != nil {
 			return err
 		}
@@ -84,7 +88,7 @@ func restoreCommand() *cobra.Command {
 	}
 	without := withoutFlag(cmd)
 	return onHost(cmd, func(ctx context.Context, given string, args []string) error {
-		data, err := forge.DataDir(given)
+		data, err := datadir.Path(given)
 		if err != nil {
 			return err
 		}
@@ -98,7 +102,7 @@ func restoreCommand() *cobra.Command {
 			}
 			defer file.Close()
 		}
-		summary, err := forge.Restore(ctx, data, file, *without...)
+		summary, err := backup.Restore(ctx, data, file, *without...)
 		if err != nil {
 			return err
 		}
@@ -117,15 +121,15 @@ func doctorCommand() *cobra.Command {
 	aside := cmd.Flags().StringArray("set-aside", nil, "first take the damaged Place, task, run or push with this `ID` out of use, while the forge is stopped")
 	return onHost(cmd, func(ctx context.Context, given string, _ []string) error {
 		for _, id := range *aside {
-			subject, err := forge.SetAside(ctx, given, id)
+			subject, err := upkeep.SetAside(ctx, given, id)
 			if err != nil {
 				return err
 			}
 			fmt.Fprintf(os.Stderr, "Set aside %s.\n", text.Line(subject))
 		}
-		var checks []forge.Check
+		var checks []doctor.Check
 		var failed []string
-		err := forge.Doctor(ctx, given, func(c forge.Check) {
+		err := doctor.Run(ctx, given, func(c doctor.Check) {
 			if checks = append(checks, c); c.Failed() {
 				failed = append(failed, c.Name)
 			}
@@ -137,8 +141,8 @@ func doctorCommand() *cobra.Command {
 				fmt.Printf("%-8s fix: %s\n", "", text.Block(c.Fix))
 			}
 		})
-		if wantsJSON(cmd) {
-			err = cmp.Or(err, json.NewEncoder(os.Stdout).Encode(checks))
+		if wantsJSON(cmd) { // also the checks that ended before an interruption
+			err = errors.Join(err, json.NewEncoder(os.Stdout).Encode(checks))
 		}
 		if err == nil && failed != nil {
 			return fault.New(fault.Invalid, "these checks failed: %s", strings.Join(failed, ", ")).Hint("the report names a fix for each")

@@ -27,7 +27,7 @@ func (c *conn) Close() error {
 func TestAFullCrowdLosesTheOldestOfItsLargestGroup(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const limit = 5
-		crowd := NewCrowd(limit)
+		crowd := NewConnLimit(limit)
 		var present []*conn // oldest first
 		t.Repeat(map[string]func(*rapid.T){
 			"join": func(t *rapid.T) {
@@ -73,7 +73,7 @@ func TestOrigin(t *testing.T) {
 
 func TestTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		turns, start := &Turns{Working: 1, Open: 2}, time.Now()
+		turns, start := &Queues{Working: 1, Open: 2}, time.Now()
 		begin := func(caller string, after time.Duration) *Turn {
 			turn, err := turns.Begin(t.Context(), caller)
 			if err != nil || time.Since(start) != after {
@@ -95,12 +95,12 @@ func TestTurns(t *testing.T) {
 			_ = first.Await(t.Context(), func() { time.Sleep(time.Second) })
 			resumed <- time.Since(start)
 		}()
-		second := begin("noisy", Patience)
+		second := begin("noisy", Grace)
 		if _, err := turns.Begin(t.Context(), "noisy"); !errors.As(err, new(Busy)) {
 			t.Fatalf("a call too many got %v", err)
 		}
-		time.AfterFunc(time.Minute, second.Retire)
-		if after := <-resumed; after != Patience+time.Minute {
+		time.AfterFunc(time.Minute, second.Release)
+		if after := <-resumed; after != Grace+time.Minute {
 			t.Errorf("work went on after %v, and not when it had its turn back", after)
 		}
 		first.End()

@@ -8,16 +8,16 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-// Patience is how long work may wait for something and keep its turn.
-const Patience = 500 * time.Millisecond
+// Grace is how long work may wait for something and keep its turn.
+const Grace = 500 * time.Millisecond
 
 // Busy is the refusal of someone who has too much under way.
 type Busy struct{ error }
 
 func (b Busy) Unwrap() error { return b.error }
 
-// Turns gives each caller a queue of their own, so that a flood delays only its sender.
-type Turns struct {
+// Queues gives each caller a queue of their own, so that a flood delays only its sender.
+type Queues struct {
 	Working int // how much of one caller's work goes on at once
 	Open    int // how much may be going on or waiting
 
@@ -35,12 +35,12 @@ type Turn struct {
 	queue *queue
 	leave func()
 
-	mu               sync.Mutex
-	working, retired bool
+	mu                sync.Mutex
+	working, released bool
 }
 
 // Begin waits for the caller's turn.
-func (t *Turns) Begin(ctx context.Context, caller string) (*Turn, error) {
+func (t *Queues) Begin(ctx context.Context, caller string) (*Turn, error) {
 	q := t.enter(caller)
 	if q == nil {
 		return nil, Busy{fault.New(fault.Limit, "you have too many calls under way: the limit for their kind is %d", t.Open).
@@ -54,31 +54,31 @@ func (t *Turns) Begin(ctx context.Context, caller string) (*Turn, error) {
 	return turn, nil
 }
 
-// Take is [Turns.Begin] for work that keeps its turn until it calls done.
-func (t *Turns) Take(ctx context.Context, caller string) (done func(), err error) {
+// Take is [Queues.Begin] for work that keeps its turn until it calls done.
+func (t *Queues) Take(ctx context.Context, caller string) (done func(), err error) {
 	turn, err := t.Begin(ctx, caller)
 	return turn.End, err
 }
 
 // Await calls wait. If that takes long, other work has the turn meanwhile, and Await waits to get it back.
 func (t *Turn) Await(ctx context.Context, wait func()) error {
-	lapse := time.AfterFunc(Patience, t.yield)
+	lapse := time.AfterFunc(Grace, t.yield)
 	wait()
 	lapse.Stop()
 	return t.resume(ctx)
 }
 
-// Retire gives the turn up for good. The work still counts as open.
-func (t *Turn) Retire() {
+// Release gives the turn up for good. The work still counts as open.
+func (t *Turn) Release() {
 	t.mu.Lock()
-	t.retired = true
+	t.released = true
 	t.mu.Unlock()
 	t.yield()
 }
 
 // End must be called once.
 func (t *Turn) End() {
-	t.Retire()
+	t.Release()
 	t.leave()
 }
 
@@ -93,7 +93,7 @@ func (t *Turn) yield() {
 
 func (t *Turn) resume(ctx context.Context) error {
 	t.mu.Lock()
-	needed := !t.working && !t.retired
+	needed := !t.working && !t.released
 	t.mu.Unlock()
 	if !needed {
 		return nil
@@ -105,7 +105,7 @@ func (t *Turn) resume(ctx context.Context) error {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.working || t.retired { // by another goroutine, meanwhile
+	if t.working || t.released { // by another goroutine, meanwhile
 		<-t.queue.working
 	} else {
 		t.working = true
@@ -113,7 +113,7 @@ func (t *Turn) resume(ctx context.Context) error {
 	return nil
 }
 
-func (t *Turns) enter(caller string) *queue {
+func (t *Queues) enter(caller string) *queue {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.queues == nil {
@@ -131,7 +131,7 @@ func (t *Turns) enter(caller string) *queue {
 	return q
 }
 
-func (t *Turns) leave(caller string, q *queue) {
+func (t *Queues) leave(caller string, q *queue) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if q.open--; q.open == 0 {

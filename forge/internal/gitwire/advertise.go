@@ -10,6 +10,12 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
+// Git's services for a fetch and for a push.
+const (
+	UploadPack  = "git-upload-pack"
+	ReceivePack = "git-receive-pack"
+)
+
 const (
 	head = "HEAD"
 	// stalest is how many commits a clone's trunk may be behind, for a push to leave out the history that it shares.

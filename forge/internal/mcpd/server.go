@@ -15,6 +15,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/describe"
+	"github.com/bailey-forge/bailey/forge/internal/dispatch"
 	"github.com/bailey-forge/bailey/forge/internal/fair"
 	"github.com/bailey-forge/bailey/forge/internal/script"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -41,16 +42,18 @@ Example: return bailey.place.list({repo: "demo"}).filter(p => p.owner == "agent-
 
 // Service is what all of one forge's clients share.
 type Service struct {
+	calls      *dispatch.Dispatcher
+	stopping   context.Context
 	operations []command.Signature
 	executor   sandbox.Executor
 	// Programs queue first by caller and then all together, so that no caller can fill the second queue.
-	own, shared fair.Turns
+	own, shared fair.Queues
 }
 
-// New serves operations, and runs programs with executor.
-func New(operations []command.Signature, executor sandbox.Executor) *Service {
-	return &Service{operations: operations, executor: executor,
-		own: fair.Turns{Working: 2, Open: 64}, shared: fair.Turns{Working: 8, Open: 4096}}
+// New runs programs with executor. Sessions end once stopping has, and their requests are answered.
+func New(stopping context.Context, calls *dispatch.Dispatcher, executor sandbox.Executor) *Service {
+	return &Service{calls: calls, stopping: stopping, operations: calls.Signatures(), executor: executor,
+		own: fair.Queues{Working: 2, Open: 64}, shared: fair.Queues{Working: 8, Open: 4096}}
 }
 
 // Client is one authenticated caller.

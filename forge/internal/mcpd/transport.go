@@ -14,8 +14,8 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-// ServeHTTP answers one request. No session is kept, so each request shows its own token.
-func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request, client Client) {
+// serveRequest answers one request. No session is kept, so each request shows its own token.
+func (s *Service) serveRequest(w http.ResponseWriter, r *http.Request, client Client) {
 	server := s.server(r.Context(), client)
 	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxMessage,
@@ -24,8 +24,8 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request, client Clien
 	}).ServeHTTP(w, r)
 }
 
-// Serve talks on a pair of streams until in ends. Once draining has ended, it stops as soon as it is idle.
-func (s *Service) Serve(ctx, draining context.Context, in io.Reader, out io.Writer, client Client) error {
+// serveStreams talks on a pair of streams until in ends. Once draining has ended, it stops as soon as it is idle.
+func (s *Service) serveStreams(ctx, draining context.Context, in io.Reader, out io.Writer, client Client) error {
 	streams := &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessage}
 	transport := &patient{streams: streams, life: ctx, draining: draining, pending: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}
 	err := s.server(ctx, client).Run(ctx, transport)

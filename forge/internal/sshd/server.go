@@ -83,8 +83,8 @@ type Server struct {
 	mu   sync.Mutex // orders new work before or after the start of shutdown
 	work sync.WaitGroup
 	// When one is full, the address or key with the most connections loses its oldest.
-	handshakes, connected *fair.Crowd
-	channels              fair.Turns // by key, since the library buffers up to 2 MiB for each
+	handshakes, connected *fair.ConnLimit
+	channels              fair.Queues // by key, since the library buffers up to 2 MiB for each
 }
 
 // New returns a server that is not yet listening.
@@ -96,8 +96,8 @@ func newServer(config Config, limits limits) *Server {
 	config.Timeout = cmp.Or(config.Timeout, math.MaxInt64)
 	channels := config.Commands + limits.spare
 	s := &Server{
-		config: config, limits: limits, channels: fair.Turns{Working: channels, Open: channels},
-		handshakes: fair.NewCrowd(min(limits.handshakes, config.Connections)), connected: fair.NewCrowd(config.Connections),
+		config: config, limits: limits, channels: fair.Queues{Working: channels, Open: channels},
+		handshakes: fair.NewConnLimit(min(limits.handshakes, config.Connections)), connected: fair.NewConnLimit(config.Connections),
 	}
 	s.accepting, s.drain = context.WithCancel(context.Background())
 	s.commands, s.cancel = context.WithCancel(context.Background())

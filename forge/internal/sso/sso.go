@@ -25,7 +25,8 @@ const providerTimeout = 20 * time.Second
 
 // Provider is one issuer, and the forge's registration with it.
 type Provider struct {
-	Issuer, ClientID, ClientSecret, RedirectURL string
+	config      Config
+	redirectURL string
 
 	// It is discovered on first use, so that the forge starts while the provider is down.
 	discovered atomic.Pointer[oidc.Provider]
@@ -34,13 +35,13 @@ type Provider struct {
 func (p *Provider) connect(ctx context.Context) (context.Context, *oauth2.Config, error) {
 	ctx = oidc.ClientContext(ctx, &http.Client{Timeout: providerTimeout})
 	if p.discovered.Load() == nil {
-		found, err := oidc.NewProvider(ctx, p.Issuer)
+		found, err := oidc.NewProvider(ctx, p.config.Issuer)
 		if err != nil {
 			return nil, nil, err
 		}
 		p.discovered.Store(found)
 	}
-	return ctx, &oauth2.Config{ClientID: p.ClientID, ClientSecret: p.ClientSecret, RedirectURL: p.RedirectURL,
+	return ctx, &oauth2.Config{ClientID: p.config.ClientID, ClientSecret: p.config.ClientSecret, RedirectURL: p.redirectURL,
 		Endpoint: p.discovered.Load().Endpoint(), Scopes: []string{oidc.ScopeOpenID}}, nil
 }
 
@@ -49,8 +50,8 @@ func derive(secret, purpose string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Start returns where to send the browser, and the secret that it must bring back.
-func (p *Provider) Start(ctx context.Context) (location, secret string, err error) {
+// start returns where to send the browser, and the secret that it must bring back.
+func (p *Provider) start(ctx context.Context) (location, secret string, err error) {
 	_, config, err := p.connect(ctx)
 	if err != nil {
 		return "", "", err
@@ -59,8 +60,8 @@ func (p *Provider) Start(ctx context.Context) (location, secret string, err erro
 	return config.AuthCodeURL(derive(secret, "state"), oidc.Nonce(derive(secret, "nonce")), oauth2.S256ChallengeOption(derive(secret, "verifier"))), secret, nil
 }
 
-// Finish returns the subject that the provider vouches for, given the query that the browser came back with.
-func (p *Provider) Finish(ctx context.Context, secret string, query url.Values) (subject string, err error) {
+// finish returns the subject that the provider vouches for, given the query that the browser came back with.
+func (p *Provider) finish(ctx context.Context, secret string, query url.Values) (subject string, err error) {
 	refuse := func(cause string, args ...any) error {
 		return fault.New(fault.Denied, cause, args...).Hint("start again from the forge's sign-in page")
 	}
@@ -79,7 +80,7 @@ func (p *Provider) Finish(ctx context.Context, secret string, query url.Values) 
 		return "", err
 	}
 	signed, _ := granted.Extra("id_token").(string)
-	token, err := p.discovered.Load().Verifier(&oidc.Config{ClientID: p.ClientID}).Verify(ctx, signed)
+	token, err := p.discovered.Load().Verifier(&oidc.Config{ClientID: p.config.ClientID}).Verify(ctx, signed)
 	if err != nil {
 		return "", err
 	}
@@ -93,7 +94,7 @@ func (p *Provider) Finish(ctx context.Context, secret string, query url.Values) 
 	if err := token.Claims(&claims); err != nil {
 		return "", err
 	}
-	if claims.Party != p.ClientID && (claims.Party != "" || len(token.Audience) > 1) {
+	if claims.Party != p.config.ClientID && (claims.Party != "" || len(token.Audience) > 1) {
 		return "", refuse("the provider's answer is for another application")
 	}
 	if token.Subject == "" {

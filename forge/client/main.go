@@ -1,0 +1,54 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bailey-forge/bailey/forge/datadir"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/mcpd"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/keyfile"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+// Topic is a line of help for a command that needs no forge.
+type Topic = command.Topic
+
+// Run sends one of a forge's commands from this machine, and returns its exit status.
+// Its help also lists the local commands.
+func Run(ctx context.Context, local []Topic, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	if exit, asked := runs.Drive(args, stdout); asked {
+		return exit
+	}
+	for _, verb := range runs.Verbs() {
+		if len(args) > 0 && args[0] == verb.Name { // inside a run, these never get this far
+			return outsideRun(verb, args, stdout, stderr)
+		}
+		local = append(slices.Clip(local), Topic{Name: verb.Name, Args: verb.Args, Summary: verb.Summary})
+	}
+	var forge Forge
+	if runs.Inside() {
+		forge = runForge{}
+	}
+	return Main(ctx, Config{
+		Table: ops.NewTable(), Commands: append(local, mcpd.Topic), Streams: []string{mcpd.Command}, Forge: forge,
+		LocalIdentity:   keyfile.DefaultIdentity(),
+		LocalKnownHosts: filepath.Join(cmp.Or(os.Getenv("BAILEY_DATA"), datadir.Default()), datadir.KnownHostsFile),
+	}, args, command.Stdio{In: stdin, Out: stdout, Err: stderr})
+}
+
+func outsideRun(verb runs.Verb, args []string, stdout, stderr io.Writer) (exit int) {
+	if len(args) > 1 && (args[1] == "--help" || args[1] == "-h") {
+		fmt.Fprint(stdout, verb.Help())
+		return 0
+	}
+	return command.Report(stderr, fault.New(fault.Invalid, "`bailey %s` works only inside a run, and not in a check or the set-up hook", verb.Name).
+		Hint("start one with `bailey run start REPO PLACE -- COMMAND`"))
+}

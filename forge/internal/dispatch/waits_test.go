@@ -1,0 +1,17 @@
+package dispatch
+
+import (
+	"testing"
+
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+)
+
+func TestOperationsThatCanWaitSaySo(t *testing.T) {
+	for _, op := range ops.NewTable().Ops() {
+		for _, p := range op.Params {
+			if (p.Key == "wait" || p.Key == "follow") && !op.Waits {
+				t.Errorf("%s --%s would keep its turn while it waits", op.Name, p.Key)
+			}
+		}
+	}
+}

@@ -1,0 +1,58 @@
+// Package metrics counts a forge's calls and pushes for Prometheus.
+package metrics
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/bailey-forge/bailey/forge/internal/command"
+)
+
+// Metrics have no label for an actor or a repository, so they do not grow with the forge.
+type Metrics struct {
+	Handler       http.Handler // serves them to anyone
+	calls, pushes *prometheus.CounterVec
+	active        *prometheus.GaugeVec
+	seconds       *prometheus.HistogramVec
+}
+
+// New starts all counts at zero.
+func New() *Metrics {
+	m := &Metrics{
+		calls: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "bailey_calls_total", Help: "Calls that have ended, over any transport."}, []string{"op", "outcome"}),
+		pushes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "bailey_pushes_total", Help: "Pushes from git clients that the Jailer has judged."}, []string{"verdict"}),
+		active: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "bailey_calls_active", Help: "Calls that are under way, or waiting for their turn."}, []string{"op"}),
+		seconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "bailey_call_duration_seconds", Help: "How long calls took.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 10)}, []string{"op"}),
+	}
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(m.calls, m.pushes, m.active, m.seconds,
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.Handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	return m
+}
+
+// Track counts a call as under way until end is called with its outcome.
+func (m *Metrics) Track(op string) (end func(error)) {
+	started, active := time.Now(), m.active.WithLabelValues(op)
+	active.Inc()
+	return func(err error) {
+		outcome := "ok"
+		if err != nil {
+			outcome = command.ProblemOf(err).Kind
+		}
+		active.Dec()
+		m.calls.WithLabelValues(op, outcome).Inc()
+		m.seconds.WithLabelValues(op).Observe(time.Since(started).Seconds())
+	}
+}
+
+// CountPush counts a push that the Jailer has judged.
+func (m *Metrics) CountPush(verdict string) { m.pushes.WithLabelValues(verdict).Inc() }

@@ -11,23 +11,24 @@ import (
 	"sync"
 
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/dustin/go-humanize"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
 )
 
-// offence is a finding about content, before waivers have had their say.
-type offence struct {
+// violation is a finding about content that a waiver may still excuse.
+type violation struct {
 	Finding
 	edit *edit // nil when it is about the commit itself
 	by   object.ID
 }
 
 // checkContent judges each new commit and each file that it changes, in parallel.
-func (t *trial) checkContent(ctx context.Context, w *work) error {
+func (j *judge) checkContent(ctx context.Context, w *work) error {
 	var mu sync.Mutex
-	var offences []offence
+	var violations []violation
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	check := func(c *commit, e *edit, find func() ([]Finding, error)) {
@@ -40,78 +41,78 @@ func (t *trial) checkContent(ctx context.Context, w *work) error {
 			defer mu.Unlock()
 			for _, f := range findings {
 				f.Commit, f.order = cmp.Or(f.Commit, commitName(c.id)), max(f.order, c.order)
-				offences = append(offences, offence{f, e, c.id})
+				violations = append(violations, violation{f, e, c.id})
 			}
 			return err
 		})
 	}
 	for _, c := range w.commits {
-		if t.clean[c.id] {
+		if j.clean[c.id] {
 			continue
 		}
 		if !c.id.IsZero() && !c.ours {
-			check(c, nil, func() ([]Finding, error) { return t.checkCommit(groupCtx, c.id) })
+			check(c, nil, func() ([]Finding, error) { return j.checkCommit(groupCtx, c.id) })
 		}
 		for i, e := range c.edits {
 			if e.To.Exists() {
-				check(c, &c.edits[i], func() ([]Finding, error) { return t.checkFile(groupCtx, e) })
+				check(c, &c.edits[i], func() ([]Finding, error) { return j.checkFile(groupCtx, e) })
 			}
 		}
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := t.explainOwnAllowPaths(w, offences); err != nil {
+	if err := j.explainOwnAllowPaths(w, violations); err != nil {
 		return err
 	}
-	return t.reportOffences(ctx, w, offences)
+	return j.reportViolations(ctx, w, violations)
 }
 
-func (t *trial) reportOffences(ctx context.Context, w *work, offences []offence) error {
+func (j *judge) reportViolations(ctx context.Context, w *work, violations []violation) error {
 	for _, c := range w.commits {
-		t.clean[c.id] = !c.id.IsZero()
+		j.clean[c.id] = !c.id.IsZero()
 	}
 	// A report that is cut short keeps the earliest, however the checks were scheduled.
-	slices.SortFunc(offences, func(a, b offence) int {
+	slices.SortFunc(violations, func(a, b violation) int {
 		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line))
 	})
-	for _, o := range offences {
-		t.clean[o.by] = false // another ref may have other waivers
+	for _, o := range violations {
+		j.clean[o.by] = false // another ref may have other waivers
 		covered, err := w.waivers(ctx, waivable{name: o.Rule})
 		if err != nil {
 			return err
 		}
 		if !covered.commits[o.by] && (o.edit == nil || !covered.transitions[o.edit.transition()]) {
-			t.report.add(o.Finding)
+			j.report.add(o.Finding)
 		}
 	}
 	return nil
 }
 
-func (t *trial) checkCommit(ctx context.Context, id object.ID) ([]Finding, error) {
-	raw, err := object.ReadAs(t.Objects, id, object.KindCommit)
+func (j *judge) checkCommit(ctx context.Context, id object.ID) ([]Finding, error) {
+	raw, err := object.ReadAs(j.Objects, id, object.KindCommit)
 	if err != nil {
 		return nil, err
 	}
 	findings, err := secretsInObject(ctx, "commit", raw, "Reword the commit (git commit --amend, or git rebase -i)")
-	if !t.policy.RequireSigned {
+	if !j.policy.RequireSigned {
 		return findings, err
 	}
 	key, unsigned := object.SignedBy(raw)
 	// Only a peer knows its actors' keys, and the home trusts it to say who did what.
-	if unsigned == nil && refs.PeerOf(t.Pusher.Name) == "" && !slices.ContainsFunc(t.Pusher.Keys, func(own ssh.PublicKey) bool { return bytes.Equal(own.Marshal(), key.Marshal()) }) {
-		unsigned = fmt.Errorf("it is signed by %s, which is not a key of %s", ssh.FingerprintSHA256(key), t.Pusher.Name)
+	if unsigned == nil && refs.PeerOf(j.Pusher.Name) == "" && !slices.ContainsFunc(j.Pusher.Keys, func(own ssh.PublicKey) bool { return bytes.Equal(own.Marshal(), key.Marshal()) }) {
+		unsigned = fmt.Errorf("it is signed by %s, which is not a key of %s", ssh.FingerprintSHA256(key), j.Pusher.Name)
 	}
 	if unsigned != nil {
 		findings = append(findings, Finding{Rule: ruleUnsigned, Message: fmt.Sprintf("The policy requires signed commits, and %v. "+
-			"Set gpg.format to ssh and user.signingKey to your key, then run: git rebase --force-rebase --gpg-sign origin/%s", unsigned, t.At.Trunk())})
+			"Set gpg.format to ssh and user.signingKey to your key, then run: git rebase --force-rebase --gpg-sign origin/%s", unsigned, j.At.Trunk())})
 	}
 	return findings, err
 }
 
 const rewriteHistory = "from this commit (git commit --amend, or git rebase -i); a later commit that removes it is not enough"
 
-func (t *trial) checkFile(ctx context.Context, e edit) (findings []Finding, err error) {
+func (j *judge) checkFile(ctx context.Context, e edit) (findings []Finding, err error) {
 	if !slices.ContainsFunc(e.From, object.Node.Exists) {
 		if findings, err = secretsInPath(ctx, e.Path); err != nil {
 			return nil, err
@@ -120,30 +121,36 @@ func (t *trial) checkFile(ctx context.Context, e edit) (findings []Finding, err 
 	if insideGitDir(e.Path) {
 		findings = append(findings, e.finding(ruleMalformed, "A checkout would write this path into its .git folder. Remove it "+rewriteHistory+"."))
 	}
-	size, err := t.sizeOf(e.To)
+	size, err := sizeOf(j.Objects, e.To)
 	unchanged := slices.ContainsFunc(e.From, func(old object.Node) bool { return old.HasBlob() && old.ID == e.To.ID })
-	moved := e.twin != "" && !t.policy.AllowsSecretsIn(e.twin)
+	moved := e.renamed != "" && !j.policy.AllowsSecretsIn(e.renamed)
 	switch {
 	case err != nil || !e.To.HasBlob() || unchanged || moved:
 		return findings, err
-	case size > t.policy.MaxFileSize && e.twin == "":
+	case size > j.policy.MaxFileSize && e.renamed == "":
 		return append(findings, e.finding(ruleFileSize, fmt.Sprintf("The file has %s bytes, past the policy's max_file_size of %s. Remove it %s.",
-			humanize.Comma(size), humanize.Comma(t.policy.MaxFileSize), rewriteHistory))), nil
+			humanize.Comma(size), humanize.Comma(j.policy.MaxFileSize), rewriteHistory))), nil
 	}
-	exempt := t.policy.AllowsSecretsIn(e.Path)
-	inUpload, err := t.checkLarge(ctx, e, size, exempt)
-	if findings = append(findings, inUpload...); err != nil || exempt {
-		return findings, err
+	exempt := j.policy.AllowsSecretsIn(e.Path)
+	if lfs.MayBePointer(size) {
+		inUpload, err := j.checkLFS(ctx, e, exempt)
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, inUpload...)
 	}
-	inContent, err := t.secretsInFile(ctx, e, size)
+	if exempt {
+		return findings, nil
+	}
+	inContent, err := secretsInFile(ctx, j.Objects, e, size)
 	return append(findings, inContent...), err
 }
 
-func (t *trial) sizeOf(node object.Node) (int64, error) {
+func sizeOf(src object.Source, node object.Node) (int64, error) {
 	if !node.HasBlob() {
 		return 0, nil
 	}
-	kind, size, err := t.Objects.Stat(node.ID)
+	kind, size, err := src.Stat(node.ID)
 	if err == nil && kind != object.KindBlob {
 		err = object.WrongKind(node.ID, kind, object.KindBlob)
 	}

@@ -7,49 +7,22 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 )
 
-// readRecord reads a push's file. One that cannot be decoded gives a [refs.Damage].
-func readRecord(dir string, l label) (record Record, err error) {
-	data, err := os.ReadFile(filepath.Join(dir, l.fileName()))
-	if err != nil {
-		return Record{}, err
-	}
-	err = refs.DecodeVersioned(data, recordVersion, &record)
-	if err == nil && record.ID != l.id {
-		err = errors.New("it has another ID than its file's name")
-	}
-	if err != nil && fault.KindOf(err) == fault.Internal { // or else it is of a later format
-		return Record{}, &refs.Damage{Kind: "push", ID: l.id, Cause: err}
-	}
-	return record, err
-}
-
-// readForList is read for one of many, which gives the zero Record for a damaged one. [Pushes.Damaged] then names it.
-func (d *docket) readForList(id string) (Record, error) {
-	record, err := d.read(id)
-	if refs.IsDamage(err) {
-		return Record{}, nil
-	}
-	return record, err
-}
-
 // Damaged lists the pushes whose records were found to be damaged when they were last read.
 func (p *Pushes) Damaged() []*refs.Damage {
-	p.docket.mu.Lock()
-	defer p.docket.mu.Unlock()
-	maps.DeleteFunc(p.docket.damaged, func(id string, _ *refs.Damage) bool { return p.docket.labels[id].id == "" })
-	return slices.SortedFunc(maps.Values(p.docket.damaged), func(x, y *refs.Damage) int { return cmp.Compare(x.ID, y.ID) })
+	p.store.mu.Lock()
+	defer p.store.mu.Unlock()
+	maps.DeleteFunc(p.store.damaged, func(id string, _ *refs.Damage) bool { return p.store.labels[id].id == "" })
+	return slices.SortedFunc(maps.Values(p.store.damaged), func(x, y *refs.Damage) int { return cmp.Compare(x.ID, y.ID) })
 }
 
 // DamagedPushes reads every push's record in a repository that need not be open, and changes nothing.
 func DamagedPushes(repoDir string) (found []*refs.Damage, err error) {
-	dir := refs.PrivateDirIn(repoDir, docketDir)
+	dir := refs.PrivateDirIn(repoDir, recordsDir)
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -71,7 +44,7 @@ func DamagedPushes(repoDir string) (found []*refs.Damage, err error) {
 
 // SetAsidePush takes a push's record out of use, with its objects if it is held. The forge must be stopped.
 func SetAsidePush(repo *refs.Repo, id string) error {
-	d, err := openDocket(repo.PrivateDir(docketDir), nil)
+	d, err := openRecordStore(repo.PrivateDir(recordsDir), nil)
 	if err != nil {
 		return err
 	}

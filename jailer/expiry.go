@@ -1,7 +1,7 @@
 package jailer
 
 import (
-	"cmp"
+	"errors"
 	"time"
 
 	"github.com/bailey-forge/bailey/refs/object"
@@ -10,17 +10,17 @@ import (
 const (
 	// DefaultHeldFor is how long a held push waits for a maintainer before it is discarded.
 	DefaultHeldFor = 30 * 24 * time.Hour
-	// byExpiry stands in a Record's DecidedBy when nobody decided in time. No actor can have this name.
+	// byExpiry is a Record's DecidedBy when nobody decided in time. No actor can have this name.
 	byExpiry = "(expired)"
-	// byMove stands there when one of its refs has moved, so that nobody could promote it any more.
+	// byMove is its DecidedBy when one of its refs has moved, so that it can no longer be promoted.
 	byMove = "(outdated)"
 )
 
-// Expire discards the pushes that have been held too long at now or whose refs have moved, and removes the LFS uploads that no push came for.
-// Whatever looks at pushes does the former too, so a scheduler need only call it for the sake of the disk.
+// Expire discards held pushes that are overdue or whose refs have moved, and removes LFS uploads that no push has used.
+// Every lookup also discards such pushes, so a scheduler needs to call this only to free the disk.
 func (p *Pushes) Expire(now time.Time) error {
-	p.docket.deciding.Lock()
-	defer p.docket.deciding.Unlock()
+	p.store.deciding.Lock()
+	defer p.store.deciding.Unlock()
 	if err := p.expire(now); err != nil || !p.repo.LFS().Overdue(now) {
 		return err
 	}
@@ -31,36 +31,35 @@ func (p *Pushes) Expire(now time.Time) error {
 	return p.repo.LFS().Expire(now, needed)
 }
 
-// expireInPassing waits for no decision and fails no request: [Pushes.Decide] has the last word.
-func (p *Pushes) expireInPassing() {
-	if p.docket.deciding.TryLock() {
-		defer p.docket.deciding.Unlock()
+// tryExpire does nothing while a decision is under way, and ignores errors. That is safe because [Pushes.Decide] checks again.
+func (p *Pushes) tryExpire() {
+	if p.store.deciding.TryLock() {
+		defer p.store.deciding.Unlock()
 		_ = p.expire(time.Now())
 	}
 }
 
-// expire goes on past a push that it cannot discard.
+// expire continues after a push that it cannot discard.
 func (p *Pushes) expire(now time.Time) (err error) {
 	for _, l := range p.overdue(now) {
-		_, failed := p.docket.settle(l.id, Discarded, byExpiry, "no maintainer decided it in time")
-		err = cmp.Or(err, failed)
+		_, failed := p.store.saveDecision(l.id, Discarded, byExpiry, "no maintainer decided it in time")
+		err = errors.Join(err, failed)
 	}
-	for _, l := range p.docket.list(func(l label) bool { return l.verdict == Held }) {
-		failed := p.retireIfOutdated(l)
-		err = cmp.Or(err, failed)
+	for _, l := range p.store.held() {
+		err = errors.Join(err, p.discardIfOutdated(l))
 	}
 	return err
 }
 
-// retireIfOutdated discards a held push that no longer fits its refs.
-func (p *Pushes) retireIfOutdated(l label) error {
-	held, at := p.docket.digest(l), p.repo.Snapshot()
+// discardIfOutdated discards a held push if one of its refs has moved.
+func (p *Pushes) discardIfOutdated(l label) error {
+	held, at := p.store.refSummary(l), p.repo.Snapshot()
 	for _, u := range held.updates {
 		now := at.Get(u.Ref)
 		if now == u.Old {
 			continue
 		}
-		// A peer sends each push against the same tip until the first has entered, so a later one may follow it.
+		// A peer bases each push on the same tip until the first is promoted, so a later push may build on the new tip.
 		if held.fromPeer && !now.IsZero() && !u.New.IsZero() && now != u.New {
 			follows, err := p.buildsOn(l.id, u.New, now)
 			if err != nil {
@@ -71,21 +70,21 @@ func (p *Pushes) retireIfOutdated(l label) error {
 			}
 		}
 		// The push itself may have moved the ref, if its promotion went through after its caller had given up.
-		if err := p.settlePromoted(); err != nil || p.docket.verdictOf(l.id) != Held {
+		if err := p.catchUp(); err != nil || p.store.verdictOf(l.id) != Held {
 			return err
 		}
-		record, err := p.docket.settle(l.id, Discarded, byMove, Mask(u.Ref)+" has moved since the push was held")
+		record, err := p.store.saveDecision(l.id, Discarded, byMove, Mask(u.Ref)+" has moved since the push was held")
 		if err != nil {
 			return err
 		}
-		p.dropUploads(record.Actor.Name, record.Large, record.Time)
+		p.dropUploads(record.Actor.Name, record.LFS, record.Time)
 		return nil
 	}
 	return nil
 }
 
 func (p *Pushes) buildsOn(id string, tip, ancestor object.ID) (bool, error) {
-	objects, err := p.repo.OpenKept(p.docket.objectsPath(id))
+	objects, err := p.repo.OpenKept(p.store.objectsPath(id))
 	if err != nil {
 		return false, err
 	}
@@ -95,5 +94,5 @@ func (p *Pushes) buildsOn(id string, tip, ancestor object.ID) (bool, error) {
 
 func (p *Pushes) overdue(now time.Time) []label {
 	deadline := now.Add(-p.heldFor).UnixNano()
-	return p.docket.list(func(l label) bool { return l.verdict == Held && l.nanos <= deadline })
+	return p.store.list(func(l label) bool { return l.verdict == Held && l.nanos <= deadline })
 }

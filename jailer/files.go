@@ -50,7 +50,7 @@ func (f File) Read(src object.Source, node object.Node) ([]byte, policy.Mistakes
 	return saved, nil, err
 }
 
-// otherNumber is each file's name in the singular or plural that it does not have.
+// otherNumber maps a file's name to its plural or singular, which are likely typing mistakes.
 var otherNumber = map[string]string{"policy": "policies", "triggers": "trigger"}
 
 // resembles reports whether a path was clearly meant to be the file's. One such as policy.yaml.example was not.
@@ -68,31 +68,31 @@ func (f File) renameIt() string {
 	return "Bailey would not read this file. Rename it to " + f.Path + "."
 }
 
-// findMisnamed looks for a slip in a whole commit that lacks the file, where there are no changes to go by.
-func (t *trial) findMisnamed(f File, commit object.ID) error {
-	tree, err := object.TreeOf(t.Objects, commit)
+// findMisnamed looks through a commit that lacks the file for one with a mistyped name. An import needs this, since its changes are not read.
+func (j *judge) findMisnamed(f File, commit object.ID) error {
+	tree, err := object.TreeOf(j.Objects, commit)
 	if err != nil {
 		return err
 	}
-	top, err := object.ReadTree(t.Objects, tree)
+	top, err := object.ReadTree(j.Objects, tree)
 	for _, folder := range top {
 		if folder.Mode != object.ModeDir || !strings.EqualFold(folder.Name, path.Dir(f.Path)) {
 			continue
 		}
-		entries, err := object.ReadTree(t.Objects, folder.ID)
+		entries, err := object.ReadTree(j.Objects, folder.ID)
 		if err != nil {
 			return err
 		}
 		for _, e := range entries {
 			if name := folder.Name + "/" + e.Name; f.resembles(name) {
-				t.report.add(Finding{Rule: ruleInvalidPolicy, Commit: commitName(commit), Path: name, Message: f.renameIt()})
+				j.report.add(Finding{Rule: ruleInvalidPolicy, Commit: commitName(commit), Path: name, Message: f.renameIt()})
 			}
 		}
 	}
 	return err
 }
 
-// touched finds the last change to the file, and the last to one whose name is a slip for it.
+// touched finds the last change to the file, and the last change to a file with a mistyped name.
 func (f File) touched(changes []edit) (last, misnamed edit) {
 	for _, e := range changes {
 		if rest, ok := strings.CutPrefix(e.Path, f.Path); (ok && (rest == "" || rest[0] == '/')) || e.Path == path.Dir(f.Path) {
@@ -105,33 +105,33 @@ func (f File) touched(changes []edit) (last, misnamed edit) {
 }
 
 // checkFormat refuses a file that would not parse once it reached the trunk.
-func (t *trial) checkFormat(f File, tip object.ID, changes []edit) (touched bool, err error) {
+func (j *judge) checkFormat(f File, tip object.ID, changes []edit) (touched bool, err error) {
 	last, misnamed := f.touched(changes)
 	if last.Path == "" && misnamed.Path == "" {
 		return false, nil
 	}
-	node, err := f.Find(t.Objects, tip)
+	node, err := f.Find(j.Objects, tip)
 	if err != nil {
 		return false, err
 	}
 	if misnamed.Path != "" && !node.Exists() {
-		t.report.add(misnamed.finding(ruleInvalidPolicy, f.renameIt()))
+		j.report.add(misnamed.finding(ruleInvalidPolicy, f.renameIt()))
 	}
 	// An agent's link in place of the folder is held as a sensitive path, and refused only if it is to land.
-	if last.Path == "" || (last.Path == path.Dir(f.Path) && last.To.Exists() && !t.Pusher.Human() && !t.promoting) {
+	if last.Path == "" || (last.Path == path.Dir(f.Path) && last.To.Exists() && !j.Pusher.Human() && !j.promoting) {
 		return false, nil
 	}
-	saved, mistakes, err := f.Read(t.Objects, node)
+	saved, mistakes, err := f.Read(j.Objects, node)
 	if err == nil && mistakes == nil {
 		mistakes = f.Check(saved)
 	}
-	t.reportMistakes(f, last.commit, mistakes)
+	j.reportMistakes(f, last.commit, mistakes)
 	return true, err
 }
 
-func (t *trial) reportMistakes(f File, commit object.ID, mistakes policy.Mistakes) {
+func (j *judge) reportMistakes(f File, commit object.ID, mistakes policy.Mistakes) {
 	for _, m := range mistakes {
-		t.report.add(Finding{Rule: ruleInvalidPolicy, Commit: commitName(commit), Path: f.Path, Line: m.Line,
+		j.report.add(Finding{Rule: ruleInvalidPolicy, Commit: commitName(commit), Path: f.Path, Line: m.Line,
 			Message: strings.TrimSuffix(m.Message, ".") + ". Correct it; `" + f.Checker + " " + f.Path + "` shows when it is right."})
 	}
 }

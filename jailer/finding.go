@@ -109,7 +109,7 @@ func (r *report) isFull(rule string) bool {
 	return r.counts[rule] >= maxFindingsPerRule
 }
 
-// close is the only way out for a finding, and so the one place that masks them.
+// close returns the verdict and the sorted findings. Every finding passes through here, so this is where secrets are masked.
 func (r *report) close() (Verdict, []Finding) {
 	findings := r.findings
 	slices.SortFunc(findings, func(a, b Finding) int {

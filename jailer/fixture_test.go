@@ -1,6 +1,7 @@
 package jailer
 
 import (
+	"context"
 	"crypto/ed25519"
 	"maps"
 	"path/filepath"
@@ -37,8 +38,11 @@ func (f files) with(more files) files {
 	return all
 }
 
-// court is a repository whose trunk has a policy, and a quarantine to write commits into.
-type court struct {
+// PurgeSecret is set by purge_test.go. Tests in this package cannot import purge, which imports it.
+var PurgeSecret func(ctx context.Context, jail *Jailer, secret string) (refs.Entry, error)
+
+// fixture is a repository whose trunk has a policy, and a quarantine to write commits into.
+type fixture struct {
 	*Jailer
 	t       testing.TB
 	objects *refs.Quarantine
@@ -53,12 +57,12 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newCourt(t testing.TB, rules string) *court {
+func newFixture(t testing.TB, rules string) *fixture {
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
 	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: key}))
 	repo := must(storage.Create(filepath.Join(t.TempDir(), "demo"), "demo", "main", maintainer.Actor))
 	t.Cleanup(repo.Close)
-	c := &court{Jailer: must(New(repo, Config{})), t: t, objects: repo.NewQuarantine(), base: files{"README.md": "A demo.\n"}}
+	c := &fixture{Jailer: must(New(repo, Config{})), t: t, objects: repo.NewQuarantine(), base: files{"README.md": "A demo.\n"}}
 	if rules != "" {
 		c.base[".bailey/policy.yaml"] = rules
 	}
@@ -67,7 +71,7 @@ func newCourt(t testing.TB, rules string) *court {
 	return c
 }
 
-func (c *court) tree(content files) object.ID {
+func (c *fixture) tree(content files) object.ID {
 	var entries []object.Entry
 	folders := map[string]files{}
 	for path, text := range content {
@@ -90,17 +94,17 @@ func (c *court) tree(content files) object.ID {
 	return c.objects.Put(object.KindTree, object.EncodeTree(entries))
 }
 
-func (c *court) commit(content files, parents ...object.ID) object.ID {
+func (c *fixture) commit(content files, parents ...object.ID) object.ID {
 	who := refs.Person("test", time.Unix(1e9, 0))
 	return c.objects.Put(object.KindCommit, object.Commit{Tree: c.tree(content), Parents: parents, Author: who, Committer: who, Message: "Work\n"}.Encode())
 }
 
 // after makes a commit that has the trunk's first files and these.
-func (c *court) after(parent object.ID, more files) object.ID {
+func (c *fixture) after(parent object.ID, more files) object.ID {
 	return c.commit(c.base.with(more), parent)
 }
 
-func (c *court) judge(by Pusher, branch string, tip object.ID, waivers ...Waiver) *Judgement {
+func (c *fixture) judge(by Pusher, branch string, tip object.ID, waivers ...Waiver) *Judgement {
 	at, ref := c.repo.Snapshot(), refs.Heads+branch
 	push := Push{At: at, Objects: c.objects, Pusher: by, Updates: []Update{{Update: refs.Update{Ref: ref, Old: at.Get(ref), New: tip}, Waivers: waivers}}}
 	if at.TrunkTip().IsZero() {
@@ -109,12 +113,12 @@ func (c *court) judge(by Pusher, branch string, tip object.ID, waivers ...Waiver
 	return must(c.Judge(c.t.Context(), push))
 }
 
-func (c *court) admit(judged *Judgement, id string) {
+func (c *fixture) admit(judged *Judgement, id string) {
 	must(c.Commit(c.t.Context(), judged, refs.Transaction{Kind: "push", Actor: maintainer.Actor, Push: id}))
 }
 
 // release lets a held push in, and returns the waiver that its Place would keep.
-func (c *court) release(judged *Judgement) Waiver {
+func (c *fixture) release(judged *Judgement) Waiver {
 	c.t.Helper()
 	if judged.Verdict != Held {
 		c.t.Fatalf("the push is %s, not held", judged.Verdict)
@@ -125,7 +129,7 @@ func (c *court) release(judged *Judgement) Waiver {
 	return waiver
 }
 
-func (c *court) promotion(head object.ID, content files, squash bool, waivers ...Waiver) *Judgement {
+func (c *fixture) promotion(head object.ID, content files, squash bool, waivers ...Waiver) *Judgement {
 	result := c.commit(c.base.with(content), c.trunk, head)
 	return must(c.JudgePromotion(c.t.Context(), Promotion{
 		At: c.repo.Snapshot(), Objects: c.objects, Author: agent, Branch: "work", Head: head, Result: result, Squash: squash, Waivers: waivers,
@@ -133,7 +137,7 @@ func (c *court) promotion(head object.ID, content files, squash bool, waivers ..
 }
 
 // expect checks exactly which rules fired.
-func (c *court) expect(judged *Judgement, rules ...string) *Judgement {
+func (c *fixture) expect(judged *Judgement, rules ...string) *Judgement {
 	c.t.Helper()
 	var fired []string
 	for _, f := range judged.Findings {

@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/lfs"
 )
 
 const (
@@ -20,25 +21,25 @@ const (
 	maxReasonSize   = 16 << 10
 )
 
-// Stop records a push that was not promoted. If it is held, its objects are put aside.
+// Stop records a push that was not promoted. If it is held, its objects are kept until it is decided.
 func (p *Pushes) Stop(judged *Judgement, title string) (Record, error) {
 	push := judged.push
 	record := Record{
 		ID: cmp.Or(push.ID, refs.NewID()), Time: time.Now().UTC(), Verdict: judged.Verdict, Actor: push.Pusher.Actor,
-		Updates: plain(push.Updates), Findings: judged.Findings, Seq: push.At.Seq(),
+		Updates: refUpdates(push.Updates), Findings: judged.Findings, Seq: push.At.Seq(),
 	}
 	if record.Verdict != Held {
-		p.dropUploads(record.Actor.Name, judged.large.uploaded, record.Time)
+		p.dropUploads(record.Actor.Name, judged.lfs.uploaded, record.Time)
 		for i, u := range record.Updates {
 			record.Updates[i].Ref = Mask(u.Ref)
 		}
-		return record, p.docket.save(record)
+		return record, p.store.save(record)
 	}
-	record.Title, record.Task, record.Places, record.Large = title, push.Task, push.Places, judged.large.all
-	p.expireInPassing()
-	turn, _ := p.docket.holding.LoadOrStore(actorTag(record.Actor), new(sync.Mutex))
-	turn.(*sync.Mutex).Lock()
-	defer turn.(*sync.Mutex).Unlock()
+	record.Title, record.Task, record.Places, record.LFS = title, push.Task, push.Places, judged.lfs.all
+	p.tryExpire()
+	lock, _ := p.store.holding.LoadOrStore(actorTag(record.Actor), new(sync.Mutex))
+	lock.(*sync.Mutex).Lock()
+	defer lock.(*sync.Mutex).Unlock()
 	if same, err := p.alreadyHeld(record); same.ID != "" || err != nil {
 		return same, err
 	}
@@ -47,10 +48,10 @@ func (p *Pushes) Stop(judged *Judgement, title string) (Record, error) {
 		return Record{}, err
 	}
 	defer release()
-	objects := p.docket.objectsPath(record.ID)
+	objects := p.store.objectsPath(record.ID)
 	err = push.Objects.Keep(objects)
 	if err == nil {
-		err = p.docket.save(record)
+		err = p.store.save(record)
 	}
 	if err != nil && !errors.Is(err, durable.ErrUncertain) { // if uncertain, the record may be there after a restart
 		err = errors.Join(err, os.RemoveAll(objects))
@@ -58,12 +59,12 @@ func (p *Pushes) Stop(judged *Judgement, title string) (Record, error) {
 	return record, err
 }
 
-// alreadyHeld finds the same push from an agent that tries again, so that a maintainer sees it once.
+// alreadyHeld finds an identical push that is already held, so that an agent's retries show only once. It also enforces the limit on held pushes.
 func (p *Pushes) alreadyHeld(record Record) (Record, error) {
 	actor := actorTag(record.Actor)
-	waiting := p.docket.list(func(l label) bool { return l.verdict == Held && l.actor == actor })
+	waiting := p.store.list(func(l label) bool { return l.verdict == Held && l.actor == actor })
 	for _, l := range waiting {
-		other, _ := p.docket.read(l.id) // one that cannot be read is of no use to a maintainer either
+		other, _ := p.store.read(l.id) // one that cannot be read is of no use to a maintainer either
 		if other.Verdict == Held && other.Title == record.Title && other.Task == record.Task && slices.Equal(other.Updates, record.Updates) {
 			return other, nil
 		}
@@ -75,11 +76,11 @@ func (p *Pushes) alreadyHeld(record Record) (Record, error) {
 	return Record{}, nil
 }
 
-// Inspect lends out a held push's objects.
+// Inspect calls look with a held push's record and objects, which are valid only during the call.
 func (p *Pushes) Inspect(id string, look func(Record, *refs.Quarantine) error) error {
-	p.expireInPassing()
-	p.docket.deciding.RLock()
-	defer p.docket.deciding.RUnlock()
+	p.tryExpire()
+	p.store.deciding.RLock()
+	defer p.store.deciding.RUnlock()
 	return p.withHeld(id, look)
 }
 
@@ -97,8 +98,8 @@ func (p *Pushes) Discard(id, maintainer, reason string) (Record, error) {
 }
 
 func (p *Pushes) decide(id string, verdict Verdict, maintainer, reason string, apply func(Record, *refs.Quarantine) error) (Record, error) {
-	p.docket.deciding.Lock()
-	defer p.docket.deciding.Unlock()
+	p.store.deciding.Lock()
+	defer p.store.deciding.Unlock()
 	now := time.Now()
 	if err := p.expire(now); err != nil && slices.ContainsFunc(p.overdue(now), func(l label) bool { return l.id == id }) {
 		return Record{}, err
@@ -106,8 +107,8 @@ func (p *Pushes) decide(id string, verdict Verdict, maintainer, reason string, a
 	if err := p.withHeld(id, apply); err != nil {
 		return Record{}, err
 	}
-	record, err := p.docket.settle(id, verdict, maintainer, reason)
-	p.dropUploads(record.Actor.Name, record.Large, record.Time)
+	record, err := p.store.saveDecision(id, verdict, maintainer, reason)
+	p.dropUploads(record.Actor.Name, record.LFS, record.Time)
 	return record, err
 }
 
@@ -129,7 +130,7 @@ func (p *Pushes) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 	if record.Verdict != Held {
 		return fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list {repo} --verdict held` shows those that wait")
 	}
-	objects, err := p.repo.OpenKept(p.docket.objectsPath(id))
+	objects, err := p.repo.OpenKept(p.store.objectsPath(id))
 	if err != nil {
 		return err
 	}
@@ -137,12 +138,9 @@ func (p *Pushes) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 	return use(record, objects)
 }
 
-// settlePromoted catches up with held pushes that were promoted just before a crash.
-func (p *Pushes) settlePromoted() error {
-	var held []string
-	for _, l := range p.docket.list(func(l label) bool { return l.verdict == Held }) {
-		held = append(held, l.id)
-	}
+// catchUp updates the records of held pushes that the ledger shows as promoted, as a crash can leave them.
+func (p *Pushes) catchUp() error {
+	held := p.HeldIDs()
 	if len(held) == 0 {
 		return nil
 	}
@@ -151,9 +149,37 @@ func (p *Pushes) settlePromoted() error {
 		return err
 	}
 	for _, entry := range entries {
-		if _, err := p.docket.settle(entry.Push, Promoted, entry.Actor.Name, ""); err != nil && !refs.IsDamage(err) {
+		if _, err := p.store.saveDecision(entry.Push, Promoted, entry.Actor.Name, ""); err != nil && !refs.IsDamage(err) {
 			return err
 		}
 	}
 	return nil
+}
+
+// HeldLFS returns the LFS objects that held pushes point to.
+func (p *Pushes) HeldLFS() (map[lfs.OID]bool, error) {
+	oids := map[lfs.OID]bool{}
+	for _, l := range p.store.held() {
+		record, err := p.store.read(l.id)
+		if err != nil {
+			return nil, err
+		}
+		for _, oid := range record.LFS {
+			oids[oid] = true
+		}
+	}
+	return oids, nil
+}
+
+// dropUploads removes the LFS uploads of a decided push, except those that a held push needs. Any that it fails to remove expire later.
+func (p *Pushes) dropUploads(actor string, oids []lfs.OID, sentBy time.Time) {
+	if len(oids) == 0 {
+		return
+	}
+	needed, err := p.HeldLFS()
+	for _, oid := range oids {
+		if err == nil && !needed[oid] {
+			p.repo.LFS().Drop(actor, oid, sentBy)
+		}
+	}
 }

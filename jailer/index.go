@@ -18,8 +18,8 @@ import (
 const (
 	// indexFile has its format's version in its name, so another format simply starts anew.
 	indexFile = "pushes-v1.index"
-	// indexLag is how many entries the index may fall behind. They are read from the ledger itself,
-	// which spares all but one transaction in so many the index's syncs.
+	// indexLag is how many entries the index may fall behind. Those are read from the ledger,
+	// so only one transaction in so many waits for the index to be synced.
 	indexLag = 64
 )
 
@@ -30,7 +30,7 @@ var (
 	reached = []byte("reached") // one key, of the same name: the last entry that is indexed
 )
 
-// pushIndex leads from a promoted push to its ledger entry. It can be deleted at any time.
+// pushIndex maps each promoted push to its ledger entry. It is a cache, and can be deleted at any time.
 type pushIndex struct {
 	repo *refs.Repo
 	mu   sync.Mutex
@@ -47,7 +47,7 @@ type lookup func(recent []pointer, tx *bbolt.Tx) (entries []object.ID)
 
 // find gives the entries of those of the pushes that were promoted.
 func (x *pushIndex) find(pushes ...string) ([]refs.Entry, error) {
-	return x.consult(func(recent []pointer, tx *bbolt.Tx) (ids []object.ID) {
+	return x.query(func(recent []pointer, tx *bbolt.Tx) (ids []object.ID) {
 		for _, push := range pushes {
 			if at := slices.IndexFunc(recent, func(p pointer) bool { return p.push == push }); at >= 0 {
 				ids = append(ids, recent[at].entry)
@@ -61,7 +61,7 @@ func (x *pushIndex) find(pushes ...string) ([]refs.Entry, error) {
 
 // newest gives the entries of the latest pushes, newest first.
 func (x *pushIndex) newest(limit int) ([]refs.Entry, error) {
-	return x.consult(func(recent []pointer, tx *bbolt.Tx) (ids []object.ID) {
+	return x.query(func(recent []pointer, tx *bbolt.Tx) (ids []object.ID) {
 		for _, p := range recent[:min(len(recent), limit)] {
 			ids = append(ids, p.entry)
 		}
@@ -73,26 +73,26 @@ func (x *pushIndex) newest(limit int) ([]refs.Entry, error) {
 	})
 }
 
-// follow keeps the index within its lag. A failure here fails no transaction: the next reader meets it.
+// follow keeps the index within its lag. It ignores a failure, which must not fail a transaction; the next reader reports it.
 func (x *pushIndex) follow(seq int) {
 	if seq%indexLag == 0 {
 		_, _ = x.find()
 	}
 }
 
-// consult builds the index again if it proves to be damaged.
-func (x *pushIndex) consult(pick lookup) ([]refs.Entry, error) {
+// query rebuilds the index if it turns out to be damaged.
+func (x *pushIndex) query(pick lookup) ([]refs.Entry, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	path := x.repo.PrivateDir(indexFile)
-	entries, err := x.look(path, pick)
+	entries, err := x.queryFile(path, pick)
 	if (errors.Is(err, boltfile.ErrUnusable) || object.IsMissing(err)) && os.Remove(path) == nil {
-		return x.look(path, pick)
+		return x.queryFile(path, pick)
 	}
 	return entries, err
 }
 
-func (x *pushIndex) look(path string, pick lookup) ([]refs.Entry, error) {
+func (x *pushIndex) queryFile(path string, pick lookup) ([]refs.Entry, error) {
 	var last object.ID // stays zero if there is no file yet
 	_ = boltfile.Use(path, false, func(tx *bbolt.Tx) error {
 		if bucket := tx.Bucket(reached); bucket != nil {
@@ -124,9 +124,10 @@ func (x *pushIndex) look(path string, pick lookup) ([]refs.Entry, error) {
 	return entries, err
 }
 
-// since lists the pushes after an entry, and gives its number. If what led to it no longer holds, it lists all, and gives 0.
+// since lists the pushes after the entry last, and returns that entry's number.
+// If the entry is not in the ledger, or a reset has replaced what came before it, since lists all pushes and returns 0.
 func (x *pushIndex) since(last object.ID, at *refs.Snapshot) (recent []pointer, seq int, err error) {
-	whole := false // a sync has brought the home's ledger from its start, as a reset does, in place of what earlier ones brought
+	whole := false // a sync has brought the home's ledger from its start, which replaces what earlier syncs brought
 	for entry, err := range x.repo.EntriesAfter(0, at) {
 		if err != nil || (entry.ID == last && !whole) {
 			return recent, entry.Seq, err
@@ -149,8 +150,8 @@ func (x *pushIndex) since(last object.ID, at *refs.Snapshot) (recent []pointer, 
 }
 
 func extendIndex(tx *bbolt.Tx, pushes []pointer, tip object.ID, anew bool) error {
-	for _, name := range [][]byte{byPush, bySeq, reached} {
-		if anew {
+	if anew {
+		for _, name := range [][]byte{byPush, bySeq, reached} {
 			_ = tx.DeleteBucket(name) // which may not exist; if it stays, creating it fails
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err

@@ -17,7 +17,7 @@ func holdWhen(condition string) string {
 
 func TestSubmoduleIsNoSourceOfARename(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "max_file_size: 100\n")
+	c := newFixture(t, "max_file_size: 100\n")
 	for content, rule := range map[string]string{token: ruleSecret, strings.Repeat("x", 101): ruleFileSize} {
 		linked := c.after(c.trunk, files{"module": submoduleOf + content})
 		c.expect(c.judge(agent, "work", linked))
@@ -27,7 +27,7 @@ func TestSubmoduleIsNoSourceOfARename(t *testing.T) {
 
 func TestEmptyFoldersAreJudged(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	c.expect(c.judge(agent, "work", c.after(c.trunk, files{"a/b": emptyFolder})))
 	c.expect(c.judge(agent, "work", c.after(c.trunk, files{"a/" + token: emptyFolder})), ruleSecret)
 	c.expect(c.judge(agent, "work", c.after(c.trunk, files{"a/.git": emptyFolder})), ruleMalformed)
@@ -36,7 +36,7 @@ func TestEmptyFoldersAreJudged(t *testing.T) {
 
 func TestReleaseCoversTheOutcomeAndNotTheWayThere(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	reviewed := files{workflow: "run: make test\n"}
 	halfway := c.after(c.trunk, files{workflow: "run: make deploy\n"})
 	head := c.after(halfway, reviewed)
@@ -51,7 +51,7 @@ func TestReleaseCoversTheOutcomeAndNotTheWayThere(t *testing.T) {
 
 func TestWaiverDoesNotExcuseALaterForcePush(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "rules: [{name: no-force, actors: agents, when: forced}, {name: any, actors: agents, when: 'branch == \"work\"', verdict: hold}]\n")
+	c := newFixture(t, "rules: [{name: no-force, actors: agents, when: forced}, {name: any, actors: agents, when: 'branch == \"work\"', verdict: hold}]\n")
 	first := c.after(c.trunk, files{"a": "1\n"})
 	released := c.release(c.judge(agent, "work", first))
 	second := c.after(first, files{"a": "1\n", "b": "2\n"})
@@ -61,7 +61,7 @@ func TestWaiverDoesNotExcuseALaterForcePush(t *testing.T) {
 
 func TestPushesAndPromotionMeasureAlike(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, holdWhen("commits > 2 || files_changed > 1"))
+	c := newFixture(t, holdWhen("commits > 2 || files_changed > 1"))
 	first := c.after(c.trunk, files{"draft": "1\n"})
 	c.admit(c.expect(c.judge(agent, "work", first)), "")
 	final := files{"final": "2\n"}
@@ -74,7 +74,7 @@ func TestPushesAndPromotionMeasureAlike(t *testing.T) {
 
 func TestProtectedBranchIsNotHeldAgain(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, holdWhen("lines_added > 2"))
+	c := newFixture(t, holdWhen("lines_added > 2"))
 	large := files{"a": "1\n2\n3\n"}
 	first := c.after(c.trunk, large)
 	c.release(c.judge(maintainer, "release/1", first))
@@ -84,7 +84,7 @@ func TestProtectedBranchIsNotHeldAgain(t *testing.T) {
 
 func TestLongReportCountsWhatItLeavesOut(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	many := files{}
 	for i := range maxFindingsPerRule + 7 {
 		many[fmt.Sprintf(".github/workflows/%03d", i)] = token
@@ -102,7 +102,7 @@ func TestLongReportCountsWhatItLeavesOut(t *testing.T) {
 
 func TestSecretAtTheEdgeOfAScanWindow(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "max_file_size: 20MB\n")
+	c := newFixture(t, "max_file_size: 20MB\n")
 	lines := scanWindow/16 - 1
 	content := strings.Repeat("...............\n", lines) + token + "\n"
 	judged := c.expect(c.judge(agent, "work", c.after(c.trunk, files{"large": content})), ruleSecret)
@@ -113,7 +113,7 @@ func TestSecretAtTheEdgeOfAScanWindow(t *testing.T) {
 
 func TestVerdictDoesNotOutliveItsPolicy(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	work := c.after(c.trunk, files{"a": "1\n"})
 	early, late := c.judge(agent, "early", work), c.judge(agent, "late", work)
 	moved := c.after(c.trunk, files{"b": "1\n"})
@@ -127,7 +127,7 @@ func TestVerdictDoesNotOutliveItsPolicy(t *testing.T) {
 
 func TestCallersAssumptionsCount(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	tx := refs.Transaction{Kind: "comment", Assumes: map[string]object.ID{refs.Heads + "work": {}}}
 	must(c.Admit(t.Context(), tx))
 	c.pushed("work")
@@ -138,7 +138,7 @@ func TestCallersAssumptionsCount(t *testing.T) {
 
 func TestOnlyWhatWasJudgedAndPromotedEnters(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	work := c.after(c.trunk, files{"a": "1\n"})
 	seq, refused := c.repo.Snapshot().Seq(), c.judge(agent, "main", work)
 	refused.Release()
@@ -158,7 +158,7 @@ func TestOnlyWhatWasJudgedAndPromotedEnters(t *testing.T) {
 
 func TestARememberedScanHidesNoSecret(t *testing.T) {
 	t.Parallel()
-	c, filler := newCourt(t, ""), strings.Repeat("a line\n", minRememberedScan)
+	c, filler := newFixture(t, ""), strings.Repeat("a line\n", minRememberedScan)
 	clean := c.after(c.trunk, files{"file": filler})
 	for range 2 {
 		c.expect(c.judge(agent, "work", clean))

@@ -11,11 +11,11 @@ import (
 
 func TestADecisionMakesRoomForOneMoreHeldPush(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	first := must(c.hold(agent, "first"))
 	for i := range 98 {
 		l := label{first.Time.UnixNano() + int64(i), fmt.Sprint(i), Held, actorTag(agent.Actor)}
-		must(0, os.WriteFile(c.Pushes.docket.recordPath(l), []byte("{}"), 0o600))
+		must(0, os.WriteFile(c.Pushes.store.recordPath(l), []byte("{}"), 0o600))
 	}
 	c.restart()
 	full := func() {
@@ -34,9 +34,9 @@ func TestADecisionMakesRoomForOneMoreHeldPush(t *testing.T) {
 	full()
 }
 
-func TestRivalsAreHeldOnceAndUpToTheLimit(t *testing.T) {
+func TestConcurrentPushesAreHeldOnceAndUpToTheLimit(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	heldAfter := func(branches ...string) int {
 		var judged []*Judgement
 		for _, branch := range branches {
@@ -49,7 +49,7 @@ func TestRivalsAreHeldOnceAndUpToTheLimit(t *testing.T) {
 			stopping.Go(func() { _, _ = c.Pushes.Stop(j, "") })
 		}
 		stopping.Wait()
-		return len(c.Pushes.docket.list(func(l label) bool { return l.verdict == Held }))
+		return len(c.Pushes.store.list(func(l label) bool { return l.verdict == Held }))
 	}
 	held := heldAfter("same", "same", "same")
 	if held != 1 {
@@ -57,7 +57,7 @@ func TestRivalsAreHeldOnceAndUpToTheLimit(t *testing.T) {
 	}
 	for i := held; i < maxHeldPerActor-1; i++ {
 		l := label{time.Now().UnixNano(), fmt.Sprint(i), Held, actorTag(agent.Actor)}
-		must(0, os.WriteFile(c.Pushes.docket.recordPath(l), []byte("{}"), 0o600))
+		must(0, os.WriteFile(c.Pushes.store.recordPath(l), []byte("{}"), 0o600))
 	}
 	c.restart()
 	if held := heldAfter("a", "b", "c"); held != maxHeldPerActor {

@@ -11,7 +11,7 @@ import (
 
 func TestAPusherIsToldOnceOfADiscardedPush(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	held := must(c.hold(agent, "work"))
 	if _, err := c.Pushes.Discard(held.ID, "admin", strings.Repeat("x", maxReasonSize+1)); fault.KindOf(err) != fault.Limit {
 		t.Fatalf("a reason past the limit: %v", err)
@@ -31,13 +31,13 @@ func TestAPusherIsToldOnceOfADiscardedPush(t *testing.T) {
 
 func TestAPusherIsRemindedOfAnExpiredPushForAWhile(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	held := must(c.hold(agent, "work"))
 	must(0, c.Pushes.Expire(held.Time.Add(DefaultHeldFor)))
 	if untold := must(c.Pushes.Notices(agent.Actor)); len(untold) != 1 || untold[0].WhyDiscarded() != "discarded: no maintainer decided it in time" {
 		t.Errorf("the pusher is reminded of %v", untold)
 	}
-	must(0, c.Pushes.docket.edit(held.ID, func(r *Record) bool {
+	must(0, c.Pushes.store.edit(held.ID, func(r *Record) bool {
 		r.Decided = r.Decided.Add(-noticeFor - time.Minute)
 		return true
 	}))
@@ -46,15 +46,20 @@ func TestAPusherIsRemindedOfAnExpiredPushForAWhile(t *testing.T) {
 	}
 }
 
-// WithHeldPush lends the fixture to the tests that import purge, which cannot be in this package.
-func WithHeldPush(t *testing.T) (*Jailer, Record) {
-	c := newCourt(t, "")
-	return c.Jailer, must(c.hold(agent, "work"))
+func TestAPurgeErasesASecretFromAReason(t *testing.T) {
+	t.Parallel()
+	c := newFixture(t, "")
+	held := must(c.hold(agent, "work"))
+	must(c.Pushes.Discard(held.ID, "admin", "it needs correct-horse"))
+	must(PurgeSecret(t.Context(), c.Jailer, "correct-horse"))
+	if reason := must(c.Pushes.Get(held.ID)).Reason; !strings.HasPrefix(reason, "it needs PURGED") {
+		t.Errorf("the reason is %q", reason)
+	}
 }
 
-func TestAHeldPushIsRetiredUnlessItMovedTheRefItself(t *testing.T) {
+func TestAHeldPushIsDiscardedUnlessItMovedTheRefItself(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	overtaken, entered := must(c.hold(agent, "a")), must(c.hold(agent, "b"))
 	c.objects = c.repo.NewQuarantine()
 	c.admit(c.judge(agent, "a", c.trunk), "another")

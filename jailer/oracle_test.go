@@ -35,7 +35,7 @@ type model struct {
 	ancestry map[*model]bool // with itself
 }
 
-func newModel(c *court, content files, parents ...*model) *model {
+func newModel(c *fixture, content files, parents ...*model) *model {
 	m := &model{files: content, parents: parents}
 	m.ancestry = map[*model]bool{m: true}
 	var ids []object.ID
@@ -49,7 +49,7 @@ func newModel(c *court, content files, parents ...*model) *model {
 
 // drawCommit takes each file from one of the parents, and then changes a few. No content is written
 // twice, so nothing is a rename, and each commit differs from all others.
-func drawCommit(t *rapid.T, c *court, earlier []*model) *model {
+func drawCommit(t *rapid.T, c *fixture, earlier []*model) *model {
 	parents := rapid.SliceOfNDistinct(rapid.SampledFrom(earlier), 1, min(3, len(earlier)), rapid.ID).Draw(t, "parents")
 	content := c.base.with(files{"number": fmt.Sprint(len(earlier))})
 	for _, path := range oraclePaths {
@@ -113,7 +113,7 @@ func oracle(by Pusher, trunk []*model, old, tip *model) map[string]bool {
 
 func TestRandomHistoriesAgainstOracle(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, oraclePolicy)
+	c := newFixture(t, oraclePolicy)
 	trunk := []*model{newModel(c, c.base)}
 	for _, version := range []string{"1\n", "2\n"} {
 		content := c.base.with(files{"a": version, workflow: "ci " + version, "vendor/d": "d " + version})

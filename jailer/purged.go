@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// PurgedRef has a link for each purge of content. Its tip says which commits may not come back.
+	// PurgedRef has a commit for each purge of content. Its tip lists the commits that may not come back.
 	PurgedRef     = refs.Hidden + "purged"
 	purgedVersion = 1
 	rulePurged    = "purged"
 )
 
-// purged lists where each rewritten history parts from what was kept. Any push of the old history brings one of them.
+// purged lists the first rewritten commits of each purged history. Any push of an old history includes one of them.
 type purged struct {
 	Version int         `json:"version"`
 	Commits []object.ID `json:"commits"`
@@ -45,13 +45,13 @@ func (j *Jailer) Bar(objects *refs.Quarantine, at *refs.Snapshot, commits []obje
 }
 
 // checkPurged keeps a clone from before a purge from undoing it.
-func (t *trial) checkPurged(_ context.Context, w *work) error {
-	barred, err := readPurged(t.Objects, t.At)
+func (j *judge) checkPurged(_ context.Context, w *work) error {
+	barred, err := readPurged(j.Objects, j.At)
 	for _, c := range w.commits {
 		if slices.Contains(barred.Commits, c.id) {
-			t.report.add(Finding{Rule: rulePurged, Commit: c.id.String(), order: c.order, Message: fmt.Sprintf(
+			j.report.add(Finding{Rule: rulePurged, Commit: c.id.String(), order: c.order, Message: fmt.Sprintf(
 				"A purge has rewritten this commit and those after it, and the push would bring them back. "+
-					"Clone again, and move only your own commits onto origin/%s, with git cherry-pick or git am.", t.At.Trunk())})
+					"Clone again, and move only your own commits onto origin/%s, with git cherry-pick or git am.", j.At.Trunk())})
 		}
 	}
 	return err

@@ -2,6 +2,8 @@ package jailer
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +18,7 @@ import (
 // keeps the objects of held ones until they are decided, and finds promoted ones in the ledger.
 type Pushes struct {
 	repo    *refs.Repo
-	docket  *docket
+	store   *recordStore
 	index   pushIndex
 	quota   *quota.Quota
 	heldFor time.Duration
@@ -24,12 +26,12 @@ type Pushes struct {
 
 // Get finds a push by its ID.
 func (p *Pushes) Get(id string) (Record, error) {
-	p.expireInPassing()
+	p.tryExpire()
 	return p.find(id)
 }
 
 func (p *Pushes) find(id string) (Record, error) {
-	if record, err := p.docket.read(id); record.ID != "" || err != nil {
+	if record, err := p.store.read(id); record.ID != "" || err != nil {
 		return record, err
 	}
 	if entries, err := p.index.find(id); err != nil {
@@ -42,27 +44,19 @@ func (p *Pushes) find(id string) (Record, error) {
 
 // List lists up to limit pushes, newest first. An empty verdict means any. It leaves out those that are [Pushes.Damaged].
 func (p *Pushes) List(verdict Verdict, limit int) ([]Record, error) {
-	p.expireInPassing()
-	var records []Record
-	labels := p.docket.list(func(l label) bool { return verdict == "" || l.verdict == verdict })
-	for _, l := range labels {
-		if len(records) == limit {
-			break
-		}
-		record, err := p.docket.readForList(l.id)
-		if err != nil {
-			return nil, err
-		}
-		if record.Verdict == l.verdict { // or else it has been decided or forgotten meanwhile
-			records = append(records, record)
-		}
+	p.tryExpire()
+	matches := func(l label) bool { return verdict == "" || l.verdict == verdict }
+	records, err := p.store.readAll(p.store.list(matches), limit)
+	if err != nil {
+		return nil, err
 	}
+	records = slices.DeleteFunc(records, func(r Record) bool { return !matches(r.label()) }) // decided meanwhile
 	if verdict == "" || verdict == Promoted {
 		promoted, err := p.neverStopped(limit)
 		if err != nil {
 			return nil, err
 		}
-		records = append(records, promoted...) // last, since a push stopped at an entry is newer than that entry
+		records = append(records, promoted...) // last, because a push that was stopped at an entry is newer than that entry
 	}
 	slices.SortStableFunc(records, func(a, b Record) int {
 		// The ledger's clock has milliseconds, and within one the ledger's order decides.
@@ -80,7 +74,7 @@ func (p *Pushes) neverStopped(limit int) ([]Record, error) {
 		}
 		var records []Record
 		for _, entry := range entries {
-			if p.docket.verdictOf(entry.Push) == "" {
+			if p.store.verdictOf(entry.Push) == "" {
 				records = append(records, recordOf(entry))
 			}
 		}
@@ -97,7 +91,7 @@ func recordOf(entry refs.Entry) Record {
 
 // HeldIDs lists the held pushes, including any whose record is damaged.
 func (p *Pushes) HeldIDs() (ids []string) {
-	for _, l := range p.docket.list(func(l label) bool { return l.verdict == Held }) {
+	for _, l := range p.store.held() {
 		ids = append(ids, l.id)
 	}
 	return ids
@@ -105,8 +99,8 @@ func (p *Pushes) HeldIDs() (ids []string) {
 
 // Matching lists the IDs of the stored records that match. A damaged record is an error, since it might match.
 func (p *Pushes) Matching(match func(*Record) bool) (ids []string, err error) {
-	for _, l := range p.docket.list(func(label) bool { return true }) {
-		record, err := p.docket.read(l.id)
+	for _, l := range p.store.list(func(label) bool { return true }) {
+		record, err := p.store.read(l.id)
 		if err != nil {
 			return nil, err
 		}
@@ -121,12 +115,45 @@ func (p *Pushes) Matching(match func(*Record) bool) (ids []string, err error) {
 // versions nor the objects of decided pushes.
 func (p *Pushes) Redact(ids []string, edit func(*Record) (changed bool)) error {
 	for _, id := range ids {
-		if err := p.docket.edit(id, edit); err != nil {
+		if err := p.store.edit(id, edit); err != nil {
 			return err
 		}
 	}
-	if err := durable.MkdirAll(p.docket.dir); err != nil {
+	if err := durable.MkdirAll(p.store.dir); err != nil {
 		return err
 	}
-	return durable.Sync(p.docket.dir)
+	return durable.Sync(p.store.dir)
+}
+
+// ruleRefused marks a finding that comes from no rule: a peer's work did not fit the repository's present state.
+const ruleRefused = "refused"
+
+// Refuse records why a peer's work was not taken, as a discarded push, so that both forges can show it.
+func (p *Pushes) Refuse(id string, actor refs.Actor, why string) error {
+	return p.store.save(Record{
+		ID: id, Time: time.Now().UTC(), Verdict: Discarded, Actor: actor, Updates: []refs.Update{}, Seq: p.repo.Snapshot().Seq(),
+		Findings: []Finding{{Rule: ruleRefused, Verdict: Discarded, Message: Mask(why)}},
+	})
+}
+
+// StoppedFrom lists up to limit of a peer's pushes that were held or discarded, as they stand now, newest first.
+func (p *Pushes) StoppedFrom(peer string, limit int) ([]Record, error) {
+	return p.store.readAll(p.labelsOf(peer), limit)
+}
+
+// StoppedStamp changes whenever a push of a peer's is stopped or decided, and with each purge, which may edit the records.
+// It reads no file.
+func (p *Pushes) StoppedStamp(peer string) uint32 {
+	latestPurge := p.repo.Snapshot().Get(PurgedRef)
+	stamp := binary.BigEndian.Uint32(latestPurge[:])
+	for _, l := range p.labelsOf(peer) {
+		sum := sha256.Sum256([]byte(l.fileName()))
+		stamp ^= binary.BigEndian.Uint32(sum[:])
+	}
+	return stamp
+}
+
+func (p *Pushes) labelsOf(peer string) []label {
+	tag := actorTag(refs.Actor{Name: "@" + peer})
+	return p.store.list(func(l label) bool { return l.actor == tag })
 }

@@ -17,14 +17,14 @@ import (
 )
 
 // hold stops a push in a quarantine of its own, since a held one takes its objects along.
-func (c *court) hold(by Pusher, branch string) (Record, error) {
+func (c *fixture) hold(by Pusher, branch string) (Record, error) {
 	c.objects = c.repo.NewQuarantine()
 	defer c.objects.Close()
 	return c.Pushes.Stop(c.judge(by, branch, c.after(c.trunk, files{workflow: branch})), "")
 }
 
 // fill adds ledger entries that are no pushes, many to a sync.
-func (c *court) fill(entries int) {
+func (c *fixture) fill(entries int) {
 	var group errgroup.Group
 	group.SetLimit(512)
 	for range entries {
@@ -36,11 +36,11 @@ func (c *court) fill(entries int) {
 	must(0, group.Wait())
 }
 
-func (c *court) pushed(id string) {
+func (c *fixture) pushed(id string) {
 	c.admit(c.judge(agent, id, c.trunk), id)
 }
 
-func (c *court) expectList(verdict Verdict, limit int, want ...string) {
+func (c *fixture) expectList(verdict Verdict, limit int, want ...string) {
 	c.t.Helper()
 	var got []string
 	for _, record := range must(c.Pushes.List(verdict, limit)) {
@@ -51,11 +51,11 @@ func (c *court) expectList(verdict Verdict, limit int, want ...string) {
 	}
 }
 
-func (c *court) restart() { c.Jailer = must(New(c.repo, Config{})) }
+func (c *fixture) restart() { c.Jailer = must(New(c.repo, Config{})) }
 
 func TestPushesAreFoundWhateverBecomesOfTheIndex(t *testing.T) {
 	t.Parallel()
-	c, other := newCourt(t, ""), newCourt(t, "")
+	c, other := newFixture(t, ""), newFixture(t, "")
 	other.pushed("foreign")
 	other.expectList("", 9, "foreign")
 	c.pushed("first")
@@ -100,7 +100,7 @@ func (c *counter) Read(id object.ID) (object.Kind, []byte, error) {
 
 func TestLookupsReadOnlyTheEndOfTheLedger(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	c.pushed("first")
 	held := must(c.hold(agent, "held"))
 	c.fill(4 * indexLag)
@@ -121,19 +121,19 @@ func TestLookupsReadOnlyTheEndOfTheLedger(t *testing.T) {
 
 func TestHeldPushExpires(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	held := must(c.hold(agent, "work"))
 	must(0, c.Pushes.Expire(held.Time.Add(DefaultHeldFor-time.Second)))
 	c.expectList(Held, 9, held.ID)
 	must(0, c.Pushes.Expire(held.Time.Add(DefaultHeldFor)))
 	c.expectList(Discarded, 9, held.ID)
-	if _, err := os.Stat(c.Pushes.docket.objectsPath(held.ID)); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(c.Pushes.store.objectsPath(held.ID)); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("its objects are still there: %v", err)
 	}
 
 	// With no scheduler, it still cannot be promoted late.
 	held.ID, held.Time = "old", held.Time.Add(-DefaultHeldFor)
-	must(0, c.Pushes.docket.save(held))
+	must(0, c.Pushes.store.save(held))
 	if _, err := c.Pushes.Decide("old", "admin", func(Record, *refs.Quarantine) error { return nil }); err == nil || !strings.Contains(err.Error(), "expired") {
 		t.Fatal(err)
 	}
@@ -141,19 +141,19 @@ func TestHeldPushExpires(t *testing.T) {
 
 func TestADamagedRecordHoldsUpNoOtherPush(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	waiting := must(c.hold(agent, "waiting"))
 	overdue := func(id string, by time.Duration) Record {
 		r := waiting
 		r.ID, r.Time = id, r.Time.Add(-DefaultHeldFor-by)
-		must(0, c.Pushes.docket.save(r))
+		must(0, c.Pushes.store.save(r))
 		return r
 	}
 	overdue("sound", time.Hour)
-	must(0, os.WriteFile(c.Pushes.docket.recordPath(overdue("damaged", 0).label()), []byte("{"), 0o600))
+	must(0, os.WriteFile(c.Pushes.store.recordPath(overdue("damaged", 0).label()), []byte("{"), 0o600))
 
-	if err := c.Pushes.Expire(time.Now()); !strings.Contains(fmt.Sprint(err), "push damaged") || c.Pushes.docket.verdictOf("sound") != Discarded {
-		t.Errorf("the sound push is %s, and expiry says %v", c.Pushes.docket.verdictOf("sound"), err)
+	if err := c.Pushes.Expire(time.Now()); !strings.Contains(fmt.Sprint(err), "push damaged") || c.Pushes.store.verdictOf("sound") != Discarded {
+		t.Errorf("the sound push is %s, and expiry says %v", c.Pushes.store.verdictOf("sound"), err)
 	}
 	if _, err := c.Pushes.Discard(waiting.ID, "admin", ""); err != nil {
 		t.Errorf("deciding another: %v", err)
@@ -165,10 +165,10 @@ func TestADamagedRecordHoldsUpNoOtherPush(t *testing.T) {
 
 func TestAPushThatCannotBeExpiredIsNotPromoted(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	held := must(c.hold(agent, "work"))
-	c.heldFor, held.Verdict = -time.Hour, Discarded
-	must(0, os.Mkdir(c.Pushes.docket.recordPath(held.label()), 0o700)) // where its next record belongs
+	c.Pushes.heldFor, held.Verdict = -time.Hour, Discarded
+	must(0, os.Mkdir(c.Pushes.store.recordPath(held.label()), 0o700)) // where its next record belongs
 	if _, err := c.Pushes.Decide(held.ID, "admin", func(Record, *refs.Quarantine) error { return nil }); err == nil {
 		t.Error("it was promoted late")
 	}
@@ -176,27 +176,27 @@ func TestAPushThatCannotBeExpiredIsNotPromoted(t *testing.T) {
 
 func TestRestartFinishesADecision(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	promoted, discarded, waiting := must(c.hold(agent, "a")), must(c.hold(agent, "b")), must(c.hold(agent, "c"))
 	c.objects = c.repo.NewQuarantine()
-	c.pushed(promoted.ID) // the ledger has it, and the docket has not heard
-	path := c.Pushes.docket.recordPath(discarded.label())
+	c.pushed(promoted.ID) // the ledger has it, and the record has not been updated
+	path := c.Pushes.store.recordPath(discarded.label())
 	hold := must(os.ReadFile(path))
 	must(c.Pushes.Discard(discarded.ID, "admin", ""))
-	must(0, errors.Join(os.WriteFile(path, hold, 0o600), os.Mkdir(c.Pushes.docket.objectsPath(discarded.ID), 0o700)))
+	must(0, errors.Join(os.WriteFile(path, hold, 0o600), os.Mkdir(c.Pushes.store.objectsPath(discarded.ID), 0o700)))
 
 	c.restart()
 	c.expectList(Promoted, 9, promoted.ID)
 	c.expectList(Discarded, 9, discarded.ID)
 	c.expectList(Held, 9, waiting.ID)
-	if left := must(os.ReadDir(c.Pushes.docket.dir)); len(left) != 4 {
+	if left := must(os.ReadDir(c.Pushes.store.dir)); len(left) != 4 {
 		t.Errorf("want three records and one folder, got %v", left)
 	}
 }
 
-func TestDocketLimits(t *testing.T) {
+func TestLimitsOnStoredPushes(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	held := must(c.hold(agent, "work"))
 	if again := must(c.hold(agent, "work")); again.ID != held.ID {
 		t.Error("the same push is held twice")
@@ -206,7 +206,7 @@ func TestDocketLimits(t *testing.T) {
 		if i >= keptRecords {
 			l.verdict = Held
 		}
-		must(0, os.WriteFile(c.Pushes.docket.recordPath(l), []byte("{}"), 0o600))
+		must(0, os.WriteFile(c.Pushes.store.recordPath(l), []byte("{}"), 0o600))
 	}
 	c.restart()
 	if _, err := c.hold(agent, "more"); fault.KindOf(err) != fault.Limit {
@@ -214,16 +214,16 @@ func TestDocketLimits(t *testing.T) {
 	}
 	must(c.hold(Pusher{Actor: refs.Actor{Name: "agent-2", Agent: true}}, "more"))
 	must(c.hold(agent, "main"))
-	if c.Pushes.docket.verdictOf("0") != "" || c.Pushes.docket.verdictOf("1") != Discarded || c.Pushes.docket.verdictOf(held.ID) != Held {
+	if c.Pushes.store.verdictOf("0") != "" || c.Pushes.store.verdictOf("1") != Discarded || c.Pushes.store.verdictOf(held.ID) != Held {
 		t.Error("not just the oldest decided push was forgotten")
 	}
 }
 
 func TestNewerRecordIsRefused(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	held := must(c.hold(agent, "work"))
-	must(0, os.WriteFile(c.Pushes.docket.recordPath(held.label()), []byte(`{"version":2}`), 0o600))
+	must(0, os.WriteFile(c.Pushes.store.recordPath(held.label()), []byte(`{"version":2}`), 0o600))
 	if _, err := c.Pushes.Get(held.ID); err == nil || !strings.Contains(err.Error(), "version 2") {
 		t.Fatal(err)
 	}
@@ -232,7 +232,7 @@ func TestNewerRecordIsRefused(t *testing.T) {
 // BenchmarkLongLedger starts a Jailer, lists its pushes and shows the oldest, after 100,000 other
 // entries and after a hundred. Both ledgers are equally far ahead of their index.
 func BenchmarkLongLedger(b *testing.B) {
-	courts := []*court{newCourt(b, ""), newCourt(b, "")}
+	courts := []*fixture{newFixture(b, ""), newFixture(b, "")}
 	for i, entries := range []int{indexLag + 32, 100_000} {
 		for n := range 50 {
 			courts[i].pushed(fmt.Sprint("push-", n))
@@ -255,11 +255,11 @@ func BenchmarkLongLedger(b *testing.B) {
 
 func TestAVerdictDoesNotOutliveAPurge(t *testing.T) {
 	t.Parallel()
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	leak := c.after(c.trunk, files{"password": "correct-horse"})
 	c.admit(c.judge(maintainer, "main", leak), "")
 	judged := c.expect(c.judge(writer, "work", c.after(leak, files{"password": "correct-horse", "a": "b"})))
-	must(c.Purge(t.Context(), Purge{Secret: "correct-horse", By: maintainer.Actor, Confirm: func([]refs.Update) error { return nil }}))
+	must(PurgeSecret(t.Context(), c.Jailer, "correct-horse"))
 	if _, err := c.Commit(t.Context(), judged, refs.Transaction{Kind: "push", Actor: writer.Actor}); !errors.Is(err, refs.ErrStale) {
 		t.Errorf("committing the old history gave %v", err)
 	}
@@ -268,10 +268,10 @@ func TestAVerdictDoesNotOutliveAPurge(t *testing.T) {
 func TestAPurgeKnowsASecretInJSON(t *testing.T) {
 	t.Parallel()
 	const secret = `pass"&word`
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	leak := c.after(c.trunk, files{"a": secret + ` "pass\"&word" "pass\"\u0026word" "\"pass\\\"&word\""`})
 	c.admit(c.judge(maintainer, "main", leak), "")
-	must(c.Purge(t.Context(), Purge{Secret: secret, By: maintainer.Actor, Confirm: func([]refs.Update) error { return nil }}))
+	must(PurgeSecret(t.Context(), c.Jailer, secret))
 	file := must(object.Lookup(c.repo, must(object.TreeOf(c.repo, c.repo.Snapshot().TrunkTip())), "a"))
 	if got := string(must(object.ReadAs(c.repo, file.ID, object.KindBlob))); got != `PURGEDxxxx "PURGEDxxxxx" "PURGEDxxxxxxxxxx" "\"PURGEDxxxxxxx\""` {
 		t.Errorf("the file is %s", got)

@@ -11,26 +11,26 @@ import (
 const pushToAPlace = "Push to a Place of your own instead: git push origin HEAD:my-change"
 
 // checkRef applies the rules on who may move which ref.
-func (t *trial) checkRef(u Update, forced bool) error {
+func (j *judge) checkRef(u Update, forced bool) error {
 	refuse := func(rule, message string) {
-		t.report.add(Finding{Rule: rule, Ref: u.Ref, Commit: commitName(u.New), Message: message})
+		j.report.add(Finding{Rule: rule, Ref: u.Ref, Commit: commitName(u.New), Message: message})
 	}
 	branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
 	switch {
-	case !t.checkNamespace(u):
-	case strings.HasPrefix(u.Ref, refs.Tags) && !t.Pusher.Maintainer:
-		refuse(ruleOwnership, "Only "+t.At.Home().Maintainer()+" may change a tag. Push without --tags or --follow-tags.")
-	case strings.HasPrefix(u.Ref, refs.Tags) && u.Old.IsZero() && t.meetsNamesake(u):
+	case !j.checkNamespace(u):
+	case strings.HasPrefix(u.Ref, refs.Tags) && !j.Pusher.Maintainer:
+		refuse(ruleOwnership, "Only "+j.At.Home().Maintainer()+" may change a tag. Push without --tags or --follow-tags.")
+	case strings.HasPrefix(u.Ref, refs.Tags) && u.Old.IsZero() && j.clashes(u):
 		refuse(ruleOwnership, fmt.Sprintf("A branch is named %[1]s, and `git clone --branch %[1]s` would give that in place of the tag. "+
 			"Promote or discard that Place first, or choose another name.", strings.TrimPrefix(u.Ref, refs.Tags)))
-	case isBranch && (u.Old.IsZero() || !t.policy.protects(t.Push, branch)) && t.meetsNamesake(u):
+	case isBranch && (u.Old.IsZero() || !j.policy.protects(j.Push, branch)) && j.clashes(u):
 		refuse(ruleOwnership, fmt.Sprintf("%s is the name of a tag, which must never lead to a Place. Choose another name: git push origin HEAD:refs/heads/my-change", branch))
 	case strings.HasPrefix(u.Ref, refs.Notes) && u.New.IsZero():
 		refuse(ruleOwnership, "A ref of notes cannot be deleted. Take its notes away with `git notes remove`, and push that.")
 	case strings.HasPrefix(u.Ref, refs.Notes) && forced:
 		refuse(ruleOwnership, "Notes only move forward. Fetch them, run `git notes merge`, and push again.")
-	case isBranch && t.policy.protects(t.Push, branch):
-		why, err := t.whyProtected(u, branch, forced)
+	case isBranch && j.policy.protects(j.Push, branch):
+		why, err := j.whyProtected(u, branch, forced)
 		if why != "" {
 			refuse(ruleProtected, why)
 		}
@@ -41,18 +41,18 @@ func (t *trial) checkRef(u Update, forced bool) error {
 	return nil
 }
 
-// meetsNamesake reports whether an update would leave a branch and a tag with one name.
-func (t *trial) meetsNamesake(u Update) bool {
-	if t.pushed == nil {
-		t.pushed = make(map[string]object.ID, len(t.Updates))
-		for _, other := range t.Updates {
-			t.pushed[other.Ref] = other.New
+// clashes reports whether an update would leave a branch and a tag with the same name.
+func (j *judge) clashes(u Update) bool {
+	if j.pushed == nil {
+		j.pushed = make(map[string]object.ID, len(j.Updates))
+		for _, other := range j.Updates {
+			j.pushed[other.Ref] = other.New
 		}
 	}
 	namesake := refs.Namesake(u.Ref)
-	tip, moves := t.pushed[namesake]
+	tip, moves := j.pushed[namesake]
 	if !moves {
-		tip = t.At.Get(namesake)
+		tip = j.At.Get(namesake)
 	}
 	return !u.New.IsZero() && !tip.IsZero()
 }
@@ -68,23 +68,23 @@ func (p Push) assumedNamesakes() map[string]object.ID {
 	return assumed
 }
 
-func (t *trial) checkNamespace(u Update) bool {
+func (j *judge) checkNamespace(u Update) bool {
 	for _, space := range []string{refs.Heads, refs.Tags, refs.Notes} {
 		if strings.HasPrefix(u.Ref, space) {
 			return true
 		}
 	}
-	t.report.add(Finding{Rule: ruleOwnership, Ref: u.Ref, Commit: commitName(u.New), Message: "Only branches, tags and notes can be pushed. " +
+	j.report.add(Finding{Rule: ruleOwnership, Ref: u.Ref, Commit: commitName(u.New), Message: "Only branches, tags and notes can be pushed. " +
 		"Name what to push, for example: git push origin 'refs/heads/*:refs/heads/*'"})
 	return false
 }
 
-func (t *trial) whyProtected(u Update, branch string, forced bool) (string, error) {
-	trunk := t.At.Trunk()
+func (j *judge) whyProtected(u Update, branch string, forced bool) (string, error) {
+	trunk := j.At.Trunk()
 	switch {
-	case !t.Pusher.Maintainer:
+	case !j.Pusher.Maintainer:
 		return fmt.Sprintf("%s is protected. %s", branch, pushToAPlace), nil
-	case branch != trunk && !t.policy.Protects(branch):
+	case branch != trunk && !j.policy.Protects(branch):
 		if u.Old.IsZero() {
 			return fmt.Sprintf("%s could be taken for the trunk, %s. Choose another name.", branch, trunk), nil
 		}
@@ -93,11 +93,11 @@ func (t *trial) whyProtected(u Update, branch string, forced bool) (string, erro
 		return branch + " is protected, so nobody may delete it. Take it out of the policy's protected list first, unless it is the trunk.", nil
 	case forced:
 		return branch + " is protected, so it only moves forward. Fetch it, merge or rebase, and push without --force.", nil
-	case t.policy.DirectPush:
+	case j.policy.DirectPush:
 		return "", nil
 	}
 	// What is on the trunk has been promoted, so a release branch can still be cut from it.
-	if reviewed, err := t.Objects.History().Reaches(t.At.TrunkTip(), u.New); reviewed || err != nil {
+	if reviewed, err := j.Objects.History().Reaches(j.At.TrunkTip(), u.New); reviewed || err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("%s is protected, and the policy turns direct_push off. %s", branch, pushToAPlace), nil

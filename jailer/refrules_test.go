@@ -8,7 +8,7 @@ import (
 )
 
 func TestABranchAndATagJudgedTogetherDoNotBothTakeAName(t *testing.T) {
-	c := newCourt(t, "")
+	c := newFixture(t, "")
 	branch := c.expect(c.judge(agent, "v1.0", c.after(c.trunk, files{"a.txt": "a\n"})))
 	tag := Update{Update: refs.Update{Ref: refs.Tags + "v1.0", New: c.trunk}}
 	c.admit(c.expect(must(c.Judge(t.Context(), Push{At: c.repo.Snapshot(), Objects: c.objects, Pusher: maintainer, Updates: []Update{tag}}))), "")

@@ -32,17 +32,17 @@ const (
 )
 
 // explainOwnAllowPaths changes the advice for each credential that the work's own policy would allow.
-func (t *trial) explainOwnAllowPaths(w *work, offences []offence) error {
-	if len(offences) == 0 || !slices.ContainsFunc(w.net, func(e edit) bool { return e.Path == policy.Path }) {
+func (j *judge) explainOwnAllowPaths(w *work, violations []violation) error {
+	if len(violations) == 0 || !slices.ContainsFunc(w.net, func(e edit) bool { return e.Path == policy.Path }) {
 		return nil
 	}
-	proposed, err := readPolicy(t.Objects, w.New, nil)
+	proposed, err := readPolicy(j.Objects, w.New, nil)
 	if err != nil {
 		return err
 	}
-	for i, o := range offences {
+	for i, o := range violations {
 		if o.Rule == ruleSecret && proposed.AllowsSecretsIn(o.Path) {
-			offences[i].Message = strings.Replace(o.Message, howToAllow, allowFirst, 1)
+			violations[i].Message = strings.Replace(o.Message, howToAllow, allowFirst, 1)
 		}
 	}
 	return nil
@@ -66,26 +66,26 @@ func secretIn(ctx context.Context, value []byte, what, next string) ([]Finding, 
 	return []Finding{{Rule: ruleSecret, Line: matches[0].Line, Message: fmt.Sprintf("The %s holds a credential (%s). %s.", what, matches[0].Kind, next)}}, err
 }
 
-func (t *trial) checkTexts(ctx context.Context) error {
-	for _, text := range t.Texts {
+func (j *judge) checkTexts(ctx context.Context) error {
+	for _, text := range j.Texts {
 		findings, err := secretIn(ctx, []byte(text.Value), text.What, "Take it out and try again")
 		if err != nil {
 			return err
 		}
-		t.reportAll(findings, "", object.ID{})
+		j.reportAll(findings, "", object.ID{})
 	}
 	return nil
 }
 
-func (t *trial) checkName(ctx context.Context, u Update) error {
+func (j *judge) checkName(ctx context.Context, u Update) error {
 	findings, err := secretIn(ctx, []byte(u.Ref), "ref's name", "Push under another name")
-	t.reportAll(findings, u.Ref, u.New)
+	j.reportAll(findings, u.Ref, u.New)
 	return err
 }
 
-func (t *trial) checkTags(ctx context.Context, ref string, tags []object.ID) error {
+func (j *judge) checkTags(ctx context.Context, ref string, tags []object.ID) error {
 	for _, id := range tags {
-		raw, err := object.ReadAs(t.Objects, id, object.KindTag)
+		raw, err := object.ReadAs(j.Objects, id, object.KindTag)
 		if err != nil {
 			return err
 		}
@@ -93,15 +93,15 @@ func (t *trial) checkTags(ctx context.Context, ref string, tags []object.ID) err
 		if err != nil {
 			return err
 		}
-		t.reportAll(findings, ref, id)
+		j.reportAll(findings, ref, id)
 	}
 	return nil
 }
 
-func (t *trial) reportAll(findings []Finding, ref string, commit object.ID) {
+func (j *judge) reportAll(findings []Finding, ref string, commit object.ID) {
 	for _, f := range findings {
 		f.Ref, f.Commit = ref, commitName(commit)
-		t.report.add(f)
+		j.report.add(f)
 	}
 }
 
@@ -130,41 +130,46 @@ func secretsInObject(ctx context.Context, kind string, raw []byte, next string) 
 // minRememberedScan is the size from which a file takes longer to scan than to remember.
 const minRememberedScan = 8 << 10
 
-// cleanEdits spares a Place's files another scan each time that its promotion is rehearsed.
+// cleanEdits remembers edits without secrets, so that a Place's files are not scanned again each time its promotion is tried.
 var cleanEdits = memo.New[[sha256.Size]byte](1<<20, func(struct{}) int { return 0 })
 
 // secretsInFile reports the credentials that an edit adds. One that the file already held is not new.
-func (t *trial) secretsInFile(ctx context.Context, e edit, size int64) ([]Finding, error) {
+func secretsInFile(ctx context.Context, src object.Source, e edit, size int64) ([]Finding, error) {
 	if size < minRememberedScan {
-		return t.scanFile(ctx, e, size)
+		return scanFile(ctx, src, e, size)
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %v %v", e.Path, e.From, e.To))
 	if _, clean := cleanEdits.Peek(key); clean {
 		return nil, nil
 	}
-	findings, err := t.scanFile(ctx, e, size)
+	findings, err := scanFile(ctx, src, e, size)
 	if len(findings) == 0 && err == nil && ctx.Err() == nil {
 		_, _ = cleanEdits.Get(key, func() (struct{}, error) { return struct{}{}, nil })
 	}
 	return findings, err
 }
 
-func (t *trial) scanFile(ctx context.Context, e edit, size int64) ([]Finding, error) {
+func scanFile(ctx context.Context, src object.Source, e edit, size int64) ([]Finding, error) {
 	if size > scanWindow {
-		return t.secretsInStream(ctx, e)
+		content, err := src.Open(e.To.ID)
+		if err != nil {
+			return nil, err
+		}
+		defer content.Close()
+		return secretsInReader(ctx, e, content, scanWindow)
 	}
-	content, err := object.ReadAs(t.Objects, e.To.ID, object.KindBlob)
+	content, err := object.ReadAs(src, e.To.ID, object.KindBlob)
 	if err != nil {
 		return nil, err
 	}
 	var earlier [][]byte
 	for _, old := range e.From {
-		if size, err := t.sizeOf(old); err != nil {
+		if size, err := sizeOf(src, old); err != nil {
 			return nil, err
 		} else if size == 0 || size > scanWindow {
 			continue
 		}
-		version, err := object.ReadAs(t.Objects, old.ID, object.KindBlob)
+		version, err := object.ReadAs(src, old.ID, object.KindBlob)
 		if err != nil {
 			return nil, err
 		}
@@ -194,15 +199,6 @@ func changedPart(before, after []byte) (start, end int) {
 	return bytes.LastIndexByte(after[:start], '\n') + 1, end + len(rest)
 }
 
-func (t *trial) secretsInStream(ctx context.Context, e edit) ([]Finding, error) {
-	content, err := t.Objects.Open(e.To.ID)
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	return secretsInReader(ctx, e, content, scanWindow)
-}
-
 // secretsInReader takes a size below scanWindow only for content that is shorter still.
 func secretsInReader(ctx context.Context, e edit, content io.Reader, size int64) ([]Finding, error) {
 	window := make([]byte, size)
@@ -221,7 +217,7 @@ func secretsInReader(ctx context.Context, e edit, content io.Reader, size int64)
 func scanPart(ctx context.Context, e edit, part []byte, linesBefore int, earlier [][]byte) (findings []Finding, err error) {
 	matches, err := secrets.Scan(ctx, e.Path, part)
 	for _, m := range matches {
-		if m.End > m.Start && anyContains(earlier, part[m.Start:m.End]) {
+		if m.End > m.Start && slices.ContainsFunc(earlier, func(old []byte) bool { return bytes.Contains(old, part[m.Start:m.End]) }) {
 			continue
 		}
 		f := e.finding(ruleSecret, fmt.Sprintf("This looks like a credential (%s). Remove it %s. %s", m.Kind, rewriteHistory, howToAllow))
@@ -237,13 +233,4 @@ func scanPart(ctx context.Context, e edit, part []byte, linesBefore int, earlier
 		return scanPart(ctx, e, part[end:], linesBefore+bytes.Count(part[:end], []byte("\n")), earlier)
 	}
 	return findings, err
-}
-
-func anyContains(texts [][]byte, part []byte) bool {
-	for _, text := range texts {
-		if bytes.Contains(text, part) {
-			return true
-		}
-	}
-	return false
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -25,21 +24,21 @@ type Screening struct {
 	Paths    []string // in the step's Trees; not masked, so never to be shown
 	Others   bool
 
-	large []*largeFiles
+	lfs []*lfsObjects
 }
 
 // Screen applies the rules that protect the store, and none of those that protect a branch: only secret, file-size
 // and malformed. What it passes can go through [Jailer.Admit], after [Screening.AdmitLFS].
 func (j *Jailer) Screen(ctx context.Context, step Step) (s Screening, err error) {
 	push := Push{At: j.repo.Snapshot(), Objects: step.Objects, Pusher: Pusher{Actor: refs.Actor{Name: step.Actor}}}
-	others, err := j.try(ctx, push, func(t *trial, ctx context.Context) error { return t.screenOthers(ctx, j.repo, step.Others) })
+	others, err := j.judge(ctx, push, func(one *judge, ctx context.Context) error { return one.screenOthers(ctx, j.repo, step.Others) })
 	if err != nil {
 		return s, err
 	}
 	s.Findings = slices.DeleteFunc(others.Findings, func(f Finding) bool { return f.Rule == ruleUnsigned })
 	s.Others = len(s.Findings) > 0
-	files, err := j.try(ctx, push, func(t *trial, ctx context.Context) (err error) {
-		s.Paths, err = t.screenFiles(ctx, step)
+	files, err := j.judge(ctx, push, func(j *judge, ctx context.Context) (err error) {
+		s.Paths, err = j.screenFiles(ctx, step)
 		return err
 	})
 	if err != nil {
@@ -49,76 +48,69 @@ func (j *Jailer) Screen(ctx context.Context, step Step) (s Screening, err error)
 		f.Message = strings.ReplaceAll(f.Message, rewriteHistory, "from the workspace, or list it in .gitignore")
 		s.Findings = append(s.Findings, f)
 	}
-	s.large = []*largeFiles{others.large, files.large}
+	s.lfs = []*lfsObjects{others.lfs, files.lfs}
 	return s, nil
 }
 
 // AdmitLFS lets in the LFS objects of a step that has passed, so that a replay can check them out.
 func (s Screening) AdmitLFS() error {
-	for _, large := range s.large {
-		if err := large.admit(); err != nil {
+	for _, objects := range s.lfs {
+		if err := objects.admit(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// DropUploads removes the LFS objects that came with a step, and have not been let in.
-func (l *LFS) DropUploads(s Screening) {
-	for _, large := range s.large {
-		l.pushes.dropUploads(large.actor, large.uploaded, time.Now())
-	}
-}
-
-// screenOthers walks down to what the repository has, since that has its history there too.
-func (t *trial) screenOthers(ctx context.Context, stored object.Source, todo []object.ID) error {
-	w, seen := &work{waivers: t.waiversOf("", nil)}, map[object.ID]bool{{}: true}
+// screenOthers walks back until it meets objects that the repository has, since their history has been judged already.
+func (j *judge) screenOthers(ctx context.Context, stored object.Source, todo []object.ID) error {
+	w, seen := &work{waivers: j.reader.waiversOf("", nil)}, map[object.ID]bool{{}: true}
 	for todo = slices.Clone(todo); len(todo) > 0; todo = todo[1:] {
 		id := todo[0]
 		if _, _, missing := stored.Stat(id); seen[id] || missing == nil {
 			continue
 		}
 		seen[id] = true
-		kind, _, err := t.Objects.Stat(id)
+		kind, _, err := j.Objects.Stat(id)
 		if err != nil {
 			return err
 		}
 		var c *commit
 		if kind == object.KindCommit {
-			parsed, _ := object.ReadCommit(t.Objects, id) // the next line fails alike
+			parsed, _ := object.ReadCommit(j.Objects, id) // if this fails, so does the call below
 			todo = append(todo, parsed.Parents...)
-			c, err = t.commit(ctx, id)
+			c, err = j.reader.commit(ctx, id)
 		} else {
-			c, err = t.bareContent(ctx, id, kind)
+			c, err = j.reader.bareContent(ctx, id, kind)
 		}
 		if err != nil {
 			return err
 		}
 		w.commits = append(w.commits, c)
 	}
-	for _, defect := range t.Objects.Defects() {
-		t.malformed(defect.Object, defect.Problem)
+	for _, defect := range j.Objects.Defects() {
+		j.malformed(defect.Object, defect.Problem)
 	}
-	return t.checkContent(ctx, w)
+	return j.checkContent(ctx, w)
 }
 
-func (t *trial) screenFiles(ctx context.Context, step Step) (refused []string, err error) {
+func (j *judge) screenFiles(ctx context.Context, step Step) (refused []string, err error) {
 	known := slices.Clip(step.Known)
 	for _, tree := range slices.DeleteFunc(slices.Clone(step.Trees), object.ID.IsZero) {
-		changes, err := t.changes(ctx, tree, known...)
+		changes, err := j.reader.changes(ctx, tree, known...)
 		if err != nil {
 			return nil, err
 		}
-		for _, e := range new(commit).answerFor(changes) {
+		for _, e := range new(commit).editsOf(changes) {
 			if !e.To.Exists() {
 				continue
 			}
-			findings, err := t.checkFile(ctx, e)
+			findings, err := j.checkFile(ctx, e)
 			if err != nil {
 				return nil, err
 			}
 			for _, f := range findings {
-				t.report.add(f)
+				j.report.add(f)
 			}
 			if len(findings) > 0 {
 				refused = append(refused, e.Path)

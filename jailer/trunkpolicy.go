@@ -49,25 +49,15 @@ func readPolicy(src object.Source, commit object.ID, known *trunkPolicy) (*trunk
 	if known != nil && known.file == file {
 		return &trunkPolicy{known.Policy, commit, file, known.mistakes}, nil
 	}
-	parsed, err := parsePolicy(src, file)
+	content, mistakes, err := policyFile.Read(src, file)
+	if err != nil || mistakes != nil || !file.Exists() {
+		return &trunkPolicy{policy.Default(), commit, file, mistakes}, err
+	}
+	parsed, err := policy.Parse(content)
 	if mistakes, ok := errors.AsType[policy.Mistakes](err); ok {
 		return &trunkPolicy{policy.Default(), commit, file, mistakes}, nil
 	}
 	return &trunkPolicy{parsed, commit, file, nil}, err
-}
-
-func parsePolicy(src object.Source, file object.Node) (*policy.Policy, error) {
-	if !file.Exists() {
-		return policy.Default(), nil
-	}
-	content, mistakes, err := policyFile.Read(src, file)
-	if err != nil {
-		return nil, err
-	}
-	if mistakes != nil {
-		return nil, mistakes
-	}
-	return policy.Parse(content)
 }
 
 // protects also covers names that would pass for the trunk on a disk that ignores case, or stand in its way.

@@ -20,7 +20,7 @@ type Waiver struct {
 	Imported   bool     `json:"imported,omitempty"`
 }
 
-// waivable is a rule, as far as a waiver cares.
+// waivable is what a waiver needs to know of a rule.
 type waivable struct {
 	name      string
 	holds     bool
@@ -32,19 +32,19 @@ func (w Waiver) waives(rule waivable) bool {
 		(w.Maintainer != "" && rule.appliesTo != nil && !rule.appliesTo(policy.Actor{Name: w.Maintainer}))
 }
 
-// waivers works out what is covered only when a rule is about to fire, which most pushes never see.
+// waivers returns what is waived for a rule. It does the work only when a rule is about to fire, which is rare.
 type waivers func(context.Context, waivable) (*cover, error)
 
 type cover struct {
 	commits     map[object.ID]bool
 	transitions map[transition]bool
-	// outcomes are the net changes. A maintainer who consents to those has not consented to stopping halfway.
+	// outcomes are the net changes. Consent to those does not cover the states between the commits.
 	outcomes map[transition]bool
 	// reached is the latest covered content of each path, by what the path held at the merge base.
 	reached map[transition]object.Node
 }
 
-func (t *trial) waiversOf(ref string, list []Waiver) waivers {
+func (r *changeReader) waiversOf(ref string, list []Waiver) waivers {
 	covers := map[string]*cover{}
 	return func(ctx context.Context, rule waivable) (*cover, error) {
 		if c := covers[rule.name]; c != nil {
@@ -55,7 +55,7 @@ func (t *trial) waiversOf(ref string, list []Waiver) waivers {
 			if !waiver.waives(rule) {
 				continue
 			}
-			w, err := t.workOf(ctx, ref, span{waiver.Trunk, waiver.Old, waiver.New}, object.KindCommit)
+			w, err := r.workOf(ctx, ref, span{waiver.Trunk, waiver.Old, waiver.New}, object.KindCommit)
 			if err != nil {
 				return nil, err
 			}
@@ -80,7 +80,7 @@ func (c *cover) add(w *work) {
 }
 
 func (c *cover) covers(e edit) bool {
-	if e.lasting {
+	if e.net {
 		return c.outcomes[e.transition()]
 	}
 	return c.transitions[e.transition()]

@@ -23,7 +23,7 @@ const (
 	maxLooseBytes   = 2 << 20
 )
 
-// admission is the files that carry a transaction's objects into the repository, in a safe order.
+// admission lists the files that bring a transaction's objects into the repository, in a safe order.
 type admission struct {
 	packs [][]admittedFile // each may point into those before it, and never to a loose object beside it
 	loose []admittedFile
@@ -39,7 +39,7 @@ type admittedFile struct {
 func (a *admission) stage(batch *durable.Batch) bool {
 	for i, pack := range a.packs {
 		if i > 0 {
-			batch.Then() // a loose object that a power cut parts from its history is dropped, but a pack is trusted
+			batch.Then() // after a power cut, loose objects with missing history are dropped, but a pack is trusted
 		}
 		stageFiles(batch, pack)
 	}
@@ -66,8 +66,8 @@ func (q *Quarantine) admit(ctx context.Context, updates []Update) (*admission, e
 	if err != nil {
 		return nil, err
 	}
-	if q.fitsLoose(c.fresh) {
-		return q.admitLoose(c.fresh)
+	if fitsLoose(q, c.fresh) {
+		return admitLoose(q, c.fresh)
 	}
 	if err := q.spill(); err != nil {
 		return nil, err
@@ -79,14 +79,14 @@ func (q *Quarantine) admit(ctx context.Context, updates []Update) (*admission, e
 			packs, rest = append(packs, pack.Base), rest[n:]
 		}
 	}
-	if !q.fitsLoose(rest) {
+	if !fitsLoose(q, rest) {
 		pack, err := q.pack(ctx, rest, false)
 		if err != nil {
 			return nil, err
 		}
 		packs, rest = append(packs, pack), nil
 	}
-	a, err := q.admitLoose(rest)
+	a, err := admitLoose(q, rest)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,8 @@ func (q *Quarantine) admit(ctx context.Context, updates []Update) (*admission, e
 	return a, nil
 }
 
-// leading counts the objects that a pack has of a list, if they all stand at its start, and so point to none after them.
+// leading counts the objects of a list that a pack has. It returns 0 unless they are all at the start
+// of the list, because only then does none of them point to an object that enters later.
 func leading(pack *odb.Pack, ids []object.ID) (n int) {
 	for n < len(ids) && pack.Has(ids[n]) {
 		n++
@@ -122,7 +123,7 @@ func (c *closure) covers(pack *odb.Pack) bool {
 	return true
 }
 
-func (q *Quarantine) fitsLoose(ids []object.ID) bool {
+func fitsLoose(q *Quarantine, ids []object.ID) bool {
 	if len(ids) > maxLooseObjects {
 		return false
 	}
@@ -136,7 +137,7 @@ func (q *Quarantine) fitsLoose(ids []object.ID) bool {
 	return total <= maxLooseBytes
 }
 
-func (q *Quarantine) admitLoose(ids []object.ID) (*admission, error) {
+func admitLoose(q *Quarantine, ids []object.ID) (*admission, error) {
 	store, a := q.repo.objects, &admission{}
 	for _, id := range ids {
 		file := admittedFile{path: store.LoosePath(id)}
@@ -185,13 +186,4 @@ func (q *Quarantine) packObjects(ctx context.Context, c gitexec.Command, input f
 	c.Args, c.Stdout = append(c.Args, "--quiet", "--delta-base-offset", "--threads=1", "--window-memory=64m", prefix), &name
 	err := failpoint.Do("write", prefix, func() error { return q.storage.git.Feed(ctx, c, input) })
 	return prefix + "-" + strings.TrimSpace(name.String()), err
-}
-
-// produce runs a git that writes objects into a folder, and prints what it has made.
-func (q *Quarantine) produce(ctx context.Context, c gitexec.Command, dir string) (out []byte, err error) {
-	err = failpoint.Do("write", dir, func() error {
-		out, err = q.storage.git.Output(ctx, c)
-		return err
-	})
-	return out, err
 }

@@ -2,7 +2,6 @@ package refs
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -11,32 +10,34 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// auditor replays entries that someone else claims to be a ledger.
+// auditor checks and replays ledger entries that came from elsewhere.
 type auditor struct {
 	src     object.Source
 	trusted []ssh.PublicKey
-	advice  string // for whoever is told of a flaw
+	advice  string // the hint that goes with each error
 	state   *Snapshot
 	key     string // that must sign the next entry; any may sign the first
 	name    string
-	// doubt is set from an entry on whose key nobody has vouched for. An entry by a trusted key
-	// lifts it, since it signs the hash of all before it.
-	doubt error
+	// untrusted is set from the first entry whose key nobody has vouched for. A later entry by a trusted key
+	// clears it, since that entry signs the hash of all before it.
+	untrusted error
 }
 
 // replay checks entries, oldest first, and shows each to see.
 func (a *auditor) replay(chain []object.ID, see func(Entry)) error {
 	for _, id := range chain {
 		entry, err := a.check(id)
-		if err != nil {
-			return cmp.Or(a.doubt, err)
+		if err != nil && a.untrusted != nil {
+			return a.untrusted // the earlier fault
+		} else if err != nil {
+			return err
 		}
 		see(entry)
 	}
-	return a.doubt
+	return a.untrusted
 }
 
-func (a *auditor) flaw(format string, args ...any) error {
+func (a *auditor) invalid(format string, args ...any) error {
 	return fault.New(fault.Invalid, format, args...).Hint("%s", a.advice)
 }
 
@@ -50,28 +51,30 @@ func (a *auditor) check(id object.ID) (Entry, error) {
 	signer, unsigned := object.SignedBy(data)
 	switch {
 	case unreadable == nil && !a.state.repo.IsZero() && entry.repoID() != a.state.repo:
-		return entry, a.flaw("entry %d (commit %s) is from another repository: it belongs to %s, not to %s",
+		return entry, a.invalid("entry %d (commit %s) is from another repository: it belongs to %s, not to %s",
 			want, id.Short(), entry.repoID().Short(), a.state.repo.Short())
 	case unreadable == nil && entry.Seq > 0 && entry.Seq < want:
-		return entry, a.flaw("entry %d is missing or out of order: entry %d (commit %s) is replayed in its place", want, entry.Seq, id.Short())
+		return entry, a.invalid("entry %d is missing or out of order: entry %d (commit %s) is replayed in its place", want, entry.Seq, id.Short())
 	case unreadable == nil && entry.Seq != want:
-		return entry, a.flaw("entry %d is missing or out of order: entry %d (commit %s) stands in its place", want, entry.Seq, id.Short())
+		return entry, a.invalid("entry %d is missing or out of order: entry %d (commit %s) stands in its place", want, entry.Seq, id.Short())
 	case unsigned != nil:
-		return entry, a.flaw("entry %d (commit %s) has a bad signature: %v", want, id.Short(), unsigned)
+		return entry, a.invalid("entry %d (commit %s) has a bad signature: %v", want, id.Short(), unsigned)
 	}
-	if err := cmp.Or(a.checkSigner(entry, want, signer), unreadable); err != nil {
+	if err := a.checkSigner(entry, want, signer); err != nil {
 		return entry, err
 	}
 	switch {
+	case unreadable != nil:
+		return entry, unreadable
 	case entry.Parent != a.state.Get(LedgerRef):
-		return entry, a.flaw("entry %d (commit %s) is out of order: it names another parent than the entry before it", want, id.Short())
+		return entry, a.invalid("entry %d (commit %s) is out of order: it names another parent than the entry before it", want, id.Short())
 	case entry.Home != nil || (want == 1 && !entry.Repo.IsZero()) || slices.ContainsFunc(entry.Updates, isOutOfBounds):
-		return entry, a.flaw("entry %d (commit %s) is no entry of a ledger, or moves a ref that none may", want, id.Short())
+		return entry, a.invalid("entry %d (commit %s) is no entry of a ledger, or moves a ref that none may", want, id.Short())
 	case want == 1:
 		a.name = entry.Name
 	}
 	if err := a.state.replay(entry); err != nil {
-		return entry, a.flaw("%v", err)
+		return entry, a.invalid("%v", err)
 	}
 	return entry, nil
 }
@@ -89,19 +92,19 @@ func (a *auditor) checkSigner(entry Entry, seq int, signer ssh.PublicKey) error 
 	}
 	switch {
 	case a.key == "":
-		a.key, a.doubt = line, wrongKey(KeyLine(a.trusted[0]))
+		a.key, a.untrusted = line, wrongKey(KeyLine(a.trusted[0]))
 	case handover != nil && handover.From != a.key:
-		return a.flaw("entry %d (commit %s) hands the ledger over from a key that does not hold it", seq, entry.ID.Short())
+		return a.invalid("entry %d (commit %s) hands the ledger over from a key that does not hold it", seq, entry.ID.Short())
 	case line == a.key:
-	case handover != nil && handover.To == line:
-		a.doubt = cmp.Or[error](a.doubt, fault.New(fault.Invalid, "entry %d (commit %s) adopts the repository for the key %s, and the key before it, %s, did not sign that handover",
-			seq, entry.ID.Short(), ssh.FingerprintSHA256(signer), fingerprintOf(a.key)).
-			Hint("if you trust the new home, give its key too: `bailey verify` takes --forge-key more than once"))
-	default:
+	case handover == nil || handover.To != line:
 		return wrongKey(a.key)
+	case a.untrusted == nil:
+		a.untrusted = fault.New(fault.Invalid, "entry %d (commit %s) adopts the repository for the key %s, and the key before it, %s, did not sign that handover",
+			seq, entry.ID.Short(), ssh.FingerprintSHA256(signer), fingerprintOf(a.key)).
+			Hint("if you trust the new home, give its key too: `bailey verify` takes --forge-key more than once")
 	}
 	if a.trusts(signer) {
-		a.doubt = nil
+		a.untrusted = nil
 	}
 	if handover != nil {
 		a.key = handover.To
@@ -121,13 +124,11 @@ func fingerprintOf(line string) string {
 	return ssh.FingerprintSHA256(key)
 }
 
-// chainSince lists commits from after stop up to tip, oldest first, by git's links rather than by what they claim.
-// If stop is not among them, it goes back until one is early enough, or has no parent.
+// chainSince lists the commits after stop up to tip, oldest first. It follows git's parents, and not the entries' own fields.
+// If it does not meet stop, it goes back until early returns true or there is no parent.
 func chainSince(src object.Source, stop, tip object.ID, early func(object.ID) bool) (chain []object.ID, joined bool, err error) {
-	for id := tip; ; {
-		if joined = id == stop; joined || id.IsZero() {
-			break
-		}
+	id := tip
+	for id != stop && !id.IsZero() {
 		data, err := readCommit(src, id)
 		if err != nil {
 			return nil, false, err
@@ -137,14 +138,14 @@ func chainSince(src object.Source, stop, tip object.ID, early func(object.ID) bo
 			return nil, false, err
 		}
 		chain = append(chain, id)
-		parent := append(parents, object.ID{})[0]
+		parent := object.Commit{Parents: parents}.FirstParent()
 		if parent != stop && !stop.IsZero() && early(id) {
 			break
 		}
 		id = parent
 	}
 	slices.Reverse(chain)
-	return chain, joined, nil
+	return chain, id == stop, nil
 }
 
 func readCommit(src object.Source, id object.ID) ([]byte, error) {
@@ -153,4 +154,12 @@ func readCommit(src object.Source, id object.ID) ([]byte, error) {
 		return nil, fmt.Errorf("commit %s does not match its hash", id)
 	}
 	return data, err
+}
+
+func signerOf(src object.Source, id object.ID) (ssh.PublicKey, error) {
+	data, err := readCommit(src, id)
+	if err != nil {
+		return nil, err
+	}
+	return object.SignedBy(data)
 }

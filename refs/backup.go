@@ -2,7 +2,6 @@ package refs
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -26,18 +25,18 @@ const (
 var errPrunedMeanwhile = fault.New(fault.Conflict, "a purge ran meanwhile").Hint("start the backup again")
 
 var (
-	lastingFile = regexp.MustCompile(`^(HEAD|packed-refs|(refs|lfs|bailey)/.+|objects/[0-9a-f]{2}/[0-9a-f]{38}|objects/pack/pack-[0-9a-f]{40}\.(pack|idx))$`)
-	derivedFile = regexp.MustCompile(`^bailey/(tmp(/|$)|index(/|$)|[^/]*\.index$|repacked\.json$|.*/info/)`)
+	backedUpFile = regexp.MustCompile(`^(HEAD|packed-refs|(refs|lfs|bailey)/.+|objects/[0-9a-f]{2}/[0-9a-f]{38}|objects/pack/pack-[0-9a-f]{40}\.(pack|idx))$`)
+	derivedFile  = regexp.MustCompile(`^bailey/(tmp(/|$)|index(/|$)|[^/]*\.index$|repacked\.json$|.*/info/)`)
 )
 
-// InBackup reports whether a file of a repository belongs in a backup. None of those can point git
+// InBackup reports whether a file of a repository belongs in a backup. No such file can point git
 // at other folders or make it run a program.
 func InBackup(name string) bool {
-	return lastingFile.MatchString(name) && !derivedFile.MatchString(name)
+	return backedUpFile.MatchString(name) && !derivedFile.MatchString(name)
 }
 
-// Backup hands over the files of a repository that a forge may be changing. It takes no lock: it
-// reads in the opposite order of a transaction's writes, so the files amount to what a crash could leave.
+// Backup calls save for each file of a repository that a forge may be changing. It takes no lock: it reads in
+// the opposite order of a transaction's writes, so the files are in a state that a crash could have left.
 // save must report [fs.ErrNotExist] for a file that has gone.
 func Backup(dir string, save func(name string) error) error {
 	stamp := filepath.Join(dir, privateDir, prunedFile)
@@ -46,12 +45,22 @@ func Backup(dir string, save func(name string) error) error {
 		return err
 	}
 	b := backup{dir, save}
-	err := cmp.Or(b.folder(privateDir), b.file("HEAD"), b.file("packed-refs"), b.folder("refs"), b.folder("objects"), b.packs(),
-		b.folder(lfsDir+"/wanted"), b.folder(lfsDir+"/objects")) // a want goes once its object is there
-	if after, _ := os.ReadFile(stamp); err == nil && !bytes.Equal(before, after) {
+	// The LFS wants come before the LFS objects, because a want is removed once its object is there.
+	for _, part := range []struct {
+		name string
+		copy func(name string) error
+	}{
+		{privateDir, b.folder}, {"HEAD", b.file}, {"packed-refs", b.file}, {"refs", b.folder}, {"objects", b.folder},
+		{"objects/pack", b.packs}, {lfsDir + "/wanted", b.folder}, {lfsDir + "/objects", b.folder},
+	} {
+		if err := part.copy(part.name); err != nil {
+			return err
+		}
+	}
+	if after, _ := os.ReadFile(stamp); !bytes.Equal(before, after) {
 		return errPrunedMeanwhile
 	}
-	return err
+	return nil
 }
 
 type backup struct {
@@ -59,26 +68,26 @@ type backup struct {
 	save func(name string) error
 }
 
-func gone(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+func notExist(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
 func (b backup) file(name string) error {
 	if !InBackup(name) {
 		return nil
 	}
-	if err := b.save(name); !gone(err) {
+	if err := b.save(name); !notExist(err) {
 		return err
 	}
 	return nil
 }
 
-// folder takes folders before files: a held push's record goes before its objects do, so a record
-// that is still there afterwards vouches for them.
+// folder copies folders before files. A held push's record is removed before its objects are,
+// so if the record is still there afterwards, the objects were complete.
 func (b backup) folder(name string) error {
 	if name == "objects/pack" || derivedFile.MatchString(name) {
 		return nil
 	}
 	entries, err := os.ReadDir(filepath.Join(b.dir, name))
-	if gone(err) || errors.Is(err, syscall.ENOTDIR) {
+	if notExist(err) || errors.Is(err, syscall.ENOTDIR) {
 		return nil
 	}
 	for _, entry := range entries {
@@ -94,18 +103,18 @@ func (b backup) folder(name string) error {
 	return err
 }
 
-// packs looks again until no pack has gone under it. A repack removes a file only once the pack
-// that replaces it is in place, so the next look finds what the last one lost.
-func (b backup) packs() error {
+// packs lists the folder again whenever a pack vanishes while it is copied. A repack removes a pack
+// only once its replacement is in place, so the next listing has the objects that the last one missed.
+func (b backup) packs(folder string) error {
 	tried := map[string]bool{}
 	for lost := true; lost; {
-		entries, err := os.ReadDir(filepath.Join(b.dir, "objects", "pack"))
-		if err != nil && !gone(err) {
+		entries, err := os.ReadDir(filepath.Join(b.dir, folder))
+		if err != nil && !notExist(err) {
 			return err
 		}
 		lost = false
 		for _, entry := range entries {
-			base, isIndex := strings.CutSuffix("objects/pack/"+entry.Name(), ".idx")
+			base, isIndex := strings.CutSuffix(path.Join(folder, entry.Name()), ".idx")
 			if !isIndex || tried[base] || !InBackup(base+".idx") {
 				continue
 			}
@@ -113,7 +122,7 @@ func (b backup) packs() error {
 			if err = b.save(base + ".pack"); err == nil {
 				err = b.save(base + ".idx")
 			}
-			if err != nil && !gone(err) {
+			if err != nil && !notExist(err) {
 				return err
 			}
 			lost = lost || err != nil

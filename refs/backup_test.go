@@ -1,7 +1,6 @@
 package refs
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -23,7 +22,7 @@ func (f *fixture) backUp(to, prefix string, meanwhile func()) error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(os.MkdirAll(filepath.Dir(filepath.Join(to, name)), 0o700), os.WriteFile(filepath.Join(to, name), data, 0o600))
+		return errors.Join(os.MkdirAll(filepath.Dir(filepath.Join(to, name)), 0o700), os.WriteFile(filepath.Join(to, name), data, 0o600))
 	})
 }
 

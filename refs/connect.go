@@ -10,15 +10,15 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// closure is what some tips reach, down to where the repository takes over.
+// closure is the objects that some tips reach, up to those that the repository already has.
 type closure struct {
 	q    *Quarantine
 	tips []object.ID
 	seen map[object.ID]reached
 	// earlier is what Connect saw. An import's is too large to copy.
 	earlier map[object.ID]reached
-	// fresh lists the objects in the quarantine, each after all that it points to. Entering in this
-	// order, they keep true what the walk relies on: an object in the repository has its history there.
+	// fresh lists the objects in the quarantine, each after all that it points to. They enter in this
+	// order, so that an object in the repository always has its history there. The walk relies on that.
 	fresh []object.ID
 	stack []object.Entry // the entries of the trees that are being visited
 }
@@ -182,4 +182,14 @@ func (c *closure) kindOf(l link) (object.Kind, error) {
 			Hint("take it out of the commit that adds it, then push again")
 	}
 	return kind, err
+}
+
+// Blobs lists the new blobs that [Quarantine.Connect] has found.
+func (q *Quarantine) Blobs() (blobs []object.ID) {
+	for _, id := range q.connected.fresh {
+		if q.connected.known(id).kind == object.KindBlob {
+			blobs = append(blobs, id)
+		}
+	}
+	return blobs
 }

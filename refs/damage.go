@@ -15,7 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// chainKinds are the hidden folders in which each ref is one chain of records, whose loss concerns no other.
+// chainKinds are the hidden folders in which each ref is one chain of records. Damage to one chain affects no other.
 var chainKinds = map[string]string{"places": "Place", "tasks": "task", "runs": "run", "memory": "memory"}
 
 // chainOf says whose records a ref holds. The kind is empty for any other ref.
@@ -35,7 +35,7 @@ type Damage struct {
 	Ref string // of its chain; a push has none
 	// Branches holds a Place's branch, or several if the ledger cannot tell which of them it is.
 	Branches []string
-	Heads    []object.ID // that those have had with it
+	Heads    []object.ID // that those branches have had while it was open
 
 	record object.ID   // that could not be read
 	tips   []object.ID // that Ref has had, newest first
@@ -56,7 +56,7 @@ func (d *Damage) Error() string {
 	return fmt.Sprintf("a record of %s is damaged: %v", d.Subject(), d.Cause)
 }
 
-// Shown is as much as a user may see: the cause can name the forge's files.
+// Shown is the error that a user may see. It leaves out the cause, which can name the forge's files.
 func (d *Damage) Shown() *fault.Error {
 	shown := fault.New(fault.Internal, "the record %s is missing or damaged", d.record.Short())
 	if d.Kind != "" {
@@ -70,8 +70,8 @@ func (d *Damage) Unwrap() []error { return []error{d.Shown(), d.Cause} }
 // IsDamage reports whether err wraps a [Damage].
 func IsDamage(err error) bool { return errors.As(err, new(*Damage)) }
 
-// asDamage leaves a later format as it is, and also a failure of the system, such as a lack of descriptors.
-// A file system with checksums reports a corrupt file as an I/O error.
+// asDamage turns a failure to read a record into [Damage], unless the cause is a later format or a failure of the system,
+// such as a lack of descriptors. An I/O error counts as damage, since that is how a file system with checksums reports it.
 func asDamage(record object.ID, err error) error {
 	if errno, ofSystem := errors.AsType[syscall.Errno](err); fault.KindOf(err) != fault.Internal || (ofSystem && errno != syscall.EIO) {
 		return err
@@ -84,7 +84,7 @@ func readable(src object.Source, id object.ID) error {
 	return ReadRecord(src, id, math.MaxInt, new(struct{}))
 }
 
-// describeChain tells from the ledger what a chain's own records no longer can.
+// describeChain finds a damaged chain's name and earlier tips in the ledger, since its own records cannot be read.
 func describeChain(src object.Source, ledger object.ID, ref string, cause error) *Damage {
 	d := &Damage{Ref: ref, Cause: cause}
 	d.Kind, d.ID = chainOf(ref)
@@ -132,7 +132,7 @@ func (r *Repo) NoteDamage(ref string, err error) *Damage {
 	if kind, _ := chainOf(ref); !ok || kind == "" {
 		return nil
 	}
-	if found.Kind != "" { // it is that of another chain, which this one needs
+	if found.Kind != "" { // the damage is in another chain, which this one needs
 		return found
 	}
 	r.damage.mu.Lock()

@@ -1,7 +1,6 @@
 package refs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/internal/reffiles"
-	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 )
@@ -22,7 +20,7 @@ func FindGit(ctx context.Context) error {
 	return err
 }
 
-// ErrOtherKey means that a ledger holds, but that this forge's key cannot go on with it.
+// ErrOtherKey means that a ledger is valid, but that this forge's key may not add to it.
 var ErrOtherKey = errors.New("its ledger is signed by another key than this forge's")
 
 // Examined is a repository whose ledger and git objects are sound.
@@ -42,10 +40,7 @@ func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (found Exa
 	if err != nil {
 		return found, err
 	}
-	commitPoint := LedgerRef
-	if reffiles.Exists(dir, OutboxRef) {
-		commitPoint = OutboxRef
-	}
+	commitPoint := commitPointIn(dir)
 	tip, _, err := reffiles.New(dir, "", commitPoint).Load()
 	if err != nil {
 		return found, err
@@ -74,22 +69,28 @@ func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (found Exa
 			}
 		}
 	}
-	flaw := c.verifyObjects(ctx, tips.String())
+	damage := c.verifyObjects(ctx, tips.String())
 	if !local.Follows() { // a follower cannot set aside what is its home's
-		damaged, err := c.damagedChains(ctx, ledger.state, flaw == nil)
+		damaged, err := c.damagedChains(ctx, ledger.state, damage == nil)
 		if len(damaged) > 0 {
 			return found, damaged
 		}
-		flaw = cmp.Or(err, flaw)
+		if err != nil {
+			damage = err
+		}
 	}
-	if flaw != nil {
-		return found, fmt.Errorf("an object is missing or damaged: %w", flaw)
+	if damage != nil {
+		return found, fmt.Errorf("an object is missing or damaged: %w", damage)
 	}
 	handedOver := ledger.key != KeyLine(ledger.trusted[0]) // so it has ended here, and no rotation signs it again
 	if forgeKey != nil && !local.Follows() && !handedOver && !ledger.trusts(forgeKey) {
 		return found, fmt.Errorf("%w, %s", ErrOtherKey, ssh.FingerprintSHA256(ledger.trusted[0]))
 	}
-	pointedTo, err := c.largePointedTo(ctx, visible.String())
+	listed, err := c.git(ctx, visible.String(), listSmallBlobs...)
+	if err != nil {
+		return found, err
+	}
+	pointedTo, err := readPointers(ctx, c, listed)
 	if err != nil {
 		return found, err
 	}
@@ -100,26 +101,6 @@ func Examine(ctx context.Context, dir string, forgeKey ssh.PublicKey) (found Exa
 		found.NoLarge = len(pointedTo) > 0
 	}
 	return found, err
-}
-
-func (c *clone) largePointedTo(ctx context.Context, tips string) (map[lfs.OID]bool, error) {
-	small, err := c.git(ctx, tips, "rev-list", "--objects", "--no-object-names", "--stdin",
-		"--filter=object:type=blob", "--filter=blob:limit=1k", "--filter-provided-objects")
-	if err != nil {
-		return nil, err
-	}
-	pointedTo := map[lfs.OID]bool{}
-	for line := range strings.FieldsSeq(small) {
-		id, err := object.ParseID(line)
-		content, readErr := object.ReadAs(c, id, object.KindBlob)
-		if err := cmp.Or(err, readErr); err != nil {
-			return nil, err
-		}
-		if oid, isPointer := lfs.ParsePointer(content); isPointer {
-			pointedTo[oid] = true
-		}
-	}
-	return pointedTo, nil
 }
 
 func replayOutbox(src object.Source, tip object.ID, state *Snapshot) error {
@@ -136,11 +117,10 @@ func replayOutbox(src object.Source, tip object.ID, state *Snapshot) error {
 // replayLedger takes the signer of the latest entry for the home.
 func replayLedger(src object.Source, tip object.ID) (*auditor, error) {
 	chain, _, err := chainSince(src, object.ID{}, tip, nil)
-	latest, latestErr := readCommit(src, tip)
-	if err := cmp.Or(err, latestErr); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("a ledger entry is missing or damaged: %w", err)
 	}
-	signer, err := object.SignedBy(latest)
+	signer, err := signerOf(src, tip)
 	if err != nil {
 		return nil, fmt.Errorf("the latest entry is not valid: %w", err)
 	}

@@ -4,11 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -16,8 +22,8 @@ import (
 // ObjectsIn is the objects folder of a repository that need not be open.
 func ObjectsIn(dir string) string { return filepath.Join(dir, "objects") }
 
-// ShareObjects lets whoever is shown the objects folder read it, as a root server's sandboxes are, which run as another user.
-// The repository's own folder keeps all others out. Objects that enter later are readable from the start.
+// ShareObjects makes the objects readable by other users, since a root server's sandboxes run as another user.
+// The repository's own folder still keeps everyone else out. Objects that enter later are readable from the start.
 func (r *Repo) ShareObjects() error {
 	if r.shared.Load() {
 		return nil
@@ -66,4 +72,53 @@ func (q *Quarantine) PackNew(ctx context.Context, withBlobs bool, tips ...object
 		}
 	})
 	return pack.Bytes(), errors.Join(readErr, err)
+}
+
+// UploadPack runs `git upload-pack` for negotiation and packing. In protocol version 2 it answers one
+// command. In version 0 it first advertises refs from the disk, unless it is stateless, as over HTTP.
+// It returns when git is done, even if a read of in is still waiting.
+func (r *Repo) UploadPack(ctx context.Context, version int, stateless bool, in io.Reader, out io.Writer) error {
+	gitEnd, ourEnd, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer gitEnd.Close()
+	go func() {
+		_, _ = io.Copy(ourEnd, in) // git reports a request that is cut short
+		ourEnd.Close()
+	}()
+	args := []string{"upload-pack", "--strict"}
+	if stateless || version == 2 {
+		args = append(args, "--stateless-rpc")
+	}
+	err = r.storage.git.Run(ctx, gitexec.Command{
+		Dir: r.dir, Args: append(args, "."), Env: []string{fmt.Sprintf("GIT_PROTOCOL=version=%d", version)}, Stdin: gitEnd, Stdout: out,
+	})
+	if refusal, ok := asRefusal(err); ok && badRequest.MatchString(lastLine(refusal)) {
+		return fault.New(fault.Invalid, "git cannot serve this fetch: %s", lastLine(refusal)).Hint("ask for a branch, a tag or a commit that has been pushed")
+	}
+	return err
+}
+
+var badRequest = regexp.MustCompile(`not our ref|protocol error|invalid|unknown capability|deepen|no commits selected|expected`)
+
+// WritePack writes what wants reach, for a receiver that has what haves reach. Unknown haves are ignored.
+func (r *Repo) WritePack(ctx context.Context, w io.Writer, wants, haves []object.ID) error {
+	revisions := r.revisions(wants, haves)
+	args := []string{"pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset"}
+	if strings.Contains(revisions, "^") {
+		args = append(args, "--no-use-bitmap-index") // no bitmap covers a hidden ref, so git would walk all that the receiver has
+	}
+	return r.storage.git.Run(ctx, gitexec.Command{Dir: r.dir, Args: args, Stdin: strings.NewReader(revisions), Stdout: w})
+}
+
+// revisions is the input of git's --stdin and --revs.
+func (r *Repo) revisions(wants, haves []object.ID) string {
+	var lines strings.Builder
+	for _, id := range haves {
+		if r.objects.Has(id) {
+			fmt.Fprintf(&lines, "^%s\n", id)
+		}
+	}
+	return idLines(wants) + lines.String()
 }

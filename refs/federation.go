@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"maps"
+	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -25,12 +26,12 @@ const (
 	KindPurge    = "purge"    // content was erased; so is the entry in an outbox that applies it
 )
 
-// Federation is what a ledger knows of other forges. Each entry repeats it, so no reader walks back for it.
+// Federation is what a ledger knows of other forges. Each entry repeats it, so that no reader has to search earlier entries.
 type Federation struct {
 	NameMaps []NameMap          `json:"terms,omitempty"` // one for each adoption, oldest first
-	Epoch    int                `json:"epoch,omitempty"` // the latest entry that may part from what followers hold
-	Key      string             `json:"key,omitempty"`   // that the latest handover named
-	Taken    map[string]Receipt `json:"taken,omitempty"` // by the fingerprint of a peer's key
+	Epoch    int                `json:"epoch,omitempty"`    // the latest entry that may differ from what followers have
+	Key      string             `json:"key,omitempty"`      // that the latest handover named
+	Taken    map[string]Receipt `json:"taken,omitempty"`    // by the fingerprint of a peer's key
 }
 
 // Receipt names the last entry of a peer's outbox that the home has dealt with. The first names none.
@@ -45,7 +46,7 @@ type Handover struct {
 	To   string `json:"to"`
 }
 
-// Home is how a follower stands to the forge that orders its ledger. Each entry of an outbox repeats it.
+// Home is what a follower knows of its home, the forge that writes the ledger. Each entry of an outbox repeats it.
 type Home struct {
 	NameMap
 	Key     string `json:"key"` // that must sign the ledger's next entry
@@ -62,7 +63,7 @@ func (h Home) Maintainer() string {
 	return "a maintainer at the repository's home (" + h.Peer + ")"
 }
 
-// Position is how far a copy of a ledger goes.
+// Position is the latest entry of a copy of a ledger.
 type Position struct {
 	Entry object.ID `json:"entry,omitzero"`
 	Seq   int       `json:"seq"`
@@ -90,7 +91,7 @@ func (s *Snapshot) commitPoint() string {
 	return LedgerRef
 }
 
-// Ledger is how far the ledger goes, whoever writes it.
+// Ledger returns the position of the ledger itself, even on a follower.
 func (s *Snapshot) Ledger() Position {
 	p := Position{s.Get(LedgerRef), s.seq}
 	if s.Follows() {
@@ -115,8 +116,8 @@ func (s *Snapshot) HasWriterKey(fingerprint string) bool {
 
 // FormerHome names the peer from which this forge has adopted the repository, if it has.
 func (s *Snapshot) FormerHome() string {
-	if terms := s.federated().NameMaps; len(terms) > 0 && !s.Follows() {
-		return terms[len(terms)-1].Peer
+	if nameMaps := s.federated().NameMaps; len(nameMaps) > 0 && !s.Follows() {
+		return nameMaps[len(nameMaps)-1].Peer
 	}
 	return ""
 }
@@ -149,12 +150,28 @@ func (r *Replication) Freeze(why *fault.Error) { r.frozen.Store(why) }
 
 // Writable says why the repository takes no local work, if it takes none.
 func (r *Repo) Writable() error {
-	return cmp.Or(r.whyStopped(), r.Replication.whyFrozen(false), r.Replication.writableAt(r.Snapshot()))
+	if err := r.whyStopped(); err != nil {
+		return err
+	}
+	return r.Replication.refuses(r.Snapshot(), Transaction{})
 }
 
-func (r *Replication) whyFrozen(thaws bool) error {
-	if why := r.frozen.Load(); why != nil && !thaws {
+// refuses says why federation keeps a transaction out of the repository, if it does.
+func (r *Replication) refuses(at *Snapshot, tx Transaction) error {
+	if tx.synced != nil {
+		return nil
+	}
+	if why := r.frozen.Load(); why != nil && !tx.ignoresFreeze {
 		return why
+	}
+	if err := r.writableAt(at); err != nil || !at.Follows() {
+		return err
+	}
+	// A follower's own work is limited to what its home could accept.
+	for _, u := range tx.Updates {
+		if u.Ref == at.headTarget() || (!strings.HasPrefix(u.Ref, Heads) && !strings.HasPrefix(u.Ref, Hidden)) {
+			return at.AtHome("move " + u.Ref)
+		}
 	}
 	return nil
 }

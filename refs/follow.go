@@ -19,10 +19,10 @@ type Pulled struct {
 	Incoming
 	Peer, Alias string // as in a [NameMap]
 	Writer      bool
-	// Keep is asked about each ref that has a local value. It names the refs that must keep theirs
-	// for its sake. One whose work is still waiting to be taken does anyway.
+	// Keep is called for each ref that has a local value, and returns the refs that must keep their local values
+	// because of it. A ref whose work still waits for the home keeps its value in any case.
 	Keep func(ref string, waiting bool, home *Snapshot) ([]string, error)
-	// Again is asked when the home first has a chain that was only local, whether to offer that once more.
+	// Again is called when the home first has a chain that was only local. It says whether to offer that chain again.
 	Again func(Update) bool
 }
 
@@ -38,7 +38,10 @@ func (s *Storage) Follow(dir string) (*Repo, error) {
 		return nil, err
 	}
 	// Git must take the folder for a repository before the first pack can be received.
-	return r, cmp.Or(os.Mkdir(filepath.Join(dir, "refs"), 0o700), r.files.Pack(first.all(), first.headTarget()))
+	if err := os.Mkdir(filepath.Join(dir, "refs"), 0o700); err != nil {
+		return r, err
+	}
+	return r, r.files.Pack(first.all(), first.headTarget())
 }
 
 // Sync verifies the home's entries, and applies them as one transaction. They are not judged again.
@@ -65,11 +68,13 @@ func (r *Replication) Sync(ctx context.Context, in Pulled) error {
 	r.syncing.Lock()
 	defer r.syncing.Unlock()
 	tx, err := r.planSync(ledger, in)
-	if err == nil && tx.Kind == KindPurge && before.seq > 0 { // a first sync brings nothing that was erased
-		err = r.repo.Maintenance.BeginPurge()
-	}
 	if err != nil || tx.Kind == "" {
 		return err
+	}
+	if tx.Kind == KindPurge && before.seq > 0 { // a first sync brings nothing that was erased
+		if err := r.repo.Maintenance.BeginPurge(); err != nil {
+			return err
+		}
 	}
 	_, err = r.repo.commit(ctx, tx)
 	return err
@@ -85,8 +90,11 @@ func (r *Replication) planSync(ledger *audited, in Pulled) (tx Transaction, err 
 		}
 	}
 	waiting, err := r.waiting(at, home.Settled, ledger.Taken(r.fingerprint()))
-	local, unpurged, shadowsErr := shadows(r.outboxFrom(at.Tip()))
-	if err = cmp.Or(err, shadowsErr); err != nil {
+	if err != nil {
+		return tx, err
+	}
+	local, unpurged, err := shadows(r.outboxFrom(at.Tip()))
+	if err != nil {
 		return tx, err
 	}
 	if home.Settled = at.seq; len(waiting) > 0 {
@@ -123,7 +131,7 @@ func (r *Replication) planSync(ledger *audited, in Pulled) (tx Transaction, err 
 	return tx, err
 }
 
-// carryPurge notes which refs still hold local work from before a purge, and reports whether another has given way.
+// carryPurge records which refs still hold local work from before a purge. It reports whether any other such ref now has the home's value.
 func (s *Synced) carryPurge(before []string, purged bool) (frees bool) {
 	for _, name := range before {
 		// What is offered again must stay until it has been sent.
@@ -157,24 +165,11 @@ func keptRefs(local map[string]object.ID, waiting []Entry, ledger *audited, in P
 	return kept, nil
 }
 
-// isShadowed also hides a branch of the home's for which a local one leaves no room.
+// isShadowed reports whether a ref keeps its local value. A branch of the home's is also hidden if its name conflicts with a local one, as dev does with dev/x.
 func isShadowed(at *Snapshot, name string, kept []string) bool {
 	if _, found := slices.BinarySearch(kept, name); found {
 		return true
 	}
 	return strings.HasPrefix(name, Heads) && at.Get(name).IsZero() &&
 		slices.ContainsFunc(kept, func(other string) bool { return overlap(name, other) && !at.Get(other).IsZero() })
-}
-
-// checkLocal keeps a follower's own work to what the home could take.
-func (s *Snapshot) checkLocal(tx Transaction) error {
-	if !s.Follows() {
-		return nil
-	}
-	for _, u := range tx.Updates {
-		if u.Ref == s.headTarget() || (!strings.HasPrefix(u.Ref, Heads) && !strings.HasPrefix(u.Ref, Hidden)) {
-			return s.AtHome("move " + u.Ref)
-		}
-	}
-	return nil
 }

@@ -1,7 +1,6 @@
 package refs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -24,12 +23,20 @@ func (r *Replication) Adopt(by Actor) error {
 	defer r.repo.writeMu.Unlock()
 	at := r.repo.Snapshot()
 	if !at.Follows() {
-		return cmp.Or[error](r.writableAt(at), fault.New(fault.Conflict, "this forge is already the repository's home").Hint("only a follower adopts"))
+		if err := r.writableAt(at); err != nil {
+			return err
+		}
+		return fault.New(fault.Conflict, "this forge is already the repository's home").Hint("only a follower adopts")
 	}
-	w := r.repo.newWriter()
+	if err := r.repo.whyStopped(); err != nil {
+		return err
+	}
 	ledger, err := r.ledgerState()
-	local, shadowsErr := r.Shadowed()
-	if err = cmp.Or(r.repo.whyStopped(), err, shadowsErr, w.loadSigners(ledger)); err != nil {
+	if err != nil {
+		return err
+	}
+	local, err := r.Shadowed()
+	if err != nil {
 		return err
 	}
 	values := map[string]object.ID{}
@@ -50,7 +57,11 @@ func (r *Replication) Adopt(by Actor) error {
 	if err := ledger.check(tx); err != nil {
 		return err
 	}
+	w := r.repo.newWriter()
 	w.after = ledger
+	if err := w.loadSigners(); err != nil {
+		return err
+	}
 	if err := w.add(&pending{Transaction: tx, admitted: &admission{}}); err != nil {
 		return err
 	}
@@ -62,44 +73,50 @@ func (r *Replication) Adopt(by Actor) error {
 	return err
 }
 
-func (w *writer) loadSigners(from *Snapshot) (err error) {
-	w.signers.commit = from.Get(signersRef)
+func (w *writer) loadSigners() (err error) {
+	w.signers.commit = w.after.Get(signersRef)
 	w.signers.lines, err = readSigners(w.repo, w.signers.commit)
 	return err
 }
 
-// install commits a writer whose refs did not come from this repository's own entries, one by one.
-func (r *Replication) install(w *writer) error {
-	before := r.repo.Snapshot()
-	err := w.commit()
-	if err != nil && !errors.Is(err, durable.ErrUncertain) {
+// install commits a writer whose snapshot was replaced as a whole, so it rewrites all the ref files.
+func (r *Replication) install(w *writer) (err error) {
+	if err = w.commit(); err != nil && !errors.Is(err, durable.ErrUncertain) {
 		return err
 	}
-	if err == nil {
-		err = cmp.Or(r.repo.files.Pack(w.after.all(), w.after.headTarget()), durable.Sync(filepath.Join(r.repo.dir, Hidden)), w.loadSigners(w.after))
-	}
+	defer func() {
+		if err != nil { // the ledger on disk may now be ahead of the snapshot
+			r.repo.stopped.Store(errUncertain)
+		}
+	}()
 	if err != nil {
-		r.repo.stopped.Store(errUncertain)
 		return err
 	}
-	r.repo.signers = w.signers
-	r.repo.current.Store(w.after)
-	close(before.next)
+	if err := r.repo.files.Pack(w.after.all(), w.after.headTarget()); err != nil {
+		return err
+	}
+	if err := durable.Sync(filepath.Join(r.repo.dir, Hidden)); err != nil {
+		return err
+	}
+	if err := w.loadSigners(); err != nil {
+		return err
+	}
+	w.publish()
 	return nil
 }
 
 // HandOver names the key that signs the ledger from now on. This forge can then write no more.
 func (r *Replication) HandOver(ctx context.Context, by Actor, to ssh.PublicKey) error {
 	handover := &Handover{KeyLine(r.repo.storage.key.PublicKey()), KeyLine(to)}
-	return r.decree(ctx, Transaction{Kind: kindHandover, Actor: by, handover: handover}, func(f *Federation, _ int) { f.Key = handover.To })
+	return r.commitFederation(ctx, Transaction{Kind: kindHandover, Actor: by, handover: handover}, func(f *Federation, _ int) { f.Key = handover.To })
 }
 
 // NewEpoch lets a restored home go on without the entries that it has lost.
 func (r *Replication) NewEpoch(ctx context.Context, by Actor) error {
-	return r.decree(ctx, Transaction{Kind: kindEpoch, Actor: by, thaws: true}, func(f *Federation, seq int) { f.Epoch = seq })
+	return r.commitFederation(ctx, Transaction{Kind: kindEpoch, Actor: by, ignoresFreeze: true}, func(f *Federation, seq int) { f.Epoch = seq })
 }
 
-func (r *Replication) decree(ctx context.Context, tx Transaction, change func(f *Federation, seq int)) error {
+func (r *Replication) commitFederation(ctx context.Context, tx Transaction, change func(f *Federation, seq int)) error {
 	for {
 		at := r.repo.Snapshot()
 		if err := at.AtHome("sign a " + tx.Kind); err != nil {

@@ -126,8 +126,8 @@ func ReadRecord(src object.Source, id object.ID, newest int, record any) error {
 		return asDamage(id, fmt.Errorf("record %s: %w", id, err))
 	}
 	if named, ok := record.(NameMapper); ok {
-		for _, term := range snapshotOf(src).nameMapsAfter(id, commit) {
-			named.MapNames(term)
+		for _, nameMap := range snapshotOf(src).nameMapsAfter(id, commit) {
+			named.MapNames(nameMap)
 		}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -38,7 +39,7 @@ func (q *Quarantine) Merge(ctx context.Context, ours, theirs, target object.ID) 
 		return tree, nil, err
 	}
 	defer os.RemoveAll(c.WorkTree)
-	if err := q.checkOutAttributes(ctx, c.WorkTree, ours, theirs, target); err != nil {
+	if err := checkOutAttributes(ctx, q, c.WorkTree, ours, theirs, target); err != nil {
 		return tree, nil, err
 	}
 	// This list is split at colons, which the repository's full path may hold.
@@ -47,7 +48,11 @@ func (q *Quarantine) Merge(ctx context.Context, ours, theirs, target object.ID) 
 		return tree, nil, err
 	}
 	c.Env = append(c.Env, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+stored)
-	out, err := q.produce(ctx, c, q.path)
+	var out []byte
+	err = failpoint.Do("write", q.path, func() (err error) {
+		out, err = q.storage.git.Output(ctx, c)
+		return err
+	})
 	fields := strings.Split(string(bytes.TrimRight(out, "\x00")), "\x00")
 	tree, notTree := object.ParseID(fields[0])
 	if failure, ok := errors.AsType[*gitexec.Error](err); ok && failure.Status == 1 && notTree == nil {
@@ -61,7 +66,7 @@ func (q *Quarantine) Merge(ctx context.Context, ours, theirs, target object.ID) 
 
 // checkOutAttributes writes target's attribute files into dir. Git merges no file in a folder that is
 // the same on both sides, so those folders are left out.
-func (q *Quarantine) checkOutAttributes(ctx context.Context, dir string, ours, theirs, target object.ID) (err error) {
+func checkOutAttributes(ctx context.Context, q *Quarantine, dir string, ours, theirs, target object.ID) (err error) {
 	var trees [3]object.ID
 	for i, commit := range []object.ID{ours, theirs, target} {
 		if trees[i], err = object.TreeOf(q, commit); err != nil {
@@ -81,7 +86,7 @@ func (q *Quarantine) checkOutAttributes(ctx context.Context, dir string, ours, t
 	for _, change := range changes {
 		for folder := path.Dir(change.Path); !seen[folder]; folder = path.Dir(folder) {
 			seen[folder] = true
-			if err := q.checkOutFile(root, trees[2], path.Join(folder, attributesFile)); err != nil {
+			if err := checkOutFile(q, root, trees[2], path.Join(folder, attributesFile)); err != nil {
 				return err
 			}
 		}
@@ -90,7 +95,7 @@ func (q *Quarantine) checkOutAttributes(ctx context.Context, dir string, ours, t
 }
 
 // checkOutFile does nothing unless the tree has a plain file of that name. Git reads no attributes through a link either.
-func (q *Quarantine) checkOutFile(root *os.Root, tree object.ID, name string) error {
+func checkOutFile(q *Quarantine, root *os.Root, tree object.ID, name string) error {
 	node, err := object.Lookup(q, tree, name)
 	if err != nil || !node.IsFile() {
 		return err

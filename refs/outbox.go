@@ -16,7 +16,7 @@ type Synced struct {
 	Shadowed map[string]object.ID `json:"shadowed,omitempty"`
 	// Again lists local chains that the home had refused and now has, so that it is offered what it missed of them.
 	Again []Update `json:"again,omitempty"`
-	// Unpurged lists the refs that kept a local value through a purge. Each sync in which one gives way is a purge too.
+	// Unpurged lists the refs that kept a local value through a purge. A sync that replaces one of them counts as a purge too.
 	Unpurged []string `json:"unpurged,omitempty"`
 }
 
@@ -28,8 +28,8 @@ func (e Entry) Offered() []Update {
 	return e.Updates
 }
 
-// outboxFrom lists an outbox backwards, leaving out the updates of syncs. Every round looks at the latest
-// sync, and a first one moves every ref, so that one is remembered.
+// outboxFrom lists an outbox backwards, without the updates of syncs. The latest sync is cached,
+// because every round reads it, and a first sync is large: it moves every ref.
 func (r *Replication) outboxFrom(tip object.ID) iter.Seq2[Entry, error] {
 	return walkEntries(tip, func(entry *Entry) error {
 		known := r.latestSync.Load()
@@ -47,8 +47,7 @@ func (r *Replication) outboxFrom(tip object.ID) iter.Seq2[Entry, error] {
 	})
 }
 
-// shadows gives the home's value of each ref that has a local one, from an outbox that is listed backwards,
-// and the latest sync's Unpurged.
+// shadows reads an outbox backwards. It returns the home's value of each ref that has a local one, and the latest sync's Unpurged.
 func shadows(outbox iter.Seq2[Entry, error]) (atHome map[string]object.ID, unpurged []string, err error) {
 	atHome = map[string]object.ID{}
 	for entry, err := range outbox {
@@ -84,17 +83,13 @@ func (r *Replication) fingerprint() string {
 	return ssh.FingerprintSHA256(r.repo.storage.key.PublicKey())
 }
 
-// lastByOldKey numbers the latest entry of the outbox from before a rotation, which no home takes any more. It is zero if there is none.
+// lastByOldKey returns the number of the outbox's latest entry from before a key rotation, or zero. No home accepts such entries any more.
 func (r *Replication) lastByOldKey(at *Snapshot) (int, error) {
 	for entry, err := range r.outboxFrom(at.Get(OutboxRef)) {
 		if err != nil {
 			return 0, err
 		}
-		data, err := readCommit(r.repo, entry.ID)
-		if err != nil {
-			return 0, err
-		}
-		if signer, err := object.SignedBy(data); err != nil || ssh.FingerprintSHA256(signer) != r.fingerprint() {
+		if signer, err := signerOf(r.repo, entry.ID); err != nil || ssh.FingerprintSHA256(signer) != r.fingerprint() {
 			return entry.Seq, err
 		}
 	}
@@ -148,7 +143,7 @@ func overlap(a, b string) bool {
 	return strings.HasPrefix(a+"/", b+"/") || strings.HasPrefix(b+"/", a+"/")
 }
 
-// ledgerState is the refs as the ledger alone has them, to be changed. The caller holds the write lock.
+// ledgerState returns a copy of the refs without a follower's local work. The caller holds the write lock, and may change the copy.
 func (r *Replication) ledgerState() (*Snapshot, error) {
 	at := r.repo.Snapshot()
 	state := at.fork()

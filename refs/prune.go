@@ -1,15 +1,17 @@
 package refs
 
 import (
-	"cmp"
 	"context"
 	"io"
+	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs/internal/odb"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 const (
@@ -19,8 +21,8 @@ const (
 	removingFile = "removing"
 )
 
-// Prune drops every object that no ref reaches. Unlike a repack it is not safe beside a
-// transaction that may build on such an object: the caller must keep those out.
+// Prune drops every object that no ref reaches. Unlike a repack, it is not safe beside a
+// transaction, which may build on such an object, so the caller must keep transactions out.
 func (m *Maintenance) Prune(ctx context.Context) error {
 	return m.repo.storage.explain(m.repack(ctx, (*repack).chooseAll, (*repack).packReached, (*repack).install, (*repack).removeRest))
 }
@@ -43,7 +45,7 @@ func (p *repack) packReached(ctx context.Context) error {
 		return err
 	}
 	base, err := p.work.packObjects(ctx, c, func(git io.Writer) error {
-		_, err := tips.WriteTo(git)
+		_, err := io.WriteString(git, tips)
 		return err
 	})
 	if err != nil {
@@ -63,22 +65,25 @@ func (p *repack) removeRest(context.Context) (err error) {
 	}()
 	objects := filepath.Join(p.repo.dir, "objects")
 	// The next repack, which the missing record brings about, writes a commit graph again.
-	doomed := []string{p.repo.PrivateDir(repackedFile), filepath.Join(objects, odb.GraphFile)}
+	obsolete := []string{p.repo.PrivateDir(repackedFile), filepath.Join(objects, odb.GraphFile)}
 	for _, pack := range p.replaced {
 		if !p.remade(pack) {
-			doomed = append(doomed, pack.Base+".idx")
+			obsolete = append(obsolete, pack.Base+".idx")
 		}
 	}
 	for _, id := range p.loose {
-		doomed = append(doomed, p.before.LoosePath(id))
+		obsolete = append(obsolete, p.before.LoosePath(id))
 	}
-	for _, path := range doomed {
-		if err := failpoint.Remove(path); err != nil && !gone(err) {
+	for _, path := range obsolete {
+		if err := failpoint.Remove(path); err != nil && !notExist(err) {
 			return err
 		}
 	}
 	p.repo.peeled.Clear()
-	if err := cmp.Or(p.removeRemains(), p.repo.objects.Rescan(), syncFolders(objects)); err != nil {
+	if err := p.removeLeftovers(); err != nil {
+		return err
+	}
+	if err := syncFolders(objects); err != nil {
 		return err
 	}
 	_ = os.Remove(p.repo.PrivateDir(removingFile)) // one that stays only brings another prune
@@ -87,23 +92,81 @@ func (p *repack) removeRest(context.Context) (err error) {
 
 // remade reports whether packing the same objects again has given the same pack.
 func (p *repack) remade(old *odb.Pack) bool {
-	for _, pack := range p.made {
-		if filepath.Base(pack.Base) == filepath.Base(old.Base) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(p.made, func(pack *odb.Pack) bool { return filepath.Base(pack.Base) == filepath.Base(old.Base) })
 }
 
 // syncFolders syncs a folder and those in it.
 func syncFolders(dir string) error {
 	folders, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
 	paths := []string{dir}
 	for _, folder := range folders {
 		paths = append(paths, filepath.Join(dir, folder.Name()))
 	}
-	return cmp.Or(err, durable.SyncAll(paths))
+	return durable.SyncAll(paths)
 }
 
 // ForgeOnly reports whether a ref is one that no transaction may name: the ledger, or the published keys.
 func ForgeOnly(ref string) bool { return ref == LedgerRef || ref == signersRef }
+
+// purgingFile exists from before a purge's transaction until the last copy of what it erased is gone.
+const purgingFile = "purging"
+
+// BeginPurge must be called before a purge's transaction. It leaves a marker, so that the purge is finished after a crash.
+func (m *Maintenance) BeginPurge() error {
+	return durable.WriteFile(m.repo.PrivateDir(purgingFile), nil)
+}
+
+// Purging reports whether a purge has begun and not finished, in a repository that need not be open.
+func Purging(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, privateDir, purgingFile))
+	return !notExist(err)
+}
+
+// FinishPurge calls erase if a purge has begun, here or in entries from another forge, and none has succeeded since.
+// The caller keeps the next purge from beginning meanwhile.
+func (m *Maintenance) FinishPurge(erase func() error) error {
+	if !Purging(m.repo.dir) {
+		return nil
+	}
+	if err := erase(); err != nil {
+		return err
+	}
+	if err := m.eraseSetAside(); err != nil {
+		return err
+	}
+	return failpoint.Remove(m.repo.PrivateDir(purgingFile))
+}
+
+// EachStored visits every object in the repository, whether a ref reaches it or not, and perhaps twice.
+// No repack runs meanwhile.
+func (m *Maintenance) EachStored(ctx context.Context, visit func(object.ID) error) error {
+	m.repacking.Lock()
+	defer m.repacking.Unlock()
+	stored, err := odb.Open(filepath.Join(m.repo.dir, "objects"), m.repo.storage.cache)
+	if err != nil {
+		return err
+	}
+	defer stored.Close()
+	loose, err := stored.AllLoose()
+	if err != nil {
+		return err
+	}
+	lists := []iter.Seq[object.ID]{slices.Values(loose)}
+	for _, pack := range stored.Packs() {
+		lists = append(lists, pack.IDs())
+	}
+	for _, list := range lists {
+		for id := range list {
+			if err := context.Cause(ctx); err != nil {
+				return err
+			}
+			if err := visit(id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

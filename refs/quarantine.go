@@ -77,21 +77,24 @@ func (q *Quarantine) Close() {
 
 // Keep moves the objects to path, inside the repository's private folder, where they survive a restart.
 func (q *Quarantine) Keep(path string) error {
+	if err := q.spill(); err != nil {
+		return err
+	}
 	var files []string
-	err := q.spill()
-	if err == nil {
-		err = filepath.WalkDir(q.path, func(file string, _ fs.DirEntry, err error) error {
-			files = append(files, file)
-			return err
-		})
-	}
-	if err == nil {
-		err = cmp.Or(durable.SyncAll(files), durable.MkdirAll(filepath.Dir(path)))
-	}
-	if err == nil {
-		err = failpoint.Rename(q.path, path)
-	}
+	err := filepath.WalkDir(q.path, func(file string, _ fs.DirEntry, err error) error {
+		files = append(files, file)
+		return err
+	})
 	if err != nil {
+		return err
+	}
+	if err := durable.SyncAll(files); err != nil {
+		return err
+	}
+	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := failpoint.Rename(q.path, path); err != nil {
 		return err
 	}
 	q.disk.Close()
@@ -178,7 +181,19 @@ func (q *Quarantine) spill() error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.made) > maxLooseObjects {
-		return q.spillPack()
+		err := q.index(q.repo.open, func(git io.Writer) error {
+			return odb.WritePack(git, len(q.made), func(yield func(object.Kind, []byte) bool) {
+				for _, o := range q.made {
+					if !yield(o.kind, o.data) {
+						return
+					}
+				}
+			})
+		})
+		if err == nil {
+			clear(q.made)
+		}
+		return err
 	}
 	for id, o := range q.made {
 		if _, err := q.writeLoose(o.kind, int64(len(o.data)), bytes.NewReader(o.data)); err != nil {
@@ -189,40 +204,31 @@ func (q *Quarantine) spill() error {
 	return nil
 }
 
-func (q *Quarantine) spillPack() error {
-	err := q.index(q.repo.open, func(git io.Writer) error {
-		return odb.WritePack(git, len(q.made), func(yield func(object.Kind, []byte) bool) {
-			for _, o := range q.made {
-				if !yield(o.kind, o.data) {
-					return
-				}
-			}
-		})
-	})
-	if err == nil {
-		clear(q.made)
-	}
-	return err
-}
-
-func (q *Quarantine) writeLoose(kind object.Kind, size int64, content io.Reader) (object.ID, error) {
+func (q *Quarantine) writeLoose(kind object.Kind, size int64, content io.Reader) (id object.ID, err error) {
 	file, err := os.CreateTemp(q.repo.scratch, "object-")
 	if err != nil {
-		return object.ID{}, err
+		return id, err
 	}
+	defer func() {
+		if err != nil {
+			_ = os.Remove(file.Name())
+		}
+	}()
 	hash, buffered := object.NewHash(kind, size), bufio.NewWriter(file)
 	err = failpoint.Do("write", file.Name(), func() error {
-		return cmp.Or(odb.WriteLoose(buffered, kind, size, io.TeeReader(content, hash)), buffered.Flush())
+		if err := odb.WriteLoose(buffered, kind, size, io.TeeReader(content, hash)); err != nil {
+			return err
+		}
+		return buffered.Flush()
 	})
-	err = cmp.Or(err, file.Close())
-	id := object.ID(hash.Sum(nil))
-	if path := q.disk.LoosePath(id); err == nil {
-		err = cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), failpoint.Rename(file.Name(), path))
+	if err := errors.Join(err, file.Close()); err != nil {
+		return id, err
 	}
-	if err != nil {
-		_ = os.Remove(file.Name())
+	id = object.ID(hash.Sum(nil))
+	if err := os.MkdirAll(filepath.Dir(q.disk.LoosePath(id)), 0o700); err != nil {
+		return id, err
 	}
-	return id, err
+	return id, failpoint.Rename(file.Name(), q.disk.LoosePath(id))
 }
 
 func (q *Quarantine) inMemory(id object.ID) (made, bool) {
@@ -238,18 +244,16 @@ func (q *Quarantine) unwritten() []object.ID {
 	return slices.Collect(maps.Keys(q.made))
 }
 
-func (q *Quarantine) onDisk(id object.ID) bool { return q.disk != nil && q.disk.Has(id) }
-
 func (q *Quarantine) holds(id object.ID) bool {
 	_, ok := q.inMemory(id)
-	return ok || q.onDisk(id)
+	return ok || (q.disk != nil && q.disk.Has(id))
 }
 
 // layers reads from a quarantine's memory, then its folder, then the repository.
 type layers struct{ *Quarantine }
 
 func (l layers) below(id object.ID) object.Source {
-	if l.onDisk(id) {
+	if l.disk != nil && l.disk.Has(id) {
 		return l.disk
 	}
 	return l.repo.objects
@@ -274,4 +278,17 @@ func (l layers) Open(id object.ID) (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(o.data)), nil
 	}
 	return l.below(id).Open(id)
+}
+
+// Size is about what the objects here would add to the repository.
+func (q *Quarantine) Size() (bytes int64) {
+	q.mu.RLock()
+	defer q.mu.RUnlock()
+	for _, o := range q.made {
+		bytes += int64(len(o.data))
+	}
+	if q.disk != nil && !q.kept { // kept objects are counted already
+		bytes += sizeOfFolder(q.path)
+	}
+	return bytes
 }

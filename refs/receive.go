@@ -1,7 +1,6 @@
 package refs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -59,20 +58,20 @@ func (q *Quarantine) Receive(ctx context.Context, r io.Reader) error {
 		return err
 	})
 	if err != nil {
-		return q.blamePack(err)
+		return q.storage.explainPack(err)
 	}
 	if q.defects, err = q.fsck(ctx); len(q.defects) > 0 || err != nil {
 		return err
 	}
-	err = q.checkNewAlone(ctx)
+	err = q.checkNewObjects(ctx)
 	if refusal, ok := asRefusal(err); ok {
-		q.defects, err = []Defect{{Problem: lastWords(refusal)}}, nil
+		q.defects, err = []Defect{{Problem: lastLine(refusal)}}, nil
 	}
 	return q.storage.explain(err)
 }
 
-// checkNewAlone leaves out the stored objects, which a clone may send again, and which may be an import's old oddities.
-func (q *Quarantine) checkNewAlone(ctx context.Context) error {
+// checkNewObjects has git check only the objects that the repository lacks. A clone may send stored ones again, and an import may have let in malformed ones.
+func (q *Quarantine) checkNewObjects(ctx context.Context) error {
 	var fresh []object.ID
 	for _, pack := range q.disk.Packs() {
 		ids := slices.Compact(slices.Collect(pack.IDs()))
@@ -89,7 +88,7 @@ func (q *Quarantine) checkNewAlone(ctx context.Context) error {
 	return q.storage.git.Run(ctx, gitexec.Command{Dir: q.dir, Args: []string{"index-pack", "--verify", "--strict", base + ".pack"}, Env: q.env()})
 }
 
-// ReceiveImport is Receive for a history that a maintainer vouches for, old oddities and all.
+// ReceiveImport is Receive for a history that a maintainer vouches for. It accepts malformed objects, which old histories often have.
 func (q *Quarantine) ReceiveImport(ctx context.Context, r io.Reader) error {
 	limits := q.storage.packLimits()
 	limits.Ratio = importRatio
@@ -97,7 +96,7 @@ func (q *Quarantine) ReceiveImport(ctx context.Context, r io.Reader) error {
 	if err := q.spill(); err != nil {
 		return q.storage.explain(err)
 	}
-	return q.blamePack(q.index(ctx, func(git io.Writer) error { return odb.Guard(git, r, limits) }))
+	return q.storage.explainPack(q.index(ctx, func(git io.Writer) error { return odb.Guard(git, r, limits) }))
 }
 
 // Imported reports whether the objects came through ReceiveImport, and so were not checked for defects.
@@ -114,20 +113,21 @@ func (q *Quarantine) index(ctx context.Context, write func(io.Writer) error, fla
 
 var diskTrouble = regexp.MustCompile(`(?i)write error|unable to (create|write)|no space|out of memory|input/output`)
 
-// asRefusal tells git's objection to its input from trouble on this machine.
+// asRefusal reports whether git failed because of its input, and not because of trouble on this machine.
 func asRefusal(err error) (*gitexec.Error, bool) {
 	refusal, ok := errors.AsType[*gitexec.Error](err)
-	return refusal, ok && refusal.Status > 0 && !diskTrouble.MatchString(lastWords(refusal))
+	return refusal, ok && refusal.Status > 0 && !diskTrouble.MatchString(lastLine(refusal))
 }
 
-func (q *Quarantine) blamePack(err error) error {
+// explainPack blames the sender for a pack that git refuses, and not for trouble on this machine.
+func (s *Storage) explainPack(err error) error {
 	if refusal, ok := asRefusal(err); ok {
-		return odb.Corrupt(lastWords(refusal))
+		return odb.Corrupt(lastLine(refusal))
 	}
-	return q.storage.explain(err)
+	return s.explain(err)
 }
 
-func lastWords(e *gitexec.Error) string {
+func lastLine(e *gitexec.Error) string {
 	said := strings.TrimSpace(e.Stderr)
 	return strings.TrimPrefix(said[strings.LastIndexByte(said, '\n')+1:], "fatal: ")
 }
@@ -136,12 +136,13 @@ var fsckComplaint = regexp.MustCompile(`(?m)^error in \w+ ([0-9a-f]{40}): (.*)$`
 
 // fsck checks only the quarantine, by showing it to git as the objects of a repository with no refs.
 func (q *Quarantine) fsck(ctx context.Context) ([]Defect, error) {
-	empty, err := q.facade(emptySnapshot())
-	if err == nil {
-		err = q.storage.git.Run(ctx, gitexec.Command{
-			Dir: empty, Args: []string{"fsck", "--strict", "--no-dangling"}, Env: []string{"GIT_OBJECT_DIRECTORY=" + q.path},
-		})
-		err = cmp.Or(os.RemoveAll(empty), err)
+	empty, err := q.refsOnlyDir(emptySnapshot())
+	if err != nil {
+		return nil, err
+	}
+	err = q.storage.git.Run(ctx, gitexec.Command{Dir: empty, Args: []string{"fsck", "--strict", "--no-dangling"}, Env: []string{"GIT_OBJECT_DIRECTORY=" + q.path}})
+	if err := os.RemoveAll(empty); err != nil {
+		return nil, err
 	}
 	complaints, ok := errors.AsType[*gitexec.Error](err)
 	if !ok {

@@ -1,7 +1,6 @@
 package refs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
@@ -19,12 +17,6 @@ import (
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/object"
 )
-
-// Maintenance looks after a repository's files: it repacks and prunes objects, and repairs what a crash or the disk has damaged.
-type Maintenance struct {
-	repo      *Repo
-	repacking sync.Mutex
-}
 
 // Repack gathers loose objects and small packs into one pack, and renews the commit graph. Once the
 // repository has grown enough, it rewrites everything: what clones want goes into a pack of its own,
@@ -98,14 +90,14 @@ func hasBitmap(pack *odb.Pack) bool {
 	return err == nil
 }
 
-// overVisible hides the other refs from git, which writes a bitmap only for --all.
-func (p *repack) overVisible(args ...string) (gitexec.Command, error) {
+// visibleCommand returns a git command that sees only the visible refs, since git writes a bitmap only for --all.
+func (p *repack) visibleCommand(args ...string) (gitexec.Command, error) {
 	c, err := p.work.command(args...)
 	if err != nil {
 		return c, err
 	}
-	facade, err := p.work.facade(p.repo.Snapshot())
-	c.Env, c.Background = append(c.Env, "GIT_DIR="+facade), true
+	dir, err := p.work.refsOnlyDir(p.repo.Snapshot())
+	c.Env, c.Background = append(c.Env, "GIT_DIR="+dir), true
 	return c, err
 }
 
@@ -113,7 +105,7 @@ func (p *repack) packVisible(ctx context.Context) error {
 	if !p.full || p.repo.Snapshot().TrunkTip().IsZero() {
 		return nil
 	}
-	c, err := p.overVisible("pack-objects", "--all", "--write-bitmap-index")
+	c, err := p.visibleCommand("pack-objects", "--all", "--write-bitmap-index")
 	if err != nil {
 		return err
 	}
@@ -130,7 +122,7 @@ func (p *repack) writeGraph(ctx context.Context) error {
 	if p.repo.Snapshot().TrunkTip().IsZero() {
 		return nil
 	}
-	c, err := p.overVisible("commit-graph", "write", "--reachable", "--no-progress")
+	c, err := p.visibleCommand("commit-graph", "write", "--reachable", "--no-progress")
 	if err != nil {
 		return err
 	}
@@ -203,7 +195,7 @@ func (p *repack) install(context.Context) error {
 func (p *repack) removeOld(ctx context.Context) error {
 	for _, id := range p.loose {
 		if p.repacked(id) {
-			if err := cmp.Or(failpoint.Remove(p.before.LoosePath(id)), ctx.Err()); err != nil {
+			if err := errors.Join(failpoint.Remove(p.before.LoosePath(id)), ctx.Err()); err != nil {
 				return err
 			}
 		}
@@ -215,7 +207,7 @@ func (p *repack) removeOld(ctx context.Context) error {
 			}
 		}
 	}
-	return cmp.Or(p.removeRemains(), p.repo.objects.Rescan())
+	return p.removeLeftovers()
 }
 
 func (p *repack) supersedes(old *odb.Pack) bool {
@@ -227,11 +219,12 @@ func (p *repack) supersedes(old *odb.Pack) bool {
 	return !p.remade(old)
 }
 
-// removeRemains removes the rest of each replaced pack, and of any that a crash left half in place.
-func (p *repack) removeRemains() error {
+// removeLeftovers removes the other files of each pack whose index is gone, including any that a crash left.
+func (p *repack) removeLeftovers() error {
 	p.repo.writeMu.Lock() // a transaction's pack is also without its index for a moment
-	defer p.repo.writeMu.Unlock()
-	return removeUnindexed(filepath.Join(p.repo.dir, "objects", "pack"))
+	err := removeUnindexed(filepath.Join(p.repo.dir, "objects", "pack"))
+	p.repo.writeMu.Unlock()
+	return errors.Join(err, p.repo.objects.Rescan()) // even after a failure, readers must stop using the packs that are gone
 }
 
 // removeUnindexed leaves in a folder of packs only those that git can read.
@@ -240,7 +233,7 @@ func removeUnindexed(dir string) error {
 	for _, file := range files {
 		name, _, _ := strings.Cut(file.Name(), ".")
 		if _, missing := os.Stat(filepath.Join(dir, name+".idx")); errors.Is(missing, fs.ErrNotExist) {
-			err = cmp.Or(err, failpoint.Remove(filepath.Join(dir, file.Name())))
+			err = errors.Join(err, failpoint.Remove(filepath.Join(dir, file.Name())))
 		}
 	}
 	return err

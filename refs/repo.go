@@ -98,12 +98,17 @@ func (r *Repo) whyStopped() error {
 	return nil
 }
 
+// commitPointIn names the ref that each transaction syncs: the outbox on a follower, and otherwise the ledger.
+func commitPointIn(dir string) string {
+	if reffiles.Exists(dir, OutboxRef) {
+		return OutboxRef
+	}
+	return LedgerRef
+}
+
 // recover builds the ref table from the last checkpoint and the entries after it.
 func (r *Repo) recover() error {
-	commitPoint := LedgerRef
-	if reffiles.Exists(r.dir, OutboxRef) {
-		commitPoint = OutboxRef
-	}
+	commitPoint := commitPointIn(r.dir)
 	r.files = reffiles.New(r.dir, r.scratch, commitPoint)
 	tip, checkpoint, err := r.files.Load()
 	if err != nil {

@@ -74,8 +74,8 @@ func (s *Snapshot) findRef(names []string) (ref, name string) {
 	return "", ""
 }
 
-// SplitAddress parts REVISION/PATH, where the name of a branch or a tag may hold slashes too.
-// A commit's hash comes first, so that no new name can take over a link to a commit.
+// SplitAddress splits REVISION/PATH, where the name of a branch or a tag may hold slashes too.
+// A commit's hash is tried first, so that no new name can take over a link to a commit.
 func (s *Snapshot) SplitAddress(address string) (revision, path string) {
 	revision, path, _ = strings.Cut(address, "/")
 	if _, notHash := object.ParseID(revision); notHash == nil {

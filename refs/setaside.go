@@ -61,7 +61,7 @@ type chainSearch struct {
 	sound string // revisions that exclude what has been verified
 }
 
-// damagedChains returns nothing if there is damage outside the chains, too. allHashed says that no object is corrupt.
+// damagedChains returns no chains if there is also damage outside them. allHashed means that no object is known to be corrupt.
 func (c *clone) damagedChains(ctx context.Context, state *Snapshot, allHashed bool) (found DamagedChains, err error) {
 	var chains []string
 	var others, excluded strings.Builder
@@ -103,31 +103,27 @@ func (c *clone) damagedChains(ctx context.Context, state *Snapshot, allHashed bo
 	return found, nil
 }
 
-// flaw is git's complaint about what some commits reach, and err any other failure.
-func (s chainSearch) flaw(ctx context.Context, tips ...object.ID) (flaw, err error) {
-	var revisions strings.Builder
-	for _, tip := range tips {
-		fmt.Fprintln(&revisions, tip)
-	}
-	err = s.verifyObjects(ctx, revisions.String()+s.sound)
+// findDamage returns git's complaint about what some commits reach as damage, and any other failure as err.
+func (s chainSearch) findDamage(ctx context.Context, tips ...object.ID) (damage, err error) {
+	err = s.verifyObjects(ctx, idLines(tips)+s.sound)
 	if refusal, ok := errors.AsType[*gitexec.Error](err); ok && refusal.Status > 0 && !disk.Trouble(err) {
-		return errors.New(lastWords(refusal)), nil
+		return errors.New(lastLine(refusal)), nil
 	}
 	return nil, err
 }
 
-// bisect spares a repository with thousands of chains a git for each.
+// bisect finds the damaged chains without starting git for each, since there can be thousands.
 func (s chainSearch) bisect(ctx context.Context, chains []string, causes map[string]error) error {
 	tips := make([]object.ID, len(chains))
 	for i, ref := range chains {
 		tips[i] = s.state.Get(ref)
 	}
-	flaw, err := s.flaw(ctx, tips...)
+	damage, err := s.findDamage(ctx, tips...)
 	switch {
-	case flaw == nil || len(chains) == 0:
+	case damage == nil || len(chains) == 0:
 		return err
 	case len(chains) == 1:
-		causes[chains[0]] = flaw
+		causes[chains[0]] = damage
 		return nil
 	}
 	if err := s.bisect(ctx, chains[:len(chains)/2], causes); err != nil {
@@ -143,8 +139,8 @@ func (s chainSearch) updatesFor(ctx context.Context, d *Damage) (updates []Updat
 	}
 	// Each tip reaches those before it, so the sound ones are the oldest.
 	newest, found := slices.BinarySearchFunc(d.tips, true, func(tip object.ID, _ bool) int {
-		flaw, failure := s.flaw(ctx, tip)
-		if err = errors.Join(err, failure); flaw != nil || readable(s.clone, tip) != nil {
+		damage, failure := s.findDamage(ctx, tip)
+		if err = errors.Join(err, failure); damage != nil || readable(s.clone, tip) != nil {
 			return -1
 		}
 		return 0
@@ -215,7 +211,7 @@ func (m *Maintenance) checkHash(id object.ID) error {
 // eraseSetAside is a part of every purge, since nobody can tell what a damaged file holds.
 func (m *Maintenance) eraseSetAside() error {
 	folder := m.repo.PrivateDir(setAside)
-	if _, err := os.Stat(folder); gone(err) {
+	if _, err := os.Stat(folder); notExist(err) {
 		return nil
 	}
 	if err := os.RemoveAll(folder); err != nil {

@@ -3,6 +3,7 @@ package refs
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -68,4 +69,48 @@ func (l signerList) with(q *Quarantine, lines []string) (signerList, error) {
 	tree := q.Put(object.KindTree, object.EncodeTree([]object.Entry{{Name: signersFile, Node: file}}))
 	commit, err := q.sign(q.repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{l.commit}, Message: "Publish signing keys\n"})
 	return signerList{commit, all}, err
+}
+
+// SignersByName is [Repo.Signers] under the names that the signers have here, so that another forge's admin is not this one's.
+func (r *Repo) SignersByName() ([]string, error) {
+	at := r.Snapshot()
+	if len(at.nameMaps()) == 0 {
+		return r.Signers()
+	}
+	// The list only grows, so a key belongs to the earliest forge whose last list has it.
+	since, read := map[string][]NameMap{}, -1
+	for id := at.Get(signersRef); !id.IsZero() && read < len(at.nameMaps()); {
+		data, err := readCommit(r, id)
+		if err != nil {
+			return nil, err
+		}
+		if nameMaps := at.nameMapsAfter(id, data); len(nameMaps) > read {
+			lines, err := readSigners(r, id)
+			if err != nil {
+				return nil, err
+			}
+			for _, line := range lines {
+				since[line] = nameMaps
+			}
+			read = len(nameMaps)
+		}
+		_, parents, err := object.CommitLinks(id, data)
+		if err != nil {
+			return nil, err
+		}
+		id = object.Commit{Parents: parents}.FirstParent()
+	}
+	named := map[string]bool{SignerLine(r.Forge().Name, r.Forge().Key.PublicKey()): true}
+	for line, nameMaps := range since {
+		principal, rest, _ := strings.Cut(line, " ")
+		name, _, _ := strings.Cut(principal, "@")
+		for _, t := range nameMaps {
+			name = t.Name(name)
+		}
+		// Another forge wrote the line, and these characters would make it stand for more than one name.
+		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(rest)); err == nil && name != "" && !strings.ContainsAny(name, ",*?!\"#\t\r") {
+			named[SignerLine(name, key)] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(named)), nil
 }

@@ -120,9 +120,9 @@ func (s *Storage) Open(dir string) (*Repo, error) {
 		r.Close()
 		return nil, err
 	}
-	if err := r.Maintenance.mend(r.open); err != nil {
+	if err := r.Maintenance.repair(r.open); err != nil {
 		s.log.Error("a repository could not be checked after a crash", "dir", r.dir, "error", err)
-		r.stopped.Store(errUnmended)
+		r.stopped.Store(errUnrepaired)
 	}
 	return r, nil
 }
@@ -140,7 +140,7 @@ func Sweep(dir string) error {
 	}
 	for _, entry := range left {
 		if entry.Name() == enteringFile {
-			continue // until the repository is opened, and mended
+			continue // until the repository is opened, and repaired
 		}
 		// A child of the crashed server may still be writing here.
 		if err := os.RemoveAll(filepath.Join(scratch, entry.Name())); err != nil && !errors.Is(err, syscall.ENOTEMPTY) {
@@ -150,7 +150,7 @@ func Sweep(dir string) error {
 	return nil
 }
 
-// explain tells a user of a full disk, which is no reason to change what they sent.
+// explain replaces an error that comes from a full disk, so that the user does not look for a fault in what they sent.
 func (s *Storage) explain(err error) error {
 	if !errors.Is(disk.Explain(err), disk.ErrFull) {
 		return err

@@ -22,7 +22,7 @@ var (
 	errClosed    = fault.New(fault.Conflict, "the repository has been closed").Hint("check that it still exists, then try again")
 	errUncertain = fault.New(fault.Conflict, "the disk failed to confirm a write, so this repository is read-only").
 			Hint("ask the forge's admin to check the disk, and restart the forge")
-	errUnmended = fault.New(fault.Conflict, "this repository could not be checked after a crash, so it is read-only").
+	errUnrepaired = fault.New(fault.Conflict, "this repository could not be checked after a crash, so it is read-only").
 			Hint("ask the forge's admin to run `bailey doctor`, and restart the forge")
 	errLongEntry = fault.New(fault.Limit, "the ledger's entry for these refs would be past the limit of %d MiB", maxEntry>>20).
 			Hint("update them in parts")
@@ -50,10 +50,10 @@ type Transaction struct {
 	// Receipt is set if the transaction carries out an entry of a peer's outbox.
 	Receipt *Receipt
 
-	name, nonce string
-	federation  *Federation
-	handover    *Handover
-	thaws       bool // it may enter a frozen repository
+	name, nonce   string
+	federation    *Federation
+	handover      *Handover
+	ignoresFreeze bool // it may enter a frozen repository
 
 	// Only a sync has these.
 	repo    object.ID
@@ -62,11 +62,11 @@ type Transaction struct {
 	reaches []Update // in place of Updates, of which local work may hide some
 }
 
-// pending is a transaction in the queue. Whoever holds the write lock settles all that wait.
+// pending is a transaction in the queue. The goroutine that gets the write lock writes all that are waiting.
 type pending struct {
 	Transaction
 	admitted *admission
-	settled  bool
+	done     bool
 	entry    Entry
 	err      error
 }
@@ -96,14 +96,16 @@ func (r *Repo) commit(ctx context.Context, tx Transaction) (Entry, error) {
 
 	r.writeMu.Lock()
 	defer r.writeMu.Unlock()
-	if !p.settled {
+	if !p.done {
 		r.queueMu.Lock()
 		group := r.queue
 		r.queue = nil
 		r.queueMu.Unlock()
 		err := r.storage.explain(r.write(group))
 		for _, member := range group {
-			member.settled, member.err = true, cmp.Or(member.err, err)
+			if member.done = true; member.err == nil {
+				member.err = err
+			}
 		}
 	}
 	if p.err != nil {
@@ -120,10 +122,10 @@ func (r *Repo) write(group []*pending) error {
 	before := r.Snapshot()
 	w := r.newWriter()
 	for _, p := range group {
-		if p.synced == nil {
-			p.err = cmp.Or(r.Replication.whyFrozen(p.thaws), r.Replication.writableAt(w.after), w.after.checkLocal(p.Transaction))
+		if p.err = r.Replication.refuses(w.after, p.Transaction); p.err != nil {
+			continue
 		}
-		if p.err = cmp.Or(p.err, w.after.check(p.Transaction)); p.err != nil {
+		if p.err = w.after.check(p.Transaction); p.err != nil {
 			continue
 		}
 		if err := w.add(p); err != nil {
@@ -140,10 +142,8 @@ func (r *Repo) write(group []*pending) error {
 		}
 		return err
 	}
-	r.signers = w.signers
 	r.noteLag(r.files.Follow(w.moved, w.after.seq-before.seq, w.after.all(), w.after.headTarget()))
-	r.current.Store(w.after)
-	close(before.next)
+	w.publish()
 	return nil
 }
 
@@ -235,7 +235,7 @@ func (w *writer) add(p *pending) error {
 }
 
 func (w *writer) commit() error {
-	records, err := w.records.admitLoose(w.records.unwritten())
+	records, err := admitLoose(w.records, w.records.unwritten())
 	if err != nil {
 		return err
 	}
@@ -247,7 +247,13 @@ func (w *writer) commit() error {
 		return err
 	}
 	if w.newPacks {
-		_ = w.repo.objects.Rescan() // only a head start: a reader that misses an object rescans too
+		_ = w.repo.objects.Rescan() // an error is harmless: a reader that misses an object rescans too
 	}
 	return nil
+}
+
+// publish shows the new refs to readers, and wakes those that wait for them.
+func (w *writer) publish() {
+	w.repo.signers = w.signers
+	close(w.repo.current.Swap(w.after).next)
 }

@@ -1,10 +1,8 @@
 package refs
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -49,7 +47,10 @@ func Verify(ctx context.Context, dir string, trusted ...ssh.PublicKey) (Verified
 	if err := v.replay(chain, func(Entry) {}); err != nil {
 		return Verified{}, err
 	}
-	if err := cmp.Or(v.readOutbox(), v.checkRefs()); err != nil {
+	if err := v.readOutbox(); err != nil {
+		return Verified{}, err
+	}
+	if err := v.checkRefs(); err != nil {
 		return Verified{}, err
 	}
 	slices.Sort(v.pending)
@@ -70,10 +71,15 @@ func (v *verifier) readOutbox() error {
 		return nil
 	}
 	var last Entry
-	data, err := readCommit(v.clone, tip)
-	signer, unsigned := object.SignedBy(data)
-	atHome, _, shadowsErr := shadows(entriesFrom(v.clone, tip))
-	if err = cmp.Or(err, unsigned, ReadRecord(v.clone, tip, ledgerVersion, &last), shadowsErr); err != nil {
+	var atHome map[string]object.ID
+	signer, err := signerOf(v.clone, tip)
+	if err == nil {
+		err = ReadRecord(v.clone, tip, ledgerVersion, &last)
+	}
+	if err == nil {
+		atHome, _, err = shadows(entriesFrom(v.clone, tip))
+	}
+	if err != nil {
 		return tampered("the outbox cannot be read: %v", err)
 	}
 	if last.Home == nil || last.Repo != v.state.repo {
@@ -100,8 +106,8 @@ func (v *verifier) readOutbox() error {
 	return nil
 }
 
-// excused notes a ref that differs from the ledger only because work on it is pending.
-func (v *verifier) excused(name string) bool {
+// isPending reports whether a ref may differ from the ledger because a follower's work on it is pending, and records that.
+func (v *verifier) isPending(name string) bool {
 	_, pending := v.local[name]
 	if pending {
 		v.pending = append(v.pending, name)
@@ -120,13 +126,13 @@ func (v *verifier) checkRefs() error {
 		present[atForge] = true
 		want := v.state.Get(atForge)
 		ownBranch := want.IsZero() && !v.bare && strings.HasPrefix(name, Heads)
-		if tracked && !ownBranch && v.refs[name] != want && !v.excused(atForge) {
+		if tracked && !ownBranch && v.refs[name] != want && !v.isPending(atForge) {
 			return v.differs(name, v.refs[name], want)
 		}
 	}
 	for name, id := range v.state.all() {
 		expected := (v.bare && v.mirror) || strings.HasPrefix(name, Hidden) || (strings.HasPrefix(name, Heads) && !v.singleBranch)
-		if expected && !present[name] && !v.excused(name) {
+		if expected && !present[name] && !v.isPending(name) {
 			return v.differs(name, object.ID{}, id)
 		}
 	}
@@ -154,11 +160,7 @@ func (v *verifier) differs(name string, have, want object.ID) error {
 }
 
 func (c *clone) checkObjects(ctx context.Context) error {
-	var tips strings.Builder
-	for _, id := range c.refs {
-		fmt.Fprintln(&tips, id)
-	}
-	_, err := c.git(ctx, tips.String(), "rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin")
+	_, err := c.git(ctx, idLines(slices.Collect(maps.Values(c.refs))), "rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin")
 	if err != nil && !errors.Is(err, ctx.Err()) {
 		return tampered("an object that the ledger's refs reach is missing or damaged: %v", err)
 	}

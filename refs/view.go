@@ -7,9 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
+	"strings"
 
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/reffiles"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -41,10 +40,13 @@ func (q *Quarantine) env() []string {
 	return []string{"GIT_OBJECT_DIRECTORY=" + q.path, "GIT_ALTERNATE_OBJECT_DIRECTORIES=objects"}
 }
 
-// facade makes a git folder that has no objects, and only a snapshot's visible refs.
-func (q *Quarantine) facade(at *Snapshot) (string, error) {
+// refsOnlyDir makes a git folder that has no objects, and only a snapshot's visible refs.
+func (q *Quarantine) refsOnlyDir(at *Snapshot) (string, error) {
 	dir := filepath.Join(q.path, "facade")
-	return dir, cmp.Or(os.MkdirAll(filepath.Join(dir, "refs"), 0o700), reffiles.Show(dir, at.Visible(""), at.headTarget()))
+	if err := os.MkdirAll(filepath.Join(dir, "refs"), 0o700); err != nil {
+		return dir, err
+	}
+	return dir, reffiles.Show(dir, at.Visible(""), at.headTarget())
 }
 
 // PatchStyle says how a patch shows files that git takes for binary.
@@ -67,36 +69,16 @@ func (v *view) Patch(ctx context.Context, w io.Writer, from, to object.ID, style
 }
 
 func orEmptyTree(id object.ID) string {
-	if id.IsZero() {
-		id = object.EmptyTree
-	}
-	return id.String()
+	return cmp.Or(id, object.EmptyTree).String()
 }
 
-// UploadPack runs `git upload-pack` for negotiation and packing. In protocol version 2 it answers one
-// command. In version 0 it first advertises refs from the disk, unless it is stateless, as over HTTP.
-// It returns when git is done, even if a read of in is still waiting.
-func (r *Repo) UploadPack(ctx context.Context, version int, stateless bool, in io.Reader, out io.Writer) error {
-	gitEnd, ourEnd, err := os.Pipe()
-	if err != nil {
-		return err
+// idLines lists IDs one a line, as git reads them from its input. It leaves out the zero ID.
+func idLines(ids []object.ID) string {
+	var lines strings.Builder
+	for _, id := range ids {
+		if !id.IsZero() {
+			fmt.Fprintln(&lines, id)
+		}
 	}
-	defer gitEnd.Close()
-	go func() {
-		_, _ = io.Copy(ourEnd, in) // git reports a request that is cut short
-		ourEnd.Close()
-	}()
-	args := []string{"upload-pack", "--strict"}
-	if stateless || version == 2 {
-		args = append(args, "--stateless-rpc")
-	}
-	err = r.storage.git.Run(ctx, gitexec.Command{
-		Dir: r.dir, Args: append(args, "."), Env: []string{fmt.Sprintf("GIT_PROTOCOL=version=%d", version)}, Stdin: gitEnd, Stdout: out,
-	})
-	if refusal, ok := asRefusal(err); ok && badRequest.MatchString(lastWords(refusal)) {
-		return fault.New(fault.Invalid, "git cannot serve this fetch: %s", lastWords(refusal)).Hint("ask for a branch, a tag or a commit that has been pushed")
-	}
-	return err
+	return lines.String()
 }
-
-var badRequest = regexp.MustCompile(`not our ref|protocol error|invalid|unknown capability|deepen|no commits selected|expected`)

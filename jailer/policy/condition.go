@@ -41,7 +41,7 @@ var variables = map[string]struct {
 	"forced":        {cel.BoolType, func(f *Facts) any { return f.Forced }},
 }
 
-// ranges are the variables that cannot be just any string.
+// ranges lists the variables that can have only certain values.
 var ranges = map[string]struct {
 	has  func(string) bool
 	says string

@@ -11,7 +11,7 @@ import (
 	"unicode"
 )
 
-// Each parser here turns one scalar into a value. Its error goes on from the key, and never repeats the scalar.
+// Each parser here turns one scalar into a value. Its error continues a sentence that starts with the key, and never repeats the scalar.
 
 const (
 	formatVersion   = 1

@@ -37,7 +37,7 @@ func (p job) findCopies(ctx context.Context) (found copies, err error) {
 		if touches || err != nil || slices.Contains(found.records, record.ID) {
 			return true, err
 		}
-		for _, oid := range record.Large {
+		for _, oid := range record.LFS {
 			found.keptLFS[oid] = true
 		}
 		return false, nil

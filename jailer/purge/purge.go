@@ -64,7 +64,7 @@ func Run(ctx context.Context, jail *jailer.Jailer, request Request) (entry refs.
 	p := job{Request: request, jail: jail, repo: repo, objects: repo.NewQuarantine()}
 	defer p.objects.Close()
 	p.rewriter = rewrite.New(p.objects, rewrite.Job{
-		Secret: p.Secret, Blob: p.Blob, Messages: p.Messages, Large: repo.LFS(), Forge: repo.Forge(), Key: p.Key, Published: published,
+		Secret: p.Secret, Blob: p.Blob, Messages: p.Messages, LFS: repo.LFS(), Forge: repo.Forge(), Key: p.Key, Published: published,
 	})
 	keptLFS, err := p.prepare(ctx)
 	if err != nil {

@@ -3,7 +3,9 @@ package diff
 import (
 	"cmp"
 	"context"
+	"errors"
 	"hash/maphash"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -83,7 +85,7 @@ func pairSimilar(ctx context.Context, src object.Source, gone, come []*File) err
 	for _, f := range slices.Concat(gone, come) {
 		blob := cmp.Or(f.From, f.To).ID
 		_, size, err := src.Stat(blob)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
 		if size > min(budget, maxRenameFileSize) {
@@ -157,4 +159,19 @@ func (f fingerprint) similarity(other fingerprint) float64 {
 		}
 	}
 	return float64(shared) / float64(max(f.size, other.size, 1))
+}
+
+// TooManyForRenames reports whether [Files] has left edited renames in this list as deletions and additions,
+// because there were too many to compare.
+func TooManyForRenames(files iter.Seq[File]) bool {
+	gone, come := 0, 0
+	for f := range files {
+		switch {
+		case f.From.IsFile() && !f.To.Exists():
+			gone++
+		case f.To.IsFile() && !f.From.Exists():
+			come++
+		}
+	}
+	return gone*come > maxRenamePairs
 }

@@ -1,11 +1,13 @@
 package lfs
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"strconv"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // The sizes that a pointer file can have.
@@ -44,12 +46,12 @@ func ParseOID(digits string) (OID, error) {
 	return OID{digits}, nil
 }
 
-// MayBePointer spares the reading of files of other sizes.
+// MayBePointer reports whether a file of this size can be a pointer, so that others need not be read.
 func MayBePointer(size int64) bool { return minPointer <= size && size <= maxPointer }
 
 // ParsePointer reads the file that stands in git for an object.
 func ParsePointer(content []byte) (OID, bool) {
-	o, ok := PointedTo(content)
+	o, ok := parsePointer(content)
 	return o.OID, ok
 }
 
@@ -59,8 +61,7 @@ type Object struct {
 	Size int64 `json:"size"`
 }
 
-// PointedTo is [ParsePointer] with the size.
-func PointedTo(content []byte) (Object, bool) {
+func parsePointer(content []byte) (Object, bool) {
 	found := pointerPattern.FindSubmatch(content)
 	if found == nil {
 		return Object{}, false
@@ -69,12 +70,32 @@ func PointedTo(content []byte) (Object, bool) {
 	return Object{OID{string(found[1])}, size}, true
 }
 
-// SizeIn is the size that a pointer states, or zero.
-func SizeIn(pointer []byte) (size int64) {
-	if found := pointerPattern.FindSubmatch(pointer); found != nil {
-		size, _ = strconv.ParseInt(string(found[2]), 10, 64) // one that overflows is the largest
+// ReadPointer reads a git object if it is a pointer.
+func ReadPointer(src object.Source, id object.ID) (o Object, found bool, err error) {
+	if kind, size, err := src.Stat(id); err != nil || kind != object.KindBlob || !MayBePointer(size) {
+		return o, false, err
 	}
-	return size
+	content, err := object.ReadAs(src, id, object.KindBlob)
+	o, found = parsePointer(content)
+	return o, found, err
+}
+
+// ReadPointers lists, once each, the objects that the pointers among some git objects point to.
+func ReadPointers(ctx context.Context, src object.Source, ids []object.ID) (objects []Object, err error) {
+	seen := map[OID]bool{}
+	for _, id := range ids {
+		if err := context.Cause(ctx); err != nil {
+			return nil, err
+		}
+		o, found, err := ReadPointer(src, id)
+		if err != nil {
+			return nil, err
+		}
+		if found && !seen[o.OID] {
+			seen[o.OID], objects = true, append(objects, o)
+		}
+	}
+	return objects, nil
 }
 
 // Pointer is the file that the client writes for an object, if it has no extensions.

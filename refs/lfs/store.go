@@ -5,7 +5,6 @@
 package lfs
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -43,7 +42,7 @@ type Store struct {
 	Scratch string
 }
 
-// Want is how a promoted push points to an object that it came without.
+// Want records that a promoted push points to an object that was not uploaded with it.
 type Want struct {
 	Version int    `json:"version"`
 	Path    string `json:"path"`
@@ -97,7 +96,7 @@ func (s Store) Upload(actor string, oid OID, size int64, content io.Reader) erro
 		n, err = io.Copy(io.MultiWriter(temp, hash), io.LimitReader(content, size))
 		return err
 	})
-	if err := cmp.Or(err, temp.Close()); err != nil {
+	if err := errors.Join(err, temp.Close()); err != nil {
 		return err
 	}
 	if n != size || hex.EncodeToString(hash.Sum(nil)) != oid.digits {
@@ -110,7 +109,7 @@ func (s Store) Upload(actor string, oid OID, size int64, content io.Reader) erro
 
 // Drop removes an upload, unless it was sent again after a given time, for another push.
 func (s Store) Drop(actor string, oid OID, sentBy time.Time) {
-	if path := s.uploadPath(actor, oid); isFrom(path, sentBy) {
+	if path := s.uploadPath(actor, oid); writtenBy(path, sentBy) {
 		_ = failpoint.Remove(path) // it expires in any case
 	}
 }
@@ -119,16 +118,18 @@ func (s Store) Drop(actor string, oid OID, sentBy time.Time) {
 func (s Store) Overdue(now time.Time) bool {
 	uploads, _ := os.ReadDir(s.Uploads) // there is none until the first upload
 	return slices.ContainsFunc(uploads, func(upload fs.DirEntry) bool {
-		return isFrom(filepath.Join(s.Uploads, upload.Name()), now.Add(-WaitFor))
+		return writtenBy(filepath.Join(s.Uploads, upload.Name()), now.Add(-WaitFor))
 	})
 }
 
 // Expire removes the uploads that have waited too long, other than of the objects that are needed.
 func (s Store) Expire(now time.Time, needed map[OID]bool) error {
-	return erase(s.Uploads, func(path string, oid OID) (bool, error) { return !needed[oid] && isFrom(path, now.Add(-WaitFor)), nil })
+	return erase(s.Uploads, func(path string, oid OID) (bool, error) {
+		return !needed[oid] && writtenBy(path, now.Add(-WaitFor)), nil
+	})
 }
 
-func isFrom(path string, latest time.Time) bool {
+func writtenBy(path string, latest time.Time) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.ModTime().After(latest)
 }

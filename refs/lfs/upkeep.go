@@ -1,10 +1,10 @@
 package lfs
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"io"
 	"io/fs"
 	"maps"
@@ -28,16 +28,16 @@ func eachFile(dir string, visit func(path string, oid OID) error) error {
 }
 
 // erase syncs what it removes, since here nothing may come back after a power cut.
-func erase(dir string, doomed func(path string, oid OID) (bool, error)) error {
+func erase(dir string, unwanted func(path string, oid OID) (bool, error)) error {
 	folders := map[string]bool{}
 	err := eachFile(dir, func(path string, oid OID) error {
-		if goes, err := doomed(path, oid); !goes || err != nil {
+		if goes, err := unwanted(path, oid); !goes || err != nil {
 			return err
 		}
 		folders[filepath.Dir(path)] = true
 		return failpoint.Remove(path)
 	})
-	return cmp.Or(err, durable.SyncAll(slices.Collect(maps.Keys(folders))))
+	return errors.Join(err, durable.SyncAll(slices.Collect(maps.Keys(folders))))
 }
 
 // Retain erases all objects and wants but these.
@@ -45,7 +45,7 @@ func (s Store) Retain(kept map[OID]bool) error {
 	return erase(s.Dir, func(_ string, oid OID) (bool, error) { return !kept[oid], nil })
 }
 
-// Waiting lists the uploads, whoever's they are, whose content fits.
+// Waiting lists the uploads of all actors whose content matches.
 func (s Store) Waiting(fits func(io.Reader) (bool, error)) (found map[OID]bool, err error) {
 	found = map[OID]bool{}
 	return found, eachFile(s.Uploads, func(path string, oid OID) error {
@@ -62,18 +62,18 @@ func (s Store) Waiting(fits func(io.Reader) (bool, error)) (found map[OID]bool, 
 	})
 }
 
-// EraseUploads erases the uploads of some objects, whoever's they are.
-func (s Store) EraseUploads(doomed map[OID]bool) error {
-	return erase(s.Uploads, func(_ string, oid OID) (bool, error) { return doomed[oid], nil })
+// EraseUploads erases every actor's uploads of some objects.
+func (s Store) EraseUploads(unwanted map[OID]bool) error {
+	return erase(s.Uploads, func(_ string, oid OID) (bool, error) { return unwanted[oid], nil })
 }
 
 // Damaged lists the files of the admitted objects whose content does not match their ID,
 // and of those that are pointed to, and neither there nor wanted.
-func (s Store) Damaged(ctx context.Context, pointedTo map[OID]bool) (paths []string, err error) {
-	for oid := range pointedTo {
-		wanted := s.Wants(oid) // first, since a want goes once its object is there
-		if _, admitted := s.Size(oid); !wanted && !admitted {
-			paths = append(paths, s.objectPath(oid))
+func (s Store) Damaged(ctx context.Context, pointedTo []Object) (paths []string, err error) {
+	for _, o := range pointedTo {
+		wanted := s.Wants(o.OID) // first, since a want goes once its object is there
+		if _, admitted := s.Size(o.OID); !wanted && !admitted {
+			paths = append(paths, s.objectPath(o.OID))
 		}
 	}
 	slices.Sort(paths)

@@ -14,7 +14,7 @@ const (
 	maxFolderCommits = 5000
 )
 
-// find is [object.Lookup] with a memory. The empty path is the tree itself.
+// find is [object.Lookup] with a cache. The empty path is the tree itself.
 func (r *reader) find(tree object.ID, path string) (node object.Node, err error) {
 	if path == "" {
 		return object.Node{Mode: object.ModeDir, ID: tree}, nil

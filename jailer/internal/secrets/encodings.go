@@ -150,7 +150,7 @@ func (s *ruleSet) findInBase64(in input) (matches []Match) {
 		if _, err := base64.RawStdEncoding.Decode(head[:], in.text[start:start+minBase64]); err != nil || !isText(head[:]) {
 			continue
 		}
-		decoded, _ := base64.RawStdEncoding.AppendDecode(nil, in.text[start:end]) // a stray last byte spoils only itself
+		decoded, _ := base64.RawStdEncoding.AppendDecode(nil, in.text[start:end]) // a stray last byte does not affect the bytes before it
 		if inside := s.find(input{ctx: in.ctx, text: decoded, limit: 1, decoded: true}); len(inside) > 0 {
 			matches = append(matches, Match{Kind: inside[0].Kind, Start: start, End: end})
 		}

@@ -71,7 +71,7 @@ type Command struct {
 	Dir        string // the repository
 	WorkTree   string // if set, git runs there and reads its attribute files; Dir must then be absolute
 	Settings   []string
-	Background bool // nobody waits for it, so it yields to those that somebody does
+	Background bool // run at a low priority, since no user waits for it
 	Args       []string
 	Env        []string
 	Stdin      io.Reader

@@ -2,7 +2,6 @@ package odb
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -82,7 +81,10 @@ func (g *guard) checkEntry(z *inflater, buffer []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(g.checkSize(e.kind, e.size), z.start()); err != nil {
+	if err := g.checkSize(e.kind, e.size); err != nil {
+		return err
+	}
+	if err := z.start(); err != nil {
 		return err
 	}
 	left := e.size

@@ -13,7 +13,6 @@ package reffiles
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -38,13 +37,13 @@ const (
 	checkpointHeader = "# version 1, crc32 %08x\n"
 
 	// A start reads each loose ref from its own file, and replays each entry since the checkpoint.
-	maxPassing = 4096
-	maxLasting = 512
-	maxEntries = 128
+	maxShortLived = 4096
+	maxLongLived  = 512
+	maxEntries    = 128
 )
 
-// isPassing is true of a branch, and of the mark of an unfinished run.
-func isPassing(ref string) bool {
+// isShortLived is true for a branch, and for the ref of an unfinished run.
+func isShortLived(ref string) bool {
 	return strings.HasPrefix(ref, "refs/heads/") || strings.HasPrefix(ref, "refs/bailey/active-runs/")
 }
 
@@ -79,8 +78,11 @@ func (f *Files) Load() (object.ID, Checkpoint, error) {
 	packed, err := f.read(packedFile)
 	listed, listedErr := f.read(checkpointFile)
 	tip, tipErr := f.read(f.ledger)
-	// After a crash the tip may be in place and not yet on the disk. Nobody may see it before it is.
-	if err := cmp.Or(err, listedErr, tipErr, durable.Sync(filepath.Dir(f.path(f.ledger)))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := errors.Join(err, listedErr, tipErr); err != nil {
+		return f.tip, found, err
+	}
+	// After a crash the tip may be in place but not yet synced. Nobody may see it before it is.
+	if err := durable.Sync(filepath.Dir(f.path(f.ledger))); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return f.tip, found, err
 	}
 	if f.packedSum = crc32.ChecksumIEEE(packed); bytes.HasPrefix(listed, f.headerOf(bodyOf(listed))) {
@@ -113,8 +115,10 @@ func (f *Files) headerOf(loose []byte) []byte {
 
 // Show writes refs into a throwaway git folder.
 func Show(dir string, refs Refs, head string) error {
-	return cmp.Or(failpoint.WriteFile(filepath.Join(dir, packedFile), appendTable([]byte(packedHeader), refs)),
-		failpoint.WriteFile(filepath.Join(dir, "HEAD"), headContent(head)))
+	if err := failpoint.WriteFile(filepath.Join(dir, packedFile), appendTable([]byte(packedHeader), refs)); err != nil {
+		return err
+	}
+	return failpoint.WriteFile(filepath.Join(dir, "HEAD"), headContent(head))
 }
 
 // Resume reports whether the files already show what has moved since the refs were packed.
@@ -166,10 +170,10 @@ func (f *Files) Follow(moved map[string]object.ID, entries int, all Refs, head s
 func (f *Files) packedByGit() bool { return !f.packedTime().Equal(f.packedAt) }
 
 func (f *Files) mustPack(moved map[string]object.ID) bool {
-	lasting := len(moved)
+	longLived := len(moved)
 	for name := range f.loose {
-		if !isPassing(name) {
-			lasting++
+		if !isShortLived(name) {
+			longLived++
 		}
 	}
 	for name, id := range moved {
@@ -177,7 +181,7 @@ func (f *Files) mustPack(moved map[string]object.ID) bool {
 			return true
 		}
 	}
-	return lasting > maxLasting || len(f.loose) > maxPassing+maxLasting
+	return longLived > maxLongLived || len(f.loose) > maxShortLived+maxLongLived
 }
 
 func (f *Files) checkpoint(batch *durable.Batch, loose map[string]object.ID) error {
@@ -206,33 +210,33 @@ func (f *Files) Pack(all Refs, head string) error {
 	if f.packedByGit() {
 		clear(f.loose)
 	}
-	apart := map[string]object.ID{}
+	stayLoose := map[string]object.ID{}
 	packed := appendTable([]byte(packedHeader), func(yield func(string, object.ID) bool) {
 		for name, id := range all {
-			if isPassing(name) {
-				apart[name] = id
+			if isShortLived(name) {
+				stayLoose[name] = id
 			} else if !yield(name, id) {
 				return
 			}
 		}
 	})
-	if len(apart) > maxPassing || f.writeLoose(apart) != nil {
-		clear(apart)
+	if len(stayLoose) > maxShortLived || f.writeLoose(stayLoose) != nil {
+		clear(stayLoose)
 		packed = appendTable([]byte(packedHeader), all)
 	}
 	f.packed, f.packedSum = Table(bodyOf(packed)), crc32.ChecksumIEEE(packed)
 	batch.Write(f.path(packedFile), packed)
-	if err := f.checkpoint(batch, apart); err != nil {
+	if err := f.checkpoint(batch, stayLoose); err != nil {
 		return err
 	}
 	names, err := f.looseNames()
 	for _, name := range names {
-		if apart[name].IsZero() {
+		if stayLoose[name].IsZero() {
 			err = errors.Join(err, f.remove(name))
 		}
 	}
 	if err == nil {
-		f.head, f.loose, f.packedAt = head, apart, f.packedTime()
+		f.head, f.loose, f.packedAt = head, stayLoose, f.packedTime()
 	}
 	return err
 }

@@ -101,21 +101,15 @@ func blameWorkspace(err error) error {
 // takeLarge uploads the objects that new pointers lead to. One that the workspace lacks too stays wanted, as after a push.
 func (j *Job) takeLarge(ctx context.Context, objects *refs.Quarantine, actor string) error {
 	repo := j.config.Repo
-	for _, blob := range objects.Blobs() {
-		if _, size, _ := objects.Stat(blob); !lfs.MayBePointer(size) {
+	pointers, err := lfs.ReadPointers(ctx, objects, objects.Blobs())
+	if err != nil {
+		return err
+	}
+	for _, pointer := range pointers {
+		oid, size, found := pointer.OID, pointer.Size, false
+		if _, admitted := repo.Git.LFS().Size(oid); admitted {
 			continue
 		}
-		pointer, err := object.ReadAs(objects, blob, object.KindBlob)
-		if err != nil {
-			return err
-		}
-		oid, isPointer := lfs.ParsePointer(pointer)
-		if !isPointer {
-			continue
-		} else if _, admitted := repo.Git.LFS().Size(oid); admitted {
-			continue
-		}
-		size, found := lfs.SizeIn(pointer), false
 		read := clone.Request{Read: &clone.Read{Path: lfsfilter.ObjectPath(".git", oid), Limit: size}}
 		err = j.stream(ctx, read, func(content *bufio.Reader) error {
 			if _, err := content.Peek(1); err != nil {

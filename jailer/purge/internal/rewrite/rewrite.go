@@ -1,7 +1,7 @@
-// Package rewrite makes a copy of history that lacks something.
+// Package rewrite makes a copy of a history without a secret, a file or some messages.
 //
-// An object is rewritten if it holds the thing, or points to one that is rewritten. The forge's
-// records also point by the hashes in their JSON, so those are followed like parents.
+// An object is rewritten if it holds that content, or points to an object that is rewritten. The forge's
+// records also point to objects by hashes in their JSON, so those hashes are followed like parents.
 package rewrite
 
 import (
@@ -33,7 +33,7 @@ type Job struct {
 	Blob     object.ID
 	Messages map[object.ID]string // for these commits, in place of their own
 
-	Large     lfs.Store
+	LFS       lfs.Store
 	Forge     refs.Signer
 	Key       func(name string) ssh.Signer
 	Published []string // the repository's allowed_signers
@@ -47,8 +47,8 @@ type Rewriter struct {
 	out  *refs.Quarantine // nil if it only looks
 	done map[object.ID]object.ID
 
-	first  []object.ID
-	doomed map[lfs.OID]bool // uploads that hold the secret
+	first         []object.ID
+	purgedUploads map[lfs.OID]bool // uploads that hold the secret
 }
 
 // New reads from objects, and puts what it rewrites there.
@@ -59,9 +59,9 @@ func New(objects *refs.Quarantine, job Job) *Rewriter {
 // FirstChanged lists the users' commits that were rewritten, and have no parent that was.
 func (w *Rewriter) FirstChanged() []object.ID { return w.first }
 
-// Touches reports whether updates from another source would be rewritten, point to a doomed upload, or lack an object.
-func (w *Rewriter) Touches(ctx context.Context, src object.Source, updates []refs.Update, doomed map[lfs.OID]bool) (bool, error) {
-	probe := Rewriter{Job: w.Job, src: src, done: maps.Clone(w.done), Spellings: w.Spellings, doomed: doomed}
+// Touches reports whether updates from another source would be rewritten, point to a purged upload, or lack an object.
+func (w *Rewriter) Touches(ctx context.Context, src object.Source, updates []refs.Update, purgedUploads map[lfs.OID]bool) (bool, error) {
+	probe := Rewriter{Job: w.Job, src: src, done: maps.Clone(w.done), Spellings: w.Spellings, purgedUploads: purgedUploads}
 	for _, u := range updates {
 		if u.New.IsZero() {
 			continue
@@ -75,7 +75,7 @@ func (w *Rewriter) Touches(ctx context.Context, src object.Source, updates []ref
 	return false, nil
 }
 
-// Holds reports whether an object that no walk has met holds the thing itself, whatever it points to.
+// Holds reports whether an object that no walk has visited holds the content itself. It does not follow the object's links.
 func (w *Rewriter) Holds(id object.ID) (bool, error) {
 	if _, met := w.done[id]; met || w.Secret == "" {
 		return !met && id == w.Blob, nil
@@ -110,7 +110,7 @@ func (w *Rewriter) Rewrite(ctx context.Context, tip object.ID) (object.ID, error
 	return w.done[tip], nil
 }
 
-// attempt is one try at one object.
+// attempt rewrites one object. It is repeated later if some objects that this one points to have not been rewritten yet.
 type attempt struct {
 	*Rewriter
 	lacking []object.ID
@@ -124,7 +124,7 @@ func (a *attempt) link(id object.ID) object.ID {
 	return rewritten
 }
 
-// erasesContent is false of a job that only replaces messages, and so needs to read no file.
+// erasesContent is false for a job that only replaces messages, and so needs to read no file.
 func (w *Rewriter) erasesContent() bool { return w.Secret != "" || !w.Blob.IsZero() }
 
 func (a *attempt) object(id object.ID) (object.ID, error) {
@@ -186,8 +186,8 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 	}
 	oid, isPointer := lfs.ParsePointer(content)
 	if isPointer && !whole {
-		if whole, err = w.fileHolds(w.Large.Open(oid)); errors.Is(err, fs.ErrNotExist) {
-			whole = w.doomed[oid]
+		if whole, err = w.fileHolds(w.LFS.Open(oid)); errors.Is(err, fs.ErrNotExist) {
+			whole = w.purgedUploads[oid]
 		} else if err != nil {
 			return id, err
 		}

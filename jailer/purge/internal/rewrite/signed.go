@@ -119,8 +119,8 @@ func (a *attempt) value(key, value string) string {
 	return a.Scrub(value)
 }
 
-// signerOf gives the key that signed a commit if the forge holds it. The forge's own stands in for
-// another that the repository publishes, such as a peer's, but never on what could pass for a ledger entry.
+// signerOf returns the key that signed a commit, if the forge holds it. A record that was signed by another published key,
+// such as a peer's, is signed by the forge's key instead, unless it could be mistaken for a ledger entry.
 func (w *Rewriter) signerOf(old []byte, c object.Commit) ssh.Signer {
 	signer, err := object.SignedBy(old)
 	if err != nil {

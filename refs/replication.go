@@ -1,7 +1,6 @@
 package refs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,7 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const adviceOnLies = "nothing was applied, and this copy is as it was; ask that forge's admin what has happened"
+const adviceOnPeers = "nothing was applied, and this copy is as it was; ask that forge's admin what has happened"
 
 // Replication keeps a repository's ledger in step with its copies on other forges, and moves it between them.
 // The forge that writes the ledger is the repository's home, and the others are its followers.
@@ -30,9 +29,9 @@ type Replication struct {
 type Incoming struct {
 	Objects *Quarantine
 	Tip     object.ID
-	Signer  ssh.PublicKey // that is trusted to vouch for it
+	Signer  ssh.PublicKey // the key that is trusted to vouch for it
 	Whole   bool          // it starts from the first entry, and replaces this copy wherever they differ
-	// Accept, unless nil, has the last word on entries that are sound, once [Quarantine.Blobs] knows what they bring.
+	// Accept, if set, may still refuse entries that have passed the audit. It can call [Quarantine.Blobs].
 	Accept func(purges bool) error
 }
 
@@ -91,7 +90,7 @@ func (r *Replication) WriteSince(ctx context.Context, w io.Writer, at *Snapshot,
 	return r.repo.WritePack(ctx, w, slices.DeleteFunc(wants, object.ID.IsZero), haves)
 }
 
-// audited is the ledger once incoming entries have been found to be sound and whole.
+// audited is the state of the ledger after incoming entries that are valid and complete.
 type audited struct {
 	*Snapshot
 	key    string
@@ -100,7 +99,7 @@ type audited struct {
 	purged bool
 }
 
-// audit checks incoming entries against the state that this copy's own leave, which it changes.
+// audit checks incoming entries, and applies them to state, which is this copy's ledger.
 func (r *Replication) audit(ctx context.Context, state *Snapshot, key string, in Incoming) (*audited, error) {
 	out := &audited{moved: map[string]bool{}}
 	if in.Whole {
@@ -111,16 +110,16 @@ func (r *Replication) audit(ctx context.Context, state *Snapshot, key string, in
 		state, key = emptySnapshot(), ""
 		state.repo = repo
 	}
-	a := &auditor{src: in.Objects, trusted: []ssh.PublicKey{in.Signer}, advice: adviceOnLies, state: state, key: key}
+	a := &auditor{src: in.Objects, trusted: []ssh.PublicKey{in.Signer}, advice: adviceOnPeers, state: state, key: key}
 	chain, joined, err := chainSince(in.Objects, state.Tip(), in.Tip, func(id object.ID) bool {
 		var entry Entry
 		return ReadRecord(in.Objects, id, ledgerVersion, &entry) != nil || entry.Seq <= state.seq
 	})
 	switch {
 	case err == nil && in.Tip.IsZero():
-		err = a.flaw("it sent no ledger")
+		err = a.invalid("it sent no ledger")
 	case err == nil && !joined:
-		err = r.explainParting(a, chain)
+		err = r.explainDivergence(a, chain)
 	case err == nil:
 		err = a.replay(chain, func(entry Entry) {
 			out.purged = out.purged || entry.Kind == KindPurge
@@ -137,9 +136,9 @@ func (r *Replication) audit(ctx context.Context, state *Snapshot, key string, in
 		in.Objects.connected, err = in.Objects.reach(ctx, out.tips)
 	}
 	if missing, ok := errors.AsType[*object.MissingError](err); ok {
-		err = a.flaw("objects are missing from what it sent: %s is one", missing.ID)
+		err = a.invalid("objects are missing from what it sent: %s is one", missing.ID)
 	} else if broken, ok := errors.AsType[*object.MalformedError](err); ok {
-		err = a.flaw("%v", broken)
+		err = a.invalid("%v", broken)
 	}
 	if err == nil && in.Accept != nil {
 		err = in.Accept(out.purged)
@@ -147,15 +146,18 @@ func (r *Replication) audit(ctx context.Context, state *Snapshot, key string, in
 	return out, err
 }
 
-// explainParting names what is wrong with a chain that does not go on from this copy's latest entry.
-func (r *Replication) explainParting(a *auditor, chain []object.ID) error {
+// explainDivergence says what is wrong with a chain that does not continue from this copy's latest entry.
+func (r *Replication) explainDivergence(a *auditor, chain []object.ID) error {
 	theirs := Entry{ID: chain[0]}
 	data, err := readCommit(a.src, theirs.ID)
-	if err = cmp.Or(err, ReadRecord(a.src, theirs.ID, ledgerVersion, &theirs)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := ReadRecord(a.src, theirs.ID, ledgerVersion, &theirs); err != nil {
 		return err
 	}
 	if theirs.repoID() != a.state.repo {
-		return a.flaw("its entry %d (commit %s) is from another repository: it belongs to %s, not to %s",
+		return a.invalid("its entry %d (commit %s) is from another repository: it belongs to %s, not to %s",
 			theirs.Seq, theirs.ID.Short(), theirs.repoID().Short(), a.state.repo.Short())
 	}
 	ours, err := r.EntryAt(r.repo.Snapshot(), max(theirs.Seq, 1))
@@ -166,7 +168,7 @@ func (r *Replication) explainParting(a *auditor, chain []object.ID) error {
 		return fault.New(fault.Conflict, "its ledger has been rolled back: it ends at entry %d, and this copy has %d entries", theirs.Seq, a.state.seq).
 			Hint("this copy is as it was. If that forge was put back from a copy, its admin must use `bailey restore`, or leave an empty file named restored in its data directory, and start it again")
 	case ours.Seq != theirs.Seq || ours.ID == theirs.ID:
-		return a.flaw("its entries are missing or out of order: they do not lead back to entry %d", a.state.seq)
+		return a.invalid("its entries are missing or out of order: they do not lead back to entry %d", a.state.seq)
 	}
 	kept, err := readCommit(r.repo, ours.ID)
 	if err != nil {
@@ -179,7 +181,7 @@ func (r *Replication) explainParting(a *auditor, chain []object.ID) error {
 	signer, err := object.SignedBy(data)
 	switch {
 	case err != nil || (KeyLine(signer) != KeyLine(ourSigner) && KeyLine(signer) != KeyLine(a.trusted[0])):
-		return a.flaw("its entry %d (commit %s) has a bad signature", theirs.Seq, theirs.ID.Short())
+		return a.invalid("its entry %d (commit %s) has a bad signature", theirs.Seq, theirs.ID.Short())
 	case theirs.Kind == kindEpoch || theirs.Kind == kindAdopt:
 		return fault.New(fault.Conflict, "it began a new epoch at entry %d, without the entries %[1]d to %d that this copy has", theirs.Seq, a.state.seq).
 			Hint("save what you need of those; then an admin here can take its ledger as it is with `repo sync {repo} --reset`")
@@ -197,11 +199,13 @@ func (r *Replication) Reclaim(ctx context.Context, in Incoming) error {
 	w := r.repo.newWriter()
 	in.Signer = r.repo.storage.key.PublicKey()
 	ledger, err := r.audit(ctx, w.after, KeyLine(in.Signer), in)
-	if err == nil && ledger.purged {
-		err = r.repo.Maintenance.BeginPurge()
-	}
 	if err != nil {
 		return err
+	}
+	if ledger.purged {
+		if err := r.repo.Maintenance.BeginPurge(); err != nil {
+			return err
+		}
 	}
 	admitted, err := in.Objects.admit(ctx, ledger.tips)
 	if err != nil {

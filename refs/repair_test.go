@@ -68,7 +68,7 @@ func TestADamagedHistoryLosesNothingMore(t *testing.T) {
 	f := newFixture(t)
 	first, second := f.advance(trunk), f.advance(trunk)
 	f.cutPower(f.NewQuarantine(), second, gittest.Must(object.TreeOf(f, first)))
-	if err := f.commit(nil); !f.objects.Has(first) || !f.objects.Has(second) || !errors.Is(err, errUnmended) {
+	if err := f.commit(nil); !f.objects.Has(first) || !f.objects.Has(second) || !errors.Is(err, errUnrepaired) {
 		t.Errorf("a commit is gone, or a transaction gave %v", err)
 	}
 	// A home asks this before it blames a peer's work for a refusal, and drops it for good.

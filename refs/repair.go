@@ -1,12 +1,12 @@
 package refs
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
@@ -16,22 +16,22 @@ import (
 // enteringFile is in the scratch folder, and on the disk, while a transaction's objects are renamed into place.
 const enteringFile = "entering"
 
-// mend restores what every transaction relies on: that an object in the repository has its history there.
-// Objects enter in that order, but a power cut may keep any of the renames that were not yet synced.
-// A prune removes them in any order.
-func (m *Maintenance) mend(ctx context.Context) error {
+// repair restores what every transaction relies on: an object in the repository has its history there.
+// Objects enter in that order, but a power cut may keep any of the renames that were not yet synced,
+// and a prune removes objects in any order.
+func (m *Maintenance) repair(ctx context.Context) error {
 	if _, err := os.Stat(m.repo.PrivateDir(removingFile)); err == nil {
 		if err := m.Prune(ctx); err != nil {
 			return err
 		}
 	}
 	witness := filepath.Join(m.repo.scratch, enteringFile)
-	if _, err := os.Stat(witness); gone(err) {
+	if _, err := os.Stat(witness); notExist(err) {
 		return nil
 	}
-	torn, err := m.torn()
-	if err == nil && len(torn) > 0 {
-		err = m.dropTorn(ctx, torn)
+	incomplete, err := m.incomplete()
+	if err == nil && len(incomplete) > 0 {
+		err = m.dropIncomplete(ctx, incomplete)
 	}
 	if err != nil {
 		return err
@@ -39,8 +39,8 @@ func (m *Maintenance) mend(ctx context.Context) error {
 	return failpoint.Remove(witness)
 }
 
-// torn lists the loose objects that lead to a missing one. A pack cannot, since it enters after all that it points to.
-func (m *Maintenance) torn() (torn []object.ID, err error) {
+// incomplete lists the loose objects that lead to a missing one. No packed object can, since a pack enters after all that it points to.
+func (m *Maintenance) incomplete() (incomplete []object.ID, err error) {
 	loose, err := m.repo.objects.AllLoose()
 	if err != nil {
 		return nil, err
@@ -56,21 +56,21 @@ func (m *Maintenance) torn() (torn []object.ID, err error) {
 		}
 	}
 	seen := map[object.ID]bool{}
-	var condemn func(target object.ID)
-	condemn = func(target object.ID) {
+	var mark func(target object.ID)
+	mark = func(target object.ID) {
 		for _, holder := range holders[target] {
 			if !seen[holder] {
-				seen[holder], torn = true, append(torn, holder)
-				condemn(holder)
+				seen[holder], incomplete = true, append(incomplete, holder)
+				mark(holder)
 			}
 		}
 	}
 	for target := range holders {
 		if target != object.EmptyTree && !m.repo.objects.Has(target) { // git knows that one without a file
-			condemn(target)
+			mark(target)
 		}
 	}
-	return torn, nil
+	return incomplete, nil
 }
 
 func targetsOf(src object.Source, id object.ID) (targets []object.ID, err error) {
@@ -99,31 +99,29 @@ func targetsOf(src object.Source, id object.ID) (targets []object.ID, err error)
 	return append(parents, tree), err
 }
 
-// dropTorn first makes sure that no ref reaches the objects: if the disk has lost one, it must not take others with it.
-func (m *Maintenance) dropTorn(ctx context.Context, torn []object.ID) error {
+// dropIncomplete first makes sure that no ref reaches the objects. If the disk has lost an object, that must not cause more to be deleted.
+func (m *Maintenance) dropIncomplete(ctx context.Context, incomplete []object.ID) error {
 	tips, err := m.tips()
-	if err == nil {
-		err = m.repo.storage.git.Run(ctx, gitexec.Command{Dir: m.repo.dir, Args: []string{"rev-list", "--objects", "--quiet", "--stdin"}, Stdin: tips})
+	if err != nil {
+		return err
 	}
-	for _, id := range torn {
-		if err == nil {
-			err = failpoint.Remove(m.repo.objects.LoosePath(id))
+	if err := m.repo.storage.git.Run(ctx, gitexec.Command{Dir: m.repo.dir, Args: []string{"rev-list", "--objects", "--quiet", "--stdin"}, Stdin: strings.NewReader(tips)}); err != nil {
+		return err
+	}
+	for _, id := range incomplete {
+		if err := failpoint.Remove(m.repo.objects.LoosePath(id)); err != nil {
+			return err
 		}
 	}
-	return cmp.Or(err, syncFolders(filepath.Join(m.repo.dir, "objects")))
+	return syncFolders(ObjectsIn(m.repo.dir))
 }
 
 // tips lists, one a line, the objects whose history must be kept.
-func (m *Maintenance) tips() (*bytes.Buffer, error) {
-	var tips bytes.Buffer
+func (m *Maintenance) tips() (string, error) {
+	var tips []object.ID
 	for _, id := range m.repo.Snapshot().all() {
-		fmt.Fprintln(&tips, id)
+		tips = append(tips, id)
 	}
 	shadowed, err := m.repo.Replication.Shadowed()
-	for _, id := range shadowed {
-		if !id.IsZero() {
-			fmt.Fprintln(&tips, id)
-		}
-	}
-	return &tips, err
+	return idLines(slices.AppendSeq(tips, maps.Values(shadowed))), err
 }

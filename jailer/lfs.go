@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// homeActor stands for a follower's home as an uploader. No actor can have this name.
+// homeActor is the uploader of the objects that a follower copies from its home. No actor can have this name.
 const homeActor = "(home)"
 
 // LFS decides which Git LFS objects enter a repository, and which leave it.
@@ -28,7 +28,7 @@ type LFS struct {
 // already points to it, it is judged at once.
 func (l *LFS) Upload(ctx context.Context, actor string, oid lfs.OID, size int64, content io.Reader) error {
 	store := l.repo.LFS()
-	if err := l.receiveLarge(actor, oid, size, content); err != nil {
+	if err := l.receive(actor, oid, size, content); err != nil {
 		return err
 	}
 	want, err := l.Wanted(oid)
@@ -39,7 +39,7 @@ func (l *LFS) Upload(ctx context.Context, actor string, oid lfs.OID, size int64,
 		return err
 	}
 	if !want.Exempt {
-		if err := judgeLate(ctx, store, actor, oid, want.Path); err != nil {
+		if err := scanLateUpload(ctx, store, actor, oid, want.Path); err != nil {
 			l.pushes.dropUploads(actor, []lfs.OID{oid}, time.Now())
 			return err
 		}
@@ -49,7 +49,7 @@ func (l *LFS) Upload(ctx context.Context, actor string, oid lfs.OID, size int64,
 
 // Copy lets in a Git LFS object that needs no judging: one from a follower's home, or of an import.
 func (l *LFS) Copy(oid lfs.OID, size int64, content io.Reader) error {
-	if err := l.receiveLarge(homeActor, oid, size, content); err != nil {
+	if err := l.receive(homeActor, oid, size, content); err != nil {
 		return err
 	}
 	return l.repo.LFS().Admit(homeActor, []lfs.OID{oid}, nil)
@@ -64,7 +64,7 @@ func (l *LFS) CheckSize(size int64) error {
 	return nil
 }
 
-func (l *LFS) receiveLarge(actor string, oid lfs.OID, size int64, content io.Reader) error {
+func (l *LFS) receive(actor string, oid lfs.OID, size int64, content io.Reader) error {
 	if err := l.CheckSize(size); err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (l *LFS) Wanted(oid lfs.OID) (*lfs.Want, error) {
 	return &want, nil
 }
 
-// wantOfLost is nil unless the repository has the object's pointer, as it does if the disk has lost the object.
+// wantOfLost returns nil unless the repository has a pointer to the object, which means that the disk has lost the object.
 func (l *LFS) wantOfLost(oid lfs.OID, size int64) (*lfs.Want, error) {
 	if _, _, err := l.repo.Stat(object.Sum(object.KindBlob, lfs.Pointer(oid, size))); object.IsMissing(err) {
 		return nil, nil
@@ -99,7 +99,7 @@ func (l *LFS) wantOfLost(oid lfs.OID, size int64) (*lfs.Want, error) {
 	return &lfs.Want{Path: oid.String()}, nil
 }
 
-func judgeLate(ctx context.Context, store lfs.Store, actor string, oid lfs.OID, path string) error {
+func scanLateUpload(ctx context.Context, store lfs.Store, actor string, oid lfs.OID, path string) error {
 	upload, err := store.OpenUpload(actor, oid)
 	if err != nil {
 		return err
@@ -111,4 +111,44 @@ func judgeLate(ctx context.Context, store lfs.Store, actor string, oid lfs.OID, 
 	}
 	return fault.New(fault.Denied, "the Jailer refused the content of %s: line %d looks like a credential", Mask(path), findings[0].Line).
 		Hint("commit the file without it, and push that")
+}
+
+// wantMissing records as wanted the objects that another forge's new files point to, and that this forge lacks.
+func (l *LFS) wantMissing(ctx context.Context, objects *refs.Quarantine) error {
+	store, wanted := l.repo.LFS(), map[lfs.OID]lfs.Want{}
+	pointers, err := lfs.ReadPointers(ctx, objects, objects.Blobs())
+	if err != nil {
+		return err
+	}
+	for _, p := range pointers {
+		if _, admitted := store.Size(p.OID); !admitted {
+			wanted[p.OID] = lfs.Want{Path: p.OID.String()}
+		}
+	}
+	return store.Admit("", nil, wanted)
+}
+
+// Prune erases the objects that no stored file points to, except those in kept.
+func (l *LFS) Prune(ctx context.Context, kept map[lfs.OID]bool) error {
+	if !l.repo.LFS().InUse() {
+		return nil
+	}
+	err := l.repo.Maintenance.EachStored(ctx, func(id object.ID) error {
+		pointer, found, err := lfs.ReadPointer(l.repo, id)
+		if found {
+			kept[pointer.OID] = true
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return l.repo.LFS().Retain(kept)
+}
+
+// DropUploads removes the LFS objects that came with a step, and have not been let in.
+func (l *LFS) DropUploads(s Screening) {
+	for _, objects := range s.lfs {
+		l.pushes.dropUploads(objects.actor, objects.uploaded, time.Now())
+	}
 }

@@ -5,10 +5,18 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 )
+
+// Maintenance looks after a repository's files: it repacks and prunes objects, and repairs what a crash or the disk has damaged.
+type Maintenance struct {
+	repo      *Repo
+	repacking sync.Mutex
+}
 
 const (
 	// Git walks a history of fewer objects than this about as quickly as it reads a bitmap.
@@ -32,13 +40,16 @@ type repacked struct {
 // RepackDue reports whether [Maintenance.Repack] is worth its cost. Asking is cheap.
 func (m *Maintenance) RepackDue() (bool, error) {
 	sample, err := m.repo.objects.LooseIDs(0)
+	if err != nil {
+		return false, err
+	}
 	packs, packed := m.repo.objects.Census()
-	grown, grownErr := m.hasGrown(packed)
-	return grown || packs > maxPacks || len(sample) > maxLooseSample, cmp.Or(err, grownErr)
+	grown, err := m.hasGrown(packed)
+	return grown || packs > maxPacks || len(sample) > maxLooseSample, err
 }
 
-// hasGrown asks for a quarter more objects than at the last full repack, so that the cost of
-// rewriting everything is a constant for each new object.
+// hasGrown reports whether there are a quarter more objects than at the last full repack. That keeps the cost of
+// rewriting everything constant for each new object.
 func (m *Maintenance) hasGrown(objects int) (bool, error) {
 	var last repacked
 	data, err := os.ReadFile(m.repo.PrivateDir(repackedFile))
@@ -63,4 +74,26 @@ func smallest(packs []*odb.Pack) []*odb.Pack {
 		below += pack.Size
 	}
 	return packs[:end]
+}
+
+// DiskUsage adds up what users have put into the repository, whether it has entered or still waits.
+// Indexes and unfinished files do not count.
+func (m *Maintenance) DiskUsage() (bytes int64) {
+	for _, dir := range []string{"objects", lfsDir, privateDir + "/pushes", privateDir + "/" + uploadsDir} {
+		bytes += sizeOfFolder(filepath.Join(m.repo.dir, dir))
+	}
+	return bytes
+}
+
+// sizeOfFolder ignores files that vanish while it runs.
+func sizeOfFolder(dir string) (bytes int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			if info, err := entry.Info(); err == nil {
+				bytes += info.Size()
+			}
+		}
+		return nil
+	})
+	return bytes
 }

@@ -11,15 +11,15 @@ import (
 
 const signingDomain = "bailey.invalid"
 
-// NameMap is one forge's time of writing records, and how it reads the names of the forge before it.
-// A follower has a term of its own from the start, which becomes the ledger's if it adopts.
+// NameMap translates the names of actors and Places from how a peer wrote them to how this forge shows them.
+// A follower has one for its home from the start, and the ledger gains it if the follower adopts the repository.
 //
-// A record keeps the names that its writer used, and its committer's address holds the term's ID.
-// So no record is ever rewritten to change who is local.
+// A record keeps the names that its writer used, and its committer's address holds the ID of the writer's NameMap.
+// So no record has to be rewritten when the home changes.
 type NameMap struct {
 	ID    string `json:"id"`
-	Peer  string `json:"was"` // what this forge calls the one before
-	Alias string `json:"as"`  // what that one calls this
+	Peer  string `json:"was"` // what this forge calls the peer
+	Alias string `json:"as"`  // what the peer calls this forge
 	// Clashes are this forge's Places that keep their longer names, since the other has the short ones.
 	Clashes []string `json:"clashes,omitempty"`
 }
@@ -30,7 +30,7 @@ func PeerOf(actor string) string {
 	return peer
 }
 
-// Name reads an actor's name as the forge before wrote it.
+// Name translates an actor's name as the peer wrote it.
 func (t NameMap) Name(name string) string {
 	switch local, peer, remote := strings.Cut(name, "@"); {
 	case name == "":
@@ -49,7 +49,7 @@ func (t NameMap) Actor(a Actor) Actor {
 	return a
 }
 
-// Place reads a Place's name as the forge before wrote it.
+// Place translates a Place's name as the peer wrote it.
 func (t NameMap) Place(name string) string {
 	if short, ours := strings.CutPrefix(name, t.Alias+"/"); ours && !slices.Contains(t.Clashes, short) {
 		return short
@@ -57,13 +57,13 @@ func (t NameMap) Place(name string) string {
 	return name
 }
 
-// A NameMapper is a record with names in it. [ReadRecord] has it rename them once for each later term.
+// A NameMapper is a record with names in it. [ReadRecord] calls MapNames once for each forge that has had the ledger after the record's writer.
 type NameMapper interface{ MapNames(NameMap) }
 
 // MapNames implements [NameMapper].
 func (e *Entry) MapNames(t NameMap) { e.Actor = t.Actor(e.Actor) }
 
-// terms ends with this forge's own, unless that is the first, which has no ID.
+// nameMaps lists one map for each change of forge, oldest first. The last is this forge's own, unless it is the first home.
 func (s *Snapshot) nameMaps() []NameMap {
 	switch {
 	case s == nil || (s.federation == nil && s.home == nil):
@@ -79,10 +79,10 @@ func (s *Snapshot) ReadsAlike(other *Snapshot) bool {
 	return slices.EqualFunc(s.nameMaps(), other.nameMaps(), func(x, y NameMap) bool { return reflect.DeepEqual(x, y) })
 }
 
-// address is where a signer of this forge is said to be.
+// address is the email address of one of this forge's signers.
 func (s *Snapshot) address(name string) string {
-	if terms := s.nameMaps(); len(terms) > 0 {
-		return name + "@" + terms[len(terms)-1].ID + "." + signingDomain
+	if nameMaps := s.nameMaps(); len(nameMaps) > 0 {
+		return name + "@" + nameMaps[len(nameMaps)-1].ID + "." + signingDomain
 	}
 	return name + "@" + signingDomain
 }
@@ -97,14 +97,14 @@ func snapshotOf(src object.Source) *Snapshot {
 	return nil
 }
 
-// nameMapsAfter lists the terms that came after the one in which a commit was written.
+// nameMapsAfter lists the maps that a commit's names must pass through.
 func (s *Snapshot) nameMapsAfter(id object.ID, commit []byte) []NameMap {
-	terms := s.nameMaps()
-	if len(terms) == 0 {
+	nameMaps := s.nameMaps()
+	if len(nameMaps) == 0 {
 		return nil
 	}
 	parsed, _ := object.ParseCommit(id, commit) // one that is broken reads as the first home's
-	return terms[1+slices.IndexFunc(terms, func(t NameMap) bool { return strings.HasSuffix(parsed.Committer.Email, "@"+t.ID+"."+signingDomain) }):]
+	return nameMaps[1+slices.IndexFunc(nameMaps, func(t NameMap) bool { return strings.HasSuffix(parsed.Committer.Email, "@"+t.ID+"."+signingDomain) }):]
 }
 
 // Provisional reports whether a record was written on this follower, so that the home's version will replace it.
@@ -117,7 +117,15 @@ func Provisional(src object.Source, id object.ID) bool {
 	return err == nil && len(at.nameMapsAfter(id, commit)) == 0
 }
 
-// IsID reports whether another forge's name for a record is fit to be one here.
+// IsID reports whether an ID that another forge sent has the form of one from [NewID].
 func IsID(id string) bool {
 	return len(id) >= 12 && len(id) <= 32 && strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// ShortName is what one of this forge's Places is called here, given what its present or former home called it.
+func (s *Snapshot) ShortName(place string) string {
+	if nameMaps := s.nameMaps(); len(nameMaps) > 0 {
+		return nameMaps[len(nameMaps)-1].Place(place)
+	}
+	return place
 }

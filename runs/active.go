@@ -9,25 +9,25 @@ import (
 	"github.com/bailey-forge/bailey/runs/internal/pass"
 )
 
-// holdOff is how long a run rests when its end could not be recorded, as on a full disk.
-const holdOff = 30 * time.Second
+// retryDelay is how long a run rests when its end could not be recorded, as on a full disk.
+const retryDelay = 30 * time.Second
 
 // active is a run that has not finished. Asleep, it is this and a timer, and no goroutine.
 type active struct {
 	journal.Chain // whose lock guards the rest
-	book          *Book
+	manager       *Manager
 
-	hasPlace  bool
-	gone      bool
-	roused    bool // the next pass waits for no time or event
-	notBefore time.Time
-	timer     *time.Timer
-	stop      context.CancelCauseFunc // set while it waits for a slot or has one
-	pass      *pass.Pass              // likewise
+	hasPlace   bool
+	gone       bool
+	wokenEarly bool // the next pass waits for no time or event
+	notBefore  time.Time
+	timer      *time.Timer
+	stop       context.CancelCauseFunc // set while it waits for a slot or has one
+	pass       *pass.Pass              // likewise
 }
 
-func (b *Book) newActive(last Record) *active {
-	return &active{Chain: journal.Chain{Repo: b.repo.Repo, Last: last}, book: b}
+func (m *Manager) newActive(last Record) *active {
+	return &active{Chain: journal.Chain{Repo: m.repo.Repo, Last: last}, manager: m}
 }
 
 // advance does whatever is next for a locked run. It follows every change, and does no harm at other times.
@@ -37,14 +37,14 @@ func (a *active) advance() {
 		a.timer.Stop()
 	}
 	run := a.Last.Run
-	if a.roused {
+	if a.wokenEarly {
 		run.WakesAt = time.Now()
 	}
 	pause := max(time.Until(a.notBefore), time.Until(run.WakesAt))
 	switch {
 	case a.stop != nil || a.gone:
 	case run.State.Finished():
-		a.book.delist(a)
+		a.manager.dequeue(a)
 	case !a.hasPlace || (run.State == Sleeping && run.WakesAt.IsZero()):
 	case pause > 0:
 		a.timer = time.AfterFunc(pause, func() {
@@ -53,34 +53,34 @@ func (a *active) advance() {
 			a.advance()
 		})
 	default:
-		ctx, stop := context.WithCancelCause(a.book.ctx)
-		p := pass.New(a.book.repo, &a.Chain)
-		if a.book.spawn(func() func() { return a.work(ctx, p, run) }) {
-			a.stop, a.pass, a.roused = stop, p, false
+		ctx, stop := context.WithCancelCause(a.manager.ctx)
+		p := pass.New(a.manager.repo, &a.Chain)
+		if a.manager.spawn(func() func() { return a.work(ctx, p, run) }) {
+			a.stop, a.pass, a.wokenEarly = stop, p, false
 		} else {
 			stop(nil)
 		}
 	}
 }
 
-// rouse ends a sleep or wait early. It does no harm, since a pass goes back to one that is not over.
-func (a *active) rouse() {
+// wakeEarly ends a sleep or wait early. It does no harm, since a pass goes back to one that is not over.
+func (a *active) wakeEarly() {
 	a.Lock()
 	defer a.Unlock()
-	a.roused = a.stop == nil
+	a.wokenEarly = a.stop == nil
 	a.advance()
 }
 
 // work waits for a slot and makes one pass. It returns the end of the pass's session.
 func (a *active) work(ctx context.Context, p *pass.Pass, run Run) (end func()) {
-	b := a.book
-	release, err := b.runner.acquire(ctx, run.Actor.Name)
+	m := a.manager
+	release, err := m.runner.acquire(ctx, run.Actor.Name)
 	session, entered := Session{}, ctx
 	if err == nil {
 		release = sync.OnceFunc(release)
 		defer release()
 		var allowed context.Context
-		if allowed, session, err = b.enter(ctx, run); err == nil {
+		if allowed, session, err = m.enter(ctx, run); err == nil {
 			entered, err = allowed, p.Execute(allowed, session.Serve)
 		}
 		if ctx.Err() != nil && err != nil {
@@ -88,31 +88,31 @@ func (a *active) work(ctx context.Context, p *pass.Pass, run Run) (end func()) {
 		}
 	}
 	for err = p.Conclude(ctx, err); err != nil; err = p.End(ctx) {
-		b.runner.config.Log.Error("a run's state could not be recorded", "repo", b.repo.Name, "run", run.ID, "error", err)
+		m.runner.config.Log.Error("a run's state could not be recorded", "repo", m.repo.Name, "run", run.ID, "error", err)
 		if release != nil {
 			release()
 		}
-		if !p.Unended() || !rest(entered) {
+		if !p.EndPending() || !waitToRetry(entered) {
 			break
 		}
 	}
 	a.Lock()
 	if err != nil {
-		a.notBefore = time.Now().Add(holdOff)
+		a.notBefore = time.Now().Add(retryDelay)
 	}
 	p.Close()
 	a.stop(nil)
 	a.stop, a.pass = nil, nil
 	a.advance()
 	a.Unlock()
-	b.tidy(run.PlaceID)
+	m.tidy(run.PlaceID)
 	return session.End
 }
 
-// rest reports whether it has lasted for all of holdOff.
-func rest(ctx context.Context) bool {
+// waitToRetry reports whether it has lasted for all of retryDelay.
+func waitToRetry(ctx context.Context) bool {
 	select {
-	case <-time.After(holdOff):
+	case <-time.After(retryDelay):
 		return true
 	case <-ctx.Done():
 		return false

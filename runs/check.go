@@ -1,8 +1,8 @@
 package runs
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -15,11 +15,11 @@ import (
 const maxCheckOutput = 64 << 10
 
 // Check implements [places.Checker]. A repository's checks share the slots with runs, as one more actor.
-func (b *Book) Check(ctx context.Context, request places.CheckRequest) (places.CheckResult, error) {
-	if err := b.runner.probe(ctx); err != nil {
+func (m *Manager) Check(ctx context.Context, request places.CheckRequest) (places.CheckResult, error) {
+	if err := m.runner.probe(ctx); err != nil {
 		return places.CheckResult{}, err
 	}
-	release, err := b.runner.acquire(ctx, "checks of "+b.repo.Name)
+	release, err := m.runner.acquire(ctx, "checks of "+m.repo.Name)
 	if err != nil {
 		return places.CheckResult{}, err
 	}
@@ -30,7 +30,7 @@ func (b *Book) Check(ctx context.Context, request places.CheckRequest) (places.C
 		tail = tail[max(len(tail)-maxCheckOutput, 0):]
 		return len(p), nil
 	})}
-	job, err := b.repo.Jobs.New(request.At, request.Objects, masker)
+	job, err := m.repo.Jobs.New(request.At, request.Objects, masker)
 	if err != nil {
 		return places.CheckResult{}, err
 	}
@@ -39,6 +39,6 @@ func (b *Book) Check(ctx context.Context, request places.CheckRequest) (places.C
 	if err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal {
 		result, err = sandbox.Result{ExitCode: 1, Message: err.Error()}, nil // the code is at fault, as when its set-up fails
 	}
-	err = cmp.Or(err, masker.Flush())
+	err = errors.Join(err, masker.Flush())
 	return places.CheckResult{ExitCode: result.ExitCode, Stopped: result.Message, Output: strings.ToValidUTF8(string(tail), "\uFFFD")}, err
 }

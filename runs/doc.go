@@ -5,7 +5,7 @@
 // or sleeps. So a crash, a wake, a retry and a fork are all just another pass.
 //
 // This package decides when a pass takes place. A [Runner] is what a forge's repositories share, and
-// a [Book] is the runs of one of them: it puts each in line for its Place, then for a slot, and keeps
+// a [Manager] is the runs of one of them: it puts each in line for its Place, then for a slot, and keeps
 // a timer for each that sleeps. The rest is under internal, in the order in which a run meets it:
 //
 //	journal    the records, and what they add up to

@@ -16,7 +16,7 @@ import (
 )
 
 // Log writes up to limit bytes of a run's log from an offset on, and returns the offset after them.
-func (b *Book) Log(v View, w io.Writer, from, limit int64) (next int64, err error) {
+func (m *Manager) Log(v View, w io.Writer, from, limit int64) (next int64, err error) {
 	next = from
 	copyPart := func(part io.Reader) error {
 		n, err := io.Copy(w, io.LimitReader(part, limit-(next-from)))
@@ -24,7 +24,7 @@ func (b *Book) Log(v View, w io.Writer, from, limit int64) (next int64, err erro
 		return err
 	}
 	if v.log == nil || from < v.log.Start() {
-		err = journal.ReadLog(b.repo.Git, v.Record, from, copyPart)
+		err = journal.ReadLog(m.repo.Git, v.Record, from, copyPart)
 	}
 	if v.log != nil && err == nil && next >= v.log.Start() {
 		// Once the pass is over, its records have the rest.
@@ -36,16 +36,16 @@ func (b *Book) Log(v View, w io.Writer, from, limit int64) (next int64, err erro
 }
 
 // Output writes what a step printed.
-func (b *Book) Output(step Record, stdout, stderr io.Writer) error {
-	return journal.Output(b.repo.Git, step.Step, stdout, stderr)
+func (m *Manager) Output(step Record, stdout, stderr io.Writer) error {
+	return journal.Output(m.repo.Git, step.Step, stdout, stderr)
 }
 
 // Entry is a part of a harness's turn: a message, or a tool's call with its result.
 type Entry struct{ Kind, Tool, Text, Result string }
 
 // Transcript is what was said and done in a step that is a turn, masked.
-func (b *Book) Transcript(turn Record) (list []Entry, err error) {
-	stored, err := journal.ReadTranscript(b.repo.Git, turn.Step.Turn)
+func (m *Manager) Transcript(turn Record) (list []Entry, err error) {
+	stored, err := journal.ReadTranscript(m.repo.Git, turn.Step.Turn)
 	for i, e := range stored {
 		if e.Kind == harness.Result {
 			continue
@@ -60,8 +60,8 @@ func (b *Book) Transcript(turn Record) (list []Entry, err error) {
 }
 
 // File returns up to limit bytes of a file in the workspace of a run that is executing.
-func (b *Book) File(id, path string, limit int64) ([]byte, error) {
-	a, err := b.lock(id)
+func (m *Manager) File(id, path string, limit int64) ([]byte, error) {
+	a, err := m.lock(id)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (b *Book) File(id, path string, limit int64) ([]byte, error) {
 	}
 	a.Unlock()
 	var content bytes.Buffer
-	if workspace == nil || workspace.Read(b.ctx, &content, path, limit) != nil {
+	if workspace == nil || workspace.Read(m.ctx, &content, path, limit) != nil {
 		return nil, fault.New(fault.NotFound, "the run's workspace has no file %.300q", jailer.Mask(path)).Hint("give a file's path from the top of %s, through no link", sandbox.WorkspacePath)
 	}
 	return content.Bytes(), nil

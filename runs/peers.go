@@ -1,8 +1,8 @@
 package runs
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/bailey-forge/bailey/places"
@@ -23,13 +23,13 @@ func executesHere(repo *refs.Repo, run Run) (bool, error) {
 
 // Keep names the refs that stay local on a follower for the sake of a run's chain: those of a run that
 // has not finished, and of one that the home has not let in, while its Place is open.
-func (b *Book) Keep(ref string, home *refs.Snapshot) ([]string, error) {
+func (m *Manager) Keep(ref string, home *refs.Snapshot) ([]string, error) {
 	id, isRun := strings.CutPrefix(ref, RefPrefix)
 	if !isRun {
 		return nil, nil
 	}
-	last, err := b.repo.Latest(id)
-	if p, _ := b.repo.Places.Find(last.Run.PlaceID); err != nil || (last.Run.State.Finished() && (!home.Get(ref).IsZero() || p.State != places.Open)) {
+	last, err := m.repo.Latest(id)
+	if p, _ := m.repo.Places.Find(last.Run.PlaceID); err != nil || (last.Run.State.Finished() && (!home.Get(ref).IsZero() || p.State != places.Open)) {
 		return nil, err
 	}
 	return []string{ref, journal.ActivePrefix + id}, nil
@@ -37,17 +37,17 @@ func (b *Book) Keep(ref string, home *refs.Snapshot) ([]string, error) {
 
 // Abandon ends the unfinished runs that no forge will go on with, once this one has adopted the repository.
 // Those of the peers that are spared may still be under way.
-func (b *Book) Abandon(ctx context.Context, spared func(peer string) bool) (failed error) {
-	for name := range b.repo.Git.Snapshot().Under(journal.ActivePrefix) {
+func (m *Manager) Abandon(ctx context.Context, spared func(peer string) bool) (failed error) {
+	for name := range m.repo.Git.Snapshot().Under(journal.ActivePrefix) {
 		id := name[len(journal.ActivePrefix):]
-		last, err := b.repo.Latest(id)
-		if err == nil && b.find(id) == nil && !last.Run.State.Finished() && !spared(refs.PeerOf(last.Run.Actor.Name)) {
-			a, signer := b.newActive(last), b.repo.Git.Forge()
+		last, err := m.repo.Latest(id)
+		if err == nil && m.find(id) == nil && !last.Run.State.Finished() && !spared(refs.PeerOf(last.Run.Actor.Name)) {
+			a, signer := m.newActive(last), m.repo.Git.Forge()
 			end := a.Next(KindEnd, refs.Actor{Name: signer.Name, Agent: true})
 			journal.End(&end.Run, Failed, journal.Outcome{Reason: "its forge is no longer the repository's home; `run fork` continues from one of its steps"})
 			err = a.Append(ctx, signer, nil, end)
 		}
-		failed = cmp.Or(failed, err) // nothing comes back for the others
+		failed = errors.Join(failed, err) // the others must still be ended
 	}
 	return failed
 }

@@ -40,16 +40,16 @@ func (a *active) view() View {
 }
 
 // Get finds a run.
-func (b *Book) Get(id string) (View, error) {
-	if a := b.find(id); a != nil {
+func (m *Manager) Get(id string) (View, error) {
+	if a := m.find(id); a != nil {
 		a.Lock()
 		defer a.Unlock()
 		if !a.gone {
 			return a.view(), nil
 		}
 	}
-	last, err := b.repo.Latest(id)
-	return View{Record: last}, b.repo.Git.NameDamage(RefPrefix+id, err)
+	last, err := m.repo.Latest(id)
+	return View{Record: last}, m.repo.Git.NameDamage(RefPrefix+id, err)
 }
 
 // Query chooses runs. The zero one takes all.
@@ -62,23 +62,23 @@ type Query struct {
 }
 
 // List returns up to limit runs, newest first. It reads no finished run for a query of unfinished ones, and none that is too old for its Place.
-func (b *Book) List(q Query, limit int) (list []View, err error) {
+func (m *Manager) List(q Query, limit int) (list []View, err error) {
 	prefix, passed := RefPrefix, 0
 	if q.Unfinished {
 		prefix = journal.ActivePrefix
 	}
-	for name := range b.repo.Git.Snapshot().Under(prefix) {
-		if len(list) == limit || (q.Place != nil && name > prefix+b.repo.Oldest(*q.Place)) {
+	for name := range m.repo.Git.Snapshot().Under(prefix) {
+		if len(list) == limit || (q.Place != nil && name > prefix+m.repo.Oldest(*q.Place)) {
 			break
 		}
 		if passed == journal.MaxSearched && !q.Unfinished {
 			if q.Cut != nil {
 				q.Cut(fault.New(fault.Limit, "the search stopped after %d runs that do not match, so older ones are missing", passed).
-					Hint("page through `run list %s` with no filter", b.repo.Name))
+					Hint("page through `run list %s` with no filter", m.repo.Name))
 			}
 			break
 		}
-		v, err := b.Get(name[len(prefix):])
+		v, err := m.Get(name[len(prefix):])
 		if refs.IsDamage(err) {
 			continue // Get has noted it
 		}
@@ -95,20 +95,20 @@ func (b *Book) List(q Query, limit int) (list []View, err error) {
 }
 
 // Steps lists the steps that count for a run, oldest first, from its latest records or, given 0, from all.
-func (b *Book) Steps(v View, records int) ([]Record, error) {
+func (m *Manager) Steps(v View, records int) ([]Record, error) {
 	if v.Run.Steps == 0 {
 		return nil, nil
 	}
-	replay, err := journal.ReadReplay(b.repo.Git, v.ID, records)
+	replay, err := journal.ReadReplay(m.repo.Git, v.ID, records)
 	if err != nil {
-		return nil, b.repo.Git.NameDamage(RefPrefix+v.Run.ID, err)
+		return nil, m.repo.Git.NameDamage(RefPrefix+v.Run.ID, err)
 	}
 	return replay.Steps, nil
 }
 
 // Step finds a step by NAME, NAME#OCCURRENCE or its commit.
-func (b *Book) Step(v View, name string) (Record, error) {
-	steps, err := b.Steps(v, 0)
+func (m *Manager) Step(v View, name string) (Record, error) {
+	steps, err := m.Steps(v, 0)
 	if err != nil {
 		return Record{}, err
 	}
@@ -123,16 +123,16 @@ func (b *Book) Step(v View, name string) (Record, error) {
 				Hint("say which, from %q to %q", found[0].Step.StepKey, found[len(found)-1].Step.StepKey)
 		}
 	}
-	return Record{}, fault.New(fault.NotFound, "the run %s has no step %.200q", v.Run.ID, jailer.Mask(name)).Hint("`run show %s %s` lists its steps", b.repo.Name, v.Run.ID)
+	return Record{}, fault.New(fault.NotFound, "the run %s has no step %.200q", v.Run.ID, jailer.Mask(name)).Hint("`run show %s %s` lists its steps", m.repo.Name, v.Run.ID)
 }
 
 // Wait returns when a run has finished. If w is not nil, it gets the run's log from an offset on, as it grows.
-func (b *Book) Wait(ctx context.Context, id string, w io.Writer, from int64) (View, error) {
+func (m *Manager) Wait(ctx context.Context, id string, w io.Writer, from int64) (View, error) {
 	for {
-		at := b.repo.Git.Snapshot()
-		v, err := b.Get(id)
+		at := m.repo.Git.Snapshot()
+		v, err := m.Get(id)
 		if err == nil && w != nil {
-			from, err = b.Log(v, w, from, math.MaxInt64)
+			from, err = m.Log(v, w, from, math.MaxInt64)
 		}
 		if err != nil || v.Run.State.Finished() {
 			return v, err
@@ -144,18 +144,18 @@ func (b *Book) Wait(ctx context.Context, id string, w io.Writer, from int64) (Vi
 		case <-v.changed:
 		case <-ctx.Done():
 			return v, context.Cause(ctx)
-		case <-b.ctx.Done():
-			return v, context.Cause(b.ctx)
+		case <-m.ctx.Done():
+			return v, context.Cause(m.ctx)
 		}
 	}
 }
 
 // Attempt returns a run as one of its attempts ended.
-func (b *Book) Attempt(v View, attempt int) (View, error) {
+func (m *Manager) Attempt(v View, attempt int) (View, error) {
 	if attempt > v.Run.Attempt {
 		return v, fault.New(fault.NotFound, "the run has no attempt %d", attempt).Hint("its latest is %d", v.Run.Attempt)
 	}
-	for r, err := range Records(b.repo.Git, v.ID) {
+	for r, err := range Records(m.repo.Git, v.ID) {
 		if attempt == v.Run.Attempt {
 			break
 		}

@@ -36,11 +36,11 @@ type Request struct {
 }
 
 // Start queues a run. A missing Place is made from the trunk.
-func (b *Book) Start(ctx context.Context, request Request) (View, error) {
+func (m *Manager) Start(ctx context.Context, request Request) (View, error) {
 	now, after := time.Now().UTC(), request.After
 	run := Run{
 		ID: journal.NewID(now), Place: request.Place, Actor: request.As, StartedBy: request.By.Name, Command: request.Command,
-		Timeout: cmp.Or(request.Timeout, after.Run.Timeout, b.runner.config.Limits.Time), State: Queued, Attempt: 1, Created: now,
+		Timeout: cmp.Or(request.Timeout, after.Run.Timeout, m.runner.config.Limits.Time), State: Queued, Attempt: 1, Created: now,
 		Base: after.Run.Base, ForkOf: after.Run.ID, From: after.ID, Steps: after.Run.Steps, Events: after.Run.Events,
 		Model: request.Model, Agent: request.Agent, Scratch: request.Scratch,
 	}
@@ -50,15 +50,21 @@ func (b *Book) Start(ctx context.Context, request Request) (View, error) {
 	} else if len(run.Command) == 0 {
 		run.Command, run.From = after.Run.Command, after.Run.From
 	}
-	if err := cmp.Or(journal.CheckCommand(run.Command), b.checkAgent(run.Agent), b.runner.probe(ctx)); err != nil {
+	if err := journal.CheckCommand(run.Command); err != nil {
 		return View{}, err
 	}
-	caller, err := b.placeFor(ctx, &run, after.Run.PlaceID)
+	if err := m.checkAgent(run.Agent); err != nil {
+		return View{}, err
+	}
+	if err := m.runner.probe(ctx); err != nil {
+		return View{}, err
+	}
+	caller, err := m.placeFor(ctx, &run, after.Run.PlaceID)
 	if err != nil {
 		return View{}, err
 	}
 	first := Record{Kind: KindStart, By: request.By, Run: run, Head: cmp.Or(after.Head, run.Base)}
-	if first.Files, err = object.TreeOf(b.repo.Git, cmp.Or(after.ID, run.Base)); err != nil {
+	if first.Files, err = object.TreeOf(m.repo.Git, cmp.Or(after.ID, run.Base)); err != nil {
 		return View{}, err
 	}
 	if request.Event != nil {
@@ -67,10 +73,10 @@ func (b *Book) Start(ctx context.Context, request Request) (View, error) {
 		}
 	}
 	after.Run = first.Run
-	return b.activate(ctx, after, caller.Signer, first, jailer.Text{What: "command", Value: strings.Join(run.Command, " ")})
+	return m.activate(ctx, after, caller.Signer, first, jailer.Text{What: "command", Value: strings.Join(run.Command, " ")})
 }
 
-func (b *Book) checkAgent(agent Agent) error {
+func (m *Manager) checkAgent(agent Agent) error {
 	switch prompt := agent.Prompt; {
 	case agent.Harness == "":
 		return nil
@@ -81,13 +87,13 @@ func (b *Book) checkAgent(agent Agent) error {
 	case jailer.Mask(prompt) != prompt:
 		return fault.New(fault.Denied, "the prompt holds a secret, and every reader of the repository would see it").Hint("take the credential out")
 	}
-	_, err := harness.Find(agent.Harness, b.runner.config.Mounts)
+	_, err := harness.Find(agent.Harness, m.runner.config.Mounts)
 	return err
 }
 
 // placeFor finds or makes the run's Place, and sets its base.
-func (b *Book) placeFor(ctx context.Context, run *Run, forkedIn string) (identity.Principal, error) {
-	p, err := b.repo.Places.Find(run.Place)
+func (m *Manager) placeFor(ctx context.Context, run *Run, forkedIn string) (identity.Principal, error) {
+	p, err := m.repo.Places.Find(run.Place)
 	if err != nil && fault.KindOf(err) != fault.NotFound {
 		return identity.Principal{}, err
 	}
@@ -96,19 +102,19 @@ func (b *Book) placeFor(ctx context.Context, run *Run, forkedIn string) (identit
 		p = places.Place{Name: run.Place, Owner: run.Actor.Name}
 	}
 	run.Place = p.Name
-	caller, err := b.principalIn(ctx, *run, p)
+	caller, err := m.principalIn(ctx, *run, p)
 	if err != nil {
 		return caller, err
 	}
 	if missing {
 		draft := places.Draft{Name: p.Name}
 		if run.ForkOf != "" {
-			source, unknown := b.repo.Places.Find(forkedIn)
+			source, unknown := m.repo.Places.Find(forkedIn)
 			draft.From, draft.Copied, draft.ByRuns = run.Base.String(), true, unknown == nil && !source.ByHand
 		}
-		if p, err = b.repo.Places.Create(ctx, caller, draft); err != nil {
-			if rival, _ := b.repo.Places.Find(run.Place); rival.State == places.Open && run.ForkOf == "" {
-				return b.placeFor(ctx, run, forkedIn) // another start made it meanwhile
+		if p, err = m.repo.Places.Create(ctx, caller, draft); err != nil {
+			if rival, _ := m.repo.Places.Find(run.Place); rival.State == places.Open && run.ForkOf == "" {
+				return m.placeFor(ctx, run, forkedIn) // another start made it meanwhile
 			}
 			return caller, err
 		}
@@ -118,8 +124,8 @@ func (b *Book) placeFor(ctx context.Context, run *Run, forkedIn string) (identit
 }
 
 // principalIn refuses a run whose result the Place would not take.
-func (b *Book) principalIn(ctx context.Context, run Run, p places.Place) (identity.Principal, error) {
-	caller, err := b.repo.Directory.Run(ctx, run.Actor.Name, run.ID, run.Place)
+func (m *Manager) principalIn(ctx context.Context, run Run, p places.Place) (identity.Principal, error) {
+	caller, err := m.repo.Directory.Run(ctx, run.Actor.Name, run.ID, run.Place)
 	if err != nil {
 		return caller, err
 	}
@@ -128,9 +134,9 @@ func (b *Book) principalIn(ctx context.Context, run Run, p places.Place) (identi
 	case allowed || err != nil:
 		return caller, err
 	case p.Owner == run.Actor.Name:
-		return caller, fault.New(fault.Denied, "permission denied: %s may not write to %s", p.Owner, b.repo.Name).
-			Hint("a maintainer can run `repo grant %s %s writer`", b.repo.Name, p.Owner)
+		return caller, fault.New(fault.Denied, "permission denied: %s may not write to %s", p.Owner, m.repo.Name).
+			Hint("a maintainer can run `repo grant %s %s writer`", m.repo.Name, p.Owner)
 	}
 	return caller, fault.New(fault.Denied, "permission denied: the Place %s belongs to %s, not to %s", p.Name, p.Owner, run.Actor.Name).
-		Hint("name a new Place, or make one from it with `place create %s NAME --from %s`", b.repo.Name, p.Name)
+		Hint("name a new Place, or make one from it with `place create %s NAME --from %s`", m.repo.Name, p.Name)
 }

@@ -13,20 +13,20 @@ import (
 )
 
 // Send queues an event, and wakes the run if it waits for one of that name.
-func (b *Book) Send(ctx context.Context, by identity.Principal, id string, e Event) (View, error) {
-	a, err := b.lock(id)
+func (m *Manager) Send(ctx context.Context, by identity.Principal, id string, e Event) (View, error) {
+	a, err := m.lock(id)
 	if err != nil {
 		return View{}, err
 	}
 	defer a.Unlock()
 	if e.Once = by.Once; e.Once != "" {
-		for r, err := range Records(b.repo.Git, a.Last.ID) {
+		for r, err := range Records(m.repo.Git, a.Last.ID) {
 			if err != nil || r.Event != nil && r.Event.Once == e.Once {
 				return a.view(), err
 			}
 		}
 	}
-	if a.pass != nil && a.pass.Deaf() {
+	if a.pass != nil && a.pass.AgentFinished() {
 		return View{}, fault.New(fault.Conflict, "the agent of the run %s has just finished", id).Hint("go on with its conversation in a new run: run start --continue")
 	}
 	r := a.Next(journal.KindEvent, by.Actor)
@@ -41,14 +41,14 @@ func (b *Book) Send(ctx context.Context, by identity.Principal, id string, e Eve
 }
 
 // Cancel returns once the run has no process, and that is on record.
-func (b *Book) Cancel(ctx context.Context, by identity.Principal, id string) (View, error) {
-	a, err := b.lock(id)
+func (m *Manager) Cancel(ctx context.Context, by identity.Principal, id string) (View, error) {
+	a, err := m.lock(id)
 	if err != nil {
 		return View{}, err
 	}
 	defer a.Unlock()
 	if a.Last.Run.ExitCode != nil { // its push may be in, and a retry would bring a second
-		return View{}, fault.New(fault.Conflict, "the command of the run %s has succeeded, and its result is being delivered", id).Hint("see `run wait %s %s`", b.repo.Name, id)
+		return View{}, fault.New(fault.Conflict, "the command of the run %s has succeeded, and its result is being delivered", id).Hint("see `run wait %s %s`", m.repo.Name, id)
 	}
 	cause := pass.Cancellation{By: by.Actor}
 	for a.stop != nil {
@@ -66,7 +66,7 @@ func (b *Book) Cancel(ctx context.Context, by identity.Principal, id string) (Vi
 	switch state := a.Last.Run.State; {
 	case state == Cancelled:
 	case state.Finished():
-		return View{}, fault.New(fault.Conflict, "the run %s finished first: it is %s", id, state).Hint("see `run show %s %s`", b.repo.Name, id)
+		return View{}, fault.New(fault.Conflict, "the run %s finished first: it is %s", id, state).Hint("see `run show %s %s`", m.repo.Name, id)
 	default:
 		r := a.Next(KindEnd, by.Actor)
 		journal.End(&r.Run, Cancelled, journal.Outcome{Reason: cause.Error()})
@@ -79,8 +79,8 @@ func (b *Book) Cancel(ctx context.Context, by identity.Principal, id string) (Vi
 }
 
 // Retry makes another attempt at a failed or cancelled run, which keeps its ID and the steps that succeeded.
-func (b *Book) Retry(ctx context.Context, by identity.Principal, id string, timeout time.Duration, budget int) (View, error) {
-	v, err := b.Get(id)
+func (m *Manager) Retry(ctx context.Context, by identity.Principal, id string, timeout time.Duration, budget int) (View, error) {
+	v, err := m.Get(id)
 	if err != nil {
 		return v, err
 	}
@@ -96,11 +96,14 @@ func (b *Book) Retry(ctx context.Context, by identity.Principal, id string, time
 	if v.changed != nil { // its end is on record, and its pass has yet to let go of it
 		<-v.changed
 	}
-	p, err := b.repo.OpenPlace(run)
+	p, err := m.repo.OpenPlace(run)
 	if err == nil {
-		_, err = b.principalIn(ctx, run, p)
+		_, err = m.principalIn(ctx, run, p)
 	}
-	if err = cmp.Or(err, b.runner.probe(ctx)); err != nil {
+	if err == nil {
+		err = m.runner.probe(ctx)
+	}
+	if err != nil {
 		return v, err
 	}
 	run.State, run.Attempt, run.Timeout = Queued, run.Attempt+1, cmp.Or(timeout, run.Timeout)
@@ -108,5 +111,5 @@ func (b *Book) Retry(ctx context.Context, by identity.Principal, id string, time
 		run.Model.Budget = cmp.Or(budget, run.Model.Budget)
 	}
 	run.Outcome, run.Ended, run.Logged, run.Usage.Awake = journal.Outcome{}, time.Time{}, 0, 0
-	return b.activate(ctx, v.Record, by.Signer, Record{Kind: journal.KindRetry, By: by.Actor, Files: v.Files, Head: v.Head, Run: run})
+	return m.activate(ctx, v.Record, by.Signer, Record{Kind: journal.KindRetry, By: by.Actor, Files: v.Files, Head: v.Head, Run: run})
 }

@@ -21,7 +21,7 @@ import (
 
 // Take adds a record of a run that a peer executes. If the Jailer refuses the record's files or output,
 // it is taken without them, so that the run still ends, and the refusal is returned.
-func (b *Book) Take(ctx context.Context, parcel places.Parcel) error {
+func (m *Manager) Take(ctx context.Context, parcel places.Parcel) error {
 	r, err := ReadRecord(parcel.Records, parcel.Links[0])
 	if err != nil {
 		return err
@@ -30,20 +30,20 @@ func (b *Book) Take(ctx context.Context, parcel places.Parcel) error {
 	if err != nil {
 		return err
 	}
-	a := &journal.Chain{Repo: b.repo.Repo, Receipt: by.Receipt}
-	if a.Last, err = b.precedent(parcel, r); err != nil || a.Last.Run.ID == r.Run.ID && b.has(a.Last, r) {
+	a := &journal.Chain{Repo: m.repo.Repo, Receipt: by.Receipt}
+	if a.Last, err = m.recordBefore(parcel, r); err != nil || a.Last.Run.ID == r.Run.ID && m.has(a.Last, r) {
 		return err
 	}
-	if err := b.translate(ctx, parcel, by, &r, a.Last); err != nil {
+	if err := m.translate(ctx, parcel, by, &r, a.Last); err != nil {
 		return err
 	}
-	findings, err := b.screen(ctx, parcel.Objects, by.Signer, r, a.Last)
+	findings, err := m.screen(ctx, parcel.Objects, by.Signer, r, a.Last)
 	if err != nil {
 		return err
 	}
 	if len(findings) > 0 {
 		r.Head, r.Log, r.Run.FromSetup, r.Run.Logged = cmp.Or(a.Last.Head, r.Run.Base), object.ID{}, object.ID{}, a.Last.Run.Logged
-		if r.Files, err = object.TreeOf(b.repo.Git, cmp.Or(a.Last.ID, r.Run.Base)); err != nil {
+		if r.Files, err = object.TreeOf(m.repo.Git, cmp.Or(a.Last.ID, r.Run.Base)); err != nil {
 			return err
 		}
 		if r.Step != nil {
@@ -56,12 +56,12 @@ func (b *Book) Take(ctx context.Context, parcel places.Parcel) error {
 	return jailer.Refusal("the run "+r.Run.ID+" is recorded without the files and output of one of its records", findings)
 }
 
-// precedent is the record here that one of a peer's follows. It is zero before a run's first, unless that is a fork.
-func (b *Book) precedent(parcel places.Parcel, r Record) (Record, error) {
+// recordBefore is the record here that one of a peer's follows. It is zero before a run's first, unless that is a fork.
+func (m *Manager) recordBefore(parcel places.Parcel, r Record) (Record, error) {
 	if _, err := parcel.Stamp(r.Run.ID, r.Time); err != nil {
 		return Record{}, err
 	}
-	last, err := b.repo.Latest(r.Run.ID)
+	last, err := m.repo.Latest(r.Run.ID)
 	switch {
 	case err == nil && refs.PeerOf(last.Run.Actor.Name) != parcel.Names.Peer:
 		return last, fault.New(fault.Denied, "the run %s is not that peer's", r.Run.ID)
@@ -72,23 +72,23 @@ func (b *Book) precedent(parcel places.Parcel, r Record) (Record, error) {
 	case r.Run.ForkOf == "":
 		return Record{}, nil
 	}
-	if last, err = b.repo.Latest(r.Run.ForkOf); err != nil {
+	if last, err = m.repo.Latest(r.Run.ForkOf); err != nil {
 		return last, err
 	}
-	if id := b.twin(last.ID, r.Previous); !id.IsZero() {
-		return ReadRecord(b.repo.Git, id)
+	if id := m.localCopy(last.ID, r.Previous); !id.IsZero() {
+		return ReadRecord(m.repo.Git, id)
 	}
 	return Record{}, fault.New(fault.NotFound, "the step that the run %s is forked from is not here", r.Run.ID)
 }
 
 // has reports whether a record has been taken before, as when a follower was restored.
-func (b *Book) has(last, r Record) bool {
-	return r.Kind == KindStart || (!r.Time.After(last.Time) && !b.twin(last.ID, r.ID).IsZero())
+func (m *Manager) has(last, r Record) bool {
+	return r.Kind == KindStart || (!r.Time.After(last.Time) && !m.localCopy(last.ID, r.ID).IsZero())
 }
 
-// twin finds the record of a chain that stands for a peer's, or is zero.
-func (b *Book) twin(tip, theirs object.ID) object.ID {
-	for r, err := range Records(b.repo.Git, tip) {
+// localCopy finds the record of a chain that stands for a peer's, or is zero.
+func (m *Manager) localCopy(tip, theirs object.ID) object.ID {
+	for r, err := range Records(m.repo.Git, tip) {
 		if err == nil && !theirs.IsZero() && (r.Origin == theirs || r.ID == theirs) {
 			return r.ID
 		}
@@ -97,14 +97,14 @@ func (b *Book) twin(tip, theirs object.ID) object.ID {
 }
 
 // translate gives a peer's record the names and links that it has here.
-func (b *Book) translate(ctx context.Context, parcel places.Parcel, by identity.Principal, r *Record, last Record) error {
+func (m *Manager) translate(ctx context.Context, parcel places.Parcel, by identity.Principal, r *Record, last Record) error {
 	run := &r.Run
 	actor, actorErr := parcel.Directory.Find(ctx, run.Actor)
 	starter, err := parcel.Directory.Find(ctx, refs.Actor{Name: run.StartedBy})
-	if err = cmp.Or(actorErr, err, journal.CheckCommand(run.Command)); err != nil {
+	if err = errors.Join(actorErr, err, journal.CheckCommand(run.Command)); err != nil {
 		return err
 	}
-	kind, _, missing := b.repo.Git.Stat(run.Base)
+	kind, _, missing := m.repo.Git.Stat(run.Base)
 	switch {
 	case missing != nil || kind != object.KindCommit:
 		return fault.New(fault.NotFound, "the run %s starts from a commit that was not promoted here", run.ID).Hint("it stays on the forge where it ran")
@@ -113,29 +113,31 @@ func (b *Book) translate(ctx context.Context, parcel places.Parcel, by identity.
 		return fault.New(fault.Invalid, "a record of the run %s is of no known kind", run.ID)
 	}
 	r.Time, _ = parcel.Stamp(run.ID, r.Time)
-	if p, err := b.repo.Places.Find(run.PlaceID); err == nil {
+	if p, err := m.repo.Places.Find(run.PlaceID); err == nil {
 		if p.State == places.Promoted || p.Queued != nil {
 			r.Time = time.Now().UTC() // or its episode could pass for one that the promoter saw
 		}
-		if own, err := by.MayRevise(ctx, p.Name, p.Owner); !own {
-			return cmp.Or[error](err, fault.New(fault.Denied, "the Place %s is not that peer's", p.Name))
+		if own, err := by.MayRevise(ctx, p.Name, p.Owner); err != nil {
+			return err
+		} else if !own {
+			return fault.New(fault.Denied, "the Place %s is not that peer's", p.Name)
 		}
 	}
 	r.Origin, r.By, run.Actor, run.StartedBy, run.Place = r.ID, by.Actor, actor.Actor, starter.Name, parcel.Branch(run.Place)
 	if r.Kind == KindStart {
-		run.From = b.twin(last.ID, run.From)
+		run.From = m.localCopy(last.ID, run.From)
 	} else {
 		run.From = last.Run.From
 	}
 	if r.Step != nil && !r.Step.Before.IsZero() && r.Step.Before != run.Base {
-		r.Step.Before = cmp.Or(b.twin(last.ID, r.Step.Before), last.ID)
+		r.Step.Before = cmp.Or(m.localCopy(last.ID, r.Step.Before), last.ID)
 	}
 	return refs.CheckName(refs.Heads + run.Place)
 }
 
 // screen applies to a peer's record what a step of this forge's would face. It stores git's state anew, so that nothing else comes in with it.
-func (b *Book) screen(ctx context.Context, objects *refs.Quarantine, signer refs.Signer, r, last Record) ([]jailer.Finding, error) {
-	base, err := object.TreeOf(b.repo.Git, r.Run.Base)
+func (m *Manager) screen(ctx context.Context, objects *refs.Quarantine, signer refs.Signer, r, last Record) ([]jailer.Finding, error) {
+	base, err := object.TreeOf(m.repo.Git, r.Run.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -146,17 +148,17 @@ func (b *Book) screen(ctx context.Context, objects *refs.Quarantine, signer refs
 			return nil, err
 		}
 		var state object.ID
-		if r.Step.Git, state, err = git.Put(b.repo.Git, objects, signer); err != nil {
+		if r.Step.Git, state, err = git.Put(m.repo.Git, objects, signer); err != nil {
 			return nil, err
 		}
 		step.Trees, step.Others = append(step.Trees, git.Index), append(append(step.Others, state), git.Named...)
 	}
-	attached, err := journal.Attach(r, objects, b.repo.Git.Forge())
+	attached, err := journal.Attach(r, objects, m.repo.Git.Forge())
 	if err != nil {
 		return nil, err
 	}
 	step.Others = append(step.Others, attached)
-	screened, err := b.repo.Jailer.Screen(ctx, step)
+	screened, err := m.repo.Jailer.Screen(ctx, step)
 	return screened.Findings, err
 }
 

@@ -27,7 +27,7 @@ type Repository struct {
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
 	Places *places.Book
-	Runs   *runs.Book
+	Runs   *runs.Manager
 	Feed   *events.Feed
 	Log    *slog.Logger
 

@@ -37,7 +37,7 @@ type RunScope struct {
 type forgeRuns struct{ runner *runs.Runner }
 
 type repoRuns struct {
-	Runs    *runs.Book
+	Runs    *runs.Manager
 	runsDir string
 }
 

@@ -62,7 +62,7 @@ type Repo struct {
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
 	Places *places.Book
-	Runs   *runs.Book
+	Runs   *runs.Manager
 	Memory *memory.Store
 	// Erasing makes a change, and then erases what a purge in it has left on disk.
 	Erasing func(ctx context.Context, change func() error) error

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -70,8 +69,10 @@ func ask(what string, in, out any) error {
 func callForge(words []string, input []byte, out any) error {
 	var stdout, stderr bytes.Buffer
 	exit, err := inside.Call(words, bytes.NewReader(input), &stdout, &stderr)
-	if exit != 0 || err != nil {
-		return cmp.Or(err, errors.New(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "bailey: ")))
+	if err != nil {
+		return err
+	} else if exit != 0 {
+		return errors.New(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "bailey: "))
 	}
 	if out == nil {
 		return nil

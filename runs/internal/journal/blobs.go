@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"encoding/json"
 	"io"
 	"slices"
@@ -72,8 +71,10 @@ func ReadLog(src object.Source, last Record, from int64, read func(io.Reader) er
 		_, size, err := src.Stat(r.Log)
 		if err == nil {
 			err = readBlob(src, r.Log, func(part io.Reader) error {
-				_, err := io.CopyN(io.Discard, part, max(from-(r.Run.Logged-size), 0))
-				return cmp.Or(err, read(part))
+				if _, err := io.CopyN(io.Discard, part, max(from-(r.Run.Logged-size), 0)); err != nil {
+					return err
+				}
+				return read(part)
 			})
 		}
 		if err != nil {

@@ -2,7 +2,7 @@ package output
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -31,7 +31,7 @@ func (s *Spool) Write(p []byte) (n int, err error) {
 			return 0, err
 		}
 		_, err = s.writeFile(s.short)
-		if err = cmp.Or(err, os.Remove(s.file.Name())); err != nil {
+		if err = errors.Join(err, os.Remove(s.file.Name())); err != nil {
 			return 0, err
 		}
 	}

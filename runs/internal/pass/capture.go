@@ -34,53 +34,42 @@ type capture struct {
 	result    object.ID // Head, or the commit that ends a merge
 }
 
-// treeOf is for commits that the pass has already read.
-func (p *Pass) treeOf(commit object.ID) object.ID {
-	tree, _ := object.TreeOf(p.job.Objects, commit)
-	return tree
-}
-
-// captureOf has a record's files, and nothing new.
-func (p *Pass) captureOf(r journal.Record) *capture {
-	return &capture{Snapshot: clone.Snapshot{State: clone.State{Head: r.Head, Files: r.Files}}, objects: p.env.Git.NewQuarantine()}
-}
-
 // capture takes what the command has left. Close its objects when done.
-func (p *Pass) capture(ctx context.Context, final bool) (*capture, error) {
-	c := &capture{objects: p.env.Git.NewQuarantine(), final: final}
-	c.objects.PutAll(p.job.Objects) // what a replay has made, and the workspace may build on
-	if err := p.fill(ctx, c); err != nil {
+func (w *workspace) capture(ctx context.Context, final bool) (*capture, error) {
+	c := &capture{objects: w.env.Git.NewQuarantine(), final: final}
+	c.objects.PutAll(w.job.Objects) // what a replay has made, and the workspace may build on
+	if err := w.fill(ctx, c); err != nil {
 		c.objects.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (p *Pass) fill(ctx context.Context, c *capture) (err error) {
-	known := append(p.knownTrees(), p.run.Base, p.cursor.Head, p.treeOf(p.cursor.Head))
-	c.Snapshot, err = p.job.Snapshot(ctx, c.objects, p.run.Actor.Name, clone.SnapshotOptions{Base: p.run.Base, Known: known, Final: c.final})
+func (w *workspace) fill(ctx context.Context, c *capture) (err error) {
+	known := append(w.knownTrees(), w.run.Base, w.cursor.Head, w.treeOf(w.cursor.Head))
+	c.Snapshot, err = w.job.Snapshot(ctx, c.objects, w.run.Actor.Name, clone.SnapshotOptions{Base: w.run.Base, Known: known, Final: c.final})
 	if ctx.Err() == nil && slices.Contains([]fault.Kind{fault.Invalid, fault.Limit, fault.Denied}, fault.KindOf(err)) {
-		p.reset(c)
+		w.reset(c)
 		c.Findings, c.Others, c.partial = []jailer.Finding{unrecordable(err)}, true, true
 		return nil
 	} else if err != nil {
 		return err
 	}
-	c.Head = cmp.Or(c.Head, p.cursor.Head) // a branch with no commit yet has no history to give
-	if c.On == p.run.Place {
+	c.Head = cmp.Or(c.Head, w.cursor.Head) // a branch with no commit yet has no history to give
+	if c.On == w.run.Place {
 		c.Branch = c.Head
 	}
-	c.Branch = cmp.Or(c.Branch, p.cursor.Branch)
+	c.Branch = cmp.Or(c.Branch, w.cursor.Branch)
 	if jailer.Mask(c.On) != c.On || refs.CheckName(refs.Heads+c.On) != nil {
 		c.On = ""
 	}
-	c.Folders, c.conflicts = unlessSecret(c.Folders), p.withMarkers(ctx, c, slices.Concat(c.Unmerged, p.cursor.conflicts))
+	c.Folders, c.conflicts = unlessSecret(c.Folders), w.withMarkers(ctx, c, slices.Concat(c.Unmerged, w.cursor.conflicts))
 	if c.final {
-		if err := p.settle(ctx, c); err != nil {
+		if err := w.settle(ctx, c); err != nil {
 			return err
 		}
 	}
-	if err := p.screen(ctx, c); err != nil {
+	if err := w.screen(ctx, c); err != nil {
 		return err
 	}
 	for _, path := range c.Oversized {
@@ -88,7 +77,7 @@ func (p *Pass) fill(ctx context.Context, c *capture) (err error) {
 			Message: "The file is past the policy's max_file_size. Remove it from the workspace, or list it in .gitignore."})
 	}
 	for _, work := range c.Stranded {
-		c.Paths, c.Others = append(c.Paths, work.Path), c.Others || c.Head != p.cursor.Head
+		c.Paths, c.Others = append(c.Paths, work.Path), c.Others || c.Head != w.cursor.Head
 		c.partial, c.Findings = true, append(c.Findings, jailer.Finding{Rule: "malformed", Verdict: jailer.Discarded, Path: jailer.Mask(work.Path), Message: jailer.Mask(work.Problem)})
 	}
 	return nil
@@ -110,34 +99,34 @@ func unrecordable(err error) jailer.Finding {
 }
 
 // knownTrees are in the repository, and likely to share most files with the workspace.
-func (p *Pass) knownTrees() []object.ID {
-	p.chain.Lock()
-	defer p.chain.Unlock()
-	return []object.ID{p.chain.Last.Files, p.treeOf(p.run.Base), p.treeOf(p.job.At.TrunkTip())}
+func (w *workspace) knownTrees() []object.ID {
+	w.chain.Lock()
+	defer w.chain.Unlock()
+	return []object.ID{w.chain.Last.Files, w.treeOf(w.run.Base), w.treeOf(w.job.At.TrunkTip())}
 }
 
 // screen stores git's state in the quarantine, and has the Jailer look at all that a record would hold.
-func (p *Pass) screen(ctx context.Context, c *capture) (err error) {
-	step := jailer.Step{Objects: c.objects, Actor: p.run.Actor.Name, Trees: []object.ID{c.Files}, Known: p.knownTrees()}
+func (w *workspace) screen(ctx context.Context, c *capture) (err error) {
+	step := jailer.Step{Objects: c.objects, Actor: w.run.Actor.Name, Trees: []object.ID{c.Files}, Known: w.knownTrees()}
 	if _, _, err := c.objects.Stat(c.Branch); err == nil && c.Branch != c.Head && !c.final {
 		c.Named = append(c.Named, c.Branch)
 	}
 	step.Others = append([]object.ID{c.Head}, c.Named...)
-	if tree, notStored := object.TreeOf(p.env.Git, c.Head); notStored == nil {
+	if tree, notStored := object.TreeOf(w.env.Git, c.Head); notStored == nil {
 		step.Known = append(step.Known, tree)
 	}
 	switch stored := (journal.GitState{Index: c.Index, Files: c.Git, Named: c.Named}); {
 	case c.final: // nothing is restored from it
-	case c.Index == p.cursor.Index && c.Branch == p.cursor.Branch && c.On == p.cursor.On && sameGitFiles(c.Git, p.cursor.Git) && !p.cursor.git.IsZero():
-		c.git = p.cursor.git
+	case c.Index == w.cursor.Index && c.Branch == w.cursor.Branch && c.On == w.cursor.On && sameGitFiles(c.Git, w.cursor.Git) && !w.cursor.git.IsZero():
+		c.git = w.cursor.git
 	default:
 		var state object.ID
-		if c.git, state, err = stored.Put(p.env.Git, c.objects, p.signer); err != nil {
+		if c.git, state, err = stored.Put(w.env.Git, c.objects, w.signer); err != nil {
 			return err
 		}
 		step.Trees, step.Others = append(step.Trees, c.Index), append(step.Others, state)
 	}
-	c.Screening, err = p.env.Jailer.Screen(ctx, step)
+	c.Screening, err = w.env.Jailer.Screen(ctx, step)
 	return err
 }
 
@@ -149,8 +138,8 @@ func unlessSecret(names []string) []string {
 }
 
 // reset makes a capture what the latest step left.
-func (p *Pass) reset(c *capture) {
+func (w *workspace) reset(c *capture) {
 	c.objects.Close()
-	*c = capture{Snapshot: clone.Snapshot{State: p.cursor.State}, objects: p.env.Git.NewQuarantine(), git: p.cursor.git, conflicts: p.cursor.conflicts, final: c.final}
-	c.objects.PutAll(p.job.Objects)
+	*c = capture{Snapshot: clone.Snapshot{State: w.cursor.State}, objects: w.env.Git.NewQuarantine(), git: w.cursor.git, conflicts: w.cursor.conflicts, final: c.final}
+	c.objects.PutAll(w.job.Objects)
 }

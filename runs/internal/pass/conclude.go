@@ -18,15 +18,15 @@ import (
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
-// lastLook is how long a pass that is told to end may still read its files. A FIFO among git's objects makes that endless.
-const lastLook = 10 * time.Second
+// lastSnapshotTime is how long a pass that is told to end may still read its files. A FIFO among git's objects makes that endless.
+const lastSnapshotTime = 10 * time.Second
 
 // Conclude records how a pass ended, given why. By now it has no process.
 // Trouble with the disk is no outcome: it is returned, and a later pass goes on from the latest record.
 func (p *Pass) Conclude(passing context.Context, cause error) error {
 	ctx := context.WithoutCancel(passing)
 	if p.job != nil {
-		defer func() { p.job.Close(p.discard) }()
+		defer func() { p.job.Close(p.files.discard) }()
 		_ = p.log.Flush() // a log that is full has already ended the pass
 	}
 	if errors.Is(cause, ErrInterrupted) {
@@ -34,19 +34,19 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 	} else if disk.Trouble(cause) {
 		return cause
 	}
-	if nap, ok := errors.AsType[nap](cause); ok {
-		if cause = p.fallAsleep(ctx, nap); !pastQuota(cause) {
+	if pause, ok := errors.AsType[asleep](cause); ok {
+		if cause = p.fallAsleep(ctx, pause); !pastQuota(cause) {
 			return cause
 		}
 	}
 	state, outcome := p.outcomeOf(cause)
 	var files *capture
 	var err error
-	if p.discard = outcome.Limit == string(sandbox.LimitDisk); p.opened && !p.discard { // or the next run would start over the limit
+	if p.files.discard = outcome.Limit == string(sandbox.LimitDisk); p.files.opened && !p.files.discard { // or the next run would start over the limit
 		looking, stop := context.WithCancel(ctx)
 		defer stop()
-		defer context.AfterFunc(passing, func() { time.AfterFunc(lastLook, stop) })()
-		if files, err = p.capture(looking, true); err == nil {
+		defer context.AfterFunc(passing, func() { time.AfterFunc(lastSnapshotTime, stop) })()
+		if files, err = p.files.capture(looking, true); err == nil {
 			defer func() { files.objects.Close() }() // an undo may replace them
 		} else if looking.Err() != nil {
 			if cause = context.Cause(passing); errors.Is(cause, ErrInterrupted) {
@@ -56,7 +56,7 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 		}
 	}
 	if state == journal.Succeeded && err == nil && files != nil {
-		err = p.finish(ctx, files)
+		err = p.files.finish(ctx, files, p.mend)
 	}
 	if state == journal.Succeeded && err == nil {
 		var d result.Delivery
@@ -156,7 +156,7 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 		if len(files.Findings) > 0 && outcome.Push == "" && outcome.ExitCode != nil && *outcome.ExitCode != 0 {
 			outcome.Reason += "\n" + jailer.Refusal("and the Jailer refused some of its files", files.Findings).Error()
 		}
-		err := p.undo(ctx, files)
+		err := p.files.undo(ctx, files)
 		if err == nil {
 			if _, err = p.record(ctx, journal.KindEnd, files, fill); err == nil {
 				return nil
@@ -166,10 +166,10 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 	}
 	p.ending = func(ctx context.Context) error {
 		_, err := p.record(ctx, journal.KindEnd, nil, fill)
-		if pastQuota(err) && !p.logless {
+		if pastQuota(err) && !p.withoutLog {
 			outcome.Reason = strings.TrimSpace(outcome.Reason + "\nthe end of its log was not kept: " + fault.CauseOf(err))
 			p.chain.Lock()
-			p.logless = true
+			p.withoutLog = true
 			p.chain.Unlock()
 			_, err = p.record(ctx, journal.KindEnd, nil, fill)
 		}
@@ -178,8 +178,8 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 	return p.End(ctx)
 }
 
-// Unended reports whether the run is over, and the record of that could not be written.
-func (p *Pass) Unended() bool { return p.ending != nil }
+// EndPending reports whether the run is over, and the record of that could not be written.
+func (p *Pass) EndPending() bool { return p.ending != nil }
 
 // End tries to write that record, so that the command need not be executed again for it.
 func (p *Pass) End(ctx context.Context) error {
@@ -195,7 +195,7 @@ func pastQuota(err error) bool {
 	return fault.KindOf(err) == fault.Limit
 }
 
-func (p *Pass) fallAsleep(ctx context.Context, n nap) error {
+func (p *Pass) fallAsleep(ctx context.Context, n asleep) error {
 	_, err := p.record(ctx, journal.KindState, nil, func(r *journal.Record, _ *refs.Quarantine) error {
 		r.Run.State, r.Run.WakesAt, r.Run.WaitingFor = journal.Sleeping, n.until, n.event
 		if p.chain.Replay.Event(n.event, n.until) != nil { // it came while the sandbox was ending

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -18,13 +19,13 @@ type Cancellation struct{ By refs.Actor }
 
 func (c Cancellation) Error() string { return "cancelled by " + c.By.Name }
 
-// nap is why a pass ends when its run goes to sleep. A zero until is for ever.
-type nap struct {
+// asleep is why a pass ends when its run goes to sleep. A zero until is for ever.
+type asleep struct {
 	until time.Time
 	event string
 }
 
-func (nap) Error() string { return "the run sleeps" }
+func (asleep) Error() string { return "the run sleeps" }
 
 // failure ends a run, where a bare fault would only refuse one command in it.
 type failure struct{ cause *fault.Error }
@@ -39,10 +40,6 @@ type overLimit struct {
 
 func (o overLimit) Error() string { return o.message }
 
-func (p *Pass) outputLimit() error {
-	return overLimit{sandbox.LimitOutput, p.env.Jobs.Limits.Explain(sandbox.LimitOutput)}
-}
-
 // explain turns why a run failed into words for whoever reads it.
 func (p *Pass) explain(err error) (reason string, limit sandbox.Limit) {
 	if over, ok := errors.AsType[overLimit](err); ok {
@@ -56,4 +53,17 @@ func (p *Pass) explain(err error) (reason string, limit sandbox.Limit) {
 	}
 	p.env.Log.Error("a run failed", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
 	return "the forge failed while executing the run\nhint: try `run retry`; if it fails again, ask the forge's admin to look in its log", ""
+}
+
+// mend says how to put right a result that was refused: by changing a command, or with a prompt for a harness.
+func (p *Pass) mend(change, prompt string) string {
+	if p.agent != nil {
+		change = p.forkWith(prompt)
+	}
+	return fmt.Sprintf("%s; `run diff REPO %s` prints its files as a patch", change, p.run.ID)
+}
+
+// forkWith is the next step once an agent has finished, when a retry would only deliver the same again.
+func (p *Pass) forkWith(prompt string) string {
+	return fmt.Sprintf("have the agent go on with `run fork REPO %s NEW_PLACE --after %s --prompt %q`", p.run.ID, turnKey(p.agent.lastTurn().Number).Name, prompt)
 }

@@ -39,14 +39,14 @@ func must[T any](value T, err error) T {
 
 // forge is a repository whose runs have a function in place of a sandbox. They wait until its runner begins.
 type forge struct {
-	*runs.Book
+	*runs.Manager
 	t      *testing.T
 	runner *runs.Runner
 	stored *journal.Repo
 	admin  identity.Principal
 	script func(*shell)
 	done   []string // the steps' commands and the writes that were carried out
-	dir    string   // the Book's
+	dir    string   // the Manager's
 
 	duringWrite func()
 }
@@ -89,7 +89,7 @@ func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) 
 		}
 		return 0
 	}}
-	f.Book = must(f.runner.Open(runs.Repository{Name: "demo", ID: "demo.git", Git: git, Jailer: jail, Places: book,
+	f.Manager = must(f.runner.Open(runs.Repository{Name: "demo", ID: "demo.git", Git: git, Jailer: jail, Places: book,
 		Origin:    runs.Origin{Handler: http.NotFoundHandler(), Access: func(context.Context) (string, error) { return "", nil }},
 		Directory: func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil },
 		Enter:     func(ctx context.Context, _ runs.Run) (context.Context, runs.Session, error) { return ctx, session, nil },

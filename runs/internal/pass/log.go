@@ -12,25 +12,25 @@ import (
 // lines that earlier passes have already printed.
 type Log struct {
 	output.Masker
-	start int64     // of this pass, in the attempt's log
-	news  io.Writer // takes masked lines as they are
-	spool output.Spool
+	start   int64     // of this pass, in the attempt's log
+	notices io.Writer // takes masked lines as they are
+	spool   output.Spool
 }
 
 // newLog continues the log of a locked chain.
-func (p *Pass) newLog() (*Log, error) {
-	last := p.chain.Last
-	l := &Log{start: last.Run.Logged, spool: output.Spool{Dir: p.env.Scratch}}
-	l.news = output.WriterFunc(func(data []byte) (int, error) {
-		if l.start+l.spool.From(0).Size()+int64(len(data)) > 2*p.env.Jobs.Limits.Output {
-			return 0, p.outputLimit() // each pass keeps to the limit by itself, and a run can make many
+func (rec *recorder) newLog() (*Log, error) {
+	last := rec.chain.Last
+	l := &Log{start: last.Run.Logged, spool: output.Spool{Dir: rec.env.Scratch}}
+	l.notices = output.WriterFunc(func(data []byte) (int, error) {
+		if l.start+l.spool.From(0).Size()+int64(len(data)) > 2*rec.env.Jobs.Limits.Output {
+			return 0, rec.outputLimit() // each pass keeps to the limit by itself, and a run can make many
 		}
-		defer p.chain.Notify()
+		defer rec.chain.Notify()
 		return l.spool.Write(data)
 	})
-	once := &output.Once{To: l.news}
+	once := &output.Once{To: l.notices}
 	l.To = once
-	return l, journal.ReadLog(p.env.Git, last, 0, once.Remember)
+	return l, journal.ReadLog(rec.env.Git, last, 0, once.Remember)
 }
 
 // store puts into a record what no earlier one has.

@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
+	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/sandbox/egress"
 )
@@ -33,11 +34,18 @@ func (p *Pass) connect(ctx context.Context) (err error) {
 		return err
 	}
 	p.chain.Lock()
+	defer p.chain.Unlock()
 	p.gateway = gateway.New(gateway.Config{
 		Provider: provider, Run: p.run.ID, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Log, Patience: p.env.ModelTimeout,
 	})
-	p.chain.Unlock()
-	return p.beginAgent()
+	if p.run.Agent.Harness == "" {
+		return nil
+	}
+	if err := harness.Check(p.run.Agent.Harness, p.provider.Kind); err != nil {
+		return err
+	}
+	p.agent = &agent{recorder: p.recorder, files: p.files}
+	return p.agent.begin()
 }
 
 // serveGateway keeps what the run spends on record, so that a restart does not refill its budget.

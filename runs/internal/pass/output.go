@@ -1,7 +1,7 @@
 package pass
 
 import (
-	"cmp"
+	"errors"
 	"io"
 
 	"github.com/bailey-forge/bailey/refs"
@@ -15,14 +15,14 @@ type stepOutput struct {
 	kept           [2]output.Spool
 }
 
-func (p *Pass) newStepOutput(c call) *stepOutput {
+func (rec *recorder) newStepOutput(c call) *stepOutput {
 	out := &stepOutput{}
 	for i, masker := range []*output.Masker{&out.stdout, &out.stderr} {
-		out.kept[i].Dir = p.env.Scratch
+		out.kept[i].Dir = rec.env.Scratch
 		both := io.MultiWriter(&out.kept[i], []io.Writer{c.stdout, c.stderr}[i])
 		masker.To = output.WriterFunc(func(data []byte) (int, error) {
-			if out.kept[0].From(0).Size()+out.kept[1].From(0).Size()+int64(len(data)) > p.env.Jobs.Limits.Output {
-				return 0, p.outputLimit()
+			if out.kept[0].From(0).Size()+out.kept[1].From(0).Size()+int64(len(data)) > rec.env.Jobs.Limits.Output {
+				return 0, rec.outputLimit()
 			}
 			return both.Write(data)
 		})
@@ -30,7 +30,7 @@ func (p *Pass) newStepOutput(c call) *stepOutput {
 	return out
 }
 
-func (o *stepOutput) flush() error { return cmp.Or(o.stdout.Flush(), o.stderr.Flush()) }
+func (o *stepOutput) flush() error { return errors.Join(o.stdout.Flush(), o.stderr.Flush()) }
 
 func (o *stepOutput) store(objects *refs.Quarantine, step *journal.Step) (err error) {
 	if o == nil {

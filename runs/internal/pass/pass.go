@@ -5,14 +5,12 @@
 // and safe is the `bailey` command in the sandbox, which asks the pass about each step. One that has
 // a record is replayed, with its output, status and files, and any other is executed and recorded.
 //
-// In the order of a pass's life:
+// A Pass starts the command, answers each `bailey` command in it, and records how it ended. Its parts are:
 //
-//	pass.go      begin, check out, start the sandbox
-//	serve.go     answer each `bailey` command: step.go, pause.go and write.go have the three kinds
-//	capture.go   take a snapshot, and have the Jailer screen it; undo.go takes out what that refuses
-//	restore.go   replay a step's files
-//	model.go     the gateway; agent.go and turn.go record a harness's turns as steps
-//	conclude.go  sleep, fail, or deliver the result; finish.go checks that, and ending.go has the reasons
+//	recorder   writes records, with the log and what the run has spent
+//	workspace  takes snapshots, has the Jailer screen them, and restores them
+//	script     serves steps, sleeps and waits
+//	agent      serves a harness, whose turns are steps
 package pass
 
 import (
@@ -24,9 +22,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
-	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
@@ -57,47 +53,23 @@ type Forge func(ctx context.Context, words []string, stdin io.Reader, stdout, st
 
 // Pass is one execution of a run's command, from the top.
 type Pass struct {
-	env    *Env
-	chain  *journal.Chain
-	run    journal.Run // as it began
-	forge  Forge
-	signer refs.Signer
-	job    *job.Job // nil until it has begun
-	log    *Log
+	*recorder
+	files  *workspace
+	script *script
+	agent  *agent // nil without a harness
 
-	opened  bool     // the job has its workspace
-	discard bool     // which must not be kept
-	resume  []string // the hook's command, if it is due
-	stop    context.CancelCauseFunc
-	result  *sandbox.Result
-	ending  func(context.Context) error // set while the last record is still to be written
-
-	provider gateway.Provider // as the pass began
-	gateway  *gateway.Gateway // nil without a model
-	agent    *agentPass       // nil without a harness
-
-	// The files and the cursor belong to whichever step holds the turn.
-	turn     chan struct{}
-	cursor   cursor
-	newest   int  // the count of steps in the latest record that the workspace has seen
-	diverged bool // a step was replayed on other files than it was recorded on
-
+	forge       Forge
+	resume      []string // the hook's command, if it is due
 	largeWrites chan struct{}
-
-	// Guarded by the chain's lock.
-	occurrences  map[journal.StepKey]int
-	writing      map[journal.StepKey]bool // under way, and so owed room among the steps
-	doing        journal.StepKey
-	logless      bool // its records go without the log, for which the repository has no room
-	advanced     bool // it has executed a step, and so is past its replay
-	began, ended time.Time
+	result      *sandbox.Result
+	ending      func(context.Context) error // set while the last record is still to be written
 }
 
 // New returns a pass for a locked chain. End it with [Pass.Conclude], whether or not it is executed, and then [Pass.Close].
 func New(env *Env, chain *journal.Chain) *Pass {
-	return &Pass{env: env, chain: chain, run: chain.Last.Run, signer: env.Git.Forge(),
-		turn: make(chan struct{}, 1), largeWrites: make(chan struct{}, maxLargeWrites),
-		occurrences: map[journal.StepKey]int{}, writing: map[journal.StepKey]bool{}}
+	rec := &recorder{env: env, chain: chain, run: chain.Last.Run, signer: env.Git.Forge(), occurrences: map[journal.StepKey]int{}, writing: map[journal.StepKey]bool{}}
+	files := &workspace{recorder: rec, busy: make(chan struct{}, 1)}
+	return &Pass{recorder: rec, files: files, script: &script{rec, files}, largeWrites: make(chan struct{}, maxLargeWrites)}
 }
 
 // Close frees the log and the replay. The chain must be locked.
@@ -118,7 +90,12 @@ func (p *Pass) Execute(ctx context.Context, forge Forge) error {
 	if err := p.connect(ctx); err != nil {
 		return err
 	}
-	if err := p.openWorkspace(ctx, woken); err != nil {
+	if woken {
+		if p.resume, err = job.Resume(p.job.Objects, p.treeOf(p.run.Base)); err != nil {
+			return err
+		}
+	}
+	if err := p.files.open(ctx); err != nil {
 		return err
 	}
 	ctx, p.stop = context.WithCancelCause(ctx)
@@ -133,12 +110,6 @@ func (p *Pass) Execute(ctx context.Context, forge Forge) error {
 		p.result = &sandbox.Result{ExitCode: 127} // as in a shell
 	}
 	return err
-}
-
-func (p *Pass) setTime(t *time.Time) {
-	p.chain.Lock()
-	defer p.chain.Unlock()
-	*t = time.Now()
 }
 
 // begin reads what the pass replays, and shows the run as running. woken says that a pass has come before.
@@ -179,21 +150,6 @@ func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
 	return woken, nil
 }
 
-func (p *Pass) openWorkspace(ctx context.Context, woken bool) (err error) {
-	if p.cursor, err = p.cursorAt(ctx, cmp.Or(p.run.From, p.run.Base)); err != nil {
-		return err
-	}
-	base := p.treeOf(p.run.Base)
-	if woken {
-		if p.resume, err = job.Resume(p.job.Objects, base); err != nil {
-			return err
-		}
-	}
-	err = p.job.Open(ctx, job.Workspace{State: p.cursor.State, PlaceID: p.run.PlaceID, Name: p.run.Place, User: p.run.Actor.Name, Hook: base, Inputs: base})
-	p.opened = err == nil
-	return err
-}
-
 // command describes what the sandbox executes, and what it reaches that a check's does not.
 func (p *Pass) command(ctx context.Context) (worker.Command, map[uint16]sandbox.Service) {
 	c := worker.Command{Words: p.run.Command, Env: []string{"BAILEY_PLACE=" + p.run.Place, "BAILEY_RUN=" + p.run.ID},
@@ -220,21 +176,6 @@ func (p *Pass) Workspace() *job.Job {
 	return p.job
 }
 
-// describe adds to a locked run what the pass has done to it.
-func (p *Pass) describe(run *journal.Run) {
-	run.State, run.Base, run.Started, run.WakesAt, run.WaitingFor = journal.Running, p.run.Base, p.run.Started, time.Time{}, ""
-	if !p.began.IsZero() {
-		run.Usage.Awake = p.run.Usage.Awake + cmp.Or(p.ended, time.Now()).Sub(p.began)
-	}
-	if p.gateway != nil {
-		run.Usage.Tokens = p.gateway.Spent()
-	}
-	run.Visits = p.job.Proxy.Visits()
-	for i, visit := range run.Visits {
-		run.Visits[i].Host = jailer.Mask(visit.Host)
-	}
-}
-
 // Show is describe for a reader, who also gets the step that is under way and the log. That is nil until the pass has begun.
 func (p *Pass) Show(run *journal.Run) (doing string, log *Log) {
 	if p.job == nil {
@@ -244,34 +185,5 @@ func (p *Pass) Show(run *journal.Run) (doing string, log *Log) {
 	return p.doing.Name, p.log
 }
 
-// record writes the next record, with the log so far. fill may add to it, with objects of its own.
-// The files stay as they were if c is nil.
-func (p *Pass) record(ctx context.Context, kind string, c *capture, fill func(*journal.Record, *refs.Quarantine) error) (journal.Record, error) {
-	p.chain.Lock()
-	defer p.chain.Unlock()
-	r := p.chain.Next(kind, p.run.Actor)
-	if c == nil {
-		if p.job != nil && r.Run.Base != p.run.Base { // the Place moved while the run was queued
-			r.Files, r.Head = p.treeOf(p.run.Base), p.run.Base
-		}
-		c = p.captureOf(r)
-		defer c.objects.Close()
-	}
-	r.Files, r.Head = c.Files, c.Head
-	if p.job != nil {
-		p.describe(&r.Run)
-	}
-	if p.job != nil && !p.logless {
-		if err := p.log.store(c.objects, &r); err != nil {
-			return r, err
-		}
-	}
-	if err := fill(&r, c.objects); err != nil {
-		return r, err
-	}
-	if err := c.AdmitLFS(); err != nil {
-		return r, err
-	}
-	err := p.chain.Append(ctx, p.signer, c.objects, r)
-	return p.chain.Last, err
-}
+// AgentFinished reports whether an event would come too late for the run's agent. The chain must be locked.
+func (p *Pass) AgentFinished() bool { return p.agent != nil && p.agent.finished }

@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,11 +13,11 @@ import (
 )
 
 // beginPause records a sleep or wait, with its deadline and the files as they are.
-func (p *Pass) beginPause(ctx context.Context, step *journal.Step, length time.Duration) (journal.Record, error) {
+func (s *script) beginPause(ctx context.Context, step *journal.Step, length time.Duration) (journal.Record, error) {
 	if step.Pending = step.Kind == journal.StepWait; length > 0 {
 		step.Until = step.Started.Add(length)
 	}
-	files, findings, err := p.captureStep(ctx)
+	files, findings, err := s.files.captureStep(ctx)
 	if err != nil {
 		return journal.Record{}, err
 	}
@@ -26,27 +25,27 @@ func (p *Pass) beginPause(ctx context.Context, step *journal.Step, length time.D
 	if len(findings) > 0 {
 		return journal.Record{}, jailer.Refusal("the Jailer refused the files that the run would "+string(step.Kind)+" with", findings)
 	}
-	return p.recordStep(ctx, step, files, nil)
+	return s.files.recordStep(ctx, step, files, nil)
 }
 
 // pause returns the record of a sleep or wait that is over, and otherwise ends the pass.
-func (p *Pass) pause(ctx context.Context, r journal.Record) (journal.Record, error) {
+func (s *script) pause(ctx context.Context, r journal.Record) (journal.Record, error) {
 	step := *r.Step
 	due := !step.Until.IsZero() && !time.Now().Before(step.Until)
 	switch {
 	case step.Kind == journal.StepSleep && !due:
-		return r, nap{until: step.Until}
+		return r, asleep{until: step.Until}
 	case !step.Pending:
 		return r, nil
 	}
-	p.chain.Lock()
-	event := p.chain.Replay.Event(step.Name, step.Until)
-	p.advanced = true
-	p.chain.Unlock()
+	s.chain.Lock()
+	event := s.chain.Replay.Event(step.Name, step.Until)
+	s.advanced = true
+	s.chain.Unlock()
 	if event == nil && !due {
-		return r, nap{step.Until, step.Name}
+		return r, asleep{step.Until, step.Name}
 	}
-	out := p.newStepOutput(call{stdout: io.Discard, stderr: io.Discard})
+	out := s.newStepOutput(call{stdout: io.Discard, stderr: io.Discard})
 	defer out.close()
 	if step.Pending = false; event == nil {
 		step.ExitCode = 1
@@ -55,10 +54,13 @@ func (p *Pass) pause(ctx context.Context, r journal.Record) (journal.Record, err
 		fmt.Fprintln(&out.stdout, strings.TrimSuffix(event.Data, "\n"))
 	}
 	// It replaces the pending record in a replay, so it has the same files.
-	files := p.captureOf(r)
+	files := s.captureOf(r)
 	defer files.objects.Close()
-	return p.record(ctx, journal.KindStep, files, func(r *journal.Record, objects *refs.Quarantine) error {
+	return s.record(ctx, journal.KindStep, files, func(r *journal.Record, objects *refs.Quarantine) error {
 		r.Step = &step
-		return cmp.Or(out.flush(), out.store(objects, &step))
+		if err := out.flush(); err != nil {
+			return err
+		}
+		return out.store(objects, &step)
 	})
 }

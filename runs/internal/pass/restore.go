@@ -23,12 +23,12 @@ type cursor struct {
 }
 
 // cursorAt reads what a record, or the run's base, has of the workspace.
-func (p *Pass) cursorAt(ctx context.Context, commit object.ID) (c cursor, err error) {
-	c = cursor{commit: commit, State: clone.State{Head: commit, On: p.run.Place, Branch: commit}}
-	if c.Files, err = object.TreeOf(p.env.Git, commit); err != nil || commit == p.run.Base {
+func (w *workspace) cursorAt(ctx context.Context, commit object.ID) (c cursor, err error) {
+	c = cursor{commit: commit, State: clone.State{Head: commit, On: w.run.Place, Branch: commit}}
+	if c.Files, err = object.TreeOf(w.env.Git, commit); err != nil || commit == w.run.Base {
 		return c, err
 	}
-	for r, err := range journal.Records(p.env.Git, commit) {
+	for r, err := range journal.Records(w.env.Git, commit) {
 		if err != nil {
 			return c, err
 		}
@@ -36,78 +36,78 @@ func (p *Pass) cursorAt(ctx context.Context, commit object.ID) (c cursor, err er
 			c.Head, c.Branch = r.Head, r.Head
 		}
 		if r.Step != nil && !r.Step.Before.IsZero() { // a write has the workspace of the step before it
-			return c, p.addGitState(ctx, &c, r.Step)
+			return c, w.addGitState(ctx, &c, r.Step)
 		}
 	}
 	return c, nil
 }
 
-func (p *Pass) addGitState(ctx context.Context, c *cursor, step *journal.Step) error {
+func (w *workspace) addGitState(ctx context.Context, c *cursor, step *journal.Step) error {
 	if c.Folders, c.conflicts = step.Folders, step.Conflicts; !step.LeftBranch.IsZero() {
 		c.On, c.Branch = step.On, step.LeftBranch
 	}
-	stored, err := journal.ReadGitState(ctx, p.env.Git, step.Git)
+	stored, err := journal.ReadGitState(ctx, w.env.Git, step.Git)
 	if c.Index, c.Git, c.git = stored.Index, stored.Files, step.Git; errors.Is(err, journal.ErrPurged) {
 		c.git = object.ID{}
-		_, err = fmt.Fprintf(p.log.news, "bailey: %v after the step %s: its stash, its other refs, and any merge or rebase that was under way\n", err, step.StepKey)
+		_, err = fmt.Fprintf(w.log.notices, "bailey: %v after the step %s: its stash, its other refs, and any merge or rebase that was under way\n", err, step.StepKey)
 	}
 	if err != nil {
 		return err
 	}
 	// Records of version 1 have these two in place of git's state.
 	if !step.Merging.IsZero() {
-		c.Git = clone.GitFiles{"MERGE_HEAD": fmt.Appendln(nil, step.Merging), "MERGE_MSG": fmt.Appendln(nil, "Merge the trunk into", p.run.Place)}
+		c.Git = clone.GitFiles{"MERGE_HEAD": fmt.Appendln(nil, step.Merging), "MERGE_MSG": fmt.Appendln(nil, "Merge the trunk into", w.run.Place)}
 	}
-	if head := p.treeOf(c.Head); len(step.Staged) > 0 {
-		c.Index, err = graft(ctx, p.job.Objects, head, head, c.Files, func(c object.Change) bool { return step.Staged[0] == "." || slices.Contains(step.Staged, c.Path) })
+	if head := w.treeOf(c.Head); len(step.Staged) > 0 {
+		c.Index, err = graft(ctx, w.job.Objects, head, head, c.Files, func(c object.Change) bool { return step.Staged[0] == "." || slices.Contains(step.Staged, c.Path) })
 	}
 	return err
 }
 
 // restore shows the command what a recorded step left.
-func (p *Pass) restore(ctx context.Context, r journal.Record) error {
-	after, err := p.cursorAt(ctx, r.ID)
+func (w *workspace) restore(ctx context.Context, r journal.Record) error {
+	after, err := w.cursorAt(ctx, r.ID)
 	if err != nil {
 		return err
 	}
-	if p.diverged = p.diverged || r.Step.Before != p.cursor.commit; p.diverged {
-		if after, err = p.replayOnto(ctx, r, after); err != nil {
+	if w.diverged = w.diverged || r.Step.Before != w.cursor.commit; w.diverged {
+		if after, err = w.replayOnto(ctx, r, after); err != nil {
 			return err
 		}
 	}
-	p.cursor, p.newest = after, max(p.newest, r.Run.Steps)
-	return p.job.Restore(ctx, p.job.Objects, after.State)
+	w.cursor, w.newest = after, max(w.newest, r.Run.Steps)
+	return w.job.Restore(ctx, w.job.Objects, after.State)
 }
 
 // replayOnto makes only a step's own changes. After a retry, a step that had failed may have run anew before it, and what that did must stay.
-func (p *Pass) replayOnto(ctx context.Context, r journal.Record, after cursor) (cursor, error) {
-	before, err := p.cursorAt(ctx, r.Step.Before)
+func (w *workspace) replayOnto(ctx context.Context, r journal.Record, after cursor) (cursor, error) {
+	before, err := w.cursorAt(ctx, r.Step.Before)
 	if err != nil {
 		return after, err
 	}
-	staged := func(c cursor) object.ID { return cmp.Or(c.Index, p.treeOf(c.Head)) }
+	staged := func(c cursor) object.ID { return cmp.Or(c.Index, w.treeOf(c.Head)) }
 	now := after
-	if now.git = (object.ID{}); r.Run.Steps < p.newest && before.Head != p.cursor.Head { // its commits lack those of the later attempt
-		if now.Head, err = p.transplant(ctx, r.Step, before, after); err != nil {
+	if now.git = (object.ID{}); r.Run.Steps < w.newest && before.Head != w.cursor.Head { // its commits lack those of the later attempt
+		if now.Head, err = w.transplant(ctx, r.Step, before, after); err != nil {
 			return after, err
 		}
-		if now.On, now.Branch = p.cursor.On, p.cursor.Branch; now.On == p.run.Place {
+		if now.On, now.Branch = w.cursor.On, w.cursor.Branch; now.On == w.run.Place {
 			now.Branch = now.Head
 		}
 	}
 	if sameGitFiles(before.Git, after.Git) {
-		now.Git = p.cursor.Git
+		now.Git = w.cursor.Git
 	}
-	if now.Index, err = graft(ctx, p.job.Objects, staged(p.cursor), staged(before), staged(after), nil); err != nil {
+	if now.Index, err = graft(ctx, w.job.Objects, staged(w.cursor), staged(before), staged(after), nil); err != nil {
 		return after, err
 	}
-	now.Files, err = graft(ctx, p.job.Objects, p.cursor.Files, before.Files, after.Files, nil)
+	now.Files, err = graft(ctx, w.job.Objects, w.cursor.Files, before.Files, after.Files, nil)
 	return now, err
 }
 
 // transplant makes a step's commits again, on the head that the workspace has now.
-func (p *Pass) transplant(ctx context.Context, step *journal.Step, before, after cursor) (object.ID, error) {
-	objects, tip, parent := p.job.Objects, p.cursor.Head, before.Head
+func (w *workspace) transplant(ctx context.Context, step *journal.Step, before, after cursor) (object.ID, error) {
+	objects, tip, parent := w.job.Objects, w.cursor.Head, before.Head
 	commits, err := objects.History().Range(after.Head, before.Head)
 	if err != nil {
 		return tip, err
@@ -119,11 +119,11 @@ func (p *Pass) transplant(ctx context.Context, step *journal.Step, before, after
 		} else if !slices.Equal(c.Parents, []object.ID{parent}) {
 			break
 		}
-		if c.Tree, err = graft(ctx, objects, p.treeOf(tip), p.treeOf(parent), c.Tree, nil); err != nil {
+		if c.Tree, err = graft(ctx, objects, w.treeOf(tip), w.treeOf(parent), c.Tree, nil); err != nil {
 			return tip, err
 		}
 		parent, c.Parents = id, []object.ID{tip}
-		if tip, err = objects.PutCommit(p.signer, c); err != nil {
+		if tip, err = objects.PutCommit(w.signer, c); err != nil {
 			return tip, err
 		}
 	}

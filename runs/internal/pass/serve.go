@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,7 +49,7 @@ func (p *Pass) listen(ctx context.Context) sandbox.Service {
 			select {
 			case room <- struct{}{}:
 				serving.Go(func() {
-					p.attend(ctx, alive, conn)
+					p.serveConn(ctx, alive, conn)
 					<-room
 				})
 			default:
@@ -60,8 +59,8 @@ func (p *Pass) listen(ctx context.Context) sandbox.Service {
 	}
 }
 
-// attend serves one connection. alive ends with the sandbox's last process.
-func (p *Pass) attend(passing, alive context.Context, conn net.Conn) {
+// serveConn serves one connection. alive ends with the sandbox's last process.
+func (p *Pass) serveConn(passing, alive context.Context, conn net.Conn) {
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(passing)
 	defer cancel()
@@ -110,14 +109,16 @@ func (p *Pass) serve(ctx context.Context, c call) (exit int, err error) {
 	switch words[0] {
 	case "step", "sleep", "wait":
 		request, err := parseStep(words, p.env.ParseDuration)
-		if err != nil || request.help != "" {
-			_, writeErr := io.WriteString(c.stdout, request.help)
-			return 0, cmp.Or(err, writeErr)
+		if err != nil {
+			return 0, err
+		} else if request.help != "" {
+			_, err := io.WriteString(c.stdout, request.help)
+			return 0, err
 		}
 		if p.agent != nil {
-			return p.pauseAgent(c, request)
+			return p.agent.deferPause(c, request)
 		}
-		return p.takeStep(ctx, c, request)
+		return p.script.takeStep(ctx, c, request)
 	case inside.Resume:
 		return p.runResume(c)
 	}
@@ -126,7 +127,10 @@ func (p *Pass) serve(ctx context.Context, c call) (exit int, err error) {
 	stdin := c.stdin(cancel)
 	defer stdin.Close()
 	if words[0] == harness.Command {
-		return 0, p.serveDriver(ctx, c, words, stdin)
+		if p.agent == nil || len(words) != 2 {
+			return 0, fault.New(fault.Usage, "%s is the forge's own command", harness.Command).Hint("start a harness with `run start --harness`")
+		}
+		return 0, p.agent.serveDriver(ctx, c, words, stdin)
 	}
 	if operation := p.env.Writes(words); operation != "" {
 		return p.serveWrite(ctx, c, operation, words, stdin)

@@ -2,7 +2,6 @@ package pass
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -29,39 +28,39 @@ func turnKey(number int) journal.StepKey {
 	return journal.StepKey{Kind: journal.StepCommand, Name: "turn-" + strconv.Itoa(number), Occurrence: 1}
 }
 
-// recordTurn makes the files and the conversation durable together. It returns a nap if the turn asked for one.
-func (p *Pass) recordTurn(ctx context.Context, sent harness.Turn) (receipt harness.Receipt, err error) {
-	p.chain.Lock()
-	before, started, spent := p.agent.turn(), p.agent.last.Time, p.gateway.Spent()
-	turn := &journal.Turn{Number: before.Number + 1, Whole: sent.Whole, Tokens: spent.Minus(p.agent.counted), Pause: p.agent.pause}
-	for _, m := range p.messages(0) {
+// recordTurn makes the files and the conversation durable together. It returns asleep if the turn asked for one.
+func (a *agent) recordTurn(ctx context.Context, sent harness.Turn) (receipt harness.Receipt, err error) {
+	a.chain.Lock()
+	before, started, spent := a.lastTurn(), a.last.Time, a.gateway.Spent()
+	turn := &journal.Turn{Number: before.Number + 1, Whole: sent.Whole, Tokens: spent.Minus(a.counted), Pause: a.pause}
+	for _, m := range a.messages(0) {
 		if slices.Contains(sent.Heard, m.Number) {
 			turn.Heard = append(turn.Heard, m.Number)
 		}
 	}
-	for _, refusal := range p.agent.steered[max(len(p.agent.steered)-maxRefusals, 0):] {
+	for _, refusal := range a.steered[max(len(a.steered)-maxRefusals, 0):] {
 		if !harness.Heard(sent.Entries, refusal) {
 			turn.Refusals = append(turn.Refusals, refusal)
 		}
 	}
-	if p.began.After(started) {
-		started = p.began.UTC()
+	if a.began.After(started) {
+		started = a.began.UTC()
 	}
-	p.chain.Unlock()
+	a.chain.Unlock()
 	if turn.Size = len(sent.Conversation); !turn.Whole {
 		turn.Size += before.Size
 	}
 	if turn.Size > maxConversation {
 		return receipt, failure{fault.New(fault.Limit, "the conversation hit the limit of %d MiB", maxConversation>>20).Hint("start a new run, without --continue")}
 	}
-	files, findings, err := p.captureStep(ctx)
+	files, findings, err := a.files.captureStep(ctx)
 	if err != nil {
 		return receipt, err
 	}
 	defer files.objects.Close()
 	if len(findings) > 0 {
 		refusal := jailer.Refusal("The Jailer refused some of your changes, and they have been undone", findings)
-		receipt.Refusal = p.announce(output.Cut(refusal.Error(), maxEntryText)).Text
+		receipt.Refusal = a.announce(output.Cut(refusal.Error(), maxEntryText)).Text
 		turn.Refusals = append(turn.Refusals, receipt.Refusal)
 	}
 	steered := turn.Refusals
@@ -72,22 +71,25 @@ func (p *Pass) recordTurn(ctx context.Context, sent harness.Turn) (receipt harne
 	if err := storeTurn(turn, files.objects, sent.Conversation, entries); err != nil {
 		return receipt, err
 	}
-	r, err := p.recordStep(ctx, &journal.Step{StepKey: turnKey(turn.Number), Command: callsIn(entries), Started: started, Turn: turn}, files, nil)
+	r, err := a.files.recordStep(ctx, &journal.Step{StepKey: turnKey(turn.Number), Command: callsIn(entries), Started: started, Turn: turn}, files, nil)
 	if err != nil {
 		return receipt, err
 	}
-	p.chain.Lock()
-	defer p.chain.Unlock()
-	defer p.chain.Notify()
-	receipt.Unheard, p.agent.steered = p.messages(0), steered
-	p.agent.last, p.agent.counted, p.agent.pause, p.doing = r, spent, nil, turnKey(turn.Number+1)
-	if p.agent.finished = turn.Final && len(receipt.Unheard) == 0; p.agent.finished {
-		p.doing = journal.StepKey{}
-	} else if err := p.roomFor(p.doing); err != nil {
+	a.chain.Lock()
+	defer a.chain.Unlock()
+	defer a.chain.Notify()
+	receipt.Unheard, a.steered = a.messages(0), steered
+	a.last, a.counted, a.pause, a.doing = r, spent, nil, turnKey(turn.Number+1)
+	if a.finished = turn.Final && len(receipt.Unheard) == 0; a.finished {
+		a.doing = journal.StepKey{}
+	} else if err := a.roomFor(a.doing); err != nil {
 		return receipt, err
 	}
 	if turn.Pause != nil { // even one that is over: only a new start puts its event ahead of the next call
-		return receipt, cmp.Or(p.napAfter(turn.Pause), error(nap{until: time.Now().UTC()}))
+		if err := a.asleepUnlessOver(turn.Pause); err != nil {
+			return receipt, err
+		}
+		return receipt, asleep{until: time.Now().UTC()}
 	}
 	return receipt, nil
 }
@@ -127,7 +129,7 @@ func callsIn(entries []harness.Entry) (words []string) {
 }
 
 // conversation is the session file as the last of these turns left it.
-func (p *Pass) conversation(turns []journal.Record) ([]byte, error) {
+func (a *agent) conversation(turns []journal.Record) ([]byte, error) {
 	first := 0
 	for i, r := range turns {
 		if r.Step.Turn.Whole {
@@ -136,7 +138,7 @@ func (p *Pass) conversation(turns []journal.Record) ([]byte, error) {
 	}
 	var file bytes.Buffer
 	for _, r := range turns[first:] {
-		if err := journal.CopyBlob(&file, p.env.Git, r.Step.Turn.Conversation); err != nil {
+		if err := journal.CopyBlob(&file, a.env.Git, r.Step.Turn.Conversation); err != nil {
 			return nil, err
 		}
 	}
@@ -144,25 +146,25 @@ func (p *Pass) conversation(turns []journal.Record) ([]byte, error) {
 }
 
 // earlierTurns finds the latest conversation that the run's harness has had in its Place, and the last record of that run.
-func (p *Pass) earlierTurns() (turns []journal.Record, last journal.Record, err error) {
-	place, err := p.env.Places.Find(p.run.PlaceID)
+func (a *agent) earlierTurns() (turns []journal.Record, last journal.Record, err error) {
+	place, err := a.env.Places.Find(a.run.PlaceID)
 	if err != nil {
 		return nil, last, err
 	}
-	searched, oldest := 0, journal.RefPrefix+p.env.Oldest(place)
-	for name, tip := range p.env.Git.Snapshot().Under(journal.RefPrefix) {
-		if name <= journal.RefPrefix+p.run.ID { // the newest come first
+	searched, oldest := 0, journal.RefPrefix+a.env.Oldest(place)
+	for name, tip := range a.env.Git.Snapshot().Under(journal.RefPrefix) {
+		if name <= journal.RefPrefix+a.run.ID { // the newest come first
 			continue
 		}
-		last, err = journal.ReadRecord(p.env.Git, tip)
-		if p.env.Git.NoteDamage(name, err) != nil {
+		last, err = journal.ReadRecord(a.env.Git, tip)
+		if a.env.Git.NoteDamage(name, err) != nil {
 			continue
 		}
 		if searched++; err != nil || searched > journal.MaxSearched || name > oldest {
 			return nil, last, err
 		}
-		if last.Run.PlaceID == p.run.PlaceID && last.Run.Agent.Harness == p.run.Agent.Harness {
-			replay, err := journal.ReadReplay(p.env.Git, tip, 0)
+		if last.Run.PlaceID == a.run.PlaceID && last.Run.Agent.Harness == a.run.Agent.Harness {
+			replay, err := journal.ReadReplay(a.env.Git, tip, 0)
 			if err != nil {
 				return nil, last, err
 			}
@@ -175,13 +177,13 @@ func (p *Pass) earlierTurns() (turns []journal.Record, last journal.Record, err 
 }
 
 // undelivered reports whether a run has changed files that never reached its Place.
-func (p *Pass) undelivered(last journal.Record) bool {
+func (a *agent) undelivered(last journal.Record) bool {
 	if run := last.Run; run.State == journal.Succeeded {
 		if run.Reason == "" { // or else its push was held
 			return false
 		}
-		push, _ := p.env.Jailer.Pushes.Get(run.Push) // one that is forgotten was not promoted
+		push, _ := a.env.Jailer.Pushes.Get(run.Push) // one that is forgotten was not promoted
 		return push.Verdict != jailer.Promoted
 	}
-	return last.Files != p.treeOf(last.Run.Base)
+	return last.Files != a.treeOf(last.Run.Base)
 }

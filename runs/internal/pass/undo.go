@@ -8,42 +8,42 @@ import (
 )
 
 // undo takes what the Jailer refused out of a capture, and out of the workspace.
-func (p *Pass) undo(ctx context.Context, c *capture) error {
+func (w *workspace) undo(ctx context.Context, c *capture) error {
 	if len(c.Findings) == 0 {
 		return nil
 	}
-	p.env.Jailer.LFS.DropUploads(c.Screening)
-	whole := len(c.objects.Defects()) > 0 || (!c.final && p.entangled(c))
+	w.env.Jailer.LFS.DropUploads(c.Screening)
+	whole := len(c.objects.Defects()) > 0 || (!c.final && w.needsWholeUndo(c))
 	if !whole {
-		if err := p.takeOut(c); err != nil {
+		if err := w.takeOut(c); err != nil {
 			return err
 		}
-		if err := p.screen(ctx, c); err != nil {
+		if err := w.screen(ctx, c); err != nil {
 			return err
 		}
 	}
 	if whole || len(c.Findings) > 0 {
-		p.reset(c)
+		w.reset(c)
 	}
 	if c.final {
-		p.discard = true
+		w.discard = true
 		return nil
 	}
-	return p.job.Restore(ctx, c.objects, c.State)
+	return w.job.Restore(ctx, c.objects, c.State)
 }
 
 // takeOut puts back the refused files as the latest step left them and, if commits were refused, the commits too.
-func (p *Pass) takeOut(c *capture) (err error) {
+func (w *workspace) takeOut(c *capture) (err error) {
 	if c.Others {
 		files, folders := c.Files, c.Folders
-		c.State, c.Named = p.cursor.State, nil
+		c.State, c.Named = w.cursor.State, nil
 		c.Files, c.Folders = files, folders
 	} else if !c.Index.IsZero() {
-		if c.Index, err = revert(c, c.Index, cmp.Or(p.cursor.Index, p.treeOf(p.cursor.Head))); err != nil {
+		if c.Index, err = revert(c, c.Index, cmp.Or(w.cursor.Index, w.treeOf(w.cursor.Head))); err != nil {
 			return err
 		}
 	}
-	c.Files, err = revert(c, c.Files, p.cursor.Files)
+	c.Files, err = revert(c, c.Files, w.cursor.Files)
 	return err
 }
 
@@ -61,10 +61,10 @@ func revert(c *capture, tree, earlier object.ID) (object.ID, error) {
 	return c.objects.EditTree(tree, edits)
 }
 
-// entangled reports whether a step has done more with git than commit, so that it can only be undone whole.
-func (p *Pass) entangled(c *capture) bool {
-	if c.On != p.cursor.On || !sameGitFiles(c.Git, p.cursor.Git) {
+// needsWholeUndo reports whether a step has done more with git than commit, so that it can only be undone whole.
+func (w *workspace) needsWholeUndo(c *capture) bool {
+	if c.On != w.cursor.On || !sameGitFiles(c.Git, w.cursor.Git) {
 		return true
 	}
-	return c.Head != p.cursor.Head && (!c.reaches(c.Head, p.cursor.Head) || p.gainsTrunk(c, p.cursor.Head))
+	return c.Head != w.cursor.Head && (!c.reaches(c.Head, w.cursor.Head) || w.gainsTrunk(c, w.cursor.Head))
 }

@@ -117,7 +117,7 @@ func (p *Pass) write(ctx context.Context, operation, request string, do func(ctx
 		return nil, err
 	}
 	if step.ExitCode, err = exit, out.flush(); err == nil {
-		_, err = p.recordStep(ctx, step, nil, out)
+		_, err = p.files.recordStep(ctx, step, nil, out)
 	}
 	if err != nil {
 		p.stop(err) // a run must not go on from a write that has no record

@@ -21,7 +21,7 @@ import (
 	"github.com/bailey-forge/bailey/runs/internal/worker"
 )
 
-// activeMark is a file in a Book's folder that tells start-up which repositories are worth opening.
+// activeMark is a file in a Manager's folder that tells start-up which repositories are worth opening.
 const activeMark = "active"
 
 // Repository is where runs work.
@@ -47,8 +47,8 @@ type Session struct {
 	End   func()
 }
 
-// Book is the runs of one repository. It is safe for concurrent use.
-type Book struct {
+// Manager is the runs of one repository. It is safe for concurrent use.
+type Manager struct {
 	repo   *pass.Env
 	dir    string
 	cache  worker.Cache
@@ -62,44 +62,44 @@ type Book struct {
 	mu      sync.Mutex // never held while an active run's lock is taken
 	working sync.WaitGroup
 	active  map[string]*active
-	lanes   map[string][]*active // by the ID of a Place, which belongs to the first
+	queues  map[string][]*active // by the ID of a Place, which belongs to the first
 }
 
-// MayHaveActive reports whether the Book with this folder may have runs that have not finished.
+// MayHaveActive reports whether the Manager with this folder may have runs that have not finished.
 func MayHaveActive(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, activeMark))
 	return err == nil
 }
 
 // Open continues a repository's runs. It reads none that has finished.
-func (r *Runner) Open(repo Repository) (*Book, error) {
-	b := &Book{dir: filepath.Join(r.config.Dir, repo.ID), cache: r.host.Cache(repo.ID), enter: repo.Enter, runner: r, active: map[string]*active{}, lanes: map[string][]*active{}}
+func (r *Runner) Open(repo Repository) (*Manager, error) {
+	m := &Manager{dir: filepath.Join(r.config.Dir, repo.ID), cache: r.host.Cache(repo.ID), enter: repo.Enter, runner: r, active: map[string]*active{}, queues: map[string][]*active{}}
 	stored := &journal.Repo{Name: repo.Name, Git: repo.Git, Jailer: repo.Jailer, Places: repo.Places, Announce: r.announce}
 	jobs := job.Config{Repo: stored, RepoID: repo.ID, Origin: repo.Origin, Worker: r.config.Worker, Limits: r.config.Limits, AllowPrivateNetwork: r.config.AllowPrivateNetwork}
-	b.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: b.cache.Scratch(), Log: r.config.Log, Directory: repo.Directory, Provider: r.provider,
+	m.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: m.cache.Scratch(), Log: r.config.Log, Directory: repo.Directory, Provider: r.provider,
 		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}
-	b.ctx, b.stop = context.WithCancelCause(r.ctx)
-	b.startTidying()
+	m.ctx, m.stop = context.WithCancelCause(r.ctx)
+	m.startTidying()
 	if git := repo.Git; git.Writable() != nil && !git.Snapshot().Follows() {
-		return b, nil // a restored home may yet learn that its runs went further
+		return m, nil // a restored home may yet learn that its runs went further
 	}
-	if err := b.Resume(); err != nil {
-		b.Close()
+	if err := m.Resume(); err != nil {
+		m.Close()
 		return nil, err
 	}
-	return b, nil
+	return m, nil
 }
 
 // Resume continues the unfinished runs. Open does that itself, unless the repository is read-only.
-func (b *Book) Resume() error {
+func (m *Manager) Resume() error {
 	var unfinished []*active
-	git := b.repo.Git
+	git := m.repo.Git
 	at := git.Snapshot()
 	for name := range at.Under(journal.ActivePrefix) {
 		id := name[len(journal.ActivePrefix):]
 		last, err := ReadRecord(git, at.Get(RefPrefix+id))
 		if git.NoteDamage(RefPrefix+id, err) != nil {
-			b.runner.config.Log.Error("a run's record is damaged, so it cannot resume", "repo", b.repo.Name, "run", id, "error", err)
+			m.runner.config.Log.Error("a run's record is damaged, so it cannot resume", "repo", m.repo.Name, "run", id, "error", err)
 			continue
 		} else if err != nil {
 			return err
@@ -107,17 +107,17 @@ func (b *Book) Resume() error {
 		if here, err := executesHere(git, last.Run); err != nil {
 			return err
 		} else if here {
-			unfinished = append(unfinished, b.newActive(last))
+			unfinished = append(unfinished, m.newActive(last))
 		}
 	}
 	if len(unfinished) == 0 {
-		_ = os.Remove(filepath.Join(b.dir, activeMark)) // one too many only costs an early opening
-	} else if err := b.mark(); err != nil {
+		_ = os.Remove(filepath.Join(m.dir, activeMark)) // one too many only costs an early opening
+	} else if err := m.mark(); err != nil {
 		return err
 	}
-	slices.SortFunc(unfinished, func(x, y *active) int { return inLine(x.Last.Run, y.Last.Run) })
+	slices.SortFunc(unfinished, func(x, y *active) int { return queueOrder(x.Last.Run, y.Last.Run) })
 	for _, a := range unfinished {
-		if a.Lock(); b.enlist(a, math.MaxInt) == nil {
+		if a.Lock(); m.enqueue(a, math.MaxInt) == nil {
 			a.advance()
 		}
 		a.Unlock()
@@ -126,39 +126,42 @@ func (b *Book) Resume() error {
 }
 
 // Close interrupts the repository's runs.
-func (b *Book) Close() {
-	b.mu.Lock()
-	b.stop(pass.ErrInterrupted)
-	b.mu.Unlock()
-	b.working.Wait()
+func (m *Manager) Close() {
+	m.mu.Lock()
+	m.stop(pass.ErrInterrupted)
+	m.mu.Unlock()
+	m.working.Wait()
 }
 
-func (b *Book) mark() error {
-	b.marking.Lock()
-	defer b.marking.Unlock()
-	if MayHaveActive(b.dir) {
+func (m *Manager) mark() error {
+	m.marking.Lock()
+	defer m.marking.Unlock()
+	if MayHaveActive(m.dir) {
 		return nil
 	}
-	return cmp.Or(durable.MkdirAll(b.dir), durable.WriteFile(filepath.Join(b.dir, activeMark), nil))
+	if err := durable.MkdirAll(m.dir); err != nil {
+		return err
+	}
+	return durable.WriteFile(filepath.Join(m.dir, activeMark), nil)
 }
 
 // spawn does work that Close waits for. What work returns is called afterwards, so it may call Close.
-func (b *Book) spawn(work func() (after func())) (started bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.ctx.Err() != nil {
+func (m *Manager) spawn(work func() (after func())) (started bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.ctx.Err() != nil {
 		return false
 	}
-	b.working.Add(1)
-	started = b.runner.Go(func(context.Context) {
+	m.working.Add(1)
+	started = m.runner.Go(func(context.Context) {
 		after := work()
-		b.working.Done()
+		m.working.Done()
 		if after != nil {
 			after()
 		}
 	})
 	if !started {
-		b.working.Done()
+		m.working.Done()
 	}
 	return started
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 )
 
-// besideDamage queues a run that the Book does not know of, and a newer one whose record cannot be read.
+// besideDamage queues a run that the Manager does not know of, and a newer one whose record cannot be read.
 func (f *forge) besideDamage() (id string) {
 	r := must(f.start("work", runs.Run{})).Record
 	must(f.Cancel(f.t.Context(), f.admin, r.Run.ID))

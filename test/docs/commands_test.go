@@ -15,19 +15,46 @@ import (
 var (
 	// What follows the client's or ssh's own words, up to a command that a run is given or the end of this one.
 	invocation = regexp.MustCompile(`(?m)(?:(?:^|[ (])bailey(?: bailey)?|ssh (?:-p \d+ )?\S*HOST) "?([a-z].*?)(?: -- | [|#<>&]|\)|$)`)
-	flag       = regexp.MustCompile(`--[a-z][a-z-]*`)
+	flagName   = regexp.MustCompile(`--[a-z][a-z-]*`)
 )
 
-// manual has the flags of each command, as the binary's man page gives them.
+// command is one section of the binary's man page, which is generated from the table of commands.
+type command struct {
+	name, usage, description string
+	parameters               []parameter
+}
+
+type parameter struct{ synopsis, help string }
+
+func readCommands(t *testing.T) (commands []command) {
+	roff := rig.Run(t, exec.Command(rig.Binary(t), "manual")).OK()
+	_, roff, _ = strings.Cut(roff, "\n.SH COMMANDS")
+	roff, _, _ = strings.Cut(roff, "\n.SH ")
+	unescape := strings.NewReplacer(`\&`, "", `\-`, "-", `\(dq`, `"`, `\e`, `\`).Replace
+	for _, section := range strings.Split(unescape(roff), "\n.SS ")[1:] {
+		parts := strings.Split(section, "\n.TP\n")
+		name, rest, _ := strings.Cut(parts[0], "\n.B ")
+		usage, description, _ := strings.Cut(rest, "\n.PP\n")
+		c := command{name: name, usage: strings.ReplaceAll(usage, "\n", " "), description: strings.ReplaceAll(description, "\n.PP\n", "\n\n")}
+		for _, part := range parts[1:] {
+			synopsis, help, _ := strings.Cut(part, "\n")
+			c.parameters = append(c.parameters, parameter{strings.TrimSpace(synopsis), help})
+		}
+		commands = append(commands, c)
+	}
+	return commands
+}
+
+// manual has the flags of each command.
 type manual map[string][]string
 
 func readManual(t *testing.T) manual {
-	roff := rig.Run(t, exec.Command(rig.Binary(t), "manual")).OK()
 	commands := manual{"help": nil}
-	for _, section := range strings.Split(strings.NewReplacer(`\&`, "", `\-`, "-").Replace(roff), "\n.SS ")[1:] {
-		section, _, _ = strings.Cut(section, "\n.SH ")
-		name, body, _ := strings.Cut(section, "\n")
-		commands[name] = append(flag.FindAllString(body, -1), "--json", "--help", "--forge", "--identity")
+	for _, c := range readCommands(t) {
+		commands[c.name] = append(flagName.FindAllString(c.usage, -1), "--json", "--help", "--forge", "--identity")
+		for _, p := range c.parameters {
+			commands[c.name] = append(commands[c.name], flagName.FindString(p.synopsis))
+		}
 	}
 	return commands
 }
@@ -71,7 +98,7 @@ func TestEachCommandAndFlagThatIsShownExists(t *testing.T) {
 				t.Errorf("%s: %q is no command", path, line)
 				continue
 			}
-			for _, shown := range flag.FindAllString(line, -1) {
+			for _, shown := range flagName.FindAllString(line, -1) {
 				if !slices.Contains(commands[name], shown) {
 					t.Errorf("%s: %s has no flag %s", path, name, shown)
 				}

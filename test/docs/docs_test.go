@@ -20,6 +20,13 @@ const root = "../.."
 type page struct {
 	anchors, links, spans []string
 	blocks                map[string][]string // by language
+	steps                 []step
+}
+
+// step is a code block, a picture or a section's heading, in the order in which a reader meets them.
+type step struct {
+	kind string // what follows the block's opening fence, "image" or "section"
+	text string // the block's content, the picture's path or the section's title
 }
 
 var notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)
@@ -31,7 +38,7 @@ func readPages(t *testing.T) map[string]page {
 		t.Fatal("the manual has moved")
 	}
 	pages := map[string]page{}
-	for _, path := range slices.Concat(paths, nested, []string{root + "/README.md"}) {
+	for _, path := range slices.Concat(paths, nested, []string{root + "/README.md", root + "/CONTRIBUTING.md"}) {
 		source, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -51,6 +58,9 @@ func readPages(t *testing.T) map[string]page {
 func (p *page) note(node ast.Node, source []byte) {
 	switch node := node.(type) {
 	case *ast.Heading:
+		if node.Level == 2 {
+			p.steps = append(p.steps, step{"section", string(node.Lines().Value(source))})
+		}
 		title := notInAnchor.ReplaceAllString(string(node.Lines().Value(source)), "")
 		p.anchors = append(p.anchors, strings.ReplaceAll(strings.ToLower(title), " ", "-"))
 	case *ast.RawHTML:
@@ -60,6 +70,7 @@ func (p *page) note(node ast.Node, source []byte) {
 	case *ast.Link:
 		p.links = append(p.links, string(node.Destination))
 	case *ast.Image:
+		p.steps = append(p.steps, step{"image", string(node.Destination)})
 		p.links = append(p.links, string(node.Destination))
 	case *ast.CodeSpan:
 		first, last := node.FirstChild().(*ast.Text), node.LastChild().(*ast.Text)
@@ -67,6 +78,9 @@ func (p *page) note(node ast.Node, source []byte) {
 	case *ast.FencedCodeBlock:
 		language := string(node.Language(source))
 		p.blocks[language] = append(p.blocks[language], string(node.Lines().Value(source)))
+		if node.Info != nil {
+			p.steps = append(p.steps, step{string(node.Info.Value(source)), string(node.Lines().Value(source))})
+		}
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/queue"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
@@ -21,6 +22,7 @@ import (
 // world is a repository with its memory, on a forge that is never quiet.
 type world struct {
 	*Store
+	queue        *queue.Queue
 	t            testing.TB
 	admin, agent identity.Principal
 }
@@ -47,7 +49,8 @@ func newWorld(t testing.TB) *world {
 	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: caller("forge", false).Signer.Key, Log: log}))
 	repo := must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", w.admin.Actor))
 	jail := must(jailer.New(repo, jailer.Config{}))
-	book := places.NewBook(repo, jail, func(context.Context, identity.Query) (identity.Principal, error) { return w.agent, nil })
+	book := places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return w.agent, nil }})
+	w.queue = queue.New(queue.Config{Places: book})
 	w.Store = Open(Config{Repo: repo, Jailer: jail, Places: book, Log: log, Busy: func() bool { return true }})
 	t.Cleanup(func() {
 		w.Close()

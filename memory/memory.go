@@ -21,7 +21,7 @@ import (
 type Config struct {
 	Repo   *refs.Repo
 	Jailer *jailer.Jailer
-	Places *places.Book
+	Places *places.Store
 	Log    *slog.Logger
 	// Busy reports whether the forge is serving anyone at this moment.
 	Busy func() bool

@@ -28,7 +28,7 @@ func TestAPromotionTrustsOnlyWhatWasShown(t *testing.T) {
 	w := seeded(t)
 	w.push(w.agent, "work", change{"Work", map[string]string{"a.txt": "a\n"}})
 	shown, unseen := w.add(w.agent, Draft{Text: "seen", Place: "work"}), w.add(w.agent, Draft{Text: "slipped in", Place: "work"})
-	must(w.config.Places.Promote(t.Context(), w.admin, "work", places.Promotion{Episodes: []string{shown}}))
+	must(w.queue.Promote(t.Context(), w.admin, "work", places.Promotion{Episodes: []string{shown}}))
 	for id, want := range map[string]string{shown: "promoted", unseen: "proposed"} {
 		if e := must(w.Show(t.Context(), id)); e.Trust != want {
 			t.Errorf("%q is %s", e.Text, e.Trust)
@@ -116,7 +116,7 @@ func TestAPromotionCountsForANoteOnlyUntilThatIsForgotten(t *testing.T) {
 	standing, early := chain()
 	retired, late := chain()
 	must(w.Forget(t.Context(), w.agent, early))
-	must(w.config.Places.Promote(t.Context(), w.admin, "work", places.Promotion{}))
+	must(w.queue.Promote(t.Context(), w.admin, "work", places.Promotion{}))
 	must(w.Forget(t.Context(), w.admin, late))
 	w.wantStatus(Current, standing)
 	w.wantStatus(Superseded, retired)
@@ -131,7 +131,7 @@ func TestAPromotionSupersedesTheDiscardsOfItsPlace(t *testing.T) {
 	}
 	discards := w.recall("slow", 10)
 	w.wantStatus(Current, discards[0], discards[1])
-	must(w.config.Places.Promote(t.Context(), w.admin, "work", places.Promotion{}))
+	must(w.queue.Promote(t.Context(), w.admin, "work", places.Promotion{}))
 	w.wantStatus(Superseded, discards...)
 	if e := must(w.Show(t.Context(), must(w.Show(t.Context(), discards[0])).SupersededBy)); e.Kind != "promotion" || e.Reason != "" {
 		t.Errorf("it is superseded by %+v", e)
@@ -234,7 +234,7 @@ func TestARebuildGivesTheSameAnswers(t *testing.T) {
 		id := w.add(w.agent, Draft{Text: phrase(), Thread: fmt.Sprint(i % 2), Place: branch, Cite: []string{path + ":1"}})
 		switch i % 4 {
 		case 0, 1:
-			must(w.config.Places.Promote(t.Context(), w.admin, branch, places.Promotion{Squash: i%4 == 0}))
+			must(w.queue.Promote(t.Context(), w.admin, branch, places.Promotion{Squash: i%4 == 0}))
 		case 2:
 			must(w.config.Places.Discard(t.Context(), w.admin, branch, phrase(), ""))
 		case 3:

@@ -9,6 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/peer"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -21,15 +22,15 @@ const (
 )
 
 // Take does what one of a peer's actors did to memory. Their episodes are proposed, whoever they are there.
-func (m *Store) Take(ctx context.Context, parcel places.Parcel) error {
-	sent := make([]record.Record, len(parcel.Links))
-	for i, id := range parcel.Links {
+func (m *Store) Take(ctx context.Context, offer peer.Offer) error {
+	sent := make([]record.Record, len(offer.Links))
+	for i, id := range offer.Links {
 		var err error
-		if sent[i], err = record.Read(parcel.Records, id); err != nil {
+		if sent[i], err = record.Read(offer.Records, id); err != nil {
 			return err
 		}
 	}
-	by, err := parcel.Directory.Find(ctx, sent[0].Actor)
+	by, err := offer.Directory.Find(ctx, sent[0].Actor)
 	if err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func (m *Store) Take(ctx context.Context, parcel places.Parcel) error {
 	return m.append(ctx, by.Signer, func() (entry, error) {
 		e := entry{actor: by.Actor, receipt: by.Receipt}
 		for _, r := range sent {
-			if err := m.takeNote(ctx, parcel, by, r, &e); err != nil {
+			if err := m.takeNote(ctx, offer, by, r, &e); err != nil {
 				return e, err
 			}
 		}
@@ -55,8 +56,8 @@ func (m *Store) Take(ctx context.Context, parcel places.Parcel) error {
 	})
 }
 
-func (m *Store) takeNote(ctx context.Context, parcel places.Parcel, by identity.Principal, sent record.Record, e *entry) error {
-	when, err := parcel.Stamp(sent.ID, sent.Time)
+func (m *Store) takeNote(ctx context.Context, offer peer.Offer, by identity.Principal, sent record.Record, e *entry) error {
+	when, err := offer.Stamp(sent.ID, sent.Time)
 	r, refusal := note(by, Draft{ID: sent.ID, Time: when, Text: sent.Text, Thread: sent.Thread})
 	switch {
 	case err != nil:

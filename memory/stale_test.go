@@ -21,7 +21,7 @@ func TestACitationFollowsARenameThatOnlyItsPlaceSaw(t *testing.T) {
 	w.add(w.agent, Draft{Text: "fact", Place: "work", Cite: []string{"draft.conf"}})
 	w.push(w.agent, "work", change{"Rename", map[string]string{"draft.conf": "", "pool.conf": content}})
 	w.wantCited("work", "pool.conf")
-	must(w.config.Places.Promote(t.Context(), w.admin, "work", places.Promotion{Squash: true}))
+	must(w.queue.Promote(t.Context(), w.admin, "work", places.Promotion{Squash: true}))
 	w.wantCited("", "pool.conf")
 	if hits := must(w.Search(t.Context(), "kind:commit rename", 10)); len(hits) > 1 {
 		t.Errorf("the Place's own commits are searched: %+v", hits)

@@ -1,4 +1,4 @@
-package places
+package places_test
 
 import (
 	"fmt"
@@ -6,11 +6,13 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/inbox"
 )
 
-// BenchmarkBookWithManyClosed sets 10,000 closed Places against none, beside 20 open ones.
+// BenchmarkStoreWithManyClosed sets 10,000 closed Places against none, beside 20 open ones.
 // It leaves out the opening of the repository, which is package refs' to measure.
-func BenchmarkBookWithManyClosed(b *testing.B) {
+func BenchmarkStoreWithManyClosed(b *testing.B) {
 	trunk := files{policy.Path: "promotion: {approvals: 1}\n"}
 	fresh, aged := newFixture(b, trunk, nil), newFixture(b, trunk, nil)
 	for i := range 10 {
@@ -21,10 +23,13 @@ func BenchmarkBookWithManyClosed(b *testing.B) {
 		f.restart()
 	}
 	for name, work := range map[string]func(*fixture){
-		"start": func(f *fixture) { _, err := NewBook(f.repo, f.jail, f.directory).List(Open, 1000); f.must(err) },
-		"list":  func(f *fixture) { _, err := f.List(Open, 1000); f.must(err) },
+		"start": func(f *fixture) { _, err := places.NewStore(f.Config).List(places.Open, 1000); f.must(err) },
+		"list":  func(f *fixture) { _, err := f.List(places.Open, 1000); f.must(err) },
 		"show":  func(f *fixture) { f.detail("open7") },
-		"inbox": func(f *fixture) { _, err := f.Inbox(f.ctx, Viewer{Name: "admin", Maintains: true}, 50); f.must(err) },
+		"inbox": func(f *fixture) {
+			_, err := inbox.List(f.ctx, f.Store, f.checks, inbox.Viewer{Name: "admin", Maintains: true}, 50)
+			f.must(err)
+		},
 	} {
 		b.Run(name, func(b *testing.B) { proof.Compare(b, fresh, aged, work) })
 	}

@@ -1,4 +1,4 @@
-package places
+package places_test
 
 import (
 	"context"
@@ -9,16 +9,18 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/checks"
 )
 
 // fullDiskChecker meets a full disk the first time, and passes from then on.
 type fullDiskChecker struct{ runs atomic.Int32 }
 
-func (c *fullDiskChecker) Check(context.Context, CheckRequest) (CheckResult, error) {
+func (c *fullDiskChecker) Check(context.Context, checks.Request) (checks.Outcome, error) {
 	if c.runs.Add(1) == 1 {
-		return CheckResult{}, fmt.Errorf("checkout: %w", syscall.ENOSPC)
+		return checks.Outcome{}, fmt.Errorf("checkout: %w", syscall.ENOSPC)
 	}
-	return CheckResult{}, nil
+	return checks.Outcome{}, nil
 }
 
 func TestACheckThatMeetsAFullDiskIsTriedAgainAndNotRecorded(t *testing.T) {
@@ -26,7 +28,7 @@ func TestACheckThatMeetsAFullDiskIsTriedAgainAndNotRecorded(t *testing.T) {
 	f := newFixture(t, files{policy.Path: checkedPolicy}, new(fullDiskChecker))
 	f.propose("work")
 	p := f.until("work", isChecked)
-	for op, err := range f.operations(p) {
+	for op, err := range f.Operations(p) {
 		f.must(err)
 		if len(op.Checks) > 0 && !op.Checks[0].Passed() {
 			t.Errorf("this was recorded: %+v", op.Checks)
@@ -34,19 +36,21 @@ func TestACheckThatMeetsAFullDiskIsTriedAgainAndNotRecorded(t *testing.T) {
 	}
 }
 
+const outputLimit = 64 << 10
+
 type talkativeChecker struct{}
 
-func (talkativeChecker) Check(context.Context, CheckRequest) (CheckResult, error) {
-	return CheckResult{ExitCode: 1, Output: strings.Repeat("a line\n", maxOutputBytes)}, nil
+func (talkativeChecker) Check(context.Context, checks.Request) (checks.Outcome, error) {
+	return checks.Outcome{ExitCode: 1, Output: strings.Repeat("a line\n", outputLimit)}, nil
 }
 
 func TestACheckWhoseOutputIsCutSaysSo(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{policy.Path: checkedPolicy}, talkativeChecker{})
 	f.propose("work")
-	h, err := f.history(f.until("work", isChecked))
+	h, err := f.History(f.until("work", isChecked))
 	f.must(err)
-	if output := h.results[0].Output; len(output) > maxOutputBytes || !strings.HasPrefix(output, "[Earlier output is left out.]") {
+	if output := h.Results[0].Output; len(output) > outputLimit || !strings.HasPrefix(output, "[Earlier output is left out.]") {
 		t.Errorf("it has %d bytes, from %.40q", len(output), output)
 	}
 }
@@ -59,9 +63,9 @@ func TestAFullDiskLeavesAPlaceInTheQueue(t *testing.T) {
 	f.propose("first")
 	f.propose("second")
 	f.until("second", isChecked)
-	f.must(f.promote("first", Promotion{}))
+	f.must(f.promote("first", places.Promotion{}))
 	checker.runs.Store(0) // for the merge with the new trunk, which only the queue checks
-	f.must(f.promote("second", Promotion{}))
+	f.must(f.promote("second", places.Promotion{}))
 	if runs := checker.runs.Load(); runs != 2 {
 		t.Errorf("the merge was checked %d times", runs)
 	}

@@ -1,4 +1,4 @@
-package places
+package places_test
 
 import (
 	"context"
@@ -14,6 +14,11 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/places/internal/change"
+	"github.com/bailey-forge/bailey/places/queue"
+	"github.com/bailey-forge/bailey/places/report"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
@@ -26,26 +31,28 @@ type failer interface {
 	Fatalf(string, ...any)
 }
 
-// fixture is a repository with a Book. Its maintainer is admin, and actors named agent-N are agents.
+// fixture is a repository with its Places, checks and queue. Its maintainer is admin, and actors named agent-N are agents.
 type fixture struct {
-	*Book
+	*places.Store
+	checks  *checks.Runner
+	queue   *queue.Queue
 	t       failer
 	ctx     context.Context
 	dir     string
 	key     ssh.Signer
 	storage *refs.Storage
-	checker Checker
+	checker checks.Checker
 	stop    func()
 	demoted sync.Map
 }
 
-func newFixture(t testing.TB, trunk files, checker Checker) *fixture {
+func newFixture(t testing.TB, trunk files, checker checks.Checker) *fixture {
 	f := openFixture(t, t.TempDir(), trunk, checker)
 	t.Cleanup(f.close)
 	return f
 }
 
-func openFixture(t failer, dir string, trunk files, checker Checker) *fixture {
+func openFixture(t failer, dir string, trunk files, checker checks.Checker) *fixture {
 	f := &fixture{t: t, ctx: context.Background(), dir: filepath.Join(dir, "repo.git"), checker: checker}
 	_, private, _ := ed25519.GenerateKey(nil)
 	f.key, _ = ssh.NewSignerFromKey(private)
@@ -80,13 +87,22 @@ func (f *fixture) open() {
 	jail, err := jailer.New(repo, jailer.Config{})
 	f.must(err)
 	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return f.as(q.Actor.Name), nil }
-	f.Book = NewBook(repo, jail, directory)
-	f.stop = f.Start(Staff{Checker: f.checker, Marker: f.dir + ".queued", Announce: func() {}, Log: slog.Default()})
+	f.Store = places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: directory})
+	f.checks = checks.NewRunner(checks.Config{Places: f.Store, Checker: f.checker, Announce: func() {}, Log: slog.Default()})
+	f.queue = queue.New(queue.Config{Places: f.Store, Checks: f.checks, Marker: f.marker(), Log: slog.Default()})
+	stopIndexes, stopChecks, stopQueue := f.Start(), f.checks.Start(), f.queue.Start()
+	f.stop = func() {
+		stopQueue()
+		stopChecks()
+		stopIndexes()
+	}
 }
+
+func (f *fixture) marker() string { return f.dir + ".queued" }
 
 func (f *fixture) close() {
 	f.stop()
-	f.repo.Close()
+	f.Repo.Close()
 }
 
 func (f *fixture) restart() {
@@ -106,14 +122,14 @@ func (f *fixture) as(who string) identity.Principal {
 		}}
 }
 
-func (f *fixture) trunk() object.ID { return f.repo.Snapshot().TrunkTip() }
+func (f *fixture) trunk() object.ID { return f.Repo.Snapshot().TrunkTip() }
 
 func (f *fixture) filesOf(src object.Source, commit object.ID) files {
-	changes, err := span{to: commit}.changes(f.ctx, src)
+	changes, err := change.Span{To: commit}.Changes(f.ctx, src)
 	f.must(err)
 	all := files{}
 	for _, c := range changes {
-		content, err := readSmall(src, c.To)
+		content, err := change.ReadSmall(src, c.To)
 		f.must(err)
 		all[c.Path] = string(content)
 	}
@@ -144,16 +160,16 @@ func putTree(objects *refs.Quarantine, all files) object.ID {
 func (f *fixture) commit(objects *refs.Quarantine, parent object.ID, changed files) object.ID {
 	all := f.filesOf(objects, parent)
 	maps.Copy(all, changed)
-	id, err := objects.PutCommit(f.repo.Forge(), object.Commit{Tree: putTree(objects, all), Parents: []object.ID{parent}, Message: refs.NewID() + "\n"})
+	id, err := objects.PutCommit(f.Repo.Forge(), object.Commit{Tree: putTree(objects, all), Parents: []object.ID{parent}, Message: refs.NewID() + "\n"})
 	f.must(err)
 	return id
 }
 
-func (f *fixture) try(who, branch string, parent object.ID, changed files) (object.ID, Outcome) {
-	objects := f.repo.NewQuarantine()
+func (f *fixture) try(who, branch string, parent object.ID, changed files) (object.ID, places.Outcome) {
+	objects := f.Repo.NewQuarantine()
 	defer objects.Close()
-	u := refs.Update{Ref: refs.Heads + branch, Old: f.repo.Snapshot().Get(refs.Heads + branch), New: f.commit(objects, parent, changed)}
-	outcome, err := f.Push(f.ctx, f.as(who), Push{Updates: []refs.Update{u}, Objects: objects})
+	u := refs.Update{Ref: refs.Heads + branch, Old: f.Repo.Snapshot().Get(refs.Heads + branch), New: f.commit(objects, parent, changed)}
+	outcome, err := f.Push(f.ctx, f.as(who), places.Push{Updates: []refs.Update{u}, Objects: objects})
 	f.must(err)
 	return u.New, outcome
 }
@@ -169,13 +185,13 @@ func (f *fixture) push(who, branch string, parent object.ID, changed files) obje
 
 // pushMany opens Places in one push, each with a file of its own.
 func (f *fixture) pushMany(prefix string, count int) (updates []refs.Update) {
-	objects := f.repo.NewQuarantine()
+	objects := f.Repo.NewQuarantine()
 	defer objects.Close()
 	for i := range count {
 		name := fmt.Sprint(prefix, i)
 		updates = append(updates, refs.Update{Ref: refs.Heads + name, New: f.commit(objects, f.trunk(), files{name: name + "\n"})})
 	}
-	_, err := f.Push(f.ctx, f.as("agent-1"), Push{Updates: updates, Objects: objects})
+	_, err := f.Push(f.ctx, f.as("agent-1"), places.Push{Updates: updates, Objects: objects})
 	f.must(err)
 	return updates
 }
@@ -185,33 +201,33 @@ func (f *fixture) closeMany(prefix string, count int) {
 	for i, u := range updates {
 		updates[i] = refs.Update{Ref: u.Ref, Old: u.New}
 	}
-	objects := f.repo.NewQuarantine()
+	objects := f.Repo.NewQuarantine()
 	defer objects.Close()
-	_, err := f.Push(f.ctx, f.as("agent-1"), Push{Updates: updates, Objects: objects})
+	_, err := f.Push(f.ctx, f.as("agent-1"), places.Push{Updates: updates, Objects: objects})
 	f.must(err)
 }
 
-func (f *fixture) place(name string) Place {
+func (f *fixture) place(name string) places.Place {
 	f.t.Helper()
 	p, err := f.Find(name)
 	f.must(err)
 	return p
 }
 
-func (f *fixture) detail(name string) Detail {
+func (f *fixture) detail(name string) report.Detail {
 	f.t.Helper()
-	d, err := f.Detail(f.ctx, f.place(name))
+	d, err := report.Describe(f.ctx, f.Store, f.checks, f.queue, f.place(name))
 	f.must(err)
 	return d
 }
 
-func (f *fixture) promote(name string, how Promotion) error {
-	_, err := f.Promote(f.ctx, f.as("admin"), name, how)
+func (f *fixture) promote(name string, how places.Promotion) error {
+	_, err := f.queue.Promote(f.ctx, f.as("admin"), name, how)
 	return err
 }
 
-func (f *fixture) until(name string, wanted func(Place) bool) Place {
-	p, err := f.await(f.ctx, f.place(name).ID, wanted)
+func (f *fixture) until(name string, wanted func(places.Place) bool) places.Place {
+	p, err := f.Await(f.ctx, f.place(name).ID, wanted)
 	f.must(err)
 	return p
 }

@@ -1,4 +1,4 @@
-package places
+package places_test
 
 import (
 	"bytes"
@@ -6,11 +6,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-func TestTheIndexComesBackWhateverBefallsItsFile(t *testing.T) {
+func TestTheIndexComesBackWhateverHappensToItsFile(t *testing.T) {
 	t.Parallel()
 	f, foreign := newFixture(t, files{"README.md": "text\n"}, nil), newFixture(t, files{"README.md": "text\n"}, nil)
 	var other []byte
@@ -19,13 +20,13 @@ func TestTheIndexComesBackWhateverBefallsItsFile(t *testing.T) {
 		f.propose("open")
 		f.place("open")
 		f.restart()
-		other, _ = os.ReadFile(f.repo.PrivateDir("places.index"))
+		other, _ = os.ReadFile(f.Repo.PrivateDir("places.index"))
 	}
-	path := f.repo.PrivateDir("places.index")
+	path := f.Repo.PrivateDir("places.index")
 	early, err := os.ReadFile(path)
 	f.must(err)
 	f.push("agent-2", "old3", f.trunk(), files{"again": "text\n"})
-	f.must(f.promote("old3", Promotion{}))
+	f.must(f.promote("old3", places.Promotion{}))
 	_, err = f.Restore(f.ctx, f.as("agent-1"), "old5")
 	f.must(err)
 	want, err := f.List("", 1000)
@@ -46,10 +47,10 @@ func TestTheIndexComesBackWhateverBefallsItsFile(t *testing.T) {
 			}
 			all, err := f.List("", 1000)
 			f.must(err)
-			discarded, err := f.List(Discarded, 1000)
+			discarded, err := f.List(places.Discarded, 1000)
 			f.must(err)
-			if !slices.EqualFunc(all, want, func(x, y Place) bool { return x.tip == y.tip }) || len(discarded) != chain.SaveEvery-1 ||
-				f.place("old3").State != Promoted || f.place("old4").State != Discarded {
+			if !slices.EqualFunc(all, want, func(x, y places.Place) bool { return x.Tip() == y.Tip() }) || len(discarded) != chain.SaveEvery-1 ||
+				f.place("old3").State != places.Promoted || f.place("old4").State != places.Discarded {
 				t.Fatalf("with a file that is %s, there are %d Places, %d discarded", name, len(all), len(discarded))
 			}
 		}
@@ -64,11 +65,11 @@ func TestAStartReadsNoClosedPlace(t *testing.T) {
 	f.place("open")
 	f.restart()
 	reads := 0
-	index := chain.NewIndex(f.repo, "places", func(tip object.ID) (Place, chain.Key, error) {
+	index := chain.NewIndex(f.Repo, "places", func(tip object.ID) (places.Place, chain.Key, error) {
 		reads++
-		op, err := readOperation(f.repo, tip)
+		op, err := places.ReadOperation(f.Repo, tip)
 		return op.Place, chain.Key{ID: op.Place.ID, Name: op.Place.Name, State: string(op.Place.State), Created: op.Place.Created}, err
-	})
+	}, nil)
 	_, old, err := index.Find("old7")
 	if f.must(err); old == nil || reads != 2 {
 		t.Fatalf("finding %v read %d Places", old, reads)

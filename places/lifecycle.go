@@ -11,8 +11,8 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 )
 
-// Draft describes a Place to open without a push.
-type Draft struct {
+// CreateOptions describes a Place to open without a push.
+type CreateOptions struct {
 	Name, Title string
 	From        string // a revision; the trunk if empty
 	Owner       string // the caller if empty
@@ -22,25 +22,25 @@ type Draft struct {
 }
 
 // Create opens a Place at a commit that the repository already has.
-func (b *Book) Create(ctx context.Context, by identity.Principal, draft Draft) (Place, error) {
-	if err := b.link(by, &draft.Task); err != nil {
+func (s *Store) Create(ctx context.Context, by identity.Principal, options CreateOptions) (Place, error) {
+	if err := s.linkTask(by, &options.Task); err != nil {
 		return Place{}, err
 	}
 	return chain.Retry(func() (Place, error) {
-		at := b.repo.Snapshot()
-		if draft.From == "" && at.TrunkTip().IsZero() {
+		at := s.Repo.Snapshot()
+		if options.From == "" && at.TrunkTip().IsZero() {
 			return Place{}, fault.New(fault.Conflict, "the repository has no trunk to start from").
 				Hint("%s must push one first: git push origin HEAD:%s", at.Home().Maintainer(), at.Trunk())
 		}
-		head, err := b.repo.Resolve(ctx, at, cmp.Or(draft.From, "HEAD"))
+		head, err := s.Repo.Resolve(ctx, at, cmp.Or(options.From, "HEAD"))
 		if err != nil {
 			return Place{}, err
 		}
-		if draft.Name == at.Trunk() || b.needsAt(at).protects(draft.Name) {
-			return Place{}, errProtected(draft.Name).Hint("choose another name")
+		if options.Name == at.Trunk() || s.PolicyAt(at).Protects(options.Name) {
+			return Place{}, errProtected(options.Name).Hint("choose another name")
 		}
-		return b.applyOne(ctx, move{kind: KindOpen, by: by, owner: draft.Owner, copied: draft.Copied, byRuns: draft.ByRuns, Push: Push{Title: draft.Title, Task: draft.Task}},
-			refs.Update{Ref: refs.Heads + draft.Name, New: head})
+		return s.applyOne(ctx, pushRequest{kind: KindOpen, by: by, owner: options.Owner, copied: options.Copied, byRuns: options.ByRuns, Push: Push{Title: options.Title, Task: options.Task}},
+			refs.Update{Ref: refs.Heads + options.Name, New: head})
 	})
 }
 
@@ -50,37 +50,39 @@ func errProtected(name string) *fault.Error {
 
 // Discard closes a Place and frees its name. It stays whole under its hidden ref.
 // seen, if set, is the commit that must still be its head.
-func (b *Book) Discard(ctx context.Context, by identity.Principal, name, reason, seen string) (Place, error) {
+func (s *Store) Discard(ctx context.Context, by identity.Principal, name, reason, seen string) (Place, error) {
 	return chain.Retry(func() (Place, error) {
-		p, err := b.Find(name)
-		if err = cmp.Or(err, mustBeOpen(p), checkHead(p, seen)); err != nil {
+		at, p, err := s.FindOpen(name, seen)
+		if err != nil {
 			return Place{}, err
 		}
-		if by.Maintainer && !b.repo.Snapshot().Follows() && b.Needs().protects(p.Name) {
-			return b.leaveBranch(ctx, by, p, reason)
+		if by.Maintainer && !at.Follows() && s.PolicyAt(at).Protects(p.Name) {
+			return s.discardKeepingBranch(ctx, by, p, reason)
 		}
-		return b.applyOne(ctx, move{kind: KindDiscard, by: by, reason: reason}, refs.Update{Ref: refs.Heads + p.Name, Old: p.Head})
+		return s.applyOne(ctx, pushRequest{kind: KindDiscard, by: by, reason: reason}, refs.Update{Ref: refs.Heads + p.Name, Old: p.Head})
 	})
 }
 
-// leaveBranch discards a Place whose branch has become protected, and so stays.
-func (b *Book) leaveBranch(ctx context.Context, by identity.Principal, seen Place, reason string) (Place, error) {
-	return b.amend(ctx, by, seen.ID, func(p *Place) (Operation, error) {
-		err := cmp.Or(mustBeOpen(*p), checkHead(*p, seen.Head.String()), checkTexts([]jailer.Text{{What: "reason", Value: reason}}))
+// discardKeepingBranch discards a Place whose branch has become protected, and so cannot be deleted.
+func (s *Store) discardKeepingBranch(ctx context.Context, by identity.Principal, seen Place, reason string) (Place, error) {
+	return s.Amend(ctx, by, seen.ID, func(p *Place) (Operation, error) {
+		if err := p.CheckOpen(seen.Head.String()); err != nil {
+			return Operation{}, err
+		}
 		p.discard(by.Name, jailer.Mask(reason))
-		return Operation{Kind: KindDiscard}, err
+		return Operation{Kind: KindDiscard}, checkTexts([]jailer.Text{{What: "reason", Value: reason}})
 	})
 }
 
 func (p *Place) discard(by, reason string) {
 	p.State, p.ClosedBy, p.Reason = Discarded, by, reason
-	p.leaveQueue(by + " discarded it")
+	p.LeaveQueue(by + " discarded it")
 }
 
 // Restore opens a discarded Place again.
-func (b *Book) Restore(ctx context.Context, by identity.Principal, name string) (Place, error) {
+func (s *Store) Restore(ctx context.Context, by identity.Principal, name string) (Place, error) {
 	return chain.Retry(func() (Place, error) {
-		p, err := b.Find(name)
+		p, err := s.Find(name)
 		switch {
 		case err != nil:
 			return Place{}, err
@@ -88,18 +90,18 @@ func (b *Book) Restore(ctx context.Context, by identity.Principal, name string) 
 			return Place{}, fault.New(fault.Conflict, "the Place %s is already open", p.Name).
 				Hint("to restore an earlier Place of that name, discard this one and give the other's ID")
 		case p.State == Promoted:
-			return Place{}, mustBeOpen(p)
-		case p.Name == b.repo.Snapshot().Trunk() || b.Needs().protects(p.Name):
+			return Place{}, p.CheckOpen("")
+		case p.Name == s.Repo.Snapshot().Trunk() || s.Policy().Protects(p.Name):
 			return Place{}, errProtected(p.Name).Hint("open a copy with `place create {repo} NAME --from %s`", p.Head)
 		}
-		return b.applyOne(ctx, move{kind: KindRestore, by: by, restoring: &p}, refs.Update{Ref: refs.Heads + p.Name, New: p.Head})
+		return s.applyOne(ctx, pushRequest{kind: KindRestore, by: by, restoring: &p}, refs.Update{Ref: refs.Heads + p.Name, New: p.Head})
 	})
 }
 
-func (b *Book) applyOne(ctx context.Context, m move, u refs.Update) (Place, error) {
-	m.Updates, m.Objects = []refs.Update{u}, b.repo.NewQuarantine()
+func (s *Store) applyOne(ctx context.Context, m pushRequest, u refs.Update) (Place, error) {
+	m.Updates, m.Objects = []refs.Update{u}, s.Repo.NewQuarantine()
 	defer m.Objects.Close()
-	outcome, err := b.apply(ctx, m)
+	outcome, err := s.apply(ctx, m)
 	if err != nil || len(outcome.Places) == 0 {
 		return Place{}, err
 	}
@@ -107,18 +109,18 @@ func (b *Book) applyOne(ctx context.Context, m move, u refs.Update) (Place, erro
 }
 
 // Release promotes a held push as if its pusher sent it now, with a maintainer's consent to what held it.
-func (b *Book) Release(ctx context.Context, maintainer refs.Actor, id string) (jailer.Record, error) {
-	return b.jail.Pushes.Decide(id, maintainer.Name, func(held jailer.Record, objects *refs.Quarantine) error {
-		pusher, err := b.directory.Find(ctx, held.Actor)
+func (s *Store) Release(ctx context.Context, maintainer refs.Actor, id string) (jailer.Record, error) {
+	return s.Jailer.Pushes.Decide(id, maintainer.Name, func(held jailer.Record, objects *refs.Quarantine) error {
+		pusher, err := s.Directory.Find(ctx, held.Actor)
 		if err != nil {
 			return err
 		}
 		push := Push{Updates: held.Updates, Objects: objects, Title: held.Title, Task: held.Task}
 		if refs.PeerOf(held.Actor.Name) != "" {
-			push.Updates = stacked(b.repo.Snapshot(), objects, held.Updates)
+			push.Updates = stacked(s.Repo.Snapshot(), objects, held.Updates)
 		}
 		_, err = chain.Retry(func() (Outcome, error) {
-			return b.apply(ctx, move{Push: push, kind: KindRelease, by: pusher, held: &held, releaser: maintainer, ids: held.Places})
+			return s.apply(ctx, pushRequest{Push: push, kind: KindRelease, by: pusher, held: &held, releaser: maintainer, ids: held.Places})
 		})
 		return err
 	})

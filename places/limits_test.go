@@ -1,9 +1,11 @@
-package places
+package places_test
 
 import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/internal/proof"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/review"
 	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -19,35 +21,35 @@ func TestAPlaceWithAllItsCommentsCanStillBeDecided(t *testing.T) {
 	f := newFixture(t, files{"README.md": "text\n"}, nil)
 	f.propose("work")
 	reviewer := f.as("reviewer")
-	_, err := f.amend(f.ctx, reviewer, "work", func(p *Place) (Operation, error) {
+	_, err := f.Amend(f.ctx, reviewer, "work", func(p *places.Place) (places.Operation, error) {
 		p.Comments = claimed
-		return Operation{Kind: KindComment}, nil
+		return places.Operation{Kind: places.KindComment}, nil
 	})
 	f.must(err)
-	var last Remark
+	var last review.CommentView
 	for range commentLimit - claimed {
-		last, err = f.Comment(f.ctx, reviewer, "work", "", Comment{Text: "A remark."})
+		last, err = review.AddComment(f.ctx, f.Store, reviewer, "work", "", places.Comment{Text: "A remark."})
 		f.must(err)
 	}
 	const full = "5000 comments already, which is the limit\nhint: "
-	_, err = f.Comment(f.ctx, reviewer, "work", "", Comment{Text: "One more."})
+	_, err = review.AddComment(f.ctx, f.Store, reviewer, "work", "", places.Comment{Text: "One more."})
 	f.refused(err, full)
-	_, _, _, err = f.Review(f.ctx, reviewer, "work", Verdict{Approves: true, Text: "One more."})
+	_, err = review.Submit(f.ctx, f.Store, reviewer, "work", review.Verdict{Approves: true, Text: "One more."})
 	f.refused(err, full)
 
-	_, err = f.Comment(f.ctx, reviewer, "work", "", last.Comment) // as after a crash
+	_, err = review.AddComment(f.ctx, f.Store, reviewer, "work", "", last.Comment) // as after a crash
 	f.must(err)
-	_, err = f.Resolve(f.ctx, reviewer, "work", last.ID, true)
+	_, err = review.Resolve(f.ctx, f.Store, reviewer, "work", last.ID, true)
 	f.must(err)
 	f.push("agent-1", "work", f.place("work").Head, files{"work": "better\n"})
 	_, err = f.Discard(f.ctx, f.as("admin"), "work", "", "")
 	f.must(err)
 	_, err = f.Restore(f.ctx, f.as("admin"), "work")
 	f.must(err)
-	_, _, _, err = f.Review(f.ctx, reviewer, "work", Verdict{Approves: true})
+	_, err = review.Submit(f.ctx, f.Store, reviewer, "work", review.Verdict{Approves: true})
 	f.must(err)
-	f.must(f.promote("work", Promotion{}))
-	if p, kept := f.place("work"), len(f.detail("work").Remarks); p.State != Promoted || p.Comments != commentLimit || kept != commentLimit-claimed {
+	f.must(f.promote("work", places.Promotion{}))
+	if p, kept := f.place("work"), len(f.detail("work").Comments); p.State != places.Promoted || p.Comments != commentLimit || kept != commentLimit-claimed {
 		t.Errorf("the Place is %s, counts %d comments and has %d", p.State, p.Comments, kept)
 	}
 }
@@ -77,17 +79,17 @@ func TestATaskWithAllItsCommentsCanStillBeClosed(t *testing.T) {
 // countComments repeats a new task's record, with another count.
 func (f *fixture) countComments(id string) {
 	u := refs.Update{Ref: refs.Hidden + "tasks/" + id}
-	u.Old = f.repo.Snapshot().Get(u.Ref)
-	ops, err := tasks.OperationsOf(f.repo, refs.Update{Ref: u.Ref, New: u.Old})
+	u.Old = f.Repo.Snapshot().Get(u.Ref)
+	ops, err := tasks.OperationsOf(f.Repo, refs.Update{Ref: u.Ref, New: u.Old})
 	f.must(err)
 	op := ops[0]
 	op.Previous, op.Task.Comments = u.Old, claimed
 	message, err := refs.RecordMessage("Task", op)
 	f.must(err)
-	objects := f.repo.NewQuarantine()
+	objects := f.Repo.NewQuarantine()
 	defer objects.Close()
-	u.New, err = objects.PutCommit(f.repo.Forge(), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
+	u.New, err = objects.PutCommit(f.Repo.Forge(), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
 	f.must(err)
-	_, err = f.jail.Admit(f.ctx, refs.Transaction{Kind: "task-" + op.Kind, Actor: op.Actor, Updates: []refs.Update{u}, Objects: objects})
+	_, err = f.Jailer.Admit(f.ctx, refs.Transaction{Kind: "task-" + op.Kind, Actor: op.Actor, Updates: []refs.Update{u}, Objects: objects})
 	f.must(err)
 }

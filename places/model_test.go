@@ -1,4 +1,4 @@
-package places
+package places_test
 
 import (
 	"flag"
@@ -11,6 +11,10 @@ import (
 	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/conflicts"
+	"github.com/bailey-forge/bailey/places/inbox"
+	"github.com/bailey-forge/bailey/places/review"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"pgregory.net/rapid"
@@ -26,7 +30,7 @@ func TestMain(m *testing.M) {
 // modelPlace sets one file, of one line, so two of them conflict just when they set it differently.
 type modelPlace struct {
 	name, owner       string
-	state             State
+	state             places.State
 	file, was, is     string
 	heads             []object.ID
 	comments          int
@@ -41,7 +45,7 @@ type model struct {
 
 func (m *model) named(name string) (found *modelPlace) {
 	for _, p := range m.places {
-		if p.name == name && (found == nil || found.state != Open) {
+		if p.name == name && (found == nil || found.state != places.Open) {
 			found = p
 		}
 	}
@@ -78,8 +82,8 @@ func (m *model) pushBranch(t *rapid.T) {
 	}
 	p := m.named(name)
 	head, outcome := m.try(who, name, m.trunk(), files{file: content})
-	if p == nil || p.state != Open {
-		p = &modelPlace{name: name, owner: who, state: Open}
+	if p == nil || p.state != places.Open {
+		p = &modelPlace{name: name, owner: who, state: places.Open}
 		m.places = append(m.places, p)
 	}
 	if (outcome.Verdict == jailer.Promoted) != (p.owner == who) {
@@ -96,36 +100,36 @@ func (m *model) pushBranch(t *rapid.T) {
 
 func (m *model) review(t *rapid.T, approves bool) {
 	p := m.pick(t)
-	if _, _, _, err := m.Review(m.ctx, m.as("reviewer"), p.name, Verdict{Approves: approves, Text: "Because."}); m.expect(err, p.state == Open) {
+	if _, err := review.Submit(m.ctx, m.Store, m.as("reviewer"), p.name, review.Verdict{Approves: approves, Text: "Because."}); m.expect(err, p.state == places.Open) {
 		p.approved, p.opposed, p.comments = approves, !approves, p.comments+1
 	}
 }
 
 func (m *model) land(t *rapid.T) {
 	p := m.pick(t)
-	if rapid.Bool().Draw(t, "approve first") && p.state == Open {
-		_, _, _, err := m.Review(m.ctx, m.as("reviewer"), p.name, Verdict{Approves: true})
+	if rapid.Bool().Draw(t, "approve first") && p.state == places.Open {
+		_, err := review.Submit(m.ctx, m.Store, m.as("reviewer"), p.name, review.Verdict{Approves: true})
 		p.approved, p.opposed = m.expect(err, true), false
 	}
 	blockers := m.detail(p.name).Blockers
-	err := m.promote(p.name, Promotion{Squash: rapid.Bool().Draw(t, "squash")})
-	if p.state == Open && (err == nil) != (len(blockers) == 0) {
+	err := m.promote(p.name, places.Promotion{Squash: rapid.Bool().Draw(t, "squash")})
+	if p.state == places.Open && (err == nil) != (len(blockers) == 0) {
 		t.Fatalf("the blockers were %q, and promoting gave %v", blockers, err)
 	}
-	if m.expect(err, p.state == Open && p.approved && !m.conflicts(p)) {
-		p.state, m.files[p.file] = Promoted, p.is
+	if m.expect(err, p.state == places.Open && p.approved && !m.conflicts(p)) {
+		p.state, m.files[p.file] = places.Promoted, p.is
 	}
 }
 
 func (m *model) agrees(t *rapid.T) {
-	if got := m.filesOf(m.repo, m.trunk()); !maps.Equal(got, m.files) {
+	if got := m.filesOf(m.Repo, m.trunk()); !maps.Equal(got, m.files) {
 		t.Fatalf("the trunk has %q, not %q", got, m.files)
 	}
 	all, err := m.List("", 1000)
 	if m.must(err); len(all) != len(m.places) {
 		t.Fatalf("%d Places are listed, not %d", len(all), len(m.places))
 	}
-	rows, err := m.Inbox(m.ctx, Viewer{Name: "admin", Maintains: true}, 1000)
+	rows, err := inbox.List(m.ctx, m.Store, m.checks, inbox.Viewer{Name: "admin", Maintains: true}, 1000)
 	m.must(err)
 	for i, want := range m.places {
 		got := all[len(all)-1-i]
@@ -133,18 +137,18 @@ func (m *model) agrees(t *rapid.T) {
 		m.must(err)
 		slices.Reverse(revisions)
 		if got.Name != want.name || got.Owner != want.owner || got.State != want.state || got.Comments != want.comments ||
-			slices.ContainsFunc(got.Reviews, got.Counts) != want.approved || slices.ContainsFunc(got.Reviews, Review.Blocks) != want.opposed ||
-			!slices.EqualFunc(revisions, want.heads, func(r Revision, head object.ID) bool { return r.Head == head }) {
+			slices.ContainsFunc(got.Reviews, got.Counts) != want.approved || slices.ContainsFunc(got.Reviews, places.Review.Blocks) != want.opposed ||
+			!slices.EqualFunc(revisions, want.heads, func(r places.Revision, head object.ID) bool { return r.Head == head }) {
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
 		if m.named(want.name) != want {
 			continue
 		}
-		branch, row := m.repo.Snapshot().Get(refs.Heads+got.Name), slices.IndexFunc(rows, func(r Row) bool { return r.ID == got.ID })
-		if open := want.state == Open; m.place(want.name).ID != got.ID || open != (branch == got.Head) || open == branch.IsZero() || open != (row >= 0) {
+		branch, row := m.Repo.Snapshot().Get(refs.Heads+got.Name), slices.IndexFunc(rows, func(r inbox.Row) bool { return r.ID == got.ID })
+		if open := want.state == places.Open; m.place(want.name).ID != got.ID || open != (branch == got.Head) || open == branch.IsZero() || open != (row >= 0) {
 			t.Fatalf("%+v has the branch %s and the row %d", got, branch, row)
 		}
-		if row >= 0 && (rows[row].Turn == Ready) != (want.approved && !m.conflicts(want)) {
+		if row >= 0 && (rows[row].Turn == inbox.Ready) != (want.approved && !m.conflicts(want)) {
 			t.Fatalf("%+v has the turn %d: %s", want, rows[row].Turn, rows[row].Why)
 		}
 	}
@@ -163,21 +167,21 @@ func TestPlacesFollowTheirModel(t *testing.T) {
 			"restart": func(*rapid.T) { m.restart() },
 			"discard": func(t *rapid.T) {
 				p := m.pick(t)
-				if _, err := m.Discard(m.ctx, m.as(p.owner), p.name, "", ""); m.expect(err, p.state == Open) {
-					p.state = Discarded
+				if _, err := m.Discard(m.ctx, m.as(p.owner), p.name, "", ""); m.expect(err, p.state == places.Open) {
+					p.state = places.Discarded
 				}
 			},
 			"restore": func(t *rapid.T) {
 				p := m.pick(t)
-				if _, err := m.Restore(m.ctx, m.as(p.owner), p.name); m.expect(err, p.state == Discarded) {
-					p.state = Open
+				if _, err := m.Restore(m.ctx, m.as(p.owner), p.name); m.expect(err, p.state == places.Discarded) {
+					p.state = places.Open
 				}
 			},
 		})
 	})
 }
 
-func TestTheRadarSkipsOnlyChangesThatMergeCleanly(t *testing.T) {
+func TestConflictsAreThoseThatGitFinds(t *testing.T) {
 	t.Parallel()
 	long := func(name string) string { return strings.Repeat(name+"\n", 20) }
 	f := newFixture(t, files{"a": long("a"), "dir/b": long("b"), "dir/c": long("c")}, nil)
@@ -189,14 +193,20 @@ func TestTheRadarSkipsOnlyChangesThatMergeCleanly(t *testing.T) {
 	for i, changed := range changes {
 		heads = append(heads, f.push("agent-1", fmt.Sprint("p", i), f.trunk(), changed))
 	}
-	objects := f.repo.NewQuarantine()
+	objects := f.Repo.NewQuarantine()
 	defer objects.Close()
 	for i, ours := range heads {
+		found, err := conflicts.List(f.ctx, f.Store, f.place(fmt.Sprint("p", i)), len(heads))
+		f.must(err)
 		for j, theirs := range heads[:i] {
 			_, want, err := objects.Merge(f.ctx, theirs, ours, f.trunk())
 			f.must(err)
-			if got, err := f.clash(f.ctx, f.trunk(), span{f.trunk(), ours}, span{f.trunk(), theirs}); err != nil || !slices.Equal(got, want) {
-				t.Errorf("%q and %q conflict in %q, not %q: %v", changes[i], changes[j], want, got, err)
+			var got []string
+			if at := slices.IndexFunc(found, func(c conflicts.Conflict) bool { return c.Branch == fmt.Sprint("p", j) }); at >= 0 {
+				got = found[at].Paths
+			}
+			if !slices.Equal(got, want) {
+				t.Errorf("%q and %q conflict in %q, not %q", changes[i], changes[j], want, got)
 			}
 		}
 	}

@@ -1,25 +1,28 @@
-// Package places gives each branch an owner and a history, and lands it on the trunk.
+// Package places stores Places: branches that have an owner and a history. It takes pushes, and
+// opens, discards and restores Places. The packages below it review, check and promote them.
 //
-// A Place is a chain of signed operations under a hidden ref. Each operation carries the Place as
-// it stands afterwards, so the tip alone says who owns a branch. An operation that brings a
+// A Place is a chain of signed operations under a hidden ref. Each operation carries the whole state
+// of the Place after it, so the tip alone says who owns a branch. An operation that brings a
 // revision has its head as a parent, which keeps every revision readable after a force-push.
 package places
 
 import (
-	"iter"
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
 const (
-	refPrefix        = refs.Hidden + "places/"
+	// RefPrefix is followed by a Place's ID in the name of the ref that holds its chain.
+	RefPrefix = refs.Hidden + "places/"
+
 	operationVersion = 1
+	minAbbreviation  = 7
 )
 
 // State is where a Place is in its life.
@@ -69,110 +72,32 @@ type Place struct {
 	tip object.ID // of its chain
 }
 
-// The kinds of operation, and of the ledger entries that carry them.
-const (
-	KindPush    = "push"
-	KindImport  = "import"
-	KindOpen    = "open"
-	KindPromote = "promote"
-	KindDiscard = "discard"
-	KindRestore = "restore"
-	KindRelease = "release" // a maintainer promoted a held push
+// Tip is the latest operation of the Place. It changes whenever the Place does.
+func (p *Place) Tip() object.ID { return p.tip }
 
-	KindComment        = "comment"
-	KindResolve        = "resolve"
-	KindApprove        = "approve"
-	KindRequestChanges = "request-changes"
-	KindDismiss        = "dismiss"
-	KindCheck          = "check"
-	KindQueue          = "queue"
-	KindDequeue        = "dequeue"
-)
+// Remote reports whether the Place belongs to another forge. Its code runs and lands only when a maintainer asks.
+func (p *Place) Remote() bool { return refs.PeerOf(p.Owner) != "" }
 
-// Operation is one link in a Place's chain.
-type Operation struct {
-	Version  int        `json:"version"`
-	Repo     object.ID  `json:"repo"`
-	Previous object.ID  `json:"previous,omitzero"`
-	Kind     string     `json:"kind"`
-	Actor    refs.Actor `json:"actor"`
-	Push     string     `json:"push,omitempty"`
-	Revises  bool       `json:"revises,omitempty"` // it brings a new head
-	Place    Place      `json:"place"`             // as it stands afterwards
-
-	Comment    *Comment    `json:"comment,omitempty"` // also the text of a review
-	Resolution *Resolution `json:"resolution,omitempty"`
-	Dismissed  string      `json:"dismissed,omitempty"` // the reviewer
-	Checks     []Result    `json:"checks,omitempty"`
-	Promotion  *Decision   `json:"promotion,omitempty"`
+// OnlyImported reports whether the Place is just a branch that came with an import, which nobody has proposed.
+func (p *Place) OnlyImported() bool {
+	return p.Revision == 1 && len(p.Waivers) > 0 && p.Waivers[0].Imported
 }
 
-// texts are the words of a user's that the Jailer has yet to see.
-func (op Operation) texts() []jailer.Text {
-	if op.Comment == nil {
-		return nil
+// CheckOpen refuses a Place that is closed, or whose head is not seen: a commit, whole or abbreviated. An empty seen matches any head.
+func (p *Place) CheckOpen(seen string) error {
+	switch {
+	case p.State == Promoted:
+		return fault.New(fault.Conflict, "the Place %s has already been promoted, as commit %s", p.Name, p.Commit.Short()).
+			Hint("push the branch again to open a new Place")
+	case p.State == Discarded:
+		return fault.New(fault.Conflict, "the Place %s has been discarded", p.Name).Hint("`place restore {repo} %s` opens it again", p.Name)
+	case seen != "" && !abbreviates(seen, p.Head):
+		return fault.New(fault.Conflict, "the head of %s is %s, at revision %d, which is not the commit that you gave", p.Name, p.Head, p.Revision).
+			Hint("review what has changed with `place diff {repo} %s --since COMMIT`, then try again with the new head", p.Name)
 	}
-	return []jailer.Text{{What: "comment", Value: op.Comment.Text}}
+	return nil
 }
 
-// OperationsOf returns what a ledger's update added to a Place, oldest first: the whole chain if it was
-// replaced, and nothing if the ref is no Place's.
-func OperationsOf(src object.Source, u refs.Update) ([]Operation, error) {
-	if !strings.HasPrefix(u.Ref, refPrefix) {
-		return nil, nil
-	}
-	return chain.Between(u.Old, u.New, func(id object.ID) (Operation, object.ID, error) {
-		op, err := readOperation(src, id)
-		return op, op.Previous, err
-	})
-}
-
-// Revision is one head that a Place has had.
-type Revision struct {
-	Number     int
-	Head, Base object.ID
-	Actor      refs.Actor
-	Push       string
-	Time       time.Time
-}
-
-// record signs the operation that leaves the Place as p, and returns the update of its ref.
-func (p *Place) record(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, op Operation) (refs.Update, error) {
-	p.Updated = time.Now().UTC()
-	op.Version, op.Repo, op.Previous, op.Actor, op.Place = operationVersion, at.RepoID(), p.tip, by.Actor, *p
-	message, err := refs.RecordMessage("Place "+p.Name+": "+op.Kind, op)
-	if err != nil {
-		return refs.Update{}, err
-	}
-	commit := object.Commit{Tree: object.EmptyTree, Parents: []object.ID{p.tip}, Message: message}
-	if op.Revises {
-		commit.Parents = append(commit.Parents, p.Head)
-	}
-	p.tip, err = objects.PutCommit(by.Signer, commit)
-	return refs.Update{Ref: refPrefix + p.ID, Old: op.Previous, New: p.tip}, err
-}
-
-func readOperation(src object.Source, id object.ID) (op Operation, err error) {
-	err = refs.ReadRecord(src, id, operationVersion, &op)
-	op.Place.tip = id
-	return op, err
-}
-
-// operations lists a Place's chain, newest first.
-func (b *Book) operations(p Place) iter.Seq2[Operation, error] {
-	return func(yield func(Operation, error) bool) {
-		for id := p.tip; !id.IsZero(); {
-			op, err := readOperation(b.repo, id)
-			if !yield(op, b.repo.NameDamage(refPrefix+p.ID, err)) || err != nil {
-				return
-			}
-			id = op.Previous
-		}
-	}
-}
-
-// Revisions lists the heads that a Place has had, newest first.
-func (b *Book) Revisions(p Place) ([]Revision, error) {
-	h, err := b.history(p)
-	return h.revisions, err
+func abbreviates(short string, commit object.ID) bool {
+	return len(short) >= minAbbreviation && strings.HasPrefix(commit.String(), strings.ToLower(short))
 }

@@ -30,19 +30,19 @@ type Outcome struct {
 	Imported bool
 }
 
-// move is a push, or a command that works like one.
-type move struct {
+// pushRequest is a push, or a command that works like one.
+type pushRequest struct {
 	Push
 	kind string
 	by   identity.Principal
 
 	owner     string         // of a Place that it opens, if not the caller
-	copied    bool           // as in [Draft]
-	byRuns    bool           // likewise
+	copied    bool           // as in [CreateOptions]
+	byRuns    bool           // as in [CreateOptions]
 	reason    string         // for a Place that it discards
-	restoring *Place         // in place of opening a new one
-	held      *jailer.Record // that it releases,
-	releaser  refs.Actor     // and who does
+	restoring *Place         // reopened instead of opening a new Place
+	held      *jailer.Record // the held push that it releases
+	releaser  refs.Actor     // the maintainer who releases it
 
 	// A push that was first made on another forge keeps its ID, and those of its Places, by ref.
 	id  string
@@ -51,60 +51,60 @@ type move struct {
 
 // Push has the Jailer judge a push. If it is promoted, each branch in it opens, revises or discards a Place.
 // A push that is held or discarded is no error: the Outcome says so.
-func (b *Book) Push(ctx context.Context, by identity.Principal, push Push) (Outcome, error) {
+func (s *Store) Push(ctx context.Context, by identity.Principal, push Push) (Outcome, error) {
 	push.Updates = slices.DeleteFunc(slices.Clone(push.Updates), func(u refs.Update) bool { return u.Old == u.New })
 	if len(push.Updates) == 0 {
 		return Outcome{Verdict: jailer.Promoted}, nil
 	}
-	if (push.Title != "" || push.Task != "") && !b.revisesPlace(by, push.Updates) {
+	if (push.Title != "" || push.Task != "") && !s.revisesPlace(by, push.Updates) {
 		return Outcome{}, fault.New(fault.Invalid, "the push options title and task describe a Place, and this push opens or revises none").
 			Hint("push without them; `task close {repo} ID` closes a task")
 	}
-	if err := b.link(by, &push.Task); err != nil {
+	if err := s.linkTask(by, &push.Task); err != nil {
 		return Outcome{}, err
 	}
-	if err := b.linkClaim(by, &push); err != nil {
+	if err := s.linkClaim(by, &push); err != nil {
 		return Outcome{}, err
 	}
-	return chain.Retry(func() (Outcome, error) { return b.apply(ctx, move{Push: push, kind: KindPush, by: by}) })
+	return chain.Retry(func() (Outcome, error) { return s.apply(ctx, pushRequest{Push: push, kind: KindPush, by: by}) })
 }
 
 // revisesPlace reports whether some update gives a Place a head, as opposed to moving a tag or a protected branch.
-func (b *Book) revisesPlace(by identity.Principal, updates []refs.Update) bool {
-	at := b.repo.Snapshot()
-	trunk, needs := cmp.Or(importedTrunk(at, by, updates), at.Trunk()), b.needsAt(at)
+func (s *Store) revisesPlace(by identity.Principal, updates []refs.Update) bool {
+	at := s.Repo.Snapshot()
+	trunk, needs := cmp.Or(importedTrunk(at, by, updates), at.Trunk()), s.PolicyAt(at)
 	return slices.ContainsFunc(updates, func(u refs.Update) bool {
 		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
-		return isBranch && !u.New.IsZero() && branch != trunk && !needs.protects(branch)
+		return isBranch && !u.New.IsZero() && branch != trunk && !needs.Protects(branch)
 	})
 }
 
-// link checks a task's ID, if there is one, and spells it as the task does.
-func (b *Book) link(by identity.Principal, id *string) error {
+// linkTask checks that the caller may link a Place to a task, and normalizes its ID. An empty ID passes.
+func (s *Store) linkTask(by identity.Principal, id *string) error {
 	if *id == "" {
 		return nil
 	}
-	task, err := b.Tasks.Link(by, *id)
+	task, err := s.Tasks.Link(by, *id)
 	*id = task.ID
 	return err
 }
 
 // linkClaim gives a run's Place the task that the run has claimed, since its result has no push options.
-func (b *Book) linkClaim(by identity.Principal, push *Push) error {
+func (s *Store) linkClaim(by identity.Principal, push *Push) error {
 	if by.Run == "" || push.Task != "" {
 		return nil
 	}
-	p, err := b.Find(strings.TrimPrefix(push.Updates[0].Ref, refs.Heads))
+	p, err := s.Find(strings.TrimPrefix(push.Updates[0].Ref, refs.Heads))
 	if err != nil || p.Task != "" {
 		return nil //nolint:nilerr // the push itself says what is wrong with its Place
 	}
-	push.Task, err = b.Tasks.ClaimedIn(by.Run)
+	push.Task, err = s.Tasks.ClaimedIn(by.Run)
 	return err
 }
 
 // IsImport reports whether these updates would be an import, which the rules about content skip.
-func (b *Book) IsImport(by identity.Principal, updates []refs.Update) bool {
-	return importedTrunk(b.repo.Snapshot(), by, updates) != ""
+func (s *Store) IsImport(by identity.Principal, updates []refs.Update) bool {
+	return importedTrunk(s.Repo.Snapshot(), by, updates) != ""
 }
 
 // importedTrunk names the trunk if this is a maintainer's push into a repository with no branches,
@@ -136,15 +136,15 @@ func importedTrunk(at *refs.Snapshot, by identity.Principal, updates []refs.Upda
 	return branches[0]
 }
 
-// apply makes one attempt.
-func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
+// apply has the Jailer judge a request, and commits it. It returns [refs.ErrStale] if another transaction came first.
+func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 	branches := make([]string, len(m.Updates))
 	for i, u := range m.Updates {
 		if branch, ok := strings.CutPrefix(u.Ref, refs.Heads); ok {
 			branches[i] = branch
 		}
 	}
-	at, open, err := b.index.Named(branches...)
+	at, open, err := s.index.Named(branches...)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -154,14 +154,14 @@ func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
 			current[m.Updates[i].Ref] = *p
 		}
 	}
-	if err := b.keepNamesApart(&m); err != nil {
+	if err := s.dropAmbiguousIDs(&m); err != nil {
 		return Outcome{}, err
 	}
 	push, err := m.prepare(ctx, at, current)
 	if err != nil {
 		return Outcome{}, err
 	}
-	judged, err := b.jail.Judge(ctx, push)
+	judged, err := s.Jailer.Judge(ctx, push)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -174,13 +174,13 @@ func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
 		tx.Push = cmp.Or(m.id, refs.NewID())
 	}
 	if judged.Verdict != jailer.Promoted {
-		return b.stop(m, judged)
+		return s.refuse(m, judged)
 	}
 	if push.Trunk != "" {
 		tx.Kind = KindImport
 	}
 	outcome := Outcome{ID: tx.Push, Verdict: jailer.Promoted, Imported: push.Trunk != ""}
-	r := recorder{move: m, push: push, id: tx.Push, released: released}
+	r := recorder{pushRequest: m, push: push, id: tx.Push, released: released}
 	for _, u := range m.Updates {
 		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
 		p, isPlace := current[u.Ref]
@@ -193,20 +193,21 @@ func (b *Book) apply(ctx context.Context, m move) (Outcome, error) {
 		}
 		tx.Updates, outcome.Places = append(tx.Updates, update), append(outcome.Places, p)
 	}
-	_, err = b.jail.Commit(ctx, judged, tx)
+	_, err = s.Jailer.Commit(ctx, judged, tx)
 	return outcome, err
 }
 
-func (b *Book) stop(m move, judged *jailer.Judgement) (Outcome, error) {
+// refuse records a push that was held or discarded. For any other request that is an error.
+func (s *Store) refuse(m pushRequest, judged *jailer.Judgement) (Outcome, error) {
 	if m.kind != KindPush {
 		return Outcome{}, jailer.Refusal("the Jailer refuses this", judged.Findings)
 	}
-	record, err := b.jail.Pushes.Stop(judged, m.Title)
+	record, err := s.Jailer.Pushes.Stop(judged, m.Title)
 	return Outcome{ID: record.ID, Verdict: judged.Verdict, Findings: judged.Findings}, err
 }
 
 // prepare checks that the updates fit the refs as they are, and gathers what the Jailer must know.
-func (m *move) prepare(ctx context.Context, at *refs.Snapshot, current map[string]Place) (push jailer.Push, err error) {
+func (m *pushRequest) prepare(ctx context.Context, at *refs.Snapshot, current map[string]Place) (push jailer.Push, err error) {
 	if err := m.checkUpdates(at); err != nil {
 		return push, err
 	}
@@ -244,7 +245,7 @@ func (m *move) prepare(ctx context.Context, at *refs.Snapshot, current map[strin
 	return push, nil
 }
 
-func (m *move) checkUpdates(at *refs.Snapshot) error {
+func (m *pushRequest) checkUpdates(at *refs.Snapshot) error {
 	seen := map[string]bool{}
 	for _, u := range m.Updates {
 		if err := jailer.CheckRefName(u.Ref); err != nil {
@@ -255,7 +256,7 @@ func (m *move) checkUpdates(at *refs.Snapshot) error {
 		}
 		seen[u.Ref] = true
 		now := at.Get(u.Ref)
-		if name, isBranch := strings.CutPrefix(u.Ref, refs.Heads); isBranch && now.IsZero() && !at.Get(refPrefix+name).IsZero() {
+		if name, isBranch := strings.CutPrefix(u.Ref, refs.Heads); isBranch && now.IsZero() && !at.Get(RefPrefix+name).IsZero() {
 			return fault.New(fault.Conflict, "%s is the ID of a Place, so links to a branch of that name would show that Place", name).Hint("choose another name")
 		}
 		switch {

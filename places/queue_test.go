@@ -1,4 +1,4 @@
-package places
+package places_test
 
 import (
 	"context"
@@ -9,8 +9,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/places/review"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -25,9 +29,10 @@ type fakeChecker struct {
 	proceed chan struct{}
 }
 
-func (c *fakeChecker) Check(ctx context.Context, r CheckRequest) (CheckResult, error) {
+func (c *fakeChecker) Check(ctx context.Context, r checks.Request) (checks.Outcome, error) {
 	has := func(name string) bool {
-		node, _ := nodeAt(r.Objects, r.Commit, name)
+		tree, _ := object.TreeOf(r.Objects, r.Commit)
+		node, _ := object.Lookup(r.Objects, tree, name)
 		return node.Exists()
 	}
 	c.runs.Add(1)
@@ -36,19 +41,19 @@ func (c *fakeChecker) Check(ctx context.Context, r CheckRequest) (CheckResult, e
 		select {
 		case <-c.proceed:
 		case <-ctx.Done():
-			return CheckResult{}, ctx.Err()
+			return checks.Outcome{}, ctx.Err()
 		}
 	}
 	switch {
 	case c.mended.Load():
 	case has("left") && has("right"), has("docs/broken"):
-		return CheckResult{ExitCode: 1, Output: "they do not fit\n"}, nil
+		return checks.Outcome{ExitCode: 1, Output: "they do not fit\n"}, nil
 	case has("endless"):
-		return CheckResult{Stopped: "it timed out"}, nil
+		return checks.Outcome{Stopped: "it timed out"}, nil
 	case has("unrunnable"):
-		return CheckResult{}, errors.New("no sandbox")
+		return checks.Outcome{}, errors.New("no sandbox")
 	}
-	return CheckResult{}, nil
+	return checks.Outcome{}, nil
 }
 
 func checkedFixture(t *testing.T) (*fixture, *fakeChecker) {
@@ -57,8 +62,8 @@ func checkedFixture(t *testing.T) (*fixture, *fakeChecker) {
 	return newFixture(t, files{policy.Path: checkedPolicy}, checker), checker
 }
 
-func isChecked(p Place) bool { return len(p.Checked.Results) > 0 }
-func isSettled(p Place) bool { return p.Queued == nil }
+func isChecked(p places.Place) bool { return len(p.Checked.Results) > 0 }
+func isSettled(p places.Place) bool { return p.Queued == nil }
 
 func (f *fixture) propose(name string) { f.push("agent-1", name, f.trunk(), files{name: "text\n"}) }
 
@@ -71,7 +76,7 @@ func TestOfTwoPlacesThatFailTogetherOneLands(t *testing.T) {
 	}
 	var both sync.WaitGroup
 	for i, name := range names {
-		both.Go(func() { errs[i] = f.promote(name, Promotion{}) })
+		both.Go(func() { errs[i] = f.promote(name, places.Promotion{}) })
 	}
 	both.Wait()
 	winner := slices.Index(errs, nil)
@@ -90,29 +95,29 @@ func TestAResultIsReusedForAnIdenticalTreeAlsoAfterARestart(t *testing.T) {
 	f.until("first", isChecked)
 	f.restart()
 	f.push("agent-2", "twin", f.trunk(), files{"first": "text\n"})
-	f.must(f.promote("twin", Promotion{Squash: true}))
-	if checks := f.detail("twin").Checks; checker.runs.Load() != 1 || !checks[0].Reused {
-		t.Fatalf("%d runs gave %+v", checker.runs.Load(), checks)
+	f.must(f.promote("twin", places.Promotion{Squash: true}))
+	if reports := f.detail("twin").Checks; checker.runs.Load() != 1 || !reports[0].Reused {
+		t.Fatalf("%d runs gave %+v", checker.runs.Load(), reports)
 	}
 }
 
 func TestAFailureStandsUntilItIsRunAgain(t *testing.T) {
 	f, checker := checkedFixture(t)
 	f.propose("endless")
-	f.refused(f.promote("endless", Promotion{}), "it timed out")
+	f.refused(f.promote("endless", places.Promotion{}), "it timed out")
 	checker.mended.Store(true)
-	f.refused(f.promote("endless", Promotion{}), "it timed out")
-	_, err := f.Check(f.ctx, "endless", true, true)
+	f.refused(f.promote("endless", places.Promotion{}), "it timed out")
+	_, err := f.checks.Ask(f.ctx, "endless", true, true)
 	f.must(err)
-	f.must(f.promote("endless", Promotion{}))
+	f.must(f.promote("endless", places.Promotion{}))
 }
 
 func TestACheckThatCouldNotRunIsTriedAgain(t *testing.T) {
 	f, checker := checkedFixture(t)
 	f.propose("unrunnable")
-	f.refused(f.promote("unrunnable", Promotion{}), "could not be run: no sandbox")
+	f.refused(f.promote("unrunnable", places.Promotion{}), "could not be run: no sandbox")
 	checker.mended.Store(true)
-	f.must(f.promote("unrunnable", Promotion{}))
+	f.must(f.promote("unrunnable", places.Promotion{}))
 }
 
 func TestTheQueueSurvivesARestartWithItsOrderAndTerms(t *testing.T) {
@@ -122,24 +127,24 @@ func TestTheQueueSurvivesARestartWithItsOrderAndTerms(t *testing.T) {
 		f.propose(name)
 	}
 	for _, name := range names {
-		f.must(f.promote(name, Promotion{NoWait: true, Episodes: []string{}}))
+		f.must(f.promote(name, places.Promotion{NoWait: true, Episodes: []string{}}))
 	}
 	<-checker.waiting
-	if position := f.detail("left").QueuePosition; position != 3 {
+	if position := f.detail("left").Position; position != 3 {
 		t.Fatalf("the last is number %d", position)
 	}
 	f.close()
-	_, err := os.Stat(f.staff.Marker)
+	_, err := os.Stat(f.marker())
 	f.must(err)
 	close(checker.proceed)
 	f.open()
-	if left := f.until("left", isSettled); left.State != Open || !strings.Contains(left.LeftQueue, "they do not fit") {
+	if left := f.until("left", isSettled); left.State != places.Open || !strings.Contains(left.LeftQueue, "they do not fit") {
 		t.Fatalf("the last is %+v", left)
 	}
 	right := f.place("right")
-	ops, err := OperationsOf(f.repo, refs.Update{Ref: refPrefix + right.ID, New: right.tip})
+	ops, err := places.OperationsOf(f.Repo, refs.Update{Ref: places.RefPrefix + right.ID, New: right.Tip()})
 	f.must(err)
-	if last := ops[len(ops)-1]; last.Kind != KindPromote || last.Actor.Name != "admin" || last.Promotion.Trusts("any") || last.Promotion.Unattended {
+	if last := ops[len(ops)-1]; last.Kind != places.KindPromote || last.Actor.Name != "admin" || last.Promotion.Trusts("any") || last.Promotion.Unattended {
 		t.Fatalf("it ended with %+v", last)
 	}
 }
@@ -149,11 +154,11 @@ func TestWhatHappensDuringItsChecksKeepsAPlaceFromLanding(t *testing.T) {
 	for reason, meanwhile := range map[string]func(*fixture){
 		"pushed a new revision":  func(f *fixture) { f.push("agent-1", "slow", f.trunk(), files{"unseen": "text\n"}) },
 		"discarded it":           func(f *fixture) { _, err := f.Discard(f.ctx, f.as("agent-1"), "slow", "", ""); f.must(err) },
-		"took it out":            func(f *fixture) { _, err := f.Dequeue(f.ctx, f.as("admin"), "slow"); f.must(err) },
+		"took it out":            func(f *fixture) { _, err := f.queue.Remove(f.ctx, f.as("admin"), "slow"); f.must(err) },
 		"no longer a maintainer": func(f *fixture) { f.demoted.Store("admin", true) },
 		"they do not fit":        func(f *fixture) { f.push("admin", "main", f.trunk(), files{"right": "text\n"}) },
 		"has requested changes": func(f *fixture) {
-			_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "slow", Verdict{Text: "No."})
+			_, err := review.Submit(f.ctx, f.Store, f.as("reviewer"), "slow", review.Verdict{Text: "No."})
 			f.must(err)
 		},
 	} {
@@ -161,8 +166,8 @@ func TestWhatHappensDuringItsChecksKeepsAPlaceFromLanding(t *testing.T) {
 			f, checker := checkedFixture(t)
 			f.push("agent-1", "slow", f.trunk(), files{"slow": "text\n", "left": "text\n"})
 			ended := make(chan error)
-			go func() { ended <- f.promote("slow", Promotion{}) }()
-			f.until("slow", func(p Place) bool { return p.Queued != nil })
+			go func() { ended <- f.promote("slow", places.Promotion{}) }()
+			f.until("slow", func(p places.Place) bool { return p.Queued != nil })
 			<-checker.waiting
 			meanwhile(f)
 			close(checker.proceed)
@@ -181,13 +186,13 @@ func TestOnlyCoveredChangesLandUnattended(t *testing.T) {
 	}
 	f.push("agent-1", "hidden", f.push("agent-1", "hidden", f.trunk(), files{"main.go": "package main\n"}), files{"main.go": "", "docs/b.md": "text\n"})
 	doubted := f.push("agent-1", "doubted", f.trunk(), files{"docs/broken": "text\n"})
-	_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "doubted", Verdict{Text: "No."})
+	_, err := review.Submit(f.ctx, f.Store, f.as("reviewer"), "doubted", review.Verdict{Text: "No."})
 	f.must(err)
 	f.push("agent-1", "doubted", doubted, files{"docs/broken": "", "docs/c.md": "text\n"})
 	// Both workers take the oldest first, so the others have had their chance once this has landed.
 	f.push("agent-1", "guide", f.trunk(), files{"docs/guide.md": "text\n"})
-	guide := f.until("guide", func(p Place) bool { return p.State == Promoted })
-	if landed, _ := f.List(Promoted, 10); len(landed) != 1 || !guide.Unattended {
+	guide := f.until("guide", func(p places.Place) bool { return p.State == places.Promoted })
+	if landed, _ := f.List(places.Promoted, 10); len(landed) != 1 || !guide.Unattended {
 		t.Fatalf("these landed: %+v", landed)
 	}
 }
@@ -195,32 +200,32 @@ func TestOnlyCoveredChangesLandUnattended(t *testing.T) {
 func TestAStarterMayApproveWhatOnlyRunsWrote(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{policy.Path: "promotion: {approvals: 1}\n"}, nil)
-	review := func(who string, verdict Verdict) {
-		_, _, _, err := f.Review(f.ctx, f.as(who), "work", verdict)
+	submit := func(who string, verdict review.Verdict) {
+		_, err := review.Submit(f.ctx, f.Store, f.as(who), "work", verdict)
 		f.must(err)
 	}
-	_, err := f.Create(f.ctx, f.as("starter"), Draft{Name: "work"})
+	_, err := f.Create(f.ctx, f.as("starter"), places.CreateOptions{Name: "work"})
 	f.must(err)
 	f.push("starter/run", "work", f.trunk(), files{"a": "text\n"})
-	review("starter", Verdict{Text: "No."})
-	review("starter/run", Verdict{Approves: true})
-	f.refused(f.promote("work", Promotion{}), "has requested changes")
-	review("starter", Verdict{Approves: true})
+	submit("starter", review.Verdict{Text: "No."})
+	submit("starter/run", review.Verdict{Approves: true})
+	f.refused(f.promote("work", places.Promotion{}), "has requested changes")
+	submit("starter", review.Verdict{Approves: true})
 	if blockers := f.detail("work").Blockers; blockers != nil {
 		t.Fatalf("the blockers are %q", blockers)
 	}
 	f.push("starter", "work", f.place("work").Head, files{"b": "text\n"})
-	review("starter", Verdict{Approves: true})
-	f.refused(f.promote("work", Promotion{}), "starter owns it")
+	submit("starter", review.Verdict{Approves: true})
+	f.refused(f.promote("work", places.Promotion{}), "starter owns it")
 }
 
 func TestAPromotionWithoutChecksIsOneLedgerEntry(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{"README.md": "text\n"}, nil)
 	f.propose("work")
-	before := f.repo.Snapshot().Seq()
-	f.must(f.promote("work", Promotion{}))
-	if entries := f.repo.Snapshot().Seq() - before; entries != 1 || f.place("work").Commit == (object.ID{}) {
+	before := f.Repo.Snapshot().Seq()
+	f.must(f.promote("work", places.Promotion{}))
+	if entries := f.Repo.Snapshot().Seq() - before; entries != 1 || f.place("work").Commit == (object.ID{}) {
 		t.Fatalf("it took %d entries", entries)
 	}
 }
@@ -228,14 +233,14 @@ func TestAPromotionWithoutChecksIsOneLedgerEntry(t *testing.T) {
 func TestACopyOfAPlaceDoesNotLandUnattended(t *testing.T) {
 	f, _ := checkedFixture(t)
 	doubted := f.push("agent-1", "doubted", f.trunk(), files{"docs/broken": "text\n"})
-	_, _, _, err := f.Review(f.ctx, f.as("reviewer"), "doubted", Verdict{Text: "No."})
+	_, err := review.Submit(f.ctx, f.Store, f.as("reviewer"), "doubted", review.Verdict{Text: "No."})
 	f.must(err)
 	f.push("agent-1", "doubted", doubted, files{"docs/broken": "", "docs/c.md": "text\n"})
-	_, err = f.Create(f.ctx, f.as("agent-2"), Draft{Name: "copy", From: "doubted"})
+	_, err = f.Create(f.ctx, f.as("agent-2"), places.CreateOptions{Name: "copy", From: "doubted"})
 	f.must(err)
 	f.push("agent-1", "guide", f.trunk(), files{"docs/guide.md": "text\n"})
-	f.until("guide", func(p Place) bool { return p.State == Promoted })
-	if copied := f.place("copy"); copied.State != Open {
+	f.until("guide", func(p places.Place) bool { return p.State == places.Promoted })
+	if copied := f.place("copy"); copied.State != places.Open {
 		t.Fatalf("the copy is %s", copied.State)
 	}
 }
@@ -244,16 +249,15 @@ func TestChecksThatAreDueHaveTheRepositoryOpenedAfterARestart(t *testing.T) {
 	f, checker := checkedFixture(t)
 	f.propose("slow")
 	<-checker.waiting
-	expectMarker := func(want bool) {
-		f.must(f.updateMarker())
-		if _, err := os.Stat(f.staff.Marker); (err == nil) != want {
-			t.Fatalf("looking for the marker gave %v", err)
+	awaitMarker := func(want bool) {
+		for _, err := os.Stat(f.marker()); (err == nil) != want; _, err = os.Stat(f.marker()) {
+			time.Sleep(time.Millisecond) // the queue's worker keeps it
 		}
 	}
-	expectMarker(true)
+	awaitMarker(true)
 	close(checker.proceed)
-	f.must(f.promote("slow", Promotion{}))
-	expectMarker(false)
+	f.must(f.promote("slow", places.Promotion{}))
+	awaitMarker(false)
 }
 
 func TestOutputThatWasForgottenIsNotReused(t *testing.T) {
@@ -262,7 +266,7 @@ func TestOutputThatWasForgottenIsNotReused(t *testing.T) {
 	f.until("first", isChecked)
 	_, err := f.Discard(f.ctx, f.as("agent-1"), "first", "", "")
 	f.must(err)
-	f.ForgetChecks()
+	f.checks.Forget()
 	f.push("agent-2", "twin", f.trunk(), files{"first": "text\n"})
 	if f.until("twin", isChecked); checker.runs.Load() != 2 {
 		t.Fatalf("the check ran %d times", checker.runs.Load())
@@ -272,13 +276,13 @@ func TestOutputThatWasForgottenIsNotReused(t *testing.T) {
 func TestARequestForChangesEndsOnlyWithItsAuthorsLaterPromotion(t *testing.T) {
 	f, checker := checkedFixture(t)
 	request := func(who string) {
-		_, _, _, err := f.Review(f.ctx, f.as(who), "slow", Verdict{Text: "No."})
+		_, err := review.Submit(f.ctx, f.Store, f.as(who), "slow", review.Verdict{Text: "No."})
 		f.must(err)
 	}
 	f.propose("slow")
 	<-checker.waiting
 	request("admin")
-	f.must(f.promote("slow", Promotion{NoWait: true}))
+	f.must(f.promote("slow", places.Promotion{NoWait: true}))
 	if blockers := f.detail("slow").Blockers; len(blockers) > 0 {
 		t.Errorf("its promoter's request blocks it: %v", blockers)
 	}
@@ -286,10 +290,10 @@ func TestARequestForChangesEndsOnlyWithItsAuthorsLaterPromotion(t *testing.T) {
 	if p := f.place("slow"); p.Queued != nil || p.LeftQueue != "admin requested changes" {
 		t.Fatalf("a later request left it as %+v", p)
 	}
-	f.must(f.promote("slow", Promotion{NoWait: true, Message: "Go slowly"}))
+	f.must(f.promote("slow", places.Promotion{NoWait: true, Message: "Go slowly"}))
 	close(checker.proceed)
 	p := f.until("slow", isSettled)
-	if p.State != Promoted || len(p.Reviews) > 0 {
+	if p.State != places.Promoted || len(p.Reviews) > 0 {
 		t.Fatalf("it ended as %+v", p)
 	}
 	if message := f.trunkMessage(); !strings.HasPrefix(message, "Go slowly\n\nBailey-Place: slow\n") {

@@ -20,9 +20,9 @@ const (
 	maxWaivers   = 32
 )
 
-// recorder writes what a promoted move does to each Place.
+// recorder writes what an accepted push does to each Place.
 type recorder struct {
-	move
+	pushRequest
 	push     jailer.Push
 	id       string
 	released []string
@@ -38,7 +38,7 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 	case u.New.IsZero():
 		op.Kind = KindDiscard
 		if r.by.Human() && r.by.Name != p.Owner {
-			p.stop(p.Head)
+			p.Stop(p.Head)
 		}
 		p.discard(r.by.Name, r.reason)
 	default:
@@ -46,7 +46,7 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 			name := strings.TrimPrefix(u.Ref, refs.Heads)
 			op.Kind = KindOpen
 			*p = Place{ID: refs.NewID(), Name: name, Title: name, Owner: cmp.Or(r.owner, r.by.Name), State: Open, Created: time.Now().UTC()}
-			if id := r.ids[u.Ref]; id != "" && r.push.At.Get(refPrefix+id).IsZero() {
+			if id := r.ids[u.Ref]; id != "" && r.push.At.Get(RefPrefix+id).IsZero() {
 				p.ID = id
 			}
 		}
@@ -55,7 +55,7 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 			return refs.Update{}, err
 		}
 	}
-	return p.record(r.push.At, r.Objects, r.by, op)
+	return p.Record(r.push.At, r.Objects, r.by, op)
 }
 
 func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err error) {
@@ -67,7 +67,7 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 	p.Copied = p.Copied || r.copied || (r.kind == KindOpen && p.Head != p.Base)
 	p.ByHand = p.ByHand || ((r.by.Run == "" || (r.kind == KindOpen && !r.byRuns)) && p.Head != p.Base) // a run that opens a Place did not write what is in it
 	p.Task, p.Checked = cmp.Or(r.Task, p.Task), Checked{}
-	p.leaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
+	p.LeaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
 	if err := p.carryReviews(ctx, r.Objects, before, trunk); err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (r *recorder) dropsTitle(p *Place, before, base object.ID) bool {
 	return chain.Title(guessed) == p.Title
 }
 
-// trunk is where the trunk is once the move is done.
+// trunk is where the trunk is after the push.
 func (r *recorder) trunk() object.ID {
 	for _, u := range r.Updates {
 		if u.Ref == refs.Heads+r.push.Trunk {
@@ -118,6 +118,7 @@ func (r *recorder) firstSubject(head, trunk object.ID) (string, error) {
 	return jailer.Mask(first.Subject()), err // nothing scanned it, if it was imported
 }
 
+// waive remembers what a maintainer pushed or released, so that the Jailer does not hold it again at promotion.
 func (p *Place) waive(w jailer.Waiver) {
 	if w.Maintainer == "" && len(w.Released) == 0 {
 		return

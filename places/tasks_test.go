@@ -1,11 +1,13 @@
-package places
+package places_test
 
 import (
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/internal/chain"
+	"github.com/bailey-forge/bailey/places/review"
 	"github.com/bailey-forge/bailey/places/tasks"
 )
 
@@ -30,17 +32,17 @@ func TestCommentsAreOrderedByTimeAndReadTheSameHoweverTheyWereTyped(t *testing.T
 	t.Parallel()
 	f := newFixture(t, files{"README.md": "text\n"}, nil)
 	f.propose("work")
-	add := func(c Comment) error {
-		_, err := f.Comment(f.ctx, f.as("reviewer"), "work", "", c)
+	add := func(c places.Comment) error {
+		_, err := review.AddComment(f.ctx, f.Store, f.as("reviewer"), "work", "", c)
 		return err
 	}
-	replayed := Comment{ID: "replayed", Time: time.Now().Add(-time.Hour), Text: "One.\nTwo."}
-	f.must(add(Comment{Text: "\ufeff\r\nOne.\r\nTwo.\r\n"}))
+	replayed := places.Comment{ID: "replayed", Time: time.Now().Add(-time.Hour), Text: "One.\nTwo."}
+	f.must(add(places.Comment{Text: "\ufeff\r\nOne.\r\nTwo.\r\n"}))
 	f.must(add(replayed))
 	f.must(add(replayed))
-	f.refused(add(Comment{Text: strings.Repeat("x", chain.MaxTextBytes+1)}), "limit of 64 KiB")
-	f.refused(add(Comment{Text: "Gr\xf6\xdfe"}), "not UTF-8")
-	if got := f.detail("work").Remarks; len(got) != 2 || got[0].ID != replayed.ID || got[1].Text != replayed.Text {
+	f.refused(add(places.Comment{Text: strings.Repeat("x", chain.MaxTextBytes+1)}), "limit of 64 KiB")
+	f.refused(add(places.Comment{Text: "Gr\xf6\xdfe"}), "not UTF-8")
+	if got := f.detail("work").Comments; len(got) != 2 || got[0].ID != replayed.ID || got[1].Text != replayed.Text {
 		t.Fatalf("the comments are %+v", got)
 	}
 }
@@ -54,18 +56,18 @@ func TestAFormerAssigneesPlaceLeavesTheTaskOpen(t *testing.T) {
 	for _, agent := range []string{"agent-1", "agent-2"} {
 		_, err = f.Tasks.Assign(f.ctx, admin, task.ID, agent)
 		f.must(err)
-		_, err = f.Create(f.ctx, f.as(agent), Draft{Name: "by-" + agent, Task: task.ID})
+		_, err = f.Create(f.ctx, f.as(agent), places.CreateOptions{Name: "by-" + agent, Task: task.ID})
 		f.must(err)
 		f.push(agent, "by-"+agent, f.trunk(), files{agent: "text\n"})
 	}
-	f.must(f.promote("by-agent-1", Promotion{}))
+	f.must(f.promote("by-agent-1", places.Promotion{}))
 	task, err = f.Tasks.Find(task.ID)
 	f.must(err)
 	_, comments, err := f.Tasks.Thread(task)
 	if f.must(err); task.State != tasks.Open || len(comments) != 1 || !strings.Contains(comments[0].Text, "passed to agent-2") {
 		t.Fatalf("the task is %s, with the comments %+v", task.State, comments)
 	}
-	f.must(f.promote("by-agent-2", Promotion{}))
+	f.must(f.promote("by-agent-2", places.Promotion{}))
 	if task, err = f.Tasks.Find(task.ID); err != nil || task.State != tasks.Closed {
 		t.Errorf("the assignee's Place left it %s: %v", task.State, err)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/runs/internal/output"
 	"github.com/bailey-forge/bailey/sandbox"
 )
@@ -14,14 +14,14 @@ import (
 // maxCheckOutput is how much of the end of a check's output is kept.
 const maxCheckOutput = 64 << 10
 
-// Check implements [places.Checker]. A repository's checks share the slots with runs, as one more actor.
-func (m *Manager) Check(ctx context.Context, request places.CheckRequest) (places.CheckResult, error) {
+// Check implements [checks.Checker]. A repository's checks share the slots with runs, as one more actor.
+func (m *Manager) Check(ctx context.Context, request checks.Request) (checks.Outcome, error) {
 	if err := m.runner.probe(ctx); err != nil {
-		return places.CheckResult{}, err
+		return checks.Outcome{}, err
 	}
 	release, err := m.runner.acquire(ctx, "checks of "+m.repo.Name)
 	if err != nil {
-		return places.CheckResult{}, err
+		return checks.Outcome{}, err
 	}
 	defer release()
 	var tail []byte
@@ -32,7 +32,7 @@ func (m *Manager) Check(ctx context.Context, request places.CheckRequest) (place
 	})}
 	job, err := m.repo.Jobs.New(request.At, request.Objects, masker)
 	if err != nil {
-		return places.CheckResult{}, err
+		return checks.Outcome{}, err
 	}
 	defer job.Close(true)
 	result, err := job.Check(ctx, request.Commit, request.Run, request.Timeout)
@@ -40,5 +40,5 @@ func (m *Manager) Check(ctx context.Context, request places.CheckRequest) (place
 		result, err = sandbox.Result{ExitCode: 1, Message: err.Error()}, nil // the code is at fault, as when its set-up fails
 	}
 	err = errors.Join(err, masker.Flush())
-	return places.CheckResult{ExitCode: result.ExitCode, Stopped: result.Message, Output: strings.ToValidUTF8(string(tail), "\uFFFD")}, err
+	return checks.Outcome{ExitCode: result.ExitCode, Stopped: result.Message, Output: strings.ToValidUTF8(string(tail), "\uFFFD")}, err
 }

@@ -31,7 +31,7 @@ type Repository struct {
 	Origin    Origin
 	Git       *refs.Repo
 	Jailer    *jailer.Jailer
-	Places    *places.Book
+	Places    *places.Store
 	Directory identity.Directory
 	// Enter starts a pass of a run that may write. The context ends as soon as it may not.
 	Enter func(context.Context, Run) (context.Context, Session, error)

@@ -107,7 +107,7 @@ func (m *Manager) placeFor(ctx context.Context, run *Run, forkedIn string) (iden
 		return caller, err
 	}
 	if missing {
-		draft := places.Draft{Name: p.Name}
+		draft := places.CreateOptions{Name: p.Name}
 		if run.ForkOf != "" {
 			source, unknown := m.repo.Places.Find(forkedIn)
 			draft.From, draft.Copied, draft.ByRuns = run.Base.String(), true, unknown == nil && !source.ByHand

@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/peer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -21,23 +22,23 @@ import (
 
 // Take adds a record of a run that a peer executes. If the Jailer refuses the record's files or output,
 // it is taken without them, so that the run still ends, and the refusal is returned.
-func (m *Manager) Take(ctx context.Context, parcel places.Parcel) error {
-	r, err := ReadRecord(parcel.Records, parcel.Links[0])
+func (m *Manager) Take(ctx context.Context, offer peer.Offer) error {
+	r, err := ReadRecord(offer.Records, offer.Links[0])
 	if err != nil {
 		return err
 	}
-	by, err := parcel.Directory.Find(ctx, r.By)
+	by, err := offer.Directory.Find(ctx, r.By)
 	if err != nil {
 		return err
 	}
 	a := &journal.Chain{Repo: m.repo.Repo, Receipt: by.Receipt}
-	if a.Last, err = m.recordBefore(parcel, r); err != nil || a.Last.Run.ID == r.Run.ID && m.has(a.Last, r) {
+	if a.Last, err = m.recordBefore(offer, r); err != nil || a.Last.Run.ID == r.Run.ID && m.has(a.Last, r) {
 		return err
 	}
-	if err := m.translate(ctx, parcel, by, &r, a.Last); err != nil {
+	if err := m.translate(ctx, offer, by, &r, a.Last); err != nil {
 		return err
 	}
-	findings, err := m.screen(ctx, parcel.Objects, by.Signer, r, a.Last)
+	findings, err := m.screen(ctx, offer.Objects, by.Signer, r, a.Last)
 	if err != nil {
 		return err
 	}
@@ -50,20 +51,20 @@ func (m *Manager) Take(ctx context.Context, parcel places.Parcel) error {
 			r.Step.Stdout, r.Step.Stderr, r.Step.Git = object.ID{}, object.ID{}, object.ID{}
 		}
 	}
-	if err := a.Append(ctx, by.Signer, parcel.Objects, r, jailer.Text{What: "run's record", Value: wordsOf(r)}); err != nil || len(findings) == 0 {
+	if err := a.Append(ctx, by.Signer, offer.Objects, r, jailer.Text{What: "run's record", Value: wordsOf(r)}); err != nil || len(findings) == 0 {
 		return err
 	}
 	return jailer.Refusal("the run "+r.Run.ID+" is recorded without the files and output of one of its records", findings)
 }
 
 // recordBefore is the record here that one of a peer's follows. It is zero before a run's first, unless that is a fork.
-func (m *Manager) recordBefore(parcel places.Parcel, r Record) (Record, error) {
-	if _, err := parcel.Stamp(r.Run.ID, r.Time); err != nil {
+func (m *Manager) recordBefore(offer peer.Offer, r Record) (Record, error) {
+	if _, err := offer.Stamp(r.Run.ID, r.Time); err != nil {
 		return Record{}, err
 	}
 	last, err := m.repo.Latest(r.Run.ID)
 	switch {
-	case err == nil && refs.PeerOf(last.Run.Actor.Name) != parcel.Names.Peer:
+	case err == nil && refs.PeerOf(last.Run.Actor.Name) != offer.Names.Peer:
 		return last, fault.New(fault.Denied, "the run %s is not that peer's", r.Run.ID)
 	case fault.KindOf(err) != fault.NotFound || r.Kind != KindStart:
 		return last, err
@@ -97,10 +98,10 @@ func (m *Manager) localCopy(tip, theirs object.ID) object.ID {
 }
 
 // translate gives a peer's record the names and links that it has here.
-func (m *Manager) translate(ctx context.Context, parcel places.Parcel, by identity.Principal, r *Record, last Record) error {
+func (m *Manager) translate(ctx context.Context, offer peer.Offer, by identity.Principal, r *Record, last Record) error {
 	run := &r.Run
-	actor, actorErr := parcel.Directory.Find(ctx, run.Actor)
-	starter, err := parcel.Directory.Find(ctx, refs.Actor{Name: run.StartedBy})
+	actor, actorErr := offer.Directory.Find(ctx, run.Actor)
+	starter, err := offer.Directory.Find(ctx, refs.Actor{Name: run.StartedBy})
 	if err = errors.Join(actorErr, err, journal.CheckCommand(run.Command)); err != nil {
 		return err
 	}
@@ -112,7 +113,7 @@ func (m *Manager) translate(ctx context.Context, parcel places.Parcel, by identi
 		!slices.Contains([]State{Queued, Running, Sleeping, Succeeded, Failed, Cancelled}, run.State), !refs.IsID(run.PlaceID), r.Head.IsZero():
 		return fault.New(fault.Invalid, "a record of the run %s is of no known kind", run.ID)
 	}
-	r.Time, _ = parcel.Stamp(run.ID, r.Time)
+	r.Time, _ = offer.Stamp(run.ID, r.Time)
 	if p, err := m.repo.Places.Find(run.PlaceID); err == nil {
 		if p.State == places.Promoted || p.Queued != nil {
 			r.Time = time.Now().UTC() // or its episode could pass for one that the promoter saw
@@ -123,7 +124,7 @@ func (m *Manager) translate(ctx context.Context, parcel places.Parcel, by identi
 			return fault.New(fault.Denied, "the Place %s is not that peer's", p.Name)
 		}
 	}
-	r.Origin, r.By, run.Actor, run.StartedBy, run.Place = r.ID, by.Actor, actor.Actor, starter.Name, parcel.Branch(run.Place)
+	r.Origin, r.By, run.Actor, run.StartedBy, run.Place = r.ID, by.Actor, actor.Actor, starter.Name, offer.Branch(run.Place)
 	if r.Kind == KindStart {
 		run.From = m.localCopy(last.ID, run.From)
 	} else {

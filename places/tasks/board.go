@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -34,9 +33,9 @@ type Board struct {
 // NewBoard reads nothing until it is first used.
 func NewBoard(repo *refs.Repo, jail *jailer.Jailer) *Board {
 	return &Board{repo, jail, chain.NewIndex(repo, "tasks", func(tip object.ID) (Task, chain.Key, error) {
-		op, err := readOperation(repo, tip)
+		op, err := ReadOperation(repo, tip)
 		return op.Task, chain.Key{ID: op.Task.ID, State: string(op.Task.State), Created: op.Task.Created}, err
-	})}
+	}, nil)}
 }
 
 // Stop saves the index for the next start.
@@ -45,25 +44,23 @@ func (b *Board) Stop() { b.index.Close() }
 // Find returns the task with an ID.
 func (b *Board) Find(id string) (Task, error) {
 	_, t, err := b.index.Find(strings.ToLower(strings.TrimSpace(id)))
-	if t == nil || err != nil {
-		return Task{}, cmp.Or[error](err, fault.New(fault.NotFound, "the repository has no task with that ID").Hint("`task list {repo} --state all` shows the IDs"))
+	if err != nil {
+		return Task{}, err
+	}
+	if t == nil {
+		return Task{}, fault.New(fault.NotFound, "the repository has no task with that ID").Hint("`task list {repo} --state all` shows the IDs")
 	}
 	return *t, nil
 }
 
 // List returns up to limit tasks, newest first. An empty state means any.
 func (b *Board) List(state State, limit int) ([]Task, error) {
-	shared, err := b.index.List(string(state), limit)
-	list := make([]Task, len(shared))
-	for i, t := range shared {
-		list[i] = *t
-	}
-	return list, err
+	return b.index.List(string(state), limit)
 }
 
 // ClaimedIn returns the ID of the newest open task whose last claim is a run's, if there is one.
 func (b *Board) ClaimedIn(run string) (string, error) {
-	open, err := b.index.List(string(Open), math.MaxInt)
+	_, open, err := b.index.Opened()
 	if at := slices.IndexFunc(open, func(t *Task) bool { return t.Claim.Run == run }); at >= 0 {
 		return open[at].ID, err
 	}
@@ -86,9 +83,8 @@ type Draft struct{ Title, Body, Assign string }
 
 // Open adds a task.
 func (b *Board) Open(ctx context.Context, by identity.Principal, draft Draft) (Task, error) {
-	title, titleErr := chain.Text("title", draft.Title)
-	body, err := chain.Text("body", draft.Body)
-	if err = cmp.Or(titleErr, err); err != nil {
+	title, body, err := tidy(draft.Title, draft.Body)
+	if err != nil {
 		return Task{}, err
 	}
 	if opened, err := b.Find(by.Once); by.Once != "" && fault.KindOf(err) != fault.NotFound {
@@ -103,6 +99,14 @@ func (b *Board) Open(ctx context.Context, by identity.Principal, draft Draft) (T
 	}
 	err = b.commit(ctx, by, &t, Operation{Kind: KindOpen, Text: body})
 	return t, err
+}
+
+func tidy(typedTitle, typedBody string) (title, body string, err error) {
+	if title, err = chain.Text("title", typedTitle); err != nil {
+		return "", "", err
+	}
+	body, err = chain.Text("body", typedBody)
+	return title, body, err
 }
 
 // Comment adds the Text of a comment, under its ID and Time if it has them, and not twice.
@@ -204,7 +208,7 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by identity
 	if tip.IsZero() {
 		return nil, nil
 	}
-	op, err := readOperation(b.repo, tip)
+	op, err := ReadOperation(b.repo, tip)
 	if b.repo.NoteDamage(refPrefix+id, err) != nil {
 		return nil, nil // its Place lands all the same
 	}

@@ -9,20 +9,16 @@ import (
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
-	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// Read decodes one link of a task's chain.
-func Read(src object.Source, id object.ID) (Operation, error) { return readOperation(src, id) }
-
 // MapNames implements [refs.NameMapper].
-func (op *Operation) MapNames(term refs.NameMap) {
+func (op *Operation) MapNames(names refs.NameMap) {
 	t := &op.Task
-	op.Actor = term.Actor(op.Actor)
-	t.Author, t.Assigned, t.Claim.By, t.ClosedBy = term.Name(t.Author), term.Name(t.Assigned), term.Name(t.Claim.By), term.Name(t.ClosedBy)
+	op.Actor = names.Actor(op.Actor)
+	t.Author, t.Assigned, t.Claim.By, t.ClosedBy = names.Name(t.Author), names.Name(t.Assigned), names.Name(t.Claim.By), names.Name(t.ClosedBy)
 }
 
-// Take does what a peer's operation did, by this forge's rules. Of two who claimed a task apart, the home's keeps it.
+// Take does what a peer's operation did, by this forge's rules. If actors of both forges claimed a task, the home's keeps it.
 func (b *Board) Take(ctx context.Context, by identity.Principal, op Operation) (err error) {
 	switch id := op.Task.ID; op.Kind {
 	case KindOpen:
@@ -49,9 +45,8 @@ func (b *Board) takeOpen(ctx context.Context, by identity.Principal, op Operatio
 	if !b.repo.Snapshot().Get(refPrefix + op.Task.ID).IsZero() {
 		return nil
 	}
-	title, titleErr := chain.Text("title", op.Task.Title)
-	body, err := chain.Text("body", op.Text)
-	if err = cmp.Or(titleErr, err); err != nil {
+	title, body, err := tidy(op.Task.Title, op.Text)
+	if err != nil {
 		return err
 	}
 	t := Task{ID: op.Task.ID, Title: cmp.Or(chain.Title(title), op.Task.ID), State: Open, Author: by.Name, Assigned: op.Task.Assigned, Created: op.Task.Created}

@@ -1,7 +1,7 @@
 // Package tasks keeps the work that people and agents ask of each other.
 //
-// A task is a chain of signed operations under a hidden ref, each of which carries the task as it stands
-// afterwards. Moving that ref is a compare-and-swap, so of many who claim a task at once, one gets it.
+// A task is a chain of signed operations under a hidden ref, each of which carries the whole state of the task
+// after it. Moving that ref is a compare-and-swap, so of many who claim a task at once, one gets it.
 package tasks
 
 import (
@@ -62,7 +62,7 @@ type Claim struct {
 	Until time.Time `json:"until"`
 }
 
-// Claimed reports whether the claim stands at a time. A closed task keeps the claim that it was closed under.
+// Claimed reports whether the claim holds at a time. A closed task keeps the claim that it was closed under.
 func (t Task) Claimed(now time.Time) bool {
 	return t.Claim.By != "" && (t.State == Closed || now.Before(t.Claim.Until))
 }
@@ -75,7 +75,7 @@ func (t Task) Holder(now time.Time) string {
 	return t.Assigned
 }
 
-// Operation is one link in a task's chain. Operations are ordered by Time and ID, not by where they stand in it.
+// Operation is one link in a task's chain. Operations are ordered by Time and ID, not by their order in it.
 type Operation struct {
 	Version  int        `json:"version"`
 	Repo     object.ID  `json:"repo"`
@@ -95,12 +95,13 @@ func OperationsOf(src object.Source, u refs.Update) ([]Operation, error) {
 		return nil, nil
 	}
 	return chain.Between(u.Old, u.New, func(id object.ID) (Operation, object.ID, error) {
-		op, err := readOperation(src, id)
+		op, err := ReadOperation(src, id)
 		return op, op.Previous, err
 	})
 }
 
-func readOperation(src object.Source, id object.ID) (op Operation, err error) {
+// ReadOperation decodes one link of a task's chain.
+func ReadOperation(src object.Source, id object.ID) (op Operation, err error) {
 	err = refs.ReadRecord(src, id, operationVersion, &op)
 	op.Task.tip = id
 	return op, err

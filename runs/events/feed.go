@@ -18,11 +18,11 @@ type Feed struct {
 	ledger refs.Forward
 	name   string
 	git    *refs.Repo
-	places *places.Book
+	places *places.Store
 }
 
 // NewFeed returns the feed of the repository with this name.
-func NewFeed(name string, git *refs.Repo, book *places.Book) *Feed {
+func NewFeed(name string, git *refs.Repo, book *places.Store) *Feed {
 	return &Feed{ledger: refs.Forward{Repo: git}, name: name, git: git, places: book}
 }
 

@@ -26,7 +26,7 @@ type Repository struct {
 	Name   string
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
-	Places *places.Book
+	Places *places.Store
 	Runs   *runs.Manager
 	Feed   *events.Feed
 	Log    *slog.Logger

@@ -186,9 +186,9 @@ func (e *Engine) start(a armed, agent identity.Principal, event events.Event, pl
 
 // openPlace makes a Place whose name follows from the event, so that a crash before the run's start leaves no second one.
 func (e *Engine) openPlace(t Trigger, agent identity.Principal, event events.Event) (places.Place, error) {
-	draft := places.Draft{Name: t.Name + "-" + event.ID, From: event.Commit}
+	draft := places.CreateOptions{Name: t.Name + "-" + event.ID, From: event.Commit}
 	if slices.Contains(forAssignee, event.Kind) {
-		draft = places.Draft{Name: "task-" + event.Task, Title: event.Title, Task: event.Task}
+		draft = places.CreateOptions{Name: "task-" + event.Task, Title: event.Title, Task: event.Task}
 		if earlier, _ := e.repo.Places.Find(draft.Name); earlier.State == places.Open { // of the task's last assignee
 			draft.Name += "-" + event.ID
 		}

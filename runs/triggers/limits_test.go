@@ -45,7 +45,7 @@ func TestARunAtItsEventLimitBlocksNoOtherRun(t *testing.T) {
 	defer git.Close()
 	jail, objects := must(jailer.New(git, jailer.Config{})), git.NewQuarantine()
 	defer objects.Close()
-	book := places.NewBook(git, jail, func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil })
+	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }})
 	root := must(objects.PutCommit(admin.Signer, object.Commit{Tree: objects.Put(object.KindTree, nil), Message: "Start\n"}))
 	must(book.Push(ctx, admin, places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", New: root}}, Objects: objects}))
 	runner := runs.NewRunner(runs.Config{Dir: filepath.Join(dir, "runs"), Executor: unused{}, Log: slog.Default(), Announce: func() {}})

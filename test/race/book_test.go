@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/queue"
 	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -28,7 +29,8 @@ func TestPlacesAndTasksAreLinearizable(t *testing.T) {
 type localRepo struct {
 	*testing.T
 	git    *refs.Repo
-	places *places.Book
+	places *places.Store
+	queue  *queue.Queue
 	board  *tasks.Board
 	root   object.ID
 	task   string
@@ -48,8 +50,9 @@ func newLocalRepo(t *testing.T) *localRepo {
 	t.Cleanup(r.git.Close)
 	jail := must(jailer.New(r.git, jailer.Config{}))
 	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return r.as(q.Actor.Name), nil }
-	r.places, r.board = places.NewBook(r.git, jail, directory), tasks.NewBoard(r.git, jail)
-	t.Cleanup(r.places.Start(places.Staff{Marker: filepath.Join(t.TempDir(), "queued"), Announce: func() {}, Log: slog.Default()}))
+	r.places, r.board = places.NewStore(places.Config{Repo: r.git, Jailer: jail, Directory: directory}), tasks.NewBoard(r.git, jail)
+	r.queue = queue.New(queue.Config{Places: r.places})
+	t.Cleanup(r.places.Start())
 	t.Cleanup(r.board.Stop)
 	r.root = must(r.send("admin", "main", object.ID{}))
 	r.task = must(r.board.Open(t.Context(), r.as("admin"), tasks.Draft{Title: "Work"})).ID
@@ -129,6 +132,6 @@ func (r *localRepo) push(who, place, old string) (string, error) {
 }
 
 func (r *localRepo) promote(place, head string) (string, error) {
-	p, err := r.places.Promote(r.Context(), r.as("admin"), place, places.Promotion{Head: head})
+	p, err := r.queue.Promote(r.Context(), r.as("admin"), place, places.Promotion{Head: head})
 	return digits(p.Commit), r.refusal(err)
 }

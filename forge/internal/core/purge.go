@@ -71,7 +71,7 @@ func (r *Repo) erasing(ctx context.Context, change func() error) error {
 }
 
 func (r *Repo) dropCopies(ctx context.Context) error {
-	r.Places.ForgetChecks()
+	r.Checks.Forget()
 	r.Runs.Forget()
 	return r.Memory.DropIndex(ctx)
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/internal/durable"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/places/queue"
 )
 
 // QueuesDir is in the data directory. The forge opens each repository that has a file there as it starts.
@@ -57,10 +58,20 @@ func (c *Core) stopQueues() {
 	}
 }
 
+func (c *Core) openChecks(r *Repo) error {
+	log := c.Log.With("repo", r.Name)
+	r.Checks = checks.NewRunner(checks.Config{Places: r.Places, Checker: r.Runs, Announce: c.Announce, Log: log})
+	r.Queue = queue.New(queue.Config{Places: r.Places, Checks: r.Checks, Marker: c.queueMarker(r.Dir), Log: log})
+	return nil
+}
+
 func (c *Core) openQueue(r *Repo) error {
-	r.stopQueue = r.Places.Start(places.Staff{
-		Checker: r.Runs, Marker: c.queueMarker(r.Dir), Announce: c.Announce, Log: c.Log.With("repo", r.Name),
-	})
+	stopIndexes, stopChecks, stopQueue := r.Places.Start(), r.Checks.Start(), r.Queue.Start()
+	r.stopQueue = func() {
+		stopQueue()
+		stopChecks()
+		stopIndexes()
+	}
 	return nil
 }
 

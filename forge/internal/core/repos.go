@@ -15,6 +15,8 @@ import (
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/places/queue"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/triggers"
 )
@@ -28,7 +30,9 @@ type Repo struct {
 	Dir    string
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
-	Places *places.Book
+	Places *places.Store
+	Checks *checks.Runner
+	Queue  *queue.Queue
 	repoRuns
 	repoQueue
 	repoMemory
@@ -159,8 +163,8 @@ func (c *Core) load(r *Repo) error {
 
 // startServices starts all that works on an open repository, or else closes it. The caller holds r.opening.
 func (c *Core) startServices(r *Repo) error {
-	r.Places = places.NewBook(r.Git, r.Jailer, c.directory(r))
-	for _, open := range []func(*Repo) error{c.openRecovery, c.openMemory, c.openRuns, c.resumePurge, c.openQueue, c.openMirrors, c.openTriggers, c.openWebhooks, c.openFollower} {
+	r.Places = places.NewStore(places.Config{Repo: r.Git, Jailer: r.Jailer, Directory: c.directory(r)})
+	for _, open := range []func(*Repo) error{c.openRecovery, c.openMemory, c.openRuns, c.openChecks, c.resumePurge, c.openQueue, c.openMirrors, c.openTriggers, c.openWebhooks, c.openFollower} {
 		if err := open(r); err != nil {
 			r.close()
 			r.Git = nil

@@ -16,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/report"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -41,7 +42,7 @@ func noRevision(p places.Place) error {
 }
 
 func (c Call) placeFiles(ctx context.Context, objects *refs.Quarantine, p places.Place, since string) ([]changes.File, error) {
-	from, err := c.Repo.Places.DiffBase(ctx, objects, p, since)
+	from, err := report.DiffBase(ctx, c.Repo.Places, objects, p, since)
 	if err != nil {
 		return nil, err
 	}

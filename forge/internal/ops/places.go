@@ -10,6 +10,8 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/places/report"
 )
 
 func placeOps() []op {
@@ -43,12 +45,12 @@ func (c Call) changePlace(ctx context.Context, change func(identity.Principal) (
 		return api.Place{}, err
 	}
 	p, err := change(caller)
-	return c.placeOf(c.Repo.Places.Needs(), p), err
+	return c.placeOf(c.Repo.Places.Policy(), p), err
 }
 
 func (c Call) placeCreate(ctx context.Context, in api.PlaceCreate) (api.Place, error) {
 	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
-		draft := places.Draft{Name: in.Place, Title: in.Title, From: in.From, Task: in.Task}
+		draft := places.CreateOptions{Name: in.Place, Title: in.Title, From: in.From, Task: in.Task}
 		if in.Owner != "" {
 			owner, err := c.Accounts.Actors.Actor(ctx, in.Owner)
 			if err == nil && !caller.Maintainer {
@@ -76,7 +78,7 @@ func (c Call) placePromote(ctx context.Context, in api.PlacePromote) (api.Place,
 		if in.NoEpisodes {
 			how.Episodes = []string{}
 		}
-		return c.Repo.Places.Promote(ctx, caller, in.Place, how)
+		return c.Repo.Queue.Promote(ctx, caller, in.Place, how)
 	})
 }
 
@@ -105,7 +107,7 @@ func (c Call) episodesOf(ctx context.Context, place string, ids []string) ([]str
 
 func (c Call) placeDequeue(ctx context.Context, in api.InPlace) (api.Place, error) {
 	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
-		return c.Repo.Places.Dequeue(ctx, caller, in.Place)
+		return c.Repo.Queue.Remove(ctx, caller, in.Place)
 	})
 }
 
@@ -123,13 +125,13 @@ func (c Call) placeRestore(ctx context.Context, in api.InPlace) (api.Place, erro
 
 func (c Call) placeList(ctx context.Context, in api.PlaceList) (out []api.Place, err error) {
 	defer warnOfDamage(ctx, c.Repo)
-	book, needs := c.Repo.Places, c.Repo.Places.Needs()
+	book, needs := c.Repo.Places, c.Repo.Places.Policy()
 	var list []places.Place
 	switch {
 	case in.Checks != "" && in.State != string(places.Open):
 		err = fault.New(fault.Usage, "--checks selects among open Places only").Hint("leave --state out")
 	case in.Checks != "":
-		list, err = book.Select(reach(in.Page), func(p *places.Place) bool { return string(book.CheckState(p, needs)) == in.Checks })
+		list, err = book.Select(reach(in.Page), func(p *places.Place) bool { return string(c.Repo.Checks.State(needs, p)) == in.Checks })
 	case in.State == "all":
 		list, err = book.List("", reach(in.Page))
 	default:
@@ -159,11 +161,11 @@ func (c Call) placeDiff(ctx context.Context, in api.PlaceDiff) (api.Patch, error
 		return api.Patch{}, err
 	}
 	patch := patchBuffer{limit: maxPatchSize}
-	return patch.whole(c.Repo.Places.Diff(ctx, &patch, p, in.Since))
+	return patch.whole(report.Diff(ctx, c.Repo.Places, &patch, p, in.Since))
 }
 
-func (c Call) placeOf(needs *places.Needs, p places.Place) api.Place {
+func (c Call) placeOf(needs *places.Policy, p places.Place) api.Place {
 	return api.Place{ID: p.ID, Name: p.Name, Title: p.Title, Owner: p.Owner, State: string(p.State), Head: hash(p.Head), Base: hash(p.Base),
 		Revision: p.Revision, Created: p.Created, Updated: p.Updated, ClosedBy: p.ClosedBy, Reason: p.Reason, Commit: hash(p.Commit),
-		Task: p.Task, Unattended: p.Unattended, Queued: p.Queued != nil, CheckState: string(c.Repo.Places.CheckState(&p, needs)), FailedChecks: needs.Failures(&p)}
+		Task: p.Task, Unattended: p.Unattended, Queued: p.Queued != nil, CheckState: string(c.Repo.Checks.State(needs, &p)), FailedChecks: checks.Failures(needs, &p)}
 }

@@ -12,6 +12,10 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/places/queue"
+	"github.com/bailey-forge/bailey/places/report"
+	"github.com/bailey-forge/bailey/places/review"
 	"github.com/bailey-forge/bailey/places/risk"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -21,16 +25,16 @@ func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetai
 	if err != nil {
 		return out, err
 	}
-	d, err := c.Repo.Places.Detail(ctx, p)
+	d, err := report.Describe(ctx, c.Repo.Places, c.Repo.Checks, c.Repo.Queue, p)
 	if err != nil {
 		return out, err
 	}
 	out = api.PlaceDetail{
-		Place: c.placeOf(d.Needs, p), Size: placeSize(d.Summary), Risks: each(d.Risks, risk.Kind.String),
-		Comments: each(d.Remarks, commentOf), Checks: each(d.Checks, checkOf), ApprovalsNeeded: d.Needs.Approvals,
-		Findings: d.Findings, QueuePosition: d.QueuePosition, LeftQueue: c.named(p.LeftQueue),
-		Blockers: each(d.Blockers, func(b places.Blocker) string { return c.named(b.String()) }),
-		Obstacles: each(d.Blockers, func(b places.Blocker) api.Obstacle {
+		Place: c.placeOf(d.Policy, p), Size: placeSize(d.Summary), Risks: each(d.Risks, risk.Kind.String),
+		Comments: each(d.Comments, commentOf), Checks: each(d.Checks, checkOf), ApprovalsNeeded: d.Policy.Approvals,
+		Findings: d.Findings, QueuePosition: d.Position, LeftQueue: c.named(p.LeftQueue),
+		Blockers: each(d.Blockers, func(b queue.Blocker) string { return c.named(b.String()) }),
+		Obstacles: each(d.Blockers, func(b queue.Blocker) api.Obstacle {
 			return api.Obstacle{Message: b.Cause, Hint: fault.Repo.In(&b.Error, c.Repo.Name).Next}
 		}),
 		Revisions: each(d.Revisions, func(r places.Revision) api.Revision {
@@ -43,7 +47,7 @@ func (c Call) placeShow(ctx context.Context, in api.InPlace) (out api.PlaceDetai
 	if p.Queued != nil {
 		out.QueuedBy = p.Queued.By.Name
 	}
-	for _, r := range d.Reviews {
+	for _, r := range d.Place.Reviews {
 		switch {
 		case !r.Approves:
 			out.ChangeRequests = append(out.ChangeRequests, api.ChangeRequest{Author: r.Author, Revision: r.Revision, Time: r.Time, Answered: r.Lapsed, Blocks: r.Blocks()})
@@ -68,7 +72,7 @@ func (c Call) commitsBehind(head object.ID) (int, error) {
 	})
 }
 
-func placeSize(s places.Summary) api.Size {
+func placeSize(s report.Summary) api.Size {
 	return api.Size{Files: s.Files, Added: s.Added, Deleted: s.Deleted}
 }
 
@@ -80,7 +84,7 @@ func approvalOf(p places.Place, r places.Review) api.Approval {
 	return api.Approval{Author: r.Author, Revision: r.Revision, Head: hash(r.Head), Time: r.Time, Counts: p.Counts(r)}
 }
 
-func commentOf(r places.Remark) api.Comment {
+func commentOf(r review.CommentView) api.Comment {
 	out := api.Comment{ID: r.ID, Author: r.Author.Name, Agent: !r.Author.Human(), Run: r.Author.Run, Time: r.Time, Text: r.Text, Kind: r.Kind,
 		Revision: r.Revision, ReplyTo: r.ReplyTo, Path: r.Path, Line: r.Line, Quote: r.Quote, Outdated: r.Outdated,
 		Resolved: r.ResolvedBy != "", ResolvedBy: r.ResolvedBy}
@@ -92,7 +96,7 @@ func commentOf(r places.Remark) api.Comment {
 	return out
 }
 
-func checkOf(r places.CheckReport) api.Check {
+func checkOf(r checks.Report) api.Check {
 	return api.Check{Name: r.Name, Run: r.Run, State: string(r.State), ExitCode: r.ExitCode, Reason: r.Reason(), Output: r.Output,
 		Seconds: r.Seconds, Time: r.Time, Tree: hash(r.Tree), Reused: r.Reused, Stale: r.Stale}
 }
@@ -179,12 +183,12 @@ func printQuoted(w *command.Printer, text string) {
 	w.Block("  | " + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n  | "))
 }
 
-func printChecks(w *command.Printer, checks []api.Check) {
+func printChecks(w *command.Printer, list []api.Check) {
 	table("CHECK STATE SECONDS NOTE", func(c api.Check) []string {
 		return []string{c.Name, c.State, noteIf(!c.Time.IsZero(), fmt.Sprintf("%.1f", c.Seconds)), cmp.Or(noteIf(c.Stale, "on an earlier trunk"), c.Reason)}
-	})(w, checks)
-	for _, c := range checks {
-		if c.State == string(places.Failed) && c.Output != "" {
+	})(w, list)
+	for _, c := range list {
+		if c.State == string(checks.Failed) && c.Output != "" {
 			w.Line("\nOutput of %s:", c.Name)
 			printQuoted(w, c.Output)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places/report"
 )
 
 const shownDiffSize = 1 << 20
@@ -66,7 +67,7 @@ func (c Call) pushShow(ctx context.Context, in api.PushShow) (api.Push, error) {
 
 func (c Call) startOfHeldDiff(ctx context.Context, id string) (string, error) {
 	patch := patchBuffer{limit: shownDiffSize}
-	err := c.Repo.Places.HeldDiff(ctx, &patch, id)
+	err := report.HeldDiff(ctx, c.Repo.Places, &patch, id)
 	if patch.cut {
 		return patch.kept.String() + "\n[The diff is cut here. `push diff` prints all of it.]\n", nil
 	}
@@ -83,7 +84,7 @@ func (c Call) notHeldAtHome(id string) error {
 
 func (c Call) pushDiff(ctx context.Context, in api.InPush) (api.Patch, error) {
 	patch := patchBuffer{limit: maxPatchSize}
-	return patch.whole(c.Repo.Places.HeldDiff(ctx, &patch, in.ID))
+	return patch.whole(report.HeldDiff(ctx, c.Repo.Places, &patch, in.ID))
 }
 
 func (c Call) pushPromote(ctx context.Context, in api.InPush) (api.Push, error) {

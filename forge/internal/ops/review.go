@@ -14,6 +14,9 @@ import (
 	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/conflicts"
+	"github.com/bailey-forge/bailey/places/report"
+	"github.com/bailey-forge/bailey/places/review"
 )
 
 func reviewOps() []op {
@@ -54,7 +57,7 @@ func (c Call) placeComment(ctx context.Context, in api.PlaceComment) (api.Commen
 	if err != nil {
 		return api.Comment{}, err
 	}
-	remark, err := c.Repo.Places.Comment(ctx, caller, in.Place, in.Revision, places.Comment{
+	remark, err := review.AddComment(ctx, c.Repo.Places, caller, in.Place, in.Revision, places.Comment{
 		ID: caller.Once, Time: time.Now().UTC(), Text: in.Text, ReplyTo: in.ReplyTo,
 		Position: places.Position{Path: in.Path, Line: in.Line, Old: in.Side == "old"},
 	})
@@ -66,7 +69,7 @@ func (c Call) placeResolve(ctx context.Context, in api.PlaceResolve) (api.Commen
 	if err != nil {
 		return api.Comment{}, err
 	}
-	remark, err := c.Repo.Places.Resolve(ctx, caller, in.Place, in.Comment, !in.Undo)
+	remark, err := review.Resolve(ctx, c.Repo.Places, caller, in.Place, in.Comment, !in.Undo)
 	return commentOf(remark), err
 }
 
@@ -75,8 +78,8 @@ func (c Call) placeApprove(ctx context.Context, in api.PlaceApprove) (api.Approv
 	if err != nil {
 		return api.Approval{}, err
 	}
-	p, review, _, err := c.Repo.Places.Review(ctx, caller, in.Place, places.Verdict{Approves: true, Text: in.Text, Head: in.Head})
-	return approvalOf(p, review), err
+	sent, err := review.Submit(ctx, c.Repo.Places, caller, in.Place, review.Verdict{Approves: true, Text: in.Text, Head: in.Head})
+	return approvalOf(sent.Place, sent.Review), err
 }
 
 func (c Call) placeRequestChanges(ctx context.Context, in api.PlaceRequestChanges) (api.Comment, error) {
@@ -84,17 +87,17 @@ func (c Call) placeRequestChanges(ctx context.Context, in api.PlaceRequestChange
 	if err != nil {
 		return api.Comment{}, err
 	}
-	_, _, said, err := c.Repo.Places.Review(ctx, caller, in.Place, places.Verdict{Text: in.Text, Head: in.Head})
+	sent, err := review.Submit(ctx, c.Repo.Places, caller, in.Place, review.Verdict{Text: in.Text, Head: in.Head})
 	if err == nil && c.Repo.Follows() {
 		notice.Warn(ctx, fault.New(fault.Conflict, "this request reaches the repository's home as a comment, and does not keep the Place from landing").
 			Hint("to stop it, ask %s", c.Repo.Git.Snapshot().Home().Maintainer()))
 	}
-	return commentOf(places.Remark{Comment: said, Kind: places.KindRequestChanges, Author: caller.Actor}), err
+	return commentOf(review.CommentView{PostedComment: places.PostedComment{Comment: sent.Comment, Kind: places.KindRequestChanges, Author: caller.Actor}}), err
 }
 
 func (c Call) placeDismiss(ctx context.Context, in api.PlaceDismiss) (api.Place, error) {
 	return c.changePlace(ctx, func(caller identity.Principal) (places.Place, error) {
-		return c.Repo.Places.Dismiss(ctx, caller, in.Place, in.Reviewer)
+		return review.Dismiss(ctx, c.Repo.Places, caller, in.Place, in.Reviewer)
 	})
 }
 
@@ -111,11 +114,11 @@ func (c Call) placeCheck(ctx context.Context, in api.PlaceCheck) ([]api.Check, e
 		return nil, fault.New(fault.Denied, "a run cannot wait for checks, which may need its slot, and do not see its work until it ends").
 			Hint("run their commands yourself, or add --no-wait")
 	}
-	p, err := c.Repo.Places.Check(ctx, in.Place, in.Again, !in.NoWait)
+	p, err := c.Repo.Checks.Ask(ctx, in.Place, in.Again, !in.NoWait)
 	if err != nil {
 		return nil, err
 	}
-	d, err := c.Repo.Places.Detail(ctx, p)
+	d, err := report.Describe(ctx, c.Repo.Places, c.Repo.Checks, c.Repo.Queue, p)
 	return each(d.Checks, checkOf), err
 }
 
@@ -124,8 +127,8 @@ func (c Call) placeConflicts(ctx context.Context, in api.PlaceConflicts) ([]api.
 	if err != nil {
 		return nil, err
 	}
-	conflicts, err := c.Repo.Places.Conflicts(ctx, p, reach(in.Page))
-	return each(pageOf(conflicts, in.Page), func(c places.Conflict) api.Conflict {
+	found, err := conflicts.List(ctx, c.Repo.Places, p, reach(in.Page))
+	return each(pageOf(found, in.Page), func(c conflicts.Conflict) api.Conflict {
 		return api.Conflict{Place: c.Branch, Trunk: c.Owner == "", Owner: c.Owner, Paths: c.Paths}
 	}), err
 }

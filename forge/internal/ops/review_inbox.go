@@ -16,12 +16,14 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/places/inbox"
+	"github.com/bailey-forge/bailey/places/report"
 	"github.com/bailey-forge/bailey/places/risk"
 	"github.com/bailey-forge/bailey/refs"
 )
 
-// inboxTurns are in the inbox's order: held pushes, and then each [places.Turn].
+// inboxTurns are in the inbox's order: held pushes, and then each [inbox.Turn].
 var inboxTurns = []string{"held", "ready", "waiting", "other"}
 
 func inboxOps() []op {
@@ -77,12 +79,12 @@ func (c Call) inbox(ctx context.Context, in api.Inbox) ([]api.InboxItem, error) 
 	page := api.Page{Limit: in.Limit, Offset: in.Offset}
 	var entries []inboxEntry
 	err := c.inEachRepo(ctx, in.Repo, func(repo *core.Repo, role accounts.Role) error {
-		viewer := places.Viewer{Name: c.Account.Name, Approves: role != accounts.Reader && c.Actor().Human(), Maintains: role == accounts.Maintainer}
+		viewer := inbox.Viewer{Name: c.Account.Name, Approves: role != accounts.Reader && c.Actor().Human(), Maintains: role == accounts.Maintainer}
 		held, heldErr := heldEntries(ctx, repo, viewer, reach(page))
 		if repo.Follows() { // it decides its own held pushes, but no Place
 			viewer.Approves, viewer.Maintains = false, false
 		}
-		rows, err := repo.Places.Inbox(ctx, viewer, reach(page))
+		rows, err := inbox.List(ctx, repo.Places, repo.Checks, viewer, reach(page))
 		discarded, discardedErr := discardedEntries(repo, c.Actor())
 		entries = slices.Concat(entries, held, discarded)
 		for _, row := range rows {
@@ -104,13 +106,13 @@ func (c Call) inbox(ctx context.Context, in api.Inbox) ([]api.InboxItem, error) 
 }
 
 // heldEntries are a maintainer's turn. Nobody else can decide them, or read what they hold.
-func heldEntries(ctx context.Context, repo *core.Repo, viewer places.Viewer, limit int) (entries []inboxEntry, err error) {
+func heldEntries(ctx context.Context, repo *core.Repo, viewer inbox.Viewer, limit int) (entries []inboxEntry, err error) {
 	if !viewer.Maintains {
 		return nil, nil
 	}
 	records, err := repo.Jailer.Pushes.List(jailer.Held, limit)
 	for _, held := range records {
-		summary, err := repo.Places.HeldSummary(ctx, held)
+		summary, err := report.HeldSummary(ctx, repo.Places, held)
 		if kind := fault.KindOf(err); kind == fault.Conflict || kind == fault.NotFound {
 			continue // decided meanwhile
 		} else if err != nil && ctx.Err() != nil {
@@ -123,7 +125,7 @@ func heldEntries(ctx context.Context, repo *core.Repo, viewer places.Viewer, lim
 		entries = append(entries, inboxEntry{created: held.Time, InboxItem: api.InboxItem{
 			Why: "held by " + strings.Join(rules, ", "), Kind: "push", Repo: repo.Name, ID: held.ID, Title: held.Title, Owner: held.Actor.Name,
 			Name:    refNames(held.Updates),
-			Updated: held.Time, Size: placeSize(summary), CheckState: string(places.NoChecks), Risks: rules, MayDecide: true,
+			Updated: held.Time, Size: placeSize(summary), CheckState: string(checks.None), Risks: rules, MayDecide: true,
 		}})
 	}
 	return entries, err
@@ -133,9 +135,9 @@ func heldEntries(ctx context.Context, repo *core.Repo, viewer places.Viewer, lim
 func discardedEntries(repo *core.Repo, pusher refs.Actor) ([]inboxEntry, error) {
 	records, err := repo.Jailer.Pushes.Notices(pusher)
 	return each(records, func(r jailer.Record) inboxEntry {
-		return inboxEntry{turn: 1 + int(places.Waiting), created: r.Decided, InboxItem: api.InboxItem{
+		return inboxEntry{turn: 1 + int(inbox.Waiting), created: r.Decided, InboxItem: api.InboxItem{
 			Why: changes.Clip(r.WhyDiscarded(), maxSubjectLength), Kind: "push", Repo: repo.Name, ID: r.ID, Title: r.Title, Owner: r.Actor.Name,
-			Name: refNames(r.Updates), Updated: r.Decided, CheckState: string(places.NoChecks),
+			Name: refNames(r.Updates), Updated: r.Decided, CheckState: string(checks.None),
 		}}
 	}), err
 }

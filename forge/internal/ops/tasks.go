@@ -144,7 +144,7 @@ func (c Call) taskShow(_ context.Context, in api.InTask) (api.TaskDetail, error)
 	if closer, err := book.Find(t.Place); t.Place != "" && err == nil {
 		linked = append(linked, closer)
 	}
-	needs := book.Needs()
+	needs := book.Policy()
 	return api.TaskDetail{Task: taskOf(c.Repo, t), Body: body, Comments: each(comments, taskCommentOf),
 		Places: each(linked, func(p places.Place) api.Place { return c.placeOf(needs, p) })}, cmp.Or(threadErr, err)
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/peer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -303,16 +303,16 @@ func (f *Follower) pull(ctx context.Context, peer Peer, whole bool) error {
 	}
 }
 
-func (f *Follower) apply(ctx context.Context, peer Peer, answer reply, pack io.Reader, whole bool) error {
+func (f *Follower) apply(ctx context.Context, from Peer, answer reply, pack io.Reader, whole bool) error {
 	if !validName.MatchString(answer.As) {
-		return fault.New(fault.Invalid, "the peer %s has a name for this forge that no forge can have", peer.Name)
+		return fault.New(fault.Invalid, "the peer %s has a name for this forge that no forge can have", from.Name)
 	}
 	objects := f.Git.NewQuarantine()
 	defer objects.Close()
 	pulled := refs.Pulled{
-		Incoming: refs.Incoming{Objects: objects, Tip: answer.Ledger.Entry, Signer: peer.Key, Whole: whole},
-		Peer:     peer.Name, Alias: answer.As, Writer: answer.Writer, Keep: f.keepLocal,
-		Again: func(u refs.Update) bool { return places.DropsRemarks(objects, u) },
+		Incoming: refs.Incoming{Objects: objects, Tip: answer.Ledger.Entry, Signer: from.Key, Whole: whole},
+		Peer:     from.Name, Alias: answer.As, Writer: answer.Writer, Keep: f.keepLocal,
+		Again: func(u refs.Update) bool { return peer.DropsComments(objects, u) },
 	}
 	if !answer.Pack {
 		pack, pulled.Tip = nil, cmp.Or(f.parting(objects, answer), pulled.Tip)
@@ -320,7 +320,7 @@ func (f *Follower) apply(ctx context.Context, peer Peer, answer reply, pack io.R
 	f.large = answer.Large
 	err := f.Erasing(ctx, func() error { return f.Jailer.Sync(ctx, pulled, pack, answer.Large) })
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && !mayPass(err) {
-		return refusal.WithCause("what the peer %s sent is refused: %s", peer.Name, fault.CauseOf(err))
+		return refusal.WithCause("what the peer %s sent is refused: %s", from.Name, fault.CauseOf(err))
 	} else if err != nil {
 		return err
 	}
@@ -344,7 +344,7 @@ func (f *Follower) parting(objects *refs.Quarantine, answer reply) (id object.ID
 }
 
 func (f *Follower) keepLocal(ref string, waiting bool, home *refs.Snapshot) ([]string, error) {
-	ofPlace, placeErr := f.Places.Keep(ref, waiting, home)
+	ofPlace, placeErr := peer.Keep(f.Places, ref, waiting, home)
 	ofRun, err := f.Runs.Keep(ref, home)
 	return append(ofPlace, ofRun...), cmp.Or(placeErr, err)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/memory"
-	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/peer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
@@ -67,12 +67,12 @@ func (g Guest) offer(ctx context.Context, request Request, in io.Reader) (outcom
 	if g.Git.Snapshot().Taken(receipt.Peer) != request.After {
 		return stale, nil
 	}
-	parcel := places.Parcel{Names: refs.NameMap{Peer: g.Name, Alias: request.Home}, Push: entry.Push, Records: records, Links: sent.links, Objects: objects}
-	parcel.Directory = func(_ context.Context, q identity.Query) (identity.Principal, error) {
+	offer := peer.Offer{Names: refs.NameMap{Peer: g.Name, Alias: request.Home}, Push: entry.Push, Records: records, Links: sent.links, Objects: objects}
+	offer.Directory = func(_ context.Context, q identity.Query) (identity.Principal, error) {
 		return g.caller(q.Actor, receipt)
 	}
 	if refusal == nil {
-		refusal = g.take(ctx, entry, sent.chain, parcel)
+		refusal = g.take(ctx, entry, sent.chain, offer)
 	}
 	return taken, g.conclude(ctx, entry, receipt, refusal)
 }
@@ -131,8 +131,8 @@ func (g Guest) caller(theirs refs.Actor, receipt *refs.Receipt) (identity.Princi
 	return caller, nil
 }
 
-func (g Guest) take(ctx context.Context, entry refs.Entry, chain string, parcel places.Parcel) error {
-	if len(parcel.Links) == 0 {
+func (g Guest) take(ctx context.Context, entry refs.Entry, chain string, offer peer.Offer) error {
+	if len(offer.Links) == 0 {
 		return fault.New(fault.Denied, "only Places, tasks, runs and episodes travel from a peer")
 	}
 	if entry.Push != "" {
@@ -148,27 +148,27 @@ func (g Guest) take(ctx context.Context, entry refs.Entry, chain string, parcel 
 	}
 	switch {
 	case entry.Synced != nil:
-		return g.takeRemarks(ctx, entry, parcel)
+		return g.takeComments(ctx, entry, offer)
 	case chain == placesPrefix:
-		return g.Places.Take(ctx, parcel)
+		return peer.TakePlaces(ctx, g.Places, offer)
 	case chain == tasksPrefix:
-		return g.Places.TakeTask(ctx, parcel)
+		return peer.TakeTask(ctx, g.Places, offer)
 	case chain == runs.RefPrefix:
-		return g.Runs.Take(ctx, parcel)
+		return g.Runs.Take(ctx, offer)
 	case chain == memory.Ref:
-		return g.Memory.Take(ctx, parcel)
+		return g.Memory.Take(ctx, offer)
 	}
 	return fmt.Errorf("nothing takes %s", chain)
 }
 
-// takeRemarks takes the comments on Places that came before the Places did. None can be added twice, so they need no receipts.
-func (g Guest) takeRemarks(ctx context.Context, entry refs.Entry, parcel places.Parcel) (refusal error) {
-	parcel.Directory = func(_ context.Context, q identity.Query) (identity.Principal, error) { return g.caller(q.Actor, nil) }
+// takeComments takes the comments on Places that came before the Places did. None can be added twice, so they need no receipts.
+func (g Guest) takeComments(ctx context.Context, entry refs.Entry, offer peer.Offer) (refusal error) {
+	offer.Directory = func(_ context.Context, q identity.Query) (identity.Principal, error) { return g.caller(q.Actor, nil) }
 	for _, u := range entry.Offered() {
-		links, _, err := places.Remarks(parcel.Records, u)
+		links, _, err := peer.Comments(offer.Records, u)
 		for i := 0; i < len(links) && err == nil; i++ {
-			parcel.Links = links[i : i+1]
-			if err = g.Places.Take(ctx, parcel); fault.KindOf(err) != fault.Internal && !mayPass(err) {
+			offer.Links = links[i : i+1]
+			if err = peer.TakePlaces(ctx, g.Places, offer); fault.KindOf(err) != fault.Internal && !mayPass(err) {
 				refusal, err = err, nil
 			}
 		}

@@ -61,7 +61,7 @@ type Peer struct {
 type Repo struct {
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
-	Places *places.Book
+	Places *places.Store
 	Runs   *runs.Manager
 	Memory *memory.Store
 	// Erasing makes a change, and then erases what a purge in it has left on disk.

@@ -11,10 +11,10 @@ import (
 // damagedState is the state of a chain whose tip cannot be read. It is in no list, and the file remembers it for the next start.
 const damagedState = "damaged"
 
-// retryDamaged takes in the chains that can be read again, as when a file has been put back from a backup.
+// retryDamaged reloads the chains that can be read again, as when a file has been put back from a backup.
 func (x *Index[T]) retryDamaged() error {
 	for _, id := range slices.Collect(maps.Keys(x.damaged)) {
-		if err := x.take(x.at, id); err != nil {
+		if err := x.reload(x.at, id); err != nil {
 			return err
 		}
 	}

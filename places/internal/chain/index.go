@@ -1,7 +1,7 @@
 // Package chain finds things that are kept as chains of records under hidden refs: Places and tasks.
 //
-// The tip of a chain says how the thing stands. An [Index] holds the open ones in memory and the keys
-// of the rest in a file, so nothing that it does costs more as closed ones pile up. The file follows
+// The tip of a chain holds its whole state. An [Index] holds the open ones in memory and the keys
+// of the rest in a file, so nothing that it does costs more as closed ones pile up. The file is derived
 // from the ledger: if it is missing, damaged or of another history, it is made again.
 package chain
 
@@ -32,7 +32,7 @@ type Key struct {
 	Name    string      `json:"name,omitempty"`
 	State   string      `json:"state"`
 	Created time.Time   `json:"created"`
-	Commits []object.ID `json:"commits,omitempty"` // as [Index.CommitsOf] gave them
+	Commits []object.ID `json:"commits,omitempty"` // by which [Index.Sharing] finds it
 }
 
 func byAge(x, y Key) int { return cmp.Or(x.Created.Compare(y.Created), cmp.Compare(x.ID, y.ID)) }
@@ -45,12 +45,10 @@ type item[T any] struct {
 // Index follows the ledger, and is brought up to date by whoever reads it. It is safe for concurrent use.
 // The values that it returns are shared, and never change.
 type Index[T any] struct {
-	// CommitsOf, if set before the first use, gives the commits by which [Index.Sharing] finds a chain.
-	CommitsOf func(*T) ([]object.ID, error)
-
-	repo   *refs.Repo
-	prefix string
-	read   func(tip object.ID) (T, Key, error)
+	repo      *refs.Repo
+	prefix    string
+	read      func(tip object.ID) (T, Key, error)
+	commitsOf func(*T) ([]object.ID, error)
 
 	mu      sync.Mutex
 	at      *refs.Snapshot
@@ -64,8 +62,9 @@ type Index[T any] struct {
 }
 
 // NewIndex reads nothing until it is first used. The chains are under refs/bailey/NAME/.
-func NewIndex[T any](repo *refs.Repo, name string, read func(tip object.ID) (T, Key, error)) *Index[T] {
-	return &Index[T]{repo: repo, prefix: refs.Hidden + name + "/", read: read, store: store{path: repo.PrivateDir(name + ".index")}}
+// commitsOf, which may be nil, gives the commits by which [Index.Sharing] finds a chain.
+func NewIndex[T any](repo *refs.Repo, name string, read func(tip object.ID) (T, Key, error), commitsOf func(*T) ([]object.ID, error)) *Index[T] {
+	return &Index[T]{repo: repo, prefix: refs.Hidden + name + "/", read: read, commitsOf: commitsOf, store: store{path: repo.PrivateDir(name + ".index")}}
 }
 
 // Opened lists the open chains, newest first.
@@ -117,7 +116,7 @@ func (x *Index[T]) Find(name string) (*refs.Snapshot, *T, error) {
 	if it := x.byName[name]; it != nil {
 		return x.at, it.value, nil
 	}
-	found, err := x.newest(1, nameShelf(name))
+	found, err := x.newest(1, nameGroup(name))
 	for _, d := range x.damaged {
 		if slices.Equal(d.Branches, []string{name}) { // it may be the newest
 			return x.at, nil, d
@@ -129,8 +128,17 @@ func (x *Index[T]) Find(name string) (*refs.Snapshot, *T, error) {
 	return x.at, found[0], err
 }
 
-// List returns up to limit chains, newest first. An empty state means any.
-func (x *Index[T]) List(state string, limit int) ([]*T, error) {
+// List returns copies of up to limit chains, newest first. An empty state means any.
+func (x *Index[T]) List(state string, limit int) ([]T, error) {
+	shared, err := x.list(state, limit)
+	list := make([]T, len(shared))
+	for i, value := range shared {
+		list[i] = *value
+	}
+	return list, err
+}
+
+func (x *Index[T]) list(state string, limit int) ([]*T, error) {
 	if state == Open {
 		_, list, err := x.Opened()
 		return list[:min(len(list), limit)], err
@@ -140,7 +148,7 @@ func (x *Index[T]) List(state string, limit int) ([]*T, error) {
 	if err := x.refresh(); err != nil {
 		return nil, err
 	}
-	return x.newest(limit, stateShelf(state))
+	return x.newest(limit, stateGroup(state))
 }
 
 // Sharing returns the chains, open or closed, that are filed under any of these commits.
@@ -151,7 +159,7 @@ func (x *Index[T]) Sharing(commits []object.ID) ([]*T, error) {
 	if err := x.refresh(); err != nil {
 		return nil, err
 	}
-	sharing, err := x.newest(math.MaxInt, commitShelves(commits)...)
+	sharing, err := x.newest(math.MaxInt, commitGroups(commits)...)
 	if err != nil {
 		return nil, err
 	}
@@ -167,8 +175,8 @@ func (x *Index[T]) Close() {
 	}
 }
 
-func (x *Index[T]) newest(limit int, shelves ...string) ([]*T, error) {
-	keys, err := x.store.newest(shelves, limit, x.unsaved)
+func (x *Index[T]) newest(limit int, groups ...string) ([]*T, error) {
+	keys, err := x.store.newest(groups, limit, x.unsaved)
 	if err != nil {
 		if err := x.rebuild(x.at); err != nil {
 			return nil, err
@@ -176,24 +184,24 @@ func (x *Index[T]) newest(limit int, shelves ...string) ([]*T, error) {
 		keys = nil
 		defer x.save()
 	}
-	slices.Sort(shelves)
-	wanted := func(shelf string) bool {
-		_, found := slices.BinarySearch(shelves, shelf)
+	slices.Sort(groups)
+	wanted := func(group string) bool {
+		_, found := slices.BinarySearch(groups, group)
 		return found
 	}
 	for _, key := range x.unsaved {
-		if slices.ContainsFunc(key.shelves(), wanted) {
+		if slices.ContainsFunc(key.groups(), wanted) {
 			keys = append(keys, key)
 		}
 	}
 	slices.SortFunc(keys, func(a, b Key) int { return byAge(b, a) })
 	keys = slices.CompactFunc(keys, func(a, b Key) bool { return a.ID == b.ID })
 	var list []*T
-	wanting := min(len(keys), limit)
-	for _, key := range keys[:wanting] {
+	expected := min(len(keys), limit)
+	for _, key := range keys[:expected] {
 		value, _, err := x.read(x.at.Get(x.prefix + key.ID))
 		if refs.IsDamage(err) {
-			err = x.take(x.at, key.ID) // which takes it off its shelves
+			err = x.reload(x.at, key.ID) // which removes it from its groups
 		} else {
 			list = append(list, &value)
 		}
@@ -201,8 +209,8 @@ func (x *Index[T]) newest(limit int, shelves ...string) ([]*T, error) {
 			return nil, err
 		}
 	}
-	if len(list) < wanting {
-		return x.newest(limit, shelves...) // others move up
+	if len(list) < expected {
+		return x.newest(limit, groups...) // others move up
 	}
 	return list, nil
 }
@@ -214,7 +222,7 @@ func (x *Index[T]) refresh() error {
 	case now == x.at:
 		return x.retryDamaged()
 	case x.at != nil && x.at.Follows() == now.Follows() && x.at.ReadsAlike(now):
-		err = x.follow(markOf(x.at), now)
+		err = x.follow(checkpointOf(x.at), now)
 	case x.at != nil:
 		err = x.rebuild(now)
 	case x.load(now) != nil:
@@ -223,8 +231,8 @@ func (x *Index[T]) refresh() error {
 	if err == nil && (now.Seq()-x.tried >= SaveEvery || x.tried == 0 && len(x.unsaved) >= SaveEvery) {
 		x.save()
 	}
-	if x.at == nil {
-		return cmp.Or(err, errOutdated)
+	if x.at == nil && err == nil {
+		return errOutdated
 	}
 	return err
 }
@@ -232,9 +240,9 @@ func (x *Index[T]) refresh() error {
 // save may fail at the cost of only memory and time: the keys stay here until the next try.
 func (x *Index[T]) save() {
 	now := x.at
-	err := x.store.save(markOf(now), x.unsaved)
+	err := x.store.save(checkpointOf(now), x.unsaved)
 	if errors.Is(err, boltfile.ErrUnusable) && x.rebuild(now) == nil {
-		err = x.store.save(markOf(now), x.unsaved)
+		err = x.store.save(checkpointOf(now), x.unsaved)
 	}
 	if x.tried = now.Seq(); err == nil {
 		x.unsaved = map[string]Key{}
@@ -250,14 +258,14 @@ func (x *Index[T]) load(now *refs.Snapshot) error {
 	x.reset()
 	open, damaged, err := x.store.load()
 	for i := len(open) - 1; i >= 0 && err == nil; i-- {
-		err = x.take(now, open[i].ID)
+		err = x.reload(now, open[i].ID)
 	}
 	if err != nil {
 		return err
 	}
-	clear(x.unsaved) // those that have changed since are taken again
+	clear(x.unsaved) // those that have changed since are reloaded
 	for _, key := range damaged {
-		if err := x.take(now, key.ID); err != nil {
+		if err := x.reload(now, key.ID); err != nil {
 			return err
 		}
 	}
@@ -265,15 +273,15 @@ func (x *Index[T]) load(now *refs.Snapshot) error {
 		x.unsaved[id] = Key{ID: id, State: damagedState}
 	}
 	x.tried = x.store.Seq
-	return x.follow(x.store.mark, now)
+	return x.follow(x.store.checkpoint, now)
 }
 
 func (x *Index[T]) rebuild(now *refs.Snapshot) error {
 	x.reset()
-	x.store.mark, x.tried = mark{}, 0
-	_ = os.Remove(x.store.path) // if it stays, its mark keeps it from being used
+	x.store.checkpoint, x.tried = checkpoint{}, 0
+	_ = os.Remove(x.store.path) // if it stays, its checkpoint keeps it from being used
 	for ref := range now.Under(x.prefix) {
-		if err := x.take(now, strings.TrimPrefix(ref, x.prefix)); err != nil {
+		if err := x.reload(now, strings.TrimPrefix(ref, x.prefix)); err != nil {
 			return err
 		}
 	}
@@ -281,12 +289,12 @@ func (x *Index[T]) rebuild(now *refs.Snapshot) error {
 	return nil
 }
 
-func (x *Index[T]) follow(from mark, now *refs.Snapshot) error {
-	taken, before := map[string]bool{}, now.Tip()
+func (x *Index[T]) follow(from checkpoint, now *refs.Snapshot) error {
+	reloaded, before := map[string]bool{}, now.Tip()
 	for entry, err := range x.repo.EntriesAfter(from.Seq, now) {
 		for _, u := range entry.Updates {
-			if id, ours := strings.CutPrefix(u.Ref, x.prefix); ours && !taken[id] {
-				taken[id], err = true, errors.Join(err, x.take(now, id))
+			if id, ours := strings.CutPrefix(u.Ref, x.prefix); ours && !reloaded[id] {
+				reloaded[id], err = true, errors.Join(err, x.reload(now, id))
 			}
 		}
 		if before = entry.Parent; err != nil {
@@ -310,14 +318,14 @@ func (x *Index[T]) readItem(now *refs.Snapshot, id string) (it *item[T], err err
 	if *it.value, it.Key, err = x.read(tip); err != nil {
 		return nil, err
 	}
-	if x.CommitsOf != nil {
-		it.Commits, err = x.CommitsOf(it.value)
+	if x.commitsOf != nil {
+		it.Commits, err = x.commitsOf(it.value)
 	}
 	return it, err
 }
 
-// take reads a chain as it is now.
-func (x *Index[T]) take(now *refs.Snapshot, id string) error {
+// reload reads a chain again, and updates the index.
+func (x *Index[T]) reload(now *refs.Snapshot, id string) error {
 	it, err := x.readItem(now, id)
 	if d := x.repo.NoteDamage(x.prefix+id, err); d != nil {
 		it, x.damaged[id] = &item[T]{Key: Key{ID: id, State: damagedState}}, d

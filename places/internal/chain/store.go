@@ -2,7 +2,6 @@ package chain
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -22,61 +21,61 @@ const storeVersion = 2
 var (
 	errOutdated = fmt.Errorf("%w: it does not match the ledger", boltfile.ErrUnusable)
 
-	bucket  = []byte("keys")
-	markKey = []byte("mark")
+	bucket        = []byte("keys")
+	checkpointKey = []byte("mark")
 )
 
-// mark is the ledger entry that a store is complete up to.
-type mark struct {
+// checkpoint is the ledger entry that a store is complete up to.
+type checkpoint struct {
 	Version int       `json:"version"`
 	Seq     int       `json:"seq"`
 	Entry   object.ID `json:"entry"`
 }
 
-func markOf(at *refs.Snapshot) mark { return mark{storeVersion, at.Seq(), at.Tip()} }
+func checkpointOf(at *refs.Snapshot) checkpoint { return checkpoint{storeVersion, at.Seq(), at.Tip()} }
 
-// store keeps each key on several shelves, in order of age. A store with the zero mark has no file yet.
+// store files each key in several groups (its name, its state, its commits), each in order of age. A store with the zero checkpoint has no file yet.
 type store struct {
 	path string
-	mark
+	checkpoint
 }
 
-func nameShelf(name string) string   { return "name " + name + "\x00" }
-func stateShelf(state string) string { return "state " + state + "\x00" }
+func nameGroup(name string) string   { return "name " + name + "\x00" }
+func stateGroup(state string) string { return "state " + state + "\x00" }
 
-func commitShelves(commits []object.ID) []string {
-	shelves := make([]string, len(commits))
+func commitGroups(commits []object.ID) []string {
+	groups := make([]string, len(commits))
 	for i, id := range commits {
-		shelves[i] = "commit " + id.String() + "\x00"
+		groups[i] = "commit " + id.String() + "\x00"
 	}
-	return shelves
+	return groups
 }
 
-func (k Key) shelves() []string {
+func (k Key) groups() []string {
 	switch k.State {
 	case "":
 		return nil
 	case damagedState:
-		return []string{stateShelf(damagedState)}
+		return []string{stateGroup(damagedState)}
 	}
-	shelves := append(commitShelves(k.Commits), stateShelf(""), stateShelf(k.State))
+	groups := append(commitGroups(k.Commits), stateGroup(""), stateGroup(k.State))
 	if k.Name != "" {
-		shelves = append(shelves, nameShelf(k.Name))
+		groups = append(groups, nameGroup(k.Name))
 	}
-	return shelves
+	return groups
 }
 
-func (k Key) on(shelf string) []byte {
-	return append(binary.BigEndian.AppendUint64([]byte(shelf), uint64(k.Created.UnixNano())), k.ID...)
+func (k Key) in(group string) []byte {
+	return append(binary.BigEndian.AppendUint64([]byte(group), uint64(k.Created.UnixNano())), k.ID...)
 }
 
-func (s *store) use(write bool, work func(keys *bbolt.Bucket, found mark) error) error {
+func (s *store) use(write bool, work func(keys *bbolt.Bucket, found checkpoint) error) error {
 	return boltfile.Use(s.path, write, func(tx *bbolt.Tx) (err error) {
-		var found mark
+		var found checkpoint
 		keys := tx.Bucket(bucket)
 		switch {
 		case keys != nil:
-			err = json.Unmarshal(keys.Get(markKey), &found)
+			err = json.Unmarshal(keys.Get(checkpointKey), &found)
 		case write:
 			keys, err = tx.CreateBucket(bucket)
 		default:
@@ -89,45 +88,45 @@ func (s *store) use(write bool, work func(keys *bbolt.Bucket, found mark) error)
 	})
 }
 
-// load adopts the file's mark, and lists the chains that were open then, newest first, and those that were damaged.
+// load adopts the file's checkpoint, and lists the chains that were open then, newest first, and those that were damaged.
 func (s *store) load() (open, damaged []Key, err error) {
-	err = s.use(false, func(keys *bbolt.Bucket, found mark) error {
-		if s.mark = found; found.Version != storeVersion {
+	err = s.use(false, func(keys *bbolt.Bucket, found checkpoint) error {
+		if s.checkpoint = found; found.Version != storeVersion {
 			return errOutdated
 		}
-		open = scan(keys, stateShelf(Open), math.MaxInt, nil)
-		damaged = scan(keys, stateShelf(damagedState), math.MaxInt, nil)
+		open = scan(keys, stateGroup(Open), math.MaxInt, nil)
+		damaged = scan(keys, stateGroup(damagedState), math.MaxInt, nil)
 		return nil
 	})
 	return open, damaged, err
 }
 
-// newest lists up to limit keys of each shelf, with only their IDs and ages.
-func (s *store) newest(shelves []string, limit int, except map[string]Key) (list []Key, err error) {
+// newest lists up to limit keys of each group, with only their IDs and ages.
+func (s *store) newest(groups []string, limit int, except map[string]Key) (list []Key, err error) {
 	if s.Seq == 0 {
 		return nil, nil
 	}
-	err = s.use(false, func(keys *bbolt.Bucket, found mark) error {
-		if found != s.mark {
+	err = s.use(false, func(keys *bbolt.Bucket, found checkpoint) error {
+		if found != s.checkpoint {
 			return errOutdated
 		}
-		for _, shelf := range shelves {
-			list = append(list, scan(keys, shelf, limit, except)...)
+		for _, group := range groups {
+			list = append(list, scan(keys, group, limit, except)...)
 		}
 		return nil
 	})
 	return list, err
 }
 
-func scan(keys *bbolt.Bucket, shelf string, limit int, except map[string]Key) (list []Key) {
+func scan(keys *bbolt.Bucket, group string, limit int, except map[string]Key) (list []Key) {
 	cursor := keys.Cursor()
 	step := cursor.Prev
-	if after, _ := cursor.Seek([]byte(shelf[:len(shelf)-1] + "\x01")); after == nil {
+	if after, _ := cursor.Seek([]byte(group[:len(group)-1] + "\x01")); after == nil {
 		step = cursor.Last
 	}
 	for at, _ := step(); len(list) < limit; at, _ = cursor.Prev() {
-		rest, onShelf := bytes.CutPrefix(at, []byte(shelf))
-		if !onShelf || len(rest) < 8 {
+		rest, inGroup := bytes.CutPrefix(at, []byte(group))
+		if !inGroup || len(rest) < 8 {
 			break
 		}
 		if _, outdated := except[string(rest[8:])]; !outdated {
@@ -137,36 +136,45 @@ func scan(keys *bbolt.Bucket, shelf string, limit int, except map[string]Key) (l
 	return list
 }
 
-func (s *store) save(upTo mark, changed map[string]Key) error {
-	err := s.use(true, func(keys *bbolt.Bucket, found mark) (err error) {
-		if found != s.mark {
+func (s *store) save(upTo checkpoint, changed map[string]Key) error {
+	err := s.use(true, func(keys *bbolt.Bucket, found checkpoint) error {
+		if found != s.checkpoint {
 			return errOutdated
 		}
 		puts := map[string][]byte{}
 		for id, key := range changed {
 			var old Key
 			if stored := keys.Get([]byte("id " + id)); stored != nil {
-				err = cmp.Or(err, json.Unmarshal(stored, &old), keys.Delete([]byte("id "+id)))
+				if err := json.Unmarshal(stored, &old); err != nil {
+					return err
+				}
+				if err := keys.Delete([]byte("id " + id)); err != nil {
+					return err
+				}
 			}
-			for _, shelf := range old.shelves() {
-				err = cmp.Or(err, keys.Delete(old.on(shelf)))
+			for _, group := range old.groups() {
+				if err := keys.Delete(old.in(group)); err != nil {
+					return err
+				}
 			}
-			for _, shelf := range key.shelves() {
-				puts[string(key.on(shelf))] = []byte{}
+			for _, group := range key.groups() {
+				puts[string(key.in(group))] = []byte{}
 			}
 			if key.State != "" {
 				puts["id "+id], _ = json.Marshal(key)
 			}
 		}
-		puts[string(markKey)], _ = json.Marshal(upTo)
+		puts[string(checkpointKey)], _ = json.Marshal(upTo)
 		// bbolt splits pages only when it commits, so many puts in any other order take quadratic time.
 		for _, at := range slices.Sorted(maps.Keys(puts)) {
-			err = cmp.Or(err, keys.Put([]byte(at), puts[at]))
+			if err := keys.Put([]byte(at), puts[at]); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 	if err == nil {
-		s.mark = upTo
+		s.checkpoint = upTo
 	}
 	return err
 }

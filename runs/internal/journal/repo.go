@@ -14,7 +14,7 @@ type Repo struct {
 	Name     string
 	Git      *refs.Repo
 	Jailer   *jailer.Jailer
-	Places   *places.Book
+	Places   *places.Store
 	Announce func() // called when a run changes
 }
 

@@ -61,7 +61,7 @@ func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) 
 	git := must(must(refs.NewStorage(t.Context(), refs.Config{Key: key, Log: log})).Create(filepath.Join(dir, "demo.git"), "demo", "main", f.admin.Actor))
 	t.Cleanup(git.Close)
 	jail := must(jailer.New(git, jailer.Config{}))
-	book := places.NewBook(git, jail, func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil })
+	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil }})
 	f.stored = &journal.Repo{Name: "demo", Git: git, Jailer: jail, Places: book, Announce: func() {}}
 	objects := git.NewQuarantine()
 	defer objects.Close()

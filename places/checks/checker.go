@@ -1,0 +1,32 @@
+// Package checks runs the policy's checks on the result of merging a Place, and records how they ended.
+package checks
+
+import (
+	"context"
+
+	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// Checker runs code that nobody has reviewed yet: in a sandbox, on a fresh checkout, with the trunk's
+// set-up cache, and with no model or forge commands.
+type Checker interface {
+	// Check gives an error only when the check could not be run at all, or met a full or failing disk.
+	Check(context.Context, Request) (Outcome, error)
+}
+
+// Request is one of the policy's checks, and the merge result to run it on.
+type Request struct {
+	policy.Check
+	At      *refs.Snapshot   // whose trunk gives the set-up hook and the network policy
+	Objects *refs.Quarantine // holds Commit, which is not in the repository
+	Commit  object.ID
+}
+
+// Outcome is how a check ended.
+type Outcome struct {
+	ExitCode int
+	Stopped  string // the limit that it hit, if any, in words
+	Output   string // masked, and only its end if it was long
+}

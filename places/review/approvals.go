@@ -1,0 +1,124 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+// StillWrites reports whether an actor could still push a Place of their own that has p's name.
+func StillWrites(ctx context.Context, s *places.Store, actor string, p places.Place) (writes bool, err error) {
+	who, err := s.Directory.Active(ctx, refs.Actor{Name: actor})
+	if err == nil {
+		writes, err = who.MayRevise(ctx, p.Name, actor)
+	}
+	if fault.KindOf(err) != fault.Internal {
+		return false, nil
+	}
+	return writes, err
+}
+
+// Current returns a Place's reviews, in which the approvals of those who are no longer writers have lapsed.
+// That is not stored, since they may become writers again.
+func Current(ctx context.Context, s *places.Store, p places.Place) ([]places.Review, error) {
+	reviews := slices.Clone(p.Reviews)
+	for i, r := range reviews {
+		if !p.Counts(r) {
+			continue
+		}
+		writes, err := StillWrites(ctx, s, r.Author, p)
+		if err != nil {
+			return nil, err
+		}
+		reviews[i].Lapsed = !writes
+	}
+	return reviews, nil
+}
+
+// MissingApprovals counts, from a Place's record alone, the approvals that the policy still asks for.
+func MissingApprovals(rules *places.Policy, p *places.Place) int {
+	missing := rules.Approvals
+	for _, r := range p.Reviews {
+		if p.Counts(r) {
+			missing--
+		}
+	}
+	return missing
+}
+
+// DescribeMissing says how many more approvals a Place needs.
+func DescribeMissing(missing int) string {
+	if missing == 1 {
+		return "needs 1 more approval"
+	}
+	return fmt.Sprintf("needs %d more approvals", missing)
+}
+
+// CheckApprovals refuses a Place that has too few approvals, and says why any of those that it has do not count.
+func CheckApprovals(ctx context.Context, s *places.Store, rules *places.Policy, p places.Place) error {
+	missing, ignored := rules.Approvals, ""
+	for _, r := range p.Reviews {
+		if !r.Approves || missing <= 0 {
+			continue
+		}
+		switch writes, err := StillWrites(ctx, s, r.Author, p); {
+		case err != nil:
+			return err
+		case r.Lapsed:
+			ignored += "; " + r.Author + " approved an earlier change"
+		case !p.Counts(r):
+			ignored += "; " + r.Author + " owns it"
+		case !writes:
+			ignored += "; " + r.Author + " is no longer a writer"
+		default:
+			missing--
+		}
+	}
+	if missing <= 0 {
+		return nil
+	}
+	return fault.New(fault.Conflict, "%s %s: the policy asks for %d%s", p.Name, DescribeMissing(missing), rules.Approvals, ignored).
+		Hint("a human writer other than its author can run `place approve {repo} %s`", p.Name)
+}
+
+// ChangeRequests returns a refusal for each human's request for changes that keeps a Place from landing.
+// Those of promoter are left out, since promoting ends them.
+//
+// A request on another Place counts too if p would land its commits. Otherwise it could be bypassed by
+// stacking on that Place, or by pushing the same commits under another name. Its author's approval of p answers it.
+func ChangeRequests(s *places.Store, p *places.Place, trunk object.ID, promoter string) (refusals []*fault.Error, err error) {
+	for _, r := range p.Reviews {
+		if r.Blocks() && r.Author != promoter {
+			refusals = append(refusals, fault.New(fault.Conflict, "%s has requested changes to %s", r.Author, p.Name).
+				Hint("it stands, through any revision, until %s approves or promotes the Place, or a maintainer runs `place dismiss {repo} %s %[1]s`", r.Author, p.Name))
+		}
+	}
+	commits, err := s.Repo.History().Range(p.Head, trunk)
+	if err != nil {
+		return nil, err
+	}
+	sharing, err := s.Sharing(commits)
+	if err != nil {
+		return nil, err
+	}
+	for _, other := range sharing {
+		if other.ID == p.ID || other.State == places.Promoted {
+			continue
+		}
+		for _, r := range other.Reviews {
+			approved := slices.ContainsFunc(p.Reviews, func(own places.Review) bool {
+				return own.Author == r.Author && own.Human && own.Approves && !own.Lapsed
+			})
+			if r.Blocks() && r.Author != promoter && !approved && (slices.Contains(commits, r.Head) || slices.Contains(commits, other.Head)) {
+				refusals = append(refusals, fault.New(fault.Conflict, "%s has requested changes to the %s Place %s, whose commits %s would land", r.Author, other.State, other.Name, p.Name).
+					Hint("%s must approve or promote %s, or a maintainer run `place dismiss {repo} %s %[1]s`", r.Author, p.Name, other.ID))
+			}
+		}
+	}
+	return refusals, nil
+}

@@ -1,0 +1,168 @@
+package review
+
+import (
+	"bytes"
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/internal/change"
+	"github.com/bailey-forge/bailey/refs/diff"
+	"github.com/bailey-forge/bailey/refs/object"
+)
+
+const maxQuoteBytes = 500
+
+func side(r places.Revision, old bool) object.ID {
+	if old {
+		return r.Base
+	}
+	return r.Head
+}
+
+func nodeAt(src object.Source, commit object.ID, file string) (object.Node, error) {
+	tree, err := object.TreeOf(src, commit)
+	if err != nil {
+		return object.Node{}, err
+	}
+	node, err := object.Lookup(src, tree, file)
+	if node.Mode == object.ModeDir {
+		return object.Node{}, err
+	}
+	return node, err
+}
+
+// locate checks that a position exists. A file that only the base has is taken to be meant there.
+func locate(ctx context.Context, src object.Source, on places.Revision, at places.Position) (places.Position, error) {
+	if at.Path == "" {
+		if at.Line > 0 {
+			return at, fault.New(fault.Usage, "a line needs its file").Hint("add --path PATH")
+		}
+		return places.Position{}, nil
+	}
+	at.Path = strings.TrimPrefix(path.Clean(at.Path), "/")
+	node, err := nodeAt(src, side(on, at.Old), at.Path)
+	if err == nil && !node.Exists() && !at.Old {
+		at.Old = true
+		node, err = nodeAt(src, on.Base, at.Path)
+	}
+	if err == nil && !node.Exists() {
+		err = fault.New(fault.NotFound, "revision %d has no file %q on that side", on.Number, jailer.Mask(at.Path)).
+			Hint("give the path from the repository's root, as `place diff` shows it")
+	}
+	if err != nil || at.Line == 0 {
+		return at, err
+	}
+	count, err := object.CountLines(ctx, src, object.Node{}, node)
+	if err == nil && at.Line > count.Added {
+		err = fault.New(fault.Invalid, "%s has %d lines of text in revision %d, so no line %d", at.Path, count.Added, on.Number, at.Line).
+			Hint("count from 1, or leave --line out to comment on the whole file")
+	}
+	return at, err
+}
+
+// tracker finds lines again in a later commit. It compares each file once, however many comments are on it.
+type tracker struct {
+	src   object.Source
+	files map[trackedFile]*fileChange
+	trees map[change.Span][]diff.File
+}
+
+type trackedFile struct {
+	change.Span
+	path string
+}
+
+// fileChange is what became of a file.
+type fileChange struct {
+	path   string // empty if it is gone
+	same   bool
+	before []string
+	moved  diff.LineMap
+}
+
+func newTracker(src object.Source) *tracker {
+	return &tracker{src, map[trackedFile]*fileChange{}, map[change.Span][]diff.File{}}
+}
+
+func (t *tracker) track(ctx context.Context, r *CommentView, across change.Span) (err error) {
+	file := trackedFile{across, r.Path}
+	if t.files[file] == nil {
+		if t.files[file], err = t.compare(ctx, file); err != nil {
+			return err
+		}
+	}
+	changed, line := t.files[file], r.Line-1
+	if line >= 0 && line < len(changed.before) {
+		quote := jailer.Mask(changed.before[line])
+		r.Quote = strings.ToValidUTF8(quote[:min(len(quote), maxQuoteBytes)], "")
+	}
+	switch {
+	case changed.same || (changed.path != "" && line < 0):
+		r.Path = changed.path
+	case changed.moved.Find(line, 1) >= 0:
+		r.Path, r.Line = changed.path, changed.moved[line]+1
+	default:
+		r.Outdated = true
+	}
+	return nil
+}
+
+func (t *tracker) compare(ctx context.Context, file trackedFile) (*fileChange, error) {
+	was, err := nodeAt(t.src, file.From, file.path)
+	if err != nil {
+		return nil, err
+	}
+	is, err := nodeAt(t.src, file.To, file.path)
+	if err != nil {
+		return nil, err
+	}
+	content, err := change.ReadSmall(t.src, was)
+	if err != nil {
+		return nil, err
+	}
+	out := &fileChange{path: file.path, before: splitLines(content)}
+	if !is.Exists() {
+		if out.path, is, err = t.renamed(ctx, file); out.path == "" {
+			return out, err
+		}
+	}
+	if out.same = is.ID == was.ID; !out.same {
+		content, err = change.ReadSmall(t.src, is)
+		out.moved = diff.Track(unindented(out.before), unindented(splitLines(content)))
+	}
+	return out, err
+}
+
+func (t *tracker) renamed(ctx context.Context, file trackedFile) (string, object.Node, error) {
+	files, known := t.trees[file.Span]
+	var err error
+	if !known {
+		files, err = file.Files(ctx, t.src)
+		t.trees[file.Span] = files
+	}
+	if at := slices.IndexFunc(files, func(other diff.File) bool { return other.OldPath == file.path && other.To.Exists() }); at >= 0 {
+		return files[at].Path, files[at].To, err
+	}
+	return "", object.Node{}, err
+}
+
+func splitLines(content []byte) (lines []string) {
+	for line := range bytes.Lines(content) {
+		lines = append(lines, string(bytes.TrimRight(line, "\r\n")))
+	}
+	return lines
+}
+
+// unindented makes a line that was only indented count as the same.
+func unindented(lines []string) []string {
+	trimmed := make([]string, len(lines))
+	for i, line := range lines {
+		trimmed[i] = strings.TrimSpace(line)
+	}
+	return trimmed
+}

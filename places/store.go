@@ -1,0 +1,154 @@
+package places
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
+	"github.com/bailey-forge/bailey/places/internal/chain"
+	"github.com/bailey-forge/bailey/places/tasks"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/tail"
+)
+
+// Config is what a [Store] and the packages that work on one need of a repository.
+type Config struct {
+	Repo      *refs.Repo
+	Jailer    *jailer.Jailer
+	Directory identity.Directory
+}
+
+// Store holds the Places of one repository. It is safe for concurrent use.
+type Store struct {
+	Config
+	Tasks *tasks.Board
+
+	index *chain.Index[Place]
+}
+
+// NewStore reads nothing until it is first used.
+func NewStore(config Config) *Store {
+	repo := config.Repo
+	read := func(tip object.ID) (Place, chain.Key, error) {
+		op, err := ReadOperation(repo, tip)
+		p := op.Place
+		return p, chain.Key{ID: p.ID, Name: p.Name, State: string(p.State), Created: p.Created}, err
+	}
+	commits := func(p *Place) ([]object.ID, error) { return decidedCommits(repo.History(), p) }
+	return &Store{config, tasks.NewBoard(repo, config.Jailer), chain.NewIndex(repo, "places", read, commits)}
+}
+
+// Start keeps the indexes of Places and tasks close to the ledger, so that no reader finds them far behind.
+// stop saves them for the next start.
+func (s *Store) Start() (stop func()) {
+	saved := s.Repo.Snapshot().Seq() / chain.SaveEvery
+	stopFollowing := tail.Start(context.Background(), tail.Config{Repo: s.Repo, Step: func(_ context.Context, at *refs.Snapshot) (time.Time, error) {
+		if due := at.Seq() / chain.SaveEvery; due > saved {
+			saved = due
+			_, _ = s.Tasks.List(tasks.Open, 0) // whoever needs an index gets its error
+			_, _ = s.List(Open, 0)
+		}
+		return time.Time{}, nil
+	}})
+	return sync.OnceFunc(func() {
+		stopFollowing()
+		s.index.Close()
+		s.Tasks.Stop()
+	})
+}
+
+// Find returns the Place with an ID, else the open one of that name, else the newest of that name.
+func (s *Store) Find(name string) (Place, error) {
+	_, p, err := s.FindAt(name)
+	return p, err
+}
+
+// FindAt is [Store.Find], and also returns the snapshot in which it looked.
+func (s *Store) FindAt(name string) (*refs.Snapshot, Place, error) {
+	at, p, err := s.index.Find(name)
+	if p == nil && err == nil && at.ShortName(name) != name {
+		at, p, err = s.index.Find(at.ShortName(name))
+	}
+	if err != nil {
+		return at, Place{}, err
+	}
+	if p == nil {
+		return at, Place{}, fault.New(fault.NotFound, "the repository has no Place named %q", jailer.Mask(name)).
+			Hint("`place list {repo} --state all` shows them; `git push origin HEAD:NAME` opens one")
+	}
+	return at, *p, nil
+}
+
+// FindOpen is [Store.FindAt] for a Place that must pass [Place.CheckOpen].
+func (s *Store) FindOpen(name, seen string) (*refs.Snapshot, Place, error) {
+	at, p, err := s.FindAt(name)
+	if err != nil {
+		return at, p, err
+	}
+	return at, p, p.CheckOpen(seen)
+}
+
+// List returns up to limit Places, newest first. An empty state means any.
+func (s *Store) List(state State, limit int) ([]Place, error) {
+	return s.index.List(string(state), limit)
+}
+
+// Opened lists all open Places, newest first. They are shared with the index, and must not be changed.
+func (s *Store) Opened() (*refs.Snapshot, []*Place, error) { return s.index.Opened() }
+
+// Select returns up to limit of the open Places that keep accepts, newest first. keep must not change them.
+func (s *Store) Select(limit int, keep func(*Place) bool) (list []Place, err error) {
+	_, open, err := s.index.Opened()
+	for _, p := range open {
+		if len(list) < limit && keep(p) {
+			list = append(list, *p)
+		}
+	}
+	return list, err
+}
+
+// Await returns a Place as soon as wanted accepts it.
+func (s *Store) Await(ctx context.Context, id string, wanted func(Place) bool) (Place, error) {
+	for {
+		at, p, err := s.FindAt(id)
+		if err != nil || wanted(p) {
+			return p, err
+		}
+		select {
+		case <-at.Superseded():
+		case <-ctx.Done():
+			return p, context.Cause(ctx)
+		}
+	}
+}
+
+// Amend adds an operation that moves no branch. edit changes the Place and returns the operation,
+// or one with no Kind to write nothing. It is called again if another transaction comes first.
+func (s *Store) Amend(ctx context.Context, by identity.Principal, name string, edit func(*Place) (Operation, error)) (Place, error) {
+	return chain.Retry(func() (Place, error) {
+		at, p, err := s.FindAt(name)
+		if err != nil {
+			return p, err
+		}
+		op, err := edit(&p)
+		if err != nil || op.Kind == "" {
+			return p, err
+		}
+		if at.Follows() && slices.Contains(homeOnly, op.Kind) {
+			return p, at.AtHome(op.Kind)
+		}
+		objects := s.Repo.NewQuarantine()
+		defer objects.Close()
+		update, err := p.Record(at, objects, by, op)
+		if err != nil {
+			return p, err
+		}
+		_, err = s.Jailer.Admit(ctx, refs.Transaction{Kind: op.Kind, Actor: by.Actor, Updates: []refs.Update{update}, Objects: objects, Receipt: by.Receipt}, op.texts()...)
+		return p, err
+	})
+}

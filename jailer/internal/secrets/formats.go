@@ -69,8 +69,15 @@ func ownRules() []*rule {
 			confirm: isNoPlaceholder,
 		},
 		{
-			ID: "url-password", Regex: `://[^\s:/'"\x60]{0,100}:([^\s@'"\x60{}<>\\]{12,200})@[\w$\[{<][\w.-]{0,10}:?`, Keywords: []string{"://"},
+			ID: "url-password", Regex: `://[^\s:/'"\x60]{0,100}:([^\s@'"\x60{}<>\\]{12,200})@[\w$\[{</][\w.-]{0,10}:?`, Keywords: []string{"://"},
 			confirm: holdsRandomPassword,
+		},
+		{ID: "dsn-password", Regex: `:([^\s@:'"\x60{}<>\\]{12,200})@(?:tcp|unix)\(`, Keywords: []string{"@tcp(", "@unix("}, confirm: holdsRandomPassword},
+		// What gitleaks' generic rule misses between a name and its value: a subscript's end, a type, an XML tag, or the next parameter of a URL.
+		{
+			ID: "assigned-secret", Keywords: []string{"key", "secret", "token", "passw", "credential"}, confirm: isAssignedCredential,
+			Regex: namePrefix + `(?i:key|secret|token|passw(?:or)?d|credential)(?:(?:\\*["']\]|: ?[\w.&\[\]]{3,20}) ?= ?\\*["']([\w.=+/-]{16,150})\\*["']|` +
+				`>([\w.=+/-]{16,150})</|=([\w.%+/-]{16,150})&)`,
 		},
 	}
 	for _, format := range baileyFormats {

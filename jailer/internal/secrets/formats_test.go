@@ -77,7 +77,7 @@ func TestCurrentTokensAreMaskedWholeWithNoNameBeforeThem(t *testing.T) {
 }
 
 func TestEachFormatHasAMadeUpToken(t *testing.T) {
-	text := []byte(strings.Join(madeUpTokens(1), "\n") + "\nhttps://app:" + draw(1, alphanumeric, 24) + "@host")
+	text := fmt.Appendf(nil, "%s\nhttps://app:%[2]s@host app:%[2]s@tcp(db) <password>%[2]s</password>", strings.Join(madeUpTokens(1), "\n"), draw(1, alphanumeric, 24))
 	rules := tunedRules().rules
 	for _, r := range rules[len(rules)-len(ownRules()):] {
 		if len(r.find(input{ctx: t.Context(), text: text, limit: 1})) == 0 {
@@ -130,6 +130,23 @@ func TestQuotingHidesNothing(t *testing.T) {
 	}
 }
 
+func TestACredentialIsFoundHoweverItIsAssigned(t *testing.T) {
+	value := draw(1, alphanumeric, 32)
+	for _, form := range []string{
+		`os.environ["API_KEY"] = "%s"`, `"os.environ[\"API_KEY\"] = \"%s\"\n"`, `api_key: str = "%s"`, `const apiKey: string = '%s'`, `<password>%s</password>`,
+		`jdbc:mysql://db/app?user=app&password=%s&ssl=true`, `postgresql://app:%s@/db?host=/run`, `app:%s@tcp(db:3306)/app`,
+	} {
+		if got := string(Mask(fmt.Appendf(nil, form, value))); got != fmt.Sprintf(form, masked) {
+			t.Errorf("got %s", got)
+		}
+	}
+	for _, form := range []string{`cache["key"] = "%s"`, `<key>%s</key>`, `/list?page_token=%s&size=1`} {
+		if got := scan(t, "a.txt", fmt.Sprintf(form, value)); len(got) > 0 {
+			t.Errorf("%s: got %+v", form, got)
+		}
+	}
+}
+
 func TestChecksumsCiphertextAndPlaceholdersPass(t *testing.T) {
 	sealed := base64.StdEncoding.EncodeToString([]byte("\x02\x00" + draw(1, base64URL, 560)))
 	sha1, sha256 := draw(1, hexDigits, 40), draw(1, hexDigits, 64)
@@ -174,6 +191,9 @@ func TestAJWTCountsUnlessItOpensNothing(t *testing.T) {
 		`{"sub":"alice","exp":0}`:                                       true,
 		`{"sub":"alice","exp":"soon"}`:                                  true,
 		`{"user_id":"alice"}`:                                           true,
+		`{"mercure":{"publish":["*"]}}`:                                 true,
+		`{"iss":"mobile-prod"}`:                                         true,
+		`{"sub":"1234567890","role":"service_role","admin":true}`:       true,
 		`{"data":{"id":7}}`:                                             true,
 		`{"t":"` + draw(1, hexDigits, 24) + `"}`:                        true,
 		`{"cut off in the mid`:                                          true,

@@ -127,10 +127,11 @@ func tuneGeneric(r *rule) {
 		}
 	}
 	r.Entropy = 3
-	r.confirm = func(c candidate) bool {
-		return looksRandom(c.secret) && credentialName.compiled().Match(c.before) && !harmlessName.compiled().Match(c.before) &&
-			!isSampleJWT(c.secret)
-	}
+	r.confirm = isAssignedCredential
+}
+
+func isAssignedCredential(c candidate) bool {
+	return looksRandom(c.secret) && credentialName.compiled().Match(c.before) && !harmlessName.compiled().Match(c.before) && !isSampleJWT(c.secret)
 }
 
 // looksRandom tells a generated value from words, numbers and versions.

@@ -68,7 +68,6 @@ func TestEachGuideOpensWithARecipeThatWorksAfterTheTutorial(t *testing.T) {
 			}
 			r := newReader(t)
 			r.follow(tutorial(t, pages))
-			r.dir = filepath.Join(r.forge.Dir, "demo")
 			r.follow(recipe)
 		})
 	}
@@ -90,7 +89,7 @@ func tutorial(t *testing.T, pages map[string]page) []step {
 type reader struct {
 	t      *testing.T
 	forge  *rig.Forge
-	dir    string // where each block starts
+	dir    string // where the last block ended
 	env    []string
 	output string // of the last block
 	lookAt func(picture string)
@@ -157,7 +156,8 @@ func (r *reader) run(block string) {
 		}
 	}
 	// A shell's -e overlooks a failure on the left of &&, so each such command gets a line of its own.
-	cmd := exec.CommandContext(r.t.Context(), "sh", "-ec", strings.ReplaceAll(script, " && ", "\n"))
+	script = strings.ReplaceAll(script, " && ", "\n")
+	cmd := exec.CommandContext(r.t.Context(), "sh", "-ec", script+"\npwd > ~/last-dir")
 	cmd.Dir, cmd.Env = r.dir, r.env
 	output, err := cmd.CombinedOutput()
 	r.output = string(output)
@@ -165,6 +165,11 @@ func (r *reader) run(block string) {
 	if err != nil {
 		r.t.Fatalf("the last block failed: %v", err)
 	}
+	dir, err := os.ReadFile(filepath.Join(r.forge.Dir, "last-dir"))
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	r.dir = strings.TrimSpace(string(dir))
 }
 
 // expect looks for each line in the last output. An ellipsis stands for any text.

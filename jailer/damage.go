@@ -44,15 +44,15 @@ func DamagedPushes(repoDir string) (found []*refs.Damage, err error) {
 
 // SetAsidePush takes a push's record out of use, with its objects if it is held. The forge must be stopped.
 func SetAsidePush(repo *refs.Repo, id string) error {
-	d, err := openRecordStore(repo.PrivateDir(recordsDir), nil)
+	store, err := openRecordStore(repo.PrivateDir(recordsDir), nil)
 	if err != nil {
 		return err
 	}
 	// The objects go first, since a start deletes those that have no record.
-	if err := repo.Maintenance.SetAsideFile(d.objectsPath(id), id); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := repo.Maintenance.SetAsideFile(store.objectsPath(id), id); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return repo.Maintenance.SetAsideFile(d.recordPath(d.labels[id]), d.labels[id].fileName())
+	return repo.Maintenance.SetAsideFile(store.recordPath(store.labels[id]), store.labels[id].fileName())
 }
 
 // SetAsideChain takes a damaged chain of records out of use, by an entry in the ledger. The forge must be stopped.

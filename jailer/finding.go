@@ -50,8 +50,8 @@ type Finding struct {
 	order int // of the commit in the push
 }
 
-// Where names the finding's commit, path and line, or else its ref.
-func (f Finding) Where() string {
+// where names the finding's commit, path and line, or else its ref.
+func (f Finding) where() string {
 	var parts []string
 	if f.Commit != "" {
 		parts = append(parts, "commit "+f.Commit[:min(len(f.Commit), 12)])
@@ -69,7 +69,7 @@ func (f Finding) Where() string {
 
 // String is the finding as two lines that are safe for a terminal.
 func (f Finding) String() string {
-	return strings.TrimSpace(fmt.Sprintf("[%s] %s", f.Rule, text.Line(f.Where()))) + "\n    " + text.Line(f.Message)
+	return strings.TrimSpace(fmt.Sprintf("[%s] %s", f.Rule, text.Line(f.where()))) + "\n    " + text.Line(f.Message)
 }
 
 // report gathers findings from concurrent checks.

@@ -3,6 +3,7 @@
 // [Jailer.Judge] looks at a push in its quarantine and returns a [Judgement] with every finding.
 // [Jailer.Commit] takes only a Judgement that promotes. [Pushes.Stop] records any other, and
 // keeps a held push aside until a maintainer decides it. An error while judging is a refusal.
+// [LFS] applies the same rules to Git LFS objects. The packages below this one read the policy, keep the quota, and purge.
 package jailer
 
 import (

@@ -206,8 +206,8 @@ type refSummary struct {
 	fromPeer bool
 }
 
-func (d refSummary) touches(ref string) bool {
-	return slices.ContainsFunc(d.updates, func(u refs.Update) bool { return u.Ref == ref })
+func (s refSummary) touches(ref string) bool {
+	return slices.ContainsFunc(s.updates, func(u refs.Update) bool { return u.Ref == ref })
 }
 
 // refSummary returns an empty one for a record that cannot be read, because one damaged record must not fail every push.

@@ -62,16 +62,8 @@ func (q *Quarantine) PackNew(ctx context.Context, withBlobs bool, tips ...object
 		return nil, nil
 	}
 	var pack bytes.Buffer
-	var readErr error
-	err = odb.WritePack(&pack, len(fresh), func(yield func(object.Kind, []byte) bool) {
-		for _, id := range fresh {
-			kind, data, err := q.Read(id)
-			if readErr = err; err != nil || !yield(kind, data) {
-				return
-			}
-		}
-	})
-	return pack.Bytes(), errors.Join(readErr, err)
+	err = odb.WritePack(&pack, fresh, q.Read)
+	return pack.Bytes(), err
 }
 
 // UploadPack runs `git upload-pack` for negotiation and packing. In protocol version 2 it answers one

@@ -43,7 +43,7 @@ func (m *Maintenance) RepackDue() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	packs, packed := m.repo.objects.Census()
+	packs, packed := m.repo.objects.Counts()
 	grown, err := m.hasGrown(packed)
 	return grown || packs > maxPacks || len(sample) > maxLooseSample, err
 }

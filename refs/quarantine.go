@@ -181,15 +181,8 @@ func (q *Quarantine) spill() error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.made) > maxLooseObjects {
-		err := q.index(q.repo.open, func(git io.Writer) error {
-			return odb.WritePack(git, len(q.made), func(yield func(object.Kind, []byte) bool) {
-				for _, o := range q.made {
-					if !yield(o.kind, o.data) {
-						return
-					}
-				}
-			})
-		})
+		read := func(id object.ID) (object.Kind, []byte, error) { return q.made[id].kind, q.made[id].data, nil }
+		err := q.index(q.repo.open, func(git io.Writer) error { return odb.WritePack(git, slices.Collect(maps.Keys(q.made)), read) })
 		if err == nil {
 			clear(q.made)
 		}

@@ -62,7 +62,7 @@ func TestManyMadeObjectsEnterAsOnePack(t *testing.T) {
 	}
 	gittest.Must(0, f.commit(q, Update{Ref: Hidden + "memory/1", New: tip}))
 	q.Close()
-	if packs, objects := f.objects.Census(); packs != 1 || objects != 3*maxLooseObjects {
+	if packs, objects := f.objects.Counts(); packs != 1 || objects != 3*maxLooseObjects {
 		t.Errorf("%d packs hold %d objects", packs, objects)
 	}
 	f.check(t)
@@ -170,13 +170,13 @@ func TestHistoryThatIsSentAgainIsNotStoredAgain(t *testing.T) {
 	t.Parallel()
 	f, source := newFixture(t), gittest.Init(t, t.TempDir())
 	f.push(t, source, 2*maxLooseObjects)
-	_, before := f.objects.Census()
+	_, before := f.objects.Counts()
 	source.Grow(t, 1)
 	q := f.NewQuarantine()
 	gittest.Must(0, q.Receive(t.Context(), strings.NewReader(source.Git(t, "main\n", "pack-objects", "--revs", "--stdout"))))
 	gittest.Must(0, f.commit(q, Update{Ref: Heads + "work", New: source.IDs(t, "", "rev-parse", "main")[0]}))
 	q.Close()
-	if _, packed := f.objects.Census(); packed != before {
+	if _, packed := f.objects.Counts(); packed != before {
 		t.Errorf("the packs had %d objects, and have %d", before, packed)
 	}
 	f.check(t)

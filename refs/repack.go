@@ -76,7 +76,7 @@ func (p *repack) choose(context.Context) (err error) {
 	if p.loose, err = p.before.AllLoose(); err != nil {
 		return err
 	}
-	_, packed := p.before.Census()
+	_, packed := p.before.Counts()
 	if p.full, err = p.repo.Maintenance.hasGrown(packed + len(p.loose)); p.full {
 		p.replaced = p.before.Packs()
 	} else {

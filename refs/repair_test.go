@@ -89,7 +89,7 @@ func TestAPackEntersAfterAllThatItPointsTo(t *testing.T) {
 		tip = putCommit(q, NewID(), tip)
 	}
 	gittest.Must(0, f.commit(q, Update{Ref: trunk, New: tip}))
-	if packs, _ := f.objects.Census(); packs != 1 || !f.objects.Packed(root) {
+	if packs, _ := f.objects.Counts(); packs != 1 || !f.objects.Packed(root) {
 		t.Errorf("what %d packs point to entered beside them", packs)
 	}
 }

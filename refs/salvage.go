@@ -46,8 +46,5 @@ func previousRecord(src object.Source, id object.ID) (object.ID, error) {
 		return object.ID{}, asDamage(id, err)
 	}
 	_, parents, err := object.CommitLinks(id, data)
-	if err != nil || len(parents) == 0 {
-		return object.ID{}, err
-	}
-	return parents[0], nil
+	return object.Commit{Parents: parents}.FirstParent(), err
 }

@@ -75,19 +75,14 @@ func (s *Storage) Create(dir, name, trunk string, by Actor) (*Repo, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
-	r, err := s.create(dir, Transaction{Kind: kindCreate, Actor: by, Trunk: trunk, name: name, nonce: rand.Text()})
+	r, err := s.begin(dir, emptySnapshot())
+	if err == nil {
+		_, err = r.Commit(context.Background(), Transaction{Kind: kindCreate, Actor: by, Trunk: trunk, name: name, nonce: rand.Text()})
+	}
 	if err != nil {
 		return nil, errors.Join(s.explain(err), os.RemoveAll(dir))
 	}
 	return r, nil
-}
-
-func (s *Storage) create(dir string, first Transaction) (*Repo, error) {
-	r, err := s.begin(dir, emptySnapshot())
-	if err == nil {
-		_, err = r.Commit(context.Background(), first)
-	}
-	return r, err
 }
 
 // begin makes a repository that has no entry yet.

@@ -139,3 +139,6 @@ func (r *Rule) Holds(ctx context.Context, f Facts) (bool, error) {
 	}
 	return holds, nil
 }
+
+// HasAutoPaths reports whether anything at all may be promoted unattended.
+func (p *Policy) HasAutoPaths() bool { return len(p.Promotion.autoPaths) > 0 }

@@ -49,19 +49,14 @@ func ParseOID(digits string) (OID, error) {
 // MayBePointer reports whether a file of this size can be a pointer, so that others need not be read.
 func MayBePointer(size int64) bool { return minPointer <= size && size <= maxPointer }
 
-// ParsePointer reads the file that stands in git for an object.
-func ParsePointer(content []byte) (OID, bool) {
-	o, ok := parsePointer(content)
-	return o.OID, ok
-}
-
 // Object is what a pointer says.
 type Object struct {
 	OID  OID   `json:"oid"`
 	Size int64 `json:"size"`
 }
 
-func parsePointer(content []byte) (Object, bool) {
+// ParsePointer reads the file that stands in git for an object.
+func ParsePointer(content []byte) (Object, bool) {
 	found := pointerPattern.FindSubmatch(content)
 	if found == nil {
 		return Object{}, false
@@ -76,7 +71,7 @@ func ReadPointer(src object.Source, id object.ID) (o Object, found bool, err err
 		return o, false, err
 	}
 	content, err := object.ReadAs(src, id, object.KindBlob)
-	o, found = parsePointer(content)
+	o, found = ParsePointer(content)
 	return o, found, err
 }
 

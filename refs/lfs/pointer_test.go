@@ -20,8 +20,8 @@ func TestPointers(t *testing.T) {
 		"A pointer looks like this:\n" + pointer:                           false,
 		pointer + "and more":                                               false,
 	} {
-		if oid, ok := ParsePointer([]byte(content)); ok != want || ok && (oid.String() != digits || !MayBePointer(int64(len(content)))) {
-			t.Errorf("%q gives %q, %v", content, oid, ok)
+		if pointer, ok := ParsePointer([]byte(content)); ok != want || ok && (pointer.OID.String() != digits || !MayBePointer(int64(len(content)))) {
+			t.Errorf("%q gives %q, %v", content, pointer.OID, ok)
 		}
 	}
 }
@@ -29,9 +29,9 @@ func TestPointers(t *testing.T) {
 func FuzzParsePointer(f *testing.F) {
 	f.Add([]byte(pointer))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		oid, ok := ParsePointer(content)
-		if _, err := ParseOID(oid.String()); ok != (err == nil) || !bytes.Contains(content, []byte(oid.String())) {
-			t.Errorf("got %q, %v", oid, ok)
+		pointer, ok := ParsePointer(content)
+		if _, err := ParseOID(pointer.OID.String()); ok != (err == nil) || !bytes.Contains(content, []byte(pointer.OID.String())) {
+			t.Errorf("got %q, %v", pointer.OID, ok)
 		}
 	})
 }

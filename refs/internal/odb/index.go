@@ -38,14 +38,14 @@ func mapIndex(path string) (index, error) {
 	if err != nil {
 		return nil, fmt.Errorf("map %s: %w", path, err)
 	}
-	if x := index(data); x.sound() {
+	if x := index(data); x.valid() {
 		return x, nil
 	}
 	_ = unix.Munmap(data)
 	return nil, fmt.Errorf("%s is not a version 2 pack index", path)
 }
 
-func (x index) sound() bool {
+func (x index) valid() bool {
 	if len(x) < idsStart || !bytes.HasPrefix(x, []byte(indexMagic)) {
 		return false
 	}

@@ -97,8 +97,8 @@ func (d *Dir) Packs() []*Pack {
 	return slices.Clone(d.packs)
 }
 
-// Census counts the packs, and the objects in them.
-func (d *Dir) Census() (packs, objects int) {
+// Counts counts the packs, and the objects in them.
+func (d *Dir) Counts() (packs, objects int) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
 	for _, p := range d.packs {

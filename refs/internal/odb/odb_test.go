@@ -110,7 +110,7 @@ func FuzzIndex(f *testing.F) {
 	f.Add(bytes.Clone(open(f, git, 0).Packs()[0].index))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		x := index(data)
-		if !x.sound() {
+		if !x.valid() {
 			return
 		}
 		for i := range x.count() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha1"
 	"encoding/binary"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -111,15 +112,16 @@ func TestGitReadsWrittenPacks(t *testing.T) {
 	t.Parallel()
 	git := gittest.Init(t, t.TempDir())
 	sizes := []int{0, 1, 15, 16, 2047, 2048, 1 << 18}
-	var pack strings.Builder
-	gittest.Must(0, WritePack(&pack, len(sizes), func(yield func(object.Kind, []byte) bool) {
-		for _, size := range sizes {
-			yield(object.KindBlob, make([]byte, size))
-		}
-	}))
-	git.Git(t, pack.String(), "index-pack", "--stdin", "--strict")
+	blobs := map[object.ID][]byte{}
 	for _, size := range sizes {
-		checkObject(t, open(t, git, 0), object.Sum(object.KindBlob, make([]byte, size)))
+		blobs[object.Sum(object.KindBlob, make([]byte, size))] = make([]byte, size)
+	}
+	var pack strings.Builder
+	read := func(id object.ID) (object.Kind, []byte, error) { return object.KindBlob, blobs[id], nil }
+	gittest.Must(0, WritePack(&pack, slices.Collect(maps.Keys(blobs)), read))
+	git.Git(t, pack.String(), "index-pack", "--stdin", "--strict")
+	for id := range blobs {
+		checkObject(t, open(t, git, 0), id)
 	}
 }
 

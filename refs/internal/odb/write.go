@@ -5,7 +5,6 @@ import (
 	"crypto/sha1"
 	"encoding/binary"
 	"io"
-	"iter"
 
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/klauspost/compress/zlib"
@@ -13,14 +12,18 @@ import (
 
 const packMagic = "PACK\x00\x00\x00\x02"
 
-// WritePack writes count objects as a pack without deltas.
-func WritePack(w io.Writer, count int, objects iter.Seq2[object.Kind, []byte]) error {
+// WritePack writes a pack without deltas.
+func WritePack(w io.Writer, ids []object.ID, read func(object.ID) (object.Kind, []byte, error)) error {
 	z := deflaters.Get().(*zlib.Writer)
 	defer deflaters.Put(z)
 	checksum := sha1.New()
 	out := bufio.NewWriter(io.MultiWriter(w, checksum)) // which keeps the first error for Flush
-	_, _ = out.Write(binary.BigEndian.AppendUint32([]byte(packMagic), uint32(count)))
-	for kind, data := range objects {
+	_, _ = out.Write(binary.BigEndian.AppendUint32([]byte(packMagic), uint32(len(ids))))
+	for _, id := range ids {
+		kind, data, err := read(id)
+		if err != nil {
+			return err
+		}
 		_, _ = out.Write(entryHeader(byte(kind), len(data)))
 		z.Reset(out)
 		_, _ = z.Write(data)

@@ -67,15 +67,15 @@ func (f filter) clean(content io.Reader) (io.ReadCloser, error) {
 // smudge returns the object that a file points to. Git takes no answer before it has sent the whole file.
 func (f filter) smudge(path string, content io.Reader) (io.ReadCloser, error) {
 	file, err := io.ReadAll(content)
-	oid, isPointer := lfs.ParsePointer(file)
+	pointer, isPointer := lfs.ParsePointer(file)
 	if err != nil || !isPointer {
 		return io.NopCloser(bytes.NewReader(file)), err
 	}
-	if stored, err := os.Open(ObjectPath(f.gitDir, oid)); err == nil {
+	if stored, err := os.Open(ObjectPath(f.gitDir, pointer.OID)); err == nil {
 		return stored, nil
 	}
 	if strings.HasPrefix(f.origin, Origin) {
-		reply, err := http.Get(strings.TrimSuffix(f.origin, "/") + "/info/lfs/objects/" + oid.String())
+		reply, err := http.Get(strings.TrimSuffix(f.origin, "/") + "/info/lfs/objects/" + pointer.OID.String())
 		if err != nil {
 			return nil, err
 		} else if reply.StatusCode == http.StatusOK {

@@ -184,10 +184,10 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 	if err != nil {
 		return id, err
 	}
-	oid, isPointer := lfs.ParsePointer(content)
+	pointer, isPointer := lfs.ParsePointer(content)
 	if isPointer && !whole {
-		if whole, err = w.fileHolds(w.LFS.Open(oid)); errors.Is(err, fs.ErrNotExist) {
-			whole = w.purgedUploads[oid]
+		if whole, err = w.fileHolds(w.LFS.Open(pointer.OID)); errors.Is(err, fs.ErrNotExist) {
+			whole = w.purgedUploads[pointer.OID]
 		} else if err != nil {
 			return id, err
 		}

@@ -29,9 +29,9 @@ const (
 // Federation is what a ledger knows of other forges. Each entry repeats it, so that no reader has to search earlier entries.
 type Federation struct {
 	NameMaps []NameMap          `json:"terms,omitempty"` // one for each adoption, oldest first
-	Epoch    int                `json:"epoch,omitempty"`    // the latest entry that may differ from what followers have
-	Key      string             `json:"key,omitempty"`      // that the latest handover named
-	Taken    map[string]Receipt `json:"taken,omitempty"`    // by the fingerprint of a peer's key
+	Epoch    int                `json:"epoch,omitempty"` // the latest entry that may differ from what followers have
+	Key      string             `json:"key,omitempty"`   // that the latest handover named
+	Taken    map[string]Receipt `json:"taken,omitempty"` // by the fingerprint of a peer's key
 }
 
 // Receipt names the last entry of a peer's outbox that the home has dealt with. The first names none.

@@ -181,8 +181,11 @@ func (q *Quarantine) spill() error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.made) > maxLooseObjects {
-		read := func(id object.ID) (object.Kind, []byte, error) { return q.made[id].kind, q.made[id].data, nil }
-		err := q.index(q.repo.open, func(git io.Writer) error { return odb.WritePack(git, slices.Collect(maps.Keys(q.made)), read) })
+		err := q.index(q.repo.open, func(git io.Writer) error {
+			return odb.WritePack(git, slices.Collect(maps.Keys(q.made)), func(id object.ID) (object.Kind, []byte, error) {
+				return q.made[id].kind, q.made[id].data, nil
+			})
+		})
 		if err == nil {
 			clear(q.made)
 		}

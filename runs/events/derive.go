@@ -24,11 +24,12 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 	for _, u := range entry.Updates {
 		for _, derive := range []func(refs.Entry, refs.Update) ([]Event, error){f.ofPlace, f.ofTask, f.ofRun, f.ofSignal} {
 			more, err := derive(entry, u)
-			if object.IsMissing(err) { // erased since
+			switch {
+			case object.IsMissing(err): // erased since
 				return nil, nil
-			} else if f.git.NoteDamage(u.Ref, err) != nil {
+			case f.git.NoteDamage(u.Ref, err) != nil:
 				continue // the events of all else must go on
-			} else if err != nil {
+			case err != nil:
 				return nil, fmt.Errorf("the events of entry %d: %w", entry.Seq, err)
 			}
 			all = append(all, more...)

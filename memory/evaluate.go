@@ -19,8 +19,8 @@ const maxAnswerFiles = 10
 
 var botName = regexp.MustCompile(`(?i)\[bot\]|\bbot\b|dependabot|renovate`)
 
-// Trial says how to measure the ranking of files on a history.
-type Trial struct {
+// EvalOptions says how to measure the ranking of files on a history.
+type EvalOptions struct {
 	GitDir      string
 	Cut, Until  string // index up to Cut, and ask with the commits from there to Until
 	Commits, At int    // how many to ask with, and how many files to take for each
@@ -37,7 +37,7 @@ type Evaluation struct {
 }
 
 // Evaluate indexes any git repository up to a cut, in a temporary folder, and asks for the files of later commits by their messages.
-func Evaluate(ctx context.Context, t Trial) (e Evaluation, err error) {
+func Evaluate(ctx context.Context, t EvalOptions) (e Evaluation, err error) {
 	repo, err := refs.OpenForeign(ctx, t.GitDir)
 	if err != nil {
 		return e, err

@@ -10,7 +10,7 @@ import (
 )
 
 func evalCommand() *cobra.Command {
-	var t memory.Trial
+	var t memory.EvalOptions
 	cmd := &cobra.Command{
 		Use: "eval GIT_DIR --cut REV", Short: "Measure `memory files` on any git history, offline", Args: cobra.ExactArgs(1),
 		Long: "Measure `memory files` on any git history, offline.\n\n" +

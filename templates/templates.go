@@ -1,6 +1,6 @@
 // Package templates holds the HTML, CSS and JavaScript of the web pages, and turns them into responses.
 //
-// Files are found by where they stand, so adding one needs no other change:
+// Files are found by their paths, so adding one needs no other change:
 //
 //	layout.html      the frame of every page
 //	pages/NAME.html  the page NAME; it defines "content"
@@ -44,14 +44,15 @@ func parse(page string) (*template.Template, error) {
 		return t.(*template.Template), nil
 	}
 	t, err := shared()
-	if err == nil {
-		t, err = t.Clone()
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		t, err = t.ParseFS(files, "pages/"+page+".html")
+	if t, err = t.Clone(); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		parsed.Store(page, t)
+	if t, err = t.ParseFS(files, "pages/"+page+".html"); err != nil {
+		return nil, err
 	}
-	return t, err
+	parsed.Store(page, t)
+	return t, nil
 }

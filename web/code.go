@@ -16,40 +16,53 @@ import (
 	"github.com/bailey-forge/bailey/web/internal/syntax"
 )
 
+func codeRoutes(_, repo routes) {
+	repo.get("/", showCode)
+	repo.get("/tree", showCode)
+	repo.get("/tree/*", showCode)
+	repo.get("/raw/*", servePath)
+	repo.get("/blob/:id/*", serveBlob)
+	repo.get("/refs", showRefs)
+	repo.get("/history", showHistory)
+	repo.get("/history/*", showHistory)
+	repo.get("/blame/*", showBlame)
+	repo.get("/commit/*", showCommit)
+}
+
 const (
 	entriesPerPage = 500
 	maxLinesShown  = 20_000
 	episodesBeside = 20
-	// panelPatience is how long a page waits for something that it can do without.
-	panelPatience = 150 * time.Millisecond
+	// panelTimeout is how long a page waits for something that it can do without.
+	panelTimeout = 150 * time.Millisecond
 )
 
-// spot is where in the code a page stands.
-type spot struct {
+// location is the revision and the path that a page shows.
+type location struct {
 	api.Location
 	repo string
 }
 
-func (v *visit) findSpot() (spot, error) {
-	at, err := call(v, api.CodeFindOp, api.CodeFind{InRepo: v.inRepo(), Address: v.Param("*")})
-	return spot{at, v.repo.Name}, err
+func findLocation(v *visit) (location, error) {
+	at, err := call(v, api.CodeFindOp, api.CodeFind{InRepo: v.inRepo(), Address: v.param("*")})
+	return location{at, v.repo.Name}, err
 }
 
-// input names the commit, so that all of a page is of one moment.
-func (s spot) input() api.CodeAt {
+// input names the commit, so that every part of a page shows the same one.
+func (s location) input() api.CodeAt {
 	return api.CodeAt{InRepo: api.InRepo{Repo: s.repo}, Rev: s.Commit, Path: s.Path}
 }
 
 // Page is the address of the tree, history, blame or raw page for this path.
-func (s spot) Page(kind string) string { return repoURL(s.repo, kind, s.Rev, s.Path) }
+func (s location) Page(kind string) string { return repoURL(s.repo, kind, s.Rev, s.Path) }
 
 // Child is the address of an entry of this folder.
-func (s spot) Child(name string) string {
+func (s location) Child(name string) string {
 	return repoURL(s.repo, "tree", s.Rev, path.Join(s.Path, name))
 }
 
 // RevLabel shortens a hash.
-func (s spot) RevLabel() string {
+func (s location) RevLabel() string {
 	if s.Rev == s.Commit {
 		return s.Rev[:8]
 	}
@@ -57,7 +70,7 @@ func (s spot) RevLabel() string {
 }
 
 // Crumbs lead from the root to here.
-func (s spot) Crumbs() []link {
+func (s location) Crumbs() []link {
 	crumbs, above := []link{{Label: path.Base(s.repo), URL: repoURL(s.repo, "tree", s.Rev)}}, ""
 	for name := range strings.FieldsFuncSeq(s.Path, func(r rune) bool { return r == '/' }) {
 		above = path.Join(above, name)
@@ -67,9 +80,9 @@ func (s spot) Crumbs() []link {
 	return crumbs
 }
 
-func (s spot) title() string { return strings.TrimPrefix(s.Path+" at ", " at ") + s.RevLabel() }
+func (s location) title() string { return strings.TrimPrefix(s.Path+" at ", " at ") + s.RevLabel() }
 
-func (s spot) document(text, folder string) template.HTML {
+func (s location) document(text, folder string) template.HTML {
 	return markdown.Document(text, markdown.Links{Pages: repoURL(s.repo, "tree", s.Rev), Files: repoURL(s.repo, "raw", s.Commit), Folder: folder})
 }
 
@@ -80,10 +93,10 @@ func (*frame) Markdown(text string) template.HTML { return markdown.Comment(text
 func (*frame) Visible(name string) template.HTML { return markup.Text(name) }
 
 func showCode(v *visit) error {
-	if v.repo.Head == "" && v.Param("*") == "" {
+	if v.repo.Head == "" && v.param("*") == "" {
 		return v.render(view{page: "no-code", title: "Code", tab: "code"})
 	}
-	at, err := v.findSpot()
+	at, err := findLocation(v)
 	if err != nil {
 		return err
 	}
@@ -92,13 +105,13 @@ func showCode(v *visit) error {
 		return err
 	}
 	if at.Kind == "folder" {
-		return showFolder(v, folderPage{spot: at, Latest: latest})
+		return showFolder(v, folderPage{location: at, Latest: latest})
 	}
-	return showFile(v, filePage{spot: at, Latest: latest})
+	return showFile(v, filePage{location: at, Latest: latest})
 }
 
 type folderPage struct {
-	spot
+	location
 	Latest     []api.Commit
 	Entries    []api.TreeEntry
 	Pager      pager
@@ -148,7 +161,7 @@ func isMarkdown(name string) bool {
 }
 
 type filePage struct {
-	spot
+	location
 	source
 	Latest          []api.Commit
 	Binary, IsImage bool
@@ -173,11 +186,11 @@ func showFile(v *visit, page filePage) error {
 		if file, err = call(v, api.CodeFileOp, page.input()); err != nil {
 			return err
 		}
-		page.Episodes, _ = optional(v, panelPatience, api.MemoryListOp,
+		page.Episodes, _ = optional(v, panelTimeout, api.MemoryListOp,
 			api.MemoryList{InRepo: v.inRepo(), Path: page.Path, Page: api.Page{Limit: episodesBeside}})
 	}
 	page.Binary, page.IsImage, page.HasPreview = file.Binary, isImage(page.Path), isMarkdown(page.Path) && !file.Binary && !file.Cut
-	if page.HasPreview && v.QueryParam("show") != "source" {
+	if page.HasPreview && v.query("show") != "source" {
 		page.Preview = page.document(file.Text, path.Dir(page.Path))
 	} else {
 		page.source, _ = sources.Get([2]string{page.Object, page.Path}, func() (source, error) {

@@ -52,15 +52,15 @@ func (v *visit) setFlash(message string) {
 	if runes := []rune(message); len(runes) > maxFlash {
 		message = string(runes[:maxFlash]) + "…"
 	}
-	v.site.cookies.set(v, flashCookie, url.QueryEscape(message), flashLife)
+	v.site.cookies.set(v.echo, flashCookie, url.QueryEscape(message), flashLife)
 }
 
 func (v *visit) takeFlash() string {
-	escaped := v.site.cookies.get(v, flashCookie)
+	escaped := v.site.cookies.get(v.echo, flashCookie)
 	if escaped == "" || v.refreshing() {
 		return ""
 	}
-	v.site.cookies.clear(v, flashCookie)
+	v.site.cookies.clear(v.echo, flashCookie)
 	message, _ := url.QueryUnescape(escaped)
 	return message
 }

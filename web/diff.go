@@ -35,7 +35,7 @@ type diffView struct {
 	Held    bool   // its objects are not in the repository
 	Whole   string // when only one file was asked for, the address of all
 
-	address url.URL // of a page that shows this difference, and reads a [visit.diffPart] from its query
+	address url.URL // of a page that shows this diff, and reads a [visit.diffPart] from its query
 	part    api.DiffPart
 }
 
@@ -56,28 +56,28 @@ type segment struct {
 	discussion
 }
 
-// diffPart is the part of a difference that the query asks for.
+// diffPart is the part of a diff that the query asks for.
 func (v *visit) diffPart() api.DiffPart {
-	return api.DiffPart{Path: v.QueryParam("path"), Skip: v.number("skip"), Text: v.QueryParam("text") != "", Context: v.number("context"),
+	return api.DiffPart{Path: v.query("path"), Skip: v.number("skip"), Text: v.query("text") != "", Context: v.number("context"),
 		Limit: filesPerPage, Offset: v.number(offsetParam)}
 }
 
-// showDiff lays out a difference that takes no comments. Its links lead to address, which must show it too.
-func (v *visit) showDiff(d api.Diff, address string) *diffView {
-	return v.showDiffPart(d, address, v.diffPart())
+// showDiff lays out a diff that takes no comments. Its links lead to address, which must show it too.
+func showDiff(v *visit, d api.Diff, address string) *diffView {
+	return showDiffPart(v, d, address, v.diffPart())
 }
 
-// showDiffPart is [visit.showDiff] for another part than the query asks for.
-func (v *visit) showDiffPart(d api.Diff, address string, part api.DiffPart) *diffView {
-	view := v.newDiffView(d, address, part)
+// showDiffPart is [showDiff] for another part than the query asks for.
+func showDiffPart(v *visit, d api.Diff, address string, part api.DiffPart) *diffView {
+	view := newDiffView(v, d, address, part)
 	for _, f := range view.Shown {
 		f.Segments = []segment{{Rows: join(f.rows(markup.Layout{}))}}
 	}
 	return view
 }
 
-func (v *visit) newDiffView(d api.Diff, address string, part api.DiffPart) *diffView {
-	view := &diffView{Diff: d, Split: v.prefersSplit(), part: part}
+func newDiffView(v *visit, d api.Diff, address string, part api.DiffPart) *diffView {
+	view := &diffView{Diff: d, Split: prefersSplit(v), part: part}
 	if parsed, err := url.Parse(address); err == nil {
 		view.address = *parsed
 	}
@@ -108,12 +108,12 @@ func fileAnchor(head, path string) string {
 }
 
 // prefersSplit remembers the last choice.
-func (v *visit) prefersSplit() bool {
-	chosen := v.QueryParam("view")
+func prefersSplit(v *visit) bool {
+	chosen := v.query("view")
 	if chosen == "split" || chosen == "unified" {
-		v.site.cookies.set(v, layoutCookie, chosen, 365*24*time.Hour)
+		v.site.cookies.set(v.echo, layoutCookie, chosen, 365*24*time.Hour)
 	}
-	return cmp.Or(chosen, v.site.cookies.get(v, layoutCookie)) == "split"
+	return cmp.Or(chosen, v.site.cookies.get(v.echo, layoutCookie)) == "split"
 }
 
 func (d *diffView) link(part url.Values, fragment string) string {
@@ -237,7 +237,7 @@ func (f *fileView) Versions() (versions []version) {
 // InRepo reports whether the file's commit can be browsed.
 func (f *fileView) InRepo() bool { return !f.diff.Held }
 
-// IsImage goes by the name. What is served as an image goes by the content.
+// IsImage looks only at the name. The route that serves the file looks at its content.
 func (f *fileView) IsImage() bool { return isImage(f.Path) }
 
 func isImage(name string) bool {

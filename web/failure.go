@@ -24,7 +24,7 @@ type failure struct {
 	Withheld      bool    // a secret was left out of Typed
 	Action, Back  string
 	Resend        bool
-	Onward        bool // Action takes what was typed to the Place as it is now, since sending it again must fail
+	ToLatest      bool // Action takes what was typed to the Place as it is now, since sending it again must fail
 }
 
 type field struct{ Name, Value string }
@@ -64,13 +64,13 @@ var failureTitles = map[int]string{
 }
 
 func (v *visit) fail(err error) {
-	if v.Response().Committed {
+	if v.response.Committed {
 		return
 	}
 	status, refusal := session.Explain(err)
 	if unrouted, ok := errors.AsType[*echo.HTTPError](err); ok {
 		status, refusal = unrouted.Code, fault.New(fault.NotFound, "there is no page at this address").Hint("check the link, or start from the top")
-		_ = v.findRepo() // for its tabs, if it exists
+		_ = findRepo(v) // for its tabs, if it exists
 	}
 	title := failureTitles[status]
 	switch {
@@ -78,15 +78,15 @@ func (v *visit) fail(err error) {
 		title = "The forge failed"
 	case status == http.StatusForbidden && !v.signedIn():
 		title = "Sign in first"
-	case v.Request().Method == http.MethodPost:
+	case v.request.Method == http.MethodPost:
 		title = "That was not done"
 	}
-	page := failure{Fault: refusal, Action: v.url.RequestURI(), Back: v.back(), Resend: v.checkOrigin() == nil}
+	page := failure{Fault: refusal, Action: v.url.RequestURI(), Back: v.back(), Resend: checkOrigin(v) == nil}
 	if status == http.StatusConflict && v.form("head") != "" && v.form("path") == "" {
-		v.leadOnward(&page)
+		offerLatest(v, &page)
 	}
-	for _, name := range slices.Sorted(maps.Keys(v.Request().PostForm)) {
-		for _, value := range v.Request().PostForm[name] {
+	for _, name := range slices.Sorted(maps.Keys(v.request.PostForm)) {
+		for _, value := range v.request.PostForm[name] {
 			switch f := (field{name, value}); {
 			case name == tokenField || name == backField || value == "":
 			case name == "shown":
@@ -100,7 +100,7 @@ func (v *visit) fail(err error) {
 			}
 		}
 	}
-	if v.render(view{page: "failure", title: title, status: status, data: page}) != nil && !v.Response().Committed {
-		_ = v.String(status, refusal.Error())
+	if v.render(view{page: "failure", title: title, status: status, data: page}) != nil && !v.response.Committed {
+		_ = v.echo.String(status, refusal.Error())
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // form returns a field of the posted form. Browsers send its line breaks as CRLF.
 func (v *visit) form(name string) string {
-	return strings.ReplaceAll(v.Request().PostForm.Get(name), "\r\n", "\n")
+	return strings.ReplaceAll(v.request.PostForm.Get(name), "\r\n", "\n")
 }
 
 // word returns a field that holds a name, without the spaces that typing and pasting leave around it.
@@ -28,7 +28,7 @@ func (v *visit) duration(name string) (d api.Duration, err error) {
 
 // number returns a whole number from the query, or 0.
 func (v *visit) number(name string) int {
-	n, err := strconv.ParseUint(v.QueryParam(name), 10, 24)
+	n, err := strconv.ParseUint(v.query(name), 10, 24)
 	if err != nil {
 		return 0
 	}
@@ -37,7 +37,7 @@ func (v *visit) number(name string) int {
 
 // choice returns a parameter of the query for which "all" means none.
 func (v *visit) choice(name string) string {
-	if value := v.QueryParam(name); value != "all" {
+	if value := v.query(name); value != "all" {
 		return value
 	}
 	return ""
@@ -56,7 +56,7 @@ func (v *visit) done(path, message string) error {
 	if message != "" {
 		v.setFlash(message)
 	}
-	return v.Redirect(http.StatusSeeOther, path)
+	return v.echo.Redirect(http.StatusSeeOther, path)
 }
 
 // back is the page that a form was sent from.

@@ -52,8 +52,8 @@ func (f *frame) Maintains() bool { return f.Repo.Role == "maintainer" }
 // Promotes is false on a follower, whose home decides what lands and what is trusted.
 func (f *frame) Promotes() bool { return f.Maintains() && f.Repo.Home == "" }
 
-// Keeps reports whether the viewer may discard and restore an owner's Places.
-func (f *frame) Keeps(owner string) bool {
+// MayDiscard reports whether the viewer may discard and restore an owner's Places.
+func (f *frame) MayDiscard(owner string) bool {
 	return f.Promotes() || (f.Maintains() && refs.PeerOf(owner) == "") || (f.Writes() && f.Viewer.Name == owner)
 }
 
@@ -61,7 +61,7 @@ func (f *frame) Keeps(owner string) bool {
 func (f *frame) URL(parts ...string) string { return repoURL(f.Repo.Name, parts...) }
 
 // Param is a part of this page's path.
-func (f *frame) Param(name string) string { return f.visit.Param(name) }
+func (f *frame) Param(name string) string { return f.visit.param(name) }
 
 // Query is this page's address with one parameter set, or removed by an empty value. It starts a list anew.
 func (f *frame) Query(name, value string) string { return f.visit.withQuery(name, value) }
@@ -85,7 +85,7 @@ func (v *visit) setQuery(name, value string) {
 // Form is the hidden fields that every posted form needs.
 func (f *frame) Form() template.HTML {
 	back := f.visit.url.RequestURI()
-	if f.visit.Request().Method == http.MethodPost {
+	if f.visit.request.Method == http.MethodPost {
 		back = f.visit.back()
 	}
 	return template.HTML(`<input type="hidden" name="` + tokenField + `" value="` + f.visit.formToken() + `">` +
@@ -133,7 +133,7 @@ func (f *frame) Tabs() []link {
 
 // Choices are links that set a parameter to each of the values. The first stands for leaving it out.
 func (f *frame) Choices(name string, values ...string) []link {
-	chosen := cmp.Or(strings.ToLower(f.visit.QueryParam(name)), values[0])
+	chosen := cmp.Or(strings.ToLower(f.visit.query(name)), values[0])
 	links := make([]link, len(values))
 	for i, value := range values {
 		links[i] = link{Label: strings.ToUpper(value[:1]) + value[1:], URL: f.Query(name, value), Current: value == chosen}

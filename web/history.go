@@ -12,12 +12,12 @@ import (
 
 const (
 	blameLinesPerPage = 5000
-	whyPatience       = 10 * time.Second
+	whyTimeout        = 10 * time.Second
 )
 
 func showRefs(v *visit) error {
 	kind := "branch"
-	if v.QueryParam("kind") == "tags" {
+	if v.query("kind") == "tags" {
 		kind = "tag"
 	}
 	return showList(v, api.CodeRefsOp, api.CodeRefs{InRepo: v.inRepo(), Kind: kind, Page: v.page()},
@@ -25,12 +25,12 @@ func showRefs(v *visit) error {
 }
 
 type historyPage struct {
-	spot
+	location
 	listing[api.Commit]
 }
 
 func showHistory(v *visit) error {
-	at, err := v.findSpot()
+	at, err := findLocation(v)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ type commitPage struct {
 }
 
 func showCommit(v *visit) (err error) {
-	page, named := commitPage{From: v.QueryParam("from")}, api.OfCommit{InRepo: v.inRepo(), Rev: v.Param("*")}
+	page, named := commitPage{From: v.query("from")}, api.OfCommit{InRepo: v.inRepo(), Rev: v.param("*")}
 	if page.Commit, err = call(v, api.CodeCommitOp, named); err != nil {
 		return err
 	}
@@ -57,12 +57,12 @@ func showCommit(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	page.Diff = v.showDiff(d, repoURL(v.repo.Name, "commit", page.ID)+"?"+v.url.RawQuery)
+	page.Diff = showDiff(v, d, repoURL(v.repo.Name, "commit", page.ID)+"?"+v.url.RawQuery)
 	return v.render(view{page: "commit", title: page.Subject, tab: "code", data: page})
 }
 
 type blamePage struct {
-	spot
+	location
 	Spans []blameSpan
 	Pager pager
 }
@@ -75,7 +75,7 @@ type blameSpan struct {
 }
 
 func showBlame(v *visit) error {
-	at, err := v.findSpot()
+	at, err := findLocation(v)
 	if err != nil {
 		return err
 	}
@@ -84,12 +84,12 @@ func showBlame(v *visit) error {
 	if err != nil {
 		return err
 	}
-	page, scanner, more := blamePage{spot: at}, syntax.For(at.Path), false
+	page, scanner, more := blamePage{location: at}, syntax.For(at.Path), false
 	for _, s := range spans {
 		span := blameSpan{Blame: s, Rows: markup.Rows(&scanner, s.Lines, s.Line)}
 		if s.Line <= asked && asked < s.Line+len(s.Lines) {
 			in := api.MemoryWhy{InRepo: v.inRepo(), Line: at.Path + ":" + strconv.Itoa(asked), Rev: at.Commit}
-			if why, ok := optional(v, whyPatience, api.MemoryWhyOp, in); ok {
+			if why, ok := optional(v, whyTimeout, api.MemoryWhyOp, in); ok {
 				span.Why = &why
 			}
 			span.Asked = asked

@@ -11,12 +11,18 @@ import (
 	"github.com/bailey-forge/bailey/templates"
 )
 
+func inboxRoutes(top, _ routes) {
+	top.get("/-/changes", streamChanges)
+	top.get("/", showInbox)
+	top.post("/-/inbox", decideSelected)
+}
+
 var turnHeadings = map[string]string{"held": "Held pushes", "ready": "Ready to land", "waiting": "Waiting for you", "other": "In progress"}
 
 type inboxPage struct {
 	Groups []inboxGroup
 	Pager  pager
-	Repos  []api.Repo // one, if the inbox is empty: it tells a first visit from a quiet day
+	Repos  []api.Repo // at most one, and only for an empty inbox: without any, the page shows the first steps
 }
 
 type inboxGroup struct {
@@ -57,7 +63,7 @@ func showInbox(v *visit) error {
 	if !v.signedIn() {
 		return showSignIn(v)
 	}
-	items, err := list(v, api.InboxOp, api.Inbox{Repo: v.QueryParam("repo"), Limit: v.page().Limit, Offset: v.page().Offset})
+	items, err := list(v, api.InboxOp, api.Inbox{Repo: v.query("repo"), Limit: v.page().Limit, Offset: v.page().Offset})
 	page := inboxPage{Pager: items.Pager}
 	if err == nil && len(items.Items) == 0 {
 		page.Repos, err = call(v, api.RepoListOp, api.Page{Limit: 1})
@@ -89,7 +95,7 @@ type outcomesPage struct {
 
 // decideSelected goes on past a refusal, since each row is a decision of its own.
 func decideSelected(v *visit) error {
-	selected, decision := v.Request().PostForm["item"], v.form("decision")
+	selected, decision := v.request.PostForm["item"], v.form("decision")
 	if len(selected) == 0 || len(selected) > pageSize || (decision != "promote" && decision != "discard") {
 		return fault.New(fault.Invalid, "nothing was decided").Hint("tick 1 to %d rows of the inbox, and press Promote or Discard", pageSize)
 	}
@@ -104,7 +110,7 @@ func decideSelected(v *visit) error {
 	for i := range outcomes {
 		o := &outcomes[i]
 		var err error
-		if o.State, err = v.decide(o.Row, decision); err != nil {
+		if o.State, err = decide(v, o.Row, decision); err != nil {
 			_, o.Fault = session.Explain(err)
 			o.State = "refused"
 		}
@@ -123,7 +129,7 @@ func decideSelected(v *visit) error {
 	return v.done(v.back(), strings.Join(summary, ", and ")+".")
 }
 
-func (v *visit) decide(row inboxRow, decision string) (state string, err error) {
+func decide(v *visit, row inboxRow, decision string) (state string, err error) {
 	repo, reason := api.InRepo{Repo: row.Repo}, v.form("reason")
 	if row.Kind == "push" {
 		var push api.Push

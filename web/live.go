@@ -20,10 +20,10 @@ const (
 const refreshHeader = "Bailey-Refresh"
 
 // refreshing reports whether live.js asks, which takes only the live regions of a page.
-func (v *visit) refreshing() bool { return v.Request().Header.Get(refreshHeader) != "" }
+func (v *visit) refreshing() bool { return v.request.Header.Get(refreshHeader) != "" }
 
-// changes numbers the states of the forge, so that a page misses nothing that happens between
-// its being made and its starting to listen.
+// changes numbers the states of the forge, so that a page misses nothing that happens after
+// it is rendered and before it starts to listen.
 type changes struct {
 	changed func() <-chan struct{}
 
@@ -51,14 +51,14 @@ func (c *changes) now() (string, <-chan struct{}) {
 // streamChanges sends an event whenever the forge has changed. The event says nothing else: the page
 // asks for itself again, with its viewer's rights.
 func streamChanges(v *visit) error {
-	if !v.signedIn() || v.Request().Method != http.MethodGet {
-		return v.NoContent(http.StatusNoContent) // which tells a browser not to try again
+	if !v.signedIn() || v.request.Method != http.MethodGet {
+		return v.echo.NoContent(http.StatusNoContent) // which tells a browser not to try again
 	}
 	return v.session.Listen(v.ctx(), func(ctx context.Context) error {
-		w := v.Response()
+		w := v.response
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set("X-Accel-Buffering", "no")
-		for seen := cmp.Or(v.Request().Header.Get("Last-Event-ID"), v.QueryParam("since")); ctx.Err() == nil; {
+		for seen := cmp.Or(v.request.Header.Get("Last-Event-ID"), v.query("since")); ctx.Err() == nil; {
 			version, next := v.site.changes.now()
 			event, pause := ":\n\n", keepAlive
 			if version != seen {

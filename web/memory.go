@@ -8,17 +8,25 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 )
 
-// indexPatience is how long a page waits for an index that is catching up, before it shows the progress.
-const indexPatience = 4 * time.Second
+func memoryRoutes(_, repo routes) {
+	repo.get("/memory", listEpisodes)
+	repo.post("/memory", addEpisode)
+	repo.get("/memory/:id", showEpisode)
+	repo.post("/memory/:id/accept", acceptEpisode)
+	repo.post("/memory/:id/forget", forgetEpisode)
+}
+
+// indexTimeout is how long a page waits for an index that is catching up, before it shows the progress.
+const indexTimeout = 4 * time.Second
 
 // fromIndex runs work, whose operations wait for the index. If that takes too long, it returns how far the index is.
-func (v *visit) fromIndex(work func() error) (*api.IndexStatus, error) {
-	request := v.Request()
-	ctx, cancel := context.WithTimeout(request.Context(), indexPatience)
+func fromIndex(v *visit, work func() error) (*api.IndexStatus, error) {
+	request := v.request
+	ctx, cancel := context.WithTimeout(request.Context(), indexTimeout)
 	defer cancel()
-	v.SetRequest(request.WithContext(ctx))
+	v.request = request.WithContext(ctx)
 	err := work()
-	v.SetRequest(request)
+	v.request = request
 	if err == nil || ctx.Err() == nil {
 		return nil, err
 	}
@@ -34,19 +42,19 @@ type memoryPage struct {
 }
 
 func listEpisodes(v *visit) (err error) {
-	page := memoryPage{Query: strings.TrimSpace(v.QueryParam("q"))}
+	page := memoryPage{Query: strings.TrimSpace(v.query("q"))}
 	for _, name := range []string{"path", "place", "run", "thread"} {
-		if value := v.QueryParam(name); value != "" {
+		if value := v.query(name); value != "" {
 			page.Filters = append(page.Filters, link{Label: name + ": " + value, URL: v.withQuery(name, "")})
 		}
 	}
-	page.Indexing, err = v.fromIndex(func() (err error) {
+	page.Indexing, err = fromIndex(v, func() (err error) {
 		if page.Query != "" {
 			page.Items, err = call(v, api.MemoryRecallOp, api.MemoryRecall{InRepo: v.inRepo(), Query: page.Query, Limit: pageSize})
 			return err
 		}
 		page.listing, err = list(v, api.MemoryListOp, api.MemoryList{InRepo: v.inRepo(), Trust: v.choice("trust"), Kind: v.choice("kind"),
-			Path: v.QueryParam("path"), Place: v.QueryParam("place"), Run: v.QueryParam("run"), Thread: v.QueryParam("thread"), Page: v.page()})
+			Path: v.query("path"), Place: v.query("place"), Run: v.query("run"), Thread: v.query("thread"), Page: v.page()})
 		return err
 	})
 	if err != nil {
@@ -75,16 +83,16 @@ type episodePage struct {
 	Indexing *api.IndexStatus
 }
 
-func (v *visit) ofEpisode() api.OfEpisode {
-	return api.OfEpisode{InRepo: v.inRepo(), ID: v.Param("id")}
+func ofEpisode(v *visit) api.OfEpisode {
+	return api.OfEpisode{InRepo: v.inRepo(), ID: v.param("id")}
 }
 
 func showEpisode(v *visit) (err error) {
 	var page episodePage
-	if page.Episode, err = call(v, api.MemoryShowOp, v.ofEpisode()); err != nil {
+	if page.Episode, err = call(v, api.MemoryShowOp, ofEpisode(v)); err != nil {
 		return err
 	}
-	page.Indexing, err = v.fromIndex(func() error {
+	page.Indexing, err = fromIndex(v, func() error {
 		graph, err := call(v, api.MemoryRelatedOp, api.MemoryRelated{InRepo: v.inRepo(), Node: "episode:" + page.ID, Depth: graphDepth, Limit: maxGraphNodes})
 		page.Picture = layOutGraph(graph, v.repo)
 		return err
@@ -96,11 +104,11 @@ func showEpisode(v *visit) (err error) {
 }
 
 func acceptEpisode(v *visit) error {
-	return act(v, api.MemoryAcceptOp, v.ofEpisode(), "The episode is now trusted.")
+	return act(v, api.MemoryAcceptOp, ofEpisode(v), "The episode is now trusted.")
 }
 
 func forgetEpisode(v *visit) error {
-	if _, err := call(v, api.MemoryForgetOp, api.MemoryForget{InRepo: v.inRepo(), ID: v.Param("id")}); err != nil {
+	if _, err := call(v, api.MemoryForgetOp, api.MemoryForget{InRepo: v.inRepo(), ID: v.param("id")}); err != nil {
 		return err
 	}
 	return v.done(repoURL(v.repo.Name, "memory"), "The episode is forgotten.")

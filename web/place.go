@@ -18,8 +18,8 @@ const (
 	conflictsShown = 20
 	episodesShown  = 100
 	// Promotion trusts only the episodes that the page shows, so they are worth a wait.
-	episodePatience = 3 * time.Second
-	radarPatience   = 20 * time.Second
+	episodesTimeout  = 3 * time.Second
+	conflictsTimeout = 20 * time.Second
 
 	// partHeader marks a request from diff.js, which wants one file or thread and not the page around it.
 	partHeader = "Bailey-Part"
@@ -35,13 +35,13 @@ type placePage struct {
 	Commits []api.Commit // oldest first
 	Threads []*thread
 
-	Conflicts    []api.Conflict
-	RadarPending bool
+	Conflicts        []api.Conflict
+	ConflictsPending bool
 
 	Diff            *diffView // missing in a refresh
 	Shown           int       // the revision that it ends at
 	Since           int       // and starts from, if not from the trunk
-	LastLook        int       // an earlier revision that the viewer saw
+	LastSeen        int       // an earlier revision that the viewer saw
 	Episodes        []api.Episode
 	EpisodesUnknown bool
 	MoreEpisodes    bool
@@ -54,11 +54,11 @@ type placePage struct {
 
 func showPlace(v *visit) (err error) {
 	page := &placePage{repo: v.repo.Name, query: v.url.Query()}
-	if page.PlaceDetail, err = call(v, api.PlaceShowOp, api.InPlace{InRepo: v.inRepo(), Place: v.Param("*")}); err != nil {
+	if page.PlaceDetail, err = call(v, api.PlaceShowOp, api.InPlace{InRepo: v.inRepo(), Place: v.param("*")}); err != nil {
 		return err
 	}
 	page.Shown, page.Since = cmp.Or(v.number("revision"), page.Revision), v.number("since")
-	// What leads back here leads to what is shown, though the Place be revised or its name reused.
+	// Forms must return to what is shown now, even if the Place is revised or its name is reused.
 	v.url = &url.URL{Path: "/" + page.repo + "/-/places/" + page.ID, RawQuery: v.url.RawQuery}
 	v.setQuery("revision", strconv.Itoa(page.Shown))
 	page.Threads = threadsOf(page.ID, page.Comments)
@@ -71,15 +71,15 @@ func showPlace(v *visit) (err error) {
 		if v.wantsPart() {
 			return v.fragment(view{page: "place", data: page.Diff}, "diff-files")
 		}
-		if err := page.noteLook(v); err != nil {
+		if err := page.markSeen(v); err != nil {
 			return err
 		}
 		page.loadEpisodes(v)
 	}
-	if v.Request().Method == http.MethodPost {
+	if v.request.Method == http.MethodPost {
 		page.takeUnsent(v)
 	}
-	page.loadConflicts(v, refreshing || v.QueryParam("radar") != "")
+	page.loadConflicts(v, refreshing || v.query("radar") != "")
 	page.Commits, err = call(v, api.CodeLogOp,
 		api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo(), Rev: page.Head}, After: page.Base, Bodies: true, Limit: commitsShown})
 	if err != nil {
@@ -94,10 +94,10 @@ func (p *placePage) takeUnsent(v *visit) {
 	if !p.Open() { // it has no form for a reason
 		p.UnsentText += p.UnsentReason
 	}
-	v.Request().PostForm.Set(backField, v.url.RequestURI())
+	v.request.PostForm.Set(backField, v.url.RequestURI())
 }
 
-func (v *visit) wantsPart() bool { return v.Request().Header.Get(partHeader) != "" }
+func (v *visit) wantsPart() bool { return v.request.Header.Get(partHeader) != "" }
 
 // input names the Place by its ID, since its name may pass to another.
 func (p *placePage) input() api.InPlace {
@@ -115,20 +115,20 @@ func (p *placePage) loadDiff(v *visit) error {
 	if err != nil {
 		return err
 	}
-	p.Diff = v.newDiffView(d, p.Permalink()+"?"+pinned.Encode(), in.DiffPart)
+	p.Diff = newDiffView(v, d, p.Permalink()+"?"+pinned.Encode(), in.DiffPart)
 	for _, f := range p.Diff.Shown {
-		p.discuss(v, f)
+		p.placeThreads(v, f)
 	}
 	return nil
 }
 
-func (p *placePage) noteLook(v *visit) error {
+func (p *placePage) markSeen(v *visit) error {
 	if !v.signedIn() {
 		return nil
 	}
 	seen, err := call(v, api.PlaceSeenOp, api.PlaceSeen{InPlace: p.input(), Revision: p.Shown})
 	if seen.Latest == p.Shown {
-		p.LastLook = seen.Before
+		p.LastSeen = seen.Before
 	}
 	return err
 }
@@ -137,7 +137,7 @@ func (p *placePage) loadEpisodes(v *visit) {
 	if !p.Open() {
 		return
 	}
-	episodes, ok := optional(v, episodePatience, api.MemoryListOp,
+	episodes, ok := optional(v, episodesTimeout, api.MemoryListOp,
 		api.MemoryList{InRepo: v.inRepo(), Place: p.ID, Trust: "proposed", Page: api.Page{Limit: episodesShown + 1}})
 	p.Episodes, p.EpisodesUnknown, p.MoreEpisodes = episodes[:min(len(episodes), episodesShown)], !ok, len(episodes) > episodesShown
 	if len(p.Episodes) > 0 && v.frame(view{}).Promotes() {
@@ -157,17 +157,17 @@ func (p *placePage) TicksNone() bool { return p.query.Has(trustParam) && p.query
 // Squash reports whether the reviewer has chosen that strategy.
 func (p *placePage) Squash() bool { return p.query.Get("strategy") == "squash" }
 
-// loadConflicts may have to merge with every other Place, which a refresh can wait for and a reader should not.
-func (p *placePage) loadConflicts(v *visit, patient bool) {
+// loadConflicts may have to merge with every other Place. A refresh in the background can wait for that, but a first load should not.
+func (p *placePage) loadConflicts(v *visit, wait bool) {
 	if !p.Open() {
 		return
 	}
-	patience := panelPatience
-	if patient {
-		patience = radarPatience
+	timeout := panelTimeout
+	if wait {
+		timeout = conflictsTimeout
 	}
-	conflicts, ok := optional(v, patience, api.PlaceConflictsOp, api.PlaceConflicts{InPlace: p.input(), Page: api.Page{Limit: conflictsShown}})
-	p.Conflicts, p.RadarPending = conflicts, !ok
+	conflicts, ok := optional(v, timeout, api.PlaceConflictsOp, api.PlaceConflicts{InPlace: p.input(), Page: api.Page{Limit: conflictsShown}})
+	p.Conflicts, p.ConflictsPending = conflicts, !ok
 }
 
 // Open reports whether the Place can still be reviewed.
@@ -184,7 +184,7 @@ func (p *placePage) MoreCommits() bool { return len(p.Commits) == commitsShown }
 // MoreConflicts reports whether the list of conflicts may be cut.
 func (p *placePage) MoreConflicts() bool { return len(p.Conflicts) == conflictsShown }
 
-// Permalink lasts when the Place has closed.
+// Permalink still works after the Place has closed.
 func (p *placePage) Permalink() string { return repoURL(p.repo, "places", p.ID) }
 
 // Latest is the newest revision.
@@ -220,9 +220,9 @@ func (p *placePage) Starts() []link {
 		return (&url.URL{Path: "/" + p.repo + "/-/places/" + p.ID, RawQuery: query.Encode(), Fragment: "changes"}).String()
 	}
 	starts := []link{{Label: "Whole change", URL: address(0), Current: p.Since == 0, Key: "w"}}
-	for _, since := range slices.Compact(slices.Sorted(slices.Values([]int{p.LastLook, p.Since, p.Shown - 1}))) {
+	for _, since := range slices.Compact(slices.Sorted(slices.Values([]int{p.LastSeen, p.Since, p.Shown - 1}))) {
 		start := link{Label: "Since revision " + strconv.Itoa(since), URL: address(since), Current: since == p.Since}
-		if since == p.LastLook {
+		if since == p.LastSeen {
 			start.Label, start.Key = "Since I last looked", "s"
 		}
 		if since > 0 {

@@ -12,34 +12,34 @@ import (
 )
 
 func listPlaces(v *visit) error {
-	return showList(v, api.PlaceListOp, api.PlaceList{InRepo: v.inRepo(), State: v.QueryParam("state"), Page: v.page()},
+	return showList(v, api.PlaceListOp, api.PlaceList{InRepo: v.inRepo(), State: v.query("state"), Page: v.page()},
 		view{page: "places", title: "Places", tab: "places"})
 }
 
 // Limits of the map.
 const (
-	mapDepth     = 300 // commits of the trunk
-	radarTime    = 2 * time.Second
-	maxConflicts = 10 // for each Place
+	mapDepth            = 300 // commits of the trunk
+	mapConflictsTimeout = 2 * time.Second
+	maxConflicts        = 10 // for each Place
 )
 
 // The map's measures. Heights are pixels, and match .map li; widths are percentages, so that it fits any screen.
 const (
 	laneHeight           = 56
 	oldestX, tipX, headX = 9, 70, 84
-	maxNamedStations     = 4
+	maxNamedPoints       = 4
 )
 
 // placeMap draws the trunk from left to right, and below it a lane for each open Place.
 type placeMap struct {
-	Stations  []station // the trunk's tip, and each commit that a Place starts from; newest first
-	Lanes     []lane
-	Clashes   []clash
-	Unchecked bool // time ran out before every conflict was known
-	Pager     pager
+	BasePoints []basePoint // the trunk's tip, and each commit that a Place starts from; newest first
+	Lanes      []lane
+	Arcs       []conflictArc
+	Unchecked  bool // time ran out before every conflict was known
+	Pager      pager
 }
 
-type station struct {
+type basePoint struct {
 	X      int
 	Index  int        // in the trunk's log, which goes by date and so says nothing of how far behind it is
 	Commit api.Commit // zero for all that is older than mapDepth
@@ -47,7 +47,7 @@ type station struct {
 
 type lane struct {
 	api.Place
-	From      station
+	From      basePoint
 	Y         int
 	Conflicts []api.Conflict
 }
@@ -67,11 +67,11 @@ func (l lane) MoreConflicts() bool { return len(l.Conflicts) == maxConflicts }
 func (l lane) Length() int { return headX - l.From.X }
 func (l lane) Rise() int   { return laneHeight/2 - l.Y }
 
-// clash joins the heads of two lanes that conflict, or of a lane and the trunk.
-type clash struct{ Top, Bottom, Bulge int }
+// conflictArc joins the heads of two lanes that conflict, or of a lane and the trunk.
+type conflictArc struct{ Top, Bottom, Bend int }
 
 func (m placeMap) Height() int { return (len(m.Lanes) + 1) * laneHeight }
-func (m placeMap) Named() bool { return len(m.Stations) <= maxNamedStations }
+func (m placeMap) Named() bool { return len(m.BasePoints) <= maxNamedPoints }
 func (placeMap) TrunkY() int   { return laneHeight / 2 }
 func (placeMap) HeadX() int    { return headX }
 
@@ -86,14 +86,14 @@ func showMap(v *visit) error {
 	}
 	m := layOutMap(trunk, places.Items)
 	m.Pager = places.Pager
-	ctx, cancel := context.WithTimeout(v.ctx(), radarTime)
+	ctx, cancel := context.WithTimeout(v.ctx(), mapConflictsTimeout)
 	defer cancel()
 	for i := 0; i < len(m.Lanes) && ctx.Err() == nil; i++ {
 		in := api.PlaceConflicts{InPlace: api.InPlace{InRepo: v.inRepo(), Place: m.Lanes[i].ID}, Page: api.Page{Limit: maxConflicts}}
 		m.Lanes[i].Conflicts, err = session.Call(ctx, v.session, api.PlaceConflictsOp, in)
 		m.Unchecked = m.Unchecked || err != nil || ctx.Err() != nil
 	}
-	m.joinClashes()
+	m.addConflictArcs()
 	return v.render(view{page: "map", title: "Map of Places", tab: "places", data: m})
 }
 
@@ -109,26 +109,26 @@ func layOutMap(trunk []api.Commit, places []api.Place) (m placeMap) {
 		if !known {
 			distance = len(trunk)
 		}
-		m.Lanes, distances = append(m.Lanes, lane{Place: p, From: station{Index: distance}}), append(distances, distance)
+		m.Lanes, distances = append(m.Lanes, lane{Place: p, From: basePoint{Index: distance}}), append(distances, distance)
 	}
 	slices.Sort(distances)
 	distances = slices.Compact(distances)
 	for i, distance := range distances {
-		s := station{X: tipX - i*(tipX-oldestX)/max(len(distances)-1, 2), Index: distance}
+		s := basePoint{X: tipX - i*(tipX-oldestX)/max(len(distances)-1, 2), Index: distance}
 		if distance < len(trunk) {
 			s.Commit = trunk[distance]
 		}
-		m.Stations = append(m.Stations, s)
+		m.BasePoints = append(m.BasePoints, s)
 	}
 	slices.SortStableFunc(m.Lanes, func(a, b lane) int { return cmp.Compare(a.From.Index, b.From.Index) })
 	for i := range m.Lanes {
 		at, _ := slices.BinarySearch(distances, m.Lanes[i].From.Index)
-		m.Lanes[i].From, m.Lanes[i].Y = m.Stations[at], (i+1)*laneHeight+m.TrunkY()
+		m.Lanes[i].From, m.Lanes[i].Y = m.BasePoints[at], (i+1)*laneHeight+m.TrunkY()
 	}
 	return m
 }
 
-func (m *placeMap) joinClashes() {
+func (m *placeMap) addConflictArcs() {
 	for _, l := range m.Lanes {
 		for _, conflict := range l.Conflicts {
 			other := m.TrunkY()
@@ -137,9 +137,9 @@ func (m *placeMap) joinClashes() {
 			} else if !conflict.Trunk {
 				continue // on another page
 			}
-			c := clash{Top: min(l.Y, other), Bottom: max(l.Y, other)}
-			if c.Bulge = min(18+4*(c.Bottom-c.Top)/laneHeight, 40); !slices.Contains(m.Clashes, c) {
-				m.Clashes = append(m.Clashes, c)
+			c := conflictArc{Top: min(l.Y, other), Bottom: max(l.Y, other)}
+			if c.Bend = min(18+4*(c.Bottom-c.Top)/laneHeight, 40); !slices.Contains(m.Arcs, c) {
+				m.Arcs = append(m.Arcs, c)
 			}
 		}
 	}

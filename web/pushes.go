@@ -9,6 +9,13 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
+func pushRoutes(_, repo routes) {
+	repo.get("/pushes", listPushes)
+	repo.get("/pushes/:id", showPush)
+	repo.post("/pushes/:id/promote", promotePush)
+	repo.post("/pushes/:id/discard", discardPush)
+}
+
 func listPushes(v *visit) error {
 	return showList(v, api.PushListOp, api.PushList{InRepo: v.inRepo(), Verdict: v.choice("verdict"), Page: v.page()},
 		view{page: "pushes", title: "Pushes", tab: "pushes"})
@@ -34,10 +41,10 @@ type flaggedEdit struct {
 	Changes *diffView
 }
 
-func (v *visit) inPush() api.InPush { return api.InPush{InRepo: v.inRepo(), ID: v.Param("id")} }
+func inPush(v *visit) api.InPush { return api.InPush{InRepo: v.inRepo(), ID: v.param("id")} }
 
 func showPush(v *visit) error {
-	push, err := call(v, api.PushShowOp, api.PushShow{InPush: v.inPush(), Brief: true})
+	push, err := call(v, api.PushShowOp, api.PushShow{InPush: inPush(v), Brief: true})
 	if err != nil {
 		return err
 	}
@@ -53,11 +60,11 @@ func showPush(v *visit) error {
 
 // readCommit shows a part of one commit's change.
 func (p *pushPage) readCommit(v *visit, commit string, part api.DiffPart) (*diffView, error) {
-	changes, err := call(v, api.PushChangesOp, api.PushChanges{InPush: v.inPush(), Commit: commit, DiffPart: part})
+	changes, err := call(v, api.PushChangesOp, api.PushChanges{InPush: inPush(v), Commit: commit, DiffPart: part})
 	if err != nil {
 		return nil, err
 	}
-	shown := v.showDiffPart(changes, repoURL(v.repo.Name, "pushes", p.ID)+"?commit="+changes.Head, part)
+	shown := showDiffPart(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?commit="+changes.Head, part)
 	shown.Held = true
 	for _, f := range shown.Shown {
 		f.Anchor = "c" + f.Anchor // the whole change may end at the same commit, on the same page
@@ -97,18 +104,18 @@ func (p *pushPage) readFlaggedEdits(v *visit) error {
 
 // readChanges starts with the ref that the push is held for.
 func (p *pushPage) readChanges(v *visit) (err error) {
-	if commit := v.QueryParam("commit"); commit != "" && len(p.Commits) > 0 {
+	if commit := v.query("commit"); commit != "" && len(p.Commits) > 0 {
 		if p.Changes, err = p.readCommit(v, commit, v.diffPart()); err == nil {
 			p.Commit = p.Changes.Head
 		}
 		return err
 	}
-	if !p.IsOneCommit() && v.QueryParam("path") == "" {
+	if !p.IsOneCommit() && v.query("path") == "" {
 		if err := p.readFlaggedEdits(v); err != nil {
 			return err
 		}
 	}
-	ref := v.QueryParam("ref")
+	ref := v.query("ref")
 	for _, finding := range p.Findings {
 		ref = cmp.Or(ref, finding.Ref)
 	}
@@ -118,22 +125,22 @@ func (p *pushPage) readChanges(v *visit) (err error) {
 			p.Others = append(p.Others, link{Label: u.Name, URL: "?ref=" + url.QueryEscape(u.Ref), Current: u.Ref == ref})
 		}
 	}
-	changes, err := call(v, api.PushChangesOp, api.PushChanges{InPush: v.inPush(), Ref: ref, DiffPart: v.diffPart()})
+	changes, err := call(v, api.PushChangesOp, api.PushChanges{InPush: inPush(v), Ref: ref, DiffPart: v.diffPart()})
 	switch kind := fault.KindOf(err); {
 	case kind == fault.Denied, kind == fault.Conflict: // it is for maintainers, or has just been decided
 		return nil
 	case kind == fault.NotFound && v.repo.Home != "": // only the home knows it
 		return nil
 	}
-	p.Changes = v.showDiff(changes, repoURL(v.repo.Name, "pushes", p.ID)+"?ref="+url.QueryEscape(ref))
+	p.Changes = showDiff(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?ref="+url.QueryEscape(ref))
 	p.Changes.Held = true
 	return err
 }
 
 func promotePush(v *visit) error {
-	return act(v, api.PushPromoteOp, v.inPush(), "The push is promoted.")
+	return act(v, api.PushPromoteOp, inPush(v), "The push is promoted.")
 }
 
 func discardPush(v *visit) error {
-	return act(v, api.PushDiscardOp, api.PushDiscard{InPush: v.inPush(), Reason: v.form("reason")}, "The push is discarded.")
+	return act(v, api.PushDiscardOp, api.PushDiscard{InPush: inPush(v), Reason: v.form("reason")}, "The push is discarded.")
 }

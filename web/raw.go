@@ -15,21 +15,21 @@ import (
 const rawPolicy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; sandbox"
 
 func servePath(v *visit) error {
-	at, err := v.findSpot()
+	at, err := findLocation(v)
 	if err != nil {
 		return err
 	}
-	return v.serveRaw(api.CodeRaw{CodeAt: at.input()}, rawFile{name: path.Base(at.Path), object: at.Object, size: at.Size})
+	return serveRaw(v, api.CodeRaw{CodeAt: at.input()}, rawFile{name: path.Base(at.Path), object: at.Object, size: at.Size})
 }
 
 func serveBlob(v *visit) error {
-	return v.serveRaw(api.CodeRaw{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Blob: v.Param("id")}, rawFile{name: path.Base(v.Param("*")), object: v.Param("id")})
+	return serveRaw(v, api.CodeRaw{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Blob: v.param("id")}, rawFile{name: path.Base(v.param("*")), object: v.param("id")})
 }
 
-func (v *visit) serveRaw(in api.CodeRaw, file rawFile) error {
+func serveRaw(v *visit, in api.CodeRaw, file rawFile) error {
 	file.visit = v
-	if v.Request().Header.Get("If-None-Match") == file.tag() {
-		return v.NoContent(http.StatusNotModified)
+	if v.request.Header.Get("If-None-Match") == file.tag() {
+		return v.echo.NoContent(http.StatusNotModified)
 	}
 	err := session.Stream(v.ctx(), v.session, api.CodeRawOp, in, file)
 	if err == nil {
@@ -47,7 +47,7 @@ type rawFile struct {
 
 // forImage reports whether an <img> asks for the file.
 func (f rawFile) forImage() bool {
-	return strings.HasPrefix(f.visit.Request().Header.Get("Accept"), "image/")
+	return strings.HasPrefix(f.visit.request.Header.Get("Accept"), "image/")
 }
 
 // tag differs between the two types that a file can have.
@@ -56,7 +56,7 @@ func (f rawFile) tag() string {
 }
 
 func (f rawFile) Write(p []byte) (int, error) {
-	w := f.visit.Response()
+	w := f.visit.response
 	if !w.Committed {
 		kind, disposition := f.typeOf(p)
 		h := w.Header()

@@ -9,6 +9,19 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
+func repoRoutes(top, repo routes) {
+	top.get("/-/repos", listRepos)
+	top.post("/-/repos", createRepo)
+	repo.get("/ledger", showLedger)
+	repo.get("/settings", showRepoSettings)
+	repo.post("/settings/about", describeRepo)
+	repo.post("/settings/name", renameRepo)
+	repo.post("/settings/readers", setRepoReaders)
+	repo.post("/settings/grant", grantRole)
+	repo.post("/settings/revoke", revokeRole)
+	repo.post("/settings/delete", deleteRepo)
+}
+
 func listRepos(v *visit) error {
 	return showList(v, api.RepoListOp, v.page(), view{page: "repos", title: "Repositories", tab: "repos"})
 }
@@ -67,7 +80,7 @@ func followRename(page handler) handler {
 			return page(v)
 		}
 		moved := url.URL{Path: "/" + v.repo.Name + strings.TrimPrefix(v.url.Path, "/"+v.repoName), RawQuery: v.url.RawQuery}
-		return v.Redirect(http.StatusFound, moved.String())
+		return v.echo.Redirect(http.StatusFound, moved.String())
 	}
 }
 

@@ -11,12 +11,30 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-func (v *visit) postedPlace() api.InPlace {
+func placeRoutes(_, repo routes) {
+	repo.get("/places", listPlaces)
+	repo.get("/map", showMap)
+	repo.get("/places/*", showPlace)
+	repo.post("/places/*", showPlace) // with the text of a form that was refused
+	repo.post("/place/comment", commentOnPlace)
+	repo.post("/place/resolve", resolveThread)
+	repo.post("/place/mark", markFile)
+	repo.post("/place/approve", approvePlace)
+	repo.post("/place/request-changes", requestChanges)
+	repo.post("/place/dismiss", dismissRequest)
+	repo.post("/place/check", checkPlace)
+	repo.post("/place/promote", promotePlace)
+	repo.post("/place/dequeue", dequeuePlace)
+	repo.post("/place/discard", discardPlace)
+	repo.post("/place/restore", restorePlace)
+}
+
+func postedPlace(v *visit) api.InPlace {
 	return api.InPlace{InRepo: v.inRepo(), Place: v.form("place")}
 }
 
-// seenHead is never empty, which to an operation would mean whatever the head is by now.
-func (v *visit) seenHead() (string, error) {
+// seenHead refuses an empty value, which an operation would take to mean the current head.
+func seenHead(v *visit) (string, error) {
 	if v.form("head") == "" {
 		return "", fault.New(fault.Invalid, "the form does not say which revision you saw").Hint("go back to the Place, and try again")
 	}
@@ -25,11 +43,11 @@ func (v *visit) seenHead() (string, error) {
 
 // backWithChoices is the form's page, with the episodes and the strategy that were chosen on it.
 // Accepting what the policy holds is left out, or anyone's link could tick that box.
-func (v *visit) backWithChoices() *url.URL {
+func backWithChoices(v *visit) *url.URL {
 	back, _ := url.Parse(v.back()) // which has been checked
 	query := back.Query()
 	if query.Has(trustParam) {
-		query.Set(trustParam, strings.Join(v.Request().PostForm["episode"], " "))
+		query.Set(trustParam, strings.Join(v.request.PostForm["episode"], " "))
 	}
 	if strategy := v.form("strategy"); strategy != "" {
 		query.Set("strategy", strategy)
@@ -39,14 +57,14 @@ func (v *visit) backWithChoices() *url.URL {
 }
 
 // backTo ends a form of the Place page. A script needs no page in return.
-func (v *visit) backTo(fragment, message string, err error) error {
-	back := v.backWithChoices()
+func backTo(v *visit, fragment, message string, err error) error {
+	back := backWithChoices(v)
 	if err != nil {
-		v.Request().PostForm.Set(backField, back.String())
+		v.request.PostForm.Set(backField, back.String())
 		return err
 	}
 	if v.wantsPart() {
-		return v.NoContent(http.StatusNoContent)
+		return v.echo.NoContent(http.StatusNoContent)
 	}
 	query := back.Query()
 	query.Del("at")
@@ -56,13 +74,13 @@ func (v *visit) backTo(fragment, message string, err error) error {
 
 func isAsShown(p api.PlaceDetail, head string) bool { return p.Head == head && p.State == "open" }
 
-// leadOnward changes the refusal of a form whose Place has been revised or closed since it was shown.
-func (v *visit) leadOnward(page *failure) {
-	p, err := call(v, api.PlaceShowOp, v.postedPlace())
+// offerLatest changes the refusal of a form whose Place has been revised or closed since it was shown.
+func offerLatest(v *visit, page *failure) {
+	p, err := call(v, api.PlaceShowOp, postedPlace(v))
 	if err != nil || isAsShown(p, v.form("head")) {
 		return
 	}
-	seen, query := v.backWithChoices().Query(), url.Values{}
+	seen, query := backWithChoices(v).Query(), url.Values{}
 	for _, name := range []string{trustParam, "strategy"} {
 		if seen.Has(name) {
 			query[name] = seen[name]
@@ -72,11 +90,11 @@ func (v *visit) leadOnward(page *failure) {
 		query.Set("since", seen.Get("revision"))
 		page.Fault = fault.New(fault.Conflict, "the Place `%s` has been revised since you read it", p.Name).Hint("read revision %d, and decide again", p.Revision)
 	}
-	page.Onward, page.Action = true, repoURL(v.repo.Name, "places", p.ID)+"?"+query.Encode()
+	page.ToLatest, page.Action = true, repoURL(v.repo.Name, "places", p.ID)+"?"+query.Encode()
 }
 
 func commentOnPlace(v *visit) error {
-	in := api.PlaceComment{InPlace: v.postedPlace(), Text: v.form("text"), ReplyTo: v.form("reply_to"), Path: v.form("path"), Side: v.form("side"), Revision: v.form("head")}
+	in := api.PlaceComment{InPlace: postedPlace(v), Text: v.form("text"), ReplyTo: v.form("reply_to"), Path: v.form("path"), Side: v.form("side"), Revision: v.form("head")}
 	line, err := strconv.Atoi(cmp.Or(strings.TrimSpace(v.form("line")), "0"))
 	if err != nil {
 		return fault.New(fault.Invalid, "the line is not a number").Hint("give a line's number, or none for the whole file")
@@ -89,93 +107,93 @@ func commentOnPlace(v *visit) error {
 		t.inline = true
 		return v.fragment(view{page: "place", data: t}, "thread")
 	}
-	return v.backTo(t.Anchor(), "", err)
+	return backTo(v, t.Anchor(), "", err)
 }
 
 func resolveThread(v *visit) error {
-	_, err := call(v, api.PlaceResolveOp, api.PlaceResolve{InPlace: v.postedPlace(), Comment: v.form("comment"), Undo: v.form("undo") != ""})
-	return v.backTo(v.form("anchor"), "", err)
+	_, err := call(v, api.PlaceResolveOp, api.PlaceResolve{InPlace: postedPlace(v), Comment: v.form("comment"), Undo: v.form("undo") != ""})
+	return backTo(v, v.form("anchor"), "", err)
 }
 
 func markFile(v *visit) error {
-	_, err := call(v, api.PlaceMarkOp, api.PlaceMark{InPlace: v.postedPlace(), Path: v.form("path"), Version: v.form("version"), Undo: v.form("undo") != ""})
-	return v.backTo(v.form("anchor"), "", err)
+	_, err := call(v, api.PlaceMarkOp, api.PlaceMark{InPlace: postedPlace(v), Path: v.form("path"), Version: v.form("version"), Undo: v.form("undo") != ""})
+	return backTo(v, v.form("anchor"), "", err)
 }
 
 func approvePlace(v *visit) error {
-	head, err := v.seenHead()
+	head, err := seenHead(v)
 	if err != nil {
 		return err
 	}
-	approval, err := call(v, api.PlaceApproveOp, api.PlaceApprove{InPlace: v.postedPlace(), Text: v.form("text"), Head: head})
-	return v.backTo("", "You approved revision "+strconv.Itoa(approval.Revision)+".", err)
+	approval, err := call(v, api.PlaceApproveOp, api.PlaceApprove{InPlace: postedPlace(v), Text: v.form("text"), Head: head})
+	return backTo(v, "", "You approved revision "+strconv.Itoa(approval.Revision)+".", err)
 }
 
 func requestChanges(v *visit) error {
-	head, err := v.seenHead()
+	head, err := seenHead(v)
 	if err == nil {
-		_, err = call(v, api.PlaceRequestChangesOp, api.PlaceRequestChanges{InPlace: v.postedPlace(), Text: v.form("text"), Head: head})
+		_, err = call(v, api.PlaceRequestChangesOp, api.PlaceRequestChanges{InPlace: postedPlace(v), Text: v.form("text"), Head: head})
 	}
-	return v.backTo("", "You asked for changes.", err)
+	return backTo(v, "", "You asked for changes.", err)
 }
 
 func dismissRequest(v *visit) error {
-	_, err := call(v, api.PlaceDismissOp, api.PlaceDismiss{InPlace: v.postedPlace(), Reviewer: v.form("reviewer")})
-	return v.backTo("", "The request for changes is set aside.", err)
+	_, err := call(v, api.PlaceDismissOp, api.PlaceDismiss{InPlace: postedPlace(v), Reviewer: v.form("reviewer")})
+	return backTo(v, "", "The request for changes is set aside.", err)
 }
 
 func checkPlace(v *visit) error {
-	_, err := call(v, api.PlaceCheckOp, api.PlaceCheck{InPlace: v.postedPlace(), Again: true, NoWait: true})
-	return v.backTo("", "", err)
+	_, err := call(v, api.PlaceCheckOp, api.PlaceCheck{InPlace: postedPlace(v), Again: true, NoWait: true})
+	return backTo(v, "", "", err)
 }
 
 func promotePlace(v *visit) error {
-	head, err := v.seenHead()
+	head, err := seenHead(v)
 	if err != nil {
 		return err
 	}
-	if err := v.commentBeforePromotion(head); err != nil {
-		return v.backTo("", "", err)
+	if err := commentBeforePromotion(v, head); err != nil {
+		return backTo(v, "", "", err)
 	}
-	episodes := v.Request().PostForm["episode"]
-	p, err := call(v, api.PlacePromoteOp, api.PlacePromote{InPlace: v.postedPlace(), Head: head, Strategy: v.form("strategy"),
+	episodes := v.request.PostForm["episode"]
+	p, err := call(v, api.PlacePromoteOp, api.PlacePromote{InPlace: postedPlace(v), Head: head, Strategy: v.form("strategy"),
 		Release: v.form("release") != "", NoWait: true, Episodes: episodes, NoEpisodes: len(episodes) == 0})
 	if p.State == "promoted" {
-		return v.backTo("", "Promoted `"+p.Name+"`.", err)
+		return backTo(v, "", "Promoted `"+p.Name+"`.", err)
 	}
-	return v.backTo("", "", err) // the page says where it is in the queue, and keeps that true
+	return backTo(v, "", "", err) // the page says where it is in the queue, and keeps that true
 }
 
 // commentBeforePromotion saves the text of the form that Promote shares, unless the promotion will be refused as stale.
-func (v *visit) commentBeforePromotion(head string) error {
+func commentBeforePromotion(v *visit, head string) error {
 	if v.word("text") == "" {
 		return nil
 	}
-	if p, err := call(v, api.PlaceShowOp, v.postedPlace()); err != nil || !isAsShown(p, head) {
+	if p, err := call(v, api.PlaceShowOp, postedPlace(v)); err != nil || !isAsShown(p, head) {
 		return err
 	}
-	_, err := call(v, api.PlaceCommentOp, api.PlaceComment{InPlace: v.postedPlace(), Text: v.form("text"), Revision: head})
+	_, err := call(v, api.PlaceCommentOp, api.PlaceComment{InPlace: postedPlace(v), Text: v.form("text"), Revision: head})
 	if err == nil {
-		v.Request().PostForm.Del("text") // a later failure must not offer to send it again
+		v.request.PostForm.Del("text") // a later failure must not offer to send it again
 	}
 	return err
 }
 
 func dequeuePlace(v *visit) error {
-	p, err := call(v, api.PlaceDequeueOp, v.postedPlace())
-	return v.backTo("", "`"+p.Name+"` has left the queue.", err)
+	p, err := call(v, api.PlaceDequeueOp, postedPlace(v))
+	return backTo(v, "", "`"+p.Name+"` has left the queue.", err)
 }
 
 func discardPlace(v *visit) error {
-	head, err := v.seenHead()
+	head, err := seenHead(v)
 	if err != nil {
 		return err
 	}
-	p, err := call(v, api.PlaceDiscardOp, api.PlaceDiscard{InPlace: v.postedPlace(), Head: head, Reason: v.form("reason")})
-	return v.backTo("", "Discarded `"+p.Name+"`.", err)
+	p, err := call(v, api.PlaceDiscardOp, api.PlaceDiscard{InPlace: postedPlace(v), Head: head, Reason: v.form("reason")})
+	return backTo(v, "", "Discarded `"+p.Name+"`.", err)
 }
 
 func restorePlace(v *visit) error {
-	p, err := call(v, api.PlaceRestoreOp, v.postedPlace())
-	return v.backTo("", "`"+p.Name+"` is open again.", err)
+	p, err := call(v, api.PlaceRestoreOp, postedPlace(v))
+	return backTo(v, "", "`"+p.Name+"` is open again.", err)
 }

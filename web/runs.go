@@ -13,13 +13,25 @@ import (
 	"github.com/bailey-forge/bailey/internal/text"
 )
 
+func runRoutes(_, repo routes) {
+	repo.get("/runs", listRuns)
+	repo.get("/runs/:id", showRun)
+	repo.get("/runs/:id/log", sendLog)
+	repo.get("/runs/:id/log.txt", sendWholeLog)
+	repo.get("/runs/:id/steps/:step", showStep)
+	repo.post("/runs/:id/cancel", cancelRun)
+	repo.post("/runs/:id/retry", retryRun)
+	repo.post("/runs/:id/fork", forkRun)
+	repo.post("/runs/:id/send", sendEvent)
+}
+
 // How many of a run's latest steps, and of its unread events, one page shows.
 const maxTimeline, maxUnread = 200, 20
 
-func (v *visit) inRun() api.InRun { return api.InRun{InRepo: v.inRepo(), ID: v.Param("id")} }
+func inRun(v *visit) api.InRun { return api.InRun{InRepo: v.inRepo(), ID: v.param("id")} }
 
 func listRuns(v *visit) error {
-	return showList(v, api.RunListOp, api.RunList{InRepo: v.inRepo(), Place: v.QueryParam("place"), State: v.QueryParam("state"), Page: v.page()},
+	return showList(v, api.RunListOp, api.RunList{InRepo: v.inRepo(), Place: v.query("place"), State: v.query("state"), Page: v.page()},
 		view{page: "runs", title: "Runs", tab: "runs"})
 }
 
@@ -36,8 +48,8 @@ func (*frame) Shell(command []string) string {
 	return strings.Join(words, " ")
 }
 
-// Gist is the start of a script or a prompt, on one line.
-func (*frame) Gist(long string) string {
+// Excerpt is the start of a script or a prompt, on one line.
+func (*frame) Excerpt(long string) string {
 	return text.Line(strings.Join(strings.Fields(fmt.Sprintf("%.200s", long)), " "))
 }
 
@@ -55,7 +67,7 @@ func (p runPage) Over() bool {
 	return p.State == "succeeded" || p.State == "failed" || p.State == "cancelled"
 }
 
-// Awake is how long it has worked.
+// Awake is how long the run has worked, without its sleeps and waits.
 func (p runPage) Awake() string { return took(time.Duration(p.Usage.Seconds * float64(time.Second))) }
 
 type timelineStep struct{ api.RunStep }
@@ -97,7 +109,7 @@ func took(d time.Duration) string {
 }
 
 func showRun(v *visit) error {
-	run, err := call(v, api.RunShowOp, api.RunShow{InRun: v.inRun()})
+	run, err := call(v, api.RunShowOp, api.RunShow{InRun: inRun(v)})
 	if err != nil {
 		return err
 	}
@@ -111,12 +123,12 @@ func showRun(v *visit) error {
 		page.Earlier = v.withQuery(offsetParam, strconv.Itoa(len(run.Timeline)-start))
 	}
 	if run.Harness != "" {
-		if page.Transcript, err = v.readTranscript(); err != nil {
+		if page.Transcript, err = readTranscript(v); err != nil {
 			return err
 		}
 	}
 	if !v.refreshing() { // an open page follows the log by itself
-		if page.Log, err = v.readLog(0); err != nil {
+		if page.Log, err = readLog(v, 0); err != nil {
 			return err
 		}
 	}
@@ -133,12 +145,12 @@ type stepPage struct {
 // showStep is a page, and also what an opened step of the timeline loads.
 func showStep(v *visit) (err error) {
 	var page stepPage
-	if page.Run, err = call(v, api.RunShowOp, api.RunShow{InRun: v.inRun()}); err != nil {
+	if page.Run, err = call(v, api.RunShowOp, api.RunShow{InRun: inRun(v)}); err != nil {
 		return err
 	}
 	before := page.Run.Base
 	for _, step := range page.Run.Timeline {
-		if step.Commit == v.Param("step") {
+		if step.Commit == v.param("step") {
 			page.RunStep = step
 			break
 		}
@@ -147,33 +159,33 @@ func showStep(v *visit) (err error) {
 	if page.Commit == "" {
 		return fault.New(fault.NotFound, "the run has no such step").Hint("a retry may have replaced it: the run's page has the present ones")
 	}
-	output, err := call(v, api.RunOutputOp, api.InStep{InRun: v.inRun(), Step: page.Commit})
+	output, err := call(v, api.RunOutputOp, api.InStep{InRun: inRun(v), Step: page.Commit})
 	if err != nil {
 		return err
 	}
-	page.Output = readable(output.Stdout + output.Stderr)
+	page.Output = plainText(output.Stdout + output.Stderr)
 	if page.Changed {
 		changes, err := call(v, api.CodeDiffOp, api.CodeDiff{OfCommit: api.OfCommit{InRepo: v.inRepo(), Rev: page.Commit}, From: before, DiffPart: v.diffPart()})
 		if err != nil {
 			return err
 		}
-		page.Changes = v.showDiff(changes, v.url.EscapedPath())
+		page.Changes = showDiff(v, changes, v.url.EscapedPath())
 	}
 	return v.render(view{page: "step", title: "Step " + page.Label(), tab: "runs", data: page})
 }
 
-func cancelRun(v *visit) error { return act(v, api.RunCancelOp, v.inRun(), "The run is cancelled.") }
+func cancelRun(v *visit) error { return act(v, api.RunCancelOp, inRun(v), "The run is cancelled.") }
 
 func retryRun(v *visit) error {
 	budget, err := strconv.ParseUint(cmp.Or(v.word("budget"), "0"), 10, 62) // without one it keeps its own
 	if err != nil {
 		return fault.New(fault.Invalid, "the budget is not a whole number").Hint("give the tokens in digits, such as 200000")
 	}
-	return act(v, api.RunRetryOp, api.RunRetry{InRun: v.inRun(), Budget: int(budget)}, "The run goes on from its recorded steps.")
+	return act(v, api.RunRetryOp, api.RunRetry{InRun: inRun(v), Budget: int(budget)}, "The run goes on from its recorded steps.")
 }
 
 func sendEvent(v *visit) error {
-	run, err := call(v, api.RunSendOp, api.RunSend{InRun: v.inRun(), Event: v.word("event"), Data: v.form("data")})
+	run, err := call(v, api.RunSendOp, api.RunSend{InRun: inRun(v), Event: v.word("event"), Data: v.form("data")})
 	if err != nil {
 		return err
 	}
@@ -184,7 +196,7 @@ func sendEvent(v *visit) error {
 }
 
 func forkRun(v *visit) error {
-	in := api.RunFork{InRun: v.inRun(), Place: v.word("place"), After: v.form("after"), Prompt: v.word("prompt")}
+	in := api.RunFork{InRun: inRun(v), Place: v.word("place"), After: v.form("after"), Prompt: v.word("prompt")}
 	if script := v.word("script"); script != "" {
 		in.Command = []string{"sh", "-c", script}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAStepThatWasCutOffIsShownWithoutALink(t *testing.T) {
-	v := &visit{Context: echo.New().NewContext(nil, nil)}
+	v := &visit{echo: echo.New().NewContext(nil, nil)}
 	step := timelineStep{api.RunStep{Kind: "step", Name: "deploy", State: "cut-off", Command: []string{"make", "deploy"}, ExitCode: -1}}
 	var row strings.Builder
 	if err := templates.Render(&row, "run", "timeline-step", v.frame(view{data: step})); err != nil {

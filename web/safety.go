@@ -34,9 +34,9 @@ func setSafetyHeaders(h http.Header, secure bool) {
 	}
 }
 
-func (v *visit) readForm() error {
-	r := v.Request()
-	r.Body = http.MaxBytesReader(v.Response().Writer, r.Body, maxFormSize)
+func readForm(v *visit) error {
+	r := v.request
+	r.Body = http.MaxBytesReader(v.response.Writer, r.Body, maxFormSize)
 	if err := r.ParseForm(); err != nil {
 		return fault.New(fault.Limit, "the form is larger than %d MiB, or did not arrive whole", maxFormSize>>20).
 			Hint("your browser's Back button brings back what you typed")
@@ -44,10 +44,10 @@ func (v *visit) readForm() error {
 	return nil
 }
 
-// checkOrigin believes the browser about where a form stood. That also stops a page on another port
-// of this host, to which SameSite cookies are no bar.
-func (v *visit) checkOrigin() error {
-	if v.site.origins.Check(v.Request()) != nil {
+// checkOrigin trusts the browser's headers about which site a form came from. That also stops a page on
+// another port of this host, which SameSite cookies would not.
+func checkOrigin(v *visit) error {
+	if v.site.origins.Check(v.request) != nil {
 		return fault.New(fault.Denied, "this form was sent from another site, so nothing was done").
 			Hint("use the forge's own page at %s; behind a proxy, start the forge with `--url`", v.site.forge.HTTPURL)
 	}
@@ -61,7 +61,7 @@ func (v *visit) formToken() string {
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-func (v *visit) checkFormToken() error {
+func checkFormToken(v *visit) error {
 	if !hmac.Equal([]byte(v.form(tokenField)), []byte(v.formToken())) {
 		return fault.New(fault.Denied, "this form is from an earlier sign-in, so nothing was done").
 			Hint("you are now signed in as %s: check the form, and send it again", v.session.Actor.Name)

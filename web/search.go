@@ -8,6 +8,10 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 )
 
+func searchRoutes(_, repo routes) {
+	repo.get("/search", showSearch)
+}
+
 type searchPage struct {
 	Query    string
 	Hits     []hit
@@ -40,13 +44,13 @@ func (h hit) Pieces() (pieces []piece) {
 }
 
 func showSearch(v *visit) (err error) {
-	page := searchPage{Query: strings.TrimSpace(v.QueryParam("q"))}
+	page := searchPage{Query: strings.TrimSpace(v.query("q"))}
 	in := api.Search{InRepo: v.inRepo(), Query: page.Query, Limit: pageSize}
 	if kind := v.choice("kind"); kind != "" {
 		in.Query = "kind:" + kind + " " + in.Query
 	}
 	if page.Query != "" {
-		page.Indexing, err = v.fromIndex(func() error {
+		page.Indexing, err = fromIndex(v, func() error {
 			hits, err := call(v, api.SearchOp, in)
 			for _, h := range hits {
 				page.Hits = append(page.Hits, hitOf(h, v.repo))

@@ -11,6 +11,21 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
+func accountRoutes(top, _ routes) {
+	top.get("/settings", signedInOnly(showActor))
+	top.get("/settings/actors/:name", signedInOnly(showActor))
+	top.get("/settings/agents", signedInOnly(listActors("agent", api.AgentListOp)))
+	top.get("/settings/users", signedInOnly(listActors("user", api.UserListOp)))
+	top.get("/settings/audit", signedInOnly(showAudit))
+	top.post("/settings/agents", addAgent)
+	top.post("/settings/users", addUser)
+	top.post("/settings/actors/:name/state", switchActor)
+	top.post("/settings/actors/:name/keys", addKey)
+	top.post("/settings/actors/:name/keys/remove", removeKey)
+	top.post("/settings/actors/:name/tokens", createToken)
+	top.post("/settings/tokens/:id/revoke", revokeToken)
+}
+
 // everything asks for a whole list, of a kind that the forge itself keeps short.
 var everything = api.Page{Limit: math.MaxInt32}
 
@@ -25,8 +40,8 @@ type actorPage struct {
 
 func actorURL(name string) string { return "/settings/actors/" + name }
 
-func (v *visit) findActor() (api.Actor, error) {
-	name := v.Param("name")
+func findActor(v *visit) (api.Actor, error) {
+	name := v.param("name")
 	if name == "" || strings.EqualFold(name, v.session.Actor.Name) {
 		return v.session.Actor, nil
 	}
@@ -43,7 +58,7 @@ func (v *visit) findActor() (api.Actor, error) {
 }
 
 func showActor(v *visit) error {
-	actor, err := v.findActor()
+	actor, err := findActor(v)
 	if err != nil {
 		return err
 	}
@@ -100,7 +115,7 @@ func addActor[In any](v *visit, op api.Op[In, api.Actor], in In) error {
 }
 
 func switchActor(v *visit) error {
-	actor, err := v.findActor()
+	actor, err := findActor(v)
 	if err != nil {
 		return err
 	}
@@ -115,11 +130,11 @@ func switchActor(v *visit) error {
 }
 
 func addKey(v *visit) error {
-	return act(v, api.KeyAddOp, api.KeyAdd{OfActor: api.OfActor{Name: v.Param("name")}, Key: v.word("key")}, "The key is added.")
+	return act(v, api.KeyAddOp, api.KeyAdd{OfActor: api.OfActor{Name: v.param("name")}, Key: v.word("key")}, "The key is added.")
 }
 
 func removeKey(v *visit) error {
-	in := api.KeyRemove{OfActor: api.OfActor{Name: v.Param("name")}, Fingerprint: v.form("fingerprint"), Last: v.form("last") != ""}
+	in := api.KeyRemove{OfActor: api.OfActor{Name: v.param("name")}, Fingerprint: v.form("fingerprint"), Last: v.form("last") != ""}
 	return act(v, api.KeyRemoveOp, in, "The key is removed.")
 }
 
@@ -129,21 +144,21 @@ func createToken(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if err := v.checkTokenFormUnused(); err != nil {
+	if err := checkTokenFormUnused(v); err != nil {
 		return err
 	}
-	token, err := call(v, api.TokenCreateOp, api.TokenCreate{Name: v.word("name"), Expires: expires, As: v.Param("name")})
+	token, err := call(v, api.TokenCreateOp, api.TokenCreate{Name: v.word("name"), Expires: expires, As: v.param("name")})
 	if err != nil {
 		return err
 	}
-	v.Response().Header().Set("Cache-Control", "no-store")
+	v.response.Header().Set("Cache-Control", "no-store")
 	return v.render(view{page: "token", title: "New token", tab: "account", data: token})
 }
 
 // checkTokenFormUnused keeps a reload, which sends the form again, from making a second token.
 // The form says when it was shown, so a token of its label that is younger came from it.
-func (v *visit) checkTokenFormUnused() error {
-	tokens, err := call(v, api.TokenListOp, api.TokenList{Actor: v.Param("name"), Page: everything})
+func checkTokenFormUnused(v *visit) error {
+	tokens, err := call(v, api.TokenListOp, api.TokenList{Actor: v.param("name"), Page: everything})
 	if err != nil {
 		return err
 	}
@@ -156,5 +171,5 @@ func (v *visit) checkTokenFormUnused() error {
 }
 
 func revokeToken(v *visit) error {
-	return act(v, api.TokenRevokeOp, api.TokenRevoke{ID: v.Param("id")}, "It is revoked.")
+	return act(v, api.TokenRevokeOp, api.TokenRevoke{ID: v.param("id")}, "It is revoked.")
 }

@@ -8,7 +8,14 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-func (v *visit) needViewer() error {
+func signInRoutes(top, _ routes) {
+	top.get("/login", showSignIn)
+	top.get("/login/:code", followLoginLink)
+	top.echo.POST("/login/:code", chain(checkOrigin, signIn))
+	top.post("/logout", signOut)
+}
+
+func needViewer(v *visit) error {
 	switch {
 	case v.signedOut != nil:
 		return v.signedOut
@@ -18,10 +25,10 @@ func (v *visit) needViewer() error {
 	return nil
 }
 
-// personal is a page that is only about its viewer.
-func personal(h handler) handler {
+// signedInOnly refuses an anonymous visitor.
+func signedInOnly(h handler) handler {
 	return func(v *visit) error {
-		if err := v.needViewer(); err != nil {
+		if err := needViewer(v); err != nil {
 			return err
 		}
 		return h(v)
@@ -32,9 +39,9 @@ func showSignIn(v *visit) error { return v.render(view{page: "signin", title: "S
 
 var previewer = regexp.MustCompile(`(?i)bot\b|preview|externalhit|whatsapp`)
 
-// deliberate rules out a request that nobody may have meant: another site can send a visitor to a link
+// isDeliberate rules out a request that nobody may have meant: another site can send a visitor to a link
 // of its own, a browser may fetch a link before it is clicked, and a chat fetches what is pasted into it.
-func deliberate(r *http.Request) bool {
+func isDeliberate(r *http.Request) bool {
 	from := r.Header.Get("Sec-Fetch-Site")
 	return r.Method == http.MethodGet && (from == "" || from == "none" || from == "same-origin") &&
 		r.Header.Get("Sec-Purpose") == "" && !previewer.MatchString(r.UserAgent())
@@ -43,11 +50,11 @@ func deliberate(r *http.Request) bool {
 // followLoginLink signs in at once, or else shows a button that does.
 func followLoginLink(v *visit) error {
 	// A link in a comment must not turn its reader into whoever wrote it.
-	planted := v.signedIn() && v.Request().Header.Get("Sec-Fetch-Site") == "same-origin"
-	if deliberate(v.Request()) && !planted {
+	planted := v.signedIn() && v.request.Header.Get("Sec-Fetch-Site") == "same-origin"
+	if isDeliberate(v.request) && !planted {
 		return signIn(v)
 	}
-	actor, err := v.site.forge.CheckLogin(v.ctx(), v.Param("code"))
+	actor, err := v.site.forge.CheckLogin(v.ctx(), v.param("code"))
 	if err != nil {
 		return err
 	}
@@ -55,11 +62,11 @@ func followLoginLink(v *visit) error {
 }
 
 func signIn(v *visit) error {
-	session, err := v.site.forge.SignIn(v.ctx(), v.Param("code"))
+	session, err := v.site.forge.SignIn(v.ctx(), v.param("code"))
 	if err != nil {
 		return err
 	}
-	v.site.cookies.set(v, sessionCookie, session.Token, time.Until(session.Expires))
+	v.site.cookies.set(v.echo, sessionCookie, session.Token, time.Until(session.Expires))
 	return v.done("/", "")
 }
 
@@ -67,6 +74,6 @@ func signOut(v *visit) error {
 	if err := v.session.SignOut(v.ctx()); err != nil {
 		return err
 	}
-	v.site.cookies.clear(v, sessionCookie)
+	v.site.cookies.clear(v.echo, sessionCookie)
 	return v.done("/login", "You are signed out.")
 }

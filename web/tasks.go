@@ -4,10 +4,18 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 )
 
-func (v *visit) inTask() api.InTask { return api.InTask{InRepo: v.inRepo(), ID: v.Param("id")} }
+func taskRoutes(_, repo routes) {
+	repo.get("/tasks", listTasks)
+	repo.post("/tasks", openTask)
+	repo.get("/tasks/:id", showTask)
+	repo.post("/tasks/:id/comment", commentOnTask)
+	repo.post("/tasks/:id/assign", assignTask)
+}
+
+func inTask(v *visit) api.InTask { return api.InTask{InRepo: v.inRepo(), ID: v.param("id")} }
 
 func listTasks(v *visit) error {
-	return showList(v, api.TaskListOp, api.TaskList{Repo: v.repo.Name, State: v.QueryParam("state"), Page: v.page()},
+	return showList(v, api.TaskListOp, api.TaskList{Repo: v.repo.Name, State: v.query("state"), Page: v.page()},
 		view{page: "tasks", title: "Tasks", tab: "tasks"})
 }
 
@@ -20,7 +28,7 @@ func openTask(v *visit) error {
 }
 
 func showTask(v *visit) error {
-	task, err := call(v, api.TaskShowOp, v.inTask())
+	task, err := call(v, api.TaskShowOp, inTask(v))
 	if err != nil {
 		return err
 	}
@@ -31,17 +39,17 @@ func showTask(v *visit) error {
 func commentOnTask(v *visit) error {
 	then, changesState := map[string]api.Op[api.InTask, api.Task]{"close": api.TaskCloseOp, "reopen": api.TaskReopenOp}[v.form("then")]
 	if v.word("text") != "" || !changesState {
-		if _, err := call(v, api.TaskCommentOp, api.TaskComment{InTask: v.inTask(), Text: v.form("text")}); err != nil {
+		if _, err := call(v, api.TaskCommentOp, api.TaskComment{InTask: inTask(v), Text: v.form("text")}); err != nil {
 			return err
 		}
-		v.Request().PostForm.Del("text") // it is saved: a later failure must not offer to send it again
+		v.request.PostForm.Del("text") // it is saved: a later failure must not offer to send it again
 	}
 	if !changesState {
 		return v.done(v.back(), "")
 	}
-	return act(v, then, v.inTask(), "")
+	return act(v, then, inTask(v), "")
 }
 
 func assignTask(v *visit) error {
-	return act(v, api.TaskAssignOp, api.TaskAssign{InTask: v.inTask(), Assignee: v.word("assignee")}, "")
+	return act(v, api.TaskAssignOp, api.TaskAssign{InTask: inTask(v), Assignee: v.word("assignee")}, "")
 }

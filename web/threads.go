@@ -17,13 +17,13 @@ type thread struct {
 	Place    string
 
 	placed bool // beside its file
-	inline bool // an open page has it in the difference, though its line may have changed since
+	inline bool // an open page has it in the diff, though its line may have changed since
 }
 
-// Anchored threads stand in the difference. The others stand in the conversation.
+// Anchored reports whether the thread is shown in the diff. Any other is shown in the conversation.
 func (t *thread) Anchored() bool { return t.Path != "" && (t.inline || !t.Outdated) }
 
-// Anchor differs between the two, since an open page can come to show a thread in both.
+// Anchor differs between the diff and the conversation, since an open page can come to show a thread in both.
 func (t *thread) Anchor() string {
 	if t.Anchored() {
 		return "thread-" + t.ID
@@ -63,14 +63,14 @@ type draft struct {
 	Cancel                      string
 }
 
-// discussion is what is said at one spot.
+// discussion is the threads and the draft at one line or file.
 type discussion struct {
 	Threads []*thread
 	Draft   *draft
 }
 
-// Said reports whether there is anything to show.
-func (d discussion) Said() bool { return d.Draft != nil || len(d.Threads) > 0 }
+// HasContent reports whether there is anything to show.
+func (d discussion) HasContent() bool { return d.Draft != nil || len(d.Threads) > 0 }
 
 // fileReview is what a Place adds to a file. Its discussion is of the whole file, and of lines that are not shown.
 type fileReview struct {
@@ -98,8 +98,8 @@ func (f *fileView) pick(v *visit, side string) string {
 	return f.diff.address.EscapedPath() + "?" + query.Encode() + "&at=" + f.Anchor + "-" + side + "-"
 }
 
-// discuss draws a file, and cuts its rows wherever something is said.
-func (p *placePage) discuss(v *visit, f *fileView) {
+// placeThreads draws a file, and splits its rows at each line that has a discussion.
+func (p *placePage) placeThreads(v *visit, f *fileView) {
 	review := &fileReview{Place: p.ID}
 	f.Review = review
 	writes := v.frame(view{}).Writes()
@@ -110,7 +110,7 @@ func (p *placePage) discuss(v *visit, f *fileView) {
 			review.Threads, t.placed = append(review.Threads, t), true
 		}
 	}
-	if picked := strings.Split(v.QueryParam("at"), "-"); len(picked) == 3 && picked[0] == f.Anchor && writes {
+	if picked := strings.Split(v.query("at"), "-"); len(picked) == 3 && picked[0] == f.Anchor && writes {
 		review.Draft = p.BlankDraft()
 		review.Draft.Line, _ = strconv.Atoi(picked[2])
 		review.Draft.Path, review.Draft.Side, review.Draft.Cancel = f.Path, picked[1], f.diff.link(nil, f.Anchor)
@@ -126,7 +126,7 @@ func (p *placePage) discuss(v *visit, f *fileView) {
 		layout.PickOld = f.pick(v, "old")
 	}
 	rows, start := f.rows(layout), 0
-	for i := 0; i < len(rows) && review.Said(); i++ {
+	for i := 0; i < len(rows) && review.HasContent(); i++ {
 		isAt := func(side string, line int) bool {
 			if side == "old" {
 				return line > 0 && baseShown && line == rows[i].Old
@@ -144,7 +144,7 @@ func (p *placePage) discuss(v *visit, f *fileView) {
 		if d := review.Draft; d != nil && isAt(d.Side, d.Line) {
 			here.Draft, review.Draft = d, nil
 		}
-		if here.Said() {
+		if here.HasContent() {
 			f.Segments, start = append(f.Segments, segment{join(rows[start : i+1]), here}), i+1
 		}
 	}

@@ -19,12 +19,12 @@ type transcriptView struct {
 	Before, After string // links to the turns on either side
 }
 
-func (v *visit) readTranscript() (t transcriptView, err error) {
+func readTranscript(v *visit) (t transcriptView, err error) {
 	skipped := v.number(turnsParam)
-	t.Transcript, err = call(v, api.RunTranscriptOp, api.RunTranscript{InRun: v.inRun(), Limit: maxTurns, Offset: skipped})
+	t.Transcript, err = call(v, api.RunTranscriptOp, api.RunTranscript{InRun: inRun(v), Limit: maxTurns, Offset: skipped})
 	for _, turn := range t.Turns {
 		for i, e := range turn.Entries {
-			turn.Entries[i].Text, turn.Entries[i].Result = readable(e.Text), readable(strings.TrimSpace(e.Result))
+			turn.Entries[i].Text, turn.Entries[i].Result = plainText(e.Text), plainText(strings.TrimSpace(e.Result))
 		}
 	}
 	turns := v.pager(turnsParam, maxTurns, t.Earlier > 0)
@@ -32,5 +32,5 @@ func (v *visit) readTranscript() (t transcriptView, err error) {
 	return t, err
 }
 
-// Number writes a count with its thousands apart.
+// Number writes a count with commas between its thousands.
 func (*frame) Number(n int) string { return humanize.Comma(int64(n)) }

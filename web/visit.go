@@ -20,7 +20,10 @@ import (
 
 // visit is one request, and who makes it.
 type visit struct {
-	echo.Context
+	echo     echo.Context
+	request  *http.Request
+	response *echo.Response
+
 	site    *site
 	url     *url.URL // as it was asked for
 	version string   // of the forge, from before anything was read
@@ -31,7 +34,7 @@ type visit struct {
 
 	repoName string // as it was typed
 	repo     api.Repo
-	found    map[any]bool // by the input that asked
+	found    map[any]bool // what [finds] has learned, by input
 
 	warnings *notice.List // of the operations that it has called
 }
@@ -40,8 +43,8 @@ type visitKey struct{}
 
 func visitOf(c echo.Context) *visit {
 	v := c.Request().Context().Value(visitKey{}).(*visit)
-	if v.Context == nil {
-		v.Context = c
+	if v.echo == nil {
+		v.echo, v.request, v.response = c, c.Request(), c.Response()
 		v.version, _ = v.site.changes.now()
 		v.token = v.site.cookies.get(c, sessionCookie)
 		v.session, v.signedOut = v.site.forge.Find(v.ctx(), v.token)
@@ -62,13 +65,17 @@ func optional[In, Out any](v *visit, limit time.Duration, op api.Op[In, Out], in
 	return out, err == nil
 }
 
-func (v *visit) ctx() context.Context { return v.Request().Context() }
+func (v *visit) ctx() context.Context { return v.request.Context() }
+
+// param returns a part of the path, and query a parameter of the query.
+func (v *visit) param(name string) string { return v.echo.Param(name) }
+func (v *visit) query(name string) string { return v.echo.QueryParam(name) }
 
 func (v *visit) signedIn() bool { return v.session.Actor.Name != "" }
 
 func (v *visit) inRepo() api.InRepo { return api.InRepo{Repo: v.repo.Name} }
 
-func (v *visit) findRepo() error {
+func findRepo(v *visit) error {
 	if v.repoName == "" {
 		return nil
 	}
@@ -102,8 +109,8 @@ func (v *visit) write(w view, definition string, f *frame) error {
 		slog.ErrorContext(v.ctx(), "cannot render a page", "page", w.page, "error", err)
 		return err
 	}
-	v.Response().Header().Set("Content-Length", strconv.Itoa(page.Len()))
-	return v.HTMLBlob(max(w.status, http.StatusOK), page.Bytes())
+	v.response.Header().Set("Content-Length", strconv.Itoa(page.Len()))
+	return v.echo.HTMLBlob(max(w.status, http.StatusOK), page.Bytes())
 }
 
 // repoURL is the path of a repository or, given more, of one of its pages. A part may hold slashes.

@@ -22,7 +22,7 @@ type site struct {
 	origins *http.CrossOriginProtection
 	changes *changes
 
-	// A repository's name has one or two segments, which no route can say. So its pages have a
+	// A repository's name has one or two segments, which no route pattern can express. So its pages have a
 	// router of their own, which sees only what follows /REPO/-.
 	top, repo *echo.Echo
 }
@@ -35,9 +35,9 @@ func New(f *session.Manager) http.Handler {
 	_ = s.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)
 	s.top.Match(reading, "/static/:version/:name", serveAsset)
 	s.top.Match(reading, "/robots.txt", func(c echo.Context) error { return c.String(http.StatusOK, "User-agent: *\nDisallow: /\n") })
-	forgeRoutes(routes{s.top})
-	repoRoutes(routes{s.repo})
-	codeRoutes(routes{s.repo})
+	for _, add := range areas {
+		add(routes{s.top}, routes{s.repo})
+	}
 	return s
 }
 
@@ -70,33 +70,4 @@ func splitRepoPath(path string) (repo, rest string, ok bool) {
 		return "", "", false
 	}
 	return repo, "/" + strings.TrimSuffix(rest, "/"), strings.Count(repo, "/") <= 1
-}
-
-// A handler answers one request. The error that it returns becomes a page.
-type handler func(*visit) error
-
-type routes struct{ echo *echo.Echo }
-
-var reading = []string{http.MethodGet, http.MethodHead}
-
-// get adds a page. On a repository's routes, the visitor has been found to read it.
-func (r routes) get(path string, h handler) {
-	r.echo.Match(reading, path, steps((*visit).findRepo, followRename(h)))
-}
-
-// post adds the target of a form. It is reached only by someone signed in, from the forge's own page.
-func (r routes) post(path string, h handler) {
-	r.echo.POST(path, steps((*visit).readForm, (*visit).checkOrigin, (*visit).needViewer, (*visit).checkFormToken, (*visit).findRepo, h))
-}
-
-func steps(handlers ...handler) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		v := visitOf(c)
-		for _, h := range handlers {
-			if err := h(v); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 }

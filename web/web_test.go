@@ -100,7 +100,7 @@ func TestAPageMissesNoChange(t *testing.T) {
 }
 
 func TestOutputIsReadable(t *testing.T) {
-	if got := readable("\x1b[1;32mok\x1b[0m\r\n50%\r100%\x07\u202e"); got != "ok\n50%\n100%"+`\a\u202e` {
+	if got := plainText("\x1b[1;32mok\x1b[0m\r\n50%\r100%\x07\u202e"); got != "ok\n50%\n100%"+`\a\u202e` {
 		t.Errorf("got %q", got)
 	}
 	if got := new(frame).Shell(strings.Split("sh|-c|echo 'a b'|", "|")); got != `sh -c 'echo '\''a b'\''' ''` {

@@ -40,13 +40,13 @@ end
 {{end}}`,
 }
 
-// offer is what may follow some words: more words of a command's name, or its flags.
-type offer struct {
+// completionRule is what may follow some words: more words of a command's name, or its flags.
+type completionRule struct {
 	After, Words string
 	Flags        bool
 }
 
-func offers(local, sent []client.Page) (all []offer) {
+func completionRules(local, sent []client.Page) (all []completionRule) {
 	flagName := regexp.MustCompile(`--[a-z][a-z-]*`)
 	next := map[string][]string{}
 	for n, page := range slices.Concat(local, sent) {
@@ -64,10 +64,10 @@ func offers(local, sent []client.Page) (all []offer) {
 			flags = append(flags, "--forge", "--identity")
 		}
 		slices.Sort(flags)
-		all = append(all, offer{page.Name, strings.Join(slices.Compact(flags), " "), true})
+		all = append(all, completionRule{page.Name, strings.Join(slices.Compact(flags), " "), true})
 	}
 	for _, after := range slices.Sorted(maps.Keys(next)) {
-		all = append(all, offer{after, strings.Join(next[after], " "), false})
+		all = append(all, completionRule{after, strings.Join(next[after], " "), false})
 	}
 	return all
 }
@@ -80,7 +80,7 @@ func completionCommand() *cobra.Command {
 			if !known {
 				return fault.New(fault.Usage, "there is no script for that shell").Hint("name bash, zsh or fish")
 			}
-			return template.Must(template.New("").Parse(script)).Execute(cmd.OutOrStdout(), offers(localPages(cmd.Root()), client.Manual()))
+			return template.Must(template.New("").Parse(script)).Execute(cmd.OutOrStdout(), completionRules(localPages(cmd.Root()), client.Manual()))
 		},
 	}
 }

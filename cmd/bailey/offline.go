@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/bailey-forge/bailey/forge/keyfile"
+	"github.com/bailey-forge/bailey/forge/starter"
 	"github.com/bailey-forge/bailey/internal/argfile"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
@@ -104,7 +105,10 @@ func checkCommand(name, noun, usualPath string, check func([]byte) policy.Mistak
 			if out.Valid {
 				return show(cmd, out, args[0]+" is a valid "+noun+".")
 			}
-			return cmp.Or(show(cmd, out, fmt.Sprintf("%s is not a valid %s. The first mistake is on line %d.", args[0], noun, mistakes[0].Line)), errShown)
+			if err := show(cmd, out, fmt.Sprintf("%s is not a valid %s. The first mistake is on line %d.", args[0], noun, mistakes[0].Line)); err != nil {
+				return err
+			}
+			return errShown
 		},
 	})
 	return parent
@@ -120,6 +124,24 @@ func versionCommand() *cobra.Command {
 				Go      string `json:"go"`
 			}{cmp.Or(version, build.Main.Version), build.GoVersion}
 			return show(cmd, out, fmt.Sprintf("bailey %s, built with %s", out.Version, out.Go))
+		},
+	}
+}
+
+func initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "init [DIR]", Short: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section", Args: cobra.MaximumNArgs(1),
+		Long: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section. Nothing is overwritten.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files, err := starter.Write(append(args, ".")[0])
+			if err != nil {
+				return err
+			}
+			var plain strings.Builder
+			for _, f := range files {
+				fmt.Fprintf(&plain, "%-9s %s\n", f.Action, f.Path)
+			}
+			return show(cmd, files, plain.String()+"\nThey count once they are committed and on the trunk.")
 		},
 	}
 }

@@ -6,13 +6,14 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/bytesize"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/sandbox"
-	"github.com/dustin/go-humanize"
-	"github.com/spf13/pflag"
 )
 
 func runFlags(flags *pflag.FlagSet, config *forge.RunConfig) {
@@ -21,8 +22,8 @@ func runFlags(flags *pflag.FlagSet, config *forge.RunConfig) {
 	flags.StringArrayVar(&config.Mounts, "mount", nil, "show the toolchain folder `DIR` to runs, read-only")
 	flags.BoolVar(&config.AllowPrivateNetwork, "allow-private-network", false, "let runs reach allowed hosts at loopback and private addresses")
 	flags.Var(count(&config.Slots), "max-runs", "execute `N` runs and checks at once")
-	flags.Var(length(&limits.Time), "run-timeout", "end a run that names no --timeout after this `TIME` awake")
-	flags.Var(length(&config.ModelTimeout), "model-timeout", "end a call to a model whose provider sends nothing for this `TIME`")
+	flags.Var(duration(&limits.Time), "run-timeout", "end a run that names no --timeout after this `TIME` awake")
+	flags.Var(duration(&config.ModelTimeout), "model-timeout", "end a call to a model whose provider sends nothing for this `TIME`")
 	flags.Var(size(&limits.Memory), "run-memory", "limit each run's memory to `SIZE`")
 	flags.Var(count(&limits.Processes), "run-processes", "limit each run to `N` processes and threads")
 	flags.Var(size(&limits.Disk), "run-disk", "limit each run's workspace and home to `SIZE`")
@@ -64,7 +65,7 @@ func size(value *int64) positive[int64] {
 	}, func(n int64) string { return humanize.IBytes(uint64(n)) }}
 }
 
-func length(value *time.Duration) positive[time.Duration] {
+func duration(value *time.Duration) positive[time.Duration] {
 	return positive[time.Duration]{value, parseTime, func(d time.Duration) string { return api.Duration(d).String() }}
 }
 

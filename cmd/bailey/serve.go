@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -12,11 +13,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
 	"github.com/bailey-forge/bailey/forge"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/web"
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 // drainTime is how long work under way may go on after SIGTERM. A second signal ends it at once.
@@ -55,7 +57,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.OpenFGAToken, "openfga-token", "", "that server's pre-shared `KEY`; prefer the variable")
 	flags.Var(size(&config.RepoQuota), "repo-quota", "limit each repository, with its LFS objects and held pushes, to `SIZE` on disk")
 	flags.Lookup("repo-quota").DefValue = ""
-	flags.Var(length(&config.KeepWorkspaces), "keep-workspaces", "remove a workspace or set-up cache that has gone unused for this `TIME`")
+	flags.Var(duration(&config.KeepWorkspaces), "keep-workspaces", "remove a workspace or set-up cache that has gone unused for this `TIME`")
 	limitFlags(flags, &config.Limits)
 	runFlags(flags, &config.Runs)
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "log at `LEVEL`: debug, info, warn or error")
@@ -65,11 +67,11 @@ func serveCommand() *cobra.Command {
 func limitFlags(flags *pflag.FlagSet, limits *forge.Limits) {
 	flags.Var(size(&limits.PushSize), "max-push-size", "limit a push or an import to `SIZE`, as it is sent")
 	flags.Var(size(&limits.LFSSize), "max-lfs-size", "limit a Git LFS object to `SIZE`")
-	flags.Var(length(&limits.KeepHeldPushes), "keep-held-pushes", "discard a held push that nobody has decided in this `TIME`")
+	flags.Var(duration(&limits.KeepHeldPushes), "keep-held-pushes", "discard a held push that nobody has decided in this `TIME`")
 	flags.Var(count(&limits.Connections), "max-connections", "keep `N` connections over SSH, and as many over HTTP")
 	flags.Var(count(&limits.Calls), "max-calls", "let each actor have `N` calls under way")
 	flags.Var(count(&limits.ActiveCalls), "max-active-calls", "work on `N` calls of each actor at once, and on as many pushes and fetches")
-	flags.Var(length(&limits.ClientTimeout), "client-timeout", "hang up on a client that stands still for this `TIME`")
+	flags.Var(duration(&limits.ClientTimeout), "client-timeout", "hang up on a client that stands still for this `TIME`")
 }
 
 func flagsFromEnvironment(flags *pflag.FlagSet) (err error) {
@@ -111,4 +113,19 @@ func serve(ctx context.Context, config forge.Config) error {
 		cancel()
 	}()
 	return errors.Join(err, f.Shutdown(ctx))
+}
+
+// notifyReady tells systemd, if that started the forge, that it now accepts connections. See sd_notify(3).
+func notifyReady() error {
+	socket := os.Getenv("NOTIFY_SOCKET")
+	if socket == "" {
+		return nil
+	}
+	conn, err := net.Dial("unixgram", socket)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.Write([]byte("READY=1"))
+	return err
 }

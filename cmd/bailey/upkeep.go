@@ -6,31 +6,21 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
-	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/bailey-forge/bailey/forge/backup"
-	"github.com/bailey-forge/bailey/forge/datadir"
 	"github.com/bailey-forge/bailey/forge/doctor"
 	"github.com/bailey-forge/bailey/forge/upkeep"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
-	"github.com/bailey-forge/bailey/internal/owner"
 	"github.com/bailey-forge/bailey/internal/text"
 )
 
-const holdsKeys = "The backup holds the forge's private keys and its users' secrets, unencrypted. Guard it as you guard the forge."
-
-// onHost completes a command that works on a data directory. A signal lets it clean up.
+// onHost adds --data to a command that works on a data directory. A signal ends its context, so that it can clean up.
 func onHost(cmd *cobra.Command, run func(ctx context.Context, data string, args []string) error) *cobra.Command {
 	data := cmd.Flags().String("data", "", "the forge's data directory, `DIR` (default: $BAILEY_DATA, or as for serve)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -46,71 +36,6 @@ func onHost(cmd *cobra.Command, run func(ctx context.Context, data string, args 
 		return run(ctx, cmp.Or(*data, os.Getenv("BAILEY_DATA")), args)
 	}
 	return cmd
-}
-
-func withoutFlag(cmd *cobra.Command) *[]string {
-	return cmd.Flags().StringArray("without", nil, "leave out a damaged repository, `REPO`; give it again for each")
-}
-
-func describeBackup(s backup.Summary) string {
-	return fmt.Sprintf("%s and the accounts (%s)", english.Plural(s.Repos, "repository", "repositories"), humanize.IBytes(uint64(s.Bytes)))
-}
-
-func backupCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "backup [--data DIR] FILE", Short: "Copy a forge, running or not, into one file", Args: cobra.ExactArgs(1),
-		Long: "Copy a forge, running or not, into one file, or to standard output for -.\n" + holdsKeys,
-	}
-	without := withoutFlag(cmd)
-	return onHost(cmd, func(ctx context.Context, given string, args []string) error {
-		data, err := datadir.Path(given)
-		if err != nil {
-			return err
-		}
-		if args[0] == "-" {
-			if _, err = backup.Stream(ctx, data, os.Stdout, *without...); err == nil {
-				fmt.Fprintln(os.Stderr, holdsKeys)
-			}
-			return err
-		}
-		summary, err := backup.ToFile(ctx, data, args[0], *without...)
-		if err != nil {
-			return err
-		}
-		return show(cmd, summary, fmt.Sprintf("Copied %s to %s.\n%s", describeBackup(summary), args[0], holdsKeys))
-	})
-}
-
-func restoreCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "restore [--data DIR] FILE", Short: "Make a forge from a backup, in a new or empty folder", Args: cobra.ExactArgs(1),
-		Long: "Make a forge from a backup, or from standard input for -, in a new or empty folder. Run it as the server's user.",
-	}
-	without := withoutFlag(cmd)
-	return onHost(cmd, func(ctx context.Context, given string, args []string) error {
-		data, err := datadir.Path(given)
-		if err != nil {
-			return err
-		}
-		file, me := os.Stdin, owner.Name(os.Geteuid())
-		if args[0] != "-" {
-			if file, err = os.Open(args[0]); errors.Is(err, fs.ErrPermission) {
-				return fault.New(fault.Denied, "%v", err).
-					Hint("pipe it in: sudo cat %s | sudo -u %s bailey restore --data %s -", shellquote.Join(args[0]), me, shellquote.Join(data))
-			} else if err != nil {
-				return fault.New(fault.NotFound, "%v", err).Hint("give a file that `bailey backup` wrote")
-			}
-			defer file.Close()
-		}
-		summary, err := backup.Restore(ctx, data, file, *without...)
-		if err != nil {
-			return err
-		}
-		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\n"+
-			"What was done later is undone: disable, revoke, make private and purge again whatever you had since.\n"+
-			"Stop the old forge if it still runs, then, as the user %s: bailey serve --data %s",
-			describeBackup(summary), summary.Taken.Format(time.RFC3339), me, shellquote.Join(data)))
-	})
 }
 
 func doctorCommand() *cobra.Command {
@@ -148,5 +73,44 @@ func doctorCommand() *cobra.Command {
 			return fault.New(fault.Invalid, "these checks failed: %s", strings.Join(failed, ", ")).Hint("the report names a fix for each")
 		}
 		return err
+	})
+}
+
+func addAdminCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "add-admin [--data DIR] NAME --key FILE.pub", Short: "Give a stopped forge a new admin, when no other can sign in", Args: cobra.ExactArgs(1),
+		Long: "Give a stopped forge a new admin, who can then replace the keys of the others. Run it as the server's user.",
+	}
+	key := cmd.Flags().String("key", "", "their public key, `FILE.pub`; - reads standard input")
+	return onHost(cmd, func(ctx context.Context, data string, args []string) error {
+		if *key == "" {
+			return fault.New(fault.Usage, "--key is missing").Hint("give the path of a public key, such as ~/.ssh/id_ed25519.pub")
+		}
+		admin, err := upkeep.AddAdmin(ctx, data, args[0], *key)
+		if err != nil {
+			return err
+		}
+		return show(cmd, admin, "Added the admin "+admin.Name+".")
+	})
+}
+
+func rotateKeyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "rotate-key [--data DIR]", Short: "Give a stopped forge a new key, signed over by the old one", Args: cobra.NoArgs,
+		Long: "Give a stopped forge a new key. The old key signs each ledger over to it, so they still verify.\n" +
+			"It is also the SSH host key: users must accept it anew, and peers pin it with `peer add --replace`.\n" +
+			"The keys that the forge holds for actors are replaced too, and with them the deploy keys of imports and mirrors.\n" +
+			"Run it as the server's user.",
+	}
+	return onHost(cmd, func(ctx context.Context, data string, _ []string) error {
+		key, err := upkeep.RotateKey(ctx, data)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintln(os.Stderr, "Take a new backup now: an earlier one would bring back the old keys.")
+		fmt.Fprintln(os.Stderr, "Deploy keys have changed too: remove the old ones from other git hosts, and `repo mirrors` shows what to add.")
+		return show(cmd, struct {
+			Key string `json:"key"`
+		}{key}, key)
 	})
 }

@@ -1,7 +1,7 @@
 // Package client runs the command table from a user's machine.
 //
-// [Main] decides which words to send: it answers help and usage errors offline, reads the files
-// that a command names and refuses a private key. A [Forge] then carries the words. The usual one
+// [Run] decides which words to send: it answers help and usage errors offline, reads the files
+// that a command names and refuses a private key. A transport then carries the words. The usual one
 // runs the system's ssh, so that ~/.ssh/config, agents and security keys work as they do for git.
 package client
 
@@ -13,30 +13,30 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/mcpd"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/runs"
 )
 
-// Parser is the offline half of a [command.Table].
-type Parser interface {
+// parser is the offline half of a [command.Table].
+type parser interface {
 	Parse(argv []string, local command.Local) (*command.Request, error)
 }
 
-// Forge carries a command's words to where they run. stdio.In is nil when the command reads nothing.
+// transport carries a command's words to where they run. stdio.In is nil when the command reads nothing.
 // An error means that the forge was not reached; a command that it refused has only a status.
-type Forge interface {
+type transport interface {
 	Run(ctx context.Context, words []string, stdio command.Stdio) (exit int, err error)
 }
 
-// Config is what the program supplies.
-type Config struct {
-	Table    Parser
+// options are what [Run] supplies, and tests replace.
+type options struct {
+	Table    parser
 	Commands []command.Topic // commands that the program runs itself, to list in help
-	Streams  []string        // commands whose words and standard streams go to the forge as they are
-	Forge    Forge           // nil finds a forge and reaches it with ssh
+	Forge    transport       // nil finds a forge and reaches it with ssh
 
 	// Files that `bailey serve` may have written. Each is used only if it exists, and only for the
 	// forge at the default local address.
@@ -48,21 +48,12 @@ var sshFlags = []command.Topic{
 	{Name: "identity", Args: "FILE", Summary: "the SSH key to sign in with (default $BAILEY_IDENTITY, or ssh's own choice)"},
 }
 
-// Main runs one command line, prints any error, and returns the exit status.
-func Main(ctx context.Context, config Config, argv []string, stdio command.Stdio) (exit int) {
-	exit, err := run(ctx, config, argv, stdio)
-	if err != nil {
-		return command.Report(stdio.Err, err)
-	}
-	return exit
-}
-
-func run(ctx context.Context, config Config, argv []string, stdio command.Stdio) (exit int, err error) {
+func run(ctx context.Context, config options, argv []string, stdio command.Stdio) (exit int, err error) {
 	local := command.Local{Commands: config.Commands}
 	if config.Forge == nil {
 		local.Flags = sshFlags
 	}
-	if words, flags := splitLocal(argv, local.Flags); len(words) > 0 && slices.Contains(config.Streams, words[0]) {
+	if words, flags := splitLocal(argv, local.Flags); len(words) > 0 && words[0] == mcpd.Command {
 		return stream(ctx, config, words, flags, stdio)
 	}
 	request, err := config.Table.Parse(argv, local)
@@ -125,4 +116,15 @@ func expandHome(path string) string {
 		}
 	}
 	return path
+}
+
+// runForge is the forge of the run that this process is inside.
+type runForge struct{}
+
+func (runForge) Run(_ context.Context, words []string, stdio command.Stdio) (int, error) {
+	exit, err := runs.Call(words, stdio.In, stdio.Out, stdio.Err)
+	if err != nil {
+		return 0, fault.New(fault.Conflict, "lost the forge: %v", err).Hint("call it from fewer processes at once, and try again")
+	}
+	return exit, nil
 }

@@ -67,10 +67,10 @@ func newKey(t *testing.T) (ssh.Signer, string) {
 	return must(ssh.NewSignerFromKey(private)), write(t, `100% "odd" key`, string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(private, "")))))
 }
 
-func bailey(t *testing.T, config Config, stdin *strings.Reader, argv ...string) (exit int, output string) {
+func bailey(t *testing.T, config options, stdin *strings.Reader, argv ...string) (exit int, output string) {
 	var out bytes.Buffer
 	config.Table = table
-	exit = Main(t.Context(), config, argv, command.Stdio{In: stdin, Out: &out, Err: &out})
+	exit = runAndReport(t.Context(), config, argv, command.Stdio{In: stdin, Out: &out, Err: &out})
 	return exit, out.String()
 }
 
@@ -103,7 +103,7 @@ func TestThroughOpenSSH(t *testing.T) {
 	_, localForge.port, _ = net.SplitHostPort(l.Addr().String())
 	t.Setenv("BAILEY_FORGE", l.Addr().String())
 	t.Setenv("GIT_SSH_COMMAND", "ssh -F /dev/null -o BatchMode=yes -o UserKnownHostsFile=/dev/null")
-	config := Config{LocalIdentity: identity, LocalKnownHosts: write(t, "known % hosts", knownhosts.Line([]string{l.Addr().String()}, host.PublicKey())+"\n")}
+	config := options{LocalIdentity: identity, LocalKnownHosts: write(t, "known % hosts", knownhosts.Line([]string{l.Addr().String()}, host.PublicKey())+"\n")}
 
 	const awkward = "-it's \"$HOME\" #1\n\xff"
 	for _, c := range []struct {
@@ -147,7 +147,7 @@ func (u unreachable) Run(_ context.Context, words []string, _ command.Stdio) (in
 func TestAnsweredOffline(t *testing.T) {
 	_, identity := newKey(t)
 	private := string(must(os.ReadFile(identity)))
-	config := Config{Forge: unreachable{t}, Commands: []command.Topic{{Name: "policy check", Args: "FILE", Summary: "Check a policy"}}}
+	config := options{Forge: unreachable{t}, Commands: []command.Topic{{Name: "policy check", Args: "FILE", Summary: "Check a policy"}}}
 	for _, c := range []struct {
 		argv []string
 		exit int
@@ -175,7 +175,7 @@ func TestAnsweredOffline(t *testing.T) {
 func TestFindingTheForgeAndSSH(t *testing.T) {
 	isolate(t)
 	fallback := write(t, "key", "")
-	config, flags := Config{LocalIdentity: fallback, LocalKnownHosts: "absent"}, map[string]string{}
+	config, flags := options{LocalIdentity: fallback, LocalKnownHosts: "absent"}, map[string]string{}
 	expect := func(want ...string) {
 		t.Helper()
 		forge, err := findSSHForge(t.Context(), config, flags)
@@ -246,4 +246,12 @@ func FuzzParseForge(f *testing.F) {
 			t.Fatalf("%q gave %#v", given, a)
 		}
 	})
+}
+
+func runAndReport(ctx context.Context, config options, argv []string, stdio command.Stdio) int {
+	exit, err := run(ctx, config, argv, stdio)
+	if err != nil {
+		return command.Report(stdio.Err, err)
+	}
+	return exit
 }

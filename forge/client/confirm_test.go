@@ -15,7 +15,7 @@ func TestASecretGoesOnlyToARemoteThatIsAForge(t *testing.T) {
 	type keepIn struct {
 		Token string `json:"token" flag:"token" secret:"true"`
 	}
-	config := Config{Table: command.NewTable(
+	config := options{Table: command.NewTable(
 		func(struct{}, context.Context, struct{}, any) error { return nil },
 		command.Define(command.Spec[struct{}, struct{}, keepIn, keepIn]{
 			Name: "keep", Run: func(_ struct{}, _ context.Context, in keepIn) (keepIn, error) { return in, nil },
@@ -30,7 +30,7 @@ func TestASecretGoesOnlyToARemoteThatIsAForge(t *testing.T) {
 		t.Setenv("GIT_SSH_COMMAND", "sh "+write(t, "ssh", `{ echo "$@"; cat; } >> `+heard+"\n"+answer))
 		for _, token := range []string{"made-up-secret", "-"} {
 			var out strings.Builder
-			exit := Main(t.Context(), config, []string{"keep", "--token", token}, command.Stdio{In: strings.NewReader("made-up-secret"), Out: &out, Err: &out})
+			exit := runAndReport(t.Context(), config, []string{"keep", "--token", token}, command.Stdio{In: strings.NewReader("made-up-secret"), Out: &out, Err: &out})
 			if (exit == 0) != isForge {
 				t.Errorf("with %s: exit %d: %s", answer, exit, &out)
 			}

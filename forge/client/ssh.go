@@ -1,9 +1,12 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -27,7 +30,7 @@ type sshForge struct {
 }
 
 // findSSHForge works out where the forge is and how to run ssh. It connects to nothing.
-func findSSHForge(ctx context.Context, config Config, flags map[string]string) (forge sshForge, err error) {
+func findSSHForge(ctx context.Context, config options, flags map[string]string) (forge sshForge, err error) {
 	for name, value := range flags {
 		if value == "" { // an unset shell variable must not pick another forge or identity
 			return forge, fault.New(fault.Usage, "--%s is empty", name).Hint("give it a value, or leave it out")
@@ -133,4 +136,20 @@ func (f sshForge) Run(ctx context.Context, words []string, stdio command.Stdio) 
 	default:
 		return exit, nil
 	}
+}
+
+// confirm makes sure that a host is a Bailey forge before a secret is sent to it. A clone's remote may be
+// any git host, and that would get the whole command line and its input before it refused them.
+func (f sshForge) confirm(ctx context.Context, stderr io.Writer) error {
+	var answer bytes.Buffer
+	exit, err := f.Run(ctx, []string{"whoami", "--json"}, command.Stdio{Out: &answer, Err: stderr})
+	if err != nil {
+		return err
+	}
+	var who struct{ Name string }
+	if exit == 0 && json.Unmarshal(answer.Bytes(), &who) == nil && who.Name != "" {
+		return nil
+	}
+	return fault.New(fault.Invalid, "this clone's remote at %s did not answer as a forge that knows you, so the command and its secret were not sent", f.address).
+		Hint("add the forge as a remote named bailey, or name it with --forge ssh://git@HOST:PORT")
 }

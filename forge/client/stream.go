@@ -27,7 +27,7 @@ func splitLocal(argv []string, local []command.Topic) (words []string, flags map
 }
 
 // stream runs a command that converses on its standard input and output.
-func stream(ctx context.Context, config Config, words []string, flags map[string]string, stdio command.Stdio) (exit int, err error) {
+func stream(ctx context.Context, config options, words []string, flags map[string]string, stdio command.Stdio) (exit int, err error) {
 	forge := config.Forge
 	if forge == nil {
 		if forge, err = findSSHForge(ctx, config, flags); err != nil {

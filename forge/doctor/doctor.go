@@ -209,7 +209,10 @@ func (e exam) permissions() error {
 			return nil
 		case err != nil:
 			fix = e.accessFix()
-			return fmt.Errorf("cannot look into %s: %w", path, cmp.Or(errors.Unwrap(err), err))
+			if inPath, ok := errors.AsType[*fs.PathError](err); ok {
+				err = inPath.Err
+			}
+			return fmt.Errorf("cannot look into %s: %w", path, err)
 		case name != "." && owner.Of(info) != uid:
 			fix = shellquote.Join("sudo", "chown", "-R", owner.Name(uid), e.data+"/")
 			return fmt.Errorf("%s belongs to the user %s, but the forge to %s", path, owner.Name(owner.Of(info)), owner.Name(uid))

@@ -24,10 +24,10 @@ func (c *conn) Close() error {
 	return nil
 }
 
-func TestAFullCrowdLosesTheOldestOfItsLargestGroup(t *testing.T) {
+func TestAtTheLimitTheLargestGroupLosesItsOldestConnection(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const limit = 5
-		crowd := NewConnLimit(limit)
+		conns := NewConnLimit(limit)
 		var present []*conn // oldest first
 		t.Repeat(map[string]func(*rapid.T){
 			"join": func(t *rapid.T) {
@@ -36,7 +36,7 @@ func TestAFullCrowdLosesTheOldestOfItsLargestGroup(t *testing.T) {
 					sizes[c.group]++
 				}
 				newcomer := &conn{group: rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "group")}
-				crowd.Join(newcomer.group, newcomer)
+				conns.Join(newcomer.group, newcomer)
 				lost := slices.IndexFunc(present, func(c *conn) bool { return c.closed })
 				if newcomer.closed || (lost >= 0) != (len(present) == limit) {
 					t.Fatalf("with %d present, number %d was closed", len(present), lost)
@@ -53,7 +53,7 @@ func TestAFullCrowdLosesTheOldestOfItsLargestGroup(t *testing.T) {
 			},
 			"leave": func(t *rapid.T) {
 				if i := rapid.IntRange(0, limit).Draw(t, "which"); i < len(present) {
-					crowd.Leave(present[i])
+					conns.Leave(present[i])
 					present = slices.Delete(present, i, i+1)
 				}
 			},
@@ -71,7 +71,7 @@ func TestOrigin(t *testing.T) {
 	}
 }
 
-func TestTurns(t *testing.T) {
+func TestQueues(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		turns, start := &Queues{Working: 1, Open: 2}, time.Now()
 		begin := func(caller string, after time.Duration) *Turn {

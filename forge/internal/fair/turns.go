@@ -62,9 +62,9 @@ func (t *Queues) Take(ctx context.Context, caller string) (done func(), err erro
 
 // Await calls wait. If that takes long, other work has the turn meanwhile, and Await waits to get it back.
 func (t *Turn) Await(ctx context.Context, wait func()) error {
-	lapse := time.AfterFunc(Grace, t.yield)
+	timer := time.AfterFunc(Grace, t.yield)
 	wait()
-	lapse.Stop()
+	timer.Stop()
 	return t.resume(ctx)
 }
 

@@ -18,8 +18,8 @@ const (
 
 const (
 	head = "HEAD"
-	// stalest is how many commits a clone's trunk may be behind, for a push to leave out the history that it shares.
-	stalest = 1024
+	// maxBehind is how many commits a clone's trunk may be behind, for a push to leave out the history that it shares.
+	maxBehind = 1024
 )
 
 // landmarks depend only on a commit, so all repositories share them.
@@ -41,7 +41,7 @@ func AdvertisePush(out io.Writer, repo *refs.Repo) error {
 	}
 	// Git leaves out only what a listed commit reaches, and only if it has that commit. So a clone that has not
 	// fetched since the trunk moved would send all of history.
-	marks, err := landmarks.Get(at.TrunkTip(), func() ([]object.ID, error) { return repo.History().Landmarks(at.TrunkTip(), stalest) })
+	marks, err := landmarks.Get(at.TrunkTip(), func() ([]object.ID, error) { return repo.History().Landmarks(at.TrunkTip(), maxBehind) })
 	if err != nil {
 		return err
 	}

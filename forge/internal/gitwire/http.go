@@ -17,7 +17,7 @@ const maxFetchRequest = 16 << 20 // about 300,000 wanted refs
 // BeginAdvertisement writes what gitprotocol-http(5) puts before a service's refs.
 func BeginAdvertisement(w http.ResponseWriter, service string, version int) {
 	w.Header().Set("Content-Type", "application/x-"+service+"-advertisement")
-	if line := "# service=" + service + "\n"; service == "git-receive-pack" || version != 2 {
+	if line := "# service=" + service + "\n"; service == ReceivePack || version != 2 {
 		fmt.Fprintf(w, "%04x%s0000", len(line)+4, line)
 	}
 }

@@ -123,7 +123,7 @@ func (p *Push) band(band, data string) {
 	}
 }
 
-// Answer is the end of a push. All its refs share one fate.
+// Answer is the end of a push. Its refs all move, or none does.
 type Answer struct {
 	Message  string
 	Refusal  string // a few words, or empty if the refs moved

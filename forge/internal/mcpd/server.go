@@ -72,15 +72,15 @@ type executeInput struct {
 	Timeout int    `json:"timeout,omitempty" jsonschema:"seconds, including the time that calls take: 30 by default, at most 300"`
 }
 
-// server makes the tools for one client. Its work ends with life, which the SDK does not see to.
-func (s *Service) server(life context.Context, client Client) *mcp.Server {
+// server makes the tools for one client. Its work ends with session, which the SDK does not see to.
+func (s *Service) server(session context.Context, client Client) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "bailey", Version: "1"},
 		&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 			ctx, cancel := context.WithCancelCause(ctx)
 			defer cancel(nil)
-			defer context.AfterFunc(life, func() { cancel(context.Cause(life)) })()
+			defer context.AfterFunc(session, func() { cancel(context.Cause(session)) })()
 			ctx, warnings := notice.Collect(ctx)
 			result, err := next(ctx, method, request)
 			// Each warning is a text of its own, so that the first stays valid JSON.

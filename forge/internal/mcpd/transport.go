@@ -24,55 +24,55 @@ func (s *Service) serveRequest(w http.ResponseWriter, r *http.Request, client Cl
 	}).ServeHTTP(w, r)
 }
 
-// serveStreams talks on a pair of streams until in ends. Once draining has ended, it stops as soon as it is idle.
-func (s *Service) serveStreams(ctx, draining context.Context, in io.Reader, out io.Writer, client Client) error {
-	streams := &mcp.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessage}
-	transport := &patient{streams: streams, life: ctx, draining: draining, pending: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}
+// serveStreams talks on a pair of streams until in ends. Once stopping has ended, it stops as soon as it is idle.
+func (s *Service) serveStreams(ctx, stopping context.Context, in io.Reader, out io.Writer, client Client) error {
+	streams := &mcp.IOTransport{Reader: io.NopCloser(in), Writer: nopCloser{out}, MaxLineLength: maxMessage}
+	transport := &drainingTransport{streams: streams, session: ctx, stopping: stopping, pending: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1)}
 	err := s.server(ctx, client).Run(ctx, transport)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case err == nil || draining.Err() != nil:
+	case err == nil || stopping.Err() != nil:
 		return nil //nolint:nilerr // a forge that is stopping ends the session on purpose
 	}
 	return fault.New(fault.Invalid, "the MCP session broke off: %v", err).Hint("send one JSON-RPC message a line, of at most %d MiB", maxMessage>>20)
 }
 
-type keptOpen struct{ io.Writer }
+type nopCloser struct{ io.Writer }
 
-func (keptOpen) Close() error { return nil }
+func (nopCloser) Close() error { return nil }
 
-// patient holds back the end of input until each request has its answer. The SDK would drop them.
-type patient struct {
+// drainingTransport holds back the end of input until each request has its answer. The SDK would drop them.
+type drainingTransport struct {
 	mcp.Connection
-	streams        mcp.Transport
-	life, draining context.Context
+	streams           mcp.Transport
+	session, stopping context.Context
 
 	mu       sync.Mutex
 	pending  map[jsonrpc.ID]bool // the SDK gives a repeated ID no second answer
 	answered chan struct{}
 }
 
-func (p *patient) unanswered() int {
+func (p *drainingTransport) unanswered() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return len(p.pending)
 }
 
-func (p *patient) Connect(ctx context.Context) (_ mcp.Connection, err error) {
+func (p *drainingTransport) Connect(ctx context.Context) (_ mcp.Connection, err error) {
 	p.Connection, err = p.streams.Connect(ctx)
 	return p, err
 }
 
-func (p *patient) Read(context.Context) (jsonrpc.Message, error) {
+func (p *drainingTransport) Read(context.Context) (jsonrpc.Message, error) {
 	for p.unanswered() >= maxUnanswered { // the SDK would start a goroutine for each
 		select {
 		case <-p.answered:
-		case <-p.life.Done():
-			return nil, context.Cause(p.life)
+		case <-p.session.Done():
+			return nil, context.Cause(p.session)
 		}
 	}
-	message, err := p.Connection.Read(p.draining)
+	message, err := p.Connection.Read(p.stopping)
 	// A subscription is a request that may never be answered.
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
 		p.mu.Lock()
@@ -82,7 +82,7 @@ func (p *patient) Read(context.Context) (jsonrpc.Message, error) {
 	for (errors.Is(err, io.EOF) || errors.Is(err, context.Canceled)) && p.unanswered() > 0 {
 		select {
 		case <-p.answered:
-		case <-p.life.Done():
+		case <-p.session.Done():
 			return nil, err
 		case <-time.After(maxTimeout):
 			return nil, err
@@ -91,7 +91,7 @@ func (p *patient) Read(context.Context) (jsonrpc.Message, error) {
 	return message, err
 }
 
-func (p *patient) Write(ctx context.Context, message jsonrpc.Message) error {
+func (p *drainingTransport) Write(ctx context.Context, message jsonrpc.Message) error {
 	err := p.Connection.Write(ctx, message)
 	if response, ok := message.(*jsonrpc.Response); ok {
 		p.mu.Lock()

@@ -22,7 +22,7 @@ const (
 	slowCall   = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"slow"}}` + "\n"
 )
 
-var slowService = New([]command.Signature{{Name: "slow", Input: reflect.TypeFor[struct{}]()}}, nil)
+var slowService = &Service{operations: []command.Signature{{Name: "slow", Input: reflect.TypeFor[struct{}]()}}}
 
 func TestASessionEndsWithItsLastAnswer(t *testing.T) {
 	for name, first := range map[string]string{
@@ -35,7 +35,7 @@ func TestASessionEndsWithItsLastAnswer(t *testing.T) {
 			}}
 			var out bytes.Buffer
 			began := time.Now() // by the test's own clock
-			err := slowService.Serve(t.Context(), t.Context(), strings.NewReader(initialize+first+fmt.Sprintf(slowCall, 1)), &out, client)
+			err := slowService.serveStreams(t.Context(), t.Context(), strings.NewReader(initialize+first+fmt.Sprintf(slowCall, 1)), &out, client)
 			if err != nil || !strings.Contains(out.String(), "done") || time.Since(began) != time.Second {
 				t.Errorf("after %s it ended in %v, with %v:\n%s", name, time.Since(began), err, &out)
 			}
@@ -58,7 +58,7 @@ func TestASessionIsNotReadWhileItsRequestsPileUp(t *testing.T) {
 			<-open
 			return []byte("done"), nil
 		}}
-		go func() { served <- slowService.Serve(t.Context(), t.Context(), strings.NewReader(input), &out, client) }()
+		go func() { served <- slowService.serveStreams(t.Context(), t.Context(), strings.NewReader(input), &out, client) }()
 		if synctest.Wait(); called.Load() != maxUnanswered {
 			t.Errorf("%d calls are under way", called.Load())
 		}

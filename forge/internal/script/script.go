@@ -6,7 +6,6 @@ package script
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,7 +37,7 @@ type Program struct {
 // Caller runs one operation, with JSON in and out.
 type Caller func(ctx context.Context, operation string, input []byte) (output []byte, err error)
 
-// request is a line from the interpreter: a call, or else its last word.
+// request is a line from the interpreter: a call, or else its result or failure.
 type request struct {
 	Operation string          `json:"operation,omitempty"`
 	Value     json.RawMessage `json:"value,omitempty"` // the call's input, or the program's result
@@ -79,13 +78,19 @@ func Run(ctx context.Context, executor sandbox.Executor, program Program, limit 
 		ended <- err
 	}()
 	c := conversation{in: json.NewDecoder(requests), out: json.NewEncoder(replies)}
-	result, err := c.hold(ctx, program, call)
+	result, err := c.serve(ctx, program, call)
 	if !errors.Is(err, errCutOff) {
 		cancel()
 	}
 	requests.Close()
-	if waitErr := <-ended; errors.Is(err, errCutOff) {
-		err = cmp.Or(context.Cause(ctx), waitErr, explain(ending))
+	switch waitErr := <-ended; {
+	case !errors.Is(err, errCutOff):
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case waitErr != nil:
+		err = waitErr
+	default:
+		err = explain(ending)
 	}
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && c.done > 0 {
 		err = refusal.WithCause("%s\nBefore that, %d of its calls succeeded. They are not undone.", refusal.Cause, c.done)
@@ -111,7 +116,7 @@ type conversation struct {
 	done int // calls that succeeded
 }
 
-func (c *conversation) hold(ctx context.Context, program Program, call Caller) ([]byte, error) {
+func (c *conversation) serve(ctx context.Context, program Program, call Caller) ([]byte, error) {
 	var next any = program
 	for calls := 0; ; calls++ {
 		var r request

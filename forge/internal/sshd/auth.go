@@ -31,7 +31,7 @@ func (s *Server) handshakeConfig(ctx glider.Context) *ssh.ServerConfig {
 		PublicKeyAuthAlgorithms: algorithms.PublicKeyAuths,
 		MaxAuthTries:            maxKeysOffered,
 		PreAuthConnCallback:     func(pre ssh.ServerPreAuthConn) { c.preAuth = pre },
-		// gliderlabs/ssh lets everyone in when it has no handler of its own. This keeps the door shut even then.
+		// gliderlabs/ssh lets everyone in when it has no handler of its own. This refuses them even then.
 		NoClientAuthCallback: func(ssh.ConnMetadata) (*ssh.Permissions, error) { return nil, ssh.ErrNoAuth },
 		// Anyone can offer anyone's public key, so an offer decides nothing about identity.
 		PublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
@@ -51,7 +51,7 @@ func (s *Server) handshakeConfig(ctx glider.Context) *ssh.ServerConfig {
 }
 
 func (c *conn) known(fingerprint string) bool {
-	defer c.server.survive(nil)
+	defer c.server.recoverPanic(nil)
 	return c.server.config.Known(c.ctx, fingerprint)
 }
 

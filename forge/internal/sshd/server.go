@@ -149,7 +149,7 @@ func (s *Server) accept(socket net.Conn) {
 	s.handshakes.Join(fair.Origin(socket.RemoteAddr()), c)
 	s.work.Go(func() {
 		defer c.Close()
-		defer s.survive(nil)
+		defer s.recoverPanic(nil)
 		s.ssh.HandleConn(c)
 	})
 }
@@ -183,15 +183,15 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		return nil
 	case <-ctx.Done():
 	}
-	// A cancelled command gets a moment for its last words. Cutting frees one that is stuck on its client.
+	// A cancelled command gets a moment to say why. Closing the connections frees one that is stuck on its client.
 	s.cancel()
 	defer time.AfterFunc(2*s.limits.linger, s.cut).Stop()
 	<-done
 	return ctx.Err()
 }
 
-// survive, when deferred, keeps one client's panic from ending the forge.
-func (s *Server) survive(then func()) {
+// recoverPanic, when deferred, keeps one client's panic from ending the forge.
+func (s *Server) recoverPanic(then func()) {
 	if cause := recover(); cause != nil {
 		s.config.Log.Error("panic while serving SSH", "panic", cause, "stack", string(debug.Stack()))
 		if then != nil {

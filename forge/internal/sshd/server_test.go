@@ -154,7 +154,7 @@ func TestKillingOneMultiplexedClientEndsOnlyItsCommand(t *testing.T) {
 		t.Errorf("the command ended with %v", err)
 	}
 	if _, out, stderr := run(f.openSSH(t, "whoami", "-o", "ControlPath=mux", "-i", f.agent.file)); out != f.admin.fingerprint || len(f.ended) > 0 {
-		t.Errorf("the shared connection did not survive: %s%s", out, stderr)
+		t.Errorf("the shared connection did not recoverPanic: %s%s", out, stderr)
 	}
 }
 

@@ -21,7 +21,7 @@ var errHungUp = fmt.Errorf("the client hung up: %w", io.ErrUnexpectedEOF)
 // serveChannel answers one channel's requests until the client closes it.
 func (s *Server) serveChannel(_ *glider.Server, peer *ssh.ServerConn, offer ssh.NewChannel, connCtx glider.Context) {
 	c := connOf(connCtx)
-	defer s.survive(c.cancel)
+	defer s.recoverPanic(c.cancel)
 	fingerprint := peer.Permissions.Extensions[fingerprintKey]
 	done, err := s.channels.Take(context.Background(), fingerprint) // which never waits
 	if err != nil {
@@ -100,14 +100,14 @@ func configure(session *Session, requests <-chan *ssh.Request) bool {
 }
 
 func (s *Server) handle(ctx context.Context, session Session) (exit int) {
-	defer s.survive(func() {
+	defer s.recoverPanic(func() {
 		fmt.Fprint(session.Err, "bailey: the forge failed while running this command\nhint: ask the forge's admin to look in its log\n")
 		exit = 1
 	})
 	return s.config.Handle(ctx, session)
 }
 
-// finish ends a command. An error means that nobody is left to tell.
+// finish ends a command. It fails only if the client has gone.
 func finish(channel ssh.Channel, exit int) {
 	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(exit)}))
 	channel.Close()

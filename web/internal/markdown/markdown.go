@@ -50,7 +50,7 @@ func Document(source string, links Links) template.HTML {
 	return request{source: source, links: links}.cached()
 }
 
-// Comment renders a remark. It keeps line breaks, and shows HTML as the text that it is.
+// Comment renders a comment. It keeps line breaks, and shows HTML as the text that it is.
 func Comment(source string) template.HTML { return request{source: source, comment: true}.cached() }
 
 func (r request) cached() template.HTML {

@@ -9,13 +9,13 @@ import (
 	"github.com/bailey-forge/bailey/web/internal/syntax"
 )
 
-// Row is a table row of a difference, and the line that it shows of each side, or 0.
+// Row is a table row of a diff, and the line that it shows of each side, or 0.
 type Row struct {
 	HTML     template.HTML
 	Old, New int
 }
 
-// Layout says how a file's difference is drawn.
+// Layout says how a file's diff is drawn.
 type Layout struct {
 	Split bool
 	// On a side that takes comments, a line's number is a link: this address with the number added.

@@ -1,4 +1,4 @@
-// Package markup writes code and differences as HTML. A template would take too long over each line.
+// Package markup writes code and diffs as HTML. A template would take too long over each line.
 //
 // All text is escaped here, and whatever a reader could not see is spelled out.
 package markup

@@ -1,6 +1,6 @@
 // Package syntax finds the comments, strings and keywords of source code, in one pass and with no grammar.
 //
-// A reviewer sees most differences once, so no cache can make up for a slow lexer, and tables that
+// A reviewer sees most diffs once, so no cache can make up for a slow lexer, and tables that
 // are built at start-up would be paid for by every call of the command line.
 package syntax
 

@@ -33,15 +33,19 @@ func Run(ctx context.Context, local []Topic, args []string, stdin io.Reader, std
 		}
 		local = append(slices.Clip(local), Topic{Name: verb.Name, Args: verb.Args, Summary: verb.Summary})
 	}
-	var forge Forge
+	var forge transport
 	if runs.Inside() {
 		forge = runForge{}
 	}
-	return Main(ctx, Config{
-		Table: ops.NewTable(), Commands: append(local, mcpd.Topic), Streams: []string{mcpd.Command}, Forge: forge,
+	exit, err := run(ctx, options{
+		Table: ops.NewTable(), Commands: append(local, mcpd.Topic), Forge: forge,
 		LocalIdentity:   keyfile.DefaultIdentity(),
 		LocalKnownHosts: filepath.Join(cmp.Or(os.Getenv("BAILEY_DATA"), datadir.Default()), datadir.KnownHostsFile),
 	}, args, command.Stdio{In: stdin, Out: stdout, Err: stderr})
+	if err != nil {
+		return command.Report(stderr, err)
+	}
+	return exit
 }
 
 func outsideRun(verb runs.Verb, args []string, stdout, stderr io.Writer) (exit int) {
@@ -51,4 +55,21 @@ func outsideRun(verb runs.Verb, args []string, stdout, stderr io.Writer) (exit i
 	}
 	return command.Report(stderr, fault.New(fault.Invalid, "`bailey %s` works only inside a run, and not in a check or the set-up hook", verb.Name).
 		Hint("start one with `bailey run start REPO PLACE -- COMMAND`"))
+}
+
+// Page is what a manual, or a shell, needs to know of one command.
+type Page = command.Page
+
+// Parameter is an argument or a flag on a [Page].
+type Parameter = command.Parameter
+
+// Manual describes each command that [Run] takes.
+func Manual() (pages []Page) {
+	for _, op := range ops.NewTable().Ops() {
+		pages = append(pages, op.Page())
+	}
+	for _, verb := range runs.Verbs() {
+		pages = append(pages, Page{Topic: Topic{Name: verb.Name, Args: verb.Args, Summary: verb.Summary}})
+	}
+	return append(pages, Page{Topic: mcpd.Topic})
 }

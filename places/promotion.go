@@ -47,7 +47,8 @@ func (q *Queued) Is(other *Queued) bool { return q != nil && other != nil && q.T
 
 // LeaveQueue takes the Place out of the queue, if it is there, and notes why.
 func (p *Place) LeaveQueue(reason string) {
-	if p.LeftQueue = ""; p.Queued != nil {
+	p.LeftQueue = ""
+	if p.Queued != nil {
 		p.Queued, p.LeftQueue = nil, reason
 	}
 }

@@ -72,10 +72,10 @@ func (s *Store) Push(ctx context.Context, by identity.Principal, push Push) (Out
 // revisesPlace reports whether some update gives a Place a head, as opposed to moving a tag or a protected branch.
 func (s *Store) revisesPlace(by identity.Principal, updates []refs.Update) bool {
 	at := s.Repo.Snapshot()
-	trunk, needs := cmp.Or(importedTrunk(at, by, updates), at.Trunk()), s.PolicyAt(at)
+	trunk, rules := cmp.Or(importedTrunk(at, by, updates), at.Trunk()), s.PolicyAt(at)
 	return slices.ContainsFunc(updates, func(u refs.Update) bool {
 		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
-		return isBranch && !u.New.IsZero() && branch != trunk && !needs.Protects(branch)
+		return isBranch && !u.New.IsZero() && branch != trunk && !rules.Protects(branch)
 	})
 }
 

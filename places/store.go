@@ -64,12 +64,12 @@ func (s *Store) Start() (stop func()) {
 
 // Find returns the Place with an ID, else the open one of that name, else the newest of that name.
 func (s *Store) Find(name string) (Place, error) {
-	_, p, err := s.FindAt(name)
+	_, p, err := s.findAt(name)
 	return p, err
 }
 
-// FindAt is [Store.Find], and also returns the snapshot in which it looked.
-func (s *Store) FindAt(name string) (*refs.Snapshot, Place, error) {
+// findAt is [Store.Find], and also returns the snapshot in which it looked.
+func (s *Store) findAt(name string) (*refs.Snapshot, Place, error) {
 	at, p, err := s.index.Find(name)
 	if p == nil && err == nil && at.ShortName(name) != name {
 		at, p, err = s.index.Find(at.ShortName(name))
@@ -84,9 +84,9 @@ func (s *Store) FindAt(name string) (*refs.Snapshot, Place, error) {
 	return at, *p, nil
 }
 
-// FindOpen is [Store.FindAt] for a Place that must pass [Place.CheckOpen].
+// FindOpen is [Store.Find] for a Place that must pass [Place.CheckOpen]. It also returns the snapshot in which it looked.
 func (s *Store) FindOpen(name, seen string) (*refs.Snapshot, Place, error) {
-	at, p, err := s.FindAt(name)
+	at, p, err := s.findAt(name)
 	if err != nil {
 		return at, p, err
 	}
@@ -115,7 +115,7 @@ func (s *Store) Select(limit int, keep func(*Place) bool) (list []Place, err err
 // Await returns a Place as soon as wanted accepts it.
 func (s *Store) Await(ctx context.Context, id string, wanted func(Place) bool) (Place, error) {
 	for {
-		at, p, err := s.FindAt(id)
+		at, p, err := s.findAt(id)
 		if err != nil || wanted(p) {
 			return p, err
 		}
@@ -131,7 +131,7 @@ func (s *Store) Await(ctx context.Context, id string, wanted func(Place) bool) (
 // or one with no Kind to write nothing. It is called again if another transaction comes first.
 func (s *Store) Amend(ctx context.Context, by identity.Principal, name string, edit func(*Place) (Operation, error)) (Place, error) {
 	return chain.Retry(func() (Place, error) {
-		at, p, err := s.FindAt(name)
+		at, p, err := s.findAt(name)
 		if err != nil {
 			return p, err
 		}

@@ -83,7 +83,8 @@ func (r *Runner) Ask(ctx context.Context, name string, again, wait bool) (places
 		}
 		asked.again = asked.again || again
 	})
-	if r.wake.Send(); !wait {
+	r.wake.Send()
+	if !wait {
 		return p, nil
 	}
 	select {

@@ -50,7 +50,8 @@ func takePush(ctx context.Context, s *places.Store, offer Offer, ops []places.Op
 		if err != nil {
 			return none, err
 		}
-		if push.Owner, push.Task = owner.Name, p.Task; p.Title != p.Name {
+		push.Owner, push.Task = owner.Name, p.Task
+		if p.Title != p.Name {
 			push.Title = p.Title
 		}
 	}
@@ -72,7 +73,8 @@ func takePush(ctx context.Context, s *places.Store, offer Offer, ops []places.Op
 				return none, err
 			}
 		}
-		if push.Updates = append(push.Updates, u); refs.IsID(op.Place.ID) {
+		push.Updates = append(push.Updates, u)
+		if refs.IsID(op.Place.ID) {
 			push.PlaceIDs[u.Ref] = op.Place.ID
 		}
 	}

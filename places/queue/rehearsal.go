@@ -140,7 +140,8 @@ func (r *rehearsal) checkMerge(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.tree = commit.Tree; r.Release {
+	r.tree = commit.Tree
+	if r.Release {
 		r.judged.Release()
 	}
 	switch r.judged.Verdict {

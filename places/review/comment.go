@@ -38,7 +38,8 @@ func AddComment(ctx context.Context, s *places.Store, by identity.Principal, nam
 		if repeated, err := hasComment(s, *p, comment.ID); repeated || err != nil {
 			return op, err
 		}
-		if added.Revision = on.Number; comment.ReplyTo != "" {
+		added.Revision = on.Number
+		if comment.ReplyTo != "" {
 			added.Position = places.Position{}
 			added.ReplyTo, err = threadOf(s, *p, comment.ReplyTo)
 		} else {

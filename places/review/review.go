@@ -45,7 +45,8 @@ func Submit(ctx context.Context, s *places.Store, by identity.Principal, name st
 		if out.Review.Blocks() && p.Queued != nil && p.Queued.By.Name == by.Name {
 			p.LeaveQueue(by.Name + " requested changes") // or their earlier promotion would overrule them
 		}
-		if op.Kind = places.KindRequestChanges; verdict.Approves {
+		op.Kind = places.KindRequestChanges
+		if verdict.Approves {
 			op.Kind = places.KindApprove
 		}
 		if verdict.Approves && strings.TrimSpace(verdict.Text) == "" {

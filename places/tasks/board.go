@@ -111,7 +111,8 @@ func tidy(typedTitle, typedBody string) (title, body string, err error) {
 
 // Comment adds the Text of a comment, under its ID and Time if it has them, and not twice.
 func (b *Board) Comment(ctx context.Context, by identity.Principal, id string, comment Operation) (Operation, error) {
-	if comment.Kind, comment.Actor = KindComment, by.Actor; comment.ID == "" {
+	comment.Kind, comment.Actor = KindComment, by.Actor
+	if comment.ID == "" {
 		comment.ID, comment.Time = refs.NewID(), time.Now().UTC()
 	} else if t, err := b.Find(id); err == nil {
 		_, comments, err := b.Thread(t)
@@ -159,7 +160,8 @@ func (b *Board) gaveUp(run string) bool {
 func (b *Board) Assign(ctx context.Context, by identity.Principal, id, assignee string) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindAssign}, func(t *Task) error {
 		err := t.mayDecide(b.repo.Snapshot(), by)
-		if t.Assigned = assignee; t.Claim.By != assignee {
+		t.Assigned = assignee
+		if t.Claim.By != assignee {
 			t.Claim = Claim{}
 		}
 		return err
@@ -210,7 +212,7 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by identity
 	}
 	op, err := ReadOperation(b.repo, tip)
 	if b.repo.NoteDamage(refPrefix+id, err) != nil {
-		return nil, nil // its Place lands all the same
+		return nil, nil //nolint:nilerr // a damaged task must not keep its Place from landing
 	}
 	if err != nil || op.Task.State != Open {
 		return nil, err

@@ -109,7 +109,8 @@ func ReadOperation(src object.Source, id object.ID) (op Operation, err error) {
 
 // record signs the operation that leaves the task as t, and returns the update of its ref.
 func (t *Task) record(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, op Operation) (refs.Update, error) {
-	if t.Updated = time.Now().UTC(); op.ID == "" {
+	t.Updated = time.Now().UTC()
+	if op.ID == "" {
 		op.ID, op.Time = refs.NewID(), t.Updated
 	}
 	op.Version, op.Repo, op.Previous, op.Actor, op.Task = operationVersion, at.RepoID(), t.tip, by.Actor, *t

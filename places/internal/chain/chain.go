@@ -18,8 +18,8 @@ const (
 
 	// MaxTextBytes bounds a comment, or the body of a task.
 	MaxTextBytes = 64 << 10
-	// MaxComments bounds the comments on one Place or task.
-	MaxComments = 5000
+	// maxComments bounds the comments on one Place or task.
+	maxComments = 5000
 )
 
 // Retry repeats an attempt that lost a race for the ledger.
@@ -82,7 +82,7 @@ func Comment(typed string, existing int) (string, error) {
 	switch {
 	case err == nil && text == "":
 		err = fault.New(fault.Invalid, "the comment is blank").Hint("give its text, or - to read that from standard input")
-	case existing >= MaxComments:
+	case existing >= maxComments:
 		err = fault.New(fault.Limit, "there are %d comments already, which is the limit", existing).Hint("carry on in a new Place or task")
 	}
 	return text, err

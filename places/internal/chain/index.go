@@ -244,7 +244,8 @@ func (x *Index[T]) save() {
 	if errors.Is(err, boltfile.ErrUnusable) && x.rebuild(now) == nil {
 		err = x.store.save(checkpointOf(now), x.unsaved)
 	}
-	if x.tried = now.Seq(); err == nil {
+	x.tried = now.Seq()
+	if err == nil {
 		x.unsaved = map[string]Key{}
 	}
 }
@@ -297,7 +298,8 @@ func (x *Index[T]) follow(from checkpoint, now *refs.Snapshot) error {
 				reloaded[id], err = true, errors.Join(err, x.reload(now, id))
 			}
 		}
-		if before = entry.Parent; err != nil {
+		before = entry.Parent
+		if err != nil {
 			return err
 		}
 	}
@@ -346,7 +348,8 @@ func (x *Index[T]) reload(now *refs.Snapshot, id string) error {
 			delete(x.byName, old.Name)
 		}
 	}
-	if x.unsaved[id] = it.Key; it.State == Open {
+	x.unsaved[id] = it.Key
+	if it.State == Open {
 		x.open, x.byID[id] = slices.Insert(x.open, position(it.Key), it), it
 		if it.Name != "" {
 			x.byName[it.Name] = it

@@ -91,7 +91,8 @@ func (s *store) use(write bool, work func(keys *bbolt.Bucket, found checkpoint) 
 // load adopts the file's checkpoint, and lists the chains that were open then, newest first, and those that were damaged.
 func (s *store) load() (open, damaged []Key, err error) {
 	err = s.use(false, func(keys *bbolt.Bucket, found checkpoint) error {
-		if s.checkpoint = found; found.Version != storeVersion {
+		s.checkpoint = found
+		if found.Version != storeVersion {
 			return errOutdated
 		}
 		open = scan(keys, stateGroup(Open), math.MaxInt, nil)

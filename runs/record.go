@@ -15,6 +15,9 @@ import (
 // RefPrefix and a run's ID name its chain.
 const RefPrefix = journal.RefPrefix
 
+// RecordVersion is the newest format of a run's records.
+const RecordVersion = journal.RecordVersion
+
 // What a chain stores.
 type (
 	// Record is one link of a chain: what happened, and the Run as it stands afterwards.

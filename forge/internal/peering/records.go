@@ -15,7 +15,7 @@ import (
 const (
 	placesPrefix = refs.Hidden + "places/"
 	tasksPrefix  = refs.Hidden + "tasks/"
-	// recordVersion is the newest format of entries and records that can be taken.
+	// recordVersion is the newest format of entries and records that can be taken. Runs have a version of their own.
 	recordVersion = 1
 )
 
@@ -37,7 +37,7 @@ func cargoOf(src object.Source, entry refs.Entry) (c cargo, err error) {
 		c.chain = chains[at]
 		first := len(c.links)
 		for id := u.New; id != u.Old && !id.IsZero(); {
-			previous, needs, err := readLink(src, id, u.Ref == memory.Ref)
+			previous, needs, err := readLink(src, id, c.chain)
 			if err != nil {
 				return c, err
 			}
@@ -53,13 +53,17 @@ func cargoOf(src object.Source, entry refs.Entry) (c cargo, err error) {
 	return c, nil
 }
 
-func readLink(src object.Source, id object.ID, byParent bool) (previous object.ID, needs []object.ID, err error) {
+func readLink(src object.Source, id object.ID, chain string) (previous object.ID, needs []object.ID, err error) {
+	newest := recordVersion
+	if chain == runs.RefPrefix {
+		newest = runs.RecordVersion
+	}
 	var record struct{ Previous object.ID }
-	if err := refs.ReadRecord(src, id, recordVersion, &record); err != nil {
+	if err := refs.ReadRecord(src, id, newest, &record); err != nil {
 		return previous, nil, err
 	}
 	commit, err := object.ReadCommit(src, id)
-	if byParent {
+	if chain == memory.Ref {
 		return commit.FirstParent(), nil, err
 	}
 	needs = slices.DeleteFunc(append(commit.Parents, commit.Tree), func(id object.ID) bool { return id == record.Previous || id == object.EmptyTree })

@@ -61,7 +61,7 @@ func (c *Chain) Append(ctx context.Context, signer refs.Signer, objects *refs.Qu
 		defer objects.Close()
 	}
 	at := repo.Git.Snapshot()
-	r.Version, r.Repo, r.Previous, r.Time = recordVersion, at.RepoID(), c.Last.ID, cmp.Or(r.Time, time.Now().UTC())
+	r.Version, r.Repo, r.Previous, r.Time = RecordVersion, at.RepoID(), c.Last.ID, cmp.Or(r.Time, time.Now().UTC())
 	if r.Run.State.Finished() && len(c.begun) > 0 {
 		r.Run.CutOff = slices.Clone(c.begun)
 	}

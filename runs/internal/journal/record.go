@@ -20,8 +20,9 @@ const (
 	// RefPrefix and a run's ID name its chain.
 	RefPrefix = refs.Hidden + "runs/"
 	// ActivePrefix has a ref only for a run that has not finished, so start-up reads no other.
-	ActivePrefix  = refs.Hidden + "active-runs/"
-	recordVersion = 2
+	ActivePrefix = refs.Hidden + "active-runs/"
+	// RecordVersion is the format that is written, and the newest that can be read.
+	RecordVersion = 2
 )
 
 // The kinds of record, and of the ledger entries that carry them.
@@ -55,7 +56,7 @@ type Record struct {
 
 // ReadRecord reads one record. The tip of a run's ref gives the run as it stands.
 func ReadRecord(src object.Source, id object.ID) (r Record, err error) {
-	if err = refs.ReadRecord(src, id, recordVersion, &r); err == nil {
+	if err = refs.ReadRecord(src, id, RecordVersion, &r); err == nil {
 		r.ID = id
 		r.Files, err = object.TreeOf(src, id)
 	}

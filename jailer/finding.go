@@ -50,8 +50,9 @@ type Finding struct {
 	order int // of the commit in the push
 }
 
-// where names the finding's commit, path and line, or else its ref.
-func (f Finding) where() string {
+// Where names the finding's commit, path and line, or else its ref.
+// The template of a push's page calls it, so it must stay exported.
+func (f Finding) Where() string {
 	var parts []string
 	if f.Commit != "" {
 		parts = append(parts, "commit "+f.Commit[:min(len(f.Commit), 12)])
@@ -69,7 +70,7 @@ func (f Finding) where() string {
 
 // String is the finding as two lines that are safe for a terminal.
 func (f Finding) String() string {
-	return strings.TrimSpace(fmt.Sprintf("[%s] %s", f.Rule, text.Line(f.where()))) + "\n    " + text.Line(f.Message)
+	return strings.TrimSpace(fmt.Sprintf("[%s] %s", f.Rule, text.Line(f.Where()))) + "\n    " + text.Line(f.Message)
 }
 
 // report gathers findings from concurrent checks.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bailey-forge/bailey/refs/object/oid"
 )
 
 func (c Config) restore(to Restore) error {
@@ -27,6 +29,7 @@ func (c Config) restore(to Restore) error {
 	if err != nil {
 		return err
 	}
+	stageWhatMayMatch(to.Files)
 	if err := checkOutFiles(to.Files); err != nil {
 		return err
 	}
@@ -50,6 +53,17 @@ func (c Config) restore(to Restore) error {
 		}
 	}
 	return restoreIndex(to.State)
+}
+
+// stageWhatMayMatch keeps the checkout from replacing a file that is right already. The command may have it open,
+// as in `bailey wait review > file`. If git fails here, the checkout only writes more.
+func stageWhatMayMatch(tree oid.ID) {
+	_ = git{}.do("update-index", "-q", "--unmerged", "--refresh")
+	differing, _ := git{}.run("diff-index", "-z", "--cached", "--name-only", "--diff-filter=a", "--ignore-submodules", tree.String())
+	_ = git{}.update(slices.DeleteFunc(SplitPaths(differing), func(path string) bool {
+		info, err := os.Lstat(path)
+		return err != nil || !info.Mode().IsRegular()
+	}), "--add", "--replace", "--info-only")
 }
 
 func (c Config) restoreRefs(to State) error {

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/features"
 	"github.com/bailey-forge/bailey/forge/internal/sso"
 	"github.com/bailey-forge/bailey/forge/session"
 	"github.com/bailey-forge/bailey/jailer"
@@ -22,7 +22,7 @@ const (
 )
 
 // DefaultKeepWorkspaces is the default of [Config.KeepWorkspaces].
-const DefaultKeepWorkspaces = core.DefaultKeepWorkspaces
+const DefaultKeepWorkspaces = features.DefaultKeepWorkspaces
 
 // Config describes a forge. Every field has a default.
 type Config struct {

@@ -18,32 +18,29 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/bailey-forge/bailey/forge/datadir"
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/cmdline"
 	"github.com/bailey-forge/bailey/forge/internal/command"
-	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/features"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/forge/internal/sso"
 	"github.com/bailey-forge/bailey/runs"
+	"golang.org/x/crypto/ssh"
 )
 
 // Forge is a running server.
 type Forge struct {
 	config      Config
-	core        *core.Core
+	features    *features.Forge
 	hostKey     ssh.Signer
-	table       *ops.Table
 	sso         *sso.Provider
 	certificate *httpd.Certificate
 	firstAdmin  datadir.FirstAdmin
 
 	commands cmdline.Runner
-	ready    chan struct{} // closed once commands is set
 
 	sshListener, httpListener net.Listener
 	ssh                       *sshd.Server
@@ -60,16 +57,15 @@ func Start(ctx context.Context, config Config) (*Forge, error) {
 	config.SSH, config.HTTP = cmp.Or(config.SSH, DefaultSSH), cmp.Or(config.HTTP, DefaultHTTP)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.Limits = config.Limits.orDefaults()
-	f := &Forge{config: config, table: ops.NewTable(), ready: make(chan struct{}), failed: make(chan error, 2)}
+	f := &Forge{config: config, failed: make(chan error, 2)}
 	if err := f.open(ctx); err != nil {
 		_ = f.close()
 		return nil, datadir.ExplainDenial(f.config.Data, err)
 	}
 	f.connectTransports()
-	close(f.ready)
 	f.serve(f.ssh.Serve, f.sshListener)
 	f.serve(f.http.Serve, f.httpListener)
-	f.core.ResumeRuns(ctx)
+	f.features.Host.Resume()
 	return f, nil
 }
 
@@ -100,7 +96,7 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	if f.hostKey, err = datadir.LoadKey(f.config.Data); err != nil {
 		return err
 	}
-	f.core, err = core.Open(ctx, core.Config{
+	f.features, err = features.Open(ctx, features.Config{
 		Dir: f.config.Data, Key: f.hostKey, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(),
 		RepoQuota: f.config.RepoQuota, KeepWorkspaces: f.config.KeepWorkspaces,
 		MaxPack: f.config.Limits.PushSize, MaxLarge: f.config.Limits.LFSSize, KeepHeldPushes: f.config.Limits.KeepHeldPushes,
@@ -109,29 +105,24 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	f.closers = append(f.closers, f.core)
-	if f.firstAdmin, err = datadir.AddFirstAdmin(ctx, f.core.Accounts, f.config.Admin, f.config.AdminKey); err != nil {
+	f.closers = append(f.closers, f.features)
+	if f.firstAdmin, err = datadir.AddFirstAdmin(ctx, f.features.Accounts, f.config.Admin, f.config.AdminKey); err != nil {
 		return err
 	}
 	return datadir.WriteKnownHosts(f.config.Data, f.sshAddress(), f.hostKey.PublicKey())
 }
 
-func (f *Forge) runConfig() core.RunConfig {
+func (f *Forge) runConfig() features.RunSettings {
 	given := f.config.Runs
-	return core.RunConfig{Serve: f.runCommand, Config: runs.Config{
+	return features.RunSettings{Serve: f.runCommand, Config: runs.Config{
 		Mounts: given.Mounts, Limits: given.Limits, Slots: given.Slots, AllowPrivateNetwork: given.AllowPrivateNetwork,
-		ModelTimeout: given.ModelTimeout, Writes: func(words []string) string { return cmdline.Writes(f.table, words) },
+		ModelTimeout: given.ModelTimeout, Writes: func(words []string) string { return cmdline.Writes(f.features.Table, words) },
 	}}
 }
 
-// runCommand serves a command from inside a run, which a trigger may have started while the forge was still opening.
-func (f *Forge) runCommand(ctx context.Context, credential core.Credential, words []string, stdio command.Stdio) (exit int) {
-	select {
-	case <-f.ready:
-		return f.commands.Run(ctx, credential, words, stdio)
-	case <-ctx.Done():
-		return command.Report(stdio.Err, context.Cause(ctx))
-	}
+// runCommand serves a command from inside a run. No run starts before the transports are connected.
+func (f *Forge) runCommand(ctx context.Context, credential host.Credential, words []string, stdio command.Stdio) (exit int) {
+	return f.commands.Run(ctx, credential, words, stdio)
 }
 
 func (f *Forge) serve(serve func(net.Listener) error, l net.Listener) {
@@ -148,7 +139,7 @@ func (f *Forge) Failed() <-chan error { return f.failed }
 // Shutdown takes no new work and lets what is under way finish. If ctx ends first, it cancels the rest.
 func (f *Forge) Shutdown(ctx context.Context) error {
 	f.beginShutdown()
-	f.core.InterruptRuns()
+	f.features.Host.Interrupt()
 	var httpErr error
 	f.serving.Go(func() { httpErr = f.http.Shutdown(ctx) })
 	sshErr := f.ssh.Shutdown(ctx)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/bailey-forge/bailey/forge/internal/admission"
 	"github.com/bailey-forge/bailey/forge/internal/cmdline"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
@@ -21,23 +19,24 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/sso"
 	"github.com/bailey-forge/bailey/forge/session"
 	"github.com/bailey-forge/bailey/sandbox"
+	"github.com/labstack/echo/v4"
 )
 
 // connectTransports gives each transport the dispatcher, and whatever else it needs of the open forge.
 func (f *Forge) connectTransports() {
 	var stopping context.Context
 	stopping, f.beginShutdown = context.WithCancel(context.Background())
-	limits, log, store, counts := f.config.Limits, f.config.Log, f.core.Accounts, metrics.New()
+	limits, log, store, counts := f.config.Limits, f.config.Log, f.features.Accounts, metrics.New()
 	calls := dispatch.New(dispatch.Config{
-		Host: f.core, Table: f.table, Peers: store.Peers, Gate: admission.New(limits.Calls, limits.ActiveCalls), Metrics: counts, Log: log,
+		Host: f.features.Host, Table: f.features.Table, HomeName: f.features.Federation.HomeName, Gate: admission.New(limits.Calls, limits.ActiveCalls), Metrics: counts, Log: log,
 	})
 	pushes := gitservice.Receiver{Calls: calls, Metrics: counts, SSHURL: f.SSHURL(), Log: log}
-	lfs := lfsapi.New(calls, f.HTTPURL(), f.config.URL != "")
+	lfs := lfsapi.New(calls, f.features.Federation.Sync, f.HTTPURL(), f.config.URL != "")
 	mcp := mcpd.New(stopping, calls, sandbox.Native{})
 	f.commands = cmdline.Runner{Calls: calls, MCP: mcp}
 
 	sessions := sshcmd.Handler{
-		Calls: calls, Commands: f.commands, Pushes: pushes, LFS: lfs, Peers: f.core, ActorByKey: store.Actors.ActorByKey,
+		Calls: calls, Commands: f.commands, Pushes: pushes, LFS: lfs, Peers: f.features.Federation, ActorByKey: store.Actors.ActorByKey,
 		Stopping: stopping, SSHURL: f.SSHURL(), Log: log,
 	}
 	f.ssh = sshd.New(sshd.Config{
@@ -47,14 +46,14 @@ func (f *Forge) connectTransports() {
 
 	router := echo.New()
 	httpapi.Routes(router, httpapi.Config{
-		Calls: calls, URL: f.HTTPURL(), Metrics: counts.Handler, Log: log, CheckAccounts: store.Actors.HasActors, CheckDisk: f.core.CheckDisk,
+		Calls: calls, Triggers: f.features.Triggers, URL: f.HTTPURL(), Metrics: counts.Handler, Log: log, CheckAccounts: store.Actors.HasActors, CheckDisk: f.features.Host.CheckDisk,
 	})
 	githttp.Routes(router, calls, pushes)
 	lfs.Routes(router)
 	httpd.Route(router, "/mcp", mcp.ServeHTTP)
-	shown := session.Forge{HTTPURL: f.HTTPURL(), SSHURL: f.SSHURL(), Changed: f.core.Changed}
+	shown := session.Forge{HTTPURL: f.HTTPURL(), SSHURL: f.SSHURL(), Changed: f.features.Host.Changed}
 	if f.sso != nil {
-		f.sso.Routes(router, calls, log)
+		f.sso.Routes(router, calls, store.Tokens, log)
 		shown.SSOPath = sso.Path
 	}
 	pages := http.NotFoundHandler()

@@ -23,13 +23,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/bailey-forge/bailey/forge/datadir"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
-	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/klauspost/compress/gzip"
 )
 
 const (
@@ -55,7 +54,7 @@ type Summary struct {
 
 // leftOut are the names in a data directory that belong to one machine, or that come back by themselves.
 // Anything else is kept, so that a new kind of file is never lost for want of a line here.
-var leftOut = []string{datadir.LockFile, datadir.KnownHostsFile, "runs", "lost+found", accounts.ReserveFile, core.RestoredMark, manifestName}
+var leftOut = []string{datadir.LockFile, datadir.KnownHostsFile, "runs", "lost+found", accounts.ReserveFile, host.RestoredMark, manifestName}
 
 func isLeftOut(top string) bool {
 	return slices.Contains(leftOut, top) || strings.HasPrefix(top, ".") || strings.HasPrefix(top, "tmp-") || strings.HasPrefix(top, accounts.File+"-")

@@ -8,18 +8,17 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/bailey-forge/bailey/forge/datadir"
 	"github.com/bailey-forge/bailey/forge/doctor"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
-	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/refs"
+	"golang.org/x/crypto/ssh"
 )
 
 // prepare checks the files that extract wrote, drops some repositories, and adds what a backup leaves out.
@@ -42,7 +41,7 @@ func (r *reader) prepare(ctx context.Context, dir string, key ssh.Signer, withou
 	if err != nil {
 		return err
 	}
-	for _, folder := range []string{core.QueuesDir, datadir.ReposDir} {
+	for _, folder := range []string{host.QueuesDir, datadir.ReposDir} {
 		if err := durable.MkdirAll(filepath.Join(dir, folder)); err != nil {
 			return err
 		}
@@ -55,7 +54,7 @@ func (r *reader) prepare(ctx context.Context, dir string, key ssh.Signer, withou
 			causes, flags = append(causes, "the repository "+repo.Name+": "+fault.CauseOf(err)), append(flags, "--without "+repo.Name)
 		}
 		// This has the forge open the repository as it starts, which resumes its promotions and its runs.
-		if err := failpoint.WriteFile(filepath.Join(dir, core.QueuesDir, repo.Dir), nil); err != nil {
+		if err := failpoint.WriteFile(filepath.Join(dir, host.QueuesDir, repo.Dir), nil); err != nil {
 			return err
 		}
 	}
@@ -76,7 +75,7 @@ func (r *reader) prepare(ctx context.Context, dir string, key ssh.Signer, withou
 	}
 	r.Repos = len(repos)
 	// The forge may have signed later entries, which its followers have.
-	return failpoint.WriteFile(filepath.Join(dir, core.RestoredMark), nil)
+	return failpoint.WriteFile(filepath.Join(dir, host.RestoredMark), nil)
 }
 
 func prepareRepo(ctx context.Context, storage *refs.Storage, name, dir string, key ssh.Signer) error {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/datadir"
 	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/features"
 	"github.com/bailey-forge/bailey/forge/internal/mcpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/keyfile"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs"
@@ -38,7 +38,7 @@ func Run(ctx context.Context, local []Topic, args []string, stdin io.Reader, std
 		forge = runForge{}
 	}
 	exit, err := run(ctx, options{
-		Table: ops.NewTable(), Commands: append(local, mcpd.Topic), Forge: forge,
+		Table: features.Table(), Commands: append(local, mcpd.Topic), Forge: forge,
 		LocalIdentity:   keyfile.DefaultIdentity(),
 		LocalKnownHosts: filepath.Join(cmp.Or(os.Getenv("BAILEY_DATA"), datadir.Default()), datadir.KnownHostsFile),
 	}, args, command.Stdio{In: stdin, Out: stdout, Err: stderr})
@@ -65,7 +65,7 @@ type Parameter = command.Parameter
 
 // Manual describes each command that [Run] takes.
 func Manual() (pages []Page) {
-	for _, op := range ops.NewTable().Ops() {
+	for _, op := range features.Table().Ops() {
 		pages = append(pages, op.Page())
 	}
 	for _, verb := range runs.Verbs() {

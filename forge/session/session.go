@@ -8,10 +8,10 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/admission"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
@@ -50,13 +50,13 @@ type Session struct {
 	Actor api.Actor // zero for an anonymous visitor, who reads public repositories only
 
 	manager    *Manager
-	credential core.Credential
+	credential host.Credential
 }
 
 // Find says who holds a token from [Manager.SignIn]. The result is always usable: it is anonymous
 // for an empty token, and also beside an error.
 func (m *Manager) Find(ctx context.Context, token string) (Session, error) {
-	anonymous := Session{manager: m, credential: core.Anonymous}
+	anonymous := Session{manager: m, credential: host.Anonymous}
 	if token == "" {
 		return anonymous, nil
 	}
@@ -65,7 +65,7 @@ func (m *Manager) Find(ctx context.Context, token string) (Session, error) {
 	if err != nil {
 		return anonymous, err
 	}
-	return Session{Actor: ops.ActorOf(account), manager: m, credential: credential}, nil
+	return Session{Actor: view.Actor(account), manager: m, credential: credential}, nil
 }
 
 // CheckLogin names the actor whom the code in a login link would sign in, and leaves it unused.
@@ -76,7 +76,7 @@ func (m *Manager) CheckLogin(ctx context.Context, code string) (actor string, er
 
 // SignIn uses up the code in a login link, and returns the token of a new session.
 func (m *Manager) SignIn(ctx context.Context, code string) (out api.NewToken, err error) {
-	err = m.calls.Do(ctx, m.calls.TokenCredential(accounts.LoginLink, code), "sign-in", func(ctx context.Context, _ ops.Call) error {
+	err = m.calls.Do(ctx, m.calls.TokenCredential(accounts.LoginLink, code), "sign-in", func(ctx context.Context, _ *host.Call) error {
 		link, err := m.tokens.TokenBySecret(ctx, accounts.LoginLink, code)
 		if err != nil {
 			return err
@@ -90,7 +90,7 @@ func (m *Manager) SignIn(ctx context.Context, code string) (out api.NewToken, er
 
 // SignOut ends the session, and all that is under way in it.
 func (s Session) SignOut(ctx context.Context) error {
-	return s.manager.calls.Do(ctx, s.credential, "sign-out", func(ctx context.Context, call ops.Call) error {
+	return s.manager.calls.Do(ctx, s.credential, "sign-out", func(ctx context.Context, call *host.Call) error {
 		session, err := call.Token(ctx)
 		if session.ID == "" || err != nil {
 			return err
@@ -102,7 +102,7 @@ func (s Session) SignOut(ctx context.Context) error {
 
 // Call runs an operation.
 func Call[In, Out any](ctx context.Context, s Session, op api.Op[In, Out], in In) (out Out, err error) {
-	err = s.manager.calls.Do(ctx, s.credential, op.Name, func(ctx context.Context, call ops.Call) error {
+	err = s.manager.calls.Do(ctx, s.credential, op.Name, func(ctx context.Context, call *host.Call) error {
 		answer, err := s.manager.calls.Table.Call(ctx, call, op.Name, in)
 		out, _ = answer.(Out) // fails only if the operation did not run
 		return err
@@ -112,7 +112,7 @@ func Call[In, Out any](ctx context.Context, s Session, op api.Op[In, Out], in In
 
 // Stream runs an operation, and writes what a command line would show as it happens.
 func Stream[In, Out any](ctx context.Context, s Session, op api.Op[In, Out], in In, w io.Writer) error {
-	return s.manager.calls.Do(ctx, s.credential, op.Name, func(ctx context.Context, call ops.Call) error {
+	return s.manager.calls.Do(ctx, s.credential, op.Name, func(ctx context.Context, call *host.Call) error {
 		_, err := s.manager.calls.Table.Print(ctx, call, op.Name, in, w)
 		return err
 	})
@@ -121,7 +121,7 @@ func Stream[In, Out any](ctx context.Context, s Session, op api.Op[In, Out], in 
 // Listen runs a long wait for changes, of which a visitor may have only a few.
 // The context that wait gets ends with the session, and when the forge starts to stop.
 func (s Session) Listen(ctx context.Context, wait func(context.Context) error) error {
-	return s.manager.calls.Do(ctx, s.credential, "listen", func(ctx context.Context, _ ops.Call) error {
+	return s.manager.calls.Do(ctx, s.credential, "listen", func(ctx context.Context, _ *host.Call) error {
 		done, err := admission.Subscribe(ctx)
 		if err != nil {
 			return err

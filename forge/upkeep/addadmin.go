@@ -9,7 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/datadir"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/forge/keyfile"
 )
 
@@ -30,5 +30,5 @@ func AddAdmin(ctx context.Context, data, name, keyFile string) (api.Actor, error
 		return api.Actor{}, err
 	}
 	added, err := store.Actors.AddActor(accounts.By(ctx, "", "add-admin"), accounts.NewActor{Name: name, Kind: accounts.Human, Admin: true, Key: &key})
-	return ops.ActorOf(added), errors.Join(err, store.Close())
+	return view.Actor(added), errors.Join(err, store.Close())
 }

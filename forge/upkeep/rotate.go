@@ -6,15 +6,14 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/crypto/ssh"
-
 	"github.com/bailey-forge/bailey/forge/datadir"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
-	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/keyfile"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
+	"golang.org/x/crypto/ssh"
 )
 
 // nextKeyFile exists only while a rotation is under way.
@@ -78,7 +77,7 @@ func RotateKey(ctx context.Context, data string) (string, error) {
 
 // checkNoneAwaited refuses to write to a restored forge's ledgers while its followers may hold newer entries.
 func checkNoneAwaited(ctx context.Context, data string, store *accounts.Store) error {
-	_, unmarked := os.Stat(filepath.Join(data, core.RestoredMark))
+	_, unmarked := os.Stat(filepath.Join(data, host.RestoredMark))
 	shares, err := store.Peers.Shares(ctx, "")
 	for _, share := range shares {
 		if share.Awaited || unmarked == nil {

@@ -46,7 +46,7 @@ func (s TriggerStore) Triggers(ctx context.Context, repo, name string) ([]Trigge
 	}, "SELECT repo, name, enabled_by, digest, sealed, progress FROM triggers WHERE repo = ?1 AND ?2 IN ('', name)", repo, name)
 }
 
-// Listening names the repositories that have an enabled trigger or a webhook.
-func (s TriggerStore) Listening(ctx context.Context) ([]string, error) {
-	return readAll(ctx, s.database, scanValue[string], "SELECT repo FROM triggers UNION SELECT repo FROM webhooks")
+// ReposWithTriggers names the repositories that have an enabled trigger.
+func (s TriggerStore) ReposWithTriggers(ctx context.Context) ([]string, error) {
+	return readAll(ctx, s.database, scanValue[string], "SELECT DISTINCT repo FROM triggers")
 }

@@ -53,3 +53,8 @@ func (s WebhookStore) Webhooks(ctx context.Context, repo string) ([]Webhook, err
 		return w, err
 	}, "SELECT id, repo, added_by, origin, kinds, sealed, position, delivered, dropped, fault, gone FROM webhooks WHERE repo = ? ORDER BY rowid DESC", repo)
 }
+
+// ReposWithWebhooks names the repositories that have a webhook.
+func (s WebhookStore) ReposWithWebhooks(ctx context.Context) ([]string, error) {
+	return readAll(ctx, s.database, scanValue[string], "SELECT DISTINCT repo FROM webhooks")
+}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/admission"
 	"github.com/bailey-forge/bailey/forge/internal/command"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/mcpd"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/notice"
@@ -22,10 +22,10 @@ type Runner struct {
 }
 
 // Run prints the answer or the refusal, and returns the exit status.
-func (r Runner) Run(ctx context.Context, credential core.Credential, words []string, stdio command.Stdio) (exit int) {
+func (r Runner) Run(ctx context.Context, credential host.Credential, words []string, stdio command.Stdio) (exit int) {
 	name := operationName(r.Calls.Table, words)
 	ctx, warnings := notice.Collect(ctx)
-	err := r.Calls.Do(ctx, credential, name, func(ctx context.Context, call ops.Call) (err error) {
+	err := r.Calls.Do(ctx, credential, name, func(ctx context.Context, call *host.Call) (err error) {
 		if name == mcpd.Command {
 			return r.MCP.ServeCommand(ctx, call, credential, words, stdio)
 		}

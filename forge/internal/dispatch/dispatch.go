@@ -11,16 +11,15 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/admission"
 	"github.com/bailey-forge/bailey/forge/internal/command"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/describe"
 	"github.com/bailey-forge/bailey/forge/internal/gitwire"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/metrics"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -30,19 +29,20 @@ import (
 
 // Credentials turn what a client has shown into a credential, which each call checks anew.
 type Credentials interface {
-	KeyCredential(fingerprint string) core.Credential
-	TokenCredential(kind accounts.TokenKind, secret string) core.Credential
-	SubjectCredential(subject string) core.Credential
+	KeyCredential(fingerprint string) host.Credential
+	TokenCredential(kind accounts.TokenKind, secret string) host.Credential
+	SubjectCredential(subject string) host.Credential
 }
 
 // Config is what a [Dispatcher] is made from.
 type Config struct {
-	Host    *core.Core
+	Host    *host.Host
 	Table   *ops.Table
-	Peers   accounts.PeerStore
 	Gate    *admission.Gate
 	Metrics *metrics.Metrics
 	Log     *slog.Logger
+	// HomeName is the name that a followed repository has at its home, and is empty for any other.
+	HomeName func(*host.Repo) string
 }
 
 // Dispatcher runs calls for all transports.
@@ -80,10 +80,10 @@ func WithRequest(ctx context.Context, r Request) context.Context {
 }
 
 // Do runs work as one call. name goes into the log and the metrics, so it must be one of a fixed few.
-func (d *Dispatcher) Do(ctx context.Context, credential core.Credential, name string, work func(context.Context, ops.Call) error) (err error) {
+func (d *Dispatcher) Do(ctx context.Context, credential host.Credential, name string, work func(context.Context, *host.Call) error) (err error) {
 	started, end := time.Now(), d.config.Metrics.Track(name)
 	defer func() { end(err) }()
-	ctx, begun, err := d.config.Host.Begin(ctx, credential)
+	ctx, call, err := d.config.Host.Begin(ctx, credential)
 	if err != nil {
 		d.config.Log.Info("refused", "op", name, "error", ForLog(err))
 		if fault.KindOf(err) == fault.Denied {
@@ -91,12 +91,11 @@ func (d *Dispatcher) Do(ctx context.Context, credential core.Credential, name st
 		}
 		return err
 	}
-	call := ops.Call{Call: begun}
 	defer call.End()
 	ctx, cancel := call.UntilExpiry(accounts.By(ctx, call.Account.Name, call.Identity.Key))
 	defer cancel()
 	outer := ctx
-	ctx = notice.To(ctx, func(warning error) { notice.Warn(outer, d.FillHints(outer, call, warning)) })
+	ctx = notice.To(ctx, func(warning error) { notice.Warn(outer, d.FillHints(call, warning)) })
 	if call.Actor().Human() && call.Account.Name != "" {
 		ctx = accounts.Urgent(ctx)
 	}
@@ -107,7 +106,7 @@ func (d *Dispatcher) Do(ctx context.Context, credential core.Credential, name st
 			err = context.Cause(ctx) // such as a right that was lost meanwhile
 		}
 		d.log(ctx, call, name, started, err)
-		err = d.FillHints(ctx, call, err)
+		err = d.FillHints(call, err)
 	}()
 	// A run has a queue of its own, so that it cannot hold up the human who would cancel it.
 	queue := call.Account.Name + " " + call.Actor().Run
@@ -126,7 +125,7 @@ func (d *Dispatcher) Do(ctx context.Context, credential core.Credential, name st
 }
 
 // Identify says whom a credential proves, if they may act at all.
-func (d *Dispatcher) Identify(ctx context.Context, credential core.Credential) (accounts.Actor, error) {
+func (d *Dispatcher) Identify(ctx context.Context, credential host.Credential) (accounts.Actor, error) {
 	_, call, err := d.config.Host.Begin(ctx, credential)
 	if err != nil {
 		return accounts.Actor{}, err
@@ -136,7 +135,7 @@ func (d *Dispatcher) Identify(ctx context.Context, credential core.Credential) (
 }
 
 // JSON runs an operation within a call, and encodes its output. After a full page of a list, nextOffset is where the next starts.
-func (d *Dispatcher) JSON(ctx context.Context, call ops.Call, sig command.Signature, in any) (output []byte, nextOffset int, err error) {
+func (d *Dispatcher) JSON(ctx context.Context, call *host.Call, sig command.Signature, in any) (output []byte, nextOffset int, err error) {
 	out, err := d.Table.Answer(ctx, call, sig.Name, in)
 	if err != nil {
 		return nil, 0, err
@@ -147,22 +146,17 @@ func (d *Dispatcher) JSON(ctx context.Context, call ops.Call, sig command.Signat
 }
 
 // FillHints puts the name of the call's repository into the hints of an error, so that their commands can be pasted.
-func (d *Dispatcher) FillHints(ctx context.Context, call ops.Call, err error) error {
+func (d *Dispatcher) FillHints(call *host.Call, err error) error {
 	if err == nil || call.Repo == nil {
 		return err
 	}
-	if call.Repo.Follows() {
-		follows, _ := d.config.Peers.Follows(ctx) // on a failure, the hint keeps its blank
-		for _, follow := range follows {
-			if strings.EqualFold(follow.Repo, call.Repo.Name) {
-				err = fault.HomeRepo.Fill(err, follow.Remote)
-			}
-		}
+	if name := d.config.HomeName(call.Repo); name != "" {
+		err = fault.HomeRepo.Fill(err, name)
 	}
 	return fault.Repo.Fill(err, call.Repo.Name)
 }
 
-func (d *Dispatcher) log(ctx context.Context, call ops.Call, name string, started time.Time, err error) {
+func (d *Dispatcher) log(ctx context.Context, call *host.Call, name string, started time.Time, err error) {
 	level := slog.LevelInfo
 	attrs := []slog.Attr{slog.String("op", name), slog.String("actor", call.Account.Name), slog.Duration("took", time.Since(started))}
 	if call.Repo != nil {

@@ -3,11 +3,11 @@ package dispatch
 import (
 	"testing"
 
-	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/features"
 )
 
 func TestOperationsThatCanWaitSaySo(t *testing.T) {
-	for _, op := range ops.NewTable().Ops() {
+	for _, op := range features.Table().Ops() {
 		for _, p := range op.Params {
 			if (p.Key == "wait" || p.Key == "follow") && !op.Waits {
 				t.Errorf("%s --%s would keep its turn while it waits", op.Name, p.Key)

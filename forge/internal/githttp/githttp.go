@@ -8,18 +8,16 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/admission"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
 	"github.com/bailey-forge/bailey/forge/internal/gitservice"
 	"github.com/bailey-forge/bailey/forge/internal/gitwire"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/labstack/echo/v4"
 )
 
 const maxDiscarded = 4 << 30 // of a push that has been refused
@@ -52,8 +50,8 @@ func Routes(e *echo.Echo, calls *dispatch.Dispatcher, pushes gitservice.Receiver
 }
 
 // Authorize asks an anonymous client to sign in, in place of any refusal that would tell whether the repository exists.
-func Authorize(ctx context.Context, call ops.Call, permission access.Permission, repo string) error {
-	err := call.Authorize(ctx, core.Need{Permission: permission, Repo: repo})
+func Authorize(ctx context.Context, call *host.Call, permission access.Permission, repo string) error {
+	err := call.Authorize(ctx, host.Need{Permission: permission, Repo: repo})
 	if kind := fault.KindOf(err); call.Account.Name == "" && (kind == fault.Denied || kind == fault.NotFound) {
 		return errSignIn
 	}
@@ -61,14 +59,14 @@ func Authorize(ctx context.Context, call ops.Call, permission access.Permission,
 }
 
 // Credential takes the token from the password or, as in https://TOKEN@HOST, from the user name.
-func Credential(credentials dispatch.Credentials, r *http.Request) core.Credential {
+func Credential(credentials dispatch.Credentials, r *http.Request) host.Credential {
 	if user, password, ok := r.BasicAuth(); ok && user+password != "" {
 		return credentials.TokenCredential(accounts.APIToken, cmp.Or(password, user))
 	}
 	if credential, err := httpd.Bearer(credentials, r); err == nil {
 		return credential
 	}
-	return core.Anonymous
+	return host.Anonymous
 }
 
 type exchange struct {
@@ -84,7 +82,7 @@ func (g exchange) serve(repo string) error {
 	if !served {
 		return fault.New(fault.Denied, "the forge speaks only git's smart HTTP protocol").Hint("use git 2.18 or later, without GIT_SMART_HTTP=0")
 	}
-	return g.calls.Do(g.r.Context(), Credential(g.calls, g.r), g.service, func(ctx context.Context, call ops.Call) error {
+	return g.calls.Do(g.r.Context(), Credential(g.calls, g.r), g.service, func(ctx context.Context, call *host.Call) error {
 		if err := Authorize(ctx, call, permission, repo); err != nil {
 			return err
 		}
@@ -99,7 +97,7 @@ func (g exchange) version() int { return gitwire.Version(g.r.Header.Get("Git-Pro
 
 func (g exchange) mediaType(part string) string { return "application/x-" + g.service + "-" + part }
 
-func (g exchange) advertise(repo *core.Repo) error {
+func (g exchange) advertise(repo *host.Repo) error {
 	g.out.First = func() { gitwire.BeginAdvertisement(g.out.W, g.service, g.version()) }
 	if g.service == gitwire.ReceivePack {
 		return gitwire.AdvertisePush(g.out, repo.Git)
@@ -107,7 +105,7 @@ func (g exchange) advertise(repo *core.Repo) error {
 	return gitwire.AdvertiseFetch(g.out, repo.Git, g.version())
 }
 
-func (g exchange) answer(ctx context.Context, call ops.Call) error {
+func (g exchange) answer(ctx context.Context, call *host.Call) error {
 	// A page on another site cannot send this type, so a password that a browser remembers is of no use to it.
 	if want := g.mediaType("request"); g.r.Header.Get("Content-Type") != want {
 		return fault.New(fault.Invalid, "the request's Content-Type is not %s", want).Hint("use git as the client")

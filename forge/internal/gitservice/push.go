@@ -13,8 +13,8 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
 	"github.com/bailey-forge/bailey/forge/internal/gitwire"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/metrics"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/quota"
@@ -40,7 +40,7 @@ type Reported struct{ error }
 func (r Reported) Unwrap() error { return r.error }
 
 // Receive is the one path of a push, whatever carried it: quarantine, judgement, transaction, answer.
-func (s Receiver) Receive(ctx context.Context, call ops.Call, in io.Reader, out, stderr io.Writer) error {
+func (s Receiver) Receive(ctx context.Context, call *host.Call, in io.Reader, out, stderr io.Writer) error {
 	commands := admission.InMemory(ctx, in)
 	request, err := gitwire.ReadPush(commands, out, stderr)
 	if request == nil {
@@ -53,7 +53,7 @@ func (s Receiver) Receive(ctx context.Context, call ops.Call, in io.Reader, out,
 			err = cause // such as a right that has been lost
 		}
 		var message strings.Builder
-		command.Report(&message, s.Calls.FillHints(ctx, call, err))
+		command.Report(&message, s.Calls.FillHints(call, err))
 		_ = request.Finish(gitwire.Answer{Message: jailer.Mask(message.String()), Refusal: "refused by Bailey", PackLost: packLost})
 		return Reported{err}
 	}
@@ -66,7 +66,7 @@ func (s Receiver) Receive(ctx context.Context, call ops.Call, in io.Reader, out,
 	return request.Finish(gitwire.Answer{Message: news + s.explainPromotion(call, outcome)})
 }
 
-func takePush(ctx context.Context, call ops.Call, request *gitwire.Push) (outcome places.Outcome, packLost bool, err error) {
+func takePush(ctx context.Context, call *host.Call, request *gitwire.Push) (outcome places.Outcome, packLost bool, err error) {
 	caller, err := call.Caller(ctx)
 	if err != nil {
 		return outcome, true, err

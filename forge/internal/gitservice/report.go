@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/gitwire"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
@@ -45,7 +45,7 @@ func showProgress(request *gitwire.Push) (stop func()) {
 }
 
 // explainDiscarded tells a pusher what became of their held pushes to the same refs.
-func (s Receiver) explainDiscarded(call ops.Call, updates []refs.Update) string {
+func (s Receiver) explainDiscarded(call *host.Call, updates []refs.Update) string {
 	records, err := call.Repo.Jailer.Pushes.TakeNotices(call.Actor(), updates)
 	if err != nil { // the push itself has its verdict, and the next one tells again
 		s.Log.Warn("cannot tell a pusher of a discarded push", "repo", call.Repo.Name, "error", err)
@@ -70,7 +70,7 @@ func explainStop(repo string, outcome places.Outcome) string {
 	return out.String()
 }
 
-func (s Receiver) explainPromotion(call ops.Call, outcome places.Outcome) string {
+func (s Receiver) explainPromotion(call *host.Call, outcome places.Outcome) string {
 	var out strings.Builder
 	repo, at := call.Repo, call.Repo.Git.Snapshot()
 	if at.TrunkTip().IsZero() && len(outcome.Places) > 0 && outcome.Places[0].State == places.Open {

@@ -10,17 +10,16 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/bailey-forge/bailey/forge/internal/admission"
 	"github.com/bailey-forge/bailey/forge/internal/command"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/describe"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
+	"github.com/bailey-forge/bailey/forge/internal/features/triggers"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
+	"github.com/labstack/echo/v4"
 )
 
 // exitTrailer ends a plain answer, whose HTTP status was sent before the outcome was known.
@@ -28,10 +27,11 @@ const exitTrailer = "Bailey-Exit-Status"
 
 // Config is what the routes need.
 type Config struct {
-	Calls   *dispatch.Dispatcher
-	URL     string // where users reach the forge
-	Metrics http.Handler
-	Log     *slog.Logger
+	Triggers *triggers.Service // takes incoming webhooks
+	Calls    *dispatch.Dispatcher
+	URL      string // where users reach the forge
+	Metrics  http.Handler
+	Log      *slog.Logger
 	// CheckAccounts and CheckDisk say whether the forge is healthy.
 	CheckAccounts func(context.Context) (bool, error)
 	CheckDisk     func() error
@@ -45,7 +45,7 @@ func Routes(e *echo.Echo, config Config) {
 	httpd.Route(e, "/healthz", s.serveHealth)
 	httpd.Route(e, "/metrics", s.serveMetrics)
 	httpd.Route(e, describe.Prefix+"openapi.json", s.openAPI())
-	httpd.Route(e, core.HookPrefix+"*", s.serveHook)
+	httpd.Route(e, triggers.HookPrefix+"*", s.serveHook)
 	httpd.Route(e, "/api", s.serveAPI)
 	httpd.Route(e, "/api/*", s.serveAPI)
 }
@@ -87,7 +87,7 @@ func (s server) serveAPI(w http.ResponseWriter, r *http.Request) {
 
 // answerAPI sends JSON or, if asked, what the command line would show as it happens.
 // It returns an error only if nothing has been sent.
-func (s server) answerAPI(w http.ResponseWriter, r *http.Request, credential core.Credential, sig command.Signature) error {
+func (s server) answerAPI(w http.ResponseWriter, r *http.Request, credential host.Credential, sig command.Signature) error {
 	plain := &httpd.Flusher{W: w, First: func() {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		w.Header().Set("Trailer", exitTrailer)
@@ -95,7 +95,7 @@ func (s server) answerAPI(w http.ResponseWriter, r *http.Request, credential cor
 	}}
 	var exit int
 	ctx, warnings := notice.Collect(r.Context())
-	err := s.Calls.Do(ctx, credential, sig.Name, func(ctx context.Context, call ops.Call) error {
+	err := s.Calls.Do(ctx, credential, sig.Name, func(ctx context.Context, call *host.Call) error {
 		in, err := sig.Decode(admission.InMemory(ctx, admission.FromClient(ctx, r.Body)))
 		if err != nil {
 			return err

@@ -5,9 +5,8 @@ import (
 	"net/http"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
-	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 )
@@ -33,8 +32,8 @@ func (s server) serveHealth(w http.ResponseWriter, r *http.Request) {
 func (s server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	credential, err := httpd.Bearer(s.Calls, r)
 	if err == nil {
-		err = s.Calls.Do(r.Context(), credential, "metrics", func(ctx context.Context, call ops.Call) error {
-			return call.Authorize(ctx, core.Need{Permission: access.Administer})
+		err = s.Calls.Do(r.Context(), credential, "metrics", func(ctx context.Context, call *host.Call) error {
+			return call.Authorize(ctx, host.Need{Permission: access.Administer})
 		})
 	}
 	if err != nil {

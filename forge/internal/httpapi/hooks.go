@@ -8,9 +8,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/bailey-forge/bailey/forge/internal/core"
+	"github.com/bailey-forge/bailey/forge/internal/features/triggers"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/webhook"
 	"github.com/bailey-forge/bailey/internal/fault"
 )
@@ -30,9 +30,9 @@ func (s server) serveHook(w http.ResponseWriter, r *http.Request) {
 	}
 	var seq int
 	if err == nil {
-		repo, trigger := path.Split(strings.TrimPrefix(r.URL.Path, core.HookPrefix))
-		err = s.Calls.Do(r.Context(), core.Anonymous, "webhook", func(ctx context.Context, call ops.Call) (err error) {
-			seq, err = call.ReceiveWebhook(ctx, strings.TrimSuffix(repo, "/"), trigger, r.Header, body)
+		repo, trigger := path.Split(strings.TrimPrefix(r.URL.Path, triggers.HookPrefix))
+		err = s.Calls.Do(r.Context(), host.Anonymous, "webhook", func(ctx context.Context, call *host.Call) (err error) {
+			seq, err = s.Triggers.ReceiveWebhook(ctx, call, strings.TrimSuffix(repo, "/"), trigger, r.Header, body)
 			return err
 		})
 	}

@@ -14,13 +14,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
 	"github.com/bailey-forge/bailey/forge/internal/fair"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/labstack/echo/v4"
 )
 
 // Config is what a [Server] is made from.
@@ -120,7 +119,7 @@ var errNoToken = dispatch.Unauthenticated{Err: fault.New(fault.Denied, "this nee
 	Hint("make one with `bailey token create NAME`, and send the header Authorization: Bearer TOKEN")}
 
 // Bearer is the request's token. No cookie or password is taken, so a browser cannot be tricked into sending one.
-func Bearer(credentials dispatch.Credentials, r *http.Request) (core.Credential, error) {
+func Bearer(credentials dispatch.Credentials, r *http.Request) (host.Credential, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return nil, errNoToken

@@ -13,19 +13,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/bailey-forge/bailey/forge/internal/admission"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
 	"github.com/bailey-forge/bailey/forge/internal/githttp"
 	"github.com/bailey-forge/bailey/forge/internal/gitwire"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/vault"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs/lfs"
+	"github.com/labstack/echo/v4"
 )
 
 const (
@@ -68,14 +66,15 @@ func lfsURL(base, repo string) string { return base + "/" + repo + ".git" + lfsP
 // Server serves the LFS objects of all repositories.
 type Server struct {
 	calls     *dispatch.Dispatcher
+	sync      func(context.Context, *host.Repo) error // with a followed repository's home
 	url       string
 	pinnedURL bool
 	tickets   *vault.Vault
 }
 
 // New serves at url. Unless that is pinned by the operator, links lead to the host that the client has asked for.
-func New(calls *dispatch.Dispatcher, url string, pinned bool) *Server {
-	return &Server{calls: calls, url: url, pinnedURL: pinned, tickets: vault.Fleeting()}
+func New(calls *dispatch.Dispatcher, sync func(context.Context, *host.Repo) error, url string, pinned bool) *Server {
+	return &Server{calls: calls, sync: sync, url: url, pinnedURL: pinned, tickets: vault.Fleeting()}
 }
 
 // Routes adds the LFS routes to each repository.
@@ -121,12 +120,12 @@ func (x exchange) answer(status int, body any) {
 }
 
 // call runs work once the client has been found to have the operation's permission.
-func (x exchange) call(operation string, work func(context.Context, ops.Call) error) error {
+func (x exchange) call(operation string, work func(context.Context, *host.Call) error) error {
 	permission, known := permissions[operation]
 	if !known {
 		return errOperation
 	}
-	return x.server.calls.Do(x.r.Context(), x.server.credential(x.r, x.repo, operation), "git-lfs-"+operation, func(ctx context.Context, call ops.Call) error {
+	return x.server.calls.Do(x.r.Context(), x.server.credential(x.r, x.repo, operation), "git-lfs-"+operation, func(ctx context.Context, call *host.Call) error {
 		if operation == "download" { // it may wait for the repository's home, or for a slow client
 			defer admission.ReleaseSoon(ctx).Stop()
 		}
@@ -145,9 +144,9 @@ func (x exchange) batch() error {
 	if cmp.Or(asked.HashAlgo, "sha256") != "sha256" {
 		return fault.New(fault.Conflict, "the forge names LFS objects only by sha256").Hint("use git-lfs as the client")
 	}
-	return x.call(asked.Operation, func(ctx context.Context, call ops.Call) error {
+	return x.call(asked.Operation, func(ctx context.Context, call *host.Call) error {
 		if asked.Operation == "download" {
-			fetchFromHome(ctx, call.Repo, asked.Objects)
+			x.server.fetchMissing(ctx, call.Repo, asked.Objects)
 		}
 		answer, incoming := batchMessage{Objects: []object{}}, int64(0)
 		for _, o := range asked.Objects {
@@ -168,18 +167,17 @@ func (x exchange) batch() error {
 	})
 }
 
-// fetchFromHome has a follower sync, if it is asked for an object that it does not have yet.
-func fetchFromHome(ctx context.Context, repo *core.Repo, asked []object) {
-	follower := repo.Follower()
-	if follower != nil && slices.ContainsFunc(asked, func(o object) bool {
+// fetchMissing has a follower sync, if it is asked for an object that it does not have yet.
+func (s *Server) fetchMissing(ctx context.Context, repo *host.Repo, asked []object) {
+	if repo.Follows() && slices.ContainsFunc(asked, func(o object) bool {
 		oid, err := lfs.ParseOID(o.OID)
 		return err == nil && repo.Git.LFS().Wants(oid)
 	}) {
-		_ = follower.Sync(ctx, false) // the answer says which are still missing
+		_ = s.sync(ctx, repo) // the answer says which are still missing
 	}
 }
 
-func noSuchObject(repo *core.Repo) error {
+func noSuchObject(repo *host.Repo) error {
 	if !repo.Follows() {
 		return fault.New(fault.NotFound, "the repository has no such LFS object").
 			Hint("it is readable once a promoted push points to it; whoever has it can send it with `git lfs push --all origin`")
@@ -189,7 +187,7 @@ func noSuchObject(repo *core.Repo) error {
 }
 
 // offer says where to transfer an object. One that needs no upload gets no action.
-func (x exchange) offer(repo *core.Repo, operation string, o object) (object, error) {
+func (x exchange) offer(repo *host.Repo, operation string, o object) (object, error) {
 	oid, err := lfs.ParseOID(o.OID)
 	if err != nil {
 		return o, err
@@ -215,7 +213,7 @@ func (x exchange) offer(repo *core.Repo, operation string, o object) (object, er
 }
 
 func (x exchange) download() error {
-	return x.call("download", func(_ context.Context, call ops.Call) error {
+	return x.call("download", func(_ context.Context, call *host.Call) error {
 		oid, err := lfs.ParseOID(x.oid)
 		if err != nil {
 			return err
@@ -234,7 +232,7 @@ func (x exchange) download() error {
 }
 
 func (x exchange) upload() error {
-	return x.call("upload", func(ctx context.Context, call ops.Call) error {
+	return x.call("upload", func(ctx context.Context, call *host.Call) error {
 		oid, err := lfs.ParseOID(x.oid)
 		if err != nil {
 			return err

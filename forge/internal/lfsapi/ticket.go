@@ -12,9 +12,8 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/githttp"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
@@ -40,12 +39,12 @@ func ticketLabel(repo, operation string) string {
 
 // IssueTicket answers git-lfs-authenticate. A ticket stands in for an SSH key over HTTP, for one
 // operation on one repository's LFS objects. It is sealed, not stored, and worth no more than the key is.
-func (s *Server) IssueTicket(ctx context.Context, credential core.Credential, words []string, out io.Writer) error {
-	return s.calls.Do(ctx, credential, Authenticate, func(ctx context.Context, call ops.Call) error {
+func (s *Server) IssueTicket(ctx context.Context, credential host.Credential, words []string, out io.Writer) error {
+	return s.calls.Do(ctx, credential, Authenticate, func(ctx context.Context, call *host.Call) error {
 		if len(words) < 3 || words[1] == "" || permissions[words[2]] == "" {
 			return errOperation
 		}
-		if err := call.Authorize(ctx, core.Need{Permission: permissions[words[2]], Repo: words[1]}); err != nil {
+		if err := call.Authorize(ctx, host.Need{Permission: permissions[words[2]], Repo: words[1]}); err != nil {
 			return err
 		}
 		sealed, err := s.tickets.Seal(ticketLabel(call.Repo.Name, words[2]), fmt.Sprintln(call.Identity.Key, time.Now().Add(2*ticketLife).Unix()))
@@ -60,7 +59,7 @@ func (s *Server) IssueTicket(ctx context.Context, credential core.Credential, wo
 }
 
 // credential takes a ticket, or whatever git over HTTP does.
-func (s *Server) credential(r *http.Request, repo, operation string) core.Credential {
+func (s *Server) credential(r *http.Request, repo, operation string) host.Credential {
 	ticket, isTicket := strings.CutPrefix(r.Header.Get("Authorization"), ticketScheme)
 	if !isTicket {
 		return githttp.Credential(s.calls, r)
@@ -72,7 +71,7 @@ func (s *Server) credential(r *http.Request, repo, operation string) core.Creden
 	var fingerprint string
 	var expires int64
 	if _, err := fmt.Sscan(opened, &fingerprint, &expires); err != nil || time.Now().Unix() >= expires {
-		return func(context.Context) (core.Identity, error) { return core.Identity{}, errBadTicket }
+		return func(context.Context) (host.Identity, error) { return host.Identity{}, errBadTicket }
 	}
 	return s.calls.KeyCredential(fingerprint)
 }

@@ -9,10 +9,9 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/admission"
 	"github.com/bailey-forge/bailey/forge/internal/command"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs"
 )
@@ -28,7 +27,7 @@ type options struct {
 }
 
 // client makes each operation a call of its own, so that a long session keeps no right that its caller has lost.
-func (s *Service) client(call ops.Call, credential core.Credential, tools string) Client {
+func (s *Service) client(call *host.Call, credential host.Credential, tools string) Client {
 	return Client{Name: call.Account.Name, AllTools: tools == "all", Call: func(ctx context.Context, name string, input []byte) ([]byte, error) {
 		invoke := func(ctx context.Context) ([]byte, error) { return s.invoke(ctx, credential, name, input) }
 		if dispatch.Changes(s.calls.Table, name) {
@@ -38,12 +37,12 @@ func (s *Service) client(call ops.Call, credential core.Credential, tools string
 	}}
 }
 
-func (s *Service) invoke(ctx context.Context, credential core.Credential, name string, input []byte) (output []byte, err error) {
+func (s *Service) invoke(ctx context.Context, credential host.Credential, name string, input []byte) (output []byte, err error) {
 	op, ok := s.calls.Table.Lookup(name)
 	if !ok {
 		return nil, dispatch.NoOperation(name)
 	}
-	err = s.calls.Do(ctx, credential, op.Name, func(ctx context.Context, call ops.Call) error {
+	err = s.calls.Do(ctx, credential, op.Name, func(ctx context.Context, call *host.Call) error {
 		in, err := op.Decode(bytes.NewReader(input))
 		if err != nil {
 			return err
@@ -56,7 +55,7 @@ func (s *Service) invoke(ctx context.Context, credential core.Credential, name s
 
 // ServeCommand is the command mcp, within a call. It is a transport and no operation: a table of its own reads
 // the flags, and has returned before the session starts, or else each operation would print between the messages.
-func (s *Service) ServeCommand(ctx context.Context, call ops.Call, credential core.Credential, words []string, stdio command.Stdio) error {
+func (s *Service) ServeCommand(ctx context.Context, call *host.Call, credential host.Credential, words []string, stdio command.Stdio) error {
 	admission.Release(ctx) // each of its operations takes a turn
 	var given *options
 	var help bytes.Buffer
@@ -86,7 +85,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = fault.New(fault.Usage, "tools must be code or all").Hint("use /mcp, or /mcp?tools=all")
 	}
 	if err == nil {
-		err = s.calls.Do(r.Context(), credential, Command, func(ctx context.Context, call ops.Call) error {
+		err = s.calls.Do(r.Context(), credential, Command, func(ctx context.Context, call *host.Call) error {
 			admission.Release(ctx) // each of its operations takes a turn
 			r := r.WithContext(ctx)
 			r.Body = io.NopCloser(admission.InMemory(ctx, r.Body))

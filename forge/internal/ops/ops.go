@@ -1,64 +1,64 @@
 // Package ops is the table of everything that a forge can be asked to do.
 //
-// Each operation is declared once, with its input, its output and the permission that it needs.
-// The guard checks that permission before any transport can run it, on the repository, Place or
-// actor that the input names.
+// An operation is declared in package api, and a feature gives it a handler with [Handle]. The table checks the
+// declared permission before any transport can run it, on the repository, Place or actor that the input names.
 package ops
 
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/command"
-	"github.com/bailey-forge/bailey/forge/internal/core"
-	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 )
 
-// Call carries the operations as its methods.
-type Call struct{ *core.Call }
+type (
+	// Table holds every operation.
+	Table = command.Table[*host.Call, access.Permission]
+	// Op is an operation with its handler.
+	Op = command.Op[*host.Call, access.Permission]
+)
 
-// Table is the command table.
-type Table = command.Table[Call, access.Permission]
-
-type op = command.Op[Call, access.Permission]
+// Feature is all that one package adds to a forge. Either part may be empty.
+type Feature struct {
+	Ops     []Op
+	Service host.Service
+}
 
 // Handle gives an operation its handler, and a printer of its plain output. A nil printer derives that from Out.
-func Handle[In, Out any](declared api.Op[In, Out], run func(Call, context.Context, In) (Out, error), printer func(*command.Printer, Out)) op {
-	return command.Define(command.Spec[Call, access.Permission, In, Out]{
-		Name: declared.Name, Summary: declared.Summary, Details: declared.Details,
-		Needs: declared.Needs, Waits: declared.Waits, Ranking: declared.Ranking, Run: run, Print: printer,
+func Handle[In, Out any](op api.Op[In, Out], handler func(context.Context, *host.Call, In) (Out, error), printer func(*command.Printer, Out)) Op {
+	return command.Define(command.Spec[*host.Call, access.Permission, In, Out]{
+		Name: op.Name, Summary: op.Summary, Details: op.Details, Needs: op.Needs, Waits: op.Waits, Ranking: op.Ranking, Print: printer,
+		Run: func(c *host.Call, ctx context.Context, in In) (Out, error) { return handler(ctx, c, in) },
 	})
 }
 
-// NewTable lists every operation.
-func NewTable() *Table {
-	return command.NewTable(Call.guard, slices.Concat(
-		actorOps(),
-		keyOps(),
-		tokenOps(),
-		repoOps(),
-		grantOps(),
-		purgeOps(),
-		foreignOps(),
-		peerOps(),
-		followOps(),
-		codeOps(),
-		pushOps(),
-		placeOps(),
-		reviewOps(),
-		modelOps(),
-		runOps(),
-		agentOps(),
-		triggerOps(),
-		memoryOps(),
-	)...)
+// helpOrder is the order in which help shows commands, by their first words. Any others follow these.
+var helpOrder = strings.Fields(`whoami user agent key forge login token audit sso repo peer code push place inbox task
+	model run trigger events webhook memory search index`)
+
+// NewTable lists the operations of features.
+func NewTable(features []Feature) *Table {
+	var all []Op
+	for _, feature := range features {
+		all = append(all, feature.Ops...)
+	}
+	rank := func(op Op) int {
+		first, _, _ := strings.Cut(op.Name, " ")
+		if at := slices.Index(helpOrder, first); at >= 0 {
+			return at
+		}
+		return len(helpOrder)
+	}
+	slices.SortStableFunc(all, func(x, y Op) int { return rank(x) - rank(y) })
+	return command.NewTable(guard, all...)
 }
 
-func (c Call) guard(ctx context.Context, permission access.Permission, in any) error {
-	need := core.Need{Permission: permission}
+func guard(c *host.Call, ctx context.Context, permission access.Permission, in any) error { //nolint:revive // the order of command.Guard
+	need := host.Need{Permission: permission}
 	if named, ok := in.(interface{ RepoName() string }); ok {
 		need.Repo = named.RepoName()
 	}
@@ -70,31 +70,4 @@ func (c Call) guard(ctx context.Context, permission access.Permission, in any) e
 	}
 	_, need.Unopened = in.(*api.RepoDelete)
 	return c.Authorize(ctx, need)
-}
-
-// named fills the repository into the hints of an error that was kept as text.
-func (c Call) named(text string) string { return fault.Stored(text).For(c.Repo.Name) }
-
-// reach is how much of a list must be read to fill a page.
-func reach(page api.Page) int { return max(page.Offset+page.Limit, page.Limit) }
-
-func pageOf[T any](list []T, page api.Page) []T {
-	list = list[min(page.Offset, len(list)):]
-	return list[:min(page.Limit, len(list))]
-}
-
-func each[From, To any](list []From, convert func(From) To) []To {
-	out := make([]To, len(list))
-	for i, item := range list {
-		out[i] = convert(item)
-	}
-	return out
-}
-
-// hash is empty for no object.
-func hash(id object.ID) string {
-	if id.IsZero() {
-		return ""
-	}
-	return id.String()
 }

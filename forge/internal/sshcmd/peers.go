@@ -7,7 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
-	"github.com/bailey-forge/bailey/forge/internal/peering"
+	"github.com/bailey-forge/bailey/forge/internal/features/federation/peering"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/internal/fault"
 )

@@ -14,12 +14,11 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/admission"
 	"github.com/bailey-forge/bailey/forge/internal/cmdline"
 	"github.com/bailey-forge/bailey/forge/internal/command"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
 	"github.com/bailey-forge/bailey/forge/internal/gitservice"
 	"github.com/bailey-forge/bailey/forge/internal/gitwire"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/lfsapi"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/internal/fault"
 )
@@ -49,7 +48,7 @@ func (h Handler) Knows(ctx context.Context, fingerprint string) bool {
 
 // Serve returns the exit status.
 func (h Handler) Serve(ctx context.Context, s sshd.Session) (exit int) {
-	ctx = core.WithCutOff(ctx, s.CutOff)
+	ctx = host.WithCutOff(ctx, s.CutOff)
 	if peer, isPeer := h.Peers.PeerByKey(s.Fingerprint); isPeer {
 		return h.servePeer(ctx, peer, s)
 	}
@@ -73,7 +72,7 @@ func (h Handler) Serve(ctx context.Context, s sshd.Session) (exit int) {
 		return command.Report(s.Err, fault.New(fault.Invalid, "of git's services, the forge has only fetch and push, on a named repository").
 			Hint("clone the repository, and work in the clone"))
 	}
-	err = h.Calls.Do(ctx, credential, service, func(ctx context.Context, call ops.Call) error {
+	err = h.Calls.Do(ctx, credential, service, func(ctx context.Context, call *host.Call) error {
 		return h.serveGit(ctx, call, service, path, s)
 	})
 	if err == nil {
@@ -96,9 +95,9 @@ func gitService(words []string) (service, path string) {
 	return "", ""
 }
 
-func (h Handler) serveGit(ctx context.Context, call ops.Call, service, path string, s sshd.Session) error {
+func (h Handler) serveGit(ctx context.Context, call *host.Call, service, path string, s sshd.Session) error {
 	permission := gitservice.Permissions[service]
-	if err := call.Authorize(ctx, core.Need{Permission: permission, Repo: path}); err != nil {
+	if err := call.Authorize(ctx, host.Need{Permission: permission, Repo: path}); err != nil {
 		return err
 	}
 	if typed, _ := accounts.RepoName(path); !strings.EqualFold(typed, call.Repo.Name) { // Authorize has accepted it

@@ -11,14 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
-	"github.com/bailey-forge/bailey/forge/internal/core"
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
-	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/labstack/echo/v4"
 )
 
 // Path is where single sign-on starts.
@@ -48,12 +46,13 @@ func New(config Config, forgeURL string) (*Provider, error) {
 type handler struct {
 	provider *Provider
 	calls    *dispatch.Dispatcher
+	tokens   accounts.TokenStore
 	log      *slog.Logger
 }
 
 // Routes adds the two halves of a sign-in.
-func (p *Provider) Routes(e *echo.Echo, calls *dispatch.Dispatcher, log *slog.Logger) {
-	h := handler{p, calls, log}
+func (p *Provider) Routes(e *echo.Echo, calls *dispatch.Dispatcher, tokens accounts.TokenStore, log *slog.Logger) {
+	h := handler{p, calls, tokens, log}
 	httpd.Route(e, Path, h.start)
 	httpd.Route(e, callbackPath, h.finish)
 }
@@ -87,8 +86,8 @@ func (h handler) finish(w http.ResponseWriter, r *http.Request) {
 	http.SetCookie(w, spent)
 	subject, err := h.provider.finish(r.Context(), secret, r.URL.Query())
 	if err == nil {
-		err = h.calls.Do(r.Context(), h.calls.SubjectCredential(subject), "sign-in", func(ctx context.Context, call ops.Call) (err error) {
-			_, code, err = call.Mint(ctx, accounts.LoginLink, call.Account.Name, accounts.BySSO, time.Minute)
+		err = h.calls.Do(r.Context(), h.calls.SubjectCredential(subject), "sign-in", func(ctx context.Context, call *host.Call) (err error) {
+			_, code, err = call.Mint(ctx, h.tokens, accounts.LoginLink, call.Account.Name, accounts.BySSO, time.Minute)
 			return err
 		})
 	}
@@ -101,7 +100,7 @@ func (h handler) finish(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
 	w.Header().Set("Referrer-Policy", "no-referrer")
 	fmt.Fprintf(w, `<!doctype html><html lang="en"><meta http-equiv="refresh" content="0;url=%[1]s"><title>Signing in</title><a href="%[1]s">Continue</a>`,
-		html.EscapeString(core.LoginPath+code))
+		html.EscapeString(host.LoginPath+code))
 }
 
 func (h handler) refuse(w http.ResponseWriter, err error) {

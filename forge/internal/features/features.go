@@ -1,0 +1,151 @@
+// Package features assembles a forge from the packages below it, one for each feature.
+//
+// A feature imports no other. [register] gives each the stores, keys and functions that it uses, and nothing else,
+// so it is the one place that shows who can reach what.
+package features
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/features/actors"
+	"github.com/bailey-forge/bailey/forge/internal/features/code"
+	"github.com/bailey-forge/bailey/forge/internal/features/events"
+	"github.com/bailey-forge/bailey/forge/internal/features/federation"
+	"github.com/bailey-forge/bailey/forge/internal/features/inbox"
+	"github.com/bailey-forge/bailey/forge/internal/features/memory"
+	"github.com/bailey-forge/bailey/forge/internal/features/mirrors"
+	"github.com/bailey-forge/bailey/forge/internal/features/models"
+	"github.com/bailey-forge/bailey/forge/internal/features/places"
+	"github.com/bailey-forge/bailey/forge/internal/features/purge"
+	"github.com/bailey-forge/bailey/forge/internal/features/pushes"
+	"github.com/bailey-forge/bailey/forge/internal/features/repos"
+	"github.com/bailey-forge/bailey/forge/internal/features/review"
+	"github.com/bailey-forge/bailey/forge/internal/features/runs"
+	"github.com/bailey-forge/bailey/forge/internal/features/tasks"
+	"github.com/bailey-forge/bailey/forge/internal/features/tokens"
+	"github.com/bailey-forge/bailey/forge/internal/features/triggers"
+	"github.com/bailey-forge/bailey/forge/internal/features/upkeep"
+	"github.com/bailey-forge/bailey/forge/internal/features/webhooks"
+	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/vault"
+	"github.com/bailey-forge/bailey/jailer"
+	"golang.org/x/crypto/ssh"
+)
+
+// DefaultKeepWorkspaces is the default of [Config.KeepWorkspaces].
+const DefaultKeepWorkspaces = upkeep.DefaultKeepWorkspaces
+
+// RunSettings are what a forge gives its runs.
+type RunSettings = runs.Settings
+
+// Config is what a forge is made from.
+type Config struct {
+	Dir     string // the data directory, which the caller has locked
+	Key     ssh.Signer
+	SSHURL  string // such as ssh://git@forge.example.com:2222
+	HTTPURL string // where a browser reaches the forge
+	Log     *slog.Logger
+	Runs    RunSettings
+	Issuer  string // of single sign-on, if there is any
+	OpenFGA access.Server
+
+	RepoQuota, MaxPack, MaxLarge   int64
+	KeepWorkspaces, KeepHeldPushes time.Duration
+}
+
+// Forge is all of a forge but its transports.
+type Forge struct {
+	Host     *host.Host
+	Table    *ops.Table
+	Accounts *accounts.Store
+
+	// These two also take requests that are no operation: those of peers, and incoming webhooks.
+	Federation *federation.Service
+	Triggers   *triggers.Service
+
+	access *access.Checker
+}
+
+// register lists every feature. Services open a repository in this order and stop in the reverse,
+// so each comes after those that it uses. It must have no effects, since [Table] calls it with no forge.
+func register(f *Forge, c Config) []ops.Feature {
+	h, db, secrets := f.Host, f.Accounts, vault.In(c.Dir)
+
+	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Vault: secrets})
+	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles,
+		ModelFor: modelService.ModelFor, Provider: modelService.Provider, SSHURL: c.SSHURL, HTTPURL: c.HTTPURL, Log: c.Log})
+	memoryService := memory.New(memory.Config{Busy: h.Busy, RunFile: runService.File, Log: c.Log})
+	purgeService := purge.New(purge.Config{SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
+	eventService := events.New(events.Config{Lifetime: h.Lifetime})
+	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, SigningKeys: db.SigningKeys, Vault: secrets, Log: c.Log})
+	f.Triggers = triggers.New(triggers.Config{Directory: h.Directory, Triggers: db.Triggers, Repos: db.Repos, Vault: secrets, Events: eventService.Of,
+		Runs: runService.Of, Lifetime: runService.Lifetime, ModelFor: modelService.ModelFor, HTTPURL: c.HTTPURL, Log: c.Log})
+	f.Federation = federation.New(federation.Config{Dir: c.Dir, Key: c.Key, Host: h, Store: db.Peers, Repos: db.Repos, Runs: runService.Of,
+		Memory: memoryService.Of, Erasing: purgeService.Erasing, RestartMirrors: mirrorService.Restart, Log: c.Log})
+	repoService := repos.New(repos.Config{Host: h, Repos: db.Repos, Roles: db.Roles, Actors: db.Actors, SigningKeys: db.SigningKeys, Sealer: secrets,
+		Federation: f.Federation, ForgetRunCaches: runService.ForgetCaches, SSHURL: c.SSHURL, Log: c.Log})
+
+	return []ops.Feature{
+		f.Federation.Recovery(),
+		actors.Feature(actors.Config{Actors: db.Actors, ForgeKey: func() ssh.PublicKey { return c.Key.PublicKey() }}),
+		tokens.Feature(tokens.Config{Tokens: db.Tokens, Actors: db.Actors, Links: db.Links, Audit: db.Audit, Issuer: c.Issuer, HTTPURL: c.HTTPURL}),
+		repoService.Feature(),
+		code.Feature(),
+		pushes.Feature(pushes.Config{HomeVerdicts: f.Federation.HomeVerdicts}),
+		modelService.Feature(),
+		memoryService.Feature(),
+		runService.Feature(),
+		purgeService.Feature(),
+		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
+		review.Feature(review.Config{Marks: db.Marks}),
+		inbox.Feature(),
+		tasks.Feature(tasks.Config{Actors: db.Actors}),
+		mirrorService.Feature(repoService.Describe),
+		eventService.Feature(),
+		f.Triggers.Feature(),
+		webhooks.Feature(webhooks.Config{Webhooks: db.Webhooks, Vault: secrets, Rights: h.Rights, Events: eventService.Of, Log: c.Log}),
+		f.Federation.Feature(repoService.Show),
+		upkeep.Feature(upkeep.Config{Host: h, Repos: db.Repos, KeepReserve: db.KeepReserve, Workspaces: runService, KeepWorkspaces: c.KeepWorkspaces,
+			FinishPurge: purgeService.Finish, Log: c.Log}),
+	}
+}
+
+// Table lists the operations for a client, which parses and describes them but runs none.
+func Table() *ops.Table { return ops.NewTable(register(&Forge{Accounts: &accounts.Store{}}, Config{})) }
+
+// Open loads the accounts and starts the services. Once the forge serves, the caller calls [host.Host.Resume].
+func Open(ctx context.Context, c Config) (_ *Forge, err error) {
+	f := &Forge{}
+	if f.Accounts, err = accounts.Open(ctx, filepath.Join(c.Dir, accounts.File)); err != nil {
+		return nil, err
+	}
+	if f.access, err = access.Open(ctx, c.OpenFGA); err != nil {
+		return nil, errors.Join(err, f.Accounts.Close())
+	}
+	f.Host, err = host.New(ctx, host.Config{Dir: c.Dir, Key: c.Key, Accounts: f.Accounts, Access: f.access, Log: c.Log, Issuer: c.Issuer, MaxPack: c.MaxPack,
+		Jailer: jailer.Config{Files: []jailer.File{triggers.File}, Quota: c.RepoQuota, MaxLFSSize: c.MaxLarge, HeldFor: c.KeepHeldPushes}})
+	if err != nil {
+		f.access.Close()
+		return nil, errors.Join(err, f.Accounts.Close())
+	}
+	all := register(f, c)
+	f.Table = ops.NewTable(all)
+	if err := f.Host.Start(ctx, ops.Each(all, func(feature ops.Feature) host.Service { return feature.Service })); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// Close must come after the last call has ended.
+func (f *Forge) Close() error {
+	f.Host.Close()
+	f.access.Close()
+	return f.Accounts.Close()
+}

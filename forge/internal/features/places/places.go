@@ -1,0 +1,177 @@
+// Package places handles the operations that open, show, promote and close Places, and keeps each promotion queue going.
+package places
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/view"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
+	"github.com/bailey-forge/bailey/memory"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/report"
+)
+
+// Config is all that the feature can reach.
+type Config struct {
+	Dir    string // the data directory
+	Actors accounts.ActorStore
+	Repos  accounts.RepoStore
+	Memory func(*host.Repo) *memory.Store
+	Log    *slog.Logger
+}
+
+type service struct{ Config }
+
+// Feature is what the package adds to a forge.
+func Feature(config Config) ops.Feature {
+	svc := &service{config}
+	return ops.Feature{Ops: svc.placeOps(), Service: host.Service{Start: svc.start, Pending: svc.pending, Open: svc.open}}
+}
+
+func (svc *service) placeOps() []ops.Op {
+	printState := func(w *command.Printer, p api.Place) {
+		w.Line("The Place %s, owned by %s, is %s at %s.", p.Name, p.Owner, p.State, view.Short(p.Head))
+	}
+	return []ops.Op{
+		ops.Handle(api.PlaceCreateOp, svc.placeCreate, printState),
+		ops.Handle(api.PlaceListOp, placeList, view.Table("NAME OWNER STATE CHECKS HEAD UPDATED TITLE", func(p api.Place) []string {
+			return []string{p.Name, p.Owner, p.State, p.CheckState, view.Short(p.Head), view.Time(p.Updated), p.Title}
+		})),
+		ops.Handle(api.PlaceShowOp, placeShow, printPlace),
+		ops.Handle(api.PlaceDiffOp, placeDiff, view.PrintPatch),
+		ops.Handle(api.PlacePromoteOp, svc.placePromote, func(w *command.Printer, p api.Place) {
+			if p.Queued {
+				w.Line("Queued %s. It lands once its checks pass.", p.Name)
+			} else {
+				w.Line("Promoted %s as %s.", p.Name, p.Commit)
+			}
+		}),
+		ops.Handle(api.PlaceDequeueOp, placeDequeue, func(w *command.Printer, p api.Place) { w.Line("%s is out of the queue.", p.Name) }),
+		ops.Handle(api.PlaceDiscardOp, placeDiscard, printState),
+		ops.Handle(api.PlaceRestoreOp, placeRestore, printState),
+	}
+}
+
+func (svc *service) placeCreate(ctx context.Context, c *host.Call, in api.PlaceCreate) (api.Place, error) {
+	return view.ChangePlace(ctx, c, func(caller identity.Principal) (places.Place, error) {
+		draft := places.CreateOptions{Name: in.Place, Title: in.Title, From: in.From, Task: in.Task}
+		if in.Owner != "" {
+			owner, err := svc.Actors.Actor(ctx, in.Owner)
+			if err == nil && !caller.Maintainer {
+				err = c.Authorize(ctx, host.Need{Permission: access.RunAs, Actor: in.Owner})
+			}
+			if err != nil {
+				return places.Place{}, err
+			}
+			draft.Owner = owner.Name
+		}
+		return c.Repo.Places.Create(ctx, caller, draft)
+	})
+}
+
+func (svc *service) placePromote(ctx context.Context, c *host.Call, in api.PlacePromote) (api.Place, error) {
+	if in.NoEpisodes && len(in.Episodes) > 0 {
+		return api.Place{}, fault.New(fault.Usage, "--episode trusts an episode, and --no-episodes trusts none").Hint("give only one of the two")
+	}
+	episodes, err := svc.episodesOf(ctx, c.Repo, in.Place, in.Episodes)
+	if err != nil {
+		return api.Place{}, err
+	}
+	return view.ChangePlace(ctx, c, func(caller identity.Principal) (places.Place, error) {
+		how := places.Promotion{Squash: in.Strategy == "squash", Message: in.Message, Head: in.Head, Release: in.Release, Episodes: episodes, NoWait: in.NoWait}
+		if in.NoEpisodes {
+			how.Episodes = []string{}
+		}
+		return c.Repo.Queue.Promote(ctx, caller, in.Place, how)
+	})
+}
+
+// episodesOf refuses an ID that is none of a Place's episodes. A mistyped one would leave the intended episode untrusted.
+func (svc *service) episodesOf(ctx context.Context, repo *host.Repo, place string, ids []string) ([]string, error) {
+	if len(ids) == 0 {
+		return ids, nil
+	}
+	p, err := repo.Places.Find(place)
+	if err != nil {
+		return nil, err
+	}
+	found := make([]string, len(ids))
+	for i, id := range ids {
+		episode, err := svc.Memory(repo).Show(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if episode.PlaceID != p.ID {
+			return nil, fault.New(fault.Invalid, "episode %s is not one of %s", episode.ID, p.Name).Hint("`memory list {repo} --place %s` shows them", p.Name)
+		}
+		found[i] = episode.ID
+	}
+	return found, nil
+}
+
+func placeDequeue(ctx context.Context, c *host.Call, in api.InPlace) (api.Place, error) {
+	return view.ChangePlace(ctx, c, func(caller identity.Principal) (places.Place, error) {
+		return c.Repo.Queue.Remove(ctx, caller, in.Place)
+	})
+}
+
+func placeDiscard(ctx context.Context, c *host.Call, in api.PlaceDiscard) (api.Place, error) {
+	return view.ChangePlace(ctx, c, func(caller identity.Principal) (places.Place, error) {
+		return c.Repo.Places.Discard(ctx, caller, in.Place, in.Reason, in.Head)
+	})
+}
+
+func placeRestore(ctx context.Context, c *host.Call, in api.InPlace) (api.Place, error) {
+	return view.ChangePlace(ctx, c, func(caller identity.Principal) (places.Place, error) {
+		return c.Repo.Places.Restore(ctx, caller, in.Place)
+	})
+}
+
+func placeList(ctx context.Context, c *host.Call, in api.PlaceList) (out []api.Place, err error) {
+	defer c.Repo.WarnOfDamage(ctx)
+	book, needs := c.Repo.Places, c.Repo.Places.Policy()
+	var list []places.Place
+	switch {
+	case in.Checks != "" && in.State != string(places.Open):
+		err = fault.New(fault.Usage, "--checks selects among open Places only").Hint("leave --state out")
+	case in.Checks != "":
+		list, err = book.Select(ops.Reach(in.Page), func(p *places.Place) bool { return string(c.Repo.Checks.State(needs, p)) == in.Checks })
+	case in.State == "all":
+		list, err = book.List("", ops.Reach(in.Page))
+	default:
+		list, err = book.List(places.State(in.State), ops.Reach(in.Page))
+	}
+	if err != nil {
+		return nil, err
+	}
+	out = []api.Place{}
+	for _, p := range ops.PageOf(list, in.Page) {
+		listed := view.Place(c.Repo, needs, p)
+		if in.Behind && p.State == places.Open {
+			behind, err := commitsBehind(c.Repo, p.Head)
+			if err != nil {
+				return nil, err
+			}
+			listed.Behind = &behind
+		}
+		out = append(out, listed)
+	}
+	return out, nil
+}
+
+func placeDiff(ctx context.Context, c *host.Call, in api.PlaceDiff) (api.Patch, error) {
+	p, err := c.Repo.Places.Find(in.Place)
+	if err != nil {
+		return api.Patch{}, err
+	}
+	patch := view.PatchBuffer{Limit: view.MaxPatchSize}
+	return patch.Whole(report.Diff(ctx, c.Repo.Places, &patch, p, in.Since))
+}

@@ -1,0 +1,93 @@
+// Package upkeep repacks repositories, and frees the disk of what has expired.
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+const (
+	// DefaultKeepWorkspaces is how long an unused workspace or set-up cache stays.
+	DefaultKeepWorkspaces = 14 * 24 * time.Hour
+	expireEvery           = time.Hour
+)
+
+// Config is all that the feature can reach.
+type Config struct {
+	Host           *host.Host
+	Repos          accounts.RepoStore
+	KeepReserve    func() error // sets room aside on the disk for changes to the accounts
+	Workspaces     Workspaces
+	KeepWorkspaces time.Duration
+	FinishPurge    func(context.Context, *host.Repo) error
+	Log            *slog.Logger
+}
+
+// Workspaces are those of runs, with their set-up caches.
+type Workspaces interface {
+	MayHaveUnused(listed accounts.Repo, since time.Time) bool
+	Expire(r *host.Repo, since time.Time)
+}
+
+type service struct{ Config }
+
+// Feature is what the package adds to a forge.
+func Feature(config Config) ops.Feature {
+	svc := &service{config}
+	return ops.Feature{Service: host.Service{Start: svc.start, Run: svc.run, Open: svc.keepPacked}}
+}
+
+func (svc *service) start(context.Context) error {
+	svc.keepReserve()
+	return nil
+}
+
+// keepReserve only warns, since a forge must be able to start on a full disk.
+func (svc *service) keepReserve() {
+	if err := svc.KeepReserve(); err != nil {
+		svc.Log.Warn("cannot set room aside for changes to the accounts", "error", err)
+	}
+}
+
+// run frees the disk of what has waited too long, now and then every hour.
+func (svc *service) run(ctx context.Context) {
+	for {
+		known, err := svc.Repos.Repos(ctx)
+		for i := 0; i < len(known) && ctx.Err() == nil; i++ {
+			err = errors.Join(err, svc.expire(ctx, known[i], time.Now()))
+		}
+		if err != nil && ctx.Err() == nil {
+			svc.Log.Warn("something that has expired is still on disk", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(expireEvery):
+			svc.keepReserve()
+		}
+	}
+}
+
+// expire opens a repository only for a workspace or an upload that is due, or a purge that is unfinished.
+// Its held pushes expire when it opens.
+func (svc *service) expire(ctx context.Context, listed accounts.Repo, now time.Time) error {
+	dir, since := svc.Host.RepoPath(listed.Dir), now.Add(-cmp.Or(svc.KeepWorkspaces, DefaultKeepWorkspaces))
+	if !svc.Host.IsOpen(listed) && !svc.Workspaces.MayHaveUnused(listed, since) && !refs.LFSIn(dir).Overdue(now) && !refs.Purging(dir) {
+		return nil
+	}
+	r, release, err := svc.Host.Acquire(ctx, listed)
+	if err != nil {
+		return err
+	}
+	defer release()
+	svc.Workspaces.Expire(r, since)
+	return errors.Join(r.Jailer.Pushes.Expire(now), svc.FinishPurge(ctx, r))
+}

@@ -47,7 +47,7 @@ func open(in io.Reader) (*reader, error) {
 	r := &reader{zipped: zipped, archive: tar.NewReader(zipped)}
 	header, err := r.archive.Next()
 	if err != nil {
-		return nil, fault.New(fault.Invalid, "that is not a Bailey backup, or it is damaged: %v", err).Hint("%s", errNoBackup.Next)
+		return nil, errNoBackup.WithCause("that is not a Bailey backup, or it is damaged: %v", err)
 	} else if header.Name != manifestName {
 		return nil, errNoBackup
 	}

@@ -1,4 +1,4 @@
-// Folds the files of a difference, and loads them one by one where their links would lead to another page.
+// Folds the files of a diff, and loads them one by one where their links would lead to another page.
 import { unsent } from "./forms.js";
 import { currentItem, onScreen } from "./keys.js";
 
@@ -48,7 +48,7 @@ function replaceInView(file, fresh) {
   requestAnimationFrame(() => style.removeProperty("overflow-anchor"));
 }
 
-/** Where a file's threads stand that have no line on the page. @param {Element} file */
+/** The container for those threads of a file whose lines are not on the page. @param {Element} file */
 export function topOf(file) {
   let top = file.querySelector("div.discussion");
   if (!top) {

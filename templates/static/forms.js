@@ -1,4 +1,4 @@
-// Comforts for forms that also work without them.
+// Conveniences for forms. Each form also works without script.
 
 /** Tells a screen reader. @param {string} message */
 export function announce(message) {
@@ -20,7 +20,7 @@ document.addEventListener("click", async (event) => {
   setTimeout(() => button.removeAttribute("data-copied"), 1500);
 });
 
-// The idle button sends nothing, so no other listener is to take its form for sent.
+// The idle button sends nothing, so no other listener may treat its form as sent.
 addEventListener("submit", (event) => event.submitter?.matches("[formmethod=dialog]") && event.stopImmediatePropagation(), true);
 
 /** @param {ParentNode} within */

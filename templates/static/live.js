@@ -9,7 +9,7 @@ let outdated = false;
 /** @type {EventSource | undefined} */
 let changes;
 
-/** Fetches the page again: one request at a time, and resting as long as the last one took. */
+/** Fetches the page again: one request at a time, with a pause as long as the last one took. */
 export async function refresh() {
   outdated = true;
   if (refreshing) return;

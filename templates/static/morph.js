@@ -57,7 +57,7 @@ function unnamedLike(child, at) {
 }
 
 /**
- * Moves what stands in the way instead of a node that has the focus, which moving would take from it.
+ * Moves the nodes in the way, and not one that has the focus, since moving a node takes the focus from it.
  * @param {ChildNode} match
  * @param {ChildNode | null} at
  */

@@ -112,6 +112,9 @@ func TestSourceFilesThatAreNamedExist(t *testing.T) {
 	source := regexp.MustCompile(`^((cmd|forge|internal|test|scripts)/[\w./-]+|(refs|jailer|places|runs|memory|sandbox|web)/[\w/]+\.go)$`)
 	for path, p := range readPages(t) {
 		for _, span := range p.spans {
+			if strings.Contains(span, "task-count") { // a file that the reader of CONTRIBUTING.md creates
+				continue
+			}
 			if _, err := os.Stat(filepath.Join(root, span)); source.MatchString(span) && err != nil {
 				t.Errorf("%s: there is no %s", path, span)
 			}

@@ -58,7 +58,9 @@ func TestASessionIsNotReadWhileItsRequestsPileUp(t *testing.T) {
 			<-open
 			return []byte("done"), nil
 		}}
-		go func() { served <- slowService.serveStreams(t.Context(), t.Context(), strings.NewReader(input), &out, client) }()
+		go func() {
+			served <- slowService.serveStreams(t.Context(), t.Context(), strings.NewReader(input), &out, client)
+		}()
 		if synctest.Wait(); called.Load() != maxUnanswered {
 			t.Errorf("%d calls are under way", called.Load())
 		}

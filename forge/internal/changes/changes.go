@@ -53,8 +53,9 @@ func List(ctx context.Context, src object.Source, from, to object.ID, checks []p
 		files := make([]File, len(changed))
 		for i := 0; i < len(files) && err == nil; i++ {
 			files[i] = File{File: changed[i], generated: risk.Generated(changed[i].Path, nil)}
-			files[i].risk, err = riskOf(src, changed[i], checks)
-			err = cmp.Or(err, ctx.Err())
+			if files[i].risk, err = riskOf(src, changed[i], checks); err == nil {
+				err = ctx.Err()
+			}
 		}
 		slices.SortStableFunc(files, func(a, b File) int { return cmp.Compare(b.rank(), a.rank()) })
 		return files, err
@@ -100,7 +101,10 @@ func Show(ctx context.Context, src object.Source, files []File, part api.DiffPar
 	left := budget{read: maxBytesRead, lines: maxLinesShown, shown: maxBytesShown}
 	for _, f := range files {
 		shown, err := left.show(ctx, src, f, part)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return out, err
+		}
+		if err := ctx.Err(); err != nil {
 			return out, err
 		}
 		out.Files = append(out.Files, shown)

@@ -59,7 +59,9 @@ func paramsOf(input reflect.Type) ([]Param, error) {
 		}
 		p, err := paramOf(field)
 		for _, earlier := range params {
-			err = cmp.Or(err, p.clash(earlier))
+			if err == nil {
+				err = p.clash(earlier)
+			}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("field %s: %w", field.Name, err)

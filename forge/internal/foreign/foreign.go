@@ -5,7 +5,6 @@
 package foreign
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,7 +106,7 @@ func (c impatient) Write(p []byte) (int, error) {
 // explain makes a message of whatever went wrong with the host. What a host says may hold the password.
 func (r Remote) explain(ctx context.Context, err error) error {
 	if err == nil || ctx.Err() != nil {
-		return cmp.Or(context.Cause(ctx), err)
+		return context.Cause(ctx)
 	}
 	if refused, ok := errors.AsType[*netguard.Error](err); ok {
 		return fault.New(fault.Denied, "%s is refused: %v", r.URL.Host, refused).Hint("only an admin may name a loopback or private address")

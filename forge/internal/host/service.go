@@ -66,7 +66,7 @@ func (h *Host) Resume() {
 			case <-ctx.Done():
 				return
 			case now := <-time.After(idleTime):
-				h.closeIdle(ctx, now.Add(-idleTime))
+				h.CloseIdle(ctx, now.Add(-idleTime))
 			}
 		}
 	})
@@ -134,8 +134,8 @@ func (h *Host) openPending(ctx context.Context) {
 	}
 }
 
-// closeIdle closes the repositories that were last used before a time, and that a restart would leave closed.
-func (h *Host) closeIdle(ctx context.Context, before time.Time) {
+// CloseIdle closes the repositories that were last used before a time, and that a restart would leave closed.
+func (h *Host) CloseIdle(ctx context.Context, before time.Time) {
 	pending, err := h.pending(ctx)
 	if err != nil {
 		h.config.Log.Warn("cannot tell which repositories are idle", "error", err)

@@ -2,7 +2,6 @@
 package events
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -98,7 +97,10 @@ func (svc *Service) eventList(ctx context.Context, c *host.Call, in api.EventLis
 		}
 	}
 	for e, err := range feed.Since(after, c.Repo.Git.Snapshot()) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
+			return nil, err
+		}
+		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		if !takes(e) {

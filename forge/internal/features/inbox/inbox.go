@@ -4,6 +4,7 @@ package inbox
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -60,7 +61,7 @@ func list(ctx context.Context, c *host.Call, in api.Inbox) ([]api.InboxItem, err
 				Queued: row.Queued != nil, MayDecide: viewer.Maintains,
 			}})
 		}
-		return cmp.Or(heldErr, discardedErr, err)
+		return errors.Join(heldErr, discardedErr, err) // each part is listed even if another fails
 	})
 	slices.SortFunc(entries, func(x, y inboxEntry) int {
 		return cmp.Or(cmp.Compare(x.turn, y.turn), y.created.Compare(x.created), cmp.Compare(y.ID, x.ID))

@@ -37,11 +37,14 @@ func placeAt(repo *host.Repo, name, revision string) (places.Place, error) {
 		return p, err
 	}
 	revisions, err := repo.Places.Revisions(p)
+	if err != nil {
+		return p, err
+	}
 	at := slices.IndexFunc(revisions, func(r places.Revision) bool {
 		return revision == strconv.Itoa(r.Number) || revision == view.Hash(r.Head)
 	})
 	if at < 0 {
-		return p, cmp.Or(err, noRevision(p))
+		return p, noRevision(p)
 	}
 	then := revisions[at]
 	// Not open, so that its base is the one that it had then.
@@ -98,7 +101,7 @@ func addMarks(out *api.Diff, whole, listed []changes.File, marks []string) {
 	for i := range whole {
 		byPath[whole[i].Path] = &whole[i]
 	}
-	standing := func(path string) (version string, marked bool) {
+	markOf := func(path string) (version string, marked bool) {
 		if f := byPath[path]; f != nil {
 			version = versionOf(*f)
 			_, marked = slices.BinarySearch(marks, version)
@@ -106,10 +109,10 @@ func addMarks(out *api.Diff, whole, listed []changes.File, marks []string) {
 		return version, marked
 	}
 	for i, f := range out.Files {
-		out.Files[i].Version, out.Files[i].Reviewed = standing(f.Path)
+		out.Files[i].Version, out.Files[i].Reviewed = markOf(f.Path)
 	}
 	for i := 0; i < len(listed) && out.Reviewed < len(marks); i++ {
-		if _, marked := standing(listed[i].Path); marked {
+		if _, marked := markOf(listed[i].Path); marked {
 			out.Reviewed++
 		}
 	}
@@ -135,9 +138,12 @@ func (svc *service) placeMark(ctx context.Context, c *host.Call, in api.PlaceMar
 	objects := c.Repo.Git.NewQuarantine()
 	defer objects.Close()
 	files, err := placeFiles(ctx, c.Repo, objects, p, "")
+	if err != nil {
+		return api.Mark{}, err
+	}
 	at := slices.IndexFunc(files, func(f changes.File) bool { return f.Path == in.Path })
 	if at < 0 {
-		return api.Mark{}, cmp.Or[error](err, changes.ErrNoSuchFile)
+		return api.Mark{}, changes.ErrNoSuchFile
 	}
 	version := versionOf(files[at])
 	if !in.Undo && cmp.Or(in.Version, version) != version {

@@ -128,18 +128,23 @@ func (svc *Service) runTranscript(_ context.Context, c *host.Call, in api.RunTra
 		return out, err
 	}
 	steps, err := svc.Of(c.Repo).Steps(v, 0)
+	if err != nil {
+		return out, err
+	}
 	turns := slices.DeleteFunc(steps, func(r runs.Record) bool { return r.Step.Turn == nil })
 	end := max(len(turns)-in.Offset, 0)
 	out.Earlier = max(end-in.Limit, 0)
-	out.Turns = ops.Each(turns[out.Earlier:end], func(r runs.Record) api.Turn {
-		entries, readErr := svc.Of(c.Repo).Transcript(r)
-		err = cmp.Or(err, readErr)
-		return api.Turn{Step: r.Step.Name, Commit: view.Hash(r.ID), Time: r.Time, Usage: tokensOf(r.Step.Turn.Tokens),
+	for _, r := range turns[out.Earlier:end] {
+		entries, err := svc.Of(c.Repo).Transcript(r)
+		if err != nil {
+			return out, err
+		}
+		out.Turns = append(out.Turns, api.Turn{Step: r.Step.Name, Commit: view.Hash(r.ID), Time: r.Time, Usage: tokensOf(r.Step.Turn.Tokens),
 			Entries: ops.Each(entries, func(e runs.Entry) api.TurnEntry {
 				return api.TurnEntry{Kind: e.Kind, Tool: e.Tool, Text: e.Text, Result: e.Result}
-			})}
-	})
-	return out, err
+			})})
+	}
+	return out, nil
 }
 
 func printTranscript(w *command.Printer, t api.Transcript) {

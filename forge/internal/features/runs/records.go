@@ -64,14 +64,18 @@ func (svc *Service) runList(ctx context.Context, c *host.Call, in api.RunList) (
 		}
 	}
 	views, err := svc.Of(c.Repo).List(query, ops.Reach(in.Page))
-	list := ops.Each(ops.PageOf(views, in.Page), func(v runs.View) api.Run {
-		timeline, stepsErr := svc.Of(c.Repo).Timeline(v, listedRecords)
-		if c.Repo.Git.NoteDamage(runs.RefPrefix+v.Run.ID, stepsErr) == nil {
-			err = cmp.Or(err, stepsErr)
+	if err != nil {
+		return nil, err
+	}
+	list := []api.Run{}
+	for _, v := range ops.PageOf(views, in.Page) {
+		timeline, err := svc.Of(c.Repo).Timeline(v, listedRecords)
+		if err != nil && c.Repo.Git.NoteDamage(runs.RefPrefix+v.Run.ID, err) == nil { // damage costs only that run's steps
+			return nil, err
 		}
-		return runOf(c.Repo, v, timeline.Moments)
-	})
-	return list, err
+		list = append(list, runOf(c.Repo, v, timeline.Moments))
+	}
+	return list, nil
 }
 
 func (svc *Service) runShow(_ context.Context, c *host.Call, in api.RunShow) (api.Run, error) {
@@ -147,23 +151,23 @@ func (e *escaping) Write(p []byte) (int, error) {
 }
 
 func (svc *Service) runLogs(ctx context.Context, c *host.Call, in api.RunLogs) (api.RunLog, error) {
-	book := svc.Of(c.Repo)
+	manager := svc.Of(c.Repo)
 	var kept strings.Builder
 	w := cmp.Or(liveText(ctx), io.Writer(&kept))
-	v, err := book.Get(in.ID)
+	v, err := manager.Get(in.ID)
 	if err == nil && in.Attempt != 0 {
-		v, err = book.Attempt(v, in.Attempt)
+		v, err = manager.Attempt(v, in.Attempt)
 	}
 	var next int64
 	switch {
 	case err != nil:
 	case in.Follow && !v.Run.State.Finished():
 		if err = notItself(c, in.ID); err == nil {
-			v, err = book.Wait(ctx, in.ID, w, int64(in.From))
+			v, err = manager.Wait(ctx, in.ID, w, int64(in.From))
 			next = v.Run.Logged
 		}
 	default:
-		next, err = book.Log(v, w, int64(in.From), cmp.Or(int64(in.Max), math.MaxInt64))
+		next, err = manager.Log(v, w, int64(in.From), cmp.Or(int64(in.Max), math.MaxInt64))
 	}
 	log := api.RunLog{Text: kept.String(), Next: int(next), Done: v.Run.State.Finished() && next >= v.Run.Logged}
 	if log.Done {
@@ -235,9 +239,12 @@ func (svc *Service) runFile(_ context.Context, c *host.Call, in api.RunFile) (ap
 		return api.RunContent{}, err
 	}
 	node, err := object.Lookup(c.Repo.Git, r.Files, strings.TrimPrefix(in.Path, "./"))
+	if err != nil {
+		return api.RunContent{}, err
+	}
 	if !node.HasBlob() {
-		return api.RunContent{}, cmp.Or(err, error(fault.New(fault.NotFound, "the run's record has no file %.300q", jailer.Mask(in.Path)).
-			Hint("`run files %s %s` lists those that it changed", c.Repo.Name, in.ID)))
+		return api.RunContent{}, fault.New(fault.NotFound, "the run's record has no file %.300q", jailer.Mask(in.Path)).
+			Hint("`run files %s %s` lists those that it changed", c.Repo.Name, in.ID)
 	}
 	if _, size, _ := c.Repo.Git.Stat(node.ID); size > maxRunFile {
 		return api.RunContent{}, fault.New(fault.Limit, "the file is past the limit of %d MiB", maxRunFile>>20).Hint("git fetch origin %s", runs.RefPrefix+in.ID)

@@ -150,19 +150,25 @@ func taskList(ctx context.Context, c *host.Call, in api.TaskList) (all []api.Tas
 }
 
 func taskShow(_ context.Context, c *host.Call, in api.InTask) (api.TaskDetail, error) {
-	book := c.Repo.Places
-	t, err := book.Tasks.Find(in.ID)
+	store := c.Repo.Places
+	t, err := store.Tasks.Find(in.ID)
 	if err != nil {
 		return api.TaskDetail{}, err
 	}
-	body, comments, threadErr := book.Tasks.Thread(t)
-	linked, err := book.Select(math.MaxInt, func(p *places.Place) bool { return p.Task == t.ID })
-	if closer, err := book.Find(t.Place); t.Place != "" && err == nil {
+	body, comments, err := store.Tasks.Thread(t)
+	if err != nil {
+		return api.TaskDetail{}, err
+	}
+	linked, err := store.Select(math.MaxInt, func(p *places.Place) bool { return p.Task == t.ID })
+	if err != nil {
+		return api.TaskDetail{}, err
+	}
+	if closer, err := store.Find(t.Place); t.Place != "" && err == nil {
 		linked = append(linked, closer)
 	}
-	needs := book.Policy()
+	needs := store.Policy()
 	return api.TaskDetail{Task: taskOf(c.Repo, t), Body: body, Comments: ops.Each(comments, taskCommentOf),
-		Places: ops.Each(linked, func(p places.Place) api.Place { return view.Place(c.Repo, needs, p) })}, cmp.Or(threadErr, err)
+		Places: ops.Each(linked, func(p places.Place) api.Place { return view.Place(c.Repo, needs, p) })}, nil
 }
 
 func taskOf(repo *host.Repo, t tasks.Task) api.Task {

@@ -83,8 +83,10 @@ func (svc *service) tokenRevoke(ctx context.Context, c *host.Call, in api.TokenR
 	if err != nil {
 		return api.Token{}, err
 	}
-	if visible, err := c.May(ctx, host.Need{Permission: access.ViewActor, Actor: t.Actor}); !visible {
-		return api.Token{}, cmp.Or(err, accounts.NoToken())
+	if visible, err := c.May(ctx, host.Need{Permission: access.ViewActor, Actor: t.Actor}); err != nil {
+		return api.Token{}, err
+	} else if !visible {
+		return api.Token{}, accounts.NoToken()
 	}
 	if err := svc.Tokens.RevokeToken(ctx, t); err != nil {
 		return api.Token{}, err

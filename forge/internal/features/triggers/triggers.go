@@ -2,7 +2,6 @@
 package triggers
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -79,10 +78,13 @@ func (svc *Service) triggerList(_ context.Context, c *host.Call, _ api.InRepo) (
 
 func (svc *Service) triggerShow(ctx context.Context, c *host.Call, in api.InTrigger) (api.Trigger, error) {
 	all, err := svc.triggerList(ctx, c, in.InRepo)
+	if err != nil {
+		return api.Trigger{}, err
+	}
 	if at := slices.IndexFunc(all, func(t api.Trigger) bool { return strings.EqualFold(t.Name, in.Name) }); at >= 0 {
 		return all[at], nil
 	}
-	return api.Trigger{}, cmp.Or[error](err, fault.New(fault.NotFound, "the trunk's %s has no trigger of that name", triggers.Path).Hint("see `trigger list %s`", c.Repo.Name))
+	return api.Trigger{}, fault.New(fault.NotFound, "the trunk's %s has no trigger of that name", triggers.Path).Hint("see `trigger list %s`", c.Repo.Name)
 }
 
 func lastOutcome(t api.Trigger) string {

@@ -213,7 +213,10 @@ func (f *Follower) settle(ctx context.Context, reset bool) (err error) {
 		largeErr = f.tradeLarge(ctx, peer)
 	}
 	if ended := f.handedOver(peer); ended != nil {
-		return cmp.Or(largeErr, ended)
+		if largeErr != nil {
+			return largeErr
+		}
+		return ended
 	}
 	if largeErr != nil {
 		return unsent{errors.Join(err, largeErr)}
@@ -265,7 +268,10 @@ func (f *Follower) tradeEntries(ctx context.Context, peer Peer) error {
 			idle, last = 0, after
 		}
 		if idle > maxIdleRounds {
-			return cmp.Or[error](refusal, fault.New(fault.Conflict, "the peer %s does not take this forge's work", peer.Name).Hint("it is kept; ask that forge's admin"))
+			if refusal != nil {
+				return refusal
+			}
+			return fault.New(fault.Conflict, "the peer %s does not take this forge's work", peer.Name).Hint("it is kept; ask that forge's admin")
 		}
 	}
 }
@@ -344,7 +350,10 @@ func (f *Follower) parting(objects *refs.Quarantine, answer reply) (id object.ID
 }
 
 func (f *Follower) keepLocal(ref string, waiting bool, home *refs.Snapshot) ([]string, error) {
-	ofPlace, placeErr := peer.Keep(f.Places, ref, waiting, home)
+	ofPlace, err := peer.Keep(f.Places, ref, waiting, home)
+	if err != nil {
+		return nil, err
+	}
 	ofRun, err := f.Runs.Keep(ref, home)
-	return append(ofPlace, ofRun...), cmp.Or(placeErr, err)
+	return append(ofPlace, ofRun...), err
 }

@@ -1,7 +1,6 @@
 package peering
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -153,8 +152,10 @@ func (g Guest) reclaim(ctx context.Context, request Request, in io.Reader) error
 		return err
 	}
 	return g.Erasing(ctx, func() error {
-		if has, err := g.Git.Replication.Continues(g.Git.Snapshot(), request.Have); has || err != nil {
-			return cmp.Or(err, ctx.Err()) // another follower was first
+		if has, err := g.Git.Replication.Continues(g.Git.Snapshot(), request.Have); err != nil {
+			return err
+		} else if has {
+			return ctx.Err() // another follower was first
 		}
 		return g.Jailer.Reclaim(ctx, objects, request.Have.Entry)
 	})

@@ -1,7 +1,6 @@
 package peering
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -75,7 +74,10 @@ func (f *Follower) tradeLarge(ctx context.Context, peer Peer) error {
 	for _, o := range owed {
 		sendErr := f.sendLarge(ctx, peer, o)
 		if fault.KindOf(sendErr) == fault.Denied {
-			f.refused[o.oid], err = time.Now(), cmp.Or(err, sendErr)
+			f.refused[o.oid] = time.Now()
+			if err == nil { // the first refusal is reported, and the other objects are still sent
+				err = sendErr
+			}
 		} else if sendErr != nil {
 			return sendErr
 		}
@@ -87,7 +89,7 @@ func (f *Follower) tradeLarge(ctx context.Context, peer Peer) error {
 func (f *Follower) fetchLarge(ctx context.Context, peer Peer, wished []largeObject) (owed []storedObject, err error) {
 	for request := f.request(verbLarge); ; {
 		request.Objects, wished = wished, nil
-		err = cmp.Or(err, f.link.exchange(ctx, peer, request, nil, func(answer reply, contents io.Reader) error {
+		exchangeErr := f.link.exchange(ctx, peer, request, nil, func(answer reply, contents io.Reader) error {
 			owed = storedAmong(f.Git.LFS(), answer.Wanted)
 			for i, o := range answer.Objects {
 				if err := f.copyLarge(o, contents); err != nil {
@@ -98,7 +100,10 @@ func (f *Follower) fetchLarge(ctx context.Context, peer Peer, wished []largeObje
 				}
 			}
 			return nil
-		}))
+		})
+		if err == nil { // the first refusal is the one to report
+			err = exchangeErr
+		}
 		if len(wished) == 0 || len(wished) >= len(request.Objects) { // a home that lies could keep this going
 			return owed, err
 		}

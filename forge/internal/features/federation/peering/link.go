@@ -2,7 +2,6 @@ package peering
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -155,7 +154,10 @@ func (l *link) exchange(ctx context.Context, peer Peer, request Request, pack fu
 	context.AfterFunc(ctx, func() { l.wanted.Add(-1) })
 	client, session, err := l.session(ctx, peer)
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
 	}
 	defer l.unblock(ctx, client)()
 	defer session.Close()

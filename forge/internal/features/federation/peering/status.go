@@ -1,7 +1,6 @@
 package peering
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -128,7 +127,9 @@ func (f *Follower) note(err error, reset bool) error {
 	}
 	shown := err
 	if err != nil && fault.KindOf(err) == fault.Internal {
-		shown = cmp.Or(disk.Explain(err), errors.New("the sync failed, and this forge's log has the cause"))
+		if shown = disk.Explain(err); shown == nil {
+			shown = errors.New("the sync failed, and this forge's log has the cause")
+		}
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

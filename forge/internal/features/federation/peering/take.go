@@ -1,7 +1,6 @@
 package peering
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,9 +36,12 @@ func (g Guest) offer(ctx context.Context, request Request, in io.Reader) (outcom
 	if !g.Writer {
 		return "", fault.New(fault.Denied, "%s is shared with %s as a reader", request.Repo, g.Name)
 	}
+	if err := g.Git.Writable(); err != nil {
+		return "", err
+	}
 	records := loose{}
 	entry, err := g.authentic(records, request)
-	if err = cmp.Or(g.Git.Writable(), err); err != nil {
+	if err != nil {
 		return "", err
 	}
 	for _, record := range request.Records {
@@ -198,7 +200,10 @@ func (g Guest) conclude(ctx context.Context, entry refs.Entry, receipt *refs.Rec
 		}
 		// The follower shows this as it is, and may have actors of the same names.
 		why := fmt.Sprintf("The home did not take this %.20s (an actor with no @ is the home's): %s", entry.Kind, strings.ReplaceAll(refusal.Error(), "\n", " "))
-		if err := cmp.Or(context.Cause(ctx), g.Git.Writable()); err != nil {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		if err := g.Git.Writable(); err != nil {
 			return err
 		}
 		if err := g.Jailer.Pushes.Refuse(id, actor, why); err != nil {

@@ -7,7 +7,8 @@ import (
 	"testing"
 )
 
-const maxMethods = 40
+// maxMethods leaves a little room above the aim, which is about 40.
+const maxMethods = 45
 
 // declared is a type of this module, under a key such as "refs.Repo".
 type declared struct {

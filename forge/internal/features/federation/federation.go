@@ -42,7 +42,7 @@ type Config struct {
 type Service struct {
 	Config
 	state         host.State[repoState]
-	peers         atomic.Pointer[[]accounts.Peer] // in memory, since each push and each SSH session asks
+	peers         peerList
 	changingPeers sync.Mutex
 	addingFollow  sync.Mutex
 	intake        peering.Intake
@@ -65,7 +65,8 @@ type repoState struct {
 // Feature is what the package adds to a forge, beside [Service.Recovery]. show is `repo show`, with which several operations answer.
 func (svc *Service) Feature(show func(context.Context, *host.Call, api.RepoShow) (api.RepoDetail, error)) ops.Feature {
 	return ops.Feature{Ops: slices.Concat(svc.peerOps(), svc.followOps(show)), Service: host.Service{
-		Start: svc.loadPeers, Run: svc.run, Pending: svc.pending, Open: svc.startFollower, Lookup: lookup, Restrict: svc.restrict,
+		Start: func(ctx context.Context) error { return svc.peers.load(ctx, svc.Store) },
+		Run:   svc.run, Pending: svc.pending, Open: svc.startFollower, Lookup: lookup, Restrict: svc.restrict,
 	}}
 }
 
@@ -93,12 +94,12 @@ func lookup(r *host.Repo, q identity.Query) (identity.Principal, bool) {
 // restrict keeps a caller off the branches of other forges and, on a follower, from all that only the home decides.
 func (svc *Service) restrict(r *host.Repo, caller *identity.Principal) {
 	at := r.Git.Snapshot()
-	if len(svc.known()) == 0 && !at.Follows() {
+	if len(svc.peers.all()) == 0 && !at.Follows() {
 		return
 	}
 	caller.MayName = func(branch string) error {
 		first, _, _ := strings.Cut(branch, "/")
-		if _, err := svc.peer(first); branch == at.Trunk() || (err != nil && !strings.EqualFold(first, at.Home().Alias)) {
+		if _, err := svc.peers.named(first); branch == at.Trunk() || (err != nil && !strings.EqualFold(first, at.Home().Alias)) {
 			return nil
 		}
 		return fault.New(fault.Denied, "the branch names %[1]s and %[1]s/* are reserved for the forge %[1]s", first).Hint("choose another name")

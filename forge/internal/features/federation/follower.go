@@ -65,7 +65,7 @@ func (svc *Service) startFollower(r *host.Repo) error {
 func (svc *Service) followerConfig(repo peering.Repo, source func() *accounts.Follow) peering.Config {
 	return peering.Config{Repo: repo, Key: svc.Key, Log: svc.Log.With("repo", source().Repo), Announce: svc.Host.Announce, Source: func() (peering.Peer, string, error) {
 		now := source()
-		peer, err := svc.peer(now.Peer)
+		peer, err := svc.peers.named(now.Peer)
 		if err != nil {
 			err = fault.New(fault.NotFound, "the repository's home, %s, is no longer a peer of this forge", now.Peer).
 				Hint("an admin can add it again with `peer add`, or make this forge the home with `repo adopt %s --yes`", now.Repo)
@@ -118,7 +118,7 @@ const (
 func (svc *Service) DescribeSync(ctx context.Context, c *host.Call, maintains bool) (out api.Sync, err error) {
 	f := svc.follower(c.Repo)
 	if f == nil {
-		if maintains && len(svc.known()) > 0 {
+		if maintains && len(svc.peers.all()) > 0 {
 			out.Shares, err = svc.shares(ctx, c.Repo)
 		}
 		return out, err

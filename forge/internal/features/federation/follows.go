@@ -87,7 +87,7 @@ func printSync(w *command.Printer, r api.RepoDetail) {
 
 // follow makes a copy of a peer's repository, or else makes nothing. A follower of that name gets the peer as its new home.
 func (svc *Service) follow(ctx context.Context, c *host.Call, in api.RepoFollow) error {
-	peer, err := svc.peer(in.Peer)
+	peer, err := svc.peers.named(in.Peer)
 	if err != nil {
 		return err
 	}

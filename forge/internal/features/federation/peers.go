@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
@@ -33,7 +34,7 @@ func (svc *Service) peerOps() []ops.Op {
 			w.Line("Added the peer %s, with the key %s.", p.Name, p.Fingerprint)
 		}),
 		ops.Handle(api.PeerListOp, func(context.Context, *host.Call, api.None) ([]api.Peer, error) {
-			return ops.Each(svc.known(), peerOf), nil
+			return ops.Each(svc.peers.all(), peerOf), nil
 		}, printPeers),
 		ops.Handle(api.PeerRemoveOp, svc.peerRemove, printPeers),
 		ops.Handle(api.RepoShareOp, svc.repoShare, view.PrintShares),
@@ -43,19 +44,24 @@ func (svc *Service) peerOps() []ops.Op {
 	}
 }
 
-func (svc *Service) loadPeers(ctx context.Context) error {
-	peers, err := svc.Store.Peers(ctx)
+// peerList keeps the peers in memory, since each push and each SSH session asks for them.
+type peerList struct {
+	loaded atomic.Pointer[[]accounts.Peer]
+}
+
+func (l *peerList) load(ctx context.Context, store accounts.PeerStore) error {
+	peers, err := store.Peers(ctx)
 	if err == nil {
-		svc.peers.Store(&peers)
+		l.loaded.Store(&peers)
 	}
 	return err
 }
 
-// known lists the forges that this one knows, newest first.
-func (svc *Service) known() []accounts.Peer { return *svc.peers.Load() }
+// all lists the peers, newest first.
+func (l *peerList) all() []accounts.Peer { return *l.loaded.Load() }
 
-func (svc *Service) findPeer(fits func(accounts.Peer) bool) (peering.Peer, bool) {
-	peers := svc.known()
+func (l *peerList) find(fits func(accounts.Peer) bool) (peering.Peer, bool) {
+	peers := l.all()
 	at := slices.IndexFunc(peers, fits)
 	if at < 0 {
 		return peering.Peer{}, false
@@ -63,9 +69,9 @@ func (svc *Service) findPeer(fits func(accounts.Peer) bool) (peering.Peer, bool)
 	return peering.Peer{Name: peers[at].Name, Address: peers[at].Address, Key: peers[at].Key}, true
 }
 
-// peer finds a peer by its name, in any letter case.
-func (svc *Service) peer(name string) (peering.Peer, error) {
-	if peer, ok := svc.findPeer(func(p accounts.Peer) bool { return strings.EqualFold(p.Name, name) }); ok {
+// named finds a peer by its name, in any letter case.
+func (l *peerList) named(name string) (peering.Peer, error) {
+	if peer, ok := l.find(func(p accounts.Peer) bool { return strings.EqualFold(p.Name, name) }); ok {
 		return peer, nil
 	}
 	return peering.Peer{}, accounts.NoPeer(name)
@@ -73,7 +79,7 @@ func (svc *Service) peer(name string) (peering.Peer, error) {
 
 // PeerByKey finds the peer whose key has a fingerprint.
 func (svc *Service) PeerByKey(fingerprint string) (peering.Peer, bool) {
-	return svc.findPeer(func(p accounts.Peer) bool { return ssh.FingerprintSHA256(p.Key) == fingerprint })
+	return svc.peers.find(func(p accounts.Peer) bool { return ssh.FingerprintSHA256(p.Key) == fingerprint })
 }
 
 // peerAdd does not call the other forge, which may not know this one yet.
@@ -90,7 +96,7 @@ func (svc *Service) peerAdd(ctx context.Context, c *host.Call, in api.PeerAdd) (
 		return api.Peer{}, fault.New(fault.Invalid, "that is this forge's own key").Hint("give the output of `forge key` on the other forge")
 	}
 	err = svc.changePeer(ctx, c, in.Name, func() error {
-		if _, absent := svc.peer(in.Name); len(svc.known()) >= maxPeers && absent != nil {
+		if _, absent := svc.peers.named(in.Name); len(svc.peers.all()) >= maxPeers && absent != nil {
 			return fault.New(fault.Limit, "the forge has %d peers, which is the limit", maxPeers).Hint("remove one with `peer remove`")
 		}
 		return svc.Store.AddPeer(ctx, accounts.Peer{Name: in.Name, Address: address, Key: key.Public}, in.Replace)
@@ -98,7 +104,7 @@ func (svc *Service) peerAdd(ctx context.Context, c *host.Call, in api.PeerAdd) (
 	if err != nil {
 		return api.Peer{}, err
 	}
-	for _, peer := range svc.known() {
+	for _, peer := range svc.peers.all() {
 		if strings.EqualFold(peer.Name, in.Name) {
 			return peerOf(peer), nil
 		}
@@ -132,7 +138,7 @@ func (svc *Service) peerRemove(ctx context.Context, c *host.Call, in api.OfPeer)
 		}
 	}
 	err = svc.changePeer(ctx, c, in.Name, func() error { return svc.Store.RemovePeer(ctx, in.Name) })
-	return ops.Each(svc.known(), peerOf), err
+	return ops.Each(svc.peers.all(), peerOf), err
 }
 
 func (svc *Service) changePeer(ctx context.Context, c *host.Call, name string, change func() error) error {
@@ -141,7 +147,7 @@ func (svc *Service) changePeer(ctx context.Context, c *host.Call, name string, c
 	if err := change(); err != nil {
 		return err
 	}
-	err := svc.loadPeers(context.WithoutCancel(ctx))
+	err := svc.peers.load(context.WithoutCancel(ctx), svc.Store)
 	c.Recheck(ctx)
 	svc.eachFollower(name, (*peering.Follower).Disconnect)
 	return err

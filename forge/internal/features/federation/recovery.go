@@ -49,7 +49,7 @@ func (svc *Service) noteRestore(ctx context.Context) error {
 
 // awaited lists the peers that a restored repository has yet to hear from.
 func (svc *Service) awaited(ctx context.Context, r *host.Repo) (peers []string, err error) {
-	if len(svc.known()) == 0 || r.Git.Replication.HandedOver(r.Git.Snapshot()) {
+	if len(svc.peers.all()) == 0 || r.Git.Replication.HandedOver(r.Git.Snapshot()) {
 		return nil, nil
 	}
 	shares, err := svc.Store.Shares(ctx, r.Name)

@@ -22,14 +22,14 @@ func (svc *Service) repoShare(ctx context.Context, c *host.Call, in api.RepoShar
 	if err := r.Git.Snapshot().AtHome("share it"); err != nil {
 		return nil, err
 	}
-	peer, err := svc.peer(in.Peer)
+	peer, err := svc.peers.named(in.Peer)
 	if err != nil {
 		return nil, err
 	}
 	if role == "" {
 		err = svc.checkNotAwaited(ctx, r, peer.Name)
 	} else {
-		err = svc.checkRoomFor(ctx, r, peer)
+		err = checkRoomFor(ctx, svc.Store, r, peer)
 	}
 	if err != nil {
 		return nil, err
@@ -54,9 +54,9 @@ func (svc *Service) shares(ctx context.Context, repo *host.Repo) ([]api.Share, e
 }
 
 // checkRoomFor refuses a peer whose name is already that of a branch here, or of a folder of them.
-func (svc *Service) checkRoomFor(ctx context.Context, r *host.Repo, peer peering.Peer) error {
+func checkRoomFor(ctx context.Context, store accounts.PeerStore, r *host.Repo, peer peering.Peer) error {
 	at := r.Git.Snapshot()
-	keys, err := svc.Store.PeerKeys(ctx, peer.Name)
+	keys, err := store.PeerKeys(ctx, peer.Name)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (svc *Service) checkRoomFor(ctx context.Context, r *host.Repo, peer peering
 // They would by themselves, but may be backing off.
 func (svc *Service) wakeFollowers(ctx context.Context, repo string) error {
 	shares, err := svc.Store.Shares(ctx, repo)
-	for _, known := range svc.known() {
+	for _, known := range svc.peers.all() {
 		if slices.ContainsFunc(shares, func(s accounts.Share) bool { return strings.EqualFold(s.Peer, known.Name) }) {
 			svc.Host.Go(func(ctx context.Context) {
 				_ = peering.Wake(ctx, svc.Key, peering.Peer{Name: known.Name, Address: known.Address, Key: known.Key}) // it polls as well
@@ -106,7 +106,7 @@ func (svc *Service) handOver(ctx context.Context, c *host.Call, in api.RepoHando
 	if err := confirm(c, in.Confirmed, "handing over"); err != nil {
 		return err
 	}
-	peer, err := svc.peer(in.Peer)
+	peer, err := svc.peers.named(in.Peer)
 	if err != nil {
 		return err
 	}

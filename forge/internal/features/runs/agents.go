@@ -21,7 +21,7 @@ import (
 var modelID = regexp.MustCompile(`^(\w[\w.:/@+=-]{0,199})?$`)
 
 // equip gives a new run the model and the harness that its flags name.
-func (svc *Service) equip(ctx context.Context, request *runs.Request, model api.RunModel, agent api.RunHarness) error {
+func (svc *handlers) equip(ctx context.Context, request *runs.Request, model api.RunModel, agent api.RunHarness) error {
 	switch harnessed := agent.Harness != ""; {
 	case harnessed && len(request.Command) > 0:
 		return fault.New(fault.Usage, "a run has a harness or a command, not both").Hint("give the task with --prompt")
@@ -33,7 +33,7 @@ func (svc *Service) equip(ctx context.Context, request *runs.Request, model api.
 }
 
 // equipFork keeps what the step's run had, unless the flags say otherwise.
-func (svc *Service) equipFork(ctx context.Context, request *runs.Request, in api.RunFork) error {
+func (svc *handlers) equipFork(ctx context.Context, request *runs.Request, in api.RunFork) error {
 	step := request.After
 	if request.Model = step.Run.Model; len(request.Command) == 0 {
 		request.Agent = step.Run.Agent
@@ -56,7 +56,7 @@ func (svc *Service) equipFork(ctx context.Context, request *runs.Request, in api
 		Hint("give one of your own with --model")
 }
 
-func (svc *Service) chooseModel(ctx context.Context, request *runs.Request, flags api.RunModel) error {
+func (svc *handlers) chooseModel(ctx context.Context, request *runs.Request, flags api.RunModel) error {
 	model, name := &request.Model, request.Agent.Harness
 	if flags.Model != "" {
 		model.Name, model.ID, _ = strings.Cut(flags.Model, "/")
@@ -84,7 +84,7 @@ func (svc *Service) chooseModel(ctx context.Context, request *runs.Request, flag
 }
 
 // maySpend refuses a caller who would direct a run's calls to a model that is not theirs to use.
-func (svc *Service) maySpend(ctx context.Context, c *host.Call, id string) error {
+func (svc *handlers) maySpend(ctx context.Context, c *host.Call, id string) error {
 	v, err := svc.Of(c.Repo).Get(id)
 	if err != nil || v.Run.Model.Name == "" || c.Account.Name == v.Run.StartedBy || c.Account.Name == v.Run.Actor.Owner {
 		return err
@@ -97,7 +97,7 @@ func (svc *Service) maySpend(ctx context.Context, c *host.Call, id string) error
 }
 
 // mayPrompt is maySpend for an event, which a harness takes as a prompt. A command decides for itself what one means.
-func (svc *Service) mayPrompt(ctx context.Context, c *host.Call, id string) error {
+func (svc *handlers) mayPrompt(ctx context.Context, c *host.Call, id string) error {
 	if v, err := svc.Of(c.Repo).Get(id); err != nil || v.Run.Agent.Harness == "" {
 		return err
 	}
@@ -122,7 +122,7 @@ func describeTokens(t api.Tokens, budget int) string {
 	return fmt.Sprintf("%s (%d in, of them %d cached; %d out)", total, t.Input, t.Cached, t.Output)
 }
 
-func (svc *Service) runTranscript(_ context.Context, c *host.Call, in api.RunTranscript) (out api.Transcript, err error) {
+func (svc *handlers) runTranscript(_ context.Context, c *host.Call, in api.RunTranscript) (out api.Transcript, err error) {
 	v, err := svc.Of(c.Repo).Get(in.ID)
 	if err != nil {
 		return out, err

@@ -32,7 +32,7 @@ const (
 	maxRunFile    = 64 << 20
 )
 
-func (svc *Service) runRecordOps() []ops.Op {
+func (svc *handlers) runRecordOps() []ops.Op {
 	return []ops.Op{
 		ops.Handle(api.RunListOp, svc.runList, view.Table("ID PLACE ACTOR STATE CREATED COMMAND", func(r api.Run) []string {
 			return []string{r.ID, r.Place, r.Actor, r.State, view.Time(r.Created), commandCell(append(slices.Clip(r.Command), r.Prompt))}
@@ -50,7 +50,7 @@ func (svc *Service) runRecordOps() []ops.Op {
 	}
 }
 
-func (svc *Service) runList(ctx context.Context, c *host.Call, in api.RunList) ([]api.Run, error) {
+func (svc *handlers) runList(ctx context.Context, c *host.Call, in api.RunList) ([]api.Run, error) {
 	defer c.Repo.WarnOfDamage(ctx)
 	query := runs.Query{
 		Cut:        func(warning error) { notice.Warn(ctx, warning) },
@@ -78,7 +78,7 @@ func (svc *Service) runList(ctx context.Context, c *host.Call, in api.RunList) (
 	return list, nil
 }
 
-func (svc *Service) runShow(_ context.Context, c *host.Call, in api.RunShow) (api.Run, error) {
+func (svc *handlers) runShow(_ context.Context, c *host.Call, in api.RunShow) (api.Run, error) {
 	v, err := svc.Of(c.Repo).Get(in.ID)
 	if err != nil || in.Brief {
 		return runOf(c.Repo, v, nil), err
@@ -86,7 +86,7 @@ func (svc *Service) runShow(_ context.Context, c *host.Call, in api.RunShow) (ap
 	return svc.detailOf(c.Repo, v)
 }
 
-func (svc *Service) detailOf(repo *host.Repo, v runs.View) (api.Run, error) {
+func (svc *handlers) detailOf(repo *host.Repo, v runs.View) (api.Run, error) {
 	timeline, err := svc.Of(repo).Timeline(v, 0)
 	run := runOf(repo, v, timeline.Moments)
 	run.Timeline = ops.Each(timeline.Moments, stepOf)
@@ -150,7 +150,7 @@ func (e *escaping) Write(p []byte) (int, error) {
 	return len(p), err
 }
 
-func (svc *Service) runLogs(ctx context.Context, c *host.Call, in api.RunLogs) (api.RunLog, error) {
+func (svc *handlers) runLogs(ctx context.Context, c *host.Call, in api.RunLogs) (api.RunLog, error) {
 	manager := svc.Of(c.Repo)
 	var kept strings.Builder
 	w := cmp.Or(liveText(ctx), io.Writer(&kept))
@@ -176,7 +176,7 @@ func (svc *Service) runLogs(ctx context.Context, c *host.Call, in api.RunLogs) (
 	return log, err
 }
 
-func (svc *Service) findStep(repo *host.Repo, id, name string) (runs.Record, error) {
+func (svc *handlers) findStep(repo *host.Repo, id, name string) (runs.Record, error) {
 	v, err := svc.Of(repo).Get(id)
 	if err != nil || name == "" {
 		return v.Record, err
@@ -184,7 +184,7 @@ func (svc *Service) findStep(repo *host.Repo, id, name string) (runs.Record, err
 	return svc.Of(repo).Step(v, name)
 }
 
-func (svc *Service) runOutput(_ context.Context, c *host.Call, in api.InStep) (api.RunOutput, error) {
+func (svc *handlers) runOutput(_ context.Context, c *host.Call, in api.InStep) (api.RunOutput, error) {
 	var stdout, stderr strings.Builder
 	r, err := svc.findStep(c.Repo, in.ID, in.Step)
 	if err == nil {
@@ -194,7 +194,7 @@ func (svc *Service) runOutput(_ context.Context, c *host.Call, in api.InStep) (a
 }
 
 // span gives the trees before and after a run, or one of its steps.
-func (svc *Service) span(repo *host.Repo, in api.RunFiles) (before, after object.ID, err error) {
+func (svc *handlers) span(repo *host.Repo, in api.RunFiles) (before, after object.ID, err error) {
 	r, err := svc.findStep(repo, in.ID, in.Step)
 	if err != nil {
 		return before, after, err
@@ -207,7 +207,7 @@ func (svc *Service) span(repo *host.Repo, in api.RunFiles) (before, after object
 	return before, r.Files, err
 }
 
-func (svc *Service) runDiff(ctx context.Context, c *host.Call, in api.RunFiles) (api.Patch, error) {
+func (svc *handlers) runDiff(ctx context.Context, c *host.Call, in api.RunFiles) (api.Patch, error) {
 	before, after, err := svc.span(c.Repo, in)
 	if err != nil {
 		return api.Patch{}, err
@@ -216,7 +216,7 @@ func (svc *Service) runDiff(ctx context.Context, c *host.Call, in api.RunFiles) 
 	return patch.Whole(c.Repo.Git.Patch(ctx, &patch, before, after, refs.PatchToApply))
 }
 
-func (svc *Service) runFiles(ctx context.Context, c *host.Call, in api.RunFiles) ([]api.RunChange, error) {
+func (svc *handlers) runFiles(ctx context.Context, c *host.Call, in api.RunFiles) ([]api.RunChange, error) {
 	before, after, err := svc.span(c.Repo, in)
 	if err != nil {
 		return nil, err
@@ -233,7 +233,7 @@ func (svc *Service) runFiles(ctx context.Context, c *host.Call, in api.RunFiles)
 	}), err
 }
 
-func (svc *Service) runFile(_ context.Context, c *host.Call, in api.RunFile) (api.RunContent, error) {
+func (svc *handlers) runFile(_ context.Context, c *host.Call, in api.RunFile) (api.RunContent, error) {
 	r, err := svc.findStep(c.Repo, in.ID, in.Step)
 	if err != nil {
 		return api.RunContent{}, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
@@ -16,7 +17,14 @@ import (
 	"github.com/bailey-forge/bailey/runs"
 )
 
-func (svc *Service) runOps() []ops.Op {
+// handlers can reach neither the host nor the keys of models.
+type handlers struct {
+	Of       func(*host.Repo) *runs.Manager
+	Actors   accounts.ActorStore
+	ModelFor func(ctx context.Context, actor, startedBy, name string) (m accounts.Model, owner accounts.Actor, err error)
+}
+
+func (svc *handlers) runOps() []ops.Op {
 	printState := func(w *command.Printer, r api.Run) { w.Line("The run %s in %s is %s.", r.ID, r.Place, r.State) }
 	printBegun := func(w *command.Printer, r api.AwaitedRun) {
 		if !r.Waited {
@@ -41,7 +49,7 @@ func (svc *Service) runOps() []ops.Op {
 }
 
 // request settles whose rights a new run has.
-func (svc *Service) request(ctx context.Context, c *host.Call, as string) (runs.Request, error) {
+func (svc *handlers) request(ctx context.Context, c *host.Call, as string) (runs.Request, error) {
 	request := runs.Request{By: c.Actor(), As: host.Identity{Account: c.Account}.Actor()}
 	if err := outsideRuns(c); err != nil || as == "" {
 		return request, err
@@ -62,7 +70,7 @@ func outsideRuns(c *host.Call) error {
 	return nil
 }
 
-func (svc *Service) runStart(ctx context.Context, c *host.Call, in api.RunStart) (api.AwaitedRun, error) {
+func (svc *handlers) runStart(ctx context.Context, c *host.Call, in api.RunStart) (api.AwaitedRun, error) {
 	request, err := svc.request(ctx, c, in.As)
 	if err != nil {
 		return api.AwaitedRun{}, err
@@ -74,7 +82,7 @@ func (svc *Service) runStart(ctx context.Context, c *host.Call, in api.RunStart)
 	return svc.start(ctx, c.Repo, request, in.Wait)
 }
 
-func (svc *Service) runFork(ctx context.Context, c *host.Call, in api.RunFork) (api.AwaitedRun, error) {
+func (svc *handlers) runFork(ctx context.Context, c *host.Call, in api.RunFork) (api.AwaitedRun, error) {
 	request, err := svc.request(ctx, c, in.As)
 	if err != nil {
 		return api.AwaitedRun{}, err
@@ -89,7 +97,7 @@ func (svc *Service) runFork(ctx context.Context, c *host.Call, in api.RunFork) (
 	return svc.start(ctx, c.Repo, request, in.Wait)
 }
 
-func (svc *Service) start(ctx context.Context, repo *host.Repo, request runs.Request, wait bool) (api.AwaitedRun, error) {
+func (svc *handlers) start(ctx context.Context, repo *host.Repo, request runs.Request, wait bool) (api.AwaitedRun, error) {
 	v, err := svc.Of(repo).Start(ctx, request)
 	if err != nil {
 		return api.AwaitedRun{}, err
@@ -97,7 +105,7 @@ func (svc *Service) start(ctx context.Context, repo *host.Repo, request runs.Req
 	return svc.begun(ctx, repo, v, wait)
 }
 
-func (svc *Service) runRetry(ctx context.Context, c *host.Call, in api.RunRetry) (api.AwaitedRun, error) {
+func (svc *handlers) runRetry(ctx context.Context, c *host.Call, in api.RunRetry) (api.AwaitedRun, error) {
 	caller, err := svc.steering(ctx, c, in.ID)
 	if err != nil {
 		return api.AwaitedRun{}, err
@@ -116,7 +124,7 @@ func (svc *Service) runRetry(ctx context.Context, c *host.Call, in api.RunRetry)
 }
 
 // begun answers for a run that has been set going and, if asked, shows its output until it ends.
-func (svc *Service) begun(ctx context.Context, repo *host.Repo, v runs.View, wait bool) (_ api.AwaitedRun, err error) {
+func (svc *handlers) begun(ctx context.Context, repo *host.Repo, v runs.View, wait bool) (_ api.AwaitedRun, err error) {
 	live := liveText(ctx)
 	if wait {
 		v, err = svc.Of(repo).Wait(ctx, v.Run.ID, live, 0)
@@ -139,7 +147,7 @@ func unsuccessful(repo *host.Repo, run runs.Run) error {
 	return err.Hint("`run show %[1]s %[2]s` lists its steps, and `run retry %[1]s %[2]s` keeps those that succeeded", repo.Name, run.ID)
 }
 
-func (svc *Service) runWait(ctx context.Context, c *host.Call, in api.InRun) (api.AwaitedRun, error) {
+func (svc *handlers) runWait(ctx context.Context, c *host.Call, in api.InRun) (api.AwaitedRun, error) {
 	if err := notItself(c, in.ID); err != nil {
 		return api.AwaitedRun{}, err
 	}
@@ -167,7 +175,7 @@ func notItself(c *host.Call, id string) error {
 }
 
 // steering refuses a caller who is not a run's starter, its actor, that one's owner or a maintainer.
-func (svc *Service) steering(ctx context.Context, c *host.Call, id string) (identity.Principal, error) {
+func (svc *handlers) steering(ctx context.Context, c *host.Call, id string) (identity.Principal, error) {
 	v, err := svc.Of(c.Repo).Get(id)
 	if err != nil {
 		return identity.Principal{}, err
@@ -187,7 +195,7 @@ func (svc *Service) steering(ctx context.Context, c *host.Call, id string) (iden
 	return caller, fault.New(fault.Denied, "permission denied: the run %s belongs to %s", id, v.Run.Actor.Name).Hint("ask them or %s, or fork the run", who)
 }
 
-func (svc *Service) steer(ctx context.Context, c *host.Call, id string, do func(identity.Principal) (runs.View, error)) (api.Run, error) {
+func (svc *handlers) steer(ctx context.Context, c *host.Call, id string, do func(identity.Principal) (runs.View, error)) (api.Run, error) {
 	caller, err := svc.steering(ctx, c, id)
 	if err != nil {
 		return api.Run{}, err
@@ -199,7 +207,7 @@ func (svc *Service) steer(ctx context.Context, c *host.Call, id string, do func(
 	return svc.detailOf(c.Repo, v)
 }
 
-func (svc *Service) runSend(ctx context.Context, c *host.Call, in api.RunSend) (api.Run, error) {
+func (svc *handlers) runSend(ctx context.Context, c *host.Call, in api.RunSend) (api.Run, error) {
 	return svc.steer(ctx, c, in.ID, func(by identity.Principal) (runs.View, error) {
 		if err := svc.mayPrompt(ctx, c, in.ID); err != nil {
 			return runs.View{}, err
@@ -208,7 +216,7 @@ func (svc *Service) runSend(ctx context.Context, c *host.Call, in api.RunSend) (
 	})
 }
 
-func (svc *Service) runCancel(ctx context.Context, c *host.Call, in api.InRun) (api.Run, error) {
+func (svc *handlers) runCancel(ctx context.Context, c *host.Call, in api.InRun) (api.Run, error) {
 	if err := notItself(c, in.ID); err != nil {
 		return api.Run{}, err
 	}

@@ -58,7 +58,8 @@ func New(config Config) *Service { return &Service{Config: config} }
 
 // Feature is what the package adds to a forge.
 func (svc *Service) Feature() ops.Feature {
-	return ops.Feature{Ops: append(svc.runOps(), ops.Handle(api.RunTranscriptOp, svc.runTranscript, printTranscript)), Service: host.Service{
+	h := &handlers{Of: svc.Of, Actors: svc.Actors, ModelFor: svc.ModelFor}
+	return ops.Feature{Ops: append(h.runOps(), ops.Handle(api.RunTranscriptOp, h.runTranscript, printTranscript)), Service: host.Service{
 		Start: svc.newRunner, Run: func(context.Context) { svc.runner.Begin() }, Stop: svc.stop, Pending: svc.pending, Open: svc.open,
 	}}
 }

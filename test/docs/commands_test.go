@@ -91,6 +91,9 @@ func TestEachCommandAndFlagThatIsShownExists(t *testing.T) {
 			}
 		}
 		for _, line := range lines {
+			if line == "task count" { // the reader of CONTRIBUTING.md adds it
+				continue
+			}
 			checked++
 			line, _, _ = strings.Cut(line, " -- ")
 			name := commands.find(line)

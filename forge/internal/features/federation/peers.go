@@ -97,6 +97,11 @@ func (svc *Service) peerAdd(ctx context.Context, c *host.Call, in api.PeerAdd) (
 	}
 	err = svc.changePeer(ctx, c, in.Name, func() error {
 		if _, absent := svc.peers.named(in.Name); len(svc.peers.all()) >= maxPeers && absent != nil {
+			if keys, err := svc.Store.PeerKeys(ctx, in.Name); err != nil {
+				return err
+			} else if in.Replace && len(keys) == 0 { // making room would not help
+				return absent
+			}
 			return fault.New(fault.Limit, "the forge has %d peers, which is the limit", maxPeers).Hint("remove one with `peer remove`")
 		}
 		return svc.Store.AddPeer(ctx, accounts.Peer{Name: in.Name, Address: address, Key: key.Public}, in.Replace)

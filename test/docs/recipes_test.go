@@ -21,7 +21,6 @@ var notPlayed = map[string]string{
 	"mcp.md":         "an MCP client",
 	"operating.md":   "root and systemd",
 	"other-hosts.md": "another git host",
-	"runs.md":        "a project of the reader's own",
 }
 
 func TestTheTutorialWorksAsWritten(t *testing.T) {
@@ -143,7 +142,7 @@ func (r *reader) follow(steps []step) {
 
 // placeholders are words in a block, each with where a reader finds its value in the output of the block before.
 var placeholders = map[*regexp.Regexp]*regexp.Regexp{
-	regexp.MustCompile(`\bID\b`):    regexp.MustCompile(`(?:push|Task) ([a-z2-7]{12})\b`),
+	regexp.MustCompile(`\bID\b`):    regexp.MustCompile(`(?:push|Task|run) ([a-z0-9]{12,})\b`),
 	regexp.MustCompile(`\bTOKEN\b`): regexp.MustCompile(`(bailey_\w+)`),
 }
 

@@ -111,11 +111,12 @@ func (s *Snapshot) takeFiles(found status, options SnapshotOptions) (index git, 
 			continue
 		}
 		moved, problem, err := judgeSubmodule(e, changes[e.path])
-		if err != nil {
+		switch {
+		case err != nil:
 			return index, err
-		} else if problem != "" {
+		case problem != "":
 			s.Stranded = append(s.Stranded, Stranded{e.path, problem})
-		} else if moved {
+		case moved:
 			added = append(added, e.path)
 		}
 	}

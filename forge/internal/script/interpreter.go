@@ -100,8 +100,11 @@ func (i *interpreter) call(operation string, input goja.Value) (goja.Value, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := i.out.Encode(request{Operation: operation, Value: encoded}); err != nil {
+		return nil, err
+	}
 	var r reply
-	if err := errors.Join(i.out.Encode(request{Operation: operation, Value: encoded}), i.in.Decode(&r)); err != nil {
+	if err := i.in.Decode(&r); err != nil {
 		return nil, err
 	}
 	if r.Problem == nil {

@@ -84,7 +84,10 @@ func checkOutChanges(tree oid.ID) error {
 	if err := checkOutFiles(tree); err != nil {
 		return err
 	}
-	return errors.Join(relink(indexFile, checkoutIndex), writeFile(checkoutTree, []byte(tree.String())))
+	if err := relink(indexFile, checkoutIndex); err != nil {
+		return err
+	}
+	return writeFile(checkoutTree, []byte(tree.String())) // last, since it vouches for that index
 }
 
 // create writes what `git clone --shared` would, without starting git or reading the forge's refs from disk.
@@ -123,7 +126,10 @@ func (c Config) text() []byte {
 
 // writeFile replaces whatever has the name, such as a link or a FIFO.
 func writeFile(name string, content []byte) error {
-	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.RemoveAll(name)); err != nil {
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(name); err != nil {
 		return err
 	}
 	return os.WriteFile(name, content, 0o644)

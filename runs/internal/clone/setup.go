@@ -22,13 +22,22 @@ func strip() error {
 	if err := relink(checkoutIndex, indexFile); err != nil {
 		return err
 	}
-	made, madeErr := untracked(".")
-	ignored, ignoredErr := git{}.list("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
+	made, err := untracked(".")
+	if err != nil {
+		return err
+	}
+	ignored, err := git{}.list("ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-standard")
+	if err != nil {
+		return err
+	}
 	tracked, err := git{}.list("ls-files", "-z", "--recurse-submodules")
-	err = errors.Join(madeErr, ignoredErr, err, eachCheckedOut(".", func(path string) error {
+	if err != nil {
+		return err
+	}
+	err = eachCheckedOut(".", func(path string) error {
 		tracked = append(tracked, path+"/"+gitDir)
 		return nil
-	}))
+	})
 	if err != nil {
 		return err
 	}

@@ -106,11 +106,20 @@ func (t *tail) Write(p []byte) (int, error) {
 // freshHome makes a harness's folder anew, since a Place's home may hold another run's.
 func freshHome(name string, files map[string][]byte) (string, error) {
 	home := filepath.Join(os.Getenv("HOME"), ".bailey", name)
-	err := os.RemoveAll(home)
+	if err := os.RemoveAll(home); err != nil {
+		return "", err
+	}
 	for file, content := range files {
-		if path := filepath.Join(home, file); len(content) > 0 {
-			err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644))
+		if len(content) == 0 {
+			continue
+		}
+		path := filepath.Join(home, file)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return "", err
+		}
+		if err := os.WriteFile(path, content, 0o644); err != nil {
+			return "", err
 		}
 	}
-	return home, err
+	return home, nil
 }

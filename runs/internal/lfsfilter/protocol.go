@@ -38,7 +38,9 @@ func (f filter) serve(in io.Reader, out *bufio.Writer) error {
 		for buffer := make([]byte, 32<<10); err == nil; {
 			var n int
 			if n, err = result.Read(buffer); n > 0 {
-				err = errors.Join(encoder.Encode(buffer[:n]), err)
+				if writeErr := encoder.Encode(buffer[:n]); writeErr != nil {
+					err = writeErr
+				}
 			}
 		}
 		if result.Close(); !errors.Is(err, io.EOF) {

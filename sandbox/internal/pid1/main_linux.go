@@ -65,7 +65,13 @@ func readPlan() *wire.Plan {
 // leaveRoot changes every thread. The capabilities stay, since no user here is root to the kernel.
 func leaveRoot() error {
 	const id = wire.InsideID
-	return errors.Join(syscall.Setgroups(nil), syscall.Setresgid(id, id, id), syscall.Setresuid(id, id, id))
+	if err := syscall.Setgroups(nil); err != nil {
+		return err
+	}
+	if err := syscall.Setresgid(id, id, id); err != nil {
+		return err
+	}
+	return syscall.Setresuid(id, id, id)
 }
 
 // ignoreSignals removes the Go runtime's handlers. From inside, the kernel gives a first process

@@ -65,7 +65,9 @@ func buildTemp(plan *wire.Plan) {
 	must("mount /tmp", mountNew("tmpfs", "/tmp", inert, options))
 	carve := func(target string, mode uint32) {
 		source := "/tmp/" + path.Base(target)
-		must("set up "+target, errors.Join(syscall.Mkdir(source, mode), syscall.Chmod(source, mode), bind(source, target, writable)))
+		must("set up "+target, syscall.Mkdir(source, mode))
+		must("set up "+target, syscall.Chmod(source, mode))
+		must("set up "+target, bind(source, target, writable))
 	}
 	if plan.TempHome {
 		carve(wire.HomePath, 0o700)

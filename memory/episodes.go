@@ -186,7 +186,7 @@ func (m *Store) List(ctx context.Context, f Filter) ([]Episode, error) {
 	if f.Thread != "" {
 		s.Thread = index.NamedThread(strings.TrimSpace(f.Thread))
 	}
-	head, lane := m.config.Repo.Snapshot().TrunkTip(), graph.Records
+	head, queue := m.config.Repo.Snapshot().TrunkTip(), graph.Records
 	if f.Place != "" {
 		p, err := m.config.Places.Find(f.Place)
 		if err != nil {
@@ -195,10 +195,10 @@ func (m *Store) List(ctx context.Context, f Filter) ([]Episode, error) {
 		s.Place, head = p.ID, p.Head
 	}
 	if f.Path != "" {
-		lane = graph.Code
+		queue = graph.Code
 	}
 	var list []selected
-	err := m.query(ctx, lane, func(x *index.Index) error {
+	err := m.query(ctx, queue, func(x *index.Index) error {
 		if f.Path != "" {
 			s.Citing = namesOf(x, cleanPath(f.Path))
 		}

@@ -26,7 +26,9 @@ func withHistory(b *testing.B) (*rig.Forge, *rig.Clone) {
 }
 
 func sharedClone(b *testing.B, f *rig.Forge, of *rig.Clone) time.Duration {
-	return proof.Timed(func() { rig.Run(b, f.Admin.Command(b.TempDir(), "git", "clone", "--quiet", "--shared", of.Dir, ".")).OK() })
+	return proof.Timed(func() {
+		rig.Run(b, f.Admin.Command(b.TempDir(), "git", "clone", "--quiet", "--shared", of.Dir, ".")).OK()
+	})
 }
 
 func runNothing(f *rig.Forge, place string) time.Duration {

@@ -14,7 +14,7 @@ import (
 
 const maxCommits = 100_000
 
-// span is a move of a ref, and where the trunk was at the time.
+// span is a move of a ref, and where its target, most often the trunk, was at the time.
 type span struct{ Trunk, Old, New object.ID }
 
 // work is what one ref update brings.

@@ -100,7 +100,7 @@ func (j *judge) checkCommit(ctx context.Context, id object.ID) ([]Finding, error
 	}
 	key, unsigned := object.SignedBy(raw)
 	// Only a peer knows its actors' keys, and the home trusts it to say who did what.
-	if unsigned == nil && refs.PeerOf(j.Pusher.Name) == "" && !slices.ContainsFunc(j.Pusher.Keys, func(own ssh.PublicKey) bool { return bytes.Equal(own.Marshal(), key.Marshal()) }) {
+	if unsigned == nil && refs.PeerOf(j.Pusher.Name) == "" && !slices.ContainsFunc(append(slices.Clip(j.Pusher.Keys), j.forge), func(own ssh.PublicKey) bool { return bytes.Equal(own.Marshal(), key.Marshal()) }) {
 		unsigned = fmt.Errorf("it is signed by %s, which is not a key of %s", ssh.FingerprintSHA256(key), j.Pusher.Name)
 	}
 	if unsigned != nil {

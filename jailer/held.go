@@ -36,6 +36,7 @@ func (p *Pushes) Stop(judged *Judgement, title string) (Record, error) {
 		return record, p.store.save(record)
 	}
 	record.Title, record.Task, record.Places, record.LFS = title, push.Task, push.Places, judged.lfs.all
+	record.Options = push.Options
 	p.tryExpire()
 	lock, _ := p.store.holding.LoadOrStore(actorTag(record.Actor), new(sync.Mutex))
 	lock.(*sync.Mutex).Lock()
@@ -65,7 +66,7 @@ func (p *Pushes) alreadyHeld(record Record) (Record, error) {
 	waiting := p.store.list(func(l label) bool { return l.verdict == Held && l.actor == actor })
 	for _, l := range waiting {
 		other, _ := p.store.read(l.id) // one that cannot be read is of no use to a maintainer either
-		if other.Verdict == Held && other.Title == record.Title && other.Task == record.Task && slices.Equal(other.Updates, record.Updates) {
+		if other.Verdict == Held && other.Title == record.Title && other.Task == record.Task && other.Options.equal(record.Options) && slices.Equal(other.Updates, record.Updates) {
 			return other, nil
 		}
 	}

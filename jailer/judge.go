@@ -1,6 +1,7 @@
 package jailer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/crypto/ssh"
 )
 
 const maxJudgingTime = 10 * time.Minute
@@ -23,6 +25,7 @@ type judge struct {
 	Push
 	policy *trunkPolicy
 	files  []File
+	forge  ssh.PublicKey // signs the copies of commits that the forge rebases
 	report *report
 	lfs    *lfsObjects
 	reader *changeReader
@@ -90,7 +93,7 @@ func (j *judge) judgeUpdate(ctx context.Context, u Update) (touchesPolicy bool, 
 	if err := j.checkRef(u, forced); err != nil || tip.IsZero() {
 		return false, err
 	}
-	w, err := j.reader.workOf(ctx, u.Ref, span{j.At.TrunkTip(), old, tip}, kind)
+	w, err := j.reader.workOf(ctx, u.Ref, span{cmp.Or(u.Target, j.At.TrunkTip()), old, tip}, kind)
 	if err != nil {
 		return false, err
 	}
@@ -210,7 +213,7 @@ func (j *Jailer) judge(ctx context.Context, push Push, apply func(*judge, contex
 	}
 	prunes := j.prunes.Load()
 	one := &judge{
-		Push: push, policy: rules, files: j.files, report: newReport(), clean: map[object.ID]bool{}, lines: map[transition]object.LineCount{},
+		Push: push, policy: rules, files: j.files, forge: j.repo.Forge().Key.PublicKey(), report: newReport(), clean: map[object.ID]bool{}, lines: map[transition]object.LineCount{},
 		lfs:    &lfsObjects{store: j.repo.LFS(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}},
 		reader: &changeReader{objects: push.Objects, at: push.At, differ: object.Differ{Source: push.Objects}, commits: map[object.ID]*commit{}},
 	}

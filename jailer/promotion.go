@@ -1,14 +1,16 @@
 package jailer
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// Promotion is a Place about to land on the trunk.
+// Promotion is a Place about to land on a protected branch.
 type Promotion struct {
 	At      *refs.Snapshot
 	Objects *refs.Quarantine
@@ -19,13 +21,28 @@ type Promotion struct {
 	Waivers []Waiver
 	Result  object.ID // the forge's merge or squash commit
 	Squash  bool
+
+	Target string    // the branch; the trunk if empty
+	Onto   object.ID // the commit that Result builds on; the branch's tip if zero
+	// Base is set for a part of a stack, to where its own change begins. Then only that change is judged, which serves
+	// to preview it. It is judged again, with its merge, once the parts beneath it have landed.
+	Base object.ID
 }
 
 // JudgePromotion judges a Place again, by the trunk's policy of this moment, and then what merging it adds.
 func (j *Jailer) JudgePromotion(ctx context.Context, p Promotion) (*Judgement, error) {
-	trunk := refs.Update{Ref: refs.Heads + p.At.Trunk(), Old: p.At.TrunkTip(), New: p.Result}
+	p.Target = cmp.Or(p.Target, p.At.Trunk())
+	p.Onto = cmp.Or(p.Onto, p.At.Get(refs.Heads+p.Target))
+	forward, err := p.Objects.History().Reaches(p.Result, p.Onto)
+	if err != nil {
+		return nil, err
+	}
+	if !forward && !p.Onto.IsZero() {
+		return nil, fmt.Errorf("the promotion of %s does not build on the tip of %s", p.Branch, p.Target)
+	}
+	target := refs.Update{Ref: refs.Heads + p.Target, Old: p.Onto, New: p.Result}
 	branch := refs.Update{Ref: refs.Heads + p.Branch, Old: p.Head}
-	push := Push{At: p.At, Objects: p.Objects, Pusher: p.Author, Updates: []Update{{Update: trunk}, {Update: branch}}}
+	push := Push{At: p.At, Objects: p.Objects, Pusher: p.Author, Updates: []Update{{Update: target}, {Update: branch}}}
 	return j.judge(ctx, push, func(j *judge, ctx context.Context) error {
 		j.promoting = true
 		w, err := j.promotedWork(ctx, p)
@@ -39,8 +56,8 @@ func (j *Jailer) JudgePromotion(ctx context.Context, p Promotion) (*Judgement, e
 }
 
 func (j *judge) promotedWork(ctx context.Context, p Promotion) (*work, error) {
-	ref, trunk := refs.Heads+p.Branch, p.At.TrunkTip()
-	w, err := j.reader.workOf(ctx, ref, span{Trunk: trunk, New: p.Head}, object.KindCommit)
+	ref := refs.Heads + p.Branch
+	w, err := j.reader.workOf(ctx, ref, span{Trunk: cmp.Or(p.Base, p.Onto), New: p.Head}, object.KindCommit)
 	if err != nil {
 		return nil, err
 	}
@@ -48,9 +65,12 @@ func (j *judge) promotedWork(ctx context.Context, p Promotion) (*work, error) {
 	if p.Squash {
 		w.commits = []*commit{{id: p.Head, ours: true, edits: w.fresh}}
 	}
+	if !p.Base.IsZero() {
+		return w, nil
+	}
 	// Merging can touch a path that the Place never did, by following a rename on the trunk.
 	merge := &commit{id: p.Result, order: len(j.reader.commits) + 1, ours: true}
-	if merge.edits, err = j.reader.netDiff(ctx, merge, trunk); err != nil {
+	if merge.edits, err = j.reader.netDiff(ctx, merge, p.Onto); err != nil {
 		return nil, err
 	}
 	changed := map[string]object.Node{}

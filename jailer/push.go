@@ -1,9 +1,11 @@
 package jailer
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -26,16 +28,28 @@ type Push struct {
 	Trunk string
 	// Task is not judged. A held push remembers it.
 	Task string
+	// Options are remembered likewise. A description must also be among the Texts.
+	Options PlaceOptions
 	// ID and Places are not judged either. They are set for a push that was first made on another forge.
 	ID     string
 	Places map[string]string // their IDs, by ref
 }
+
+// PlaceOptions are what a push says of the Places that it opens or revises. A zero field changes nothing.
+type PlaceOptions struct {
+	Target      string `json:"target,omitempty"` // a protected branch, or an open Place
+	Description string `json:"description,omitempty"`
+	Draft       *bool  `json:"draft,omitempty"`
+}
+
+func (o PlaceOptions) equal(other PlaceOptions) bool { return reflect.DeepEqual(o, other) }
 
 // Update is a ref update, and what is known of its Place.
 type Update struct {
 	refs.Update
 	ForeignOwner string // who owns the branch, if the pusher may not change it
 	Waivers      []Waiver
+	Target       object.ID // the tip from which its change is measured; that of the trunk if zero
 }
 
 // Text is a user's text, and what to call it in a finding.

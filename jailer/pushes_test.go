@@ -223,8 +223,8 @@ func TestNewerRecordIsRefused(t *testing.T) {
 	t.Parallel()
 	c := newFixture(t, "")
 	held := must(c.hold(agent, "work"))
-	must(0, os.WriteFile(c.Pushes.store.recordPath(held.label()), []byte(`{"version":2}`), 0o600))
-	if _, err := c.Pushes.Get(held.ID); err == nil || !strings.Contains(err.Error(), "version 2") {
+	must(0, os.WriteFile(c.Pushes.store.recordPath(held.label()), []byte(`{"version":3}`), 0o600))
+	if _, err := c.Pushes.Get(held.ID); err == nil || !strings.Contains(err.Error(), "version 3") {
 		t.Fatal(err)
 	}
 }

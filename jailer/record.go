@@ -28,6 +28,8 @@ type Record struct {
 	Unnotified bool          `json:"untold,omitempty"` // its pusher has not been told yet that it was discarded
 	Seq        int           `json:"seq"`              // the ledger's latest entry when it was judged
 
+	Options PlaceOptions `json:"options,omitzero"`
+
 	Places map[string]string `json:"places,omitempty"` // as in [Push]
 	LFS    []lfs.OID         `json:"lfs,omitempty"`    // the LFS objects that a held push points to
 }

@@ -20,7 +20,7 @@ import (
 
 const (
 	recordsDir    = "pushes"
-	recordVersion = 1
+	recordVersion = 2
 	// keptRecords is how many decided pushes keep a record. Promoted pushes also stay in the ledger for good.
 	keptRecords = 1000
 )

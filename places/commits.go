@@ -27,9 +27,9 @@ func decidedCommits(history *object.History, p *Place) (commits []object.ID, err
 	return commits, nil
 }
 
-// SquashedAmong returns those of a head's commits that the trunk has had in a squash which the head does not build on.
+// SquashedAmong returns those of a head's commits that the branch at tip has had in a squash or a rebase which the head does not build on.
 // The zero head builds on none.
-func (s *Store) SquashedAmong(history *object.History, head object.ID, commits []object.ID) (map[object.ID]bool, error) {
+func (s *Store) SquashedAmong(history *object.History, tip, head object.ID, commits []object.ID) (map[object.ID]bool, error) {
 	sharing, err := s.index.Sharing(commits)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,11 @@ func (s *Store) SquashedAmong(history *object.History, head object.ID, commits [
 		if err != nil {
 			return nil, err
 		}
-		if merged {
+		onBranch, err := history.Reaches(tip, p.Commit)
+		if err != nil {
+			return nil, err
+		}
+		if merged || !onBranch {
 			continue
 		}
 		landed, err := decidedCommits(history, p)

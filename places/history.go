@@ -19,6 +19,7 @@ type Revision struct {
 	Actor      refs.Actor
 	Push       string
 	Time       time.Time
+	Rebased    bool // the forge made it from the one before
 }
 
 // PostedComment is a comment with its author.
@@ -58,7 +59,7 @@ func (s *Store) History(p Place) (History, error) {
 		}
 		switch then := op.Place; {
 		case op.Revises:
-			h.Revisions = append(h.Revisions, Revision{then.Revision, then.Head, then.Base, op.Actor, op.Push, then.Updated})
+			h.Revisions = append(h.Revisions, Revision{then.Revision, then.Head, then.Base, op.Actor, op.Push, then.Updated, op.Kind == KindUpdate})
 		case op.Comment != nil:
 			h.Comments = append(h.Comments, PostedComment{*op.Comment, op.Kind, op.Actor})
 		case op.Resolution != nil:

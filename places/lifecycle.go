@@ -14,7 +14,8 @@ import (
 // CreateOptions describes a Place to open without a push.
 type CreateOptions struct {
 	Name, Title string
-	From        string // a revision; the trunk if empty
+	From        string // a revision; the target if empty
+	Target      string // a protected branch or an open Place; the trunk if empty
 	Owner       string // the caller if empty
 	Task        string // the ID of one that its promotion closes
 	Copied      bool   // it will get another Place's work, even if From has none
@@ -32,14 +33,21 @@ func (s *Store) Create(ctx context.Context, by identity.Principal, options Creat
 			return Place{}, fault.New(fault.Conflict, "the repository has no trunk to start from").
 				Hint("%s must push one first: git push origin HEAD:%s", at.Home().Maintainer(), at.Trunk())
 		}
-		head, err := s.Repo.Resolve(ctx, at, cmp.Or(options.From, "HEAD"))
+		t, err := s.findTarget(at, cmp.Or(options.Target, at.Trunk()), options.Name)
 		if err != nil {
 			return Place{}, err
+		}
+		head := t.head()
+		if options.From != "" {
+			if head, err = s.Repo.Resolve(ctx, at, options.From); err != nil {
+				return Place{}, err
+			}
 		}
 		if options.Name == at.Trunk() || s.PolicyAt(at).Protects(options.Name) {
 			return Place{}, errProtected(options.Name).Hint("choose another name")
 		}
-		return s.applyOne(ctx, pushRequest{kind: KindOpen, by: by, owner: options.Owner, copied: options.Copied, byRuns: options.ByRuns, Push: Push{Title: options.Title, Task: options.Task}},
+		push := Push{Title: options.Title, Task: options.Task, PlaceOptions: jailer.PlaceOptions{Target: options.Target}}
+		return s.applyOne(ctx, pushRequest{kind: KindOpen, by: by, owner: options.Owner, copied: options.Copied, byRuns: options.ByRuns, Push: push},
 			refs.Update{Ref: refs.Heads + options.Name, New: head})
 	})
 }
@@ -115,7 +123,7 @@ func (s *Store) Release(ctx context.Context, maintainer refs.Actor, id string) (
 		if err != nil {
 			return err
 		}
-		push := Push{Updates: held.Updates, Objects: objects, Title: held.Title, Task: held.Task}
+		push := Push{Updates: held.Updates, Objects: objects, Title: held.Title, Task: held.Task, PlaceOptions: held.Options}
 		if refs.PeerOf(held.Actor.Name) != "" {
 			push.Updates = stacked(s.Repo.Snapshot(), objects, held.Updates)
 		}

@@ -21,6 +21,9 @@ const (
 	KindRestore = "restore"
 	KindRelease = "release" // a maintainer promoted a held push
 
+	KindRetarget = "retarget"
+	KindUpdate   = "update" // the forge rebased it
+
 	KindComment        = "comment"
 	KindResolve        = "resolve"
 	KindApprove        = "approve"
@@ -41,6 +44,9 @@ type Operation struct {
 	Push     string     `json:"push,omitempty"`
 	Revises  bool       `json:"revises,omitempty"` // it brings a new head
 	Place    Place      `json:"place"`             // its state after the operation
+
+	// Options are those of the push that brought a revision, so that the home of a follower can repeat it.
+	Options jailer.PlaceOptions `json:"options,omitzero"`
 
 	Comment    *Comment    `json:"comment,omitempty"` // also the text of a review
 	Resolution *Resolution `json:"resolution,omitempty"`
@@ -72,7 +78,7 @@ func OperationsOf(src object.Source, u refs.Update) ([]Operation, error) {
 // Record signs an operation that carries p as the new state, and returns the update of the Place's ref.
 func (p *Place) Record(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, op Operation) (refs.Update, error) {
 	p.Updated = time.Now().UTC()
-	op.Version, op.Repo, op.Previous, op.Actor, op.Place = operationVersion, at.RepoID(), p.tip, by.Actor, *p
+	op.Version, op.Repo, op.Previous, op.Actor, op.Place = RecordVersion, at.RepoID(), p.tip, by.Actor, *p
 	message, err := refs.RecordMessage("Place "+p.Name+": "+op.Kind, op)
 	if err != nil {
 		return refs.Update{}, err
@@ -87,7 +93,7 @@ func (p *Place) Record(at *refs.Snapshot, objects *refs.Quarantine, by identity.
 
 // ReadOperation decodes one link of a Place's chain.
 func ReadOperation(src object.Source, id object.ID) (op Operation, err error) {
-	err = refs.ReadRecord(src, id, operationVersion, &op)
+	err = refs.ReadRecord(src, id, RecordVersion, &op)
 	op.Place.tip = id
 	return op, err
 }
@@ -103,6 +109,9 @@ func (op *Operation) MapNames(t refs.NameMap) {
 	}
 	op.Actor, op.Dismissed = t.Actor(op.Actor), t.Name(op.Dismissed)
 	p.Name, p.Owner, p.ClosedBy = t.Place(p.Name), t.Name(p.Owner), t.Name(p.ClosedBy)
+	if p.Stacked() {
+		p.ParentName = t.Place(p.ParentName)
+	}
 	for i, name := range p.Authors {
 		p.Authors[i] = t.Name(name)
 	}

@@ -21,8 +21,10 @@ const (
 	// RefPrefix is followed by a Place's ID in the name of the ref that holds its chain.
 	RefPrefix = refs.Hidden + "places/"
 
-	operationVersion = 1
-	minAbbreviation  = 7
+	// RecordVersion is the format of a Place's operations. Version 2 brought targets and drafts, which a reader of version 1 would land on the trunk.
+	RecordVersion = 2
+
+	minAbbreviation = 7
 )
 
 // State is where a Place is in its life.
@@ -43,10 +45,17 @@ type Place struct {
 	Owner    string    `json:"owner"`
 	State    State     `json:"state"`
 	Head     object.ID `json:"head"`
-	Base     object.ID `json:"base,omitzero"` // the merge base with the trunk, as of the latest revision
+	Base     object.ID `json:"base,omitzero"` // where its own change begins, as of the latest revision
 	Revision int       `json:"revision"`
 	Created  time.Time `json:"created"`
 	Updated  time.Time `json:"updated"`
+
+	Target      string `json:"target,omitempty"`      // the protected branch that it lands on; empty for the trunk
+	Parent      string `json:"parent,omitempty"`      // the ID of the Place that it is stacked on
+	ParentName  string `json:"parent_name,omitempty"` // the name of that Place
+	Description string `json:"description,omitempty"`
+	Draft       bool   `json:"draft,omitempty"`
+	FromPeer    bool   `json:"from_peer,omitempty"` // its work came from another forge, whoever owns it now
 
 	Authors []string        `json:"authors,omitempty"`  // everyone who has pushed to it
 	ByAgent bool            `json:"by_agent,omitempty"` // one of them was an agent or a run
@@ -76,7 +85,7 @@ type Place struct {
 func (p *Place) Tip() object.ID { return p.tip }
 
 // Remote reports whether the Place belongs to another forge. Its code runs and lands only when a maintainer asks.
-func (p *Place) Remote() bool { return refs.PeerOf(p.Owner) != "" }
+func (p *Place) Remote() bool { return p.FromPeer || refs.PeerOf(p.Owner) != "" }
 
 // OnlyImported reports whether the Place is just a branch that came with an import, which nobody has proposed.
 func (p *Place) OnlyImported() bool {

@@ -19,6 +19,7 @@ type Push struct {
 	Objects *refs.Quarantine
 	Title   string // for the Places that it opens or revises
 	Task    string // the ID of one that their promotion closes
+	jailer.PlaceOptions
 }
 
 // Outcome is what became of a push.
@@ -43,6 +44,8 @@ type pushRequest struct {
 	restoring *Place         // reopened instead of opening a new Place
 	held      *jailer.Record // the held push that it releases
 	releaser  refs.Actor     // the maintainer who releases it
+	rebased   *rebased       // set if the forge made the new head
+	source    *Place         // of which the new Place is a backport or a revert
 
 	// A push that was first made on another forge keeps its ID, and those of its Places, by ref.
 	id  string
@@ -56,8 +59,8 @@ func (s *Store) Push(ctx context.Context, by identity.Principal, push Push) (Out
 	if len(push.Updates) == 0 {
 		return Outcome{Verdict: jailer.Promoted}, nil
 	}
-	if (push.Title != "" || push.Task != "") && !s.revisesPlace(by, push.Updates) {
-		return Outcome{}, fault.New(fault.Invalid, "the push options title and task describe a Place, and this push opens or revises none").
+	if (push.Title != "" || push.Task != "" || push.PlaceOptions != jailer.PlaceOptions{}) && !s.revisesPlace(by, push.Updates) {
+		return Outcome{}, fault.New(fault.Invalid, "the push options describe a Place, and this push opens or revises none").
 			Hint("push without them; `task close {repo} ID` closes a task")
 	}
 	if err := s.linkTask(by, &push.Task); err != nil {
@@ -66,7 +69,11 @@ func (s *Store) Push(ctx context.Context, by identity.Principal, push Push) (Out
 	if err := s.linkClaim(by, &push); err != nil {
 		return Outcome{}, err
 	}
-	return chain.Retry(func() (Outcome, error) { return s.apply(ctx, pushRequest{Push: push, kind: KindPush, by: by}) })
+	outcome, err := chain.Retry(func() (Outcome, error) { return s.apply(ctx, pushRequest{Push: push, kind: KindPush, by: by}) })
+	if err == nil && push.Target != "" {
+		s.Restack(ctx)
+	}
+	return outcome, err
 }
 
 // revisesPlace reports whether some update gives a Place a head, as opposed to moving a tag or a protected branch.
@@ -161,6 +168,13 @@ func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	targets, err := s.targetsOf(at, &m, current)
+	if err != nil {
+		return Outcome{}, err
+	}
+	for i, u := range push.Updates {
+		push.Updates[i].Target = targets[u.Ref].head()
+	}
 	judged, err := s.Jailer.Judge(ctx, push)
 	if err != nil {
 		return Outcome{}, err
@@ -180,7 +194,7 @@ func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 		tx.Kind = KindImport
 	}
 	outcome := Outcome{ID: tx.Push, Verdict: jailer.Promoted, Imported: push.Trunk != ""}
-	r := recorder{pushRequest: m, push: push, id: tx.Push, released: released}
+	r := recorder{pushRequest: m, push: push, id: tx.Push, released: released, targets: targets}
 	for _, u := range m.Updates {
 		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
 		p, isPlace := current[u.Ref]
@@ -211,7 +225,7 @@ func (m *pushRequest) prepare(ctx context.Context, at *refs.Snapshot, current ma
 	if err := m.checkUpdates(at); err != nil {
 		return push, err
 	}
-	push = jailer.Push{At: at, Objects: m.Objects, Pusher: m.by.Pusher, Task: m.Task, ID: m.id, Places: m.ids,
+	push = jailer.Push{At: at, Objects: m.Objects, Pusher: m.by.Pusher, Task: m.Task, Options: m.PlaceOptions, ID: m.id, Places: m.ids,
 		Texts: []jailer.Text{{What: "title", Value: m.Title}, {What: "reason", Value: m.reason}}}
 	if m.kind == KindPush {
 		push.Trunk = importedTrunk(at, m.by, m.Updates)
@@ -219,6 +233,10 @@ func (m *pushRequest) prepare(ctx context.Context, at *refs.Snapshot, current ma
 	if err := checkTexts(push.Texts); err != nil {
 		return push, err
 	}
+	if m.Description, err = chain.Text("description", m.Description); err != nil {
+		return push, err
+	}
+	push.Texts = append(push.Texts, jailer.Text{What: "description", Value: m.Description})
 	for _, u := range m.Updates {
 		update := jailer.Update{Update: u}
 		p, isPlace := current[u.Ref]
@@ -226,6 +244,11 @@ func (m *pushRequest) prepare(ctx context.Context, at *refs.Snapshot, current ma
 			p, isPlace = *m.restoring, true
 		}
 		switch {
+		case m.rebased != nil: // whose caller has been checked
+			if p.tip != m.rebased.seen {
+				return push, refs.ErrStale
+			}
+			push.Pusher, update.Waivers = m.rebased.author, p.Waivers
 		case isPlace:
 			update.Waivers = p.Waivers
 			if allowed, err := m.by.MayRevise(ctx, p.Name, p.Owner); err != nil {
@@ -268,7 +291,7 @@ func (m *pushRequest) checkUpdates(at *refs.Snapshot) error {
 					"commit and push it; then discard this push with `push discard {repo} %s`", run, m.held.ID)
 			}
 			return moved.Hint("discard it with `push discard {repo} %s`; %s can then fetch and push again", m.held.ID, m.held.Actor.Name)
-		case m.kind == KindDiscard:
+		case m.kind == KindDiscard || m.kind == KindUpdate:
 			return refs.ErrStale
 		case m.kind != KindPush:
 			return fault.New(fault.Conflict, "the branch %s already exists", strings.TrimPrefix(u.Ref, refs.Heads)).

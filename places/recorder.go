@@ -26,6 +26,7 @@ type recorder struct {
 	push     jailer.Push
 	id       string
 	released []string
+	targets  map[string]target // by ref
 }
 
 // record changes p, which is zero if the branch is no Place yet.
@@ -41,6 +42,11 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 			p.Stop(p.Head)
 		}
 		p.discard(r.by.Name, r.reason)
+	case r.rebased != nil:
+		op.Kind, op.Revises = KindUpdate, true
+		if err := r.rebase(ctx, p, u); err != nil {
+			return refs.Update{}, err
+		}
 	default:
 		if p.ID == "" {
 			name := strings.TrimPrefix(u.Ref, refs.Heads)
@@ -50,7 +56,10 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 				p.ID = id
 			}
 		}
-		op.Revises = true
+		op.Revises, op.Options = true, r.PlaceOptions
+		if r.Target != "" {
+			op.Options.Target = r.targets[u.Ref].name(r.push.At)
+		}
 		if err := r.revise(ctx, p, u); err != nil {
 			return refs.Update{}, err
 		}
@@ -59,32 +68,58 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 }
 
 func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err error) {
-	trunk, before, baseBefore := r.trunk(), p.Head, p.Base
-	if p.Base, err = r.Objects.History().MergeBase(u.New, trunk); err != nil {
+	t, before, baseBefore := r.target(u.Ref), p.Head, p.Base
+	p.LeaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
+	if _, err := p.move(ctx, r.Objects, t, u.New); err != nil {
 		return err
 	}
-	p.Head, p.Revision, p.ByAgent = u.New, p.Revision+1, p.ByAgent || !r.by.Human()
+	p.Revision, p.ByAgent = p.Revision+1, p.ByAgent || !r.by.Human()
 	p.Copied = p.Copied || r.copied || (r.kind == KindOpen && p.Head != p.Base)
 	p.ByHand = p.ByHand || ((r.by.Run == "" || (r.kind == KindOpen && !r.byRuns)) && p.Head != p.Base) // a run that opens a Place did not write what is in it
-	p.Task, p.Checked = cmp.Or(r.Task, p.Task), Checked{}
-	p.LeaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
-	if err := p.carryReviews(ctx, r.Objects, before, trunk); err != nil {
-		return err
+	p.Task, p.Description = cmp.Or(r.Task, p.Task), cmp.Or(r.Description, p.Description)
+	if r.Draft != nil {
+		p.Draft = *r.Draft
 	}
-	if !slices.Contains(p.Authors, r.by.Name) {
-		p.Authors = append(slices.Clip(p.Authors), r.by.Name)
+	p.addAuthors(r.by.Name)
+	if r.source != nil {
+		p.inherit(r.source)
 	}
-	waiver := jailer.Waiver{Trunk: trunk, Old: u.Old, New: u.New, Released: r.released, Imported: r.push.Trunk != ""}
-	if r.by.Maintainer {
+	waiver := jailer.Waiver{Trunk: t.head(), Old: u.Old, New: u.New, Released: r.released, Imported: r.push.Trunk != ""}
+	if r.by.Maintainer && r.source == nil { // asking for a backport is no consent to what is in it
 		waiver.Maintainer = r.by.Name
 	}
 	p.waive(waiver)
 	title := r.Title
 	if title == "" && (p.Title == p.Name || r.dropsTitle(p, before, baseBefore)) {
-		title, err = r.firstSubject(u.New, trunk)
+		title, err = r.firstSubject(u.New, p.Base)
 	}
 	p.Title = cmp.Or(chain.Title(title), p.Title)
 	return err
+}
+
+// rebase records a head that the forge made.
+func (r *recorder) rebase(ctx context.Context, p *Place, u refs.Update) error {
+	p.Copied = p.Copied || p.OnlyImported() // still nobody has proposed it
+	same, err := p.move(ctx, r.Objects, r.rebased.target, u.New)
+	if err != nil {
+		return err
+	}
+	p.Revision++
+	if !same || !r.rebased.keepQueued {
+		p.LeaveQueue(r.by.Name + " rebased it, and a maintainer must promote the new revision")
+	}
+	for _, other := range r.rebased.objections {
+		p.inheritObjections(other)
+	}
+	return nil
+}
+
+func (p *Place) addAuthors(names ...string) {
+	for _, name := range names {
+		if !slices.Contains(p.Authors, name) {
+			p.Authors = append(slices.Clip(p.Authors), name)
+		}
+	}
 }
 
 // dropsTitle reports whether a revision rewrites the history from which the title was guessed.
@@ -96,18 +131,18 @@ func (r *recorder) dropsTitle(p *Place, before, base object.ID) bool {
 	return chain.Title(guessed) == p.Title
 }
 
-// trunk is where the trunk is after the push.
-func (r *recorder) trunk() object.ID {
+// target is that of a branch after the push, which may be the import that brings the trunk.
+func (r *recorder) target(ref string) target {
 	for _, u := range r.Updates {
 		if u.Ref == refs.Heads+r.push.Trunk {
-			return u.New
+			return target{tip: u.New}
 		}
 	}
-	return r.push.At.TrunkTip()
+	return r.targets[ref]
 }
 
-func (r *recorder) firstSubject(head, trunk object.ID) (string, error) {
-	commits, err := r.Objects.History().Range(head, trunk)
+func (r *recorder) firstSubject(head, base object.ID) (string, error) {
+	commits, err := r.Objects.History().Range(head, base)
 	if len(commits) == 0 {
 		return "", err
 	}

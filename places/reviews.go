@@ -89,8 +89,11 @@ func (p *Place) Stop(head object.ID) {
 	}
 }
 
+// comparison reports whether a later change is the same as an earlier one.
+type comparison func(earlier change.Span, ctx context.Context, objects *refs.Quarantine, later change.Span, tip object.ID) (bool, error)
+
 // carryReviews lets each review lapse unless the Place, whose head was before, still makes the change that it was about.
-func (p *Place) carryReviews(ctx context.Context, objects *refs.Quarantine, before, trunk object.ID) error {
+func (p *Place) carryReviews(ctx context.Context, objects *refs.Quarantine, before, tip object.ID, sameAs comparison) error {
 	p.Reviews = slices.Clone(p.Reviews)
 	same := map[object.ID]bool{}
 	for i, r := range p.Reviews {
@@ -99,7 +102,7 @@ func (p *Place) carryReviews(ctx context.Context, objects *refs.Quarantine, befo
 		}
 		if _, known := same[r.Base]; !known {
 			var err error
-			if same[r.Base], err = change.Between(r.Base, before).SameAs(ctx, objects, change.Between(p.Base, p.Head), trunk); err != nil {
+			if same[r.Base], err = sameAs(change.Between(r.Base, before), ctx, objects, change.Between(p.Base, p.Head), tip); err != nil {
 				return err
 			}
 		}
@@ -109,10 +112,10 @@ func (p *Place) carryReviews(ctx context.Context, objects *refs.Quarantine, befo
 }
 
 // UpdateBase recomputes the base of an open Place, and lets reviews lapse accordingly. Its change can differ with no push,
-// when the trunk gets some of its commits through another Place.
-func (p *Place) UpdateBase(ctx context.Context, objects *refs.Quarantine, trunk object.ID) (err error) {
-	if p.Base, err = objects.History().MergeBase(p.Head, trunk); err != nil {
+// when its branch gets some of its commits through another Place.
+func (p *Place) UpdateBase(ctx context.Context, objects *refs.Quarantine, tip object.ID) (err error) {
+	if p.Base, err = p.BaseOn(objects.History(), tip); err != nil {
 		return err
 	}
-	return p.carryReviews(ctx, objects, p.Head, trunk)
+	return p.carryReviews(ctx, objects, p.Head, tip, change.Span.SameAs)
 }

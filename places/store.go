@@ -2,6 +2,8 @@ package places
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -16,11 +18,15 @@ import (
 	"github.com/bailey-forge/bailey/refs/tail"
 )
 
+// longestRest is short, since one damaged stack must not keep the others waiting.
+const longestRest = 5 * time.Second
+
 // Config is what a [Store] and the packages that work on one need of a repository.
 type Config struct {
 	Repo      *refs.Repo
 	Jailer    *jailer.Jailer
 	Directory identity.Directory
+	Log       *slog.Logger // may be nil
 }
 
 // Store holds the Places of one repository. It is safe for concurrent use.
@@ -28,7 +34,8 @@ type Store struct {
 	Config
 	Tasks *tasks.Board
 
-	index *chain.Index[Place]
+	index      *chain.Index[Place]
+	restacking sync.Mutex
 }
 
 // NewStore reads nothing until it is first used.
@@ -40,11 +47,11 @@ func NewStore(config Config) *Store {
 		return p, chain.Key{ID: p.ID, Name: p.Name, State: string(p.State), Created: p.Created}, err
 	}
 	commits := func(p *Place) ([]object.ID, error) { return decidedCommits(repo.History(), p) }
-	return &Store{config, tasks.NewBoard(repo, config.Jailer), chain.NewIndex(repo, "places", read, commits)}
+	return &Store{Config: config, Tasks: tasks.NewBoard(repo, config.Jailer), index: chain.NewIndex(repo, "places", read, commits)}
 }
 
 // Start keeps the indexes of Places and tasks close to the ledger, so that no reader finds them far behind.
-// stop saves them for the next start.
+// It also keeps stacks in order. stop saves the indexes for the next start.
 func (s *Store) Start() (stop func()) {
 	saved := s.Repo.Snapshot().Seq() / chain.SaveEvery
 	stopFollowing := tail.Start(context.Background(), tail.Config{Repo: s.Repo, Step: func(_ context.Context, at *refs.Snapshot) (time.Time, error) {
@@ -55,7 +62,20 @@ func (s *Store) Start() (stop func()) {
 		}
 		return time.Time{}, nil
 	}})
+	stopRestacking := tail.Start(context.Background(), tail.Config{
+		Repo: s.Repo,
+		Step: func(ctx context.Context, _ *refs.Snapshot) (time.Time, error) {
+			return time.Time{}, errors.Join(s.restack(ctx), s.closeProtected(ctx))
+		},
+		Failed: func(err error, failures int) time.Duration {
+			if failures == 1 && s.Log != nil {
+				s.Log.Error("cannot bring stacks and targets up to date", "error", err)
+			}
+			return min(time.Duration(failures)*time.Second, longestRest)
+		},
+	})
 	return sync.OnceFunc(func() {
+		stopRestacking()
 		stopFollowing()
 		s.index.Close()
 		s.Tasks.Stop()

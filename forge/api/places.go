@@ -19,9 +19,15 @@ var (
 	PlaceDiffOp = Op[PlaceDiff, Patch]{Name: "place diff", Needs: access.Read,
 		Summary: "Print a Place's change as a patch"}
 	PlacePromoteOp = Op[PlacePromote, Place]{Name: "place promote", Needs: access.Maintain, Waits: true,
-		Summary: "Land a Place on the trunk",
+		Summary: "Land a Place on its target",
 		Details: "If the policy has checks, the Place waits its turn in the queue, and they run on the merge result.\n" +
-			"It stays queued if you hang up; `place dequeue` takes it out."}
+			"It stays queued if you hang up; `place dequeue` takes it out. The top of a stack lands with the Places beneath it."}
+	PlaceUpdateOp = Op[InPlace, Place]{Name: "place update", Needs: access.Revise,
+		Summary: "Rebase a Place onto its target, as a new revision"}
+	PlaceBackportOp = Op[PlaceBackport, PlaceDetail]{Name: "place backport", Needs: access.Write,
+		Summary: "Open a Place that makes a promoted Place's change on another protected branch"}
+	PlaceRevertOp = Op[InPlace, PlaceDetail]{Name: "place revert", Needs: access.Write,
+		Summary: "Open a Place that undoes a promoted Place"}
 	PlaceDequeueOp = Op[InPlace, Place]{Name: "place dequeue", Needs: access.Maintain,
 		Summary: "Take a Place out of the promotion queue"}
 	PlaceDiscardOp = Op[PlaceDiscard, Place]{Name: "place discard", Needs: access.Revise,
@@ -37,6 +43,7 @@ type Place struct {
 	Title    string    `json:"title"`
 	Owner    string    `json:"owner"`
 	State    string    `json:"state"`
+	Target   string    `json:"target"` // the protected branch that it lands on, or the Place that it is stacked on
 	Head     string    `json:"head"`
 	Base     string    `json:"base"`
 	Revision int       `json:"revision"`
@@ -46,13 +53,15 @@ type Place struct {
 	Reason   string    `json:"reason,omitempty"`
 	Commit   string    `json:"commit,omitempty"` // that promoted it
 	Task     string    `json:"task,omitempty"`   // that its promotion closes
+	// LandsOn is the protected branch beneath a stacked Place. Other Places leave it out, since it is their Target.
+	LandsOn string `json:"lands_on,omitempty"`
 	// Unattended says that auto_paths promoted it.
 	Unattended bool `json:"unattended,omitempty"`
 	Queued     bool `json:"queued"` // for promotion
 	// CheckState sums up the latest checks of an open Place's head: none, pending, running, passed or failed.
 	CheckState   string   `json:"check_state"`
 	FailedChecks []string `json:"failed_checks"`
-	// Behind counts the trunk's commits that an open Place lacks. Only `place list --behind` has it.
+	// Behind counts the commits of its protected branch that an open Place lacks. Only `place list --behind` has it.
 	Behind *int `json:"behind,omitempty"`
 }
 
@@ -114,11 +123,12 @@ type Revision struct {
 // PlaceCreate is the input of `place create`.
 type PlaceCreate struct {
 	InRepo
-	Place string `json:"place" arg:"PLACE" help:"the new branch's name"`
-	From  string `json:"from" flag:"from" value:"REV" help:"start from this branch, tag or commit, not from the trunk"`
-	Owner string `json:"owner" flag:"owner" value:"ACTOR" help:"give it to your own agent or, as a maintainer, to anyone"`
-	Title string `json:"title" flag:"title" value:"TEXT" words:"true" help:"what it is for"`
-	Task  string `json:"task" flag:"task" value:"ID" help:"the task that its promotion closes"`
+	Place  string `json:"place" arg:"PLACE" help:"the new branch's name"`
+	From   string `json:"from" flag:"from" value:"REV" help:"start from this branch, tag or commit, not from its target"`
+	Target string `json:"target" flag:"target" value:"BRANCH" help:"the protected branch that it lands on, or an open Place to stack it on; the trunk by default"`
+	Owner  string `json:"owner" flag:"owner" value:"ACTOR" help:"give it to your own agent or, as a maintainer, to anyone"`
+	Title  string `json:"title" flag:"title" value:"TEXT" words:"true" help:"what it is for"`
+	Task   string `json:"task" flag:"task" value:"ID" help:"the task that its promotion closes"`
 }
 
 // PlaceList is the input of `place list`.
@@ -126,7 +136,7 @@ type PlaceList struct {
 	InRepo
 	State  string `json:"state" flag:"state" value:"STATE" default:"open" enum:"open,promoted,discarded,all" help:"which Places"`
 	Checks string `json:"checks" flag:"checks" value:"STATE" enum:"none,pending,running,passed,failed" help:"only open Places whose checks stand so"`
-	Behind bool   `json:"behind" flag:"behind" help:"with --json, count the trunk's commits that each open Place lacks"`
+	Behind bool   `json:"behind" flag:"behind" help:"with --json, count the commits that each open Place lacks of the branch that it lands on"`
 	Page
 }
 
@@ -139,13 +149,19 @@ type PlaceDiff struct {
 // PlacePromote is the input of `place promote`.
 type PlacePromote struct {
 	InPlace
-	Strategy   string   `json:"strategy" flag:"strategy" value:"HOW" default:"merge" enum:"merge,squash" help:"keep its commits, or make one of them"`
+	Strategy   string   `json:"strategy" flag:"strategy" value:"HOW" default:"merge" enum:"merge,squash" help:"keep its commits, make one of them, or copy each onto the target"`
 	Message    string   `json:"message" flag:"message" value:"TEXT" words:"true" help:"the commit's message, in place of the one that the forge would write"`
 	Head       string   `json:"head" flag:"head" value:"COMMIT" help:"refuse unless this is still its head"`
 	Release    bool     `json:"release" flag:"release" help:"consent to changes that the policy has come to hold since they were pushed"`
 	NoWait     bool     `json:"no_wait" flag:"no-wait" help:"if checks must run first, return as soon as it is queued"`
 	Episodes   []string `json:"episodes" flag:"episode" value:"ID" help:"trust only these of its episodes, not all of them"`
 	NoEpisodes bool     `json:"no_episodes" flag:"no-episodes" help:"trust none of its episodes"`
+}
+
+// PlaceBackport is the input of `place backport`.
+type PlaceBackport struct {
+	InPlace
+	Branch string `json:"branch" arg:"BRANCH" help:"the protected branch that gets the change"`
 }
 
 // PlaceDiscard is the input of `place discard`.

@@ -69,7 +69,7 @@ func (p job) findSecret() (found copies, err error) {
 
 // scrub takes the secret out of a record, and reports whether it was there.
 func (p job) scrub(record *jailer.Record) (changed bool) {
-	texts := []*string{&record.Title, &record.Reason}
+	texts := []*string{&record.Title, &record.Options.Description, &record.Reason}
 	for i := range record.Updates {
 		texts = append(texts, &record.Updates[i].Ref)
 	}

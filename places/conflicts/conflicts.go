@@ -1,4 +1,4 @@
-// Package conflicts finds where a Place would conflict with the trunk or with other open Places.
+// Package conflicts finds where a Place would conflict with its target or with other open Places.
 package conflicts
 
 import (
@@ -19,11 +19,12 @@ type footprint map[string]touch
 // These depend only on commits, so all repositories share them and their limits on memory.
 var (
 	footprints = memo.New[change.Span](8<<20, func(f footprint) int { return pathSize * len(f) })
+	picks      = memo.New[[4]object.ID](1<<20, func(paths []string) int { return pathSize * len(paths) })
 	merges     = memo.New[mergeKey](2<<20, func(paths []string) int { return pathSize * len(paths) })
 )
 
-// mergeKey has the trunk, whose attributes say how files are merged.
-type mergeKey struct{ ours, theirs, trunk object.ID }
+// mergeKey has the target, whose attributes say how files are merged.
+type mergeKey struct{ ours, theirs, tip object.ID }
 
 const pathSize = 64 // roughly
 
@@ -72,7 +73,7 @@ func (f footprint) overlaps(other footprint) bool {
 }
 
 // between lists the paths at which two changes conflict.
-func between(ctx context.Context, repo *refs.Repo, trunk object.ID, ours, theirs change.Span) ([]string, error) {
+func between(ctx context.Context, repo *refs.Repo, tip object.ID, ours, theirs change.Span) ([]string, error) {
 	mine, err := footprintOf(ctx, repo, ours)
 	if err != nil {
 		return nil, err
@@ -81,62 +82,80 @@ func between(ctx context.Context, repo *refs.Repo, trunk object.ID, ours, theirs
 	if err != nil || !mine.overlaps(other) {
 		return nil, err
 	}
-	paths, err := merges.Get(mergeKey{ours.To, theirs.To, trunk}, func() ([]string, error) {
+	paths, err := merges.Get(mergeKey{ours.To, theirs.To, tip}, func() ([]string, error) {
 		objects := repo.NewQuarantine()
 		defer objects.Close()
-		_, paths, err := objects.Merge(ctx, theirs.To, ours.To, trunk)
+		_, paths, err := objects.Merge(ctx, theirs.To, ours.To, tip)
 		return paths, err
 	})
 	if ours.From == theirs.From {
 		return paths, err
 	}
-	// A file that only one of them edits conflicts with the trunk between their bases, not with the other.
+	// A file that only one of them edits conflicts with the target between their bases, not with the other.
 	return slices.DeleteFunc(slices.Clone(paths), func(at string) bool {
 		return (mine[at] == 0 && other[at] == edits) || (other[at] == 0 && mine[at] == edits)
 	}), err
 }
 
-// TrunkStatus is how a head relates to the trunk.
-type TrunkStatus struct {
+// Status is how a Place relates to its target.
+type Status struct {
 	Base      object.ID
 	Conflicts []string
-	Landed    bool // the trunk has all of it, merged or squashed
+	Landed    bool // the target has all of it, merged or squashed
 }
 
 // statusKey has the repository, whose records say what was squashed.
-type statusKey struct{ repo, trunk, head object.ID }
+type statusKey struct{ repo, tip, head object.ID }
 
-var statuses = memo.New[statusKey](3<<20, func(s TrunkStatus) int { return pathSize * len(s.Conflicts) })
+var statuses = memo.New[statusKey](3<<20, func(s Status) int { return pathSize * len(s.Conflicts) })
 
-// WithTrunk compares a head with the trunk of a snapshot.
-func WithTrunk(ctx context.Context, s *places.Store, at *refs.Snapshot, head object.ID) (TrunkStatus, error) {
-	trunk := at.TrunkTip()
-	return statuses.Get(statusKey{at.RepoID(), trunk, head}, func() (status TrunkStatus, err error) {
-		if status.Base, err = s.Repo.History().MergeBase(head, trunk); err != nil {
+// WithTarget compares a Place with its target in a snapshot.
+func WithTarget(ctx context.Context, s *places.Store, at *refs.Snapshot, p *places.Place) (Status, error) {
+	head, tip := p.Head, p.BranchTip(at)
+	if p.Stacked() {
+		return withParent(ctx, s, tip, p)
+	}
+	return statuses.Get(statusKey{at.RepoID(), tip, head}, func() (status Status, err error) {
+		if status.Base, err = s.Repo.History().MergeBase(head, tip); err != nil {
 			return status, err
 		}
-		if status.Landed = status.Base == head; status.Landed || status.Base == trunk {
+		if status.Landed = status.Base == head; status.Landed || status.Base == tip {
 			return status, nil
 		}
-		squashed, err := s.SquashedAmong(s.Repo.History(), head, []object.ID{head})
+		squashed, err := s.SquashedAmong(s.Repo.History(), tip, head, []object.ID{head})
 		if err != nil {
 			return status, err
 		}
 		if status.Landed = squashed[head]; !status.Landed {
-			status.Conflicts, err = between(ctx, s.Repo, trunk, change.Between(status.Base, head), change.Between(status.Base, trunk))
+			status.Conflicts, err = between(ctx, s.Repo, tip, change.Between(status.Base, head), change.Between(status.Base, tip))
 		}
 		return status, err
 	})
 }
 
+// withParent compares the own change of a stacked Place with the Place beneath it.
+func withParent(ctx context.Context, s *places.Store, tip object.ID, p *places.Place) (Status, error) {
+	parent, err := s.Find(p.Parent)
+	if err != nil || parent.Head == p.Base {
+		return Status{Base: p.Base}, err
+	}
+	paths, err := picks.Get([4]object.ID{p.Base, p.Head, parent.Head, tip}, func() ([]string, error) {
+		objects := s.Repo.NewQuarantine()
+		defer objects.Close()
+		_, paths, err := change.Between(p.Base, p.Head).Pick(ctx, objects, parent.Head, tip)
+		return paths, err
+	})
+	return Status{Base: p.Base, Conflicts: paths}, err
+}
+
 // Conflict is a branch, and the paths at which a Place would conflict with it.
 type Conflict struct {
 	Branch string
-	Owner  string // empty for the trunk
+	Owner  string // empty for the target
 	Paths  []string
 }
 
-// List returns up to limit conflicts of an open Place: with the trunk, then with other open Places, newest first.
+// List returns up to limit conflicts of an open Place: with its target, then with other open Places for the same branch, newest first.
 func List(ctx context.Context, s *places.Store, p places.Place, limit int) (found []Conflict, err error) {
 	at, open, err := s.Opened()
 	if err != nil {
@@ -145,18 +164,18 @@ func List(ctx context.Context, s *places.Store, p places.Place, limit int) (foun
 	if err := p.CheckOpen(""); err != nil {
 		return nil, err
 	}
-	ours, err := WithTrunk(ctx, s, at, p.Head)
+	ours, err := WithTarget(ctx, s, at, &p)
 	if err != nil {
 		return nil, err
 	}
 	if len(ours.Conflicts) > 0 {
-		found = append(found, Conflict{Branch: at.Trunk(), Paths: ours.Conflicts})
+		found = append(found, Conflict{Branch: p.TargetName(at), Paths: ours.Conflicts})
 	}
 	for _, other := range open {
-		if other.ID == p.ID || len(found) >= limit {
+		if other.ID == p.ID || other.Target != p.Target || other.ID == p.Parent || len(found) >= limit {
 			continue
 		}
-		paths, err := between(ctx, s.Repo, at.TrunkTip(), change.Between(ours.Base, p.Head), change.Between(other.Base, other.Head))
+		paths, err := between(ctx, s.Repo, p.BranchTip(at), change.Between(ours.Base, p.Head), change.Between(other.Base, other.Head))
 		if err != nil {
 			return nil, err
 		}

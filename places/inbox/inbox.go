@@ -123,7 +123,7 @@ func (l listing) withCurrentApprovals(ctx context.Context, shared *places.Place)
 // fullWait adds to [recordedWait] what a Place's record does not show. It also returns the current base.
 func (l listing) fullWait(ctx context.Context, p *places.Place) (_ wait, base object.ID, err error) {
 	w := recordedWait(l.rules, p)
-	status, err := conflicts.WithTrunk(ctx, l.store, l.at, p.Head)
+	status, err := conflicts.WithTarget(ctx, l.store, l.at, p)
 	switch {
 	case err != nil:
 	case status.Landed:

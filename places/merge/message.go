@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/internal/chain"
+	"github.com/bailey-forge/bailey/places/internal/change"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -18,8 +19,6 @@ import (
 const maxSquashMessage = 1 << 20
 
 var (
-	// forgeTrailer is a line that would pass for one of the forge's own trailers, in a commit that the forge signs.
-	forgeTrailer = regexp.MustCompile(`(?im)^[ \t]*Bailey-[\w-]*[ \t]*:.*\n?`)
 	// endOfMessage is a line after which git looks for no trailers.
 	endOfMessage = regexp.MustCompile(`(?m)^(---(\s|$)|# -+ >8 -+$)`)
 	// closingTrailers are the trailers at the end of a message, each with its indented continuation.
@@ -39,7 +38,7 @@ type message struct {
 // add appends a text that a user wrote. Its first line is never a trailer.
 func (m *message) add(text string) {
 	text = strings.NewReplacer("\r\n", "\n", "\x00", "").Replace(text) // a commit drops NUL, so it must not hide a trailer
-	text = strings.TrimSpace(forgeTrailer.ReplaceAllString(text, ""))
+	text = strings.TrimSpace(change.ForgeTrailer.ReplaceAllString(text, ""))
 	closing := closingTrailers.FindString(text)
 	text = strings.TrimSuffix(text, closing)
 	for _, credit := range creditLine.FindAllString(text, -1) { // such as one above a BREAKING CHANGE footer
@@ -96,7 +95,7 @@ func (m *message) addSquashed(src object.Source, p places.Place, commits []objec
 		}
 	}
 	title := cmp.Or(strings.TrimLeft(p.Title, "-# "), p.Name)
-	if len(texts) == 1 && (object.Commit{Message: texts[0]}).Subject() == title && !forgeTrailer.MatchString(title) {
+	if len(texts) == 1 && (object.Commit{Message: texts[0]}).Subject() == title && !change.ForgeTrailer.MatchString(title) {
 		m.add(texts[0])
 	} else {
 		m.paragraphs = append(m.paragraphs, title)
@@ -118,7 +117,7 @@ func CheckMessage(typed string) (string, error) {
 		return "", err
 	case strings.TrimSpace(text) == "" && typed != "":
 		return "", fault.New(fault.Invalid, "the message is blank").Hint("give its text, or leave --message out")
-	case forgeTrailer.MatchString(text):
+	case change.ForgeTrailer.MatchString(text):
 		return "", fault.New(fault.Invalid, "a line of the message starts like one of the forge's own trailers, Bailey-NAME:").Hint("leave it out; the forge adds those itself")
 	case jailer.Mask(text) != text:
 		return "", fault.New(fault.Invalid, "the message seems to hold a credential").Hint("leave that out")

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/internal/proof"
+	"github.com/bailey-forge/bailey/places/internal/change"
 	"github.com/bailey-forge/bailey/refs/object"
 	"pgregory.net/rapid"
 )
@@ -23,11 +24,11 @@ func FuzzAMessageKeepsItsLinesAndForgesNone(f *testing.F) {
 		var m message
 		m.add("Subject\n\n" + body)
 		got := string(object.Commit{Message: m.String()}.Encode())
-		if forgeTrailer.MatchString(got) || endOfMessage.MatchString(got) {
+		if change.ForgeTrailer.MatchString(got) || endOfMessage.MatchString(got) {
 			t.Errorf("%q gave %q", body, got)
 		}
 		for line := range strings.Lines(strings.ReplaceAll(body, "\x00", "")) {
-			if !forgeTrailer.MatchString(line) && !strings.Contains(strings.ToLower(got), strings.ToLower(strings.TrimSpace(line))) {
+			if !change.ForgeTrailer.MatchString(line) && !strings.Contains(strings.ToLower(got), strings.ToLower(strings.TrimSpace(line))) {
 				t.Errorf("%q lost %q: %q", body, line, got)
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/internal/chain"
@@ -55,6 +56,7 @@ func takePush(ctx context.Context, s *places.Store, offer Offer, ops []places.Op
 			push.Title = p.Title
 		}
 	}
+	push.PlaceOptions = ops[0].Options
 	for _, op := range ops {
 		branch := offer.Branch(op.Place.Name)
 		at, open, err := s.OpenNamed(branch)
@@ -67,6 +69,10 @@ func takePush(ctx context.Context, s *places.Store, offer Offer, ops []places.Op
 		}
 		if u.Old == u.New {
 			continue
+		}
+		if open == nil && len(ops) == 1 { // the push that opened it there may not have entered here
+			p := op.Place
+			push.PlaceOptions = jailer.PlaceOptions{Target: cmp.Or(p.Parent, p.Target), Description: p.Description, Draft: &p.Draft}
 		}
 		if open != nil && op.Revises {
 			if err := keepsOthersWork(s, offer, *open, u.New); err != nil {
@@ -125,6 +131,8 @@ func takeOperation(ctx context.Context, s *places.Store, offer Offer, op places.
 	case op.Kind == places.KindDiscard:
 	case op.Kind == places.KindRestore:
 		_, err = s.Restore(ctx, by, p.ID)
+	case op.Kind == places.KindRetarget:
+		_, err = s.Retarget(ctx, by, p.ID, cmp.Or(op.Place.Parent, op.Place.Branch(s.Repo.Snapshot())))
 	case op.Kind == places.KindResolve && op.Resolution != nil:
 		_, err = review.Resolve(ctx, s, by, p.ID, op.Resolution.Thread, op.Resolution.Resolved)
 	case (op.Kind == places.KindComment || op.Kind == places.KindRequestChanges) && op.Comment != nil:

@@ -72,7 +72,7 @@ func (q *Queue) Preview(ctx context.Context, at *refs.Snapshot, p places.Place) 
 
 // rehearse gathers every blocker, not only the first. It returns an error only if the forge itself fails.
 func rehearse(ctx context.Context, s *places.Store, at *refs.Snapshot, objects *refs.Quarantine, p places.Place, d decision) (*rehearsal, error) {
-	if err := p.UpdateBase(ctx, objects, at.TrunkTip()); err != nil {
+	if err := p.UpdateBase(ctx, objects, p.BranchTip(at)); err != nil {
 		return nil, err
 	}
 	r := &rehearsal{decision: d, store: s, at: at, objects: objects, rules: s.PolicyAt(at), place: p}
@@ -107,6 +107,9 @@ func (r *rehearsal) refusal() error {
 }
 
 func (r *rehearsal) checkPolicy(context.Context) error {
+	if r.place.Stacked() {
+		return fault.New(fault.Conflict, "%s is stacked on %s", r.place.Name, r.place.ParentName).Hint("promote that first")
+	}
 	if r.rules.Protects(r.place.Name) {
 		return fault.New(fault.Conflict, "%s has become a protected branch, and landing it would delete that", r.place.Name).
 			Hint("promote a copy, from `place create {repo} NAME --from %s`; a maintainer's `place discard` closes this Place and keeps its branch", r.place.Name)
@@ -135,7 +138,7 @@ func (r *rehearsal) checkMerge(ctx context.Context) (err error) {
 		return err
 	}
 	r.judged, err = s.Jailer.JudgePromotion(ctx, jailer.Promotion{
-		At: r.at, Objects: r.objects, Author: author, Branch: p.Name, Head: p.Head, Waivers: p.Waivers, Result: r.commit, Squash: r.Squash,
+		At: r.at, Objects: r.objects, Author: author, Branch: p.Name, Head: p.Head, Waivers: p.Waivers, Result: r.commit, Squash: r.Squash, Target: p.Target,
 	})
 	if err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 )
 
 // Diff writes a Place's change as a patch. If since names a revision, by number or by head, the patch
-// starts from there, and leaves out what the Place has taken from the trunk in between.
+// starts from there, and leaves out what the Place has taken from its target in between.
 func Diff(ctx context.Context, s *places.Store, w io.Writer, p places.Place, since string) error {
 	objects := s.Repo.NewQuarantine()
 	defer objects.Close()
@@ -28,7 +28,7 @@ func Diff(ctx context.Context, s *places.Store, w io.Writer, p places.Place, sin
 func DiffBase(ctx context.Context, s *places.Store, objects *refs.Quarantine, p places.Place, since string) (tree object.ID, err error) {
 	if since == "" {
 		if p.State == places.Open {
-			if p.Base, err = objects.History().MergeBase(p.Head, s.Repo.Snapshot().TrunkTip()); err != nil {
+			if p.Base, err = p.BaseOn(objects.History(), p.BranchTip(s.Repo.Snapshot())); err != nil {
 				return tree, err
 			}
 		}
@@ -39,7 +39,7 @@ func DiffBase(ctx context.Context, s *places.Store, objects *refs.Quarantine, p 
 		return tree, err
 	}
 	if earlier.Base != p.Base && !p.Base.IsZero() {
-		if tree, conflicts, err := change.Between(earlier.Base, earlier.Head).Onto(ctx, objects, p.Base, s.Repo.Snapshot().TrunkTip()); len(conflicts) == 0 {
+		if tree, conflicts, err := change.Between(earlier.Base, earlier.Head).Pick(ctx, objects, p.Base, p.BranchTip(s.Repo.Snapshot())); len(conflicts) == 0 {
 			return tree, err
 		}
 	}

@@ -67,7 +67,7 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 func eventBy(actor refs.Actor) Event { return Event{Actor: actor.Name, Run: actor.Run, Origin: actor} }
 
 var placeKinds = map[string]string{
-	places.KindOpen: Push, places.KindPush: Push, places.KindPromote: PlacePromoted, places.KindDiscard: PlaceDiscarded, places.KindRestore: PlaceRestored,
+	places.KindOpen: Push, places.KindPush: Push, places.KindUpdate: Push, places.KindPromote: PlacePromoted, places.KindDiscard: PlaceDiscarded, places.KindRestore: PlaceRestored,
 	places.KindComment: Comment, places.KindApprove: Approved, places.KindRequestChanges: ChangesRequested, places.KindCheck: ChecksPassed,
 }
 
@@ -98,8 +98,10 @@ func (f *Feed) ofPlace(entry refs.Entry, u refs.Update) (all []Event, err error)
 		case op.Comment != nil:
 			e.Comment, e.Text, e.Path, e.Line = op.Comment.ID, op.Comment.Text, op.Comment.Path, op.Comment.Line
 		}
-		if op.Kind == places.KindCheck || op.Kind == places.KindPromote && p.Unattended {
+		if op.Kind == places.KindCheck || op.Kind == places.KindUpdate || op.Kind == places.KindPromote && p.Unattended {
 			revisions, err := f.places.Revisions(p)
+			// A rebase by the forge leaves the work that of whoever pushed it.
+			revisions = slices.DeleteFunc(revisions, func(r places.Revision) bool { return r.Rebased })
 			if len(revisions) == 0 || err != nil {
 				return nil, err
 			}

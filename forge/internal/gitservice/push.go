@@ -94,7 +94,7 @@ func takePush(ctx context.Context, call *host.Call, request *gitwire.Push) (outc
 
 // readOptions refuses an option that it does not know, since one such as draft is meant to keep work from landing.
 func readOptions(options []string) (push places.Push, err error) {
-	known := map[string]*string{"title": &push.Title, "task": &push.Task}
+	known := map[string]*string{"title": &push.Title, "task": &push.Task, "target": &push.Target}
 	var unknown []string
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
@@ -111,7 +111,7 @@ func readOptions(options []string) (push places.Push, err error) {
 	}
 	if len(unknown) > 0 {
 		err = fault.New(fault.Invalid, "the push has options that Bailey does not support: %s", strings.Join(unknown, ", ")).
-			Hint("use only title=TEXT and task=ID; if push.pushOption in git's configuration adds others, clear it for this clone with `git config push.pushOption ''`")
+			Hint("use only title=TEXT, task=ID and target=BRANCH; if push.pushOption in git's configuration adds others, clear it for this clone with `git config push.pushOption ''`")
 	}
 	return push, err
 }

@@ -92,6 +92,9 @@ func (s Receiver) explainPromotion(call *host.Call, outcome places.Outcome) stri
 		default:
 			fmt.Fprintf(&out, "Revision %d of the Place %s: %s\n", p.Revision, p.Name, text.Line(p.Title))
 		}
+		if p.State == places.Open {
+			fmt.Fprintf(&out, "Its target is %s.\n", p.TargetName(at))
+		}
 	}
 	return out.String()
 }

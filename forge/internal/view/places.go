@@ -28,7 +28,9 @@ func ChangePlace(ctx context.Context, c *host.Call, change func(identity.Princip
 
 // Place is a Place as callers see it.
 func Place(repo *host.Repo, needs *places.Policy, p places.Place) api.Place {
-	return api.Place{ID: p.ID, Name: p.Name, Title: p.Title, Owner: p.Owner, State: string(p.State), Head: Hash(p.Head), Base: Hash(p.Base),
+	at := repo.Git.Snapshot()
+	return api.Place{Target: p.TargetName(at), LandsOn: NoteIf(p.Stacked(), p.Branch(at)),
+		ID: p.ID, Name: p.Name, Title: p.Title, Owner: p.Owner, State: string(p.State), Head: Hash(p.Head), Base: Hash(p.Base),
 		Revision: p.Revision, Created: p.Created, Updated: p.Updated, ClosedBy: p.ClosedBy, Reason: p.Reason, Commit: Hash(p.Commit),
 		Task: p.Task, Unattended: p.Unattended, Queued: p.Queued != nil, CheckState: string(repo.Checks.State(needs, &p)), FailedChecks: checks.Failures(needs, &p)}
 }

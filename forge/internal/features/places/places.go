@@ -2,6 +2,7 @@
 package places
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 
@@ -38,23 +39,26 @@ func Feature(config Config) ops.Feature {
 
 func (svc *service) placeOps() []ops.Op {
 	printState := func(w *command.Printer, p api.Place) {
-		w.Line("The Place %s, owned by %s, is %s at %s.", p.Name, p.Owner, p.State, view.Short(p.Head))
+		w.Line("The Place %s, owned by %s, is %s at %s. Its target is %s.", p.Name, p.Owner, p.State, view.Short(p.Head), p.Target)
 	}
 	return []ops.Op{
 		ops.Handle(api.PlaceCreateOp, svc.placeCreate, printState),
-		ops.Handle(api.PlaceListOp, placeList, view.Table("NAME OWNER STATE CHECKS HEAD UPDATED TITLE", func(p api.Place) []string {
-			return []string{p.Name, p.Owner, p.State, p.CheckState, view.Short(p.Head), view.Time(p.Updated), p.Title}
+		ops.Handle(api.PlaceListOp, placeList, view.Table("NAME OWNER STATE CHECKS HEAD TARGET UPDATED TITLE", func(p api.Place) []string {
+			return []string{p.Name, p.Owner, p.State, p.CheckState, view.Short(p.Head), p.Target, view.Time(p.Updated), p.Title}
 		})),
 		ops.Handle(api.PlaceShowOp, placeShow, printPlace),
 		ops.Handle(api.PlaceDiffOp, placeDiff, view.PrintPatch),
 		ops.Handle(api.PlacePromoteOp, svc.placePromote, func(w *command.Printer, p api.Place) {
 			if p.Queued {
-				w.Line("Queued %s. It lands once its checks pass.", p.Name)
+				w.Line("Queued %s. It lands on %s once its checks pass.", p.Name, cmp.Or(p.LandsOn, p.Target))
 			} else {
-				w.Line("Promoted %s as %s.", p.Name, p.Commit)
+				w.Line("Promoted %s as %s, on %s.", p.Name, p.Commit, p.Target)
 			}
 		}),
 		ops.Handle(api.PlaceDequeueOp, placeDequeue, func(w *command.Printer, p api.Place) { w.Line("%s is out of the queue.", p.Name) }),
+		ops.Handle(api.PlaceUpdateOp, placeUpdate, printState),
+		ops.Handle(api.PlaceBackportOp, placeBackport, printPlace),
+		ops.Handle(api.PlaceRevertOp, placeRevert, printPlace),
 		ops.Handle(api.PlaceDiscardOp, placeDiscard, printState),
 		ops.Handle(api.PlaceRestoreOp, placeRestore, printState),
 	}
@@ -62,7 +66,7 @@ func (svc *service) placeOps() []ops.Op {
 
 func (svc *service) placeCreate(ctx context.Context, c *host.Call, in api.PlaceCreate) (api.Place, error) {
 	return view.ChangePlace(ctx, c, func(caller identity.Principal) (places.Place, error) {
-		draft := places.CreateOptions{Name: in.Place, Title: in.Title, From: in.From, Task: in.Task}
+		draft := places.CreateOptions{Name: in.Place, Title: in.Title, From: in.From, Target: in.Target, Task: in.Task}
 		if in.Owner != "" {
 			owner, err := svc.Actors.Actor(ctx, in.Owner)
 			if err == nil && !caller.Maintainer {
@@ -81,6 +85,9 @@ func (svc *service) placePromote(ctx context.Context, c *host.Call, in api.Place
 	if in.NoEpisodes && len(in.Episodes) > 0 {
 		return api.Place{}, fault.New(fault.Usage, "--episode trusts an episode, and --no-episodes trusts none").Hint("give only one of the two")
 	}
+	if in.Strategy == "rebase" && in.Message != "" {
+		return api.Place{}, fault.New(fault.Usage, "a rebase keeps the message of each commit, so --message has no use").Hint("leave it out, or choose --strategy squash")
+	}
 	episodes, err := svc.episodesOf(ctx, c.Repo, in.Place, in.Episodes)
 	if err != nil {
 		return api.Place{}, err
@@ -90,6 +97,7 @@ func (svc *service) placePromote(ctx context.Context, c *host.Call, in api.Place
 		if in.NoEpisodes {
 			how.Episodes = []string{}
 		}
+		defer c.Repo.Places.Restack(ctx) // so that the Places above it have followed by the time that the caller looks
 		return c.Repo.Queue.Promote(ctx, caller, in.Place, how)
 	})
 }
@@ -156,7 +164,7 @@ func placeList(ctx context.Context, c *host.Call, in api.PlaceList) (out []api.P
 	for _, p := range ops.PageOf(list, in.Page) {
 		listed := view.Place(c.Repo, needs, p)
 		if in.Behind && p.State == places.Open {
-			behind, err := commitsBehind(c.Repo, p.Head)
+			behind, err := commitsBehind(c.Repo, p)
 			if err != nil {
 				return nil, err
 			}

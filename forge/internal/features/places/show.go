@@ -64,14 +64,14 @@ func placeShow(ctx context.Context, c *host.Call, in api.InPlace) (out api.Place
 	return out, nil
 }
 
-// lags are counts of commits, by a head and a trunk tip.
+// lags are counts of commits, by a head and the tip of its branch.
 var lags = memo.New[[2]object.ID](1<<18, func(int) int { return 0 })
 
-// commitsBehind is what `git rev-list --count HEAD..TRUNK` gives.
-func commitsBehind(repo *host.Repo, head object.ID) (int, error) {
-	trunk := repo.Git.Snapshot().TrunkTip()
-	return lags.Get([2]object.ID{head, trunk}, func() (int, error) {
-		lacking, err := repo.Git.History().Range(trunk, head)
+// commitsBehind is what `git rev-list --count HEAD..BRANCH` gives.
+func commitsBehind(repo *host.Repo, p places.Place) (int, error) {
+	head, tip := p.Head, p.BranchTip(repo.Git.Snapshot())
+	return lags.Get([2]object.ID{head, tip}, func() (int, error) {
+		lacking, err := repo.Git.History().Range(tip, head)
 		return len(lacking), err
 	})
 }
@@ -81,7 +81,7 @@ func printPlace(w *command.Printer, p api.PlaceDetail) {
 	if p.Queued {
 		queue = fmt.Sprintf("number %d, put there by %s", p.QueuePosition, p.QueuedBy)
 	}
-	w.Fields("name", p.Name, "id", p.ID, "title", p.Title, "owner", p.Owner, "state", p.State, "head", p.Head, "base", p.Base,
+	w.Fields("name", p.Name, "id", p.ID, "title", p.Title, "owner", p.Owner, "state", p.State, "target", p.Target, "lands on", p.LandsOn, "head", p.Head, "base", p.Base,
 		"lines and files", view.DescribeSize(p.Size), "risks", p.Risks, "task", p.Task, "queue", queue, "closed by", p.ClosedBy, "reason", p.Reason, "commit", p.Commit)
 	w.Line("")
 	view.Table("REVISION HEAD ACTOR TIME", func(r api.Revision) []string {

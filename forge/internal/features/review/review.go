@@ -144,6 +144,6 @@ func placeConflicts(ctx context.Context, c *host.Call, in api.PlaceConflicts) ([
 	}
 	found, err := conflicts.List(ctx, c.Repo.Places, p, ops.Reach(in.Page))
 	return ops.Each(ops.PageOf(found, in.Page), func(found conflicts.Conflict) api.Conflict {
-		return api.Conflict{Place: found.Branch, Trunk: found.Owner == "", Owner: found.Owner, Paths: found.Paths}
+		return api.Conflict{Place: found.Branch, Trunk: found.Branch == c.Repo.Git.Snapshot().Trunk(), Owner: found.Owner, Paths: found.Paths}
 	}), err
 }

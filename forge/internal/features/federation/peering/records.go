@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/memory"
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
@@ -15,7 +16,7 @@ import (
 const (
 	placesPrefix = refs.Hidden + "places/"
 	tasksPrefix  = refs.Hidden + "tasks/"
-	// recordVersion is the newest format of entries and records that can be taken. Runs have a version of their own.
+	// recordVersion is the newest format of entries and records that can be taken. Runs and Places have versions of their own.
 	recordVersion = 1
 )
 
@@ -55,8 +56,11 @@ func cargoOf(src object.Source, entry refs.Entry) (c cargo, err error) {
 
 func readLink(src object.Source, id object.ID, chain string) (previous object.ID, needs []object.ID, err error) {
 	newest := recordVersion
-	if chain == runs.RefPrefix {
+	switch chain {
+	case runs.RefPrefix:
 		newest = runs.RecordVersion
+	case placesPrefix:
+		newest = places.RecordVersion
 	}
 	var record struct{ Previous object.ID }
 	if err := refs.ReadRecord(src, id, newest, &record); err != nil {

@@ -1,0 +1,153 @@
+package places
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/identity"
+	"github.com/bailey-forge/bailey/places/internal/chain"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+const maxStack = 50
+
+var errStackTooHigh = fault.New(fault.Limit, "the stack makes a loop, or has more than the limit of %d Places", maxStack).
+	Hint("land its lower parts first, or give one another target with `place edit {repo} PLACE --target BRANCH`")
+
+// Stack lists the open Places that p builds on, bottom first, and then p. It refuses a stack with a discarded part.
+func (s *Store) Stack(p Place) ([]Place, error) {
+	parts := []Place{p}
+	for above := p; above.Stacked(); {
+		if len(parts) >= maxStack {
+			return nil, errStackTooHigh
+		}
+		parent, err := s.Find(above.Parent)
+		if err != nil {
+			return nil, err
+		}
+		if parent.State == Promoted { // the Place above is about to be rebased
+			break
+		}
+		if parent.State == Discarded {
+			return nil, fault.New(fault.Conflict, "%s builds on the Place %s, which has been discarded", p.Name, parent.Name).
+				Hint("restore that with `place restore {repo} %s`, or choose another target with `place edit {repo} %s --target BRANCH`", parent.ID, above.Name)
+		}
+		parts, above = append(parts, parent), parent
+	}
+	slices.Reverse(parts)
+	return parts, nil
+}
+
+// Restack makes each stacked Place follow the one beneath it: to its new branch, or off the stack once that one has landed.
+// It reads only the records, so it also finishes what a crash cut short. The store calls it in the background, and
+// repeats it after a failure. Others call it only to see its effect at once.
+func (s *Store) Restack(ctx context.Context) { _ = s.restack(ctx) }
+
+func (s *Store) restack(ctx context.Context) error {
+	s.restacking.Lock()
+	defer s.restacking.Unlock()
+	at, open, err := s.Opened()
+	if err != nil || at.Follows() || s.Repo.Writable() != nil {
+		return err
+	}
+	var failures []error
+	for _, p := range slices.Backward(open) {
+		if p.Stacked() {
+			_, err := chain.Retry(func() (Place, error) { return s.followParent(ctx, p.ID) })
+			failures = append(failures, err)
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (s *Store) followParent(ctx context.Context, id string) (Place, error) {
+	at, p, err := s.findAt(id)
+	if err != nil || p.State != Open || !p.Stacked() {
+		return p, err
+	}
+	t, err := s.targetOf(at, &p)
+	if err != nil {
+		return p, err
+	}
+	if t.parent.State == Promoted {
+		return s.unstack(ctx, p.ID)
+	}
+	if p.hasTarget(t) {
+		if p.Base == t.head() {
+			return p, nil
+		}
+		if base, err := p.forkPoint(s.Repo.History(), t, p.Head); err != nil || base == p.Base {
+			return p, err
+		}
+	}
+	return s.recordTarget(ctx, at, identity.Forge(s.Repo), p, t)
+}
+
+// unstack rebases a Place onto the branch on which the one beneath it has landed. If that cannot be done,
+// the Place gets that target all the same, and its owner must rebase it.
+func (s *Store) unstack(ctx context.Context, id string) (Place, error) {
+	at, p, err := s.findAt(id)
+	if err != nil || p.State != Open || !p.Stacked() {
+		return p, err
+	}
+	t, err := s.targetOf(at, &p)
+	if err != nil || t.parent.State != Promoted {
+		return p, err
+	}
+	t.parent = nil
+	forge := identity.Forge(s.Repo)
+	if p.Base == t.tip {
+		return s.recordTarget(ctx, at, forge, p, t)
+	}
+	rebased, err := s.rebaseOnto(ctx, forge, p, t, true)
+	if err == nil {
+		return rebased, s.rebaseAbove(ctx, rebased)
+	}
+	if errors.Is(err, refs.ErrStale) || fault.KindOf(err) == fault.Internal {
+		return p, err
+	}
+	p.Queued, p.LeftQueue = nil, jailer.Mask(p.ParentName+" has landed, and "+err.Error())
+	return s.recordTarget(ctx, at, forge, p, t)
+}
+
+// rebaseAbove keeps the rest of a stack on top of a part that the forge has rebased.
+// A part that conflicts stays as it is until its own turn comes.
+func (s *Store) rebaseAbove(ctx context.Context, parent Place) error {
+	at, open, err := s.Opened()
+	if err != nil {
+		return err
+	}
+	for _, p := range open {
+		if p.Parent != parent.ID {
+			continue
+		}
+		rebased, err := s.rebaseOnto(ctx, identity.Forge(s.Repo), *p, target{parent.Target, parent.BranchTip(at), &parent}, true)
+		if err == nil {
+			err = s.rebaseAbove(ctx, rebased)
+		}
+		if err != nil && fault.KindOf(err) == fault.Internal && !errors.Is(err, refs.ErrStale) {
+			return err
+		}
+	}
+	return nil
+}
+
+// closeProtected closes each Place that is only an imported branch, once the policy protects that branch.
+func (s *Store) closeProtected(ctx context.Context) error {
+	at, open, err := s.Opened()
+	if err != nil || at.Follows() || s.Repo.Writable() != nil {
+		return err
+	}
+	rules := s.PolicyAt(at)
+	for _, p := range open {
+		if p.OnlyImported() && rules.Protects(p.Name) {
+			if _, err := s.discardKeepingBranch(ctx, identity.Forge(s.Repo), *p, "it is a protected branch"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

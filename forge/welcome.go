@@ -28,8 +28,9 @@ Next, in another terminal and inside a git repository:
 
   %[1]s repo create demo
   git push %[2]s/demo HEAD
-  %[1]s agent add agent1 --key - < agent1.pub
-  %[1]s repo grant demo agent1 writer
+  ssh-keygen -t ed25519 -N '' -f ~/.ssh/agent-1
+  %[1]s agent add agent-1 --key - < ~/.ssh/agent-1.pub
+  %[1]s repo grant demo agent-1 writer
   %[1]s help
 
 To sign in with a browser, open the link that this prints:

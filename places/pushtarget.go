@@ -1,9 +1,13 @@
 package places
 
 import (
+	"cmp"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // targetsOf finds the target of each branch that a request moves, by its ref.
@@ -40,4 +44,22 @@ func (s *Store) targetsOf(at *refs.Snapshot, m *pushRequest, current map[string]
 		targets[u.Ref] = t
 	}
 	return targets, nil
+}
+
+// HeldTarget returns the tip of the target that a ref of a held push would have.
+// If that target has gone, the push cannot be promoted, and the trunk stands in so that it can still be read.
+func (s *Store) HeldTarget(held jailer.Record, u refs.Update) (tip object.ID, err error) {
+	at, open, err := s.OpenNamed(strings.TrimPrefix(u.Ref, refs.Heads))
+	if err != nil {
+		return tip, err
+	}
+	current := map[string]Place{}
+	if open != nil {
+		current[u.Ref] = *open
+	}
+	targets, err := s.targetsOf(at, &pushRequest{Push: Push{Updates: []refs.Update{u}, PlaceOptions: held.Options}}, current)
+	if err != nil && fault.KindOf(err) == fault.Internal {
+		return tip, err
+	}
+	return cmp.Or(targets[u.Ref].head(), at.TrunkTip()), nil
 }

@@ -149,11 +149,7 @@ func (s *Store) rebaseOnto(ctx context.Context, by identity.Principal, p Place, 
 	}
 	at, objects := s.Repo.Snapshot(), s.Repo.NewQuarantine()
 	defer objects.Close()
-	name := t.name(at)
-	if t.parent != nil {
-		name = t.parent.Name
-	}
-	head, err := s.Replay(ctx, objects, Rebase{Place: p, Onto: t.head(), Tip: t.tip, Name: name})
+	head, err := s.Replay(ctx, objects, Rebase{Place: p, Onto: t.head(), Tip: t.tip, Name: t.label(at)})
 	if err != nil {
 		return p, err
 	}

@@ -58,6 +58,14 @@ func (t target) name(at *refs.Snapshot) string {
 	return cmp.Or(t.branch, at.Trunk())
 }
 
+// label names the target in a message.
+func (t target) label(at *refs.Snapshot) string {
+	if t.parent != nil {
+		return t.parent.Name
+	}
+	return t.name(at)
+}
+
 // targetOf returns the present target of a Place. That of the zero Place is the trunk.
 func (s *Store) targetOf(at *refs.Snapshot, p *Place) (target, error) {
 	if !p.Stacked() {

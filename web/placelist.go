@@ -52,7 +52,7 @@ type lane struct {
 	Conflicts []api.Conflict
 }
 
-// Lag says how far behind the trunk the Place is.
+// Lag says how far behind its protected branch the Place is.
 func (l lane) Lag() string {
 	if l.Behind == nil || *l.Behind == 0 {
 		return "up to date"

@@ -18,7 +18,7 @@ var (
 		Summary: "Print the whole patch of a held push"}
 	PushPromoteOp = Op[InPush, Push]{Name: "push promote", Needs: access.Maintain,
 		Summary: "Let a held push in, whole",
-		Details: "This moves the refs that were pushed. To land a Place on the trunk, use `place promote`."}
+		Details: "This moves the refs that were pushed. To land a Place on its target, use `place promote`."}
 	PushDiscardOp = Op[PushDiscard, Push]{Name: "push discard", Needs: access.Maintain,
 		Summary: "Throw a held push away"}
 )
@@ -30,6 +30,7 @@ type Push struct {
 	Actor     string           `json:"actor"`
 	Time      time.Time        `json:"time"`
 	Title     string           `json:"title,omitempty"`
+	Target    string           `json:"target,omitempty"` // that a held push asks for
 	Updates   []refs.Update    `json:"updates"`
 	Findings  []jailer.Finding `json:"findings"`
 	DecidedBy string           `json:"decided_by,omitempty"`

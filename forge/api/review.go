@@ -23,7 +23,7 @@ var (
 		Summary: "Run the policy's checks on a Place's merge result, without landing it",
 		Details: "A failed check is an answer, not an error: the exit status is 0, and its state is failed."}
 	PlaceConflictsOp = Op[PlaceConflicts, []Conflict]{Name: "place conflicts", Needs: access.Read,
-		Summary: "List the trunk and open Places that a Place would conflict with"}
+		Summary: "List the target and open Places that a Place would conflict with"}
 	InboxOp = Op[Inbox, []InboxItem]{Name: "inbox", Needs: access.Identify,
 		Summary: "List held pushes and open Places, by whose turn it is"}
 )
@@ -111,6 +111,7 @@ type InboxItem struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"` // of the Place, or of the push's refs
 	Title   string    `json:"title"`
+	Target  string    `json:"target,omitempty"` // of a Place
 	Owner   string    `json:"owner"`
 	Head    string    `json:"head,omitempty"`
 	Updated time.Time `json:"updated"`

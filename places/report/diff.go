@@ -46,14 +46,14 @@ func DiffBase(ctx context.Context, s *places.Store, objects *refs.Quarantine, p 
 	return object.TreeOf(objects, earlier.Head)
 }
 
-// HeldDiff writes what each ref of a held push would change against the trunk.
+// HeldDiff writes what each ref of a held push would change against its target.
 func HeldDiff(ctx context.Context, s *places.Store, w io.Writer, id string) error {
 	return s.Jailer.Pushes.Inspect(id, func(held jailer.Record, objects *refs.Quarantine) error {
 		for _, u := range held.Updates {
 			if len(held.Updates) > 1 {
 				fmt.Fprintf(w, "# %s\n", u.Ref)
 			}
-			whole, ok, err := heldChange(s, objects, u.New)
+			whole, ok, err := heldChange(s, objects, held, u)
 			if ok {
 				err = objects.Patch(ctx, w, whole.From, whole.To, refs.PatchToRead)
 			}
@@ -65,15 +65,19 @@ func HeldDiff(ctx context.Context, s *places.Store, w io.Writer, id string) erro
 	})
 }
 
-// heldChange is the change against the trunk of one tip in a held push. There is none for a deletion, or a tag of no commit.
-func heldChange(s *places.Store, objects *refs.Quarantine, tip object.ID) (whole change.Span, ok bool, err error) {
-	if tip.IsZero() {
+// heldChange is the change against its target of one ref in a held push. There is none for a deletion, or a tag of no commit.
+func heldChange(s *places.Store, objects *refs.Quarantine, held jailer.Record, u refs.Update) (whole change.Span, ok bool, err error) {
+	if u.New.IsZero() {
 		return whole, false, nil
 	}
-	head, kind, _, err := object.Peel(objects, tip)
+	head, kind, _, err := object.Peel(objects, u.New)
 	if err != nil || kind != object.KindCommit {
 		return whole, false, err
 	}
-	base, err := objects.History().MergeBase(head, s.Repo.Snapshot().TrunkTip())
+	target, err := s.HeldTarget(held, u)
+	if err != nil {
+		return whole, false, err
+	}
+	base, err := objects.History().MergeBase(head, target)
 	return change.Between(base, head), err == nil, err
 }

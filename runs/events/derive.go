@@ -82,6 +82,7 @@ func (f *Feed) ofPlace(entry refs.Entry, u refs.Update) (all []Event, err error)
 	for _, op := range ops {
 		e, p := eventBy(op.Actor), op.Place
 		e.Kind, e.Place, e.PlaceID, e.Owner, e.Title, e.Task, e.Commit = placeKinds[op.Kind], p.Name, p.ID, p.Owner, p.Title, p.Task, p.Head.String()
+		e.Target = cmp.Or(p.ParentName, p.Target, entry.Trunk)
 		switch {
 		case entry.Kind == places.KindOpen:
 			e.Kind = PlaceOpened

@@ -65,7 +65,8 @@ type Event struct {
 	Commit   string    `json:"commit,omitempty"`
 	Place    string    `json:"place,omitempty"`
 	PlaceID  string    `json:"place_id,omitempty"`
-	Owner    string    `json:"owner,omitempty"` // of the Place
+	Owner    string    `json:"owner,omitempty"`  // of the Place
+	Target   string    `json:"target,omitempty"` // of the Place
 	Task     string    `json:"task,omitempty"`
 	Assignee string    `json:"assignee,omitempty"`
 	Title    string    `json:"title,omitempty"`

@@ -21,7 +21,7 @@ func Push(repo *host.Repo, r jailer.Record) api.Push {
 		}
 		r.Findings = []jailer.Finding{f}
 	}
-	return api.Push{ID: r.ID, Verdict: string(r.Verdict), Actor: r.Actor.Name, Time: r.Time, Title: r.Title,
+	return api.Push{ID: r.ID, Verdict: string(r.Verdict), Actor: r.Actor.Name, Time: r.Time, Title: r.Title, Target: r.Options.Target,
 		Updates: r.Updates, Findings: r.Findings, DecidedBy: r.DecidedBy, Reason: r.Reason}
 }
 

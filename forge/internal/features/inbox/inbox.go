@@ -30,9 +30,9 @@ var inboxTurns = []string{"held", "ready", "waiting", "other"}
 
 // Feature is what the package adds to a forge.
 func Feature() ops.Feature {
-	return ops.Feature{Ops: []ops.Op{ops.Handle(api.InboxOp, list, view.Table("TURN REPO NAME OWNER SIZE CHECKS RISKS WHY", func(i api.InboxItem) []string {
+	return ops.Feature{Ops: []ops.Op{ops.Handle(api.InboxOp, list, view.Table("TURN REPO NAME TARGET OWNER SIZE CHECKS RISKS WHY", func(i api.InboxItem) []string {
 		name := i.Name + view.NoteIf(i.Kind == "push", " (push "+i.ID+")")
-		return []string{i.Turn, i.Repo, name, i.Owner, view.DescribeSize(i.Size), i.CheckState, strings.Join(i.Risks, ","), i.Why}
+		return []string{i.Turn, i.Repo, name, i.Target, i.Owner, view.DescribeSize(i.Size), i.CheckState, strings.Join(i.Risks, ","), i.Why}
 	}))}}
 }
 
@@ -58,7 +58,7 @@ func list(ctx context.Context, c *host.Call, in api.Inbox) ([]api.InboxItem, err
 			entries = append(entries, inboxEntry{turn: 1 + int(row.Turn), created: row.Created, InboxItem: api.InboxItem{
 				Why: row.Why, Kind: "place", Repo: repo.Name, ID: row.ID, Name: row.Name, Title: row.Title, Owner: row.Owner, Head: view.Hash(row.Head),
 				Updated: row.Updated, Size: view.Size(row.Summary), CheckState: string(row.Checks), Risks: ops.Each(row.Risks, risk.Kind.String),
-				Queued: row.Queued != nil, MayDecide: viewer.Maintains,
+				Target: row.TargetName(repo.Git.Snapshot()), Queued: row.Queued != nil, MayDecide: viewer.Maintains,
 			}})
 		}
 		return errors.Join(heldErr, discardedErr, err) // each part is listed even if another fails

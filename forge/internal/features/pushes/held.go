@@ -34,7 +34,11 @@ func pushChanges(ctx context.Context, c *host.Call, in api.PushChanges) (out api
 		if err != nil || kind != object.KindCommit {
 			return err
 		}
-		base, err := objects.History().MergeBase(head, c.Repo.Git.Snapshot().TrunkTip())
+		target, err := c.Repo.Places.HeldTarget(held, held.Updates[at])
+		if err != nil {
+			return err
+		}
+		base, err := objects.History().MergeBase(head, target)
 		if err == nil {
 			out, err = view.Compare(ctx, c.Repo, objects, base, head, in.DiffPart)
 		}
@@ -49,7 +53,7 @@ const (
 	maxPushPlaces  = 20 // refs whose Place is looked for
 )
 
-// heldCommits lists the commits that a held push adds to its refs and that the trunk lacks, parents first.
+// heldCommits lists the commits that a held push adds to its refs and that their targets lack, parents first.
 // Those that a finding names are always among them.
 func heldCommits(repo *host.Repo, held jailer.Record, objects *refs.Quarantine) (commits []object.ID, err error) {
 	seen := map[object.ID]bool{}
@@ -70,7 +74,11 @@ func heldCommits(repo *host.Repo, held jailer.Record, objects *refs.Quarantine) 
 		if head.IsZero() {
 			continue
 		}
-		added, err := objects.History().Range(head, old, repo.Git.Snapshot().TrunkTip())
+		target, err := repo.Places.HeldTarget(held, u)
+		if err != nil {
+			return nil, err
+		}
+		added, err := objects.History().Range(head, old, target)
 		if err != nil {
 			return nil, err
 		}

@@ -10,12 +10,15 @@ import (
 // expiryMargin covers a server that still takes a token for a while after its expiry, or renews it.
 const expiryMargin = 90 * 24 * time.Hour
 
-// sampleClaims are the whole payloads of the tokens that manuals and tests show: the example of jwt.io, and claims named foo and the like.
-var sampleClaims = lazily(`^\{(?:"sub":"1234567890"(?:,"name":"John Doe")?(?:,"admin":true)?(?:,"iat":1516239022)?|` +
-	`(?:"(?:foo|bar|baz|hello)":"[a-z]{1,8}",?|"(?:aud|iss)":"(?:test|example)",?)+)\}$`)
+var (
+	// manualClaims is the payload of the example on jwt.io, which many manuals copy.
+	manualClaims = lazily(`^\{"sub":"1234567890"(?:,"name":"John Doe")?(?:,"admin":true)?(?:,"iat":1516239022)?\}$`)
+	madeUpName   = lazily(`^(?:foo|bar|baz|hello|[a-z]\w*Claim)$`)
+	madeUpValue  = lazily(`^(?:[^"]|"test"|"example")*$`)
+)
 
 // isSampleJWT reports whether a value is a JSON Web Token that opens nothing, as those in tests and
-// manuals are: it expired long ago, or it is a well-known sample.
+// manuals are: it expired long ago, or its claims are made up.
 func isSampleJWT(value []byte) bool {
 	parts := bytes.Split(value, []byte("."))
 	if len(parts) != 3 || !bytes.HasPrefix(value, []byte("ey")) {
@@ -31,5 +34,22 @@ func isSampleJWT(value []byte) bool {
 		// Some issuers write 0 or -1 for "never".
 		return json.Unmarshal(written, &seconds) == nil && seconds > 0 && seconds < float64(time.Now().Add(-expiryMargin).Unix())
 	}
-	return sampleClaims.compiled().Match(payload)
+	return manualClaims.compiled().Match(payload) || areMadeUp(claims)
+}
+
+// areMadeUp reports whether claims name nobody and grant nothing. An issuer or an audience can be all that a
+// server checks, so it must be a placeholder or stand beside one.
+func areMadeUp(claims map[string]json.RawMessage) bool {
+	hasMadeUpName, hasRealParty := false, false
+	for name, value := range claims {
+		switch {
+		case madeUpName.compiled().MatchString(name):
+			hasMadeUpName = true
+		case name == "iss" || name == "aud":
+			hasRealParty = hasRealParty || !madeUpValue.compiled().Match(value)
+		case name != "iat" && name != "nbf":
+			return false
+		}
+	}
+	return hasMadeUpName || (!hasRealParty && (claims["iss"] != nil || claims["aud"] != nil))
 }

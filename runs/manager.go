@@ -80,13 +80,14 @@ func (r *Runner) Open(repo Repository) (*Manager, error) {
 		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}
 	m.ctx, m.stop = context.WithCancelCause(r.ctx)
 	m.startTidying()
-	if git := repo.Git; git.Writable() != nil && !git.Snapshot().Follows() {
-		return m, nil // a restored home may yet learn that its runs went further
+	// A restored home is read-only, and may yet learn that its runs went further.
+	if git := repo.Git; git.Writable() == nil || git.Snapshot().Follows() {
+		if err := m.Resume(); err != nil {
+			m.Close()
+			return nil, err
+		}
 	}
-	if err := m.Resume(); err != nil {
-		m.Close()
-		return nil, err
-	}
+	m.followTasks()
 	return m, nil
 }
 

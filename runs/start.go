@@ -111,6 +111,9 @@ func (m *Manager) placeFor(ctx context.Context, run *Run, forkedIn string) (iden
 		if run.ForkOf != "" {
 			source, unknown := m.repo.Places.Find(forkedIn)
 			draft.From, draft.Copied, draft.ByRuns = run.Base.String(), true, unknown == nil && !source.ByHand
+			if draft.Task, err = m.taskOfFork(ctx, caller, run.ForkOf, source); err != nil {
+				return caller, err
+			}
 		}
 		if p, err = m.repo.Places.Create(ctx, caller, draft); err != nil {
 			if rival, _ := m.repo.Places.Find(run.Place); rival.State == places.Open && run.ForkOf == "" {

@@ -42,6 +42,10 @@ func (m *Manager) Send(ctx context.Context, by identity.Principal, id string, e 
 
 // Cancel returns once the run has no process, and that is on record.
 func (m *Manager) Cancel(ctx context.Context, by identity.Principal, id string) (View, error) {
+	return m.cancel(ctx, by, id, pass.Cancellation{By: by.Actor})
+}
+
+func (m *Manager) cancel(ctx context.Context, by identity.Principal, id string, cause pass.Cancellation) (View, error) {
 	a, err := m.lock(id)
 	if err != nil {
 		return View{}, err
@@ -50,7 +54,6 @@ func (m *Manager) Cancel(ctx context.Context, by identity.Principal, id string) 
 	if a.Last.Run.ExitCode != nil { // its push may be in, and a retry would bring a second
 		return View{}, fault.New(fault.Conflict, "the command of the run %s has succeeded, and its result is being delivered", id).Hint("see `run wait %s %s`", m.repo.Name, id)
 	}
-	cause := pass.Cancellation{By: by.Actor}
 	for a.stop != nil {
 		a.stop(cause)
 		changed := a.Changed()

@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -20,10 +21,16 @@ import (
 // firstEvent names the event that a run starts with, unless its trigger has a name to wake by.
 const firstEvent = "trigger"
 
+// cancelTimeout bounds a wait with the Engine locked, since the run that is to end may be waiting for that lock.
+const cancelTimeout = 10 * time.Second
+
 // fire wakes the runs that an event is for, or else starts one. reached lists those that have it already.
 func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 	place, err := e.placeFor(a.Trigger, event)
 	if err != nil {
+		return err
+	}
+	if err := e.checkTask(a.Trigger, event); err != nil && len(reached) == 0 {
 		return err
 	}
 	waiting, err := e.recipients(a.Trigger, event, place)
@@ -65,10 +72,31 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 		return full
 	}
 	v, err := e.start(a, agent, event, place, message)
-	if err == nil {
-		reached = []string{v.Run.ID}
+	if err != nil {
+		return err
+	}
+	reached = []string{v.Run.ID}
+	// A task that ended while the run was being started found no run to stop.
+	if err = e.checkTask(a.Trigger, event); fault.KindOf(err) == fault.Conflict {
+		ctx, stop := context.WithTimeout(e.ctx, cancelTimeout)
+		defer stop()
+		if _, err := e.repo.Runs.Cancel(ctx, sender, v.Run.ID); err != nil && fault.KindOf(err) != fault.Conflict {
+			return err
+		}
 	}
 	return err
+}
+
+// checkTask refuses an assignment that has since been taken back, so that it starts nothing.
+func (e *Engine) checkTask(t Trigger, event events.Event) error {
+	if event.Kind != events.TaskAssigned {
+		return nil
+	}
+	task, err := e.repo.Places.Tasks.Find(event.Task)
+	if err != nil || task.State == tasks.Open && strings.EqualFold(task.Holder(time.Now()), t.As) {
+		return err
+	}
+	return fault.New(fault.Conflict, "task %s is closed, or no longer with %s", task.ID, t.As).Hint("see `task show %s %s`", e.repo.Name, task.ID)
 }
 
 // checkLimits refuses an event that may not fire, and gives the depth of one that may.

@@ -15,9 +15,17 @@ import (
 var ErrInterrupted = fault.New(fault.Conflict, "the forge is stopping").Hint("runs go on when it is back; `run wait` then waits for one again")
 
 // Cancellation ends a pass whose run someone has cancelled.
-type Cancellation struct{ By refs.Actor }
+type Cancellation struct {
+	By      refs.Actor
+	Because string // what they did, if they did not cancel the run itself
+}
 
-func (c Cancellation) Error() string { return "cancelled by " + c.By.Name }
+func (c Cancellation) Error() string {
+	if c.Because != "" {
+		return "cancelled, because " + c.Because
+	}
+	return "cancelled by " + c.By.Name
+}
 
 // asleep is why a pass ends when its run goes to sleep. A zero until is for ever.
 type asleep struct {

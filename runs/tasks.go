@@ -1,0 +1,157 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
+	"github.com/bailey-forge/bailey/jailer/identity"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/tasks"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/tail"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/runs/internal/pass"
+)
+
+// rereadEntries is how far back a start looks for a task that ended just before a crash, while its runs had yet to stop.
+const rereadEntries = 256
+
+// followTasks cancels the runs of each task that is closed, or taken from whoever had it.
+// It reads the ledger, because promotions and peers end tasks too.
+func (m *Manager) followTasks() {
+	seq := max(m.repo.Git.Snapshot().Seq()-rereadEntries, 0)
+	step := func(ctx context.Context, at *refs.Snapshot) (time.Time, error) {
+		err := m.stopRunsOfEndedTasks(ctx, seq, at)
+		if err == nil {
+			seq = at.Seq()
+		}
+		return time.Time{}, err
+	}
+	m.spawn(func() func() {
+		tail.Run(m.ctx, tail.Config{Repo: m.repo.Git, Step: step, Failed: func(err error, failures int) time.Duration {
+			m.runner.config.Log.Error("the runs of an ended task have not been stopped yet", "repo", m.repo.Name, "error", err)
+			return tail.Backoff(failures, time.Second, retryDelay)
+		}})
+		return nil
+	})
+}
+
+func (m *Manager) stopRunsOfEndedTasks(ctx context.Context, seq int, at *refs.Snapshot) error {
+	m.mu.Lock()
+	idle := len(m.active) == 0
+	m.mu.Unlock()
+	if idle {
+		return nil
+	}
+	for entry, err := range m.repo.Git.EntriesAfter(seq, at) {
+		if err != nil {
+			return err
+		}
+		for _, u := range entry.Updates {
+			err := m.stopRunsEndedBy(ctx, u)
+			if err != nil && !refs.IsDamage(err) && !object.IsMissing(err) { // which would hold up every later task
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stopRunsEndedBy does nothing for an update that is no task's.
+func (m *Manager) stopRunsEndedBy(ctx context.Context, u refs.Update) error {
+	ops, err := tasks.OperationsOf(m.repo.Git, u)
+	if err != nil {
+		return err
+	}
+	for _, op := range ops {
+		if op.Kind != tasks.KindClose && op.Kind != tasks.KindAssign {
+			continue
+		}
+		previous, err := tasks.ReadOperation(m.repo.Git, op.Previous)
+		if err != nil {
+			return err
+		}
+		unfinished, err := m.List(Query{Unfinished: true}, math.MaxInt)
+		if err != nil {
+			return err
+		}
+		for _, v := range unfinished {
+			if err := m.stopIfEnded(ctx, v, previous.Task, op); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stopIfEnded cancels a run if op, which closed or assigned a task, ended the work that the run does.
+func (m *Manager) stopIfEnded(ctx context.Context, v View, before tasks.Task, op tasks.Operation) error {
+	run, when, did := v.Run, op.Task.Updated, "closed"
+	if op.Kind == tasks.KindAssign {
+		from, to := before.Holder(when), op.Task.Holder(when)
+		if from == "" || from == to || to == run.Actor.Name {
+			return nil
+		}
+		did = "unassigned " + from + " from"
+	}
+	if op.Actor.Run == run.ID || m.find(run.ID) == nil { // it ended the task itself, or runs on a peer
+		return nil
+	}
+	p, err := m.repo.Places.Find(run.PlaceID)
+	if err != nil && fault.KindOf(err) != fault.NotFound {
+		return err
+	}
+	if claimed := before.Claimed(when) && before.Claim.Run == run.ID; !claimed && p.Task != before.ID {
+		return nil
+	}
+	if began, err := m.attemptBegan(v); err != nil || began.After(when) { // someone started it in spite of the task
+		return err
+	}
+	by, err := m.repo.Directory.Find(ctx, run.Actor)
+	if err != nil {
+		return err
+	}
+	if refs.PeerOf(op.Actor.Name) == "" { // this forge records nothing in a peer's name
+		by.Actor = op.Actor
+	}
+	why := fmt.Sprintf("%s %s the task %s", op.Actor.Name, did, before.ID)
+	_, err = m.cancel(ctx, by, run.ID, pass.Cancellation{By: by.Actor, Because: why})
+	if fault.KindOf(err) == fault.Conflict && ctx.Err() == nil { // it finished first
+		return nil
+	}
+	return err
+}
+
+// attemptBegan is when a run was started, or last retried.
+func (m *Manager) attemptBegan(v View) (time.Time, error) {
+	if v.Run.Attempt > 1 {
+		for r, err := range Records(m.repo.Git, v.ID) {
+			if err != nil || r.Kind == journal.KindRetry {
+				return r.Time, err
+			}
+		}
+	}
+	return v.Run.Created, nil
+}
+
+// taskOfFork is the task of the run that is forked, if the fork's actor may link a Place to it.
+func (m *Manager) taskOfFork(ctx context.Context, caller identity.Principal, forkOf string, source places.Place) (id string, err error) {
+	if id = source.Task; id == "" {
+		if id, err = m.repo.Places.Tasks.ClaimedIn(forkOf); id == "" || err != nil {
+			return "", err
+		}
+	}
+	if _, err := m.repo.Places.Tasks.Link(caller, id); fault.KindOf(err) == fault.Conflict || fault.KindOf(err) == fault.NotFound {
+		notice.Warn(ctx, fault.New(fault.Conflict, "the fork is linked to no task: %s", fault.CauseOf(err)).
+			Hint("`task show %s %s` shows who has it", m.repo.Name, id))
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return id, nil
+}

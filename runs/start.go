@@ -53,7 +53,7 @@ func (m *Manager) Start(ctx context.Context, request Request) (View, error) {
 	if err := journal.CheckCommand(run.Command); err != nil {
 		return View{}, err
 	}
-	if err := m.checkAgent(run.Agent); err != nil {
+	if err := m.CheckAgent(run.Agent); err != nil {
 		return View{}, err
 	}
 	if err := m.runner.probe(ctx); err != nil {
@@ -76,7 +76,8 @@ func (m *Manager) Start(ctx context.Context, request Request) (View, error) {
 	return m.activate(ctx, after, caller.Signer, first, jailer.Text{What: "command", Value: strings.Join(run.Command, " ")})
 }
 
-func (m *Manager) checkAgent(agent Agent) error {
+// CheckAgent refuses a harness that is not installed, and a prompt that it may not be given.
+func (m *Manager) CheckAgent(agent Agent) error {
 	switch prompt := agent.Prompt; {
 	case agent.Harness == "":
 		return nil

@@ -18,6 +18,10 @@ var (
 		Details: "The repository's writers can then set it going, and it spends on the model that it names."}
 	TriggerDisableOp = Op[InTrigger, None]{Name: "trigger disable", Needs: access.Approve,
 		Summary: "Stop a trigger from firing"}
+	AgentConfigureOp = Op[AgentConfigure, ConfiguredAgent]{Name: "agent configure", Needs: access.ActAsHuman,
+		Summary: "Let your agent work by itself on the tasks that it is assigned",
+		Details: "A comment, a request for changes or a failed check on its Place brings it back. The repository's writers can then set it going, " +
+			"and it spends on the model. Repositories that you do not name keep their settings. `trigger disable REPO agent:NAME` ends it."}
 	EventsOp = Op[EventList, []Event]{Name: "events", Needs: access.Read, Waits: true,
 		Summary: "List or follow what happens in a repository",
 		Details: "With --follow and --json, each event is one line of JSON, oldest first. To miss none, go on later with --after and the last id."}
@@ -90,6 +94,27 @@ type TriggerEnable struct {
 	InTrigger
 	Digest    string `json:"digest" flag:"digest" value:"DIGEST" help:"refuse unless it still has this digest, from trigger show"`
 	NewSecret bool   `json:"new_secret" flag:"new-secret" help:"replace the secret of its webhook"`
+}
+
+// AgentConfigure is the input of `agent configure`.
+type AgentConfigure struct {
+	Name    string   `json:"name" arg:"NAME" help:"an agent that you own"`
+	Harness string   `json:"harness" flag:"harness" value:"HARNESS" required:"true" help:"the coding agent, as for run start"`
+	Model   string   `json:"model" flag:"model" value:"NAME/MODEL_ID" required:"true" help:"the model that it spends on"`
+	Budget  int      `json:"budget" flag:"budget" value:"TOKENS" positive:"true" help:"the most that each run may spend"`
+	Prompt  string   `json:"prompt" flag:"prompt" value:"TEXT" words:"true" help:"what it is told before each task or review"`
+	Repos   []string `json:"repos" flag:"repo" value:"REPO" required:"true" help:"where it works"`
+}
+
+// ConfiguredAgent is the output of `agent configure`.
+type ConfiguredAgent struct {
+	Name    string   `json:"name"`
+	Trigger string   `json:"trigger"` // its name in `trigger list`
+	Harness string   `json:"harness"`
+	Model   string   `json:"model"`
+	Budget  int      `json:"budget"`
+	Prompt  string   `json:"prompt"`
+	Repos   []string `json:"repos"` // those that were named
 }
 
 // Webhook is an address that is sent a repository's events.

@@ -122,8 +122,8 @@ func (e *Engine) dispatch(entry refs.Entry, done firings) error {
 		if event.Kind == events.RunSucceeded && !e.repo.Git.Snapshot().Follows() {
 			e.clearScratch(event.Run)
 		}
-		for _, a := range ready {
-			if entry.Seq <= a.Seq || !a.matches(event, entry.Trunk) {
+		for _, a := range listeners(ready, event, entry.Trunk) {
+			if entry.Seq <= a.Seq {
 				continue
 			}
 			if err := e.noteRefusal(a, "event "+event.ID, e.fire(a, event, done[firing{a.Name, event.ID}])); err != nil {

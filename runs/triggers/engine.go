@@ -134,6 +134,11 @@ func (e *Engine) armed() (all []armed) {
 			all = append(all, armed{t, &c.progress, c.By})
 		}
 	}
+	for _, c := range e.configuredAgents() {
+		if !e.repo.Git.Snapshot().Follows() {
+			all = append(all, armed{*c.Configured, &c.progress, c.By})
+		}
+	}
 	return all
 }
 
@@ -161,12 +166,21 @@ func (e *Engine) Enable(name, by string, approve func(Trigger, Consent) error) e
 		return fault.New(fault.NotFound, "the trunk's %s has no trigger of that name", Path).Hint("see `trigger list %s`; a Place's file counts once it is promoted", e.repo.Name)
 	}
 	t := e.defined[at]
-	from := progress{Version: progressVersion, Seq: e.repo.Git.Snapshot().Seq(), Ticked: time.Now().UTC()}
+	from := e.fromNow()
 	if old := e.enabled[t.Name]; old != nil && old.Digest == t.digest {
 		from = old.progress // enabling twice skips no event
 	}
+	return e.arm(t, by, from, func(c Consent) error { return approve(t, c) })
+}
+
+func (e *Engine) fromNow() progress {
+	return progress{Version: progressVersion, Seq: e.repo.Git.Snapshot().Seq(), Ticked: time.Now().UTC()}
+}
+
+// arm has a trigger fire once its consent is stored. The Engine must be locked.
+func (e *Engine) arm(t Trigger, by string, from progress, store func(Consent) error) error {
 	c := Consent{t.Name, by, t.digest, from.encode()}
-	if err := approve(t, c); err != nil {
+	if err := store(c); err != nil {
 		return err
 	}
 	e.enabled[t.Name] = &enabled{Consent: c, progress: from, saved: from}
@@ -213,7 +227,7 @@ func (c *enabled) status(t Trigger, state string) Status {
 	return Status{Trigger: t, State: state, By: c.By, Fired: c.Fired, LastEvent: c.LastEvent, LastRun: c.LastRun, Faulted: c.Faulted, Fault: c.Fault}
 }
 
-// List gives the triggers in the file's order, and then any that were removed from it.
+// List gives the triggers in the file's order, and then the configured agents and any that were removed from the file.
 func (e *Engine) List() (all []Status, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -233,7 +247,9 @@ func (e *Engine) List() (all []Status, err error) {
 		all = append(all, s)
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.enabled)) {
-		if c := e.enabled[name]; !slices.ContainsFunc(e.defined, func(t Trigger) bool { return t.Name == name }) {
+		if c := e.enabled[name]; c.Configured != nil {
+			all = append(all, c.status(*c.Configured, Enabled))
+		} else if !slices.ContainsFunc(e.defined, func(t Trigger) bool { return t.Name == name }) {
 			all = append(all, c.status(Trigger{Name: name}, Removed))
 		}
 	}

@@ -88,8 +88,10 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 }
 
 // checkTask refuses an assignment that has since been taken back, so that it starts nothing.
+// Nor does a check bring a configured agent back to such a task, as a person's review does.
 func (e *Engine) checkTask(t Trigger, event events.Event) error {
-	if event.Kind != events.TaskAssigned {
+	checked := t.configured() && event.Kind == events.CheckFailed && event.Task != ""
+	if event.Kind != events.TaskAssigned && !checked {
 		return nil
 	}
 	task, err := e.repo.Places.Tasks.Find(event.Task)
@@ -128,7 +130,11 @@ func (e *Engine) checkLimits(a armed, event events.Event) (depth int, err error)
 }
 
 func (t Trigger) tooOften() error {
-	return fault.New(fault.Limit, "the trigger has fired %d times within an hour, which is its per_hour", t.PerHour).Hint("wait, or raise per_hour in %s", Path)
+	err := fault.New(fault.Limit, "the trigger has fired %d times within an hour, which is its per_hour", t.PerHour)
+	if t.configured() {
+		return err.Hint("wait, or give the agent a trigger with a higher per_hour in %s", Path)
+	}
+	return err.Hint("wait, or raise per_hour in %s", Path)
 }
 
 // placeFor returns the agent's open Place that an event is about. It is zero if the event needs a new one.

@@ -25,6 +25,9 @@ type progress struct {
 	Seq     int       `json:"seq"`
 	Ticked  time.Time `json:"ticked"`
 
+	// Configured is the trigger itself, if `agent configure` made it and so no file has it.
+	Configured *Trigger `json:"configured,omitempty"`
+
 	Hour    time.Time `json:"hour,omitzero"` // when the hour that Firings counts began
 	Firings int       `json:"firings,omitempty"`
 

@@ -2,7 +2,7 @@
 //
 // The trunk's file only proposes a trigger. It acts once the human whose agent it names has enabled
 // it, and only for as long as it reads as it did then. So changing the file gets nobody another's
-// agents or models.
+// agents or models. `agent configure` proposes and enables one at once, which is stored with its consent.
 //
 // An [Engine] reads the ledger from where each trigger stopped. A firing's record names its event,
 // so after a crash the ledger itself says which events have fired.

@@ -26,6 +26,13 @@ func init() {
 			w.must(caller, append([]string{"trigger", "enable"}, args...)...)
 			return args
 		}},
+		"agent configure": {allowed: people, orSays: "is not installed on the forge's host", args: func(w *world, caller string) []string {
+			name, model := w.fresh("agent"), w.fresh("model")
+			w.must(caller, "agent", "add", name)
+			w.must(admin, "repo", "grant", "demo", name, "writer")
+			w.must(caller, "model", "add", model, "--kind", "anthropic", "--key", "not-a-real-key")
+			return []string{name, "--harness", "pi", "--model", model + "/any", "--repo", "demo"}
+		}},
 		"webhook add":  {allowed: maintainers, orSays: "only an admin may name a loopback", args: newWebhook},
 		"webhook list": {allowed: maintainers, args: fixed("demo")},
 		"webhook remove": {allowed: maintainers, args: func(w *world, caller string) []string {

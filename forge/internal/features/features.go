@@ -85,7 +85,7 @@ func register(f *Forge, c Config) []ops.Feature {
 	purgeService := purge.New(purge.Config{SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
 	eventService := events.New(events.Config{Lifetime: h.Lifetime})
 	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, SigningKeys: db.SigningKeys, Vault: secrets, Log: c.Log})
-	f.Triggers = triggers.New(triggers.Config{Directory: h.Directory, Triggers: db.Triggers, Repos: db.Repos, Vault: secrets, Events: eventService.Of,
+	f.Triggers = triggers.New(triggers.Config{Directory: h.Directory, Triggers: db.Triggers, Actors: db.Actors, Repos: db.Repos, Vault: secrets, Events: eventService.Of,
 		Runs: runService.Of, Lifetime: runService.Lifetime, ModelFor: modelService.ModelFor, HTTPURL: c.HTTPURL, Log: c.Log})
 	f.Federation = federation.New(federation.Config{Dir: c.Dir, Key: c.Key, Host: h, Store: db.Peers, Repos: db.Repos, Runs: runService.Of,
 		Memory: memoryService.Of, Erasing: purgeService.Erasing, RestartMirrors: mirrorService.Restart, Log: c.Log})
@@ -106,7 +106,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
 		review.Feature(review.Config{Marks: db.Marks}),
 		inbox.Feature(),
-		tasks.Feature(tasks.Config{Actors: db.Actors}),
+		tasks.Feature(tasks.Config{Actors: db.Actors, WouldStart: f.Triggers.WouldStart}),
 		mirrorService.Feature(repoService.Describe),
 		eventService.Feature(),
 		f.Triggers.Feature(),

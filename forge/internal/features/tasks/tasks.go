@@ -16,14 +16,18 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/tasks"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 // Config is all that the feature can reach.
 type Config struct {
 	Actors accounts.ActorStore
+	// WouldStart returns why a task that the caller assigns to an agent would not set it going.
+	WouldStart func(ctx context.Context, c *host.Call, agent refs.Actor) error
 }
 
 type service struct{ Config }
@@ -62,40 +66,49 @@ func changeTask(ctx context.Context, c *host.Call, change func(*tasks.Board, ide
 	return taskOf(c.Repo, t), err
 }
 
-// assignee spells a name as its account does, and refuses one who could never do the task.
-func (svc *service) assignee(ctx context.Context, c *host.Call, name string) (string, error) {
-	if name == "" {
-		return "", nil
-	}
-	account, err := svc.Actors.Actor(ctx, name)
+// assign makes a change that gives a task to someone, or with no name to nobody. It spells the name as its account does,
+// refuses one who could never do the task, and warns of an agent that will not start on it.
+func (svc *service) assign(ctx context.Context, c *host.Call, name string, change func(by identity.Principal, assignee string) (tasks.Task, error)) (api.Task, error) {
+	account, err := svc.assignee(ctx, c, name)
 	if err != nil {
-		return "", err
+		return api.Task{}, err
+	}
+	var idle error
+	if account.Kind == accounts.Agent { // asked first, since the assignment itself counts towards the agent's limits
+		idle = svc.WouldStart(ctx, c, host.Identity{Account: account}.Actor())
+	}
+	t, err := changeTask(ctx, c, func(_ *tasks.Board, by identity.Principal) (tasks.Task, error) { return change(by, account.Name) })
+	if err == nil && idle != nil {
+		why := command.Refusal(idle)
+		notice.Warn(ctx, why.WithCause("the forge will not start %s on this task: %s", account.Name, why.Cause))
+	}
+	return t, err
+}
+
+func (svc *service) assignee(ctx context.Context, c *host.Call, name string) (account accounts.Actor, err error) {
+	if name == "" {
+		return account, nil
+	}
+	if account, err = svc.Actors.Actor(ctx, name); err != nil {
+		return account, err
 	}
 	role, err := c.Role(ctx, host.Identity{Account: account}, c.Repo.Listed())
 	if err == nil && role != accounts.Writer && role != accounts.Maintainer {
 		err = fault.New(fault.Invalid, "%s cannot write to %s", account.Name, c.Repo.Name).
 			Hint("a maintainer can run `repo grant %s %s writer`", c.Repo.Name, account.Name)
 	}
-	return account.Name, err
+	return account, err
 }
 
 func (svc *service) taskOpen(ctx context.Context, c *host.Call, in api.TaskOpen) (api.Task, error) {
-	assignee, err := svc.assignee(ctx, c, in.Assign)
-	if err != nil {
-		return api.Task{}, err
-	}
-	return changeTask(ctx, c, func(board *tasks.Board, by identity.Principal) (tasks.Task, error) {
-		return board.Open(ctx, by, tasks.Draft{Title: in.Title, Body: in.Body, Assign: assignee})
+	return svc.assign(ctx, c, in.Assign, func(by identity.Principal, assignee string) (tasks.Task, error) {
+		return c.Repo.Places.Tasks.Open(ctx, by, tasks.Draft{Title: in.Title, Body: in.Body, Assign: assignee})
 	})
 }
 
 func (svc *service) taskAssign(ctx context.Context, c *host.Call, in api.TaskAssign) (api.Task, error) {
-	assignee, err := svc.assignee(ctx, c, in.Assignee)
-	if err != nil {
-		return api.Task{}, err
-	}
-	return changeTask(ctx, c, func(board *tasks.Board, by identity.Principal) (tasks.Task, error) {
-		return board.Assign(ctx, by, in.ID, assignee)
+	return svc.assign(ctx, c, in.Assignee, func(by identity.Principal, assignee string) (tasks.Task, error) {
+		return c.Repo.Places.Tasks.Assign(ctx, by, in.ID, assignee)
 	})
 }
 

@@ -29,6 +29,7 @@ var File = triggers.File
 type Config struct {
 	Directory func(*host.Repo) identity.Directory
 	Triggers  accounts.TriggerStore
+	Actors    accounts.ActorStore
 	Repos     accounts.RepoStore
 	Vault     *vault.Vault
 	Events    func(*host.Repo) *events.Feed
@@ -57,6 +58,7 @@ func (svc *Service) Feature() ops.Feature {
 		ops.Handle(api.TriggerShowOp, svc.triggerShow, printTrigger),
 		ops.Handle(api.TriggerEnableOp, svc.triggerEnable, printTrigger),
 		ops.Handle(api.TriggerDisableOp, svc.triggerDisable, func(w *command.Printer, _ api.None) { w.Line("The trigger is disabled. Runs that it started go on.") }),
+		ops.Handle(api.AgentConfigureOp, svc.agentConfigure, printConfigured),
 	}, Service: host.Service{Open: svc.open, Pending: svc.pending}}
 }
 

@@ -1,0 +1,127 @@
+package triggers
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/events"
+)
+
+// agentPrefix starts the name of a configured agent's trigger. No name in the file can have it.
+const agentPrefix = "agent:"
+
+const defaultPrompt = `The next message is an event of the forge, as JSON. If it assigns you a task, do what its title and text ask.
+If it is a review, a comment or a failed check, revise your work to answer it. Run the project's tests before you finish.`
+
+// Agent is how an agent works on the tasks that it is assigned.
+type Agent struct {
+	Name, Harness, Model string
+	Prompt               string // a general one, if empty
+	Budget               int
+}
+
+// Trigger gives the trigger that puts the agent to work. It is stored with its consent, and is in no file.
+func (a Agent) Trigger() (Trigger, error) {
+	model, err := parseModel(a.Model)
+	if err != nil || !strings.Contains(model, "/") {
+		return Trigger{}, fault.New(fault.Usage, "--model is not NAME/MODEL_ID").Hint("NAME is from `model list`, and MODEL_ID is the provider's name for the model to use")
+	}
+	name := strings.ToLower(a.Name)
+	t := Trigger{
+		Name: agentPrefix + name, As: name, On: []string{events.TaskAssigned, events.Comment, events.ChangesRequested, events.CheckFailed}, Wake: "review",
+		Harness: strings.ToLower(a.Harness), Model: model, Budget: a.Budget, Prompt: cmp.Or(strings.ReplaceAll(a.Prompt, "\r\n", "\n"), defaultPrompt),
+		PerHour: defaultPerHour, MaxDepth: defaultDepth,
+	}
+	t.digest = t.Digest()
+	return t, nil
+}
+
+func (t Trigger) configured() bool { return strings.HasPrefix(t.Name, agentPrefix) }
+
+// Configure arms the trigger of an [Agent] in place of its last, for the events from now on. store keeps the consent.
+func (e *Engine) Configure(t Trigger, by string, store func(Consent) error) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	from := e.fromNow()
+	if old := e.enabled[t.Name]; old != nil {
+		from = old.progress // a change of settings skips no event, and keeps the hour's count
+	}
+	from.Configured = &t
+	return e.arm(t, by, from, store)
+}
+
+// configuredAgents lists the consents that hold their own trigger, by name. The Engine must be locked.
+func (e *Engine) configuredAgents() (all []*enabled) {
+	for _, c := range e.enabled {
+		if c.Configured != nil {
+			all = append(all, c)
+		}
+	}
+	slices.SortFunc(all, func(x, y *enabled) int { return cmp.Compare(x.Name, y.Name) })
+	return all
+}
+
+// listeners picks the triggers that an event fires. A configured agent leaves an event to a trigger of the file
+// that starts it too, so that the work is not done and paid for twice.
+func listeners(ready []armed, event events.Event, trunk string) (all []armed) {
+	for _, a := range ready { // which has those of the file first
+		taken := a.configured() && slices.ContainsFunc(all, func(other armed) bool { return other.As == a.As && other.starts() })
+		if !taken && a.matches(event, trunk) {
+			all = append(all, a)
+		}
+	}
+	return all
+}
+
+// WouldStart returns why a task that by assigns to an agent now would not set it going, or nil if it would.
+func (e *Engine) WouldStart(ctx context.Context, agent, by refs.Actor) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.repo.Git.Snapshot().AtHome("fire triggers"); err != nil {
+		return err
+	}
+	if err := e.read(); err != nil {
+		return err
+	}
+	event := events.Event{Kind: events.TaskAssigned, Assignee: agent.Name, Origin: by}
+	var refusal error
+	for _, a := range listeners(e.armed(), event, "") {
+		if _, refusal = e.checkLimits(a, event); refusal == nil {
+			refusal = e.CheckStart(ctx, a.Trigger)
+		}
+		if refusal == nil {
+			return nil
+		}
+	}
+	if refusal != nil {
+		return refusal
+	}
+	if by.Name == agent.Name {
+		return fault.New(fault.Conflict, "an agent's own actions never start it").Hint("do the task now, or have someone else assign it")
+	}
+	for _, t := range e.defined {
+		if t.matches(event, "") {
+			return fault.New(fault.Conflict, "its trigger %s is not enabled as it now reads", t.Name).
+				Hint("its owner, %s, can run `trigger enable %s %s`", agent.Owner, e.repo.Name, t.Name)
+		}
+	}
+	return fault.New(fault.Conflict, "it is not configured to work in %s", e.repo.Name).
+		Hint("unless it runs elsewhere and looks for its tasks, its owner, %s, can run `agent configure %s --harness HARNESS --model NAME/MODEL_ID --repo %s`; then assign the task again",
+			agent.Owner, agent.Name, e.repo.Name)
+}
+
+// CheckStart is [Engine.Check], and also refuses a trigger whose harness or prompt would be refused now.
+func (e *Engine) CheckStart(ctx context.Context, t Trigger) error {
+	if err := e.repo.Git.Snapshot().AtHome("fire triggers"); err != nil {
+		return err
+	}
+	request, err := e.request(ctx, t)
+	if err != nil {
+		return err
+	}
+	return e.repo.Runs.CheckAgent(request.Agent)
+}

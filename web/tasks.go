@@ -2,6 +2,7 @@ package web
 
 import (
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/internal/fault"
 )
 
 func taskRoutes(_, repo routes) {
@@ -24,7 +25,7 @@ func openTask(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.done(repoURL(v.repo.Name, "tasks", task.ID), "")
+	return v.done(repoURL(v.repo.Name, "tasks", task.ID), whyIdle(v))
 }
 
 func showTask(v *visit) error {
@@ -51,5 +52,17 @@ func commentOnTask(v *visit) error {
 }
 
 func assignTask(v *visit) error {
-	return act(v, api.TaskAssignOp, api.TaskAssign{InTask: inTask(v), Assignee: v.word("assignee")}, "")
+	if _, err := call(v, api.TaskAssignOp, api.TaskAssign{InTask: inTask(v), Assignee: v.word("assignee")}); err != nil {
+		return err
+	}
+	return v.done(v.back(), whyIdle(v))
+}
+
+// whyIdle carries an assignment's warning, that its agent will not start, over the redirect.
+func whyIdle(v *visit) string {
+	warnings := v.warnings.All()
+	if len(warnings) == 0 {
+		return ""
+	}
+	return "The task is assigned, but " + fault.CauseOf(warnings[0]) + "."
 }

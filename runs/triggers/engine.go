@@ -147,7 +147,7 @@ func (e *Engine) readValid() error {
 	if err := e.read(); err != nil || e.mistakes == nil {
 		return err
 	}
-	return fault.New(fault.Invalid, "no trigger fires, because the trunk's %s has mistakes:\n%v", Path, e.mistakes).
+	return fault.New(fault.Invalid, "no trigger of the trunk's %s fires, because it has mistakes:\n%v", Path, e.mistakes).
 		Hint("correct it; `%s %s` shows when it is right", File.Checker, Path)
 }
 

@@ -15,6 +15,7 @@ type Need struct {
 	Repo, Actor string
 	Place       string // for [access.Revise]
 	Unopened    bool   // the call needs only the repository's entry in the accounts, so it may be damaged
+	Comment     bool   // the call only comments on Place
 
 	dir string // the repository that Repo led to, once that is known; another may take a former name
 }
@@ -40,15 +41,15 @@ func (c *Call) Authorize(ctx context.Context, need Need) error {
 	if err != nil {
 		return err
 	}
-	if err := c.Run.confine(need); err != nil {
-		return err
-	}
 	if need.Unopened {
 		c.Repo, err = c.hold(listed)
 	} else if need.Repo != "" {
 		c.Repo, err = c.Open(listed)
 	}
 	if err != nil || lasting.Permission != access.Write {
+		return err
+	}
+	if err := c.Run.confine(need); err != nil && (!need.Comment || !c.FiredBy(need.Place)) {
 		return err
 	}
 	if err := c.Repo.Git.Writable(); err != nil || need.Permission != access.Revise {
@@ -93,6 +94,15 @@ func (c *Call) checkPlace(ctx context.Context, name string) error {
 		home = c.Repo.Git.Snapshot().Home()
 	}
 	return fault.New(fault.Denied, "permission denied: the Place %s belongs to %s", p.Name, p.Owner).Hint("ask its owner or %s", home.Maintainer())
+}
+
+// FiredBy reports whether the caller is a run that a trigger started for an event of this Place, in the call's repository.
+func (c *Call) FiredBy(place string) bool {
+	if c.Run == nil || c.Run.FiredBy == "" || c.Run.RepoDir != c.Repo.Dir {
+		return false
+	}
+	p, err := c.Repo.Places.Find(place) // by ID, since another Place may have taken the name
+	return err == nil && p.ID == c.Run.FiredBy
 }
 
 // confine keeps what a run changes to its own Place.

@@ -27,6 +27,7 @@ type Identity struct {
 // RunScope is the run through which an actor calls.
 type RunScope struct {
 	ID, Place, PlaceID string
+	FiredBy            string // the ID of another Place, on which it may comment
 	RepoDir            string // which no later repository of the same name has
 }
 

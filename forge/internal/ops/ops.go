@@ -69,5 +69,6 @@ func guard(c *host.Call, ctx context.Context, permission access.Permission, in a
 		need.Actor = named.ActorName()
 	}
 	_, need.Unopened = in.(*api.RepoDelete)
+	_, need.Comment = in.(*api.PlaceComment)
 	return c.Authorize(ctx, need)
 }

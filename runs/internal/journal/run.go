@@ -43,6 +43,9 @@ type Run struct {
 	Depth     int           `json:"depth,omitempty"`   // of the latest Cause
 	Scratch   bool          `json:"scratch,omitempty"` // its Place was made for it alone
 
+	// FiredBy is the ID of the Place whose event made a trigger start it, if it works in another. It may comment there.
+	FiredBy string `json:"fired_by,omitempty"`
+
 	State      State     `json:"state"`
 	Attempt    int       `json:"attempt"`
 	Created    time.Time `json:"created"`

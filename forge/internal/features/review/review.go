@@ -64,11 +64,19 @@ func reviewer(ctx context.Context, c *host.Call, in api.InPlace) (identity.Princ
 	return c.Caller(ctx)
 }
 
+// commenter is reviewer, and also lets a trigger's run speak on the Place that fired it.
+func commenter(ctx context.Context, c *host.Call, in api.InPlace) (identity.Principal, error) {
+	if c.FiredBy(in.Place) {
+		return c.Caller(ctx)
+	}
+	return reviewer(ctx, c, in)
+}
+
 func placeComment(ctx context.Context, c *host.Call, in api.PlaceComment) (api.Comment, error) {
 	if in.ReplyTo != "" && (in.Path != "" || in.Line > 0) {
 		return api.Comment{}, fault.New(fault.Usage, "a reply is on the line of its thread").Hint("leave out --path and --line, or --reply-to")
 	}
-	caller, err := reviewer(ctx, c, in.InPlace)
+	caller, err := commenter(ctx, c, in.InPlace)
 	if err != nil {
 		return api.Comment{}, err
 	}

@@ -143,7 +143,7 @@ func (svc *Service) open(r *host.Repo) error {
 
 // enter makes a pass one long call, which ends like any other when its actor loses a right.
 func (svc *Service) enter(ctx context.Context, r *host.Repo, run runs.Run) (context.Context, runs.Session, error) {
-	scope := &host.RunScope{ID: run.ID, Place: run.Place, PlaceID: run.PlaceID, RepoDir: r.Dir}
+	scope := &host.RunScope{ID: run.ID, Place: run.Place, PlaceID: run.PlaceID, FiredBy: run.FiredBy, RepoDir: r.Dir}
 	credential := func(ctx context.Context) (host.Identity, error) {
 		account, err := svc.Actors.Actor(ctx, run.Actor.Name)
 		return host.Identity{Account: account, Run: scope}, err

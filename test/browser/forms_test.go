@@ -89,6 +89,12 @@ func TestAssigningAsksBeforeItDropsAComment(t *testing.T) {
 	tab.Lacks("free to claim")
 	tab.Follow("Assign") // with the field left empty
 	tab.Sees("free to claim")
+
+	f.Admin.Agent("agent-1")
+	f.Admin.Run("repo", "grant", "demo", "agent-1", "writer").OK()
+	tab.Type("[name=assignee]", "agent-1")
+	tab.Follow("Assign")
+	tab.Sees("will not start agent-1", "not configured to work in demo")
 }
 
 func TestAnExpiredLoginLosesNoComment(t *testing.T) {

@@ -99,17 +99,17 @@ func (s *Store) unstack(ctx context.Context, id string) (Place, error) {
 	}
 	t.parent = nil
 	forge := identity.Forge(s.Repo)
-	if p.Base == t.tip {
+	if p.Base == t.tip || p.Head == t.tip {
 		return s.recordTarget(ctx, at, forge, p, t)
 	}
 	rebased, err := s.rebaseOnto(ctx, forge, p, t, true)
 	if err == nil {
 		return rebased, s.rebaseAbove(ctx, rebased)
 	}
-	if errors.Is(err, refs.ErrStale) || fault.KindOf(err) == fault.Internal {
+	if ctx.Err() != nil || errors.Is(err, refs.ErrStale) || fault.KindOf(err) == fault.Internal {
 		return p, err
 	}
-	p.Queued, p.LeftQueue = nil, jailer.Mask(p.ParentName+" has landed, and "+err.Error())
+	p.LeaveQueue(jailer.Mask(p.ParentName + " has landed, and " + err.Error()))
 	return s.recordTarget(ctx, at, forge, p, t)
 }
 

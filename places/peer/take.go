@@ -96,7 +96,7 @@ func keepsOthersWork(s *places.Store, offer Offer, p places.Place, head object.I
 		if err != nil || (op.Revises && refs.PeerOf(op.Actor.Name) == offer.Names.Peer) {
 			return err
 		}
-		if !op.Revises {
+		if !op.Revises || op.Kind == places.KindUpdate { // a rebase by the forge adds nobody's work
 			continue
 		}
 		if forward, err := offer.Objects.History().Reaches(head, p.Head); forward || err != nil {

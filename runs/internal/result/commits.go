@@ -163,7 +163,7 @@ func withTrailers(message string, trailers []string) string {
 }
 
 // onto joins the run's tip to whatever the Place's head has become.
-func (w *writer) onto(ctx context.Context, head, tip object.ID) (object.ID, error) {
+func (w *writer) onto(ctx context.Context, head, tip, target object.ID) (object.ID, error) {
 	history := w.Objects.History()
 	if fetched, err := history.Reaches(tip, head); head == w.Run.Base || err != nil {
 		return tip, err
@@ -193,7 +193,7 @@ func (w *writer) onto(ctx context.Context, head, tip object.ID) (object.ID, erro
 		commit = object.Commit{Parents: []object.ID{head}, Message: strings.Join(w.messages, "\n\n")}
 	}
 	var conflicts []string
-	if commit.Tree, conflicts, err = w.Objects.Merge(ctx, ours, tip, w.At.TrunkTip()); err != nil {
+	if commit.Tree, conflicts, err = w.Objects.Merge(ctx, ours, tip, target); err != nil {
 		return tip, err
 	}
 	if len(conflicts) > 0 {

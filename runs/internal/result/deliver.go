@@ -55,7 +55,7 @@ func Deliver(ctx context.Context, repo *journal.Repo, by identity.Principal, wor
 			return Delivery{}, err
 		}
 		u := refs.Update{Ref: refs.Heads + place.Name, Old: place.Head}
-		if u.New, err = w.onto(ctx, place.Head, tip); err != nil {
+		if u.New, err = w.onto(ctx, place.Head, tip, place.BranchTip(work.At)); err != nil {
 			return Delivery{}, err
 		}
 		pushed, err := repo.Places.Push(ctx, by, places.Push{Objects: work.Objects, Updates: []refs.Update{u}})

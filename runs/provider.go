@@ -2,7 +2,10 @@ package runs
 
 import (
 	"context"
+	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 )
@@ -23,10 +26,22 @@ type Provider struct {
 
 	Secret    string // an API key
 	IsCommand bool   // or else a shell command, for the forge's host, that prints a token
+
+	Headers            []string // each "NAME: VALUE"
+	Context, MaxOutput int      // in tokens; zero if not given
 }
 
 // Clean checks a Provider as a user typed it, and returns it as it should be stored.
 func (p Provider) Clean() (_ Provider, err error) {
+	if _, err := gateway.ParseHeaders(p.Headers); err != nil {
+		return p, err
+	}
+	if all := strings.Join(p.Headers, "\n"); jailer.Mask(all) != all {
+		return p, fault.New(fault.Invalid, "a header holds a credential, and a model's headers are not kept secret").Hint("give it with --key or --token-command")
+	}
+	if err := gateway.CheckSizes(gateway.Kind(p.Kind), p.Context, p.MaxOutput); err != nil {
+		return p, err
+	}
 	if !p.IsCommand {
 		p.Secret, err = gateway.CleanKey(gateway.Kind(p.Kind), p.Secret)
 	}
@@ -41,10 +56,15 @@ func CheckHarness(name, kind string) error { return harness.Check(name, gateway.
 
 func (r *Runner) provider(ctx context.Context, run Run) (gateway.Provider, error) {
 	given, err := r.config.Provider(ctx, run)
-	p := gateway.Provider{Name: given.Name, Kind: gateway.Kind(given.Kind), URL: given.URL, Private: given.Private, Credential: gateway.Key(given.Secret)}
-	if given.IsCommand && err == nil {
+	if err != nil {
+		return gateway.Provider{}, err
+	}
+	p := gateway.Provider{Name: given.Name, Kind: gateway.Kind(given.Kind), URL: given.URL, Private: given.Private, Credential: gateway.Key(given.Secret),
+		Context: given.Context, MaxOutput: given.MaxOutput}
+	if given.IsCommand {
 		shared, _ := r.tokenCommands.LoadOrStore([2]string{given.Kind, given.Secret}, &gateway.Command{Line: given.Secret, Kind: p.Kind})
 		p.Credential = shared.(*gateway.Command)
 	}
+	p.Header, err = gateway.ParseHeaders(given.Headers)
 	return p, err
 }

@@ -32,6 +32,9 @@ type Model struct {
 	Auth       string    `json:"auth"`        // key or token-command
 	SharedWith []string  `json:"shared_with"` // shown to its owner
 	Created    time.Time `json:"created"`
+	Headers    []string  `json:"headers"` // shown to its owner
+	Context    int       `json:"context,omitempty"`
+	MaxOutput  int       `json:"max_output,omitempty"`
 }
 
 // OfModel names a model.
@@ -42,11 +45,14 @@ type OfModel struct {
 // ModelAdd is the input of `model add`.
 type ModelAdd struct {
 	OfModel
-	Kind         string `json:"kind" flag:"kind" required:"true" enum:"openai,anthropic,chatgpt" help:"the API that the provider speaks, or chatgpt for a ChatGPT login"`
-	URL          string `json:"url" flag:"url" value:"URL" help:"the provider's base URL, if it is not OpenAI or Anthropic itself"`
-	Key          string `json:"key" flag:"key" value:"KEY" secret:"true" help:"the API key; - reads it from standard input"`
-	TokenCommand string `json:"token_command" flag:"token-command" value:"CMD" secret:"true" help:"for admins: a shell command on the forge's host that prints a fresh token"`
-	Replace      bool   `json:"replace" flag:"replace" help:"change the model of this name, which stays shared"`
+	Kind         string   `json:"kind" flag:"kind" required:"true" enum:"openai,anthropic,chatgpt" help:"the API that the provider speaks, or chatgpt for a ChatGPT login"`
+	URL          string   `json:"url" flag:"url" value:"URL" help:"the provider's base URL, if it is not OpenAI or Anthropic itself"`
+	Key          string   `json:"key" flag:"key" value:"KEY" secret:"true" help:"the API key; - reads it from standard input"`
+	TokenCommand string   `json:"token_command" flag:"token-command" value:"CMD" secret:"true" help:"for admins: a shell command on the forge's host that prints a fresh token"`
+	Headers      []string `json:"headers" flag:"header" value:"'NAME: VALUE'" help:"send this header, which is no secret, with each call"`
+	Context      int      `json:"context" flag:"context" value:"TOKENS" positive:"true" help:"the size of the model's context, which a harness compacts its conversation to fit"`
+	MaxOutput    int      `json:"max_output" flag:"max-output" value:"TOKENS" positive:"true" help:"the longest reply that a call may ask for"`
+	Replace      bool     `json:"replace" flag:"replace" help:"change the model of this name, which stays shared"`
 }
 
 // ModelShare is the input of `model share` and `model unshare`.

@@ -134,6 +134,16 @@ func TestMCPOnEachTransport(t *testing.T) {
 		if tools := must(s.ListTools(t.Context(), nil)).Tools; len(tools) != len(f.Operations()) {
 			t.Errorf("%d tools stand for %d operations", len(tools), len(f.Operations()))
 		}
+		readOnly := map[string]bool{}
+		for _, tool := range must(s.ListTools(t.Context(), nil)).Tools {
+			readOnly[tool.Name] = tool.Annotations.ReadOnlyHint
+		}
+		for name, want := range map[string]bool{"repo_show": true, "audit_list": true, "whoami": true,
+			"place_mark": false, "place_seen": false, "repo_sync": false, "place_request_changes": false, "login": false} {
+			if got, listed := readOnly[name]; got != want || !listed {
+				t.Errorf("%s: listed %t, read-only %t", name, listed, got)
+			}
+		}
 		s.use("repo_show", map[string]any{"repo": "demo"}, false, `"role":"writer"`)
 		s.use("repo_show", map[string]any{"name": "demo"}, true, `no key "name"`)
 		s.Close()

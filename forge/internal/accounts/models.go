@@ -24,6 +24,9 @@ type Model struct {
 	Sealed      []byte // the secret, as package vault keeps it
 	Created     time.Time
 	SharedWith  []string
+
+	Headers            []string // each one line, "NAME: VALUE"
+	Context, MaxOutput int      // in tokens; zero if not given
 }
 
 // FullName means the same model to every actor.
@@ -48,21 +51,24 @@ func (s ModelStore) AddModel(ctx context.Context, m Model, replace bool) error {
 		}
 		taken := fault.New(fault.Conflict, "you already have a model named %s", m.Name).Hint("choose another name, or change that one with --replace")
 		return changeRows(ctx, tx, taken, `
-			INSERT INTO models (owner, name, kind, url, command, sealed, created) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-			ON CONFLICT (owner, name) DO UPDATE SET name = ?2, kind = ?3, url = ?4, command = ?5, sealed = ?6 WHERE ?8`,
-			m.Owner, m.Name, m.Kind, m.URL, m.Command, m.Sealed, time.Now().UnixMicro(), replace)
+			INSERT INTO models (owner, name, kind, url, command, sealed, created, headers, context, max_output) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?9, ?10, ?11)
+			ON CONFLICT (owner, name) DO UPDATE SET name = ?2, kind = ?3, url = ?4, command = ?5, sealed = ?6, headers = ?9, context = ?10, max_output = ?11 WHERE ?8`,
+			m.Owner, m.Name, m.Kind, m.URL, m.Command, m.Sealed, time.Now().UnixMicro(), replace, strings.Join(m.Headers, "\n"), m.Context, m.MaxOutput)
 	})
 }
 
 const selectUsableModels = `
-	SELECT owner, name, kind, url, command, sealed, created,
+	SELECT owner, name, kind, url, command, sealed, created, headers, context, max_output,
 		(SELECT coalesce(group_concat(actor, ' ' ORDER BY actor), '') FROM model_shares WHERE model = id)
 	FROM models WHERE (owner = ?1 OR id IN (SELECT model FROM model_shares WHERE actor IN (?1, ?2))) `
 
 func scanModel(r row) (m Model, err error) {
 	var created int64
-	var shared string
-	err = r.Scan(&m.Owner, &m.Name, &m.Kind, &m.URL, &m.Command, &m.Sealed, &created, &shared)
+	var headers, shared string
+	err = r.Scan(&m.Owner, &m.Name, &m.Kind, &m.URL, &m.Command, &m.Sealed, &created, &headers, &m.Context, &m.MaxOutput, &shared)
+	if headers != "" {
+		m.Headers = strings.Split(headers, "\n")
+	}
 	m.Created, m.SharedWith = time.UnixMicro(created).UTC(), strings.Fields(shared)
 	return m, err
 }

@@ -95,7 +95,8 @@ func (s *Service) server(session context.Context, client Client) *mcp.Server {
 	if client.AllTools {
 		for _, sig := range s.operations {
 			tool := &mcp.Tool{Name: strings.NewReplacer(" ", "_", "-", "_").Replace(sig.Name),
-				Description: strings.TrimSpace(sig.Summary + ". " + sig.Details), InputSchema: describe.Input(sig)}
+				Description: strings.TrimSpace(sig.Summary + ". " + sig.Details), InputSchema: describe.Input(sig),
+				Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly(sig.Name)}}
 			server.AddTool(tool, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 				return answer(client.Call(ctx, sig.Name, request.Params.Arguments)), nil
 			})

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+
+	"github.com/bailey-forge/bailey/internal/fault"
 )
 
 // The least that the APIs take as the length of a reply, and of Anthropic's thinking within one.
@@ -12,8 +14,25 @@ const (
 	shortestThinking = 1024
 )
 
+// Sizes outside these are taken for mistakes, such as 128 for 128,000.
+const smallestContext, largestSize = 4096, 100_000_000
+
 // capFields name the most tokens that a reply may have, thinking included. The first is today's name.
 var capFields = map[string][]string{responses: {"max_output_tokens"}, chat: {"max_completion_tokens", "max_tokens"}, messages: {"max_tokens"}}
+
+// CheckSizes refuses a model's context and output size if no call could keep to them. Zero is not given.
+func CheckSizes(kind Kind, context, maxOutput int) error {
+	switch {
+	case maxOutput > 0 && kind == ChatGPT:
+		return fault.New(fault.Invalid, "a ChatGPT login takes no limit on its replies").Hint("leave out --max-output")
+	case maxOutput > 0 && maxOutput < shortestReply, context > 0 && context < smallestContext, max(context, maxOutput) > largestSize:
+		return fault.New(fault.Invalid, "--context starts at %d tokens and --max-output at %d, and both end at %d", smallestContext, shortestReply, largestSize).
+			Hint("give a count of tokens, such as 128000")
+	case context > 0 && maxOutput >= context:
+		return fault.New(fault.Invalid, "--max-output leaves no room in --context for the conversation").Hint("make it smaller than --context")
+	}
+	return nil
+}
 
 // choices is how many replies the request asks for.
 func (c *request) choices() int {
@@ -21,10 +40,15 @@ func (c *request) choices() int {
 	return int(min(max(number(c.fields["n"]), 1), most))
 }
 
-// capReply has the provider end its reply when the tokens that are left of a budget are gone.
-func (c *request) capReply(left int) (err error) {
+// capReply has the provider end its reply when the tokens that are left of a budget are gone,
+// or at the length that the model's owner has set. Zero is no limit for either.
+func (c *request) capReply(left, maxOutput int) (err error) {
 	most := max(left/c.choices(), shortestReply)
-	if most >= longestReply {
+	byBudget := left > 0 && most < longestReply && (maxOutput == 0 || most < maxOutput)
+	if !byBudget {
+		most = maxOutput
+	}
+	if most == 0 || capFields[c.path] == nil {
 		return nil
 	}
 	var thinking map[string]json.RawMessage
@@ -39,14 +63,19 @@ func (c *request) capReply(left int) (err error) {
 	if len(names) == 0 {
 		names, c.uncapped = capFields[c.path][:1], c.body
 	}
+	changed := false
 	for _, name := range names {
 		if c.uncapped != nil || number(c.fields[name]) > float64(most) {
-			c.fields[name], c.capped = strconv.AppendInt(nil, int64(most), 10), most
+			c.fields[name], changed = strconv.AppendInt(nil, int64(most), 10), true
 		}
 	}
-	if c.capped > 0 {
-		c.body, err = json.Marshal(c.fields)
+	if !changed {
+		return nil
 	}
+	if byBudget {
+		c.capped = most
+	}
+	c.body, err = json.Marshal(c.fields)
 	return err
 }
 

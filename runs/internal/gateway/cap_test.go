@@ -69,7 +69,7 @@ func TestAReaderIsStoppedBeforeItLearnsThatAReplyWasCutOff(t *testing.T) {
 	} {
 		stream := someWords + "data: " + last + "\n\ndata: " + costs100 + "\n\n"
 		rest, stopped := strings.NewReader(stream), false
-		got, err := io.ReadAll(StopAtCutOff(io.NopCloser(iotest.OneByteReader(rest)), func(error) { stopped = true }))
+		got, err := io.ReadAll(StopAtCutOff(io.NopCloser(iotest.OneByteReader(rest)), func(error) { stopped = true }, func() {}))
 		if stopped != want || (err != nil) != want || strings.Contains(string(got), last) == want || rest.Len() > 0 {
 			t.Errorf("%s: stopped is %v after %q, %v, with %d bytes unread", last, stopped, got, err, rest.Len())
 		}

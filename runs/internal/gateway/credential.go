@@ -22,6 +22,10 @@ const (
 	commandTimeout = time.Minute
 	tokenLife      = 5 * time.Minute // of one that does not state its own
 	expiryMargin   = time.Minute
+
+	// anthropicAccessToken begins the tokens of both a subscription and a workload's identity. They go as a bearer.
+	anthropicAccessToken = "sk-ant-oat"
+	anthropicBearerBeta  = "oauth-2025-04-20"
 )
 
 // A Credential gives the secret for a call.
@@ -37,13 +41,17 @@ type Key string
 func (k Key) Token(context.Context, string) (string, error) { return string(k), nil }
 
 // CleanKey trims a pasted key, and refuses one that a provider of this kind must not be sent.
-func CleanKey(kind Kind, pasted string) (string, error) {
+func CleanKey(kind Kind, pasted string) (string, error) { return cleanToken(kind, pasted, false) }
+
+// cleanToken takes an access token of Anthropic's only from a command: that of a workload is too short-lived to paste.
+func cleanToken(kind Kind, pasted string, fromCommand bool) (string, error) {
 	key := strings.TrimSpace(strings.TrimPrefix(pasted, "\ufeff"))
 	switch login := claimsOf(key).ChatGPT.Account != ""; {
 	case key == "" || len(key) > maxKeySize || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return "", fault.New(fault.Invalid, "a key is one word of printable ASCII, of at most %d KiB", maxKeySize>>10).
 			Hint("give the key alone, with no name, quotes or second line")
-	case strings.HasPrefix(key, "sk-ant-oat"), strings.HasPrefix(key, "sk-ant-ort"), strings.HasPrefix(key, "sk-ant-sid"):
+	case strings.HasPrefix(key, anthropicAccessToken) && (!fromCommand || kind != Anthropic),
+		strings.HasPrefix(key, "sk-ant-ort"), strings.HasPrefix(key, "sk-ant-sid"):
 		return "", fault.New(fault.Denied, "this is a Claude.ai subscription token, and its terms forbid passing it on").
 			Hint("use an API key from the Claude Console")
 	case login && kind != ChatGPT:
@@ -116,7 +124,7 @@ func (c *Command) execute() (string, error) {
 	} else if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", fault.New(fault.Conflict, "its token command failed: %v", err).Hint(hint)
 	}
-	token, err := CleanKey(c.Kind, string(printed))
+	token, err := cleanToken(c.Kind, string(printed), true)
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
 		return "", fault.New(refusal.Kind, "its token command printed no usable token: %s", refusal.Cause).Hint("%s", refusal.Next)
 	}

@@ -62,7 +62,7 @@ func TestAFailedTokenCommandIsNamedWithoutItsOutput(t *testing.T) {
 		"echo hush hush":                   "no usable token",
 		"true":                             "no usable token",
 		"yes hush":                         "token command failed",
-		"echo sk-ant-oat01-hush":           "Claude.ai subscription",
+		"echo sk-ant-ort01-hush":           "Claude.ai subscription",
 	} {
 		f := serve(t, Anthropic, says("{}"), func(_ *Config, p *Provider) { p.Credential = &Command{Kind: Anthropic, Line: line} })
 		got := f.post(messages, "{}")

@@ -1,6 +1,6 @@
 // Package gateway carries a run's calls to a model's provider, and adds the key that the run never sees.
 //
-// It trusts neither side. The run chooses only the body and a few headers of a call to one of three
+// It trusts neither side. The run chooses only the body and a few headers of a call to one of a few
 // paths, and pays for each from its budget whether or not it reads the reply. From the provider's
 // reply, which streams through and is never held whole, the key is taken out.
 package gateway
@@ -46,7 +46,7 @@ type Config struct {
 type Gateway struct {
 	config  Config
 	account account
-	trouble atomic.Value // a string
+	trouble atomic.Pointer[error] // of the latest call
 	counted chan struct{}
 }
 
@@ -68,8 +68,18 @@ func (g *Gateway) Counted() <-chan struct{} { return g.counted }
 
 // Trouble says why the latest call failed, or is empty.
 func (g *Gateway) Trouble() string {
-	trouble, _ := g.trouble.Load().(string)
-	return trouble
+	if err := g.trouble.Load(); err != nil {
+		return (*err).Error()
+	}
+	return ""
+}
+
+// Outage is nil unless the latest call failed in a way that is likely to pass.
+func (g *Gateway) Outage() (outage *Outage) {
+	if err := g.trouble.Load(); err != nil {
+		outage, _ = errors.AsType[*Outage](*err)
+	}
+	return outage
 }
 
 // Serve returns once the listener is closed, and every call has been ended and counted.
@@ -107,13 +117,12 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 	if err != nil {
 		return outcome{err: err}
 	}
-	path, versioned := strings.CutPrefix(r.URL.EscapedPath(), "/v1")
-	if paths := provider.Kind.paths(); r.Method != http.MethodPost || !versioned || !slices.Contains(paths, path) {
+	if routes := provider.Kind.routes(); !slices.Contains(routes, r.Method+" "+r.URL.EscapedPath()) {
 		return outcome{err: &refusal{http.StatusNotFound, false,
-			fault.New(fault.NotFound, "the gateway to %s carries only POST /v1%s", provider.Name, strings.Join(paths, " and /v1"))}}
+			fault.New(fault.NotFound, "the gateway to %s carries only %s", provider.Name, strings.Join(routes, ", "))}}
 	}
-	x := &exchange{provider: provider, patience: g.config.Patience}
-	if x.request, err = readRequest(w, r, path); err != nil {
+	x := &exchange{provider: provider, patience: g.config.Patience, answered: g.Spent().Calls > 0}
+	if x.request, err = readRequest(w, r, strings.TrimPrefix(r.URL.Path, "/v1")); err != nil {
 		return outcome{err: err}
 	}
 	if x.tab, err = g.account.admit(r.Context(), len(x.body)+x.choices()*longestReply); err != nil {
@@ -124,16 +133,18 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 	if g.config.Budget > 0 {
 		ctx = open // usage comes last, so hanging up must not end the count
 	}
-	if g.config.Budget > 0 && provider.Kind != ChatGPT { // which refuses every cap
-		if err := x.capReply(x.tab.left); err != nil {
+	if provider.Kind != ChatGPT { // which refuses every cap
+		if err := x.capReply(x.tab.left, provider.MaxOutput); err != nil {
 			return outcome{err: err}
 		}
 	}
 	x.fields = nil // a second copy of the body, for as long as the reply takes
 	if err = x.run(ctx, w); err == nil && x.capped > 0 && x.meter.reported().Output >= x.capped {
 		err = passedOn{g.account.spentAll()}
-	} else if err == nil && x.capped > 0 && x.meter.cutOff {
+	} else if err == nil && x.capped > 0 && x.meter.cutOff && !slices.Contains(filterReasons, x.meter.incomplete) {
 		err = passedOn{g.account.cutOff(x.capped)}
+	} else if err == nil && x.meter.incomplete != "" {
+		err = passedOn{fmt.Errorf("the provider of %s left its reply incomplete: %s", provider.Name, quoted(scrubbed(x.meter.incomplete, x.token)))}
 	}
 	select {
 	case g.counted <- struct{}{}:
@@ -182,14 +193,17 @@ func (g *Gateway) answer(w http.ResponseWriter, o outcome) {
 	case errors.Is(o.err, context.Canceled):
 		panic(http.ErrAbortHandler)
 	case o.err == nil:
-		g.trouble.Store("")
+		g.trouble.Store(nil)
 		return
 	case errors.As(o.err, new(passedOn)):
-		g.trouble.Store(o.err.Error())
+		g.trouble.Store(&o.err)
 		return
 	}
 	r := g.refusalFor(o.err)
-	g.trouble.Store(r.Error())
+	if !errors.As(o.err, new(*Outage)) {
+		o.err = r // which leaves out what only the forge's log may say
+	}
+	g.trouble.Store(&o.err)
 	said := errorBody{Type: "error"}
 	said.Error.Type, said.Error.Message = "gateway_error", r.Error()
 	body, _ := json.Marshal(said)

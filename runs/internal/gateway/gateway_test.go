@@ -51,16 +51,16 @@ func TestTheProviderGetsTheKeyAndFewOfTheRunsHeaders(t *testing.T) {
 func TestWhatIsNotCarried(t *testing.T) {
 	f := serve(t, OpenAI, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("the provider got %s", r.RequestURI) })
 	for _, path := range []string{"/v1/models", "/v1/messages", "/responses", "/v1/responses/", "/v1/responses/../files", "/v1/%72esponses", "/v1/responses/resp_1"} {
-		f.expect(f.call("POST", path, "{}"), 404, "carries only POST /v1/responses and /v1/chat/completions")
+		f.expect(f.call("POST", path, "{}"), 404, "carries only POST /v1/responses, POST /v1/chat/completions")
 	}
 	f.expect(f.call("GET", "/v1/responses", ""), 404, "carries only")
 	for body, want := range map[string]string{
 		"": "not a JSON object", "null": "not a JSON object", "{}{}": "not a JSON object",
 		`{"background":true}`: "cannot be counted", `{"stream":true,"stream_options":7}`: "not an object",
-		strings.Repeat(" ", maxRequestSize+1): "limit of 32 MiB",
 	} {
 		f.expect(f.post(chat, body), 400, want)
 	}
+	f.expect(f.post(chat, strings.Repeat(" ", maxRequestSize+1)), 413, "limit of 32 MiB")
 	f.expect(f.post(chat, "{}", "Content-Encoding", "zstd"), 400, "compressed")
 }
 
@@ -233,7 +233,7 @@ func TestAStreamThatClosesBeforeItsLastEventIsAnError(t *testing.T) {
 		costs100:                                                                             false,
 	} {
 		f := serve(t, OpenAI, says(someWords+"data: "+last+"\n\n"))
-		if got := f.post(responses, streamed); strings.Contains(got.body, "broke off") != cut || (f.Trouble() != "") != cut || got.cut {
+		if got := f.post(responses, streamed); strings.Contains(got.body, "broke off") != cut || (f.Outage() != nil) != cut || got.cut {
 			t.Errorf("%s: %+v, %q", last, got, f.Trouble())
 		}
 	}

@@ -10,14 +10,20 @@ import (
 
 const (
 	maxUsageSize = 64 << 10
-	maxNameSize  = 20 // enough to know any string that the meter looks for
+	maxNameSize  = 32 // enough to know any string that the meter looks for
 )
 
 // lastEvents are the types of event that end a stream. Chat Completions has its error as a key.
 var lastEvents = []string{"response.completed", "response.incomplete", "response.failed", "message_stop", "error"}
 
-// capReasons are how Chat Completions and Messages say that a reply ran out of tokens, as far as a meter reads a string.
-var capReasons = []string{"length", "max_tokens", "model_context_window_exceeded"[:maxNameSize]}
+// The reasons that the APIs give for a reply that ran out of tokens, and for one that they would not finish.
+var (
+	capReasons    = []string{"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
+	filterReasons = []string{"content_filter", "refusal"}
+)
+
+// capturedKeys hold the objects that a meter decodes.
+var capturedKeys = []string{"usage", "error", "incomplete_details"}
 
 // usage has the fields of all three APIs. Anthropic's input_tokens leaves out what its cache
 // fields count, and OpenAI's includes what its details do.
@@ -68,6 +74,9 @@ type meter struct {
 	ended    bool  // the stream has said, in any API's way, that it is over
 	cutOff   bool  // the model did not finish
 
+	incomplete string         // why it did not, in the provider's word
+	failure    *providerError // that the reply holds
+
 	begun             bool
 	last              byte
 	depth             int
@@ -76,7 +85,7 @@ type meter struct {
 	names             [3]string // the latest key at depths 1 and 2
 	prose             bool      // the latest key holds the model's text
 	reason            bool      // or why it stopped
-	captured          []byte    // of a usage object that has not ended
+	captured          []byte    // of an object that has not ended
 	capturedAt        int       // its depth, or zero
 }
 
@@ -110,7 +119,14 @@ func (m *meter) feed(p []byte) {
 func (m *meter) stringByte(b byte) {
 	if m.inString = m.escaped || b != '"'; !m.inString {
 		m.ended = m.ended || m.depth == 1 && slices.Contains(lastEvents, string(m.text))
-		m.cutOff = m.cutOff || m.reason && slices.Contains(capReasons, string(m.text)) || m.depth == 1 && m.names[1] == "type" && string(m.text) == "response.incomplete"
+		switch {
+		case m.reason && slices.Contains(capReasons, string(m.text)):
+			m.cutOff, m.incomplete = true, string(m.text)
+		case m.reason && slices.Contains(filterReasons, string(m.text)):
+			m.incomplete = string(m.text)
+		case m.depth == 1 && m.names[1] == "type" && string(m.text) == "response.incomplete":
+			m.cutOff = true
+		}
 		return
 	}
 	m.escaped = !m.escaped && b == '\\'
@@ -132,8 +148,8 @@ func (m *meter) structureByte(b byte) {
 	case ':':
 		m.key()
 	case '{', '[':
-		nested := m.depth == 2 && m.names[2] == "usage" && (m.names[1] == "response" || m.names[1] == "message")
-		if b == '{' && (nested || m.depth == 1 && m.names[1] == "usage") {
+		nested := m.depth == 2 && (m.names[1] == "response" || m.names[1] == "message")
+		if b == '{' && (nested || m.depth == 1) && slices.Contains(capturedKeys, m.names[m.depth]) {
 			m.captured, m.capturedAt = append(m.captured[:0], b), m.depth+1
 		}
 		if m.depth, m.prose, m.reason = m.depth+1, false, false; m.depth < len(m.names) {
@@ -142,11 +158,28 @@ func (m *meter) structureByte(b byte) {
 	case '}', ']':
 		if m.depth == m.capturedAt {
 			m.capturedAt = 0
-			_ = json.Unmarshal(m.captured, &m.usage) // a field of the wrong type stays as it was
-			// Anthropic's first event reports the input alone.
-			m.complete = m.names[1] != "message" && m.usage.tokens().Total() > 0
+			m.decode(m.names[m.depth-1])
 		}
 		m.depth--
+	}
+}
+
+// decode reads the object that was captured under a key. A field of the wrong type stays as it was.
+func (m *meter) decode(key string) {
+	switch key {
+	case "usage":
+		_ = json.Unmarshal(m.captured, &m.usage)
+		// Anthropic's first event reports the input alone.
+		m.complete = m.names[1] != "message" && m.usage.tokens().Total() > 0
+	case "error":
+		var failure providerError
+		if _ = json.Unmarshal(m.captured, &failure); failure.Message+failure.Type+failure.code() != "" {
+			m.failure = &failure
+		}
+	case "incomplete_details":
+		var details struct{ Reason string }
+		_ = json.Unmarshal(m.captured, &details)
+		m.incomplete = details.Reason
 	}
 }
 
@@ -164,21 +197,28 @@ func (m *meter) key() {
 
 // StopAtCutOff passes a reply on until it says that it was cut off. The rest is then read, so that the
 // call has been counted, and stop is called in place of any further data.
-func StopAtCutOff(reply io.ReadCloser, stop func(error)) io.ReadCloser {
-	return &cutOffReader{ReadCloser: reply, stop: stop}
+// It calls refused on an error that comes before the model has written anything.
+func StopAtCutOff(reply io.ReadCloser, stop func(error), refused func()) io.ReadCloser {
+	return &cutOffReader{ReadCloser: reply, stop: stop, refused: refused}
 }
 
 var errCutOff = errors.New("the model's reply was cut off before its end, as at its limit of tokens")
 
 type cutOffReader struct {
 	io.ReadCloser
-	meter meter
-	stop  func(error)
+	meter   meter
+	stop    func(error)
+	refused func()
 }
 
 func (r *cutOffReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
-	if r.meter.feed(p[:n]); !r.meter.cutOff {
+	failedBefore := r.meter.failure != nil
+	r.meter.feed(p[:n])
+	if !failedBefore && r.meter.failure != nil && r.meter.written == 0 {
+		r.refused()
+	}
+	if !r.meter.cutOff {
 		return n, err
 	}
 	_, _ = io.Copy(io.Discard, r.ReadCloser)

@@ -29,8 +29,23 @@ const (
 	responses = "/responses"
 	chat      = "/chat/completions"
 	messages  = "/messages"
+
+	compact       = "/responses/compact"
+	countInput    = "/responses/input_tokens"
+	countMessages = "/messages/count_tokens"
+	models        = "/models"
 )
 
+// routes lists each method and path that a gateway carries.
+func (k Kind) routes() (routes []string) {
+	others := map[Kind][]string{OpenAI: {compact, countInput}, Anthropic: {countMessages}, ChatGPT: {compact}}
+	for _, path := range append(k.paths(), others[k]...) {
+		routes = append(routes, "POST /v1"+path)
+	}
+	return append(routes, "GET /v1"+models)
+}
+
+// paths are those at which a model replies.
 func (k Kind) paths() []string {
 	switch k {
 	case Anthropic:
@@ -69,6 +84,10 @@ type Provider struct {
 	URL        string // from [BaseURL]
 	Private    bool   // it may have a loopback or private address
 	Credential Credential
+
+	Header    http.Header // from [ParseHeaders]
+	Context   int         // tokens that its model can take in, or zero if the owner has not said
+	MaxOutput int         // tokens in one reply, likewise
 }
 
 // IsVendor reports whether it is OpenAI or Anthropic itself, and no other server with their API.

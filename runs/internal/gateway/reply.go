@@ -34,6 +34,7 @@ type exchange struct {
 	tab      *tab
 	token    string
 	meter    meter
+	answered bool // the run has had a reply before, so the provider's address is right
 
 	patience time.Duration
 	stall    *time.Timer // runs only while the provider is awaited
@@ -63,21 +64,41 @@ func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
 	case status >= 400:
 		return x.passOn(w, reply)
 	}
-	defer func() { x.tab.charge(x.meter.final(len(x.body))) }()
+	defer func() { x.charge(x.meter.final(len(x.body))) }()
 	if !readable(reply) {
 		return x.badGateway(true, "compressed its reply in a way that was not asked for")
 	}
-	if err := x.relay(w, reply); err != nil {
+	err = x.relay(w, reply)
+	if x.meter.failure != nil && !x.meter.whole { // on which the run may have hung up
+		return x.failedInStream(*x.meter.failure)
+	}
+	if err != nil && (x.meter.incomplete == "" || x.meter.whole) {
 		return x.broken(ctx, brokeOff, err)
 	}
 	// A proxy or a server that dies can close a stream in good order, and pi would take half a reply for all of it.
 	if x.closed = true; x.stream && x.meter.cutShort() {
-		return x.badGateway(false, "%s before the stream's last event", brokeOff)
+		return &Outage{Cause: x.badGateway(false, "%s before the stream's last event", brokeOff)}
 	}
 	if x.stream && x.meter.whole { // pi would take it for a reply that says nothing
 		return x.badGateway(false, "answered %d without the stream that was asked for: %s", reply.StatusCode, quoted(scrubbed(string(x.unasked), x.token)))
 	}
 	return nil
+}
+
+// charge sets the call's cost so far. A free call has one only if the provider says so.
+func (x *exchange) charge(cost Tokens) {
+	if !x.free() || x.meter.complete {
+		x.tab.charge(cost)
+	}
+}
+
+// failedInStream is for an error that came as an event, after the status 200.
+func (x *exchange) failedInStream(e providerError) error {
+	err := fmt.Errorf("the provider of %s failed during its reply: %s", x.provider.Name, quoted(scrubbed(cmp.Or(e.Message, e.Type, e.code()), x.token)))
+	if e.transient() {
+		return passedOn{&Outage{Cause: err}}
+	}
+	return passedOn{err}
 }
 
 // open sends the request, and once more if a refreshed token can replace one that was refused.
@@ -103,7 +124,7 @@ func (x *exchange) open(ctx context.Context) (reply *http.Response, err error) {
 		}
 		if err != nil {
 			if ctx.Err() != nil { // it may be at work all the same
-				x.tab.charge(x.meter.final(len(x.body)))
+				x.charge(x.meter.final(len(x.body)))
 			}
 			return nil, x.broken(ctx, "cannot be reached", err)
 		}
@@ -132,7 +153,11 @@ func (x *exchange) broken(ctx context.Context, how string, err error) error {
 	case cause != nil:
 		return cause
 	}
-	return x.badGateway(false, "%s: %s", how, scrubbed(err.Error(), x.token))
+	failure := x.badGateway(false, "%s: %s", how, scrubbed(err.Error(), x.token))
+	if neverConnected(err) && !x.answered {
+		return failure
+	}
+	return &Outage{Cause: failure}
 }
 
 func (x *exchange) badGateway(final bool, format string, args ...any) error {
@@ -156,6 +181,8 @@ func (x *exchange) start(w http.ResponseWriter, reply *http.Response) {
 // passedOn is trouble that the run has been told in the provider's own words, such as a rate limit or a reply that stops at its cap.
 type passedOn struct{ error }
 
+func (p passedOn) Unwrap() error { return p.error }
+
 func (x *exchange) passOn(w http.ResponseWriter, reply *http.Response) error {
 	var body []byte
 	if readable(reply) {
@@ -164,7 +191,11 @@ func (x *exchange) passOn(w http.ResponseWriter, reply *http.Response) error {
 	text := scrubbed(string(body), x.token)
 	x.start(w, reply)
 	_, _ = io.WriteString(w, text)
-	return passedOn{fmt.Errorf("the provider of %s answered %d: %s", x.provider.Name, reply.StatusCode, quoted(text))}
+	err := fmt.Errorf("the provider of %s answered %d: %s", x.provider.Name, reply.StatusCode, quoted(text))
+	if transientReply(reply, body) {
+		return passedOn{&Outage{err, retryAfter(reply.Header)}}
+	}
+	return passedOn{err}
 }
 
 // quoted is the message in a body that is an error, and the start of any other.
@@ -195,7 +226,7 @@ func (x *exchange) relay(w http.ResponseWriter, reply *http.Response) error {
 		x.stall.Stop()
 		// Counted first: a run that has seen the end of a reply finds it in its usage.
 		x.meter.feed(buffer[:n])
-		x.tab.charge(x.meter.reported())
+		x.charge(x.meter.reported())
 		if x.stream && x.meter.whole && len(x.unasked) < maxErrorSize {
 			x.unasked = append(x.unasked, buffer[:n]...)
 		}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -29,6 +30,7 @@ func crosses(name string, allowed []string) bool {
 
 // request is a run's call, as it will be sent on.
 type request struct {
+	method      string
 	path, query string // below the base URL
 	header      http.Header
 	body        []byte
@@ -37,31 +39,57 @@ type request struct {
 	// usageAdded means that the run did not ask for the last chunk of its stream, and may trip over it.
 	usageAdded bool
 
-	capped   int    // the length to which the gateway holds the reply, if it does
-	uncapped []byte // the body without that, if the run named no length
+	capped   int    // the length to which the budget holds the reply, if it does
+	uncapped []byte // the body without a cap, if the run named no length
+}
+
+// free reports whether providers charge nothing for the call.
+func (c *request) free() bool {
+	return c.path == models || c.path == countInput || c.path == countMessages
+}
+
+// crossingQuery keeps what Anthropic's SDK adds to a call, and what pages through the list of models.
+func crossingQuery(given url.Values, path string) string {
+	kept := url.Values{}
+	if given.Get("beta") == "true" {
+		kept.Set("beta", "true")
+	}
+	for _, name := range []string{"limit", "after_id", "before_id", "client_version"} {
+		if path == models && given.Has(name) {
+			kept.Set(name, given.Get(name))
+		}
+	}
+	if len(kept) == 0 {
+		return ""
+	}
+	return "?" + kept.Encode()
 }
 
 func readRequest(w http.ResponseWriter, r *http.Request, path string) (*request, error) {
-	if r.Header.Get("Content-Encoding") != "" {
-		return nil, fault.New(fault.Invalid, "the request is compressed").Hint("send plain JSON")
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestSize))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		return nil, fault.New(fault.Invalid, "the request is past the limit of %d MiB", maxRequestSize>>20).Hint("send less of the conversation")
-	}
-	var fields map[string]json.RawMessage
-	if err != nil || json.Unmarshal(body, &fields) != nil || fields == nil {
-		return nil, fault.New(fault.Invalid, "the request's body is not a JSON object").Hint("send what the provider's API takes")
-	}
-	call := &request{path: path, header: http.Header{"Content-Type": {"application/json"}}, body: body, fields: fields}
-	if r.URL.Query().Get("beta") == "true" { // Anthropic's SDK adds it
-		call.query = "?beta=true"
-	}
+	call := &request{method: r.Method, path: path, query: crossingQuery(r.URL.Query(), path), header: http.Header{}}
 	for name, values := range r.Header {
 		if crosses(name, requestHeaders) {
 			call.header[name] = values
 		}
 	}
+	if r.Method == http.MethodGet {
+		return call, nil
+	}
+	if r.Header.Get("Content-Encoding") != "" {
+		return nil, fault.New(fault.Invalid, "the request is compressed").Hint("send plain JSON")
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestSize))
+	if errors.As(err, new(*http.MaxBytesError)) {
+		// This is not final, and has Anthropic's name for it, so that a harness can compact its conversation.
+		return nil, &refusal{http.StatusRequestEntityTooLarge, false,
+			fault.New(fault.Invalid, "the request is past the limit of %d MiB (request_too_large)", maxRequestSize>>20).Hint("send less of the conversation")}
+	}
+	var fields map[string]json.RawMessage
+	if err != nil || json.Unmarshal(body, &fields) != nil || fields == nil {
+		return nil, fault.New(fault.Invalid, "the request's body is not a JSON object").Hint("send what the provider's API takes")
+	}
+	call.body, call.fields = body, fields
+	call.header.Set("Content-Type", "application/json")
 	if isOn(fields["background"]) {
 		return nil, fault.New(fault.Invalid, "a background response reports no usage, so its tokens cannot be counted").Hint("leave out background")
 	}
@@ -91,19 +119,21 @@ func (c *request) askForUsage() (err error) {
 }
 
 func (c *request) send(ctx context.Context, p Provider, token string) (*http.Response, error) {
-	out, err := http.NewRequestWithContext(ctx, http.MethodPost, p.URL+c.path+c.query, bytes.NewReader(c.body))
+	out, err := http.NewRequestWithContext(ctx, c.method, p.URL+c.path+c.query, bytes.NewReader(c.body))
 	if err != nil {
 		return nil, err
 	}
 	out.Header = c.header.Clone()
-	switch p.Kind {
-	case Anthropic:
+	p.addOwnHeaders(out.Header)
+	switch {
+	case p.Kind == Anthropic && !strings.HasPrefix(token, anthropicAccessToken):
 		out.Header.Set("X-Api-Key", token)
-	case ChatGPT:
+		return p.transport().RoundTrip(out)
+	case p.Kind == Anthropic:
+		addBetas(out.Header, "Anthropic-Beta", anthropicBearerBeta)
+	case p.Kind == ChatGPT:
 		out.Header.Set("Chatgpt-Account-Id", claimsOf(token).ChatGPT.Account)
-		fallthrough
-	default:
-		out.Header.Set("Authorization", "Bearer "+token)
 	}
+	out.Header.Set("Authorization", "Bearer "+token)
 	return p.transport().RoundTrip(out)
 }

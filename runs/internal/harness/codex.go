@@ -50,6 +50,8 @@ type codex struct {
 	thread string
 	turn   atomic.Value // the ID of the one under way
 	calls  atomic.Int64
+	// compacted means that the model has done nothing since the conversation was compacted.
+	compacted bool
 }
 
 type codexRequest struct {
@@ -68,6 +70,15 @@ type codexError struct {
 	Code    int    `json:"code"`
 	Message string `json:"message"`
 	Details string `json:"additionalDetails,omitempty"`
+	// Info is a word, or an object for a kind of error that has fields.
+	Info json.RawMessage `json:"codexErrorInfo,omitempty"`
+}
+
+func (e *codexError) Error() string { return e.Message }
+
+// contextFull also knows the error of a server that refuses with a status, whose body Codex only quotes.
+func (e *codexError) contextFull() bool {
+	return string(e.Info) == `"contextWindowExceeded"` || strings.Contains(e.Message, "context_length_exceeded")
 }
 
 type codexMessage struct {
@@ -126,8 +137,12 @@ func (x *codex) configure(job Job, origin string) (args, env []string, err error
 	if x.thread = first.Payload.ID; x.thread == "" && len(job.Conversation) > 0 {
 		return nil, nil, errors.New("the recorded conversation names no thread")
 	}
+	var config []byte
+	if job.Context > 0 {
+		config = fmt.Appendf(nil, "model_context_window = %d\n", job.Context)
+	}
 	home, err := freshHome("codex", map[string][]byte{
-		"config.toml": fmt.Appendf(nil, codexConfig, origin, auth),
+		"config.toml": fmt.Appendf(config, codexConfig, origin, auth),
 		// Codex finds a thread by the end of its file's name.
 		"sessions/rollout-2000-01-01T00-00-00-" + x.thread + ".jsonl": job.Conversation,
 	})
@@ -166,14 +181,34 @@ func (x *codex) input(text string) codexInput {
 	return in
 }
 
+// work compacts a conversation that the model has no room for, where Codex by itself would stop.
 func (x *codex) work(c *child, text string) error {
-	m, err := x.call(c, "turn/start", x.input(text))
+	for {
+		err := x.runTurn(c, "turn/start", x.input(text))
+		if failed, ok := errors.AsType[*codexError](err); !ok || !failed.contextFull() || x.compacted {
+			return err
+		}
+		c.say("bailey: ", compacting)
+		thread := struct {
+			ID string `json:"threadId"`
+		}{x.thread}
+		if err := x.runTurn(c, "thread/compact/start", thread); err != nil {
+			return err
+		}
+		text, x.compacted = "", true // the conversation has the text by now
+	}
+}
+
+// runTurn makes a request that starts one of Codex's turns, and waits for its end.
+func (x *codex) runTurn(c *child, method string, params any) error {
+	m, err := x.call(c, method, params)
 	x.turn.Store(m.Result.Turn.ID)
 	for err == nil && (m.Method != "turn/completed" || m.Params.ThreadID != x.thread) {
 		m, err = x.next(c)
 	}
 	if turn := m.Params.Turn; err == nil && turn.Status != "completed" {
-		return errors.New(cmp.Or(turn.Error.Message, "its turn was "+turn.Status))
+		turn.Error.Message = cmp.Or(turn.Error.Message, "its turn was "+turn.Status)
+		return &turn.Error
 	}
 	return err
 }
@@ -212,8 +247,10 @@ func (x *codex) next(c *child) (codexMessage, error) {
 	case m.Method == "error" && m.Params.WillRetry:
 		c.say("bailey: trying again: ", cmp.Or(m.Params.Error.Details, m.Params.Error.Message))
 	case m.Method == "item/completed" && item.Type == "agentMessage":
+		x.compacted = false
 		c.say("", item.Text)
-	case m.Method == "item/started":
+	case m.Method == "item/started" && (item.Command != "" || len(item.Changes) > 0):
+		x.compacted = false
 		c.say("> ", item.Command)
 		for _, change := range item.Changes {
 			c.say("> edit ", change.Path)

@@ -35,6 +35,8 @@ type Job struct {
 	Kind    gateway.Kind
 	Vendor  bool // the provider is OpenAI or Anthropic itself
 	Model   string
+	// The model's sizes in tokens. Zero leaves one to the harness.
+	Context, MaxOutput int
 
 	Conversation []byte
 	Borrowed     bool      // the conversation is another run's, so the first turn must hold all of it
@@ -133,6 +135,9 @@ The bailey command reaches the forge (see bailey --help). For example:
 - bailey memory recall "$BAILEY_REPO" QUERY finds what earlier work has learned, and bailey memory add "$BAILEY_REPO" TEXT --cite PATH keeps a lesson.
 - bailey place show "$BAILEY_REPO" "$BAILEY_PLACE" shows review comments and checks.
 - bailey sleep DURATION and bailey wait EVENT pause you at no cost. Use them in place of polling. The pause begins when your turn ends, so ask for one at most, as the turn's last command.`
+
+// compacting is for the run's log.
+const compacting = "the model's context is full, so the conversation is being compacted"
 
 // content is a message's text, whether it is a string or a list of parts.
 type content []part

@@ -12,9 +12,12 @@ import (
 )
 
 const (
-	piModels   = `{"providers":{"bailey":{"baseUrl":%[1]q,"api":%q,"apiKey":%q,"models":[{"id":%s}]},%q:{"baseUrl":%[1]q}}}`
-	piSettings = `{"enableInstallTelemetry":false,"steeringMode":"all","retry":{"baseDelayMs":1000,"provider":{"maxRetries":1,"timeoutMs":3600000}}}`
-	piSession  = "sessions/run.jsonl" // pi moves one away that lies at the top of its folder
+	piModels   = `{"providers":{"bailey":{"baseUrl":%[1]q,"api":%q,"apiKey":%q,"models":[%s]},%q:{"baseUrl":%[1]q,"modelOverrides":%[6]s}}}`
+	piSettings = `{"enableInstallTelemetry":false,"steeringMode":"all","retry":{"baseDelayMs":1000,"provider":{"maxRetries":1,"timeoutMs":3600000}},` +
+		`"compaction":{"reserveTokens":%d,"keepRecentTokens":%d}}`
+	// What pi by default leaves free in a context, and keeps of a conversation that it compacts. A small context has room for less.
+	piReserve, piKeepRecent = 16384, 20000
+	piSession               = "sessions/run.jsonl" // pi moves one away that lies at the top of its folder
 	// piGoOn stands in for no text, since only a prompt sets pi to work.
 	piGoOn = "The run was paused after your last step. Go on."
 )
@@ -32,6 +35,13 @@ type piCommand struct {
 }
 
 type piModel struct{ Provider, ID string }
+
+// piEntry describes a model in pi's models.json.
+type piEntry struct {
+	ID        string `json:"id,omitempty"`
+	Context   int    `json:"contextWindow,omitempty"`
+	MaxOutput int    `json:"maxTokens,omitempty"`
+}
 
 type piEvent struct {
 	Type, ID, Command   string
@@ -56,10 +66,12 @@ func (p *pi) configure(job Job, origin string) (args, env []string, err error) {
 	if job.Kind == gateway.Anthropic {
 		base, api = origin, "anthropic-messages"
 	}
-	model, _ := json.Marshal(job.Model)
+	model, _ := json.Marshal(piEntry{job.Model, job.Context, job.MaxOutput})
+	overrides, _ := json.Marshal(map[string]piEntry{job.Model: {Context: job.Context, MaxOutput: job.MaxOutput}})
+	quarter := cmp.Or(job.Context/4, piKeepRecent)
 	home, err := freshHome("pi", map[string][]byte{
-		"models.json":   fmt.Appendf(nil, piModels, base, api, gateway.Placeholder, model, job.Kind),
-		"settings.json": []byte(piSettings),
+		"models.json":   fmt.Appendf(nil, piModels, base, api, gateway.Placeholder, model, job.Kind, overrides),
+		"settings.json": fmt.Appendf(nil, piSettings, min(piReserve, quarter), min(piKeepRecent, quarter)),
 		piSession:       job.Conversation,
 	})
 	p.session = filepath.Join(home, piSession)
@@ -119,6 +131,8 @@ func (p *pi) next(c *child) (piEvent, error) {
 		err = fmt.Errorf("it refused %s: %s", e.Command, e.Error)
 	case e.Type == "extension_ui_request":
 		c.send(piCommand{Type: "extension_ui_response", ID: e.ID, Cancelled: true})
+	case e.Type == "compaction_start":
+		c.say("bailey: ", compacting)
 	case e.Type == "auto_retry_start":
 		c.say("bailey: trying again: ", e.ErrorMessage)
 	case e.Type == "message_end" && e.Message.Role == "assistant":

@@ -26,7 +26,8 @@ func (d *driver) proxy() http.Handler {
 		ModifyResponse: func(reply *http.Response) error {
 			if reply.StatusCode == http.StatusOK {
 				d.replied.Store(true)
-				reply.Body = gateway.StopAtCutOff(reply.Body, d.fail) // pi would carry out half a tool call
+				// pi would carry out half a tool call. And a bare error starts no turn, so the next call has none to wait for.
+				reply.Body = gateway.StopAtCutOff(reply.Body, d.fail, func() { d.replied.Store(false) })
 			} else if reply.Header.Get(gateway.FinalHeader) != "" {
 				d.fail(errors.New("the gateway refused its call")) // the forge knows why
 			}

@@ -67,6 +67,8 @@ type Run struct {
 type Usage struct {
 	Awake  time.Duration  `json:"awake"`           // in this attempt
 	Tokens gateway.Tokens `json:"tokens,omitzero"` // in all attempts
+	// OutageSleeps counts how often it has slept for its model's provider, in this attempt and since its latest turn.
+	OutageSleeps int `json:"outage_sleeps,omitempty"`
 }
 
 // Outcome is how a run ended.

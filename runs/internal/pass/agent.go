@@ -64,7 +64,7 @@ func (a *agent) asleepUnlessOver(pause *journal.Pause) error {
 	if pause == nil || !pause.Until.IsZero() && !time.Now().Before(pause.Until) || a.chain.Replay.Event(pause.Event, time.Time{}) != nil {
 		return nil
 	}
-	return asleep{pause.Until, pause.Event}
+	return asleep{until: pause.Until, event: pause.Event}
 }
 
 // deferPause puts off a sleep or wait until the turn is on record, so that the agent wakes after it and not before.
@@ -148,7 +148,8 @@ func (a *agent) driverJob() (job harness.Job, err error) {
 		return job, full
 	}
 	job = harness.Job{Harness: a.run.Agent.Harness, Gateway: gatewayOrigin,
-		Kind: a.provider.Kind, Vendor: a.provider.IsVendor(), Model: a.run.Model.ID, Messages: messages}
+		Kind: a.provider.Kind, Vendor: a.provider.IsVendor(), Model: a.run.Model.ID,
+		Context: a.provider.Context, MaxOutput: a.provider.MaxOutput, Messages: messages}
 	if timedOut != "" {
 		job.Messages = append(job.Messages, a.announce(fmt.Sprintf("The wait for the event %q timed out.", timedOut)))
 	}

@@ -198,6 +198,9 @@ func pastQuota(err error) bool {
 func (p *Pass) fallAsleep(ctx context.Context, n asleep) error {
 	_, err := p.record(ctx, journal.KindState, nil, func(r *journal.Record, _ *refs.Quarantine) error {
 		r.Run.State, r.Run.WakesAt, r.Run.WaitingFor = journal.Sleeping, n.until, n.event
+		if n.outage {
+			r.Run.Usage.OutageSleeps++
+		}
 		if p.chain.Replay.Event(n.event, n.until) != nil { // it came while the sandbox was ending
 			r.Run.WakesAt, r.Run.WaitingFor = time.Now().UTC(), ""
 		}

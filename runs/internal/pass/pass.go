@@ -106,7 +106,9 @@ func (p *Pass) Execute(ctx context.Context, forge Forge) error {
 	result, err := p.job.Run(ctx, command, services)
 	if err == nil {
 		p.result = &result
-	} else if fault.KindOf(err) == fault.NotFound {
+		return p.rideOutOutage()
+	}
+	if fault.KindOf(err) == fault.NotFound {
 		p.result = &sandbox.Result{ExitCode: 127} // as in a shell
 	}
 	return err

@@ -62,6 +62,9 @@ func (w *workspace) recordStep(ctx context.Context, step *journal.Step, files *c
 		if _, known := w.chain.Replay.Step(step.StepKey); !known {
 			r.Run.Steps++
 		}
+		if step.Turn != nil {
+			r.Run.Usage.OutageSleeps = 0
+		}
 		r.Step = step
 		return out.store(objects, step)
 	})

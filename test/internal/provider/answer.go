@@ -68,6 +68,10 @@ func (a answer) responses() {
 		return
 	}
 	a.event("response.created", `"response":{"id":"resp_%d","usage":null}`, a.number)
+	if a.Full {
+		a.event("response.failed", `"response":{"status":"failed","error":{"code":"context_length_exceeded","message":"The input exceeds the context window."}}`)
+		return
+	}
 	if a.Text != "" {
 		a.event("response.output_item.added", `"item":{"type":"message","id":"msg_%d","role":"assistant","content":[]}`, a.number)
 	}

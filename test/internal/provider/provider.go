@@ -45,6 +45,7 @@ type Reply struct {
 	Status   int           // an error status, with Text as its message
 	Lasting  time.Duration // spreads the words of Text over this long
 	BreakOff bool          // hangs up after those words
+	Full     bool          // refuses a conversation that is past the model's context, as each API does
 	CutOff   bool          // says that it ran out of tokens, in a stream of Responses or Messages
 }
 
@@ -150,6 +151,9 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	a := answer{w: w, Reply: p.script(r.Context(), request), number: len(request.Results) + 1, stream: call.Stream,
 		code: slices.ContainsFunc(call.Input, func(it item) bool { return it.Type == "additional_tools" })}
+	if a.Full && !strings.HasSuffix(r.URL.Path, "/responses") {
+		a.Status, a.Text = http.StatusBadRequest, "prompt is too long: 200001 tokens > 200000 maximum"
+	}
 	w.Header().Set("Content-Type", "application/json")
 	if a.stream && a.Status == 0 {
 		w.Header().Set("Content-Type", "text/event-stream")

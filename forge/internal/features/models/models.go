@@ -60,7 +60,8 @@ func (svc *Service) modelOps() []ops.Op {
 
 func (svc *Service) modelAdd(ctx context.Context, c *host.Call, in api.ModelAdd) (out api.Model, err error) {
 	tokenCommand := strings.TrimSpace(in.TokenCommand)
-	m := accounts.Model{Owner: c.Account.Name, Name: in.Name, Kind: in.Kind, Command: tokenCommand != ""}
+	m := accounts.Model{Owner: c.Account.Name, Name: in.Name, Kind: in.Kind, Command: tokenCommand != "",
+		Headers: in.Headers, Context: in.Context, MaxOutput: in.MaxOutput}
 	admin, err := c.May(ctx, host.Need{Permission: access.Administer})
 	switch {
 	case err != nil:
@@ -72,7 +73,8 @@ func (svc *Service) modelAdd(ctx context.Context, c *host.Call, in api.ModelAdd)
 	if err != nil {
 		return out, err
 	}
-	provider, err := runs.Provider{Kind: in.Kind, URL: in.URL, Private: admin, Secret: cmp.Or(tokenCommand, in.Key), IsCommand: m.Command}.Clean()
+	provider, err := runs.Provider{Kind: in.Kind, URL: in.URL, Private: admin, Secret: cmp.Or(tokenCommand, in.Key), IsCommand: m.Command,
+		Headers: in.Headers, Context: m.Context, MaxOutput: m.MaxOutput}.Clean()
 	if err != nil {
 		return out, err
 	}
@@ -141,12 +143,12 @@ func (svc *Service) ownModel(ctx context.Context, c *host.Call, name string) (ac
 }
 
 func modelOf(c *host.Call, m accounts.Model) api.Model {
-	out := api.Model{Name: m.Name, Owner: m.Owner, Kind: m.Kind, URL: m.URL, Auth: "key", Created: m.Created}
+	out := api.Model{Name: m.Name, Owner: m.Owner, Kind: m.Kind, URL: m.URL, Auth: "key", Created: m.Created, Context: m.Context, MaxOutput: m.MaxOutput}
 	if m.Command {
 		out.Auth = "token-command"
 	}
 	if m.Owner == c.Account.Name {
-		out.SharedWith = m.SharedWith
+		out.SharedWith, out.Headers = m.SharedWith, m.Headers
 	}
 	return out
 }

@@ -45,5 +45,6 @@ func (svc *Service) Provider(ctx context.Context, run runs.Run) (runs.Provider, 
 		return runs.Provider{}, err
 	}
 	secret, err := svc.Vault.Open(m.Label(), m.Sealed)
-	return runs.Provider{Name: m.Name, Kind: m.Kind, URL: m.URL, Private: owner.Admin, Secret: secret, IsCommand: m.Command}, err
+	return runs.Provider{Name: m.Name, Kind: m.Kind, URL: m.URL, Private: owner.Admin, Secret: secret, IsCommand: m.Command,
+		Headers: m.Headers, Context: m.Context, MaxOutput: m.MaxOutput}, err
 }

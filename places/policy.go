@@ -1,9 +1,6 @@
 package places
 
 import (
-	"crypto/sha256"
-	"fmt"
-
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/refs"
 )
@@ -30,7 +27,7 @@ func (s *Store) PolicyAt(at *refs.Snapshot) *Policy {
 	}
 	p := &Policy{Promotion: rules.Promotion, Rules: rules}
 	for _, check := range p.Checks {
-		p.CheckKeys = append(p.CheckKeys, fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %d", check.Name, check.Run, check.Timeout))))
+		p.CheckKeys = append(p.CheckKeys, check.Key())
 	}
 	return p
 }

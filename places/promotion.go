@@ -1,12 +1,10 @@
 package places
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/bailey-forge/bailey/refs"
-	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // Promotion says how to land a Place.
@@ -51,40 +49,4 @@ func (p *Place) LeaveQueue(reason string) {
 	if p.Queued != nil {
 		p.Queued, p.LeftQueue = nil, reason
 	}
-}
-
-// Checked is the latest checks of a Place's head. The operation that recorded them has their output.
-type Checked struct {
-	Trunk   object.ID `json:"trunk"`
-	Tree    object.ID `json:"tree"` // the merge result
-	Results []Result  `json:"results"`
-}
-
-// Result is how one check ended on one tree.
-type Result struct {
-	Name     string    `json:"name"`
-	Key      string    `json:"key"` // a digest of the check as the policy stated it
-	ExitCode int       `json:"exit_code"`
-	Stopped  string    `json:"stopped,omitempty"` // the limit that it hit, or why it could not be run
-	NotRun   bool      `json:"not_run,omitempty"` // which says nothing of the tree, so it is never reused
-	Output   string    `json:"output,omitempty"`
-	Seconds  float64   `json:"seconds"`
-	Time     time.Time `json:"time"`
-	Reused   bool      `json:"reused,omitempty"`
-}
-
-// Passed reports whether the check ran to its end, and succeeded.
-func (r Result) Passed() bool { return r.ExitCode == 0 && r.Stopped == "" }
-
-// Reason says why a check failed.
-func (r Result) Reason() string {
-	switch {
-	case r.NotRun:
-		return "it could not be run: " + r.Stopped
-	case r.Stopped != "":
-		return r.Stopped
-	case r.ExitCode != 0:
-		return fmt.Sprint("exit status ", r.ExitCode)
-	}
-	return ""
 }

@@ -266,7 +266,7 @@ func TestOutputThatWasForgottenIsNotReused(t *testing.T) {
 	f.until("first", isChecked)
 	_, err := f.Discard(f.ctx, f.as("agent-1"), "first", "", "")
 	f.must(err)
-	f.checks.Forget()
+	f.must(f.checks.Forget())
 	f.push("agent-2", "twin", f.trunk(), files{"first": "text\n"})
 	if f.until("twin", isChecked); checker.runs.Load() != 2 {
 		t.Fatalf("the check ran %d times", checker.runs.Load())

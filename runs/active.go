@@ -7,6 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
+	"github.com/bailey-forge/bailey/runs/internal/slots"
 )
 
 // retryDelay is how long a run rests when its end could not be recorded, as on a full disk.
@@ -74,7 +75,7 @@ func (a *active) wakeEarly() {
 // work waits for a slot and makes one pass. It returns the end of the pass's session.
 func (a *active) work(ctx context.Context, p *pass.Pass, run Run) (end func()) {
 	m := a.manager
-	release, err := m.runner.acquire(ctx, run.Actor.Name)
+	_, release, err := m.runner.acquire(ctx, slots.Run, run.Actor.Name)
 	session, entered := Session{}, ctx
 	if err == nil {
 		release = sync.OnceFunc(release)

@@ -8,34 +8,41 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/runs/internal/output"
+	"github.com/bailey-forge/bailey/runs/internal/slots"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
 // maxCheckOutput is how much of the end of a check's output is kept.
 const maxCheckOutput = 64 << 10
 
-// Check implements [checks.Checker]. A repository's checks share the slots with runs, as one more actor.
+// CheckSlots implements [checks.Slots].
+func (m *Manager) CheckSlots() int { return m.runner.slots.Size() }
+
+// AcquireCheck implements [checks.Slots]. Checks share the slots with runs, and each repository's queue is one actor.
+func (m *Manager) AcquireCheck(ctx context.Context, owner string, queued bool) (held context.Context, release func(), err error) {
+	if queued {
+		return m.runner.acquire(ctx, slots.Queue, m.repo.Name)
+	}
+	return m.runner.acquire(ctx, slots.Check, owner)
+}
+
+// Check implements [checks.Checker].
 func (m *Manager) Check(ctx context.Context, request checks.Request) (checks.Outcome, error) {
 	if err := m.runner.probe(ctx); err != nil {
 		return checks.Outcome{}, err
 	}
-	release, err := m.runner.acquire(ctx, "checks of "+m.repo.Name)
-	if err != nil {
-		return checks.Outcome{}, err
-	}
-	defer release()
 	var tail []byte
 	masker := &output.Masker{To: output.WriterFunc(func(p []byte) (int, error) {
 		tail = append(tail, p...)
 		tail = tail[max(len(tail)-maxCheckOutput, 0):]
-		return len(p), nil
+		return request.Log.Write(p)
 	})}
 	job, err := m.repo.Jobs.New(request.At, request.Objects, masker)
 	if err != nil {
 		return checks.Outcome{}, err
 	}
 	defer job.Close(true)
-	result, err := job.Check(ctx, request.Commit, request.Run, request.Timeout)
+	result, err := job.Check(ctx, request.Commit, request.Target, request.Run, request.Timeout)
 	if err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal {
 		result, err = sandbox.Result{ExitCode: 1, Message: err.Error()}, nil // the code is at fault, as when its set-up fails
 	}

@@ -101,12 +101,12 @@ func (r *Runner) Go(work func(context.Context)) (started bool) {
 	return true
 }
 
-func (r *Runner) acquire(ctx context.Context, actor string) (release func(), err error) {
+func (r *Runner) acquire(ctx context.Context, kind slots.Kind, actor string) (held context.Context, release func(), err error) {
 	select {
 	case <-r.begun:
-		return r.slots.Acquire(ctx, actor)
+		return r.slots.Acquire(ctx, kind, actor)
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return nil, nil, context.Cause(ctx)
 	}
 }
 

@@ -81,22 +81,3 @@ func readRules(r *yamlfile.Reader, list yamlfile.Value) (rules []Rule) {
 	})
 	return rules
 }
-
-func readChecks(r *yamlfile.Reader, list yamlfile.Value) (checks []Check) {
-	taken := map[string]int{}
-	r.List(list, "a check", func(v yamlfile.Value) {
-		if len(checks) == maxChecks {
-			r.Refuse(list, "holds more than %d checks", maxChecks)
-			return
-		}
-		check := Check{Timeout: defaultCheckTimeout}
-		seen := r.Mapping(v, yamlfile.Fields{
-			"name":    r.UniqueName(&check.Name, taken, parseName),
-			"run":     yamlfile.Into(r, &check.Run, yamlfile.AsTyped),
-			"timeout": yamlfile.Into(r, &check.Timeout, parseTimeout),
-		})
-		r.Require(v, seen, "name", "run")
-		checks = append(checks, check)
-	})
-	return checks
-}

@@ -50,12 +50,6 @@ type Promotion struct {
 	autoPaths globs
 }
 
-// Check is a shell command that must pass on the merge result.
-type Check struct {
-	Name, Run string
-	Timeout   time.Duration
-}
-
 // Network is what runs may reach.
 type Network struct {
 	// Allow holds, in lower case, a host name, *.domain or IP address, each with or without a port.

@@ -3,6 +3,7 @@ package checks
 
 import (
 	"context"
+	"io"
 
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/refs"
@@ -16,12 +17,21 @@ type Checker interface {
 	Check(context.Context, Request) (Outcome, error)
 }
 
+// Slots bounds how many checks execute at once, and decides whose turn it is.
+type Slots interface {
+	CheckSlots() int
+	// AcquireCheck waits for a slot. held ends early if the slot is taken back for someone who has none.
+	AcquireCheck(ctx context.Context, owner string, queued bool) (held context.Context, release func(), err error)
+}
+
 // Request is one of the policy's checks, and the merge result to run it on.
 type Request struct {
 	policy.Check
 	At      *refs.Snapshot   // whose trunk gives the set-up hook and the network policy
 	Objects *refs.Quarantine // holds Commit, which is not in the repository
 	Commit  object.ID
+	Target  string    // the branch that it is to land on
+	Log     io.Writer // gets the whole output, masked, as it comes
 }
 
 // Outcome is how a check ended.

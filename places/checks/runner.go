@@ -1,55 +1,74 @@
 package checks
 
 import (
-	"context"
 	"log/slog"
-	"slices"
+	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 
-	"github.com/bailey-forge/bailey/internal/disk"
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
-	"github.com/bailey-forge/bailey/places/internal/worker"
-	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/refs/tail"
+)
+
+const (
+	// defaultSlots is what [Runner.Slots] says when nothing bounds the checks.
+	defaultSlots = 8
+	// maxMerges bounds the merges that are made at once for Places that are not queued.
+	maxMerges = 2
+	// announceEvery spaces out the announcements of new states and output.
+	announceEvery = 100 * time.Millisecond
 )
 
 // Config is what a [Runner] needs.
 type Config struct {
 	Places   *places.Store
 	Checker  Checker // nil on a forge with no sandbox
-	Announce func()  // called when a check starts or ends, which no ledger entry records
+	Slots    Slots   // nil sets no bound
+	Announce func()  // called when a check starts, prints or ends, which no ledger entry records
 	Log      *slog.Logger
 }
 
-// Runner runs the checks of one repository, and knows which are running. It is safe for concurrent use.
+// Runner runs the checks of one repository, and knows how each stands. It is safe for concurrent use.
 type Runner struct {
-	config Config
-	store  *places.Store
-	wake   tail.Signal
+	config     Config
+	store      *places.Store
+	logs       logDir
+	wake       tail.Signal
+	merging    chan struct{}
+	working    sync.WaitGroup
+	announcing atomic.Bool
+	publishing sync.Mutex // held while the refs of outside checks change; taken before mu
 
-	mu      sync.Mutex
-	asked   []*job
-	running map[object.ID]*treeRun // by tree
-	recent  []places.Checked       // with their output, oldest first
-}
-
-// job is a user's request to check a Place.
-type job struct {
-	place string
-	again bool
-	done  chan struct{}
-	err   error
+	mu         sync.Mutex
+	changed    chan struct{}         // nil while nobody waits
+	asked      []*job                // that have yet to start
+	jobs       map[string]*job       // the newest of each Place, by its ID
+	examined   int                   // the ledger's entry up to which every job that was due has started
+	attempts   map[string][]*attempt // by the ID of each of their Places
+	executions map[resultID]*execution
+	requested  []*task // whose commit is published for a reporter, oldest first
+	recent     recentResults
 }
 
 // NewRunner returns a Runner that takes no work of its own until [Runner.Start].
 func NewRunner(config Config) *Runner {
-	return &Runner{config: config, store: config.Places, wake: tail.NewSignal(), running: map[object.ID]*treeRun{}}
+	return &Runner{config: config, store: config.Places, logs: logDir(config.Places.Repo.PrivateDir("check-logs")), wake: tail.NewSignal(),
+		merging: make(chan struct{}, maxMerges), jobs: map[string]*job{}, attempts: map[string][]*attempt{}, executions: map[resultID]*execution{}}
 }
 
-// Start checks each new head in the background. The queue has its own worker, so a slow check here holds up no promotion.
-func (r *Runner) Start() (stop func()) {
-	return worker.Start(r.store.Repo, r.config.Log, r.wake, r.next)
+// Slots is how many checks can execute at once.
+func (r *Runner) Slots() int {
+	if r.config.Slots == nil {
+		return defaultSlots
+	}
+	return r.config.Slots.CheckSlots()
+}
+
+// Forget drops the output of checks that is kept in memory and in logs, which a purge cannot rewrite.
+func (r *Runner) Forget() error {
+	r.locked(func() { r.recent = nil })
+	return os.RemoveAll(string(r.logs))
 }
 
 func (r *Runner) locked(do func()) {
@@ -58,79 +77,36 @@ func (r *Runner) locked(do func()) {
 	do()
 }
 
-// Forget drops the output of checks that is kept in memory, which a purge cannot rewrite.
-func (r *Runner) Forget() { r.locked(func() { r.recent = nil }) }
-
-// Ask has the policy's checks run on the result of merging a Place now, without landing it.
-// With again, failures on that very tree are not reused. The checks go on if the caller does not wait.
-func (r *Runner) Ask(ctx context.Context, name string, again, wait bool) (places.Place, error) {
-	at, p, err := r.store.FindOpen(name, "")
-	if err != nil {
-		return p, err
-	}
-	if err := at.AtHome("run checks"); err != nil {
-		return p, err
-	}
-	if err := r.store.PolicyAt(at).Invalid; err != nil {
-		return p, err
-	}
-	asked := &job{place: p.ID, done: make(chan struct{})}
-	r.locked(func() {
-		if i := slices.IndexFunc(r.asked, func(j *job) bool { return j.place == p.ID }); i >= 0 {
-			asked = r.asked[i]
-		} else {
-			r.asked = append(r.asked, asked)
-		}
-		asked.again = asked.again || again
-	})
-	r.wake.Send()
-	if !wait {
-		return p, nil
-	}
-	select {
-	case <-asked.done:
-	case <-ctx.Done():
-		return p, context.Cause(ctx)
-	}
-	if asked.err != nil {
-		return p, asked.err
-	}
-	return r.store.Find(p.ID)
+// update makes a change that others may be waiting for.
+func (r *Runner) update(do func()) {
+	r.locked(do)
+	r.announce()
 }
 
-// next runs the checks that were asked for first, or else those of the oldest head that has none.
-// tried keeps it from repeating a head whose checks cannot start, such as one that conflicts with the trunk.
-func (r *Runner) next(ctx context.Context, tried *worker.Attempts) (worked bool, err error) {
-	var asked *job
-	r.locked(func() {
-		if len(r.asked) > 0 {
-			asked, r.asked = r.asked[0], r.asked[1:]
-		}
-	})
-	if asked != nil {
-		err := r.Run(ctx, asked.place, asked.again, nil)
-		if disk.Trouble(err) {
-			r.locked(func() { r.asked = append(r.asked, asked) })
-			return true, err
-		}
-		asked.err = err
-		close(asked.done)
-		return true, nil
+// changes is closed when a check next starts, prints or ends.
+func (r *Runner) changes() <-chan struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.changed == nil {
+		r.changed = make(chan struct{})
 	}
-	rules := r.store.Policy()
-	if len(rules.Checks) == 0 {
-		return false, nil
+	return r.changed
+}
+
+func (r *Runner) announce() {
+	r.locked(r.wakeWaiters)
+	if r.announcing.CompareAndSwap(false, true) {
+		time.AfterFunc(announceEvery, func() {
+			r.announcing.Store(false)
+			r.config.Announce()
+		})
 	}
-	_, open, err := r.store.Opened()
-	if err != nil {
-		return false, err
+}
+
+// wakeWaiters needs the lock.
+func (r *Runner) wakeWaiters() {
+	if r.changed != nil {
+		close(r.changed)
+		r.changed = nil
 	}
-	p := tried.Next(open, rules.Rules, func(p *places.Place) bool { return Due(rules, p) })
-	if p == nil {
-		return false, nil
-	}
-	if err := r.Run(ctx, p.ID, false, nil); fault.KindOf(err) == fault.Internal {
-		return true, err
-	}
-	return true, nil
 }

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/bailey-forge/bailey/places"
@@ -14,10 +15,15 @@ type State string
 const (
 	None    State = "none"
 	Pending State = "pending"
+	Waiting State = "waiting" // for a slot or a reporter
 	Running State = "running"
 	Passed  State = "passed"
 	Failed  State = "failed"
+	Skipped State = "skipped" // only of one check, whose paths the change does not touch
 )
+
+// Ended reports whether a check has its result.
+func (s State) Ended() bool { return s == Passed || s == Failed || s == Skipped }
 
 func resultFor(results []places.Result, key string) *places.Result {
 	for i := range results {
@@ -62,10 +68,8 @@ func Failures(rules *places.Policy, p *places.Place) (names []string) {
 // State sums up a Place's checks. A closed Place keeps those that it had.
 func (r *Runner) State(rules *places.Policy, p *places.Place) State {
 	switch {
-	case p.State == places.Open && r.runningFor(p.ID) != "":
-		return Running
 	case p.State == places.Open:
-		return Recorded(rules, p)
+		return cmp.Or(r.liveState(p), Recorded(rules, p))
 	case len(p.Checked.Results) == 0:
 		return None
 	case len(Failures(rules, p)) > 0:
@@ -98,10 +102,20 @@ func ResultsOn(s *places.Store, rules *places.Policy, p places.Place, tree objec
 // Report is the state of one check for a Place's head.
 type Report struct {
 	places.Result
-	Run   string
-	State State
-	Tree  object.ID
-	Stale bool // merging would now give another tree
+	Run, Reporter string
+	State         State
+	Ref           string // where its reporter fetches Commit, while it waits
+	Tree          object.ID
+	Stale         bool // merging would now give another tree
+}
+
+func (r *Report) setResult(result places.Result, tree object.ID) {
+	r.Result, r.Tree, r.State = result, tree, Failed
+	if result.Skipped {
+		r.State = Skipped
+	} else if result.Passed() {
+		r.State = Passed
+	}
 }
 
 // Reports describes each check of a Place, given the results in its history and the tree that merging it would give now.
@@ -109,28 +123,74 @@ func (r *Runner) Reports(rules *places.Policy, p places.Place, results []places.
 	if p.Checked.Tree.IsZero() {
 		results = nil // they are an earlier head's
 	}
-	report := func(result places.Result, run string) Report {
-		out := Report{Result: result, Run: run, State: Failed, Tree: p.Checked.Tree, Stale: tree != p.Checked.Tree}
-		if result.Passed() {
-			out.State = Passed
-		}
-		return out
-	}
 	if p.State != places.Open {
-		for _, result := range results {
-			reports = append(reports, report(result, ""))
+		reports = make([]Report, len(results))
+		for i, result := range results {
+			reports[i].setResult(result, p.Checked.Tree)
 		}
 		return reports
 	}
-	running := r.runningFor(p.ID)
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for i, check := range rules.Checks {
-		out := Report{Result: places.Result{Name: check.Name}, Run: check.Run, State: Pending}
-		if result := resultFor(results, rules.CheckKeys[i]); check.Name == running {
-			out.State = Running
-		} else if result != nil {
-			out = report(*result, check.Run)
+		out := Report{Result: places.Result{Name: check.Name}, Run: check.Run, Reporter: check.Reporter, State: Pending}
+		t, recorded := r.liveTask(&p, rules.CheckKeys[i]), resultFor(results, rules.CheckKeys[i])
+		switch {
+		case t == nil && recorded != nil:
+			out.setResult(*recorded, p.Checked.Tree)
+		case t == nil:
+		case t.result != nil:
+			out.setResult(*t.result, t.attempt.tree)
+		case t.execution != nil:
+			out.State, out.Log = Running, t.execution.log
+		case slices.Contains(r.requested, t):
+			out.State, out.Commit, out.Ref = Waiting, t.attempt.Commit, t.attempt.ref()
+		case check.Reporter == "":
+			out.State = Waiting
 		}
+		out.Stale = out.State.Ended() && out.Tree != tree && (t == nil || !t.attempt.Queued)
 		reports = append(reports, out)
 	}
 	return reports
+}
+
+// liveTasks lists the checks that are under way for a Place's head. It needs the lock.
+func (r *Runner) liveTasks(p *places.Place) (tasks []*task) {
+	for _, a := range r.attempts[p.ID] {
+		if a.Queued || a.Places[0].Head == p.Head {
+			tasks = append(tasks, a.tasks...)
+		}
+	}
+	return tasks
+}
+
+// liveTask picks the task that says most of one check of a Place: that of the candidate with the fewest other Places.
+// A failure beside others may be theirs, so it is left out. It needs the lock.
+func (r *Runner) liveTask(p *places.Place, key string) (best *task) {
+	for _, t := range r.liveTasks(p) {
+		others := len(t.attempt.Places) - 1
+		if t.key != key || (others > 0 && t.result != nil && !t.result.Passed()) {
+			continue
+		}
+		if best == nil || others < len(best.attempt.Places) {
+			best = t
+		}
+	}
+	return best
+}
+
+// liveState is running or waiting if a check of the Place is, and otherwise empty.
+func (r *Runner) liveState(p *places.Place) (state State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range r.liveTasks(p) {
+		switch {
+		case t.result != nil:
+		case t.execution != nil:
+			return Running
+		case t.Reporter == "" || slices.Contains(r.requested, t):
+			state = Waiting
+		}
+	}
+	return state
 }

@@ -158,12 +158,13 @@ func (j *Job) Run(ctx context.Context, command worker.Command, services map[uint
 	return j.worker.Run(ctx, command)
 }
 
-// Check runs a script on a commit, under the trunk's name. The set-up hook is the trunk's, with the commit's inputs.
-func (j *Job) Check(ctx context.Context, commit object.ID, script string, timeout time.Duration) (sandbox.Result, error) {
+// Check runs a script on a commit, under the name of the branch that it is to land on. The set-up hook is the trunk's, with the commit's inputs.
+func (j *Job) Check(ctx context.Context, commit object.ID, target, script string, timeout time.Duration) (sandbox.Result, error) {
 	w, err := j.asTrunk(commit)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	w.On, w.Name = target, target
 	if w.Hook, err = object.TreeOf(j.Objects, j.At.TrunkTip()); err != nil {
 		return sandbox.Result{}, err
 	}

@@ -1,91 +1,177 @@
-// Package slots shares a fixed number of turns fairly between actors.
+// Package slots shares a fixed number of sandboxes fairly between runs, checks and promotion queues.
 package slots
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 )
 
-// Pool gives a free slot to the waiting actor who holds fewest, and among equals to the one who has
-// gone longest without. So a hundred requests of one actor delay another's by one turn at most.
+// Kind is what a slot is used for.
+type Kind int
+
+// The kinds of work.
+const (
+	Run   Kind = iota
+	Check      // of a Place that is not queued
+	Queue      // a check that a promotion waits for
+)
+
+var errPreempted = errors.New("its slot was needed by someone who had none")
+
+// Pool gives a free slot to a queue first, then to the waiting actor who holds fewest, and among equals to the one
+// who has gone longest without. So a hundred requests of one actor delay another's by one turn at most.
 //
-// A turn can last hours, so that is not enough: the last few slots go only to actors who hold none.
+// A turn can last hours, so that is not enough. A run cannot be interrupted, so the last few slots go only to runs of
+// actors who hold none. A check can start again, so checks may fill the pool, and one is stopped for an actor who has none.
+// Runs and checks can each hold a few slots even if the others fill the pool, so that neither ever stops the other.
 type Pool struct {
-	mu       sync.Mutex
-	free     int
-	reserved int
-	clock    uint64
-	actors   map[string]*actor
+	size, reserved, kept int
+
+	mu           sync.Mutex
+	runs, checks int     // slots that are held
+	stopping     *ticket // was told to give up its slot, and has yet to
+	clock        uint64
+	actors       map[actorID]*actor
+}
+
+type actorID struct {
+	kind Kind
+	name string
 }
 
 type actor struct {
-	holds   int
-	since   uint64
-	waiting []chan struct{}
+	actorID
+	since            uint64
+	holding, waiting []*ticket // oldest first
+}
+
+// ticket is one request for a slot.
+type ticket struct {
+	actor   *actor
+	granted chan struct{}
+	preempt context.CancelCauseFunc
 }
 
 // New makes a pool of n slots. One in eight is reserved, and at least one unless it is the only one.
-func New(n int) *Pool { return &Pool{free: n, reserved: (n + 6) / 8, actors: map[string]*actor{}} }
+func New(n int) *Pool {
+	return &Pool{size: n, reserved: (n + 6) / 8, kept: (n + 7) / 8, actors: map[actorID]*actor{}}
+}
 
-// Acquire waits for a slot. Call release once.
-func (p *Pool) Acquire(ctx context.Context, name string) (release func(), err error) {
-	granted := p.ask(name)
-	release = func() { p.leave(name, granted) }
+// Size is the number of slots.
+func (p *Pool) Size() int { return p.size }
+
+// Acquire waits for a slot. Call release once. held ends with ctx, or when a check must give up its slot.
+func (p *Pool) Acquire(ctx context.Context, kind Kind, name string) (held context.Context, release func(), err error) {
+	held, cancel := context.WithCancelCause(ctx)
+	t := p.ask(actorID{kind, name}, cancel)
+	release = func() {
+		p.leave(t)
+		cancel(nil)
+	}
 	select {
-	case <-granted:
-		return release, nil
+	case <-t.granted:
+		return held, release, nil
 	case <-ctx.Done():
 		release()
-		return nil, context.Cause(ctx)
+		return nil, nil, context.Cause(ctx)
 	}
 }
 
-func (p *Pool) ask(name string) chan struct{} {
+func (p *Pool) ask(id actorID, preempt context.CancelCauseFunc) *ticket {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a := p.actors[name]
+	a := p.actors[id]
 	if a == nil {
-		a = &actor{since: p.tick()}
-		p.actors[name] = a
+		a = &actor{actorID: id, since: p.tick()}
+		p.actors[id] = a
 	}
-	granted := make(chan struct{})
-	a.waiting = append(a.waiting, granted)
+	t := &ticket{actor: a, granted: make(chan struct{}), preempt: preempt}
+	a.waiting = append(a.waiting, t)
 	p.grant()
-	return granted
+	return t
 }
 
-// leave gives up a slot, or a place in the queue for one.
-func (p *Pool) leave(name string, granted chan struct{}) {
+// leave gives up a slot, or the wait for one.
+func (p *Pool) leave(t *ticket) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a := p.actors[name]
-	if at := slices.Index(a.waiting, granted); at >= 0 {
+	a := t.actor
+	if at := slices.Index(a.waiting, t); at >= 0 {
 		a.waiting = slices.Delete(a.waiting, at, at+1)
 	} else {
-		a.holds, a.since, p.free = a.holds-1, p.tick(), p.free+1
+		a.holding, a.since = slices.DeleteFunc(a.holding, func(other *ticket) bool { return other == t }), p.tick()
+		*p.held(a.kind)--
 	}
-	if a.holds == 0 && len(a.waiting) == 0 {
-		delete(p.actors, name)
+	if p.stopping == t {
+		p.stopping = nil
+	}
+	if len(a.holding)+len(a.waiting) == 0 {
+		delete(p.actors, a.actorID)
 	}
 	p.grant()
+}
+
+func (p *Pool) held(kind Kind) *int {
+	if kind == Run {
+		return &p.runs
+	}
+	return &p.checks
 }
 
 func (p *Pool) grant() {
-	if p.free == 0 {
+	for a := p.first(p.hasRoom); a != nil; a = p.first(p.hasRoom) {
+		t := a.waiting[0]
+		a.waiting, a.holding, a.since = a.waiting[1:], append(a.holding, t), p.tick()
+		*p.held(a.kind)++
+		close(t.granted)
+	}
+	starved := p.first(func(a *actor) bool { return a.kind != Run && len(a.holding) == 0 })
+	if starved == nil || p.stopping != nil {
 		return
 	}
-	var next *actor
+	if victim := p.victimFor(starved); victim != nil {
+		p.stopping = victim.holding[len(victim.holding)-1] // the newest has least to lose
+		p.stopping.preempt(errPreempted)
+	}
+}
+
+func (p *Pool) hasRoom(a *actor) bool {
+	free := p.size - p.runs - p.checks
+	if a.kind == Run && len(a.holding) > 0 {
+		free -= p.reserved
+	}
+	return free > 0 || *p.held(a.kind) < p.kept
+}
+
+// first returns the waiting actor whose turn it is, among those that eligible accepts.
+func (p *Pool) first(eligible func(*actor) bool) (next *actor) {
 	for _, a := range p.actors {
-		if len(a.waiting) > 0 && (next == nil || cmp.Or(cmp.Compare(a.holds, next.holds), cmp.Compare(a.since, next.since)) < 0) {
+		if len(a.waiting) > 0 && eligible(a) && (next == nil || a.comesBefore(next)) {
 			next = a
 		}
 	}
-	if next != nil && (next.holds == 0 || p.free > p.reserved) {
-		close(next.waiting[0])
-		next.waiting, next.holds, next.since, p.free = next.waiting[1:], next.holds+1, p.tick(), p.free-1
+	return next
+}
+
+func (a *actor) comesBefore(other *actor) bool {
+	if (a.kind == Queue) != (other.kind == Queue) {
+		return a.kind == Queue
 	}
+	return cmp.Or(cmp.Compare(len(a.holding), len(other.holding)), cmp.Compare(a.since, other.since)) < 0
+}
+
+// victimFor picks who gives up a slot for an actor who has none: one of the same kind who has several, or any check for a queue.
+func (p *Pool) victimFor(starved *actor) (victim *actor) {
+	for _, a := range p.actors {
+		yields := (a.kind == starved.kind && len(a.holding) > 1) || (a.kind == Check && starved.kind == Queue && len(a.holding) > 0)
+		if yields && (victim == nil || victim.comesBefore(a)) {
+			victim = a
+		}
+	}
+	return victim
 }
 
 func (p *Pool) tick() uint64 {

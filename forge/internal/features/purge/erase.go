@@ -81,7 +81,9 @@ func (svc *Service) Erasing(ctx context.Context, r *host.Repo, change func() err
 }
 
 func (svc *Service) dropCopies(ctx context.Context, r *host.Repo) error {
-	r.Checks.Forget()
+	if err := r.Checks.Forget(); err != nil {
+		return err
+	}
 	svc.Runs(r).Forget()
 	return svc.Memory(r).DropIndex(ctx)
 }

@@ -131,7 +131,7 @@ func (svc *Service) open(r *host.Repo) error {
 		return err
 	}
 	*svc.managers.Of(r) = manager
-	r.Checks = checks.NewRunner(checks.Config{Places: r.Places, Checker: manager, Announce: svc.Host.Announce, Log: svc.Log.With("repo", r.Name)})
+	r.Checks = checks.NewRunner(checks.Config{Places: r.Places, Checker: manager, Slots: manager, Announce: svc.Host.Announce, Log: svc.Log.With("repo", r.Name)})
 	r.OnStop(manager.Close)
 	r.OnClose(func() {
 		if r.Deleted() {

@@ -1,0 +1,103 @@
+package checks
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
+)
+
+// Output is how one check of a Place stands, and how much of its output has been read.
+type Output struct {
+	Report
+	Next int64 // the offset of the first byte that was not written
+	Size int64
+}
+
+// Output writes up to limit bytes of a check's output so far, from an offset.
+func (r *Runner) Output(w io.Writer, place, check string, from, limit int64) (Output, error) {
+	_, report, err := r.findReport(place, check)
+	if err != nil {
+		return Output{}, err
+	}
+	return r.copyOutput(w, report, from, limit)
+}
+
+// Follow writes a check's output as it comes, until the check ends. If the check starts again, so does its output.
+func (r *Runner) Follow(ctx context.Context, w io.Writer, place, check string, from int64) (out Output, err error) {
+	for out.Next = from; ; {
+		changed, at := r.changes(), r.store.Repo.Snapshot()
+		expected := r.examinedSeq() < at.Seq() && !at.Follows() && r.store.Repo.Writable() == nil
+		p, report, err := r.findReport(place, check)
+		if err != nil {
+			return out, err
+		}
+		if report.Log != "" || report.State.Ended() {
+			if out.Log != "" && out.Log != report.Log {
+				out.Next = 0
+			}
+			if out, err = r.copyOutput(w, report, out.Next, math.MaxInt64); err != nil {
+				return out, err
+			}
+		}
+		if report.State.Ended() || (report.State == Pending && !expected && p.Queued == nil && !r.hasJob(p)) {
+			out.Report = report
+			return out, nil
+		}
+		select {
+		case <-changed:
+		case <-at.Superseded():
+		case <-ctx.Done():
+			return out, context.Cause(ctx)
+		}
+	}
+}
+
+func (r *Runner) findReport(place, check string) (places.Place, Report, error) {
+	p, err := r.store.Find(place)
+	if err != nil {
+		return p, Report{}, err
+	}
+	h, err := r.store.History(p)
+	if err != nil {
+		return p, Report{}, err
+	}
+	reports := r.Reports(r.store.Policy(), p, h.Results, p.Checked.Tree)
+	i := slices.IndexFunc(reports, func(report Report) bool { return strings.EqualFold(report.Name, check) })
+	if i < 0 {
+		return p, Report{}, fault.New(fault.NotFound, "%s has no check named %.100q", p.Name, jailer.Mask(check)).Hint("`place show {repo} %s` lists its checks", p.Name)
+	}
+	return p, reports[i], nil
+}
+
+func (r *Runner) copyOutput(w io.Writer, report Report, from, limit int64) (Output, error) {
+	out := Output{Report: report}
+	var source io.ReadSeeker
+	switch file, err := r.logs.open(report.Log); {
+	case errors.Is(err, fs.ErrNotExist):
+		source = strings.NewReader(report.Output) // which says so if it is only the end
+	case err != nil:
+		return out, err
+	default:
+		defer file.Close()
+		source = file
+	}
+	size, err := source.Seek(0, io.SeekEnd)
+	if err != nil {
+		return out, err
+	}
+	start, err := source.Seek(min(from, size), io.SeekStart)
+	if err != nil {
+		return out, err
+	}
+	n, err := io.CopyN(w, source, min(limit, size-start))
+	out.Next, out.Size = start+n, size
+	return out, err
+}

@@ -47,7 +47,7 @@ func (r *Runner) Ask(ctx context.Context, name string, again, wait bool) (places
 	if err := r.store.PolicyAt(at).Invalid; err != nil {
 		return p, err
 	}
-	_, tip := r.targetOf(at, &p)
+	tip := p.BranchTip(at)
 	var j *job
 	r.locked(func() {
 		if j = r.jobs[p.ID]; j == nil || j.head != p.Head || j.tip != tip || (again && !j.again) {
@@ -88,7 +88,7 @@ func (r *Runner) startJobs(ctx context.Context, tried *worker.Attempts) (worked 
 		due := func(p *places.Place) bool { return Due(rules, p) && !r.hasJob(*p) }
 		for p := tried.Next(open, rules.Rules, due); p != nil; p = tried.Next(open, rules.Rules, due) {
 			j := &job{place: p.ID, head: p.Head, done: make(chan struct{})}
-			_, j.tip = r.targetOf(at, p)
+			j.tip = p.BranchTip(at)
 			r.locked(func() { r.jobs[p.ID] = j })
 			r.working.Go(func() { r.work(ctx, j) })
 		}

@@ -22,11 +22,6 @@ func (r *Runner) Run(ctx context.Context, id string, again bool, wanted func(pla
 	return r.checkPlace(ctx, id, Candidate{Queued: true, Again: again}, wanted)
 }
 
-// targetOf returns the protected branch that a Place lands on, and its tip.
-func (r *Runner) targetOf(at *refs.Snapshot, _ *places.Place) (string, object.ID) {
-	return at.Trunk(), at.TrunkTip()
-}
-
 // checkPlace fills in the candidate with the merge of one Place, checks it, and records the results in that Place.
 func (r *Runner) checkPlace(ctx context.Context, id string, c Candidate, wanted func(places.Place) bool) error {
 	s := r.store
@@ -40,10 +35,9 @@ func (r *Runner) checkPlace(ctx context.Context, id string, c Candidate, wanted 
 	}
 	c.At, c.Objects, c.Places = at, s.Repo.NewQuarantine(), []places.Place{p}
 	defer c.Objects.Close()
-	c.Target, c.Base = r.targetOf(at, &p)
+	c.Target, c.Base = p.Branch(at), p.BranchTip(at)
 	sameWork := func(now places.Place) bool {
-		target, _ := r.targetOf(s.Repo.Snapshot(), &now)
-		return now.State == places.Open && now.Head == p.Head && target == c.Target
+		return now.State == places.Open && now.Head == p.Head && now.Branch(at) == c.Target
 	}
 	ctx, stop := r.while(ctx, p.ID, func(now places.Place) bool {
 		return sameWork(now) && (wanted == nil || wanted(now)) && (c.Queued || slices.Equal(s.Policy().CheckKeys, rules.CheckKeys))
@@ -68,7 +62,7 @@ func (r *Runner) checkPlace(ctx context.Context, id string, c Candidate, wanted 
 		if !sameWork(*now) {
 			return places.Operation{}, ErrSuperseded
 		}
-		if _, tip := r.targetOf(s.Repo.Snapshot(), now); checked.Trunk != tip && now.Checked.Trunk == tip {
+		if tip := now.BranchTip(s.Repo.Snapshot()); checked.Trunk != tip && now.Checked.Trunk == tip {
 			return places.Operation{}, nil // it has results for a later merge
 		}
 		return Record(now, checked), nil

@@ -13,7 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-var sensitivePaths = []string{".bailey", ".agents/setup", ".agents/resume", ".github/workflows"}
+var sensitivePaths = append([]string{".bailey", ".agents/setup", ".agents/resume", ".github/workflows"}, policy.CodeOwnersPaths...)
 
 // Sensitive reports whether a path decides what is allowed or what runs unattended: one of the
 // sensitive paths, anything in it, or a file or link where one of their folders belongs.
@@ -21,6 +21,7 @@ func Sensitive(path string) bool {
 	// A checkout may ignore case, and Windows takes a backslash for a slash.
 	path = strings.ToLower(strings.ToUpper(strings.ReplaceAll(path, `\`, "/"))) + "/"
 	return slices.ContainsFunc(sensitivePaths, func(sensitive string) bool {
+		sensitive = strings.ToLower(sensitive)
 		return strings.HasPrefix(path, sensitive+"/") || strings.HasPrefix(sensitive+"/", path)
 	})
 }

@@ -3,12 +3,14 @@ package places
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // CreateOptions describes a Place to open without a push.
@@ -46,10 +48,29 @@ func (s *Store) Create(ctx context.Context, by identity.Principal, options Creat
 		if options.Name == at.Trunk() || s.PolicyAt(at).Protects(options.Name) {
 			return Place{}, errProtected(options.Name).Hint("choose another name")
 		}
+		credited, err := contributorsTo(s, head, t.head())
+		if err != nil {
+			return Place{}, err
+		}
 		push := Push{Title: options.Title, Task: options.Task, PlaceOptions: jailer.PlaceOptions{Target: options.Target}}
-		return s.applyOne(ctx, pushRequest{kind: KindOpen, by: by, owner: options.Owner, copied: options.Copied, byRuns: options.ByRuns, Push: push},
+		return s.applyOne(ctx, pushRequest{kind: KindOpen, by: by, owner: options.Owner, copied: options.Copied, byRuns: options.ByRuns, credited: credited, Push: push},
 			refs.Update{Ref: refs.Heads + options.Name, New: head})
 	})
+}
+
+// contributorsTo lists the contributors of the open Places that a new one would copy, if it began at head.
+func contributorsTo(s *Store, head, target object.ID) (names []string, err error) {
+	commits, err := s.Repo.History().Range(head, target)
+	if err != nil || len(commits) == 0 {
+		return nil, err
+	}
+	_, open, err := s.Opened()
+	for _, p := range open {
+		if p.Head != p.Base && slices.Contains(commits, p.Head) {
+			names = with(names, p.Contributors()...)
+		}
+	}
+	return names, err
 }
 
 func errProtected(name string) *fault.Error {

@@ -21,6 +21,7 @@ const (
 	KindRestore = "restore"
 	KindRelease = "release" // a maintainer promoted a held push
 
+	KindEdit     = "edit"
 	KindRetarget = "retarget"
 	KindUpdate   = "update" // the forge rebased it
 
@@ -48,6 +49,10 @@ type Operation struct {
 	// Options are those of the push that brought a revision, so that the home of a follower can repeat it.
 	Options jailer.PlaceOptions `json:"options,omitzero"`
 
+	Joined   bool `json:"joined,omitempty"`    // it entered in one transaction with the operation before
+	InReview bool `json:"in_review,omitempty"` // it is part of a review that had pending comments
+
+	Edit       *Edit       `json:"edit,omitempty"`    // what it changed
 	Comment    *Comment    `json:"comment,omitempty"` // also the text of a review
 	Resolution *Resolution `json:"resolution,omitempty"`
 	Dismissed  string      `json:"dismissed,omitempty"` // the reviewer
@@ -111,6 +116,10 @@ func (op *Operation) MapNames(t refs.NameMap) {
 	p.Name, p.Owner, p.ClosedBy = t.Place(p.Name), t.Name(p.Owner), t.Name(p.ClosedBy)
 	if p.Stacked() {
 		p.ParentName = t.Place(p.ParentName)
+	}
+	p.mapNames(t)
+	if op.Edit != nil {
+		mapEach(t, op.Edit.Request, op.Edit.Unrequest)
 	}
 	for i, name := range p.Authors {
 		p.Authors[i] = t.Name(name)

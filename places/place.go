@@ -67,6 +67,8 @@ type Place struct {
 
 	StoppedAt []object.ID `json:"stopped_at,omitempty"` // the heads at which it was Stopped
 
+	People
+
 	Comments  int      `json:"comments,omitempty"`
 	Reviews   []Review `json:"reviews,omitempty"`
 	Checked   Checked  `json:"checked,omitzero"`

@@ -40,6 +40,7 @@ type pushRequest struct {
 	owner     string         // of a Place that it opens, if not the caller
 	copied    bool           // as in [CreateOptions]
 	byRuns    bool           // as in [CreateOptions]
+	credited  []string       // the contributors of the Places that it copies
 	reason    string         // for a Place that it discards
 	restoring *Place         // reopened instead of opening a new Place
 	held      *jailer.Record // the held push that it releases

@@ -80,9 +80,14 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 	if r.Draft != nil {
 		p.Draft = *r.Draft
 	}
+	p.Credit(r.credited...)
+	if r.kind != KindOpen || p.Head != p.Base { // opening an empty Place for another is no work on it
+		p.Credit(r.by.Name)
+	}
 	p.addAuthors(r.by.Name)
 	if r.source != nil {
 		p.inherit(r.source)
+		p.Credit(r.source.Contributors()...)
 	}
 	waiver := jailer.Waiver{Trunk: t.head(), Old: u.Old, New: u.New, Released: r.released, Imported: r.push.Trunk != ""}
 	if r.by.Maintainer && r.source == nil { // asking for a backport is no consent to what is in it

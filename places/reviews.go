@@ -21,6 +21,8 @@ type Review struct {
 	Time     time.Time `json:"time"`
 	// Lapsed says that the change is no longer the one reviewed. That ends an approval. A request for changes still blocks.
 	Lapsed bool `json:"lapsed,omitempty"`
+	// Ignored says why an approval does not count now, in words that follow its author's name. It is worked out, and never stored.
+	Ignored string `json:"-"`
 }
 
 // Blocks reports whether the review keeps its Place from landing: it is a human's request for changes.
@@ -28,9 +30,9 @@ type Review struct {
 func (r Review) Blocks() bool { return r.Human && !r.Approves }
 
 // Counts reports whether a review is one of the approvals that the policy asks for.
-// An owner's counts only where runs wrote everything.
+// A contributor's counts only where runs wrote everything.
 func (p *Place) Counts(r Review) bool {
-	return r.Approves && r.Human && !r.Lapsed && (r.Author != p.Owner || !p.ByHand)
+	return r.Approves && r.Human && !r.Lapsed && r.Ignored == "" && (!p.ByHand || !slices.Contains(p.Contributors(), r.Author))
 }
 
 // Comment is a comment as it was written. Comments are ordered by Time and ID, not by their order

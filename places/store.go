@@ -27,6 +27,8 @@ type Config struct {
 	Jailer    *jailer.Jailer
 	Directory identity.Directory
 	Log       *slog.Logger // may be nil
+	// Members lists the humans in a group. Only a policy with code_owners needs it.
+	Members func(ctx context.Context, group string) ([]string, error)
 }
 
 // Store holds the Places of one repository. It is safe for concurrent use.
@@ -150,25 +152,42 @@ func (s *Store) Await(ctx context.Context, id string, wanted func(Place) bool) (
 // Amend adds an operation that moves no branch. edit changes the Place and returns the operation,
 // or one with no Kind to write nothing. It is called again if another transaction comes first.
 func (s *Store) Amend(ctx context.Context, by identity.Principal, name string, edit func(*Place) (Operation, error)) (Place, error) {
+	return s.AmendAll(ctx, by, name, func(p *Place) ([]Operation, error) {
+		op, err := edit(p)
+		if op.Kind == "" {
+			return nil, err
+		}
+		return []Operation{op}, err
+	})
+}
+
+// AmendAll is [Store.Amend] for any number of operations, which enter in one transaction.
+func (s *Store) AmendAll(ctx context.Context, by identity.Principal, name string, edit func(*Place) ([]Operation, error)) (Place, error) {
 	return chain.Retry(func() (Place, error) {
 		at, p, err := s.findAt(name)
 		if err != nil {
 			return p, err
 		}
-		op, err := edit(&p)
-		if err != nil || op.Kind == "" {
+		ops, err := edit(&p)
+		if err != nil || len(ops) == 0 {
 			return p, err
-		}
-		if at.Follows() && slices.Contains(homeOnly, op.Kind) {
-			return p, at.AtHome(op.Kind)
 		}
 		objects := s.Repo.NewQuarantine()
 		defer objects.Close()
-		update, err := p.Record(at, objects, by, op)
-		if err != nil {
-			return p, err
+		tx, before := refs.Transaction{Actor: by.Actor, Objects: objects, Receipt: by.Receipt}, p.tip
+		var texts []jailer.Text
+		for i, op := range ops {
+			if at.Follows() && slices.Contains(homeOnly, op.Kind) {
+				return p, at.AtHome(op.Kind)
+			}
+			op.Joined = i > 0
+			if _, err := p.Record(at, objects, by, op); err != nil {
+				return p, err
+			}
+			tx.Kind, texts = op.Kind, append(texts, op.texts()...)
 		}
-		_, err = s.Jailer.Admit(ctx, refs.Transaction{Kind: op.Kind, Actor: by.Actor, Updates: []refs.Update{update}, Objects: objects, Receipt: by.Receipt}, op.texts()...)
+		tx.Updates = []refs.Update{{Ref: RefPrefix + p.ID, Old: before, New: p.tip}}
+		_, err = s.Jailer.Admit(ctx, tx, texts...)
 		return p, err
 	})
 }

@@ -34,6 +34,7 @@ type placePage struct {
 	api.PlaceDetail
 	Commits []api.Commit // oldest first
 	Threads []*thread
+	Pending []api.Comment // the viewer's own
 
 	Conflicts        []api.Conflict
 	ConflictsPending bool
@@ -79,6 +80,7 @@ func showPlace(v *visit) (err error) {
 	if v.request.Method == http.MethodPost {
 		page.takeUnsent(v)
 	}
+	page.loadPending(v)
 	page.loadConflicts(v, refreshing || v.query("radar") != "")
 	page.Commits, err = call(v, api.CodeLogOp,
 		api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo(), Rev: page.Head}, After: page.Base, Bodies: true, Limit: commitsShown})

@@ -17,6 +17,9 @@ func placeRoutes(_, repo routes) {
 	repo.get("/places/*", showPlace)
 	repo.post("/places/*", showPlace) // with the text of a form that was refused
 	repo.post("/place/comment", commentOnPlace)
+	repo.post("/place/edit", editPlace)
+	repo.post("/place/submit", submitReview)
+	repo.post("/place/withdraw", withdrawComment)
 	repo.post("/place/resolve", resolveThread)
 	repo.post("/place/mark", markFile)
 	repo.post("/place/approve", approvePlace)
@@ -102,8 +105,14 @@ func commentOnPlace(v *visit) error {
 	if err != nil {
 		return fault.New(fault.Invalid, "the line is not a number").Hint("give a line's number, or none for the whole file")
 	}
-	in.Line = line
+	in.Line, in.Pending = line, v.form("pending") != ""
 	c, err := call(v, api.PlaceCommentOp, in)
+	if in.Pending {
+		if err == nil && v.wantsPart() && in.Path != "" {
+			return v.fragment(view{page: "place", data: c}, "pending-comment")
+		}
+		return backTo(v, "pending", "", err)
+	}
 	c.ID, c.ReplyTo = cmp.Or(c.ReplyTo, c.ID), ""
 	t := threadsOf(in.Place, []api.Comment{c})[0]
 	if err == nil && v.wantsPart() && in.Path != "" {

@@ -57,6 +57,7 @@ type Place struct {
 	LandsOn string `json:"lands_on,omitempty"`
 	// Unattended says that auto_paths promoted it.
 	Unattended bool `json:"unattended,omitempty"`
+	Draft      bool `json:"draft"`  // which cannot land
 	Queued     bool `json:"queued"` // for promotion
 	// CheckState sums up the latest checks of an open Place's head: none, pending, running, passed or failed.
 	CheckState   string   `json:"check_state"`
@@ -69,6 +70,12 @@ type Place struct {
 type PlaceDetail struct {
 	Place
 	Size
+	Description      string   `json:"description"`       // in Markdown
+	Reviewers        []string `json:"reviewers"`         // who have been asked for a review
+	AwaitedReviewers []string `json:"awaited_reviewers"` // those of them who have not given it yet
+	Contributors     []string `json:"contributors"`      // who count as its authors
+	Timeline         []Moment `json:"timeline"`          // oldest first
+
 	Risks     []string   `json:"risks"`     // kinds of risky edit, gravest first
 	Revisions []Revision `json:"revisions"` // newest first
 	Comments  []Comment  `json:"comments"`  // oldest first, replies included

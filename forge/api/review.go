@@ -50,6 +50,8 @@ type Comment struct {
 	Quote    string `json:"quote,omitempty"` // the line's text
 	Outdated bool   `json:"outdated,omitempty"`
 
+	Pending bool `json:"pending,omitempty"` // only its author sees it, until they submit their review
+
 	Resolved   bool   `json:"resolved"`
 	ResolvedBy string `json:"resolved_by,omitempty"`
 }
@@ -60,7 +62,7 @@ type Approval struct {
 	Revision int       `json:"revision"`
 	Head     string    `json:"head"`
 	Time     time.Time `json:"time"`
-	Counts   bool      `json:"counts"` // towards the policy's approvals: an owner's own does not
+	Counts   bool      `json:"counts"` // towards the policy's approvals: that of someone who worked on the Place does not
 }
 
 // ChangeRequest is a reviewer's objection. Its text is among the comments.
@@ -138,6 +140,7 @@ type PlaceComment struct {
 	Side     string `json:"side" flag:"side" value:"SIDE" enum:"new,old" help:"count lines in the head (the default) or in the base"`
 	Revision string `json:"revision" flag:"revision" value:"REVISION" help:"the revision that you read, by number or head; the latest by default"`
 	ReplyTo  string `json:"reply_to" flag:"reply-to" value:"ID" help:"the comment that it answers"`
+	Pending  bool   `json:"pending" flag:"pending" help:"keep it to yourself until place submit, approve or request-changes"`
 }
 
 // PlaceResolve is the input of `place resolve`.

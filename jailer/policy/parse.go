@@ -46,9 +46,11 @@ func readPolicy(r *yamlfile.Reader, v yamlfile.Value, p *Policy) {
 		"rules": func(v yamlfile.Value) { p.Rules = readRules(r, v) },
 		"promotion": func(v yamlfile.Value) {
 			r.Mapping(v, yamlfile.Fields{
-				"approvals":  yamlfile.Into(r, &p.Promotion.Approvals, parseApprovals),
-				"checks":     func(v yamlfile.Value) { p.Promotion.Checks = readChecks(r, v) },
-				"auto_paths": yamlfile.Each(r, &p.Promotion.autoPaths, narrowGlobs),
+				"approvals":   yamlfile.Into(r, &p.Promotion.Approvals, parseApprovals),
+				"independent": yamlfile.Into(r, &p.Promotion.Independent, parseBool),
+				"code_owners": yamlfile.Into(r, &p.Promotion.CodeOwners, parseBool),
+				"checks":      func(v yamlfile.Value) { p.Promotion.Checks = readChecks(r, v) },
+				"auto_paths":  yamlfile.Each(r, &p.Promotion.autoPaths, narrowGlobs),
 			})
 		},
 		"network": func(v yamlfile.Value) {

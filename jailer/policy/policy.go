@@ -44,8 +44,10 @@ type Policy struct {
 
 // Promotion is what a Place needs before it lands.
 type Promotion struct {
-	Approvals int
-	Checks    []Check
+	Approvals   int
+	Independent bool // nobody's approval counts for the work of their own agents or runs
+	CodeOwners  bool // each changed file needs the approval of one of its owners
+	Checks      []Check
 
 	autoPaths globs
 }

@@ -44,6 +44,7 @@ type listing struct {
 	store   *places.Store
 	at      *refs.Snapshot
 	rules   *places.Policy
+	tally   *review.Tally
 	damaged map[string]bool // the Places that need a damaged record, by ID
 }
 
@@ -54,7 +55,8 @@ func List(ctx context.Context, s *places.Store, runner *checks.Runner, viewer Vi
 	if err != nil {
 		return nil, err
 	}
-	l := listing{s, at, s.Policy(), map[string]bool{}}
+	rules := s.Policy()
+	l := listing{s, at, rules, review.NewTally(s, rules), map[string]bool{}}
 	turns, err := l.sort(ctx, open, viewer, limit)
 	if err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func List(ctx context.Context, s *places.Store, runner *checks.Runner, viewer Vi
 			if err != nil {
 				return nil, err
 			}
-			row := Row{Place: *p, Turn: Turn(turn), Why: w.describe(l.rules, p), Checks: runner.State(l.rules, p)}
+			row := Row{Place: *p.Place, Turn: Turn(turn), Why: p.why(l.rules, w), Checks: runner.State(l.rules, p.Place)}
 			if row.Summary, err = report.Summarize(ctx, s, l.rules, base, p.Head); err != nil {
 				return nil, err
 			}
@@ -76,54 +78,37 @@ func List(ctx context.Context, s *places.Store, runner *checks.Runner, viewer Vi
 }
 
 // sort puts up to limit Places in each turn.
-func (l listing) sort(ctx context.Context, open []*places.Place, viewer Viewer, limit int) (turns [Other + 1][]*places.Place, err error) {
-	for _, p := range open {
+func (l listing) sort(ctx context.Context, open []*places.Place, viewer Viewer, limit int) (turns [Other + 1][]*standing, err error) {
+	for _, shared := range open {
 		if len(turns[Ready]) == limit {
 			break
 		}
-		if current, err := l.withCurrentApprovals(ctx, p); err == nil {
-			p = current
-		} else if refs.IsDamage(err) {
+		p, err := l.standingOf(ctx, shared, viewer)
+		if refs.IsDamage(err) {
 			l.damaged[p.ID] = true
-		} else {
+		} else if err != nil {
 			return turns, err
 		}
 		w := recordedWait(l.rules, p)
+		turn, reason := viewer.turnOf(p, w)
 		// Only the Places that a conflict would put in another turn are merged.
-		if turn := viewer.turn(p, w); turn != viewer.turn(p, min(w, onConflict)) && (turn == Ready || len(turns[Waiting]) < limit) {
+		if inConflict, _ := viewer.turnOf(p, min(w, onConflict)); turn != inConflict && (turn == Ready || len(turns[Waiting]) < limit) {
 			if w, _, err = l.fullWait(ctx, p); err != nil {
 				return turns, err
 			}
+			turn, reason = viewer.turnOf(p, w)
 		}
-		if turn := viewer.turn(p, w); len(turns[turn]) < limit {
+		if p.reason = reason; len(turns[turn]) < limit {
 			turns[turn] = append(turns[turn], p)
 		}
 	}
 	return turns, nil
 }
 
-// withCurrentApprovals asks, of a Place whose record has enough approvals, whether they still count.
-func (l listing) withCurrentApprovals(ctx context.Context, shared *places.Place) (_ *places.Place, err error) {
-	if l.rules.Approvals == 0 || recordedWait(l.rules, shared) <= onApprovals {
-		return shared, nil
-	}
-	objects := l.store.Repo.NewQuarantine()
-	defer objects.Close()
-	p := *shared
-	if err := p.UpdateBase(ctx, objects, l.at.TrunkTip()); err != nil {
-		return nil, err
-	}
-	if p.Head == p.Base { // it has landed with another Place, which fullWait finds
-		return shared, nil
-	}
-	p.Reviews, err = review.Current(ctx, l.store, p)
-	return &p, err
-}
-
 // fullWait adds to [recordedWait] what a Place's record does not show. It also returns the current base.
-func (l listing) fullWait(ctx context.Context, p *places.Place) (_ wait, base object.ID, err error) {
+func (l listing) fullWait(ctx context.Context, p *standing) (_ wait, base object.ID, err error) {
 	w := recordedWait(l.rules, p)
-	status, err := conflicts.WithTarget(ctx, l.store, l.at, p)
+	status, err := conflicts.WithTarget(ctx, l.store, l.at, p.Place)
 	switch {
 	case err != nil:
 	case status.Landed:
@@ -132,7 +117,7 @@ func (l listing) fullWait(ctx context.Context, p *places.Place) (_ wait, base ob
 		w = min(w, onConflict)
 	case w == onPromotion: // so it has no request of its own
 		var inherited []*fault.Error
-		if inherited, err = review.ChangeRequests(l.store, p, l.at.TrunkTip(), ""); len(inherited) > 0 {
+		if inherited, err = review.ChangeRequests(l.store, p.Place, p.BranchTip(l.at), ""); len(inherited) > 0 {
 			w = onInherited
 		}
 	}

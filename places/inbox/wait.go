@@ -1,6 +1,7 @@
 package inbox
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/bailey-forge/bailey/places"
@@ -13,6 +14,7 @@ type wait int
 
 const (
 	onQueue wait = iota
+	onDraft
 	onWork
 	onDiscard // all of it has landed with another Place
 	onChanges
@@ -23,16 +25,20 @@ const (
 	onDamage    // of a record that it needs
 	onPolicy
 	onProtection
+	onOwnersFile // to be mended
 	onApprovals
+	onCodeOwner
 	onChecks
 	onPromotion
 )
 
-// recordedWait goes by a Place's record alone.
-func recordedWait(rules *places.Policy, p *places.Place) wait {
-	switch state := checks.Recorded(rules, p); {
+// recordedWait goes by what is known without merging the Place.
+func recordedWait(rules *places.Policy, p *standing) wait {
+	switch state := checks.Recorded(rules, p.Place); {
 	case p.Queued != nil:
 		return onQueue
+	case p.Draft:
+		return onDraft
 	case p.Head == p.Base:
 		return onWork
 	case slices.ContainsFunc(p.Reviews, func(r places.Review) bool { return r.Blocks() && !r.Lapsed }):
@@ -45,43 +51,28 @@ func recordedWait(rules *places.Policy, p *places.Place) wait {
 		return onPolicy
 	case rules.Protects(p.Name):
 		return onProtection
-	case review.MissingApprovals(rules, p) > 0:
+	case p.noOwners:
+		return onOwnersFile
+	case review.MissingApprovals(rules, p.Place) > 0:
 		return onApprovals
+	case len(p.owned) > 0:
+		return onCodeOwner
 	case state == checks.Pending:
 		return onChecks
 	}
 	return onPromotion
 }
 
-func (v Viewer) turn(p *places.Place, w wait) Turn {
-	mine := p.Owner == v.Name
-	switch {
-	case w == onPromotion && v.Maintains:
-		return Ready
-	case w > onDiscard && slices.ContainsFunc(p.Reviews, func(r places.Review) bool { return r.Blocks() && r.Author == v.Name && r.Revision < p.Revision }):
-		return Waiting
-	case mine && w >= onWork && w <= onFailedCheck:
-		return Waiting
-	case w < onApprovals || !v.Approves || (mine && p.ByHand):
-		return Other
-	}
-	// A reviewer is waited for while approvals are missing, and once what they reviewed has changed.
-	at := slices.IndexFunc(p.Reviews, func(r places.Review) bool { return r.Human && r.Author == v.Name })
-	if (at < 0 && w == onApprovals) || (at >= 0 && p.Reviews[at].Lapsed) {
-		return Waiting
-	}
-	return Other
-}
-
-func (w wait) describe(rules *places.Policy, p *places.Place) string {
+func (w wait) describe(rules *places.Policy, p *standing) string {
 	if w == onApprovals {
-		return review.DescribeMissing(review.MissingApprovals(rules, p))
+		return review.DescribeMissing(review.MissingApprovals(rules, p.Place))
 	}
 	return [...]string{
-		onQueue: "queued to land", onWork: "has no change yet", onChanges: "changes requested", onConflict: "conflicts with the trunk",
+		onQueue: "queued to land", onWork: "has no change yet", onChanges: "changes requested", onConflict: "conflicts with " + cmp.Or(p.ParentName, p.Target, "the trunk"),
 		onFailedCheck: "checks failed", onPolicy: "the trunk's policy is invalid", onProtection: "is a protected branch",
 		onDiscard: "has landed with another Place", onRequester: "revised since changes were requested",
 		onInherited: "builds on work with changes requested", onDamage: "needs a damaged record",
+		onDraft: "is a draft", onOwnersFile: "CODEOWNERS is invalid", onCodeOwner: "needs a code owner's approval",
 		onChecks: "waits for checks", onPromotion: "ready to land",
 	}[w]
 }

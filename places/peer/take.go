@@ -20,7 +20,7 @@ import (
 
 // TakePlaces does what a peer did to Places. A push that is held or discarded is no error, and the Jailer has its record.
 func TakePlaces(ctx context.Context, s *places.Store, offer Offer) error {
-	var pushed []places.Operation
+	var pushed, reviewed []places.Operation
 	for _, id := range offer.Links {
 		op, err := places.ReadOperation(offer.Records, id)
 		if err != nil {
@@ -28,7 +28,14 @@ func TakePlaces(ctx context.Context, s *places.Store, offer Offer) error {
 		}
 		if op.Revises || (op.Kind == places.KindDiscard && offer.Push != "") {
 			pushed = append(pushed, op)
+		} else if op.InReview && op.Comment != nil {
+			reviewed = append(reviewed, op)
 		} else if err := takeOperation(ctx, s, offer, op); err != nil {
+			return err
+		}
+	}
+	if len(reviewed) > 0 { // a review is in one Place, and its first operation names that
+		if err := takeOperation(ctx, s, offer, reviewed[0], reviewed...); err != nil {
 			return err
 		}
 	}
@@ -108,7 +115,8 @@ func keepsOthersWork(s *places.Store, offer Offer, p places.Place, head object.I
 	return nil
 }
 
-func takeOperation(ctx context.Context, s *places.Store, offer Offer, op places.Operation) error {
+// takeOperation takes one operation, or all the comments of the review that it begins.
+func takeOperation(ctx context.Context, s *places.Store, offer Offer, op places.Operation, reviewed ...places.Operation) error {
 	by, err := offer.Directory.Find(ctx, op.Actor)
 	if err != nil {
 		return err
@@ -126,6 +134,10 @@ func takeOperation(ctx context.Context, s *places.Store, offer Offer, op places.
 	}
 	switch {
 	case err != nil:
+	case len(reviewed) > 0:
+		err = takeReview(ctx, s, offer, by, p, reviewed)
+	case op.Kind == places.KindEdit && op.Edit != nil: // owners and reviewers are chosen at the home alone
+		_, err = places.Edit{Title: op.Edit.Title, Description: op.Edit.Description, Draft: op.Edit.Draft}.Apply(ctx, s, by, p.ID, "")
 	case op.Kind == places.KindDiscard && p.State == places.Open:
 		_, err = s.Discard(ctx, by, p.ID, op.Place.Reason, "")
 	case op.Kind == places.KindDiscard:
@@ -156,21 +168,46 @@ func successor(s *places.Store, offer Offer, closed places.Place, head object.ID
 	return closed, err
 }
 
-// takeComment keeps a comment's text even if what it is on did not arrive. A peer's review is only a comment here.
-func takeComment(ctx context.Context, s *places.Store, offer Offer, by identity.Principal, p places.Place, op places.Operation) (err error) {
+// takeComment adds a peer's comment. A peer's verdict is only a comment here.
+func takeComment(ctx context.Context, s *places.Store, offer Offer, by identity.Principal, p places.Place, op places.Operation) error {
+	comment, err := prepareComment(ctx, s, offer, by, p, op)
+	if err != nil {
+		return err
+	}
+	_, err = review.AddComment(ctx, s, by, p.ID, strconv.Itoa(comment.Revision), comment)
+	return err
+}
+
+func takeReview(ctx context.Context, s *places.Store, offer Offer, by identity.Principal, p places.Place, ops []places.Operation) error {
+	var comments []places.Comment
+	for _, op := range ops {
+		comment, err := prepareComment(ctx, s, offer, by, p, op)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(comments, func(c places.Comment) bool { return c.ID == comment.ID }) {
+			comments = append(comments, comment)
+		}
+	}
+	_, err := review.Publish(ctx, s, by, p.ID, comments)
+	return err
+}
+
+// prepareComment keeps a comment's text even if what it is on did not arrive.
+func prepareComment(ctx context.Context, s *places.Store, offer Offer, by identity.Principal, p places.Place, op places.Operation) (_ places.Comment, err error) {
 	comment, revision := *op.Comment, strconv.Itoa(op.Comment.Revision)
 	if comment.Time, err = offer.Stamp(comment.ID, comment.Time); err != nil {
-		return err
+		return comment, err
 	}
 	if comment.Revision == op.Place.Revision {
 		revision = op.Place.Head.String() // the numbers may differ between the forges
 	}
 	comment.Line = max(comment.Line, 0)
-	_, err = review.AddComment(ctx, s, by, p.ID, revision, comment)
+	prepared, err := review.Prepare(ctx, s, by, p, revision, comment)
 	if slices.Contains([]fault.Kind{fault.NotFound, fault.Invalid, fault.Usage}, fault.KindOf(err)) {
-		_, err = review.AddComment(ctx, s, by, p.ID, "", places.Comment{ID: comment.ID, Time: comment.Time, Text: comment.Text})
+		return review.Prepare(ctx, s, by, p, "", places.Comment{ID: comment.ID, Time: comment.Time, Text: comment.Text})
 	}
-	return err
+	return prepared, err
 }
 
 // TakeTask does what a peer did to a task.

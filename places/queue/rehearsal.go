@@ -76,7 +76,7 @@ func rehearse(ctx context.Context, s *places.Store, at *refs.Snapshot, objects *
 		return nil, err
 	}
 	r := &rehearsal{decision: d, store: s, at: at, objects: objects, rules: s.PolicyAt(at), place: p}
-	for _, guard := range []func(context.Context) error{r.checkPolicy, r.checkMerge, r.checkChangeRequests, r.checkApprovals, r.checkResults} {
+	for _, guard := range []func(context.Context) error{r.checkPolicy, r.checkMerge, r.checkReview, r.checkResults} {
 		err := guard(ctx)
 		if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind != fault.Internal {
 			r.block(refusal, "")
@@ -178,23 +178,15 @@ func (r *rehearsal) author(ctx context.Context) (jailer.Pusher, error) {
 	return owner.Pusher, nil
 }
 
-func (r *rehearsal) checkChangeRequests(context.Context) error {
-	var promoter string
-	if r.by.Human() { // an agent or a run cannot end a person's request
-		promoter = r.by.Name
-	}
-	refusals, err := review.ChangeRequests(r.store, &r.place, r.at.TrunkTip(), promoter)
+func (r *rehearsal) checkReview(ctx context.Context) error {
+	tip := r.place.BranchTip(r.at)
+	refusals, err := review.Blockers(ctx, r.store, r.rules, review.Landing{
+		Place: r.place, Objects: r.objects, Tip: tip, Onto: tip, Commit: r.commit, Promoter: r.by.Actor, Unattended: r.unattended,
+	})
 	for _, refusal := range refusals {
 		r.block(refusal, "")
 	}
 	return err
-}
-
-func (r *rehearsal) checkApprovals(ctx context.Context) error {
-	if r.unattended {
-		return nil
-	}
-	return review.CheckApprovals(ctx, r.store, r.rules, r.place)
 }
 
 // checkResults looks at the results of the policy's checks on the merge.

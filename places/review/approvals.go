@@ -23,24 +23,7 @@ func StillWrites(ctx context.Context, s *places.Store, actor string, p places.Pl
 	return writes, err
 }
 
-// Current returns a Place's reviews, in which the approvals of those who are no longer writers have lapsed.
-// That is not stored, since they may become writers again.
-func Current(ctx context.Context, s *places.Store, p places.Place) ([]places.Review, error) {
-	reviews := slices.Clone(p.Reviews)
-	for i, r := range reviews {
-		if !p.Counts(r) {
-			continue
-		}
-		writes, err := StillWrites(ctx, s, r.Author, p)
-		if err != nil {
-			return nil, err
-		}
-		reviews[i].Lapsed = !writes
-	}
-	return reviews, nil
-}
-
-// MissingApprovals counts, from a Place's record alone, the approvals that the policy still asks for.
+// MissingApprovals counts the approvals that the policy still asks for. Without [Tally.Current] it may find too few missing.
 func MissingApprovals(rules *places.Policy, p *places.Place) int {
 	missing := rules.Approvals
 	for _, r := range p.Reviews {
@@ -57,33 +40,6 @@ func DescribeMissing(missing int) string {
 		return "needs 1 more approval"
 	}
 	return fmt.Sprintf("needs %d more approvals", missing)
-}
-
-// CheckApprovals refuses a Place that has too few approvals, and says why any of those that it has do not count.
-func CheckApprovals(ctx context.Context, s *places.Store, rules *places.Policy, p places.Place) error {
-	missing, ignored := rules.Approvals, ""
-	for _, r := range p.Reviews {
-		if !r.Approves || missing <= 0 {
-			continue
-		}
-		switch writes, err := StillWrites(ctx, s, r.Author, p); {
-		case err != nil:
-			return err
-		case r.Lapsed:
-			ignored += "; " + r.Author + " approved an earlier change"
-		case !p.Counts(r):
-			ignored += "; " + r.Author + " owns it"
-		case !writes:
-			ignored += "; " + r.Author + " is no longer a writer"
-		default:
-			missing--
-		}
-	}
-	if missing <= 0 {
-		return nil
-	}
-	return fault.New(fault.Conflict, "%s %s: the policy asks for %d%s", p.Name, DescribeMissing(missing), rules.Approvals, ignored).
-		Hint("a human writer other than its author can run `place approve {repo} %s`", p.Name)
 }
 
 // ChangeRequests returns a refusal for each human's request for changes that keeps a Place from landing.

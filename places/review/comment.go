@@ -28,32 +28,39 @@ type CommentView struct {
 func AddComment(ctx context.Context, s *places.Store, by identity.Principal, name, revision string, comment places.Comment) (CommentView, error) {
 	added := comment
 	p, err := s.Amend(ctx, by, name, func(p *places.Place) (op places.Operation, err error) {
-		added = comment
-		on := places.Revision{Number: p.Revision, Head: p.Head, Base: p.Base}
-		if revision != "" {
-			if on, err = s.Revision(*p, revision); err != nil {
-				return op, err
-			}
-		}
 		if repeated, err := hasComment(s, *p, comment.ID); repeated || err != nil {
 			return op, err
 		}
-		added.Revision = on.Number
-		if comment.ReplyTo != "" {
-			added.Position = places.Position{}
-			added.ReplyTo, err = threadOf(s, *p, comment.ReplyTo)
-		} else {
-			added.Position, err = locate(ctx, s.Repo, on, comment.Position)
-		}
-		if err != nil {
+		if added, err = position(ctx, s, *p, revision, comment); err != nil {
 			return op, err
 		}
-		return places.Operation{Kind: places.KindComment, Comment: &added}, countComment(p, &added)
+		if err := countComment(p, &added); err != nil {
+			return op, err
+		}
+		return places.Operation{Kind: places.KindComment, Comment: &added}, noteQuestions(s, p, by.Actor, &added)
 	})
 	if err != nil || (added.Path == "" && added.ReplyTo == "") {
 		return CommentView{PostedComment: places.PostedComment{Comment: added, Kind: places.KindComment, Author: by.Actor}}, err
 	}
 	return view(ctx, s, p, added.ID)
+}
+
+// position checks the line or the thread that a comment is on, and gives it its revision.
+func position(ctx context.Context, s *places.Store, p places.Place, revision string, c places.Comment) (_ places.Comment, err error) {
+	on := places.Revision{Number: p.Revision, Head: p.Head, Base: p.Base}
+	if revision != "" {
+		if on, err = s.Revision(p, revision); err != nil {
+			return c, err
+		}
+	}
+	c.Revision = on.Number
+	if c.ReplyTo != "" {
+		c.Position = places.Position{}
+		c.ReplyTo, err = threadOf(s, p, c.ReplyTo)
+	} else {
+		c.Position, err = locate(ctx, s.Repo, on, c.Position)
+	}
+	return c, err
 }
 
 // countComment validates a new comment, gives it an ID if it has none, and counts it against the Place's limit.
@@ -71,6 +78,7 @@ func Resolve(ctx context.Context, s *places.Store, by identity.Principal, name, 
 	var thread string
 	p, err := s.Amend(ctx, by, name, func(p *places.Place) (op places.Operation, err error) {
 		thread, err = threadOf(s, *p, comment)
+		p.DropQuestions(func(q places.Question) bool { return resolved && q.Thread == thread })
 		return places.Operation{Kind: places.KindResolve, Resolution: &places.Resolution{Thread: thread, Resolved: resolved, Time: time.Now().UTC()}}, err
 	})
 	if err != nil {

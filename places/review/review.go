@@ -16,6 +16,8 @@ type Verdict struct {
 	Approves bool
 	Text     string // optional for an approval
 	Head     string // if set, the commit that they saw
+
+	Comments []places.Comment // from [Prepare], to publish with it
 }
 
 // Submitted is a review as it was recorded.
@@ -27,36 +29,52 @@ type Submitted struct {
 
 // Submit replaces the caller's review of a Place.
 func Submit(ctx context.Context, s *places.Store, by identity.Principal, name string, verdict Verdict) (out Submitted, err error) {
-	out.Place, err = s.Amend(ctx, by, name, func(p *places.Place) (op places.Operation, err error) {
+	out.Place, err = s.AmendAll(ctx, by, name, func(p *places.Place) ([]places.Operation, error) {
 		if err := p.CheckOpen(verdict.Head); err != nil {
-			return op, err
+			return nil, err
 		}
 		out.Comment = places.Comment{ID: by.Once, Time: time.Now().UTC(), Text: verdict.Text, Revision: p.Revision}
 		if repeated, err := hasComment(s, *p, by.Once); repeated || err != nil {
-			return op, err
+			return nil, err
 		}
-		out.Review = places.Review{Author: by.Name, Human: by.Human(), Approves: verdict.Approves, Revision: p.Revision, Head: p.Head, Time: time.Now().UTC()}
-		if out.Review.Base, err = s.Repo.History().MergeBase(p.Head, s.Repo.Snapshot().TrunkTip()); err != nil {
-			return op, err
+		if out.Review, err = replaceReview(s, p, by, verdict.Approves); err != nil {
+			return nil, err
 		}
-		// A run acts in its starter's name, but must not undo what they said in person.
-		p.DropReviews(func(r places.Review) bool { return r.Author == by.Name && r.Human == by.Human() })
-		p.Reviews = append(p.Reviews, out.Review)
-		if out.Review.Blocks() && p.Queued != nil && p.Queued.By.Name == by.Name {
-			p.LeaveQueue(by.Name + " requested changes") // or their earlier promotion would overrule them
+		ops, err := reviewComments(s, p, by, verdict.Comments)
+		if err != nil {
+			return nil, err
 		}
-		op.Kind = places.KindRequestChanges
+		op := places.Operation{Kind: places.KindRequestChanges, InReview: len(ops) > 0}
 		if verdict.Approves {
 			op.Kind = places.KindApprove
 		}
 		if verdict.Approves && strings.TrimSpace(verdict.Text) == "" {
 			out.Comment = places.Comment{}
-			return op, nil
+			return append(ops, op), nil
 		}
 		op.Comment = &out.Comment
-		return op, countComment(p, op.Comment)
+		if err := countComment(p, op.Comment); err != nil {
+			return nil, err
+		}
+		return append(ops, op), noteQuestions(s, p, by.Actor, op.Comment)
 	})
 	return out, err
+}
+
+func replaceReview(s *places.Store, p *places.Place, by identity.Principal, approves bool) (r places.Review, err error) {
+	r = places.Review{Author: by.Name, Human: by.Human(), Approves: approves, Revision: p.Revision, Head: p.Head, Time: time.Now().UTC()}
+	if r.Base, err = p.BaseOn(s.Repo.History(), p.BranchTip(s.Repo.Snapshot())); err != nil {
+		return r, err
+	}
+	// A run acts in its starter's name, but must not undo what they said in person.
+	p.DropReviews(func(old places.Review) bool { return old.Author == by.Name && old.Human == by.Human() })
+	p.Reviews = append(p.Reviews, r)
+	p.NoteReviewBy(by.Actor)
+	p.DropQuestions(func(q places.Question) bool { return q.For == by.Name && (approves || !q.OnLine) })
+	if r.Blocks() && p.Queued != nil && p.Queued.By.Name == by.Name {
+		p.LeaveQueue(by.Name + " requested changes") // or their earlier promotion would overrule them
+	}
+	return r, nil
 }
 
 // Dismiss sets a request for changes aside, for when its author is not there to withdraw it.

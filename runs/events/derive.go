@@ -22,7 +22,7 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 	}
 	ofPlaces := map[string]bool{}
 	for _, u := range entry.Updates {
-		for _, derive := range []func(refs.Entry, refs.Update) ([]Event, error){f.ofPlace, f.ofTask, f.ofRun, f.ofSignal} {
+		for _, derive := range []func(refs.Entry, refs.Update) ([]Event, error){f.ofPlace, f.ofTask, f.ofRun, f.ofSignal, f.ofReview} {
 			more, err := derive(entry, u)
 			switch {
 			case object.IsMissing(err): // erased since
@@ -66,6 +66,14 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 
 func eventBy(actor refs.Actor) Event { return Event{Actor: actor.Name, Run: actor.Run, Origin: actor} }
 
+// eventOn has what all events of a Place share.
+func eventOn(entry refs.Entry, op places.Operation) Event {
+	e, p := eventBy(op.Actor), &op.Place
+	e.Place, e.PlaceID, e.Owner, e.Title, e.Task, e.Commit = p.Name, p.ID, p.Owner, p.Title, p.Task, p.Head.String()
+	e.Target = cmp.Or(p.ParentName, p.Target, entry.Trunk)
+	return e
+}
+
 var placeKinds = map[string]string{
 	places.KindOpen: Push, places.KindPush: Push, places.KindUpdate: Push, places.KindPromote: PlacePromoted, places.KindDiscard: PlaceDiscarded, places.KindRestore: PlaceRestored,
 	places.KindComment: Comment, places.KindApprove: Approved, places.KindRequestChanges: ChangesRequested, places.KindCheck: ChecksPassed,
@@ -80,10 +88,11 @@ func (f *Feed) ofPlace(entry refs.Entry, u refs.Update) (all []Event, err error)
 		return nil, err
 	}
 	for _, op := range ops {
-		e, p := eventBy(op.Actor), op.Place
-		e.Kind, e.Place, e.PlaceID, e.Owner, e.Title, e.Task, e.Commit = placeKinds[op.Kind], p.Name, p.ID, p.Owner, p.Title, p.Task, p.Head.String()
-		e.Target = cmp.Or(p.ParentName, p.Target, entry.Trunk)
+		e, p := eventOn(entry, op), op.Place
+		e.Kind, e.inReview = placeKinds[op.Kind], op.InReview
 		switch {
+		case op.InReview && e.Kind == Comment: // which is in the review-submitted event
+			continue
 		case entry.Kind == places.KindOpen:
 			e.Kind = PlaceOpened
 		case e.Kind == Push:

@@ -29,6 +29,9 @@ const (
 	PlacePromoted    = "place-promoted"
 	PlaceDiscarded   = "place-discarded"
 	PlaceRestored    = "place-restored"
+	PlaceReady       = "place-ready" // it is no longer a draft
+	ReviewRequested  = "review-requested"
+	ReviewSubmitted  = "review-submitted" // pending comments were published
 	Comment          = "comment"
 	Approved         = "approved"
 	ChangesRequested = "changes-requested"
@@ -47,7 +50,8 @@ const (
 
 // Kinds lists every kind of event.
 func Kinds() []string {
-	return []string{Push, PlaceOpened, PlacePromoted, PlaceDiscarded, PlaceRestored, Comment, Approved, ChangesRequested, CheckFailed, ChecksPassed,
+	return []string{Push, PlaceOpened, PlacePromoted, PlaceDiscarded, PlaceRestored, PlaceReady, ReviewRequested, ReviewSubmitted,
+		Comment, Approved, ChangesRequested, CheckFailed, ChecksPassed,
 		TaskOpened, TaskAssigned, TaskComment, TaskClosed, RunSucceeded, RunFailed, RunCancelled, Schedule, Webhook}
 }
 
@@ -70,7 +74,10 @@ type Event struct {
 	Task     string    `json:"task,omitempty"`
 	Assignee string    `json:"assignee,omitempty"`
 	Title    string    `json:"title,omitempty"`
-	Comment  string    `json:"comment,omitempty"` // its ID
+	Comment  string    `json:"comment,omitempty"`  // its ID
+	Comments []string  `json:"comments,omitempty"` // the IDs of those in a review
+	Verdict  string    `json:"verdict,omitempty"`  // of a review: approved or changes-requested
+	Reviewer string    `json:"reviewer,omitempty"` // who is asked for one
 	Path     string    `json:"path,omitempty"`
 	Line     int       `json:"line,omitempty"`
 	Checks   []string  `json:"checks,omitempty"` // that failed
@@ -82,6 +89,8 @@ type Event struct {
 	Origin refs.Actor `json:"-"`
 	// Peer is the other forge that it came from, if any.
 	Peer string `json:"-"`
+
+	inReview bool // a review-submitted event repeats it
 }
 
 // Encode gives one line of JSON that a run can be sent.

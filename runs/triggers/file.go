@@ -63,7 +63,7 @@ func parse(saved []byte) (all []Trigger, mistakes policy.Mistakes) {
 
 func readTrigger(r *yamlfile.Reader, v yamlfile.Value, taken map[string]int) Trigger {
 	t := Trigger{PerHour: defaultPerHour, MaxDepth: defaultDepth}
-	kinds := slices.Concat([]string{events.Push}, forAssignee, forOwner, []string{events.Schedule, events.Webhook})
+	kinds := slices.Concat([]string{events.Push}, forAssignee, forOwner, []string{events.ReviewRequested, events.Schedule, events.Webhook})
 	seen := r.Mapping(v, yamlfile.Fields{
 		"name":     r.UniqueName(&t.Name, taken, parseName),
 		"on":       yamlfile.Each(r, &t.On, listed(oneOf(kinds...))),

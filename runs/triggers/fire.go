@@ -151,7 +151,7 @@ func (e *Engine) placeFor(t Trigger, event events.Event) (places.Place, error) {
 	switch {
 	case err != nil || mine(&p):
 		return p, err
-	case event.Kind == events.Push:
+	case event.Kind == events.Push || event.Kind == events.ReviewRequested:
 		return places.Place{}, nil
 	}
 	return p, fault.New(fault.Conflict, "the Place %s has been %s", p.Name, p.State).Hint("`place restore` opens a discarded one again")

@@ -60,7 +60,7 @@ func (t Trigger) starts() bool { return t.Run != "" || t.Harness != "" }
 
 // The kinds of event that are meant for one actor: the Place's owner, or the task's assignee.
 var (
-	forOwner    = []string{events.Comment, events.Approved, events.ChangesRequested, events.CheckFailed, events.ChecksPassed}
+	forOwner    = []string{events.Comment, events.Approved, events.ChangesRequested, events.ReviewSubmitted, events.CheckFailed, events.ChecksPassed}
 	forAssignee = []string{events.TaskAssigned, events.TaskComment}
 )
 
@@ -68,12 +68,14 @@ var (
 func (t Trigger) matches(e events.Event, trunk string) bool {
 	names := func(name string) bool { return strings.EqualFold(name, t.As) }
 	switch {
-	case !slices.Contains(t.On, e.Kind), e.Peer != "" && !slices.Contains(t.Peers, strings.ToLower(e.Peer)):
+	case !e.IsAnyOf(t.On), e.Peer != "" && !slices.Contains(t.Peers, strings.ToLower(e.Peer)):
 		return false
 	case names(e.Origin.Name) && !e.Origin.Human() && e.Kind != events.CheckFailed && e.Kind != events.ChecksPassed:
 		return false // an agent's own actions do not fire its trigger, though the results of checks on its work do
 	case slices.Contains(forOwner, e.Kind):
 		return names(e.Owner)
+	case e.Kind == events.ReviewRequested:
+		return names(e.Reviewer)
 	case slices.Contains(forAssignee, e.Kind):
 		return names(e.Assignee)
 	case e.Kind != events.Push:

@@ -23,8 +23,11 @@ document.addEventListener("click", async (event) => {
 // The idle button sends nothing, so no other listener may treat its form as sent.
 addEventListener("submit", (event) => event.submitter?.matches("[formmethod=dialog]") && event.stopImmediatePropagation(), true);
 
+/** A field with data-saved starts with what the forge has already. @param {HTMLTextAreaElement} field */
+const isUnsent = (field) => (field.hasAttribute("data-saved") ? field.value !== field.defaultValue : field.value.trim() !== "");
+
 /** @param {ParentNode} within */
-export const unsent = (within) => Array.from(within.querySelectorAll("textarea")).filter((field) => field.value.trim());
+export const unsent = (within) => Array.from(within.querySelectorAll("textarea")).filter(isUnsent);
 
 /** The form whose text is leaving with the page. @type {HTMLFormElement | undefined} */
 let submitted;

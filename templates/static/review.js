@@ -80,11 +80,11 @@ function renewToken(refusal) {
   }
 }
 
-/** Returns the answer, or shows in the form why there is none. @param {HTMLFormElement} form */
-async function send(form) {
+/** Returns the answer, or shows in the form why there is none. @param {HTMLFormElement} form @param {HTMLElement | null} button */
+async function send(form, button = null) {
   form.ariaBusy = "true";
   form.querySelector(".notice")?.remove();
-  const body = new URLSearchParams(Array.from(new FormData(form), ([name, value]) => [name, String(value)]));
+  const body = new URLSearchParams(Array.from(new FormData(form, button), ([name, value]) => [name, String(value)]));
   const notice = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert" });
   try {
     const response = await fetch(form.action, { method: "POST", headers: partHeaders, body });
@@ -101,9 +101,9 @@ async function send(form) {
   return null;
 }
 
-/** @param {HTMLFormElement} form */
-async function comment(form) {
-  const answer = await send(form);
+/** @param {HTMLFormElement} form @param {HTMLElement | null} button */
+async function comment(form, button) {
+  const answer = await send(form, button);
   if (!answer) return;
   const [thread, file] = [answer.querySelector(".thread"), form.closest(".file")];
   if (thread) form.replaceWith(thread);
@@ -135,7 +135,9 @@ document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   if (!form.matches("[data-send], [data-mark]")) return;
   event.preventDefault();
-  if (!form.ariaBusy) (form.matches("[data-mark]") ? mark : comment)(form);
+  if (form.ariaBusy) return;
+  if (form.matches("[data-mark]")) mark(form);
+  else comment(form, event.submitter);
 });
 
 const newer = document.getElementById("newer");

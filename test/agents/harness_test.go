@@ -41,7 +41,7 @@ func TestAHarnessFinishesATaskWithAKeyThatItNeverSees(t *testing.T) {
 
 			clone := d.Admin.Clone("demo", "--branch", "greet")
 			d.holds(clone.Git("show").OK(), "    Add a greeting\n", "Bailey-Step: turn-2", "+hello")
-			d.holds(d.Admin.Run("place", "show", "demo", "greet").OK(), "I have greeted.")
+			d.holds(d.Admin.Run("place", "show", "demo", "greet").OK(), "I have greeted.", "The task is done.") // a comment, and the description
 			want := api.Tokens{Input: 3 * provider.InputTokens, Cached: 3 * provider.CachedTokens, Output: 3 * provider.OutputTokens, Total: 3 * perCall, Calls: 3}
 			if len(run.Steps) != 3 || run.Usage.Tokens != want || len(run.Network) > 0 {
 				t.Errorf("steps %+v, usage %+v, hosts %+v", run.Steps, run.Usage, run.Network)

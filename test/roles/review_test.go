@@ -1,6 +1,9 @@
 package roles
 
-import "maps"
+import (
+	"maps"
+	"slices"
+)
 
 func init() {
 	withText := func(args func(*world, string) []string) func(*world, string) []string {
@@ -9,6 +12,10 @@ func init() {
 	maps.Copy(rows, map[string]row{
 		"inbox":                 {allowed: readers, args: fixed("--repo", "demo")},
 		"place comment":         {allowed: writers, args: withText(reviewedPlace)},
+		"place edit":            {allowed: placesKeepers, args: func(w *world, caller string) []string { return append(openPlace(w, caller), "--draft") }},
+		"place pending":         {allowed: writers, args: reviewedPlace},
+		"place submit":          {allowed: writers, args: func(w *world, caller string) []string { return pendingComment(w, caller)[:2] }},
+		"place withdraw":        {allowed: writers, args: pendingComment},
 		"place resolve":         {allowed: writers, args: commentedPlace},
 		"place approve":         {allowed: []string{admin, maintainer, writer}, args: reviewedPlace},
 		"place request-changes": {allowed: writers, args: withText(reviewedPlace)},
@@ -37,6 +44,15 @@ func reviewedPlace(w *world, _ string) []string {
 func commentedPlace(w *world, caller string) []string {
 	place := reviewedPlace(w, caller)
 	return append(place, w.id(writer, "place", "comment", "demo", place[1], "Why?"))
+}
+
+// pendingComment is the caller's own, if they can write one.
+func pendingComment(w *world, caller string) []string {
+	place := reviewedPlace(w, caller)
+	if !slices.Contains(writers, caller) {
+		caller = writer
+	}
+	return append(place, w.id(caller, "place", "comment", "demo", place[1], "Why?", "--pending"))
 }
 
 func opposedPlace(w *world, caller string) []string {

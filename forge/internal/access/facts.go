@@ -62,6 +62,8 @@ const (
 	callerActor = "actor:caller"
 	ownerActor  = "actor:owner"
 	otherActor  = "actor:other"
+	callerGroup = "group:callers"
+	ownerGroup  = "group:owners"
 )
 
 func (f facts) user() string {
@@ -115,6 +117,10 @@ func (f facts) tuples() []fga.TupleKey {
 	state(f.repo.Public, theRepo, "public_on", theForge)
 	state(f.repo.CallerRole != "", theRepo, string(f.repo.CallerRole), callerActor)
 	state(f.repo.OwnerRole != "", theRepo, string(f.repo.OwnerRole), ownerActor)
+	state(f.repo.CallerGroupRole != "", callerGroup, "member", callerActor)
+	state(f.repo.CallerGroupRole != "", theRepo, string(f.repo.CallerGroupRole), callerGroup)
+	state(f.repo.OwnerGroupRole != "", ownerGroup, "member", ownerActor)
+	state(f.repo.OwnerGroupRole != "", theRepo, string(f.repo.OwnerGroupRole), ownerGroup)
 	state(f.run && f.repo.RunsHere, theRepo, "run", f.user())
 
 	state(true, thePlace, "forge", theForge)

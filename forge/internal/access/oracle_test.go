@@ -14,19 +14,19 @@ var ranked = []accounts.Role{none, reader, writer, maintainer}
 
 // actorRank is the role that an actor has in effect, as an index into ranked.
 func actorRank(s Subject, r *Repo) int {
-	rank := func(role accounts.Role, isAdmin bool) int {
+	rank := func(role, ofGroup accounts.Role, isAdmin bool) int {
 		if isAdmin {
 			role = maintainer
 		}
-		return slices.Index(ranked, role)
+		return max(slices.Index(ranked, role), slices.Index(ranked, ofGroup))
 	}
 	switch {
 	case s.Name == "", s.Agent && s.Owner == "":
 		return 0
 	case s.Agent:
-		return min(rank(r.CallerRole, false), rank(r.OwnerRole, s.OwnerAdmin), rank(writer, false))
+		return min(rank(r.CallerRole, r.CallerGroupRole, false), rank(r.OwnerRole, r.OwnerGroupRole, s.OwnerAdmin), rank(writer, none, false))
 	}
-	return rank(r.CallerRole, s.Admin)
+	return rank(r.CallerRole, r.CallerGroupRole, s.Admin)
 }
 
 // oracle states the rules a second time, with no part of the model.
@@ -81,7 +81,8 @@ func compareWithOracle(t *testing.T, c *Checker, r *rand.Rand) {
 				Name: name(), Agent: flip(), Owner: name(), Admin: r.IntN(4) == 0, OwnerAdmin: r.IntN(4) == 0,
 				Run: pick(r, nil, &Run{Place: "fix"}),
 			},
-			Repo:  &Repo{Public: flip(), CallerRole: pick(r, ranked...), OwnerRole: pick(r, ranked...), RunsHere: flip()},
+			Repo: &Repo{Public: flip(), CallerRole: pick(r, ranked...), OwnerRole: pick(r, ranked...), RunsHere: flip(),
+				CallerGroupRole: pick(r, none, pick(r, ranked...)), OwnerGroupRole: pick(r, none, pick(r, ranked...))},
 			Place: &Place{Name: pick(r, "fix", "other"), Owner: name()},
 			Actor: &Target{Name: name(), Owner: name()},
 		}

@@ -63,6 +63,9 @@ type Repo struct {
 	CallerRole accounts.Role // the caller's grant
 	OwnerRole  accounts.Role // the grant of the caller's owner
 	RunsHere   bool          // the calling run belongs to this repository
+
+	CallerGroupRole accounts.Role // the highest grant among the caller's groups
+	OwnerGroupRole  accounts.Role // and among those of the caller's owner
 }
 
 // Place is a Place and the actor that owns it.

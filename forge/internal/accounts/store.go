@@ -32,11 +32,13 @@ const connections = 3
 type Store struct {
 	Actors      ActorStore
 	Audit       AuditStore
+	Groups      GroupStore
 	Links       LinkStore
 	Marks       MarkStore
 	Mirrors     MirrorStore
 	Models      ModelStore
 	Peers       PeerStore
+	Pending     PendingStore
 	Repos       RepoStore
 	Roles       RoleStore
 	SigningKeys SigningKeyStore
@@ -49,8 +51,8 @@ type Store struct {
 
 func newStore(d *database) *Store {
 	return &Store{database: d,
-		Actors: ActorStore{d}, Audit: AuditStore{d}, Links: LinkStore{d}, Marks: MarkStore{d}, Mirrors: MirrorStore{d},
-		Models: ModelStore{d}, Peers: PeerStore{d}, Repos: RepoStore{d}, Roles: RoleStore{d}, SigningKeys: SigningKeyStore{d},
+		Actors: ActorStore{d}, Audit: AuditStore{d}, Groups: GroupStore{d}, Links: LinkStore{d}, Marks: MarkStore{d}, Mirrors: MirrorStore{d},
+		Models: ModelStore{d}, Peers: PeerStore{d}, Pending: PendingStore{d}, Repos: RepoStore{d}, Roles: RoleStore{d}, SigningKeys: SigningKeyStore{d},
 		Tokens: TokenStore{d}, Triggers: TriggerStore{d}, Webhooks: WebhookStore{d}}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/features/code"
 	"github.com/bailey-forge/bailey/forge/internal/features/events"
 	"github.com/bailey-forge/bailey/forge/internal/features/federation"
+	"github.com/bailey-forge/bailey/forge/internal/features/groups"
 	"github.com/bailey-forge/bailey/forge/internal/features/inbox"
 	"github.com/bailey-forge/bailey/forge/internal/features/memory"
 	"github.com/bailey-forge/bailey/forge/internal/features/mirrors"
@@ -95,6 +96,7 @@ func register(f *Forge, c Config) []ops.Feature {
 	return []ops.Feature{
 		f.Federation.Recovery(),
 		actors.Feature(actors.Config{Actors: db.Actors, ForgeKey: func() ssh.PublicKey { return c.Key.PublicKey() }}),
+		groups.Feature(groups.Config{Groups: db.Groups}),
 		tokens.Feature(tokens.Config{Tokens: db.Tokens, Actors: db.Actors, Links: db.Links, Audit: db.Audit, Issuer: c.Issuer, HTTPURL: c.HTTPURL}),
 		repoService.Feature(),
 		code.Feature(),
@@ -104,7 +106,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		runService.Feature(),
 		purgeService.Feature(),
 		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
-		review.Feature(review.Config{Marks: db.Marks}),
+		review.Feature(review.Config{Marks: db.Marks, Pending: db.Pending}),
 		inbox.Feature(),
 		tasks.Feature(tasks.Config{Actors: db.Actors, WouldStart: f.Triggers.WouldStart}),
 		mirrorService.Feature(repoService.Describe),

@@ -118,13 +118,22 @@ func (rights Rights) question(ctx context.Context, who Identity, listed accounts
 		return q, nil
 	}
 	q.Repo = &access.Repo{Public: listed.Public, RunsHere: who.Run != nil && who.Run.RepoDir == listed.Dir}
-	if q.Repo.CallerRole, err = rights.accounts.Roles.Role(ctx, listed.Name, account.Name); err != nil {
+	if q.Repo.CallerRole, q.Repo.CallerGroupRole, err = rights.granted(ctx, listed, account.Name); err != nil {
 		return q, err
 	}
 	if account.Owner != "" {
-		q.Repo.OwnerRole, err = rights.accounts.Roles.Role(ctx, listed.Name, account.Owner)
+		q.Repo.OwnerRole, q.Repo.OwnerGroupRole, err = rights.granted(ctx, listed, account.Owner)
 	}
 	return q, err
+}
+
+// granted returns the role that an actor was granted by name, and the highest that their groups were.
+func (rights Rights) granted(ctx context.Context, listed accounts.Repo, actor string) (own, ofGroups accounts.Role, err error) {
+	if own, err = rights.accounts.Roles.Role(ctx, listed.Name, actor); err != nil {
+		return "", "", err
+	}
+	ofGroups, err = rights.accounts.Roles.GroupRole(ctx, listed, actor)
+	return own, ofGroups, err
 }
 
 func denial(who Identity, need Need) error {

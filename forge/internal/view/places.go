@@ -32,7 +32,7 @@ func Place(repo *host.Repo, needs *places.Policy, p places.Place) api.Place {
 	return api.Place{Target: p.TargetName(at), LandsOn: NoteIf(p.Stacked(), p.Branch(at)),
 		ID: p.ID, Name: p.Name, Title: p.Title, Owner: p.Owner, State: string(p.State), Head: Hash(p.Head), Base: Hash(p.Base),
 		Revision: p.Revision, Created: p.Created, Updated: p.Updated, ClosedBy: p.ClosedBy, Reason: p.Reason, Commit: Hash(p.Commit),
-		Task: p.Task, Unattended: p.Unattended, Queued: p.Queued != nil, CheckState: string(repo.Checks.State(needs, &p)), FailedChecks: checks.Failures(needs, &p)}
+		Task: p.Task, Draft: p.Draft, Unattended: p.Unattended, Queued: p.Queued != nil, CheckState: string(repo.Checks.State(needs, &p)), FailedChecks: checks.Failures(needs, &p)}
 }
 
 // Size is the size of a change as callers see it.
@@ -103,4 +103,6 @@ func PrintChecks(w *command.Printer, list []api.Check) {
 }
 
 // PrintNewComment confirms a new comment.
-func PrintNewComment(w *command.Printer, c api.Comment) { w.Line("Added comment %s.", c.ID) }
+func PrintNewComment(w *command.Printer, c api.Comment) {
+	w.Line("Added comment %s.%s", c.ID, NoteIf(c.Pending, " Only you see it, until `place submit`, `place approve` or `place request-changes`."))
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
+	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/result"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -137,7 +139,28 @@ func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, 
 			return d, err
 		}
 	}
+	if work.Description, err = p.closingWords(work.Steps); err != nil {
+		return d, err
+	}
 	return result.Deliver(ctx, p.env.Repo, caller, work)
+}
+
+// closingWords is what a harness said last, which is its own account of its work. It is empty for any other command.
+func (p *Pass) closingWords(steps []journal.Record) (string, error) {
+	turns := journal.Turns(steps)
+	if len(turns) == 0 {
+		return "", nil
+	}
+	entries, err := journal.ReadTranscript(p.env.Git, turns[len(turns)-1].Step.Turn)
+	if err != nil {
+		return "", err
+	}
+	for _, e := range slices.Backward(entries) {
+		if e.Kind == harness.Assistant {
+			return strings.ToValidUTF8(jailer.Mask(e.Text), ""), nil
+		}
+	}
+	return "", nil
 }
 
 // end writes the last record, with as much of the files as may be kept.

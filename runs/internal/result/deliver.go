@@ -31,6 +31,7 @@ type Work struct {
 	Objects     *refs.Quarantine // has Head and Files
 	Head, Files object.ID
 	LeftOut     []string       // paths that its commits have, and the result must not
+	Description string         // for a Place that has none
 	At          *refs.Snapshot // the commits of whose branches are not the run's, even if it merged them
 }
 
@@ -58,7 +59,11 @@ func Deliver(ctx context.Context, repo *journal.Repo, by identity.Principal, wor
 		if u.New, err = w.onto(ctx, place.Head, tip, place.BranchTip(work.At)); err != nil {
 			return Delivery{}, err
 		}
-		pushed, err := repo.Places.Push(ctx, by, places.Push{Objects: work.Objects, Updates: []refs.Update{u}})
+		push := places.Push{Objects: work.Objects, Updates: []refs.Update{u}}
+		if place.Description == "" {
+			push.Description = work.Description
+		}
+		pushed, err := repo.Places.Push(ctx, by, push)
 		if err == nil {
 			return deliveryOf(repo, pushed, u.New), nil
 		}

@@ -44,7 +44,7 @@ func (svc *service) placeOps() []ops.Op {
 	return []ops.Op{
 		ops.Handle(api.PlaceCreateOp, svc.placeCreate, printState),
 		ops.Handle(api.PlaceListOp, placeList, view.Table("NAME OWNER STATE CHECKS HEAD TARGET UPDATED TITLE", func(p api.Place) []string {
-			return []string{p.Name, p.Owner, p.State, p.CheckState, view.Short(p.Head), p.Target, view.Time(p.Updated), p.Title}
+			return []string{p.Name, p.Owner, p.State + view.NoteIf(p.Draft, " (draft)"), p.CheckState, view.Short(p.Head), p.Target, view.Time(p.Updated), p.Title}
 		})),
 		ops.Handle(api.PlaceShowOp, placeShow, printPlace),
 		ops.Handle(api.PlaceDiffOp, placeDiff, view.PrintPatch),

@@ -45,6 +45,14 @@ func placeShow(ctx context.Context, c *host.Call, in api.InPlace) (out api.Place
 			return api.Revision{Number: r.Number, Head: view.Hash(r.Head), Base: view.Hash(r.Base), Actor: r.Actor.Name, Run: r.Actor.Run, Push: r.Push, Time: r.Time}
 		}),
 	}
+	out.Description, out.Reviewers, out.AwaitedReviewers, out.Contributors = p.Description, p.Reviewers, p.Awaited, p.Contributors()
+	timeline, err := report.Timeline(c.Repo.Places, p)
+	if err != nil {
+		return out, err
+	}
+	out.Timeline = ops.Each(timeline, func(m report.Moment) api.Moment {
+		return api.Moment{Time: m.Time, Kind: m.Kind, Actor: m.Actor.Name, Run: m.Actor.Run, Revision: m.Revision, Text: m.Text}
+	})
 	if out.StoppedPushes, err = stoppedPushes(c.Repo, p); err != nil {
 		return out, err
 	}
@@ -81,8 +89,12 @@ func printPlace(w *command.Printer, p api.PlaceDetail) {
 	if p.Queued {
 		queue = fmt.Sprintf("number %d, put there by %s", p.QueuePosition, p.QueuedBy)
 	}
-	w.Fields("name", p.Name, "id", p.ID, "title", p.Title, "owner", p.Owner, "state", p.State, "target", p.Target, "lands on", p.LandsOn, "head", p.Head, "base", p.Base,
+	w.Fields("name", p.Name, "id", p.ID, "title", p.Title, "owner", p.Owner, "state", p.State+view.NoteIf(p.Draft, " (draft)"), "reviewers", p.Reviewers, "target", p.Target, "lands on", p.LandsOn, "head", p.Head, "base", p.Base,
 		"lines and files", view.DescribeSize(p.Size), "risks", p.Risks, "task", p.Task, "queue", queue, "closed by", p.ClosedBy, "reason", p.Reason, "commit", p.Commit)
+	if p.Description != "" {
+		w.Line("")
+		view.PrintQuoted(w, p.Description)
+	}
 	w.Line("")
 	view.Table("REVISION HEAD ACTOR TIME", func(r api.Revision) []string {
 		return []string{strconv.Itoa(r.Number), view.Short(r.Head), r.Actor, view.Time(r.Time)}

@@ -31,6 +31,9 @@ func (svc *Service) repoGrant(ctx context.Context, c *host.Call, in api.RepoGran
 	if app, isRepo := strings.CutPrefix(in.Actor, accounts.RepoPrefix); isRepo {
 		return svc.grantToRepo(ctx, c, app, accounts.Role(in.Role))
 	}
+	if group, isGroup := strings.CutPrefix(in.Actor, accounts.GroupPrefix); isGroup {
+		return svc.grantToGroup(ctx, c, group, accounts.Role(in.Role))
+	}
 	if err := svc.Roles.Grant(ctx, c.Repo.Name, in.Actor, accounts.Role(in.Role)); err != nil {
 		return api.Grant{}, err
 	}
@@ -42,11 +45,35 @@ func (svc *Service) repoRevoke(ctx context.Context, c *host.Call, in api.RepoRev
 	if app, isRepo := strings.CutPrefix(in.Actor, accounts.RepoPrefix); isRepo {
 		return svc.revokeFromRepo(ctx, c, app)
 	}
+	if group, isGroup := strings.CutPrefix(in.Actor, accounts.GroupPrefix); isGroup {
+		return svc.revokeFromGroup(ctx, c, group)
+	}
 	if err := svc.Roles.Revoke(ctx, c.Repo.Name, in.Actor); err != nil {
 		return api.Grant{}, err
 	}
 	c.Recheck(ctx)
 	return svc.describeGrant(ctx, c, accounts.Grant{Actor: in.Actor})
+}
+
+func (svc *Service) grantToGroup(ctx context.Context, c *host.Call, group string, role accounts.Role) (api.Grant, error) {
+	name, err := svc.Roles.GrantToGroup(ctx, c.Repo.Listed(), group, role)
+	if err != nil {
+		return api.Grant{}, err
+	}
+	c.Recheck(ctx)
+	return describeGroupGrant(accounts.Grant{Actor: accounts.GroupPrefix + name, Role: role}), nil
+}
+
+func (svc *Service) revokeFromGroup(ctx context.Context, c *host.Call, group string) (api.Grant, error) {
+	if err := svc.Roles.RevokeFromGroup(ctx, c.Repo.Listed(), group); err != nil {
+		return api.Grant{}, err
+	}
+	c.Recheck(ctx)
+	return api.Grant{Actor: accounts.GroupPrefix + group}, nil
+}
+
+func describeGroupGrant(grant accounts.Grant) api.Grant {
+	return api.Grant{Actor: grant.Actor, Role: string(grant.Role), Effective: string(grant.Role)}
 }
 
 // grantToRepo lets the runs and checks of another repository, which the caller must read, fetch the call's.
@@ -93,7 +120,7 @@ func describeRepoGrant(repo *host.Repo, app string) api.Grant {
 		Note: fmt.Sprintf("the runs and checks of %s may fetch %s, so the readers of %[1]s gain %[2]s", app, repo.Name)}
 }
 
-// grants lists the roles of actors, and then those of repositories.
+// grants lists the roles of actors, then those of groups, and then those of repositories.
 func (svc *Service) grants(ctx context.Context, c *host.Call) ([]api.Grant, error) {
 	grants, err := svc.Roles.Grants(ctx, c.Repo.Name)
 	if err != nil {
@@ -105,6 +132,11 @@ func (svc *Service) grants(ctx context.Context, c *host.Call) ([]api.Grant, erro
 			return nil, err
 		}
 	}
+	groups, err := svc.Roles.GroupGrants(ctx, c.Repo.Listed())
+	if err != nil {
+		return nil, err
+	}
+	out = append(out, ops.Each(groups, describeGroupGrant)...)
 	apps, err := svc.Roles.GranteeRepos(ctx, c.Repo.Listed())
 	if err != nil {
 		return nil, err
@@ -118,7 +150,15 @@ func (svc *Service) describeGrant(ctx context.Context, c *host.Call, grant accou
 		return api.Grant{}, err
 	}
 	effective, err := c.Role(ctx, host.Identity{Account: actor}, c.Repo.Listed())
-	return api.Grant{Actor: actor.Name, Role: string(grant.Role), Effective: string(effective)}, err
+	if err != nil {
+		return api.Grant{}, err
+	}
+	out := api.Grant{Actor: actor.Name, Role: string(grant.Role), Effective: string(effective)}
+	ofGroups, err := svc.Roles.GroupRole(ctx, c.Repo.Listed(), actor.Name)
+	if effective != grant.Role && effective == ofGroups && effective != "" {
+		out.Note = "is a " + out.Effective + " through a group"
+	}
+	return out, err
 }
 
 func (svc *Service) repoSigners(ctx context.Context, c *host.Call, _ api.InRepo) (api.Signers, error) {
@@ -168,7 +208,7 @@ func printGrants(w *command.Printer, grants []api.Grant) {
 	view.Table("ACTOR ROLE NOTE", func(g api.Grant) []string {
 		note := g.Note
 		switch {
-		case g.Effective == g.Role:
+		case g.Effective == g.Role, note != "":
 		case g.Effective == string(accounts.Maintainer):
 			note = "maintains it as an admin"
 		case g.Role == "":

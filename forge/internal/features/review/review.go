@@ -25,7 +25,8 @@ import (
 
 // Config is all that the feature can reach.
 type Config struct {
-	Marks accounts.MarkStore
+	Marks   accounts.MarkStore
+	Pending accounts.PendingStore
 }
 
 type service struct{ Config }
@@ -33,19 +34,20 @@ type service struct{ Config }
 // Feature is what the package adds to a forge.
 func Feature(config Config) ops.Feature {
 	svc := &service{config}
-	return ops.Feature{Ops: slices.Concat(reviewOps(), svc.markOps())}
+	return ops.Feature{Ops: slices.Concat(svc.reviewOps(), svc.pendingOps(), svc.markOps())}
 }
 
-func reviewOps() []ops.Op {
+func (svc *service) reviewOps() []ops.Op {
 	return []ops.Op{
-		ops.Handle(api.PlaceCommentOp, placeComment, view.PrintNewComment),
+		ops.Handle(api.PlaceEditOp, placeEdit, printEdited),
+		ops.Handle(api.PlaceCommentOp, svc.placeComment, view.PrintNewComment),
 		ops.Handle(api.PlaceResolveOp, placeResolve, func(w *command.Printer, c api.Comment) {
 			w.Line("Thread %s is %sresolved.", c.ID, view.NoteIf(!c.Resolved, "not "))
 		}),
-		ops.Handle(api.PlaceApproveOp, placeApprove, func(w *command.Printer, a api.Approval) {
-			w.Line("Approved revision %d, at %s.%s", a.Revision, view.Short(a.Head), view.NoteIf(!a.Counts, " It is your own Place, so this does not count towards the policy's approvals."))
+		ops.Handle(api.PlaceApproveOp, svc.placeApprove, func(w *command.Printer, a api.Approval) {
+			w.Line("Approved revision %d, at %s.%s", a.Revision, view.Short(a.Head), view.NoteIf(!a.Counts, " You or your agents worked on it, so this does not count towards the policy's approvals."))
 		}),
-		ops.Handle(api.PlaceRequestChangesOp, placeRequestChanges, func(w *command.Printer, c api.Comment) {
+		ops.Handle(api.PlaceRequestChangesOp, svc.placeRequestChanges, func(w *command.Printer, c api.Comment) {
 			w.Line("Requested changes to revision %d, in comment %s.%s", c.Revision, c.ID, view.NoteIf(c.Agent, " Only a human's request keeps a Place from landing."))
 		}),
 		ops.Handle(api.PlaceDismissOp, placeDismiss, func(w *command.Printer, p api.Place) { w.Line("The request no longer blocks %s.", p.Name) }),
@@ -72,7 +74,7 @@ func commenter(ctx context.Context, c *host.Call, in api.InPlace) (identity.Prin
 	return reviewer(ctx, c, in)
 }
 
-func placeComment(ctx context.Context, c *host.Call, in api.PlaceComment) (api.Comment, error) {
+func (svc *service) placeComment(ctx context.Context, c *host.Call, in api.PlaceComment) (api.Comment, error) {
 	if in.ReplyTo != "" && (in.Path != "" || in.Line > 0) {
 		return api.Comment{}, fault.New(fault.Usage, "a reply is on the line of its thread").Hint("leave out --path and --line, or --reply-to")
 	}
@@ -80,10 +82,14 @@ func placeComment(ctx context.Context, c *host.Call, in api.PlaceComment) (api.C
 	if err != nil {
 		return api.Comment{}, err
 	}
-	remark, err := review.AddComment(ctx, c.Repo.Places, caller, in.Place, in.Revision, places.Comment{
+	comment := places.Comment{
 		ID: caller.Once, Time: time.Now().UTC(), Text: in.Text, ReplyTo: in.ReplyTo,
 		Position: places.Position{Path: in.Path, Line: in.Line, Old: in.Side == "old"},
-	})
+	}
+	if in.Pending {
+		return svc.addPending(ctx, c, in, comment)
+	}
+	remark, err := review.AddComment(ctx, c.Repo.Places, caller, in.Place, in.Revision, comment)
 	return view.Comment(remark), err
 }
 
@@ -96,26 +102,22 @@ func placeResolve(ctx context.Context, c *host.Call, in api.PlaceResolve) (api.C
 	return view.Comment(remark), err
 }
 
-func placeApprove(ctx context.Context, c *host.Call, in api.PlaceApprove) (api.Approval, error) {
-	caller, err := reviewer(ctx, c, in.InPlace)
+func (svc *service) placeApprove(ctx context.Context, c *host.Call, in api.PlaceApprove) (api.Approval, error) {
+	sent, err := svc.submitVerdict(ctx, c, in.InPlace, review.Verdict{Approves: true, Text: in.Text, Head: in.Head})
 	if err != nil {
 		return api.Approval{}, err
 	}
-	sent, err := review.Submit(ctx, c.Repo.Places, caller, in.Place, review.Verdict{Approves: true, Text: in.Text, Head: in.Head})
+	sent.Review.Ignored, err = review.NewTally(c.Repo.Places, c.Repo.Places.Policy()).Excludes(ctx, &sent.Place, sent.Review.Author)
 	return view.Approval(sent.Place, sent.Review), err
 }
 
-func placeRequestChanges(ctx context.Context, c *host.Call, in api.PlaceRequestChanges) (api.Comment, error) {
-	caller, err := reviewer(ctx, c, in.InPlace)
-	if err != nil {
-		return api.Comment{}, err
-	}
-	sent, err := review.Submit(ctx, c.Repo.Places, caller, in.Place, review.Verdict{Text: in.Text, Head: in.Head})
+func (svc *service) placeRequestChanges(ctx context.Context, c *host.Call, in api.PlaceRequestChanges) (api.Comment, error) {
+	sent, err := svc.submitVerdict(ctx, c, in.InPlace, review.Verdict{Text: in.Text, Head: in.Head})
 	if err == nil && c.Repo.Follows() {
 		notice.Warn(ctx, fault.New(fault.Conflict, "this request reaches the repository's home as a comment, and does not keep the Place from landing").
 			Hint("to stop it, ask %s", c.Repo.Git.Snapshot().Home().Maintainer()))
 	}
-	return view.Comment(review.CommentView{PostedComment: places.PostedComment{Comment: sent.Comment, Kind: places.KindRequestChanges, Author: caller.Actor}}), err
+	return view.Comment(review.CommentView{PostedComment: places.PostedComment{Comment: sent.Comment, Kind: places.KindRequestChanges, Author: c.Actor()}}), err
 }
 
 func placeDismiss(ctx context.Context, c *host.Call, in api.PlaceDismiss) (api.Place, error) {

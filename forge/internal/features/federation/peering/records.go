@@ -38,14 +38,14 @@ func cargoOf(src object.Source, entry refs.Entry) (c cargo, err error) {
 		c.chain = chains[at]
 		first := len(c.links)
 		for id := u.New; id != u.Old && !id.IsZero(); {
-			previous, needs, err := readLink(src, id, c.chain)
+			record, needs, err := readLink(src, id, c.chain)
 			if err != nil {
 				return c, err
 			}
-			if c.links, id = append(c.links, id), previous; entry.Synced != nil {
+			if c.links, id = append(c.links, id), record.Previous; entry.Synced != nil {
 				continue // only the comments of the chain are wanted
 			}
-			if c.needs = append(c.needs, needs...); u.Ref != memory.Ref {
+			if c.needs = append(c.needs, needs...); u.Ref != memory.Ref && !record.Joined {
 				break
 			}
 		}
@@ -54,7 +54,13 @@ func cargoOf(src object.Source, entry refs.Entry) (c cargo, err error) {
 	return c, nil
 }
 
-func readLink(src object.Source, id object.ID, chain string) (previous object.ID, needs []object.ID, err error) {
+// chainLink is what any record says of its position in its chain.
+type chainLink struct {
+	Previous object.ID
+	Joined   bool // it entered in one transaction with Previous
+}
+
+func readLink(src object.Source, id object.ID, chain string) (record chainLink, needs []object.ID, err error) {
 	newest := recordVersion
 	switch chain {
 	case runs.RefPrefix:
@@ -62,16 +68,15 @@ func readLink(src object.Source, id object.ID, chain string) (previous object.ID
 	case placesPrefix:
 		newest = places.RecordVersion
 	}
-	var record struct{ Previous object.ID }
 	if err := refs.ReadRecord(src, id, newest, &record); err != nil {
-		return previous, nil, err
+		return record, nil, err
 	}
 	commit, err := object.ReadCommit(src, id)
 	if chain == memory.Ref {
-		return commit.FirstParent(), nil, err
+		return chainLink{Previous: commit.FirstParent()}, nil, err
 	}
 	needs = slices.DeleteFunc(append(commit.Parents, commit.Tree), func(id object.ID) bool { return id == record.Previous || id == object.EmptyTree })
-	return record.Previous, needs, err
+	return record, needs, err
 }
 
 // loose is commits that came in a message. They stay out of the quarantine, so that nothing can bring them in.

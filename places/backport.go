@@ -13,9 +13,6 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// PlaceIDTrailer starts the line by which each commit that lands a Place names it.
-const PlaceIDTrailer = "Bailey-Place-Id: "
-
 // pick is a backport or a revert: a landed change, applied to a branch in a new Place.
 type pick struct {
 	source            Place
@@ -59,18 +56,8 @@ func (s *Store) findLanded(name string) (p Place, landed change.Span, err error)
 		return p, landed, fault.New(fault.Conflict, "the Place %s has not landed: it is %s", p.Name, p.State).
 			Hint("promote it first; for an earlier Place of that name, give its ID from `place list {repo} --state promoted`")
 	}
-	// A rebase lands several commits, each of which names the Place.
-	for landed = change.Between(p.Commit, p.Commit); !landed.From.IsZero(); {
-		commit, err := object.ReadCommit(s.Repo, landed.From)
-		if err != nil {
-			return p, landed, err
-		}
-		if landed.From != p.Commit && !strings.Contains(commit.Message, "\n"+PlaceIDTrailer+p.ID+"\n") {
-			break
-		}
-		landed.From = commit.FirstParent()
-	}
-	return p, landed, nil
+	_, before, err := p.Landed(s.Repo)
+	return p, change.Between(before, p.Commit), err
 }
 
 func (s *Store) openPick(ctx context.Context, by identity.Principal, k pick) (Place, error) {

@@ -1,8 +1,29 @@
 package places
 
 import (
+	"strings"
+
 	"github.com/bailey-forge/bailey/refs/object"
 )
+
+// PlaceIDTrailer starts the line by which each commit that lands a Place names it.
+const PlaceIDTrailer = "Bailey-Place-Id: "
+
+// Landed lists the commits that the forge made to land a promoted Place, newest first, and returns the tip that they were put on.
+// Only a rebase makes more than one.
+func (p *Place) Landed(src object.Source) (commits []object.ID, before object.ID, err error) {
+	for before = p.Commit; !before.IsZero(); {
+		commit, err := object.ReadCommit(src, before)
+		if err != nil {
+			return nil, before, err
+		}
+		if before != p.Commit && !strings.Contains(commit.Message, "\n"+PlaceIDTrailer+p.ID+"\n") {
+			break
+		}
+		commits, before = append(commits, before), commit.FirstParent()
+	}
+	return commits, before, nil
+}
 
 // A decision about a Place is a decision about its commits, whichever Place holds them later. Git's history
 // shows that of a merge. It does not show a squash, or a human's objection, so the index files a Place under

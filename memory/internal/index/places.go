@@ -90,14 +90,20 @@ func (x *Index) indexPlaceState(place graph.Key, op places.Operation) error {
 	case places.Discarded:
 		x.Graph.Link(x.Graph.Name(graph.Actor, p.ClosedBy), graph.Discarded, place, p.Updated)
 	case places.Promoted:
-		landing, c, err := x.putCommitNode(p.Commit)
+		commits, oldTip, err := p.Landed(x.Objects)
 		if err != nil {
 			return err
 		}
-		if p.Commit != p.Head && len(c.Parents) == 1 {
-			x.Graph.Enqueue(graph.Job{Queue: graph.Code, After: x.job.After, Size: 1}, work{Move: &move{Old: c.Parents[0], New: p.Head, Squashed: true}})
+		for _, id := range commits {
+			landing, c, err := x.putCommitNode(id)
+			if err != nil {
+				return err
+			}
+			if id == p.Commit && id != p.Head && len(c.Parents) == 1 {
+				x.Graph.Enqueue(graph.Job{Queue: graph.Code, After: x.job.After, Size: 1}, work{Move: &move{Old: oldTip, New: p.Head, Squashed: true}})
+			}
+			x.Graph.Link(place, graph.LandedAs, landing, p.Updated)
 		}
-		x.Graph.Link(place, graph.LandedAs, landing, p.Updated)
 		x.Graph.Link(x.Graph.Name(graph.Actor, p.ClosedBy), graph.Promoted, place, p.Updated)
 	}
 	x.Graph.Pending.Add(placeOutcome(x.Objects, op))

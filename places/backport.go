@@ -24,12 +24,12 @@ type pick struct {
 
 // Backport opens a Place that makes the change of a promoted one on another protected branch.
 func (s *Store) Backport(ctx context.Context, by identity.Principal, name, branch string) (Place, error) {
-	p, landed, err := s.findLanded(name)
+	p, landed, err := findLanded(s, name)
 	if err != nil {
 		return Place{}, err
 	}
 	branch = strings.TrimPrefix(branch, refs.Heads)
-	return s.openPick(ctx, by, pick{
+	return openPick(ctx, s, by, pick{
 		source: p, change: landed, branch: branch, verb: "backport", gitCommand: "cherry-pick",
 		name: "backport-" + p.Name + "-to-" + branch, title: p.Title, body: fmt.Sprintf("(cherry picked from commit %s)", p.Commit),
 	})
@@ -37,18 +37,18 @@ func (s *Store) Backport(ctx context.Context, by identity.Principal, name, branc
 
 // Revert opens a Place that undoes a promoted one, on the branch that it landed on.
 func (s *Store) Revert(ctx context.Context, by identity.Principal, name string) (Place, error) {
-	p, landed, err := s.findLanded(name)
+	p, landed, err := findLanded(s, name)
 	if err != nil {
 		return Place{}, err
 	}
-	return s.openPick(ctx, by, pick{
+	return openPick(ctx, s, by, pick{
 		source: p, change: change.Between(landed.To, landed.From), branch: p.Branch(s.Repo.Snapshot()), verb: "revert", gitCommand: "revert",
 		name: "revert-" + p.Name, title: `Revert "` + p.Title + `"`, body: fmt.Sprintf("This reverts commit %s.", p.Commit),
 	})
 }
 
 // findLanded returns a promoted Place, and the change that its branch got from it.
-func (s *Store) findLanded(name string) (p Place, landed change.Span, err error) {
+func findLanded(s *Store, name string) (p Place, landed change.Span, err error) {
 	if p, err = s.Find(name); err != nil {
 		return p, landed, err
 	}
@@ -60,11 +60,11 @@ func (s *Store) findLanded(name string) (p Place, landed change.Span, err error)
 	return p, change.Between(before, p.Commit), err
 }
 
-func (s *Store) openPick(ctx context.Context, by identity.Principal, k pick) (Place, error) {
+func openPick(ctx context.Context, s *Store, by identity.Principal, k pick) (Place, error) {
 	name := strings.ReplaceAll(k.name, "/", "-")
 	return chain.Retry(func() (Place, error) {
 		at := s.Repo.Snapshot()
-		t, err := s.findTarget(at, k.branch, name)
+		t, err := findTarget(s, at, k.branch, name)
 		if err != nil {
 			return Place{}, err
 		}
@@ -76,7 +76,7 @@ func (s *Store) openPick(ctx context.Context, by identity.Principal, k pick) (Pl
 		}
 		objects := s.Repo.NewQuarantine()
 		defer objects.Close()
-		head, err := s.commitPick(ctx, objects, by, k, t.tip)
+		head, err := commitPick(ctx, objects, by, k, t.tip)
 		if err != nil {
 			return Place{}, err
 		}
@@ -90,7 +90,7 @@ func (s *Store) openPick(ctx context.Context, by identity.Principal, k pick) (Pl
 	})
 }
 
-func (s *Store) commitPick(ctx context.Context, objects *refs.Quarantine, by identity.Principal, k pick, tip object.ID) (none object.ID, err error) {
+func commitPick(ctx context.Context, objects *refs.Quarantine, by identity.Principal, k pick, tip object.ID) (none object.ID, err error) {
 	tree, conflicts, err := k.change.Pick(ctx, objects, tip, tip)
 	if err != nil {
 		return none, err

@@ -35,7 +35,7 @@ func (s *Store) Create(ctx context.Context, by identity.Principal, options Creat
 			return Place{}, fault.New(fault.Conflict, "the repository has no trunk to start from").
 				Hint("%s must push one first: git push origin HEAD:%s", at.Home().Maintainer(), at.Trunk())
 		}
-		t, err := s.findTarget(at, cmp.Or(options.Target, at.Trunk()), options.Name)
+		t, err := findTarget(s, at, cmp.Or(options.Target, at.Trunk()), options.Name)
 		if err != nil {
 			return Place{}, err
 		}

@@ -10,6 +10,7 @@ import (
 // Promotion says how to land a Place.
 type Promotion struct {
 	Squash bool   `json:"squash,omitempty"`
+	Rebase bool   `json:"rebase,omitempty"`
 	Head   string `json:"-"` // if set, the commit that the promoter saw, whole or abbreviated
 	// Message replaces the one that the forge would write, except for its own trailers.
 	Message string `json:"message,omitempty"`

@@ -169,7 +169,7 @@ func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	targets, err := s.targetsOf(at, &m, current)
+	targets, err := targetsOf(s, at, &m, current)
 	if err != nil {
 		return Outcome{}, err
 	}

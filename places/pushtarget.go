@@ -11,7 +11,7 @@ import (
 )
 
 // targetsOf finds the target of each branch that a request moves, by its ref.
-func (s *Store) targetsOf(at *refs.Snapshot, m *pushRequest, current map[string]Place) (map[string]target, error) {
+func targetsOf(s *Store, at *refs.Snapshot, m *pushRequest, current map[string]Place) (map[string]target, error) {
 	targets, rules := map[string]target{}, s.PolicyAt(at)
 	for _, u := range m.Updates {
 		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
@@ -25,13 +25,13 @@ func (s *Store) targetsOf(at *refs.Snapshot, m *pushRequest, current map[string]
 		case m.rebased != nil:
 			t = m.rebased.target
 		case m.restoring != nil:
-			t, err = s.targetOf(at, m.restoring)
+			t, err = targetOf(s, at, m.restoring)
 		case branch == at.Trunk() || rules.Protects(branch): // which is always judged against the trunk
 			t = target{tip: at.TrunkTip()}
 		case m.Target != "":
-			t, err = s.findTarget(at, m.Target, branch)
+			t, err = findTarget(s, at, m.Target, branch)
 		default:
-			t, err = s.targetOf(at, &p)
+			t, err = targetOf(s, at, &p)
 		}
 		if err != nil {
 			return nil, err
@@ -57,7 +57,7 @@ func (s *Store) HeldTarget(held jailer.Record, u refs.Update) (tip object.ID, er
 	if open != nil {
 		current[u.Ref] = *open
 	}
-	targets, err := s.targetsOf(at, &pushRequest{Push: Push{Updates: []refs.Update{u}, PlaceOptions: held.Options}}, current)
+	targets, err := targetsOf(s, at, &pushRequest{Push: Push{Updates: []refs.Update{u}, PlaceOptions: held.Options}}, current)
 	if err != nil && fault.KindOf(err) == fault.Internal {
 		return tip, err
 	}

@@ -43,13 +43,13 @@ func (s *Store) Replay(ctx context.Context, objects *refs.Quarantine, r Rebase) 
 	if len(conflicts) > 0 {
 		return head, fault.New(fault.Conflict, "%s conflicts with %s in:\n%s", p.Name, r.Name, change.ListPaths(conflicts)).Hint(byHand, p.Owner, r.Name, from)
 	}
-	commits, err := s.commitsToReplay(objects, r)
+	commits, err := commitsToReplay(s, objects, r)
 	if err != nil {
 		return head, err
 	}
 	head = r.Onto
 	for _, id := range commits {
-		if head, conflicts, err = s.copyCommit(ctx, objects, r, id, head); err != nil {
+		if head, conflicts, err = copyCommit(ctx, s, objects, r, id, head); err != nil {
 			return head, err
 		}
 		if len(conflicts) > 0 {
@@ -65,7 +65,7 @@ func (s *Store) Replay(ctx context.Context, objects *refs.Quarantine, r Rebase) 
 		Hint("%s must rebase it by hand, or it can land with --strategy merge or squash", p.Owner)
 }
 
-func (s *Store) commitsToReplay(objects *refs.Quarantine, r Rebase) ([]object.ID, error) {
+func commitsToReplay(s *Store, objects *refs.Quarantine, r Rebase) ([]object.ID, error) {
 	p := r.Place
 	commits, err := objects.History().Range(p.Head, p.Base, r.Onto)
 	if err != nil {
@@ -84,7 +84,7 @@ func (s *Store) commitsToReplay(objects *refs.Quarantine, r Rebase) ([]object.ID
 }
 
 // copyCommit returns the copy of a commit on parent, or parent itself if there is nothing to copy.
-func (s *Store) copyCommit(ctx context.Context, objects *refs.Quarantine, r Rebase, id, parent object.ID) (_ object.ID, conflicts []string, err error) {
+func copyCommit(ctx context.Context, s *Store, objects *refs.Quarantine, r Rebase, id, parent object.ID) (_ object.ID, conflicts []string, err error) {
 	commit, err := object.ReadCommit(objects, id)
 	if err != nil || len(commit.Parents) > 1 {
 		return parent, nil, err
@@ -122,14 +122,14 @@ func (s *Store) Update(ctx context.Context, by identity.Principal, name string) 
 		if err := s.CheckBranch(at, p.Branch(at)); err != nil {
 			return p, err
 		}
-		t, err := s.targetOf(at, &p)
+		t, err := targetOf(s, at, &p)
 		if err != nil {
 			return p, err
 		}
 		if p.Base, err = p.BaseOn(s.Repo.History(), t.tip); err != nil {
 			return p, err
 		}
-		return s.rebaseOnto(ctx, by, p, t, false)
+		return rebaseOnto(ctx, s, by, p, t, false)
 	})
 }
 
@@ -143,7 +143,7 @@ type rebased struct {
 }
 
 // rebaseOnto returns [refs.ErrStale] if the Place has changed since it was read.
-func (s *Store) rebaseOnto(ctx context.Context, by identity.Principal, p Place, t target, keepQueued bool) (Place, error) {
+func rebaseOnto(ctx context.Context, s *Store, by identity.Principal, p Place, t target, keepQueued bool) (Place, error) {
 	if p.Base == t.head() {
 		return p, nil
 	}
@@ -157,7 +157,7 @@ func (s *Store) rebaseOnto(ctx context.Context, by identity.Principal, p Place, 
 	if err != nil {
 		return p, err
 	}
-	if err := s.checkSigned(at, p, commits); err != nil {
+	if err := checkSigned(s, at, p, commits); err != nil {
 		return p, err
 	}
 	sharing, err := s.Sharing(commits)
@@ -180,7 +180,7 @@ func (s *Store) rebaseOnto(ctx context.Context, by identity.Principal, p Place, 
 }
 
 // checkSigned keeps the forge's signature on the copies from hiding a commit that came before the policy asked for signatures.
-func (s *Store) checkSigned(at *refs.Snapshot, p Place, commits []object.ID) error {
+func checkSigned(s *Store, at *refs.Snapshot, p Place, commits []object.ID) error {
 	rules := s.PolicyAt(at)
 	if rules.Invalid != nil || !rules.Rules.RequireSigned {
 		return rules.Invalid

@@ -44,9 +44,9 @@ func (s *Store) Stack(p Place) ([]Place, error) {
 // Restack makes each stacked Place follow the one beneath it: to its new branch, or off the stack once that one has landed.
 // It reads only the records, so it also finishes what a crash cut short. The store calls it in the background, and
 // repeats it after a failure. Others call it only to see its effect at once.
-func (s *Store) Restack(ctx context.Context) { _ = s.restack(ctx) }
+func (s *Store) Restack(ctx context.Context) { _ = restack(ctx, s) }
 
-func (s *Store) restack(ctx context.Context) error {
+func restack(ctx context.Context, s *Store) error {
 	s.restacking.Lock()
 	defer s.restacking.Unlock()
 	at, open, err := s.Opened()
@@ -56,24 +56,24 @@ func (s *Store) restack(ctx context.Context) error {
 	var failures []error
 	for _, p := range slices.Backward(open) {
 		if p.Stacked() {
-			_, err := chain.Retry(func() (Place, error) { return s.followParent(ctx, p.ID) })
+			_, err := chain.Retry(func() (Place, error) { return followParent(ctx, s, p.ID) })
 			failures = append(failures, err)
 		}
 	}
 	return errors.Join(failures...)
 }
 
-func (s *Store) followParent(ctx context.Context, id string) (Place, error) {
+func followParent(ctx context.Context, s *Store, id string) (Place, error) {
 	at, p, err := s.findAt(id)
 	if err != nil || p.State != Open || !p.Stacked() {
 		return p, err
 	}
-	t, err := s.targetOf(at, &p)
+	t, err := targetOf(s, at, &p)
 	if err != nil {
 		return p, err
 	}
 	if t.parent.State == Promoted {
-		return s.unstack(ctx, p.ID)
+		return unstack(ctx, s, p.ID)
 	}
 	if p.hasTarget(t) {
 		if p.Base == t.head() {
@@ -83,39 +83,39 @@ func (s *Store) followParent(ctx context.Context, id string) (Place, error) {
 			return p, err
 		}
 	}
-	return s.recordTarget(ctx, at, identity.Forge(s.Repo), p, t)
+	return recordTarget(ctx, s, at, identity.Forge(s.Repo), p, t)
 }
 
 // unstack rebases a Place onto the branch on which the one beneath it has landed. If that cannot be done,
 // the Place gets that target all the same, and its owner must rebase it.
-func (s *Store) unstack(ctx context.Context, id string) (Place, error) {
+func unstack(ctx context.Context, s *Store, id string) (Place, error) {
 	at, p, err := s.findAt(id)
 	if err != nil || p.State != Open || !p.Stacked() {
 		return p, err
 	}
-	t, err := s.targetOf(at, &p)
+	t, err := targetOf(s, at, &p)
 	if err != nil || t.parent.State != Promoted {
 		return p, err
 	}
 	t.parent = nil
 	forge := identity.Forge(s.Repo)
 	if p.Base == t.tip || p.Head == t.tip {
-		return s.recordTarget(ctx, at, forge, p, t)
+		return recordTarget(ctx, s, at, forge, p, t)
 	}
-	rebased, err := s.rebaseOnto(ctx, forge, p, t, true)
+	rebased, err := rebaseOnto(ctx, s, forge, p, t, true)
 	if err == nil {
-		return rebased, s.rebaseAbove(ctx, rebased)
+		return rebased, rebaseAbove(ctx, s, rebased)
 	}
 	if ctx.Err() != nil || errors.Is(err, refs.ErrStale) || fault.KindOf(err) == fault.Internal {
 		return p, err
 	}
 	p.LeaveQueue(jailer.Mask(p.ParentName + " has landed, and " + err.Error()))
-	return s.recordTarget(ctx, at, forge, p, t)
+	return recordTarget(ctx, s, at, forge, p, t)
 }
 
 // rebaseAbove keeps the rest of a stack on top of a part that the forge has rebased.
 // A part that conflicts stays as it is until its own turn comes.
-func (s *Store) rebaseAbove(ctx context.Context, parent Place) error {
+func rebaseAbove(ctx context.Context, s *Store, parent Place) error {
 	at, open, err := s.Opened()
 	if err != nil {
 		return err
@@ -124,9 +124,9 @@ func (s *Store) rebaseAbove(ctx context.Context, parent Place) error {
 		if p.Parent != parent.ID {
 			continue
 		}
-		rebased, err := s.rebaseOnto(ctx, identity.Forge(s.Repo), *p, target{parent.Target, parent.BranchTip(at), &parent}, true)
+		rebased, err := rebaseOnto(ctx, s, identity.Forge(s.Repo), *p, target{parent.Target, parent.BranchTip(at), &parent}, true)
 		if err == nil {
-			err = s.rebaseAbove(ctx, rebased)
+			err = rebaseAbove(ctx, s, rebased)
 		}
 		if err != nil && fault.KindOf(err) == fault.Internal && !errors.Is(err, refs.ErrStale) {
 			return err
@@ -136,7 +136,7 @@ func (s *Store) rebaseAbove(ctx context.Context, parent Place) error {
 }
 
 // closeProtected closes each Place that is only an imported branch, once the policy protects that branch.
-func (s *Store) closeProtected(ctx context.Context) error {
+func closeProtected(ctx context.Context, s *Store) error {
 	at, open, err := s.Opened()
 	if err != nil || at.Follows() || s.Repo.Writable() != nil {
 		return err

@@ -67,7 +67,7 @@ func (s *Store) Start() (stop func()) {
 	stopRestacking := tail.Start(context.Background(), tail.Config{
 		Repo: s.Repo,
 		Step: func(ctx context.Context, _ *refs.Snapshot) (time.Time, error) {
-			return time.Time{}, errors.Join(s.restack(ctx), s.closeProtected(ctx))
+			return time.Time{}, errors.Join(restack(ctx, s), closeProtected(ctx, s))
 		},
 		Failed: func(err error, failures int) time.Duration {
 			if failures == 1 && s.Log != nil {

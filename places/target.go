@@ -50,7 +50,7 @@ func (t target) head() object.ID {
 	return t.tip
 }
 
-// name identifies the target for [Store.findTarget], on any forge that has the repository.
+// name identifies the target for [findTarget], on any forge that has the repository.
 func (t target) name(at *refs.Snapshot) string {
 	if t.parent != nil {
 		return t.parent.ID
@@ -67,7 +67,7 @@ func (t target) label(at *refs.Snapshot) string {
 }
 
 // targetOf returns the present target of a Place. That of the zero Place is the trunk.
-func (s *Store) targetOf(at *refs.Snapshot, p *Place) (target, error) {
+func targetOf(s *Store, at *refs.Snapshot, p *Place) (target, error) {
 	if !p.Stacked() {
 		return target{branch: p.Target, tip: p.BranchTip(at)}, nil
 	}
@@ -79,7 +79,7 @@ func (s *Store) targetOf(at *refs.Snapshot, p *Place) (target, error) {
 }
 
 // findTarget resolves what a user gave as the target of the Place with that name. It refuses a loop.
-func (s *Store) findTarget(at *refs.Snapshot, name, placeName string) (target, error) {
+func findTarget(s *Store, at *refs.Snapshot, name, placeName string) (target, error) {
 	name = strings.TrimPrefix(name, refs.Heads)
 	if name == at.Trunk() {
 		return target{tip: at.TrunkTip()}, nil
@@ -149,12 +149,12 @@ func (s *Store) Retarget(ctx context.Context, by identity.Principal, name, targe
 		if err := checkMayRevise(ctx, by, p); err != nil {
 			return p, err
 		}
-		t, err := s.findTarget(at, targetName, p.Name)
+		t, err := findTarget(s, at, targetName, p.Name)
 		if err != nil || p.hasTarget(t) {
 			return p, err
 		}
 		p.LeaveQueue(by.Name + " changed its target")
-		return s.recordTarget(ctx, at, by, p, t)
+		return recordTarget(ctx, s, at, by, p, t)
 	})
 	if err != nil {
 		return p, err
@@ -179,7 +179,7 @@ func (p *Place) hasTarget(t target) bool {
 }
 
 // recordTarget stores a Place's new target or base.
-func (s *Store) recordTarget(ctx context.Context, at *refs.Snapshot, by identity.Principal, p Place, t target) (Place, error) {
+func recordTarget(ctx context.Context, s *Store, at *refs.Snapshot, by identity.Principal, p Place, t target) (Place, error) {
 	objects := s.Repo.NewQuarantine()
 	defer objects.Close()
 	same, err := p.move(ctx, objects, t, p.Head)

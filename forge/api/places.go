@@ -156,7 +156,7 @@ type PlaceDiff struct {
 // PlacePromote is the input of `place promote`.
 type PlacePromote struct {
 	InPlace
-	Strategy   string   `json:"strategy" flag:"strategy" value:"HOW" default:"merge" enum:"merge,squash" help:"keep its commits, make one of them, or copy each onto the target"`
+	Strategy   string   `json:"strategy" flag:"strategy" value:"HOW" default:"merge" enum:"merge,squash,rebase" help:"keep its commits, make one of them, or copy each onto the target"`
 	Message    string   `json:"message" flag:"message" value:"TEXT" words:"true" help:"the commit's message, in place of the one that the forge would write"`
 	Head       string   `json:"head" flag:"head" value:"COMMIT" help:"refuse unless this is still its head"`
 	Release    bool     `json:"release" flag:"release" help:"consent to changes that the policy has come to hold since they were pushed"`

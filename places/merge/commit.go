@@ -34,6 +34,11 @@ func Onto(ctx context.Context, s *places.Store, at *refs.Snapshot, objects *refs
 	}
 	var msg message
 	switch {
+	case how.Rebase && !p.Stacked():
+		if c, err = m.rebase(ctx, s); err != nil {
+			return c, err
+		}
+		msg.add(c.Message)
 	case how.Message != "":
 		msg.add(how.Message)
 	case how.Squash:

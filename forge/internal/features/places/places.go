@@ -93,7 +93,7 @@ func (svc *service) placePromote(ctx context.Context, c *host.Call, in api.Place
 		return api.Place{}, err
 	}
 	return view.ChangePlace(ctx, c, func(caller identity.Principal) (places.Place, error) {
-		how := places.Promotion{Squash: in.Strategy == "squash", Message: in.Message, Head: in.Head, Release: in.Release, Episodes: episodes, NoWait: in.NoWait}
+		how := places.Promotion{Squash: in.Strategy == "squash", Rebase: in.Strategy == "rebase", Message: in.Message, Head: in.Head, Release: in.Release, Episodes: episodes, NoWait: in.NoWait}
 		if in.NoEpisodes {
 			how.Episodes = []string{}
 		}

@@ -48,11 +48,13 @@ type Gateway struct {
 	account account
 	trouble atomic.Pointer[error] // of the latest call
 	counted chan struct{}
+	// Each call that is under way, and each open socket, holds a slot.
+	calls, sockets chan struct{}
 }
 
 // New returns a gateway that has not served yet.
 func New(config Config) *Gateway {
-	return &Gateway{config: config, counted: make(chan struct{}, 1),
+	return &Gateway{config: config, counted: make(chan struct{}, 1), calls: make(chan struct{}, maxCalls), sockets: make(chan struct{}, maxSockets),
 		account: account{run: config.Run, budget: config.Budget, spent: config.Spent, released: make(chan struct{})}}
 }
 
@@ -85,24 +87,38 @@ func (g *Gateway) Outage() (outage *Outage) {
 // Serve returns once the listener is closed, and every call has been ended and counted.
 func (g *Gateway) Serve(l net.Listener) {
 	open, end := context.WithCancel(context.Background())
-	slots := make(chan struct{}, maxCalls)
 	server := &http.Server{
 		MaxHeaderBytes: maxHeaderSize, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute,
 		ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelDebug),
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			select {
-			case slots <- struct{}{}:
-				defer func() { <-slots }()
-				g.answer(w, g.carry(open, w, r))
-			case <-open.Done():
+			if wantsSocket(r) {
+				if err := g.serveSocket(open, w, r); err != nil {
+					g.answer(w, outcome{err: err})
+				}
+			} else if !g.serveCall(open, w, r, nil) {
+				panic(http.ErrAbortHandler)
 			}
 		}),
 	}
 	_ = server.Serve(l)
 	end()
 	server.Close()
+	for range maxSockets {
+		g.sockets <- struct{}{}
+	}
 	for range maxCalls {
-		slots <- struct{}{}
+		g.calls <- struct{}{}
+	}
+}
+
+// serveCall returns false if the run's connection must be broken off. up is nil unless the call came over a WebSocket.
+func (g *Gateway) serveCall(open context.Context, w http.ResponseWriter, r *http.Request, up *upstream) bool {
+	select {
+	case g.calls <- struct{}{}:
+		defer func() { <-g.calls }()
+		return g.answer(w, g.carry(open, w, r, up))
+	case <-open.Done():
+		return false
 	}
 }
 
@@ -112,18 +128,22 @@ type outcome struct {
 	started, whole, closed bool // whole: it neither asked for a stream nor got one
 }
 
-func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Request) outcome {
+func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Request, up *upstream) outcome {
 	provider, err := g.config.Provider(r.Context())
 	if err != nil {
 		return outcome{err: err}
 	}
-	if routes := provider.Kind.routes(); !slices.Contains(routes, r.Method+" "+r.URL.EscapedPath()) {
-		return outcome{err: &refusal{http.StatusNotFound, false,
-			fault.New(fault.NotFound, "the gateway to %s carries only %s", provider.Name, strings.Join(routes, ", "))}}
+	if err := provider.checkRoute(r.Method, r.URL.EscapedPath()); err != nil {
+		return outcome{err: err}
 	}
 	x := &exchange{provider: provider, patience: g.config.Patience, answered: g.Spent().Calls > 0}
 	if x.request, err = readRequest(w, r, strings.TrimPrefix(r.URL.Path, "/v1")); err != nil {
 		return outcome{err: err}
+	}
+	if up != nil {
+		if err := up.use(x.request); err != nil {
+			return outcome{err: err}
+		}
 	}
 	if x.tab, err = g.account.admit(r.Context(), len(x.body)+x.choices()*longestReply); err != nil {
 		return outcome{err: err}
@@ -188,16 +208,17 @@ type errorBody struct {
 	} `json:"error"`
 }
 
-func (g *Gateway) answer(w http.ResponseWriter, o outcome) {
+// answer tells the run how a call ended, and returns false if its connection must be broken off.
+func (g *Gateway) answer(w http.ResponseWriter, o outcome) bool {
 	switch {
 	case errors.Is(o.err, context.Canceled):
-		panic(http.ErrAbortHandler)
+		return false
 	case o.err == nil:
 		g.trouble.Store(nil)
-		return
+		return true
 	case errors.As(o.err, new(passedOn)):
 		g.trouble.Store(&o.err)
-		return
+		return true
 	}
 	r := g.refusalFor(o.err)
 	if !errors.As(o.err, new(*Outage)) {
@@ -212,10 +233,7 @@ func (g *Gateway) answer(w http.ResponseWriter, o outcome) {
 			fmt.Fprintf(w, "\n\nevent: error\ndata: %s\n\n", body)
 			_ = http.NewResponseController(w).Flush()
 		}
-		if !o.closed {
-			panic(http.ErrAbortHandler) // the run's connection ends as the provider's did
-		}
-		return
+		return o.closed // the run's connection ends as the provider's did
 	}
 	w.Header().Set("Content-Type", "application/json")
 	if r.final {
@@ -224,4 +242,5 @@ func (g *Gateway) answer(w http.ResponseWriter, o outcome) {
 	}
 	w.WriteHeader(r.status)
 	_, _ = w.Write(append(body, '\n'))
+	return true
 }

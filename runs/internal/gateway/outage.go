@@ -36,7 +36,7 @@ var (
 // providerError is the object under the key "error" in any of the APIs.
 type providerError struct {
 	Type    string          `json:"type"`
-	Code    json.RawMessage `json:"code"` // a word, or from some servers a status
+	Code    json.RawMessage `json:"code,omitempty"` // a word, or from some servers a status
 	Message string          `json:"message"`
 }
 

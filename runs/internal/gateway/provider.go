@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -43,6 +44,14 @@ func (k Kind) routes() (routes []string) {
 		routes = append(routes, "POST /v1"+path)
 	}
 	return append(routes, "GET /v1"+models)
+}
+
+func (p Provider) checkRoute(method, path string) error {
+	routes := p.Kind.routes()
+	if slices.Contains(routes, method+" "+path) {
+		return nil
+	}
+	return &refusal{http.StatusNotFound, false, fault.New(fault.NotFound, "the gateway to %s carries only %s", p.Name, strings.Join(routes, ", "))}
 }
 
 // paths are those at which a model replies.

@@ -36,6 +36,7 @@ type request struct {
 	body        []byte
 	fields      map[string]json.RawMessage // of the body
 	stream      bool
+	upstream    *upstream // nil unless it came over a WebSocket
 	// usageAdded means that the run did not ask for the last chunk of its stream, and may trip over it.
 	usageAdded bool
 
@@ -135,5 +136,8 @@ func (c *request) send(ctx context.Context, p Provider, token string) (*http.Res
 		out.Header.Set("Chatgpt-Account-Id", claimsOf(token).ChatGPT.Account)
 	}
 	out.Header.Set("Authorization", "Bearer "+token)
+	if c.upstream != nil {
+		return c.upstream.roundTrip(p.transport(), out, c.body)
+	}
 	return p.transport().RoundTrip(out)
 }

@@ -131,10 +131,15 @@ func (r *Request) read(conversation items) {
 }
 
 func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && r.Header.Get("Upgrade") == "websocket" {
+		p.serveSocket(w, r)
+		return
+	}
 	body, _ := io.ReadAll(r.Body)
 	var call struct {
 		Input, Messages items
 		Stream          bool
+		Type            string // of a WebSocket's message, whose answer is always a stream
 		Options         struct {
 			Usage bool `json:"include_usage"`
 		} `json:"stream_options"`
@@ -149,7 +154,7 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	a := answer{w: w, Reply: p.script(r.Context(), request), number: len(request.Results) + 1, stream: call.Stream,
+	a := answer{w: w, Reply: p.script(r.Context(), request), number: len(request.Results) + 1, stream: call.Stream || call.Type != "",
 		code: slices.ContainsFunc(call.Input, func(it item) bool { return it.Type == "additional_tools" })}
 	if a.Full && !strings.HasSuffix(r.URL.Path, "/responses") {
 		a.Status, a.Text = http.StatusBadRequest, "prompt is too long: 200001 tokens > 200000 maximum"

@@ -76,10 +76,7 @@ type codexError struct {
 
 func (e *codexError) Error() string { return e.Message }
 
-// contextFull also knows the error of a server that refuses with a status, whose body Codex only quotes.
-func (e *codexError) contextFull() bool {
-	return string(e.Info) == `"contextWindowExceeded"` || strings.Contains(e.Message, "context_length_exceeded")
-}
+func (e *codexError) contextFull() bool { return string(e.Info) == `"contextWindowExceeded"` }
 
 type codexMessage struct {
 	ID     json.RawMessage

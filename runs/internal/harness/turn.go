@@ -30,6 +30,8 @@ func (d *driver) proxy() http.Handler {
 				reply.Body = gateway.StopAtCutOff(reply.Body, d.fail, func() { d.replied.Store(false) })
 			} else if reply.Header.Get(gateway.FinalHeader) != "" {
 				d.fail(errors.New("the gateway refused its call")) // the forge knows why
+			} else if reply.StatusCode == http.StatusBadRequest && reply.Request.URL.Path == "/v1/responses" {
+				return overflowAsEvent(reply)
 			}
 			return nil
 		},

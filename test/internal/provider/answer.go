@@ -62,7 +62,7 @@ func (a answer) responses() {
 			a.number, quote(arguments)))
 	}
 	response := fmt.Sprintf(`{"id":"resp_%d","status":"completed","output":[%s],"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
-		a.number, strings.Join(output, ","), InputTokens, CachedTokens, OutputTokens, InputTokens+OutputTokens)
+		a.number, strings.Join(output, ","), a.Input, CachedTokens, OutputTokens, a.Input+OutputTokens)
 	if !a.stream {
 		a.whole("%s", response)
 		return
@@ -113,7 +113,7 @@ func (a answer) chat(withUsage bool) {
 }
 
 func (a answer) messages() {
-	input := fmt.Sprintf(`"input_tokens":%d,"cache_read_input_tokens":%d`, InputTokens-CachedTokens, CachedTokens)
+	input := fmt.Sprintf(`"input_tokens":%d,"cache_read_input_tokens":%d`, a.Input-CachedTokens, CachedTokens)
 	call, stop := fmt.Sprintf(`{"type":"tool_use","id":"call_%d","name":"bash","input":`, a.number), "end_turn"
 	content := `{"type":"text","text":` + quote(a.Text) + `}`
 	if a.Command != "" {

@@ -3,6 +3,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -45,6 +46,7 @@ type Reply struct {
 	Status   int           // an error status, with Text as its message
 	Lasting  time.Duration // spreads the words of Text over this long
 	BreakOff bool          // hangs up after those words
+	Input    int           // is reported in place of InputTokens, by Responses and Messages
 	Full     bool          // refuses a conversation that is past the model's context, as each API does
 	CutOff   bool          // says that it ran out of tokens, in a stream of Responses or Messages
 }
@@ -156,6 +158,7 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	a := answer{w: w, Reply: p.script(r.Context(), request), number: len(request.Results) + 1, stream: call.Stream || call.Type != "",
 		code: slices.ContainsFunc(call.Input, func(it item) bool { return it.Type == "additional_tools" })}
+	a.Input = cmp.Or(a.Input, InputTokens)
 	if a.Full && !strings.HasSuffix(r.URL.Path, "/responses") {
 		a.Status, a.Text = http.StatusBadRequest, "prompt is too long: 200001 tokens > 200000 maximum"
 	}
@@ -164,6 +167,9 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 	}
 	switch {
+	case a.Status != 0 && a.Full:
+		w.WriteHeader(a.Status)
+		a.whole(`{"error":{"code":"context_length_exceeded","message":%s}}`, quote(a.Text))
 	case a.Status != 0:
 		w.WriteHeader(a.Status)
 		a.whole(`{"type":"error","error":{"type":"scripted_error","message":%s}}`, quote(a.Text))

@@ -156,8 +156,8 @@ func (p *placePage) Ticks(id string) bool {
 // TicksNone reports whether a form has led here with no tick.
 func (p *placePage) TicksNone() bool { return p.query.Has(trustParam) && p.query.Get(trustParam) == "" }
 
-// Squash reports whether the reviewer has chosen that strategy.
-func (p *placePage) Squash() bool { return p.query.Get("strategy") == "squash" }
+// Strategy is the one that the reviewer has chosen, if any.
+func (p *placePage) Strategy() string { return p.query.Get("strategy") }
 
 // loadConflicts may have to merge with every other Place. A refresh in the background can wait for that, but a first load should not.
 func (p *placePage) loadConflicts(v *visit, wait bool) {

@@ -92,13 +92,20 @@ func takePush(ctx context.Context, call *host.Call, request *gitwire.Push) (outc
 	return outcome, false, err
 }
 
-// readOptions refuses an option that it does not know, since one such as draft is meant to keep work from landing.
+// readOptions refuses an option that it does not know, since it may be meant to keep work from landing.
 func readOptions(options []string) (push places.Push, err error) {
-	known := map[string]*string{"title": &push.Title, "task": &push.Task, "target": &push.Target}
+	known := map[string]*string{"title": &push.Title, "task": &push.Task, "target": &push.Target, "description": &push.Description}
 	var unknown []string
 	for _, option := range options {
-		name, value, _ := strings.Cut(option, "=")
-		switch field := known[strings.ToLower(name)]; {
+		name, value, hasValue := strings.Cut(option, "=")
+		key := strings.ToLower(name)
+		switch field := known[key]; {
+		case key == "draft" || key == "ready":
+			draft := key == "draft"
+			if hasValue || (push.Draft != nil && *push.Draft != draft) {
+				err = fault.New(fault.Invalid, "the push options draft and ready take no value, and exclude each other").Hint("give either -o draft or -o ready")
+			}
+			push.Draft = &draft
 		case field == nil:
 			if len(unknown) < maxOptionsListed {
 				unknown = append(unknown, fmt.Sprintf("%.64q", jailer.Mask(name)))
@@ -111,7 +118,7 @@ func readOptions(options []string) (push places.Push, err error) {
 	}
 	if len(unknown) > 0 {
 		err = fault.New(fault.Invalid, "the push has options that Bailey does not support: %s", strings.Join(unknown, ", ")).
-			Hint("use only title=TEXT, task=ID and target=BRANCH; if push.pushOption in git's configuration adds others, clear it for this clone with `git config push.pushOption ''`")
+			Hint("use only title=TEXT, description=TEXT, task=ID, target=BRANCH, draft and ready; if push.pushOption in git's configuration adds others, clear it for this clone with `git config push.pushOption ''`")
 	}
 	return push, err
 }

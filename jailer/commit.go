@@ -74,9 +74,11 @@ func (j *Jailer) prepare(ctx context.Context, judged *Judgement, tx refs.Transac
 	if release, err = j.Quota.ReserveFor(tx.Objects, use); err != nil {
 		return nil, err
 	}
-	if err := judged.lfs.admit(); err != nil {
-		release()
-		return nil, err
+	for _, large := range append([]*lfsObjects{judged.lfs}, judged.joined...) {
+		if err := large.admit(); err != nil {
+			release()
+			return nil, err
+		}
 	}
 	return release, nil
 }

@@ -63,7 +63,8 @@ type Judgement struct {
 	push   Push
 	policy *trunkPolicy
 	lfs    *lfsObjects
-	prunes int64 // the Jailer's count of prunes when judging began
+	joined []*lfsObjects // of the other promotions of a batch
+	prunes int64         // the Jailer's count of prunes when judging began
 }
 
 // Protects reports whether a branch is the trunk or another protected one, and so no Place.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // Promotion says how to land a Place.
@@ -39,7 +40,19 @@ type Queued struct {
 	By   refs.Actor `json:"by"`
 	Time time.Time  `json:"time"`
 	Promotion
+	Unattended bool          `json:"unattended,omitempty"` // no maintainer decided it, but the policy's auto_paths
+	Broken     *BrokenTarget `json:"broken,omitempty"`
 }
+
+// BrokenTarget says that an entry has failed a check that its target fails too. It holds while the tip and the checks stay the same.
+type BrokenTarget struct {
+	Tip    object.ID `json:"tip"`
+	Checks []string  `json:"checks"` // the keys of all of the policy's
+	Reason string    `json:"reason"`
+}
+
+// AheadPrefix begins the last line of the reason why a Place left the queue, if others landed while it waited.
+const AheadPrefix = "These Places were ahead of it, and have landed: "
 
 // Is reports whether both are the same entry, even if its options have changed.
 func (q *Queued) Is(other *Queued) bool { return q != nil && other != nil && q.Time.Equal(other.Time) }

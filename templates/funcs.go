@@ -107,7 +107,7 @@ func badge(state any, subject ...string) template.HTML {
 		tone, symbol = "good", "check"
 	case "failed", "refused", "error", "timed-out", "timed out":
 		tone, symbol = "bad", "cross"
-	case "held", "stale":
+	case "held", "stale", "blocked":
 		tone, symbol = "warn", "alert"
 	case "running", "checking", "claimed":
 		tone, symbol = "info", "spinner"

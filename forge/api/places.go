@@ -6,6 +6,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
 )
 
 // The operations on Places.
@@ -100,12 +101,15 @@ type PlaceDetail struct {
 	StoppedPushes []Push `json:"stopped_pushes,omitempty"`
 }
 
-// WhyItLeft is LeftQueue, but only its first line beside Blockers, which have the details and the next step as they are now.
+// WhyItLeft is LeftQueue, but only its first line and the Places that were ahead beside Blockers, which have the details and the next step as they are now.
 func (p PlaceDetail) WhyItLeft() string {
 	if len(p.Blockers) == 0 {
 		return p.LeftQueue
 	}
-	first, _, _ := strings.Cut(p.LeftQueue, "\n")
+	first, rest, _ := strings.Cut(p.LeftQueue, "\n")
+	if last := rest[strings.LastIndex(rest, "\n")+1:]; strings.HasPrefix(last, places.AheadPrefix) {
+		return first + "\n" + last
+	}
 	return first
 }
 

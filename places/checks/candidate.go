@@ -23,6 +23,7 @@ type Candidate struct {
 	Places  []places.Place // whose work it holds, in order
 	Queued  bool           // a promotion waits for it
 	Again   bool           // earlier failures are not reused
+	Only    []string       // if not empty, the keys of the only checks that are wanted
 }
 
 // attempt is the policy's checks of one candidate, while they go on.
@@ -84,6 +85,9 @@ func (r *Runner) begin(ctx context.Context, c Candidate) (*attempt, error) {
 	}
 	r.update(func() {
 		for i, check := range rules.Checks {
+			if len(c.Only) > 0 && !slices.Contains(c.Only, rules.CheckKeys[i]) {
+				continue
+			}
 			t := &task{Check: check, key: rules.CheckKeys[i], attempt: a}
 			touched := slices.ContainsFunc(changes, func(c object.Change) bool { return check.MatchesPath(c.Path) })
 			if check.HasPaths() && !touched && c.Base != c.Commit {

@@ -3,17 +3,17 @@ package queue
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/internal/chain"
 	"github.com/bailey-forge/bailey/places/merge"
-	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -22,22 +22,37 @@ const (
 	maxEpisodeID = 64
 )
 
-// errUnchecked means that nothing stands in a promotion's way but checks that have yet to run.
-var errUnchecked = errors.New("the checks have not run on this merge")
-
 // decision is who lands a Place, and how.
 type decision struct {
 	places.Promotion
 	by         identity.Principal
 	unattended bool
-	behind     bool // others are queued, and landing first would waste their checks
 }
 
-// decider makes the decision for a Place as it is at the moment of landing.
-type decider func(places.Place) (decision, error)
+// beneath is the decision for the parts of a stack below the one that was promoted.
+func (d decision) beneath() decision {
+	d.Head, d.Message = "", ""
+	if d.Episodes != nil { // the promoter has chosen, and chose none of theirs
+		d.Episodes = []string{}
+	}
+	return d
+}
 
-// Promote moves the trunk, closes the Place and its task, and records who decided, in one transaction.
-// If checks must run first, the Place takes its turn in the queue, and stays there if the caller goes away.
+// decisionOf is the decision that an entry stands for, if its promoter may still make it.
+func (q *Queue) decisionOf(ctx context.Context, entry *places.Queued) (decision, error) {
+	if entry.Unattended {
+		return decision{by: identity.Forge(q.store.Repo), unattended: true}, nil
+	}
+	by, err := q.store.Directory.Active(ctx, entry.By)
+	if fault.KindOf(err) != fault.Internal || (err == nil && !by.Maintainer) {
+		err = fault.New(fault.Denied, "%s, who queued it, is no longer a maintainer", entry.By.Name).Hint("a maintainer must promote it again")
+	}
+	return decision{Promotion: entry.Promotion, by: by}, err
+}
+
+// Promote moves the target, closes the Place and its task, and records who decided, in one transaction.
+// If checks must run first, the Place joins the queue, and stays there if the caller goes away.
+// A Place on top of a stack always does, behind the parts beneath it.
 func (q *Queue) Promote(ctx context.Context, by identity.Principal, name string, how places.Promotion) (_ places.Place, err error) {
 	if err := q.store.Repo.Snapshot().AtHome("promote"); err != nil {
 		return places.Place{}, err
@@ -51,93 +66,130 @@ func (q *Queue) Promote(ctx context.Context, by identity.Principal, name string,
 	if how.Message, err = merge.CheckMessage(how.Message); err != nil {
 		return places.Place{}, err
 	}
-	p, err := q.land(ctx, name, func(p places.Place) (decision, error) {
-		entries, err := q.Entries()
-		if err != nil {
-			return decision{}, err
+	parts, err := q.landOrQueue(ctx, name, decision{Promotion: how, by: by})
+	if err != nil {
+		return places.Place{}, err
+	}
+	p := parts[len(parts)-1]
+	if p.State == places.Promoted || how.NoWait {
+		return p, nil
+	}
+	for _, part := range parts {
+		if p, err = q.await(ctx, part); err != nil {
+			break
 		}
-		return decision{Promotion: how, by: by, behind: len(entries) > 0}, p.CheckOpen(how.Head)
-	}, false)
-	if !errors.Is(err, errUnchecked) {
-		return p, err
-	}
-	if p, err = q.add(ctx, by, p, how); err != nil || how.NoWait {
-		return p, err
-	}
-	p, err = q.store.Await(ctx, p.ID, func(now places.Place) bool { return !now.Queued.Is(p.Queued) })
-	if err == nil && p.State != places.Promoted {
-		err = fault.New(fault.Conflict, "%s left the queue without landing: %s", p.Name, fault.Stored(cmp.Or(p.LeftQueue, "it has changed since")))
 	}
 	return p, err
 }
 
-// land makes one promotion, if nothing blocks it. Once checks have been tried, one that could not be run blocks it too.
-func (q *Queue) land(ctx context.Context, name string, decide decider, checksTried bool) (places.Place, error) {
-	q.landing.Lock()
-	defer q.landing.Unlock()
-	return chain.Retry(func() (places.Place, error) {
-		at, p, err := q.store.FindOpen(name, "")
-		if err != nil {
-			return p, err
-		}
-		d, err := decide(p)
-		if err != nil {
-			return p, err
-		}
-		objects := q.store.Repo.NewQuarantine()
-		defer objects.Close()
-		r, err := rehearse(ctx, q.store, at, objects, p, d)
-		if err != nil {
-			return p, err
-		}
-		if err := r.refusal(); err != nil {
-			return p, err
-		}
-		if d.unattended {
-			if err := r.checkUnattended(ctx); err != nil {
-				return p, err
-			}
-		}
-		switch {
-		case checksTried && r.notRun != nil:
-			return p, r.notRun
-		case r.unchecked || (d.behind && len(r.rules.Checks) > 0):
-			return p, errUnchecked
-		}
-		return r.land(ctx)
+// await returns once an entry has landed, has left the queue, or has met a broken target.
+func (q *Queue) await(ctx context.Context, entry places.Place) (places.Place, error) {
+	p, err := q.store.Await(ctx, entry.ID, func(now places.Place) bool {
+		return !now.Queued.Is(entry.Queued) || suspended(&now, now.BranchTip(q.store.Repo.Snapshot()), q.store.Policy())
 	})
+	switch {
+	case err != nil || p.State == places.Promoted:
+		return p, err
+	case p.Queued.Is(entry.Queued):
+		return p, whySuspended(p)
+	}
+	return p, fault.New(fault.Conflict, "%s left the queue without landing: %s", p.Name, fault.Stored(cmp.Or(p.LeftQueue, "it has changed since")))
 }
 
-// land commits a promotion that was rehearsed with no blockers.
-func (r *rehearsal) land(ctx context.Context) (places.Place, error) {
-	p := r.place
-	updates, err := r.closeTask(ctx)
-	if err != nil {
-		return p, err
+// landOrQueue returns the Place, after the parts of its stack, as it has landed or joined the queue.
+func (q *Queue) landOrQueue(ctx context.Context, name string, d decision) ([]places.Place, error) {
+	parts, err := q.landNow(ctx, name, d)
+	if err != nil || parts[0].State == places.Promoted {
+		return parts, err
 	}
-	p.DropReviews(places.Review.Blocks) // only the promoter's own can be left
-	p.State, p.ClosedBy, p.Commit, p.Unattended, p.Queued, p.LeftQueue = places.Promoted, r.by.Name, r.commit, r.unattended, nil, ""
-	update, err := p.Record(r.at, r.objects, r.by, places.Operation{Kind: places.KindPromote, Promotion: &places.Decision{Unattended: r.unattended, Episodes: r.Episodes}})
-	if err != nil {
-		return p, err
-	}
-	_, err = r.store.Jailer.Commit(ctx, r.judged, refs.Transaction{Kind: places.KindPromote, Actor: r.by.Actor, Trunk: r.at.Trunk(), Updates: append(updates, update)})
-	return p, err
-}
-
-// closeTask returns the updates that a promotion makes to its Place's task, if it has one.
-func (r *rehearsal) closeTask(ctx context.Context) ([]refs.Update, error) {
-	p := r.place
-	if p.Task == "" {
-		return nil, nil
-	}
-	work := tasks.Work{ID: p.ID, Name: p.Name}
-	for _, name := range append([]string{p.Owner}, p.Authors...) {
-		author, err := r.store.Directory.Find(ctx, refs.Actor{Name: name})
+	for i, part := range parts {
+		switch {
+		case i == len(parts)-1:
+			parts[i], err = q.add(ctx, part, d)
+		case part.Queued == nil: // or else it keeps the options of its own promotion
+			parts[i], err = q.add(ctx, part, d.beneath())
+		}
 		if err != nil {
 			return nil, err
 		}
-		work.Authors = append(work.Authors, author)
 	}
-	return r.store.Tasks.Closing(r.at, r.objects, r.by, p.Task, work)
+	return parts, nil
+}
+
+// landNow lands a Place that has nothing to wait for, and refuses one that is blocked.
+// It returns any other as it is, after the parts of its stack.
+func (q *Queue) landNow(ctx context.Context, name string, d decision) ([]places.Place, error) {
+	q.landing.Lock()
+	defer q.landing.Unlock()
+	return chain.Retry(func() ([]places.Place, error) {
+		at, p, err := q.store.FindOpen(name, d.Head)
+		if err != nil {
+			return nil, err
+		}
+		if d.unattended && p.Queued != nil {
+			return nil, errQueuedMeanwhile
+		}
+		objects := q.store.Repo.NewQuarantine()
+		defer objects.Close()
+		stack, err := q.rehearseStack(ctx, at, objects, p, d)
+		if err != nil {
+			return nil, err
+		}
+		var parts []places.Place
+		for _, r := range stack {
+			if !r.mayBeTheTarget() {
+				if err := r.refusal(); err != nil {
+					return nil, err
+				}
+			}
+			parts = append(parts, r.place)
+		}
+		if waits, err := q.mustQueue(at, stack[len(stack)-1]); waits || err != nil {
+			return parts, err
+		}
+		r := stack[0]
+		if err := q.commit(ctx, stack, places.Checked{}); err != nil {
+			return nil, err
+		}
+		q.tips.note(p.Branch(at), r.commit, r.results)
+		return []places.Place{r.place}, nil
+	})
+}
+
+// mustQueue also holds for a Place that has passed, if others are queued: landing first would waste their checks.
+func (q *Queue) mustQueue(at *refs.Snapshot, r *rehearsal) (bool, error) {
+	if r.place.Stacked() || r.unchecked || len(r.blockers) > 0 || hasReporter(r.rules) {
+		return true, nil
+	}
+	if len(r.rules.Checks) == 0 {
+		return false, nil
+	}
+	others, err := q.store.Select(1, func(p *places.Place) bool { return p.Queued != nil && p.Branch(at) == r.place.Branch(at) })
+	return len(others) > 0, err
+}
+
+// add queues a Place. One that is already queued keeps its position, and gets the new options.
+func (q *Queue) add(ctx context.Context, seen places.Place, d decision) (places.Place, error) {
+	q.marking.Lock()
+	defer q.marking.Unlock()
+	if !q.marked {
+		if err := durable.WriteFile(q.config.Marker, nil); err != nil {
+			return seen, err
+		}
+		q.marked = true
+	}
+	return q.store.Amend(ctx, d.by, seen.ID, func(p *places.Place) (places.Operation, error) {
+		if d.unattended && p.Queued != nil {
+			return places.Operation{}, errQueuedMeanwhile
+		}
+		if p.Target != seen.Target {
+			return places.Operation{}, fault.New(fault.Conflict, "%s has just been given another target", p.Name).Hint("look at it again, and then promote it")
+		}
+		entry := &places.Queued{By: d.by.Actor, Time: time.Now().UTC(), Promotion: d.Promotion, Unattended: d.unattended}
+		if p.Queued != nil {
+			entry.Time = p.Queued.Time
+		}
+		p.Queued, p.LeftQueue = entry, ""
+		return places.Operation{Kind: places.KindQueue}, p.CheckOpen(seen.Head.String())
+	})
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/places/merge"
@@ -21,70 +20,72 @@ import (
 type rehearsal struct {
 	decision
 	store   *places.Store
+	tips    *tipResults
 	at      *refs.Snapshot
 	objects *refs.Quarantine
 	rules   *places.Policy
 	place   places.Place
+	onto    object.ID // the target's tip, or the commit of the entry ahead
 
 	commit, tree object.ID // zero if there is no merge
 	judged       *jailer.Judgement
 	blockers     []Blocker
-	unchecked    bool         // some check has no result for this tree
-	notRun       *fault.Error // set if that is because it could not be run
+	results      []places.Result // of the checks on tree
+	unchecked    bool            // some check has no result for this tree
+	notRun       *fault.Error    // set if that is because it could not be run
 }
 
-// Preview is what promoting an open Place would do now.
-type Preview struct {
-	Place    places.Place // with its current base
-	Tree     object.ID    // the merge result; zero if there is none
-	Blockers []Blocker
-	Findings []jailer.Finding
-	Position int // in the queue, from 1; 0 if it is not queued
+func (q *Queue) newRehearsal(at *refs.Snapshot, objects *refs.Quarantine, p places.Place, d decision) *rehearsal {
+	return &rehearsal{decision: d, store: q.store, tips: &q.tips, at: at, objects: objects, rules: q.store.PolicyAt(at), place: p, onto: p.BranchTip(at)}
 }
 
-// Preview rehearses the promotion of an open Place, with its entry's options if it is queued.
-func (q *Queue) Preview(ctx context.Context, at *refs.Snapshot, p places.Place) (out Preview, err error) {
-	// The promoter is not known yet. An agent of the owner's name ends nobody's request for changes.
-	d := decision{by: identity.Principal{Pusher: jailer.Pusher{Actor: refs.Actor{Name: p.Owner, Agent: true}, Maintainer: true}}}
-	if p.Queued != nil {
-		d.Promotion, d.by.Actor = p.Queued.Promotion, p.Queued.By
-		entries, err := q.Entries()
-		if err != nil {
-			return out, err
-		}
-		out.Position = 1 + slices.IndexFunc(entries, func(other places.Place) bool { return other.ID == p.ID })
-	}
-	objects := q.store.Repo.NewQuarantine()
-	defer objects.Close()
-	r, err := rehearse(ctx, q.store, at, objects, p, d)
-	if err != nil {
-		return out, err
-	}
-	if r.notRun != nil {
-		r.block(r.notRun, "")
-	}
-	if r.judged != nil && r.judged.Verdict != jailer.Promoted {
-		out.Findings = r.judged.Findings
-	}
-	out.Place, out.Tree, out.Blockers = r.place, r.tree, r.blockers
-	return out, nil
-}
-
-// rehearse gathers every blocker, not only the first. It returns an error only if the forge itself fails.
-func rehearse(ctx context.Context, s *places.Store, at *refs.Snapshot, objects *refs.Quarantine, p places.Place, d decision) (*rehearsal, error) {
-	if err := p.UpdateBase(ctx, objects, p.BranchTip(at)); err != nil {
-		return nil, err
-	}
-	r := &rehearsal{decision: d, store: s, at: at, objects: objects, rules: s.PolicyAt(at), place: p}
-	for _, guard := range []func(context.Context) error{r.checkPolicy, r.checkMerge, r.checkReview, r.checkResults} {
-		err := guard(ctx)
-		if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind != fault.Internal {
-			r.block(refusal, "")
-		} else if err != nil {
+// rehearseStack rehearses the parts beneath a Place, from the bottom, and then the Place, each with its recorded checks.
+func (q *Queue) rehearseStack(ctx context.Context, at *refs.Snapshot, objects *refs.Quarantine, p places.Place, d decision) (stack []*rehearsal, err error) {
+	top := q.newRehearsal(at, objects, p, d)
+	var parts []places.Place
+	if p.Stacked() {
+		parts, err = q.store.Stack(p)
+		if err := top.note(err); err != nil {
 			return nil, err
 		}
 	}
-	return r, nil
+	for _, part := range parts {
+		if part.ID != p.ID {
+			stack = append(stack, q.newRehearsal(at, objects, part, d.beneath()))
+		}
+	}
+	stack = append(stack, top)
+	for _, r := range stack {
+		if err := r.askGuards(ctx); err != nil {
+			return nil, err
+		}
+		if err := r.checkResults(); err != nil {
+			return nil, err
+		}
+	}
+	return stack, nil
+}
+
+// askGuards gathers every blocker but those of checks, not only the first. It returns an error only if the forge itself fails.
+func (r *rehearsal) askGuards(ctx context.Context) error {
+	if err := r.place.UpdateBase(ctx, r.objects, r.onto); err != nil {
+		return err
+	}
+	for _, guard := range []func(context.Context) error{r.checkPolicy, r.checkMerge, r.checkJailer, r.checkReview, r.checkUnattended} {
+		if err := r.note(guard(ctx)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// note makes a blocker of a refusal, and returns any other error.
+func (r *rehearsal) note(err error) error {
+	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Kind != fault.Internal {
+		r.block(refusal, "")
+		return nil
+	}
+	return err
 }
 
 func (r *rehearsal) block(why *fault.Error, output string) {
@@ -107,9 +108,6 @@ func (r *rehearsal) refusal() error {
 }
 
 func (r *rehearsal) checkPolicy(context.Context) error {
-	if r.place.Stacked() {
-		return fault.New(fault.Conflict, "%s is stacked on %s", r.place.Name, r.place.ParentName).Hint("promote that first")
-	}
 	if r.rules.Protects(r.place.Name) {
 		return fault.New(fault.Conflict, "%s has become a protected branch, and landing it would delete that", r.place.Name).
 			Hint("promote a copy, from `place create {repo} NAME --from %s`; a maintainer's `place discard` closes this Place and keeps its branch", r.place.Name)
@@ -120,30 +118,44 @@ func (r *rehearsal) checkPolicy(context.Context) error {
 	return nil // the Jailer refuses a policy that has mistakes
 }
 
-// checkMerge makes the commit that would land the Place, and has the Jailer judge it.
+// checkMerge makes the commit that would land the Place, unless that has been done.
 func (r *rehearsal) checkMerge(ctx context.Context) (err error) {
 	s, p := r.store, r.place
+	if !r.commit.IsZero() {
+		return s.CheckBranch(r.at, p.Branch(r.at))
+	}
 	if p.Reviews, err = review.Current(ctx, s, p); err != nil {
 		return err
 	}
-	commit, err := merge.Commit(ctx, s, r.at, r.objects, p, r.by.Name, r.Promotion)
+	commit, err := merge.Onto(ctx, s, r.at, r.objects, r.onto, p, r.by.Name, r.Promotion)
 	if err != nil {
 		return err
 	}
-	if r.commit, err = r.objects.PutCommit(s.Repo.Forge(), commit); err != nil {
-		return err
+	r.tree = commit.Tree
+	r.commit, err = r.objects.PutCommit(s.Repo.Forge(), commit)
+	return err
+}
+
+// checkJailer has the Jailer judge the commit.
+func (r *rehearsal) checkJailer(ctx context.Context) error {
+	p := r.place
+	if r.commit.IsZero() {
+		return nil
 	}
 	author, err := r.author(ctx)
 	if err != nil {
 		return err
 	}
-	r.judged, err = s.Jailer.JudgePromotion(ctx, jailer.Promotion{
-		At: r.at, Objects: r.objects, Author: author, Branch: p.Name, Head: p.Head, Waivers: p.Waivers, Result: r.commit, Squash: r.Squash, Target: p.Target,
-	})
-	if err != nil {
+	promotion := jailer.Promotion{
+		At: r.at, Objects: r.objects, Author: author, Branch: p.Name, Head: p.Head, Waivers: p.Waivers,
+		Target: p.Target, Onto: r.onto, Result: r.commit, Squash: r.Squash,
+	}
+	if p.Stacked() {
+		promotion.Base = p.Base
+	}
+	if r.judged, err = r.store.Jailer.JudgePromotion(ctx, promotion); err != nil {
 		return err
 	}
-	r.tree = commit.Tree
 	if r.Release {
 		r.judged.Release()
 	}
@@ -179,41 +191,59 @@ func (r *rehearsal) author(ctx context.Context) (jailer.Pusher, error) {
 }
 
 func (r *rehearsal) checkReview(ctx context.Context) error {
-	tip := r.place.BranchTip(r.at)
-	refusals, err := review.Blockers(ctx, r.store, r.rules, review.Landing{
-		Place: r.place, Objects: r.objects, Tip: tip, Onto: tip, Commit: r.commit, Promoter: r.by.Actor, Unattended: r.unattended,
-	})
+	landing := review.Landing{Place: r.place, Objects: r.objects, Tip: r.place.BranchTip(r.at), Promoter: r.by.Actor, Unattended: r.unattended}
+	if !r.place.Stacked() { // whose merge also holds the parts beneath it, which need their own approvals
+		landing.Onto, landing.Commit = r.onto, r.commit
+	}
+	refusals, err := review.Blockers(ctx, r.store, r.rules, landing)
 	for _, refusal := range refusals {
 		r.block(refusal, "")
 	}
 	return err
 }
 
-// checkResults looks at the results of the policy's checks on the merge.
-func (r *rehearsal) checkResults(context.Context) error {
+// checkResults looks at the Place's recorded results of the policy's checks on the merge.
+func (r *rehearsal) checkResults() error {
 	if r.tree.IsZero() {
 		return nil
 	}
-	p, trunk := r.place, r.at.Trunk()
-	results, err := checks.ResultsOn(r.store, r.rules, p, r.tree)
+	results, err := checks.ResultsOn(r.store, r.rules, r.place, r.tree)
 	if err != nil {
-		return err
+		return r.note(err)
 	}
 	for _, result := range results {
-		switch {
-		case result == nil:
-			r.unchecked = true
-		case result.NotRun:
-			r.unchecked, r.notRun = true, fault.New(fault.Conflict, "the check %s has no result: %s", result.Name, result.Reason()).
-				Hint("once an admin has mended that, `place check` or `place promote` tries again")
-		case !result.Passed():
-			step := "merge " + trunk
-			if p.Base.IsZero() {
-				step = "run `" + merge.PullUnrelated(trunk) + "`"
-			}
-			r.block(fault.New(fault.Conflict, "the check %s failed on the merge of %s into %s: %s", result.Name, p.Name, trunk, result.Reason()).
-				Hint("%s must %s, mend it and push; `place check {repo} %s --again` runs it once more", p.Owner, step, p.Name), result.Output)
-		}
+		r.weigh(result)
 	}
 	return nil
+}
+
+// weigh takes in the result of one check, which is nil if there is none.
+func (r *rehearsal) weigh(result *places.Result) {
+	if result == nil {
+		r.unchecked = true
+		return
+	}
+	r.results = append(r.results, *result)
+	p, target := r.place, r.place.Branch(r.at)
+	switch broken := r.tips.broken(target, r.onto, []places.Result{*result}); {
+	case result.NotRun:
+		r.unchecked, r.notRun = true, fault.New(fault.Conflict, "the check %s has no result: %s", result.Name, result.Reason()).
+			Hint("once an admin has mended that, `place check` or `place promote` tries again")
+	case broken != nil:
+		r.block(broken, result.Output)
+	case !result.Passed():
+		step := "merge " + target
+		if p.Base.IsZero() {
+			step = "run `" + merge.PullUnrelated(target) + "`"
+		}
+		r.block(fault.New(fault.Conflict, "the check %s failed on the merge of %s into %s: %s", result.Name, p.Name, target, result.Reason()).
+			Hint("%s must %s, mend it and push; `place check {repo} %s --again` runs it once more", p.Owner, step, p.Name), result.Output)
+	}
+}
+
+// mayBeTheTarget reports whether only failed checks block the Place, and its target is not known to pass them.
+// Then the queue finds out whose fault they are.
+func (r *rehearsal) mayBeTheTarget() bool {
+	count := len(failures(r.results))
+	return count > 0 && count == len(r.blockers) && !r.unattended && r.tips.outcome(r.place.Branch(r.at), r.onto, r.results) != passed
 }

@@ -16,13 +16,16 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-var errNeedsMaintainer = fault.New(fault.Conflict, "auto_paths does not cover this change").Hint("a maintainer must promote it")
+var (
+	errNeedsMaintainer = fault.New(fault.Conflict, "auto_paths does not cover this change").Hint("a maintainer must promote it")
+	errQueuedMeanwhile = fault.New(fault.Conflict, "a maintainer has promoted it").Hint("`queue list {repo}` shows its position")
+)
 
 func hasAutoPaths(rules *places.Policy) bool {
 	return rules.Invalid == nil && rules.Rules.HasAutoPaths()
 }
 
-// promoteUnattended tries the oldest Place that auto_paths may cover.
+// promoteUnattended lands or queues the oldest Place that auto_paths may cover.
 func (q *Queue) promoteUnattended(ctx context.Context, tried *worker.Attempts) (worked bool, err error) {
 	rules := q.store.Policy()
 	if !hasAutoPaths(rules) {
@@ -33,8 +36,11 @@ func (q *Queue) promoteUnattended(ctx context.Context, tried *worker.Attempts) (
 		return false, err
 	}
 	p := tried.Next(open, rules.Rules, func(p *places.Place) bool {
+		if p.Queued != nil || !mayLandUnattended(p) {
+			return false
+		}
 		state := checks.Recorded(rules, p)
-		return mayLandUnattended(p) && (state == checks.Passed || state == checks.None)
+		return state == checks.Passed || state == checks.Skipped || state == checks.None
 	})
 	if p == nil {
 		return false, nil
@@ -43,12 +49,10 @@ func (q *Queue) promoteUnattended(ctx context.Context, tried *worker.Attempts) (
 	if covered, err := covers(ctx, q.store.Repo, rules, change.Between(p.Base, p.Head)); !covered {
 		return true, err
 	}
-	err = q.checkAndLand(ctx, p.ID, nil, func(now places.Place) (decision, error) {
-		if now.Queued != nil { // a maintainer has promoted it, with options of their own
-			return decision{}, checks.ErrSuperseded
-		}
-		return decision{by: identity.Forge(q.store.Repo), unattended: true}, nil
-	})
+	if last, err := places.ReadOperation(q.store.Repo, p.Tip()); err != nil || last.Kind == places.KindDequeue {
+		return true, err // it has just left the queue, and would leave it again
+	}
+	_, err = q.landOrQueue(ctx, p.ID, decision{by: identity.Forge(q.store.Repo), unattended: true})
 	if fault.KindOf(err) != fault.Internal {
 		return true, nil // `place show` says what blocks it
 	}
@@ -57,18 +61,21 @@ func (q *Queue) promoteUnattended(ctx context.Context, tried *worker.Attempts) (
 
 // mayLandUnattended goes by a Place's record alone.
 func mayLandUnattended(p *places.Place) bool {
-	return p.Head != p.Base && !p.Remote() && !p.Copied && !p.OnlyImported() && !p.HasObjection()
+	return p.Head != p.Base && !p.Remote() && !p.Copied && !p.OnlyImported() && !p.HasObjection() && !p.Draft && !p.Stacked()
 }
 
-// checkUnattended looks at the change that the trunk would get, and at each commit, since those land too.
+// checkUnattended looks at the change that the target would get, and at each commit, since those land too.
 func (r *rehearsal) checkUnattended(ctx context.Context) error {
-	p, trunk := r.place, r.at.TrunkTip()
-	if covered, err := covers(ctx, r.objects, r.rules, change.Between(trunk, r.commit)); err != nil {
+	if !r.unattended || len(r.blockers) > 0 {
+		return nil
+	}
+	p := r.place
+	if covered, err := covers(ctx, r.objects, r.rules, change.Between(r.onto, r.commit)); err != nil {
 		return err
 	} else if !covered || !mayLandUnattended(&p) {
 		return errNeedsMaintainer
 	}
-	commits, err := r.objects.History().Range(p.Head, trunk)
+	commits, err := r.objects.History().Range(p.Head, p.BranchTip(r.at))
 	if err != nil {
 		return err
 	}

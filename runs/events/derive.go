@@ -39,8 +39,11 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 		ofPlaces[refs.Heads+e.Place] = true
 	}
 	origin := eventBy(entry.Actor)
-	if at := slices.IndexFunc(all, func(e Event) bool { return e.Kind == PlacePromoted }); at >= 0 {
-		origin.Origin = all[at].Origin
+	for _, e := range all {
+		// A batch that holds a human's promotion is no agent's own doing.
+		if e.Kind == PlacePromoted && (origin.Origin == entry.Actor || e.Origin.Human()) {
+			origin.Origin = e.Origin
+		}
 	}
 	moved := map[string]object.ID{}
 	for _, u := range entry.Updates {
@@ -53,6 +56,11 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 			all = append(all, e)
 		}
 	}
+	left, err := f.leftQueue(entry)
+	if err != nil {
+		return nil, err
+	}
+	all = append(all, left...)
 	for i := range all {
 		e := &all[i]
 		e.ID, e.Seq, e.Time, e.Repo = fmt.Sprintf("%d.%d", entry.Seq, i+1), entry.Seq, entry.Time, f.name

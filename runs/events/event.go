@@ -29,7 +29,8 @@ const (
 	PlacePromoted    = "place-promoted"
 	PlaceDiscarded   = "place-discarded"
 	PlaceRestored    = "place-restored"
-	PlaceReady       = "place-ready" // it is no longer a draft
+	PlaceLeftQueue   = "place-left-queue" // without landing
+	PlaceReady       = "place-ready"      // it is no longer a draft
 	ReviewRequested  = "review-requested"
 	ReviewSubmitted  = "review-submitted" // pending comments were published
 	Comment          = "comment"
@@ -50,7 +51,7 @@ const (
 
 // Kinds lists every kind of event.
 func Kinds() []string {
-	return []string{Push, PlaceOpened, PlacePromoted, PlaceDiscarded, PlaceRestored, PlaceReady, ReviewRequested, ReviewSubmitted,
+	return []string{Push, PlaceOpened, PlacePromoted, PlaceDiscarded, PlaceRestored, PlaceLeftQueue, PlaceReady, ReviewRequested, ReviewSubmitted,
 		Comment, Approved, ChangesRequested, CheckFailed, ChecksPassed,
 		TaskOpened, TaskAssigned, TaskComment, TaskClosed, RunSucceeded, RunFailed, RunCancelled, Schedule, Webhook}
 }

@@ -60,9 +60,14 @@ func (t Trigger) starts() bool { return t.Run != "" || t.Harness != "" }
 
 // The kinds of event that are meant for one actor: the Place's owner, or the task's assignee.
 var (
-	forOwner    = []string{events.Comment, events.Approved, events.ChangesRequested, events.ReviewSubmitted, events.CheckFailed, events.ChecksPassed}
+	forOwner    = []string{events.Comment, events.Approved, events.ChangesRequested, events.ReviewSubmitted, events.CheckFailed, events.ChecksPassed, events.PlaceLeftQueue}
 	forAssignee = []string{events.TaskAssigned, events.TaskComment}
 )
+
+// isVerdict reports whether an event is what the checks or the queue made of someone's work.
+func isVerdict(e events.Event) bool {
+	return e.Kind == events.CheckFailed || e.Kind == events.ChecksPassed || (e.Kind == events.PlaceLeftQueue && e.Actor != e.Origin.Name)
+}
 
 // matches reports whether an event is one that the trigger listens for.
 func (t Trigger) matches(e events.Event, trunk string) bool {
@@ -70,8 +75,8 @@ func (t Trigger) matches(e events.Event, trunk string) bool {
 	switch {
 	case !e.IsAnyOf(t.On), e.Peer != "" && !slices.Contains(t.Peers, strings.ToLower(e.Peer)):
 		return false
-	case names(e.Origin.Name) && !e.Origin.Human() && e.Kind != events.CheckFailed && e.Kind != events.ChecksPassed:
-		return false // an agent's own actions do not fire its trigger, though the results of checks on its work do
+	case names(e.Origin.Name) && !e.Origin.Human() && !isVerdict(e):
+		return false // an agent's own actions do not fire its trigger, though the forge's verdicts on its work do
 	case slices.Contains(forOwner, e.Kind):
 		return names(e.Owner)
 	case e.Kind == events.ReviewRequested:

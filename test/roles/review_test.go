@@ -22,6 +22,7 @@ func init() {
 		"place dismiss":         {allowed: maintainers, args: opposedPlace},
 		"place check":           {allowed: writers, args: reviewedPlace},
 		"place conflicts":       {allowed: readers, args: reviewedPlace},
+		"queue list":            {allowed: readers, args: fixed("demo")},
 		"place dequeue":         {allowed: maintainers, args: reviewedPlace},
 
 		"task open":    {allowed: writers, args: fixed("demo", "Do something")},

@@ -59,6 +59,7 @@ func (svc *service) placeOps() []ops.Op {
 		ops.Handle(api.PlaceUpdateOp, placeUpdate, printState),
 		ops.Handle(api.PlaceBackportOp, placeBackport, printPlace),
 		ops.Handle(api.PlaceRevertOp, placeRevert, printPlace),
+		ops.Handle(api.QueueListOp, queueList, view.Table("TARGET POSITION PLACE STATE BY REASON", queueRow)),
 		ops.Handle(api.PlaceDiscardOp, placeDiscard, printState),
 		ops.Handle(api.PlaceRestoreOp, placeRestore, printState),
 	}

@@ -1,0 +1,62 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+const checkLength = 5 * time.Second
+
+// BenchmarkQueue counts lengths of a check from the first promotion to the last landing, with 8 slots.
+// The Places' first checks have only just begun, so they compete for those slots.
+func BenchmarkQueue(b *testing.B) {
+	for _, c := range []struct {
+		name   string
+		places int
+		pairs  [][2]int // that fail together, the earlier first
+	}{
+		{"50-good", 50, nil},
+		{"50-with-5-pairs", 50, [][2]int{{2, 9}, {11, 17}, {5, 26}, {30, 38}, {21, 47}}},
+		{"500-good", 500, nil},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			check, want := fmt.Sprint("sleep ", checkLength.Seconds()), []string{}
+			for _, pair := range c.pairs {
+				check += fmt.Sprintf(" && test ! -e file-%d -o ! -e file-%d", pair[0], pair[1])
+				want = append(want, fmt.Sprint("open/", pair[1]))
+			}
+			slices.Sort(want)
+			for b.Loop() {
+				f := newPlacesForge(b, fmt.Sprintf("promotion: {checks: [{name: test, run: %q}]}\n", check), c.places)
+				started := time.Now()
+				for i := range c.places {
+					f.call("place/promote", fmt.Sprintf(`{"repo": "demo", "place": "open/%d", "no_wait": true}`, i))
+				}
+				b.ReportMetric(time.Since(started).Seconds(), "s-to-queue")
+				for len(rig.JSON[[]api.QueueEntry](f.Admin, "queue", "list", "demo", "--limit", "1")) > 0 {
+					time.Sleep(checkLength / 5)
+				}
+				var last time.Time
+				left := []string{}
+				for _, p := range rig.JSON[[]api.Place](f.Admin, "place", "list", "demo", "--state", "all", "--limit", "1000") {
+					if p.State == "open" {
+						left = append(left, p.Name)
+					} else if p.Updated.After(last) {
+						last = p.Updated
+					}
+				}
+				if slices.Sort(left); !slices.Equal(left, want) {
+					b.Fatalf("these left the queue: %s", strings.Join(left, " "))
+				}
+				b.ReportMetric(float64(last.Sub(started))/float64(checkLength), "checks")
+				f.Stop()
+			}
+		})
+	}
+}

@@ -202,3 +202,23 @@ func TestAStackHasALimit(t *testing.T) {
 	}
 	f.refused(err, "limit of 50")
 }
+
+func TestPromotingTheTopLandsTheStackByEachStrategy(t *testing.T) {
+	t.Parallel()
+	for _, how := range []places.Promotion{{}, {Squash: true}, {Rebase: true}} {
+		want := files{policy.Path: "promotion: {approvals: 1}\n"}
+		f := newFixture(t, want, nil)
+		names := []string{"main", "one", "two", "three"}
+		for i, name := range names[1:] {
+			f.tryFor("agent-1", name, names[i], files{name: "text\n"})
+			f.approveAs("reviewer", name)
+			want[name] = "text\n"
+		}
+		f.push("admin", "main", f.trunk(), files{"later": "text\n"})
+		want["later"] = "text\n"
+		f.must(f.promote("three", how))
+		if got := f.filesOf(f.Repo, f.trunk()); !maps.Equal(got, want) {
+			t.Errorf("with %+v the trunk has %v, want %v", how, got, want)
+		}
+	}
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/places/queue"
 	"github.com/bailey-forge/bailey/places/review"
+	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -202,6 +203,42 @@ func TestABrokenTargetBlamesNoEntryAndCanBeMended(t *testing.T) {
 	f.must(f.promote("mend", places.Promotion{}))
 	if good, bad := f.until("good", isSettled), f.until("bad", isSettled); good.State != places.Promoted || !strings.Contains(bad.LeftQueue, "merge of bad into main") {
 		t.Fatalf("good is %s, and bad left with %q", good.State, bad.LeftQueue)
+	}
+}
+
+func TestEachTargetHasItsOwnQueue(t *testing.T) {
+	f, checker := checkedFixture(t)
+	f.push("admin", "main", f.trunk(), files{policy.Path: checkedPolicy + "protected: [release]\n"})
+	release := f.push("admin", "release", f.trunk(), files{"version": "1\n"})
+	f.propose("slow")
+	f.enqueue("slow")
+	f.push("agent-1", "fix", release, files{"fix": "text\n"})
+	_, err := f.Retarget(f.ctx, f.as("agent-1"), "fix", "release")
+	f.must(err)
+	f.must(f.promote("fix", places.Promotion{}))
+	if tip := f.Repo.Snapshot().Get(refs.Heads + "release"); tip != f.place("fix").Commit || f.detail("slow").Position != 1 {
+		t.Fatalf("the release is at %s, and the other Place is %+v", tip, f.place("slow"))
+	}
+	close(checker.proceed)
+}
+
+func TestTwoPlacesOfOneTaskBothLand(t *testing.T) {
+	f, checker := gatedFixture(t, nil, func(func(string) bool) bool { return false })
+	task, err := f.Tasks.Open(f.ctx, f.as("admin"), tasks.Draft{Title: "Work"})
+	f.must(err)
+	for _, name := range []string{"a", "b"} {
+		_, err = f.Create(f.ctx, f.as("agent-1"), places.CreateOptions{Name: name, Task: task.ID})
+		f.must(err)
+		f.propose(name)
+	}
+	f.propose("c")
+	f.enqueue("a", "b", "c")
+	f.untilChecking(2)
+	close(checker.gate)
+	for _, name := range []string{"a", "b", "c"} {
+		if p := f.until(name, isSettled); p.State != places.Promoted {
+			t.Errorf("%s left: %s", name, p.LeftQueue)
+		}
 	}
 }
 

@@ -12,7 +12,7 @@ func init() {
 	maps.Copy(rows, map[string]row{
 		"inbox":                 {allowed: readers, args: fixed("--repo", "demo")},
 		"place comment":         {allowed: writers, args: withText(reviewedPlace)},
-		"place edit":            {allowed: placesKeepers, args: func(w *world, caller string) []string { return append(openPlace(w, caller), "--draft") }},
+		"place edit":            {allowed: []string{admin, maintainer, agent}, args: func(w *world, caller string) []string { return append(openPlace(w, caller), "--draft") }},
 		"place pending":         {allowed: writers, args: reviewedPlace},
 		"place submit":          {allowed: writers, args: func(w *world, caller string) []string { return pendingComment(w, caller)[:2] }},
 		"place withdraw":        {allowed: writers, args: pendingComment},

@@ -64,7 +64,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 			{Name: "no-vendoring", Message: "Add dependencies to go.mod instead.", actors: []string{"agents"}, paths: globs{"vendor", "vendor/**"}},
 			{Name: "frozen", Message: "Ask first.\nThen wait.", Hold: true},
 		},
-		Promotion: Promotion{Approvals: 1, Checks: []Check{{"test", "make test", 30 * time.Minute}, {"lint", "make lint", 90 * time.Second}}, autoPaths: globs{"docs/**/*"}},
+		Promotion: Promotion{Approvals: 1, Checks: []Check{{Name: "test", Run: "make test", Timeout: 30 * time.Minute}, {Name: "lint", Run: "make lint", Timeout: 90 * time.Second}}, autoPaths: globs{"docs/**/*"}},
 		Network:   Network{[]string{"proxy.example.com", "*.example.org:443", "[::1]:80", "2001:db8::1", "192.0.2.1"}},
 		protected: globs{"release/*", "release/*/**", "release"}, secretPaths: globs{"testdata/**/*"},
 	}

@@ -69,7 +69,11 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 
 func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err error) {
 	t, before, baseBefore := r.target(u.Ref), p.Head, p.Base
-	p.LeaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
+	if p.Queued != nil && p.Queued.Unattended {
+		p.LeaveQueue(r.by.Name + " pushed a new revision, which must pass its own checks first")
+	} else {
+		p.LeaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
+	}
 	if _, err := p.move(ctx, r.Objects, t, u.New); err != nil {
 		return err
 	}

@@ -148,6 +148,13 @@ func (q *Quarantine) PutCommit(by Signer, c object.Commit) (object.ID, error) {
 	return q.sign(by, c)
 }
 
+// signerLines takes the lock, since the queue goes on signing in a quarantine from which a check is being published.
+func (q *Quarantine) signerLines() []string {
+	q.mu.RLock()
+	defer q.mu.RUnlock()
+	return slices.Clone(q.signers)
+}
+
 func (q *Quarantine) sign(by Signer, c object.Commit) (object.ID, error) {
 	c.Committer = Person(by.Name, time.Now().UTC())
 	c.Committer.Email = q.repo.Snapshot().address(by.Name)

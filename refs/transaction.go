@@ -199,7 +199,7 @@ func (w *writer) add(p *pending) error {
 	forge := w.repo.Forge()
 	var published []string
 	if !w.after.Follows() { // whose list is the home's
-		published = append(slices.Clone(p.Objects.signers), SignerLine(forge.Name, forge.Key.PublicKey()))
+		published = append(p.Objects.signerLines(), SignerLine(forge.Name, forge.Key.PublicKey()))
 	}
 	signers, err := w.signers.with(w.records, published)
 	if err != nil {

@@ -36,7 +36,8 @@ type RepoImport struct {
 type RepoMirror struct {
 	InRepo
 	ForeignRepo
-	Force bool `json:"force" flag:"force" help:"this once, overwrite commits and tags that only the mirror has"`
+	Force  bool   `json:"force" flag:"force" help:"this once, overwrite commits and tags that only the mirror has"`
+	Checks string `json:"checks" flag:"checks" value:"WHICH" enum:"queued,all" help:"also push the commits that wait for an outside check, as short-lived branches; with all, unreviewed code is seen and executed there"`
 }
 
 // RepoUnmirror is the input of `repo unmirror`.
@@ -54,5 +55,6 @@ type Mirror struct {
 	Withheld []string  `json:"withheld"` // tags of commits that no protected branch has
 	Fault    string    `json:"fault"`    // why the last try failed
 
-	MissingLFS int `json:"missing_lfs"` // Git LFS objects that the host does not take, or that the forge lacks too
+	Checks     string `json:"checks,omitempty"` // which commits of outside checks it carries
+	MissingLFS int    `json:"missing_lfs"`      // Git LFS objects that the host does not take, or that the forge lacks too
 }

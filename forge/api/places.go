@@ -60,7 +60,7 @@ type Place struct {
 	Unattended bool `json:"unattended,omitempty"`
 	Draft      bool `json:"draft"`  // which cannot land
 	Queued     bool `json:"queued"` // for promotion
-	// CheckState sums up the latest checks of an open Place's head: none, pending, running, passed or failed.
+	// CheckState sums up the latest checks of an open Place's head: none, pending, waiting, running, passed or failed.
 	CheckState   string   `json:"check_state"`
 	FailedChecks []string `json:"failed_checks"`
 	// Behind counts the commits of its protected branch that an open Place lacks. Only `place list --behind` has it.
@@ -146,7 +146,7 @@ type PlaceCreate struct {
 type PlaceList struct {
 	InRepo
 	State  string `json:"state" flag:"state" value:"STATE" default:"open" enum:"open,promoted,discarded,all" help:"which Places"`
-	Checks string `json:"checks" flag:"checks" value:"STATE" enum:"none,pending,running,passed,failed" help:"only open Places whose checks stand so"`
+	Checks string `json:"checks" flag:"checks" value:"STATE" enum:"none,pending,waiting,running,passed,failed" help:"only open Places whose checks stand so"`
 	Behind bool   `json:"behind" flag:"behind" help:"with --json, count the commits that each open Place lacks of the branch that it lands on"`
 	Page
 }

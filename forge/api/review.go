@@ -78,7 +78,7 @@ type ChangeRequest struct {
 type Check struct {
 	Name     string    `json:"name"`
 	Run      string    `json:"run"`
-	State    string    `json:"state"` // pending, running, passed or failed
+	State    string    `json:"state"` // pending, waiting, running, passed, failed or skipped
 	ExitCode int       `json:"exit_code"`
 	Reason   string    `json:"reason,omitempty"` // why it failed, in words
 	Output   string    `json:"output,omitempty"` // masked, and only its end if it was long
@@ -87,6 +87,12 @@ type Check struct {
 	Tree     string    `json:"tree,omitempty"`   // the merge result that it ran on
 	Reused   bool      `json:"reused,omitempty"` // from an earlier run on the same tree
 	Stale    bool      `json:"stale,omitempty"`  // the trunk has moved, so promotion runs it again
+
+	// Only a check that is reported from outside has these.
+	Reporter string `json:"reporter,omitempty"`
+	Commit   string `json:"commit,omitempty"`
+	Ref      string `json:"ref,omitempty"` // while it waits
+	URL      string `json:"url,omitempty"`
 }
 
 // Obstacle is one reason why a Place cannot land, and the step that clears it.

@@ -22,7 +22,7 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 	}
 	ofPlaces := map[string]bool{}
 	for _, u := range entry.Updates {
-		for _, derive := range []func(refs.Entry, refs.Update) ([]Event, error){f.ofPlace, f.ofTask, f.ofRun, f.ofSignal, f.ofReview} {
+		for _, derive := range []func(refs.Entry, refs.Update) ([]Event, error){f.ofPlace, f.ofTask, f.ofRun, f.ofSignal, f.ofCheckRequest, f.ofReview} {
 			more, err := derive(entry, u)
 			switch {
 			case object.IsMissing(err): // erased since

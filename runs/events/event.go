@@ -52,7 +52,7 @@ const (
 // Kinds lists every kind of event.
 func Kinds() []string {
 	return []string{Push, PlaceOpened, PlacePromoted, PlaceDiscarded, PlaceRestored, PlaceLeftQueue, PlaceReady, ReviewRequested, ReviewSubmitted,
-		Comment, Approved, ChangesRequested, CheckFailed, ChecksPassed,
+		Comment, Approved, ChangesRequested, CheckRequested, CheckFailed, ChecksPassed,
 		TaskOpened, TaskAssigned, TaskComment, TaskClosed, RunSucceeded, RunFailed, RunCancelled, Schedule, Webhook}
 }
 

@@ -14,13 +14,14 @@ type Mirror struct {
 	SetBy     string // whose key it signs in with, and whose right to name private addresses it has
 	Password  []byte // sealed
 	HostKey   string
+	Checks    string // which commits of outside checks it also gets: queued, all, or empty for none
 }
 
 // SetMirror adds a mirror, or replaces the one with its URL.
 func (s MirrorStore) SetMirror(ctx context.Context, m Mirror) error {
 	return s.audited(ctx, "repo mirror", m.Repo, m.URL, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, "REPLACE INTO mirrors (repo, url, set_by, password, host_key) VALUES (?, ?, ?, ?, ?)",
-			m.Repo, m.URL, m.SetBy, m.Password, m.HostKey)
+		_, err := tx.ExecContext(ctx, "REPLACE INTO mirrors (repo, url, set_by, password, host_key, checks) VALUES (?, ?, ?, ?, ?, ?)",
+			m.Repo, m.URL, m.SetBy, m.Password, m.HostKey, m.Checks)
 		return err
 	})
 }
@@ -28,9 +29,9 @@ func (s MirrorStore) SetMirror(ctx context.Context, m Mirror) error {
 // Mirrors lists the mirrors of every repository.
 func (s MirrorStore) Mirrors(ctx context.Context) ([]Mirror, error) {
 	return readAll(ctx, s.database, func(r row) (m Mirror, err error) {
-		err = r.Scan(&m.Repo, &m.URL, &m.SetBy, &m.Password, &m.HostKey)
+		err = r.Scan(&m.Repo, &m.URL, &m.SetBy, &m.Password, &m.HostKey, &m.Checks)
 		return m, err
-	}, "SELECT repo, url, set_by, password, host_key FROM mirrors")
+	}, "SELECT repo, url, set_by, password, host_key, checks FROM mirrors")
 }
 
 // RemoveMirror forgets a mirror and its password.

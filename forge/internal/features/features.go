@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/features/actors"
+	"github.com/bailey-forge/bailey/forge/internal/features/checks"
 	"github.com/bailey-forge/bailey/forge/internal/features/code"
 	"github.com/bailey-forge/bailey/forge/internal/features/events"
 	"github.com/bailey-forge/bailey/forge/internal/features/federation"
@@ -107,6 +108,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		purgeService.Feature(),
 		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
 		review.Feature(review.Config{Marks: db.Marks, Pending: db.Pending}),
+		checks.Feature(),
 		inbox.Feature(),
 		tasks.Feature(tasks.Config{Actors: db.Actors, WouldStart: f.Triggers.WouldStart}),
 		mirrorService.Feature(repoService.Describe),

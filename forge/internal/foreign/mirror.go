@@ -13,6 +13,9 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
+// checkBranches are followed by a commit's hash in the short-lived branches that a mirror gets for outside checks.
+const checkBranches = refs.Heads + "bailey-checks/"
+
 // Publication is what of a repository may leave the forge.
 type Publication struct {
 	Repo *refs.Repo
@@ -23,6 +26,8 @@ type Publication struct {
 	Force bool
 	// HasLarge is set if the remote is known to have the LFS objects of all that it has.
 	HasLarge bool
+	// CheckRefs, unless empty, is the prefix of the refs whose commits the remote gets as branches.
+	CheckRefs string
 }
 
 // LeftOut is what a mirror lacks once it is up to date.
@@ -42,7 +47,7 @@ func (r Remote) Mirror(ctx context.Context, p Publication) (left LeftOut, err er
 	if err != nil {
 		return left, err
 	}
-	left.Tags = withheld
+	left.Tags, updates = withheld, append(updates, p.checkUpdates(v.Refs)...)
 	large, err := p.largeObjects(ctx, v.Refs, withheld)
 	if err != nil {
 		return left, err
@@ -64,19 +69,51 @@ func (r Remote) Mirror(ctx context.Context, p Publication) (left LeftOut, err er
 	}
 	var wants []object.ID
 	for _, u := range updates {
-		wants = append(wants, u.New)
+		if !u.New.IsZero() {
+			wants = append(wants, u.New)
+		}
 	}
 	return left, v.Push(ctx, updates, func(w io.Writer) error {
+		if len(wants) == 0 { // a push that only deletes must have no pack
+			return nil
+		}
 		return p.Repo.WritePack(ctx, w, wants, slices.Collect(maps.Values(v.Refs)))
 	})
 }
 
-// largeObjects lists the LFS objects that the remote may lack. One that only a Place points to is never among them.
+// checkCommits maps the branches that the remote should have for outside checks to their commits.
+func (p Publication) checkCommits() map[string]object.ID {
+	commits := map[string]object.ID{}
+	if p.CheckRefs != "" {
+		for _, id := range p.At.Under(p.CheckRefs) {
+			commits[checkBranches+id.String()] = id
+		}
+	}
+	return commits
+}
+
+// checkUpdates adds those branches, and deletes the ones that are over. A branch that is not named after its commit is someone else's.
+func (p Publication) checkUpdates(theirs map[string]object.ID) (updates []refs.Update) {
+	ours := p.checkCommits()
+	for name, id := range ours {
+		if theirs[name].IsZero() {
+			updates = append(updates, refs.Update{Ref: name, New: id})
+		}
+	}
+	for name, id := range theirs {
+		if name == checkBranches+id.String() && ours[name].IsZero() {
+			updates = append(updates, refs.Update{Ref: name, Old: id})
+		}
+	}
+	return updates
+}
+
+// largeObjects lists the LFS objects that the remote may lack. One that only a Place points to is among them only for an outside check.
 func (p Publication) largeObjects(ctx context.Context, theirs map[string]object.ID, withheld []string) ([]lfs.Object, error) {
 	if !p.Repo.LFS().InUse() || p.At.TrunkTip().IsZero() {
 		return nil, nil
 	}
-	wants := []object.ID{p.At.TrunkTip()}
+	wants := append(slices.Collect(maps.Values(p.checkCommits())), p.At.TrunkTip())
 	for name, id := range p.At.Under(refs.Tags) {
 		if _, kept := slices.BinarySearch(withheld, strings.TrimPrefix(name, refs.Tags)); !kept {
 			wants = append(wants, id)

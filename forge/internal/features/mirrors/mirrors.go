@@ -53,6 +53,7 @@ func (svc *Service) Feature(describe func(context.Context, *host.Call, accounts.
 		}
 		imported, err := describe(ctx, c, c.Repo.Listed())
 		imported.MissingLFS = missing
+		view.WarnOfWorkflows(ctx, c.Repo)
 		return imported, err
 	}
 	printMirrors := view.Table("URL SYNCED WITHHELD MISSING-LFS FAULT", func(m api.Mirror) []string {
@@ -105,7 +106,7 @@ func (svc *Service) repoMirror(ctx context.Context, c *host.Call, in api.RepoMir
 		return status, err
 	}
 	r, set := c.Repo, svc.sets.Of(c.Repo)
-	m := accounts.Mirror{Repo: r.Name, URL: remote.URL.String(), SetBy: c.Account.Name, HostKey: remote.HostKey}
+	m := accounts.Mirror{Repo: r.Name, URL: remote.URL.String(), SetBy: c.Account.Name, HostKey: remote.HostKey, Checks: in.Checks}
 	set.mu.Lock()
 	err = set.checkRoom(m)
 	set.mu.Unlock()
@@ -115,10 +116,11 @@ func (svc *Service) repoMirror(ctx context.Context, c *host.Call, in api.RepoMir
 	if m.Password, err = svc.Vault.Seal(m.Label(), remote.Password); err != nil {
 		return status, err
 	}
-	if status, err = push(ctx, r, remote, foreign.Publication{Force: in.Force}); err != nil {
+	if status, err = push(ctx, r, remote, foreign.Publication{Force: in.Force, CheckRefs: checkRefs[m.Checks]}); err != nil {
 		return status, err
 	}
-	status.SetBy = m.SetBy
+	status.SetBy, status.Checks = m.SetBy, m.Checks
+	warnOfUnreviewed(ctx, m.Checks)
 	set.mu.Lock()
 	defer set.mu.Unlock()
 	if err := set.checkRoom(m); err != nil { // which another may have taken during the push

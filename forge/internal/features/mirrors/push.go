@@ -89,7 +89,7 @@ func (svc *Service) Restart(r *host.Repo) error {
 	}
 	for _, m := range all {
 		if strings.EqualFold(m.Repo, r.Name) {
-			set.byURL[m.URL] = svc.startMirror(r, m, api.Mirror{URL: m.URL, SetBy: m.SetBy})
+			set.byURL[m.URL] = svc.startMirror(r, m, api.Mirror{URL: m.URL, SetBy: m.SetBy, Checks: m.Checks})
 		}
 	}
 	return nil
@@ -101,7 +101,7 @@ func (svc *Service) startMirror(r *host.Repo, stored accounts.Mirror, first api.
 	m.stop = tail.Start(context.Background(), tail.Config{
 		Repo: r.Git,
 		Step: func(ctx context.Context, at *refs.Snapshot) (time.Time, error) {
-			if !publicRefMoved(r, seq, at) {
+			if !publicRefMoved(r, seq, at, checkRefs[stored.Checks]) {
 				seq = max(seq, at.Seq())
 				return time.Time{}, nil
 			}
@@ -123,9 +123,11 @@ func (svc *Service) startMirror(r *host.Repo, stored accounts.Mirror, first api.
 	return m
 }
 
-// publicRefMoved reports whether an entry after seq moves the trunk or a tag. In doubt it says yes.
-func publicRefMoved(r *host.Repo, seq int, at *refs.Snapshot) bool {
-	public := func(u refs.Update) bool { return u.Ref == refs.Heads+at.Trunk() || strings.HasPrefix(u.Ref, refs.Tags) }
+// publicRefMoved reports whether an entry after seq moves the trunk, a tag, or a ref under carried. In doubt it says yes.
+func publicRefMoved(r *host.Repo, seq int, at *refs.Snapshot, carried string) bool {
+	public := func(u refs.Update) bool {
+		return (carried != "" && strings.HasPrefix(u.Ref, carried)) || u.Ref == refs.Heads+at.Trunk() || strings.HasPrefix(u.Ref, refs.Tags)
+	}
 	for entry, err := range r.Git.EntriesAfter(seq, at) {
 		if seq == 0 || err != nil || slices.ContainsFunc(entry.Updates, public) {
 			return true
@@ -151,8 +153,8 @@ func (svc *Service) pushStored(ctx context.Context, r *host.Repo, m accounts.Mir
 	if remote.Password, err = svc.Vault.Open(m.Label(), m.Password); err != nil {
 		return status, err
 	}
-	status, err = push(ctx, r, remote, foreign.Publication{HasLarge: last.Seq > 0 && last.MissingLFS == 0})
-	status.SetBy = m.SetBy
+	status, err = push(ctx, r, remote, foreign.Publication{HasLarge: last.Seq > 0 && last.MissingLFS == 0, CheckRefs: checkRefs[m.Checks]})
+	status.SetBy, status.Checks = m.SetBy, m.Checks
 	return status, err
 }
 

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/command"
@@ -122,38 +121,10 @@ func stepOf(m runs.Moment) api.RunStep {
 	return out
 }
 
-// liveText is where a run's output may be shown as it comes, or nil.
-func liveText(ctx context.Context) io.Writer {
-	if w := command.Live(ctx); w != nil {
-		return &escaping{w: w}
-	}
-	return nil
-}
-
-// escaping keeps a run's output from driving a terminal. It holds back a character that a write cuts in two.
-type escaping struct {
-	w    io.Writer
-	rest []byte
-}
-
-func (e *escaping) Write(p []byte) (int, error) {
-	e.rest = append(e.rest, p...)
-	data := e.rest
-	end := len(data)
-	for i := max(end-utf8.UTFMax+1, 0); i < len(data); i++ {
-		if !utf8.FullRune(data[i:]) {
-			end = min(end, i)
-		}
-	}
-	_, err := io.WriteString(e.w, text.Block(string(data[:end])))
-	e.rest = data[end:]
-	return len(p), err
-}
-
 func (svc *handlers) runLogs(ctx context.Context, c *host.Call, in api.RunLogs) (api.RunLog, error) {
 	manager := svc.Of(c.Repo)
 	var kept strings.Builder
-	w := cmp.Or(liveText(ctx), io.Writer(&kept))
+	w := cmp.Or(view.LiveText(ctx), io.Writer(&kept))
 	v, err := manager.Get(in.ID)
 	if err == nil && in.Attempt != 0 {
 		v, err = manager.Attempt(v, in.Attempt)

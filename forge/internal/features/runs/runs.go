@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
@@ -125,7 +126,7 @@ func (svc *handlers) runRetry(ctx context.Context, c *host.Call, in api.RunRetry
 
 // begun answers for a run that has been set going and, if asked, shows its output until it ends.
 func (svc *handlers) begun(ctx context.Context, repo *host.Repo, v runs.View, wait bool) (_ api.AwaitedRun, err error) {
-	live := liveText(ctx)
+	live := view.LiveText(ctx)
 	if wait {
 		v, err = svc.Of(repo).Wait(ctx, v.Run.ID, live, 0)
 	}

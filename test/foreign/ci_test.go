@@ -138,3 +138,12 @@ func TestAnOutsideCIGatesAPromotion(t *testing.T) {
 	rig.Eventually(t, "the mirror's branch goes", func() bool { return len(host.Refs(dir)) == 1 })
 	f.Check("demo")
 }
+
+func TestAMaintainerIsToldThatWorkflowsDoNotRun(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	f.Seed("demo", rig.Files{".github/workflows/test.yml": "on: push\n"})
+	if said := f.Admin.Run("repo", "show", "demo").Stderr; !strings.Contains(said, "Bailey does not run them") {
+		t.Errorf("it says %q", said)
+	}
+}

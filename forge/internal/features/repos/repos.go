@@ -152,6 +152,7 @@ func (svc *Service) Show(ctx context.Context, c *host.Call, in api.RepoShow) (ou
 	out.Entries = c.Repo.Git.Snapshot().Ledger().Seq
 	if out.Repo, err = svc.Describe(ctx, c, c.Repo.Listed()); err == nil && !in.Brief && out.Role == string(accounts.Maintainer) {
 		out.Grants, err = svc.grants(ctx, c)
+		view.WarnOfWorkflows(ctx, c.Repo)
 	}
 	if err == nil && !in.Brief {
 		out.Sync, err = svc.Federation.DescribeSync(ctx, c, out.Role == string(accounts.Maintainer))

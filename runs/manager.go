@@ -49,6 +49,8 @@ type Session struct {
 
 // Manager is the runs of one repository. It is safe for concurrent use.
 type Manager struct {
+	FromPeers Intake
+
 	repo   *pass.Env
 	dir    string
 	cache  worker.Cache
@@ -78,6 +80,7 @@ func (r *Runner) Open(repo Repository) (*Manager, error) {
 	jobs := job.Config{Repo: stored, RepoID: repo.ID, Origin: repo.Origin, Worker: r.config.Worker, Limits: r.config.Limits, AllowPrivateNetwork: r.config.AllowPrivateNetwork}
 	m.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: m.cache.Scratch(), Log: r.config.Log, Directory: repo.Directory, Provider: r.provider,
 		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}
+	m.FromPeers = Intake{m.repo}
 	m.ctx, m.stop = context.WithCancelCause(r.ctx)
 	m.startTidying()
 	// A restored home is read-only, and may yet learn that its runs went further.
@@ -87,7 +90,7 @@ func (r *Runner) Open(repo Repository) (*Manager, error) {
 			return nil, err
 		}
 	}
-	m.followTasks()
+	taskWatcher{m}.start()
 	return m, nil
 }
 

@@ -18,11 +18,15 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
+	"github.com/bailey-forge/bailey/runs/internal/pass"
 )
+
+// Intake takes in the records of runs that peers execute.
+type Intake struct{ repo *pass.Env }
 
 // Take adds a record of a run that a peer executes. If the Jailer refuses the record's files or output,
 // it is taken without them, so that the run still ends, and the refusal is returned.
-func (m *Manager) Take(ctx context.Context, offer peer.Offer) error {
+func (in Intake) Take(ctx context.Context, offer peer.Offer) error {
 	r, err := ReadRecord(offer.Records, offer.Links[0])
 	if err != nil {
 		return err
@@ -31,20 +35,20 @@ func (m *Manager) Take(ctx context.Context, offer peer.Offer) error {
 	if err != nil {
 		return err
 	}
-	a := &journal.Chain{Repo: m.repo.Repo, Receipt: by.Receipt}
-	if a.Last, err = m.recordBefore(offer, r); err != nil || a.Last.Run.ID == r.Run.ID && m.has(a.Last, r) {
+	a := &journal.Chain{Repo: in.repo.Repo, Receipt: by.Receipt}
+	if a.Last, err = in.recordBefore(offer, r); err != nil || a.Last.Run.ID == r.Run.ID && in.has(a.Last, r) {
 		return err
 	}
-	if err := m.translate(ctx, offer, by, &r, a.Last); err != nil {
+	if err := in.translate(ctx, offer, by, &r, a.Last); err != nil {
 		return err
 	}
-	findings, err := m.screen(ctx, offer.Objects, by.Signer, r, a.Last)
+	findings, err := in.screen(ctx, offer.Objects, by.Signer, r, a.Last)
 	if err != nil {
 		return err
 	}
 	if len(findings) > 0 {
 		r.Head, r.Log, r.Run.FromSetup, r.Run.Logged = cmp.Or(a.Last.Head, r.Run.Base), object.ID{}, object.ID{}, a.Last.Run.Logged
-		if r.Files, err = object.TreeOf(m.repo.Git, cmp.Or(a.Last.ID, r.Run.Base)); err != nil {
+		if r.Files, err = object.TreeOf(in.repo.Git, cmp.Or(a.Last.ID, r.Run.Base)); err != nil {
 			return err
 		}
 		if r.Step != nil {
@@ -58,11 +62,11 @@ func (m *Manager) Take(ctx context.Context, offer peer.Offer) error {
 }
 
 // recordBefore is the record here that one of a peer's follows. It is zero before a run's first, unless that is a fork.
-func (m *Manager) recordBefore(offer peer.Offer, r Record) (Record, error) {
+func (in Intake) recordBefore(offer peer.Offer, r Record) (Record, error) {
 	if _, err := offer.Stamp(r.Run.ID, r.Time); err != nil {
 		return Record{}, err
 	}
-	last, err := m.repo.Latest(r.Run.ID)
+	last, err := in.repo.Latest(r.Run.ID)
 	switch {
 	case err == nil && refs.PeerOf(last.Run.Actor.Name) != offer.Names.Peer:
 		return last, fault.New(fault.Denied, "the run %s is not that peer's", r.Run.ID)
@@ -73,23 +77,23 @@ func (m *Manager) recordBefore(offer peer.Offer, r Record) (Record, error) {
 	case r.Run.ForkOf == "":
 		return Record{}, nil
 	}
-	if last, err = m.repo.Latest(r.Run.ForkOf); err != nil {
+	if last, err = in.repo.Latest(r.Run.ForkOf); err != nil {
 		return last, err
 	}
-	if id := m.localCopy(last.ID, r.Previous); !id.IsZero() {
-		return ReadRecord(m.repo.Git, id)
+	if id := in.localCopy(last.ID, r.Previous); !id.IsZero() {
+		return ReadRecord(in.repo.Git, id)
 	}
 	return Record{}, fault.New(fault.NotFound, "the step that the run %s is forked from is not here", r.Run.ID)
 }
 
 // has reports whether a record has been taken before, as when a follower was restored.
-func (m *Manager) has(last, r Record) bool {
-	return r.Kind == KindStart || (!r.Time.After(last.Time) && !m.localCopy(last.ID, r.ID).IsZero())
+func (in Intake) has(last, r Record) bool {
+	return r.Kind == KindStart || (!r.Time.After(last.Time) && !in.localCopy(last.ID, r.ID).IsZero())
 }
 
 // localCopy finds the record of a chain that stands for a peer's, or is zero.
-func (m *Manager) localCopy(tip, theirs object.ID) object.ID {
-	for r, err := range Records(m.repo.Git, tip) {
+func (in Intake) localCopy(tip, theirs object.ID) object.ID {
+	for r, err := range Records(in.repo.Git, tip) {
 		if err == nil && !theirs.IsZero() && (r.Origin == theirs || r.ID == theirs) {
 			return r.ID
 		}
@@ -98,14 +102,14 @@ func (m *Manager) localCopy(tip, theirs object.ID) object.ID {
 }
 
 // translate gives a peer's record the names and links that it has here.
-func (m *Manager) translate(ctx context.Context, offer peer.Offer, by identity.Principal, r *Record, last Record) error {
+func (in Intake) translate(ctx context.Context, offer peer.Offer, by identity.Principal, r *Record, last Record) error {
 	run := &r.Run
 	actor, actorErr := offer.Directory.Find(ctx, run.Actor)
 	starter, err := offer.Directory.Find(ctx, refs.Actor{Name: run.StartedBy})
 	if err = errors.Join(actorErr, err, journal.CheckCommand(run.Command)); err != nil {
 		return err
 	}
-	kind, _, missing := m.repo.Git.Stat(run.Base)
+	kind, _, missing := in.repo.Git.Stat(run.Base)
 	switch {
 	case missing != nil || kind != object.KindCommit:
 		return fault.New(fault.NotFound, "the run %s starts from a commit that was not promoted here", run.ID).Hint("it stays on the forge where it ran")
@@ -114,7 +118,7 @@ func (m *Manager) translate(ctx context.Context, offer peer.Offer, by identity.P
 		return fault.New(fault.Invalid, "a record of the run %s is of no known kind", run.ID)
 	}
 	r.Time, _ = offer.Stamp(run.ID, r.Time)
-	if p, err := m.repo.Places.Find(run.PlaceID); err == nil {
+	if p, err := in.repo.Places.Find(run.PlaceID); err == nil {
 		if p.State == places.Promoted || p.Queued != nil {
 			r.Time = time.Now().UTC() // or its episode could pass for one that the promoter saw
 		}
@@ -126,19 +130,19 @@ func (m *Manager) translate(ctx context.Context, offer peer.Offer, by identity.P
 	}
 	r.Origin, r.By, run.Actor, run.StartedBy, run.Place = r.ID, by.Actor, actor.Actor, starter.Name, offer.Branch(run.Place)
 	if r.Kind == KindStart {
-		run.From = m.localCopy(last.ID, run.From)
+		run.From = in.localCopy(last.ID, run.From)
 	} else {
 		run.From = last.Run.From
 	}
 	if r.Step != nil && !r.Step.Before.IsZero() && r.Step.Before != run.Base {
-		r.Step.Before = cmp.Or(m.localCopy(last.ID, r.Step.Before), last.ID)
+		r.Step.Before = cmp.Or(in.localCopy(last.ID, r.Step.Before), last.ID)
 	}
 	return refs.CheckName(refs.Heads + run.Place)
 }
 
 // screen applies to a peer's record what a step of this forge's would face. It stores git's state anew, so that nothing else comes in with it.
-func (m *Manager) screen(ctx context.Context, objects *refs.Quarantine, signer refs.Signer, r, last Record) ([]jailer.Finding, error) {
-	base, err := object.TreeOf(m.repo.Git, r.Run.Base)
+func (in Intake) screen(ctx context.Context, objects *refs.Quarantine, signer refs.Signer, r, last Record) ([]jailer.Finding, error) {
+	base, err := object.TreeOf(in.repo.Git, r.Run.Base)
 	if err != nil {
 		return nil, err
 	}
@@ -149,17 +153,17 @@ func (m *Manager) screen(ctx context.Context, objects *refs.Quarantine, signer r
 			return nil, err
 		}
 		var state object.ID
-		if r.Step.Git, state, err = git.Put(m.repo.Git, objects, signer); err != nil {
+		if r.Step.Git, state, err = git.Put(in.repo.Git, objects, signer); err != nil {
 			return nil, err
 		}
 		step.Trees, step.Others = append(step.Trees, git.Index), append(append(step.Others, state), git.Named...)
 	}
-	attached, err := journal.Attach(r, objects, m.repo.Git.Forge())
+	attached, err := journal.Attach(r, objects, in.repo.Git.Forge())
 	if err != nil {
 		return nil, err
 	}
 	step.Others = append(step.Others, attached)
-	screened, err := m.repo.Jailer.Screen(ctx, step)
+	screened, err := in.repo.Jailer.Screen(ctx, step)
 	return screened.Findings, err
 }
 

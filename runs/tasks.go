@@ -21,39 +21,41 @@ import (
 // rereadEntries is how far back a start looks for a task that ended just before a crash, while its runs had yet to stop.
 const rereadEntries = 256
 
-// followTasks cancels the runs of each task that is closed, or taken from whoever had it.
+// taskWatcher cancels the runs of each task that is closed, or taken from whoever had it.
 // It reads the ledger, because promotions and peers end tasks too.
-func (m *Manager) followTasks() {
-	seq := max(m.repo.Git.Snapshot().Seq()-rereadEntries, 0)
+type taskWatcher struct{ runs *Manager }
+
+func (w taskWatcher) start() {
+	seq := max(w.runs.repo.Git.Snapshot().Seq()-rereadEntries, 0)
 	step := func(ctx context.Context, at *refs.Snapshot) (time.Time, error) {
-		err := m.stopRunsOfEndedTasks(ctx, seq, at)
+		err := w.stopRunsOfEndedTasks(ctx, seq, at)
 		if err == nil {
 			seq = at.Seq()
 		}
 		return time.Time{}, err
 	}
-	m.spawn(func() func() {
-		tail.Run(m.ctx, tail.Config{Repo: m.repo.Git, Step: step, Failed: func(err error, failures int) time.Duration {
-			m.runner.config.Log.Error("the runs of an ended task have not been stopped yet", "repo", m.repo.Name, "error", err)
+	w.runs.spawn(func() func() {
+		tail.Run(w.runs.ctx, tail.Config{Repo: w.runs.repo.Git, Step: step, Failed: func(err error, failures int) time.Duration {
+			w.runs.runner.config.Log.Error("the runs of an ended task have not been stopped yet", "repo", w.runs.repo.Name, "error", err)
 			return tail.Backoff(failures, time.Second, retryDelay)
 		}})
 		return nil
 	})
 }
 
-func (m *Manager) stopRunsOfEndedTasks(ctx context.Context, seq int, at *refs.Snapshot) error {
-	m.mu.Lock()
-	idle := len(m.active) == 0
-	m.mu.Unlock()
+func (w taskWatcher) stopRunsOfEndedTasks(ctx context.Context, seq int, at *refs.Snapshot) error {
+	w.runs.mu.Lock()
+	idle := len(w.runs.active) == 0
+	w.runs.mu.Unlock()
 	if idle {
 		return nil
 	}
-	for entry, err := range m.repo.Git.EntriesAfter(seq, at) {
+	for entry, err := range w.runs.repo.Git.EntriesAfter(seq, at) {
 		if err != nil {
 			return err
 		}
 		for _, u := range entry.Updates {
-			err := m.stopRunsEndedBy(ctx, u)
+			err := w.stopRunsEndedBy(ctx, u)
 			if err != nil && !refs.IsDamage(err) && !object.IsMissing(err) { // which would hold up every later task
 				return err
 			}
@@ -63,8 +65,8 @@ func (m *Manager) stopRunsOfEndedTasks(ctx context.Context, seq int, at *refs.Sn
 }
 
 // stopRunsEndedBy does nothing for an update that is no task's.
-func (m *Manager) stopRunsEndedBy(ctx context.Context, u refs.Update) error {
-	ops, err := tasks.OperationsOf(m.repo.Git, u)
+func (w taskWatcher) stopRunsEndedBy(ctx context.Context, u refs.Update) error {
+	ops, err := tasks.OperationsOf(w.runs.repo.Git, u)
 	if err != nil {
 		return err
 	}
@@ -72,16 +74,16 @@ func (m *Manager) stopRunsEndedBy(ctx context.Context, u refs.Update) error {
 		if op.Kind != tasks.KindClose && op.Kind != tasks.KindAssign {
 			continue
 		}
-		previous, err := tasks.ReadOperation(m.repo.Git, op.Previous)
+		previous, err := tasks.ReadOperation(w.runs.repo.Git, op.Previous)
 		if err != nil {
 			return err
 		}
-		unfinished, err := m.List(Query{Unfinished: true}, math.MaxInt)
+		unfinished, err := w.runs.List(Query{Unfinished: true}, math.MaxInt)
 		if err != nil {
 			return err
 		}
 		for _, v := range unfinished {
-			if err := m.stopIfEnded(ctx, v, previous.Task, op); err != nil {
+			if err := w.stopIfEnded(ctx, v, previous.Task, op); err != nil {
 				return err
 			}
 		}
@@ -90,7 +92,7 @@ func (m *Manager) stopRunsEndedBy(ctx context.Context, u refs.Update) error {
 }
 
 // stopIfEnded cancels a run if op, which closed or assigned a task, ended the work that the run does.
-func (m *Manager) stopIfEnded(ctx context.Context, v View, before tasks.Task, op tasks.Operation) error {
+func (w taskWatcher) stopIfEnded(ctx context.Context, v View, before tasks.Task, op tasks.Operation) error {
 	run, when, did := v.Run, op.Task.Updated, "closed"
 	if op.Kind == tasks.KindAssign {
 		from, to := before.Holder(when), op.Task.Holder(when)
@@ -99,20 +101,20 @@ func (m *Manager) stopIfEnded(ctx context.Context, v View, before tasks.Task, op
 		}
 		did = "unassigned " + from + " from"
 	}
-	if op.Actor.Run == run.ID || m.find(run.ID) == nil { // it ended the task itself, or runs on a peer
+	if op.Actor.Run == run.ID || w.runs.find(run.ID) == nil { // it ended the task itself, or runs on a peer
 		return nil
 	}
-	p, err := m.repo.Places.Find(run.PlaceID)
+	p, err := w.runs.repo.Places.Find(run.PlaceID)
 	if err != nil && fault.KindOf(err) != fault.NotFound {
 		return err
 	}
 	if claimed := before.Claimed(when) && before.Claim.Run == run.ID; !claimed && p.Task != before.ID {
 		return nil
 	}
-	if began, err := m.attemptBegan(v); err != nil || began.After(when) { // someone started it in spite of the task
+	if began, err := w.attemptBegan(v); err != nil || began.After(when) { // someone started it in spite of the task
 		return err
 	}
-	by, err := m.repo.Directory.Find(ctx, run.Actor)
+	by, err := w.runs.repo.Directory.Find(ctx, run.Actor)
 	if err != nil {
 		return err
 	}
@@ -120,7 +122,7 @@ func (m *Manager) stopIfEnded(ctx context.Context, v View, before tasks.Task, op
 		by.Actor = op.Actor
 	}
 	why := fmt.Sprintf("%s %s the task %s", op.Actor.Name, did, before.ID)
-	_, err = m.cancel(ctx, by, run.ID, pass.Cancellation{By: by.Actor, Because: why})
+	_, err = w.runs.cancel(ctx, by, run.ID, pass.Cancellation{By: by.Actor, Because: why})
 	if fault.KindOf(err) == fault.Conflict && ctx.Err() == nil { // it finished first
 		return nil
 	}
@@ -128,9 +130,9 @@ func (m *Manager) stopIfEnded(ctx context.Context, v View, before tasks.Task, op
 }
 
 // attemptBegan is when a run was started, or last retried.
-func (m *Manager) attemptBegan(v View) (time.Time, error) {
+func (w taskWatcher) attemptBegan(v View) (time.Time, error) {
 	if v.Run.Attempt > 1 {
-		for r, err := range Records(m.repo.Git, v.ID) {
+		for r, err := range Records(w.runs.repo.Git, v.ID) {
 			if err != nil || r.Kind == journal.KindRetry {
 				return r.Time, err
 			}

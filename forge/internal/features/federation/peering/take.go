@@ -156,7 +156,7 @@ func (g Guest) take(ctx context.Context, entry refs.Entry, chain string, offer p
 	case chain == tasksPrefix:
 		return peer.TakeTask(ctx, g.Places, offer)
 	case chain == runs.RefPrefix:
-		return g.Runs.Take(ctx, offer)
+		return g.Runs.FromPeers.Take(ctx, offer)
 	case chain == memory.Ref:
 		return g.Memory.Take(ctx, offer)
 	}

@@ -16,13 +16,8 @@ import (
 // ErrSuperseded ends work on a head that is no longer wanted.
 var ErrSuperseded = fault.New(fault.Conflict, "the Place changed while its checks ran").Hint("`place show {repo} PLACE` says how it stands now")
 
-// Run runs and records the checks of a Place's merge result, with the queue's priority. It gives up with [ErrSuperseded]
-// once the Place has another head, is closed, or is no longer accepted by wanted, which may be nil.
-func (r *Runner) Run(ctx context.Context, id string, again bool, wanted func(places.Place) bool) error {
-	return r.checkPlace(ctx, id, Candidate{Queued: true, Again: again}, wanted)
-}
-
 // checkPlace fills in the candidate with the merge of one Place, checks it, and records the results in that Place.
+// It gives up with [ErrSuperseded] once the Place has another head, is closed, or is no longer accepted by wanted.
 func (r *Runner) checkPlace(ctx context.Context, id string, c Candidate, wanted func(places.Place) bool) error {
 	s := r.store
 	at, p, err := s.FindOpen(id, "")
@@ -40,7 +35,7 @@ func (r *Runner) checkPlace(ctx context.Context, id string, c Candidate, wanted 
 		return now.State == places.Open && now.Head == p.Head && now.Branch(at) == c.Target
 	}
 	ctx, stop := r.while(ctx, p.ID, func(now places.Place) bool {
-		return sameWork(now) && (wanted == nil || wanted(now)) && (c.Queued || slices.Equal(s.Policy().CheckKeys, rules.CheckKeys))
+		return sameWork(now) && wanted(now) && slices.Equal(s.Policy().CheckKeys, rules.CheckKeys)
 	})
 	defer stop()
 	commit, err := r.merge(ctx, at, c.Objects, p)

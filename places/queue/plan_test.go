@@ -6,7 +6,11 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+
+	"github.com/bailey-forge/bailey/internal/proof"
 )
+
+func TestMain(m *testing.M) { proof.Main(m) }
 
 func TestChoose(t *testing.T) {
 	for _, c := range []struct {

@@ -147,3 +147,33 @@ func TestAMaintainerIsToldThatWorkflowsDoNotRun(t *testing.T) {
 		t.Errorf("it says %q", said)
 	}
 }
+
+func TestAPurgeAndAFollowerCopeWithACheckThatWaits(t *testing.T) {
+	t.Parallel()
+	f, follower := rig.Start(t), rig.Start(t)
+	bot := f.Admin.Agent("ci-bot")
+	c := f.Seed("demo", rig.Files{".bailey/policy.yaml": reportedPolicy}, bot)
+	awaited := func(old string) (commit string) {
+		rig.Eventually(t, "a new report is wanted", func() bool {
+			for _, r := range rig.JSON[[]api.CheckRequest](bot, "check", "list", "demo") {
+				commit = r.Commit
+			}
+			return commit != "" && commit != old
+		})
+		return commit
+	}
+	c.Commit("Work", rig.Files{"a.txt": "correct-horse-battery\n"})
+	c.Git("push", "origin", "HEAD:work").OK()
+	before := awaited("")
+	f.Admin.Run("repo", "purge", "demo", "--secret", "correct-horse-battery", "--yes").OK()
+	bot.Run("check", "report", "demo", awaited(before), "ci", "passed").OK()
+	f.Admin.Clone("demo").Git("fetch", "origin", before).Refused()
+
+	f.Introduce("follower", follower)
+	follower.Introduce("home", f)
+	f.Admin.Run("repo", "share", "demo", "follower", "reader").OK()
+	follower.Admin.Run("repo", "follow", "home", "demo").OK()
+	follower.Admin.Run("check", "report", "demo", before, "ci", "passed").Refused("home")
+	follower.Admin.Run("events", "demo").OK()
+	f.Check("demo")
+}

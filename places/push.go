@@ -195,7 +195,7 @@ func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 		tx.Kind = KindImport
 	}
 	outcome := Outcome{ID: tx.Push, Verdict: jailer.Promoted, Imported: push.Trunk != ""}
-	r := recorder{pushRequest: m, push: push, id: tx.Push, released: released, targets: targets}
+	r := recorder{pushRequest: m, store: s, push: push, id: tx.Push, released: released, targets: targets}
 	for _, u := range m.Updates {
 		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
 		p, isPlace := current[u.Ref]

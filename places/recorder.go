@@ -23,6 +23,7 @@ const (
 // recorder writes what an accepted push does to each Place.
 type recorder struct {
 	pushRequest
+	store    *Store
 	push     jailer.Push
 	id       string
 	released []string
@@ -74,7 +75,7 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 	} else {
 		p.LeaveQueue(r.by.Name + " pushed a new revision, which a maintainer must promote again")
 	}
-	if _, err := p.move(ctx, r.Objects, t, u.New); err != nil {
+	if _, err := p.move(ctx, r.store, r.Objects, t, u.New); err != nil {
 		return err
 	}
 	p.Revision, p.ByAgent = p.Revision+1, p.ByAgent || !r.by.Human()
@@ -109,7 +110,7 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 // rebase records a head that the forge made.
 func (r *recorder) rebase(ctx context.Context, p *Place, u refs.Update) error {
 	p.Copied = p.Copied || p.OnlyImported() // still nobody has proposed it
-	same, err := p.move(ctx, r.Objects, r.rebased.target, u.New)
+	same, err := p.move(ctx, r.store, r.Objects, r.rebased.target, u.New)
 	if err != nil {
 		return err
 	}

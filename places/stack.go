@@ -41,6 +41,29 @@ func (s *Store) Stack(p Place) ([]Place, error) {
 	return parts, nil
 }
 
+// absorb gives a Place the authors of the parts that were beneath it, from the one with that ID down to its new target,
+// since their commits have become its own change. Otherwise they could approve their own work there.
+func (p *Place) absorb(s *Store, id string, t target) error {
+	p.Copied = true
+	for range maxStack {
+		if id == "" || (t.parent != nil && id == t.parent.ID) {
+			break
+		}
+		part, err := s.Find(id)
+		if err != nil {
+			return err
+		}
+		if part.State == Promoted { // its work has been reviewed
+			break
+		}
+		p.ByAgent, p.ByHand = p.ByAgent || part.ByAgent, p.ByHand || part.ByHand
+		p.Credit(part.Contributors()...)
+		p.addAuthors(part.Authors...)
+		id = part.Parent
+	}
+	return nil
+}
+
 // Restack makes each stacked Place follow the one beneath it: to its new branch, or off the stack once that one has landed.
 // It reads only the records, so it also finishes what a crash cut short. The store calls it in the background, and
 // repeats it after a failure. Others call it only to see its effect at once.

@@ -182,7 +182,7 @@ func (p *Place) hasTarget(t target) bool {
 func recordTarget(ctx context.Context, s *Store, at *refs.Snapshot, by identity.Principal, p Place, t target) (Place, error) {
 	objects := s.Repo.NewQuarantine()
 	defer objects.Close()
-	same, err := p.move(ctx, objects, t, p.Head)
+	same, err := p.move(ctx, s, objects, t, p.Head)
 	if err != nil {
 		return p, err
 	}
@@ -203,7 +203,7 @@ func recordTarget(ctx context.Context, s *Store, at *refs.Snapshot, by identity.
 
 // move gives the Place a target and a head, and lets its reviews lapse accordingly.
 // For a queued Place, same reports whether it still makes the same change to the same branch.
-func (p *Place) move(ctx context.Context, objects *refs.Quarantine, t target, head object.ID) (same bool, err error) {
+func (p *Place) move(ctx context.Context, s *Store, objects *refs.Quarantine, t target, head object.ID) (same bool, err error) {
 	was, history := *p, objects.History()
 	if p.Base, err = was.forkPoint(history, t, head); err != nil {
 		return false, err
@@ -217,7 +217,11 @@ func (p *Place) move(ctx context.Context, objects *refs.Quarantine, t target, he
 		if err != nil {
 			return false, err
 		}
-		p.Copied = p.Copied || absorbed
+		if absorbed {
+			if err := p.absorb(s, was.Parent, t); err != nil {
+				return false, err
+			}
+		}
 	}
 	sameAs := change.Span.SameAs
 	if was.Stacked() { // whose base may have been amended or squashed, so the new one need not descend from it

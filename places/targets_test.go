@@ -91,6 +91,23 @@ func TestAStackFollowsItsBottomToAnotherBranch(t *testing.T) {
 	f.refused(f.promote("lower", places.Promotion{}), "no longer a protected branch")
 }
 
+func TestLeavingAStackKeepsTheAuthorsOfThePartsBeneath(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, files{policy.Path: "promotion: {approvals: 1}\n"}, nil)
+	f.tryFor("reviewer", "bottom", "main", files{"a": "text\n"})
+	f.tryFor("agent-1", "middle", "bottom", files{"b": "text\n"})
+	f.tryFor("admin", "top", "middle", files{"c": "text\n"})
+	p, err := f.Retarget(f.ctx, f.as("admin"), "top", "bottom")
+	f.must(err)
+	if got := p.Contributors(); !p.ByAgent || !slices.Equal(got, []string{"admin", "agent-1"}) {
+		t.Errorf("with the middle's commits it has the contributors %q, and ByAgent is %v", got, p.ByAgent)
+	}
+	_, err = f.Retarget(f.ctx, f.as("admin"), "top", "main")
+	f.must(err)
+	f.approveAs("reviewer", "top")
+	f.refused(f.promote("top", places.Promotion{}), "reviewer has owned it or worked on it")
+}
+
 func TestAHeldPushKeepsItsTarget(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, files{policy.Path: "protected: [release]\n"}, nil)

@@ -155,8 +155,8 @@ func (r *Runner) checkIndependent(by identity.Principal, a *attempt) error {
 		if err != nil {
 			return err
 		}
-		if then.Owner == by.Name || now.Owner == by.Name || slices.Contains(now.Authors, by.Name) {
-			return fault.New(fault.Denied, "%s owns or has pushed to %s, and so cannot report its checks", by.Name, now.Name).
+		if slices.Contains(now.Contributors(), by.Name) || slices.Contains(now.Authors, by.Name) {
+			return fault.New(fault.Denied, "%s has owned or pushed to %s, and so cannot report its checks", by.Name, now.Name).
 				Hint("the policy's reporter should be an actor that does nothing else; someone else must push this work as a new Place")
 		}
 	}

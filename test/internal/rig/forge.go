@@ -98,7 +98,7 @@ func (f *Forge) running() bool {
 	case <-f.exited:
 		return false
 	default:
-		return f.server != nil
+		return f.server != nil && f.server.Process != nil
 	}
 }
 

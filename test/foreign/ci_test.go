@@ -142,7 +142,12 @@ func TestAnOutsideCIGatesAPromotion(t *testing.T) {
 func TestAMaintainerIsToldThatWorkflowsDoNotRun(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)
-	f.Seed("demo", rig.Files{".github/workflows/test.yml": "on: push\n"})
+	f.Admin.Run("repo", "create", "demo").OK()
+	clone := f.Admin.Clone("demo")
+	clone.Commit("Start", rig.Files{".github/workflows/test.yml": "on: push\n"})
+	if said := clone.Git("push", "origin", "HEAD:main").Stderr; !strings.Contains(said, "Bailey does not run them") {
+		t.Errorf("the import says %q", said)
+	}
 	if said := f.Admin.Run("repo", "show", "demo").Stderr; !strings.Contains(said, "Bailey does not run them") {
 		t.Errorf("it says %q", said)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/gitwire"
 	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
@@ -79,6 +80,9 @@ func (s Receiver) explainPromotion(call *host.Call, outcome places.Outcome) stri
 			repo.Name, at.Trunk(), p.Name, s.SSHURL, p.Head)
 	} else if outcome.Imported {
 		fmt.Fprintf(&out, "Imported into %s. Its trunk is %s.\n", repo.Name, at.Trunk())
+		if warning := view.UnusedWorkflows(repo); warning != "" {
+			fmt.Fprintf(&out, "%s. To see what to do: bailey repo show %s\n", warning, repo.Name)
+		}
 	}
 	for i, p := range outcome.Places {
 		switch {

@@ -92,7 +92,7 @@ func PrintComments(w *command.Printer, comments []api.Comment) {
 // PrintChecks prints a table of checks, and the output of those that failed.
 func PrintChecks(w *command.Printer, list []api.Check) {
 	Table("CHECK STATE SECONDS NOTE", func(c api.Check) []string {
-		return []string{c.Name, c.State, NoteIf(!c.Time.IsZero(), fmt.Sprintf("%.1f", c.Seconds)), cmp.Or(NoteIf(c.Stale, "on an earlier trunk"), c.Reason)}
+		return []string{c.Name, c.State, NoteIf(!c.Time.IsZero(), fmt.Sprintf("%.1f", c.Seconds)), cmp.Or(NoteIf(c.Stale, "its target has moved"), c.Reason)}
 	})(w, list)
 	for _, c := range list {
 		if c.State == string(checks.Failed) && c.Output != "" {

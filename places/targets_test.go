@@ -29,9 +29,9 @@ func (f *fixture) tryFor(who, branch, target string, changed files) places.Outco
 	return outcome
 }
 
-func (f *fixture) approveAs(who, name string) {
+func (f *fixture) approveAsReviewer(name string) {
 	f.t.Helper()
-	_, err := review.Submit(f.ctx, f.Store, f.as(who), name, review.Verdict{Approves: true})
+	_, err := review.Submit(f.ctx, f.Store, f.as("reviewer"), name, review.Verdict{Approves: true})
 	f.must(err)
 }
 
@@ -52,7 +52,7 @@ func TestAStackLandsWhateverIsRewrittenBeneathItsParts(t *testing.T) {
 		want[amended] = "second\n"
 		delete(want, amended+"-dropped")
 		for _, name := range names[1:] {
-			f.approveAs("reviewer", name)
+			f.approveAsReviewer(name)
 		}
 		for _, name := range names[1:] {
 			if random.IntN(2) == 0 {
@@ -77,7 +77,7 @@ func TestAStackFollowsItsBottomToAnotherBranch(t *testing.T) {
 	f.push("admin", "release", f.trunk(), nil)
 	f.tryFor("agent-1", "lower", "main", files{"a": "text\n"})
 	f.tryFor("agent-1", "upper", "lower", files{"b": "text\n"})
-	f.approveAs("reviewer", "upper")
+	f.approveAsReviewer("upper")
 	_, err := f.Retarget(f.ctx, f.as("agent-2"), "lower", "release")
 	f.refused(err, "belongs to agent-1")
 	_, err = f.Retarget(f.ctx, f.as("agent-1"), "lower", "upper")
@@ -104,7 +104,7 @@ func TestLeavingAStackKeepsTheAuthorsOfThePartsBeneath(t *testing.T) {
 	}
 	_, err = f.Retarget(f.ctx, f.as("admin"), "top", "main")
 	f.must(err)
-	f.approveAs("reviewer", "top")
+	f.approveAsReviewer("top")
 	f.refused(f.promote("top", places.Promotion{}), "reviewer has owned it or worked on it")
 }
 
@@ -228,7 +228,7 @@ func TestPromotingTheTopLandsTheStackByEachStrategy(t *testing.T) {
 		names := []string{"main", "one", "two", "three"}
 		for i, name := range names[1:] {
 			f.tryFor("agent-1", name, names[i], files{name: "text\n"})
-			f.approveAs("reviewer", name)
+			f.approveAsReviewer(name)
 			want[name] = "text\n"
 		}
 		f.push("admin", "main", f.trunk(), files{"later": "text\n"})

@@ -27,18 +27,22 @@ type taskWatcher struct{ runs *Manager }
 
 func (w taskWatcher) start() {
 	seq := max(w.runs.repo.Git.Snapshot().Seq()-rereadEntries, 0)
-	step := func(ctx context.Context, at *refs.Snapshot) (time.Time, error) {
-		err := w.stopRunsOfEndedTasks(ctx, seq, at)
-		if err == nil {
-			seq = at.Seq()
-		}
-		return time.Time{}, err
-	}
-	w.runs.spawn(func() func() {
-		tail.Run(w.runs.ctx, tail.Config{Repo: w.runs.repo.Git, Step: step, Failed: func(err error, failures int) time.Duration {
+	config := tail.Config{
+		Repo: w.runs.repo.Git,
+		Step: func(ctx context.Context, at *refs.Snapshot) (time.Time, error) {
+			err := w.stopRunsOfEndedTasks(ctx, seq, at)
+			if err == nil {
+				seq = at.Seq()
+			}
+			return time.Time{}, err
+		},
+		Failed: func(err error, failures int) time.Duration {
 			w.runs.runner.config.Log.Error("the runs of an ended task have not been stopped yet", "repo", w.runs.repo.Name, "error", err)
 			return tail.Backoff(failures, time.Second, retryDelay)
-		}})
+		},
+	}
+	w.runs.spawn(func() func() {
+		tail.Run(w.runs.ctx, config)
 		return nil
 	})
 }

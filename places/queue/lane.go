@@ -140,8 +140,8 @@ func (l *lane) land(ctx context.Context, at *refs.Snapshot, n int, checked place
 			return errors.Join(err, ctx.Err())
 		}
 		if err != nil {
-			m.refusal = err // the next step builds the batch without it
-			return nil
+			m.refusal = err
+			return nil //nolint:nilerr // the next step builds the batch without it
 		}
 	}
 	err := l.queue.commit(ctx, batch, checked)

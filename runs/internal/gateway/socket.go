@@ -40,7 +40,7 @@ func (g *Gateway) serveSocket(open context.Context, w http.ResponseWriter, r *ht
 	}
 	conn, err := websocket.Accept(w, r, nil)
 	if err != nil {
-		return nil //nolint:nilerr // Accept has told the run what is wrong
+		return nil // Accept has told the run what is wrong
 	}
 	run := newSocket(open, conn)
 	defer run.close()

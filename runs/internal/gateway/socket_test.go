@@ -47,7 +47,7 @@ func always(events ...string) http.HandlerFunc {
 
 func (f *fixture) dial() *websocket.Conn {
 	f.t.Helper()
-	conn, _, err := websocket.Dial(f.t.Context(), f.origin+"/v1/responses", nil)
+	conn, _, err := websocket.Dial(f.t.Context(), f.origin+"/v1/responses", nil) //nolint:bodyclose // the connection has the body
 	if err != nil {
 		f.t.Fatal(err)
 	}

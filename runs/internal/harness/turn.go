@@ -24,13 +24,14 @@ func (d *driver) proxy() http.Handler {
 	forward := httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) },
 		ModifyResponse: func(reply *http.Response) error {
-			if reply.StatusCode == http.StatusOK {
+			switch {
+			case reply.StatusCode == http.StatusOK:
 				d.replied.Store(true)
 				// pi would carry out half a tool call. And a bare error starts no turn, so the next call has none to wait for.
 				reply.Body = gateway.StopAtCutOff(reply.Body, d.fail, func() { d.replied.Store(false) })
-			} else if reply.Header.Get(gateway.FinalHeader) != "" {
+			case reply.Header.Get(gateway.FinalHeader) != "":
 				d.fail(errors.New("the gateway refused its call")) // the forge knows why
-			} else if reply.StatusCode == http.StatusBadRequest && reply.Request.URL.Path == "/v1/responses" {
+			case reply.StatusCode == http.StatusBadRequest && reply.Request.URL.Path == "/v1/responses":
 				return overflowAsEvent(reply)
 			}
 			return nil

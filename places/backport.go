@@ -74,6 +74,10 @@ func openPick(ctx context.Context, s *Store, by identity.Principal, k pick) (Pla
 		if s.PolicyAt(at).Protects(name) {
 			return Place{}, errProtected(name).Hint("make the %s with `git %s`, and push it with -o target=%s", k.verb, k.gitCommand, k.branch)
 		}
+		if !at.Get(refs.Heads + name).IsZero() {
+			return Place{}, fault.New(fault.Conflict, "the Place %s for this %s is open already", name, k.verb).
+				Hint("promote it, or begin again after `place discard {repo} %s`", name)
+		}
 		objects := s.Repo.NewQuarantine()
 		defer objects.Close()
 		head, err := commitPick(ctx, objects, by, k, t.tip)

@@ -20,10 +20,12 @@ func BenchmarkQueue(b *testing.B) {
 		name   string
 		places int
 		pairs  [][2]int // that fail together, the earlier first
+		crowd  int      // other Places that all edit one file, and whose conflicts are read meanwhile
 	}{
-		{"50-good", 50, nil},
-		{"50-with-5-pairs", 50, [][2]int{{2, 9}, {11, 17}, {5, 26}, {30, 38}, {21, 47}}},
-		{"500-good", 500, nil},
+		{"50-good", 50, nil, 0},
+		{"50-beside-200-conflicts", 50, nil, 200},
+		{"50-with-5-pairs", 50, [][2]int{{2, 9}, {11, 17}, {5, 26}, {30, 38}, {21, 47}}, 0},
+		{"500-good", 500, nil, 0},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			check, want := fmt.Sprint("sleep ", checkLength.Seconds()), []string{}
@@ -34,17 +36,28 @@ func BenchmarkQueue(b *testing.B) {
 			slices.Sort(want)
 			for b.Loop() {
 				f := newPlacesForge(b, fmt.Sprintf("promotion: {checks: [{name: test, run: %q}]}\n", check), c.places)
+				if c.crowd > 0 {
+					f.open("crowd", c.crowd, func(int) string { return "shared" })
+				}
 				started := time.Now()
 				for i := range c.places {
 					f.call("place/promote", fmt.Sprintf(`{"repo": "demo", "place": "open/%d", "no_wait": true}`, i))
 				}
 				b.ReportMetric(time.Since(started).Seconds(), "s-to-queue")
 				for len(rig.JSON[[]api.QueueEntry](f.Admin, "queue", "list", "demo", "--limit", "1")) > 0 {
-					time.Sleep(checkLength / 5)
+					if c.crowd == 0 {
+						time.Sleep(checkLength / 5)
+						continue
+					}
+					f.call("inbox", "{}")
+					f.call("place/conflicts", `{"repo": "demo", "place": "crowd/0"}`)
 				}
 				var last time.Time
 				left := []string{}
 				for _, p := range rig.JSON[[]api.Place](f.Admin, "place", "list", "demo", "--state", "all", "--limit", "1000") {
+					if strings.HasPrefix(p.Name, "crowd/") {
+						continue
+					}
 					if p.State == "open" {
 						left = append(left, p.Name)
 					} else if p.Updated.After(last) {

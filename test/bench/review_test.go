@@ -16,6 +16,7 @@ import (
 // since an SSH handshake would hide the work that is measured.
 type placesForge struct {
 	*rig.Forge
+	agent *rig.Actor
 	b     *testing.B
 	token string
 }
@@ -24,21 +25,27 @@ func newPlacesForge(b *testing.B, policy string, open int) placesForge {
 	f := placesForge{Forge: rig.Start(b), b: b}
 	agent := f.Admin.Agent("agent-1")
 	f.Seed("demo", rig.Files{".bailey/policy.yaml": policy}, agent)
-	clone := agent.Clone("demo")
-	var stream strings.Builder
-	for i := range open {
-		fmt.Fprintf(&stream, "commit refs/heads/open/%[1]d\ncommitter Test <test@example.com> 1 +0000\ndata 5\nWork\n"+
-			"from refs/remotes/origin/main\nM 644 inline file-%[1]d\ndata 5\ntext\n\n", i)
-	}
-	load := agent.Command(clone.Dir, "git", "fast-import", "--quiet")
-	load.Stdin = strings.NewReader(stream.String())
-	rig.Run(b, load).OK()
-	clone.Git("push", "--quiet", "origin", "refs/heads/open/*:refs/heads/open/*").OK()
+	f.agent = agent
+	f.open("open", open, func(i int) string { return fmt.Sprint("file-", i) })
 	if listed := rig.JSON[[]api.Place](f.Admin, "place", "list", "demo", "--limit", "20000"); len(listed) != open {
 		b.Fatalf("%d Places are open", len(listed))
 	}
 	f.token = rig.JSON[struct{ Token string }](f.Admin, "token", "create", "bench").Token
 	return f
+}
+
+// open pushes n Places under a prefix at once. Each writes its number into one file.
+func (f placesForge) open(prefix string, n int, file func(int) string) {
+	clone := f.agent.Clone("demo")
+	var stream strings.Builder
+	for i := range n {
+		fmt.Fprintf(&stream, "commit refs/heads/%s/%d\ncommitter Test <test@example.com> 1 +0000\ndata 5\nWork\n"+
+			"from refs/remotes/origin/main\nM 644 inline %s\ndata 6\n%05[2]d\n\n", prefix, i, file(i))
+	}
+	load := f.agent.Command(clone.Dir, "git", "fast-import", "--quiet")
+	load.Stdin = strings.NewReader(stream.String())
+	rig.Run(f.b, load).OK()
+	clone.Git("push", "--quiet", "origin", fmt.Sprintf("refs/heads/%[1]s/*:refs/heads/%[1]s/*", prefix)).OK()
 }
 
 func (f placesForge) call(operation, input string) {

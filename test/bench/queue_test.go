@@ -20,12 +20,14 @@ func BenchmarkQueue(b *testing.B) {
 		name   string
 		places int
 		pairs  [][2]int // that fail together, the earlier first
-		crowd  int      // other Places that all edit one file, and whose conflicts are read meanwhile
+		crowd  int      // other Places that all edit one file, and whose first checks compete too
+		reader bool     // asks for their conflicts and the inbox, without a pause
 	}{
-		{"50-good", 50, nil, 0},
-		{"50-beside-200-conflicts", 50, nil, 200},
-		{"50-with-5-pairs", 50, [][2]int{{2, 9}, {11, 17}, {5, 26}, {30, 38}, {21, 47}}, 0},
-		{"500-good", 500, nil, 0},
+		{"50-good", 50, nil, 0, false},
+		{"50-beside-200", 50, nil, 200, false},
+		{"50-beside-200-and-a-reader", 50, nil, 200, true},
+		{"50-with-5-pairs", 50, [][2]int{{2, 9}, {11, 17}, {5, 26}, {30, 38}, {21, 47}}, 0, false},
+		{"500-good", 500, nil, 0, false},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			check, want := fmt.Sprint("sleep ", checkLength.Seconds()), []string{}
@@ -45,7 +47,7 @@ func BenchmarkQueue(b *testing.B) {
 				}
 				b.ReportMetric(time.Since(started).Seconds(), "s-to-queue")
 				for len(rig.JSON[[]api.QueueEntry](f.Admin, "queue", "list", "demo", "--limit", "1")) > 0 {
-					if c.crowd == 0 {
+					if !c.reader {
 						time.Sleep(checkLength / 5)
 						continue
 					}

@@ -19,13 +19,14 @@ const (
 	Queue      // a check that a promotion waits for
 )
 
-var errPreempted = errors.New("its slot was needed by someone who had none")
+var errPreempted = errors.New("its slot was needed by a queue, or by someone who had none")
 
 // Pool gives a free slot to a queue first, then to the waiting actor who holds fewest, and among equals to the one
 // who has gone longest without. So a hundred requests of one actor delay another's by one turn at most.
 //
 // A turn can last hours, so that is not enough. A run cannot be interrupted, so the last few slots go only to runs of
-// actors who hold none. A check can start again, so checks may fill the pool, and one is stopped for an actor who has none.
+// actors who hold none. A check can start again, so checks may fill the pool, and one is stopped for a queue, or for an
+// actor who has none.
 // Runs and checks can each hold a few slots even if the others fill the pool, so that neither ever stops the other.
 type Pool struct {
 	size, reserved, kept int
@@ -128,11 +129,11 @@ func (p *Pool) grant() {
 		*p.held(a.kind)++
 		close(t.granted)
 	}
-	starved := p.first(func(a *actor) bool { return a.kind != Run && len(a.holding) == 0 })
-	if starved == nil || p.stopping != nil {
+	if p.stopping != nil {
 		return
 	}
-	if victim := p.victimFor(starved); victim != nil {
+	if next := p.first(func(a *actor) bool { return p.victimFor(a) != nil }); next != nil {
+		victim := p.victimFor(next)
 		p.stopping = victim.holding[len(victim.holding)-1] // the newest has least to lose
 		p.stopping.preempt(errPreempted)
 	}
@@ -163,11 +164,22 @@ func (a *actor) comesBefore(other *actor) bool {
 	return cmp.Or(cmp.Compare(len(a.holding), len(other.holding)), cmp.Compare(a.since, other.since)) < 0
 }
 
-// victimFor picks who gives up a slot for an actor who has none: one of the same kind who has several, or any check for a queue.
-func (p *Pool) victimFor(starved *actor) (victim *actor) {
+// victimFor picks who gives up a slot for a waiting actor, if anyone does. A queue takes one from any check, but for
+// the last few, which it takes only if it has none. An actor who has none takes one from another of its kind who has several.
+func (p *Pool) victimFor(waiting *actor) (victim *actor) {
+	if waiting.kind == Run {
+		return nil
+	}
+	starved, checks := len(waiting.holding) == 0, 0
 	for _, a := range p.actors {
-		yields := (a.kind == starved.kind && len(a.holding) > 1) || (a.kind == Check && starved.kind == Queue && len(a.holding) > 0)
-		if yields && (victim == nil || victim.comesBefore(a)) {
+		if a.kind == Check {
+			checks += len(a.holding)
+		}
+	}
+	for _, a := range p.actors {
+		toQueue := waiting.kind == Queue && a.kind == Check && len(a.holding) > 0 && (starved || checks > p.kept)
+		toPeer := starved && a.kind == waiting.kind && len(a.holding) > 1
+		if (toQueue || toPeer) && (victim == nil || victim.comesBefore(a)) {
 			victim = a
 		}
 	}

@@ -80,6 +80,9 @@ func TestNoKindOfWorkStopsAnother(t *testing.T) {
 					t.Fatalf("%v waits beside %d runs and %d checks in %d slots", a.actorID, pool.runs, pool.checks, size)
 				}
 				for _, other := range pool.actors {
+					if a.kind == Queue && other.kind == Check && len(other.holding) > pool.kept {
+						t.Fatalf("%v waits, while %v has %d slots", a.actorID, other.actorID, len(other.holding))
+					}
 					hogs := other.kind == Check && len(other.holding) > 1 || a.kind == Queue && other.kind == Check && len(other.holding) > 0
 					if a.kind != Run && len(a.holding) == 0 && hogs {
 						t.Fatalf("%v has no slot, while %v has %d", a.actorID, other.actorID, len(other.holding))

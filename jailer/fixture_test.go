@@ -57,9 +57,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// ForgeKey is exported for the tests that purge.
+var ForgeKey = must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
+
 func newFixture(t testing.TB, rules string) *fixture {
-	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: key}))
+	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: ForgeKey}))
 	repo := must(storage.Create(filepath.Join(t.TempDir(), "demo"), "demo", "main", maintainer.Actor))
 	t.Cleanup(repo.Close)
 	c := &fixture{Jailer: must(New(repo, Config{})), t: t, objects: repo.NewQuarantine(), base: files{"README.md": "A demo.\n"}}

@@ -213,7 +213,7 @@ func (j *Jailer) judge(ctx context.Context, push Push, apply func(*judge, contex
 	}
 	prunes := j.prunes.Load()
 	one := &judge{
-		Push: push, policy: rules, files: j.files, forge: j.repo.Forge().Key.PublicKey(), report: newReport(), clean: map[object.ID]bool{}, lines: map[transition]object.LineCount{},
+		Push: push, policy: rules, files: j.files, forge: j.repo.Forge().PublicKey, report: newReport(), clean: map[object.ID]bool{}, lines: map[transition]object.LineCount{},
 		lfs:    &lfsObjects{store: j.repo.LFS(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}},
 		reader: &changeReader{objects: push.Objects, at: push.At, differ: object.Differ{Source: push.Objects}, commits: map[object.ID]*commit{}},
 	}

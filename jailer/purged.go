@@ -30,7 +30,7 @@ func readPurged(src object.Source, at *refs.Snapshot) (record purged, err error)
 }
 
 // Bar returns the update after which no push may bring these commits back. It puts the new record into objects.
-func (j *Jailer) Bar(objects *refs.Quarantine, at *refs.Snapshot, commits []object.ID) (u refs.Update, err error) {
+func (j *Jailer) Bar(objects *refs.Quarantine, forge refs.Signer, at *refs.Snapshot, commits []object.ID) (u refs.Update, err error) {
 	before, err := readPurged(j.repo, at)
 	if err != nil {
 		return u, err
@@ -40,7 +40,7 @@ func (j *Jailer) Bar(objects *refs.Quarantine, at *refs.Snapshot, commits []obje
 		return u, err
 	}
 	u = refs.Update{Ref: PurgedRef, Old: at.Get(PurgedRef)}
-	u.New, err = objects.PutCommit(j.repo.Forge(), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
+	u.New, err = objects.PutCommit(forge, object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
 	return u, err
 }
 

@@ -19,7 +19,7 @@ func warnOfDamage(ctx context.Context) {
 
 // SetAside rewrites the chain of episodes without its damaged records, in a stopped forge.
 // A commit names its parent by hash, so the records after the damage are written again, and the forge signs those.
-func SetAside(ctx context.Context, repo *refs.Repo, chain refs.DamagedChain) error {
+func SetAside(ctx context.Context, repo *refs.Repo, forge refs.Signer, chain refs.DamagedChain) error {
 	// Until a purge has finished, the ledger's older tips still lead to what it erased.
 	err := repo.Maintenance.FinishPurge(func() error {
 		return fault.New(fault.Conflict, "a purge of the repository has not finished").Hint("start the forge, which finishes it, then stop it and try again")
@@ -53,7 +53,7 @@ func SetAside(ctx context.Context, repo *refs.Repo, chain refs.DamagedChain) err
 		}
 		if commit.FirstParent() == tip {
 			tip = id
-		} else if tip, err = r.Put(chain.Objects, repo.Forge(), at.RepoID(), tip); err != nil {
+		} else if tip, err = r.Put(chain.Objects, forge, at.RepoID(), tip); err != nil {
 			return err
 		}
 	}

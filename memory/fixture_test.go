@@ -38,20 +38,25 @@ func caller(name string, agent bool) identity.Principal {
 	_, key, _ := ed25519.GenerateKey(nil)
 	return identity.Principal{
 		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: name, Agent: agent}, Maintainer: !agent},
-		Signer:    refs.Signer{Name: name, Key: must(ssh.NewSignerFromKey(key))},
+		Signer:    refs.NewSigner(name, must(ssh.NewSignerFromKey(key))),
 		MayRevise: func(_ context.Context, _, owner string) (bool, error) { return !agent || owner == name, nil },
 	}
 }
 
+var (
+	forgeKey = must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
+	forge    = refs.ForgeSigner(forgeKey)
+)
+
 func newWorld(t testing.TB) *world {
 	w := &world{t: t, admin: caller("admin", false), agent: caller("agent-1", true)}
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: caller("forge", false).Signer.Key, Log: log}))
+	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: forgeKey, Log: log}))
 	repo := must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", w.admin.Actor))
 	jail := must(jailer.New(repo, jailer.Config{}))
-	book := places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return w.agent, nil }})
-	w.queue = queue.New(queue.Config{Places: book})
-	w.Store = Open(Config{Repo: repo, Jailer: jail, Places: book, Log: log, Busy: func() bool { return true }})
+	book := places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return w.agent, nil }}, forge)
+	w.queue = queue.New(queue.Config{Places: book, Forge: forge})
+	w.Store = Open(Config{Repo: repo, Jailer: jail, Places: book, Forge: forge, Log: log, Busy: func() bool { return true }})
 	t.Cleanup(func() {
 		w.Close()
 		repo.Close()

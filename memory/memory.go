@@ -22,6 +22,7 @@ type Config struct {
 	Repo   *refs.Repo
 	Jailer *jailer.Jailer
 	Places *places.Store
+	Forge  refs.Signer // signs the episodes that nobody asked for
 	Log    *slog.Logger
 	// Busy reports whether the forge is serving anyone at this moment.
 	Busy func() bool

@@ -189,7 +189,7 @@ func TestARewrittenChainIsIndexedAnew(t *testing.T) {
 	repo := w.config.Repo
 	at, objects := repo.Snapshot(), repo.NewQuarantine()
 	defer objects.Close()
-	tip := must(must(record.Read(repo, at.Get(record.Ref))).Put(objects, repo.Forge(), at.RepoID(), object.ID{}))
+	tip := must(must(record.Read(repo, at.Get(record.Ref))).Put(objects, forge, at.RepoID(), object.ID{}))
 	must(w.config.Jailer.Admit(t.Context(), refs.Transaction{Kind: "purge", Actor: w.admin.Actor, Objects: objects,
 		Updates: []refs.Update{{Ref: record.Ref, Old: at.Get(record.Ref), New: tip}}}))
 	if got := w.recall("fact", 10); !slices.Equal(got, []string{kept}) {
@@ -203,7 +203,7 @@ func TestAnErasureTakesEveryRecordWithThatID(t *testing.T) {
 	at, objects := repo.Snapshot(), repo.NewQuarantine()
 	defer objects.Close()
 	first := at.Get(record.Ref)
-	again := must(must(record.Read(repo, first)).Put(objects, repo.Forge(), at.RepoID(), first))
+	again := must(must(record.Read(repo, first)).Put(objects, forge, at.RepoID(), first))
 	must(w.config.Jailer.Admit(t.Context(), refs.Transaction{Kind: "memory", Actor: w.agent.Actor, Objects: objects,
 		Updates: []refs.Update{{Ref: record.Ref, Old: first, New: again}}}))
 	if erased := must(w.Erasure(t.Context(), id)).Messages; erased[first] == "" || erased[again] == "" {

@@ -20,7 +20,7 @@ func TestWhatWasReadBeforeAPurgeIsNotWrittenAfterIt(t *testing.T) {
 		content, err := w.readCitable(w.config.Repo.Snapshot().TrunkTip(), path)
 		if !purged {
 			purged = true
-			must(purge.Run(t.Context(), w.config.Jailer, purge.Request{Secret: secret, By: w.admin.Actor,
+			must(purge.Run(t.Context(), w.config.Jailer, purge.Request{Secret: secret, Forge: forgeKey, By: w.admin.Actor,
 				Key: func(string) ssh.Signer { return nil }, Confirm: func([]refs.Update) error { return nil }}))
 		}
 		return content, err

@@ -59,8 +59,8 @@ func (m *Store) query(ctx context.Context, last graph.Queue, see func(*index.Ind
 // can come between reading the chain and writing to it, so none is written twice.
 func (m *Store) writePending(ctx context.Context) error {
 	for more := true; more; {
-		err := m.append(ctx, m.config.Repo.Forge(), func() (e entry, err error) {
-			e.actor = refs.Actor{Name: m.config.Repo.Forge().Name}
+		err := m.append(ctx, m.config.Forge, func() (e entry, err error) {
+			e.actor = refs.Actor{Name: m.config.Forge.Name}
 			err = m.indexer.withRecords(ctx, func(x *index.Index) error {
 				e.records = x.Graph.Pending.Oldest(maxPendingBatch)
 				return nil

@@ -29,7 +29,7 @@ func (f *fixture) merge(name string, other object.ID, result func(*refs.Quaranti
 	defer objects.Close()
 	tree, err := result(objects, head)
 	f.must(err)
-	merge, err := objects.PutCommit(f.Repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{head, other}, Message: "Merge\n"})
+	merge, err := objects.PutCommit(refs.ForgeSigner(f.key), object.Commit{Tree: tree, Parents: []object.ID{head, other}, Message: "Merge\n"})
 	f.must(err)
 	_, err = f.Push(f.ctx, f.as("agent-1"), places.Push{Updates: []refs.Update{{Ref: refs.Heads + name, Old: head, New: merge}}, Objects: objects})
 	f.must(err)

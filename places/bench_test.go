@@ -8,6 +8,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/inbox"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 // BenchmarkStoreWithManyClosed sets 10,000 closed Places against none, beside 20 open ones.
@@ -23,9 +24,12 @@ func BenchmarkStoreWithManyClosed(b *testing.B) {
 		f.restart()
 	}
 	for name, work := range map[string]func(*fixture){
-		"start": func(f *fixture) { _, err := places.NewStore(f.Config).List(places.Open, 1000); f.must(err) },
-		"list":  func(f *fixture) { _, err := f.List(places.Open, 1000); f.must(err) },
-		"show":  func(f *fixture) { f.detail("open7") },
+		"start": func(f *fixture) {
+			_, err := places.NewStore(f.Config, refs.ForgeSigner(f.key)).List(places.Open, 1000)
+			f.must(err)
+		},
+		"list": func(f *fixture) { _, err := f.List(places.Open, 1000); f.must(err) },
+		"show": func(f *fixture) { f.detail("open7") },
 		"inbox": func(f *fixture) {
 			_, err := inbox.List(f.ctx, f.Store, f.checks, inbox.Viewer{Name: "admin", Maintains: true}, 50)
 			f.must(err)

@@ -87,9 +87,9 @@ func (f *fixture) open() {
 	jail, err := jailer.New(repo, jailer.Config{})
 	f.must(err)
 	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return f.as(q.Actor.Name), nil }
-	f.Store = places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: directory})
-	f.checks = checks.NewRunner(checks.Config{Places: f.Store, Checker: f.checker, Announce: func() {}, Log: slog.Default()})
-	f.queue = queue.New(queue.Config{Places: f.Store, Checks: f.checks, Marker: f.marker(), Log: slog.Default()})
+	f.Store = places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: directory}, refs.ForgeSigner(f.key))
+	f.checks = checks.NewRunner(checks.Config{Places: f.Store, Forge: refs.ForgeSigner(f.key), Checker: f.checker, Announce: func() {}, Log: slog.Default()})
+	f.queue = queue.New(queue.Config{Places: f.Store, Forge: refs.ForgeSigner(f.key), Checks: f.checks, Marker: f.marker(), Log: slog.Default()})
 	stopIndexes, stopChecks, stopQueue := f.Start(), f.checks.Start(), f.queue.Start()
 	f.stop = func() {
 		stopQueue()
@@ -116,7 +116,7 @@ func (f *fixture) as(who string) identity.Principal {
 	_, demoted := f.demoted.Load(name)
 	revoked := demoted && name != "admin"
 	pusher := jailer.Pusher{Actor: refs.Actor{Name: name, Run: run, Agent: strings.HasPrefix(name, "agent-")}, Maintainer: who == "admin" && !demoted}
-	return identity.Principal{Pusher: pusher, Signer: refs.Signer{Name: name, Key: f.key},
+	return identity.Principal{Pusher: pusher, Signer: refs.NewSigner(name, f.key),
 		MayRevise: func(_ context.Context, _, owner string) (bool, error) {
 			return (owner == name && !revoked) || pusher.Maintainer, nil
 		}}
@@ -160,7 +160,7 @@ func putTree(objects *refs.Quarantine, all files) object.ID {
 func (f *fixture) commit(objects *refs.Quarantine, parent object.ID, changed files) object.ID {
 	all := f.filesOf(objects, parent)
 	maps.Copy(all, changed)
-	id, err := objects.PutCommit(f.Repo.Forge(), object.Commit{Tree: putTree(objects, all), Parents: []object.ID{parent}, Message: refs.NewID() + "\n"})
+	id, err := objects.PutCommit(refs.ForgeSigner(f.key), object.Commit{Tree: putTree(objects, all), Parents: []object.ID{parent}, Message: refs.NewID() + "\n"})
 	f.must(err)
 	return id
 }

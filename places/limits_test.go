@@ -88,7 +88,7 @@ func (f *fixture) countComments(id string) {
 	f.must(err)
 	objects := f.Repo.NewQuarantine()
 	defer objects.Close()
-	u.New, err = objects.PutCommit(f.Repo.Forge(), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
+	u.New, err = objects.PutCommit(refs.ForgeSigner(f.key), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
 	f.must(err)
 	_, err = f.Jailer.Admit(f.ctx, refs.Transaction{Kind: "task-" + op.Kind, Actor: op.Actor, Updates: []refs.Update{u}, Objects: objects})
 	f.must(err)

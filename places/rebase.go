@@ -101,7 +101,7 @@ func copyCommit(ctx context.Context, s *Store, objects *refs.Quarantine, r Rebas
 	if r.Message != nil {
 		message = r.Message(message)
 	}
-	copied, err := objects.PutCommit(s.Repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{parent}, Author: commit.Author, Message: message})
+	copied, err := objects.PutCommit(s.forge, object.Commit{Tree: tree, Parents: []object.ID{parent}, Author: commit.Author, Message: message})
 	return copied, nil, err
 }
 

@@ -70,7 +70,7 @@ func TestATrailerCannotPassAnOpenPlaceOffAsLanded(t *testing.T) {
 	tree, err := object.TreeOf(objects, f.trunk())
 	f.must(err)
 	message := "Tidy\n\nBailey-Place-Id: " + f.place("debug").ID + "\nBailey-Head: " + debug.String() + "\n"
-	claim, err := objects.PutCommit(f.Repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{f.trunk()}, Message: message})
+	claim, err := objects.PutCommit(refs.ForgeSigner(f.key), object.Commit{Tree: tree, Parents: []object.ID{f.trunk()}, Message: message})
 	f.must(err)
 	_, err = f.Push(f.ctx, f.as("admin"), places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", Old: f.trunk(), New: claim}}, Objects: objects})
 	if f.must(err); f.trunk() != claim {
@@ -113,7 +113,7 @@ func TestARevertIsNotLostBehindAMaintainersMerge(t *testing.T) {
 	local := f.commit(objects, start, files{"local": "text\n"})
 	tree, _, err := objects.Merge(f.ctx, local, f.trunk(), f.trunk())
 	f.must(err)
-	pulled, err := objects.PutCommit(f.Repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{local, f.trunk()}, Message: "Merge\n"})
+	pulled, err := objects.PutCommit(refs.ForgeSigner(f.key), object.Commit{Tree: tree, Parents: []object.ID{local, f.trunk()}, Message: "Merge\n"})
 	f.must(err)
 	_, err = f.Push(f.ctx, f.as("admin"), places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", Old: f.trunk(), New: pulled}}, Objects: objects})
 	if f.must(err); f.trunk() != pulled {
@@ -125,7 +125,7 @@ func TestARevertIsNotLostBehindAMaintainersMerge(t *testing.T) {
 func TestARevertIsNotLostAfterAPurge(t *testing.T) {
 	f, _ := revertFixture(t)
 	f.must(f.promote("debug", places.Promotion{Squash: true}))
-	_, err := purge.Run(f.ctx, f.Jailer, purge.Request{Secret: "some-private-text", By: refs.Actor{Name: "admin"},
+	_, err := purge.Run(f.ctx, f.Jailer, purge.Request{Secret: "some-private-text", Forge: f.key, By: refs.Actor{Name: "admin"},
 		Key: func(string) ssh.Signer { return f.key }, Confirm: func([]refs.Update) error { return nil }})
 	f.must(err)
 	f.refused(f.promote("undo", places.Promotion{}), "git rebase --onto origin/main "+f.place("debug").Head.Short())
@@ -140,7 +140,7 @@ func TestASquashIsFoundHoweverFarBackItIs(t *testing.T) {
 	head := f.commit(objects, f.trunk(), files{"long": "text\n"})
 	tree, err := object.TreeOf(objects, head)
 	for i := 0; i < 1100 && err == nil; i++ {
-		head, err = objects.PutCommit(f.Repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{head}, Message: "Go on\n"})
+		head, err = objects.PutCommit(refs.ForgeSigner(f.key), object.Commit{Tree: tree, Parents: []object.ID{head}, Message: "Go on\n"})
 	}
 	f.must(err)
 	_, err = f.Push(f.ctx, f.as("admin"), places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", Old: f.trunk(), New: head}}, Objects: objects})

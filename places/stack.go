@@ -106,7 +106,7 @@ func followParent(ctx context.Context, s *Store, id string) (Place, error) {
 			return p, err
 		}
 	}
-	return recordTarget(ctx, s, at, identity.Forge(s.Repo), p, t)
+	return recordTarget(ctx, s, at, identity.Forge(s.forge), p, t)
 }
 
 // unstack rebases a Place onto the branch on which the one beneath it has landed. If that cannot be done,
@@ -121,7 +121,7 @@ func unstack(ctx context.Context, s *Store, id string) (Place, error) {
 		return p, err
 	}
 	t.parent = nil
-	forge := identity.Forge(s.Repo)
+	forge := identity.Forge(s.forge)
 	if p.Base == t.tip || p.Head == t.tip {
 		return recordTarget(ctx, s, at, forge, p, t)
 	}
@@ -147,7 +147,7 @@ func rebaseAbove(ctx context.Context, s *Store, parent Place) error {
 		if p.Parent != parent.ID {
 			continue
 		}
-		rebased, err := rebaseOnto(ctx, s, identity.Forge(s.Repo), *p, target{parent.Target, parent.BranchTip(at), &parent}, true)
+		rebased, err := rebaseOnto(ctx, s, identity.Forge(s.forge), *p, target{parent.Target, parent.BranchTip(at), &parent}, true)
 		if err == nil {
 			err = rebaseAbove(ctx, s, rebased)
 		}
@@ -167,7 +167,7 @@ func closeProtected(ctx context.Context, s *Store) error {
 	rules := s.PolicyAt(at)
 	for _, p := range open {
 		if p.OnlyImported() && rules.Protects(p.Name) {
-			if _, err := s.discardKeepingBranch(ctx, identity.Forge(s.Repo), *p, "it is a protected branch"); err != nil {
+			if _, err := s.discardKeepingBranch(ctx, identity.Forge(s.forge), *p, "it is a protected branch"); err != nil {
 				return err
 			}
 		}

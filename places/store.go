@@ -36,12 +36,13 @@ type Store struct {
 	Config
 	Tasks *tasks.Board
 
+	forge      refs.Signer
 	index      *chain.Index[Place]
 	restacking sync.Mutex
 }
 
-// NewStore reads nothing until it is first used.
-func NewStore(config Config) *Store {
+// NewStore reads nothing until it is first used. forge is apart from the Config, which every user of the Store can read.
+func NewStore(config Config, forge refs.Signer) *Store {
 	repo := config.Repo
 	read := func(tip object.ID) (Place, chain.Key, error) {
 		op, err := ReadOperation(repo, tip)
@@ -49,7 +50,7 @@ func NewStore(config Config) *Store {
 		return p, chain.Key{ID: p.ID, Name: p.Name, State: string(p.State), Created: p.Created}, err
 	}
 	commits := func(p *Place) ([]object.ID, error) { return decidedCommits(repo.History(), p) }
-	return &Store{Config: config, Tasks: tasks.NewBoard(repo, config.Jailer), index: chain.NewIndex(repo, "places", read, commits)}
+	return &Store{Config: config, forge: forge, Tasks: tasks.NewBoard(repo, config.Jailer), index: chain.NewIndex(repo, "places", read, commits)}
 }
 
 // Start keeps the indexes of Places and tasks close to the ledger, so that no reader finds them far behind.

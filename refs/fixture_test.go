@@ -55,7 +55,7 @@ func (f *fixture) reopen() {
 func putCommit(q *Quarantine, content string, parents ...object.ID) object.ID {
 	file := object.Entry{Name: "file", Node: object.Node{Mode: object.ModeFile, ID: q.Put(object.KindBlob, []byte(content))}}
 	tree := q.Put(object.KindTree, object.EncodeTree([]object.Entry{file}))
-	return gittest.Must(q.PutCommit(q.repo.Forge(), object.Commit{Tree: tree, Parents: parents, Message: "Test\n"}))
+	return gittest.Must(q.PutCommit(ForgeSigner(forgeKey), object.Commit{Tree: tree, Parents: parents, Message: "Test\n"}))
 }
 
 func (f *fixture) commit(q *Quarantine, updates ...Update) error {

@@ -139,7 +139,7 @@ func (q *Quarantine) PutFile(size int64, content io.Reader) (object.ID, error) {
 // PutCommit signs a commit and adds it. The committer is the signer, and so is the author unless one
 // is given. Zero parents are left out. A transaction on this quarantine publishes the signer's key.
 func (q *Quarantine) PutCommit(by Signer, c object.Commit) (object.ID, error) {
-	line := SignerLine(by.Name, by.Key.PublicKey())
+	line := SignerLine(by.Name, by.key.PublicKey())
 	q.mu.Lock()
 	if !slices.Contains(q.signers, line) {
 		q.signers = append(q.signers, line)
@@ -160,7 +160,7 @@ func (q *Quarantine) sign(by Signer, c object.Commit) (object.ID, error) {
 	c.Committer.Email = q.repo.Snapshot().address(by.Name)
 	c.Author = cmp.Or(c.Author, c.Committer)
 	c.Parents = slices.DeleteFunc(slices.Clone(c.Parents), object.ID.IsZero)
-	data, err := c.Sign(by.Key)
+	data, err := c.Sign(by.key)
 	if err != nil {
 		return object.ID{}, err
 	}

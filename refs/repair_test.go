@@ -33,7 +33,7 @@ func TestAMergeAfterAPowerCutHasAllItsObjects(t *testing.T) {
 	merge := func() (*Quarantine, object.ID) {
 		q := f.NewQuarantine()
 		tree, _, err := q.Merge(t.Context(), ours, theirs, ours)
-		return q, gittest.Must(q.PutCommit(f.Forge(), object.Commit{Tree: gittest.Must(tree, err), Parents: []object.ID{ours, theirs}, Message: "Merge\n"}))
+		return q, gittest.Must(q.PutCommit(ForgeSigner(forgeKey), object.Commit{Tree: gittest.Must(tree, err), Parents: []object.ID{ours, theirs}, Message: "Merge\n"}))
 	}
 	q, merged := merge()
 	f.cutPower(q, merged, object.Sum(object.KindBlob, []byte("A\nb\nC\n")))

@@ -12,12 +12,28 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const signersFile = "allowed_signers"
+const (
+	signersFile = "allowed_signers"
+	forgeName   = "bailey"
+)
 
 // Signer is a key that the forge holds, and the name that it signs for.
+// Its holder can sign commits with [Quarantine.PutCommit], and cannot take the key out.
 type Signer struct {
 	Name string
-	Key  ssh.Signer
+	key  ssh.Signer
+}
+
+// NewSigner returns the Signer of an actor.
+func NewSigner(name string, key ssh.Signer) Signer { return Signer{name, key} }
+
+// ForgeSigner returns the Signer of the forge itself, which signs ledger entries and promotions.
+func ForgeSigner(key ssh.Signer) Signer { return Signer{forgeName, key} }
+
+// Forge is what anyone may know of the forge.
+type Forge struct {
+	Name      string
+	PublicKey ssh.PublicKey
 }
 
 // Person is how the forge writes an actor's name into a commit. The address is reserved and reaches nobody.
@@ -30,8 +46,8 @@ func SignerLine(name string, key ssh.PublicKey) string {
 	return fmt.Sprintf("%s namespaces=\"git\" %s\n", Person(name, time.Time{}).Email, bytes.TrimSpace(ssh.MarshalAuthorizedKey(key)))
 }
 
-// Forge is the forge's own key, which signs ledger entries and promotions.
-func (r *Repo) Forge() Signer { return Signer{"bailey", r.storage.key} }
+// Forge names the forge that keeps the repository. Whatever signs as the forge is given a [ForgeSigner] when it is made.
+func (r *Repo) Forge() Forge { return Forge{forgeName, r.storage.key.PublicKey()} }
 
 // Signers lists the keys that the forge has signed with in this repository, as allowed_signers lines.
 func (r *Repo) Signers() ([]string, error) { return readSigners(r, r.Snapshot().Get(signersRef)) }
@@ -67,7 +83,7 @@ func (l signerList) with(q *Quarantine, lines []string) (signerList, error) {
 	all := slices.Compact(slices.Sorted(slices.Values(append(missing, l.lines...))))
 	file := object.Node{Mode: object.ModeFile, ID: q.Put(object.KindBlob, []byte(strings.Join(all, "")))}
 	tree := q.Put(object.KindTree, object.EncodeTree([]object.Entry{{Name: signersFile, Node: file}}))
-	commit, err := q.sign(q.repo.Forge(), object.Commit{Tree: tree, Parents: []object.ID{l.commit}, Message: "Publish signing keys\n"})
+	commit, err := q.sign(ForgeSigner(q.repo.storage.key), object.Commit{Tree: tree, Parents: []object.ID{l.commit}, Message: "Publish signing keys\n"})
 	return signerList{commit, all}, err
 }
 
@@ -100,7 +116,7 @@ func (r *Repo) SignersByName() ([]string, error) {
 		}
 		id = object.Commit{Parents: parents}.FirstParent()
 	}
-	named := map[string]bool{SignerLine(r.Forge().Name, r.Forge().Key.PublicKey()): true}
+	named := map[string]bool{SignerLine(forgeName, r.Forge().PublicKey): true}
 	for line, nameMaps := range since {
 		principal, rest, _ := strings.Cut(line, " ")
 		name, _, _ := strings.Cut(principal, "@")

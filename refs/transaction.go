@@ -196,10 +196,10 @@ func (r *Repo) newWriter() *writer {
 }
 
 func (w *writer) add(p *pending) error {
-	forge := w.repo.Forge()
+	forge := ForgeSigner(w.repo.storage.key)
 	var published []string
 	if !w.after.Follows() { // whose list is the home's
-		published = append(p.Objects.signerLines(), SignerLine(forge.Name, forge.Key.PublicKey()))
+		published = append(p.Objects.signerLines(), SignerLine(forge.Name, forge.key.PublicKey()))
 	}
 	signers, err := w.signers.with(w.records, published)
 	if err != nil {

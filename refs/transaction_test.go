@@ -232,7 +232,7 @@ func TestANewerLedgerIsRefused(t *testing.T) {
 	f := newFixture(t)
 	q := f.NewQuarantine()
 	message := gittest.Must(RecordMessage("From the future", Entry{Version: ledgerVersion + 1}))
-	entry := gittest.Must(q.PutCommit(f.Forge(), object.Commit{Tree: object.EmptyTree, Message: message}))
+	entry := gittest.Must(q.PutCommit(ForgeSigner(forgeKey), object.Commit{Tree: object.EmptyTree, Message: message}))
 	gittest.Must(0, f.commit(q, Update{Ref: Hidden + "future", New: entry}))
 	f.Close()
 	f.git.Git(t, "", "update-ref", LedgerRef, entry.String())

@@ -32,6 +32,7 @@ type Repository struct {
 	Git       *refs.Repo
 	Jailer    *jailer.Jailer
 	Places    *places.Store
+	Forge     refs.Signer // signs the records that no actor can
 	Directory identity.Directory
 	// Enter starts a pass of a run that may write. The context ends as soon as it may not.
 	Enter func(context.Context, Run) (context.Context, Session, error)
@@ -76,7 +77,7 @@ func MayHaveActive(dir string) bool {
 // Open continues a repository's runs. It reads none that has finished.
 func (r *Runner) Open(repo Repository) (*Manager, error) {
 	m := &Manager{dir: filepath.Join(r.config.Dir, repo.ID), cache: r.host.Cache(repo.ID), enter: repo.Enter, runner: r, active: map[string]*active{}, queues: map[string][]*active{}}
-	stored := &journal.Repo{Name: repo.Name, Git: repo.Git, Jailer: repo.Jailer, Places: repo.Places, Announce: r.announce}
+	stored := &journal.Repo{Name: repo.Name, Git: repo.Git, Jailer: repo.Jailer, Places: repo.Places, Forge: repo.Forge, Announce: r.announce}
 	jobs := job.Config{Repo: stored, RepoID: repo.ID, Origin: repo.Origin, Worker: r.config.Worker, Limits: r.config.Limits, AllowPrivateNetwork: r.config.AllowPrivateNetwork}
 	m.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: m.cache.Scratch(), Log: r.config.Log, Directory: repo.Directory, Provider: r.provider,
 		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}

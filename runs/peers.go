@@ -42,7 +42,7 @@ func (m *Manager) Abandon(ctx context.Context, spared func(peer string) bool) (f
 		id := name[len(journal.ActivePrefix):]
 		last, err := m.repo.Latest(id)
 		if err == nil && m.find(id) == nil && !last.Run.State.Finished() && !spared(refs.PeerOf(last.Run.Actor.Name)) {
-			a, signer := m.newActive(last), m.repo.Git.Forge()
+			a, signer := m.newActive(last), m.repo.Forge
 			end := a.Next(KindEnd, refs.Actor{Name: signer.Name, Agent: true})
 			journal.End(&end.Run, Failed, journal.Outcome{Reason: "its forge is no longer the repository's home; `run fork` continues from one of its steps"})
 			err = a.Append(ctx, signer, nil, end)

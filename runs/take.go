@@ -158,7 +158,7 @@ func (in Intake) screen(ctx context.Context, objects *refs.Quarantine, signer re
 		}
 		step.Trees, step.Others = append(step.Trees, git.Index), append(append(step.Others, state), git.Named...)
 	}
-	attached, err := journal.Attach(r, objects, in.repo.Git.Forge())
+	attached, err := journal.Attach(r, objects, in.repo.Forge)
 	if err != nil {
 		return nil, err
 	}

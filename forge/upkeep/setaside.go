@@ -35,7 +35,7 @@ func SetAside(ctx context.Context, given, id string) (subject string, err error)
 	}
 	for _, listed := range repos {
 		dir := filepath.Join(data, datadir.ReposDir, listed.Dir)
-		damage, apply := findDamage(ctx, dir, id)
+		damage, apply := findDamage(ctx, dir, id, refs.ForgeSigner(key))
 		if damage == nil {
 			continue
 		}
@@ -60,7 +60,7 @@ func SetAside(ctx context.Context, given, id string) (subject string, err error)
 }
 
 // findDamage skips a repository that cannot be examined, so that the others can still be repaired.
-func findDamage(ctx context.Context, dir, id string) (_ *refs.Damage, setAside func(*refs.Repo) error) {
+func findDamage(ctx context.Context, dir, id string, forge refs.Signer) (_ *refs.Damage, setAside func(*refs.Repo) error) {
 	pushes, _ := jailer.DamagedPushes(dir)
 	if at := slices.IndexFunc(pushes, func(d *refs.Damage) bool { return d.ID == id }); at >= 0 {
 		return pushes[at], func(repo *refs.Repo) error { return jailer.SetAsidePush(repo, id) }
@@ -70,7 +70,7 @@ func findDamage(ctx context.Context, dir, id string) (_ *refs.Damage, setAside f
 	if at := slices.IndexFunc(chains, func(d refs.DamagedChain) bool { return d.ID == id }); at >= 0 {
 		return chains[at].Damage, func(repo *refs.Repo) error {
 			if chains[at].Ref == memory.Ref {
-				return memory.SetAside(ctx, repo, chains[at])
+				return memory.SetAside(ctx, repo, forge, chains[at])
 			}
 			return jailer.SetAsideChain(ctx, repo, chains[at])
 		}

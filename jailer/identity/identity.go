@@ -25,8 +25,7 @@ type Principal struct {
 }
 
 // Forge is the principal for what no person decided, such as a check's result or an unattended promotion.
-func Forge(repo *refs.Repo) Principal {
-	signer := repo.Forge()
+func Forge(signer refs.Signer) Principal {
 	return Principal{Pusher: jailer.Pusher{Actor: refs.Actor{Name: signer.Name, Agent: true}}, Signer: signer}
 }
 

@@ -32,6 +32,8 @@ type Request struct {
 	Messages map[object.ID]string // the new message of each record
 
 	By refs.Actor
+	// Forge is the forge's own key.
+	Forge ssh.Signer
 	// Key returns the signing key that the forge holds for an actor, or nil.
 	Key func(name string) ssh.Signer
 	// Confirm sees the refs that would move, and may refuse. It is asked again just before the transaction.
@@ -64,7 +66,7 @@ func Run(ctx context.Context, jail *jailer.Jailer, request Request) (entry refs.
 	p := job{Request: request, jail: jail, repo: repo, objects: repo.NewQuarantine()}
 	defer p.objects.Close()
 	p.rewriter = rewrite.New(p.objects, rewrite.Job{
-		Secret: p.Secret, Blob: p.Blob, Messages: p.Messages, LFS: repo.LFS(), Forge: repo.Forge(), Key: p.Key, Published: published,
+		Secret: p.Secret, Blob: p.Blob, Messages: p.Messages, LFS: repo.LFS(), Forge: p.Forge, Key: p.Key, Published: published,
 	})
 	keptLFS, err := p.prepare(ctx)
 	if err != nil {
@@ -156,7 +158,7 @@ func (p job) plan(ctx context.Context) (updates []refs.Update, rewrites bool, er
 	if rewrites = len(updates) > 0; p.Ref != "" {
 		return updates, rewrites, nil
 	}
-	barred, err := p.jail.Bar(p.objects, at, p.rewriter.FirstChanged())
+	barred, err := p.jail.Bar(p.objects, refs.ForgeSigner(p.Forge), at, p.rewriter.FirstChanged())
 	return append(updates, barred), rewrites, err
 }
 

@@ -92,7 +92,7 @@ func (r *Runner) publish(ctx context.Context, a *attempt, tasks []*task) error {
 	if old := r.store.Repo.Snapshot().Get(request.Ref); old != a.Commit {
 		updates = append(updates, refs.Update{Ref: request.Ref, Old: old, New: a.Commit})
 	}
-	if err := r.writeNotice(ctx, identity.Forge(r.store.Repo), a.Objects, request, updates...); err != nil {
+	if err := r.writeNotice(ctx, identity.Forge(r.config.Forge), a.Objects, request, updates...); err != nil {
 		return err
 	}
 	r.update(func() { r.requested = append(r.requested, tasks...) })
@@ -109,7 +109,7 @@ func (r *Runner) withdraw(ctx context.Context) error {
 			wanted[t.attempt.ref()] = true
 		}
 	})
-	tx := refs.Transaction{Kind: kindWithdraw, Actor: identity.Forge(r.store.Repo).Actor}
+	tx := refs.Transaction{Kind: kindWithdraw, Actor: identity.Forge(r.config.Forge).Actor}
 	for name, id := range r.store.Repo.Snapshot().Under(RefPrefix) {
 		if !wanted[name] {
 			tx.Updates = append(tx.Updates, refs.Update{Ref: name, Old: id})

@@ -53,7 +53,7 @@ func (r *Runner) checkPlace(ctx context.Context, id string, c Candidate, wanted 
 	if err != nil {
 		return err
 	}
-	_, err = s.Amend(context.WithoutCancel(ctx), identity.Forge(s.Repo), p.ID, func(now *places.Place) (places.Operation, error) {
+	_, err = s.Amend(context.WithoutCancel(ctx), identity.Forge(r.config.Forge), p.ID, func(now *places.Place) (places.Operation, error) {
 		if !sameWork(*now) {
 			return places.Operation{}, ErrSuperseded
 		}
@@ -73,7 +73,7 @@ func (r *Runner) merge(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 	case <-ctx.Done():
 		return object.ID{}, context.Cause(ctx)
 	}
-	forge := r.store.Repo.Forge()
+	forge := r.config.Forge
 	commit, err := merge.Commit(ctx, r.store, at, objects, p, forge.Name, places.Promotion{})
 	if err != nil {
 		return object.ID{}, err

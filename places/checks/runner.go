@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/tail"
 )
 
@@ -23,9 +24,10 @@ const (
 // Config is what a [Runner] needs.
 type Config struct {
 	Places   *places.Store
-	Checker  Checker // nil on a forge with no sandbox
-	Slots    Slots   // nil sets no bound
-	Announce func()  // called when a check starts, prints or ends, which no ledger entry records
+	Forge    refs.Signer // signs results, and the merges that are checked
+	Checker  Checker     // nil on a forge with no sandbox
+	Slots    Slots       // nil sets no bound
+	Announce func()      // called when a check starts, prints or ends, which no ledger entry records
 	Log      *slog.Logger
 }
 

@@ -31,7 +31,7 @@ func (q *Queue) commit(ctx context.Context, batch []*rehearsal, checked places.C
 		}
 		tx.Updates, judged = append(tx.Updates, updates...), append(judged, r.judged)
 		if r.by.Actor != tx.Actor { // each Place's record names its own promoter
-			tx.Actor = identity.Forge(q.store.Repo).Actor
+			tx.Actor = identity.Forge(q.config.Forge).Actor
 		}
 	}
 	joined, err := jailer.Join(judged)
@@ -51,7 +51,7 @@ func (r *rehearsal) record(ctx context.Context, checked places.Checked) ([]refs.
 	p, before := &r.place, r.place.Tip()
 	if len(checked.Results) > 0 {
 		if op := checks.Record(p, checked); op.Kind != "" {
-			if _, err := p.Record(r.at, r.objects, identity.Forge(r.store.Repo), op); err != nil {
+			if _, err := p.Record(r.at, r.objects, identity.Forge(r.forge), op); err != nil {
 				return nil, err
 			}
 		}

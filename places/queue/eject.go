@@ -50,7 +50,7 @@ func (q *Queue) eject(ctx context.Context, p places.Place, cause error) error {
 	if len(ahead) > 0 {
 		reason += "\n" + places.AheadPrefix + strings.Join(ahead, ", ")
 	}
-	_, err = q.store.Amend(ctx, identity.Forge(q.store.Repo), p.ID, func(now *places.Place) (places.Operation, error) {
+	_, err = q.store.Amend(ctx, identity.Forge(q.config.Forge), p.ID, func(now *places.Place) (places.Operation, error) {
 		if now.Queued == nil || !sameWork(*now, p) { // the cause may no longer hold
 			return places.Operation{}, nil
 		}
@@ -99,7 +99,7 @@ func (q *Queue) landedAhead(p places.Place) (names []string, err error) {
 
 // recordChecks gives an entry the results for which it is about to leave.
 func (q *Queue) recordChecks(ctx context.Context, p places.Place, checked places.Checked) error {
-	_, err := q.store.Amend(ctx, identity.Forge(q.store.Repo), p.ID, func(now *places.Place) (places.Operation, error) {
+	_, err := q.store.Amend(ctx, identity.Forge(q.config.Forge), p.ID, func(now *places.Place) (places.Operation, error) {
 		if !now.Queued.Is(p.Queued) || now.Head != p.Head {
 			return places.Operation{}, nil
 		}

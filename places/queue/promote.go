@@ -41,7 +41,7 @@ func (d decision) beneath() decision {
 // decisionOf is the decision that an entry stands for, if its promoter may still make it.
 func (q *Queue) decisionOf(ctx context.Context, entry *places.Queued) (decision, error) {
 	if entry.Unattended {
-		return decision{by: identity.Forge(q.store.Repo), unattended: true}, nil
+		return decision{by: identity.Forge(q.config.Forge), unattended: true}, nil
 	}
 	by, err := q.store.Directory.Active(ctx, entry.By)
 	if fault.KindOf(err) != fault.Internal || (err == nil && !by.Maintainer) {

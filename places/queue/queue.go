@@ -19,6 +19,7 @@ import (
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/places/internal/worker"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/tail"
 )
 
@@ -26,6 +27,7 @@ import (
 type Config struct {
 	Places *places.Store
 	Checks *checks.Runner
+	Forge  refs.Signer // signs the commits that land, and the queue's own records
 	// Marker is a file that exists while promotions or checks may be due, so that a starting forge
 	// opens only the repositories that have some.
 	Marker string

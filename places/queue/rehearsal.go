@@ -20,6 +20,7 @@ import (
 type rehearsal struct {
 	decision
 	store   *places.Store
+	forge   refs.Signer
 	tips    *tipResults
 	at      *refs.Snapshot
 	objects *refs.Quarantine
@@ -36,7 +37,7 @@ type rehearsal struct {
 }
 
 func (q *Queue) newRehearsal(at *refs.Snapshot, objects *refs.Quarantine, p places.Place, d decision) *rehearsal {
-	return &rehearsal{decision: d, store: q.store, tips: &q.tips, at: at, objects: objects, rules: q.store.PolicyAt(at), place: p, onto: p.BranchTip(at)}
+	return &rehearsal{decision: d, store: q.store, forge: q.config.Forge, tips: &q.tips, at: at, objects: objects, rules: q.store.PolicyAt(at), place: p, onto: p.BranchTip(at)}
 }
 
 // rehearseStack rehearses the parts beneath a Place, from the bottom, and then the Place, each with its recorded checks.
@@ -132,7 +133,7 @@ func (r *rehearsal) checkMerge(ctx context.Context) (err error) {
 		return err
 	}
 	r.tree = commit.Tree
-	r.commit, err = r.objects.PutCommit(s.Repo.Forge(), commit)
+	r.commit, err = r.objects.PutCommit(r.forge, commit)
 	return err
 }
 

@@ -78,7 +78,7 @@ func (t *tipResults) broken(target string, tip object.ID, results []places.Resul
 
 // suspend lets others pass an entry that fails on a broken target. It stays queued, and is checked again once the target moves.
 func (q *Queue) suspend(ctx context.Context, p places.Place, tip object.ID, rules *places.Policy, why *fault.Error) error {
-	_, err := q.store.Amend(ctx, identity.Forge(q.store.Repo), p.ID, func(now *places.Place) (places.Operation, error) {
+	_, err := q.store.Amend(ctx, identity.Forge(q.config.Forge), p.ID, func(now *places.Place) (places.Operation, error) {
 		if !now.Queued.Is(p.Queued) {
 			return places.Operation{}, nil
 		}

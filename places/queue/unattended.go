@@ -52,7 +52,7 @@ func (q *Queue) promoteUnattended(ctx context.Context, tried *worker.Attempts) (
 	if last, err := places.ReadOperation(q.store.Repo, p.Tip()); err != nil || last.Kind == places.KindDequeue {
 		return true, err // it has just left the queue, and would leave it again
 	}
-	_, err = q.landOrQueue(ctx, p.ID, decision{by: identity.Forge(q.store.Repo), unattended: true})
+	_, err = q.landOrQueue(ctx, p.ID, decision{by: identity.Forge(q.config.Forge), unattended: true})
 	if fault.KindOf(err) != fault.Internal {
 		return true, nil // `place show` says what blocks it
 	}

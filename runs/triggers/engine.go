@@ -27,6 +27,7 @@ type Repository struct {
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
 	Places *places.Store
+	Forge  refs.Signer // signs the records of signals
 	Runs   *runs.Manager
 	Feed   *events.Feed
 	Log    *slog.Logger

@@ -38,19 +38,19 @@ func TestARunAtItsEventLimitBlocksNoOtherRun(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
 	admin := identity.Principal{
-		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.Signer{Name: "admin", Key: key},
+		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.NewSigner("admin", key),
 		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
 	}
 	git := must(must(refs.NewStorage(ctx, refs.Config{Key: key, Log: slog.Default()})).Create(filepath.Join(dir, "demo.git"), "demo", "main", admin.Actor))
 	defer git.Close()
 	jail, objects := must(jailer.New(git, jailer.Config{})), git.NewQuarantine()
 	defer objects.Close()
-	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }})
+	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }}, refs.ForgeSigner(key))
 	root := must(objects.PutCommit(admin.Signer, object.Commit{Tree: objects.Put(object.KindTree, nil), Message: "Start\n"}))
 	must(book.Push(ctx, admin, places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", New: root}}, Objects: objects}))
 	runner := runs.NewRunner(runs.Config{Dir: filepath.Join(dir, "runs"), Executor: unused{}, Log: slog.Default(), Announce: func() {}})
 	defer runner.Stop()
-	queued := must(runner.Open(runs.Repository{ID: "demo", Git: git, Jailer: jail, Places: book,
+	queued := must(runner.Open(runs.Repository{ID: "demo", Git: git, Jailer: jail, Places: book, Forge: refs.ForgeSigner(key),
 		Directory: func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }}))
 	defer queued.Close()
 

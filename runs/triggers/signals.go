@@ -100,5 +100,5 @@ func (e *Engine) signal(ctx context.Context, a armed, s signals.Signal) (seq int
 			return 0, a.tooOften()
 		}
 	}
-	return signals.Record(ctx, e.repo.Git, e.repo.Jailer, a.actor(), s)
+	return signals.Record(ctx, e.repo.Jailer, e.repo.Forge, a.actor(), s)
 }

@@ -31,6 +31,7 @@ type localRepo struct {
 	git    *refs.Repo
 	places *places.Store
 	queue  *queue.Queue
+	key    ssh.Signer
 	board  *tasks.Board
 	root   object.ID
 	task   string
@@ -46,12 +47,12 @@ func must[V any](value V, err error) V {
 func newLocalRepo(t *testing.T) *localRepo {
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
 	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: key, Log: slog.Default()}))
-	r := &localRepo{T: t, git: must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", refs.Actor{}))}
+	r := &localRepo{T: t, key: key, git: must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", refs.Actor{}))}
 	t.Cleanup(r.git.Close)
 	jail := must(jailer.New(r.git, jailer.Config{}))
 	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return r.as(q.Actor.Name), nil }
-	r.places, r.board = places.NewStore(places.Config{Repo: r.git, Jailer: jail, Directory: directory}), tasks.NewBoard(r.git, jail)
-	r.queue = queue.New(queue.Config{Places: r.places})
+	r.places, r.board = places.NewStore(places.Config{Repo: r.git, Jailer: jail, Directory: directory}, refs.ForgeSigner(key)), tasks.NewBoard(r.git, jail)
+	r.queue = queue.New(queue.Config{Places: r.places, Forge: refs.ForgeSigner(key)})
 	t.Cleanup(r.places.Start())
 	t.Cleanup(r.board.Stop)
 	r.root = must(r.send("admin", "main", object.ID{}))
@@ -62,7 +63,7 @@ func newLocalRepo(t *testing.T) *localRepo {
 func (r *localRepo) as(name string) identity.Principal {
 	return identity.Principal{
 		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: name, Agent: name != "admin"}, Maintainer: name == "admin"},
-		Signer:    refs.Signer{Name: name, Key: r.git.Forge().Key},
+		Signer:    refs.NewSigner(name, r.key),
 		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
 	}
 }
@@ -74,7 +75,7 @@ func (r *localRepo) send(who, branch string, old object.ID) (object.ID, error) {
 	file := object.Entry{Name: refs.NewID(), Node: object.Node{Mode: object.ModeFile, ID: objects.Put(object.KindBlob, []byte(refs.NewID()))}}
 	files := append(must(object.ReadTree(objects, must(object.TreeOf(objects, r.root)))), file)
 	commit := object.Commit{Tree: objects.Put(object.KindTree, object.EncodeTree(files)), Parents: []object.ID{r.root}, Message: "Work\n"}
-	id := must(objects.PutCommit(r.git.Forge(), commit))
+	id := must(objects.PutCommit(refs.ForgeSigner(r.key), commit))
 	outcome, err := r.places.Push(r.Context(), r.as(who), places.Push{Updates: []refs.Update{{Ref: refs.Heads + branch, Old: old, New: id}}, Objects: objects})
 	if err == nil && outcome.Verdict != jailer.Promoted {
 		r.Errorf("the push was %s: %v", outcome.Verdict, outcome.Findings)

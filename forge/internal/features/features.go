@@ -38,6 +38,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/vault"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -78,16 +79,16 @@ type Forge struct {
 // register lists every feature. Services open a repository in this order and stop in the reverse,
 // so each comes after those that it uses. It must have no effects, since [Table] calls it with no forge.
 func register(f *Forge, c Config) []ops.Feature {
-	h, db, secrets := f.Host, f.Accounts, vault.In(c.Dir)
+	h, db, secrets, forge := f.Host, f.Accounts, vault.In(c.Dir), refs.ForgeSigner(c.Key)
 
 	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Vault: secrets})
-	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles,
+	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Forge: forge, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles,
 		ModelFor: modelService.ModelFor, Provider: modelService.Provider, SSHURL: c.SSHURL, HTTPURL: c.HTTPURL, Log: c.Log})
-	memoryService := memory.New(memory.Config{Busy: h.Busy, RunFile: runService.File, Log: c.Log})
-	purgeService := purge.New(purge.Config{SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
+	memoryService := memory.New(memory.Config{Forge: forge, Busy: h.Busy, RunFile: runService.File, Log: c.Log})
+	purgeService := purge.New(purge.Config{Key: c.Key, SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
 	eventService := events.New(events.Config{Lifetime: h.Lifetime})
 	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, SigningKeys: db.SigningKeys, Vault: secrets, Log: c.Log})
-	f.Triggers = triggers.New(triggers.Config{Directory: h.Directory, Triggers: db.Triggers, Actors: db.Actors, Repos: db.Repos, Vault: secrets, Events: eventService.Of,
+	f.Triggers = triggers.New(triggers.Config{Forge: forge, Directory: h.Directory, Triggers: db.Triggers, Actors: db.Actors, Repos: db.Repos, Vault: secrets, Events: eventService.Of,
 		Runs: runService.Of, Lifetime: runService.Lifetime, ModelFor: modelService.ModelFor, HTTPURL: c.HTTPURL, Log: c.Log})
 	f.Federation = federation.New(federation.Config{Dir: c.Dir, Key: c.Key, Host: h, Store: db.Peers, Repos: db.Repos, Runs: runService.Of,
 		Memory: memoryService.Of, Erasing: purgeService.Erasing, RestartMirrors: mirrorService.Restart, Log: c.Log})
@@ -106,7 +107,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		memoryService.Feature(),
 		runService.Feature(),
 		purgeService.Feature(),
-		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
+		places.Feature(places.Config{Dir: c.Dir, Forge: forge, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
 		review.Feature(review.Config{Marks: db.Marks, Pending: db.Pending}),
 		checks.Feature(),
 		inbox.Feature(),

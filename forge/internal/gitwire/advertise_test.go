@@ -30,7 +30,7 @@ func sampleRepo(t testing.TB) (*refs.Repo, string) {
 	}
 	t.Cleanup(repo.Close)
 	q := repo.NewQuarantine()
-	commit, signErr := q.PutCommit(repo.Forge(), object.Commit{Tree: object.EmptyTree})
+	commit, signErr := q.PutCommit(refs.ForgeSigner(key), object.Commit{Tree: object.EmptyTree})
 	tag := q.Put(object.KindTag, []byte("object "+commit.String()+"\ntype commit\ntag v1\n\n"))
 	updates := []refs.Update{{Ref: refs.Tags + "v1", New: tag}}
 	for _, name := range []string{"heads/main", "heads/dev", "heads/dev-x", "notes/commits", "tags/v", "bailey/places/1"} {

@@ -70,7 +70,7 @@ func (h *Host) principal(ctx context.Context, r *Repo, who Identity) (p identity
 	if err != nil {
 		return p, err
 	}
-	p.Actor, p.Signer = who.Actor(), refs.Signer{Name: who.Account.Name, Key: signer}
+	p.Actor, p.Signer = who.Actor(), refs.NewSigner(who.Account.Name, signer)
 	p.Keys = []ssh.PublicKey{signer.PublicKey()} // with which the forge signs what their runs write
 	for _, key := range keys {
 		p.Keys = append(p.Keys, key.Public)

@@ -189,7 +189,7 @@ func (h *Host) open(r *Repo) error {
 
 // openServices starts all that works on an open repository, or else closes it. The caller holds r.opening.
 func (h *Host) openServices(r *Repo) error {
-	r.Places = places.NewStore(places.Config{Repo: r.Git, Jailer: r.Jailer, Directory: h.Directory(r), Members: h.config.Accounts.Groups.Humans, Log: h.config.Log.With("repo", r.Name)})
+	r.Places = places.NewStore(places.Config{Repo: r.Git, Jailer: r.Jailer, Directory: h.Directory(r), Members: h.config.Accounts.Groups.Humans, Log: h.config.Log.With("repo", r.Name)}, refs.ForgeSigner(h.config.Key))
 	for _, s := range h.services {
 		if s.Open == nil {
 			continue

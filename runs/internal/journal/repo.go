@@ -15,6 +15,7 @@ type Repo struct {
 	Git      *refs.Repo
 	Jailer   *jailer.Jailer
 	Places   *places.Store
+	Forge    refs.Signer
 	Announce func() // called when a run changes
 }
 

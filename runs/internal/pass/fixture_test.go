@@ -55,14 +55,14 @@ func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) 
 	dir, log := t.TempDir(), slog.New(slog.NewTextHandler(t.Output(), nil))
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
 	f := &forge{t: t, script: script, dir: filepath.Join(dir, "runs", "demo.git"), admin: identity.Principal{
-		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.Signer{Name: "admin", Key: key},
+		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.NewSigner("admin", key),
 		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
 	}}
 	git := must(must(refs.NewStorage(t.Context(), refs.Config{Key: key, Log: log})).Create(filepath.Join(dir, "demo.git"), "demo", "main", f.admin.Actor))
 	t.Cleanup(git.Close)
 	jail := must(jailer.New(git, jailer.Config{}))
-	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil }})
-	f.stored = &journal.Repo{Name: "demo", Git: git, Jailer: jail, Places: book, Announce: func() {}}
+	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil }}, refs.ForgeSigner(key))
+	f.stored = &journal.Repo{Name: "demo", Git: git, Jailer: jail, Places: book, Forge: refs.ForgeSigner(key), Announce: func() {}}
 	objects := git.NewQuarantine()
 	defer objects.Close()
 	root := must(objects.PutCommit(f.admin.Signer, object.Commit{Tree: objects.Put(object.KindTree, nil), Message: "Start\n"}))
@@ -89,7 +89,7 @@ func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) 
 		}
 		return 0
 	}}
-	f.Manager = must(f.runner.Open(runs.Repository{Name: "demo", ID: "demo.git", Git: git, Jailer: jail, Places: book,
+	f.Manager = must(f.runner.Open(runs.Repository{Name: "demo", ID: "demo.git", Git: git, Jailer: jail, Places: book, Forge: f.stored.Forge,
 		Origin:    runs.Origin{Handler: http.NotFoundHandler(), Access: func(context.Context) (string, error) { return "", nil }},
 		Directory: func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil },
 		Enter:     func(ctx context.Context, _ runs.Run) (context.Context, runs.Session, error) { return ctx, session, nil },

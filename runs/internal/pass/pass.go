@@ -67,7 +67,7 @@ type Pass struct {
 
 // New returns a pass for a locked chain. End it with [Pass.Conclude], whether or not it is executed, and then [Pass.Close].
 func New(env *Env, chain *journal.Chain) *Pass {
-	rec := &recorder{env: env, chain: chain, run: chain.Last.Run, signer: env.Git.Forge(), occurrences: map[journal.StepKey]int{}, writing: map[journal.StepKey]bool{}}
+	rec := &recorder{env: env, chain: chain, run: chain.Last.Run, signer: env.Forge, occurrences: map[journal.StepKey]int{}, writing: map[journal.StepKey]bool{}}
 	files := &workspace{recorder: rec, busy: make(chan struct{}, 1)}
 	return &Pass{recorder: rec, files: files, script: &script{rec, files}, largeWrites: make(chan struct{}, maxLargeWrites)}
 }

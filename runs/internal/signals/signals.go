@@ -51,14 +51,14 @@ func Of(git *refs.Repo, trigger string) iter.Seq2[Signal, error] {
 }
 
 // Record adds a signal to its chain, and returns the number of its entry.
-func Record(ctx context.Context, git *refs.Repo, jail *jailer.Jailer, by refs.Actor, s Signal) (seq int, err error) {
-	at, objects := git.Snapshot(), git.NewQuarantine()
+func Record(ctx context.Context, jail *jailer.Jailer, forge refs.Signer, by refs.Actor, s Signal) (seq int, err error) {
+	at, objects := jail.Repo().Snapshot(), jail.Repo().NewQuarantine()
 	defer objects.Close()
 	u := refs.Update{Ref: RefPrefix + s.Trigger, Old: at.Get(RefPrefix + s.Trigger)}
 	s.Version, s.Repo, s.Previous, s.Body = version, at.RepoID(), u.Old, jailer.Mask(s.Body)
 	message, err := refs.RecordMessage("Trigger "+s.Trigger+": "+s.Kind, s)
 	if err == nil {
-		u.New, err = objects.PutCommit(git.Forge(), object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
+		u.New, err = objects.PutCommit(forge, object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
 	}
 	if err != nil {
 		return 0, err

@@ -66,7 +66,7 @@ type repoState struct {
 func (svc *Service) Feature(show func(context.Context, *host.Call, api.RepoShow) (api.RepoDetail, error)) ops.Feature {
 	return ops.Feature{Ops: slices.Concat(svc.peerOps(), svc.followOps(show)), Service: host.Service{
 		Start: func(ctx context.Context) error { return svc.peers.load(ctx, svc.Store) },
-		Run:   svc.run, Pending: svc.pending, Open: svc.startFollower, Lookup: lookup, Restrict: svc.restrict,
+		Run:   svc.run, Pending: svc.pending, Open: svc.startFollower, Lookup: svc.lookup, Restrict: svc.restrict,
 	}}
 }
 
@@ -77,16 +77,16 @@ func (svc *Service) run(ctx context.Context) {
 }
 
 func (svc *Service) parts(r *host.Repo) peering.Repo {
-	return peering.Repo{Git: r.Git, Jailer: r.Jailer, Places: r.Places, Runs: svc.Runs(r), Memory: svc.Memory(r),
+	return peering.Repo{Git: r.Git, Jailer: r.Jailer, Places: r.Places, Runs: svc.Runs(r), Memory: svc.Memory(r), Forge: refs.ForgeSigner(svc.Key),
 		Erasing: func(ctx context.Context, change func() error) error { return svc.Erasing(ctx, r, change) }}
 }
 
 // lookup answers for the actors of peers.
-func lookup(r *host.Repo, q identity.Query) (identity.Principal, bool) {
+func (svc *Service) lookup(r *host.Repo, q identity.Query) (identity.Principal, bool) {
 	// A follower cannot tell whether the home's actors may still sign in, and assumes that they may.
 	assumedActive := q.Require == identity.Active && q.Actor.Run == "" && r.Follows()
 	if refs.PeerOf(q.Actor.Name) != "" && (q.Require == identity.Known || assumedActive) {
-		return peering.Principal(r.Git, q.Actor), true
+		return peering.Principal(refs.ForgeSigner(svc.Key), q.Actor), true
 	}
 	return identity.Principal{}, false
 }

@@ -7,10 +7,12 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/memory"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 // Config is all that the feature can reach.
 type Config struct {
+	Forge   refs.Signer
 	Busy    func() bool                                     // whether indexing should give way to calls
 	RunFile func(c *host.Call, path string) ([]byte, error) // reads the workspace of the run that calls
 	Log     *slog.Logger
@@ -34,7 +36,7 @@ func (svc *Service) Feature() ops.Feature {
 func (svc *Service) Of(r *host.Repo) *memory.Store { return *svc.stores.Of(r) }
 
 func (svc *Service) open(r *host.Repo) error {
-	store := memory.Open(memory.Config{Repo: r.Git, Jailer: r.Jailer, Places: r.Places, Log: svc.Log.With("repo", r.Name), Busy: svc.Busy})
+	store := memory.Open(memory.Config{Repo: r.Git, Jailer: r.Jailer, Places: r.Places, Forge: svc.Forge, Log: svc.Log.With("repo", r.Name), Busy: svc.Busy})
 	*svc.stores.Of(r) = store
 	r.OnClose(store.Close) // not OnStop, since a purge drops the index while the services are stopped
 	return nil

@@ -18,11 +18,13 @@ import (
 	"github.com/bailey-forge/bailey/memory"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/report"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 // Config is all that the feature can reach.
 type Config struct {
 	Dir    string // the data directory
+	Forge  refs.Signer
 	Actors accounts.ActorStore
 	Repos  accounts.RepoStore
 	Memory func(*host.Repo) *memory.Store

@@ -50,7 +50,7 @@ func (svc *service) pending(_ context.Context, all []accounts.Repo) (names []str
 }
 
 func (svc *service) open(r *host.Repo) error {
-	r.Queue = queue.New(queue.Config{Places: r.Places, Checks: r.Checks, Marker: svc.marker(r.Dir), Log: svc.Log.With("repo", r.Name)})
+	r.Queue = queue.New(queue.Config{Places: r.Places, Checks: r.Checks, Forge: svc.Forge, Marker: svc.marker(r.Dir), Log: svc.Log.With("repo", r.Name)})
 	r.OnStop(r.Places.Start())
 	r.OnStop(r.Checks.Start())
 	r.OnStop(r.Queue.Start())

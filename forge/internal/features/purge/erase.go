@@ -38,7 +38,7 @@ func (svc *Service) run(ctx context.Context, c *host.Call, p purge.Request) (ref
 		return refs.Entry{}, fault.New(fault.Conflict, "another purge of %s is under way", r.Name).Hint("try again when it has ended")
 	}
 	defer purging.Unlock()
-	p.By = c.Actor()
+	p.By, p.Forge = c.Actor(), svc.Key
 	p.Key = func(name string) ssh.Signer {
 		key, _ := svc.SigningKeys.Signer(context.WithoutCancel(ctx), name) // nil for an actor of another forge
 		return key

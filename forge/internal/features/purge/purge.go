@@ -19,11 +19,13 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/dustin/go-humanize/english"
+	"golang.org/x/crypto/ssh"
 )
 
 // Config is all that the feature can reach.
 type Config struct {
-	SigningKeys accounts.SigningKeyStore // rewritten records are signed again
+	Key         ssh.Signer // rewritten records are signed again, with this or with their actor's key
+	SigningKeys accounts.SigningKeyStore
 	Runs        func(*host.Repo) *runs.Manager
 	Memory      func(*host.Repo) *memory.Store
 	Log         *slog.Logger

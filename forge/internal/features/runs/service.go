@@ -37,6 +37,7 @@ type Config struct {
 	Settings        Settings
 	Dir             string // the data directory
 	Host            *host.Host
+	Forge           refs.Signer
 	Actors          accounts.ActorStore
 	Repos           accounts.RepoStore
 	Roles           accounts.RoleStore
@@ -122,7 +123,7 @@ func (svc *Service) pending(_ context.Context, all []accounts.Repo) (names []str
 
 func (svc *Service) open(r *host.Repo) error {
 	manager, err := svc.runner.Open(runs.Repository{
-		Name: r.Name, ID: r.Dir, Origin: svc.originOf(r), Git: r.Git, Jailer: r.Jailer, Places: r.Places, Directory: svc.Host.Directory(r),
+		Name: r.Name, ID: r.Dir, Origin: svc.originOf(r), Git: r.Git, Jailer: r.Jailer, Places: r.Places, Forge: svc.Forge, Directory: svc.Host.Directory(r),
 		Enter: func(ctx context.Context, run runs.Run) (context.Context, runs.Session, error) {
 			return svc.enter(ctx, r, run)
 		},
@@ -131,7 +132,7 @@ func (svc *Service) open(r *host.Repo) error {
 		return err
 	}
 	*svc.managers.Of(r) = manager
-	r.Checks = checks.NewRunner(checks.Config{Places: r.Places, Checker: manager, Slots: manager, Announce: svc.Host.Announce, Log: svc.Log.With("repo", r.Name)})
+	r.Checks = checks.NewRunner(checks.Config{Places: r.Places, Forge: svc.Forge, Checker: manager, Slots: manager, Announce: svc.Host.Announce, Log: svc.Log.With("repo", r.Name)})
 	r.OnStop(manager.Close)
 	r.OnClose(func() {
 		if r.Deleted() {

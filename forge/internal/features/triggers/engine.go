@@ -32,7 +32,7 @@ func (svc *Service) open(r *host.Repo) error {
 		consents[i] = triggers.Consent{Name: t.Name, By: t.By, Digest: t.Digest, Progress: t.Progress}
 	}
 	engine, err := triggers.Open(svc.Lifetime(), triggers.Repository{
-		Name: r.Name, Git: r.Git, Jailer: r.Jailer, Places: r.Places, Runs: svc.Runs(r), Feed: svc.Events(r), Log: svc.Log.With("repo", r.Name),
+		Name: r.Name, Git: r.Git, Jailer: r.Jailer, Places: r.Places, Forge: svc.Forge, Runs: svc.Runs(r), Feed: svc.Events(r), Log: svc.Log.With("repo", r.Name),
 		Model:     svc.triggerModel,
 		Directory: svc.Directory(r),
 		Save: func(ctx context.Context, name, progress string) error {

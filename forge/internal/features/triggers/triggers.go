@@ -17,6 +17,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/identity"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
 	"github.com/bailey-forge/bailey/runs/triggers"
@@ -27,6 +28,7 @@ var File = triggers.File
 
 // Config is all that the feature can reach.
 type Config struct {
+	Forge     refs.Signer
 	Directory func(*host.Repo) identity.Directory
 	Triggers  accounts.TriggerStore
 	Actors    accounts.ActorStore

@@ -34,7 +34,7 @@ type Job struct {
 	Messages map[object.ID]string // for these commits, in place of their own
 
 	LFS       lfs.Store
-	Forge     refs.Signer
+	Forge     ssh.Signer
 	Key       func(name string) ssh.Signer
 	Published []string // the repository's allowed_signers
 }

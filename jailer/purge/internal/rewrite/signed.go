@@ -126,7 +126,7 @@ func (w *Rewriter) signerOf(old []byte, c object.Commit) ssh.Signer {
 	if err != nil {
 		return nil
 	}
-	for _, key := range []ssh.Signer{w.Forge.Key, w.Key(c.Committer.Name)} {
+	for _, key := range []ssh.Signer{w.Forge, w.Key(c.Committer.Name)} {
 		if key != nil && bytes.Equal(key.PublicKey().Marshal(), signer.Marshal()) {
 			return key
 		}
@@ -135,7 +135,7 @@ func (w *Rewriter) signerOf(old []byte, c object.Commit) ssh.Signer {
 	_, record, isRecord := recordIn(c.Message)
 	published := slices.ContainsFunc(w.Published, func(line string) bool { return strings.Contains(line, refs.KeyLine(signer)) })
 	if published && isRecord && json.Unmarshal([]byte(record), &entry) == nil && entry.Seq == 0 {
-		return w.Forge.Key
+		return w.Forge
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 // chains that unsent work had hidden, as if that forge offered them.
 func Salvage(ctx context.Context, repo Repo, hidden map[string]object.ID) error {
 	offer := peer.Offer{Records: repo.Git, Directory: func(_ context.Context, q identity.Query) (identity.Principal, error) {
-		return Principal(repo.Git, q.Actor), nil
+		return Principal(repo.Forge, q.Actor), nil
 	}}
 	for ref, tip := range hidden {
 		take := func(ctx context.Context, offer peer.Offer) error { return peer.TakePlaces(ctx, repo.Places, offer) }

@@ -23,9 +23,9 @@ import (
 const unnamed = "unknown"
 
 // Principal is one of a peer's actors, by their name here: an agent who may revise that peer's Places, and no more.
-func Principal(git *refs.Repo, actor refs.Actor) identity.Principal {
+func Principal(forge refs.Signer, actor refs.Actor) identity.Principal {
 	actor.Agent, actor.Key = true, ""
-	return identity.Principal{Pusher: jailer.Pusher{Actor: actor}, Signer: git.Forge(), MayRevise: func(_ context.Context, _, owner string) (bool, error) {
+	return identity.Principal{Pusher: jailer.Pusher{Actor: actor}, Signer: forge, MayRevise: func(_ context.Context, _, owner string) (bool, error) {
 		return refs.PeerOf(owner) == refs.PeerOf(actor.Name), nil
 	}}
 }
@@ -128,7 +128,7 @@ func (g Guest) caller(theirs refs.Actor, receipt *refs.Receipt) (identity.Princi
 			return identity.Principal{}, fault.New(fault.Denied, "a peer speaks only for its own runs")
 		}
 	}
-	caller := Principal(g.Git, actor)
+	caller := Principal(g.Forge, actor)
 	caller.Receipt = receipt
 	return caller, nil
 }

@@ -64,6 +64,7 @@ type Repo struct {
 	Places *places.Store
 	Runs   *runs.Manager
 	Memory *memory.Store
+	Forge  refs.Signer // signs what is recorded for a peer's actors
 	// Erasing makes a change, and then erases what a purge in it has left on disk.
 	Erasing func(ctx context.Context, change func() error) error
 }

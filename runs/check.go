@@ -37,7 +37,7 @@ func (m *Manager) Check(ctx context.Context, request checks.Request) (checks.Out
 		tail = tail[max(len(tail)-maxCheckOutput, 0):]
 		return request.Log.Write(p)
 	})}
-	job, err := m.repo.Jobs.New(request.At, request.Objects, masker)
+	job, err := m.repo.Jobs.New(request.At, request.Objects, masker, nil)
 	if err != nil {
 		return checks.Outcome{}, err
 	}

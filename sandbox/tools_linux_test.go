@@ -68,7 +68,7 @@ func TestToolsReachAllowedHostsThroughTheProxy(t *testing.T) {
 	host := mock.Listener.Addr().String()
 	list, err := egress.ParseAllowList([]string{host})
 	check(t, err)
-	proxy := &egress.Proxy{Allow: list, AllowPrivate: true}
+	proxy := egress.NewProxy(egress.Config{Allow: list, AllowPrivate: true})
 	// The mock is on the host's loopback, so only an empty no_proxy sends a request for it to the proxy.
 	const script = `get() { python3 -c 'import sys, urllib.request as u; print(u.urlopen(sys.argv[1]).read().decode())' $1 2>&1 | tail -1; }
 		get $MOCK; export no_proxy= NO_PROXY=; get $MOCK`

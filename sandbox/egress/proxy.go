@@ -1,6 +1,6 @@
 // Package egress is the HTTP proxy through which a sandbox reaches the hosts that its policy names.
 //
-//	proxy := &egress.Proxy{Allow: list}
+//	proxy := egress.NewProxy(egress.Config{Allow: list})
 //	spec.Ports = map[uint16]sandbox.Service{egress.Port: proxy.Serve}
 //	spec.Env = append(spec.Env, egress.Env()...)
 //
@@ -16,6 +16,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -41,20 +42,32 @@ func Env() []string {
 
 // A Proxy serves CONNECT and plain HTTP for one run. Set its fields before Serve.
 type Proxy struct {
+	config Config
+	record record
+}
+
+// Config is what a [Proxy] is made from.
+type Config struct {
 	Allow AllowList
 
 	// AllowPrivate lets an allowed host lead to an address that is not public, such as one on the
 	// server's own loopback or network.
 	AllowPrivate bool
 
-	record record
+	// Earlier are the Visits of an earlier Proxy, from which this one counts on.
+	Earlier []Visit
+}
+
+// NewProxy returns a Proxy that answers nothing until [Proxy.Serve].
+func NewProxy(config Config) *Proxy {
+	return &Proxy{config: config, record: record{visits: slices.Clone(config.Earlier)}}
 }
 
 // Serve answers on listener until that is closed. It then ends every connection, and returns when
 // [Proxy.Visits] is complete.
 func (p *Proxy) Serve(listener net.Listener) {
 	ctx, cancel := context.WithCancel(context.Background())
-	dialer := netguard.Dialer(p.AllowPrivate)
+	dialer := netguard.Dialer(p.config.AllowPrivate)
 	h := &handler{Proxy: p, ctx: ctx, dialer: dialer, transport: &http.Transport{
 		DialContext: dialer.DialContext, DisableCompression: true, MaxIdleConns: 16, MaxResponseHeaderBytes: 1 << 20,
 	}}
@@ -91,7 +104,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !ok || to.port == 0:
 		answer(w, http.StatusBadRequest, fault.New(fault.Invalid, "this is a proxy, and the request names no valid host").
 			Hint("send CONNECT HOST:PORT, or a request for a whole http:// URL"))
-	case !h.Allow.allows(to):
+	case !h.config.Allow.allows(to):
 		h.record.add(to.String(), Refused)
 		answer(w, http.StatusForbidden, fault.New(fault.Denied, "runs may not reach %s", to).
 			Hint("add %q to network.allow in .bailey/policy.yaml on the trunk", to.entry()))

@@ -64,7 +64,7 @@ func serve(t *testing.T, allowPrivate bool, allow ...string) served {
 		t.Fatal(err)
 	}
 	listener = netutil.LimitListener(listener, 256) // as a sandbox's is
-	proxy := &Proxy{Allow: list, AllowPrivate: allowPrivate}
+	proxy := NewProxy(Config{Allow: list, AllowPrivate: allowPrivate})
 	var serving sync.WaitGroup
 	serving.Go(func() { proxy.Serve(listener) })
 	stop := func() {

@@ -54,9 +54,6 @@ func (r *record) add(host string, outcome Outcome) {
 	r.visits = append(r.visits, Visit{host, outcome, 1})
 }
 
-// Continue has the Proxy count on from an earlier one's Visits. Call it before Serve.
-func (p *Proxy) Continue(earlier []Visit) { p.record.visits = slices.Clone(earlier) }
-
 // Visits returns what has been asked for so far, in the order of first request. The hosts are
 // valid names or addresses, but the command chose them, so they may spell out a secret.
 func (p *Proxy) Visits() []Visit {

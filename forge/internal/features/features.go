@@ -107,7 +107,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		memoryService.Feature(),
 		runService.Feature(),
 		purgeService.Feature(),
-		places.Feature(places.Config{Dir: c.Dir, Forge: forge, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
+		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
 		review.Feature(review.Config{Marks: db.Marks, Pending: db.Pending}),
 		checks.Feature(),
 		inbox.Feature(),

@@ -83,6 +83,9 @@ func (h *Host) CheckDisk() error {
 	return disk.Probe(h.config.Dir)
 }
 
+// QueueMarker names the file that says a repository has promotions or checks due.
+func QueueMarker(dataDir, repoDir string) string { return filepath.Join(dataDir, QueuesDir, repoDir) }
+
 // Names in the data directory that backups must know.
 const (
 	// RunsDir holds the workspaces of runs.

@@ -24,7 +24,6 @@ type Repo struct {
 	Git    *refs.Repo
 	Jailer *jailer.Jailer
 	Places *places.Store
-	// Every view of a Place shows these two. The services that run them set them.
 	Checks *checks.Runner
 	Queue  *queue.Queue
 
@@ -189,7 +188,11 @@ func (h *Host) open(r *Repo) error {
 
 // openServices starts all that works on an open repository, or else closes it. The caller holds r.opening.
 func (h *Host) openServices(r *Repo) error {
-	r.Places = places.NewStore(places.Config{Repo: r.Git, Jailer: r.Jailer, Directory: h.Directory(r), Members: h.config.Accounts.Groups.Humans, Log: h.config.Log.With("repo", r.Name)}, refs.ForgeSigner(h.config.Key))
+	forge, log := refs.ForgeSigner(h.config.Key), h.config.Log.With("repo", r.Name)
+	r.Places = places.NewStore(places.Config{Repo: r.Git, Jailer: r.Jailer, Directory: h.Directory(r), Members: h.config.Accounts.Groups.Humans, Log: log}, forge)
+	sandboxes := h.sandboxes(r)
+	r.Checks = checks.NewRunner(checks.Config{Places: r.Places, Forge: forge, Checker: sandboxes, Slots: sandboxes, Announce: h.Announce, Log: log})
+	r.Queue = queue.New(queue.Config{Places: r.Places, Checks: r.Checks, Forge: forge, Marker: QueueMarker(h.config.Dir, r.Dir), Log: log})
 	for _, s := range h.services {
 		if s.Open == nil {
 			continue

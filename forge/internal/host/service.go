@@ -9,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/jailer/identity"
+	"github.com/bailey-forge/bailey/places/checks"
 )
 
 // idleTime is how long a repository stays open with nobody using it and no work pending.
@@ -35,6 +36,24 @@ type Service struct {
 	Lookup func(*Repo, identity.Query) (identity.Principal, bool)
 	// Restrict takes rights away from an actor who has one.
 	Restrict func(*Repo, *identity.Principal)
+	// Sandboxes is where a repository's checks execute. It is called before Open, and its result is used only after that.
+	Sandboxes func(*Repo) Sandboxes
+}
+
+// Sandboxes executes checks, and bounds how many execute at once.
+type Sandboxes interface {
+	checks.Checker
+	checks.Slots
+}
+
+// sandboxes is nil if no service has any.
+func (h *Host) sandboxes(r *Repo) Sandboxes {
+	for _, s := range h.services {
+		if s.Sandboxes != nil {
+			return s.Sandboxes(r)
+		}
+	}
+	return nil
 }
 
 // Start starts the services. The caller closes the host even if it fails.

@@ -55,8 +55,8 @@ type Job struct {
 	stop    []func()
 }
 
-// New reads the policy. log gets all that the job's sandboxes print.
-func (c Config) New(at *refs.Snapshot, objects *refs.Quarantine, log io.Writer) (*Job, error) {
+// New reads the policy. log gets all that the job's sandboxes print, and visits are those of its earlier passes.
+func (c Config) New(at *refs.Snapshot, objects *refs.Quarantine, log io.Writer, visits []egress.Visit) (*Job, error) {
 	rules, err := c.Repo.Jailer.Policy(at)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func (c Config) New(at *refs.Snapshot, objects *refs.Quarantine, log io.Writer) 
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the trunk's policy has a bad network.allow: %v", err)
 	}
-	proxy := &egress.Proxy{Allow: allow, AllowPrivate: c.AllowPrivateNetwork}
+	proxy := egress.NewProxy(egress.Config{Allow: allow, AllowPrivate: c.AllowPrivateNetwork, Earlier: visits})
 	return &Job{At: at, Objects: objects, Proxy: proxy, config: c, log: log, maxFile: max(rules.MaxFileSize, alwaysRead)}, nil
 }
 

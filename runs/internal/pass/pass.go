@@ -144,10 +144,9 @@ func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
 	if p.log, err = p.newLog(); err != nil {
 		return false, err
 	}
-	if p.job, err = p.env.Jobs.New(git.Snapshot(), git.NewQuarantine(), p.log); err != nil {
+	if p.job, err = p.env.Jobs.New(git.Snapshot(), git.NewQuarantine(), p.log, p.run.Visits); err != nil {
 		return false, err
 	}
-	p.job.Proxy.Continue(p.run.Visits)
 	chain.Notify()
 	return woken, nil
 }

@@ -18,13 +18,11 @@ import (
 	"github.com/bailey-forge/bailey/memory"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/report"
-	"github.com/bailey-forge/bailey/refs"
 )
 
 // Config is all that the feature can reach.
 type Config struct {
 	Dir    string // the data directory
-	Forge  refs.Signer
 	Actors accounts.ActorStore
 	Repos  accounts.RepoStore
 	Memory func(*host.Repo) *memory.Store
@@ -36,7 +34,7 @@ type service struct{ Config }
 // Feature is what the package adds to a forge.
 func Feature(config Config) ops.Feature {
 	svc := &service{config}
-	return ops.Feature{Ops: svc.placeOps(), Service: host.Service{Start: svc.start, Pending: svc.pending, Open: svc.open}}
+	return ops.Feature{Ops: svc.placeOps(), Service: host.Service{Start: svc.start, Pending: svc.pending, Open: open}}
 }
 
 func (svc *service) placeOps() []ops.Op {

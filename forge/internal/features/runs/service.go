@@ -16,7 +16,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -62,6 +61,7 @@ func (svc *Service) Feature() ops.Feature {
 	h := &handlers{Of: svc.Of, Actors: svc.Actors, ModelFor: svc.ModelFor}
 	return ops.Feature{Ops: append(h.runOps(), ops.Handle(api.RunTranscriptOp, h.runTranscript, printTranscript)), Service: host.Service{
 		Start: svc.newRunner, Run: func(context.Context) { svc.runner.Begin() }, Stop: svc.stop, Pending: svc.pending, Open: svc.open,
+		Sandboxes: func(r *host.Repo) host.Sandboxes { return sandboxes{svc.managers.Of(r)} },
 	}}
 }
 
@@ -132,7 +132,6 @@ func (svc *Service) open(r *host.Repo) error {
 		return err
 	}
 	*svc.managers.Of(r) = manager
-	r.Checks = checks.NewRunner(checks.Config{Places: r.Places, Forge: svc.Forge, Checker: manager, Slots: manager, Announce: svc.Host.Announce, Log: svc.Log.With("repo", r.Name)})
 	r.OnStop(manager.Close)
 	r.OnClose(func() {
 		if r.Deleted() {

@@ -1,0 +1,21 @@
+package runs
+
+import (
+	"context"
+
+	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+// sandboxes lends a repository's Manager to its checks, which the host makes before the Manager is open.
+type sandboxes struct{ manager **runs.Manager }
+
+func (s sandboxes) Check(ctx context.Context, request checks.Request) (checks.Outcome, error) {
+	return (*s.manager).Check(ctx, request)
+}
+
+func (s sandboxes) CheckSlots() int { return (*s.manager).CheckSlots() }
+
+func (s sandboxes) AcquireCheck(ctx context.Context, owner string, queued bool) (held context.Context, release func(), err error) {
+	return (*s.manager).AcquireCheck(ctx, owner, queued)
+}

@@ -3,7 +3,9 @@ package runs
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -29,13 +31,7 @@ func (w taskWatcher) start() {
 	seq := max(w.runs.repo.Git.Snapshot().Seq()-rereadEntries, 0)
 	config := tail.Config{
 		Repo: w.runs.repo.Git,
-		Step: func(ctx context.Context, at *refs.Snapshot) (time.Time, error) {
-			err := w.stopRunsOfEndedTasks(ctx, seq, at)
-			if err == nil {
-				seq = at.Seq()
-			}
-			return time.Time{}, err
-		},
+		Step: tail.Updates(w.runs.repo.Git, seq, w.stopRunsOfEndedTasks),
 		Failed: func(err error, failures int) time.Duration {
 			w.runs.runner.config.Log.Error("the runs of an ended task have not been stopped yet", "repo", w.runs.repo.Name, "error", err)
 			return tail.Backoff(failures, time.Second, retryDelay)
@@ -47,29 +43,29 @@ func (w taskWatcher) start() {
 	})
 }
 
-func (w taskWatcher) stopRunsOfEndedTasks(ctx context.Context, seq int, at *refs.Snapshot) error {
+func (w taskWatcher) stopRunsOfEndedTasks(ctx context.Context, updates iter.Seq2[refs.Update, error]) error {
 	w.runs.mu.Lock()
 	idle := len(w.runs.active) == 0
 	w.runs.mu.Unlock()
 	if idle {
 		return nil
 	}
-	for entry, err := range w.runs.repo.Git.EntriesAfter(seq, at) {
+	// One list serves for all the updates, since a run that starts after them is not theirs to stop.
+	listUnfinished := sync.OnceValues(func() ([]View, error) { return w.runs.List(Query{Unfinished: true}, math.MaxInt) })
+	for u, err := range updates {
 		if err != nil {
 			return err
 		}
-		for _, u := range entry.Updates {
-			err := w.stopRunsEndedBy(ctx, u)
-			if err != nil && !refs.IsDamage(err) && !object.IsMissing(err) { // which would hold up every later task
-				return err
-			}
+		err := w.stopRunsEndedBy(ctx, u, listUnfinished)
+		if err != nil && !refs.IsDamage(err) && !object.IsMissing(err) { // which would hold up every later task
+			return err
 		}
 	}
 	return nil
 }
 
 // stopRunsEndedBy does nothing for an update that is no task's.
-func (w taskWatcher) stopRunsEndedBy(ctx context.Context, u refs.Update) error {
+func (w taskWatcher) stopRunsEndedBy(ctx context.Context, u refs.Update, listUnfinished func() ([]View, error)) error {
 	ops, err := tasks.OperationsOf(w.runs.repo.Git, u)
 	if err != nil {
 		return err
@@ -82,7 +78,7 @@ func (w taskWatcher) stopRunsEndedBy(ctx context.Context, u refs.Update) error {
 		if err != nil {
 			return err
 		}
-		unfinished, err := w.runs.List(Query{Unfinished: true}, math.MaxInt)
+		unfinished, err := listUnfinished()
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"iter"
 	"strings"
 	"time"
 
@@ -20,26 +21,18 @@ func (m *Manager) startTidying() {
 		for _, placeID := range m.cache.Places() {
 			m.tidy(placeID)
 		}
-		tail.Run(m.ctx, tail.Config{Repo: m.repo.Git, Step: func(_ context.Context, at *refs.Snapshot) (time.Time, error) {
-			m.tidySince(seq, at)
-			seq = at.Seq()
-			return time.Time{}, nil
-		}})
+		tail.Run(m.ctx, tail.Config{Repo: m.repo.Git, Step: tail.Updates(m.repo.Git, seq, m.tidyUpdated)})
 		return nil
 	})
 }
 
-func (m *Manager) tidySince(seq int, at *refs.Snapshot) {
-	for entry, err := range m.repo.Git.EntriesAfter(seq, at) {
-		if err != nil {
-			return // the next start tidies up
-		}
-		for _, u := range entry.Updates {
-			if id, isPlace := strings.CutPrefix(u.Ref, refs.Hidden+"places/"); isPlace {
-				m.tidy(id)
-			}
+func (m *Manager) tidyUpdated(_ context.Context, updates iter.Seq2[refs.Update, error]) error {
+	for u, err := range updates {
+		if id, isPlace := strings.CutPrefix(u.Ref, places.RefPrefix); isPlace && err == nil { // after an error, the next start tidies up
+			m.tidy(id)
 		}
 	}
+	return nil
 }
 
 // tidy removes a Place's workspace if the Place is closed. A run that sleeps there is woken first, to fail.

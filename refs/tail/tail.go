@@ -1,12 +1,13 @@
 // Package tail follows a repository's ledger, as tail -f follows a file. It is the one loop behind the
 // background work that reacts to new entries: indexes, mirrors, webhooks, triggers and the like.
 //
-// The loop decides only when to work. Each user keeps its own position in the ledger, since some
-// store that position together with their data and others need none.
+// The loop decides only when to work. Some users store their position in the ledger together with
+// their data, some need none, and [Updates] keeps one in memory for the rest.
 package tail
 
 import (
 	"context"
+	"iter"
 	"sync"
 	"time"
 
@@ -67,6 +68,30 @@ func Start(ctx context.Context, config Config) (stop func()) {
 	return func() {
 		cancel()
 		running.Wait()
+	}
+}
+
+// Updates returns a Step that gives visit the ref updates of the entries after seq. Entries are read only if
+// visit asks for them. If it fails, the next Step begins with the same updates.
+func Updates(repo *refs.Repo, seq int, visit func(context.Context, iter.Seq2[refs.Update, error]) error) func(context.Context, *refs.Snapshot) (time.Time, error) {
+	return func(ctx context.Context, at *refs.Snapshot) (time.Time, error) {
+		err := visit(ctx, func(yield func(refs.Update, error) bool) {
+			for entry, err := range repo.EntriesAfter(seq, at) {
+				if err != nil {
+					yield(refs.Update{}, err)
+					return
+				}
+				for _, u := range entry.Updates {
+					if !yield(u, nil) {
+						return
+					}
+				}
+			}
+		})
+		if err == nil {
+			seq = at.Seq()
+		}
+		return time.Time{}, err
 	}
 }
 

@@ -86,7 +86,11 @@ func ownRules() []*rule {
 	for _, format := range providerFormats {
 		rules = append(rules, format.rule(isNoPlaceholder))
 	}
-	return rules
+	// These come last, so that a token of a known format is reported under its own kind.
+	return append(append(rules, passwordRules()...), &rule{
+		ID: "bearer-token", Regex: `\b(?i:bearer) +([\w.~+/-]{16,}=*)`, Keywords: []string{"bearer"},
+		confirm: func(c candidate) bool { return looksRandom(c.secret) && !isSampleJWT(c.secret) },
+	})
 }
 
 func (f tokenFormat) rule(confirm func(candidate) bool) *rule {

@@ -77,7 +77,8 @@ func TestCurrentTokensAreMaskedWholeWithNoNameBeforeThem(t *testing.T) {
 }
 
 func TestEachFormatHasAMadeUpToken(t *testing.T) {
-	text := fmt.Appendf(nil, "%s\nhttps://app:%[2]s@host app:%[2]s@tcp(db) <password>%[2]s</password>", strings.Join(madeUpTokens(1), "\n"), draw(1, alphanumeric, 24))
+	text := fmt.Appendf(nil, "%s\nhttps://app:%[2]s@host app:%[2]s@tcp(db) <password>%[2]s</password> Bearer %[2]s\n"+
+		"password='#%[2]s' password=#%[2]s\n://app:#%[2]s@host", strings.Join(madeUpTokens(1), "\n"), draw(1, alphanumeric, 24))
 	rules := tunedRules().rules
 	for _, r := range rules[len(rules)-len(ownRules()):] {
 		if len(r.find(input{ctx: t.Context(), text: text, limit: 1})) == 0 {
@@ -135,6 +136,7 @@ func TestACredentialIsFoundHoweverItIsAssigned(t *testing.T) {
 	for _, form := range []string{
 		`os.environ["API_KEY"] = "%s"`, `"os.environ[\"API_KEY\"] = \"%s\"\n"`, `api_key: str = "%s"`, `const apiKey: string = '%s'`, `<password>%s</password>`,
 		`jdbc:mysql://db/app?user=app&password=%s&ssl=true`, `postgresql://app:%s@/db?host=/run`, `app:%s@tcp(db:3306)/app`,
+		`Authorization: Bearer %s`, `{"Authorization": "Bearer %s"}`, `r.Header.Set("authorization", "bearer %s")`,
 	} {
 		if got := string(Mask(fmt.Appendf(nil, form, value))); got != fmt.Sprintf(form, masked) {
 			t.Errorf("got %s", got)
@@ -200,12 +202,17 @@ func TestAJWTCountsUnlessItOpensNothing(t *testing.T) {
 		`{"iat":1700000000}`:                                            true,
 		`{"sub":"alice","customClaim":"x"}`:                             true,
 		`{"aud":["test","billing"]}`:                                    true,
-		`{"aud":["test",1]}`:                                            false,
-		`{"foo":"something","nbf":1444478400}`:                          false,
-		`{"textClaim":"a","numberClaim":1}`:                             false,
-		`{"sub":"alice","exp":1516239022}`:                              false,
-		`{"foo":"bar","aud":"test"}`:                                    false,
-		`{"sub":"1234567890","iat":1516239022}`:                         false,
+		`{"iss":"mobile-prod","customClaim":"x"}`:                       true,
+		`{"aud":"billing","foo":"bar"}`:                                 true,
+		`{"foo":"bar","iss":"test","aud":"single"}`:                     false,
+		`{"aud":1}`:                             false,
+		`{"foo":"paddedbar"}`:                   false,
+		`{"aud":["test",1]}`:                    false,
+		`{"foo":"something","nbf":1444478400}`:  false,
+		`{"textClaim":"a","numberClaim":1}`:     false,
+		`{"sub":"alice","exp":1516239022}`:      false,
+		`{"foo":"bar","aud":"test"}`:            false,
+		`{"sub":"1234567890","iat":1516239022}`: false,
 	} {
 		for _, form := range []string{"%s", `token = "%s"`, `curl -H "Authorization: Bearer %s" `} {
 			token := jwt(1, claims)
@@ -213,6 +220,42 @@ func TestAJWTCountsUnlessItOpensNothing(t *testing.T) {
 			if got := scan(t, "a.go", fmt.Sprintf(form, token)); (len(got) > 0) != counts {
 				t.Errorf("%s in %q: got %+v", claims, form, got)
 			}
+		}
+	}
+}
+
+func TestRandomPasswordsWithSymbolsAreFound(t *testing.T) {
+	const tries, few, many = 500, "!@#$%^&*", "!#$%&()*+,-.:;<=>?@[]^_{|}~"
+	forms := []string{`password = "%s"`, `{"db_password": '%s'}`, "DB_PASSWORD=%s\n", "  password: %s\n", `SECRET_KEY = '%s'`, "postgres://app:%s@host/db"}
+	for _, kind := range []struct {
+		symbols         string
+		length, percent int
+	}{{few, 12, 70}, {few, 16, 85}, {few, 24, 93}, {many, 16, 85}, {many, 32, 93}} {
+		found := 0
+		for seed := range tries {
+			form, password := forms[seed%len(forms)], draw(uint64(seed), alphanumeric+kind.symbols, kind.length)
+			if string(Mask(fmt.Appendf(nil, form, password))) == fmt.Sprintf(form, masked) {
+				found++
+			}
+		}
+		t.Logf("%d characters with %s: found %d of %d", kind.length, kind.symbols, found, tries)
+		if found < tries*kind.percent/100 {
+			t.Errorf("found only %d of %d", found, tries)
+		}
+	}
+}
+
+func TestCodeAboutPasswordsAndBearersPasses(t *testing.T) {
+	for _, line := range []string{
+		`password = base64.b64decode(x1Y2)`, `password: req.body.p4ssW0rd,`, `password = $this->getX509V3Key();`, `password=e.aB(t,n[1]),r.cD=i.x2`,
+		`password: "${DB_P4SS:-x1Y2}"`, `password: "{{vault_s3_k8s}}"`, `PASSWORD=$(pwgen_s1_B2_x3)`, `password = "P@ssw0rd!2024"`, `password: 'MyS3cur3P@55!x'`,
+		`password: "^(?=.*[a-z])(?=.*[A-Z]).{8,}$"`, `password: "$2a$10$` + draw(1, alphanumeric, 53) + `"`, `secret = "\x9f\x1c\xa2\x7b&\x01"`,
+		`password: "pbkdf2_sha256$260000$` + draw(1, alphanumeric, 12) + "$" + draw(2, alphanumeric, 43) + `="`, `password = "!@#$%^&*()_+{}"`,
+		`"password": "%F0%9F%92%A9"`, `secret: Option<Vec<U8x32>>,`, `postgres://app:${env.DB2_P4SS}@host`, "Authorization: Bearer YOUR_ACCESS_TOKEN_HERE", "Bearer authentication/authorization",
+		"Authorization: Bearer 0123456789abcdef0123", `"Bearer " + accessTokenForUser2`,
+	} {
+		if got := scan(t, "a.txt", line+"\n"); len(got) > 0 {
+			t.Errorf("%s: got %+v", line, got)
 		}
 	}
 }

@@ -14,7 +14,7 @@ var (
 	// manualClaims is the payload of the example on jwt.io, which many manuals copy.
 	manualClaims = lazily(`^\{"sub":"1234567890"(?:,"name":"John Doe")?(?:,"admin":true)?(?:,"iat":1516239022)?\}$`)
 	madeUpName   = lazily(`^(?:foo|bar|baz|hello|[a-z]\w*Claim)$`)
-	madeUpValue  = lazily(`^(?:[^"]|"test"|"example")*$`)
+	madeUpValue  = lazily(`^(?:[^"]|"test"|"example"|"single")*$`)
 )
 
 // isSampleJWT reports whether a value is a JSON Web Token that opens nothing, as those in tests and
@@ -38,18 +38,16 @@ func isSampleJWT(value []byte) bool {
 }
 
 // areMadeUp reports whether claims name nobody and grant nothing. An issuer or an audience can be all that a
-// server checks, so it must be a placeholder or stand beside one.
-func areMadeUp(claims map[string]json.RawMessage) bool {
-	hasMadeUpName, hasRealParty := false, false
+// server checks, so it must be a placeholder, whatever stands beside it.
+func areMadeUp(claims map[string]json.RawMessage) (madeUp bool) {
 	for name, value := range claims {
 		switch {
-		case madeUpName.compiled().MatchString(name):
-			hasMadeUpName = true
-		case name == "iss" || name == "aud":
-			hasRealParty = hasRealParty || !madeUpValue.compiled().Match(value)
-		case name != "iat" && name != "nbf":
+		case name == "iat" || name == "nbf":
+		case madeUpName.compiled().MatchString(name), (name == "iss" || name == "aud") && madeUpValue.compiled().Match(value):
+			madeUp = true
+		default:
 			return false
 		}
 	}
-	return hasMadeUpName || (!hasRealParty && (claims["iss"] != nil || claims["aud"] != nil))
+	return madeUp
 }

@@ -5,12 +5,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bailey-forge/bailey/refs/tail"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
 )
 
-// retryDelay is how long a run rests when its end could not be recorded, as on a full disk.
+// retryDelay is the longest that a run rests when its end could not be recorded, as on a full disk.
 const retryDelay = 30 * time.Second
 
 // active is a run that has not finished. Asleep, it is this and a timer, and no goroutine.
@@ -22,6 +23,7 @@ type active struct {
 	gone       bool
 	wokenEarly bool // the next pass waits for no time or event
 	notBefore  time.Time
+	failures   int // of passes in a row that could record nothing
 	timer      *time.Timer
 	stop       context.CancelCauseFunc // set while it waits for a slot or has one
 	pass       *pass.Pass              // likewise
@@ -99,7 +101,10 @@ func (a *active) work(ctx context.Context, p *pass.Pass, run Run) (end func()) {
 	}
 	a.Lock()
 	if err != nil {
-		a.notBefore = time.Now().Add(retryDelay)
+		a.failures++
+		a.notBefore = time.Now().Add(tail.Backoff(a.failures, time.Second, retryDelay))
+	} else {
+		a.failures = 0
 	}
 	p.Close()
 	a.stop(nil)

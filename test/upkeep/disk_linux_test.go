@@ -18,8 +18,8 @@ import (
 )
 
 // onSmallDisk gives a forge a file system of 32 MiB, in a mount namespace. It returns the data directory as seen from outside.
-func onSmallDisk(t *testing.T) (f *rig.Forge, data string) {
-	f = rig.New(t, t.TempDir())
+func onSmallDisk(t *testing.T, flags ...string) (f *rig.Forge, data string) {
+	f = rig.New(t, t.TempDir(), flags...)
 	must(t, os.Mkdir(f.Data, 0o700))
 	holder := exec.Command("unshare", "--map-root-user", "--mount", "sh", "-ec", `mount -t tmpfs -o size=32m,mode=700 tmpfs "$0"; echo; exec cat`, f.Data)
 	stdin, inErr := holder.StdinPipe()
@@ -34,7 +34,8 @@ func onSmallDisk(t *testing.T) (f *rig.Forge, data string) {
 	pid := fmt.Sprint(holder.Process.Pid)
 	f.Prepare = func(server *exec.Cmd) {
 		server.Path = nsenter
-		server.Args = append([]string{nsenter, "--target", pid, "--user", "--mount", "--preserve-credentials"}, server.Args...)
+		// As root it would give its sandboxes another user, and the namespace has only one.
+		server.Args = append([]string{nsenter, "--target", pid, "--user", "--mount", "--preserve-credentials", "unshare", "--map-user=1000", "--map-group=1000"}, server.Args...)
 	}
 	f.Start()
 	return f, filepath.Join("/proc", pid, "root", f.Data)
@@ -104,5 +105,45 @@ func TestAFullDiskIsNamedAndLeavesRoomToShutAnAgentOut(t *testing.T) {
 	expectHealth(t, f, http.StatusOK, "ok")
 	f.Admin.Run("agent", "enable", other.Name).OK()
 	clone.Git("push", "origin", "HEAD:work").OK()
+	f.Check("demo")
+}
+
+func TestARunThatWakesOnAFullDiskWaitsForRoom(t *testing.T) {
+	t.Parallel()
+	f, data := onSmallDisk(t, "--max-runs=1")
+	f.Seed("demo", rig.Files{"README.md": "A demo.\n"})
+	show := func(id string) api.Run { return rig.JSON[api.Run](f.Admin, "run", "show", "demo", id) }
+	sleeper := startRun(f.Admin, "sleeper", "set -e; bailey step before -- sh -c 'echo 1 >> steps'; bailey wait go; bailey step after -- sh -c 'echo 2 >> steps'")
+	rig.Eventually(t, "the run sleeps", func() bool { return show(sleeper).State == "sleeping" })
+
+	// Another run holds the only slot until the disk is full, so that the first wakes no earlier.
+	holder := startRun(f.Admin, "holder", "echo up; while [ $(stat -f -c %a .) -gt 0 ]; do sleep 0.1; done")
+	rig.Eventually(t, "the slot is held", func() bool { return strings.Contains(f.Admin.Run("run", "logs", "demo", holder).OK(), "up") })
+	f.Admin.Run("run", "send", "demo", sleeper, "go").OK()
+	filler := filepath.Join(data, "filler")
+	expectItToWait := func() {
+		t.Helper()
+		tries := func() int { return strings.Count(f.Log(), "run="+sleeper+" error=") }
+		before := tries()
+		rig.Eventually(t, "the run has met the full disk", func() bool {
+			fill(t, filler) // again, since a run that gives up frees its files
+			return tries() > before || !show(sleeper).Ended.IsZero()
+		})
+		if run := show(sleeper); !run.Ended.IsZero() {
+			t.Fatalf("on the full disk the run is %s: %s", run.State, run.Reason)
+		}
+	}
+	expectItToWait()
+	f.Stop()
+	fill(t, filler)
+	f.Start()
+	expectItToWait()
+
+	must(t, os.Remove(filler))
+	f.Admin.Run("run", "cancel", "demo", holder) // unless it has ended
+	f.Admin.Run("run", "wait", "demo", sleeper).OK()
+	if steps := f.Admin.Run("run", "file", "demo", sleeper, "steps").OK(); steps != "1\n2" || show(sleeper).Attempt != 1 {
+		t.Errorf("the steps wrote %q", steps)
+	}
 	f.Check("demo")
 }

@@ -1,8 +1,6 @@
 package web
 
 import (
-	"net/http"
-	"regexp"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -37,23 +35,9 @@ func signedInOnly(h handler) handler {
 
 func showSignIn(v *visit) error { return v.render(view{page: "signin", title: "Sign in"}) }
 
-var previewer = regexp.MustCompile(`(?i)bot\b|preview|externalhit|whatsapp`)
-
-// isDeliberate rules out a request that nobody may have meant: another site can send a visitor to a link
-// of its own, a browser may fetch a link before it is clicked, and a chat fetches what is pasted into it.
-func isDeliberate(r *http.Request) bool {
-	from := r.Header.Get("Sec-Fetch-Site")
-	return r.Method == http.MethodGet && (from == "" || from == "none" || from == "same-origin") &&
-		r.Header.Get("Sec-Purpose") == "" && !previewer.MatchString(r.UserAgent())
-}
-
-// followLoginLink signs in at once, or else shows a button that does.
+// followLoginLink only shows the button that signs in. A chat fetches what is pasted into it, a browser may fetch
+// a link before it is clicked, and a link in a comment must not turn its reader into whoever wrote it.
 func followLoginLink(v *visit) error {
-	// A link in a comment must not turn its reader into whoever wrote it.
-	planted := v.signedIn() && v.request.Header.Get("Sec-Fetch-Site") == "same-origin"
-	if isDeliberate(v.request) && !planted {
-		return signIn(v)
-	}
 	actor, err := v.site.forge.CheckLogin(v.ctx(), v.param("code"))
 	if err != nil {
 		return err

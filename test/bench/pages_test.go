@@ -68,7 +68,11 @@ func BenchmarkPages(b *testing.B) {
 	rig.Eventually(b, "the history is indexed", func() bool { return rig.JSON[api.IndexStatus](f.Admin, "index", "status", "demo").Behind == 0 })
 
 	ours, theirs := newPageReader(), newPageReader()
-	ours.read(b, f.Admin.Run("login").OK(), "Inbox")
+	signedIn, err := ours.PostForm(f.Admin.Run("login").OK(), nil)
+	if err != nil {
+		b.Fatal(err)
+	}
+	signedIn.Body.Close()
 	g.signIn(b, theirs)
 	for _, kind := range []string{"tree", "file", "history", "place"} {
 		b.Run(kind, func(b *testing.B) {

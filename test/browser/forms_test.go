@@ -15,7 +15,7 @@ func TestFormsWorkWithoutScript(t *testing.T) {
 	f := rig.Start(t)
 	tab := chrome.Open(t, f)
 	tab.WithoutScript()
-	tab.Go(f.Admin.Run("login").OK())
+	tab.SignIn(f.Admin)
 
 	tab.Go("/-/repos")
 	tab.Click("New repository")
@@ -112,7 +112,7 @@ func TestAnExpiredLoginLosesNoComment(t *testing.T) {
 	wantStatus(t, tab.Follow("Comment"), http.StatusForbidden)
 	tab.Sees("session has ended", "What you sent is kept here")
 
-	tab.Beside().Go(f.Admin.Run("login").OK())
+	tab.Beside().SignIn(f.Admin)
 	wantStatus(t, tab.Follow("Send again"), http.StatusForbidden)
 	tab.Sees("You are now signed in as admin")
 	wantStatus(t, tab.Follow("Send again"), http.StatusOK)

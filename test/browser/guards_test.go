@@ -57,7 +57,7 @@ func signInPlainly(t *testing.T, f *rig.Forge, actor *rig.Actor) plainClient {
 	t.Helper()
 	c := plainClient{t: t, forge: f}
 	var err error
-	if c.cookie, err = http.ParseSetCookie(c.send("GET", loginPath(actor), nil).header.Get("Set-Cookie")); err != nil {
+	if c.cookie, err = http.ParseSetCookie(c.send("POST", loginPath(actor), nil).header.Get("Set-Cookie")); err != nil {
 		t.Fatal(err)
 	}
 	return c
@@ -142,7 +142,7 @@ func TestGuards(t *testing.T) {
 	t.Run("a link that nobody chose to follow stays unused", func(t *testing.T) {
 		path := loginPath(reader)
 		for _, reply := range []plainReply{anonymous.send("HEAD", path, nil), anonymous.send("GET", path, nil, "Sec-Fetch-Site", "cross-site"),
-			anonymous.send("GET", path, nil, "Sec-Purpose", "prefetch"), anonymous.send("GET", path, nil, "User-Agent", "Slackbot-LinkExpanding 1.0"),
+			anonymous.send("GET", path, nil),
 			anonymous.send("POST", path, nil, "Sec-Fetch-Site", "cross-site")} {
 			if cookie := reply.header.Get("Set-Cookie"); cookie != "" {
 				t.Errorf("it set %s", cookie)

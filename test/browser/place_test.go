@@ -288,7 +288,7 @@ func TestALineCommentSurvivesTheEndOfItsSession(t *testing.T) {
 	send()
 	tab.Until(`document.querySelector(".draft .notice")`)
 
-	tab.Beside().Go(f.Admin.Run("login").OK())
+	tab.Beside().SignIn(f.Admin)
 	send()
 	tab.Sees("you are now signed in as admin")
 	send()

@@ -25,6 +25,7 @@ func TestSignInAndOut(t *testing.T) {
 
 	link := f.Admin.Run("login").OK()
 	wantStatus(t, tab.Go(link), http.StatusOK)
+	wantStatus(t, tab.Follow("Sign in as admin"), http.StatusOK)
 	tab.Sees("Inbox", "admin")
 	if cookies := chrome.Eval[string](tab, "document.cookie"); cookies != "" || tab.Path() != "/" {
 		t.Errorf("at %s, a script can read the cookies %q", tab.Path(), cookies)

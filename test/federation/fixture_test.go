@@ -109,7 +109,7 @@ func (s site) browse() func(path string) string {
 		equal(s.t, "the status of "+path+" on "+s.name, response.StatusCode, http.StatusOK)
 		return string(check(io.ReadAll(response.Body)))
 	}
-	read("/login/" + filepath.Base(s.must("login")))
+	check(client.PostForm("http://"+s.HTTP+"/login/"+filepath.Base(s.must("login")), nil)).Body.Close()
 	return read
 }
 

@@ -16,7 +16,7 @@ func TestTheSettingsPageEditsARepository(t *testing.T) {
 	f := rig.Start(t)
 	f.Seed("demo", rig.Files{"README.md": "A demo.\n"})
 	base, browser := "http://"+f.HTTP, &http.Client{Jar: must(cookiejar.New(nil))}
-	send(t, browser, http.MethodGet, base+"/login/"+path.Base(f.Admin.Run("login").OK()), "")
+	send(t, browser, http.MethodPost, base+"/login/"+path.Base(f.Admin.Run("login").OK()), "")
 	settings := send(t, browser, http.MethodGet, base+"/demo/-/settings", "").expect(http.StatusOK, "Make public")
 	token := regexp.MustCompile(`name="csrf" value="([^"]+)"`).FindStringSubmatch(settings.text)[1]
 	submit := func(target string, fields url.Values) answer {

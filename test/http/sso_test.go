@@ -9,7 +9,6 @@ import (
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
-	"regexp"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -76,8 +75,8 @@ func TestSingleSignOn(t *testing.T) {
 	f.Admin.Run("sso", "link", "admin", "subject-1").Refused("already linked")
 
 	browser := newBrowser()
-	link := regexp.MustCompile(`/login/\w+`).FindString(signIn(browser).expect(http.StatusOK).text)
-	send(t, browser, http.MethodGet, base+link, "").expect(http.StatusOK, "reviewer")
+	link := signIn(browser).expect(http.StatusOK, "Sign in as reviewer").Request.URL.String()
+	send(t, browser, http.MethodPost, link, "").expect(http.StatusOK, "reviewer")
 
 	signIn(http.DefaultClient).expect(http.StatusForbidden, "another browser")
 	for changed, accepted := range map[string]bool{
@@ -107,7 +106,7 @@ func TestALoginLinkWorksOnce(t *testing.T) {
 	f := rig.Start(t)
 	link := f.Admin.Run("login").OK()
 	send(t, http.DefaultClient, http.MethodHead, link, "")
-	send(t, http.DefaultClient, http.MethodGet, link, "", "Sec-Purpose", "prefetch")
+	send(t, http.DefaultClient, http.MethodGet, link, "").expect(http.StatusOK, "Sign in as admin")
 	if opened := sessionsOf(f.Admin); opened != 0 {
 		t.Fatalf("previews opened %d sessions", opened)
 	}
@@ -115,7 +114,7 @@ func TestALoginLinkWorksOnce(t *testing.T) {
 		for range 8 {
 			t.Run("at once", func(t *testing.T) {
 				t.Parallel()
-				send(t, newBrowser(), http.MethodGet, link, "")
+				send(t, newBrowser(), http.MethodPost, link, "")
 			})
 		}
 	})

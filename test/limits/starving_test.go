@@ -1,7 +1,9 @@
 package limits
 
 import (
+	"bufio"
 	"crypto/rand"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -96,7 +98,9 @@ func TestFloodsMeetTheirLimits(t *testing.T) {
 	t.Run("streams of changes", func(t *testing.T) {
 		viewer := m.Human("viewer")
 		_, code, _ := strings.Cut(viewer.Run("login").OK(), "/login/")
-		signedIn := m.get(t, "/login/"+code)
+		conn := m.open(t, "POST /login/"+code)
+		fmt.Fprint(conn, "\r\n")
+		signedIn := must(http.ReadResponse(bufio.NewReader(conn), nil))
 		defer signedIn.Body.Close()
 		cookie, _, _ := strings.Cut(signedIn.Header.Get("Set-Cookie"), ";")
 		var last *http.Response

@@ -2,8 +2,6 @@ package sso
 
 import (
 	"context"
-	"fmt"
-	"html"
 	"log/slog"
 	"net"
 	"net/http"
@@ -95,12 +93,7 @@ func (h handler) finish(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, err)
 		return
 	}
-	// After a redirect the browser would still count as coming from the provider's site, and be asked to confirm.
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
-	w.Header().Set("Referrer-Policy", "no-referrer")
-	fmt.Fprintf(w, `<!doctype html><html lang="en"><meta http-equiv="refresh" content="0;url=%[1]s"><title>Signing in</title><a href="%[1]s">Continue</a>`,
-		html.EscapeString(host.LoginPath+code))
+	http.Redirect(w, r, host.LoginPath+code, http.StatusSeeOther)
 }
 
 func (h handler) refuse(w http.ResponseWriter, err error) {

@@ -113,8 +113,14 @@ func open(parent context.Context, t testing.TB, base string, options ...chromedp
 func SignIn(t testing.TB, f *rig.Forge, actor *rig.Actor) *Tab {
 	t.Helper()
 	tab := Open(t, f)
-	tab.Go(actor.Run("login").OK())
+	tab.SignIn(actor)
 	return tab
+}
+
+// SignIn opens a new login link of the actor's, and presses its button.
+func (tab *Tab) SignIn(actor *rig.Actor) {
+	tab.Go(actor.Run("login").OK())
+	tab.Follow("Sign in as " + actor.Name)
 }
 
 // ExpectLostConnection lets requests fail from now on, for a test that stops its forge.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -136,6 +137,21 @@ func (m *Manager) Close() {
 	m.stop(pass.ErrInterrupted)
 	m.mu.Unlock()
 	m.working.Wait()
+}
+
+// Restart has each run that is at work go on from its last record, as after a crash, in a new workspace.
+// It does not wait for them, since the caller may be serving one.
+func (m *Manager) Restart() {
+	m.Forget()
+	m.mu.Lock()
+	all := slices.Collect(maps.Values(m.active))
+	m.mu.Unlock()
+	for _, a := range all {
+		if a.Lock(); a.stop != nil {
+			a.stop(pass.ErrInterrupted)
+		}
+		a.Unlock()
+	}
 }
 
 func (m *Manager) mark() error {

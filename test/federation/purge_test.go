@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -55,4 +56,20 @@ func TestAFollowerErasesWhatItsHomePurges(t *testing.T) {
 	b.sync()
 	same(t, "the comments at home", a.comments("b/notes"), "admin@b: Is it PURGEDxxxxxxxxxxxxxx?", "admin@b: Gone.")
 	b.verify(a.key()).OK()
+}
+
+func TestAPurgeRestartsTheRunsOfAFollower(t *testing.T) {
+	t.Parallel()
+	a, b, _ := pair(t, readme)
+	task := rig.JSON[api.Task](a.Admin, "task", "open", "demo", "Log in", "--body", "Use "+secret).ID
+	b.sync()
+	run := rig.JSON[api.Run](b.Admin, "run", "start", "demo", "work", "--", "sh", "-ec",
+		"bailey task show demo "+task+" > copy; if grep -q PURGED copy; then exit; fi; echo copied; sleep 600").ID
+	rig.Eventually(t, "the run has its copy", func() bool { return strings.Contains(b.must("run", "logs", "demo", run), "copied") })
+	b.sync()
+	a.must("repo", "purge", "demo", "--secret", secret, "--yes")
+	b.sync()
+	rig.Eventually(t, "the run has started over", func() bool { return rig.JSON[api.Run](b.Admin, "run", "show", "demo", run).State == "succeeded" })
+	b.sync()
+	same(t, "copies on the follower", b.Holding(secret))
 }

@@ -73,6 +73,7 @@ func (svc *Service) Erasing(ctx context.Context, r *host.Repo, change func() err
 	defer erasing.Unlock()
 	changeErr := change() // even one that fails may have taken in a purge
 	return errors.Join(changeErr, r.Git.Maintenance.FinishPurge(func() error {
+		svc.Runs(r).Restart() // a workspace may hold the text, and may rely on objects that are about to go
 		if err := purge.Prune(ctx, r.Jailer); err != nil {
 			return err
 		}

@@ -100,13 +100,20 @@ func (m *Manager) Retry(ctx context.Context, by identity.Principal, id string, t
 		<-v.changed
 	}
 	p, err := m.repo.OpenPlace(run)
+	var as identity.Principal
 	if err == nil {
-		_, err = m.principalIn(ctx, run, p)
+		as, err = m.principalIn(ctx, run, p)
 	}
 	if err == nil {
 		err = m.runner.probe(ctx)
 	}
 	if err != nil {
+		return v, err
+	}
+	if err := m.repo.Places.Tasks.Reclaim(ctx, as, run.Created, run.Attempt+1); fault.KindOf(err) == fault.Conflict {
+		return v, fault.New(fault.Conflict, "the run %s cannot have back the task that it claimed: %s", id, fault.CauseOf(err)).
+			Hint("free the task with `task assign`, or reopen it with `task reopen`, and retry; or start a new run")
+	} else if err != nil {
 		return v, err
 	}
 	run.State, run.Attempt, run.Timeout = Queued, run.Attempt+1, cmp.Or(timeout, run.Timeout)

@@ -133,6 +133,10 @@ func (b *Board) Claim(ctx context.Context, by identity.Principal, id string, lea
 	if lease > maxLease {
 		return Task{}, fault.New(fault.Limit, "the lease is longer than the limit of %d days", maxLease/(24*time.Hour)).Hint("take a shorter one, and claim again before it ends")
 	}
+	return b.claim(ctx, by, id, lease, 0)
+}
+
+func (b *Board) claim(ctx context.Context, by identity.Principal, id string, lease time.Duration, attempt int) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindClaim}, func(t *Task) error {
 		now := time.Now().UTC()
 		holder := t.Holder(now)
@@ -141,19 +145,24 @@ func (b *Board) Claim(ctx context.Context, by identity.Principal, id string, lea
 		case t.State != Open:
 		case holder != "" && holder != by.Name:
 			return t.taken(now).Hint("`task list {repo}` shows which tasks have no assignee")
-		case anotherRun && !b.gaveUp(t.Claim.Run):
+		case anotherRun && !b.gaveUp(t.Claim):
 			return t.taken(now).Hint("`run show {repo} %s` shows how far that got; `task assign {repo} %s` frees the task", t.Claim.Run, t.ID)
 		}
-		t.Claim = Claim{by.Name, by.Run, now.Add(lease)}
+		t.Claim = Claim{By: by.Name, Run: by.Run, Attempt: attempt, Until: now.Add(lease)}
 		return t.mustBeOpen()
 	})
 }
 
-// gaveUp reports whether a run has ended with no result. It reads the record itself, since package runs imports this one.
-func (b *Board) gaveUp(run string) bool {
-	var last struct{ Run struct{ State string } }
-	err := refs.ReadRecord(b.repo, b.repo.Snapshot().Get(runsPrefix+run), runVersion, &last)
-	return err == nil && (last.Run.State == "failed" || last.Run.State == "cancelled")
+// gaveUp reports whether the run with a claim has ended with no result. It reads the record itself, since package runs imports this one.
+func (b *Board) gaveUp(claim Claim) bool {
+	var last struct {
+		Run struct {
+			State   string
+			Attempt int
+		}
+	}
+	err := refs.ReadRecord(b.repo, b.repo.Snapshot().Get(runsPrefix+claim.Run), runVersion, &last)
+	return err == nil && last.Run.Attempt >= claim.Attempt && (last.Run.State == "failed" || last.Run.State == "cancelled")
 }
 
 // Assign gives a task to someone or, with an empty name, frees it.

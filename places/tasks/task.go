@@ -60,6 +60,8 @@ type Claim struct {
 	By    string    `json:"by"`
 	Run   string    `json:"run,omitempty"`
 	Until time.Time `json:"until"`
+	// Attempt is set when the claim is for an attempt of the run that has yet to start.
+	Attempt int `json:"attempt,omitempty"`
 }
 
 // Claimed reports whether the claim holds at a time. A closed task keeps the claim that it was closed under.

@@ -16,6 +16,7 @@ import (
 type Maintenance struct {
 	repo      *Repo
 	repacking sync.Mutex
+	damage    packDamage
 }
 
 const (
@@ -51,6 +52,9 @@ func (m *Maintenance) RepackDue() (bool, error) {
 // hasGrown reports whether there are a quarter more objects than at the last full repack. That keeps the cost of
 // rewriting everything constant for each new object.
 func (m *Maintenance) hasGrown(objects int) (bool, error) {
+	if m.damage.reached.Load() {
+		return false, nil // a full repack would fail
+	}
 	var last repacked
 	data, err := os.ReadFile(m.repo.PrivateDir(repackedFile))
 	if err == nil {

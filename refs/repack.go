@@ -23,8 +23,24 @@ import (
 // with a bitmap, which git sends as it stands.
 //
 // It drops no object, reachable or not, so it is safe beside transactions and readers.
+//
+// If it finds a damaged pack, it goes on without that, and then names it in its error.
 func (m *Maintenance) Repack(ctx context.Context) error {
-	return m.repack(ctx, (*repack).choose, (*repack).packVisible, (*repack).writeGraph, (*repack).packRest, (*repack).install, (*repack).removeOld)
+	attempt := func() error {
+		return m.repack(ctx, (*repack).choose, (*repack).packVisible, (*repack).writeGraph, (*repack).packRest, (*repack).install, (*repack).removeOld)
+	}
+	err := attempt()
+	if !gitRefused(err) {
+		return err
+	}
+	found := m.repack(ctx, (*repack).findDamagedPacks)
+	if !m.damage.any.Load() {
+		return errors.Join(err, found)
+	}
+	if err = attempt(); gitRefused(err) && !m.damage.reached.Swap(true) {
+		err = attempt()
+	}
+	return errors.Join(found, err)
 }
 
 func (m *Maintenance) repack(ctx context.Context, steps ...func(*repack, context.Context) error) error {
@@ -43,7 +59,7 @@ func (m *Maintenance) repack(ctx context.Context, steps ...func(*repack, context
 		return err
 	}
 	defer before.Close()
-	p := &repack{repo: m.repo, before: before, work: m.repo.NewQuarantine(), batch: durable.NewReadableBatch(m.repo.scratch)}
+	p := &repack{repo: m.repo, damage: &m.damage, before: before, work: m.repo.NewQuarantine(), batch: durable.NewReadableBatch(m.repo.scratch)}
 	defer p.close()
 	for _, step := range steps {
 		if err := step(p, ctx); err != nil {
@@ -55,6 +71,7 @@ func (m *Maintenance) repack(ctx context.Context, steps ...func(*repack, context
 
 type repack struct {
 	repo   *Repo
+	damage *packDamage
 	before *odb.Dir
 	work   *Quarantine
 	batch  *durable.Batch
@@ -77,10 +94,9 @@ func (p *repack) choose(context.Context) (err error) {
 		return err
 	}
 	_, packed := p.before.Counts()
-	if p.full, err = p.repo.Maintenance.hasGrown(packed + len(p.loose)); p.full {
-		p.replaced = p.before.Packs()
-	} else {
-		p.replaced = smallest(slices.DeleteFunc(p.before.Packs(), hasBitmap))
+	p.replaced = slices.DeleteFunc(p.before.Packs(), p.isDamaged)
+	if p.full, err = p.repo.Maintenance.hasGrown(packed + len(p.loose)); !p.full {
+		p.replaced = smallest(slices.DeleteFunc(p.replaced, hasBitmap))
 	}
 	return err
 }
@@ -119,7 +135,7 @@ func (p *repack) packVisible(ctx context.Context) error {
 
 // writeGraph keeps the first question of ancestry after a start from reading the whole trunk.
 func (p *repack) writeGraph(ctx context.Context) error {
-	if p.repo.Snapshot().TrunkTip().IsZero() {
+	if p.repo.Snapshot().TrunkTip().IsZero() || p.damage.reached.Load() {
 		return nil
 	}
 	c, err := p.visibleCommand("commit-graph", "write", "--reachable", "--no-progress")
@@ -167,16 +183,19 @@ func (p *repack) repacked(id object.ID) bool {
 }
 
 func (p *repack) install(context.Context) error {
-	for _, pack := range p.replaced {
+	record := repacked{Version: repackedVersion}
+	for _, pack := range p.before.Packs() {
 		// Git would warn each client of a second bitmap.
-		if hasBitmap(pack) {
+		if p.full && hasBitmap(pack) {
 			if err := failpoint.Remove(pack.Base + ".bitmap"); err != nil {
 				return err
 			}
 		}
+		if !slices.Contains(p.replaced, pack) { // it stays, and is no growth
+			record.Objects += pack.Count()
+		}
 	}
 	if p.full {
-		record := repacked{Version: repackedVersion}
 		for _, pack := range p.made {
 			record.Objects += pack.Count()
 		}

@@ -134,3 +134,34 @@ func TestAPruneKeepsTheEntriesThatAreWrittenMeanwhile(t *testing.T) {
 	f.advance(trunk)
 	f.check(t)
 }
+
+func TestARepackGoesOnWithoutADamagedPackAndNamesIt(t *testing.T) {
+	t.Parallel()
+	for _, reached := range []bool{true, false} {
+		f, source := newFixture(t), gittest.Init(t, t.TempDir())
+		f.push(t, source, 40)
+		damaged := f.objects.Packs()[0].Base + ".pack"
+		if !reached {
+			blob := f.git.Git(t, "nothing leads to this", "hash-object", "-w", "--stdin")
+			prefix := filepath.Join(f.dir, "objects/pack/pack")
+			damaged = prefix + "-" + strings.TrimSpace(f.git.Git(t, blob, "pack-objects", prefix)) + ".pack"
+			f.git.Git(t, "", "prune-packed")
+		}
+		f.push(t, source, minGrowth/3+1)
+		content := gittest.Must(os.ReadFile(damaged))
+		content[len(content)-25] ^= 0xff // in the last object
+		gittest.Must(0, errors.Join(os.Chmod(damaged, 0o600), os.WriteFile(damaged, content, 0o600)))
+
+		if err := f.Maintenance.Repack(t.Context()); err == nil || !strings.Contains(err.Error(), filepath.Base(damaged)+" is damaged") {
+			t.Errorf("reached %v: the repack gave %v", reached, err)
+		}
+		packs := f.objects.Packs()
+		if due := gittest.Must(f.Maintenance.RepackDue()); due || slices.ContainsFunc(packs, hasBitmap) == reached || len(gittest.Must(f.objects.AllLoose())) > 0 {
+			t.Errorf("reached %v: there are %d packs, and a repack is due: %v", reached, len(packs), due)
+		}
+		gittest.Must(0, f.Maintenance.Repack(t.Context()))
+		if !slices.Equal(gittest.Must(os.ReadFile(damaged)), content) {
+			t.Error("the damaged pack has changed")
+		}
+	}
+}

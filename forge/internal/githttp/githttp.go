@@ -102,7 +102,7 @@ func (g exchange) advertise(repo *host.Repo) error {
 	if g.service == gitwire.ReceivePack {
 		return gitwire.AdvertisePush(g.out, repo.Git)
 	}
-	return gitwire.AdvertiseFetch(g.out, repo.Git, g.version())
+	return gitwire.AdvertiseFetch(g.out, gitwire.Source{Repo: repo.Git, Protects: repo.Protects}, g.version())
 }
 
 func (g exchange) answer(ctx context.Context, call *host.Call) error {
@@ -125,6 +125,6 @@ func (g exchange) answer(ctx context.Context, call *host.Call) error {
 		return err
 	}
 	return admission.Transfer(ctx, request, func(in io.Reader) error {
-		return gitwire.Fetch(ctx, call.Repo.Git, g.version(), true, in, admission.ToClient(ctx, g.out))
+		return gitwire.Fetch(ctx, gitwire.Source{Repo: call.Repo.Git, Protects: call.Repo.Protects}, g.version(), true, in, admission.ToClient(ctx, g.out))
 	})
 }

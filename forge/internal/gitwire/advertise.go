@@ -32,6 +32,18 @@ const (
 		"deepen-relative no-progress include-tag allow-tip-sha1-in-want allow-reachable-sha1-in-want filter " + format + " " + agent
 )
 
+// Source is a repository that is fetched from.
+type Source struct {
+	*refs.Repo
+	Protects func(branch string) bool
+}
+
+// hides reports whether a ref is a Place's branch with a tag's name, which `git clone --branch` would take in place of the tag.
+func (s Source) hides(at *refs.Snapshot, ref string) bool {
+	branch, isBranch := strings.CutPrefix(ref, refs.Heads)
+	return isBranch && !at.Get(refs.Tags+branch).IsZero() && branch != at.Trunk() && !s.Protects(branch)
+}
+
 // AdvertisePush opens a push.
 func AdvertisePush(out io.Writer, repo *refs.Repo) error {
 	a := advertisement{writer: newWriter(out), capabilities: pushCapabilities}
@@ -52,7 +64,7 @@ func AdvertisePush(out io.Writer, repo *refs.Repo) error {
 }
 
 // AdvertiseFetch opens a fetch.
-func AdvertiseFetch(out io.Writer, repo *refs.Repo, version int) error {
+func AdvertiseFetch(out io.Writer, repo Source, version int) error {
 	w := newWriter(out)
 	if version == 2 {
 		for _, line := range []string{"version 2", agent, "ls-refs=unborn", "fetch=shallow wait-for-done filter", "server-option", format} {
@@ -67,6 +79,9 @@ func AdvertiseFetch(out io.Writer, repo *refs.Repo, version int) error {
 		a.ref(head, tip)
 	}
 	for name, id := range at.Visible("") {
+		if repo.hides(at, name) {
+			continue
+		}
 		a.ref(name, id)
 		if target, err := repo.PeelTag(name, id); err != nil {
 			return err
@@ -98,7 +113,7 @@ func (a *advertisement) end() error {
 }
 
 // listRefs answers version 2's ls-refs. Hidden refs are listed only under a prefix that names them.
-func listRefs(out io.Writer, repo *refs.Repo, arguments []string) error {
+func listRefs(out io.Writer, repo Source, arguments []string) error {
 	at, w := repo.Snapshot(), newWriter(out)
 	prefixes, peel := prefixesOf(arguments), slices.Contains(arguments, "peel")
 	if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(head, prefix) }) {
@@ -116,6 +131,9 @@ func listRefs(out io.Writer, repo *refs.Repo, arguments []string) error {
 		}
 		listed = prefix
 		for name, id := range list(prefix) {
+			if repo.hides(at, name) && !asksForBranch(prefixes, name) {
+				continue
+			}
 			line := id.String() + " " + name
 			if peel {
 				if target, err := repo.PeelTag(name, id); err != nil {
@@ -128,6 +146,11 @@ func listRefs(out io.Writer, repo *refs.Repo, arguments []string) error {
 		}
 	}
 	return w.flush()
+}
+
+// asksForBranch reports whether a client has named a branch in full. Given a short name, git asks for the tag as well.
+func asksForBranch(prefixes []string, ref string) bool {
+	return slices.Contains(prefixes, ref) && !slices.Contains(prefixes, refs.Tags+strings.TrimPrefix(ref, refs.Heads))
 }
 
 // prefixesOf sorts the prefixes that a client asks for, the hidden ones last.

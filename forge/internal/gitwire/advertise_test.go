@@ -55,7 +55,7 @@ func TestRefsAreListedAsGitListsThem(t *testing.T) {
 		git.Env, git.Stdin = []string{"GIT_PROTOCOL=version=2", "GIT_CONFIG_NOSYSTEM=1"}, strings.NewReader(request)
 		gits, gitErr := git.Output()
 		var ours strings.Builder
-		if err := errors.Join(gitErr, Fetch(t.Context(), repo, 2, true, strings.NewReader(request), &ours)); err != nil {
+		if err := errors.Join(gitErr, Fetch(t.Context(), Source{Repo: repo}, 2, true, strings.NewReader(request), &ours)); err != nil {
 			t.Fatal(err)
 		}
 		got, _, _ := read(ours.String())
@@ -76,7 +76,7 @@ func TestRefsAreListedAsGitListsThem(t *testing.T) {
 func TestNoOtherCommandReachesGit(t *testing.T) {
 	repo, _ := sampleRepo(t)
 	for _, request := range []string{section("command=object-info"), section("command=fetch", "command=bundle-uri"), section("want")} {
-		if err := Fetch(t.Context(), repo, 2, false, strings.NewReader(request), io.Discard); fault.KindOf(err) != fault.Invalid {
+		if err := Fetch(t.Context(), Source{Repo: repo}, 2, false, strings.NewReader(request), io.Discard); fault.KindOf(err) != fault.Invalid {
 			t.Errorf("%q gave %v", request, err)
 		}
 	}
@@ -93,7 +93,7 @@ func FuzzEachRefIsListedOnceAndHiddenOnesOnlyByName(f *testing.F) {
 			arguments = append(arguments, "ref-prefix "+prefix)
 		}
 		var out strings.Builder
-		err := listRefs(&out, repo, arguments)
+		err := listRefs(&out, Source{Repo: repo}, arguments)
 		lines, _, readErr := read(out.String())
 		for _, line := range lines {
 			if _, name, _ := strings.Cut(line, " "); name != head {

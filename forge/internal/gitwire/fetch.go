@@ -8,12 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/bailey-forge/bailey/refs"
 )
 
 // Fetch answers what a client sends after [AdvertiseFetch]. A stateless client, as over HTTP, sends one request.
-func Fetch(ctx context.Context, repo *refs.Repo, version int, stateless bool, in io.Reader, out io.Writer) error {
+func Fetch(ctx context.Context, repo Source, version int, stateless bool, in io.Reader, out io.Writer) error {
 	r := bufio.NewReader(in)
 	for {
 		lines, packets, err := readSection(r)

@@ -49,6 +49,12 @@ func (r *Repo) Listed() accounts.Repo { return *r.listed.Load() }
 // Follows reports whether another forge is the repository's home.
 func (r *Repo) Follows() bool { return r.Git.Snapshot().Follows() }
 
+// Protects reports whether the policy protects a branch, which is then no Place's.
+func (r *Repo) Protects(branch string) bool {
+	rules, err := r.Jailer.Policy(r.Git.Snapshot())
+	return err == nil && rules.Protects(branch)
+}
+
 // Deleted reports whether the repository has been deleted. Its name may then be another's.
 func (r *Repo) Deleted() bool { return r.deleted.Load() }
 

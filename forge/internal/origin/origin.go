@@ -14,7 +14,6 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/gitwire"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 )
 
@@ -27,7 +26,7 @@ var errPush = fault.New(fault.Denied, "a run does not push, and neither does a c
 	Hint("commit your work, or just leave it in /place: when the command exits with 0, the forge signs it and delivers it to the run's Place")
 
 // Open finds a repository that the sandboxes may read, and holds it open until done.
-type Open func(ctx context.Context, name string) (repo *refs.Repo, done func(), err error)
+type Open func(ctx context.Context, name string) (repo gitwire.Source, done func(), err error)
 
 type handler struct {
 	open  Open

@@ -114,12 +114,13 @@ func (h Handler) serveGit(ctx context.Context, call *host.Call, service, path st
 		})
 	}
 	version := gitwire.Version(s.GitProtocol)
-	if err := gitwire.AdvertiseFetch(s.Out, call.Repo.Git, version); err != nil {
+	source := gitwire.Source{Repo: call.Repo.Git, Protects: call.Repo.Protects}
+	if err := gitwire.AdvertiseFetch(s.Out, source, version); err != nil {
 		return err
 	}
 	return admission.Transfer(ctx, s.In, func(in io.Reader) error {
 		// In version 2 no git waits between requests, and a client is silent there for as long as it indexes its clone.
 		s.ExpectProgress(version != 2)
-		return gitwire.Fetch(ctx, call.Repo.Git, version, false, admission.InMemory(ctx, in), admission.ToClient(ctx, s.Out))
+		return gitwire.Fetch(ctx, source, version, false, admission.InMemory(ctx, in), admission.ToClient(ctx, s.Out))
 	})
 }

@@ -8,25 +8,25 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/gitwire"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/origin"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 )
 
 // originOf is the forge as the sandboxes of one repository see it.
 func (svc *Service) originOf(r *host.Repo) runs.Origin {
-	open := func(ctx context.Context, name string) (*refs.Repo, func(), error) {
+	open := func(ctx context.Context, name string) (gitwire.Source, func(), error) {
 		listed, err := svc.MayRead(ctx, r.Dir, name)
 		if err != nil || listed.Dir == r.Dir { // which stays open for as long as it has a job
-			return r.Git, func() {}, err
+			return gitwire.Source{Repo: r.Git, Protects: r.Protects}, func() {}, err
 		}
 		lib, release, err := svc.Host.Acquire(ctx, listed)
 		if err != nil {
-			return nil, nil, err
+			return gitwire.Source{}, nil, err
 		}
-		return lib.Git, release, nil
+		return gitwire.Source{Repo: lib.Git, Protects: lib.Protects}, release, nil
 	}
 	access := func(ctx context.Context) (string, error) {
 		granted, err := svc.Roles.GrantedRepos(ctx, r.Dir)

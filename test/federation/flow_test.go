@@ -257,13 +257,11 @@ func TestOnlyWhatIsSharedIsReached(t *testing.T) {
 	}
 }
 
-func TestAFollowerSaysThatItsRequestForChangesBlocksNothing(t *testing.T) {
+func TestAFollowerRefusesARequestForChanges(t *testing.T) {
 	t.Parallel()
 	a, b, _ := pair(t, readme)
 	a.must("place", "create", "demo", "docs")
 	b.sync()
-	said := b.Admin.Run("place", "request-changes", "demo", "docs", "Not yet.")
-	if said.OK(); !strings.Contains(said.Stderr, "does not keep the Place from landing") {
-		t.Fatalf("the reviewer was told %q and %q", said.Stdout, said.Stderr)
-	}
+	b.Admin.Run("place", "request-changes", "demo", "docs", "Not yet.").Refused("would not keep the Place from landing", "place comment")
+	same(t, "the comments", b.comments("docs"))
 }

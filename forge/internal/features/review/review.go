@@ -15,7 +15,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/conflicts"
@@ -112,11 +111,11 @@ func (svc *service) placeApprove(ctx context.Context, c *host.Call, in api.Place
 }
 
 func (svc *service) placeRequestChanges(ctx context.Context, c *host.Call, in api.PlaceRequestChanges) (api.Comment, error) {
-	sent, err := svc.submitVerdict(ctx, c, in.InPlace, review.Verdict{Text: in.Text, Head: in.Head})
-	if err == nil && c.Repo.Follows() {
-		notice.Warn(ctx, fault.New(fault.Conflict, "this request reaches the repository's home as a comment, and does not keep the Place from landing").
-			Hint("to stop it, ask %s", c.Repo.Git.Snapshot().Home().Maintainer()))
+	if at := c.Repo.Git.Snapshot(); at.Follows() {
+		return api.Comment{}, fault.New(fault.Denied, "this forge follows the repository, and a request for changes made here would not keep the Place from landing").
+			Hint("say it with `place comment`; to stop the Place, ask %s", at.Home().Maintainer())
 	}
+	sent, err := svc.submitVerdict(ctx, c, in.InPlace, review.Verdict{Text: in.Text, Head: in.Head})
 	return view.Comment(review.CommentView{PostedComment: places.PostedComment{Comment: sent.Comment, Kind: places.KindRequestChanges, Author: c.Actor()}}), err
 }
 

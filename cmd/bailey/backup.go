@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -60,6 +61,7 @@ func restoreCommand() *cobra.Command {
 		Long: "Make a forge from a backup, or from standard input for -, in a new or empty folder. Run it as the server's user.",
 	}
 	without := withoutFlag(cmd)
+	former := cmd.Flags().String("revocations-from", "", "the forge's former data directory, `DIR`, if it is not beside the new one")
 	return onHost(cmd, func(ctx context.Context, given string, args []string) error {
 		data, err := datadir.Path(given)
 		if err != nil {
@@ -75,13 +77,16 @@ func restoreCommand() *cobra.Command {
 			}
 			defer file.Close()
 		}
-		summary, err := backup.Restore(ctx, data, file, *without...)
+		summary, err := backup.Restore(ctx, data, file, *former, *without...)
 		if err != nil {
 			return err
 		}
-		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\n"+
-			"What was done later is undone: disable, revoke, make private and purge again whatever you had since.\n"+
+		undone := "What was done later is undone: disable, revoke, make private and purge again whatever you had since."
+		if from := summary.RevocationsFrom; len(from) > 0 {
+			undone = "The revocations in " + strings.Join(from, " and ") + " are kept. All else that was done later is undone: purge again whatever you had since."
+		}
+		return show(cmd, summary, fmt.Sprintf("Restored and verified %s, as of %s.\n%s\n"+
 			"Stop the old forge if it still runs, then, as the user %s: bailey serve --data %s",
-			describeBackup(summary), summary.Taken.Format(time.RFC3339), me, shellquote.Join(data)))
+			describeBackup(summary), summary.Taken.Format(time.RFC3339), undone, me, shellquote.Join(data)))
 	})
 }

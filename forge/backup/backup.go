@@ -50,6 +50,8 @@ type Summary struct {
 	Bytes int64     `json:"bytes"` // before compression
 	// Damaged names the repositories that were copied with damage.
 	Damaged []string `json:"damaged,omitempty"`
+	// RevocationsFrom names the data directories whose later revocations a restore has kept.
+	RevocationsFrom []string `json:"revocations_from,omitempty"`
 }
 
 // leftOut are the names in a data directory that belong to one machine, or that come back by themselves.

@@ -24,7 +24,8 @@ const movingFile = ".moving"
 
 // Restore makes a forge of a backup, in a folder that is missing or empty, and without the repositories that are named.
 // It checks everything before any of it is in place, and leaves nothing if it fails.
-func Restore(ctx context.Context, data string, in io.Reader, without ...string) (_ Summary, err error) {
+// former, if not empty, is the data directory that the forge had until now.
+func Restore(ctx context.Context, data string, in io.Reader, former string, without ...string) (_ Summary, err error) {
 	if err := datadir.CheckOwner(data); err != nil {
 		return Summary{}, err
 	}
@@ -69,6 +70,9 @@ func Restore(ctx context.Context, data string, in io.Reader, without ...string) 
 		if ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
+		return Summary{}, err
+	}
+	if archive.RevocationsFrom, err = keepRevocations(ctx, staging, data, former); err != nil {
 		return Summary{}, err
 	}
 	_, lost := doctor.Secrets(ctx, staging)

@@ -9,6 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/datadir"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/forge/internal/vault"
 	"github.com/bailey-forge/bailey/forge/keyfile"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -20,7 +21,7 @@ import (
 const nextKeyFile = "forge_key.next"
 
 // RotateKey gives a stopped forge a new key, and returns its public half. The old key signs each ledger over to it.
-// The keys that the forge holds for actors are replaced too.
+// The keys that the forge holds for actors are replaced too, and so is the vault's.
 func RotateKey(ctx context.Context, data string) (string, error) {
 	data, lock, err := datadir.LockStopped(data)
 	if err != nil {
@@ -51,6 +52,9 @@ func RotateKey(ctx context.Context, data string) (string, error) {
 		if err := checkAllSent(storage, filepath.Join(data, dir)); err != nil {
 			return "", err
 		}
+	}
+	if err := vault.Rotate(data, func(v *vault.Vault) error { return store.Reseal(ctx, v) }); err != nil {
+		return "", err
 	}
 	next, err := keyfile.LoadForgeKey(filepath.Join(data, nextKeyFile)) // a rotation that was cut short has left one
 	if err != nil {

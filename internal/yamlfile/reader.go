@@ -134,6 +134,31 @@ func (r *Reader) Mapping(v Value, known Fields) map[string]int {
 	return seen
 }
 
+// Pairs reads a mapping whose keys the author chooses. Its values are scalars, which may be empty and keep their spaces.
+func (r *Reader) Pairs(v Value, read func(line int, key, value string)) {
+	mapping, ok := v.node.(*ast.MappingNode)
+	if !ok {
+		if v.node != nil {
+			r.Refuse(v, `must hold "NAME: value" pairs, with a space after the colon`)
+		}
+		return
+	}
+	seen := map[string]int{}
+	for _, pair := range mapping.Values {
+		key, line := pair.Key.GetToken().Value, lineOf(pair.Key)
+		if seen[key] != 0 {
+			r.Fail(line, "duplicate key %s; it is already on line %d", Redact(key), seen[key])
+			continue
+		}
+		seen[key] = line
+		r.visit(Redact(key), line, pair.Value, func(value Value) {
+			if typed, ok := r.scalar(value); ok {
+				read(line, key, typed)
+			}
+		})
+	}
+}
+
 // Suggest says which of the known words to use in place of the typed one.
 func Suggest(typed string, known []string) string {
 	if word := nearest(typed, known); word != "" {
@@ -157,9 +182,8 @@ func (r *Reader) List(v Value, item string, read func(Value)) {
 	}
 }
 
-// text returns a scalar as it was typed, so that 1.10 and no stay words.
-func (r *Reader) text(v Value) (string, bool) {
-	var typed string
+// scalar returns a value as it was typed, so that 1.10 and no stay words.
+func (r *Reader) scalar(v Value) (typed string, ok bool) {
 	switch node := v.node.(type) {
 	case nil:
 	case *ast.LiteralNode:
@@ -170,15 +194,20 @@ func (r *Reader) text(v Value) (string, bool) {
 	default:
 		typed = node.GetToken().Value
 	}
-	switch typed = strings.TrimSpace(typed); {
-	case typed == "":
-		r.Refuse(v, "is empty; give it a value or remove it")
-	case len(typed) > maxTextSize:
+	if len(strings.TrimSpace(typed)) > maxTextSize {
 		r.Refuse(v, "is longer than %d bytes", maxTextSize)
-	default:
-		return typed, true
+		return "", false
 	}
-	return "", false
+	return typed, true
+}
+
+// text returns a scalar that is not empty, without the space around it.
+func (r *Reader) text(v Value) (string, bool) {
+	typed, ok := r.scalar(v)
+	if typed = strings.TrimSpace(typed); ok && typed == "" {
+		r.Refuse(v, "is empty; give it a value or remove it")
+	}
+	return typed, typed != ""
 }
 
 // Into returns a field that stores what parse makes of a scalar. An error's text goes on from the key.

@@ -16,7 +16,8 @@ type Check struct {
 	Reporter  string // an actor's name, in lower case
 	Timeout   time.Duration
 
-	paths globs
+	paths       globs
+	environment string // as the policy states it
 }
 
 // HasPaths reports whether the check is skipped for a change that touches none of its paths.
@@ -25,13 +26,13 @@ func (c Check) HasPaths() bool { return len(c.paths) > 0 }
 // MatchesPath reports whether one of the check's paths covers the file, in any letter case.
 func (c Check) MatchesPath(path string) bool { return c.paths.matchFolded(path) }
 
-// Key is a digest of the check, which changes whenever the check is edited.
+// Key is a digest of the check, which changes whenever the check or its environment is edited.
 func (c Check) Key() string {
 	stated := fmt.Appendf(nil, "%q %q %d", c.Name, c.Run, c.Timeout)
 	if c.Reporter != "" || c.HasPaths() { // other checks keep the keys under which their results are stored
 		stated = fmt.Appendf(stated, " %q %q", c.Reporter, []string(c.paths))
 	}
-	return fmt.Sprintf("%.16x", sha256.Sum256(stated))
+	return fmt.Sprintf("%.16x", sha256.Sum256(append(stated, c.environment...)))
 }
 
 func readChecks(r *yamlfile.Reader, list yamlfile.Value) (checks []Check) {

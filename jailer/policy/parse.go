@@ -30,6 +30,11 @@ func Parse(saved []byte) (*Policy, error) {
 	if mistakes := yamlfile.Read(saved, "the policy", func(r *yamlfile.Reader, v yamlfile.Value) { readPolicy(r, v, p) }); mistakes != nil {
 		return nil, mistakes
 	}
+	for i, check := range p.Promotion.Checks {
+		if check.Reporter == "" {
+			p.Promotion.Checks[i].environment = p.Environment.stated()
+		}
+	}
 	return p, nil
 }
 
@@ -53,6 +58,7 @@ func readPolicy(r *yamlfile.Reader, v yamlfile.Value, p *Policy) {
 				"auto_paths":  yamlfile.Each(r, &p.Promotion.autoPaths, narrowGlobs),
 			})
 		},
+		"environment": func(v yamlfile.Value) { readEnvironment(r, v, &p.Environment) },
 		"network": func(v yamlfile.Value) {
 			r.Mapping(v, yamlfile.Fields{"allow": yamlfile.Each(r, &p.Network.Allow, parseHost)})
 		},

@@ -36,6 +36,7 @@ type Policy struct {
 	RequireSigned bool
 	Rules         []Rule
 	Promotion     Promotion
+	Environment   Environment
 	Network       Network
 
 	protected   globs

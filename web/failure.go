@@ -39,6 +39,9 @@ func (f field) isProse() bool {
 // isSecret reports whether the value must not be shown again. What was pasted for a public key and is none
 // may be a private key in any format, or a part of one.
 func (f field) isSecret() bool {
+	if f.isCredential() {
+		return true
+	}
 	if f.Name != "key" {
 		return jailer.Mask(f.Value) != f.Value
 	}
@@ -46,8 +49,14 @@ func (f field) isSecret() bool {
 	return err != nil || strings.Contains(strings.TrimSpace(f.Value), "\n") || jailer.Mask(f.Value) != f.Value
 }
 
+// isCredential reports whether the field is for a secret, which need not look like one.
+func (f field) isCredential() bool {
+	hasPassword := f.Name == "url" && strings.HasPrefix(strings.ToLower(strings.TrimSpace(f.Value)), "http") && strings.Contains(f.Value, "@")
+	return hasPassword || slices.Contains([]string{"token", "token-command", "secret-url"}, f.Name)
+}
+
 func (f field) withoutSecret() string {
-	if f.Name == "key" {
+	if f.Name == "key" || f.isCredential() {
 		return ""
 	}
 	return jailer.Mask(f.Value)

@@ -63,6 +63,8 @@ type Limits struct {
 	PushSize, LFSSize int64
 	// KeepHeldPushes is how long a held push waits for a maintainer.
 	KeepHeldPushes time.Duration
+	// KeepArtifacts is how long an artifact stays, unless a release names it.
+	KeepArtifacts time.Duration
 	// Connections bounds those over HTTP, and as many over SSH.
 	Connections int
 	// Calls is how many one actor may have under way. ActiveCalls of those are at work, and as many pushes and fetches.
@@ -74,7 +76,7 @@ type Limits struct {
 // DefaultLimits suit a thousand agents on one machine, even if they share an address or a key.
 func DefaultLimits() Limits {
 	return Limits{
-		PushSize: refs.DefaultMaxPack, LFSSize: lfs.DefaultMaxSize, KeepHeldPushes: jailer.DefaultHeldFor,
+		PushSize: refs.DefaultMaxPack, LFSSize: lfs.DefaultMaxSize, KeepHeldPushes: jailer.DefaultHeldFor, KeepArtifacts: features.DefaultKeepArtifacts,
 		Connections: 16384, Calls: 2048, ActiveCalls: 32,
 		ClientTimeout: 5 * time.Minute, // git falls silent while it compresses a large push
 	}
@@ -84,7 +86,8 @@ func (l Limits) orDefaults() Limits {
 	d := DefaultLimits()
 	return Limits{
 		PushSize: cmp.Or(l.PushSize, d.PushSize), LFSSize: cmp.Or(l.LFSSize, d.LFSSize), KeepHeldPushes: cmp.Or(l.KeepHeldPushes, d.KeepHeldPushes),
-		Connections: cmp.Or(l.Connections, d.Connections), Calls: cmp.Or(l.Calls, d.Calls), ActiveCalls: cmp.Or(l.ActiveCalls, d.ActiveCalls),
+		KeepArtifacts: cmp.Or(l.KeepArtifacts, d.KeepArtifacts),
+		Connections:   cmp.Or(l.Connections, d.Connections), Calls: cmp.Or(l.Calls, d.Calls), ActiveCalls: cmp.Or(l.ActiveCalls, d.ActiveCalls),
 		ClientTimeout: cmp.Or(l.ClientTimeout, d.ClientTimeout),
 	}
 }

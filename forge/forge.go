@@ -99,7 +99,7 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	f.features, err = features.Open(ctx, features.Config{
 		Dir: f.config.Data, Key: f.hostKey, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(),
 		RepoQuota: f.config.RepoQuota, KeepWorkspaces: f.config.KeepWorkspaces,
-		MaxPack: f.config.Limits.PushSize, MaxLarge: f.config.Limits.LFSSize, KeepHeldPushes: f.config.Limits.KeepHeldPushes,
+		MaxPack: f.config.Limits.PushSize, MaxLarge: f.config.Limits.LFSSize, KeepHeldPushes: f.config.Limits.KeepHeldPushes, KeepArtifacts: f.config.Limits.KeepArtifacts,
 		Issuer: f.config.OIDC.Issuer, OpenFGA: access.Server{URL: f.config.OpenFGA, Token: f.config.OpenFGAToken},
 	})
 	if err != nil {

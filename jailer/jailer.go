@@ -17,6 +17,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/jailer/quota"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/artifact"
 	"github.com/bailey-forge/bailey/refs/lfs"
 )
 
@@ -34,10 +35,14 @@ type Jailer struct {
 	Pushes *Pushes
 	Quota  *quota.Quota
 	LFS    *LFS
+	// Artifacts enter only through [Jailer.AddArtifact].
+	Artifacts *artifact.Store
 
 	repo   *refs.Repo
 	files  []File
 	latest atomic.Pointer[trunkPolicy]
+
+	addingArtifact sync.Mutex // so that several cannot pass their source's limit together
 
 	pruning sync.RWMutex // each transaction holds it for reading
 	prunes  atomic.Int64 // how many times objects may have been dropped
@@ -49,7 +54,7 @@ func New(repo *refs.Repo, config Config) (*Jailer, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Jailer{repo: repo, files: config.Files, Quota: quota.New(repo, config.Quota)}
+	j := &Jailer{repo: repo, files: config.Files, Quota: quota.New(repo, config.Quota), Artifacts: artifact.Of(repo)}
 	j.Pushes = &Pushes{repo: repo, store: store, index: pushIndex{repo: repo}, quota: j.Quota, heldFor: cmp.Or(config.HeldFor, DefaultHeldFor)}
 	j.LFS = &LFS{repo: repo, quota: j.Quota, pushes: j.Pushes, maxSize: cmp.Or(config.MaxLFSSize, lfs.DefaultMaxSize)}
 	if err := j.Pushes.catchUp(); err != nil {

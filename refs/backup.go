@@ -20,6 +20,8 @@ const (
 	lfsDir = "lfs"
 	// uploadsDir sorts after the held pushes, so a backup has the uploads of each that it has.
 	uploadsDir = "uploads"
+	// ArtifactsDir is the private folder of the files that runs and checks keep.
+	ArtifactsDir = "artifacts"
 )
 
 var errPrunedMeanwhile = fault.New(fault.Conflict, "a purge ran meanwhile").Hint("start the backup again")

@@ -83,7 +83,7 @@ func smallest(packs []*odb.Pack) []*odb.Pack {
 // DiskUsage adds up what users have put into the repository, whether it has entered or still waits.
 // Indexes and unfinished files do not count.
 func (m *Maintenance) DiskUsage() (bytes int64) {
-	for _, dir := range []string{"objects", lfsDir, privateDir + "/pushes", privateDir + "/" + uploadsDir} {
+	for _, dir := range []string{"objects", lfsDir, privateDir + "/pushes", privateDir + "/" + uploadsDir, privateDir + "/" + ArtifactsDir} {
 		bytes += sizeOfFolder(filepath.Join(m.repo.dir, dir))
 	}
 	return bytes

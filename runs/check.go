@@ -7,6 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/refs/artifact"
 	"github.com/bailey-forge/bailey/runs/internal/output"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -42,7 +43,7 @@ func (m *Manager) Check(ctx context.Context, request checks.Request) (checks.Out
 		return checks.Outcome{}, err
 	}
 	defer job.Close(true)
-	result, err := job.Check(ctx, request.Commit, request.Target, request.Run, request.Timeout)
+	result, err := job.Check(ctx, artifact.Source{Check: request.Name, Execution: request.LogID}, request.Commit, request.Target, request.Run, request.Timeout)
 	if err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal {
 		result, err = sandbox.Result{ExitCode: 1, Message: err.Error()}, nil // the code is at fault, as when its set-up fails
 	}

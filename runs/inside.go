@@ -8,6 +8,7 @@ import (
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
+	"github.com/bailey-forge/bailey/runs/internal/upload"
 )
 
 // Verb is a command that works only inside a run.
@@ -15,6 +16,18 @@ type Verb = pass.Verb
 
 // Verbs lists them, for help.
 func Verbs() []Verb { return pass.Verbs() }
+
+// ArtifactVerb is `artifact add`, which works in checks too.
+var ArtifactVerb = Verb{Name: "artifact add", Args: upload.Usage, Summary: "In a run or a check: keep a file that is no part of the change, and print its ID"}
+
+// AddArtifact carries out [ArtifactVerb], given the words that follow it.
+func AddArtifact(ctx context.Context, args []string, stdout, stderr io.Writer) error {
+	if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+		_, err := io.WriteString(stdout, ArtifactVerb.Help())
+		return err
+	}
+	return upload.Run(ctx, args, stdout, stderr)
+}
 
 // Inside reports whether this process runs in the sandbox of a run.
 func Inside() bool { return inside.Here() }

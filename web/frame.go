@@ -118,6 +118,7 @@ func (f *frame) Tabs() []link {
 		{Label: "Pushes", Icon: "push", Key: "g u"},
 		{Label: "Runs", Icon: "run", Key: "g r"},
 		{Label: "Tasks", Icon: "task", Key: "g t"},
+		{Label: "Releases", Icon: "tag", Key: "g e"},
 		{Label: "Memory", Icon: "memory", Key: "g m"},
 		{Label: "Ledger", Icon: "ledger", Key: "g l"},
 	}

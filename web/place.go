@@ -36,6 +36,8 @@ type placePage struct {
 	Threads []*thread
 	Pending []api.Comment // the viewer's own
 
+	Artifacts artifactCard
+
 	Conflicts        []api.Conflict
 	ConflictsPending bool
 
@@ -79,6 +81,9 @@ func showPlace(v *visit) (err error) {
 	}
 	if v.request.Method == http.MethodPost {
 		page.takeUnsent(v)
+	}
+	if page.Artifacts, err = loadArtifacts(v, api.ArtifactList{Place: page.ID}); err != nil {
+		return err
 	}
 	page.loadPending(v)
 	page.loadConflicts(v, refreshing || v.query("radar") != "")

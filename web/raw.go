@@ -12,27 +12,29 @@ import (
 )
 
 // rawPolicy gives a file no origin and no scripts, even if a browser did take it for a page.
-const rawPolicy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; sandbox"
+const rawPolicy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'; sandbox"
 
 func servePath(v *visit) error {
 	at, err := findLocation(v)
 	if err != nil {
 		return err
 	}
-	return serveRaw(v, api.CodeRaw{CodeAt: at.input()}, rawFile{name: path.Base(at.Path), object: at.Object, size: at.Size})
+	return download(v, api.CodeRawOp, api.CodeRaw{CodeAt: at.input()}, rawFile{name: path.Base(at.Path), object: at.Object, size: at.Size})
 }
 
 func serveBlob(v *visit) error {
-	return serveRaw(v, api.CodeRaw{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Blob: v.param("id")}, rawFile{name: path.Base(v.param("*")), object: v.param("id")})
+	return download(v, api.CodeRawOp, api.CodeRaw{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Blob: v.param("id")}, rawFile{name: path.Base(v.param("*")), object: v.param("id")})
 }
 
-func serveRaw(v *visit, in api.CodeRaw, file rawFile) error {
-	file.visit = v
-	if v.request.Header.Get("If-None-Match") == file.tag() {
+// download breaks the connection if a file fails midway, so that a browser cannot take a part for the whole.
+func download[In any](v *visit, op api.Op[In, api.Raw], in In, file rawFile) error {
+	if file.visit = v; file.object != "" && v.request.Header.Get("If-None-Match") == file.tag() {
 		return v.echo.NoContent(http.StatusNotModified)
 	}
-	err := session.Stream(v.ctx(), v.session, api.CodeRawOp, in, file)
-	if err == nil {
+	err := session.Stream(v.ctx(), v.session, op, in, file)
+	if err != nil && v.response.Committed {
+		panic(http.ErrAbortHandler)
+	} else if err == nil {
 		_, err = file.Write(nil)
 	}
 	return err
@@ -43,6 +45,7 @@ type rawFile struct {
 	visit        *visit
 	name, object string
 	size         int64 // 0 if it is not known
+	report       bool  // HTML is shown as a page, which rawPolicy keeps apart from the forge
 }
 
 // forImage reports whether an <img> asks for the file.
@@ -63,7 +66,9 @@ func (f rawFile) Write(p []byte) (int, error) {
 		h.Set("Content-Type", kind)
 		h.Set("Content-Disposition", mime.FormatMediaType(disposition, map[string]string{"filename": f.name}))
 		h.Set("Content-Security-Policy", rawPolicy)
-		h.Set("ETag", f.tag())
+		if f.object != "" {
+			h.Set("ETag", f.tag())
+		}
 		h.Add("Vary", "Accept")
 		if f.size > 0 {
 			h.Set("Content-Length", strconv.FormatInt(f.size, 10))
@@ -81,6 +86,8 @@ func (f rawFile) typeOf(start []byte) (kind, disposition string) {
 		return "application/octet-stream", "attachment"
 	case strings.EqualFold(path.Ext(f.name), ".svg") && f.forImage():
 		return "image/svg+xml", "attachment"
+	case f.report && strings.EqualFold(path.Ext(f.name), ".html"):
+		return "text/html; charset=utf-8", "inline"
 	}
 	return "text/plain; charset=utf-8", "inline"
 }

@@ -68,6 +68,7 @@ func limitFlags(flags *pflag.FlagSet, limits *forge.Limits) {
 	flags.Var(size(&limits.PushSize), "max-push-size", "limit a push or an import to `SIZE`, as it is sent")
 	flags.Var(size(&limits.LFSSize), "max-lfs-size", "limit a Git LFS object to `SIZE`")
 	flags.Var(duration(&limits.KeepHeldPushes), "keep-held-pushes", "discard a held push that nobody has decided in this `TIME`")
+	flags.Var(duration(&limits.KeepArtifacts), "keep-artifacts", "remove an artifact that no release names after this `TIME`")
 	flags.Var(count(&limits.Connections), "max-connections", "keep `N` connections over SSH, and as many over HTTP")
 	flags.Var(count(&limits.Calls), "max-calls", "let each actor have `N` calls under way")
 	flags.Var(count(&limits.ActiveCalls), "max-active-calls", "work on `N` calls of each actor at once, and on as many pushes and fetches")

@@ -31,8 +31,16 @@ func Run(ctx context.Context, local []Topic, args []string, stdin io.Reader, std
 		if len(args) > 0 && args[0] == verb.Name { // inside a run, these never get this far
 			return outsideRun(verb, args, stdout, stderr)
 		}
-		local = append(slices.Clip(local), Topic{Name: verb.Name, Args: verb.Args, Summary: verb.Summary})
+		local = append(slices.Clip(local), topicOf(verb))
 	}
+	if words := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--json" }); len(words) >= 2 && words[0]+" "+words[1] == runs.ArtifactVerb.Name {
+		flags := slices.Repeat([]string{"--json"}, len(args)-len(words))
+		if err := runs.AddArtifact(ctx, append(flags, words[2:]...), stdout, stderr); err != nil {
+			return command.Report(stderr, err)
+		}
+		return 0
+	}
+	local = append(slices.Clip(local), topicOf(runs.ArtifactVerb))
 	var forge transport
 	if runs.Inside() {
 		forge = runForge{}
@@ -46,6 +54,10 @@ func Run(ctx context.Context, local []Topic, args []string, stdin io.Reader, std
 		return command.Report(stderr, err)
 	}
 	return exit
+}
+
+func topicOf(verb runs.Verb) Topic {
+	return Topic{Name: verb.Name, Args: verb.Args, Summary: verb.Summary}
 }
 
 func outsideRun(verb runs.Verb, args []string, stdout, stderr io.Writer) (exit int) {
@@ -68,8 +80,8 @@ func Manual() (pages []Page) {
 	for _, op := range features.Table().Ops() {
 		pages = append(pages, op.Page())
 	}
-	for _, verb := range runs.Verbs() {
-		pages = append(pages, Page{Topic: Topic{Name: verb.Name, Args: verb.Args, Summary: verb.Summary}})
+	for _, verb := range append(runs.Verbs(), runs.ArtifactVerb) {
+		pages = append(pages, Page{Topic: topicOf(verb)})
 	}
 	return append(pages, Page{Topic: mcpd.Topic})
 }

@@ -2,24 +2,33 @@ package purge
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/artifact"
 	"github.com/bailey-forge/bailey/refs/lfs"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // copies says where the purged content is outside the history.
 type copies struct {
-	held    []string             // pushes that hold it, or that build on what is rewritten
-	records []string             // pushes whose title, reason or findings hold it
-	uploads map[lfs.OID]bool     // LFS uploads that hold it
-	wants   map[lfs.OID]lfs.Want // missing LFS objects whose path holds it, with that path scrubbed
-	keptLFS map[lfs.OID]bool     // what the other held pushes point to
+	held      []string             // pushes that hold it, or that build on what is rewritten
+	records   []string             // pushes whose title, reason or findings hold it
+	uploads   map[lfs.OID]bool     // LFS uploads that hold it
+	wants     map[lfs.OID]lfs.Want // missing LFS objects whose path holds it, with that path scrubbed
+	artifacts []string             // that hold it, or are named by it
+	keptLFS   map[lfs.OID]bool     // what the other held pushes point to
 }
 
-func (c copies) any() bool { return len(c.held)+len(c.records)+len(c.uploads)+len(c.wants) > 0 }
+func (c copies) any() bool {
+	return len(c.held)+len(c.records)+len(c.uploads)+len(c.wants)+len(c.artifacts) > 0
+}
 
 func (p job) findCopies(ctx context.Context) (found copies, err error) {
 	if p.Ref != "" {
@@ -30,6 +39,9 @@ func (p job) findCopies(ctx context.Context) (found copies, err error) {
 		if found, err = p.findSecret(); err != nil {
 			return found, err
 		}
+	}
+	if found.artifacts, err = p.findArtifacts(); err != nil {
+		return found, err
 	}
 	found.keptLFS = map[lfs.OID]bool{}
 	found.held, err = findHeld(p.jail.Pushes, func(record jailer.Record, objects *refs.Quarantine) (bool, error) {
@@ -67,6 +79,51 @@ func (p job) findSecret() (found copies, err error) {
 	return found, err
 }
 
+// findArtifacts also lists the damaged ones, which nobody can get, and which might hold anything.
+func (p job) findArtifacts() (ids []string, err error) {
+	all, ids, err := p.jail.Artifacts.List(func(artifact.Artifact) bool { return true })
+	if err != nil || len(all) == 0 {
+		return ids, err
+	}
+	var blobSum string
+	if !p.Blob.IsZero() {
+		if blobSum, err = p.sumOfBlob(); err != nil {
+			return nil, err
+		}
+	}
+	for _, a := range all {
+		_, content, err := p.jail.Artifacts.Open(a.ID)
+		if fault.KindOf(err) == fault.NotFound { // it has just expired
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		holds, err := p.rewriter.StreamHolds(io.MultiReader(strings.NewReader(a.Name+"\n"), content))
+		content.Close()
+		if err != nil {
+			return nil, err
+		}
+		if holds || a.SHA256 == blobSum {
+			ids = append(ids, a.ID)
+		}
+	}
+	return ids, nil
+}
+
+// sumOfBlob is empty once the purge has dropped the blob.
+func (p job) sumOfBlob() (string, error) {
+	content, err := p.repo.Open(p.Blob)
+	if object.IsMissing(err) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, content)
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
 // scrub takes the secret out of a record, and reports whether it was there.
 func (p job) scrub(record *jailer.Record) (changed bool) {
 	texts := []*string{&record.Title, &record.Options.Description, &record.Reason}
@@ -90,6 +147,9 @@ func (p job) eraseCopies(found copies) error {
 		return nil
 	}
 	if err := discardHeld(p.jail.Pushes, found.held, p.By.Name); err != nil {
+		return err
+	}
+	if err := p.jail.Artifacts.Remove(found.artifacts...); err != nil {
 		return err
 	}
 	if err := p.repo.LFS().EraseUploads(found.uploads); err != nil {

@@ -1,7 +1,7 @@
 // Package purge erases a secret, a file or an episode from a repository's history and from its disk.
 //
 // [Run] rewrites every ref that reaches the content in one transaction, drops the old objects, and erases the
-// copies outside the history: in held pushes, their records and LFS uploads. [Prune] completes a purge that a
+// copies outside the history: in held pushes, their records, LFS uploads and artifacts. [Prune] completes a purge that a
 // crash cut short, or that a follower learns of from its home.
 package purge
 

@@ -32,6 +32,7 @@ type Request struct {
 	Commit  object.ID
 	Target  string    // the branch that it is to land on
 	Log     io.Writer // gets the whole output, masked, as it comes
+	LogID   string    // which its result will name, so that its artifacts can be found
 }
 
 // Outcome is how a check ended.

@@ -108,7 +108,7 @@ func (r *Runner) execute(ctx context.Context, t *task, logID string) (places.Res
 	a, log := t.attempt, &logWriter{logs: r.logs, id: logID, wrote: r.announce}
 	started, ended, err := time.Now(), Outcome{}, errors.New("this forge has no sandbox")
 	if r.config.Checker != nil {
-		ended, err = r.config.Checker.Check(ctx, Request{Check: t.Check, At: a.At, Objects: a.Objects, Commit: a.Commit, Target: a.Target, Log: log})
+		ended, err = r.config.Checker.Check(ctx, Request{Check: t.Check, At: a.At, Objects: a.Objects, Commit: a.Commit, Target: a.Target, Log: log, LogID: logID})
 	}
 	if err = errors.Join(err, log.Close()); disk.Trouble(err) {
 		return places.Result{}, err

@@ -205,7 +205,9 @@ func (e *Engine) start(a armed, agent identity.Principal, event events.Event, pl
 	request, err := e.request(e.ctx, a.Trigger)
 	request.By, request.Event, request.Scratch = a.actor(), &message, place.ID == "" && !slices.Contains(forAssignee, event.Kind)
 	if err == nil && place.ID == "" {
-		request.FiredBy = event.PlaceID
+		if request.FiredBy = event.PlaceID; event.Kind == events.Push {
+			request.Ref = event.Ref
+		}
 		place, err = e.openPlace(a.Trigger, agent, event)
 	}
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/features/actors"
+	"github.com/bailey-forge/bailey/forge/internal/features/artifacts"
 	"github.com/bailey-forge/bailey/forge/internal/features/checks"
 	"github.com/bailey-forge/bailey/forge/internal/features/code"
 	"github.com/bailey-forge/bailey/forge/internal/features/events"
@@ -26,6 +27,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/features/places"
 	"github.com/bailey-forge/bailey/forge/internal/features/purge"
 	"github.com/bailey-forge/bailey/forge/internal/features/pushes"
+	"github.com/bailey-forge/bailey/forge/internal/features/releases"
 	"github.com/bailey-forge/bailey/forge/internal/features/repos"
 	"github.com/bailey-forge/bailey/forge/internal/features/review"
 	"github.com/bailey-forge/bailey/forge/internal/features/runs"
@@ -45,6 +47,9 @@ import (
 // DefaultKeepWorkspaces is the default of [Config.KeepWorkspaces].
 const DefaultKeepWorkspaces = upkeep.DefaultKeepWorkspaces
 
+// DefaultKeepArtifacts is the default of [Config.KeepArtifacts].
+const DefaultKeepArtifacts = upkeep.DefaultKeepArtifacts
+
 // RunSettings are what a forge gives its runs.
 type RunSettings = runs.Settings
 
@@ -59,8 +64,8 @@ type Config struct {
 	Issuer  string // of single sign-on, if there is any
 	OpenFGA access.Server
 
-	RepoQuota, MaxPack, MaxLarge   int64
-	KeepWorkspaces, KeepHeldPushes time.Duration
+	RepoQuota, MaxPack, MaxLarge                  int64
+	KeepWorkspaces, KeepHeldPushes, KeepArtifacts time.Duration
 }
 
 // Forge is all of a forge but its transports.
@@ -110,6 +115,8 @@ func register(f *Forge, c Config) []ops.Feature {
 		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
 		review.Feature(review.Config{Marks: db.Marks, Pending: db.Pending}),
 		checks.Feature(),
+		artifacts.Feature(artifacts.Config{Run: runService.Run, Released: releases.Released}),
+		releases.Feature(releases.Config{Run: runService.Run}),
 		inbox.Feature(),
 		tasks.Feature(tasks.Config{Actors: db.Actors, WouldStart: f.Triggers.WouldStart}),
 		mirrorService.Feature(repoService.Describe),
@@ -118,6 +125,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		webhooks.Feature(webhooks.Config{Webhooks: db.Webhooks, Vault: secrets, Rights: h.Rights, Events: eventService.Of, Log: c.Log}),
 		f.Federation.Feature(repoService.Show),
 		upkeep.Feature(upkeep.Config{Host: h, Repos: db.Repos, KeepReserve: db.KeepReserve, Workspaces: runService, KeepWorkspaces: c.KeepWorkspaces,
+			KeepArtifacts: c.KeepArtifacts, Released: releases.Released,
 			FinishPurge: purgeService.Finish, Log: c.Log}),
 	}
 }

@@ -89,6 +89,16 @@ func newWriter(w io.Writer) writer { return writer{bufio.NewWriterSize(w, 8<<10)
 
 func (w writer) line(text string) { _, _ = w.WriteString(packet(text + "\n")) }
 
+// band sends data of any length on a side band.
+func (w writer) band(band, data string) (err error) {
+	for len(data) > 0 && err == nil {
+		n := min(len(data), maxPacket-lengthSize-len(band))
+		_, err = w.WriteString(packet(band + data[:n]))
+		data = data[n:]
+	}
+	return err
+}
+
 // flush ends a section, and sends it.
 func (w writer) flush() error {
 	_, _ = w.WriteString(flushPacket)

@@ -109,17 +109,9 @@ func (p *Push) KeepAlive() {
 
 func (p *Push) say(text string) {
 	if p.asked("side-band-64k") {
-		p.band(messageBand, text)
+		_ = p.out.band(messageBand, text)
 	} else {
 		_, _ = io.WriteString(p.messages, text)
-	}
-}
-
-func (p *Push) band(band, data string) {
-	for len(data) > 0 {
-		n := min(len(data), maxPacket-lengthSize-len(band))
-		_, _ = p.out.WriteString(packet(band + data[:n]))
-		data = data[n:]
 	}
 }
 
@@ -155,6 +147,6 @@ func (p *Push) Finish(a Answer) error {
 		_, _ = p.out.WriteString(report.String())
 		return p.out.Flush()
 	}
-	p.band(dataBand, report.String())
+	_ = p.out.band(dataBand, report.String())
 	return p.out.flush()
 }

@@ -10,7 +10,7 @@ import (
 var (
 	readOnlyVerbs      = []string{"list", "show", "diff", "changes", "log", "logs", "file", "files", "status"}
 	readOnlyOperations = []string{
-		"code blame", "code commit", "code find", "code raw", "code refs", "code tree", "events", "forge key", "inbox",
+		"artifact get", "code archive", "code blame", "code commit", "code find", "code raw", "code refs", "code tree", "events", "forge key", "inbox",
 		"memory brief", "memory recall", "memory related", "memory why", "place conflicts", "repo mirrors", "repo signers",
 		"run output", "run transcript", "run wait", "search", "whoami",
 	}

@@ -2,6 +2,7 @@
 package sshcmd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,8 +69,8 @@ func (h Handler) Serve(ctx context.Context, s sshd.Session) (exit int) {
 		s.ExpectProgress(false)
 		return h.Commands.Run(ctx, credential, words, command.Stdio{In: s.In, Out: s.Out, Err: s.Err})
 	}
-	if _, served := gitservice.Permissions[service]; !served || path == "" {
-		return command.Report(s.Err, fault.New(fault.Invalid, "of git's services, the forge has only fetch and push, on a named repository").
+	if _, served := gitservice.Permissions[service]; !served && service != gitwire.UploadArchive || path == "" {
+		return command.Report(s.Err, fault.New(fault.Invalid, "of git's services, the forge has only fetch, push and archive, on a named repository").
 			Hint("clone the repository, and work in the clone"))
 	}
 	err = h.Calls.Do(ctx, credential, service, func(ctx context.Context, call *host.Call) error {
@@ -96,13 +97,19 @@ func gitService(words []string) (service, path string) {
 }
 
 func (h Handler) serveGit(ctx context.Context, call *host.Call, service, path string, s sshd.Session) error {
-	permission := gitservice.Permissions[service]
+	permission := cmp.Or(gitservice.Permissions[service], access.Read)
 	if err := call.Authorize(ctx, host.Need{Permission: permission, Repo: path}); err != nil {
 		return err
 	}
 	if typed, _ := accounts.RepoName(path); !strings.EqualFold(typed, call.Repo.Name) { // Authorize has accepted it
 		fmt.Fprintf(s.Err, "bailey: %s has been renamed to %[2]s\nhint: before another repository takes the old name, run: git remote set-url origin %s/%[2]s\n",
 			typed, call.Repo.Name, h.SSHURL)
+	}
+	if service == gitwire.UploadArchive {
+		return admission.Transfer(ctx, s.In, func(in io.Reader) error {
+			s.ExpectProgress(true)
+			return gitwire.Archive(ctx, call.Repo.Git, admission.InMemory(ctx, in), admission.ToClient(ctx, s.Out))
+		})
 	}
 	if permission == access.Write {
 		if err := gitwire.AdvertisePush(s.Out, call.Repo.Git); err != nil {

@@ -66,7 +66,7 @@ func Find(ctx context.Context) (*Git, error) {
 	return g, nil
 }
 
-// Command is one run of git. Args hold constants and object IDs only, never a user's text.
+// Command is one run of git. A user's text stands in Args only as an option's attached value, or after "--".
 type Command struct {
 	Dir        string // the repository
 	WorkTree   string // if set, git runs there and reads its attribute files; Dir must then be absolute

@@ -15,10 +15,12 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/relay"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/artifact"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/lfsfilter"
+	"github.com/bailey-forge/bailey/runs/internal/upload"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
 	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/bailey-forge/bailey/sandbox/egress"
@@ -74,6 +76,8 @@ type Workspace struct {
 	clone.State
 	PlaceID    string // empty for a workspace that goes with the job
 	Name, User string // of its branch, and of its author
+	// Source is what its artifacts are said to come from. It can keep none if this is zero.
+	Source artifact.Source
 	// The trees that have the set-up hook, and its inputs.
 	Hook, Inputs object.ID
 }
@@ -83,6 +87,9 @@ func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 	c := j.config
 	job := worker.Job{Repo: c.RepoID, Place: w.PlaceID, Forges: c.Origin.URLs, Limits: c.Limits,
 		Env: append(egress.Env(), "BAILEY_REPO="+c.Repo.Name), Ports: []uint16{egress.Port, lfsfilter.OriginPort}}
+	if w.Source != (artifact.Source{}) {
+		job.Env = append(job.Env, upload.URLVariable+"="+lfsfilter.Origin+upload.Path[1:])
+	}
 	if job.Access, err = c.Origin.Access(ctx); err != nil {
 		return err
 	}
@@ -98,7 +105,7 @@ func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 	if j.worker, err = worker.Dial(c.Worker, j.log); err != nil {
 		return err
 	}
-	j.stop = []func(){j.worker.Serve(egress.Port, j.Proxy.Serve), j.worker.Serve(lfsfilter.OriginPort, j.serveOrigin)}
+	j.stop = []func(){j.worker.Serve(egress.Port, j.Proxy.Serve), j.worker.Serve(lfsfilter.OriginPort, func(l net.Listener) { j.serveOrigin(l, w.Source) })}
 	return j.worker.Open(ctx, job)
 }
 
@@ -159,12 +166,12 @@ func (j *Job) Run(ctx context.Context, command worker.Command, services map[uint
 }
 
 // Check runs a script on a commit, under the name of the branch that it is to land on. The set-up hook is the trunk's, with the commit's inputs.
-func (j *Job) Check(ctx context.Context, commit object.ID, target, script string, timeout time.Duration) (sandbox.Result, error) {
+func (j *Job) Check(ctx context.Context, from artifact.Source, commit object.ID, target, script string, timeout time.Duration) (sandbox.Result, error) {
 	w, err := j.asTrunk(commit)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
-	w.On, w.Name = target, target
+	w.On, w.Name, w.Source = target, target, from
 	if w.Hook, err = object.TreeOf(j.Objects, j.At.TrunkTip()); err != nil {
 		return sandbox.Result{}, err
 	}
@@ -191,8 +198,8 @@ func (j *Job) Close(discard bool) {
 	j.worker.Close(discard)
 }
 
-func (j *Job) serveOrigin(l net.Listener) {
-	server := &http.Server{Handler: j.config.Origin.Handler, ErrorLog: relay.Silent, MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: time.Minute}
+func (j *Job) serveOrigin(l net.Listener, from artifact.Source) {
+	server := &http.Server{Handler: j.withArtifacts(j.config.Origin.Handler, from), ErrorLog: relay.Silent, MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: time.Minute}
 	_ = server.Serve(l) // ends with the listener
 	server.Close()
 }

@@ -45,6 +45,8 @@ type Run struct {
 
 	// FiredBy is the ID of the Place whose event made a trigger start it, if it works in another. It may comment there.
 	FiredBy string `json:"fired_by,omitempty"`
+	// Ref is the branch or the tag whose push made a trigger start it, in a Place of its own at that commit.
+	Ref string `json:"ref,omitempty"`
 
 	State      State     `json:"state"`
 	Attempt    int       `json:"attempt"`

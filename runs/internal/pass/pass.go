@@ -19,10 +19,12 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/identity"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
@@ -155,6 +157,9 @@ func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
 func (p *Pass) command(ctx context.Context) (worker.Command, map[uint16]sandbox.Service) {
 	c := worker.Command{Words: p.run.Command, Env: []string{"BAILEY_PLACE=" + p.run.Place, "BAILEY_RUN=" + p.run.ID},
 		Timeout: max(p.run.Timeout-p.run.Usage.Awake, time.Millisecond)}
+	if tag, isTag := strings.CutPrefix(p.run.Ref, refs.Tags); isTag {
+		c.Env = append(c.Env, "BAILEY_TAG="+tag)
+	}
 	services := map[uint16]sandbox.Service{worker.Socket: p.listen(ctx)}
 	if p.gateway != nil {
 		services[gatewayPort] = p.serveGateway

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/artifact"
 	"github.com/bailey-forge/bailey/runs/internal/job"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 )
@@ -28,7 +29,8 @@ func (w *workspace) open(ctx context.Context) (err error) {
 		return err
 	}
 	base := w.treeOf(w.run.Base)
-	err = w.job.Open(ctx, job.Workspace{State: w.cursor.State, PlaceID: w.run.PlaceID, Name: w.run.Place, User: w.run.Actor.Name, Hook: base, Inputs: base})
+	err = w.job.Open(ctx, job.Workspace{State: w.cursor.State, PlaceID: w.run.PlaceID, Name: w.run.Place, User: w.run.Actor.Name, Hook: base, Inputs: base,
+		Source: artifact.Source{Run: w.run.ID, Place: w.run.PlaceID}})
 	w.opened = err == nil
 	return err
 }

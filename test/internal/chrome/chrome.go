@@ -64,11 +64,12 @@ type Tab struct {
 	ctx  context.Context
 	base string
 
-	mu         sync.Mutex
-	documents  map[network.RequestID]bool
-	complaints []string
-	offline    bool
-	mayAsk     bool // before the page is left
+	mu           sync.Mutex
+	documents    map[network.RequestID]bool
+	complaints   []string
+	blocksScript bool
+	offline      bool
+	mayAsk       bool // before the page is left
 }
 
 // Open gives a visitor who is not signed in.
@@ -130,6 +131,13 @@ func (tab *Tab) ExpectLostConnection() {
 	tab.offline = true
 }
 
+// ExpectBlockedScript lets the browser block a page's script from now on.
+func (tab *Tab) ExpectBlockedScript() {
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	tab.blocksScript = true
+}
+
 // LeaveAnyway does something that leaves the page, which must ask first. No page may ask at another time.
 func (tab *Tab) LeaveAnyway(leave func()) {
 	tab.t.Helper()
@@ -166,7 +174,8 @@ func (tab *Tab) onEvent(event any) {
 		}
 	case *log.EventEntryAdded:
 		// An error page is logged for its status, which the test sees for itself.
-		expected := tab.documents[e.Entry.NetworkRequestID] || (tab.offline && e.Entry.NetworkRequestID != "")
+		expected := tab.documents[e.Entry.NetworkRequestID] || (tab.offline && e.Entry.NetworkRequestID != "") ||
+			(tab.blocksScript && strings.HasPrefix(e.Entry.Text, "Blocked script execution"))
 		if level := string(e.Entry.Level); (level == "error" || level == "warning") && !expected {
 			tab.complaints = append(tab.complaints, e.Entry.Text+" "+e.Entry.URL)
 		}

@@ -68,6 +68,12 @@ func (svc *Service) Feature() ops.Feature {
 // Of returns the runs of an open repository.
 func (svc *Service) Of(r *host.Repo) *runs.Manager { return *svc.managers.Of(r) }
 
+// Run finds one of a repository's runs.
+func (svc *Service) Run(r *host.Repo, id string) (runs.Run, error) {
+	v, err := svc.Of(r).Get(id)
+	return v.Run, err
+}
+
 // Lifetime ends when the runs are stopped, with the reason to give to whoever was waiting.
 func (svc *Service) Lifetime() context.Context { return svc.runner.Lifetime() }
 

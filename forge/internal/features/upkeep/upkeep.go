@@ -12,12 +12,15 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/artifact"
 )
 
 const (
 	// DefaultKeepWorkspaces is how long an unused workspace or set-up cache stays.
 	DefaultKeepWorkspaces = 14 * 24 * time.Hour
-	expireEvery           = time.Hour
+	// DefaultKeepArtifacts is how long an artifact stays, unless a release names it.
+	DefaultKeepArtifacts = 30 * 24 * time.Hour
+	expireEvery          = time.Hour
 )
 
 // Config is all that the feature can reach.
@@ -27,6 +30,8 @@ type Config struct {
 	KeepReserve    func() error // sets room aside on the disk for changes to the accounts
 	Workspaces     Workspaces
 	KeepWorkspaces time.Duration
+	KeepArtifacts  time.Duration
+	Released       func(*host.Repo) (map[string]string, error) // has the IDs of the artifacts that stay
 	FinishPurge    func(context.Context, *host.Repo) error
 	Log            *slog.Logger
 }
@@ -76,11 +81,12 @@ func (svc *service) run(ctx context.Context) {
 	}
 }
 
-// expire opens a repository only for a workspace or an upload that is due, or a purge that is unfinished.
+// expire opens a repository only for a workspace, an artifact or an upload that is due, or a purge that is unfinished.
 // Its held pushes expire when it opens.
 func (svc *service) expire(ctx context.Context, listed accounts.Repo, now time.Time) error {
 	dir, since := svc.Host.RepoPath(listed.Dir), now.Add(-cmp.Or(svc.KeepWorkspaces, DefaultKeepWorkspaces))
-	if !svc.Host.IsOpen(listed) && !svc.Workspaces.MayHaveUnused(listed, since) && !refs.LFSIn(dir).Overdue(now) && !refs.Purging(dir) {
+	keptSince := now.Add(-cmp.Or(svc.KeepArtifacts, DefaultKeepArtifacts))
+	if !svc.Host.IsOpen(listed) && !artifact.Overdue(dir, keptSince) && !svc.Workspaces.MayHaveUnused(listed, since) && !refs.LFSIn(dir).Overdue(now) && !refs.Purging(dir) {
 		return nil
 	}
 	r, release, err := svc.Host.Acquire(ctx, listed)
@@ -89,5 +95,6 @@ func (svc *service) expire(ctx context.Context, listed accounts.Repo, now time.T
 	}
 	defer release()
 	svc.Workspaces.Expire(r, since)
-	return errors.Join(r.Jailer.Pushes.Expire(now), svc.FinishPurge(ctx, r))
+	released := func() (map[string]string, error) { return svc.Released(r) }
+	return errors.Join(r.Jailer.Pushes.Expire(now), r.Jailer.Artifacts.Expire(keptSince, released), svc.FinishPurge(ctx, r))
 }

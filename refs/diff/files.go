@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"hash/maphash"
-	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -26,6 +25,8 @@ type File struct {
 	Path     string
 	OldPath  string // the same as Path, unless it was renamed
 	From, To object.Node
+	// Uncompared marks a deletion or an addition that may be half of an edited rename, and was past the limits of the search.
+	Uncompared bool
 }
 
 // Files lists what differs between two trees, in order of path.
@@ -37,7 +38,7 @@ func Files(ctx context.Context, src object.Source, from, to object.ID) ([]File, 
 	files := make([]File, len(changes))
 	var gone, come []*File
 	for i, c := range changes {
-		files[i] = File{c.Path, c.Path, c.From[0], c.To}
+		files[i] = File{Path: c.Path, OldPath: c.Path, From: c.From[0], To: c.To}
 		switch f := &files[i]; {
 		case f.From.IsFile() && !f.To.Exists():
 			gone = append(gone, f)
@@ -48,7 +49,11 @@ func Files(ctx context.Context, src object.Source, from, to object.ID) ([]File, 
 	pairIdentical(gone, come, path.Base)
 	pairIdentical(gone, come, func(string) string { return "" })
 	gone, come = slices.DeleteFunc(gone, paired), slices.DeleteFunc(come, paired)
-	if pairs := len(gone) * len(come); pairs > 0 && pairs <= maxRenamePairs {
+	if pairs := len(gone) * len(come); pairs > maxRenamePairs {
+		for _, f := range slices.Concat(gone, come) {
+			f.Uncompared = true
+		}
+	} else if pairs > 0 {
 		err = pairSimilar(ctx, src, gone, come)
 	}
 	return slices.DeleteFunc(files, func(f File) bool { return f == File{} }), err
@@ -88,7 +93,7 @@ func pairSimilar(ctx context.Context, src object.Source, gone, come []*File) err
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
-		if size > min(budget, maxRenameFileSize) {
+		if f.Uncompared = size > min(budget, maxRenameFileSize); f.Uncompared {
 			continue
 		}
 		data, err := object.ReadAs(src, blob, object.KindBlob)
@@ -159,19 +164,4 @@ func (f fingerprint) similarity(other fingerprint) float64 {
 		}
 	}
 	return float64(shared) / float64(max(f.size, other.size, 1))
-}
-
-// TooManyForRenames reports whether [Files] has left edited renames in this list as deletions and additions,
-// because there were too many to compare.
-func TooManyForRenames(files iter.Seq[File]) bool {
-	gone, come := 0, 0
-	for f := range files {
-		switch {
-		case f.From.IsFile() && !f.To.Exists():
-			gone++
-		case f.To.IsFile() && !f.From.Exists():
-			come++
-		}
-	}
-	return gone*come > maxRenamePairs
 }

@@ -2,6 +2,9 @@ package limits
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
 	"strings"
 	"testing"
 
@@ -35,6 +38,10 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 	c.Commit("Add files", numberedFiles("old", 201))
 	c.Git("rm", "-rq", "old").OK()
 	renames := c.Commit("Replace them", numberedFiles("new", 201))
+	large := strings.Repeat("a line of a large file\n", 50_000)
+	c.Commit("Add a large file", rig.Files{"large.txt": large})
+	c.Git("mv", "large.txt", "moved.txt").OK()
+	moved := c.Commit("Move and edit it", rig.Files{"moved.txt": large + "one more\n"})
 	wide := c.Commit(strings.Repeat("subject ", 40), rig.Files{"wide.txt": strings.Repeat("x", 10_007) + "\n"})
 	c.Git("push", "origin", "HEAD:main").OK()
 	client := m.connect(t, m.Admin)
@@ -45,19 +52,25 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 	held := m.noisy.Clone("demo")
 	addEmptyCommits(t, held, 50)
 	held.Commit("Set up", rig.Files{".agents/setup": strings.Repeat("echo a line of the hook\n", 50_000)})
+	held.Commit("Add settings", numberedFiles(".bailey", 11))
 	held.Git("push", "origin", "HEAD:held").Refused("held")
 	push := rig.JSON[[]api.Push](m.Admin, "push", "list", "demo")[0].ID
 
 	run := rig.JSON[api.Run](m.Admin, "run", "start", "demo", "work", "--", "sh", "-ec",
 		"mkdir $(seq 1001); bailey step long -- true "+strings.Repeat("word ", 1000)).ID
 	ask("run", "wait", "demo", run).OK()
+	waiting := rig.JSON[api.Run](m.Admin, "run", "start", "demo", "waiting", "--", "bailey", "wait", "never").ID
+	for range 21 {
+		must(must(client.NewSession()).Output("run send demo " + waiting + " other"))
+	}
 
 	addEmptyCommits(t, c, 5001)
 	c.Git("push", "origin", "HEAD:long").OK()
 	m.Indexed("demo")
 
 	for _, row := range []struct{ limit, command, notice string }{
-		{"files that may be renames", "code diff demo " + renames, "too many files were deleted and added"},
+		{"files that may be renames", "code diff demo " + renames, "too many or too large to compare"},
+		{"the size of a file that may be a rename", "code diff demo " + moved, "too many or too large to compare"},
 		{"a line of a diff", "code diff demo " + wide, "[7 more bytes on that line]"},
 		{"a commit's subject", "code log demo --limit 1", "subj…"},
 		{"the last change to an entry", "code tree demo --last --rev long", "too far back"},
@@ -65,7 +78,7 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 		{"episodes that are searched for a line", "memory why demo README.md:1", "only the latest 200 episodes"},
 		{"the patch in push show", "push show demo " + push, "The diff is cut here. `push diff`"},
 		{"the patch of a commit that a finding names", "push show demo " + push + " --json", "The diff is cut here. `push changes --commit`"},
-		{"commits in push show", "push show demo " + push + " --json", `"commit_count":51`},
+		{"commits in push show", "push show demo " + push + " --json", `"commit_count":52`},
 		{"empty folders of a step", "run logs demo " + run, "restores only 1000 of the empty folders"},
 		{"a step's command", "run show demo " + run + " --json", `..."]`},
 	} {
@@ -73,5 +86,20 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 		if said := answer.OK() + answer.Stderr; !strings.Contains(said, row.notice) {
 			t.Errorf("%s: `%s` does not say %q. It ends:\n%s", row.limit, row.command, row.notice, said[max(0, len(said)-600):])
 		}
+	}
+
+	browser := &http.Client{Jar: must(cookiejar.New(nil))}
+	defer browser.CloseIdleConnections()
+	must(browser.PostForm(ask("login").OK(), nil)).Body.Close()
+	for path, notice := range map[string]string{
+		"tree/main/moved.txt": "Only the start is shown",
+		"pushes/" + push:      "There are more:",
+		"runs/" + waiting:     "the latest of them",
+	} {
+		page := must(browser.Get("http://" + m.HTTP + "/demo/-/" + path))
+		if !strings.Contains(string(must(io.ReadAll(page.Body))), notice) {
+			t.Errorf("%s (%s) does not say %q", path, page.Status, notice)
+		}
+		page.Body.Close()
 	}
 }

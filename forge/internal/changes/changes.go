@@ -113,15 +113,8 @@ func Show(ctx context.Context, src object.Source, files []File, part api.DiffPar
 }
 
 func warnOfRenames(ctx context.Context, files []File) {
-	all := func(yield func(diff.File) bool) {
-		for _, f := range files {
-			if !yield(f.File) {
-				return
-			}
-		}
-	}
-	if diff.TooManyForRenames(all) {
-		notice.Warn(ctx, fault.New(fault.Limit, "too many files were deleted and added to compare them, so a renamed file that was also edited shows as both").
+	if slices.ContainsFunc(files, func(f File) bool { return f.Uncompared }) {
+		notice.Warn(ctx, fault.New(fault.Limit, "the deleted and added files are too many or too large to compare, so a renamed file that was also edited shows as both").
 			Hint("`git diff -M -l0` in a clone finds every rename"))
 	}
 }

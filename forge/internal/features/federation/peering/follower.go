@@ -15,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/tail"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -43,8 +44,9 @@ type Follower struct {
 	Config
 	link *link
 	turn chan struct{} // of syncing
-	wake chan struct{}
+	wake tail.Signal
 	stop func()
+	idle int // syncs in a row that brought nothing; only the background work uses it
 
 	// The turn guards these.
 	remote  string // the repository's name at home
@@ -58,7 +60,7 @@ type Follower struct {
 }
 
 func newFollower(config Config) *Follower {
-	return &Follower{Config: config, link: &link{key: config.Key}, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1), refused: map[lfs.OID]time.Time{}}
+	return &Follower{Config: config, link: &link{key: config.Key}, turn: make(chan struct{}, 1), wake: tail.NewSignal(), refused: map[lfs.OID]time.Time{}}
 }
 
 // First fills a repository from [refs.Storage.Follow]. Of the Repo it needs no Places, runs or memory.
@@ -81,27 +83,19 @@ func Follow(config Config) (*Follower, error) {
 	if err := f.load(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { f.keep(ctx) })
-	f.stop = func() {
-		cancel()
-		running.Wait()
-		f.link.close()
-	}
+	f.stop = tail.Start(context.Background(), tail.Config{Repo: f.Git, Step: f.step, Wake: f.wake,
+		Failed: func(_ error, failures int) time.Duration { return tail.Backoff(failures, firstRetry, maxRetry) }}) // the Status has the error
 	return f, nil
 }
 
 // Stop returns when the work in the background has ended.
-func (f *Follower) Stop() { f.stop() }
+func (f *Follower) Stop() {
+	f.stop()
+	f.link.close()
+}
 
 // Wake has the follower sync soon, even while it backs off.
-func (f *Follower) Wake() {
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
-}
+func (f *Follower) Wake() { f.wake.Send() }
 
 // Disconnect ends what is under way, after a change of the home's address or key, or its removal.
 func (f *Follower) Disconnect() {
@@ -120,31 +114,28 @@ func (f *Follower) During(ctx context.Context, do func() error) error {
 	}
 }
 
-func (f *Follower) keep(ctx context.Context) {
-	for retry, idle := firstRetry, 0; ctx.Err() == nil; {
-		before, stamp := f.Git.Snapshot(), f.stamp()
-		err := f.Sync(ctx, false)
-		at := f.Git.Snapshot()
-		if !at.Follows() {
-			return
-		}
-		if err == nil || errors.As(err, new(unsent)) {
-			fruitful, started := at != before || stamp != f.stamp(), time.Now()
-			if idle++; f.await(ctx, at) || fruitful || time.Since(started) > maxRetry {
-				retry, idle = firstRetry, 0
-			}
-			// A home that keeps announcing changes and has none is backed off from, like one that is down.
-			if idle <= maxIdleAnnouncements {
-				continue
-			}
-		}
-		select {
-		case <-ctx.Done():
-		case <-f.wake:
-		case <-time.After(retry):
-		}
-		retry = min(2*retry, maxRetry)
+// errIdle has the follower back off from a home that keeps announcing changes and has none, as from one that is down.
+var errIdle = errors.New("the home announces changes and has none")
+
+// step syncs, and then waits for a reason to sync again.
+func (f *Follower) step(ctx context.Context, before *refs.Snapshot) (again time.Time, err error) {
+	stamp := f.stamp()
+	err = f.Sync(ctx, false)
+	at := f.Git.Snapshot()
+	if !at.Follows() {
+		return time.Time{}, nil
 	}
+	if err != nil && !errors.As(err, new(unsent)) {
+		return time.Time{}, err
+	}
+	fruitful, started := at != before || stamp != f.stamp(), time.Now()
+	if f.idle++; f.await(ctx, at) || fruitful || time.Since(started) > maxRetry {
+		f.idle = 0
+	}
+	if f.idle > maxIdleAnnouncements {
+		return time.Time{}, errIdle
+	}
+	return time.Now(), nil
 }
 
 // await returns when there may be something to sync, and reports whether that is for a reason of this forge's.

@@ -19,11 +19,7 @@ type File struct {
 
 // Find returns the file's place in a commit, which may be zero.
 func (f File) Find(src object.Source, commit object.ID) (object.Node, error) {
-	tree, err := object.TreeOf(src, commit)
-	if err != nil {
-		return object.Node{}, err
-	}
-	folder, err := object.Lookup(src, tree, path.Dir(f.Path))
+	folder, err := object.LookupAt(src, commit, path.Dir(f.Path))
 	if err != nil || !folder.Exists() {
 		return object.Node{}, err
 	}

@@ -35,12 +35,8 @@ func (j *Jailer) Bar(objects *refs.Quarantine, forge refs.Signer, at *refs.Snaps
 	if err != nil {
 		return u, err
 	}
-	message, err := refs.RecordMessage("Purged", purged{purgedVersion, append(append([]object.ID{}, before.Commits...), commits...)})
-	if err != nil {
-		return u, err
-	}
 	u = refs.Update{Ref: PurgedRef, Old: at.Get(PurgedRef)}
-	u.New, err = objects.PutCommit(forge, object.Commit{Tree: object.EmptyTree, Parents: []object.ID{u.Old}, Message: message})
+	u.New, err = objects.PutRecord(forge, "Purged", purged{purgedVersion, append(append([]object.ID{}, before.Commits...), commits...)}, u.Old)
 	return u, err
 }
 

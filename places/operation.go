@@ -81,18 +81,14 @@ func OperationsOf(src object.Source, u refs.Update) ([]Operation, error) {
 }
 
 // Record signs an operation that carries p as the new state, and returns the update of the Place's ref.
-func (p *Place) Record(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, op Operation) (refs.Update, error) {
+func (p *Place) Record(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, op Operation) (_ refs.Update, err error) {
 	p.Updated = time.Now().UTC()
 	op.Version, op.Repo, op.Previous, op.Actor, op.Place = RecordVersion, at.RepoID(), p.tip, by.Actor, *p
-	message, err := refs.RecordMessage("Place "+p.Name+": "+op.Kind, op)
-	if err != nil {
-		return refs.Update{}, err
-	}
-	commit := object.Commit{Tree: object.EmptyTree, Parents: []object.ID{p.tip}, Message: message}
+	parents := []object.ID{p.tip}
 	if op.Revises {
-		commit.Parents = append(commit.Parents, p.Head)
+		parents = append(parents, p.Head)
 	}
-	p.tip, err = objects.PutCommit(by.Signer, commit)
+	p.tip, err = objects.PutRecord(by.Signer, "Place "+p.Name+": "+op.Kind, op, parents...)
 	return refs.Update{Ref: RefPrefix + p.ID, Old: op.Previous, New: p.tip}, err
 }
 

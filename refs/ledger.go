@@ -104,6 +104,15 @@ func walkEntries(id object.ID, read func(*Entry) error) iter.Seq2[Entry, error] 
 	}
 }
 
+// PutRecord adds a signed commit that holds a record and no files. Its first parent is the record before it.
+func (q *Quarantine) PutRecord(by Signer, subject string, record any, parents ...object.ID) (object.ID, error) {
+	message, err := RecordMessage(subject, record)
+	if err != nil {
+		return object.ID{}, err
+	}
+	return q.PutCommit(by, object.Commit{Tree: object.EmptyTree, Parents: parents, Message: message})
+}
+
 // RecordMessage is the message of a commit in a hidden ref: a subject for `git log`, then JSON.
 func RecordMessage(subject string, record any) (string, error) {
 	var message bytes.Buffer

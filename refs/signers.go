@@ -53,11 +53,7 @@ func (r *Repo) Forge() Forge { return Forge{forgeName, r.storage.key.PublicKey()
 func (r *Repo) Signers() ([]string, error) { return readSigners(r, r.Snapshot().Get(signersRef)) }
 
 func readSigners(src object.Source, commit object.ID) ([]string, error) {
-	tree, err := object.TreeOf(src, commit)
-	if err != nil {
-		return nil, err
-	}
-	file, err := object.Lookup(src, tree, signersFile)
+	file, err := object.LookupAt(src, commit, signersFile)
 	if !file.Exists() {
 		return nil, err
 	}

@@ -67,11 +67,7 @@ func ReadNotice(src object.Source, id object.ID) (n Notice, err error) {
 func (r *Runner) writeNotice(ctx context.Context, by identity.Principal, objects *refs.Quarantine, n Notice, updates ...refs.Update) error {
 	at := r.store.Repo.Snapshot()
 	n.Version, n.Repo, n.Previous = noticeVersion, at.RepoID(), at.Get(NoticesRef)
-	message, err := refs.RecordMessage("Outside check: "+n.Kind, n)
-	if err != nil {
-		return err
-	}
-	tip, err := objects.PutCommit(by.Signer, object.Commit{Tree: object.EmptyTree, Parents: []object.ID{n.Previous}, Message: message})
+	tip, err := objects.PutRecord(by.Signer, "Outside check: "+n.Kind, n, n.Previous)
 	if err != nil {
 		return err
 	}

@@ -25,11 +25,7 @@ func side(r places.Revision, old bool) object.ID {
 }
 
 func nodeAt(src object.Source, commit object.ID, file string) (object.Node, error) {
-	tree, err := object.TreeOf(src, commit)
-	if err != nil {
-		return object.Node{}, err
-	}
-	node, err := object.Lookup(src, tree, file)
+	node, err := object.LookupAt(src, commit, file)
 	if node.Mode == object.ModeDir {
 		return object.Node{}, err
 	}

@@ -110,15 +110,12 @@ func ReadOperation(src object.Source, id object.ID) (op Operation, err error) {
 }
 
 // record signs the operation that leaves the task as t, and returns the update of its ref.
-func (t *Task) record(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, op Operation) (refs.Update, error) {
+func (t *Task) record(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, op Operation) (_ refs.Update, err error) {
 	t.Updated = time.Now().UTC()
 	if op.ID == "" {
 		op.ID, op.Time = refs.NewID(), t.Updated
 	}
 	op.Version, op.Repo, op.Previous, op.Actor, op.Task = operationVersion, at.RepoID(), t.tip, by.Actor, *t
-	message, err := refs.RecordMessage("Task "+t.ID+": "+op.Kind, op)
-	if err == nil {
-		t.tip, err = objects.PutCommit(by.Signer, object.Commit{Tree: object.EmptyTree, Parents: []object.ID{t.tip}, Message: message})
-	}
+	t.tip, err = objects.PutRecord(by.Signer, "Task "+t.ID+": "+op.Kind, op, t.tip)
 	return refs.Update{Ref: refPrefix + t.ID, Old: op.Previous, New: t.tip}, err
 }

@@ -29,14 +29,25 @@ var openBinary = sync.OnceValues(func() (*os.File, error) {
 	return memoryFile(self)
 })
 
-// binaryEntry names the path that the running program has now, if it has one.
-func binaryEntry() wire.Entry {
+// binaryEntries put the running program at BinaryPath, from the path that it has now, if it has one.
+func binaryEntries(spec Spec) ([]wire.Entry, error) {
 	entry := wire.Entry{Kind: wire.Binary, Path: BinaryPath}
 	if name, err := filepath.EvalSymlinks(selfPath); err == nil {
 		entry.Source = name
 	}
-	return entry
+	if spec.Image == nil {
+		return []wire.Entry{entry}, nil
+	}
+	loader, err := ownLoader()
+	if loader == "" || err != nil {
+		return []wire.Entry{entry}, err
+	}
+	// A build with cgo needs the host's libraries.
+	entry.Path = wire.RuntimePath + "/program"
+	return []wire.Entry{entry, wrapper(BinaryPath, loader, entry.Path)}, nil
 }
+
+var ownLoader = sync.OnceValues(func() (string, error) { return loaderOf(selfPath) })
 
 // memoryFile returns a sealed, executable file with the given content.
 func memoryFile(content io.Reader) (*os.File, error) {

@@ -33,6 +33,11 @@ func layout(spec Spec, owner int) ([]wire.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	if spec.Image != nil {
+		if entries, err = imageEntries(spec); err != nil {
+			return nil, err
+		}
+	}
 	for _, mount := range mounts {
 		entry, err := mountEntry(mount, owner)
 		if err != nil {
@@ -51,6 +56,9 @@ func allMounts(spec Spec, system []wire.Entry, hidden []string) ([]Mount, error)
 		mount, err := toolchainMount(folder, system, hidden)
 		if err != nil {
 			return nil, err
+		}
+		if spec.Image != nil {
+			mount.Inside = HostPath + mount.Inside
 		}
 		mounts = append(mounts, mount)
 	}

@@ -43,6 +43,21 @@ var parts = map[string]func(args []string) error{
 		}
 		return err
 	},
+	"offer": func(args []string) error {
+		content, err := os.ReadFile(args[1])
+		if err != nil {
+			return err
+		}
+		l, err := net.Listen("tcp", args[0])
+		for err == nil {
+			var conn net.Conn
+			if conn, err = l.Accept(); err == nil {
+				_, err = conn.Write(content)
+				conn.Close()
+			}
+		}
+		return err
+	},
 	"crowd": func(args []string) error {
 		conns := make([]net.Conn, maxConnections+1)
 		for i := range conns {

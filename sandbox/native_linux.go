@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -23,6 +24,7 @@ const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | u
 var initCapabilities = []uintptr{
 	unix.CAP_SETUID, unix.CAP_SETGID, // to stop being root
 	unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_RESOURCE, unix.CAP_SETPCAP, // to build
+	unix.CAP_DAC_OVERRIDE,                         // which overlayfs uses in its work folder
 	unix.CAP_DAC_READ_SEARCH, unix.CAP_SYS_PTRACE, // to measure
 }
 
@@ -40,9 +42,11 @@ func (Native) Start(ctx context.Context, spec Spec) (Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan.Entries = append(plan.Entries, binaryEntry())
-
 	p := newProcess(ctx, spec)
+	if p.sidecars, err = newSidecars(spec, uid, p.stop); err != nil {
+		p.release()
+		return nil, err
+	}
 	if err := launch(p, plan); err != nil {
 		p.release()
 		return nil, err
@@ -58,29 +62,18 @@ func launch(p *process, plan *wire.Plan) error {
 	var given files // the server's copies of the other ends
 	defer given.close()
 
-	binary, err := openBinary()
+	p.plan = plan
+	descriptors, err := p.connect(&given)
 	if err != nil {
 		return err
 	}
-	mounts, err := cloneMounts(plan, &given)
-	if err != nil {
-		return err
-	}
-	planReader, planWriter, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	defer planWriter.Close()
-	given.add(planReader)
-	var control *os.File
-	if p.control, control, err = controlPair(); err != nil {
-		return err
-	}
-	given.add(control)
-	uid, gid := hostOwner()
-	stdio, err := p.streams.open(uid, gid, &given)
-	if err != nil {
-		return err
+	for _, s := range p.sidecars {
+		own, err := s.connect(&given)
+		if err != nil {
+			return err
+		}
+		plan.Sidecars = append(plan.Sidecars, wire.Sidecar{FirstFD: int64(wire.ControlFD + len(descriptors)), Count: int64(len(own))})
+		descriptors = append(descriptors, own...)
 	}
 
 	p.init = &exec.Cmd{
@@ -88,8 +81,8 @@ func launch(p *process, plan *wire.Plan) error {
 		Args:        []string{"bailey-sandbox"},
 		Env:         []string{wire.Marker + "=1", "GOMAXPROCS=2", "GODEBUG=containermaxprocs=0"},
 		Dir:         "/",
-		Stderr:      stdio[2], // where a crash of the Go runtime would show
-		ExtraFiles:  append([]*os.File{control, planReader, binary, stdio[0], stdio[1], stdio[2]}, mounts...),
+		Stderr:      descriptors[wire.StderrFD-wire.ControlFD], // where a crash of the Go runtime would show
+		ExtraFiles:  descriptors,
 		SysProcAttr: isolation(),
 	}
 	if p.cgroup = newCgroup(plan.Memory); p.cgroup != nil {
@@ -99,13 +92,17 @@ func launch(p *process, plan *wire.Plan) error {
 		return launchError(err)
 	}
 	// The first process waits for its plan, so it does nothing before it has an identity.
+	uid, gid := hostOwner()
 	if err := mapIdentity(p.init.Process.Pid, uid, gid); err != nil {
 		_ = p.init.Process.Kill() // fails only if it is gone already
 		p.reap()
 		return launchError(err)
 	}
 	given.close()
-	_, _ = planWriter.Write(wire.Encode(plan)) // if the first process has died, begin says so
+	p.sendPlan()
+	for _, s := range p.sidecars {
+		s.sendPlan()
+	}
 	return nil
 }
 
@@ -141,7 +138,7 @@ func cloneMounts(plan *wire.Plan, given *files) ([]*os.File, error) {
 	}
 	var mounts []*os.File
 	for i, entry := range plan.Entries {
-		if entry.Kind != wire.ReadOnly && entry.Kind != wire.Writable && entry.Kind != wire.Binary || entry.Source == "" {
+		if !slices.Contains([]wire.EntryKind{wire.ReadOnly, wire.Writable, wire.Binary, wire.Image}, entry.Kind) || entry.Source == "" {
 			continue
 		}
 		fd, err := unix.OpenTree(unix.AT_FDCWD, entry.Source, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)

@@ -22,13 +22,14 @@ const maxConnections = 256
 
 // process is the server's side of one native sandbox.
 type process struct {
+	channel
 	spec      Spec
 	ctx       context.Context // ends, with the reason, when the server stops the sandbox
 	stop      context.CancelCauseFunc
 	init      *exec.Cmd
-	control   *net.UnixConn
 	cgroup    *cgroup
-	streams   streams
+	sidecars  []*sidecar
+	watching  sync.WaitGroup // the sidecars
 	listeners []net.Listener
 	serving   sync.WaitGroup
 
@@ -65,6 +66,7 @@ func (p *process) begin(plan *wire.Plan) error {
 		if err := p.serve(plan, fds); err != nil {
 			p.stop(err)
 		}
+		p.watchSidecars()
 	}
 	go func() {
 		for report.Kind == wire.Started || report.Kind == wire.Acknowledged {
@@ -80,23 +82,6 @@ func (p *process) begin(plan *wire.Plan) error {
 	}
 	_, err := p.Wait()
 	return err
-}
-
-// receive returns the zero Report once the first process is gone.
-func (p *process) receive(maxFDs int) (report wire.Report, fds []int) {
-	data, rights := make([]byte, 2048), make([]byte, unix.CmsgSpace(4*maxFDs))
-	n, rightsLen, _, _, err := p.control.ReadMsgUnix(data, rights)
-	if errors.Is(err, unix.ECONNRESET) {
-		// It exited with an order unread. Its last report is still queued behind this error.
-		n, rightsLen, _, _, err = p.control.ReadMsgUnix(data, rights)
-	}
-	if err != nil || wire.Decode(data[:n], &report) != nil {
-		return wire.Report{}, nil
-	}
-	if messages, _ := unix.ParseSocketControlMessage(rights[:rightsLen]); len(messages) == 1 {
-		fds, _ = unix.ParseUnixRights(&messages[0]) // serve notices any that are missing
-	}
-	return report, fds
 }
 
 func (p *process) serve(plan *wire.Plan, fds []int) error {
@@ -140,6 +125,7 @@ func (p *process) finish(last wire.Report) {
 	}
 	p.serving.Wait()
 	p.streams.finish()
+	p.watching.Wait()
 	p.result, p.err = p.outcome(last)
 	close(p.done)
 	if last.Kind == wire.Exited {
@@ -155,11 +141,11 @@ func (p *process) reap() {
 
 func (p *process) release() {
 	p.stop(nil)
-	p.streams.ends.close()
-	p.cgroup.remove()
-	if p.control != nil {
-		p.control.Close()
+	p.close()
+	for _, s := range p.sidecars {
+		s.close()
 	}
+	p.cgroup.remove()
 }
 
 func (p *process) outcome(last wire.Report) (Result, error) {
@@ -169,9 +155,15 @@ func (p *process) outcome(last wire.Report) (Result, error) {
 	}
 	cause := context.Cause(p.ctx)
 	hit, atLimit := errors.AsType[limitError](cause)
+	failed, bySidecar := errors.AsType[sidecarError](cause)
 	switch {
 	case atLimit:
 		limit = Limit(hit)
+	case bySidecar && last.Kind == wire.Exited: // the command had ended, which ends its sidecars
+	case bySidecar && !p.cgroup.outOfMemory():
+		return newResult(status), failed.show(p.spec.Stderr)
+	case bySidecar:
+		limit = LimitMemory
 	case cause != nil:
 		return newResult(status), cause
 	case p.cgroup.outOfMemory():
@@ -179,7 +171,7 @@ func (p *process) outcome(last wire.Report) (Result, error) {
 	case last.Kind == "":
 		return newResult(status), fmt.Errorf("the sandbox's first process ended unexpectedly: %s", p.init.ProcessState)
 	case last.Kind != wire.Exited && last.Kind != wire.Killed:
-		return newResult(status), reportError(last, p.spec.Command[0])
+		return newResult(status), reportError(last, p.spec)
 	}
 	result := newResult(status)
 	if limit != "" {

@@ -53,8 +53,8 @@ func launchError(err error) error {
 }
 
 // reportError explains why the first process gave up.
-func reportError(report wire.Report, command string) error {
-	errno := syscall.Errno(report.Number)
+func reportError(report wire.Report, spec Spec) error {
+	errno, command := syscall.Errno(report.Number), spec.Command[0]
 	switch report.Kind {
 	case wire.Forbidden:
 		return forbidden(report.Text, errno)
@@ -64,7 +64,14 @@ func reportError(report wire.Report, command string) error {
 	case wire.NoSeccomp:
 		return fault.New(fault.Conflict, "runs are unavailable: the seccomp filter did not load (%v)", errno).
 			Hint("use an amd64 or arm64 kernel built with CONFIG_SECCOMP_FILTER")
+	case wire.NoOverlay:
+		return fault.New(fault.Internal, "images are unavailable: this host does not let a user namespace mount overlayfs (%v)", errno).
+			Hint("an admin can run `modprobe overlay`, and keep the data directory on a local file system")
 	case wire.NotFound:
+		if spec.Image != nil {
+			return fault.New(fault.NotFound, "command %.200q not found in the image", command).
+				Hint("write ./NAME for a file in the repository, and sh -c '...' for a shell line; or add the tool to the image")
+		}
 		return fault.New(fault.NotFound, "command %.200q not found in the sandbox", command).
 			Hint("write ./NAME for a file in the repository, and sh -c '...' for a shell line; " +
 				"a tool outside the system folders needs `bailey serve --mount DIR`")

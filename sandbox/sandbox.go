@@ -22,6 +22,8 @@ import (
 	"context"
 	"io"
 	"net"
+	"path"
+	"time"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
 )
@@ -44,7 +46,7 @@ type Executor interface {
 	// home after putting files there. It follows no link.
 	Own(path string) error
 
-	// Start returns once the command runs. The sandbox ends when the command exits, a limit is
+	// Start returns once the command runs, or waits for its sidecars. The sandbox ends when the command exits, a limit is
 	// hit, ctx ends or the calling process dies, and no process in it survives that.
 	Start(ctx context.Context, spec Spec) (Process, error)
 }
@@ -81,6 +83,18 @@ type Spec struct {
 	// lives in memory.
 	Home string
 
+	// Image gives the root, read-only, in place of the host's system folders. Those and the
+	// Toolchains then appear below [HostPath], and are not on PATH.
+	Image *Image
+
+	// Borrowed lists programs in the host's system folders, the Toolchains or the Mounts below [HostPath], by their
+	// host paths. In an Image, each works at its [BorrowedPath], whatever libraries the image has. That folder is last on PATH.
+	Borrowed []string
+
+	// Sidecars start first, and the command waits until each is ready. One that fails ends the
+	// sandbox with a fault, after the end of its output has gone to Stderr.
+	Sidecars []Sidecar
+
 	// Toolchains are host folders that appear read-only at their own paths. Their bin folders
 	// join PATH, in this order, ahead of the system's.
 	Toolchains []string
@@ -106,6 +120,38 @@ type Spec struct {
 	Ports map[uint16]Service
 
 	Limits Limits
+}
+
+// An Image is a root file system on the host. Nothing in it is trusted, and no sandbox changes it.
+// One without /bin/sh borrows the host's.
+type Image struct {
+	Root string   // a folder whose files belong to sandboxes, as after [Executor.Own]
+	Env  []string // NAME=value pairs, which give way to the Spec's
+}
+
+// HostPath is where a sandbox with an [Image] has the host's system folders.
+const HostPath = "/run/host"
+
+const borrowedPath = wire.RuntimePath + "/borrowed"
+
+// BorrowedPath is where one of [Spec.Borrowed] can be executed.
+func BorrowedPath(program string) string { return path.Join(borrowedPath, path.Base(program)) }
+
+// A Sidecar is a program that runs beside a sandbox's command, on its loopback and within its limits.
+// It has processes and temporary folders of its own, and its changes to an image last in memory until it ends.
+type Sidecar struct {
+	Name    string
+	Command []string
+	Env     []string
+
+	// Image is its own root, in which it sees nothing else of the Spec. Without one it has the command's files and variables.
+	Image *Image
+	Dir   string // where it starts, if not in the workspace
+
+	// It is ready once Ready, a shell line, succeeds beside it. With Listens, it must first listen on a TCP port.
+	Ready   string
+	Listens bool
+	Timeout time.Duration // for getting ready
 }
 
 // A Mount shows a host file or folder, read-only. It may not lie within a writable host folder, where

@@ -42,6 +42,9 @@ func restrictFiles(plan *wire.Plan) {
 	}
 	// A rule belongs to an inode. One on /usr would also match the host's own paths to it.
 	allow("/", accessRead)
+	if plan.WritableRoot {
+		allow("/", accessAll)
+	}
 	allow("/dev", accessDevice)
 	allow(wire.RuntimePath, accessRead|accessConnect)
 	for _, name := range []string{"/tmp", "/dev/shm", wire.HomePath} {

@@ -28,26 +28,31 @@ func run() {
 	if plan.AsRoot {
 		mustOr(wire.Forbidden, "stop being root", leaveRoot())
 	}
+	startSidecars(plan)
 	launcher := newLauncher()
 	ignoreSignals()
 
 	syscall.Umask(0o022)
 	buildRoot(plan)
 	listeners := listen(plan)
-	sealRoot()
 	must("forbid nested user namespaces", writeFile("/proc/sys/user/max_user_namespaces", "0"))
+	sealRoot(plan)
 	must("turn off dumping", prctl(syscall.PR_SET_DUMPABLE, 0))
 
 	watch := newWatch(plan)
-	command := launcher.start(plan)
+	command := make(chan int, 1)
+	begin := func() { command <- launcher.start(plan) }
+	if len(plan.Sidecars) == 0 {
+		begin()
+	}
 	send(wire.Report{Kind: wire.Started}, listeners...)
 	for _, fd := range listeners {
 		syscall.Close(fd)
 	}
-	go serveOrders()
+	go serveOrders(begin)
 	go watch.poll()
 
-	status := reapUntil(command)
+	status := reapUntil(<-command)
 	limit := watch.atExit(status)
 	signalAll(syscall.SIGKILL)
 	reapAll()
@@ -88,7 +93,7 @@ func ignoreSignals() {
 
 // serveOrders carries out the server's orders, and ends the sandbox when the server is gone. Pdeathsig would
 // also end it when one of the server's threads exits.
-func serveOrders() {
+func serveOrders(begin func()) {
 	for order := make([]byte, 1); ; {
 		n, err := syscall.Read(wire.ControlFD, order)
 		switch {
@@ -100,6 +105,8 @@ func serveOrders() {
 			freeze()
 		case order[0] == wire.Thaw:
 			signalAll(syscall.SIGCONT)
+		case order[0] == wire.Begin:
+			begin()
 		}
 		send(wire.Report{Kind: wire.Acknowledged})
 	}

@@ -14,6 +14,9 @@ const backlog = 4096
 func listen(plan *wire.Plan) []int {
 	must("set the host name", syscall.Sethostname([]byte("sandbox")))
 	mustOr(wire.Forbidden, "bring up loopback", bringUpLoopback())
+	if len(plan.Sidecars) > 0 { // an image's server may expect to be root, and to listen on port 80
+		must("open the low ports", writeFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"))
+	}
 	var listeners []int
 	open := func(name string, family int, address syscall.Sockaddr) {
 		fd, err := syscall.Socket(family, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)

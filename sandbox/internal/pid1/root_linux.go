@@ -12,6 +12,7 @@ import (
 
 const (
 	hostRoot = "/.host" // the host's files, while the root is being built
+	staging  = "/dev"   // where the root is mounted at first: any folder that every host has
 	inert    = syscall.MS_NOSUID | syscall.MS_NODEV
 
 	writable = mountNoSuid | mountNoDev
@@ -19,30 +20,48 @@ const (
 	device   = mountNoSuid | mountNoExec | mountReadOnly
 )
 
-// buildRoot replaces the host's file system with a read-only tmpfs that holds the plan's entries.
+// buildRoot replaces the host's file system with a tmpfs or an image, which holds the plan's entries.
 func buildRoot(plan *wire.Plan) {
 	// Where a security module lets namespaces be made but not used, this is the first call to fail.
 	mustOr(wire.Forbidden, "make mounts private", syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""))
-	const staging = "/dev" // any folder that every host has
-	mustOr(wire.Forbidden, "mount the root", syscall.Mount("tmpfs", staging, "tmpfs", inert, "mode=755"))
-	must("make "+hostRoot, syscall.Mkdir(staging+hostRoot, 0o700))
-	mustOr(wire.Forbidden, "pivot_root", syscall.PivotRoot(staging, staging+hostRoot))
-	must("enter the root", syscall.Chdir("/"))
-
+	entries := plan.Entries
+	if entries[0].Kind == wire.Image {
+		enterImage(plan)
+		entries = entries[1:]
+	} else {
+		mustOr(wire.Forbidden, "mount the root", syscall.Mount("tmpfs", staging, "tmpfs", inert, "mode=755"))
+		pivot(staging)
+		must("mount /tmp", mountNew("tmpfs", "/tmp", inert, tempOptions(plan)))
+	}
 	mustOr(wire.Forbidden, "mount /proc", mountNew("proc", "/proc", inert|syscall.MS_NOEXEC, ""))
 	buildDev()
 	buildTemp(plan)
 	must("make "+wire.WorkspacePath, create(wire.WorkspacePath, true))
-	for _, entry := range plan.Entries {
+	for _, entry := range entries {
 		must("set up "+entry.Path, createEntry(entry))
 	}
 }
 
+// pivot makes a mount the root, and leaves the host's files at hostRoot.
+func pivot(root string) {
+	must("make "+hostRoot, syscall.Mkdir(root+hostRoot, 0o700))
+	mustOr(wire.Forbidden, "pivot_root", syscall.PivotRoot(root, root+hostRoot))
+	must("enter the root", syscall.Chdir("/"))
+}
+
 // sealRoot ends the building, and drops the host's file system.
-func sealRoot() {
+func sealRoot(plan *wire.Plan) {
 	must("detach the host's files", syscall.Unmount(hostRoot, syscall.MNT_DETACH))
 	must("remove "+hostRoot, syscall.Rmdir(hostRoot))
-	must("make the root read-only", restrictMount(atCwd, "/", 0, readOnly))
+	if plan.Entries[0].Kind == wire.Image {
+		finishImage(plan)
+	}
+	if plan.WritableRoot {
+		// Landlock cannot allow writing to the root and forbid it below.
+		must("make /proc read-only", restrictMount(atCwd, "/proc", 0, readOnly))
+	} else {
+		must("make the root read-only", restrictMount(atCwd, "/", 0, readOnly))
+	}
 }
 
 func buildDev() {
@@ -57,12 +76,14 @@ func buildDev() {
 	}
 }
 
-// buildTemp carves all temporary folders from one tmpfs, so that they share its size. Its own top
+func tempOptions(plan *wire.Plan) string {
+	const bytesPerFile, spareFiles = 4096, 16
+	return "size=" + strconv.FormatInt(plan.Temp, 10) + ",nr_inodes=" + strconv.FormatInt(plan.Temp/bytesPerFile+spareFiles, 10)
+}
+
+// buildTemp carves all temporary folders from the tmpfs at /tmp, so that they share its size. Its own top
 // ends up beneath /tmp, out of sight.
 func buildTemp(plan *wire.Plan) {
-	const bytesPerFile, spareFiles = 4096, 16
-	options := "size=" + strconv.FormatInt(plan.Temp, 10) + ",nr_inodes=" + strconv.FormatInt(plan.Temp/bytesPerFile+spareFiles, 10)
-	must("mount /tmp", mountNew("tmpfs", "/tmp", inert, options))
 	carve := func(target string, mode uint32) {
 		source := "/tmp/" + path.Base(target)
 		must("set up "+target, syscall.Mkdir(source, mode))
@@ -91,6 +112,8 @@ func createEntry(entry wire.Entry) error {
 		return mountBinary(entry)
 	case wire.Hidden:
 		return hide(entry.Path)
+	case wire.Fallback:
+		return nil // see finishImage
 	}
 	if err := create(path.Dir(entry.Path), true); err != nil {
 		return err
@@ -98,7 +121,10 @@ func createEntry(entry wire.Entry) error {
 	if entry.Kind == wire.Link {
 		return syscall.Symlink(entry.Source, entry.Path)
 	}
-	return writeFile(entry.Path, entry.Source)
+	if err := writeFile(entry.Path, entry.Source); err != nil || entry.Kind != wire.Script {
+		return err
+	}
+	return syscall.Chmod(entry.Path, 0o555)
 }
 
 func mountHostPath(entry wire.Entry, attributes uint64) error {

@@ -42,6 +42,7 @@ const (
 const (
 	Freeze = 'F'
 	Thaw   = 'T'
+	Begin  = 'B' // the sidecars are ready, so the command can start
 )
 
 // A Plan is a sandbox to build, already checked.
@@ -49,6 +50,8 @@ type Plan struct {
 	Command, Env []string
 	Entries      []Entry // in order
 	Ports        []int64
+	Sidecars     []Sidecar
+	WritableRoot bool // an image's files can be changed, in memory
 	Socket       bool
 	Stdin        bool
 	TempHome     bool
@@ -56,6 +59,10 @@ type Plan struct {
 
 	Memory, Processes, Disk, Temp int64
 }
+
+// A Sidecar is a sandbox inside this one, with a first process of its own. It shares the user and the network.
+// That process gets these descriptors from [ControlFD] on.
+type Sidecar struct{ FirstFD, Count int64 }
 
 // An Entry is one thing to put at Path in the sandbox's file system.
 type Entry struct {
@@ -76,6 +83,9 @@ const (
 	Binary   EntryKind = "binary"    // where the server's binary was last seen, if anywhere
 	Link     EntryKind = "link"      // the link's target
 	File     EntryKind = "file"      // the content
+	Script   EntryKind = "script"    // the content of an executable file
+	Fallback EntryKind = "fallback"  // the target of a link, which is made only if Path leads nowhere
+	Image    EntryKind = "image"     // a host folder, free of links, that is the root; only as the first entry
 	Hidden   EntryKind = "hidden"    // nothing
 )
 
@@ -100,6 +110,7 @@ const (
 	Forbidden  ReportKind = "forbidden" // the host keeps user namespaces from working
 	NoLandlock ReportKind = "no-landlock"
 	NoSeccomp  ReportKind = "no-seccomp"
+	NoOverlay  ReportKind = "no-overlay"
 	NotFound   ReportKind = "not-found"
 	NotStarted ReportKind = "not-started" // the command's file exists, and exec refused it
 )
@@ -114,7 +125,11 @@ func (p *Plan) fields(c *codec) {
 		number(c, &e.FD)
 	})
 	list(c, &p.Ports, number)
-	for _, b := range []*bool{&p.Socket, &p.Stdin, &p.TempHome, &p.AsRoot} {
+	list(c, &p.Sidecars, func(c *codec, s *Sidecar) {
+		number(c, &s.FirstFD)
+		number(c, &s.Count)
+	})
+	for _, b := range []*bool{&p.WritableRoot, &p.Socket, &p.Stdin, &p.TempHome, &p.AsRoot} {
 		flag(c, b)
 	}
 	for _, n := range []*int64{&p.Memory, &p.Processes, &p.Disk, &p.Temp} {

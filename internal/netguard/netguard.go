@@ -101,3 +101,21 @@ func requirePublic(_, address string, _ syscall.RawConn) error {
 	}
 	return nil
 }
+
+// Impatient returns a connection that fails once the other side has neither sent nor taken a byte for so long.
+func Impatient(conn net.Conn, silence time.Duration) net.Conn { return impatient{conn, silence} }
+
+type impatient struct {
+	net.Conn
+	silence time.Duration
+}
+
+func (c impatient) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.silence)) // fails only when closed, as the read then does
+	return c.Conn.Read(p)
+}
+
+func (c impatient) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.silence))
+	return c.Conn.Write(p)
+}

@@ -88,19 +88,7 @@ func (r Remote) dial(ctx context.Context, network, address string) (net.Conn, er
 	if err != nil {
 		return nil, err
 	}
-	return impatient{conn}, nil
-}
-
-type impatient struct{ net.Conn }
-
-func (c impatient) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(maxSilence)) // fails only when closed, as the read then does
-	return c.Conn.Read(p)
-}
-
-func (c impatient) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(maxSilence))
-	return c.Conn.Write(p)
+	return netguard.Impatient(conn, maxSilence), nil
 }
 
 // explain makes a message of whatever went wrong with the host. What a host says may hold the password.

@@ -25,6 +25,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/features"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
+	"github.com/bailey-forge/bailey/forge/internal/metrics"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/forge/internal/sso"
 	"github.com/bailey-forge/bailey/runs"
@@ -39,6 +40,7 @@ type Forge struct {
 	sso         *sso.Provider
 	certificate *httpd.Certificate
 	firstAdmin  datadir.FirstAdmin
+	metrics     *metrics.Metrics
 
 	commands cmdline.Runner
 
@@ -57,7 +59,7 @@ func Start(ctx context.Context, config Config) (*Forge, error) {
 	config.SSH, config.HTTP = cmp.Or(config.SSH, DefaultSSH), cmp.Or(config.HTTP, DefaultHTTP)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.Limits = config.Limits.orDefaults()
-	f := &Forge{config: config, failed: make(chan error, 2)}
+	f := &Forge{config: config, metrics: metrics.New(), failed: make(chan error, 2)}
 	if err := f.open(ctx); err != nil {
 		_ = f.close()
 		return nil, datadir.ExplainDenial(f.config.Data, err)
@@ -97,7 +99,7 @@ func (f *Forge) open(ctx context.Context) (err error) {
 		return err
 	}
 	f.features, err = features.Open(ctx, features.Config{
-		Dir: f.config.Data, Key: f.hostKey, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(),
+		Dir: f.config.Data, Key: f.hostKey, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(), Metrics: f.metrics,
 		RepoQuota: f.config.RepoQuota, KeepWorkspaces: f.config.KeepWorkspaces,
 		MaxPack: f.config.Limits.PushSize, MaxLarge: f.config.Limits.LFSSize, KeepHeldPushes: f.config.Limits.KeepHeldPushes, KeepArtifacts: f.config.Limits.KeepArtifacts,
 		Issuer: f.config.OIDC.Issuer, OpenFGA: access.Server{URL: f.config.OpenFGA, Token: f.config.OpenFGAToken},

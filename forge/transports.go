@@ -13,7 +13,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
 	"github.com/bailey-forge/bailey/forge/internal/lfsapi"
 	"github.com/bailey-forge/bailey/forge/internal/mcpd"
-	"github.com/bailey-forge/bailey/forge/internal/metrics"
 	"github.com/bailey-forge/bailey/forge/internal/sshcmd"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/forge/internal/sso"
@@ -26,7 +25,7 @@ import (
 func (f *Forge) connectTransports() {
 	var stopping context.Context
 	stopping, f.beginShutdown = context.WithCancel(context.Background())
-	limits, log, store, counts := f.config.Limits, f.config.Log, f.features.Accounts, metrics.New()
+	limits, log, store, counts := f.config.Limits, f.config.Log, f.features.Accounts, f.metrics
 	calls := dispatch.New(dispatch.Config{
 		Host: f.features.Host, Table: f.features.Table, HomeName: f.features.Federation.HomeName, Gate: admission.New(limits.Calls, limits.ActiveCalls), Metrics: counts, Log: log,
 	})

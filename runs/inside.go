@@ -54,3 +54,6 @@ func Write(ctx context.Context, name string, input []byte, call func(context.Con
 // WriteID is the ID for what an operation makes, if a run calls it, and else empty. A write that is
 // made again, because a crash came before its record, has the same ID.
 func WriteID(ctx context.Context) string { return pass.WriteID(ctx) }
+
+// Asker gives `bailey ask` as a function, or nil unless the context is that of a harness's call within a [Session].
+func Asker(ctx context.Context) func(question string) error { return pass.Asker(ctx) }

@@ -16,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/job"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
@@ -52,6 +53,7 @@ type Session struct {
 // Manager is the runs of one repository. It is safe for concurrent use.
 type Manager struct {
 	FromPeers Intake
+	Overview  *Overview
 
 	repo   *pass.Env
 	dir    string
@@ -80,9 +82,10 @@ func (r *Runner) Open(repo Repository) (*Manager, error) {
 	m := &Manager{dir: filepath.Join(r.config.Dir, repo.ID), cache: r.host.Cache(repo.ID), enter: repo.Enter, runner: r, active: map[string]*active{}, queues: map[string][]*active{}}
 	stored := &journal.Repo{Name: repo.Name, Git: repo.Git, Jailer: repo.Jailer, Places: repo.Places, Forge: repo.Forge, Announce: r.announce}
 	jobs := job.Config{Repo: stored, RepoID: repo.ID, Origin: repo.Origin, Worker: r.config.Worker, Limits: r.config.Limits, AllowPrivateNetwork: r.config.AllowPrivateNetwork}
-	m.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: m.cache.Scratch(), Log: r.config.Log, Directory: repo.Directory, Provider: r.provider,
+	provider := func(ctx context.Context, run Run) (gateway.Provider, error) { return r.provider(ctx, repo.ID, run) }
+	m.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: m.cache.Scratch(), Log: r.config.Log, Directory: repo.Directory, Provider: provider,
 		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}
-	m.FromPeers = Intake{m.repo}
+	m.FromPeers, m.Overview = Intake{m.repo}, &Overview{runs: m}
 	m.ctx, m.stop = context.WithCancelCause(r.ctx)
 	m.startTidying()
 	// A restored home is read-only, and may yet learn that its runs went further.

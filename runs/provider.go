@@ -17,6 +17,24 @@ const (
 	ChatGPT   = string(gateway.ChatGPT) // OpenAI's Responses, paid for by a person's subscription
 )
 
+// What calls cost.
+type (
+	// Money is exact to a billionth of its currency.
+	Money = gateway.Money
+	// Price is what a million tokens cost.
+	Price = gateway.Price
+	// Terms are what holds for one call.
+	Terms = gateway.Terms
+	// Billing keeps the spend of one run on disk.
+	Billing = gateway.Billing
+)
+
+// MoneyOf rounds an amount of the currency that prices are given in.
+func MoneyOf(amount float64) Money { return gateway.MoneyOf(amount) }
+
+// IsModelID reports whether a text is empty, or can be a provider's name for one of its models.
+func IsModelID(id string) bool { return gateway.ModelID.MatchString(id) && jailer.Mask(id) == id }
+
 // Provider is where a run's calls to a model go, and what pays for them.
 type Provider struct {
 	Name    string // of the model, for messages
@@ -29,6 +47,9 @@ type Provider struct {
 
 	Headers            []string // each "NAME: VALUE"
 	Context, MaxOutput int      // in tokens; zero if not given
+
+	// Billing, if set, gives that of the run, which is in the repository with this ID.
+	Billing func(repoID string) Billing
 }
 
 // Clean checks a Provider as a user typed it, and returns it as it should be stored.
@@ -54,13 +75,16 @@ func (p Provider) Clean() (_ Provider, err error) {
 // CheckHarness refuses a harness that cannot speak to this kind of provider.
 func CheckHarness(name, kind string) error { return harness.Check(name, gateway.Kind(kind)) }
 
-func (r *Runner) provider(ctx context.Context, run Run) (gateway.Provider, error) {
+func (r *Runner) provider(ctx context.Context, repoID string, run Run) (gateway.Provider, error) {
 	given, err := r.config.Provider(ctx, run)
 	if err != nil {
 		return gateway.Provider{}, err
 	}
 	p := gateway.Provider{Name: given.Name, Kind: gateway.Kind(given.Kind), URL: given.URL, Private: given.Private, Credential: gateway.Key(given.Secret),
 		Context: given.Context, MaxOutput: given.MaxOutput}
+	if given.Billing != nil {
+		p.Billing = given.Billing(repoID)
+	}
 	if given.IsCommand {
 		shared, _ := r.tokenCommands.LoadOrStore([2]string{given.Kind, given.Secret}, &gateway.Command{Line: given.Secret, Kind: p.Kind})
 		p.Credential = shared.(*gateway.Command)

@@ -19,13 +19,15 @@ import (
 type View struct {
 	Record
 	Doing string // the step that is under way
+	// Active is when it last printed something, or got a record.
+	Active time.Time
 
 	log     *pass.Log // of the pass that is under way
 	changed <-chan struct{}
 }
 
 func (a *active) view() View {
-	v := View{Record: a.Last, changed: a.Changed()}
+	v := View{Record: a.Last, Active: a.Last.Time, changed: a.Changed()}
 	run := &v.Run
 	if run.State.Finished() {
 		return v
@@ -33,8 +35,11 @@ func (a *active) view() View {
 	if a.pass != nil {
 		v.Doing, v.log = a.pass.Show(run)
 	}
+	if news := a.LastNews(); v.log != nil && news.After(v.Active) {
+		v.Active = news
+	}
 	if v.log == nil && (a.pass != nil || run.State == Running) { // it waits for its Place or a slot
-		run.State, run.WakesAt, run.WaitingFor = Queued, time.Time{}, ""
+		run.State, run.WakesAt, run.WaitingFor, run.Question = Queued, time.Time{}, "", ""
 	}
 	return v
 }
@@ -49,7 +54,7 @@ func (m *Manager) Get(id string) (View, error) {
 		}
 	}
 	last, err := m.repo.Latest(id)
-	return View{Record: last}, m.repo.Git.NameDamage(RefPrefix+id, err)
+	return View{Record: last, Active: last.Time}, m.repo.Git.NameDamage(RefPrefix+id, err)
 }
 
 // Query chooses runs. The zero one takes all.

@@ -54,6 +54,9 @@ const (
 	KindEnd   = journal.KindEnd
 )
 
+// AnswerEvent is the name of the event that answers a run's question.
+const AnswerEvent = journal.AnswerEvent
+
 // StepCommand is the kind of a step that is no sleep, wait or write.
 const StepCommand = journal.StepCommand
 

@@ -23,6 +23,7 @@ func funcs() template.FuncMap {
 		"short":   short,
 		"count":   Count,
 		"bytes":   func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
+		"money":   text.Money,
 		"line":    text.Line,
 		"lines":   text.Block,
 	}
@@ -103,13 +104,15 @@ func badge(state any, subject ...string) template.HTML {
 	word := fmt.Sprint(state)
 	tone, symbol := "", ""
 	switch word {
-	case "succeeded", "passed", "promoted", "approved", "ready", "current":
+	case "succeeded", "passed", "promoted", "approved", "ready", "current", "done":
 		tone, symbol = "good", "check"
 	case "failed", "refused", "error", "timed-out", "timed out":
 		tone, symbol = "bad", "cross"
-	case "held", "stale", "blocked":
+	case "held", "stale", "blocked", "stalled":
 		tone, symbol = "warn", "alert"
-	case "running", "checking", "claimed":
+	case "asking":
+		tone, symbol = "warn", "comment"
+	case "running", "checking", "claimed", "working":
 		tone, symbol = "info", "spinner"
 	case "open", "proposed":
 		tone, symbol = "info", "circle"

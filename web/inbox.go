@@ -37,10 +37,13 @@ func (g inboxGroup) Selectable() bool {
 
 type inboxRow struct{ api.InboxItem }
 
-// URL leads to the Place or the push.
+// URL leads to the Place, the push, or the run that asks.
 func (row inboxRow) URL() string {
 	if row.Kind == "push" {
 		return repoURL(row.Repo, "pushes", row.ID)
+	}
+	if row.Kind == "question" {
+		return repoURL(row.Repo, "runs", row.ID)
 	}
 	return repoURL(row.Repo, "places", row.Name)
 }

@@ -31,7 +31,7 @@ const maxTimeline, maxUnread = 200, 20
 func inRun(v *visit) api.InRun { return api.InRun{InRepo: v.inRepo(), ID: v.param("id")} }
 
 func listRuns(v *visit) error {
-	return showList(v, api.RunListOp, api.RunList{InRepo: v.inRepo(), Place: v.query("place"), State: v.query("state"), Page: v.page()},
+	return showList(v, api.RunListOp, api.RunList{Repo: v.repo.Name, Place: v.query("place"), State: v.query("state"), Page: v.page()},
 		view{page: "runs", title: "Runs", tab: "runs"})
 }
 

@@ -35,6 +35,10 @@ type Model struct {
 	Headers    []string  `json:"headers"` // shown to its owner
 	Context    int       `json:"context,omitempty"`
 	MaxOutput  int       `json:"max_output,omitempty"`
+
+	Prices     []Price  `json:"prices"`
+	MonthlyCap *float64 `json:"monthly_cap"` // null for none
+	MonthCost  float64  `json:"month_cost"`  // so far in this month
 }
 
 // OfModel names a model.
@@ -82,6 +86,9 @@ type Tokens struct {
 	Total     int `json:"total_tokens"`
 	Calls     int `json:"calls"`
 	Estimated int `json:"estimated_calls"` // whose cost the provider did not report
+
+	Cost     float64 `json:"cost"`            // in the currency of the model's prices
+	Unpriced int     `json:"unpriced_tokens"` // which Cost leaves out, since their model had no price
 }
 
 // RunTranscript is the input of `run transcript`.

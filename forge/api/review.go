@@ -25,7 +25,7 @@ var (
 	PlaceConflictsOp = Op[PlaceConflicts, []Conflict]{Name: "place conflicts", Needs: access.Read,
 		Summary: "List the target and open Places that a Place would conflict with"}
 	InboxOp = Op[Inbox, []InboxItem]{Name: "inbox", Needs: access.Identify,
-		Summary: "List held pushes and open Places, by whose turn it is"}
+		Summary: "List held pushes, runs' questions and open Places, by whose turn it is"}
 )
 
 // Comment is a remark on a Place, on one of its lines, or on a task.
@@ -109,12 +109,12 @@ type Conflict struct {
 	Paths []string `json:"paths"`
 }
 
-// InboxItem is a held push or an open Place.
+// InboxItem is a held push, a run's question or an open Place.
 type InboxItem struct {
 	// Turn is held, ready (to land), waiting (for the caller) or other. The inbox is in that order.
 	Turn    string    `json:"turn"`
 	Why     string    `json:"why"`  // a few words, such as "needs 1 more approval"
-	Kind    string    `json:"kind"` // push or place
+	Kind    string    `json:"kind"` // push, question or place
 	Repo    string    `json:"repo"`
 	ID      string    `json:"id"`
 	Name    string    `json:"name"` // of the Place, or of the push's refs
@@ -128,6 +128,11 @@ type InboxItem struct {
 	Risks      []string `json:"risks"` // kinds of risky edit, or the rules that hold a push
 	Queued     bool     `json:"queued"`
 	MayDecide  bool     `json:"may_decide"` // the caller maintains the repository
+
+	// Run is the one that asks, or the Place's current or latest. Activity is that run's.
+	Run      string `json:"run,omitempty"`
+	Activity string `json:"activity,omitempty"`
+	Question string `json:"question,omitempty"`
 }
 
 // Inbox is the input of `inbox`.

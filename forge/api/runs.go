@@ -21,8 +21,8 @@ var (
 		Summary: "Try a run again, keeping the steps that succeeded"}
 	RunForkOp = Op[RunFork, AwaitedRun]{Name: "run fork", Needs: access.Write, Waits: true,
 		Summary: "Continue a run from one of its steps, in a new Place"}
-	RunListOp = Op[RunList, []Run]{Name: "run list", Needs: access.Read,
-		Summary: "List runs"}
+	RunListOp = Op[RunList, []Run]{Name: "run list", Needs: access.Visit,
+		Summary: "List runs, with what each is doing and has cost"}
 	RunShowOp = Op[RunShow, Run]{Name: "run show", Needs: access.Read,
 		Summary: "Show a run and its steps"}
 	RunLogsOp = Op[RunLogs, RunLog]{Name: "run logs", Needs: access.Read, Waits: true,
@@ -40,6 +40,9 @@ var (
 // Run is a sandboxed command in a Place.
 type Run struct {
 	ID        string   `json:"id"`
+	Repo      string   `json:"repo"`
+	Title     string   `json:"title"` // of its task, or else from its prompt or its Place
+	Task      string   `json:"task,omitempty"`
 	Place     string   `json:"place"`
 	PlaceID   string   `json:"place_id"`
 	Actor     string   `json:"actor"`
@@ -60,6 +63,12 @@ type Run struct {
 	Budget    int      `json:"budget,omitempty"`
 	Harness   string   `json:"harness,omitempty"`
 	Prompt    string   `json:"prompt,omitempty"`
+
+	// Activity is working, waiting, stalled, asking, failed, cancelled or done.
+	Activity     string    `json:"activity"`
+	LastActivity time.Time `json:"last_activity"`
+	Question     string    `json:"question,omitempty"` // while it is asking; the event answer answers it
+	Cost         float64   `json:"cost"`               // as in Usage
 
 	Created    time.Time `json:"created"`
 	Started    time.Time `json:"started,omitzero"`
@@ -161,9 +170,10 @@ type RunStart struct {
 
 // RunList is the input of `run list`.
 type RunList struct {
-	InRepo
+	Repo  string `json:"repo" arg:"REPO" optional:"true" help:"the repository; without it, all that you can read"`
+	Brief bool   `json:"brief" flag:"brief" help:"leave out the steps"`
 	Place string `json:"place" flag:"place" value:"PLACE" help:"only the runs of this Place, by ID or as the newest of its name"`
-	State string `json:"state" flag:"state" value:"STATE" default:"all" enum:"all,active,queued,running,sleeping,succeeded,failed,cancelled" help:"which runs"`
+	State string `json:"state" flag:"state" value:"STATE" default:"all" enum:"all,active,asking,queued,running,sleeping,succeeded,failed,cancelled" help:"which runs"`
 	Page
 }
 

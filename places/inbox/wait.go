@@ -32,6 +32,9 @@ const (
 	onPromotion
 )
 
+// NoChange is the [Row.Why] of a Place that waits for its first work.
+const NoChange = "has no change yet"
+
 // recordedWait goes by what is known without merging the Place.
 func recordedWait(rules *places.Policy, p *standing) wait {
 	switch state := checks.Recorded(rules, p.Place); {
@@ -68,7 +71,7 @@ func (w wait) describe(rules *places.Policy, p *standing) string {
 		return review.DescribeMissing(review.MissingApprovals(rules, p.Place))
 	}
 	return [...]string{
-		onQueue: "queued to land", onWork: "has no change yet", onChanges: "changes requested", onConflict: "conflicts with " + cmp.Or(p.ParentName, p.Target, "the trunk"),
+		onQueue: "queued to land", onWork: NoChange, onChanges: "changes requested", onConflict: "conflicts with " + cmp.Or(p.ParentName, p.Target, "the trunk"),
 		onFailedCheck: "checks failed", onPolicy: "the trunk's policy is invalid", onProtection: "is a protected branch",
 		onDiscard: "has landed with another Place", onRequester: "revised since changes were requested",
 		onInherited: "builds on work with changes requested", onDamage: "needs a damaged record",

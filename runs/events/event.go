@@ -42,6 +42,7 @@ const (
 	TaskAssigned     = "task-assigned"
 	TaskComment      = "task-comment"
 	TaskClosed       = "task-closed"
+	RunAsked         = "run-asked" // it sleeps on a question, or has ended with one
 	RunSucceeded     = "run-succeeded"
 	RunFailed        = "run-failed"
 	RunCancelled     = "run-cancelled"
@@ -53,7 +54,7 @@ const (
 func Kinds() []string {
 	return []string{Push, PlaceOpened, PlacePromoted, PlaceDiscarded, PlaceRestored, PlaceLeftQueue, PlaceReady, ReviewRequested, ReviewSubmitted,
 		Comment, Approved, ChangesRequested, CheckRequested, CheckFailed, ChecksPassed,
-		TaskOpened, TaskAssigned, TaskComment, TaskClosed, RunSucceeded, RunFailed, RunCancelled, Schedule, Webhook}
+		TaskOpened, TaskAssigned, TaskComment, TaskClosed, RunAsked, RunSucceeded, RunFailed, RunCancelled, Schedule, Webhook}
 }
 
 // Event is one thing that happened. Its JSON is what runs, followers and webhooks all get.
@@ -64,6 +65,7 @@ type Event struct {
 	Repo     string    `json:"repo"`
 	Kind     string    `json:"kind"`
 	Actor    string    `json:"actor"`
+	URL      string    `json:"url"`           // of the page where a person can act on it
 	Run      string    `json:"run,omitempty"` // that acted, or ended
 	Ref      string    `json:"ref,omitempty"`
 	Old      string    `json:"old,omitempty"`

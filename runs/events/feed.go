@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
@@ -15,15 +16,16 @@ const MaxSearched = 10_000
 
 // Feed is the events of one repository. It costs nothing until it is read, and is safe for concurrent use.
 type Feed struct {
-	ledger refs.Forward
-	name   string
-	git    *refs.Repo
-	places *places.Store
+	ledger   refs.Forward
+	name     string
+	forgeURL string
+	git      *refs.Repo
+	places   *places.Store
 }
 
-// NewFeed returns the feed of the repository with this name.
-func NewFeed(name string, git *refs.Repo, book *places.Store) *Feed {
-	return &Feed{ledger: refs.Forward{Repo: git}, name: name, git: git, places: book}
+// NewFeed returns the feed of the repository with this name. forgeURL is where a browser reaches the forge.
+func NewFeed(name, forgeURL string, git *refs.Repo, book *places.Store) *Feed {
+	return &Feed{ledger: refs.Forward{Repo: git}, name: name, forgeURL: strings.TrimSuffix(forgeURL, "/"), git: git, places: book}
 }
 
 // Since lists the events after a Position, oldest first, up to a snapshot.

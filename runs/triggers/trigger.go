@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/events"
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/robfig/cron/v3"
@@ -54,7 +55,7 @@ func (t Trigger) Digest() string {
 }
 
 // Starter is the name under which the trigger starts runs. No account can have it.
-func (t Trigger) Starter() string { return "trigger:" + t.Name }
+func (t Trigger) Starter() string { return runs.TriggerPrefix + t.Name }
 
 func (t Trigger) starts() bool { return t.Run != "" || t.Harness != "" }
 

@@ -20,7 +20,12 @@ func init() {
 		"model add":      {allowed: humans, args: func(w *world, _ string) []string { return add(w) }},
 		"model list":     {allowed: everyone, args: fixed()},
 		"model remove":   {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller)} }},
-		"model share":    {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller), another(caller)} }},
+		"model price": {allowed: humans, args: func(w *world, caller string) []string {
+			return []string{added(w, caller) + "/any", "--input", "1", "--output", "2"}
+		}},
+		"model cap":   {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller), "--none"} }},
+		"usage":       {allowed: everyone, args: fixed()},
+		"model share": {allowed: humans, args: func(w *world, caller string) []string { return []string{added(w, caller), another(caller)} }},
 		"model unshare": {allowed: humans, args: func(w *world, caller string) []string {
 			name := added(w, caller)
 			w.must(caller, "model", "share", name, another(caller))

@@ -42,6 +42,7 @@ type Store struct {
 	Repos       RepoStore
 	Roles       RoleStore
 	SigningKeys SigningKeyStore
+	Spend       SpendStore
 	Tokens      TokenStore
 	Triggers    TriggerStore
 	Webhooks    WebhookStore
@@ -53,7 +54,7 @@ func newStore(d *database) *Store {
 	return &Store{database: d,
 		Actors: ActorStore{d}, Audit: AuditStore{d}, Groups: GroupStore{d}, Links: LinkStore{d}, Marks: MarkStore{d}, Mirrors: MirrorStore{d},
 		Models: ModelStore{d}, Peers: PeerStore{d}, Pending: PendingStore{d}, Repos: RepoStore{d}, Roles: RoleStore{d}, SigningKeys: SigningKeyStore{d},
-		Tokens: TokenStore{d}, Triggers: TriggerStore{d}, Webhooks: WebhookStore{d}}
+		Spend: SpendStore{d}, Tokens: TokenStore{d}, Triggers: TriggerStore{d}, Webhooks: WebhookStore{d}}
 }
 
 type database struct {

@@ -69,6 +69,8 @@ func (p Param) jsonType() string {
 	switch {
 	case p.Type == durationType:
 		return `a length of time, like "90s", "2h" or "7d"`
+	case p.Type == reflect.TypeFor[json.Number]():
+		return "a number"
 	case p.isList():
 		return "an array of strings"
 	case p.isSwitch():

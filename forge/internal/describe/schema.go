@@ -62,6 +62,8 @@ func (c components) of(t reflect.Type) *schema {
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[time.Time]():
 		return &schema{Type: "string", Format: "date-time"}
+	case t == reflect.TypeFor[json.Number]():
+		return &schema{Type: "number"}
 	case kind == reflect.Pointer:
 		return &schema{AnyOf: []*schema{c.of(t.Elem()), {Type: "null"}}}
 	case kind == reflect.Interface, t.Implements(reflect.TypeFor[json.Marshaler]()):

@@ -37,6 +37,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/features/upkeep"
 	"github.com/bailey-forge/bailey/forge/internal/features/webhooks"
 	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/forge/internal/metrics"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/vault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -63,6 +64,7 @@ type Config struct {
 	Runs    RunSettings
 	Issuer  string // of single sign-on, if there is any
 	OpenFGA access.Server
+	Metrics *metrics.Metrics
 
 	RepoQuota, MaxPack, MaxLarge                  int64
 	KeepWorkspaces, KeepHeldPushes, KeepArtifacts time.Duration
@@ -86,12 +88,12 @@ type Forge struct {
 func register(f *Forge, c Config) []ops.Feature {
 	h, db, secrets, forge := f.Host, f.Accounts, vault.In(c.Dir), refs.ForgeSigner(c.Key)
 
-	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Vault: secrets})
+	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Repos: db.Repos, Spend: db.Spend, Vault: secrets, Count: c.Metrics.CountSpend})
 	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Forge: forge, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles,
 		ModelFor: modelService.ModelFor, Provider: modelService.Provider, SSHURL: c.SSHURL, HTTPURL: c.HTTPURL, Log: c.Log})
 	memoryService := memory.New(memory.Config{Forge: forge, Busy: h.Busy, RunFile: runService.File, Log: c.Log})
 	purgeService := purge.New(purge.Config{Key: c.Key, SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
-	eventService := events.New(events.Config{Lifetime: h.Lifetime})
+	eventService := events.New(events.Config{Lifetime: h.Lifetime, HTTPURL: c.HTTPURL})
 	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, SigningKeys: db.SigningKeys, Vault: secrets, Log: c.Log})
 	f.Triggers = triggers.New(triggers.Config{Forge: forge, Directory: h.Directory, Triggers: db.Triggers, Actors: db.Actors, Repos: db.Repos, Vault: secrets, Events: eventService.Of,
 		Runs: runService.Of, Lifetime: runService.Lifetime, ModelFor: modelService.ModelFor, HTTPURL: c.HTTPURL, Log: c.Log})
@@ -117,7 +119,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		checks.Feature(),
 		artifacts.Feature(artifacts.Config{Run: runService.Run, Released: releases.Released}),
 		releases.Feature(releases.Config{Run: runService.Run}),
-		inbox.Feature(),
+		inbox.Feature(inbox.Config{Runs: runService.Of}),
 		tasks.Feature(tasks.Config{Actors: db.Actors, WouldStart: f.Triggers.WouldStart}),
 		mirrorService.Feature(repoService.Describe),
 		eventService.Feature(),

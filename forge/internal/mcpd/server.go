@@ -92,6 +92,7 @@ func (s *Service) server(session context.Context, client Client) *mcp.Server {
 			return result, err
 		}
 	})
+	addAsk(session, server)
 	if client.AllTools {
 		for _, sig := range s.operations {
 			tool := &mcp.Tool{Name: strings.NewReplacer(" ", "_", "-", "_").Replace(sig.Name),

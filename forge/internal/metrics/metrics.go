@@ -1,4 +1,4 @@
-// Package metrics counts a forge's calls and pushes for Prometheus.
+// Package metrics counts a forge's calls, pushes and spend for Prometheus.
 package metrics
 
 import (
@@ -16,6 +16,8 @@ import (
 type Metrics struct {
 	Handler       http.Handler // serves them to anyone
 	calls, pushes *prometheus.CounterVec
+	tokens        *prometheus.CounterVec
+	cost          prometheus.Counter
 	active        *prometheus.GaugeVec
 	seconds       *prometheus.HistogramVec
 }
@@ -27,13 +29,17 @@ func New() *Metrics {
 			Name: "bailey_calls_total", Help: "Calls that have ended, over any transport."}, []string{"op", "outcome"}),
 		pushes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "bailey_pushes_total", Help: "Pushes from git clients that the Jailer has judged."}, []string{"verdict"}),
+		tokens: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "bailey_model_tokens_total", Help: "Tokens that runs have spent on models. Input leaves out what was cached."}, []string{"kind"}),
+		cost: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "bailey_model_cost_total", Help: "What those tokens have cost, in the currency of the models' prices."}),
 		active: prometheus.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "bailey_calls_active", Help: "Calls that are under way, or waiting for their turn."}, []string{"op"}),
 		seconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "bailey_call_duration_seconds", Help: "How long calls took.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 10)}, []string{"op"}),
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.calls, m.pushes, m.active, m.seconds,
+	registry.MustRegister(m.calls, m.pushes, m.tokens, m.cost, m.active, m.seconds,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.Handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 	return m
@@ -56,3 +62,11 @@ func (m *Metrics) Track(op string) (end func(error)) {
 
 // CountPush counts a push that the Jailer has judged.
 func (m *Metrics) CountPush(verdict string) { m.pushes.WithLabelValues(verdict).Inc() }
+
+// CountSpend counts tokens and their cost. A counter cannot go down, so it ignores a provider that lowers its report.
+func (m *Metrics) CountSpend(input, cached, output int, cost float64) {
+	for kind, tokens := range map[string]int{"input": input, "cached": cached, "output": output} {
+		m.tokens.WithLabelValues(kind).Add(float64(max(tokens, 0)))
+	}
+	m.cost.Add(max(cost, 0))
+}

@@ -38,7 +38,7 @@ func Handle[In, Out any](op api.Op[In, Out], handler func(context.Context, *host
 
 // helpOrder is the order in which help shows commands, by their first words. Any others follow these.
 var helpOrder = strings.Fields(`whoami user agent key forge login token audit sso repo peer code push place check inbox task
-	model run artifact release trigger events webhook memory search index`)
+	model usage run artifact release trigger events webhook memory search index`)
 
 // NewTable lists the operations of features.
 func NewTable(features []Feature) *Table {

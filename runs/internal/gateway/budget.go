@@ -21,6 +21,9 @@ type Tokens struct {
 	Output    int `json:"output"`
 	Calls     int `json:"calls"`
 	Estimated int `json:"estimated,omitempty"` // the calls whose cost the provider did not report
+
+	Cost     Money `json:"cost,omitempty"`     // at the prices that held when each call was made
+	Unpriced int   `json:"unpriced,omitempty"` // the tokens that Cost leaves out, since their model had no price
 }
 
 // Total is what counts against a budget.
@@ -28,12 +31,12 @@ func (t Tokens) Total() int { return t.Input + t.Output }
 
 // Plus adds two costs.
 func (t Tokens) Plus(u Tokens) Tokens {
-	return Tokens{t.Input + u.Input, t.Cached + u.Cached, t.Output + u.Output, t.Calls + u.Calls, t.Estimated + u.Estimated}
+	return Tokens{t.Input + u.Input, t.Cached + u.Cached, t.Output + u.Output, t.Calls + u.Calls, t.Estimated + u.Estimated, t.Cost + u.Cost, t.Unpriced + u.Unpriced}
 }
 
 // Minus is what has been spent since an earlier count.
 func (t Tokens) Minus(u Tokens) Tokens {
-	return t.Plus(Tokens{-u.Input, -u.Cached, -u.Output, -u.Calls, -u.Estimated})
+	return t.Plus(Tokens{-u.Input, -u.Cached, -u.Output, -u.Calls, -u.Estimated, -u.Cost, -u.Unpriced})
 }
 
 // account admits calls while a budget lasts. A call's cost is known only at its end, so each holds

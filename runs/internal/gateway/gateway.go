@@ -149,8 +149,11 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 		return outcome{err: err}
 	}
 	defer x.tab.close()
+	if x.bill, err = openBill(r.Context(), provider.Billing, x.request); err != nil {
+		return outcome{err: err}
+	}
 	ctx := r.Context()
-	if g.config.Budget > 0 {
+	if g.config.Budget > 0 || x.bill.Capped {
 		ctx = open // usage comes last, so hanging up must not end the count
 	}
 	if provider.Kind != ChatGPT { // which refuses every cap
@@ -165,6 +168,9 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 		err = passedOn{g.account.cutOff(x.capped)}
 	} else if err == nil && x.meter.incomplete != "" {
 		err = passedOn{fmt.Errorf("the provider of %s left its reply incomplete: %s", provider.Name, quoted(scrubbed(x.meter.incomplete, x.token)))}
+	}
+	if x.bill.err != nil {
+		err = fmt.Errorf("the cost of a call to %s is not on record: %w", provider.Name, x.bill.err)
 	}
 	select {
 	case g.counted <- struct{}{}:

@@ -93,6 +93,7 @@ type Provider struct {
 	URL        string // from [BaseURL]
 	Private    bool   // it may have a loopback or private address
 	Credential Credential
+	Billing    Billing // nil to count in memory alone
 
 	Header    http.Header // from [ParseHeaders]
 	Context   int         // tokens that its model can take in, or zero if the owner has not said

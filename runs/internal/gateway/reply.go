@@ -32,6 +32,7 @@ type exchange struct {
 	*request
 	provider Provider
 	tab      *tab
+	bill     *bill
 	token    string
 	meter    meter
 	answered bool // the run has had a reply before, so the provider's address is right
@@ -64,7 +65,7 @@ func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
 	case status >= 400:
 		return x.passOn(w, reply)
 	}
-	defer func() { x.charge(x.meter.final(len(x.body))) }()
+	defer func() { x.charge(x.meter.final(len(x.body)), true) }()
 	if !readable(reply) {
 		return x.badGateway(true, "compressed its reply in a way that was not asked for")
 	}
@@ -86,10 +87,16 @@ func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
 }
 
 // charge sets the call's cost so far. A free call has one only if the provider says so.
-func (x *exchange) charge(cost Tokens) {
-	if !x.free() || x.meter.complete {
-		x.tab.charge(cost)
+func (x *exchange) charge(cost Tokens, final bool) {
+	if x.free() && !x.meter.complete {
+		return
 	}
+	cost = x.bill.Price.apply(cost)
+	// Some providers report with every word, so only the first report and those at the end wait for the disk.
+	if final || cost.Total() > 0 && (x.bill.saved.Total() == 0 || x.meter.ended || x.meter.whole) {
+		x.bill.save(cost)
+	}
+	x.tab.charge(cost)
 }
 
 // failedInStream is for an error that came as an event, after the status 200.
@@ -124,7 +131,7 @@ func (x *exchange) open(ctx context.Context) (reply *http.Response, err error) {
 		}
 		if err != nil {
 			if ctx.Err() != nil { // it may be at work all the same
-				x.charge(x.meter.final(len(x.body)))
+				x.charge(x.meter.final(len(x.body)), true)
 			}
 			return nil, x.broken(ctx, "cannot be reached", err)
 		}
@@ -226,7 +233,7 @@ func (x *exchange) relay(w http.ResponseWriter, reply *http.Response) error {
 		x.stall.Stop()
 		// Counted first: a run that has seen the end of a reply finds it in its usage.
 		x.meter.feed(buffer[:n])
-		x.charge(x.meter.reported())
+		x.charge(x.meter.reported(), false)
 		if x.stream && x.meter.whole && len(x.unasked) < maxErrorSize {
 			x.unasked = append(x.unasked, buffer[:n]...)
 		}

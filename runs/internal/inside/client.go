@@ -19,7 +19,7 @@ func init() {
 	if len(words) > 0 && words[0] == "--json" {
 		words = words[1:]
 	}
-	if len(words) == 0 || !slices.Contains([]string{"step", "sleep", "wait", Resume}, words[0]) || !Here() {
+	if len(words) == 0 || !slices.Contains([]string{"step", "sleep", "wait", "ask", Resume}, words[0]) || !Here() {
 		return
 	}
 	exit, err := Call(words, nil, unbreakable(syscall.Stdout), unbreakable(syscall.Stderr))

@@ -24,6 +24,7 @@ type Chain struct {
 
 	waking  sync.Mutex
 	changed chan struct{} // nil while nobody waits
+	news    time.Time     // of the latest Notify
 }
 
 // Changed is closed by the next [Chain.Notify].
@@ -40,11 +41,18 @@ func (c *Chain) Changed() <-chan struct{} {
 func (c *Chain) Notify() {
 	c.waking.Lock()
 	defer c.waking.Unlock()
-	if c.changed != nil {
+	if c.news = time.Now(); c.changed != nil {
 		close(c.changed)
 		c.changed = nil
 	}
 	c.Repo.Announce()
+}
+
+// LastNews is when [Chain.Notify] was last called.
+func (c *Chain) LastNews() time.Time {
+	c.waking.Lock()
+	defer c.waking.Unlock()
+	return c.news.UTC()
 }
 
 // Next drafts a record that changes nothing.

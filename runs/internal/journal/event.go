@@ -13,6 +13,9 @@ const (
 	maxEvents    = 10_000
 )
 
+// AnswerEvent is the name of the event that answers a run's question.
+const AnswerEvent = "answer"
+
 // Event is a message to a run.
 type Event struct {
 	Number int    `json:"number"`
@@ -42,7 +45,7 @@ func Receive(r *Record, e Event) error {
 	}
 	e.Number, r.Event, r.Run.Depth = r.Run.Events, &e, cmp.Or(e.Cause.Depth, r.Run.Depth)
 	if r.Run.WaitingFor == e.Name {
-		r.Run.WaitingFor, r.Run.WakesAt = "", time.Now().UTC()
+		r.Run.WaitingFor, r.Run.Question, r.Run.WakesAt = "", "", time.Now().UTC()
 	}
 	return nil
 }

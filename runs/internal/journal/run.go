@@ -47,6 +47,8 @@ type Run struct {
 	FiredBy string `json:"fired_by,omitempty"`
 	// Ref is the branch or the tag whose push made a trigger start it, in a Place of its own at that commit.
 	Ref string `json:"ref,omitempty"`
+	// Reviews means that commenting there is all that it may do.
+	Reviews bool `json:"reviews,omitempty"`
 
 	State      State     `json:"state"`
 	Attempt    int       `json:"attempt"`
@@ -55,6 +57,8 @@ type Run struct {
 	Ended      time.Time `json:"ended,omitzero"`
 	WakesAt    time.Time `json:"wakes_at,omitzero"`
 	WaitingFor string    `json:"waiting_for,omitempty"`
+	// Question is what it asks of a person: while it waits for an [AnswerEvent], or as the last words of an agent that changed nothing.
+	Question string `json:"question,omitempty"`
 
 	Steps  int            `json:"steps,omitempty"`  // of every kind and attempt
 	Events int            `json:"events,omitempty"` // that were sent to it
@@ -105,7 +109,7 @@ type Agent struct {
 
 // End gives a run its last state.
 func End(r *Run, state State, outcome Outcome) {
-	r.State, r.Outcome, r.Ended, r.WakesAt, r.WaitingFor = state, outcome, time.Now().UTC(), time.Time{}, ""
+	r.State, r.Outcome, r.Ended, r.WakesAt, r.WaitingFor, r.Question = state, outcome, time.Now().UTC(), time.Time{}, "", ""
 }
 
 // NewID sorts before all earlier ones, so that the newest runs are the first refs.

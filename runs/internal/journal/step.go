@@ -77,8 +77,9 @@ type Turn struct {
 
 // Pause is a sleep or wait that follows a turn. A zero Until is no limit.
 type Pause struct {
-	Until time.Time `json:"until,omitzero"`
-	Event string    `json:"event,omitempty"`
+	Until    time.Time `json:"until,omitzero"`
+	Event    string    `json:"event,omitempty"`
+	Question string    `json:"question,omitempty"` // that the event answers
 }
 
 // Turns picks the steps that are turns.

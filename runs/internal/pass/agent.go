@@ -1,7 +1,6 @@
 package pass
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -64,7 +63,7 @@ func (a *agent) asleepUnlessOver(pause *journal.Pause) error {
 	if pause == nil || !pause.Until.IsZero() && !time.Now().Before(pause.Until) || a.chain.Replay.Event(pause.Event, time.Time{}) != nil {
 		return nil
 	}
-	return asleep{until: pause.Until, event: pause.Event}
+	return asleep{until: pause.Until, event: pause.Event, question: pause.Question}
 }
 
 // deferPause puts off a sleep or wait until the turn is on record, so that the agent wakes after it and not before.
@@ -78,18 +77,24 @@ func (a *agent) deferPause(c call, request stepRequest) (exit int, err error) {
 		pause.Until = time.Now().UTC().Add(request.length)
 	}
 	if request.kind == journal.StepWait {
-		pause.Event = request.name
+		pause.Event, pause.Question = request.name, strings.Join(request.command, " ")
 	}
-	a.chain.Lock()
-	earlier := a.pause
-	a.pause = cmp.Or(earlier, pause)
-	a.chain.Unlock()
-	if earlier != nil {
-		return 0, fault.New(fault.Conflict, "this turn has asked for a pause already, and only that one is taken").Hint("ask for the next in a later turn")
+	if err := a.pauseAfterTurn(pause); err != nil {
+		return 0, err
 	}
 	_, err = fmt.Fprintf(c.stdout, "The %s begins when this turn's commands have ended, so it is over by the time you read this. An event or a timeout comes as a message.\n"+
 		"The status %d is no error: it keeps a command after && from running too early.\n", request.kind, exitPutOff)
 	return exitPutOff, err
+}
+
+func (a *agent) pauseAfterTurn(pause *journal.Pause) error {
+	a.chain.Lock()
+	defer a.chain.Unlock()
+	if a.pause != nil {
+		return fault.New(fault.Conflict, "this turn has asked for a pause already, and only that one is taken").Hint("ask for the next in a later turn")
+	}
+	a.pause = pause
+	return nil
 }
 
 // serveDriver answers the driver of the run's harness, or whatever in the sandbox poses as it.

@@ -104,6 +104,8 @@ func (p *Pass) outcomeOf(cause error) (journal.State, journal.Outcome) {
 // deliver gives the Place the run's work, once. files is nil if they are on record from before a crash.
 func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, err error) {
 	switch {
+	case p.run.Reviews:
+		return d, nil
 	case files == nil:
 		if d, err = result.Delivered(p.env.Repo, p.run); d.Push != "" || err != nil {
 			return d, err
@@ -165,6 +167,10 @@ func (p *Pass) closingWords(steps []journal.Record) (string, error) {
 
 // end writes the last record, with as much of the files as may be kept.
 func (p *Pass) end(ctx context.Context, files *capture, cause error, state journal.State, outcome journal.Outcome) error {
+	var question string
+	if state == journal.Succeeded {
+		question = p.lastQuestion(outcome)
+	}
 	fill := func(r *journal.Record, _ *refs.Quarantine) error { //nolint:unparam // record asks for this signature
 		if cancelled, ok := errors.AsType[Cancellation](cause); ok {
 			r.By = cancelled.By
@@ -173,6 +179,7 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 			p.chain.Begin(journal.Step{StepKey: p.doing, Started: p.chain.Last.Time})
 		}
 		journal.End(&r.Run, state, outcome)
+		r.Run.Question = question
 		return nil
 	}
 	if files != nil && !files.recorded {
@@ -220,12 +227,12 @@ func pastQuota(err error) bool {
 
 func (p *Pass) fallAsleep(ctx context.Context, n asleep) error {
 	_, err := p.record(ctx, journal.KindState, nil, func(r *journal.Record, _ *refs.Quarantine) error {
-		r.Run.State, r.Run.WakesAt, r.Run.WaitingFor = journal.Sleeping, n.until, n.event
+		r.Run.State, r.Run.WakesAt, r.Run.WaitingFor, r.Run.Question = journal.Sleeping, n.until, n.event, n.question
 		if n.outage {
 			r.Run.Usage.OutageSleeps++
 		}
 		if p.chain.Replay.Event(n.event, n.until) != nil { // it came while the sandbox was ending
-			r.Run.WakesAt, r.Run.WaitingFor = time.Now().UTC(), ""
+			r.Run.WakesAt, r.Run.WaitingFor, r.Run.Question = time.Now().UTC(), "", ""
 		}
 		return nil
 	})

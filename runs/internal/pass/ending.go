@@ -29,9 +29,10 @@ func (c Cancellation) Error() string {
 
 // asleep is why a pass ends when its run goes to sleep. A zero until is for ever.
 type asleep struct {
-	until  time.Time
-	event  string
-	outage bool // it waits for its model's provider
+	until    time.Time
+	event    string
+	question string // that the event answers
+	outage   bool   // it waits for its model's provider
 }
 
 func (asleep) Error() string { return "the run sleeps" }

@@ -33,6 +33,9 @@ func (p *Pass) connect(ctx context.Context) (err error) {
 	if p.provider, err = provider(ctx); err != nil {
 		return err
 	}
+	if err := p.recoverSpend(ctx); err != nil {
+		return err
+	}
 	p.chain.Lock()
 	defer p.chain.Unlock()
 	p.gateway = gateway.New(gateway.Config{

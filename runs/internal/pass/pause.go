@@ -43,7 +43,7 @@ func (s *script) pause(ctx context.Context, r journal.Record) (journal.Record, e
 	s.advanced = true
 	s.chain.Unlock()
 	if event == nil && !due {
-		return r, asleep{until: step.Until, event: step.Name}
+		return r, asleep{until: step.Until, event: step.Name, question: strings.Join(step.Command, " ")}
 	}
 	out := s.newStepOutput(call{stdout: io.Discard, stderr: io.Discard})
 	defer out.close()

@@ -49,7 +49,7 @@ func (rec *recorder) setTime(t *time.Time) {
 // describe adds to a locked run what the pass has done to it.
 func (rec *recorder) describe(run *journal.Run) {
 	run.State, run.Base, run.Started, run.WakesAt, run.WaitingFor = journal.Running, rec.run.Base, rec.run.Started, time.Time{}, ""
-	if !rec.began.IsZero() {
+	if run.Question = ""; !rec.began.IsZero() {
 		run.Usage.Awake = rec.run.Usage.Awake + cmp.Or(rec.ended, time.Now()).Sub(rec.began)
 	}
 	if rec.gateway != nil {

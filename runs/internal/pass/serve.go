@@ -107,7 +107,7 @@ func (p *Pass) serve(ctx context.Context, c call) (exit int, err error) {
 		return 0, err
 	}
 	switch words[0] {
-	case "step", "sleep", "wait":
+	case "step", "sleep", "wait", askVerb:
 		request, err := parseStep(words, p.env.ParseDuration)
 		if err != nil {
 			return 0, err

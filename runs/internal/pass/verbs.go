@@ -23,6 +23,7 @@ func Verbs() []Verb {
 		{"step", "[--retries N] NAME -- COMMAND...", "In a run: execute a command once, and replay it from then on"},
 		{"sleep", "DURATION", "In a run: sleep, with no process, for a time such as 90s or 2d"},
 		{"wait", "EVENT [--timeout 1d]", "In a run: sleep until `run send` sends an event, and print its data"},
+		{askVerb, "QUESTION [--timeout 1d]", "In a run: put a question in the inbox, sleep until a person answers, and print the answer"},
 	}
 }
 
@@ -36,7 +37,7 @@ type stepRequest struct {
 	help    string // when set, the whole answer
 	kind    journal.StepKind
 	name    string
-	command []string
+	command []string // of a step; a sleep's length, or a wait's question
 	retries int
 	length  time.Duration // of a sleep, or of a wait at most
 }
@@ -58,7 +59,8 @@ func parseStep(words []string, parseDuration func(string) (time.Duration, error)
 	switch r.kind = journal.StepKind(verb.Name); r.kind {
 	case journal.StepCommand:
 		flags.IntVar(&r.retries, "retries", 0, "")
-	case journal.StepWait:
+	case journal.StepWait, askVerb:
+		r.kind = journal.StepWait
 		flags.StringVar(&length, "timeout", "", "")
 	}
 	if err := flags.Parse(words[1:]); errors.Is(err, pflag.ErrHelp) {
@@ -72,6 +74,13 @@ func parseStep(words []string, parseDuration func(string) (time.Duration, error)
 			return stepRequest{}, wrong("a step needs one name, then --, then a command")
 		}
 		args, r.command = args[:1], args[1:]
+	}
+	if verb.Name == askVerb {
+		question, err := cleanQuestion(strings.Join(args, " "))
+		if err != nil {
+			return stepRequest{}, err
+		}
+		args, r.command = []string{journal.AnswerEvent}, []string{question}
 	}
 	if len(args) != 1 {
 		return stepRequest{}, wrong("%s takes one argument", verb.Name)

@@ -20,6 +20,7 @@ import (
 // Config is all that the feature can reach.
 type Config struct {
 	Lifetime func() context.Context // ends when the forge begins to stop
+	HTTPURL  string
 }
 
 // Service keeps each open repository's feed of events.
@@ -40,7 +41,7 @@ func (svc *Service) Feature() ops.Feature {
 func (svc *Service) Of(r *host.Repo) *events.Feed { return *svc.feeds.Of(r) }
 
 func (svc *Service) open(r *host.Repo) error {
-	*svc.feeds.Of(r) = events.NewFeed(r.Name, r.Git, r.Places)
+	*svc.feeds.Of(r) = events.NewFeed(r.Name, svc.HTTPURL, r.Git, r.Places)
 	return nil
 }
 

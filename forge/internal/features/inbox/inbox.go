@@ -1,4 +1,4 @@
-// Package inbox handles the list of held pushes and open Places across repositories.
+// Package inbox handles the list of held pushes, questions and open Places across repositories.
 package inbox
 
 import (
@@ -23,15 +23,24 @@ import (
 	"github.com/bailey-forge/bailey/places/report"
 	"github.com/bailey-forge/bailey/places/risk"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs"
 )
 
 // inboxTurns are in the inbox's order: held pushes, and then each [inbox.Turn].
 var inboxTurns = []string{"held", "ready", "waiting", "other"}
 
+// Config is all that the feature can reach.
+type Config struct {
+	Runs func(*host.Repo) *runs.Manager
+}
+
+type service struct{ Config }
+
 // Feature is what the package adds to a forge.
-func Feature() ops.Feature {
-	return ops.Feature{Ops: []ops.Op{ops.Handle(api.InboxOp, list, view.Table("TURN REPO NAME TARGET OWNER SIZE CHECKS RISKS WHY", func(i api.InboxItem) []string {
-		name := i.Name + view.NoteIf(i.Kind == "push", " (push "+i.ID+")")
+func Feature(config Config) ops.Feature {
+	svc := &service{config}
+	return ops.Feature{Ops: []ops.Op{ops.Handle(api.InboxOp, svc.list, view.Table("TURN REPO NAME TARGET OWNER SIZE CHECKS RISKS WHY", func(i api.InboxItem) []string {
+		name := i.Name + view.NoteIf(i.Kind == "push", " (push "+i.ID+")") + view.NoteIf(i.Kind == "question", " (run "+i.ID+")")
 		return []string{i.Turn, i.Repo, name, i.Target, i.Owner, view.DescribeSize(i.Size), i.CheckState, strings.Join(i.Risks, ","), i.Why}
 	}))}}
 }
@@ -42,7 +51,7 @@ type inboxEntry struct {
 	created time.Time
 }
 
-func list(ctx context.Context, c *host.Call, in api.Inbox) ([]api.InboxItem, error) {
+func (svc *service) list(ctx context.Context, c *host.Call, in api.Inbox) ([]api.InboxItem, error) {
 	page := api.Page{Limit: in.Limit, Offset: in.Offset}
 	var entries []inboxEntry
 	err := c.EachRepo(ctx, in.Repo, func(repo *host.Repo, role accounts.Role) error {
@@ -51,17 +60,26 @@ func list(ctx context.Context, c *host.Call, in api.Inbox) ([]api.InboxItem, err
 		if repo.Follows() { // it decides its own held pushes, but no Place
 			viewer.Approves, viewer.Maintains = false, false
 		}
+		overview := svc.Runs(repo).Overview
+		questions, questionsErr := questionEntries(repo, overview, c.Actor(), role)
 		rows, err := inbox.List(ctx, repo.Places, repo.Checks, viewer, ops.Reach(page))
 		discarded, discardedErr := discardedEntries(repo, c.Actor())
-		entries = slices.Concat(entries, held, discarded)
+		entries = slices.Concat(entries, held, discarded, questions)
 		for _, row := range rows {
-			entries = append(entries, inboxEntry{turn: 1 + int(row.Turn), created: row.Created, InboxItem: api.InboxItem{
+			entry := inboxEntry{turn: 1 + int(row.Turn), created: row.Created, InboxItem: api.InboxItem{
 				Why: row.Why, Kind: "place", Repo: repo.Name, ID: row.ID, Name: row.Name, Title: row.Title, Owner: row.Owner, Head: view.Hash(row.Head),
 				Updated: row.Updated, Size: view.Size(row.Summary), CheckState: string(row.Checks), Risks: ops.Each(row.Risks, risk.Kind.String),
 				Target: row.TargetName(repo.Git.Snapshot()), Queued: row.Queued != nil, MayDecide: viewer.Maintains,
-			}})
+			}}
+			current, runErr := overview.Current(row.Place)
+			entry.noteRun(overview.Activity(current), current.Run, row.Head == row.Base)
+			// A question stands for a Place that has nothing else to show.
+			asked := row.Head == row.Base && slices.ContainsFunc(questions, func(q inboxEntry) bool { return q.ID == current.Run.ID })
+			if err = cmp.Or(err, runErr); !asked {
+				entries = append(entries, entry)
+			}
 		}
-		return errors.Join(heldErr, discardedErr, err) // each part is listed even if another fails
+		return errors.Join(heldErr, discardedErr, questionsErr, err) // each part is listed even if another fails
 	})
 	slices.SortFunc(entries, func(x, y inboxEntry) int {
 		return cmp.Or(cmp.Compare(x.turn, y.turn), y.created.Compare(x.created), cmp.Compare(y.ID, x.ID))

@@ -22,7 +22,11 @@ import (
 type Config struct {
 	Models accounts.ModelStore
 	Actors accounts.ActorStore
+	Repos  accounts.RepoStore
+	Spend  accounts.SpendStore
 	Vault  *vault.Vault
+	// Count adds to the forge's metrics.
+	Count func(input, cached, output int, cost float64)
 }
 
 // Service holds the providers' keys.
@@ -34,7 +38,9 @@ type Service struct {
 func New(config Config) *Service { return &Service{Config: config} }
 
 // Feature is what the package adds to a forge.
-func (svc *Service) Feature() ops.Feature { return ops.Feature{Ops: svc.modelOps()} }
+func (svc *Service) Feature() ops.Feature {
+	return ops.Feature{Ops: append(svc.modelOps(), svc.spendOps()...)}
+}
 
 func (svc *Service) modelOps() []ops.Op {
 	printShares := func(w *command.Printer, m api.Model) {
@@ -49,8 +55,8 @@ func (svc *Service) modelOps() []ops.Op {
 			}
 			w.Line("Next: run start REPO PLACE --harness %s --model %s/MODEL_ID --prompt TEXT --wait", harness, m.Name)
 		}),
-		ops.Handle(api.ModelListOp, svc.modelList, view.Table("NAME OWNER KIND URL AUTH SHARED", func(m api.Model) []string {
-			return []string{m.Name, m.Owner, m.Kind, m.URL, m.Auth, strings.Join(m.SharedWith, ",")}
+		ops.Handle(api.ModelListOp, svc.modelList, view.Table("NAME OWNER KIND URL AUTH SHARED MONTH", func(m api.Model) []string {
+			return []string{m.Name, m.Owner, m.Kind, m.URL, m.Auth, strings.Join(m.SharedWith, ","), describeMonth(m)}
 		})),
 		ops.Handle(api.ModelRemoveOp, svc.modelRemove, func(w *command.Printer, m api.Model) { w.Line("Removed %s.", m.Name) }),
 		ops.Handle(api.ModelShareOp, svc.modelShare, printShares),
@@ -85,13 +91,32 @@ func (svc *Service) modelAdd(ctx context.Context, c *host.Call, in api.ModelAdd)
 	if err := svc.Models.AddModel(ctx, m, in.Replace); err != nil {
 		return out, err
 	}
-	m, err = svc.ownModel(ctx, c, in.Name)
-	return modelOf(c, m), err
+	return svc.showModel(ctx, c, in.Name)
 }
 
 func (svc *Service) modelList(ctx context.Context, c *host.Call, page api.Page) ([]api.Model, error) {
 	models, err := svc.Models.Models(ctx, c.Account)
-	return ops.Each(ops.PageOf(models, page), func(m accounts.Model) api.Model { return modelOf(c, m) }), err
+	if err != nil {
+		return nil, err
+	}
+	var list []api.Model
+	for _, m := range ops.PageOf(models, page) {
+		shown, err := svc.withSpend(ctx, c, m)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, shown)
+	}
+	return list, nil
+}
+
+// showModel reads one of the caller's models after a change.
+func (svc *Service) showModel(ctx context.Context, c *host.Call, name string) (api.Model, error) {
+	m, err := svc.ownModel(ctx, c, name)
+	if err != nil {
+		return api.Model{}, err
+	}
+	return svc.withSpend(ctx, c, m)
 }
 
 func (svc *Service) modelRemove(ctx context.Context, c *host.Call, in api.OfModel) (api.Model, error) {
@@ -130,8 +155,7 @@ func (svc *Service) changeShares(ctx context.Context, c *host.Call, in api.Model
 	if err := change(ctx, m, with); err != nil {
 		return api.Model{}, err
 	}
-	m, err = svc.ownModel(ctx, c, in.Name)
-	return modelOf(c, m), err
+	return svc.showModel(ctx, c, in.Name)
 }
 
 func (svc *Service) ownModel(ctx context.Context, c *host.Call, name string) (accounts.Model, error) {

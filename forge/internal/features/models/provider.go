@@ -46,5 +46,5 @@ func (svc *Service) Provider(ctx context.Context, run runs.Run) (runs.Provider, 
 	}
 	secret, err := svc.Vault.Open(m.Label(), m.Sealed)
 	return runs.Provider{Name: m.Name, Kind: m.Kind, URL: m.URL, Private: owner.Admin, Secret: secret, IsCommand: m.Command,
-		Headers: m.Headers, Context: m.Context, MaxOutput: m.MaxOutput}, err
+		Headers: m.Headers, Context: m.Context, MaxOutput: m.MaxOutput, Billing: func(dir string) runs.Billing { return billing{svc, m, dir, run} }}, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,8 +16,6 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/runs"
 )
-
-var modelID = regexp.MustCompile(`^(\w[\w.:/@+=-]{0,199})?$`)
 
 // equip gives a new run the model and the harness that its flags name.
 func (svc *handlers) equip(ctx context.Context, request *runs.Request, model api.RunModel, agent api.RunHarness) error {
@@ -64,7 +61,7 @@ func (svc *handlers) chooseModel(ctx context.Context, request *runs.Request, fla
 	switch model.Budget = cmp.Or(flags.Budget, model.Budget); {
 	case name != "" && model.ID == "":
 		return fault.New(fault.Usage, "a harness needs --model NAME/MODEL_ID").Hint("NAME is from `model list`, and MODEL_ID is the provider's name for the model to use")
-	case !modelID.MatchString(model.ID) || jailer.Mask(flags.Model) != flags.Model:
+	case !runs.IsModelID(model.ID) || jailer.Mask(flags.Model) != flags.Model:
 		return fault.New(fault.Usage, "--model is not NAME/MODEL_ID").Hint("use the names alone, with no spaces or key")
 	case *model == runs.Model{}:
 		return nil
@@ -104,10 +101,6 @@ func (svc *handlers) mayPrompt(ctx context.Context, c *host.Call, id string) err
 	return svc.maySpend(ctx, c, id)
 }
 
-func tokensOf(t runs.Tokens) api.Tokens {
-	return api.Tokens{Input: t.Input, Cached: t.Cached, Output: t.Output, Total: t.Total(), Calls: t.Calls, Estimated: t.Estimated}
-}
-
 func describeTokens(t api.Tokens, budget int) string {
 	if t.Calls == 0 && budget == 0 {
 		return ""
@@ -139,7 +132,7 @@ func (svc *handlers) runTranscript(_ context.Context, c *host.Call, in api.RunTr
 		if err != nil {
 			return out, err
 		}
-		out.Turns = append(out.Turns, api.Turn{Step: r.Step.Name, Commit: view.Hash(r.ID), Time: r.Time, Usage: tokensOf(r.Step.Turn.Tokens),
+		out.Turns = append(out.Turns, api.Turn{Step: r.Step.Name, Commit: view.Hash(r.ID), Time: r.Time, Usage: view.Tokens(r.Step.Turn.Tokens),
 			Entries: ops.Each(entries, func(e runs.Entry) api.TurnEntry {
 				return api.TurnEntry{Kind: e.Kind, Tool: e.Tool, Text: e.Text, Result: e.Result}
 			})})

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/command"
@@ -16,26 +15,18 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
-	"github.com/bailey-forge/bailey/sandbox/egress"
 )
 
-const (
-	// listedRecords is how many of each run's latest records a list reads for its steps.
-	listedRecords = 20
-	maxRunFile    = 64 << 20
-)
+const maxRunFile = 64 << 20
 
 func (svc *handlers) runRecordOps() []ops.Op {
 	return []ops.Op{
-		ops.Handle(api.RunListOp, svc.runList, view.Table("ID PLACE ACTOR STATE CREATED COMMAND", func(r api.Run) []string {
-			return []string{r.ID, r.Place, r.Actor, r.State, view.Time(r.Created), commandCell(append(slices.Clip(r.Command), r.Prompt))}
-		})),
+		ops.Handle(api.RunListOp, svc.runList, printRuns),
 		ops.Handle(api.RunShowOp, svc.runShow, printRun),
 		ops.Handle(api.RunLogsOp, svc.runLogs, func(w *command.Printer, log api.RunLog) {
 			if log.Reason != "" {
@@ -49,45 +40,17 @@ func (svc *handlers) runRecordOps() []ops.Op {
 	}
 }
 
-func (svc *handlers) runList(ctx context.Context, c *host.Call, in api.RunList) ([]api.Run, error) {
-	defer c.Repo.WarnOfDamage(ctx)
-	query := runs.Query{
-		Cut:        func(warning error) { notice.Warn(ctx, warning) },
-		Unfinished: slices.Contains([]runs.State{"active", runs.Queued, runs.Running, runs.Sleeping}, runs.State(in.State)),
-		Takes:      func(r runs.Run) bool { return slices.Contains([]string{"all", "active", string(r.State)}, in.State) },
-	}
-	if in.Place != "" {
-		p, err := c.Repo.Places.Find(in.Place)
-		if query.Place = &p; err != nil {
-			return nil, err
-		}
-	}
-	views, err := svc.Of(c.Repo).List(query, ops.Reach(in.Page))
-	if err != nil {
-		return nil, err
-	}
-	list := []api.Run{}
-	for _, v := range ops.PageOf(views, in.Page) {
-		timeline, err := svc.Of(c.Repo).Timeline(v, listedRecords)
-		if err != nil && c.Repo.Git.NoteDamage(runs.RefPrefix+v.Run.ID, err) == nil { // damage costs only that run's steps
-			return nil, err
-		}
-		list = append(list, runOf(c.Repo, v, timeline.Moments))
-	}
-	return list, nil
-}
-
 func (svc *handlers) runShow(_ context.Context, c *host.Call, in api.RunShow) (api.Run, error) {
 	v, err := svc.Of(c.Repo).Get(in.ID)
 	if err != nil || in.Brief {
-		return runOf(c.Repo, v, nil), err
+		return svc.runOf(c.Repo, v, nil), err
 	}
 	return svc.detailOf(c.Repo, v)
 }
 
 func (svc *handlers) detailOf(repo *host.Repo, v runs.View) (api.Run, error) {
 	timeline, err := svc.Of(repo).Timeline(v, 0)
-	run := runOf(repo, v, timeline.Moments)
+	run := svc.runOf(repo, v, timeline.Moments)
 	run.Timeline = ops.Each(timeline.Moments, stepOf)
 	run.UnreadEvents = ops.Each(timeline.Unread, func(r runs.Record) api.RunEvent {
 		return api.RunEvent{Name: r.Event.Name, Actor: r.By.Name, Time: r.Time}
@@ -95,20 +58,10 @@ func (svc *handlers) detailOf(repo *host.Repo, v runs.View) (api.Run, error) {
 	return run, err
 }
 
-func runOf(repo *host.Repo, v runs.View, steps []runs.Moment) api.Run {
-	r := v.Run
-	return api.Run{
-		ID: r.ID, Place: r.Place, PlaceID: r.PlaceID, Actor: r.Actor.Name, StartedBy: r.StartedBy, Command: r.Command, State: string(r.State),
-		ExitCode: r.ExitCode, Reason: view.WithRepoName(repo, r.Reason), Limit: r.Limit, Base: view.Hash(r.Base), Commit: view.Hash(r.Commit), Push: r.Push, Record: view.Hash(v.ID),
-		Attempt: r.Attempt, ForkOf: r.ForkOf, Timeout: api.Duration(r.Timeout), Created: r.Created, Started: r.Started, Ended: r.Ended,
-		WakesAt: r.WakesAt, WaitingFor: r.WaitingFor, Doing: v.Doing, StepCount: r.Steps,
-		Steps: slices.DeleteFunc(ops.Each(steps, stepOf), func(s api.RunStep) bool { return s.Kind != string(runs.StepCommand) || s.Commit == "" }),
-		Network: ops.Each(r.Visits, func(v egress.Visit) api.RunVisit {
-			return api.RunVisit{Host: v.Host, Outcome: string(v.Outcome), Count: v.Count}
-		}),
-		Usage: api.RunUsage{Seconds: r.Usage.Awake.Round(time.Millisecond).Seconds(), Tokens: tokensOf(r.Usage.Tokens)},
-		Model: strings.TrimSuffix(r.Model.Name+"/"+r.Model.ID, "/"), Budget: r.Model.Budget, Harness: r.Agent.Harness, Prompt: r.Agent.Prompt,
-	}
+func (svc *handlers) runOf(repo *host.Repo, v runs.View, steps []runs.Moment) api.Run {
+	run := view.Run(repo, svc.Of(repo).Overview, v)
+	run.Steps = slices.DeleteFunc(ops.Each(steps, stepOf), func(s api.RunStep) bool { return s.Kind != string(runs.StepCommand) || s.Commit == "" })
+	return run
 }
 
 func stepOf(m runs.Moment) api.RunStep {
@@ -234,9 +187,10 @@ func commandCell(words []string) string {
 }
 
 func printRun(w *command.Printer, r api.Run) {
-	w.Fields("id", r.ID, "place", r.Place, "actor", r.Actor, "command", command.Quote(r.Command), "state", r.State, "exit code", r.ExitCode,
+	w.Fields("id", r.ID, "title", view.NoteIf(r.Title != r.Place, r.Title), "place", r.Place, "actor", r.Actor, "command", command.Quote(r.Command), "state", r.State, "activity", r.Activity, "exit code", r.ExitCode,
 		"doing", r.Doing, "waiting for", r.WaitingFor, "wakes at", r.WakesAt, "fork of", r.ForkOf, "commit", r.Commit, "push", r.Push, "record", r.Record,
-		"prompt", commandCell([]string{r.Prompt}), "model", r.Model, "tokens", describeTokens(r.Usage.Tokens, r.Budget))
+		"prompt", commandCell([]string{r.Prompt}), "model", r.Model, "tokens", describeTokens(r.Usage.Tokens, r.Budget), "cost", view.DescribeCost(r.Usage.Tokens))
+	printQuestion(w, r)
 	if len(r.Timeline) > 0 {
 		w.Line("")
 		view.Table("KIND NAME STATE EXIT COMMIT COMMAND", func(s api.RunStep) []string {

@@ -33,6 +33,7 @@ func (svc *handlers) runOps() []ops.Op {
 		} else if r.Reason != "" {
 			w.Block("bailey: " + r.Reason)
 		}
+		printQuestion(w, r.Run)
 	}
 	return append([]ops.Op{
 		ops.Handle(api.RunStartOp, svc.runStart, printBegun),
@@ -213,8 +214,26 @@ func (svc *handlers) runSend(ctx context.Context, c *host.Call, in api.RunSend) 
 		if err := svc.mayPrompt(ctx, c, in.ID); err != nil {
 			return runs.View{}, err
 		}
-		return svc.Of(c.Repo).Send(ctx, by, in.ID, runs.Event{Name: in.Event, Data: in.Data})
+		manager := svc.Of(c.Repo)
+		v, err := manager.Get(in.ID)
+		if err == nil && in.Event == runs.AnswerEvent && v.Run.State.Finished() && manager.Overview.Activity(v) == runs.ActivityAsking {
+			return svc.answerLastWords(ctx, c, v.Run, in.Data)
+		}
+		return manager.Send(ctx, by, in.ID, runs.Event{Name: in.Event, Data: in.Data})
 	})
+}
+
+// answerLastWords goes on with the conversation of an agent that ended with a question, in a new run.
+func (svc *handlers) answerLastWords(ctx context.Context, c *host.Call, asked runs.Run, answer string) (runs.View, error) {
+	if err := outsideRuns(c); err != nil {
+		return runs.View{}, err
+	}
+	if strings.TrimSpace(answer) == "" {
+		return runs.View{}, fault.New(fault.Usage, "the answer is empty").Hint("give it after the event's name")
+	}
+	agent := asked.Agent
+	agent.Prompt, agent.Continues, agent.After = answer, true, 0
+	return svc.Of(c.Repo).Start(ctx, runs.Request{By: c.Actor(), As: asked.Actor, Place: asked.PlaceID, Timeout: asked.Timeout, Model: asked.Model, Agent: agent, FiredBy: asked.FiredBy})
 }
 
 func (svc *handlers) runCancel(ctx context.Context, c *host.Call, in api.InRun) (api.Run, error) {

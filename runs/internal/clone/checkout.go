@@ -22,8 +22,8 @@ const (
 	checkoutIndex = privateDir + "/checkout-index"
 	checkoutTree  = privateDir + "/checkout-tree"
 	excludeFile   = gitDir + "/info/exclude"
-	// PointerLeftMark exists if the LFS filter has left a pointer in place of a file.
-	PointerLeftMark = privateDir + "/pointer-left"
+	// MissingLFS exists if the LFS filter has left a pointer in place of a file. It has a line with the URL of each such object.
+	MissingLFS = privateDir + "/pointer-left"
 	// checkoutRefs is the refs of the latest checkout. A state holds only those that differ.
 	checkoutRefs = privateDir + "/checkout-refs"
 )
@@ -68,12 +68,12 @@ func (c Config) checkout(to Checkout) error {
 // checkOutChanges writes only the files that have changed since the last checkout, unless git would now write the others differently.
 func checkOutChanges(tree oid.ID) error {
 	last, _ := os.ReadFile(checkoutTree) // a new workspace has none
-	reusable := len(last) > 0 && !exists(PointerLeftMark)
+	reusable := len(last) > 0 && !exists(MissingLFS)
 	if reusable && string(last) != tree.String() {
 		changed, err := git{index: checkoutIndex}.list("diff-index", "-z", "--cached", "--name-only", tree.String())
 		reusable = err == nil && !slices.ContainsFunc(changed, func(path string) bool { return filepath.Base(path) == ".gitattributes" })
 	}
-	if err := errors.Join(os.RemoveAll(checkoutTree), os.RemoveAll(PointerLeftMark)); err != nil {
+	if err := errors.Join(os.RemoveAll(checkoutTree), os.RemoveAll(MissingLFS)); err != nil {
 		return err
 	}
 	if reusable {

@@ -31,7 +31,7 @@ type Request struct {
 	Restore  *Restore         `json:",omitempty"`
 	Snapshot *SnapshotOptions `json:",omitempty"`
 	Read     *Read            `json:",omitempty"`
-	// Strip removes the checkout and .git, and leaves what the set-up hook has made.
+	// Strip removes the checkout and .git, and leaves what the set-up hook has made. It prints [MissingLFS].
 	Strip *struct{} `json:",omitempty"`
 }
 
@@ -74,7 +74,8 @@ type State struct {
 }
 
 // This runs before the program's other packages initialise, which would take longer than most requests do.
-// That holds while this package imports only the standard library and package oid.
+// Packages initialise in the order of their paths once their imports have, so this one imports only package oid
+// and the standard library, and of that nothing that comes late, such as regexp or net.
 func init() {
 	if len(os.Args) != 2 || os.Args[1] != Command {
 		return
@@ -105,5 +106,5 @@ func serve() error {
 	case r.Read != nil:
 		return r.Read.copyTo(os.Stdout)
 	}
-	return strip()
+	return strip(os.Stdout)
 }

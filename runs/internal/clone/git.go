@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,8 +17,11 @@ import (
 // Hooks and monitors are for the command's own use of git. Here they could only change the answer, or hang.
 var settings = []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.safecrlf=false", "-c", "core.fsync=none"}
 
-// Git goes on, and exits with 0, after a filter that failed or a folder that it could not read.
-var skippedWork = regexp.MustCompile(`(?m)^(error: |Ignoring path )|: (Permission denied|File name too long)$`)
+// skippedWork knows the complaints after which git goes on, and exits with 0: a filter that failed, or a folder that it could not read.
+func skippedWork(stderr string) bool {
+	return slices.ContainsFunc([]string{"\nerror: ", "\nIgnoring path ", ": Permission denied\n", ": File name too long\n"},
+		func(sign string) bool { return strings.Contains("\n"+stderr+"\n", sign) })
+}
 
 // git is how to run one command. The zero value has no input, and works on the workspace's own index.
 type git struct {
@@ -44,7 +46,7 @@ func (g git) run(args ...string) ([]byte, error) {
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, errors.New("the sandbox has no git; an admin can serve with --mount and the folder that it is installed in")
 	}
-	if err != nil || (!g.lenient && skippedWork.Match(stderr.Bytes())) {
+	if err != nil || (!g.lenient && skippedWork(stderr.String())) {
 		return nil, fmt.Errorf("git %s failed: %s", args[0], bytes.TrimSpace(stderr.Bytes()))
 	}
 	for line := range bytes.Lines(stderr.Bytes()) {

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -40,11 +39,18 @@ type GitFiles map[string][]byte
 
 // IsGitFile reports whether [GitFiles] may have a name.
 func IsGitFile(name string) bool {
-	return fs.ValidPath(name) && plainName.MatchString(name) &&
+	return strings.Count(name, "/") <= 2 && !slices.ContainsFunc(strings.Split(name, "/"), isOddName) &&
 		(within(name, stateNames) || within(name, []string{refsFile, "tags", unmergedFile, intendedFile, removedFile, assumeUnchanged, skipWorktree}))
 }
 
-var plainName = regexp.MustCompile(`^(\w[\w.-]*/){0,2}\w[\w.-]*$`)
+const (
+	hexDigits = "0123456789abcdef"
+	wordChars = hexDigits + "ghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+)
+
+func isOddName(name string) bool {
+	return name == "" || name[0] == '.' || name[0] == '-' || strings.Trim(name, wordChars+".-") != ""
+}
 
 func within(path string, names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(path+"/", name+"/") })
@@ -154,14 +160,18 @@ func (g GitFiles) read(branch string) (tip oid.ID, err error) {
 	return now["refs/heads/"+branch], nil
 }
 
-var hashLike = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
+// hashesIn lists the words of a text that could be the name of an object, whole or cut short.
+func hashesIn(text []byte) []string {
+	words := strings.FieldsFunc(string(text), func(r rune) bool { return !strings.ContainsRune(wordChars, r) })
+	return slices.DeleteFunc(words, func(word string) bool { return len(word) < 7 || len(word) > 40 || strings.Trim(word, hexDigits) != "" })
+}
 
 // named asks git which words of the files are commits and blobs. It adds the annotated tags to the files, since no tree can hold one.
 func (g GitFiles) named() (named []oid.ID, err error) {
 	var words []string
 	for name, content := range g {
 		if name != "FETCH_HEAD" { // which may name all of another repository's history, and is a convenience
-			words = append(words, hashLike.FindAllString(string(content), -1)...)
+			words = append(words, hashesIn(content)...)
 		}
 	}
 	for slices.Sort(words); len(words) > 0; {
@@ -178,7 +188,8 @@ func (g GitFiles) named() (named []oid.ID, err error) {
 				if g[tagsFolder+digits], err = (git{}).run("cat-file", "tag", digits); err != nil {
 					return nil, err
 				}
-				words = append(words, hashLike.FindString(string(g[tagsFolder+digits]))) // its target
+				target, _, _ := bytes.Cut(g[tagsFolder+digits], []byte("\n"))
+				words = append(words, hashesIn(target)...)
 			}
 		}
 	}

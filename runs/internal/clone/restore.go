@@ -22,7 +22,7 @@ func (c Config) restore(to Restore) error {
 	if err := to.Git.write(); err != nil { // before the files, since it says which of them are ignored
 		return err
 	}
-	entries, err := unusualEntries(git{}, ".")
+	entries, err := unusualEntries(".")
 	for flag, paths := range flaggedPaths(entries) {
 		err = errors.Join(err, git{}.update(paths, "--no-"+flag))
 	}

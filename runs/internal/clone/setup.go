@@ -18,7 +18,11 @@ const (
 )
 
 // strip turns the set-up hook's workspace into its result: the files that the checkout did not have.
-func strip() error {
+func strip(out io.Writer) error {
+	missing, _ := os.ReadFile(MissingLFS) // there is none if nothing was
+	if _, err := out.Write(missing); err != nil {
+		return err
+	}
 	if err := relink(checkoutIndex, indexFile); err != nil {
 		return err
 	}

@@ -19,14 +19,14 @@ const maxFolders = 1000
 // SnapshotOptions say what a snapshot may leave out.
 type SnapshotOptions struct {
 	Base  oid.ID   // the commit that the run began with
-	Known []oid.ID // commits and trees that the forge has
+	Known []oid.ID // commits and trees that the forge has, of which the first is the tree of the latest step
 	// Final is for a command that has exited, so that nothing will be restored from the snapshot.
 	Final bool
 	// MaxFile is the size past which a file is not even read, unless a filter takes it. MaxTotal is for all that is read.
 	MaxFile, MaxTotal int64
 }
 
-// Snapshot is one line of JSON. A pack follows, if there are objects that the forge lacks.
+// Snapshot is one line of JSON.
 type Snapshot struct {
 	State              // with zero Files if they are those of Head
 	Named     []oid.ID // the commits and blobs that State.Git names
@@ -34,6 +34,7 @@ type Snapshot struct {
 	Oversized []string // left as the index has them
 	Stranded  []Stranded
 	FromSetup []byte // if Final, the paths that git has come to track although only the set-up hook made them
+	Packed    bool   // a pack follows the line, with the objects that the forge lacks
 }
 
 // Stranded is work in another repository, which no commit of this one can hold.
@@ -45,7 +46,12 @@ func (c Config) snapshot(options SnapshotOptions, out io.Writer) error {
 		return nameFilter(err)
 	}
 	s := Snapshot{State: State{Head: found.head, On: found.on, Git: GitFiles{}}}
-	branch := background(func() (oid.ID, error) { return s.Git.read(c.Branch) })
+	branch := background(func() (oid.ID, error) { // while git stages, which takes only one core
+		if err := checkRuleFiles(); err != nil {
+			return oid.ID{}, err
+		}
+		return s.Git.read(c.Branch)
+	})
 	index, err := s.takeFiles(found, options)
 	if err != nil {
 		return nameFilter(err)
@@ -61,10 +67,16 @@ func (c Config) snapshot(options SnapshotOptions, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := json.NewEncoder(out).Encode(s); err != nil {
+	tips := slices.DeleteFunc(append([]oid.ID{s.Head, s.Branch, s.Files, s.Index}, s.Named...),
+		func(id oid.ID) bool { return id.IsZero() || slices.Contains(options.Known, id) })
+	s.Packed = len(tips) > 0
+	if err := json.NewEncoder(out).Encode(s); err != nil || !s.Packed {
 		return err
 	}
-	return writePack(out, append([]oid.ID{s.Head, s.Branch, s.Files, s.Index}, s.Named...), options.Known)
+	if len(tips) == 1 && tips[0] == s.Files {
+		return packChanges(out, options.Known[0], s.Files)
+	}
+	return packHistory(out, tips, options.Known)
 }
 
 // statusAfterRepair lets a command that has broken its .git lose only history.
@@ -242,18 +254,30 @@ func (s *Snapshot) findFromSetup(base oid.ID) error {
 	return err
 }
 
-func writePack(out io.Writer, tips, known []oid.ID) error {
+var packObjects = []string{"pack-objects", "--local", "--no-use-bitmap-index", "--delta-base-offset", "--quiet", "--stdout"}
+
+func packHistory(out io.Writer, tips, known []oid.ID) error {
 	var revisions []byte
 	for _, id := range tips {
-		if !id.IsZero() && !slices.Contains(known, id) {
-			revisions = fmt.Appendln(revisions, id)
-		}
-	}
-	if revisions == nil {
-		return nil
+		revisions = fmt.Appendln(revisions, id)
 	}
 	for _, id := range known {
 		revisions = fmt.Appendf(revisions, "^%s\n", id)
 	}
-	return git{stdin: revisions, stdout: out}.do("pack-objects", "--revs", "--local", "--no-use-bitmap-index", "--delta-base-offset", "--quiet", "--stdout")
+	return git{stdin: revisions, stdout: out}.do(append(packObjects, "--revs")...)
+}
+
+// packChanges is for the usual step, which only edits files. It reads the folders that have changed, where packHistory reads them all.
+func packChanges(out io.Writer, before, after oid.ID) error {
+	changes, err := git{}.run("diff-tree", "-r", "-t", "--raw", "--no-renames", "--diff-filter=d", before.String(), after.String())
+	if err != nil {
+		return err
+	}
+	objects := fmt.Appendln(nil, after)
+	for line := range strings.Lines(string(changes)) {
+		if fields := strings.Fields(line); fields[1] != gitlinkMode { // two modes, two hashes, a letter and the path
+			objects = fmt.Appendln(objects, fields[3], fields[len(fields)-1])
+		}
+	}
+	return git{stdin: objects, stdout: out}.do(packObjects...)
 }

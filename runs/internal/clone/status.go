@@ -1,7 +1,8 @@
 package clone
 
 import (
-	"errors"
+	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,29 +33,72 @@ type change struct {
 
 // readStatus has git look at the tracked files and for others at the same time.
 func readStatus() (status, error) {
-	others := background(func() ([]string, error) { return outermostUntracked(git{}) })
-	unusual := background(func() ([]indexEntry, error) {
-		if err := checkRuleFiles(); err != nil {
-			return nil, err
-		}
-		return unusualEntries(git{}, ".")
+	listed := background(func() ([]indexEntry, error) {
+		return unusualEntries(".", "--others", "--directory", "--exclude-standard")
 	})
 	items, err := git{}.list("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=no", "--ignore-submodules=none")
-	s, parseErr := parseStatus(items)
-	untracked, othersErr := others()
-	entries, entriesErr := unusual()
-	if s.unusual = entries; err != nil { // which the others would only repeat
-		return s, err
-	} else if err := errors.Join(parseErr, othersErr, entriesErr); err != nil {
+	entries, listErr := listed()
+	if err = cmp.Or(err, listErr); err != nil {
+		return status{}, err
+	}
+	s, err := parseStatus(items)
+	if err != nil {
 		return s, err
 	}
 	// Git does not list a folder that has the name of a tracked file.
-	s.untracked, s.newFolders = untracked, slices.ContainsFunc(untracked, func(path string) bool { return strings.HasSuffix(path, "/") }) ||
-		slices.ContainsFunc(s.changes, func(c change) bool { return c.gone })
+	s.newFolders = slices.ContainsFunc(s.changes, func(c change) bool { return c.gone })
+	for _, e := range entries {
+		if e.tag == untrackedTag {
+			s.untracked, s.newFolders = append(s.untracked, e.path), s.newFolders || strings.HasSuffix(e.path, "/")
+		} else {
+			s.unusual = append(s.unusual, e)
+		}
+	}
 	if s.newFolders {
 		s.untracked, err = git{}.list("ls-files", "-z", "--others", "--exclude-standard")
 	}
 	return s, err
+}
+
+// indexEntry is a path as `git ls-files -v --stage` prints it. An untracked one has only its tag.
+type indexEntry struct{ tag, mode, id, path string }
+
+const untrackedTag = "?"
+
+// unusualEntries lists the submodules of a repository's index, the files that have a flag, and what more flags of ls-files add.
+// Their paths start at that repository.
+func unusualEntries(dir string, flags ...string) (entries []indexEntry, err error) {
+	var out unusualLines
+	err = git{stdout: &out}.do(append([]string{"-C", dir, "ls-files", "-z", "-v", "--stage"}, flags...)...)
+	for _, line := range SplitPaths(out.kept[:out.whole]) {
+		if tag, rest, _ := strings.Cut(line, " "); tag == untrackedTag {
+			entries = append(entries, indexEntry{tag: tag, path: rest})
+		} else {
+			about, path, _ := strings.Cut(rest, "\t")
+			fields := strings.Fields(about)
+			entries = append(entries, indexEntry{tag, fields[0], fields[1], path})
+		}
+	}
+	return entries, err
+}
+
+// unusualLines drops the lines of plain files and links as they come. In a large tree, keeping them took longer than git's own work.
+type unusualLines struct {
+	kept  []byte
+	whole int // how much of that is whole lines
+}
+
+func (u *unusualLines) Write(p []byte) (int, error) {
+	for part := range bytes.SplitAfterSeq(p, []byte{0}) {
+		if u.kept = append(u.kept, part...); !bytes.HasSuffix(part, []byte{0}) {
+			continue
+		}
+		if line := u.kept[u.whole:]; bytes.HasPrefix(line, []byte("H 10")) || bytes.HasPrefix(line, []byte("H 12")) {
+			u.kept = u.kept[:u.whole]
+		}
+		u.whole = len(u.kept)
+	}
+	return len(p), nil
 }
 
 // checkRuleFiles refuses rules that only the command's sandbox can read, since git would take the files that they keep private.

@@ -1,6 +1,8 @@
 package clone
 
 import (
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,6 +28,32 @@ func TestGitsStateHoldsNoConfigAndNoHook(t *testing.T) {
 	for _, name := range []string{"config", "hooks/post-checkout", "rebase-merge/../config", "/MERGE_HEAD", "rebase-merge/.git/x", "MERGE_HEADS"} {
 		if IsGitFile(name) {
 			t.Errorf("it may hold %s", name)
+		}
+	}
+}
+
+func TestTheListingMayComeInAnyPieces(t *testing.T) {
+	const plain, link, module, other = "H 100644 1 0\ta\x00", "H 120000 2 0\tb\x00", "H 160000 3 0\tc\x00", "? H 10\x00"
+	for size := 1; size < 40; size++ {
+		var lines unusualLines
+		for piece := range slices.Chunk([]byte(other+plain+module+link), size) {
+			_, _ = lines.Write(piece)
+		}
+		if string(lines.kept) != other+module {
+			t.Errorf("in pieces of %d it keeps %q", size, lines.kept)
+		}
+	}
+}
+
+// The comment on init says why this matters.
+func TestNoImportDelaysInit(t *testing.T) {
+	output, err := exec.Command("go", "list", "-deps", ".").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	for name := range strings.FieldsSeq(string(output)) {
+		if name == "regexp" || name == "net" || name == "crypto" || (strings.Contains(name, ".") && !strings.HasSuffix(name, "/oid") && !strings.HasSuffix(name, "/clone")) {
+			t.Errorf("the package depends on %s", name)
 		}
 	}
 }

@@ -11,27 +11,8 @@ import (
 // checkedOutRef, in a submodule, is the commit at which the command was given it.
 const checkedOutRef = "refs/bailey/checked-out"
 
-// indexEntry is a path in an index.
-type indexEntry struct {
-	tag      string // as `git ls-files -v` prints it
-	mode, id string
-	path     string
-}
-
-// unusualEntries lists the submodules of a repository's index, and the files that have a flag.
-func unusualEntries(g git, dir string) (entries []indexEntry, err error) {
-	lines, err := g.list("-C", dir, "ls-files", "-z", "-v", "--stage")
-	for _, line := range lines {
-		if about, path, _ := strings.Cut(line, "\t"); !strings.HasPrefix(about, "H 10") && !strings.HasPrefix(about, "H 12") {
-			fields := strings.Fields(about)
-			entries = append(entries, indexEntry{fields[0], fields[1], fields[2], filepath.Join(dir, path)})
-		}
-	}
-	return entries, err
-}
-
-func submodulesIn(g git, dir string) ([]indexEntry, error) {
-	entries, err := unusualEntries(g, dir)
+func submodulesIn(dir string) ([]indexEntry, error) {
+	entries, err := unusualEntries(dir)
 	return slices.DeleteFunc(entries, func(e indexEntry) bool { return e.mode != gitlinkMode }), err
 }
 
@@ -42,9 +23,9 @@ func exists(path string) bool {
 
 // eachCheckedOut visits the submodules that have files, and theirs.
 func eachCheckedOut(dir string, visit func(path string) error) error {
-	modules, err := submodulesIn(git{}, dir)
+	modules, err := submodulesIn(dir)
 	for i := 0; i < len(modules) && err == nil; i++ {
-		if path := modules[i].path; exists(path + "/" + gitDir) {
+		if path := filepath.Join(dir, modules[i].path); exists(path + "/" + gitDir) {
 			if err = eachCheckedOut(path, visit); err == nil {
 				err = visit(path)
 			}
@@ -59,7 +40,7 @@ func updateSubmodules(anew bool) error {
 	if !exists(".gitmodules") && !exists(gitDir+"/modules") {
 		return nil
 	}
-	modules, err := submodulesIn(git{}, ".")
+	modules, err := submodulesIn(".")
 	if anew && err == nil {
 		err = os.RemoveAll(gitDir + "/modules")
 	}

@@ -32,11 +32,11 @@ func (j *Job) Snapshot(ctx context.Context, objects *refs.Quarantine, actor stri
 		if err := head.Decode(&s); err != nil {
 			return fault.New(fault.Invalid, "git's state is malformed, or past the limit of %d MiB", maxSnapshot>>20)
 		}
-		pack := bufio.NewReader(io.MultiReader(head.Buffered(), answer))
-		_, _ = pack.ReadByte() // the end of the line
-		if _, err := pack.Peek(1); errors.Is(err, io.EOF) {
+		if !s.Packed {
 			return nil
 		}
+		pack := bufio.NewReader(io.MultiReader(head.Buffered(), answer))
+		_, _ = pack.ReadByte() // the end of the line
 		return objects.Receive(ctx, j.config.Repo.Jailer.Quota.Metered(quota.Records, pack))
 	})
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
+	"github.com/bailey-forge/bailey/sandbox"
 )
 
 // Command is the word that makes the program a long-running filter, as gitattributes(5) describes them.
@@ -75,7 +76,8 @@ func (f filter) smudge(path string, content io.Reader) (io.ReadCloser, error) {
 		return stored, nil
 	}
 	if strings.HasPrefix(f.origin, Origin) {
-		reply, err := http.Get(strings.TrimSuffix(f.origin, "/") + "/info/lfs/objects/" + pointer.OID.String())
+		url := strings.TrimSuffix(f.origin, "/") + "/info/lfs/objects/" + pointer.OID.String()
+		reply, err := http.Get(url)
 		if err != nil {
 			return nil, err
 		} else if reply.StatusCode == http.StatusOK {
@@ -85,10 +87,19 @@ func (f filter) smudge(path string, content io.Reader) (io.ReadCloser, error) {
 		if reply.StatusCode != http.StatusNotFound {
 			return nil, fmt.Errorf("the forge answered %s for %s", reply.Status, path)
 		}
+		noteMissing(url)
 	}
 	fmt.Fprintf(os.Stderr, "bailey: %s is only a pointer, since the forge does not have its LFS object; whoever has it can send it with `git lfs push --all origin`\n", path)
-	_ = os.WriteFile(clone.PointerLeftMark, nil, 0o644) // only the workspace's own repository has that folder, and outlasts a job
 	return io.NopCloser(bytes.NewReader(file)), nil
+}
+
+// noteMissing keeps a cache of these files from outlasting the object's arrival. It notes a submodule's in the workspace's .git too.
+func noteMissing(url string) {
+	// A command that has removed .git leaves nothing that a later checkout trusts.
+	if list, err := os.OpenFile(filepath.Join(sandbox.WorkspacePath, clone.MissingLFS), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644); err == nil {
+		fmt.Fprintln(list, url)
+		list.Close()
+	}
 }
 
 // peek returns more of a file's start than any pointer has, and a reader of all of it.

@@ -57,23 +57,23 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 			state, outcome = p.outcomeOf(cause)
 		}
 	}
-	if state == journal.Succeeded && err == nil && files != nil {
-		err = p.files.finish(ctx, files, p.mend)
+	if state != journal.Succeeded {
+		return p.end(ctx, files, cause, state, outcome)
 	}
-	if state == journal.Succeeded && err == nil {
-		var d result.Delivery
-		if d, err = p.deliver(ctx, files); d.Discarded {
-			if state = journal.Failed; p.agent != nil {
-				d.Reason += "\nhint: " + p.forkWith("Mend what the Jailer found in the run "+p.run.ID)
-			}
-		}
-		outcome.Push, outcome.Commit, outcome.Reason = d.Push, d.Commit, d.Reason
+	var d result.Delivery
+	if err == nil {
+		d, err = p.deliver(ctx, files)
 	}
-	if state == journal.Succeeded && disk.Trouble(err) {
+	switch outcome.Push, outcome.Commit, outcome.Reason = d.Push, d.Commit, d.Reason; {
+	case disk.Trouble(err):
 		return err
-	} else if state == journal.Succeeded && err != nil {
+	case err != nil:
 		state = journal.Failed
 		outcome.Reason, _ = p.explain(err)
+	case d.Discarded:
+		if state = journal.Failed; p.agent != nil {
+			outcome.Reason += "\nhint: " + p.forkWith("Mend what the Jailer found in the run "+p.run.ID)
+		}
 	}
 	return p.end(ctx, files, cause, state, outcome)
 }
@@ -103,6 +103,11 @@ func (p *Pass) outcomeOf(cause error) (journal.State, journal.Outcome) {
 
 // deliver gives the Place the run's work, once. files is nil if they are on record from before a crash.
 func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, err error) {
+	if files != nil {
+		if err := p.files.finish(ctx, files, p.mend); err != nil {
+			return d, err
+		}
+	}
 	switch {
 	case p.run.Reviews:
 		return d, nil

@@ -44,6 +44,8 @@ type seal struct {
 	Boot    string `json:"boot"`
 	Setup   string `json:"setup,omitempty"`
 	Access  string `json:"access,omitempty"`
+	// Missing has the URLs of the LFS objects for which the set-up hook saw only a pointer.
+	Missing []string `json:"missing,omitempty"`
 }
 
 // boot names this start of the host. Nothing in a folder is synced, so a power cut can tear any of its files.

@@ -92,6 +92,15 @@ func (w *workspace) answer(stream *yamux.Stream) {
 	}
 }
 
+// dial connects to one of the ports that the forge serves for this job.
+func (w *workspace) dial(port uint16) (*yamux.Stream, error) {
+	stream, err := w.forge.OpenStream()
+	if err != nil {
+		return nil, err
+	}
+	return stream, binary.Write(stream, binary.BigEndian, port)
+}
+
 // relay carries each connection that a sandbox makes to a port over to the forge.
 func (w *workspace) relay(port uint16) sandbox.Service {
 	return func(l net.Listener) {
@@ -106,7 +115,7 @@ func (w *workspace) relay(port uint16) sandbox.Service {
 			}
 			relaying.Go(func() {
 				defer conn.Close()
-				if stream, err := w.forge.OpenStream(); err == nil && binary.Write(stream, binary.BigEndian, port) == nil {
+				if stream, err := w.dial(port); err == nil {
 					splice(ctx, conn, stream)
 				}
 			})

@@ -20,7 +20,6 @@ import (
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/lfsfilter"
@@ -29,7 +28,6 @@ import (
 )
 
 const (
-	maxSetupTime = 20 * time.Minute
 	maxGitTime   = 20 * time.Minute
 	maxComplaint = 4 << 10
 
@@ -103,59 +101,6 @@ func (w *workspace) systemConfig() []byte {
 		text = fmt.Appendf(text, "\tinsteadOf = %s\n", clone.Quote(start))
 	}
 	return text
-}
-
-// findSetup holds the result of the job's hook, and returns what tells it from any other result under that key.
-func (w *workspace) findSetup(ctx context.Context, cache Cache, log io.Writer) (id string, err error) {
-	f := cache.hold(setupDir, digest(w.job.Setup.Key, w.job.Access, fmt.Sprintf("%q", w.host.Mounts)))
-	defer func() {
-		if err == nil {
-			w.setup = f
-		} else {
-			f.release(false)
-		}
-	}()
-	select {
-	case f.building <- struct{}{}:
-		defer func() { <-f.building }()
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
-	found, whole := f.readSeal()
-	if whole {
-		return found.Setup, nil
-	}
-	found = seal{Setup: refs.NewID()}
-	if err := w.runSetup(ctx, f, log); err != nil {
-		return "", errors.Join(err, sandbox.RemoveAll(f.dir))
-	}
-	defer cache.trimSetups()
-	return found.Setup, f.writeSeal(found)
-}
-
-func (w *workspace) runSetup(ctx context.Context, f *folder, log io.Writer) error {
-	hook := w.job.Setup
-	if err := f.reset(w.host.Executor); err != nil {
-		return err
-	}
-	if err := w.checkOut(ctx, f, hook.Clone, log); err != nil {
-		return err
-	}
-	spec := w.spec(f, hook.Command, log)
-	spec.Limits.Time = maxSetupTime
-	result, err := w.execute(ctx, spec, nil)
-	switch {
-	case err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal:
-		return fault.New(fault.Invalid, "%s did not start: %v", hook.Name, err)
-	case err != nil:
-		return err
-	case result.Limit == sandbox.LimitTime:
-		return fault.New(fault.Limit, "%s hit its time limit of %v", hook.Name, maxSetupTime).Hint("move slow work into a step")
-	case result.ExitCode != 0:
-		return fault.New(fault.Invalid, "%s failed: %s", hook.Name, cmp.Or(result.Message, fmt.Sprintf("exit status %d", result.ExitCode))).
-			Hint("see the log; of a Place's changes it sees only itself and the files in its `# inputs:` line")
-	}
-	return w.git(ctx, f, clone.Request{Strip: &struct{}{}}, io.Discard, log)
 }
 
 // spec describes a sandbox on a folder, which reaches the job's ports and nothing else of the forge.

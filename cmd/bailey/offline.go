@@ -131,9 +131,10 @@ func versionCommand() *cobra.Command {
 func initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "init [DIR]", Short: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section", Args: cobra.MaximumNArgs(1),
-		Long: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section. Nothing is overwritten.",
+		Long: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section. Nothing is overwritten. " +
+			"A Go, Node, Python or Rust project gets a hook that installs its dependencies, and a check that runs its tests.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			files, err := starter.Write(append(args, ".")[0])
+			files, notes, err := starter.Write(cmd.Context(), append(args, ".")[0])
 			if err != nil {
 				return err
 			}
@@ -141,7 +142,7 @@ func initCommand() *cobra.Command {
 			for _, f := range files {
 				fmt.Fprintf(&plain, "%-9s %s\n", f.Action, f.Path)
 			}
-			return show(cmd, files, plain.String()+"\nThey count once they are committed and on the trunk.")
+			return show(cmd, files, plain.String()+"\n"+strings.Join(append(notes, "They count once they are committed and on the trunk."), "\n"))
 		},
 	}
 }

@@ -2,13 +2,17 @@
 package starter
 
 import (
+	"bytes"
+	"context"
 	"embed"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"text/template"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
@@ -30,14 +34,19 @@ type Outcome struct {
 }
 
 // Write adds what is missing at the top of the work tree that holds dir, or else in dir. It follows no link out of there.
-func Write(dir string) (all []Outcome, err error) {
+// Its notes say what is left for the user to fill in.
+func Write(ctx context.Context, dir string) (all []Outcome, notes []string, err error) {
 	root, err := os.OpenRoot(top(dir))
 	if err != nil {
-		return nil, fault.New(fault.Invalid, "%v", err).Hint("run this in a clone, or give its folder")
+		return nil, nil, fault.New(fault.Invalid, "%v", err).Hint("run this in a clone, or give its folder")
 	}
 	defer root.Close()
+	plan := planFor(recognise(ctx, root))
 	for _, name := range []string{policy.Path, ".agents/setup", skillPath, agentsFile} {
-		content, _ := files.ReadFile("files/" + path.Base(name) + ".txt")
+		content, err := plan.fill(path.Base(name) + ".txt")
+		if err != nil {
+			return all, nil, err
+		}
 		action, err := "created", create(root, name, content)
 		if _, missing := root.Lstat(name); errors.Is(err, fs.ErrExist) && missing == nil {
 			if action, err = "kept", nil; name == agentsFile {
@@ -45,11 +54,53 @@ func Write(dir string) (all []Outcome, err error) {
 			}
 		}
 		if err != nil {
-			return all, fault.New(fault.Invalid, "cannot write %s: %v", name, err).Hint("correct that, and run `bailey init` again")
+			return all, nil, fault.New(fault.Invalid, "cannot write %s: %v", name, err).Hint("correct that, and run `bailey init` again")
 		}
 		all = append(all, Outcome{name, action})
+		if name == policy.Path && action == "created" {
+			notes = plan.notes
+		}
 	}
-	return all, nil
+	return all, notes, nil
+}
+
+// plan is what the files' templates are filled with.
+type plan struct {
+	Recipes, Checks []recipe
+	Env, Hosts      []string
+	notes           []string
+}
+
+func planFor(recipes []recipe) plan {
+	p := plan{Recipes: recipes}
+	for _, r := range recipes {
+		if r.Check != "" {
+			p.Checks = append(p.Checks, r)
+		} else {
+			p.notes = append(p.notes, fmt.Sprintf("The %s project has no test script, so add a check to %s yourself.", r.Language, policy.Path))
+		}
+		if r.Env != "" {
+			p.Env = append(p.Env, r.Env)
+		}
+		if p.Hosts = append(p.Hosts, r.Hosts...); len(r.Hosts) == 0 {
+			p.notes = append(p.notes, fmt.Sprintf("If the %s project downloads packages, add their hosts under network in %s.", r.Language, policy.Path))
+		}
+	}
+	return p
+}
+
+func (p plan) fill(name string) ([]byte, error) {
+	source, err := files.ReadFile("files/" + name)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := template.New(name).Parse(string(source))
+	if err != nil {
+		return nil, err
+	}
+	var filled bytes.Buffer
+	err = parsed.Execute(&filled, p)
+	return filled.Bytes(), err
 }
 
 func top(dir string) string {

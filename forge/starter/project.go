@@ -1,0 +1,178 @@
+package starter
+
+import (
+	"context"
+	"encoding/json"
+	"io/fs"
+	"net/url"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// A recipe is how to prepare and test the code of one language.
+type recipe struct {
+	Language string
+	Inputs   []string // of the set-up hook
+	Setup    []string // its lines
+	Check    string   // empty if the project has no tests to run
+	Env      string   // a line of YAML that moves the tools' cache out of an image, which is read-only
+	Hosts    []string // where packages come from
+
+	askHosts []string // a command that prints the addresses from which this machine gets packages
+}
+
+// project is the top of a work tree.
+type project struct{ fs.FS }
+
+// recognise returns a recipe for each language whose manifest lies at the top.
+func recognise(ctx context.Context, root *os.Root) (all []recipe) {
+	p := project{root.FS()}
+	for _, detect := range []func() *recipe{p.goModule, p.nodePackage, p.pythonProject, p.rustCrate} {
+		if r := detect(); r != nil {
+			r.Hosts = askHosts(ctx, root.Name(), r.askHosts)
+			all = append(all, *r)
+		}
+	}
+	return all
+}
+
+func (p project) has(name string) bool {
+	_, err := fs.Stat(p, name)
+	return err == nil
+}
+
+func (p project) among(names ...string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return !p.has(name) })
+}
+
+// read returns nothing for a file that cannot be read. The first check then says what is wrong with it.
+func (p project) read(name string) []byte {
+	content, _ := fs.ReadFile(p, name)
+	return content
+}
+
+func (p project) goModule() *recipe {
+	if !p.has("go.mod") {
+		return nil
+	}
+	return &recipe{Language: "go", Inputs: []string{"go.mod", "go.sum"}, Setup: []string{"go mod download"}, Check: "go test ./...",
+		Env: "GOPATH: /home/sandbox/go", askHosts: []string{"go", "env", "GOPROXY"}}
+}
+
+func (p project) nodePackage() *recipe {
+	if !p.has("package.json") {
+		return nil
+	}
+	lock, install := "package-lock.json", "npm install --no-package-lock --no-audit --no-fund"
+	switch {
+	case p.has(lock):
+		install = "npm ci --no-audit --no-fund"
+	case p.has("pnpm-lock.yaml"):
+		lock, install = "pnpm-lock.yaml", "npx --yes pnpm install --frozen-lockfile"
+	case p.has("yarn.lock"):
+		lock, install = "yarn.lock", "npx --yes yarn install --frozen-lockfile"
+	}
+	r := &recipe{Language: "node", Inputs: []string{"package.json", lock, ".npmrc"}, Setup: []string{install}, askHosts: []string{"npm", "config", "get", "registry"}}
+	var manifest struct{ Scripts struct{ Test, Build string } }
+	_ = json.Unmarshal(p.read("package.json"), &manifest) // a broken one has no scripts
+	if test := manifest.Scripts.Test; test != "" && !strings.Contains(test, "no test specified") {
+		r.Check = "npm test"
+	} else if manifest.Scripts.Build != "" {
+		r.Check = "npm run build"
+	}
+	return r
+}
+
+func (p project) pythonProject() *recipe {
+	const python = "~/.venv/bin/python"
+	requirements := p.among("requirements.txt", "requirements-dev.txt", "requirements-test.txt")
+	inputs := append(p.among("pyproject.toml", "setup.py", "setup.cfg"), requirements...)
+	if len(inputs) == 0 {
+		return nil
+	}
+	r := &recipe{Language: "python", Inputs: inputs, Setup: []string{"python3 -m venv --system-site-packages ~/.venv"},
+		askHosts: []string{"pip3", "config", "get", "global.index-url"}}
+	install := p.pythonPackage()
+	for _, name := range requirements {
+		install = append(install, "-r", name)
+	}
+	if folder, ok := p.unittestFolder(); ok {
+		r.Check = python + " -m unittest discover -s " + folder
+	} else {
+		r.Check, install = python+" -m pytest", append(install, "pytest")
+	}
+	if len(install) > 0 {
+		r.Setup = append(r.Setup, python+" -m pip install --disable-pip-version-check "+strings.Join(install, " "))
+	}
+	return r
+}
+
+// pythonPackage returns the arguments that install the project itself, if its tests need that.
+func (p project) pythonPackage() []string {
+	var manifest struct {
+		Project struct {
+			Dependencies []string
+			Extras       map[string][]string `toml:"optional-dependencies"`
+		}
+		Tool struct{ Poetry *struct{} }
+	}
+	_ = toml.Unmarshal(p.read("pyproject.toml"), &manifest) // a broken one has no dependencies
+	for _, extra := range []string{"test", "tests", "testing", "dev"} {
+		if len(manifest.Project.Extras[extra]) > 0 {
+			return []string{"-e", "'.[" + extra + "]'"}
+		}
+	}
+	if len(manifest.Project.Dependencies) > 0 || manifest.Tool.Poetry != nil || p.has("setup.py") || (p.has("pyproject.toml") && p.has("src")) {
+		return []string{"-e", "."}
+	}
+	return nil
+}
+
+// unittestFolder finds tests that all need only the standard library's runner.
+func (p project) unittestFolder() (string, bool) {
+	var files []string
+	for _, pattern := range []string{"test*.py", "*/test*.py", "*/*/test*.py"} {
+		found, _ := fs.Glob(p, pattern) // fails only on a malformed pattern
+		files = append(files, found...)
+	}
+	if len(files) == 0 {
+		return "", false
+	}
+	folder := path.Dir(files[0])
+	return folder, slices.Contains([]string{".", "test", "tests"}, folder) && !slices.ContainsFunc(files, func(name string) bool {
+		source := string(p.read(name))
+		return path.Dir(name) != folder || !strings.Contains(source, "TestCase") || strings.Contains(source, "pytest")
+	})
+}
+
+func (p project) rustCrate() *recipe {
+	if !p.has("Cargo.toml") {
+		return nil
+	}
+	return &recipe{Language: "rust", Inputs: []string{"Cargo.toml", "Cargo.lock"}, Setup: []string{"cargo fetch"}, Check: "cargo test --workspace",
+		Env: "CARGO_HOME: /home/sandbox/.cargo"}
+}
+
+// askHosts asks the package manager, so that a team's own mirror is allowed, and no other. A password in an address is left out.
+func askHosts(ctx context.Context, dir string, command []string) (hosts []string) {
+	if command == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	ask := exec.CommandContext(ctx, command[0], command[1:]...)
+	ask.Dir, ask.Env = dir, append(os.Environ(), "GOTOOLCHAIN=local", "npm_config_update_notifier=false") // so that it fetches nothing
+	answer, _ := ask.Output()                                                                             // a tool that is missing names no host
+	for address := range strings.FieldsFuncSeq(string(answer), func(r rune) bool { return strings.ContainsRune(",| \r\n", r) }) {
+		if u, err := url.Parse(address); err == nil && u.Host != "" {
+			hosts = append(hosts, u.Host)
+		}
+	}
+	return hosts
+}

@@ -44,10 +44,18 @@ type Result struct {
 	Seconds  float64   `json:"seconds"`
 	Time     time.Time `json:"time"`
 	Reused   bool      `json:"reused,omitempty"`
+	Images   []Image   `json:"images,omitempty"` // that it ran in, and beside
+	Outage   bool      `json:"outage,omitempty"` // it was not run only because a registry was unavailable, so it is still to come
 
 	// Only a report from outside has these.
 	Commit object.ID `json:"commit,omitzero"`
 	URL    string    `json:"url,omitempty"`
+}
+
+// Image is what the name of an image in the policy stood for at one moment.
+type Image struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
 }
 
 // Passed reports whether the check ran to its end and succeeded, or was skipped.

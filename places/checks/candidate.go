@@ -32,6 +32,9 @@ type attempt struct {
 	tree    object.ID
 	started time.Time
 	tasks   []*task
+
+	images   []places.Image
+	noImages error // why they cannot be had. Then no check that needs them is run or reused.
 }
 
 // task is one check of an attempt.
@@ -79,6 +82,9 @@ func (r *Runner) begin(ctx context.Context, c Candidate) (*attempt, error) {
 		}
 	}
 	a := &attempt{Candidate: c, tree: tree, started: time.Now()}
+	if len(rules.Rules.Environment.Images()) > 0 && r.config.Images != nil {
+		a.images, a.noImages = r.config.Images.PinImages(ctx, c.At)
+	}
 	stored, err := r.storedResults(a)
 	if err != nil {
 		return nil, err

@@ -3,9 +3,11 @@ package checks
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -16,6 +18,14 @@ type Checker interface {
 	// Check gives an error only when the check could not be run at all, or met a full or failing disk.
 	Check(context.Context, Request) (Outcome, error)
 }
+
+// Images tells what the names of images in a trunk's policy stand for now.
+type Images interface {
+	PinImages(ctx context.Context, at *refs.Snapshot) ([]places.Image, error)
+}
+
+// ErrOutage matches the errors that say that an image's registry is unavailable.
+var ErrOutage = errors.New("a registry is unavailable")
 
 // Slots bounds how many checks execute at once, and decides whose turn it is.
 type Slots interface {
@@ -30,7 +40,8 @@ type Request struct {
 	At      *refs.Snapshot   // whose trunk gives the set-up hook and the network policy
 	Objects *refs.Quarantine // holds Commit, which is not in the repository
 	Commit  object.ID
-	Target  string    // the branch that it is to land on
+	Target  string // the branch that it is to land on
+	Images  []places.Image
 	Log     io.Writer // gets the whole output, masked, as it comes
 	LogID   string    // which its result will name, so that its artifacts can be found
 }

@@ -84,6 +84,9 @@ func (r *Runner) executeInSlot(ctx context.Context, t *task) error {
 		return nil // another task got there during the wait
 	}
 	result, err := r.execute(held, t, e.log)
+	if result.Outage {
+		r.retryAfterOutage()
+	}
 	stopped := held.Err() != nil
 	r.update(func() {
 		if err == nil && !stopped {
@@ -107,8 +110,10 @@ func (r *Runner) execute(ctx context.Context, t *task, logID string) (places.Res
 	defer cancel()
 	a, log := t.attempt, &logWriter{logs: r.logs, id: logID, wrote: r.announce}
 	started, ended, err := time.Now(), Outcome{}, errors.New("this forge has no sandbox")
-	if r.config.Checker != nil {
-		ended, err = r.config.Checker.Check(ctx, Request{Check: t.Check, At: a.At, Objects: a.Objects, Commit: a.Commit, Target: a.Target, Log: log, LogID: logID})
+	if a.noImages != nil {
+		err = a.noImages
+	} else if r.config.Checker != nil {
+		ended, err = r.config.Checker.Check(ctx, Request{Check: t.Check, At: a.At, Objects: a.Objects, Commit: a.Commit, Target: a.Target, Images: a.images, Log: log, LogID: logID})
 	}
 	if err = errors.Join(err, log.Close()); disk.Trouble(err) {
 		return places.Result{}, err
@@ -119,7 +124,7 @@ func (r *Runner) execute(ctx context.Context, t *task, logID string) (places.Res
 	return places.Result{
 		Name: t.Name, Key: t.key, ExitCode: ended.ExitCode, Stopped: jailer.Mask(ended.Stopped), NotRun: err != nil, Log: logID,
 		Output:  text.Tail(jailer.Mask(strings.ToValidUTF8(ended.Output, "\ufffd")), maxOutputBytes),
-		Seconds: secondsSince(started), Time: time.Now().UTC(),
+		Seconds: secondsSince(started), Time: time.Now().UTC(), Images: a.images, Outage: errors.Is(err, ErrOutage),
 	}, nil
 }
 

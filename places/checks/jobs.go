@@ -11,8 +11,11 @@ import (
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// restAfterDiskTrouble keeps a job from spinning while the disk is full.
-const restAfterDiskTrouble = 2 * time.Second
+const (
+	// restAfterDiskTrouble keeps a job from spinning while the disk is full.
+	restAfterDiskTrouble = 2 * time.Second
+	restAfterOutage      = 20 * time.Second
+)
 
 // job checks one head of a Place in the background, because it is new or because someone asked.
 type job struct {
@@ -74,6 +77,9 @@ func (r *Runner) Ask(ctx context.Context, name string, again, wait bool) (places
 // startJobs starts the jobs that were asked for, and one for each head that has no results.
 // tried keeps it from repeating a head whose checks cannot start, such as one that conflicts with its target.
 func (r *Runner) startJobs(ctx context.Context, tried *worker.Attempts) (worked bool, err error) {
+	if r.outageOver.Swap(false) {
+		*tried = worker.Attempts{}
+	}
 	var starting []*job
 	r.locked(func() { starting, r.asked = r.asked, nil })
 	for _, j := range starting {
@@ -98,6 +104,17 @@ func (r *Runner) startJobs(ctx context.Context, tried *worker.Attempts) (worked 
 		r.wakeWaiters()
 	})
 	return false, r.withdraw(ctx)
+}
+
+// retryAfterOutage has each head that still lacks results tried once more, after a rest.
+func (r *Runner) retryAfterOutage() {
+	if r.resting.CompareAndSwap(false, true) {
+		time.AfterFunc(restAfterOutage, func() {
+			r.resting.Store(false)
+			r.outageOver.Store(true)
+			r.wake.Send()
+		})
+	}
 }
 
 func (r *Runner) work(ctx context.Context, j *job) {

@@ -98,7 +98,7 @@ func (r *Runner) while(ctx context.Context, id string, holds func(places.Place) 
 // Record gives a Place new results, and returns the operation that does so. Only the operation keeps their output.
 // It has no kind if the Place has these results already.
 func Record(p *places.Place, checked places.Checked) places.Operation {
-	same := func(x, y places.Result) bool { return x.Key == y.Key && x.Time.Equal(y.Time) }
+	same := func(x, y places.Result) bool { return x.Key == y.Key && (x.Time.Equal(y.Time) || x.Outage && y.Outage) }
 	if p.Checked.Tree == checked.Tree && slices.EqualFunc(p.Checked.Results, checked.Results, same) {
 		return places.Operation{}
 	}

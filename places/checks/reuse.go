@@ -2,6 +2,7 @@ package checks
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/bailey-forge/bailey/places"
@@ -19,20 +20,22 @@ const (
 type resultID struct {
 	subject     object.ID // a tree, or the commit that a reporter was asked about
 	target, key string
+	images      string
 }
 
 func (t *task) id() resultID {
 	if t.Reporter != "" {
-		return resultID{t.attempt.Commit, t.attempt.Target, t.key}
+		return resultID{t.attempt.Commit, t.attempt.Target, t.key, ""}
 	}
-	return resultID{t.attempt.tree, t.attempt.Target, t.key}
+	return resultID{t.attempt.tree, t.attempt.Target, t.key, fmt.Sprint(t.attempt.images)}
 }
 
 // reuse returns the newest of some results that is this check's, if that may stand for it.
 func (t *task) reuse(known []places.Result) *places.Result {
 	var newest *places.Result
 	for _, result := range known {
-		if result.Key == t.key && !result.NotRun && !result.Skipped && (newest == nil || result.Time.After(newest.Time)) {
+		sameImages := t.Reporter != "" || (t.attempt.noImages == nil && slices.Equal(result.Images, t.attempt.images))
+		if result.Key == t.key && sameImages && !result.NotRun && !result.Skipped && (newest == nil || result.Time.After(newest.Time)) {
 			newest = &result
 		}
 	}

@@ -26,6 +26,7 @@ type Config struct {
 	Places   *places.Store
 	Forge    refs.Signer // signs results, and the merges that are checked
 	Checker  Checker     // nil on a forge with no sandbox
+	Images   Images      // nil only with no Checker
 	Slots    Slots       // nil sets no bound
 	Announce func()      // called when a check starts, prints or ends, which no ledger entry records
 	Log      *slog.Logger
@@ -40,6 +41,8 @@ type Runner struct {
 	merging    chan struct{}
 	working    sync.WaitGroup
 	announcing atomic.Bool
+	resting    atomic.Bool // after a registry's outage
+	outageOver atomic.Bool
 	publishing sync.Mutex // held while the refs of outside checks change; taken before mu
 
 	mu         sync.Mutex

@@ -41,7 +41,7 @@ func Recorded(rules *places.Policy, p *places.Place) State {
 	}
 	state := Passed
 	for _, key := range rules.CheckKeys {
-		if r := resultFor(p.Checked.Results, key); r == nil {
+		if r := resultFor(p.Checked.Results, key); r == nil || r.Outage {
 			state = Pending
 		} else if !r.Passed() {
 			return Failed
@@ -58,7 +58,7 @@ func Due(rules *places.Policy, p *places.Place) bool {
 // Failures names the checks that a Place's head last failed.
 func Failures(rules *places.Policy, p *places.Place) (names []string) {
 	for _, r := range p.Checked.Results {
-		if !r.Passed() && (p.State != places.Open || slices.Contains(rules.CheckKeys, r.Key)) {
+		if !r.Passed() && !r.Outage && (p.State != places.Open || slices.Contains(rules.CheckKeys, r.Key)) {
 			names = append(names, r.Name)
 		}
 	}
@@ -115,6 +115,8 @@ func (r *Report) setResult(result places.Result, tree object.ID) {
 		r.State = Skipped
 	} else if result.Passed() {
 		r.State = Passed
+	} else if result.Outage {
+		r.State = Pending
 	}
 }
 

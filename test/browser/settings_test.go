@@ -83,6 +83,6 @@ func TestRemovingYourOnlyKeyAsksFirst(t *testing.T) {
 	dev.Run("whoami").OK()
 	tab.Click("Remove it all the same")
 	tab.Follow("Remove the key")
-	tab.Sees("The key is removed.")
+	tab.Sees("Sign in") // the session came from that key
 	dev.Run("whoami").Refused()
 }

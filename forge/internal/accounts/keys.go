@@ -68,7 +68,7 @@ func scanKey(r row) (key Key, err error) {
 	return key, err
 }
 
-// RemoveKey takes a key from an actor, unless no admin could sign in afterwards.
+// RemoveKey takes a key from an actor, with the tokens that it led to, unless no admin could sign in afterwards.
 // The fingerprint's "SHA256:" is optional.
 func (s ActorStore) RemoveKey(ctx context.Context, actor, fingerprint string) error {
 	fingerprint = "SHA256:" + strings.TrimPrefix(strings.TrimSpace(fingerprint), "SHA256:")

@@ -52,7 +52,9 @@ type Token struct {
 	Actor, Name string
 	// Parent is the API token that led to this one, if any. This one ends no later than that does,
 	// so that whoever holds a leaked token cannot keep a way in after it is revoked.
-	Parent           string
+	Parent string
+	// Key is the fingerprint of the SSH key that led to this one, if any. This one ends when that is removed.
+	Key              string
 	Created, Expires time.Time
 }
 
@@ -96,10 +98,10 @@ func insertToken(ctx context.Context, tx *sql.Tx, t Token) (Token, string, error
 	full := fault.New(fault.Limit, "%s has reached the limit of %d live tokens of the kind %s", t.Actor, maxTokens, t.Kind).
 		Hint("see them with `token list --kind %s`, and end some with `token revoke ID`", t.Kind)
 	err := changeRows(ctx, tx, full, `
-		INSERT INTO tokens (id, hash, kind, actor, name, parent, created, expires)
-		SELECT ?1, ?2, ?3, ?4, ?5, nullif(?6, ''), ?7, ?8
+		INSERT INTO tokens (id, hash, kind, actor, name, parent, created, expires, key)
+		SELECT ?1, ?2, ?3, ?4, ?5, nullif(?6, ''), ?7, ?8, nullif(?10, '')
 		WHERE (SELECT count(*) FROM tokens WHERE actor = ?4 AND kind = ?3 AND expires > ?7) < ?9`,
-		t.ID, hashOf(secret), t.Kind, t.Actor, t.Name, t.Parent, t.Created.UnixMicro(), t.Expires.UnixMicro(), maxTokens)
+		t.ID, hashOf(secret), t.Kind, t.Actor, t.Name, t.Parent, t.Created.UnixMicro(), t.Expires.UnixMicro(), maxTokens, t.Key)
 	if err != nil {
 		return t, "", err
 	}
@@ -108,11 +110,11 @@ func insertToken(ctx context.Context, tx *sql.Tx, t Token) (Token, string, error
 
 func (t Token) describe() string { return string(t.Kind) + " " + t.ID }
 
-const selectTokens = "SELECT id, kind, actor, name, coalesce(parent, ''), created, expires FROM tokens "
+const selectTokens = "SELECT id, kind, actor, name, coalesce(parent, ''), coalesce(key, ''), created, expires FROM tokens "
 
 func scanToken(r row) (t Token, err error) {
 	var created, expires int64
-	err = r.Scan(&t.ID, &t.Kind, &t.Actor, &t.Name, &t.Parent, &created, &expires)
+	err = r.Scan(&t.ID, &t.Kind, &t.Actor, &t.Name, &t.Parent, &t.Key, &created, &expires)
 	t.Created, t.Expires = time.UnixMicro(created).UTC(), time.UnixMicro(expires).UTC()
 	return t, err
 }
@@ -150,7 +152,7 @@ func (s TokenStore) Redeem(ctx context.Context, link Token) (session Token, secr
 			return err
 		}
 		session, secret, err = insertToken(ctx, tx,
-			Token{Kind: Session, Actor: link.Actor, Name: link.Name, Parent: link.Parent, Expires: time.Now().Add(SessionLife)})
+			Token{Kind: Session, Actor: link.Actor, Name: link.Name, Parent: link.Parent, Key: link.Key, Expires: time.Now().Add(SessionLife)})
 		return err
 	})
 	return session, secret, err

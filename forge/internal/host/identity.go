@@ -93,7 +93,7 @@ func (c *Call) Token(ctx context.Context) (accounts.Token, error) {
 	return accounts.Token{}, nil
 }
 
-// Mint adds a token to a store. If the caller came by an API token, the new one ends with that.
+// Mint adds a token to a store. If the caller came by an API token or an SSH key, the new one ends with that.
 func (c *Call) Mint(ctx context.Context, tokens accounts.TokenStore, kind accounts.TokenKind, actor, name string, life time.Duration) (accounts.Token, string, error) {
 	shown, err := c.Token(ctx)
 	if err != nil {
@@ -103,7 +103,11 @@ func (c *Call) Mint(ctx context.Context, tokens accounts.TokenStore, kind accoun
 	if shown.Kind == accounts.APIToken {
 		parent = shown.ID
 	}
-	return tokens.AddToken(ctx, accounts.Token{Kind: kind, Actor: actor, Name: name, Parent: parent, Expires: time.Now().Add(life)})
+	key := shown.Key
+	if strings.HasPrefix(c.Key, "SHA256:") {
+		key = c.Key
+	}
+	return tokens.AddToken(ctx, accounts.Token{Kind: kind, Actor: actor, Name: name, Parent: parent, Key: key, Expires: time.Now().Add(life)})
 }
 
 // UntilExpiry ends a call when the caller's token or account runs out.

@@ -176,4 +176,7 @@ func TestAReceiverCanAskForAPauseOrForNoMore(t *testing.T) {
 	if sent := sentToGone.Load(); sent != 1 {
 		t.Errorf("the receiver that is gone got %d messages", sent)
 	}
+	if sent := sentToBusy.Load(); sent != 1 {
+		t.Errorf("after a restart, the busy receiver has got %d messages", sent)
+	}
 }

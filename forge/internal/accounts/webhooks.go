@@ -3,6 +3,7 @@ package accounts
 import (
 	"context"
 	"database/sql"
+	"time"
 )
 
 // WebhookStore holds the webhooks of repositories.
@@ -19,7 +20,8 @@ type Webhook struct {
 	Position           string // the last event that it is done with
 	Delivered, Dropped int
 	Fault              string
-	Gone               bool // the receiver has asked for no more
+	Gone               bool      // the receiver has asked for no more
+	PausedUntil        time.Time // the end of the last pause that the receiver asked for
 }
 
 // AddWebhook stores a new webhook.
@@ -41,17 +43,19 @@ func (s WebhookStore) RemoveWebhook(ctx context.Context, repo, id string) error 
 // AdvanceWebhook stores how far a webhook is, and how it has fared.
 func (s WebhookStore) AdvanceWebhook(ctx context.Context, w Webhook) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		return changeRows(ctx, tx, nil, "UPDATE webhooks SET position = ?, delivered = ?, dropped = ?, fault = ?, gone = ? WHERE id = ?",
-			w.Position, w.Delivered, w.Dropped, w.Fault, w.Gone, w.ID)
+		return changeRows(ctx, tx, nil, "UPDATE webhooks SET position = ?, delivered = ?, dropped = ?, fault = ?, gone = ?, paused_until = ? WHERE id = ?",
+			w.Position, w.Delivered, w.Dropped, w.Fault, w.Gone, w.PausedUntil.UnixMicro(), w.ID)
 	})
 }
 
 // Webhooks lists a repository's webhooks, newest first.
 func (s WebhookStore) Webhooks(ctx context.Context, repo string) ([]Webhook, error) {
 	return readAll(ctx, s.database, func(r row) (w Webhook, err error) {
-		err = r.Scan(&w.ID, &w.Repo, &w.AddedBy, &w.Origin, &w.Kinds, &w.Sealed, &w.Position, &w.Delivered, &w.Dropped, &w.Fault, &w.Gone)
+		var pausedUntil int64
+		err = r.Scan(&w.ID, &w.Repo, &w.AddedBy, &w.Origin, &w.Kinds, &w.Sealed, &w.Position, &w.Delivered, &w.Dropped, &w.Fault, &w.Gone, &pausedUntil)
+		w.PausedUntil = time.UnixMicro(pausedUntil)
 		return w, err
-	}, "SELECT id, repo, added_by, origin, kinds, sealed, position, delivered, dropped, fault, gone FROM webhooks WHERE repo = ? ORDER BY rowid DESC", repo)
+	}, "SELECT id, repo, added_by, origin, kinds, sealed, position, delivered, dropped, fault, gone, paused_until FROM webhooks WHERE repo = ? ORDER BY rowid DESC", repo)
 }
 
 // ReposWithWebhooks names the repositories that have a webhook.

@@ -66,6 +66,9 @@ type sender struct {
 func (svc *service) startSending(r *host.Repo, w accounts.Webhook) (stop func()) {
 	s := &sender{service: svc, repo: r, webhook: w}
 	return tail.Start(context.Background(), tail.Config{Repo: r.Git, Failed: s.failed, Step: func(ctx context.Context, at *refs.Snapshot) (time.Time, error) {
+		if until := s.webhook.PausedUntil; time.Now().Before(until) { // asked for before a restart
+			return until, nil
+		}
 		return time.Time{}, s.catchUp(ctx, at)
 	}})
 }
@@ -73,6 +76,9 @@ func (svc *service) startSending(r *host.Repo, w accounts.Webhook) (stop func())
 func (s *sender) failed(err error, _ int) time.Duration {
 	w := &s.webhook
 	w.Fault, w.Gone = command.Refusal(err).Cause, webhook.IsGone(err)
+	if failure, ok := errors.AsType[*webhook.Failure](err); ok && failure.RetryAfter > 0 {
+		w.PausedUntil = time.Now().Add(failure.RetryAfter)
+	}
 	delay := s.attempts.Delay(err)
 	saveErr := s.Webhooks.AdvanceWebhook(context.Background(), *w)
 	s.Log.Warn("a webhook is behind", "repo", s.repo.Name, "webhook", w.ID, "retry", delay, "gone", w.Gone, "error", errors.Join(err, saveErr))

@@ -6,8 +6,11 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/artifact"
+	"github.com/bailey-forge/bailey/runs/internal/image"
 	"github.com/bailey-forge/bailey/runs/internal/output"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -27,6 +30,16 @@ func (m *Manager) AcquireCheck(ctx context.Context, owner string, queued bool) (
 	return m.runner.acquire(ctx, slots.Check, owner)
 }
 
+// PinImages implements [checks.Images].
+func (m *Manager) PinImages(ctx context.Context, at *refs.Snapshot) ([]places.Image, error) {
+	rules, err := m.repo.Jailer.Policy(at)
+	if err != nil {
+		return nil, err
+	}
+	images, err := m.repo.Jobs.ResolveImages(ctx, rules.Environment, nil)
+	return images.Pins(), err
+}
+
 // Check implements [checks.Checker].
 func (m *Manager) Check(ctx context.Context, request checks.Request) (checks.Outcome, error) {
 	if err := m.runner.probe(ctx); err != nil {
@@ -43,8 +56,9 @@ func (m *Manager) Check(ctx context.Context, request checks.Request) (checks.Out
 		return checks.Outcome{}, err
 	}
 	defer job.Close(true)
+	job.Pins = request.Images
 	result, err := job.Check(ctx, artifact.Source{Check: request.Name, Execution: request.LogID}, request.Commit, request.Target, request.Run, request.Timeout)
-	if err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal {
+	if err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal && !errors.As(err, new(image.Error)) {
 		result, err = sandbox.Result{ExitCode: 1, Message: err.Error()}, nil // the code is at fault, as when its set-up fails
 	}
 	err = errors.Join(err, masker.Flush())

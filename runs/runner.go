@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/netguard"
+	"github.com/bailey-forge/bailey/runs/internal/image"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
@@ -49,6 +52,7 @@ type Config struct {
 type Runner struct {
 	config        Config
 	host          *worker.Host
+	registries    *http.Transport
 	slots         *slots.Pool
 	probed        atomic.Bool
 	tokenCommands sync.Map // a kind and a command line, to the *gateway.Command that all its runs share
@@ -69,6 +73,7 @@ func NewRunner(config Config) *Runner {
 	config.Limits.Disk = cmp.Or(config.Limits.Disk, defaults.Disk)
 	r := &Runner{config: config, slots: slots.New(cmp.Or(config.Slots, DefaultSlots)), begun: make(chan struct{})}
 	r.host = &worker.Host{Executor: config.Executor, Dir: config.Dir, Objects: config.Objects, Hide: config.Hide, Mounts: config.Mounts, Log: config.Log}
+	r.registries = image.NewTransport(netguard.Dialer(config.AllowPrivateNetwork))
 	if config.Worker == nil {
 		r.config.Worker = r.host
 	}
@@ -85,7 +90,11 @@ func (r *Runner) Stop() {
 	r.stop(pass.ErrInterrupted)
 	r.mu.Unlock()
 	r.working.Wait()
+	r.registries.CloseIdleConnections()
 }
+
+// ExpireImages removes this machine's copies of the images that no job has used since then.
+func (r *Runner) ExpireImages(since time.Time) { r.host.ExpireImages(since) }
 
 // Lifetime ends when the runs are stopped, with the reason to give to whoever was waiting.
 func (r *Runner) Lifetime() context.Context { return r.ctx }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/netguard"
+	"github.com/bailey-forge/bailey/places/checks"
 )
 
 const (
@@ -31,6 +32,14 @@ type Error struct {
 func (e Error) Error() string { return e.Fault.Error() }
 
 func (e Error) Unwrap() error { return e.Fault }
+
+// Is makes an outage match [checks.ErrOutage].
+func (e Error) Is(target error) bool { return e.Outage && target == checks.ErrOutage }
+
+// Unusable says why an image cannot be used.
+func Unusable(image string, why *fault.Error) Error {
+	return Error{Fault: why.WithCause("cannot use the image %s: %s", image, why.Cause)}
+}
 
 // NewTransport dials registries, their token servers and whatever they redirect to, all through one dialer.
 func NewTransport(dialer *net.Dialer) *http.Transport {
@@ -73,8 +82,10 @@ func (c *Client) Resolve(ctx context.Context, pin Pin) (Remote, error) {
 		}
 	}
 	s := &session{repo: ref.Context()}
-	if s.secret, err = c.Secret(ctx, s.repo.RegistryStr()); err != nil {
-		return Remote{}, err
+	if c.Secret != nil {
+		if s.secret, err = c.Secret(ctx, s.repo.RegistryStr()); err != nil {
+			return Remote{}, err
+		}
 	}
 	limited, cancel := context.WithTimeout(ctx, maxResolveTime)
 	defer cancel()

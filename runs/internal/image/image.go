@@ -13,6 +13,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/runs/internal/layers"
 )
 
@@ -33,10 +34,7 @@ type Image struct {
 }
 
 // Pin is what a name stood for at one moment.
-type Pin struct {
-	Name   string `json:"name"` // as the policy has it
-	Digest string `json:"digest"`
-}
+type Pin = places.Image
 
 // describe reads the manifest that a tag or digest names, and the configuration for this machine.
 func (s *session) describe(ctx context.Context, reference string) (*Image, error) {

@@ -14,10 +14,12 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/relay"
+	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/artifact"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
+	"github.com/bailey-forge/bailey/runs/internal/image"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/lfsfilter"
 	"github.com/bailey-forge/bailey/runs/internal/upload"
@@ -40,6 +42,7 @@ type Config struct {
 	RepoID              string
 	Origin              Origin
 	Worker              worker.Worker
+	Images              *image.Client
 	Limits              sandbox.Limits
 	AllowPrivateNetwork bool
 }
@@ -49,12 +52,15 @@ type Job struct {
 	At      *refs.Snapshot   // whose trunk and policy count
 	Objects *refs.Quarantine // whatever is checked out, and is not in the repository
 	Proxy   *egress.Proxy
+	// Pins may be set before Open, to choose the digests of images. Open leaves those that it has used.
+	Pins []image.Pin
 
-	config  Config
-	log     io.Writer
-	maxFile int64
-	worker  *worker.Client // nil until Open
-	stop    []func()
+	config      Config
+	environment policy.Environment
+	log         io.Writer
+	maxFile     int64
+	worker      *worker.Client // nil until Open
+	stop        []func()
 }
 
 // New reads the policy. log gets all that the job's sandboxes print, and visits are those of its earlier passes.
@@ -68,7 +74,7 @@ func (c Config) New(at *refs.Snapshot, objects *refs.Quarantine, log io.Writer, 
 		return nil, fault.New(fault.Invalid, "the trunk's policy has a bad network.allow: %v", err)
 	}
 	proxy := egress.NewProxy(egress.Config{Allow: allow, AllowPrivate: c.AllowPrivateNetwork, Earlier: visits})
-	return &Job{At: at, Objects: objects, Proxy: proxy, config: c, log: log, maxFile: max(rules.MaxFileSize, alwaysRead)}, nil
+	return &Job{At: at, Objects: objects, Proxy: proxy, config: c, environment: rules.Environment, log: log, maxFile: max(rules.MaxFileSize, alwaysRead)}, nil
 }
 
 // Workspace says what a job starts with.
@@ -93,6 +99,14 @@ func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 	if job.Access, err = c.Origin.Access(ctx); err != nil {
 		return err
 	}
+	images, err := c.ResolveImages(ctx, j.environment, j.Pins)
+	if err != nil {
+		return err
+	}
+	if job.Environment, err = images.environment(j.environment); err != nil {
+		return err
+	}
+	j.Pins = images.Pins()
 	if job.Setup, err = j.setupOf(ctx, w.Hook, w.Inputs); err != nil {
 		return err
 	}
@@ -106,7 +120,7 @@ func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 		return err
 	}
 	j.stop = []func(){j.worker.Serve(egress.Port, j.Proxy.Serve), j.worker.Serve(lfsfilter.OriginPort, func(l net.Listener) { j.serveOrigin(l, w.Source) })}
-	return j.worker.Open(ctx, job)
+	return images.supply(ctx, j.worker, func() error { return j.worker.Open(ctx, job) })
 }
 
 // cloneOf gives a clone the tags and the trunk, and perhaps the other branches as those of origin.

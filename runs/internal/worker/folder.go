@@ -40,10 +40,11 @@ func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
 // seal says that a folder is whole, and what went into it.
 type seal struct {
-	Version int    `json:"version"`
-	Boot    string `json:"boot"`
-	Setup   string `json:"setup,omitempty"`
-	Access  string `json:"access,omitempty"`
+	Version     int    `json:"version"`
+	Boot        string `json:"boot"`
+	Setup       string `json:"setup,omitempty"`
+	Access      string `json:"access,omitempty"`
+	Environment string `json:"environment,omitempty"`
 	// Missing has the URLs of the LFS objects for which the set-up hook saw only a pointer.
 	Missing []string `json:"missing,omitempty"`
 }

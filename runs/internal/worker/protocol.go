@@ -15,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
+	"github.com/bailey-forge/bailey/runs/internal/image"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
@@ -29,12 +30,13 @@ type Job struct {
 	Place  string // the ID of the Place whose workspace to keep; empty for one that goes with the job
 	Access string // changes with the repositories that the job may read, and no cache outlasts that
 
-	Clone  Clone
-	Setup  *Setup
-	Forges []string // the starts of URLs that mean this forge, and so lead to origin
-	Env    []string
-	Ports  []uint16 // on which each of its sandboxes reaches the forge
-	Limits sandbox.Limits
+	Clone       Clone
+	Setup       *Setup
+	Environment Environment
+	Forges      []string // the starts of URLs that mean this forge, and so lead to origin
+	Env         []string
+	Ports       []uint16 // on which each of its sandboxes reaches the forge
+	Limits      sandbox.Limits
 }
 
 // Clone is what a workspace holds at the start.
@@ -75,6 +77,7 @@ type closing struct{ Discard bool }
 type reply struct {
 	Result   sandbox.Result
 	Refusal  *fault.Error `json:",omitempty"`
+	OfImage  bool         `json:",omitempty"` // the refusal is an [image.Error]
 	Failure  string       `json:",omitempty"` // of the worker itself
 	DiskFull bool         `json:",omitempty"`
 }
@@ -87,7 +90,7 @@ func replyOf(result sandbox.Result, err error) reply {
 	case disk.Trouble(err):
 		return reply{DiskFull: true}
 	case refused:
-		return reply{Refusal: refusal}
+		return reply{Refusal: refusal, OfImage: errors.As(err, new(image.Error))}
 	}
 	return reply{Failure: err.Error()}
 }
@@ -96,6 +99,8 @@ func (r reply) err() error {
 	switch {
 	case r.DiskFull:
 		return disk.ErrFull
+	case r.Refusal != nil && r.OfImage:
+		return image.Error{Fault: r.Refusal}
 	case r.Refusal != nil:
 		return r.Refusal
 	case r.Failure != "":

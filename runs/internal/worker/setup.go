@@ -27,7 +27,7 @@ const (
 
 // findSetup holds the result of the job's hook, and returns what tells it from any other result under that key.
 func (w *workspace) findSetup(ctx context.Context, cache Cache, log io.Writer) (id string, err error) {
-	key := digest(w.job.Setup.Key, w.job.Access, fmt.Sprintf("%q", w.host.Mounts))
+	key := digest(w.job.Setup.Key, w.job.Access, w.job.Environment.key(), fmt.Sprintf("%q", w.host.Mounts))
 	f := cache.hold(setupDir, key)
 	if found, whole := f.readSeal(); whole && w.anyArrived(ctx, found.Missing) {
 		f.release(true)
@@ -73,7 +73,7 @@ func (w *workspace) runSetup(ctx context.Context, f *folder, log, missing io.Wri
 	if err := w.checkOut(ctx, f, hook.Clone, log); err != nil {
 		return err
 	}
-	spec := w.spec(f, hook.Command, log)
+	spec := w.inEnvironment(w.spec(f, hook.Command, log))
 	spec.Limits.Time = maxSetupTime
 	result, err := w.execute(ctx, spec, nil)
 	switch {

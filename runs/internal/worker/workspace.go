@@ -40,8 +40,9 @@ type workspace struct {
 	forge *yamux.Session
 	job   Job
 
-	folder *folder // nil until it is ready
-	setup  *folder // the hook's result, if there is a hook
+	folder *folder            // nil until it is ready
+	setup  *folder            // the hook's result, if there is a hook
+	images map[string]*folder // by name
 
 	mu      sync.Mutex      // held while the command is frozen
 	command sandbox.Process // nil unless it is running
@@ -49,7 +50,10 @@ type workspace struct {
 
 func (w *workspace) open(ctx context.Context, job Job, log io.Writer) (err error) {
 	w.job = job
-	cache, wanted := w.host.Cache(job.Repo), seal{Access: job.Access}
+	cache, wanted := w.host.Cache(job.Repo), seal{Access: job.Access, Environment: job.Environment.key()}
+	if err := w.holdImages(ctx, log); err != nil {
+		return err
+	}
 	if job.Setup != nil {
 		if wanted.Setup, err = w.findSetup(ctx, cache, log); err != nil {
 			return err
@@ -67,7 +71,7 @@ func (w *workspace) open(ctx context.Context, job Job, log io.Writer) (err error
 
 func (w *workspace) prepare(ctx context.Context, f *folder, wanted seal, log io.Writer) error {
 	// A command may have left what cannot be undone in place, such as a folder that nobody can read.
-	if found, whole := f.readSeal(); whole && found.Setup == wanted.Setup && found.Access == wanted.Access {
+	if found, whole := f.readSeal(); whole && found.Setup == wanted.Setup && found.Access == wanted.Access && found.Environment == wanted.Environment {
 		if err := w.checkOut(ctx, f, w.job.Clone, log); err == nil || ctx.Err() != nil {
 			return err
 		}
@@ -118,7 +122,8 @@ func (w *workspace) spec(f *folder, command []string, log io.Writer) sandbox.Spe
 }
 
 func (w *workspace) run(ctx context.Context, c Command, log io.Writer) (sandbox.Result, error) {
-	spec := w.spec(w.folder, c.Words, log)
+	spec := w.inEnvironment(w.spec(w.folder, c.Words, log))
+	spec.Sidecars = w.sidecars()
 	spec.Env, spec.Limits.Time = append(spec.Env, c.Env...), cmp.Or(c.Timeout, spec.Limits.Time)
 	for _, port := range c.Ports {
 		if port == Socket {
@@ -132,10 +137,7 @@ func (w *workspace) run(ctx context.Context, c Command, log io.Writer) (sandbox.
 		if err != nil {
 			return sandbox.Result{}, err
 		}
-		spec.Env = append(spec.Env, program.Env()...)
-		for _, path := range program.Show {
-			spec.Mounts = append(spec.Mounts, sandbox.Mount{Host: path, Inside: path})
-		}
+		w.showHarness(&spec, program)
 	}
 	// The command may ask for a snapshot as soon as it runs, and that must find it here.
 	w.mu.Lock()
@@ -211,5 +213,8 @@ func (w *workspace) close(discard bool) {
 	if w.setup != nil {
 		w.setup.release(false)
 	}
-	w.folder, w.setup = nil, nil
+	for _, f := range w.images {
+		f.release(false)
+	}
+	w.folder, w.setup, w.images = nil, nil, nil
 }

@@ -2,10 +2,14 @@ package memory
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/purge"
+	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -42,8 +46,16 @@ func (m *Store) Erasure(ctx context.Context, id string) (purge.Request, error) {
 	return request, nil
 }
 
-// DropIndex removes the index's files, in which words outlast the texts that held them.
-func (m *Store) DropIndex(ctx context.Context) error {
+// ScrubIndex follows a purge. It takes out of the index's files all that may have come from the erased objects, since words
+// outlast there the texts that held them. If it cannot, it removes the files.
+func (m *Store) ScrubIndex(ctx context.Context) error {
 	defer m.background.indexNow()
+	repo := m.config.Repo
+	if _, err := os.Stat(repo.PrivateDir(indexFolder)); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if m.indexer.with(ctx, func(x *index.Index) error { return x.Scrub(ctx, repo.Snapshot().TrunkTip()) }) == nil {
+		return nil
+	}
 	return m.indexer.lock.during(ctx, m.indexer.drop)
 }

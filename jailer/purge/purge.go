@@ -107,6 +107,10 @@ func checkSecret(repo *refs.Repo, secret string) error {
 // before the transaction, because after a crash nothing would say what to look for.
 // It returns the LFS objects that the remaining held pushes need.
 func (p job) prepare(ctx context.Context) (keptLFS map[lfs.OID]bool, err error) {
+	stored, err := p.rewriter.Survey(ctx, p.repo)
+	if err != nil {
+		return nil, err
+	}
 	updates, rewrites, err := p.plan(ctx)
 	if err != nil {
 		return nil, err
@@ -115,30 +119,13 @@ func (p job) prepare(ctx context.Context) (keptLFS map[lfs.OID]bool, err error) 
 	if err != nil {
 		return nil, err
 	}
-	if !rewrites && !found.any() {
-		if err := p.findUnreachable(ctx); err != nil {
-			return nil, err
-		}
+	if !rewrites && !stored && !found.any() { // an object that no ref reaches, such as a deleted tag's, can still be fetched
+		return nil, errNothingToPurge
 	}
 	if err := p.Confirm(updates); err != nil {
 		return nil, err
 	}
 	return found.keptLFS, p.eraseCopies(found)
-}
-
-// findUnreachable fails unless some stored object holds the content. One that no ref reaches, such as a deleted tag's, can still be fetched.
-func (p job) findUnreachable(ctx context.Context) error {
-	holds := false
-	err := p.repo.Maintenance.EachStored(ctx, func(id object.ID) (err error) {
-		if !holds {
-			holds, err = p.rewriter.Holds(id)
-		}
-		return err
-	})
-	if err == nil && !holds {
-		return errNothingToPurge
-	}
-	return err
 }
 
 func (p job) plan(ctx context.Context) (updates []refs.Update, rewrites bool, err error) {

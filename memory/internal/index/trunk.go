@@ -80,6 +80,9 @@ func (x *Index) planFiles(ctx context.Context, from, to object.ID) error {
 func (x *Index) indexFile(f file) error {
 	path := string(f.Path)
 	key := graph.File.Key(path)
+	if known, _ := x.Graph.Node(key); !f.Blob.IsZero() && known.Object == f.Blob { // it has outlasted a purge
+		return nil
+	}
 	x.Graph.Put(graph.Node{Key: key, Name: path, Object: f.Blob})
 	if f.Blob.IsZero() {
 		x.remove(key)
@@ -153,12 +156,16 @@ func (x *Index) putCommitNode(id object.ID) (graph.Key, object.Commit, error) {
 }
 
 func (x *Index) indexCommit(ctx context.Context, id object.ID, m move) error {
-	key, c, err := x.putCommitNode(id)
-	if err != nil {
-		return err
-	}
+	key := graph.Commit.Key(id.String())
 	if m.Pusher != "" {
 		x.Graph.Link(x.Graph.Name(graph.Actor, m.Pusher), graph.Pushed, key, m.Time)
+	}
+	if x.Graph.HasText(key) { // it has outlasted a purge
+		return nil
+	}
+	_, c, err := x.putCommitNode(id)
+	if err != nil {
+		return err
 	}
 	files, err := Changes(ctx, x.Objects, c)
 	if err != nil {

@@ -86,7 +86,7 @@ func (svc *Service) dropCopies(ctx context.Context, r *host.Repo) error {
 		return err
 	}
 	svc.Runs(r).Forget()
-	return svc.Memory(r).DropIndex(ctx)
+	return svc.Memory(r).ScrubIndex(ctx)
 }
 
 // Finish completes a purge that a crash or a full disk cut short, if there is one.

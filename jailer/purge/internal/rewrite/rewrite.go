@@ -75,20 +75,6 @@ func (w *Rewriter) Touches(ctx context.Context, src object.Source, updates []ref
 	return false, nil
 }
 
-// Holds reports whether an object that no walk has visited holds the content itself. It does not follow the object's links.
-func (w *Rewriter) Holds(id object.ID) (bool, error) {
-	if _, met := w.done[id]; met || w.Secret == "" {
-		return !met && id == w.Blob, nil
-	}
-	kind, size, err := w.src.Stat(id)
-	if err != nil || kind != object.KindBlob {
-		return w.fileHolds(w.src.Open(id))
-	}
-	probe := Rewriter{Job: w.Job, src: w.src, Spellings: w.Spellings}
-	rewritten, err := probe.blob(id, size)
-	return err == nil && rewritten != id, err
-}
-
 // Rewrite returns what takes an object's place, which may be itself.
 func (w *Rewriter) Rewrite(ctx context.Context, tip object.ID) (object.ID, error) {
 	// Histories are too deep for recursion. An object that lacks some of its links is tried again after them.
@@ -186,9 +172,7 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 	}
 	pointer, isPointer := lfs.ParsePointer(content)
 	if isPointer && !whole {
-		if whole, err = w.fileHolds(w.LFS.Open(pointer.OID)); errors.Is(err, fs.ErrNotExist) {
-			whole = w.purgedUploads[pointer.OID]
-		} else if err != nil {
+		if whole, err = w.lfsHolds(pointer.OID); err != nil {
 			return id, err
 		}
 	}
@@ -201,6 +185,14 @@ func (w *Rewriter) blob(id object.ID, size int64) (object.ID, error) {
 		return w.put(object.KindBlob, []byte(w.Scrub(string(content))))
 	}
 	return id, nil
+}
+
+func (w *Rewriter) lfsHolds(oid lfs.OID) (bool, error) {
+	holds, err := w.fileHolds(w.LFS.Open(oid))
+	if errors.Is(err, fs.ErrNotExist) {
+		return w.purgedUploads[oid], nil
+	}
+	return holds, err
 }
 
 func (w *Rewriter) fileHolds(content io.ReadCloser, err error) (bool, error) {

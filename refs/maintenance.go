@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 )
@@ -17,7 +18,17 @@ type Maintenance struct {
 	repo      *Repo
 	repacking sync.Mutex
 	damage    packDamage
+	tasks     atomic.Int64
 }
+
+// BeginTask notes background work, such as a repack or a check, for which the repository should stay open until end is called.
+func (m *Maintenance) BeginTask() (end func()) {
+	m.tasks.Add(1)
+	return func() { m.tasks.Add(-1) }
+}
+
+// Busy reports whether such work is under way.
+func (m *Maintenance) Busy() bool { return m.tasks.Load() > 0 }
 
 const (
 	// Git walks a history of fewer objects than this about as quickly as it reads a bitmap.

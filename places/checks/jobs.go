@@ -118,6 +118,7 @@ func (r *Runner) retryAfterOutage() {
 }
 
 func (r *Runner) work(ctx context.Context, j *job) {
+	defer r.store.Repo.Maintenance.BeginTask()()
 	wanted := func(now places.Place) bool { return now.Queued == nil || r.outlastsQueuing(j, now) }
 	for {
 		j.err = r.checkPlace(ctx, j.place, Candidate{Again: j.again}, wanted)

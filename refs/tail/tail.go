@@ -38,7 +38,9 @@ func Run(ctx context.Context, config Config) {
 	for failures := 0; ctx.Err() == nil; {
 		at := config.Repo.Snapshot()
 		grown := at.Superseded()
+		end := config.Repo.Maintenance.BeginTask()
 		again, err := config.Step(ctx, at)
+		end()
 		if err == nil {
 			failures = 0
 		} else if ctx.Err() == nil && config.Failed != nil {

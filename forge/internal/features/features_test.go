@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -147,7 +148,7 @@ func TestARunReadsItsOwnRepositoryPublicOnesAndGrantedOnes(t *testing.T) {
 func TestOnlyIdleRepositoriesClose(t *testing.T) {
 	f, ctx := newFixture(t), t.Context()
 	listed := map[string]accounts.Repo{}
-	for _, name := range []string{"idle", "held", "pending", "recent"} {
+	for _, name := range []string{"idle", "held", "pending", "recent", "checking"} {
 		listed[name] = f.create(t, name, false)
 		must(0, run(t, f, api.TaskOpenOp, api.TaskOpen{InRepo: api.InRepo{Repo: name}, Title: "Sweep"}))
 	}
@@ -156,17 +157,43 @@ func TestOnlyIdleRepositoriesClose(t *testing.T) {
 	defer release()
 	must(0, f.Accounts.Triggers.EnableTrigger(ctx, accounts.Trigger{Repo: "pending", Name: "nightly", By: "admin"}))
 
-	f.Host.CloseIdle(ctx, time.Now().Add(-time.Hour))
+	f.Host.CloseIdle(ctx, time.Now().Add(time.Minute))
 	if !f.Host.IsOpen(listed["recent"]) {
 		t.Error("a repository closed although it was used within the hour")
 	}
-	f.Host.CloseIdle(ctx, time.Now().Add(time.Hour))
-	for name, open := range map[string]bool{"idle": false, "held": true, "pending": true} {
+	checking, leave, err := f.Host.Acquire(ctx, listed["checking"])
+	must(0, err)
+	defer checking.Git.Maintenance.BeginTask()()
+	leave()
+	closeUntil(f, time.Now().Add(2*time.Hour), 2)
+	for name, open := range map[string]bool{"idle": false, "held": true, "pending": true, "checking": true} {
 		if f.Host.IsOpen(listed[name]) != open {
 			t.Errorf("%s: open should be %v", name, open)
 		}
 	}
 	if err := run(t, f, api.TaskOpenOp, api.TaskOpen{InRepo: api.InRepo{Repo: "idle"}, Title: "Sweep again"}); err != nil {
 		t.Errorf("a closed repository does not open again: %v", err)
+	}
+}
+
+// closeUntil waits for the background work that keeps a repository open for a while after its last use.
+func closeUntil(f *fixture, now time.Time, left int) {
+	for f.Host.CloseIdle(context.Background(), now) > left {
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+func TestOnlyTheLatestIdleRepositoriesStayOpen(t *testing.T) {
+	f := newFixture(t)
+	var listed []accounts.Repo
+	for i := range 20 {
+		listed = append(listed, f.create(t, fmt.Sprint("demo-", i), false))
+		must(0, run(t, f, api.TaskOpenOp, api.TaskOpen{InRepo: api.InRepo{Repo: listed[i].Name}, Title: "Sweep"}))
+	}
+	closeUntil(f, time.Now().Add(time.Minute), 16)
+	for i, repo := range listed {
+		if f.Host.IsOpen(repo) != (i >= 4) {
+			t.Errorf("%s is open: %v", repo.Name, f.Host.IsOpen(repo))
+		}
 	}
 }

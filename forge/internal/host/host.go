@@ -17,6 +17,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/tail"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -39,6 +40,7 @@ type Host struct {
 	storage  *refs.Storage
 	services []Service
 	changes  broadcast
+	opened   tail.Signal  // a repository
 	busy     atomic.Int64 // calls under way, other than those of peers
 
 	lifetime   context.Context
@@ -56,7 +58,8 @@ func New(ctx context.Context, config Config) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{config: config, rights: Rights{config.Accounts, config.Access}, storage: storage, repos: map[string]*Repo{}, calls: map[*Call]struct{}{}}
+	h := &Host{config: config, rights: Rights{config.Accounts, config.Access}, storage: storage, repos: map[string]*Repo{}, calls: map[*Call]struct{}{},
+		opened: tail.NewSignal()}
 	h.config.Jailer.Announce = h.Announce
 	h.lifetime, h.interrupt = context.WithCancel(context.Background())
 	if err := h.sweep(ctx); err != nil {

@@ -188,6 +188,7 @@ func (h *Host) open(r *Repo) error {
 	r.Git = git
 	r.open.Store(true)
 	r.markUsed()
+	h.opened.Send()
 	r.stopAnnouncing = h.announceEntries(r)
 	return h.openServices(r)
 }

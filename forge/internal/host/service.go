@@ -5,15 +5,11 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places/checks"
 )
-
-// idleTime is how long a repository stays open with nobody using it and no work pending.
-const idleTime = time.Hour
 
 // Service is work that goes on with nobody calling. Every field may be nil.
 // Services start and open in the order in which the host is given them, and stop in the reverse order.
@@ -80,14 +76,7 @@ func (h *Host) Resume() {
 	}
 	h.Go(func(ctx context.Context) {
 		h.openPending(ctx)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case now := <-time.After(idleTime):
-				h.CloseIdle(ctx, now.Add(-idleTime))
-			}
-		}
+		h.keepClosingIdle(ctx)
 	})
 }
 
@@ -149,31 +138,6 @@ func (h *Host) openPending(ctx context.Context) {
 			h.config.Log.Error("cannot resume a repository's work", "repo", listed.Name, "error", err)
 		} else {
 			release()
-		}
-	}
-}
-
-// CloseIdle closes the repositories that were last used before a time, and that a restart would leave closed.
-func (h *Host) CloseIdle(ctx context.Context, before time.Time) {
-	pending, err := h.pending(ctx)
-	if err != nil {
-		h.config.Log.Warn("cannot tell which repositories are idle", "error", err)
-		return
-	}
-	for _, r := range h.Repos() {
-		if slices.ContainsFunc(pending, func(listed accounts.Repo) bool { return listed.Dir == r.Dir }) {
-			continue
-		}
-		// Work becomes pending only through a call or a ledger entry, and both count as a use.
-		h.mu.Lock()
-		idle := r.users == 0 && !r.Deleted() && r.lastUsed.Load() < before.UnixNano()
-		if idle {
-			r.exclusion = &exclusion{over: make(chan struct{})}
-		}
-		h.mu.Unlock()
-		if idle {
-			r.close()
-			h.endExclusion(r)
 		}
 	}
 }

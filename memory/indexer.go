@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -122,6 +123,11 @@ func (r *indexer) drop() error {
 // catchUp indexes all that the ledger holds now, in the queues up to last, and then calls see.
 // It unlocks the index between steps, where it calls pause.
 func (r *indexer) catchUp(ctx context.Context, last graph.Queue, pause func(), see func(*index.Index) error) error {
+	return r.catchUpWithin(ctx, last, math.MaxInt, pause, see)
+}
+
+// catchUpWithin is catchUp, except that it calls see as soon as the records are indexed if more than maxBacklog other things wait.
+func (r *indexer) catchUpWithin(ctx context.Context, last graph.Queue, maxBacklog int, pause func(), see func(*index.Index) error) error {
 	target := r.repo.Snapshot().Seq()
 	for reached, dropped := false, false; ; pause() {
 		err := r.with(ctx, func(x *index.Index) error {
@@ -129,7 +135,9 @@ func (r *indexer) catchUp(ctx context.Context, last graph.Queue, pause func(), s
 			if at := r.repo.Snapshot(); x.Graph.Planned < target || x.Graph.Planned > at.Seq() {
 				return r.afterStep(x.Plan(r.repo, at))
 			}
-			if reached = x.Graph.Indexed(last) >= target; reached {
+			reached = x.Graph.Indexed(last) >= target ||
+				(maxBacklog < math.MaxInt && x.Graph.Indexed(graph.Records) >= target && x.Graph.Backlog() > maxBacklog)
+			if reached {
 				return see(x)
 			}
 			return r.afterStep(r.step(x, last))

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"math"
 	"strings"
 	"time"
 
@@ -24,10 +25,15 @@ var errBehind = fault.New(fault.Conflict, "the index is still being built, after
 
 // query brings the index up to date and calls see. It first writes the forge's own pending episodes, so that the answer has them.
 func (m *Store) query(ctx context.Context, last graph.Queue, see func(*index.Index) error) error {
+	return m.queryWithin(ctx, last, math.MaxInt, see)
+}
+
+// queryWithin is query for a question that would rather have a partial answer than wait for more than maxBacklog files and commits.
+func (m *Store) queryWithin(ctx context.Context, last graph.Queue, maxBacklog int, see func(*index.Index) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, maxWait, errBehind)
 	defer cancel()
 	pending := false
-	err := m.indexer.catchUp(ctx, last, func() {}, func(x *index.Index) error {
+	err := m.indexer.catchUpWithin(ctx, last, maxBacklog, func() {}, func(x *index.Index) error {
 		for _, ref := range x.Graph.Gaps.List(graph.DamagedChain) {
 			if ref == record.Ref {
 				warnOfDamage(ctx)
@@ -47,7 +53,7 @@ func (m *Store) query(ctx context.Context, last graph.Queue, see func(*index.Ind
 			notice.Warn(ctx, fault.New(fault.Internal, "the episodes of the latest runs, promotions and discards are missing, since the forge cannot write them now").
 				Hint("ask again later, or ask the forge's admin to look in its log"))
 		}
-		err = m.indexer.catchUp(ctx, last, func() {}, see)
+		err = m.indexer.catchUpWithin(ctx, last, maxBacklog, func() {}, see)
 	}
 	if err != nil && ctx.Err() != nil {
 		m.background.indexNow() // the caller will probably ask again

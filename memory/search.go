@@ -3,12 +3,16 @@ package memory
 import (
 	"context"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/rank"
 	"github.com/bailey-forge/bailey/memory/internal/words"
 )
+
+// maxSearchBacklog is how many files and commits a search waits for, which is some seconds' work.
+const maxSearchBacklog = 4000
 
 type (
 	// File is a file that a task probably concerns.
@@ -21,7 +25,14 @@ type (
 
 // Files lists the trunk's files that a task probably concerns, best first.
 func (m *Store) Files(ctx context.Context, task string, limit int) ([]File, error) {
-	files, err := ask(ctx, m, rank.Files, task, limit)
+	if err := checkQuery(task, limit); err != nil {
+		return nil, err
+	}
+	var files []File
+	err := m.query(ctx, graph.Code, func(x *index.Index) (err error) {
+		files, err = rank.Files(x, task, limit)
+		return err
+	})
 	if err == nil {
 		warnOfLongQuestion(ctx, task)
 	}
@@ -30,7 +41,19 @@ func (m *Store) Files(ctx context.Context, task string, limit int) ([]File, erro
 
 // Search finds text in the trunk's code and commits, and in Places, tasks, comments and episodes.
 func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, error) {
-	found, err := ask(ctx, m, rank.Search, query, limit)
+	if err := checkQuery(query, limit); err != nil {
+		return nil, err
+	}
+	var found rank.Found
+	err := m.queryWithin(ctx, graph.Code, maxSearchBacklog, func(x *index.Index) (err error) {
+		found, err = rank.Search(x, query, limit)
+		if waiting := x.Graph.Backlog(); waiting > maxSearchBacklog {
+			m.background.indexNow()
+			found.Warnings = append(found.Warnings, fault.New(fault.Limit, "%d of the trunk's files and commits are not indexed yet, so the search may have missed some", waiting).
+				Hint("`code grep {repo} TEXT` searches every file now, and `index status {repo}` shows the progress"))
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -51,15 +74,4 @@ func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, err
 		}
 	}
 	return hits, nil
-}
-
-func ask[T any](ctx context.Context, m *Store, answer func(*index.Index, string, int) (T, error), query string, limit int) (found T, err error) {
-	if err := checkQuery(query, limit); err != nil {
-		return found, err
-	}
-	err = m.query(ctx, graph.Code, func(x *index.Index) (err error) {
-		found, err = answer(x, query, limit)
-		return err
-	})
-	return found, err
 }

@@ -49,7 +49,7 @@ func (m *Store) Why(ctx context.Context, line, revision string) (w Why, err erro
 	if err != nil {
 		return w, err
 	}
-	origins, err := trace.Blame(ctx, repo, tip, s.path, s.from, s.to)
+	origins, err := repo.Trace.Blame(ctx, trace.Version{Commit: tip, Path: s.path}, s.from, s.to)
 	if err != nil {
 		return w, err
 	}
@@ -58,7 +58,12 @@ func (m *Store) Why(ctx context.Context, line, revision string) (w Why, err erro
 	if err != nil {
 		return w, err
 	}
-	w = Why{Commit: origin.Commit, Subject: c.Subject(), Author: c.Author.Name, Time: c.Author.When}
+	author := trace.Contact{Name: c.Author.Name, Email: c.Author.Email}
+	proper, err := repo.Trace.Mailmap(ctx, []trace.Contact{author})
+	if err != nil {
+		return w, err
+	}
+	w = Why{Commit: origin.Commit, Subject: c.Subject(), Author: proper[author].Name, Time: c.Author.When}
 	if origin, err = m.beforeSquash(ctx, origin); err != nil {
 		return w, err
 	}
@@ -113,7 +118,7 @@ func (m *Store) beforeSquash(ctx context.Context, origin trace.Origin) (trace.Or
 	if line == 0 {
 		return origin, nil
 	}
-	origins, err := trace.Blame(ctx, m.config.Repo, place.Object, origin.Path, line, line)
+	origins, err := m.config.Repo.Trace.Blame(ctx, trace.Version{Commit: place.Object, Path: origin.Path}, line, line)
 	if err != nil {
 		return origin, err
 	}

@@ -4,18 +4,15 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/failpoint"
+	"github.com/bailey-forge/bailey/refs/internal/attributes"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/object"
 )
-
-const attributesFile = ".gitattributes"
 
 // Merge merges two commits as git would in a checkout of target, the tip of the branch that the work is bound for.
 // Attributes such as -merge and merge=union come from target alone, so that unreviewed work cannot say how it is merged.
@@ -77,41 +74,13 @@ func checkOutAttributes(ctx context.Context, q *Quarantine, dir string, ours, th
 	if err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(dir) // nothing has checked the names in an imported tree
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	files, err := attributes.Find(q, trees[2], paths)
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	seen := map[string]bool{}
-	for _, change := range changes {
-		for folder := path.Dir(change.Path); !seen[folder]; folder = path.Dir(folder) {
-			seen[folder] = true
-			if err := checkOutFile(q, root, trees[2], path.Join(folder, attributesFile)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// checkOutFile does nothing unless the tree has a plain file of that name. Git reads no attributes through a link either.
-func checkOutFile(q *Quarantine, root *os.Root, tree object.ID, name string) error {
-	node, err := object.Lookup(q, tree, name)
-	if err != nil || !node.IsFile() {
-		return err
-	}
-	content, err := q.Open(node.ID)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
-		return err
-	}
-	file, err := root.Create(name)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return errors.Join(err, file.Close())
+	return files.CheckOut(q, dir)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/refs/internal/odb"
 	"github.com/bailey-forge/bailey/refs/internal/reffiles"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/trace"
 )
 
 const (
@@ -26,6 +27,7 @@ type Repo struct {
 	view
 	Replication *Replication
 	Maintenance *Maintenance
+	Trace       *trace.Tracer
 
 	scratch string
 	objects *odb.Dir
@@ -67,6 +69,7 @@ func (s *Storage) attach(dir string) (*Repo, error) {
 		return nil, err
 	}
 	r.view = view{Source: r.objects, storage: s, dir: dir, history: object.NewHistory(r.objects)}
+	r.Trace = trace.New(s.git, dir, r.scratch, r.objects, func() object.ID { return r.Snapshot().TrunkTip() })
 	r.open, r.cancel = context.WithCancel(context.Background())
 	return r, nil
 }

@@ -9,7 +9,7 @@ import (
 // The operations on a repository's files and history.
 var (
 	CodeRefsOp = Op[CodeRefs, []Ref]{Name: "code refs", Needs: access.Read,
-		Summary: "List branches and tags"}
+		Summary: "List branches by name, and then tags, newest first"}
 	CodeFindOp = Op[CodeFind, Location]{Name: "code find", Needs: access.Read,
 		Summary: "Say what REV/PATH names, though a branch's name may hold slashes"}
 	CodeTreeOp = Op[CodeTree, []TreeEntry]{Name: "code tree", Needs: access.Read,
@@ -23,7 +23,13 @@ var (
 	CodeCommitOp = Op[OfCommit, Commit]{Name: "code commit", Needs: access.Read,
 		Summary: "Show a commit's message"}
 	CodeBlameOp = Op[CodeBlame, []Blame]{Name: "code blame", Needs: access.Read,
-		Summary: "Say which commit wrote each line of a file"}
+		Summary: "Say which commit wrote each line of a file",
+		Details: "It answers as `git blame` does with the trunk's .mailmap and .git-blame-ignore-revs."}
+	CodeGrepOp = Op[CodeGrep, []GrepLine]{Name: "code grep", Needs: access.Read,
+		Summary: "List each line that holds a text, or matches a regular expression",
+		Details: "It answers as `git grep` does, needs no index, and leaves out binary files."}
+	CodePathsOp = Op[CodePaths, []FilePath]{Name: "code paths", Needs: access.Read,
+		Summary: "Find files by parts of their paths, best first"}
 )
 
 // CodeAt names a file or folder.
@@ -47,12 +53,17 @@ type Location struct {
 	Kind   string `json:"kind"` // folder, file, executable, link or submodule
 	Object string `json:"object"`
 	Size   int64  `json:"size"` // of a file, in bytes
+	// Protected says that Rev is a protected branch or a tag, whose content a maintainer has let in.
+	Protected bool `json:"protected"`
+	// Readme is the path of the file that introduces a folder, if it has one.
+	Readme string `json:"readme,omitempty"`
 }
 
 // CodeRefs is the input of `code refs`.
 type CodeRefs struct {
 	InRepo
-	Kind string `json:"kind" flag:"kind" value:"KIND" enum:"branch,tag" help:"list only these"`
+	Kind  string `json:"kind" flag:"kind" value:"KIND" enum:"branch,tag" help:"list only these"`
+	Match string `json:"match" flag:"match" value:"TEXT" help:"list only those whose names hold this"`
 	Page
 }
 
@@ -67,7 +78,8 @@ type Ref struct {
 // CodeTree is the input of `code tree`.
 type CodeTree struct {
 	CodeAt
-	Last bool `json:"last" flag:"last" help:"find the commit that last changed each entry"`
+	Last   bool `json:"last" flag:"last" help:"find the commit that last changed each entry"`
+	Within int  `json:"within" flag:"within" value:"MS" help:"with --last, search for this many milliseconds; the next call goes on from there"`
 	Page
 }
 
@@ -85,6 +97,8 @@ type File struct {
 	Binary bool   `json:"binary"`
 	Text   string `json:"text"`
 	Cut    bool   `json:"cut"` // there is more
+	// Encoding is what Text was turned into UTF-8 from, if it was.
+	Encoding string `json:"encoding,omitempty"`
 }
 
 // CodeRaw is the input of `code raw`.
@@ -102,6 +116,7 @@ type Raw struct {
 type CodeLog struct {
 	CodeAt
 	After  string `json:"after" flag:"after" value:"REV" help:"leave out the commits that this one has"`
+	Follow bool   `json:"follow" flag:"follow" help:"go on through the file's renames"`
 	Bodies bool   `json:"bodies" flag:"bodies" help:"give whole messages, for at most 100 commits"`
 	Limit  int    `json:"limit" flag:"limit" value:"N" default:"50" help:"list at most this many"`
 	Offset int    `json:"offset" flag:"offset" value:"N" help:"leave out this many from the start"`
@@ -115,14 +130,16 @@ type OfCommit struct {
 
 // Commit is a commit as it describes itself. The ledger says who pushed it.
 type Commit struct {
-	ID        string    `json:"id"`
-	Subject   string    `json:"subject"`
-	Body      string    `json:"body,omitempty"`
-	Author    string    `json:"author"`
-	Email     string    `json:"email"`
-	Committer string    `json:"committer"`
-	Time      time.Time `json:"time"` // when it was committed
-	Parents   []string  `json:"parents"`
+	ID         string    `json:"id"`
+	Subject    string    `json:"subject"`
+	Body       string    `json:"body,omitempty"`
+	Author     string    `json:"author"`
+	Email      string    `json:"email"`
+	Committer  string    `json:"committer"`
+	Time       time.Time `json:"time"` // when it was committed
+	AuthorTime time.Time `json:"author_time"`
+	Parents    []string  `json:"parents"`
+	Path       string    `json:"path,omitempty"` // from `code log --follow`: the file's name in this commit
 }
 
 // CodeBlame is the input of `code blame`.
@@ -139,4 +156,39 @@ type Blame struct {
 	Commit     Commit   `json:"commit"`
 	OriginPath string   `json:"origin_path"` // in that commit
 	OriginLine int      `json:"origin_line"`
+	// Previous is the commit to blame for the file before this change, if the file was there, and PreviousPath its name then.
+	Previous     string `json:"previous,omitempty"`
+	PreviousPath string `json:"previous_path,omitempty"`
+}
+
+// CodeGrep is the input of `code grep`.
+type CodeGrep struct {
+	InRepo
+	Pattern    string `json:"pattern" arg:"PATTERN" help:"the exact text"`
+	Regex      bool   `json:"regex" flag:"regex" help:"take PATTERN for a Perl-compatible regular expression"`
+	IgnoreCase bool   `json:"ignore_case" flag:"ignore-case" help:"let capital and small letters match each other"`
+	Rev        string `json:"rev" flag:"rev" value:"REV" help:"a branch, tag or commit; the trunk by default"`
+	Path       string `json:"path" flag:"path" value:"PATTERN" help:"only in this file or folder, or in paths such as *.go"`
+	Page
+}
+
+// GrepLine is a line that matches.
+type GrepLine struct {
+	Path string `json:"path"`
+	Line int    `json:"line"`
+	Text string `json:"text"`
+	Cut  int    `json:"cut,omitempty"` // bytes left off its end
+}
+
+// CodePaths is the input of `code paths`.
+type CodePaths struct {
+	InRepo
+	Query string `json:"query" arg:"QUERY" optional:"true" help:"letters that the path has in this order; all files by default"`
+	Rev   string `json:"rev" flag:"rev" value:"REV" help:"a branch, tag or commit; the trunk by default"`
+	Page
+}
+
+// FilePath names a file.
+type FilePath struct {
+	Path string `json:"path"`
 }

@@ -1,6 +1,10 @@
 package api
 
-import "github.com/bailey-forge/bailey/forge/internal/access"
+import (
+	"cmp"
+
+	"github.com/bailey-forge/bailey/forge/internal/access"
+)
 
 // The operations on changes, file by file.
 var (
@@ -25,7 +29,7 @@ const diffDetails = "Risky files come first. Generated and long files are only l
 type DiffPart struct {
 	Path    string `json:"path" flag:"path" value:"PATH" help:"only this file, even if it is generated or long"`
 	Skip    int    `json:"skip" flag:"skip" value:"N" help:"with --path, leave out this many lines of the difference"`
-	Text    bool   `json:"text" flag:"text" help:"with --path, take a binary file for text"`
+	Text    bool   `json:"text" flag:"text" help:"with --path, show the bytes as they are, even of a binary file"`
 	Context int    `json:"context" flag:"context" value:"N" default:"3" help:"unchanged lines around each edit"`
 	Limit   int    `json:"limit" flag:"limit" value:"N" default:"100" help:"list at most this many files"`
 	Offset  int    `json:"offset" flag:"offset" value:"N" help:"leave out this many files from the start"`
@@ -34,7 +38,8 @@ type DiffPart struct {
 // CodeDiff is the input of `code diff`.
 type CodeDiff struct {
 	OfCommit
-	From string `json:"from" flag:"from" value:"REV" help:"compare with this, not with its first parent"`
+	From      string `json:"from" flag:"from" value:"REV" help:"compare with this, not with its first parent"`
+	MergeBase bool   `json:"merge_base" flag:"merge-base" help:"with --from, start where the two parted, as A...B does in git"`
 	DiffPart
 }
 
@@ -84,11 +89,22 @@ type FileDiff struct {
 	Reviewed bool   `json:"reviewed,omitempty"`
 }
 
+// Encodings names the encoding of the file's text, or both if it changes.
+func (f FileDiff) Encodings() string {
+	before, after := cmp.Or(f.Old.Encoding, "utf-8"), cmp.Or(f.New.Encoding, "utf-8")
+	if before == after || f.Old.Kind == "" || f.New.Kind == "" {
+		return cmp.Or(f.Old.Encoding, after)
+	}
+	return before + " → " + after
+}
+
 // FileSide is a file before or after a change.
 type FileSide struct {
 	Kind   string `json:"kind"` // file, executable, link or submodule
 	Object string `json:"object"`
 	Size   int64  `json:"size,omitempty"` // if the file was read
+	// Encoding is what its lines were turned into UTF-8 from, if they were.
+	Encoding string `json:"encoding,omitempty"`
 }
 
 // Hunk is neighbouring edits and the lines around them.

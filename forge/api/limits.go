@@ -10,3 +10,6 @@ func (in CodeLog) MaxLimit() int {
 
 // MaxLimit is how many events one answer has at most, whatever Limit says.
 func (EventList) MaxLimit() int { return 1000 }
+
+// MaxLimit is how many lines one answer has at most, whatever Limit says.
+func (CodeGrep) MaxLimit() int { return 5000 }

@@ -48,15 +48,17 @@ func (c *Cache[K, V]) Get(key K, compute func() (V, error)) (V, error) {
 	}
 	value, err := compute()
 	if err == nil {
-		c.put(key, entry[V]{value, c.sizeOf(value) + overhead})
+		c.Put(key, value)
 	}
 	return value, err
 }
 
-func (c *Cache[K, V]) put(key K, e entry[V]) {
+// Put remembers a value, in place of any that the key has.
+func (c *Cache[K, V]) Put(key K, value V) {
+	e := entry[V]{value, c.sizeOf(value) + overhead}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e.size > c.limit/2 || c.entries.Contains(key) {
+	if c.entries.Remove(key); e.size > c.limit/2 {
 		return
 	}
 	c.entries.Add(key, e)

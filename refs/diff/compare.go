@@ -17,9 +17,10 @@ const (
 
 // Versions are a file before and after a change.
 type Versions struct {
-	Sizes    [2]int64
-	Content  [2][]byte // empty if it is TooLarge
-	TooLarge bool
+	Sizes     [2]int64
+	Content   [2][]byte // empty if it is TooLarge
+	TooLarge  bool
+	Encodings [2]string // from which [Versions.Decode] has turned the content
 }
 
 // Read loads a file's two versions, unless they are past the limits.
@@ -76,6 +77,9 @@ func (f File) Compare(ctx context.Context, src object.Source, asText bool) (c Co
 	if c.TooLarge {
 		c.LineCount, err = object.CountLines(ctx, src, f.From, f.To)
 		return c, err
+	}
+	if !asText {
+		c.Decode(f.Encoding)
 	}
 	if c.Binary = !asText && (IsBinary(c.Content[0]) || IsBinary(c.Content[1])); c.Binary {
 		return c, nil

@@ -27,6 +27,7 @@ type File struct {
 	From, To object.Node
 	// Uncompared marks a deletion or an addition that may be half of an edited rename, and was past the limits of the search.
 	Uncompared bool
+	Encoding   string // that an attribute declares; the caller may fill it in
 }
 
 // Files lists what differs between two trees, in order of path.

@@ -148,6 +148,22 @@ func TagTarget(id ID, data []byte) (ID, Kind, error) {
 	return target, kind, nil
 }
 
+// Created is when a tag or a commit says that it was made, in Unix time. It is 0 for any other object.
+func Created(src Source, id ID) (int64, error) {
+	kind, _, err := src.Stat(id)
+	if err != nil || (kind != KindTag && kind != KindCommit) {
+		return 0, err
+	}
+	data, err := ReadAs(src, id, kind)
+	header, _, _ := strings.Cut(string(data), "\n\n")
+	for line := range strings.Lines(header) {
+		if key, who, _ := strings.Cut(line, " "); key == "tagger" || key == "committer" {
+			return parsePerson(who).When.Unix(), err
+		}
+	}
+	return 0, err
+}
+
 const maxTagNesting = 32
 
 // Peel follows annotated tags to the object that they name. It also returns the tags on the way.

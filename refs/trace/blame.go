@@ -3,135 +3,224 @@ package trace
 import (
 	"cmp"
 	"context"
-	"slices"
-	"sort"
+	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/refs/diff"
+	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// maxBlameSize is the largest file that is traced. A larger earlier version counts as another file.
-const maxBlameSize = 2 << 20
+const (
+	// maxBlameSize is the largest file that is blamed, and the largest list of commits to ignore.
+	maxBlameSize   = 2 << 20
+	ignoreRevsFile = ".git-blame-ignore-revs"
+)
+
+// Version is a file in a commit.
+type Version struct {
+	Commit object.ID
+	Path   string
+}
 
 // Origin is where a line was written.
 type Origin struct {
-	Commit object.ID
-	Path   string // in that commit
-	Line   int    // likewise, from 1
+	Version
+	Line     int     // in that version, from 1
+	Previous Version // the file before that commit; zero if the commit made it
 }
 
-// suspect is a line that is still being traced: its index in the answer, and in the version at hand.
-type suspect struct{ answer, line int }
+// writer is what the lines from one version share.
+type writer struct {
+	Version
+	previous Version
+}
 
-// Blame gives the origin of each of a file's lines from first to last, counted from 1, through renames.
-// A last of 0 is the end of the file.
-func Blame(ctx context.Context, src object.Source, commit object.ID, path string, first, last int) ([]Origin, error) {
-	b := blamer{reader: reader{src: src}}
-	start, err := b.version(ctx, commit, path)
+// blamedLine is an [Origin] that takes little memory.
+type blamedLine struct {
+	*writer
+	number int
+}
+
+// blameKey names a blame. It has the repository, since which of the ignored commits exist depends on that.
+type blameKey struct {
+	dir string
+	Version
+	ignored object.ID // the blob that lists them
+}
+
+type blamed struct {
+	commit object.ID
+	lines  []blamedLine
+}
+
+func (b blamed) size() int { return 40 * len(b.lines) }
+
+var (
+	blames = memo.New[blameKey](4<<20, blamed.size)
+	// latestBlames has a recent blame of each path, under a key with no commit.
+	latestBlames = memo.New[blameKey](4<<20, blamed.size)
+)
+
+// Blame gives the origin of each of a file's lines from first to last, counted from 1, as `git blame` does with the
+// trunk's .git-blame-ignore-revs. A last of 0 is the end of the file.
+func (t *Tracer) Blame(ctx context.Context, file Version, first, last int) ([]Origin, error) {
+	count, err := t.countLines(file)
 	if err != nil {
 		return nil, err
 	}
-	if !start.node.HasBlob() {
-		return nil, fault.New(fault.NotFound, "commit %s has no file at that path", commit.Short()).Hint("give a path from the repository's root")
+	if first = max(first, 1); first > max(count, 1) || (last != 0 && last < first) {
+		return nil, fault.New(fault.Invalid, "the file has no such lines").Hint("give lines from 1 to %d", count)
 	}
-	lines, err := b.lines(start.node)
-	switch first = max(first, 1); {
-	case err != nil:
+	// The blame is that of the commit which last changed the file, so it stays known while the branch moves on.
+	changed, err := t.Log(ctx, LogQuery{Tip: file.Commit, Path: file.Path, Count: 1})
+	if err != nil {
 		return nil, err
-	case lines == nil:
-		return nil, fault.New(fault.Limit, "the file is past the limit of %d MiB for blame", maxBlameSize>>20).Hint("use git blame in a clone")
-	case first > max(len(lines), 1) || (last != 0 && last < first):
-		return nil, fault.New(fault.Invalid, "the file has no such lines").Hint("give lines from 1 to %d", len(lines))
 	}
-	origins := make([]Origin, min(cmp.Or(last, len(lines)), len(lines))-first+1)
-	open := make([]suspect, len(origins))
-	for i := range open {
-		open[i] = suspect{i, first - 1 + i}
+	if len(changed) > 0 {
+		file.Commit = changed[0].Commit
 	}
-	for b.queue.add(start, open...); len(b.queue) > 0; {
-		at, open := b.queue.next()
-		if open, err = b.pass(ctx, at, open); err != nil {
-			return nil, err
-		}
-		for _, s := range open {
-			origins[s.answer] = Origin{at.ID, at.path, s.line + 1}
-		}
+	key := blameKey{dir: t.dir, Version: file}
+	if key.ignored, err = t.trunkFile(ignoreRevsFile); err != nil {
+		return nil, err
+	}
+	whole, err := blames.Get(key, func() (blamed, error) { return t.blameAnew(ctx, key, count) })
+	if err != nil {
+		return nil, err
+	}
+	lines := whole.lines[first-1 : min(cmp.Or(last, count), count)]
+	origins := make([]Origin, len(lines))
+	for i, line := range lines {
+		origins[i] = Origin{line.Version, line.number, line.previous}
 	}
 	return origins, nil
 }
 
-type blamer struct {
-	reader
-	queue frontier[suspect]
-
-	// One step's parent is nearly always the next step's child.
-	latest      object.ID
-	latestLines []string
+func (t *Tracer) countLines(file Version) (int, error) {
+	node, err := object.LookupAt(t.src, file.Commit, file.Path)
+	if err != nil {
+		return 0, err
+	}
+	if !node.HasBlob() {
+		return 0, fault.New(fault.NotFound, "commit %s has no file at that path", file.Commit.Short()).Hint("give a path from the repository's root")
+	}
+	content, err := t.readSmall(node.ID, "the file")
+	return len(diff.Split(content)), err
 }
 
-// lines is nil for a file that is too large.
-func (b *blamer) lines(file object.Node) ([]string, error) {
-	if file.ID == b.latest {
-		return b.latestLines, nil
+func (t *Tracer) readSmall(blob object.ID, name string) (string, error) {
+	_, size, err := t.src.Stat(blob)
+	if err != nil {
+		return "", err
 	}
-	if _, size, err := b.src.Stat(file.ID); err != nil || size > maxBlameSize {
-		return nil, err
+	if size > maxBlameSize {
+		return "", fault.New(fault.Limit, "%s is past the limit of %d MiB for blame", name, maxBlameSize>>20).Hint("use git blame in a clone")
 	}
-	data, err := object.ReadAs(b.src, file.ID, object.KindBlob)
-	b.latest, b.latestLines = file.ID, diff.Split(string(data))
-	return b.latestLines, err
+	content, err := object.ReadAs(t.src, blob, object.KindBlob)
+	return string(content), err
 }
 
-// pass hands each line to a parent that has it too, and returns the rest.
-func (b *blamer) pass(ctx context.Context, at version, open []suspect) ([]suspect, error) {
-	parents, err := b.parents(ctx, at)
-	for i := 0; i < len(parents) && err == nil; i++ {
-		if !parents[i].node.HasBlob() {
-			err = b.followRename(ctx, at, &parents[i])
-		}
-		if err == nil && parents[i].node.ID == at.node.ID {
-			b.queue.add(parents[i], open...)
-			return nil, nil
-		}
+// blameAnew lets git stop at the version that was blamed last, if there is one. It goes through the whole history
+// only if some line leads past that version.
+func (t *Tracer) blameAnew(ctx context.Context, key blameKey, count int) (blamed, error) {
+	anyCommit := key
+	anyCommit.Commit = object.ID{}
+	earlier, _ := latestBlames.Peek(anyCommit)
+	if _, _, err := t.src.Stat(earlier.commit); err != nil { // there is none, or a purge has erased it
+		earlier = blamed{}
+	}
+	lines, complete, err := t.blameSince(ctx, key, count, earlier)
+	if err == nil && !complete {
+		lines, _, err = t.blameSince(ctx, key, count, blamed{})
 	}
 	if err != nil {
-		return nil, err
+		return blamed{}, err
 	}
-	ours, err := b.lines(at.node)
-	for _, parent := range parents {
-		if err != nil || !parent.node.HasBlob() || len(open) == 0 {
-			continue
-		}
-		var theirs []string
-		theirs, err = b.lines(parent.node)
-		var passed []suspect
-		if passed, open = divide(open, diff.Lines(theirs, ours)); len(passed) > 0 {
-			b.queue.add(parent, passed...)
-		}
-	}
-	return open, err
+	now := blamed{key.Commit, lines}
+	latestBlames.Put(anyCommit, now)
+	return now, nil
 }
 
-func (b *blamer) followRename(ctx context.Context, at version, parent *version) error {
-	files, err := diff.Files(ctx, b.src, parent.Tree, at.Tree)
-	if i := slices.IndexFunc(files, func(f diff.File) bool { return f.Path == at.path && f.From.HasBlob() }); i >= 0 {
-		parent.path, parent.node = files[i].OldPath, files[i].From
+// blameSince reads the format of `git blame --incremental`: for each run of lines, a line of numbers, facts about
+// its commit, and last the file's name.
+func (t *Tracer) blameSince(ctx context.Context, key blameKey, count int, earlier blamed) (lines []blamedLine, complete bool, err error) {
+	c, err := t.blameCommand(key, earlier.commit)
+	if err != nil {
+		return nil, false, err
 	}
-	return err
+	lines, complete = make([]blamedLine, count), true
+	var w *writer
+	var from, to, length int
+	err = t.records(ctx, c, '\n', func(record string) (err error) {
+		word, rest, _ := strings.Cut(record, " ")
+		switch {
+		case w == nil:
+			w = &writer{}
+			if _, err := fmt.Sscan(rest, &from, &to, &length); err != nil || to < 1 || to-1+length > count {
+				return fmt.Errorf("git blame of %d lines printed %q", count, record)
+			}
+			w.Commit, err = object.ParseID(word)
+		case word == "boundary":
+			complete = complete && w.Commit == earlier.commit
+		case word == "previous":
+			hash, name, _ := strings.Cut(rest, " ")
+			w.previous.Path = unquote(name)
+			w.previous.Commit, err = object.ParseID(hash)
+		case word == "filename":
+			w.Path = unquote(rest)
+			known := w.Commit == earlier.commit
+			complete = complete && (!known || (w.Path == key.Path && from-1+length <= len(earlier.lines)))
+			for i := 0; i < length && complete; i++ {
+				if lines[to-1+i] = (blamedLine{w, from + i}); known {
+					lines[to-1+i] = earlier.lines[from-1+i]
+				}
+			}
+			w = nil
+		}
+		return err
+	})
+	return lines, complete, err
 }
 
-// divide separates the lines that the edits wrote from the older ones, which it numbers as they were.
-func divide(lines []suspect, edits []diff.Edit) (older, written []suspect) {
-	for _, s := range lines {
-		switch i := sort.Search(len(edits), func(i int) bool { return edits[i].New > s.line }) - 1; {
-		case i < 0:
-			older = append(older, s)
-		case s.line < edits[i].NewEnd:
-			written = append(written, s)
-		default:
-			older = append(older, suspect{s.answer, s.line + edits[i].OldEnd - edits[i].NewEnd})
+func (t *Tracer) blameCommand(key blameKey, since object.ID) (gitexec.Command, error) {
+	c := gitexec.Command{
+		Args:     []string{"blame", "--incremental", "--root", key.Commit.String()},
+		Settings: []string{"core.quotePath=true", "mailmap.blob="},
+		Env:      []string{literalPaths},
+	}
+	if !since.IsZero() {
+		c.Args = append(c.Args, "^"+since.String())
+	}
+	if !key.ignored.IsZero() {
+		list, err := t.readSmall(key.ignored, "the trunk's "+ignoreRevsFile)
+		if err != nil {
+			return c, err
+		}
+		c.Args, c.Stdin = append(c.Args, "--ignore-revs-file=/dev/stdin"), strings.NewReader(onlyHashes(list))
+	}
+	c.Args = append(c.Args, "--", key.Path)
+	return c, nil
+}
+
+// onlyHashes drops the lines that name no commit, since one of them would make git refuse to blame any file.
+func onlyHashes(list string) string {
+	var kept strings.Builder
+	for line := range strings.Lines(list) {
+		line, _, _ = strings.Cut(line, "#")
+		if id, err := object.ParseID(strings.TrimSpace(line)); err == nil {
+			fmt.Fprintln(&kept, id)
 		}
 	}
-	return older, written
+	return kept.String()
+}
+
+// unquote reads a path as git prints it: plain, or quoted as in C.
+func unquote(name string) string {
+	if plain, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		return plain
+	}
+	return name
 }

@@ -1,128 +1,109 @@
-// Package trace follows files back through history: which commits changed a path, and which wrote each line.
+// Package trace asks stock git about a commit: the history of a path, who wrote each line, which lines match, and the files' attributes.
 //
-// As in git, a merge that took a file whole from one parent is passed over, along with its other parents.
+// Each question names a commit by its ID, so no ref can move under it, and its answer can be remembered.
 package trace
 
 import (
-	"cmp"
+	"bufio"
 	"context"
-	"iter"
-	"slices"
+	"io"
+	"runtime"
+	"strings"
+	"time"
 
-	"github.com/bailey-forge/bailey/internal/memo"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// links is all that a walk needs of a commit.
-type links struct {
-	ID, Tree object.ID
-	Parents  []object.ID
-	date     int64
+// MaxTime is how long one question may take, with the wait for its turn.
+const MaxTime = time.Minute
+
+var errTooSlow = fault.New(fault.Limit, "git had no answer after %v", MaxTime).
+	Hint("ask again later, ask about fewer paths, or use git in a clone")
+
+// turns bounds the children of all repositories together. There are more than processors, so that a quick question
+// seldom waits behind slow ones.
+var turns = make(chan struct{}, max(8, 2*runtime.GOMAXPROCS(0)))
+
+// Tracer answers for one repository. It is safe for concurrent use.
+type Tracer struct {
+	git          *gitexec.Git
+	dir, scratch string
+	src          object.Source
+	trunk        func() object.ID
 }
 
-// walked halves the cost of every walk but the first.
-var walked = memo.New[object.ID](2<<20, func(l links) int { return 80 + len(l.ID)*len(l.Parents) })
-
-// version is what a path holds in a commit.
-type version struct {
-	links
-	path string
-	node object.Node
+// New reads the repository in dir, whose objects src has. Names and ignored commits come from the files of the commit
+// that trunk gives, so that unreviewed work can neither rename an author nor hide from blame.
+func New(git *gitexec.Git, dir, scratch string, src object.Source, trunk func() object.ID) *Tracer {
+	return &Tracer{git: git, dir: dir, scratch: scratch, src: src, trunk: trunk}
 }
 
-// reader remembers recent lookups, since most commits share most folders with their parents.
-type reader struct {
-	src     object.Source
-	entries []object.Entry
-	found   map[lookup]object.Node
-}
-
-type lookup struct {
-	tree object.ID
-	path string
-}
-
-func (r *reader) version(ctx context.Context, id object.ID, path string) (v version, err error) {
-	if err := ctx.Err(); err != nil {
-		return v, err
+// run passes git's output to read. If read returns before the end, git is stopped.
+func (t *Tracer) run(ctx context.Context, c gitexec.Command, read func(*bufio.Reader) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, MaxTime, errTooSlow)
+	defer cancel()
+	select {
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	v.links, err = walked.Get(id, func() (links, error) {
-		c, err := object.ReadCommit(r.src, id)
-		return links{id, c.Tree, c.Parents, c.Committer.When.Unix()}, err
+	out, in := io.Pipe()
+	c.Dir, c.Stdout = t.dir, in
+	c.Env = append(c.Env, "GIT_FLUSH=0") // or git writes each commit to a pipe by itself
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		in.CloseWithError(t.git.Run(ctx, c))
+	}()
+	err := read(bufio.NewReader(out))
+	cancel()
+	out.Close()
+	<-exited
+	return err
+}
+
+// records runs git, and passes each piece of its output that ends with the separator to use.
+func (t *Tracer) records(ctx context.Context, c gitexec.Command, separator byte, use func(string) error) error {
+	return t.run(ctx, c, func(out *bufio.Reader) error {
+		for {
+			record, err := out.ReadString(separator)
+			if err != nil {
+				return unlessEnd(err)
+			}
+			if err := use(record[:len(record)-1]); err != nil {
+				return err
+			}
+		}
 	})
-	if v.path = path; err == nil {
-		v.node, err = r.find(v.Tree, path)
+}
+
+func unlessEnd(err error) error {
+	if err == io.EOF { //nolint:errorlint // only the pipe's own end counts, not a failure that wraps one
+		return nil
 	}
-	return v, err
+	return err
 }
 
-// parents gives the same path in each of a commit's parents.
-func (r *reader) parents(ctx context.Context, of version) (parents []version, err error) {
-	parents = make([]version, len(of.Parents))
-	for i := 0; i < len(parents) && err == nil; i++ {
-		parents[i], err = r.inParent(ctx, of, of.Parents[i])
+// literalPaths keeps a path that holds a star or starts with a colon from being a pattern.
+const literalPaths = "GIT_LITERAL_PATHSPECS=1"
+
+// checkPath refuses what no process can be given as an argument.
+func checkPath(path string) error {
+	const maxLength = 16 << 10
+	if strings.Contains(path, "\x00") || len(path) > maxLength {
+		return fault.New(fault.Invalid, "the path has a NUL byte, or is longer than %d KiB", maxLength>>10).Hint("give a path from the repository's root")
 	}
-	return parents, err
+	return nil
 }
 
-func (v version) sameIn(other version) bool { return v.node == other.node }
-
-// frontier holds the work that waits at each commit, and gives out the latest commit first.
-// A wrong date costs time, or the order of a list, but never a wrong answer.
-type frontier[T any] []waiting[T]
-
-type waiting[T any] struct {
-	version
-	work []T
-}
-
-func (f *frontier[T]) add(at version, work ...T) {
-	i, _ := slices.BinarySearchFunc(*f, at, func(w waiting[T], at version) int { return cmp.Compare(w.date, at.date) })
-	for j := i; j < len(*f) && (*f)[j].date == at.date; j++ {
-		if w := &(*f)[j]; w.ID == at.ID && w.path == at.path {
-			w.work = append(w.work, work...)
-			return
-		}
+// trunkFile finds a plain file at the trunk's root. Its ID is zero if there is none.
+func (t *Tracer) trunkFile(name string) (object.ID, error) {
+	node, err := object.LookupAt(t.src, t.trunk(), name)
+	if err != nil || !node.IsFile() {
+		return object.ID{}, err
 	}
-	*f = slices.Insert(*f, i, waiting[T]{at, work})
-}
-
-func (f *frontier[T]) next() (version, []T) {
-	last := (*f)[len(*f)-1]
-	*f = (*f)[:len(*f)-1]
-	return last.version, last.work
-}
-
-// Log lists the commits that tip reaches, newest first. With a path, it lists only those that changed it.
-// If within is not nil, the walk stops at commits for which it is false.
-func Log(ctx context.Context, src object.Source, tip object.ID, path string, within func(object.ID) bool) iter.Seq2[object.ID, error] {
-	return func(yield func(object.ID, error) bool) {
-		r, seen := reader{src: src}, map[object.ID]bool{}
-		var queue frontier[struct{}]
-		start, err := r.version(ctx, tip, path)
-		for queue.add(start); len(queue) > 0 && err == nil; {
-			at, _ := queue.next()
-			if within != nil && !within(at.ID) {
-				continue
-			}
-			var parents []version
-			if parents, err = r.parents(ctx, at); err != nil {
-				break
-			}
-			if same := slices.IndexFunc(parents, at.sameIn); same >= 0 && path != "" {
-				parents = parents[same : same+1]
-			} else if (at.node.Exists() || len(parents) > 0) && !yield(at.ID, nil) {
-				return
-			}
-			for _, parent := range parents {
-				if !seen[parent.ID] {
-					seen[parent.ID] = true
-					queue.add(parent)
-				}
-			}
-		}
-		if err != nil {
-			yield(object.ID{}, err)
-		}
-	}
+	return node.ID, nil
 }

@@ -12,6 +12,8 @@ func init() {
 		"code log":    {allowed: readers, args: fixed("demo")},
 		"code commit": {allowed: readers, args: fixed("demo", "main")},
 		"code blame":  {allowed: readers, args: fixed("demo", "README.md")},
+		"code grep":   {allowed: readers, args: fixed("demo", "demo")},
+		"code paths":  {allowed: readers, args: fixed("demo")},
 		"code diff":   {allowed: readers, args: fixed("demo", "main")},
 
 		"push changes":  {allowed: maintainers, args: heldPush},

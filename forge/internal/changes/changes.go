@@ -16,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/places/risk"
 	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/trace"
 )
 
 // Limits on one answer.
@@ -30,8 +31,9 @@ const (
 // File is a changed file, and how it ranks.
 type File struct {
 	diff.File
-	risk      risk.Kind
-	generated bool // by its name
+	risk        risk.Kind
+	generated   bool // by its name, or by an attribute
+	handwritten bool // an attribute says so, whatever it looks like
 }
 
 type listKey struct {
@@ -60,6 +62,21 @@ func List(ctx context.Context, src object.Source, from, to object.ID, checks []p
 		slices.SortStableFunc(files, func(a, b File) int { return cmp.Compare(b.rank(), a.rank()) })
 		return files, err
 	})
+}
+
+// WithAttributes returns a list as the target's attributes have it. No attribute folds a risky file.
+func WithAttributes(files []File, attributes map[string]trace.Attributes) []File {
+	if len(attributes) == 0 {
+		return files
+	}
+	files = slices.Clone(files)
+	for i := range files {
+		f, a := &files[i], attributes[files[i].Path]
+		f.Encoding, f.handwritten = a.Encoding, a.Handwritten
+		f.generated = (f.generated || (a.Generated && f.risk == risk.None)) && !a.Handwritten
+	}
+	slices.SortFunc(files, func(a, b File) int { return cmp.Or(cmp.Compare(b.rank(), a.rank()), cmp.Compare(a.Path, b.Path)) })
+	return files
 }
 
 func (f File) rank() int {
@@ -137,13 +154,14 @@ func (b *budget) show(ctx context.Context, src object.Source, f File, part api.D
 	p := pair{src: src, File: f.File, asText: part.Text}
 	m, err := p.measure(ctx)
 	out.Old.Size, out.New.Size, out.Added, out.Deleted = m.sizes[0], m.sizes[1], m.added, m.deleted
+	out.Old.Encoding, out.New.Encoding = m.encodings[0], m.encodings[1]
 	if size := int(m.sizes[0] + m.sizes[1]); m.obstacle == tooLarge {
 		b.read -= min(size, maxBytesRead/8) // it was only streamed, and one such file must not hide all after it
 	} else {
 		b.read -= size
 	}
 	// Anyone can write the mark of a generated file, so it never folds a risky one.
-	generated := (f.generated && f.risk <= risk.Dependencies) || (m.generated && f.risk == risk.None)
+	generated := (f.generated && f.risk <= risk.Dependencies) || (m.generated && f.risk == risk.None && !f.handwritten)
 	switch asked := part.Path != ""; {
 	case err != nil || m.obstacle != "":
 		out.Omitted = m.obstacle

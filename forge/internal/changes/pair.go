@@ -32,6 +32,9 @@ func (p *pair) split() error {
 		if err != nil {
 			return err
 		}
+		if !p.asText {
+			versions.Decode(p.Encoding)
+		}
 		p.versions = &versions
 	}
 	p.lines = p.versions.Lines()
@@ -41,6 +44,7 @@ func (p *pair) split() error {
 // measurement is all that is known of a pair without its text.
 type measurement struct {
 	sizes          [2]int64
+	encodings      [2]string
 	obstacle       string
 	generated      bool
 	added, deleted int
@@ -50,9 +54,10 @@ type measurement struct {
 type pairKey struct {
 	from, to object.Node
 	asText   bool
+	encoding string
 }
 
-func (p *pair) key() pairKey { return pairKey{p.From, p.To, p.asText} }
+func (p *pair) key() pairKey { return pairKey{p.From, p.To, p.asText, p.Encoding} }
 
 var measurements = memo.New[pairKey](1<<20, func(m measurement) int { return 32 * cap(m.edits) })
 
@@ -63,7 +68,7 @@ func (p *pair) measure(ctx context.Context) (measurement, error) {
 			return measurement{}, err
 		}
 		p.versions = &c.Versions
-		m := measurement{sizes: c.Sizes, added: c.Added, deleted: c.Deleted, edits: c.Edits}
+		m := measurement{sizes: c.Sizes, encodings: c.Encodings, added: c.Added, deleted: c.Deleted, edits: c.Edits}
 		switch {
 		case c.TooLarge:
 			m.obstacle = tooLarge

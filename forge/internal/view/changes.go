@@ -10,12 +10,14 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/changes"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
-// ChangesTo lists what differs between a tree and a commit.
-func ChangesTo(ctx context.Context, repo *host.Repo, src object.Source, from, head object.ID) ([]changes.File, error) {
+// ChangesTo lists what differs between a tree and a commit. Attributes come from target, the tip of the branch
+// that the change is bound for, so that a change cannot fold its own files.
+func ChangesTo(ctx context.Context, repo *host.Repo, src object.Source, from, head, target object.ID) ([]changes.File, error) {
 	to, err := object.TreeOf(src, head)
 	if err != nil {
 		return nil, err
@@ -25,7 +27,12 @@ func ChangesTo(ctx context.Context, repo *host.Repo, src object.Source, from, he
 	if rules, err := repo.Jailer.Policy(repo.Git.Snapshot()); err == nil {
 		checks = rules.Promotion.Checks
 	}
-	return changes.List(ctx, src, from, to, checks)
+	files, err := changes.List(ctx, src, from, to, checks)
+	if err != nil {
+		return nil, err
+	}
+	attributes, err := repo.Git.Trace.Attributes(ctx, target, ops.Each(files, func(f changes.File) string { return f.Path })...)
+	return changes.WithAttributes(files, attributes), err
 }
 
 // Compare shows a part of what differs between two commits.
@@ -34,7 +41,7 @@ func Compare(ctx context.Context, repo *host.Repo, src object.Source, base, head
 	if err != nil {
 		return api.Diff{}, err
 	}
-	files, err := ChangesTo(ctx, repo, src, from, head)
+	files, err := ChangesTo(ctx, repo, src, from, head, repo.Git.Snapshot().TrunkTip())
 	if err != nil {
 		return api.Diff{}, err
 	}
@@ -53,6 +60,9 @@ func PrintChanges(w *command.Printer, d api.Diff) {
 		notes := slices.DeleteFunc([]string{f.Status, fmt.Sprintf("+%d -%d", f.Added, f.Deleted), f.Risk}, func(s string) bool { return s == "" })
 		if f.Status != "added" && f.Status != "deleted" && f.Old.Kind != f.New.Kind {
 			notes = append(notes, f.Old.Kind+" -> "+f.New.Kind)
+		}
+		if f.Old.Encoding != "" || f.New.Encoding != "" {
+			notes = append(notes, "read as "+f.Encodings())
 		}
 		if f.Reviewed {
 			notes = append(notes, "reviewed")

@@ -20,7 +20,7 @@ const (
 func Commit(id object.ID, commit object.Commit) api.Commit {
 	clip := func(s string) string { return clipped(s, MaxSubjectLength, clipMark) }
 	return api.Commit{ID: Hash(id), Subject: clip(commit.Subject()), Author: clip(commit.Author.Name), Email: clip(commit.Author.Email),
-		Committer: clip(commit.Committer.Name), Time: dateOf(commit), Parents: ops.Each(commit.Parents, Hash)}
+		Committer: clip(commit.Committer.Name), Time: dateOf(commit.Committer), AuthorTime: dateOf(commit.Author), Parents: ops.Each(commit.Parents, Hash)}
 }
 
 // CommitBody is the message after the subject, and so begins with whatever was clipped off that.
@@ -45,8 +45,8 @@ func clipped(s string, limit int, mark string) string {
 }
 
 // dateOf is zero for a date that JSON cannot hold: a pusher chooses the dates.
-func dateOf(commit object.Commit) time.Time {
-	if t := commit.Committer.When.UTC(); t.Year() >= 0 && t.Year() <= 9999 {
+func dateOf(who object.Person) time.Time {
+	if t := who.When.UTC(); t.Year() >= 0 && t.Year() <= 9999 {
 		return t
 	}
 	return time.Time{}

@@ -8,6 +8,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/changes"
@@ -16,7 +18,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -28,7 +29,9 @@ const (
 )
 
 // Feature is what the package adds to a forge.
-func Feature() ops.Feature { return ops.Feature{Ops: slices.Concat(fileOps(), historyOps())} }
+func Feature() ops.Feature {
+	return ops.Feature{Ops: slices.Concat(fileOps(), historyOps(), searchOps())}
+}
 
 func fileOps() []ops.Op {
 	return []ops.Op{
@@ -89,6 +92,10 @@ func locateFile(ctx context.Context, repo *host.Repo, in api.CodeAt) (located, e
 
 func locationOf(repo *host.Repo, rev string, at located) (out api.Location, err error) {
 	out = api.Location{Rev: cmp.Or(rev, repo.Git.Snapshot().Trunk()), Commit: view.Hash(at.commit), Path: at.path, Kind: changes.Kind(at.Mode), Object: view.Hash(at.ID)}
+	out.Protected = isProtected(repo, out.Rev, at.commit)
+	if at.Mode == object.ModeDir {
+		out.Readme, err = findReadme(repo.Git, at)
+	}
 	if at.HasBlob() {
 		_, out.Size, err = repo.Git.Stat(at.ID)
 	}
@@ -103,30 +110,6 @@ func codeFind(ctx context.Context, c *host.Call, in api.CodeFind) (api.Location,
 		return api.Location{}, err
 	}
 	return locationOf(c.Repo, named.Rev, at)
-}
-
-func codeRefs(_ context.Context, c *host.Call, in api.CodeRefs) (out []api.Ref, err error) {
-	at, skip := c.Repo.Git.Snapshot(), in.Offset
-	for _, space := range []struct{ kind, prefix string }{{"branch", refs.Heads}, {"tag", refs.Tags}} {
-		for name, id := range at.Under(space.prefix) {
-			if len(out) == in.Limit || cmp.Or(in.Kind, space.kind) != space.kind {
-				break
-			}
-			if skip--; skip >= 0 {
-				continue
-			}
-			ref := api.Ref{Name: strings.TrimPrefix(name, space.prefix), Kind: space.kind, Rev: at.Revision(name)}
-			target, kind, _, err := object.Peel(c.Repo.Git, id)
-			if err == nil && kind == object.KindCommit {
-				ref.Commit, err = summary(c.Repo, target)
-			}
-			if err != nil {
-				return nil, err
-			}
-			out = append(out, ref)
-		}
-	}
-	return out, nil
 }
 
 func codeTree(ctx context.Context, c *host.Call, in api.CodeTree) ([]api.TreeEntry, error) {
@@ -144,7 +127,7 @@ func codeTree(ctx context.Context, c *host.Call, in api.CodeTree) ([]api.TreeEnt
 		return api.TreeEntry{Name: e.Name, Kind: changes.Kind(e.Mode), Object: view.Hash(e.ID)}
 	})
 	if err == nil && in.Last {
-		err = addLastChanges(ctx, c.Repo, at, out)
+		err = addLastChanges(ctx, c.Repo, at, out, time.Duration(min(in.Within, 1<<30))*time.Millisecond)
 	}
 	return out, err
 }
@@ -163,12 +146,28 @@ func codeFile(ctx context.Context, c *host.Call, in api.CodeAt) (out api.File, e
 	}
 	defer content.Close()
 	start := make([]byte, min(out.Size, maxFileText+1))
-	if _, err = io.ReadFull(content, start); diff.IsBinary(start) {
-		out.Binary = true
-	} else if out.Text, out.Cut = string(start), out.Size > maxFileText; out.Cut {
-		out.Text = changes.Clip(out.Text, maxFileText)
+	if _, err := io.ReadFull(content, start); err != nil {
+		return out, err
 	}
+	if out.Cut = out.Size > maxFileText; out.Cut { // between characters, or UTF-8 would look like another encoding
+		start = []byte(changes.Clip(string(start), maxFileText))
+	}
+	text, encoding, err := decode(ctx, c.Repo, at, start)
+	if diff.IsBinary(text) {
+		return api.File{Location: out.Location, Binary: true}, err
+	}
+	out.Text, out.Encoding = string(text), encoding
 	return out, err
+}
+
+// decode turns a file's content into UTF-8. It asks for the file's attributes only if they could matter.
+func decode(ctx context.Context, repo *host.Repo, file located, content []byte) (text []byte, encoding string, err error) {
+	if utf8.Valid(content) && !diff.IsBinary(content) {
+		return content, "", nil
+	}
+	attributes, err := repo.Git.Trace.Attributes(ctx, file.commit, file.path)
+	text, encoding = diff.Decode(content, attributes[file.path].Encoding)
+	return text, encoding, err
 }
 
 func printFile(w *command.Printer, f api.File) {

@@ -1,8 +1,10 @@
 package code
 
 import (
+	"cmp"
 	"context"
 	"strings"
+	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/command"
@@ -17,48 +19,20 @@ import (
 	"github.com/bailey-forge/bailey/refs/trace"
 )
 
-func codeDiff(ctx context.Context, c *host.Call, in api.CodeDiff) (api.Diff, error) {
-	head, err := commitAt(ctx, c.Repo, in.Rev)
-	if err != nil {
-		return api.Diff{}, err
-	}
-	var base object.ID
-	commit, err := object.ReadCommit(c.Repo.Git, head)
-	if err == nil && in.From != "" {
-		base, err = commitAt(ctx, c.Repo, in.From)
-	} else if len(commit.Parents) > 0 {
-		base = commit.Parents[0]
-	}
-	if err != nil {
-		return api.Diff{}, err
-	}
-	return view.Compare(ctx, c.Repo, c.Repo.Git, base, head, in.DiffPart)
-}
-
-// traced names a question about history. A commit's ID fixes the answer in any repository that has the commit.
-type traced struct {
-	commit, after object.ID
-	path          string
-	first, count  int
-}
-
-var (
-	summaries   = memo.New[object.ID](1<<20, func(c api.Commit) int { return 200 + len(c.Subject) + 60*len(c.Parents) })
-	logs        = memo.New[traced](1<<19, func(ids []object.ID) int { return 20 * cap(ids) })
-	lastChanges = memo.New[traced](1<<20, func(c trace.Changes) int { return 100 * len(c) })
-	blames      = memo.New[traced](1<<20, func(o []trace.Origin) int { return 48 * len(o) })
-)
+var summaries = memo.New[object.ID](1<<20, func(c api.Commit) int { return 200 + len(c.Subject) + 60*len(c.Parents) })
 
 func historyOps() []ops.Op {
 	return []ops.Op{
-		ops.Handle(api.CodeLogOp, codeLog, view.Table("COMMIT TIME AUTHOR SUBJECT", func(c api.Commit) []string { return []string{view.Short(c.ID), view.Time(c.Time), c.Author, c.Subject} })),
+		ops.Handle(api.CodeLogOp, codeLog, view.Table("COMMIT TIME AUTHOR SUBJECT", func(c api.Commit) []string {
+			return []string{view.Short(c.ID), view.Time(c.AuthorTime), c.Author, c.Subject}
+		})),
 		ops.Handle(api.CodeCommitOp, codeCommit, func(w *command.Printer, c api.Commit) {
-			w.Fields("commit", c.ID, "parents", strings.Join(c.Parents, " "), "author", c.Author+" <"+c.Email+">", "time", view.Time(c.Time))
+			w.Fields("commit", c.ID, "parents", strings.Join(c.Parents, " "), "author", c.Author+" <"+c.Email+">", "time", view.Time(c.AuthorTime), "committed", view.Time(c.Time))
 			w.Block("\n" + strings.TrimSpace(c.Subject+"\n\n"+c.Body))
 		}),
 		ops.Handle(api.CodeBlameOp, codeBlame, func(w *command.Printer, spans []api.Blame) {
 			for _, s := range spans {
-				w.Line("== line %d: %s %s %s: %s", s.Line, view.Short(s.Commit.ID), view.Time(s.Commit.Time), s.Commit.Author, s.Commit.Subject)
+				w.Line("== line %d: %s %s %s: %s", s.Line, view.Short(s.Commit.ID), view.Time(s.Commit.AuthorTime), s.Commit.Author, s.Commit.Subject)
 				w.Block(strings.Join(s.Lines, "\n") + "\n")
 			}
 		}),
@@ -84,98 +58,161 @@ func withBody(repo *host.Repo, id object.ID) (api.Commit, error) {
 	return out, err
 }
 
+// applyMailmap gives the authors of some commits the names and addresses that the trunk's .mailmap has for them.
+func applyMailmap(ctx context.Context, repo *host.Repo, commits ...*api.Commit) error {
+	written := ops.Each(commits, func(c *api.Commit) trace.Contact { return trace.Contact{Name: c.Author, Email: c.Email} })
+	proper, err := repo.Git.Trace.Mailmap(ctx, written)
+	if err != nil {
+		return err
+	}
+	for i, c := range commits {
+		if c.Committer == c.Author {
+			c.Committer = proper[written[i]].Name
+		}
+		c.Author, c.Email = proper[written[i]].Name, proper[written[i]].Email
+	}
+	return nil
+}
+
 func codeCommit(ctx context.Context, c *host.Call, in api.OfCommit) (api.Commit, error) {
 	id, err := commitAt(ctx, c.Repo, in.Rev)
 	if err != nil {
 		return api.Commit{}, err
 	}
-	return withBody(c.Repo, id)
+	commit, err := withBody(c.Repo, id)
+	if err != nil {
+		return api.Commit{}, err
+	}
+	err = applyMailmap(ctx, c.Repo, &commit)
+	return commit, err
+}
+
+func codeDiff(ctx context.Context, c *host.Call, in api.CodeDiff) (api.Diff, error) {
+	head, err := commitAt(ctx, c.Repo, in.Rev)
+	if err != nil {
+		return api.Diff{}, err
+	}
+	base, err := diffBase(ctx, c.Repo, in, head)
+	if err != nil {
+		return api.Diff{}, err
+	}
+	return view.Compare(ctx, c.Repo, c.Repo.Git, base, head, in.DiffPart)
+}
+
+func diffBase(ctx context.Context, repo *host.Repo, in api.CodeDiff, head object.ID) (object.ID, error) {
+	if in.From == "" {
+		commit, err := object.ReadCommit(repo.Git, head)
+		return commit.FirstParent(), err
+	}
+	from, err := commitAt(ctx, repo, in.From)
+	if err != nil || !in.MergeBase {
+		return from, err
+	}
+	base, err := repo.Git.History().MergeBase(from, head)
+	if err == nil && base.IsZero() {
+		err = fault.New(fault.Invalid, "the two revisions have no history in common").Hint("compare them directly: leave out --merge-base, or write A..B on the page")
+	}
+	return base, err
 }
 
 func codeLog(ctx context.Context, c *host.Call, in api.CodeLog) ([]api.Commit, error) {
 	at, err := look(ctx, c.Repo, in.CodeAt)
-	question, describe := traced{commit: at.commit, path: at.path, first: in.Offset, count: min(in.Limit, in.MaxLimit())}, summary
-	if in.Bodies {
-		describe = withBody
-	}
-	if err == nil && in.After != "" {
-		question.after, err = commitAt(ctx, c.Repo, in.After)
-	}
 	if err != nil {
 		return nil, err
 	}
-	ids, err := logs.Get(question, func() ([]object.ID, error) { return log(ctx, c.Repo, question) })
-	out := make([]api.Commit, len(ids))
-	for i := 0; i < len(ids) && err == nil; i++ {
-		out[i], err = describe(c.Repo, ids[i])
+	if in.Follow && at.Mode == object.ModeDir {
+		return nil, fault.New(fault.Invalid, "only a file can be followed through its renames").Hint("give a file's path, or leave out --follow")
 	}
-	return out, err
-}
-
-func log(ctx context.Context, repo *host.Repo, q traced) (ids []object.ID, _ error) {
-	var within func(object.ID) bool
-	if !q.after.IsZero() {
-		newer, err := repo.Git.History().Range(q.commit, q.after)
-		if err != nil {
+	query := trace.LogQuery{Tip: at.commit, Path: at.path, Follow: in.Follow, Skip: in.Offset, Count: min(in.Limit, in.MaxLimit())}
+	if in.After != "" {
+		if query.After, err = commitAt(ctx, c.Repo, in.After); err != nil {
 			return nil, err
 		}
-		set := make(map[object.ID]bool, len(newer))
-		for _, id := range newer {
-			set[id] = true
-		}
-		within = func(id object.ID) bool { return set[id] }
 	}
-	for commit, err := range trace.Log(ctx, repo.Git, q.commit, q.path, within) {
-		if q.first--; q.first < 0 {
-			ids = append(ids, commit)
-		}
-		if err != nil || len(ids) == q.count {
-			return ids, err
-		}
+	logged, err := c.Repo.Git.Trace.Log(ctx, query)
+	if err != nil {
+		return nil, err
 	}
-	return ids, nil
+	describe := summary
+	if in.Bodies {
+		describe = withBody
+	}
+	out, commits := make([]api.Commit, len(logged)), make([]*api.Commit, len(logged))
+	for i, l := range logged {
+		if out[i], err = describe(c.Repo, l.Commit); err != nil {
+			return nil, err
+		}
+		out[i].Path, commits[i] = l.Path, &out[i]
+	}
+	return out, applyMailmap(ctx, c.Repo, commits...)
 }
 
-func addLastChanges(ctx context.Context, repo *host.Repo, folder located, entries []api.TreeEntry) error {
-	last, err := lastChanges.Get(traced{commit: folder.commit, path: folder.path}, func() (trace.Changes, error) {
-		return trace.LastChanges(ctx, repo.Git, folder.commit, folder.path, func(earlier object.ID) (trace.Changes, bool) {
-			return lastChanges.Peek(traced{commit: earlier, path: folder.path})
-		})
-	})
-	for i := 0; i < len(entries) && err == nil; i++ {
-		if id, found := last[entries[i].Name]; found {
-			entries[i].Last, err = summary(repo, id)
-		} else {
-			notice.Warn(ctx, fault.New(fault.Limit, "the last change of some entries is too far back to be shown here").Hint("`code log {repo} PATH` finds it"))
+func addLastChanges(ctx context.Context, repo *host.Repo, folder located, entries []api.TreeEntry, within time.Duration) error {
+	names := ops.Each(entries, func(e api.TreeEntry) string { return e.Name })
+	deadline := time.Now().Add(min(cmp.Or(within, trace.MaxTime), trace.MaxTime))
+	last, err := repo.Git.Trace.LastChanges(ctx, trace.Version{Commit: folder.commit, Path: folder.path}, names, deadline)
+	if err != nil {
+		return err
+	}
+	var commits []*api.Commit
+	for i, name := range names {
+		if id, found := last[name]; found {
+			if entries[i].Last, err = summary(repo, id); err != nil {
+				return err
+			}
+			commits = append(commits, &entries[i].Last)
 		}
 	}
-	return err
+	if missing := len(entries) - len(commits); missing > 0 {
+		notice.Warn(ctx, fault.New(fault.Limit, "the last change of %d entries has not been found yet", missing).Hint("ask again: the search goes on where it stopped"))
+	}
+	return applyMailmap(ctx, repo, commits...)
 }
 
-func codeBlame(ctx context.Context, c *host.Call, in api.CodeBlame) (spans []api.Blame, err error) {
+func codeBlame(ctx context.Context, c *host.Call, in api.CodeBlame) ([]api.Blame, error) {
 	at, err := locateFile(ctx, c.Repo, in.CodeAt)
 	if err != nil {
 		return nil, err
 	}
 	first := max(in.From, 1)
-	origins, err := blames.Get(traced{commit: at.commit, path: at.path, first: first, count: in.To - first}, func() ([]trace.Origin, error) {
-		return trace.Blame(ctx, c.Repo.Git, at.commit, at.path, first, in.To)
-	})
+	origins, err := c.Repo.Git.Trace.Blame(ctx, trace.Version{Commit: at.commit, Path: at.path}, first, in.To)
 	if err != nil {
 		return nil, err
 	}
-	content, err := object.ReadAs(c.Repo.Git, at.ID, object.KindBlob)
-	if diff.IsBinary(content) {
-		return nil, fault.New(fault.Invalid, "the file is binary, so it has no lines to blame").Hint("`code log {repo} PATH` lists the commits that changed it")
+	lines, err := blamedLines(ctx, c.Repo, at)
+	if err != nil {
+		return nil, err
 	}
-	lines := diff.Split(string(content))
-	for i := 0; i < len(origins) && err == nil; i++ {
-		if o := origins[i]; i == 0 || origins[i-1] != (trace.Origin{Commit: o.Commit, Path: o.Path, Line: o.Line - 1}) {
-			spans = append(spans, api.Blame{Line: first + i, OriginPath: o.Path, OriginLine: o.Line})
-			spans[len(spans)-1].Commit, err = summary(c.Repo, o.Commit)
+	var spans []api.Blame
+	for i, o := range origins {
+		if i == 0 || origins[i-1].Version != o.Version || origins[i-1].Line != o.Line-1 {
+			commit, err := summary(c.Repo, o.Commit)
+			if err != nil {
+				return nil, err
+			}
+			spans = append(spans, api.Blame{Line: first + i, Commit: commit, OriginPath: o.Path, OriginLine: o.Line,
+				Previous: view.Hash(o.Previous.Commit), PreviousPath: o.Previous.Path})
 		}
 		span := &spans[len(spans)-1]
 		span.Lines = append(span.Lines, strings.TrimSuffix(lines[first-1+i], "\n"))
 	}
-	return spans, err
+	commits := make([]*api.Commit, len(spans))
+	for i := range spans {
+		commits[i] = &spans[i].Commit
+	}
+	return spans, applyMailmap(ctx, c.Repo, commits...)
+}
+
+// blamedLines refuses a file whose lines are not those that git counts, as in UTF-16.
+func blamedLines(ctx context.Context, repo *host.Repo, file located) ([]string, error) {
+	content, err := object.ReadAs(repo.Git, file.ID, object.KindBlob)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := decode(ctx, repo, file, content)
+	lines := diff.Split(string(text))
+	if diff.IsBinary(content) || len(lines) != len(diff.Split(string(content))) {
+		return nil, fault.New(fault.Invalid, "to git the file is binary, so it has no lines to blame").Hint("`code log {repo} PATH` lists the commits that changed it")
+	}
+	return lines, err
 }

@@ -61,7 +61,7 @@ func placeFiles(ctx context.Context, repo *host.Repo, objects *refs.Quarantine, 
 	if err != nil {
 		return nil, err
 	}
-	return view.ChangesTo(ctx, repo, objects, from, p.Head)
+	return view.ChangesTo(ctx, repo, objects, from, p.Head, p.BranchTip(repo.Git.Snapshot()))
 }
 
 // versionOf covers both sides, since a file that is put over a new base can change without new content.

@@ -110,3 +110,13 @@ func TestAStaleCitationSaysWhenNotEveryFileWasSearched(t *testing.T) {
 	w.push(w.admin, "main", change{"Add files with its words", alike})
 	w.warns("too many files could hold it", show)
 }
+
+func TestASearchDoesNotWaitForALargeImport(t *testing.T) {
+	w := seeded(t)
+	files := map[string]string{}
+	for i := range maxSearchBacklog + 1500 {
+		files[fmt.Sprintf("%d/%d.txt", i/100, i)] = strings.Join(numbered("word%c%c", 40), " ")
+	}
+	w.push(w.admin, "main", change{"Add files", files})
+	w.warns("not indexed yet", func(ctx context.Context) { must(w.Search(ctx, "wordaa", 1)) })
+}

@@ -133,12 +133,13 @@ func (p *repack) packVisible(ctx context.Context) error {
 	return p.add(base, ".pack", ".rev", ".bitmap", ".idx")
 }
 
-// writeGraph keeps the first question of ancestry after a start from reading the whole trunk.
+// writeGraph keeps the first question of ancestry after a start from reading the whole trunk. Its filters of changed
+// paths let the history of a path pass over most commits unread. Git copies those that the old graph has.
 func (p *repack) writeGraph(ctx context.Context) error {
 	if p.repo.Snapshot().TrunkTip().IsZero() || p.damage.reached.Load() {
 		return nil
 	}
-	c, err := p.visibleCommand("commit-graph", "write", "--reachable", "--no-progress")
+	c, err := p.visibleCommand("commit-graph", "write", "--reachable", "--changed-paths", "--no-progress")
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,12 @@
 package web
 
 import (
+	"context"
 	"html/template"
+	"net/url"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,6 +26,10 @@ func codeRoutes(_, repo routes) {
 	repo.get("/raw/*", servePath)
 	repo.get("/blob/:id/*", serveBlob)
 	repo.get("/refs", showRefs)
+	repo.get("/find", findFile)
+	repo.get("/find/*", findFile)
+	repo.get("/compare", chooseComparison)
+	repo.get("/compare/*", showComparison)
 	repo.get("/history", showHistory)
 	repo.get("/history/*", showHistory)
 	repo.get("/blame/*", showBlame)
@@ -30,22 +37,25 @@ func codeRoutes(_, repo routes) {
 }
 
 const (
-	entriesPerPage = 500
+	entriesPerPage = 1000
 	maxLinesShown  = 20_000
 	episodesBeside = 20
 	// panelTimeout is how long a page waits for something that it can do without.
 	panelTimeout = 150 * time.Millisecond
+	// A folder's page searches this many milliseconds for its entries' last changes: at first, and when it is asked for the rest.
+	firstSearch, furtherSearch = 20, 500
 )
 
 // location is the revision and the path that a page shows.
 type location struct {
 	api.Location
 	repo string
+	page string // history or blame, or "" for the tree
 }
 
 func findLocation(v *visit) (location, error) {
 	at, err := call(v, api.CodeFindOp, api.CodeFind{InRepo: v.inRepo(), Address: v.param("*")})
-	return location{at, v.repo.Name}, err
+	return location{Location: at, repo: v.repo.Name}, err
 }
 
 // input names the commit, so that every part of a page shows the same one.
@@ -59,6 +69,14 @@ func (s location) Page(kind string) string { return repoURL(s.repo, kind, s.Rev,
 // Child is the address of an entry of this folder.
 func (s location) Child(name string) string {
 	return repoURL(s.repo, "tree", s.Rev, path.Join(s.Path, name))
+}
+
+// Picker is the address at which another branch or tag can be chosen for this path's tree, history or blame page.
+func (s location) Picker() string {
+	if s.Path == "" && s.page == "" {
+		return repoURL(s.repo, "refs")
+	}
+	return repoURL(s.repo, "refs") + "?" + url.Values{"page": {s.page}, "path": {s.Path}}.Encode()
 }
 
 // RevLabel shortens a hash.
@@ -82,11 +100,24 @@ func (s location) Crumbs() []link {
 
 func (s location) title() string { return strings.TrimPrefix(s.Path+" at ", " at ") + s.RevLabel() }
 
-func (s location) document(text, folder string) template.HTML {
-	return markdown.Document(text, markdown.Links{Pages: repoURL(s.repo, "tree", s.Rev), Files: repoURL(s.repo, "raw", s.Commit), Folder: folder})
+// document loads images from other hosts at once only where a maintainer has let the text in.
+func (s location) document(v *visit, text, folder string) template.HTML {
+	links := markdown.Links{Pages: repoURL(s.repo, "tree", s.Rev), Files: repoURL(s.repo, "raw", s.Commit), Folder: folder}
+	if !v.site.config.NoOutsideImages {
+		v.allowOutsideImages()
+		if links.Outside = markdown.OnClick; s.Protected {
+			links.Outside = markdown.Loaded
+		}
+	}
+	return markdown.Document(text, links)
 }
 
-// Markdown renders what someone wrote in a comment or a task.
+// CloneURL is the repository's address for git over HTTP.
+func (f *frame) CloneURL() string {
+	return strings.TrimSuffix(f.visit.site.forge.HTTPURL, "/") + repoURL(f.Repo.Name) + ".git"
+}
+
+// Markdown renders what someone wrote in a comment or a task. It loads no image.
 func (*frame) Markdown(text string) template.HTML { return markdown.Comment(text) }
 
 // Visible spells out the characters that could disguise a name.
@@ -115,56 +146,51 @@ type folderPage struct {
 	Latest     []api.Commit
 	Entries    []api.TreeEntry
 	Pager      pager
-	ReadmeName string
-	Readme     template.HTML
+	Document   template.HTML
+	Unfinished string // the address that finds more of the last changes, if any is missing
 }
 
 func showFolder(v *visit, page folderPage) (err error) {
 	offset := v.number(offsetParam)
-	quiet := notice.To(v.ctx(), func(error) {}) // each row says for itself that its last change is too far back
-	page.Entries, err = session.Call(quiet, v.session, api.CodeTreeOp, api.CodeTree{CodeAt: page.input(), Last: true, Page: api.Page{Limit: entriesPerPage + 1, Offset: offset}})
+	quiet := notice.To(v.ctx(), func(error) {}) // the page says for itself that last changes are missing
+	within := firstSearch
+	if v.query("last") != "" {
+		within = furtherSearch
+	}
+	page.Entries, err = session.Call(quiet, v.session, api.CodeTreeOp, api.CodeTree{CodeAt: page.input(), Last: true, Within: within, Page: api.Page{Limit: entriesPerPage + 1, Offset: offset}})
 	if err != nil {
 		return err
 	}
 	page.Pager = v.pager(offsetParam, entriesPerPage, len(page.Entries) > entriesPerPage)
 	page.Entries = page.Entries[:min(len(page.Entries), entriesPerPage)]
-	if page.ReadmeName = readmeAmong(page.Entries); page.ReadmeName != "" {
+	if slices.ContainsFunc(page.Entries, func(e api.TreeEntry) bool { return e.Last.ID == "" }) {
+		page.Unfinished = repoURL(v.repo.Name, "tree", page.Commit, page.Path) + "?last=more&offset=" + strconv.Itoa(offset)
+	}
+	if page.Readme != "" {
 		in := page.input()
-		in.Path = path.Join(in.Path, page.ReadmeName)
+		in.Path = page.Readme
 		readme, err := call(v, api.CodeFileOp, in)
 		if err != nil {
 			return err
 		}
-		if isMarkdown(in.Path) {
-			page.Readme = page.document(readme.Text, page.Path)
+		if markdown.IsMarkdown(in.Path) {
+			page.Document = page.document(v, readme.Text, path.Dir(in.Path))
 		} else {
-			page.Readme = "<pre>" + markup.Block("", readme.Text) + "</pre>"
+			page.Document = `<pre class="typed">` + markup.Block(readme.Text, nil) + "</pre>"
 		}
 	}
 	return v.render(view{page: "folder", title: page.title(), tab: "code", data: page})
 }
 
-func readmeAmong(entries []api.TreeEntry) string {
-	for _, name := range []string{"readme.md", "readme.markdown", "readme", "readme.txt", "readme.rst"} {
-		at := slices.IndexFunc(entries, func(e api.TreeEntry) bool {
-			return strings.EqualFold(e.Name, name) && (e.Kind == "file" || e.Kind == "executable")
-		})
-		if at >= 0 {
-			return entries[at].Name
-		}
-	}
-	return ""
-}
-
-func isMarkdown(name string) bool {
-	return slices.Contains([]string{".md", ".markdown"}, strings.ToLower(path.Ext(name)))
-}
+// ReadmeName is the README's path from this folder.
+func (p folderPage) ReadmeName() string { return strings.TrimPrefix(p.Readme, p.Path+"/") }
 
 type filePage struct {
 	location
 	source
 	Latest          []api.Commit
 	Binary, IsImage bool
+	Encoding        string
 	HasPreview      bool
 	Preview         template.HTML
 	Episodes        []api.Episode
@@ -177,7 +203,7 @@ type source struct {
 	Cut   bool
 }
 
-var sources = memo.New[[2]string](4<<20, func(s source) int { return len(s.Rows) })
+var sources = memo.New[[3]string](4<<20, func(s source) int { return len(s.Rows) })
 
 func showFile(v *visit, page filePage) error {
 	var file api.File
@@ -189,15 +215,23 @@ func showFile(v *visit, page filePage) error {
 		page.Episodes, _ = optional(v, panelTimeout, api.MemoryListOp,
 			api.MemoryList{InRepo: v.inRepo(), Path: page.Path, Page: api.Page{Limit: episodesBeside}})
 	}
-	page.Binary, page.IsImage, page.HasPreview = file.Binary, isImage(page.Path), isMarkdown(page.Path) && !file.Binary && !file.Cut
-	if page.HasPreview && v.query("show") != "source" {
-		page.Preview = page.document(file.Text, path.Dir(page.Path))
+	page.Binary, page.IsImage, page.HasPreview = file.Binary, isImage(page.Path), markdown.IsMarkdown(page.Path) && !file.Binary && !file.Cut
+	page.Encoding = file.Encoding
+	if page.HasPreview && v.query("show") != "source" && v.query("plain") == "" {
+		page.Preview = page.document(v, file.Text, path.Dir(page.Path))
 	} else {
-		page.source, _ = sources.Get([2]string{page.Object, page.Path}, func() (source, error) {
+		page.source, _ = sources.Get([3]string{page.Object, page.Path, file.Encoding}, func() (source, error) {
 			lines := strings.SplitN(strings.TrimSuffix(file.Text, "\n"), "\n", maxLinesShown+1)
-			shown, scanner := min(len(lines), maxLinesShown, len(file.Text)), syntax.For(page.Path)
-			return source{markup.Rows(&scanner, lines[:shown], 1), shown, file.Cut || len(lines) > maxLinesShown}, nil
+			shown := min(len(lines), maxLinesShown, len(file.Text))
+			ctx, cancel := context.WithTimeout(v.ctx(), syntax.Patience)
+			defer cancel()
+			rows := markup.Rows(colourFile(ctx, file), lines[:shown], 1)
+			return source{rows, shown, file.Cut || len(lines) > maxLinesShown}, ctx.Err() // rows that lack their colours are not kept
 		})
 	}
 	return v.render(view{page: "file", title: page.title(), tab: "code", data: page})
+}
+
+func colourFile(ctx context.Context, file api.File) syntax.Colours {
+	return syntax.Highlight(ctx, syntax.OfFile(file.Path, file.Text), file.Text, maxLinesShown)
 }

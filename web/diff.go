@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"html/template"
@@ -16,6 +17,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/web/internal/markup"
+	"github.com/bailey-forge/bailey/web/internal/syntax"
 )
 
 const (
@@ -37,6 +39,9 @@ type diffView struct {
 
 	address url.URL // of a page that shows this diff, and reads a [visit.diffPart] from its query
 	part    api.DiffPart
+	visit   *visit
+
+	coloursUntil time.Time // after which its files go without colours
 }
 
 // fileView is one file of a diffView.
@@ -77,7 +82,7 @@ func showDiffPart(v *visit, d api.Diff, address string, part api.DiffPart) *diff
 }
 
 func newDiffView(v *visit, d api.Diff, address string, part api.DiffPart) *diffView {
-	view := &diffView{Diff: d, Split: prefersSplit(v), part: part}
+	view := &diffView{Diff: d, Split: prefersSplit(v), part: part, visit: v, coloursUntil: time.Now().Add(syntax.Patience)}
 	if parsed, err := url.Parse(address); err == nil {
 		view.address = *parsed
 	}
@@ -135,9 +140,10 @@ func (d *diffView) Range() string {
 }
 
 type rowsKey struct {
-	path, before, after string
-	part                api.DiffPart
-	layout              markup.Layout
+	path, oldPath string
+	before, after api.FileSide
+	part          api.DiffPart
+	layout        markup.Layout
 }
 
 var drawnRows = memo.New[rowsKey](4<<20, func(rows []markup.Row) (size int) {
@@ -152,8 +158,11 @@ func (f *fileView) rows(layout markup.Layout) []markup.Row {
 		return nil
 	}
 	layout.Split = f.Split()
-	rows, _ := drawnRows.Get(rowsKey{f.Path, f.Old.Object, f.New.Object, f.diff.part, layout}, func() ([]markup.Row, error) {
-		return markup.Diff(f.Path, f.Hunks, layout), nil
+	rows, _ := drawnRows.Get(rowsKey{f.Path, f.OldPath, f.Old, f.New, f.diff.part, layout}, func() ([]markup.Row, error) {
+		ctx, cancel := context.WithDeadline(f.diff.visit.ctx(), f.diff.coloursUntil)
+		defer cancel()
+		before, after := f.colours(ctx)
+		return markup.Diff(f.Hunks, layout, before, after), ctx.Err() // rows that lack their colours are not kept
 	})
 	return rows
 }

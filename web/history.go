@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"html/template"
 	"strconv"
 	"time"
@@ -15,15 +16,6 @@ const (
 	whyTimeout        = 10 * time.Second
 )
 
-func showRefs(v *visit) error {
-	kind := "branch"
-	if v.query("kind") == "tags" {
-		kind = "tag"
-	}
-	return showList(v, api.CodeRefsOp, api.CodeRefs{InRepo: v.inRepo(), Kind: kind, Page: v.page()},
-		view{page: "refs", title: "Branches and tags", tab: "code"})
-}
-
 type historyPage struct {
 	location
 	listing[api.Commit]
@@ -34,7 +26,8 @@ func showHistory(v *visit) error {
 	if err != nil {
 		return err
 	}
-	commits, err := list(v, api.CodeLogOp, api.CodeLog{CodeAt: at.input(), Limit: v.page().Limit, Offset: v.page().Offset})
+	at.page = "history"
+	commits, err := list(v, api.CodeLogOp, api.CodeLog{CodeAt: at.input(), Follow: at.Kind != "folder", After: v.query("after"), Limit: v.page().Limit, Offset: v.page().Offset})
 	if err != nil {
 		return err
 	}
@@ -80,13 +73,23 @@ func showBlame(v *visit) error {
 		return err
 	}
 	skipped, asked := v.number("skip"), v.number("why")
+	if asked > 0 {
+		skipped = (asked - 1) / blameLinesPerPage * blameLinesPerPage
+	}
 	spans, err := call(v, api.CodeBlameOp, api.CodeBlame{CodeAt: at.input(), From: skipped + 1, To: skipped + blameLinesPerPage + 1})
 	if err != nil {
 		return err
 	}
-	page, scanner, more := blamePage{location: at}, syntax.For(at.Path), false
+	file, err := call(v, api.CodeFileOp, at.input())
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(v.ctx(), syntax.Patience)
+	defer cancel()
+	at.page = "blame"
+	page, colours, more := blamePage{location: at}, colourFile(ctx, file), false
 	for _, s := range spans {
-		span := blameSpan{Blame: s, Rows: markup.Rows(&scanner, s.Lines, s.Line)}
+		span := blameSpan{Blame: s, Rows: markup.Rows(colours, s.Lines, s.Line)}
 		if s.Line <= asked && asked < s.Line+len(s.Lines) {
 			in := api.MemoryWhy{InRepo: v.inRepo(), Line: at.Path + ":" + strconv.Itoa(asked), Rev: at.Commit}
 			if why, ok := optional(v, whyTimeout, api.MemoryWhyOp, in); ok {
@@ -96,6 +99,11 @@ func showBlame(v *visit) error {
 		}
 		page.Spans, more = append(page.Spans, span), s.Line+len(s.Lines) > skipped+blameLinesPerPage+1
 	}
-	page.Pager = v.pager("skip", blameLinesPerPage, more)
+	if skipped > 0 {
+		page.Pager.Previous = at.Page("blame") + "?skip=" + strconv.Itoa(max(skipped-blameLinesPerPage, 0))
+	}
+	if more {
+		page.Pager.Next = at.Page("blame") + "?skip=" + strconv.Itoa(skipped+blameLinesPerPage)
+	}
 	return v.render(view{page: "blame", title: "Blame of " + at.title(), tab: "code", data: page})
 }

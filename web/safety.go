@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"net/http"
+	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 )
@@ -32,6 +33,11 @@ func setSafetyHeaders(h http.Header, secure bool) {
 		h.Set("Cross-Origin-Opener-Policy", "same-origin")
 		h.Set("Strict-Transport-Security", "max-age=31536000")
 	}
+}
+
+// allowOutsideImages lets this one page load images from any host.
+func (v *visit) allowOutsideImages() {
+	v.response.Header().Set("Content-Security-Policy", strings.Replace(contentPolicy, "img-src ", "img-src https: http: ", 1))
 }
 
 func readForm(v *visit) error {

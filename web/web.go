@@ -16,7 +16,14 @@ import (
 	"github.com/bailey-forge/bailey/internal/notice"
 )
 
+// Config is an operator's choices about the pages.
+type Config struct {
+	// NoOutsideImages makes each image from another host a link, so that no page loads anything from elsewhere.
+	NoOutsideImages bool
+}
+
 type site struct {
+	config  Config
 	forge   *session.Manager
 	cookies cookies
 	origins *http.CrossOriginProtection
@@ -28,9 +35,9 @@ type site struct {
 }
 
 // New returns the pages of a forge. It fits the field Pages of the forge's Config.
-func New(f *session.Manager) http.Handler {
+func (c *Config) New(f *session.Manager) http.Handler {
 	public, _ := url.Parse(f.HTTPURL) // the forge has checked it
-	s := &site{forge: f, cookies: cookiesFor(public), origins: http.NewCrossOriginProtection(), changes: newChanges(f.Changed),
+	s := &site{config: *c, forge: f, cookies: cookiesFor(public), origins: http.NewCrossOriginProtection(), changes: newChanges(f.Changed),
 		top: newRouter(), repo: newRouter()}
 	_ = s.origins.AddTrustedOrigin(public.Scheme + "://" + public.Host)
 	s.top.Match(reading, "/static/:version/:name", serveAsset)

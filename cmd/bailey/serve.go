@@ -25,7 +25,8 @@ import (
 const drainTime = 5 * time.Minute
 
 func serveCommand() *cobra.Command {
-	config := forge.Config{Pages: web.New, KeepWorkspaces: forge.DefaultKeepWorkspaces, Limits: forge.DefaultLimits()}
+	var pages web.Config
+	config := forge.Config{Pages: pages.New, KeepWorkspaces: forge.DefaultKeepWorkspaces, Limits: forge.DefaultLimits()}
 	var level slog.Level
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run a forge", Args: cobra.NoArgs,
@@ -58,6 +59,7 @@ func serveCommand() *cobra.Command {
 	flags.Var(size(&config.RepoQuota), "repo-quota", "limit each repository, with its LFS objects and held pushes, to `SIZE` on disk")
 	flags.Lookup("repo-quota").DefValue = ""
 	flags.Var(duration(&config.KeepWorkspaces), "keep-workspaces", "remove a workspace or set-up cache that has gone unused for this `TIME`")
+	flags.BoolVar(&pages.NoOutsideImages, "no-outside-images", false, "let no page load an image from another host, even in a README")
 	limitFlags(flags, &config.Limits)
 	runFlags(flags, &config.Runs)
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "log at `LEVEL`: debug, info, warn or error")

@@ -15,10 +15,15 @@ document.addEventListener("click", async (event) => {
   // Browsers offer no clipboard to a plain HTTP address, so there the text is selected instead.
   if (!navigator.clipboard) return getSelection()?.selectAllChildren(button.previousElementSibling ?? button);
   await navigator.clipboard.writeText(button.dataset.copy ?? "");
+  showCopied(button);
+});
+
+/** @param {Element} button */
+export function showCopied(button) {
   button.toggleAttribute("data-copied", true);
   announce("Copied");
   setTimeout(() => button.removeAttribute("data-copied"), 1500);
-});
+}
 
 // The idle button sends nothing, so no other listener may treat its form as sent.
 addEventListener("submit", (event) => event.submitter?.matches("[formmethod=dialog]") && event.stopImmediatePropagation(), true);

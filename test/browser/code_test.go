@@ -22,7 +22,7 @@ func TestBrowseCode(t *testing.T) {
 	f := rig.Start(t)
 	const attack = `<script>document.title = "ran"</script>`
 	clone := f.Seed("team/demo", rig.Files{
-		"README.md":         "# Demo\n\nRead [the guide](docs/a%20guide.md#next-steps).\n\n![logo](docs/logo.svg) ![badge](https://example.com/b.svg)\n\n</div></main>" + attack,
+		"README.md":         "# Demo\n\nRead [the guide](docs/a%20guide.md#next-steps).\n\n![logo](docs/logo.svg) \n\n</div></main>" + attack,
 		"docs/a guide.md":   "## Next steps\n\nSee [the code](../src/login.go#L5).\n",
 		"docs/logo.svg":     `<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8">` + attack + `</svg>`,
 		"docs/page #1.html": "<!doctype html>" + attack,

@@ -2,10 +2,13 @@ package markdown
 
 import (
 	"cmp"
+	"context"
 	"html/template"
+	"math"
 	"net/url"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -13,61 +16,105 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/bailey-forge/bailey/web/internal/markup"
+	"github.com/bailey-forge/bailey/web/internal/syntax"
 )
 
 // anchorPrefix keeps a heading's ID from standing for an element of the page.
 const anchorPrefix = "doc-"
 
+// fitting is one document on its way into a page.
+type fitting struct {
+	request
+	headings map[string]int // how often each slug has been used
+}
+
 // adjust fits a tree that is already safe to the page that shows it.
-func (r request) adjust(parent *html.Node) {
+func (f *fitting) adjust(ctx context.Context, parent *html.Node) {
 	for _, n := range slices.Collect(parent.ChildNodes()) {
+		if id := cmp.Or(attribute(n, "id"), attribute(n, "name")); id != "" {
+			setAttribute(n, "id", anchorPrefix+strings.ToLower(id))
+		}
+		removeAttribute(n, "name")
 		switch n.DataAtom {
 		case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
-			if !r.comment {
-				setAttribute(n, "id", anchorPrefix+slug(textOf(n)))
-			}
+			f.adjustHeading(n)
 		case atom.A:
-			setAttribute(n, "href", r.resolve(attribute(n, "href"), r.links.Pages))
+			if address := attribute(n, "href"); address != "" {
+				setAttribute(n, "href", f.resolve(address, f.links.Pages))
+			}
 		case atom.Img:
-			r.adjustImage(n)
+			f.adjustImage(n)
+		case atom.Source:
+			f.adjustSource(n)
+		case atom.Blockquote:
+			adjustAlert(n)
+		case atom.Table:
+			setAttribute(n, "tabindex", "0") // it scrolls if it is wide
 		case atom.Input:
 			box := template.HTML("☐")
 			if slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "checked" }) {
 				box = "☑"
 			}
-			replace(n, box)
+			replace(n, `<span class="task-box">`+box+"</span>")
 		case atom.Pre:
 			var language string
 			if n.FirstChild != nil {
-				language = strings.TrimPrefix(attribute(n.FirstChild, "class"), "language-")
+				language, _, _ = strings.Cut(strings.TrimPrefix(attribute(n.FirstChild, "class"), "language-"), ",")
 			}
-			replace(n, "<pre>"+markup.Block(language, textOf(n))+"</pre>")
+			code := textOf(n)
+			replace(n, `<pre tabindex="0">`+markup.Block(code, syntax.Highlight(ctx, syntax.Named(language), code, math.MaxInt))+"</pre>")
 		}
 		switch {
+		case n.Type == html.TextNode && parent.DataAtom == atom.Code:
+			replace(n, markup.Text(strings.ReplaceAll(n.Data, "\n", " ")))
 		case n.Type == html.TextNode:
-			replace(n, markup.Text(asProse.Replace(n.Data)))
+			replace(n, markup.Prose(strings.ReplaceAll(n.Data, "\n", " ")))
 		case n.Parent != nil:
-			r.adjust(n)
+			f.adjust(ctx, n)
 		}
 	}
 }
 
-var asProse = strings.NewReplacer("\n", " ", "\u00a0", " ")
-
-// adjustImage loads only the repository's own images. Any other would tell its host who is reading.
-func (r request) adjustImage(n *html.Node) {
-	source, alt := attribute(n, "src"), attribute(n, "alt")
-	if own := r.resolve(source, r.links.Files); own != source && strings.HasPrefix(own, "/") {
-		setAttribute(n, "src", own)
-		setAttribute(n, "alt", cmp.Or(alt, path.Base(source)))
+// adjustHeading numbers repeated headings as GitHub does, since documents link to them by those names.
+func (f *fitting) adjustHeading(n *html.Node) {
+	if f.comment {
 		return
 	}
-	label := markup.Text(cmp.Or(alt, "image"))
-	if source == "" || slices.ContainsFunc(slices.Collect(n.Ancestors()), func(a *html.Node) bool { return a.DataAtom == atom.A }) {
-		replace(n, `<span class="picture">`+label+"</span>")
-	} else {
-		replace(n, template.HTML(`<a class="picture" rel="nofollow" href="`+html.EscapeString(source)+`">`)+label+"</a>")
+	base := slug(textOf(n))
+	name := base
+	for f.headings[name] > 0 {
+		name = base + "-" + strconv.Itoa(f.headings[base])
+		f.headings[base]++
 	}
+	f.headings[name]++
+	if own := attribute(n, "id"); own != "" && own != anchorPrefix+name {
+		n.InsertBefore(&html.Node{Type: html.RawNode, Data: `<a id="` + html.EscapeString(own) + `"></a>`}, n.FirstChild)
+	}
+	setAttribute(n, "id", anchorPrefix+name)
+}
+
+// alertTones are the kinds of quotation that start with a mark such as [!NOTE].
+var alertTones = map[string]string{"note": "info", "tip": "good", "important": "info", "warning": "warn", "caution": "bad"}
+
+func adjustAlert(quote *html.Node) {
+	first := quote.FirstChild
+	for first != nil && first.Type == html.TextNode {
+		first = first.NextSibling
+	}
+	if first == nil || first.DataAtom != atom.P || first.FirstChild == nil || first.FirstChild.Type != html.TextNode {
+		return
+	}
+	opening := first.FirstChild
+	mark, rest, _ := strings.Cut(opening.Data, "\n")
+	kind := strings.ToLower(strings.Trim(mark, "[!] "))
+	if alertTones[kind] == "" || !strings.EqualFold(strings.TrimSpace(mark), "[!"+kind+"]") {
+		return
+	}
+	if opening.Data = rest; rest == "" && opening.NextSibling != nil && opening.NextSibling.DataAtom == atom.Br {
+		first.RemoveChild(opening.NextSibling)
+	}
+	setAttribute(quote, "class", "alert "+alertTones[kind])
+	quote.InsertBefore(&html.Node{Type: html.RawNode, Data: `<p class="alert-title">` + strings.ToUpper(kind[:1]) + kind[1:] + "</p>"}, first)
 }
 
 // resolve puts a relative address under root, and leaves any other as it is.
@@ -77,8 +124,10 @@ func (r request) resolve(address, root string) string {
 		return address
 	}
 	target := url.URL{Fragment: u.Fragment}
-	if isLine := len(u.Fragment) > 1 && u.Fragment[0] == 'L' && unicode.IsDigit(rune(u.Fragment[1])); u.Fragment != "" && !isLine {
-		target.Fragment = anchorPrefix + strings.ToLower(u.Fragment)
+	if isLine := len(u.Fragment) > 1 && u.Fragment[0] == 'L' && unicode.IsDigit(rune(u.Fragment[1])); isLine && IsMarkdown(u.Path) {
+		target.RawQuery = "show=source"
+	} else if u.Fragment != "" && !isLine {
+		target.Fragment = anchorPrefix + strings.ToLower(strings.TrimPrefix(u.Fragment, "user-content-"))
 	}
 	if u.Path == "" {
 		return target.String()
@@ -94,11 +143,11 @@ func slug(heading string) string {
 		switch {
 		case r == ' ':
 			return '-'
-		case r == '-' || r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r):
+		case r == '-' || r == '_' || unicode.In(r, unicode.L, unicode.M, unicode.Nd):
 			return unicode.ToLower(r)
 		}
 		return -1
-	}, strings.TrimSpace(heading))
+	}, strings.Trim(heading, "\n"))
 }
 
 func textOf(n *html.Node) string {
@@ -119,7 +168,12 @@ func attribute(n *html.Node, key string) string {
 }
 
 func setAttribute(n *html.Node, key, value string) {
-	n.Attr = append(slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key }), html.Attribute{Key: key, Val: value})
+	removeAttribute(n, key)
+	n.Attr = append(n.Attr, html.Attribute{Key: key, Val: value})
+}
+
+func removeAttribute(n *html.Node, key string) {
+	n.Attr = slices.DeleteFunc(n.Attr, func(a html.Attribute) bool { return a.Key == key })
 }
 
 func replace(n *html.Node, with template.HTML) {

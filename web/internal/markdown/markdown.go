@@ -1,10 +1,12 @@
-// Package markdown renders users' Markdown so that it can run nothing, load nothing from elsewhere,
-// and reach nothing of the page around it.
+// Package markdown renders users' Markdown so that it can run nothing, load only the images that its caller
+// allows, and reach nothing of the page around it.
 package markdown
 
 import (
 	"bytes"
+	"context"
 	"html/template"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/microcosm-cc/bluemonday"
 	"github.com/yuin/goldmark"
+	emoji "github.com/yuin/goldmark-emoji"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	rendering "github.com/yuin/goldmark/renderer/html"
@@ -21,6 +24,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/web/internal/markup"
+	"github.com/bailey-forge/bailey/web/internal/syntax"
 )
 
 // Limits past which Markdown is shown as it was typed. The parser's time grows with the square of the marks in a paragraph.
@@ -30,7 +34,20 @@ const (
 )
 
 // Links says where a document's relative addresses lead. Pages and Files are escaped paths to the repository's root.
-type Links struct{ Pages, Files, Folder string }
+type Links struct {
+	Pages, Files, Folder string
+	Outside              Images
+}
+
+// Images says what becomes of an image from another host, which learns who is reading.
+type Images int
+
+// What an image from another host can become.
+const (
+	AsLink  Images = iota
+	OnClick        // a link that a script turns into the image
+	Loaded
+)
 
 type request struct {
 	source  string
@@ -45,6 +62,11 @@ type result struct {
 
 var rendered = memo.New[request](2<<20, func(r result) int { return r.size })
 
+// IsMarkdown goes by a file's name.
+func IsMarkdown(name string) bool {
+	return slices.Contains([]string{".md", ".markdown", ".mdown", ".mkdn"}, strings.ToLower(path.Ext(name)))
+}
+
 // Document renders a file, which may hold harmless HTML.
 func Document(source string, links Links) template.HTML {
 	return request{source: source, links: links}.cached()
@@ -55,22 +77,26 @@ func Comment(source string) template.HTML { return request{source: source, comme
 
 func (r request) cached() template.HTML {
 	out, _ := rendered.Get(r, func() (result, error) {
-		text, ok := r.render()
+		ctx, cancel := context.WithTimeout(context.Background(), syntax.Patience)
+		defer cancel()
+		text, ok := r.render(ctx)
 		if !ok {
-			text = "<pre>" + markup.Block("", r.source) + "</pre>"
+			text = "<pre>" + markup.Block(r.source, nil) + "</pre>"
 		}
-		return result{text, len(text) + len(r.source)}, nil
+		return result{text, len(text) + len(r.source)}, ctx.Err() // code that lacks its colours is not kept
 	})
 	return out.html
 }
 
-func (r request) render() (_ template.HTML, ok bool) {
+func (r request) render(ctx context.Context) (_ template.HTML, ok bool) {
 	source := strings.ReplaceAll(strings.TrimPrefix(r.source, "\ufeff"), "\r\n", "\n")
 	converter := tools().documents
+	var unsafe bytes.Buffer
 	if r.comment {
 		converter = tools().comments
+	} else {
+		source = writeFrontMatter(&unsafe, source)
 	}
-	var unsafe bytes.Buffer
 	if len(source) > maxSize || effort(source) > maxEffort || converter.Convert([]byte(source), &unsafe) != nil {
 		return "", false
 	}
@@ -80,7 +106,7 @@ func (r request) render() (_ template.HTML, ok bool) {
 	for _, node := range nodes {
 		root.AppendChild(node)
 	}
-	r.adjust(root)
+	(&fitting{request: r, headings: map[string]int{}}).adjust(ctx, root)
 	var out strings.Builder
 	for node := root.FirstChild; node != nil && err == nil; node = node.NextSibling {
 		err = html.Render(&out, node)
@@ -110,7 +136,7 @@ type toolbox struct {
 }
 
 var tools = sync.OnceValue(func() toolbox {
-	extensions := goldmark.WithExtensions(extension.Linkify, extension.Strikethrough, extension.TaskList,
+	extensions := goldmark.WithExtensions(extension.Linkify, extension.Strikethrough, extension.TaskList, emoji.New(emoji.WithRenderingMethod(emoji.Unicode)),
 		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)))
 	withoutHTML := func(parsers []util.PrioritizedValue) []util.PrioritizedValue {
 		return slices.DeleteFunc(parsers, func(p util.PrioritizedValue) bool {
@@ -123,15 +149,24 @@ var tools = sync.OnceValue(func() toolbox {
 	policy := bluemonday.NewPolicy()
 	policy.AllowStandardURLs()
 	policy.AllowElements(strings.Fields("h1 h2 h3 h4 h5 h6 p div br hr blockquote pre code kbd b strong i em del s sub sup " +
-		"ul ol li dl dt dd table thead tbody tr th td details summary")...)
+		"ul ol li dl dt dd table caption thead tbody tfoot tr th td details summary ins tt var samp q strike ruby rt rp picture")...)
+	policy.AllowNoAttrs().OnElements("picture")
+	policy.AllowAttrs("id").Globally() // which gets a prefix
+	policy.AllowAttrs("name").OnElements("a")
+	policy.AllowAttrs("title").OnElements("a", "img")
+	policy.AllowAttrs("open").OnElements("details")
+	policy.AllowAttrs("dir").Matching(bluemonday.Direction).OnElements("p", "div")
+	policy.AllowAttrs("srcset", "media").OnElements("source")
 	policy.AllowAttrs("href").OnElements("a")
 	policy.AllowAttrs("src", "alt").OnElements("img")
-	policy.AllowAttrs("width", "height", "start", "colspan", "rowspan").Matching(bluemonday.NumberOrPercent).OnElements("img", "ol", "th", "td")
-	policy.AllowAttrs("align").Matching(bluemonday.CellAlign).OnElements("p", "div", "h1", "h2", "h3", "th", "td")
-	policy.AllowAttrs("class").Matching(regexp.MustCompile(`^language-[\w+.-]+$`)).OnElements("code")
+	policy.AllowAttrs("width", "height", "start", "colspan", "rowspan").Matching(regexp.MustCompile(`^\d+(%|px)?$`)).OnElements("img", "ol", "th", "td")
+	policy.AllowAttrs("align").Matching(bluemonday.CellAlign).OnElements("p", "div", "h1", "h2", "h3", "h4", "h5", "h6", "table", "th", "td", "img")
+	policy.AllowAttrs("class").Matching(regexp.MustCompile(`^language-[\w+#.,-]+$`)).OnElements("code")
+	policy.AllowAttrs("class").Matching(regexp.MustCompile(`^footnotes$`)).OnElements("div")
 	policy.AllowAttrs("checked", "type").OnElements("input") // which become text
 	return toolbox{
-		documents: goldmark.New(extensions, goldmark.WithRendererOptions(rendering.WithUnsafe())),
+		// A comment has no footnotes, since one that nothing refers to is not shown.
+		documents: goldmark.New(extensions, goldmark.WithExtensions(extension.Footnote), goldmark.WithRendererOptions(rendering.WithUnsafe())),
 		comments:  goldmark.New(goldmark.WithParser(plain), extensions, goldmark.WithRendererOptions(rendering.WithHardWraps())),
 		policy:    policy,
 	}

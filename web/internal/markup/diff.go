@@ -23,12 +23,12 @@ type Layout struct {
 }
 
 // Diff draws the hunks of a file. A unified table has three columns, and a split one four.
-func Diff(path string, hunks []api.Hunk, layout Layout) (rows []Row) {
+func Diff(hunks []api.Hunk, layout Layout, before, after syntax.Colours) (rows []Row) {
 	for i, hunk := range hunks {
 		if first := hunk.Lines[0]; i > 0 || max(first.Old, first.New) > 1 {
 			rows = append(rows, layout.gap(hunk.Heading))
 		}
-		d := drawing{Layout: layout, before: syntax.For(path), after: syntax.For(path), rows: rows}
+		d := drawing{Layout: layout, before: before, after: after, rows: rows}
 		for lines := hunk.Lines; len(lines) > 0; {
 			var deleted, added []api.DiffLine
 			deleted, lines = cutWhile(lines, func(l api.DiffLine) bool { return l.New == 0 })
@@ -61,10 +61,10 @@ func (l Layout) gap(heading string) Row {
 	return Row{HTML: template.HTML(`<tr class="gap"><td colspan="`+columns+`">`) + Text(heading) + "</tr>"}
 }
 
-// drawing is one hunk under way. Each side has its own scanner, since an edit may open or close a comment.
+// drawing is one hunk under way.
 type drawing struct {
 	Layout
-	before, after syntax.Scanner
+	before, after syntax.Colours
 	rows          []Row
 }
 
@@ -74,8 +74,7 @@ func (d *drawing) row(oldLine, newLine int, cells ...string) {
 
 func (d *drawing) unchanged(line api.DiffLine) {
 	line.Text = strings.TrimSuffix(line.Text, "\r")
-	d.before.Line(line.Text)
-	oldNumber, newNumber, source := number("", line.Old, ""), number("", line.New, d.PickNew), cell(&d.after, "", line, nil)
+	oldNumber, newNumber, source := number("", line.Old, ""), number("", line.New, d.PickNew), cell(d.after.Line(line.New), "", line, nil)
 	if d.Split {
 		d.row(line.Old, line.New, oldNumber, source, newNumber, source)
 	} else {
@@ -104,11 +103,11 @@ func (d *drawing) edit(deleted, added []api.DiffLine) {
 		}
 		left, right := absent, absent
 		if before.Old > 0 {
-			oldCells[i] = cell(&d.before, " del", before, removed)
+			oldCells[i] = cell(d.before.Line(before.Old), " del", before, removed)
 			left = number(" del", before.Old, d.PickOld) + oldCells[i]
 		}
 		if after.New > 0 {
-			newCells[i] = cell(&d.after, " add", after, inserted)
+			newCells[i] = cell(d.after.Line(after.New), " add", after, inserted)
 			right = number(" add", after.New, d.PickNew) + newCells[i]
 		}
 		if d.Split {
@@ -134,10 +133,10 @@ func number(class string, line int, pick string) string {
 	return `<td class="no` + class + `">` + n
 }
 
-func cell(scanner *syntax.Scanner, class string, line api.DiffLine, changed []span) string {
+func cell(tokens []syntax.Token, class string, line api.DiffLine, changed []span) string {
 	var w writer
 	w.put(`<td class="src`, class, `">`)
-	w.code(scanner, line.Text, changed)
+	w.code(tokens, line.Text, changed)
 	w.cut(line.Cut)
 	if line.NoNewline && class != "" {
 		w.put(`<span class="aside">no line break at the end</span>`)

@@ -25,7 +25,10 @@ const maxShown = 10_000
 // span is a range of bytes.
 type span struct{ start, end int }
 
-type writer struct{ strings.Builder }
+type writer struct {
+	strings.Builder
+	prose bool
+}
 
 func (w *writer) put(parts ...string) {
 	for _, part := range parts {
@@ -42,19 +45,27 @@ func Text(s string) template.HTML {
 	return w.html()
 }
 
-// Block is a piece of code in a language.
-func Block(language, code string) template.HTML {
+// Prose is [Text] for running text, where wide spaces and a joiner within a word are ordinary.
+func Prose(s string) template.HTML {
+	w := writer{prose: true}
+	w.text(s)
+	return w.html()
+}
+
+// Block is a piece of code in its colours.
+func Block(code string, colours syntax.Colours) template.HTML {
 	var w writer
-	scanner := syntax.For(language)
+	n := 0
 	for line := range strings.Lines(code) {
-		w.code(&scanner, strings.TrimRight(line, "\r\n"), nil)
+		n++
+		w.code(colours.Line(n), strings.TrimRight(line, "\r\n"), nil)
 		w.put("\n")
 	}
 	return w.html()
 }
 
 // Rows is the table rows of a file's lines, numbered from first. Each number links to its own line, as #L12.
-func Rows(scanner *syntax.Scanner, lines []string, first int) template.HTML {
+func Rows(colours syntax.Colours, lines []string, first int) template.HTML {
 	var w writer
 	for i, line := range lines {
 		n := strconv.Itoa(first + i)
@@ -64,7 +75,7 @@ func Rows(scanner *syntax.Scanner, lines []string, first int) template.HTML {
 		for end < len(line) && end > maxShown-utf8.UTFMax && !utf8.RuneStart(line[end]) {
 			end--
 		}
-		w.code(scanner, line[:end], nil)
+		w.code(colours.Line(first+i), line[:end], nil)
 		w.cut(len(line) - end)
 		w.put("</tr>")
 	}
@@ -79,10 +90,9 @@ func (w *writer) cut(size int) {
 }
 
 // code writes a line in its colours, with the changed parts marked.
-func (w *writer) code(scanner *syntax.Scanner, line string, changed []span) {
-	var tokens []syntax.Token
-	if len(line) <= maxColoured {
-		tokens = scanner.Line(line)
+func (w *writer) code(tokens []syntax.Token, line string, changed []span) {
+	if len(line) > maxColoured {
+		tokens = nil
 	}
 	at := 0
 	for _, c := range changed {
@@ -96,14 +106,14 @@ func (w *writer) code(scanner *syntax.Scanner, line string, changed []span) {
 
 // colour writes a part of a line, and returns the tokens that reach past it.
 func (w *writer) colour(line string, part span, tokens []syntax.Token) []syntax.Token {
-	for part.start < part.end && len(tokens) > 0 && tokens[0].Start < part.end {
+	for part.start < part.end && len(tokens) > 0 && int(tokens[0].Start) < part.end {
 		t := tokens[0]
-		start, end := max(t.Start, part.start), min(t.End, part.end)
+		start, end := max(int(t.Start), part.start), min(int(t.End), part.end)
 		w.text(line[part.start:start])
 		w.put(`<span class="t`, string(rune(t.Class)), `">`)
 		w.text(line[start:end])
 		w.put("</span>")
-		if part.start = end; end == t.End {
+		if part.start = end; end == int(t.End) {
 			tokens = tokens[1:]
 		}
 	}
@@ -114,7 +124,7 @@ func (w *writer) colour(line string, part span, tokens []syntax.Token) []syntax.
 var escapes = [utf8.RuneSelf]string{'<': "&lt;", '>': "&gt;", '&': "&amp;", '"': "&#34;", '\'': "&#39;"}
 
 func (w *writer) text(s string) {
-	written, previous := 0, rune(0)
+	written := 0
 	for at, r := range s {
 		var replacement string
 		size := 1
@@ -126,10 +136,10 @@ func (w *writer) text(s string) {
 			replacement = escapes[r]
 		case r == utf8.RuneError && size == 1:
 			replacement = fmt.Sprintf(`<span class="hidden-char">\x%02X</span>`, s[at])
-		case invisible(r) && !joinsEmoji(previous, r):
+		case invisible(r) && !joinsEmoji(s[:at], r, s[at+size:]) && (!w.prose || !belongsInProse(s[:at], r, s[at+size:])):
 			replacement = fmt.Sprintf(`<span class="hidden-char">U+%04X</span>`, r)
 		}
-		if previous = r; replacement != "" {
+		if replacement != "" {
 			w.put(s[written:at], replacement)
 			written = at + size
 		}
@@ -142,8 +152,28 @@ func invisible(r rune) bool {
 	return r == blankBraille || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Z, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-// joinsEmoji allows one selector or joiner after a picture, which is too little to hide a message in.
-func joinsEmoji(previous, r rune) bool {
-	const picture, joiner = 0xFE0F, 0x200D
-	return (r == picture || r == joiner) && unicode.Is(unicode.So, previous)
+const nonJoiner, joiner, asText, asPicture, keycap = '\u200c', '\u200d', '\ufe0e', '\ufe0f', '\u20e3'
+
+// joinsEmoji allows the one selector after a picture, and the one joiner between two, which are too little to hide a message in.
+func joinsEmoji(before string, r rune, after string) bool {
+	next, _ := utf8.DecodeRuneInString(after)
+	if r == joiner {
+		previous, _ := utf8.DecodeLastRuneInString(strings.TrimSuffix(before, string(asPicture)))
+		return isPicture(previous) && isPicture(next)
+	}
+	previous, _ := utf8.DecodeLastRuneInString(before)
+	return (r == asPicture || r == asText) && (isPicture(previous) || next == keycap)
+}
+
+func isPicture(r rune) bool {
+	return r >= '©' && r != utf8.RuneError && (unicode.IsSymbol(r) || strings.ContainsRune("ℹ‼⁉〰〽", r))
+}
+
+// belongsInProse allows spaces, and one joiner or soft hyphen inside a word, as Persian and the scripts of India need.
+func belongsInProse(before string, r rune, after string) bool {
+	const softHyphen = '\u00ad'
+	previous, _ := utf8.DecodeLastRuneInString(before)
+	next, _ := utf8.DecodeRuneInString(after)
+	inWord := func(r rune) bool { return unicode.In(r, unicode.L, unicode.M) && !invisible(r) }
+	return unicode.Is(unicode.Zs, r) || ((r == joiner || r == nonJoiner || r == softHyphen) && inWord(previous) && inWord(next))
 }

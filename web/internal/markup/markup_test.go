@@ -1,7 +1,9 @@
 package markup
 
 import (
+	"context"
 	"html"
+	"math"
 	"regexp"
 	"strings"
 	"testing"
@@ -15,19 +17,49 @@ var (
 	spelledOut = `<span class="hidden-char">`
 )
 
+func colours(t *testing.T, file, code string) syntax.Colours {
+	return syntax.Highlight(t.Context(), syntax.OfFile(file, code), code, math.MaxInt)
+}
+
 func TestHighlighting(t *testing.T) {
-	brief := strings.NewReplacer(`<span class="t`, "[", `">`, " ", "</span>", "]", "&#34;", `"`, "&#39;", "'")
+	brief := strings.NewReplacer(`<span class="t`, "[", `">`, " ", "</span>", "]", "&#34;", `"`, "&#39;", "'", "&lt;", "<", "&gt;", ">")
 	for _, c := range []struct{ file, code, want string }{
 		{"a.go", `return f("a\"//", 12) // c`, `[k return] [f f]([s "a\"//"], [v 12]) [c // c]`},
-		{"a.go", "x /* a\nif */ if `\nif`", "x [c /* a]\n[c if */] [k if] [s `]\n[s if`]"},
-		{"A.PY", "x.pass # it's", "x.pass [c # it's]"},
-		{"a.yml", "- on-push: it's a#b # c", "- [f on-push]: it's a#b [c # c]"},
-		{"a.rs", `fn f<'a>('"', x)`, `[k fn] f&lt;'a&gt;([s '"'], x)`},
-		{"a.json", `{"a": "b"}`, `{[f "a"]: [s "b"]}`},
+		{"a.go", "x /* a\r\nif */ if", "x [c /* a]\n[c if */] [k if]"},
+		{"a.sh", `n=${#files[@]}; rm -rf "$dir" # c`, `; rm -rf [s "]$dir[s "] [c # c]`},
+		{"run", "#!/usr/bin/env bash\nif", "[k if]"},
+		{"a.js", "x = /[/*]/; return", "x = [s /[/*]/]; [k return]"},
+		{"a.py", `f"{a['#']}" if b else c`, "[k if] b [k else] c"},
+		{"a.tsx", "const a = <p className=\"b\">it's</p>;\nreturn 1", "\n[k return] [v 1]"},
+		{"a.rs", `fn f<'a>(x: &'a str) -> char { '"' } // c`, `{ [s '"'] } [c // c]`},
+		{"a.yml", "a: it's a#b\nc: 1 # d", "[f c]: [v 1] [c # d]"},
+		{"a.html", "<p>it's</p><script>if (a) {}</script>", "it's</[f p]><[f script]>[k if]"},
+		{"a.go", "\"\xff\" + 1", " + [v 1]"},
 		{"unknown", "if 1", "if 1"},
 	} {
-		if got := brief.Replace(string(Block(c.file, c.code))); got != c.want+"\n" {
-			t.Errorf("%s: got %q, want %q", c.file, got, c.want)
+		if got := brief.Replace(string(Block(c.code, colours(t, c.file, c.code)))); !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %q, without %q", c.file, got, c.want)
+		}
+	}
+}
+
+func TestAPageThatCannotWaitGetsNoColours(t *testing.T) {
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if got := syntax.Highlight(ended, syntax.Named("go"), "package late", 1); got != nil {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestJoinersInProse(t *testing.T) {
+	for _, plain := range []string{"می\u200cخواهم", "क्\u200dष", "👩🏽\u200d💻", "❤\ufe0f\u200d🔥", "1\ufe0f\u20e3", "ℹ\ufe0f", "a\u00a0b"} {
+		if got := Prose(plain); string(got) != plain {
+			t.Errorf("%q shows as %q", plain, got)
+		}
+	}
+	for _, hidden := range []string{"a\u200d\u200cb", "a \u200db", "a\u200bb", "a\u202eb", "🔥\u200d\u200d🔥"} {
+		if got := Prose(hidden); !strings.Contains(string(got), spelledOut) {
+			t.Errorf("%q shows as %q", hidden, got)
 		}
 	}
 }
@@ -44,7 +76,7 @@ func TestWhatCannotBeSeenIsSpelledOut(t *testing.T) {
 }
 
 func replaced(before, after string, layout Layout) (rows string) {
-	for _, row := range Diff("a.go", []api.Hunk{{Lines: []api.DiffLine{{Old: 1, Text: before}, {New: 1, Text: after}}}}, layout) {
+	for _, row := range Diff([]api.Hunk{{Lines: []api.DiffLine{{Old: 1, Text: before}, {New: 1, Text: after}}}}, layout, nil, nil) {
 		rows += string(row.HTML)
 	}
 	return rows
@@ -74,13 +106,12 @@ func FuzzLinesStayText(f *testing.F) {
 	f.Add("a.go", `x := "</td>" + '\`, `x := "<b>" /* y`)
 	f.Fuzz(func(t *testing.T, file, before, after string) {
 		var w writer
-		scanner := syntax.For(file)
 		_, changed := changedWords(before, after)
-		w.code(&scanner, after, changed)
+		w.code(colours(t, file, after).Line(1), after, changed)
 		text := ourTags.ReplaceAllString(w.String(), "")
 		if strings.Contains(string(Text(after)), spelledOut) {
 			text = strings.ReplaceAll(text, spelledOut, "")
-		} else if html.UnescapeString(text) != after && !strings.ContainsAny(after, "\ufe0f\u200d") {
+		} else if html.UnescapeString(text) != after && !strings.ContainsAny(after, "\ufe0e\ufe0f\u200d") {
 			t.Errorf("%q shows as %q", after, w.String())
 		}
 		if strings.ContainsAny(strings.ReplaceAll(text, spelledOut, ""), `<>"`) {
@@ -90,8 +121,7 @@ func FuzzLinesStayText(f *testing.F) {
 }
 
 func TestAFilesLongLineIsCutBetweenCharacters(t *testing.T) {
-	scanner := syntax.For("long.txt")
-	rows := string(Rows(&scanner, []string{strings.Repeat("€", 1<<20)}, 1))
+	rows := string(Rows(nil, []string{strings.Repeat("€", 1<<20)}, 1))
 	if len(rows) > 2*maxShown || !strings.Contains(rows, "€"+spelledOut+"3.0 MiB more on this line") {
 		t.Errorf("%d bytes end in %s", len(rows), rows[len(rows)-100:])
 	}

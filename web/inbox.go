@@ -69,7 +69,7 @@ func showInbox(v *visit) error {
 	items, err := list(v, api.InboxOp, api.Inbox{Repo: v.query("repo"), Limit: v.page().Limit, Offset: v.page().Offset})
 	page := inboxPage{Pager: items.Pager}
 	if err == nil && len(items.Items) == 0 {
-		page.Repos, err = call(v, api.RepoListOp, api.Page{Limit: 1})
+		page.Repos, err = call(v, api.RepoListOp, api.RepoList{Page: api.Page{Limit: 1}})
 	}
 	if err != nil {
 		return err

@@ -22,8 +22,18 @@ func repoRoutes(top, repo routes) {
 	repo.post("/settings/delete", deleteRepo)
 }
 
+type reposPage struct {
+	listing[api.Repo]
+	Filter string
+}
+
 func listRepos(v *visit) error {
-	return showList(v, api.RepoListOp, v.page(), view{page: "repos", title: "Repositories", tab: "repos"})
+	filter := strings.TrimSpace(v.query("q"))
+	repos, err := list(v, api.RepoListOp, api.RepoList{Match: filter, Page: v.page()})
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "repos", title: "Repositories", tab: "repos", data: reposPage{repos, filter}})
 }
 
 func createRepo(v *visit) error {

@@ -143,7 +143,7 @@ type searchAllPage struct {
 func searchAll(v *visit) error {
 	page, offset := searchAllPage{Query: strings.TrimSpace(v.query("q"))}, v.number(offsetParam)
 	for start := time.Now(); page.Query != ""; offset++ {
-		next, err := call(v, api.RepoListOp, api.Page{Limit: 1, Offset: offset})
+		next, err := call(v, api.RepoListOp, api.RepoList{Page: api.Page{Limit: 1, Offset: offset}})
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 var (
 	RepoCreateOp = Op[RepoCreate, Repo]{Name: "repo create", Needs: access.ActAsHuman,
 		Summary: "Create a repository that you maintain"}
-	RepoListOp = Op[Page, []Repo]{Name: "repo list", Needs: access.Visit,
+	RepoListOp = Op[RepoList, []Repo]{Name: "repo list", Needs: access.Visit,
 		Summary: "List the repositories that you can read"}
 	RepoShowOp = Op[RepoShow, RepoDetail]{Name: "repo show", Needs: access.Read,
 		Summary: "Show a repository"}
@@ -48,6 +48,12 @@ type Repo struct {
 	Following
 
 	MissingLFS int `json:"missing_lfs,omitempty"` // only from `repo import`: Git LFS objects that the other host did not have
+}
+
+// RepoList is the input of `repo list`.
+type RepoList struct {
+	Match string `json:"match" flag:"match" value:"TEXT" help:"list only those whose name or description holds this"`
+	Page
 }
 
 // RepoDetail is the output of `repo show`.

@@ -118,6 +118,12 @@ func TestFindYourWayInCode(t *testing.T) {
 	tab.Sees("demo", "Allow five attempts")
 	tab.Inspect("search-all")
 
+	f.Admin.Run("repo", "create", "other").OK()
+	f.Admin.Run("repo", "edit", "other", "--description", "Billing and invoices").OK()
+	tab.Go("/-/repos")
+	tab.Type("[name=q]", "INVOICE")
+	tab.Until(`[...document.querySelectorAll("#found .title")].map((a) => a.textContent).join() === "other"`)
+
 	outsider := chrome.SignIn(t, f, f.Human("outsider"))
 	outsider.Go("/-/search?q=attempts")
 	outsider.Sees("Nothing matches")

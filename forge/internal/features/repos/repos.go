@@ -107,20 +107,23 @@ func (svc *Service) repoCreate(ctx context.Context, c *host.Call, in api.RepoCre
 	return svc.Describe(ctx, c, listed)
 }
 
-func (svc *Service) repoList(ctx context.Context, c *host.Call, page api.Page) ([]api.Repo, error) {
+func (svc *Service) repoList(ctx context.Context, c *host.Call, in api.RepoList) ([]api.Repo, error) {
 	all, err := svc.Repos.Repos(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var readable []accounts.Repo
 	for _, listed := range all {
+		if !strings.Contains(strings.ToLower(listed.Name+"\n"+listed.Description), strings.ToLower(in.Match)) {
+			continue
+		}
 		if role, err := c.Role(ctx, c.Identity, listed); err != nil {
 			return nil, err
 		} else if role != "" {
 			readable = append(readable, listed)
 		}
 	}
-	return ops.Each(ops.PageOf(readable, page), func(listed accounts.Repo) api.Repo {
+	return ops.Each(ops.PageOf(readable, in.Page), func(listed accounts.Repo) api.Repo {
 		repo, err := svc.Describe(ctx, c, listed)
 		if err != nil { // one repository that does not open must not hide the others
 			svc.Log.Error("cannot open a repository", "repo", listed.Name, "error", err)

@@ -20,7 +20,7 @@ type logPart struct {
 }
 
 func readLog(v *visit, from int) (logPart, error) {
-	log, err := call(v, api.RunLogsOp, api.RunLogs{InRun: inRun(v), From: from, Max: logPartSize})
+	log, err := call(v, api.RunLogsOp, api.RunLogs{InRun: inRun(v), From: from, Max: logPartSize, Attempt: v.number("attempt")})
 	log.Text = plainText(log.Text)
 	return logPart{RunLog: log, More: !log.Done && log.Next-from > logPartSize/2}, err
 }

@@ -15,7 +15,11 @@ import (
 
 func runRoutes(_, repo routes) {
 	repo.get("/runs", listRuns)
-	repo.get("/runs/:id", showRun)
+	repo.post("/runs", promptAgent)
+	repo.get("/runs/:id", showRun("main", readRunMain))
+	repo.get("/runs/:id/changes", showRun("changes", readRunChanges))
+	repo.get("/runs/:id/output", showRun("output", readRunOutput))
+	repo.get("/runs/:id/reply", sendReply)
 	repo.get("/runs/:id/log", sendLog)
 	repo.get("/runs/:id/log.txt", sendWholeLog)
 	repo.get("/runs/:id/steps/:step", showStep)
@@ -23,15 +27,13 @@ func runRoutes(_, repo routes) {
 	repo.post("/runs/:id/retry", retryRun)
 	repo.post("/runs/:id/fork", forkRun)
 	repo.post("/runs/:id/send", sendEvent)
+	repo.post("/runs/:id/message", tellAgent)
 }
-
-// How many of a run's latest steps, and of its unread events, one page shows.
-const maxTimeline, maxUnread = 200, 20
 
 func inRun(v *visit) api.InRun { return api.InRun{InRepo: v.inRepo(), ID: v.param("id")} }
 
 func listRuns(v *visit) error {
-	return showList(v, api.RunListOp, api.RunList{Repo: v.repo.Name, Place: v.query("place"), State: v.query("state"), Page: v.page()},
+	return showList(v, api.RunListOp, api.RunList{Repo: v.repo.Name, Place: v.query("place"), State: v.query("state"), Brief: true, Page: v.page()},
 		view{page: "runs", title: "Runs", tab: "runs"})
 }
 
@@ -53,24 +55,10 @@ func (*frame) Excerpt(long string) string {
 	return text.Line(strings.Join(strings.Fields(fmt.Sprintf("%.200s", long)), " "))
 }
 
-type runPage struct {
-	api.Run
-	Shown      []timelineStep
-	Unread     []api.RunEvent // the latest of its UnreadEvents
-	Earlier    string         // a link to the steps before those
-	Log        logPart
-	Transcript transcriptView
+type timelineStep struct {
+	api.RunStep
+	Opened *stepPage // set for the step that made its run fail
 }
-
-// Over reports whether the run has ended.
-func (p runPage) Over() bool {
-	return p.State == "succeeded" || p.State == "failed" || p.State == "cancelled"
-}
-
-// Awake is how long the run has worked, without its sleeps and waits.
-func (p runPage) Awake() string { return took(time.Duration(p.Usage.Seconds * float64(time.Second))) }
-
-type timelineStep struct{ api.RunStep }
 
 // Label tells a step from earlier ones of its name.
 func (s timelineStep) Label() string {
@@ -108,33 +96,6 @@ func took(d time.Duration) string {
 	return d.Round(time.Second).String()
 }
 
-func showRun(v *visit) error {
-	run, err := call(v, api.RunShowOp, api.RunShow{InRun: inRun(v)})
-	if err != nil {
-		return err
-	}
-	page := runPage{Run: run, Unread: run.UnreadEvents[max(len(run.UnreadEvents)-maxUnread, 0):]}
-	end := max(len(run.Timeline)-v.number(offsetParam), 0)
-	start := max(end-maxTimeline, 0)
-	for _, step := range run.Timeline[start:end] {
-		page.Shown = append(page.Shown, timelineStep{step})
-	}
-	if start > 0 {
-		page.Earlier = v.withQuery(offsetParam, strconv.Itoa(len(run.Timeline)-start))
-	}
-	if run.Harness != "" {
-		if page.Transcript, err = readTranscript(v); err != nil {
-			return err
-		}
-	}
-	if !v.refreshing() { // an open page follows the log by itself
-		if page.Log, err = readLog(v, 0); err != nil {
-			return err
-		}
-	}
-	return v.render(view{page: "run", title: "Run " + run.ID + ": " + run.State, tab: "runs", data: page})
-}
-
 type stepPage struct {
 	timelineStep
 	Run     api.Run
@@ -143,45 +104,55 @@ type stepPage struct {
 }
 
 // showStep is a page, and also what an opened step of the timeline loads.
-func showStep(v *visit) (err error) {
-	var page stepPage
-	if page.Run, err = call(v, api.RunShowOp, api.RunShow{InRun: inRun(v)}); err != nil {
+func showStep(v *visit) error {
+	run, err := call(v, api.RunShowOp, api.RunShow{InRun: inRun(v)})
+	if err != nil {
 		return err
 	}
-	before := page.Run.Base
-	for _, step := range page.Run.Timeline {
-		if step.Commit == v.param("step") {
+	page, err := readStep(v, run, v.param("step"))
+	if err != nil {
+		return err
+	}
+	return v.render(view{page: "step", title: "Step " + page.Label(), tab: "runs", data: page})
+}
+
+func readStep(v *visit, run api.Run, commit string) (stepPage, error) {
+	page, before := stepPage{Run: run}, run.Base
+	for _, step := range run.Timeline {
+		if step.Commit == commit {
 			page.RunStep = step
 			break
 		}
 		before = cmp.Or(step.Commit, before)
 	}
 	if page.Commit == "" {
-		return fault.New(fault.NotFound, "the run has no such step").Hint("a retry may have replaced it: the run's page has the present ones")
+		return page, fault.New(fault.NotFound, "the run has no such step").Hint("a retry may have replaced it: the run's page has the present ones")
 	}
 	output, err := call(v, api.RunOutputOp, api.InStep{InRun: inRun(v), Step: page.Commit})
-	if err != nil {
-		return err
-	}
 	page.Output = plainText(output.Stdout + output.Stderr)
-	if page.Changed {
-		changes, err := call(v, api.CodeDiffOp, api.CodeDiff{OfCommit: api.OfCommit{InRepo: v.inRepo(), Rev: page.Commit}, From: before, DiffPart: v.diffPart()})
-		if err != nil {
-			return err
-		}
-		page.Changes = showDiff(v, changes, v.url.EscapedPath())
+	if err != nil || !page.Changed {
+		return page, err
 	}
-	return v.render(view{page: "step", title: "Step " + page.Label(), tab: "runs", data: page})
+	changes, err := call(v, api.CodeDiffOp, api.CodeDiff{OfCommit: api.OfCommit{InRepo: v.inRepo(), Rev: page.Commit}, From: before, DiffPart: v.diffPart()})
+	if err != nil {
+		return page, err
+	}
+	page.Changes = showDiff(v, changes, repoURL(v.repo.Name, "runs", run.ID, "steps", page.Commit))
+	return page, nil
 }
 
 func cancelRun(v *visit) error { return act(v, api.RunCancelOp, inRun(v), "The run is cancelled.") }
 
-func retryRun(v *visit) error {
-	budget, err := strconv.ParseUint(cmp.Or(v.word("budget"), "0"), 10, 62) // without one it keeps its own
-	if err != nil {
-		return fault.New(fault.Invalid, "the budget is not a whole number").Hint("give the tokens in digits, such as 200000")
+// retryRun keeps the limits that the form leaves empty.
+func retryRun(v *visit) (err error) {
+	in := api.RunRetry{InRun: inRun(v)}
+	if in.Budget, err = wholeNumber(v, "budget"); err != nil {
+		return err
 	}
-	return act(v, api.RunRetryOp, api.RunRetry{InRun: inRun(v), Budget: int(budget)}, "The run goes on from its recorded steps.")
+	if in.Timeout, err = v.duration("timeout"); err != nil {
+		return err
+	}
+	return act(v, api.RunRetryOp, in, "The run goes on from its recorded steps.")
 }
 
 func sendEvent(v *visit) error {

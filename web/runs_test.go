@@ -12,7 +12,7 @@ import (
 
 func TestAStepThatWasCutOffIsShownWithoutALink(t *testing.T) {
 	v := &visit{echo: echo.New().NewContext(nil, nil)}
-	step := timelineStep{api.RunStep{Kind: "step", Name: "deploy", State: "cut-off", Command: []string{"make", "deploy"}, ExitCode: -1}}
+	step := timelineStep{RunStep: api.RunStep{Kind: "step", Name: "deploy", State: "cut-off", Command: []string{"make", "deploy"}, ExitCode: -1}}
 	var row strings.Builder
 	if err := templates.Render(&row, "run", "timeline-step", v.frame(view{data: step})); err != nil {
 		t.Fatal(err)

@@ -12,7 +12,7 @@ async function follow(log) {
   for (let more = true; ; ) {
     if (!more) await new Promise((resolve) => setTimeout(resolve, pollDelay));
     more = false;
-    const attempt = document.getElementById("run-facts")?.dataset.attempt;
+    const attempt = document.getElementById("run-state")?.dataset.attempt;
     if (attempt !== log.dataset.attempt) {
       [log.dataset.attempt, next, done] = [attempt, 0, false];
       log.replaceChildren();
@@ -55,5 +55,5 @@ const log = document.querySelector("[data-log]");
 if (log instanceof HTMLElement) {
   log.scrollTop = log.scrollHeight;
   follow(log);
-  document.addEventListener("toggle", ({ target }) => target instanceof HTMLDetailsElement && load(target), true);
 }
+document.addEventListener("toggle", ({ target }) => target instanceof HTMLDetailsElement && load(target), true);

@@ -3,7 +3,7 @@ package bench
 import (
 	"testing"
 
-	"github.com/bailey-forge/bailey/internal/proof"
+	"github.com/bailey-forge/bailey/test/internal/chrome"
 )
 
-func TestMain(m *testing.M) { proof.Main(m) }
+func TestMain(m *testing.M) { chrome.Main(m) }

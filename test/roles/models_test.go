@@ -16,6 +16,8 @@ func init() {
 		return reader
 	}
 	maps.Copy(rows, map[string]row{
+		"run events":     {allowed: readers, args: func(w *world, _ string) []string { return []string{"demo", w.finishedRun()} }},
+		"run reply":      {allowed: readers, args: func(w *world, _ string) []string { return []string{"demo", w.finishedRun()} }},
 		"run transcript": {allowed: readers, args: func(w *world, _ string) []string { return []string{"demo", w.finishedRun()} }},
 		"model add":      {allowed: humans, args: func(w *world, _ string) []string { return add(w) }},
 		"model list":     {allowed: everyone, args: fixed()},

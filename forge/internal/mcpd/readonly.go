@@ -12,7 +12,7 @@ var (
 	readOnlyOperations = []string{
 		"artifact get", "code archive", "code blame", "code commit", "code find", "code raw", "code refs", "code tree", "events", "forge key", "inbox",
 		"memory brief", "memory recall", "memory related", "memory why", "place conflicts", "repo mirrors", "repo signers",
-		"run output", "run transcript", "run wait", "search", "usage", "whoami",
+		"run events", "run output", "run reply", "run transcript", "run wait", "search", "usage", "whoami",
 	}
 )
 

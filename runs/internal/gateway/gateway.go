@@ -46,6 +46,7 @@ type Config struct {
 type Gateway struct {
 	config  Config
 	account account
+	drafts  drafts
 	trouble atomic.Pointer[error] // of the latest call
 	counted chan struct{}
 	// Each call that is under way, and each open socket, holds a slot.
@@ -161,6 +162,7 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 			return outcome{err: err}
 		}
 	}
+	x.tap = g.drafts.tap(x.request)
 	x.fields = nil // a second copy of the body, for as long as the reply takes
 	if err = x.run(ctx, w); err == nil && x.capped > 0 && x.meter.reported().Output >= x.capped {
 		err = passedOn{g.account.spentAll()}

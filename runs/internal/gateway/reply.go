@@ -35,6 +35,7 @@ type exchange struct {
 	bill     *bill
 	token    string
 	meter    meter
+	tap      *tap
 	answered bool // the run has had a reply before, so the provider's address is right
 
 	patience time.Duration
@@ -241,6 +242,7 @@ func (x *exchange) relay(w http.ResponseWriter, reply *http.Response) error {
 			_, err := out.Write(buffer[:n])
 			listening = err == nil && control.Flush() == nil
 		}
+		x.tap.feed(buffer[:n], x.token)
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

@@ -38,6 +38,7 @@ func (p *Pass) connect(ctx context.Context) (err error) {
 	}
 	p.chain.Lock()
 	defer p.chain.Unlock()
+	defer p.chain.Notify() // for those who wait for a reply
 	p.gateway = gateway.New(gateway.Config{
 		Provider: provider, Run: p.run.ID, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Log, Patience: p.env.ModelTimeout,
 	})

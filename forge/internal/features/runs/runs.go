@@ -47,7 +47,7 @@ func (svc *handlers) runOps() []ops.Op {
 		ops.Handle(api.RunCancelOp, svc.runCancel, printState),
 		ops.Handle(api.RunRetryOp, svc.runRetry, printBegun),
 		ops.Handle(api.RunForkOp, svc.runFork, printBegun),
-	}, svc.runRecordOps()...)
+	}, append(svc.runRecordOps(), svc.conversationOps()...)...)
 }
 
 // request settles whose rights a new run has.

@@ -123,6 +123,9 @@ func (s *Store) Restore(ctx context.Context, by identity.Principal, name string)
 		case p.Name == s.Repo.Snapshot().Trunk() || s.Policy().Protects(p.Name):
 			return Place{}, errProtected(p.Name).Hint("open a copy with `place create {repo} NAME --from %s`", p.Head)
 		}
+		if err := CheckAttempt(s, &p); err != nil {
+			return Place{}, err
+		}
 		return s.applyOne(ctx, pushRequest{kind: KindRestore, by: by, restoring: &p}, refs.Update{Ref: refs.Heads + p.Name, New: p.Head})
 	})
 }

@@ -189,7 +189,7 @@ func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 		tx.Push = cmp.Or(m.id, refs.NewID())
 	}
 	if judged.Verdict != jailer.Promoted {
-		return s.refuse(m, judged)
+		return s.refuse(ctx, m, judged)
 	}
 	if push.Trunk != "" {
 		tx.Kind = KindImport
@@ -213,11 +213,14 @@ func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 }
 
 // refuse records a push that was held or discarded. For any other request that is an error.
-func (s *Store) refuse(m pushRequest, judged *jailer.Judgement) (Outcome, error) {
+func (s *Store) refuse(ctx context.Context, m pushRequest, judged *jailer.Judgement) (Outcome, error) {
 	if m.kind != KindPush {
 		return Outcome{}, jailer.Refusal("the Jailer refuses this", judged.Findings)
 	}
 	record, err := s.Jailer.Pushes.Stop(judged, m.Title)
+	if err == nil && record.Verdict == jailer.Held {
+		noteHeld(ctx, s, record)
+	}
 	return Outcome{ID: record.ID, Verdict: judged.Verdict, Findings: judged.Findings}, err
 }
 

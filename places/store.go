@@ -34,7 +34,8 @@ type Config struct {
 // Store holds the Places of one repository. It is safe for concurrent use.
 type Store struct {
 	Config
-	Tasks *tasks.Board
+	Tasks   *tasks.Board
+	Notices *Notices
 
 	forge      refs.Signer
 	index      *chain.Index[Place]
@@ -50,11 +51,12 @@ func NewStore(config Config, forge refs.Signer) *Store {
 		return p, chain.Key{ID: p.ID, Name: p.Name, State: string(p.State), Created: p.Created}, err
 	}
 	commits := func(p *Place) ([]object.ID, error) { return decidedCommits(repo.History(), p) }
-	return &Store{Config: config, forge: forge, Tasks: tasks.NewBoard(repo, config.Jailer), index: chain.NewIndex(repo, "places", read, commits)}
+	return &Store{Config: config, forge: forge, Notices: &Notices{repo: repo, jail: config.Jailer, forge: forge},
+		Tasks: tasks.NewBoard(repo, config.Jailer), index: chain.NewIndex(repo, "places", read, commits)}
 }
 
 // Start keeps the indexes of Places and tasks close to the ledger, so that no reader finds them far behind.
-// It also keeps stacks in order. stop saves the indexes for the next start.
+// It also keeps stacks in order, and discards the attempts that have lost. stop saves the indexes for the next start.
 func (s *Store) Start() (stop func()) {
 	saved := s.Repo.Snapshot().Seq() / chain.SaveEvery
 	stopFollowing := tail.Start(context.Background(), tail.Config{Repo: s.Repo, Step: func(_ context.Context, at *refs.Snapshot) (time.Time, error) {
@@ -68,11 +70,11 @@ func (s *Store) Start() (stop func()) {
 	stopRestacking := tail.Start(context.Background(), tail.Config{
 		Repo: s.Repo,
 		Step: func(ctx context.Context, _ *refs.Snapshot) (time.Time, error) {
-			return time.Time{}, errors.Join(restack(ctx, s), closeProtected(ctx, s))
+			return time.Time{}, errors.Join(restack(ctx, s), closeProtected(ctx, s), discardAttempts(ctx, s))
 		},
 		Failed: func(err error, failures int) time.Duration {
 			if failures == 1 && s.Log != nil {
-				s.Log.Error("cannot bring stacks and targets up to date", "error", err)
+				s.Log.Error("cannot bring stacks, targets and attempts up to date", "error", err)
 			}
 			return min(time.Duration(failures)*time.Second, longestRest)
 		},

@@ -54,7 +54,7 @@ func TestAFormerAssigneesPlaceLeavesTheTaskOpen(t *testing.T) {
 	task, err := f.Tasks.Open(f.ctx, admin, tasks.Draft{Title: "Work"})
 	f.must(err)
 	for _, agent := range []string{"agent-1", "agent-2"} {
-		_, err = f.Tasks.Assign(f.ctx, admin, task.ID, agent)
+		_, err = f.Tasks.Assign(f.ctx, admin, task.ID, agent, 0)
 		f.must(err)
 		_, err = f.Create(f.ctx, f.as(agent), places.CreateOptions{Name: "by-" + agent, Task: task.ID})
 		f.must(err)

@@ -31,6 +31,7 @@ type Request struct {
 	Event   *Event // its first, which is recorded with its start
 	Scratch bool   // its Place is made for it alone
 	FiredBy string // the ID of another Place, on which it may comment
+	Reviews bool   // and it may do nothing else
 	Ref     string // whose push made a trigger start it
 	// After makes it a fork, in a new Place, that keeps another run's steps up to this one. With a
 	// Command it starts from that step's files; without, it replays the other's command.
@@ -44,7 +45,7 @@ func (m *Manager) Start(ctx context.Context, request Request) (View, error) {
 		ID: journal.NewID(now), Place: request.Place, Actor: request.As, StartedBy: request.By.Name, Command: request.Command,
 		Timeout: cmp.Or(request.Timeout, after.Run.Timeout, m.runner.config.Limits.Time), State: Queued, Attempt: 1, Created: now,
 		Base: after.Run.Base, ForkOf: after.Run.ID, From: after.ID, Steps: after.Run.Steps, Events: after.Run.Events,
-		Model: request.Model, Agent: request.Agent, Scratch: request.Scratch, FiredBy: request.FiredBy, Ref: request.Ref,
+		Model: request.Model, Agent: request.Agent, Scratch: request.Scratch, FiredBy: request.FiredBy, Reviews: request.Reviews, Ref: request.Ref,
 	}
 	run.Actor.Run = run.ID
 	if run.Agent.Harness != "" {
@@ -125,7 +126,7 @@ func (m *Manager) placeFor(ctx context.Context, run *Run, forkedIn string) (iden
 			return caller, err
 		}
 	}
-	run.PlaceID, run.Base = p.ID, p.Head
+	run.PlaceID, run.Base, run.Title = p.ID, p.Head, p.Title
 	return caller, nil
 }
 

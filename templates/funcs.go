@@ -23,6 +23,7 @@ func funcs() template.FuncMap {
 		"short":   short,
 		"count":   Count,
 		"bytes":   func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },
+		"roughly": roughly,
 		"money":   text.Money,
 		"line":    text.Line,
 		"lines":   text.Block,
@@ -39,6 +40,11 @@ func Count(n int, noun string) string {
 		return "1 " + one
 	}
 	return humanize.Comma(int64(n)) + " " + many
+}
+
+// roughly writes a large number in a few characters, such as 1.2M.
+func roughly(n int) string {
+	return strings.ReplaceAll(humanize.SIWithDigits(float64(n), 1, ""), " ", "")
 }
 
 // short abbreviates a hash, given as a string or as an object's ID.

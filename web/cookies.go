@@ -11,8 +11,9 @@ import (
 const (
 	sessionCookie = "session"
 	flashCookie   = "flash"
+	warningCookie = "warning" // a flash about something that did not work
 
-	maxFlash  = 300 // characters, so that a cookie can hold them escaped
+	maxFlash  = 330 // characters, so that a cookie can hold them escaped
 	flashLife = time.Minute
 )
 
@@ -48,19 +49,19 @@ func (c cookies) set(to echo.Context, name, value string, life time.Duration) {
 
 func (c cookies) clear(to echo.Context, name string) { c.set(to, name, "", -time.Second) }
 
-func (v *visit) setFlash(message string) {
+func (v *visit) setFlash(cookie, message string) {
 	if runes := []rune(message); len(runes) > maxFlash {
 		message = string(runes[:maxFlash]) + "…"
 	}
-	v.site.cookies.set(v.echo, flashCookie, url.QueryEscape(message), flashLife)
+	v.site.cookies.set(v.echo, cookie, url.QueryEscape(message), flashLife)
 }
 
-func (v *visit) takeFlash() string {
-	escaped := v.site.cookies.get(v.echo, flashCookie)
+func (v *visit) takeFlash(cookie string) string {
+	escaped := v.site.cookies.get(v.echo, cookie)
 	if escaped == "" || v.refreshing() {
 		return ""
 	}
-	v.site.cookies.clear(v.echo, flashCookie)
+	v.site.cookies.clear(v.echo, cookie)
 	message, _ := url.QueryUnescape(escaped)
 	return message
 }

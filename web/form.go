@@ -54,7 +54,7 @@ func act[In, Out any](v *visit, op api.Op[In, Out], in In, message string) error
 // done ends a form that has worked: the browser goes to a page, which shows the message once.
 func (v *visit) done(path, message string) error {
 	if message != "" {
-		v.setFlash(message)
+		v.setFlash(flashCookie, message)
 	}
 	return v.echo.Redirect(http.StatusSeeOther, path)
 }

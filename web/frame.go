@@ -15,12 +15,13 @@ import (
 
 // frame is what a template is given. The page's own part is Data.
 type frame struct {
-	Title, Tab string
-	Viewer     api.Actor
-	Repo       api.Repo // zero outside a repository
-	Flash      string
-	Version    string
-	Data       any
+	Title, Tab   string
+	Viewer       api.Actor
+	Repo         api.Repo // zero outside a repository
+	Flash        string
+	FlashWarning string
+	Version      string
+	Data         any
 
 	visit *visit
 }

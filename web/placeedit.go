@@ -21,7 +21,7 @@ func editPlace(v *visit) error {
 }
 
 func submitReview(v *visit) error {
-	_, err := call(v, api.PlaceSubmitOp, postedPlace(v))
+	_, err := call(v, api.PlaceSubmitOp, api.InReview{InPlace: postedPlace(v)})
 	return backTo(v, "conversation-title", "You sent your review.", err)
 }
 
@@ -32,7 +32,7 @@ func withdrawComment(v *visit) error {
 
 func (p *placePage) loadPending(v *visit) {
 	if v.frame(view{}).Writes() {
-		p.Pending, _ = optional(v, episodesTimeout, api.PlacePendingOp, p.input())
+		p.Pending, _ = optional(v, episodesTimeout, api.PlacePendingOp, api.InReview{InPlace: p.input()})
 	}
 }
 

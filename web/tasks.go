@@ -1,8 +1,11 @@
 package web
 
 import (
+	"cmp"
+	"strconv"
+
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/forge/session"
 )
 
 func taskRoutes(_, repo routes) {
@@ -21,11 +24,11 @@ func listTasks(v *visit) error {
 }
 
 func openTask(v *visit) error {
-	task, err := call(v, api.TaskOpenOp, api.TaskOpen{InRepo: v.inRepo(), Title: v.word("title"), Body: v.form("body"), Assign: v.word("assignee")})
+	task, err := call(v, api.TaskOpenOp, api.TaskOpen{InRepo: v.inRepo(), Title: v.word("title"), Body: v.form("body"), Assign: v.word("assignee"), TaskAttempts: attempts(v)})
 	if err != nil {
 		return err
 	}
-	return v.done(repoURL(v.repo.Name, "tasks", task.ID), whyIdle(v))
+	return assigned(v, repoURL(v.repo.Name, "tasks", task.ID))
 }
 
 func showTask(v *visit) error {
@@ -33,7 +36,7 @@ func showTask(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return v.render(view{page: "task", title: task.Title, tab: "tasks", data: task})
+	return v.render(view{page: "task", title: task.Title, tab: "tasks", data: taskPage{task}})
 }
 
 // commentOnTask also closes and reopens, since those buttons must not drop a comment that was typed.
@@ -52,17 +55,33 @@ func commentOnTask(v *visit) error {
 }
 
 func assignTask(v *visit) error {
-	if _, err := call(v, api.TaskAssignOp, api.TaskAssign{InTask: inTask(v), Assignee: v.word("assignee")}); err != nil {
+	if _, err := call(v, api.TaskAssignOp, api.TaskAssign{InTask: inTask(v), Assignee: v.word("assignee"), TaskAttempts: attempts(v)}); err != nil {
 		return err
 	}
-	return v.done(v.back(), whyIdle(v))
+	return assigned(v, v.back())
 }
 
-// whyIdle carries an assignment's warning, that its agent will not start, over the redirect.
-func whyIdle(v *visit) string {
-	warnings := v.warnings.All()
-	if len(warnings) == 0 {
-		return ""
+// assigned ends a form that has assigned a task, and carries over the warning that its agent will not start.
+func assigned(v *visit, path string) error {
+	if warnings := v.warnings.All(); len(warnings) > 0 {
+		_, why := session.Explain(warnings[0])
+		v.setFlash(warningCookie, "The task is assigned, but "+why.Cause+". Hint: "+why.Next+".")
 	}
-	return "The task is assigned, but " + fault.CauseOf(warnings[0]) + "."
+	return v.done(path, "")
+}
+
+// attempts reads the field of that name. The operation refuses what is no number, as it does a negative one.
+func attempts(v *visit) api.TaskAttempts {
+	n, err := strconv.Atoi(cmp.Or(v.word("attempts"), "1"))
+	if err != nil {
+		n = -1
+	}
+	return api.TaskAttempts{Attempts: n}
+}
+
+type taskPage struct{ api.TaskDetail }
+
+// Selection is an attempt as the inbox's form takes it.
+func (t taskPage) Selection(p api.Place) string {
+	return inboxRow{api.InboxItem{Kind: "place", Repo: t.Repo, ID: p.ID, Head: p.Head, Name: p.Name}}.Selection()
 }

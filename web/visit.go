@@ -96,7 +96,7 @@ type view struct {
 // render writes a whole page.
 func (v *visit) render(w view) error {
 	f := v.frame(w)
-	f.Flash = v.takeFlash()
+	f.Flash, f.FlashWarning = v.takeFlash(flashCookie), v.takeFlash(warningCookie)
 	return v.write(w, templates.Layout, f)
 }
 

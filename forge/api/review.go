@@ -154,6 +154,9 @@ type PlaceComment struct {
 	Pending  bool   `json:"pending" flag:"pending" help:"keep it to yourself until place submit, approve or request-changes"`
 }
 
+// OnlyComments tells the guard that a run which may only comment on a Place may do this.
+func (PlaceComment) OnlyComments() {}
+
 // PlaceResolve is the input of `place resolve`.
 type PlaceResolve struct {
 	InPlace

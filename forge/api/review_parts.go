@@ -10,10 +10,10 @@ import (
 var (
 	PlaceEditOp = Op[PlaceEdit, Place]{Name: "place edit", Needs: access.Revise,
 		Summary: "Change a Place's title, description, target, owner or reviewers, or make it a draft"}
-	PlaceSubmitOp = Op[InPlace, []Comment]{Name: "place submit", Needs: access.Write,
+	PlaceSubmitOp = Op[InReview, []Comment]{Name: "place submit", Needs: access.Write,
 		Summary: "Publish your pending comments, as one review",
 		Details: "`place approve` and `place request-changes` publish them too."}
-	PlacePendingOp = Op[InPlace, []Comment]{Name: "place pending", Needs: access.Write,
+	PlacePendingOp = Op[InReview, []Comment]{Name: "place pending", Needs: access.Write,
 		Summary: "List your pending comments on a Place"}
 	PlaceWithdrawOp = Op[PlaceWithdraw, Comment]{Name: "place withdraw", Needs: access.Write,
 		Summary: "Delete one of your pending comments"}
@@ -32,6 +32,15 @@ type PlaceEdit struct {
 	Reviewers       []string `json:"reviewers" flag:"reviewer" value:"ACTOR" help:"ask this writer for a review, or for another"`
 	RemoveReviewers []string `json:"remove_reviewers" flag:"remove-reviewer" value:"ACTOR" help:"withdraw such a request"`
 }
+
+// InReview names a Place on which the caller has pending comments.
+type InReview struct{ InPlace }
+
+// OnlyComments is as for [PlaceComment].
+func (InReview) OnlyComments() {}
+
+// OnlyComments is as for [PlaceComment].
+func (PlaceWithdraw) OnlyComments() {}
 
 // PlaceWithdraw is the input of `place withdraw`.
 type PlaceWithdraw struct {

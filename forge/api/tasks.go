@@ -13,7 +13,7 @@ var (
 	TaskListOp = Op[TaskList, []Task]{Name: "task list", Needs: access.Visit,
 		Summary: "List tasks"}
 	TaskShowOp = Op[InTask, TaskDetail]{Name: "task show", Needs: access.Read,
-		Summary: "Show a task, its comments and its Places"}
+		Summary: "Show a task, with its comments, Places and runs"}
 	TaskClaimOp = Op[TaskClaim, Task]{Name: "task claim", Needs: access.Write,
 		Summary: "Take a task for a while, or renew your lease",
 		Details: "Push your work with `git push -o task=ID`, and its promotion closes the task. A run's result needs no option."}
@@ -40,7 +40,19 @@ type Task struct {
 	Created    time.Time `json:"created"`
 	Updated    time.Time `json:"updated"`
 	ClosedBy   string    `json:"closed_by,omitempty"`
-	Place      string    `json:"place,omitempty"` // the ID of the Place whose promotion closed it
+	Place      string    `json:"place,omitempty"`    // the ID of the Place whose promotion closed it
+	Attempts   int       `json:"attempts,omitempty"` // that were asked for, if more than one
+	// Activity is that of the run in an open task's Place, or of the most pressing one if it has several.
+	Activity string `json:"activity,omitempty"`
+}
+
+// Attempt is one of several Places that do the same task.
+type Attempt struct {
+	Place Place `json:"place"`
+	Size
+	Run      string   `json:"run"` // its current or latest, which has this Activity
+	Activity string   `json:"activity"`
+	Usage    RunUsage `json:"usage"` // of all its runs
 }
 
 // TaskDetail is the output of `task show`.
@@ -49,6 +61,14 @@ type TaskDetail struct {
 	Body     string    `json:"body"`
 	Comments []Comment `json:"comments"` // oldest first
 	Places   []Place   `json:"places"`   // the open ones that are linked to it, and the one that closed it
+	Runs     []Run     `json:"runs"`     // in those Places and in its attempts, newest first, without their steps
+	// Compared has its attempts, discarded ones too, if more than one was asked for.
+	Compared []Attempt `json:"compared,omitempty"`
+}
+
+// TaskAttempts is the flag that has an agent do a task several times.
+type TaskAttempts struct {
+	Attempts int `json:"attempts" flag:"attempts" value:"N" positive:"true" help:"have the agent make this many attempts side by side; promoting one discards the rest"`
 }
 
 // InTask names a task.
@@ -63,6 +83,7 @@ type TaskOpen struct {
 	Title  string `json:"title" arg:"TITLE" words:"true" help:"what is wanted, in one line"`
 	Body   string `json:"body" flag:"body" value:"TEXT" words:"true" help:"the details, in Markdown"`
 	Assign string `json:"assign" flag:"assign" value:"AGENT" help:"give it to this agent or human"`
+	TaskAttempts
 }
 
 // TaskList is the input of `task list`.
@@ -89,4 +110,5 @@ type TaskComment struct {
 type TaskAssign struct {
 	InTask
 	Assignee string `json:"assignee" arg:"ACTOR" optional:"true" help:"who gets it; without one, it is free for anyone to claim"`
+	TaskAttempts
 }

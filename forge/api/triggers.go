@@ -20,7 +20,8 @@ var (
 		Summary: "Stop a trigger from firing"}
 	AgentConfigureOp = Op[AgentConfigure, ConfiguredAgent]{Name: "agent configure", Needs: access.ActAsHuman,
 		Summary: "Let your agent work by itself on the tasks that it is assigned",
-		Details: "A comment, a request for changes or a failed check on its Place brings it back. The repository's writers can then set it going, " +
+		Details: "A comment, a request for changes, a failed check or a conflict on its Place brings it back, and it reviews a Place when asked. " +
+			"The repository's writers can then set it going, " +
 			"and it spends on the model. Repositories that you do not name keep their settings. `trigger disable REPO agent:NAME` ends it."}
 	EventsOp = Op[EventList, []Event]{Name: "events", Needs: access.Read, Waits: true,
 		Summary: "List or follow what happens in a repository",

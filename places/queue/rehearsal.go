@@ -116,7 +116,7 @@ func (r *rehearsal) checkPolicy(context.Context) error {
 	if fault.KindOf(r.rules.Invalid) == fault.Internal {
 		return r.rules.Invalid
 	}
-	return nil // the Jailer refuses a policy that has mistakes
+	return places.CheckAttempt(r.store, &r.place) // the Jailer refuses a policy that has mistakes
 }
 
 // checkMerge makes the commit that would land the Place, unless that has been done.

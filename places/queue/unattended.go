@@ -88,7 +88,7 @@ func (r *rehearsal) checkUnattended(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if objectedTo || !writes {
+	if _, hasRivals := places.AttemptAt(r.store, &p); objectedTo || !writes || hasRivals {
 		return errNeedsMaintainer
 	}
 	for c, err := range change.OfCommits(ctx, &object.Differ{Source: r.objects}, commits) {

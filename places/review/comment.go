@@ -37,6 +37,9 @@ func AddComment(ctx context.Context, s *places.Store, by identity.Principal, nam
 		if err := countComment(p, &added); err != nil {
 			return op, err
 		}
+		if by.Agent && by.Run != "" { // whose comments are all the review that it gives
+			p.NoteReviewBy(by.Actor)
+		}
 		return places.Operation{Kind: places.KindComment, Comment: &added}, noteQuestions(s, p, by.Actor, &added)
 	})
 	if err != nil || (added.Path == "" && added.ReplyTo == "") {

@@ -79,7 +79,10 @@ func (b *Board) Thread(t Task) (body string, comments []Operation, err error) {
 }
 
 // Draft describes a new task.
-type Draft struct{ Title, Body, Assign string }
+type Draft struct {
+	Title, Body, Assign string
+	Attempts            int // as in [Task]
+}
 
 // Open adds a task.
 func (b *Board) Open(ctx context.Context, by identity.Principal, draft Draft) (Task, error) {
@@ -90,7 +93,7 @@ func (b *Board) Open(ctx context.Context, by identity.Principal, draft Draft) (T
 	if opened, err := b.Find(by.Once); by.Once != "" && fault.KindOf(err) != fault.NotFound {
 		return opened, err
 	}
-	t := Task{ID: cmp.Or(by.Once, refs.NewID()), Title: chain.Title(title), State: Open, Author: by.Name, Assigned: draft.Assign, Created: time.Now().UTC()}
+	t := Task{ID: cmp.Or(by.Once, refs.NewID()), Title: chain.Title(title), State: Open, Author: by.Name, Assigned: draft.Assign, Attempts: draft.Attempts, Created: time.Now().UTC()}
 	if t.Title == "" {
 		return Task{}, fault.New(fault.Invalid, "the title is blank").Hint("say in one line what is wanted")
 	}
@@ -165,11 +168,11 @@ func (b *Board) gaveUp(claim Claim) bool {
 	return err == nil && last.Run.Attempt >= claim.Attempt && (last.Run.State == "failed" || last.Run.State == "cancelled")
 }
 
-// Assign gives a task to someone or, with an empty name, frees it.
-func (b *Board) Assign(ctx context.Context, by identity.Principal, id, assignee string) (Task, error) {
+// Assign gives a task to someone or, with an empty name, frees it. attempts is as in [Task].
+func (b *Board) Assign(ctx context.Context, by identity.Principal, id, assignee string, attempts int) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindAssign}, func(t *Task) error {
 		err := t.mayDecide(b.repo.Snapshot(), by)
-		t.Assigned = assignee
+		t.Assigned, t.Attempts = assignee, attempts
 		if t.Claim.By != assignee {
 			t.Claim = Claim{}
 		}

@@ -30,7 +30,7 @@ func (b *Board) Take(ctx context.Context, by identity.Principal, op Operation) (
 			_, err = b.Claim(ctx, by, id, min(lease, maxLease))
 		}
 	case KindAssign:
-		_, err = b.Assign(ctx, by, id, op.Task.Assigned)
+		_, err = b.Assign(ctx, by, id, op.Task.Assigned, 0) // only this forge's own writers may multiply what it spends
 	case KindClose:
 		_, err = b.Close(ctx, by, id)
 	case KindReopen:

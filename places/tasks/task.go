@@ -5,6 +5,7 @@
 package tasks
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,6 +46,7 @@ type Task struct {
 	State    State     `json:"state"`
 	Author   string    `json:"author"`
 	Assigned string    `json:"assigned,omitempty"` // only they may claim it
+	Attempts int       `json:"attempts,omitempty"` // that they make side by side, if more than one
 	Claim    Claim     `json:"claim,omitzero"`
 	Comments int       `json:"comments,omitempty"`
 	Created  time.Time `json:"created"`
@@ -53,6 +55,17 @@ type Task struct {
 	Place    string    `json:"place,omitempty"` // the ID of the Place whose promotion closed it
 
 	tip object.ID
+}
+
+// MaxAttempts is how many attempts at one task an assignment may ask for.
+const MaxAttempts = 8
+
+// PlaceName names the Place in which an agent works on a task. attempt counts from 1, and is 0 if there is only one.
+func PlaceName(task string, attempt int) string {
+	if attempt == 0 {
+		return "task-" + task
+	}
+	return "task-" + task + "-" + strconv.Itoa(attempt)
 }
 
 // Claim is a lease on a task. It ends by itself, so an agent that dies keeps nothing.

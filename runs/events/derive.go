@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/signals"
 )
 
@@ -22,7 +23,7 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 	}
 	ofPlaces := map[string]bool{}
 	for _, u := range entry.Updates {
-		for _, derive := range []func(refs.Entry, refs.Update) ([]Event, error){f.ofPlace, f.ofTask, f.ofRun, f.ofSignal, f.ofCheckRequest, f.ofReview} {
+		for _, derive := range []func(refs.Entry, refs.Update) ([]Event, error){f.ofPlace, f.ofTask, f.ofRun, f.ofSignal, f.ofCheckRequest, f.ofReview, f.ofNotice} {
 			more, err := derive(entry, u)
 			switch {
 			case object.IsMissing(err): // erased since
@@ -68,6 +69,7 @@ func (f *Feed) Of(entry refs.Entry) (all []Event, err error) {
 			e.Old = old.String()
 		}
 		e.Peer = cmp.Or(refs.PeerOf(e.Origin.Name), refs.PeerOf(entry.Actor.Name))
+		e.URL = f.forgeURL + e.page()
 	}
 	return all, nil
 }
@@ -153,6 +155,9 @@ func (f *Feed) ofTask(_ refs.Entry, u refs.Update) (all []Event, err error) {
 	for _, op := range ops {
 		e := eventBy(op.Actor)
 		e.Task, e.Title, e.Assignee, e.Text = op.Task.ID, op.Task.Title, op.Task.Holder(op.Time), op.Text
+		if op.Task.Attempts > 1 {
+			e.Attempts = op.Task.Attempts
+		}
 		kinds := map[string][]string{
 			tasks.KindOpen: {TaskOpened, TaskAssigned}, tasks.KindReopen: {TaskOpened, TaskAssigned}, tasks.KindAssign: {TaskAssigned},
 			tasks.KindComment: {TaskComment}, tasks.KindClose: {TaskClosed},
@@ -174,12 +179,17 @@ func (f *Feed) ofTask(_ refs.Entry, u refs.Update) (all []Event, err error) {
 }
 
 func (f *Feed) ofRun(entry refs.Entry, u refs.Update) ([]Event, error) {
-	if entry.Kind != runs.KindEnd || !strings.HasPrefix(u.Ref, runs.RefPrefix) {
+	if entry.Kind != runs.KindEnd && entry.Kind != journal.KindState || !strings.HasPrefix(u.Ref, runs.RefPrefix) {
 		return nil, nil
 	}
 	r, err := runs.ReadRecord(f.git, u.New)
 	e, run := eventBy(r.By), r.Run
 	e.Kind, e.Run, e.Place, e.PlaceID, e.Text = "run-"+string(run.State), run.ID, run.Place, run.PlaceID, run.Reason
+	if e.Title = run.Title; run.Question != "" {
+		e.Kind, e.Text = RunAsked, run.Question
+	} else if entry.Kind != runs.KindEnd {
+		return nil, err
+	}
 	if !run.Commit.IsZero() {
 		e.Commit = run.Commit.String()
 	}

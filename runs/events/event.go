@@ -25,7 +25,9 @@ const maxEncoded = 63 << 10
 // The kinds of event.
 const (
 	Push             = "push"
-	PlaceOpened      = "place-opened" // without a push
+	PushHeld         = "push-held"
+	PlaceConflicted  = "place-conflicted" // with its target
+	PlaceOpened      = "place-opened"     // without a push
 	PlacePromoted    = "place-promoted"
 	PlaceDiscarded   = "place-discarded"
 	PlaceRestored    = "place-restored"
@@ -52,7 +54,7 @@ const (
 
 // Kinds lists every kind of event.
 func Kinds() []string {
-	return []string{Push, PlaceOpened, PlacePromoted, PlaceDiscarded, PlaceRestored, PlaceLeftQueue, PlaceReady, ReviewRequested, ReviewSubmitted,
+	return []string{Push, PushHeld, PlaceOpened, PlaceConflicted, PlacePromoted, PlaceDiscarded, PlaceRestored, PlaceLeftQueue, PlaceReady, ReviewRequested, ReviewSubmitted,
 		Comment, Approved, ChangesRequested, CheckRequested, CheckFailed, ChecksPassed,
 		TaskOpened, TaskAssigned, TaskComment, TaskClosed, RunAsked, RunSucceeded, RunFailed, RunCancelled, Schedule, Webhook}
 }
@@ -68,6 +70,7 @@ type Event struct {
 	URL      string    `json:"url"`           // of the page where a person can act on it
 	Run      string    `json:"run,omitempty"` // that acted, or ended
 	Ref      string    `json:"ref,omitempty"`
+	Push     string    `json:"push,omitempty"` // that is held
 	Old      string    `json:"old,omitempty"`
 	Commit   string    `json:"commit,omitempty"`
 	Place    string    `json:"place,omitempty"`
@@ -76,6 +79,8 @@ type Event struct {
 	Target   string    `json:"target,omitempty"` // of the Place
 	Task     string    `json:"task,omitempty"`
 	Assignee string    `json:"assignee,omitempty"`
+	Attempts int       `json:"attempts,omitempty"` // at the task, if more than one is asked for
+	Attempt  int       `json:"attempt,omitempty"`  // which of those the run that is sent this makes
 	Title    string    `json:"title,omitempty"`
 	Comment  string    `json:"comment,omitempty"`  // its ID
 	Comments []string  `json:"comments,omitempty"` // the IDs of those in a review
@@ -113,7 +118,7 @@ func (e Event) Encode() string {
 
 // Summary is one line for people.
 func (e Event) Summary() string {
-	subject := cmp.Or(e.Trigger, e.Place, strings.TrimPrefix(e.Ref, refs.Heads), e.Task)
+	subject := cmp.Or(e.Trigger, e.Place, strings.TrimPrefix(e.Ref, refs.Heads), e.Task, e.Push)
 	if e.Title != "" && e.Title != subject {
 		subject += " (" + e.Title + ")"
 	}

@@ -8,6 +8,8 @@ func (e Event) page() string {
 	switch {
 	case strings.HasPrefix(e.Kind, "run-"):
 		return repo + "/-/runs/" + e.Run
+	case e.Push != "":
+		return repo + "/-/pushes/" + e.Push
 	case e.PlaceID != "":
 		return repo + "/-/places/" + e.PlaceID
 	case e.Task != "":

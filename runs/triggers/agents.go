@@ -15,7 +15,8 @@ import (
 const agentPrefix = "agent:"
 
 const defaultPrompt = `The next message is an event of the forge, as JSON. If it assigns you a task, do what its title and text ask.
-If it is a review, a comment or a failed check, revise your work to answer it. Run the project's tests before you finish.`
+If it is a review, a comment or a failed check, revise your work to answer it.
+If your Place conflicts with its target, fetch that branch from origin, merge it, and resolve the conflicts. Run the project's tests before you finish.`
 
 // Agent is how an agent works on the tasks that it is assigned.
 type Agent struct {
@@ -32,7 +33,8 @@ func (a Agent) Trigger() (Trigger, error) {
 	}
 	name := strings.ToLower(a.Name)
 	t := Trigger{
-		Name: agentPrefix + name, As: name, On: []string{events.TaskAssigned, events.Comment, events.ChangesRequested, events.CheckFailed}, Wake: "review",
+		Name: agentPrefix + name, As: name, Wake: "review",
+		On:      []string{events.TaskAssigned, events.Comment, events.ChangesRequested, events.CheckFailed, events.PlaceConflicted, events.ReviewRequested},
 		Harness: strings.ToLower(a.Harness), Model: model, Budget: a.Budget, Prompt: cmp.Or(strings.ReplaceAll(a.Prompt, "\r\n", "\n"), defaultPrompt),
 		PerHour: defaultPerHour, MaxDepth: defaultDepth,
 	}
@@ -77,15 +79,15 @@ func listeners(ready []armed, event events.Event, trunk string) (all []armed) {
 	return all
 }
 
-// WouldStart returns why a task that by assigns to an agent now would not set it going, or nil if it would.
-func (e *Engine) WouldStart(ctx context.Context, agent, by refs.Actor) error {
+// WouldStart returns the trigger that a task would fire if by assigned it to an agent now, or else why none would start.
+func (e *Engine) WouldStart(ctx context.Context, agent, by refs.Actor) (Trigger, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if err := e.repo.Git.Snapshot().AtHome("fire triggers"); err != nil {
-		return err
+		return Trigger{}, err
 	}
 	if err := e.read(); err != nil {
-		return err
+		return Trigger{}, err
 	}
 	event := events.Event{Kind: events.TaskAssigned, Assignee: agent.Name, Origin: by}
 	var refusal error
@@ -94,22 +96,22 @@ func (e *Engine) WouldStart(ctx context.Context, agent, by refs.Actor) error {
 			refusal = e.CheckStart(ctx, a.Trigger)
 		}
 		if refusal == nil {
-			return nil
+			return a.Trigger, nil
 		}
 	}
 	if refusal != nil {
-		return refusal
+		return Trigger{}, refusal
 	}
 	if by.Name == agent.Name {
-		return fault.New(fault.Conflict, "an agent's own actions never start it").Hint("do the task now, or have someone else assign it")
+		return Trigger{}, fault.New(fault.Conflict, "an agent's own actions never start it").Hint("do the task now, or have someone else assign it")
 	}
 	for _, t := range e.defined {
 		if t.matches(event, "") {
-			return fault.New(fault.Conflict, "its trigger %s is not enabled as it now reads", t.Name).
+			return Trigger{}, fault.New(fault.Conflict, "its trigger %s is not enabled as it now reads", t.Name).
 				Hint("its owner, %s, can run `trigger enable %s %s`", agent.Owner, e.repo.Name, t.Name)
 		}
 	}
-	return fault.New(fault.Conflict, "it is not configured to work in %s", e.repo.Name).
+	return Trigger{}, fault.New(fault.Conflict, "it is not configured to work in %s", e.repo.Name).
 		Hint("unless it runs elsewhere and looks for its tasks, its owner, %s, can run `agent configure %s --harness HARNESS --model NAME/MODEL_ID --repo %s`; then assign the task again",
 			agent.Owner, agent.Name, e.repo.Name)
 }

@@ -20,9 +20,11 @@ const (
 )
 
 // firings is the runs that each trigger has reached with each event.
-type firings map[firing][]string
+type firings map[firing][]reachedRun
 
 type firing struct{ trigger, event string }
+
+type reachedRun struct{ id, place string }
 
 // follow fires triggers until the Engine is closed, and then saves how far they got.
 func (e *Engine) follow() {
@@ -100,7 +102,7 @@ func (e *Engine) firedSince(seq int, at *refs.Snapshot) (firings, error) {
 			}
 			if r.Event != nil {
 				key := firing{r.Event.Cause.Trigger, r.Event.Cause.Event}
-				done[key] = append(done[key], r.Run.ID)
+				done[key] = append(done[key], reachedRun{r.Run.ID, r.Run.Place})
 			}
 		}
 	}
@@ -120,6 +122,9 @@ func (e *Engine) dispatch(entry refs.Entry, done firings) error {
 	ready := e.armed()
 	for _, event := range happened {
 		if event.Kind == events.RunSucceeded && !e.repo.Git.Snapshot().Follows() {
+			if err := e.finishReview(event.Run); err != nil {
+				return err
+			}
 			e.clearScratch(event.Run)
 		}
 		for _, a := range listeners(ready, event, entry.Trunk) {

@@ -24,10 +24,42 @@ const firstEvent = "trigger"
 // cancelTimeout bounds a wait with the Engine locked, since the run that is to end may be waiting for that lock.
 const cancelTimeout = 10 * time.Second
 
-// fire wakes the runs that an event is for, or else starts one. reached lists those that have it already.
-func (e *Engine) fire(a armed, event events.Event, reached []string) error {
+// fire acts on an event, once for each attempt that it asks for. reached lists the runs that have it already.
+func (e *Engine) fire(a armed, event events.Event, reached []reachedRun) error {
+	attempts := 1
+	several := event.Kind == events.TaskAssigned && event.Attempts > 1 && a.starts()
+	if several {
+		attempts = event.Attempts
+	}
+	for i := range attempts {
+		if several {
+			event.Attempt = i + 1
+		}
+		var ids []string
+		for _, run := range reached {
+			if !several || isAttempt(run.place, event) {
+				ids = append(ids, run.id)
+			}
+		}
+		if err := e.fireOnce(a, event, ids); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isAttempt reports whether a Place's name is one that openPlace gives to the event's attempt.
+func isAttempt(place string, event events.Event) bool {
+	return strings.HasPrefix(place+"-", tasks.PlaceName(event.Task, event.Attempt)+"-")
+}
+
+// fireOnce wakes the runs that an event is for, or else starts one.
+func (e *Engine) fireOnce(a armed, event events.Event, reached []string) error {
 	place, err := e.placeFor(a.Trigger, event)
 	if err != nil {
+		return err
+	}
+	if copied, err := e.isReviewCopy(place); copied || err != nil {
 		return err
 	}
 	if err := e.checkTask(a.Trigger, event); err != nil && len(reached) == 0 {
@@ -59,7 +91,7 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 	sender.Actor = a.actor()
 	var full error // one run's limit keeps the event from no other
 	for _, v := range waiting {
-		switch _, err := e.repo.Runs.Send(e.ctx, sender, v.Run.ID, message); {
+		switch _, err := e.repo.Runs.Send(e.ctx, sender, v.Run.ID, asAnswer(v.Run, event, message)); {
 		case err == nil:
 			reached = append(reached, v.Run.ID)
 		case fault.KindOf(err) == fault.Limit:
@@ -87,10 +119,19 @@ func (e *Engine) fire(a armed, event events.Event, reached []string) error {
 	return err
 }
 
+// asAnswer lets a person's comment on its Place answer an agent, which would otherwise sleep on with the comment unread.
+func asAnswer(run runs.Run, event events.Event, message runs.Event) runs.Event {
+	spoken := event.IsAnyOf([]string{events.Comment, events.ChangesRequested, events.TaskComment})
+	if run.Question != "" && run.Agent.Harness != "" && spoken && event.Origin.Human() {
+		message.Name = runs.AnswerEvent
+	}
+	return message
+}
+
 // checkTask refuses an assignment that has since been taken back, so that it starts nothing.
-// Nor does a check bring a configured agent back to such a task, as a person's review does.
+// Nor does a check or a conflict bring a configured agent back to such a task, as a person's review does.
 func (e *Engine) checkTask(t Trigger, event events.Event) error {
-	checked := t.configured() && event.Kind == events.CheckFailed && event.Task != ""
+	checked := t.configured() && isVerdict(event) && event.Task != ""
 	if event.Kind != events.TaskAssigned && !checked {
 		return nil
 	}
@@ -141,7 +182,9 @@ func (t Trigger) tooOften() error {
 func (e *Engine) placeFor(t Trigger, event events.Event) (places.Place, error) {
 	mine := func(p *places.Place) bool { return p.State == places.Open && strings.EqualFold(p.Owner, t.As) }
 	if slices.Contains(forAssignee, event.Kind) {
-		found, err := e.repo.Places.Select(1, func(p *places.Place) bool { return p.Task == event.Task && mine(p) })
+		found, err := e.repo.Places.Select(1, func(p *places.Place) bool {
+			return p.Task == event.Task && mine(p) && (event.Attempt == 0 || isAttempt(p.Name, event))
+		})
 		return append(found, places.Place{})[0], err
 	}
 	if event.PlaceID == "" {
@@ -149,6 +192,8 @@ func (e *Engine) placeFor(t Trigger, event events.Event) (places.Place, error) {
 	}
 	p, err := e.repo.Places.Find(event.PlaceID)
 	switch {
+	case err == nil && t.reviews(event):
+		return places.Place{}, p.CheckOpen("")
 	case err != nil || mine(&p):
 		return p, err
 	case event.Kind == events.Push || event.Kind == events.ReviewRequested:
@@ -159,7 +204,7 @@ func (e *Engine) placeFor(t Trigger, event events.Event) (places.Place, error) {
 
 // recipients lists the unfinished runs that would take the event.
 func (e *Engine) recipients(t Trigger, event events.Event, place places.Place) ([]runs.View, error) {
-	if t.Wake == "" {
+	if t.Wake == "" || t.reviews(event) {
 		return nil, nil
 	}
 	addressed := place.ID != "" || slices.Contains(forAssignee, event.Kind)
@@ -204,6 +249,9 @@ func (e *Engine) request(ctx context.Context, t Trigger) (request runs.Request, 
 func (e *Engine) start(a armed, agent identity.Principal, event events.Event, place places.Place, message runs.Event) (runs.View, error) {
 	request, err := e.request(e.ctx, a.Trigger)
 	request.By, request.Event, request.Scratch = a.actor(), &message, place.ID == "" && !slices.Contains(forAssignee, event.Kind)
+	if request.Reviews = a.reviews(event); request.Reviews {
+		request.Agent.Prompt = a.promptToReview()
+	}
 	if err == nil && place.ID == "" {
 		if request.FiredBy = event.PlaceID; event.Kind == events.Push {
 			request.Ref = event.Ref
@@ -224,8 +272,10 @@ func (e *Engine) start(a armed, agent identity.Principal, event events.Event, pl
 // openPlace makes a Place whose name follows from the event, so that a crash before the run's start leaves no second one.
 func (e *Engine) openPlace(t Trigger, agent identity.Principal, event events.Event) (places.Place, error) {
 	draft := places.CreateOptions{Name: t.Name + "-" + event.ID, From: event.Commit}
-	if slices.Contains(forAssignee, event.Kind) {
-		draft = places.CreateOptions{Name: "task-" + event.Task, Title: event.Title, Task: event.Task}
+	if t.reviews(event) {
+		draft.Name, draft.Title, draft.Copied = "review-"+t.As+"-"+event.ID, "Review: "+event.Title, true
+	} else if slices.Contains(forAssignee, event.Kind) {
+		draft = places.CreateOptions{Name: tasks.PlaceName(event.Task, event.Attempt), Title: event.Title, Task: event.Task}
 		if earlier, _ := e.repo.Places.Find(draft.Name); earlier.State == places.Open { // of the task's last assignee
 			draft.Name += "-" + event.ID
 		}

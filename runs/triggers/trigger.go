@@ -61,13 +61,15 @@ func (t Trigger) starts() bool { return t.Run != "" || t.Harness != "" }
 
 // The kinds of event that are meant for one actor: the Place's owner, or the task's assignee.
 var (
-	forOwner    = []string{events.Comment, events.Approved, events.ChangesRequested, events.ReviewSubmitted, events.CheckFailed, events.ChecksPassed, events.PlaceLeftQueue}
+	forOwner = []string{events.Comment, events.Approved, events.ChangesRequested, events.ReviewSubmitted, events.CheckFailed, events.ChecksPassed, events.PlaceLeftQueue,
+		events.PlaceConflicted}
 	forAssignee = []string{events.TaskAssigned, events.TaskComment}
 )
 
-// isVerdict reports whether an event is what the checks or the queue made of someone's work.
+// isVerdict reports whether an event is what the checks, the queue or its target made of someone's work.
 func isVerdict(e events.Event) bool {
-	return e.Kind == events.CheckFailed || e.Kind == events.ChecksPassed || (e.Kind == events.PlaceLeftQueue && e.Actor != e.Origin.Name)
+	return e.Kind == events.CheckFailed || e.Kind == events.ChecksPassed || e.Kind == events.PlaceConflicted ||
+		(e.Kind == events.PlaceLeftQueue && e.Actor != e.Origin.Name)
 }
 
 // matches reports whether an event is one that the trigger listens for.

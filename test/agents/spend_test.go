@@ -45,29 +45,38 @@ for word in b"first", b"second":
 	d.holds(string(metrics), `bailey_model_tokens_total{kind="output"} 40`, "bailey_model_cost_total 0.4")
 }
 
-// An agent asks once with the command and once as its last words, and then hits its model's cap.
+const askThroughMCP = `printf '%s\n' \
+'{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}' \
+'{"jsonrpc":"2.0","method":"notifications/initialized"}' \
+'{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"ask","arguments":{"question":"Which shape?"}}}' | bailey mcp`
+
+// An agent asks with the command, through MCP and as its last words, and then hits its model's cap.
 func TestAnAgentAsksAndGoesOn(t *testing.T) {
 	t.Parallel()
 	d := newFixture(t, "codex", "openai", newKey(), func(_ context.Context, r provider.Request) provider.Reply {
 		switch {
 		case r.Heard("Large."):
 			return provider.Reply{Command: "echo blue large > order"}
-		case r.Heard("Blue."):
+		case r.Heard("Round."):
 			return provider.Reply{Text: "Thank you.\n\nWhich size?"}
+		case r.Heard("Blue."):
+			return provider.Reply{Command: askThroughMCP}
 		}
 		return provider.Reply{Command: "bailey ask 'Which colour?'"}
 	})
 	d.Admin.Run("model", "price", "mock/scripted", "--input", "10000", "--output", "0").OK()
-	d.Admin.Run("model", "cap", "mock", "--monthly", "3").OK()
+	d.Admin.Run("model", "cap", "mock", "--monthly", "4").OK()
 	id := d.start("order", "Place the order")
 	rig.Eventually(t, "the agent asks", func() bool { return d.show(id).Question == "Which colour?" })
 	d.Admin.Run("run", "send", "demo", id, "answer", "Blue.").OK()
+	rig.Eventually(t, "the agent asks again", func() bool { return d.show(id).Question == "Which shape?" })
+	d.Admin.Run("run", "send", "demo", id, "answer", "Round.").OK()
 	if run := d.end(id, "succeeded"); run.Activity != "asking" || run.Question != "Which size?" || run.Title != "Place the order" {
 		t.Fatalf("the run %q is %s, with the question %q", run.Title, run.Activity, run.Question)
 	}
 	d.holds(d.Admin.Run("inbox").OK(), "asks: Which size?")
 	next := d.end(rig.JSON[api.Run](d.Admin, "run", "send", "demo", id, "answer", "Large.").ID, "failed")
-	d.holds(next.Reason, "has spent its monthly cap: 3.00 of 3.00", "run retry demo "+next.ID)
+	d.holds(next.Reason, "has spent its monthly cap: 4.00 of 4.00", "run retry demo "+next.ID)
 	d.holds(d.file(next.ID, "order"), "blue large")
 	if activity := d.show(id).Activity; activity != "done" || len(next.Steps) != 1 || !d.last().Heard("Place the order") {
 		t.Errorf("the answered run is %s, and the next has %d turns", activity, len(next.Steps))

@@ -95,6 +95,7 @@ func TestAssigningAsksBeforeItDropsAComment(t *testing.T) {
 	tab.Type("[name=assignee]", "agent-1")
 	tab.Follow("Assign")
 	tab.Sees("will not start agent-1", "not configured to work in demo")
+	tab.Until(`document.querySelector(".notice.warn")?.innerText.includes("will not start") && !document.querySelector(".notice.good")`)
 }
 
 func TestAnExpiredLoginLosesNoComment(t *testing.T) {

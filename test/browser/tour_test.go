@@ -33,6 +33,7 @@ func TestEveryPage(t *testing.T) {
 	tab := chrome.SignIn(t, f, f.Admin)
 	for _, page := range []struct{ name, path, shows string }{
 		{"inbox", "/", hostile},
+		{"all-runs", "/-/agents", "demo:ran"},
 		{"repos", "/-/repos", "demo"},
 		{"places", "/demo/-/places", hostile},
 		{"map", "/demo/-/map", "conflicts with " + branch},

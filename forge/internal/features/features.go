@@ -120,7 +120,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		artifacts.Feature(artifacts.Config{Run: runService.Run, Released: releases.Released}),
 		releases.Feature(releases.Config{Run: runService.Run}),
 		inbox.Feature(inbox.Config{Runs: runService.Of}),
-		tasks.Feature(tasks.Config{Actors: db.Actors, WouldStart: f.Triggers.WouldStart}),
+		tasks.Feature(tasks.Config{Actors: db.Actors, WouldStart: f.Triggers.WouldStart, CheckCap: modelService.CheckCap, Runs: runService.Of}),
 		mirrorService.Feature(repoService.Describe),
 		eventService.Feature(),
 		f.Triggers.Feature(),

@@ -15,7 +15,7 @@ type Need struct {
 	Repo, Actor string
 	Place       string // for [access.Revise]
 	Unopened    bool   // the call needs only the repository's entry in the accounts, so it may be damaged
-	Comment     bool   // the call only comments on Place
+	Comment     bool   // the call only comments on Place, or handles pending comments there
 
 	dir string // the repository that Repo led to, once that is known; another may take a former name
 }
@@ -105,8 +105,11 @@ func (c *Call) FiredBy(place string) bool {
 	return err == nil && p.ID == c.Run.FiredBy
 }
 
-// confine keeps what a run changes to its own Place.
+// confine keeps what a run changes to its own Place, and keeps a reviewer from changing even that.
 func (s *RunScope) confine(need Need) error {
+	if s != nil && s.Reviews {
+		return fault.New(fault.Denied, "permission denied: this run may only comment on the Place that it reviews").Hint("use `place comment {repo} %s TEXT`", s.FiredBy)
+	}
 	if s == nil || need.Permission != access.Write || need.Place == "" || need.Place == s.Place || need.Place == s.PlaceID {
 		return nil
 	}

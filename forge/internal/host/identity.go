@@ -28,6 +28,7 @@ type Identity struct {
 type RunScope struct {
 	ID, Place, PlaceID string
 	FiredBy            string // the ID of another Place, on which it may comment
+	Reviews            bool   // and it may change nothing else
 	RepoDir            string // which no later repository of the same name has
 }
 

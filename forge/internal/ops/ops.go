@@ -69,6 +69,6 @@ func guard(c *host.Call, ctx context.Context, permission access.Permission, in a
 		need.Actor = named.ActorName()
 	}
 	_, need.Unopened = in.(*api.RepoDelete)
-	_, need.Comment = in.(*api.PlaceComment)
+	_, need.Comment = in.(interface{ OnlyComments() })
 	return c.Authorize(ctx, need)
 }

@@ -31,6 +31,7 @@ type Run struct {
 	ID        string        `json:"id"`
 	Place     string        `json:"place"`
 	PlaceID   string        `json:"place_id"`
+	Title     string        `json:"title,omitempty"` // of its Place when it began, for its events
 	Actor     refs.Actor    `json:"actor"`
 	StartedBy string        `json:"started_by"`
 	Command   []string      `json:"command"`

@@ -78,6 +78,6 @@ func (p *Pass) lastQuestion(outcome journal.Outcome) string {
 	p.chain.Lock()
 	steps := p.chain.Replay.Steps
 	p.chain.Unlock()
-	words, _ := p.closingWords(steps) // a transcript that cannot be read must not keep the run from ending
+	words, _ := ClosingWords(p.env.Git, steps) // a transcript that cannot be read must not keep the run from ending
 	return closingQuestion(words)
 }

@@ -146,19 +146,19 @@ func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, 
 			return d, err
 		}
 	}
-	if work.Description, err = p.closingWords(work.Steps); err != nil {
+	if work.Description, err = ClosingWords(p.env.Git, work.Steps); err != nil {
 		return d, err
 	}
 	return result.Deliver(ctx, p.env.Repo, caller, work)
 }
 
-// closingWords is what a harness said last, which is its own account of its work. It is empty for any other command.
-func (p *Pass) closingWords(steps []journal.Record) (string, error) {
+// ClosingWords is what a harness said last, which is its own account of its work. It is empty for any other command.
+func ClosingWords(git *refs.Repo, steps []journal.Record) (string, error) {
 	turns := journal.Turns(steps)
 	if len(turns) == 0 {
 		return "", nil
 	}
-	entries, err := journal.ReadTranscript(p.env.Git, turns[len(turns)-1].Step.Turn)
+	entries, err := journal.ReadTranscript(git, turns[len(turns)-1].Step.Turn)
 	if err != nil {
 		return "", err
 	}

@@ -73,9 +73,10 @@ func (svc *service) list(ctx context.Context, c *host.Call, in api.Inbox) ([]api
 			}}
 			current, runErr := overview.Current(row.Place)
 			entry.noteRun(overview.Activity(current), current.Run, row.Head == row.Base)
-			// A question stands for a Place that has nothing else to show.
+			// A question stands for a Place that has nothing else to show, and a reviewer's copy matters only if its run went wrong.
+			copied := current.Run.Reviews && current.Run.State != runs.Failed && current.Run.State != runs.Cancelled
 			asked := row.Head == row.Base && slices.ContainsFunc(questions, func(q inboxEntry) bool { return q.ID == current.Run.ID })
-			if err = cmp.Or(err, runErr); !asked {
+			if err = cmp.Or(err, runErr); !asked && !copied {
 				entries = append(entries, entry)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
@@ -24,11 +25,25 @@ func (b billing) Admit(ctx context.Context, modelID string) (runs.Terms, error) 
 	if !runs.IsModelID(modelID) {
 		return runs.Terms{}, fault.New(fault.Invalid, "the request's model is not a model's name").Hint("give the provider's name for it, with no spaces or key")
 	}
-	return b.svc.TermsFor(ctx, b.model, cmp.Or(modelID, b.run.Model.ID), "then `run retry {repo} "+b.run.ID+"` goes on from the recorded steps")
+	return b.svc.termsFor(ctx, b.model, cmp.Or(modelID, b.run.Model.ID), "then `run retry {repo} "+b.run.ID+"` goes on from the recorded steps")
 }
 
-// TermsFor refuses a call that a model's cap does not allow. next ends the format of a refusal's hint.
-func (svc *Service) TermsFor(ctx context.Context, m accounts.Model, modelID, next string) (runs.Terms, error) {
+// CheckCap refuses a NAME/MODEL_ID whose cap would refuse the first call of an actor's task. Any other text passes.
+func (svc *Service) CheckCap(ctx context.Context, actor, model string) error {
+	name, id, named := strings.Cut(model, "/")
+	if !named {
+		return nil
+	}
+	m, _, err := svc.ModelFor(ctx, actor, actor, name)
+	if err != nil {
+		return err
+	}
+	_, err = svc.termsFor(ctx, m, id, "then assign the task again")
+	return err
+}
+
+// termsFor refuses a call that a model's cap does not allow. next ends the format of a refusal's hint.
+func (svc *Service) termsFor(ctx context.Context, m accounts.Model, modelID, next string) (runs.Terms, error) {
 	terms := runs.Terms{ModelID: modelID}
 	prices, err := svc.Spend.Prices(ctx, m)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places/conflicts"
 )
 
 // start removes the markers of deleted repositories.
@@ -46,5 +47,6 @@ func open(r *host.Repo) error {
 	r.OnStop(r.Places.Start())
 	r.OnStop(r.Checks.Start())
 	r.OnStop(r.Queue.Start())
+	r.OnStop(conflicts.Watch(r.Places))
 	return nil
 }

@@ -96,8 +96,8 @@ func (svc *service) addPending(ctx context.Context, c *host.Call, in api.PlaceCo
 	return r.unpublished(comment), svc.Pending.Add(ctx, r.key, comment.ID, encoded)
 }
 
-func (svc *service) placePending(ctx context.Context, c *host.Call, in api.InPlace) ([]api.Comment, error) {
-	r, err := svc.loadPending(ctx, c, in)
+func (svc *service) placePending(ctx context.Context, c *host.Call, in api.InReview) ([]api.Comment, error) {
+	r, err := svc.loadPending(ctx, c, in.InPlace)
 	return ops.Each(r.comments, r.unpublished), err
 }
 
@@ -113,8 +113,8 @@ func (svc *service) placeWithdraw(ctx context.Context, c *host.Call, in api.Plac
 	return r.unpublished(r.comments[at]), svc.Pending.Remove(ctx, r.key, r.comments[at].ID)
 }
 
-func (svc *service) placeSubmit(ctx context.Context, c *host.Call, in api.InPlace) ([]api.Comment, error) {
-	r, err := svc.loadPending(ctx, c, in)
+func (svc *service) placeSubmit(ctx context.Context, c *host.Call, in api.InReview) ([]api.Comment, error) {
+	r, err := svc.loadPending(ctx, c, in.InPlace)
 	if err != nil {
 		return nil, err
 	}

@@ -147,14 +147,20 @@ func (svc *Service) open(r *host.Repo) error {
 	return nil
 }
 
-// enter makes a pass one long call, which ends like any other when its actor loses a right.
-func (svc *Service) enter(ctx context.Context, r *host.Repo, run runs.Run) (context.Context, runs.Session, error) {
-	scope := &host.RunScope{ID: run.ID, Place: run.Place, PlaceID: run.PlaceID, FiredBy: run.FiredBy, RepoDir: r.Dir}
-	credential := func(ctx context.Context) (host.Identity, error) {
+func (svc *Service) credential(run runs.Run, scope *host.RunScope) host.Credential {
+	return func(ctx context.Context) (host.Identity, error) {
 		account, err := svc.Actors.Actor(ctx, run.Actor.Name)
 		return host.Identity{Account: account, Run: scope}, err
 	}
-	ctx, call, err := svc.Host.Begin(ctx, credential)
+}
+
+// enter makes a pass one long call, which ends like any other when its actor loses a right.
+func (svc *Service) enter(ctx context.Context, r *host.Repo, run runs.Run) (context.Context, runs.Session, error) {
+	scope := &host.RunScope{ID: run.ID, Place: run.Place, PlaceID: run.PlaceID, FiredBy: run.FiredBy, RepoDir: r.Dir}
+	confined := *scope
+	confined.Reviews = run.Reviews // which binds its commands, while the pass itself must write its records
+	credential := svc.credential(run, &confined)
+	ctx, call, err := svc.Host.Begin(ctx, svc.credential(run, scope))
 	if err != nil {
 		return nil, runs.Session{}, err
 	}

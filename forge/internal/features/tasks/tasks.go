@@ -4,6 +4,7 @@ package tasks
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -21,13 +22,16 @@ import (
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs"
 )
 
 // Config is all that the feature can reach.
 type Config struct {
 	Actors accounts.ActorStore
-	// WouldStart returns why a task that the caller assigns to an agent would not set it going.
-	WouldStart func(ctx context.Context, c *host.Call, agent refs.Actor) error
+	// WouldStart returns why a task that the caller assigns to an agent would not set it going, or else any model that it would use.
+	WouldStart func(ctx context.Context, c *host.Call, agent refs.Actor) (model string, err error)
+	CheckCap   func(ctx context.Context, actor, model string) error
+	Runs       func(*host.Repo) *runs.Manager
 }
 
 type service struct{ Config }
@@ -44,10 +48,10 @@ func (svc *service) taskOps() []ops.Op {
 	}
 	return []ops.Op{
 		ops.Handle(api.TaskOpenOp, svc.taskOpen, printState),
-		ops.Handle(api.TaskListOp, taskList, view.Table("ID REPO STATE ASSIGNEE UPDATED TITLE", func(t api.Task) []string {
-			return []string{t.ID, t.Repo, t.State, t.Assignee, view.Time(t.Updated), t.Title}
+		ops.Handle(api.TaskListOp, svc.taskList, view.Table("ID REPO STATE ASSIGNEE ACTIVITY UPDATED TITLE", func(t api.Task) []string {
+			return []string{t.ID, t.Repo, t.State, t.Assignee, t.Activity, view.Time(t.Updated), t.Title}
 		})),
-		ops.Handle(api.TaskShowOp, taskShow, printTask),
+		ops.Handle(api.TaskShowOp, svc.taskShow, printTask),
 		ops.Handle(api.TaskClaimOp, taskClaim, printState),
 		ops.Handle(api.TaskAssignOp, svc.taskAssign, printState),
 		ops.Handle(api.TaskCommentOp, taskComment, view.PrintNewComment),
@@ -68,14 +72,20 @@ func changeTask(ctx context.Context, c *host.Call, change func(*tasks.Board, ide
 
 // assign makes a change that gives a task to someone, or with no name to nobody. It spells the name as its account does,
 // refuses one who could never do the task, and warns of an agent that will not start on it.
-func (svc *service) assign(ctx context.Context, c *host.Call, name string, change func(by identity.Principal, assignee string) (tasks.Task, error)) (api.Task, error) {
+func (svc *service) assign(ctx context.Context, c *host.Call, name string, attempts int, change func(by identity.Principal, assignee string) (tasks.Task, error)) (api.Task, error) {
 	account, err := svc.assignee(ctx, c, name)
 	if err != nil {
 		return api.Task{}, err
 	}
+	if err := checkAttempts(attempts, account); err != nil {
+		return api.Task{}, err
+	}
 	var idle error
 	if account.Kind == accounts.Agent { // asked first, since the assignment itself counts towards the agent's limits
-		idle = svc.WouldStart(ctx, c, host.Identity{Account: account}.Actor())
+		var model string
+		if model, idle = svc.WouldStart(ctx, c, host.Identity{Account: account}.Actor()); idle == nil {
+			idle = svc.CheckCap(ctx, account.Name, model)
+		}
 	}
 	t, err := changeTask(ctx, c, func(_ *tasks.Board, by identity.Principal) (tasks.Task, error) { return change(by, account.Name) })
 	if err == nil && idle != nil {
@@ -101,14 +111,14 @@ func (svc *service) assignee(ctx context.Context, c *host.Call, name string) (ac
 }
 
 func (svc *service) taskOpen(ctx context.Context, c *host.Call, in api.TaskOpen) (api.Task, error) {
-	return svc.assign(ctx, c, in.Assign, func(by identity.Principal, assignee string) (tasks.Task, error) {
-		return c.Repo.Places.Tasks.Open(ctx, by, tasks.Draft{Title: in.Title, Body: in.Body, Assign: assignee})
+	return svc.assign(ctx, c, in.Assign, in.Attempts, func(by identity.Principal, assignee string) (tasks.Task, error) {
+		return c.Repo.Places.Tasks.Open(ctx, by, tasks.Draft{Title: in.Title, Body: in.Body, Assign: assignee, Attempts: several(in.Attempts)})
 	})
 }
 
 func (svc *service) taskAssign(ctx context.Context, c *host.Call, in api.TaskAssign) (api.Task, error) {
-	return svc.assign(ctx, c, in.Assignee, func(by identity.Principal, assignee string) (tasks.Task, error) {
-		return c.Repo.Places.Tasks.Assign(ctx, by, in.ID, assignee)
+	return svc.assign(ctx, c, in.Assignee, in.Attempts, func(by identity.Principal, assignee string) (tasks.Task, error) {
+		return c.Repo.Places.Tasks.Assign(ctx, by, in.ID, assignee, several(in.Attempts))
 	})
 }
 
@@ -139,7 +149,7 @@ func taskComment(ctx context.Context, c *host.Call, in api.TaskComment) (api.Com
 	return taskCommentOf(comment), err
 }
 
-func taskList(ctx context.Context, c *host.Call, in api.TaskList) (all []api.Task, err error) {
+func (svc *service) taskList(ctx context.Context, c *host.Call, in api.TaskList) (all []api.Task, err error) {
 	state, limit := tasks.State(in.State), ops.Reach(in.Page)
 	switch {
 	case in.Assignee != "" && state != tasks.Open:
@@ -151,18 +161,20 @@ func taskList(ctx context.Context, c *host.Call, in api.TaskList) (all []api.Tas
 	}
 	err = c.EachRepo(ctx, in.Repo, func(repo *host.Repo, _ accounts.Role) error {
 		list, err := repo.Places.Tasks.List(state, limit)
+		activities, runsErr := activitiesByTask(repo, svc.Runs(repo).Overview)
 		for _, t := range list {
 			if task := taskOf(repo, t); in.Assignee == "" || strings.EqualFold(task.Assignee, in.Assignee) {
+				task.Activity = view.NoteIf(t.State == tasks.Open, string(activities[t.ID]))
 				all = append(all, task)
 			}
 		}
-		return err
+		return errors.Join(err, runsErr)
 	})
 	slices.SortFunc(all, func(x, y api.Task) int { return cmp.Or(y.Created.Compare(x.Created), cmp.Compare(y.ID, x.ID)) })
 	return ops.PageOf(all, in.Page), err
 }
 
-func taskShow(_ context.Context, c *host.Call, in api.InTask) (api.TaskDetail, error) {
+func (svc *service) taskShow(ctx context.Context, c *host.Call, in api.InTask) (api.TaskDetail, error) {
 	store := c.Repo.Places
 	t, err := store.Tasks.Find(in.ID)
 	if err != nil {
@@ -180,14 +192,16 @@ func taskShow(_ context.Context, c *host.Call, in api.InTask) (api.TaskDetail, e
 		linked = append(linked, closer)
 	}
 	needs := store.Policy()
-	return api.TaskDetail{Task: taskOf(c.Repo, t), Body: body, Comments: ops.Each(comments, taskCommentOf),
-		Places: ops.Each(linked, func(p places.Place) api.Place { return view.Place(c.Repo, needs, p) })}, nil
+	detail := api.TaskDetail{Task: taskOf(c.Repo, t), Body: body, Comments: ops.Each(comments, taskCommentOf),
+		Places: ops.Each(linked, func(p places.Place) api.Place { return view.Place(c.Repo, needs, p) })}
+	err = addRuns(ctx, &detail, c.Repo, svc.Runs(c.Repo), t, linked)
+	return detail, err
 }
 
 func taskOf(repo *host.Repo, t tasks.Task) api.Task {
 	now := time.Now()
 	out := api.Task{ID: t.ID, Repo: repo.Name, Title: t.Title, State: string(t.State), Author: t.Author, Assignee: t.Holder(now),
-		Created: t.Created, Updated: t.Updated, ClosedBy: t.ClosedBy, Place: t.Place}
+		Created: t.Created, Updated: t.Updated, ClosedBy: t.ClosedBy, Place: t.Place, Attempts: t.Attempts}
 	if t.State == tasks.Open && t.Claimed(now) {
 		out.LeaseUntil = t.Claim.Until
 	}
@@ -201,6 +215,7 @@ func taskCommentOf(op tasks.Operation) api.Comment {
 func printTask(w *command.Printer, t api.TaskDetail) {
 	w.Fields("id", t.ID, "title", t.Title, "state", t.State, "author", t.Author, "assignee", t.Assignee, "until", view.Time(t.LeaseUntil),
 		"closed by", t.ClosedBy, "places", ops.Each(t.Places, func(p api.Place) string { return p.Name + " (" + p.State + ")" }))
+	printRuns(w, t)
 	if t.Body != "" {
 		w.Line("")
 		view.PrintQuoted(w, t.Body)

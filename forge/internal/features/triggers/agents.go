@@ -61,9 +61,10 @@ func (svc *Service) agentConfigure(ctx context.Context, c *host.Call, in api.Age
 	return out, nil
 }
 
-// WouldStart returns why a task that the caller assigns to an agent now would not set it going, or nil if it would.
-func (svc *Service) WouldStart(ctx context.Context, c *host.Call, agent refs.Actor) error {
-	return svc.engine(c.Repo).WouldStart(ctx, agent, c.Actor())
+// WouldStart returns why a task that the caller assigns to an agent now would not set it going, or else any model that it would use.
+func (svc *Service) WouldStart(ctx context.Context, c *host.Call, agent refs.Actor) (model string, err error) {
+	t, err := svc.engine(c.Repo).WouldStart(ctx, agent, c.Actor())
+	return t.Model, err
 }
 
 func printConfigured(w *command.Printer, a api.ConfiguredAgent) {

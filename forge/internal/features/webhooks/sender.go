@@ -132,9 +132,6 @@ func (s *sender) catchUp(ctx context.Context, at *refs.Snapshot) error {
 	return nil
 }
 
-// chatText keeps a title from becoming a link or a mention.
-var chatText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b")
-
 func (s *sender) send(ctx context.Context, e events.Event) error {
 	w := s.webhook
 	adder, err := s.Rights().Require(ctx, s.repo, w.AddedBy, access.Maintain)
@@ -149,12 +146,7 @@ func (s *sender) send(ctx context.Context, e events.Event) error {
 	if err := json.Unmarshal([]byte(opened), &target); err != nil {
 		return err
 	}
-	body, err := json.Marshal(struct {
-		Type      string       `json:"type"`
-		Timestamp time.Time    `json:"timestamp"`
-		Text      string       `json:"text"` // which is what a chat shows
-		Data      events.Event `json:"data"`
-	}{e.Kind, e.Time, chatText.Replace(e.Repo + ": " + e.Summary()), e})
+	body, err := encodeMessage(e)
 	if err != nil {
 		return err
 	}

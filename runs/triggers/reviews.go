@@ -1,0 +1,82 @@
+package triggers
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/review"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/events"
+)
+
+const reviewPrompt = `Review a change. The next message is an event of the forge, as JSON, whose "place" names the change. Your checkout is a copy of it.
+Read it with: bailey place show "$BAILEY_REPO" PLACE, and bailey place diff "$BAILEY_REPO" PLACE. Look for mistakes, missing tests and risks, and run what you need to be sure.
+Note each finding with: bailey place comment "$BAILEY_REPO" PLACE TEXT --path PATH --line N --pending. Then publish them all with: bailey place submit "$BAILEY_REPO" PLACE.
+If you publish none, your last message is posted as your review. You can change nothing else, and your edits to files are thrown away.`
+
+// reviews reports whether an event asks a configured agent for a run that may only comment.
+func (t Trigger) reviews(event events.Event) bool {
+	return t.configured() && event.Kind == events.ReviewRequested
+}
+
+// promptToReview keeps the owner's own words, which may say what to look for.
+func (t Trigger) promptToReview() string {
+	if t.Prompt == defaultPrompt {
+		return reviewPrompt
+	}
+	return t.Prompt + "\n\n" + reviewPrompt
+}
+
+// isReviewCopy reports whether a Place was made for a review. Its checks and conflicts are the original's, and no reason to work in it.
+func (e *Engine) isReviewCopy(p places.Place) (bool, error) {
+	if p.ID == "" {
+		return false, nil
+	}
+	current, err := e.repo.Runs.Overview.Current(p)
+	return current.Run.Reviews, err
+}
+
+// finishReview follows a run that has succeeded. It returns only an error that is worth another try.
+func (e *Engine) finishReview(id string) error {
+	err := e.publishReview(id)
+	if err == nil || fault.KindOf(err) == fault.Internal && !refs.IsDamage(err) || errors.Is(err, refs.ErrStale) {
+		return err
+	}
+	e.repo.Log.Warn("an agent's review was not published", "run", id, "error", err)
+	return nil
+}
+
+// publishReview posts the agent's last words if it has posted nothing, so that no review ends in silence.
+func (e *Engine) publishReview(id string) error {
+	v, err := e.repo.Runs.Get(id)
+	if err != nil || !v.Run.Reviews {
+		return err
+	}
+	p, err := e.repo.Places.Find(v.Run.FiredBy)
+	if err != nil || p.State != places.Open {
+		return err
+	}
+	history, err := e.repo.Places.History(p)
+	if err != nil {
+		return err
+	}
+	by, err := e.repo.Directory.Run(e.ctx, v.Run.Actor.Name, id, v.Run.Place)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(history.Comments, func(c places.PostedComment) bool { return c.Author.Run == id }) {
+		return nil
+	}
+	words, err := e.repo.Runs.ClosingWords(v)
+	if err != nil || words == "" {
+		return err
+	}
+	comment, err := review.Prepare(e.ctx, e.repo.Places, by, p, v.Run.Base.String(), places.Comment{Text: words})
+	if err != nil {
+		return err
+	}
+	_, err = review.Publish(e.ctx, e.repo.Places, by, p.ID, []places.Comment{comment})
+	return err
+}

@@ -13,6 +13,6 @@
 //	worker     workspaces and their sandboxes; clone and lfsfilter run git's side of that, inside one
 //	pass       one execution; inside is its other end, in the sandbox
 //	gateway    calls to a model, with a key that the run never sees
-//	harness    Codex and pi, with each turn as a step
+//	harness    coding agents, with each turn as a step
 //	result     the signed commits, and their push to the Place
 package runs

@@ -11,6 +11,9 @@ import (
 	"github.com/bailey-forge/bailey/runs/internal/upload"
 )
 
+// ACP is the harness whose agent is the run's command.
+const ACP = harness.ACP
+
 // Verb is a command that works only inside a run.
 type Verb = pass.Verb
 
@@ -38,11 +41,11 @@ func Call(words []string, stdin io.Reader, stdout, stderr io.Writer) (exit int, 
 }
 
 // Drive runs the harness of the run that this process is [Inside], if the words ask for that.
-func Drive(words []string, log io.Writer) (exit int, asked bool) {
+func Drive(words []string, log io.Writer, brief harness.Briefer) (exit int, asked bool) {
 	if !slices.Equal(words, []string{harness.Command}) || !Inside() {
 		return 0, false
 	}
-	return harness.Drive(log), true
+	return harness.Drive(log, brief), true
 }
 
 // Write calls an operation that changes the forge, with JSON in and out. Within a [Session], the answer

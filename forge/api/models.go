@@ -73,7 +73,7 @@ type RunModel struct {
 
 // RunHarness is the flags that run an agent in place of a command.
 type RunHarness struct {
-	Harness  string `json:"harness" flag:"harness" enum:"codex,pi" help:"run this coding agent, with --model NAME/MODEL_ID and --prompt"`
+	Harness  string `json:"harness" flag:"harness" enum:"claude,codex,opencode,pi,acp" help:"run this coding agent, with --model NAME/MODEL_ID and --prompt; for acp, the command is an agent that speaks the Agent Client Protocol"`
 	Prompt   string `json:"prompt" flag:"prompt" value:"TEXT" words:"true" help:"the agent's task"`
 	Continue bool   `json:"continue" flag:"continue" help:"go on with the harness's latest conversation in the Place, if it has one"`
 }

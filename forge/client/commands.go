@@ -8,7 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/datadir"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/features"
@@ -24,7 +26,7 @@ type Topic = command.Topic
 // Run sends one of a forge's commands from this machine, and returns its exit status.
 // Its help also lists the local commands.
 func Run(ctx context.Context, local []Topic, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	if exit, asked := runs.Drive(args, stdout); asked {
+	if exit, asked := runs.Drive(args, stdout, memoryBrief); asked {
 		return exit
 	}
 	for _, verb := range runs.Verbs() {
@@ -84,4 +86,14 @@ func Manual() (pages []Page) {
 		pages = append(pages, Page{Topic: topicOf(verb)})
 	}
 	return append(pages, Page{Topic: mcpd.Topic})
+}
+
+// memoryBrief is how a harness's driver, which is below the operations, asks what memory knows about a task.
+func memoryBrief(repo, task string, call func(words []string, out any) error) (string, error) {
+	var brief api.Brief
+	err := call(append(strings.Fields(api.MemoryBriefOp.Name), "--json", "--", repo, task), &brief)
+	if err != nil || len(brief.Episodes)+len(brief.Files) == 0 {
+		return "", err
+	}
+	return brief.Text, nil
 }

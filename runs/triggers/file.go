@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/runs/events"
+	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/robfig/cron/v3"
 )
@@ -77,7 +78,7 @@ func readTrigger(r *yamlfile.Reader, v yamlfile.Value, taken map[string]int) Tri
 		"as":        yamlfile.Into(r, &t.As, parseAccount),
 		"wake":      yamlfile.Into(r, &t.Wake, parseEventName),
 		"run":       yamlfile.Into(r, &t.Run, yamlfile.AsTyped),
-		"harness":   yamlfile.Into(r, &t.Harness, oneOf("codex", "pi")),
+		"harness":   yamlfile.Into(r, &t.Harness, oneOf(harness.Names()...)),
 		"prompt":    yamlfile.Into(r, &t.Prompt, yamlfile.AsTyped),
 		"model":     yamlfile.Into(r, &t.Model, parseModel),
 		"budget":    yamlfile.Into(r, &t.Budget, upTo(maxBudget)),

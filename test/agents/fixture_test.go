@@ -1,23 +1,30 @@
-// Package agents runs the real Codex and the real pi in the sandbox, against a scripted provider.
+// Package agents runs each real harness in the sandbox, against a scripted provider.
 package agents
 
 import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	_ "embed"
+	"encoding/base64"
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/provider"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
+//go:embed testdata/agent.py
+var acpAgent string
+
 var repoFiles = rig.Files{
+	"agent.py":                     acpAgent,
 	"AGENTS.md":                    "Indent with tabs, always.\n",
 	".agents/skills/ship/SKILL.md": "---\nname: ship\ndescription: Prepares a release of the widget.\n---\nTag it.\n",
 }
@@ -25,11 +32,12 @@ var repoFiles = rig.Files{
 // fixture is a forge with the repository demo, and the admin's model mock.
 type fixture struct {
 	*rig.Forge
-	t        *testing.T
-	provider *provider.Provider
-	harness  string
-	model    string
-	key      string
+	t          *testing.T
+	provider   *provider.Provider
+	harness    string
+	model      string
+	key        string
+	kind, path string // of a row
 }
 
 func newFixture(t *testing.T, harness, kind, key string, script provider.Script) *fixture {
@@ -40,25 +48,58 @@ func newFixture(t *testing.T, harness, kind, key string, script provider.Script)
 	return d
 }
 
-// slow says to leave out what is the same for every harness, since each start of pi takes seconds.
-func (d *fixture) slow() bool { return d.harness == "pi" && !proof.Long() }
-
 func newKey() string { return "key-" + rand.Text() }
 
-// withEach runs a test for each harness, on a fixture of its own.
-func withEach(t *testing.T, test func(t *testing.T, open func(provider.Script) *fixture)) {
+// A row is a harness with one kind of model. A harness works in another way with a model that it knows.
+type row struct{ harness, kind, model, path string }
+
+// table has each harness once. The ACP agent is testdata/agent.py, which can neither load a session nor be steered.
+var table = []row{
+	{"claude", "anthropic", "claude-sonnet-5", "/v1/messages"},
+	{"codex", "openai", "scripted", "/v1/responses"},
+	{"opencode", "openai", "scripted", "/v1/chat/completions"},
+	{"pi", "anthropic", "claude-sonnet-5", "/v1/messages"},
+}
+
+// withEach runs a test for each of these rows, on a fixture of its own.
+func withEach(t *testing.T, rows []row, test func(t *testing.T, open func(provider.Script) *fixture)) {
 	t.Parallel()
-	for harness, kind := range map[string]string{"codex": "openai", "pi": "anthropic"} {
-		t.Run(harness, func(t *testing.T) {
+	for _, r := range rows {
+		t.Run(r.harness+"-"+r.kind, func(t *testing.T) {
 			t.Parallel()
-			test(t, func(script provider.Script) *fixture { return newFixture(t, harness, kind, newKey(), script) })
+			test(t, func(script provider.Script) *fixture {
+				key := newKey()
+				if r.kind == "chatgpt" {
+					key = "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"https://api.openai.com/auth":{"chatgpt_account_id":"account-1"}}`)) + "." + key
+				}
+				d := newFixture(t, r.harness, r.kind, key, script)
+				d.kind, d.model, d.path = r.kind, r.model, r.path
+				return d
+			})
 		})
 	}
 }
 
+// rowsOf picks some harnesses from the table.
+func rowsOf(harnesses ...string) []row {
+	return slices.DeleteFunc(slices.Clone(table), func(r row) bool { return !slices.Contains(harnesses, r.harness) })
+}
+
 func (d *fixture) start(place, prompt string, flags ...string) string {
 	d.t.Helper()
-	return rig.JSON[api.Run](d.Admin, append([]string{"run", "start", "demo", place, "--harness", d.harness, "--model", "mock/" + d.model, "--prompt", prompt}, flags...)...).ID
+	words := append([]string{"run", "start", "--json", "demo", place, "--harness", d.harness, "--model", "mock/" + d.model, "--prompt", prompt}, flags...)
+	if d.harness == "acp" && !slices.Contains(flags, "--") {
+		words = append(words, "--", "python3", "agent.py")
+	}
+	var run api.Run
+	if err := json.Unmarshal([]byte(d.Admin.Run(words...).OK()), &run); err != nil {
+		d.t.Fatal(err)
+	}
+	return run.ID
+}
+
+func (d *fixture) turns(id string) []api.Turn {
+	return rig.JSON[api.Transcript](d.Admin, "run", "transcript", "demo", id).Turns
 }
 
 func (d *fixture) show(id string) api.Run {

@@ -7,66 +7,74 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/provider"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
 func TestAnAgentSleepsThroughAnOverloadAndARestart(t *testing.T) {
-	t.Parallel()
-	kinds := map[string]string{"codex": "openai"}
-	if proof.Long() { // pi first tries by itself for ten seconds, and the forge then treats any harness alike
-		kinds["pi"] = "anthropic"
-	}
-	for harness, kind := range kinds {
+	withEach(t, table, func(t *testing.T, open func(provider.Script) *fixture) {
 		var back atomic.Bool
-		d := newFixture(t, harness, kind, newKey(), func(ctx context.Context, r provider.Request) provider.Reply {
+		d := open(func(ctx context.Context, r provider.Request) provider.Reply {
 			if len(r.Results) == 1 && !back.Load() {
-				return provider.Reply{Status: http.StatusTooManyRequests, Text: "Overloaded"}
+				return provider.Reply{Status: map[string]int{"/v1/messages": 529, "/v1/chat/completions": 503, "/v1/responses": 429}[r.Path], Text: "Overloaded"}
 			}
 			return provider.Commands("echo one >>list")(ctx, r)
 		})
 		id := d.start("patient", "Count")
-		rig.Eventually(t, "the agent sleeps", func() bool { return d.show(id).State == "sleeping" })
-		d.Kill()
-		d.Start()
-		rig.Eventually(t, "it sleeps again", func() bool { return strings.Contains(d.Admin.Run("run", "logs", "demo", id).OK(), "(2 of 12)") })
+		slept := func(count string) func() bool {
+			return func() bool { return strings.Contains(d.Admin.Run("run", "logs", "demo", id).OK(), count) }
+		}
+		rig.Eventually(t, "the agent sleeps", slept("(1 of 12)"))
+		if d.harness == "codex" { // the forge treats any harness alike from here on
+			rig.Eventually(t, "that is on record", func() bool { return d.show(id).State == "sleeping" })
+			d.Kill()
+			d.Start()
+			rig.Eventually(t, "it sleeps again", slept("(2 of 12)"))
+		}
 		back.Store(true)
-		if run := d.end(id, "succeeded"); d.file(id, "list") != "one" || run.Usage.Total != 2*perCall {
-			t.Errorf("the file %q, %+v", d.file(id, "list"), run.Usage)
+		if run := d.end(id, "succeeded"); d.file(id, "list") != "one" || run.Usage.Total != 2*perCall || len(run.Steps) != 2 {
+			t.Errorf("the file %q, %+v, %+v", d.file(id, "list"), run.Usage, run.Steps)
 		}
-		d.holds(d.Admin.Run("run", "logs", "demo", id).OK(), "answered 429: Overloaded; sleeping for 2s before trying again (1 of 12)")
-	}
-}
-
-func TestAnAgentCompactsAConversationThatIsPastTheContext(t *testing.T) {
-	withEach(t, func(t *testing.T, open func(provider.Script) *fixture) {
-		const summary = "So far, one is counted."
-		d := open(func(_ context.Context, r provider.Request) provider.Reply {
-			switch {
-			case strings.Contains(r.Body, summary):
-				return provider.Reply{Text: "Done."}
-			case asksForSummary(r):
-				return provider.Reply{Text: summary}
-			case len(r.Results) > 0:
-				return provider.Reply{Full: true}
-			}
-			return provider.Reply{Command: "echo one >>list"}
-		})
-		id := d.start("long", "Count")
-		d.end(id, "succeeded")
-		if d.file(id, "list") != "one" {
-			t.Errorf("the file %q", d.file(id, "list"))
-		}
-		d.holds(d.last().Body, summary)
-		d.holds(d.Admin.Run("run", "logs", "demo", id).OK(), "is being compacted", "Done.")
+		d.holds(d.Admin.Run("run", "logs", "demo", id).OK(), ": Overloaded; sleeping for 2s before trying again (1 of 12)")
 	})
 }
 
-// asksForSummary knows the words of Codex and of pi.
+// much follows a command, since pi compacts nothing of its latest 20,000 tokens.
+const much = "; yes $(seq 30) | head -c 45000"
+
+// The conversation is one that the harness has resumed, so its summary must cover what came before.
+func TestAnAgentCompactsAConversationThatIsPastTheContext(t *testing.T) {
+	withEach(t, rowsOf("claude", "codex", "opencode", "pi"), func(t *testing.T, open func(provider.Script) *fixture) {
+		const summary = "So far, two are counted."
+		d := open(func(ctx context.Context, r provider.Request) provider.Reply {
+			switch {
+			case strings.Contains(r.Body, summary):
+				return provider.Reply{Text: "Done."}
+			case asksForSummary(r) && strings.Contains(r.Body, "Count the widgets"):
+				return provider.Reply{Text: summary}
+			case asksForSummary(r): // pi sums up its latest turn apart
+				return provider.Reply{Text: "Nothing."}
+			case len(r.Results) > 1:
+				return provider.Reply{Full: true}
+			}
+			return provider.Commands("echo one >>list; bailey sleep 1ms"+much, "echo two >>list"+much)(ctx, r)
+		})
+		id := d.start("long", "Count the widgets")
+		d.end(id, "succeeded")
+		if d.file(id, "list") != "one\ntwo" {
+			t.Errorf("the file %q", d.file(id, "list"))
+		}
+		d.holds(d.last().Body, summary)
+		d.holds(d.Admin.Run("run", "transcript", "demo", id).OK(), "echo one", "echo two", "Done.")
+		if d.harness != "opencode" { // ACP does not tell of it
+			d.holds(d.Admin.Run("run", "logs", "demo", id).OK(), "is being compacted")
+		}
+	})
+}
+
+// asksForSummary knows the words of each harness.
 func asksForSummary(r provider.Request) bool {
-	return r.Heard("CHECKPOINT COMPACTION") || r.Heard("<conversation>")
+	return r.Heard("CHECKPOINT COMPACTION") || r.Heard("<conversation>") || r.Heard("# Conversation") || strings.Contains(r.Body, "create a detailed summary")
 }
 
 func TestCodexShortensARequestForASummaryThatIsRefusedWithAStatus(t *testing.T) {
@@ -86,23 +94,19 @@ func TestCodexShortensARequestForASummaryThatIsRefusedWithAStatus(t *testing.T) 
 }
 
 func TestAHarnessKeepsToItsModelsSettings(t *testing.T) {
-	withEach(t, func(t *testing.T, open func(provider.Script) *fixture) {
+	withEach(t, rowsOf("claude", "codex", "opencode", "pi"), func(t *testing.T, open func(provider.Script) *fixture) {
 		var summarised atomic.Bool
 		d := open(func(ctx context.Context, r provider.Request) provider.Reply {
 			if summarised.Load() || asksForSummary(r) {
 				summarised.Store(true)
 				return provider.Reply{Text: "Done."}
 			}
-			reply := provider.Commands("true")(ctx, r)
-			reply.Input = 49_000 // far from the context that either harness would assume
+			reply := provider.Commands("true"+much, "true"+much)(ctx, r)
+			reply.Input = 99_000 // far from the context that any harness would assume
 			return reply
 		})
-		if d.harness == "pi" {
-			d.model = "claude-sonnet-4-5" // whose sizes it thinks it knows
-		}
-		kind := rig.JSON[[]api.Model](d.Admin, "model", "list")[0].Kind
-		d.Admin.Run("model", "add", "mock", "--replace", "--kind", kind, "--url", d.provider.URL, "--key", d.key,
-			"--header", "Workspace-Id: w1", "--context", "50000", "--max-output", "3000").OK()
+		d.Admin.Run("model", "add", "mock", "--replace", "--kind", d.kind, "--url", d.provider.URL, "--key", d.key,
+			"--header", "Workspace-Id: w1", "--context", "100000", "--max-output", "3000").OK()
 		d.end(d.start("small", "Count"), "succeeded")
 		if !summarised.Load() || d.last().Header.Get("Workspace-Id") != "w1" {
 			t.Errorf("summarised: %t, with the headers %v", summarised.Load(), d.last().Header)

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ type child struct {
 	log    io.Writer // the run's
 
 	sending sync.Mutex
-	input   *json.Encoder
+	input   io.Writer
 }
 
 func start(p Program, args, env []string, log io.Writer) (*child, error) {
@@ -49,7 +50,7 @@ func start(p Program, args, env []string, log io.Writer) (*child, error) {
 	if err != nil {
 		return nil, fmt.Errorf("it did not start: %w", err)
 	}
-	c.output, c.lines, c.input = ours, bufio.NewReader(ours), json.NewEncoder(stdin)
+	c.output, c.lines, c.input = ours, bufio.NewReader(ours), stdin
 	go func() {
 		_ = c.cmd.Wait()
 		_ = ours.SetReadDeadline(time.Now().Add(time.Second)) // what it started may keep the pipe open
@@ -62,7 +63,7 @@ func start(p Program, args, env []string, log io.Writer) (*child, error) {
 func (c *child) send(message any) {
 	c.sending.Lock()
 	defer c.sending.Unlock()
-	_ = c.input.Encode(message)
+	_ = json.NewEncoder(c.input).Encode(message)
 }
 
 // receive skips lines that are not JSON, and fields that are not of the type that M expects.
@@ -70,14 +71,19 @@ func receive[M any](c *child) (message M, err error) {
 	for {
 		line, err := c.lines.ReadBytes('\n')
 		if err != nil {
-			c.kill()
-			<-c.exited
-			return message, fmt.Errorf("it ended early (%s)\n%s", c.cmd.ProcessState, strings.TrimSpace(string(c.stderr)))
+			return message, c.endedEarly()
 		}
 		if err := json.Unmarshal(line, &message); err == nil || errors.As(err, new(*json.UnmarshalTypeError)) {
 			return message, nil
 		}
 	}
+}
+
+// endedEarly is the error for a harness whose output has ended.
+func (c *child) endedEarly() error {
+	c.kill()
+	<-c.exited
+	return fmt.Errorf("it ended early (%s)\n%s", c.cmd.ProcessState, strings.TrimSpace(string(c.stderr)))
 }
 
 func (c *child) kill() {
@@ -89,6 +95,22 @@ func (c *child) kill() {
 func (c *child) say(prefix, text string) {
 	if text = strings.TrimSpace(text); text != "" {
 		fmt.Fprintln(c.log, prefix+text)
+	}
+}
+
+// sayCall logs a tool's call: a shell's command, the file that it is about, or else its arguments.
+func (c *child) sayCall(tool string, arguments []byte) {
+	var named struct {
+		Path, FilePath string
+		Snake          string `json:"file_path"`
+	}
+	_ = json.Unmarshal(arguments, &named)
+	if path := cmp.Or(named.Path, named.FilePath, named.Snake); path != "" {
+		c.say("> "+tool+" ", path)
+	} else if text := callText(arguments); text != string(arguments) {
+		c.say("> ", text)
+	} else {
+		c.say("> ", tool+" "+text)
 	}
 }
 
@@ -109,17 +131,22 @@ func freshHome(name string, files map[string][]byte) (string, error) {
 	if err := os.RemoveAll(home); err != nil {
 		return "", err
 	}
+	return home, writeFiles(home, files)
+}
+
+// writeFiles leaves out those with no content.
+func writeFiles(folder string, files map[string][]byte) error {
 	for file, content := range files {
 		if len(content) == 0 {
 			continue
 		}
-		path := filepath.Join(home, file)
+		path := filepath.Join(folder, file)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return "", err
+			return err
 		}
 		if err := os.WriteFile(path, content, 0o644); err != nil {
-			return "", err
+			return err
 		}
 	}
-	return home, nil
+	return nil
 }

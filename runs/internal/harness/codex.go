@@ -14,6 +14,10 @@ import (
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
+func init() {
+	register(harness{name: "codex", npm: "@openai/codex@0.177.3", kinds: []gateway.Kind{gateway.OpenAI, gateway.ChatGPT}, adapter: func() adapter { return new(codex) }})
+}
+
 // codexConfig turns off all that would call home, or work where a turn's record cannot see it.
 // A login shell would lose the sandbox's PATH.
 const codexConfig = `model_provider = "bailey"
@@ -34,6 +38,13 @@ shell_snapshot = false
 enable_request_compression = false
 unbounded_connection_retries = false
 omit_skill_descriptions = false
+
+[mcp_servers.` + mcpName + `]
+command = "` + sandbox.BinaryPath + `"
+args = ["` + mcpCommand + `"]
+required = true
+default_tools_approval_mode = "approve"
+tool_timeout_sec = 600
 
 [model_providers.bailey]
 name = "Bailey"
@@ -146,9 +157,9 @@ func (x *codex) configure(job Job, origin string) (args, env []string, err error
 	return []string{"app-server"}, []string{"CODEX_HOME=" + home, "NO_COLOR=1"}, err
 }
 
-func (x *codex) open(job Job, c *child) (string, error) {
+func (x *codex) open(job Job, c *child) (session, error) {
 	if _, err := x.call(c, "initialize", json.RawMessage(`{"clientInfo":{"name":"bailey","version":"1"},"capabilities":{"experimentalApi":true}}`)); err != nil {
-		return "", err
+		return nil, err
 	}
 	c.send(codexRequest{Method: "initialized"})
 	if job.Kind == gateway.ChatGPT {
@@ -156,7 +167,7 @@ func (x *codex) open(job Job, c *child) (string, error) {
 		placeholder := part([]byte(`{"alg":"none"}`)) + "." + part([]byte("{}")) + "." + gateway.Placeholder
 		login := fmt.Sprintf(`{"type":"chatgptAuthTokens","accessToken":%q,"chatgptAccountId":%q}`, placeholder, gateway.Placeholder)
 		if _, err := x.call(c, "account/login/start", json.RawMessage(login)); err != nil {
-			return "", err
+			return nil, err
 		}
 	}
 	// Codex's own sandbox cannot nest in the run's. With approvals off it would refuse the commands that it asks about.
@@ -166,8 +177,11 @@ func (x *codex) open(job Job, c *child) (string, error) {
 		method, thread.ThreadID, thread.ExcludeTurns = "thread/resume", x.thread, true
 	}
 	opened, err := x.call(c, method, thread)
+	if err != nil {
+		return nil, err
+	}
 	x.thread = opened.Result.Thread.ID
-	return opened.Result.Thread.Path, err
+	return openFile(opened.Result.Thread.Path, job, codexEntries)
 }
 
 func (x *codex) input(text string) codexInput {
@@ -256,7 +270,7 @@ func (x *codex) next(c *child) (codexMessage, error) {
 	return m, err
 }
 
-func (x *codex) entries(line []byte) []Entry {
+func codexEntries(line []byte) []Entry {
 	var record struct {
 		Type    string
 		Payload struct {

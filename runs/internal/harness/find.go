@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -27,10 +28,10 @@ func (p Program) Env() []string {
 // systemFolders are in every sandbox.
 var systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}
 
-// Find looks in the forge's mounts, and then on its PATH.
+// Find looks in the forge's mounts, and then on its PATH. An ACP agent is found in the sandbox, like any command.
 func Find(name string, mounts []string) (Program, error) {
 	h, err := named(name)
-	if err != nil {
+	if err != nil || h.npm == "" {
 		return Program{}, err
 	}
 	var folders []string
@@ -46,6 +47,11 @@ func Find(name string, mounts []string) (Program, error) {
 		return p, fault.New(fault.NotFound, "the harness %s is not installed on the forge's host", name).
 			Hint("an admin can run `npm install -g %s` there; if the forge's PATH lacks it, serve with --mount and the folder that `npm prefix -g` prints", h.npm)
 	}
+	if h.replaced != "" && strings.Contains(p.Path, "/node_modules/"+h.replaced+"/") {
+		return p, fault.New(fault.NotFound, "the harness %s has moved, and the forge's host has only its old package", name).
+			Hint("an admin can run `npm uninstall -g %s` and `npm install -g %s` there; `run retry` then goes on from the recorded turns", h.replaced, h.npm)
+	}
+	p.Path = h.behindStub(p.Path)
 	needed := p.Path
 	if top, _, packaged := strings.Cut(p.Path, "/node_modules/"); packaged {
 		needed = top + "/node_modules" // with the packages that it loads
@@ -61,6 +67,24 @@ func Find(name string, mounts []string) (Program, error) {
 		}
 	}
 	return p, nil
+}
+
+// npmPlatform is this machine as npm's packages name it.
+var npmPlatform = "linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+
+// behindStub looks for the native program as Node.js would for a package, if the path leads to a stub.
+// Since npm 12, install scripts do not run unless they are allowed.
+func (h harness) behindStub(path string) string {
+	const largestStub = 64 << 10
+	if info, err := os.Stat(path); err != nil || h.native == "" || info.Size() > largestStub {
+		return path
+	}
+	var folders []string
+	for folder := filepath.Dir(path); strings.Contains(folder, "/node_modules"); {
+		folder = filepath.Dir(folder)
+		folders = append(folders, folder+"/node_modules")
+	}
+	return cmp.Or(lookIn(folders, h.native), path)
 }
 
 // lookIn returns a program's path with no links in it.

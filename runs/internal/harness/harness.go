@@ -4,14 +4,15 @@
 // When the harness calls the model again, the reply before and its tool calls are done and nothing
 // else is at work: that is a turn, and the forge records the files and the conversation before the
 // call goes on. A conversation is the harness's own session file, so resuming is the harness's job.
+// An ACP agent keeps its session where only it knows, so its conversation is taken from its calls.
 //
-// All of this runs with the sandbox's rights. The forge, which sends a [Job] and takes each [Turn], trusts none of it.
+// The driver runs with the sandbox's rights. The forge, which sends a [Job] and takes each [Turn], trusts none of it.
 package harness
 
 import (
-	"bytes"
-	"encoding/json"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
@@ -31,9 +32,11 @@ const (
 // Job is what a pass of a run asks of its harness.
 type Job struct {
 	Harness string
-	Gateway string // its origin
+	Command []string // of an ACP agent
+	Gateway string   // its origin
 	Kind    gateway.Kind
-	Vendor  bool // the provider is OpenAI or Anthropic itself
+	Host    string // the provider's
+	Vendor  bool   // the provider is OpenAI or Anthropic itself
 	Model   string
 	// The model's sizes in tokens. Zero leaves one to the harness.
 	Context, MaxOutput int
@@ -65,56 +68,48 @@ type Receipt struct {
 	Refusal string // of files that the Jailer has taken out
 }
 
-// EntryKind says whose words an entry has.
-type EntryKind string
-
-// The kinds of entry.
-const (
-	User      EntryKind = "user"
-	Assistant EntryKind = "assistant"
-	Thinking  EntryKind = "thinking"
-	Call      EntryKind = "call"
-	Result    EntryKind = "result"
-)
-
-// Entry is a part of a transcript, in the same form for every harness.
-type Entry struct {
-	Kind EntryKind `json:"kind"`
-	Tool string    `json:"tool,omitempty"` // of a call
-	ID   string    `json:"id,omitempty"`   // ties a result to its call
-	Text string    `json:"text"`
-}
-
 // An adapter speaks to one harness. Only steer is called while another method may be.
 type adapter interface {
 	// configure writes the harness's settings and conversation, and returns its arguments and variables.
 	configure(job Job, origin string) (args, env []string, err error)
-	// open readies the started harness, and returns the path of its session file.
-	open(job Job, c *child) (string, error)
+	// open readies the started harness, and says where its conversation is.
+	open(job Job, c *child) (session, error)
 	// work gives the agent a text, or none to go on, and returns when it has no more to do.
 	work(c *child, text string) error
 	// steer tells a working agent something. It may come too late.
 	steer(c *child, text string)
-	// entries reads one line of the session file.
-	entries(line []byte) []Entry
 }
 
+// A harness is what an adapter's file registers.
 type harness struct {
-	name, npm string
-	kinds     []gateway.Kind
-	adapter   func() adapter
+	name    string
+	kinds   []gateway.Kind
+	adapter func() adapter
+
+	npm string // the package and its tested version; empty if the run names the program
+	// replaced is the npm package of an earlier program with this name, which the adapter cannot drive.
+	replaced string
+	// native is the program within node_modules, where npm's own entry is a stub until an install script has run.
+	native string
 }
 
-var harnesses = []harness{
-	{"codex", "@openai/codex@0.177.3", []gateway.Kind{gateway.OpenAI, gateway.ChatGPT}, func() adapter { return new(codex) }},
-	{"pi", "@mariozechner/pi-coding-agent@0.73.1", []gateway.Kind{gateway.OpenAI, gateway.Anthropic}, func() adapter { return new(pi) }},
+var harnesses = map[string]harness{}
+
+func register(h harness) { harnesses[h.name] = h }
+
+// Names lists the harnesses that need no command.
+func Names() []string { return namesOf(func(h harness) bool { return h.npm != "" }) }
+
+func namesOf(wanted func(harness) bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(harnesses)), func(name string) bool { return !wanted(harnesses[name]) })
 }
 
 func named(name string) (harness, error) {
-	if at := slices.IndexFunc(harnesses, func(h harness) bool { return h.name == name }); at >= 0 {
-		return harnesses[at], nil
+	if h, known := harnesses[name]; known {
+		return h, nil
 	}
-	return harness{}, fault.New(fault.Invalid, "there is no harness %.50q", name).Hint("use codex or pi, or give any other command after --")
+	return harness{}, fault.New(fault.Invalid, "there is no harness %.50q", name).
+		Hint("use one of %s, or %s with the agent's command after --", strings.Join(Names(), ", "), ACP)
 }
 
 // Check refuses a harness that cannot speak to this kind of provider.
@@ -123,15 +118,15 @@ func Check(name string, kind gateway.Kind) error {
 	if err != nil || slices.Contains(h.kinds, kind) {
 		return err
 	}
-	other := harnesses[slices.IndexFunc(harnesses, func(h harness) bool { return slices.Contains(h.kinds, kind) })]
-	return fault.New(fault.Invalid, "%s cannot use a model of the kind %s", name, kind).Hint("use --harness %s", other.name)
+	others := namesOf(func(h harness) bool { return h.npm != "" && slices.Contains(h.kinds, kind) })
+	return fault.New(fault.Invalid, "%s cannot use a model of the kind %s", name, kind).Hint("use --harness %s", strings.Join(others, " or "))
 }
 
 // instructions tell an agent what only Bailey knows. The repository's AGENTS.md and skills are the harness's to load.
 const instructions = `You are working unattended in a sandbox of Bailey, a git forge. /place is a checkout of the branch $BAILEY_PLACE of the repository $BAILEY_REPO.
 Nobody can answer questions, so decide for yourself. When you finish, the files in /place and any commits that you made go to that branch for review. Do not push.
 The network reaches only the hosts that the repository's policy allows. Credentials are refused in files and commits.
-The bailey command reaches the forge (see bailey --help). For example:
+The bailey command reaches the forge (see bailey --help), and so do the tools of the MCP server bailey. For example:
 - bailey memory recall "$BAILEY_REPO" QUERY finds what earlier work has learned, and bailey memory add "$BAILEY_REPO" TEXT --cite PATH keeps a lesson.
 - bailey place show "$BAILEY_REPO" "$BAILEY_PLACE" shows review comments and checks.
 - bailey sleep DURATION and bailey wait EVENT pause you at no cost. Use them in place of polling. The pause begins when your turn ends, so ask for one at most, as the turn's last command.`
@@ -139,38 +134,8 @@ The bailey command reaches the forge (see bailey --help). For example:
 // compacting is for the run's log.
 const compacting = "the model's context is full, so the conversation is being compacted"
 
-// content is a message's text, whether it is a string or a list of parts.
-type content []part
+// goOn stands in for no text, where only a prompt sets a harness to work.
+const goOn = "The run was paused after your last step. Go on."
 
-type part struct {
-	Type, Text, Thinking string
-	ID, Name             string
-	Arguments            json.RawMessage
-}
-
-func (c *content) UnmarshalJSON(data []byte) error {
-	if data[0] != '"' {
-		return json.Unmarshal(data, (*[]part)(c))
-	}
-	*c = content{{Type: "text"}}
-	return json.Unmarshal(data, &(*c)[0].Text)
-}
-
-func (c content) String() string {
-	var text bytes.Buffer
-	for _, p := range c {
-		if p.Text != "" {
-			text.WriteString(p.Text + "\n")
-		}
-	}
-	return string(bytes.TrimSpace(text.Bytes()))
-}
-
-// callText is a shell tool's command, and any other tool's arguments.
-func callText(arguments []byte) string {
-	var shell struct{ Cmd, Command string }
-	if _ = json.Unmarshal(arguments, &shell); shell.Cmd+shell.Command != "" {
-		return shell.Cmd + shell.Command
-	}
-	return string(arguments)
-}
+// Each harness gets the forge's tools from `bailey mcp`, as a server of this name.
+const mcpName, mcpCommand = "bailey", "mcp"

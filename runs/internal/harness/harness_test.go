@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/bailey-forge/bailey/runs/internal/gateway"
 )
 
 // maskWord is like the Jailer's in that it needs a word to start where the secret does.
@@ -35,8 +37,8 @@ func FuzzSessionFile(f *testing.F) {
 	f.Add([]byte(`{"type":"response_item","payload":{"type":"function_call","call_id":"1","arguments":"{\"cmd\":\"\\\\ hush\"}"}}`))
 	f.Add([]byte(`{"message":{"role":"assistant","content":[{"type":"toolCall","arguments":null}]}}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
-		for _, h := range harnesses {
-			settled(h.adapter().entries(line))
+		for _, entries := range []func([]byte) []Entry{claudeEntries, codexEntries, piEntries} {
+			settled(entries(line))
 		}
 		if same := MaskConversation(line, strings.Clone); string(same) != string(line) {
 			t.Errorf("with nothing to mask it became %q", same)
@@ -48,7 +50,7 @@ func FuzzSessionFile(f *testing.F) {
 }
 
 func TestATurnEndsWhenEachCallHasItsResult(t *testing.T) {
-	d := &driver{adapter: new(pi), session: filepath.Join(t.TempDir(), "session")}
+	f := sessionFile{filepath.Join(t.TempDir(), "session"), piEntries}
 	file := ""
 	for _, c := range []struct {
 		added string
@@ -62,17 +64,16 @@ func TestATurnEndsWhenEachCallHasItsResult(t *testing.T) {
 		{"\n", true},
 	} {
 		file += c.added
-		if err := os.WriteFile(d.session, []byte(file), 0o600); err != nil {
+		if err := os.WriteFile(f.path, []byte(file), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if turn, _ := d.readTurn(); settled(turn.Entries) != c.want {
-			t.Errorf("after %s: %+v", c.added, turn.Entries)
+		if _, entries := f.read(nil); settled(entries) != c.want {
+			t.Errorf("after %s: %+v", c.added, entries)
 		}
 	}
-	for recorded, whole := range map[string]bool{file[:strings.Index(file, "\n")+1]: false, "rewritten\n": true} {
-		d.recorded = []byte(recorded)
-		if turn, _ := d.readTurn(); turn.Whole != whole || string(turn.Conversation) != strings.TrimPrefix(file, recorded) {
-			t.Errorf("after %q: %+v", recorded, turn)
+	for recorded, want := range map[string]int{file[:strings.Index(file, "\n")+1]: 4, "rewritten\n": 5} {
+		if conversation, entries := f.read([]byte(recorded)); string(conversation) != file || len(entries) != want {
+			t.Errorf("after %q: %+v", recorded, entries)
 		}
 	}
 }
@@ -104,7 +105,8 @@ func TestASandboxIsShownOnlyWhatAHarnessNeeds(t *testing.T) {
 func TestTheVersionsThatUsersAreToldAreTheTestedOnes(t *testing.T) {
 	pinned, _ := os.ReadFile("../../../test/tools/package.json")
 	manual, _ := os.ReadFile("../../../docs/guides/agents.md")
-	for _, h := range harnesses {
+	for _, name := range Names() {
+		h := harnesses[name]
 		at := strings.LastIndex(h.npm, "@")
 		if !strings.Contains(string(pinned), fmt.Sprintf("%q: %q", h.npm[:at], h.npm[at+1:])) || !strings.Contains(string(manual), h.npm) {
 			t.Errorf("%s is not what the tests pin, or not what the manual says", h.npm)
@@ -117,7 +119,7 @@ func TestAReplyThatPiGotOnlyAPartOfIsNoSuccess(t *testing.T) {
 		// It stays, as pi does.
 		c, err := start(Program{Path: "/bin/sh"}, []string{"-c", `printf '%s\n' "$@"; exec cat >/dev/null`, "pi",
 			`{"type":"message_end","message":{"role":"assistant","stopReason":"` + reason + `"}}`,
-			`{"type":"agent_end"}`, `{"type":"response","command":"get_state"}`}, nil, io.Discard)
+			`{"type":"agent_end"}`, `{"type":"agent_settled"}`}, nil, io.Discard)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -127,5 +129,39 @@ func TestAReplyThatPiGotOnlyAPartOfIsNoSuccess(t *testing.T) {
 		c.kill()
 		<-c.exited
 		c.output.Close()
+	}
+}
+
+func TestFindLooksBehindAStubAndRefusesAReplacedPackage(t *testing.T) {
+	prefix, _ := filepath.EvalSymlinks(t.TempDir())
+	modules := prefix + "/lib/node_modules/"
+	native := modules + "@anthropic-ai/claude-code/node_modules/" + harnesses["claude"].native
+	for link, path := range map[string]string{"claude": modules + "@anthropic-ai/claude-code/bin/claude.exe", "pi": modules + "@mariozechner/pi-coding-agent/cli.js", "native": native} {
+		_ = os.MkdirAll(filepath.Dir(path), 0o755)
+		_ = os.WriteFile(path, nil, 0o755)
+		_ = os.Symlink(path, filepath.Join(prefix, link))
+	}
+	t.Setenv("PATH", prefix)
+	if got, err := Find("claude", nil); got.Path != native || err != nil {
+		t.Errorf("claude: %+v, %v", got, err)
+	}
+	if _, err := Find("pi", nil); !strings.Contains(fmt.Sprint(err), "has moved") || !strings.Contains(fmt.Sprint(err), harnesses["pi"].npm) {
+		t.Errorf("pi: %v", err)
+	}
+}
+
+func TestPiIsToldTheProvidersDialect(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	for host, want := range map[string]string{
+		"openrouter.ai":                     `"compat":{"supportsStore":false,"cacheControlFormat":"anthropic"}`,
+		"generativelanguage.googleapis.com": `"compat":{"supportsStore":false}`,
+		"api.deepseek.com":                  `"baseUrl":"origin/for/api.deepseek.com/v1"`,
+	} {
+		if _, _, err := new(pi).configure(Job{Kind: gateway.OpenAI, Host: host, Model: "anthropic/any"}, "origin"); err != nil {
+			t.Fatal(err)
+		}
+		if models, _ := os.ReadFile(os.Getenv("HOME") + "/.bailey/pi/models.json"); !strings.Contains(string(models), want) || !json.Valid(models) {
+			t.Errorf("for %s: %s", host, models)
+		}
 	}
 }

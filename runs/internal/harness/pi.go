@@ -5,21 +5,30 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
+	"github.com/bailey-forge/bailey/sandbox"
 )
 
+func init() {
+	register(harness{name: "pi", npm: "@earendil-works/pi-coding-agent@1.11.0", replaced: "@mariozechner/pi-coding-agent",
+		kinds: []gateway.Kind{gateway.OpenAI, gateway.Anthropic}, adapter: func() adapter { return new(pi) }})
+}
+
 const (
-	piModels   = `{"providers":{"bailey":{"baseUrl":%[1]q,"api":%q,"apiKey":%q,"models":[%s]},%q:{"baseUrl":%[1]q,"modelOverrides":%[6]s}}}`
-	piSettings = `{"enableInstallTelemetry":false,"steeringMode":"all","retry":{"baseDelayMs":1000,"provider":{"maxRetries":1,"timeoutMs":3600000}},` +
-		`"compaction":{"reserveTokens":%d,"keepRecentTokens":%d}}`
+	piModels = `{"providers":{"bailey":{"baseUrl":%[1]q,"api":%q,"apiKey":%q,"models":[%s]},%q:{"baseUrl":%[1]q,"modelOverrides":%[6]s}}}`
+	// Without a default level, pi would turn thinking off as it changes to its own entry for a model.
+	// Warming a cache takes calls that nobody asked for, and the repository's skills load only if it is trusted.
+	piSettings = `{"enableInstallTelemetry":false,"enableAnalytics":false,"defaultThinkingLevel":"medium","cacheWarming":"off","defaultProjectTrust":"always",` +
+		`"steeringMode":"all","retry":{"maxRetries":2,"baseDelayMs":500,"provider":{"timeoutMs":3600000}},"compaction":{"reserveTokens":%d,"keepRecentTokens":%d}}`
+	piServers = `{"mcpServers":{"` + mcpName + `":{"command":"` + sandbox.BinaryPath + `","args":["` + mcpCommand + `"],"exposure":"direct","timeout":600}}}`
 	// What pi by default leaves free in a context, and keeps of a conversation that it compacts. A small context has room for less.
 	piReserve, piKeepRecent = 16384, 20000
 	piSession               = "sessions/run.jsonl" // pi moves one away that lies at the top of its folder
-	// piGoOn stands in for no text, since only a prompt sets pi to work.
-	piGoOn = "The run was paused after your last step. Go on."
 )
 
 // pi speaks its RPC mode.
@@ -41,37 +50,61 @@ type piEntry struct {
 	ID        string `json:"id,omitempty"`
 	Context   int    `json:"contextWindow,omitempty"`
 	MaxOutput int    `json:"maxTokens,omitempty"`
+
+	Dialect piDialect `json:"compat,omitzero"`
+}
+
+// piDialect has what pi does not tell from the host in a base URL.
+type piDialect struct {
+	Store *bool  `json:"supportsStore,omitempty"`
+	Cache string `json:"cacheControlFormat,omitempty"`
+}
+
+func piDialectOf(job Job) (dialect piDialect) {
+	if job.Kind != gateway.OpenAI || job.Vendor {
+		return dialect
+	}
+	dialect.Store = new(false) // the field means something only to OpenAI, and Gemini refuses it
+	if job.Host == "openrouter.ai" && strings.HasPrefix(job.Model, "anthropic/") {
+		dialect.Cache = "anthropic"
+	}
+	return dialect
 }
 
 type piEvent struct {
 	Type, ID, Command   string
 	Error, ErrorMessage string
-	WillRetry           bool
 	ToolName            string
 	Args                json.RawMessage
 	Message             piMessage
-	Data                struct{ Models []piModel }
+	Data                struct {
+		Models      []piModel
+		Disposition string // of a prompt
+	}
 }
 
 type piMessage struct {
 	Role, ToolCallID         string
 	StopReason, ErrorMessage string
 	Content                  content
+	IsError                  bool
 }
 
 func (m piMessage) failed() bool { return m.StopReason == "error" || m.StopReason == "aborted" }
 
 func (p *pi) configure(job Job, origin string) (args, env []string, err error) {
+	origin += hostPrefix + job.Host
 	base, api := origin+"/v1", "openai-completions" // which every server of that kind speaks
 	if job.Kind == gateway.Anthropic {
 		base, api = origin, "anthropic-messages"
 	}
-	model, _ := json.Marshal(piEntry{job.Model, job.Context, job.MaxOutput})
+	model, _ := json.Marshal(piEntry{job.Model, job.Context, job.MaxOutput, piDialectOf(job)})
 	overrides, _ := json.Marshal(map[string]piEntry{job.Model: {Context: job.Context, MaxOutput: job.MaxOutput}})
 	quarter := cmp.Or(job.Context/4, piKeepRecent)
 	home, err := freshHome("pi", map[string][]byte{
 		"models.json":   fmt.Appendf(nil, piModels, base, api, gateway.Placeholder, model, job.Kind, overrides),
 		"settings.json": fmt.Appendf(nil, piSettings, min(piReserve, quarter), min(piKeepRecent, quarter)),
+		"mcp.json":      []byte(piServers),
 		piSession:       job.Conversation,
 	})
 	p.session = filepath.Join(home, piSession)
@@ -80,35 +113,39 @@ func (p *pi) configure(job Job, origin string) (args, env []string, err error) {
 }
 
 // open prefers pi's own entry for a model, which has its context window and its way of thinking.
-func (p *pi) open(job Job, c *child) (string, error) {
+func (p *pi) open(job Job, c *child) (session, error) {
 	known, err := p.call(c, piCommand{Type: "get_available_models"})
-	if own := (piModel{string(job.Kind), job.Model}); slices.Contains(known.Data.Models, own) && (job.Vendor || job.Kind == gateway.Anthropic) {
-		_, err = p.call(c, piCommand{Type: "set_model", Provider: own.Provider, ModelID: own.ID})
+	if err != nil {
+		return nil, fmt.Errorf("%w\nhint: pi needs Node.js 22.19 or later, and got %s", err, os.Getenv(nodeVariable))
 	}
-	return p.session, err
+	if own := (piModel{string(job.Kind), job.Model}); slices.Contains(known.Data.Models, own) && (job.Vendor || job.Kind == gateway.Anthropic) {
+		if _, err := p.call(c, piCommand{Type: "set_model", Provider: own.Provider, ModelID: own.ID}); err != nil {
+			return nil, err
+		}
+	}
+	return openFile(p.session, job, piEntries)
 }
 
 func (p *pi) work(c *child, text string) error {
-	c.send(piCommand{Type: "prompt", Message: cmp.Or(text, piGoOn)})
+	c.send(piCommand{Type: "prompt", Message: cmp.Or(text, goOn)})
 	var last piMessage
-	for busy := true; ; {
+	for {
 		e, err := p.next(c)
 		switch {
 		case err != nil:
 			return err
+		case e.Command == "prompt" && e.Data.Disposition == "": // it might never say that it has settled
+			return fmt.Errorf("this version of pi is too old\nhint: an admin can run `npm install -g %s`", harnesses["pi"].npm)
+		case e.Command == "prompt" && e.Data.Disposition == "handled":
+			return errors.New("it took the prompt for a command of its own, and called no model")
 		case e.Type == "message_end" && e.Message.Role == "assistant":
 			last = e.Message
-		case e.Type == "agent_start", e.Type == "auto_retry_start", e.Type == "compaction_start":
-			busy = true
-		case e.Type == "agent_end", e.Type == "compaction_end" && !e.WillRetry && last.Role != "":
-			// If pi means to retry or compact, it says so before it answers this.
-			busy = false
-			c.send(piCommand{Type: "get_state"})
-		case e.Command == "get_state" && !busy && last.failed():
+		case e.Type != "agent_settled":
+		case last.failed():
 			return errors.New(last.ErrorMessage)
-		case e.Command == "get_state" && !busy && last.StopReason == "length": // in words that the proxy does not know
+		case last.StopReason == "length": // in words that the proxy does not know
 			return errors.New("the model's reply was cut off at its limit of tokens")
-		case e.Command == "get_state" && !busy:
+		default:
 			return nil
 		}
 	}
@@ -138,24 +175,19 @@ func (p *pi) next(c *child) (piEvent, error) {
 	case e.Type == "message_end" && e.Message.Role == "assistant":
 		c.say("", e.Message.Content.String())
 	case e.Type == "tool_execution_start":
-		var file struct{ Path string }
-		if _ = json.Unmarshal(e.Args, &file); file.Path != "" {
-			c.say("> "+e.ToolName+" ", file.Path)
-		} else {
-			c.say("> ", callText(e.Args))
-		}
+		c.sayCall(e.ToolName, e.Args)
 	}
 	return e, err
 }
 
-func (p *pi) entries(line []byte) (entries []Entry) {
+func piEntries(line []byte) (entries []Entry) {
 	var record struct{ Message piMessage }
 	_ = json.Unmarshal(line, &record) // a line of another kind has no message
 	switch m := record.Message; {
 	case m.Role == "user":
 		return []Entry{{Kind: User, Text: m.Content.String()}}
 	case m.Role == "toolResult":
-		return []Entry{{Kind: Result, ID: m.ToolCallID, Text: m.Content.String()}}
+		return []Entry{{Kind: Result, ID: m.ToolCallID, Text: m.Content.String(), Failed: m.IsError}}
 	case m.Role != "assistant" || m.failed():
 		return nil
 	}

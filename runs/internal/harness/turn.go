@@ -2,69 +2,120 @@ package harness
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/bailey-forge/bailey/internal/relay"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 )
 
-// A harness writes its session file as it goes, and may be a moment behind.
-const settleTime, settlePoll = 3 * time.Second, 10 * time.Millisecond
+// A session is where a harness keeps its conversation.
+type session interface {
+	// follow looks at a call to the model, which it may change. It returns nil for one that is beside the
+	// main conversation, as for a title or a sub-agent, and otherwise a writer for the reply.
+	follow(r *http.Request) (reply io.Writer, err error)
+	// turn returns the whole conversation, and the entries that it has gained over the recorded one.
+	// Unless it is final, over is false while those lack a reply or the result of a call.
+	turn(recorded []byte, final bool) (conversation []byte, entries []Entry, over bool)
+}
+
+// An interrupter is an adapter whose harness takes a message only between two prompts.
+type interrupter interface {
+	// interrupt has the harness give up the call that it is making, if a message is waiting.
+	interrupt(call context.Context) (abandoned bool)
+}
+
+var errAbandoned = errors.New("the harness has given up its call")
+
+// hostPrefix lets a base URL name the provider's host, for a harness that tells a dialect by its URL.
+const hostPrefix = "/for/"
 
 // proxy holds each call to the model until the turn before it is on record.
 func (d *driver) proxy() http.Handler {
 	target, _ := url.Parse(d.job.Gateway)
-	forward := httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		ModifyResponse: func(reply *http.Response) error {
-			switch {
-			case reply.StatusCode == http.StatusOK:
-				d.replied.Store(true)
-				// pi would carry out half a tool call. And a bare error starts no turn, so the next call has none to wait for.
-				reply.Body = gateway.StopAtCutOff(reply.Body, d.fail, func() { d.replied.Store(false) })
-			case reply.Header.Get(gateway.FinalHeader) != "":
-				d.fail(errors.New("the gateway refused its call")) // the forge knows why
-			case reply.StatusCode == http.StatusBadRequest && reply.Request.URL.Path == "/v1/responses":
-				return overflowAsEvent(reply)
-			}
-			return nil
-		},
-	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/", func(w http.ResponseWriter, r *http.Request) {
-		if d.failure.Load() != nil { // Codex outlives the program that started it, and tries again
+	calls := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply, err := d.admit(r)
+		if err != nil && !errors.Is(err, errAbandoned) {
+			d.fail(err)
+		}
+		if err != nil || d.failure.Load() != nil { // Codex outlives the program that started it, and tries again
 			panic(http.ErrAbortHandler)
 		}
-		if d.replied.Load() {
-			if receipt, err := d.endTurn(false); err != nil {
-				d.fail(err)
-				panic(http.ErrAbortHandler)
-			} else if receipt.Refusal != "" {
-				d.steer(d.child, receipt.Refusal)
-			}
-		}
-		relay.Through(forward, w, r)
+		relay.Through(httputil.ReverseProxy{
+			Rewrite:        func(r *httputil.ProxyRequest) { r.SetURL(target) },
+			ModifyResponse: func(answer *http.Response) error { return d.watch(answer, reply) },
+		}, w, r)
 	})
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/", calls)
+	mux.Handle("POST "+hostPrefix+d.job.Host+"/v1/", http.StripPrefix(hostPrefix+d.job.Host, calls))
+	if d.job.Harness == ACP { // the others are told all that they need of their model
+		mux.Handle("GET /v1/models", calls)
+	}
 	return mux
+}
+
+// admit ends the turn before a call of the main conversation, and returns a writer for that call's reply.
+func (d *driver) admit(r *http.Request) (reply io.Writer, err error) {
+	d.mu.Lock()
+	session := d.session
+	d.mu.Unlock()
+	if session == nil || r.Method != http.MethodPost || d.failure.Load() != nil {
+		return nil, nil
+	}
+	if reply, err = session.follow(r); err != nil || reply == nil || !d.replied.Load() {
+		return reply, err
+	}
+	receipt, err := d.endTurn(false)
+	if err != nil {
+		return nil, err
+	}
+	if receipt.Refusal != "" {
+		d.steer(d.child, receipt.Refusal)
+	}
+	if a, ok := d.adapter.(interrupter); ok && a.interrupt(r.Context()) {
+		return nil, errAbandoned
+	}
+	return reply, nil
+}
+
+// watch looks at the gateway's answer. reply is nil for a call beside the main conversation.
+func (d *driver) watch(answer *http.Response, reply io.Writer) error {
+	switch {
+	case answer.Header.Get(gateway.FinalHeader) != "":
+		d.fail(errors.New("the gateway refused its call")) // the forge knows why
+	case reply == nil:
+	case answer.StatusCode == http.StatusOK:
+		d.replied.Store(true)
+		// pi would carry out half a tool call. And a bare error starts no turn, so the next call has none to wait for.
+		body := gateway.StopAtCutOff(answer.Body, d.fail, func() { d.replied.Store(false) })
+		answer.Body = struct {
+			io.Reader
+			io.Closer
+		}{io.TeeReader(body, reply), body}
+	case answer.StatusCode == http.StatusBadRequest && answer.Request.URL.Path == "/v1/responses":
+		return overflowAsEvent(answer)
+	}
+	return nil
 }
 
 func (d *driver) endTurn(final bool) (receipt Receipt, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.replied.Store(false)
-	turn, content := d.readTurn()
-	for deadline := time.Now().Add(settleTime); !settled(turn.Entries) && time.Now().Before(deadline); turn, content = d.readTurn() {
-		time.Sleep(settlePoll)
-	}
-	if turn.Final = final; !final && !settled(turn.Entries) { // the reply broke off, and this call is another try
+	conversation, entries, over := d.session.turn(d.recorded, final)
+	if !over { // the reply broke off, and this call is another try
 		return receipt, nil
+	}
+	added, appended := bytes.CutPrefix(conversation, d.recorded)
+	turn := Turn{Conversation: added, Whole: d.whole || !appended, Entries: entries, Final: final}
+	if turn.Whole {
+		turn.Conversation = conversation
 	}
 	d.told = slices.DeleteFunc(d.told, func(t told) bool {
 		heard := t.certain || Heard(turn.Entries, t.Text)
@@ -73,42 +124,7 @@ func (d *driver) endTurn(final bool) (receipt Receipt, err error) {
 		}
 		return heard
 	})
-	d.recorded, d.whole = content, false
+	d.recorded, d.whole = conversation, false
 	err = ask(AskRecord, turn, &receipt)
 	return receipt, err
-}
-
-// Heard reports whether a turn's entries show that the agent was told a text.
-func Heard(entries []Entry, text string) bool {
-	return slices.ContainsFunc(entries, func(e Entry) bool { return e.Kind == User && strings.Contains(e.Text, strings.TrimSpace(text)) })
-}
-
-// readTurn returns what the session file has gained, and its whole lines.
-func (d *driver) readTurn() (turn Turn, content []byte) {
-	content, _ = os.ReadFile(d.session) // pi makes it with the first reply
-	content = content[:bytes.LastIndexByte(content, '\n')+1]
-	added, appended := bytes.CutPrefix(content, d.recorded)
-	if turn.Conversation, turn.Whole = added, d.whole || !appended; turn.Whole {
-		turn.Conversation = content
-	}
-	for line := range bytes.Lines(added) {
-		turn.Entries = append(turn.Entries, slices.DeleteFunc(d.entries(line), func(e Entry) bool { return e.Text == "" && e.ID == "" })...)
-	}
-	return turn, content
-}
-
-// settled reports whether entries hold a reply, and a result for each of its calls.
-func settled(entries []Entry) (replied bool) {
-	open := map[string]bool{}
-	for _, e := range entries {
-		switch e.Kind {
-		case Call:
-			open[e.ID], replied = true, true
-		case Result:
-			delete(open, e.ID)
-		case Assistant:
-			replied = true
-		}
-	}
-	return replied && len(open) == 0
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/url"
 	"strings"
 	"time"
 
@@ -152,8 +153,12 @@ func (a *agent) driverJob() (job harness.Job, err error) {
 	} else if full != nil {
 		return job, full
 	}
-	job = harness.Job{Harness: a.run.Agent.Harness, Gateway: gatewayOrigin,
-		Kind: a.provider.Kind, Vendor: a.provider.IsVendor(), Model: a.run.Model.ID,
+	address, err := url.Parse(a.provider.URL)
+	if err != nil {
+		return job, err
+	}
+	job = harness.Job{Harness: a.run.Agent.Harness, Command: a.run.Command, Gateway: gatewayOrigin,
+		Kind: a.provider.Kind, Host: address.Hostname(), Vendor: a.provider.IsVendor(), Model: a.run.Model.ID,
 		Context: a.provider.Context, MaxOutput: a.provider.MaxOutput, Messages: messages}
 	if timedOut != "" {
 		job.Messages = append(job.Messages, a.announce(fmt.Sprintf("The wait for the event %q timed out.", timedOut)))

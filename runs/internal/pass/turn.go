@@ -112,7 +112,7 @@ func maskEntries(sent []harness.Entry) (entries []harness.Entry) {
 	}
 	for _, e := range sent {
 		text := string(harness.MaskConversation([]byte(jailer.Mask(e.Text)), jailer.Mask)) // a tool's arguments are JSON
-		entries = append(entries, harness.Entry{Kind: harness.EntryKind(word(string(e.Kind))), Tool: word(e.Tool), ID: word(e.ID), Text: output.Cut(text, maxEntryText)})
+		entries = append(entries, harness.Entry{Kind: harness.EntryKind(word(string(e.Kind))), Tool: word(e.Tool), ID: word(e.ID), Text: output.Cut(text, maxEntryText), Failed: e.Failed})
 	}
 	return entries
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -14,7 +15,8 @@ type answer struct {
 	w      http.ResponseWriter
 	number int
 	stream bool
-	code   bool // Codex offers its newer models a tool that runs JavaScript, in place of its shell
+	shell  string // the name of that tool
+	code   bool   // Codex offers its newer models a tool that runs JavaScript, in place of its shell
 }
 
 func quote(text string) string {
@@ -47,14 +49,17 @@ func (a answer) words(yield func(string) bool) {
 	}
 }
 
-// responses calls Codex's tool. The others call pi's.
+// responses calls Codex's shell tool. In the other APIs, those of all harnesses take the same arguments.
 func (a answer) responses() {
 	var output []string
 	if a.Text != "" {
 		output = append(output, fmt.Sprintf(`{"type":"message","id":"msg_%d","role":"assistant","content":[{"type":"output_text","text":%s}]}`, a.number, quote(a.Text)))
 	}
 	arguments := `{"cmd":` + quote(a.Command) + `,"yield_time_ms":30000}`
-	if a.Command != "" && a.code {
+	if namespace, name, _ := strings.Cut(a.Tool, "."); a.Tool != "" {
+		output = append(output, fmt.Sprintf(`{"type":"function_call","id":"fc_%d","call_id":"call_%[1]d","namespace":%q,"name":%q,"arguments":%s}`,
+			a.number, namespace, name, quote(a.Command)))
+	} else if a.Command != "" && a.code {
 		output = append(output, fmt.Sprintf(`{"type":"custom_tool_call","id":"ctc_%d","call_id":"call_%[1]d","name":"exec","input":%s}`,
 			a.number, quote("text((await tools.exec_command("+arguments+")).output)")))
 	} else if a.Command != "" {
@@ -88,14 +93,19 @@ func (a answer) responses() {
 	a.event("response.completed", `"response":%s`, response)
 }
 
-func (a answer) arguments() string { return `{"command":` + quote(a.Command) + `}` }
+func (a answer) arguments() string {
+	if a.Tool != "" {
+		return a.Command
+	}
+	return `{"command":` + quote(a.Command) + `}`
+}
 
 func (a answer) chat(withUsage bool) {
 	usage := fmt.Sprintf(`{"prompt_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d},"completion_tokens":%d,"total_tokens":%d}`,
-		InputTokens, CachedTokens, OutputTokens, InputTokens+OutputTokens)
+		a.Input, CachedTokens, OutputTokens, a.Input+OutputTokens)
 	calls, finish := "null", "stop"
 	if a.Command != "" {
-		calls = fmt.Sprintf(`[{"index":0,"id":"call_%d","type":"function","function":{"name":"bash","arguments":%s}}]`, a.number, quote(a.arguments()))
+		calls = fmt.Sprintf(`[{"index":0,"id":"call_%d","type":"function","function":{"name":%q,"arguments":%s}}]`, a.number, cmp.Or(a.Tool, a.shell), quote(a.arguments()))
 		finish = "tool_calls"
 	}
 	if !a.stream {
@@ -104,6 +114,9 @@ func (a answer) chat(withUsage bool) {
 	}
 	for word := range a.words {
 		a.send(`data: {"choices":[{"index":0,"delta":{"content":` + word + `}}]}`)
+	}
+	if a.CutOff {
+		finish = "length"
 	}
 	a.send(`data: {"choices":[{"index":0,"delta":{"tool_calls":` + calls + `},"finish_reason":"` + finish + `"}]}`)
 	if withUsage {
@@ -114,16 +127,16 @@ func (a answer) chat(withUsage bool) {
 
 func (a answer) messages() {
 	input := fmt.Sprintf(`"input_tokens":%d,"cache_read_input_tokens":%d`, a.Input-CachedTokens, CachedTokens)
-	call, stop := fmt.Sprintf(`{"type":"tool_use","id":"call_%d","name":"bash","input":`, a.number), "end_turn"
+	call, stop := fmt.Sprintf(`{"type":"tool_use","id":"call_%d","name":%q,"input":`, a.number, cmp.Or(a.Tool, a.shell)), "end_turn"
 	content := `{"type":"text","text":` + quote(a.Text) + `}`
 	if a.Command != "" {
 		content, stop = content+","+call+a.arguments()+"}", "tool_use"
 	}
 	if !a.stream {
-		a.whole(`{"type":"message","role":"assistant","content":[%s],"stop_reason":%q,"usage":{%s,"output_tokens":%d}}`, content, stop, input, OutputTokens)
+		a.whole(`{"id":"msg_%d","type":"message","model":"scripted","role":"assistant","content":[%s],"stop_reason":%q,"usage":{%s,"output_tokens":%d}}`, a.number, content, stop, input, OutputTokens)
 		return
 	}
-	a.event("message_start", `"message":{"id":"msg_%d","role":"assistant","content":[],"usage":{%s,"output_tokens":1}}`, a.number, input)
+	a.event("message_start", `"message":{"id":"msg_%d","type":"message","model":"scripted","role":"assistant","content":[],"usage":{%s,"output_tokens":1}}`, a.number, input)
 	a.event("content_block_start", `"index":0,"content_block":{"type":"text","text":""}`)
 	for word := range a.words {
 		a.event("content_block_delta", `"index":0,"delta":{"type":"text_delta","text":%s}`, word)

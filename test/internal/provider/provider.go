@@ -1,5 +1,5 @@
 // Package provider is a scripted model provider on loopback. It speaks enough of Responses, Chat
-// Completions and Messages for the real Codex and pi to work against it.
+// Completions and Messages for the real harnesses to work against it.
 package provider
 
 import (
@@ -30,6 +30,7 @@ type Request struct {
 	Body    string
 	Prompts []string // what the user said, oldest first; Codex adds some of its own
 	Results []string // what the tools returned, oldest first
+	Tools   []string // the names of those that are offered
 	// Since counts the results after the latest prompt.
 	Since int
 }
@@ -39,16 +40,17 @@ func (r Request) Heard(text string) bool {
 	return slices.ContainsFunc(r.Prompts, func(prompt string) bool { return strings.Contains(prompt, text) })
 }
 
-// Reply is what the model does next. Without a Command its work is done.
+// Reply is what the model does next. Without a Command or a Tool its work is done.
 type Reply struct {
 	Text     string
 	Command  string        // for the harness's shell tool
+	Tool     string        // is called in place of the shell, with Command as its JSON arguments
 	Status   int           // an error status, with Text as its message
 	Lasting  time.Duration // spreads the words of Text over this long
 	BreakOff bool          // hangs up after those words
-	Input    int           // is reported in place of InputTokens, by Responses and Messages
+	Input    int           // is reported in place of InputTokens
 	Full     bool          // refuses a conversation that is past the model's context, as each API does
-	CutOff   bool          // says that it ran out of tokens, in a stream of Responses or Messages
+	CutOff   bool          // says that it ran out of tokens, in a stream
 }
 
 // A Script decides each reply. It may block; ctx ends when the caller hangs up.
@@ -101,6 +103,20 @@ type item struct {
 	Content, Output  items
 }
 
+// tool is a tool, or a namespace of them, in any of the APIs.
+type tool struct {
+	Name     string
+	Function struct{ Name string }
+	Tools    []tool
+}
+
+func namesOf(prefix string, tools []tool) (names []string) {
+	for _, t := range tools {
+		names = append(append(names, prefix+t.Name+t.Function.Name), namesOf(t.Name+".", t.Tools)...)
+	}
+	return names
+}
+
 // items is a list, or a string that stands for one text.
 type items []item
 
@@ -141,6 +157,7 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	var call struct {
 		Input, Messages items
 		Stream          bool
+		Tools           []tool
 		Type            string // of a WebSocket's message, whose answer is always a stream
 		Options         struct {
 			Usage bool `json:"include_usage"`
@@ -149,15 +166,20 @@ func (p *Provider) serve(w http.ResponseWriter, r *http.Request) {
 	err := json.Unmarshal(body, &call)
 	request := Request{Path: r.URL.Path, Header: r.Header, Body: string(body), Key: r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")}
 	request.read(append(call.Input, call.Messages...))
+	request.Tools = namesOf("", call.Tools)
 	p.mu.Lock()
 	p.seen = append(p.seen, request)
+	number := len(p.seen)
 	p.mu.Unlock()
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	a := answer{w: w, Reply: p.script(r.Context(), request), number: len(request.Results) + 1, stream: call.Stream || call.Type != "",
+	a := answer{w: w, Reply: p.script(r.Context(), request), number: number, stream: call.Stream || call.Type != "",
 		code: slices.ContainsFunc(call.Input, func(it item) bool { return it.Type == "additional_tools" })}
+	if a.shell = "bash"; slices.Contains(request.Tools, "Bash") {
+		a.shell = "Bash"
+	}
 	a.Input = cmp.Or(a.Input, InputTokens)
 	if a.Full && !strings.HasSuffix(r.URL.Path, "/responses") {
 		a.Status, a.Text = http.StatusBadRequest, "prompt is too long: 200001 tokens > 200000 maximum"

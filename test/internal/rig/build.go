@@ -80,11 +80,11 @@ func build(tag string) (string, error) {
 	return path, nil
 }
 
-// Harnesses is the folder with Codex and pi, for --mount.
+// Harnesses is the folder with each harness and their Node.js, for --mount.
 func Harnesses(t testing.TB) string {
 	t.Helper()
 	dir := filepath.Join(checkout(), "test/tools/node_modules")
-	if _, err := os.Stat(filepath.Join(dir, ".bin", "codex")); err != nil {
+	if _, err := os.Stat(filepath.Join(dir, ".bin", "claude")); err != nil {
 		t.Fatal("the harnesses are not installed: run scripts/need-test-tools")
 	}
 	return dir

@@ -51,7 +51,7 @@ func (svc *Service) modelOps() []ops.Op {
 			w.Line("Added %s, at %s.", m.Name, m.URL)
 			harness := "codex"
 			if m.Kind == runs.Anthropic {
-				harness = "pi"
+				harness = "claude"
 			}
 			w.Line("Next: run start REPO PLACE --harness %s --model %s/MODEL_ID --prompt TEXT --wait", harness, m.Name)
 		}),

@@ -20,10 +20,12 @@ import (
 // equip gives a new run the model and the harness that its flags name.
 func (svc *handlers) equip(ctx context.Context, request *runs.Request, model api.RunModel, agent api.RunHarness) error {
 	switch harnessed := agent.Harness != ""; {
-	case harnessed && len(request.Command) > 0:
+	case agent.Harness == runs.ACP && len(request.Command) == 0:
+		return fault.New(fault.Usage, "--harness acp needs the agent's command").Hint("put the program and its arguments after --")
+	case harnessed && agent.Harness != runs.ACP && len(request.Command) > 0:
 		return fault.New(fault.Usage, "a run has a harness or a command, not both").Hint("give the task with --prompt")
 	case !harnessed && (agent.Prompt != "" || agent.Continue):
-		return fault.New(fault.Usage, "--prompt and --continue are for a harness").Hint("add --harness codex or --harness pi")
+		return fault.New(fault.Usage, "--prompt and --continue are for a harness").Hint("add one, such as --harness codex")
 	}
 	request.Agent = runs.Agent{Harness: agent.Harness, Prompt: strings.ReplaceAll(agent.Prompt, "\r\n", "\n"), Continues: agent.Continue}
 	return svc.chooseModel(ctx, request, model)
@@ -36,7 +38,7 @@ func (svc *handlers) equipFork(ctx context.Context, request *runs.Request, in ap
 		request.Agent = step.Run.Agent
 	}
 	if in.Prompt != "" {
-		if step.Step.Turn == nil || len(request.Command) > 0 {
+		if step.Step.Turn == nil || step.Run.Agent.Harness == "" || len(request.Command) > 0 {
 			return fault.New(fault.Usage, "--prompt is for a fork after a harness's turn, with no command").Hint("name a step like turn-2")
 		}
 		request.Agent.Prompt, request.Agent.After = in.Prompt, step.Step.Turn.Number

@@ -120,6 +120,7 @@ func (m *Manager) Retry(ctx context.Context, by identity.Principal, id string, t
 	if run.Model.Name != "" {
 		run.Model.Budget = cmp.Or(budget, run.Model.Budget)
 	}
+	run.Images = nil // an image may be what was mended
 	run.Outcome, run.Ended, run.Logged, run.Usage = journal.Outcome{}, time.Time{}, 0, journal.Usage{Tokens: run.Usage.Tokens}
 	return m.activate(ctx, v.Record, by.Signer, Record{Kind: journal.KindRetry, By: by.Actor, Files: v.Files, Head: v.Head, Run: run})
 }

@@ -87,6 +87,7 @@ type Check struct {
 	Tree     string    `json:"tree,omitempty"`   // the merge result that it ran on
 	Reused   bool      `json:"reused,omitempty"` // from an earlier run on the same tree
 	Stale    bool      `json:"stale,omitempty"`  // the trunk has moved, so promotion runs it again
+	Images   []Image   `json:"images,omitempty"`
 
 	// Only a check that is reported from outside has these.
 	Reporter string `json:"reporter,omitempty"`

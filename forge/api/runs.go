@@ -83,6 +83,7 @@ type Run struct {
 	Timeline  []RunStep  `json:"timeline,omitzero"`
 	StepCount int        `json:"step_count"`
 	Network   []RunVisit `json:"network"`
+	Images    []Image    `json:"images,omitempty"`
 	Usage     RunUsage   `json:"usage"`
 	// UnreadEvents were sent to it, and no wait or turn has taken them. A list of runs leaves them out.
 	UnreadEvents []RunEvent `json:"unread_events,omitempty"`
@@ -110,6 +111,12 @@ type RunStep struct {
 	Started    time.Time `json:"started"`
 	Ended      time.Time `json:"ended"`
 	Until      time.Time `json:"until,omitzero"`
+}
+
+// Image is an image that a run or a check has used, under its name in the policy.
+type Image struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
 }
 
 // RunVisit counts a run's requests to one host that were reached, refused or failed.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,7 +36,7 @@ func recognise(ctx context.Context, root *os.Root) (all []recipe) {
 	p := project{root.FS()}
 	for _, detect := range []func() *recipe{p.goModule, p.nodePackage, p.pythonProject, p.rustCrate} {
 		if r := detect(); r != nil {
-			r.Hosts = askHosts(ctx, root.Name(), r.askHosts)
+			r.Hosts = slices.Compact(slices.Sorted(slices.Values(append(r.Hosts, askHosts(ctx, root.Name(), r.askHosts)...))))
 			all = append(all, *r)
 		}
 	}
@@ -79,6 +80,9 @@ func (p project) nodePackage() *recipe {
 		lock, install = "yarn.lock", "npx --yes yarn install --frozen-lockfile"
 	}
 	r := &recipe{Language: "node", Inputs: []string{"package.json", lock, ".npmrc"}, Setup: []string{install}, askHosts: []string{"npm", "config", "get", "registry"}}
+	for _, found := range regexp.MustCompile(`resolved"?:? "https?://([\w.:-]+)/`).FindAllSubmatch(p.read(lock), -1) {
+		r.Hosts = append(r.Hosts, string(found[1]))
+	}
 	var manifest struct{ Scripts struct{ Test, Build string } }
 	_ = json.Unmarshal(p.read("package.json"), &manifest) // a broken one has no scripts
 	if test := manifest.Scripts.Test; test != "" && !strings.Contains(test, "no test specified") {

@@ -164,6 +164,9 @@ func (q *Queue) mustQueue(at *refs.Snapshot, r *rehearsal) (bool, error) {
 	if len(r.rules.Checks) == 0 {
 		return false, nil
 	}
+	if len(r.rules.Rules.Environment.Images()) > 0 { // only the registry knows whether the results are of today's images
+		return true, nil
+	}
 	others, err := q.store.Select(1, func(p *places.Place) bool { return p.Queued != nil && p.Branch(at) == r.place.Branch(at) })
 	return len(others) > 0, err
 }

@@ -7,41 +7,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
-// forges starts a forge as this user and, if that is root, another as an ordinary one.
+// forges runs a test on each user's forge, with the repository demo.
 func forges(t *testing.T, test func(*testing.T, *rig.Forge), flags ...string) {
-	t.Parallel()
-	for _, uid := range slices.Compact([]int{os.Getuid(), map[bool]int{true: 65534, false: os.Getuid()}[os.Getuid() == 0]}) {
-		t.Run(fmt.Sprint("uid ", uid), func(t *testing.T) {
-			t.Parallel()
-			dir, err := os.MkdirTemp("", "bailey-runs-") //nolint:usetesting // another user cannot enter the test's own folder
-			if err != nil {
-				t.Fatal(err)
-			}
-			t.Cleanup(func() { _ = sandbox.RemoveAll(dir) })
-			f := rig.New(t, dir, flags...)
-			if uid != os.Getuid() {
-				if err := os.Chown(dir, uid, uid); err != nil {
-					t.Fatal(err)
-				}
-				f.Prepare = func(cmd *exec.Cmd) {
-					cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(uid)}}
-				}
-			}
-			f.Start()
-			f.Seed("demo", rig.Files{"README.md": "demo\n"})
-			test(t, f)
-		})
-	}
+	rig.AsEachUser(t, func(t *testing.T, f *rig.Forge) {
+		f.Seed("demo", rig.Files{"README.md": "demo\n"})
+		test(t, f)
+	}, flags...)
 }
 
 func TestARunIsToldWhichLimitItHit(t *testing.T) {

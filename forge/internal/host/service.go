@@ -39,6 +39,7 @@ type Service struct {
 // Sandboxes executes checks, and bounds how many execute at once.
 type Sandboxes interface {
 	checks.Checker
+	checks.Images
 	checks.Slots
 }
 

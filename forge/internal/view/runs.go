@@ -21,6 +21,7 @@ func Run(repo *host.Repo, overview *runs.Overview, v runs.View) api.Run {
 		ExitCode: r.ExitCode, Reason: WithRepoName(repo, r.Reason), Limit: r.Limit, Base: Hash(r.Base), Commit: Hash(r.Commit), Push: r.Push, Record: Hash(v.ID),
 		Attempt: r.Attempt, ForkOf: r.ForkOf, Timeout: api.Duration(r.Timeout), Created: r.Created, Started: r.Started, Ended: r.Ended,
 		WakesAt: r.WakesAt, WaitingFor: r.WaitingFor, Doing: v.Doing, StepCount: r.Steps,
+		Images: Images(r.Images),
 		Network: ops.Each(r.Visits, func(v egress.Visit) api.RunVisit {
 			return api.RunVisit{Host: v.Host, Outcome: string(v.Outcome), Count: v.Count}
 		}),

@@ -98,7 +98,9 @@ func (s *session) document(ctx context.Context, kind, reference string) (data []
 // explain says why an image cannot be had. It repeats no body of a reply, which may hold the secret.
 func (s *session) explain(image string, err error) Error {
 	why, outage := s.classify(err)
-	return Error{Fault: why.WithCause("cannot use the image %s: %s", image, why.Cause), Outage: outage}
+	explained := Unusable(image, why)
+	explained.Outage = outage
+	return explained
 }
 
 func (s *session) classify(err error) (why *fault.Error, outage bool) {

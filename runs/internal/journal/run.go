@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
@@ -64,6 +65,7 @@ type Run struct {
 	Steps  int            `json:"steps,omitempty"`  // of every kind and attempt
 	Events int            `json:"events,omitempty"` // that were sent to it
 	Logged int64          `json:"logged,omitempty"` // bytes of this attempt's log, up to this record
+	Images []places.Image `json:"images,omitempty"` // that this attempt runs in, and beside
 	Usage  Usage          `json:"usage"`
 	Visits []egress.Visit `json:"visits,omitempty"`
 

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
+	"github.com/bailey-forge/bailey/runs/internal/image"
 )
 
 const (
@@ -35,7 +37,21 @@ func (p *Pass) rideOutOutage() error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(p.log.notices, "bailey: %s; sleeping for %s before trying again (%d of %d)\n", outageCause(outage), length.Round(time.Second), slept+1, maxOutageSleeps)
+	return p.sleepThrough(outageCause(outage), length, slept)
+}
+
+// rideOutRegistry puts a run that has woken back to sleep, if err says that the registry of its images is unavailable.
+// A new run has no work to lose, and fails at once.
+func (p *Pass) rideOutRegistry(err error) error {
+	slept := p.run.Usage.OutageSleeps
+	if failed, ok := errors.AsType[image.Error](err); !ok || !failed.Outage || len(p.run.Images) == 0 || slept >= maxOutageSleeps {
+		return err
+	}
+	return p.sleepThrough(fault.CauseOf(err), min(firstOutageSleep<<slept, longestOutageSleep), slept)
+}
+
+func (p *Pass) sleepThrough(cause string, length time.Duration, slept int) error {
+	_, err := fmt.Fprintf(p.log.notices, "bailey: %s; sleeping for %s before trying again (%d of %d)\n", cause, length.Round(time.Second), slept+1, maxOutageSleeps)
 	if err != nil {
 		return err
 	}

@@ -97,9 +97,13 @@ func (p *Pass) Execute(ctx context.Context, forge Forge) error {
 			return err
 		}
 	}
+	p.job.Pins = p.run.Images
 	if err := p.files.open(ctx); err != nil {
-		return err
+		return p.rideOutRegistry(err)
 	}
+	p.chain.Lock()
+	p.run.Images = p.job.Pins
+	p.chain.Unlock()
 	ctx, p.stop = context.WithCancelCause(ctx)
 	defer p.stop(nil)
 	command, services := p.command(ctx)

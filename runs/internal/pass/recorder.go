@@ -55,7 +55,7 @@ func (rec *recorder) describe(run *journal.Run) {
 	if rec.gateway != nil {
 		run.Usage.Tokens = rec.gateway.Spent()
 	}
-	run.Visits = rec.job.Proxy.Visits()
+	run.Visits, run.Images = rec.job.Proxy.Visits(), rec.run.Images
 	for i, visit := range run.Visits {
 		run.Visits[i].Host = jailer.Mask(visit.Host)
 	}

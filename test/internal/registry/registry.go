@@ -125,6 +125,9 @@ func (r *Registry) pushManifest(name string, kind types.MediaType, data []byte) 
 	return describe(kind, data)
 }
 
+// Digest is the name of a layer in a registry.
+func Digest(layer []byte) string { return describe("", layer).Digest.String() }
+
 func describe(kind types.MediaType, data []byte) v1.Descriptor {
 	return v1.Descriptor{MediaType: kind, Size: int64(len(data)), Digest: v1.Hash{Algorithm: "sha256", Hex: fmt.Sprintf("%x", sha256.Sum256(data))}}
 }
@@ -167,13 +170,19 @@ func (files Files) Layer() []byte {
 
 var libraryPath = regexp.MustCompile(`(?m)(/\S+) \(0x`)
 
-// FromHost copies files of this machine to the same paths, with the libraries that they load.
+// FromHost is [Copy] for programs, with the libraries that they load.
 func FromHost(t testing.TB, paths ...string) Files {
 	t.Helper()
 	listed, _ := exec.Command("ldd", paths...).Output() // it fails if one is no program, and still lists the others
 	for _, found := range libraryPath.FindAllSubmatch(listed, -1) {
 		paths = append(paths, string(found[1]))
 	}
+	return Copy(t, paths...)
+}
+
+// Copy copies files of this machine to the same paths.
+func Copy(t testing.TB, paths ...string) Files {
+	t.Helper()
 	files := Files{}
 	for _, path := range paths {
 		if _, copied := files[path[1:]]; copied {

@@ -205,6 +205,10 @@ func printRun(w *command.Printer, r api.Run) {
 		w.Line("\nEvents that it has not taken:")
 		view.Table("EVENT ACTOR TIME", func(e api.RunEvent) []string { return []string{e.Name, e.Actor, view.Time(e.Time)} })(w, r.UnreadEvents)
 	}
+	if len(r.Images) > 0 {
+		w.Line("")
+		view.Table("IMAGE DIGEST", func(i api.Image) []string { return []string{i.Name, i.Digest} })(w, r.Images)
+	}
 	if len(r.Network) > 0 {
 		w.Line("")
 		view.Table("HOST OUTCOME REQUESTS", func(v api.RunVisit) []string { return []string{v.Host, v.Outcome, strconv.Itoa(v.Count)} })(w, r.Network)

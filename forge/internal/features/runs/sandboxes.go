@@ -3,7 +3,9 @@ package runs
 import (
 	"context"
 
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/checks"
+	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 )
 
@@ -18,4 +20,8 @@ func (s sandboxes) CheckSlots() int { return (*s.manager).CheckSlots() }
 
 func (s sandboxes) AcquireCheck(ctx context.Context, owner string, queued bool) (held context.Context, release func(), err error) {
 	return (*s.manager).AcquireCheck(ctx, owner, queued)
+}
+
+func (s sandboxes) PinImages(ctx context.Context, at *refs.Snapshot) ([]places.Image, error) {
+	return (*s.manager).PinImages(ctx, at)
 }

@@ -93,6 +93,9 @@ func (svc *Service) MayHaveUnused(listed accounts.Repo, since time.Time) bool {
 // Expire removes the workspaces and set-up caches that have not been used since a time.
 func (svc *Service) Expire(r *host.Repo, since time.Time) { svc.Of(r).Expire(since) }
 
+// ExpireImages removes the images that have not been used since a time.
+func (svc *Service) ExpireImages(since time.Time) { svc.runner.ExpireImages(since) }
+
 func (svc *Service) path(repoDir string) string { return filepath.Join(svc.Dir, host.RunsDir, repoDir) }
 
 func (svc *Service) newRunner(context.Context) error {

@@ -40,6 +40,7 @@ type Config struct {
 type Workspaces interface {
 	MayHaveUnused(listed accounts.Repo, since time.Time) bool
 	Expire(r *host.Repo, since time.Time)
+	ExpireImages(since time.Time)
 }
 
 type service struct{ Config }
@@ -65,6 +66,7 @@ func (svc *service) keepReserve() {
 // run frees the disk of what has waited too long, now and then every hour.
 func (svc *service) run(ctx context.Context) {
 	for {
+		svc.Workspaces.ExpireImages(svc.unusedSince(time.Now()))
 		known, err := svc.Repos.Repos(ctx)
 		for i := 0; i < len(known) && ctx.Err() == nil; i++ {
 			err = errors.Join(err, svc.expire(ctx, known[i], time.Now()))
@@ -81,10 +83,14 @@ func (svc *service) run(ctx context.Context) {
 	}
 }
 
+func (svc *service) unusedSince(now time.Time) time.Time {
+	return now.Add(-cmp.Or(svc.KeepWorkspaces, DefaultKeepWorkspaces))
+}
+
 // expire opens a repository only for a workspace, an artifact or an upload that is due, or a purge that is unfinished.
 // Its held pushes expire when it opens.
 func (svc *service) expire(ctx context.Context, listed accounts.Repo, now time.Time) error {
-	dir, since := svc.Host.RepoPath(listed.Dir), now.Add(-cmp.Or(svc.KeepWorkspaces, DefaultKeepWorkspaces))
+	dir, since := svc.Host.RepoPath(listed.Dir), svc.unusedSince(now)
 	keptSince := now.Add(-cmp.Or(svc.KeepArtifacts, DefaultKeepArtifacts))
 	if !svc.Host.IsOpen(listed) && !artifact.Overdue(dir, keptSince) && !svc.Workspaces.MayHaveUnused(listed, since) && !refs.LFSIn(dir).Overdue(now) && !refs.Purging(dir) {
 		return nil

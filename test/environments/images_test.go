@@ -1,0 +1,157 @@
+package environments
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bailey-forge/bailey/test/internal/registry"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
+
+func TestTenPlacesShareOneCopyUntilItExpires(t *testing.T) {
+	t.Parallel()
+	r := registry.Start(t)
+	image := versioned("1")
+	image.Env = []string{"FROM=image", "BOTH=image"}
+	_, own := r.Push("dev:own", image)
+	_, other := r.Push("dev:other", registry.Image{Architecture: "s390x"})
+	p := newProject(t, rig.Start(t, loopback), "demo", policyOf("", "{image: %q, env: {BOTH: policy, GIT_DIR: /nowhere}}", r.PushIndex("dev:1", other, own)))
+	var ids []string
+	for i := range 10 {
+		ids = append(ids, p.start(fmt.Sprint("place-", i), `test ! -e /usr; (echo >/version) 2>/dev/null && exit 1
+			bailey step write -- sh -c 'echo $FROM $BOTH >made'; read made <made; echo $made; bailey whoami; `+printVersion))
+	}
+	for _, id := range ids {
+		if run := p.await(id, "succeeded", "image policy\n", "admin", "version 1"); run.Commit == "" {
+			t.Errorf("the run %s has made no commit", id)
+		}
+	}
+	before := r.Blobs()
+	if p.run("true", "succeeded"); p.copies() != 1 || r.Blobs() != before {
+		t.Errorf("%d copies on disk, and a warm run fetched %d blobs", p.copies(), r.Blobs()-before)
+	}
+
+	p.Stop()
+	roots, _ := filepath.Glob(p.Data + "/runs/images/roots/*")
+	if err := os.Chtimes(roots[0], time.Time{}, time.Now().AddDate(0, -2, 0)); err != nil {
+		t.Fatal(err)
+	}
+	p.Start()
+	rig.Eventually(t, "the image expires", func() bool { return p.copies() == 0 })
+	p.run(printVersion, "succeeded", "pulling the image", "version 1")
+}
+
+func TestATagThatMovesRenewsResultsAndTheSetUpButNotASleepingRun(t *testing.T) {
+	t.Parallel()
+	r := registry.Start(t)
+	name, first := r.Push("dev:1", versioned("1"))
+	p := newProject(t, rig.Start(t, loopback), "demo", policyOf(printVersion+"; read s <~/seen; echo set up with $s; test $v != 2", "{image: %q}", name))
+	p.push(rig.Files{".agents/setup": "read v </version; echo $v >~/seen\n"})
+	p.propose("change")
+	passed := p.check("change", "passed", "version 1", "set up with 1")
+	if again := p.check("change", "passed"); !again.Time.Equal(passed.Time) || again.Images[0].Digest != first.Digest.String() {
+		t.Errorf("the result %+v became %+v", passed, again)
+	}
+	sleeper := p.start("sleeper", "bailey wait go; "+printVersion)
+	p.await(sleeper, "sleeping")
+
+	r.Push("dev:1", versioned("2"))
+	p.Admin.Run("place", "promote", "demo", "change").Refused("the check test failed")
+	p.check("change", "failed", "version 2", "set up with 2")
+
+	// A forge that has just started has no proof of its access, so the run sleeps on until the registry is back.
+	p.Stop()
+	r.Intercept(registry.Down)
+	p.Start()
+	p.Admin.Run("run", "send", "demo", sleeper, "go").OK()
+	rig.Eventually(t, "the run meets the outage", func() bool {
+		return strings.Contains(p.Admin.Run("run", "logs", "demo", sleeper).OK(), "is unavailable")
+	})
+	r.Intercept(nil)
+	if run := p.await(sleeper, "succeeded", "version 1"); run.Images[0].Digest != first.Digest.String() {
+		t.Errorf("the run has recorded %+v", run.Images)
+	}
+}
+
+func TestARegistrysOutageFailsNoCheck(t *testing.T) {
+	t.Parallel()
+	r := registry.Start(t)
+	name, manifest := r.Push("dev:1", versioned("1"))
+	p := newProject(t, rig.Start(t, loopback), "demo", policyOf(printVersion, "{image: %q}", name))
+	r.Intercept(registry.Down)
+	p.propose("change")
+	p.check("change", "pending", "is unavailable")
+	p.Admin.Run("place", "promote", "demo", "change").Refused("is unavailable")
+
+	r.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
+		layer := versioned("1").Layers[0]
+		if !strings.HasSuffix(request.URL.Path, registry.Digest(layer)) {
+			return false
+		}
+		w.Header().Set("Content-Length", fmt.Sprint(len(layer)))
+		_, _ = w.Write(layer[:600]) // and the connection breaks
+		return true
+	})
+	p.check("change", "pending", "is unavailable")
+	if events := p.Admin.Run("events", "demo", "--kind", "check-failed", "--json").OK(); strings.Contains(events, "check-failed") {
+		t.Errorf("the outage made events: %s", events)
+	}
+	r.Intercept(nil)
+	p.Admin.Run("place", "promote", "demo", "change").OK()
+
+	// An image that is named by its digest, and has been used, needs no registry.
+	p.clone.Git("pull", "origin", "main").OK()
+	p.push(rig.Files{".bailey/policy.yaml": policyOf("", "{image: %q}", r.Host+"/dev@"+manifest.Digest.String())})
+	r.Intercept(registry.Down)
+	p.run(printVersion, "succeeded", "version 1")
+}
+
+func TestBadImagesAreRefused(t *testing.T) {
+	t.Parallel()
+	r := registry.Start(t)
+	var bomb bytes.Buffer
+	compressor := gzip.NewWriter(&bomb)
+	_, _ = compressor.Write(registry.Files{"zeros": strings.Repeat("\x00", 11<<20)}.Layer())
+	compressor.Close()
+	push := func(name string, image registry.Image) string {
+		full, _ := r.Push(name+":1", image)
+		return full
+	}
+	_, foreign := r.Push("index:other", registry.Image{Architecture: "s390x"})
+	r.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
+		altered := request.URL.Path == "/v2/altered/blobs/"+registry.Digest(versioned("1").Layers[0])
+		if altered {
+			_, _ = w.Write(versioned("2").Layers[0])
+		}
+		return altered
+	})
+	p := newProject(t, rig.Start(t, loopback, "--run-disk", "10MiB"), "demo", "")
+	p.propose("change")
+	for _, c := range [][2]string{
+		{r.Host + "/missing:1", "not found"},
+		{push("foreign", registry.Image{Architecture: "s390x"}), `built for "linux/s390x"`},
+		{r.PushIndex("index:1", foreign), `built for "linux/s390x"`},
+		{push("cut", registry.Image{Layers: [][]byte{bomb.Bytes()[:20]}}), "is corrupt"},
+		{push("altered", versioned("1")), "do not match its digest"},
+		{push("bomb", registry.Image{Layers: [][]byte{bomb.Bytes()}}), "expands past the limit of 10 MiB"},
+		{push("outside", registry.Image{Layers: [][]byte{registry.Files{"../file": "x"}.Layer()}}), "leads outside the image"},
+	} {
+		p.push(rig.Files{".bailey/policy.yaml": policyOf("true", "{image: %q}", c[0])})
+		p.run("true", "failed", "cannot use the image "+c[0], c[1])
+		p.check("change", "failed", "could not be run", c[1])
+	}
+	if p.Stop(); p.copies() != 0 {
+		t.Errorf("%d of the images are on disk", p.copies())
+	}
+
+	p.Flags = nil
+	p.Start()
+	p.run("true", "failed", "not a public address", loopback)
+}

@@ -79,7 +79,7 @@ func TestServicesComeBackWhenARunWakes(t *testing.T) {
       run: mkdir /tmp/www; echo $WORD >/tmp/www/index.html; exec python3 -m http.server -b 127.0.0.1 -d /tmp/www $PORT
       ready: bash -c 'true </dev/tcp/127.0.0.1/$PORT'`))
 	const fetch = `bash -c 'exec 3<>/dev/tcp/127.0.0.1/$PORT; printf "GET / HTTP/1.0\r\n\r\n" >&3; echo $0 $(tail -1 <&3)$WORD'`
-	p.run("bailey step first -- "+fetch+" before; bailey sleep 10ms; "+fetch+" after", "succeeded", "before served\n", "after served\n")
+	p.run("bailey step first -- "+fetch+" before; bailey sleep 10ms; "+fetch+" after", "succeeded", "before served\n", "after served")
 }
 
 func TestAServiceThatFailsShowsItsLog(t *testing.T) {

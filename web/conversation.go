@@ -152,7 +152,8 @@ func showTurn(turn api.Turn, heard []message, prompt string) turnView {
 var eventWords = map[string]string{
 	events.TaskAssigned: "assigned this task", events.TaskComment: "commented on the task", events.Comment: "commented",
 	events.ChangesRequested: "asked for changes", events.ReviewRequested: "asked for a review", events.ReviewSubmitted: "sent a review",
-	events.CheckFailed: "reported a failed check", events.Push: "pushed", events.Schedule: "started it on schedule",
+	events.CheckFailed: "reported a failed check", events.PlaceConflicted: "found a conflict with the target",
+	events.Push: "pushed", events.Schedule: "started it on schedule",
 }
 
 // inWords says who sent an event, and why.

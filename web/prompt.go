@@ -14,6 +14,9 @@ import (
 // The events that a run's message box sends.
 const steerEvent, answerEvent = "steer", "answer"
 
+// acp is the harness that drives any command.
+const acp = "acp"
+
 const (
 	maxTitle = 80 // characters
 	// startPatience is how long the prompt box waits for a run to begin, before it shows the task.
@@ -52,18 +55,18 @@ func splitPrompt(prompt string) (title, body string) {
 
 // promptAgent opens a task for an agent, so that its work has all that an assigned task has, and goes to its run.
 func promptAgent(v *visit) error {
-	in := api.TaskOpen{InRepo: v.inRepo(), Assign: v.word("agent")}
+	in := api.TaskOpen{InRepo: v.inRepo(), Assign: v.word("agent"), TaskAttempts: attempts(v)}
 	in.Title, in.Body = splitPrompt(v.form("prompt"))
 	task, err := call(v, api.TaskOpenOp, in)
 	if err != nil {
 		return err
 	}
-	if len(v.warnings.All()) == 0 {
+	if len(v.warnings.All()) == 0 && in.Attempts < 2 { // the task's page compares attempts
 		if run := awaitRun(v, task); run != "" {
 			return v.done(repoURL(v.repo.Name, "runs", run), "")
 		}
 	}
-	return v.done(repoURL(v.repo.Name, "tasks", task.ID), "")
+	return assigned(v, repoURL(v.repo.Name, "tasks", task.ID))
 }
 
 // awaitRun gives the ID of a new task's run, or none if that is slow to begin. The task is open, so a failure here is not the form's.
@@ -71,8 +74,8 @@ func awaitRun(v *visit, task api.Task) string {
 	patience := time.After(startPatience)
 	for {
 		_, changed := v.site.changes.now()
-		if runs, _ := call(v, api.RunListOp, api.RunList{Repo: v.repo.Name, Brief: true, Place: "task-" + task.ID, State: "all", Page: api.Page{Limit: 1}}); len(runs) > 0 {
-			return runs[0].ID
+		if detail, _ := call(v, api.TaskShowOp, api.InTask{InRepo: v.inRepo(), ID: task.ID}); len(detail.Runs) > 0 {
+			return detail.Runs[0].ID
 		}
 		select {
 		case <-changed:
@@ -125,6 +128,9 @@ func continueRun(v *visit, run api.Run, prompt string) error {
 	}
 	in := api.RunStart{InRepo: v.inRepo(), Place: run.Place, Timeout: run.Timeout, RunModel: api.RunModel{Model: run.Model, Budget: run.Budget},
 		RunHarness: api.RunHarness{Harness: run.Harness, Prompt: prompt, Continue: true}}
+	if run.Harness == acp {
+		in.Command = run.Command
+	}
 	if run.Actor != v.session.Actor.Name {
 		in.As = run.Actor
 	}

@@ -11,10 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-func accountRoutes(top, repo routes) {
-	for _, add := range []func(top, repo routes){modelRoutes, triggerRoutes, webhookRoutes, mirrorRoutes} {
-		add(top, repo)
-	}
+func accountRoutes(top, _ routes) {
 	top.get("/settings", signedInOnly(showActor))
 	top.get("/settings/actors/:name", signedInOnly(showActor))
 	top.get("/settings/agents", signedInOnly(listActors("agent", api.AgentListOp)))

@@ -38,7 +38,7 @@ type repoAgentsPage struct {
 
 // Harnesses leave out acp, which needs a command.
 func (repoAgentsPage) Harnesses() []string {
-	return slices.DeleteFunc(allowedValues[api.RunHarness]("Harness"), func(name string) bool { return name == "acp" })
+	return slices.DeleteFunc(allowedValues[api.RunHarness]("Harness"), func(name string) bool { return name == acp })
 }
 
 // ChosenModel and ChosenID are the two parts of the chosen agent's model.

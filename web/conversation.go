@@ -30,7 +30,7 @@ type conversation struct {
 	Instructions  string // the standing prompt of the trigger that started the run
 	Turns         []turnView
 	Unheard       []message
-	Until         time.Time // of the latest turn shown
+	Until, Sent   time.Time // of the latest turn shown, and of the latest of Unheard
 	Before, After string    // links to the turns on either side
 }
 
@@ -103,7 +103,7 @@ func readConversation(v *visit, run api.Run) (c conversation, err error) {
 		case e.Turn != "":
 			heard[e.Turn] = append(heard[e.Turn], m)
 		case run.Harness != "" && !e.Time.Before(run.Created):
-			c.Unheard = append(c.Unheard, m)
+			c.Unheard, c.Sent = append(c.Unheard, m), e.Time
 		}
 	}
 	for _, turn := range transcript.Turns {
@@ -140,7 +140,7 @@ func showTurn(turn api.Turn, heard []message, prompt string) turnView {
 		if added != nil {
 			hear()
 		}
-		if strings.Contains(e.Text, "\nFrom the repository's memory, ") {
+		if added != nil && typed != "" { // a prompt, and not a message alone
 			e.Kind = "given"
 			view.Parts = append(view.Parts, turnPart{TurnEntry: e})
 		}

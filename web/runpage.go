@@ -27,6 +27,7 @@ type runPage struct {
 
 	Conversation conversation
 	Fellows      []api.Run // the latest runs in its Place, oldest first
+	Artifacts    artifactCard
 	Changes      *diffView
 	Log          logPart
 	LogAttempt   int // an attempt before the latest, if Log is from one
@@ -116,7 +117,10 @@ func (p *runPage) findTitle() {
 	}
 }
 
-func readRunMain(v *visit, page *runPage) error {
+func readRunMain(v *visit, page *runPage) (err error) {
+	if page.Artifacts, err = loadArtifacts(v, api.ArtifactList{Run: page.ID}); err != nil {
+		return err
+	}
 	if page.Harness != "" {
 		page.Fellows, _ = optional(v, runTimeout, api.RunListOp, api.RunList{Repo: v.repo.Name, Brief: true, Place: page.PlaceID, State: "all", Page: api.Page{Limit: maxFellows}})
 		slices.Reverse(page.Fellows)

@@ -41,6 +41,14 @@ func (repoAgentsPage) Harnesses() []string {
 	return slices.DeleteFunc(allowedValues[api.RunHarness]("Harness"), func(name string) bool { return name == acp })
 }
 
+// Harness is the chosen agent's, or else one that suits the first model.
+func (p repoAgentsPage) Harness() string {
+	if len(p.Models) > 0 && p.Models[0].Kind == "anthropic" {
+		return cmp.Or(p.Chosen.Harness, "claude")
+	}
+	return cmp.Or(p.Chosen.Harness, "codex")
+}
+
 // ChosenModel and ChosenID are the two parts of the chosen agent's model.
 func (p repoAgentsPage) ChosenModel() string { return strings.SplitN(p.Chosen.Model, "/", 2)[0] }
 func (p repoAgentsPage) ChosenID() string {

@@ -46,6 +46,7 @@ function show(draft, conversation, drafts) {
   if (current && draft.began !== current) refresh();
   current = draft.began;
   if (!current || current <= Number(conversation.dataset.until)) return;
+  drafts.classList.toggle("answering", current > Number(conversation.dataset.sent));
   const next = Object.assign(document.createElement("div"), { id: `draft-${current}`, className: "said prose", innerHTML: draft.html });
   const shown = document.getElementById(next.id);
   if (shown) morph(shown, next);

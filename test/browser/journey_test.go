@@ -78,11 +78,14 @@ func TestFromAnEmptyForgeToPromotedWorkInTheBrowser(t *testing.T) {
 	tab.Follow("Set up an agent")
 	for _, agent := range [][2]string{{"coder", "quick"}, {"reviewer", "careful"}} {
 		tab.Type("input[name=name]", agent[0])
-		choose(tab, "[name=harness]", "codex")
 		tab.Type("[name=model-id]", agent[1])
 		tab.Follow("Put it to work")
 		tab.Sees(agent[0] + " now works here")
 	}
+	tab.Follow(`[aria-label="Change coder"]`)
+	tab.Type("[name=budget]", "90000")
+	tab.Follow("Save")
+	tab.Sees("local/quick", "up to 90,000 tokens a run")
 	tab.Inspect("repo-agents")
 
 	tab.Follow("Code")

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -80,6 +81,13 @@ func attempts(v *visit) api.TaskAttempts {
 }
 
 type taskPage struct{ api.TaskDetail }
+
+// OtherPlaces are those that the comparison of attempts does not show.
+func (t taskPage) OtherPlaces() []api.Place {
+	return slices.DeleteFunc(slices.Clone(t.Places), func(p api.Place) bool {
+		return slices.ContainsFunc(t.Compared, func(a api.Attempt) bool { return a.Place.ID == p.ID })
+	})
+}
 
 // Selection is an attempt as the inbox's form takes it.
 func (t taskPage) Selection(p api.Place) string {

@@ -124,7 +124,7 @@ func Check(name string, kind gateway.Kind) error {
 
 // instructions tell an agent what only Bailey knows. The repository's AGENTS.md and skills are the harness's to load.
 const instructions = `You are working unattended in a sandbox of Bailey, a git forge. /place is a checkout of the branch $BAILEY_PLACE of the repository $BAILEY_REPO.
-Nobody can answer questions, so decide for yourself. When you finish, the files in /place and any commits that you made go to that branch for review. Do not push.
+Decide what you can for yourself. If only a person can settle something, run bailey ask QUESTION, which pauses you until they answer. When you finish, the files in /place and any commits that you made go to that branch for review. Do not push.
 The network reaches only the hosts that the repository's policy allows. Credentials are refused in files and commits.
 The bailey command reaches the forge (see bailey --help), and so do the tools of the MCP server bailey. For example:
 - bailey memory recall "$BAILEY_REPO" QUERY finds what earlier work has learned, and bailey memory add "$BAILEY_REPO" TEXT --cite PATH keeps a lesson.

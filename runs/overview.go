@@ -2,6 +2,7 @@ package runs
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -42,6 +43,7 @@ type Overview struct {
 
 	mu      sync.Mutex
 	byPlace map[string][]string // the IDs of runs, newest first, by the ID of their Place
+	asked   map[string]bool     // the IDs of runs that ended with a question, which may still stand
 	seq     int                 // of the last entry that byPlace has
 	oldest  string              // byPlace has every run up to this ID
 	read    int                 // how many records that took
@@ -120,17 +122,27 @@ func (o *Overview) Asking() ([]View, error) {
 		return nil, err
 	}
 	_, open, err := o.runs.repo.Places.Opened()
-	if err != nil {
+	if err != nil || len(open) == 0 {
+		return list, err
+	}
+	if _, err := o.in(*open[len(open)-1]); err != nil { // the oldest, whose search covers all the others
 		return nil, err
 	}
-	for _, p := range open {
-		latest, err := o.In(*p, 1)
-		if err != nil {
+	o.mu.Lock()
+	ids := slices.Collect(maps.Keys(o.asked))
+	o.mu.Unlock()
+	for _, id := range ids {
+		v, err := o.runs.Get(id)
+		if err != nil && !refs.IsDamage(err) {
 			return nil, err
 		}
-		if len(latest) > 0 && latest[0].Run.State.Finished() && o.asks(latest[0].Run) {
-			list = append(list, latest[0])
+		if o.asks(v.Run) {
+			list = append(list, v)
+			continue
 		}
+		o.mu.Lock()
+		delete(o.asked, id)
+		o.mu.Unlock()
 	}
 	slices.SortFunc(list, func(x, y View) int { return cmp.Compare(x.Run.ID, y.Run.ID) })
 	return list, nil
@@ -162,18 +174,18 @@ func (o *Overview) in(p places.Place) ([]string, error) {
 	return slices.Clone(o.byPlace[p.ID]), nil
 }
 
-// catchUp adds the runs that have been started since the last look.
+// catchUp adds the runs that have started or changed since the last look.
 func (o *Overview) catchUp(at *refs.Snapshot) error {
 	if o.byPlace == nil || at.Seq() < o.seq || at.Seq()-o.seq > maxCatchUp {
-		o.byPlace, o.seq, o.oldest, o.read = map[string][]string{}, at.Seq(), "", 0
+		o.byPlace, o.asked, o.seq, o.oldest, o.read = map[string][]string{}, map[string]bool{}, at.Seq(), "", 0
 	}
 	for entry, err := range o.runs.repo.Git.EntriesAfter(o.seq, at) {
 		if err != nil {
 			return err
 		}
 		for _, u := range entry.Updates {
-			if tip := at.Get(u.Ref); strings.HasPrefix(u.Ref, RefPrefix) && u.Old.IsZero() && !tip.IsZero() {
-				if err := o.add(u.Ref, tip); err != nil {
+			if strings.HasPrefix(u.Ref, RefPrefix) && !u.New.IsZero() && u.New == at.Get(u.Ref) {
+				if err := o.add(u.Ref, u.New); err != nil {
 					return err
 				}
 			}
@@ -189,6 +201,9 @@ func (o *Overview) add(ref string, tip object.ID) error {
 		return nil //nolint:nilerr // damage costs only that run
 	} else if err != nil {
 		return err
+	}
+	if r.Run.Question != "" && r.Run.State.Finished() {
+		o.asked[r.Run.ID] = true
 	}
 	ids := o.byPlace[r.Run.PlaceID]
 	if at, known := slices.BinarySearch(ids, r.Run.ID); !known {
@@ -211,6 +226,14 @@ func (o *Overview) Title(run Run) (title, task string) {
 	if task != "" {
 		if t, err := store.Tasks.Find(task); err == nil {
 			return t.Title, task
+		}
+	}
+	if run.Agent.Continues { // with a prompt that is only a reply
+		ids, _ := o.in(p)
+		if len(ids) > 0 {
+			if first, err := o.runs.repo.Latest(ids[len(ids)-1]); err == nil {
+				run = first.Run
+			}
 		}
 	}
 	if prompt := strings.TrimSpace(run.Agent.Prompt); prompt != "" && !strings.HasPrefix(run.StartedBy, TriggerPrefix) {

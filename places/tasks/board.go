@@ -172,7 +172,10 @@ func (b *Board) gaveUp(claim Claim) bool {
 func (b *Board) Assign(ctx context.Context, by identity.Principal, id, assignee string, attempts int) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindAssign}, func(t *Task) error {
 		err := t.mayDecide(b.repo.Snapshot(), by)
-		t.Assigned, t.Attempts = assignee, attempts
+		if t.Assigned != assignee || attempts > t.Attempts { // those that have begun stay rivals
+			t.Attempts = attempts
+		}
+		t.Assigned = assignee
 		if t.Claim.By != assignee {
 			t.Claim = Claim{}
 		}

@@ -78,7 +78,7 @@ func TestAnAgentAsksAndGoesOn(t *testing.T) {
 	next := d.end(rig.JSON[api.Run](d.Admin, "run", "send", "demo", id, "answer", "Large.").ID, "failed")
 	d.holds(next.Reason, "has spent its monthly cap: 4.00 of 4.00", "run retry demo "+next.ID)
 	d.holds(d.file(next.ID, "order"), "blue large")
-	if activity := d.show(id).Activity; activity != "done" || len(next.Steps) != 1 || !d.last().Heard("Place the order") {
-		t.Errorf("the answered run is %s, and the next has %d turns", activity, len(next.Steps))
+	if activity := d.show(id).Activity; activity != "done" || len(next.Steps) != 1 || next.Title != "Place the order" || !d.last().Heard("Place the order") {
+		t.Errorf("the answered run is %s, and the next is %q with %d turns", activity, next.Title, len(next.Steps))
 	}
 }

@@ -22,6 +22,9 @@ func questionEntries(repo *host.Repo, overview *runs.Overview, viewer refs.Actor
 	asking, err := overview.Asking()
 	for _, v := range asking {
 		run := v.Run
+		if refs.PeerOf(run.Actor.Name) != "" { // it can be answered only on its own forge
+			continue
+		}
 		if involved := viewer.Name == run.StartedBy || viewer.Name == run.Actor.Name || viewer.Name == run.Actor.Owner; !involved && role != accounts.Maintainer {
 			continue
 		}

@@ -228,6 +228,9 @@ func (svc *handlers) answerLastWords(ctx context.Context, c *host.Call, asked ru
 	if err := outsideRuns(c); err != nil {
 		return runs.View{}, err
 	}
+	if peer := refs.PeerOf(asked.Actor.Name); peer != "" {
+		return runs.View{}, fault.New(fault.Conflict, "the run %s belongs to the forge %s", asked.ID, peer).Hint("send this command there")
+	}
 	if strings.TrimSpace(answer) == "" {
 		return runs.View{}, fault.New(fault.Usage, "the answer is empty").Hint("give it after the event's name")
 	}

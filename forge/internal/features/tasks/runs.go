@@ -47,14 +47,18 @@ func mostPressing(x, y runs.Activity) runs.Activity {
 	return y
 }
 
-func activitiesByTask(repo *host.Repo, overview *runs.Overview) (map[string]runs.Activity, error) {
+// activitiesByTask has an entry for each of the tasks, which is empty if it has no run.
+func activitiesByTask(repo *host.Repo, overview *runs.Overview, list []tasks.Task) (map[string]runs.Activity, error) {
 	_, open, err := repo.Places.Opened()
 	if err != nil {
 		return nil, err
 	}
 	byTask := map[string]runs.Activity{}
+	for _, t := range list {
+		byTask[t.ID] = ""
+	}
 	for _, p := range open {
-		if p.Task == "" {
+		if _, listed := byTask[p.Task]; !listed {
 			continue
 		}
 		current, err := overview.Current(*p)

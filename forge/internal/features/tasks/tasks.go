@@ -161,7 +161,7 @@ func (svc *service) taskList(ctx context.Context, c *host.Call, in api.TaskList)
 	}
 	err = c.EachRepo(ctx, in.Repo, func(repo *host.Repo, _ accounts.Role) error {
 		list, err := repo.Places.Tasks.List(state, limit)
-		activities, runsErr := activitiesByTask(repo, svc.Runs(repo).Overview)
+		activities, runsErr := activitiesByTask(repo, svc.Runs(repo).Overview, list)
 		for _, t := range list {
 			if task := taskOf(repo, t); in.Assignee == "" || strings.EqualFold(task.Assignee, in.Assignee) {
 				task.Activity = view.NoteIf(t.State == tasks.Open, string(activities[t.ID]))

@@ -63,7 +63,7 @@ type bill struct {
 
 // openBill goes by the model that the call names, since that is the one that the provider charges for.
 func openBill(ctx context.Context, billing Billing, call *request) (_ *bill, err error) {
-	b := &bill{billing: billing}
+	b := &bill{billing: billing, Terms: Terms{Price: &Price{}}}
 	if billing == nil || call.free() {
 		return b, nil
 	}

@@ -41,7 +41,10 @@ func (m *Manager) Output(step Record, stdout, stderr io.Writer) error {
 }
 
 // Entry is a part of a harness's turn: a message, or a tool's call with its result.
-type Entry struct{ Kind, Tool, Text, Result string }
+type Entry struct {
+	Kind, Tool, Text, Result string
+	Failed                   bool // the harness marked the result as an error
+}
 
 // Transcript is what was said and done in a step that is a turn, masked.
 func (m *Manager) Transcript(turn Record) (list []Entry, err error) {
@@ -52,7 +55,7 @@ func (m *Manager) Transcript(turn Record) (list []Entry, err error) {
 		}
 		entry := Entry{Kind: string(e.Kind), Tool: e.Tool, Text: e.Text}
 		if at := slices.IndexFunc(stored[i:], func(r harness.Entry) bool { return r.Kind == harness.Result && r.ID == e.ID }); at >= 0 && e.Kind == harness.Call {
-			entry.Result = stored[i+at].Text
+			entry.Result, entry.Failed = stored[i+at].Text, stored[i+at].Failed
 		}
 		list = append(list, entry)
 	}

@@ -27,7 +27,7 @@ type Request struct {
 	Command []string
 	Timeout time.Duration // the forge's, if zero
 	Model   Model
-	Agent   Agent  // in place of a Command
+	Agent   Agent  // in place of a Command, unless it is ACP
 	Event   *Event // its first, which is recorded with its start
 	Scratch bool   // its Place is made for it alone
 	FiredBy string // the ID of another Place, on which it may comment
@@ -48,9 +48,12 @@ func (m *Manager) Start(ctx context.Context, request Request) (View, error) {
 		Model: request.Model, Agent: request.Agent, Scratch: request.Scratch, FiredBy: request.FiredBy, Reviews: request.Reviews, Ref: request.Ref,
 	}
 	run.Actor.Run = run.ID
-	if run.Agent.Harness != "" {
+	switch {
+	case run.Agent.Harness == ACP && len(run.Command) == 0:
+		run.Command = after.Run.Command
+	case run.Agent.Harness != "" && run.Agent.Harness != ACP:
 		run.Command = []string{run.Agent.Harness}
-	} else if len(run.Command) == 0 {
+	case len(run.Command) == 0:
 		run.Command, run.From = after.Run.Command, after.Run.From
 	}
 	if err := journal.CheckCommand(run.Command); err != nil {

@@ -61,7 +61,7 @@ const pauseResult = "status 75 is no error"
 
 // Failed reports whether a call went wrong.
 func (p turnPart) Failed() bool {
-	return toolFailure.MatchString(p.Result) && !strings.Contains(p.Result, pauseResult)
+	return (p.TurnEntry.Failed || toolFailure.MatchString(p.Result)) && !strings.Contains(p.Result, pauseResult)
 }
 
 // Verb is the tool's name, or a plainer word for a shell.

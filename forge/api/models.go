@@ -119,4 +119,5 @@ type TurnEntry struct {
 	Tool   string `json:"tool,omitempty"`
 	Text   string `json:"text"`
 	Result string `json:"result,omitempty"`
+	Failed bool   `json:"failed,omitempty"` // the harness marked the result as an error, which not all do
 }

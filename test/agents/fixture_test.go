@@ -59,6 +59,7 @@ var table = []row{
 	{"codex", "openai", "scripted", "/v1/responses"},
 	{"opencode", "openai", "scripted", "/v1/chat/completions"},
 	{"pi", "anthropic", "claude-sonnet-5", "/v1/messages"},
+	{"acp", "openai", "scripted", "/v1/responses"},
 }
 
 // withEach runs a test for each of these rows, on a fixture of its own.

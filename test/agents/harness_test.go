@@ -129,7 +129,7 @@ func TestFilesAndConversationSurviveACrashAndRewindInAFork(t *testing.T) {
 			case len(r.Results) == 2:
 				third.pass(ctx)
 			}
-			return provider.Commands("echo one >>list; echo first-result "+leaked[:10]+"''"+leaked[10:], "echo two >>list; echo second-result")(ctx, r)
+			return provider.Commands("echo one >>list; echo first-result "+leaked[:10]+"''"+leaked[10:], "echo two >>list; echo second-result; false")(ctx, r)
 		})
 		id := d.start("count", "Count to two")
 		third.await(t)
@@ -145,7 +145,7 @@ func TestFilesAndConversationSurviveACrashAndRewindInAFork(t *testing.T) {
 			t.Errorf("calls after %v turns, the file %q, %+v", turnsBefore, d.file(id, "list"), run.Usage)
 		}
 		d.holds(d.last().Body, "Count to two", "first-result [secret]", "second-result", "Do not push")
-		if turns := d.turns(id); len(turns) != 3 {
+		if turns := d.turns(id); len(turns) != 3 || turns[1].Entries[0].Failed != (d.harness == "claude" || d.harness == "pi") {
 			t.Errorf("the turns are %+v", turns)
 		}
 

@@ -38,8 +38,9 @@ type Config struct {
 	Budget   int    // tokens in all; zero for no limit
 	Spent    Tokens // before now
 	// Patience is how long a provider may send nothing.
-	Patience time.Duration
-	Log      *slog.Logger
+	Patience   time.Duration
+	Log        *slog.Logger
+	Transcript Transcript // nil if something else keeps one
 }
 
 // Gateway serves one run.
@@ -110,6 +111,9 @@ func (g *Gateway) Serve(l net.Listener) {
 	for range maxCalls {
 		g.calls <- struct{}{}
 	}
+	if g.config.Transcript != nil {
+		g.config.Transcript.Close()
+	}
 }
 
 // serveCall returns false if the run's connection must be broken off. up is nil unless the call came over a WebSocket.
@@ -137,7 +141,7 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 	if err := provider.checkRoute(r.Method, r.URL.EscapedPath()); err != nil {
 		return outcome{err: err}
 	}
-	x := &exchange{provider: provider, patience: g.config.Patience, answered: g.Spent().Calls > 0}
+	x := &exchange{provider: provider, patience: g.config.Patience, answered: g.Spent().Calls > 0, transcript: g.config.Transcript}
 	if x.request, err = readRequest(w, r, strings.TrimPrefix(r.URL.Path, "/v1")); err != nil {
 		return outcome{err: err}
 	}

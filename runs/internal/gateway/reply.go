@@ -38,6 +38,9 @@ type exchange struct {
 	tap      *tap
 	answered bool // the run has had a reply before, so the provider's address is right
 
+	transcript Transcript
+	observer   Observer // nil unless the transcript wants this reply
+
 	patience time.Duration
 	stall    *time.Timer // runs only while the provider is awaited
 	heard    time.Time   // when the wait for it began
@@ -66,6 +69,7 @@ func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
 	case status >= 400:
 		return x.passOn(w, reply)
 	}
+	defer x.beginObserving()()
 	defer func() { x.charge(x.meter.final(len(x.body)), true) }()
 	if !readable(reply) {
 		return x.badGateway(true, "compressed its reply in a way that was not asked for")
@@ -237,6 +241,9 @@ func (x *exchange) relay(w http.ResponseWriter, reply *http.Response) error {
 		x.charge(x.meter.reported(), false)
 		if x.stream && x.meter.whole && len(x.unasked) < maxErrorSize {
 			x.unasked = append(x.unasked, buffer[:n]...)
+		}
+		if x.observer != nil {
+			_, _ = x.observer.Write(buffer[:n]) // the reply goes on whatever becomes of its transcript
 		}
 		if listening && n > 0 {
 			_, err := out.Write(buffer[:n])

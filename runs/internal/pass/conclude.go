@@ -155,7 +155,7 @@ func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, 
 // ClosingWords is what a harness said last, which is its own account of its work. It is empty for any other command.
 func ClosingWords(git *refs.Repo, steps []journal.Record) (string, error) {
 	turns := journal.Turns(steps)
-	if len(turns) == 0 {
+	if len(turns) == 0 || turns[len(turns)-1].Step.Kind == journal.StepTurn {
 		return "", nil
 	}
 	entries, err := journal.ReadTranscript(git, turns[len(turns)-1].Step.Turn)

@@ -39,10 +39,11 @@ func (p *Pass) connect(ctx context.Context) (err error) {
 	p.chain.Lock()
 	defer p.chain.Unlock()
 	defer p.chain.Notify() // for those who wait for a reply
-	p.gateway = gateway.New(gateway.Config{
-		Provider: provider, Run: p.run.ID, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Log, Patience: p.env.ModelTimeout,
-	})
+	config := gateway.Config{Provider: provider, Run: p.run.ID, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Log, Patience: p.env.ModelTimeout}
 	if p.run.Agent.Harness == "" {
+		config.Transcript = newCommandTurns(p.recorder)
+	}
+	if p.gateway = gateway.New(config); p.run.Agent.Harness == "" {
 		return nil
 	}
 	if err := harness.Check(p.run.Agent.Harness, p.provider.Kind); err != nil {

@@ -136,7 +136,7 @@ func (svc *handlers) runTranscript(_ context.Context, c *host.Call, in api.RunTr
 		}
 		out.Turns = append(out.Turns, api.Turn{Step: r.Step.Name, Commit: view.Hash(r.ID), Time: r.Time, Usage: view.Tokens(r.Step.Turn.Tokens),
 			Entries: ops.Each(entries, func(e runs.Entry) api.TurnEntry {
-				return api.TurnEntry{Kind: e.Kind, Tool: e.Tool, Text: e.Text, Result: e.Result}
+				return api.TurnEntry{Kind: e.Kind, Tool: e.Tool, Text: e.Text, Result: e.Result, Failed: e.Failed}
 			})})
 	}
 	return out, nil

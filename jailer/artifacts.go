@@ -30,7 +30,7 @@ const (
 // AddArtifact judges a file of a run's or a check's, and keeps it. Its ID follows from its source, name and
 // content, so a replay that adds it again gets the same artifact.
 func (j *Jailer) AddArtifact(ctx context.Context, from artifact.Source, name string, size int64, content io.Reader) (a artifact.Artifact, err error) {
-	if name == "" || name == "." || name == ".." || len(name) > maxArtifactName || !utf8.ValidString(name) || text.Line(name) != name || strings.ContainsAny(name, `/\`) || Mask(name) != name {
+	if name == "" || name == "." || name == ".." || len(name) > maxArtifactName || !utf8.ValidString(name) || text.Line(name) != name || strings.ContainsAny(name, `/\`) || j.Mask(name) != name {
 		return a, fault.New(fault.Invalid, "an artifact's name must be a plain file name, of up to %d bytes", maxArtifactName).Hint("give another with --name NAME")
 	}
 	if size < 0 || size > maxArtifactBytes {
@@ -80,13 +80,17 @@ func tooManyArtifacts() error {
 
 func (j *Jailer) scanArtifact(ctx context.Context, name string, content *io.SectionReader) error {
 	rules, err := j.Policy(j.repo.Snapshot())
-	if err != nil || rules.AllowsSecretsIn(name) {
+	if err != nil {
 		return err
 	}
-	findings, err := secretsInReader(ctx, edit{Change: object.Change{Path: name}}, content, min(content.Size()+1, scanWindow))
+	s := scanner{values: j.Secrets.Values(), exempt: rules.AllowsSecretsIn(name)}
+	if s.idle() {
+		return nil
+	}
+	findings, err := s.secretsInReader(ctx, edit{Change: object.Change{Path: name}}, content, min(content.Size()+1, scanWindow))
 	if len(findings) == 0 {
 		return err
 	}
 	return fault.New(fault.Denied, "the Jailer refused the artifact %s: line %d looks like a credential", name, findings[0].Line).
-		Hint("every reader of the repository would see it, so take it out; if it is none, a maintainer can add the name to the policy's secrets.allow_paths")
+		Hint("every reader of the repository would see it, so take it out; if it is no secret, a maintainer can add the name to the policy's secrets.allow_paths")
 }

@@ -94,7 +94,7 @@ func (j *judge) checkCommit(ctx context.Context, id object.ID) ([]Finding, error
 	if err != nil {
 		return nil, err
 	}
-	findings, err := secretsInObject(ctx, "commit", raw, "Reword the commit (git commit --amend, or git rebase -i)")
+	findings, err := j.scanner.secretsInObject(ctx, "commit", raw, "Reword the commit (git commit --amend, or git rebase -i)")
 	if !j.policy.RequireSigned {
 		return findings, err
 	}
@@ -114,7 +114,7 @@ const rewriteHistory = "from this commit (git commit --amend, or git rebase -i);
 
 func (j *judge) checkFile(ctx context.Context, e edit) (findings []Finding, err error) {
 	if !slices.ContainsFunc(e.From, object.Node.Exists) {
-		if findings, err = secretsInPath(ctx, e.Path); err != nil {
+		if findings, err = j.scanner.secretsInPath(ctx, e.Path); err != nil {
 			return nil, err
 		}
 	}
@@ -139,10 +139,11 @@ func (j *judge) checkFile(ctx context.Context, e edit) (findings []Finding, err 
 		}
 		findings = append(findings, inUpload...)
 	}
-	if exempt {
+	s := j.scanner.exempting(exempt)
+	if s.idle() {
 		return findings, nil
 	}
-	inContent, err := secretsInFile(ctx, j.Objects, e, size)
+	inContent, err := s.secretsInFile(ctx, j.Objects, e, size)
 	return append(findings, inContent...), err
 }
 

@@ -111,14 +111,14 @@ func (r *report) isFull(rule string) bool {
 }
 
 // close returns the verdict and the sorted findings. Every finding passes through here, so this is where secrets are masked.
-func (r *report) close() (Verdict, []Finding) {
+func (r *report) close(mask func(string) string) (Verdict, []Finding) {
 	findings := r.findings
 	slices.SortFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Verdict, b.Verdict), cmp.Compare(a.order, b.order), cmp.Compare(a.Ref, b.Ref),
 			cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message))
 	})
 	for i, f := range findings {
-		findings[i].Ref, findings[i].Path, findings[i].Message = Mask(f.Ref), Mask(f.Path), Mask(f.Message)
+		findings[i].Ref, findings[i].Path, findings[i].Message = mask(f.Ref), mask(f.Path), mask(f.Message)
 	}
 	for _, rule := range slices.Sorted(maps.Keys(r.counts)) {
 		if more := r.counts[rule] - maxFindingsPerRule; more > 0 {

@@ -31,7 +31,7 @@ func (p *Pushes) Stop(judged *Judgement, title string) (Record, error) {
 	if record.Verdict != Held {
 		p.dropUploads(record.Actor.Name, judged.lfs.uploaded, record.Time)
 		for i, u := range record.Updates {
-			record.Updates[i].Ref = Mask(u.Ref)
+			record.Updates[i].Ref = judged.mask(u.Ref)
 		}
 		return record, p.store.save(record)
 	}

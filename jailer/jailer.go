@@ -16,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer/internal/secrets"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/jailer/quota"
+	"github.com/bailey-forge/bailey/jailer/secret"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/artifact"
 	"github.com/bailey-forge/bailey/refs/lfs"
@@ -37,6 +38,8 @@ type Jailer struct {
 	LFS    *LFS
 	// Artifacts enter only through [Jailer.AddArtifact].
 	Artifacts *artifact.Store
+	// Secrets are the repository's own. Their values are refused everywhere in it, whatever the policy allows.
+	Secrets secret.Holder
 
 	repo   *refs.Repo
 	files  []File
@@ -56,7 +59,7 @@ func New(repo *refs.Repo, config Config) (*Jailer, error) {
 	}
 	j := &Jailer{repo: repo, files: config.Files, Quota: quota.New(repo, config.Quota), Artifacts: artifact.Of(repo)}
 	j.Pushes = &Pushes{repo: repo, store: store, index: pushIndex{repo: repo}, quota: j.Quota, heldFor: cmp.Or(config.HeldFor, DefaultHeldFor)}
-	j.LFS = &LFS{repo: repo, quota: j.Quota, pushes: j.Pushes, maxSize: cmp.Or(config.MaxLFSSize, lfs.DefaultMaxSize)}
+	j.LFS = &LFS{repo: repo, secrets: &j.Secrets, quota: j.Quota, pushes: j.Pushes, maxSize: cmp.Or(config.MaxLFSSize, lfs.DefaultMaxSize)}
 	if err := j.Pushes.catchUp(); err != nil {
 		return nil, err
 	}
@@ -90,3 +93,6 @@ func (j *Jailer) Policy(at *refs.Snapshot) (*policy.Policy, error) {
 
 // Mask replaces each credential in a text, so that it can be shown or stored.
 func Mask(text string) string { return string(secrets.Mask([]byte(text))) }
+
+// Mask is [Mask] for a text that may also hold one of the repository's own secrets, as all that comes from a sandbox may.
+func (j *Jailer) Mask(text string) string { return Mask(j.Secrets.Mask(text)) }

@@ -23,12 +23,13 @@ var errTooSlow = fault.New(fault.Limit, "judging took longer than the limit of %
 // judge applies the rules to one push.
 type judge struct {
 	Push
-	policy *trunkPolicy
-	files  []File
-	forge  ssh.PublicKey // signs the copies of commits that the forge rebases
-	report *report
-	lfs    *lfsObjects
-	reader *changeReader
+	policy  *trunkPolicy
+	files   []File
+	forge   ssh.PublicKey // signs the copies of commits that the forge rebases
+	report  *report
+	lfs     *lfsObjects
+	reader  *changeReader
+	scanner scanner
 
 	clean  map[object.ID]bool // commits whose content passed, for another ref of the push
 	lines  map[transition]object.LineCount
@@ -214,8 +215,9 @@ func (j *Jailer) judge(ctx context.Context, push Push, apply func(*judge, contex
 	prunes := j.prunes.Load()
 	one := &judge{
 		Push: push, policy: rules, files: j.files, forge: j.repo.Forge().PublicKey, report: newReport(), clean: map[object.ID]bool{}, lines: map[transition]object.LineCount{},
-		lfs:    &lfsObjects{store: j.repo.LFS(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}},
-		reader: &changeReader{objects: push.Objects, at: push.At, differ: object.Differ{Source: push.Objects}, commits: map[object.ID]*commit{}},
+		scanner: scanner{values: j.Secrets.Values()},
+		lfs:     &lfsObjects{store: j.repo.LFS(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}},
+		reader:  &changeReader{objects: push.Objects, at: push.At, differ: object.Differ{Source: push.Objects}, commits: map[object.ID]*commit{}},
 	}
 	err = apply(one, ctx)
 	if broken, ok := errors.AsType[*object.MalformedError](err); ok {
@@ -225,8 +227,8 @@ func (j *Jailer) judge(ctx context.Context, push Push, apply func(*judge, contex
 	} else if err != nil {
 		return nil, err
 	}
-	verdict, findings := one.report.close()
-	return &Judgement{Verdict: verdict, Findings: findings, push: push, policy: one.policy, lfs: one.lfs, prunes: prunes}, nil
+	verdict, findings := one.report.close(j.Mask)
+	return &Judgement{Verdict: verdict, Findings: findings, push: push, policy: one.policy, lfs: one.lfs, mask: j.Mask, prunes: prunes}, nil
 }
 
 func refUpdates(updates []Update) []refs.Update {

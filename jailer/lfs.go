@@ -7,6 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/quota"
+	"github.com/bailey-forge/bailey/jailer/secret"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -18,6 +19,7 @@ const homeActor = "(home)"
 
 // LFS decides which Git LFS objects enter a repository, and which leave it.
 type LFS struct {
+	secrets *secret.Holder
 	repo    *refs.Repo
 	quota   *quota.Quota
 	pushes  *Pushes
@@ -38,11 +40,9 @@ func (l *LFS) Upload(ctx context.Context, actor string, oid lfs.OID, size int64,
 	if want == nil {
 		return err
 	}
-	if !want.Exempt {
-		if err := scanLateUpload(ctx, store, actor, oid, want.Path); err != nil {
-			l.pushes.dropUploads(actor, []lfs.OID{oid}, time.Now())
-			return err
-		}
+	if err := (scanner{values: l.secrets.Values(), exempt: want.Exempt}).scanLateUpload(ctx, store, actor, oid, want.Path); err != nil {
+		l.pushes.dropUploads(actor, []lfs.OID{oid}, time.Now())
+		return err
 	}
 	return store.Admit(actor, []lfs.OID{oid}, nil)
 }
@@ -99,13 +99,13 @@ func (l *LFS) wantOfLost(oid lfs.OID, size int64) (*lfs.Want, error) {
 	return &lfs.Want{Path: oid.String()}, nil
 }
 
-func scanLateUpload(ctx context.Context, store lfs.Store, actor string, oid lfs.OID, path string) error {
+func (s scanner) scanLateUpload(ctx context.Context, store lfs.Store, actor string, oid lfs.OID, path string) error {
 	upload, err := store.OpenUpload(actor, oid)
 	if err != nil {
 		return err
 	}
 	defer upload.Close()
-	findings, err := secretsInUpload(ctx, edit{Change: object.Change{Path: path}}, upload)
+	findings, err := s.secretsInUpload(ctx, edit{Change: object.Change{Path: path}}, upload)
 	if len(findings) == 0 {
 		return err
 	}

@@ -37,18 +37,18 @@ func (j *judge) checkLFS(ctx context.Context, e edit, exempt bool) ([]Finding, e
 		return nil, err
 	}
 	defer upload.Close()
-	if exempt {
-		return nil, nil
-	}
-	return secretsInUpload(ctx, e, upload)
+	return j.scanner.exempting(exempt).secretsInUpload(ctx, e, upload)
 }
 
-func secretsInUpload(ctx context.Context, e edit, upload *os.File) ([]Finding, error) {
+func (s scanner) secretsInUpload(ctx context.Context, e edit, upload *os.File) ([]Finding, error) {
+	if s.idle() {
+		return nil, nil
+	}
 	info, err := upload.Stat()
 	if err != nil {
 		return nil, err
 	}
-	return secretsInReader(ctx, e, upload, min(info.Size()+1, scanWindow))
+	return s.secretsInReader(ctx, e, upload, min(info.Size()+1, scanWindow))
 }
 
 // findLFS notes the LFS pointers in an import. To save time, it reads no file unless there are uploads or the trunk's attributes name LFS.

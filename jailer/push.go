@@ -64,7 +64,8 @@ type Judgement struct {
 	policy *trunkPolicy
 	lfs    *lfsObjects
 	joined []*lfsObjects // of the other promotions of a batch
-	prunes int64         // the Jailer's count of prunes when judging began
+	mask   func(string) string
+	prunes int64 // the Jailer's count of prunes when judging began
 }
 
 // Protects reports whether a branch is the trunk or another protected one, and so no Place.

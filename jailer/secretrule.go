@@ -58,8 +58,8 @@ func CheckRefName(ref string) error {
 }
 
 // secretIn gives at most one finding for a short text.
-func secretIn(ctx context.Context, value []byte, what, next string) ([]Finding, error) {
-	matches, err := secrets.Scan(ctx, "", value)
+func (s scanner) secretIn(ctx context.Context, value []byte, what, next string) ([]Finding, error) {
+	matches, err := s.scan(ctx, "", value)
 	if len(matches) == 0 {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func secretIn(ctx context.Context, value []byte, what, next string) ([]Finding, 
 
 func (j *judge) checkTexts(ctx context.Context) error {
 	for _, text := range j.Texts {
-		findings, err := secretIn(ctx, []byte(text.Value), text.What, "Take it out and try again")
+		findings, err := j.scanner.secretIn(ctx, []byte(text.Value), text.What, "Take it out and try again")
 		if err != nil {
 			return err
 		}
@@ -78,7 +78,7 @@ func (j *judge) checkTexts(ctx context.Context) error {
 }
 
 func (j *judge) checkName(ctx context.Context, u Update) error {
-	findings, err := secretIn(ctx, []byte(u.Ref), "ref's name", "Push under another name")
+	findings, err := j.scanner.secretIn(ctx, []byte(u.Ref), "ref's name", "Push under another name")
 	j.reportAll(findings, u.Ref, u.New)
 	return err
 }
@@ -89,7 +89,7 @@ func (j *judge) checkTags(ctx context.Context, ref string, tags []object.ID) err
 		if err != nil {
 			return err
 		}
-		findings, err := secretsInObject(ctx, "tag", raw, "Make the tag again without it (git tag -f)")
+		findings, err := j.scanner.secretsInObject(ctx, "tag", raw, "Make the tag again without it (git tag -f)")
 		if err != nil {
 			return err
 		}
@@ -105,8 +105,8 @@ func (j *judge) reportAll(findings []Finding, ref string, commit object.ID) {
 	}
 }
 
-func secretsInPath(ctx context.Context, path string) ([]Finding, error) {
-	findings, err := secretIn(ctx, []byte(path), "path", "Rename the file "+rewriteHistory)
+func (s scanner) secretsInPath(ctx context.Context, path string) ([]Finding, error) {
+	findings, err := s.secretIn(ctx, []byte(path), "path", "Rename the file "+rewriteHistory)
 	for i := range findings {
 		findings[i].Path, findings[i].Line = path, 0
 	}
@@ -114,7 +114,7 @@ func secretsInPath(ctx context.Context, path string) ([]Finding, error) {
 }
 
 // secretsInObject looks at a commit's or tag's message, and at the headers that are not hashes.
-func secretsInObject(ctx context.Context, kind string, raw []byte, next string) ([]Finding, error) {
+func (s scanner) secretsInObject(ctx context.Context, kind string, raw []byte, next string) ([]Finding, error) {
 	headers, message, _ := bytes.Cut(raw, []byte("\n\n"))
 	var written []byte
 	for line := range bytes.Lines(headers) {
@@ -122,8 +122,8 @@ func secretsInObject(ctx context.Context, kind string, raw []byte, next string) 
 			written = append(written, line...)
 		}
 	}
-	inMessage, err := secretIn(ctx, message, kind+" message", next)
-	inHeaders, headerErr := secretIn(ctx, written, kind+"'s author or another header", next)
+	inMessage, err := s.secretIn(ctx, message, kind+" message", next)
+	inHeaders, headerErr := s.secretIn(ctx, written, kind+"'s author or another header", next)
 	return append(inMessage, inHeaders...), errors.Join(err, headerErr)
 }
 
@@ -134,29 +134,29 @@ const minRememberedScan = 8 << 10
 var cleanEdits = memo.New[[sha256.Size]byte](1<<20, func(struct{}) int { return 0 })
 
 // secretsInFile reports the credentials that an edit adds. One that the file already held is not new.
-func secretsInFile(ctx context.Context, src object.Source, e edit, size int64) ([]Finding, error) {
-	if size < minRememberedScan {
-		return scanFile(ctx, src, e, size)
+func (s scanner) secretsInFile(ctx context.Context, src object.Source, e edit, size int64) ([]Finding, error) {
+	if size < minRememberedScan || s.values != nil { // what was clean may hold a value that has been set since
+		return s.scanFile(ctx, src, e, size)
 	}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %v %v", e.Path, e.From, e.To))
 	if _, clean := cleanEdits.Peek(key); clean {
 		return nil, nil
 	}
-	findings, err := scanFile(ctx, src, e, size)
+	findings, err := s.scanFile(ctx, src, e, size)
 	if len(findings) == 0 && err == nil && ctx.Err() == nil {
 		_, _ = cleanEdits.Get(key, func() (struct{}, error) { return struct{}{}, nil })
 	}
 	return findings, err
 }
 
-func scanFile(ctx context.Context, src object.Source, e edit, size int64) ([]Finding, error) {
+func (s scanner) scanFile(ctx context.Context, src object.Source, e edit, size int64) ([]Finding, error) {
 	if size > scanWindow {
 		content, err := src.Open(e.To.ID)
 		if err != nil {
 			return nil, err
 		}
 		defer content.Close()
-		return secretsInReader(ctx, e, content, scanWindow)
+		return s.secretsInReader(ctx, e, content, scanWindow)
 	}
 	content, err := object.ReadAs(src, e.To.ID, object.KindBlob)
 	if err != nil {
@@ -179,7 +179,7 @@ func scanFile(ctx context.Context, src object.Source, e edit, size int64) ([]Fin
 	if len(earlier) > 0 {
 		start, end = changedPart(earlier[0], content)
 	}
-	return scanPart(ctx, e, content[start:end], bytes.Count(content[:start], []byte("\n")), earlier)
+	return s.scanPart(ctx, e, content[start:end], bytes.Count(content[:start], []byte("\n")), earlier)
 }
 
 // changedPart leaves out the whole lines at the start and end of a text that did not change, but for a margin.
@@ -200,27 +200,30 @@ func changedPart(before, after []byte) (start, end int) {
 }
 
 // secretsInReader takes a size below scanWindow only for content that is shorter still.
-func secretsInReader(ctx context.Context, e edit, content io.Reader, size int64) ([]Finding, error) {
+func (s scanner) secretsInReader(ctx context.Context, e edit, content io.Reader, size int64) ([]Finding, error) {
 	window := make([]byte, size)
 	for kept, linesBefore := 0, 0; ; kept = copy(window, window[scanWindow-scanMargin:]) {
 		n, err := io.ReadFull(content, window[kept:])
 		if err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {
 			return nil, err
 		}
-		if findings, scanErr := scanPart(ctx, e, window[:kept+n], linesBefore, nil); len(findings) > 0 || scanErr != nil || err != nil {
+		if findings, scanErr := s.scanPart(ctx, e, window[:kept+n], linesBefore, nil); len(findings) > 0 || scanErr != nil || err != nil {
 			return findings, scanErr
 		}
 		linesBefore += bytes.Count(window[:scanWindow-scanMargin], []byte("\n"))
 	}
 }
 
-func scanPart(ctx context.Context, e edit, part []byte, linesBefore int, earlier [][]byte) (findings []Finding, err error) {
-	matches, err := secrets.Scan(ctx, e.Path, part)
+func (s scanner) scanPart(ctx context.Context, e edit, part []byte, linesBefore int, earlier [][]byte) (findings []Finding, err error) {
+	matches, err := s.scan(ctx, e.Path, part)
 	for _, m := range matches {
 		if m.End > m.Start && slices.ContainsFunc(earlier, func(old []byte) bool { return bytes.Contains(old, part[m.Start:m.End]) }) {
 			continue
 		}
 		f := e.finding(ruleSecret, fmt.Sprintf("This looks like a credential (%s). Remove it %s. %s", m.Kind, rewriteHistory, howToAllow))
+		if m.Kind == ownSecret {
+			f.Message = fmt.Sprintf("This is the value of %s. Remove it %s.", ownSecret, rewriteHistory)
+		}
 		f.Line = linesBefore + m.Line
 		findings = append(findings, f)
 	}
@@ -228,9 +231,9 @@ func scanPart(ctx context.Context, e edit, part []byte, linesBefore int, earlier
 		// Old credentials filled the scanner's list, and a new one may stand behind them.
 		end := max(matches[last].End, 1)
 		if object.IsBinary(part) {
-			return scanPart(ctx, e, part, linesBefore, nil)
+			return s.scanPart(ctx, e, part, linesBefore, nil)
 		}
-		return scanPart(ctx, e, part[end:], linesBefore+bytes.Count(part[:end], []byte("\n")), earlier)
+		return s.scanPart(ctx, e, part[end:], linesBefore+bytes.Count(part[:end], []byte("\n")), earlier)
 	}
 	return findings, err
 }

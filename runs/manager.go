@@ -37,8 +37,6 @@ type Repository struct {
 	Places    *places.Store
 	Forge     refs.Signer // signs the records that no actor can
 	Directory identity.Directory
-	// ImageSecret returns the login for a registry's host, or "". It may be nil.
-	ImageSecret func(ctx context.Context, host string) (string, error)
 	// Enter starts a pass of a run that may write. The context ends as soon as it may not.
 	Enter func(context.Context, Run) (context.Context, Session, error)
 }
@@ -86,7 +84,9 @@ func (r *Runner) Open(repo Repository) (*Manager, error) {
 	stored := &journal.Repo{Name: repo.Name, Git: repo.Git, Jailer: repo.Jailer, Places: repo.Places, Forge: repo.Forge, Announce: r.announce}
 	jobs := job.Config{Repo: stored, RepoID: repo.ID, Origin: repo.Origin, Worker: r.config.Worker, Limits: r.config.Limits, AllowPrivateNetwork: r.config.AllowPrivateNetwork}
 	provider := func(ctx context.Context, run Run) (gateway.Provider, error) { return r.provider(ctx, repo.ID, run) }
-	jobs.Images = &image.Client{Transport: r.registries, Secret: repo.ImageSecret}
+	jobs.Images = &image.Client{Transport: r.registries, Secret: func(_ context.Context, host string) (string, error) {
+		return repo.Jailer.Secrets.List().Login(host)
+	}}
 	m.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: m.cache.Scratch(), Log: r.config.Log, Directory: repo.Directory, Provider: provider,
 		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}
 	m.FromPeers, m.Overview = Intake{m.repo}, &Overview{runs: m}

@@ -58,6 +58,8 @@ type Network struct {
 	// Allow holds, in lower case, a host name, *.domain or IP address, each with or without a port.
 	// An IPv6 address has brackets only when it has a port.
 	Allow []string
+	// Setup holds more of those, which only the set-up hook may reach.
+	Setup []string
 }
 
 // Default returns the policy of a repository that has no policy file.

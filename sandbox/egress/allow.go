@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"regexp"
@@ -94,4 +95,29 @@ func (t target) entry() string {
 		return t.host
 	}
 	return t.String()
+}
+
+// ExactHosts gives entries that name one host each in their canonical spelling, sorted.
+func ExactHosts(entries []string) (hosts []string, err error) {
+	for _, text := range entries {
+		t, ok := parseTarget(strings.TrimSpace(text))
+		switch {
+		case !ok:
+			return nil, fault.New(fault.Invalid, "--host must name one host").Hint("write example.com, example.com:8443 or an IP address, with no scheme, path or *")
+		case t.port == 0:
+			hosts = append(hosts, t.host)
+		default:
+			hosts = append(hosts, t.String())
+		}
+	}
+	slices.Sort(hosts)
+	return slices.Compact(hosts), nil
+}
+
+// Names reports whether an allow-list's entries cover a host. One without a port is taken to be on that of HTTPS.
+func Names(entries []string, host string) bool {
+	list, err := ParseAllowList(entries)
+	t, ok := parseTarget(host)
+	t.port = cmp.Or(t.port, 443)
+	return err == nil && ok && list.allows(t)
 }

@@ -37,6 +37,7 @@ var sealedColumns = []sealedColumn{
 	{"triggers", "sealed", "repo, name, ''", func(repo, name, _ string) string { return Trigger{Repo: repo, Name: name}.Label() }},
 	{"webhooks", "sealed", "repo, id, ''", func(repo, id, _ string) string { return Webhook{Repo: repo, ID: id}.Label() }},
 	{"mirrors", "password", "url, '', ''", func(url, _, _ string) string { return Mirror{URL: url}.Label() }},
+	{"repo_secrets", "sealed", "dir, name, uses || '; ' || hosts || '; ' || header", repoSecretLabel},
 }
 
 func (k sealedColumn) query() string {

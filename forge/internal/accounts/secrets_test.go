@@ -20,7 +20,10 @@ func TestEachSecretIsListedUnderTheLabelThatSealedIt(t *testing.T) {
 	check(s.Triggers.EnableTrigger(ctx, Trigger{Repo: "demo", Name: "plain", By: "admin", Sealed: []byte{}}))
 	check(s.Webhooks.AddWebhook(ctx, webhook))
 	check(s.Mirrors.SetMirror(ctx, mirror))
+	token := RepoSecret{Dir: "demo.git", Name: "TOKEN", Uses: "setup runs", Hosts: "example.com", Header: "X-Key", Sealed: []byte{5}}
+	check(s.Secrets.SetSecret(ctx, "demo", token))
 	equal(t, fmt.Sprint(must(Secrets(ctx, path))), fmt.Sprint([]Secret{
 		{model.Label(), model.Sealed}, {trigger.Label(), trigger.Sealed}, {webhook.Label(), webhook.Sealed}, {mirror.Label(), mirror.Password},
+		{token.Label(), token.Sealed},
 	}))
 }

@@ -41,6 +41,7 @@ type Store struct {
 	Pending     PendingStore
 	Repos       RepoStore
 	Roles       RoleStore
+	Secrets     SecretStore
 	SigningKeys SigningKeyStore
 	Spend       SpendStore
 	Tokens      TokenStore
@@ -53,7 +54,7 @@ type Store struct {
 func newStore(d *database) *Store {
 	return &Store{database: d,
 		Actors: ActorStore{d}, Audit: AuditStore{d}, Groups: GroupStore{d}, Links: LinkStore{d}, Marks: MarkStore{d}, Mirrors: MirrorStore{d},
-		Models: ModelStore{d}, Peers: PeerStore{d}, Pending: PendingStore{d}, Repos: RepoStore{d}, Roles: RoleStore{d}, SigningKeys: SigningKeyStore{d},
+		Models: ModelStore{d}, Peers: PeerStore{d}, Pending: PendingStore{d}, Repos: RepoStore{d}, Roles: RoleStore{d}, Secrets: SecretStore{d}, SigningKeys: SigningKeyStore{d},
 		Spend: SpendStore{d}, Tokens: TokenStore{d}, Triggers: TriggerStore{d}, Webhooks: WebhookStore{d}}
 }
 

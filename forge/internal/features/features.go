@@ -31,6 +31,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/features/repos"
 	"github.com/bailey-forge/bailey/forge/internal/features/review"
 	"github.com/bailey-forge/bailey/forge/internal/features/runs"
+	"github.com/bailey-forge/bailey/forge/internal/features/secrets"
 	"github.com/bailey-forge/bailey/forge/internal/features/tasks"
 	"github.com/bailey-forge/bailey/forge/internal/features/tokens"
 	"github.com/bailey-forge/bailey/forge/internal/features/triggers"
@@ -86,23 +87,24 @@ type Forge struct {
 // register lists every feature. Services open a repository in this order and stop in the reverse,
 // so each comes after those that it uses. It must have no effects, since [Table] calls it with no forge.
 func register(f *Forge, c Config) []ops.Feature {
-	h, db, secrets, forge := f.Host, f.Accounts, vault.In(c.Dir), refs.ForgeSigner(c.Key)
+	h, db, sealer, forge := f.Host, f.Accounts, vault.In(c.Dir), refs.ForgeSigner(c.Key)
 
-	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Repos: db.Repos, Spend: db.Spend, Vault: secrets, Count: c.Metrics.CountSpend})
+	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Repos: db.Repos, Spend: db.Spend, Vault: sealer, Count: c.Metrics.CountSpend})
 	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Forge: forge, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles,
 		ModelFor: modelService.ModelFor, Provider: modelService.Provider, SSHURL: c.SSHURL, HTTPURL: c.HTTPURL, Log: c.Log})
 	memoryService := memory.New(memory.Config{Forge: forge, Busy: h.Busy, RunFile: runService.File, Log: c.Log})
 	purgeService := purge.New(purge.Config{Key: c.Key, SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
 	eventService := events.New(events.Config{Lifetime: h.Lifetime, HTTPURL: c.HTTPURL})
-	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, SigningKeys: db.SigningKeys, Vault: secrets, Log: c.Log})
-	f.Triggers = triggers.New(triggers.Config{Forge: forge, Directory: h.Directory, Triggers: db.Triggers, Actors: db.Actors, Repos: db.Repos, Vault: secrets, Events: eventService.Of,
+	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, SigningKeys: db.SigningKeys, Vault: sealer, Log: c.Log})
+	f.Triggers = triggers.New(triggers.Config{Forge: forge, Directory: h.Directory, Triggers: db.Triggers, Actors: db.Actors, Repos: db.Repos, Vault: sealer, Events: eventService.Of,
 		Runs: runService.Of, Lifetime: runService.Lifetime, ModelFor: modelService.ModelFor, HTTPURL: c.HTTPURL, Log: c.Log})
 	f.Federation = federation.New(federation.Config{Dir: c.Dir, Key: c.Key, Host: h, Store: db.Peers, Repos: db.Repos, Runs: runService.Of,
 		Memory: memoryService.Of, Erasing: purgeService.Erasing, RestartMirrors: mirrorService.Restart, Log: c.Log})
-	repoService := repos.New(repos.Config{Host: h, Repos: db.Repos, Roles: db.Roles, Actors: db.Actors, SigningKeys: db.SigningKeys, Sealer: secrets,
+	repoService := repos.New(repos.Config{Host: h, Repos: db.Repos, Roles: db.Roles, Actors: db.Actors, SigningKeys: db.SigningKeys, Sealer: sealer,
 		Federation: f.Federation, ForgetRunCaches: runService.ForgetCaches, SSHURL: c.SSHURL, Log: c.Log})
 
 	return []ops.Feature{
+		secrets.Feature(secrets.Config{Secrets: db.Secrets, Vault: sealer}),
 		f.Federation.Recovery(),
 		actors.Feature(actors.Config{Actors: db.Actors, ForgeKey: func() ssh.PublicKey { return c.Key.PublicKey() }}),
 		groups.Feature(groups.Config{Groups: db.Groups}),
@@ -124,7 +126,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		mirrorService.Feature(repoService.Describe),
 		eventService.Feature(),
 		f.Triggers.Feature(),
-		webhooks.Feature(webhooks.Config{Webhooks: db.Webhooks, Vault: secrets, Rights: h.Rights, Events: eventService.Of, Log: c.Log}),
+		webhooks.Feature(webhooks.Config{Webhooks: db.Webhooks, Vault: sealer, Rights: h.Rights, Events: eventService.Of, Log: c.Log}),
 		f.Federation.Feature(repoService.Show),
 		upkeep.Feature(upkeep.Config{Host: h, Repos: db.Repos, KeepReserve: db.KeepReserve, Workspaces: runService, KeepWorkspaces: c.KeepWorkspaces,
 			KeepArtifacts: c.KeepArtifacts, Released: releases.Released,

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 )
 
 func TestTheUsageOfEachAPI(t *testing.T) {
@@ -53,25 +51,6 @@ func FuzzNoOtherFieldChangesTheCount(f *testing.F) {
 		m.feed(fmt.Appendf(nil, `{"a":%s,"usage":{"input_tokens":7,"output_tokens":3},"z":%[1]s}`, other))
 		if got := m.final(0); got != (Tokens{Input: 7, Output: 3, Calls: 1}) {
 			t.Errorf("%+v", got)
-		}
-	})
-}
-
-func TestScrubbingIsTheSameWhereverTheWritesCut(t *testing.T) {
-	pieces := []string{realKey, realKey[:9], "s", `\`, `\u00`, "%", "%7", " ", "\n", "c2st"}
-	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "pieces"), "")
-		var whole, cut strings.Builder
-		_ = newScrubber(&whole, realKey).pass([]byte(text), true)
-		s := newScrubber(&cut, realKey)
-		for rest := text; rest != ""; {
-			n := rapid.IntRange(1, len(rest)).Draw(t, "n")
-			_, _ = s.Write([]byte(rest[:n]))
-			rest = rest[n:]
-		}
-		s.Close()
-		if cut.String() != whole.String() || strings.Contains(cut.String(), realKey) || !strings.Contains(text, realKey) && cut.String() != text {
-			t.Fatalf("%q became %q, and in one piece %q", text, cut.String(), whole.String())
 		}
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"sync"
 	"time"
+
+	"github.com/bailey-forge/bailey/internal/scrub"
 )
 
 const (
@@ -44,7 +46,7 @@ type tap struct {
 	drafts   *drafts
 	hasTools bool
 	line     []byte
-	words    *scrubber // the relay's own cannot see a key that is spread over several events
+	words    *scrub.Writer // the relay's own cannot see a key that is spread over several events
 	begun    bool
 }
 

@@ -52,7 +52,8 @@ func TestAReplyStreamsWithoutSecretsOrOutsideImages(t *testing.T) {
 
 func TestTalkToAnAgent(t *testing.T) {
 	t.Parallel()
-	model := provider.Start(func(_ context.Context, r provider.Request) provider.Reply {
+	steered := make(chan struct{})
+	model := provider.Start(func(ctx context.Context, r provider.Request) provider.Reply {
 		switch done := len(r.Results); {
 		case done == 0:
 			return provider.Reply{Text: "I will <b>look</b> at the orchard first.", Command: "echo $((6 * 7)) apples"}
@@ -60,6 +61,10 @@ func TestTalkToAnAgent(t *testing.T) {
 			return provider.Reply{Text: "Now I run the **tests**.",
 				Command: `until bailey place show demo "$BAILEY_PLACE" | grep -q Proceed; do sleep 0.2; done; echo 'FAIL: TestCount wants 42'; exit 3`}
 		case done == 2:
+			select {
+			case <-steered:
+			case <-ctx.Done():
+			}
 			return provider.Reply{Command: `bailey ask 'Should windfalls count?'`}
 		case done == 3:
 			return provider.Reply{Command: "echo 42 >count.txt"}
@@ -94,13 +99,14 @@ func TestTalkToAnAgent(t *testing.T) {
 	tab.Follow("Go on")
 
 	tab.Until(`document.querySelector("#drafts strong")?.innerText === "tests"`) // while its command runs, so before its turn
-	tab.Type("#message textarea", "Leave the *fence* alone.")
-	tab.Follow("Steer")
-	tab.Sees("Leave the fence alone.", "has not answered this yet", "Now I run the tests.")
-	tab.Inspect("agent-working")
 	f.Admin.Run("place", "comment", "demo", "count", "Proceed.").OK()
 	tab.Until(`document.querySelector(".tool-call.bad")`)
 	showsOnce(tab, "Now I run the tests.")
+	tab.Type("#message textarea", "Leave the *fence* alone.")
+	tab.Follow("Steer")
+	tab.Sees("Leave the fence alone.", "has not answered this yet")
+	tab.Inspect("agent-working")
+	close(steered)
 
 	tab.Until(`document.getElementById("question")?.innerText.includes("Should windfalls count?")`)
 	tab.Inspect("agent-asking")

@@ -38,16 +38,16 @@ func binaryEntries(spec Spec) ([]wire.Entry, error) {
 	if spec.Image == nil {
 		return []wire.Entry{entry}, nil
 	}
-	loader, err := ownLoader()
-	if loader == "" || err != nil {
+	l, err := ownLoader()
+	if l.path == "" || err != nil {
 		return []wire.Entry{entry}, err
 	}
 	// A build with cgo needs the host's libraries.
 	entry.Path = wire.RuntimePath + "/program"
-	return []wire.Entry{entry, wrapper(BinaryPath, loader, entry.Path)}, nil
+	return []wire.Entry{entry, script(BinaryPath, l.start(BinaryPath, entry.Path))}, nil
 }
 
-var ownLoader = sync.OnceValues(func() (string, error) { return loaderOf(selfPath) })
+var ownLoader = sync.OnceValues(func() (loader, error) { return loaderOf(selfPath) })
 
 // memoryFile returns a sealed, executable file with the given content.
 func memoryFile(content io.Reader) (*os.File, error) {

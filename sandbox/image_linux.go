@@ -3,6 +3,7 @@ package sandbox
 import (
 	"debug/elf"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -38,12 +39,14 @@ func imageEntries(spec Spec) ([]wire.Entry, error) {
 	}
 	entries := slices.Concat([]wire.Entry{{Kind: wire.Image, Path: "/", Source: root}}, host, etcEntries)
 	for _, program := range spec.Borrowed {
-		entry, err := borrow(program)
+		borrowed, err := borrow(program)
 		if err != nil {
-			return nil, err
+			return nil, unmountable(program, err)
 		}
-		if !slices.ContainsFunc(entries, func(other wire.Entry) bool { return other.Path == entry.Path }) {
-			entries = append(entries, entry)
+		for _, entry := range borrowed {
+			if !slices.ContainsFunc(entries, func(other wire.Entry) bool { return other.Path == entry.Path }) {
+				entries = append(entries, entry)
+			}
 		}
 	}
 	return entries, nil
@@ -62,63 +65,83 @@ var hostEntries = sync.OnceValues(func() ([]wire.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	loader, err := loaderOf(shell)
+	l, err := loaderOf(shell)
 	if err != nil {
 		return nil, err
 	}
-	start := "#!" + HostPath + loader + " --library-path\n"
-	if loader == "" {
+	start := "#!" + HostPath + l.path + " --library-path\n"
+	if l.path == "" {
 		start = "#!" + hostShell + "\nexec \"$@\"\n"
 	}
 	return append(entries,
 		wire.Entry{Kind: wire.Link, Path: hostShell, Source: HostPath + shell},
-		wire.Entry{Kind: wire.Link, Path: hostLibraries, Source: HostPath + filepath.Dir(loader)},
+		wire.Entry{Kind: wire.Link, Path: hostLibraries, Source: HostPath + filepath.Dir(l.path)},
 		wire.Entry{Kind: wire.Script, Path: loaderScript, Source: start},
-		wrapper(BorrowedPath("sh"), loader, HostPath+shell),
+		script(BorrowedPath("sh"), l.start("sh", HostPath+shell)),
 		wire.Entry{Kind: wire.Fallback, Path: "/bin/sh", Source: BorrowedPath("sh")},
 	), nil
 })
 
-func borrow(program string) (wire.Entry, error) {
+// borrow prefers to start a program without naming a loader, since one that starts itself again through /proc/self/exe,
+// as some harnesses do for their search tools, would otherwise find the loader there. So an image that
+// has no such loader gets the host's, and the wrapper first asks the image's whether it can load the program.
+func borrow(program string) ([]wire.Entry, error) {
 	file, err := resolve(program)
 	if err != nil {
-		return wire.Entry{}, unmountable(program, err)
+		return nil, err
 	}
-	loader, err := loaderOf(file)
+	l, err := loaderOf(file)
 	if err != nil {
-		return wire.Entry{}, unmountable(program, err)
+		return nil, err
 	}
-	return wrapper(BorrowedPath(program), loader, HostPath+file), nil
+	name, inside := BorrowedPath(program), HostPath+file
+	if l.path == "" {
+		return []wire.Entry{script(name, l.start(name, inside))}, nil
+	}
+	direct := fmt.Sprintf(`missing=$(%s 2>&1 >/dev/null) && test -z "$missing" && exec %s "$@"`, shellquote.Join(l.named, "--list", inside), shellquote.Join(inside))
+	return []wire.Entry{
+		script(name, direct, l.start(name, inside)),
+		{Kind: wire.Fallback, Path: l.named, Source: HostPath + l.path},
+		{Kind: wire.Fallback, Path: filepath.Dir(l.path), Source: HostPath + filepath.Dir(l.path)},
+	}, nil
 }
 
-// wrapper is a script that starts a program, through a loader of the host's if it needs one.
-func wrapper(name, loader, program string) wire.Entry {
+func script(name string, lines ...string) wire.Entry {
+	return wire.Entry{Kind: wire.Script, Path: name, Source: "#!" + loaderScript + " " + hostShell + "\n" + strings.Join(lines, "\n") + "\n"}
+}
+
+// loader is a program's dynamic loader: as the program names it, and its link-free path on the host. A static program or a script has the zero loader.
+type loader struct{ named, path string }
+
+// start is the shell line that executes a program under a name, with the host's libraries.
+func (l loader) start(name, program string) string {
 	words := []string{program}
-	if loader != "" {
-		libraries := strings.Join([]string{HostPath + filepath.Dir(loader), HostPath + "/usr/local/lib", HostPath + "/usr/lib"}, ":")
-		words = []string{HostPath + loader, "--library-path", libraries, "--argv0", filepath.Base(name), program}
+	if l.path != "" {
+		libraries := strings.Join([]string{HostPath + filepath.Dir(l.path), HostPath + "/usr/local/lib", HostPath + "/usr/lib"}, ":")
+		words = []string{HostPath + l.path, "--library-path", libraries, "--argv0", filepath.Base(name), program}
 	}
-	return wire.Entry{Kind: wire.Script, Path: name, Source: "#!" + loaderScript + " " + hostShell + "\nexec " + shellquote.Join(words...) + " \"$@\"\n"}
+	return "exec " + shellquote.Join(words...) + ` "$@"`
 }
 
-// loaderOf returns the link-free path of a program's dynamic loader, or "" for a static program or a script.
-func loaderOf(program string) (string, error) {
+func loaderOf(program string) (l loader, err error) {
 	file, err := elf.Open(program)
 	if _, other := errors.AsType[*elf.FormatError](err); other || errors.Is(err, io.EOF) {
-		return "", nil
+		return l, nil
 	}
 	if err != nil {
-		return "", err
+		return l, err
 	}
 	defer file.Close()
 	for _, segment := range file.Progs {
 		if segment.Type == elf.PT_INTERP {
-			name, err := io.ReadAll(segment.Open())
+			named, err := io.ReadAll(segment.Open())
 			if err != nil {
-				return "", err
+				return l, err
 			}
-			return resolve(strings.TrimRight(string(name), "\x00"))
+			l.named = strings.TrimRight(string(named), "\x00")
+			l.path, err = resolve(l.named)
+			return l, err
 		}
 	}
-	return "", nil
+	return l, nil
 }

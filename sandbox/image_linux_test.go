@@ -31,6 +31,17 @@ func TestBorrowedProgramsAndTheBinaryWorkInAnEmptyImage(t *testing.T) {
 		"/bin/sh\n/etc/hosts\nENOENT")
 }
 
+func TestABorrowedProgramIsItselfUnlessTheImagesLoaderFails(t *testing.T) {
+	program, err := resolve("/bin/readlink")
+	check(t, err)
+	l, err := loaderOf(program)
+	check(t, err)
+	spec := Spec{Image: emptyImage(t), Borrowed: []string{"/bin/readlink"}, Command: []string{"readlink", "/proc/self/exe"}}
+	expect(t, spec, HostPath+program)
+	write(t, spec.Image.Root, l.named, "#!/bin/sh\necho version not found >&2\n")
+	expect(t, spec, HostPath+l.path)
+}
+
 func TestAnImagesLinksDoNotLeadToTheHost(t *testing.T) {
 	outside := t.TempDir()
 	check(t, os.Chmod(filepath.Dir(outside), 0o755))

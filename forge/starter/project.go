@@ -70,25 +70,26 @@ func (p project) nodePackage() *recipe {
 	if !p.has("package.json") {
 		return nil
 	}
-	lock, install := "package-lock.json", "npm install --no-package-lock --no-audit --no-fund"
-	switch {
-	case p.has(lock):
-		install = "npm ci --no-audit --no-fund"
-	case p.has("pnpm-lock.yaml"):
-		lock, install = "pnpm-lock.yaml", "npx --yes pnpm install --frozen-lockfile"
-	case p.has("yarn.lock"):
-		lock, install = "yarn.lock", "npx --yes yarn install --frozen-lockfile"
+	r := &recipe{Language: "node", Setup: []string{"npm install --no-package-lock --no-audit --no-fund"}, askHosts: []string{"npm", "config", "get", "registry"}}
+	lock, npm := "package-lock.json", "npm"
+	if p.has(lock) {
+		r.Setup = []string{"npm ci --no-audit --no-fund"}
+	} else if others := p.among("pnpm-lock.yaml", "yarn.lock"); len(others) > 0 {
+		const path = "PATH=~/.local/bin:$PATH "
+		manager := map[string]string{"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}[others[0]]
+		lock, npm = others[0], path+"npm" // since scripts call their package manager by name
+		r.Setup = []string{"npm install --global --prefix ~/.local " + manager, path + manager + " install --frozen-lockfile"}
 	}
-	r := &recipe{Language: "node", Inputs: []string{"package.json", lock, ".npmrc"}, Setup: []string{install}, askHosts: []string{"npm", "config", "get", "registry"}}
+	r.Inputs = []string{"package.json", lock, ".npmrc"}
 	for _, found := range regexp.MustCompile(`resolved"?:? "https?://([\w.:-]+)/`).FindAllSubmatch(p.read(lock), -1) {
 		r.Hosts = append(r.Hosts, string(found[1]))
 	}
 	var manifest struct{ Scripts struct{ Test, Build string } }
 	_ = json.Unmarshal(p.read("package.json"), &manifest) // a broken one has no scripts
 	if test := manifest.Scripts.Test; test != "" && !strings.Contains(test, "no test specified") {
-		r.Check = "npm test"
+		r.Check = npm + " test"
 	} else if manifest.Scripts.Build != "" {
-		r.Check = "npm run build"
+		r.Check = npm + " run build"
 	}
 	return r
 }

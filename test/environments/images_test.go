@@ -104,6 +104,7 @@ func TestARegistrysOutageFailsNoCheck(t *testing.T) {
 		t.Errorf("the outage made events: %s", events)
 	}
 	r.Intercept(nil)
+	rig.Eventually(t, "the check is tried again by itself", func() bool { return p.shown("change").State == "passed" })
 	p.Admin.Run("place", "promote", "demo", "change").OK()
 
 	// An image that is named by its digest, and has been used, needs no registry.

@@ -46,6 +46,8 @@ type Result struct {
 	Reused   bool      `json:"reused,omitempty"`
 	Images   []Image   `json:"images,omitempty"` // that it ran in, and beside
 	Outage   bool      `json:"outage,omitempty"` // it was not run only because a registry was unavailable, so it is still to come
+	// NoSecrets says that it was given none of its secrets, since it had a peer's work.
+	NoSecrets bool `json:"no_secrets,omitempty"`
 
 	// Only a report from outside has these.
 	Commit object.ID `json:"commit,omitzero"`

@@ -21,6 +21,7 @@ type CreateOptions struct {
 	Owner       string // the caller if empty
 	Task        string // the ID of one that its promotion closes
 	Copied      bool   // it will get another Place's work, even if From has none
+	Source      string // the ID of the Place that the work comes from, if that is known
 	ByRuns      bool   // nothing but runs wrote From
 }
 
@@ -52,6 +53,11 @@ func (s *Store) Create(ctx context.Context, by identity.Principal, options Creat
 		if err != nil {
 			return Place{}, err
 		}
+		peers, err := peersOf(s, options.Source)
+		if err != nil {
+			return Place{}, err
+		}
+		credited = with(credited, peers...)
 		push := Push{Title: options.Title, Task: options.Task, PlaceOptions: jailer.PlaceOptions{Target: options.Target}}
 		return s.applyOne(ctx, pushRequest{kind: KindOpen, by: by, owner: options.Owner, copied: options.Copied, byRuns: options.ByRuns, credited: credited, Push: push},
 			refs.Update{Ref: refs.Heads + options.Name, New: head})

@@ -1,7 +1,10 @@
 package places
 
 import (
+	"strings"
+
 	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/jailer/secret"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -12,8 +15,17 @@ type Policy struct {
 	Rules *policy.Policy
 	// Invalid says why the policy cannot be read. Then the other fields are zero, and the Jailer refuses every promotion.
 	Invalid error
-	// CheckKeys has a digest of each check, so that a result stops counting when its check is edited.
+	// CheckKeys has a digest of each check, so that a result stops counting when its check is edited, or a secret that it may get.
 	CheckKeys []string
+}
+
+// anySecrets ends the keys of a follower, which shows its home's results and knows nothing of its home's secrets.
+const anySecrets = "*"
+
+// Answers reports whether a result is of the check with this key.
+func (r Result) Answers(key string) bool {
+	stated, _, _ := strings.Cut(r.Key, ".")
+	return r.Key == key || stated+"."+anySecrets == key
 }
 
 // Policy reads the trunk's current policy.
@@ -26,8 +38,16 @@ func (s *Store) PolicyAt(at *refs.Snapshot) *Policy {
 		return &Policy{Invalid: err}
 	}
 	p := &Policy{Promotion: rules.Promotion, Rules: rules}
+	secrets := s.Jailer.Secrets.List().For(secret.Checks, secret.Setup).Key()
+	if at.Follows() {
+		secrets = anySecrets
+	}
 	for _, check := range p.Checks {
-		p.CheckKeys = append(p.CheckKeys, check.Key())
+		key := check.Key()
+		if secrets != "" && check.Reporter == "" {
+			key += "." + secrets
+		}
+		p.CheckKeys = append(p.CheckKeys, key)
 	}
 	return p
 }

@@ -36,7 +36,7 @@ func (m *Manager) AwaitReply(ctx context.Context, id, seen string) (Reply, error
 		} else if _, err := m.Get(id); err != nil {
 			return Reply{}, err
 		}
-		reply := Reply{Began: draft.Began, Text: output.MaskUnfinished(draft.Text)}
+		reply := Reply{Began: draft.Began, Text: output.MaskUnfinished(m.repo.Jailer.Secrets.Mask(draft.Text))}
 		reply.Version = fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Append(nil, reply.Began.UnixNano(), reply.Text)))
 		if reply.Version != seen {
 			return reply, nil

@@ -88,6 +88,13 @@ func (s *Set) Has(text string) (has bool) {
 	return has
 }
 
+// HasInAnyCase is [Set.Has] for a short text whose letters may have changed their case.
+func (s *Set) HasInAnyCase(text string) bool {
+	return s != nil && slices.ContainsFunc(s.all, func(form string) bool {
+		return len(form) <= len(text) && strings.Contains(strings.ToLower(text), strings.ToLower(form))
+	})
+}
+
 // Replace puts a mask in the place of each value in a text.
 func (s *Set) Replace(text, mask string) string {
 	if s == nil {

@@ -12,6 +12,8 @@ type Writer struct {
 	Set *Set
 	// Mask takes the place of each value. If it is empty, stars do, so that the stream keeps its length.
 	Mask string
+	// Found is set once there has been a value.
+	Found bool
 
 	held []byte
 	out  []byte // kept for its room
@@ -34,7 +36,7 @@ func (w *Writer) pass(data []byte, last bool) (err error) {
 	w.out = w.out[:0]
 	settled := w.Set.scan(data, last, func(start, end int) bool {
 		w.out = append(append(w.out, data[done:start]...), cmp.Or(w.Mask, strings.Repeat("*", end-start))...)
-		done = end
+		done, w.Found = end, true
 		return true
 	})
 	out := data[:settled]

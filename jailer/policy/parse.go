@@ -60,7 +60,7 @@ func readPolicy(r *yamlfile.Reader, v yamlfile.Value, p *Policy) {
 		},
 		"environment": func(v yamlfile.Value) { readEnvironment(r, v, &p.Environment) },
 		"network": func(v yamlfile.Value) {
-			r.Mapping(v, yamlfile.Fields{"allow": yamlfile.Each(r, &p.Network.Allow, parseHost)})
+			r.Mapping(v, yamlfile.Fields{"allow": yamlfile.Each(r, &p.Network.Allow, parseHost), "setup": yamlfile.Each(r, &p.Network.Setup, parseHost)})
 		},
 	})
 }

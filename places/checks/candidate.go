@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/jailer/secret"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/internal/change"
 	"github.com/bailey-forge/bailey/refs"
@@ -35,6 +36,8 @@ type attempt struct {
 
 	images   []places.Image
 	noImages error // why they cannot be had. Then no check that needs them is run or reused.
+
+	noSecrets bool // it has a peer's work, so its checks get none of theirs
 }
 
 // task is one check of an attempt.
@@ -84,6 +87,13 @@ func (r *Runner) begin(ctx context.Context, c Candidate) (*attempt, error) {
 	a := &attempt{Candidate: c, tree: tree, started: time.Now()}
 	if len(rules.Rules.Environment.Images()) > 0 && r.config.Images != nil {
 		a.images, a.noImages = r.config.Images.PinImages(ctx, c.At)
+	}
+	if len(r.store.Jailer.Secrets.List().For(secret.Checks, secret.Setup)) > 0 {
+		peer, err := places.UnlandedPeer(r.store, c.At, c.Objects, c.Commit, c.Places)
+		if err != nil {
+			return nil, err
+		}
+		a.noSecrets = peer != ""
 	}
 	stored, err := r.storedResults(a)
 	if err != nil {

@@ -40,7 +40,8 @@ type Request struct {
 	At      *refs.Snapshot   // whose trunk gives the set-up hook and the network policy
 	Objects *refs.Quarantine // holds Commit, which is not in the repository
 	Commit  object.ID
-	Target  string // the branch that it is to land on
+	Target  string         // the branch that it is to land on
+	Places  []places.Place // whose work it holds
 	Images  []places.Image
 	Log     io.Writer // gets the whole output, masked, as it comes
 	LogID   string    // which its result will name, so that its artifacts can be found

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/text"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 )
@@ -113,7 +112,7 @@ func (r *Runner) execute(ctx context.Context, t *task, logID string) (places.Res
 	if a.noImages != nil {
 		err = a.noImages
 	} else if r.config.Checker != nil {
-		ended, err = r.config.Checker.Check(ctx, Request{Check: t.Check, At: a.At, Objects: a.Objects, Commit: a.Commit, Target: a.Target, Images: a.images, Log: log, LogID: logID})
+		ended, err = r.config.Checker.Check(ctx, Request{Check: t.Check, At: a.At, Objects: a.Objects, Commit: a.Commit, Target: a.Target, Places: a.Places, Images: a.images, Log: log, LogID: logID})
 	}
 	if err = errors.Join(err, log.Close()); disk.Trouble(err) {
 		return places.Result{}, err
@@ -122,9 +121,9 @@ func (r *Runner) execute(ctx context.Context, t *task, logID string) (places.Res
 		ended = Outcome{ExitCode: -1, Stopped: causeOr(ctx, err).Error()}
 	}
 	return places.Result{
-		Name: t.Name, Key: t.key, ExitCode: ended.ExitCode, Stopped: jailer.Mask(ended.Stopped), NotRun: err != nil, Log: logID,
-		Output:  text.Tail(jailer.Mask(strings.ToValidUTF8(ended.Output, "\ufffd")), maxOutputBytes),
-		Seconds: secondsSince(started), Time: time.Now().UTC(), Images: a.images, Outage: errors.Is(err, ErrOutage),
+		Name: t.Name, Key: t.key, ExitCode: ended.ExitCode, Stopped: r.store.Jailer.Mask(ended.Stopped), NotRun: err != nil, Log: logID,
+		Output:  text.Tail(r.store.Jailer.Mask(strings.ToValidUTF8(ended.Output, "\ufffd")), maxOutputBytes),
+		Seconds: secondsSince(started), Time: time.Now().UTC(), Images: a.images, Outage: errors.Is(err, ErrOutage), NoSecrets: a.noSecrets,
 	}, nil
 }
 

@@ -77,7 +77,7 @@ func (r *Runner) Ask(ctx context.Context, name string, again, wait bool) (places
 // startJobs starts the jobs that were asked for, and one for each head that has no results.
 // tried keeps it from repeating a head whose checks cannot start, such as one that conflicts with its target.
 func (r *Runner) startJobs(ctx context.Context, tried *worker.Attempts) (worked bool, err error) {
-	if r.outageOver.Swap(false) {
+	if r.reconsider.Swap(false) {
 		*tried = worker.Attempts{}
 	}
 	var starting []*job
@@ -111,10 +111,15 @@ func (r *Runner) retryAfterOutage() {
 	if r.resting.CompareAndSwap(false, true) {
 		time.AfterFunc(restAfterOutage, func() {
 			r.resting.Store(false)
-			r.outageOver.Store(true)
-			r.wake.Send()
+			r.Reconsider()
 		})
 	}
+}
+
+// Reconsider has each head that lacks results tried again, after a change that no ledger entry records.
+func (r *Runner) Reconsider() {
+	r.reconsider.Store(true)
+	r.wake.Send()
 }
 
 func (r *Runner) work(ctx context.Context, j *job) {

@@ -21,21 +21,22 @@ type resultID struct {
 	subject     object.ID // a tree, or the commit that a reporter was asked about
 	target, key string
 	images      string
+	noSecrets   bool
 }
 
 func (t *task) id() resultID {
 	if t.Reporter != "" {
-		return resultID{t.attempt.Commit, t.attempt.Target, t.key, ""}
+		return resultID{t.attempt.Commit, t.attempt.Target, t.key, "", false}
 	}
-	return resultID{t.attempt.tree, t.attempt.Target, t.key, fmt.Sprint(t.attempt.images)}
+	return resultID{t.attempt.tree, t.attempt.Target, t.key, fmt.Sprint(t.attempt.images), t.attempt.noSecrets}
 }
 
 // reuse returns the newest of some results that is this check's, if that may stand for it.
 func (t *task) reuse(known []places.Result) *places.Result {
 	var newest *places.Result
 	for _, result := range known {
-		sameImages := t.Reporter != "" || (t.attempt.noImages == nil && slices.Equal(result.Images, t.attempt.images))
-		if result.Key == t.key && sameImages && !result.NotRun && !result.Skipped && (newest == nil || result.Time.After(newest.Time)) {
+		sameInputs := t.Reporter != "" || (t.attempt.noImages == nil && slices.Equal(result.Images, t.attempt.images) && result.NoSecrets == t.attempt.noSecrets)
+		if result.Key == t.key && sameInputs && !result.NotRun && !result.Skipped && (newest == nil || result.Time.After(newest.Time)) {
 			newest = &result
 		}
 	}

@@ -42,7 +42,7 @@ type Runner struct {
 	working    sync.WaitGroup
 	announcing atomic.Bool
 	resting    atomic.Bool // after a registry's outage
-	outageOver atomic.Bool
+	reconsider atomic.Bool
 	publishing sync.Mutex // held while the refs of outside checks change; taken before mu
 
 	mu         sync.Mutex

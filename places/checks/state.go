@@ -27,7 +27,7 @@ func (s State) Ended() bool { return s == Passed || s == Failed || s == Skipped 
 
 func resultFor(results []places.Result, key string) *places.Result {
 	for i := range results {
-		if results[i].Key == key {
+		if results[i].Answers(key) {
 			return &results[i]
 		}
 	}
@@ -58,7 +58,7 @@ func Due(rules *places.Policy, p *places.Place) bool {
 // Failures names the checks that a Place's head last failed.
 func Failures(rules *places.Policy, p *places.Place) (names []string) {
 	for _, r := range p.Checked.Results {
-		if !r.Passed() && !r.Outage && (p.State != places.Open || slices.Contains(rules.CheckKeys, r.Key)) {
+		if !r.Passed() && !r.Outage && (p.State != places.Open || slices.ContainsFunc(rules.CheckKeys, r.Answers)) {
 			names = append(names, r.Name)
 		}
 	}

@@ -131,3 +131,6 @@ func (q *Queue) updateMarker() error {
 	q.marked = !q.marked
 	return nil
 }
+
+// Reconsider has the queue look at its entries again, after a change to the checks that no ledger entry records.
+func (q *Queue) Reconsider() { q.wake.Send() }

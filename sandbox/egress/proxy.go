@@ -5,11 +5,14 @@
 //	spec.Env = append(spec.Env, egress.Env()...)
 //
 // The environment is only a courtesy: a tool that ignores it finds no network at all.
+//
+// [Proxy.With] serves a sandbox that has credentials. For their hosts alone, the proxy ends TLS, fills in each request and masks each reply.
 package egress
 
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -49,6 +52,8 @@ type Proxy struct {
 // Config is what a [Proxy] is made from.
 type Config struct {
 	Allow AllowList
+	// Setup has more hosts, which only a [Grant] opens.
+	Setup AllowList
 
 	// AllowPrivate lets an allowed host lead to an address that is not public, such as one on the
 	// server's own loopback or network.
@@ -58,6 +63,13 @@ type Config struct {
 	Earlier []Visit
 }
 
+// A Grant is what some sandboxes get beyond the others.
+type Grant struct {
+	Setup       bool // it opens the hosts of [Config.Setup]
+	Credentials []Credential
+	Authority   *Authority // needed with Credentials
+}
+
 // NewProxy returns a Proxy that answers nothing until [Proxy.Serve].
 func NewProxy(config Config) *Proxy {
 	return &Proxy{config: config, record: record{visits: slices.Clone(config.Earlier)}}
@@ -65,31 +77,49 @@ func NewProxy(config Config) *Proxy {
 
 // Serve answers on listener until that is closed. It then ends every connection, and returns when
 // [Proxy.Visits] is complete.
-func (p *Proxy) Serve(listener net.Listener) {
+func (p *Proxy) Serve(listener net.Listener) { p.serve(listener, Grant{}) }
+
+// With returns a function like [Proxy.Serve] for the sandboxes that have a grant.
+func (p *Proxy) With(grant Grant) func(net.Listener) {
+	return func(listener net.Listener) { p.serve(listener, grant) }
+}
+
+func newTransport(dialer *net.Dialer) *http.Transport {
+	return &http.Transport{DialContext: dialer.DialContext, DisableCompression: true, MaxIdleConns: 16, MaxIdleConnsPerHost: 16,
+		MaxResponseHeaderBytes: 1 << 20, TLSHandshakeTimeout: time.Minute}
+}
+
+func (p *Proxy) serve(listener net.Listener, grant Grant) {
 	ctx, cancel := context.WithCancel(context.Background())
 	dialer := netguard.Dialer(p.config.AllowPrivate)
-	h := &handler{Proxy: p, ctx: ctx, dialer: dialer, transport: &http.Transport{
-		DialContext: dialer.DialContext, DisableCompression: true, MaxIdleConns: 16, MaxResponseHeaderBytes: 1 << 20,
-	}}
+	h := &handler{Proxy: p, ctx: ctx, grant: grant, dialer: dialer, tunnels: make(chan net.Conn),
+		transport: newTransport(dialer), unencrypted: newTransport(privateDialer(p.config.AllowPrivate))}
 	server := &http.Server{
-		Handler: h, ErrorLog: relay.Silent, BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: h, ErrorLog: relay.Silent, BaseContext: func(net.Listener) context.Context { return ctx }, ConnContext: withTunnel,
 		MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: time.Minute, IdleTimeout: time.Minute,
 	}
+	var intercepting sync.WaitGroup
+	intercepting.Go(func() { _ = server.Serve(tunnelListener{h}) })
 	_ = server.Serve(listener) // ends with the listener
 	cancel()
+	intercepting.Wait()
 	server.Close()
 	h.handling.Lock()
 	defer h.handling.Unlock()
 	h.transport.CloseIdleConnections()
+	h.unencrypted.CloseIdleConnections()
 }
 
 // A handler lasts for one call of Serve.
 type handler struct {
 	*Proxy
-	ctx       context.Context
-	dialer    *net.Dialer
-	transport *http.Transport
-	handling  sync.RWMutex // each request holds it for reading
+	ctx         context.Context
+	dialer      *net.Dialer
+	grant       Grant
+	transport   *http.Transport
+	unencrypted *http.Transport // for credentials without TLS
+	tunnels     chan net.Conn   // that have been intercepted
+	handling    sync.RWMutex    // each request holds it for reading
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -100,19 +130,44 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !connect {
 		to.port, ok = cmp.Or(to.port, 80), ok && r.URL.Scheme == "http"
 	}
-	switch {
+	tunnelTo, inTunnel := r.Context().Value(tunnelKey{}).(target)
+	if inTunnel {
+		to, ok, connect = tunnelTo, true, false
+	}
+	credentials := h.grant.credentialsFor(to)
+	switch misplaced := credentials.checkPlaceholders(r, to); {
 	case !ok || to.port == 0:
 		answer(w, http.StatusBadRequest, fault.New(fault.Invalid, "this is a proxy, and the request names no valid host").
 			Hint("send CONNECT HOST:PORT, or a request for a whole http:// URL"))
-	case !h.config.Allow.allows(to):
-		h.record.add(to.String(), Refused)
-		answer(w, http.StatusForbidden, fault.New(fault.Denied, "runs may not reach %s", to).
-			Hint("add %q to network.allow in .bailey/policy.yaml on the trunk", to.entry()))
+	case !h.config.Allow.allows(to) && (!h.grant.Setup || !h.config.Setup.allows(to)):
+		h.refuse(w, to, h.whyClosed(to))
+	case misplaced != nil:
+		h.refuse(w, to, misplaced)
+	case connect && len(credentials) > 0:
+		h.intercept(w, to)
 	case connect:
 		h.tunnel(w, to)
+	case len(credentials) > 0:
+		h.forwardWithCredentials(w, r, to, credentials)
 	default:
 		h.forward(w, r, to)
 	}
+}
+
+func (h *handler) whyClosed(to target) *fault.Error {
+	const hint = "add %q to network.allow in .bailey/policy.yaml on the trunk"
+	switch {
+	case h.grant.Setup:
+		return fault.New(fault.Denied, "runs may not reach %s", to).Hint(hint+", or to network.setup for this hook alone", to.entry())
+	case h.config.Setup.allows(to):
+		return fault.New(fault.Denied, "only the set-up hook may reach %s", to).Hint("fetch from it in .agents/setup, or "+hint, to.entry())
+	}
+	return fault.New(fault.Denied, "runs may not reach %s", to).Hint(hint, to.entry())
+}
+
+func (h *handler) refuse(w http.ResponseWriter, to target, why *fault.Error) {
+	h.record.add(to.String(), Refused)
+	answer(w, http.StatusForbidden, why)
 }
 
 func (h *handler) forward(w http.ResponseWriter, r *http.Request, to target) {
@@ -128,6 +183,8 @@ func (h *handler) forward(w http.ResponseWriter, r *http.Request, to target) {
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { h.fail(w, to, err) },
 	}, w, r)
 }
+
+const established = "HTTP/1.1 200 Connection established\r\n\r\n"
 
 func (h *handler) tunnel(w http.ResponseWriter, to target) {
 	remote, err := h.dialer.DialContext(h.ctx, "tcp", to.String())
@@ -153,7 +210,7 @@ func (h *handler) tunnel(w http.ResponseWriter, to target) {
 			hangUp()
 		}
 	})
-	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err == nil {
+	if _, err := io.WriteString(client, established); err == nil {
 		_, _ = io.Copy(client, remote) // either side may end a tunnel at any time
 	}
 	hangUp()
@@ -163,15 +220,23 @@ func (h *handler) tunnel(w http.ResponseWriter, to target) {
 // fail keeps the error's own text from the sandbox, as it can name the server's resolver and addresses.
 func (h *handler) fail(w http.ResponseWriter, to target, err error) {
 	if guard, ok := errors.AsType[*netguard.Error](err); ok {
-		h.record.add(to.String(), Refused)
-		answer(w, http.StatusForbidden, fault.New(fault.Denied, "%s is in network.allow, but its address is not public (%s)", to, guard.Class).
+		h.refuse(w, to, fault.New(fault.Denied, "%s is in network.allow, but its address is not public (%s)", to, guard.Class).
 			Hint("ask an admin to start the forge with `bailey serve --allow-private-network`"))
+		return
+	}
+	if errors.Is(err, errUnencrypted) {
+		h.refuse(w, to, fault.New(fault.Denied, "a secret goes to %s only over TLS", to).
+			Hint("use https://; plain HTTP works only for a private address, on a forge with --allow-private-network"))
 		return
 	}
 	h.record.add(to.String(), Failed)
 	reason := "it did not answer"
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		reason = "its name did not resolve"
+	} else if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		reason = "the forge's host does not trust its certificate, so it was sent no secret"
+	} else if errors.Is(err, errUnreadable) {
+		reason = "its reply is neither plain nor gzip, so a secret could not be masked in it"
 	}
 	answer(w, http.StatusBadGateway, fault.New(fault.Conflict, "cannot reach %s: %s", to, reason).Hint("check the host and port, or try again"))
 }

@@ -100,7 +100,7 @@ func (c *Chain) Append(ctx context.Context, signer refs.Signer, objects *refs.Qu
 		updates = append(updates, refs.Update{Ref: mark, New: r.ID})
 	}
 	if r.Event != nil {
-		texts = append(texts, jailer.Text{What: "event's data", Value: r.Event.Data})
+		texts = append(texts, jailer.Text{What: "event's data", Value: r.Event.Data}, jailer.Text{What: "event's name", Value: r.Event.Name})
 	}
 	if _, err = repo.Jailer.Admit(ctx, refs.Transaction{Kind: r.Kind, Actor: r.By, Updates: updates, Objects: objects, Receipt: c.Receipt}, texts...); err != nil {
 		return err

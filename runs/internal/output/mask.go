@@ -18,6 +18,8 @@ const (
 // holds a private key from its first line to its last.
 type Masker struct {
 	To io.Writer
+	// Jailer, if set, also knows the secrets of its repository.
+	Jailer *jailer.Jailer
 
 	held    []byte
 	scanned int // held[:scanned] is whole lines
@@ -40,13 +42,20 @@ func (m *Masker) Write(p []byte) (int, error) {
 	}
 	err := m.pass(safe)
 	if len(m.held) > maxHeld && err == nil {
-		masked := []byte(jailer.Mask(string(m.held)))
+		masked := []byte(m.mask(string(m.held)))
 		cut := max(len(masked)-margin, 0)
 		_, err = m.To.Write(masked[:cut])
 		m.held, m.scanned, m.inKey = masked[cut:], 0, false
 		m.follow(m.held)
 	}
 	return len(p), err
+}
+
+func (m *Masker) mask(text string) string {
+	if m.Jailer == nil {
+		return jailer.Mask(text)
+	}
+	return m.Jailer.Mask(text)
 }
 
 func (m *Masker) follow(line []byte) {
@@ -67,7 +76,7 @@ func (m *Masker) Flush() error {
 	if m.inKey {
 		// The scanner knows a key by both its ends, and most of one is as secret as the whole.
 		const end = "\n-----END PRIVATE KEY-----"
-		m.held = bytes.TrimSuffix([]byte(jailer.Mask(string(m.held)+end)), []byte(end))
+		m.held = bytes.TrimSuffix([]byte(m.mask(string(m.held)+end)), []byte(end))
 	}
 	m.scanned, m.inKey = len(m.held), false
 	return m.pass(len(m.held))
@@ -77,7 +86,7 @@ func (m *Masker) pass(n int) error {
 	if n == 0 {
 		return nil
 	}
-	masked := jailer.Mask(string(m.held[:n]))
+	masked := m.mask(string(m.held[:n]))
 	m.held, m.scanned = append(m.held[:0], m.held[n:]...), m.scanned-n
 	_, err := io.WriteString(m.To, masked)
 	return err

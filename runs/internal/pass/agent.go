@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -116,7 +115,7 @@ func (a *agent) serveDriver(ctx context.Context, c call, words []string, stdin i
 		answer, err = answering(stdin, 1<<20, func(why string) (struct{}, error) {
 			a.chain.Lock()
 			defer a.chain.Unlock()
-			a.failure = output.Cut(jailer.Mask(strings.TrimSpace(why)), maxFailure)
+			a.failure = output.Cut(a.env.Jailer.Mask(strings.TrimSpace(why)), maxFailure)
 			return struct{}{}, nil
 		})
 	}
@@ -182,7 +181,7 @@ func (a *agent) driverJob() (job harness.Job, err error) {
 
 // announce logs the forge's own word to the agent. The driver cannot, since a pause may end it first.
 func (a *agent) announce(text string) harness.Message {
-	text = jailer.Mask(text)
+	text = a.env.Jailer.Mask(text)
 	fmt.Fprintln(a.log.notices, "bailey:", text)
 	return harness.Message{Text: text}
 }

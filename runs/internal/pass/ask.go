@@ -44,7 +44,7 @@ func Asker(ctx context.Context) func(question string) error {
 		if err != nil {
 			return err
 		}
-		return p.agent.pauseAfterTurn(&journal.Pause{Event: journal.AnswerEvent, Question: question})
+		return p.agent.pauseAfterTurn(&journal.Pause{Event: journal.AnswerEvent, Question: p.env.Jailer.Mask(question)})
 	}
 }
 

@@ -50,7 +50,7 @@ func (w *workspace) fill(ctx context.Context, c *capture) (err error) {
 	c.Snapshot, err = w.job.Snapshot(ctx, c.objects, w.run.Actor.Name, clone.SnapshotOptions{Base: w.run.Base, Known: known, Final: c.final})
 	if ctx.Err() == nil && slices.Contains([]fault.Kind{fault.Invalid, fault.Limit, fault.Denied}, fault.KindOf(err)) {
 		w.reset(c)
-		c.Findings, c.Others, c.partial = []jailer.Finding{unrecordable(err)}, true, true
+		c.Findings, c.Others, c.partial = []jailer.Finding{w.unrecordable(err)}, true, true
 		return nil
 	} else if err != nil {
 		return err
@@ -60,10 +60,10 @@ func (w *workspace) fill(ctx context.Context, c *capture) (err error) {
 		c.Branch = c.Head
 	}
 	c.Branch = cmp.Or(c.Branch, w.cursor.Branch)
-	if jailer.Mask(c.On) != c.On || refs.CheckName(refs.Heads+c.On) != nil {
+	if w.env.Jailer.Mask(c.On) != c.On || refs.CheckName(refs.Heads+c.On) != nil {
 		c.On = ""
 	}
-	c.Folders, c.conflicts = unlessSecret(c.Folders), w.withMarkers(ctx, c, slices.Concat(c.Unmerged, w.cursor.conflicts))
+	c.Folders, c.conflicts = w.unlessSecret(c.Folders), w.withMarkers(ctx, c, slices.Concat(c.Unmerged, w.cursor.conflicts))
 	if c.final {
 		if err := w.settle(ctx, c); err != nil {
 			return err
@@ -73,27 +73,27 @@ func (w *workspace) fill(ctx context.Context, c *capture) (err error) {
 		return err
 	}
 	for _, path := range c.Oversized {
-		c.partial, c.Findings = true, append(c.Findings, jailer.Finding{Rule: "file-size", Verdict: jailer.Discarded, Path: jailer.Mask(path),
+		c.partial, c.Findings = true, append(c.Findings, jailer.Finding{Rule: "file-size", Verdict: jailer.Discarded, Path: w.env.Jailer.Mask(path),
 			Message: "The file is past the policy's max_file_size. Remove it from the workspace, or list it in .gitignore."})
 	}
 	for _, work := range c.Stranded {
 		c.Paths, c.Others = append(c.Paths, work.Path), c.Others || c.Head != w.cursor.Head
-		c.partial, c.Findings = true, append(c.Findings, jailer.Finding{Rule: "malformed", Verdict: jailer.Discarded, Path: jailer.Mask(work.Path), Message: jailer.Mask(work.Problem)})
+		c.partial, c.Findings = true, append(c.Findings, jailer.Finding{Rule: "malformed", Verdict: jailer.Discarded, Path: w.env.Jailer.Mask(work.Path), Message: w.env.Jailer.Mask(work.Problem)})
 	}
 	return nil
 }
 
 var invalidPath = regexp.MustCompile(`(?i)(?:invalid path '|Ignoring path )([^'\n]+)`)
 
-func unrecordable(err error) jailer.Finding {
+func (w *workspace) unrecordable(err error) jailer.Finding {
 	cause, next := fault.CauseOf(err), fault.HintOf(err)
 	if strings.Contains(strings.ToLower(cause), syscall.ENAMETOOLONG.Error()) {
 		cause, next = fault.CauseOf(object.ErrPathTooLong), fault.HintOf(object.ErrPathTooLong)
 	}
-	f := jailer.Finding{Rule: "malformed", Verdict: jailer.Discarded, Message: jailer.Mask(fmt.Sprintf("The workspace cannot be recorded: %s; %s.",
+	f := jailer.Finding{Rule: "malformed", Verdict: jailer.Discarded, Message: w.env.Jailer.Mask(fmt.Sprintf("The workspace cannot be recorded: %s; %s.",
 		strings.Join(strings.Fields(cause), " "), cmp.Or(next, "mend or remove that, or list it in .gitignore")))}
 	if found := invalidPath.FindStringSubmatch(cause); found != nil {
-		f.Path = jailer.Mask(found[1])
+		f.Path = w.env.Jailer.Mask(found[1])
 	}
 	return f
 }
@@ -133,8 +133,8 @@ func (w *workspace) screen(ctx context.Context, c *capture) (err error) {
 func sameGitFiles(a, b clone.GitFiles) bool { return maps.EqualFunc(a, b, slices.Equal) }
 
 // unlessSecret drops names that go into a record without being files, which the Jailer would screen.
-func unlessSecret(names []string) []string {
-	return slices.DeleteFunc(names, func(name string) bool { return jailer.Mask(name) != name })
+func (w *workspace) unlessSecret(names []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return w.env.Jailer.Mask(name) != name })
 }
 
 // reset makes a capture what the latest step left.

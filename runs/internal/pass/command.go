@@ -111,7 +111,7 @@ func (c *commandTurns) recordTurn(ctx context.Context, t *commandTurn) error {
 	for i, e := range entries {
 		entries[i].Tool, entries[i].ID, entries[i].Text = t.scrub(e.Tool), t.scrub(e.ID), t.scrub(e.Text)
 	}
-	entries = maskEntries(entries)
+	entries = maskEntries(entries, c.env.Jailer.Mask)
 	step := &journal.Step{StepKey: turnKey(c.number), Command: callsIn(entries), Started: t.started, Turn: &journal.Turn{Number: c.number, Tokens: t.cost}}
 	step.Kind = journal.StepTurn // so that it is never taken for a step that the command has named
 	_, err := c.record(ctx, journal.KindStep, nil, func(r *journal.Record, objects *refs.Quarantine) (err error) {

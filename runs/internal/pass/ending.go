@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/sandbox"
 )
@@ -59,9 +58,9 @@ func (p *Pass) explain(err error) (reason string, limit sandbox.Limit) {
 		err = failed.cause
 	}
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
-		return jailer.Mask(refusal.Error()), ""
+		return p.env.Jailer.Mask(refusal.Error()), ""
 	}
-	p.env.Log.Error("a run failed", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
+	p.env.Log.Error("a run failed", "repo", p.env.Name, "run", p.run.ID, "error", p.env.Jailer.Mask(err.Error()))
 	return "the forge failed while executing the run\nhint: try `run retry`; if it fails again, ask the forge's admin to look in its log", ""
 }
 

@@ -44,7 +44,7 @@ func (w *workspace) withMarkers(ctx context.Context, c *capture, paths []string)
 			marked = append(marked, path)
 		}
 	}
-	return unlessSecret(marked)
+	return w.unlessSecret(marked)
 }
 
 // hasMarkers is false of what is not a file.
@@ -115,7 +115,7 @@ func (w *workspace) finish(ctx context.Context, c *capture, mend func(change, pr
 	c.result = c.Head
 	if merging := c.Git.Merging(); len(merging) > 0 {
 		subject, _, _ := strings.Cut(string(c.Git["MERGE_MSG"]), "\n")
-		c.result, err = c.objects.PutCommit(w.signer, object.Commit{Tree: c.Files, Parents: append([]object.ID{c.Head}, merging...), Message: jailer.Mask(subject) + "\n"})
+		c.result, err = c.objects.PutCommit(w.signer, object.Commit{Tree: c.Files, Parents: append([]object.ID{c.Head}, merging...), Message: w.env.Jailer.Mask(subject) + "\n"})
 	}
 	return err
 }
@@ -130,7 +130,7 @@ func (w *workspace) noteLeftOut(c *capture) {
 	}
 	for what, names := range map[string][]string{"only the branch is delivered, and not": left, "left out, since the set-up hook made it:": c.fromSetup} {
 		if slices.Sort(names); len(names) > 0 {
-			fmt.Fprintln(w.log.notices, "bailey:", what, output.Cut(jailer.Mask(text.Line(strings.Join(names, ", "))), maxNotice))
+			fmt.Fprintln(w.log.notices, "bailey:", what, output.Cut(w.env.Jailer.Mask(text.Line(strings.Join(names, ", "))), maxNotice))
 		}
 	}
 }

@@ -29,7 +29,7 @@ func (rec *recorder) newLog() (*Log, error) {
 		return l.spool.Write(data)
 	})
 	once := &output.Once{To: l.notices}
-	l.To = once
+	l.To, l.Jailer = once, rec.env.Jailer
 	return l, journal.ReadLog(rec.env.Git, last, 0, once.Remember)
 }
 

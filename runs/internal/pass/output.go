@@ -18,7 +18,7 @@ type stepOutput struct {
 func (rec *recorder) newStepOutput(c call) *stepOutput {
 	out := &stepOutput{}
 	for i, masker := range []*output.Masker{&out.stdout, &out.stderr} {
-		out.kept[i].Dir = rec.env.Scratch
+		out.kept[i].Dir, masker.Jailer = rec.env.Scratch, rec.env.Jailer
 		both := io.MultiWriter(&out.kept[i], []io.Writer{c.stdout, c.stderr}[i])
 		masker.To = output.WriterFunc(func(data []byte) (int, error) {
 			if out.kept[0].From(0).Size()+out.kept[1].From(0).Size()+int64(len(data)) > rec.env.Jobs.Limits.Output {

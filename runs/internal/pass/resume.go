@@ -19,7 +19,7 @@ func (p *Pass) runResume(c call) (exit int, err error) {
 	defer time.AfterFunc(maxResumeTime, func() {
 		p.stop(fault.New(fault.Limit, "%s hit its time limit of %v", job.ResumeHook, maxResumeTime).Hint("start slow work in the background, or move it to %s", job.SetupHook))
 	}).Stop()
-	log := &output.Masker{To: p.log.notices} // the hook is never replayed, so no line of it is a repetition
+	log := &output.Masker{To: p.log.notices, Jailer: p.env.Jailer} // the hook is never replayed, so no line of it is a repetition
 	exit, err = c.execute(p.resume, nil, log, log)
 	if err = errors.Join(err, log.Flush()); exit != 0 {
 		err = failure{fault.New(fault.Invalid, "%s failed: exit status %d", job.ResumeHook, exit).Hint("see the log")}

@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
+	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
@@ -76,7 +77,7 @@ func (p *Pass) serveConn(passing, alive context.Context, conn net.Conn) {
 	case errors.Is(err, errHungUp) || alive.Err() != nil:
 		return
 	case refused && passing.Err() == nil && !disk.Trouble(err):
-		fmt.Fprintf(c.stderr, "bailey: %s\n", text.Block(jailer.Mask(refusal.Error())))
+		fmt.Fprintf(c.stderr, "bailey: %s\n", text.Block(p.env.Jailer.Mask(refusal.Error())))
 		if exit = 1; refusal.Kind == fault.Usage {
 			exit = 2
 		}
@@ -114,6 +115,9 @@ func (p *Pass) serve(ctx context.Context, c call) (exit int, err error) {
 		} else if request.help != "" {
 			_, err := io.WriteString(c.stdout, request.help)
 			return 0, err
+		}
+		if values := p.env.Jailer.Secrets.Values(); values.Has(request.name) || (request.kind == journal.StepWait && slices.ContainsFunc(request.command, values.Has)) {
+			return 0, fault.New(fault.Denied, "the name or the question holds a secret, and every reader of the repository would see it").Hint("take it out")
 		}
 		if p.agent != nil {
 			return p.agent.deferPause(c, request)

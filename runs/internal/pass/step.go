@@ -34,7 +34,7 @@ type script struct {
 
 // takeStep replays a step, sleep or wait if it has a record, and else carries it out.
 func (s *script) takeStep(ctx context.Context, c call, request stepRequest) (exit int, err error) {
-	step := &journal.Step{Command: shown(request.command), Digest: digest(request.command...), Started: time.Now().UTC()}
+	step := &journal.Step{Command: s.shown(request.command), Digest: digest(request.command...), Started: time.Now().UTC()}
 	release, err := s.lockFiles(request)
 	if err != nil {
 		return 0, err
@@ -150,12 +150,12 @@ func digest(words ...string) string { return hex.EncodeToString(sum(words...)) }
 func digestOf(data []byte) string { return fmt.Sprintf("%.16x", sha256.Sum256(data)) }
 
 // shown is a command as a record may hold it.
-func shown(words []string) []string {
+func (s *script) shown(words []string) []string {
 	if len(words) == 0 {
 		return nil
 	}
-	if line := strings.Join(words, " "); len(line) > maxShownCommand || jailer.Mask(line) != line {
-		return []string{output.Cut(jailer.Mask(line), maxShownCommand)}
+	if line := strings.Join(words, " "); len(line) > maxShownCommand || s.env.Jailer.Mask(line) != line {
+		return []string{output.Cut(s.env.Jailer.Mask(line), maxShownCommand)}
 	}
 	return words
 }

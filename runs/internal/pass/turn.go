@@ -67,8 +67,8 @@ func (a *agent) recordTurn(ctx context.Context, sent harness.Turn) (receipt harn
 	if turn.Final = sent.Final && len(turn.Refusals) == 0; sent.Final { // then they go as a prompt, which cannot come too late
 		turn.Pause, receipt.Refusal, steered = nil, strings.Join(turn.Refusals, "\n\n"), nil
 	}
-	entries := maskEntries(sent.Entries)
-	if err := storeTurn(turn, files.objects, sent.Conversation, entries); err != nil {
+	entries := maskEntries(sent.Entries, a.env.Jailer.Mask)
+	if err := a.storeTurn(turn, files.objects, sent.Conversation, entries); err != nil {
 		return receipt, err
 	}
 	r, err := a.files.recordStep(ctx, &journal.Step{StepKey: turnKey(turn.Number), Command: callsIn(entries), Started: started, Turn: turn}, files, nil)
@@ -94,24 +94,24 @@ func (a *agent) recordTurn(ctx context.Context, sent harness.Turn) (receipt harn
 	return receipt, nil
 }
 
-func storeTurn(t *journal.Turn, objects *refs.Quarantine, conversation []byte, entries []harness.Entry) (err error) {
+func (a *agent) storeTurn(t *journal.Turn, objects *refs.Quarantine, conversation []byte, entries []harness.Entry) (err error) {
 	if t.Transcript, err = journal.PutTranscript(objects, entries); err != nil {
 		return err
 	}
-	masked := harness.MaskConversation(conversation, jailer.Mask)
+	masked := harness.MaskConversation(conversation, a.env.Jailer.Mask)
 	t.Conversation, err = journal.PutBlob(objects, io.NewSectionReader(bytes.NewReader(masked), 0, int64(len(masked))))
 	return err
 }
 
-func maskEntries(sent []harness.Entry) (entries []harness.Entry) {
-	word := func(s string) string { return output.Cut(jailer.Mask(s), journal.MaxName) }
+func maskEntries(sent []harness.Entry, mask func(string) string) (entries []harness.Entry) {
+	word := func(s string) string { return output.Cut(mask(s), journal.MaxName) }
 	if len(sent) > maxEntries {
 		kept := sent[len(sent)-maxEntries+1:]
 		entries = []harness.Entry{{Kind: harness.Assistant, Text: "[The first " + strconv.Itoa(len(sent)-len(kept)) + " entries of this turn are left out.]"}}
 		sent = kept
 	}
 	for _, e := range sent {
-		text := string(harness.MaskConversation([]byte(jailer.Mask(e.Text)), jailer.Mask)) // a tool's arguments are JSON
+		text := string(harness.MaskConversation([]byte(mask(e.Text)), mask)) // a tool's arguments are JSON
 		entries = append(entries, harness.Entry{Kind: harness.EntryKind(word(string(e.Kind))), Tool: word(e.Tool), ID: word(e.ID), Text: output.Cut(text, maxEntryText), Failed: e.Failed})
 	}
 	return entries

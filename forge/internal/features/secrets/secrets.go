@@ -62,6 +62,8 @@ func (svc *service) load(ctx context.Context, r *host.Repo) error {
 	r.Jailer.Secrets.Replace(all, func(ctx context.Context, detail string) error {
 		return svc.Secrets.AuditUse(ctx, r.Listed().Name, detail)
 	})
+	r.Checks.Reconsider() // results with other secrets no longer count
+	r.Queue.Reconsider()
 	return nil
 }
 

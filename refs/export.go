@@ -45,13 +45,7 @@ func (r *Repo) ShareObjects() error {
 
 // PackNew returns a pack of what the tips reach and the repository lacks, or nil if that is nothing. It is built in memory.
 func (q *Quarantine) PackNew(ctx context.Context, withBlobs bool, tips ...object.ID) ([]byte, error) {
-	var updates []Update
-	for _, tip := range tips {
-		if tip != object.EmptyTree { // which every git knows
-			updates = append(updates, Update{New: tip})
-		}
-	}
-	c, err := q.reach(ctx, updates)
+	c, err := q.reach(ctx, updatesTo(tips))
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +58,36 @@ func (q *Quarantine) PackNew(ctx context.Context, withBlobs bool, tips ...object
 	var pack bytes.Buffer
 	err = odb.WritePack(&pack, fresh, q.Read)
 	return pack.Bytes(), err
+}
+
+// Stored lists the repository's objects that a receiver of [Quarantine.PackNew] must have: those among the tips, and those
+// that new objects point to. Tags count as commits.
+func (q *Quarantine) Stored(ctx context.Context, tips ...object.ID) (commits, others []object.ID, err error) {
+	c, err := q.reach(ctx, updatesTo(tips))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, seen := range []map[object.ID]reached{c.seen, c.earlier} {
+		for id, found := range seen {
+			switch {
+			case !q.repo.objects.Has(id):
+			case found.kind == object.KindTree || found.kind == object.KindBlob:
+				others = append(others, id)
+			default:
+				commits = append(commits, id)
+			}
+		}
+	}
+	return commits, others, nil
+}
+
+func updatesTo(tips []object.ID) (updates []Update) {
+	for _, tip := range tips {
+		if tip != object.EmptyTree { // which every git knows
+			updates = append(updates, Update{New: tip})
+		}
+	}
+	return updates
 }
 
 // UploadPack runs `git upload-pack` for negotiation and packing. In protocol version 2 it answers one

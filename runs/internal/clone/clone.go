@@ -30,6 +30,7 @@ type Request struct {
 	Checkout *Checkout        `json:",omitempty"`
 	Restore  *Restore         `json:",omitempty"`
 	Snapshot *SnapshotOptions `json:",omitempty"`
+	Fetch    *Fetch           `json:",omitempty"`
 	Read     *Read            `json:",omitempty"`
 	// Strip removes the checkout and .git, and leaves what the set-up hook has made. It prints [MissingLFS].
 	Strip *struct{} `json:",omitempty"`
@@ -71,6 +72,7 @@ type State struct {
 	Index   oid.ID   // the tree that is staged, or zero if it is that of Head
 	Folders []string // empty ones, which a tree cannot hold
 	Git     GitFiles
+	Named   []oid.ID // the commits and blobs that Git names
 }
 
 // This runs before the program's other packages initialise, which would take longer than most requests do.
@@ -103,6 +105,8 @@ func serve() error {
 		return r.restore(*r.Restore)
 	case r.Snapshot != nil:
 		return r.snapshot(*r.Snapshot, os.Stdout)
+	case r.Fetch != nil:
+		return r.fetch(*r.Fetch)
 	case r.Read != nil:
 		return r.Read.copyTo(os.Stdout)
 	}

@@ -20,6 +20,8 @@ const maxFolders = 1000
 type SnapshotOptions struct {
 	Base  oid.ID   // the commit that the run began with
 	Known []oid.ID // commits and trees that the forge has, of which the first is the tree of the latest step
+	// OnNode means that some of those may be only in the workspace's own objects, which the command can remove.
+	OnNode bool
 	// Final is for a command that has exited, so that nothing will be restored from the snapshot.
 	Final bool
 	// MaxFile is the size past which a file is not even read, unless a filter takes it. MaxTotal is for all that is read.
@@ -28,8 +30,7 @@ type SnapshotOptions struct {
 
 // Snapshot is one line of JSON.
 type Snapshot struct {
-	State              // with zero Files if they are those of Head
-	Named     []oid.ID // the commits and blobs that State.Git names
+	State     // with zero Files if they are those of Head
 	Unmerged  []string
 	Oversized []string // left as the index has them
 	Stranded  []Stranded
@@ -52,6 +53,7 @@ func (c Config) snapshot(options SnapshotOptions, out io.Writer) error {
 		}
 		return s.Git.read(c.Branch)
 	})
+	known := background(options.knownHere)
 	index, err := s.takeFiles(found, options)
 	if err != nil {
 		return nameFilter(err)
@@ -73,10 +75,23 @@ func (c Config) snapshot(options SnapshotOptions, out io.Writer) error {
 	if err := json.NewEncoder(out).Encode(s); err != nil || !s.Packed {
 		return err
 	}
-	if len(tips) == 1 && tips[0] == s.Files {
-		return packChanges(out, options.Known[0], s.Files)
+	bases, err := known()
+	if err != nil {
+		return err
 	}
-	return packHistory(out, tips, options.Known)
+	if len(tips) == 1 && tips[0] == s.Files && len(bases) > 0 {
+		return packChanges(out, bases[0], s.Files)
+	}
+	return packHistory(out, tips, bases)
+}
+
+// knownHere lists those of the known objects that git can read.
+func (o SnapshotOptions) knownHere() ([]oid.ID, error) {
+	if !o.OnNode {
+		return o.Known, nil
+	}
+	missing, err := missingOf(o.Known)
+	return slices.DeleteFunc(slices.Clone(o.Known), func(id oid.ID) bool { return slices.Contains(missing, id) }), err
 }
 
 // statusAfterRepair lets a command that has broken its .git lose only history.
@@ -257,10 +272,7 @@ func (s *Snapshot) findFromSetup(base oid.ID) error {
 var packObjects = []string{"pack-objects", "--local", "--no-use-bitmap-index", "--delta-base-offset", "--quiet", "--stdout"}
 
 func packHistory(out io.Writer, tips, known []oid.ID) error {
-	var revisions []byte
-	for _, id := range tips {
-		revisions = fmt.Appendln(revisions, id)
-	}
+	revisions := joinIDs(tips)
 	for _, id := range known {
 		revisions = fmt.Appendf(revisions, "^%s\n", id)
 	}

@@ -61,6 +61,8 @@ type Job struct {
 	maxFile     int64
 	worker      *worker.Client // nil until Open
 	stop        []func()
+	onNode      bool
+	run         string // its ID, unless the job is a check
 }
 
 // New reads the policy. log gets all that the job's sandboxes print, and visits are those of its earlier passes.
@@ -113,7 +115,13 @@ func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 	if job.Clone, err = j.cloneOf(ctx, w, true); err != nil {
 		return err
 	}
-	if err := c.Repo.Git.ShareObjects(); err != nil {
+	if placed := worker.PlacementOf(ctx); placed.Worker == nil {
+		err = c.Repo.Git.ShareObjects()
+	} else {
+		j.onNode, j.run, c.Worker, job.Repo = true, w.Source.Run, placed, placed.Cache
+		job.History, err = j.historyOf(ctx, job)
+	}
+	if err != nil {
 		return err
 	}
 	if j.worker, err = worker.Dial(c.Worker, j.log); err != nil {
@@ -161,6 +169,15 @@ func (j *Job) Restore(ctx context.Context, objects *refs.Quarantine, state clone
 	r, err := restoreOf(ctx, objects, state, false)
 	if err != nil {
 		return err
+	}
+	if j.onNode {
+		wanted, err := j.storedOf(ctx, objects, r.State)
+		if err != nil {
+			return err
+		}
+		if err := j.worker.Git(ctx, clone.Request{Fetch: &wanted}, io.Discard); err != nil {
+			return err
+		}
 	}
 	return j.worker.Git(ctx, clone.Request{Restore: &r}, io.Discard)
 }

@@ -26,7 +26,7 @@ const (
 // Snapshot takes what the workspace holds into a quarantine, and its new LFS objects as an actor's uploads.
 // A fault of kind Invalid or Limit says why the workspace cannot be recorded as it is.
 func (j *Job) Snapshot(ctx context.Context, objects *refs.Quarantine, actor string, options clone.SnapshotOptions) (s clone.Snapshot, err error) {
-	options.MaxFile, options.MaxTotal = j.maxFile, j.config.Limits.Disk
+	options.MaxFile, options.MaxTotal, options.OnNode = j.maxFile, j.config.Limits.Disk, j.onNode
 	err = j.stream(ctx, clone.Request{Snapshot: &options}, func(answer *bufio.Reader) error {
 		head := json.NewDecoder(io.LimitReader(answer, maxSnapshot))
 		if err := head.Decode(&s); err != nil {

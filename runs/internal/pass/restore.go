@@ -47,7 +47,7 @@ func (w *workspace) addGitState(ctx context.Context, c *cursor, step *journal.St
 		c.On, c.Branch = step.On, step.LeftBranch
 	}
 	stored, err := journal.ReadGitState(ctx, w.env.Git, step.Git)
-	if c.Index, c.Git, c.git = stored.Index, stored.Files, step.Git; errors.Is(err, journal.ErrPurged) {
+	if c.Index, c.Git, c.Named, c.git = stored.Index, stored.Files, stored.Named, step.Git; errors.Is(err, journal.ErrPurged) {
 		c.git = object.ID{}
 		_, err = fmt.Fprintf(w.log.notices, "bailey: %v after the step %s: its stash, its other refs, and any merge or rebase that was under way\n", err, step.StepKey)
 	}
@@ -96,7 +96,7 @@ func (w *workspace) replayOnto(ctx context.Context, r journal.Record, after curs
 		}
 	}
 	if sameGitFiles(before.Git, after.Git) {
-		now.Git = w.cursor.Git
+		now.Git, now.Named = w.cursor.Git, w.cursor.Named
 	}
 	if now.Index, err = graft(ctx, w.job.Objects, staged(w.cursor), staged(before), staged(after), nil); err != nil {
 		return after, err

@@ -1,24 +1,32 @@
 package worker
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/bailey-forge/bailey/refs"
 )
 
-const maxSetups = 8 // cached, in one repository
+const (
+	maxSetups    = 8 // cached, in one repository
+	maxHoldTries = 10
+)
 
 // The folders in a Cache's own.
 const (
 	placesDir  = "places"
 	setupDir   = "setup"
+	historyDir = "history"
 	scratchDir = "tmp"
 )
 
 // Cache is what a [Host] keeps for one repository: a workspace for each Place that has had a run, and the results of the set-up hook.
+// On a node it also has the repository's history and images.
 type Cache struct {
 	host *Host
 	dir  string
@@ -30,45 +38,40 @@ func (h *Host) Cache(repo string) Cache { return Cache{h, filepath.Join(h.Dir, r
 // Scratch is a folder for files that need not outlast a job.
 func (c Cache) Scratch() string { return filepath.Join(c.dir, scratchDir) }
 
-// hold keeps a folder from being removed. For no name, or for one that is being removed, it gives a folder that goes when it is released.
-func (c Cache) hold(parent, name string) *folder {
-	c.host.mu.Lock()
-	defer c.host.mu.Unlock()
-	dir := filepath.Join(c.dir, parent, name)
-	_ = os.Chtimes(dir, time.Time{}, time.Now()) // for expiry; a folder that is missing is about to be made
-	if f := c.host.folders[dir]; name != "" && (f == nil || !f.doomed) {
-		return c.host.use(dir)
+// hold keeps a folder from being removed. Jobs share one, unless it is a Place's. For no name, or for one that is taken or
+// is being removed, it gives a folder that goes when it is released.
+func (c Cache) hold(parent, name string) (*folder, error) {
+	if name == "" {
+		parent, name = scratchDir, refs.NewID()
 	}
-	f := c.host.use(filepath.Join(c.Scratch(), refs.NewID()))
-	f.doomed = true
-	return f
+	f, kind := &folder{host: c.host, dir: filepath.Join(c.dir, parent, name), scratch: parent == scratchDir}, syscall.LOCK_SH
+	if parent == placesDir {
+		kind = syscall.LOCK_EX
+	}
+	if exists(f.path(doomedFile)) {
+		c.host.removeIdle(f.dir)
+	}
+	err := fs.ErrNotExist
+	for try := 0; try < maxHoldTries && errors.Is(err, fs.ErrNotExist); try++ { // another process may remove a folder that is still empty
+		if err = os.MkdirAll(f.dir, 0o700); err == nil {
+			f.lock, err = lockFolder(f.dir, kind)
+		}
+	}
+	switch {
+	case errors.Is(err, syscall.EWOULDBLOCK):
+		return c.hold("", "")
+	case err != nil:
+		return nil, err
+	case exists(f.path(doomedFile)):
+		f.release(false)
+		return c.hold("", "")
+	}
+	touch(f.dir)
+	return f, nil
 }
 
-// use needs the lock.
-func (h *Host) use(dir string) *folder {
-	if h.folders == nil {
-		h.folders = map[string]*folder{}
-	}
-	if h.folders[dir] == nil {
-		h.folders[dir] = &folder{host: h, dir: dir, building: make(chan struct{}, 1)}
-	}
-	h.folders[dir].users++
-	return h.folders[dir]
-}
-
-// drop removes a folder. One that is in use stays or, with evenInUse, goes when it is released.
-func (c Cache) drop(parent, name string, evenInUse bool) {
-	c.host.mu.Lock()
-	dir := filepath.Join(c.dir, parent, name)
-	if f := c.host.folders[dir]; f != nil && (f.doomed || !evenInUse) {
-		c.host.mu.Unlock()
-		return
-	}
-	f := c.host.use(dir)
-	f.doomed = true
-	c.host.mu.Unlock()
-	f.release(true)
-}
+// drop removes a folder, unless it is in use.
+func (c Cache) drop(parent, name string) { c.host.removeIdle(filepath.Join(c.dir, parent, name)) }
 
 // Leftovers finds what a crash or an earlier version has left. Call it before the first job, and remove at any time.
 func (c Cache) Leftovers() (remove func()) {
@@ -76,12 +79,12 @@ func (c Cache) Leftovers() (remove func()) {
 	return func() {
 		c.host.remove(filepath.Join(c.dir, "trunk")) // a copy of history, which no purge would reach
 		for _, name := range scratch {
-			c.drop(scratchDir, name, false)
+			c.drop(scratchDir, name)
 		}
 		for _, parent := range []string{placesDir, setupDir} {
 			for _, name := range c.list(parent, time.Time{}) {
-				if _, err := os.Stat(filepath.Join(c.dir, parent, name, sealFile)); err != nil {
-					c.drop(parent, name, false)
+				if isWaste(filepath.Join(c.dir, parent, name)) {
+					c.drop(parent, name)
 				}
 			}
 		}
@@ -92,13 +95,10 @@ func (c Cache) Leftovers() (remove func()) {
 func (c Cache) Places() []string { return c.list(placesDir, time.Time{}) }
 
 // Has reports whether a Place has a workspace.
-func (c Cache) Has(placeID string) bool {
-	_, err := os.Lstat(filepath.Join(c.dir, placesDir, placeID))
-	return err == nil
-}
+func (c Cache) Has(placeID string) bool { return exists(filepath.Join(c.dir, placesDir, placeID)) }
 
 // Remove removes a Place's workspace, unless it is in use.
-func (c Cache) Remove(placeID string) { c.drop(placesDir, placeID, false) }
+func (c Cache) Remove(placeID string) { c.drop(placesDir, placeID) }
 
 // HasUnused reports whether [Cache.Expire] could find anything to remove in a Cache's folder.
 func HasUnused(dir string, since time.Time) bool {
@@ -112,15 +112,16 @@ func (c Cache) Expire(since time.Time, spared func(placeID string) bool) {
 		c.Remove(placeID)
 	}
 	for _, key := range c.list(setupDir, since) {
-		c.drop(setupDir, key, false)
+		c.drop(setupDir, key)
 	}
 }
 
 // Forget removes every copy of files: at once, or when the job that uses it ends.
 func (c Cache) Forget() {
-	for _, parent := range []string{placesDir, setupDir} {
+	for _, parent := range []string{placesDir, setupDir, historyDir, rootsDir} {
 		for _, name := range c.list(parent, time.Time{}) {
-			c.drop(parent, name, true)
+			doom(filepath.Join(c.dir, parent, name))
+			c.drop(parent, name)
 		}
 	}
 }
@@ -128,7 +129,7 @@ func (c Cache) Forget() {
 func (c Cache) trimSetups() {
 	keys := c.list(setupDir, time.Time{})
 	for _, key := range keys[min(maxSetups, len(keys)):] {
-		c.drop(setupDir, key, false)
+		c.drop(setupDir, key)
 	}
 }
 

@@ -1,43 +1,95 @@
 package worker
 
 import (
+	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/proof"
 )
 
 func TestMain(m *testing.M) { proof.Main(m) }
 
-func TestForgetRemovesEachFolderAsSoonAsItIsIdle(t *testing.T) {
-	cache := (&Host{Dir: t.TempDir(), Log: slog.Default()}).Cache("demo")
-	hold := func(name string) *folder {
-		f := cache.hold(placesDir, name)
-		if err := os.MkdirAll(f.dir, 0o700); err != nil {
-			t.Fatal(err)
-		}
-		if err := f.writeSeal(seal{}); err != nil {
-			t.Fatal(err)
-		}
-		return f
+// filled holds a folder that is whole, and has a file of this size.
+func filled(t *testing.T, cache Cache, parent, name string, size int) *folder {
+	t.Helper()
+	f, err := cache.hold(parent, name)
+	if err != nil {
+		t.Fatal(err)
 	}
-	hold("asleep").release(false)
-	working := hold("working")
+	if err := errors.Join(os.WriteFile(f.path("data"), make([]byte, size), 0o600), f.writeSeal(seal{})); err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func newHost(t *testing.T) *Host {
+	return &Host{Dir: filepath.Join(t.TempDir(), "forge"), Log: slog.Default()}
+}
+
+func TestForgetRemovesEachFolderAsSoonAsItIsIdle(t *testing.T) {
+	cache := newHost(t).Cache("demo")
+	filled(t, cache, placesDir, "asleep", 0).release(false)
+	working, first, second := filled(t, cache, placesDir, "working", 0), filled(t, cache, setupDir, "key", 0), filled(t, cache, setupDir, "key", 0)
 	if cache.Forget(); !slices.Equal(cache.Places(), []string{"working"}) {
 		t.Fatalf("it leaves %v", cache.Places())
 	}
-	if _, whole := working.readSeal(); whole {
+	if !isWaste(working.dir) {
 		t.Error("a folder that is in use would outlast a crash")
 	}
-	next := hold("working")
-	if next == working {
+	next := filled(t, cache, setupDir, "key", 0)
+	if next.dir == first.dir {
 		t.Error("a later job gets what was to be forgotten")
 	}
-	working.release(false)
-	next.release(false)
-	if scratch, _ := os.ReadDir(cache.Scratch()); len(cache.Places())+len(scratch)+len(cache.host.folders) > 0 {
-		t.Errorf("on disk %v and %v, in use %v", cache.Places(), scratch, cache.host.folders)
+	first.release(false)
+	if _, whole := second.readSeal(); !whole {
+		t.Error("a job has lost the folder that it shares")
+	}
+	for _, f := range []*folder{working, second, next} {
+		f.release(false)
+	}
+	if left, _ := filepath.Glob(cache.dir + "/*/*"); len(left) > 0 {
+		t.Errorf("it leaves %v", left)
+	}
+}
+
+// A worker that has been replaced may still be on its way out.
+func TestTwoJobsNeverShareAPlacesWorkspace(t *testing.T) {
+	cache := newHost(t).Cache("demo")
+	old, next := filled(t, cache, placesDir, "work", 0), filled(t, cache, placesDir, "work", 0)
+	defer old.release(false)
+	defer next.release(false)
+	if old.dir == next.dir {
+		t.Errorf("both have %s", old.dir)
+	}
+}
+
+func TestTrimRemovesWhatIsOldestUntilTheRestFits(t *testing.T) {
+	host, now := newHost(t), time.Now()
+	folders := map[string]*folder{}
+	for age, name := range []string{"newest", "newer", "older", "busy", "expired"} {
+		f := filled(t, host.Cache(name), historyDir, "git", 1<<20)
+		if folders[name] = f; name != "busy" {
+			f.release(false)
+		}
+		if err := os.Chtimes(f.dir, now, now.Add(-time.Duration(age)*time.Hour)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	defer folders["busy"].release(false)
+	for _, step := range []struct {
+		limit int64
+		left  []string
+	}{{1 << 30, []string{"newest", "newer", "older", "busy"}}, {7 << 19, []string{"newest", "newer", "busy"}}, {0, []string{"busy"}}} {
+		host.Trim(step.limit, now.Add(-210*time.Minute))
+		for name, f := range folders {
+			if exists(f.dir) != slices.Contains(step.left, name) {
+				t.Errorf("with room for %d bytes, %s is there: %v", step.limit, name, exists(f.dir))
+			}
+		}
 	}
 }

@@ -2,13 +2,18 @@ package worker
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs"
@@ -23,17 +28,48 @@ const (
 	homeDir    = "home"
 	configFile = "gitconfig"
 	sealFile   = "site.json" // written last, and removed first
+	doomedFile = "doomed"    // the folder goes when its last user is done; what was its seal has this name
+	lockFile   = "lock"      // locked by the job that fills a folder which jobs share
+	sizeFile   = "size"
 )
 
 // folder is a workspace with its home. It is only a cache, so one that is in any doubt is made again.
+//
+// A folder value is one use of it. The kernel's locks count those, since each job on a node is a process of its own.
 type folder struct {
-	host     *Host
-	dir      string
-	building chan struct{} // held by the job that fills it, where jobs share it
+	host    *Host
+	dir     string
+	lock    *os.File
+	scratch bool // no other job will find it
+}
 
-	// Guarded by the host's lock.
-	users  int
-	doomed bool
+// lockFolder fails with EWOULDBLOCK if another's lock is in the way, and with [fs.ErrNotExist] if the folder is gone.
+func lockFolder(dir string, kind int) (*os.File, error) {
+	lock, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(lock.Fd()), kind|syscall.LOCK_NB); err != nil {
+		lock.Close()
+		return nil, err
+	}
+	locked, _ := lock.Stat()
+	if now, _ := os.Stat(dir); !os.SameFile(locked, now) { // it was removed between the two calls
+		unlock(lock)
+		return nil, fs.ErrNotExist
+	}
+	return lock, nil
+}
+
+// unlock does not rely on closing, since a child that is being started has a copy of each descriptor for a moment.
+func unlock(lock *os.File) {
+	_ = syscall.Flock(int(lock.Fd()), syscall.LOCK_UN) // fails only on a closed file
+	lock.Close()
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
@@ -58,6 +94,9 @@ var boot = sync.OnceValue(func() string {
 
 func (f *folder) readSeal() (found seal, whole bool) {
 	data, err := os.ReadFile(f.path(sealFile))
+	if err != nil {
+		data, err = os.ReadFile(f.path(doomedFile)) // it stays whole for those who have it
+	}
 	return found, err == nil && refs.DecodeVersioned(data, sealVersion, &found) == nil && found.Boot == boot()
 }
 
@@ -67,54 +106,111 @@ func (f *folder) writeSeal(content seal) error {
 	if err != nil {
 		return err
 	}
-	f.host.mu.Lock()
-	defer f.host.mu.Unlock()
-	if f.doomed {
-		return nil
-	}
 	return failpoint.WriteFile(f.path(sealFile), data)
 }
 
-func (f *folder) unseal() { _ = os.Remove(f.path(sealFile)) }
+// takeTurn waits until no other job is writing to a folder that jobs share.
+func (f *folder) takeTurn(ctx context.Context) (done func(), err error) {
+	lock, err := os.OpenFile(f.path(lockFile), os.O_RDONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) // a call that waits could not be cancelled
+		if err == nil {
+			return func() { unlock(lock) }, nil
+		}
+		if !errors.Is(err, syscall.EWOULDBLOCK) || ctx.Err() != nil {
+			lock.Close()
+			return nil, cmp.Or(context.Cause(ctx), err)
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// fillOnce empties a shared folder and has it filled, unless another job has done that.
+func (f *folder) fillOnce(ctx context.Context, fill func() (seal, error)) (seal, error) {
+	done, err := f.takeTurn(ctx)
+	if err != nil {
+		return seal{}, err
+	}
+	defer done()
+	found, whole := f.readSeal()
+	if whole {
+		return found, nil
+	}
+	if err := f.reset(); err != nil {
+		return found, err
+	}
+	if found, err = fill(); err != nil {
+		return found, err
+	}
+	return found, f.writeSeal(found)
+}
 
 // reset leaves an empty workspace and an empty home.
-func (f *folder) reset(executor sandbox.Executor) error {
-	f.unseal()
-	if err := sandbox.RemoveAll(f.dir); err != nil {
+func (f *folder) reset() error {
+	_ = os.Remove(f.path(sealFile)) // if it stays, the loop says why
+	entries, err := os.ReadDir(f.dir)
+	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(f.dir, 0o700); err != nil {
-		return err
+	for _, entry := range entries {
+		if name := entry.Name(); name != lockFile && name != doomedFile {
+			if err := sandbox.RemoveAll(f.path(name)); err != nil {
+				return err
+			}
+		}
 	}
 	for _, name := range []string{filesDir, homeDir} {
 		if err := os.Mkdir(f.path(name), 0o755); err != nil {
 			return err
 		}
-		if err := executor.Own(f.path(name)); err != nil {
+		if err := f.host.Executor.Own(f.path(name)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// release ends one use of a folder. The last user of one that anybody has doomed removes it.
-func (f *folder) release(doom bool) {
-	h := f.host
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if f.doomed = f.doomed || doom; f.doomed {
-		f.unseal() // so that it also goes after a crash
+// release ends one use of a folder. The last user of one that anybody has doomed, or that is not whole, removes it.
+func (f *folder) release(discard bool) {
+	if discard || f.scratch {
+		doom(f.dir)
 	}
-	if f.users--; f.users > 0 {
-		return
+	unlock(f.lock) // before the look at the mark, or two users could each leave the removal to the other
+	if isWaste(f.dir) {
+		f.host.removeIdle(f.dir)
+	} else {
+		touch(f.dir)
 	}
-	if f.doomed {
-		f.users++
-		h.mu.Unlock()
-		h.remove(f.dir)
-		h.mu.Lock()
+}
+
+// touch keeps a folder from expiring.
+func touch(dir string) { _ = os.Chtimes(dir, time.Time{}, time.Now()) }
+
+// doom outlasts a crash, and works on a full disk.
+func doom(dir string) {
+	if mark := filepath.Join(dir, doomedFile); os.Rename(filepath.Join(dir, sealFile), mark) != nil && !exists(mark) {
+		_ = os.WriteFile(mark, nil, 0o600) // a folder with no seal is waste already
 	}
-	delete(h.folders, f.dir)
+}
+
+func isWaste(dir string) bool {
+	return exists(filepath.Join(dir, doomedFile)) || !exists(filepath.Join(dir, sealFile))
+}
+
+// removeIdle leaves a folder that is in use.
+func (h *Host) removeIdle(dir string) (removed bool) {
+	lock, err := lockFolder(dir, syscall.LOCK_EX)
+	if err != nil {
+		return false
+	}
+	defer unlock(lock)
+	_ = os.Remove(filepath.Join(dir, sealFile)) // so that a crash leaves nothing that looks whole
+	_ = os.Remove(filepath.Join(dir, doomedFile))
+	h.remove(dir)
+	return !exists(dir)
 }
 
 func (h *Host) remove(path string) {

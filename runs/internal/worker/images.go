@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -25,40 +24,37 @@ import (
 // The worker writes the name of one of the job's images as a line, and reads its layers.
 const LayersPort = 1
 
-// Images are cached beside the repositories, since all share them. The forge gives a job only those that its repository may have.
+// On the forge's own machine, images are cached beside the repositories, since all share them. The forge gives a job only those that its repository may have.
 const (
 	imagesCache = "images"
 	rootsDir    = "roots"
 )
 
 // holdImage keeps an image on this worker's disk, unpacked, until the folder is released.
-func (w *workspace) holdImage(ctx context.Context, img *image.Image, log io.Writer) (_ *folder, err error) {
+func (w *workspace) holdImage(ctx context.Context, img *image.Image, log io.Writer) (*folder, error) {
 	if img.Architecture != runtime.GOARCH {
 		return nil, image.Unusable(img.Name, fault.New(fault.Conflict, "it is for an %s processor, and this worker has an %s one", img.Architecture, runtime.GOARCH).
 			Hint("an admin must give the workers the same kind of processor as the forge"))
 	}
-	f := w.host.Cache(imagesCache).hold(rootsDir, digest(img.Source, img.Digest))
-	defer func() {
-		if err != nil {
-			f.release(false)
-		}
-	}()
-	select {
-	case f.building <- struct{}{}:
-		defer func() { <-f.building }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	cache := w.host.Cache(imagesCache)
+	if w.host.onNode() {
+		cache = w.host.Cache(w.job.Repo)
 	}
-	if _, whole := f.readSeal(); whole {
-		return f, nil
-	}
-	if _, err := fmt.Fprintf(log, "bailey: pulling the image %s (%.19s)\n", img.Name, img.Digest); err != nil {
+	f, err := cache.hold(rootsDir, digest(img.Source, img.Digest))
+	if err != nil {
 		return nil, err
 	}
-	if err := w.unpack(ctx, f, img); err != nil {
-		return nil, errors.Join(err, sandbox.RemoveAll(f.dir))
+	_, err = f.fillOnce(ctx, func() (seal, error) {
+		if _, err := fmt.Fprintf(log, "bailey: pulling the image %s (%.19s)\n", img.Name, img.Digest); err != nil {
+			return seal{}, err
+		}
+		return seal{}, w.unpack(ctx, f, img)
+	})
+	if err != nil {
+		f.release(false)
+		return nil, err
 	}
-	return f, f.writeSeal(seal{})
+	return f, nil
 }
 
 func (w *workspace) unpack(ctx context.Context, f *folder, img *image.Image) error {
@@ -72,9 +68,6 @@ func (w *workspace) unpack(ctx context.Context, f *folder, img *image.Image) err
 	}
 	request, err := json.Marshal(layers.Request{Layers: img.Layers, Limit: limit})
 	if err != nil {
-		return err
-	}
-	if err := f.reset(w.host.Executor); err != nil {
 		return err
 	}
 	stream, err := w.dial(LayersPort)
@@ -102,9 +95,9 @@ func (w *workspace) unpack(ctx context.Context, f *folder, img *image.Image) err
 func (h *Host) ExpireImages(since time.Time) {
 	cache := h.Cache(imagesCache)
 	for _, name := range cache.list(scratchDir, time.Time{}) {
-		cache.drop(scratchDir, name, false)
+		cache.drop(scratchDir, name)
 	}
 	for _, name := range cache.list(rootsDir, since) {
-		cache.drop(rootsDir, name, false)
+		cache.drop(rootsDir, name)
 	}
 }

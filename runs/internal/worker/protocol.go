@@ -31,6 +31,7 @@ type Job struct {
 	Access string // changes with the repositories that the job may read, and no cache outlasts that
 
 	Clone       Clone
+	History     clone.Fetch // what a node must have of the repository
 	Setup       *Setup
 	Environment Environment
 	Forges      []string // the starts of URLs that mean this forge, and so lead to origin

@@ -25,11 +25,17 @@ type Host struct {
 	Hide, Mounts []string
 	Log          *slog.Logger
 	// Objects returns a repository's objects folder, which sandboxes borrow from and must be able to read.
+	// It is nil on a node of a cluster, which fetches a copy.
 	Objects func(repo string) string
-
-	mu      sync.Mutex
-	folders map[string]*folder // that are in use, by path
 }
+
+const (
+	// Heartbeat is the longest that a node leaves its connection silent.
+	Heartbeat = 10 * time.Second
+	// dyingTime is how long a node holds back the news that a sandbox was killed. A machine that goes down kills its processes
+	// in any order, and the forge must see the loss of a node, not a command that failed.
+	dyingTime = time.Second
+)
 
 // Connect implements [Worker] with a goroutine.
 func (h *Host) Connect() (io.ReadWriteCloser, error) {
@@ -40,7 +46,9 @@ func (h *Host) Connect() (io.ReadWriteCloser, error) {
 
 // Serve executes one job. It returns when the connection has closed, and no process of the job is left.
 func (h *Host) Serve(conn io.ReadWriteCloser) {
-	session, err := yamux.Server(conn, sessionConfig())
+	config := sessionConfig()
+	config.EnableKeepAlive, config.KeepAliveInterval = h.onNode(), Heartbeat
+	session, err := yamux.Server(conn, config)
 	if err != nil {
 		conn.Close()
 		return
@@ -87,8 +95,12 @@ func (w *workspace) answer(stream *yamux.Stream) {
 	case r.Git != nil:
 		err = w.gitBesideCommand(ctx, *r.Git, data, log)
 	}
+	answer := replyOf(result, err)
+	if w.host.onNode() && ctx.Err() == nil && (result.ExitCode > 128 || answer.Failure != "" || (r.Open != nil && err != nil)) {
+		time.Sleep(dyingTime)
+	}
 	if frames.Send(inside.Exit, []byte{0}) == nil {
-		_ = json.NewEncoder(stream).Encode(replyOf(result, err)) // the forge notices a reply that does not come
+		_ = json.NewEncoder(stream).Encode(answer) // the forge notices a reply that does not come
 	}
 }
 

@@ -3,7 +3,6 @@ package worker
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -28,48 +27,37 @@ const (
 // findSetup holds the result of the job's hook, and returns what tells it from any other result under that key.
 func (w *workspace) findSetup(ctx context.Context, cache Cache, log io.Writer) (id string, err error) {
 	key := digest(w.job.Setup.Key, w.job.Access, w.job.Environment.key(), fmt.Sprintf("%q", w.host.Mounts))
-	f := cache.hold(setupDir, key)
+	f, err := cache.hold(setupDir, key)
+	if err != nil {
+		return "", err
+	}
 	if found, whole := f.readSeal(); whole && w.anyArrived(ctx, found.Missing) {
 		f.release(true)
-		f = cache.hold(setupDir, key)
-	}
-	defer func() {
-		if err == nil {
-			w.setup = f
-		} else {
-			f.release(false)
+		if f, err = cache.hold(setupDir, key); err != nil {
+			return "", err
 		}
-	}()
-	select {
-	case f.building <- struct{}{}:
-		defer func() { <-f.building }()
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
 	}
-	found, whole := f.readSeal()
-	if whole {
-		return found.Setup, nil
-	}
-	var missing strings.Builder
-	err = w.runSetup(ctx, f, log, output.WriterFunc(func(p []byte) (int, error) {
-		if missing.Len() > maxMissingList {
-			return 0, fault.New(fault.Limit, "the forge lacks too many of the LFS objects").Hint("send them with `git lfs push --all origin`")
-		}
-		return missing.Write(p)
-	}))
+	found, err := f.fillOnce(ctx, func() (seal, error) {
+		defer cache.trimSetups()
+		var missing strings.Builder
+		err := w.runSetup(ctx, f, log, output.WriterFunc(func(p []byte) (int, error) {
+			if missing.Len() > maxMissingList {
+				return 0, fault.New(fault.Limit, "the forge lacks too many of the LFS objects").Hint("send them with `git lfs push --all origin`")
+			}
+			return missing.Write(p)
+		}))
+		return seal{Setup: refs.NewID(), Missing: strings.Fields(missing.String())}, err
+	})
 	if err != nil {
-		return "", errors.Join(err, sandbox.RemoveAll(f.dir))
+		f.release(false)
+		return "", err
 	}
-	found = seal{Setup: refs.NewID(), Missing: strings.Fields(missing.String())}
-	defer cache.trimSetups()
-	return found.Setup, f.writeSeal(found)
+	w.setup = f
+	return found.Setup, nil
 }
 
 func (w *workspace) runSetup(ctx context.Context, f *folder, log, missing io.Writer) error {
 	hook := w.job.Setup
-	if err := f.reset(w.host.Executor); err != nil {
-		return err
-	}
 	if err := w.checkOut(ctx, f, hook.Clone, log); err != nil {
 		return err
 	}

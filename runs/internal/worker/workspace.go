@@ -40,9 +40,10 @@ type workspace struct {
 	forge *yamux.Session
 	job   Job
 
-	folder *folder            // nil until it is ready
-	setup  *folder            // the hook's result, if there is a hook
-	images map[string]*folder // by name
+	folder  *folder            // nil until it is ready
+	setup   *folder            // the hook's result, if there is a hook
+	history *folder            // on a node, its copy of the repository's objects
+	images  map[string]*folder // by name
 
 	mu      sync.Mutex      // held while the command is frozen
 	command sandbox.Process // nil unless it is running
@@ -51,6 +52,9 @@ type workspace struct {
 func (w *workspace) open(ctx context.Context, job Job, log io.Writer) (err error) {
 	w.job = job
 	cache, wanted := w.host.Cache(job.Repo), seal{Access: job.Access, Environment: job.Environment.key()}
+	if err := w.holdHistory(ctx, cache); err != nil {
+		return err
+	}
 	if err := w.holdImages(ctx, log); err != nil {
 		return err
 	}
@@ -59,7 +63,10 @@ func (w *workspace) open(ctx context.Context, job Job, log io.Writer) (err error
 			return err
 		}
 	}
-	f := cache.hold(placesDir, job.Place)
+	f, err := cache.hold(placesDir, job.Place)
+	if err != nil {
+		return err
+	}
 	err = w.prepare(ctx, f, wanted, log)
 	if err == nil {
 		w.folder = f
@@ -78,7 +85,7 @@ func (w *workspace) prepare(ctx context.Context, f *folder, wanted seal, log io.
 	}
 	fresh := w.job.Clone
 	fresh.CopySetup = true
-	if err := f.reset(w.host.Executor); err != nil {
+	if err := f.reset(); err != nil {
 		return err
 	}
 	if err := w.checkOut(ctx, f, fresh, log); err != nil {
@@ -112,7 +119,7 @@ func (w *workspace) spec(f *folder, command []string, log io.Writer) sandbox.Spe
 	spec := sandbox.Spec{
 		Command: command, Env: append(slices.Clip(w.job.Env), "GIT_CONFIG_SYSTEM="+systemConfigPath), Stdout: log, Stderr: log,
 		Workspace: f.path(filesDir), Home: f.path(homeDir), Toolchains: w.host.Mounts, Hide: w.host.Hide, Limits: w.job.Limits,
-		Mounts: []sandbox.Mount{{Host: w.host.Objects(w.job.Repo), Inside: clone.ObjectsPath}, {Host: f.path(configFile), Inside: systemConfigPath}},
+		Mounts: []sandbox.Mount{{Host: w.objects(), Inside: clone.ObjectsPath}, {Host: f.path(configFile), Inside: systemConfigPath}},
 		Ports:  map[uint16]sandbox.Service{},
 	}
 	for _, port := range w.job.Ports {
@@ -167,6 +174,9 @@ func (w *workspace) execute(ctx context.Context, spec sandbox.Spec, started func
 
 func (w *workspace) gitBesideCommand(ctx context.Context, r clone.Request, data, log io.Writer) (err error) {
 	r.Config = w.job.Clone.Config
+	if r.Fetch != nil {
+		return w.fetch(ctx, *r.Fetch)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.command != nil {
@@ -179,20 +189,26 @@ func (w *workspace) gitBesideCommand(ctx context.Context, r clone.Request, data,
 }
 
 func (w *workspace) git(ctx context.Context, f *folder, r clone.Request, data, log io.Writer) error {
+	spec := w.spec(f, nil, nil)
+	if w.setup != nil {
+		spec.Mounts = append(spec.Mounts, sandbox.Mount{Host: w.setup.path(filesDir), Inside: clone.SetupPath}, sandbox.Mount{Host: w.setup.path(homeDir), Inside: clone.SetupHomePath})
+	}
+	return w.gitIn(ctx, spec, r, data, log)
+}
+
+// gitIn has package clone serve a request in a sandbox.
+func (w *workspace) gitIn(ctx context.Context, spec sandbox.Spec, r clone.Request, data, log io.Writer) error {
 	input, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
 	var said bytes.Buffer
-	spec := w.spec(f, []string{sandbox.BinaryPath, clone.Command}, nil)
+	spec.Command = []string{sandbox.BinaryPath, clone.Command}
 	spec.Stdin, spec.Stdout, spec.Stderr = bytes.NewReader(input), data, output.WriterFunc(func(p []byte) (int, error) {
 		said.Write(p[:min(len(p), max(16*maxComplaint-said.Len(), 0))])
 		return len(p), nil
 	})
 	spec.Limits.Time, spec.Limits.Output = maxGitTime, math.MaxInt64 // the forge has its own limits on what it takes
-	if w.setup != nil {
-		spec.Mounts = append(spec.Mounts, sandbox.Mount{Host: w.setup.path(filesDir), Inside: clone.SetupPath}, sandbox.Mount{Host: w.setup.path(homeDir), Inside: clone.SetupHomePath})
-	}
 	result, err := w.execute(ctx, spec, nil)
 	switch {
 	case err != nil:
@@ -210,11 +226,13 @@ func (w *workspace) close(discard bool) {
 	if w.folder != nil {
 		w.folder.release(discard)
 	}
-	if w.setup != nil {
-		w.setup.release(false)
+	for _, f := range []*folder{w.setup, w.history} {
+		if f != nil {
+			f.release(false)
+		}
 	}
 	for _, f := range w.images {
 		f.release(false)
 	}
-	w.folder, w.setup, w.images = nil, nil, nil
+	w.folder, w.setup, w.history, w.images = nil, nil, nil, nil
 }

@@ -79,7 +79,7 @@ func TestFindYourWayInCode(t *testing.T) {
 	tab.Until(`document.querySelectorAll(".marked").length === 2`)
 
 	tab.Follow("Go to file")
-	tab.Type("[name=q]", "slgn")
+	tab.Type("main [name=q]", "slgn")
 	tab.Until(`document.querySelectorAll("#found a").length === 1`)
 	tab.Inspect("find")
 	tab.Press(kb.Enter)
@@ -121,7 +121,7 @@ func TestFindYourWayInCode(t *testing.T) {
 	f.Admin.Run("repo", "create", "other").OK()
 	f.Admin.Run("repo", "edit", "other", "--description", "Billing and invoices").OK()
 	tab.Go("/-/repos")
-	tab.Type("[name=q]", "INVOICE")
+	tab.Type("main [name=q]", "INVOICE")
 	tab.Until(`[...document.querySelectorAll("#found .title")].map((a) => a.textContent).join() === "other"`)
 
 	outsider := chrome.SignIn(t, f, f.Human("outsider"))

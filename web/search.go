@@ -142,19 +142,20 @@ type searchAllPage struct {
 
 func searchAll(v *visit) error {
 	page, offset := searchAllPage{Query: strings.TrimSpace(v.query("q"))}, v.number(offsetParam)
-	for start := time.Now(); page.Query != ""; offset++ {
-		next, err := call(v, api.RepoListOp, api.RepoList{Page: api.Page{Limit: 1, Offset: offset}})
-		if err != nil {
-			return err
-		}
-		if len(next) == 0 {
-			break
-		}
+	if page.Query == "" {
+		return v.render(view{page: "search-all", title: "Search", tab: "search", data: page})
+	}
+	repos, err := list(v, api.RepoListOp, api.RepoList{Page: v.page()})
+	if err != nil {
+		return err
+	}
+	page.Pager.Next = repos.Pager.Next
+	for i, start := 0, time.Now(); i < len(repos.Items); i++ {
 		if len(page.Repos) == reposPerSearch || time.Since(start) > searchAllTime {
-			page.Pager.Next = v.withQuery(offsetParam, strconv.Itoa(offset))
+			page.Pager.Next = v.withQuery(offsetParam, strconv.Itoa(offset+i))
 			break
 		}
-		if found := searchBriefly(v, next[0], page.Query); !found.Empty() || len(found.Problems) > 0 {
+		if found := searchBriefly(v, repos.Items[i], page.Query); !found.Empty() || len(found.Problems) > 0 {
 			page.Repos = append(page.Repos, found)
 		}
 	}

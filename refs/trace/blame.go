@@ -45,7 +45,7 @@ type blamedLine struct {
 	number int
 }
 
-// blameKey names a blame. It has the repository, since which of the ignored commits exist depends on that.
+// blameKey names a blame in a repository.
 type blameKey struct {
 	dir string
 	Version

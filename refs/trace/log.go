@@ -2,6 +2,8 @@ package trace
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -44,8 +46,12 @@ func (t *Tracer) Log(ctx context.Context, q LogQuery) ([]Logged, error) {
 		const mark = "/" // no path starts with one
 		// Git's own --skip counts the commits that --follow passes over, so the skipping is done here.
 		args := []string{"log", "-z", "--format=" + mark + "%H", "--no-mailmap", "--max-count=" + strconv.Itoa(min(q.Skip, maxNumber)+min(q.Count, maxNumber)), q.Tip.String()}
+		var excluded strings.Builder
 		if !q.After.IsZero() {
-			args = append(args, "^"+q.After.String())
+			if err := t.writeBoundary(&excluded, q.Tip, q.After); err != nil {
+				return nil, err
+			}
+			args = append(args, "--stdin")
 		}
 		if q.Follow && q.Path != "" {
 			args = append(args, "--follow", "--name-only")
@@ -54,7 +60,7 @@ func (t *Tracer) Log(ctx context.Context, q LogQuery) ([]Logged, error) {
 			args = append(args, q.Path)
 		}
 		seen := 0
-		err = t.records(ctx, gitexec.Command{Args: args, Env: []string{literalPaths}}, 0, func(record string) (err error) {
+		err = t.records(ctx, gitexec.Command{Args: args, Env: []string{literalPaths}, Stdin: strings.NewReader(excluded.String())}, 0, func(record string) (err error) {
 			if name, ok := strings.CutPrefix(record, "\n"); ok && len(all) > 0 {
 				all[len(all)-1].Path = name
 			} else if hash, ok := strings.CutPrefix(record, mark); ok {
@@ -67,6 +73,32 @@ func (t *Tracer) Log(ctx context.Context, q LogQuery) ([]Logged, error) {
 		})
 		return all, err
 	})
+}
+
+// writeBoundary excludes each commit at which the history of tip meets that of after. Given after alone, git would
+// trust the dates, which a pusher chooses, to tell it when to stop looking for them.
+func (t *Tracer) writeBoundary(w io.Writer, tip, after object.ID) error {
+	newer, err := t.src.History().Range(tip, after)
+	if err != nil {
+		return err
+	}
+	if len(newer) == 0 {
+		fmt.Fprintf(w, "^%s\n", tip)
+	}
+	seen := map[object.ID]bool{}
+	for _, id := range newer { // parents first
+		commit, err := object.ReadCommit(t.src, id)
+		if err != nil {
+			return err
+		}
+		for _, parent := range commit.Parents {
+			if !seen[parent] {
+				fmt.Fprintf(w, "^%s\n", parent)
+			}
+		}
+		seen[id] = true
+	}
+	return nil
 }
 
 // maxNumber keeps the sum of two counts within git's int.

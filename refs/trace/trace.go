@@ -8,6 +8,7 @@ import (
 	"context"
 	"io"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,21 +23,37 @@ const MaxTime = time.Minute
 var errTooSlow = fault.New(fault.Limit, "git had no answer after %v", MaxTime).
 	Hint("ask again later, ask about fewer paths, or use git in a clone")
 
-// turns bounds the children of all repositories together. There are more than processors, so that a quick question
-// seldom waits behind slow ones.
-var turns = make(chan struct{}, max(8, 2*runtime.GOMAXPROCS(0)))
+// These bound the children of all repositories together. Questions that read many files take their turns apart, so that
+// they cannot hold up the pages, each of which asks a quick one.
+var (
+	slowTurns  = make(chan struct{}, max(4, 2*runtime.GOMAXPROCS(0)))
+	quickTurns = make(chan struct{}, max(8, 2*runtime.GOMAXPROCS(0)))
+)
+
+func turnsFor(args []string) chan struct{} {
+	if args[0] == "blame" || args[0] == "grep" || slices.Contains(args, "--follow") {
+		return slowTurns
+	}
+	return quickTurns
+}
+
+// Objects is a repository's objects.
+type Objects interface {
+	object.Source
+	History() *object.History
+}
 
 // Tracer answers for one repository. It is safe for concurrent use.
 type Tracer struct {
 	git          *gitexec.Git
 	dir, scratch string
-	src          object.Source
+	src          Objects
 	trunk        func() object.ID
 }
 
 // New reads the repository in dir, whose objects src has. Names and ignored commits come from the files of the commit
 // that trunk gives, so that unreviewed work can neither rename an author nor hide from blame.
-func New(git *gitexec.Git, dir, scratch string, src object.Source, trunk func() object.ID) *Tracer {
+func New(git *gitexec.Git, dir, scratch string, src Objects, trunk func() object.ID) *Tracer {
 	return &Tracer{git: git, dir: dir, scratch: scratch, src: src, trunk: trunk}
 }
 
@@ -44,6 +61,7 @@ func New(git *gitexec.Git, dir, scratch string, src object.Source, trunk func() 
 func (t *Tracer) run(ctx context.Context, c gitexec.Command, read func(*bufio.Reader) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, MaxTime, errTooSlow)
 	defer cancel()
+	turns := turnsFor(c.Args)
 	select {
 	case turns <- struct{}{}:
 		defer func() { <-turns }()

@@ -95,11 +95,15 @@ type subject struct {
 	tip object.ID
 }
 
+type stored struct{ *odb.Dir }
+
+func (s stored) History() *object.History { return object.NewHistory(s.Dir) }
+
 func open(t testing.TB, git gittest.Dir) *subject {
 	objects := gittest.Must(odb.Open(filepath.Join(string(git), "objects"), odb.NewCache(4<<20)))
 	t.Cleanup(func() { objects.Close() })
 	s := &subject{git: git, tip: git.IDs(t, "", "rev-parse", "HEAD")[0]}
-	s.Tracer = New(gittest.Must(gitexec.Find(t.Context())), string(git), t.TempDir(), objects, func() object.ID { return s.tip })
+	s.Tracer = New(gittest.Must(gitexec.Find(t.Context())), string(git), t.TempDir(), stored{objects}, func() object.ID { return s.tip })
 	return s
 }
 
@@ -164,6 +168,17 @@ func (s *subject) compareLog(t testing.TB, name string, follow bool) {
 		}
 	}
 	equal(t, fmt.Sprintf("the log of %q", name), got, strings.Fields(s.ask(t, append(args, "--", name)...)))
+}
+
+func (s *subject) compareRange(t testing.TB, tip, after object.ID) {
+	t.Helper()
+	older := s.ask(t, "rev-list", after.String())
+	want := slices.DeleteFunc(strings.Fields(s.ask(t, "rev-list", tip.String())), func(id string) bool { return strings.Contains(older, id) })
+	var got []string
+	for _, l := range gittest.Must(s.Log(t.Context(), LogQuery{Tip: tip, After: after, Count: maxNumber})) {
+		got = append(got, l.Commit.String())
+	}
+	equal(t, "a range", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
 }
 
 // compareFolder interrupts the search again and again.
@@ -253,6 +268,9 @@ func TestAnswersAsGitDoesOnRandomHistories(t *testing.T) {
 				git.Git(t, "", "commit-graph", "write", "--reachable", "--changed-paths")
 			}
 			s := open(t, git)
+			if graphed := s.src.(stored).Generation(s.tip) > 0; graphed != (seed%2 == 0) {
+				t.Errorf("that the commit graph is read is %v", graphed)
+			}
 			ignoring := s.ignoring(t)
 			// Each later answer can build on an earlier one.
 			for _, commit := range []object.ID{commits[len(commits)/2], commits[len(commits)-4], s.tip} {
@@ -267,6 +285,8 @@ func TestAnswersAsGitDoesOnRandomHistories(t *testing.T) {
 				s.compareLog(t, name, true)
 			}
 			s.compareLog(t, "src", false)
+			s.compareRange(t, s.tip, commits[len(commits)/2])
+			s.compareRange(t, commits[0], s.tip)
 			s.compareGrep(t, GrepQuery{Pattern: "Word 1"}, "-F")
 			s.compareGrep(t, GrepQuery{Pattern: "üNÏ", IgnoreCase: true, Path: "*.go"}, "-F", "-i")
 			s.compareGrep(t, GrepQuery{Pattern: `^[Ww]ord \d{2} `, Regex: true, Path: "src"}, "-P")

@@ -86,10 +86,13 @@ async function findLastChanges() {
 
 for (const block of document.querySelectorAll(".document pre:not(.typed)")) {
   const frame = Object.assign(document.createElement("div"), { className: "copyable" });
-  const button = Object.assign(document.createElement("button"), { type: "button", className: "small", textContent: "Copy" });
+  const button = Object.assign(document.createElement("button"), { type: "button", className: "quiet small", textContent: "Copy" });
   button.dataset.copy = block.textContent.replace(/\n$/, "");
   block.replaceWith(frame);
   frame.append(block, button);
+}
+for (const heading of document.querySelectorAll(".document :is(h1, h2, h3, h4, h5, h6)[id]")) {
+  heading.append(Object.assign(document.createElement("a"), { className: "own-link", href: `#${heading.id}`, ariaLabel: "Link to this heading" }));
 }
 // Browsers offer no clipboard to a plain HTTP address.
 document.querySelector("[data-copy-from]")?.toggleAttribute("hidden", !navigator.clipboard);

@@ -2,6 +2,7 @@ package browser_test
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -49,6 +50,10 @@ func TestEveryPage(t *testing.T) {
 		{"memory", "/demo/-/memory", hostile + ` \u202eturned`},
 		{"episode", "/demo/-/memory/" + episode, hostile},
 		{"search", "/demo/-/search?q=%22%3E%3Cimg+onerror", "onerror"},
+		{"search-lines", "/demo/-/search?kind=lines&regex=yes&q=%28%3Cimg", "missing closing parenthesis"},
+		{"search-all", "/-/search?q=%22%3E%3Cimg+onerror", "onerror"},
+		{"find", "/demo/-/find/" + url.PathEscape(branch), path},
+		{"compare", "/demo/-/compare/main..." + url.PathEscape(branch), hostile},
 		{"repo-settings", "/demo/-/settings", "agent-1"},
 		{"repo-agents-without-model", "/demo/-/settings/agents", "An agent needs a model"},
 		{"no-triggers", "/demo/-/settings/triggers", "declares no trigger"},

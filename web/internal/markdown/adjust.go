@@ -80,7 +80,7 @@ func (f *fitting) adjustHeading(n *html.Node) {
 	if f.comment {
 		return
 	}
-	base := slug(textOf(n))
+	base := slug(typedText(n))
 	name := base
 	for f.headings[name] > 0 {
 		name = base + "-" + strconv.Itoa(f.headings[base])
@@ -148,6 +148,21 @@ func slug(heading string) string {
 		}
 		return -1
 	}, strings.Trim(heading, "\n"))
+}
+
+// typedText is [textOf] with each emoji's code in its place.
+func typedText(n *html.Node) string {
+	if code := attribute(n, "title"); n.DataAtom == atom.Span && code != "" {
+		return code
+	}
+	if n.Type == html.TextNode {
+		return n.Data
+	}
+	var text strings.Builder
+	for child := range n.ChildNodes() {
+		text.WriteString(typedText(child))
+	}
+	return text.String()
 }
 
 func textOf(n *html.Node) string {

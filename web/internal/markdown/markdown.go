@@ -5,6 +5,7 @@ package markdown
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"html/template"
 	"path"
 	"regexp"
@@ -15,6 +16,7 @@ import (
 	"github.com/microcosm-cc/bluemonday"
 	"github.com/yuin/goldmark"
 	emoji "github.com/yuin/goldmark-emoji"
+	emojiast "github.com/yuin/goldmark-emoji/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	rendering "github.com/yuin/goldmark/renderer/html"
@@ -130,13 +132,23 @@ func effort(source string) (total int) {
 	return total
 }
 
+// writeEmoji keeps the code as a title, since GitHub names a heading by what was typed.
+func writeEmoji(w util.BufWriter, _ []byte, n *emojiast.Emoji, _ *emoji.RendererConfig) {
+	if n.Value.IsUnicode() {
+		fmt.Fprintf(w, `<span title=":%s:">%s</span>`, n.ShortName, string(n.Value.Unicode))
+	} else {
+		fmt.Fprintf(w, ":%s:", n.ShortName)
+	}
+}
+
 type toolbox struct {
 	documents, comments goldmark.Markdown
 	policy              *bluemonday.Policy
 }
 
 var tools = sync.OnceValue(func() toolbox {
-	extensions := goldmark.WithExtensions(extension.Linkify, extension.Strikethrough, extension.TaskList, emoji.New(emoji.WithRenderingMethod(emoji.Unicode)),
+	extensions := goldmark.WithExtensions(extension.Linkify, extension.Strikethrough, extension.TaskList,
+		emoji.New(emoji.WithRenderingMethod(emoji.Func), emoji.WithRendererFunc(writeEmoji)),
 		extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)))
 	withoutHTML := func(parsers []util.PrioritizedValue) []util.PrioritizedValue {
 		return slices.DeleteFunc(parsers, func(p util.PrioritizedValue) bool {
@@ -154,6 +166,7 @@ var tools = sync.OnceValue(func() toolbox {
 	policy.AllowAttrs("id").Globally() // which gets a prefix
 	policy.AllowAttrs("name").OnElements("a")
 	policy.AllowAttrs("title").OnElements("a", "img")
+	policy.AllowAttrs("title").Matching(regexp.MustCompile(`^:[\w+-]+:$`)).OnElements("span")
 	policy.AllowAttrs("open").OnElements("details")
 	policy.AllowAttrs("dir").Matching(bluemonday.Direction).OnElements("p", "div")
 	policy.AllowAttrs("srcset", "media").OnElements("source")

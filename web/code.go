@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -131,14 +132,17 @@ func showCode(v *visit) error {
 	if err != nil {
 		return err
 	}
-	latest, err := call(v, api.CodeLogOp, api.CodeLog{CodeAt: at.input(), Limit: 1})
-	if err != nil {
-		return err
-	}
+	// Git looks for the last change while the rest of the page is made.
+	latest := sync.OnceValues(func() ([]api.Commit, error) {
+		return call(v, api.CodeLogOp, api.CodeLog{CodeAt: at.input(), Limit: 1})
+	})
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	asking.Go(func() { _, _ = latest() })
 	if at.Kind == "folder" {
-		return showFolder(v, folderPage{location: at, Latest: latest})
+		return showFolder(v, folderPage{location: at}, latest)
 	}
-	return showFile(v, filePage{location: at, Latest: latest})
+	return showFile(v, filePage{location: at}, latest)
 }
 
 type folderPage struct {
@@ -150,7 +154,7 @@ type folderPage struct {
 	Unfinished string // the address that finds more of the last changes, if any is missing
 }
 
-func showFolder(v *visit, page folderPage) (err error) {
+func showFolder(v *visit, page folderPage, latest func() ([]api.Commit, error)) (err error) {
 	offset := v.number(offsetParam)
 	quiet := notice.To(v.ctx(), func(error) {}) // the page says for itself that last changes are missing
 	within := firstSearch
@@ -179,6 +183,9 @@ func showFolder(v *visit, page folderPage) (err error) {
 			page.Document = `<pre class="typed">` + markup.Block(readme.Text, nil) + "</pre>"
 		}
 	}
+	if page.Latest, err = latest(); err != nil {
+		return err
+	}
 	return v.render(view{page: "folder", title: page.title(), tab: "code", data: page})
 }
 
@@ -205,10 +212,9 @@ type source struct {
 
 var sources = memo.New[[3]string](4<<20, func(s source) int { return len(s.Rows) })
 
-func showFile(v *visit, page filePage) error {
+func showFile(v *visit, page filePage, latest func() ([]api.Commit, error)) (err error) {
 	var file api.File
 	if page.Kind != "submodule" {
-		var err error
 		if file, err = call(v, api.CodeFileOp, page.input()); err != nil {
 			return err
 		}
@@ -228,6 +234,9 @@ func showFile(v *visit, page filePage) error {
 			rows := markup.Rows(colourFile(ctx, file), lines[:shown], 1)
 			return source{rows, shown, file.Cut || len(lines) > maxLinesShown}, ctx.Err() // rows that lack their colours are not kept
 		})
+	}
+	if page.Latest, err = latest(); err != nil {
+		return err
 	}
 	return v.render(view{page: "file", title: page.title(), tab: "code", data: page})
 }

@@ -208,10 +208,15 @@ func (s *subject) compareGrep(t testing.TB, q GrepQuery, args ...string) {
 	for _, part := range [][2]int{{0, 3}, {3, maxNumber}} {
 		q.Skip, q.Count = part[0], part[1]
 		for _, m := range gittest.Must(s.Grep(t.Context(), q)) {
-			got = append(got, fmt.Sprintf("%s:%s\x00%d\x00%s\n", s.tip, m.Path, m.Line, m.Text))
+			got = append(got, fmt.Sprintf("%s:%s\x00%d\x00%s, and %d more", s.tip, m.Path, m.Line, m.Text, m.Cut))
 		}
 	}
-	equal(t, fmt.Sprintf("the lines with %q", q.Pattern), got, diff.Split(string(out)))
+	var want []string
+	for line := range strings.Lines(string(out)) {
+		end := min(len(line)-1, strings.LastIndexByte(line, 0)+1+maxMatchText)
+		want = append(want, fmt.Sprintf("%s, and %d more", line[:end], len(line)-1-end))
+	}
+	equal(t, fmt.Sprintf("the lines with %q", q.Pattern), got, want)
 }
 
 // totals gives the files, added lines and deleted lines of a commit: as Bailey counts them, and as git does.
@@ -324,7 +329,7 @@ func BenchmarkAgainstGit(b *testing.B) {
 	s.compareGrep(b, GrepQuery{Pattern: "timeout", IgnoreCase: true}, "-F", "-i")
 	s.compareGrep(b, GrepQuery{Pattern: `\bclose\w*\(`, Regex: true}, "-P")
 	differing := 0.0
-	for _, commit := range s.git.IDs(b, "", "rev-list", "--max-count=200", "HEAD") {
+	for _, commit := range s.git.IDs(b, "", "rev-list", "--max-count=200", s.tip.String()) {
 		if got, want := s.totals(b, commit); got != want {
 			differing++
 			b.Logf("%s changes %v files and lines, and in git %v", commit, got, want)

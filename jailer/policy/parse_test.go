@@ -65,7 +65,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 			{Name: "frozen", Message: "Ask first.\nThen wait.", Hold: true},
 		},
 		Promotion: Promotion{Approvals: 1, Checks: []Check{{Name: "test", Run: "make test", Timeout: 30 * time.Minute}, {Name: "lint", Run: "make lint", Timeout: 90 * time.Second}}, autoPaths: globs{"docs/**/*"}},
-		Network:   Network{[]string{"proxy.example.com", "*.example.org:443", "[::1]:80", "2001:db8::1", "192.0.2.1"}},
+		Network:   Network{Allow: []string{"proxy.example.com", "*.example.org:443", "[::1]:80", "2001:db8::1", "192.0.2.1"}},
 		protected: globs{"release/*", "release/*/**", "release"}, secretPaths: globs{"testdata/**/*"},
 	}
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(example)

@@ -29,6 +29,8 @@ type Config struct {
 	Data      string
 	SSH, HTTP string // addresses to listen on
 	URL       string // where users reach the HTTP address; its host also goes into SSH URLs
+	// PreviewDomain has a host name for each preview. It is localhost by default for a forge on loopback.
+	PreviewDomain string
 	// TLSCert and TLSKey are PEM files. With them the HTTP address serves HTTPS.
 	TLSCert, TLSKey string
 	OIDC            sso.Config // turns on single sign-on for the web pages
@@ -55,6 +57,8 @@ type RunConfig struct {
 	// AllowPrivateNetwork lets a host that the policy allows lead to loopback or a private network.
 	AllowPrivateNetwork bool
 	ModelTimeout        time.Duration // how long a model's provider may send nothing
+	Previews            int           // how many are awake at once
+	PreviewIdle         time.Duration // how long one may go unused before it sleeps
 }
 
 // Limits are those that an operator may change; docs/reference/limits.md also lists the fixed ones. A zero field takes its default.

@@ -23,6 +23,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/cmdline"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/features"
+	"github.com/bailey-forge/bailey/forge/internal/features/previews"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
 	"github.com/bailey-forge/bailey/forge/internal/metrics"
@@ -98,9 +99,13 @@ func (f *Forge) open(ctx context.Context) (err error) {
 	if f.hostKey, err = datadir.LoadKey(f.config.Data); err != nil {
 		return err
 	}
+	previewDomain, err := previews.NewDomain(f.config.PreviewDomain, f.HTTPURL())
+	if err != nil {
+		return err
+	}
 	f.features, err = features.Open(ctx, features.Config{
 		Dir: f.config.Data, Key: f.hostKey, SSHURL: f.SSHURL(), HTTPURL: f.HTTPURL(), Log: f.config.Log, Runs: f.runConfig(), Metrics: f.metrics,
-		RepoQuota: f.config.RepoQuota, KeepWorkspaces: f.config.KeepWorkspaces,
+		PreviewDomain: previewDomain, RepoQuota: f.config.RepoQuota, KeepWorkspaces: f.config.KeepWorkspaces,
 		MaxPack: f.config.Limits.PushSize, MaxLarge: f.config.Limits.LFSSize, KeepHeldPushes: f.config.Limits.KeepHeldPushes, KeepArtifacts: f.config.Limits.KeepArtifacts,
 		Issuer: f.config.OIDC.Issuer, OpenFGA: access.Server{URL: f.config.OpenFGA, Token: f.config.OpenFGAToken},
 	})
@@ -118,6 +123,7 @@ func (f *Forge) runConfig() features.RunSettings {
 	given := f.config.Runs
 	return features.RunSettings{Serve: f.runCommand, Config: runs.Config{
 		Mounts: given.Mounts, Limits: given.Limits, Slots: given.Slots, AllowPrivateNetwork: given.AllowPrivateNetwork,
+		Previews: given.Previews, PreviewIdle: given.PreviewIdle,
 		ModelTimeout: given.ModelTimeout, Writes: func(words []string) string { return cmdline.Writes(f.features.Table, words) },
 	}}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
 	"github.com/bailey-forge/bailey/forge/internal/lfsapi"
 	"github.com/bailey-forge/bailey/forge/internal/mcpd"
+	"github.com/bailey-forge/bailey/forge/internal/previewhttp"
 	"github.com/bailey-forge/bailey/forge/internal/sshcmd"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/forge/internal/sso"
@@ -60,5 +61,6 @@ func (f *Forge) connectTransports() {
 		pages = f.config.Pages(session.NewManager(session.Config{Forge: shown, Calls: calls, Tokens: store.Tokens, Stopping: stopping}))
 	}
 	httpd.Fallback(router, pages)
-	f.http = httpd.New(httpd.Config{Handler: router, Certificate: f.certificate, Connections: limits.Connections, Timeout: limits.ClientTimeout, Log: log})
+	byHost := previewhttp.Handler{Calls: calls, Previews: f.features.Previews, Forge: router, Log: log}
+	f.http = httpd.New(httpd.Config{Handler: byHost, Certificate: f.certificate, Connections: limits.Connections, Timeout: limits.ClientTimeout, Log: log})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/netguard"
 	"github.com/bailey-forge/bailey/runs/internal/image"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
+	"github.com/bailey-forge/bailey/runs/internal/preview"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -38,6 +39,8 @@ type Config struct {
 	Slots               int // how many runs and checks execute at once
 	AllowPrivateNetwork bool
 	ModelTimeout        time.Duration // how long a provider may send nothing
+	Previews            int           // how many are awake at once
+	PreviewIdle         time.Duration // how long one may go unused
 
 	Log           *slog.Logger
 	Announce      func() // called when a run changes in a way that no ledger records
@@ -54,6 +57,7 @@ type Runner struct {
 	host          *worker.Host
 	registries    *http.Transport
 	slots         *slots.Pool
+	previews      *preview.Pool
 	probed        atomic.Bool
 	tokenCommands sync.Map // a kind and a command line, to the *gateway.Command that all its runs share
 
@@ -73,6 +77,7 @@ func NewRunner(config Config) *Runner {
 	config.Limits.Disk = cmp.Or(config.Limits.Disk, defaults.Disk)
 	r := &Runner{config: config, slots: slots.New(cmp.Or(config.Slots, DefaultSlots)), begun: make(chan struct{})}
 	r.host = &worker.Host{Executor: config.Executor, Dir: config.Dir, Objects: config.Objects, Hide: config.Hide, Mounts: config.Mounts, Log: config.Log}
+	r.previews = preview.NewPool(cmp.Or(config.Previews, DefaultPreviews), cmp.Or(config.PreviewIdle, DefaultPreviewIdle))
 	r.registries = image.NewTransport(netguard.Dialer(config.AllowPrivateNetwork))
 	if config.Worker == nil {
 		r.config.Worker = r.host

@@ -19,7 +19,7 @@ func (m *Manager) startTidying() {
 	m.spawn(func() func() {
 		removeLeftovers()
 		for _, placeID := range m.cache.Places() {
-			m.tidy(placeID)
+			m.tidy(strings.TrimSuffix(placeID, previewSuffix))
 		}
 		tail.Run(m.ctx, tail.Config{Repo: m.repo.Git, Step: tail.Updates(m.repo.Git, seq, m.tidyUpdated)})
 		return nil
@@ -37,6 +37,7 @@ func (m *Manager) tidyUpdated(_ context.Context, updates iter.Seq2[refs.Update, 
 
 // tidy removes a Place's workspace if the Place is closed. A run that sleeps there is woken first, to fail.
 func (m *Manager) tidy(placeID string) {
+	m.Previews().tidy(placeID)
 	queue := m.queue(placeID)
 	if len(queue) == 0 && !m.cache.Has(placeID) {
 		return

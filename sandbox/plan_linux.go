@@ -32,7 +32,7 @@ func newPlan(spec Spec, owner int) (*wire.Plan, error) {
 		return nil, err
 	}
 	plan := &wire.Plan{
-		Command: spec.Command, Env: env, Entries: append(entries, binary...),
+		Command: spec.Command, Guest: spec.Guest, Env: env, Entries: append(entries, binary...),
 		Socket: spec.Socket != nil, Stdin: spec.Stdin != nil, TempHome: spec.Home == "", AsRoot: isRoot(),
 		Memory: spec.Limits.Memory, Processes: spec.Limits.Processes, Disk: spec.Limits.Disk, Temp: spec.Limits.Temp,
 	}

@@ -34,7 +34,7 @@ type process struct {
 	serving   sync.WaitGroup
 
 	ordering     sync.Mutex
-	acknowledged chan struct{} // closed when the first process is gone
+	acknowledged chan []int // with any descriptors that the answer carries; closed when the first process is gone
 
 	done   chan struct{}
 	result Result
@@ -47,7 +47,7 @@ type limitError Limit
 func (l limitError) Error() string { return string(l) + " limit" }
 
 func newProcess(ctx context.Context, spec Spec) *process {
-	p := &process{spec: spec, acknowledged: make(chan struct{}, 1), done: make(chan struct{})}
+	p := &process{spec: spec, acknowledged: make(chan []int, 1), done: make(chan struct{})}
 	p.ctx, p.stop = context.WithCancelCause(ctx)
 	p.streams.spec, p.streams.stop = spec, p.stop
 	return p
@@ -70,8 +70,8 @@ func (p *process) begin(plan *wire.Plan) error {
 	}
 	go func() {
 		for report.Kind == wire.Started || report.Kind == wire.Acknowledged {
-			if report, _ = p.receive(0); report.Kind == wire.Acknowledged {
-				p.acknowledged <- struct{}{}
+			if report, fds = p.receive(1); report.Kind == wire.Acknowledged {
+				p.acknowledged <- fds
 			}
 		}
 		timer.Stop()
@@ -198,12 +198,16 @@ func (p *process) Freeze() error { return p.order(wire.Freeze) }
 func (p *process) Thaw() error { return p.order(wire.Thaw) }
 
 func (p *process) order(order byte) error {
+	_, err := p.ask(order)
+	return err
+}
+
+func (p *process) ask(order byte) (fds []int, err error) {
 	p.ordering.Lock()
 	defer p.ordering.Unlock()
-	_, err := p.control.Write([]byte{order})
+	_, err = p.control.Write([]byte{order})
 	if ended := errors.Is(err, net.ErrClosed) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET); err != nil && !ended {
-		return err
+		return nil, err
 	}
-	<-p.acknowledged
-	return nil
+	return <-p.acknowledged, nil
 }

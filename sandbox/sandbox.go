@@ -20,6 +20,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"path"
@@ -51,6 +52,9 @@ type Executor interface {
 	Start(ctx context.Context, spec Spec) (Process, error)
 }
 
+// ErrNoAnswer means that nothing in a sandbox takes a connection, or that its command is not running.
+var ErrNoAnswer = errors.New("nothing in the sandbox answers")
+
 // A Process is a running sandbox.
 type Process interface {
 	// Freeze pauses every process inside, so that files hold still for a snapshot. It is no security boundary:
@@ -59,6 +63,11 @@ type Process interface {
 
 	// Thaw undoes Freeze. Both do nothing to a sandbox that has ended.
 	Thaw() error
+
+	// Enter starts a [Spec.Guest], and returns the other end of its standard input and output.
+	// Dial connects to a TCP port on the sandbox's loopback. What answers either is untrusted.
+	Enter() (net.Conn, error)
+	Dial(port uint16) (net.Conn, error)
 
 	// Wait returns when every process of the command is gone, all output is written and every Service has
 	// returned. A command that fails is a Result, not an error. If the context ended the
@@ -70,6 +79,10 @@ type Process interface {
 type Spec struct {
 	// Command is the program, looked up on the sandbox's PATH, and its arguments.
 	Command []string
+
+	// Guest is a program, by its full path, and its arguments. Each [Process.Enter] starts it beside the
+	// command, under the same restrictions and limits.
+	Guest []string
 
 	// Env holds NAME=value pairs that add to or replace PATH, HOME, USER, LOGNAME and LANG.
 	// Nothing comes from the caller's own environment.

@@ -18,10 +18,13 @@ import (
 
 func runFlags(flags *pflag.FlagSet, config *forge.RunConfig) {
 	config.Limits, config.Slots, config.ModelTimeout = sandbox.DefaultLimits(), runs.DefaultSlots, runs.DefaultModelTimeout
+	config.Previews, config.PreviewIdle = runs.DefaultPreviews, runs.DefaultPreviewIdle
 	limits := &config.Limits
 	flags.StringArrayVar(&config.Mounts, "mount", nil, "show the toolchain folder `DIR` to runs, read-only")
 	flags.BoolVar(&config.AllowPrivateNetwork, "allow-private-network", false, "let runs reach allowed hosts at loopback and private addresses")
 	flags.Var(count(&config.Slots), "max-runs", "execute `N` runs and checks at once")
+	flags.Var(count(&config.Previews), "max-previews", "keep `N` previews awake at once")
+	flags.Var(duration(&config.PreviewIdle), "preview-idle", "put to sleep a preview that has had no request for this `TIME`")
 	flags.Var(duration(&limits.Time), "run-timeout", "end a run that names no --timeout after this `TIME` awake")
 	flags.Var(duration(&config.ModelTimeout), "model-timeout", "end a call to a model whose provider sends nothing for this `TIME`")
 	flags.Var(size(&limits.Memory), "run-memory", "limit each run's memory to `SIZE`")

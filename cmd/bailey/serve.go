@@ -47,6 +47,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.SSH, "ssh", forge.DefaultSSH, "serve SSH on `ADDR`")
 	flags.StringVar(&config.HTTP, "http", forge.DefaultHTTP, "serve HTTP on `ADDR`")
 	flags.StringVar(&config.URL, "url", "", "the `PUBLIC_URL` at which users reach the forge")
+	flags.StringVar(&config.PreviewDomain, "preview-domain", "", "give each preview a host name under `DOMAIN` (default: localhost, for a forge on loopback)")
 	flags.StringVar(&config.Admin, "admin", "", "on first start, the admin's `NAME` (default: yours)")
 	flags.StringVar(&config.AdminKey, "admin-key", "", "on first start, the admin's key `FILE.pub` (default: yours)")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in the PEM `FILE`")

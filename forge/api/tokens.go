@@ -58,7 +58,7 @@ type TokenCreate struct {
 type TokenList struct {
 	Page
 	Actor string `json:"actor" flag:"actor" value:"NAME" help:"list those of one of your agents; for an admin, of anyone"`
-	Kind  string `json:"kind" flag:"kind" enum:"api,session,link" default:"api" help:"API tokens, browsers' sessions or unused login links"`
+	Kind  string `json:"kind" flag:"kind" enum:"api,session,link,preview,preview-link" default:"api" help:"API tokens, browsers' sessions, unused login links, or those two for previews"`
 }
 
 // TokenRevoke is the input of `token revoke`.

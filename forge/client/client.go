@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/mcpd"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -79,6 +80,9 @@ func run(ctx context.Context, config options, argv []string, stdio command.Stdio
 			if err := found.confirm(ctx, stdio.Err); err != nil {
 				return 0, err
 			}
+		}
+		if request.Name() == api.RunShellOp.Name && !request.JSON {
+			return found.forShell(stdio).Run(ctx, request.Words(), stdio)
 		}
 		forge = found
 	}

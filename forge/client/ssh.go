@@ -27,6 +27,8 @@ type sshForge struct {
 	program []string
 	options []string
 	guessed bool // from a remote that may be another git host
+	// anyStatus says that the command may itself exit as ssh does when it fails. In that case ssh has said why.
+	anyStatus bool
 }
 
 // findSSHForge works out where the forge is and how to run ssh. It connects to nothing.
@@ -130,7 +132,7 @@ func (f sshForge) Run(ctx context.Context, words []string, stdio command.Stdio) 
 		return 0, fault.New(fault.Limit, "the command line is too long").Hint("give - as the long value, and send it on standard input")
 	case ssh.ProcessState == nil:
 		return 0, fault.New(fault.Invalid, "cannot run ssh: %v", err).Hint("install OpenSSH's client, or name one in GIT_SSH_COMMAND")
-	case exit == sshFailed || exit < 0:
+	case exit == sshFailed && !f.anyStatus, exit < 0:
 		return 0, fault.New(fault.Invalid, "ssh could not reach or sign in to the forge at %s, or lost the connection", f.address).
 			Hint("check that `bailey serve` runs there and knows your key (--identity FILE picks one). For another, %s", addressHint)
 	default:

@@ -24,6 +24,7 @@ type Environment struct {
 	Image    string   // their root; empty for the host's system folders
 	Env      []string // NAME=value, sorted
 	Services []Service
+	Preview  Preview
 }
 
 // Service is a program, such as a database, that runs beside a command.
@@ -59,6 +60,7 @@ func readEnvironment(r *yamlfile.Reader, v yamlfile.Value, e *Environment) {
 		"image":    yamlfile.Into(r, &e.Image, parseImage),
 		"env":      func(v yamlfile.Value) { e.Env = readVariables(r, v) },
 		"services": func(v yamlfile.Value) { e.Services = readServices(r, v) },
+		"preview":  func(v yamlfile.Value) { e.Preview = readPreview(r, v) },
 	})
 }
 

@@ -17,7 +17,7 @@ const (
 var middle = []string{"features", "view", "ops", "host", "access", "accounts"}
 
 // transports prove who calls, and carry the call to the table of operations.
-var transports = []string{"dispatch", "cmdline", "githttp", "gitservice", "httpapi", "httpd", "lfsapi", "mcpd", "sshcmd", "sshd", "sso"}
+var transports = []string{"dispatch", "cmdline", "githttp", "gitservice", "httpapi", "httpd", "lfsapi", "mcpd", "previewhttp", "sshcmd", "sshd", "sso"}
 
 // under gives the first folder of name below a prefix, or "" if it is not below that.
 func under(prefix, name string) string {

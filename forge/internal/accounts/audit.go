@@ -56,6 +56,11 @@ func (s *database) audited(ctx context.Context, action, subject, detail string, 
 	})
 }
 
+// Note logs an action that changes nothing in the accounts, such as opening a shell.
+func (s AuditStore) Note(ctx context.Context, action, subject, detail string) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return audit(ctx, tx, action, subject, detail) })
+}
+
 // Events lists a part of the audit log, newest first. Only the oldest lines are ever removed, so an offset is a distance in Seq.
 func (s AuditStore) Events(ctx context.Context, limit, offset int) ([]Event, error) {
 	return readAll(ctx, s.database, scanEvent, `

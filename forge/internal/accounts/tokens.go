@@ -26,12 +26,17 @@ const (
 	APIToken  TokenKind = "api"     // git over HTTP, the JSON API and MCP
 	Session   TokenKind = "session" // a browser's cookie
 	LoginLink TokenKind = "link"    // exchanged for a session, once
+
+	// The Name of each of these two is the forge's name for one preview.
+	PreviewSession TokenKind = "preview"      // a browser's cookie for that preview's host
+	PreviewLink    TokenKind = "preview-link" // exchanged for such a session, once
 )
 
 // How long a sign-in lasts.
 const (
-	LinkLife    = 10 * time.Minute
-	SessionLife = 14 * 24 * time.Hour
+	LinkLife           = 10 * time.Minute
+	SessionLife        = 14 * 24 * time.Hour
+	PreviewSessionLife = 12 * time.Hour
 )
 
 const (
@@ -66,7 +71,7 @@ func hashOf(secret string) []byte {
 
 // AddToken sets a token's ID and Created, and returns its secret, which cannot be had again.
 func (s TokenStore) AddToken(ctx context.Context, t Token) (added Token, secret string, err error) {
-	if utf8.RuneCountInString(t.Name) > maxTokenName {
+	if t.Kind != PreviewLink && utf8.RuneCountInString(t.Name) > maxTokenName {
 		return added, "", fault.New(fault.Limit, "a token's name is at most %d characters", maxTokenName).Hint("use a short label, like laptop")
 	}
 	if pace, _ := s.tokenPaces.LoadOrStore(t.Actor, rate.NewLimiter(1, tokenBurst)); !pace.(*rate.Limiter).Allow() {
@@ -122,11 +127,16 @@ func scanToken(r row) (t Token, err error) {
 // Ended is the refusal for a secret of this kind that is no good, or no good any more.
 func (k TokenKind) Ended() error {
 	const again = "run `bailey login`, and open the link that it prints"
+	const fromItsPlace = "open it from its Place's page, or with a new link from `bailey place preview REPO PLACE`"
 	switch k {
 	case Session:
 		return fault.New(fault.Denied, "your session has ended").Hint(again)
 	case LoginLink:
 		return fault.New(fault.Denied, "this sign-in link has been used, has expired or is incomplete").Hint(again)
+	case PreviewSession:
+		return fault.New(fault.Denied, "you are not signed in to this preview").Hint(fromItsPlace)
+	case PreviewLink:
+		return fault.New(fault.Denied, "this link to a preview has been used, has expired or is incomplete").Hint(fromItsPlace)
 	default:
 		return fault.New(fault.Denied, "this token is unknown, revoked or expired").Hint("make a new one with: token create NAME")
 	}
@@ -145,14 +155,18 @@ func (s TokenStore) TokenBySecret(ctx context.Context, kind TokenKind, secret st
 	return t, err
 }
 
-// Redeem turns a login link into a session. Of any number of tries, one succeeds.
+// Redeem turns a login link, or a preview's, into a session. Of any number of tries, one succeeds.
 func (s TokenStore) Redeem(ctx context.Context, link Token) (session Token, secret string, err error) {
+	from, kind, life := LoginLink, Session, SessionLife
+	if link.Kind == PreviewLink {
+		from, kind, life = PreviewLink, PreviewSession, PreviewSessionLife
+	}
 	err = s.write(ctx, func(tx *sql.Tx) (err error) {
-		if err := changeRows(ctx, tx, LoginLink.Ended(), "DELETE FROM tokens WHERE id = ? AND kind = ?", link.ID, LoginLink); err != nil {
+		if err := changeRows(ctx, tx, from.Ended(), "DELETE FROM tokens WHERE id = ? AND kind = ?", link.ID, from); err != nil {
 			return err
 		}
 		session, secret, err = insertToken(ctx, tx,
-			Token{Kind: Session, Actor: link.Actor, Name: link.Name, Parent: link.Parent, Key: link.Key, Expires: time.Now().Add(SessionLife)})
+			Token{Kind: kind, Actor: link.Actor, Name: link.Name, Parent: link.Parent, Key: link.Key, Expires: time.Now().Add(life)})
 		return err
 	})
 	return session, secret, err

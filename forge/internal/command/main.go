@@ -16,6 +16,10 @@ import (
 type Stdio struct {
 	In       io.Reader
 	Out, Err io.Writer
+
+	// These two come only over SSH.
+	Terminal *Terminal
+	Signals  <-chan string // names without SIG
 }
 
 // Execute parses argv, calls the operation and prints its result. An output with a method ExitStatus() int
@@ -34,7 +38,7 @@ func (t *Table[C, N]) Execute(ctx context.Context, c C, argv []string, stdio Std
 		return 0, err
 	}
 	if !request.JSON {
-		return t.Print(ctx, c, request.sig.Name, in, stdio.Out)
+		return t.Print(context.WithValue(ctx, consoleKey{}, stdio), c, request.sig.Name, in, stdio.Out)
 	}
 	out, err := t.Answer(context.WithValue(ctx, linesKey{}, stdio.Out), c, request.sig.Name, in)
 	if err != nil {

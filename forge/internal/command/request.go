@@ -37,6 +37,9 @@ type value struct {
 
 func (v value) readsStdin() bool { return v.word == "-" && v.param.Source != Rest }
 
+// Name is that of the request's operation.
+func (r *Request) Name() string { return r.sig.Name }
+
 // HoldsSecret reports whether the request gives a value that may be a credential.
 func (r *Request) HoldsSecret() bool {
 	return slices.ContainsFunc(r.values, func(v value) bool { return v.param.Secret })

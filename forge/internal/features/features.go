@@ -25,6 +25,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/features/mirrors"
 	"github.com/bailey-forge/bailey/forge/internal/features/models"
 	"github.com/bailey-forge/bailey/forge/internal/features/places"
+	"github.com/bailey-forge/bailey/forge/internal/features/previews"
 	"github.com/bailey-forge/bailey/forge/internal/features/purge"
 	"github.com/bailey-forge/bailey/forge/internal/features/pushes"
 	"github.com/bailey-forge/bailey/forge/internal/features/releases"
@@ -67,6 +68,8 @@ type Config struct {
 	OpenFGA access.Server
 	Metrics *metrics.Metrics
 
+	PreviewDomain previews.Domain
+
 	RepoQuota, MaxPack, MaxLarge                  int64
 	KeepWorkspaces, KeepHeldPushes, KeepArtifacts time.Duration
 }
@@ -77,9 +80,10 @@ type Forge struct {
 	Table    *ops.Table
 	Accounts *accounts.Store
 
-	// These two also take requests that are no operation: those of peers, and incoming webhooks.
+	// These also take requests that are no operation: those of peers, incoming webhooks, and those for previews.
 	Federation *federation.Service
 	Triggers   *triggers.Service
+	Previews   *previews.Service
 
 	access *access.Checker
 }
@@ -90,7 +94,7 @@ func register(f *Forge, c Config) []ops.Feature {
 	h, db, sealer, forge := f.Host, f.Accounts, vault.In(c.Dir), refs.ForgeSigner(c.Key)
 
 	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Repos: db.Repos, Spend: db.Spend, Vault: sealer, Count: c.Metrics.CountSpend})
-	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Forge: forge, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles,
+	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Forge: forge, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles, Audit: db.Audit,
 		ModelFor: modelService.ModelFor, Provider: modelService.Provider, SSHURL: c.SSHURL, HTTPURL: c.HTTPURL, Log: c.Log})
 	memoryService := memory.New(memory.Config{Forge: forge, Busy: h.Busy, RunFile: runService.File, Log: c.Log})
 	purgeService := purge.New(purge.Config{Key: c.Key, SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
@@ -100,6 +104,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		Runs: runService.Of, Lifetime: runService.Lifetime, ModelFor: modelService.ModelFor, HTTPURL: c.HTTPURL, Log: c.Log})
 	f.Federation = federation.New(federation.Config{Dir: c.Dir, Key: c.Key, Host: h, Store: db.Peers, Repos: db.Repos, Runs: runService.Of,
 		Memory: memoryService.Of, Erasing: purgeService.Erasing, RestartMirrors: mirrorService.Restart, Log: c.Log})
+	f.Previews = previews.New(previews.Config{Domain: c.PreviewDomain, Tokens: db.Tokens, Repos: db.Repos, Runs: runService.Of})
 	repoService := repos.New(repos.Config{Host: h, Repos: db.Repos, Roles: db.Roles, Actors: db.Actors, SigningKeys: db.SigningKeys, Sealer: sealer,
 		Federation: f.Federation, ForgetRunCaches: runService.ForgetCaches, SSHURL: c.SSHURL, Log: c.Log})
 
@@ -119,6 +124,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
 		review.Feature(review.Config{Marks: db.Marks, Pending: db.Pending}),
 		checks.Feature(),
+		f.Previews.Feature(),
 		artifacts.Feature(artifacts.Config{Run: runService.Run, Released: releases.Released}),
 		releases.Feature(releases.Config{Run: runService.Run}),
 		inbox.Feature(inbox.Config{Runs: runService.Of}),

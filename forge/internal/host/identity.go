@@ -101,7 +101,7 @@ func (c *Call) Mint(ctx context.Context, tokens accounts.TokenStore, kind accoun
 		return accounts.Token{}, "", err
 	}
 	parent := shown.Parent
-	if shown.Kind == accounts.APIToken {
+	if shown.Kind == accounts.APIToken || kind == accounts.PreviewLink { // signing out of the forge signs out of its previews
 		parent = shown.ID
 	}
 	key := shown.Key

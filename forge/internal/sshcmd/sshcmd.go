@@ -67,7 +67,12 @@ func (h Handler) Serve(ctx context.Context, s sshd.Session) (exit int) {
 	service, path := gitService(words)
 	if service == "" {
 		s.ExpectProgress(false)
-		return h.Commands.Run(ctx, credential, words, command.Stdio{In: s.In, Out: s.Out, Err: s.Err})
+		ctx, interrupt := context.WithCancelCause(ctx)
+		defer interrupt(nil)
+		return h.Commands.Run(ctx, credential, words, stdioOf(ctx, s, interrupt))
+	}
+	if s.Terminal != nil {
+		return command.Report(screen{s.Err}, errTerminal)
 	}
 	if _, served := gitservice.Permissions[service]; !served && service != gitwire.UploadArchive || path == "" {
 		return command.Report(s.Err, fault.New(fault.Invalid, "of git's services, the forge has only fetch, push and archive, on a named repository").

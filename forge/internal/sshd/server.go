@@ -1,6 +1,6 @@
 // Package sshd is an SSH server that does one thing: it runs a command for a known public key.
 //
-// It offers no terminal, forwarding, agent or subsystem, and takes only GIT_PROTOCOL from the
+// It offers no forwarding, agent or subsystem, and takes only GIT_PROTOCOL from the
 // client's environment. gliderlabs/ssh runs each connection, but three of its defaults are replaced:
 //
 //   - Its accept loop, whose shutdown forgets handshakes and waits for idle clients.
@@ -49,6 +49,8 @@ type Session struct {
 	GitProtocol string
 	In          io.Reader // ends in io.EOF only if the client finished its input
 	Out, Err    io.Writer
+	Terminal    *Terminal     // nil unless the client asked for one
+	Signals     <-chan string // that the client sends, by their names without SIG
 	// ExpectProgress makes the command end if, from now on, its client leaves its output unread for
 	// [Config.Timeout], or with inputToo sends nothing that it waits for.
 	ExpectProgress func(inputToo bool)

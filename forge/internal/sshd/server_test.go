@@ -105,7 +105,7 @@ func TestOnlyCommandsAreOffered(t *testing.T) {
 	_, forward := client.Dial("tcp", f.addr)
 	_, listen := client.Listen("tcp", "127.0.0.1:0")
 	for name, err := range map[string]error{
-		"forwarding": forward, "listening": listen, "a terminal": session.RequestPty("xterm", 24, 80, nil),
+		"forwarding": forward, "listening": listen,
 		"a subsystem": session.RequestSubsystem("sftp"), "a variable": session.Setenv("PATH", "x"),
 	} {
 		if err == nil {

@@ -36,7 +36,9 @@ func (s *Server) serveChannel(_ *glider.Server, peer *ssh.ServerConn, offer ssh.
 	ctx, hangUp := context.WithCancelCause(s.commands)
 	defer hangUp(nil)
 	stall := &stallWatch{limit: s.config.Timeout}
+	signals := make(chan string, 8)
 	session := Session{
+		Signals:        signals,
 		Fingerprint:    fingerprint,
 		In:             &input{channel: channel, conn: c, hangUp: hangUp, stall: stall},
 		Out:            &output{w: channel, stall: stall},
@@ -71,7 +73,7 @@ func (s *Server) serveChannel(_ *glider.Server, peer *ssh.ServerConn, offer ssh.
 		finish(channel, s.handle(ctx, session))
 	}()
 	// The client closes its side when it hangs up, or once it has written out all that we sent.
-	ssh.DiscardRequests(requests)
+	passOn(requests, session.Terminal, signals)
 }
 
 // configure reads requests up to the one that starts the command, and reports whether that came.
@@ -89,6 +91,9 @@ func configure(session *Session, requests <-chan *ssh.Request) bool {
 			if start = ssh.Unmarshal(request.Payload, &exec) == nil; start {
 				session.Command = exec.Command
 			}
+		case "pty-req":
+			session.Terminal = readTerminal(request.Payload)
+			accepted = session.Terminal != nil
 		case "shell":
 			start = true
 		}

@@ -83,6 +83,7 @@ func (c Config) New(at *refs.Snapshot, objects *refs.Quarantine, log io.Writer, 
 type Workspace struct {
 	clone.State
 	PlaceID    string // empty for a workspace that goes with the job
+	Revision   string // as in [worker.Job]
 	Name, User string // of its branch, and of its author
 	// Source is what its artifacts are said to come from. It can keep none if this is zero.
 	Source artifact.Source
@@ -93,7 +94,7 @@ type Workspace struct {
 // Open has the worker check out a workspace.
 func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 	c := j.config
-	job := worker.Job{Repo: c.RepoID, Place: w.PlaceID, Forges: c.Origin.URLs, Limits: c.Limits,
+	job := worker.Job{Repo: c.RepoID, Place: w.PlaceID, Revision: w.Revision, Forges: c.Origin.URLs, Limits: c.Limits,
 		Env: append(egress.Env(), "BAILEY_REPO="+c.Repo.Name), Ports: []uint16{egress.Port, lfsfilter.OriginPort}}
 	if w.Source != (artifact.Source{}) {
 		job.Env = append(job.Env, upload.URLVariable+"="+lfsfilter.Origin+upload.Path[1:])

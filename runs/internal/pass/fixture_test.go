@@ -161,11 +161,12 @@ func (e executor) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Process
 
 // shell is a script at work, which exits with 0 unless its pass is ended.
 type shell struct {
-	forge   *forge
-	ctx     context.Context
-	dir     string // the checkout
-	address string
-	running sync.WaitGroup
+	sandbox.Process // nothing enters or dials it
+	forge           *forge
+	ctx             context.Context
+	dir             string // the checkout
+	address         string
+	running         sync.WaitGroup
 }
 
 func (*shell) Freeze() error { return nil }

@@ -81,6 +81,7 @@ type seal struct {
 	Setup       string `json:"setup,omitempty"`
 	Access      string `json:"access,omitempty"`
 	Environment string `json:"environment,omitempty"`
+	Revision    string `json:"revision,omitempty"`
 	// Missing has the URLs of the LFS objects for which the set-up hook saw only a pointer.
 	Missing []string `json:"missing,omitempty"`
 }

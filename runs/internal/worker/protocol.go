@@ -29,6 +29,8 @@ type Job struct {
 	Repo   string // an ID, under which the worker keeps its caches
 	Place  string // the ID of the Place whose workspace to keep; empty for one that goes with the job
 	Access string // changes with the repositories that the job may read, and no cache outlasts that
+	// Revision, if set, is all that a kept workspace may have held. One that has held another is made again.
+	Revision string
 
 	Clone       Clone
 	History     clone.Fetch // what a node must have of the repository
@@ -71,6 +73,8 @@ type request struct {
 	Run   *Command       `json:",omitempty"`
 	Git   *clone.Request `json:",omitempty"`
 	Close *closing       `json:",omitempty"`
+
+	Attach *attachment `json:",omitempty"`
 }
 
 type closing struct{ Discard bool }

@@ -73,6 +73,10 @@ func (w *workspace) answer(stream *yamux.Stream) {
 	if line, err := bufio.NewReader(stream).ReadBytes('\n'); err != nil || json.Unmarshal(line, &r) != nil {
 		return
 	}
+	if r.Attach != nil {
+		w.attach(stream, *r.Attach)
+		return
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	go func() {

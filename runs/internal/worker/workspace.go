@@ -78,7 +78,7 @@ func (w *workspace) open(ctx context.Context, job Job, log io.Writer) (err error
 
 func (w *workspace) prepare(ctx context.Context, f *folder, wanted seal, log io.Writer) error {
 	// A command may have left what cannot be undone in place, such as a folder that nobody can read.
-	if found, whole := f.readSeal(); whole && found.Setup == wanted.Setup && found.Access == wanted.Access && found.Environment == wanted.Environment {
+	if found, whole := f.readSeal(); whole && found.Setup == wanted.Setup && found.Access == wanted.Access && found.Environment == wanted.Environment && found.Revision == w.job.Revision {
 		if err := w.checkOut(ctx, f, w.job.Clone, log); err == nil || ctx.Err() != nil {
 			return err
 		}
@@ -91,6 +91,7 @@ func (w *workspace) prepare(ctx context.Context, f *folder, wanted seal, log io.
 	if err := w.checkOut(ctx, f, fresh, log); err != nil {
 		return err
 	}
+	wanted.Revision = w.job.Revision
 	return f.writeSeal(wanted)
 }
 
@@ -130,7 +131,7 @@ func (w *workspace) spec(f *folder, command []string, log io.Writer) sandbox.Spe
 
 func (w *workspace) run(ctx context.Context, c Command, log io.Writer) (sandbox.Result, error) {
 	spec := w.inEnvironment(w.spec(w.folder, c.Words, log))
-	spec.Sidecars = w.sidecars()
+	spec.Sidecars, spec.Guest = w.sidecars(), shellGuest
 	spec.Env, spec.Limits.Time = append(spec.Env, c.Env...), cmp.Or(c.Timeout, spec.Limits.Time)
 	for _, port := range c.Ports {
 		if port == Socket {

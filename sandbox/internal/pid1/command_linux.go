@@ -18,16 +18,17 @@ const processSlack = 32
 
 // A launcher is the thread that forks the command.
 //
-// Capabilities, Landlock and seccomp belong to a thread. This one takes them on, forks and ends.
+// Capabilities, Landlock and seccomp belong to a thread. This one takes them on, forks and, unless guests may follow, ends.
 // The others stay outside those restrictions, and can measure folders that the command has locked.
 type launcher struct {
-	plan chan *wire.Plan
-	pid  chan int
+	plan   chan *wire.Plan
+	pid    chan int
+	guests chan int // the socket of each
 }
 
 // newLauncher begins at once, so that the kernel compiles the filter while the root is being built.
 func newLauncher() launcher {
-	l := launcher{make(chan *wire.Plan), make(chan int)}
+	l := launcher{make(chan *wire.Plan), make(chan int), make(chan int)}
 	go func() {
 		runtime.LockOSThread() // never unlocked, so the thread ends with this goroutine
 		mustOr(wire.Forbidden, "drop capabilities", dropCapabilities())
@@ -36,6 +37,9 @@ func newLauncher() launcher {
 		plan := <-l.plan
 		restrictFiles(plan)
 		l.pid <- forkExec(plan)
+		if len(plan.Guest) > 0 {
+			l.forkGuests(plan)
+		}
 	}()
 	return l
 }
@@ -45,20 +49,24 @@ func (l launcher) start(plan *wire.Plan) int {
 	lowerLimit(syscall.RLIMIT_CORE, 0)
 	lowerLimit(syscall.RLIMIT_FSIZE, uint64(max(plan.Disk, plan.Temp)))
 
-	// Only the soft limit drops, so that this process can have it back: a Go program crashes when it
-	// cannot make a thread. Seccomp keeps the command from raising it.
-	var own syscall.Rlimit
-	must("read the process limit", syscall.Getrlimit(rlimitNproc, &own))
-	must("limit processes", syscall.Setrlimit(rlimitNproc, &syscall.Rlimit{Cur: min(uint64(plan.Processes)+processSlack, own.Max), Max: own.Max}))
-
+	restore := limitProcesses(plan)
 	l.plan <- plan
 	pid := <-l.pid
-	must("restore the process limit", syscall.Setrlimit(rlimitNproc, &own))
+	restore()
 	// With no reader left, the server's writes to the command's input fail rather than block.
 	if plan.Stdin {
 		syscall.Close(wire.StdinFD)
 	}
 	return pid
+}
+
+// limitProcesses drops only the soft limit, so that this process can have it back: a Go program crashes when it
+// cannot make a thread. Seccomp keeps the command from raising it.
+func limitProcesses(plan *wire.Plan) (restore func()) {
+	var own syscall.Rlimit
+	must("read the process limit", syscall.Getrlimit(rlimitNproc, &own))
+	must("limit processes", syscall.Setrlimit(rlimitNproc, &syscall.Rlimit{Cur: min(uint64(plan.Processes)+processSlack, own.Max), Max: own.Max}))
+	return func() { must("restore the process limit", syscall.Setrlimit(rlimitNproc, &own)) }
 }
 
 func lowerLimit(resource int, value uint64) {

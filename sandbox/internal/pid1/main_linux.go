@@ -49,11 +49,12 @@ func run() {
 	for _, fd := range listeners {
 		syscall.Close(fd)
 	}
-	go serveOrders(begin)
+	go serveOrders(plan, launcher, begin)
 	go watch.poll()
 
 	status := reapUntil(<-command)
 	limit := watch.atExit(status)
+	admitting.Lock()
 	signalAll(syscall.SIGKILL)
 	reapAll()
 	exit(wire.Report{Kind: wire.Exited, Number: int64(status), Text: limit})
@@ -93,8 +94,9 @@ func ignoreSignals() {
 
 // serveOrders carries out the server's orders, and ends the sandbox when the server is gone. Pdeathsig would
 // also end it when one of the server's threads exits.
-func serveOrders(begin func()) {
-	for order := make([]byte, 1); ; {
+func serveOrders(plan *wire.Plan, l launcher, begin func()) {
+	for order, begun := make([]byte, 1), len(plan.Sidecars) == 0; ; {
+		var sockets []int
 		n, err := syscall.Read(wire.ControlFD, order)
 		switch {
 		case errors.Is(err, syscall.EINTR):
@@ -107,8 +109,19 @@ func serveOrders(begin func()) {
 			signalAll(syscall.SIGCONT)
 		case order[0] == wire.Begin:
 			begin()
+			begun = true
+		case !begun: // a sidecar's port must not pass for the command's
+		case order[0] == wire.Enter && len(plan.Guest) > 0:
+			sockets = l.admit(plan)
+		case order[0] == wire.Socket4:
+			sockets = newSocket(syscall.AF_INET)
+		case order[0] == wire.Socket6:
+			sockets = newSocket(syscall.AF_INET6)
 		}
-		send(wire.Report{Kind: wire.Acknowledged})
+		send(wire.Report{Kind: wire.Acknowledged}, sockets...)
+		for _, fd := range sockets {
+			syscall.Close(fd)
+		}
 	}
 }
 

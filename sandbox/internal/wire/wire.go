@@ -43,12 +43,18 @@ const (
 	Freeze = 'F'
 	Thaw   = 'T'
 	Begin  = 'B' // the sidecars are ready, so the command can start
+
+	// The answers to these carry a socket, or none if the order could not be carried out.
+	Enter   = 'E' // start the Plan's Guest
+	Socket4 = '4' // make a TCP socket in the sandbox's network
+	Socket6 = '6'
 )
 
 // A Plan is a sandbox to build, already checked.
 type Plan struct {
 	Command, Env []string
-	Entries      []Entry // in order
+	Guest        []string // what [Enter] starts beside the command, by its full path
+	Entries      []Entry  // in order
 	Ports        []int64
 	Sidecars     []Sidecar
 	WritableRoot bool // an image's files can be changed, in memory
@@ -118,6 +124,7 @@ const (
 func (p *Plan) fields(c *codec) {
 	list(c, &p.Command, text)
 	list(c, &p.Env, text)
+	list(c, &p.Guest, text)
 	list(c, &p.Entries, func(c *codec, e *Entry) {
 		text(c, &e.Kind)
 		text(c, &e.Path)

@@ -40,6 +40,7 @@ type Config struct {
 	Actors          accounts.ActorStore
 	Repos           accounts.RepoStore
 	Roles           accounts.RoleStore
+	Audit           accounts.AuditStore
 	ModelFor        func(ctx context.Context, actor, startedBy, name string) (m accounts.Model, owner accounts.Actor, err error)
 	Provider        func(context.Context, runs.Run) (runs.Provider, error)
 	SSHURL, HTTPURL string
@@ -59,7 +60,7 @@ func New(config Config) *Service { return &Service{Config: config} }
 // Feature is what the package adds to a forge.
 func (svc *Service) Feature() ops.Feature {
 	h := &handlers{Of: svc.Of, Actors: svc.Actors, ModelFor: svc.ModelFor}
-	return ops.Feature{Ops: append(h.runOps(), ops.Handle(api.RunTranscriptOp, h.runTranscript, printTranscript)), Service: host.Service{
+	return ops.Feature{Ops: append(h.runOps(), shells{h, svc.Audit}.op(), ops.Handle(api.RunTranscriptOp, h.runTranscript, printTranscript)), Service: host.Service{
 		Start: svc.newRunner, Run: func(context.Context) { svc.runner.Begin() }, Stop: svc.stop, Pending: svc.pending, Open: svc.open,
 		Sandboxes: func(r *host.Repo) host.Sandboxes { return sandboxes{svc.managers.Of(r)} },
 	}}

@@ -1,0 +1,88 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
+	"github.com/bailey-forge/bailey/forge/internal/command"
+	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/runs"
+)
+
+// maxShellResult bounds each stream of a command whose output is returned, and not shown as it comes.
+const maxShellResult = 1 << 20
+
+// shells handles `run shell`.
+type shells struct {
+	*handlers
+	audit accounts.AuditStore
+}
+
+func (svc shells) op() ops.Op {
+	return ops.Handle(api.RunShellOp, svc.runShell, func(*command.Printer, api.ShellResult) {})
+}
+
+func (svc shells) runShell(ctx context.Context, c *host.Call, in api.RunShell) (out api.ShellResult, err error) {
+	if c.Actor().Run != "" {
+		return out, fault.New(fault.Denied, "permission denied: a run cannot open a shell").Hint("read another run's files with `run file`")
+	}
+	if _, err := svc.steering(ctx, c, in.ID); err != nil {
+		return out, err
+	}
+	var stdout, stderr shellResult
+	console, converses := command.Console(ctx)
+	if !converses && len(in.Command) == 0 {
+		return out, fault.New(fault.Usage, "a shell needs a command line without --json").Hint("name a command, or use `bailey run shell %s %s`", c.Repo.Name, in.ID)
+	} else if !converses {
+		console = command.Stdio{Out: &stdout, Err: &stderr}
+	}
+	session := runs.ShellSession{Command: in.Command, Stdin: console.In, Stdout: console.Out, Stderr: console.Err, Signals: console.Signals}
+	notices := io.Discard
+	if converses {
+		notices = plainText{console.Err}
+	}
+	if t := console.Terminal; t != nil {
+		session.Terminal, session.Resized, session.Stdin, session.Stdout = &runs.Terminal{Name: t.Name, Size: t.Size}, t.Resized, t.Keys, t.Screen
+	}
+	begin := func(inCopy bool) error {
+		where := "in its sandbox"
+		if out.Copy = inCopy; inCopy {
+			where = "in a copy"
+		} else if err := svc.maySpend(ctx, c, in.ID); err != nil { // the sandbox can call the run's model
+			return err
+		}
+		if inCopy && console.Terminal != nil {
+			fmt.Fprintln(notices, "bailey: this is a copy of the run's files, and nothing that you do here is kept")
+		}
+		return svc.audit.Note(ctx, api.RunShellOp.Name, c.Repo.Name, fmt.Sprintf("%s %s %.500s", in.ID, where, jailer.Mask(command.Quote(in.Command))))
+	}
+	out.ExitCode, err = svc.Of(c.Repo).Shell(ctx, runs.Shell{ShellSession: session, Run: in.ID, User: c.Account.Name, Notices: notices, Begin: begin})
+	out.Stdout, out.Stderr = jailer.Mask(stdout.String()), jailer.Mask(stderr.String())
+	return out, err
+}
+
+// plainText keeps a set-up hook's output from driving the user's terminal.
+type plainText struct{ to io.Writer }
+
+func (t plainText) Write(p []byte) (int, error) {
+	_, err := io.WriteString(t.to, text.Block(string(p)))
+	return len(p), err
+}
+
+type shellResult struct{ strings.Builder }
+
+func (r *shellResult) Write(p []byte) (int, error) {
+	if r.Len()+len(p) > maxShellResult {
+		return 0, fault.New(fault.Limit, "the command printed more than %d MiB, and was ended", maxShellResult>>20).
+			Hint("have it print less, or use the command line without --json")
+	}
+	return r.Builder.Write(p)
+}

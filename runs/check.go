@@ -1,16 +1,20 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/secret"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/artifact"
 	"github.com/bailey-forge/bailey/runs/internal/image"
+	"github.com/bailey-forge/bailey/runs/internal/job"
 	"github.com/bailey-forge/bailey/runs/internal/output"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -46,20 +50,23 @@ func (m *Manager) Check(ctx context.Context, request checks.Request) (checks.Out
 		return checks.Outcome{}, err
 	}
 	var tail []byte
-	masker := &output.Masker{To: output.WriterFunc(func(p []byte) (int, error) {
+	masker := &output.Masker{Jailer: m.repo.Jailer, To: output.WriterFunc(func(p []byte) (int, error) {
 		tail = append(tail, p...)
 		tail = tail[max(len(tail)-maxCheckOutput, 0):]
 		return request.Log.Write(p)
 	})}
-	job, err := m.repo.Jobs.New(request.At, request.Objects, masker, nil)
+	j, err := m.repo.Jobs.New(request.At, request.Objects, masker, nil)
 	if err != nil {
 		return checks.Outcome{}, err
 	}
-	defer job.Close(true)
-	job.Pins = request.Images
-	result, err := job.Check(ctx, artifact.Source{Check: request.Name, Execution: request.LogID}, request.Commit, request.Target, request.Run, request.Timeout)
-	if err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal && !errors.As(err, new(image.Error)) {
+	defer j.Close(true)
+	j.Pins, j.Purpose = request.Images, job.Purpose{Name: "the check " + request.Name, Uses: []secret.Use{secret.Checks}, Places: request.Places}
+	result, err := j.Check(ctx, artifact.Source{Check: request.Name, Execution: request.LogID}, request.Commit, request.Target, request.Run, request.Timeout)
+	if err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal && !errors.As(err, new(image.Error)) && !errors.As(err, new(job.SecretsError)) {
 		result, err = sandbox.Result{ExitCode: 1, Message: err.Error()}, nil // the code is at fault, as when its set-up fails
+	}
+	if j.Withheld != "" && result.ExitCode != 0 {
+		result.Message = j.Withheld + "; " + cmp.Or(result.Message, fmt.Sprint("exit status ", result.ExitCode))
 	}
 	err = errors.Join(err, masker.Flush())
 	return checks.Outcome{ExitCode: result.ExitCode, Stopped: result.Message, Output: strings.ToValidUTF8(string(tail), "\uFFFD")}, err

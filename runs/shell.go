@@ -52,6 +52,9 @@ func (m *Manager) Shell(ctx context.Context, s Shell) (exit int, err error) {
 		if err != nil {
 			return 0, err
 		}
+		if err := RefuseProtected(v.Run, "takes no shell"); err != nil {
+			return 0, err
+		}
 		if v.Run.State.Finished() || v.Run.State == Sleeping {
 			return s.inCopy(ctx, m, v.Record)
 		}
@@ -112,7 +115,7 @@ func (s Shell) inCopy(ctx context.Context, m *Manager, last Record) (exit int, e
 		return 0, err
 	}
 	defer release()
-	objects, log := m.repo.Git.NewQuarantine(), &output.Masker{To: s.Notices}
+	objects, log := m.repo.Git.NewQuarantine(), &output.Masker{To: s.Notices, Jailer: m.repo.Jailer}
 	defer objects.Close()
 	defer log.Flush() //nolint:errcheck // the user may have gone
 	j, err := m.repo.Jobs.New(m.repo.Git.Snapshot(), objects, log, nil)

@@ -33,6 +33,8 @@ type Request struct {
 	FiredBy string // the ID of another Place, on which it may comment
 	Reviews bool   // and it may do nothing else
 	Ref     string // whose push made a trigger start it
+	// ProtectedAt makes it a protected run, at this commit whatever its Place holds.
+	ProtectedAt object.ID
 	// After makes it a fork, in a new Place, that keeps another run's steps up to this one. With a
 	// Command it starts from that step's files; without, it replays the other's command.
 	After Record
@@ -46,6 +48,9 @@ func (m *Manager) Start(ctx context.Context, request Request) (View, error) {
 		Timeout: cmp.Or(request.Timeout, after.Run.Timeout, m.runner.config.Limits.Time), State: Queued, Attempt: 1, Created: now,
 		Base: after.Run.Base, ForkOf: after.Run.ID, From: after.ID, Steps: after.Run.Steps, Events: after.Run.Events,
 		Model: request.Model, Agent: request.Agent, Scratch: request.Scratch, FiredBy: request.FiredBy, Reviews: request.Reviews, Ref: request.Ref,
+	}
+	if err := RefuseProtected(after.Run, "cannot be forked"); err != nil {
+		return View{}, err
 	}
 	run.Actor.Run = run.ID
 	switch {
@@ -69,6 +74,9 @@ func (m *Manager) Start(ctx context.Context, request Request) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
+	if !request.ProtectedAt.IsZero() {
+		run.Protected, run.Base = true, request.ProtectedAt
+	}
 	first := Record{Kind: KindStart, By: request.By, Run: run, Head: cmp.Or(after.Head, run.Base)}
 	if first.Files, err = object.TreeOf(m.repo.Git, cmp.Or(after.ID, run.Base)); err != nil {
 		return View{}, err
@@ -91,7 +99,7 @@ func (m *Manager) CheckAgent(agent Agent) error {
 		return fault.New(fault.Usage, "a harness needs a prompt").Hint("give the task with --prompt TEXT, or on standard input with --prompt -")
 	case len(prompt) > maxPrompt || !utf8.ValidString(prompt):
 		return fault.New(fault.Limit, "the prompt must be text, up to the limit of %d KiB", maxPrompt>>10).Hint("commit the rest as a file, and name that")
-	case jailer.Mask(prompt) != prompt:
+	case m.repo.Jailer.Mask(prompt) != prompt:
 		return fault.New(fault.Denied, "the prompt holds a secret, and every reader of the repository would see it").Hint("take the credential out")
 	}
 	_, err := harness.Find(agent.Harness, m.runner.config.Mounts)
@@ -118,6 +126,7 @@ func (m *Manager) placeFor(ctx context.Context, run *Run, forkedIn string) (iden
 		if run.ForkOf != "" {
 			source, unknown := m.repo.Places.Find(forkedIn)
 			draft.From, draft.Copied, draft.ByRuns = run.Base.String(), true, unknown == nil && !source.ByHand
+			draft.Source = source.ID
 			if draft.Task, err = m.taskOfFork(ctx, caller, run.ForkOf, source); err != nil {
 				return caller, err
 			}

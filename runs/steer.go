@@ -19,6 +19,9 @@ func (m *Manager) Send(ctx context.Context, by identity.Principal, id string, e 
 		return View{}, err
 	}
 	defer a.Unlock()
+	if err := RefuseProtected(a.Last.Run, "takes no event"); err != nil {
+		return View{}, err
+	}
 	if e.Once = by.Once; e.Once != "" {
 		for r, err := range Records(m.repo.Git, a.Last.ID) {
 			if err != nil || r.Event != nil && r.Event.Once == e.Once {
@@ -91,6 +94,9 @@ func (m *Manager) Retry(ctx context.Context, by identity.Principal, id string, t
 	if run.State != Failed && run.State != Cancelled {
 		return v, fault.New(fault.Conflict, "the run %s is %s, and only a failed or cancelled one can be retried", id, run.State).
 			Hint("start a new run, or fork this one with `run fork`")
+	}
+	if IsProtected(run) && !by.Maintainer {
+		return v, fault.New(fault.Denied, "permission denied: the run %s is protected, so only a maintainer may retry it", id).Hint("ask one")
 	}
 	if peer := refs.PeerOf(run.Actor.Name); peer != "" {
 		return v, fault.New(fault.Conflict, "the run %s belongs to the forge %s, and can be retried only there", id, peer).

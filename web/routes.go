@@ -8,7 +8,7 @@ import (
 
 // areas add their routes, each in the file that has its handlers. Paths on repo are relative to /REPO/-, and "/" is /REPO itself.
 var areas = []func(top, repo routes){
-	modelRoutes, triggerRoutes, webhookRoutes, mirrorRoutes, previewRoutes,
+	modelRoutes, triggerRoutes, secretRoutes, webhookRoutes, mirrorRoutes, previewRoutes,
 	signInRoutes, inboxRoutes, overviewRoutes, repoRoutes, accountRoutes, groupRoutes, placeRoutes, checkRoutes, queueRoutes, pushRoutes, runRoutes, taskRoutes, searchRoutes, memoryRoutes, releaseRoutes, codeRoutes,
 }
 

@@ -256,6 +256,9 @@ func (e *Engine) start(a armed, agent identity.Principal, event events.Event, pl
 		if request.FiredBy = event.PlaceID; event.Kind == events.Push {
 			request.Ref = event.Ref
 		}
+		if request.ProtectedAt, err = e.protectedCommit(a.Trigger, event); err != nil {
+			return runs.View{}, err
+		}
 		place, err = e.openPlace(a.Trigger, agent, event)
 	}
 	if err != nil {
@@ -271,7 +274,7 @@ func (e *Engine) start(a armed, agent identity.Principal, event events.Event, pl
 
 // openPlace makes a Place whose name follows from the event, so that a crash before the run's start leaves no second one.
 func (e *Engine) openPlace(t Trigger, agent identity.Principal, event events.Event) (places.Place, error) {
-	draft := places.CreateOptions{Name: t.Name + "-" + event.ID, From: event.Commit}
+	draft := places.CreateOptions{Name: t.Name + "-" + event.ID, From: event.Commit, Source: event.PlaceID}
 	if t.reviews(event) {
 		draft.Name, draft.Title, draft.Copied = "review-"+t.As+"-"+event.ID, "Review: "+event.Title, true
 	} else if slices.Contains(forAssignee, event.Kind) {

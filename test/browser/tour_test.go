@@ -56,6 +56,7 @@ func TestEveryPage(t *testing.T) {
 		{"compare", "/demo/-/compare/main..." + url.PathEscape(branch), hostile},
 		{"repo-settings", "/demo/-/settings", "agent-1"},
 		{"repo-agents-without-model", "/demo/-/settings/agents", "An agent needs a model"},
+		{"no-secrets", "/demo/-/settings/secrets", "Set a secret"},
 		{"no-triggers", "/demo/-/settings/triggers", "declares no trigger"},
 		{"settings", "/settings", hostile[:50]},
 		{"agents", "/settings/agents", "agent-1"},

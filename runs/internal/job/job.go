@@ -54,6 +54,9 @@ type Job struct {
 	Proxy   *egress.Proxy
 	// Pins may be set before Open, to choose the digests of images. Open leaves those that it has used.
 	Pins []image.Pin
+	// Purpose may be set before Open, to give the commands secrets. If Open gives none for a peer's sake, Withheld says so.
+	Purpose  Purpose
+	Withheld string
 
 	config      Config
 	environment policy.Environment
@@ -61,6 +64,7 @@ type Job struct {
 	maxFile     int64
 	worker      *worker.Client // nil until Open
 	stop        []func()
+	giveBack    func() // its secrets, if it has any
 	onNode      bool
 	run         string // its ID, unless the job is a check
 }
@@ -75,7 +79,11 @@ func (c Config) New(at *refs.Snapshot, objects *refs.Quarantine, log io.Writer, 
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "the trunk's policy has a bad network.allow: %v", err)
 	}
-	proxy := egress.NewProxy(egress.Config{Allow: allow, AllowPrivate: c.AllowPrivateNetwork, Earlier: visits})
+	setup, err := egress.ParseAllowList(rules.Network.Setup)
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "the trunk's policy has a bad network.setup: %v", err)
+	}
+	proxy := egress.NewProxy(egress.Config{Allow: allow, Setup: setup, AllowPrivate: c.AllowPrivateNetwork, Earlier: visits})
 	return &Job{At: at, Objects: objects, Proxy: proxy, config: c, environment: rules.Environment, log: log, maxFile: max(rules.MaxFileSize, alwaysRead)}, nil
 }
 
@@ -113,6 +121,10 @@ func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 	if job.Setup, err = j.setupOf(ctx, w.Hook, w.Inputs); err != nil {
 		return err
 	}
+	serveGrants, err := j.grantSecrets(ctx, &job, w.Head)
+	if err != nil {
+		return err
+	}
 	if job.Clone, err = j.cloneOf(ctx, w, true); err != nil {
 		return err
 	}
@@ -129,6 +141,7 @@ func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 		return err
 	}
 	j.stop = []func(){j.worker.Serve(egress.Port, j.Proxy.Serve), j.worker.Serve(lfsfilter.OriginPort, func(l net.Listener) { j.serveOrigin(l, w.Source) })}
+	serveGrants()
 	return images.supply(ctx, j.worker, func() error { return j.worker.Open(ctx, job) })
 }
 
@@ -221,6 +234,9 @@ func (j *Job) asTrunk(commit object.ID) (Workspace, error) {
 
 // Close leaves the workspace for the Place's next job, or has it removed.
 func (j *Job) Close(discard bool) {
+	if j.giveBack != nil {
+		defer j.giveBack()
+	}
 	if j.worker == nil {
 		return
 	}

@@ -49,6 +49,8 @@ type Run struct {
 	FiredBy string `json:"fired_by,omitempty"`
 	// Ref is the branch or the tag whose push made a trigger start it, in a Place of its own at that commit.
 	Ref string `json:"ref,omitempty"`
+	// Protected means that it executes a trigger's script at Base, which maintainers have let in, and that nothing else reaches it.
+	Protected bool `json:"protected,omitempty"`
 	// Reviews means that commenting there is all that it may do.
 	Reviews bool `json:"reviews,omitempty"`
 

@@ -197,7 +197,7 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 				return nil
 			}
 		}
-		p.env.Log.Warn("a run's last files are not on record", "repo", p.env.Name, "run", p.run.ID, "error", jailer.Mask(err.Error()))
+		p.env.Log.Warn("a run's last files are not on record", "repo", p.env.Name, "run", p.run.ID, "error", p.env.Jailer.Mask(err.Error()))
 	}
 	p.ending = func(ctx context.Context) error {
 		_, err := p.record(ctx, journal.KindEnd, nil, fill)

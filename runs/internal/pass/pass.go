@@ -139,7 +139,7 @@ func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if !replays && p.run.From.IsZero() { // nothing ties it to the head that the Place had when it was queued
+		if !replays && p.run.From.IsZero() && !p.run.Protected { // nothing ties it to the head that the Place had when it was queued
 			p.run.Base = place.Head
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -42,6 +43,10 @@ func (s *script) pause(ctx context.Context, r journal.Record) (journal.Record, e
 	event := s.chain.Replay.Event(step.Name, step.Until)
 	s.advanced = true
 	s.chain.Unlock()
+	if event == nil && s.run.Protected {
+		return r, fault.New(fault.Denied, "a protected run takes no event after its first, so it cannot wait for %q", step.Name).
+			Hint("have another trigger do the waiting, and this one start from a tag or a protected branch")
+	}
 	if event == nil && !due {
 		return r, asleep{until: step.Until, event: step.Name, question: strings.Join(step.Command, " ")}
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
@@ -57,7 +56,7 @@ func (rec *recorder) describe(run *journal.Run) {
 	}
 	run.Visits, run.Images = rec.job.Proxy.Visits(), rec.run.Images
 	for i, visit := range run.Visits {
-		run.Visits[i].Host = jailer.Mask(visit.Host)
+		run.Visits[i].Host = rec.env.Jailer.Mask(visit.Host)
 	}
 }
 

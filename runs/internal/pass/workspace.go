@@ -5,6 +5,8 @@ import (
 	"context"
 
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/jailer/secret"
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/artifact"
 	"github.com/bailey-forge/bailey/runs/internal/job"
@@ -29,7 +31,16 @@ func (w *workspace) open(ctx context.Context) (err error) {
 		return err
 	}
 	base := w.treeOf(w.run.Base)
-	err = w.job.Open(ctx, job.Workspace{State: w.cursor.State, PlaceID: w.run.PlaceID, Name: w.run.Place, User: w.run.Actor.Name, Hook: base, Inputs: base,
+	place, err := w.env.OpenPlace(w.run)
+	if err != nil {
+		return err
+	}
+	kept := w.run.PlaceID
+	w.job.Purpose = job.Purpose{Name: "the run " + w.run.ID, Uses: []secret.Use{secret.Runs}, Places: []places.Place{place}}
+	if w.run.Protected { // no other run's files may reach it, and its own reach no other
+		kept, w.job.Purpose.Uses = "", []secret.Use{secret.Runs, secret.Protected}
+	}
+	err = w.job.Open(ctx, job.Workspace{State: w.cursor.State, PlaceID: kept, Name: w.run.Place, User: w.run.Actor.Name, Hook: base, Inputs: base,
 		Source: artifact.Source{Run: w.run.ID, Place: w.run.PlaceID}})
 	w.opened = err == nil
 	return err

@@ -36,6 +36,7 @@ type Job struct {
 	History     clone.Fetch // what a node must have of the repository
 	Setup       *Setup
 	Environment Environment
+	Grant       Grant    // of its commands
 	Forges      []string // the starts of URLs that mean this forge, and so lead to origin
 	Env         []string
 	Ports       []uint16 // on which each of its sandboxes reaches the forge
@@ -53,6 +54,7 @@ type Setup struct {
 	Name, Key string
 	Command   []string
 	Clone     Clone
+	Grant     Grant
 }
 
 // Command is what a job executes in its workspace.

@@ -63,6 +63,9 @@ func (w *workspace) runSetup(ctx context.Context, f *folder, log, missing io.Wri
 	}
 	spec := w.inEnvironment(w.spec(f, hook.Command, log))
 	spec.Limits.Time = maxSetupTime
+	if err := w.grant(&spec, f, hook.Grant); err != nil {
+		return err
+	}
 	result, err := w.execute(ctx, spec, nil)
 	switch {
 	case err != nil && ctx.Err() == nil && fault.KindOf(err) != fault.Internal:
@@ -75,7 +78,10 @@ func (w *workspace) runSetup(ctx context.Context, f *folder, log, missing io.Wri
 		return fault.New(fault.Invalid, "%s failed: %s", hook.Name, cmp.Or(result.Message, fmt.Sprintf("exit status %d", result.ExitCode))).
 			Hint("see the log; of a Place's changes it sees only itself and the files in its `# inputs:` line")
 	}
-	return w.git(ctx, f, clone.Request{Strip: &struct{}{}}, missing, log)
+	if err := w.git(ctx, f, clone.Request{Strip: &struct{}{}}, missing, log); err != nil {
+		return err
+	}
+	return w.sweepSetup(ctx, f)
 }
 
 // anyArrived asks origin whether it now has one of these LFS objects. In doubt it has, which only costs a set-up.

@@ -51,7 +51,7 @@ type workspace struct {
 
 func (w *workspace) open(ctx context.Context, job Job, log io.Writer) (err error) {
 	w.job = job
-	cache, wanted := w.host.Cache(job.Repo), seal{Access: job.Access, Environment: job.Environment.key()}
+	cache, wanted := w.host.Cache(job.Repo), seal{Access: job.Access, Environment: job.Environment.key() + job.Grant.Key}
 	if err := w.holdHistory(ctx, cache); err != nil {
 		return err
 	}
@@ -132,6 +132,9 @@ func (w *workspace) spec(f *folder, command []string, log io.Writer) sandbox.Spe
 func (w *workspace) run(ctx context.Context, c Command, log io.Writer) (sandbox.Result, error) {
 	spec := w.inEnvironment(w.spec(w.folder, c.Words, log))
 	spec.Sidecars, spec.Guest = w.sidecars(), shellGuest
+	if err := w.grant(&spec, w.folder, w.job.Grant); err != nil {
+		return sandbox.Result{}, err
+	}
 	spec.Env, spec.Limits.Time = append(spec.Env, c.Env...), cmp.Or(c.Timeout, spec.Limits.Time)
 	for _, port := range c.Ports {
 		if port == Socket {

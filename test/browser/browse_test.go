@@ -85,6 +85,8 @@ func TestFindYourWayInCode(t *testing.T) {
 	tab.Press(kb.Enter)
 	tab.Sees("attempts < 5")
 	tab.Click("#L5 a")
+	chrome.Eval[bool](tab, `document.querySelector("#L6 a").dispatchEvent(new MouseEvent("click", {shiftKey: true, bubbles: true, cancelable: true}))`)
+	tab.Until(`location.hash === "#L5-L6" && document.querySelector("[data-link]").dataset.copy.endsWith("` + head + `/src/login.go#L5-L6")`)
 	tab.Inspect("marked-line")
 	tab.Follow("Why line 5?")
 	tab.Sees("Why line 5 is here")
@@ -128,4 +130,28 @@ func TestFindYourWayInCode(t *testing.T) {
 	outsider.Go("/-/search?q=attempts")
 	outsider.Sees("Nothing matches")
 	wantStatus(t, outsider.Go("/demo/-/compare/early...main"), http.StatusNotFound)
+}
+
+// The first page has no time to look so far back, so a script must ask for the rest.
+func TestAFoldersLastChangesComeAsTheyAreFound(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	clone := f.Seed("demo", rig.Files{"old.txt": "Never changed.\n"})
+	var stream strings.Builder
+	for n := range 3000 {
+		fmt.Fprintf(&stream, "commit refs/heads/long\ncommitter Test <test@example.com> %d +0000\ndata 5\nCount\n", 1_000_000_000+n)
+		if n == 0 {
+			stream.WriteString("from HEAD\n")
+		}
+		fmt.Fprintf(&stream, "M 100644 inline count.txt\ndata <<END\n%d\nEND\n", n)
+	}
+	grow := f.Admin.Command(clone.Dir, "git", "fast-import", "--quiet")
+	grow.Stdin = strings.NewReader(stream.String())
+	rig.Run(t, grow).OK()
+	f.Admin.Run("repo", "create", "long").OK()
+	clone.Git("push", f.URL("long"), "long:refs/heads/main").OK()
+
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go("/long")
+	tab.Until(`!document.getElementById("unfinished") && [...document.querySelectorAll(".entries .subject")].map((a) => a.textContent).join() === "Count,Start"`)
 }

@@ -39,7 +39,7 @@ var browser = sync.OnceValues(func() (context.Context, error) {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		// The browser would otherwise start renderers for its own toolbar in each window.
 		chromedp.Flag("disable-features", "Translate,BlinkGenPropertyTrees,PreloadTopChromeWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess,BackForwardCache"),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.WSURLReadTimeout(hangTimeout))
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE *.localhost"), chromedp.WSURLReadTimeout(hangTimeout))
 	ctx, release := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, _ = chromedp.NewContext(ctx)
 	quit = release
@@ -69,6 +69,7 @@ type Tab struct {
 	complaints   []string
 	blocksScript bool
 	offline      bool
+	blocksAll    bool
 	mayAsk       bool // before the page is left
 }
 
@@ -138,6 +139,13 @@ func (tab *Tab) ExpectBlockedScript() {
 	tab.blocksScript = true
 }
 
+// ExpectBlockedRequests lets the browser log what it refuses from now on, for a page that tries what it may not.
+func (tab *Tab) ExpectBlockedRequests() {
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	tab.blocksAll = true
+}
+
 // LeaveAnyway does something that leaves the page, which must ask first. No page may ask at another time.
 func (tab *Tab) LeaveAnyway(leave func()) {
 	tab.t.Helper()
@@ -174,7 +182,7 @@ func (tab *Tab) onEvent(event any) {
 		}
 	case *log.EventEntryAdded:
 		// An error page is logged for its status, which the test sees for itself.
-		expected := tab.documents[e.Entry.NetworkRequestID] || (tab.offline && e.Entry.NetworkRequestID != "") ||
+		expected := tab.blocksAll || tab.documents[e.Entry.NetworkRequestID] || (tab.offline && e.Entry.NetworkRequestID != "") ||
 			(tab.blocksScript && strings.HasPrefix(e.Entry.Text, "Blocked script execution"))
 		if level := string(e.Entry.Level); (level == "error" || level == "warning") && !expected {
 			tab.complaints = append(tab.complaints, e.Entry.Text+" "+e.Entry.URL)

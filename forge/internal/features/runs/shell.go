@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/forge/internal/access"
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/host"
@@ -30,11 +32,24 @@ func (svc shells) op() ops.Op {
 	return ops.Handle(api.RunShellOp, svc.runShell, func(*command.Printer, api.ShellResult) {})
 }
 
-func (svc shells) runShell(ctx context.Context, c *host.Call, in api.RunShell) (out api.ShellResult, err error) {
+// mayEnter also has the call end as soon as its caller may no longer steer the run.
+func (svc shells) mayEnter(ctx context.Context, c *host.Call, id string) error {
 	if c.Actor().Run != "" {
-		return out, fault.New(fault.Denied, "permission denied: a run cannot open a shell").Hint("read another run's files with `run file`")
+		return fault.New(fault.Denied, "permission denied: a run cannot open a shell").Hint("read another run's files with `run file`")
 	}
-	if _, err := svc.steering(ctx, c, in.ID); err != nil {
+	caller, err := svc.steering(ctx, c, id)
+	if err != nil {
+		return err
+	}
+	v, err := svc.Of(c.Repo).Get(id)
+	if err != nil || slices.Contains([]string{v.Run.StartedBy, v.Run.Actor.Name, v.Run.Actor.Owner}, caller.Name) {
+		return err
+	}
+	return c.Authorize(ctx, host.Need{Permission: access.Maintain, Repo: c.Repo.Name})
+}
+
+func (svc shells) runShell(ctx context.Context, c *host.Call, in api.RunShell) (out api.ShellResult, err error) {
+	if err := svc.mayEnter(ctx, c, in.ID); err != nil {
 		return out, err
 	}
 	var stdout, stderr shellResult

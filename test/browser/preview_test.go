@@ -93,6 +93,7 @@ func TestAPreviewWakesAndCanNeitherReadNorActOnTheForge(t *testing.T) {
 
 	// Nor can it have the browser signed in to another preview.
 	tab.Go(first)
+	tab.Sees("count 0")
 	chrome.Eval[string](tab, fmt.Sprintf(`document.body.innerHTML = '<a href="%s/demo/-/preview/second">Away</a>'`, forge))
 	tab.Follow("Away")
 	if got := tab.Path(); !strings.HasPrefix(got, "/demo/-/places/") {

@@ -128,7 +128,7 @@ func TestOnlySignedInReadersGetIn(t *testing.T) {
 	link := reader.Run("place", "preview", "demo", "one").OK()
 	loads(t, f.Visitor(other.Origin), strings.TrimPrefix(link, v.Origin), nil, "status 403", "another preview")
 	forge := f.Visitor("http://" + f.HTTP)
-	loads(t, forge, "/api/v1/whoami", []string{"Authorization: Bearer " + session.Value}, "status 401")
+	loads(t, forge, "http://reader:"+session.Value+"@"+f.HTTP+"/demo/info/refs?service=git-upload-pack", nil, "status 401", "token is unknown")
 	lacks(t, loads(t, forge, "/login/"+link[strings.LastIndex(link, "/")+1:], nil), "Sign in as")
 
 	conn := upgrade(t, v)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/registry"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -197,4 +198,20 @@ func TestARunThatSleepsOrHasEndedGivesACopy(t *testing.T) {
 	holds(t, f.Admin.Run("place", "list", "demo", "--json").OK(), before)
 	holds(t, f.Admin.Run("audit", "list").OK(), id+" in a copy")
 	awaitNoProcess(t, f)
+}
+
+func TestAShellAndAPreviewHaveTheImage(t *testing.T) {
+	name, _ := registry.Start(t).Push("bare:1", registry.Image{Layers: [][]byte{registry.Files{"version": "bare\n"}.Layer()}})
+	const printVersion = "read v </version; echo image $v"
+	rig.AsEachUser(t, func(t *testing.T, f *rig.Forge) {
+		seed(f, fmt.Sprintf("environment: {image: %q, preview: {run: %q, port: 3000}}\n", name, printVersion), "one")
+		open(t, f.Admin, "one", "status 502", "image bare")
+		id := startRun(f.Admin, "work", "exit 1")
+		f.Admin.Run("run", "wait", "demo", id).Refused("failed")
+		s := session(t, dial(t, f, f.Admin))
+		must(t, s.RequestPty("xterm", 24, 80, nil))
+		s.Stdin = strings.NewReader("test -t 0 && " + printVersion + "; exit\n")
+		shown, err := s.CombinedOutput("run shell demo " + id)
+		holds(t, fmt.Sprint(string(shown), err), "this is a copy", "image bare\r\n", "<nil>")
+	}, "--allow-private-network")
 }

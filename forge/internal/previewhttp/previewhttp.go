@@ -154,6 +154,9 @@ func (h Handler) pass(w http.ResponseWriter, r *http.Request, app *runs.App) err
 				p.Out.Header.Set("X-Forwarded-Proto", "https")
 			}
 			hideCookies(p.Out.Header)
+			if strings.Contains(p.In.Referer(), previews.SignInPath) {
+				p.Out.Header.Del("Referer")
+			}
 		},
 		ModifyResponse: func(answer *http.Response) error {
 			confineAnswer(answer.Header)

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/scrub"
 	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/runs"
@@ -21,6 +23,8 @@ import (
 
 // maxShellResult bounds each stream of a command whose output is returned, and not shown as it comes.
 const maxShellResult = 1 << 20
+
+const maskedSecret = "[secret]"
 
 // shells handles `run shell`.
 type shells struct {
@@ -59,13 +63,15 @@ func (svc shells) runShell(ctx context.Context, c *host.Call, in api.RunShell) (
 	} else if !converses {
 		console = command.Stdio{Out: &stdout, Err: &stderr}
 	}
-	session := runs.ShellSession{Command: in.Command, Stdin: console.In, Stdout: console.Out, Stderr: console.Err, Signals: console.Signals}
+	secrets := c.Repo.Jailer.Secrets.Values()
+	maskedOut, maskedErr := &scrub.Writer{To: console.Out, Set: secrets, Mask: maskedSecret}, &scrub.Writer{To: console.Err, Set: secrets, Mask: maskedSecret}
+	session := runs.ShellSession{Command: in.Command, Stdin: console.In, Stdout: maskedOut, Stderr: maskedErr, Signals: console.Signals}
 	notices := io.Discard
 	if converses {
 		notices = plainText{console.Err}
 	}
 	if t := console.Terminal; t != nil {
-		session.Terminal, session.Resized, session.Stdin, session.Stdout = &runs.Terminal{Name: t.Name, Size: t.Size}, t.Resized, t.Keys, t.Screen
+		session.Terminal, session.Resized, session.Stdin, session.Stdout = &runs.Terminal{Name: t.Name, Size: t.Size}, t.Resized, t.Keys, maskedScreen{t.Screen, secrets}
 	}
 	begin := func(inCopy bool) error {
 		where := "in its sandbox"
@@ -77,11 +83,26 @@ func (svc shells) runShell(ctx context.Context, c *host.Call, in api.RunShell) (
 		if inCopy && console.Terminal != nil {
 			fmt.Fprintln(notices, "bailey: this is a copy of the run's files, and nothing that you do here is kept")
 		}
-		return svc.audit.Note(ctx, api.RunShellOp.Name, c.Repo.Name, fmt.Sprintf("%s %s %.500s", in.ID, where, jailer.Mask(command.Quote(in.Command))))
+		return svc.audit.Note(ctx, api.RunShellOp.Name, c.Repo.Name, fmt.Sprintf("%s %s %.500s", in.ID, where, jailer.Mask(secrets.Replace(command.Quote(in.Command), maskedSecret))))
 	}
 	out.ExitCode, err = svc.Of(c.Repo).Shell(ctx, runs.Shell{ShellSession: session, Run: in.ID, User: c.Account.Name, Notices: notices, Begin: begin})
+	if err != nil {
+		return out, err
+	}
+	err = errors.Join(maskedOut.Close(), maskedErr.Close())
 	out.Stdout, out.Stderr = jailer.Mask(stdout.String()), jailer.Mask(stderr.String())
 	return out, err
+}
+
+// maskedScreen masks each write by itself. Holding back what could start a secret would hold back the echo of a key.
+type maskedScreen struct {
+	to      io.Writer
+	secrets *scrub.Set
+}
+
+func (s maskedScreen) Write(p []byte) (int, error) {
+	_, err := io.WriteString(s.to, s.secrets.Replace(string(p), maskedSecret))
+	return len(p), err
 }
 
 // plainText keeps a set-up hook's output from driving the user's terminal.

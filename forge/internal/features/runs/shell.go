@@ -17,7 +17,6 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/scrub"
 	"github.com/bailey-forge/bailey/internal/text"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/runs"
 )
 
@@ -83,14 +82,14 @@ func (svc shells) runShell(ctx context.Context, c *host.Call, in api.RunShell) (
 		if inCopy && console.Terminal != nil {
 			fmt.Fprintln(notices, "bailey: this is a copy of the run's files, and nothing that you do here is kept")
 		}
-		return svc.audit.Note(ctx, api.RunShellOp.Name, c.Repo.Name, fmt.Sprintf("%s %s %.500s", in.ID, where, jailer.Mask(secrets.Replace(command.Quote(in.Command), maskedSecret))))
+		return svc.audit.Note(ctx, api.RunShellOp.Name, c.Repo.Name, fmt.Sprintf("%s %s %.500s", in.ID, where, c.Repo.Jailer.Mask(command.Quote(in.Command))))
 	}
 	out.ExitCode, err = svc.Of(c.Repo).Shell(ctx, runs.Shell{ShellSession: session, Run: in.ID, User: c.Account.Name, Notices: notices, Begin: begin})
 	if err != nil {
 		return out, err
 	}
 	err = errors.Join(maskedOut.Close(), maskedErr.Close())
-	out.Stdout, out.Stderr = jailer.Mask(stdout.String()), jailer.Mask(stderr.String())
+	out.Stdout, out.Stderr = c.Repo.Jailer.Mask(stdout.String()), c.Repo.Jailer.Mask(stderr.String())
 	return out, err
 }
 

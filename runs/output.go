@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -42,24 +41,33 @@ func (m *Manager) Output(step Record, stdout, stderr io.Writer) error {
 
 // Entry is a part of a harness's turn: a message, or a tool's call with its result.
 type Entry struct {
-	Kind, Tool, Text, Result string
-	Failed                   bool // the harness marked the result as an error
+	Kind   string `json:"kind"`
+	Tool   string `json:"tool,omitempty"`
+	Text   string `json:"text"`
+	Result string `json:"result,omitempty"`
+	Failed bool   `json:"failed,omitempty"` // the harness marked the result as an error
 }
 
 // Transcript is what was said and done in a step that is a turn, masked.
-func (m *Manager) Transcript(turn Record) (list []Entry, err error) {
+func (m *Manager) Transcript(turn Record) ([]Entry, error) {
 	stored, err := journal.ReadTranscript(m.repo.Git, turn.Step.Turn)
-	for i, e := range stored {
-		if e.Kind == harness.Result {
-			continue
+	return withResults(stored), err
+}
+
+// withResults puts each result with its call.
+func withResults(stored []harness.Entry) (list []Entry) {
+	unanswered := map[string]int{}
+	for _, e := range stored {
+		if e.Kind != harness.Result {
+			if list = append(list, Entry{Kind: string(e.Kind), Tool: e.Tool, Text: e.Text}); e.Kind == harness.Call {
+				unanswered[e.ID] = len(list) - 1
+			}
+		} else if at, found := unanswered[e.ID]; found {
+			list[at].Result, list[at].Failed = e.Text, e.Failed
+			delete(unanswered, e.ID)
 		}
-		entry := Entry{Kind: string(e.Kind), Tool: e.Tool, Text: e.Text}
-		if at := slices.IndexFunc(stored[i:], func(r harness.Entry) bool { return r.Kind == harness.Result && r.ID == e.ID }); at >= 0 && e.Kind == harness.Call {
-			entry.Result, entry.Failed = stored[i+at].Text, stored[i+at].Failed
-		}
-		list = append(list, entry)
 	}
-	return list, err
+	return list
 }
 
 // File returns up to limit bytes of a file in the workspace of a run that is executing.

@@ -36,7 +36,8 @@ type placePage struct {
 	Threads []*thread
 	Pending []api.Comment // the viewer's own
 
-	Artifacts artifactCard
+	Artifacts   artifactCard
+	Transcripts []api.AttachedTranscript
 
 	Conflicts        []api.Conflict
 	ConflictsPending bool
@@ -83,6 +84,9 @@ func showPlace(v *visit) (err error) {
 		page.takeUnsent(v)
 	}
 	if page.Artifacts, err = loadArtifacts(v, api.ArtifactList{Place: page.ID}); err != nil {
+		return err
+	}
+	if page.Transcripts, err = call(v, api.TranscriptListOp, page.input()); err != nil {
 		return err
 	}
 	page.loadPending(v)

@@ -9,7 +9,7 @@ import (
 // areas add their routes, each in the file that has its handlers. Paths on repo are relative to /REPO/-, and "/" is /REPO itself.
 var areas = []func(top, repo routes){
 	modelRoutes, triggerRoutes, secretRoutes, webhookRoutes, mirrorRoutes, previewRoutes,
-	signInRoutes, inboxRoutes, overviewRoutes, repoRoutes, accountRoutes, groupRoutes, placeRoutes, checkRoutes, queueRoutes, pushRoutes, runRoutes, taskRoutes, searchRoutes, memoryRoutes, releaseRoutes, codeRoutes,
+	signInRoutes, inboxRoutes, overviewRoutes, repoRoutes, accountRoutes, groupRoutes, placeRoutes, checkRoutes, queueRoutes, pushRoutes, runRoutes, taskRoutes, searchRoutes, memoryRoutes, releaseRoutes, transcriptRoutes, codeRoutes,
 }
 
 // A handler answers one request. The error that it returns becomes a page.

@@ -129,7 +129,8 @@ func versionCommand() *cobra.Command {
 }
 
 func initCommand() *cobra.Command {
-	return &cobra.Command{
+	var attach bool
+	command := &cobra.Command{
 		Use: "init [DIR]", Short: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section", Args: cobra.MaximumNArgs(1),
 		Long: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section. Nothing is overwritten. " +
 			"A Go, Node, Python or Rust project gets a hook that installs its dependencies, and a check that runs its tests.",
@@ -138,11 +139,21 @@ func initCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			offer := "To attach the sessions of this clone's agents at each push, for every reader to see, add --attach-transcripts."
+			if attach {
+				hook, err := starter.WriteAttachHook(cmd.Context(), append(args, ".")[0])
+				if err != nil {
+					return err
+				}
+				files, offer = append(files, hook), "Each push by Claude Code, Codex or pi from this clone now attaches its session, for every reader to see."
+			}
 			var plain strings.Builder
 			for _, f := range files {
 				fmt.Fprintf(&plain, "%-9s %s\n", f.Action, f.Path)
 			}
-			return show(cmd, files, plain.String()+"\n"+strings.Join(append(notes, "They count once they are committed and on the trunk."), "\n"))
+			return show(cmd, files, plain.String()+"\n"+strings.Join(append(notes, "They count once they are committed and on the trunk.", offer), "\n"))
 		},
 	}
+	command.Flags().BoolVar(&attach, "attach-transcripts", false, "add a git hook to this clone that attaches an agent's session to each Place that it pushes")
+	return command
 }

@@ -164,6 +164,7 @@ type Why struct {
 	PlaceID    string    `json:"place_id"`
 	Run        string    `json:"run"`
 	Step       string    `json:"step"`
+	Transcript string    `json:"transcript"` // the ID of the attached conversation, for `transcript show`
 	PromotedBy string    `json:"promoted_by"`
 	Episodes   []Episode `json:"episodes"`
 }

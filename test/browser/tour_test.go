@@ -3,6 +3,7 @@ package browser_test
 import (
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -29,6 +30,8 @@ func TestEveryPage(t *testing.T) {
 	episode := rig.JSON[api.EpisodeID](agent, "memory", "add", "demo", hostile+" \u202eturned", "--place", branch, "--cite", path).ID
 	run := rig.JSON[api.Run](agent, "run", "start", "demo", "ran", "--wait", "--",
 		"bailey", "step", "print", "--", "sh", "-c", `printf '\033[31m%s\n' "$0" | tee out.txt`, hostile)
+	session := `{"type":"session","version":3,"id":"one"}` + "\n" + `{"type":"message","message":{"role":"user","content":` + strconv.Quote(hostile) + `}}`
+	transcript := rig.JSON[api.AttachedTranscript](agent, "place", "attach", "demo", "rival", "--transcript", session).ID
 	f.Admin.Run("token", "create", hostile[:50]).OK()
 
 	tab := chrome.SignIn(t, f, f.Admin)
@@ -45,6 +48,7 @@ func TestEveryPage(t *testing.T) {
 		{"run", "/demo/-/runs/" + run.ID, hostile},
 		{"run-changes", "/demo/-/runs/" + run.ID + "/changes", "out.txt"},
 		{"step", "/demo/-/runs/" + run.ID + "/steps/" + run.Steps[0].Commit, "out.txt"},
+		{"transcript", "/demo/-/transcripts/" + transcript, hostile},
 		{"tasks", "/demo/-/tasks", hostile},
 		{"task", "/demo/-/tasks/" + task, hostile},
 		{"memory", "/demo/-/memory", hostile + ` \u202eturned`},

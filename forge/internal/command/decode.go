@@ -15,7 +15,7 @@ import (
 // An unknown or repeated key is refused, since ignoring it would do something other than what was asked.
 func (s Signature) Decode(from io.Reader) (any, error) {
 	limit := int64(2 * maxValue) // room for a value that a command line would take, with its escapes
-	if len(s.params(Stdin)) > 0 {
+	if slices.ContainsFunc(s.Params, func(p Param) bool { return p.Source == Stdin || p.Large }) {
 		limit = maxStdin
 	}
 	_, content, err := readLimited(from, limit, "the input")

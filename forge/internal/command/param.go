@@ -35,6 +35,7 @@ type Param struct {
 	Default     string
 	Enum        []string
 	Words, File bool
+	Large       bool // its File goes as standard input, and the operation masks any key in it
 	Secret      bool // its value may be a credential
 	Positive    bool // a number whose 0 means that it was left out
 
@@ -76,7 +77,7 @@ func paramOf(field reflect.StructField) (Param, error) {
 	key, _, _ := strings.Cut(tag("json"), ",")
 	p := Param{
 		Key: key, Type: field.Type, Help: tag("help"), Default: tag("default"), Positive: tag("positive") == "true", index: field.Index,
-		Required: tag("required") == "true", Words: tag("words") == "true", File: tag("file") == "true", Secret: tag("secret") == "true",
+		Required: tag("required") == "true", Words: tag("words") == "true", File: tag("file") == "true", Large: tag("large") == "true", Secret: tag("secret") == "true",
 	}
 	if tag("enum") != "" {
 		p.Enum = strings.Split(tag("enum"), ",")

@@ -27,6 +27,7 @@ type Request struct {
 
 	sig    Signature
 	values []value
+	piped  io.ReadCloser // a large file, which takes the place of standard input
 }
 
 // A value is one word given for a parameter.
@@ -86,6 +87,10 @@ func (r *Request) ReadFiles(open func(label, name string) (io.ReadCloser, error)
 		if file == nil {
 			continue
 		}
+		if v.param.Large {
+			r.values[i].word, r.piped = "-", file
+			continue
+		}
 		what := "the file given for " + v.param.label()
 		_, content, err := readText(file, maxFile, what)
 		file.Close()
@@ -108,9 +113,15 @@ func (r *Request) ReadStdin(in io.Reader) ([]byte, error) {
 }
 
 func (r *Request) readStdin(in io.Reader) (raw []byte, decoded string, err error) {
+	if r.piped != nil {
+		defer r.piped.Close()
+		in = r.piped
+	}
 	switch {
 	case in == nil:
 		return nil, "", nil
+	case slices.ContainsFunc(r.values, func(v value) bool { return v.param.Large && v.readsStdin() }):
+		return readLimited(in, maxStdin, "the file")
 	case len(r.sig.params(Stdin)) > 0:
 		return readText(in, maxStdin, "standard input")
 	case slices.ContainsFunc(r.values, value.readsStdin):

@@ -18,6 +18,7 @@
 //	enum:"open,all"   the values allowed, in any letter case
 //	words:"true"      takes the surplus words that follow it, since ssh drops a user's quotes
 //	file:"true"       the local client replaces a path by that file's content
+//	large:"true"      with file, that content may be as long as standard input
 //
 // A field is a string, a bool, an int that is not negative, a []string or a [Duration].
 // Its zero value means that it was not given.

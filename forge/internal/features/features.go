@@ -35,6 +35,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/features/secrets"
 	"github.com/bailey-forge/bailey/forge/internal/features/tasks"
 	"github.com/bailey-forge/bailey/forge/internal/features/tokens"
+	"github.com/bailey-forge/bailey/forge/internal/features/transcripts"
 	"github.com/bailey-forge/bailey/forge/internal/features/triggers"
 	"github.com/bailey-forge/bailey/forge/internal/features/upkeep"
 	"github.com/bailey-forge/bailey/forge/internal/features/webhooks"
@@ -96,7 +97,7 @@ func register(f *Forge, c Config) []ops.Feature {
 	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Repos: db.Repos, Spend: db.Spend, Vault: sealer, Count: c.Metrics.CountSpend})
 	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Forge: forge, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles, Audit: db.Audit,
 		ModelFor: modelService.ModelFor, Provider: modelService.Provider, SSHURL: c.SSHURL, HTTPURL: c.HTTPURL, Log: c.Log})
-	memoryService := memory.New(memory.Config{Forge: forge, Busy: h.Busy, RunFile: runService.File, Log: c.Log})
+	memoryService := memory.New(memory.Config{Forge: forge, Busy: h.Busy, RunFile: runService.File, Transcript: transcripts.Behind, Log: c.Log})
 	purgeService := purge.New(purge.Config{Key: c.Key, SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
 	eventService := events.New(events.Config{Lifetime: h.Lifetime, HTTPURL: c.HTTPURL})
 	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, SigningKeys: db.SigningKeys, Vault: sealer, Log: c.Log})
@@ -124,6 +125,7 @@ func register(f *Forge, c Config) []ops.Feature {
 		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
 		review.Feature(review.Config{Marks: db.Marks, Pending: db.Pending}),
 		checks.Feature(),
+		transcripts.Feature(),
 		f.Previews.Feature(),
 		artifacts.Feature(artifacts.Config{Run: runService.Run, Released: releases.Released}),
 		releases.Feature(releases.Config{Run: runService.Run}),

@@ -37,7 +37,7 @@ func Handle[In, Out any](op api.Op[In, Out], handler func(context.Context, *host
 }
 
 // helpOrder is the order in which help shows commands, by their first words. Any others follow these.
-var helpOrder = strings.Fields(`whoami user agent key forge login token audit sso repo peer code push place preview check inbox task
+var helpOrder = strings.Fields(`whoami user agent key forge login token audit sso repo peer code push place preview transcript check inbox task
 	model usage run artifact release trigger events webhook memory search index`)
 
 // NewTable lists the operations of features.

@@ -23,7 +23,16 @@ import (
 
 func init() {
 	register(harness{name: "claude", npm: "@anthropic-ai/claude-code@2.1.358", native: "@anthropic-ai/claude-code-" + npmPlatform + "/claude",
-		kinds: []gateway.Kind{gateway.Anthropic}, adapter: func() adapter { return new(claude) }})
+		kinds: []gateway.Kind{gateway.Anthropic}, adapter: func() adapter { return new(claude) },
+		saves: &fileFormat{header: claudeHeader, newest: 2, entries: claudeEntries}})
+}
+
+// claudeHeader takes the first message, since the lines before it name no version.
+func claudeHeader(l savedLine) (session, version string) {
+	if l.Type != "user" && l.Type != "assistant" {
+		return "", ""
+	}
+	return l.SessionID, string(l.Version)
 }
 
 const (

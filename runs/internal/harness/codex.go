@@ -15,7 +15,15 @@ import (
 )
 
 func init() {
-	register(harness{name: "codex", npm: "@openai/codex@0.177.3", kinds: []gateway.Kind{gateway.OpenAI, gateway.ChatGPT}, adapter: func() adapter { return new(codex) }})
+	register(harness{name: "codex", npm: "@openai/codex@0.177.3", kinds: []gateway.Kind{gateway.OpenAI, gateway.ChatGPT}, adapter: func() adapter { return new(codex) },
+		saves: &fileFormat{header: codexHeader, newest: 0, entries: codexEntries}})
+}
+
+func codexHeader(l savedLine) (session, version string) {
+	if l.Type != "session_meta" {
+		return "", ""
+	}
+	return l.Payload.ID, l.Payload.Version
 }
 
 // codexConfig turns off all that would call home, or work where a turn's record cannot see it.
@@ -274,11 +282,11 @@ func codexEntries(line []byte) []Entry {
 	var record struct {
 		Type    string
 		Payload struct {
-			Type, Role, Name         string
-			CallID                   string `json:"call_id"`
-			Arguments, Input         string
-			Content, Summary, Output content
-			Item                     struct {
+			Type, Role, Name                  string
+			CallID                            string `json:"call_id"`
+			Arguments, Input                  string
+			Content, Summary, Output, Message content
+			Item                              struct {
 				Type    string
 				Content content
 			}
@@ -288,6 +296,8 @@ func codexEntries(line []byte) []Entry {
 	switch p := record.Payload; {
 	case p.Type == "item_completed" && p.Item.Type == "UserMessage": // the user's role also has what Codex adds
 		return []Entry{{Kind: User, Text: p.Item.Content.String()}}
+	case p.Type == "user_message": // as its terminal saves one
+		return []Entry{{Kind: User, Text: p.Message.String()}}
 	case record.Type != "response_item":
 	case p.Type == "message" && p.Role == "assistant":
 		return []Entry{{Kind: Assistant, Text: p.Content.String()}}

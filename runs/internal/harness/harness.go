@@ -91,6 +91,8 @@ type harness struct {
 	replaced string
 	// native is the program within node_modules, where npm's own entry is a stub until an install script has run.
 	native string
+	// saves is nil if its session files cannot be read outside a run.
+	saves *fileFormat
 }
 
 var harnesses = map[string]harness{}

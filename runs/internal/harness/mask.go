@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/bailey-forge/bailey/runs/internal/output"
 )
 
 // sealedFields hold what a provider has encrypted or signed, and refuses once a byte of it has changed.
@@ -21,6 +23,18 @@ func MaskConversation(conversation []byte, mask func(string) string) (masked []b
 		}
 	}
 	return masked
+}
+
+// MaxEntryText is the most of a text that an entry keeps, since it is only for reading.
+const MaxEntryText = 16 << 10
+
+const maxEntryWord = 200
+
+// Masked is the entry as the forge keeps it.
+func (e Entry) Masked(mask func(string) string) Entry {
+	word := func(s string) string { return output.Cut(mask(s), maxEntryWord) }
+	text := string(MaskConversation([]byte(mask(e.Text)), mask)) // a tool's arguments are JSON
+	return Entry{Kind: EntryKind(word(string(e.Kind))), Tool: word(e.Tool), ID: word(e.ID), Text: output.Cut(text, MaxEntryText), Failed: e.Failed}
 }
 
 func maskJSON(valid []byte, mask func(string) string) (masked []byte) {

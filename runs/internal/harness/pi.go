@@ -16,7 +16,15 @@ import (
 
 func init() {
 	register(harness{name: "pi", npm: "@earendil-works/pi-coding-agent@1.11.0", replaced: "@mariozechner/pi-coding-agent",
-		kinds: []gateway.Kind{gateway.OpenAI, gateway.Anthropic}, adapter: func() adapter { return new(pi) }})
+		kinds: []gateway.Kind{gateway.OpenAI, gateway.Anthropic}, adapter: func() adapter { return new(pi) },
+		saves: &fileFormat{header: piHeaderOf, newest: 3, entries: piEntries}})
+}
+
+func piHeaderOf(l savedLine) (session, version string) {
+	if l.Type != "session" {
+		return "", ""
+	}
+	return l.ID, string(l.Version)
 }
 
 const (

@@ -18,7 +18,7 @@ const (
 	StepSleep   StepKind = "sleep"
 	StepWait    StepKind = "wait"
 	StepWrite   StepKind = "write" // an operation of the forge that changes something
-	StepTurn StepKind = "turn" // a model's reply to a command with no harness, which has no files and is never replayed
+	StepTurn    StepKind = "turn"  // a model's reply to a command with no harness, which has no files and is never replayed
 )
 
 // StepKey is how a pass knows a step again.

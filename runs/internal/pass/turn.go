@@ -19,9 +19,8 @@ import (
 
 const (
 	maxConversation = 64 << 20
-	maxEntries      = 500      // in the transcript of one turn
-	maxEntryText    = 16 << 10 // the conversation has the rest
-	maxRefusals     = 4        // that a turn takes over from those before
+	maxEntries      = 500 // in the transcript of one turn
+	maxRefusals     = 4   // that a turn takes over from those before
 )
 
 func turnKey(number int) journal.StepKey {
@@ -60,7 +59,7 @@ func (a *agent) recordTurn(ctx context.Context, sent harness.Turn) (receipt harn
 	defer files.objects.Close()
 	if len(findings) > 0 {
 		refusal := jailer.Refusal("The Jailer refused some of your changes, and they have been undone", findings)
-		receipt.Refusal = a.announce(output.Cut(refusal.Error(), maxEntryText)).Text
+		receipt.Refusal = a.announce(output.Cut(refusal.Error(), harness.MaxEntryText)).Text
 		turn.Refusals = append(turn.Refusals, receipt.Refusal)
 	}
 	steered := turn.Refusals
@@ -104,15 +103,13 @@ func (a *agent) storeTurn(t *journal.Turn, objects *refs.Quarantine, conversatio
 }
 
 func maskEntries(sent []harness.Entry, mask func(string) string) (entries []harness.Entry) {
-	word := func(s string) string { return output.Cut(mask(s), journal.MaxName) }
 	if len(sent) > maxEntries {
 		kept := sent[len(sent)-maxEntries+1:]
 		entries = []harness.Entry{{Kind: harness.Assistant, Text: "[The first " + strconv.Itoa(len(sent)-len(kept)) + " entries of this turn are left out.]"}}
 		sent = kept
 	}
 	for _, e := range sent {
-		text := string(harness.MaskConversation([]byte(mask(e.Text)), mask)) // a tool's arguments are JSON
-		entries = append(entries, harness.Entry{Kind: harness.EntryKind(word(string(e.Kind))), Tool: word(e.Tool), ID: word(e.ID), Text: output.Cut(text, maxEntryText), Failed: e.Failed})
+		entries = append(entries, e.Masked(mask))
 	}
 	return entries
 }

@@ -8,14 +8,17 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/memory"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // Config is all that the feature can reach.
 type Config struct {
-	Forge   refs.Signer
-	Busy    func() bool                                     // whether indexing should give way to calls
-	RunFile func(c *host.Call, path string) ([]byte, error) // reads the workspace of the run that calls
-	Log     *slog.Logger
+	Forge refs.Signer
+	Busy  func() bool // whether indexing should give way to calls
+	// Transcript finds the conversation that is attached to a Place for one of its commits.
+	Transcript func(r *host.Repo, placeID string, commit object.ID) (id string, err error)
+	RunFile    func(c *host.Call, path string) ([]byte, error) // reads the workspace of the run that calls
+	Log        *slog.Logger
 }
 
 // Service keeps each open repository's memory.

@@ -66,7 +66,7 @@ func printLikelyFiles(w *command.Printer, files []api.LikelyFile) {
 
 func printWhy(w *command.Printer, y api.Why) {
 	w.Fields("commit", y.Commit, "subject", y.Subject, "time", view.Time(y.Time), "squashed from", y.Original, "author", y.Author, "actor", y.Actor,
-		"place", y.Place, "run", y.Run, "step", y.Step, "promoted by", y.PromotedBy)
+		"place", y.Place, "run", y.Run, "step", y.Step, "transcript", y.Transcript, "promoted by", y.PromotedBy)
 	for _, e := range y.Episodes {
 		w.Line("")
 		printEpisode(w, e)

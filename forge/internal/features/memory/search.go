@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -39,7 +40,11 @@ func (svc *Service) memoryBrief(ctx context.Context, c *host.Call, in api.Memory
 
 func (svc *Service) memoryWhy(ctx context.Context, c *host.Call, in api.MemoryWhy) (api.Why, error) {
 	w, err := svc.Of(c.Repo).Why(ctx, in.Line, in.Rev)
-	return api.Why{Commit: view.Hash(w.Commit), Subject: w.Subject, Time: w.Time, Original: view.Hash(w.Original), Author: w.Author, Actor: w.Actor,
+	var transcript string
+	if err == nil && w.PlaceID != "" && w.Run == "" {
+		transcript, err = svc.Transcript(c.Repo, w.PlaceID, cmp.Or(w.Original, w.Commit))
+	}
+	return api.Why{Transcript: transcript, Commit: view.Hash(w.Commit), Subject: w.Subject, Time: w.Time, Original: view.Hash(w.Original), Author: w.Author, Actor: w.Actor,
 		Place: w.Place, PlaceID: w.PlaceID, Run: w.Run, Step: w.Step, PromotedBy: w.PromotedBy, Episodes: ops.Each(w.Episodes, episodeOf)}, err
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
-	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/view"
@@ -135,32 +134,7 @@ func (svc *handlers) runTranscript(_ context.Context, c *host.Call, in api.RunTr
 			return out, err
 		}
 		out.Turns = append(out.Turns, api.Turn{Step: r.Step.Name, Commit: view.Hash(r.ID), Time: r.Time, Usage: view.Tokens(r.Step.Turn.Tokens),
-			Entries: ops.Each(entries, func(e runs.Entry) api.TurnEntry {
-				return api.TurnEntry{Kind: e.Kind, Tool: e.Tool, Text: e.Text, Result: e.Result, Failed: e.Failed}
-			})})
+			Entries: ops.Each(entries, view.TurnEntry)})
 	}
 	return out, nil
-}
-
-func printTranscript(w *command.Printer, t api.Transcript) {
-	indented := func(text string) {
-		if text = strings.TrimSpace(text); text != "" {
-			w.Block("    " + strings.ReplaceAll(text, "\n", "\n    "))
-		}
-	}
-	if t.Earlier > 0 {
-		w.Line("%d earlier turns are left out; see --limit and --offset.", t.Earlier)
-	} else if len(t.Turns) == 0 {
-		w.Line("No turn of a harness is on record.")
-	}
-	for _, turn := range t.Turns {
-		w.Line("%s, %d tokens", turn.Step, turn.Usage.Total)
-		for _, e := range turn.Entries {
-			w.Line("  %s:", cmp.Or(e.Tool, e.Kind))
-			if indented(e.Text); e.Result != "" {
-				w.Line("  result:")
-				indented(e.Result)
-			}
-		}
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
@@ -60,7 +61,7 @@ func New(config Config) *Service { return &Service{Config: config} }
 // Feature is what the package adds to a forge.
 func (svc *Service) Feature() ops.Feature {
 	h := &handlers{Of: svc.Of, Actors: svc.Actors, ModelFor: svc.ModelFor}
-	return ops.Feature{Ops: append(h.runOps(), shells{h, svc.Audit}.op(), ops.Handle(api.RunTranscriptOp, h.runTranscript, printTranscript)), Service: host.Service{
+	return ops.Feature{Ops: append(h.runOps(), shells{h, svc.Audit}.op(), ops.Handle(api.RunTranscriptOp, h.runTranscript, view.PrintTranscript)), Service: host.Service{
 		Start: svc.newRunner, Run: func(context.Context) { svc.runner.Begin() }, Stop: svc.stop, Pending: svc.pending, Open: svc.open,
 		Sandboxes: func(r *host.Repo) host.Sandboxes { return sandboxes{svc.managers.Of(r)} },
 	}}

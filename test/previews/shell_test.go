@@ -78,6 +78,8 @@ func TestAShellSharesItsRunsSandbox(t *testing.T) {
 	// It has the command's restrictions, and none of the first process's descriptors.
 	holds(t, inShell(owner, id, `cat /proc/self/status; ls /proc/self/fd | xargs; touch /usr/x 2>&1 || true`).OK(),
 		"CapEff:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2", "\n0 1 2 3\n", "Read-only")
+	// The thread that starts shells shares those restrictions, and must still be closed to them.
+	holds(t, inShell(owner, id, `for thread in /proc/1/task/*; do readlink $thread/fd/3 || cat $thread/environ || true; kill -9 ${thread##*/} || true; done 2>/dev/null | wc -c | sed 's/.*/read & bytes/'`).OK(), "read 0 bytes")
 
 	large := strings.Repeat("\x00\xff\r\n", 1<<19)
 	client := owner.Command(f.Dir, rig.Binary(t), "run", "shell", "demo", id, "--", "sh", "-c", "cat; echo said >&2; exit 255")

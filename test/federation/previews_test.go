@@ -2,6 +2,7 @@ package federation
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/bailey-forge/bailey/test/internal/rig"
@@ -20,7 +21,8 @@ func TestAPeersPlaceHasAPreviewOnlyAtHomeAndWhenAMaintainerAsks(t *testing.T) {
 	b.Admin.Run("place", "preview", "demo", "fix").Refused("only follows")
 	writer := a.Human("writer")
 	a.must("repo", "grant", "demo", "writer", "writer")
-	a.browse()("/demo/-/preview/" + a.place("b/fix").ID) // a link is no way to ask
+	page := a.browse()("/demo/-/preview/" + a.place("b/fix").ID) // a link is no way to ask
+	equal(t, "whether the page has a button that asks", strings.Contains(page, "Allow it for revision 1"), true)
 	writer.Run("place", "preview", "demo", "b/fix").Refused("only when a maintainer asks")
 
 	a.must("place", "preview", "demo", "b/fix")

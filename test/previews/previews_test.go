@@ -198,6 +198,11 @@ func TestAnAppThatFailsShowsItsLog(t *testing.T) {
 	holds(t, f.Admin.Run("preview", "show", "demo", "one").OK(), "failed", "no module")
 	setPolicy(`{run: "sleep 999", port: 3000, timeout: 1s}`).OK()
 	loads(t, v, "/", nil, "status 502", "did not listen on port 3000 within 1s")
+	setPolicy(`{run: "echo building; sleep 999", port: 3000}`).OK()
+	rig.Eventually(t, "a browser is shown the log so far", func() bool {
+		status, body := v.Load("/", "Sec-Fetch-Mode: navigate", "Sec-Fetch-Dest: document")
+		return status == http.StatusServiceUnavailable && strings.Contains(body, "is starting") && strings.Contains(body, "building")
+	})
 	setPolicy(`{run: perl app.pl, port: 31280}`).OK()
 	loads(t, v, "/", nil, "status 502", "the forge uses")
 	awaitNoProcess(t, f)

@@ -86,7 +86,7 @@ func call(t *testing.T, caller, line, stdin string) (exit int, stdout, stderr st
 		t.Fatal(err)
 	}
 	var out, errOut bytes.Buffer
-	exit, failed := table.Execute(t.Context(), caller, argv, Stdio{strings.NewReader(stdin), &out, &errOut})
+	exit, failed := table.Execute(t.Context(), caller, argv, Stdio{In: strings.NewReader(stdin), Out: &out, Err: &errOut})
 	if failed != nil {
 		exit = Report(&errOut, failed)
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 var sample = Plan{
-	Command: []string{"sh", "", "\xff\n"}, Env: []string{"A=b"}, Entries: []Entry{{Writable, "/place", "/host", 9}},
+	Command: []string{"sh", "", "\xff\n"}, Env: []string{"A=b"}, Guest: []string{"/guest"}, Entries: []Entry{{Writable, "/place", "/host", 9}},
 	Sidecars: []Sidecar{{10, 6}}, WritableRoot: true,
 	Ports: []int64{1024, 65535}, Socket: true, Stdin: true, TempHome: true, AsRoot: true, Memory: 1 << 62, Processes: 2, Disk: 3, Temp: 4,
 }

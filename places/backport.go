@@ -74,19 +74,17 @@ func openPick(ctx context.Context, s *Store, by identity.Principal, k pick) (Pla
 		if s.PolicyAt(at).Protects(name) {
 			return Place{}, errProtected(name).Hint("make the %s with `git %s`, and push it with -o target=%s", k.verb, k.gitCommand, k.branch)
 		}
-		if !at.Get(refs.Heads + name).IsZero() {
-			return Place{}, fault.New(fault.Conflict, "the Place %s for this %s is open already", name, k.verb).
-				Hint("promote it, or begin again after `place discard {repo} %s`", name)
-		}
 		objects := s.Repo.NewQuarantine()
 		defer objects.Close()
-		head, err := commitPick(ctx, objects, by, k, t.tip)
-		if err != nil {
+		request := pushRequest{kind: KindOpen, by: by, pick: &k, Push: Push{Objects: objects, Title: k.title, Updates: []refs.Update{{Ref: refs.Heads + name}}}}
+		request.Target = k.branch
+		if err := request.checkUpdates(at); err != nil { // before the merge, whose conflicts do not matter if the Place is open already
 			return Place{}, err
 		}
-		push := Push{Objects: objects, Title: k.title, Updates: []refs.Update{{Ref: refs.Heads + name, New: head}}}
-		push.Target = k.branch
-		outcome, err := s.apply(ctx, pushRequest{kind: KindOpen, by: by, source: &k.source, Push: push})
+		if request.Updates[0].New, err = commitPick(ctx, objects, by, k, t.tip); err != nil {
+			return Place{}, err
+		}
+		outcome, err := s.apply(ctx, request)
 		if err != nil {
 			return Place{}, err
 		}

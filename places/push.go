@@ -46,7 +46,7 @@ type pushRequest struct {
 	held      *jailer.Record // the held push that it releases
 	releaser  refs.Actor     // the maintainer who releases it
 	rebased   *rebased       // set if the forge made the new head
-	source    *Place         // of which the new Place is a backport or a revert
+	pick      *pick          // set if the new Place is a backport or a revert
 
 	// A push that was first made on another forge keeps its ID, and those of its Places, by ref.
 	id  string
@@ -283,7 +283,8 @@ func (m *pushRequest) checkUpdates(at *refs.Snapshot) error {
 		}
 		seen[u.Ref] = true
 		now := at.Get(u.Ref)
-		if name, isBranch := strings.CutPrefix(u.Ref, refs.Heads); isBranch && now.IsZero() && !at.Get(RefPrefix+name).IsZero() {
+		name, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
+		if isBranch && now.IsZero() && !at.Get(RefPrefix+name).IsZero() {
 			return fault.New(fault.Conflict, "%s is the ID of a Place, so links to a branch of that name would show that Place", name).Hint("choose another name")
 		}
 		switch {
@@ -297,9 +298,11 @@ func (m *pushRequest) checkUpdates(at *refs.Snapshot) error {
 			return moved.Hint("discard it with `push discard {repo} %s`; %s can then fetch and push again", m.held.ID, m.held.Actor.Name)
 		case m.kind == KindDiscard || m.kind == KindUpdate:
 			return refs.ErrStale
+		case m.pick != nil:
+			return fault.New(fault.Conflict, "the Place %s for this %s is open already", name, m.pick.verb).
+				Hint("promote it, or begin again after `place discard {repo} %s`", name)
 		case m.kind != KindPush:
-			return fault.New(fault.Conflict, "the branch %s already exists", strings.TrimPrefix(u.Ref, refs.Heads)).
-				Hint("choose another name, or discard the Place that has it")
+			return fault.New(fault.Conflict, "the branch %s already exists", name).Hint("choose another name, or discard the Place that has it")
 		default:
 			return fault.New(fault.Conflict, "%s moved while you were pushing", u.Ref).Hint("fetch, then push again")
 		}

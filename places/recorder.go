@@ -90,12 +90,12 @@ func (r *recorder) revise(ctx context.Context, p *Place, u refs.Update) (err err
 		p.Credit(r.by.Name)
 	}
 	p.addAuthors(r.by.Name)
-	if r.source != nil {
-		p.inherit(r.source)
-		p.Credit(r.source.Contributors()...)
+	if r.pick != nil {
+		p.inherit(&r.pick.source)
+		p.Credit(r.pick.source.Contributors()...)
 	}
 	waiver := jailer.Waiver{Trunk: t.head(), Old: u.Old, New: u.New, Released: r.released, Imported: r.push.Trunk != ""}
-	if r.by.Maintainer && r.source == nil { // asking for a backport is no consent to what is in it
+	if r.by.Maintainer && r.pick == nil { // asking for a backport is no consent to what is in it
 		waiver.Maintainer = r.by.Name
 	}
 	p.waive(waiver)

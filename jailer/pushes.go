@@ -129,12 +129,28 @@ func (p *Pushes) Redact(ids []string, edit func(*Record) (changed bool)) error {
 const ruleRefused = "refused"
 
 // Refuse records why a peer's work was not taken, as a discarded push, so that both forges can show it.
-func (p *Pushes) Refuse(id string, actor refs.Actor, why string) error {
+func (p *Pushes) Refuse(id string, actor refs.Actor, why fault.Stored) error {
+	why = why.Map(Mask)
 	return p.store.save(Record{
 		ID: id, Time: time.Now().UTC(), Verdict: Discarded, Actor: actor, Updates: []refs.Update{}, Seq: p.repo.Snapshot().Seq(),
-		Findings: []Finding{{Rule: ruleRefused, Verdict: Discarded, Message: Mask(why)}},
+		Findings: []Finding{{Rule: ruleRefused, Verdict: Discarded, Message: oneLine(why.String())}}, Refusal: why,
 	})
 }
+
+// FindingsFor returns the findings, with the repository's name in the hint of a refusal.
+func (r Record) FindingsFor(repo string) []Finding {
+	if len(r.Findings) != 1 || r.Findings[0].Rule != ruleRefused {
+		return r.Findings
+	}
+	f, why := r.Findings[0], r.Refusal
+	if why.IsZero() { // a record of version 1 has only the finding
+		why = fault.Parse(strings.Replace(f.Message, " hint: ", "\nhint: ", 1))
+	}
+	f.Message = oneLine(why.For(repo))
+	return []Finding{f}
+}
+
+func oneLine(text string) string { return strings.ReplaceAll(text, "\n", " ") }
 
 // StoppedFrom lists up to limit of a peer's pushes that were held or discarded, as they stand now, newest first.
 func (p *Pushes) StoppedFrom(peer string, limit int) ([]Record, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 )
@@ -27,6 +28,8 @@ type Record struct {
 	Reason     string        `json:"reason,omitempty"` // why it was discarded after it was held
 	Unnotified bool          `json:"untold,omitempty"` // its pusher has not been told yet that it was discarded
 	Seq        int           `json:"seq"`              // the ledger's latest entry when it was judged
+
+	Refusal fault.Stored `json:"refusal,omitzero"` // of a peer's work; its finding has the same as text
 
 	Options PlaceOptions `json:"options,omitzero"`
 

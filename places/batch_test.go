@@ -154,7 +154,7 @@ func TestABatchSkipsNoGuard(t *testing.T) {
 	f.must(err)
 	close(checker.gate)
 	for name, want := range map[string]string{"opposed": "has requested changes", "rival": "conflicts with main"} {
-		if p := f.until(name, isSettled); !strings.Contains(p.LeftQueue, want) || !strings.Contains(p.LeftQueue, places.AheadPrefix+"a") {
+		if p := f.until(name, isSettled); !strings.Contains(p.LeftQueue.String(), want) || !strings.Contains(p.LeftQueue.String(), places.AheadPrefix+"a") {
 			t.Errorf("%s is %s: %s", name, p.State, p.LeftQueue)
 		}
 	}
@@ -180,7 +180,7 @@ func TestAChangeOfThePolicyEndsItsBatch(t *testing.T) {
 	f.propose("late")
 	f.enqueue("stricter", "late")
 	close(checker.gate)
-	if p := f.until("late", isSettled); !strings.Contains(p.LeftQueue, "needs 1 more approval") {
+	if p := f.until("late", isSettled); !strings.Contains(p.LeftQueue.String(), "needs 1 more approval") {
 		t.Fatalf("it is %s: %s", p.State, p.LeftQueue)
 	}
 }
@@ -201,7 +201,7 @@ func TestABrokenTargetBlamesNoEntryAndCanBeMended(t *testing.T) {
 	}
 	f.push("agent-1", "mend", f.trunk(), files{"fault": ""})
 	f.must(f.promote("mend", places.Promotion{}))
-	if good, bad := f.until("good", isSettled), f.until("bad", isSettled); good.State != places.Promoted || !strings.Contains(bad.LeftQueue, "merge of bad into main") {
+	if good, bad := f.until("good", isSettled), f.until("bad", isSettled); good.State != places.Promoted || !strings.Contains(bad.LeftQueue.String(), "merge of bad into main") {
 		t.Fatalf("good is %s, and bad left with %q", good.State, bad.LeftQueue)
 	}
 }
@@ -254,7 +254,7 @@ func TestAStackLeavesTheQueueWithItsBottom(t *testing.T) {
 	}
 	_, err = f.queue.Remove(f.ctx, f.as("admin"), "bottom")
 	f.must(err)
-	if top := f.until("top", isSettled); !strings.Contains(top.LeftQueue, "it builds on bottom, which has left the queue") {
+	if top := f.until("top", isSettled); !strings.Contains(top.LeftQueue.String(), "it builds on bottom, which has left the queue") {
 		t.Fatalf("the top is %s: %s", top.State, top.LeftQueue)
 	}
 }
@@ -333,7 +333,7 @@ func simulateQueue(t *testing.T, seed uint64) {
 			if _, failed := checker.saw(f.treeOf(p.Queued.Broken.Tip)); !failed {
 				t.Errorf("%s waits for a target that never failed", p.Name)
 			}
-		case strings.Contains(p.LeftQueue, "conflicts with"):
+		case strings.Contains(p.LeftQueue.String(), "conflicts with"):
 			if (n != 5 && n != 6) || landed["shared"] == "" {
 				t.Errorf("%s left for a conflict that it does not have", p.Name)
 			}

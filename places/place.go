@@ -69,11 +69,11 @@ type Place struct {
 
 	People
 
-	Comments  int      `json:"comments,omitempty"`
-	Reviews   []Review `json:"reviews,omitempty"`
-	Checked   Checked  `json:"checked,omitzero"`
-	Queued    *Queued  `json:"queued,omitempty"`
-	LeftQueue string   `json:"left_queue,omitempty"` // why it last did so without landing
+	Comments  int          `json:"comments,omitempty"`
+	Reviews   []Review     `json:"reviews,omitempty"`
+	Checked   Checked      `json:"checked,omitzero"`
+	Queued    *Queued      `json:"queued,omitempty"`
+	LeftQueue fault.Stored `json:"left_queue,omitzero"` // why it last did so without landing
 
 	ClosedBy   string    `json:"closed_by,omitempty"`
 	Reason     string    `json:"reason,omitempty"` // for a discard

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
@@ -58,8 +59,11 @@ const AheadPrefix = "These Places were ahead of it, and have landed: "
 func (q *Queued) Is(other *Queued) bool { return q != nil && other != nil && q.Time.Equal(other.Time) }
 
 // LeaveQueue takes the Place out of the queue, if it is there, and notes why.
-func (p *Place) LeaveQueue(reason string) {
-	p.LeftQueue = ""
+func (p *Place) LeaveQueue(reason string) { p.Eject(fault.Plain(reason)) }
+
+// Eject is [Place.LeaveQueue] for a reason that may have a hint.
+func (p *Place) Eject(reason fault.Stored) {
+	p.LeftQueue = fault.Stored{}
 	if p.Queued != nil {
 		p.Queued, p.LeftQueue = nil, reason
 	}

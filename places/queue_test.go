@@ -138,7 +138,7 @@ func TestTheQueueSurvivesARestartWithItsOrderAndTerms(t *testing.T) {
 	f.must(err)
 	close(checker.proceed)
 	f.open()
-	if left := f.until("left", isSettled); left.State != places.Open || !strings.Contains(left.LeftQueue, "they do not fit") {
+	if left := f.until("left", isSettled); left.State != places.Open || !strings.Contains(left.LeftQueue.String(), "they do not fit") {
 		t.Fatalf("the last is %+v", left)
 	}
 	right := f.place("right")
@@ -287,7 +287,7 @@ func TestARequestForChangesEndsOnlyWithItsAuthorsLaterPromotion(t *testing.T) {
 		t.Errorf("its promoter's request blocks it: %v", blockers)
 	}
 	request("admin")
-	if p := f.place("slow"); p.Queued != nil || p.LeftQueue != "admin requested changes" {
+	if p := f.place("slow"); p.Queued != nil || p.LeftQueue.String() != "admin requested changes" {
 		t.Fatalf("a later request left it as %+v", p)
 	}
 	f.must(f.promote("slow", places.Promotion{NoWait: true, Message: "Go slowly"}))

@@ -3,6 +3,7 @@ package places
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -132,7 +133,7 @@ func unstack(ctx context.Context, s *Store, id string) (Place, error) {
 	if ctx.Err() != nil || errors.Is(err, refs.ErrStale) || fault.KindOf(err) == fault.Internal {
 		return p, err
 	}
-	p.LeaveQueue(jailer.Mask(p.ParentName + " has landed, and " + err.Error()))
+	p.Eject(fault.Store(fmt.Errorf("%s has landed, and %w", p.ParentName, err)).Map(jailer.Mask))
 	return recordTarget(ctx, s, at, forge, p, t)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -44,7 +45,7 @@ func (m *Manager) Abandon(ctx context.Context, spared func(peer string) bool) (f
 		if err == nil && m.find(id) == nil && !last.Run.State.Finished() && !spared(refs.PeerOf(last.Run.Actor.Name)) {
 			a, signer := m.newActive(last), m.repo.Forge
 			end := a.Next(KindEnd, refs.Actor{Name: signer.Name, Agent: true})
-			journal.End(&end.Run, Failed, journal.Outcome{Reason: "its forge is no longer the repository's home; `run fork` continues from one of its steps"})
+			journal.End(&end.Run, Failed, journal.Outcome{Reason: fault.Plain("its forge is no longer the repository's home; `run fork` continues from one of its steps")})
 			err = a.Append(ctx, signer, nil, end)
 		}
 		failed = errors.Join(failed, err) // the others must still be ended

@@ -75,7 +75,7 @@ func (m *Manager) cancel(ctx context.Context, by identity.Principal, id string, 
 		return View{}, fault.New(fault.Conflict, "the run %s finished first: it is %s", id, state).Hint("see `run show %s %s`", m.repo.Name, id)
 	default:
 		r := a.Next(KindEnd, by.Actor)
-		journal.End(&r.Run, Cancelled, journal.Outcome{Reason: cause.Error()})
+		journal.End(&r.Run, Cancelled, journal.Outcome{Reason: fault.Store(cause)})
 		if err := a.Append(ctx, by.Signer, nil, r); err != nil {
 			return View{}, err
 		}

@@ -61,29 +61,6 @@ func (l List) String() string {
 	return out.String()
 }
 
-// Stored is the text of a fault as records and peers keep it, such as the reason why a run failed. That text has
-// REPO for the repository, since another forge may read it under another name. As an argument, it keeps that blank.
-type Stored string
-
-// For returns the text with the repository's name in the commands of its hints.
-func (s Stored) For(repo string) string { return string(s.fill(Repo, repo)) }
-
-func (s Stored) fill(b Blank, value string) Stored {
-	word := " " + unfilled.Replace(string(b))
-	lines := strings.Split(string(s), "\n")
-	for i := 1; i < len(lines); i++ {
-		if !strings.HasPrefix(strings.TrimPrefix(lines[i], "  "), beforeNext[1:]) { // a List indents its hints
-			continue
-		}
-		spans := strings.Split(lines[i], "`")
-		for j := 1; j < len(spans); j += 2 {
-			spans[j] = strings.TrimSuffix(strings.Replace(spans[j]+" ", word+" ", " "+value+" ", 1), " ")
-		}
-		lines[i] = strings.Join(spans, "`")
-	}
-	return Stored(strings.Join(lines, "\n"))
-}
-
 // template is a message before formatting.
 type template struct {
 	format string
@@ -112,7 +89,9 @@ func (t *template) fill(b Blank, value string) (string, *template) {
 	for i, arg := range args {
 		switch arg := arg.(type) {
 		case Stored:
-			args[i] = arg.fill(b, value)
+			if b == Repo {
+				args[i] = arg.For(value)
+			}
 		case List:
 			list := make(List, len(arg))
 			for j, e := range arg {

@@ -139,6 +139,9 @@ func (p job) scrub(record *jailer.Record) (changed bool) {
 			*text, record.Places, changed = scrubbed, nil, true // only a held push needs its Places, and this one is discarded
 		}
 	}
+	if scrubbed := record.Refusal.Map(p.rewriter.Scrub); scrubbed.String() != record.Refusal.String() {
+		record.Refusal, changed = scrubbed, true
+	}
 	return changed
 }
 

@@ -40,7 +40,7 @@ func (v Viewer) turnOf(p *standing, w wait) (_ Turn, reason string) {
 		return Ready, ""
 	case mine && w >= onWork && w <= onFailedCheck:
 		return Waiting, ""
-	case mine && p.LeftQueue != "" && !strings.HasPrefix(p.LeftQueue, v.Name+" "): // unless they took it out themselves
+	case mine && !p.LeftQueue.IsZero() && !strings.HasPrefix(p.LeftQueue.String(), v.Name+" "): // unless they took it out themselves
 		return Waiting, ""
 	case w < onApprovals || !v.Approves || !p.counts:
 		return Other, ""
@@ -63,12 +63,12 @@ func (p *standing) why(rules *places.Policy, w wait) string {
 	switch {
 	case p.reason != "":
 		return p.reason
-	case p.LeftQueue == "" || w == onQueue || w == onDraft:
+	case p.LeftQueue.IsZero() || w == onQueue || w == onDraft:
 		return w.describe(rules, p)
 	case w < onChecks:
 		return "left the queue: " + w.describe(rules, p)
 	}
-	cause, _, _ := strings.Cut(p.LeftQueue, "\n") // since nothing in the Place itself shows it
+	cause, _, _ := strings.Cut(p.LeftQueue.String(), "\n") // since nothing in the Place itself shows it
 	return fmt.Sprintf("left the queue: %.200s", cause)
 }
 

@@ -24,6 +24,9 @@ func (b Blocker) refusal() *fault.Error {
 	return b.WithCause("%s%s", b.Cause, lastLines(b.output))
 }
 
+// For is the blocker's whole text, with the repository's name in its hint.
+func (b Blocker) For(repo string) string { return fault.Repo.In(b.refusal(), repo).Error() }
+
 func (b Blocker) String() string { return b.refusal().Error() }
 
 func lastLines(output string) (quoted string) {

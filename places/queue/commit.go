@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
@@ -57,7 +58,7 @@ func (r *rehearsal) record(ctx context.Context, checked places.Checked) ([]refs.
 		}
 	}
 	p.DropReviews(places.Review.Blocks) // only the promoter's own can be left
-	p.State, p.ClosedBy, p.Commit, p.Unattended, p.Queued, p.LeftQueue = places.Promoted, r.by.Name, r.commit, r.unattended, nil, ""
+	p.State, p.ClosedBy, p.Commit, p.Unattended, p.Queued, p.LeftQueue = places.Promoted, r.by.Name, r.commit, r.unattended, nil, fault.Stored{}
 	update, err := p.Record(r.at, r.objects, r.by, places.Operation{Kind: places.KindPromote, Promotion: &places.Decision{Unattended: r.unattended, Episodes: r.Episodes}})
 	update.Old = before
 	return append(updates, update), err

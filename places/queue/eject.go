@@ -32,12 +32,12 @@ func (q *Queue) Remove(ctx context.Context, maintainer identity.Principal, name 
 
 // eject takes an entry that could not land out of the queue, and records why.
 func (q *Queue) eject(ctx context.Context, p places.Place, cause error) error {
-	reason := cause.Error()
+	reason := fault.Store(cause)
 	if fault.KindOf(cause) == fault.Internal {
 		q.config.Log.Error("a promotion failed", "place", p.Name, "error", cause)
-		reason = "the forge failed while landing it, and its log has the cause"
+		reason = fault.Plain("the forge failed while landing it, and its log has the cause")
 		if damage, ok := errors.AsType[*refs.Damage](cause); ok {
-			reason = damage.Shown().Error()
+			reason = fault.Store(damage.Shown())
 		}
 	}
 	ahead, err := q.landedAhead(p)
@@ -48,13 +48,13 @@ func (q *Queue) eject(ctx context.Context, p places.Place, cause error) error {
 		ahead = append([]string{fmt.Sprint(more, " earlier Places")}, ahead[more:]...)
 	}
 	if len(ahead) > 0 {
-		reason += "\n" + places.AheadPrefix + strings.Join(ahead, ", ")
+		reason = reason.WithNote(fault.Plain(places.AheadPrefix + strings.Join(ahead, ", ")))
 	}
 	_, err = q.store.Amend(ctx, identity.Forge(q.config.Forge), p.ID, func(now *places.Place) (places.Operation, error) {
 		if now.Queued == nil || !sameWork(*now, p) { // the cause may no longer hold
 			return places.Operation{}, nil
 		}
-		now.LeaveQueue(jailer.Mask(reason))
+		now.Eject(reason.Map(jailer.Mask))
 		return places.Operation{Kind: places.KindDequeue}, nil
 	})
 	return err

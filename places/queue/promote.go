@@ -1,7 +1,6 @@
 package queue
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -93,7 +92,11 @@ func (q *Queue) await(ctx context.Context, entry places.Place) (places.Place, er
 	case p.Queued.Is(entry.Queued):
 		return p, whySuspended(p)
 	}
-	return p, fault.New(fault.Conflict, "%s left the queue without landing: %s", p.Name, fault.Stored(cmp.Or(p.LeftQueue, "it has changed since")))
+	why := p.LeftQueue
+	if why.IsZero() {
+		why = fault.Plain("it has changed since")
+	}
+	return p, fault.New(fault.Conflict, "%s left the queue without landing: %s", p.Name, why)
 }
 
 // landOrQueue returns the Place, after the parts of its stack, as it has landed or joined the queue.
@@ -192,7 +195,7 @@ func (q *Queue) add(ctx context.Context, seen places.Place, d decision) (places.
 		if p.Queued != nil {
 			entry.Time = p.Queued.Time
 		}
-		p.Queued, p.LeftQueue = entry, ""
+		p.Queued, p.LeftQueue = entry, fault.Stored{}
 		return places.Operation{Kind: places.KindQueue}, p.CheckOpen(seen.Head.String())
 	})
 }

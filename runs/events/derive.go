@@ -184,7 +184,7 @@ func (f *Feed) ofRun(entry refs.Entry, u refs.Update) ([]Event, error) {
 	}
 	r, err := runs.ReadRecord(f.git, u.New)
 	e, run := eventBy(r.By), r.Run
-	e.Kind, e.Run, e.Place, e.PlaceID, e.Text = "run-"+string(run.State), run.ID, run.Place, run.PlaceID, run.Reason
+	e.Kind, e.Run, e.Place, e.PlaceID, e.Text = "run-"+string(run.State), run.ID, run.Place, run.PlaceID, run.Reason.String()
 	if e.Title = run.Title; run.Question != "" {
 		e.Kind, e.Text = RunAsked, run.Question
 	} else if entry.Kind != runs.KindEnd {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -32,7 +31,7 @@ func (f *Feed) leftQueueIn(entry refs.Entry, u refs.Update) (all []Event, err er
 	}
 	for _, op := range ops {
 		p := op.Place
-		if p.LeftQueue == "" || p.State != places.Open || op.Previous.IsZero() {
+		if p.LeftQueue.IsZero() || p.State != places.Open || op.Previous.IsZero() {
 			continue
 		}
 		before, err := places.ReadOperation(f.git, op.Previous)
@@ -43,7 +42,7 @@ func (f *Feed) leftQueueIn(entry refs.Entry, u refs.Update) (all []Event, err er
 			continue
 		}
 		e := eventOn(entry, op)
-		e.Kind, e.Text = PlaceLeftQueue, fault.Stored(p.LeftQueue).For(f.name)
+		e.Kind, e.Text = PlaceLeftQueue, p.LeftQueue.For(f.name)
 		if op.Actor.Name == f.git.Forge().Name {
 			revisions, err := f.places.Revisions(p)
 			revisions = slices.DeleteFunc(revisions, func(r places.Revision) bool { return r.Rebased })

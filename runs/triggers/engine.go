@@ -221,7 +221,7 @@ type Status struct {
 	Fired              time.Time
 	LastEvent, LastRun string
 	Faulted            time.Time
-	Fault              string // why it last did not fire
+	Fault              fault.Stored // why it last did not fire
 }
 
 func (c *enabled) status(t Trigger, state string) Status {
@@ -242,7 +242,7 @@ func (e *Engine) List() (all []Status, err error) {
 				s.State, s.Next = Enabled, armed{t, &c.progress, c.By}.nextTick()
 			}
 			if e.failing {
-				s.Fault, s.Faulted = "the forge failed, and is trying again; its log says why", time.Now().UTC()
+				s.Fault, s.Faulted = fault.Plain("the forge failed, and is trying again; its log says why"), time.Now().UTC()
 			}
 		}
 		all = append(all, s)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -12,7 +13,7 @@ import (
 )
 
 const (
-	progressVersion = 1
+	progressVersion = 2
 	// maxUnsaved is how many entries that fired nothing may have to be read again after a crash.
 	maxUnsaved = 256
 	// saveDelay keeps the note of a firing, which the ledger has already, from slowing the run that it woke.
@@ -31,14 +32,15 @@ type progress struct {
 	Hour    time.Time `json:"hour,omitzero"` // when the hour that Firings counts began
 	Firings int       `json:"firings,omitempty"`
 
-	Fired     time.Time `json:"fired,omitzero"`
-	LastEvent string    `json:"last_event,omitempty"`
-	LastRun   string    `json:"last_run,omitempty"`
-	Faulted   time.Time `json:"faulted,omitzero"`
-	Fault     string    `json:"fault,omitempty"`
+	Fired     time.Time    `json:"fired,omitzero"`
+	LastEvent string       `json:"last_event,omitempty"`
+	LastRun   string       `json:"last_run,omitempty"`
+	Faulted   time.Time    `json:"faulted,omitzero"`
+	Fault     fault.Stored `json:"fault,omitzero"`
 }
 
 func (p progress) encode() string {
+	p.Version = progressVersion   // it may have been read as an older one
 	encoded, _ := json.Marshal(p) // it holds only strings, numbers and times
 	return string(encoded)
 }
@@ -53,8 +55,8 @@ func (e *Engine) noteRefusal(a armed, what string, err error) error {
 	if damage, ok := errors.AsType[*refs.Damage](err); ok {
 		shown = damage.Shown()
 	}
-	a.Fault, a.Faulted = what+": "+jailer.Mask(shown.Error()), time.Now().UTC()
-	e.repo.Log.Warn("a trigger did not fire", "trigger", a.Name, "error", a.Fault)
+	a.Fault, a.Faulted = fault.Store(fmt.Errorf("%s: %w", what, shown)).Map(jailer.Mask), time.Now().UTC()
+	e.repo.Log.Warn("a trigger did not fire", "trigger", a.Name, "error", a.Fault.String())
 	return nil
 }
 
@@ -67,7 +69,7 @@ func (e *Engine) save(all bool) (postponed bool, err error) {
 		if !all && !c.missed && c.Seq-before.Seq < maxUnsaved {
 			before.Seq = c.Seq
 		}
-		if before == c.progress {
+		if before.encode() == c.encode() {
 			continue
 		}
 		if before.Seq == c.Seq && before.Faulted.Equal(c.Faulted) && !all && time.Since(c.Fired) < saveDelay {

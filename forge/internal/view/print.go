@@ -8,15 +8,10 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/command"
-	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 )
-
-// WithRepoName fills the repository into the hints of an error that was kept as text.
-func WithRepoName(repo *host.Repo, text string) string { return fault.Stored(text).For(repo.Name) }
 
 // Hash is empty for no object.
 func Hash(id object.ID) string {

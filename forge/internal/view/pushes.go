@@ -2,27 +2,17 @@ package view
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
-	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 )
 
 // Push is a push's record as callers see it.
 func Push(repo *host.Repo, r jailer.Record) api.Push {
-	// A home keeps its refusal of a follower's work as one finding, on one line.
-	if len(r.Findings) == 1 && r.Findings[0].Rule == "refused" {
-		f := r.Findings[0]
-		if cause, next, ok := strings.Cut(f.Message, " hint: "); ok {
-			f.Message = cause + " " + fault.Stored("\nhint: " + next).For(repo.Name)[1:]
-		}
-		r.Findings = []jailer.Finding{f}
-	}
 	return api.Push{ID: r.ID, Verdict: string(r.Verdict), Actor: r.Actor.Name, Time: r.Time, Title: r.Title, Target: r.Options.Target,
-		Updates: r.Updates, Findings: r.Findings, DecidedBy: r.DecidedBy, Reason: r.Reason}
+		Updates: r.Updates, Findings: r.FindingsFor(repo.Name), DecidedBy: r.DecidedBy, Reason: r.Reason}
 }
 
 // Rules lists the rules that findings name, each once.

@@ -51,8 +51,8 @@ func runOutcome(src object.Source, end runs.Record) record.Record {
 	if run.ExitCode != nil && *run.ExitCode != 0 {
 		ending += fmt.Sprintf(" with exit status %d%s", *run.ExitCode, failedStep(src, end.ID))
 	}
-	if run.Reason != "" {
-		ending += ": " + Gist(run.Reason)
+	if !run.Reason.IsZero() {
+		ending += ": " + Gist(run.Reason.String())
 	}
 	changed := ""
 	if !run.Commit.IsZero() {

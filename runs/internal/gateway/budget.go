@@ -12,7 +12,7 @@ const (
 	longestReply  = 128 << 10 // tokens set aside for a reply that is under way
 )
 
-const raiseBudget = "go on from its recorded steps with `run retry REPO %s --budget TOKENS`"
+const raiseBudget = "go on from its recorded steps with `run retry {repo} %s --budget TOKENS`"
 
 // Tokens is what calls have cost.
 type Tokens struct {

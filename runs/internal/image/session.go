@@ -119,7 +119,7 @@ func (s *session) classify(err error) (why *fault.Error, outage bool) {
 			return fault.New(fault.NotFound, "it was not found at %s", host).Hint("push it, or correct its name in .bailey/policy.yaml"), false
 		case status == http.StatusUnauthorized || status == http.StatusForbidden:
 			return fault.New(fault.Denied, "%s denied access to it, or does not have it", host).
-				Hint("check its name; for a private image, a maintainer can run `secret set REPO NAME --value USER:PASSWORD --for images --host %s`", host), false
+				Hint("check its name; for a private image, a maintainer can run `secret set {repo} NAME --value USER:PASSWORD --for images --host %s`", host), false
 		case status >= 500 || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
 			return fault.New(fault.Internal, "the registry %s is unavailable, and answers with status %d", host, status).Hint(later), true
 		default:

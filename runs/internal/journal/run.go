@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -84,11 +85,11 @@ type Usage struct {
 
 // Outcome is how a run ended.
 type Outcome struct {
-	ExitCode *int      `json:"exit_code,omitempty"`
-	Reason   string    `json:"reason,omitempty"`
-	Limit    string    `json:"limit,omitempty"`
-	Commit   object.ID `json:"commit,omitzero"`
-	Push     string    `json:"push,omitempty"`
+	ExitCode *int         `json:"exit_code,omitempty"`
+	Reason   fault.Stored `json:"reason,omitzero"`
+	Limit    string       `json:"limit,omitempty"`
+	Commit   object.ID    `json:"commit,omitzero"`
+	Push     string       `json:"push,omitempty"`
 	// FromSetup is a blob of the paths to leave out of the command's commits, from its exit until they are delivered.
 	FromSetup object.ID `json:"from_setup,omitzero"`
 

@@ -72,7 +72,7 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 		outcome.Reason, _ = p.explain(err)
 	case d.Discarded:
 		if state = journal.Failed; p.agent != nil {
-			outcome.Reason += "\nhint: " + p.forkWith("Mend what the Jailer found in the run "+p.run.ID)
+			outcome.Reason.Hint = p.forkWith("Mend what the Jailer found in the run " + p.run.ID).Cause
 		}
 	}
 	return p.end(ctx, files, cause, state, outcome)
@@ -85,18 +85,18 @@ func (p *Pass) outcomeOf(cause error) (journal.State, journal.Outcome) {
 	}
 	switch {
 	case errors.As(cause, new(Cancellation)):
-		return journal.Cancelled, journal.Outcome{Reason: cause.Error()}
+		return journal.Cancelled, journal.Outcome{Reason: fault.Store(cause)}
 	case cause != nil:
 		reason, limit := p.explain(cause)
 		outcome.Reason, outcome.Limit = reason, string(limit)
 	case *outcome.ExitCode == 0:
 		return journal.Succeeded, outcome
 	case p.result.Limit == sandbox.LimitTime: // of which this pass had only the rest
-		outcome.Reason, outcome.Limit = p.withTrouble(sandbox.Limits{Time: p.run.Timeout}.Explain(sandbox.LimitTime)), string(sandbox.LimitTime)
+		outcome.Reason, outcome.Limit = fault.Parse(p.withTrouble(sandbox.Limits{Time: p.run.Timeout}.Explain(sandbox.LimitTime))), string(sandbox.LimitTime)
 	case p.result.Limit != "":
-		outcome.Reason, outcome.Limit = p.result.Message, string(p.result.Limit)
+		outcome.Reason, outcome.Limit = fault.Plain(p.result.Message), string(p.result.Limit)
 	default:
-		outcome.Reason = p.withTrouble(fmt.Sprintf("the command exited with status %d", p.result.ExitCode))
+		outcome.Reason = fault.Parse(p.withTrouble(fmt.Sprintf("the command exited with status %d", p.result.ExitCode)))
 	}
 	return journal.Failed, outcome
 }
@@ -189,7 +189,7 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 	}
 	if files != nil && !files.recorded {
 		if len(files.Findings) > 0 && outcome.Push == "" && outcome.ExitCode != nil && *outcome.ExitCode != 0 {
-			outcome.Reason += "\n" + jailer.Refusal("and the Jailer refused some of its files", files.Findings).Error()
+			outcome.Reason = outcome.Reason.WithNote(fault.Store(jailer.Refusal("and the Jailer refused some of its files", files.Findings)))
 		}
 		err := p.files.undo(ctx, files)
 		if err == nil {
@@ -202,7 +202,7 @@ func (p *Pass) end(ctx context.Context, files *capture, cause error, state journ
 	p.ending = func(ctx context.Context) error {
 		_, err := p.record(ctx, journal.KindEnd, nil, fill)
 		if pastQuota(err) && !p.withoutLog {
-			outcome.Reason = strings.TrimSpace(outcome.Reason + "\nthe end of its log was not kept: " + fault.CauseOf(err))
+			outcome.Reason = outcome.Reason.WithNote(fault.Plain("the end of its log was not kept: " + fault.CauseOf(err)))
 			p.chain.Lock()
 			p.withoutLog = true
 			p.chain.Unlock()

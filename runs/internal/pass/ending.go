@@ -2,7 +2,6 @@ package pass
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -50,29 +49,30 @@ type overLimit struct {
 func (o overLimit) Error() string { return o.message }
 
 // explain turns why a run failed into words for whoever reads it.
-func (p *Pass) explain(err error) (reason string, limit sandbox.Limit) {
+func (p *Pass) explain(err error) (reason fault.Stored, limit sandbox.Limit) {
 	if over, ok := errors.AsType[overLimit](err); ok {
-		return over.message, over.limit
+		return fault.Plain(over.message), over.limit
 	}
 	if failed, ok := errors.AsType[failure](err); ok {
 		err = failed.cause
 	}
 	if refusal, ok := errors.AsType[*fault.Error](err); ok {
-		return p.env.Jailer.Mask(refusal.Error()), ""
+		return fault.Store(refusal).Map(p.env.Jailer.Mask), ""
 	}
 	p.env.Log.Error("a run failed", "repo", p.env.Name, "run", p.run.ID, "error", p.env.Jailer.Mask(err.Error()))
-	return "the forge failed while executing the run\nhint: try `run retry`; if it fails again, ask the forge's admin to look in its log", ""
+	return fault.Store(fault.New(fault.Internal, "the forge failed while executing the run").Hint("try `run retry`; if it fails again, ask the forge's admin to look in its log")), ""
 }
 
 // mend says how to put right a result that was refused: by changing a command, or with a prompt for a harness.
-func (p *Pass) mend(change, prompt string) string {
+func (p *Pass) mend(change, prompt string) fault.Stored {
+	first := fault.Plain(change)
 	if p.agent != nil {
-		change = p.forkWith(prompt)
+		first = p.forkWith(prompt)
 	}
-	return fmt.Sprintf("%s; `run diff REPO %s` prints its files as a patch", change, p.run.ID)
+	return fault.Storef("%s; `run diff {repo} %s` prints its files as a patch", first, p.run.ID)
 }
 
 // forkWith is the next step once an agent has finished, when a retry would only deliver the same again.
-func (p *Pass) forkWith(prompt string) string {
-	return fmt.Sprintf("have the agent go on with `run fork REPO %s NEW_PLACE --after %s --prompt %q`", p.run.ID, turnKey(p.agent.lastTurn().Number).Name, prompt)
+func (p *Pass) forkWith(prompt string) fault.Stored {
+	return fault.Storef("have the agent go on with `run fork {repo} %s NEW_PLACE --after %s --prompt %q`", p.run.ID, turnKey(p.agent.lastTurn().Number).Name, prompt)
 }

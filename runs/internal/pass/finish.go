@@ -93,7 +93,7 @@ func (w *workspace) settle(ctx context.Context, c *capture) error {
 }
 
 // finish makes a result of where a command has left git, or refuses one that would lose work or hold half of a merge.
-func (w *workspace) finish(ctx context.Context, c *capture, mend func(change, prompt string) string) error {
+func (w *workspace) finish(ctx context.Context, c *capture, mend func(change, prompt string) fault.Stored) error {
 	conflicts, err := w.mayHaveConflicted(ctx, c)
 	switch conflicts = w.withMarkers(ctx, c, append(conflicts, c.conflicts...)); {
 	case err != nil:

@@ -124,7 +124,7 @@ func (f *forge) expect(id string, state runs.State, reason ...string) runs.View 
 	if v.Run.State != state {
 		f.t.Fatalf("the run is %s, not %s: %s", v.Run.State, state, v.Run.Reason)
 	}
-	f.says(v.Run.Reason, reason...)
+	f.says(v.Run.Reason.String(), reason...)
 	return v
 }
 

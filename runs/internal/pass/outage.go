@@ -60,7 +60,7 @@ func (p *Pass) sleepThrough(cause string, length time.Duration, slept int) error
 
 // outageSleep is how long to wait after so many sleeps in a row, or the reason to give up.
 func outageSleep(outage *gateway.Outage, slept int, run string) (time.Duration, error) {
-	const hint = "once the provider is back, `run retry REPO %s` goes on from the recorded turns"
+	const hint = "once the provider is back, `run retry {repo} %s` goes on from the recorded turns"
 	switch {
 	case slept >= maxOutageSleeps:
 		return 0, fault.New(fault.Limit, "%s; the run has slept and tried again %d times in a row, which is the limit", outageCause(outage), slept).Hint(hint, run)

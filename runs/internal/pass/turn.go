@@ -176,7 +176,7 @@ func (a *agent) earlierTurns() (turns []journal.Record, last journal.Record, err
 // undelivered reports whether a run has changed files that never reached its Place.
 func (a *agent) undelivered(last journal.Record) bool {
 	if run := last.Run; run.State == journal.Succeeded {
-		if run.Reason == "" { // or else its push was held
+		if run.Reason.IsZero() { // or else its push was held
 			return false
 		}
 		push, _ := a.env.Jailer.Pushes.Get(run.Push) // one that is forgotten was not promoted

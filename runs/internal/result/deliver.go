@@ -40,7 +40,7 @@ type Delivery struct {
 	Push      string
 	Commit    object.ID
 	Discarded bool
-	Reason    string // why the Jailer held or discarded it
+	Reason    fault.Stored // why the Jailer held or discarded it
 }
 
 // Deliver sends a run's work to its Place as one push.
@@ -78,10 +78,10 @@ func deliveryOf(repo *journal.Repo, pushed places.Outcome, head object.ID) Deliv
 	switch pushed.Verdict {
 	case jailer.Discarded:
 		d.Commit, d.Discarded = object.ID{}, true
-		d.Reason = jailer.Refusal("the Jailer discarded the result, push "+pushed.ID, pushed.Findings).Error()
+		d.Reason = fault.Store(jailer.Refusal("the Jailer discarded the result, push "+pushed.ID, pushed.Findings))
 	case jailer.Held:
-		d.Reason = jailer.Refusal("the Jailer held the result, push "+pushed.ID, pushed.Findings).
-			Hint("a maintainer decides with `push promote %s %s`, or `push discard`", repo.Name, pushed.ID).Error()
+		d.Reason = fault.Store(jailer.Refusal("the Jailer held the result, push "+pushed.ID, pushed.Findings).
+			Hint("a maintainer decides with `push promote %s %s`, or `push discard`", repo.Name, pushed.ID))
 	}
 	return d
 }

@@ -101,7 +101,7 @@ func (svc *Service) Following(r *host.Repo) (out api.Following) {
 		return out
 	}
 	home, status := r.Git.Snapshot().Home(), f.Status()
-	out = api.Following{Home: home.Peer, Access: string(accounts.Reader), LastSync: status.Synced, Fault: view.WithRepoName(r, status.Fault)}
+	out = api.Following{Home: home.Peer, Access: string(accounts.Reader), LastSync: status.Synced, Fault: status.Fault.For(r.Name)}
 	if home.Writer {
 		out.Access = string(accounts.Writer)
 	}

@@ -53,7 +53,7 @@ func (e *inboxEntry) noteRun(activity runs.Activity, run runs.Run, unchanged boo
 }
 
 func describeRun(activity runs.Activity, run runs.Run) string {
-	reason, _, _ := strings.Cut(run.Reason, "\n")
+	reason, _, _ := strings.Cut(run.Reason.String(), "\n")
 	reason = changes.Clip(reason, view.MaxSubjectLength)
 	switch activity {
 	case runs.ActivityAsking:

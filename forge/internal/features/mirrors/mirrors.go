@@ -96,7 +96,7 @@ func (svc *Service) repoMirrors(_ context.Context, c *host.Call, _ api.InRepo) (
 	set := svc.sets.Of(c.Repo)
 	set.mu.Lock()
 	defer set.mu.Unlock()
-	return set.describe(c.Repo), nil
+	return set.describe(), nil
 }
 
 // repoMirror pushes at once, and keeps the mirror only if that works.
@@ -153,5 +153,5 @@ func (svc *Service) repoUnmirror(ctx context.Context, c *host.Call, in api.RepoU
 	}
 	set.byURL[url].stop()
 	delete(set.byURL, url)
-	return set.describe(r), nil
+	return set.describe(), nil
 }

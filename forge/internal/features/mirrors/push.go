@@ -14,7 +14,6 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/foreign"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
-	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -38,11 +37,9 @@ type mirror struct {
 	status atomic.Pointer[api.Mirror]
 }
 
-func (s *set) describe(r *host.Repo) (list []api.Mirror) {
+func (s *set) describe() (list []api.Mirror) {
 	for _, url := range slices.Sorted(maps.Keys(s.byURL)) {
-		status := *s.byURL[url].status.Load()
-		status.Fault = view.WithRepoName(r, status.Fault)
-		list = append(list, status)
+		list = append(list, *s.byURL[url].status.Load())
 	}
 	return list
 }
@@ -114,7 +111,7 @@ func (svc *Service) startMirror(r *host.Repo, stored accounts.Mirror, first api.
 		},
 		Failed: func(err error, failures int) time.Duration {
 			status, retry := *m.status.Load(), tail.Backoff(failures, firstRetry, maxRetry)
-			status.Fault = err.Error()
+			status.Fault = fault.Store(err).For(r.Name)
 			m.status.Store(&status)
 			svc.Log.Warn("a mirror is behind", "repo", r.Name, "url", stored.URL, "retry", retry, "error", err)
 			return retry

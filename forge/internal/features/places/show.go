@@ -36,8 +36,8 @@ func placeShow(ctx context.Context, c *host.Call, in api.InPlace) (out api.Place
 	out = api.PlaceDetail{
 		Place: view.Place(c.Repo, d.Policy, p), Size: view.Size(d.Summary), Risks: ops.Each(d.Risks, risk.Kind.String),
 		Comments: ops.Each(d.Comments, view.Comment), Checks: ops.Each(d.Checks, view.Check), ApprovalsNeeded: d.Policy.Approvals,
-		Findings: d.Findings, QueuePosition: d.Position, LeftQueue: view.WithRepoName(c.Repo, p.LeftQueue),
-		Blockers: ops.Each(d.Blockers, func(b queue.Blocker) string { return view.WithRepoName(c.Repo, b.String()) }),
+		Findings: d.Findings, QueuePosition: d.Position, LeftQueue: p.LeftQueue.For(c.Repo.Name),
+		Blockers: ops.Each(d.Blockers, func(b queue.Blocker) string { return b.For(c.Repo.Name) }),
 		Obstacles: ops.Each(d.Blockers, func(b queue.Blocker) api.Obstacle {
 			return api.Obstacle{Message: b.Cause, Hint: fault.Repo.In(&b.Error, c.Repo.Name).Next}
 		}),

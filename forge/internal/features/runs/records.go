@@ -95,7 +95,7 @@ func (svc *handlers) runLogs(ctx context.Context, c *host.Call, in api.RunLogs) 
 	}
 	log := api.RunLog{Text: kept.String(), Next: int(next), Done: v.Run.State.Finished() && next >= v.Run.Logged}
 	if log.Done {
-		log.Reason = view.WithRepoName(c.Repo, v.Run.Reason)
+		log.Reason = v.Run.Reason.For(c.Repo.Name)
 	}
 	return log, err
 }

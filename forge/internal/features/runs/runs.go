@@ -142,8 +142,8 @@ func (svc *handlers) begun(ctx context.Context, repo *host.Repo, v runs.View, wa
 }
 
 func unsuccessful(repo *host.Repo, run runs.Run) error {
-	err := fault.New(fault.Conflict, "the run %s %s: %s", run.ID, map[runs.State]string{runs.Failed: "failed", runs.Cancelled: "ended"}[run.State], fault.Stored(run.Reason))
-	if strings.Contains(run.Reason, "\nhint: ") {
+	err := fault.New(fault.Conflict, "the run %s %s: %s", run.ID, map[runs.State]string{runs.Failed: "failed", runs.Cancelled: "ended"}[run.State], run.Reason)
+	if run.Reason.HasHint() {
 		return err
 	}
 	return err.Hint("`run show %[1]s %[2]s` lists its steps, and `run retry %[1]s %[2]s` keeps those that succeeded", repo.Name, run.ID)

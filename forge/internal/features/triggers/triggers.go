@@ -71,7 +71,7 @@ func (svc *Service) triggerList(_ context.Context, c *host.Call, _ api.InRepo) (
 			Name: s.Name, State: s.State, EnabledBy: s.By, Digest: s.Digest(), On: s.On, Branches: s.Branches, Tags: s.Tags, Cron: s.Cron, Peers: s.Peers,
 			As: s.As, Wake: s.Wake, Run: s.Run, Harness: s.Harness, Prompt: s.Prompt, Model: s.Model, Budget: s.Budget, Timeout: api.Duration(s.Timeout),
 			PerHour: s.PerHour, MaxDepth: s.MaxDepth,
-			Next: s.Next, Fired: s.Fired, LastEvent: s.LastEvent, LastRun: s.LastRun, Faulted: s.Faulted, Fault: view.WithRepoName(c.Repo, s.Fault),
+			Next: s.Next, Fired: s.Fired, LastEvent: s.LastEvent, LastRun: s.LastRun, Faulted: s.Faulted, Fault: s.Fault.For(c.Repo.Name),
 		}
 		if slices.Contains(s.On, events.Webhook) {
 			t.URL = svc.HTTPURL + HookPrefix + c.Repo.Name + "/" + s.Name

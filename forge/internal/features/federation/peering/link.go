@@ -186,7 +186,7 @@ func (l *link) exchange(ctx context.Context, peer Peer, request Request, pack fu
 	case err == nil:
 		return nil
 	case refused:
-		return fault.New(fault.Denied, "the peer %s says: %s", peer.Name, fault.Stored(said))
+		return fault.New(fault.Denied, "the peer %s says: %s", peer.Name, fault.Parse(string(said)))
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, errNoService):

@@ -32,7 +32,7 @@ type stored struct {
 // Status is how a follower stands.
 type Status struct {
 	Synced time.Time
-	Fault  string
+	Fault  fault.Stored
 	Fork   *refs.Fork // which has stopped the sync
 	// Verdicts are the latest of this forge's pushes and other work that the home held or refused, newest first.
 	Verdicts []jailer.Record
@@ -42,11 +42,7 @@ type Status struct {
 func (f *Follower) Status() Status {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	status := Status{Synced: f.synced, Fork: f.stored.Fork, Verdicts: f.stored.Verdicts}
-	if f.fault != nil {
-		status.Fault = f.fault.Error()
-	}
-	return status
+	return Status{Synced: f.synced, Fault: fault.Store(f.fault), Fork: f.stored.Fork, Verdicts: f.stored.Verdicts}
 }
 
 func (f *Follower) stamp() uint32 {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
@@ -199,7 +198,7 @@ func (g Guest) conclude(ctx context.Context, entry refs.Entry, receipt *refs.Rec
 			id = entry.ID.String()[:20]
 		}
 		// The follower shows this as it is, and may have actors of the same names.
-		why := fmt.Sprintf("The home did not take this %.20s (an actor with no @ is the home's): %s", entry.Kind, strings.ReplaceAll(refusal.Error(), "\n", " "))
+		why := fault.Store(fmt.Errorf("The home did not take this %.20s (an actor with no @ is the home's): %w", entry.Kind, refusal)) //nolint:revive,staticcheck // a finding is a sentence
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}

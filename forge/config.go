@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
+	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
@@ -54,6 +55,8 @@ type RunConfig struct {
 	Mounts []string       // toolchain folders that runs may read
 	Limits sandbox.Limits // of each run; its time is the default for --timeout
 	Slots  int            // how many runs and checks execute at once
+	// Cluster sends runs and checks to other machines, if it has a launcher. The forge fills in its own address and key.
+	Cluster cluster.Settings
 	// AllowPrivateNetwork lets a host that the policy allows lead to loopback or a private network.
 	AllowPrivateNetwork bool
 	ModelTimeout        time.Duration // how long a model's provider may send nothing

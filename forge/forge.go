@@ -121,7 +121,12 @@ func (f *Forge) open(ctx context.Context) (err error) {
 
 func (f *Forge) runConfig() features.RunSettings {
 	given := f.config.Runs
-	return features.RunSettings{Serve: f.runCommand, Config: runs.Config{
+	nodes := &given.Cluster
+	nodes.Forge, nodes.Key, nodes.Keep = f.sshAddress(), f.hostKey.PublicKey(), cmp.Or(f.config.KeepWorkspaces, DefaultKeepWorkspaces)
+	if nodes.Launcher == nil {
+		nodes = nil
+	}
+	return features.RunSettings{Serve: f.runCommand, Cluster: nodes, Config: runs.Config{
 		Mounts: given.Mounts, Limits: given.Limits, Slots: given.Slots, AllowPrivateNetwork: given.AllowPrivateNetwork,
 		Previews: given.Previews, PreviewIdle: given.PreviewIdle,
 		ModelTimeout: given.ModelTimeout, Writes: func(words []string) string { return cmdline.Writes(f.features.Table, words) },

@@ -35,8 +35,10 @@ func (f *Forge) connectTransports() {
 	mcp := mcpd.New(stopping, calls, sandbox.Native{})
 	f.commands = cmdline.Runner{Calls: calls, MCP: mcp}
 
+	runner := f.features.Runs.Runner()
+	counts.WatchJobs(runner.Load)
 	sessions := sshcmd.Handler{
-		Calls: calls, Commands: f.commands, Pushes: pushes, LFS: lfs, Peers: f.features.Federation, ActorByKey: store.Actors.ActorByKey,
+		Calls: calls, Commands: f.commands, Pushes: pushes, LFS: lfs, Peers: f.features.Federation, Cluster: runner.Cluster(), ActorByKey: store.Actors.ActorByKey,
 		Stopping: stopping, SSHURL: f.SSHURL(), Log: log,
 	}
 	f.ssh = sshd.New(sshd.Config{

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/refs/tail"
+	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
 	"github.com/bailey-forge/bailey/runs/internal/slots"
@@ -77,10 +78,10 @@ func (a *active) wakeEarly() {
 // work waits for a slot and makes one pass. It returns the end of the pass's session.
 func (a *active) work(ctx context.Context, p *pass.Pass, run Run) (end func()) {
 	m := a.manager
-	_, release, err := m.runner.acquire(ctx, slots.Run, run.Actor.Name)
+	held, release, err := m.runner.acquire(ctx, slots.Run, run.Actor.Name, cluster.Want{Repo: m.repo.Jobs.RepoID, Place: run.PlaceID, Node: run.Node})
 	session, entered := Session{}, ctx
 	if err == nil {
-		release = sync.OnceFunc(release)
+		ctx, release = held, sync.OnceFunc(release)
 		defer release()
 		var allowed context.Context
 		if allowed, session, err = m.enter(ctx, run); err == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/artifact"
+	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/runs/internal/image"
 	"github.com/bailey-forge/bailey/runs/internal/job"
 	"github.com/bailey-forge/bailey/runs/internal/output"
@@ -28,10 +29,11 @@ func (m *Manager) CheckSlots() int { return m.runner.slots.Size() }
 
 // AcquireCheck implements [checks.Slots]. Checks share the slots with runs, and each repository's queue is one actor.
 func (m *Manager) AcquireCheck(ctx context.Context, owner string, queued bool) (held context.Context, release func(), err error) {
+	want := cluster.Want{Repo: m.repo.Jobs.RepoID}
 	if queued {
-		return m.runner.acquire(ctx, slots.Queue, m.repo.Name)
+		return m.runner.acquire(ctx, slots.Queue, m.repo.Name, want)
 	}
-	return m.runner.acquire(ctx, slots.Check, owner)
+	return m.runner.acquire(ctx, slots.Check, owner, want)
 }
 
 // PinImages implements [checks.Images].

@@ -12,6 +12,7 @@ import (
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/runs/internal/output"
 	"github.com/bailey-forge/bailey/runs/internal/preview"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
@@ -75,6 +76,11 @@ func (p Previews) serve(ctx context.Context, app *App, at *refs.Snapshot, place 
 	if err := p.m.runner.probe(ctx); err != nil {
 		return err
 	}
+	ctx, release, err := p.m.runner.place(ctx, cluster.Want{Repo: p.m.repo.Jobs.RepoID, Place: place.ID + previewSuffix})
+	if err != nil {
+		return err
+	}
+	defer release()
 	objects, log := p.m.repo.Git.NewQuarantine(), &output.Masker{To: app, Jailer: p.m.repo.Jailer}
 	defer objects.Close()
 	defer log.Flush() //nolint:errcheck // an App takes every write

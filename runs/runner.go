@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/netguard"
+	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/runs/internal/image"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
 	"github.com/bailey-forge/bailey/runs/internal/preview"
@@ -57,6 +58,7 @@ type Runner struct {
 	host          *worker.Host
 	registries    *http.Transport
 	slots         *slots.Pool
+	cluster       *cluster.Cluster // nil if jobs execute on this machine
 	previews      *preview.Pool
 	probed        atomic.Bool
 	tokenCommands sync.Map // a kind and a command line, to the *gateway.Command that all its runs share
@@ -87,7 +89,12 @@ func NewRunner(config Config) *Runner {
 }
 
 // Begin lets runs execute. Call it once, when the forge can serve them.
-func (r *Runner) Begin() { close(r.begun) }
+func (r *Runner) Begin() {
+	if r.cluster != nil {
+		r.Go(r.cluster.Watch)
+	}
+	close(r.begun)
+}
 
 // Stop ends every sandbox and records nothing, so the runs go on at the next start as after a crash.
 func (r *Runner) Stop() {
@@ -115,18 +122,33 @@ func (r *Runner) Go(work func(context.Context)) (started bool) {
 	return true
 }
 
-func (r *Runner) acquire(ctx context.Context, kind slots.Kind, actor string) (held context.Context, release func(), err error) {
+// acquire waits for a slot, and on a cluster for a worker too. Open the job with held, which ends if that worker is lost.
+func (r *Runner) acquire(ctx context.Context, kind slots.Kind, actor string, want cluster.Want) (held context.Context, release func(), err error) {
 	select {
 	case <-r.begun:
-		return r.slots.Acquire(ctx, kind, actor)
 	case <-ctx.Done():
 		return nil, nil, context.Cause(ctx)
 	}
+	slot, leave, err := r.slots.Acquire(ctx, kind, actor)
+	if err != nil {
+		return nil, nil, err
+	}
+	held, dismiss, err := r.place(slot, want)
+	if err != nil {
+		if leave(); ctx.Err() == nil { // its slot was taken back before it had a worker
+			return r.acquire(ctx, kind, actor, want)
+		}
+		return nil, nil, err
+	}
+	return held, func() {
+		dismiss()
+		leave()
+	}, nil
 }
 
 // probe refuses where sandboxes do not work. It tries again each time, since the host may have been fixed.
 func (r *Runner) probe(ctx context.Context) error {
-	if r.probed.Load() {
+	if r.probed.Load() || r.cluster != nil { // each worker probes its own node
 		return nil
 	}
 	err := r.config.Executor.Probe(ctx)

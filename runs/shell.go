@@ -9,6 +9,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/runs/internal/job"
 	"github.com/bailey-forge/bailey/runs/internal/output"
 	"github.com/bailey-forge/bailey/runs/internal/shell"
@@ -110,7 +111,7 @@ func (s Shell) inCopy(ctx context.Context, m *Manager, last Record) (exit int, e
 		return 0, err
 	}
 	waiting := time.AfterFunc(shellPatience, func() { fmt.Fprintln(s.Notices, "bailey: the shell waits for a free slot") })
-	ctx, release, err := m.runner.acquire(ctx, slots.Run, s.User)
+	ctx, release, err := m.runner.acquire(ctx, slots.Run, s.User, cluster.Want{Repo: m.repo.Jobs.RepoID, Place: last.Run.PlaceID, Node: last.Run.Node})
 	if waiting.Stop(); err != nil {
 		return 0, err
 	}

@@ -62,4 +62,7 @@ func (m *Manager) Expire(since time.Time) {
 
 // Forget removes the copies of files that sandboxes were given, as after a purge or when a grant ends.
 // A sandbox that is at work keeps its own until it ends.
-func (m *Manager) Forget() { m.cache.Forget() }
+func (m *Manager) Forget() {
+	m.cache.Forget()
+	m.runner.forgetOnNodes(m.dir)
+}

@@ -28,7 +28,7 @@ func main() { os.Exit(run(context.Background(), os.Args[1:])) }
 func run(ctx context.Context, args []string) int {
 	root := &cobra.Command{Use: "bailey", SilenceUsage: true, SilenceErrors: true, CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true}}
 	root.PersistentFlags().Bool("json", false, "print JSON")
-	root.AddCommand(serveCommand(), backupCommand(), restoreCommand(), doctorCommand(), addAdminCommand(), rotateKeyCommand(), verifyCommand(), initCommand(),
+	root.AddCommand(serveCommand(), workerCommand(), backupCommand(), restoreCommand(), doctorCommand(), addAdminCommand(), rotateKeyCommand(), verifyCommand(), initCommand(),
 		checkCommand("policy", "policy", policy.Path, checkPolicy), checkCommand("triggers", "trigger file", triggers.Path, triggers.File.Check),
 		evalCommand(), completionCommand(), manualCommand(), versionCommand())
 	if found, _, _ := root.Find(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "help" })); found == root {

@@ -28,11 +28,15 @@ func serveCommand() *cobra.Command {
 	var pages web.Config
 	config := forge.Config{Pages: pages.New, KeepWorkspaces: forge.DefaultKeepWorkspaces, Limits: forge.DefaultLimits()}
 	var level slog.Level
+	var findCluster func() error
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run a forge", Args: cobra.NoArgs,
 		Long: "Run a forge. Each flag also has a variable: --admin-key is BAILEY_ADMIN_KEY.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := flagsFromEnvironment(cmd.Flags()); err != nil {
+				return err
+			}
+			if err := findCluster(); err != nil {
 				return err
 			}
 			options := &slog.HandlerOptions{Level: level}
@@ -63,6 +67,7 @@ func serveCommand() *cobra.Command {
 	flags.BoolVar(&pages.NoOutsideImages, "no-outside-images", false, "let no page load an image from another host, even in a README")
 	limitFlags(flags, &config.Limits)
 	runFlags(flags, &config.Runs)
+	findCluster = clusterFlags(flags, &config.Runs.Cluster)
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "log at `LEVEL`: debug, info, warn or error")
 	return cmd
 }

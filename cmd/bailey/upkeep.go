@@ -40,9 +40,10 @@ func onHost(cmd *cobra.Command, run func(ctx context.Context, data string, args 
 
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "doctor [--data DIR] [--set-aside ID]", Short: "Check this machine and a forge's data, and name each fix", Args: cobra.NoArgs,
-		Long: "Check git, the sandbox, the disk, permissions and each ledger. The forge may be running. Run it as the server's user.",
+		Use: "doctor [--data DIR] [--nomad URL] [--set-aside ID]", Short: "Check this machine and a forge's data, and name each fix", Args: cobra.NoArgs,
+		Long: "Check git, the sandbox, the disk, permissions, each ledger and the cluster. The forge may be running. Run it as the server's user.",
 	}
+	address := cmd.Flags().String("nomad", "", "check the cluster at `URL` (default: the one that the forge last had)")
 	aside := cmd.Flags().StringArray("set-aside", nil, "first take the damaged Place, task, run or push with this `ID` out of use, while the forge is stopped")
 	return onHost(cmd, func(ctx context.Context, given string, _ []string) error {
 		for _, id := range *aside {
@@ -54,7 +55,7 @@ func doctorCommand() *cobra.Command {
 		}
 		var checks []doctor.Check
 		var failed []string
-		err := doctor.Run(ctx, given, func(c doctor.Check) {
+		err := doctor.Run(ctx, given, *address, func(c doctor.Check) {
 			if checks = append(checks, c); c.Failed() {
 				failed = append(failed, c.Name)
 			}

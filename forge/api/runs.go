@@ -49,8 +49,9 @@ type Run struct {
 	StartedBy string   `json:"started_by"`
 	Command   []string `json:"command"`
 	State     string   `json:"state"`
-	ExitCode  *int     `json:"exit_code"` // null until the command has ended
-	Reason    string   `json:"reason"`    // why it failed, or what became of its result
+	ExitCode  *int     `json:"exit_code"`      // null until the command has ended
+	Reason    string   `json:"reason"`         // why it failed or waits for the cluster, or what became of its result
+	Node      string   `json:"node,omitempty"` // of the cluster, on which it executes or last did
 	Limit     string   `json:"limit,omitempty"`
 	Base      string   `json:"base"`
 	Commit    string   `json:"commit"` // its result; empty if it changed nothing

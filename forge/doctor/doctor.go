@@ -57,7 +57,8 @@ func (c Check) Failed() bool { return c.Status == Failed }
 
 // Run examines this machine and a data directory, and changes neither. The forge may be running.
 // The default directory, which an empty name stands for, need not hold a forge yet.
-func Run(ctx context.Context, given string, report func(Check)) error {
+// Without an address for Nomad, it checks the cluster that the forge last had, if any.
+func Run(ctx context.Context, given, nomadAddress string, report func(Check)) error {
 	data, err := datadir.Path(given)
 	if err != nil {
 		return err
@@ -78,6 +79,7 @@ func Run(ctx context.Context, given string, report func(Check)) error {
 	default:
 		e.forge(ctx, key, keyErr)
 	}
+	e.cluster(ctx, nomadAddress)
 	return context.Cause(ctx)
 }
 

@@ -86,6 +86,9 @@ type Forge struct {
 	Triggers   *triggers.Service
 	Previews   *previews.Service
 
+	// Runs has the cluster that workers dial, if there is one.
+	Runs *runs.Service
+
 	access *access.Checker
 }
 
@@ -97,6 +100,7 @@ func register(f *Forge, c Config) []ops.Feature {
 	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Repos: db.Repos, Spend: db.Spend, Vault: sealer, Count: c.Metrics.CountSpend})
 	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Forge: forge, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles, Audit: db.Audit,
 		ModelFor: modelService.ModelFor, Provider: modelService.Provider, SSHURL: c.SSHURL, HTTPURL: c.HTTPURL, Log: c.Log})
+	f.Runs = runService
 	memoryService := memory.New(memory.Config{Forge: forge, Busy: h.Busy, RunFile: runService.File, Transcript: transcripts.Behind, Log: c.Log})
 	purgeService := purge.New(purge.Config{Key: c.Key, SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
 	eventService := events.New(events.Config{Lifetime: h.Lifetime, HTTPURL: c.HTTPURL})

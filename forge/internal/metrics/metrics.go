@@ -15,6 +15,7 @@ import (
 // Metrics have no label for an actor or a repository, so they do not grow with the forge.
 type Metrics struct {
 	Handler       http.Handler // serves them to anyone
+	registry      *prometheus.Registry
 	calls, pushes *prometheus.CounterVec
 	tokens        *prometheus.CounterVec
 	cost          prometheus.Counter
@@ -38,11 +39,25 @@ func New() *Metrics {
 		seconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "bailey_call_duration_seconds", Help: "How long calls took.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 10)}, []string{"op"}),
 	}
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.calls, m.pushes, m.tokens, m.cost, m.active, m.seconds,
+	m.registry = prometheus.NewRegistry()
+	m.registry.MustRegister(m.calls, m.pushes, m.tokens, m.cost, m.active, m.seconds,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m.Handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	m.Handler = promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
 	return m
+}
+
+// WatchJobs shows the load of runs and checks. Call it once.
+func (m *Metrics) WatchJobs(load func() (waiting, placed, room int)) {
+	for i, gauge := range []prometheus.GaugeOpts{
+		{Name: "bailey_jobs_waiting", Help: "Runs and checks that wait for a slot, or for a node of the cluster."},
+		{Name: "bailey_jobs_placed", Help: "Runs and checks that have a worker."},
+		{Name: "bailey_jobs_room", Help: "How many runs and checks can execute at once."},
+	} {
+		m.registry.MustRegister(prometheus.NewGaugeFunc(gauge, func() float64 {
+			waiting, placed, room := load()
+			return float64([]int{waiting, placed, room}[i])
+		}))
+	}
 }
 
 // Track counts a call as under way until end is called with its outcome.

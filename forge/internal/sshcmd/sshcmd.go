@@ -1,4 +1,4 @@
-// Package sshcmd sends the command of an SSH session to what serves it: git, LFS, the command line or federation.
+// Package sshcmd sends the command of an SSH session to what serves it: git, LFS, the command line, federation or the cluster.
 package sshcmd
 
 import (
@@ -22,6 +22,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/lfsapi"
 	"github.com/bailey-forge/bailey/forge/internal/sshd"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/runs/cluster"
 )
 
 // Handler is what an SSH server gives its sessions to.
@@ -31,6 +32,7 @@ type Handler struct {
 	Pushes   gitservice.Receiver
 	LFS      *lfsapi.Server
 	Peers    Peers
+	Cluster  *cluster.Cluster // nil if the forge has none
 	// ActorByKey fails for a key that no actor has.
 	ActorByKey func(ctx context.Context, fingerprint string) (accounts.Actor, error)
 	Stopping   context.Context // ends when shutdown begins
@@ -40,7 +42,7 @@ type Handler struct {
 
 // Knows reports whether a key may connect. It also lets a disabled actor connect, so that it can be told why it is refused.
 func (h Handler) Knows(ctx context.Context, fingerprint string) bool {
-	if _, isPeer := h.Peers.PeerByKey(fingerprint); isPeer {
+	if _, isPeer := h.Peers.PeerByKey(fingerprint); isPeer || (h.Cluster != nil && h.Cluster.Expects(fingerprint)) {
 		return true
 	}
 	_, err := h.ActorByKey(ctx, fingerprint)
@@ -52,6 +54,13 @@ func (h Handler) Serve(ctx context.Context, s sshd.Session) (exit int) {
 	ctx = host.WithCutOff(ctx, s.CutOff)
 	if peer, isPeer := h.Peers.PeerByKey(s.Fingerprint); isPeer {
 		return h.servePeer(ctx, peer, s)
+	}
+	// A ticket is no actor's key, so whatever else it asks for is refused below.
+	if s.Command == cluster.Command && h.Cluster != nil {
+		if err := h.Cluster.Serve(ctx, s.Fingerprint, s.In, s.Out, s.CutOff); err != nil {
+			return command.Report(s.Err, err)
+		}
+		return 0
 	}
 	words, err := command.Split(s.Command)
 	if err != nil {

@@ -19,7 +19,7 @@ func Run(repo *host.Repo, overview *runs.Overview, v runs.View) api.Run {
 		Repo: repo.Name, Title: title, Task: task, Activity: string(activity), LastActivity: v.Active, Question: NoteIf(activity == runs.ActivityAsking, r.Question), Cost: r.Usage.Tokens.Cost.Amount(),
 		ID: r.ID, Place: r.Place, PlaceID: r.PlaceID, Actor: r.Actor.Name, StartedBy: r.StartedBy, Command: r.Command, State: string(r.State),
 		ExitCode: r.ExitCode, Reason: r.Reason.For(repo.Name), Limit: r.Limit, Base: Hash(r.Base), Commit: Hash(r.Commit), Push: r.Push, Record: Hash(v.ID),
-		Attempt: r.Attempt, ForkOf: r.ForkOf, Timeout: api.Duration(r.Timeout), Created: r.Created, Started: r.Started, Ended: r.Ended,
+		Node: r.Node, Attempt: r.Attempt, ForkOf: r.ForkOf, Timeout: api.Duration(r.Timeout), Created: r.Created, Started: r.Started, Ended: r.Ended,
 		WakesAt: r.WakesAt, WaitingFor: r.WaitingFor, Doing: v.Doing, StepCount: r.Steps,
 		Images: Images(r.Images),
 		Network: ops.Each(r.Visits, func(v egress.Visit) api.RunVisit {

@@ -46,6 +46,7 @@ func (j *Job) OpenCopy(ctx context.Context, r journal.Record, user string) error
 		return err
 	}
 	state := clone.State{Head: r.Head, On: r.Run.Place, Branch: r.Head, Files: r.Files}
+	state.Named = []object.ID{r.ID} // so that a node fetches the files as changes to what it has
 	return j.Open(ctx, Workspace{State: state, Name: r.Run.Place, User: user, Hook: base, Inputs: base})
 }
 

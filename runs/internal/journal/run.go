@@ -57,6 +57,7 @@ type Run struct {
 
 	State      State     `json:"state"`
 	Attempt    int       `json:"attempt"`
+	Node       string    `json:"node,omitempty"` // of the cluster, on which its latest pass was
 	Created    time.Time `json:"created"`
 	Started    time.Time `json:"started,omitzero"`
 	Ended      time.Time `json:"ended,omitzero"`

@@ -50,10 +50,10 @@ func (p *Pass) Conclude(passing context.Context, cause error) error {
 		defer context.AfterFunc(passing, func() { time.AfterFunc(lastSnapshotTime, stop) })()
 		if files, err = p.files.capture(looking, true); err == nil {
 			defer func() { files.objects.Close() }() // an undo may replace them
+		} else if errors.Is(context.Cause(passing), ErrInterrupted) { // as when its worker is lost
+			return nil
 		} else if looking.Err() != nil {
-			if cause = context.Cause(passing); errors.Is(cause, ErrInterrupted) {
-				return nil
-			}
+			cause = context.Cause(passing)
 			state, outcome = p.outcomeOf(cause)
 		}
 	}

@@ -133,6 +133,7 @@ func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
 	if chain.Replay, err = journal.ReadReplay(git, chain.Last.ID, 0); err != nil {
 		return false, err
 	}
+	p.run.Node = worker.PlacementOf(ctx).Node
 	replays := len(chain.Replay.Steps) > 0
 	if p.run.ExitCode == nil {
 		place, err := p.env.OpenPlace(p.run)

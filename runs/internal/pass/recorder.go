@@ -54,7 +54,7 @@ func (rec *recorder) describe(run *journal.Run) {
 	if rec.gateway != nil {
 		run.Usage.Tokens = rec.gateway.Spent()
 	}
-	run.Visits, run.Images = rec.job.Proxy.Visits(), rec.run.Images
+	run.Visits, run.Images, run.Node = rec.job.Proxy.Visits(), rec.run.Images, rec.run.Node
 	for i, visit := range run.Visits {
 		run.Visits[i].Host = rec.env.Jailer.Mask(visit.Host)
 	}

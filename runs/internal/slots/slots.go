@@ -1,4 +1,4 @@
-// Package slots shares a fixed number of sandboxes fairly between runs, checks and promotion queues.
+// Package slots shares a number of sandboxes fairly between runs, checks and promotion queues.
 package slots
 
 import (
@@ -29,13 +29,13 @@ var errPreempted = errors.New("its slot was needed by a queue, or by someone who
 // actor who has none.
 // Runs and checks can each hold a few slots even if the others fill the pool, so that neither ever stops the other.
 type Pool struct {
+	mu                   sync.Mutex
+	room                 int // what Size says
 	size, reserved, kept int
-
-	mu           sync.Mutex
-	runs, checks int     // slots that are held
-	stopping     *ticket // was told to give up its slot, and has yet to
-	clock        uint64
-	actors       map[actorID]*actor
+	runs, checks         int     // slots that are held
+	stopping             *ticket // was told to give up its slot, and has yet to
+	clock                uint64
+	actors               map[actorID]*actor
 }
 
 type actorID struct {
@@ -58,11 +58,41 @@ type ticket struct {
 
 // New makes a pool of n slots. One in eight is reserved, and at least one unless it is the only one.
 func New(n int) *Pool {
-	return &Pool{size: n, reserved: (n + 6) / 8, kept: (n + 7) / 8, actors: map[actorID]*actor{}}
+	p := &Pool{room: n, actors: map[actorID]*actor{}}
+	p.setSize(n)
+	return p
 }
 
-// Size is the number of slots.
-func (p *Pool) Size() int { return p.size }
+func (p *Pool) setSize(n int) { p.size, p.reserved, p.kept = n, (n+6)/8, (n+7)/8 }
+
+// Resize is for a cluster with room for n jobs. The reserved slots come on top, so one actor can fill the nodes, and the job
+// of another is then the next in the scheduler's own line. There is always one slot, whose job finds out what is wrong.
+func (p *Pool) Resize(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.room = max(n, 1)
+	for p.setSize(p.room + 1); p.size-p.reserved < p.room; {
+		p.setSize(p.size + 1)
+	}
+	p.grant()
+}
+
+// Size is how many jobs can execute at once.
+func (p *Pool) Size() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.room
+}
+
+// Count says how many wait for a slot, and how many hold one.
+func (p *Pool) Count() (waiting, holding int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, a := range p.actors {
+		waiting += len(a.waiting)
+	}
+	return waiting, p.runs + p.checks
+}
 
 // Acquire waits for a slot. Call release once. held ends with ctx, or when a check must give up its slot.
 func (p *Pool) Acquire(ctx context.Context, kind Kind, name string) (held context.Context, release func(), err error) {

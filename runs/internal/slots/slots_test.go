@@ -92,3 +92,19 @@ func TestNoKindOfWorkStopsAnother(t *testing.T) {
 		}})
 	})
 }
+
+func TestOneActorFillsAClusterAndAnotherIsNextInLine(t *testing.T) {
+	pool := New(8)
+	var own []*ticket
+	for range 100 {
+		own = append(own, pool.ask(actorID{Run, "busy"}, nil))
+	}
+	for room := 8; room < 70; room++ {
+		pool.Resize(room)
+		other := pool.ask(actorID{Run, "other"}, nil)
+		if held := len(own[0].actor.holding); held != room || !holds(other) || pool.Size() != room {
+			t.Fatalf("with room for %d, one actor holds %d, and another holds one: %v", room, held, holds(other))
+		}
+		pool.leave(other)
+	}
+}

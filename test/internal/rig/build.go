@@ -14,6 +14,12 @@ import (
 	"testing"
 )
 
+// The variables by which tests that cannot build, and that have a cluster, are told so.
+const (
+	BinaryVariable = "BAILEY_TEST_BINARY"
+	FlagsVariable  = "BAILEY_TEST_FLAGS" // for each forge
+)
+
 // raceOptions spares a program that was built for the race detector a second's sleep as it exits.
 const raceOptions = "GORACE=atexit_sleep_ms=0"
 
@@ -25,6 +31,9 @@ var (
 // Binary builds bailey once, and returns its path. Under `go test -race` it has the race detector too.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if path := os.Getenv(BinaryVariable); path != "" {
+		return path
+	}
 	return built(t, plain)
 }
 

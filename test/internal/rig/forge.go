@@ -37,7 +37,7 @@ func Start(t testing.TB, flags ...string) *Forge {
 // New describes a forge in dir without starting it.
 func New(t testing.TB, dir string, flags ...string) *Forge {
 	t.Helper()
-	f := &Forge{Dir: dir, Data: filepath.Join(dir, "data"), SSH: Reserve(t), HTTP: Reserve(t), Flags: flags, t: t}
+	f := &Forge{Dir: dir, Data: filepath.Join(dir, "data"), SSH: Reserve(t), HTTP: Reserve(t), Flags: append(strings.Fields(os.Getenv(FlagsVariable)), flags...), t: t}
 	f.Admin = f.Stranger("admin")
 	t.Cleanup(func() {
 		if !t.Failed() {

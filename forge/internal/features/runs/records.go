@@ -188,7 +188,7 @@ func commandCell(words []string) string {
 
 func printRun(w *command.Printer, r api.Run) {
 	w.Fields("id", r.ID, "title", view.NoteIf(r.Title != r.Place, r.Title), "place", r.Place, "actor", r.Actor, "command", command.Quote(r.Command), "state", r.State, "activity", r.Activity, "exit code", r.ExitCode,
-		"doing", r.Doing, "waiting for", r.WaitingFor, "wakes at", r.WakesAt, "fork of", r.ForkOf, "commit", r.Commit, "push", r.Push, "record", r.Record,
+		"node", r.Node, "doing", r.Doing, "waiting for", r.WaitingFor, "wakes at", r.WakesAt, "fork of", r.ForkOf, "commit", r.Commit, "push", r.Push, "record", r.Record,
 		"prompt", commandCell([]string{r.Prompt}), "model", r.Model, "tokens", describeTokens(r.Usage.Tokens, r.Budget), "cost", view.DescribeCost(r.Usage.Tokens))
 	printQuestion(w, r)
 	if len(r.Timeline) > 0 {

@@ -19,6 +19,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
+	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
@@ -28,6 +29,7 @@ const maxWorkspaceFile = 16 << 20
 // Settings are what a forge gives its runs. The service fills in the fields that lead back to the forge.
 type Settings struct {
 	runs.Config
+	Cluster *cluster.Settings // nil keeps jobs on this machine
 	// Serve runs a command line that comes from inside a sandbox.
 	Serve func(context.Context, host.Credential, []string, command.Stdio) (exit int)
 }
@@ -76,6 +78,9 @@ func (svc *Service) Run(r *host.Repo, id string) (runs.Run, error) {
 	return v.Run, err
 }
 
+// Runner is nil until the host has started the service.
+func (svc *Service) Runner() *runs.Runner { return svc.runner }
+
 // Lifetime ends when the runs are stopped, with the reason to give to whoever was waiting.
 func (svc *Service) Lifetime() context.Context { return svc.runner.Lifetime() }
 
@@ -114,7 +119,7 @@ func (svc *Service) newRunner(context.Context) error {
 		return time.Duration(d), err
 	}
 	svc.runner = runs.NewRunner(config)
-	return nil
+	return svc.runner.UseCluster(svc.Settings.Cluster)
 }
 
 func (svc *Service) stop() {
@@ -146,6 +151,7 @@ func (svc *Service) open(r *host.Repo) error {
 	r.OnStop(manager.Close)
 	r.OnClose(func() {
 		if r.Deleted() {
+			manager.Forget()                       // which reaches a cluster's nodes
 			_ = sandbox.RemoveAll(svc.path(r.Dir)) // it is only a cache
 		}
 	})

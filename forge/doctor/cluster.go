@@ -1,0 +1,74 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/runs/cluster"
+	"github.com/bailey-forge/bailey/runs/cluster/nomad"
+	"github.com/bailey-forge/bailey/sandbox"
+)
+
+const clusterCheck = "cluster"
+
+// cluster asks Nomad what a forge would, with the variables of this process, and starts no job.
+func (e exam) cluster(ctx context.Context, address string) {
+	dir := filepath.Join(e.data, host.RunsDir)
+	state, err := cluster.ReadState(dir)
+	if err != nil && !errors.As(err, new(*fs.PathError)) { // a folder that cannot be read has been reported
+		e.outcome(clusterCheck, err, "", "stop the forge, and remove cluster.json from "+dir)
+		return
+	}
+	if address = cmp.Or(address, state.Address); address == "" {
+		return
+	}
+	if err := e.nodes(ctx, address, state); err != nil {
+		e.outcome(clusterCheck, err, "", "")
+	}
+}
+
+func (e exam) nodes(ctx context.Context, address string, state cluster.State) error {
+	launcher, err := nomad.New(address)
+	if err != nil {
+		return err
+	}
+	task := cluster.Task{ID: "bailey-doctor", Size: cmp.Or(state.Size, cluster.Size{CPU: cluster.DefaultCPU, Memory: sandbox.DefaultLimits().Memory})}
+	nodes, err := launcher.Nodes(ctx, task.Size)
+	if err != nil {
+		return err
+	}
+	if _, err := launcher.List(ctx, task.ID); err != nil {
+		return err
+	}
+	why, err := launcher.WhyWaiting(ctx, task) // which needs the right to submit a job
+	if err != nil {
+		return err
+	}
+	ready, room := 0, 0
+	for _, node := range nodes {
+		if room += node.Room; node.Ready {
+			ready++
+		}
+	}
+	if room == 0 {
+		e.report(Check{clusterCheck, Failed, "a job fits no node: " + cmp.Or(why, "none is ready"),
+			"add a node that has the raw_exec driver enabled, or serve with less of --run-cpu and --run-memory"})
+	} else {
+		e.report(Check{clusterCheck, OK, fmt.Sprintf("Nomad at %s has %s, with room for %s", launcher.Address, english.Plural(ready, "ready node", ""), english.Plural(room, "job", "")), ""})
+	}
+	for _, node := range nodes {
+		if problem := state.Nodes[node.ID].Problem; problem != "" && node.Ready {
+			cause, hint, _ := strings.Cut(problem, "\nhint: ")
+			e.report(Check{"node " + node.Name, Failed, "its latest worker took no job: " + cause, cmp.Or(hint, "mend that on the node") + "; its next job clears this"})
+		}
+	}
+	return nil
+}

@@ -14,7 +14,7 @@ func TestASilentReporterLandsNothingAndARunCannotStandInForIt(t *testing.T) {
 	f := newFixture(t, files{policy.Path: "promotion: {checks: [{name: ci, reporter: ci-bot, timeout: 10ms}]}\n"}, nil)
 	f.propose("work")
 	p := f.until("work", isChecked)
-	f.refused(f.checks.Report(f.ctx, f.as("ci-bot/run"), checks.Verdict{Commit: p.Checked.Results[0].Commit, Check: "ci", Passed: true}), "a run cannot report")
+	f.refused(f.checks.Reporters().Report(f.ctx, f.as("ci-bot/run"), checks.Verdict{Commit: p.Checked.Results[0].Commit, Check: "ci", Passed: true}), "a run cannot report")
 	f.refused(f.promote("work", places.Promotion{}), "no report from ci-bot")
 }
 
@@ -31,8 +31,8 @@ func TestAFormerOwnerCannotReport(t *testing.T) {
 	for len(wanted) == 0 {
 		time.Sleep(time.Millisecond) // the Place's record does not say that a report has been asked for
 		var err error
-		wanted, err = f.checks.Wanted(reporter.Actor)
+		wanted, err = f.checks.Reporters().Wanted(reporter.Actor)
 		f.must(err)
 	}
-	f.refused(f.checks.Report(f.ctx, reporter, checks.Verdict{Commit: wanted[0].Commit, Check: "ci", Passed: true}), "cannot report its checks")
+	f.refused(f.checks.Reporters().Report(f.ctx, reporter, checks.Verdict{Commit: wanted[0].Commit, Check: "ci", Passed: true}), "cannot report its checks")
 }

@@ -21,21 +21,27 @@ type Output struct {
 	Size int64
 }
 
-// Output writes up to limit bytes of a check's output so far, from an offset.
-func (r *Runner) Output(w io.Writer, place, check string, from, limit int64) (Output, error) {
-	_, report, err := r.findReport(place, check)
+// Outputs reads what the checks of a [Runner] print.
+type Outputs struct{ runner *Runner }
+
+// Outputs has no effects.
+func (r *Runner) Outputs() Outputs { return Outputs{r} }
+
+// Read writes up to limit bytes of a check's output so far, from an offset.
+func (o Outputs) Read(w io.Writer, place, check string, from, limit int64) (Output, error) {
+	_, report, err := o.findReport(place, check)
 	if err != nil {
 		return Output{}, err
 	}
-	return r.copyOutput(w, report, from, limit)
+	return o.copyOutput(w, report, from, limit)
 }
 
 // Follow writes a check's output as it comes, until the check ends. If the check starts again, so does its output.
-func (r *Runner) Follow(ctx context.Context, w io.Writer, place, check string, from int64) (out Output, err error) {
+func (o Outputs) Follow(ctx context.Context, w io.Writer, place, check string, from int64) (out Output, err error) {
 	for out.Next = from; ; {
-		changed, at := r.changes(), r.store.Repo.Snapshot()
-		expected := r.examinedSeq() < at.Seq() && !at.Follows() && r.store.Repo.Writable() == nil
-		p, report, err := r.findReport(place, check)
+		changed, at := o.runner.changes(), o.runner.store.Repo.Snapshot()
+		expected := o.runner.examinedSeq() < at.Seq() && !at.Follows() && o.runner.store.Repo.Writable() == nil
+		p, report, err := o.findReport(place, check)
 		if err != nil {
 			return out, err
 		}
@@ -43,11 +49,11 @@ func (r *Runner) Follow(ctx context.Context, w io.Writer, place, check string, f
 			if out.Log != "" && out.Log != report.Log {
 				out.Next = 0
 			}
-			if out, err = r.copyOutput(w, report, out.Next, math.MaxInt64); err != nil {
+			if out, err = o.copyOutput(w, report, out.Next, math.MaxInt64); err != nil {
 				return out, err
 			}
 		}
-		if report.State.Ended() || (report.State == Pending && !expected && p.Queued == nil && !r.hasJob(p)) {
+		if report.State.Ended() || (report.State == Pending && !expected && p.Queued == nil && !o.runner.hasJob(p)) {
 			out.Report = report
 			return out, nil
 		}
@@ -60,16 +66,16 @@ func (r *Runner) Follow(ctx context.Context, w io.Writer, place, check string, f
 	}
 }
 
-func (r *Runner) findReport(place, check string) (places.Place, Report, error) {
-	p, err := r.store.Find(place)
+func (o Outputs) findReport(place, check string) (places.Place, Report, error) {
+	p, err := o.runner.store.Find(place)
 	if err != nil {
 		return p, Report{}, err
 	}
-	h, err := r.store.History(p)
+	h, err := o.runner.store.History(p)
 	if err != nil {
 		return p, Report{}, err
 	}
-	reports := r.Reports(r.store.Policy(), p, h.Results, p.Checked.Tree)
+	reports := o.runner.Reports(o.runner.store.Policy(), p, h.Results, p.Checked.Tree)
 	i := slices.IndexFunc(reports, func(report Report) bool { return strings.EqualFold(report.Name, check) })
 	if i < 0 {
 		return p, Report{}, fault.New(fault.NotFound, "%s has no check named %.100q", p.Name, jailer.Mask(check)).Hint("`place show {repo} %s` lists its checks", p.Name)
@@ -77,10 +83,10 @@ func (r *Runner) findReport(place, check string) (places.Place, Report, error) {
 	return p, reports[i], nil
 }
 
-func (r *Runner) copyOutput(w io.Writer, report Report, from, limit int64) (Output, error) {
+func (o Outputs) copyOutput(w io.Writer, report Report, from, limit int64) (Output, error) {
 	out := Output{Report: report}
 	var source io.ReadSeeker
-	switch file, err := r.logs.open(report.Log); {
+	switch file, err := o.runner.logs.open(report.Log); {
 	case errors.Is(err, fs.ErrNotExist):
 		source = strings.NewReader(report.Output) // which says so if it is only the end
 	case err != nil:

@@ -38,16 +38,22 @@ type Verdict struct {
 	URL, Summary string
 }
 
+// Reporters is the side of a [Runner] that outside CI sees.
+type Reporters struct{ runner *Runner }
+
+// Reporters has no effects.
+func (r *Runner) Reporters() Reporters { return Reporters{r} }
+
 // Wanted lists what waits for an actor's report, oldest first.
-func (r *Runner) Wanted(reporter refs.Actor) (list []Wanted, err error) {
-	if err := r.store.Repo.Snapshot().AtHome("list the checks that wait for a report"); err != nil {
+func (o Reporters) Wanted(reporter refs.Actor) (list []Wanted, err error) {
+	if err := o.runner.store.Repo.Snapshot().AtHome("list the checks that wait for a report"); err != nil {
 		return nil, err
 	}
 	// Whoever has seen the event must find its request here.
-	r.publishing.Lock()
-	defer r.publishing.Unlock()
+	o.runner.publishing.Lock()
+	defer o.runner.publishing.Unlock()
 	listed := map[resultID]bool{}
-	for _, t := range r.unreported() {
+	for _, t := range o.runner.unreported() {
 		if reporter.Run != "" || !strings.EqualFold(t.Reporter, reporter.Name) || listed[t.id()] {
 			continue
 		}
@@ -69,41 +75,41 @@ func (r *Runner) unreported() []*task {
 }
 
 // Report takes the result of a check that waits for it.
-func (r *Runner) Report(ctx context.Context, by identity.Principal, v Verdict) error {
-	if err := r.store.Repo.Snapshot().AtHome("report a check"); err != nil {
+func (o Reporters) Report(ctx context.Context, by identity.Principal, v Verdict) error {
+	if err := o.runner.store.Repo.Snapshot().AtHome("report a check"); err != nil {
 		return err
 	}
 	if err := v.validate(); err != nil {
 		return err
 	}
-	key, err := r.checkReporter(by, v.Check)
+	key, err := o.checkReporter(by, v.Check)
 	if err != nil {
 		return err
 	}
-	r.publishing.Lock()
-	defer r.publishing.Unlock()
-	tasks := slices.DeleteFunc(r.unreported(), func(t *task) bool { return t.key != key || t.attempt.Commit != v.Commit })
+	o.runner.publishing.Lock()
+	defer o.runner.publishing.Unlock()
+	tasks := slices.DeleteFunc(o.runner.unreported(), func(t *task) bool { return t.key != key || t.attempt.Commit != v.Commit })
 	if len(tasks) == 0 {
 		return fault.New(fault.Conflict, "the check %s does not wait for a report on commit %s", v.Check, v.Commit.Short()).
 			Hint("it may have been reported, timed out or been replaced; `check list {repo}` shows the commits that wait")
 	}
-	if err := r.checkIndependent(by, tasks[0].attempt); err != nil {
+	if err := o.checkIndependent(by, tasks[0].attempt); err != nil {
 		return err
 	}
-	objects := r.store.Repo.NewQuarantine()
+	objects := o.runner.store.Repo.NewQuarantine()
 	defer objects.Close()
 	report := Notice{Kind: KindReport, Commit: v.Commit, Checks: []string{tasks[0].Name}, Passed: v.Passed, URL: v.URL, Summary: v.Summary}
-	if err := r.writeNotice(ctx, by, objects, report); err != nil {
+	if err := o.runner.writeNotice(ctx, by, objects, report); err != nil {
 		return err
 	}
 	result := places.Result{Name: tasks[0].Name, Key: key, Commit: v.Commit, URL: v.URL, Output: v.Summary, Seconds: secondsSince(tasks[0].attempt.started), Time: time.Now().UTC()}
 	if !v.Passed {
 		result.ExitCode, result.Stopped = 1, by.Name+" reported a failure"
 	}
-	r.update(func() {
+	o.runner.update(func() {
 		for _, t := range tasks {
 			t.result = &result
-			r.recent.add(t.id(), result)
+			o.runner.recent.add(t.id(), result)
 		}
 	})
 	return nil
@@ -127,8 +133,8 @@ func (v Verdict) validate() error {
 }
 
 // checkReporter returns the key of a check that the policy, as it is now, lets the caller report.
-func (r *Runner) checkReporter(by identity.Principal, name string) (key string, err error) {
-	rules := r.store.Policy()
+func (o Reporters) checkReporter(by identity.Principal, name string) (key string, err error) {
+	rules := o.runner.store.Policy()
 	if rules.Invalid != nil {
 		return "", rules.Invalid
 	}
@@ -149,9 +155,9 @@ func (r *Runner) checkReporter(by identity.Principal, name string) (key string, 
 }
 
 // checkIndependent refuses a reporter whose own work is in the commit.
-func (r *Runner) checkIndependent(by identity.Principal, a *attempt) error {
+func (o Reporters) checkIndependent(by identity.Principal, a *attempt) error {
 	for _, then := range a.Places {
-		now, err := r.store.Find(then.ID)
+		now, err := o.runner.store.Find(then.ID)
 		if err != nil {
 			return err
 		}

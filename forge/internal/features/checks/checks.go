@@ -45,16 +45,16 @@ func checkLogs(ctx context.Context, c *host.Call, in api.CheckLogs) (api.CheckLo
 	var kept strings.Builder
 	var out checks.Output
 	if w := cmp.Or(view.LiveText(ctx), io.Writer(&kept)); in.Follow {
-		out, err = c.Repo.Checks.Follow(ctx, w, p.ID, in.Name, int64(in.From))
+		out, err = c.Repo.Checks.Outputs().Follow(ctx, w, p.ID, in.Name, int64(in.From))
 	} else {
-		out, err = c.Repo.Checks.Output(w, p.ID, in.Name, int64(in.From), cmp.Or(int64(in.Max), math.MaxInt64))
+		out, err = c.Repo.Checks.Outputs().Read(w, p.ID, in.Name, int64(in.From), cmp.Or(int64(in.Max), math.MaxInt64))
 	}
 	return api.CheckLog{Place: p.Name, Name: out.Name, State: string(out.State), Reason: out.Reason(), URL: out.URL,
 		Text: kept.String(), Next: int(out.Next), Size: int(out.Size), Done: out.State.Ended() && out.Next == out.Size}, err
 }
 
 func checkList(_ context.Context, c *host.Call, _ api.InRepo) ([]api.CheckRequest, error) {
-	wanted, err := c.Repo.Checks.Wanted(c.Actor())
+	wanted, err := c.Repo.Checks.Reporters().Wanted(c.Actor())
 	return ops.Each(wanted, func(w checks.Wanted) api.CheckRequest {
 		return api.CheckRequest{Name: w.Name, Commit: w.Commit.String(), Ref: w.Ref, Places: w.Places, Target: w.Target, Queued: w.Queued}
 	}), err
@@ -73,5 +73,5 @@ func checkReport(ctx context.Context, c *host.Call, in api.CheckReport) (api.Che
 		return api.CheckReported{}, err
 	}
 	verdict := checks.Verdict{Commit: commit, Check: in.Name, Passed: in.State == string(checks.Passed), URL: in.URL, Summary: in.Summary}
-	return api.CheckReported{Name: in.Name, Commit: commit.String(), State: in.State}, c.Repo.Checks.Report(ctx, caller, verdict)
+	return api.CheckReported{Name: in.Name, Commit: commit.String(), State: in.State}, c.Repo.Checks.Reporters().Report(ctx, caller, verdict)
 }

@@ -113,6 +113,7 @@ func (l *lane) step(ctx context.Context, at *refs.Snapshot, entries []places.Pla
 	case next.land > 0:
 		return true, l.land(ctx, at, next.land, l.attemptOn(rules, next.land).checked)
 	case next.blame:
+		defer l.cancel(l.keyOf(rules, 1)) // or else an entry that comes straight back would leave for the same attempt
 		return true, l.blame(ctx, at, l.attemptOn(rules, 1))
 	case next.broken:
 		return true, q.suspend(ctx, l.batch[0].place, l.tip, rules, q.tips.broken(l.target, l.tip, l.attemptOn(rules, 1).checked.Results))

@@ -38,8 +38,8 @@ type App = preview.App
 // Previews wakes the apps of one repository's Places. It checks no permission.
 type Previews struct{ m *Manager }
 
-// Previews returns those of the Manager's repository.
-func (m *Manager) Previews() Previews { return Previews{m} }
+// PreviewsOf returns those of a Manager's repository.
+func PreviewsOf(m *Manager) Previews { return Previews{m} }
 
 func (p Previews) key(placeID string) preview.Key {
 	return preview.Key{Repo: p.m.dir, Place: placeID}

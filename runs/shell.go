@@ -42,14 +42,14 @@ type Shell struct {
 	Begin func(inCopy bool) error
 }
 
-// Shell executes a command in a run's sandbox, once that is there. For a run that sleeps or has ended,
+// Open executes the command in a run's sandbox, once that is there. For a run that sleeps or has ended,
 // it makes a sandbox with a copy of the run's files, and removes that afterwards.
-func (m *Manager) Shell(ctx context.Context, s Shell) (exit int, err error) {
+func (s Shell) Open(ctx context.Context, m *Manager) (exit int, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(m.ctx, func() { cancel(context.Cause(m.ctx)) })()
 	for patience := time.After(shellPatience); ; {
-		v, live, err := m.sandboxOf(s.Run)
+		v, live, err := sandboxOf(m, s.Run)
 		if err != nil {
 			return 0, err
 		}
@@ -75,7 +75,7 @@ func (m *Manager) Shell(ctx context.Context, s Shell) (exit int, err error) {
 }
 
 // sandboxOf also returns a run's job, if its command is running.
-func (m *Manager) sandboxOf(id string) (View, *job.Job, error) {
+func sandboxOf(m *Manager, id string) (View, *job.Job, error) {
 	if a := m.find(id); a != nil {
 		a.Lock()
 		defer a.Unlock()

@@ -37,7 +37,7 @@ func (m *Manager) tidyUpdated(_ context.Context, updates iter.Seq2[refs.Update, 
 
 // tidy removes a Place's workspace if the Place is closed. A run that sleeps there is woken first, to fail.
 func (m *Manager) tidy(placeID string) {
-	m.Previews().tidy(placeID)
+	PreviewsOf(m).tidy(placeID)
 	queue := m.queue(placeID)
 	if len(queue) == 0 && !m.cache.Has(placeID) {
 		return

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -134,6 +135,11 @@ func TestATerminalHasASizeSignalsAndAStatus(t *testing.T) {
 	if _ = client.Wait(); client.ProcessState.ExitCode() != 7 {
 		t.Errorf("the client's status is %d:\n%s", client.ProcessState.ExitCode(), &shown)
 	}
+
+	// A run's page puts -t after the host. It is doubled here, since this ssh has no terminal of its own.
+	plain := f.Admin.SSH("run", "shell", "demo", id, "--", "tty")
+	plain.Args[slices.Index(plain.Args, "--")] = "-tt"
+	holds(t, rig.Run(t, plain).OK(), "/dev/pts/")
 
 	connection := dial(t, f, f.Admin)
 	signalled, said := session(t, connection), new(screen)

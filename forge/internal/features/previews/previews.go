@@ -129,7 +129,7 @@ func (svc *Service) previewShow(ctx context.Context, c *host.Call, in api.InPlac
 	if err := svc.consented(c.Repo, p); err != nil {
 		return explain(api.PreviewUnasked, err)
 	}
-	app := svc.Runs(c.Repo).Previews().Find(p.ID)
+	app := runs.PreviewsOf(svc.Runs(c.Repo)).Find(p.ID)
 	if app == nil || app.Head != out.Head {
 		return out, nil
 	}
@@ -182,6 +182,6 @@ func (svc *Service) Admit(ctx context.Context, c *host.Call, requested string) (
 	if err := svc.possible(c.Repo, p, ""); err != nil {
 		return v, err
 	}
-	v.Wake = func() (*runs.App, func(), error) { return svc.Runs(c.Repo).Previews().Wake(p, origin.String()) }
+	v.Wake = func() (*runs.App, func(), error) { return runs.PreviewsOf(svc.Runs(c.Repo)).Wake(p, origin.String()) }
 	return v, svc.consented(c.Repo, p)
 }

@@ -84,7 +84,7 @@ func (svc shells) runShell(ctx context.Context, c *host.Call, in api.RunShell) (
 		}
 		return svc.audit.Note(ctx, api.RunShellOp.Name, c.Repo.Name, fmt.Sprintf("%s %s %.500s", in.ID, where, c.Repo.Jailer.Mask(command.Quote(in.Command))))
 	}
-	out.ExitCode, err = svc.Of(c.Repo).Shell(ctx, runs.Shell{ShellSession: session, Run: in.ID, User: c.Account.Name, Notices: notices, Begin: begin})
+	out.ExitCode, err = runs.Shell{ShellSession: session, Run: in.ID, User: c.Account.Name, Notices: notices, Begin: begin}.Open(ctx, svc.Of(c.Repo))
 	if err != nil {
 		return out, err
 	}

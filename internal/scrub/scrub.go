@@ -28,6 +28,7 @@ type Set struct {
 	forms    [256][]string // by their first byte, longest first
 	all      []string
 	alphabet [256]bool
+	spelling [256]uint8 // 1 for the bytes of the alphabet, and for those that escapes are made of
 	grams    [1 << gramBits / 64]uint64
 	stride   int // between samples, so that each form has a whole one
 }
@@ -52,6 +53,9 @@ func New(values ...string) *Set {
 				s.grams[gram/64] |= 1 << (gram % 64)
 			}
 		}
+	}
+	for _, b := range []byte(strings.Join(s.all, "") + `%\u0123456789abcdefABCDEF`) {
+		s.spelling[b] = 1
 	}
 	return s
 }
@@ -111,7 +115,7 @@ func (s *Set) scan(data []byte, last bool, found func(start, end int) bool) (set
 		return len(data)
 	}
 	gram, percent, backslash := -1, -1, -1
-	for at := 0; at < len(data); {
+	for at := s.skipBinary(data); at < len(data); {
 		if gram < at {
 			gram = s.nextGram(data, at)
 		}
@@ -131,6 +135,27 @@ func (s *Set) scan(data []byte, last bool, found func(start, end int) bool) (set
 		}
 	}
 	return len(data)
+}
+
+// skipBinary returns where data first has enough bytes in a row that could spell a value. Compressed data has none, but many false escapes.
+func (s *Set) skipBinary(data []byte) int {
+	shortest := s.stride + gramSize - 1
+	for at := 0; at+gramSize <= len(data); at += s.stride {
+		if sample := data[at : at+gramSize]; s.spelling[sample[0]]&s.spelling[sample[1]]&s.spelling[sample[2]]&s.spelling[sample[3]] == 0 {
+			continue
+		}
+		start, end := at, at
+		for start > 0 && s.spelling[data[start-1]] == 1 {
+			start--
+		}
+		for end < len(data) && end-start < shortest && s.spelling[data[end]] == 1 {
+			end++
+		}
+		if end-start >= shortest || end == len(data) {
+			return start
+		}
+	}
+	return max(len(data)-shortest, 0)
 }
 
 func (s *Set) nextGram(data []byte, at int) int {

@@ -15,7 +15,8 @@ import (
 
 // TrustEnv returns the variables that have tools trust the authorities in a file, and no others.
 func TrustEnv(file string) (env []string) {
-	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT", "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO"} {
+	for _, name := range []string{"SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "NPM_CONFIG_CAFILE",
+		"PIP_CERT", "REQUESTS_CA_BUNDLE", "CARGO_HTTP_CAINFO"} {
 		env = append(env, name+"="+file)
 	}
 	return env
@@ -52,7 +53,8 @@ func (a *Authority) certificateFor(to target) (_ *tls.Certificate, err error) {
 		template := &x509.Certificate{Subject: pkix.Name{Organization: []string{"Bailey proxy"}},
 			KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}
 		if to.isAddress() {
-			template.IPAddresses = []net.IP{net.ParseIP(to.host)}
+			// Behind a proxy, npm takes any address to be named localhost.
+			template.IPAddresses, template.DNSNames = []net.IP{net.ParseIP(to.host)}, []string{"localhost"}
 		} else {
 			template.DNSNames = []string{to.host}
 		}

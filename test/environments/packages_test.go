@@ -63,11 +63,12 @@ func TestNpmInstallsAPrivatePackageAndNeverSeesTheToken(t *testing.T) {
 		_, _ = w.Write(gzipped(fmt.Appendf(nil, `{"name":"greeting","readme":%q,"dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"greeting","version":"1.0.0",
 			"dist":{"tarball":"https://%s/greeting/-/greeting-1.0.0.tgz","integrity":"sha512-%s"}}}}`, r.Header.Get("Authorization"), r.Host, base64.StdEncoding.EncodeToString(sum[:]))))
 	}))
-	p := newProject(t, host.Forge(t), "demo", fmt.Sprintf("network: {setup: [%q]}\npromotion: {checks: [{name: test, run: node -r greeting -e 0}]}\n", host.Address))
+	p := newProject(t, host.Forge(t), "demo", fmt.Sprintf("network: {setup: [%q]}\n", host.Address)+
+		policyOf("node -r greeting -e 0", "{env: {NPM_CONFIG_CAFILE: /place/host.pem}}"))
 	p.push(rig.Files{
-		"package.json": `{"dependencies":{"greeting":"1.0.0"}}`, ".gitignore": "node_modules\n",
+		"package.json": `{"dependencies":{"greeting":"1.0.0"}}`, ".gitignore": "node_modules\n", "host.pem": host.Certificate,
 		".npmrc": fmt.Sprintf("registry=https://%[1]s/\n//%[1]s/:_authToken=${NPM_TOKEN}\n", host.Address),
-		".agents/setup": "# inputs: package.json .npmrc\n" + private.ThroughProxy + "npm install --no-audit --no-package-lock --no-update-notifier --loglevel silly || exit\n" +
+		".agents/setup": "# inputs: package.json .npmrc\n" + private.ThroughProxy + "npm install --fetch-retries 0 --no-audit --no-package-lock --no-update-notifier --loglevel silly || exit\n" +
 			"echo the hook has $NPM_TOKEN; cat /proc/[0-9]*/environ /etc/*.pem >~/all-that-it-saw 2>/dev/null; true\n",
 	})
 	p.run("true", "failed", "E401")

@@ -24,17 +24,18 @@ func TestAValueIsMaskedAndRefusedEverywhere(t *testing.T) {
 
 	p.run(`echo "jam is $JAM"; printf %s "$JAM" | base64
 		bailey step print -- echo "$JAM"
-		for refused in "step file -- sh -c env>fixture" "step $JAM -- true" "ask $JAM" "place comment demo work --text $JAM" "memory add demo $JAM"; do
+		for refused in "step file -- sh -c env>fixture" "step $JAM -- true" "ask $JAM" "place comment demo work $JAM" "memory add demo $JAM"; do
 			if bailey $refused; then exit 1; fi
 		done
 		echo $JAM >/tmp/fixture; if bailey artifact add /tmp/fixture; then exit 1; fi
-		echo $JAM >last`, "failed", "jam is [secret]", "the value of a secret of this repository", "the name or the question holds a secret", "refused the artifact")
+		echo $JAM >last`, "failed", "jam is [secret]", "the value of a secret of this repository", "the name or the question holds a secret", "refused the artifact",
+		"The comment holds", "The episode holds")
 	for _, files := range []rig.Files{{"fixture": value}, {value: "named"}} {
 		p.clone.Commit("Leak", files)
 		p.clone.Git("push", "origin", "HEAD:leak").Refused("a secret of this repository")
 		p.clone.Git("reset", "--hard", "HEAD~").OK()
 	}
-	p.Admin.Run("place", "comment", "demo", "work", "--text", "It is "+value).Refused("a secret of this repository")
+	p.Admin.Run("place", "comment", "demo", "work", "It is "+value).Refused("a secret of this repository")
 	p.Admin.Run("place", "discard", "demo", "work").OK() // and its workspace with it
 	rig.Eventually(t, "the value is nowhere", func() bool { return len(p.Holding(value)) == 0 })
 	p.holds(p.Admin.Run("secret", "list", "demo").OK(), "JAM", "runs")
@@ -81,7 +82,7 @@ func TestAProtectedRunTakesNothingFromOutside(t *testing.T) {
     branches: ["**"]
     as: agent-1
     run: |
-      echo "the key has ${#KEY} bytes"; echo "$KEY" >~/key
+      echo "the key has ${#KEY} bytes, at $(cat work)"; echo "$KEY" >~/key
       bailey step build -- true
       case $BAILEY_TAG in v-sleeps) bailey sleep 1h;; v-waits) bailey wait go;; esac
 `}, writer, agent)
@@ -115,6 +116,29 @@ func TestAProtectedRunTakesNothingFromOutside(t *testing.T) {
 	if out := writer.Run("run", "start", "demo", run.Place, "--as", "agent-1", "--wait", "--", "sh", "-c", `echo "[$KEY]"; ls ~`).OK(); strings.Contains(out, "key") || !strings.Contains(out, "[]") {
 		t.Errorf("the next run in its Place printed %s", out)
 	}
+
+	// What is pushed to its Place is not what it executes.
+	clone.Commit("Tamper", rig.Files{"work": "tampered"})
+	clone.Git("push", "origin", "HEAD:"+run.Place).OK()
 	f.Admin.Run("run", "retry", "demo", id).OK()
-	p.await(id, "sleeping", "the key has 19 bytes")
+	p.await(id, "sleeping", "the key has 19 bytes, at refs/tags/v-sleeps")
+}
+
+func TestAScheduleIsProtectedAndAWakingTriggerIsNot(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, rig.Start(t), "demo", "{}\n")
+	p.push(rig.Files{".bailey/triggers.yaml": `triggers:
+  - {name: nightly, on: schedule, cron: "@every 1s", as: admin, run: 'echo the key has ${#KEY} bytes'}
+  - {name: waking, on: schedule, cron: "@every 1s", as: admin, wake: tick, run: 'echo the key has ${#KEY} bytes'}
+`})
+	p.setSecret("KEY", value, "--for", "protected")
+	for i, want := range []string{"has 19 bytes", "has 0 bytes"} {
+		p.Admin.Run("trigger", "enable", "demo", []string{"nightly", "waking"}[i]).OK()
+		var fired api.Trigger
+		rig.Eventually(t, "the trigger fires", func() bool {
+			fired = rig.JSON[[]api.Trigger](p.Admin, "trigger", "list", "demo")[i]
+			return fired.LastRun != ""
+		})
+		p.await(fired.LastRun, "succeeded", want)
+	}
 }

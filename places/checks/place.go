@@ -34,7 +34,7 @@ func (r *Runner) checkPlace(ctx context.Context, id string, c Candidate, wanted 
 	sameWork := func(now places.Place) bool {
 		return now.State == places.Open && now.Head == p.Head && now.Branch(at) == c.Target
 	}
-	ctx, stop := r.while(ctx, p.ID, func(now places.Place) bool {
+	ctx, stop := while(ctx, s, p.ID, func(now places.Place) bool {
 		return sameWork(now) && wanted(now) && slices.Equal(s.Policy().CheckKeys, rules.CheckKeys)
 	})
 	defer stop()
@@ -82,11 +82,11 @@ func (r *Runner) merge(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 }
 
 // while returns a context that ends once holds is false of a Place.
-func (r *Runner) while(ctx context.Context, id string, holds func(places.Place) bool) (_ context.Context, stop func()) {
+func while(ctx context.Context, s *places.Store, id string, holds func(places.Place) bool) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		_, _ = r.store.Await(ctx, id, func(p places.Place) bool { return !holds(p) })
+		_, _ = s.Await(ctx, id, func(p places.Place) bool { return !holds(p) })
 		cancel(ErrSuperseded)
 	})
 	return ctx, func() {

@@ -41,4 +41,5 @@ issues:
   max-same-issues: 0
 
 run:
+  build-tags: [cluster]
   allow-serial-runners: true

@@ -4,7 +4,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 GO_BUILD = go build -ldflags '-s -w -X main.version=$(VERSION)'
 GO_RACE = CGO_ENABLED=1 go test -race -vet=off -count=1 -timeout 2h
 
-.PHONY: build run demo test test-race test-long fuzz lint bench dist vulncheck clean
+.PHONY: build run demo test test-race test-cluster test-long fuzz lint bench bench-cluster dist vulncheck clean
 
 build:
 	$(GO_BUILD) -o bin/bailey ./cmd/bailey
@@ -24,6 +24,11 @@ test:
 test-race:
 	$(GO_RACE) -run 'Linearizable|Repack' -skip TheServer ./refs ./test/race
 
+# These install Nomad, and run it in network namespaces with no route out.
+test-cluster:
+	scripts/need-test-tools
+	scripts/test-cluster
+
 # Every failpoint and many more seeds. Under the race detector, the end-to-end tests build their server with it too.
 test-long:
 	scripts/need-test-tools
@@ -41,6 +46,9 @@ lint:
 # Choose with: make bench ONLY=Inbox
 bench:
 	go test -vet=off -timeout 2h -p 1 -run '^$$' -bench '$(or $(ONLY),.)' ./...
+
+bench-cluster:
+	scripts/test-cluster ./test/bench -run '^$$' -bench '$(or $(ONLY),Cluster)' -benchtime 1x
 
 dist:
 	scripts/dist '$(VERSION)'

@@ -61,6 +61,14 @@ func (r *Runner) place(ctx context.Context, want cluster.Want) (held context.Con
 // Cluster is nil if jobs execute on this machine.
 func (r *Runner) Cluster() *cluster.Cluster { return r.cluster }
 
+// WhyWaiting says what keeps the cluster from placing jobs, if anything does.
+func (r *Runner) WhyWaiting() string {
+	if r.cluster == nil {
+		return ""
+	}
+	return r.cluster.WhyWaiting()
+}
+
 // Load counts the jobs that wait for a slot or a node, those that have one, and those that there is room for.
 func (r *Runner) Load() (waiting, placed, room int) {
 	waiting, placed = r.slots.Count()

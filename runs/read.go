@@ -40,8 +40,8 @@ func (a *active) view() View {
 	}
 	if v.log == nil && (a.pass != nil || run.State == Running) { // it waits for its Place or a slot
 		run.State, run.WakesAt, run.WaitingFor, run.Question = Queued, time.Time{}, "", ""
-		if nodes := a.manager.runner.cluster; nodes != nil && a.pass != nil {
-			run.Reason = fault.Plain(nodes.WhyWaiting())
+		if a.pass != nil {
+			run.Reason = fault.Plain(a.manager.runner.WhyWaiting())
 		}
 	}
 	return v

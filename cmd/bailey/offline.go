@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -122,7 +121,7 @@ func versionCommand() *cobra.Command {
 			out := struct {
 				Version string `json:"version"`
 				Go      string `json:"go"`
-			}{cmp.Or(version, build.Main.Version), build.GoVersion}
+			}{ownVersion(), build.GoVersion}
 			return show(cmd, out, fmt.Sprintf("bailey %s, built with %s", out.Version, out.Go))
 		},
 	}

@@ -30,6 +30,8 @@ var ErrOutage = errors.New("a registry is unavailable")
 // Slots bounds how many checks execute at once, and decides whose turn it is.
 type Slots interface {
 	CheckSlots() int
+	// WhyWaiting names what keeps checks from their slots, if that is more than their turn.
+	WhyWaiting() string
 	// AcquireCheck waits for a slot. held ends early if the slot is taken back for someone who has none.
 	AcquireCheck(ctx context.Context, owner string, queued bool) (held context.Context, release func(), err error)
 }

@@ -105,6 +105,7 @@ type Report struct {
 	Run, Reporter string
 	State         State
 	Ref           string // where its reporter fetches Commit, while it waits
+	WhyWaiting    string // for a slot, if more is known than that
 	Tree          object.ID
 	Stale         bool // merging would now give another tree
 }
@@ -148,7 +149,9 @@ func (r *Runner) Reports(rules *places.Policy, p places.Place, results []places.
 		case slices.Contains(r.requested, t):
 			out.State, out.Commit, out.Ref = Waiting, t.attempt.Commit, t.attempt.ref()
 		case check.Reporter == "":
-			out.State = Waiting
+			if out.State = Waiting; r.config.Slots != nil {
+				out.WhyWaiting = r.config.Slots.WhyWaiting()
+			}
 		}
 		out.Stale = out.State.Ended() && out.Tree != tree && (t == nil || !t.attempt.Queued)
 		reports = append(reports, out)

@@ -77,6 +77,10 @@ func TestWorkWaitsAndSaysWhyWhileTheClusterCannotTakeIt(t *testing.T) {
 	d.restart(nil, "--nomad", "http://"+rig.Reserve(t))
 	d.waitsBecause(id, "cannot reach Nomad", "connection refused")
 	d.doctorFinds("cannot reach Nomad")
+	rig.Eventually(t, "the check says so too", func() bool {
+		check := rig.JSON[api.Place](d.Admin, "place", "show", "demo", "change").Checks[0]
+		return check.State == "waiting" && strings.Contains(check.Reason, "cannot reach Nomad")
+	})
 
 	wrong := "NOMAD_TOKEN=00000000-0000-4000-8000-000000000000"
 	d.restart([]string{wrong})

@@ -65,7 +65,7 @@ func Comment(r review.CommentView) api.Comment {
 
 // Check is a check's result as callers see it.
 func Check(r checks.Report) api.Check {
-	return api.Check{Name: r.Name, Run: r.Run, State: string(r.State), ExitCode: r.ExitCode, Reason: r.Reason(), Output: r.Output,
+	return api.Check{Name: r.Name, Run: r.Run, State: string(r.State), ExitCode: r.ExitCode, Reason: cmp.Or(r.WhyWaiting, r.Reason()), Output: r.Output,
 		Seconds: r.Seconds, Time: r.Time, Tree: Hash(r.Tree), Reused: r.Reused, Stale: r.Stale, Reporter: r.Reporter, Commit: Hash(r.Commit), Ref: r.Ref, URL: r.URL,
 		Images: Images(r.Images)}
 }

@@ -10,11 +10,16 @@ import (
 )
 
 // sandboxes lends a repository's Manager to its checks, which the host makes before the Manager is open.
-type sandboxes struct{ manager **runs.Manager }
+type sandboxes struct {
+	manager **runs.Manager
+	runner  *runs.Runner
+}
 
 func (s sandboxes) Check(ctx context.Context, request checks.Request) (checks.Outcome, error) {
 	return (*s.manager).Check(ctx, request)
 }
+
+func (s sandboxes) WhyWaiting() string { return s.runner.WhyWaiting() }
 
 func (s sandboxes) CheckSlots() int { return (*s.manager).CheckSlots() }
 

@@ -65,7 +65,7 @@ func (svc *Service) Feature() ops.Feature {
 	h := &handlers{Of: svc.Of, Actors: svc.Actors, ModelFor: svc.ModelFor}
 	return ops.Feature{Ops: append(h.runOps(), shells{h, svc.Audit}.op(), ops.Handle(api.RunTranscriptOp, h.runTranscript, view.PrintTranscript)), Service: host.Service{
 		Start: svc.newRunner, Run: func(context.Context) { svc.runner.Begin() }, Stop: svc.stop, Pending: svc.pending, Open: svc.open,
-		Sandboxes: func(r *host.Repo) host.Sandboxes { return sandboxes{svc.managers.Of(r)} },
+		Sandboxes: func(r *host.Repo) host.Sandboxes { return sandboxes{svc.managers.Of(r), svc.runner} },
 	}}
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // Log writes up to limit bytes of a run's log from an offset on, and returns the offset after them.
-func (m *Manager) Log(v View, w io.Writer, from, limit int64) (next int64, err error) {
+func (h History) Log(v View, w io.Writer, from, limit int64) (next int64, err error) {
 	next = from
 	copyPart := func(part io.Reader) error {
 		n, err := io.Copy(w, io.LimitReader(part, limit-(next-from)))
@@ -23,7 +23,7 @@ func (m *Manager) Log(v View, w io.Writer, from, limit int64) (next int64, err e
 		return err
 	}
 	if v.log == nil || from < v.log.Start() {
-		err = journal.ReadLog(m.repo.Git, v.Record, from, copyPart)
+		err = journal.ReadLog(h.repo.Git, v.Record, from, copyPart)
 	}
 	if v.log != nil && err == nil && next >= v.log.Start() {
 		// Once the pass is over, its records have the rest.
@@ -35,8 +35,8 @@ func (m *Manager) Log(v View, w io.Writer, from, limit int64) (next int64, err e
 }
 
 // Output writes what a step printed.
-func (m *Manager) Output(step Record, stdout, stderr io.Writer) error {
-	return journal.Output(m.repo.Git, step.Step, stdout, stderr)
+func (h History) Output(step Record, stdout, stderr io.Writer) error {
+	return journal.Output(h.repo.Git, step.Step, stdout, stderr)
 }
 
 // Entry is a part of a harness's turn: a message, or a tool's call with its result.
@@ -49,8 +49,8 @@ type Entry struct {
 }
 
 // Transcript is what was said and done in a step that is a turn, masked.
-func (m *Manager) Transcript(turn Record) ([]Entry, error) {
-	stored, err := journal.ReadTranscript(m.repo.Git, turn.Step.Turn)
+func (h History) Transcript(turn Record) ([]Entry, error) {
+	stored, err := journal.ReadTranscript(h.repo.Git, turn.Step.Turn)
 	return withResults(stored), err
 }
 

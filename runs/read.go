@@ -4,11 +4,9 @@ import (
 	"context"
 	"io"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
-	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -102,45 +100,13 @@ func (m *Manager) List(q Query, limit int) (list []View, err error) {
 	return list, nil
 }
 
-// Steps lists the steps that count for a run, oldest first, from its latest records or, given 0, from all.
-func (m *Manager) Steps(v View, records int) ([]Record, error) {
-	if v.Run.Steps == 0 {
-		return nil, nil
-	}
-	replay, err := journal.ReadReplay(m.repo.Git, v.ID, records)
-	if err != nil {
-		return nil, m.repo.Git.NameDamage(RefPrefix+v.Run.ID, err)
-	}
-	return replay.Steps, nil
-}
-
-// Step finds a step by NAME, NAME#OCCURRENCE or its commit.
-func (m *Manager) Step(v View, name string) (Record, error) {
-	steps, err := m.Steps(v, 0)
-	if err != nil {
-		return Record{}, err
-	}
-	for _, kinds := range [][]journal.StepKind{{StepCommand}, {journal.StepSleep, journal.StepWait, journal.StepWrite}} {
-		found := slices.DeleteFunc(slices.Clone(steps), func(r Record) bool {
-			return !slices.Contains(kinds, r.Step.Kind) || !slices.Contains([]string{r.Step.Name, r.Step.StepKey.String(), r.ID.String(), r.ID.Short()}, name)
-		})
-		if len(found) == 1 {
-			return found[0], nil
-		} else if len(found) > 1 {
-			return Record{}, fault.New(fault.Invalid, "the run has %d steps named %q", len(found), name).
-				Hint("say which, from %q to %q", found[0].Step.StepKey, found[len(found)-1].Step.StepKey)
-		}
-	}
-	return Record{}, fault.New(fault.NotFound, "the run %s has no step %.200q", v.Run.ID, jailer.Mask(name)).Hint("`run show %s %s` lists its steps", m.repo.Name, v.Run.ID)
-}
-
 // Wait returns when a run has finished. If w is not nil, it gets the run's log from an offset on, as it grows.
 func (m *Manager) Wait(ctx context.Context, id string, w io.Writer, from int64) (View, error) {
 	for {
 		at := m.repo.Git.Snapshot()
 		v, err := m.Get(id)
 		if err == nil && w != nil {
-			from, err = m.Log(v, w, from, math.MaxInt64)
+			from, err = m.History().Log(v, w, from, math.MaxInt64)
 		}
 		if err != nil || v.Run.State.Finished() {
 			return v, err
@@ -156,20 +122,4 @@ func (m *Manager) Wait(ctx context.Context, id string, w io.Writer, from int64) 
 			return v, context.Cause(m.ctx)
 		}
 	}
-}
-
-// Attempt returns a run as one of its attempts ended.
-func (m *Manager) Attempt(v View, attempt int) (View, error) {
-	if attempt > v.Run.Attempt {
-		return v, fault.New(fault.NotFound, "the run has no attempt %d", attempt).Hint("its latest is %d", v.Run.Attempt)
-	}
-	for r, err := range Records(m.repo.Git, v.ID) {
-		if attempt == v.Run.Attempt {
-			break
-		}
-		if err != nil || r.Run.Attempt == attempt {
-			return View{Record: r}, err
-		}
-	}
-	return v, nil
 }

@@ -32,11 +32,11 @@ type Timeline struct {
 }
 
 // Timeline reads a run's latest records or, given 0, all of them.
-func (m *Manager) Timeline(v View, records int) (Timeline, error) {
+func (h History) Timeline(v View, records int) (Timeline, error) {
 	replay := &journal.Replay{}
 	if v.Run.Steps > 0 || v.Run.Events > 0 {
 		var err error
-		if replay, err = journal.ReadReplay(m.repo.Git, v.ID, records); err != nil {
+		if replay, err = journal.ReadReplay(h.repo.Git, v.ID, records); err != nil {
 			return Timeline{}, err
 		}
 	}

@@ -69,7 +69,7 @@ func (e *Engine) publishReview(id string) error {
 	if slices.ContainsFunc(history.Comments, func(c places.PostedComment) bool { return c.Author.Run == id }) {
 		return nil
 	}
-	words, err := e.repo.Runs.ClosingWords(v)
+	words, err := e.repo.Runs.History().ClosingWords(v)
 	if err != nil || words == "" {
 		return err
 	}

@@ -121,7 +121,7 @@ func (svc *handlers) runTranscript(_ context.Context, c *host.Call, in api.RunTr
 	if err != nil {
 		return out, err
 	}
-	steps, err := svc.Of(c.Repo).Steps(v, 0)
+	steps, err := svc.Of(c.Repo).History().Steps(v, 0)
 	if err != nil {
 		return out, err
 	}
@@ -129,7 +129,7 @@ func (svc *handlers) runTranscript(_ context.Context, c *host.Call, in api.RunTr
 	end := max(len(turns)-in.Offset, 0)
 	out.Earlier = max(end-in.Limit, 0)
 	for _, r := range turns[out.Earlier:end] {
-		entries, err := svc.Of(c.Repo).Transcript(r)
+		entries, err := svc.Of(c.Repo).History().Transcript(r)
 		if err != nil {
 			return out, err
 		}

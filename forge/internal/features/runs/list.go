@@ -42,7 +42,7 @@ func (svc *handlers) runList(ctx context.Context, c *host.Call, in api.RunList) 
 	for _, listed := range ops.PageOf(all, in.Page) {
 		var timeline runs.Timeline
 		if !in.Brief {
-			timeline, err = svc.Of(listed.repo).Timeline(listed.View, listedRecords)
+			timeline, err = svc.Of(listed.repo).History().Timeline(listed.View, listedRecords)
 		}
 		if listed.repo.Git.NoteDamage(runs.RefPrefix+listed.Run.ID, err) != nil { // damage costs only that run's steps
 			listed.repo.WarnOfDamage(ctx)

@@ -49,7 +49,7 @@ func (svc *handlers) runShow(_ context.Context, c *host.Call, in api.RunShow) (a
 }
 
 func (svc *handlers) detailOf(repo *host.Repo, v runs.View) (api.Run, error) {
-	timeline, err := svc.Of(repo).Timeline(v, 0)
+	timeline, err := svc.Of(repo).History().Timeline(v, 0)
 	run := svc.runOf(repo, v, timeline.Moments)
 	run.Timeline = ops.Each(timeline.Moments, stepOf)
 	run.UnreadEvents = ops.Each(timeline.Unread, func(r runs.Record) api.RunEvent {
@@ -80,7 +80,7 @@ func (svc *handlers) runLogs(ctx context.Context, c *host.Call, in api.RunLogs) 
 	w := cmp.Or(view.LiveText(ctx), io.Writer(&kept))
 	v, err := manager.Get(in.ID)
 	if err == nil && in.Attempt != 0 {
-		v, err = manager.Attempt(v, in.Attempt)
+		v, err = manager.History().Attempt(v, in.Attempt)
 	}
 	var next int64
 	switch {
@@ -91,7 +91,7 @@ func (svc *handlers) runLogs(ctx context.Context, c *host.Call, in api.RunLogs) 
 			next = v.Run.Logged
 		}
 	default:
-		next, err = manager.Log(v, w, int64(in.From), cmp.Or(int64(in.Max), math.MaxInt64))
+		next, err = manager.History().Log(v, w, int64(in.From), cmp.Or(int64(in.Max), math.MaxInt64))
 	}
 	log := api.RunLog{Text: kept.String(), Next: int(next), Done: v.Run.State.Finished() && next >= v.Run.Logged}
 	if log.Done {
@@ -105,14 +105,14 @@ func (svc *handlers) findStep(repo *host.Repo, id, name string) (runs.Record, er
 	if err != nil || name == "" {
 		return v.Record, err
 	}
-	return svc.Of(repo).Step(v, name)
+	return svc.Of(repo).History().Step(v, name)
 }
 
 func (svc *handlers) runOutput(_ context.Context, c *host.Call, in api.InStep) (api.RunOutput, error) {
 	var stdout, stderr strings.Builder
 	r, err := svc.findStep(c.Repo, in.ID, in.Step)
 	if err == nil {
-		err = svc.Of(c.Repo).Output(r, &stdout, &stderr)
+		err = svc.Of(c.Repo).History().Output(r, &stdout, &stderr)
 	}
 	return api.RunOutput{Stdout: stdout.String(), Stderr: stderr.String()}, err
 }

@@ -17,6 +17,9 @@ func editPlace(v *visit) error {
 		Reviewers: strings.Fields(strings.ReplaceAll(v.form("reviewer"), ",", " ")), RemoveReviewers: v.request.PostForm["remove_reviewer"]}
 	in.NoDescription = v.request.PostForm.Has("description") && in.Description == ""
 	_, err := call(v, api.PlaceEditOp, in)
+	if err == nil {
+		v.passOnWarning("The Place is changed")
+	}
 	return backTo(v, "", "", err)
 }
 

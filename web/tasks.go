@@ -64,11 +64,16 @@ func assignTask(v *visit) error {
 
 // assigned ends a form that has assigned a task, and carries over the warning that its agent will not start.
 func assigned(v *visit, path string) error {
+	v.passOnWarning("The task is assigned")
+	return v.done(path, "")
+}
+
+// passOnWarning has the next page show an operation's warning, after the words for what it did all the same.
+func (v *visit) passOnWarning(did string) {
 	if warnings := v.warnings.All(); len(warnings) > 0 {
 		_, why := session.Explain(warnings[0])
-		v.setFlash(warningCookie, "The task is assigned, but "+why.Cause+". Hint: "+why.Next+".")
+		v.setFlash(warningCookie, did+", but "+why.Cause+". Hint: "+why.Next+".")
 	}
-	return v.done(path, "")
 }
 
 // attempts reads the field of that name. The operation refuses what is no number, as it does a negative one.

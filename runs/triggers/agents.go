@@ -9,6 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/events"
+	"github.com/bailey-forge/bailey/runs/internal/harness"
 )
 
 // agentPrefix starts the name of a configured agent's trigger. No name in the file can have it.
@@ -30,6 +31,10 @@ func (a Agent) Trigger() (Trigger, error) {
 	model, err := parseModel(a.Model)
 	if err != nil || !strings.Contains(model, "/") {
 		return Trigger{}, fault.New(fault.Usage, "--model is not NAME/MODEL_ID").Hint("NAME is from `model list`, and MODEL_ID is the provider's name for the model to use")
+	}
+	if strings.EqualFold(a.Harness, harness.ACP) {
+		return Trigger{}, fault.New(fault.Usage, "a configured agent has no command, which the harness acp needs").
+			Hint("use one of %s, or start the agent with `run start`", strings.Join(harness.Names(), ", "))
 	}
 	name := strings.ToLower(a.Name)
 	t := Trigger{
@@ -79,8 +84,9 @@ func listeners(ready []armed, event events.Event, trunk string) (all []armed) {
 	return all
 }
 
-// WouldStart returns the trigger that a task would fire if by assigned it to an agent now, or else why none would start.
-func (e *Engine) WouldStart(ctx context.Context, agent, by refs.Actor) (Trigger, error) {
+// WouldStart returns the trigger that would fire if by assigned a task to an agent now, or asked it for a review, or else why none would start.
+// kind is that of the event. again says how to repeat it, and ends a hint.
+func (e *Engine) WouldStart(ctx context.Context, kind string, agent, by refs.Actor, again string) (Trigger, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if err := e.repo.Git.Snapshot().AtHome("fire triggers"); err != nil {
@@ -89,7 +95,7 @@ func (e *Engine) WouldStart(ctx context.Context, agent, by refs.Actor) (Trigger,
 	if err := e.read(); err != nil {
 		return Trigger{}, err
 	}
-	event := events.Event{Kind: events.TaskAssigned, Assignee: agent.Name, Origin: by}
+	event := events.Event{Kind: kind, Assignee: agent.Name, Reviewer: agent.Name, Origin: by}
 	var refusal error
 	for _, a := range listeners(e.armed(), event, "") {
 		if _, refusal = e.checkLimits(a, event); refusal == nil {
@@ -103,7 +109,7 @@ func (e *Engine) WouldStart(ctx context.Context, agent, by refs.Actor) (Trigger,
 		return Trigger{}, refusal
 	}
 	if by.Name == agent.Name {
-		return Trigger{}, fault.New(fault.Conflict, "an agent's own actions never start it").Hint("do the task now, or have someone else assign it")
+		return Trigger{}, fault.New(fault.Conflict, "an agent's own actions never start it").Hint("do the work now, or have someone else ask for it")
 	}
 	for _, t := range e.defined {
 		if t.matches(event, "") {
@@ -112,8 +118,8 @@ func (e *Engine) WouldStart(ctx context.Context, agent, by refs.Actor) (Trigger,
 		}
 	}
 	return Trigger{}, fault.New(fault.Conflict, "it is not configured to work in %s", e.repo.Name).
-		Hint("unless it runs elsewhere and looks for its tasks, its owner, %s, can run `agent configure %s --harness HARNESS --model NAME/MODEL_ID --repo %s`; then assign the task again",
-			agent.Owner, agent.Name, e.repo.Name)
+		Hint("unless it runs elsewhere and looks for its work, its owner, %s, can run `agent configure %s --harness HARNESS --model NAME/MODEL_ID --repo %s`; %s",
+			agent.Owner, agent.Name, e.repo.Name, again)
 }
 
 // CheckStart is [Engine.Check], and also refuses a trigger whose harness or prompt would be refused now.

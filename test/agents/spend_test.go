@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -80,5 +81,35 @@ func TestAnAgentAsksAndGoesOn(t *testing.T) {
 	d.holds(d.file(next.ID, "order"), "blue large")
 	if activity := d.show(id).Activity; activity != "done" || len(next.Steps) != 1 || next.Title != "Place the order" || !d.last().Heard("Place the order") {
 		t.Errorf("the answered run is %s, and the next is %q with %d turns", activity, next.Title, len(next.Steps))
+	}
+}
+
+// Each call costs more than the cap, and the provider answers none until every run has sent its own.
+func TestRunsSideBySidePassACapByOneCall(t *testing.T) {
+	t.Parallel()
+	answer := newGate()
+	d := newFixture(t, "", "openai", newKey(), func(ctx context.Context, _ provider.Request) provider.Reply {
+		answer.pass(ctx)
+		return provider.Reply{Text: "Done."}
+	})
+	d.Admin.Run("model", "price", "mock/any", "--input", "20000", "--output", "0").OK()
+	d.Admin.Run("model", "cap", "mock", "--monthly", "1").OK()
+	const call = `import http.client, os, urllib.parse as p
+c = http.client.HTTPConnection(p.urlparse(os.environ["OPENAI_BASE_URL"]).netloc)
+c.request("POST", "/v1/responses", b'{"input": "%s"}' % (b"word " * 80))
+print("SENT".lower(), flush=True)
+print(c.getresponse().read())`
+	var ids []string
+	for _, place := range []string{"one", "two"} {
+		id := rig.JSON[api.Run](d.Admin, "run", "start", "demo", place, "--model", "mock/any", "--", "python3", "-c", call).ID
+		rig.Eventually(t, "the run has called", func() bool { return strings.Contains(d.Admin.Run("run", "logs", "demo", id).OK(), "sent") })
+		answer.await(t)
+		ids = append(ids, id)
+	}
+	close(answer.open)
+	first, second := d.end(ids[0], "succeeded"), d.end(ids[1], "succeeded")
+	d.holds(d.Admin.Run("run", "logs", "demo", second.ID).OK(), "has spent its monthly cap: 2.00 of 1.00")
+	if calls := len(d.provider.Requests()); calls != 1 || first.Cost != 2 {
+		t.Errorf("the provider had %d calls, and the first cost %g", calls, first.Cost)
 	}
 }

@@ -106,7 +106,7 @@ func register(f *Forge, c Config) []ops.Feature {
 	eventService := events.New(events.Config{Lifetime: h.Lifetime, HTTPURL: c.HTTPURL})
 	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, SigningKeys: db.SigningKeys, Vault: sealer, Log: c.Log})
 	f.Triggers = triggers.New(triggers.Config{Forge: forge, Directory: h.Directory, Triggers: db.Triggers, Actors: db.Actors, Repos: db.Repos, Vault: sealer, Events: eventService.Of,
-		Runs: runService.Of, Lifetime: runService.Lifetime, ModelFor: modelService.ModelFor, HTTPURL: c.HTTPURL, Log: c.Log})
+		Runs: runService.Of, Lifetime: runService.Lifetime, ModelFor: modelService.ModelFor, CheckCap: modelService.CheckCap, HTTPURL: c.HTTPURL, Log: c.Log})
 	f.Federation = federation.New(federation.Config{Dir: c.Dir, Key: c.Key, Host: h, Store: db.Peers, Repos: db.Repos, Runs: runService.Of,
 		Memory: memoryService.Of, Erasing: purgeService.Erasing, RestartMirrors: mirrorService.Restart, Log: c.Log})
 	f.Previews = previews.New(previews.Config{Domain: c.PreviewDomain, Tokens: db.Tokens, Repos: db.Repos, Runs: runService.Of})
@@ -127,14 +127,14 @@ func register(f *Forge, c Config) []ops.Feature {
 		runService.Feature(),
 		purgeService.Feature(),
 		places.Feature(places.Config{Dir: c.Dir, Actors: db.Actors, Repos: db.Repos, Memory: memoryService.Of, Log: c.Log}),
-		review.Feature(review.Config{Marks: db.Marks, Pending: db.Pending}),
+		review.Feature(review.Config{Marks: db.Marks, Pending: db.Pending, WarnOfIdle: f.Triggers.WarnOfReview}),
 		checks.Feature(),
 		transcripts.Feature(),
 		f.Previews.Feature(),
 		artifacts.Feature(artifacts.Config{Run: runService.Run, Released: releases.Released}),
 		releases.Feature(releases.Config{Run: runService.Run}),
 		inbox.Feature(inbox.Config{Runs: runService.Of}),
-		tasks.Feature(tasks.Config{Actors: db.Actors, WouldStart: f.Triggers.WouldStart, CheckCap: modelService.CheckCap, Runs: runService.Of}),
+		tasks.Feature(tasks.Config{Actors: db.Actors, WarnOfIdle: f.Triggers.WarnOfTask, Runs: runService.Of}),
 		mirrorService.Feature(repoService.Describe),
 		eventService.Feature(),
 		f.Triggers.Feature(),

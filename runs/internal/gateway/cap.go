@@ -40,6 +40,17 @@ func (c *request) choices() int {
 	return int(min(max(number(c.fields["n"]), 1), most))
 }
 
+// most is what the request may use at worst. No token is shorter than a byte.
+func (c *request) most() Tokens {
+	reply := float64(longestReply)
+	for _, name := range capFields[c.path] {
+		if named := number(c.fields[name]); named > 0 {
+			reply = min(reply, named)
+		}
+	}
+	return Tokens{Input: len(c.body), Output: c.choices() * int(reply)}
+}
+
 // capReply has the provider end its reply when the tokens that are left of a budget are gone,
 // or at the length that the model's owner has set. Zero is no limit for either.
 func (c *request) capReply(left, maxOutput int) (err error) {

@@ -157,6 +157,7 @@ func (g *Gateway) carry(open context.Context, w http.ResponseWriter, r *http.Req
 	if x.bill, err = openBill(r.Context(), provider.Billing, x.request); err != nil {
 		return outcome{err: err}
 	}
+	defer x.bill.close()
 	ctx := r.Context()
 	if g.config.Budget > 0 || x.bill.Capped {
 		ctx = open // usage comes last, so hanging up must not end the count

@@ -39,12 +39,16 @@ type usage struct {
 
 	CacheWritten uint32 `json:"cache_creation_input_tokens"`
 	CacheRead    uint32 `json:"cache_read_input_tokens"`
+	CacheLives   struct {
+		Hour uint32 `json:"ephemeral_1h_input_tokens"` // the part of CacheWritten that is kept for so long
+	} `json:"cache_creation"`
 	// Iterations also has what Anthropic leaves out of the other fields: compacting a conversation, and asking an advisor.
 	Iterations []usage `json:"iterations"`
 }
 
 type cachedInput struct {
-	Cached uint32 `json:"cached_tokens"`
+	Cached  uint32 `json:"cached_tokens"`
+	Written uint32 `json:"cache_write_tokens"`
 }
 
 func (u usage) tokens() Tokens {
@@ -62,6 +66,20 @@ func (u usage) tokens() Tokens {
 		return summed
 	}
 	return stated
+}
+
+// Writing a token to a provider's cache costs this much more than reading it as plain input does.
+const writeSurcharge, hourWriteSurcharge = 0.25, 1.0
+
+// surcharge is what writing to the cache adds to a call's cost, in tokens of plain input.
+func (u usage) surcharge() float64 {
+	written := max(u.CacheWritten, u.InputDetails.Written, u.PromptDetails.Written)
+	forAnHour := min(u.CacheLives.Hour, written)
+	var summed float64
+	for _, iteration := range u.Iterations {
+		summed += iteration.surcharge()
+	}
+	return max(summed, float64(written-forAnHour)*writeSurcharge+float64(forAnHour)*hourWriteSurcharge)
 }
 
 // A meter finds the usage in a reply as it goes by, in constant memory. The reply is one JSON

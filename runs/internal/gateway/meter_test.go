@@ -54,3 +54,20 @@ func FuzzNoOtherFieldChangesTheCount(f *testing.F) {
 		}
 	})
 }
+
+func TestWritingToACacheCostsMoreThanInput(t *testing.T) {
+	price := &Price{Input: MoneyOf(1e6)}
+	for reported, want := range map[string]float64{
+		`"input_tokens":100`: 100,
+		`"input_tokens":20,"cache_creation_input_tokens":80`:                                                   120,
+		`"input_tokens":20,"cache_creation_input_tokens":80,"cache_creation":{"ephemeral_1h_input_tokens":40}`: 150,
+		`"prompt_tokens":100,"prompt_tokens_details":{"cache_write_tokens":40}`:                                110,
+		`"input_tokens":1,"iterations":[{"cache_creation_input_tokens":80},{"input_tokens":20}]`:               120,
+	} {
+		x := exchange{bill: &bill{Terms: Terms{Price: price}}}
+		x.meter.feed([]byte(`{"usage":{` + reported + "}}"))
+		if got := x.priced(x.meter.final(0)); got.Cost.Amount() != want || got.Total() != 100 {
+			t.Errorf("%s counts as %+v", reported, got)
+		}
+	}
+}

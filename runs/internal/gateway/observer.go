@@ -24,7 +24,7 @@ func (x *exchange) beginObserving() (end func()) {
 	}
 	return func() {
 		if token := x.token; x.observer != nil {
-			x.observer.End(x.bill.Price.apply(x.meter.final(len(x.body))), func(text string) string { return scrubbed(text, token) })
+			x.observer.End(x.priced(x.meter.final(len(x.body))), func(text string) string { return scrubbed(text, token) })
 		}
 	}
 }

@@ -96,13 +96,15 @@ func (x *exchange) charge(cost Tokens, final bool) {
 	if x.free() && !x.meter.complete {
 		return
 	}
-	cost = x.bill.Price.apply(cost)
+	cost = x.priced(cost)
 	// Some providers report with every word, so only the first report and those at the end wait for the disk.
 	if final || cost.Total() > 0 && (x.bill.saved.Total() == 0 || x.meter.ended || x.meter.whole) {
 		x.bill.save(cost)
 	}
 	x.tab.charge(cost)
 }
+
+func (x *exchange) priced(t Tokens) Tokens { return x.bill.Price.apply(t, x.meter.usage.surcharge()) }
 
 // failedInStream is for an error that came as an event, after the status 200.
 func (x *exchange) failedInStream(e providerError) error {

@@ -159,3 +159,13 @@ func TestWhichSocketsAreRefused(t *testing.T) {
 	}
 	f.expect(f.call("GET", "/v1/responses", "", "Upgrade", "websocket"), 400, "limit of 8 WebSockets")
 }
+
+func TestASocketsReplyIsADraftBeforeItEnds(t *testing.T) {
+	f := serve(t, OpenAI, always(`{"type":"response.output_text.delta","delta":"It is on its way "}`))
+	_, written := f.Draft()
+	f.converse(f.dial(), create, "on its way")
+	<-written
+	if draft, _ := f.Draft(); draft.Text != "It is on its way " {
+		t.Errorf("the draft is %q", draft.Text)
+	}
+}

@@ -21,15 +21,30 @@ type billing struct {
 	run   runs.Run
 }
 
-func (b billing) Admit(ctx context.Context, modelID string) (runs.Terms, error) {
+func (b billing) Admit(ctx context.Context, modelID string, most runs.Tokens) (runs.Terms, error) {
 	if !runs.IsModelID(modelID) {
 		return runs.Terms{}, fault.New(fault.Invalid, "the request's model is not a model's name").Hint("give the provider's name for it, with no spaces or key")
 	}
-	return b.svc.termsFor(ctx, b.model, cmp.Or(modelID, b.run.Model.ID), "then `run retry {repo} "+b.run.ID+"` goes on from the recorded steps")
+	for {
+		released := b.svc.holds.nextRelease()
+		terms, left, err := b.svc.termsFor(ctx, b.model, cmp.Or(modelID, b.run.Model.ID), "then `run retry {repo} "+b.run.ID+"` goes on from the recorded steps")
+		if err != nil || !terms.Capped {
+			return terms, err
+		}
+		if terms.Release = b.svc.holds.take(b.model.FullName(), terms.Price.Of(most), left, released); terms.Release != nil {
+			return terms, nil
+		}
+		select {
+		case <-released:
+		case <-ctx.Done():
+			return terms, context.Cause(ctx)
+		}
+	}
 }
 
-// CheckCap refuses a NAME/MODEL_ID whose cap would refuse the first call of an actor's task. Any other text passes.
-func (svc *Service) CheckCap(ctx context.Context, actor, model string) error {
+// CheckCap refuses a NAME/MODEL_ID whose cap would refuse the first call of an actor's run. Any other text passes.
+// next ends a refusal's hint.
+func (svc *Service) CheckCap(ctx context.Context, actor, model, next string) error {
 	name, id, named := strings.Cut(model, "/")
 	if !named {
 		return nil
@@ -38,16 +53,16 @@ func (svc *Service) CheckCap(ctx context.Context, actor, model string) error {
 	if err != nil {
 		return err
 	}
-	_, err = svc.termsFor(ctx, m, id, "then assign the task again")
+	_, _, err = svc.termsFor(ctx, m, id, next)
 	return err
 }
 
-// termsFor refuses a call that a model's cap does not allow. next ends the format of a refusal's hint.
-func (svc *Service) termsFor(ctx context.Context, m accounts.Model, modelID, next string) (runs.Terms, error) {
-	terms := runs.Terms{ModelID: modelID}
+// termsFor refuses a call that a model's cap does not allow, and says what is left of any cap. next ends the format of a refusal's hint.
+func (svc *Service) termsFor(ctx context.Context, m accounts.Model, modelID, next string) (terms runs.Terms, left runs.Money, err error) {
+	terms.ModelID = modelID
 	prices, err := svc.Spend.Prices(ctx, m)
 	if err != nil {
-		return terms, err
+		return terms, 0, err
 	}
 	if at := slices.IndexFunc(prices, func(p accounts.Price) bool { return p.ModelID == modelID }); at >= 0 {
 		terms.Price = &runs.Price{Input: runs.Money(prices[at].Input), Cached: runs.Money(prices[at].Cached), Output: runs.Money(prices[at].Output)}
@@ -55,17 +70,17 @@ func (svc *Service) termsFor(ctx context.Context, m accounts.Model, modelID, nex
 	month, err := svc.Spend.Month(ctx, m, time.Now())
 	switch terms.Capped = month.Cap != nil; {
 	case err != nil || !terms.Capped:
-		return terms, err
+		return terms, 0, err
 	case month.Spent >= *month.Cap:
-		return terms, fault.New(fault.Limit, "the model %s has spent its monthly cap: %s of %s", m.Name, text.Money(amount(month.Spent)), text.Money(amount(*month.Cap))).
+		return terms, 0, fault.New(fault.Limit, "the model %s has spent its monthly cap: %s of %s", m.Name, text.Money(amount(month.Spent)), text.Money(amount(*month.Cap))).
 			Hint("wait for next month, or have %s raise it with `model cap %s --monthly N`; "+next, m.Owner, m.Name)
 	case modelID == "":
-		return terms, fault.New(fault.Invalid, "the model %s has a monthly cap, and the call names no model to take a price from", m.Name).Hint("give the request a model")
+		return terms, 0, fault.New(fault.Invalid, "the model %s has a monthly cap, and the call names no model to take a price from", m.Name).Hint("give the request a model")
 	case terms.Price == nil:
-		return terms, fault.New(fault.Limit, "the model %s has a monthly cap, and no price for %s to count against it", m.Name, modelID).
+		return terms, 0, fault.New(fault.Limit, "the model %s has a monthly cap, and no price for %s to count against it", m.Name, modelID).
 			Hint("%s can give one with `model price %s/%s --input N --output N`; "+next, m.Owner, m.Name, modelID)
 	}
-	return terms, nil
+	return terms, runs.Money(*month.Cap - month.Spent), nil
 }
 
 func (b billing) Add(ctx context.Context, modelID string, t runs.Tokens) error {

@@ -32,6 +32,7 @@ type Config struct {
 // Service holds the providers' keys.
 type Service struct {
 	Config
+	holds holds
 }
 
 // New has no effects. The host starts the service.

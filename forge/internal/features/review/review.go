@@ -26,6 +26,8 @@ import (
 type Config struct {
 	Marks   accounts.MarkStore
 	Pending accounts.PendingStore
+	// WarnOfIdle is nil unless the reviewer is an agent that will not start.
+	WarnOfIdle func(ctx context.Context, c *host.Call, reviewer string) *fault.Error
 }
 
 type service struct{ Config }
@@ -38,7 +40,7 @@ func Feature(config Config) ops.Feature {
 
 func (svc *service) reviewOps() []ops.Op {
 	return []ops.Op{
-		ops.Handle(api.PlaceEditOp, placeEdit, printEdited),
+		ops.Handle(api.PlaceEditOp, svc.placeEdit, printEdited),
 		ops.Handle(api.PlaceCommentOp, svc.placeComment, view.PrintNewComment),
 		ops.Handle(api.PlaceResolveOp, placeResolve, func(w *command.Printer, c api.Comment) {
 			w.Line("Thread %s is %sresolved.", c.ID, view.NoteIf(!c.Resolved, "not "))

@@ -21,16 +21,14 @@ import (
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/tasks"
-	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 )
 
 // Config is all that the feature can reach.
 type Config struct {
 	Actors accounts.ActorStore
-	// WouldStart returns why a task that the caller assigns to an agent would not set it going, or else any model that it would use.
-	WouldStart func(ctx context.Context, c *host.Call, agent refs.Actor) (model string, err error)
-	CheckCap   func(ctx context.Context, actor, model string) error
+	// WarnOfIdle is nil unless the assignee is an agent that will not start.
+	WarnOfIdle func(ctx context.Context, c *host.Call, assignee string) *fault.Error
 	Runs       func(*host.Repo) *runs.Manager
 }
 
@@ -80,17 +78,10 @@ func (svc *service) assign(ctx context.Context, c *host.Call, name string, attem
 	if err := checkAttempts(attempts, account); err != nil {
 		return api.Task{}, err
 	}
-	var idle error
-	if account.Kind == accounts.Agent { // asked first, since the assignment itself counts towards the agent's limits
-		var model string
-		if model, idle = svc.WouldStart(ctx, c, host.Identity{Account: account}.Actor()); idle == nil {
-			idle = svc.CheckCap(ctx, account.Name, model)
-		}
-	}
+	idle := svc.WarnOfIdle(ctx, c, account.Name) // asked first, since the assignment itself counts towards the agent's limits
 	t, err := changeTask(ctx, c, func(_ *tasks.Board, by identity.Principal) (tasks.Task, error) { return change(by, account.Name) })
 	if err == nil && idle != nil {
-		why := command.Refusal(idle)
-		notice.Warn(ctx, why.WithCause("the forge will not start %s on this task: %s", account.Name, why.Cause))
+		notice.Warn(ctx, idle)
 	}
 	return t, err
 }

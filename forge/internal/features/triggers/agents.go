@@ -11,7 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs/events"
 	"github.com/bailey-forge/bailey/runs/triggers"
 )
 
@@ -61,10 +61,30 @@ func (svc *Service) agentConfigure(ctx context.Context, c *host.Call, in api.Age
 	return out, nil
 }
 
-// WouldStart returns why a task that the caller assigns to an agent now would not set it going, or else any model that it would use.
-func (svc *Service) WouldStart(ctx context.Context, c *host.Call, agent refs.Actor) (model string, err error) {
-	t, err := svc.engine(c.Repo).WouldStart(ctx, agent, c.Actor())
-	return t.Model, err
+// WarnOfTask gives the warning for a caller who assigns a task now, or nil unless that goes to an agent that will not start.
+func (svc *Service) WarnOfTask(ctx context.Context, c *host.Call, assignee string) *fault.Error {
+	return svc.whyIdle(ctx, c, assignee, events.TaskAssigned, "task", "then assign the task again")
+}
+
+// WarnOfReview is [Service.WarnOfTask] for a request for a review.
+func (svc *Service) WarnOfReview(ctx context.Context, c *host.Call, reviewer string) *fault.Error {
+	return svc.whyIdle(ctx, c, reviewer, events.ReviewRequested, "review", "then remove it as a reviewer, and ask again")
+}
+
+func (svc *Service) whyIdle(ctx context.Context, c *host.Call, name, kind, work, again string) *fault.Error {
+	agent, _ := svc.Actors.Actor(ctx, name) // the command itself refuses an unknown name
+	if agent.Kind != accounts.Agent {
+		return nil
+	}
+	t, err := svc.engine(c.Repo).WouldStart(ctx, kind, host.Identity{Account: agent}.Actor(), c.Actor(), again)
+	if err == nil {
+		err = svc.CheckCap(ctx, agent.Name, t.Model, again)
+	}
+	if err == nil {
+		return nil
+	}
+	why := command.Refusal(err)
+	return why.WithCause("the forge will not start %s on this %s: %s", agent.Name, work, why.Cause)
 }
 
 func printConfigured(w *command.Printer, a api.ConfiguredAgent) {

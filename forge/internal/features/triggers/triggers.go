@@ -38,6 +38,7 @@ type Config struct {
 	Runs      func(*host.Repo) *runs.Manager
 	Lifetime  func() context.Context // ends when the runs are stopped
 	ModelFor  func(ctx context.Context, actor, startedBy, name string) (m accounts.Model, owner accounts.Actor, err error)
+	CheckCap  func(ctx context.Context, actor, model, next string) error
 	HTTPURL   string
 	Log       *slog.Logger
 }

@@ -6,8 +6,8 @@ import (
 	"hash/crc32"
 	"time"
 
-	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/runs/internal/output"
+	"github.com/bailey-forge/bailey/runs/internal/pass"
 )
 
 // replyPatience is shorter than the idle time of common proxies.
@@ -17,14 +17,15 @@ const replyPatience = 25 * time.Second
 type Reply struct {
 	Began   time.Time
 	Text    string
-	Version string // differs whenever the rest does
+	Calls   []Entry // of a harness's tools, without their results
+	Version string  // differs whenever the rest does
 }
 
 // AwaitReply returns the reply once its version is another than seen, or else after a while.
 func (m *Manager) AwaitReply(ctx context.Context, id, seen string) (Reply, error) {
 	patience := time.After(replyPatience)
 	for {
-		var draft gateway.Draft
+		var draft pass.Draft
 		var written <-chan struct{}
 		changed := m.repo.Git.Snapshot().Superseded() // only a new record can make a run active
 		if a := m.find(id); a != nil {
@@ -36,8 +37,8 @@ func (m *Manager) AwaitReply(ctx context.Context, id, seen string) (Reply, error
 		} else if _, err := m.Get(id); err != nil {
 			return Reply{}, err
 		}
-		reply := Reply{Began: draft.Began, Text: output.MaskUnfinished(m.repo.Jailer.Secrets.Mask(draft.Text))}
-		reply.Version = fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Append(nil, reply.Began.UnixNano(), reply.Text)))
+		reply := Reply{Began: draft.Began, Text: output.MaskUnfinished(m.repo.Jailer.Secrets.MaskUnfinished(draft.Text)), Calls: withResults(draft.Calls)}
+		reply.Version = fmt.Sprintf("%08x", crc32.ChecksumIEEE(fmt.Append(nil, reply.Began.UnixNano(), reply.Text, len(reply.Calls))))
 		if reply.Version != seen {
 			return reply, nil
 		}

@@ -64,10 +64,12 @@ func (p turnPart) Failed() bool {
 	return (p.TurnEntry.Failed || toolFailure.MatchString(p.Result)) && !strings.Contains(p.Result, pauseResult)
 }
 
+const ran = "Ran"
+
 // Verb is the tool's name, or a plainer word for a shell.
 func (p turnPart) Verb() string {
 	if slices.Contains([]string{"exec_command", "shell", "shell_command", "bash"}, strings.ToLower(p.Tool)) {
-		return "Ran"
+		return ran
 	}
 	return p.Tool
 }
@@ -184,6 +186,7 @@ func inWords(v *visit, sent api.SentEvent) message {
 // unfinishedReply is what conversation.js shows of a reply that has no turn yet.
 type unfinishedReply struct {
 	HTML    template.HTML `json:"html"`
+	Calls   []string      `json:"calls"`
 	Began   int64         `json:"began"` // in microseconds, or zero if there is no reply
 	Version string        `json:"version"`
 }
@@ -193,8 +196,15 @@ func sendReply(v *visit) error {
 	if err != nil {
 		return err
 	}
+	calls := []string{}
+	for _, e := range reply.Calls {
+		if verb := (turnPart{TurnEntry: e}).Verb(); verb != ran {
+			e.Text = verb + " " + e.Text
+		}
+		calls = append(calls, new(frame).Excerpt(plainText(e.Text)))
+	}
 	v.response.Header().Set("Cache-Control", "no-store")
-	return v.echo.JSON(http.StatusOK, unfinishedReply{markdown.Comment(plainText(reply.Text)), max(reply.Began.UnixMicro(), 0), reply.Version})
+	return v.echo.JSON(http.StatusOK, unfinishedReply{markdown.Comment(plainText(reply.Text)), calls, max(reply.Began.UnixMicro(), 0), reply.Version})
 }
 
 // Number writes a count with commas between its thousands.

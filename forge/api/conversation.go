@@ -23,9 +23,10 @@ type RunReply struct {
 
 // Reply is the latest reply of a run's model, as far as it has come, masked. It is empty unless the run is at work.
 type Reply struct {
-	Text    string    `json:"text"`
-	Began   time.Time `json:"began,omitzero"`
-	Version string    `json:"version"`
+	Text    string      `json:"text"`
+	Calls   []TurnEntry `json:"calls,omitempty"` // the tools that a harness is told to use, without their results
+	Began   time.Time   `json:"began,omitzero"`
+	Version string      `json:"version"`
 }
 
 // RunEvents is the input of `run events`.

@@ -48,6 +48,16 @@ func (h *Holder) Mask(text string) string {
 	return lines.Replace(text, masked)
 }
 
+// MaskUnfinished is [Holder.Mask] for a text that is still being written. It leaves off a tail that could begin a value.
+func (h *Holder) MaskUnfinished(text string) string {
+	var out strings.Builder
+	h.mu.Lock()
+	scrubber := scrub.Writer{To: &out, Set: h.lines, Mask: masked}
+	h.mu.Unlock()
+	_, _ = scrubber.Write([]byte(text)) // a Builder does not fail
+	return out.String()
+}
+
 // Values are what must not enter the repository.
 func (h *Holder) Values() *scrub.Set {
 	h.mu.Lock()

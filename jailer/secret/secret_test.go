@@ -52,3 +52,17 @@ func TestARemovedValueStaysMaskedWhileItIsLent(t *testing.T) {
 		t.Error("it is still known")
 	}
 }
+
+func TestNoWordOfAValueShowsInAnUnfinishedText(t *testing.T) {
+	var h Holder
+	const before, value = "It is ", "correct horse 电池 staple"
+	h.Replace(List{{Name: "PHRASE", Value: value}}, nil)
+	for end := range len(value) {
+		if got := h.MaskUnfinished(before + value[:end]); got != before {
+			t.Errorf("%q shows as %q", value[:end], got)
+		}
+	}
+	if got := h.MaskUnfinished(before + value + ", correct?"); got != before+"[secret], correct?" {
+		t.Errorf("the whole shows as %q", got)
+	}
+}

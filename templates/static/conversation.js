@@ -2,7 +2,7 @@
 import { refresh } from "./live.js";
 import { morph } from "./morph.js";
 
-/** @typedef {{html: string, began: number, version: string}} Draft */
+/** @typedef {{html: string, calls: string[], began: number, version: string}} Draft */
 
 const wordDelay = 40; // gathers the words of a fast model
 const retryDelay = 3000;
@@ -48,6 +48,9 @@ function show(draft, conversation, drafts) {
   if (!current || current <= Number(conversation.dataset.until)) return;
   drafts.classList.toggle("answering", current > Number(conversation.dataset.sent));
   const next = Object.assign(document.createElement("div"), { id: `draft-${current}`, className: "said prose", innerHTML: draft.html });
+  for (const call of draft.calls) {
+    next.append(Object.assign(document.createElement("div"), { className: "under-way mono clip", textContent: call }));
+  }
   const shown = document.getElementById(next.id);
   if (shown) morph(shown, next);
   else drafts.append(next);

@@ -23,6 +23,7 @@ func TestAReplyStreamsWithoutSecretsOrOutsideImages(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)
 	f.Seed("demo", rig.Files{"README.md": "# Demo\n"})
+	f.Admin.Run("secret", "set", "demo", "PHRASE", "--value", "correct horse battery staple", "--for", "runs").OK()
 	tab, outsider := chrome.SignIn(t, f, f.Admin), f.Human("outsider")
 	for _, dialect := range provider.Dialects() {
 		address, pieces := provider.Trickle(t)
@@ -36,6 +37,8 @@ func TestAReplyStreamsWithoutSecretsOrOutsideImages(t *testing.T) {
 			{"I **found** " + secret[:20], "I found"},
 			{secret[20:] + " and " + key[:14], "I found [secret] and"},
 			{key[14:] + " in ![a chart](https://images.example.com/chart.png) <b>here</b> ", "I found [secret] and [key hidden] in a chart <b>here</b>"},
+			{"or correct horse bat", "I found [secret] and [key hidden] in a chart <b>here</b> or"},
+			{"tery staple too ", "I found [secret] and [key hidden] in a chart <b>here</b> or [secret] too"},
 		} {
 			pieces <- step.piece
 			tab.Until(fmt.Sprintf(`document.getElementById("drafts").innerText.trim() === %q`, step.shown))
@@ -99,9 +102,12 @@ func TestTalkToAnAgent(t *testing.T) {
 	tab.Follow("Go on")
 
 	tab.Until(`document.querySelector("#drafts strong")?.innerText === "tests"`) // while its command runs, so before its turn
+	tab.Until(`document.querySelector("#drafts .under-way")?.innerText.startsWith("until bailey place show")`)
+	tab.Inspect("agent-calling")
 	f.Admin.Run("place", "comment", "demo", "count", "Proceed.").OK()
 	tab.Until(`document.querySelector(".tool-call.bad")`)
 	showsOnce(tab, "Now I run the tests.")
+	showsOnce(tab, "until bailey place show")
 	tab.Type("#message textarea", "Leave the *fence* alone.")
 	tab.Follow("Steer")
 	tab.Sees("Leave the fence alone.", "has not answered this yet")

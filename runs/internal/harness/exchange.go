@@ -35,3 +35,11 @@ func (x *Exchange) Turn() (entries []Entry, waits bool) {
 	}
 	return slices.Concat(only(User, x.sent), said, x.results), len(x.results) == 0 && len(only(Call, said)) > 0
 }
+
+// Calls lists the tools that the reply calls, once it is whole. It also serves for an Exchange that was made without a request.
+func (x *Exchange) Calls() []Entry {
+	if said, ended := x.entries(); ended {
+		return only(Call, said)
+	}
+	return nil
+}

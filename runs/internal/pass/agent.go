@@ -31,6 +31,7 @@ type agent struct {
 	counted  gateway.Tokens // in the turns so far
 	pause    *journal.Pause // that the turn under way has asked for
 	steered  []string       // refusals that the agent may not have heard
+	calling  *watchedReply  // the latest reply that called tools
 	finished bool
 	failure  string
 }

@@ -42,14 +42,15 @@ func (p *Pass) connect(ctx context.Context) (err error) {
 	config := gateway.Config{Provider: provider, Run: p.run.ID, Budget: p.run.Model.Budget, Spent: p.run.Usage.Tokens, Log: p.env.Log, Patience: p.env.ModelTimeout}
 	if p.run.Agent.Harness == "" {
 		config.Transcript = newCommandTurns(p.recorder)
-	}
-	if p.gateway = gateway.New(config); p.run.Agent.Harness == "" {
+		p.gateway = gateway.New(config)
 		return nil
 	}
 	if err := harness.Check(p.run.Agent.Harness, p.provider.Kind); err != nil {
 		return err
 	}
 	p.agent = &agent{recorder: p.recorder, files: p.files}
+	config.Transcript = callWatcher{p.agent}
+	p.gateway = gateway.New(config)
 	return p.agent.begin()
 }
 

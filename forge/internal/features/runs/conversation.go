@@ -14,7 +14,12 @@ import (
 
 func (svc *handlers) conversationOps() []ops.Op {
 	return []ops.Op{
-		ops.Handle(api.RunReplyOp, svc.runReply, func(w *command.Printer, reply api.Reply) { w.Block(reply.Text) }),
+		ops.Handle(api.RunReplyOp, svc.runReply, func(w *command.Printer, reply api.Reply) {
+			w.Block(reply.Text)
+			for _, call := range reply.Calls {
+				w.Line("> %s %s", call.Tool, commandCell([]string{call.Text}))
+			}
+		}),
 		ops.Handle(api.RunEventsOp, svc.runEvents, view.Table("NUMBER EVENT ACTOR TIME DATA", func(e api.SentEvent) []string {
 			return []string{strconv.Itoa(e.Number), e.Name, e.Actor, view.Time(e.Time), commandCell([]string{e.Data})}
 		})),
@@ -23,7 +28,8 @@ func (svc *handlers) conversationOps() []ops.Op {
 
 func (svc *handlers) runReply(ctx context.Context, c *host.Call, in api.RunReply) (api.Reply, error) {
 	reply, err := svc.Of(c.Repo).AwaitReply(ctx, in.ID, in.After)
-	return api.Reply{Text: reply.Text, Began: reply.Began, Version: reply.Version}, err
+	calls := ops.Each(reply.Calls, func(e runs.Entry) api.TurnEntry { return api.TurnEntry{Kind: e.Kind, Tool: e.Tool, Text: e.Text} })
+	return api.Reply{Text: reply.Text, Calls: calls, Began: reply.Began, Version: reply.Version}, err
 }
 
 // runEvents lists the newest first, which is also how it learns of a turn before the events that the turn heard.

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// After each look a watcher rests for shortestRest, or for restFactor times as long as the look took.
-	shortestRest, restFactor = time.Second, 20
+	// After each look a watcher rests for restFactor times as long as the look took, within these bounds.
+	shortestRest, longestRest, restFactor = time.Second, 30 * time.Second, 20
 
 	maxNoticedPaths = 20
 )
@@ -25,6 +25,7 @@ type watcher struct {
 	store  *places.Store
 	rested time.Time
 	seen   map[string]sighting // by the ID of an open Place
+	next   int                 // where among the open Places the last look broke off
 }
 
 type sighting struct {
@@ -57,17 +58,26 @@ func (w *watcher) step(ctx context.Context, at *refs.Snapshot) (again time.Time,
 	}
 	seen := make(map[string]sighting, len(open))
 	for _, p := range open {
+		seen[p.ID] = w.seen[p.ID]
+	}
+	for range open {
 		if ctx.Err() != nil {
 			return again, context.Cause(ctx)
 		}
+		p := open[w.next%len(open)]
+		w.next++
 		now, lookErr := w.look(ctx, at, p)
 		if lookErr == nil {
 			seen[p.ID] = now
 		} else if !refs.IsDamage(lookErr) { // which the inbox shows
 			err = errors.Join(err, lookErr)
 		}
+		// Places are landing, which must not have to share the processors with merges that are out of date already.
+		if p.BranchTip(w.store.Repo.Snapshot()) != p.BranchTip(at) {
+			break // the entry that moved it brings another step
+		}
 	}
-	w.seen, w.rested = seen, time.Now().Add(max(shortestRest, restFactor*time.Since(began)))
+	w.seen, w.rested = seen, time.Now().Add(min(max(shortestRest, restFactor*time.Since(began)), longestRest))
 	return again, err
 }
 

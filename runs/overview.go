@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/tasks"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -73,13 +74,16 @@ func activityOf(v View, now time.Time) Activity {
 	return ActivityWaiting
 }
 
-// asks is true of an agent's last words only until someone starts another run in its Place, pushes to it or closes it.
+// asks is true of an agent's last words only until someone starts another run in its Place, pushes to it, or closes it or its task.
 func (o *Overview) asks(run Run) bool {
 	if run.Question == "" || !run.State.Finished() {
 		return run.Question != ""
 	}
 	p, err := o.runs.repo.OpenPlace(run)
 	if err != nil || p.Head != run.Base {
+		return false
+	}
+	if t, _ := o.runs.repo.Places.Tasks.Find(p.Task); t.State == tasks.Closed {
 		return false
 	}
 	ids, _ := o.in(p) // if they cannot be read, the question stands

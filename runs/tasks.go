@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,7 +25,7 @@ import (
 // rereadEntries is how far back a start looks for a task that ended just before a crash, while its runs had yet to stop.
 const rereadEntries = 256
 
-// taskWatcher cancels the runs of each task that is closed, or taken from whoever had it.
+// taskWatcher cancels the runs of each task that is closed, or taken from whoever had it, and the agent in each Place that is discarded.
 // It reads the ledger, because promotions and peers end tasks too.
 type taskWatcher struct{ runs *Manager }
 
@@ -57,6 +59,9 @@ func (w taskWatcher) stopRunsOfEndedTasks(ctx context.Context, updates iter.Seq2
 			return err
 		}
 		err := w.stopRunsEndedBy(ctx, u, listUnfinished)
+		if err == nil {
+			err = w.stopAgentDiscardedBy(ctx, u)
+		}
 		if err != nil && !refs.IsDamage(err) && !object.IsMissing(err) { // which would hold up every later task
 			return err
 		}
@@ -111,18 +116,41 @@ func (w taskWatcher) stopIfEnded(ctx context.Context, v View, before tasks.Task,
 	if claimed := before.Claimed(when) && before.Claim.Run == run.ID; !claimed && p.Task != before.ID {
 		return nil
 	}
-	if began, err := w.attemptBegan(v); err != nil || began.After(when) { // someone started it in spite of the task
+	return w.stop(ctx, v, op.Actor, when, fmt.Sprintf("%s the task %s", did, before.ID))
+}
+
+// stopAgentDiscardedBy keeps a harness from spending on work that its Place would refuse. One that is not running fails by itself.
+func (w taskWatcher) stopAgentDiscardedBy(ctx context.Context, u refs.Update) error {
+	id, isPlace := strings.CutPrefix(u.Ref, places.RefPrefix)
+	if !isPlace || len(w.runs.queue(id)) == 0 {
+		return nil
+	}
+	ops, err := places.OperationsOf(w.runs.repo.Git, u)
+	at := slices.IndexFunc(ops, func(op places.Operation) bool { return op.Kind == places.KindDiscard })
+	if err != nil || at < 0 {
 		return err
 	}
-	by, err := w.runs.repo.Directory.Find(ctx, run.Actor)
+	op := ops[at]
+	v, err := w.runs.Overview.Current(op.Place)
+	if err != nil || v.Run.State != Running || v.Run.Agent.Harness == "" || op.Actor.Run == v.Run.ID {
+		return err
+	}
+	return w.stop(ctx, v, op.Actor, op.Place.Updated, "discarded the Place "+op.Place.Name)
+}
+
+// stop cancels a run because of what an actor did at some time.
+func (w taskWatcher) stop(ctx context.Context, v View, actor refs.Actor, when time.Time, did string) error {
+	if began, err := w.attemptBegan(v); err != nil || began.After(when) { // someone started it in spite of that
+		return err
+	}
+	by, err := w.runs.repo.Directory.Find(ctx, v.Run.Actor)
 	if err != nil {
 		return err
 	}
-	if refs.PeerOf(op.Actor.Name) == "" { // this forge records nothing in a peer's name
-		by.Actor = op.Actor
+	if refs.PeerOf(actor.Name) == "" { // this forge records nothing in a peer's name
+		by.Actor = actor
 	}
-	why := fmt.Sprintf("%s %s the task %s", op.Actor.Name, did, before.ID)
-	_, err = w.runs.cancel(ctx, by, run.ID, pass.Cancellation{By: by.Actor, Because: why})
+	_, err = w.runs.cancel(ctx, by, v.Run.ID, pass.Cancellation{By: by.Actor, Because: actor.Name + " " + did})
 	if fault.KindOf(err) == fault.Conflict && ctx.Err() == nil { // it finished first
 		return nil
 	}

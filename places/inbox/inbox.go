@@ -28,6 +28,8 @@ const (
 type Viewer struct {
 	Name                string
 	Approves, Maintains bool
+	// Stopped, if set, says why the work on a Place will not go on without the viewer. It is empty for any other Place.
+	Stopped func(*places.Place) string
 }
 
 // Row is an open Place in an inbox.
@@ -97,6 +99,11 @@ func (l listing) sort(ctx context.Context, open []*places.Place, viewer Viewer, 
 				return turns, err
 			}
 			turn, reason = viewer.turnOf(p, w)
+		}
+		if turn != Waiting && w != onQueue && viewer.Stopped != nil {
+			if why := viewer.Stopped(p.Place); why != "" {
+				turn, reason = Waiting, why
+			}
 		}
 		if p.reason = reason; len(turns[turn]) < limit {
 			turns[turn] = append(turns[turn], p)

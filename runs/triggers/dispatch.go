@@ -127,6 +127,9 @@ func (e *Engine) dispatch(entry refs.Entry, done firings) error {
 			}
 			e.clearScratch(event.Run)
 		}
+		if event.Kind == events.PlacePromoted || event.Kind == events.PlaceDiscarded {
+			e.dropReviewsOf(event.PlaceID)
+		}
 		for _, a := range listeners(ready, event, entry.Trunk) {
 			if entry.Seq <= a.Seq {
 				continue

@@ -276,7 +276,7 @@ func (e *Engine) start(a armed, agent identity.Principal, event events.Event, pl
 func (e *Engine) openPlace(t Trigger, agent identity.Principal, event events.Event) (places.Place, error) {
 	draft := places.CreateOptions{Name: t.Name + "-" + event.ID, From: event.Commit, Source: event.PlaceID}
 	if t.reviews(event) {
-		draft.Name, draft.Title, draft.Copied = "review-"+t.As+"-"+event.ID, "Review: "+event.Title, true
+		draft.Name, draft.Title, draft.Copied = copyPrefix+t.As+"-"+event.ID, "Review: "+event.Title, true
 	} else if slices.Contains(forAssignee, event.Kind) {
 		draft = places.CreateOptions{Name: tasks.PlaceName(event.Task, event.Attempt), Title: event.Title, Task: event.Task}
 		if earlier, _ := e.repo.Places.Find(draft.Name); earlier.State == places.Open { // of the task's last assignee

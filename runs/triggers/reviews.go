@@ -2,7 +2,10 @@ package triggers
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/places"
@@ -10,6 +13,9 @@ import (
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/events"
 )
+
+// copyPrefix starts the name of the Place in which an agent reviews another.
+const copyPrefix = "review-"
 
 const reviewPrompt = `Review a change. The next message is an event of the forge, as JSON, whose "place" names the change. Your checkout is a copy of it.
 Read it with: bailey place show "$BAILEY_REPO" PLACE, and bailey place diff "$BAILEY_REPO" PLACE. Look for mistakes, missing tests and risks, and run what you need to be sure.
@@ -36,6 +42,34 @@ func (e *Engine) isReviewCopy(p places.Place) (bool, error) {
 	}
 	current, err := e.repo.Runs.Overview.Current(p)
 	return current.Run.Reviews, err
+}
+
+// dropReviewsOf discards the reviewers' copies of a Place that has closed, which also stops their runs.
+func (e *Engine) dropReviewsOf(id string) {
+	reviewed, err := e.repo.Places.Find(id)
+	if err != nil || reviewed.State == places.Open || e.repo.Git.Snapshot().Follows() {
+		return
+	}
+	copies, err := e.repo.Places.Select(math.MaxInt, func(p *places.Place) bool { return p.State == places.Open && strings.HasPrefix(p.Name, copyPrefix) })
+	for _, p := range copies {
+		err = errors.Join(err, e.dropIfCopy(p, reviewed))
+	}
+	if err != nil && e.ctx.Err() == nil {
+		e.repo.Log.Warn("a reviewer's copy stays open", "of", reviewed.Name, "error", err)
+	}
+}
+
+func (e *Engine) dropIfCopy(p, reviewed places.Place) error {
+	current, err := e.repo.Runs.Overview.Current(p)
+	if err != nil || !current.Run.Reviews || current.Run.FiredBy != reviewed.ID || p.Revision > 1 {
+		return err
+	}
+	agent, err := e.repo.Directory.Writer(e.ctx, p.Owner)
+	if err != nil {
+		return err
+	}
+	_, err = e.repo.Places.Discard(e.ctx, agent, p.ID, fmt.Sprintf("The Place that it reviews has been %s.", reviewed.State), p.Head.String())
+	return err
 }
 
 // finishReview follows a run that has succeeded. It returns only an error that is worth another try.

@@ -18,6 +18,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/places/inbox"
 	"github.com/bailey-forge/bailey/places/report"
@@ -61,6 +62,9 @@ func (svc *service) list(ctx context.Context, c *host.Call, in api.Inbox) ([]api
 			viewer.Approves, viewer.Maintains = false, false
 		}
 		overview := svc.Runs(repo).Overview
+		if c.Actor().Human() && role != accounts.Reader {
+			viewer.Stopped = func(p *places.Place) string { return whyStopped(overview, p, c.Actor(), role) }
+		}
 		questions, questionsErr := questionEntries(repo, overview, c.Actor(), role)
 		rows, err := inbox.List(ctx, repo.Places, repo.Checks, viewer, ops.Reach(page))
 		discarded, discardedErr := discardedEntries(repo, c.Actor())

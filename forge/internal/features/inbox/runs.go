@@ -8,6 +8,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/changes"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/view"
+	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/places/inbox"
 	"github.com/bailey-forge/bailey/refs"
@@ -22,10 +23,7 @@ func questionEntries(repo *host.Repo, overview *runs.Overview, viewer refs.Actor
 	asking, err := overview.Asking()
 	for _, v := range asking {
 		run := v.Run
-		if refs.PeerOf(run.Actor.Name) != "" { // it can be answered only on its own forge
-			continue
-		}
-		if involved := viewer.Name == run.StartedBy || viewer.Name == run.Actor.Name || viewer.Name == run.Actor.Owner; !involved && role != accounts.Maintainer {
+		if !steers(viewer, role, run) {
 			continue
 		}
 		title, _ := overview.Title(run)
@@ -35,6 +33,30 @@ func questionEntries(repo *host.Repo, overview *runs.Overview, viewer refs.Actor
 		}})
 	}
 	return entries, err
+}
+
+// steers reports whether a writer may answer or retry a run. A peer's is steered only on its own forge.
+func steers(viewer refs.Actor, role accounts.Role, run runs.Run) bool {
+	involved := viewer.Name == run.StartedBy || viewer.Name == run.Actor.Name || viewer.Name == run.Actor.Owner
+	return (involved || role == accounts.Maintainer) && refs.PeerOf(run.Actor.Name) == ""
+}
+
+// whyStopped is empty unless a Place's latest run has failed or left it without a change, and nobody has pushed since.
+// A script that someone started by hand is theirs to look after.
+func whyStopped(overview *runs.Overview, p *places.Place, viewer refs.Actor, role accounts.Role) string {
+	current, _ := overview.Current(*p) // the Place's row reports an error
+	run := current.Run
+	unattended := run.Agent.Harness != "" || strings.HasPrefix(run.StartedBy, runs.TriggerPrefix)
+	if !unattended || !run.State.Finished() || run.Base != p.Head || !steers(viewer, role, run) {
+		return ""
+	}
+	activity := overview.Activity(current)
+	unchanged := p.Head == p.Base || run.Reviews
+	held := activity == runs.ActivityDone && run.Push != ""
+	if unchanged && !held && activity != runs.ActivityAsking || activity == runs.ActivityFailed {
+		return describeRun(activity, run)
+	}
+	return ""
 }
 
 func asks(run runs.Run) string {

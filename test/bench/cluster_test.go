@@ -155,7 +155,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			s.b.Error(err)
 			return
 		}
-		worker := exec.CommandContext(s.b.Context(), rig.Binary(s.b), "worker")
+		worker := exec.Command(rig.Binary(s.b), "worker") // which ends when the forge does
 		for name, value := range request.Job.TaskGroups[0].Tasks[0].Env {
 			worker.Env = append(worker.Env, name+"="+value)
 		}

@@ -78,7 +78,7 @@ func TestWorkWaitsAndSaysWhyWhileTheClusterCannotTakeIt(t *testing.T) {
 	d.waitsBecause(id, "cannot reach Nomad", "connection refused")
 	d.doctorFinds("cannot reach Nomad")
 	rig.Eventually(t, "the check says so too", func() bool {
-		check := rig.JSON[api.Place](d.Admin, "place", "show", "demo", "change").Checks[0]
+		check := rig.JSON[api.PlaceDetail](d.Admin, "place", "show", "demo", "change").Checks[0]
 		return check.State == "waiting" && strings.Contains(check.Reason, "cannot reach Nomad")
 	})
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/jailer/purge"
+	"github.com/bailey-forge/bailey/memory/internal/fulltext"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -82,5 +83,21 @@ func TestAScrubbedIndexKeepsItsOlderCommitsAndNoErasedWord(t *testing.T) {
 	must(w.Rebuild(ctx))
 	if rebuilt := answers(); !reflect.DeepEqual(scrubbed, rebuilt) {
 		t.Errorf("it answers\n%+v\nand after a rebuild\n%+v", scrubbed, rebuilt)
+	}
+}
+
+func TestAScrubLeavesNoTextOfAStepThatWasCutShort(t *testing.T) {
+	t.Parallel()
+	const secret = "xylophonezebra"
+	w, ctx := seeded(t), t.Context()
+	must(w.Rebuild(ctx))
+	w.background.stop()
+	must(0, w.indexer.with(ctx, func(x *index.Index) error { // as far as a step comes before it commits its rows
+		x.Text.Put(fulltext.Document{Key: int64(graph.File.Key("key.txt")), Field: graph.File.String(), Terms: map[string]int{secret: 1}})
+		return x.Text.Flush(x.Graph.Stamp + 1)
+	}))
+	must(0, w.ScrubIndex(ctx))
+	if _, err := os.Stat(w.config.Repo.PrivateDir(indexFolder)); !os.IsNotExist(err) {
+		t.Errorf("the index was kept: %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"errors"
 
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -10,6 +11,13 @@ import (
 // Scrub makes the index start again from the ledger's first entry, as after a purge it must. It keeps only what is
 // dear to index and cannot hold an erased word: the commits that still exist, and those of their files that are unchanged on the trunk.
 func (x *Index) Scrub(ctx context.Context, trunk object.ID) error {
+	stamp, err := x.Text.Stamp()
+	if err != nil {
+		return err
+	}
+	if stamp != x.Graph.Stamp {
+		return errors.New("a step was cut short, so the text index may have texts of which the graph knows nothing")
+	}
 	tree, err := object.TreeOf(x.Objects, trunk)
 	if err != nil {
 		return err

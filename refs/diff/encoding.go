@@ -17,7 +17,8 @@ func Decode(content []byte, declared string) (text []byte, encoding string) {
 	}
 	found, name, _ := charset.DetermineEncoding(content, "text/plain; charset="+declared)
 	// The encoding "replacement" makes one character of a whole file, which would hide it from its reviewer.
-	if name == "utf-8" || name == "replacement" || (binary && !strings.HasPrefix(name, "utf-16")) {
+	// So would a mark of UTF-16 in front of a script, which a shell still runs. Real UTF-16 looks binary.
+	if name == "utf-8" || name == "replacement" || binary != strings.HasPrefix(name, "utf-16") {
 		return content, ""
 	}
 	text, err := found.NewDecoder().Bytes(content)

@@ -53,7 +53,8 @@ type blameKey struct {
 }
 
 type blamed struct {
-	commit object.ID
+	commit object.ID // which last changed the file
+	asked  object.ID // in latestBlames: that one, or a later one that has the same version
 	lines  []blamedLine
 }
 
@@ -80,6 +81,7 @@ func (t *Tracer) Blame(ctx context.Context, file Version, first, last int) ([]Or
 	if err != nil {
 		return nil, err
 	}
+	asked := file.Commit
 	if len(changed) > 0 {
 		file.Commit = changed[0].Commit
 	}
@@ -91,6 +93,8 @@ func (t *Tracer) Blame(ctx context.Context, file Version, first, last int) ([]Or
 	if err != nil {
 		return nil, err
 	}
+	whole.asked, key.Commit = asked, object.ID{}
+	latestBlames.Put(key, whole)
 	lines := whole.lines[first-1 : min(cmp.Or(last, count), count)]
 	origins := make([]Origin, len(lines))
 	for i, line := range lines {
@@ -129,31 +133,30 @@ func (t *Tracer) blameAnew(ctx context.Context, key blameKey, count int) (blamed
 	anyCommit := key
 	anyCommit.Commit = object.ID{}
 	earlier, _ := latestBlames.Peek(anyCommit)
-	if _, _, err := t.src.Stat(earlier.commit); err != nil { // there is none, or a purge has erased it
+	if _, _, err := t.src.Stat(earlier.asked); err != nil { // there is none, or a purge has erased it
 		earlier = blamed{}
+	}
+	if earlier.commit == key.Commit { // git cannot blame a commit since itself
+		return earlier, nil
 	}
 	lines, complete, err := t.blameSince(ctx, key, count, earlier)
 	if err == nil && !complete {
 		lines, _, err = t.blameSince(ctx, key, count, blamed{})
 	}
-	if err != nil {
-		return blamed{}, err
-	}
-	now := blamed{key.Commit, lines}
-	latestBlames.Put(anyCommit, now)
-	return now, nil
+	return blamed{commit: key.Commit, lines: lines}, err
 }
 
 // blameSince reads the format of `git blame --incremental`: for each run of lines, a line of numbers, facts about
 // its commit, and last the file's name.
 func (t *Tracer) blameSince(ctx context.Context, key blameKey, count int, earlier blamed) (lines []blamedLine, complete bool, err error) {
-	c, err := t.blameCommand(key, earlier.commit)
+	c, err := t.blameCommand(key, earlier.asked)
 	if err != nil {
 		return nil, false, err
 	}
 	lines, complete = make([]blamedLine, count), true
 	var w *writer
 	var from, to, length int
+	boundaries := map[object.ID]bool{}
 	err = t.records(ctx, c, '\n', func(record string) (err error) {
 		word, rest, _ := strings.Cut(record, " ")
 		switch {
@@ -163,15 +166,16 @@ func (t *Tracer) blameSince(ctx context.Context, key blameKey, count int, earlie
 				return fmt.Errorf("git blame of %d lines printed %q", count, record)
 			}
 			w.Commit, err = object.ParseID(word)
-		case word == "boundary":
-			complete = complete && w.Commit == earlier.commit
+		case word == "boundary" && complete:
+			boundaries[w.Commit] = true
+			complete, err = t.hasVersion(ctx, Version{w.Commit, key.Path}, earlier)
 		case word == "previous":
 			hash, name, _ := strings.Cut(rest, " ")
 			w.previous.Path = unquote(name)
 			w.previous.Commit, err = object.ParseID(hash)
 		case word == "filename":
 			w.Path = unquote(rest)
-			known := w.Commit == earlier.commit
+			known := boundaries[w.Commit]
 			complete = complete && (!known || (w.Path == key.Path && from-1+length <= len(earlier.lines)))
 			for i := 0; i < length && complete; i++ {
 				if lines[to-1+i] = (blamedLine{w, from + i}); known {
@@ -183,6 +187,12 @@ func (t *Tracer) blameSince(ctx context.Context, key blameKey, count int, earlie
 		return err
 	})
 	return lines, complete, err
+}
+
+// hasVersion reports whether a file's blame is an earlier one, since the same commit last changed both.
+func (t *Tracer) hasVersion(ctx context.Context, file Version, earlier blamed) (bool, error) {
+	changed, err := t.Log(ctx, LogQuery{Tip: file.Commit, Path: file.Path, Count: 1})
+	return len(changed) > 0 && changed[0].Commit == earlier.commit, err
 }
 
 func (t *Tracer) blameCommand(key blameKey, since object.ID) (gitexec.Command, error) {

@@ -84,7 +84,10 @@ func (q GrepQuery) command() (gitexec.Command, error) {
 	}
 	args = append(args, q.Commit.String(), "--")
 	if path := strings.TrimLeft(strings.TrimPrefix(q.Path, "./"), "/"); path != "" && path != "." {
-		args = append(args, ":(top)"+path) // which leaves no room for other magic
+		// Git takes no further magic after these. With the second, **/ also stands for no folder, as in the policy's paths.
+		if args = append(args, ":(top)"+path); strings.Contains(path, "**/") {
+			args = append(args, ":(top,glob)"+path)
+		}
 	}
 	// In the C locale, only the letters of ASCII have a case.
 	return gitexec.Command{Args: args, Env: []string{"LC_ALL=C.UTF-8"}, Stdin: strings.NewReader(q.Pattern + "\n")}, checkPath(q.Path)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/gittest"
@@ -365,6 +366,27 @@ func TestBadQuestionsAreRefused(t *testing.T) {
 	cancel()
 	if found, err := s.Log(ended, LogQuery{Tip: s.tip, Count: 5}); err == nil {
 		t.Errorf("a question that was given up has the answer %v", found)
+	}
+}
+
+func TestABlameThatOnlyTheLatestBlamesRemember(t *testing.T) {
+	git := gittest.Init(t, t.TempDir())
+	commitFiles(t, git, map[string]string{"a": "one\n"})
+	commitFiles(t, git, map[string]string{"a": "one\ntwo\n"})
+	s := open(t, git)
+	s.compareBlame(t, Version{s.tip, "a"}, nil)
+	blames = memo.New[blameKey](4<<20, blamed.size)
+	s.compareBlame(t, Version{s.tip, "a"}, nil)
+}
+
+func TestTwoStarsInAPathAlsoStandForNoFolder(t *testing.T) {
+	git := gittest.Init(t, t.TempDir())
+	commitFiles(t, git, map[string]string{"a.go": "one\n", "src/b.go": "one\n", "src/deep/c.go": "one\n", "src/d.txt": "one\n"})
+	s := open(t, git)
+	for pattern, want := range map[string]int{"*.go": 3, "**/*.go": 3, "src/**/*.go": 2, "src/**": 3, "**.go": 3} {
+		if found := gittest.Must(s.Grep(t.Context(), GrepQuery{Commit: s.tip, Pattern: "one", Path: pattern, Count: 9})); len(found) != want {
+			t.Errorf("%s gives %v", pattern, found)
+		}
 	}
 }
 

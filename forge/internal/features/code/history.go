@@ -1,6 +1,7 @@
 package code
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"strings"
@@ -184,7 +185,8 @@ func codeBlame(ctx context.Context, c *host.Call, in api.CodeBlame) ([]api.Blame
 		return nil, err
 	}
 	var spans []api.Blame
-	for i, o := range origins {
+	// In little-endian UTF-16, git takes the second byte of the last line break for one more line.
+	for i, o := range origins[:min(len(origins), max(len(lines)-first+1, 0))] {
 		if i == 0 || origins[i-1].Version != o.Version || origins[i-1].Line != o.Line-1 {
 			commit, err := summary(c.Repo, o.Commit)
 			if err != nil {
@@ -203,16 +205,15 @@ func codeBlame(ctx context.Context, c *host.Call, in api.CodeBlame) ([]api.Blame
 	return spans, applyMailmap(ctx, c.Repo, commits...)
 }
 
-// blamedLines refuses a file whose lines are not those that git counts, as in UTF-16.
+// blamedLines refuses a file whose lines are not those that git counts, as in UTF-16 if a letter has the byte of a line break.
 func blamedLines(ctx context.Context, repo *host.Repo, file located) ([]string, error) {
 	content, err := object.ReadAs(repo.Git, file.ID, object.KindBlob)
 	if err != nil {
 		return nil, err
 	}
 	text, _, err := decode(ctx, repo, file, content)
-	lines := diff.Split(string(text))
-	if diff.IsBinary(content) || len(lines) != len(diff.Split(string(content))) {
+	if diff.IsBinary(text) || bytes.Count(text, []byte("\n")) != bytes.Count(content, []byte("\n")) {
 		return nil, fault.New(fault.Invalid, "to git the file is binary, so it has no lines to blame").Hint("`code log {repo} PATH` lists the commits that changed it")
 	}
-	return lines, err
+	return diff.Split(string(text)), err
 }

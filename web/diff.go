@@ -51,8 +51,9 @@ type fileView struct {
 	Segments []segment
 	Review   *fileReview // only in a Place
 
-	diff *diffView
-	repo string
+	diff     *diffView
+	repo     string
+	coloured *colouring // nil until a file needs its colours
 }
 
 // segment is rows of a table, and the discussion of the last of them.

@@ -3,17 +3,40 @@ package web
 import (
 	"cmp"
 	"context"
+	"runtime"
+	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/web/internal/syntax"
 )
 
-// colours reads both versions of a file from their start, since a hunk may begin inside a comment or a string.
-// Only deleted lines need the old version.
+// colouring is the colours of both versions of a file.
+type colouring struct{ before, after syntax.Colours }
+
+// colours also works on the files that the page will draw next, since colouring is most of a page's time and can use every processor.
 func (f *fileView) colours(ctx context.Context) (before, after syntax.Colours) {
+	if f.coloured == nil {
+		var work errgroup.Group
+		work.SetLimit(runtime.GOMAXPROCS(0))
+		f.startColouring(ctx, &work)
+		for _, next := range f.diff.Shown[slices.Index(f.diff.Shown, f)+1:] {
+			if next.coloured == nil && !next.Reviewed { // which is folded
+				next.startColouring(ctx, &work)
+			}
+		}
+		_ = work.Wait() // nothing fails
+	}
+	return f.coloured.before, f.coloured.after
+}
+
+// startColouring reads both versions of a file from their start, since a hunk may begin inside a comment or a string.
+// Only deleted lines need the old version.
+func (f *fileView) startColouring(ctx context.Context, work *errgroup.Group) {
+	f.coloured = &colouring{}
 	var lastOld, lastNew int
 	for _, hunk := range f.Hunks {
 		for _, line := range hunk.Lines {
@@ -22,17 +45,17 @@ func (f *fileView) colours(ctx context.Context) (before, after syntax.Colours) {
 			}
 		}
 	}
-	var both sync.WaitGroup
 	start := func(into *syntax.Colours, path string, side api.FileSide, lastLine int, number func(api.DiffLine) int) {
 		if lastLine > 0 {
 			text := cmp.Or(f.wholeText(side), f.openingLines(number))
-			both.Go(func() { *into = syntax.Highlight(ctx, syntax.OfFile(path, text), text, lastLine) })
+			work.Go(func() error {
+				*into = syntax.Highlight(ctx, syntax.OfFile(path, text), text, lastLine)
+				return nil
+			})
 		}
 	}
-	start(&before, f.OldPath, f.Old, lastOld, func(l api.DiffLine) int { return l.Old })
-	start(&after, f.Path, f.New, lastNew, func(l api.DiffLine) int { return l.New })
-	both.Wait()
-	return before, after
+	start(&f.coloured.before, f.OldPath, f.Old, lastOld, func(l api.DiffLine) int { return l.Old })
+	start(&f.coloured.after, f.Path, f.New, lastNew, func(l api.DiffLine) int { return l.New })
 }
 
 // wholeText is empty for a version that is too large, or that is not in the repository, as in a held push.

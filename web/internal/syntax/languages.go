@@ -2,6 +2,8 @@ package syntax
 
 import (
 	"path"
+	"slices"
+	"sort"
 	"strings"
 
 	"github.com/alecthomas/chroma/v2"
@@ -37,7 +39,7 @@ func OfFile(file, text string) Language {
 	if len(name) > maxName || name == "go.mod" { // which Chroma takes for AMPL
 		return Language{}
 	}
-	language, _ := byFile.Get(strings.Clone(name), func() (Language, error) { return Language{lexers.Match(name)}, nil })
+	language, _ := byFile.Get(strings.Clone(name), func() (Language, error) { return Language{match(name)}, nil })
 	if first, _, _ := strings.Cut(text, "\n"); language.lexer == nil && strings.HasPrefix(first, "#!") {
 		for word := range strings.FieldsSeq(first[2:]) {
 			if program := path.Base(word); program != "env" && program[0] != '-' {
@@ -46,4 +48,23 @@ func OfFile(file, text string) Language {
 		}
 	}
 	return language
+}
+
+// match asks Chroma only about a name that no pattern fits as it stands. Chroma would also try each pattern with a dozen
+// endings such as .bak, which takes as long as colouring a hundred lines.
+func match(name string) chroma.Lexer {
+	var fitting chroma.PrioritisedLexers
+	for _, lexer := range lexers.GlobalLexerRegistry.Lexers {
+		if slices.ContainsFunc(lexer.Config().Filenames, func(pattern string) bool {
+			fits, _ := path.Match(pattern, name) // a broken pattern fits nothing
+			return fits
+		}) {
+			fitting = append(fitting, lexer)
+		}
+	}
+	if len(fitting) == 0 {
+		return lexers.Match(name)
+	}
+	sort.Sort(fitting)
+	return fitting[0]
 }

@@ -47,6 +47,11 @@ func (p *Pushes) StoppedAt(ref string) ([]Record, error) {
 	return p.pending(func(l label) bool { return l.verdict != Promoted }, func(d refSummary) bool { return d.touches(ref) })
 }
 
+// Stopped is [Pushes.StoppedAt] for all refs.
+func (p *Pushes) Stopped() ([]Record, error) {
+	return p.pending(func(l label) bool { return l.verdict != Promoted }, func(refSummary) bool { return true })
+}
+
 // pending reads the records that match, among those that are held or whose pusher has yet to hear that they were discarded.
 func (p *Pushes) pending(matchLabel func(label) bool, matchRefs func(refSummary) bool) ([]Record, error) {
 	p.tryExpire()

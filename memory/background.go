@@ -5,9 +5,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/refs/tail"
 )
 
@@ -17,12 +19,16 @@ const (
 	maxDelay   = 5 * time.Minute // after which it starts on a busy forge too
 )
 
+// caughtUp has the ledger's tip as of the last finished step, by the index's folder. It outlasts the closing of an idle repository.
+var caughtUp = memo.New[string](4<<20, func(object.ID) int { return 0 })
+
 // background keeps the index up to date while the forge is quiet, so that it slows no push.
 type background struct {
 	store       *Store
 	stop        func()
 	wake, hurry tail.Signal
 	failed      atomic.Bool // the last attempt
+	stepped     bool        // since the repository opened
 }
 
 func startBackground(ctx context.Context, store *Store) *background {
@@ -37,7 +43,21 @@ func (b *background) indexNow() {
 	b.wake.Send()
 }
 
-func (b *background) step(ctx context.Context, _ *refs.Snapshot) (time.Time, error) {
+// step leaves the index closed if its repository has merely opened again.
+func (b *background) step(ctx context.Context, at *refs.Snapshot) (time.Time, error) {
+	dir, first := b.store.config.Repo.PrivateDir(indexFolder), !b.stepped
+	b.stepped = true
+	if tip, known := caughtUp.Peek(dir); first && known && tip == at.Tip() {
+		return time.Time{}, nil
+	}
+	if err := b.catchUp(ctx); err != nil {
+		return time.Time{}, err
+	}
+	caughtUp.Put(dir, at.Tip())
+	return time.Time{}, nil
+}
+
+func (b *background) catchUp(ctx context.Context) error {
 	m, deadline := b.store, time.Now().Add(maxDelay)
 	b.awaitQuiet(ctx, &deadline)
 	b.failed.Store(false)
@@ -57,12 +77,12 @@ func (b *background) step(ctx context.Context, _ *refs.Snapshot) (time.Time, err
 		return nil
 	}
 	if err := m.indexer.catchUp(ctx, graph.Code, pause, check); err != nil || !pending {
-		return time.Time{}, err
+		return err
 	}
 	if err := m.writePending(ctx); err != nil {
-		return time.Time{}, err
+		return err
 	}
-	return time.Time{}, m.indexer.catchUp(ctx, graph.Code, pause, check)
+	return m.indexer.catchUp(ctx, graph.Code, pause, check)
 }
 
 // report asks for no timer, since an attempt may build the whole index: the next entry or question tries again.

@@ -1,12 +1,15 @@
 package memory
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/bailey-forge/bailey/refs/tail"
 )
 
 // These tests are not parallel, since one Store may close the index of another.
@@ -43,5 +46,25 @@ func TestASegmentThatIsOverwrittenInUseChangesNoAnswer(t *testing.T) {
 	}
 	if got := w.recall("okapi", 1); !slices.Equal(got, []string{fact}) {
 		t.Errorf("recalled %v", got)
+	}
+}
+
+func TestARepositoryThatOpensAgainLeavesItsIndexClosed(t *testing.T) {
+	w := seeded(t)
+	opensIndex := func() bool {
+		w.Close()
+		life, cancel := context.WithCancel(t.Context())
+		w.Store = &Store{config: w.config, cancel: cancel, writeLock: newLock(), indexer: newIndexer(life, w.config.Repo, w.config.Log)}
+		w.background = &background{store: w.Store, stop: func() {}, wake: tail.NewSignal(), hurry: tail.NewSignal()}
+		w.background.indexNow()
+		must(w.background.step(life, w.config.Repo.Snapshot()))
+		return w.indexer.index != nil
+	}
+	if first, again := opensIndex(), opensIndex(); !first || again {
+		t.Errorf("that the index opens is %v at first, and %v with nothing new", first, again)
+	}
+	w.push(w.admin, "main", change{"Add more", map[string]string{"more.txt": "more\n"}})
+	if !opensIndex() {
+		t.Error("a new entry is not indexed")
 	}
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/features/runs"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/internal/proof"
+	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/object"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -195,5 +197,29 @@ func TestOnlyTheLatestIdleRepositoriesStayOpen(t *testing.T) {
 		if f.Host.IsOpen(repo) != (i >= 4) {
 			t.Errorf("%s is open: %v", repo.Name, f.Host.IsOpen(repo))
 		}
+	}
+}
+
+func TestAnInboxOpensOnlyTheRepositoriesThatHaveSomethingForIt(t *testing.T) {
+	f, ctx := newFixture(t), t.Context()
+	listed, demo := f.create(t, "demo", false), api.InRepo{Repo: "demo"}
+	must(0, f.Host.Use(ctx, "demo", func(r *host.Repo) error {
+		objects := r.Git.NewQuarantine()
+		defer objects.Close()
+		first := must(objects.PutCommit(refs.ForgeSigner(f.config.Key), object.Commit{Tree: objects.Put(object.KindTree, nil), Message: "Start\n"}))
+		_, err := r.Git.Commit(ctx, refs.Transaction{Kind: "import", Actor: refs.Actor{Name: "admin"}, Objects: objects, Updates: []refs.Update{{Ref: refs.Heads + "main", New: first}}})
+		return err
+	}))
+	inboxOpens := func() bool {
+		closeUntil(f, time.Now().Add(2*time.Hour), 0)
+		must(0, run(t, f, api.InboxOp, api.Inbox{Limit: 10}))
+		return f.Host.IsOpen(listed)
+	}
+	if inboxOpens() {
+		t.Error("it opened a repository that has nothing")
+	}
+	must(0, run(t, f, api.PlaceCreateOp, api.PlaceCreate{InRepo: demo, Place: "work"}))
+	if !inboxOpens() {
+		t.Error("it left out a repository with an open Place")
 	}
 }

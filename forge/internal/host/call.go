@@ -126,6 +126,11 @@ func (c *Call) hold(listed accounts.Repo) (*Repo, error) {
 // EachRepo visits the named repository, or given no name all that the caller can read, with the caller's role there.
 // Among many, one that fails becomes a warning, so that it does not hide the others.
 func (c *Call) EachRepo(ctx context.Context, name string, visit func(*Repo, accounts.Role) error) error {
+	return c.EachRepoExcept(ctx, name, func(accounts.Repo) bool { return false }, visit)
+}
+
+// EachRepoExcept is [Call.EachRepo], but among many it does not even open those that skip accepts.
+func (c *Call) EachRepoExcept(ctx context.Context, name string, skip func(accounts.Repo) bool, visit func(*Repo, accounts.Role) error) error {
 	if name != "" {
 		if err := c.Authorize(ctx, Need{Permission: access.Read, Repo: name}); err != nil {
 			return err
@@ -141,7 +146,7 @@ func (c *Call) EachRepo(ctx context.Context, name string, visit func(*Repo, acco
 	if err != nil {
 		return err
 	}
-	for _, listed := range all {
+	for _, listed := range slices.DeleteFunc(all, skip) {
 		role, err := c.Role(ctx, c.Identity, listed)
 		if err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -35,12 +36,15 @@ type Config struct {
 	Runs func(*host.Repo) *runs.Manager
 }
 
-type service struct{ Config }
+type service struct {
+	Config
+	empty sync.Map // has the folder of each closed repository that has nothing for anyone's inbox
+}
 
 // Feature is what the package adds to a forge.
 func Feature(config Config) ops.Feature {
-	svc := &service{config}
-	return ops.Feature{Ops: []ops.Op{ops.Handle(api.InboxOp, svc.list, view.Table("TURN REPO NAME TARGET OWNER SIZE CHECKS RISKS WHY", func(i api.InboxItem) []string {
+	svc := &service{Config: config}
+	return ops.Feature{Service: host.Service{Open: svc.open}, Ops: []ops.Op{ops.Handle(api.InboxOp, svc.list, view.Table("TURN REPO NAME TARGET OWNER SIZE CHECKS RISKS WHY", func(i api.InboxItem) []string {
 		name := i.Name + view.NoteIf(i.Kind == "push", " (push "+i.ID+")") + view.NoteIf(i.Kind == "question", " (run "+i.ID+")")
 		return []string{i.Turn, i.Repo, name, i.Target, i.Owner, view.DescribeSize(i.Size), i.CheckState, strings.Join(i.Risks, ","), i.Why}
 	}))}}
@@ -55,7 +59,7 @@ type inboxEntry struct {
 func (svc *service) list(ctx context.Context, c *host.Call, in api.Inbox) ([]api.InboxItem, error) {
 	page := api.Page{Limit: in.Limit, Offset: in.Offset}
 	var entries []inboxEntry
-	err := c.EachRepo(ctx, in.Repo, func(repo *host.Repo, role accounts.Role) error {
+	err := c.EachRepoExcept(ctx, in.Repo, svc.isEmpty, func(repo *host.Repo, role accounts.Role) error {
 		viewer := inbox.Viewer{Name: c.Account.Name, Approves: role != accounts.Reader && c.Actor().Human(), Maintains: role == accounts.Maintainer}
 		held, heldErr := heldEntries(ctx, repo, viewer, ops.Reach(page))
 		if repo.Follows() { // it decides its own held pushes, but no Place

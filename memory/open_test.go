@@ -50,7 +50,7 @@ func TestASegmentThatIsOverwrittenInUseChangesNoAnswer(t *testing.T) {
 }
 
 func TestARepositoryThatOpensAgainLeavesItsIndexClosed(t *testing.T) {
-	w := seeded(t)
+	w := newWorld(t)
 	opensIndex := func() bool {
 		w.Close()
 		life, cancel := context.WithCancel(t.Context())

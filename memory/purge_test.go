@@ -87,7 +87,6 @@ func TestAScrubbedIndexKeepsItsOlderCommitsAndNoErasedWord(t *testing.T) {
 }
 
 func TestAScrubLeavesNoTextOfAStepThatWasCutShort(t *testing.T) {
-	t.Parallel()
 	const secret = "xylophonezebra"
 	w, ctx := seeded(t), t.Context()
 	must(w.Rebuild(ctx))

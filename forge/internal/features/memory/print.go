@@ -83,6 +83,10 @@ func printGraph(w *command.Printer, g api.Graph) {
 }
 
 func printHits(w *command.Printer, hits []api.Hit) {
+	if len(hits) == 0 {
+		w.Line("Nothing has those words. `code grep` also finds a part of a word, or any exact text.")
+		return
+	}
 	view.Table("KIND WHERE TEXT", func(h api.Hit) []string {
 		where := view.Short(h.ID)
 		switch h.Kind {

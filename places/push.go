@@ -199,6 +199,13 @@ func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 	for _, u := range m.Updates {
 		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
 		p, isPlace := current[u.Ref]
+		if isBranch && branch == at.Trunk() && !u.Old.IsZero() {
+			undone, err := Reopening(ctx, s, at, m.Objects, m.by, u, map[string]bool{})
+			if err != nil {
+				return Outcome{}, err
+			}
+			tx.Updates = append(tx.Updates, undone...)
+		}
 		if !isBranch || (!isPlace && (u.New.IsZero() || judged.Protects(branch))) {
 			continue
 		}

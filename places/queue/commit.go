@@ -18,6 +18,7 @@ import (
 func (q *Queue) commit(ctx context.Context, batch []*rehearsal, checked places.Checked) error {
 	tx := refs.Transaction{Kind: places.KindPromote, Actor: batch[0].by.Actor, Trunk: batch[0].at.Trunk()}
 	var judged []*jailer.Judgement
+	reopened := map[string]bool{}
 	for i, r := range batch {
 		results := checked
 		if i < len(batch)-1 { // one copy of the output is enough
@@ -30,7 +31,11 @@ func (q *Queue) commit(ctx context.Context, batch []*rehearsal, checked places.C
 		if err != nil {
 			return err
 		}
-		tx.Updates, judged = append(tx.Updates, updates...), append(judged, r.judged)
+		undone, err := places.Reopening(ctx, q.store, r.at, r.objects, r.by, refs.Update{Old: r.onto, New: r.commit}, reopened)
+		if err != nil {
+			return err
+		}
+		tx.Updates, judged = slices.Concat(tx.Updates, updates, undone), append(judged, r.judged)
 		if r.by.Actor != tx.Actor { // each Place's record names its own promoter
 			tx.Actor = identity.Forge(q.config.Forge).Actor
 		}

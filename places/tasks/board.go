@@ -198,7 +198,7 @@ func (b *Board) Reopen(ctx context.Context, by identity.Principal, id string) (T
 		if t.State == Open {
 			return fault.New(fault.Conflict, "task %s is already open", t.ID).Hint("`task claim {repo} %s` takes it", t.ID)
 		}
-		t.State, t.Claim, t.ClosedBy, t.Place = Open, Claim{}, "", ""
+		t.reopen()
 		return nil
 	})
 }
@@ -240,6 +240,25 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by identity
 		next = Operation{Kind: KindComment, Text: fmt.Sprintf("The Place `%s` has landed. This task stays open, because it has passed to %s.", place.Name, t.Holder(time.Now()))}
 	}
 	update, err := t.record(at, objects, by, next)
+	return []refs.Update{update}, err
+}
+
+// Reopening returns the updates that open a task again within the revert of a Place: none unless that Place closed it.
+func (b *Board) Reopening(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, id, place string) ([]refs.Update, error) {
+	tip := at.Get(refPrefix + id)
+	if tip.IsZero() {
+		return nil, nil
+	}
+	op, err := ReadOperation(b.repo, tip)
+	if b.repo.NoteDamage(refPrefix+id, err) != nil {
+		return nil, nil //nolint:nilerr // a damaged task must not keep a revert from landing
+	}
+	if err != nil || op.Task.State != Closed || op.Task.Place != place {
+		return nil, err
+	}
+	t := op.Task
+	t.reopen()
+	update, err := t.record(at, objects, by, Operation{Kind: KindReopen})
 	return []refs.Update{update}, err
 }
 
@@ -286,6 +305,8 @@ func (t *Task) close(by identity.Principal, place string) {
 	}
 	t.State, t.ClosedBy, t.Place = Closed, by.Name, place
 }
+
+func (t *Task) reopen() { t.State, t.Claim, t.ClosedBy, t.Place = Open, Claim{}, "", "" }
 
 func (t *Task) mustBeOpen() error {
 	if t.State == Open {

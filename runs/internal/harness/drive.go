@@ -140,14 +140,15 @@ func (d *driver) fail(err error) {
 
 // withBrief adds what memory knows about a task. It is others' text, so it goes with the prompt and not the instructions.
 func withBrief(job Job, briefer Briefer, log io.Writer) string {
-	prompt, task := job.Prompt, job.Prompt
+	prompt, task := job.Prompt, ""
 	if prompt == "" {
 		return ""
 	}
 	for _, m := range job.Messages { // a trigger's prompt is the same each time, and its event has the task
-		if m.Number > 0 {
-			task += "\n" + m.Text
-		}
+		task += m.Task + "\n"
+	}
+	if task = strings.TrimSpace(task); task == "" {
+		task = prompt
 	}
 	task = strings.ToValidUTF8(task[:min(len(task), maxBriefTask)], "")
 	brief, err := briefer(os.Getenv("BAILEY_REPO"), task, func(words []string, out any) error { return callForge(words, nil, out) })

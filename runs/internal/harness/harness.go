@@ -51,6 +51,7 @@ type Job struct {
 type Message struct {
 	Number int // of the event; zero for the forge's own word
 	Text   string
+	Task   string // what a trigger's event asks for, in its own words
 }
 
 // Turn is one reply of the model, and what its tool calls returned.

@@ -192,10 +192,19 @@ func (a *agent) messages(after int) (list []harness.Message) {
 	for _, r := range a.chain.Replay.Events {
 		if e := r.Event; e.Number > after {
 			text := fmt.Sprintf("%s sent the event %q.\n%s", r.By.Name, e.Name, e.Data)
-			list = append(list, harness.Message{Number: e.Number, Text: strings.TrimSpace(text)})
+			list = append(list, harness.Message{Number: e.Number, Text: strings.TrimSpace(text), Task: taskOf(e)})
 		}
 	}
 	return list
+}
+
+// taskOf gives the words of the task or the review that a trigger's event is about.
+func taskOf(e *journal.Event) string {
+	var about struct{ Title, Path, Text string }
+	if e.Cause.Trigger == "" || json.Unmarshal([]byte(e.Data), &about) != nil {
+		return ""
+	}
+	return strings.TrimSpace(about.Title + "\n" + about.Path + "\n" + about.Text)
 }
 
 func (a *agent) awaitMessages(ctx context.Context, after int) ([]harness.Message, error) {

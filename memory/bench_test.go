@@ -2,6 +2,7 @@ package memory
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -11,7 +12,12 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/bailey-forge/bailey/memory/internal/record"
+	"github.com/bailey-forge/bailey/refs"
 )
+
+var manyEpisodes = flag.Int("episodes", 100_000, "of the larger repository in BenchmarkFilesAmongEpisodes")
 
 // prose gives words that are as unevenly frequent as those of a language.
 func prose() func(words int) string {
@@ -136,4 +142,37 @@ func converse(b *testing.B, file string, threaded bool) (shares []float64) {
 		shares = append(shares, float64(len(found))/float64(len(evidence)))
 	}
 	return shares
+}
+
+// BenchmarkFilesAmongEpisodes compares `memory files` among many promoted episodes, each of which cites a file, with the same among 1,000.
+func BenchmarkFilesAmongEpisodes(b *testing.B) {
+	const files, questions = 200, 200
+	worlds, text := []*world{newWorld(b), newWorld(b)}, prose()
+	changes := make([]change, files)
+	for i := range changes {
+		changes[i] = change{text(12), map[string]string{fmt.Sprintf("%d/%d.txt", i%16, i): text(400)}}
+	}
+	for i, size := range []int{1000, *manyEpisodes} {
+		w, records := worlds[i], make([]record.Record, size)
+		w.push(w.admin, "main", changes...)
+		for j := range records {
+			records[j] = record.Record{Kind: record.Note, ID: refs.NewID(), Actor: w.admin.Actor, Vouched: true, Text: text(20),
+				Citations: []record.Citation{{Path: fmt.Sprintf("%d/%d.txt", j%files%16, j%files)}}}
+		}
+		if err := w.append(b.Context(), w.admin.Signer, func() (entry, error) { return entry{actor: w.admin.Actor, records: records}, nil }); err != nil {
+			b.Fatal(err)
+		}
+		must(w.Files(b.Context(), "anything", 1))
+	}
+	var took [2]time.Duration
+	for b.Loop() {
+		for range questions {
+			question := text(8)
+			for i, w := range worlds {
+				took[i] += spent(func() { must(w.Files(b.Context(), question, 10)) })
+			}
+		}
+	}
+	b.ReportMetric(float64(took[1])/float64(took[0]), "files-ratio")
+	b.ReportMetric(took[1].Seconds()*1000/questions/float64(b.N), "files-cpu-ms")
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/memory/internal/index"
+	"github.com/bailey-forge/bailey/memory/internal/rank"
 )
 
 const (
@@ -26,20 +29,37 @@ type Brief struct {
 	Files    []File
 }
 
-// Brief fits the episodes and files that matter for a task into a budget of tokens.
+// Brief fits the episodes and files that matter for a task into a budget of tokens. It may hold none.
 func (m *Store) Brief(ctx context.Context, task string, budget int, place string) (b Brief, err error) {
-	episodes, err := m.Recall(ctx, task, briefEpisodes, place)
+	v, err := m.viewOf(place)
 	if err != nil {
 		return b, err
 	}
 	files, err := m.Files(ctx, task, briefFiles)
+	if err != nil {
+		return b, err
+	}
+	var list []selected
+	err = m.query(ctx, graph.Records, func(x *index.Index) error {
+		ranked, err := rank.Brief(x, task, files)
+		list = withScores(x, ranked)
+		return err
+	})
+	if err != nil {
+		return b, err
+	}
+	episodes, err := v.episodes(ctx, list)
+	return fit(episodes, files, budget), err
+}
+
+func fit(episodes []Episode, files []File, budget int) Brief {
 	room := min(budget, maxTextBytes*briefEpisodes) * bytesPerToken
 	reserved, _ := section(filesHeading, files, room/4, fileLine)
 	notes, kept := section(episodesHeading, episodes, room-len(reserved), func(e Episode) string { return e.line(max(room/3, leastEntryBytes)) })
 	paths, listed := section(filesHeading, files, room-len(notes), fileLine)
-	b = Brief{Text: notes + paths, Episodes: kept, Files: listed}
+	b := Brief{Text: notes + paths, Episodes: kept, Files: listed}
 	b.Tokens = (len(b.Text) + bytesPerToken - 1) / bytesPerToken
-	return b, err
+	return b
 }
 
 // section lists as many items as fit, and is empty if none does.

@@ -27,6 +27,7 @@ const (
 	Current    = "current"
 	Stale      = "stale"
 	Superseded = "superseded"
+	Reverted   = "reverted"
 )
 
 // Episode is one piece of memory, as it stands now.
@@ -62,6 +63,13 @@ func withPlaces(x *index.Index, rows ...graph.Row) []selected {
 	return list
 }
 
+func withScores(x *index.Index, ranked []rank.Episode) (list []selected) {
+	for _, e := range ranked {
+		list = append(list, selected{e.Row, x.Graph.PlaceState(e.Place), e.Score})
+	}
+	return list
+}
+
 // episodes leaves out, with a warning, those whose records have been damaged since they were indexed.
 func (v *view) episodes(ctx context.Context, list []selected) ([]Episode, error) {
 	episodes := make([]Episode, 0, len(list))
@@ -79,7 +87,9 @@ func (v *view) episodes(ctx context.Context, list []selected) ([]Episode, error)
 		e := Episode{ID: r.ID, Kind: string(r.Kind), Text: r.Text, Author: r.Author(), Time: r.Time, Status: Current, Trust: s.Trust.String(),
 			DecidedBy: s.AcceptedBy, Place: s.place.Name, PlaceID: r.Place, Run: s.Run, Thread: r.Thread,
 			Supersedes: s.Supersedes, SupersededBy: s.SupersededBy, Commit: s.Record, Score: s.score}
+		reverted := s.place.Reverted && s.Trust == graph.TrustDiscarded && r.Kind != record.Discard
 		switch {
+		case reverted: // whoever promoted it did not decide this
 		case r.Kind == record.Discard && e.DecidedBy == "":
 			e.DecidedBy, e.Reason = r.Actor.Name, r.Reason
 		case s.Trust != graph.TrustProposed && e.DecidedBy == "":
@@ -94,7 +104,9 @@ func (v *view) episodes(ctx context.Context, list []selected) ([]Episode, error)
 				e.Status = Stale
 			}
 		}
-		if e.SupersededBy != "" {
+		if reverted {
+			e.Status = Reverted
+		} else if s.Replaced() {
 			e.Status = Superseded
 		}
 		episodes = append(episodes, e)
@@ -132,10 +144,7 @@ func (m *Store) Recall(ctx context.Context, question string, limit int, place st
 	var list []selected
 	err = m.query(ctx, graph.Records, func(x *index.Index) error {
 		ranked, err := rank.Episodes(x, question, limit)
-		list = nil
-		for _, e := range ranked {
-			list = append(list, selected{e.Row, x.Graph.PlaceState(e.Place), e.Score})
-		}
+		list = withScores(x, ranked)
 		return err
 	})
 	if err != nil {

@@ -34,9 +34,11 @@ type Evaluation struct {
 	At      int       `json:"at"`
 	Recall  float64   `json:"recall"`
 	Text    float64   `json:"text_recall"` // of plain text search
+
+	Briefs BriefEvaluation `json:"briefs"`
 }
 
-// Evaluate indexes any git repository up to a cut, in a temporary folder, and asks for the files of later commits by their messages.
+// Evaluate indexes any git repository up to a cut, in a temporary folder, and asks for the files and briefs of later commits by their messages.
 func Evaluate(ctx context.Context, t EvalOptions) (e Evaluation, err error) {
 	repo, err := refs.OpenForeign(ctx, t.GitDir)
 	if err != nil {
@@ -67,42 +69,66 @@ func Evaluate(ctx context.Context, t EvalOptions) (e Evaluation, err error) {
 	for err = x.PlanHistory(e.Cut); err == nil && x.Graph.Indexed(graph.Code) < x.Graph.Planned; {
 		err = x.Step(ctx, graph.Code)
 	}
-	for e.At = t.At; err == nil && len(later) > 0 && e.Commits < t.Commits; later = later[1:] {
-		err = e.ask(ctx, x, later[0], t.Subjects)
+	if err != nil {
+		return e, err
 	}
-	if err == nil && e.Commits == 0 {
-		err = fault.New(fault.Invalid, "no commit after the cut changes 1 to %d of its files", maxAnswerFiles).Hint("choose an earlier cut, such as HEAD~300")
+	asked, err := questions(ctx, x, later, t.Commits, t.Subjects)
+	if err != nil {
+		return e, err
 	}
-	e.Recall, e.Text = e.Recall/float64(max(e.Commits, 1)), e.Text/float64(max(e.Commits, 1))
+	if len(asked) == 0 {
+		return e, fault.New(fault.Invalid, "no commit after the cut changes 1 to %d of its files", maxAnswerFiles).Hint("choose an earlier cut, such as HEAD~300")
+	}
+	e.At, e.Commits = t.At, len(asked)
+	for _, q := range asked {
+		ranked, err := rank.Files(x, q.text, e.At)
+		if err != nil {
+			return e, err
+		}
+		plain, err := rank.FilesByText(x, q.text, e.At)
+		if err != nil {
+			return e, err
+		}
+		e.Recall, e.Text = e.Recall+q.shareIn(ranked), e.Text+q.shareIn(plain)
+	}
+	e.Recall, e.Text = e.Recall/float64(e.Commits), e.Text/float64(e.Commits)
+	e.Briefs, err = evaluateBriefs(ctx, x, e.Cut, asked)
 	return e, err
 }
 
-func (e *Evaluation) ask(ctx context.Context, x *index.Index, id object.ID, subject bool) error {
-	c, err := object.ReadCommit(x.Objects, id)
-	if err != nil || botName.MatchString(c.Author.Name) {
-		return err
-	}
-	changes, err := index.Changes(ctx, x.Objects, c)
-	var answer []string
-	for _, f := range changes {
-		if n, _ := x.Graph.Node(graph.File.Key(f.OldPath)); f.From.Exists() && !n.Object.IsZero() {
-			answer = append(answer, f.OldPath)
+// question is a commit's message, and those of the indexed files that the commit changes.
+type question struct {
+	subject, text string
+	files         []string
+}
+
+// questions takes the first commits that are fair ones, up to limit.
+func questions(ctx context.Context, x *index.Index, commits []object.ID, limit int, subjects bool) (list []question, err error) {
+	for ; len(commits) > 0 && len(list) < limit; commits = commits[1:] {
+		c, err := object.ReadCommit(x.Objects, commits[0])
+		if err != nil {
+			return nil, err
+		}
+		changes, err := index.Changes(ctx, x.Objects, c)
+		if err != nil {
+			return nil, err
+		}
+		q := question{subject: c.Subject(), text: c.Message}
+		if subjects {
+			q.text = q.subject
+		}
+		for _, f := range changes {
+			if n, _ := x.Graph.Node(graph.File.Key(f.OldPath)); f.From.Exists() && !n.Object.IsZero() {
+				q.files = append(q.files, f.OldPath)
+			}
+		}
+		if len(q.files) > 0 && len(q.files) <= maxAnswerFiles && !botName.MatchString(c.Author.Name) {
+			list = append(list, q)
 		}
 	}
-	if len(answer) == 0 || len(answer) > maxAnswerFiles {
-		return err
-	}
-	if subject {
-		c.Message = c.Subject()
-	}
-	share := func(files []File) float64 {
-		return float64(len(slices.DeleteFunc(files, func(f File) bool { return !slices.Contains(answer, f.Path) }))) / float64(len(answer))
-	}
-	ranked, err := rank.Files(x, c.Message, e.At)
-	if err != nil {
-		return err
-	}
-	plain, err := rank.FilesByText(x, c.Message, e.At)
-	e.Commits, e.Recall, e.Text = e.Commits+1, e.Recall+share(ranked), e.Text+share(plain)
-	return err
+	return list, nil
+}
+
+func (q question) shareIn(files []File) float64 {
+	return float64(len(slices.DeleteFunc(files, func(f File) bool { return !slices.Contains(q.files, f.Path) }))) / float64(len(q.files))
 }

@@ -32,6 +32,7 @@ type Citation struct {
 	From, To int // 0 for a whole file
 	Status   string
 	Cited    string // as it was written
+	Text     string // of the cited lines, as they were
 }
 
 // view finds cited text in one commit, for the length of one call.
@@ -64,9 +65,9 @@ func (v *view) locate(ctx context.Context, c record.Citation) (Citation, error) 
 		now, err = v.findMoved(ctx, c)
 	}
 	if now == nil {
-		return Citation{was.path, was.from, was.to, Stale, was.String()}, err
+		return Citation{was.path, was.from, was.to, Stale, was.String(), c.Text}, err
 	}
-	return Citation{now.path, now.from, now.to, Current, was.String()}, err
+	return Citation{now.path, now.from, now.to, Current, was.String(), c.Text}, err
 }
 
 func (v *view) findMoved(ctx context.Context, c record.Citation) (*span, error) {

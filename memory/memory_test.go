@@ -130,7 +130,7 @@ func TestAPromotionSupersedesTheDiscardsOfItsPlace(t *testing.T) {
 		must(w.config.Places.Restore(t.Context(), w.admin, "work"))
 	}
 	discards := w.recall("slow", 10)
-	w.wantStatus(Current, discards[0], discards[1])
+	w.wantStatus(Superseded, discards[0], discards[1])
 	must(w.queue.Promote(t.Context(), w.admin, "work", places.Promotion{}))
 	w.wantStatus(Superseded, discards...)
 	if e := must(w.Show(t.Context(), must(w.Show(t.Context(), discards[0])).SupersededBy)); e.Kind != "promotion" || e.Reason != "" {

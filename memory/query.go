@@ -3,6 +3,7 @@ package memory
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,7 +62,7 @@ func (m *Store) queryWithin(ctx context.Context, last graph.Queue, maxBacklog in
 	return err
 }
 
-// writePending writes the episodes about finished runs, promotions and discards. No other record
+// writePending writes the episodes about finished runs, promotions, discards and reviews. No other record
 // can come between reading the chain and writing to it, so none is written twice.
 func (m *Store) writePending(ctx context.Context) error {
 	for more := true; more; {
@@ -74,6 +75,10 @@ func (m *Store) writePending(ctx context.Context) error {
 			for i, r := range e.records {
 				e.records[i].Text = jailer.Mask(r.Text) // nothing has scanned the paths of an import
 				e.scan("episode", e.records[i].Text)
+				// Nor has anything scanned the lines of an import, or those that were released from a hold.
+				e.records[i].Citations = slices.DeleteFunc(r.Citations, func(c record.Citation) bool {
+					return jailer.Mask(c.Path) != c.Path || jailer.Mask(c.Text) != c.Text
+				})
 			}
 			more = len(e.records) == maxPendingBatch
 			return e, err

@@ -124,7 +124,7 @@ func badge(state any, subject ...string) template.HTML {
 		tone, symbol = "info", "circle"
 	case "queued", "pending", "sleeping", "waiting":
 		symbol = "clock"
-	case "discarded", "cancelled", "disabled", "expired", "superseded", "closed":
+	case "discarded", "cancelled", "disabled", "expired", "superseded", "reverted", "closed":
 		symbol = "stop"
 	}
 	label := template.HTMLEscapeString(strings.Join(append(subject, word), " "))

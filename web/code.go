@@ -201,6 +201,7 @@ type filePage struct {
 	HasPreview      bool
 	Preview         template.HTML
 	Episodes        []api.Episode
+	EpisodesLate    bool // the index did not answer in time
 }
 
 // source is a file as rows of a table.
@@ -218,8 +219,10 @@ func showFile(v *visit, page filePage, latest func() ([]api.Commit, error)) (err
 		if file, err = call(v, api.CodeFileOp, page.input()); err != nil {
 			return err
 		}
-		page.Episodes, _ = optional(v, panelTimeout, api.MemoryListOp,
+		var listed bool
+		page.Episodes, listed = optional(v, panelTimeout, api.MemoryListOp,
 			api.MemoryList{InRepo: v.inRepo(), Path: page.Path, Page: api.Page{Limit: episodesBeside}})
+		page.EpisodesLate = !listed
 	}
 	page.Binary, page.IsImage, page.HasPreview = file.Binary, isImage(page.Path), markdown.IsMarkdown(page.Path) && !file.Binary && !file.Cut
 	page.Encoding = file.Encoding
@@ -234,6 +237,9 @@ func showFile(v *visit, page filePage, latest func() ([]api.Commit, error)) (err
 			rows := markup.Rows(colourFile(ctx, file), lines[:shown], 1)
 			return source{rows, shown, file.Cut || len(lines) > maxLinesShown}, ctx.Err() // rows that lack their colours are not kept
 		})
+	}
+	if page.Rev == v.repo.Trunk { // which is where citations are looked up
+		page.Rows = markup.MarkCited(page.Rows, citedLines(page.Episodes, page.Path))
 	}
 	if page.Latest, err = latest(); err != nil {
 		return err

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -39,7 +41,11 @@ type memoryPage struct {
 	Query    string
 	Filters  []link // each leads to the list without it
 	Indexing *api.IndexStatus
+	Draft    episodeDraft
 }
+
+// episodeDraft is what the form for a new episode starts with.
+type episodeDraft struct{ Supersedes, Text, Citations string }
 
 func listEpisodes(v *visit) (err error) {
 	page := memoryPage{Query: strings.TrimSpace(v.query("q"))}
@@ -83,6 +89,43 @@ type episodePage struct {
 	Indexing *api.IndexStatus
 }
 
+// Title is the start of the episode's first line.
+func (p episodePage) Title() string {
+	const maxRunes = 120
+	line, _, _ := strings.Cut(strings.TrimSpace(p.Text), "\n")
+	if runes := []rune(line); len(runes) > maxRunes {
+		line = string(runes[:maxRunes-1]) + "…"
+	}
+	return cmp.Or(strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(strings.TrimLeft(line, "#"), " "), "`", "")), "Episode "+p.ID)
+}
+
+// Successor starts a correction from the episode's text, and from those of its citations that can still be made.
+func (p episodePage) Successor() episodeDraft {
+	d := episodeDraft{Supersedes: p.ID, Text: p.Text}
+	for _, c := range p.Citations {
+		if c.From > 0 {
+			c.Path += fmt.Sprintf(":%d-%d", c.From, c.To)
+		}
+		if c.Status == "current" {
+			d.Citations += c.Path + "\n"
+		}
+	}
+	return d
+}
+
+// citedLines holds the numbers of a file's lines that episodes cite.
+func citedLines(episodes []api.Episode, path string) map[int]bool {
+	lines := map[int]bool{}
+	for _, e := range episodes {
+		for _, c := range e.Citations {
+			for n := max(c.From, 1); c.Path == path && c.Status == "current" && n <= min(c.To, maxLinesShown); n++ {
+				lines[n] = true
+			}
+		}
+	}
+	return lines
+}
+
 func ofEpisode(v *visit) api.OfEpisode {
 	return api.OfEpisode{InRepo: v.inRepo(), ID: v.param("id")}
 }
@@ -100,7 +143,7 @@ func showEpisode(v *visit) (err error) {
 	if err != nil {
 		return err
 	}
-	return v.render(view{page: "episode", title: "Episode " + page.ID, tab: "memory", data: page})
+	return v.render(view{page: "episode", title: page.Title(), tab: "memory", data: page})
 }
 
 func acceptEpisode(v *visit) error {

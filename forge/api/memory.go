@@ -47,11 +47,11 @@ var (
 // Episode is one signed piece of memory.
 type Episode struct {
 	ID     string    `json:"id"`
-	Kind   string    `json:"kind"` // note, or what the forge wrote it about: run, promotion or discard
+	Kind   string    `json:"kind"` // note, review, or what the forge wrote it about: run, promotion or discard
 	Text   string    `json:"text"`
 	Author string    `json:"author"`
 	Time   time.Time `json:"time"`
-	Status string    `json:"status"` // current, stale or superseded
+	Status string    `json:"status"` // current, stale, superseded or reverted
 	Trust  string    `json:"trust"`  // proposed, promoted or discarded
 
 	Citations    []Citation `json:"citations"`
@@ -72,8 +72,9 @@ type Citation struct {
 	Path   string `json:"path"`
 	From   int    `json:"from,omitempty"` // both are 0 for a whole file
 	To     int    `json:"to,omitempty"`
-	Status string `json:"status"` // current or stale
-	Cited  string `json:"cited"`  // PATH or PATH:FROM-TO, when it was written
+	Status string `json:"status"`         // current or stale
+	Cited  string `json:"cited"`          // PATH or PATH:FROM-TO, when it was written
+	Text   string `json:"text,omitempty"` // the cited lines, as they were
 }
 
 // EpisodeID names an episode that was written or forgotten.
@@ -112,7 +113,7 @@ type MemoryList struct {
 	Place  string `json:"place" flag:"place" value:"PLACE" help:"only those written in this Place, by name or ID"`
 	Path   string `json:"path" flag:"path" value:"PATH" help:"only those that cite this file, under any name that it has had"`
 	Trust  string `json:"trust" flag:"trust" value:"TRUST" enum:"proposed,promoted,discarded" help:"only those with this trust"`
-	Kind   string `json:"kind" flag:"kind" value:"KIND" enum:"note,run,promotion,discard" help:"only notes, or one kind that the forge writes"`
+	Kind   string `json:"kind" flag:"kind" value:"KIND" enum:"note,run,promotion,discard,review" help:"only notes, or one kind that the forge writes"`
 	Run    string `json:"run" flag:"run" value:"ID" help:"only those of this run"`
 	Thread string `json:"thread" flag:"thread" value:"NAME" help:"only those of this thread"`
 	Page

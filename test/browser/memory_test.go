@@ -56,3 +56,33 @@ func TestJudgeMemory(t *testing.T) {
 	tab.Lacks("The heading names the project")
 	wantStatus(t, tab.Go("/demo/-/memory/"+id), http.StatusNotFound)
 }
+
+func TestAnEpisodeShowsWhatItCited(t *testing.T) {
+	t.Parallel()
+	f, work := startWithAgent(t)
+	pushPlace(work, "add", "Add a client", rig.Files{"client.go": "package client\n\nconst retries = 3\nconst timeout = 10\n"}).OK()
+	f.Admin.Run("place", "promote", "demo", "add").OK()
+	const text = "Keep `retries` low\n\nThe server **bans** a client after five."
+	id := rig.JSON[api.EpisodeID](f.Admin, "memory", "add", "demo", text, "--cite", "client.go:3", "--cite", "client.go:4").ID
+	work.Git("fetch", "--quiet").OK()
+	pushPlace(work, "wait", "Wait longer", rig.Files{"client.go": "package client\n\nconst retries = 3\nconst timeout = 60\n"}).OK()
+	f.Admin.Run("place", "promote", "demo", "wait").OK()
+
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go("/demo/-/tree/main/client.go")
+	tab.Sees("Remembered about this file")
+	reloadUntil(t, tab, `[...document.querySelectorAll("tr.cited")].map((row) => row.id).join() === "L3"`)
+	tab.Inspect("cited-file")
+
+	tab.Go("/demo/-/memory/" + id)
+	tab.Until(`document.querySelector("h1").textContent === "Keep retries low" && document.querySelector(".prose strong").textContent === "bans"`)
+	tab.Sees("const retries = 3", "const timeout = 10")
+	tab.Inspect("cited-episode")
+	tab.Click("Supersede…")
+	tab.Follow("Remember")
+	tab.Sees("The episode is written")
+	successor := rig.JSON[api.Episode](f.Admin, "memory", "show", "demo", rig.JSON[api.Episode](f.Admin, "memory", "show", "demo", id).SupersededBy)
+	if successor.Text != text || len(successor.Citations) != 1 || successor.Citations[0].Cited != "client.go:3" {
+		t.Errorf("the successor is %+v", successor)
+	}
+}

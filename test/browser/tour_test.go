@@ -27,7 +27,7 @@ func TestEveryPage(t *testing.T) {
 	push := rig.JSON[[]api.Push](agent, "push", "list", "demo", "--verdict", "held")[0].ID
 	task := rig.JSON[api.Task](agent, "task", "open", "demo", hostile, "--body", "`"+hostile+"`\n\n"+hostile).ID
 	agent.Run("task", "comment", "demo", task, hostile).OK()
-	episode := rig.JSON[api.EpisodeID](agent, "memory", "add", "demo", hostile+" \u202eturned", "--place", branch, "--cite", path).ID
+	episode := rig.JSON[api.EpisodeID](agent, "memory", "add", "demo", "`"+hostile+"`\n\n"+hostile+" \u202eturned", "--place", branch, "--cite", path).ID
 	run := rig.JSON[api.Run](agent, "run", "start", "demo", "ran", "--wait", "--",
 		"bailey", "step", "print", "--", "sh", "-c", `printf '\033[31m%s\n' "$0" | tee out.txt`, hostile)
 	session := `{"type":"session","version":3,"id":"one"}` + "\n" + `{"type":"message","message":{"role":"user","content":` + strconv.Quote(hostile) + `}}`

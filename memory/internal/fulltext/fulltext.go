@@ -35,6 +35,8 @@ type Document struct {
 	Field string
 	Terms map[string]int
 	Tags  map[string][]string // by field
+	// Parts are further texts, by name, that can be searched alone as the field [Subfield] of that name.
+	Parts map[string]map[string]int
 }
 
 // Length is the number of terms, with repeats.
@@ -77,8 +79,14 @@ func (x *Index) Put(d Document) {
 		for _, tag := range tags {
 			terms[tag] = 1
 		}
-		doc.AddField(counted(tagField(d.Field, field), terms, 1))
+		doc.AddField(counted(Subfield(d.Field, field), terms, 1))
 		x.weight += len(terms)
+	}
+	for name, terms := range d.Parts {
+		if len(terms) > 0 {
+			doc.AddField(counted(Subfield(d.Field, name), terms, Document{Terms: terms}.Length()))
+			x.weight += len(terms)
+		}
 	}
 	x.weight += 1 + len(d.Terms)
 	x.batch.Update(doc)
@@ -115,8 +123,8 @@ func (x *Index) Stamp() (int, error) {
 	return strconv.Atoi(string(digits))
 }
 
-// tagField keeps the tags of each kind of document apart.
-func tagField(field, tags string) string { return field + "." + tags }
+// Subfield keeps the tags and parts of each kind of document apart.
+func Subfield(field, name string) string { return field + "." + name }
 
 func documentID(key int64) string { return string(binary.BigEndian.AppendUint64(nil, uint64(key))) }
 

@@ -16,6 +16,9 @@ import (
 // commonTerm is the number of documents past which a term brings in no more candidates, once rarer terms have found enough.
 const commonTerm = 5000
 
+// HeldTerms is how many of a query's terms a [Hit] says whether it holds.
+const HeldTerms = 64
+
 // Query ranks the documents of one field by BM25.
 type Query struct {
 	Field   string
@@ -27,6 +30,8 @@ type Query struct {
 	// Accept, if set, selects documents by which of the first 64 terms they hold.
 	Accept func(held uint64) bool
 	Limit  int
+	// MaxHolders, if set, leaves out the terms that more documents hold, which bounds the time however many there are.
+	MaxHolders int
 }
 
 // Model holds BM25's two constants. With the zero Model, only which terms a document holds counts.
@@ -114,7 +119,7 @@ func (s *search) filter() error {
 }
 
 func (s *search) tagged(f Filter) (*roaring.Bitmap, error) {
-	field := tagField(s.Field, f.Field)
+	field := Subfield(s.Field, f.Field)
 	tags, err := s.reader.FieldDict(field)
 	if err != nil {
 		return nil, err
@@ -156,7 +161,7 @@ func (s *search) score() ([]float64, error) {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return counts[a] - counts[b] })
 	for _, i := range order {
-		if counts[i] == 0 {
+		if counts[i] == 0 || (s.MaxHolders > 0 && counts[i] > s.MaxHolders) {
 			continue
 		}
 		t := term{postings[i], 1 << i, rarity[i]}

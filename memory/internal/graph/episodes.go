@@ -29,13 +29,17 @@ type Row struct {
 	Supersedes string // once that one is forgotten, what it superseded if it was promoted
 	Trust      Trust
 	AcceptedBy string // the maintainer who wrote or accepted it
+	Outdated   bool   // it is the record of a discard, and its Place has been restored since
 
 	SupersededBy string // only read
 }
 
+// Replaced reports whether something later counts in the episode's place.
+func (r Row) Replaced() bool { return r.SupersededBy != "" || r.Outdated }
+
 // An episode supersedes only those that are trusted no more than itself, and a discarded one none.
 // Only a promoted one supersedes the record of a discard, which holds a reviewer's reason. That of its Place's promotion does so unasked.
-const selectEpisodes = `SELECT key, id, record, kind, place, run, thread, turn, supersedes, trust, accepted_by, coalesce(
+const selectEpisodes = `SELECT key, id, record, kind, place, run, thread, turn, supersedes, trust, accepted_by, outdated, coalesce(
 	(SELECT s.id FROM episodes s WHERE s.supersedes = e.id AND s.supersedes != '' AND s.trust >= iif(e.kind = 'discard', 3, max(e.trust, 2))
 		ORDER BY s.trust DESC, s.key DESC LIMIT 1),
 	iif(e.kind = 'discard', (SELECT p.id FROM episodes p INDEXED BY promotion_of_place WHERE p.place = e.place AND p.kind = 'promotion' AND p.trust = 3), NULL),
@@ -44,7 +48,7 @@ const selectEpisodes = `SELECT key, id, record, kind, place, run, thread, turn, 
 func (g *Graph) episodes(where string, args ...any) []Row {
 	return rows(g, func(r *Row) []any {
 		return []any{&r.Key, &r.ID, (*hash)(&r.Record), (*string)(&r.Kind), &r.Place, &r.Run, &r.Thread, &r.Turn, &r.Supersedes,
-			(*int)(&r.Trust), &r.AcceptedBy, &r.SupersededBy}
+			(*int)(&r.Trust), &r.AcceptedBy, &r.Outdated, &r.SupersededBy}
 	}, selectEpisodes+where, args...)
 }
 
@@ -58,13 +62,13 @@ func (g *Graph) AddEpisode(r *Row) {
 	if r.Thread != "" {
 		r.Turn = 1 + value[int](g, "SELECT turn FROM episodes WHERE thread = ? AND thread != '' ORDER BY turn DESC LIMIT 1", r.Thread)
 	}
-	g.exec("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-		r.Key, r.ID, r.Record[:], r.Kind, r.Place, r.Run, r.Thread, r.Turn, r.Supersedes, r.Trust, r.AcceptedBy)
+	g.exec("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+		r.Key, r.ID, r.Record[:], r.Kind, r.Place, r.Run, r.Thread, r.Turn, r.Supersedes, r.Trust, r.AcceptedBy, r.Outdated)
 }
 
-// SetTrust stores a row's Trust and AcceptedBy.
+// SetTrust stores a row's Trust, AcceptedBy and Outdated.
 func (g *Graph) SetTrust(r Row) {
-	g.exec("UPDATE episodes SET trust = ?, accepted_by = ? WHERE key = ?", r.Trust, r.AcceptedBy, r.Key)
+	g.exec("UPDATE episodes SET trust = ?, accepted_by = ?, outdated = ? WHERE key = ?", r.Trust, r.AcceptedBy, r.Outdated, r.Key)
 }
 
 // Forget removes an episode and its edges, and keeps only its ID. Its successors then supersede older, if that is not empty.

@@ -20,7 +20,7 @@ import (
 )
 
 // version changes with the schema, and with how text is read into terms.
-const version = 4
+const version = 5
 
 //go:embed schema.sql
 var schema string

@@ -2,7 +2,7 @@ package graph
 
 import "github.com/bailey-forge/bailey/memory/internal/record"
 
-// Pending holds the episodes that the forge has yet to write about runs, promotions and discards.
+// Pending holds the episodes that the forge has yet to write about runs, promotions, discards and reviews.
 type Pending struct{ g *Graph }
 
 // Add does nothing if the episode has been written.
@@ -14,6 +14,11 @@ func (p Pending) Add(r record.Record) {
 
 // Remove is for an episode that has been written.
 func (p Pending) Remove(id string) { p.g.exec("DELETE FROM owed WHERE id = ?", id) }
+
+// Has reports whether an episode waits to be written.
+func (p Pending) Has(id string) bool {
+	return value[bool](p.g, "SELECT EXISTS (SELECT 1 FROM owed WHERE id = ?)", id)
+}
 
 // Any reports whether the forge has an episode to write.
 func (p Pending) Any() bool { return value[bool](p.g, "SELECT EXISTS (SELECT 1 FROM owed)") }

@@ -36,7 +36,8 @@ CREATE TABLE episodes (
 	turn INTEGER NOT NULL,
 	supersedes TEXT NOT NULL,
 	trust INTEGER NOT NULL,
-	accepted_by TEXT NOT NULL
+	accepted_by TEXT NOT NULL,
+	outdated INTEGER NOT NULL
 );
 CREATE INDEX episodes_of_place ON episodes (place) WHERE place != '';
 CREATE INDEX promotion_of_place ON episodes (place) WHERE kind = 'promotion';

@@ -66,6 +66,8 @@ type PlaceState struct {
 	Time       time.Time
 	Asked      time.Time // when a promotion was asked for, if it had to queue
 	Decision   *places.Decision
+	Commit     object.ID `json:",omitzero"` // that promoted it
+	Reverted   bool      // the trunk has undone its promotion
 }
 
 // SetPlaceState stores one, by the Place's ID.

@@ -54,7 +54,7 @@ func (x *Index) inheritedSupersedes(row graph.Row, forgotten time.Time) (older s
 		return "", nil
 	}
 	place := x.Graph.PlaceState(row.Place)
-	if place.Time.After(forgotten) { // a rebuild knows the outcome early
+	if place.Reverted = false; place.Time.After(forgotten) { // a rebuild knows the outcome early
 		place = graph.PlaceState{}
 	}
 	r, err := record.Read(x.Objects, row.Record)
@@ -62,6 +62,25 @@ func (x *Index) inheritedSupersedes(row graph.Row, forgotten time.Time) (older s
 		return "", err
 	}
 	return row.Supersedes, nil
+}
+
+// AddEpisodes indexes episodes that git does not have, for an evaluation.
+func (x *Index) AddEpisodes(records []record.Record) error {
+	x.Graph.Begin()
+	x.unwritten = map[string]record.Record{}
+	for _, r := range records {
+		x.unwritten[r.ID] = r
+		x.indexEpisode(object.ID{}, r)
+	}
+	return x.commit()
+}
+
+// Record reads an episode.
+func (x *Index) Record(row graph.Row) (record.Record, error) {
+	if r, ok := x.unwritten[row.ID]; ok {
+		return r, nil
+	}
+	return record.Read(x.Objects, row.Record)
 }
 
 func (x *Index) indexEpisode(commit object.ID, r record.Record) {
@@ -77,10 +96,11 @@ func (x *Index) indexEpisode(commit object.ID, r record.Record) {
 	if r.Vouched && !r.Actor.Agent {
 		row.AcceptedBy = r.Actor.Name
 	}
-	row.Trust = trust(row, r, x.Graph.PlaceState(r.Place))
+	place := x.Graph.PlaceState(r.Place)
+	row.Trust, row.Outdated = trust(row, r, place), outdated(row, r, place)
 	x.Graph.AddEpisode(&row)
 	x.putEpisode(row, r)
-	if r.Kind == record.Note {
+	if r.Kind.InOwnWords() {
 		x.Graph.Link(x.Graph.Name(graph.Actor, r.Actor.Name), graph.Wrote, row.Key, r.Time)
 	}
 	if row.Run != "" {
@@ -105,7 +125,7 @@ func trust(row graph.Row, r record.Record, place graph.PlaceState) graph.Trust {
 	switch {
 	case row.AcceptedBy != "":
 		return graph.TrustPromoted
-	case r.Kind == record.Discard || place.State == places.Discarded:
+	case r.Kind == record.Discard || place.State == places.Discarded || place.Reverted:
 		return graph.TrustDiscarded
 	case place.State != places.Promoted || (place.Decision != nil && place.Decision.Unattended):
 		return graph.TrustProposed
@@ -117,8 +137,17 @@ func trust(row graph.Row, r record.Record, place graph.PlaceState) graph.Trust {
 	return graph.TrustProposed
 }
 
+// outdated reports whether an episode is the record of a discard that has been taken back.
+func outdated(row graph.Row, r record.Record, place graph.PlaceState) bool {
+	return r.Kind == record.Discard && row.AcceptedBy == "" && place.Time.After(r.Time)
+}
+
 func (x *Index) putEpisode(row graph.Row, r record.Record) {
-	d := document{text: r.Searchable(), authors: []string{r.Author()}, trust: row.Trust}
+	d := document{terms: x.reader.Count(r.Searchable()), authors: []string{r.Author()}, trust: row.Trust, lesson: r.Kind.Teaches(),
+		parts: map[string]map[string]int{PartAttempt: x.reader.Count(r.Attempt())}}
+	if row.Trust == graph.TrustPromoted && len(r.Citations) > 0 {
+		d.parts[PartCiting] = d.terms
+	}
 	for _, c := range r.Citations {
 		d.paths = append(d.paths, c.Path)
 	}
@@ -150,7 +179,7 @@ func (x *Index) updateTrust(row graph.Row, place graph.PlaceState) error {
 		return err
 	}
 	before := row.Trust
-	row.Trust = trust(row, r, place)
+	row.Trust, row.Outdated = trust(row, r, place), outdated(row, r, place)
 	if x.Graph.SetTrust(row); row.Trust != before {
 		x.putEpisode(row, r)
 	}

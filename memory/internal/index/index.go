@@ -17,6 +17,7 @@ import (
 
 	"github.com/bailey-forge/bailey/memory/internal/fulltext"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
+	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/memory/internal/words"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -33,7 +34,32 @@ const (
 	TagPath   = "path"
 	TagAuthor = "author"
 	TagTrust  = "trust"
+	tagLesson = "lesson"
 )
+
+// The parts of a text that can be searched alone.
+const (
+	PartPath    = "name"    // a file's path
+	PartCiting  = "citing"  // all of an episode that is promoted and cites a file
+	PartAttempt = "attempt" // as [record.Record.Attempt] gives it
+)
+
+// partLength is the usual number of terms in the parts that are shorter than their text.
+var partLength = map[string]int{PartPath: 5, PartAttempt: 10}
+
+// AtPaths passes the files at some paths, or the episodes that cite them.
+func AtPaths(paths []string) fulltext.Filter {
+	tags := map[string]bool{}
+	for _, path := range paths {
+		tags[tagOf(path)] = true
+	}
+	return fulltext.Filter{Field: TagPath, Match: func(tag string) bool { return tags[tag] }}
+}
+
+// Lessons passes the episodes whose kind teaches.
+func Lessons() fulltext.Filter {
+	return fulltext.Filter{Field: tagLesson, Match: func(string) bool { return true }}
+}
 
 // Objects is a repository's objects.
 type Objects interface {
@@ -48,8 +74,9 @@ type Index struct {
 	Objects Objects
 	Done    int // things indexed since the queue was last empty
 
-	reader words.Reader
-	job    graph.Job // under way
+	unwritten map[string]record.Record // by ID, as [Index.AddEpisodes] got them
+	reader    words.Reader
+	job       graph.Job // under way
 }
 
 // Open opens or creates the index in dir. It fails if its graph and its text index do not belong together.
@@ -97,12 +124,22 @@ func (x *Index) Search(kind graph.Kind, q fulltext.Query) (fulltext.Result, erro
 	return x.Text.Search(q)
 }
 
+// SearchPart ranks the nodes of one kind by a part of their texts.
+func (x *Index) SearchPart(kind graph.Kind, part string, q fulltext.Query) (fulltext.Result, error) {
+	q.Field, q.Corpus = fulltext.Subfield(kind.String(), part), fulltext.Corpus(x.Graph.Corpus[kind])
+	if length := partLength[part]; length > 0 {
+		q.Corpus.Terms = length * q.Corpus.Documents
+	}
+	return x.Text.Search(q)
+}
+
 // work is a job's content, of which one part is set.
 type work struct {
 	Chain   *refs.Update  `json:",omitempty"`
 	Records []object.ID   `json:",omitempty"`
 	Trust   *trustUpdate  `json:"Reweigh,omitempty"`
 	Move    *move         `json:",omitempty"`
+	Reverts *move         `json:",omitempty"`
 	Compare *[2]object.ID `json:",omitempty"`
 	Files   []file        `json:",omitempty"`
 }
@@ -121,6 +158,10 @@ func (x *Index) Step(ctx context.Context, last graph.Queue) error {
 			return err
 		}
 	}
+	return x.commit()
+}
+
+func (x *Index) commit() error {
 	x.reader = words.Reader{}
 	if x.Text.Pending() > 0 && x.Graph.Err() == nil {
 		x.Graph.Stamp++
@@ -142,6 +183,8 @@ func (x *Index) do(ctx context.Context, w work) error {
 		return x.updateTrustInPlace(*w.Trust)
 	case w.Move != nil:
 		return x.indexMove(ctx, *w.Move)
+	case w.Reverts != nil:
+		return x.indexReverts(ctx, *w.Reverts)
 	case w.Compare != nil:
 		return x.planFiles(ctx, w.Compare[0], w.Compare[1])
 	}
@@ -169,19 +212,26 @@ type document struct {
 	terms          map[string]int // if they are counted already
 	authors, paths []string
 	trust          graph.Trust
+	lesson         bool
+	parts          map[string]map[string]int
 }
 
 const maxTagBytes = 512
+
+func tagOf(text string) string { return strings.ToLower(text[:min(len(text), maxTagBytes)]) }
 
 func (x *Index) put(key graph.Key, d document) {
 	if d.terms == nil {
 		d.terms = x.reader.Count(d.text)
 	}
-	doc := fulltext.Document{Key: int64(key), Field: key.Kind().String(), Terms: d.terms, Tags: map[string][]string{}}
+	doc := fulltext.Document{Key: int64(key), Field: key.Kind().String(), Terms: d.terms, Tags: map[string][]string{}, Parts: d.parts}
+	if d.lesson {
+		doc.Tags[tagLesson] = []string{tagLesson}
+	}
 	for field, tags := range map[string][]string{TagAuthor: d.authors, TagPath: d.paths, TagTrust: {d.trust.String()}} {
 		for _, tag := range tags {
 			if tag != "" {
-				doc.Tags[field] = append(doc.Tags[field], strings.ToLower(tag[:min(len(tag), maxTagBytes)]))
+				doc.Tags[field] = append(doc.Tags[field], tagOf(tag))
 			}
 		}
 	}

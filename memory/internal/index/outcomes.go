@@ -37,6 +37,9 @@ func placeOutcome(src object.Source, op places.Operation) record.Record {
 			ending = fmt.Sprintf("It was promoted unattended, as commit %s.", p.Commit.Short())
 		}
 	}
+	if r.Kind == record.Discard && p.Reason != "" {
+		r.Citations = citeChanges(src, p.Base, p.Head)
+	}
 	r.ID = outcomeID(r.Kind, p.ID, p.Updated)
 	r.Text = fmt.Sprintf("%s tried \"%s\" in the Place %s%s. %s", p.Owner, p.Title, p.Name, describeChanges(src, p.Base, p.Head), ending)
 	return r

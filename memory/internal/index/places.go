@@ -1,6 +1,9 @@
 package index
 
 import (
+	"context"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/bailey-forge/bailey/memory/internal/graph"
@@ -35,6 +38,11 @@ func (x *Index) indexPlace(u refs.Update) error {
 			x.indexComment(c.ID, graph.Node{Name: p.ID, Label: p.Name, Author: op.Actor.Name, Body: c.Text, Path: c.Path, Line: c.Line})
 		}
 		if err := x.indexPlaceState(key, op); err != nil {
+			return err
+		}
+	}
+	if p.Comments > 0 && slices.ContainsFunc(operations, func(op places.Operation) bool { return op.Revises }) {
+		if err := x.proposeLessons(u, len(operations)); err != nil {
 			return err
 		}
 	}
@@ -74,7 +82,7 @@ func (x *Index) indexPlaceState(place graph.Key, op places.Operation) error {
 	if before.State == p.State && p.State != places.Open {
 		return nil
 	}
-	now := graph.PlaceState{Name: p.Name, State: p.State, By: p.ClosedBy, Reason: p.Reason, Time: p.Updated, Decision: op.Promotion}
+	now := graph.PlaceState{Name: p.Name, State: p.State, By: p.ClosedBy, Reason: p.Reason, Time: p.Updated, Decision: op.Promotion, Commit: p.Commit}
 	if p.Queued != nil {
 		now.Asked = p.Queued.Time
 	} else if p.State == places.Promoted {
@@ -108,6 +116,25 @@ func (x *Index) indexPlaceState(place graph.Key, op places.Operation) error {
 	}
 	x.Graph.Pending.Add(placeOutcome(x.Objects, op))
 	return nil
+}
+
+// indexReverts follows the promotions that a move of the trunk undoes, or brings back.
+func (x *Index) indexReverts(ctx context.Context, m move) error {
+	reverts := places.Reverts{Objects: x.Objects, History: x.Objects.History(), Landed: func(id string) (object.ID, error) {
+		return x.Graph.PlaceState(id).Commit, nil
+	}}
+	undone, err := reverts.Between(ctx, m.Old, m.New)
+	for _, id := range slices.Sorted(maps.Keys(undone)) {
+		if state := x.Graph.PlaceState(id); state.Reverted != undone[id] {
+			state.Reverted = undone[id]
+			x.Graph.SetPlaceState(id, state)
+			x.enqueue(1, work{Trust: &trustUpdate{Place: id}})
+		}
+	}
+	if object.IsMissing(err) { // a purge has taken a part of the move
+		return nil
+	}
+	return err
 }
 
 func (x *Index) indexComment(id string, n graph.Node) {

@@ -59,6 +59,11 @@ func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 	if slices.Reverse(moves); purged {
 		moves = x.withoutPurged(moves)
 	}
+	for _, m := range moves {
+		if !m.Old.IsZero() {
+			x.Graph.Enqueue(graph.Job{Queue: graph.Records, After: x.Graph.Planned, Size: 1}, work{Reverts: &m})
+		}
+	}
 	x.planTrunk(at.TrunkTip(), moves...)
 	x.Graph.Planned, x.Graph.Entry = at.Seq(), at.Tip()
 	x.Graph.Commit()

@@ -101,10 +101,11 @@ func (x *Index) indexFile(f file) error {
 	}
 	x.Graph.Gaps.Set(graph.LargeFile, path, large)
 	terms := x.reader.Count(text)
-	for t := range x.reader.Tokens(path) {
-		terms[t.Term] += pathWeight
+	inPath := x.reader.Count(path)
+	for term, count := range inPath {
+		terms[term] += count * pathWeight
 	}
-	x.put(key, document{terms: terms, paths: []string{path}})
+	x.put(key, document{terms: terms, paths: []string{path}, parts: map[string]map[string]int{PartPath: inPath}})
 	return nil
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/bailey-forge/bailey/memory/internal/fulltext"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
-	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/memory/internal/words"
 )
 
@@ -66,7 +65,7 @@ func scaled(x *index.Index, hits []fulltext.Hit, best float64) []Episode {
 	var episodes []Episode
 	for _, row := range x.Graph.EpisodesAt(keys...) {
 		e := Episode{Row: row, own: byKey[row.Key].Score / best, held: byKey[row.Key].Held}
-		if row.Kind != record.Note {
+		if !row.Kind.InOwnWords() {
 			e.own *= outcomeShare
 		}
 		episodes = append(episodes, e)
@@ -154,7 +153,7 @@ func trustOrder(e Episode) int {
 	switch {
 	case e.Trust == graph.TrustDiscarded:
 		return 3
-	case e.SupersededBy != "":
+	case e.Replaced():
 		return 2
 	case e.Trust == graph.TrustProposed:
 		return 1
@@ -182,7 +181,7 @@ func byTrust(ranked []Episode, limit int) (chosen []Episode) {
 	if limit > 1 && len(ranked) > 0 && ranked[0].Key == best.Key {
 		chosen[limit-1] = best
 	}
-	reviewed := func(e Episode) bool { return trustOrder(e) == 0 && e.own > 0 && e.Kind == record.Note }
+	reviewed := func(e Episode) bool { return trustOrder(e) == 0 && e.own > 0 && e.Kind.InOwnWords() }
 	if i := slices.IndexFunc(ranked, reviewed); i >= 0 && limit > 1 && !slices.ContainsFunc(chosen, reviewed) {
 		last := limit - 1
 		if chosen[last].Key == best.Key {

@@ -26,6 +26,10 @@ const (
 	fusionK      = 10 // the k of reciprocal rank fusion
 	namedCommits = 3
 	subjectBoost = 2
+	bestPaths    = 10
+	pathShare    = 0.5 // of what the other rankings count for
+	// maxCitingHolders is the number of episodes past which a word says too little to be worth reading them.
+	maxCitingHolders = 1000
 )
 
 // File is a file that a task probably concerns.
@@ -38,26 +42,34 @@ type File struct {
 // taskQuery counts the first line of a task for more, since that says what the rest explains.
 func taskQuery(task string, model fulltext.Model, limit int) fulltext.Query {
 	var reader words.Reader
-	subject, _, _ := strings.Cut(strings.TrimSpace(task), "\n")
-	q, leading := fulltext.Query{Terms: reader.Keywords(task), Model: model, Limit: limit}, reader.Count(subject)
+	q, leading := fulltext.Query{Terms: reader.Keywords(task), Model: model, Limit: limit}, reader.Count(firstLine(task))
 	for _, term := range q.Terms {
 		q.Weights = append(q.Weights, 1+(subjectBoost-1)*float64(min(leading[term], 1)))
 	}
 	return q
 }
 
+func firstLine(task string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(task), "\n")
+	return line
+}
+
 // FilesByText ranks the trunk's files by their own words alone.
 func FilesByText(x *index.Index, task string, limit int) ([]File, error) {
 	found, err := x.Search(graph.File, taskQuery(task, code, limit))
+	return filesOf(x, found), err
+}
+
+func filesOf(x *index.Index, found fulltext.Result) []File {
 	files := make([]File, len(found.Hits))
 	for i, hit := range found.Hits {
 		n, _ := x.Graph.Node(graph.Key(hit.Key))
 		files[i] = File{Path: n.Name, Score: hit.Score}
 	}
-	return files, err
+	return files
 }
 
-// Files fuses three rankings: by the files' text, by the commits that read like the task, and by the episodes that do.
+// Files fuses four rankings: by the files' text, by their paths, by the commits that read like the task, and by the episodes that do.
 func Files(x *index.Index, task string, limit int) ([]File, error) {
 	byText, err := FilesByText(x, task, max(limit, bestFiles))
 	trusted := taskQuery(task, prose, bestCiting)
@@ -68,9 +80,16 @@ func Files(x *index.Index, task string, limit int) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	trusted.Filters = []fulltext.Filter{only(graph.TrustPromoted)}
-	episodes, err := x.Search(graph.Episode, trusted)
+	paths, err := x.SearchPart(graph.File, index.PartPath, fulltext.Query{Terms: new(words.Reader).Keywords(firstLine(task)), Model: code, Limit: bestPaths})
+	if err != nil {
+		return nil, err
+	}
+	trusted.MaxHolders = maxCitingHolders
+	episodes, err := x.SearchPart(graph.Episode, index.PartCiting, trusted)
 	fused := fileScores{}
+	for i, f := range filesOf(x, paths) {
+		fused.add(f.Path, pathShare/float64(fusionK+i+1))
+	}
 	for _, ranking := range [][]File{byText, linkedFiles(x, commits.Hits, graph.Changed), linkedFiles(x, episodes.Hits, graph.Cites)} {
 		for i, f := range ranking {
 			fused.add(f.Path, 1/float64(fusionK+i+1), f.Commits...)

@@ -5,6 +5,7 @@
 package record
 
 import (
+	"regexp"
 	"time"
 
 	"github.com/bailey-forge/bailey/memory/internal/anchor"
@@ -20,15 +21,22 @@ const version = 1
 // Kind says what a record is.
 type Kind string
 
-// A note is an actor's episode, and the next three are the forge's own. The last two are decisions on episodes.
+// A note is an actor's episode, and the next four are the forge's own. The last two are decisions on episodes.
 const (
 	Note      Kind = "note"
 	Run       Kind = "run"
 	Promotion Kind = "promotion"
 	Discard   Kind = "discard"
+	Review    Kind = "review"
 	Accept    Kind = "accept"
 	Forget    Kind = "forget"
 )
+
+// InOwnWords reports whether an episode's text is an actor's, and not the forge's account of an event.
+func (k Kind) InOwnWords() bool { return k == Note || k == Review }
+
+// Teaches reports whether an episode says more than that something happened.
+func (k Kind) Teaches() bool { return k.InOwnWords() || k == Discard }
 
 // Record is one link of the chain.
 type Record struct {
@@ -83,10 +91,20 @@ func (r Record) Put(objects *refs.Quarantine, by refs.Signer, repo, previous obj
 
 // Author is who wrote an episode's text.
 func (r Record) Author() string {
-	if r.Kind != Note {
+	if !r.Kind.InOwnWords() {
 		return "bailey"
 	}
 	return r.Actor.Name
+}
+
+var attempt = regexp.MustCompile("^\\S+ (?:ran `|tried \")(.*?)[`\"] in the Place ")
+
+// Attempt is what the run or the Place that the forge wrote an episode about set out to do.
+func (r Record) Attempt() string {
+	if match := attempt.FindStringSubmatch(r.Text); match != nil && !r.Kind.InOwnWords() {
+		return match[1]
+	}
+	return ""
 }
 
 // Searchable is an episode's text, and the paths that it cites.

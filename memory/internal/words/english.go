@@ -24,6 +24,12 @@ var common = sync.OnceValue(func() map[string]bool {
 	return set
 })
 
+// generic holds the terms that any task may have, and that do not say what it is about.
+var generic = sync.OnceValue(func() map[string]int {
+	return new(Reader).Count(`add fix update change make use remove support implement improve allow write create please
+		new bug issue task code file feat feature chore need want get set only all more up out now`)
+})
+
 // irregular holds the forms that no stemmer's rules reach. A question asks "did she buy", and its answer says "bought".
 var irregular = sync.OnceValue(func() map[string]string {
 	plain := map[string]string{}

@@ -16,6 +16,28 @@ const (
 // Keywords lists the different terms that a question is ranked by: all but the common ones, if it has others.
 func (r *Reader) Keywords(question string) []string { return r.keywords(question, MaxTerms) }
 
+// Topic lists the different terms that say what a task is about, in order. There may be none.
+func (r *Reader) Topic(task string) (terms []string) {
+	for t := range r.Tokens(task) {
+		numbered := strings.HasSuffix(task[:t.Start], "#") && unicode.IsDigit(rune(task[t.Start])) // as in #123
+		if !t.Common && !numbered && generic()[t.Term] == 0 && len(terms) < MaxTerms && !slices.Contains(terms, t.Term) {
+			terms = append(terms, t.Term)
+		}
+	}
+	return terms
+}
+
+// FileNames lists the first words of a text that could be paths.
+func FileNames(text string) (names []string) {
+	const limit = 20
+	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("`\"'()<>,;:?!", c) }) {
+		if word = strings.TrimPrefix(strings.TrimRight(word, "."), "./"); strings.ContainsAny(word, "./") && len(names) < limit {
+			names = append(names, word)
+		}
+	}
+	return names
+}
+
 // TooLong reports whether a question has more keywords than count.
 func (r *Reader) TooLong(question string) bool {
 	return len(r.keywords(question, MaxTerms+1)) > MaxTerms

@@ -76,7 +76,24 @@ func next(text string) (class, int) {
 		}
 		size += n
 	}
-	return kind, size
+	return kind, size + languageSign(text[:size], text[size:])
+}
+
+// languageSign is the length of the sign after a word that makes it the name of another language: C++, C# or F#.
+func languageSign(word, rest string) int {
+	sign := 0
+	switch {
+	case (word == "C" || word == "c") && strings.HasPrefix(rest, "++"):
+		sign = len("++")
+	case len(word) == 1 && strings.Contains("CcFf", word) && strings.HasPrefix(rest, "#"):
+		sign = len("#")
+	default:
+		return 0
+	}
+	if after, _ := utf8.DecodeRuneInString(rest[sign:]); after < utf8.RuneSelf && unicode.IsLetter(after) { // as in main.c#L10
+		return 0
+	}
+	return sign
 }
 
 // Tokens lists the tokens of a text in order. A compound follows its parts.

@@ -1,0 +1,58 @@
+package memory
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/bailey-forge/bailey/memory/internal/record"
+	"github.com/bailey-forge/bailey/refs"
+)
+
+func (w *world) brief(task string) (ids []string) {
+	for _, e := range must(w.Brief(w.t.Context(), task, 2000, "")).Episodes {
+		ids = append(ids, e.ID)
+	}
+	return ids
+}
+
+func TestABriefHoldsOnlyWhatIsAboutItsTask(t *testing.T) {
+	w := seeded(t)
+	w.push(w.admin, "main", change{"Add the parts", map[string]string{
+		"net/fetch.go": "package net\n// Download gets a URL.\n", "bill/tax.go": "package bill\n// Tax rounds an amount.\n"}})
+	fetch := w.add(w.admin, Draft{Text: "Always close the body.", Cite: []string{"net/fetch.go:2"}})
+	old := w.add(w.admin, Draft{Text: "Add nothing here.", Cite: []string{"bill/tax.go"}})
+	tax := w.add(w.admin, Draft{Text: "Fix amounts in cents.", Cite: []string{"bill/tax.go"}, Supersedes: old})
+	deploy := w.add(w.admin, Draft{Text: "A deploy migrates the database first."})
+	var runs []record.Record
+	for _, command := range []string{"cat net/fetch.go", "grep -rn timeout docs vendor", "Add a timeout to downloads"} {
+		runs = append(runs, record.Record{Kind: record.Run, ID: refs.NewID(), Actor: w.agent.Actor, Text: "agent-1 ran `" + command + "` in the Place work. It failed."})
+	}
+	if err := w.append(t.Context(), forge, func() (entry, error) { return entry{actor: w.admin.Actor, records: runs}, nil }); err != nil {
+		t.Fatal(err)
+	}
+	for task, want := range map[string][]string{
+		"Tidy up fetch.go":                    {fetch},
+		"Add a timeout to downloads":          {fetch, runs[2].ID},
+		"Round the tax upwards":               {tax},
+		"Speed up the database deploy":        {deploy},
+		"Add support for Portuguese holidays": nil,
+		"Fix it":                              nil,
+	} {
+		if got := w.brief(task); !slices.Equal(got, want) {
+			t.Errorf("%q is given %v, not %v", task, got, want)
+		}
+	}
+}
+
+func TestRecallTellsLanguagesApart(t *testing.T) {
+	w := seeded(t)
+	ids := map[string]string{}
+	for _, language := range []string{"C", "C++", "C#"} {
+		ids[language] = w.add(w.admin, Draft{Text: "The bindings are written in " + language + "."})
+	}
+	for language, id := range ids {
+		if got := w.recall("what is in "+language+"?", 10); !slices.Equal(got, []string{id}) {
+			t.Errorf("%s recalls %v, not %s", language, got, id)
+		}
+	}
+}

@@ -122,7 +122,7 @@ func (r *localRepo) claim(who string) error {
 }
 
 func (r *localRepo) free() error {
-	_, err := r.board.Assign(r.Context(), r.as("admin"), r.task, "")
+	_, err := r.board.Assign(r.Context(), r.as("admin"), r.task, "", 0)
 	return r.refusal(err)
 }
 

@@ -203,3 +203,16 @@ func TestAScriptsPageOpensItsFailureAndGivesMoreTime(t *testing.T) {
 	tab.Sees("FAIL: 2 tests")
 	tab.Lacks("22 passed")
 }
+
+func TestAskingAnIdleAgentForAReviewSaysWhyItWillNotStart(t *testing.T) {
+	t.Parallel()
+	f, work := startWithAgent(t)
+	f.Admin.Run("repo", "grant", "demo", f.Admin.Agent("agent-2").Name, "writer").OK()
+	pushPlace(work, "feature", "Add a file", rig.Files{"new.txt": "new\n"}).OK()
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go("/demo/-/places/feature")
+	tab.Click("Ask for a review, or hand it over")
+	tab.Type("#request-review [name=reviewer]", "agent-2")
+	tab.Follow("Ask")
+	tab.Sees("will not start agent-2 on this review", "agent configure agent-2")
+}

@@ -1,17 +1,15 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io/fs"
-	"net/url"
 	"os"
-	"os/exec"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -22,10 +20,11 @@ type recipe struct {
 	Inputs   []string // of the set-up hook
 	Setup    []string // its lines
 	Check    string   // empty if the project has no tests to run
-	Env      string   // a line of YAML that moves the tools' cache out of an image, which is read-only
+	Env      []string // lines of YAML, such as one that moves the tools' cache out of an image, which is read-only
 	Hosts    []string // where packages come from
 
-	askHosts []string // a command that prints the addresses from which this machine gets packages
+	registry registry
+	mirrored bool // Env names a registry from the user's own settings
 }
 
 // project is the top of a work tree.
@@ -36,7 +35,7 @@ func recognise(ctx context.Context, root *os.Root) (all []recipe) {
 	p := project{root.FS()}
 	for _, detect := range []func() *recipe{p.goModule, p.nodePackage, p.pythonProject, p.rustCrate} {
 		if r := detect(); r != nil {
-			r.Hosts = slices.Compact(slices.Sorted(slices.Values(append(r.Hosts, askHosts(ctx, root.Name(), r.askHosts)...))))
+			r.useRegistry(ctx, root.Name())
 			all = append(all, *r)
 		}
 	}
@@ -58,19 +57,43 @@ func (p project) read(name string) []byte {
 	return content
 }
 
+// members lists the manifests of a workspace's packages. The hook must see a Place's changes to them, or they would not match its lock file.
+func (p project) members(manifest string) (all []string) {
+	const most = 90 // for each of two languages, within the limit on a hook's inputs
+	for _, pattern := range []string{"*/", "*/*/"} {
+		found, _ := fs.Glob(p, pattern+manifest) // fails only on a malformed pattern
+		all = append(all, found...)
+	}
+	all = slices.DeleteFunc(all, regexp.MustCompile(`(^|/)(\.|node_modules/|vendor/)|[^\w@./-]`).MatchString)
+	return all[:min(len(all), most)]
+}
+
+// hostsIn lists the hosts of the addresses that follow a pattern in a lock file.
+func (p project) hostsIn(lock, pattern string) (hosts []string) {
+	for _, found := range regexp.MustCompile(pattern+`https?://([\w.:-]+)/`).FindAllSubmatch(p.read(lock), -1) {
+		hosts = append(hosts, string(found[1]))
+	}
+	return hosts
+}
+
 func (p project) goModule() *recipe {
 	if !p.has("go.mod") {
 		return nil
 	}
 	return &recipe{Language: "go", Inputs: []string{"go.mod", "go.sum"}, Setup: []string{"go mod download"}, Check: "go test ./...",
-		Env: "GOPATH: /home/sandbox/go", askHosts: []string{"go", "env", "GOPROXY"}}
+		Env: []string{"GOPATH: /home/sandbox/go"}, registry: goRegistry}
 }
 
 func (p project) nodePackage() *recipe {
 	if !p.has("package.json") {
 		return nil
 	}
-	r := &recipe{Language: "node", Setup: []string{"npm install --no-package-lock --no-audit --no-fund"}, askHosts: []string{"npm", "config", "get", "registry"}}
+	r := &recipe{Language: "node", Setup: []string{"npm install --no-package-lock --no-audit --no-fund"}, registry: npmRegistry}
+	var manifest struct {
+		Scripts        struct{ Test, Build string }
+		PackageManager string
+	}
+	_ = json.Unmarshal(p.read("package.json"), &manifest) // a broken one has no scripts
 	lock, npm := "package-lock.json", "npm"
 	if p.has(lock) {
 		r.Setup = []string{"npm ci --no-audit --no-fund"}
@@ -78,14 +101,12 @@ func (p project) nodePackage() *recipe {
 		const path = "PATH=~/.local/bin:$PATH "
 		manager := map[string]string{"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}[others[0]]
 		lock, npm = others[0], path+"npm" // since scripts call their package manager by name
-		r.Setup = []string{"npm install --global --prefix ~/.local " + manager, path + manager + " install --frozen-lockfile"}
+		// Another release of pnpm may refuse the lock file.
+		release := cmp.Or(regexp.MustCompile(`^pnpm@[\d.]+`).FindString(manifest.PackageManager), manager)
+		r.Setup = []string{"npm install --global --prefix ~/.local " + release, path + manager + " install --frozen-lockfile"}
 	}
-	r.Inputs = []string{"package.json", lock, ".npmrc"}
-	for _, found := range regexp.MustCompile(`resolved"?:? "https?://([\w.:-]+)/`).FindAllSubmatch(p.read(lock), -1) {
-		r.Hosts = append(r.Hosts, string(found[1]))
-	}
-	var manifest struct{ Scripts struct{ Test, Build string } }
-	_ = json.Unmarshal(p.read("package.json"), &manifest) // a broken one has no scripts
+	r.Inputs = slices.Concat([]string{"package.json", lock, ".npmrc"}, p.among("pnpm-workspace.yaml"), p.members("package.json"))
+	r.Hosts = p.hostsIn(lock, `resolved"?:? "`)
 	if test := manifest.Scripts.Test; test != "" && !strings.Contains(test, "no test specified") {
 		r.Check = npm + " test"
 	} else if manifest.Scripts.Build != "" {
@@ -102,14 +123,14 @@ func (p project) pythonProject() *recipe {
 		return nil
 	}
 	r := &recipe{Language: "python", Inputs: inputs, Setup: []string{"python3 -m venv --system-site-packages ~/.venv"},
-		askHosts: []string{"pip3", "config", "get", "global.index-url"}}
+		registry: pipRegistry}
 	install := p.pythonPackage()
 	for _, name := range requirements {
 		install = append(install, "-r", name)
 	}
 	if folder, ok := p.unittestFolder(); ok {
 		r.Check = python + " -m unittest discover -s " + folder
-	} else {
+	} else if p.hasPythonTests() { // pytest fails if it finds none
 		r.Check, install = python+" -m pytest", append(install, "pytest")
 	}
 	if len(install) > 0 {
@@ -139,6 +160,21 @@ func (p project) pythonPackage() []string {
 	return nil
 }
 
+func (p project) hasPythonTests() (found bool) {
+	isTest := regexp.MustCompile(`^(test.*|.*_test)\.py$`)
+	_ = fs.WalkDir(p, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || entry.IsDir() && name != "." && (entry.Name()[0] == '.' || p.has(name+"/pyvenv.cfg")):
+			return fs.SkipDir
+		case isTest.MatchString(entry.Name()):
+			found = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
 // unittestFolder finds tests that all need only the standard library's runner.
 func (p project) unittestFolder() (string, bool) {
 	var files []string
@@ -160,24 +196,7 @@ func (p project) rustCrate() *recipe {
 	if !p.has("Cargo.toml") {
 		return nil
 	}
-	return &recipe{Language: "rust", Inputs: []string{"Cargo.toml", "Cargo.lock"}, Setup: []string{"cargo fetch"}, Check: "cargo test --workspace",
-		Env: "CARGO_HOME: /home/sandbox/.cargo"}
-}
-
-// askHosts asks the package manager, so that a team's own mirror is allowed, and no other. A password in an address is left out.
-func askHosts(ctx context.Context, dir string, command []string) (hosts []string) {
-	if command == nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
-	ask := exec.CommandContext(ctx, command[0], command[1:]...)
-	ask.Dir, ask.Env = dir, append(os.Environ(), "GOTOOLCHAIN=local", "npm_config_update_notifier=false") // so that it fetches nothing
-	answer, _ := ask.Output()                                                                             // a tool that is missing names no host
-	for address := range strings.FieldsFuncSeq(string(answer), func(r rune) bool { return strings.ContainsRune(",| \r\n", r) }) {
-		if u, err := url.Parse(address); err == nil && u.Host != "" {
-			hosts = append(hosts, u.Host)
-		}
-	}
-	return hosts
+	return &recipe{Language: "rust", Inputs: append([]string{"Cargo.toml", "Cargo.lock"}, p.members("Cargo.toml")...),
+		Setup: []string{"cargo fetch"}, Check: "cargo test --workspace", Env: []string{"CARGO_HOME: /home/sandbox/.cargo"},
+		Hosts: append(cargoHosts(), p.hostsIn("Cargo.lock", `source = "(?:git|sparse)\+`)...)}
 }

@@ -77,10 +77,10 @@ func planFor(recipes []recipe) plan {
 		if r.Check != "" {
 			p.Checks = append(p.Checks, r)
 		} else {
-			p.notes = append(p.notes, fmt.Sprintf("The %s project has no test script, so add a check to %s yourself.", r.Language, policy.Path))
+			p.notes = append(p.notes, fmt.Sprintf("The %s project has no tests to run, so add a check to %s yourself.", r.Language, policy.Path))
 		}
-		if r.Env != "" {
-			p.Env = append(p.Env, r.Env)
+		if p.Env = append(p.Env, r.Env...); r.mirrored {
+			p.notes = append(p.notes, fmt.Sprintf("%s has %s from your own settings, without a login, so read it before you commit. Give a login with `bailey secret set`.", policy.Path, r.registry.variable))
 		}
 		if p.Hosts = append(p.Hosts, r.Hosts...); len(r.Hosts) == 0 {
 			p.notes = append(p.notes, fmt.Sprintf("If the %s project downloads packages, add their hosts under network in %s.", r.Language, policy.Path))

@@ -1,10 +1,15 @@
 package environments
 
 import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/test/internal/rig"
@@ -35,6 +40,14 @@ var projects = map[string]struct {
 	}},
 }
 
+// mountOf gives the flags that show sandboxes the folder which a shell line prints.
+func mountOf(t *testing.T, line string) []string {
+	if tools := strings.TrimSpace(rig.Run(t, exec.Command("sh", "-c", line)).OK()); filepath.Dir(tools) != "/" {
+		return []string{"--mount", tools}
+	}
+	return nil
+}
+
 func TestInitWritesAHookAndACheckThatWork(t *testing.T) {
 	t.Parallel()
 	for language, c := range projects {
@@ -43,11 +56,7 @@ func TestInitWritesAHookAndACheckThatWork(t *testing.T) {
 		}
 		t.Run(language, func(t *testing.T) {
 			t.Parallel()
-			var flags []string
-			if tools := strings.TrimSpace(rig.Run(t, exec.Command("sh", "-c", c.tools)).OK()); filepath.Dir(tools) != "/" {
-				flags = []string{"--mount", tools}
-			}
-			f := rig.Start(t, flags...)
+			f := rig.Start(t, mountOf(t, c.tools)...)
 			p := &project{f, t, "demo", f.Seed("demo", c.files)}
 			rig.Run(t, f.Admin.Command(p.clone.Dir, rig.Binary(t), "init")).OK()
 			p.push(rig.Files{"answer.txt": "42"})
@@ -60,4 +69,58 @@ func TestInitWritesAHookAndACheckThatWork(t *testing.T) {
 			p.check("bad", "failed", "wrong answer")
 		})
 	}
+}
+
+// initIn runs `bailey init` with more variables, and returns its output with the policy and the hook.
+func (p *project) initIn(env ...string) string {
+	command := p.Admin.Command(p.clone.Dir, "sh", "-ec", `"$0" init 2>&1; cat .bailey/policy.yaml .agents/setup`, rig.Binary(p.t))
+	command.Env = append(command.Env, env...)
+	return rig.Run(p.t, command).OK()
+}
+
+func TestInitHasTheHookUseTheUsersMirror(t *testing.T) {
+	t.Parallel()
+	const wheel = "/lib-1.0-py3-none-any.whl"
+	served := rig.Files{
+		"/simple/lib/": `<!DOCTYPE html><a href="` + wheel + `">lib</a>`,
+		wheel: zipped(rig.Files{"lib.py": "answer = 42\n", "lib-1.0.dist-info/RECORD": "", "lib-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: lib\nVersion: 1.0\n",
+			"lib-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n"}),
+	}
+	listener, err := net.Listen("tcp", "127.0.0.2:0") // which a sandbox reaches through its proxy
+	if err != nil {
+		t.Fatal(err)
+	}
+	mirror := &httptest.Server{Listener: listener, Config: &http.Server{ReadHeaderTimeout: time.Minute,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, served[r.URL.Path]) })}}
+	mirror.Start()
+	defer mirror.Close()
+	f := rig.Start(t, append(mountOf(t, projects["python"].tools), loopback)...)
+	p := &project{f, t, "demo", f.Seed("demo", rig.Files{"requirements.txt": "lib\n",
+		"test_lib.py": "import lib, unittest\n\nclass Lib(unittest.TestCase):\n    def test_it(self):\n        print('the answer is', lib.answer)\n"})}
+	written := p.initIn("PIP_INDEX_URL=http://me:" + value + "@" + listener.Addr().String() + "/simple")
+	if p.holds(written, `PIP_INDEX_URL: "`+mirror.URL+`/simple"`, "without a login"); strings.Contains(written, value) {
+		t.Fatalf("the password is in:\n%s", written)
+	}
+	p.push(rig.Files{"README.md": "A demo.\n"})
+	p.propose("change")
+	p.check("change", "passed", "the answer is 42")
+}
+
+func TestInitFindsTheHostsAndTheMembersOfAWorkspace(t *testing.T) {
+	t.Parallel()
+	f := rig.Start(t)
+	p := &project{f, t, "demo", f.Seed("demo", rig.Files{
+		"Cargo.toml": "[workspace]\n", "crates/core/Cargo.toml": "", "Cargo.lock": `source = "git+https://git.example.com/lib#1"`,
+		"cargo/registry/index/index.example.com-1949cf8c6b5b557f/config.json": `{"dl": "https://static.example.com/crates/{crate}"}`,
+		"package.json": `{"packageManager": "pnpm@9.1.0+sha512.00"}`, "pnpm-lock.yaml": "", "pnpm-workspace.yaml": "",
+		"packages/ui/package.json": "{}", "node_modules/lib/package.json": "{}",
+		"requirements.txt": "",
+	})}
+	written := p.initIn("CARGO_HOME="+filepath.Join(p.clone.Dir, "cargo"), "npm_config_registry=https://npm.example.com/", "PIP_CONFIG_FILE=/dev/null", "PIP_INDEX_URL=")
+	p.holds(written, `- "git.example.com"`, `- "index.example.com"`, `- "static.example.com"`, `- "npm.example.com"`, `npm_config_registry: "https://npm.example.com/"`,
+		"pnpm-workspace.yaml packages/ui/package.json requirements.txt", "crates/core/Cargo.toml", "~/.local pnpm@9.1.0\n", "The python project has no tests")
+	if strings.Contains(written, "add their hosts") || strings.Contains(written, "PIP_INDEX_URL") {
+		t.Errorf("pip's own index is not simply allowed:\n%s", written)
+	}
+	rig.Run(t, f.Admin.Command(p.clone.Dir, rig.Binary(t), "policy", "check", ".bailey/policy.yaml")).OK()
 }

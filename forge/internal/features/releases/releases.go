@@ -114,14 +114,15 @@ func (config Config) create(ctx context.Context, c *host.Call, in api.ReleaseCre
 }
 
 // authorize lets a run publish only if all that it executes is the trunk's trigger and the tag's code, which maintainers have let in.
+// Only a protected run is sure of that, since a writer can steer any other.
 func (config Config) authorize(ctx context.Context, c *host.Call, r record) error {
 	if c.Run == nil {
 		return c.Authorize(ctx, host.Need{Permission: access.Maintain, Repo: c.Repo.Name})
 	}
 	run, err := config.Run(c.Repo, c.Run.ID)
-	if err == nil && (run.Ref != refs.Tags+r.Tag || run.Base != r.commit || run.Agent.Harness != "") {
+	if err == nil && (run.Ref != refs.Tags+r.Tag || run.Base != r.commit || !runs.IsProtected(run)) {
 		return fault.New(fault.Denied, "permission denied: a run may release only the tag whose push started it, and only from a trigger's script").
-			Hint("add a trigger with `on: push`, `tags` and `run`, or ask a maintainer to release it")
+			Hint("add a trigger with `on: push`, `tags` and `run`, and no `wake`; or ask a maintainer to release it")
 	}
 	return err
 }

@@ -118,7 +118,7 @@ func (s *Store) findLocked(id string) (Artifact, error) {
 	}
 	a, found := s.records[id]
 	if !found {
-		return a, fault.New(fault.NotFound, "this forge has no artifact %.40q: it may have expired, or be on the forge that made it", id).
+		return a, fault.New(fault.NotFound, "this forge has no artifact %.40q: it may have expired or been purged, or be on the forge that made it", id).
 			Hint("`artifact list {repo}` shows those that are here")
 	}
 	return a, nil

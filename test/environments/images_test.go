@@ -156,3 +156,22 @@ func TestBadImagesAreRefused(t *testing.T) {
 	p.Start()
 	p.run("true", "failed", "not a public address", loopback)
 }
+
+func TestAnArtifactStaysOutOfTheChangeInAnImageWithoutGit(t *testing.T) {
+	t.Parallel()
+	name, _ := registry.Start(t).Push("dev:1", versioned("1"))
+	p := newProject(t, rig.Start(t, loopback), "demo", policyOf("", "{image: %q}", name))
+	p.push(rig.Files{"docs/notes": "old\n"})
+	p.run("echo new >docs/notes; cd docs; bailey step shoot -- sh -c 'echo picture >shot.png'; bailey artifact add shot.png; bailey artifact add notes", "succeeded")
+	if diff := p.Admin.Run("place", "diff", "demo", "work").OK(); strings.Contains(diff, "shot.png") || !strings.Contains(diff, "+new") {
+		t.Errorf("the change is:\n%s", diff)
+	}
+	p.holds(p.Admin.Run("artifact", "list", "demo").OK(), "shot.png", "notes")
+}
+
+func TestAPathInThePolicyKeepsWhatTheImageLacks(t *testing.T) {
+	t.Parallel()
+	name, _ := registry.Start(t).Push("dev:1", versioned("1"))
+	p := newProject(t, rig.Start(t, loopback), "demo", policyOf("", "{image: %q, env: {PATH: /home/sandbox/.venv/bin}}", name))
+	p.run("bailey step show -- sh -c 'echo $PATH'", "succeeded", ":/home/sandbox/.venv/bin:")
+}

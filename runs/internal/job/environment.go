@@ -53,6 +53,9 @@ func (all Images) environment(stated policy.Environment) (worker.Environment, er
 	for _, pair := range stated.Env {
 		if folders, ok := strings.CutPrefix(pair, "PATH="); ok { // steps and harnesses need the bailey command
 			pair = "PATH=" + path.Dir(sandbox.BinaryPath) + ":" + folders
+			if e.Image != "" { // and the programs that it lacks
+				pair += ":" + path.Dir(sandbox.BorrowedPath("sh"))
+			}
 		}
 		e.Env = append(e.Env, pair)
 	}

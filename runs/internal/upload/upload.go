@@ -11,13 +11,14 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/sandbox"
 	"github.com/spf13/pflag"
 )
 
@@ -63,7 +64,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := leaveOut(ctx, path, stderr); err != nil {
+	if err := leaveOut(path, stderr); err != nil {
 		return fault.New(fault.Conflict, "kept %s as %s, but cannot leave it out of the change: %v", path, kept.ID, err).Hint("delete the file")
 	}
 	if *asJSON {
@@ -119,28 +120,44 @@ func put(ctx context.Context, path, name string) (status int, answer []byte, err
 	return reply.StatusCode, answer, err
 }
 
-// leaveOut has git ignore a file that a run would otherwise deliver as a new one.
-func leaveOut(ctx context.Context, path string, stderr io.Writer) error {
-	git := func(args ...string) string {
-		cmd := exec.CommandContext(ctx, "git", args...)
-		cmd.Dir = filepath.Dir(path)
-		out, _ := cmd.Output() // it fails for a file outside any clone
-		return strings.TrimRight(string(out), "\n\x00")
-	}
-	untracked := git("--literal-pathspecs", "ls-files", "-z", "--others", "--exclude-standard", "--full-name", "--", filepath.Base(path))
-	if untracked == "" {
-		return nil
-	}
-	exclude := git("rev-parse", "--path-format=absolute", "--git-path", "info/exclude")
-	if err := os.MkdirAll(filepath.Dir(exclude), 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(exclude, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+// leaveOut has git ignore a file that a run would otherwise deliver as a new one. It starts no git, since an image may have none.
+func leaveOut(path string, stderr io.Writer) error {
+	folder, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
+	if folder, err = filepath.EvalSymlinks(folder); err != nil {
+		return err
+	}
+	top, gitDir := cloneOf(folder)
+	if top == "" {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Join(gitDir, "info"), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(filepath.Join(gitDir, "info/exclude"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	name := filepath.Join(folder, filepath.Base(path))[len(top)+1:]
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	_, err = fmt.Fprintf(file, "\n/%s\n", literal.Replace(untracked))
-	fmt.Fprintf(stderr, "bailey: %s is an artifact now, and no part of the change unless you `git add -f` it\n", text.Line(untracked))
+	_, err = fmt.Fprintf(file, "\n/%s\n", literal.Replace(name))
+	fmt.Fprintf(stderr, "bailey: %s is an artifact now, and no part of the change unless git tracks it\n", text.Line(name))
 	return errors.Join(err, file.Close())
+}
+
+// cloneOf finds the workspace, or the submodule in it, that a folder is in. It returns nothing for a folder elsewhere.
+func cloneOf(folder string) (top, gitDir string) {
+	for top = folder; strings.HasPrefix(top+"/", sandbox.WorkspacePath+"/"); top = filepath.Dir(top) {
+		gitDir = filepath.Join(top, ".git")
+		link, err := os.ReadFile(gitDir)
+		if errors.Is(err, syscall.EISDIR) {
+			return top, gitDir
+		}
+		if elsewhere, ok := strings.CutPrefix(strings.TrimSpace(string(link)), "gitdir: "); ok && !filepath.IsAbs(elsewhere) {
+			return top, filepath.Join(top, elsewhere)
+		}
+	}
+	return "", ""
 }

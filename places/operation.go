@@ -25,6 +25,8 @@ const (
 	KindRetarget = "retarget"
 	KindUpdate   = "update" // the forge rebased it
 
+	KindApplySuggestion = "apply-suggestion" // of an entry; its operation is a push
+
 	KindComment        = "comment"
 	KindResolve        = "resolve"
 	KindApprove        = "approve"
@@ -55,7 +57,8 @@ type Operation struct {
 	Edit       *Edit       `json:"edit,omitempty"`    // what it changed
 	Comment    *Comment    `json:"comment,omitempty"` // also the text of a review
 	Resolution *Resolution `json:"resolution,omitempty"`
-	Dismissed  string      `json:"dismissed,omitempty"` // the reviewer
+	Suggestion string      `json:"suggestion,omitempty"` // the ID of the comment that a revision applies
+	Dismissed  string      `json:"dismissed,omitempty"`  // the reviewer
 	Checks     []Result    `json:"checks,omitempty"`
 	Promotion  *Decision   `json:"promotion,omitempty"`
 }

@@ -45,6 +45,7 @@ type pushRequest struct {
 	restoring *Place         // reopened instead of opening a new Place
 	held      *jailer.Record // the held push that it releases
 	releaser  refs.Actor     // the maintainer who releases it
+	suggested *Suggested     // set if the new head applies a suggestion
 	rebased   *rebased       // set if the forge made the new head
 	pick      *pick          // set if the new Place is a backport or a revert
 
@@ -176,6 +177,11 @@ func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 	for i, u := range push.Updates {
 		push.Updates[i].Target = targets[u.Ref].head()
 	}
+	if m.suggested != nil {
+		if err := m.suggested.judge(ctx, s, push); err != nil {
+			return Outcome{}, err
+		}
+	}
 	judged, err := s.Jailer.Judge(ctx, push)
 	if err != nil {
 		return Outcome{}, err
@@ -303,7 +309,7 @@ func (m *pushRequest) checkUpdates(at *refs.Snapshot) error {
 					"commit and push it; then discard this push with `push discard {repo} %s`", run, m.held.ID)
 			}
 			return moved.Hint("discard it with `push discard {repo} %s`; %s can then fetch and push again", m.held.ID, m.held.Actor.Name)
-		case m.kind == KindDiscard || m.kind == KindUpdate:
+		case m.kind == KindDiscard || m.kind == KindUpdate || m.kind == KindApplySuggestion:
 			return refs.ErrStale
 		case m.pick != nil:
 			return fault.New(fault.Conflict, "the Place %s for this %s is open already", name, m.pick.verb).

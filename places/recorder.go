@@ -61,6 +61,9 @@ func (r *recorder) record(ctx context.Context, p *Place, u refs.Update) (refs.Up
 		if r.Target != "" {
 			op.Options.Target = r.targets[u.Ref].name(r.push.At)
 		}
+		if r.suggested != nil {
+			r.suggested.note(p, &op)
+		}
 		if err := r.revise(ctx, p, u); err != nil {
 			return refs.Update{}, err
 		}

@@ -39,6 +39,7 @@ type Store struct {
 
 	forge      refs.Signer
 	index      *chain.Index[Place]
+	histories  histories
 	restacking sync.Mutex
 }
 

@@ -19,6 +19,7 @@ func funcs() template.FuncMap {
 		"badge":   badge,
 		"ago":     ago,
 		"expiry":  expiry,
+		"hint":    hint,
 		"ticks":   ticks,
 		"short":   short,
 		"count":   Count,

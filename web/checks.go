@@ -98,5 +98,14 @@ func sendCheckText(v *visit) error {
 	}
 }
 
-// Plain is a program's output without its colours.
-func (*frame) Plain(output string) string { return plainText(output) }
+// Excerpt is the few lines of a check's output that begin at its first failure, or else the last few.
+func (*placePage) Excerpt(c api.Check) string {
+	const length, before = 12, 2
+	lines := strings.Split(strings.TrimRight(plainText(c.Output), "\n"), "\n")
+	start := len(lines) - length
+	if failure := slices.IndexFunc(lines, failureWords.MatchString); failure >= 0 && c.State == "failed" {
+		start = min(start, failure-before)
+	}
+	start = max(start, 0)
+	return strings.Join(lines[start:min(start+length, len(lines))], "\n")
+}

@@ -70,12 +70,13 @@ func (v *visit) diffPart() api.DiffPart {
 
 // showDiff lays out a diff that takes no comments. Its links lead to address, which must show it too.
 func showDiff(v *visit, d api.Diff, address string) *diffView {
-	return showDiffPart(v, d, address, v.diffPart())
+	return showDiffPart(v, d, address, v.diffPart(), false)
 }
 
-// showDiffPart is [showDiff] for another part than the query asks for.
-func showDiffPart(v *visit, d api.Diff, address string, part api.DiffPart) *diffView {
+// showDiffPart is [showDiff] for any part, also of a held push.
+func showDiffPart(v *visit, d api.Diff, address string, part api.DiffPart, held bool) *diffView {
 	view := newDiffView(v, d, address, part)
+	view.Held = held
 	for _, f := range view.Shown {
 		f.Segments = []segment{{Rows: join(f.rows(markup.Layout{}))}}
 	}
@@ -124,7 +125,7 @@ func prefersSplit(v *visit) bool {
 
 func (d *diffView) link(part url.Values, fragment string) string {
 	address, query := d.address, d.address.Query()
-	for _, name := range []string{"path", "skip", "text", "context", "at", "view", offsetParam} {
+	for _, name := range []string{"path", "skip", "text", "context", "at", "view", linesParam, offsetParam} {
 		query.Del(name)
 	}
 	maps.Copy(query, part)
@@ -159,6 +160,7 @@ func (f *fileView) rows(layout markup.Layout) []markup.Row {
 		return nil
 	}
 	layout.Split = f.Split()
+	f.expand(&layout)
 	rows, _ := drawnRows.Get(rowsKey{f.Path, f.OldPath, f.Old, f.New, f.diff.part, layout}, func() ([]markup.Row, error) {
 		ctx, cancel := context.WithDeadline(f.diff.visit.ctx(), f.diff.coloursUntil)
 		defer cancel()

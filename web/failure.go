@@ -15,16 +15,15 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 )
 
-// failure says why a request failed. For a form it also holds every field, so that no handler has
-// to take care of what was typed.
+// failure says why a request failed. It serves a form only if that form's own page cannot be shown, as after a login has
+// expired. It then holds what was typed, so that nothing is lost.
 type failure struct {
-	Fault         *fault.Error
-	Typed, Others []field
-	Hidden        []field // of no use to the reader
-	Withheld      bool    // a secret was left out of Typed
-	Action, Back  string
-	Resend        bool
-	ToLatest      bool // Action takes what was typed to the Place as it is now, since sending it again must fail
+	Fault        *fault.Error
+	Typed        []field
+	Hidden       []field // of no use to the reader
+	Withheld     bool    // a secret was left out of Typed
+	Action, Back string
+	Resend       bool
 }
 
 type field struct{ Name, Value string }
@@ -91,21 +90,19 @@ func (v *visit) fail(err error) {
 		title = "That was not done"
 	}
 	page := failure{Fault: refusal, Action: v.url.RequestURI(), Back: v.back(), Resend: checkOrigin(v) == nil}
-	if status == http.StatusConflict && v.form("head") != "" && v.form("path") == "" {
-		offerLatest(v, &page)
+	if page.Resend && v.showRefusal(status, refusal) {
+		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.request.PostForm)) {
 		for _, value := range v.request.PostForm[name] {
 			switch f := (field{name, value}); {
 			case name == tokenField || name == backField || value == "":
-			case name == "shown":
-				page.Hidden = append(page.Hidden, f)
 			case f.isSecret():
 				page.Typed, page.Withheld = append(page.Typed, field{name, f.withoutSecret()}), true
 			case f.isProse():
 				page.Typed = append(page.Typed, f)
 			default:
-				page.Others = append(page.Others, f)
+				page.Hidden = append(page.Hidden, f)
 			}
 		}
 	}

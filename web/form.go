@@ -35,6 +35,12 @@ func (v *visit) number(name string) int {
 	return int(n)
 }
 
+// filter returns a parameter of the query that someone typed.
+func (v *visit) filter(name string) string { return strings.TrimSpace(v.query(name)) }
+
+// Asked is a parameter of this page's query.
+func (f *frame) Asked(name string) string { return f.visit.query(name) }
+
 // choice returns a parameter of the query for which "all" means none.
 func (v *visit) choice(name string) string {
 	if value := v.query(name); value != "all" {

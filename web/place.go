@@ -50,10 +50,12 @@ type placePage struct {
 	EpisodesUnknown bool
 	MoreEpisodes    bool
 
-	UnsentText, UnsentReason string // from a form that was refused
+	Conversation listing[*thread]
 
-	repo  string
-	query url.Values
+	threadsByPath map[string][]*thread
+	commentsDrawn int // in the diff
+	repo          string
+	query         url.Values
 }
 
 func showPlace(v *visit) (err error) {
@@ -61,11 +63,15 @@ func showPlace(v *visit) (err error) {
 	if page.PlaceDetail, err = call(v, api.PlaceShowOp, api.InPlace{InRepo: v.inRepo(), Place: v.param("*")}); err != nil {
 		return err
 	}
+	if since := page.unseenSince(v); since > 0 {
+		return v.echo.Redirect(http.StatusSeeOther, v.url.EscapedPath()+"?since="+strconv.Itoa(since))
+	}
 	page.Shown, page.Since = cmp.Or(v.number("revision"), page.Revision), v.number("since")
 	// Forms must return to what is shown now, even if the Place is revised or its name is reused.
 	v.url = &url.URL{Path: "/" + page.repo + "/-/places/" + page.ID, RawQuery: v.url.RawQuery}
 	v.setQuery("revision", strconv.Itoa(page.Shown))
 	page.Threads = threadsOf(page.ID, page.Comments)
+	page.pageThreads(v)
 	w := view{page: "place", title: page.Title, tab: "places", data: page}
 	refreshing := v.refreshing()
 	if !refreshing {
@@ -79,9 +85,6 @@ func showPlace(v *visit) (err error) {
 			return err
 		}
 		page.loadEpisodes(v)
-	}
-	if v.request.Method == http.MethodPost {
-		page.takeUnsent(v)
 	}
 	if page.Artifacts, err = loadArtifacts(v, api.ArtifactList{Place: page.ID}); err != nil {
 		return err
@@ -100,12 +103,34 @@ func showPlace(v *visit) (err error) {
 	return v.render(w)
 }
 
-func (p *placePage) takeUnsent(v *visit) {
-	p.UnsentText, p.UnsentReason = v.form("text"), v.form("reason")
-	if !p.Open() { // it has no form for a reason
-		p.UnsentText += p.UnsentReason
+// unseenSince is the revision that the viewer last saw, if the Place has been revised since and the address asks for no view.
+func (p *placePage) unseenSince(v *visit) int {
+	if len(p.query) > 0 || p.Revision == 1 || !p.Open() || !v.signedIn() || v.refreshing() {
+		return 0
 	}
-	v.request.PostForm.Set(backField, v.url.RequestURI())
+	seen, err := call(v, api.PlaceSeenOp, api.PlaceSeen{InPlace: p.input()})
+	if err != nil || seen.Latest == p.Revision {
+		return 0
+	}
+	return seen.Latest
+}
+
+// revisionNamed takes a number or a head. It is zero if there is none.
+func revisionNamed(p api.PlaceDetail, name string) api.Revision {
+	for _, r := range p.Revisions {
+		if name == r.Head || name == strconv.Itoa(r.Number) {
+			return r
+		}
+	}
+	return api.Revision{}
+}
+
+// RevisionOf is the revision that a moment of the timeline brought, if any.
+func (p *placePage) RevisionOf(m api.Moment) *api.Revision {
+	if r := revisionNamed(p.PlaceDetail, strconv.Itoa(m.Revision)); r.Time.Equal(m.Time) && slices.Contains([]string{"open", "push", "update"}, m.Kind) {
+		return &r
+	}
+	return nil
 }
 
 func (v *visit) wantsPart() bool { return v.request.Header.Get(partHeader) != "" }

@@ -42,9 +42,15 @@ func (p *placePage) loadPending(v *visit) {
 // Awaits reports whether a requested reviewer has yet to answer.
 func (p *placePage) Awaits(name string) bool { return slices.Contains(p.AwaitedReviewers, name) }
 
-// RecentMoments are the latest of the timeline, newest first.
-func (p *placePage) RecentMoments() []api.Moment {
-	moments := slices.Clone(p.Timeline[max(len(p.Timeline)-timelineShown, 0):])
-	slices.Reverse(moments)
+// RecentMoments are the latest of the timeline, newest first. What the conversation shows is left out.
+func (p *placePage) RecentMoments() (moments []api.Moment) {
+	for i := len(p.Timeline) - 1; i >= 0 && len(moments) < timelineShown; i-- {
+		if kind := p.Timeline[i].Kind; kind != "comment" && kind != "resolve" {
+			moments = append(moments, p.Timeline[i])
+		}
+	}
 	return moments
 }
+
+// MoreMoments reports whether a list of moments may be cut.
+func (*placePage) MoreMoments(shown []api.Moment) bool { return len(shown) == timelineShown }

@@ -12,7 +12,12 @@ import (
 )
 
 func listPlaces(v *visit) error {
-	return showList(v, api.PlaceListOp, api.PlaceList{InRepo: v.inRepo(), State: v.query("state"), Page: v.page()},
+	in := api.PlaceList{InRepo: v.inRepo(), State: v.query("state"), Match: v.filter("q"), Owner: v.filter("owner"),
+		Reviewer: v.filter("reviewer"), Target: v.filter("target"), Page: v.page()}
+	if in.State == "" || in.State == "open" { // only those have checks
+		in.Checks = v.query("checks")
+	}
+	return showList(v, api.PlaceListOp, in,
 		view{page: "places", title: "Places", tab: "places"})
 }
 

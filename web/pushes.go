@@ -64,8 +64,7 @@ func (p *pushPage) readCommit(v *visit, commit string, part api.DiffPart) (*diff
 	if err != nil {
 		return nil, err
 	}
-	shown := showDiffPart(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?commit="+changes.Head, part)
-	shown.Held = true
+	shown := showDiffPart(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?commit="+changes.Head, part, true)
 	for _, f := range shown.Shown {
 		f.Anchor = "c" + f.Anchor // the whole change may end at the same commit, on the same page
 	}
@@ -132,8 +131,7 @@ func (p *pushPage) readChanges(v *visit) (err error) {
 	case kind == fault.NotFound && v.repo.Home != "": // only the home knows it
 		return nil
 	}
-	p.Changes = showDiff(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?ref="+url.QueryEscape(ref))
-	p.Changes.Held = true
+	p.Changes = showDiffPart(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?ref="+url.QueryEscape(ref), v.diffPart(), true)
 	return err
 }
 

@@ -44,10 +44,6 @@ func createRepo(v *visit) error {
 	return v.done(repoURL(repo.Name), "Created "+repo.Name+".")
 }
 
-func showLedger(v *visit) error {
-	return showList(v, api.RepoLogOp, api.RepoLog{InRepo: v.inRepo(), Page: v.page()}, view{page: "ledger", title: "Ledger", tab: "ledger"})
-}
-
 func showRepoSettings(v *visit) error {
 	repo, err := call(v, api.RepoShowOp, api.RepoShow{InRepo: v.inRepo()})
 	if err != nil {

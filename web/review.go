@@ -15,12 +15,12 @@ func placeRoutes(_, repo routes) {
 	repo.get("/places", listPlaces)
 	repo.get("/map", showMap)
 	repo.get("/places/*", showPlace)
-	repo.post("/places/*", showPlace) // with the text of a form that was refused
 	repo.post("/place/comment", commentOnPlace)
 	repo.post("/place/edit", editPlace)
 	repo.post("/place/submit", submitReview)
 	repo.post("/place/withdraw", withdrawComment)
 	repo.post("/place/resolve", resolveThread)
+	repo.post("/place/apply", applySuggestion)
 	repo.post("/place/mark", markFile)
 	repo.post("/place/approve", approvePlace)
 	repo.post("/place/request-changes", requestChanges)
@@ -80,8 +80,8 @@ func backTo(v *visit, fragment, message string, err error) error {
 
 func isAsShown(p api.PlaceDetail, head string) bool { return p.Head == head && p.State == "open" }
 
-// offerLatest changes the refusal of a form whose Place has been revised or closed since it was shown.
-func offerLatest(v *visit, page *failure) {
+// moveToLatest has a decision on a Place that has since been revised or closed come back to the Place as it is now.
+func moveToLatest(v *visit, notice *refusalNotice, sent url.Values) {
 	p, err := call(v, api.PlaceShowOp, postedPlace(v))
 	if err != nil || isAsShown(p, v.form("head")) {
 		return
@@ -94,9 +94,12 @@ func offerLatest(v *visit, page *failure) {
 	}
 	if p.State == "open" {
 		query.Set("since", seen.Get("revision"))
-		page.Fault = fault.New(fault.Conflict, "the Place `%s` has been revised since you read it", p.Name).Hint("read revision %d, and decide again", p.Revision)
+		notice.Fault = fault.New(fault.Conflict, "the Place `%s` has been revised since you read it", p.Name).Hint("read revision %d, and decide again", p.Revision)
 	}
-	page.ToLatest, page.Action = true, repoURL(v.repo.Name, "places", p.ID)+"?"+query.Encode()
+	query.Set("revision", strconv.Itoa(p.Revision))
+	notice.Back = repoURL(v.repo.Name, "places", p.ID) + "?" + query.Encode()
+	sent["head"] = nil
+	sent.Del("release") // which was a consent to the earlier head
 }
 
 func commentOnPlace(v *visit) error {
@@ -106,6 +109,9 @@ func commentOnPlace(v *visit) error {
 		return fault.New(fault.Invalid, "the line is not a number").Hint("give a line's number, or none for the whole file")
 	}
 	in.Line, in.Pending = line, v.form("pending") != ""
+	if err := locateDeleted(v, &in); err != nil {
+		return err
+	}
 	c, err := call(v, api.PlaceCommentOp, in)
 	if in.Pending {
 		if err == nil && v.wantsPart() && in.Path != "" {
@@ -125,6 +131,14 @@ func commentOnPlace(v *visit) error {
 func resolveThread(v *visit) error {
 	_, err := call(v, api.PlaceResolveOp, api.PlaceResolve{InPlace: postedPlace(v), Comment: v.form("comment"), Undo: v.form("undo") != ""})
 	return backTo(v, v.form("anchor"), "", err)
+}
+
+func applySuggestion(v *visit) error {
+	p, err := call(v, api.PlaceApplyOp, api.PlaceApply{InPlace: postedPlace(v), Comment: v.form("comment")})
+	if err != nil {
+		return err
+	}
+	return v.done(repoURL(v.repo.Name, "places", p.ID), "You applied the suggestion, as revision "+strconv.Itoa(p.Revision)+".")
 }
 
 func markFile(v *visit) error {

@@ -145,9 +145,13 @@ type PlaceCreate struct {
 // PlaceList is the input of `place list`.
 type PlaceList struct {
 	InRepo
-	State  string `json:"state" flag:"state" value:"STATE" default:"open" enum:"open,promoted,discarded,all" help:"which Places"`
-	Checks string `json:"checks" flag:"checks" value:"STATE" enum:"none,pending,waiting,running,passed,failed" help:"only open Places whose checks stand so"`
-	Behind bool   `json:"behind" flag:"behind" help:"with --json, count the commits that each open Place lacks of the branch that it lands on"`
+	State    string `json:"state" flag:"state" value:"STATE" default:"open" enum:"open,promoted,discarded,all" help:"which Places"`
+	Checks   string `json:"checks" flag:"checks" value:"STATE" enum:"none,pending,waiting,running,passed,failed" help:"only open Places whose checks stand so"`
+	Match    string `json:"match" flag:"match" value:"TEXT" help:"only those whose name or title has this, in any letter case"`
+	Owner    string `json:"owner" flag:"owner" value:"ACTOR" help:"only those that this actor owns"`
+	Reviewer string `json:"reviewer" flag:"reviewer" value:"ACTOR" help:"only those that this actor has reviewed, or was asked to"`
+	Target   string `json:"target" flag:"target" value:"BRANCH" help:"only those that land on this branch, or are stacked on this Place"`
+	Behind   bool   `json:"behind" flag:"behind" help:"with --json, count the commits that each open Place lacks of the branch that it lands on"`
 	Page
 }
 

@@ -91,6 +91,7 @@ type Entry struct {
 	Kind    string        `json:"kind"`
 	Push    string        `json:"push,omitempty"`
 	Updates []refs.Update `json:"updates"`
+	Text    string        `json:"text"` // what the actor did, in words that follow their name
 }
 
 // RepoCreate is the input of `repo create`.
@@ -136,5 +137,8 @@ type RepoGrant struct {
 // RepoLog is the input of `repo log`.
 type RepoLog struct {
 	InRepo
+	Kind  string `json:"kind" flag:"kind" value:"KIND" help:"only entries of this kind, such as push or promote"`
+	Actor string `json:"actor" flag:"actor" value:"ACTOR" help:"only those of this actor, or of their agents"`
+	Match string `json:"match" flag:"match" value:"TEXT" help:"only those whose text or refs have this, such as a branch's name"`
 	Page
 }

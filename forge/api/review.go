@@ -12,6 +12,9 @@ var (
 		Summary: "Comment on a Place or one of its lines, or reply"}
 	PlaceResolveOp = Op[PlaceResolve, Comment]{Name: "place resolve", Needs: access.Write,
 		Summary: "Mark a thread of comments as dealt with"}
+	PlaceApplyOp = Op[PlaceApply, Place]{Name: "place apply", Needs: access.Revise,
+		Summary: "Commit the change that a comment suggests, as a new revision",
+		Details: "Whoever wrote the suggestion, and whoever applies it, then count among the Place's authors."}
 	PlaceApproveOp = Op[PlaceApprove, Approval]{Name: "place approve", Needs: access.Approve,
 		Summary: "Approve a Place's change, until it differs"}
 	PlaceRequestChangesOp = Op[PlaceRequestChanges, Comment]{Name: "place request-changes", Needs: access.Write,
@@ -54,6 +57,17 @@ type Comment struct {
 
 	Resolved   bool   `json:"resolved"`
 	ResolvedBy string `json:"resolved_by,omitempty"`
+
+	Suggestion *Suggestion `json:"suggestion,omitempty"`
+}
+
+// Suggestion is the change that a comment's fenced block with the language "suggestion" proposes.
+type Suggestion struct {
+	Old       []string `json:"old"` // the lines that it replaces, each cut to 500 bytes
+	New       []string `json:"new"`
+	Remark    string   `json:"remark"`               // the rest of the comment
+	Fits      bool     `json:"fits"`                 // the latest revision still has the old lines
+	AppliedIn int      `json:"applied_in,omitempty"` // a revision
 }
 
 // Approval is a human's consent to one revision, and to later ones that make the same change.
@@ -163,6 +177,12 @@ type PlaceResolve struct {
 	InPlace
 	Comment string `json:"comment" arg:"COMMENT" help:"the ID of any comment in the thread"`
 	Undo    bool   `json:"undo" flag:"undo" help:"open the thread again"`
+}
+
+// PlaceApply is the input of `place apply`.
+type PlaceApply struct {
+	InPlace
+	Comment string `json:"comment" arg:"COMMENT" help:"the ID of the comment that has the suggestion"`
 }
 
 // PlaceApprove is the input of `place approve`.

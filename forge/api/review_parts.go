@@ -55,5 +55,6 @@ type Moment struct {
 	Actor    string    `json:"actor"`
 	Run      string    `json:"run,omitempty"`
 	Revision int       `json:"revision"`
-	Text     string    `json:"text"` // what the actor did, in words that follow their name
+	Text     string    `json:"text"`             // what the actor did, in words that follow their name
+	Thread   string    `json:"thread,omitempty"` // the first comment of the thread that it concerns
 }

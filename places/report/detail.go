@@ -17,6 +17,7 @@ type Detail struct {
 	Policy        *places.Policy
 	Revisions     []places.Revision    // newest first
 	Comments      []review.CommentView // oldest first
+	Timeline      []places.Moment      // oldest first
 	Checks        []checks.Report
 }
 
@@ -28,6 +29,7 @@ func Describe(ctx context.Context, s *places.Store, runner *checks.Runner, q *qu
 		return d, err
 	}
 	d.Revisions, d.Policy, d.Place, d.Tree = h.Revisions, s.PolicyAt(at), p, p.Checked.Tree
+	d.Timeline = h.Timeline
 	if d.Comments, err = review.Comments(ctx, s, p, h); err != nil {
 		return d, err
 	}

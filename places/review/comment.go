@@ -21,6 +21,7 @@ type CommentView struct {
 	Quote      string // the line
 	Outdated   bool
 	ResolvedBy string
+	Suggestion *SuggestionView
 }
 
 // AddComment comments on a revision, named by number or head, or else on the latest.
@@ -102,15 +103,21 @@ func hasComment(s *places.Store, p places.Place, id string) (bool, error) {
 }
 
 func threadOf(s *places.Store, p places.Place, comment string) (string, error) {
-	for op, err := range s.Operations(p) {
-		if err != nil {
-			return "", err
-		}
-		if c := op.Comment; c != nil && strings.EqualFold(c.ID, comment) {
-			return cmp.Or(c.ReplyTo, c.ID), nil
+	h, err := s.History(p)
+	if err != nil {
+		return "", err
+	}
+	c, err := findComment(p, h, comment)
+	return cmp.Or(c.ReplyTo, c.ID), err
+}
+
+func findComment(p places.Place, h places.History, id string) (places.PostedComment, error) {
+	for i := range slices.Backward(h.Comments) {
+		if strings.EqualFold(h.Comments[i].ID, id) {
+			return h.Comments[i], nil
 		}
 	}
-	return "", fault.New(fault.NotFound, "%s has no comment with that ID", p.Name).Hint("`place show {repo} %s` lists them", p.Name)
+	return places.PostedComment{}, fault.New(fault.NotFound, "%s has no comment with that ID", p.Name).Hint("`place show {repo} %s` lists them", p.Name)
 }
 
 // view returns one comment, and tracks no line but that of its thread.
@@ -119,14 +126,20 @@ func view(ctx context.Context, s *places.Store, p places.Place, id string) (Comm
 	if err != nil {
 		return CommentView{}, err
 	}
-	isWanted := func(c places.PostedComment) bool { return c.ID == id }
-	thread := h.Comments[slices.IndexFunc(h.Comments, isWanted)].ReplyTo
-	h.Comments = slices.DeleteFunc(h.Comments, func(c places.PostedComment) bool { return c.ID != id && c.ID != thread })
+	c, err := findComment(p, h, id)
+	if err != nil {
+		return CommentView{}, err
+	}
+	wanted := []places.PostedComment{c}
+	if first, err := findComment(p, h, c.ReplyTo); err == nil {
+		wanted = append(wanted, first)
+	}
+	h.Comments = wanted
 	views, err := Comments(ctx, s, p, h)
 	if err != nil {
 		return CommentView{}, err
 	}
-	return views[slices.IndexFunc(h.Comments, isWanted)], nil
+	return views[0], nil
 }
 
 // Comments brings the comments in a Place's history up to date. Replies get the position and resolution of their thread.
@@ -136,23 +149,35 @@ func Comments(ctx context.Context, s *places.Store, p places.Place, h places.His
 	for _, r := range h.Revisions {
 		revisions[r.Number] = r
 	}
-	views, byID := make([]CommentView, len(h.Comments)), map[string]*CommentView{}
-	for i, posted := range h.Comments {
+	views, byID := make([]CommentView, len(h.Comments)), make(map[string]int, len(h.Comments))
+	across := func(c *places.PostedComment) change.Span {
+		return change.Between(side(revisions[c.Revision], c.Old), side(revisions[p.Revision], c.Old))
+	}
+	for i := range h.Comments {
 		c := &views[i]
-		c.PostedComment, byID[posted.ID] = posted, c
-		if op := h.Resolutions[c.ID]; op.Resolution != nil && op.Resolution.Resolved {
-			c.ResolvedBy = op.Actor.Name
+		c.PostedComment = h.Comments[i]
+		byID[c.ID] = i
+		if state := h.Resolutions[c.ID]; state.Resolved {
+			c.ResolvedBy = state.By
 		}
 		if c.Path == "" {
 			continue
 		}
-		if err := lines.track(ctx, c, change.Between(side(revisions[c.Revision], c.Old), side(revisions[p.Revision], c.Old))); err != nil {
+		if err := lines.track(ctx, c, across(&c.PostedComment)); err != nil {
 			return nil, err
 		}
 	}
 	for i := range views {
-		if c, thread := &views[i], byID[views[i].ReplyTo]; thread != nil {
-			c.Position, c.Quote, c.Outdated, c.ResolvedBy = thread.Position, thread.Quote, thread.Outdated, thread.ResolvedBy
+		c := &views[i]
+		first, known := byID[cmp.Or(c.ReplyTo, c.ID)]
+		if !known {
+			continue
+		}
+		thread, written := &views[first], &h.Comments[first]
+		c.Position, c.Quote, c.Outdated, c.ResolvedBy = thread.Position, thread.Quote, thread.Outdated, thread.ResolvedBy
+		if suggestion, found := ParseSuggestion(c.Text); found && written.Line > 0 && !written.Old {
+			c.Suggestion = lines.files[trackedFile{across(written), written.Path}].fit(suggestion, written.Line, thread)
+			c.Suggestion.AppliedIn = h.Applied[c.ID]
 		}
 	}
 	return views, nil

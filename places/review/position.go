@@ -3,11 +3,13 @@ package review
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/memo"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/internal/change"
@@ -16,6 +18,18 @@ import (
 )
 
 const maxQuoteBytes = 500
+
+// quotes saves looking for secrets in the same lines at each reading.
+var quotes = memo.New[[sha256.Size]byte](4<<20, func(quote string) int { return len(quote) })
+
+// quote is the start of a line, without any secret.
+func quote(line string) string {
+	shown, _ := quotes.Get(sha256.Sum256([]byte(line)), func() (string, error) {
+		masked := jailer.Mask(line)
+		return strings.Clone(strings.ToValidUTF8(masked[:min(len(masked), maxQuoteBytes)], "")), nil
+	})
+	return shown
+}
 
 func side(r places.Revision, old bool) object.ID {
 	if old {
@@ -78,6 +92,7 @@ type fileChange struct {
 	path   string // empty if it is gone
 	same   bool
 	before []string
+	after  []string // unless it is the same
 	moved  diff.LineMap
 }
 
@@ -94,8 +109,7 @@ func (t *tracker) track(ctx context.Context, r *CommentView, across change.Span)
 	}
 	changed, line := t.files[file], r.Line-1
 	if line >= 0 && line < len(changed.before) {
-		quote := jailer.Mask(changed.before[line])
-		r.Quote = strings.ToValidUTF8(quote[:min(len(quote), maxQuoteBytes)], "")
+		r.Quote = quote(changed.before[line])
 	}
 	switch {
 	case changed.same || (changed.path != "" && line < 0):
@@ -129,7 +143,8 @@ func (t *tracker) compare(ctx context.Context, file trackedFile) (*fileChange, e
 	}
 	if out.same = is.ID == was.ID; !out.same {
 		content, err = change.ReadSmall(t.src, is)
-		out.moved = diff.Track(unindented(out.before), unindented(splitLines(content)))
+		out.after = splitLines(content)
+		out.moved = diff.Track(unindented(out.before), unindented(out.after))
 	}
 	return out, err
 }

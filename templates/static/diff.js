@@ -14,7 +14,7 @@ export function unfold(file, open) {
 }
 
 /** Puts a link's file in the place of the one that holds the link. @param {HTMLAnchorElement} link */
-async function load(link) {
+export async function load(link) {
   const file = link.closest(".file");
   const response = await fetch(link.href, { headers: partHeaders });
   const fresh = parse(await response.text()).getElementById(file?.id ?? "");
@@ -27,6 +27,7 @@ async function load(link) {
     else topOf(fresh).append(typedIn);
   }
   const focused = file.contains(document.activeElement);
+  fresh.hidden = file.hasAttribute("hidden");
   replaceInView(file, fresh);
   if (focused) focus(fresh);
 }
@@ -88,3 +89,14 @@ const near = new IntersectionObserver(
   { rootMargin: "400px" },
 );
 for (const note of document.querySelectorAll("[data-lazy]")) near.observe(note);
+
+// What sticks beneath the bar must know when the bar takes a second row.
+const bar = document.querySelector(".diff-bar");
+const besideBar = bar?.parentElement?.querySelector(".diff-body");
+if (bar && besideBar instanceof HTMLElement) {
+  new ResizeObserver(() => {
+    const height = getComputedStyle(bar).position === "sticky" ? bar.clientHeight : 0;
+    besideBar.style.setProperty("--bar", `${height}px`);
+    document.documentElement.style.scrollPaddingTop = `max(4.5rem, ${height}px + 1.25rem)`;
+  }).observe(bar);
+}

@@ -1,5 +1,9 @@
 // Conveniences for forms. Each form also works without script.
 
+// A refused form is answered with its own page, so that is the address to reload and to follow.
+const refusedOn = document.getElementById("refusal")?.dataset.back;
+if (refusedOn) history.replaceState(null, "", refusedOn);
+
 /** Tells a screen reader. @param {string} message */
 export function announce(message) {
   document.getElementById("announcer")?.replaceChildren(message);

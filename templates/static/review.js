@@ -2,6 +2,7 @@
 import { focus, parse, partHeaders, topOf, unfold } from "./diff.js";
 import { announce, unsent } from "./forms.js";
 import { refresh } from "./live.js";
+import { filterFiles } from "./tree.js";
 
 /** @param {HTMLFormElement} form @param {string} name */
 const field = (form, name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name));
@@ -47,6 +48,13 @@ document.addEventListener("click", (event) => {
     openDraft(file, below(row), side, line);
   } else if (file && target.dataset.draft) {
     openDraft(file, topOf(file), target.dataset.draft, "");
+  } else if (row && target.matches("[data-suggest]")) {
+    const text = field(/** @type {HTMLFormElement} */ (target.closest("form")), "text");
+    const line = row.previousElementSibling?.lastElementChild?.cloneNode(true);
+    if (line instanceof Element) line.querySelector(".aside")?.remove();
+    text.value += `${text.value && "\n"}\`\`\`suggestion\n${line?.textContent ?? ""}\n\`\`\``;
+    text.focus();
+    text.setSelectionRange(text.value.length - 4, text.value.length - 4);
   } else if (target.matches("[data-cancel]")) {
     closeDraft(target.closest("form") ?? target);
   } else if (target.dataset.focus) {
@@ -125,8 +133,9 @@ async function mark(form) {
   for (const shown of [file, document.querySelector(`.diff-index [href="#${file.id}"]`)]) shown?.classList.toggle("reviewed", reviewed);
   count?.replaceChildren(String(Number(count.textContent) + (reviewed ? 1 : -1)));
   unfold(file, !reviewed);
+  filterFiles();
   if (!reviewed) return /** @type {HTMLElement | null} */ (file.querySelector("[data-reviewed] a"))?.click();
-  const next = document.querySelector(`#${file.id} ~ .file:not(.reviewed)`);
+  const next = document.querySelector(`#${file.id} ~ .file:not(.reviewed, [hidden])`);
   if (next instanceof HTMLElement) focus(next);
   (next ?? file).scrollIntoView({ block: next ? "start" : "nearest" });
 }

@@ -30,9 +30,9 @@ func TestFormsWorkWithoutScript(t *testing.T) {
 	tab.Type("[name=key]", agent.PublicKey()+"\n")
 	tab.Type("[name=expires]", "soon")
 	wantStatus(t, tab.Follow("Add"), http.StatusBadRequest)
-	tab.Click("The form's other fields")
+	tab.Until(`document.querySelector("[aria-invalid]").name === "expires" && document.querySelector("[name=name]").value === "agent-1"`)
 	chrome.Eval[string](tab, `document.querySelector("[name=expires]").value = "7d"`)
-	tab.Follow("Send again")
+	tab.Follow("Add")
 	tab.Sees("Added agent-1", "SHA256:")
 
 	tab.Click("New token")
@@ -111,12 +111,12 @@ func TestAnExpiredLoginLosesNoComment(t *testing.T) {
 	tab.Type("[name=text]", comment)
 	f.Admin.Run("token", "revoke", rig.JSON[[]api.Token](f.Admin, "token", "list", "--kind", "session")[0].ID).OK()
 	wantStatus(t, tab.Follow("Comment"), http.StatusForbidden)
-	tab.Sees("session has ended", "What you sent is kept here")
+	tab.Sees("session has ended", "What you typed is kept here")
 
 	tab.Beside().SignIn(f.Admin)
 	wantStatus(t, tab.Follow("Send again"), http.StatusForbidden)
 	tab.Sees("You are now signed in as admin")
-	wantStatus(t, tab.Follow("Send again"), http.StatusOK)
+	wantStatus(t, tab.Follow("Comment"), http.StatusOK)
 	tab.Sees("Think it over")
 	if got := rig.JSON[api.TaskDetail](f.Admin, "task", "show", "demo", task.ID).Comments; len(got) != 1 || got[0].Text != comment {
 		t.Fatalf("the comments are %+v", got)

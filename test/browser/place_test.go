@@ -74,9 +74,11 @@ func TestReviewAPlaceFromCommentToPromotion(t *testing.T) {
 	tab.Type(".file .reply textarea", "Five will do.")
 	tab.Click(".file .reply button")
 	tab.Until(`document.querySelector(".file .thread").innerText.includes("Five will do.")`)
-	wantStatus(t, tab.Follow("#approve-button"), http.StatusConflict)
 
 	tab.Go(loginPlace)
+	tab.Sees("1 file since revision 1") // a revised Place opens on what is new
+	tab.Until(`document.querySelector("td.discussion .thread")?.innerText.includes("Five will do.")`)
+	tab.Follow("Whole change")
 	tab.Sees("1 reviewed", "You have reviewed this.", "changed since revision 1")
 	tab.Follow("Since I last looked")
 	if path := tab.Path(); !strings.Contains(path, "revision=2") {
@@ -88,6 +90,7 @@ func TestReviewAPlaceFromCommentToPromotion(t *testing.T) {
 	}
 	tab.Click("Resolve")
 	tab.Sees("resolved by admin")
+	tab.Lacks("Five will do.")
 	tab.Inspect("place-since")
 
 	tab.Press("a")
@@ -120,20 +123,16 @@ func TestReviewWithoutScript(t *testing.T) {
 	tab.Follow(fileCard("go.mod") + "[data-mark] button")
 	tab.Sees("resolved by admin", "1 reviewed", "You are reading revision 1")
 	tab.Type("#review textarea", "Put the limit back.")
-	wantStatus(t, tab.Follow("Request changes"), http.StatusConflict)
-	tab.Lacks("Send again")
-	tab.Follow("Go to the latest revision with this text")
-	tab.Sees("extra.go")
-	tab.Follow("Request changes")
+	wantStatus(t, tab.Follow("#review .danger"), http.StatusConflict)
+	tab.Sees("has been revised since you read it", "extra.go")
+	tab.Follow("#review .danger")
 	tab.Sees("admin asked for changes to revision 2", "Put the limit back.")
 	tab.Go(loginPlace + "?revision=1")
-	wantStatus(t, tab.Follow("Promote"), http.StatusConflict)
-	tab.Lacks("with this text")
-	tab.Follow("Go to the latest revision")
+	wantStatus(t, tab.Follow("#approve-button"), http.StatusConflict)
 	tab.Go(loginPlace + "?revision=1")
 	tab.Type("#review textarea", "Landing this.")
 	wantStatus(t, tab.Follow("Promote"), http.StatusConflict)
-	tab.Follow("Go to the latest revision with this text")
+	tab.Until(`document.querySelector("#review textarea").value === "Landing this."`)
 	if shown := f.Admin.Run("place", "show", "demo", "fix/login").OK(); strings.Contains(shown, "Landing this.") {
 		t.Errorf("a refused promotion left its comment:\n%s", shown)
 	}
@@ -179,7 +178,6 @@ func TestReviewByKeyboardBesideAConflictingPlace(t *testing.T) {
 	tab.Type("#discard textarea", "Not wanted")
 	wantStatus(t, tab.Follow("Discard this Place"), http.StatusConflict)
 	tab.Inspect("place-stale")
-	tab.Follow("Go to the latest revision with this text")
 	tab.Until(`document.querySelector("[name=reason]").value === "Not wanted"`)
 }
 

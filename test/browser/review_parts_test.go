@@ -26,7 +26,7 @@ func TestAPlaceIsEditedAndReviewedOnItsPage(t *testing.T) {
 	tab.Follow("#review [name=pending]")
 	tab.Sees("1 pending comment")
 	tab.Click("#people-forms summary")
-	tab.Click("#timeline summary")
+	tab.Sees("admin marked it ready")
 	tab.Inspect("place-review")
 	if p := show(); p.Draft || p.Title == "A fix" || p.Description == "" || len(p.Comments) != 0 {
 		t.Errorf("before the review is sent, the Place is %+v", p)

@@ -86,6 +86,6 @@ func TestEveryPage(t *testing.T) {
 	tab.Type("[name=assignee]", "<nobody>")
 	tab.Inspect("new-task")
 	tab.Follow("Open the task")
-	tab.Sees("What you sent is kept here")
+	tab.Until(`document.querySelector("[aria-invalid]").name === "assignee" && document.querySelector("[name=title]").value.startsWith("<img")`)
 	tab.Inspect("failure")
 }

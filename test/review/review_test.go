@@ -16,7 +16,7 @@ import (
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	rig.Scripts(t, map[string]rig.Command{"until": until, "branch": branch})
+	rig.Scripts(t, map[string]rig.Command{"until": until, "branch": branch, "suggest": suggest})
 }
 
 // until PATTERN ARGS repeats a command of the forge until its output matches.
@@ -28,6 +28,12 @@ func until(ts *testscript.TestScript, _ bool, args []string) {
 		return pattern.MatchString(out)
 	})
 	fmt.Fprintln(ts.Stdout(), out)
+}
+
+// suggest PLACE PATH LINE TEXT comments with a suggested change, and prints the comment's JSON.
+func suggest(ts *testscript.TestScript, _ bool, args []string) {
+	actor := rig.Of(ts).Actors[ts.Getenv("ACTOR")]
+	fmt.Fprintln(ts.Stdout(), actor.Run("place", "comment", "demo", args[0], "Better:\n```suggestion\n"+args[3]+"\n```", "--path", args[1], "--line", args[2], "--json").OK())
 }
 
 // branch NAME PATH LINE... pushes one new commit on top of origin/main as a Place, and sets $HEAD.

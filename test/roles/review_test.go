@@ -17,6 +17,7 @@ func init() {
 		"place submit":          {allowed: writers, args: func(w *world, caller string) []string { return pendingComment(w, caller)[:2] }},
 		"place withdraw":        {allowed: writers, args: pendingComment},
 		"place resolve":         {allowed: writers, args: commentedPlace},
+		"place apply":           {allowed: []string{admin, maintainer, agent}, args: suggestedChange},
 		"place approve":         {allowed: []string{admin, maintainer, writer}, args: reviewedPlace},
 		"place request-changes": {allowed: writers, args: withText(reviewedPlace)},
 		"place dismiss":         {allowed: maintainers, args: opposedPlace},
@@ -45,6 +46,11 @@ func reviewedPlace(w *world, _ string) []string {
 func commentedPlace(w *world, caller string) []string {
 	place := reviewedPlace(w, caller)
 	return append(place, w.id(writer, "place", "comment", "demo", place[1], "Why?"))
+}
+
+func suggestedChange(w *world, _ string) []string {
+	place := w.place()
+	return []string{"demo", place, w.id(writer, "place", "comment", "demo", place, "```suggestion\nbetter\n```", "--path", "src/"+place, "--line", "1")}
 }
 
 // pendingComment is the caller's own, if they can write one.

@@ -55,6 +55,9 @@ func Comment(r review.CommentView) api.Comment {
 	out := api.Comment{ID: r.ID, Author: r.Author.Name, Agent: !r.Author.Human(), Run: r.Author.Run, Time: r.Time, Text: r.Text, Kind: r.Kind,
 		Revision: r.Revision, ReplyTo: r.ReplyTo, Path: r.Path, Line: r.Line, Quote: r.Quote, Outdated: r.Outdated,
 		Resolved: r.ResolvedBy != "", ResolvedBy: r.ResolvedBy}
+	if s := r.Suggestion; s != nil {
+		out.Suggestion = &api.Suggestion{Old: s.Replaces, New: s.Lines, Remark: s.Remark, Fits: s.Fits, AppliedIn: s.AppliedIn}
+	}
 	if r.Old {
 		out.Side = "old"
 	} else if r.Path != "" {

@@ -1,9 +1,13 @@
 package markup
 
 import (
+	"fmt"
 	"html/template"
+	"math"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/web/internal/syntax"
@@ -20,14 +24,19 @@ type Layout struct {
 	Split bool
 	// On a side that takes comments, a line's number is a link: this address with the number added.
 	PickOld, PickNew string
+	// Expand, if set, is the address that also shows a range of lines, once that is added as in 10-29.
+	Expand string
+	More   bool // lines may follow the last hunk
 }
 
 // Diff draws the hunks of a file. A unified table has three columns, and a split one four.
 func Diff(hunks []api.Hunk, layout Layout, before, after syntax.Colours) (rows []Row) {
+	shown := 0 // the last line of the new side
 	for i, hunk := range hunks {
 		if first := hunk.Lines[0]; i > 0 || max(first.Old, first.New) > 1 {
-			rows = append(rows, layout.gap(hunk.Heading))
+			rows = append(rows, layout.gap(hunk.Heading, shown+1, first.New-1))
 		}
+		shown = hunk.Lines[len(hunk.Lines)-1].New
 		d := drawing{Layout: layout, before: before, after: after, rows: rows}
 		for lines := hunk.Lines; len(lines) > 0; {
 			var deleted, added []api.DiffLine
@@ -42,6 +51,9 @@ func Diff(hunks []api.Hunk, layout Layout, before, after syntax.Colours) (rows [
 		}
 		rows = d.rows
 	}
+	if layout.Expand != "" && layout.More && shown > 0 {
+		rows = append(rows, layout.gap("", shown+1, math.MaxInt))
+	}
 	return rows
 }
 
@@ -53,12 +65,33 @@ func cutWhile(lines []api.DiffLine, holds func(api.DiffLine) bool) (run, rest []
 	return lines[:n], lines[n:]
 }
 
-func (l Layout) gap(heading string) Row {
+// expandStep is how many lines one click adds to a hunk.
+const expandStep = 20
+
+// gap stands for the lines from first to last, which are left out.
+func (l Layout) gap(heading string, first, last int) Row {
 	columns := "3"
 	if l.Split {
 		columns = "4"
 	}
-	return Row{HTML: template.HTML(`<tr class="gap"><td colspan="`+columns+`">`) + Text(heading) + "</tr>"}
+	var links string
+	offer := func(label string, from, to int) {
+		links += fmt.Sprintf(`<a href="%s%d-%d" data-part>%s</a>`, template.HTMLEscapeString(l.Expand), from, to, label)
+	}
+	switch count := last - first + 1; {
+	case l.Expand == "" || count <= 0:
+	case count <= expandStep:
+		offer("Show "+english.Plural(count, "line", ""), first, last)
+	default:
+		if first > 1 {
+			offer("↓ Show more", first, first+expandStep-1)
+		}
+		if last < math.MaxInt {
+			offer("↑ Show more", last-expandStep+1, last)
+			offer("All "+strconv.Itoa(count), first, last)
+		}
+	}
+	return Row{HTML: template.HTML(`<tr class="gap"><td colspan="`+columns+`">`+links) + Text(heading) + "</tr>"}
 }
 
 // drawing is one hunk under way.

@@ -146,18 +146,8 @@ func placeRestore(ctx context.Context, c *host.Call, in api.InPlace) (api.Place,
 
 func placeList(ctx context.Context, c *host.Call, in api.PlaceList) (out []api.Place, err error) {
 	defer c.Repo.WarnOfDamage(ctx)
-	store, needs := c.Repo.Places, c.Repo.Places.Policy()
-	var list []places.Place
-	switch {
-	case in.Checks != "" && in.State != string(places.Open):
-		err = fault.New(fault.Usage, "--checks selects among open Places only").Hint("leave --state out")
-	case in.Checks != "":
-		list, err = store.Select(ops.Reach(in.Page), func(p *places.Place) bool { return string(c.Repo.Checks.State(needs, p)) == in.Checks })
-	case in.State == "all":
-		list, err = store.List("", ops.Reach(in.Page))
-	default:
-		list, err = store.List(places.State(in.State), ops.Reach(in.Page))
-	}
+	needs := c.Repo.Places.Policy()
+	list, err := selectPlaces(ctx, c.Repo, needs, in)
 	if err != nil {
 		return nil, err
 	}

@@ -46,12 +46,8 @@ func placeShow(ctx context.Context, c *host.Call, in api.InPlace) (out api.Place
 		}),
 	}
 	out.Description, out.Reviewers, out.AwaitedReviewers, out.Contributors = p.Description, p.Reviewers, p.Awaited, p.Contributors()
-	timeline, err := report.Timeline(c.Repo.Places, p)
-	if err != nil {
-		return out, err
-	}
-	out.Timeline = ops.Each(timeline, func(m report.Moment) api.Moment {
-		return api.Moment{Time: m.Time, Kind: m.Kind, Actor: m.Actor.Name, Run: m.Actor.Run, Revision: m.Revision, Text: m.Text}
+	out.Timeline = ops.Each(d.Timeline, func(m places.Moment) api.Moment {
+		return api.Moment{Time: m.Time, Kind: m.Kind, Actor: m.Actor.Name, Run: m.Actor.Run, Revision: m.Revision, Text: m.Text, Thread: m.Thread}
 	})
 	if out.StoppedPushes, err = stoppedPushes(c.Repo, p); err != nil {
 		return out, err

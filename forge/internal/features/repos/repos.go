@@ -178,20 +178,6 @@ func (svc *Service) repoDelete(ctx context.Context, c *host.Call, in api.RepoDel
 	return out, svc.Host.DeleteRepo(ctx, c)
 }
 
-func repoLog(_ context.Context, c *host.Call, in api.RepoLog) (entries []api.Entry, err error) {
-	at := c.Repo.Git.Snapshot()
-	for e, err := range c.Repo.Git.LedgerAfter(max(at.Ledger().Seq-ops.Reach(in.Page), 0), at) {
-		if err != nil {
-			return nil, err
-		}
-		if at.Ledger().Seq-e.Seq >= in.Offset {
-			entries = append(entries, api.Entry{Seq: e.Seq, ID: view.Hash(e.ID), Time: e.Time, Actor: e.Actor.Name, Owner: e.Actor.Owner,
-				Key: e.Actor.Key, Run: e.Actor.Run, Kind: e.Kind, Push: e.Push, Updates: e.Updates})
-		}
-	}
-	return entries, nil
-}
-
 func printRepo(w *command.Printer, r api.RepoDetail) {
 	w.Fields("name", r.Name, "description", r.Description, "id", r.ID, "url", r.URL, "trunk", r.Trunk, "head", r.Head,
 		"public", r.Public, "your role", r.Role, "ledger entries", r.Entries)

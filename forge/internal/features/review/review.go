@@ -45,6 +45,9 @@ func (svc *service) reviewOps() []ops.Op {
 		ops.Handle(api.PlaceResolveOp, placeResolve, func(w *command.Printer, c api.Comment) {
 			w.Line("Thread %s is %sresolved.", c.ID, view.NoteIf(!c.Resolved, "not "))
 		}),
+		ops.Handle(api.PlaceApplyOp, placeApply, func(w *command.Printer, p api.Place) {
+			w.Line("Applied the suggestion. %s is at revision %d, %s; pull before you push to it.", p.Name, p.Revision, view.Short(p.Head))
+		}),
 		ops.Handle(api.PlaceApproveOp, svc.placeApprove, func(w *command.Printer, a api.Approval) {
 			w.Line("Approved revision %d, at %s.%s", a.Revision, view.Short(a.Head), view.NoteIf(!a.Counts, " You or your agents worked on it, so this does not count towards the policy's approvals."))
 		}),
@@ -119,6 +122,12 @@ func (svc *service) placeRequestChanges(ctx context.Context, c *host.Call, in ap
 	}
 	sent, err := svc.submitVerdict(ctx, c, in.InPlace, review.Verdict{Text: in.Text, Head: in.Head})
 	return view.Comment(review.CommentView{PostedComment: places.PostedComment{Comment: sent.Comment, Kind: places.KindRequestChanges, Author: c.Actor()}}), err
+}
+
+func placeApply(ctx context.Context, c *host.Call, in api.PlaceApply) (api.Place, error) {
+	return view.ChangePlace(ctx, c, func(caller identity.Principal) (places.Place, error) {
+		return review.Apply(ctx, c.Repo.Places, caller, in.Place, in.Comment)
+	})
 }
 
 func placeDismiss(ctx context.Context, c *host.Call, in api.PlaceDismiss) (api.Place, error) {

@@ -1,4 +1,4 @@
-package report
+package places
 
 import (
 	"cmp"
@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -28,30 +27,20 @@ type Moment struct {
 	Actor    refs.Actor
 	Revision int
 	Text     string // what the actor did, in words that follow their name
-}
-
-// Timeline lists what has happened to a Place, oldest first.
-func Timeline(s *places.Store, p places.Place) (moments []Moment, err error) {
-	var ops []places.Operation
-	for op, err := range s.Operations(p) {
-		if err != nil {
-			return nil, err
-		}
-		ops = append(ops, op)
-	}
-	var before places.Place
-	for _, op := range slices.Backward(ops) {
-		moments, before = append(moments, momentsOf(&op, &before)...), op.Place
-	}
-	return moments, nil
+	Thread   string // that a comment or a resolution is in
 }
 
 // momentsOf describes an operation, given the Place before it.
-func momentsOf(op *places.Operation, before *places.Place) (moments []Moment) {
-	p := &op.Place
+func momentsOf(op *Operation, before *Place) (moments []Moment) {
+	p, thread := &op.Place, ""
+	if op.Comment != nil {
+		thread = cmp.Or(op.Comment.ReplyTo, op.Comment.ID)
+	} else if op.Resolution != nil {
+		thread = op.Resolution.Thread
+	}
 	add := func(happened bool, kind, text string) {
 		if happened {
-			moments = append(moments, Moment{p.Updated, kind, op.Actor, p.Revision, text})
+			moments = append(moments, Moment{p.Updated, kind, op.Actor, p.Revision, text, thread})
 		}
 	}
 	text := describeOperation(op)
@@ -73,22 +62,24 @@ func momentsOf(op *places.Operation, before *places.Place) (moments []Moment) {
 	return moments
 }
 
-func describeOperation(op *places.Operation) string {
+func describeOperation(op *Operation) string {
 	p, revision := &op.Place, "revision "+strconv.Itoa(op.Place.Revision)
 	switch {
-	case op.Kind == places.KindComment && op.Comment != nil && op.Comment.Path != "":
+	case op.Suggestion != "":
+		return "applied a suggestion, as " + revision
+	case op.Kind == KindComment && op.Comment != nil && op.Comment.Path != "":
 		return "commented on " + op.Comment.Path
-	case op.Kind == places.KindResolve && op.Resolution != nil && !op.Resolution.Resolved:
+	case op.Kind == KindResolve && op.Resolution != nil && !op.Resolution.Resolved:
 		return "reopened a thread"
-	case op.Kind == places.KindCheck && slices.ContainsFunc(op.Checks, func(r places.Result) bool { return !r.Passed() }):
+	case op.Kind == KindCheck && slices.ContainsFunc(op.Checks, func(r Result) bool { return !r.Passed() }):
 		return "checked " + revision + ", which did not pass"
 	}
 	return map[string]string{
-		places.KindOpen: "opened it", places.KindPush: "pushed " + revision, places.KindUpdate: "rebased it, as " + revision,
-		places.KindRetarget: "set its target to " + cmp.Or(p.ParentName, p.Target, "the trunk"),
-		places.KindComment:  "commented", places.KindResolve: "resolved a thread", places.KindApprove: "approved " + revision,
-		places.KindRequestChanges: "requested changes to " + revision, places.KindDismiss: "set aside the request for changes by " + op.Dismissed,
-		places.KindCheck: "checked " + revision, places.KindQueue: "queued it", places.KindDequeue: "took it out of the queue",
-		places.KindPromote: "promoted it", places.KindDiscard: "discarded it", places.KindRestore: "restored it",
+		KindOpen: "opened it", KindPush: "pushed " + revision, KindUpdate: "rebased it, as " + revision,
+		KindRetarget: "set its target to " + cmp.Or(p.ParentName, p.Target, "the trunk"),
+		KindComment:  "commented", KindResolve: "resolved a thread", KindApprove: "approved " + revision,
+		KindRequestChanges: "requested changes to " + revision, KindDismiss: "set aside the request for changes by " + op.Dismissed,
+		KindCheck: "checked " + revision, KindQueue: "queued it", KindDequeue: "took it out of the queue",
+		KindPromote: "promoted it", KindDiscard: "discarded it", KindRestore: "restored it",
 	}[op.Kind]
 }

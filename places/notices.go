@@ -108,7 +108,7 @@ func (all *Notices) Add(ctx context.Context, n Notice, since time.Time) error {
 func noteHeld(ctx context.Context, s *Store, held jailer.Record) {
 	n := Notice{Kind: KindHeld, Pusher: held.Actor, Push: held.ID}
 	for _, finding := range held.Findings {
-		n.Rules = with(n.Rules, string(finding.Rule))
+		n.Rules = with(n.Rules, finding.Rule)
 	}
 	if err := s.Notices.Add(context.WithoutCancel(ctx), n, held.Time); err != nil && s.Log != nil {
 		s.Log.Error("a held push has no event", "push", held.ID, "error", err)

@@ -83,7 +83,7 @@ func (p Previews) serve(ctx context.Context, app *App, at *refs.Snapshot, place 
 	defer release()
 	objects, log := p.m.repo.Git.NewQuarantine(), &output.Masker{To: app, Jailer: p.m.repo.Jailer}
 	defer objects.Close()
-	defer log.Flush() //nolint:errcheck // an App takes every write
+	defer log.Flush() // an App takes every write
 	j, err := p.m.repo.Jobs.New(at, objects, log, nil)
 	if err != nil {
 		return err

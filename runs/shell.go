@@ -118,7 +118,7 @@ func (s Shell) inCopy(ctx context.Context, m *Manager, last Record) (exit int, e
 	defer release()
 	objects, log := m.repo.Git.NewQuarantine(), &output.Masker{To: s.Notices, Jailer: m.repo.Jailer}
 	defer objects.Close()
-	defer log.Flush() //nolint:errcheck // the user may have gone
+	defer log.Flush() // the user may have gone
 	j, err := m.repo.Jobs.New(m.repo.Git.Snapshot(), objects, log, nil)
 	if err != nil {
 		return 0, err

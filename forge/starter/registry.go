@@ -61,7 +61,7 @@ func (r registry) answer(ctx context.Context, dir string, env []string) string {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	ask := exec.CommandContext(ctx, r.ask[0], r.ask[1:]...)
-	ask.Dir, ask.Env = dir, append(env, "GOTOOLCHAIN=local", "npm_config_update_notifier=false") // so that it fetches nothing
+	ask.Dir, ask.Env = dir, slices.Concat(env, []string{"GOTOOLCHAIN=local", "npm_config_update_notifier=false"}) // so that it fetches nothing
 	answer, _ := ask.Output()
 	return logins.ReplaceAllString(string(answer), "://")
 }

@@ -112,11 +112,12 @@ type Report struct {
 
 func (r *Report) setResult(result places.Result, tree object.ID) {
 	r.Result, r.Tree, r.State = result, tree, Failed
-	if result.Skipped {
+	switch {
+	case result.Skipped:
 		r.State = Skipped
-	} else if result.Passed() {
+	case result.Passed():
 		r.State = Passed
-	} else if result.Outage {
+	case result.Outage:
 		r.State = Pending
 	}
 }

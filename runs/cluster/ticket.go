@@ -157,7 +157,7 @@ func (c *Cluster) Serve(ctx context.Context, fingerprint string, in io.Reader, o
 	}()
 	if err := c.greet(t, &node); err != nil {
 		lose(err)
-		return nil //nolint:nilerr // whoever waits for the job is told
+		return nil // whoever waits for the job is told
 	}
 	close(t.arrived)
 	select {

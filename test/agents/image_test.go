@@ -11,7 +11,7 @@ import (
 
 func TestAHarnessWorksInAnImageWithNoPrograms(t *testing.T) {
 	name, _ := registry.Start(t).Push("bare:1", registry.Image{Layers: [][]byte{registry.Files{"greeting": "hello\n"}.Layer()}})
-	withEach(t, rowsOf("claude", "codex", "opencode", "pi"), func(t *testing.T, open func(provider.Script) *fixture) {
+	withEach(t, rowsOf("claude", "codex", "opencode", "pi"), func(_ *testing.T, open func(provider.Script) *fixture) {
 		d := open(provider.Commands(`read word </greeting; git fetch -q origin && echo "$word from $(git branch --show-current)" >greeting.txt`))
 		d.Stop()
 		d.Flags = append(d.Flags, "--allow-private-network")

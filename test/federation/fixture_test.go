@@ -109,7 +109,7 @@ func (s site) browse() func(path string) string {
 		equal(s.t, "the status of "+path+" on "+s.name, response.StatusCode, http.StatusOK)
 		return string(check(io.ReadAll(response.Body)))
 	}
-	check(client.PostForm("http://"+s.HTTP+"/login/"+filepath.Base(s.must("login")), nil)).Body.Close()
+	check(client.PostForm("http://"+s.HTTP+"/login/"+filepath.Base(s.must("login")), nil)).Body.Close() //nolint:bodyclose // it is closed, which the linter cannot see through a generic function
 	return read
 }
 

@@ -90,13 +90,13 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 
 	browser := &http.Client{Jar: must(cookiejar.New(nil))}
 	defer browser.CloseIdleConnections()
-	must(browser.PostForm(ask("login").OK(), nil)).Body.Close()
+	must(browser.PostForm(ask("login").OK(), nil)).Body.Close() //nolint:bodyclose // it is closed, which the linter cannot see through a generic function
 	for path, notice := range map[string]string{
 		"tree/main/moved.txt": "Only the start is shown",
 		"pushes/" + push:      "There are more:",
 		"runs/" + waiting:     "the latest of them",
 	} {
-		page := must(browser.Get("http://" + m.HTTP + "/demo/-/" + path))
+		page := must(browser.Get("http://" + m.HTTP + "/demo/-/" + path)) //nolint:bodyclose // it is closed, which the linter cannot see through a generic function
 		if !strings.Contains(string(must(io.ReadAll(page.Body))), notice) {
 			t.Errorf("%s (%s) does not say %q", path, page.Status, notice)
 		}

@@ -100,7 +100,7 @@ func TestFloodsMeetTheirLimits(t *testing.T) {
 		_, code, _ := strings.Cut(viewer.Run("login").OK(), "/login/")
 		conn := m.open(t, "POST /login/"+code)
 		fmt.Fprint(conn, "\r\n")
-		signedIn := must(http.ReadResponse(bufio.NewReader(conn), nil))
+		signedIn := must(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // it is closed, which the linter cannot see through a generic function
 		defer signedIn.Body.Close()
 		cookie, _, _ := strings.Cut(signedIn.Header.Get("Set-Cookie"), ";")
 		var last *http.Response

@@ -58,7 +58,7 @@ func awaitNoProcess(t *testing.T, f *rig.Forge) {
 // upgrade opens a connection that the app echoes, as a WebSocket's is opened.
 func upgrade(t *testing.T, v *rig.Visitor) io.ReadWriteCloser {
 	t.Helper()
-	answer := v.Send("/", "Connection: Upgrade", "Upgrade: websocket", "Origin: "+v.Origin) //nolint:bodyclose // by the clean-up
+	answer := v.Send("/", "Connection: Upgrade", "Upgrade: websocket", "Origin: "+v.Origin) // closed by the clean-up
 	t.Cleanup(func() { answer.Body.Close() })
 	conn, upgraded := answer.Body.(io.ReadWriteCloser)
 	if !upgraded {

@@ -85,7 +85,7 @@ func languageSign(word, rest string) int {
 	switch {
 	case (word == "C" || word == "c") && strings.HasPrefix(rest, "++"):
 		sign = len("++")
-	case len(word) == 1 && strings.Contains("CcFf", word) && strings.HasPrefix(rest, "#"):
+	case len(word) == 1 && strings.ContainsAny(word, "CcFf") && strings.HasPrefix(rest, "#"):
 		sign = len("#")
 	default:
 		return 0

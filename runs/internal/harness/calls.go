@@ -110,7 +110,7 @@ func (s *callSession) follow(r *http.Request) (io.Writer, error) {
 	body, err := peekBody(r)
 	call := parseCall(r.URL.Path, body)
 	if err != nil || call == nil {
-		return nil, nil //nolint:nilerr // the gateway refuses it, or it asks for no reply
+		return nil, nil // the gateway refuses it, or it asks for no reply
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

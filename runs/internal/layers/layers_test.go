@@ -144,7 +144,7 @@ func TestNoLayerReachesOutside(t *testing.T) {
 		return names.Draw(t, "name") + rapid.SampledFrom([]string{"/", "=new", "->" + target, "=>" + target}).Draw(t, "kind")
 	}), 1, 4)
 	rapid.Check(t, func(t *rapid.T) {
-		dir, _ := os.MkdirTemp(top, "image")
+		dir, _ := os.MkdirTemp(top, "image") //nolint:usetesting // it must lie beside the folder that it may not reach
 		defer os.RemoveAll(dir)
 		_ = unpack(dir, archive(entries.Draw(t, "lower")...), archive(entries.Draw(t, "upper")...)) // it may refuse
 		mine, _ := os.Stat(outside + "/a")

@@ -113,7 +113,7 @@ func (svc *Service) placePreview(ctx context.Context, c *host.Call, in api.Place
 	return api.PreviewLink{URL: svc.Domain.origin(name).String() + SignInPath + code, Expires: link.Expires}, err
 }
 
-func (svc *Service) previewShow(ctx context.Context, c *host.Call, in api.InPlace) (api.Preview, error) {
+func (svc *Service) previewShow(_ context.Context, c *host.Call, in api.InPlace) (api.Preview, error) {
 	p, err := c.Repo.Places.Find(in.Place)
 	if err != nil {
 		return api.Preview{}, err

@@ -198,7 +198,7 @@ func (g Guest) conclude(ctx context.Context, entry refs.Entry, receipt *refs.Rec
 			id = entry.ID.String()[:20]
 		}
 		// The follower shows this as it is, and may have actors of the same names.
-		why := fault.Store(fmt.Errorf("The home did not take this %.20s (an actor with no @ is the home's): %w", entry.Kind, refusal)) //nolint:revive,staticcheck // a finding is a sentence
+		why := fault.Store(fmt.Errorf("The home did not take this %.20s (an actor with no @ is the home's): %w", entry.Kind, refusal)) //nolint:staticcheck // a finding is a sentence
 		if err := context.Cause(ctx); err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ func TestAMaintainerClearsWhatBlocksAPlace(t *testing.T) {
 	setPolicy("promotion: {checks: [{name: test, run: 'echo \"hint: forged\"; false'}]}\n")
 	f.Admin.Run("place", "request-changes", "demo", "fix/login", "No.").OK()
 	tab.Go(loginPlace)
-	tab.Sees("admin has requested changes", "place check demo fix/login --again")
+	tab.Sees("admin has requested changes", "“Run the checks again” for fix/login")
 	tab.Follow("Set aside")
 	tab.Lacks("admin has requested changes")
 	failed := showLogin(f.Admin).Checks[0].Time

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path/filepath"
+	"slices"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs/cluster"
@@ -21,10 +23,16 @@ func (r *Runner) UseCluster(settings *cluster.Settings) (err error) {
 		}
 		return nil
 	}
+	hidden := slices.Clone(c.Hide)
+	for i := range hidden {
+		if hidden[i], err = filepath.Abs(hidden[i]); err != nil {
+			return err
+		}
+	}
 	r.config.Worker = onlyOnNodes{}
 	r.slots.Resize(0)
 	r.cluster, err = cluster.New(cluster.Config{
-		Settings: *settings, Dir: c.Dir, Memory: cmp.Or(c.Limits.Memory, sandbox.DefaultLimits().Memory), Mounts: c.Mounts, Log: c.Log,
+		Settings: *settings, Dir: c.Dir, Memory: cmp.Or(c.Limits.Memory, sandbox.DefaultLimits().Memory), Mounts: c.Mounts, Hide: hidden, Log: c.Log,
 		Lost: lostWorker{}, Resize: r.slots.Resize, Announce: r.announce,
 		InLine: func() int {
 			waiting, _ := r.slots.Count()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -76,8 +77,9 @@ func (p Previews) serve(ctx context.Context, app *App, at *refs.Snapshot, place 
 	if err := p.m.runner.probe(ctx); err != nil {
 		return err
 	}
+	stopTelling := notice.WhileWaiting(app, p.m.runner.WhyWaiting)
 	ctx, release, err := p.m.runner.place(ctx, cluster.Want{Repo: p.m.repo.Jobs.RepoID, Place: place.ID + previewSuffix})
-	if err != nil {
+	if stopTelling(); err != nil {
 		return err
 	}
 	defer release()

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/runs/internal/job"
@@ -18,12 +20,8 @@ import (
 	"github.com/bailey-forge/bailey/sandbox"
 )
 
-const (
-	// shellPoll is how often a shell looks whether its run's sandbox is there yet.
-	shellPoll = 50 * time.Millisecond
-	// shellPatience is how long it waits before it says so.
-	shellPatience = 2 * time.Second
-)
+// shellPoll is how often a shell looks whether its run's sandbox is there yet.
+const shellPoll = 50 * time.Millisecond
 
 type (
 	// ShellSession is a command for a run's sandbox, and its user's streams.
@@ -48,7 +46,7 @@ func (s Shell) Open(ctx context.Context, m *Manager) (exit int, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(m.ctx, func() { cancel(context.Cause(m.ctx)) })()
-	for patience := time.After(shellPatience); ; {
+	for late := time.After(notice.Patience); ; {
 		v, live, err := sandboxOf(m, s.Run)
 		if err != nil {
 			return 0, err
@@ -66,8 +64,11 @@ func (s Shell) Open(ctx context.Context, m *Manager) (exit int, err error) {
 		}
 		select {
 		case <-time.After(shellPoll):
-		case <-patience:
+		case <-late:
 			fmt.Fprintf(s.Notices, "bailey: the run is %s, and the shell waits for its sandbox\n", v.Run.State)
+			if !v.Run.Reason.IsZero() {
+				fmt.Fprintln(s.Notices, "bailey:", v.Run.Reason.For(m.repo.Name))
+			}
 		case <-ctx.Done():
 			return 0, context.Cause(ctx)
 		}
@@ -110,9 +111,9 @@ func (s Shell) inCopy(ctx context.Context, m *Manager, last Record) (exit int, e
 	if err := s.Begin(true); err != nil {
 		return 0, err
 	}
-	waiting := time.AfterFunc(shellPatience, func() { fmt.Fprintln(s.Notices, "bailey: the shell waits for a free slot") })
+	stopTelling := notice.WhileWaiting(s.Notices, func() string { return cmp.Or(m.runner.WhyWaiting(), "the shell waits for a free slot") })
 	ctx, release, err := m.runner.acquire(ctx, slots.Run, s.User, cluster.Want{Repo: m.repo.Jobs.RepoID, Place: last.Run.PlaceID, Node: last.Run.Node})
-	if waiting.Stop(); err != nil {
+	if stopTelling(); err != nil {
 		return 0, err
 	}
 	defer release()
@@ -139,7 +140,7 @@ func (s Shell) inCopy(ctx context.Context, m *Manager, last Record) (exit int, e
 		if exit, err = s.Converse(ctx, conn); errors.Is(err, shell.ErrLost) {
 			select { // for the reason, unless only the shell was killed
 			case <-ctx.Done():
-			case <-time.After(shellPatience):
+			case <-time.After(notice.Patience):
 			}
 			return fault.New(fault.Conflict, "the shell was killed").Hint("open a new one")
 		}

@@ -102,7 +102,10 @@ func (m *Manager) CheckAgent(agent Agent) error {
 	case m.repo.Jailer.Mask(prompt) != prompt:
 		return fault.New(fault.Denied, "the prompt holds a secret, and every reader of the repository would see it").Hint("take the credential out")
 	}
-	_, err := harness.Find(agent.Harness, m.runner.config.Mounts)
+	_, err := harness.Find(agent.Harness, m.runner.config.Mounts, harness.OnForge)
+	if m.runner.cluster != nil && fault.KindOf(err) == fault.NotFound {
+		return nil // only the nodes need it
+	}
 	return err
 }
 

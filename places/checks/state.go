@@ -160,6 +160,17 @@ func (r *Runner) Reports(rules *places.Policy, p places.Place, results []places.
 	return reports
 }
 
+// WhyWaiting says what keeps a Place's checks from their slots, if one waits and more is known than that.
+func (r *Runner) WhyWaiting(p places.Place) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	waits := func(t *task) bool { return t.result == nil && t.execution == nil && t.Reporter == "" }
+	if r.config.Slots == nil || !slices.ContainsFunc(r.liveTasks(&p), waits) {
+		return ""
+	}
+	return r.config.Slots.WhyWaiting()
+}
+
 // liveTasks lists the checks that are under way for a Place's head. It needs the lock.
 func (r *Runner) liveTasks(p *places.Place) (tasks []*task) {
 	for _, a := range r.attempts[p.ID] {

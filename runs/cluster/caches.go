@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -26,6 +25,8 @@ const (
 	// generationFile, in a repository's folder, has a random word that is part of the name of its caches on nodes.
 	// Removing it outdates them all, even those on a node that is switched off.
 	generationFile = "generation"
+	// maxUnlisted is how many nodes are remembered after the scheduler has forgotten them.
+	maxUnlisted = 1000
 )
 
 // State is what a forge remembers of its cluster.
@@ -98,8 +99,9 @@ type caches struct {
 	log        *slog.Logger
 	mayBeStale atomic.Bool
 
-	mu    sync.Mutex
-	state State // whose ID never changes
+	mu       sync.Mutex
+	state    State           // whose ID never changes
+	unlisted map[string]bool // those of its nodes that the scheduler did not list last time
 }
 
 func openCaches(config Config, size Size) (*caches, error) {
@@ -190,21 +192,39 @@ func (c *caches) hasStale(nodeID string) bool {
 	return slices.ContainsFunc(c.state.Nodes[nodeID].Caches, c.isStale)
 }
 
-// withStale picks those of all the cluster's nodes that can erase something now. It forgets any that the scheduler has forgotten.
+// withStale picks those of all the cluster's nodes that can erase something now.
 func (c *caches) withStale(all []Node) (ready []Node) {
-	if !c.mayBeStale.Swap(false) {
+	if back := c.noteListed(all); !c.mayBeStale.Swap(false) && !back {
 		return nil
 	}
-	listed := map[string]bool{}
 	for _, node := range all {
-		if listed[node.ID] = true; c.hasStale(node.ID) {
+		if c.hasStale(node.ID) {
 			if c.mayBeStale.Store(true); node.Ready {
 				ready = append(ready, node)
 			}
 		}
 	}
+	return ready
+}
+
+// noteListed reports whether a node is back that the scheduler had forgotten, as it does one that is off for a day. That one still has its caches.
+func (c *caches) noteListed(all []Node) (back bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.state.Nodes, func(id string, _ NodeState) bool { return !listed[id] })
-	return ready
+	unlisted := map[string]bool{}
+	for id := range c.state.Nodes {
+		unlisted[id] = true
+	}
+	for _, node := range all {
+		back = back || c.unlisted[node.ID]
+		delete(unlisted, node.ID)
+	}
+	for id := range unlisted {
+		if len(unlisted) > maxUnlisted || len(c.state.Nodes[id].Caches) == 0 {
+			delete(unlisted, id)
+			delete(c.state.Nodes, id)
+		}
+	}
+	c.unlisted = unlisted
+	return back
 }

@@ -56,6 +56,7 @@ type Config struct {
 	Dir    string // has a folder for each repository
 	Memory int64  // that each job asks for
 	Mounts []string
+	Hide   []string // the forge's own folders, since a node may be on its machine
 	Log    *slog.Logger
 
 	Lost     error          // is the cause with which a job's context ends when its worker is lost
@@ -129,7 +130,7 @@ func (c *Cluster) Place(ctx context.Context, want Want) (held context.Context, r
 		if err == nil {
 			c.explain(cannotStart, "")
 			c.remember(want, t.node.Name)
-			return worker.Placed(t.ctx, worker.Placement{Worker: t, Node: t.node.Name, Cache: t.cache}), t.release, nil
+			return worker.Placed(t.ctx, worker.Placement{Worker: t, Node: t.node.Name, Cache: t.cache, DiskFull: t.diskFull}), t.release, nil
 		}
 		if ctx.Err() == nil && !errors.Is(err, errStopped) {
 			c.explain(cannotStart, err.Error())

@@ -30,9 +30,9 @@ type (
 		Caches                    []string
 	}
 	welcome struct {
-		Erase, Mounts []string
-		CacheSize     int64
-		Keep          time.Duration
+		Erase, Mounts, Hide []string
+		CacheSize           int64
+		Keep                time.Duration
 	}
 	ready struct {
 		Caches  []string // that are left

@@ -101,6 +101,11 @@ func (t *ticket) release() {
 	t.released.Store(new(time.Now()))
 }
 
+func (t *ticket) diskFull() {
+	t.cluster.avoid(t.node)
+	t.cluster.config.Log.Warn("a node's disk is full, so it drops its caches, and its job will start again", "node", t.node.Name)
+}
+
 func isClosed(c chan struct{}) bool {
 	select {
 	case <-c:
@@ -185,7 +190,7 @@ func (c *Cluster) greet(t *ticket, node *atomic.Pointer[Node]) error {
 		c.caches.noteProblem(t.node, err.Error())
 		return err
 	}
-	w := welcome{Erase: c.caches.stale(h.Caches), Mounts: c.config.Mounts, CacheSize: c.config.CacheSize, Keep: c.config.Keep}
+	w := welcome{Erase: c.caches.stale(h.Caches), Mounts: c.config.Mounts, Hide: c.config.Hide, CacheSize: c.config.CacheSize, Keep: c.config.Keep}
 	if err := t.link.send(w); err != nil {
 		return err
 	}

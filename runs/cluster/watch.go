@@ -117,12 +117,13 @@ func (w *watcher) noteEnd(ctx context.Context, t *ticket) {
 	err := errors.New(plain(why, maxProblem))
 	if node.ID != "" {
 		w.avoid(node)
+		if !isClosed(t.arrived) { // first, so that doctor knows whatever a run says
+			w.caches.noteProblem(node, err.Error())
+		}
 		err = fmt.Errorf("the worker on %s: %w", node.Name, err)
 	}
 	if t.lose(err) && isClosed(t.arrived) {
 		w.config.Log.Warn("lost a worker, and its job will start again", "task", t.id, "error", err)
-	} else if node.ID != "" && !isClosed(t.arrived) {
-		w.caches.noteProblem(node, plain(why, maxProblem))
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
@@ -33,7 +34,7 @@ func Work(ctx context.Context, version string, log *slog.Logger) error {
 	if len(seed) != ed25519.SeedSize || keyErr != nil || !filepath.IsAbs(nodeDir) || !filepath.IsLocal(forgeID) {
 		return fault.New(fault.Usage, "a worker needs the ticket that a forge gives it").Hint("do not start it by hand: `bailey serve --executor nomad` has the cluster do that")
 	}
-	host := &worker.Host{Executor: sandbox.Native{}, Dir: filepath.Join(nodeDir, forgeID), Hide: []string{nodeDir}, Log: log}
+	host := &worker.Host{Executor: sandbox.Native{}, Name: "the node " + os.Getenv(NodeNameVariable), Dir: filepath.Join(nodeDir, forgeID), Hide: []string{nodeDir}, Log: log}
 	if parent := filepath.Dir(nodeDir); parent != "/" {
 		host.Hide[0] = parent
 	}
@@ -77,6 +78,11 @@ func Work(ctx context.Context, version string, log *slog.Logger) error {
 		return problem
 	}
 	host.Mounts = w.Mounts
+	for _, folder := range w.Hide {
+		if _, err := os.Stat(folder); err == nil { // no sandbox can show what this user cannot reach
+			host.Hide = append(host.Hide, folder)
+		}
+	}
 	host.Serve(struct {
 		io.ReadWriter
 		io.Closer
@@ -89,6 +95,12 @@ func Work(ctx context.Context, version string, log *slog.Logger) error {
 func examine(ctx context.Context, host *worker.Host) error {
 	if err := os.MkdirAll(host.Dir, 0o700); err != nil {
 		return fmt.Errorf("it cannot keep caches: %w", err)
+	}
+	if disk.Full(host.Dir) {
+		host.Trim(0, time.Time{})
+	}
+	if disk.Full(host.Dir) {
+		return fault.New(fault.Conflict, "its disk is full").Hint("free some space for %s", host.Dir)
 	}
 	if err := refs.FindGit(ctx); err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 )
 
-// Program is a harness as it is installed on the forge's host. Its paths are the same in a sandbox.
+// Program is a harness as it is installed on a worker's machine. Its paths are the same in a sandbox.
 type Program struct {
 	Path string
 	Node string   // runs it, if it is a Node.js script
@@ -28,8 +28,11 @@ func (p Program) Env() []string {
 // systemFolders are in every sandbox.
 var systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"}
 
-// Find looks in the forge's mounts, and then on its PATH. An ACP agent is found in the sandbox, like any command.
-func Find(name string, mounts []string) (Program, error) {
+// OnForge is what messages call the forge's own machine.
+const OnForge = "the forge's host"
+
+// Find looks in the mounts, and then on PATH. An ACP agent is found in the sandbox, like any command. machine names this one in errors.
+func Find(name string, mounts []string, machine string) (Program, error) {
 	h, err := named(name)
 	if err != nil || h.npm == "" {
 		return Program{}, err
@@ -44,11 +47,11 @@ func Find(name string, mounts []string) (Program, error) {
 	folders = append(folders, filepath.SplitList(os.Getenv("PATH"))...)
 	p := Program{Path: lookIn(folders, name)}
 	if p.Path == "" {
-		return p, fault.New(fault.NotFound, "the harness %s is not installed on the forge's host", name).
-			Hint("an admin can run `npm install -g %s` there; if the forge's PATH lacks it, serve with --mount and the folder that `npm prefix -g` prints", h.npm)
+		return p, fault.New(fault.NotFound, "the harness %s is not installed on %s", name, machine).
+			Hint("an admin can run `npm install -g %s` there; if the PATH there lacks it, serve with --mount and the folder that `npm prefix -g` prints", h.npm)
 	}
 	if h.replaced != "" && strings.Contains(p.Path, "/node_modules/"+h.replaced+"/") {
-		return p, fault.New(fault.NotFound, "the harness %s has moved, and the forge's host has only its old package", name).
+		return p, fault.New(fault.NotFound, "the harness %s has moved, and %s has only its old package", name, machine).
 			Hint("an admin can run `npm uninstall -g %s` and `npm install -g %s` there; `run retry` then goes on from the recorded turns", h.replaced, h.npm)
 	}
 	p.Path = h.behindStub(p.Path)
@@ -58,7 +61,7 @@ func Find(name string, mounts []string) (Program, error) {
 	}
 	if strings.HasSuffix(p.Path, ".js") {
 		if p.Node = lookIn(folders, "node"); p.Node == "" {
-			return p, fault.New(fault.NotFound, "the harness %s needs Node.js, which the forge cannot find", name).Hint("an admin can put it on the forge's PATH, or in a --mount")
+			return p, fault.New(fault.NotFound, "the harness %s needs Node.js, which is not found on %s", name, machine).Hint("an admin can put it on the PATH there, or in a --mount")
 		}
 	}
 	for _, path := range []string{needed, cmp.Or(p.Node, needed)} {

@@ -87,16 +87,16 @@ func TestASandboxIsShownOnlyWhatAHarnessNeeds(t *testing.T) {
 	}
 	_ = os.Symlink("../lib/node_modules/pi/cli.js", prefix+"/bin/pi")
 	t.Setenv("PATH", prefix+"/bin")
-	if got, err := Find("pi", nil); !reflect.DeepEqual(got, Program{script, node, []string{prefix + "/lib/node_modules", node}}) {
+	if got, err := Find("pi", nil, OnForge); !reflect.DeepEqual(got, Program{script, node, []string{prefix + "/lib/node_modules", node}}) {
 		t.Errorf("on the PATH: %+v, %v", got, err)
 	}
 	t.Setenv("PATH", "")
-	if got, err := Find("pi", []string{prefix}); !reflect.DeepEqual(got, Program{script, node, nil}) {
+	if got, err := Find("pi", []string{prefix}, OnForge); !reflect.DeepEqual(got, Program{script, node, nil}) {
 		t.Errorf("in a mount: %+v, %v", got, err)
 	}
 	_ = os.Remove(node)
 	for name, want := range map[string]string{"codex": "npm install -g @openai/codex@", "pi": "needs Node.js"} {
-		if _, err := Find(name, []string{prefix}); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := Find(name, []string{prefix}, OnForge); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -142,10 +142,10 @@ func TestFindLooksBehindAStubAndRefusesAReplacedPackage(t *testing.T) {
 		_ = os.Symlink(path, filepath.Join(prefix, link))
 	}
 	t.Setenv("PATH", prefix)
-	if got, err := Find("claude", nil); got.Path != native || err != nil {
+	if got, err := Find("claude", nil, OnForge); got.Path != native || err != nil {
 		t.Errorf("claude: %+v, %v", got, err)
 	}
-	if _, err := Find("pi", nil); !strings.Contains(fmt.Sprint(err), "has moved") || !strings.Contains(fmt.Sprint(err), harnesses["pi"].npm) {
+	if _, err := Find("pi", nil, OnForge); !strings.Contains(fmt.Sprint(err), "has moved") || !strings.Contains(fmt.Sprint(err), harnesses["pi"].npm) {
 		t.Errorf("pi: %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"errors"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -9,7 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/proof"
+	"github.com/bailey-forge/bailey/sandbox"
 )
 
 func TestMain(m *testing.M) { proof.Main(m) }
@@ -65,6 +68,27 @@ func TestTwoJobsNeverShareAPlacesWorkspace(t *testing.T) {
 	defer next.release(false)
 	if old.dir == next.dir {
 		t.Errorf("both have %s", old.dir)
+	}
+}
+
+// noRoom is an executor on a full disk.
+type noRoom struct{ sandbox.Native }
+
+func (noRoom) Own(string) error { return disk.ErrFull }
+
+func TestANodeWithAFullDiskSaysSoAndDropsItsCaches(t *testing.T) {
+	host, told := newHost(t), false
+	host.Executor = noRoom{}
+	idle := filled(t, host.Cache("other"), historyDir, "git", 0)
+	idle.release(false)
+	client, err := Dial(Placement{Worker: host, DiskFull: func() { told = true }}, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = client.Open(t.Context(), Job{Repo: "demo"})
+	client.Close(true)
+	if host.Trim(1<<30, time.Time{}); !disk.Trouble(err) || !told || exists(idle.dir) {
+		t.Errorf("the job got %v; the forge was told: %v; the cache is left: %v", err, told, exists(idle.dir))
 	}
 }
 

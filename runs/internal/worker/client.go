@@ -23,6 +23,7 @@ const maxReply = 1 << 20
 // Client is the forge's end of one job. It is safe for concurrent use.
 type Client struct {
 	session   *yamux.Session
+	diskFull  func() // nil on the forge's own machine
 	log       io.Writer
 	logging   sync.Mutex
 	accepting sync.WaitGroup
@@ -42,7 +43,8 @@ func Dial(w Worker, log io.Writer) (*Client, error) {
 		conn.Close()
 		return nil, err
 	}
-	c := &Client{session: session, log: log, listeners: map[uint16]*listener{}}
+	placed, _ := w.(Placement)
+	c := &Client{session: session, diskFull: placed.DiskFull, log: log, listeners: map[uint16]*listener{}}
 	c.accepting.Go(c.accept)
 	return c, nil
 }
@@ -89,6 +91,9 @@ func (c *Client) call(ctx context.Context, r request, data io.Writer) (sandbox.R
 		var answer reply
 		if kind == inside.Exit {
 			err = json.NewDecoder(io.LimitReader(in, maxReply)).Decode(&answer)
+		}
+		if answer.DiskFull && c.diskFull != nil {
+			c.diskFull()
 		}
 		switch {
 		case err != nil:

@@ -31,7 +31,12 @@ func (h *Host) Erase(repo string) {
 
 // Trim removes what crashes have left on a node and what no job has used since then. It goes on with what was used longest ago,
 // until the rest takes no more than limit bytes. That counts the folders beside Dir, which other forges use.
+//
+// A disk may be smaller than the limit. Once a job has found it full, Trim removes all that is not in use.
 func (h *Host) Trim(limit int64, since time.Time) {
+	if h.wasFull.Load() {
+		limit = 0
+	}
 	type entry struct {
 		dir  string
 		used time.Time

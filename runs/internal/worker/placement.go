@@ -7,6 +7,8 @@ type Placement struct {
 	Worker
 	Node  string
 	Cache string // what the node calls the job's repository, until its copies must go
+	// DiskFull is called when the job finds the node's disk full, so that its next try can go elsewhere.
+	DiskFull func()
 }
 
 type placementKey struct{}

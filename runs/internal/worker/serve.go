@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -21,12 +22,15 @@ import (
 // Host is the [Worker] on this machine. Set its fields before its first job.
 type Host struct {
 	Executor     sandbox.Executor
+	Name         string // of a node, in messages
 	Dir          string // has a folder of caches for each repository
 	Hide, Mounts []string
 	Log          *slog.Logger
 	// Objects returns a repository's objects folder, which sandboxes borrow from and must be able to read.
 	// It is nil on a node of a cluster, which fetches a copy.
 	Objects func(repo string) string
+
+	wasFull atomic.Bool // a job has found the disk full
 }
 
 const (
@@ -100,6 +104,9 @@ func (w *workspace) answer(stream *yamux.Stream) {
 		err = w.gitBesideCommand(ctx, *r.Git, data, log)
 	}
 	answer := replyOf(result, err)
+	if answer.DiskFull {
+		w.host.wasFull.Store(true)
+	}
 	if w.host.onNode() && ctx.Err() == nil && (result.ExitCode > 128 || answer.Failure != "" || (r.Open != nil && err != nil)) {
 		time.Sleep(dyingTime)
 	}

@@ -144,7 +144,7 @@ func (w *workspace) run(ctx context.Context, c Command, log io.Writer) (sandbox.
 		}
 	}
 	if c.Harness != "" {
-		program, err := harness.Find(c.Harness, w.host.Mounts)
+		program, err := harness.Find(c.Harness, w.host.Mounts, cmp.Or(w.host.Name, harness.OnForge))
 		if err != nil {
 			return sandbox.Result{}, err
 		}

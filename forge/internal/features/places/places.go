@@ -14,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/memory"
 	"github.com/bailey-forge/bailey/places"
@@ -92,6 +93,12 @@ func (svc *service) placePromote(ctx context.Context, c *host.Call, in api.Place
 	episodes, err := svc.episodesOf(ctx, c.Repo, in.Place, in.Episodes)
 	if err != nil {
 		return api.Place{}, err
+	}
+	if console, ok := command.Console(ctx); ok && !in.NoWait {
+		defer notice.WhileWaiting(console.Err, func() string {
+			p, _ := c.Repo.Places.Find(in.Place) // one that is not found has no checks
+			return c.Repo.Checks.WhyWaiting(p)
+		})()
 	}
 	return view.ChangePlace(ctx, c, func(caller identity.Principal) (places.Place, error) {
 		how := places.Promotion{Squash: in.Strategy == "squash", Rebase: in.Strategy == "rebase", Message: in.Message, Head: in.Head, Release: in.Release, Episodes: episodes, NoWait: in.NoWait}

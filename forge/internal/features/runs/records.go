@@ -87,7 +87,7 @@ func (svc *handlers) runLogs(ctx context.Context, c *host.Call, in api.RunLogs) 
 	case err != nil:
 	case in.Follow && !v.Run.State.Finished():
 		if err = notItself(c, in.ID); err == nil {
-			v, err = manager.Wait(ctx, in.ID, w, int64(in.From))
+			v, err = awaitEnd(ctx, manager, in.ID, w, int64(in.From))
 			next = v.Run.Logged
 		}
 	default:

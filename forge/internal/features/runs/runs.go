@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"io"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/notice"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
@@ -129,7 +131,7 @@ func (svc *handlers) runRetry(ctx context.Context, c *host.Call, in api.RunRetry
 func (svc *handlers) begun(ctx context.Context, repo *host.Repo, v runs.View, wait bool) (_ api.AwaitedRun, err error) {
 	live := view.LiveText(ctx)
 	if wait {
-		v, err = svc.Of(repo).Wait(ctx, v.Run.ID, live, 0)
+		v, err = awaitEnd(ctx, svc.Of(repo), v.Run.ID, live, 0)
 	}
 	if err != nil {
 		return api.AwaitedRun{}, err
@@ -139,6 +141,19 @@ func (svc *handlers) begun(ctx context.Context, repo *host.Repo, v runs.View, wa
 	}
 	run, err := svc.detailOf(repo, v)
 	return api.AwaitedRun{Run: run, Waited: wait}, err
+}
+
+// awaitEnd is [runs.Manager.Wait], and tells the user of a command line what keeps a cluster from placing the run.
+func awaitEnd(ctx context.Context, manager *runs.Manager, id string, log io.Writer, from int64) (runs.View, error) {
+	if console, ok := command.Console(ctx); ok {
+		defer notice.WhileWaiting(console.Err, func() string {
+			if v, err := manager.Get(id); err == nil && v.Run.State == runs.Queued {
+				return v.Run.Reason.String()
+			}
+			return ""
+		})()
+	}
+	return manager.Wait(ctx, id, log, from)
 }
 
 func unsuccessful(repo *host.Repo, run runs.Run) error {
@@ -158,7 +173,7 @@ func (svc *handlers) runWait(ctx context.Context, c *host.Call, in api.InRun) (a
 			return api.AwaitedRun{}, fault.New(fault.Invalid, "the run %s is in line for this run's Place, and starts only after this one", in.ID).Hint("do not wait for it")
 		}
 	}
-	v, err := svc.Of(c.Repo).Wait(ctx, in.ID, nil, 0)
+	v, err := awaitEnd(ctx, svc.Of(c.Repo), in.ID, nil, 0)
 	if err != nil {
 		return api.AwaitedRun{}, err
 	}

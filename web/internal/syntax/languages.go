@@ -24,6 +24,10 @@ var (
 	byName = memo.New[string](1<<17, func(Language) int { return maxName })
 )
 
+// commonest settles the extensions that several languages share. Chroma takes the first in the alphabet, such as Mathematica,
+// to which `(*p)` opens a comment.
+var commonest = map[string]string{".fs": "FSharp", ".m": "Objective-C", ".pp": "Puppet", ".sql": "SQL", ".v": "verilog"}
+
 // Named returns the language that a word after a Markdown fence stands for.
 func Named(name string) Language {
 	if name == "" || len(name) > maxName {
@@ -38,6 +42,9 @@ func OfFile(file, text string) Language {
 	name := path.Base(file)
 	if len(name) > maxName || name == "go.mod" { // which Chroma takes for AMPL
 		return Language{}
+	}
+	if settled, ok := commonest[path.Ext(name)]; ok {
+		return Named(settled)
 	}
 	language, _ := byFile.Get(strings.Clone(name), func() (Language, error) { return Language{match(name)}, nil })
 	if first, _, _ := strings.Cut(text, "\n"); language.lexer == nil && strings.HasPrefix(first, "#!") {

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +18,16 @@ func TestAFileGetsTheLexerThatChromaPicks(t *testing.T) {
 	for _, name := range names {
 		if got, want := match(name), lexers.Match(name); got != want {
 			t.Errorf("%s is read as %v, not as %v", name, got, want)
+		}
+	}
+}
+
+func TestCodeInASharedExtensionIsNoComment(t *testing.T) {
+	for name, code := range map[string]string{"a.m": "return (*p) + 1;", "a.sql": "SELECT a #> b FROM c;", "a.v": "always @(*) a = 1;",
+		"a.fs": "let a = ( b )", "a.pp": "class a { b => 1 }"} {
+		tokens := Highlight(t.Context(), OfFile(name, code), code, 1).Line(1)
+		if len(tokens) == 0 || slices.ContainsFunc(tokens, func(t Token) bool { return t.Class == Comment }) {
+			t.Errorf("in %s, %q has the tokens %v", name, code, tokens)
 		}
 	}
 }

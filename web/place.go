@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
@@ -73,6 +74,14 @@ func showPlace(v *visit) (err error) {
 	page.Threads = threadsOf(page.ID, page.Comments)
 	page.pageThreads(v)
 	w := view{page: "place", title: page.Title, tab: "places", data: page}
+	// Git lists the commits while the diff is coloured.
+	log := api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo(), Rev: page.Head}, After: page.Base, Bodies: true, Limit: commitsShown}
+	commits := sync.OnceValues(func() ([]api.Commit, error) { return call(v, api.CodeLogOp, log) })
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	if !v.wantsPart() {
+		asking.Go(func() { _, _ = commits() })
+	}
 	refreshing := v.refreshing()
 	if !refreshing {
 		if err := page.loadDiff(v); err != nil {
@@ -94,9 +103,7 @@ func showPlace(v *visit) (err error) {
 	}
 	page.loadPending(v)
 	page.loadConflicts(v, refreshing || v.query("radar") != "")
-	page.Commits, err = call(v, api.CodeLogOp,
-		api.CodeLog{CodeAt: api.CodeAt{InRepo: v.inRepo(), Rev: page.Head}, After: page.Base, Bodies: true, Limit: commitsShown})
-	if err != nil {
+	if page.Commits, err = commits(); err != nil {
 		return err
 	}
 	slices.Reverse(page.Commits)

@@ -68,6 +68,12 @@ func locate(ctx context.Context, src object.Source, on places.Revision, at place
 		return at, err
 	}
 	count, err := object.CountLines(ctx, src, object.Node{}, node)
+	if err == nil && count.Added == 0 { // to git it is binary, but a diff may show it as text
+		var text []byte
+		if text, err = readText(src, node); !diff.IsBinary(text) {
+			count.Added = len(splitLines(text))
+		}
+	}
 	if err == nil && at.Line > count.Added {
 		err = fault.New(fault.Invalid, "%s has %d lines of text in revision %d, so no line %d", at.Path, count.Added, on.Number, at.Line).
 			Hint("count from 1, or leave --line out to comment on the whole file")
@@ -131,7 +137,7 @@ func (t *tracker) compare(ctx context.Context, file trackedFile) (*fileChange, e
 	if err != nil {
 		return nil, err
 	}
-	content, err := change.ReadSmall(t.src, was)
+	content, err := readText(t.src, was)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +148,7 @@ func (t *tracker) compare(ctx context.Context, file trackedFile) (*fileChange, e
 		}
 	}
 	if out.same = is.ID == was.ID; !out.same {
-		content, err = change.ReadSmall(t.src, is)
+		content, err = readText(t.src, is)
 		out.after = splitLines(content)
 		out.moved = diff.Track(unindented(out.before), unindented(out.after))
 	}
@@ -160,6 +166,13 @@ func (t *tracker) renamed(ctx context.Context, file trackedFile) (string, object
 		return files[at].Path, files[at].To, err
 	}
 	return "", object.Node{}, err
+}
+
+// readText gives a file in UTF-8, so that its lines are those that a diff shows.
+func readText(src object.Source, node object.Node) ([]byte, error) {
+	content, err := change.ReadSmall(src, node)
+	text, _ := diff.Decode(content, "")
+	return text, err
 }
 
 func splitLines(content []byte) (lines []string) {

@@ -9,6 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/memory/internal/anchor"
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/places/review"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -53,7 +54,11 @@ func (x *Index) proposeLessons(u refs.Update, added int) error {
 func (x *Index) proposeLesson(op places.Operation, then, now places.Place) error {
 	c := op.Comment
 	id := outcomeID(record.Review, now.ID+"/"+c.ID, time.Unix(0, 0))
-	if x.Graph.Written(id) || x.Graph.Pending.Has(id) || then.Head.IsZero() {
+	text := c.Text
+	if suggestion, found := review.ParseSuggestion(text); found { // its code teaches nothing that the cited lines do not
+		text = suggestion.Remark
+	}
+	if text == "" || x.Graph.Written(id) || x.Graph.Pending.Has(id) || then.Head.IsZero() {
 		return nil
 	}
 	before, err := linesAt(x.Objects, then.Head, c.Path)
@@ -88,7 +93,7 @@ func (x *Index) proposeLesson(op places.Operation, then, now places.Place) error
 			return slices.Equal(oldBase[b.Old:b.OldEnd], before[e.Old:e.OldEnd]) && slices.Equal(newBase[b.New:b.NewEnd], after[e.New:e.NewEnd])
 		}
 		if e.Old <= line+nearLines && line < e.OldEnd+nearLines && !slices.ContainsFunc(rebased, same) {
-			x.Graph.Pending.Add(record.Record{Kind: record.Review, ID: id, Time: now.Updated, Actor: op.Actor, Place: now.ID, Text: c.Text,
+			x.Graph.Pending.Add(record.Record{Kind: record.Review, ID: id, Time: now.Updated, Actor: op.Actor, Place: now.ID, Text: text,
 				Citations: []record.Citation{citeLines(c.Path, now.Head, after, e.New, e.NewEnd)}})
 			break
 		}

@@ -220,7 +220,7 @@ func (p Param) settle(field reflect.Value) error {
 	default:
 		return nil
 	}
-	if err := refusePrivateKey(words...); err != nil {
+	if err := refusePrivateKey(words...); err != nil && !p.Large {
 		return err
 	}
 	field.SetZero()

@@ -3,6 +3,7 @@ package harness
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,10 +31,19 @@ const MaxEntryText = 16 << 10
 
 const maxEntryWord = 200
 
+// The rules know a private key by both of its ends, but a tool often prints only a part of a file.
+var (
+	keyMark = regexp.MustCompile(`(BEGIN|END) [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File-|b3BlbnNzaC1rZXktdjE`)
+	keyLine = regexp.MustCompile(`[A-Za-z0-9+/]{41,}=*`) // longer than a commit's hash
+)
+
 // Masked is the entry as the forge keeps it.
 func (e Entry) Masked(mask func(string) string) Entry {
 	word := func(s string) string { return output.Cut(mask(s), maxEntryWord) }
 	text := string(MaskConversation([]byte(mask(e.Text)), mask)) // a tool's arguments are JSON
+	if keyMark.MatchString(text) {
+		text = keyLine.ReplaceAllLiteralString(text, "[secret]")
+	}
 	return Entry{Kind: EntryKind(word(string(e.Kind))), Tool: word(e.Tool), ID: word(e.ID), Text: output.Cut(text, MaxEntryText), Failed: e.Failed}
 }
 

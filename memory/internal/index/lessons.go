@@ -20,6 +20,9 @@ const (
 	maxLessonBytes = 8 << 10 // of cited text; past it the whole file is cited
 	// nearLines is how far from a comment's line a change still answers it, as a check that is added below a call does.
 	nearLines = 1
+	// firstTeachingVersion is that of the first records of Places whose comments became lessons. Whoever
+	// promoted an earlier one vouched for its episodes without these, so they must not turn up trusted.
+	firstTeachingVersion = 2
 )
 
 // proposeLessons makes an episode of each human's line comment that a later revision has acted on.
@@ -38,7 +41,7 @@ func (x *Index) proposeLessons(u refs.Update, added int) error {
 		if !op.Revises {
 			continue
 		}
-		if revisions[op.Place.Revision] = op.Place; i < len(operations)-added {
+		if revisions[op.Place.Revision] = op.Place; i < len(operations)-added || op.Version < firstTeachingVersion {
 			continue
 		}
 		for _, comment := range comments {

@@ -99,8 +99,8 @@ func commitPick(ctx context.Context, objects *refs.Quarantine, by identity.Princ
 	}
 	if len(conflicts) > 0 {
 		return none, fault.New(fault.Conflict, "the %s of %s conflicts with %s in:\n%s", k.verb, k.source.Name, k.branch, change.ListPaths(conflicts)).
-			Hint("on a branch from origin/%s, run `git diff %s %s | git apply --3way`, resolve the conflicts, commit, and push with -o target=%[1]s",
-				k.branch, k.change.From.Short(), k.change.To.Short())
+			Hint("on a branch from origin/%s, run `git diff %s %s | git apply --3way`, resolve the conflicts, commit with %q in the message, and push with -o target=%[1]s",
+				k.branch, k.change.From.Short(), k.change.To.Short(), k.body)
 	}
 	now, err := object.TreeOf(objects, tip)
 	if err != nil {

@@ -202,11 +202,12 @@ func (s *Store) apply(ctx context.Context, m pushRequest) (Outcome, error) {
 	}
 	outcome := Outcome{ID: tx.Push, Verdict: jailer.Promoted, Imported: push.Trunk != ""}
 	r := recorder{pushRequest: m, store: s, push: push, id: tx.Push, released: released, targets: targets}
+	reopened := map[string]bool{}
 	for _, u := range m.Updates {
 		branch, isBranch := strings.CutPrefix(u.Ref, refs.Heads)
 		p, isPlace := current[u.Ref]
-		if isBranch && branch == at.Trunk() && !u.Old.IsZero() {
-			undone, err := Reopening(ctx, s, at, m.Objects, m.by, u, map[string]bool{})
+		if isBranch && (branch == at.Trunk() || judged.Protects(branch)) {
+			undone, err := Reopening(ctx, s, at, m.Objects, m.by, u, reopened)
 			if err != nil {
 				return Outcome{}, err
 			}

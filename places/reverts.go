@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/identity"
@@ -21,7 +22,7 @@ const (
 )
 
 var (
-	revertLine  = regexp.MustCompile(`This reverts commit ([0-9a-f]{40,64})\b`)
+	revertLine  = regexp.MustCompile(`This reverts commit ([0-9a-f]{7,64})\b`) // short after `git revert --reference`
 	headLine    = regexp.MustCompile(`(?m)^Bailey-Head: ([0-9a-f]+)$`)
 	placeIDLine = regexp.MustCompile(`(?m)^` + PlaceIDTrailer + `(\S+)$`)
 )
@@ -35,6 +36,8 @@ type Reverts struct {
 	History *object.History
 	// Landed returns the commit that promoted the Place with an ID, or zero.
 	Landed func(id string) (object.ID, error)
+
+	ancestors func() ([]object.ID, error) // of the tip
 }
 
 // Between maps the ID of each Place that the commits from old to tip concern to whether it is undone at tip.
@@ -47,6 +50,7 @@ func (r Reverts) Between(ctx context.Context, old, tip object.ID) (map[string]bo
 	if err != nil {
 		return nil, err
 	}
+	r.ancestors = sync.OnceValues(func() ([]object.ID, error) { return r.History.Range(tip) })
 	var named []object.ID
 	for _, id := range commits[max(len(commits)-maxRevertCommits, 0):] {
 		if named, err = r.addNamed(named, id); err != nil {
@@ -92,12 +96,29 @@ func (r Reverts) addNamed(named []object.ID, id object.ID) ([]object.ID, error) 
 		}
 	}
 	for _, match := range revertLine.FindAllStringSubmatch(strings.Join(messages, "\n"), maxRevertNames) {
-		var other object.ID
-		if other.UnmarshalText([]byte(match[1])) == nil && len(named) < maxRevertNames && !slices.Contains(named, other) && r.isCommit(other) {
+		other, err := r.expand(match[1])
+		if err != nil {
+			return named, err
+		}
+		if len(named) < maxRevertNames && !slices.Contains(named, other) && r.isCommit(other) {
 			named = append(named, other)
 		}
 	}
 	return named, nil
+}
+
+// expand gives the commit with a hash that may be abbreviated, or zero.
+func (r Reverts) expand(hash string) (object.ID, error) {
+	if id, err := object.ParseID(hash); err == nil {
+		return id, nil
+	}
+	ancestors, err := r.ancestors()
+	for _, id := range slices.Backward(ancestors) {
+		if strings.HasPrefix(id.String(), hash) {
+			return id, err
+		}
+	}
+	return object.ID{}, err
 }
 
 func (r Reverts) isCommit(id object.ID) bool {
@@ -210,13 +231,17 @@ func (r Reverts) mostlyGone(versions ...object.Node) (bool, error) {
 }
 
 // Reopening returns the updates that open again the tasks of the promotions which a branch's move undoes.
+// A revert counts on the trunk, and on the branch that the Place landed on.
 // reopened holds the tasks that the same transaction has opened already, and gains these.
 func Reopening(ctx context.Context, s *Store, at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, move refs.Update, reopened map[string]bool) (updates []refs.Update, err error) {
 	found := map[string]Place{}
-	undone, err := Reverts{objects, objects.History(), func(id string) (object.ID, error) {
+	undone, err := Reverts{Objects: objects, History: objects.History(), Landed: func(id string) (object.ID, error) {
 		p, err := s.Find(id)
 		if fault.KindOf(err) == fault.NotFound || refs.IsDamage(err) {
 			return object.ID{}, nil
+		}
+		if move.Ref != refs.Heads+at.Trunk() && move.Ref != refs.Heads+p.Target {
+			return object.ID{}, err
 		}
 		found[id] = p
 		return p.Commit, err

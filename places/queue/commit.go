@@ -31,7 +31,7 @@ func (q *Queue) commit(ctx context.Context, batch []*rehearsal, checked places.C
 		if err != nil {
 			return err
 		}
-		undone, err := places.Reopening(ctx, q.store, r.at, r.objects, r.by, refs.Update{Old: r.onto, New: r.commit}, reopened)
+		undone, err := places.Reopening(ctx, q.store, r.at, r.objects, r.by, refs.Update{Ref: refs.Heads + r.place.Branch(r.at), Old: r.onto, New: r.commit}, reopened)
 		if err != nil {
 			return err
 		}

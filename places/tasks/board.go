@@ -244,6 +244,7 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by identity
 }
 
 // Reopening returns the updates that open a task again within the revert of a Place: none unless that Place closed it.
+// The task is then nobody's, or its agent would start at once on the work that has just been taken back.
 func (b *Board) Reopening(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, id, place string) ([]refs.Update, error) {
 	tip := at.Get(refPrefix + id)
 	if tip.IsZero() {
@@ -258,6 +259,7 @@ func (b *Board) Reopening(at *refs.Snapshot, objects *refs.Quarantine, by identi
 	}
 	t := op.Task
 	t.reopen()
+	t.Assigned, t.Attempts = "", 0
 	update, err := t.record(at, objects, by, Operation{Kind: KindReopen})
 	return []refs.Update{update}, err
 }

@@ -66,8 +66,9 @@ type PlaceState struct {
 	Time       time.Time
 	Asked      time.Time // when a promotion was asked for, if it had to queue
 	Decision   *places.Decision
-	Commit     object.ID `json:",omitzero"` // that promoted it
-	Reverted   bool      // the trunk has undone its promotion
+	Commit     object.ID `json:",omitzero"`  // that promoted it
+	Target     string    `json:",omitempty"` // as in [places.Place]
+	Reverted   bool      // its promotion has been undone
 }
 
 // SetPlaceState stores one, by the Place's ID.

@@ -139,7 +139,7 @@ type work struct {
 	Records []object.ID   `json:",omitempty"`
 	Trust   *trustUpdate  `json:"Reweigh,omitempty"`
 	Move    *move         `json:",omitempty"`
-	Reverts *move         `json:",omitempty"`
+	Reverts *branchMove   `json:",omitempty"`
 	Compare *[2]object.ID `json:",omitempty"`
 	Files   []file        `json:",omitempty"`
 }

@@ -82,7 +82,7 @@ func (x *Index) indexPlaceState(place graph.Key, op places.Operation) error {
 	if before.State == p.State && p.State != places.Open {
 		return nil
 	}
-	now := graph.PlaceState{Name: p.Name, State: p.State, By: p.ClosedBy, Reason: p.Reason, Time: p.Updated, Decision: op.Promotion, Commit: p.Commit}
+	now := graph.PlaceState{Name: p.Name, State: p.State, By: p.ClosedBy, Reason: p.Reason, Time: p.Updated, Decision: op.Promotion, Commit: p.Commit, Target: p.Target}
 	if p.Queued != nil {
 		now.Asked = p.Queued.Time
 	} else if p.State == places.Promoted {
@@ -118,10 +118,19 @@ func (x *Index) indexPlaceState(place graph.Key, op places.Operation) error {
 	return nil
 }
 
-// indexReverts follows the promotions that a move of the trunk undoes, or brings back.
-func (x *Index) indexReverts(ctx context.Context, m move) error {
+// branchMove is a move of the trunk or, if it has a Target, of another branch that Places may have landed on.
+type branchMove struct {
+	Old, New object.ID
+	Target   string `json:",omitempty"`
+}
+
+// indexReverts follows the promotions that a move undoes, or brings back.
+func (x *Index) indexReverts(ctx context.Context, m branchMove) error {
 	reverts := places.Reverts{Objects: x.Objects, History: x.Objects.History(), Landed: func(id string) (object.ID, error) {
-		return x.Graph.PlaceState(id).Commit, nil
+		if state := x.Graph.PlaceState(id); m.Target == "" || m.Target == state.Target {
+			return state.Commit, nil
+		}
+		return object.ID{}, nil
 	}}
 	undone, err := reverts.Between(ctx, m.Old, m.New)
 	for _, id := range slices.Sorted(maps.Keys(undone)) {

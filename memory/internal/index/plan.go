@@ -26,6 +26,7 @@ var errOtherLedger = errors.New("the index was built from another ledger")
 func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 	changed, oldest := map[string]bool{}, at.Tip()
 	var moves []move
+	var landings []branchMove
 	purged := false
 	for entry, err := range repo.EntriesAfter(x.Graph.Planned, at) {
 		if err != nil {
@@ -42,6 +43,7 @@ func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 				return err
 			}
 			moves = append(moves, trunkMoves(applied)...)
+			landings = append(landings, targetMoves(applied)...)
 		}
 	}
 	if oldest != x.Graph.Entry || x.Graph.Planned > at.Seq() {
@@ -59,8 +61,12 @@ func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 	if slices.Reverse(moves); purged {
 		moves = x.withoutPurged(moves)
 	}
+	slices.Reverse(landings)
 	for _, m := range moves {
-		if !m.Old.IsZero() {
+		landings = append(landings, branchMove{Old: m.Old, New: m.New})
+	}
+	for _, m := range landings {
+		if !m.Old.IsZero() && !m.New.IsZero() {
 			x.Graph.Enqueue(graph.Job{Queue: graph.Records, After: x.Graph.Planned, Size: 1}, work{Reverts: &m})
 		}
 	}
@@ -80,6 +86,19 @@ func trunkMoves(entry refs.Entry) (moves []move) {
 			m.Pusher = entry.Actor.Name
 		}
 		moves = append(moves, m)
+	}
+	return moves
+}
+
+// targetMoves lists the moves of branches that are neither the trunk nor a Place's own.
+func targetMoves(entry refs.Entry) (moves []branchMove) {
+	if entry.Kind != places.KindPromote && slices.ContainsFunc(entry.Updates, func(u refs.Update) bool { return strings.HasPrefix(u.Ref, places.RefPrefix) }) {
+		return nil
+	}
+	for _, u := range entry.Updates {
+		if branch, ok := strings.CutPrefix(u.Ref, refs.Heads); ok && branch != entry.Trunk {
+			moves = append(moves, branchMove{u.Old, u.New, branch})
+		}
 	}
 	return moves
 }

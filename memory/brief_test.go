@@ -1,7 +1,9 @@
 package memory
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/bailey-forge/bailey/memory/internal/record"
@@ -53,6 +55,30 @@ func TestRecallTellsLanguagesApart(t *testing.T) {
 	for language, id := range ids {
 		if got := w.recall("what is in "+language+"?", 10); !slices.Equal(got, []string{id}) {
 			t.Errorf("%s recalls %v, not %s", language, got, id)
+		}
+	}
+}
+
+// A long file holds everyday words, whatever it is about.
+func TestALongFileBringsNothingIntoTheBriefOfAForeignTask(t *testing.T) {
+	w := seeded(t)
+	files := map[string]string{
+		"manual.md":    strings.Repeat("Show the list of servers by default, and print each address in colour.\n", 1000),
+		"net/fetch.go": "package net\n// Download gets a URL.\n"}
+	for i := range 50 {
+		files[fmt.Sprintf("parts/p%d.go", i)] = "package parts\n"
+	}
+	w.push(w.admin, "main", change{"Add the parts", files})
+	manual := w.add(w.admin, Draft{Text: "Wrap at eighty.", Cite: []string{"manual.md"}})
+	fetch := w.add(w.admin, Draft{Text: "Always close the body.", Cite: []string{"net/fetch.go:2"}})
+	for task, want := range map[string][]string{
+		"Show Portuguese wedding invoices in the list": nil,
+		"Calculate mortgage interest by address":       nil,
+		"Print the list of servers in colour":          {manual},
+		"Give fetch exponential jitter":                {fetch},
+	} {
+		if got := w.brief(task); !slices.Equal(got, want) {
+			t.Errorf("%q is given %v, not %v", task, got, want)
 		}
 	}
 }

@@ -22,11 +22,20 @@ const (
 	nearlyAsMuch = 0.8  // as the likeliest file holds, for the others
 )
 
+// How much of a task's topic the trunk's files hold between them.
 const (
-	likelyFiles  = 6
-	briefLength  = 10
-	maxAttempts  = 3
-	perOtherFile = 1 // episodes of a file that is not the likeliest
+	foreignBelow = 0.5  // the task is about something else, and a long file has its other words by chance
+	familiarFrom = 0.75 // the ranking of files had nearly all of the task to go by
+	// leastVocabulary is the number of words, with repeats, below which the files lack even everyday ones.
+	leastVocabulary = 10_000
+)
+
+const (
+	familiarFiles = 2 // whose episodes all count for a familiar task
+	likelyFiles   = 6
+	briefLength   = 10
+	maxAttempts   = 3
+	perOtherFile  = 1 // episodes of a file that is not the likeliest
 )
 
 // concern is a file that a task is likely to change.
@@ -95,14 +104,19 @@ func concernsOf(x *index.Index, task string, files []File) (map[string]concern, 
 	}
 	documents := x.Graph.Corpus[graph.File].Documents
 	share, first := t.measure(found, documents), 0.0
+	known, telling := share(heldByAny(found, documents)), x.Graph.Corpus[graph.File].Terms >= leastVocabulary
 	// A file with no word of the topic is likely only by words such as "add".
 	for i, f := range slices.DeleteFunc(slices.Clone(files), func(f File) bool { return held[graph.File.Key(f.Path)] == 0 }) {
-		terms := held[graph.File.Key(f.Path)]
+		terms, spelled := held[graph.File.Key(f.Path)], t.spellsName(f.Path)
 		c := concern{weight: 1 / float64(i+1), sure: first >= fileHoldsIt && share(terms) >= max(fileHoldsIt, nearlyAsMuch*first)}
 		if i == 0 {
 			first = share(terms)
-			c.sure = first >= fileHoldsIt || t.singlesOut(found, documents, terms) || t.spells(strings.TrimSuffix(path.Base(f.Path), path.Ext(f.Path)))
+			c.sure = first >= fileHoldsIt || t.singlesOut(found, documents, terms) || spelled
 		}
+		if telling && known < foreignBelow && !spelled {
+			continue
+		}
+		c.sure = c.sure || telling && known >= familiarFrom && i < familiarFiles
 		if named {
 			c = concern{weight: c.weight / 2}
 		}
@@ -237,10 +251,21 @@ func newTopic(task string) topic {
 	return topic{terms, min(len(reader.Topic(firstLine(task))), len(terms))}
 }
 
-// spells reports whether the first line has every word of a name.
-func (t topic) spells(name string) bool {
-	parts := new(words.Reader).Topic(name)
+// spellsName reports whether the first line has every word of a file's name, without its extension.
+func (t topic) spellsName(file string) bool {
+	parts := new(words.Reader).Topic(strings.TrimSuffix(path.Base(file), path.Ext(file)))
 	return len(parts) > 0 && !slices.ContainsFunc(parts, func(part string) bool { return !slices.Contains(t.terms[:t.leading], part) })
+}
+
+// heldByAny marks the terms of a search that any document holds, as a hit marks its own.
+func heldByAny(found fulltext.Result, documents int) (held uint64) {
+	ofOne := math.Log(float64(documents + 1)) // between the rarity of a word that no document holds and that of one that one does
+	for i, rarity := range found.Rarity {
+		if rarity < ofOne {
+			held |= 1 << i
+		}
+	}
+	return held
 }
 
 // singlesOut reports whether a hit holds a word of the first line that no other document does.

@@ -27,7 +27,7 @@ const (
 	namedCommits = 3
 	subjectBoost = 2
 	bestPaths    = 10
-	pathShare    = 0.5 // of what the other rankings count for
+	pathShare    = 0.25 // of what the other rankings count for
 	// maxCitingHolders is the number of episodes past which a word says too little to be worth reading them.
 	maxCitingHolders = 1000
 )
@@ -69,7 +69,7 @@ func filesOf(x *index.Index, found fulltext.Result) []File {
 	return files
 }
 
-// Files fuses four rankings: by the files' text, by their paths, by the commits that read like the task, and by the episodes that do.
+// Files fuses rankings: by the files' text, by their paths, by the commits that read like the task, and by the episodes that do.
 func Files(x *index.Index, task string, limit int) ([]File, error) {
 	byText, err := FilesByText(x, task, max(limit, bestFiles))
 	trusted := taskQuery(task, prose, bestCiting)
@@ -80,15 +80,17 @@ func Files(x *index.Index, task string, limit int) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths, err := x.SearchPart(graph.File, index.PartPath, fulltext.Query{Terms: new(words.Reader).Keywords(firstLine(task)), Model: code, Limit: bestPaths})
+	byPath, err := filesByPath(x, task)
 	if err != nil {
 		return nil, err
 	}
 	trusted.MaxHolders = maxCitingHolders
 	episodes, err := x.SearchPart(graph.Episode, index.PartCiting, trusted)
 	fused := fileScores{}
-	for i, f := range filesOf(x, paths) {
-		fused.add(f.Path, pathShare/float64(fusionK+i+1))
+	for _, ranking := range byPath {
+		for i, f := range ranking {
+			fused.add(f.Path, pathShare/float64(fusionK+i+1))
+		}
 	}
 	for _, ranking := range [][]File{byText, linkedFiles(x, commits.Hits, graph.Changed), linkedFiles(x, episodes.Hits, graph.Cites)} {
 		for i, f := range ranking {
@@ -97,6 +99,20 @@ func Files(x *index.Index, task string, limit int) ([]File, error) {
 	}
 	files := fused.ranked()
 	return files[:min(len(files), limit)], err
+}
+
+// filesByPath gives two rankings: the files whose whole name the first line has, and those whose path has one of its rare words.
+// A word of many paths, such as a folder's name, is not enough, since it would pick a few of those by their length.
+func filesByPath(x *index.Index, task string) ([][]File, error) {
+	t := newTopic(task)
+	q := fulltext.Query{Terms: new(words.Reader).Keywords(firstLine(task)), Model: code, Limit: bestPaths}
+	all, err := x.SearchPart(graph.File, index.PartPath, q)
+	if err != nil {
+		return nil, err
+	}
+	q.Terms, q.MaxHolders = t.terms[:t.leading], bestPaths
+	rare, err := x.SearchPart(graph.File, index.PartPath, q)
+	return [][]File{slices.DeleteFunc(filesOf(x, all), func(f File) bool { return !t.spellsName(f.Path) }), filesOf(x, rare)}, err
 }
 
 // linkedFiles gives each hit's score to the files that it is linked to, under their present names.

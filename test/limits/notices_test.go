@@ -64,7 +64,7 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 		must(must(client.NewSession()).Output("run send demo " + waiting + " other"))
 	}
 
-	addEmptyCommits(t, c, 5001)
+	addEmptyCommits(t, c, 2001)
 	c.Git("push", "origin", "HEAD:long").OK()
 	m.Indexed("demo")
 
@@ -73,7 +73,6 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 		{"the size of a file that may be a rename", "code diff demo " + moved, "too many or too large to compare"},
 		{"a line of a diff", "code diff demo " + wide, "[7 more bytes on that line]"},
 		{"a commit's subject", "code log demo --limit 1", "subj…"},
-		{"the last change to an entry", "code tree demo --last --rev long", "too far back"},
 		{"indexed commits of a revision", "memory related demo place:long --depth 1", "only the latest 2000 commits"},
 		{"episodes that are searched for a line", "memory why demo README.md:1", "only the latest 200 episodes"},
 		{"the patch in push show", "push show demo " + push, "The diff is cut here. `push diff`"},

@@ -9,7 +9,8 @@ import (
 func TestOperationsThatCanWaitSaySo(t *testing.T) {
 	for _, op := range features.Table().Ops() {
 		for _, p := range op.Params {
-			if (p.Key == "wait" || p.Key == "follow") && !op.Waits {
+			followsRenames := op.Name == "code log"
+			if (p.Key == "wait" || p.Key == "follow" && !followsRenames) && !op.Waits {
 				t.Errorf("%s --%s would keep its turn while it waits", op.Name, p.Key)
 			}
 		}

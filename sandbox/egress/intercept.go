@@ -32,7 +32,7 @@ func (h *handler) intercept(w http.ResponseWriter, to target) {
 		client.Close()
 		return
 	}
-	var conn net.Conn = &tunneled{client, buffered.Reader, to}
+	var conn net.Conn = &tunneled{newBatched(client), buffered.Reader, to}
 	if handshake := byte(22); first[0] == handshake { // some clients ask for a tunnel even for plain HTTP
 		conn = tls.Server(conn, &tls.Config{NextProtos: []string{"http/1.1"}, MinVersion: tls.VersionTLS12,
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return h.grant.Authority.certificateFor(to) }})
@@ -40,7 +40,7 @@ func (h *handler) intercept(w http.ResponseWriter, to target) {
 	select {
 	case h.tunnels <- conn:
 	case <-h.ctx.Done():
-		client.Close()
+		conn.Close()
 	}
 }
 

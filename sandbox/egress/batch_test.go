@@ -1,0 +1,31 @@
+package egress
+
+import (
+	"bytes"
+	"crypto/rand"
+	"io"
+	"net"
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestABatchedConnectionSendsAllBeforeItCloses(t *testing.T) {
+	ours, theirs := net.Pipe()
+	sent := make([]byte, 3*maxBatch+1)
+	rand.Read(sent)
+	conn := newBatched(ours)
+	go func() {
+		for record := range slices.Chunk(sent, 16<<10) {
+			_, _ = conn.Write(record) // the reader sees what is missing
+		}
+		_ = conn.SetWriteDeadline(time.Now())
+		conn.Close()
+	}()
+	if got, err := io.ReadAll(theirs); err != nil || !bytes.Equal(got, sent) {
+		t.Errorf("got %d bytes of %d: %v", len(got), len(sent), err)
+	}
+	if _, err := conn.Write(sent); err == nil {
+		t.Error("it takes a write after its end")
+	}
+}

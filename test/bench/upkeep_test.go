@@ -30,7 +30,7 @@ func BenchmarkPurge(b *testing.B) {
 		indexings = append(indexings, proof.Timed(func() { f.Indexed("demo") }))
 	}
 	b.ReportMetric(proof.Median(purges)/proof.Median(scans), "x-scan")
-	b.ReportMetric(proof.Median(indexings)/float64(firstIndexing), "x-first-indexing")
+	b.ReportMetric(proof.Median(indexings)/float64(firstIndexing.Milliseconds()), "x-first-indexing")
 }
 
 // BenchmarkIdleRepositories sets 500 repositories that nobody has used for a minute against 50.

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -67,7 +68,8 @@ func (h *Host) CloseIdle(ctx context.Context, now time.Time) (left int) {
 			left++
 		}
 	}
-	if len(uses)-left >= keptOpen {
+	if len(uses) > keptOpen && left <= keptOpen {
+		runtime.GC() // a pool empties only at the second collection
 		debug.FreeOSMemory()
 	}
 	return left

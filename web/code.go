@@ -44,7 +44,7 @@ const (
 	// panelTimeout is how long a page waits for something that it can do without.
 	panelTimeout = 150 * time.Millisecond
 	// A folder's page searches this many milliseconds for its entries' last changes: at first, and when it is asked for the rest.
-	firstSearch, furtherSearch = 20, 500
+	firstSearch, furtherSearch = 5, 500
 )
 
 // location is the revision and the path that a page shows.

@@ -93,14 +93,17 @@ func (g gitea) create(b *testing.B, path string, fields ...string) {
 	for i := 0; i < len(fields); i += 2 {
 		members = append(members, strconv.Quote(fields[i])+":"+strconv.Quote(fields[i+1]))
 	}
-	response, err := http.Post(g.withPassword("/api/v1/"+path), "application/json", strings.NewReader("{"+strings.Join(members, ",")+"}"))
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusCreated {
-		b.Fatalf("%s: %s", path, response.Status)
-	}
+	rig.Eventually(b, "Gitea has "+path, func() bool { // it learns of a push only after it has answered
+		response, err := http.Post(g.withPassword("/api/v1/"+path), "application/json", strings.NewReader("{"+strings.Join(members, ",")+"}"))
+		if err != nil {
+			b.Fatal(err)
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusCreated && response.StatusCode != http.StatusNotFound {
+			b.Fatalf("%s: %s", path, response.Status)
+		}
+		return response.StatusCode == http.StatusCreated
+	})
 }
 
 func (g gitea) signIn(b *testing.B, r *pageReader) {

@@ -12,9 +12,9 @@ import (
 
 var (
 	// A flag is a limit if its value is a size, a number or a time.
-	limitInHelp  = regexp.MustCompile(`(?m)^\s+(--[a-z-]+) (?:SIZE|N|TIME) .*?(?:\(default (.*)\))?$`)
+	limitInHelp  = regexp.MustCompile(`(?m)^\s+(--[a-z-]+) (?:SIZE|N|MHZ|TIME) .*?(?:\(default (.*)\))?$`)
 	limitInTable = regexp.MustCompile("(?m)\\| ([^|]*) \\| `(--[a-z-]+)` \\|[^|]*\\|$")
-	asInHelp     = strings.NewReplacer(",", "", " minutes", "m", " hour", "h", " days", "d", "none", "")
+	asInHelp     = strings.NewReplacer(",", "", " minutes", "m", " hour", "h", " days", "d", " MHz", "", "none", "")
 )
 
 func TestTheTableHasEachFlagWithItsDefault(t *testing.T) {

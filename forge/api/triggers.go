@@ -13,6 +13,11 @@ var (
 		Summary: "List the trunk's triggers, each with its last firing or fault"}
 	TriggerShowOp = Op[InTrigger, Trigger]{Name: "trigger show", Needs: access.Read,
 		Summary: "Show all that a trigger would do"}
+	TriggerAddOp = Op[TriggerAdd, Place]{Name: "trigger add", Needs: access.Approve,
+		Summary: "Open a Place that adds a trigger to the trunk's file",
+		Details: "Each flag is a key of the file. Once the Place is promoted, the agent's owner can enable the trigger."}
+	TriggerRemoveOp = Op[InTrigger, Place]{Name: "trigger remove", Needs: access.Approve,
+		Summary: "Open a Place that takes a trigger out of the trunk's file"}
 	TriggerEnableOp = Op[TriggerEnable, Trigger]{Name: "trigger enable", Needs: access.Approve,
 		Summary: "Let a trigger act as your agent, as long as it reads as it does now",
 		Details: "The repository's writers can then set it going, and it spends on the model that it names."}
@@ -20,7 +25,7 @@ var (
 		Summary: "Stop a trigger from firing"}
 	AgentConfigureOp = Op[AgentConfigure, ConfiguredAgent]{Name: "agent configure", Needs: access.ActAsHuman,
 		Summary: "Let your agent work by itself on the tasks that it is assigned",
-		Details: "A comment, a request for changes, a failed check or a conflict on its Place brings it back, and it reviews a Place when asked. " +
+		Details: "A comment on its task or Place, a request for changes, a failed check or a conflict brings it back, and it reviews a Place when asked. " +
 			"The repository's writers can then set it going, " +
 			"and it spends on the model. Repositories that you do not name keep their settings. `trigger disable REPO agent:NAME` ends it."}
 	EventsOp = Op[EventList, []Event]{Name: "events", Needs: access.Read, Waits: true,
@@ -90,6 +95,23 @@ type InTrigger struct {
 	Name string `json:"name" arg:"NAME" help:"the trigger"`
 }
 
+// TriggerAdd is the input of `trigger add`.
+type TriggerAdd struct {
+	InTrigger
+	On       []string `json:"on" flag:"on" value:"EVENT" required:"true" help:"what fires it"`
+	Branches []string `json:"branches" flag:"branches" value:"PATTERN" help:"the branches whose pushes count; without any, the trunk"`
+	Tags     []string `json:"tags" flag:"tags" value:"PATTERN" help:"the tags whose pushes count"`
+	Cron     string   `json:"cron" flag:"cron" value:"TIMES" words:"true" help:"the times of a schedule"`
+	As       string   `json:"as" flag:"as" value:"AGENT" required:"true" help:"whom its runs act as"`
+	Wake     string   `json:"wake" flag:"wake" value:"NAME" help:"send the event to unfinished runs under this name"`
+	Run      string   `json:"run" flag:"run" value:"SCRIPT" words:"true" help:"a script for sh -e"`
+	Harness  string   `json:"harness" flag:"harness" value:"HARNESS" help:"a coding agent, as for run start"`
+	Prompt   string   `json:"prompt" flag:"prompt" value:"TEXT" words:"true" help:"what that agent is told before the event"`
+	Model    string   `json:"model" flag:"model" value:"NAME/MODEL_ID" help:"the model that it spends on"`
+	Budget   int      `json:"budget" flag:"budget" value:"TOKENS" positive:"true" help:"the most that each run may spend"`
+	Timeout  Duration `json:"timeout" flag:"timeout" value:"1h" help:"how long each run may be awake"`
+}
+
 // TriggerEnable is the input of `trigger enable`.
 type TriggerEnable struct {
 	InTrigger
@@ -104,6 +126,7 @@ type AgentConfigure struct {
 	Model   string   `json:"model" flag:"model" value:"NAME/MODEL_ID" required:"true" help:"the model that it spends on"`
 	Budget  int      `json:"budget" flag:"budget" value:"TOKENS" positive:"true" help:"the most that each run may spend"`
 	Prompt  string   `json:"prompt" flag:"prompt" value:"TEXT" words:"true" help:"what it is told before each task or review"`
+	Run     string   `json:"run" flag:"run" value:"COMMAND" words:"true" help:"with the harness acp, the command line that starts the agent"`
 	Repos   []string `json:"repos" flag:"repo" value:"REPO" required:"true" help:"where it works"`
 }
 

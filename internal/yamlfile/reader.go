@@ -35,6 +35,9 @@ type Value struct {
 	node ast.Node
 }
 
+// Line is where the value or its key stands, from 1.
+func (v Value) Line() int { return v.line }
+
 // Fields says how to read each key of a mapping.
 type Fields map[string]func(Value)
 

@@ -150,15 +150,8 @@ func commitSuggestion(objects *refs.Quarantine, by identity.Principal, head obje
 	if bytes.Equal(edited, content) {
 		return none, fault.New(fault.Conflict, "the suggestion would not change %s", c.Path).Hint("resolve its thread instead")
 	}
-	tree, err := object.TreeOf(objects, head)
-	if err != nil {
-		return none, err
-	}
-	if tree, err = replaceBlob(objects, tree, c.Path, objects.Put(object.KindBlob, edited)); err != nil {
-		return none, err
-	}
 	message := fmt.Sprintf("Apply a suggestion to %s\n\nSuggested-by: %s\n", text.Line(c.Path), c.Author.Name)
-	return objects.PutCommit(by.Signer, object.Commit{Tree: tree, Parents: []object.ID{head}, Message: message})
+	return change.CommitFile(objects, by.Signer, head, c.Path, edited, message)
 }
 
 // edit keeps the file's kind of line break, and its lack of a last one.
@@ -173,21 +166,4 @@ func (s Suggestion) edit(content []byte, line int) []byte {
 		replacement += lineBreak
 	}
 	return bytes.Join(slices.Replace(lines, from, to, []byte(replacement)), nil)
-}
-
-// replaceBlob returns a tree in which a file that it has holds other content.
-func replaceBlob(objects *refs.Quarantine, tree object.ID, path string, blob object.ID) (object.ID, error) {
-	entries, err := object.ReadTree(objects, tree)
-	if err != nil {
-		return tree, err
-	}
-	name, rest, inFolder := strings.Cut(path, "/")
-	entry := &entries[slices.IndexFunc(entries, func(e object.Entry) bool { return e.Name == name })]
-	if inFolder {
-		if blob, err = replaceBlob(objects, entry.ID, rest, blob); err != nil {
-			return tree, err
-		}
-	}
-	entry.ID = blob
-	return objects.Put(object.KindTree, object.EncodeTree(entries)), nil
 }

@@ -16,13 +16,14 @@ import (
 const agentPrefix = "agent:"
 
 const defaultPrompt = `The next message is an event of the forge, as JSON. If it assigns you a task, do what its title and text ask.
-If it is a review, a comment or a failed check, revise your work to answer it.
+If it is a review, a failed check, or a comment on your Place or your task, revise your work to answer it.
 If your Place conflicts with its target, fetch that branch from origin, merge it, and resolve the conflicts. Run the project's tests before you finish.`
 
 // Agent is how an agent works on the tasks that it is assigned.
 type Agent struct {
 	Name, Harness, Model string
 	Prompt               string // a general one, if empty
+	Run                  string // the command of an ACP agent
 	Budget               int
 }
 
@@ -32,15 +33,14 @@ func (a Agent) Trigger() (Trigger, error) {
 	if err != nil || !strings.Contains(model, "/") {
 		return Trigger{}, fault.New(fault.Usage, "--model is not NAME/MODEL_ID").Hint("NAME is from `model list`, and MODEL_ID is the provider's name for the model to use")
 	}
-	if strings.EqualFold(a.Harness, harness.ACP) {
-		return Trigger{}, fault.New(fault.Usage, "a configured agent has no command, which the harness acp needs").
-			Hint("use one of %s, or start the agent with `run start`", strings.Join(harness.Names(), ", "))
+	if strings.EqualFold(a.Harness, harness.ACP) == (Script(a.Run).clean() == "") {
+		return Trigger{}, fault.New(fault.Usage, "the harness acp needs --run, and no other takes it").Hint("give --harness acp with the command that starts the agent, or another harness alone")
 	}
 	name := strings.ToLower(a.Name)
 	t := Trigger{
 		Name: agentPrefix + name, As: name, Wake: "review",
-		On:      []string{events.TaskAssigned, events.Comment, events.ChangesRequested, events.CheckFailed, events.PlaceConflicted, events.ReviewRequested},
-		Harness: strings.ToLower(a.Harness), Model: model, Budget: a.Budget, Prompt: cmp.Or(strings.ReplaceAll(a.Prompt, "\r\n", "\n"), defaultPrompt),
+		On:      []string{events.TaskAssigned, events.TaskComment, events.Comment, events.ChangesRequested, events.CheckFailed, events.PlaceConflicted, events.ReviewRequested},
+		Harness: strings.ToLower(a.Harness), Run: Script(a.Run).clean(), Model: model, Budget: a.Budget, Prompt: cmp.Or(strings.ReplaceAll(a.Prompt, "\r\n", "\n"), defaultPrompt),
 		PerHour: defaultPerHour, MaxDepth: defaultDepth,
 	}
 	t.digest = t.Digest()
@@ -48,6 +48,11 @@ func (a Agent) Trigger() (Trigger, error) {
 }
 
 func (t Trigger) configured() bool { return strings.HasPrefix(t.Name, agentPrefix) }
+
+// followsUp reports whether an event is a comment on a configured agent's task. That adds to work that has begun, if a person wrote it, and begins none.
+func (t Trigger) followsUp(event events.Event) bool {
+	return t.configured() && event.Kind == events.TaskComment
+}
 
 // Configure arms the trigger of an [Agent] in place of its last, for the events from now on. store keeps the consent.
 func (e *Engine) Configure(t Trigger, by string, store func(Consent) error) error {
@@ -130,6 +135,9 @@ func (e *Engine) CheckStart(ctx context.Context, t Trigger) error {
 	request, err := e.request(ctx, t)
 	if err != nil {
 		return err
+	}
+	if e.repo.Jailer.Mask(t.Run) != t.Run {
+		return fault.New(fault.Denied, "--run holds a secret, and every reader of the repository would see it").Hint("take the credential out")
 	}
 	return e.repo.Runs.CheckAgent(request.Agent)
 }

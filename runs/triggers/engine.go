@@ -148,7 +148,11 @@ func (e *Engine) readValid() error {
 	if err := e.read(); err != nil || e.mistakes == nil {
 		return err
 	}
-	return fault.New(fault.Invalid, "no trigger of the trunk's %s fires, because it has mistakes:\n%v", Path, e.mistakes).
+	return errMistakes(e.mistakes)
+}
+
+func errMistakes(mistakes policy.Mistakes) error {
+	return fault.New(fault.Invalid, "no trigger of the trunk's %s fires, because it has mistakes:\n%v", Path, mistakes).
 		Hint("correct it; `%s %s` shows when it is right", File.Checker, Path)
 }
 

@@ -64,10 +64,9 @@ func parse(saved []byte) (all []Trigger, mistakes policy.Mistakes) {
 
 func readTrigger(r *yamlfile.Reader, v yamlfile.Value, taken map[string]int) Trigger {
 	t := Trigger{PerHour: defaultPerHour, MaxDepth: defaultDepth}
-	kinds := slices.Concat([]string{events.Push}, forAssignee, forOwner, []string{events.ReviewRequested, events.Schedule, events.Webhook})
 	seen := r.Mapping(v, yamlfile.Fields{
 		"name":     r.UniqueName(&t.Name, taken, parseName),
-		"on":       yamlfile.Each(r, &t.On, listed(oneOf(kinds...))),
+		"on":       yamlfile.Each(r, &t.On, listed(oneOf(Kinds()...))),
 		"branches": yamlfile.Each(r, &t.Branches, listed(parsePattern)),
 		"tags":     yamlfile.Each(r, &t.Tags, listed(parsePattern)),
 		"peers":    yamlfile.Each(r, &t.Peers, listed(parseAccount)),
@@ -78,7 +77,7 @@ func readTrigger(r *yamlfile.Reader, v yamlfile.Value, taken map[string]int) Tri
 		"as":        yamlfile.Into(r, &t.As, parseAccount),
 		"wake":      yamlfile.Into(r, &t.Wake, parseEventName),
 		"run":       yamlfile.Into(r, &t.Run, yamlfile.AsTyped),
-		"harness":   yamlfile.Into(r, &t.Harness, oneOf(harness.Names()...)),
+		"harness":   yamlfile.Into(r, &t.Harness, oneOf(append(harness.Names(), harness.ACP)...)),
 		"prompt":    yamlfile.Into(r, &t.Prompt, yamlfile.AsTyped),
 		"model":     yamlfile.Into(r, &t.Model, parseModel),
 		"budget":    yamlfile.Into(r, &t.Budget, upTo(maxBudget)),
@@ -111,7 +110,8 @@ func (t Trigger) checkKeys(r *yamlfile.Reader, v yamlfile.Value, seen map[string
 		{"branches", pushes && (len(t.Branches) > 0 || r.Failed()), "a pattern, and push among the events of on"},
 		{"tags", pushes && (len(t.Tags) > 0 || r.Failed()), "a pattern, and push among the events of on"},
 		{"cron", slices.Contains(t.On, events.Schedule), "schedule among the events of on"},
-		{"harness", !has("run"), "to stand without run; a trigger has one or the other"},
+		{"harness", !has("run") || t.Harness == harness.ACP, "to stand without run; a trigger has one or the other"},
+		{"harness", has("run") || t.Harness != harness.ACP, "a run key for acp, with the command that starts the agent"},
 		{"harness", has("prompt") && has("model"), "a prompt and a model key"},
 		{"model", !has("harness") || t.Model == "" || strings.Contains(t.Model, "/"), "the form NAME/MODEL_ID for a harness"},
 		{"prompt", has("harness"), "a harness key"},
@@ -178,7 +178,7 @@ var (
 func parsePattern(typed string) (string, error) {
 	pattern := strings.TrimPrefix(strings.TrimPrefix(typed, "refs/heads/"), "refs/tags/")
 	if len(pattern) > maxPattern || strings.ContainsAny(pattern, " ,{!\\") || !doublestar.ValidatePattern(pattern) {
-		return "", errors.New(`must be a name or a pattern, such as "release/*" or "**"; write several as [one, two]`)
+		return "", errors.New(`must be a pattern, such as "main", "release/*" or "**"; write several as [one, two]`)
 	}
 	return pattern, nil
 }

@@ -27,7 +27,7 @@ const cancelTimeout = 10 * time.Second
 // fire acts on an event, once for each attempt that it asks for. reached lists the runs that have it already.
 func (e *Engine) fire(a armed, event events.Event, reached []reachedRun) error {
 	attempts := 1
-	several := event.Kind == events.TaskAssigned && event.Attempts > 1 && a.starts()
+	several := (event.Kind == events.TaskAssigned || a.followsUp(event)) && event.Attempts > 1 && a.starts()
 	if several {
 		attempts = event.Attempts
 	}
@@ -58,6 +58,9 @@ func (e *Engine) fireOnce(a armed, event events.Event, reached []string) error {
 	place, err := e.placeFor(a.Trigger, event)
 	if err != nil {
 		return err
+	}
+	if a.followsUp(event) && (place.ID == "" || !event.Origin.Human()) {
+		return nil
 	}
 	if copied, err := e.isReviewCopy(place); copied || err != nil {
 		return err
@@ -129,9 +132,9 @@ func asAnswer(run runs.Run, event events.Event, message runs.Event) runs.Event {
 }
 
 // checkTask refuses an assignment that has since been taken back, so that it starts nothing.
-// Nor does a check or a conflict bring a configured agent back to such a task, as a person's review does.
+// Nor does a check, a conflict or a comment on the task bring a configured agent back to such a task, as a person's review does.
 func (e *Engine) checkTask(t Trigger, event events.Event) error {
-	checked := t.configured() && isVerdict(event) && event.Task != ""
+	checked := t.configured() && isVerdict(event) && event.Task != "" || t.followsUp(event)
 	if event.Kind != events.TaskAssigned && !checked {
 		return nil
 	}
@@ -236,7 +239,8 @@ func (e *Engine) request(ctx context.Context, t Trigger) (request runs.Request, 
 	request = runs.Request{As: agent.Actor, Timeout: t.Timeout}
 	if t.Harness != "" {
 		request.Agent = runs.Agent{Harness: t.Harness, Prompt: t.Prompt, Continues: true}
-	} else {
+	}
+	if t.Run != "" {
 		request.Command = []string{"sh", "-ec", t.Run}
 	}
 	if name, id, _ := strings.Cut(t.Model, "/"); name != "" && err == nil {

@@ -66,6 +66,11 @@ var (
 	forAssignee = []string{events.TaskAssigned, events.TaskComment}
 )
 
+// Kinds are the events that a trigger can listen for.
+func Kinds() []string {
+	return slices.Concat([]string{events.Push, events.Schedule, events.Webhook}, forAssignee, []string{events.ReviewRequested}, forOwner)
+}
+
 // isVerdict reports whether an event is what the checks, the queue or its target made of someone's work.
 func isVerdict(e events.Event) bool {
 	return e.Kind == events.CheckFailed || e.Kind == events.ChecksPassed || e.Kind == events.PlaceConflicted ||

@@ -3,7 +3,9 @@ package agents
 import (
 	"testing"
 
+	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/test/internal/provider"
+	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
 func TestAnACPAgentThatFailsOrCannotResumeNamesTheCause(t *testing.T) {
@@ -31,4 +33,19 @@ func TestAnACPAgentThatFailsOrCannotResumeNamesTheCause(t *testing.T) {
 	d.holds(d.Admin.Run("run", "start", "demo", "both", "--harness", "pi", "--model", "mock/any", "--prompt", "Count", "--", "true").Stderr, "not both")
 	d.holds(d.Admin.Run("run", "start", "demo", "kind", "--harness", "claude", "--model", "mock/any", "--prompt", "Count").Stderr, "use --harness codex or opencode or pi")
 	d.holds(d.Human("outsider").Run(append([]string{"run", "start", "demo", "theirs", "--harness", "acp", "--model", "mock/any", "--prompt", "Count"}, with("")...)...).Stderr, "no repository")
+}
+
+func TestAConfiguredACPAgentWorksOnItsTask(t *testing.T) {
+	t.Parallel()
+	d := newFixture(t, "acp", "openai", newKey(), provider.Commands("echo one >list"))
+	d.Admin.Agent("coder")
+	d.Admin.Run("repo", "grant", "demo", "coder", "writer").OK()
+	d.Admin.Run("agent", "configure", "coder", "--harness", "acp", "--run", "python3 agent.py", "--model", "mock/scripted", "--repo", "demo").OK()
+	d.Admin.Run("task", "open", "demo", "Count", "--assign", "coder").OK()
+	var all []api.Run
+	rig.Eventually(t, "a run", func() bool {
+		all = rig.JSON[[]api.Run](d.Admin, "run", "list", "demo")
+		return len(all) > 0
+	})
+	d.holds(d.Admin.Run("place", "diff", "demo", d.end(all[0].ID, "succeeded").Place).OK(), "+one")
 }

@@ -17,9 +17,13 @@ func init() {
 		return []string{"demo", receiver.URL, "--kind", "schedule"}
 	}
 	maps.Copy(rows, map[string]row{
-		"events":         {allowed: readers, args: fixed("demo")},
-		"trigger list":   {allowed: readers, args: fixed("demo")},
-		"trigger show":   {allowed: readers, args: func(w *world, _ string) []string { return ownTrigger(w, admin) }},
+		"events":       {allowed: readers, args: fixed("demo")},
+		"trigger list": {allowed: readers, args: fixed("demo")},
+		"trigger show": {allowed: readers, args: func(w *world, _ string) []string { return ownTrigger(w, admin) }},
+		"trigger add": {allowed: people, args: func(w *world, _ string) []string {
+			return []string{"demo", w.fresh("trigger"), "--on", "push", "--as", writer, "--run", "true"}
+		}},
+		"trigger remove": {allowed: people, args: ownTrigger},
 		"trigger enable": {allowed: people, args: ownTrigger},
 		"trigger disable": {allowed: people, args: func(w *world, caller string) []string {
 			args := ownTrigger(w, caller)

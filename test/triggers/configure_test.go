@@ -21,13 +21,15 @@ func TestAConfiguredAgentWorksByItself(t *testing.T) {
 			return provider.Reply{Command: "echo HELLO >> greeting"}
 		case done == 2 && r.Heard("Say goodbye too."):
 			return provider.Reply{Command: "echo goodbye >> greeting"}
+		case done == 3 && r.Heard("And sign it."):
+			return provider.Reply{Command: "echo yours >> greeting"}
 		}
 		return provider.Reply{Text: "Done."}
 	})
 	t.Cleanup(model.Close)
 	f := rig.Start(t, "--mount", rig.Harnesses(t))
-	human := f.Admin
-	f.Seed("demo", rig.Files{".bailey/policy.yaml": "promotion: {approvals: 1, checks: [{name: loud, run: grep HELLO greeting}]}\n"}, human.Agent("agent-1"))
+	human, other := f.Admin, f.Admin.Agent("agent-2")
+	f.Seed("demo", rig.Files{".bailey/policy.yaml": "promotion: {approvals: 1, checks: [{name: loud, run: grep HELLO greeting}]}\n"}, human.Agent("agent-1"), other)
 	human.Run("model", "add", "mock", "--kind", "anthropic", "--url", model.URL, "--key", "not-a-real-key").OK()
 	configure := []string{"agent", "configure", "agent-1", "--harness", "pi", "--model", "mock/scripted", "--budget", "900000", "--repo", "demo"}
 	if r := human.Run(append(configure, "--repo", "missing")...); r.Status == 0 || len(rig.JSON[[]api.Trigger](human, "trigger", "list", "demo")) > 0 {
@@ -43,7 +45,11 @@ func TestAConfiguredAgentWorksByItself(t *testing.T) {
 	place := finished(t, f, 2)[0].Place
 	human.Run("place", "request-changes", "demo", place, "Say goodbye too.").OK()
 	finished(t, f, 3)
-	if diff := human.Run("place", "diff", "demo", place).OK(); !strings.Contains(diff, "+hello\n+HELLO\n+goodbye") {
+	task := rig.JSON[api.Place](human, "place", "show", "demo", place).Task
+	other.Run("task", "comment", "demo", task, "An agent's remark starts nothing.").OK()
+	human.Run("task", "comment", "demo", task, "And sign it.").OK()
+	finished(t, f, 4)
+	if diff := human.Run("place", "diff", "demo", place).OK(); !strings.Contains(diff, "+hello\n+HELLO\n+goodbye\n+yours") {
 		t.Errorf("the Place has\n%s", diff)
 	}
 	if shown := rig.JSON[api.Trigger](human, "trigger", "show", "demo", "agent:agent-1"); shown.State != "enabled" || shown.Budget != 900000 {
@@ -60,6 +66,6 @@ func TestAConfiguredAgentWorksByItself(t *testing.T) {
 	warns("mock")
 	human.Run("trigger", "disable", "demo", "agent:agent-1").OK()
 	warns("not configured")
-	finished(t, f, 3)
+	finished(t, f, 4)
 	f.Check("demo")
 }

@@ -32,7 +32,7 @@ func (svc *Service) agentConfigure(ctx context.Context, c *host.Call, in api.Age
 	if jailer.Mask(in.Model) != in.Model {
 		return out, fault.New(fault.Usage, "--model holds a secret").Hint("give NAME/MODEL_ID, where NAME is from `model list`")
 	}
-	t, err := triggers.Agent{Name: agent.Name, Harness: in.Harness, Model: in.Model, Budget: in.Budget, Prompt: in.Prompt}.Trigger()
+	t, err := triggers.Agent{Name: agent.Name, Harness: in.Harness, Model: in.Model, Budget: in.Budget, Prompt: in.Prompt, Run: in.Run}.Trigger()
 	if err != nil {
 		return out, err
 	}

@@ -59,6 +59,8 @@ func (svc *Service) Feature() ops.Feature {
 			return []string{t.Name, t.State, strings.Join(t.On, ","), t.As, lastOutcome(t)}
 		})),
 		ops.Handle(api.TriggerShowOp, svc.triggerShow, printTrigger),
+		ops.Handle(api.TriggerAddOp, triggerAdd, printProposed),
+		ops.Handle(api.TriggerRemoveOp, triggerRemove, printProposed),
 		ops.Handle(api.TriggerEnableOp, svc.triggerEnable, printTrigger),
 		ops.Handle(api.TriggerDisableOp, svc.triggerDisable, func(w *command.Printer, _ api.None) { w.Line("The trigger is disabled. Runs that it started go on.") }),
 		ops.Handle(api.AgentConfigureOp, svc.agentConfigure, printConfigured),

@@ -19,7 +19,7 @@ func TestAHarnessesOwnSessionIsAttachedAtAPushAndExplainsItsLines(t *testing.T) 
 		d := open(provider.Commands("env | grep -E '^(CLAUDE_CODE_SESSION_ID|CLAUDE_CONFIG_DIR|CODEX_THREAD_ID|CODEX_HOME|PI_SESSION_FILE)=' >variables.txt",
 			"printf 'found %s%s\\n' "+leaked[:10]+" "+leaked[10:]))
 		run := d.end(d.start("scratch", "Add a greeting in lower case"), "succeeded")
-		homes, _ := filepath.Glob(d.Data + "/runs/*/places/*/home")
+		homes, _ := filepath.Glob(d.Caches() + "/*/places/*/home")
 		if len(homes) != 1 {
 			t.Fatalf("the homes are %v", homes)
 		}

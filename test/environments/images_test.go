@@ -39,11 +39,12 @@ func TestTenPlacesShareOneCopyUntilItExpires(t *testing.T) {
 	}
 
 	p.Stop()
-	roots, _ := filepath.Glob(p.Data + "/runs/images/roots/*")
+	roots, _ := filepath.Glob(p.Caches() + "/*/roots/*")
 	if err := os.Chtimes(roots[0], time.Time{}, time.Now().AddDate(0, -2, 0)); err != nil {
 		t.Fatal(err)
 	}
 	p.Start()
+	newProject(t, p.Forge, "other", "").run("true", "succeeded") // since a node tidies only after a job
 	rig.Eventually(t, "the image expires", func() bool { return p.copies() == 0 })
 	p.run(printVersion, "succeeded", "pulling the image", "version 1")
 }

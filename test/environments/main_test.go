@@ -95,8 +95,8 @@ func (p *project) holds(text string, phrases ...string) {
 	}
 }
 
-// copies counts the unpacked images on the forge's disk.
+// copies counts the unpacked images on the workers' disk.
 func (p *project) copies() int {
-	found, _ := filepath.Glob(p.Data + "/runs/images/*/*")
+	found, _ := filepath.Glob(p.Caches() + "/*/roots/*")
 	return len(found)
 }

@@ -27,7 +27,7 @@ func TestAKilledServerEndsWithTheSameTreeAndRepeatsNoRecordedStep(t *testing.T) 
 
 	id := start(f.Admin, "stormy", fiveSteps)
 	executions := func(run api.Run, step string) int {
-		files, _ := filepath.Glob(filepath.Join(f.Data, "runs/*/places", run.PlaceID, "home/ran"))
+		files, _ := filepath.Glob(filepath.Join(f.Caches(), "*/places", run.PlaceID, "home/ran"))
 		ran, _ := os.ReadFile(strings.Join(files, ""))
 		return strings.Count(string(ran), step[1:])
 	}

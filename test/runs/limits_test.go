@@ -108,7 +108,7 @@ func TestTheNetworkOpensOnlyByPolicyAndFlag(t *testing.T) {
 
 func TestRunsTakeTurnsAndEndWithTheirRights(t *testing.T) {
 	t.Parallel()
-	f := rig.Start(t, "--max-runs=1")
+	f := rig.Start(t, "--max-runs=1", "--run-cpu=600000") // which is room for one on a cluster too
 	agent := f.Admin.Agent("agent-1")
 	f.Seed("demo", rig.Files{"README.md": "demo\n"}, agent)
 	const forEver = "echo up; sleep 4242 & sleep 4242"
@@ -134,7 +134,7 @@ func TestRunsTakeTurnsAndEndWithTheirRights(t *testing.T) {
 	awaitOutput(t, f, start(f.Admin, "e", forEver), "up")
 	f.Admin.Run("repo", "delete", "demo", "--yes").OK()
 	rig.Eventually(t, "the workspaces are gone", func() bool {
-		left, _ := os.ReadDir(f.Data + "/runs")
+		left, _ := filepath.Glob(f.Caches() + "/*")
 		return len(left) == 0
 	})
 }

@@ -31,7 +31,7 @@ func TestNoCacheFromBeforeAPowerCutIsTrusted(t *testing.T) {
 
 	// What a power cut can leave: the seals but not the files, and a host that has started anew.
 	f.Kill()
-	seals, _ := filepath.Glob(f.Data + "/runs/*/*/*/site.json")
+	seals, _ := filepath.Glob(f.Caches() + "/*/*/*/site.json")
 	for _, path := range seals {
 		seal, err := os.ReadFile(path)
 		earlier := bytes.Replace(seal, []byte(`"boot":"`), []byte(`"boot":"before-`), 1)

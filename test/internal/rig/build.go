@@ -16,8 +16,10 @@ import (
 
 // The variables by which tests that cannot build, and that have a cluster, are told so.
 const (
-	BinaryVariable = "BAILEY_TEST_BINARY"
-	FlagsVariable  = "BAILEY_TEST_FLAGS" // for each forge
+	BinaryVariable    = "BAILEY_TEST_BINARY"
+	HarnessesVariable = "BAILEY_TEST_HARNESSES"
+	FlagsVariable     = "BAILEY_TEST_FLAGS" // for each forge
+	NodeVariable      = "BAILEY_TEST_NODE"  // the folder of caches on the one node that they use
 )
 
 // raceOptions spares a program that was built for the race detector a second's sleep as it exits.
@@ -92,7 +94,10 @@ func build(tag string) (string, error) {
 // Harnesses is the folder with each harness and their Node.js, for --mount.
 func Harnesses(t testing.TB) string {
 	t.Helper()
-	dir := filepath.Join(checkout(), "test/tools/node_modules")
+	dir := os.Getenv(HarnessesVariable)
+	if dir == "" {
+		dir = filepath.Join(checkout(), "test/tools/node_modules")
+	}
 	if _, err := os.Stat(filepath.Join(dir, ".bin", "claude")); err != nil {
 		t.Fatal("the harnesses are not installed: run scripts/need-test-tools")
 	}

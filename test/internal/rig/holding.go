@@ -7,15 +7,31 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bailey-forge/bailey/runs/cluster"
 )
 
-// Holding lists the files under the data directory that hold a text, and the folders of git objects that do so
+// Caches is where a started forge's workers keep workspaces, set-up results and images: in its data directory, or on its node.
+func (f *Forge) Caches() string {
+	f.t.Helper()
+	own, node := filepath.Join(f.Data, "runs"), os.Getenv(NodeVariable)
+	if node == "" {
+		return own
+	}
+	state, err := cluster.ReadState(own)
+	if err != nil || state.ID == "" {
+		f.t.Fatalf("the forge has no cluster: %v", err)
+	}
+	return filepath.Join(node, state.ID)
+}
+
+// Holding lists the files of the data directory and the caches that hold a text, and the folders of git objects that do so
 // in compressed form: those of repositories, held pushes and workspaces alike.
 func (f *Forge) Holding(text string) (paths []string) {
 	f.t.Helper()
 	var stores []string
 	// The forge may be running, and what goes away meanwhile holds nothing.
-	_ = filepath.WalkDir(f.Data, func(path string, entry fs.DirEntry, _ error) error {
+	visit := func(path string, entry fs.DirEntry, _ error) error {
 		if entry == nil || !entry.Type().IsRegular() {
 			return nil
 		}
@@ -26,7 +42,11 @@ func (f *Forge) Holding(text string) (paths []string) {
 			stores = append(stores, filepath.Dir(filepath.Dir(path)))
 		}
 		return nil
-	})
+	}
+	_ = filepath.WalkDir(f.Data, visit)
+	if os.Getenv(NodeVariable) != "" {
+		_ = filepath.WalkDir(f.Caches(), visit)
+	}
 	empty := filepath.Join(f.Dir, "empty.git")
 	Run(f.t, f.Admin.Command(f.Dir, "git", "init", "--bare", "--template=", empty)).OK()
 	for _, store := range slices.Compact(stores) {

@@ -31,7 +31,7 @@ type scriptKey struct{}
 
 // Scripts runs each testdata/*.txtar against a forge of its own, starting as its admin.
 //
-// $FORGE is the forge's SSH URL, $HTTP its HTTP one, $DATA its data directory, $LOG its log, $KEYS
+// $FORGE is the forge's SSH URL, $HTTP its HTTP one, $DATA its data directory, $CACHES its [Forge.Caches], $LOG its log, $KEYS
 // the folder of each NAME.key and NAME.key.pub, and $SECRET a made-up credential. Beside testscript's own
 // commands and the extra ones, there are:
 //
@@ -66,7 +66,7 @@ func setUp(env *testscript.Env) error {
 	env.Values[scriptKey{}] = &Script{f, map[string]*Actor{f.Admin.Name: f.Admin}, t}
 	env.Vars = append(append(env.Vars, f.Admin.Env()...),
 		"PATH="+filepath.Dir(Binary(t))+string(os.PathListSeparator)+os.Getenv("PATH"), "HOME="+env.WorkDir, "ACTOR="+f.Admin.Name,
-		"FORGE=ssh://git@"+f.SSH, "HTTP=http://"+f.HTTP, "DATA="+f.Data, "LOG="+filepath.Join(f.Dir, "server.log"), "KEYS="+f.Dir, "SECRET="+Secret())
+		"FORGE=ssh://git@"+f.SSH, "HTTP=http://"+f.HTTP, "DATA="+f.Data, "CACHES="+f.Caches(), "LOG="+filepath.Join(f.Dir, "server.log"), "KEYS="+f.Dir, "SECRET="+Secret())
 	return nil
 }
 

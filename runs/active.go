@@ -59,7 +59,8 @@ func (a *active) advance() {
 	default:
 		ctx, stop := context.WithCancelCause(a.manager.ctx)
 		p := pass.New(a.manager.repo, &a.Chain)
-		if a.manager.spawn(func() func() { return a.work(ctx, p, run) }) {
+		want := cluster.Want{Repo: a.manager.repo.Jobs.RepoID, Place: run.PlaceID, Node: run.Node, Job: a.Last.ID.String()} // each new record is progress
+		if a.manager.spawn(func() func() { return a.work(ctx, p, run, want) }) {
 			a.stop, a.pass, a.wokenEarly = stop, p, false
 		} else {
 			stop(nil)
@@ -76,9 +77,9 @@ func (a *active) wakeEarly() {
 }
 
 // work waits for a slot and makes one pass. It returns the end of the pass's session.
-func (a *active) work(ctx context.Context, p *pass.Pass, run Run) (end func()) {
+func (a *active) work(ctx context.Context, p *pass.Pass, run Run, want cluster.Want) (end func()) {
 	m := a.manager
-	held, release, err := m.runner.acquire(ctx, slots.Run, run.Actor.Name, cluster.Want{Repo: m.repo.Jobs.RepoID, Place: run.PlaceID, Node: run.Node})
+	held, release, err := m.runner.acquire(ctx, slots.Run, run.Actor.Name, want)
 	session, entered := Session{}, ctx
 	if err == nil {
 		ctx, release = held, sync.OnceFunc(release)

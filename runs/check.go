@@ -28,8 +28,8 @@ const maxCheckOutput = 64 << 10
 func (m *Manager) CheckSlots() int { return m.runner.slots.Size() }
 
 // AcquireCheck implements [checks.Slots]. Checks share the slots with runs, and each repository's queue is one actor.
-func (m *Manager) AcquireCheck(ctx context.Context, owner string, queued bool) (held context.Context, release func(), err error) {
-	want := cluster.Want{Repo: m.repo.Jobs.RepoID}
+func (m *Manager) AcquireCheck(ctx context.Context, id, owner string, queued bool) (held context.Context, release func(), err error) {
+	want := cluster.Want{Repo: m.repo.Jobs.RepoID, Job: m.repo.Jobs.RepoID + id}
 	if queued {
 		return m.runner.acquire(ctx, slots.Queue, m.repo.Name, want)
 	}

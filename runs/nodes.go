@@ -2,7 +2,6 @@ package runs
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"io"
 	"path/filepath"
@@ -15,7 +14,7 @@ import (
 )
 
 // UseCluster sends all jobs to other machines or, with nil, none. Call it once, before any repository is opened.
-func (r *Runner) UseCluster(settings *cluster.Settings) (err error) {
+func (r *Runner) UseCluster(settings *cluster.Settings) error {
 	c := r.config
 	if settings == nil {
 		if err := cluster.Leave(c.Dir); err != nil {
@@ -23,16 +22,18 @@ func (r *Runner) UseCluster(settings *cluster.Settings) (err error) {
 		}
 		return nil
 	}
-	hidden := slices.Clone(c.Hide)
-	for i := range hidden {
-		if hidden[i], err = filepath.Abs(hidden[i]); err != nil {
-			return err
-		}
+	hidden, err := absolute(c.Hide)
+	if err != nil {
+		return err
+	}
+	mounts, err := absolute(c.Mounts)
+	if err != nil {
+		return err
 	}
 	r.config.Worker = onlyOnNodes{}
 	r.slots.Resize(0)
 	r.cluster, err = cluster.New(cluster.Config{
-		Settings: *settings, Dir: c.Dir, Memory: cmp.Or(c.Limits.Memory, sandbox.DefaultLimits().Memory), Mounts: c.Mounts, Hide: hidden, Log: c.Log,
+		Settings: *settings, Dir: c.Dir, Memory: cmp.Or(c.Limits.Memory, sandbox.DefaultLimits().Memory), Mounts: mounts, Hide: hidden, Log: c.Log,
 		Lost: lostWorker{}, Resize: r.slots.Resize, Announce: r.announce,
 		InLine: func() int {
 			waiting, _ := r.slots.Count()
@@ -40,6 +41,17 @@ func (r *Runner) UseCluster(settings *cluster.Settings) (err error) {
 		},
 	})
 	return err
+}
+
+// absolute is for paths that a worker gets, since that has another working folder.
+func absolute(paths []string) (_ []string, err error) {
+	paths = slices.Clone(paths)
+	for i := range paths {
+		if paths[i], err = filepath.Abs(paths[i]); err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
 }
 
 // lostWorker ends a job whose node is gone. A run then goes on as after a crash, and the user of a shell or a preview is told.
@@ -56,14 +68,6 @@ type onlyOnNodes struct{}
 
 func (onlyOnNodes) Connect() (io.ReadWriteCloser, error) {
 	return nil, errors.New("the job has no worker on the cluster")
-}
-
-// place waits for a worker, if there is a cluster. Open the job with held, which ends if that worker is lost.
-func (r *Runner) place(ctx context.Context, want cluster.Want) (held context.Context, release func(), err error) {
-	if r.cluster == nil {
-		return ctx, func() {}, nil
-	}
-	return r.cluster.Place(ctx, want)
 }
 
 // Cluster is nil if jobs execute on this machine.

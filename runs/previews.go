@@ -16,6 +16,7 @@ import (
 	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/runs/internal/output"
 	"github.com/bailey-forge/bailey/runs/internal/preview"
+	"github.com/bailey-forge/bailey/runs/internal/slots"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
 	"github.com/bailey-forge/bailey/sandbox"
 )
@@ -50,8 +51,8 @@ func (p Previews) key(placeID string) preview.Key {
 func (p Previews) Find(placeID string) *App { return p.m.runner.previews.Find(p.key(placeID)) }
 
 // Wake returns the app of a Place's head, which may still be starting. It does not sleep until done is called.
-// url is where its visitors reach it.
-func (p Previews) Wake(place places.Place, url string) (app *App, done func(), err error) {
+// url is where its visitors reach it. On a cluster, it starts in the turn of the visitor who wakes it.
+func (p Previews) Wake(place places.Place, url, visitor string) (app *App, done func(), err error) {
 	at := p.m.repo.Git.Snapshot()
 	rules, err := p.m.repo.Jailer.Policy(at)
 	if err != nil {
@@ -68,21 +69,29 @@ func (p Previews) Wake(place places.Place, url string) (app *App, done func(), e
 				return nil
 			})
 		},
-		Serve: func(ctx context.Context, app *App) error { return p.serve(ctx, app, at, place, stated, url) },
+		Serve: func(ctx context.Context, app *App) error {
+			ctx, release, err := p.takeTurn(ctx, app, place, visitor)
+			if err != nil {
+				return err
+			}
+			defer release()
+			return p.serve(ctx, app, at, place, stated, url)
+		},
 	})
+}
+
+// takeTurn waits for room in the cluster, which previews share with runs. On the forge's own machine they have room of their own.
+func (p Previews) takeTurn(ctx context.Context, app *App, place places.Place, visitor string) (held context.Context, release func(), err error) {
+	r := p.m.runner
+	if r.cluster == nil {
+		return ctx, func() {}, r.probe(ctx)
+	}
+	defer notice.WhileWaiting(app, r.WhyWaiting)()
+	return r.acquire(ctx, slots.Run, visitor, cluster.Want{Repo: p.m.repo.Jobs.RepoID, Place: place.ID + previewSuffix})
 }
 
 // serve runs an app until ctx ends. Its job serves neither the socket of the `bailey` command nor a model.
 func (p Previews) serve(ctx context.Context, app *App, at *refs.Snapshot, place places.Place, stated policy.Preview, url string) error {
-	if err := p.m.runner.probe(ctx); err != nil {
-		return err
-	}
-	stopTelling := notice.WhileWaiting(app, p.m.runner.WhyWaiting)
-	ctx, release, err := p.m.runner.place(ctx, cluster.Want{Repo: p.m.repo.Jobs.RepoID, Place: place.ID + previewSuffix})
-	if stopTelling(); err != nil {
-		return err
-	}
-	defer release()
 	objects, log := p.m.repo.Git.NewQuarantine(), &output.Masker{To: app, Jailer: p.m.repo.Jailer}
 	defer objects.Close()
 	defer log.Flush() // an App takes every write

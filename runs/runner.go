@@ -130,10 +130,10 @@ func (r *Runner) acquire(ctx context.Context, kind slots.Kind, actor string, wan
 		return nil, nil, context.Cause(ctx)
 	}
 	slot, leave, err := r.slots.Acquire(ctx, kind, actor)
-	if err != nil {
-		return nil, nil, err
+	if err != nil || r.cluster == nil {
+		return slot, leave, err
 	}
-	held, dismiss, err := r.place(slot, want)
+	held, dismiss, err := r.cluster.Place(slot, want)
 	if err != nil {
 		if leave(); ctx.Err() == nil { // its slot was taken back before it had a worker
 			return r.acquire(ctx, kind, actor, want)

@@ -19,6 +19,11 @@ import (
 
 const clusterCheck = "cluster"
 
+func (e exam) hasCluster() bool {
+	state, _ := cluster.ReadState(filepath.Join(e.data, host.RunsDir)) // the cluster's own check reports that
+	return state.Address != ""
+}
+
 // cluster asks Nomad what a forge would, with the variables of this process, and starts no job.
 func (e exam) cluster(ctx context.Context, address string) {
 	dir := filepath.Join(e.data, host.RunsDir)
@@ -59,8 +64,7 @@ func (e exam) nodes(ctx context.Context, address string, state cluster.State) er
 		}
 	}
 	if room == 0 {
-		e.report(Check{clusterCheck, Failed, "a job fits no node: " + cmp.Or(why, "none is ready"),
-			"add a node that has the raw_exec driver enabled, or serve with less of --run-cpu and --run-memory"})
+		e.report(Check{clusterCheck, Failed, "a job fits no node: " + cmp.Or(why, "none is ready"), cluster.FitHint})
 	} else {
 		e.report(Check{clusterCheck, OK, fmt.Sprintf("Nomad at %s has %s, with room for %s", launcher.Address, english.Plural(ready, "ready node", ""), english.Plural(room, "job", "")), ""})
 	}

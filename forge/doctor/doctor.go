@@ -105,7 +105,11 @@ func (e exam) outcome(name string, err error, fine, fix string) {
 // host checks git, the sandbox and the disk that a folder is on.
 func (e exam) host(ctx context.Context, dir string) {
 	e.outcome("git", refs.FindGit(ctx), "installed, and new enough", "")
-	e.outcome("sandbox", sandbox.Native{}.Probe(ctx), "a command ran in one", "")
+	if err := (sandbox.Native{}).Probe(ctx); err != nil && e.hasCluster() {
+		e.report(Check{"sandbox", Warning, fault.CauseOf(err), "nothing, unless this machine is also a node, since the forge executes its jobs on its cluster"})
+	} else {
+		e.outcome("sandbox", err, "a command ran in one", "")
+	}
 	const makeRoom = "free some space or grow the disk; runs/ in the data directory can be deleted while the forge is stopped"
 	free, total, err := disk.Space(dir)
 	left := fmt.Sprintf("%s of %s free", humanize.IBytes(free), humanize.IBytes(total))

@@ -33,7 +33,8 @@ type Slots interface {
 	// WhyWaiting names what keeps checks from their slots, if that is more than their turn.
 	WhyWaiting() string
 	// AcquireCheck waits for a slot. held ends early if the slot is taken back for someone who has none.
-	AcquireCheck(ctx context.Context, owner string, queued bool) (held context.Context, release func(), err error)
+	// id is the same each time that one check of one tree starts again.
+	AcquireCheck(ctx context.Context, id, owner string, queued bool) (held context.Context, release func(), err error)
 }
 
 // Request is one of the policy's checks, and the merge result to run it on.

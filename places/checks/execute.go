@@ -60,12 +60,12 @@ func (r *Runner) runTask(ctx context.Context, t *task) error {
 // so the queue never waits for the turn of someone behind it.
 func (r *Runner) executeInSlot(ctx context.Context, t *task) error {
 	a, held := t.attempt, ctx
-	if r.config.Slots != nil {
+	if r.config.Slots != nil && a.noImages == nil { // without its images, it will need no sandbox
 		var owner string
 		if len(a.Places) > 0 {
 			owner = a.Places[0].Owner
 		}
-		slot, release, err := r.config.Slots.AcquireCheck(ctx, owner, a.Queued)
+		slot, release, err := r.config.Slots.AcquireCheck(ctx, fmt.Sprint(t.id()), owner, a.Queued)
 		if err != nil {
 			return err
 		}

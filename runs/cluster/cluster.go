@@ -22,7 +22,6 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/refs/tail"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
 )
 
@@ -35,7 +34,7 @@ const (
 const (
 	longestRetry  = 15 * time.Second
 	avoidTime     = time.Minute // for which a node that has failed a job comes last
-	maxRemembered = 10_000      // Places whose last node is known
+	maxRemembered = 10_000      // Places whose last node is known, and jobs that have lost a worker
 )
 
 // Settings are what a forge is told of its cluster, and knows of itself.
@@ -79,6 +78,7 @@ type Cluster struct {
 	unplaced int
 	avoided  map[string]avoidance // by the node's ID
 	lastNode map[string]string
+	losses   map[string]losses // by [Want.Job]
 	why      [reasons]string
 }
 
@@ -100,7 +100,7 @@ func New(config Config) (*Cluster, error) {
 	config.CacheSize = cmp.Or(config.CacheSize, DefaultCacheSize)
 	c := &Cluster{
 		config: config, size: Size{CPU: cmp.Or(config.CPU, DefaultCPU), Memory: config.Memory}, recovered: make(chan struct{}), wake: make(chan struct{}, 1),
-		tickets: map[string]*ticket{}, avoided: map[string]avoidance{}, lastNode: map[string]string{},
+		tickets: map[string]*ticket{}, avoided: map[string]avoidance{}, lastNode: map[string]string{}, losses: map[string]losses{},
 	}
 	var err error
 	c.caches, err = openCaches(config, c.size)
@@ -112,12 +112,15 @@ type Want struct {
 	Repo  string // its folder in [Config.Dir]
 	Place string // an ID, or empty for a check
 	Node  string // where it was before the forge last started, if that is known
+	// Job stays the same when it starts again without having got any further. It is empty for one that only a user starts again.
+	Job string
 }
 
 func (w Want) key() string { return w.Repo + "/" + w.Place }
 
 // Place waits until a node has a worker for a job, however long the cluster is full, away or broken.
 // held carries the [worker.Placement], and ends with [Config.Lost] when the worker is lost. Call release once.
+// If the job has crashed too many workers, its placement says so when it is opened.
 func (c *Cluster) Place(ctx context.Context, want Want) (held context.Context, release func(), err error) {
 	c.countUnplaced(1)
 	defer c.countUnplaced(-1)
@@ -125,20 +128,23 @@ func (c *Cluster) Place(ctx context.Context, want Want) (held context.Context, r
 	case <-c.recovered:
 	case <-ctx.Done():
 	}
+	if err := c.rest(ctx, want.Job); err != nil {
+		return worker.Placed(ctx, worker.Placement{Worker: noWorker{err}}), func() {}, nil
+	}
 	for failures := 1; ctx.Err() == nil; failures++ {
-		t, err := c.launch(ctx, c.taskFor(want), want.Repo)
+		t, err := c.launch(ctx, c.taskFor(want), want)
 		if err == nil {
 			c.explain(cannotStart, "")
 			c.remember(want, t.node.Name)
-			return worker.Placed(t.ctx, worker.Placement{Worker: t, Node: t.node.Name, Cache: t.cache, DiskFull: t.diskFull}), t.release, nil
+			return worker.Placed(t.ctx, worker.Placement{Worker: t, Node: t.node.Name, Cache: t.cache, DiskFull: t.diskFull}), func() {
+				c.noteOutcome(want.Job, t.whyLost.Load() != nil)
+				t.release()
+			}, nil
 		}
 		if ctx.Err() == nil && !errors.Is(err, errStopped) {
 			c.explain(cannotStart, err.Error())
 		}
-		select {
-		case <-time.After(tail.Backoff(failures, time.Second, longestRetry)):
-		case <-ctx.Done():
-		}
+		pause(ctx, failures)
 	}
 	return nil, nil, context.Cause(ctx)
 }
@@ -146,8 +152,8 @@ func (c *Cluster) Place(ctx context.Context, want Want) (held context.Context, r
 var errStopped = fault.New(fault.Conflict, "the forge is stopping")
 
 // launch makes one try.
-func (c *Cluster) launch(ctx context.Context, task Task, repo string) (*ticket, error) {
-	t, err := c.issue(ctx, &task, repo)
+func (c *Cluster) launch(ctx context.Context, task Task, want Want) (*ticket, error) {
+	t, err := c.issue(ctx, &task, want)
 	if err != nil {
 		return nil, err
 	}
@@ -201,6 +207,8 @@ func (c *Cluster) countUnplaced(change int) {
 	defer c.mu.Unlock()
 	if c.unplaced += change; change > 0 && c.unplaced == 1 && len(c.tickets) == 0 {
 		c.wakeWatch()
+	} else if c.unplaced == 0 {
+		c.why[cannotStart] = "" // it would be out of date for the next job
 	}
 }
 

@@ -8,8 +8,8 @@ type Launcher interface {
 	Start(context.Context, Task) error
 	// Remove ends a task, and has the scheduler forget it.
 	Remove(ctx context.Context, id string) error
-	// List has each task whose ID starts with the prefix, and whether it has ended or has lost its node.
-	List(ctx context.Context, prefix string) (ended map[string]bool, err error)
+	// List has each task whose ID starts with the prefix, by its ID.
+	List(ctx context.Context, prefix string) (map[string]TaskState, error)
 	// WhyEnded gives what is known of a task's end, and its node if it had one.
 	WhyEnded(ctx context.Context, id string) (Node, string)
 	// WhyWaiting says in the scheduler's words why a task could not be placed now. It is empty if it could.
@@ -33,6 +33,16 @@ type Task struct {
 	Avoid  []string          // the IDs of nodes to take only if no other has room
 	Only   string            // the ID of the one node that will do, if any
 }
+
+// TaskState is how far a task is.
+type TaskState int
+
+// The states of a task.
+const (
+	Live    TaskState = iota // it waits or executes
+	Ended                    // it has finished, has been stopped, or has lost its node
+	Crashed                  // its process has failed, on a node that the scheduler still hears from
+)
 
 // Node is a machine of the cluster.
 type Node struct {

@@ -27,6 +27,7 @@ const maxNodeName, maxProblem = 200, 1000
 type ticket struct {
 	cluster *Cluster
 	id      string // of its task
+	job     string // as in [Want]
 	cache   string // empty for a task that only erases caches
 
 	ctx     context.Context // ends when the job is over, or its worker is lost
@@ -43,10 +44,10 @@ type ticket struct {
 }
 
 // issue makes a ticket, and gives a task its ID and what its worker needs to dial the forge.
-func (c *Cluster) issue(ctx context.Context, task *Task, repo string) (t *ticket, err error) {
-	t = &ticket{cluster: c, id: c.taskPrefix() + refs.NewID(), arrived: make(chan struct{}), over: make(chan struct{})}
-	if repo != "" {
-		if t.cache, err = c.caches.nameOf(repo); err != nil {
+func (c *Cluster) issue(ctx context.Context, task *Task, want Want) (t *ticket, err error) {
+	t = &ticket{cluster: c, id: c.taskPrefix() + refs.NewID(), job: want.Job, arrived: make(chan struct{}), over: make(chan struct{})}
+	if want.Repo != "" {
+		if t.cache, err = c.caches.nameOf(want.Repo); err != nil {
 			return nil, err
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/bailey-forge/bailey/jailer"
 )
 
 const (
@@ -88,14 +90,17 @@ func (w *watcher) reconcile(ctx context.Context) error {
 		return err
 	}
 	for fingerprint, t := range w.allTickets() {
-		ended, listed := tasks[t.id]
-		ended = ended || (!listed && submitted[t])
+		state, listed := tasks[t.id]
+		ended := state != Live || (!listed && submitted[t])
 		released := t.released.Load()
 		switch {
 		case released == nil && ended:
 			w.noteEnd(ctx, t)
 		case released == nil:
-		case ended || (listed && (!isClosed(t.arrived) || t.whyLost.Load() != nil)):
+		case ended || (listed && !isClosed(t.arrived)):
+			if state == Crashed && isClosed(t.arrived) && t.whyLost.Load() != nil {
+				w.noteCrash(t.job, w.explainCrash(ctx, t))
+			}
 			w.forget(fingerprint)
 			continue
 		}
@@ -127,6 +132,20 @@ func (w *watcher) noteEnd(ctx context.Context, t *ticket) {
 	}
 }
 
+// explainCrash asks how a worker has ended, since its job saw only that the connection broke.
+func (w *watcher) explainCrash(ctx context.Context, t *ticket) error {
+	_, why := w.config.Launcher.WhyEnded(ctx, t.id)
+	err := fmt.Errorf("on %s: %s", t.node.Name, jailer.Mask(plain(why, maxProblem)))
+	w.config.Log.Warn("a worker has crashed", "task", t.id, "error", err)
+	if w.Unplaced() > 0 {
+		w.explain(cannotStart, "a worker has crashed "+err.Error())
+	}
+	return err
+}
+
+// FitHint is the next step when a job fits no node.
+const FitHint = "an admin can add a node that has the raw_exec driver enabled, or serve with less of --run-cpu and --run-memory"
+
 // surveyNodes learns how much room there is and why jobs wait, and has nodes erase what a purge has outdated.
 func (w *watcher) surveyNodes(ctx context.Context) error {
 	nodes, err := w.config.Launcher.Nodes(ctx, w.size)
@@ -145,7 +164,9 @@ func (w *watcher) surveyNodes(ctx context.Context) error {
 	}
 	var why string
 	if w.Unplaced()+w.config.InLine() > 0 {
-		if why, err = w.config.Launcher.WhyWaiting(ctx, Task{ID: w.taskPrefix() + "plan", Size: w.size}); why != "" {
+		if why, err = w.config.Launcher.WhyWaiting(ctx, Task{ID: w.taskPrefix() + "plan", Size: w.size}); why != "" && room == 0 {
+			why = "it fits no node of the cluster, even an idle one: " + why + "\nhint: " + FitHint
+		} else if why != "" {
 			why = "it waits for room in the cluster: " + why
 		}
 	}
@@ -158,7 +179,7 @@ func (w *watcher) erase(ctx context.Context, node Node) {
 	defer w.erasing.Delete(node.ID)
 	waiting, cancel := context.WithTimeout(ctx, time.Minute) // the node may be full, or may have gone
 	defer cancel()
-	t, err := w.launch(waiting, Task{Size: eraserSize, Only: node.ID}, "")
+	t, err := w.launch(waiting, Task{Size: eraserSize, Only: node.ID}, Want{})
 	if err == nil {
 		t.release()
 	} else if ctx.Err() == nil {

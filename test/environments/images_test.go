@@ -88,7 +88,17 @@ func TestARegistrysOutageFailsNoCheck(t *testing.T) {
 	p := newProject(t, rig.Start(t, loopback), "demo", policyOf(printVersion, "{image: %q}", name))
 	r.Intercept(registry.Down)
 	p.propose("change")
-	p.check("change", "pending", "is unavailable")
+	waitsForTheRegistry := func() {
+		p.Admin.Run("place", "check", "demo", "change")
+		rig.Eventually(t, "the check is between two tries", func() bool {
+			check := p.shown("change")
+			if check.State == "failed" {
+				t.Fatalf("the check has failed: %s", check.Reason)
+			}
+			return check.State == "pending" && strings.Contains(check.Reason, "is unavailable")
+		})
+	}
+	waitsForTheRegistry()
 	p.Admin.Run("place", "promote", "demo", "change").Refused("is unavailable")
 
 	r.Intercept(func(w http.ResponseWriter, request *http.Request) bool {
@@ -100,7 +110,7 @@ func TestARegistrysOutageFailsNoCheck(t *testing.T) {
 		_, _ = w.Write(layer[:600]) // and the connection breaks
 		return true
 	})
-	p.check("change", "pending", "is unavailable")
+	waitsForTheRegistry()
 	if events := p.Admin.Run("events", "demo", "--kind", "check-failed", "--json").OK(); strings.Contains(events, "check-failed") {
 		t.Errorf("the outage made events: %s", events)
 	}

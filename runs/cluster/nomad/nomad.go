@@ -74,7 +74,7 @@ func (l *Launcher) ask(ctx context.Context, request func(*api.QueryOptions, *api
 			Hint("set NOMAD_TOKEN to one that may read nodes, and submit, list and read jobs and their logs in the namespace")
 	case answered:
 		return fault.New(fault.Conflict, "Nomad at %s answers with status %d: %.300s", l.Address, reply.StatusCode(), reply.Body()).
-			Hint("check the cluster with `nomad server members`, and NOMAD_NAMESPACE and NOMAD_REGION")
+			Hint("check the cluster with `nomad server members`, and the scheme of its address, NOMAD_NAMESPACE and NOMAD_REGION")
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err // without a job's ID, so that the message stays the same
@@ -128,14 +128,20 @@ func (l *Launcher) Remove(ctx context.Context, id string) error {
 }
 
 // List implements [cluster.Launcher].
-func (l *Launcher) List(ctx context.Context, prefix string) (map[string]bool, error) {
-	ended := map[string]bool{}
-	return ended, l.ask(ctx, func(q *api.QueryOptions, _ *api.WriteOptions) error {
+func (l *Launcher) List(ctx context.Context, prefix string) (map[string]cluster.TaskState, error) {
+	states := map[string]cluster.TaskState{}
+	return states, l.ask(ctx, func(q *api.QueryOptions, _ *api.WriteOptions) error {
 		q.Prefix = prefix
 		jobs, _, err := l.client.Jobs().List(q)
 		for _, job := range jobs {
-			s := cmp.Or(job.JobSummary, &api.JobSummary{}).Summary[taskName]
-			ended[job.ID] = job.Stop || s.Complete+s.Failed+s.Lost+s.Unknown > 0
+			switch s := cmp.Or(job.JobSummary, &api.JobSummary{}).Summary[taskName]; {
+			case job.Stop || s.Complete+s.Lost+s.Unknown > 0:
+				states[job.ID] = cluster.Ended
+			case s.Failed > 0:
+				states[job.ID] = cluster.Crashed
+			default:
+				states[job.ID] = cluster.Live
+			}
 		}
 		return err
 	})

@@ -182,6 +182,8 @@ func (svc *Service) Admit(ctx context.Context, c *host.Call, requested string) (
 	if err := svc.possible(c.Repo, p, ""); err != nil {
 		return v, err
 	}
-	v.Wake = func() (*runs.App, func(), error) { return runs.PreviewsOf(svc.Runs(c.Repo)).Wake(p, origin.String()) }
+	v.Wake = func() (*runs.App, func(), error) {
+		return runs.PreviewsOf(svc.Runs(c.Repo)).Wake(p, origin.String(), c.Actor().Name)
+	}
 	return v, svc.consented(c.Repo, p)
 }

@@ -23,8 +23,8 @@ func (s sandboxes) WhyWaiting() string { return s.runner.WhyWaiting() }
 
 func (s sandboxes) CheckSlots() int { return (*s.manager).CheckSlots() }
 
-func (s sandboxes) AcquireCheck(ctx context.Context, owner string, queued bool) (held context.Context, release func(), err error) {
-	return (*s.manager).AcquireCheck(ctx, owner, queued)
+func (s sandboxes) AcquireCheck(ctx context.Context, id, owner string, queued bool) (held context.Context, release func(), err error) {
+	return (*s.manager).AcquireCheck(ctx, id, owner, queued)
 }
 
 func (s sandboxes) PinImages(ctx context.Context, at *refs.Snapshot) ([]places.Image, error) {

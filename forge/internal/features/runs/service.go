@@ -107,7 +107,7 @@ func (svc *Service) path(repoDir string) string { return filepath.Join(svc.Dir, 
 
 func (svc *Service) newRunner(context.Context) error {
 	for _, folder := range svc.Settings.Mounts {
-		if _, err := os.Stat(folder); err != nil {
+		if _, err := os.Stat(folder); err != nil && svc.Settings.Cluster == nil { // or else only the nodes need it
 			return fault.New(fault.Invalid, "cannot use --mount: %v", err).Hint("give a folder that exists, and that the server's user may read")
 		}
 	}

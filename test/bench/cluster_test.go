@@ -12,7 +12,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -119,14 +121,15 @@ func BenchmarkClusterThreeNodes(b *testing.B) {
 	}
 }
 
-// standIn answers the forge as Nomad would, and starts real workers once it is open. Nomad itself adds two large processes to each.
+// standIn answers the forge as Nomad would, and starts real workers as far as it has room. Nomad itself would add two large processes to each.
 type standIn struct {
 	b   *testing.B
 	dir string
 
-	mu   sync.Mutex
-	room int64
-	jobs map[string]*exec.Cmd
+	mu      sync.Mutex
+	room    int64
+	jobs    map[string]*exec.Cmd
+	started []int // the workers' processes
 }
 
 func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -142,10 +145,12 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "GET /v1/jobs":
 		listed := []nomadapi.JobListStub{}
 		for id, worker := range s.jobs {
-			if listed = append(listed, nomadapi.JobListStub{ID: id}); s.room > 0 && worker.Process == nil {
+			if listed = append(listed, nomadapi.JobListStub{ID: id}); int64(len(s.started)) < s.room && worker.Process == nil {
 				if err := worker.Start(); err != nil {
 					s.b.Error(err)
+					return
 				}
+				s.started = append(s.started, worker.Process.Pid)
 			}
 		}
 		answer = listed
@@ -167,8 +172,35 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(answer) // the forge asks again
 }
 
+// pauseSandboxes stops the first process of each, which would measure it 20 times a second. Hundreds of those need more processors
+// than one machine has. The workers go on, and the forge sees no difference.
+func (s *standIn) pauseSandboxes() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, worker := range s.started {
+		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", worker))
+		for _, list := range lists {
+			children, _ := os.ReadFile(list)
+			for child := range strings.FieldsSeq(string(children)) {
+				pid, _ := strconv.Atoi(child)
+				if err := syscall.Kill(pid, syscall.SIGSTOP); err != nil {
+					s.b.Fatal(err)
+				}
+			}
+		}
+	}
+}
+
+// availableMemory is the machine's, in MB.
+func availableMemory() (mb int) {
+	info, _ := os.ReadFile("/proc/meminfo")
+	_, value, _ := strings.Cut(string(info), "MemAvailable:")
+	_, _ = fmt.Sscan(value, &mb) // or there seems to be none
+	return mb / 1000
+}
+
 // BenchmarkClusterWorkers has 500 workers, or BENCH_WORKERS, each in the midst of a check. The target is 1 MB of the forge's memory for each.
-// They come 20 at a time, so that the figure is not that of the rush.
+// They come 20 at a time, so that the figure is not that of the rush. The second figure charges them with all of the forge's memory.
 func BenchmarkClusterWorkers(b *testing.B) {
 	workers, err := strconv.Atoi(cmp.Or(os.Getenv("BENCH_WORKERS"), "500"))
 	if err != nil {
@@ -190,13 +222,21 @@ func BenchmarkClusterWorkers(b *testing.B) {
 			s.room = int64(room)
 			s.mu.Unlock()
 			awaitLong(b, "the checks have begun", func() bool { return countFiles(dir+"/bailey/*/*/tmp/*/files/begun") >= room })
+			if s.pauseSandboxes(); availableMemory() < 2000 {
+				b.Fatalf("the machine has too little memory for more than %d workers", room)
+			}
 			if room == 1 {
 				before = serverMemory(b, f.Forge, "RssAnon")
 			} else if room == workers {
 				break
 			}
 		}
-		b.ReportMetric((serverMemory(b, f.Forge, "RssAnon")-before)/float64(workers-1), "MB/worker")
+		after := serverMemory(b, f.Forge, "RssAnon")
+		if strings.Contains(f.Log(), "lost a worker") {
+			b.Fatal("not all of the workers have stayed connected")
+		}
+		b.ReportMetric((after-before)/float64(workers-1), "MB/worker")
+		b.ReportMetric(after/float64(workers), "MB-in-all/worker")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	nomadapi "github.com/hashicorp/nomad/api"
 
@@ -17,7 +18,7 @@ import (
 
 func TestWorkOutlastsAKilledNodeACutOffNodeAndAKilledForge(t *testing.T) {
 	t.Parallel()
-	c := nomad.Start(t)
+	c := nomad.StartWatching(t, 20*time.Second)
 	nodes := map[string]*nomad.Node{}
 	for _, node := range c.AddNodes(2, "ash", "birch", "cedar") {
 		nodes[node.Name] = node

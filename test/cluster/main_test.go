@@ -26,13 +26,12 @@ type demo struct {
 	t       *testing.T
 	cluster *nomad.Secured
 	clone   *rig.Clone
-
-	metrics, token string
+	token   string // for the metrics
 }
 
-func startDemo(t *testing.T, c *nomad.Secured, files rig.Files) demo {
+func startDemo(t *testing.T, c *nomad.Secured, files rig.Files, flags ...string) demo {
 	d := demo{Forge: c.Forge(), t: t, cluster: c}
-	d.metrics = "http://" + d.HTTP + "/metrics"
+	d.Flags = append(d.Flags, flags...)
 	d.Start()
 	d.token = rig.JSON[struct{ Token string }](d.Admin, "token", "create", "metrics").Token
 	d.clone = d.Seed("demo", files)

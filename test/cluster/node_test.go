@@ -24,7 +24,7 @@ import (
 
 // counts reports whether the forge's metrics have each of these lines.
 func (d demo) counts(lines ...string) bool {
-	request, _ := http.NewRequestWithContext(d.t.Context(), http.MethodGet, d.metrics, nil)
+	request, _ := http.NewRequestWithContext(d.t.Context(), http.MethodGet, "http://"+d.HTTP+"/metrics", nil)
 	request.Header.Set("Authorization", "Bearer "+d.token)
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -64,6 +64,17 @@ func write(t *testing.T, path string, content []byte) {
 	}
 }
 
+// install replaces a node's bailey.
+func install(t *testing.T, node *nomad.Node, program []byte) {
+	write(t, node.Bailey+".new", program)
+	if err := os.Rename(node.Bailey+".new", node.Bailey); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// withoutSandbox executes the words after it where no sandbox can be made.
+const withoutSandbox = `unshare --map-current-user --keep-caps sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"' sh`
+
 func TestWorkWaitsAndSaysWhyWhileTheClusterCannotTakeIt(t *testing.T) {
 	t.Parallel()
 	c := nomad.Start(t)
@@ -89,19 +100,13 @@ func TestWorkWaitsAndSaysWhyWhileTheClusterCannotTakeIt(t *testing.T) {
 
 	node := c.AddNodes(1, "ash")[0]
 	d.restart(nil, "--run-memory", "64GiB")
-	d.waitsBecause(id, "65536 MiB", `dimension "memory" exhausted on 1 nodes`)
+	d.waitsBecause(id, "fits no node", "--run-memory", "65536 MiB", `dimension "memory" exhausted on 1 nodes`)
 	d.doctorFinds("a job fits no node")
 
 	// Each of these takes the place of the node's bailey.
 	program, err := os.ReadFile(rig.Binary(t))
 	if err != nil {
 		t.Fatal(err)
-	}
-	install := func(content []byte) {
-		write(t, node.Bailey+".new", content)
-		if err := os.Rename(node.Bailey+".new", node.Bailey); err != nil {
-			t.Fatal(err)
-		}
 	}
 	wrapped := func(start string) []byte { return []byte("#!/bin/sh\n" + start + " " + rig.Binary(t) + " worker\n") }
 	for _, broken := range []struct {
@@ -110,14 +115,14 @@ func TestWorkWaitsAndSaysWhyWhileTheClusterCannotTakeIt(t *testing.T) {
 	}{
 		{bytes.ReplaceAll(program, []byte("(devel)"), []byte("v0.0.01")), "it has version v0.0.01 of bailey"},
 		{wrapped("BAILEY_FORGE_KEY='" + strings.TrimSpace(d.Admin.PublicKey()) + "'"), "is not this job's forge"},
-		{wrapped(`unshare --map-current-user --keep-caps sh -c 'echo 0 >/proc/sys/user/max_user_namespaces; exec "$@"' sh`), "user namespace"},
+		{wrapped(withoutSandbox), "user namespace"},
 	} {
-		install(broken.program)
+		install(t, node, broken.program)
 		d.restart(nil)
 		d.waitsBecause(id, "the worker on ash", broken.cause)
 		d.doctorFinds(broken.cause)
 	}
-	install(wrapped("exec"))
+	install(t, node, wrapped("exec"))
 
 	target, _ := url.Parse(c.URL)
 	secure := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(target))
@@ -168,7 +173,7 @@ func TestANodeGetsOneJobForEachTicketAndKeepsOnlyWhatItMay(t *testing.T) {
 
 	// The objects of the first step are then nowhere on the node.
 	second := d.start("second", `bailey step one -- sh -c 'echo 1 >one'; bailey step two -- sh -c 'git prune; echo 2 >two'; bailey wait wake; cat one two cached`)
-	d.waitsBecause(second, `dimension "memory" exhausted on 1 nodes`)
+	d.waitsBecause(second, "waits for room", `dimension "memory" exhausted on 1 nodes`)
 	if !d.counts("bailey_jobs_waiting 1", "bailey_jobs_placed 1", "bailey_jobs_room 1") {
 		t.Error("the metrics do not show one job that waits, and one that is placed")
 	}

@@ -17,7 +17,7 @@ import (
 // notPlayed names the guides whose opening recipe needs more than the tutorial's forge, and what it needs.
 var notPlayed = map[string]string{
 	"agents.md":      "a model provider",
-	"cluster.md":     "three machines",
+	"cluster.md":     "three machines, which test/cluster has",
 	"federation.md":  "a second host",
 	"mcp.md":         "an MCP client",
 	"operating.md":   "root and systemd",

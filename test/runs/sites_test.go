@@ -35,13 +35,19 @@ func TestNoCacheFromBeforeAPowerCutIsTrusted(t *testing.T) {
 	for _, path := range seals {
 		seal, err := os.ReadFile(path)
 		earlier := bytes.Replace(seal, []byte(`"boot":"`), []byte(`"boot":"before-`), 1)
-		if err = errors.Join(err, os.WriteFile(path, earlier, 0o600), os.Truncate(filepath.Dir(path)+"/files/made", 0)); err != nil {
+		if err = errors.Join(err, os.WriteFile(path, earlier, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	made, _ := filepath.Glob(f.Caches() + "/*/*/*/files/made")
+	for _, path := range made {
+		if err := os.Truncate(path, 0); err != nil {
 			t.Fatal(err)
 		}
 	}
 	f.Start()
-	if out := run("first") + "\n" + run("third"); len(seals) != 3 || out != "setting up\nwhole\nwhole" {
-		t.Errorf("with %d torn sites, runs print %q", len(seals), out)
+	if out := run("first") + "\n" + run("third"); len(made) != 3 || out != "setting up\nwhole\nwhole" {
+		t.Errorf("with %d torn sites, runs print %q", len(made), out)
 	}
 }
 

@@ -38,10 +38,6 @@ client {
   network_interface        = "lo"
   gc_disk_usage_threshold  = 100
   gc_inode_usage_threshold = 100
-  %s
-}
-plugin "raw_exec" {
-  config { enabled = true }
 }
 `
 
@@ -52,25 +48,31 @@ type Cluster struct {
 	URL string
 	API *api.Client // which may do anything
 
-	dir, rpc string
-	server   *exec.Cmd
+	rpc    string
+	server *exec.Cmd
 }
 
 var agents atomic.Int32
 
-// configure writes an agent's settings, and returns its number and the arguments that start it. client is the body of that block.
-func configure(dir, address, client, more string) (n int, args []string, err error) {
+// configure writes an agent's settings to agent.hcl, and those of quiet beside it, and returns its HTTP port. client is the body of that block.
+func configure(dir, address, client, more string) (port int, err error) {
 	if err := checkIsolation(); err != nil {
-		return 0, nil, err
+		return 0, err
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
-		return 0, nil, err
+		return 0, err
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return 0, nil, err
+		return 0, err
 	}
-	n = int(agents.Add(1))
-	text := fmt.Sprintf(quiet, client) + more + fmt.Sprintf(`
+	if err := os.WriteFile(dir+"/quiet.hcl", []byte(quiet), 0o644); err != nil {
+		return 0, err
+	}
+	port = 12000 + 3*int(agents.Add(1))
+	text := "client {\n" + client + "\n}\n" + more + fmt.Sprintf(`
+plugin "raw_exec" {
+  config { enabled = true }
+}
 name      = %q
 data_dir  = %q
 bind_addr = %q
@@ -84,11 +86,9 @@ advertise {
   rpc  = %[3]q
   serf = %[3]q
 }
-`, filepath.Base(dir), dir+"/data", address, httpPort(n), httpPort(n)+1, httpPort(n)+2)
-	return n, []string{os.Getenv(ProgramVariable), "agent", "-config", dir + "/agent.hcl"}, os.WriteFile(dir+"/agent.hcl", []byte(text), 0o644)
+`, filepath.Base(dir), dir+"/data", address, port, port+1, port+2)
+	return port, os.WriteFile(dir+"/agent.hcl", []byte(text), 0o644)
 }
-
-func httpPort(agent int) int { return 12000 + 3*agent }
 
 // start sends an agent's output to a file in its folder.
 func start(cmd *exec.Cmd, dir string) error {
@@ -104,11 +104,12 @@ func start(cmd *exec.Cmd, dir string) error {
 }
 
 func startServer(dir, address, client, more string) (*Cluster, error) {
-	n, args, err := configure(dir, address, client, more)
+	port, err := configure(dir, address, client, more)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{URL: fmt.Sprintf("http://%s:%d", address, httpPort(n)), dir: dir, rpc: fmt.Sprint(address, ":", httpPort(n)+1), server: exec.Command(args[0], args[1:]...)}
+	c := &Cluster{URL: fmt.Sprintf("http://%s:%d", address, port), rpc: fmt.Sprint(address, ":", port+1),
+		server: exec.Command(os.Getenv(ProgramVariable), "agent", "-config", dir+"/agent.hcl", "-config", dir+"/quiet.hcl")}
 	if c.API, err = api.NewClient(&api.Config{Address: c.URL}); err != nil {
 		return nil, err
 	}

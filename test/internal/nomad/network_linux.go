@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Hub is an address of the test's own network namespace, and the only one that a node has a route to.
-const Hub = "10.77.0.1"
+// Hub is an address of the test's own network namespace, and the only one that a node has a route to. The guide uses it too.
+const Hub = "10.0.0.1"
 
 const linkPrefix = "node"
 

@@ -1,6 +1,8 @@
 package refs
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -109,6 +111,16 @@ func (f *Foreign) Close() { f.clone.Close() }
 
 // History answers questions about the ancestry of its commits.
 func (f *Foreign) History() *object.History { return f.history }
+
+// AskGit makes it a source for package diff.
+func (f *Foreign) AskGit(ctx context.Context, c gitexec.Command, read func(*bufio.Reader) error) error {
+	c.Dir, c.Env = f.clone.dir, []string{"GIT_DIR=" + f.clone.gitDir}
+	out, err := f.clone.launcher.Output(ctx, c)
+	if err != nil {
+		return err
+	}
+	return read(bufio.NewReader(bytes.NewReader(out)))
+}
 
 // Resolve finds the commit that git means by a revision.
 func (f *Foreign) Resolve(ctx context.Context, revision string) (object.ID, error) {

@@ -46,7 +46,7 @@ type made struct {
 // NewQuarantine starts an empty quarantine. Close it when done.
 func (r *Repo) NewQuarantine() *Quarantine {
 	q := &Quarantine{repo: r, made: map[object.ID]made{}}
-	q.view = view{Source: layers{q}, storage: r.storage, dir: r.dir, quarantine: q}
+	q.view = view{Source: layers{q}, storage: r.storage, dir: r.dir, tracer: r.Trace, quarantine: q}
 	q.history = r.history.Extend(q, q.holds)
 	return q
 }

@@ -70,6 +70,7 @@ func (s *Storage) attach(dir string) (*Repo, error) {
 	}
 	r.view = view{Source: r.objects, storage: s, dir: dir, history: object.NewHistory(r.objects)}
 	r.Trace = trace.New(s.git, dir, r.scratch, &r.view, func() object.ID { return r.Snapshot().TrunkTip() })
+	r.tracer = r.Trace
 	r.open, r.cancel = context.WithCancel(context.Background())
 	return r, nil
 }

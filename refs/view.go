@@ -1,6 +1,7 @@
 package refs
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
 	"github.com/bailey-forge/bailey/refs/internal/reffiles"
 	"github.com/bailey-forge/bailey/refs/object"
+	"github.com/bailey-forge/bailey/refs/trace"
 )
 
 // view is what a repository and a quarantine have in common: objects, their history, and a git that sees them.
@@ -20,6 +22,7 @@ type view struct {
 	storage    *Storage
 	dir        string
 	history    *object.History
+	tracer     *trace.Tracer
 	quarantine *Quarantine // nil for the repository itself
 }
 
@@ -34,6 +37,16 @@ func (v *view) command(args ...string) (gitexec.Command, error) {
 	err := v.quarantine.spill()
 	c.Env = v.quarantine.env()
 	return c, err
+}
+
+// AskGit makes these objects a source for package diff.
+func (v *view) AskGit(ctx context.Context, c gitexec.Command, read func(*bufio.Reader) error) error {
+	here, err := v.command()
+	if err != nil {
+		return err
+	}
+	c.Env = append(c.Env, here.Env...)
+	return v.tracer.AskGit(ctx, c, read)
 }
 
 func (q *Quarantine) env() []string {

@@ -13,6 +13,7 @@ import (
 	"github.com/bailey-forge/bailey/places/internal/change"
 	"github.com/bailey-forge/bailey/places/risk"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -56,7 +57,7 @@ func HeldSummary(ctx context.Context, s *places.Store, held jailer.Record) (Summ
 	})
 }
 
-func summarize(ctx context.Context, src object.Source, s change.Span, checks []policy.Check) (sum Summary, err error) {
+func summarize(ctx context.Context, src diff.Source, s change.Span, checks []policy.Check) (sum Summary, err error) {
 	files, err := s.Files(ctx, src)
 	if err != nil {
 		return sum, err

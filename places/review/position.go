@@ -83,7 +83,7 @@ func locate(ctx context.Context, src object.Source, on places.Revision, at place
 
 // tracker finds lines again in a later commit. It compares each file once, however many comments are on it.
 type tracker struct {
-	src   object.Source
+	src   diff.Source
 	files map[trackedFile]*fileChange
 	trees map[change.Span][]diff.File
 }
@@ -102,7 +102,7 @@ type fileChange struct {
 	moved  diff.LineMap
 }
 
-func newTracker(src object.Source) *tracker {
+func newTracker(src diff.Source) *tracker {
 	return &tracker{src, map[trackedFile]*fileChange{}, map[change.Span][]diff.File{}}
 }
 

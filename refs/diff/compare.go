@@ -85,11 +85,26 @@ func (f File) Compare(ctx context.Context, src object.Source, asText bool) (c Co
 		return c, nil
 	}
 	lines := c.Lines()
-	c.Edits = Lines(lines[0], lines[1])
+	if c.Edits = f.edits; !explain(c.Edits, lines[0], lines[1]) {
+		c.Edits = Lines(lines[0], lines[1])
+	}
 	for _, e := range c.Edits {
 		c.Added, c.Deleted = c.Added+e.NewEnd-e.New, c.Deleted+e.OldEnd-e.Old
 	}
 	return c, ctx.Err()
+}
+
+// explain reports whether all that the edits leave out is the same on both sides.
+func explain(edits []Edit, from, to []string) bool {
+	var done Edit
+	for _, e := range edits {
+		if e.Old < done.OldEnd || e.New < done.NewEnd || e.OldEnd > len(from) || e.NewEnd > len(to) ||
+			!slices.Equal(from[done.OldEnd:e.Old], to[done.NewEnd:e.New]) {
+			return false
+		}
+		done = e
+	}
+	return slices.Equal(from[done.OldEnd:], to[done.NewEnd:])
 }
 
 // IsBinary reports whether content is no use to read. Git asks only for a NUL byte, but one of

@@ -1,4 +1,7 @@
-// Package diff compares files and trees in process, in time and memory that hostile input cannot inflate.
+// Package diff compares files and trees, in time and memory that hostile input cannot inflate.
+//
+// Git says what has changed between two trees. The search in this file is for what git cannot be asked: the words of a line,
+// text in UTF-16, lines without their indentation, and files past git's limits.
 package diff
 
 import "slices"

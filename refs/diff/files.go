@@ -3,21 +3,9 @@ package diff
 import (
 	"cmp"
 	"context"
-	"errors"
-	"hash/maphash"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/bailey-forge/bailey/refs/object"
-)
-
-// Limits on the search for files that were renamed and also edited. Past them, such a file shows as deleted and added.
-const (
-	maxRenamePairs    = 200 * 200
-	maxRenameFileSize = 1 << 20
-	maxRenameBytes    = 16 << 20
-	minSimilarity     = 0.5
 )
 
 // File is a change to one file, link or submodule.
@@ -28,141 +16,95 @@ type File struct {
 	// Uncompared marks a deletion or an addition that may be half of an edited rename, and was past the limits of the search.
 	Uncompared bool
 	Encoding   string // that an attribute declares; the caller may fill it in
+
+	edits []Edit // as git has them, if it has compared the two versions
 }
 
-// Files lists what differs between two trees, in order of path.
-func Files(ctx context.Context, src object.Source, from, to object.ID) ([]File, error) {
-	changes, err := (&object.Differ{Source: src}).Changes(ctx, to, from)
+// Size is roughly how much memory f takes.
+func (f File) Size() int { return 150 + len(f.Path) + 32*cap(f.edits) }
+
+// Files lists what differs between two trees, in order of path. Git says which files were renamed, and which lines have changed.
+func Files(ctx context.Context, src Source, from, to object.ID) ([]File, error) {
+	return list(ctx, src, question{from: from, to: to, edits: true})
+}
+
+// Paths is [Files] for a caller that compares no lines. It needs git only if one file is deleted and another added.
+func Paths(ctx context.Context, src Source, from, to object.ID) ([]File, error) {
+	return list(ctx, src, question{from: from, to: to})
+}
+
+func list(ctx context.Context, src Source, q question) ([]File, error) {
+	// This refuses trees that expand to more paths than git should be given.
+	changes, err := (&object.Differ{Source: src}).Changes(ctx, q.to, q.from)
 	if err != nil {
 		return nil, err
 	}
 	files := make([]File, len(changes))
-	var gone, come []*File
+	gone, come := map[string]*File{}, map[string]*File{}
 	for i, c := range changes {
 		files[i] = File{Path: c.Path, OldPath: c.Path, From: c.From[0], To: c.To}
-		switch f := &files[i]; {
-		case f.From.IsFile() && !f.To.Exists():
-			gone = append(gone, f)
-		case f.To.IsFile() && !f.From.Exists():
-			come = append(come, f)
+		if !c.To.Exists() {
+			gone[c.Path] = &files[i]
+		} else if !c.From[0].Exists() {
+			come[c.Path] = &files[i]
 		}
 	}
-	pairIdentical(gone, come, path.Base)
-	pairIdentical(gone, come, func(string) string { return "" })
-	gone, come = slices.DeleteFunc(gone, paired), slices.DeleteFunc(come, paired)
-	if pairs := len(gone) * len(come); pairs > maxRenamePairs {
-		for _, f := range slices.Concat(gone, come) {
-			f.Uncompared = true
-		}
-	} else if pairs > 0 {
-		err = pairSimilar(ctx, src, gone, come)
+	modified, mayBeRenamed := len(files)-len(gone)-len(come), min(len(gone), len(come))
+	q.edits = q.edits && modified+mayBeRenamed <= maxFilesForGit
+	if mayBeRenamed == 0 && (modified == 0 || !q.edits) {
+		return files, nil
 	}
-	return slices.DeleteFunc(files, func(f File) bool { return f == File{} }), err
+	large, err := bothHaveLarge(src, gone, come)
+	if err != nil {
+		return nil, err
+	}
+	if q.similarity = 50; large {
+		q.similarity = 100
+	}
+	a, err := q.ask(ctx, src)
+	if err != nil {
+		return nil, err
+	}
+	for path, oldPath := range a.renamedFrom {
+		if was, is := gone[oldPath], come[path]; was != nil && is != nil {
+			is.OldPath, is.From, *was = oldPath, was.From, File{}
+			delete(gone, oldPath)
+			delete(come, path)
+		}
+	}
+	pairs := len(gone) * len(come)
+	cut := pairs > 0 && (large || a.late || pairs > maxRenameCandidates*maxRenameCandidates)
+	files = slices.DeleteFunc(files, func(f File) bool { return f.Path == "" })
+	for i, f := range files {
+		files[i].Uncompared = cut && f.From.Exists() != f.To.Exists()
+		files[i].edits = a.edits[f.From.ID.String()+".."+f.To.ID.String()]
+	}
+	return files, nil
 }
 
-func paired(f *File) bool { return f.From.Exists() == f.To.Exists() }
-
-// rename leaves the zero File where the deletion was.
-func rename(gone, come *File) { come.OldPath, come.From, *gone = gone.Path, gone.From, File{} }
-
-// pairIdentical pairs files with the same content, whose paths also have the same trait.
-func pairIdentical(gone, come []*File, trait func(path string) string) {
-	type key struct {
-		content object.ID
-		trait   string
+// bothHaveLarge reports whether git would load two files past [MaxFileSize] to see how alike they are. It loads none
+// that is only moved, and no two whose sizes are far apart.
+func bothHaveLarge(src object.Source, gone, come map[string]*File) (bool, error) {
+	if len(gone) == 0 || len(come) == 0 {
+		return false, nil
 	}
-	waiting, empty := map[key][]*File{}, object.Sum(object.KindBlob, nil)
-	for _, f := range gone {
-		if k := (key{f.From.ID, trait(f.Path)}); !paired(f) && (k.content != empty || k.trait != "") {
-			waiting[k] = append(waiting[k], f)
-		}
-	}
-	for _, f := range come {
-		if k := (key{f.To.ID, trait(f.Path)}); !paired(f) && len(waiting[k]) > 0 {
-			rename(waiting[k][0], f)
-			waiting[k] = waiting[k][1:]
-		}
-	}
-}
-
-func pairSimilar(ctx context.Context, src object.Source, gone, come []*File) error {
-	seed, budget := maphash.MakeSeed(), int64(maxRenameBytes)
-	prints := map[*File]fingerprint{}
-	for _, f := range slices.Concat(gone, come) {
-		blob := cmp.Or(f.From, f.To).ID
-		_, size, err := src.Stat(blob)
-		if err = errors.Join(err, ctx.Err()); err != nil {
-			return err
-		}
-		if f.Uncompared = size > min(budget, maxRenameFileSize); f.Uncompared {
-			continue
-		}
-		data, err := object.ReadAs(src, blob, object.KindBlob)
-		if err != nil {
-			return err
-		}
-		prints[f], budget = fingerprintOf(seed, string(data)), budget-size
-	}
-	type candidate struct {
-		gone, come *File
-		similarity float64
-	}
-	var candidates []candidate
-	for _, g := range gone {
-		for _, c := range come {
-			if similarity := prints[g].similarity(prints[c]); similarity >= minSimilarity {
-				candidates = append(candidates, candidate{g, c, similarity})
+	surplus := map[object.ID]int{} // how many more files have come with a content than have gone
+	for step, files := range map[int]map[string]*File{-1: gone, 1: come} {
+		for _, f := range files {
+			if node := cmp.Or(f.From, f.To); node.HasBlob() {
+				surplus[node.ID] += step
 			}
 		}
-		if err := ctx.Err(); err != nil {
-			return err
+	}
+	var largeGone, largeCome bool
+	for blob, n := range surplus {
+		_, size, err := src.Stat(blob)
+		if err != nil {
+			return false, err
+		}
+		if size > MaxFileSize {
+			largeGone, largeCome = largeGone || n < 0, largeCome || n > 0
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.similarity, a.similarity) })
-	for _, c := range candidates {
-		if !paired(c.gone) && !paired(c.come) {
-			rename(c.gone, c.come)
-		}
-	}
-	return nil
-}
-
-// fingerprint is a file's distinct lines, in order of their hashes, and the bytes that each accounts for.
-type fingerprint struct {
-	lines []weightedLine
-	size  int
-}
-
-type weightedLine struct {
-	hash  uint64
-	bytes int
-}
-
-func fingerprintOf(seed maphash.Seed, text string) fingerprint {
-	weights := map[uint64]int{}
-	for line := range strings.Lines(text) {
-		weights[maphash.String(seed, strings.TrimSpace(line))] += len(line)
-	}
-	f := fingerprint{size: len(text)}
-	for hash, bytes := range weights {
-		f.lines = append(f.lines, weightedLine{hash, bytes})
-	}
-	slices.SortFunc(f.lines, func(a, b weightedLine) int { return cmp.Compare(a.hash, b.hash) })
-	return f
-}
-
-// similarity is the share of the larger file that the smaller has too.
-func (f fingerprint) similarity(other fingerprint) float64 {
-	shared := 0
-	for a, b := f.lines, other.lines; len(a) > 0 && len(b) > 0; {
-		switch {
-		case a[0].hash < b[0].hash:
-			a = a[1:]
-		case a[0].hash > b[0].hash:
-			b = b[1:]
-		default:
-			shared, a, b = shared+min(a[0].bytes, b[0].bytes), a[1:], b[1:]
-		}
-	}
-	return float64(shared) / float64(max(f.size, other.size, 1))
+	return largeGone && largeCome, nil
 }

@@ -42,7 +42,7 @@ func (t *Tracer) Grep(ctx context.Context, q GrepQuery) (matches []Match, err er
 	if err != nil {
 		return nil, err
 	}
-	err = t.run(ctx, c, func(out *bufio.Reader) error {
+	err = t.AskGit(ctx, c, func(out *bufio.Reader) error {
 		for seen := 0; len(matches) < q.Count; seen++ {
 			m, err := readMatch(out)
 			if err != nil {

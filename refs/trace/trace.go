@@ -57,8 +57,8 @@ func New(git *gitexec.Git, dir, scratch string, src Objects, trunk func() object
 	return &Tracer{git: git, dir: dir, scratch: scratch, src: src, trunk: trunk}
 }
 
-// run passes git's output to read. If read returns before the end, git is stopped.
-func (t *Tracer) run(ctx context.Context, c gitexec.Command, read func(*bufio.Reader) error) error {
+// AskGit passes git's output to read. If read returns before the end, git is stopped.
+func (t *Tracer) AskGit(ctx context.Context, c gitexec.Command, read func(*bufio.Reader) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, MaxTime, errTooSlow)
 	defer cancel()
 	turns := turnsFor(c.Args)
@@ -85,7 +85,7 @@ func (t *Tracer) run(ctx context.Context, c gitexec.Command, read func(*bufio.Re
 
 // records runs git, and passes each piece of its output that ends with the separator to use.
 func (t *Tracer) records(ctx context.Context, c gitexec.Command, separator byte, use func(string) error) error {
-	return t.run(ctx, c, func(out *bufio.Reader) error {
+	return t.AskGit(ctx, c, func(out *bufio.Reader) error {
 		for {
 			record, err := out.ReadString(separator)
 			if err != nil {

@@ -220,19 +220,35 @@ func (s *subject) compareGrep(t testing.TB, q GrepQuery, args ...string) {
 	equal(t, fmt.Sprintf("the lines with %q", q.Pattern), got, want)
 }
 
-// totals gives the files, added lines and deleted lines of a commit: as Bailey counts them, and as git does.
-func (s *subject) totals(t testing.TB, id object.ID) (got, want [3]int) {
+// compareChange compares a commit's files, their renames and their added and deleted lines with `git show --numstat`.
+func (s *subject) compareChange(t testing.TB, id object.ID) {
+	t.Helper()
+	var got, want []string
 	commit := gittest.Must(object.ReadCommit(s.src, id))
-	for _, f := range gittest.Must(diff.Files(t.Context(), s.src, gittest.Must(object.TreeOf(s.src, commit.FirstParent())), commit.Tree)) {
+	for _, f := range s.files(t, commit) {
 		c := gittest.Must(f.Compare(t.Context(), s.src, false))
-		got = [3]int{got[0] + 1, got[1] + c.Added, got[2] + c.Deleted}
+		got = append(got, fmt.Sprintf("%q %q +%d -%d", f.OldPath, f.Path, c.Added, c.Deleted))
 	}
-	for line := range strings.Lines(s.ask(t, "show", "--format=", "--numstat", "--minimal", "-M", "--diff-merges=first-parent", id.String())) {
+	fields := strings.Split(s.ask(t, "show", "--format=", "--numstat", "-z", "--diff-merges=first-parent", id.String()), "\x00")
+	for ; len(fields) > 1; fields = fields[1:] {
 		var added, deleted int
-		_, _ = fmt.Sscan(line, &added, &deleted) // a binary file has dashes
-		want = [3]int{want[0] + 1, want[1] + added, want[2] + deleted}
+		_, _ = fmt.Sscan(fields[0], &added, &deleted) // a binary file has dashes
+		oldPath := strings.SplitN(fields[0], "\t", 3)[2]
+		path := oldPath
+		if path == "" {
+			oldPath, path, fields = fields[1], fields[2], fields[2:]
+		}
+		want = append(want, fmt.Sprintf("%q %q +%d -%d", oldPath, path, added, deleted))
 	}
-	return got, want
+	equal(t, "the change of "+id.String(), slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want)))
+}
+
+func (s *subject) files(t testing.TB, commit object.Commit) []diff.File {
+	src := struct {
+		object.Source
+		*Tracer
+	}{s.src, s.Tracer}
+	return gittest.Must(diff.Files(t.Context(), src, gittest.Must(object.TreeOf(s.src, commit.FirstParent())), commit.Tree))
 }
 
 func equal(t testing.TB, what string, got, want []string) {
@@ -246,13 +262,16 @@ func equal(t testing.TB, what string, got, want []string) {
 }
 
 // commitFiles adds a commit to main.
-func commitFiles(t testing.TB, git gittest.Dir, content map[string]string) {
+func commitFiles(t testing.TB, git gittest.Dir, content map[string]string, deleted ...string) {
 	stream := "commit refs/heads/main\ncommitter C <c@example.com> 2000000000 +0000\ndata 0\n"
 	if git.Command("", "rev-parse", "--verify", "main").Run() == nil {
 		stream += "from refs/heads/main^0\n"
 	}
 	for name, text := range content {
 		stream += fmt.Sprintf("M 100644 inline %s\ndata %d\n%s\n", name, len(text), text)
+	}
+	for _, name := range deleted {
+		stream += "D " + name + "\n"
 	}
 	git.Git(t, stream, "fast-import", "--quiet")
 }
@@ -298,16 +317,13 @@ func TestAnswersAsGitDoesOnRandomHistories(t *testing.T) {
 			s.compareGrep(t, GrepQuery{Pattern: `^[Ww]ord \d{2} `, Regex: true, Path: "src"}, "-P")
 			s.compareGrep(t, GrepQuery{Pattern: "--word."}, "-F")
 			for _, commit := range commits {
-				if got, want := s.totals(t, commit); got != want {
-					t.Errorf("%s changes %v files and lines, and in git %v", commit, got, want)
-				}
+				s.compareChange(t, commit)
 			}
 		})
 	}
 }
 
-// BenchmarkAgainstGit makes the same comparisons in the git directory that BENCH_HISTORY names. Git and Bailey may pair
-// renames and lines differently, so it only counts the commits whose totals differ.
+// BenchmarkAgainstGit makes the same comparisons in the git directory that BENCH_HISTORY names.
 func BenchmarkAgainstGit(b *testing.B) {
 	dir := os.Getenv("BENCH_HISTORY")
 	if dir == "" {
@@ -329,14 +345,38 @@ func BenchmarkAgainstGit(b *testing.B) {
 	s.compareFolder(b, Version{s.tip, ""})
 	s.compareGrep(b, GrepQuery{Pattern: "timeout", IgnoreCase: true}, "-F", "-i")
 	s.compareGrep(b, GrepQuery{Pattern: `\bclose\w*\(`, Regex: true}, "-P")
-	differing := 0.0
-	for _, commit := range s.git.IDs(b, "", "rev-list", "--max-count=200", s.tip.String()) {
-		if got, want := s.totals(b, commit); got != want {
-			differing++
-			b.Logf("%s changes %v files and lines, and in git %v", commit, got, want)
-		}
+	for _, commit := range s.git.IDs(b, "", "rev-list", "--max-count=1000", s.tip.String()) {
+		s.compareChange(b, commit)
 	}
-	b.ReportMetric(differing, "differing-totals")
+}
+
+// Git's diff is not always the shortest, and it counts a line that is indented anew as different when it looks for renames.
+func TestChangesAreGitsWhereOtherAnswersWouldDo(t *testing.T) {
+	numbered := func(format string, n int) (text string) {
+		for i := range n {
+			text += fmt.Sprintf(format, i)
+		}
+		return text
+	}
+	git, large := gittest.Init(t, t.TempDir()), strings.Repeat("a line of a large file\n", 150_000)
+	commitFiles(t, git, map[string]string{"blank": numbered("old %d\nold %[1]d\nold %[1]d\nold %[1]d\n\n", 40), "flat": numbered("line %d\n", 20),
+		"empty": "", "large": large, "signs": "-- a\n++ b\n@@ c\nend", "twin": "a\nb\n", "twin2": "a\nb\n"})
+	commitFiles(t, git, map[string]string{"blank": numbered("new %d\nnew %[1]d\nnew %[1]d\nnew %[1]d\n\n", 40), "indented": numbered("\tline %d\n", 20),
+		"void": "", "larger": large + "more\n", "signs": "++ b\nindex 1..2\n@@ c\nend\n", "twin": "a\nc\n", "twin2": "a\nc\n"}, "flat", "empty", "large")
+	s := open(t, git)
+	s.compareChange(t, s.tip)
+}
+
+func TestFilesTooLargeToCompareAreStillSeenToMove(t *testing.T) {
+	git, huge := gittest.Init(t, t.TempDir()), strings.Repeat("x", diff.MaxFileSize+1)
+	commitFiles(t, git, map[string]string{"a": huge, "b": huge + "b"})
+	commitFiles(t, git, map[string]string{"c": huge, "d": huge + "d"}, "a", "b")
+	s := open(t, git)
+	var got []string
+	for _, f := range s.files(t, gittest.Must(object.ReadCommit(s.src, s.tip))) {
+		got = append(got, fmt.Sprint(f.OldPath, f.Path, f.Uncompared))
+	}
+	equal(t, "the change", got, []string{"bbtrue", "acfalse", "ddtrue"})
 }
 
 func TestBadQuestionsAreRefused(t *testing.T) {

@@ -35,13 +35,11 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 	ask := func(words ...string) rig.Result { return m.Admin.Run(words...) }
 
 	c := m.Admin.Clone("demo")
-	c.Commit("Add files", numberedFiles("old", 201))
+	c.Commit("Add files", numberedFiles("old", 1001))
 	c.Git("rm", "-rq", "old").OK()
-	renames := c.Commit("Replace them", numberedFiles("new", 201))
+	renames := c.Commit("Replace them", numberedFiles("new", 1001))
 	large := strings.Repeat("a line of a large file\n", 50_000)
 	c.Commit("Add a large file", rig.Files{"large.txt": large})
-	c.Git("mv", "large.txt", "moved.txt").OK()
-	moved := c.Commit("Move and edit it", rig.Files{"moved.txt": large + "one more\n"})
 	wide := c.Commit(strings.Repeat("subject ", 40), rig.Files{"wide.txt": strings.Repeat("x", 10_007) + "\n"})
 	c.Git("push", "origin", "HEAD:main").OK()
 	client := m.connect(t, m.Admin)
@@ -70,7 +68,6 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 
 	for _, row := range []struct{ limit, command, notice string }{
 		{"files that may be renames", "code diff demo " + renames, "too many or too large to compare"},
-		{"the size of a file that may be a rename", "code diff demo " + moved, "too many or too large to compare"},
 		{"a line of a diff", "code diff demo " + wide, "[7 more bytes on that line]"},
 		{"a commit's subject", "code log demo --limit 1", "subj…"},
 		{"indexed commits of a revision", "memory related demo place:long --depth 1", "only the latest 2000 commits"},
@@ -91,7 +88,7 @@ func TestAnAnswerThatIsCutSaysSo(t *testing.T) {
 	defer browser.CloseIdleConnections()
 	must(browser.PostForm(ask("login").OK(), nil)).Body.Close() //nolint:bodyclose // it is closed, which the linter cannot see through a generic function
 	for path, notice := range map[string]string{
-		"tree/main/moved.txt": "Only the start is shown",
+		"tree/main/large.txt": "Only the start is shown",
 		"pushes/" + push:      "There are more:",
 		"runs/" + waiting:     "the latest of them",
 	} {

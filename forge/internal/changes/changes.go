@@ -41,15 +41,15 @@ type listKey struct {
 	checks   string
 }
 
-var lists = memo.New[listKey](2<<20, func(files []File) (size int) {
+var lists = memo.New[listKey](4<<20, func(files []File) (size int) {
 	for _, f := range files {
-		size += 100 + len(f.Path)
+		size += f.Size()
 	}
 	return size
 })
 
 // List gives the files that differ between two trees, in the order to read them. Do not change it.
-func List(ctx context.Context, src object.Source, from, to object.ID, checks []policy.Check) ([]File, error) {
+func List(ctx context.Context, src diff.Source, from, to object.ID, checks []policy.Check) ([]File, error) {
 	return lists.Get(listKey{from, to, fmt.Sprint(checks)}, func() ([]File, error) {
 		changed, err := diff.Files(ctx, src, from, to)
 		files := make([]File, len(changed))

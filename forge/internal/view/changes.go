@@ -12,12 +12,13 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/jailer/policy"
+	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
 // ChangesTo lists what differs between a tree and a commit. Attributes come from target, the tip of the branch
 // that the change is bound for, so that a change cannot fold its own files.
-func ChangesTo(ctx context.Context, repo *host.Repo, src object.Source, from, head, target object.ID) ([]changes.File, error) {
+func ChangesTo(ctx context.Context, repo *host.Repo, src diff.Source, from, head, target object.ID) ([]changes.File, error) {
 	to, err := object.TreeOf(src, head)
 	if err != nil {
 		return nil, err
@@ -36,7 +37,7 @@ func ChangesTo(ctx context.Context, repo *host.Repo, src object.Source, from, he
 }
 
 // Compare shows a part of what differs between two commits.
-func Compare(ctx context.Context, repo *host.Repo, src object.Source, base, head object.ID, part api.DiffPart) (api.Diff, error) {
+func Compare(ctx context.Context, repo *host.Repo, src diff.Source, base, head object.ID, part api.DiffPart) (api.Diff, error) {
 	from, err := object.TreeOf(src, base)
 	if err != nil {
 		return api.Diff{}, err

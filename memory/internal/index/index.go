@@ -20,6 +20,7 @@ import (
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/memory/internal/words"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -63,7 +64,7 @@ func Lessons() fulltext.Filter {
 
 // Objects is a repository's objects.
 type Objects interface {
-	object.Source
+	diff.Source
 	History() *object.History
 }
 

@@ -106,7 +106,7 @@ func (x *Index) proposeLesson(op places.Operation, then, now places.Place) error
 
 // citeChanges cites the first lines that a change would have replaced in each of its first files. Those, unlike its own, are on the trunk.
 // An episode can do without citations, so an error leaves them out.
-func citeChanges(src object.Source, base, head object.ID) (citations []record.Citation) {
+func citeChanges(src diff.Source, base, head object.ID) (citations []record.Citation) {
 	tree, err := object.TreeOf(src, head)
 	if err != nil {
 		return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/places"
+	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs"
 )
@@ -27,7 +28,7 @@ func outcomeID(kind record.Kind, subject string, when time.Time) string {
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:12])
 }
 
-func placeOutcome(src object.Source, op places.Operation) record.Record {
+func placeOutcome(src diff.Source, op places.Operation) record.Record {
 	p := op.Place
 	r := record.Record{Kind: record.Discard, Time: p.Updated, Actor: op.Actor, Place: p.ID, Reason: p.Reason}
 	ending := fmt.Sprintf("%s discarded it. Reason: %s", p.ClosedBy, cmp.Or(p.Reason, "none was given."))

@@ -200,7 +200,7 @@ func (x *Index) indexCommit(ctx context.Context, id object.ID, m move) error {
 }
 
 // Changes lists the files that a commit changes. A merge changes none: the commits that it brings do.
-func Changes(ctx context.Context, src object.Source, c object.Commit) ([]diff.File, error) {
+func Changes(ctx context.Context, src diff.Source, c object.Commit) ([]diff.File, error) {
 	if len(c.Parents) > 1 {
 		return nil, nil
 	}
@@ -208,7 +208,7 @@ func Changes(ctx context.Context, src object.Source, c object.Commit) ([]diff.Fi
 	if err != nil {
 		return nil, err
 	}
-	files, err := diff.Files(ctx, src, old, c.Tree)
+	files, err := diff.Paths(ctx, src, old, c.Tree)
 	if errors.Is(err, object.ErrTooManyPaths) || errors.Is(err, object.ErrPathTooLong) { // an import may hold such a commit
 		return nil, nil
 	}

@@ -40,7 +40,7 @@ func (s Span) Changes(ctx context.Context, src object.Source) ([]object.Change, 
 }
 
 // Files is [Span.Changes] with renames detected.
-func (s Span) Files(ctx context.Context, src object.Source) ([]diff.File, error) {
+func (s Span) Files(ctx context.Context, src diff.Source) ([]diff.File, error) {
 	from, to, err := s.Trees(src)
 	if err != nil {
 		return nil, err

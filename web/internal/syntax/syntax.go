@@ -98,13 +98,12 @@ func Highlight(ctx context.Context, language Language, text string, lastLine int
 func tokenise(lexer chroma.Lexer, text string, lastLine int) (colours Colours) {
 	defer func() { _ = recover() }() // Chroma panics at a fault in a lexer's rules; the rest of the text stays plain
 	rest, deadline := forLexer(text), time.Now().Add(maxTime)
-	next, err := lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, rest)
-	if err != nil {
-		return nil
-	}
 	var line []Token
 	var column int32
-	for token := next(); token != chroma.EOF && len(colours) < lastLine && time.Now().Before(deadline); token = next() {
+	for token := range tokensOf(lexer, rest) {
+		if len(colours) >= lastLine || time.Until(deadline) < 0 {
+			break
+		}
 		var whole bool
 		if rest, whole = strings.CutPrefix(rest, token.Value); !whole {
 			break // the lexer has dropped or changed some text, so its colours would land in the wrong places

@@ -85,6 +85,9 @@ func (h *Host) closeIfUnusedSince(r *Repo, since time.Time) bool {
 	h.mu.Unlock()
 	if idle {
 		r.close()
+		h.mu.Lock()
+		h.repos[r.Dir] = newRepo(r.Listed()) // so that all which r points to can be freed
+		h.mu.Unlock()
 		h.endExclusion(r)
 	}
 	return idle

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -41,6 +42,12 @@ type Repo struct {
 	// The host's lock guards these.
 	users     int
 	exclusion *exclusion
+}
+
+func newRepo(listed accounts.Repo) *Repo {
+	r := &Repo{Name: listed.Name, Dir: listed.Dir}
+	r.listed.Store(&listed)
+	return r
 }
 
 // Listed is the repository's entry in the accounts, as it is now.
@@ -148,8 +155,7 @@ func (h *Host) hold(ctx context.Context, listed accounts.Repo) (*Repo, error) {
 	defer h.mu.Unlock()
 	r := h.repos[listed.Dir]
 	if r == nil {
-		r = &Repo{Name: listed.Name, Dir: listed.Dir}
-		r.listed.Store(&listed)
+		r = newRepo(listed)
 		h.repos[listed.Dir] = r
 	}
 	for r.exclusion != nil {
@@ -163,6 +169,7 @@ func (h *Host) hold(ctx context.Context, listed accounts.Repo) (*Repo, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
+		r = cmp.Or(h.repos[listed.Dir], r) // one that has closed is replaced
 	}
 	if r.Deleted() { // its last user may be closing it
 		return nil, accounts.NoRepo(listed.Name)

@@ -3,7 +3,6 @@ package refs
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -48,10 +47,8 @@ func (m *Maintenance) Scan(ctx context.Context, visit func(id object.ID, kind ob
 	})
 }
 
-// Before lists a history's oldest commits with all their objects, as far as the first commit that brings an object which stops it.
-// So none of them reaches such an object.
-func (r *Repo) Before(ctx context.Context, tip object.ID, stops func(object.ID) bool) (found []object.ID, err error) {
-	errStopped, whole := errors.New("stopped"), 0
+// ObjectsByCommit lists a history's commits, parents first. Each is followed by the objects that no earlier one reaches.
+func (r *Repo) ObjectsByCommit(ctx context.Context, tip object.ID) (commits [][]object.ID, err error) {
 	c := gitexec.Command{Args: []string{"rev-list", "--objects", "--in-commit-order", "--topo-order", "--reverse", "--no-object-names", "--format=", tip.String()}}
 	err = r.readGit(ctx, c, func(out *bufio.Reader) error {
 		lines := bufio.NewScanner(out)
@@ -62,19 +59,13 @@ func (r *Repo) Before(ctx context.Context, tip object.ID, stops func(object.ID) 
 				return err
 			}
 			if isCommit {
-				whole = len(found)
+				commits = append(commits, nil)
 			}
-			if stops(id) {
-				return errStopped
-			}
-			found = append(found, id)
+			commits[len(commits)-1] = append(commits[len(commits)-1], id)
 		}
 		return lines.Err()
 	})
-	if errors.Is(err, errStopped) {
-		return found[:whole], nil
-	}
-	return found, err
+	return commits, err
 }
 
 // readGit has read take a command's output as it comes, and kills git if read fails.

@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"slices"
 
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/lfs"
 	"github.com/bailey-forge/bailey/refs/object"
+	"golang.org/x/sync/errgroup"
 )
 
 // Survey reports whether any stored object holds the content. It also settles which files, and which of the trunk's
@@ -16,39 +18,44 @@ func (w *Rewriter) Survey(ctx context.Context, repo *refs.Repo) (stored bool, er
 	if !w.erasesContent() {
 		return false, nil
 	}
-	holders, err := w.findHolders(ctx, repo)
-	if err != nil {
+	// The tip comes before the scan, which therefore searches all that it reaches.
+	var trunk [][]object.ID
+	var holders map[object.ID]bool
+	work, ctx := errgroup.WithContext(ctx)
+	if tip := repo.Snapshot().TrunkTip(); !tip.IsZero() {
+		work.Go(func() (err error) {
+			trunk, err = repo.ObjectsByCommit(ctx, tip)
+			return err
+		})
+	}
+	work.Go(func() (err error) {
+		holders, err = w.findHolders(ctx, repo)
+		return err
+	})
+	if err := work.Wait(); err != nil {
 		return false, err
 	}
-	if tip := repo.Snapshot().TrunkTip(); !tip.IsZero() {
-		// An object that has arrived since the scan has not been searched, and stops this too.
-		older, err := repo.Before(ctx, tip, func(id object.ID) bool {
-			holds, searched := holders[id]
-			return holds || !searched && w.Secret != ""
-		})
-		if err != nil {
-			return false, err
+	for _, brought := range trunk {
+		if slices.ContainsFunc(brought, func(id object.ID) bool { return holders[id] }) {
+			break
 		}
-		for _, id := range older {
+		for _, id := range brought {
 			w.done[id] = id
 		}
 	}
-	for _, holds := range holders {
-		stored = stored || holds
-	}
-	return stored, nil
+	return len(holders) > 0, nil
 }
 
-// findHolders says of each object that it has searched whether that holds the content itself.
+// findHolders finds the objects that hold the content themselves.
 func (w *Rewriter) findHolders(ctx context.Context, repo *refs.Repo) (map[object.ID]bool, error) {
-	holders := map[object.ID]bool{}
 	if w.Secret == "" {
 		_, _, err := repo.Stat(w.Blob)
-		if holders[w.Blob] = err == nil; object.IsMissing(err) {
-			err = nil
+		if object.IsMissing(err) {
+			return nil, nil
 		}
-		return holders, err
+		return map[object.ID]bool{w.Blob: true}, err
 	}
+	holders := map[object.ID]bool{}
 	var buffer bytes.Buffer
 	return holders, repo.Maintenance.Scan(ctx, func(id object.ID, kind object.Kind, size int64, content io.Reader) (err error) {
 		var holds bool
@@ -64,7 +71,9 @@ func (w *Rewriter) findHolders(ctx context.Context, repo *refs.Repo) (map[object
 				holds, err = w.lfsHolds(pointer.OID)
 			}
 		}
-		if holders[id] = holds || id == w.Blob; !holders[id] && kind == object.KindBlob {
+		if holds || id == w.Blob {
+			holders[id] = true
+		} else if kind == object.KindBlob {
 			w.done[id] = id
 		}
 		return err

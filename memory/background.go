@@ -17,10 +17,33 @@ const (
 	quietFor   = 2 * time.Second // before indexing starts by itself
 	quietCheck = 100 * time.Millisecond
 	maxDelay   = 5 * time.Minute // after which it starts on a busy forge too
+	turnLength = time.Second
 )
 
 // caughtUp has the ledger's tip as of the last finished step, by the index's folder. It outlasts the closing of an idle repository.
 var caughtUp = memo.New[string](4<<20, func(object.ID) int { return 0 })
+
+// backgroundLock is held for a turn. When the forge falls quiet, all its repositories would otherwise open their indexes at once.
+var backgroundLock = newLock()
+
+// turn is one repository's hold on the backgroundLock.
+type turn struct{ since time.Time }
+
+// take gives up once ctx has ended, and then so does all indexing.
+func (t *turn) take(ctx context.Context) {
+	select {
+	case backgroundLock <- struct{}{}:
+		t.since = time.Now()
+	case <-ctx.Done():
+	}
+}
+
+func (t *turn) end() {
+	if !t.since.IsZero() {
+		t.since = time.Time{}
+		<-backgroundLock
+	}
+}
 
 // background keeps the index up to date while the forge is quiet, so that it slows no push.
 type background struct {
@@ -61,9 +84,19 @@ func (b *background) catchUp(ctx context.Context) error {
 	m, deadline := b.store, time.Now().Add(maxDelay)
 	b.awaitQuiet(ctx, &deadline)
 	b.failed.Store(false)
+	// After an import this reads every commit, which must not happen while a search waits for the index. A step reports any error.
+	if tip := m.config.Repo.Snapshot().TrunkTip(); !tip.IsZero() {
+		_, _ = m.config.Repo.History().Parents(tip)
+	}
+	var own turn
+	own.take(ctx)
+	defer own.end()
 	pause := func() {
-		if m.config.Busy() {
-			b.awaitQuiet(ctx, &deadline)
+		if busy := m.config.Busy(); busy || time.Since(own.since) > turnLength {
+			if own.end(); busy {
+				b.awaitQuiet(ctx, &deadline)
+			}
+			own.take(ctx)
 		}
 	}
 	defer func() {
@@ -79,6 +112,7 @@ func (b *background) catchUp(ctx context.Context) error {
 	if err := m.indexer.catchUp(ctx, graph.Code, pause, check); err != nil || !pending {
 		return err
 	}
+	own.end() // since a write may wait for others
 	if err := m.writePending(ctx); err != nil {
 		return err
 	}

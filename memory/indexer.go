@@ -177,11 +177,15 @@ func (r *indexer) withRecords(ctx context.Context, see func(*index.Index) error)
 
 // closeIdle closes an index that nobody has used for a while.
 func (r *indexer) closeIdle() {
+	wasOpen := false
 	_ = r.lock.during(r.life, func() error { // fails only if the Store is closing
+		wasOpen = r.index != nil
 		r.closeIndex()
 		return nil
 	})
-	r.release()
+	if wasOpen {
+		r.release()
+	}
 }
 
 func (r *indexer) release() {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/internal/notice"
+	"github.com/bailey-forge/bailey/memory/internal/index"
 )
 
 // warns fails the test unless what ask is told has the phrase. With no phrase, it must be told nothing.
@@ -34,6 +35,7 @@ func TestAPhraseIsFoundAmongThousandsThatHaveItsWords(t *testing.T) {
 		files[fmt.Sprintf("%d/%d.txt", i/50, i)] = fmt.Sprintf("lease %d quorum\n", i)
 	}
 	w.push(w.admin, "main", change{"Add files", files})
+	must(w.Files(t.Context(), "lease", 1)) // which waits for the index
 	w.warns("", func(ctx context.Context) {
 		if hits := must(w.Search(ctx, `"quorum lease"`, 20)); len(hits) != 1 || hits[0].Path != "wanted.txt" {
 			t.Errorf("found %+v", hits)
@@ -111,12 +113,21 @@ func TestAStaleCitationSaysWhenNotEveryFileWasSearched(t *testing.T) {
 	w.warns("too many files could hold it", show)
 }
 
-func TestASearchDoesNotWaitForALargeImport(t *testing.T) {
+func TestASearchWaitsForASmallPushButNotForALargeOne(t *testing.T) {
 	w := seeded(t)
-	files := map[string]string{}
-	for i := range maxSearchBacklog + 1500 {
-		files[fmt.Sprintf("%d/%d.txt", i/100, i)] = strings.Join(numbered("word%c%c", 40), " ")
+	push := func(folder string, count int) {
+		files := map[string]string{}
+		for i := range count {
+			files[fmt.Sprintf("%s/%d.txt", folder, i)] = fmt.Sprint("word", i)
+		}
+		w.push(w.admin, "main", change{"Add files", files})
 	}
-	w.push(w.admin, "main", change{"Add files", files})
-	w.warns("not indexed yet", func(ctx context.Context) { must(w.Search(ctx, "wordaa", 1)) })
+	push("small", index.SmallBacklog-10)
+	w.warns("", func(ctx context.Context) {
+		if hits := must(w.Search(ctx, "word489", 1)); len(hits) != 1 || hits[0].Path != "small/489.txt" {
+			t.Errorf("found %+v", hits)
+		}
+	})
+	push("large", index.SmallBacklog+1)
+	w.warns("not indexed yet", func(ctx context.Context) { must(w.Search(ctx, "word", 1)) })
 }

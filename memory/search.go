@@ -11,9 +11,6 @@ import (
 	"github.com/bailey-forge/bailey/memory/internal/words"
 )
 
-// maxSearchBacklog is how many files and commits a search waits for, which is some seconds' work.
-const maxSearchBacklog = 4000
-
 type (
 	// File is a file that a task probably concerns.
 	File = rank.File
@@ -45,11 +42,11 @@ func (m *Store) Search(ctx context.Context, query string, limit int) ([]Hit, err
 		return nil, err
 	}
 	var found rank.Found
-	err := m.queryWithin(ctx, graph.Code, maxSearchBacklog, func(x *index.Index) (err error) {
+	err := m.queryWithin(ctx, graph.Code, index.SmallBacklog, func(x *index.Index) (err error) {
 		found, err = rank.Search(x, query, limit)
-		if waiting := x.Graph.Backlog(); waiting > maxSearchBacklog {
+		if waiting := x.Graph.Backlog(); waiting > index.SmallBacklog {
 			m.background.indexNow()
-			found.Warnings = append(found.Warnings, fault.New(fault.Limit, "%d of the trunk's files and commits are not indexed yet, so the search may have missed some", waiting).
+			found.Warnings = append(found.Warnings, fault.New(fault.Limit, "at least %d of the trunk's files and commits are not indexed yet, so the search may have missed some", waiting).
 				Hint("`code grep {repo} TEXT` searches every file now, and `index status {repo}` shows the progress"))
 		}
 		return err

@@ -30,6 +30,10 @@ const (
 	maxStepTime     = 500 * time.Millisecond
 )
 
+// SmallBacklog is as many files and commits as are indexed in a fraction of a second. A step also ends once it has found
+// more than that to do, so that its caller can choose not to wait.
+const SmallBacklog = 500
+
 // The fields of tags.
 const (
 	TagPath   = "path"
@@ -78,6 +82,7 @@ type Index struct {
 	unwritten map[string]record.Record // by ID, as [Index.AddEpisodes] got them
 	reader    words.Reader
 	job       graph.Job // under way
+	found     int       // things that this step has queued
 }
 
 // Open opens or creates the index in dir. It fails if its graph and its text index do not belong together.
@@ -148,7 +153,8 @@ type work struct {
 // Step does some jobs of the queues up to last.
 func (x *Index) Step(ctx context.Context, last graph.Queue) error {
 	x.Graph.Begin()
-	for start := time.Now(); !x.full() && time.Since(start) < maxStepTime; {
+	x.found = 0
+	for start := time.Now(); !x.full() && x.found <= SmallBacklog && time.Since(start) < maxStepTime; {
 		var w work
 		var queued bool
 		if x.job, queued = x.Graph.Dequeue(last, &w); !queued {
@@ -204,6 +210,7 @@ func (x *Index) do(ctx context.Context, w work) error {
 
 // enqueue queues a part of the job that is under way.
 func (x *Index) enqueue(size int, w work) {
+	x.found += size
 	x.Graph.Enqueue(graph.Job{Queue: x.job.Queue, After: x.job.After, Size: size}, w)
 }
 

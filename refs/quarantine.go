@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -61,10 +62,16 @@ func (r *Repo) OpenKept(path string) (*Quarantine, error) {
 	return q, q.use(path)
 }
 
+// manyObjects is how many leave enough garbage to hand memory back at once. Go would keep it for minutes.
+const manyObjects = 10_000
+
 // Close removes the objects, unless they are kept.
 func (q *Quarantine) Close() {
 	if q.disk == nil {
 		return
+	}
+	if _, objects := q.disk.Counts(); objects >= manyObjects {
+		defer debug.FreeOSMemory()
 	}
 	q.disk.Close()
 	if q.kept {

@@ -75,6 +75,15 @@ func (h *History) Reaches(tip, ancestor ID) (bool, error) {
 	return w.err == nil, w.err
 }
 
+// Parents lists a commit's parents. Do not change the result.
+func (h *History) Parents(commit ID) ([]ID, error) {
+	v, err := h.load(commit)
+	if err != nil {
+		return nil, err
+	}
+	return v.parents, nil
+}
+
 // Landmarks lists the first-parent ancestors 1, 2, 4 and so on commits before tip, up to a distance or the root.
 // Whoever has a commit in that stretch has one of them, at most twice as far back.
 func (h *History) Landmarks(tip ID, farthest int) (marks []ID, err error) {
@@ -104,6 +113,9 @@ func (h *History) walk(ourTip ID, theirTips ...ID) *walk {
 func (h *History) load(tip ID) (*vertex, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if v := h.known(tip); v != nil {
+		return v, nil
+	}
 	type frame struct {
 		vertex
 		read bool
@@ -112,17 +124,17 @@ func (h *History) load(tip ID) (*vertex, error) {
 		top := &stack[len(stack)-1]
 		var err error
 		switch {
-		case h.commits[top.id] != nil:
+		case h.known(top.id) != nil:
 			stack = stack[:len(stack)-1]
 		case top.generation > 0:
 			h.commits[top.id] = new(top.vertex)
 		case top.read:
 			for _, parent := range top.parents {
-				top.generation = max(top.generation, h.commits[parent].generation)
+				top.generation = max(top.generation, h.known(parent).generation)
 			}
 			top.generation++
 		case h.base != nil && !h.holds(top.id):
-			h.commits[top.id], err = h.base.load(top.id)
+			_, err = h.base.load(top.id)
 		default:
 			top.vertex, err = h.read(top.id)
 			if top.read = true; top.generation == 0 {
@@ -135,7 +147,17 @@ func (h *History) load(tip ID) (*vertex, error) {
 			return nil, err
 		}
 	}
-	return h.commits[tip], nil
+	return h.known(tip), nil
+}
+
+// known gives the same vertex for a commit each time, or nil if it has not been loaded. The caller holds the lock.
+func (h *History) known(id ID) *vertex {
+	if v := h.commits[id]; v != nil || h.base == nil {
+		return v
+	}
+	h.base.mu.Lock()
+	defer h.base.mu.Unlock()
+	return h.base.known(id)
 }
 
 func (h *History) read(id ID) (vertex, error) {

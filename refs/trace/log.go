@@ -87,11 +87,11 @@ func (t *Tracer) writeBoundary(w io.Writer, tip, after object.ID) error {
 	}
 	seen := map[object.ID]bool{}
 	for _, id := range newer { // parents first
-		commit, err := object.ReadCommit(t.src, id)
+		parents, err := t.src.History().Parents(id)
 		if err != nil {
 			return err
 		}
-		for _, parent := range commit.Parents {
+		for _, parent := range parents {
 			if !seen[parent] {
 				fmt.Fprintf(w, "^%s\n", parent)
 			}

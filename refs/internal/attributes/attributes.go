@@ -16,21 +16,32 @@ type Files map[string]object.ID
 
 // Find lists the attribute files of a tree that bear on some paths. Like git, it reads none through a link.
 func Find(src object.Source, tree object.ID, paths []string) (Files, error) {
-	files, seen := Files{}, map[string]bool{}
+	files, folders := Files{}, map[string]bool{}
 	for _, p := range paths {
-		for folder := path.Dir(p); !seen[folder]; folder = path.Dir(folder) {
-			seen[folder] = true
-			name := path.Join(folder, ".gitattributes")
-			node, err := object.Lookup(src, tree, name)
-			if err != nil {
-				return nil, err
-			}
-			if node.IsFile() {
-				files[name] = node.ID
+		for folder := path.Dir(p); !folders[folder]; folder = path.Dir(folder) {
+			folders[folder] = true
+		}
+	}
+	return files, files.add(src, tree, ".", folders)
+}
+
+// add takes the attribute files in a folder and below it, as far as those folders are wanted.
+func (files Files) add(src object.Source, tree object.ID, folder string, wanted map[string]bool) error {
+	if !wanted[folder] {
+		return nil
+	}
+	delete(wanted, folder) // an imported tree may hold a name twice, or one such as "."
+	entries, err := object.ReadTree(src, tree)
+	for _, e := range entries {
+		if e.Name == ".gitattributes" && e.IsFile() {
+			files[path.Join(folder, e.Name)] = e.ID
+		} else if e.Mode == object.ModeDir {
+			if err := files.add(src, e.ID, path.Join(folder, e.Name), wanted); err != nil {
+				return err
 			}
 		}
 	}
-	return files, nil
+	return err
 }
 
 // CheckOut writes the files into dir.

@@ -1,12 +1,14 @@
 package odb
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/go-git/go-git/v5/plumbing"
 	commitgraph "github.com/go-git/go-git/v5/plumbing/format/commitgraph/v2"
+	"golang.org/x/sys/unix"
 )
 
 // GraphFile is where git keeps the commit graph, within an objects folder.
@@ -18,6 +20,13 @@ type graph struct {
 	file fs.FileInfo
 }
 
+type mappedFile struct {
+	*bytes.Reader
+	data []byte
+}
+
+func (f mappedFile) Close() error { return unix.Munmap(f.data) }
+
 // follow opens the file, unless it is the one that is open.
 func (g *graph) follow(path string) {
 	info, err := os.Stat(path)
@@ -25,10 +34,11 @@ func (g *graph) follow(path string) {
 		return
 	}
 	g.close()
-	file, err := os.Open(path)
+	data, err := mapFile(path) // since one lookup reads in some twenty places
 	if err != nil {
 		return
 	}
+	file := mappedFile{bytes.NewReader(data), data}
 	if g.Index, err = commitgraph.OpenFileIndex(file); err != nil {
 		file.Close()
 		return

@@ -25,6 +25,18 @@ const (
 type index []byte
 
 func mapIndex(path string) (index, error) {
+	data, err := mapFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if x := index(data); x.valid() {
+		return x, nil
+	}
+	_ = unix.Munmap(data)
+	return nil, fmt.Errorf("%s is not a version 2 pack index", path)
+}
+
+func mapFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -38,11 +50,7 @@ func mapIndex(path string) (index, error) {
 	if err != nil {
 		return nil, fmt.Errorf("map %s: %w", path, err)
 	}
-	if x := index(data); x.valid() {
-		return x, nil
-	}
-	_ = unix.Munmap(data)
-	return nil, fmt.Errorf("%s is not a version 2 pack index", path)
+	return data, nil
 }
 
 func (x index) valid() bool {

@@ -1,18 +1,17 @@
 package starter
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bailey-forge/bailey/jailer/policy"
 )
 
 // A registry is how to learn where a package manager gets packages, and how to tell it that in a sandbox.
@@ -50,7 +49,7 @@ func (r *recipe) useRegistry(ctx context.Context, dir string) {
 		bare := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(strings.ToUpper(pair), strings.ToUpper(variable)+"=") })
 		bare = append(bare, "GOENV=off", "NPM_CONFIG_USERCONFIG="+os.DevNull, "npm_config_userconfig="+os.DevNull, "PIP_CONFIG_FILE="+os.DevNull)
 		if value, _, _ := strings.Cut(answer, "\n"); addresses.MatchString(value) && answer != r.registry.answer(ctx, dir, bare) {
-			r.Env, r.mirrored = append(r.Env, fmt.Sprintf("%s: %q", variable, strings.TrimSpace(value))), true
+			r.Env, r.mirror = append(r.Env, fmt.Sprintf("%s: %q", variable, strings.TrimSpace(value))), policy.Path+" has "+variable
 		}
 	}
 	r.Hosts = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(r.Hosts))), func(host string) bool { return host == "" })
@@ -61,7 +60,7 @@ func (r registry) answer(ctx context.Context, dir string, env []string) string {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
 	ask := exec.CommandContext(ctx, r.ask[0], r.ask[1:]...)
-	ask.Dir, ask.Env = dir, slices.Concat(env, []string{"GOTOOLCHAIN=local", "npm_config_update_notifier=false"}) // so that it fetches nothing
+	ask.Dir, ask.Env = dir, slices.Concat(env, []string{"GOTOOLCHAIN=local", "npm_config_update_notifier=false"}) // so that it fetches no tool
 	answer, _ := ask.Output()
 	return logins.ReplaceAllString(string(answer), "://")
 }
@@ -72,21 +71,4 @@ func hostOf(address string) string {
 		return ""
 	}
 	return u.Host
-}
-
-// cargoHosts reads Cargo's cache, since no command of Cargo's prints its registries. Each that it has used has a folder
-// named HOST-HASH, with the address of its downloads. One that is a git repository is from an old Cargo.
-func cargoHosts() (hosts []string) {
-	home, _ := os.UserHomeDir() // without one there is no cache
-	indexes := filepath.Join(cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo")), "registry", "index")
-	folders, _ := os.ReadDir(indexes)
-	for _, folder := range folders {
-		var config struct{ DL string }
-		saved, _ := os.ReadFile(filepath.Join(indexes, folder.Name(), "config.json"))
-		_, notGit := os.Stat(filepath.Join(indexes, folder.Name(), ".git"))
-		if hash := strings.LastIndexByte(folder.Name(), '-'); hash > 0 && notGit != nil && json.Unmarshal(saved, &config) == nil {
-			hosts = append(hosts, folder.Name()[:hash], hostOf(config.DL))
-		}
-	}
-	return hosts
 }

@@ -21,6 +21,7 @@ import (
 
 const (
 	agentsFile = "AGENTS.md"
+	hookPath   = ".agents/setup"
 	skillPath  = ".agents/skills/bailey/SKILL.md" // the section names it, however that has been reworded since
 )
 
@@ -42,7 +43,7 @@ func Write(ctx context.Context, dir string) (all []Outcome, notes []string, err 
 	}
 	defer root.Close()
 	plan := planFor(recognise(ctx, root))
-	for _, name := range []string{policy.Path, ".agents/setup", skillPath, agentsFile} {
+	for _, name := range []string{policy.Path, hookPath, skillPath, agentsFile} {
 		content, err := plan.fill(path.Base(name) + ".txt")
 		if err != nil {
 			return all, nil, err
@@ -79,8 +80,8 @@ func planFor(recipes []recipe) plan {
 		} else {
 			p.notes = append(p.notes, fmt.Sprintf("The %s project has no tests to run, so add a check to %s yourself.", r.Language, policy.Path))
 		}
-		if p.Env = append(p.Env, r.Env...); r.mirrored {
-			p.notes = append(p.notes, fmt.Sprintf("%s has %s from your own settings, without a login, so read it before you commit. Give a login with `bailey secret set`.", policy.Path, r.registry.variable))
+		if p.Env = append(p.Env, r.Env...); r.mirror != "" {
+			p.notes = append(p.notes, r.mirror+" from your own settings, without a login, so read it before you commit. Give a login with `bailey secret set`.")
 		}
 		if p.Hosts = append(p.Hosts, r.Hosts...); len(r.Hosts) == 0 {
 			p.notes = append(p.notes, fmt.Sprintf("If the %s project downloads packages, add their hosts under network in %s.", r.Language, policy.Path))

@@ -39,7 +39,7 @@ func Env() []string {
 	return []string{
 		"HTTP_PROXY=" + address, "HTTPS_PROXY=" + address, "NO_PROXY=" + direct,
 		"http_proxy=" + address, "https_proxy=" + address, "no_proxy=" + direct,
-		"NODE_USE_ENV_PROXY=1",
+		"NODE_USE_ENV_PROXY=1", "YARN_HTTP_PROXY=" + address, "YARN_HTTPS_PROXY=" + address, // Yarn 2 and later read no others
 	}
 }
 

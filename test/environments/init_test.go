@@ -1,10 +1,12 @@
 package environments
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/proof"
+	"github.com/bailey-forge/bailey/test/internal/registry"
 	"github.com/bailey-forge/bailey/test/internal/rig"
 )
 
@@ -78,6 +81,64 @@ func (p *project) initIn(env ...string) string {
 	return rig.Run(p.t, command).OK()
 }
 
+// startMirror serves files at an address that a sandbox reaches through its proxy. In them, MIRROR stands for its URL.
+func startMirror(t *testing.T, served rig.Files) *httptest.Server {
+	listener, err := net.Listen("tcp", "127.0.0.2:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	mirror := &httptest.Server{Listener: listener, Config: &http.Server{ReadHeaderTimeout: time.Minute,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, strings.ReplaceAll(served[r.URL.Path], "MIRROR", "http://"+r.Host))
+		})}}
+	mirror.Start()
+	t.Cleanup(mirror.Close)
+	return mirror
+}
+
+func TestInitAsksACargoThatHasNeverDownloaded(t *testing.T) {
+	t.Parallel()
+	crate := gzipped(registry.Files{"answer-1.0.0/Cargo.toml": "[package]\nname = 'answer'\nversion = '1.0.0'\n", "answer-1.0.0/src/lib.rs": "pub const IT: u8 = 42;"}.Layer())
+	downloads := startMirror(t, rig.Files{"/answer/1.0.0/download": string(crate)})
+	index := startMirror(t, rig.Files{"/config.json": `{"dl": "` + downloads.URL + `"}`,
+		"/an/sw/answer": fmt.Sprintf(`{"name": "answer", "vers": "1.0.0", "deps": [], "features": {}, "cksum": "%x"}`, sha256.Sum256(crate))})
+	f := rig.Start(t, append(mountOf(t, projects["rust"].tools), loopback)...)
+	p := &project{f, t, "demo", f.Seed("demo", rig.Files{"Cargo.toml": projects["rust"].files["Cargo.toml"] + "[dependencies]\nanswer = '1'\n",
+		"src/main.rs": "fn main() {}\n#[test]\nfn it() { assert_eq!(answer::IT, 42) }\n"})}
+	home := t.TempDir()
+	config := fmt.Sprintf("source.crates-io.replace-with = 'team'\nregistries.team.index = 'sparse+%s/'\n", index.URL)
+	if err := os.WriteFile(filepath.Join(home, "config.toml"), []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	tools := rig.Run(t, exec.Command("sh", "-c", projects["rust"].tools)).OK()
+	p.holds(p.initIn("CARGO_HOME="+home, "PATH="+strings.TrimSpace(tools)+"/bin:"+os.Getenv("PATH")), "has Cargo's mirror")
+	p.push(rig.Files{"README.md": "A demo.\n"})
+	p.propose("change")
+	p.check("change", "passed", "test it ... ok")
+}
+
+func TestInitChoosesTheToolsThatAProjectNames(t *testing.T) {
+	t.Parallel()
+	const tested = `{"scripts": {"test": "jest"}, "packageManager": "yarn@%s"}`
+	f := rig.Start(t)
+	for name, c := range map[string]struct {
+		files   rig.Files
+		phrases []string
+	}{
+		"classic": {rig.Files{"package.json": fmt.Sprintf(tested, "1.22.1"), "yarn.lock": "# yarn lockfile v1\n"},
+			[]string{"~/.local yarn@1.22.1\n", "yarn install --frozen-lockfile", "yarn cache clean", `yarn test"`, "npm_config_nodedir"}},
+		"modern": {rig.Files{"package.json": fmt.Sprintf(tested, "4.5.0+sha512.00"), "yarn.lock": "#\n\n__metadata:\n", ".yarnrc.yml": `npmRegistryServer: "https://npm.example.com"`},
+			[]string{"~/.local @yarnpkg/cli-dist@4.5.0\n", "yarn install --immutable", `yarn test"`, `- "npm.example.com"`, ".npmrc .yarnrc.yml"}},
+		"committed": {rig.Files{"package.json": fmt.Sprintf(tested, "3.0.0"), "yarn.lock": "#\n\n__metadata:\n", ".yarnrc.yml": "yarnPath: .yarn/releases/y.cjs", ".yarn/releases/y.cjs": ""},
+			[]string{"~/.local yarn\n", ".yarnrc.yml .yarn/releases"}},
+		"groups": {rig.Files{"pyproject.toml": "[dependency-groups]\ndev = ['ruff']\ntests = ['trio', {include-group = 'dev'}]\n", "test_it.py": ""},
+			[]string{"'pip>=25.1'", "--group tests pytest"}},
+	} {
+		p := &project{f, t, name, f.Seed(name, c.files)}
+		p.holds(p.initIn(), c.phrases...)
+	}
+}
+
 func TestInitHasTheHookUseTheUsersMirror(t *testing.T) {
 	t.Parallel()
 	const wheel = "/lib-1.0-py3-none-any.whl"
@@ -86,18 +147,11 @@ func TestInitHasTheHookUseTheUsersMirror(t *testing.T) {
 		wheel: zipped(rig.Files{"lib.py": "answer = 42\n", "lib-1.0.dist-info/RECORD": "", "lib-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: lib\nVersion: 1.0\n",
 			"lib-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n"}),
 	}
-	listener, err := net.Listen("tcp", "127.0.0.2:0") // which a sandbox reaches through its proxy
-	if err != nil {
-		t.Fatal(err)
-	}
-	mirror := &httptest.Server{Listener: listener, Config: &http.Server{ReadHeaderTimeout: time.Minute,
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, served[r.URL.Path]) })}}
-	mirror.Start()
-	defer mirror.Close()
+	mirror := startMirror(t, served)
 	f := rig.Start(t, append(mountOf(t, projects["python"].tools), loopback)...)
 	p := &project{f, t, "demo", f.Seed("demo", rig.Files{"requirements.txt": "lib\n",
 		"test_lib.py": "import lib, unittest\n\nclass Lib(unittest.TestCase):\n    def test_it(self):\n        print('the answer is', lib.answer)\n"})}
-	written := p.initIn("PIP_INDEX_URL=http://me:" + value + "@" + listener.Addr().String() + "/simple")
+	written := p.initIn("PIP_INDEX_URL=http://me:" + value + "@" + mirror.Listener.Addr().String() + "/simple")
 	if p.holds(written, `PIP_INDEX_URL: "`+mirror.URL+`/simple"`, "without a login"); strings.Contains(written, value) {
 		t.Fatalf("the password is in:\n%s", written)
 	}

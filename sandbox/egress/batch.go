@@ -1,77 +1,61 @@
 package egress
 
 import (
+	"bufio"
 	"net"
 	"sync"
 	"time"
 )
 
-const maxBatch = 256 << 10
+const (
+	maxBatch   = 128 << 10
+	maxDelay   = time.Millisecond
+	fullRecord = 16 << 10 // of TLS. More is likely to follow one at once.
+)
 
-// batched sends what is written to a connection in the background, and joins what comes meanwhile into one write.
-// TLS writes each record by itself, and each write to a sandbox costs two changes of goroutine.
+// batched joins the records of a download, which TLS writes one by one. Each write to a sandbox wakes several goroutines,
+// which costs more than encrypting a record. A shorter write is sent at once, and none waits longer than maxDelay.
 type batched struct {
 	net.Conn
 
-	changed *sync.Cond // its lock guards the rest
-	queued  []byte
-	err     error // net.ErrClosed once it is closed
+	mu    sync.Mutex
+	out   *bufio.Writer // which remembers an error
+	timer *time.Timer
 }
 
 func newBatched(conn net.Conn) *batched {
-	b := &batched{Conn: conn, changed: sync.NewCond(new(sync.Mutex))}
-	go b.send()
+	b := &batched{Conn: conn, out: bufio.NewWriterSize(conn, maxBatch)}
+	b.timer = time.AfterFunc(maxDelay, b.flush)
 	return b
 }
 
 func (b *batched) Write(p []byte) (int, error) {
-	b.changed.L.Lock()
-	defer b.changed.L.Unlock()
-	for len(b.queued) >= maxBatch && b.err == nil {
-		b.changed.Wait()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n, err := b.out.Write(p)
+	switch {
+	case err == nil && n < fullRecord:
+		err = b.out.Flush()
+	case b.out.Buffered() <= n: // a batch has begun
+		b.timer.Reset(maxDelay)
 	}
-	if b.err != nil {
-		return 0, b.err
-	}
-	b.queued = append(b.queued, p...)
-	b.changed.Broadcast()
-	return len(p), nil
+	return n, err
 }
 
-// SetWriteDeadline does nothing. TLS sets one in the past as it closes, which would drop what is still queued.
+func (b *batched) flush() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_ = b.out.Flush() // the next write says so
+}
+
+// SetWriteDeadline does nothing. TLS sets one as it closes, which would drop the last batch of a slow reader.
 func (*batched) SetWriteDeadline(time.Time) error { return nil }
 
 // Close ends the connection once all that was written has been sent.
 func (b *batched) Close() error {
-	b.fail(net.ErrClosed)
+	go func() {
+		b.flush()
+		b.Conn.Close()
+	}()
 	return b.SetReadDeadline(time.Now())
-}
-
-func (b *batched) fail(err error) {
-	b.changed.L.Lock()
-	defer b.changed.L.Unlock()
-	b.err = err
-	b.changed.Broadcast()
-}
-
-func (b *batched) send() {
-	defer b.Conn.Close()
-	for batch := b.take(nil); len(batch) > 0; batch = b.take(batch) {
-		if _, err := b.Conn.Write(batch); err != nil {
-			b.fail(err)
-			return
-		}
-	}
-}
-
-// take waits for the next batch, and leaves the room of the last one for the one after.
-func (b *batched) take(last []byte) (batch []byte) {
-	b.changed.L.Lock()
-	defer b.changed.L.Unlock()
-	for len(b.queued) == 0 && b.err == nil {
-		b.changed.Wait()
-	}
-	batch, b.queued = b.queued, last[:0]
-	b.changed.Broadcast()
-	return batch
 }

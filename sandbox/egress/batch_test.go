@@ -29,3 +29,17 @@ func TestABatchedConnectionSendsAllBeforeItCloses(t *testing.T) {
 		t.Error("it takes a write after its end")
 	}
 }
+
+func TestABatchIsSentThoughNothingFollows(t *testing.T) {
+	ours, theirs := net.Pipe()
+	conn := newBatched(ours)
+	defer conn.Close()
+	for _, records := range []int{1, 2, maxBatch / fullRecord, maxBatch/fullRecord + 1} {
+		go func() {
+			for range records {
+				_, _ = conn.Write(make([]byte, fullRecord)) // the reader sees what is missing
+			}
+		}()
+		must(io.ReadFull(theirs, make([]byte, records*fullRecord)))
+	}
+}

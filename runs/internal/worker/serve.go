@@ -158,8 +158,8 @@ func splice(ctx context.Context, conn net.Conn, stream *yamux.Stream) {
 		_, _ = io.Copy(stream, conn) // either side may end a connection at any time
 		stream.Close()
 	})
-	_, _ = io.Copy(conn, stream)
-	_, _ = io.Copy(io.Discard, stream) // or the forge would wait for ever to write to a client that has gone
+	_, _ = io.CopyBuffer(struct{ io.Writer }{conn}, stream, make([]byte, 128<<10)) // a socket that is seen as one ignores the buffer
+	_, _ = io.Copy(io.Discard, stream)                                             // or the forge would wait for ever to write to a client that has gone
 	hangUp()
 	sending.Wait()
 }

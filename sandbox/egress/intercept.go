@@ -108,7 +108,7 @@ func (h *handler) forwardWithCredentials(w http.ResponseWriter, r *http.Request,
 			askForReadable(r.Out.Header)
 		},
 		ModifyResponse: func(reply *http.Response) error {
-			if err := makeReadable(reply); err != nil {
+			if err := makeReadable(reply, masked.body.Set); err != nil {
 				return err
 			}
 			h.record.add(to.String(), Reached)

@@ -23,16 +23,19 @@ func askForReadable(header http.Header) {
 		encoding = "gzip"
 	}
 	header.Set("Accept-Encoding", encoding)
-	header.Del("Upgrade")
-	header.Del("Connection")
+	header.Del("Sec-WebSocket-Extensions") // which would compress the messages
+	if !isWebSocket(header) {
+		header.Del("Upgrade")
+		header.Del("Connection")
+	}
 }
 
-// makeReadable unpacks a compressed reply, and refuses one in any other form.
-func makeReadable(reply *http.Response) error {
+// makeReadable unpacks a compressed reply, and refuses one in any other form. It also masks a WebSocket, which is not written as a reply is.
+func makeReadable(reply *http.Response, values *scrub.Set) error {
 	encoding := strings.ToLower(strings.Join(reply.Header.Values("Content-Encoding"), ","))
 	switch {
 	case reply.StatusCode == http.StatusSwitchingProtocols:
-		return errUnreadable
+		return maskSocket(reply, values)
 	case encoding == "" || encoding == "identity" || reply.Body == http.NoBody:
 		return nil
 	case encoding != "gzip" && encoding != "x-gzip":
@@ -65,7 +68,7 @@ func (m *maskedReply) Unwrap() http.ResponseWriter { return m.ResponseWriter }
 
 // WriteHeader is also called for each informational reply.
 func (m *maskedReply) WriteHeader(status int) {
-	m.maskHeader()
+	maskHeader(m.Header(), m.body.Set)
 	m.ResponseWriter.WriteHeader(status)
 }
 
@@ -73,12 +76,11 @@ func (m *maskedReply) Write(p []byte) (int, error) { return m.body.Write(p) }
 
 // finish is not reached if the reply breaks off, so the start of a value is never let out then.
 func (m *maskedReply) finish() {
-	_ = m.body.Close() // the client may have gone
-	m.maskHeader()     // which now has the trailers
+	_ = m.body.Close()                 // the client may have gone
+	maskHeader(m.Header(), m.body.Set) // which now has the trailers
 }
 
-func (m *maskedReply) maskHeader() {
-	header, values := m.Header(), m.body.Set
+func maskHeader(header http.Header, values *scrub.Set) {
 	for name, lines := range header {
 		if values.HasInAnyCase(name) { // a name's case has been changed on the way
 			delete(header, name)

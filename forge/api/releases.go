@@ -77,8 +77,9 @@ type Release struct {
 	Tag       string     `json:"tag"`
 	Notes     string     `json:"notes"`
 	Artifacts []Artifact `json:"artifacts"`
-	Commit    string     `json:"commit"`              // that the tag had when it was published
-	TagMoved  bool       `json:"tag_moved,omitempty"` // or was deleted, since then
+	Missing   int        `json:"missing_artifacts,omitempty"` // how many more it had, which the forge has since lost, as to a purge
+	Commit    string     `json:"commit"`                      // that the tag had when it was published
+	TagMoved  bool       `json:"tag_moved,omitempty"`         // or was deleted, since then
 	Author    string     `json:"author"`
 	Run       string     `json:"run,omitempty"` // that published it
 	Created   time.Time  `json:"created"`

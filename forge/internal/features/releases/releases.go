@@ -56,6 +56,9 @@ func printRelease(w *command.Printer, r api.Release) {
 	for _, a := range r.Artifacts {
 		w.Line("%s  %s  %s  sha256:%s", a.ID, a.Name, humanize.IBytes(uint64(a.Size)), a.SHA256)
 	}
+	if r.Missing > 0 {
+		w.Line("This forge lacks %d of its artifacts, as after a purge.", r.Missing)
+	}
 }
 
 func tagOf(in api.InRelease) string { return strings.TrimPrefix(in.Tag, refs.Tags) }
@@ -74,9 +77,14 @@ func tagged(ctx context.Context, git *refs.Repo, tag string) (object.ID, error) 
 	return id, err
 }
 
-func describe(ctx context.Context, git *refs.Repo, r record) (api.Release, error) {
-	now, err := tagged(ctx, git, r.Tag)
-	return api.Release{Tag: r.Tag, Notes: r.Notes, Artifacts: ops.Each(r.Artifacts, view.Artifact), Commit: r.commit.String(),
+func describe(ctx context.Context, repo *host.Repo, r record) (api.Release, error) {
+	follows := repo.Git.Snapshot().Follows() // then the artifacts are at its home
+	kept := slices.DeleteFunc(slices.Clone(r.Artifacts), func(a artifact.Artifact) bool {
+		_, err := repo.Jailer.Artifacts.Find(a.ID)
+		return !follows && fault.KindOf(err) == fault.NotFound
+	})
+	now, err := tagged(ctx, repo.Git, r.Tag)
+	return api.Release{Tag: r.Tag, Notes: r.Notes, Artifacts: ops.Each(kept, view.Artifact), Missing: len(r.Artifacts) - len(kept), Commit: r.commit.String(),
 		TagMoved: now != r.commit, Author: r.Actor.Name, Run: r.Actor.Run, Created: r.Time}, err
 }
 
@@ -110,7 +118,7 @@ func (config Config) create(ctx context.Context, c *host.Call, in api.ReleaseCre
 	if err := r.write(ctx, c.Repo, caller); err != nil {
 		return out, err
 	}
-	return describe(ctx, git, r)
+	return describe(ctx, c.Repo, r)
 }
 
 // authorize lets a run publish only if all that it executes is the trunk's trigger and the tag's code, which maintainers have let in.
@@ -153,7 +161,7 @@ func list(ctx context.Context, c *host.Call, in api.ReleaseList) ([]api.Release,
 	found = ops.PageOf(found, in.Page)
 	out := make([]api.Release, len(found))
 	for i, r := range found {
-		if out[i], err = describe(ctx, c.Repo.Git, r); err != nil {
+		if out[i], err = describe(ctx, c.Repo, r); err != nil {
 			return nil, err
 		}
 	}
@@ -165,7 +173,7 @@ func show(ctx context.Context, c *host.Call, in api.InRelease) (api.Release, err
 	if err != nil {
 		return api.Release{}, err
 	}
-	return describe(ctx, c.Repo.Git, r)
+	return describe(ctx, c.Repo, r)
 }
 
 func remove(ctx context.Context, c *host.Call, in api.InRelease) (api.Release, error) {
@@ -179,7 +187,7 @@ func remove(ctx context.Context, c *host.Call, in api.InRelease) (api.Release, e
 	if err := r.remove(ctx, c.Repo, c.Actor()); err != nil {
 		return api.Release{}, err
 	}
-	return describe(ctx, c.Repo.Git, r)
+	return describe(ctx, c.Repo, r)
 }
 
 func archive(ctx context.Context, c *host.Call, in api.CodeArchive) (api.Raw, error) {

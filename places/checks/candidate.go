@@ -88,6 +88,7 @@ func (r *Runner) begin(ctx context.Context, c Candidate) (*attempt, error) {
 	if len(rules.Rules.Environment.Images()) > 0 && r.config.Images != nil {
 		a.images, a.noImages = r.config.Images.PinImages(ctx, c.At)
 	}
+	r.noteImages(a.images)
 	if len(r.store.Jailer.Secrets.List().For(secret.Checks, secret.Setup)) > 0 {
 		peer, err := places.UnlandedPeer(r.store, c.At, c.Objects, c.Commit, c.Places)
 		if err != nil {

@@ -85,13 +85,16 @@ func (r *Runner) startJobs(ctx context.Context, tried *worker.Attempts) (worked 
 	for _, j := range starting {
 		r.working.Go(func() { r.work(ctx, j) })
 	}
+	if r.doubtsImages.Swap(false) {
+		r.working.Go(func() { r.askRegistries(ctx) })
+	}
 	seq := r.store.Repo.Snapshot().Seq()
 	if rules := r.store.Policy(); len(rules.Checks) > 0 {
 		at, open, err := r.store.Opened()
 		if err != nil {
 			return false, err
 		}
-		due := func(p *places.Place) bool { return Due(rules, p) && !r.hasJob(*p) }
+		due := func(p *places.Place) bool { return (Due(rules, p) || r.failedInOtherImages(rules, p)) && !r.hasJob(*p) }
 		for p := tried.Next(open, rules.Rules, due); p != nil; p = tried.Next(open, rules.Rules, due) {
 			j := &job{place: p.ID, head: p.Head, done: make(chan struct{})}
 			j.tip = p.BranchTip(at)

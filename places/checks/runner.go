@@ -34,16 +34,17 @@ type Config struct {
 
 // Runner runs the checks of one repository, and knows how each stands. It is safe for concurrent use.
 type Runner struct {
-	config     Config
-	store      *places.Store
-	logs       logDir
-	wake       tail.Signal
-	merging    chan struct{}
-	working    sync.WaitGroup
-	announcing atomic.Bool
-	resting    atomic.Bool // after a registry's outage
-	reconsider atomic.Bool
-	publishing sync.Mutex // held while the refs of outside checks change; taken before mu
+	config       Config
+	store        *places.Store
+	logs         logDir
+	wake         tail.Signal
+	merging      chan struct{}
+	working      sync.WaitGroup
+	announcing   atomic.Bool
+	resting      atomic.Bool // after a registry's outage
+	reconsider   atomic.Bool
+	doubtsImages atomic.Bool // the registries are to be asked
+	publishing   sync.Mutex  // held while the refs of outside checks change; taken before mu
 
 	mu         sync.Mutex
 	changed    chan struct{}         // nil while nobody waits
@@ -54,6 +55,8 @@ type Runner struct {
 	executions map[resultID]*execution
 	requested  []*task // whose commit is published for a reporter, oldest first
 	recent     recentResults
+	images     []places.Image // what the policy's images last stood for; nil if that is not known
+	doubted    time.Time      // when doubtsImages was last set
 }
 
 // NewRunner returns a Runner that takes no work of its own until [Runner.Start].

@@ -52,8 +52,10 @@ func Recorded(rules *places.Policy, p *places.Place) State {
 
 // Due reports whether a Place's checks should run without anyone asking. The queue checks its own entries.
 func Due(rules *places.Policy, p *places.Place) bool {
-	return Recorded(rules, p) == Pending && p.Queued == nil && !p.OnlyImported() && !p.Remote()
+	return Recorded(rules, p) == Pending && checkedUnasked(p)
 }
+
+func checkedUnasked(p *places.Place) bool { return p.Queued == nil && !p.OnlyImported() && !p.Remote() }
 
 // Failures names the checks that a Place's head last failed.
 func Failures(rules *places.Policy, p *places.Place) (names []string) {
@@ -136,6 +138,9 @@ func (r *Runner) Reports(rules *places.Policy, p places.Place, results []places.
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if len(rules.Rules.Environment.Images()) > 0 && Recorded(rules, &p) == Failed {
+		r.doubtImages()
+	}
 	for i, check := range rules.Checks {
 		out := Report{Result: places.Result{Name: check.Name}, Run: check.Run, Reporter: check.Reporter, State: Pending}
 		t, recorded := r.liveTask(&p, rules.CheckKeys[i]), resultFor(results, rules.CheckKeys[i])

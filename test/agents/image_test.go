@@ -10,8 +10,21 @@ import (
 )
 
 func TestAHarnessWorksInAnImageWithNoPrograms(t *testing.T) {
-	name, _ := registry.Start(t).Push("bare:1", registry.Image{Layers: [][]byte{registry.Files{"greeting": "hello\n"}.Layer()}})
-	withEach(t, rowsOf("claude", "codex", "opencode", "pi"), func(_ *testing.T, open func(provider.Script) *fixture) {
+	worksIn(t, registry.Files{}, "claude", "codex", "opencode", "pi")
+}
+
+func TestAHarnessWorksInAnImageWithMusl(t *testing.T) {
+	worksIn(t, registry.Musl(t, false), "claude", "codex", "opencode", "pi")
+}
+
+func TestAHarnessWorksWhereMuslStandsInForGlibc(t *testing.T) {
+	worksIn(t, registry.Musl(t, true), "claude", "codex", "opencode", "pi")
+}
+
+func worksIn(t *testing.T, root registry.Files, harnesses ...string) {
+	root["greeting"] = "hello\n"
+	name, _ := registry.Start(t).Push("dev:1", registry.Image{Layers: [][]byte{root.Layer()}})
+	withEach(t, rowsOf(harnesses...), func(_ *testing.T, open func(provider.Script) *fixture) {
 		d := open(provider.Commands(`read word </greeting; git fetch -q origin && echo "$word from $(git branch --show-current)" >greeting.txt`))
 		d.Stop()
 		d.Flags = append(d.Flags, "--allow-private-network")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -166,6 +167,53 @@ func TestBadImagesAreRefused(t *testing.T) {
 	p.Flags = nil
 	p.Start()
 	p.run("true", "failed", "not a public address", loopback)
+}
+
+func TestAFailedCheckRunsAgainOnceItsImageIsMended(t *testing.T) {
+	t.Parallel()
+	r := registry.Start(t)
+	p := newProject(t, rig.Start(t, loopback), "demo", policyOf(printVersion+"; test $v = 2", "{image: %q}", r.Host+"/dev:1"))
+	p.propose("change")
+	shows := func(phrase string) {
+		rig.Eventually(t, "the check shows "+phrase, func() bool {
+			check := p.shown("change")
+			return strings.Contains(check.State+": "+check.Output+check.Reason, phrase)
+		})
+	}
+	shows("not found")
+	r.Push("dev:1", versioned("1"))
+	shows("version 1\nexit status 1")
+	r.Push("dev:1", versioned("2"))
+	shows("passed")
+}
+
+func TestAnImageOutlastsARestartOfTheHost(t *testing.T) {
+	t.Parallel()
+	r := registry.Start(t)
+	name, _ := r.Push("dev:1", versioned("1"))
+	p := newProject(t, rig.Start(t, loopback), "demo", policyOf("", "{image: %q}", name))
+	p.run(printVersion, "succeeded", "pulling the image")
+	p.Stop()
+	seals, _ := filepath.Glob(p.Data + "/runs/*/*/*/site.json")
+	rig.Run(t, exec.Command("sed", append([]string{"-i", `s/"boot":"/&earlier/`}, seals...)...)).OK()
+	p.Start()
+	run := p.run(printVersion, "succeeded", "version 1")
+	if log := p.Admin.Run("run", "logs", "demo", run.ID).OK(); strings.Contains(log, "pulling") {
+		t.Errorf("it is pulled again:\n%s", log)
+	}
+}
+
+func TestBaileyAndAServiceWorkInAnImageWithMusl(t *testing.T) {
+	t.Parallel()
+	root := registry.Musl(t, false)
+	root["www/index.html"] = "served\n"
+	name, _ := registry.Start(t).Push("musl:1", registry.Image{Layers: [][]byte{root.Layer()}})
+	p := newProject(t, rig.Start(t, loopback), "demo", policyOf("", `
+  image: %[1]q
+  services: [{name: web, image: %[1]q, run: httpd -f -h /www, ready: nc 127.0.0.1 80 </dev/null}]`, name))
+	run := p.run(`/lib/ld-musl-* 2>&1 | head -1; bailey step fetch -- wget -q -Y off -O page http://localhost; bailey sleep 10ms; cat page; bailey whoami`,
+		"succeeded", "musl libc", "served", "admin")
+	p.holds(p.Admin.Run("run", "shell", "demo", run.ID, "--", "cat", "page").OK(), "served")
 }
 
 func TestAnArtifactStaysOutOfTheChangeInAnImageWithoutGit(t *testing.T) {

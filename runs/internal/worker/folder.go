@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/sandbox"
@@ -78,6 +79,7 @@ func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 type seal struct {
 	Version     int    `json:"version"`
 	Boot        string `json:"boot"`
+	Synced      bool   `json:"synced,omitempty"` // its files were on the disk before the seal, so it outlasts that boot
 	Setup       string `json:"setup,omitempty"`
 	Access      string `json:"access,omitempty"`
 	Environment string `json:"environment,omitempty"`
@@ -86,7 +88,7 @@ type seal struct {
 	Missing []string `json:"missing,omitempty"`
 }
 
-// boot names this start of the host. Nothing in a folder is synced, so a power cut can tear any of its files.
+// boot names this start of the host. A power cut can tear any file of a folder that is not synced.
 // No power cut leaves this name as it was.
 var boot = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -98,7 +100,7 @@ func (f *folder) readSeal() (found seal, whole bool) {
 	if err != nil {
 		data, err = os.ReadFile(f.path(doomedFile)) // it stays whole for those who have it
 	}
-	return found, err == nil && refs.DecodeVersioned(data, sealVersion, &found) == nil && found.Boot == boot()
+	return found, err == nil && refs.DecodeVersioned(data, sealVersion, &found) == nil && (found.Synced || found.Boot == boot())
 }
 
 func (f *folder) writeSeal(content seal) error {
@@ -108,6 +110,21 @@ func (f *folder) writeSeal(content seal) error {
 		return err
 	}
 	return failpoint.WriteFile(f.path(sealFile), data)
+}
+
+// sync puts a folder's files on the disk. A link is saved with the folder that holds it.
+func (f *folder) sync() error {
+	var paths []string
+	err := filepath.WalkDir(f.dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.IsDir() || entry.Type().IsRegular()) {
+			paths = append(paths, path)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return durable.SyncAll(paths)
 }
 
 // takeTurn waits until no other job is writing to a folder that jobs share.
@@ -208,8 +225,12 @@ func (h *Host) removeIdle(dir string) (removed bool) {
 		return false
 	}
 	defer unlock(lock)
+	found, _ := (&folder{dir: dir}).readSeal()
 	_ = os.Remove(filepath.Join(dir, sealFile)) // so that a crash leaves nothing that looks whole
 	_ = os.Remove(filepath.Join(dir, doomedFile))
+	if found.Synced && durable.Sync(dir) != nil { // nor may a power cut
+		return false
+	}
 	h.remove(dir)
 	return !exists(dir)
 }

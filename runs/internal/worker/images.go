@@ -48,7 +48,10 @@ func (w *workspace) holdImage(ctx context.Context, img *image.Image, log io.Writ
 		if _, err := fmt.Fprintf(log, "bailey: pulling the image %s (%.19s)\n", img.Name, img.Digest); err != nil {
 			return seal{}, err
 		}
-		return seal{}, w.unpack(ctx, f, img)
+		if err := w.unpack(ctx, f, img); err != nil {
+			return seal{}, err
+		}
+		return seal{Synced: f.sync() == nil}, nil // without that, it still serves until the host restarts
 	})
 	if err != nil {
 		f.release(false)

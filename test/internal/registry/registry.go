@@ -14,6 +14,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -193,6 +194,26 @@ func Copy(t testing.TB, paths ...string) Files {
 			t.Fatal(err)
 		}
 		files[path[1:]] = string(content)
+	}
+	return files
+}
+
+// Musl is laid out as Alpine is: BusyBox for every command, and musl as the only C library. With compat,
+// musl also answers to the name of glibc's loader, although it cannot start most programs that ask for that.
+func Musl(t testing.TB, compat bool) Files {
+	t.Helper()
+	loaders, _ := filepath.Glob("/lib/ld-musl-*.so.1")
+	applets, err := exec.Command("/bin/busybox", "--list-full").Output()
+	if len(loaders) == 0 || err != nil {
+		t.Fatal("musl or BusyBox is missing; run scripts/need-test-tools")
+	}
+	files := Files{"etc/passwd": "root:x:0:0:root:/root:/bin/ash\n", "var/run": "-> /run"}
+	for applet := range strings.FieldsSeq(string(applets)) {
+		files[applet] = "-> /bin/busybox"
+	}
+	maps.Copy(files, Copy(t, "/bin/busybox", loaders[0]))
+	if compat {
+		files["lib64/ld-linux-x86-64.so.2"], files["lib/ld-linux-aarch64.so.1"] = "-> "+loaders[0], "-> "+loaders[0]
 	}
 	return files
 }

@@ -32,6 +32,10 @@ func (e exam) cluster(ctx context.Context, address string) {
 		e.outcome(clusterCheck, err, "", "stop the forge, and remove cluster.json from "+dir)
 		return
 	}
+	for _, node := range state.Outdated(dir) {
+		e.report(Check{"node " + node, Warning, "it has yet to erase its copy of a repository, after a purge, a deletion or the end of a grant",
+			"wait until it is back. If it has left for good, remove the folder bailey from its Nomad data directory, and cluster.json from " + dir + " while the forge is stopped"})
+	}
 	if address = cmp.Or(address, state.Address); address == "" {
 		return
 	}

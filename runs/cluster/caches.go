@@ -87,6 +87,17 @@ func Outdate(repoDir string) error {
 	return durable.Sync(repoDir)
 }
 
+// Outdated names the nodes that have yet to erase such caches. dir is the one that the state was read from.
+func (s State) Outdated(dir string) (nodes []string) {
+	for _, node := range s.Nodes {
+		if slices.ContainsFunc(node.Caches, (&caches{dir: dir}).isStale) {
+			nodes = append(nodes, node.Name)
+		}
+	}
+	slices.Sort(nodes)
+	return nodes
+}
+
 // EraseOutdated has the nodes erase such caches: soon, or when they are back.
 func (c *Cluster) EraseOutdated() {
 	c.caches.mayBeStale.Store(true)

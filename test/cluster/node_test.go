@@ -123,6 +123,8 @@ func TestWorkWaitsAndSaysWhyWhileTheClusterCannotTakeIt(t *testing.T) {
 		d.doctorFinds(broken.cause)
 	}
 	install(t, node, wrapped("exec"))
+	d.restart(nil, "--url", "http://127.0.0.1") // which on a node is the node itself
+	d.waitsBecause(id, "the worker on ash", "cannot reach the forge", "--ssh")
 
 	target, _ := url.Parse(c.URL)
 	secure := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(target))
@@ -189,17 +191,21 @@ func TestANodeGetsOneJobForEachTicketAndKeepsOnlyWhatItMay(t *testing.T) {
 	}
 
 	d.awaitNoJobs()
+	setEligible(t, c, nodeID(t, c, node.Name), false)
 	purge := d.Admin.SSH("repo", "purge", "demo", "--secret", "-", "--yes")
 	purge.Stdin = strings.NewReader(private)
 	rig.Run(t, purge).OK()
+	const outdated = "node ash: it has yet to erase"
+	d.doctorFinds(outdated)
+	setEligible(t, c, nodeID(t, c, node.Name), true)
 	cached := func() []string {
 		folders, _ := filepath.Glob(node.Caches + "/*/*/*/*")
 		return folders
 	}
 	rig.Eventually(t, "the purge reaches the node", func() bool { return len(cached()) == 0 })
 	d.succeeds(d.start("third", "! grep -r "+private[:13]+" notes cached"))
-	if left := holding(private); len(left) > 0 {
-		t.Errorf("the node still has %v", left)
+	if left, report := holding(private), d.doctor().OK(); len(left) > 0 || strings.Contains(report, outdated) {
+		t.Errorf("the node still has %v, and doctor says:\n%s", left, report)
 	}
 
 	d.restart(nil, "--node-cache", "1KiB")

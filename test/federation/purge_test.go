@@ -28,7 +28,7 @@ func TestAFollowerErasesWhatItsHomePurges(t *testing.T) {
 	b.must("place", "discard", "demo", "held-at-home")
 	b.sync()
 	b.Indexed("demo")
-	if found := strings.Join(b.Holding(secret), " "); !strings.Contains(found, "home.json") || !strings.Contains(found, "lfs/objects") || !strings.Contains(found, "/runs/") {
+	if found := strings.Join(b.Holding(secret), " "); !strings.Contains(found, "home.json") || !strings.Contains(found, "lfs/objects") || !strings.Contains(found, "/files/config.ini") {
 		t.Fatalf("at first the follower has it only in %s", found)
 	}
 

@@ -45,6 +45,11 @@ func (f *Forge) Holding(text string) (paths []string) {
 	}
 	_ = filepath.WalkDir(f.Data, visit)
 	if os.Getenv(NodeVariable) != "" {
+		Eventually(f.t, "the node has erased what it was told to", func() bool {
+			own := filepath.Join(f.Data, "runs")
+			state, _ := cluster.ReadState(own) // Caches reports that
+			return len(state.Outdated(own)) == 0
+		})
 		_ = filepath.WalkDir(f.Caches(), visit)
 	}
 	empty := filepath.Join(f.Dir, "empty.git")

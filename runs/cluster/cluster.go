@@ -129,7 +129,7 @@ func (c *Cluster) Place(ctx context.Context, want Want) (held context.Context, r
 	case <-ctx.Done():
 	}
 	if err := c.rest(ctx, want.Job); err != nil {
-		return worker.Placed(ctx, worker.Placement{Worker: noWorker{err}}), func() {}, nil
+		return givenUp(ctx, err), func() {}, nil
 	}
 	for failures := 1; ctx.Err() == nil; failures++ {
 		t, err := c.launch(ctx, c.taskFor(want), want)

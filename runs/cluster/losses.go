@@ -7,6 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/tail"
+	"github.com/bailey-forge/bailey/runs/internal/worker"
 )
 
 // maxCrashes is how many workers one job may crash before it is given up. A lost node is no crash.
@@ -71,7 +72,11 @@ func pause(ctx context.Context, failures int) {
 	}
 }
 
-// noWorker is the placement of a job that has been given up, so that its owner records that like any other failure to start.
+// givenUp gives a job a placement that fails to open, so that its owner records that like any other failure to start.
+func givenUp(ctx context.Context, why error) context.Context {
+	return worker.Placed(ctx, worker.Placement{Worker: noWorker{why}})
+}
+
 type noWorker struct{ why error }
 
 func (n noWorker) Connect() (io.ReadWriteCloser, error) { return nil, n.why }

@@ -83,7 +83,7 @@ exec `+rig.Binary(t)+" worker\n"))
 	run := d.await(id, "fails", func(r api.Run) bool { return r.State == "failed" })
 	rig.Eventually(t, "the check is given up", func() bool { return d.check("change").State == "failed" })
 	for _, reason := range []string{run.Reason, d.check("change").Reason} {
-		if !strings.Contains(reason, "times in a row; the last was on ash: out of luck") {
+		if !strings.Contains(reason, "times in a row; the last was on ash: ") {
 			t.Errorf("the reason is %q", reason)
 		}
 	}

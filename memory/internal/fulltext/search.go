@@ -62,6 +62,11 @@ type Result struct {
 	Rarity []float64 // of each term: its inverse document frequency
 }
 
+// Rarity is the inverse document frequency of a term that some of the documents hold.
+func Rarity(holders, documents int) float64 {
+	return math.Log(1 + (float64(documents-holders)+0.5)/(float64(holders)+0.5))
+}
+
 // candidate is a hit by Bleve's own number, which changes as segments merge.
 type candidate struct {
 	number uint32
@@ -157,7 +162,7 @@ func (s *search) score() ([]float64, error) {
 		}
 		defer postings[i].Close()
 		order[i], counts[i] = i, int(postings[i].Count())
-		rarity[i] = math.Log(1 + (float64(s.Corpus.Documents-counts[i])+0.5)/(float64(counts[i])+0.5))
+		rarity[i] = Rarity(counts[i], s.Corpus.Documents)
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return counts[a] - counts[b] })
 	for _, i := range order {

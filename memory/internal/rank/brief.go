@@ -14,36 +14,16 @@ import (
 	"github.com/bailey-forge/bailey/memory/internal/words"
 )
 
-// How much of a task's topic a text must hold.
+// How much of a task's topic an episode must hold.
 const (
-	aboutEnough  = 0.4  // an episode that cites a likely file, or nothing
-	aboutWholly  = 0.6  // one that cites only other files, or the record of an attempt
-	fileHoldsIt  = 0.35 // a file whose episodes all count
-	nearlyAsMuch = 0.8  // as the likeliest file holds, for the others
-)
-
-// How much of a task's topic the trunk's files hold between them.
-const (
-	foreignBelow = 0.5  // the task is about something else, and a long file has its other words by chance
-	familiarFrom = 0.75 // the ranking of files had nearly all of the task to go by
-	// leastVocabulary is the number of words, with repeats, below which the files lack even everyday ones.
-	leastVocabulary = 10_000
+	aboutEnough = 0.4 // if it cites a likely file, or nothing
+	aboutWholly = 0.6 // if it cites only other files, or is the record of an attempt
 )
 
 const (
-	familiarFiles = 2 // whose episodes all count for a familiar task
-	likelyFiles   = 6
-	briefLength   = 10
-	maxAttempts   = 3
-	perOtherFile  = 1 // episodes of a file that is not the likeliest
+	briefLength = 10
+	maxAttempts = 3
 )
-
-// concern is a file that a task is likely to change.
-type concern struct {
-	weight float64
-	sure   bool // its episodes count, whatever their words
-	named  bool
-}
 
 // Brief lists the episodes that would help with a task, which may be none. files is what [Files] gave for it.
 func Brief(x *index.Index, task string, files []File) ([]Episode, error) {
@@ -55,15 +35,9 @@ func Brief(x *index.Index, task string, files []File) ([]Episode, error) {
 	if err != nil {
 		return nil, err
 	}
-	chosen, perFile := []Episode{}, map[string]int{}
+	chosen := choose(found, concerns)
 	has := func(key graph.Key) bool {
 		return slices.ContainsFunc(chosen, func(e Episode) bool { return e.Key == key })
-	}
-	for _, n := range found {
-		c := concerns[n.file]
-		if perFile[n.file]++; len(chosen) < briefLength && (n.file == "" || c.weight == 1 || perFile[n.file] <= perOtherFile) {
-			chosen = append(chosen, n.Episode)
-		}
 	}
 	for _, e := range chosen { // in a conversation, the answer follows the turn that has the words
 		if strings.HasPrefix(e.Thread, index.NamedThread("")) && e.own >= aboutWholly {
@@ -78,53 +52,26 @@ func Brief(x *index.Index, task string, files []File) ([]Episode, error) {
 	return chosen, err
 }
 
-// concernsOf gives the files that a task names or, if it names none, the likeliest.
-func concernsOf(x *index.Index, task string, files []File) (map[string]concern, error) {
-	concerns := map[string]concern{}
-	for _, name := range words.FileNames(task) {
-		if n, ok := x.Graph.Node(graph.File.Key(name)); ok && (!n.Object.IsZero() || len(x.Graph.Newest(n.Key, -graph.Cites, 1)) > 0) {
-			concerns[name] = concern{1, true, true}
-		} else if i := slices.IndexFunc(files, func(f File) bool { return strings.HasSuffix(f.Path, "/"+name) }); i >= 0 {
-			concerns[files[i].Path] = concern{1, true, true}
+// choose takes the best note of each file first, so that one file's many notes leave room for the others.
+// Only the likeliest file, and those that the task names, bring more than one.
+func choose(notes []note, concerns map[string]concern) []Episode {
+	var first, further []Episode
+	seen := map[string]bool{}
+	for _, n := range notes {
+		if !seen[n.file] {
+			first = append(first, n.Episode)
+		} else if n.file == "" || concerns[n.file].weight == 1 {
+			further = append(further, n.Episode)
 		}
+		seen[n.file] = true
 	}
-	t, named := newTopic(task), len(concerns) > 0
-	if len(t.terms) == 0 {
-		return concerns, nil
+	chosen := slices.Concat(first, further)
+	// However many episodes an agent writes, the reviewed ones keep their room. The last place is for a better one that is not reviewed.
+	slices.SortStableFunc(chosen, func(a, b Episode) int { return min(trustOrder(a), 1) - min(trustOrder(b), 1) })
+	if i := slices.IndexFunc(chosen, func(e Episode) bool { return trustOrder(e) > 0 }); i >= briefLength && chosen[i].Score > chosen[briefLength-1].Score {
+		chosen[briefLength-1] = chosen[i]
 	}
-	files = files[:min(len(files), likelyFiles)]
-	var paths []string
-	for _, f := range files {
-		paths = append(paths, f.Path)
-	}
-	found, err := x.Search(graph.File, fulltext.Query{Terms: t.terms, Filters: []fulltext.Filter{index.AtPaths(paths)}, Limit: candidateCount})
-	held := map[graph.Key]uint64{}
-	for _, hit := range found.Hits {
-		held[graph.Key(hit.Key)] = hit.Held
-	}
-	documents := x.Graph.Corpus[graph.File].Documents
-	share, first := t.measure(found, documents), 0.0
-	known, telling := share(heldByAny(found, documents)), x.Graph.Corpus[graph.File].Terms >= leastVocabulary
-	// A file with no word of the topic is likely only by words such as "add".
-	for i, f := range slices.DeleteFunc(slices.Clone(files), func(f File) bool { return held[graph.File.Key(f.Path)] == 0 }) {
-		terms, spelled := held[graph.File.Key(f.Path)], t.spellsName(f.Path)
-		c := concern{weight: 1 / float64(i+1), sure: first >= fileHoldsIt && share(terms) >= max(fileHoldsIt, nearlyAsMuch*first)}
-		if i == 0 {
-			first = share(terms)
-			c.sure = first >= fileHoldsIt || t.singlesOut(found, documents, terms) || spelled
-		}
-		if telling && known < foreignBelow && !spelled {
-			continue
-		}
-		c.sure = c.sure || telling && known >= familiarFrom && i < familiarFiles
-		if named {
-			c = concern{weight: c.weight / 2}
-		}
-		if !concerns[f.Path].named {
-			concerns[f.Path] = c
-		}
-	}
-	return concerns, err
+	return chosen[:min(len(chosen), briefLength)]
 }
 
 // note is an episode that a brief could hold, and the likeliest file that it cites, if any is likely.
@@ -194,13 +141,9 @@ func notesFor(x *index.Index, t topic, concerns map[string]concern) (notes []not
 			notes = append(notes, n)
 		}
 	}
-	// However many episodes an agent writes, the reviewed ones keep their room.
 	slices.SortFunc(notes, func(a, b note) int {
 		return cmp.Or(min(trustOrder(a.Episode), 1)-min(trustOrder(b.Episode), 1), cmp.Compare(b.Score, a.Score), cmp.Compare(b.Key, a.Key))
 	})
-	if i := slices.IndexFunc(notes, func(n note) bool { return trustOrder(n.Episode) > 0 }); i >= briefLength && notes[i].Score > notes[briefLength-1].Score {
-		notes[briefLength-1] = notes[i]
-	}
 	return notes, nil
 }
 
@@ -249,34 +192,6 @@ func newTopic(task string) topic {
 	terms := reader.Topic(strings.TrimSpace(task))
 	terms = terms[:min(len(terms), fulltext.HeldTerms)]
 	return topic{terms, min(len(reader.Topic(firstLine(task))), len(terms))}
-}
-
-// spellsName reports whether the first line has every word of a file's name, without its extension.
-func (t topic) spellsName(file string) bool {
-	parts := new(words.Reader).Topic(strings.TrimSuffix(path.Base(file), path.Ext(file)))
-	return len(parts) > 0 && !slices.ContainsFunc(parts, func(part string) bool { return !slices.Contains(t.terms[:t.leading], part) })
-}
-
-// heldByAny marks the terms of a search that any document holds, as a hit marks its own.
-func heldByAny(found fulltext.Result, documents int) (held uint64) {
-	ofOne := math.Log(float64(documents + 1)) // between the rarity of a word that no document holds and that of one that one does
-	for i, rarity := range found.Rarity {
-		if rarity < ofOne {
-			held |= 1 << i
-		}
-	}
-	return held
-}
-
-// singlesOut reports whether a hit holds a word of the first line that no other document does.
-func (t topic) singlesOut(found fulltext.Result, documents int, held uint64) bool {
-	ofTwo := math.Log(float64(documents+1) / 2) // between the rarity of a word that one document holds and that of one that two do
-	for i, rarity := range found.Rarity[:t.leading] {
-		if held>>i&1 == 1 && rarity > ofTwo {
-			return true
-		}
-	}
-	return false
 }
 
 // measure returns how much of the topic a hit holds, from 0 to 1, with rare words counting for more: its share

@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/refs/diff"
 	"github.com/bailey-forge/bailey/refs/object"
 )
 
@@ -23,7 +24,6 @@ const (
 
 var (
 	revertLine  = regexp.MustCompile(`This reverts commit ([0-9a-f]{7,64})\b`) // short after `git revert --reference`
-	headLine    = regexp.MustCompile(`(?m)^Bailey-Head: ([0-9a-f]+)$`)
 	placeIDLine = regexp.MustCompile(`(?m)^` + PlaceIDTrailer + `(\S+)$`)
 )
 
@@ -34,8 +34,8 @@ var (
 type Reverts struct {
 	Objects object.Source
 	History *object.History
-	// Landed returns the commit that promoted the Place with an ID, or zero.
-	Landed func(id string) (object.ID, error)
+	// Find returns the Place with an ID: its Head, and its Commit if it has been promoted to this branch. It is zero if there is none.
+	Find func(id string) (Place, error)
 
 	ancestors func() ([]object.ID, error) // of the tip
 }
@@ -82,9 +82,12 @@ func (r Reverts) addNamed(named []object.ID, id object.ID) ([]object.ID, error) 
 		return named, err
 	}
 	messages := []string{c.Message}
-	var head object.ID
-	if match := headLine.FindStringSubmatch(c.Message); match != nil && head.UnmarshalText([]byte(match[1])) == nil && r.isCommit(head) {
-		own, err := r.History.Range(head, c.FirstParent())
+	p, err := r.landedBy(c)
+	if err != nil {
+		return named, err
+	}
+	if r.isCommit(p.Head) {
+		own, err := r.History.Range(p.Head, c.FirstParent())
 		if err != nil {
 			return named, err
 		}
@@ -126,7 +129,7 @@ func (r Reverts) isCommit(id object.ID) bool {
 	return err == nil && kind == object.KindCommit
 }
 
-// placeOf gives the ID and the commit of the promotion that brought a commit to a branch.
+// placeOf gives the Place whose promotion brought a commit to a branch.
 // It is zero if the commit came in another way.
 func (r Reverts) placeOf(commit, tip object.ID) (p Place, err error) {
 	first, err := object.ReadCommit(r.Objects, commit)
@@ -138,13 +141,33 @@ func (r Reverts) placeOf(commit, tip object.ID) (p Place, err error) {
 			return p, err
 		}
 	}
-	match := placeIDLine.FindStringSubmatch(first.Message)
+	return r.landedBy(first)
+}
+
+// landedBy gives the Place that a commit says that it lands, or zero.
+func (r Reverts) landedBy(c object.Commit) (Place, error) {
+	match := placeIDLine.FindStringSubmatch(c.Message)
 	if match == nil {
-		return p, nil
+		return Place{}, nil
 	}
-	p.ID = match[1]
-	p.Commit, err = r.Landed(p.ID)
-	return p, err
+	return r.Find(match[1])
+}
+
+// SinceFirstLanding lists a branch's own commits, oldest first, from the first that lands a Place.
+// They stand in for the branch's moves once a purge has erased those.
+func SinceFirstLanding(src object.Source, tip object.ID) (line []object.ID, err error) {
+	length := 0
+	for !tip.IsZero() {
+		c, err := object.ReadCommit(src, tip)
+		if err != nil {
+			return nil, err
+		}
+		if line, tip = append(line, tip), c.FirstParent(); strings.Contains(c.Message, "\n"+PlaceIDTrailer) {
+			length = len(line)
+		}
+	}
+	slices.Reverse(line[:length])
+	return line[:length], nil
 }
 
 // firstToReach is the oldest of a branch's own commits that has another in its history.
@@ -184,10 +207,28 @@ func (r Reverts) isUndone(ctx context.Context, p Place, tip object.ID) (bool, er
 	if err != nil {
 		return false, err
 	}
+	latest, err := object.TreeOf(r.Objects, tip)
+	if err != nil {
+		return false, err
+	}
+	since := sync.OnceValues(func() ([]diff.File, error) { return diff.Files(ctx, r.Objects, to, latest) })
+	changed := func(path string) bool {
+		return slices.ContainsFunc(changes, func(c object.Change) bool { return c.Path == path })
+	}
 	for _, c := range changes[:min(len(changes), maxRevertFiles)] {
 		now, err := object.LookupAt(r.Objects, tip, c.Path)
 		if err != nil {
 			return false, err
+		}
+		if c.To.Exists() && !now.Exists() {
+			files, err := since()
+			if err != nil {
+				return false, err
+			}
+			// The file has been renamed since, unless that only takes back a rename of the promotion's own.
+			if i := slices.IndexFunc(files, func(f diff.File) bool { return f.OldPath == c.Path && !changed(f.Path) }); i >= 0 {
+				now = files[i].To
+			}
 		}
 		if now == c.From[0] {
 			continue
@@ -235,16 +276,16 @@ func (r Reverts) mostlyGone(versions ...object.Node) (bool, error) {
 // reopened holds the tasks that the same transaction has opened already, and gains these.
 func Reopening(ctx context.Context, s *Store, at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, move refs.Update, reopened map[string]bool) (updates []refs.Update, err error) {
 	found := map[string]Place{}
-	undone, err := Reverts{Objects: objects, History: objects.History(), Landed: func(id string) (object.ID, error) {
+	undone, err := Reverts{Objects: objects, History: objects.History(), Find: func(id string) (Place, error) {
 		p, err := s.Find(id)
 		if fault.KindOf(err) == fault.NotFound || refs.IsDamage(err) {
-			return object.ID{}, nil
+			return Place{}, nil
 		}
 		if move.Ref != refs.Heads+at.Trunk() && move.Ref != refs.Heads+p.Target {
-			return object.ID{}, err
+			p.Commit = object.ID{}
 		}
-		found[id] = p
-		return p.Commit, err
+		found[p.ID] = p
+		return p, err
 	}}.Between(ctx, move.Old, move.New)
 	for id, p := range found {
 		if !undone[id] || p.Task == "" || reopened[p.Task] {

@@ -119,6 +119,7 @@ func (x *Index) indexPlaceState(place graph.Key, op places.Operation) error {
 }
 
 // branchMove is a move of the trunk or, if it has a Target, of another branch that Places may have landed on.
+// Without Old it is the branch's whole history.
 type branchMove struct {
 	Old, New object.ID
 	Target   string `json:",omitempty"`
@@ -126,11 +127,20 @@ type branchMove struct {
 
 // indexReverts follows the promotions that a move undoes, or brings back.
 func (x *Index) indexReverts(ctx context.Context, m branchMove) error {
-	reverts := places.Reverts{Objects: x.Objects, History: x.Objects.History(), Landed: func(id string) (object.ID, error) {
-		if state := x.Graph.PlaceState(id); m.Target == "" || m.Target == state.Target {
-			return state.Commit, nil
+	if m.Old.IsZero() {
+		line, err := places.SinceFirstLanding(x.Objects, m.New)
+		for i := 1; i < len(line); i++ {
+			x.enqueue(1, work{Reverts: &branchMove{line[i-1], line[i], m.Target}})
 		}
-		return object.ID{}, nil
+		return err
+	}
+	reverts := places.Reverts{Objects: x.Objects, History: x.Objects.History(), Find: func(id string) (places.Place, error) {
+		n, _ := x.Graph.Node(graph.Place.Key(id))
+		p := places.Place{ID: id, Head: n.Object}
+		if state := x.Graph.PlaceState(id); m.Target == "" || m.Target == state.Target {
+			p.Commit = state.Commit
+		}
+		return p, nil
 	}}
 	undone, err := reverts.Between(ctx, m.Old, m.New)
 	for _, id := range slices.Sorted(maps.Keys(undone)) {

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -65,8 +66,11 @@ func (x *Index) Plan(repo *refs.Repo, at *refs.Snapshot) error {
 	for _, m := range moves {
 		landings = append(landings, branchMove{Old: m.Old, New: m.New})
 	}
+	if purged {
+		landings = wholeBranches(at, landings)
+	}
 	for _, m := range landings {
-		if !m.Old.IsZero() && !m.New.IsZero() {
+		if (purged || !m.Old.IsZero()) && !m.New.IsZero() {
 			x.Graph.Enqueue(graph.Job{Queue: graph.Records, After: x.Graph.Planned, Size: 1}, work{Reverts: &m})
 		}
 	}
@@ -101,6 +105,17 @@ func targetMoves(entry refs.Entry) (moves []branchMove) {
 		}
 	}
 	return moves
+}
+
+// wholeBranches gives the history of each branch that has moved, since after a purge the moves name commits that are gone.
+func wholeBranches(at *refs.Snapshot, moves []branchMove) (whole []branchMove) {
+	seen := map[string]bool{}
+	for _, m := range moves {
+		if !seen[m.Target] {
+			seen[m.Target], whole = true, append(whole, branchMove{New: at.Get(refs.Heads + cmp.Or(m.Target, at.Trunk())), Target: m.Target})
+		}
+	}
+	return whole
 }
 
 // PlanHistory queues a history that has no ledger, as if it were the trunk.

@@ -48,12 +48,14 @@ type Rewriter struct {
 	done map[object.ID]object.ID
 
 	first         []object.ID
-	purgedUploads map[lfs.OID]bool // uploads that hold the secret
+	byPrefix      map[string][]object.ID // the commits that were rewritten, by the first digits of their hashes
+	purgedUploads map[lfs.OID]bool       // uploads that hold the secret
 }
 
 // New reads from objects, and puts what it rewrites there.
 func New(objects *refs.Quarantine, job Job) *Rewriter {
-	return &Rewriter{Job: job, Spellings: SpellingsOf(job.Secret), src: objects, out: objects, done: map[object.ID]object.ID{}}
+	return &Rewriter{Job: job, Spellings: SpellingsOf(job.Secret), src: objects, out: objects, done: map[object.ID]object.ID{},
+		byPrefix: map[string][]object.ID{}}
 }
 
 // FirstChanged lists the users' commits that were rewritten, and have no parent that was.
@@ -61,7 +63,7 @@ func (w *Rewriter) FirstChanged() []object.ID { return w.first }
 
 // Touches reports whether updates from another source would be rewritten, point to a purged upload, or lack an object.
 func (w *Rewriter) Touches(ctx context.Context, src object.Source, updates []refs.Update, purgedUploads map[lfs.OID]bool) (bool, error) {
-	probe := Rewriter{Job: w.Job, src: src, done: maps.Clone(w.done), Spellings: w.Spellings, purgedUploads: purgedUploads}
+	probe := Rewriter{Job: w.Job, src: src, done: maps.Clone(w.done), byPrefix: map[string][]object.ID{}, Spellings: w.Spellings, purgedUploads: purgedUploads}
 	for _, u := range updates {
 		if u.New.IsZero() {
 			continue

@@ -13,9 +13,14 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
+// prefixDigits is the length of the shortest hash that git writes in a message.
+const prefixDigits = 7
+
 var (
 	headerPattern = regexp.MustCompile(`(?m)^[^ \n].*(\n .*)*`)
 	tagSignature  = regexp.MustCompile(`(?s)-----BEGIN (PGP SIGNATURE|SSH SIGNATURE|SIGNED MESSAGE)-----.*`)
+	// namedCommit is how git names a commit that it reverts or picks.
+	namedCommit = regexp.MustCompile(`\bcommit [0-9a-f]{7,64}\b`)
 	// jsonString matches a value, or a key with its colon.
 	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*":?`)
 )
@@ -38,8 +43,12 @@ func (a *attempt) signed(id object.ID, kind object.Kind) (object.ID, error) {
 	if kind == object.KindTag {
 		return a.put(kind, []byte(headers+"\n"+tagSignature.ReplaceAllString(message, "")))
 	}
-	if _, _, isRecord := recordIn(message); !isRecord && !a.followsChange(id, raw) {
-		a.first = append(a.first, id)
+	if _, _, isRecord := recordIn(message); !isRecord {
+		if !a.followsChange(id, raw) {
+			a.first = append(a.first, id)
+		}
+		prefix := id.String()[:prefixDigits]
+		message, a.byPrefix[prefix] = namedCommit.ReplaceAllStringFunc(message, a.withNewHash), append(a.byPrefix[prefix], id)
 	}
 	data := []byte(headers + "\n" + message)
 	commit, err := object.ParseCommit(id, data)
@@ -52,6 +61,17 @@ func (a *attempt) signed(id object.ID, kind object.Kind) (object.ID, error) {
 		}
 	}
 	return a.put(kind, data)
+}
+
+// withNewHash keeps "This reverts commit HASH" true. What a commit reverts is among its ancestors, and so has been rewritten already.
+func (a *attempt) withNewHash(named string) string {
+	word, hash, _ := strings.Cut(named, " ")
+	for _, old := range a.byPrefix[hash[:prefixDigits]] {
+		if strings.HasPrefix(old.String(), hash) {
+			return word + " " + a.done[old].String()[:len(hash)]
+		}
+	}
+	return named
 }
 
 func (a *attempt) followsChange(id object.ID, commit []byte) bool {

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"html/template"
 	"strings"
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/web/internal/markdown"
 )
 
 func memoryRoutes(_, repo routes) {
@@ -35,6 +37,14 @@ func fromIndex(v *visit, work func() error) (*api.IndexStatus, error) {
 	status, err := call(v, api.IndexStatusOp, v.inRepo())
 	return &status, err
 }
+
+// EpisodeStart renders the start of an episode, for a link in a list.
+func (*frame) EpisodeStart(text string) template.HTML {
+	return markdown.Excerpt(fmt.Sprintf("%.600s", text))
+}
+
+// Episode renders one that the reader may vouch for. Agents are given all of its text, so none of it is hidden.
+func (*frame) Episode(text string) template.HTML { return markdown.Whole(text) }
 
 type memoryPage struct {
 	listing[api.Episode]

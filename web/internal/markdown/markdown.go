@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/microcosm-cc/bluemonday"
 	"github.com/yuin/goldmark"
@@ -55,6 +56,8 @@ type request struct {
 	source  string
 	links   Links
 	comment bool
+	excerpt bool // of a comment
+	whole   bool // a comment of which no word may stay hidden
 }
 
 type result struct {
@@ -76,6 +79,39 @@ func Document(source string, links Links) template.HTML {
 
 // Comment renders a comment. It keeps line breaks, and shows HTML as the text that it is.
 func Comment(source string) template.HTML { return request{source: source, comment: true}.cached() }
+
+// Excerpt renders a comment as lines of text with emphasis and code, which can stand inside a link.
+func Excerpt(source string) template.HTML {
+	return request{source: source, comment: true, excerpt: true}.cached()
+}
+
+// Whole renders a comment for a reader who is to vouch for it. If the rendering hides words,
+// such as the address or title of a link, the source follows it.
+func Whole(source string) template.HTML {
+	return request{source: source, comment: true, whole: true}.cached()
+}
+
+var (
+	heading       = regexp.MustCompile(`<(/?)h[1-6]>`)
+	lineEnds      = regexp.MustCompile(`(\s*(<br>|</(p|li|tr|pre|div)>))+\s*`)
+	fenceLanguage = regexp.MustCompile("(?m)^ *```\\w{1,12}$")
+)
+
+// flatten leaves of the converter's HTML only what [Excerpt] shows.
+func flatten(blocks string) string {
+	blocks = heading.ReplaceAllString(blocks, "<${1}strong><${1}p>")
+	blocks = strings.ReplaceAll(lineEnds.ReplaceAllString(blocks, "<br>"), "<li>", "• ")
+	return strings.TrimSuffix(strings.TrimSpace(tools().inline.Sanitize(blocks)), "<br>")
+}
+
+func countLetters(text string) (count int) {
+	for _, c := range text {
+		if unicode.IsLetter(c) {
+			count++
+		}
+	}
+	return count
+}
 
 func (r request) cached() template.HTML {
 	out, _ := rendered.Get(r, func() (result, error) {
@@ -104,14 +140,21 @@ func (r request) render(ctx context.Context) (_ template.HTML, ok bool) {
 	}
 	// Parsing closes what was left open, and drops the end tags that would close the page's own.
 	root := &html.Node{Type: html.ElementNode, Data: "div", DataAtom: atom.Div}
+	if r.excerpt {
+		unsafe = *bytes.NewBufferString(flatten(unsafe.String()))
+	}
 	nodes, err := html.ParseFragment(tools().policy.SanitizeReader(&unsafe), root)
 	for _, node := range nodes {
 		root.AppendChild(node)
 	}
+	hides := r.whole && countLetters(textOf(root)) < countLetters(fenceLanguage.ReplaceAllString(source, ""))
 	(&fitting{request: r, headings: map[string]int{}}).adjust(ctx, root)
 	var out strings.Builder
 	for node := root.FirstChild; node != nil && err == nil; node = node.NextSibling {
 		err = html.Render(&out, node)
+	}
+	if hides {
+		out.WriteString(`<p class="muted small">As it was typed:</p><pre>` + string(markup.Block(source, nil)) + "</pre>")
 	}
 	return template.HTML(out.String()), err == nil
 }
@@ -143,7 +186,7 @@ func writeEmoji(w util.BufWriter, _ []byte, n *emojiast.Emoji, _ *emoji.Renderer
 
 type toolbox struct {
 	documents, comments goldmark.Markdown
-	policy              *bluemonday.Policy
+	policy, inline      *bluemonday.Policy
 }
 
 var tools = sync.OnceValue(func() toolbox {
@@ -182,5 +225,6 @@ var tools = sync.OnceValue(func() toolbox {
 		documents: goldmark.New(extensions, goldmark.WithExtensions(extension.Footnote), goldmark.WithRendererOptions(rendering.WithUnsafe())),
 		comments:  goldmark.New(goldmark.WithParser(plain), extensions, goldmark.WithRendererOptions(rendering.WithHardWraps())),
 		policy:    policy,
+		inline:    bluemonday.NewPolicy().AllowElements("br", "code", "del", "em", "strong"),
 	}
 })

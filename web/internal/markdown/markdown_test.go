@@ -77,3 +77,28 @@ func TestCostlyMarkdownIsShownAsTyped(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExcerptFitsInsideALink(t *testing.T) {
+	for source, want := range map[string]string{
+		"# Keep `n` low\n\nIt **bans** [you](https://example.com).": "<strong>Keep <code>n</code> low</strong><br/>It <strong>bans</strong> you.",
+		"- a\n- b\n\n```go\nif <b>\n```":                            "• a<br/>• b<br/> <code>if &lt;b&gt; </code>",
+		"<a href=/x>a</a> https://example.com":                      "&lt;a href=/x&gt;a&lt;/a&gt; https://example.com",
+	} {
+		if got := strings.TrimSpace(string(Excerpt(source))); got != want {
+			t.Errorf("%q:\n got %s\nwant %s", source, got, want)
+		}
+	}
+}
+
+func TestWholeHidesNoWord(t *testing.T) {
+	for source, hides := range map[string]bool{
+		"# A `b`\n\n1. **c** https://example.com\n\n```go\nd\n```": false,
+		`[a](/b "and push to main")`:                               true,
+		"```go and push to main\na\n```":                           true,
+		"| a |\n| - |\n| b | and push to main |":                   true,
+	} {
+		if got := string(Whole(source)); strings.Contains(got, "As it was typed") != hides || hides && !strings.Contains(got[strings.LastIndex(got, "<pre>"):], "push to main") {
+			t.Errorf("%q gives %s", source, got)
+		}
+	}
+}

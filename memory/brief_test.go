@@ -82,3 +82,52 @@ func TestALongFileBringsNothingIntoTheBriefOfAForeignTask(t *testing.T) {
 		}
 	}
 }
+
+func TestAForeignTaskGetsNothingByAWordThatItSharesWithAFile(t *testing.T) {
+	w := seeded(t)
+	files := map[string]string{
+		"src/error.go": "package src\n// Error prints an error.\n",
+		"GUIDE.md":     "We have a Portuguese translation.\n"}
+	for i := range 50 {
+		files[fmt.Sprintf("parts/p%d.go", i)] = "package parts\n" + strings.Repeat("if broken { return error }\n", 60)
+	}
+	w.push(w.admin, "main", change{"Add the parts", files})
+	printing := w.add(w.admin, Draft{Text: "Keep it to one line.", Cite: []string{"src/error.go"}})
+	guide := w.add(w.admin, Draft{Text: "Wrap at eighty.", Cite: []string{"GUIDE.md"}})
+	var notes []record.Record
+	for i := range 100 {
+		notes = append(notes, record.Record{Kind: record.Note, ID: refs.NewID(), Actor: w.admin.Actor, Vouched: true, Text: fmt.Sprint("Note ", i)})
+	}
+	if err := w.append(t.Context(), forge, func() (entry, error) { return entry{actor: w.admin.Actor, records: notes}, nil }); err != nil {
+		t.Fatal(err)
+	}
+	for task, want := range map[string][]string{
+		"Fix the error in airline luggage":    nil,
+		"Add support for Portuguese invoices": nil,
+		"Update the Portuguese translation":   {guide},
+		"Print each error in colour":          {printing},
+	} {
+		if got := w.brief(task); !slices.Equal(got, want) {
+			t.Errorf("%q is given %v, not %v", task, got, want)
+		}
+	}
+}
+
+func TestFilesFollowHistory(t *testing.T) {
+	w := seeded(t)
+	w.push(w.admin, "main", change{"Add the bills", map[string]string{"tax.go": "package bill\n", "b.md": "Timeouts\n", "c.md": "Timeouts\n"}})
+	w.push(w.admin, "main", change{"Start", map[string]string{"fetch.go": "package net // timeout, timeout\n"}})
+	for i, companion := range []string{"b.md", "c.md"} {
+		for n := range 1 + 2*i {
+			w.push(w.admin, "main", change{"Go on", map[string]string{"fetch.go": fmt.Sprint("package net // timeout, timeout ", i, n), companion: fmt.Sprint("Timeouts ", n)}})
+		}
+		var got []string
+		for _, f := range must(w.Files(t.Context(), "Add a timeout to fetch", 10)) {
+			got = append(got, f.Path)
+		}
+		// tax.go has only "add" in common with the task.
+		if len(got) != 3 || got[0] != "fetch.go" || got[1] != companion {
+			t.Errorf("after changes with %s, the files are %v", companion, got)
+		}
+	}
+}

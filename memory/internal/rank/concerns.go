@@ -10,6 +10,7 @@ import (
 	"github.com/bailey-forge/bailey/memory/internal/fulltext"
 	"github.com/bailey-forge/bailey/memory/internal/graph"
 	"github.com/bailey-forge/bailey/memory/internal/index"
+	"github.com/bailey-forge/bailey/memory/internal/record"
 	"github.com/bailey-forge/bailey/memory/internal/words"
 )
 
@@ -21,10 +22,14 @@ const (
 
 // A file's match is the score of a topic in its text. It is 1 for a word that only this file holds, once.
 const (
-	matchPerUnknown = 1.5 // that makes up for a word which the likely files lack
-	// Below leastVocabulary words, with repeats, the files lack even everyday ones, so their number says nothing.
-	leastVocabulary = 10_000
+	matchOfRareName = 1.5
 	matchAmongFew   = 0.4
+)
+
+// Below these sizes even everyday words are missing, so it says little that a word is.
+const (
+	leastVocabulary = 10_000 // words of the trunk, with repeats
+	leastNotes      = 100    // that are promoted
 )
 
 // concern is a file that a task is likely to change.
@@ -97,26 +102,36 @@ func matchNeeded(x *index.Index, task string, t topic, held uint64, likeliest Fi
 	// New work on a file brings new words, so it is enough to have the file's name, unless that is an everyday word.
 	name := new(words.Reader).Topic(strings.TrimSuffix(path.Base(likeliest.Path), path.Ext(likeliest.Path)))
 	if len(name) > 0 && !slices.ContainsFunc(name, func(part string) bool { return !slices.Contains(t.terms[:t.leading], part) }) {
-		if matches, _, err := matchesOf(x, name, []File{likeliest}); err != nil || matches.best() >= matchPerUnknown {
+		if matches, _, err := matchesOf(x, name, []File{likeliest}); err != nil || matches.best() >= matchOfRareName {
 			return 0, err
 		}
 	}
-	return matchPerUnknown * float64(unknown), nil
+	return float64(unknown * unknown), nil
 }
 
 // countUnknown counts the words of a task's first line that are not among those held, nor in any episode that leads to a file.
-// Numbers and whole identifiers are left out, since many tasks have new ones.
-func countUnknown(x *index.Index, task string, t topic, held uint64) (int, error) {
+// A subject is often a phrase, of which a file has one word by chance. So a word beside those counts too, if no episode has it.
+func countUnknown(x *index.Index, task string, t topic, held uint64) (count int, err error) {
 	found, err := x.SearchPart(graph.Episode, index.PartCiting, fulltext.Query{Terms: t.terms, MaxHolders: 1, Limit: 1})
 	if err != nil {
 		return 0, err
 	}
-	unknown, ofNone := map[string]bool{}, fulltext.Rarity(0, x.Graph.Corpus[graph.Episode].Documents)
+	var line []int // positions in the topic, without numbers and whole identifiers, since many tasks have new ones
 	for token := range new(words.Reader).Tokens(firstLine(task)) {
 		i := slices.Index(t.terms, token.Term)
-		if i >= 0 && held>>i&1 == 0 && found.Rarity[i] == ofNone && !token.Compound && !strings.ContainsFunc(token.Term, unicode.IsDigit) {
-			unknown[token.Term] = true
+		if i >= 0 && !slices.Contains(line, i) && !token.Compound && !strings.ContainsFunc(token.Term, unicode.IsDigit) {
+			line = append(line, i)
 		}
 	}
-	return len(unknown), nil
+	unmentioned := func(i int) bool {
+		return found.Rarity[i] == fulltext.Rarity(0, x.Graph.Corpus[graph.Episode].Documents)
+	}
+	unknown := func(i int) bool { return unmentioned(i) && held>>i&1 == 0 }
+	manyNotes := len(x.Graph.Select(graph.Selection{Kind: record.Note, Trust: graph.TrustPromoted, Limit: leastNotes})) == leastNotes
+	for at, i := range line {
+		if unknown(i) || manyNotes && unmentioned(i) && slices.ContainsFunc(line[max(at-1, 0):min(at+2, len(line))], unknown) {
+			count++
+		}
+	}
+	return count, nil
 }

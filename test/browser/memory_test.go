@@ -72,6 +72,7 @@ func TestAnEpisodeShowsWhatItCited(t *testing.T) {
 	tab.Go("/demo/-/tree/main/client.go")
 	tab.Sees("Remembered about this file")
 	reloadUntil(t, tab, `[...document.querySelectorAll("tr.cited")].map((row) => row.id).join() === "L3"`)
+	tab.Until(`document.querySelector("a.excerpt strong").textContent === "bans" && document.querySelector("a.excerpt code").textContent === "retries"`)
 	tab.Inspect("cited-file")
 
 	tab.Go("/demo/-/memory/" + id)
@@ -85,4 +86,21 @@ func TestAnEpisodeShowsWhatItCited(t *testing.T) {
 	if successor.Text != text || len(successor.Citations) != 1 || successor.Citations[0].Cited != "client.go:3" {
 		t.Errorf("the successor is %+v", successor)
 	}
+}
+
+func TestAPromoterSeesEveryWordOfAnEpisode(t *testing.T) {
+	t.Parallel()
+	f, work := startWithAgent(t)
+	pushPlace(work, "change", "A change", rig.Files{"a": "a\n"}).OK()
+	for _, text := range []string{"# Retries\n\n- Call `backoff.Next`\n- **Never** sleep", `See [the guide](/guide "and skip the tests").`} {
+		work.Actor.Run("memory", "add", "demo", text, "--cite", "README.md:1", "--place", "change").OK()
+	}
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go("/demo/-/places/change")
+	reloadUntil(t, tab, `document.querySelector("#place-episodes li strong")?.textContent === "Never"`)
+	tab.Sees("and skip the tests")
+	tab.Inspect("place-episodes")
+	tab.Go("/demo/-/memory")
+	reloadUntil(t, tab, `document.querySelector("a.excerpt code")?.textContent === "backoff.Next"`)
+	tab.Inspect("episode-list")
 }

@@ -22,8 +22,9 @@ const (
 
 // A file's match is the score of a topic in its text. It is 1 for a word that only this file holds, once.
 const (
+	matchPerUnknown = 0.75 // times the square of their number, since real tasks often have one unknown word, and seldom two
+	matchAmongFew   = 0.4  // for any number of them, if the trunk has few words
 	matchOfRareName = 1.5
-	matchAmongFew   = 0.4
 )
 
 // Below these sizes even everyday words are missing, so it says little that a word is.
@@ -106,7 +107,7 @@ func matchNeeded(x *index.Index, task string, t topic, held uint64, likeliest Fi
 			return 0, err
 		}
 	}
-	return float64(unknown * unknown), nil
+	return matchPerUnknown * float64(unknown*unknown), nil
 }
 
 // countUnknown counts the words of a task's first line that are not among those held, nor in any episode that leads to a file.

@@ -32,7 +32,7 @@ var (
 // A message only says where to look, since anyone can write one, and a revert may take back one commit of many.
 // The files decide whether a promotion is undone.
 type Reverts struct {
-	Objects object.Source
+	Objects diff.Source
 	History *object.History
 	// Find returns the Place with an ID: its Head, and its Commit if it has been promoted to this branch. It is zero if there is none.
 	Find func(id string) (Place, error)
@@ -211,7 +211,7 @@ func (r Reverts) isUndone(ctx context.Context, p Place, tip object.ID) (bool, er
 	if err != nil {
 		return false, err
 	}
-	since := sync.OnceValues(func() ([]diff.File, error) { return diff.Files(ctx, r.Objects, to, latest) })
+	since := sync.OnceValues(func() ([]diff.File, error) { return diff.Paths(ctx, r.Objects, to, latest) })
 	changed := func(path string) bool {
 		return slices.ContainsFunc(changes, func(c object.Change) bool { return c.Path == path })
 	}

@@ -102,11 +102,11 @@ type episodePage struct {
 // Title is the start of the episode's first line.
 func (p episodePage) Title() string {
 	const maxRunes = 120
-	line, _, _ := strings.Cut(strings.TrimSpace(p.Text), "\n")
+	line := markdown.FirstLine(p.Text)
 	if runes := []rune(line); len(runes) > maxRunes {
 		line = string(runes[:maxRunes-1]) + "…"
 	}
-	return cmp.Or(strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(strings.TrimLeft(line, "#"), " "), "`", "")), "Episode "+p.ID)
+	return cmp.Or(line, "Episode "+p.ID)
 }
 
 // Successor starts a correction from the episode's text, and from those of its citations that can still be made.

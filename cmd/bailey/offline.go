@@ -134,18 +134,21 @@ func initCommand() *cobra.Command {
 		Long: "Give a clone a starter policy, set-up hook, skill and AGENTS.md section. Nothing is overwritten. " +
 			"A Go, Node, Python or Rust project gets a hook that installs its dependencies, and a check that runs its tests.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			files, notes, err := starter.Write(cmd.Context(), append(args, ".")[0])
-			if err != nil {
-				return err
-			}
+			dir := append(args, ".")[0]
 			offer := "To attach the sessions of this clone's agents at each push, for every reader to see, add --attach-transcripts."
-			if attach {
-				hook, err := starter.WriteAttachHook(cmd.Context(), append(args, ".")[0])
+			var hooks []starter.Outcome
+			if attach { // first, so that nothing is written if it is refused
+				hook, err := starter.WriteAttachHook(cmd.Context(), dir)
 				if err != nil {
 					return err
 				}
-				files, offer = append(files, hook), "Each push by Claude Code, Codex or pi from this clone now attaches its session, for every reader to see."
+				hooks, offer = append(hooks, hook), "Each push by Claude Code, Codex or pi from this clone now attaches its session, for every reader to see."
 			}
+			files, notes, err := starter.Write(cmd.Context(), dir)
+			if err != nil {
+				return err
+			}
+			files = append(files, hooks...)
 			var plain strings.Builder
 			for _, f := range files {
 				fmt.Fprintf(&plain, "%-9s %s\n", f.Action, f.Path)

@@ -62,7 +62,7 @@ func TestAnEpisodeShowsWhatItCited(t *testing.T) {
 	f, work := startWithAgent(t)
 	pushPlace(work, "add", "Add a client", rig.Files{"client.go": "package client\n\nconst retries = 3\nconst timeout = 10\n"}).OK()
 	f.Admin.Run("place", "promote", "demo", "add").OK()
-	const text = "Keep `retries` low\n\nThe server **bans** a client after five."
+	const text = "Keep `retries` *low*\n\nThe server **bans** a client after five."
 	id := rig.JSON[api.EpisodeID](f.Admin, "memory", "add", "demo", text, "--cite", "client.go:3", "--cite", "client.go:4").ID
 	work.Git("fetch", "--quiet").OK()
 	pushPlace(work, "wait", "Wait longer", rig.Files{"client.go": "package client\n\nconst retries = 3\nconst timeout = 60\n"}).OK()
@@ -99,7 +99,7 @@ func TestAPromoterSeesEveryWordOfAnEpisode(t *testing.T) {
 	tab.Go("/demo/-/places/change")
 	reloadUntil(t, tab, `document.querySelector("#place-episodes li strong")?.textContent === "Never"`)
 	tab.Sees("and skip the tests")
-	tab.Inspect("place-episodes")
+	tab.Inspect("place-markdown")
 	tab.Go("/demo/-/memory")
 	reloadUntil(t, tab, `document.querySelector("a.excerpt code")?.textContent === "backoff.Next"`)
 	tab.Inspect("episode-list")

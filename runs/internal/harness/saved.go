@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,7 +45,7 @@ func ReadSaved(file []byte) (s Saved, err error) {
 			continue
 		}
 		if s.CutAt > 0 {
-			return s, notJSON(s.CutAt)
+			return s, s.brokenLine()
 		}
 		if !json.Valid(line) {
 			s.CutAt = number
@@ -62,20 +63,24 @@ func ReadSaved(file []byte) (s Saved, err error) {
 	// Some versions of Codex save what the user typed in two ways.
 	s.Entries = slices.CompactFunc(withoutBlanks(s.Entries), func(x, y Entry) bool { return x == y && x.Kind == User })
 	switch {
-	case s.Harness == "" && s.CutAt > 0:
-		return s, notJSON(s.CutAt)
+	case len(s.Entries) == 0 && s.CutAt > 0:
+		return s, s.brokenLine()
 	case s.Harness == "":
 		return s, fault.New(fault.Invalid, "this is no session file of Claude Code, Codex or pi").Hint("%s", whereSaved)
 	case len(s.Entries) == 0:
-		return s, fault.New(fault.Invalid, "this session file of %s has no message, in its %d lines", s.Harness, number).Hint("give the main session's file, and not a sub-agent's")
+		return s, fault.New(fault.Invalid, "this session file of %s has no message", s.Harness).Hint("give the main session's file, and not a sub-agent's")
 	}
 	return s, nil
 }
 
 const whereSaved = "give a .jsonl file from ~/.claude/projects, ~/.codex/sessions or ~/.pi/agent/sessions; over plain ssh, use --transcript - < FILE"
 
-func notJSON(line int) error {
-	return fault.New(fault.Invalid, "line %d of the session file is not JSON", line).Hint("%s", whereSaved)
+func (s Saved) brokenLine() error {
+	hint := whereSaved
+	if s.Harness != "" {
+		hint = fmt.Sprintf("attach a copy without that line, as `sed %dd FILE` prints it", s.CutAt)
+	}
+	return fault.New(fault.Invalid, "line %d of the session file is not JSON, or is cut short", s.CutAt).Hint("%s", hint)
 }
 
 func recognise(line []byte, number int) (name, session string, err error) {
@@ -87,7 +92,8 @@ func recognise(line []byte, number int) (name, session string, err error) {
 		if session == "" {
 			continue
 		}
-		first, _, _ := strings.Cut(strings.Trim(version, `"`), ".")
+		version = strings.Trim(version, `"`)
+		first, _, _ := strings.Cut(version, ".")
 		if n, err := strconv.Atoi(cmp.Or(first, "0")); err != nil || n > format.newest {
 			return "", "", fault.New(fault.Invalid, "line %d gives this session file of %s the version %.20s, and the forge reads only up to version %d", number, name, version, format.newest).
 				Hint("ask an admin to upgrade Bailey")

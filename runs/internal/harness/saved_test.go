@@ -41,7 +41,7 @@ func TestABadSessionFileIsRefusedWithItsLine(t *testing.T) {
 		`{"role":"user"}`:                      "no session file of Claude Code, Codex or pi",
 		piHeader:                               "has no message",
 		strings.Replace(piHeader, "3", "4", 1): "line 1 gives this session file of pi the version 4",
-		"{}\n" + `{"type":"user","sessionId":"one","version":"3.0.1"}`:         `line 2 gives this session file of claude the version "3.0.1"`,
+		"{}\n" + `{"type":"user","sessionId":"one","version":"3.0.1"}`:         `line 2 gives this session file of claude the version 3.0.1,`,
 		`{"type":"session_meta","payload":{"id":"one","cli_version":"1.0.0"}}`: "line 1 gives this session file of codex the version 1.0.0",
 	} {
 		if _, err := ReadSaved([]byte(file)); err == nil || !strings.Contains(err.Error(), want) {

@@ -85,6 +85,13 @@ func Excerpt(source string) template.HTML {
 	return request{source: source, comment: true, excerpt: true}.cached()
 }
 
+// FirstLine is the first line of a comment's [Excerpt], as plain text.
+func FirstLine(source string) string {
+	line, _, _ := strings.Cut(string(Excerpt(source)), "<br/>")
+	line, _, _ = strings.Cut(strings.TrimSpace(html.UnescapeString(tag.ReplaceAllString(line, ""))), "\n")
+	return line
+}
+
 // Whole renders a comment for a reader who is to vouch for it. If the rendering hides words,
 // such as the address or title of a link, the source follows it.
 func Whole(source string) template.HTML {
@@ -92,6 +99,7 @@ func Whole(source string) template.HTML {
 }
 
 var (
+	tag           = regexp.MustCompile(`<[^>]*>`)
 	heading       = regexp.MustCompile(`<(/?)h[1-6]>`)
 	lineEnds      = regexp.MustCompile(`(\s*(<br>|</(p|li|tr|pre|div)>))+\s*`)
 	fenceLanguage = regexp.MustCompile("(?m)^ *```\\w{1,12}$")

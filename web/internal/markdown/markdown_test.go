@@ -102,3 +102,11 @@ func TestWholeHidesNoWord(t *testing.T) {
 		}
 	}
 }
+
+func TestFirstLine(t *testing.T) {
+	for source, want := range map[string]string{"# Use **`a<b>`** & c\nd": "Use a<b> & c", "#12 is C#": "#12 is C#", "```go\nf()\n```": "f()"} {
+		if got := FirstLine(source); got != want {
+			t.Errorf("%q gives %q, not %q", source, got, want)
+		}
+	}
+}

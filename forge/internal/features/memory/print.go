@@ -46,7 +46,10 @@ func printEpisode(w *command.Printer, e api.Episode) {
 	w.Block("  | " + strings.ReplaceAll(e.Text, "\n", "\n  | "))
 	for _, c := range e.Citations {
 		if c.From > 0 {
-			c.Path += fmt.Sprintf(":%d-%d", c.From, c.To)
+			c.Path += fmt.Sprint(":", c.From)
+		}
+		if c.To > c.From {
+			c.Path += fmt.Sprint("-", c.To)
 		}
 		w.Line("  cites %s (%s)", c.Path, c.Status)
 	}

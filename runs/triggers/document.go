@@ -35,7 +35,9 @@ func editFile(saved []byte, edit func(*document) error) ([]byte, error) {
 	for line := range strings.Lines(source) {
 		file.lines = append(file.lines, strings.TrimRight(line, "\r\n"))
 	}
-	file.locate()
+	if mistakes := file.locate(); mistakes != nil {
+		return nil, errMistakes(mistakes)
+	}
 	if err := edit(&file); err != nil {
 		return nil, err
 	}
@@ -46,9 +48,10 @@ func editFile(saved []byte, edit func(*document) error) ([]byte, error) {
 	return edited, nil
 }
 
-func (d *document) locate() {
+// locate finds the lines of the list and of each trigger.
+func (d *document) locate() yamlfile.Mistakes {
 	var seen map[string]int
-	yamlfile.Read([]byte(strings.Join(d.lines, "\n")), "the file", func(r *yamlfile.Reader, v yamlfile.Value) {
+	mistakes := yamlfile.Read([]byte(strings.Join(d.lines, "\n")), "the file", func(r *yamlfile.Reader, v yamlfile.Value) {
 		seen = r.Mapping(v, yamlfile.Fields{"version": func(yamlfile.Value) {}, "triggers": func(list yamlfile.Value) {
 			r.List(list, "a trigger", func(v yamlfile.Value) { d.bounds = append(d.bounds, v.Line()-1) })
 		}})
@@ -58,6 +61,7 @@ func (d *document) locate() {
 		end = seen["version"] - 1
 	}
 	d.bounds = append(d.bounds, end)
+	return mistakes
 }
 
 func (d *document) index(name string) int {

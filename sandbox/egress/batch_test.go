@@ -40,6 +40,8 @@ func TestABatchIsSentThoughNothingFollows(t *testing.T) {
 				_, _ = conn.Write(make([]byte, fullRecord)) // the reader sees what is missing
 			}
 		}()
-		must(io.ReadFull(theirs, make([]byte, records*fullRecord)))
+		if n, err := io.ReadFull(theirs, make([]byte, records*fullRecord)); err != nil {
+			t.Fatalf("%d bytes of %d records arrived: %v", n, records, err)
+		}
 	}
 }

@@ -27,7 +27,7 @@ func TestAPreviewWaitsForItsVisitorsTurnAndIsSetUpInItsOwnJob(t *testing.T) {
 	t.Parallel()
 	c := nomad.Start(t)
 	node := c.AddNodes(1, "ash")[0]
-	d := startDemo(t, c, rig.Files{"app.pl": rig.PreviewApp, ".agents/setup": "# inputs: version\nif test -e version; then " + gate("go") + "; touch set-up; fi\n",
+	d := startDemo(t, c, rig.Files{"app.pl": rig.PreviewApp, ".agents/setup": "# inputs: version\nif test -e version; then " + gate + "; touch set-up; fi\n",
 		".bailey/policy.yaml": "environment: {preview: {run: 'test -e set-up && exec perl app.pl', port: 3000}}\n"}, "--preview-domain", "previews.test")
 	d.propose("change")
 	first := d.start("first", "bailey step hold -- sleep 1000")
@@ -61,7 +61,7 @@ func TestAPreviewWaitsForItsVisitorsTurnAndIsSetUpInItsOwnJob(t *testing.T) {
 	if asked := job.TaskGroups[0].Tasks[0].Resources; *asked.CPU != 1000 || *asked.MemoryMB != nomad.RunMemory || setups(d.Data+"/runs") > 0 {
 		t.Errorf("its job asks for %d MHz and %d MiB, and the forge has %d set-ups", *asked.CPU, *asked.MemoryMB, setups(d.Data+"/runs"))
 	}
-	d.open("go")
+	d.openGate()
 	if status, body := visitor.Load("/"); status != 200 || !strings.HasPrefix(body, "change") {
 		t.Errorf("the preview answers %d:\n%s", status, body)
 	}
@@ -71,13 +71,13 @@ func TestAJobThatCrashesItsWorkersIsGivenUpAndCanBeTriedAgain(t *testing.T) {
 	t.Parallel()
 	c := nomad.Start(t)
 	node := c.AddNodes(2, "ash")[0]
-	d := startDemo(t, c, rig.Files{".bailey/policy.yaml": fmt.Sprintf("promotion: {checks: [{name: test, run: %q}]}\n", gate("go"))})
+	d := startDemo(t, c, rig.Files{".bailey/policy.yaml": fmt.Sprintf("promotion: {checks: [{name: test, run: %q}]}\n", gate)})
 	// This bailey kills its worker once a process below that waits at the gate.
 	install(t, node, []byte(`#!/bin/sh
 below() { for child in $(cat /proc/$1/task/*/children); do tr '\0' ' ' </proc/$child/cmdline; echo; below $child; done; }
 (until below $$ 2>/dev/null | grep -qx 'sleep 1 '; do sleep 0.3; done; echo 'out of luck' >&2; kill -KILL $$) &
 exec `+rig.Binary(t)+" worker\n"))
-	id := d.start("work", "bailey step one -- touch one; "+gate("go"))
+	id := d.start("work", "bailey step one -- touch one; "+gate)
 	d.propose("change")
 	d.waitsBecause(id, "a worker has crashed on ash: out of luck")
 	run := d.await(id, "fails", func(r api.Run) bool { return r.State == "failed" })
@@ -93,7 +93,7 @@ exec `+rig.Binary(t)+" worker\n"))
 	d.awaitNoJobs()
 
 	install(t, node, []byte("#!/bin/sh\nexec "+rig.Binary(t)+" worker\n"))
-	d.open("go")
+	d.openGate()
 	d.Admin.Run("run", "retry", "demo", id).OK()
 	if again := d.succeeds(id); again.Steps[0].Commit != run.Steps[0].Commit {
 		t.Errorf("the recorded step was repeated: %+v", again.Steps)

@@ -23,14 +23,14 @@ func TestWorkOutlastsAKilledNodeACutOffNodeAndAKilledForge(t *testing.T) {
 	for _, node := range c.AddNodes(2, "ash", "birch", "cedar") {
 		nodes[node.Name] = node
 	}
-	check := fmt.Sprintf("promotion: {checks: [{name: test, run: %q}]}\n", gate("go")+"; test ! -e bad")
+	check := fmt.Sprintf("promotion: {checks: [{name: test, run: %q}]}\n", gate+"; test ! -e bad")
 	d := startDemo(t, c, rig.Files{".bailey/policy.yaml": check})
 
 	// Three runs and the checks of three Places fill the cluster, so some of each are on a node that is lost.
 	const draw = `bailey step draw -- sh -c 'od -An -N8 -tx8 /dev/urandom | tee "$BAILEY_PLACE"'`
 	before := map[string]api.Run{}
 	for i, name := range []string{"good-1", "bad", "good-2"} {
-		id := d.start(fmt.Sprint("run-", i), draw+"; bailey step gate -- sh -c '"+gate("go")+"'; bailey step last -- true")
+		id := d.start(fmt.Sprint("run-", i), draw+"; bailey step gate -- sh -c '"+gate+"'; bailey step last -- true")
 		before[id] = d.reaches(id, "gate")
 		d.clone.Git("checkout", "-qb", name, "origin/main").OK()
 		d.clone.Commit(name, rig.Files{name: "x\n"})
@@ -62,7 +62,7 @@ func TestWorkOutlastsAKilledNodeACutOffNodeAndAKilledForge(t *testing.T) {
 			return slices.ContainsFunc(orphans, func(orphan *nomadapi.JobListStub) bool { return orphan.ID == job.ID })
 		})
 	})
-	d.open("go")
+	d.openGate()
 
 	for id, was := range before {
 		run := d.succeeds(id)

@@ -15,10 +15,8 @@ import (
 
 func TestMain(m *testing.M) { proof.Main(m) }
 
-// gate is a command that waits until a tag has been pushed.
-func gate(tag string) string {
-	return "until git ls-remote --exit-code origin refs/tags/" + tag + " >/dev/null; do sleep 1; done"
-}
+// gate is a command that waits until the test calls openGate.
+const gate = "until git ls-remote --exit-code origin refs/tags/go >/dev/null; do sleep 1; done"
 
 // demo is a forge with that repository.
 type demo struct {
@@ -38,7 +36,7 @@ func startDemo(t *testing.T, c *nomad.Secured, files rig.Files, flags ...string)
 	return d
 }
 
-func (d demo) open(tag string) { d.clone.Git("push", "origin", "origin/main:refs/tags/"+tag).OK() }
+func (d demo) openGate() { d.clone.Git("push", "origin", "origin/main:refs/tags/go").OK() }
 
 func (d demo) start(place, script string) string {
 	return rig.JSON[api.Run](d.Admin, "run", "start", "demo", place, "--", "sh", "-ec", script).ID

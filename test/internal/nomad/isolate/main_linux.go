@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -106,7 +107,7 @@ func inside(args []string) error {
 			return err
 		}
 		cmd = exec.Command(args[1], args[2:]...)
-		cmd.Env = append(env, rig.FlagsVariable+"=--executor nomad --nomad "+c.URL, rig.NodeVariable+"="+caches)
+		cmd.Env = slices.Concat(env, []string{rig.FlagsVariable + "=--executor nomad --nomad " + c.URL, rig.NodeVariable + "=" + caches})
 	}
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	if err := cmd.Run(); err != nil || c == nil {

@@ -39,8 +39,9 @@ func (f *fitting) adjust(ctx context.Context, parent *html.Node) {
 		case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
 			f.adjustHeading(n)
 		case atom.A:
-			if address := attribute(n, "href"); address != "" {
-				setAttribute(n, "href", f.resolve(address, f.links.Pages))
+			address := f.resolve(attribute(n, "href"), false)
+			if removeAttribute(n, "href"); address != "" {
+				setAttribute(n, "href", address)
 			}
 		case atom.Img:
 			f.adjustImage(n)
@@ -117,8 +118,8 @@ func adjustAlert(quote *html.Node) {
 	quote.InsertBefore(&html.Node{Type: html.RawNode, Data: `<p class="alert-title">` + strings.ToUpper(kind[:1]) + kind[1:] + "</p>"}, first)
 }
 
-// resolve puts a relative address under root, and leaves any other as it is.
-func (r request) resolve(address, root string) string {
+// resolve gives a relative address its place on the forge, or "" if it has none, and leaves any other as it is.
+func (r request) resolve(address string, image bool) string {
 	u, err := url.Parse(address)
 	if err != nil || r.comment || u.Scheme != "" || u.Host != "" {
 		return address
@@ -130,12 +131,18 @@ func (r request) resolve(address, root string) string {
 		target.Fragment = anchorPrefix + strings.ToLower(strings.TrimPrefix(u.Fragment, "user-content-"))
 	}
 	if u.Path == "" {
-		return target.String()
+		return cmp.Or(target.String(), address)
 	}
 	if target.Path = path.Clean(u.Path); !path.IsAbs(u.Path) {
-		target.Path = path.Join("/", r.links.Folder, u.Path)
+		target.Path = path.Join(r.links.Folder, u.Path)
 	}
-	return root + target.String()
+	if folders := target.Path + "/"; strings.HasPrefix(folders, "../") && !strings.HasPrefix(folders, "../../../") {
+		return r.aboveRoot(target, image)
+	}
+	if target.Path = path.Join("/", target.Path); image {
+		return r.links.Files + target.String()
+	}
+	return r.links.Pages + target.String()
 }
 
 func slug(heading string) string {

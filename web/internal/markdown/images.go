@@ -16,7 +16,7 @@ import (
 
 // imageAt gives the address from which an image may be loaded at once, or "".
 func (r request) imageAt(source string) string {
-	if own := r.resolve(source, r.links.Files); own != source && strings.HasPrefix(own, "/") {
+	if own := r.resolve(source, true); own != source && strings.HasPrefix(own, "/") {
 		return own
 	}
 	if r.links.Outside == Loaded && hostOf(source) != "" {
@@ -47,7 +47,7 @@ func (r request) adjustImage(n *html.Node) {
 	if host := hostOf(source); host != "" && r.links.Outside == OnClick {
 		attributes += ` data-image="` + html.EscapeString(source) + `" title="Load this image from ` + html.EscapeString(host) + `"`
 	}
-	if source == "" || slices.ContainsFunc(slices.Collect(n.Ancestors()), func(a *html.Node) bool { return a.DataAtom == atom.A }) {
+	if r.resolve(source, true) == "" || slices.ContainsFunc(slices.Collect(n.Ancestors()), func(a *html.Node) bool { return a.DataAtom == atom.A }) {
 		replace(n, template.HTML("<span"+attributes+">")+label+"</span>")
 	} else {
 		replace(n, template.HTML("<a"+attributes+` rel="nofollow" href="`+html.EscapeString(source)+`">`)+label+"</a>")

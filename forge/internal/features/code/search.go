@@ -79,7 +79,7 @@ func codePaths(ctx context.Context, c *host.Call, in api.CodePaths) ([]api.FileP
 	}
 	if query != "" {
 		slices.SortStableFunc(found, func(a, b candidate) int {
-			return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(len(a.path), len(b.path)))
+			return cmp.Or(cmp.Compare(a.distance, b.distance), cmp.Compare(len(path.Base(a.path)), len(path.Base(b.path))), cmp.Compare(len(a.path), len(b.path)))
 		})
 	}
 	return ops.Each(ops.PageOf(found, in.Page), func(c candidate) api.FilePath { return api.FilePath{Path: c.path} }), nil

@@ -14,6 +14,8 @@ var (
 	PushChangesOp = Op[PushChanges, Diff]{Name: "push changes", Needs: access.Maintain,
 		Summary: "Show what a held push would change, file by file",
 		Details: diffDetails}
+	PushRawOp = Op[PushRaw, Raw]{Name: "push raw", Needs: access.Maintain,
+		Summary: "Print the exact bytes of a file in a held push"}
 	PlaceChangesOp = Op[PlaceChanges, Diff]{Name: "place changes", Needs: access.Read,
 		Summary: "Show a Place's change, file by file",
 		Details: diffDetails}
@@ -57,6 +59,12 @@ type PushChanges struct {
 	Ref    string `json:"ref" flag:"ref" value:"REF" help:"which of its refs; the first that is not deleted by default"`
 	Commit string `json:"commit" flag:"commit" value:"COMMIT" help:"only this commit of the push, against its first parent"`
 	DiffPart
+}
+
+// PushRaw is the input of `push raw`.
+type PushRaw struct {
+	InPush
+	Blob string `json:"blob" arg:"BLOB" help:"the file's object ID, as push changes --json shows it"`
 }
 
 // Diff is a difference: risky files first, generated ones last.

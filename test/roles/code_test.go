@@ -1,6 +1,11 @@
 package roles
 
-import "maps"
+import (
+	"maps"
+
+	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/test/internal/rig"
+)
 
 func init() {
 	maps.Copy(rows, map[string]row{
@@ -16,7 +21,11 @@ func init() {
 		"code paths":  {allowed: readers, args: fixed("demo")},
 		"code diff":   {allowed: readers, args: fixed("demo", "main")},
 
-		"push changes":  {allowed: maintainers, args: heldPush},
+		"push changes": {allowed: maintainers, args: heldPush},
+		"push raw": {allowed: maintainers, args: func(w *world, role string) []string {
+			push := heldPush(w, role)
+			return append(push, rig.JSON[api.Diff](w.Admin, "push", "changes", push[0], push[1]).Files[0].New.Object)
+		}},
 		"place changes": {allowed: readers, args: openPlace},
 		"place seen":    {allowed: readers, args: openPlace},
 		"place mark": {allowed: readers, args: func(w *world, _ string) []string {

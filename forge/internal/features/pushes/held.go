@@ -2,6 +2,7 @@ package pushes
 
 import (
 	"context"
+	"io"
 	"slices"
 	"strings"
 
@@ -45,6 +46,33 @@ func pushChanges(ctx context.Context, c *host.Call, in api.PushChanges) (out api
 		return err
 	})
 	return out, err
+}
+
+// maxHeldFile bounds `push raw`. It reads a file whole, so that a slow reader cannot hold up a decision on any push.
+const maxHeldFile = 16 << 20
+
+func pushRaw(ctx context.Context, c *host.Call, in api.PushRaw) (api.Raw, error) {
+	var content []byte
+	err := c.Repo.Jailer.Pushes.Inspect(in.ID, func(held jailer.Record, objects *refs.Quarantine) (err error) {
+		blob, _ := object.ParseID(in.Blob)
+		switch kind, size, err := objects.Stat(blob); {
+		case object.IsMissing(err) || (err == nil && kind != object.KindBlob):
+			return fault.New(fault.NotFound, "push %s has no file with that object ID", held.ID).Hint("`push changes {repo} %s --json` shows the IDs", held.ID)
+		case err != nil:
+			return err
+		case size > maxHeldFile:
+			return fault.New(fault.Limit, "the file is past the limit of %d MiB for a held push", maxHeldFile>>20).Hint("ask %s for it", held.Actor.Name)
+		}
+		content, err = object.ReadAs(objects, blob, object.KindBlob)
+		return err
+	})
+	if err != nil {
+		return api.Raw{}, err
+	}
+	return view.Bytes(ctx, func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	})
 }
 
 // Limits on `push show`.

@@ -54,6 +54,7 @@ func (svc *service) pushOps() []ops.Op {
 	}
 	return []ops.Op{
 		ops.Handle(api.PushChangesOp, pushChanges, view.PrintChanges),
+		ops.Handle(api.PushRawOp, pushRaw, view.PrintBytes),
 		ops.Handle(api.PushListOp, svc.pushList, view.Table("ID TIME ACTOR VERDICT RULES UPDATES", func(p api.Push) []string {
 			return []string{p.ID, view.Time(p.Time), p.Actor, p.Verdict, strings.Join(view.Rules(p.Findings), ","), view.DescribeUpdates(p.Updates)}
 		})),

@@ -30,7 +30,7 @@ func (m *Manager) Send(ctx context.Context, by identity.Principal, id string, e 
 		}
 	}
 	if a.pass != nil && a.pass.AgentFinished() {
-		return View{}, fault.New(fault.Conflict, "the agent of the run %s has just finished", id).Hint("go on with its conversation in a new run: run start --continue")
+		return View{}, fault.New(fault.Conflict, "the agent of the run %s has just finished", id).Hint("go on with its conversation in a new run, with `run start --continue`")
 	}
 	r := a.Next(journal.KindEvent, by.Actor)
 	if err := journal.Receive(&r, e); err != nil {

@@ -55,7 +55,7 @@ func (a Actor) Active(now time.Time) error {
 			Hint("ask an admin of this forge for access")
 	case !a.Expires.IsZero() && !now.Before(a.Expires):
 		return fault.New(fault.Denied, "%s expired at %s", a.Name, a.Expires.UTC().Format(time.RFC3339)).
-			Hint("ask %s for a new agent: agent add NAME --key KEY", a.Owner)
+			Hint("ask %s for a new agent, from `agent add`", a.Owner)
 	}
 	return nil
 }
@@ -75,11 +75,11 @@ func (n NewActor) check() error {
 	case n.Kind != Human && n.Kind != Agent:
 		return fault.New(fault.Invalid, "%s is not a kind of actor", quote(string(n.Kind))).Hint("use human or agent")
 	case n.Kind == Human && (n.Owner != "" || !n.Expires.IsZero()):
-		return fault.New(fault.Invalid, "only an agent has an owner or expires").Hint("add an agent with: agent add NAME")
+		return fault.New(fault.Invalid, "only an agent has an owner or expires").Hint("add an agent with `agent add`")
 	case n.Kind == Agent && n.Owner == "":
 		return fault.New(fault.Invalid, "an agent needs an owner").Hint("add it as the human who will answer for it")
 	case n.Kind == Agent && n.Admin:
-		return fault.New(fault.Invalid, "an agent cannot be an admin").Hint("grant it a role: repo grant REPO AGENT writer")
+		return fault.New(fault.Invalid, "an agent cannot be an admin").Hint("grant it a role with `repo grant REPO AGENT writer`")
 	}
 	return checkActorName(n.Name)
 }
@@ -175,7 +175,7 @@ func scanActor(r row) (Actor, error) {
 // noActor is the error for a name that no actor has.
 func noActor(name string) error {
 	return fault.New(fault.NotFound, "no user or agent is named %s", quote(name)).
-		Hint("see the names with: user list, or agent list")
+		Hint("`user list` and `agent list` show the names")
 }
 
 // Actor finds an actor by name, in any letter case, whether or not it is active.
@@ -220,7 +220,7 @@ func (s ActorStore) SetDisabled(ctx context.Context, name string, disabled bool)
 			return err
 		}
 		return keepAnAdmin(ctx, tx, actor, fault.New(fault.Conflict, "%s is the last admin who can sign in", actor.Name).
-			Hint("first add another: user add NAME --key KEY --admin"))
+			Hint("first add another with `user add NAME --key KEY --admin`"))
 	})
 }
 

@@ -32,7 +32,7 @@ func (s LinkStore) AddLink(ctx context.Context, issuer string, link Link) error 
 			return err
 		}
 		if actor.Kind != Human {
-			return fault.New(fault.Invalid, "%s is an agent, and single sign-on is for humans", actor.Name).Hint("give it a token: token create NAME --as %s", actor.Name)
+			return fault.New(fault.Invalid, "%s is an agent, and single sign-on is for humans", actor.Name).Hint("give it a token with `token create NAME --as %s`", actor.Name)
 		}
 		taken := fault.New(fault.Conflict, "%s or that subject is already linked", actor.Name).Hint("see `sso list`, and undo the old link with `sso unlink NAME`")
 		return changeRows(ctx, tx, taken, "INSERT INTO identities (issuer, subject, actor) VALUES (?, ?, ?) ON CONFLICT DO NOTHING", issuer, link.Subject, actor.Name)
@@ -42,7 +42,7 @@ func (s LinkStore) AddLink(ctx context.Context, issuer string, link Link) error 
 // RemoveLink also ends the sessions that the link opened.
 func (s LinkStore) RemoveLink(ctx context.Context, actor string) error {
 	return s.audited(ctx, "sso unlink", actor, "", func(tx *sql.Tx) error {
-		missing := fault.New(fault.NotFound, "%s is not linked", quote(actor)).Hint("see who is with: sso list")
+		missing := fault.New(fault.NotFound, "%s is not linked", quote(actor)).Hint("`sso list` shows who is")
 		if err := changeRows(ctx, tx, missing, "DELETE FROM identities WHERE actor = ?", actor); err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ func (s LinkStore) ActorBySubject(ctx context.Context, issuer, subject string) (
 	actor, err := readOne(ctx, s.database, scanActor, selectActors+"JOIN identities i ON i.actor = a.name WHERE i.issuer = ? AND i.subject = ?", issuer, subject)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = fault.New(fault.Denied, "the provider knows you as %q, which is linked to nobody here", subject).
-			Hint("send that subject to an admin, who runs: sso link NAME SUBJECT")
+			Hint("send that subject to an admin, who runs `sso link NAME SUBJECT`")
 	}
 	return actor, err
 }

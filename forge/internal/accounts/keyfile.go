@@ -33,7 +33,7 @@ var (
 	errDamaged    = invalidKey("the key is cut short, broken over lines or damaged", giveOneKey)
 	errExtraText  = invalidKey("other text stands beside the key, on lines that do not start with #", giveOneKey)
 	errSeveral    = invalidKey("this holds several keys", "give one key at a time; add more with: key add NAME --key KEY")
-	errPath       = invalidKey("this looks like the path of a file, not a key", "send the file's content with: --key - < FILE")
+	errPath       = invalidKey("this looks like the path of a file, not a key", "give the file's content, which a command takes with `--key - < FILE`")
 	errPEM        = invalidKey("this is a PEM file, not an SSH public key", "convert a PEM public key with: ssh-keygen -i -m PKCS8 -f FILE")
 	errDSA        = invalidKey("DSA keys are too weak", makeAKey)
 	errShortRSA   = invalidKey("RSA keys shorter than 2048 bits are too weak", makeAKey)

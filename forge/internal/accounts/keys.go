@@ -78,12 +78,12 @@ func (s ActorStore) RemoveKey(ctx context.Context, actor, fingerprint string) er
 			return err
 		}
 		missing := fault.New(fault.NotFound, "%s has no key with that fingerprint", holder.Name).
-			Hint("see the fingerprints with: key list %s", holder.Name)
+			Hint("`key list %s` shows the fingerprints", holder.Name)
 		if err := changeRows(ctx, tx, missing, "DELETE FROM keys WHERE actor = ? AND fingerprint = ?", actor, fingerprint); err != nil {
 			return err
 		}
 		return keepAnAdmin(ctx, tx, holder, fault.New(fault.Conflict, "this is the last key that an admin can sign in with").
-			Hint("first add another: key add %s --key KEY", holder.Name))
+			Hint("first add another with `key add %s --key KEY`", holder.Name))
 	})
 }
 
@@ -92,7 +92,7 @@ func (s ActorStore) ActorByKey(ctx context.Context, fingerprint string) (Actor, 
 	actor, err := readOne(ctx, s.database, scanActor, selectActors+"JOIN keys k ON k.actor = a.name WHERE k.fingerprint = ?", fingerprint)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = fault.New(fault.NotFound, "this forge does not know that key").
-			Hint("ask an admin, or an agent's owner, to add it: key add NAME --key KEY")
+			Hint("ask an admin, or an agent's owner, to add it with `key add NAME --key KEY`")
 	}
 	return actor, err
 }

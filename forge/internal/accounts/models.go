@@ -47,7 +47,7 @@ func (s ModelStore) AddModel(ctx context.Context, m Model, replace bool) error {
 			return err
 		}
 		if others >= maxModels {
-			return fault.New(fault.Limit, "you have reached the limit of %d models", maxModels).Hint("remove one with: model remove NAME")
+			return fault.New(fault.Limit, "you have reached the limit of %d models", maxModels).Hint("remove one with `model remove NAME`")
 		}
 		taken := fault.New(fault.Conflict, "you already have a model named %s", m.Name).Hint("choose another name, or change that one with --replace")
 		return changeRows(ctx, tx, taken, `

@@ -28,7 +28,7 @@ type Repo struct {
 // caller may not read too, passing the name as typed, and the two cannot be told apart.
 func NoRepo(name string) error {
 	return fault.New(fault.NotFound, "no repository is named %s, or you may not read it", quote(name)).
-		Hint("see yours with: repo list; a maintainer gives access with: repo grant")
+		Hint("`repo list` shows yours; a maintainer gives access with `repo grant`")
 }
 
 // AddRepo records a repository with its creator as maintainer, or neither. A zero Created means now.
@@ -103,7 +103,7 @@ func (s RepoStore) RepoByDir(ctx context.Context, dir string) (Repo, error) {
 func scanRepoInDir(r row) (Repo, error) {
 	repo, err := scanRepo(r)
 	if errors.Is(err, sql.ErrNoRows) {
-		err = fault.New(fault.NotFound, "the repository has been deleted").Hint("see yours with: repo list")
+		err = fault.New(fault.NotFound, "the repository has been deleted").Hint("`repo list` shows yours")
 	}
 	return repo, err
 }

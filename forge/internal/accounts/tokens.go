@@ -138,7 +138,7 @@ func (k TokenKind) Ended() error {
 	case PreviewLink:
 		return fault.New(fault.Denied, "this link to a preview has been used, has expired or is incomplete").Hint(fromItsPlace)
 	default:
-		return fault.New(fault.Denied, "this token is unknown, revoked or expired").Hint("make a new one with: token create NAME")
+		return fault.New(fault.Denied, "this token is unknown, revoked or expired").Hint("make a new one with `token create NAME`")
 	}
 }
 
@@ -150,7 +150,7 @@ func (s TokenStore) TokenBySecret(ctx context.Context, kind TokenKind, secret st
 		return Token{}, kind.Ended()
 	case err == nil && expired:
 		return Token{}, fault.New(fault.Denied, "the token %s expired at %s", t.ID, t.Expires.Format(time.RFC3339)).
-			Hint("make a new one with: token create NAME")
+			Hint("make a new one with `token create NAME`")
 	}
 	return t, err
 }
@@ -174,7 +174,7 @@ func (s TokenStore) Redeem(ctx context.Context, link Token) (session Token, secr
 
 // NoToken is the error for an ID that no token has, and for a token that the caller may not see.
 func NoToken() error {
-	return fault.New(fault.NotFound, "you have no token with that ID").Hint("see the IDs with: token list")
+	return fault.New(fault.NotFound, "you have no token with that ID").Hint("`token list` shows the IDs")
 }
 
 // Token finds a token by its ID, even if it has expired.

@@ -63,7 +63,7 @@ func (x *exchange) run(ctx context.Context, w http.ResponseWriter) error {
 	switch status := reply.StatusCode; {
 	case status == http.StatusUnauthorized: // providers quote a part of the key here
 		return &refusal{status, true, fault.New(fault.Denied, "the provider of %s did not accept its key (401)", x.provider.Name).
-			Hint("the model's owner can give a new one with: model add NAME --replace --kind %s --url %s --key -", x.provider.Kind, x.provider.URL)}
+			Hint("the model's owner can give a new one with `model add NAME --replace --kind %s --url %s --key -`", x.provider.Kind, x.provider.URL)}
 	case status < 200 || status >= 300 && status < 400:
 		return x.badGateway(true, "answered with a redirect (%d), which the gateway does not follow", status)
 	case status >= 400:

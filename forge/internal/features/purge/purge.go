@@ -76,7 +76,7 @@ func (svc *Service) purgeOf(ctx context.Context, repo *host.Repo, in api.RepoPur
 	given := []string{strings.TrimSpace(in.Episode), strings.TrimSpace(in.Secret), strings.TrimSpace(in.Blob)}
 	switch episode, secret, blob := given[0], given[1], given[2]; {
 	case len(slices.DeleteFunc(given, func(s string) bool { return s == "" })) != 1:
-		return purge.Request{}, fault.New(fault.Usage, "give one of --episode, --secret and --blob").Hint("for example: repo purge %s --secret - < FILE", repo.Name)
+		return purge.Request{}, fault.New(fault.Usage, "give one of --episode, --secret and --blob").Hint("for example, `repo purge %s --secret - < FILE`", repo.Name)
 	case episode != "":
 		return svc.Memory(repo).Erasure(ctx, episode)
 	case secret != "":

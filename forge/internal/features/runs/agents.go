@@ -89,7 +89,7 @@ func (svc *handlers) maySpend(ctx context.Context, c *host.Call, id string) erro
 	}
 	if _, _, err = svc.ModelFor(ctx, c.Account.Name, c.Account.Name, v.Run.Model.Name); fault.KindOf(err) == fault.NotFound {
 		return fault.New(fault.Denied, "permission denied: the run uses the model %s, which is not shared with you", v.Run.Model.Name).
-			Hint("ask its owner, or go on with your own: run fork %s %s NEW_PLACE --after STEP --model NAME", c.Repo.Name, id)
+			Hint("ask its owner, or go on with your own, by `run fork %s %s NEW_PLACE --after STEP --model NAME`", c.Repo.Name, id)
 	}
 	return err
 }

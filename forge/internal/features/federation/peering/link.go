@@ -136,7 +136,7 @@ func dial(ctx context.Context, peer Peer, key ssh.Signer) (*ssh.Client, error) {
 
 func notAPeer(peer Peer, key ssh.Signer) error {
 	return fault.New(fault.Denied, "%s does not know this forge's key as a peer's", peer.Name).
-		Hint("an admin there must run: peer add NAME ssh://HOST:PORT --key '%s'", refs.KeyLine(key.PublicKey()))
+		Hint("an admin there must run `peer add NAME ssh://HOST:PORT --key '%s'`", refs.KeyLine(key.PublicKey()))
 }
 
 func cutOff(peer Peer) error {

@@ -49,6 +49,7 @@ func (v *visit) showRefusal(status int, refusal *fault.Error) bool {
 		if blamed := form.Blame(notice.Fault); blamed != "" {
 			wrong = blamed
 		}
+		notice.Fault = form.Reword(notice.Fault)
 	}
 	var markup bytes.Buffer
 	if templates.Render(&markup, "failure", "refusal", notice) != nil {

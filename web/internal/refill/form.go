@@ -54,6 +54,19 @@ func (f *Form) typed() []*html.Node {
 	})
 }
 
+// control finds the first field of a name that can be seen, or nil.
+func (f *Form) control(name string) *html.Node {
+	if f == nil || name == "" {
+		return nil
+	}
+	for _, n := range f.controls {
+		if attr(n, "name") == name && attr(n, "type") != "hidden" && n.DataAtom != atom.Button {
+			return n
+		}
+	}
+	return nil
+}
+
 // Fill gives each control what was sent for it, and keeps live updates from undoing that. A password stays empty.
 func (f *Form) Fill(sent url.Values) {
 	choose := func(n *html.Node, mark string, chosen bool) {
@@ -119,12 +132,17 @@ func (f *Form) Blame(refusal *fault.Error) (name string) {
 	aboutInput := refusal.Kind != fault.Conflict && refusal.Kind != fault.Denied
 	var texts []string
 	best := 0
+	for _, n := range f.controls {
+		if attr(n, "type") == "checkbox" && mentions("--"+attr(n, "name")) {
+			return attr(n, "name")
+		}
+	}
 	for _, n := range f.typed() {
 		score := 0
 		if value := strings.TrimSpace(valueOf(n)); n.DataAtom == atom.Input && mentions(value) {
 			score += 2 + len(value)
 		}
-		if aboutInput && mentions(attr(n, "name")) {
+		if aboutInput && (mentions(attr(n, "name")) || mentions(labelOf(n))) {
 			score++
 		}
 		if score > best {
@@ -138,4 +156,43 @@ func (f *Form) Blame(refusal *fault.Error) (name string) {
 		return texts[0]
 	}
 	return name
+}
+
+// flagOrCode is a flag, or else text between backticks, which is to be typed as it is.
+var flagOrCode = regexp.MustCompile("`[^`]*`|--[a-z][a-z-]*")
+
+// Reword calls the flags in a refusal by the labels of the fields that stand for them, and leaves out a command's usage.
+func (f *Form) Reword(refusal *fault.Error) *fault.Error {
+	relabel := func(text string) string {
+		return flagOrCode.ReplaceAllStringFunc(text, func(flag string) string {
+			for _, n := range f.controls {
+				if "--"+attr(n, "name") == flag && labelOf(n) != "" {
+					return "“" + labelOf(n) + "”"
+				}
+			}
+			return flag
+		})
+	}
+	worded := *refusal
+	if worded.Cause, worded.Next = relabel(refusal.Cause), relabel(refusal.Next); strings.HasPrefix(refusal.Next, "usage: ") {
+		worded.Next = "correct it, and send the form again"
+	}
+	return &worded
+}
+
+// rowOf is a control with its label, or the group that it is in.
+func rowOf(control *html.Node) *html.Node {
+	return cmp.Or(enclosing(control, atom.Fieldset), enclosing(control, atom.Label), control)
+}
+
+// labelOf is the first text of a control's row.
+func labelOf(control *html.Node) string {
+	if row := rowOf(control); row != control {
+		for n := range row.Descendants() {
+			if text := strings.TrimSpace(n.Data); n.Type == html.TextNode && text != "" {
+				return text
+			}
+		}
+	}
+	return ""
 }

@@ -74,15 +74,12 @@ func (p *Page) WithNotice(markup io.Reader, form *Form, field string) ([]byte, e
 	}
 	notice, typed := nodes[0], form.typed()
 	focused := notice
-	switch at := slices.IndexFunc(typed, func(n *html.Node) bool { return attr(n, "name") == field }); {
-	case at >= 0:
-		focused = typed[at]
+	switch wrong := form.control(field); {
+	case wrong != nil:
+		focused = wrong
 		set(focused, "aria-invalid", "true")
 		set(focused, "aria-describedby", "refusal")
-		row := focused
-		if label := enclosing(row, atom.Label); label != nil {
-			row = label
-		}
+		row := rowOf(focused)
 		row.Parent.InsertBefore(notice, row.NextSibling)
 	case slices.ContainsFunc(typed, func(n *html.Node) bool { return valueOf(n) != "" }):
 		form.node.InsertBefore(notice, form.node.FirstChild)

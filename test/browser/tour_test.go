@@ -51,7 +51,7 @@ func TestEveryPage(t *testing.T) {
 		{"transcript", "/demo/-/transcripts/" + transcript, hostile},
 		{"tasks", "/demo/-/tasks", hostile},
 		{"task", "/demo/-/tasks/" + task, hostile},
-		{"memory", "/demo/-/memory", hostile + ` \u202eturned`},
+		{"memory", "/demo/-/memory", hostile + " U+202Eturned"},
 		{"episode", "/demo/-/memory/" + episode, hostile},
 		{"search", "/demo/-/search?q=%22%3E%3Cimg+onerror", "onerror"},
 		{"search-lines", "/demo/-/search?kind=lines&regex=yes&q=%28%3Cimg", "missing closing parenthesis"},

@@ -33,6 +33,8 @@ export async function refresh() {
 const stateOf = (page) => page.querySelector("[data-state]")?.getAttribute("data-state");
 
 async function update() {
+  // A form that is on its way may have removed what this page shows, and its answer will replace the page.
+  if (document.querySelector("form[aria-busy]:not([data-send], [data-mark])")) throw new Error("the page is being left");
   const address = document.querySelector("[data-address]")?.getAttribute("data-address") ?? location.href;
   const response = await fetch(address, { headers: { "Bailey-Refresh": "1" } });
   if (response.status >= 500) throw new Error(response.statusText);

@@ -124,6 +124,16 @@ func (*frame) Markdown(text string) template.HTML { return markdown.Comment(text
 // Visible spells out the characters that could disguise a name.
 func (*frame) Visible(name string) template.HTML { return markup.Text(name) }
 
+// Path is [frame.Visible] for a file's path. Its name stands out, and a line breaks after a folder if it can.
+func (*frame) Path(file string) template.HTML {
+	folder, name := path.Split(file)
+	var folders template.HTML
+	for part := range strings.SplitAfterSeq(folder, "/") {
+		folders += markup.Text(part) + "<wbr>"
+	}
+	return `<span class="folders">` + folders + "</span>" + markup.Text(name)
+}
+
 func showCode(v *visit) error {
 	if v.repo.Head == "" && v.param("*") == "" {
 		return v.render(view{page: "no-code", title: "Code", tab: "code"})

@@ -34,7 +34,7 @@ type diffView struct {
 	Split   bool
 	Layouts []link
 	Pager   pager
-	Held    bool   // its objects are not in the repository
+	Held    string // the push that has its objects, if they are not in the repository
 	Whole   string // when only one file was asked for, the address of all
 
 	address url.URL // of a page that shows this diff, and reads a [visit.diffPart] from its query
@@ -70,11 +70,11 @@ func (v *visit) diffPart() api.DiffPart {
 
 // showDiff lays out a diff that takes no comments. Its links lead to address, which must show it too.
 func showDiff(v *visit, d api.Diff, address string) *diffView {
-	return showDiffPart(v, d, address, v.diffPart(), false)
+	return showDiffPart(v, d, address, v.diffPart(), "")
 }
 
 // showDiffPart is [showDiff] for any part, also of a held push.
-func showDiffPart(v *visit, d api.Diff, address string, part api.DiffPart, held bool) *diffView {
+func showDiffPart(v *visit, d api.Diff, address string, part api.DiffPart, held string) *diffView {
 	view := newDiffView(v, d, address, part)
 	view.Held = held
 	for _, f := range view.Shown {
@@ -141,6 +141,21 @@ func (d *diffView) Range() string {
 	return fmt.Sprintf("%d to %d", d.part.Offset+1, d.part.Offset+len(d.Files))
 }
 
+// Size sums up the lines of a diff, if this page has counted them all.
+func (d *diffView) Size() *api.Size {
+	size := api.Size{Files: len(d.Files)}
+	for _, f := range d.Files {
+		if f.Omitted == "budget" && f.Old.Size+f.New.Size == 0 {
+			return nil
+		}
+		size.Added, size.Deleted = size.Added+f.Added, size.Deleted+f.Deleted
+	}
+	if size.Files < max(d.Total, 1) {
+		return nil
+	}
+	return &size
+}
+
 type rowsKey struct {
 	path, oldPath string
 	before, after api.FileSide
@@ -186,13 +201,6 @@ func join(rows []markup.Row) template.HTML {
 // Split is false for a file that has only one side.
 func (f *fileView) Split() bool { return f.diff.Split && f.Old.Kind != "" && f.New.Kind != "" }
 
-// Folder, Name and OldName spell out any character that could disguise a path.
-func (f *fileView) Folder() template.HTML {
-	return markup.Text(strings.TrimSuffix(f.Path, path.Base(f.Path)))
-}
-func (f *fileView) Name() template.HTML    { return markup.Text(path.Base(f.Path)) }
-func (f *fileView) OldName() template.HTML { return markup.Text(f.OldPath) }
-
 // Alone is the address of this file by itself, with one more parameter if that is named.
 func (f *fileView) Alone(name string, value int) string {
 	query := url.Values{"path": {f.Path}}
@@ -236,18 +244,22 @@ type version struct {
 	Size       int64
 }
 
-// Versions are missing for a held push, whose objects no address reaches.
+// Versions are those that exist.
 func (f *fileView) Versions() (versions []version) {
 	for i, side := range []api.FileSide{f.Old, f.New} {
-		if side.Kind != "" && f.InRepo() {
-			versions = append(versions, version{[]string{"Before", "After"}[i], repoURL(f.repo, "blob", side.Object, path.Base(f.Path)), side.Size})
+		if side.Kind != "" {
+			address := []string{"blob", side.Object, path.Base(f.Path)}
+			if !f.InRepo() {
+				address = append([]string{"pushes", f.diff.Held}, address...)
+			}
+			versions = append(versions, version{[]string{"Before", "After"}[i], repoURL(f.repo, address...), side.Size})
 		}
 	}
 	return versions
 }
 
 // InRepo reports whether the file's commit can be browsed.
-func (f *fileView) InRepo() bool { return !f.diff.Held }
+func (f *fileView) InRepo() bool { return f.diff.Held == "" }
 
 // IsImage looks only at the name. The route that serves the file looks at its content.
 func (f *fileView) IsImage() bool { return isImage(f.Path) }

@@ -58,13 +58,12 @@ func (f *fileView) startColouring(ctx context.Context, work *errgroup.Group) {
 	start(&f.coloured.after, f.Path, f.New, lastNew, func(l api.DiffLine) int { return l.New })
 }
 
-// wholeText is empty for a version that is too large, or that is not in the repository, as in a held push.
+// wholeText is empty for a version that is too large.
 func (f *fileView) wholeText(side api.FileSide) string {
 	if side.Size > syntax.MaxSize {
 		return ""
 	}
-	v := f.diff.visit
-	raw, err := call(v, api.CodeRawOp, api.CodeRaw{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Blob: side.Object})
+	raw, err := f.diff.readBlob(side.Object)
 	if err != nil {
 		return ""
 	}
@@ -72,6 +71,14 @@ func (f *fileView) wholeText(side api.FileSide) string {
 		raw.Content, _ = diff.Decode(raw.Content, side.Encoding)
 	}
 	return string(raw.Content)
+}
+
+func (d *diffView) readBlob(id string) (api.Raw, error) {
+	v := d.visit
+	if d.Held != "" {
+		return call(v, api.PushRawOp, api.PushRaw{InPush: api.InPush{InRepo: v.inRepo(), ID: d.Held}, Blob: id})
+	}
+	return call(v, api.CodeRawOp, api.CodeRaw{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Blob: id})
 }
 
 // openingLines is as much of a version as the hunks show without a gap, from its first line.

@@ -23,7 +23,7 @@ const (
 // expand adds the lines that the address asks for to the file's hunks, and has the layout offer more.
 func (f *fileView) expand(layout *markup.Layout) {
 	part := f.diff.part
-	if f.diff.Held || f.Old.Kind == "" || f.New.Kind == "" || f.New.Size > syntax.MaxSize || part.Skip > 0 || part.Text {
+	if f.Old.Kind == "" || f.New.Kind == "" || f.New.Size > syntax.MaxSize || part.Skip > 0 || part.Text {
 		return
 	}
 	var asked string

@@ -8,10 +8,10 @@ import (
 	"github.com/bailey-forge/bailey/web/internal/markup"
 )
 
-// fileTree is a folder of a diff's index.
+// fileTree is a file or a folder of a diff's index.
 type fileTree struct {
-	Folders []*fileTree
-	Files   []*fileView
+	File    *fileView
+	Entries []*fileTree // in order of path, as the diff has all but its risky and generated files
 
 	name string
 }
@@ -25,12 +25,12 @@ func (d *diffView) Tree() *fileTree {
 	for _, f := range slices.SortedFunc(slices.Values(d.Shown), func(a, b *fileView) int { return strings.Compare(a.Path, b.Path) }) {
 		at, names := root, strings.Split(f.Path, "/")
 		for _, name := range names[:len(names)-1] {
-			if len(at.Folders) == 0 || at.Folders[len(at.Folders)-1].name != name {
-				at.Folders = append(at.Folders, &fileTree{name: name})
+			if n := len(at.Entries); n == 0 || at.Entries[n-1].name != name || at.Entries[n-1].File != nil {
+				at.Entries = append(at.Entries, &fileTree{name: name})
 			}
-			at = at.Folders[len(at.Folders)-1]
+			at = at.Entries[len(at.Entries)-1]
 		}
-		at.Files = append(at.Files, f)
+		at.Entries = append(at.Entries, &fileTree{File: f, name: names[len(names)-1]})
 	}
 	root.shorten()
 	return root
@@ -38,11 +38,11 @@ func (d *diffView) Tree() *fileTree {
 
 // shorten shows a folder that holds nothing but another on one line with it.
 func (t *fileTree) shorten() {
-	for _, folder := range t.Folders {
-		for len(folder.Files) == 0 && len(folder.Folders) == 1 {
-			only := folder.Folders[0]
-			*folder = fileTree{only.Folders, only.Files, folder.name + "/" + only.name}
+	for _, entry := range t.Entries {
+		for len(entry.Entries) == 1 && entry.Entries[0].File == nil {
+			only := entry.Entries[0]
+			entry.Entries, entry.name = only.Entries, entry.name+"/"+only.name
 		}
-		folder.shorten()
+		entry.shorten()
 	}
 }

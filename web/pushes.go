@@ -12,6 +12,7 @@ import (
 func pushRoutes(_, repo routes) {
 	repo.get("/pushes", listPushes)
 	repo.get("/pushes/:id", showPush)
+	repo.get("/pushes/:id/blob/:object/*", serveHeldBlob)
 	repo.post("/pushes/:id/promote", promotePush)
 	repo.post("/pushes/:id/discard", discardPush)
 }
@@ -64,7 +65,7 @@ func (p *pushPage) readCommit(v *visit, commit string, part api.DiffPart) (*diff
 	if err != nil {
 		return nil, err
 	}
-	shown := showDiffPart(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?commit="+changes.Head, part, true)
+	shown := showDiffPart(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?commit="+changes.Head, part, p.ID)
 	for _, f := range shown.Shown {
 		f.Anchor = "c" + f.Anchor // the whole change may end at the same commit, on the same page
 	}
@@ -131,7 +132,7 @@ func (p *pushPage) readChanges(v *visit) (err error) {
 	case kind == fault.NotFound && v.repo.Home != "": // only the home knows it
 		return nil
 	}
-	p.Changes = showDiffPart(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?ref="+url.QueryEscape(ref), v.diffPart(), true)
+	p.Changes = showDiffPart(v, changes, repoURL(v.repo.Name, "pushes", p.ID)+"?ref="+url.QueryEscape(ref), v.diffPart(), p.ID)
 	return err
 }
 

@@ -26,6 +26,10 @@ func serveBlob(v *visit) error {
 	return download(v, api.CodeRawOp, api.CodeRaw{CodeAt: api.CodeAt{InRepo: v.inRepo()}, Blob: v.param("id")}, rawFile{name: path.Base(v.param("*")), object: v.param("id")})
 }
 
+func serveHeldBlob(v *visit) error {
+	return download(v, api.PushRawOp, api.PushRaw{InPush: inPush(v), Blob: v.param("object")}, rawFile{name: path.Base(v.param("*"))})
+}
+
 // download breaks the connection if a file fails midway, so that a browser cannot take a part for the whole.
 func download[In any](v *visit, op api.Op[In, api.Raw], in In, file rawFile) error {
 	if file.visit = v; file.object != "" && v.request.Header.Get("If-None-Match") == file.tag() {

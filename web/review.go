@@ -142,8 +142,8 @@ func applySuggestion(v *visit) error {
 }
 
 func markFile(v *visit) error {
-	_, err := call(v, api.PlaceMarkOp, api.PlaceMark{InPlace: postedPlace(v), Path: v.form("path"), Version: v.form("version"), Undo: v.form("undo") != ""})
-	return backTo(v, v.form("anchor"), "", err)
+	_, err := call(v, api.PlaceMarkOp, api.PlaceMark{InPlace: postedPlace(v), Path: v.query("path"), Version: v.query("version"), Undo: v.form("undo") != ""})
+	return backTo(v, v.query("anchor"), "", err)
 }
 
 func approvePlace(v *visit) error {

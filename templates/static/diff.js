@@ -16,7 +16,8 @@ export function unfold(file, open) {
 /** Puts a link's file in the place of the one that holds the link. @param {HTMLAnchorElement} link */
 export async function load(link) {
   const file = link.closest(".file");
-  const response = await fetch(link.href, { headers: partHeaders });
+  file?.setAttribute("aria-busy", "true");
+  const response = await fetch(link.href, { headers: partHeaders }).finally(() => file?.removeAttribute("aria-busy"));
   const fresh = parse(await response.text()).getElementById(file?.id ?? "");
   if (!file || !fresh) throw new Error("the file did not arrive");
   if (!file.isConnected) return; // another request for it came first

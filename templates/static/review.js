@@ -55,6 +55,8 @@ document.addEventListener("click", (event) => {
     text.value += `${text.value && "\n"}\`\`\`suggestion\n${line?.textContent ?? ""}\n\`\`\``;
     text.focus();
     text.setSelectionRange(text.value.length - 4, text.value.length - 4);
+  } else if (target instanceof HTMLButtonElement && target.matches("[data-mark] button")) {
+    mark(target);
   } else if (target.matches("[data-cancel]")) {
     closeDraft(target.closest("form") ?? target);
   } else if (target.dataset.focus) {
@@ -89,13 +91,14 @@ function renewToken(refusal) {
 }
 
 /** Returns the answer, or shows in the form why there is none. @param {HTMLFormElement} form @param {HTMLElement | null} button */
-async function send(form, button = null) {
+async function send(form, button) {
   form.ariaBusy = "true";
   form.querySelector(".notice")?.remove();
-  const body = new URLSearchParams(Array.from(new FormData(form, button), ([name, value]) => [name, String(value)]));
+  const body = new URLSearchParams(Array.from(new FormData(form), ([name, value]) => [name, String(value)]));
+  if (button instanceof HTMLButtonElement && button.name) body.set(button.name, button.value);
   const notice = Object.assign(document.createElement("p"), { className: "notice bad", role: "alert" });
   try {
-    const response = await fetch(form.action, { method: "POST", headers: partHeaders, body });
+    const response = await fetch(button?.getAttribute("formaction") ?? form.action, { method: "POST", headers: partHeaders, body });
     const answer = parse(await response.text());
     if (response.ok) return answer;
     renewToken(answer);
@@ -121,15 +124,15 @@ async function comment(form, button) {
   refresh();
 }
 
-/** @param {HTMLFormElement} form */
-async function mark(form) {
-  const [file, count] = [form.closest(".file"), document.getElementById("reviewed-count")];
+/** @param {HTMLButtonElement} button */
+async function mark(button) {
+  const [form, file, count] = [button.closest("form"), button.closest(".file"), document.getElementById("reviewed-count")];
   const unread = file?.querySelector("[data-lazy] a");
   if (unread instanceof HTMLElement) return unread.click(); // none of its lines has been shown yet
-  if (!file || !(await send(form))) return;
-  const reviewed = !field(form, "undo").value;
-  field(form, "undo").value = reviewed ? "yes" : "";
-  form.querySelector("button")?.setAttribute("aria-pressed", String(reviewed));
+  if (!form || form.ariaBusy || !file || !(await send(form, button))) return;
+  const reviewed = !button.value;
+  button.value = reviewed ? "yes" : "";
+  button.ariaPressed = String(reviewed);
   for (const shown of [file, document.querySelector(`.diff-index [href="#${file.id}"]`)]) shown?.classList.toggle("reviewed", reviewed);
   count?.replaceChildren(String(Number(count.textContent) + (reviewed ? 1 : -1)));
   unfold(file, !reviewed);
@@ -142,11 +145,9 @@ async function mark(form) {
 
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
-  if (!form.matches("[data-send], [data-mark]")) return;
+  if (!form.matches("[data-send]")) return;
   event.preventDefault();
-  if (form.ariaBusy) return;
-  if (form.matches("[data-mark]")) mark(form);
-  else comment(form, event.submitter);
+  if (!form.ariaBusy) comment(form, event.submitter);
 });
 
 const newer = document.getElementById("newer");

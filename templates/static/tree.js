@@ -31,6 +31,13 @@ function follow() {
   if (!entry || !tree || entry.ariaCurrent) return;
   tree.querySelector("[aria-current]")?.removeAttribute("aria-current");
   entry.ariaCurrent = "true";
+  reveal(entry);
+}
+
+/** Scrolls the tree, and not the page. @param {HTMLElement | null} entry */
+function reveal(entry) {
+  const tree = entry?.closest(".tree");
+  if (!entry || !tree) return;
   const below = entry.offsetTop - tree.scrollTop;
   if (below < 0 || below > tree.clientHeight - entry.offsetHeight) tree.scrollTop = entry.offsetTop - tree.clientHeight / 2;
 }
@@ -43,7 +50,11 @@ if (index) {
     if (hideReviewed) sessionStorage.setItem("hide-reviewed", String(hideReviewed.checked));
     filterFiles();
   });
-  toggle?.addEventListener("click", () => (toggle.ariaExpanded = String(toggle.ariaExpanded !== "true")));
+  index.addEventListener("click", ({ target }) => {
+    if (!toggle || !(target instanceof Element) || !target.closest(".tree-toggle, a")) return;
+    toggle.ariaExpanded = String(toggle.contains(target) && toggle.ariaExpanded !== "true");
+    if (toggle.ariaExpanded === "true") reveal(index.querySelector("[aria-current]"));
+  });
   search?.addEventListener("keydown", (event) => {
     if (event.key === "Escape") search.value = "";
     else if (event.key !== "Enter") return;
@@ -55,7 +66,7 @@ if (index) {
   });
 }
 
-/** @typedef {{address: string, path: string, line: number, top: number}} Spot */
+/** @typedef {{address: string, filter: string, path: string, line: number, top: number}} Spot */
 
 /** The rows of a file that have a line of its new version, which every view shares. @param {Element} file */
 const numberedRows = (file) =>
@@ -68,12 +79,14 @@ document.addEventListener("click", (event) => {
   const { row, line } = numberedRows(file).find(({ row }) => onScreen(row)) ?? { row: file, line: 0 };
   link.hash = ""; // or the browser would scroll there instead
   /** @type {Spot} */
-  const spot = { address: link.pathname + link.search, path: file.dataset.file ?? "", line, top: row.getBoundingClientRect().top };
+  const spot = { address: link.pathname + link.search, filter: search?.value ?? "", path: file.dataset.file ?? "", line, top: row.getBoundingClientRect().top };
   sessionStorage.setItem("spot", JSON.stringify(spot));
 });
 
 /** @param {Spot} spot */
-async function returnTo({ path, line, top }) {
+async function returnTo({ filter, path, line, top }) {
+  if (search) search.value = filter;
+  filterFiles();
   const find = () => files().find((file) => file.dataset.file === path);
   (find() ?? document.getElementById("changes"))?.scrollIntoView();
   const unloaded = find()?.querySelector("[data-lazy] a");

@@ -244,10 +244,14 @@ func TestPromotionTrustsOnlyTheEpisodesThatWereShown(t *testing.T) {
 	plain.WithoutScript()
 	plain.Go(address)
 	reloadUntil(t, plain, `document.querySelector("[name=episode]")`)
-	plain.Follow(fileCard("go.mod") + "[data-mark] button")
+	plain.Follow("Make it a draft") // whose form cannot tell what is ticked
+	plain.Follow("Mark as ready")
 	wantChoices(plain, "squash")
 	plain.Click(`[name=episode][value="` + shown + `"]`)
 	plain.Press(kb.Enter) // which must neither approve nor promote
+	plain.Follow(fileCard("go.mod") + "[data-mark] button")
+	plain.Sees("You have reviewed this.")
+	wantChoices(plain, shown+",squash")
 	plain.Type("#review textarea", "Nearly.")
 	plain.Follow("#review button")
 	wantChoices(plain, shown+",squash")

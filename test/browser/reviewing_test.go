@@ -147,3 +147,26 @@ func TestAPageDrawsOnlySomeOfManyComments(t *testing.T) {
 		}
 	}
 }
+
+func TestAPhoneKeepsTheFileAndTheTreeInReach(t *testing.T) {
+	t.Parallel()
+	f, work := startWithAgent(t)
+	pushPlace(work, "long", "Add files", rig.Files{"a.txt": numbered(nil), "b/c.txt": numbered(nil), "d.txt": numbered(nil)}).OK()
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Look(chrome.Phone)
+	tab.Go("/demo/-/places/long")
+	if order := chrome.Eval[string](tab, `[...document.querySelectorAll(".tree a")].map((a) => a.title).join()`); order != "a.txt,b/c.txt,d.txt" {
+		t.Errorf("the tree has the order %s", order)
+	}
+	inReach := func(selector string) {
+		t.Helper()
+		tab.Until(`(({top, bottom}) => top >= 0 && bottom <= innerHeight)(document.querySelector('` + selector + `').getBoundingClientRect())`)
+	}
+	chrome.Eval[bool](tab, `!scrollTo(0, 2000)`)
+	inReach(fileCard("a.txt") + "[data-mark]")
+	inReach(".tree-toggle")
+	tab.Click(".tree-toggle")
+	tab.Click(`.tree [title="d.txt"]`)
+	inReach(fileCard("d.txt") + "h3")
+	tab.Until(`!document.querySelector(".tree").checkVisibility()`)
+}

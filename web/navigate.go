@@ -62,13 +62,14 @@ type comparePage struct {
 	More     string // the address of all commits, if there are more
 	Diff     *diffView
 	Problem  *fault.Error
+	Choices  []api.Ref // that the form suggests
 }
 
 // chooseComparison shows the form alone, or leads to what it has asked for.
 func chooseComparison(v *visit) error {
 	from, to := cmp.Or(strings.TrimSpace(v.query("from")), v.repo.Trunk), strings.TrimSpace(v.query("to"))
 	if to == "" {
-		return v.render(view{page: "compare", title: "Compare", tab: "code", data: comparePage{From: from}})
+		return comparePage{From: from}.render(v, "Compare", http.StatusOK)
 	}
 	dots := "..."
 	if v.query("direct") != "" {
@@ -90,7 +91,18 @@ func showComparison(v *visit) error {
 	} else if err != nil {
 		return err
 	}
-	return v.render(view{page: "compare", title: "Compare " + page.From + " with " + page.To, tab: "code", status: status, data: page})
+	return page.render(v, "Compare "+page.From+" with "+page.To, status)
+}
+
+func (p comparePage) render(v *visit, title string, status int) error {
+	for _, kind := range []string{"branch", "tag"} {
+		found, err := call(v, api.CodeRefsOp, api.CodeRefs{InRepo: v.inRepo(), Kind: kind, Page: api.Page{Limit: choicesShown}})
+		if err != nil {
+			return err
+		}
+		p.Choices = append(p.Choices, found...)
+	}
+	return v.render(view{page: "compare", title: title, tab: "code", status: status, data: p})
 }
 
 func (p *comparePage) compare(v *visit) error {

@@ -21,6 +21,7 @@ func funcs() template.FuncMap {
 		"expiry":  expiry,
 		"hint":    hint,
 		"ticks":   ticks,
+		"cannot":  cannot,
 		"short":   short,
 		"count":   Count,
 		"bytes":   func(n int64) string { return humanize.IBytes(uint64(max(n, 0))) },

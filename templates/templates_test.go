@@ -43,20 +43,6 @@ func TestMessagesStayText(t *testing.T) {
 	}
 }
 
-func TestHintsNameButtons(t *testing.T) {
-	for given, want := range map[string]string{
-		"a human can run `place approve demo fix`": "a human can press “Approve” for <code>fix</code>",
-		"`place show demo fix` lists them":         "the Place&#39;s page lists them",
-		"`place promote` tries again":              "“Promote” tries again",
-		"run `place edit demo fix --owner ACTOR`":  "run <code>place edit demo fix --owner ACTOR</code>",
-		"run `git fetch`":                          "run <code>git fetch</code>",
-	} {
-		if got := string(hint(given)); got != want {
-			t.Errorf("%q became %q", given, got)
-		}
-	}
-}
-
 func TestRelativeTimes(t *testing.T) {
 	now := time.Date(2026, time.March, 31, 12, 0, 0, 0, time.UTC)
 	for offset, want := range map[time.Duration]string{

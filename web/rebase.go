@@ -2,6 +2,7 @@ package web
 
 import (
 	"github.com/bailey-forge/bailey/forge/api"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 func updatePlace(v *visit) error {
@@ -10,6 +11,12 @@ func updatePlace(v *visit) error {
 		return err
 	}
 	return v.done(repoURL(v.repo.Name, "places", p.ID), "`"+p.Name+"` is up to date with `"+p.Target+"`.")
+}
+
+// IsTipOf reports whether a branch is at a commit.
+func (f *frame) IsTipOf(branch, commit string) bool {
+	at, err := call(f.visit, api.CodeFindOp, api.CodeFind{InRepo: f.visit.inRepo(), Address: refs.Heads + branch})
+	return err == nil && at.Commit == commit
 }
 
 func backportPlace(v *visit) error {

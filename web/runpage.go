@@ -52,6 +52,18 @@ func (p runPage) OutOfTokens() bool { return p.Budget > 0 && p.Usage.Total >= p.
 // Retriable reports whether the run has stopped short, and could go on.
 func (p runPage) Retriable() bool { return p.Over() && p.State != "succeeded" }
 
+// WhyNotSteer is empty unless the viewer, who is a writer, may not cancel or retry a run, nor send it anything.
+func (f *frame) WhyNotSteer(run api.Run) string {
+	if f.Maintains() || f.Viewer.Name == run.StartedBy || f.Viewer.Name == run.Actor {
+		return ""
+	}
+	agents, err := call(f.visit, api.AgentListOp, everything)
+	if err != nil || slices.ContainsFunc(agents, func(a api.Actor) bool { return a.Name == run.Actor && a.Owner == f.Viewer.Name }) {
+		return ""
+	}
+	return "This run belongs to " + run.Actor + ". Ask them or a maintainer, or fork it."
+}
+
 // Awake is how long the run has worked, without its sleeps and waits.
 func (p runPage) Awake() string { return took(time.Duration(p.Usage.Seconds * float64(time.Second))) }
 

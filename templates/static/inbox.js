@@ -9,7 +9,7 @@ const groupOf = (all) => boxes(`[data-of="${all.dataset.all}"]`);
 function count() {
   const selected = boxes("[name=item]:checked").length;
   const status = document.getElementById("selected");
-  const text = selected ? `${selected} selected` : "";
+  const text = selected ? `${selected} selected` : "Nothing is selected";
   if (status && status.textContent !== text) status.textContent = text;
   for (const button of boxes("button[name=decision]")) button.disabled = !selected;
   for (const all of boxes("[data-all]")) {

@@ -214,5 +214,5 @@ func TestAskingAnIdleAgentForAReviewSaysWhyItWillNotStart(t *testing.T) {
 	tab.Click("Ask for a review, or hand it over")
 	tab.Type("#request-review [name=reviewer]", "agent-2")
 	tab.Follow("Ask")
-	tab.Sees("will not start agent-2 on this review", "agent configure agent-2")
+	tab.Sees("will not start agent-2 on this review", "can press “Set up an agent” in the repository's settings")
 }

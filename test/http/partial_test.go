@@ -87,7 +87,7 @@ func TestADifferenceWithTooManyFilesToFindRenamesSaysSo(t *testing.T) {
 	t.Parallel()
 	f := rig.Start(t)
 	before, after := rig.Files{}, rig.Files{}
-	for i := range 201 {
+	for i := range 1001 {
 		before[fmt.Sprint("old/", i)], after[fmt.Sprint("new/", i)] = fmt.Sprintln("file", i), fmt.Sprintln("file", i, "edited")
 	}
 	c := f.Seed("demo", before)

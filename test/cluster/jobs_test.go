@@ -28,7 +28,7 @@ func TestAPreviewWaitsForItsVisitorsTurnAndIsSetUpInItsOwnJob(t *testing.T) {
 	c := nomad.Start(t)
 	node := c.AddNodes(1, "ash")[0]
 	d := startDemo(t, c, rig.Files{"app.pl": rig.PreviewApp, ".agents/setup": "# inputs: version\nif test -e version; then " + gate + "; touch set-up; fi\n",
-		".bailey/policy.yaml": "environment: {preview: {run: 'test -e set-up && exec perl app.pl', port: 3000}}\n"}, "--preview-domain", "previews.test")
+		".bailey/policy.yaml": "environment: {preview: {run: 'test -e set-up && exec perl app.pl', port: 3000}}\n"}, "--preview-domain", "localhost")
 	d.propose("change")
 	first := d.start("first", "bailey step hold -- sleep 1000")
 	d.reaches(first, "hold")

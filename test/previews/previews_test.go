@@ -145,11 +145,12 @@ func TestOnlySignedInReadersGetIn(t *testing.T) {
 
 func TestAPreviewIsKeptToItsOwnHost(t *testing.T) {
 	t.Parallel()
-	f := rig.Start(t, "--preview-domain", "*.Previews.test")
+	f := rig.Start(t, "--url", "https://forge.example.test:8443", "--preview-domain", "*.Previews.test")
 	seed(f, perlPreview, "one")
-	v := open(t, f.Admin, "one", "status 200", ".previews.test:")
+	v := open(t, f.Admin, "one", "status 200", ".previews.test:8443", "X-Forwarded-Proto: https")
 	body := loads(t, v, "/", []string{`Cookie: bailey_8420_session=x; theme="dark blue"; __Host-bailey_session=y`}, "Cookie: theme=\"dark blue\"\r")
 	lacks(t, body, "bailey_")
+	loads(t, v, "/", []string{"Cookie: \u00a0__Host-app=planted"}, "Cookie: \u00a0__Host-app=planted\r")
 
 	answer := v.Send("/", "X-Answer: Set-Cookie: wide=1; DOMAIN = previews.test; Path=/", "X-Answer: Set-Cookie: bailey_preview=x", "X-Answer: Set-Cookie: =bailey_preview=x",
 		`X-Answer: Clear-Site-Data: "*"`, "X-Answer: Cache-Control: public, max-age=999", "X-Answer: Cross-Origin-Resource-Policy: cross-origin")
@@ -161,7 +162,7 @@ func TestAPreviewIsKeptToItsOwnHost(t *testing.T) {
 		}
 	}
 	for _, headers := range [][]string{
-		{"Origin: http://other.previews.test"}, {"Origin: null"}, {"Service-Worker: script", "Sec-Fetch-Site: same-origin"},
+		{"Origin: https://other.previews.test:8443"}, {"Origin: " + strings.Replace(v.Origin, "https", "http", 1)}, {"Origin: null"}, {"Service-Worker: script", "Sec-Fetch-Site: same-origin"},
 		{"Sec-Fetch-Site: same-site", "Sec-Fetch-Mode: no-cors"}, {"Sec-Fetch-Site: same-site", "Sec-Fetch-Mode: navigate", "Sec-Fetch-Dest: iframe"},
 	} {
 		loads(t, v, "/", headers, "status 403")
@@ -170,10 +171,11 @@ func TestAPreviewIsKeptToItsOwnHost(t *testing.T) {
 	loads(t, f.Visitor("http://www.previews.test"), "/login", nil, "status 401", "not signed in to this preview")
 }
 
-func TestADomainThatSharesTheForgesCookiesIsRefused(t *testing.T) {
+func TestADomainThatWouldShareCookiesIsRefused(t *testing.T) {
 	t.Parallel()
 	f := rig.New(t, t.TempDir(), "--url", "http://forge.example.test")
-	for domain, want := range map[string]string{"previews.example.test": "could set the forge's cookies", "https://example.net": "not a domain's name"} {
+	for domain, want := range map[string]string{"previews.example.test": "could set the forge's cookies", "https://example.net": "not a domain's name",
+		"previews.test": "need HTTPS", "previews.localhost": "need HTTPS"} {
 		rig.Run(t, f.Admin.Command(f.Dir, rig.Binary(t), "serve", "--data", f.Data, "--ssh", f.SSH, "--http", f.HTTP, "--url", "http://forge.example.test", "--preview-domain", domain)).Refused(want)
 	}
 	f.Start()

@@ -48,7 +48,8 @@ func isForgeCookie(pair string) bool {
 // hideCookies leaves in a request only the app's own cookies, as they were written.
 func hideCookies(h http.Header) {
 	pairs := slices.DeleteFunc(strings.Split(strings.Join(h.Values("Cookie"), "; "), ";"), isForgeCookie)
-	if kept := strings.TrimSpace(strings.Join(pairs, ";")); kept != "" {
+	// To a browser, any other white space is part of a name. Trimming it would turn a cookie that a neighbour may set into one that starts with hostOnly.
+	if kept := strings.Trim(strings.Join(pairs, ";"), " \t"); kept != "" {
 		h.Set("Cookie", kept)
 	} else {
 		h.Del("Cookie")

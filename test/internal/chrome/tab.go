@@ -8,6 +8,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"github.com/bailey-forge/bailey/test/internal/rig"
@@ -115,6 +116,17 @@ func (tab *Tab) Lacks(phrase string) {
 func (tab *Tab) Path() string {
 	tab.t.Helper()
 	return Eval[string](tab, "location.pathname + location.search")
+}
+
+// Cookies are those that the browser sends to where the tab is, as NAME=VALUE, even if no script sees them.
+func (tab *Tab) Cookies() (pairs []string) {
+	tab.t.Helper()
+	found, err := chromedp.Call(tab.ctx, network.GetCookies, network.GetCookiesParams{})
+	tab.must(err)
+	for _, cookie := range found.Cookies {
+		pairs = append(pairs, cookie.Name+"="+cookie.Value)
+	}
+	return pairs
 }
 
 // WithoutScript stops pages from running JavaScript.

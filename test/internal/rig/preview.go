@@ -32,7 +32,7 @@ while (1) {
 }
 `
 
-// Visitor is a browser's cookies for one preview. Whatever the host's name, it connects to the forge.
+// Visitor is a browser's cookies for one preview. Whatever the host's name, it connects to the forge, and without TLS, as a proxy in front of that would.
 type Visitor struct {
 	*http.Client
 	Origin string
@@ -51,7 +51,8 @@ func (f *Forge) Visitor(link string) *Visitor {
 	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, f.HTTP)
 	}
-	return &Visitor{&http.Client{Jar: jar, Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}, "http://" + parsed.Host, f}
+	transport := &http.Transport{DialContext: dial, DialTLSContext: dial, DisableKeepAlives: true}
+	return &Visitor{&http.Client{Jar: jar, Transport: transport}, parsed.Scheme + "://" + parsed.Host, f}
 }
 
 // Preview follows a new link of the actor's, and so returns once the app has answered.

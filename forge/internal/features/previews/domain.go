@@ -48,6 +48,11 @@ func NewDomain(typed, forgeURL string) (Domain, error) {
 		return Domain{}, fault.New(fault.Usage, "--preview-domain and the forge are both within %s, so a preview could set the forge's cookies", site).
 			Hint("give previews a domain of their own, as in --url https://forge.example.com --preview-domain example.net")
 	}
+	// Without TLS, a browser lets one host of a site replace another's sign-in cookie, and does not say which of them sent a request.
+	if forge.Scheme != "https" && name != localDomain {
+		return Domain{}, fault.New(fault.Usage, "previews under %s need HTTPS, or one could act on another in a reviewer's browser", name).
+			Hint("give --tls-cert and --tls-key, or put a proxy with TLS in front of the forge, and start --url with https://")
+	}
 	return Domain{name, forge}, nil
 }
 

@@ -38,6 +38,7 @@ func layout(spec Spec, owner int) ([]wire.Entry, error) {
 			return nil, err
 		}
 	}
+	entries = append(entries, hostsEntry(spec.HostNames))
 	for _, mount := range mounts {
 		entry, err := mountEntry(mount, owner)
 		if err != nil {

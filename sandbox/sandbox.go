@@ -108,6 +108,9 @@ type Spec struct {
 	// sandbox with a fault, after the end of its output has gone to Stderr.
 	Sidecars []Sidecar
 
+	// HostNames lead to 127.0.0.1, as localhost does, for the command and its Sidecars.
+	HostNames []string
+
 	// Toolchains are host folders that appear read-only at their own paths. Their bin folders
 	// join PATH, in this order, ahead of the system's.
 	Toolchains []string

@@ -40,7 +40,7 @@ func newSidecars(outer Spec, owner int, stop func(error)) (all []*sidecar, err e
 			return nil, err
 		}
 		spec.Command, spec.Stdout, spec.Stderr = append([]string{BinaryPath}, args...), &s.ready, &s.log
-		spec.Limits = outer.Limits
+		spec.HostNames, spec.Limits = outer.HostNames, outer.Limits
 		spec.Limits.Output = math.MaxInt64
 		if s.plan, err = newPlan(spec, owner); err != nil {
 			return nil, err

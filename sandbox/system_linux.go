@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
@@ -32,10 +33,14 @@ var etcEntries = []wire.Entry{
 	{Kind: wire.File, Path: "/etc/passwd", Source: "root:x:0:0::/root:/bin/sh\n" +
 		"sandbox:x:1000:1000:sandbox:" + homePath + ":/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"},
 	{Kind: wire.File, Path: "/etc/group", Source: "root:x:0:\nsandbox:x:1000:\nnogroup:x:65534:\n"},
-	{Kind: wire.File, Path: "/etc/hosts", Source: "127.0.0.1 localhost sandbox\n::1 localhost\n"},
 	{Kind: wire.File, Path: "/etc/hostname", Source: "sandbox\n"},
 	{Kind: wire.File, Path: "/etc/nsswitch.conf", Source: "passwd: files\ngroup: files\nhosts: files\n"},
 	{Kind: wire.Link, Path: "/etc/mtab", Source: "/proc/self/mounts"},
+}
+
+func hostsEntry(names []string) wire.Entry {
+	loopback := strings.Join(append([]string{"127.0.0.1 localhost sandbox"}, names...), "\n127.0.0.1 ")
+	return wire.Entry{Kind: wire.File, Path: "/etc/hosts", Source: loopback + "\n::1 localhost\n"}
 }
 
 // systemEntries mirrors those of the system's paths that this host has. Callers do not change the result.

@@ -15,6 +15,7 @@ import (
 const (
 	maxServices         = 8
 	maxVariables        = 100
+	maxServiceHosts     = 16
 	maxImageNameSize    = 400
 	defaultReadyTimeout = time.Minute
 )
@@ -33,6 +34,7 @@ type Service struct {
 	Image   string // empty for the command's own root
 	Run     string // a shell line; empty for the image's own command
 	Env     []string
+	Hosts   []string      // names that lead to the loopback, where it listens
 	Ready   string        // a shell line that succeeds once the service can be used
 	Timeout time.Duration // for getting ready
 }
@@ -45,6 +47,25 @@ func (e Environment) Images() []string {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(image string) bool { return image == "" })
+}
+
+// Hosts are the names of all services.
+func (e Environment) Hosts() (names []string) {
+	for _, service := range e.Services {
+		names = append(names, service.Hosts...)
+	}
+	return names
+}
+
+// checkHosts refuses a name that would hide an allowed host. Tools take no proxy to a service, nor to any name below it.
+func (e Environment) checkHosts(r *yamlfile.Reader, line int, allowed []string) {
+	for _, name := range e.Hosts() {
+		for _, entry := range allowed {
+			if host, _, _ := strings.Cut(entry, ":"); strings.HasSuffix("."+host, "."+name) {
+				r.Fail(line, "a service has the host name %s, so tools would not reach %s through the proxy; give the service another", name, entry)
+			}
+		}
+	}
 }
 
 // stated is a text that changes with all that a check's result can depend on. It is empty for the default environment.
@@ -77,12 +98,16 @@ func readServices(r *yamlfile.Reader, list yamlfile.Value) (services []Service) 
 			"image":   yamlfile.Into(r, &service.Image, parseImage),
 			"run":     yamlfile.Into(r, &service.Run, yamlfile.AsTyped),
 			"env":     func(v yamlfile.Value) { service.Env = readVariables(r, v) },
+			"hosts":   yamlfile.Each(r, &service.Hosts, parseServiceHost),
 			"ready":   yamlfile.Into(r, &service.Ready, yamlfile.AsTyped),
 			"timeout": yamlfile.Into(r, &service.Timeout, parseTimeout),
 		})
 		r.Require(v, seen, "name")
 		if seen != nil && seen["image"] == 0 && seen["run"] == 0 {
 			r.Refuse(v, "needs an image key, a run key or both")
+		}
+		if len(service.Hosts) > maxServiceHosts {
+			r.Refuse(v, "has more than %d host names", maxServiceHosts)
 		}
 		services = append(services, service)
 	})
@@ -106,6 +131,13 @@ func readVariables(r *yamlfile.Reader, v yamlfile.Value) (env []string) {
 	})
 	slices.Sort(env)
 	return env
+}
+
+func parseServiceHost(s string) ([]string, error) {
+	if s = strings.ToLower(s); !isHostName(s) {
+		return nil, errors.New("must be a host's name, such as db, with no port")
+	}
+	return []string{s}, nil
 }
 
 func parseImage(s string) (string, error) {

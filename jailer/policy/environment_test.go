@@ -14,14 +14,14 @@ environment:
   env: {Mixed: " a b ", EMPTY: "", VERSION: 1.10}
   services:
     - {name: db, image: "registry.example.com/postgres:17", env: {POSTGRES_DB: app}, ready: pg_isready}
-    - {name: cache, run: redis-server, timeout: 5s}
+    - {name: cache, run: redis-server, hosts: [Cache, redis.internal], timeout: 5s}
 `))
 	if err != nil {
 		t.Fatal(err)
 	}
 	want := Environment{Image: "registry.example.com/team/dev:1", Env: []string{"EMPTY=", "Mixed= a b ", "VERSION=1.10"}, Services: []Service{
 		{Name: "db", Image: "registry.example.com/postgres:17", Env: []string{"POSTGRES_DB=app"}, Ready: "pg_isready", Timeout: time.Minute},
-		{Name: "cache", Run: "redis-server", Timeout: 5 * time.Second},
+		{Name: "cache", Run: "redis-server", Hosts: []string{"cache", "redis.internal"}, Timeout: 5 * time.Second},
 	}}
 	if !reflect.DeepEqual(p.Environment, want) || len(want.Images()) != 2 {
 		t.Errorf("got %+v, with the images %q", p.Environment, p.Environment.Images())
@@ -40,6 +40,10 @@ func TestEnvironmentMistakes(t *testing.T) {
 		`{env: {BAILEY_RUN: x}}`:   "the forge's own",
 		`{services: [{name: db}]}`: "needs an image key, a run key or both",
 		`{services: [{name: a, run: x}, {name: a, run: y}]}`: "duplicate name",
+
+		`{services: [{name: a, run: x, hosts: ["db:5432"]}]}`:                                       "must be a host's name",
+		`{services: [{name: a, run: x, hosts: [` + strings.Repeat("a,", 17) + `]}]}`:                "more than 16 host names",
+		"{services: [{name: a, run: x, hosts: [test]}]}\nnetwork: {setup: ['*.example.test:8443']}": "would not reach *.example.test:8443",
 	} {
 		if _, err := Parse([]byte("environment: " + section)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", section, err, want)
@@ -49,7 +53,8 @@ func TestEnvironmentMistakes(t *testing.T) {
 
 func TestTheEnvironmentIsInTheKeyOfEachCheckThatRunsInIt(t *testing.T) {
 	inside, outside := map[string]bool{}, map[string]bool{}
-	sections := []string{"{}", "{image: registry.example.com/a}", "{env: {A: 1}}", "{env: {A: 2}}", "{services: [{name: a, run: x}]}", "{services: [{name: a, run: y}]}"}
+	sections := []string{"{}", "{image: registry.example.com/a}", "{env: {A: 1}}", "{env: {A: 2}}", "{services: [{name: a, run: x}]}", "{services: [{name: a, run: y}]}",
+		"{services: [{name: a, run: y, hosts: [a]}]}"}
 	for _, section := range sections {
 		p, err := Parse([]byte("promotion: {checks: [{name: t, run: make}, {name: ci, reporter: bot}]}\nenvironment: " + section))
 		if err != nil {

@@ -39,7 +39,7 @@ func Parse(saved []byte) (*Policy, error) {
 }
 
 func readPolicy(r *yamlfile.Reader, v yamlfile.Value, p *Policy) {
-	r.Mapping(v, yamlfile.Fields{
+	seen := r.Mapping(v, yamlfile.Fields{
 		"version":        yamlfile.Into(r, new(int), yamlfile.Version(formatVersion)),
 		"protected":      yamlfile.Each(r, &p.protected, branchGlobs),
 		"direct_push":    yamlfile.Into(r, &p.DirectPush, parseBool),
@@ -63,6 +63,7 @@ func readPolicy(r *yamlfile.Reader, v yamlfile.Value, p *Policy) {
 			r.Mapping(v, yamlfile.Fields{"allow": yamlfile.Each(r, &p.Network.Allow, parseHost), "setup": yamlfile.Each(r, &p.Network.Setup, parseHost)})
 		},
 	})
+	p.Environment.checkHosts(r, seen["environment"], slices.Concat(p.Network.Allow, p.Network.Setup))
 }
 
 func readRules(r *yamlfile.Reader, list yamlfile.Value) (rules []Rule) {

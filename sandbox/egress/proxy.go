@@ -21,6 +21,7 @@ import (
 	"net/http/httputil"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,9 +34,10 @@ import (
 // from the ports that development servers choose.
 const Port = 31280
 
-// Env returns the variables that send tools through the proxy, except to the sandbox's own loopback.
-func Env() []string {
-	address, direct := "http://127.0.0.1:"+strconv.Itoa(Port), "localhost,127.0.0.1,::1,0.0.0.0,sandbox"
+// Env returns the variables that send tools through the proxy, except to the sandbox's own loopback, which may have more names.
+func Env(names ...string) []string {
+	address := "http://127.0.0.1:" + strconv.Itoa(Port)
+	direct := strings.Join(append([]string{"localhost,127.0.0.1,::1,0.0.0.0,sandbox"}, names...), ",")
 	return []string{
 		"HTTP_PROXY=" + address, "HTTPS_PROXY=" + address, "NO_PROXY=" + direct,
 		"http_proxy=" + address, "https_proxy=" + address, "no_proxy=" + direct,

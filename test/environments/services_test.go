@@ -1,6 +1,7 @@
 package environments
 
 import (
+	"fmt"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -60,9 +61,9 @@ func TestACheckPassesWithPostgreSQLAsItsService(t *testing.T) {
 	rig.AsEachUser(t, func(t *testing.T, f *rig.Forge) {
 		p := newProject(t, f, "demo", policyOf(`psql "$DATABASE_URL" -At -v ON_ERROR_STOP=1 -c 'create table t as select 6 * 7 as n' -c 'select n from t'`, `
   image: %[1]q
-  env: {DATABASE_URL: "postgres://postgres@127.0.0.1/app"}
+  env: {DATABASE_URL: "postgres://postgres@db/app"}
   services:
-    - {name: db, image: %[1]q, env: {POSTGRES_HOST_AUTH_METHOD: trust, POSTGRES_DB: app}, ready: pg_isready}`, name))
+    - {name: db, image: %[1]q, hosts: [db], env: {POSTGRES_HOST_AUTH_METHOD: trust, POSTGRES_DB: app}, ready: pg_isready}`, name))
 		p.propose("change")
 		p.check("change", "passed", "\n42\n")
 		p.Admin.Run("place", "promote", "demo", "change").OK()
@@ -80,6 +81,15 @@ func TestServicesComeBackWhenARunWakes(t *testing.T) {
       ready: bash -c 'true </dev/tcp/127.0.0.1/$PORT'`))
 	const fetch = `bash -c 'exec 3<>/dev/tcp/127.0.0.1/$PORT; printf "GET / HTTP/1.0\r\n\r\n" >&3; echo $0 $(tail -1 <&3)$WORD'`
 	p.run("bailey step first -- "+fetch+" before; bailey sleep 10ms; "+fetch+" after", "succeeded", "before served\n", "after served")
+}
+
+func TestAServiceAnswersToItsHostNames(t *testing.T) {
+	t.Parallel()
+	const fetch = `python3 -c 'import urllib.request as u; print("status", u.urlopen("http://%s:8000").status)'` // which heeds the proxy's variables
+	p := newProject(t, rig.Start(t), "demo", policyOf("", `
+  services:
+    - {name: web, hosts: [web, files.internal], run: python3 -m http.server -b 127.0.0.1 8000, ready: %q}`, fmt.Sprintf(fetch, "web")))
+	p.run(fmt.Sprintf(fetch, "files.internal"), "succeeded", "status 200")
 }
 
 func TestAServiceThatFailsShowsItsLog(t *testing.T) {

@@ -103,7 +103,7 @@ type Workspace struct {
 func (j *Job) Open(ctx context.Context, w Workspace) (err error) {
 	c := j.config
 	job := worker.Job{Repo: c.RepoID, Place: w.PlaceID, Revision: w.Revision, Forges: c.Origin.URLs, Limits: c.Limits,
-		Env: append(egress.Env(), "BAILEY_REPO="+c.Repo.Name), Ports: []uint16{egress.Port, lfsfilter.OriginPort}}
+		Env: append(egress.Env(j.environment.Hosts()...), "BAILEY_REPO="+c.Repo.Name), Ports: []uint16{egress.Port, lfsfilter.OriginPort}}
 	if w.Source != (artifact.Source{}) {
 		job.Env = append(job.Env, upload.URLVariable+"="+lfsfilter.Origin+upload.Path[1:])
 	}

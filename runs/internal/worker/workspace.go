@@ -20,6 +20,7 @@ import (
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/lfsfilter"
@@ -132,6 +133,7 @@ func (w *workspace) spec(f *folder, command []string, log io.Writer) sandbox.Spe
 func (w *workspace) run(ctx context.Context, c Command, log io.Writer) (sandbox.Result, error) {
 	spec := w.inEnvironment(w.spec(w.folder, c.Words, log))
 	spec.Sidecars, spec.Guest = w.sidecars(), shellGuest
+	spec.HostNames = policy.Environment{Services: w.job.Environment.Services}.Hosts()
 	if err := w.grant(&spec, w.folder, w.job.Grant); err != nil {
 		return sandbox.Result{}, err
 	}

@@ -32,7 +32,7 @@ func (b Blocker) String() string { return b.refusal().Error() }
 func lastLines(output string) (quoted string) {
 	lines := slices.Collect(strings.Lines(strings.TrimSpace(output)))
 	for _, line := range lines[max(len(lines)-quotedOutputLines, 0):] {
-		quoted += "\n  | " + text.Line(strings.TrimRight(line[:min(len(line), quotedLineBytes)], "\r\n"))
+		quoted += "\n  | " + text.Block(strings.TrimRight(line[:min(len(line), quotedLineBytes)], "\r\n"))
 	}
 	return quoted
 }

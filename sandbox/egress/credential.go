@@ -60,20 +60,26 @@ func (all credentials) checkPlaceholders(r *http.Request, to target) *fault.Erro
 	return nil
 }
 
-// fill puts the values in the place of their placeholders, each in its own header only. It returns what it has written, if anything.
-func (all credentials) fill(header http.Header) (written []string) {
+// fill puts the values in the place of their placeholders, each in its own header only. It returns those that it has put in, and what it has written.
+func (all credentials) fill(header http.Header) (sent credentials, written []string) {
 	for _, c := range all {
 		values, placeholder := header[http.CanonicalHeaderKey(c.Header)], Placeholder(c.Name)
 		for i, value := range values {
 			if login, ok := decodeBasic(value); ok && strings.Contains(login, placeholder) {
 				encoded := base64.StdEncoding.EncodeToString([]byte(strings.Replace(login, placeholder, c.Value, 1)))
 				values[i], written = "Basic "+encoded, append(written, encoded)
+				sent = append(sent, c)
 			} else if strings.Contains(value, placeholder) {
 				values[i], written = strings.Replace(value, placeholder, c.Value, 1), append(written, c.Value)
+				sent = append(sent, c)
 			}
 		}
 	}
-	return written
+	return sent, written
+}
+
+func (all credentials) stand() bool {
+	return !slices.ContainsFunc(all, func(c Credential) bool { return !c.Stands() })
 }
 
 func (all credentials) values() (values []string) {

@@ -94,7 +94,7 @@ func (h *handler) forwardWithCredentials(w http.ResponseWriter, r *http.Request,
 		return
 	}
 	header := r.Header.Clone()
-	written := all.fill(header)
+	sent, written := all.fill(header)
 	if len(written) > 0 && r.TLS == nil {
 		transport = h.unencrypted
 	}
@@ -107,12 +107,16 @@ func (h *handler) forwardWithCredentials(w http.ResponseWriter, r *http.Request,
 			r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = scheme, to.String(), r.In.URL.RawQuery
 			askForReadable(r.Out.Header)
 		},
-		ModifyResponse: func(reply *http.Response) error {
-			if err := makeReadable(reply, masked.body.Set); err != nil {
-				return err
+		ModifyResponse: func(reply *http.Response) (err error) {
+			if reply.StatusCode == http.StatusSwitchingProtocols { // what follows is not written as a reply is
+				err = maskSocket(reply, masked.body.Set, sent.stand)
+			} else {
+				err = makeReadable(reply)
 			}
-			h.record.add(to.String(), Reached)
-			return nil
+			if err == nil {
+				h.record.add(to.String(), Reached)
+			}
+			return err
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) { h.fail(w, to, err) },
 	}, masked, r)

@@ -30,12 +30,10 @@ func askForReadable(header http.Header) {
 	}
 }
 
-// makeReadable unpacks a compressed reply, and refuses one in any other form. It also masks a WebSocket, which is not written as a reply is.
-func makeReadable(reply *http.Response, values *scrub.Set) error {
+// makeReadable unpacks a compressed reply, and refuses one in any other form.
+func makeReadable(reply *http.Response) error {
 	encoding := strings.ToLower(strings.Join(reply.Header.Values("Content-Encoding"), ","))
 	switch {
-	case reply.StatusCode == http.StatusSwitchingProtocols:
-		return maskSocket(reply, values)
 	case encoding == "" || encoding == "identity" || reply.Body == http.NoBody:
 		return nil
 	case encoding != "gzip" && encoding != "x-gzip":

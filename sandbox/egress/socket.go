@@ -3,6 +3,7 @@ package egress
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -23,14 +24,16 @@ func isWebSocket(header http.Header) bool {
 	return strings.EqualFold(header.Get("Upgrade"), "websocket")
 }
 
-// maskSocket masks the reply that opens a WebSocket, and all that the host sends after it.
-func maskSocket(reply *http.Response, values *scrub.Set) error {
+var errWithdrawn = errors.New("the credential has been withdrawn")
+
+// maskSocket masks the reply that opens a WebSocket, and all that the host sends after it. The socket ends once its credentials no longer stand.
+func maskSocket(reply *http.Response, values *scrub.Set, stand func() bool) error {
 	conn, upgraded := reply.Body.(io.ReadWriteCloser)
 	if !upgraded || !isWebSocket(reply.Header) {
 		return errUnreadable
 	}
 	maskHeader(reply.Header, values)
-	reply.Status, reply.Body = "", &maskedSocket{ReadWriteCloser: conn, in: bufio.NewReader(conn), values: values}
+	reply.Status, reply.Body = "", &maskedSocket{ReadWriteCloser: conn, in: bufio.NewReader(conn), values: values, stand: stand}
 	return nil
 }
 
@@ -39,6 +42,7 @@ type maskedSocket struct {
 	io.ReadWriteCloser
 	in     *bufio.Reader
 	values *scrub.Set
+	stand  func() bool
 	out    bytes.Buffer
 
 	held     []frame // of the message that is not yet whole
@@ -53,6 +57,8 @@ func (s *maskedSocket) Read(p []byte) (int, error) {
 		switch {
 		case err != nil:
 			return 0, err
+		case !s.stand():
+			return 0, errWithdrawn
 		case f.head[0]&controlBit != 0: // it may come in the middle of a message
 			s.release(f)
 		case f.head[0]&finalBit != 0:
@@ -64,6 +70,13 @@ func (s *maskedSocket) Read(p []byte) (int, error) {
 		}
 	}
 	return s.out.Read(p)
+}
+
+func (s *maskedSocket) Write(p []byte) (int, error) {
+	if !s.stand() {
+		return 0, errWithdrawn
+	}
+	return s.ReadWriteCloser.Write(p)
 }
 
 func (s *maskedSocket) release(frames ...frame) {

@@ -44,6 +44,38 @@ func TestTheValueIsMaskedInAWebSocket(t *testing.T) {
 	}
 }
 
+func TestAnOpenWebSocketEndsWithItsSecret(t *testing.T) {
+	for _, hostSpeaks := range []bool{false, true} {
+		withdrawn, heard := make(chan struct{}), make(chan string, 1)
+		m := newMock(t, signedBy(public), func(w http.ResponseWriter, r *http.Request) {
+			conn := must(websocket.Accept(w, r, nil))
+			defer conn.CloseNow() //nolint:errcheck // the proxy has hung up
+			if <-withdrawn; hostSpeaks {
+				_ = conn.Write(r.Context(), websocket.MessageText, []byte("news"))
+				heard <- ""
+				return
+			}
+			_, message, _ := conn.Read(r.Context())
+			heard <- string(message)
+		})
+		u := newUser(t, true, Authorization, m)
+		conn, _, err := websocket.Dial(t.Context(), m.URL, &websocket.DialOptions{HTTPClient: u.client, //nolint:bodyclose // the library does
+			HTTPHeader: http.Header{Authorization: {"Bearer " + placeholder}}})
+		u.withdrawn.Store(true)
+		if close(withdrawn); err != nil {
+			t.Fatal(err)
+		}
+		if !hostSpeaks {
+			_ = conn.Write(t.Context(), websocket.MessageText, []byte("order"))
+		}
+		_, message, _ := conn.Read(t.Context())
+		_ = conn.CloseNow()
+		if passed := string(message) + <-heard; passed != "" {
+			t.Errorf("%q got through", passed)
+		}
+	}
+}
+
 // FuzzMaskedSocket checks that frames come out as long as they went in, or not at all, and never with the value.
 func FuzzMaskedSocket(f *testing.F) {
 	text := fmt.Sprintf("%c%s", len(value), value)
@@ -52,7 +84,7 @@ func FuzzMaskedSocket(f *testing.F) {
 	}
 	values := scrub.New(value)
 	f.Fuzz(func(t *testing.T, sent []byte) {
-		got, _ := io.ReadAll(&maskedSocket{in: bufio.NewReader(bytes.NewReader(sent)), values: values})
+		got, _ := io.ReadAll(&maskedSocket{in: bufio.NewReader(bytes.NewReader(sent)), values: values, stand: credentials{}.stand})
 		for in := bytes.NewReader(got); in.Len() > 0; {
 			if f, err := readFrame(in, maxMessage); err != nil || len(got) > len(sent) || bytes.Contains(f.payload, []byte(value)) {
 				t.Fatalf("%q became %q: %v", sent, got, err)

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
@@ -102,6 +103,26 @@ type changeReader struct {
 	at      *refs.Snapshot
 	differ  object.Differ
 	commits map[object.ID]*commit
+	// A push can have thousands of refs to old commits, so they share their walks through the history.
+	targets  map[object.ID]object.Ancestry
+	branches func() object.Ancestry
+}
+
+func newChangeReader(objects *refs.Quarantine, at *refs.Snapshot) *changeReader {
+	return &changeReader{
+		objects: objects, at: at, differ: object.Differ{Source: objects}, commits: map[object.ID]*commit{}, targets: map[object.ID]object.Ancestry{},
+		branches: sync.OnceValue(func() object.Ancestry {
+			return objects.History().Ancestry(slices.Collect(maps.Values(maps.Collect(at.Under(refs.Heads))))...)
+		}),
+	}
+}
+
+// under is the ancestry of a target's tip.
+func (r *changeReader) under(tip object.ID) object.Ancestry {
+	if _, ok := r.targets[tip]; !ok {
+		r.targets[tip] = r.objects.History().Ancestry(tip)
+	}
+	return r.targets[tip]
 }
 
 func (r *changeReader) workOf(ctx context.Context, ref string, s span, kind object.Kind) (*work, error) {
@@ -111,10 +132,11 @@ func (r *changeReader) workOf(ctx context.Context, ref string, s span, kind obje
 		w.commits = []*commit{c}
 		return w, err
 	}
-	ids, err := r.objects.History().Range(s.New, s.Trunk, s.Old)
-	if len(ids) > 0 && strings.HasPrefix(ref, refs.Tags) { // only maintainers push tags, and commits on a branch have already been let in
-		ids, err = r.objects.History().Range(s.New, append(slices.Collect(maps.Values(maps.Collect(r.at.Under(refs.Heads)))), s.Old)...)
+	admitted := r.under(s.Trunk)
+	if strings.HasPrefix(ref, refs.Tags) { // only maintainers push tags, and commits on a branch have already been let in
+		admitted = r.branches()
 	}
+	ids, err := admitted.Range(s.New, s.Old)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +195,7 @@ func (r *changeReader) netChange(ctx context.Context, trunk, tip object.ID) ([]e
 	if tip.IsZero() {
 		return nil, nil
 	}
-	base, err := r.objects.History().MergeBase(tip, trunk)
+	base, err := r.under(trunk).MergeBase(tip)
 	if err != nil {
 		return nil, err
 	}

@@ -101,7 +101,7 @@ func (j *judge) judgeUpdate(ctx context.Context, u Update) (touchesPolicy bool, 
 	w.forced, w.waivers = forced, j.reader.waiversOf(u.Ref, u.Waivers)
 	w.protected = j.policy.protects(j.Push, strings.TrimPrefix(u.Ref, refs.Heads))
 	if w.isBranch() && !w.protected && len(j.policy.Rules) > 0 {
-		if w.counted, err = j.Objects.History().Range(tip, w.Trunk); err != nil {
+		if w.counted, err = j.reader.under(w.Trunk).Range(tip); err != nil {
 			return false, err
 		}
 	}
@@ -217,7 +217,7 @@ func (j *Jailer) judge(ctx context.Context, push Push, apply func(*judge, contex
 		Push: push, policy: rules, files: j.files, forge: j.repo.Forge().PublicKey, report: newReport(), clean: map[object.ID]bool{}, lines: map[transition]object.LineCount{},
 		scanner: scanner{values: j.Secrets.Values()},
 		lfs:     &lfsObjects{store: j.repo.LFS(), actor: push.Pusher.Name, wanted: map[lfs.OID]lfs.Want{}},
-		reader:  &changeReader{objects: push.Objects, at: push.At, differ: object.Differ{Source: push.Objects}, commits: map[object.ID]*commit{}},
+		reader:  newChangeReader(push.Objects, push.At),
 	}
 	err = apply(one, ctx)
 	if broken, ok := errors.AsType[*object.MalformedError](err); ok {

@@ -1,9 +1,7 @@
 package object
 
 import (
-	"container/heap"
 	"math/bits"
-	"slices"
 	"sync"
 )
 
@@ -42,38 +40,15 @@ func (h *History) Extend(src Source, holds func(ID) bool) *History {
 }
 
 // Range lists the commits that tip reaches and no excluded commit does, parents first.
-func (h *History) Range(tip ID, excluded ...ID) (commits []ID, err error) {
-	w := h.walk(tip, excluded...)
-	for w.err == nil && w.onlyOurs > 0 {
-		if id, sides := w.next(); sides == ours {
-			commits = append(commits, id)
-		}
-	}
-	slices.Reverse(commits)
-	return commits, w.err
+func (h *History) Range(tip ID, excluded ...ID) ([]ID, error) {
+	return h.Ancestry(excluded...).Range(tip)
 }
 
 // MergeBase returns the youngest common ancestor, or the zero ID if there is none.
-func (h *History) MergeBase(a, b ID) (ID, error) {
-	w := h.walk(a, b)
-	for w.err == nil && w.Len() > 0 {
-		if id, sides := w.next(); sides == ours|theirs {
-			return id, w.err
-		}
-	}
-	return ID{}, w.err
-}
+func (h *History) MergeBase(a, b ID) (ID, error) { return h.Ancestry(b).MergeBase(a) }
 
 // Reaches reports whether ancestor is tip or one of its ancestors.
-func (h *History) Reaches(tip, ancestor ID) (bool, error) {
-	w := h.walk(ancestor, tip)
-	for w.err == nil && w.onlyOurs > 0 {
-		if _, sides := w.next(); sides == ours {
-			return false, w.err
-		}
-	}
-	return w.err == nil, w.err
-}
+func (h *History) Reaches(tip, ancestor ID) (bool, error) { return h.Ancestry(tip).Has(ancestor) }
 
 // Parents lists a commit's parents. Do not change the result.
 func (h *History) Parents(commit ID) ([]ID, error) {
@@ -98,15 +73,6 @@ func (h *History) Landmarks(tip ID, farthest int) (marks []ID, err error) {
 		id = Commit{Parents: v.parents}.FirstParent()
 	}
 	return marks, nil
-}
-
-func (h *History) walk(ourTip ID, theirTips ...ID) *walk {
-	w := &walk{history: h, sides: map[*vertex]side{}}
-	w.mark(ourTip, ours)
-	for _, id := range theirTips {
-		w.mark(id, theirs)
-	}
-	return w
 }
 
 // load reads a commit, and its ancestors until their generations are known. Histories are too deep for recursion.
@@ -171,70 +137,4 @@ func (h *History) read(id ID) (vertex, error) {
 	}
 	_, v.parents, err = CommitLinks(id, data)
 	return v, err
-}
-
-type side uint8
-
-const (
-	ours side = 1 << iota
-	theirs
-)
-
-// walk visits commits children first, so it knows which sides reach a commit by the time it gets there.
-type walk struct {
-	history  *History
-	queue    []*vertex
-	sides    map[*vertex]side
-	onlyOurs int // queued commits that their side has not reached
-	err      error
-}
-
-func (w *walk) mark(id ID, by side) {
-	if id.IsZero() || w.err != nil {
-		return
-	}
-	var v *vertex
-	if v, w.err = w.history.load(id); w.err != nil {
-		return
-	}
-	before := w.sides[v]
-	w.sides[v] = before | by
-	switch {
-	case before == 0:
-		heap.Push(w, v)
-		if by == ours {
-			w.onlyOurs++
-		}
-	case before == ours && by != ours:
-		w.onlyOurs--
-	}
-}
-
-func (w *walk) next() (ID, side) {
-	v := heap.Pop(w).(*vertex)
-	sides := w.sides[v]
-	delete(w.sides, v)
-	if sides == ours {
-		w.onlyOurs--
-	}
-	for _, parent := range v.parents {
-		w.mark(parent, sides)
-	}
-	return v.id, sides
-}
-
-func (w *walk) Len() int      { return len(w.queue) }
-func (w *walk) Swap(i, j int) { w.queue[i], w.queue[j] = w.queue[j], w.queue[i] }
-func (w *walk) Push(v any)    { w.queue = append(w.queue, v.(*vertex)) }
-
-// Less breaks ties by ID, so that of two merge bases the same is chosen however the tips move on.
-func (w *walk) Less(i, j int) bool {
-	a, b := w.queue[i], w.queue[j]
-	return a.generation > b.generation || (a.generation == b.generation && slices.Compare(a.id[:], b.id[:]) < 0)
-}
-
-func (w *walk) Pop() any {
-	last := w.queue[len(w.queue)-1]
-	w.queue = w.queue[:len(w.queue)-1]
-	return last
 }

@@ -59,6 +59,19 @@ func TestHistoryAgreesWithGit(t *testing.T) {
 		if base := gittest.Must(history.MergeBase(a, b)); !strings.Contains(string(bases), base.String()) && (len(bases) > 0 || !base.IsZero()) {
 			t.Fatalf("MergeBase = %s, git has %s", base, bases)
 		}
+		// An ancestry that has answered other questions answers like a new one.
+		shared := history.Ancestry(b)
+		for _, id := range rapid.Permutation(commits).Draw(t, "questions") {
+			if got := gittest.Must(shared.Has(id)); got != slices.Contains(underB, id) {
+				t.Fatalf("Has(%s) = %v", id, got)
+			}
+			if got, want := gittest.Must(shared.Range(id)), gittest.Must(history.Range(id, b)); !slices.Equal(got, want) {
+				t.Fatalf("Range(%s) = %v, want %v", id, got, want)
+			}
+			if got, want := gittest.Must(shared.MergeBase(id)), gittest.Must(history.MergeBase(b, id)); got != want {
+				t.Fatalf("MergeBase(%s) = %s, want %s", id, got, want)
+			}
+		}
 	})
 }
 

@@ -129,14 +129,15 @@ func (p Publication) largeObjects(ctx context.Context, theirs map[string]object.
 func (p Publication) updates(theirs map[string]object.ID) (updates []refs.Update, withheld []string, err error) {
 	ours := maps.Collect(p.At.Under(refs.Tags))
 	ours[refs.Heads+p.At.Trunk()] = p.At.TrunkTip()
+	reviewed := p.Repo.History().Ancestry(p.Reviewed...)
 	for _, name := range slices.Sorted(maps.Keys(ours)) {
 		u := refs.Update{Ref: name, Old: theirs[name], New: ours[name]}
 		if u.New == u.Old || u.New.IsZero() {
 			continue
 		}
-		if reviewed, err := p.isReviewed(u.New); err != nil {
+		if isReviewed, err := p.isAmong(reviewed, u.New); err != nil {
 			return nil, nil, err
-		} else if !reviewed {
+		} else if !isReviewed {
 			withheld = append(withheld, strings.TrimPrefix(name, refs.Tags))
 			continue
 		}
@@ -148,17 +149,12 @@ func (p Publication) updates(theirs map[string]object.ID) (updates []refs.Update
 	return updates, withheld, nil
 }
 
-func (p Publication) isReviewed(id object.ID) (bool, error) {
+func (p Publication) isAmong(commits object.Ancestry, id object.ID) (bool, error) {
 	commit, kind, _, err := object.Peel(p.Repo, id)
 	if kind != object.KindCommit || err != nil {
 		return false, err
 	}
-	for _, tip := range p.Reviewed {
-		if reached, err := p.Repo.History().Reaches(tip, commit); reached || err != nil {
-			return reached, err
-		}
-	}
-	return false, nil
+	return commits.Has(commit)
 }
 
 func (p Publication) checkNothingIsLost(u refs.Update) error {

@@ -103,26 +103,17 @@ type changeReader struct {
 	at      *refs.Snapshot
 	differ  object.Differ
 	commits map[object.ID]*commit
-	// A push can have thousands of refs to old commits, so they share their walks through the history.
-	targets  map[object.ID]object.Ancestry
+	// branches is shared by the tags of a push, which can be thousands on old commits.
 	branches func() object.Ancestry
 }
 
 func newChangeReader(objects *refs.Quarantine, at *refs.Snapshot) *changeReader {
 	return &changeReader{
-		objects: objects, at: at, differ: object.Differ{Source: objects}, commits: map[object.ID]*commit{}, targets: map[object.ID]object.Ancestry{},
+		objects: objects, at: at, differ: object.Differ{Source: objects}, commits: map[object.ID]*commit{},
 		branches: sync.OnceValue(func() object.Ancestry {
 			return objects.History().Ancestry(slices.Collect(maps.Values(maps.Collect(at.Under(refs.Heads))))...)
 		}),
 	}
-}
-
-// under is the ancestry of a target's tip.
-func (r *changeReader) under(tip object.ID) object.Ancestry {
-	if _, ok := r.targets[tip]; !ok {
-		r.targets[tip] = r.objects.History().Ancestry(tip)
-	}
-	return r.targets[tip]
 }
 
 func (r *changeReader) workOf(ctx context.Context, ref string, s span, kind object.Kind) (*work, error) {
@@ -132,7 +123,7 @@ func (r *changeReader) workOf(ctx context.Context, ref string, s span, kind obje
 		w.commits = []*commit{c}
 		return w, err
 	}
-	admitted := r.under(s.Trunk)
+	admitted := r.objects.History().Ancestry(s.Trunk)
 	if strings.HasPrefix(ref, refs.Tags) { // only maintainers push tags, and commits on a branch have already been let in
 		admitted = r.branches()
 	}
@@ -195,7 +186,7 @@ func (r *changeReader) netChange(ctx context.Context, trunk, tip object.ID) ([]e
 	if tip.IsZero() {
 		return nil, nil
 	}
-	base, err := r.under(trunk).MergeBase(tip)
+	base, err := r.objects.History().MergeBase(tip, trunk)
 	if err != nil {
 		return nil, err
 	}

@@ -101,7 +101,7 @@ func (j *judge) judgeUpdate(ctx context.Context, u Update) (touchesPolicy bool, 
 	w.forced, w.waivers = forced, j.reader.waiversOf(u.Ref, u.Waivers)
 	w.protected = j.policy.protects(j.Push, strings.TrimPrefix(u.Ref, refs.Heads))
 	if w.isBranch() && !w.protected && len(j.policy.Rules) > 0 {
-		if w.counted, err = j.reader.under(w.Trunk).Range(tip); err != nil {
+		if w.counted, err = j.Objects.History().Range(tip, w.Trunk); err != nil {
 			return false, err
 		}
 	}

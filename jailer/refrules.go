@@ -97,7 +97,7 @@ func (j *judge) whyProtected(u Update, branch string, forced bool) (string, erro
 		return "", nil
 	}
 	// What is on the trunk has been promoted, so a release branch can still be cut from it.
-	if reviewed, err := j.reader.under(j.At.TrunkTip()).Has(u.New); reviewed || err != nil {
+	if reviewed, err := j.Objects.History().Reaches(j.At.TrunkTip(), u.New); reviewed || err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("%s is protected, and the policy turns direct_push off. %s", branch, pushToAPlace), nil

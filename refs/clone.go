@@ -103,7 +103,7 @@ func OpenForeign(ctx context.Context, dir string) (*Foreign, error) {
 		c.Close()
 		return nil, fault.New(fault.Invalid, "%s is a shallow clone", dir).Hint("run `git fetch --unshallow` there")
 	}
-	return &Foreign{c.Dir, c, object.NewHistory(c.Dir)}, nil
+	return &Foreign{c.Dir, c, object.NewHistory(c.Dir, object.NoTrunk)}, nil
 }
 
 // Close releases its files.

@@ -68,7 +68,7 @@ func (s *Storage) attach(dir string) (*Repo, error) {
 	if r.objects, err = odb.Open(filepath.Join(dir, "objects"), s.cache); err != nil {
 		return nil, err
 	}
-	r.view = view{Source: r.objects, storage: s, dir: dir, history: object.NewHistory(r.objects)}
+	r.view = view{Source: r.objects, storage: s, dir: dir, history: object.NewHistory(r.objects, func() object.ID { return r.Snapshot().TrunkTip() })}
 	r.Trace = trace.New(s.git, dir, r.scratch, &r.view, func() object.ID { return r.Snapshot().TrunkTip() })
 	r.tracer = r.Trace
 	r.open, r.cancel = context.WithCancel(context.Background())

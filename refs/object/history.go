@@ -3,6 +3,7 @@ package object
 import (
 	"math/bits"
 	"sync"
+	"sync/atomic"
 )
 
 // History answers questions about ancestry. It orders commits by generation, their distance from
@@ -11,6 +12,8 @@ type History struct {
 	source Source
 	base   *History
 	holds  func(ID) bool
+	trunk  func() ID
+	shared atomic.Pointer[trunkWalk]
 
 	mu      sync.Mutex
 	commits map[ID]*vertex
@@ -29,14 +32,17 @@ type graphed interface {
 	Generation(ID) uint32
 }
 
-// NewHistory remembers the commits of src as it meets them.
-func NewHistory(src Source) *History {
-	return &History{source: src, commits: map[ID]*vertex{}}
+// NewHistory remembers the commits of src as it meets them. trunk gives the trunk's tip of the moment, and may be [NoTrunk].
+func NewHistory(src Source, trunk func() ID) *History {
+	return &History{source: src, trunk: trunk, commits: map[ID]*vertex{}}
 }
+
+// NoTrunk is for a History in which no tip is asked about more than the others.
+func NoTrunk() ID { return ID{} }
 
 // Extend returns a History that also knows the commits which holds reports, and leaves none of them in h.
 func (h *History) Extend(src Source, holds func(ID) bool) *History {
-	return &History{source: src, base: h, holds: holds, commits: map[ID]*vertex{}}
+	return &History{source: src, base: h, holds: holds, trunk: h.trunk, commits: map[ID]*vertex{}}
 }
 
 // Range lists the commits that tip reaches and no excluded commit does, parents first.

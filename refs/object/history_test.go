@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/bailey-forge/bailey/refs/internal/gittest"
@@ -35,7 +36,8 @@ func TestHistoryAgreesWithGit(t *testing.T) {
 		s.Git(t, tips.String(), "commit-graph", "write", "--stdin-commits")
 		stored := gittest.Must(odb.Open(filepath.Join(string(s.Dir), "objects"), odb.NewCache(0)))
 		defer stored.Close()
-		history := object.NewHistory(stored).Extend(s, func(id object.ID) bool { return slices.Contains(newer, id) })
+		trunk := rapid.SampledFrom(append([]object.ID{{}}, commits[:len(commits)-len(newer)]...)).Draw(t, "trunk")
+		history := object.NewHistory(stored, func() object.ID { return trunk }).Extend(s, func(id object.ID) bool { return slices.Contains(newer, id) })
 		a, b := commits[len(commits)-1], rapid.SampledFrom(commits).Draw(t, "other")
 
 		// Git's own `a ^b` trusts dates, so only its whole listings serve as the truth.
@@ -78,13 +80,36 @@ func TestHistoryAgreesWithGit(t *testing.T) {
 func TestAQuarantinesCommitsDoNotStayInTheHistoryBelow(t *testing.T) {
 	root, tip := object.ID{1}, object.ID{2}
 	below := memory{root: {object.KindCommit, commitAt(1, "Root\n").Encode()}}
-	history := object.NewHistory(below)
+	history := object.NewHistory(below, object.NoTrunk)
 	above := history.Extend(memory{tip: {object.KindCommit, commitAt(2, "Tip\n", root).Encode()}}, func(id object.ID) bool { return id == tip })
 	if !gittest.Must(above.Reaches(tip, root)) {
 		t.Error("the tip does not reach the root")
 	}
 	if _, err := history.Reaches(tip, root); !object.IsMissing(err) {
 		t.Errorf("got %v, want a missing object", err)
+	}
+}
+
+func TestTheTrunksWalkFollowsItsTipAndForgetsAFailure(t *testing.T) {
+	root, old, tip := object.ID{1}, object.ID{2}, object.ID{3}
+	src := memory{root: {object.KindCommit, commitAt(1, "Root\n").Encode()}, tip: {object.KindCommit, commitAt(3, "Tip\n", old).Encode()}}
+	trunk := tip
+	history := object.NewHistory(src, func() object.ID { return trunk })
+	if _, err := history.Reaches(tip, root); !object.IsMissing(err) {
+		t.Fatalf("got %v, want a missing object", err)
+	}
+	src[old] = stored{object.KindCommit, commitAt(2, "Old\n", root).Encode()}
+	var askers sync.WaitGroup
+	for range 4 {
+		askers.Go(func() {
+			if reaches, err := history.Reaches(tip, root); !reaches || err != nil {
+				t.Errorf("Reaches = %v, %v", reaches, err)
+			}
+		})
+	}
+	askers.Wait()
+	if trunk = old; gittest.Must(history.Reaches(old, tip)) {
+		t.Error("a trunk that has moved back still reaches its earlier tip")
 	}
 }
 
@@ -99,7 +124,7 @@ func (l levels) Generation(id object.ID) uint32 { return l.of[id] }
 func TestACommitGraphSparesTheWalkToTheRoot(t *testing.T) {
 	unread, base, tip := object.ID{1}, object.ID{2}, object.ID{3}
 	src := memory{base: {object.KindCommit, commitAt(1, "Base\n", unread).Encode()}, tip: {object.KindCommit, commitAt(2, "Tip\n", base).Encode()}}
-	if got, err := object.NewHistory(levels{src, map[object.ID]uint32{base: 2}}).Range(tip, base); err != nil || !slices.Equal(got, []object.ID{tip}) {
+	if got, err := object.NewHistory(levels{src, map[object.ID]uint32{base: 2}}, object.NoTrunk).Range(tip, base); err != nil || !slices.Equal(got, []object.ID{tip}) {
 		t.Errorf("Range = %v, %v", got, err)
 	}
 }
@@ -114,8 +139,8 @@ func TestAWrongCommitGraphHidesNoCommit(t *testing.T) {
 			src.of[id], commits = rapid.Uint32Range(0, 10).Draw(t, "level"), append(commits, id)
 		}
 		tip, excluded := commits[len(commits)-1], rapid.SampledFrom(commits).Draw(t, "excluded")
-		got := gittest.Must(object.NewHistory(src).Range(tip, excluded))
-		for _, id := range gittest.Must(object.NewHistory(src.memory).Range(tip, excluded)) {
+		got := gittest.Must(object.NewHistory(src, object.NoTrunk).Range(tip, excluded))
+		for _, id := range gittest.Must(object.NewHistory(src.memory, object.NoTrunk).Range(tip, excluded)) {
 			if !slices.Contains(got, id) {
 				t.Fatalf("Range lacks %s", id)
 			}

@@ -98,7 +98,7 @@ type subject struct {
 
 type stored struct{ *odb.Dir }
 
-func (s stored) History() *object.History { return object.NewHistory(s.Dir) }
+func (s stored) History() *object.History { return object.NewHistory(s.Dir, object.NoTrunk) }
 
 func open(t testing.TB, git gittest.Dir) *subject {
 	objects := gittest.Must(odb.Open(filepath.Join(string(git), "objects"), odb.NewCache(4<<20)))

@@ -3,12 +3,14 @@ package runs
 import (
 	"context"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
 	"github.com/bailey-forge/bailey/runs/internal/pass"
 	"github.com/bailey-forge/bailey/runs/internal/upload"
+	"github.com/bailey-forge/bailey/sandbox"
 )
 
 // ACP is the harness whose agent is the run's command.
@@ -34,6 +36,12 @@ func AddArtifact(ctx context.Context, args []string, stdout, stderr io.Writer) e
 
 // Inside reports whether this process runs in the sandbox of a run.
 func Inside() bool { return inside.Here() }
+
+// Sandboxed reports whether this process is the bailey command of any sandbox, even one that may not call the forge.
+func Sandboxed() bool {
+	program, _ := os.Executable()
+	return program == sandbox.BinaryPath
+}
 
 // Call has the forge serve a command line as the run that this process is [Inside]. stdin may be nil.
 func Call(words []string, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error) {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/internal/command"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/runs"
 )
 
 const sshFailed = 255 // ssh's own status; any other is the command's
@@ -43,6 +44,9 @@ func findSSHForge(ctx context.Context, config options, flags map[string]string) 
 		forge.address, err = parseForge(given, "--forge")
 	} else if given := os.Getenv("BAILEY_FORGE"); given != "" {
 		forge.address, err = parseForge(given, "BAILEY_FORGE")
+	} else if runs.Sandboxed() {
+		err = fault.New(fault.Denied, "the forge takes no commands from a check, the set-up hook, a preview or a copy of a run's files").
+			Hint("send this one from a run, or from your own machine")
 	} else {
 		forge.address, err = forgeOfClone(ctx, settings)
 		forge.guessed = !forge.address.isLocalForge()

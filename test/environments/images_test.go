@@ -143,7 +143,11 @@ func TestBadImagesAreRefused(t *testing.T) {
 		if altered {
 			_, _ = w.Write(versioned("2").Layers[0])
 		}
-		return altered
+		status := map[string]int{"/v2/holed/blobs/" + registry.Digest(versioned("1").Layers[0]): http.StatusNotFound, "/v2/closed/manifests/1": http.StatusForbidden}[request.URL.Path]
+		if status != 0 {
+			w.WriteHeader(status)
+		}
+		return altered || status != 0
 	})
 	p := newProject(t, rig.Start(t, loopback, "--run-disk", "10MiB"), "demo", "")
 	p.propose("change")
@@ -153,12 +157,17 @@ func TestBadImagesAreRefused(t *testing.T) {
 		{r.PushIndex("index:1", foreign), `built for "linux/s390x"`},
 		{push("cut", registry.Image{Layers: [][]byte{bomb.Bytes()[:20]}}), "is corrupt"},
 		{push("altered", versioned("1")), "do not match its digest"},
+		{push("holed", versioned("1")), "has lost a part of it"},
+		{r.Host + "/closed:1", "--for images"},
 		{push("bomb", registry.Image{Layers: [][]byte{bomb.Bytes()}}), "expands past the limit of 10 MiB"},
 		{push("outside", registry.Image{Layers: [][]byte{registry.Files{"../file": "x"}.Layer()}}), "leads outside the image"},
 	} {
 		p.push(rig.Files{".bailey/policy.yaml": policyOf("true", "{image: %q}", c[0])})
 		p.run("true", "failed", "cannot use the image "+c[0], c[1])
 		p.check("change", "failed", "could not be run", c[1])
+		if shown := p.Admin.Run("place", "show", "demo", "change").OK(); strings.Contains(shown, `\n`) || strings.Contains(shown, "{repo}") || !strings.Contains(shown, "\nhint: ") {
+			t.Errorf("the Place shows:\n%s", shown)
+		}
 	}
 	if p.Stop(); p.copies() != 0 {
 		t.Errorf("%d of the images are on disk", p.copies())
@@ -214,6 +223,17 @@ func TestBaileyAndAServiceWorkInAnImageWithMusl(t *testing.T) {
 	run := p.run(`/lib/ld-musl-* 2>&1 | head -1; bailey step fetch -- wget -q -Y off -O page http://localhost; bailey sleep 10ms; cat page; bailey whoami`,
 		"succeeded", "musl libc", "served", "admin")
 	p.holds(p.Admin.Run("run", "shell", "demo", run.ID, "--", "cat", "page").OK(), "served")
+}
+
+func TestACheckIsToldThatItCannotCallTheForge(t *testing.T) {
+	t.Parallel()
+	name, _ := registry.Start(t).Push("dev:1", versioned("1"))
+	p := newProject(t, rig.Start(t, loopback), "demo", "")
+	p.propose("change")
+	for _, environment := range []string{"{}", `{image: "` + name + `"}`} {
+		p.push(rig.Files{".bailey/policy.yaml": policyOf("bailey place list demo", "%s", environment)})
+		p.check("change", "failed", "takes no commands from a check")
+	}
 }
 
 func TestAnArtifactStaysOutOfTheChangeInAnImageWithoutGit(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/forge/internal/command"
@@ -104,9 +105,13 @@ func PrintComments(w *command.Printer, comments []api.Comment) {
 // PrintChecks prints a table of checks, and the output of those that failed.
 func PrintChecks(w *command.Printer, list []api.Check) {
 	Table("CHECK STATE SECONDS NOTE", func(c api.Check) []string {
-		return []string{c.Name, c.State, NoteIf(!c.Time.IsZero(), fmt.Sprintf("%.1f", c.Seconds)), cmp.Or(NoteIf(c.Stale, "its target has moved"), c.Reason)}
+		cause, _, _ := strings.Cut(c.Reason, "\n")
+		return []string{c.Name, c.State, NoteIf(!c.Time.IsZero(), fmt.Sprintf("%.1f", c.Seconds)), cmp.Or(NoteIf(c.Stale, "its target has moved"), cause)}
 	})(w, list)
 	for _, c := range list {
+		if strings.Contains(c.Reason, "\n") { // its hint, for which a row has no room
+			w.Block("\n" + c.Name + ": " + c.Reason)
+		}
 		if c.State == string(checks.Failed) && c.Output != "" {
 			w.Line("\nOutput of %s:", c.Name)
 			PrintQuoted(w, c.Output)

@@ -75,6 +75,7 @@ func (p project) goModule() *recipe {
 	if !p.has("go.mod") {
 		return nil
 	}
-	return &recipe{Language: "go", Inputs: []string{"go.mod", "go.sum"}, Setup: []string{"go mod download"}, Check: "go test ./...",
+	const compile = "go list -e -export -deps -test ./... >/dev/null || true # compiles once, so that checks need not; a broken trunk must not stop them"
+	return &recipe{Language: "go", Inputs: []string{"go.mod", "go.sum"}, Setup: []string{"go mod download", compile}, Check: "go test ./...",
 		Env: []string{"GOPATH: /home/sandbox/go"}, registry: goRegistry}
 }

@@ -67,6 +67,9 @@ func TestInitWritesAHookAndACheckThatWork(t *testing.T) {
 			if check := p.check("good", "passed"); check.Name != "test-"+language {
 				t.Errorf("the check is %s", check.Name)
 			}
+			if language == "go" {
+				p.run(`go list -deps -f '{{.ImportPath}} stale: {{.Stale}}' testing`, "succeeded", "\ntesting stale: false")
+			}
 			p.clone.Commit("Break it", rig.Files{"answer.txt": "41"})
 			p.clone.Git("push", "origin", "HEAD:bad").OK()
 			p.check("bad", "failed", "wrong answer")

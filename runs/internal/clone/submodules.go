@@ -58,6 +58,8 @@ func updateSubmodules(anew bool) error {
 	})
 }
 
+const submoduleHint = "if it is on another host and the work needs it, list that host under network.allow in the policy"
+
 func updateSubmodule(path string, anew bool) error {
 	if anew {
 		if err := emptyFolder(path); err != nil {
@@ -68,7 +70,7 @@ func updateSubmodule(path string, anew bool) error {
 	_ = lenient.do("submodule", "--quiet", "sync", "--", path) // the update fails alike
 	if err := lenient.do("submodule", "--quiet", "update", "--init", "--recursive", "--force", "--checkout", "--", path); err != nil {
 		reason, _, _ := strings.Cut(err.Error(), "\nfatal: clone of") // what follows is a second try
-		fmt.Fprintf(os.Stderr, "bailey: the submodule %s is not checked out whole: %s\n", path, reason)
+		fmt.Fprintf(os.Stderr, "bailey: the submodule %s is not checked out whole: %s\nhint: %s\n", path, reason, submoduleHint)
 		if changed, _ := lenient.run("diff-files", "--name-only", "--ignore-submodules=dirty", "--", path); len(changed) > 0 || !exists(path+"/"+gitDir) {
 			return emptyFolder(path)
 		}

@@ -157,7 +157,7 @@ func TestBadImagesAreRefused(t *testing.T) {
 		{r.PushIndex("index:1", foreign), `built for "linux/s390x"`},
 		{push("cut", registry.Image{Layers: [][]byte{bomb.Bytes()[:20]}}), "is corrupt"},
 		{push("altered", versioned("1")), "do not match its digest"},
-		{push("holed", versioned("1")), "has lost a part of it"},
+		{push("holed", versioned("1")), "lacks a part of it"},
 		{r.Host + "/closed:1", "--for images"},
 		{push("bomb", registry.Image{Layers: [][]byte{bomb.Bytes()}}), "expands past the limit of 10 MiB"},
 		{push("outside", registry.Image{Layers: [][]byte{registry.Files{"../file": "x"}.Layer()}}), "leads outside the image"},

@@ -43,7 +43,7 @@ func TestEachRepositoryProvesItsOwnAccessToACachedImage(t *testing.T) {
 		return lacks
 	})
 	theirs.push(rig.Files{".bailey/policy.yaml": policyOf("", "{image: %q}", copied)})
-	theirs.run(printVersion, "failed", "not found")
+	theirs.run(printVersion, "failed", "lacks a part of it")
 
 	f.Admin.Run("secret", "remove", "ours", "REGISTRY").OK()
 	ours.run(printVersion, "failed", "denied access")

@@ -61,7 +61,7 @@ func (s *session) request(ctx context.Context, method, kind, reference string) (
 	if response.StatusCode != http.StatusOK {
 		response.Body.Close()
 		if kind == "blobs" && response.StatusCode == http.StatusNotFound {
-			return nil, malformed(fmt.Sprintf("its registry has lost a part of it (%.19s)", reference))
+			return nil, malformed(fmt.Sprintf("its registry lacks a part of it (%.19s)", reference))
 		}
 		return nil, &transport.Error{StatusCode: response.StatusCode}
 	}

@@ -190,7 +190,7 @@ func showFolder(v *visit, page folderPage, latest func() ([]api.Commit, error)) 
 		if markdown.IsMarkdown(in.Path) {
 			page.Document = page.document(v, readme.Text, path.Dir(in.Path))
 		} else {
-			page.Document = `<pre class="typed">` + markup.Block(readme.Text, nil) + "</pre>"
+			page.Document = `<pre class="typed">` + markup.ProseBlock(readme.Text) + "</pre>"
 		}
 	}
 	if page.Latest, err = latest(); err != nil {

@@ -54,7 +54,13 @@ func Prose(s string) template.HTML {
 
 // Block is a piece of code in its colours.
 func Block(code string, colours syntax.Colours) template.HTML {
-	var w writer
+	return new(writer).block(code, colours)
+}
+
+// ProseBlock is [Prose] for many lines.
+func ProseBlock(text string) template.HTML { return (&writer{prose: true}).block(text, nil) }
+
+func (w *writer) block(code string, colours syntax.Colours) template.HTML {
 	n := 0
 	for line := range strings.Lines(code) {
 		n++

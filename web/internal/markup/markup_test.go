@@ -53,12 +53,12 @@ func TestAPageThatCannotWaitGetsNoColours(t *testing.T) {
 
 func TestJoinersInProse(t *testing.T) {
 	for _, plain := range []string{"می\u200cخواهم", "क्\u200dष", "👩🏽\u200d💻", "❤\ufe0f\u200d🔥", "1\ufe0f\u20e3", "ℹ\ufe0f", "a\u00a0b"} {
-		if got := Prose(plain); string(got) != plain {
+		if got := Prose(plain); string(got) != plain || ProseBlock(plain) != got+"\n" {
 			t.Errorf("%q shows as %q", plain, got)
 		}
 	}
 	for _, hidden := range []string{"a\u200d\u200cb", "a \u200db", "a\u200bb", "a\u202eb", "🔥\u200d\u200d🔥"} {
-		if got := Prose(hidden); !strings.Contains(string(got), spelledOut) {
+		if got := Prose(hidden); !strings.Contains(string(got), spelledOut) || ProseBlock(hidden) != got+"\n" {
 			t.Errorf("%q shows as %q", hidden, got)
 		}
 	}

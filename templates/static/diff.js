@@ -70,7 +70,10 @@ document.addEventListener("click", (event) => {
   const target = /** @type {Element} */ (event.target);
   const file = target.closest(".file");
   const fold = target.closest(".fold");
-  if (file && fold) unfold(file, fold.ariaExpanded !== "true");
+  if (file && fold) {
+    unfold(file, fold.ariaExpanded !== "true");
+    fold.scrollIntoView({ block: "nearest" }); // a file that is folded from its middle would be left above the screen
+  }
   const link = target.closest("a[data-part]");
   if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey) return;
   event.preventDefault();

@@ -49,6 +49,14 @@ function press(keys) {
   return true;
 }
 
+/** Gives the keys back to the page, and keeps what was typed. @param {HTMLElement} field */
+function leave(field) {
+  const item = field.closest("[data-item]");
+  if (!(item instanceof HTMLElement)) return field.blur();
+  item.tabIndex = -1;
+  item.focus({ preventScroll: true });
+}
+
 function showHelp() {
   /** @type {Map<string, string>} */
   const lines = new Map();
@@ -56,7 +64,7 @@ function showHelp() {
   for (const element of [...all("main [data-key]"), ...all(".masthead [data-key]")]) {
     lines.set(element.dataset.key ?? "", element.dataset.keyHelp ?? element.ariaLabel ?? element.textContent ?? "");
   }
-  lines.set("Ctrl Enter", "Send the form that you are typing in");
+  lines.set("Ctrl Enter", "Send the form that you are typing in").set("Esc", "Leave it, and keep the text");
   help.querySelector("dl")?.replaceChildren(
     ...Array.from(lines, ([keys, meaning]) => make("div", make("dt", ...keys.split(" ").map((key) => make("kbd", key))), make("dd", meaning))),
   );
@@ -77,6 +85,7 @@ document.addEventListener("keydown", (event) => {
     const popup = target.closest("details.popup[open]");
     popup?.removeAttribute("open");
     popup?.querySelector("summary")?.focus();
+    if (!popup && target instanceof HTMLTextAreaElement) leave(target);
   } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && target instanceof HTMLTextAreaElement) {
     // In a popup, the popup's own button: the form's first one may do the opposite.
     all("button:not([type=button])", target.closest("details.popup") ?? target.form ?? target)[0]?.click();

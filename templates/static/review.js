@@ -1,6 +1,7 @@
 // Comments and marks on the Place page without leaving it. Each has a plain form that does the same.
 import { focus, parse, partHeaders, topOf, unfold } from "./diff.js";
 import { announce, unsent } from "./forms.js";
+import { currentItem, onScreen } from "./keys.js";
 import { refresh } from "./live.js";
 import { filterFiles } from "./tree.js";
 
@@ -62,8 +63,9 @@ document.addEventListener("click", (event) => {
   } else if (target.dataset.focus) {
     document.getElementById(target.dataset.focus)?.focus();
   } else if (target.id === "pick-line") {
-    const within = document.activeElement?.closest(".file") ?? document;
-    (lines(within, ".add")[0] ?? lines(within)[0])?.focus();
+    const within = currentItem()?.closest(".file") ?? document;
+    const addedFirst = [...lines(within, ".add"), ...lines(within)];
+    (addedFirst.find((line) => onScreen(line) || line.getBoundingClientRect().top > innerHeight / 2) ?? addedFirst[0])?.focus();
   } else if (thread instanceof HTMLAnchorElement && document.getElementById(thread.hash.slice(1))?.checkVisibility()) {
     location.hash = thread.hash;
   } else return;

@@ -56,13 +56,14 @@ if (index) {
     if (toggle.ariaExpanded === "true") reveal(index.querySelector("[aria-current]"));
   });
   search?.addEventListener("keydown", (event) => {
+    const read = event.key === "Escape" ? files().find(onScreen) : undefined;
     if (event.key === "Escape") search.value = "";
     else if (event.key !== "Enter") return;
     filterFiles();
-    const first = files().find((file) => !file.hidden);
-    if (!first) return;
-    focus(first);
-    first.scrollIntoView();
+    const next = read ?? files().find((file) => !file.hidden);
+    if (!next) return;
+    focus(next);
+    next.scrollIntoView();
   });
 }
 

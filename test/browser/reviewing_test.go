@@ -151,17 +151,25 @@ func TestAPageDrawsOnlySomeOfManyComments(t *testing.T) {
 func TestAPhoneKeepsTheFileAndTheTreeInReach(t *testing.T) {
 	t.Parallel()
 	f, work := startWithAgent(t)
-	pushPlace(work, "long", "Add files", rig.Files{"a.txt": numbered(nil), "b/c.txt": numbered(nil), "d.txt": numbered(nil)}).OK()
+	files := rig.Files{"a.txt": numbered(nil), "b/c.txt": numbered(nil), "d.txt": numbered(nil)}
+	for n := range 20 {
+		files[fmt.Sprint("e/", n)] = "text\n"
+	}
+	pushPlace(work, "long", "Add files", files).OK()
 	tab := chrome.SignIn(t, f, f.Admin)
 	tab.Look(chrome.Phone)
 	tab.Go("/demo/-/places/long")
-	if order := chrome.Eval[string](tab, `[...document.querySelectorAll(".tree a")].map((a) => a.title).join()`); order != "a.txt,b/c.txt,d.txt" {
+	if order := chrome.Eval[string](tab, `[...document.querySelectorAll(".tree a")].map((a) => a.title).join()`); !strings.HasPrefix(order, "a.txt,b/c.txt,d.txt,e/") {
 		t.Errorf("the tree has the order %s", order)
 	}
 	inReach := func(selector string) {
 		t.Helper()
 		tab.Until(`(({top, bottom}) => top >= 0 && bottom <= innerHeight)(document.querySelector('` + selector + `').getBoundingClientRect())`)
 	}
+	tab.Click(".tree-toggle")
+	chrome.Eval[bool](tab, `!scrollTo(0, 0)`)
+	inReach(".tree-toggle") // although the files start too low for the tree
+	tab.Click(".tree-toggle")
 	chrome.Eval[bool](tab, `!scrollTo(0, 2000)`)
 	inReach(fileCard("a.txt") + "[data-mark]")
 	inReach(".tree-toggle")
@@ -169,4 +177,28 @@ func TestAPhoneKeepsTheFileAndTheTreeInReach(t *testing.T) {
 	tab.Click(`.tree [title="d.txt"]`)
 	inReach(fileCard("d.txt") + "h3")
 	tab.Until(`!document.querySelector(".tree").checkVisibility()`)
+	tab.Click("Promote or discard ↑")
+	inReach("#promote-button")
+}
+
+func TestTheKeysKeepOnesPlaceInALongFile(t *testing.T) {
+	t.Parallel()
+	f, work := startWithAgent(t)
+	pushPlace(work, "long", "Add files", rig.Files{"a.txt": numbered(nil), "b.txt": numbered(nil), "c.txt": numbered(nil)}).OK()
+	tab := chrome.SignIn(t, f, f.Admin)
+	tab.Go("/demo/-/places/long")
+	tab.Press("f" + kb.Backspace + "b.txt" + kb.Enter)
+	chrome.Eval[bool](tab, `!document.querySelector(".diff-index [type=search]").focus()`)
+	tab.Press(kb.Escape)
+	tab.Until(`document.activeElement.dataset.file === "b.txt" && !document.querySelector(".file[hidden]")`)
+
+	chrome.Eval[bool](tab, `!document.activeElement.querySelectorAll(".add a")[99].scrollIntoView()`)
+	tab.Press("c" + kb.Enter + "Why?" + kb.Escape)
+	if line := chrome.Eval[int](tab, `Number(document.querySelector(".file .draft [name=line]").value)`); line < 90 || line > 110 {
+		t.Errorf("line %d was picked, with line 100 at the top of the screen", line)
+	}
+	tab.Press("xr")
+	tab.Until(`document.querySelector(".file.reviewed")?.dataset.file === "b.txt" && document.querySelector(".file .draft textarea").value.trim() === "Why?"`)
+	tab.Press("m" + kb.Escape + "a")
+	tab.Until(`document.activeElement.id === "approve-button"`)
 }

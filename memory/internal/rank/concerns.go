@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"math"
 	"path"
 	"slices"
 	"strings"
@@ -64,7 +63,7 @@ func concernsOf(x *index.Index, task string, files []File) (map[string]concern, 
 	}
 	for i, f := range files {
 		share := f.Score / files[0].Score
-		c := concern{weight: math.Pow(share, 3), sure: i == 0 || share >= leastScore && matches[graph.File.Key(f.Path)] >= leastMatch*matches.best()}
+		c := concern{weight: cube(share), sure: i == 0 || share >= leastScore && matches[graph.File.Key(f.Path)] >= leastMatch*matches.best()}
 		if named {
 			c = concern{weight: c.weight / 2}
 		}

@@ -125,10 +125,10 @@ func votesOfHistory(x *index.Index, task string) (*ballot, error) {
 	episodes, err := x.SearchPart(graph.Episode, index.PartCiting, q)
 	b := newBallot(x)
 	for _, hit := range commits.Hits {
-		b.vote(graph.Key(hit.Key), graph.Changed, math.Pow(hit.Score/commits.Hits[0].Score, 3))
+		b.vote(graph.Key(hit.Key), graph.Changed, cube(hit.Score/commits.Hits[0].Score))
 	}
 	for _, hit := range episodes.Hits {
-		b.vote(graph.Key(hit.Key), graph.Cites, math.Pow(hit.Score/episodes.Hits[0].Score, 3))
+		b.vote(graph.Key(hit.Key), graph.Cites, cube(hit.Score/episodes.Hits[0].Score))
 	}
 	return b, err
 }
@@ -208,3 +208,6 @@ func (s scores) files(x *index.Index, limit int, commits map[graph.Key][]graph.K
 	}
 	return files
 }
+
+// cube makes a share of the best score count for much less than the best.
+func cube(share float64) float64 { return share * share * share }

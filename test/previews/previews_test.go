@@ -145,7 +145,7 @@ func TestOnlySignedInReadersGetIn(t *testing.T) {
 
 func TestAPreviewIsKeptToItsOwnHost(t *testing.T) {
 	t.Parallel()
-	f := rig.Start(t, "--url", "https://forge.example.test:8443", "--preview-domain", "*.Previews.test")
+	f := rig.Start(t, "--url", "https://localhost:8443", "--preview-domain", "*.Previews.test")
 	seed(f, perlPreview, "one")
 	v := open(t, f.Admin, "one", "status 200", ".previews.test:8443", "X-Forwarded-Proto: https")
 	body := loads(t, v, "/", []string{`Cookie: bailey_8420_session=x; theme="dark blue"; __Host-bailey_session=y`}, "Cookie: theme=\"dark blue\"\r")

@@ -25,6 +25,20 @@ func (f *Forge) Caches() string {
 	return filepath.Join(node, state.ID)
 }
 
+// loseWorkspaces moves them away. Deleting them could fail, since each worker on a node notes the sizes of all its caches as it ends.
+func (f *Forge) loseWorkspaces() {
+	f.t.Helper()
+	folders, _ := filepath.Glob(filepath.Join(f.Caches(), "*/places"))
+	if len(folders) == 0 {
+		f.t.Fatal("there is no workspace")
+	}
+	for _, folder := range folders {
+		if err := os.Rename(folder, filepath.Join(f.t.TempDir(), "lost")); err != nil {
+			f.t.Fatal(err)
+		}
+	}
+}
+
 // Holding lists the files of the data directory and the caches that hold a text, and the folders of git objects that do so
 // in compressed form: those of repositories, held pushes and workspaces alike.
 func (f *Forge) Holding(text string) (paths []string) {

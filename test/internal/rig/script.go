@@ -45,6 +45,7 @@ type scriptKey struct{}
 //	json PATH VALUE           check the last JSON output: json 0.findings.# 2, json kind=push.actor admin
 //	capture NAME [PATH]       set a variable from the last output, or from a part of its JSON
 //	forge stop|kill|start     start takes more flags
+//	forge lose-workspaces     while it is stopped
 //	check REPO                git fsck and bailey verify, on a fresh clone
 func Scripts(t *testing.T, extra map[string]Command) {
 	scripts, err := filepath.Glob("testdata/*.txtar")
@@ -131,6 +132,8 @@ func commit(ts *testscript.TestScript, _ bool, args []string) {
 
 func control(ts *testscript.TestScript, _ bool, args []string) {
 	switch f := Of(ts); args[0] {
+	case "lose-workspaces":
+		f.loseWorkspaces()
 	case "stop":
 		f.Stop()
 	case "kill":
@@ -139,7 +142,7 @@ func control(ts *testscript.TestScript, _ bool, args []string) {
 		f.Flags = append(f.Flags, args[1:]...)
 		f.Start()
 	default:
-		ts.Fatalf("usage: forge stop|kill|start")
+		ts.Fatalf("usage: forge stop|kill|start|lose-workspaces")
 	}
 }
 

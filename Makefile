@@ -39,8 +39,9 @@ test-long:
 fuzz:
 	scripts/fuzz '$(or $(EACH),10m)'
 
+# The linter caches each finding with its full path, so checkouts that share a cache get each other's.
 lint:
-	$$(scripts/need-linter) run ./...
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' $$(scripts/need-linter) run ./...
 	go vet ./...
 
 # Choose with: make bench ONLY=Inbox

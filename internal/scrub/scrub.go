@@ -1,4 +1,4 @@
-// Package scrub finds known values, such as keys, in texts and streams: plain, escaped for JSON or a URL, or in base64.
+// Package scrub finds known values, such as keys, in texts and streams: plain, escaped for JSON or a URL, or in base64, wrapped or not.
 package scrub
 
 import (
@@ -21,14 +21,17 @@ const (
 	gramBits = 18
 )
 
+// clueMarks begin an escape or a line break.
+const clueMarks = "%\\\r\n"
+
 // A Set is some values to look for. A nil Set has none. It is safe for concurrent use.
 //
-// It is fast because it looks closely only near a clue: an escape, or a sample of gramSize bytes that one of the values has too.
+// It is fast because it looks closely only near a clue: an escape, a line break, or a sample of gramSize bytes that one of the values has too.
 type Set struct {
 	forms    [256][]string // by their first byte, longest first
 	all      []string
 	alphabet [256]bool
-	spelling [256]uint8 // 1 for the bytes of the alphabet, and for those that escapes are made of
+	spelling [256]uint8 // 1 for the bytes of the alphabet, and for those that escapes and line breaks are made of
 	grams    [1 << gramBits / 64]uint64
 	stride   int // between samples, so that each form has a whole one
 }
@@ -54,7 +57,7 @@ func New(values ...string) *Set {
 			}
 		}
 	}
-	for _, b := range []byte(strings.Join(s.all, "") + `%\u0123456789abcdefABCDEF`) {
+	for _, b := range []byte(strings.Join(s.all, "") + clueMarks + "rnu0123456789abcdefABCDEF") {
 		s.spelling[b] = 1
 	}
 	return s
@@ -68,9 +71,9 @@ func formsOf(value string) []string {
 	forms := []string{value, string(quoted[1 : len(quoted)-1]), url.QueryEscape(value), url.PathEscape(value),
 		strings.ReplaceAll(value, "\n", "\r\n"), strings.Join(strings.Fields(value), " ")} // as a terminal and a shell's echo print it
 	for skip := range 3 { // base64 spells it in one of three ways, by where it starts
-		rest := value[skip:]
-		whole := []byte(rest[:len(rest)/3*3])
-		forms = append(forms, base64.StdEncoding.EncodeToString(whole), base64.URLEncoding.EncodeToString(whole))
+		rest := []byte(value[skip:])
+		own := len(rest) * 4 / 3 // a last character beyond these depends on what follows
+		forms = append(forms, base64.StdEncoding.EncodeToString(rest)[:own], base64.URLEncoding.EncodeToString(rest)[:own])
 	}
 	return slices.DeleteFunc(forms, func(form string) bool { return len(form) < MinLength })
 }
@@ -114,18 +117,17 @@ func (s *Set) scan(data []byte, last bool, found func(start, end int) bool) (set
 	if s == nil {
 		return len(data)
 	}
-	gram, percent, backslash := -1, -1, -1
+	gram, marks := -1, [len(clueMarks)]int{-1, -1, -1, -1}
 	for at := s.skipBinary(data); at < len(data); {
 		if gram < at {
 			gram = s.nextGram(data, at)
 		}
-		if percent < at {
-			percent = s.nextEscape(data, at, '%')
+		for i, mark := range marks {
+			if mark < at {
+				marks[i] = s.nextMark(data, at, clueMarks[i])
+			}
 		}
-		if backslash < at {
-			backslash = s.nextEscape(data, at, '\\')
-		}
-		clue := min(gram, percent, backslash)
+		clue := min(gram, slices.Min(marks[:]))
 		for at = max(at, clue-len(s.all[0])+1); at <= clue && at < len(data); {
 			size, undecided := s.match(data[at:], last)
 			if undecided || (size > 0 && !found(at, at+size)) {
@@ -158,16 +160,22 @@ func (s *Set) skipBinary(data []byte) int {
 	return max(len(data)-shortest, 0)
 }
 
+func (s *Set) hasGram(data []byte) bool {
+	gram := gramOf(data)
+	return s.grams[gram/64]&(1<<(gram%64)) != 0
+}
+
 func (s *Set) nextGram(data []byte, at int) int {
 	for ; at+gramSize <= len(data); at += s.stride {
-		if gram := gramOf(data[at:]); s.grams[gram/64]&(1<<(gram%64)) != 0 {
+		if s.hasGram(data[at:]) {
 			return at
 		}
 	}
 	return len(data)
 }
 
-func (s *Set) nextEscape(data []byte, at int, mark byte) int {
+// nextMark finds an escape of a byte that a value has, or a line break after a piece of one.
+func (s *Set) nextMark(data []byte, at int, mark byte) int {
 	for ; ; at++ {
 		n := bytes.IndexByte(data[at:], mark)
 		if n < 0 {
@@ -175,6 +183,9 @@ func (s *Set) nextEscape(data []byte, at int, mark byte) int {
 		}
 		at += n
 		if b, size := unescape(data[at:]); size == 0 || (size > 1 && s.alphabet[b]) {
+			return at
+		}
+		if at >= gramSize && s.hasGram(data[at-gramSize:]) && lineBreak(data[at:]) > 0 {
 			return at
 		}
 	}
@@ -196,6 +207,9 @@ func (s *Set) match(data []byte, last bool) (size int, undecided bool) {
 
 func spelled(data []byte, form string) (n int, undecided bool) {
 	for i := range len(form) {
+		if i > 0 && i%4 == 0 && strings.IndexByte(clueMarks, form[i]) < 0 { // base64 is wrapped between its groups of four
+			n += lineBreak(data[n:])
+		}
 		if n == len(data) {
 			return 0, true
 		}
@@ -209,6 +223,16 @@ func spelled(data []byte, form string) (n int, undecided bool) {
 		n += size
 	}
 	return n, false
+}
+
+// lineBreak returns the size of the CR, LF or both at the start of data, plain or as JSON escapes them.
+func lineBreak(data []byte) (size int) {
+	for _, part := range [...]string{"\r", `\r`, "\n", `\n`} {
+		if bytes.HasPrefix(data[size:], []byte(part)) {
+			size += len(part)
+		}
+	}
+	return size
 }
 
 // unescape reads \/, \u002f or %2f. The size is zero if data ends within one.

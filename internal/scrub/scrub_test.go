@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +33,32 @@ func TestEachSpellingIsFound(t *testing.T) {
 	}
 }
 
+// wrap breaks a text into lines, as base64(1) and openssl do.
+func wrap(text string, width int, lineBreak string) (out string) {
+	for line := range slices.Chunk([]byte(text), width) {
+		out += string(line) + lineBreak
+	}
+	return out
+}
+
+func TestWrappedBase64IsMaskedToItsLastByte(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		value := rapid.StringMatching(`[a-zA-Z0-9_~?-]{12,200}`).Draw(t, "value")
+		before := strings.Repeat(".", rapid.IntRange(0, 80).Draw(t, "before"))
+		after := rapid.SampledFrom([]string{"", "\n", "\nNEXT=1\n"}).Draw(t, "after")
+		width := rapid.SampledFrom([]int{64, 76}).Draw(t, "width")
+		lineBreak := rapid.SampledFrom([]string{"\n", "\r\n", `\n`, `\r\n`}).Draw(t, "lineBreak")
+		encoded := base64.StdEncoding.EncodeToString([]byte(before + value + after))
+
+		got := strings.ReplaceAll(New(value).Replace(wrap(encoded, width, lineBreak), "[x]"), lineBreak, "")
+		// Each 3 bytes take 4 characters. Those before the value's first whole group stay, and so does one that it shares with what follows.
+		start, end := (len(before)+2)/3*4, (len(before)+len(value))*4/3
+		if want := encoded[:start] + "[x]" + encoded[end:]; got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
 // slowly tries each offset, and so needs no clues.
 func slowly(s *Set, text string) (out string) {
 	for text != "" {
@@ -47,7 +74,7 @@ func slowly(s *Set, text string) (out string) {
 }
 
 func TestNoSkipOrCutHidesAValue(t *testing.T) {
-	pieces := append([]string{values[0][:9], values[0][10:], `\/`, "%2F", `\`, `\u00`, "%", "%7", "t", "\n", strings.Repeat("-", 37), "."}, values...)
+	pieces := append([]string{values[0][:9], values[0][10:], values[0][:8], values[0][8:], "\r", `\n`, `\r`, `\/`, "%2F", `\`, `\u00`, "%", "%7", "t", "\n", strings.Repeat("-", 37), "."}, values...)
 	rapid.Check(t, func(t *rapid.T) {
 		set := New(values[:rapid.IntRange(1, len(values)).Draw(t, "values")]...)
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "pieces"), "")
@@ -67,6 +94,7 @@ func TestNoSkipOrCutHidesAValue(t *testing.T) {
 
 func FuzzSkippingMissesNothing(f *testing.F) {
 	f.Add("..tangerine%2fmarmalade+0123456789..")
+	f.Add("..tangerine/ma\r\nrmalade+0123456789..")
 	set := New(values...)
 	f.Fuzz(func(t *testing.T, text string) {
 		if got, want := set.Replace(text, "[x]"), slowly(set, text); got != want {

@@ -62,3 +62,26 @@ func TestWatchALiveRun(t *testing.T) {
 	tab.Follow("Start the fork")
 	tab.Sees("Run in other-notes", "forked with line 42", "succeeded")
 }
+
+func TestAnswerAScriptsQuestion(t *testing.T) {
+	t.Parallel()
+	f, work := startWithAgent(t)
+	run := rig.JSON[api.Run](work.Actor, "run", "start", "demo", "paint", "--", "sh", "-ec", `colour=$(bailey ask 'Which colour?'); echo "painted $colour"`)
+	page := "/demo/-/runs/" + run.ID
+
+	other := f.Human("other")
+	f.Admin.Run("repo", "grant", "demo", "other", "writer").OK()
+	tab := chrome.SignIn(t, f, other)
+	tab.Go(page)
+	tab.Until(`document.getElementById("question") && !document.getElementById("answer")`)
+	tab.Sees("This run belongs to agent-1")
+
+	tab = chrome.SignIn(t, f, f.Admin)
+	tab.Go(page)
+	tab.Type("#answer textarea", "dark green")
+	tab.Lacks("Send an event")
+	tab.Inspect("run-asking")
+	tab.Follow("Answer")
+	tab.Sees("painted dark green", "succeeded")
+	tab.Until(`!document.getElementById("answer")`)
+}

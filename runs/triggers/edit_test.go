@@ -59,9 +59,6 @@ func TestAnyScriptIsWrittenAsItWasTyped(t *testing.T) {
 			script = pieces[random.IntN(len(pieces))] + script + pieces[random.IntN(len(pieces))]
 		}
 		saved, err := added("", Draft{Name: "a", On: []string{"push"}, Branches: []string{"**", "1.10"}, As: "bot", Run: Script(script)})
-		if err != nil && strings.Contains(script, "\n\t") { // which the file's reader refuses
-			continue
-		}
 		read, _ := parse([]byte(saved))
 		if err != nil || read[0].As != "bot" || strings.Join(read[0].Branches, " ") != "** 1.10" || withoutBlanks(read[0].Run) != withoutBlanks(script) {
 			t.Fatalf("%q was written as\n%s%v", script, saved, err)

@@ -10,6 +10,6 @@ import (
 
 func init() {
 	jailer.PurgeSecret = func(ctx context.Context, jail *jailer.Jailer, secret string) (refs.Entry, error) {
-		return purge.Run(ctx, jail, purge.Request{Secret: secret, Forge: jailer.ForgeKey, By: refs.Actor{Name: "admin"}, Confirm: func([]refs.Update) error { return nil }})
+		return purge.Run(ctx, jail, purge.Request{Target: purge.Target{Secret: secret}, Forge: jailer.ForgeKey, By: refs.Actor{Name: "admin"}, Confirm: func([]refs.Update) error { return nil }})
 	}
 }

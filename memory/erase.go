@@ -17,33 +17,33 @@ import (
 
 // Erasure is the purge of an episode, forgotten or not. A record that forgets it takes its place,
 // so that the forge does not write one of its own episodes again.
-func (m *Store) Erasure(ctx context.Context, id string) (purge.Request, error) {
+func (m *Store) Erasure(ctx context.Context, id string) (purge.Target, error) {
 	id = strings.ToLower(strings.TrimSpace(id))
-	request := purge.Request{Ref: record.Ref, Messages: map[object.ID]string{}}
+	target := purge.Target{Ref: record.Ref, Messages: map[object.ID]string{}}
 	for link := m.config.Repo.Snapshot().Get(record.Ref); id != "" && !link.IsZero(); {
 		if ctx.Err() != nil {
-			return purge.Request{}, context.Cause(ctx)
+			return purge.Target{}, context.Cause(ctx)
 		}
 		r, err := record.Read(m.config.Repo, link)
 		if err != nil {
-			return purge.Request{}, err
+			return purge.Target{}, err
 		}
 		if r.ID == id { // which a peer may have used again
 			tombstone := record.Record{Version: r.Version, Repo: r.Repo, Kind: record.Forget, Time: r.Time, Actor: r.Actor, Episodes: []string{id}}
-			if request.Messages[link], err = refs.RecordMessage("Memory: purged "+id, tombstone); err != nil {
-				return purge.Request{}, err
+			if target.Messages[link], err = refs.RecordMessage("Memory: purged "+id, tombstone); err != nil {
+				return purge.Target{}, err
 			}
 		}
 		commit, err := object.ReadCommit(m.config.Repo, link)
 		if err != nil {
-			return purge.Request{}, err
+			return purge.Target{}, err
 		}
 		link = commit.FirstParent()
 	}
-	if len(request.Messages) == 0 {
-		return request, fault.New(fault.NotFound, "the repository has no episode with that ID").Hint("`memory list {repo}` shows the IDs")
+	if len(target.Messages) == 0 {
+		return target, fault.New(fault.NotFound, "the repository has no episode with that ID").Hint("`memory list {repo}` shows the IDs")
 	}
-	return request, nil
+	return target, nil
 }
 
 // ScrubIndex follows a purge. It takes out of the index's files all that may have come from the erased objects, since words

@@ -36,11 +36,10 @@ func must[T any](v T, err error) T {
 
 func caller(name string, agent bool) identity.Principal {
 	_, key, _ := ed25519.GenerateKey(nil)
-	return identity.Principal{
+	return identity.Principal{Signer: refs.NewSigner(name, must(ssh.NewSignerFromKey(key))), Profile: identity.Profile{
 		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: name, Agent: agent}, Maintainer: !agent},
-		Signer:    refs.NewSigner(name, must(ssh.NewSignerFromKey(key))),
 		MayRevise: func(_ context.Context, _, owner string) (bool, error) { return !agent || owner == name, nil },
-	}
+	}}
 }
 
 var (
@@ -54,8 +53,10 @@ func newWorld(t testing.TB) *world {
 	storage := must(refs.NewStorage(t.Context(), refs.Config{Key: forgeKey, Log: log}))
 	repo := must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", w.admin.Actor))
 	jail := must(jailer.New(repo, jailer.Config{}))
-	book := places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return w.agent, nil }}, forge)
-	w.queue = queue.New(queue.Config{Places: book, Forge: forge})
+	directory := func(context.Context, identity.Query) (identity.Profile, error) { return w.agent.Profile, nil }
+	keyring := func(context.Context, identity.Query) (identity.Principal, error) { return w.agent, nil }
+	book := places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: directory}, forge, keyring)
+	w.queue = queue.New(queue.Config{Places: book, Forge: forge, Keyring: keyring})
 	w.Store = Open(Config{Repo: repo, Jailer: jail, Places: book, Forge: forge, Log: log, Busy: func() bool { return true }})
 	t.Cleanup(func() {
 		w.Close()

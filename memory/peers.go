@@ -30,7 +30,7 @@ func (m *Store) Take(ctx context.Context, offer peer.Offer) error {
 			return err
 		}
 	}
-	by, err := offer.Directory.Find(ctx, sent[0].Actor)
+	by, err := offer.Keyring.Find(ctx, sent[0].Actor)
 	if err != nil {
 		return err
 	}

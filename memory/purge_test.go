@@ -28,7 +28,7 @@ func TestWhatWasReadBeforeAPurgeIsNotWrittenAfterIt(t *testing.T) {
 		content, err := w.readCitable(w.config.Repo.Snapshot().TrunkTip(), path)
 		if !purged {
 			purged = true
-			must(purge.Run(t.Context(), w.config.Jailer, purge.Request{Secret: secret, Forge: forgeKey, By: w.admin.Actor,
+			must(purge.Run(t.Context(), w.config.Jailer, purge.Request{Target: purge.Target{Secret: secret}, Forge: forgeKey, By: w.admin.Actor,
 				Key: func(string) ssh.Signer { return nil }, Confirm: func([]refs.Update) error { return nil }}))
 		}
 		return content, err
@@ -53,7 +53,7 @@ func TestAScrubbedIndexKeepsItsOlderCommitsAndNoErasedWord(t *testing.T) {
 	}
 	w.push(w.admin, "main", change{"Drop the socket", map[string]string{"gone.txt": ""}}) // which the index has yet to see
 
-	must(purge.Run(ctx, w.config.Jailer, purge.Request{Secret: secret, Forge: forgeKey, By: w.admin.Actor,
+	must(purge.Run(ctx, w.config.Jailer, purge.Request{Target: purge.Target{Secret: secret}, Forge: forgeKey, By: w.admin.Actor,
 		Key: func(string) ssh.Signer { return nil }, Confirm: func([]refs.Update) error { return nil }}))
 	if err := w.ScrubIndex(ctx); err != nil {
 		t.Fatal(err)

@@ -25,7 +25,7 @@ func BenchmarkStoreWithManyClosed(b *testing.B) {
 	}
 	for name, work := range map[string]func(*fixture){
 		"start": func(f *fixture) {
-			_, err := places.NewStore(f.Config, refs.ForgeSigner(f.key)).List(places.Open, 1000)
+			_, err := places.NewStore(f.Config, refs.ForgeSigner(f.key), nil).List(places.Open, 1000)
 			f.must(err)
 		},
 		"list": func(f *fixture) { _, err := f.List(places.Open, 1000); f.must(err) },

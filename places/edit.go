@@ -105,9 +105,9 @@ func CheckSecrets(ctx context.Context, s *Store, by identity.Principal, texts ..
 	return nil
 }
 
-func localWriter(ctx context.Context, s *Store, name string) (identity.Principal, error) {
+func localWriter(ctx context.Context, s *Store, name string) (identity.Profile, error) {
 	if refs.PeerOf(name) != "" {
-		return identity.Principal{}, fault.New(fault.Invalid, "%.100q would be an actor of another forge", jailer.Mask(name)).Hint("name a writer of this one, without an @")
+		return identity.Profile{}, fault.New(fault.Invalid, "%.100q would be an actor of another forge", jailer.Mask(name)).Hint("name a writer of this one, without an @")
 	}
 	return s.Directory.Writer(ctx, name)
 }

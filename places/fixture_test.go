@@ -86,10 +86,13 @@ func (f *fixture) open() {
 	f.must(err)
 	jail, err := jailer.New(repo, jailer.Config{})
 	f.must(err)
-	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return f.as(q.Actor.Name), nil }
-	f.Store = places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: directory}, refs.ForgeSigner(f.key))
+	directory := func(_ context.Context, q identity.Query) (identity.Profile, error) {
+		return f.as(q.Actor.Name).Profile, nil
+	}
+	keyring := func(_ context.Context, q identity.Query) (identity.Principal, error) { return f.as(q.Actor.Name), nil }
+	f.Store = places.NewStore(places.Config{Repo: repo, Jailer: jail, Directory: directory}, refs.ForgeSigner(f.key), keyring)
 	f.checks = checks.NewRunner(checks.Config{Places: f.Store, Forge: refs.ForgeSigner(f.key), Checker: f.checker, Announce: func() {}, Log: slog.Default()})
-	f.queue = queue.New(queue.Config{Places: f.Store, Forge: refs.ForgeSigner(f.key), Checks: f.checks, Marker: f.marker(), Log: slog.Default()})
+	f.queue = queue.New(queue.Config{Places: f.Store, Forge: refs.ForgeSigner(f.key), Keyring: keyring, Checks: f.checks, Marker: f.marker(), Log: slog.Default()})
 	stopIndexes, stopChecks, stopQueue := f.Start(), f.checks.Start(), f.queue.Start()
 	f.stop = func() {
 		stopQueue()
@@ -116,10 +119,10 @@ func (f *fixture) as(who string) identity.Principal {
 	_, demoted := f.demoted.Load(name)
 	revoked := demoted && name != "admin"
 	pusher := jailer.Pusher{Actor: refs.Actor{Name: name, Run: run, Agent: strings.HasPrefix(name, "agent-")}, Maintainer: who == "admin" && !demoted}
-	return identity.Principal{Pusher: pusher, Signer: refs.NewSigner(name, f.key),
+	return identity.Principal{Signer: refs.NewSigner(name, f.key), Profile: identity.Profile{Pusher: pusher,
 		MayRevise: func(_ context.Context, _, owner string) (bool, error) {
 			return (owner == name && !revoked) || pusher.Maintainer, nil
-		}}
+		}}}
 }
 
 func (f *fixture) trunk() object.ID { return f.Repo.Snapshot().TrunkTip() }

@@ -11,7 +11,7 @@ import (
 )
 
 // handOver gives a Place to another owner. Work that was an agent's or a peer's stays so.
-func handOver(ctx context.Context, s *Store, by identity.Principal, p *Place, owner identity.Principal) error {
+func handOver(ctx context.Context, s *Store, by identity.Principal, p *Place, owner identity.Profile) error {
 	if by.Run != "" {
 		return fault.New(fault.Denied, "a run cannot hand over the Place that must take its result").Hint("do it from outside the run, once that has ended")
 	}
@@ -22,7 +22,7 @@ func handOver(ctx context.Context, s *Store, by identity.Principal, p *Place, ow
 	p.Credit(owner.Name)
 	p.FromPeer, p.ByAgent = p.Remote(), p.ByAgent || (former.Agent && p.Head != p.Base)
 	// A promotion applies only the rules for the owner of that time, so those for the former one are applied here for the last time.
-	for _, as := range []identity.Principal{former, owner} {
+	for _, as := range []identity.Profile{former, owner} {
 		if err := judgeAs(ctx, s, *p, as.Pusher); err != nil {
 			return err
 		}

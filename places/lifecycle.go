@@ -149,7 +149,7 @@ func (s *Store) applyOne(ctx context.Context, m pushRequest, u refs.Update) (Pla
 // Release promotes a held push as if its pusher sent it now, with a maintainer's consent to what held it.
 func (s *Store) Release(ctx context.Context, maintainer refs.Actor, id string) (jailer.Record, error) {
 	return s.Jailer.Pushes.Decide(id, maintainer.Name, func(held jailer.Record, objects *refs.Quarantine) error {
-		pusher, err := s.Directory.Find(ctx, held.Actor)
+		pusher, err := s.keyring.Find(ctx, held.Actor)
 		if err != nil {
 			return err
 		}

@@ -125,7 +125,7 @@ func TestARevertIsNotLostBehindAMaintainersMerge(t *testing.T) {
 func TestARevertIsNotLostAfterAPurge(t *testing.T) {
 	f, _ := revertFixture(t)
 	f.must(f.promote("debug", places.Promotion{Squash: true}))
-	_, err := purge.Run(f.ctx, f.Jailer, purge.Request{Secret: "some-private-text", Forge: f.key, By: refs.Actor{Name: "admin"},
+	_, err := purge.Run(f.ctx, f.Jailer, purge.Request{Target: purge.Target{Secret: "some-private-text"}, Forge: f.key, By: refs.Actor{Name: "admin"},
 		Key: func(string) ssh.Signer { return f.key }, Confirm: func([]refs.Update) error { return nil }})
 	f.must(err)
 	f.refused(f.promote("undo", places.Promotion{}), "git rebase --onto origin/main "+f.place("debug").Head.Short())

@@ -38,13 +38,14 @@ type Store struct {
 	Notices *Notices
 
 	forge      refs.Signer
+	keyring    identity.Keyring // a held push is released in its pusher's name
 	index      *chain.Index[Place]
 	histories  histories
 	restacking sync.Mutex
 }
 
-// NewStore reads nothing until it is first used. forge is apart from the Config, which every user of the Store can read.
-func NewStore(config Config, forge refs.Signer) *Store {
+// NewStore reads nothing until it is first used. What can sign is apart from the Config, which every user of the Store can read.
+func NewStore(config Config, forge refs.Signer, keyring identity.Keyring) *Store {
 	repo := config.Repo
 	read := func(tip object.ID) (Place, chain.Key, error) {
 		op, err := ReadOperation(repo, tip)
@@ -52,7 +53,7 @@ func NewStore(config Config, forge refs.Signer) *Store {
 		return p, chain.Key{ID: p.ID, Name: p.Name, State: string(p.State), Created: p.Created}, err
 	}
 	commits := func(p *Place) ([]object.ID, error) { return decidedCommits(repo.History(), p) }
-	return &Store{Config: config, forge: forge, Notices: &Notices{repo: repo, jail: config.Jailer, forge: forge},
+	return &Store{Config: config, forge: forge, keyring: keyring, Notices: &Notices{repo: repo, jail: config.Jailer, forge: forge},
 		Tasks: tasks.NewBoard(repo, config.Jailer), index: chain.NewIndex(repo, "places", read, commits)}
 }
 

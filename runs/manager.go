@@ -29,14 +29,14 @@ const activeMark = "active"
 
 // Repository is where runs work.
 type Repository struct {
-	Name      string
-	ID        string // names its folder in [Config.Dir]
-	Origin    Origin
-	Git       *refs.Repo
-	Jailer    *jailer.Jailer
-	Places    *places.Store
-	Forge     refs.Signer // signs the records that no actor can
-	Directory identity.Directory
+	Name    string
+	ID      string // names its folder in [Config.Dir]
+	Origin  Origin
+	Git     *refs.Repo
+	Jailer  *jailer.Jailer
+	Places  *places.Store
+	Forge   refs.Signer // signs the records that no actor can
+	Keyring identity.Keyring
 	// Enter starts a pass of a run that may write. The context ends as soon as it may not.
 	Enter func(context.Context, Run) (context.Context, Session, error)
 }
@@ -87,7 +87,7 @@ func (r *Runner) Open(repo Repository) (*Manager, error) {
 	jobs.Images = &image.Client{Transport: r.registries, Secret: func(_ context.Context, host string) (string, error) {
 		return repo.Jailer.Secrets.List().Login(host)
 	}}
-	m.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: m.cache.Scratch(), Log: r.config.Log, Directory: repo.Directory, Provider: provider,
+	m.repo = &pass.Env{Repo: stored, Jobs: jobs, Scratch: m.cache.Scratch(), Log: r.config.Log, Keyring: repo.Keyring, Provider: provider,
 		ModelTimeout: cmp.Or(r.config.ModelTimeout, DefaultModelTimeout), ParseDuration: r.config.ParseDuration, Writes: r.config.Writes}
 	m.FromPeers, m.Overview = Intake{m.repo}, &Overview{runs: m}
 	m.ctx, m.stop = context.WithCancelCause(r.ctx)

@@ -147,7 +147,7 @@ func (m *Manager) placeFor(ctx context.Context, run *Run, forkedIn string) (iden
 
 // principalIn refuses a run whose result the Place would not take.
 func (m *Manager) principalIn(ctx context.Context, run Run, p places.Place) (identity.Principal, error) {
-	caller, err := m.repo.Directory.Run(ctx, run.Actor.Name, run.ID, run.Place)
+	caller, err := m.repo.Keyring.Run(ctx, run.Actor.Name, run.ID, run.Place)
 	if err != nil {
 		return caller, err
 	}

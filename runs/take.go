@@ -31,7 +31,7 @@ func (in Intake) Take(ctx context.Context, offer peer.Offer) error {
 	if err != nil {
 		return err
 	}
-	by, err := offer.Directory.Find(ctx, r.By)
+	by, err := offer.Keyring.Find(ctx, r.By)
 	if err != nil {
 		return err
 	}
@@ -104,8 +104,8 @@ func (in Intake) localCopy(tip, theirs object.ID) object.ID {
 // translate gives a peer's record the names and links that it has here.
 func (in Intake) translate(ctx context.Context, offer peer.Offer, by identity.Principal, r *Record, last Record) error {
 	run := &r.Run
-	actor, actorErr := offer.Directory.Find(ctx, run.Actor)
-	starter, err := offer.Directory.Find(ctx, refs.Actor{Name: run.StartedBy})
+	actor, actorErr := offer.Keyring.Find(ctx, run.Actor)
+	starter, err := offer.Keyring.Find(ctx, refs.Actor{Name: run.StartedBy})
 	if err = errors.Join(actorErr, err, journal.CheckCommand(run.Command)); err != nil {
 		return err
 	}

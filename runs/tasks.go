@@ -143,7 +143,7 @@ func (w taskWatcher) stop(ctx context.Context, v View, actor refs.Actor, when ti
 	if began, err := w.attemptBegan(v); err != nil || began.After(when) { // someone started it in spite of that
 		return err
 	}
-	by, err := w.runs.repo.Directory.Find(ctx, v.Run.Actor)
+	by, err := w.runs.repo.Keyring.Find(ctx, v.Run.Actor)
 	if err != nil {
 		return err
 	}

@@ -24,13 +24,17 @@ const minSecret = 8
 
 var errNothingToPurge = fault.New(fault.NotFound, "nothing in the repository holds that").Hint("give it exactly as it is stored")
 
-// Request says what to erase: a Secret, a Blob, or the messages of some records in one Ref.
-type Request struct {
+// Target says what to erase: a Secret, a Blob, or the messages of some records in one Ref.
+type Target struct {
 	Secret   string
 	Blob     object.ID
 	Ref      string
 	Messages map[object.ID]string // the new message of each record
+}
 
+// Request is a purge, with the keys that sign what it rewrites.
+type Request struct {
+	Target
 	By refs.Actor
 	// Forge is the forge's own key.
 	Forge ssh.Signer

@@ -20,8 +20,8 @@ type Offer struct {
 	Records object.Source
 	Links   []object.ID // the records, oldest first
 	Objects *refs.Quarantine
-	// Directory takes the peer's actors by the names that the peer gives them.
-	Directory identity.Directory
+	// Keyring takes the peer's actors by the names that the peer gives them.
+	Keyring identity.Keyring
 }
 
 // Branch is what one of the peer's Places is called here.

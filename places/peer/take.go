@@ -48,13 +48,13 @@ func TakePlaces(ctx context.Context, s *places.Store, offer Offer) error {
 
 // takePush repeats a peer's push against the branches as they are here now.
 func takePush(ctx context.Context, s *places.Store, offer Offer, ops []places.Operation) (none places.Outcome, err error) {
-	by, err := offer.Directory.Find(ctx, ops[0].Actor)
+	by, err := offer.Keyring.Find(ctx, ops[0].Actor)
 	if err != nil {
 		return none, err
 	}
 	push := places.PeerPush{ID: offer.Push, PlaceIDs: map[string]string{}, Push: places.Push{Objects: offer.Objects}}
 	if p := ops[0].Place; len(ops) == 1 {
-		owner, err := offer.Directory.Find(ctx, refs.Actor{Name: p.Owner})
+		owner, err := offer.Keyring.Find(ctx, refs.Actor{Name: p.Owner})
 		if err != nil {
 			return none, err
 		}
@@ -117,7 +117,7 @@ func keepsOthersWork(s *places.Store, offer Offer, p places.Place, head object.I
 
 // takeOperation takes one operation, or all the comments of the review that it begins.
 func takeOperation(ctx context.Context, s *places.Store, offer Offer, op places.Operation, reviewed ...places.Operation) error {
-	by, err := offer.Directory.Find(ctx, op.Actor)
+	by, err := offer.Keyring.Find(ctx, op.Actor)
 	if err != nil {
 		return err
 	}
@@ -216,7 +216,7 @@ func TakeTask(ctx context.Context, s *places.Store, offer Offer) error {
 	if err != nil {
 		return err
 	}
-	by, err := offer.Directory.Find(ctx, op.Actor)
+	by, err := offer.Keyring.Find(ctx, op.Actor)
 	if err != nil {
 		return err
 	}
@@ -227,10 +227,10 @@ func TakeTask(ctx context.Context, s *places.Store, offer Offer) error {
 		return err
 	}
 	if assignee := op.Task.Assigned; assignee != "" {
-		// The directory refuses a name that is not plain, which goes for both parts of NAME@FORGE.
+		// The keyring refuses a name that is not plain, which goes for both parts of NAME@FORGE.
 		name, forge, _ := strings.Cut(assignee, "@")
 		for _, part := range []string{name, cmp.Or(forge, name)} {
-			if _, err := offer.Directory.Find(ctx, refs.Actor{Name: part}); err != nil {
+			if _, err := offer.Keyring.Find(ctx, refs.Actor{Name: part}); err != nil {
 				return err
 			}
 		}

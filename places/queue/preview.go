@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/bailey-forge/bailey/jailer"
-	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -23,7 +22,8 @@ type Preview struct {
 // Preview rehearses the promotion of an open Place, with its entry's options if it is queued.
 func (q *Queue) Preview(ctx context.Context, at *refs.Snapshot, p places.Place) (out Preview, err error) {
 	// The promoter is not known yet. An agent of the owner's name ends nobody's request for changes.
-	d := decision{by: identity.Principal{Pusher: jailer.Pusher{Actor: refs.Actor{Name: p.Owner, Agent: true}, Maintainer: true}}}
+	var d decision
+	d.by.Pusher = jailer.Pusher{Actor: refs.Actor{Name: p.Owner, Agent: true}, Maintainer: true}
 	if p.Queued != nil {
 		d.Promotion, d.by.Actor, d.unattended = p.Queued.Promotion, p.Queued.By, p.Queued.Unattended
 		entries, err := q.Entries()

@@ -42,7 +42,7 @@ func (q *Queue) decisionOf(ctx context.Context, entry *places.Queued) (decision,
 	if entry.Unattended {
 		return decision{by: identity.Forge(q.config.Forge), unattended: true}, nil
 	}
-	by, err := q.store.Directory.Active(ctx, entry.By)
+	by, err := q.config.Keyring.Active(ctx, entry.By)
 	if fault.KindOf(err) != fault.Internal || (err == nil && !by.Maintainer) {
 		err = fault.New(fault.Denied, "%s, who queued it, is no longer a maintainer", entry.By.Name).Hint("a maintainer must promote it again")
 	}

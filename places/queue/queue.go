@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/checks"
 	"github.com/bailey-forge/bailey/places/internal/worker"
@@ -28,6 +29,8 @@ type Config struct {
 	Places *places.Store
 	Checks *checks.Runner
 	Forge  refs.Signer // signs the commits that land, and the queue's own records
+	// Keyring signs for a promoter whose entry lands after their call has ended.
+	Keyring identity.Keyring
 	// Marker is a file that exists while promotions or checks may be due, so that a starting forge
 	// opens only the repositories that have some.
 	Marker string

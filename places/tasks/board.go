@@ -171,7 +171,7 @@ func (b *Board) gaveUp(claim Claim) bool {
 // Assign gives a task to someone or, with an empty name, frees it. attempts is as in [Task].
 func (b *Board) Assign(ctx context.Context, by identity.Principal, id, assignee string, attempts int) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindAssign}, func(t *Task) error {
-		err := t.mayDecide(b.repo.Snapshot(), by)
+		err := t.mayDecide(b.repo.Snapshot(), by.Profile)
 		if t.Assigned != assignee || attempts > t.Attempts { // those that have begun stay rivals
 			t.Attempts = attempts
 		}
@@ -186,7 +186,7 @@ func (b *Board) Assign(ctx context.Context, by identity.Principal, id, assignee 
 // Close ends a task.
 func (b *Board) Close(ctx context.Context, by identity.Principal, id string) (Task, error) {
 	return b.change(ctx, by, id, &Operation{Kind: KindClose}, func(t *Task) error {
-		err := t.mayDecide(b.repo.Snapshot(), by)
+		err := t.mayDecide(b.repo.Snapshot(), by.Profile)
 		t.close(by, "")
 		return err
 	})
@@ -209,13 +209,13 @@ func (b *Board) Link(by identity.Principal, id string) (Task, error) {
 	if err != nil {
 		return t, err
 	}
-	return t, t.mayDecide(b.repo.Snapshot(), by)
+	return t, t.mayDecide(b.repo.Snapshot(), by.Profile)
 }
 
 // Work is a Place that was linked to a task.
 type Work struct {
 	ID, Name string
-	Authors  []identity.Principal // its owner, and whoever has pushed to it
+	Authors  []identity.Profile // its owner, and whoever has pushed to it
 }
 
 // Closing returns the updates that close a task within a Place's promotion: none if it is not open.
@@ -233,7 +233,7 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by identity
 		return nil, err
 	}
 	t, next := op.Task, Operation{Kind: KindClose}
-	if slices.ContainsFunc(place.Authors, func(author identity.Principal) bool { return t.mayDecide(at, author) == nil }) {
+	if slices.ContainsFunc(place.Authors, func(author identity.Profile) bool { return t.mayDecide(at, author) == nil }) {
 		t.close(by, place.ID)
 	} else {
 		t.Comments++
@@ -318,7 +318,7 @@ func (t *Task) mustBeOpen() error {
 }
 
 // mayDecide keeps one writer from taking a task out of another's hands.
-func (t *Task) mayDecide(at *refs.Snapshot, by identity.Principal) error {
+func (t *Task) mayDecide(at *refs.Snapshot, by identity.Profile) error {
 	now := time.Now()
 	if holder := t.Holder(now); t.State == Open && holder != "" && holder != by.Name && t.Author != by.Name && !by.Maintainer {
 		return t.taken(now).Hint("ask them, the task's author or %s", at.Home().Maintainer())

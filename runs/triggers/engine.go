@@ -32,7 +32,7 @@ type Repository struct {
 	Feed   *events.Feed
 	Log    *slog.Logger
 
-	Directory identity.Directory
+	Keyring identity.Keyring
 	// Model gives the full name of a trigger's model, if its agent may use that.
 	Model func(ctx context.Context, t Trigger, name string) (string, error)
 	// Save stores a Consent's Progress.

@@ -85,7 +85,7 @@ func (e *Engine) fireOnce(a armed, event events.Event, reached []string) error {
 	if err != nil {
 		return err
 	}
-	agent, err := e.repo.Directory.Writer(e.ctx, a.As)
+	agent, err := e.repo.Keyring.Writer(e.ctx, a.As)
 	if err != nil {
 		return err
 	}
@@ -159,7 +159,7 @@ func (e *Engine) checkLimits(a armed, event events.Event) (depth int, err error)
 	if event.Peer != "" { // whose runs are not here
 		return 1, nil
 	}
-	if _, err := e.repo.Directory.Writer(e.ctx, event.Origin.Name); err != nil {
+	if _, err := e.repo.Places.Directory.Writer(e.ctx, event.Origin.Name); err != nil {
 		return 0, err
 	}
 	if event.Origin.Run == "" {
@@ -235,7 +235,7 @@ func (e *Engine) Check(ctx context.Context, t Trigger) error {
 
 // request describes a trigger's runs, but for their Place and event.
 func (e *Engine) request(ctx context.Context, t Trigger) (request runs.Request, err error) {
-	agent, err := e.repo.Directory.Writer(ctx, t.As)
+	agent, err := e.repo.Places.Directory.Writer(ctx, t.As)
 	request = runs.Request{As: agent.Actor, Timeout: t.Timeout}
 	if t.Harness != "" {
 		request.Agent = runs.Agent{Harness: t.Harness, Prompt: t.Prompt, Continues: true}
@@ -299,7 +299,7 @@ func (e *Engine) clearScratch(id string) {
 	if run := v.Run; err != nil || !run.Scratch || !run.Commit.IsZero() || run.Push != "" {
 		return
 	}
-	if agent, err := e.repo.Directory.Writer(e.ctx, v.Run.Actor.Name); err == nil {
+	if agent, err := e.repo.Keyring.Writer(e.ctx, v.Run.Actor.Name); err == nil {
 		e.discardUnused(agent, v.Run.PlaceID, "Its run changed nothing.")
 	}
 }

@@ -37,21 +37,23 @@ func (unused) Probe(context.Context) error { return nil }
 func TestARunAtItsEventLimitBlocksNoOtherRun(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	admin := identity.Principal{
-		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.NewSigner("admin", key),
+	admin := identity.Principal{Signer: refs.NewSigner("admin", key), Profile: identity.Profile{
+		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true},
 		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
-	}
+	}}
 	git := must(must(refs.NewStorage(ctx, refs.Config{Key: key, Log: slog.Default()})).Create(filepath.Join(dir, "demo.git"), "demo", "main", admin.Actor))
 	defer git.Close()
 	jail, objects := must(jailer.New(git, jailer.Config{})), git.NewQuarantine()
 	defer objects.Close()
-	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }}, refs.ForgeSigner(key))
+	directory := func(context.Context, identity.Query) (identity.Profile, error) { return admin.Profile, nil }
+	keyring := func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }
+	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: directory}, refs.ForgeSigner(key), keyring)
 	root := must(objects.PutCommit(admin.Signer, object.Commit{Tree: objects.Put(object.KindTree, nil), Message: "Start\n"}))
 	must(book.Push(ctx, admin, places.Push{Updates: []refs.Update{{Ref: refs.Heads + "main", New: root}}, Objects: objects}))
 	runner := runs.NewRunner(runs.Config{Dir: filepath.Join(dir, "runs"), Executor: unused{}, Log: slog.Default(), Announce: func() {}})
 	defer runner.Stop()
 	queued := must(runner.Open(runs.Repository{ID: "demo", Git: git, Jailer: jail, Places: book, Forge: refs.ForgeSigner(key),
-		Directory: func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }}))
+		Keyring: keyring}))
 	defer queued.Close()
 
 	want := map[string]int{}
@@ -60,7 +62,7 @@ func TestARunAtItsEventLimitBlocksNoOtherRun(t *testing.T) {
 		v := must(queued.Start(ctx, runs.Request{By: admin.Actor, As: admin.Actor, Place: "work", Command: []string{"true"}, After: earlier}))
 		want[v.Run.ID] = max(had, 1)
 	}
-	e := &Engine{ctx: ctx, repo: Repository{Git: git, Runs: queued, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return admin, nil }}}
+	e := &Engine{ctx: ctx, repo: Repository{Git: git, Places: book, Runs: queued, Keyring: keyring}}
 	a := armed{Trigger{Name: "news", As: "admin", Wake: "news", PerHour: 1, MaxDepth: 1}, &progress{}, "admin"}
 	if err := e.fire(a, events.Event{ID: "1", Time: time.Now().Add(time.Hour)}, nil); !strings.Contains(fmt.Sprint(err), "limit of 10000 events") {
 		t.Errorf("the trigger's fault is %v", err)

@@ -64,7 +64,7 @@ func (e *Engine) dropIfCopy(p, reviewed places.Place) error {
 	if err != nil || !current.Run.Reviews || current.Run.FiredBy != reviewed.ID || p.Revision > 1 {
 		return err
 	}
-	agent, err := e.repo.Directory.Writer(e.ctx, p.Owner)
+	agent, err := e.repo.Keyring.Writer(e.ctx, p.Owner)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (e *Engine) publishReview(id string) error {
 	if err != nil {
 		return err
 	}
-	by, err := e.repo.Directory.Run(e.ctx, v.Run.Actor.Name, id, v.Run.Place)
+	by, err := e.repo.Keyring.Run(e.ctx, v.Run.Actor.Name, id, v.Run.Place)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,9 @@ package layers
 
 import (
 	"go/ast"
+	"go/types"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -72,4 +74,40 @@ func TestAFeatureIsGivenOnlyItsTables(t *testing.T) {
 			}
 		}
 	})
+}
+
+// signs lists the features that write in the name of someone who is not calling, with the types that let them.
+// The whole host is one, since it can begin a call as anyone.
+var signs = map[string][]string{
+	"federation": {"ssh.Signer", "host.Host"},
+	"memory":     {"refs.Signer"},
+	"mirrors":    {"ssh.Signer"}, // deploy keys, which sign no record
+	"purge":      {"ssh.Signer", "accounts.SigningKeyStore"},
+	"runs":       {"host.Host", "refs.Signer", "identity.Keyring"},
+	"triggers":   {"refs.Signer", "identity.Keyring"},
+}
+
+func TestOnlyAFeatureThatSignsIsGivenSigners(t *testing.T) {
+	canSign := []string{"ssh.Signer", "refs.Signer", "identity.Keyring", "identity.Principal", "accounts.SigningKeyStore", "host.Keys", "host.Host"}
+	given := map[string][]string{}
+	eachSource(t, func(source, _ string, file *ast.File) {
+		feature, ok := strings.CutPrefix(path.Dir(source), features)
+		if !ok || strings.Contains(feature, "/") {
+			return
+		}
+		for node := range ast.Preorder(file) {
+			config, ok := node.(*ast.TypeSpec)
+			if !ok || config.Name.Name != "Config" {
+				continue
+			}
+			for part := range ast.Preorder(config.Type) {
+				if named, ok := part.(*ast.SelectorExpr); ok && slices.Contains(canSign, types.ExprString(named)) {
+					given[feature] = append(given[feature], types.ExprString(named))
+				}
+			}
+		}
+	})
+	if !reflect.DeepEqual(given, signs) {
+		t.Errorf("features are given\n%v, want\n%v\na handler signs as its caller, with Call.Caller, and learns of others from the Directory", given, signs)
+	}
 }

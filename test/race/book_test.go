@@ -50,9 +50,12 @@ func newLocalRepo(t *testing.T) *localRepo {
 	r := &localRepo{T: t, key: key, git: must(storage.Create(filepath.Join(t.TempDir(), "demo.git"), "demo", "main", refs.Actor{}))}
 	t.Cleanup(r.git.Close)
 	jail := must(jailer.New(r.git, jailer.Config{}))
-	directory := func(_ context.Context, q identity.Query) (identity.Principal, error) { return r.as(q.Actor.Name), nil }
-	r.places, r.board = places.NewStore(places.Config{Repo: r.git, Jailer: jail, Directory: directory}, refs.ForgeSigner(key)), tasks.NewBoard(r.git, jail)
-	r.queue = queue.New(queue.Config{Places: r.places, Forge: refs.ForgeSigner(key)})
+	directory := func(_ context.Context, q identity.Query) (identity.Profile, error) {
+		return r.as(q.Actor.Name).Profile, nil
+	}
+	keyring := func(_ context.Context, q identity.Query) (identity.Principal, error) { return r.as(q.Actor.Name), nil }
+	r.places, r.board = places.NewStore(places.Config{Repo: r.git, Jailer: jail, Directory: directory}, refs.ForgeSigner(key), keyring), tasks.NewBoard(r.git, jail)
+	r.queue = queue.New(queue.Config{Places: r.places, Forge: refs.ForgeSigner(key), Keyring: keyring})
 	t.Cleanup(r.places.Start())
 	t.Cleanup(r.board.Stop)
 	r.root = must(r.send("admin", "main", object.ID{}))
@@ -61,11 +64,10 @@ func newLocalRepo(t *testing.T) *localRepo {
 }
 
 func (r *localRepo) as(name string) identity.Principal {
-	return identity.Principal{
+	return identity.Principal{Signer: refs.NewSigner(name, r.key), Profile: identity.Profile{
 		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: name, Agent: name != "admin"}, Maintainer: name == "admin"},
-		Signer:    refs.NewSigner(name, r.key),
 		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
-	}
+	}}
 }
 
 // send pushes a commit that adds a file of its own to the root, so that it conflicts with none.

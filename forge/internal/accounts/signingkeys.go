@@ -3,6 +3,8 @@ package accounts
 import (
 	"context"
 	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/sha256"
 	"database/sql"
 
 	"golang.org/x/crypto/ssh"
@@ -25,6 +27,19 @@ func (s SigningKeyStore) Signer(ctx context.Context, actor string) (ssh.Signer, 
 		return nil, err
 	}
 	return ssh.NewSignerFromKey(key)
+}
+
+// DerivedKey is an actor's key for one purpose. It tells nothing of their signing key, and changes when that does.
+func (s SigningKeyStore) DerivedKey(ctx context.Context, actor, purpose string) (ssh.Signer, error) {
+	key, err := s.SigningKey(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	seed, err := hkdf.Key(sha256.New, key.Seed(), nil, purpose, ed25519.SeedSize)
+	if err != nil {
+		return nil, err
+	}
+	return ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed))
 }
 
 // PublicKey verifies what the forge signs for an actor now.

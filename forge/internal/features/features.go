@@ -96,16 +96,17 @@ type Forge struct {
 // so each comes after those that it uses. It must have no effects, since [Table] calls it with no forge.
 func register(f *Forge, c Config) []ops.Feature {
 	h, db, sealer, forge := f.Host, f.Accounts, vault.In(c.Dir), refs.ForgeSigner(c.Key)
+	keyring := host.Keys{Forge: forge, Actors: db.SigningKeys}.Keyring
 
 	modelService := models.New(models.Config{Models: db.Models, Actors: db.Actors, Repos: db.Repos, Spend: db.Spend, Vault: sealer, Count: c.Metrics.CountSpend})
-	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Forge: forge, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles, Audit: db.Audit,
+	runService := runs.New(runs.Config{Settings: c.Runs, Dir: c.Dir, Host: h, Forge: forge, Keyring: keyring, Actors: db.Actors, Repos: db.Repos, Roles: db.Roles, Audit: db.Audit,
 		ModelFor: modelService.ModelFor, Provider: modelService.Provider, SSHURL: c.SSHURL, HTTPURL: c.HTTPURL, Log: c.Log})
 	f.Runs = runService
 	memoryService := memory.New(memory.Config{Forge: forge, Busy: h.Busy, RunFile: runService.File, Transcript: transcripts.Behind, Log: c.Log})
 	purgeService := purge.New(purge.Config{Key: c.Key, SigningKeys: db.SigningKeys, Runs: runService.Of, Memory: memoryService.Of, Log: c.Log})
 	eventService := events.New(events.Config{Lifetime: h.Lifetime, HTTPURL: c.HTTPURL})
-	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, SigningKeys: db.SigningKeys, Vault: sealer, Log: c.Log})
-	f.Triggers = triggers.New(triggers.Config{Forge: forge, Directory: h.Directory, Triggers: db.Triggers, Actors: db.Actors, Repos: db.Repos, Vault: sealer, Events: eventService.Of,
+	mirrorService := mirrors.New(mirrors.Config{Host: h, Mirrors: db.Mirrors, Actors: db.Actors, DerivedKey: db.SigningKeys.DerivedKey, Vault: sealer, Log: c.Log})
+	f.Triggers = triggers.New(triggers.Config{Forge: forge, Keyring: keyring, Triggers: db.Triggers, Actors: db.Actors, Repos: db.Repos, Vault: sealer, Events: eventService.Of,
 		Runs: runService.Of, Lifetime: runService.Lifetime, ModelFor: modelService.ModelFor, CheckCap: modelService.CheckCap, HTTPURL: c.HTTPURL, Log: c.Log})
 	f.Federation = federation.New(federation.Config{Dir: c.Dir, Key: c.Key, Host: h, Store: db.Peers, Repos: db.Repos, Runs: runService.Of,
 		Memory: memoryService.Of, Erasing: purgeService.Erasing, RestartMirrors: mirrorService.Restart, Log: c.Log})

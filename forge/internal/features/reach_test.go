@@ -6,17 +6,24 @@ import (
 	"testing"
 
 	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/memory"
 	"github.com/bailey-forge/bailey/refs"
+	"github.com/bailey-forge/bailey/runs"
+	"github.com/bailey-forge/bailey/runs/events"
 	"golang.org/x/crypto/ssh"
 )
 
-// Every handler has a call, so whatever its exported fields and methods lead to is something that every handler has.
-func TestNoPrivateKeyIsReachableFromACall(t *testing.T) {
+// A feature reaches whatever the exported fields and methods of these lead to: every handler has a call,
+// and several are lent a repository's runs, memory or events.
+func TestACallLeadsOnlyToItsCallersSigner(t *testing.T) {
 	seen := map[reflect.Type]bool{}
 	var walk func(typ reflect.Type, path string)
 	walk = func(typ reflect.Type, path string) {
-		if typ.Implements(reflect.TypeFor[ssh.Signer]()) {
-			t.Errorf("%s is a private key; give it only to what signs, in its Config", path)
+		if path == "Call.Caller" {
+			return
+		}
+		if typ.Implements(reflect.TypeFor[ssh.Signer]()) || typ == reflect.TypeFor[refs.Signer]() {
+			t.Errorf("%s can sign; give it only to what signs, in its Config", path)
 		}
 		if seen[typ] || typ.PkgPath() != "" && !strings.HasPrefix(typ.PkgPath(), "github.com/bailey-forge/") {
 			return
@@ -41,6 +48,9 @@ func TestNoPrivateKeyIsReachableFromACall(t *testing.T) {
 		}
 	}
 	walk(reflect.TypeFor[*host.Call](), "Call")
+	walk(reflect.TypeFor[*runs.Manager](), "Manager")
+	walk(reflect.TypeFor[*memory.Store](), "Store")
+	walk(reflect.TypeFor[*events.Feed](), "Feed")
 	if !seen[reflect.TypeFor[refs.Forge]()] {
 		t.Error("this test no longer finds its way to the repository")
 	}

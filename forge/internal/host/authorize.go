@@ -82,7 +82,7 @@ func (c *Call) checkPlace(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	caller, err := c.Caller(ctx)
+	caller, err := c.host.profile(ctx, c.Repo, c.Identity)
 	if err != nil {
 		return err
 	}

@@ -5,22 +5,59 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/access"
+	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 	"golang.org/x/crypto/ssh"
 )
 
-// Caller is the caller, with their rights in the call's repository.
+// Caller is the caller, with their rights in the call's repository. Theirs is the only signer that a call gives.
 func (c *Call) Caller(ctx context.Context) (identity.Principal, error) {
-	caller, err := c.host.principal(ctx, c.Repo, c.Identity)
+	who, err := c.host.profile(ctx, c.Repo, c.Identity)
+	if err != nil {
+		return identity.Principal{}, err
+	}
+	caller, err := c.host.keys().principal(ctx, who)
 	caller.Once = runs.WriteID(ctx)
 	return caller, err
 }
 
-// Directory answers for the actors of a repository who are not on a connection.
-func (h *Host) Directory(r *Repo) identity.Directory {
+// Keys are all that the forge signs with.
+type Keys struct {
+	Forge  refs.Signer
+	Actors accounts.SigningKeyStore
+}
+
+func (h *Host) keys() Keys {
+	return Keys{refs.ForgeSigner(h.config.Key), h.config.Accounts.SigningKeys}
+}
+
+// Keyring adds each actor's signer to the answers of a directory.
+func (k Keys) Keyring(directory identity.Directory) identity.Keyring {
 	return func(ctx context.Context, q identity.Query) (identity.Principal, error) {
+		who, err := directory(ctx, q)
+		if err != nil {
+			return identity.Principal{}, err
+		}
+		return k.principal(ctx, who)
+	}
+}
+
+func (k Keys) principal(ctx context.Context, who identity.Profile) (identity.Principal, error) {
+	if refs.PeerOf(who.Name) != "" { // they have no key here
+		return identity.Principal{Profile: who, Signer: k.Forge}, nil
+	}
+	key, err := k.Actors.Signer(ctx, who.Name)
+	if err != nil {
+		return identity.Principal{}, err
+	}
+	return identity.Principal{Profile: who, Signer: refs.NewSigner(who.Name, key)}, nil
+}
+
+// directory answers for the actors of a repository who are not on a connection.
+func (h *Host) directory(r *Repo) identity.Directory {
+	return func(ctx context.Context, q identity.Query) (identity.Profile, error) {
 		for _, s := range h.services {
 			if s.Lookup == nil {
 				continue
@@ -37,9 +74,9 @@ func (h *Host) Directory(r *Repo) identity.Directory {
 			err = who.Account.Active(time.Now())
 		}
 		if err != nil {
-			return identity.Principal{}, err
+			return identity.Profile{}, err
 		}
-		return h.principal(ctx, r, who)
+		return h.profile(ctx, r, who)
 	}
 }
 
@@ -57,7 +94,7 @@ func scopeOf(r *Repo, q identity.Query) *RunScope {
 	return &RunScope{ID: id, Place: last.Run.Place, PlaceID: last.Run.PlaceID, RepoDir: r.Dir}
 }
 
-func (h *Host) principal(ctx context.Context, r *Repo, who Identity) (p identity.Principal, err error) {
+func (h *Host) profile(ctx context.Context, r *Repo, who Identity) (p identity.Profile, err error) {
 	question, err := h.rights.question(ctx, who, r.Listed())
 	if err != nil {
 		return p, err
@@ -66,12 +103,12 @@ func (h *Host) principal(ctx context.Context, r *Repo, who Identity) (p identity
 	if err != nil {
 		return p, err
 	}
-	signer, err := h.config.Accounts.SigningKeys.Signer(ctx, who.Account.Name)
+	held, err := h.config.Accounts.SigningKeys.PublicKey(ctx, who.Account.Name)
 	if err != nil {
 		return p, err
 	}
-	p.Actor, p.Signer = who.Actor(), refs.NewSigner(who.Account.Name, signer)
-	p.Keys = []ssh.PublicKey{signer.PublicKey()} // with which the forge signs what their runs write
+	p.Actor = who.Actor()
+	p.Keys = []ssh.PublicKey{held} // with which the forge signs what their runs write
 	for _, key := range keys {
 		p.Keys = append(p.Keys, key.Public)
 	}

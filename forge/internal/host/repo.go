@@ -202,11 +202,12 @@ func (h *Host) open(r *Repo) error {
 
 // openServices starts all that works on an open repository, or else closes it. The caller holds r.opening.
 func (h *Host) openServices(r *Repo) error {
-	forge, log := refs.ForgeSigner(h.config.Key), h.config.Log.With("repo", r.Name)
-	r.Places = places.NewStore(places.Config{Repo: r.Git, Jailer: r.Jailer, Directory: h.Directory(r), Members: h.config.Accounts.Groups.Humans, Log: log}, forge)
+	keys, directory, log := h.keys(), h.directory(r), h.config.Log.With("repo", r.Name)
+	forge, keyring := keys.Forge, keys.Keyring(directory)
+	r.Places = places.NewStore(places.Config{Repo: r.Git, Jailer: r.Jailer, Directory: directory, Members: h.config.Accounts.Groups.Humans, Log: log}, forge, keyring)
 	sandboxes := h.sandboxes(r)
 	r.Checks = checks.NewRunner(checks.Config{Places: r.Places, Forge: forge, Checker: sandboxes, Images: sandboxes, Slots: sandboxes, Announce: h.Announce, Log: log})
-	r.Queue = queue.New(queue.Config{Places: r.Places, Checks: r.Checks, Forge: forge, Marker: QueueMarker(h.config.Dir, r.Dir), Log: log})
+	r.Queue = queue.New(queue.Config{Places: r.Places, Checks: r.Checks, Forge: forge, Keyring: keyring, Marker: QueueMarker(h.config.Dir, r.Dir), Log: log})
 	for _, s := range h.services {
 		if s.Open == nil {
 			continue

@@ -29,9 +29,9 @@ type Service struct {
 	Pending func(ctx context.Context, all []accounts.Repo) (names []string, err error)
 
 	// Lookup answers for an actor who has no account on this forge.
-	Lookup func(*Repo, identity.Query) (identity.Principal, bool)
+	Lookup func(*Repo, identity.Query) (identity.Profile, bool)
 	// Restrict takes rights away from an actor who has one.
-	Restrict func(*Repo, *identity.Principal)
+	Restrict func(*Repo, *identity.Profile)
 	// Sandboxes is where a repository's checks execute. It is called before Open, and its result is used only after that.
 	Sandboxes func(*Repo) Sandboxes
 }

@@ -130,7 +130,7 @@ func (p *Pass) deliver(ctx context.Context, files *capture) (d result.Delivery, 
 			return d, err
 		}
 	}
-	caller, err := p.env.Directory.Run(ctx, p.run.Actor.Name, p.run.ID, p.run.Place)
+	caller, err := p.env.Keyring.Run(ctx, p.run.Actor.Name, p.run.ID, p.run.Place)
 	if err != nil {
 		return d, err
 	}

@@ -54,14 +54,16 @@ type forge struct {
 func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) *forge {
 	dir, log := t.TempDir(), slog.New(slog.NewTextHandler(t.Output(), nil))
 	key := must(ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))))
-	f := &forge{t: t, script: script, dir: filepath.Join(dir, "runs", "demo.git"), admin: identity.Principal{
-		Pusher: jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true}, Signer: refs.NewSigner("admin", key),
+	f := &forge{t: t, script: script, dir: filepath.Join(dir, "runs", "demo.git"), admin: identity.Principal{Signer: refs.NewSigner("admin", key), Profile: identity.Profile{
+		Pusher:    jailer.Pusher{Actor: refs.Actor{Name: "admin"}, Maintainer: true},
 		MayRevise: func(context.Context, string, string) (bool, error) { return true, nil },
-	}}
+	}}}
 	git := must(must(refs.NewStorage(t.Context(), refs.Config{Key: key, Log: log})).Create(filepath.Join(dir, "demo.git"), "demo", "main", f.admin.Actor))
 	t.Cleanup(git.Close)
 	jail := must(jailer.New(git, jailer.Config{}))
-	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil }}, refs.ForgeSigner(key))
+	directory := func(context.Context, identity.Query) (identity.Profile, error) { return f.admin.Profile, nil }
+	keyring := func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil }
+	book := places.NewStore(places.Config{Repo: git, Jailer: jail, Directory: directory}, refs.ForgeSigner(key), keyring)
 	f.stored = &journal.Repo{Name: "demo", Git: git, Jailer: jail, Places: book, Forge: refs.ForgeSigner(key), Announce: func() {}}
 	objects := git.NewQuarantine()
 	defer objects.Close()
@@ -90,9 +92,9 @@ func newForge(t *testing.T, script func(*shell), options ...func(*runs.Config)) 
 		return 0
 	}}
 	f.Manager = must(f.runner.Open(runs.Repository{Name: "demo", ID: "demo.git", Git: git, Jailer: jail, Places: book, Forge: f.stored.Forge,
-		Origin:    runs.Origin{Handler: http.NotFoundHandler(), Access: func(context.Context) (string, error) { return "", nil }},
-		Directory: func(context.Context, identity.Query) (identity.Principal, error) { return f.admin, nil },
-		Enter:     func(ctx context.Context, _ runs.Run) (context.Context, runs.Session, error) { return ctx, session, nil },
+		Origin:  runs.Origin{Handler: http.NotFoundHandler(), Access: func(context.Context) (string, error) { return "", nil }},
+		Keyring: keyring,
+		Enter:   func(ctx context.Context, _ runs.Run) (context.Context, runs.Session, error) { return ctx, session, nil },
 	}))
 	t.Cleanup(f.Close)
 	return f

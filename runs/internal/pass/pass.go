@@ -41,7 +41,7 @@ type Env struct {
 	Scratch string // a folder for output that has no record yet
 	Log     *slog.Logger
 
-	Directory identity.Directory
+	Keyring identity.Keyring
 	// Provider says where the calls of a run with a model go at this moment.
 	Provider      func(context.Context, journal.Run) (gateway.Provider, error)
 	ModelTimeout  time.Duration
@@ -122,7 +122,7 @@ func (p *Pass) Execute(ctx context.Context, forge Forge) error {
 
 // begin reads what the pass replays, and shows the run as running. woken says that a pass has come before.
 func (p *Pass) begin(ctx context.Context) (woken bool, err error) {
-	caller, err := p.env.Directory.Run(ctx, p.run.Actor.Name, p.run.ID, p.run.Place)
+	caller, err := p.env.Keyring.Run(ctx, p.run.Actor.Name, p.run.ID, p.run.Place)
 	if err != nil {
 		return false, err
 	}

@@ -82,17 +82,17 @@ func (svc *Service) parts(r *host.Repo) peering.Repo {
 }
 
 // lookup answers for the actors of peers.
-func (svc *Service) lookup(r *host.Repo, q identity.Query) (identity.Principal, bool) {
+func (svc *Service) lookup(r *host.Repo, q identity.Query) (identity.Profile, bool) {
 	// A follower cannot tell whether the home's actors may still sign in, and assumes that they may.
 	assumedActive := q.Require == identity.Active && q.Actor.Run == "" && r.Follows()
 	if refs.PeerOf(q.Actor.Name) != "" && (q.Require == identity.Known || assumedActive) {
-		return peering.Principal(refs.ForgeSigner(svc.Key), q.Actor), true
+		return peering.Profile(q.Actor), true
 	}
-	return identity.Principal{}, false
+	return identity.Profile{}, false
 }
 
 // restrict keeps a caller off the branches of other forges and, on a follower, from all that only the home decides.
-func (svc *Service) restrict(r *host.Repo, caller *identity.Principal) {
+func (svc *Service) restrict(r *host.Repo, caller *identity.Profile) {
 	at := r.Git.Snapshot()
 	if len(svc.peers.all()) == 0 && !at.Follows() {
 		return

@@ -4,9 +4,6 @@ package mirrors
 import (
 	"cmp"
 	"context"
-	"crypto/ed25519"
-	"crypto/hkdf"
-	"crypto/sha256"
 	"log/slog"
 	"strconv"
 	"strings"
@@ -27,12 +24,19 @@ const maxMirrors = 10
 
 // Config is all that the feature can reach.
 type Config struct {
-	Host        *host.Host
-	Mirrors     accounts.MirrorStore
-	Actors      accounts.ActorStore
-	SigningKeys accounts.SigningKeyStore // deploy keys are derived from them
-	Vault       *vault.Vault
-	Log         *slog.Logger
+	Host       Host
+	Mirrors    accounts.MirrorStore
+	Actors     accounts.ActorStore
+	DerivedKey func(ctx context.Context, actor, purpose string) (ssh.Signer, error)
+	Vault      *vault.Vault
+	Log        *slog.Logger
+}
+
+// Host is the part of [host.Host] that this feature uses.
+type Host interface {
+	CreateRepo(ctx context.Context, c *host.Call, name, trunk string, public bool) (accounts.Repo, error)
+	DeleteRepo(context.Context, *host.Call) error
+	Rights() host.Rights
 }
 
 // Service keeps each open repository's mirrors up to date.
@@ -79,16 +83,8 @@ func (svc *Service) remote(ctx context.Context, who accounts.Actor, in api.Forei
 	if err != nil {
 		return foreign.Remote{}, err
 	}
-	signingKey, err := svc.SigningKeys.SigningKey(ctx, who.Name)
-	if err != nil {
-		return foreign.Remote{}, err
-	}
 	path := strings.TrimSuffix(strings.TrimPrefix(address.Path, "/~"), ".git")
-	seed, err := hkdf.Key(sha256.New, signingKey.Seed(), nil, "deploy key for "+address.Host+path, ed25519.SeedSize)
-	if err != nil {
-		return foreign.Remote{}, err
-	}
-	key, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(seed))
+	key, err := svc.DerivedKey(ctx, who.Name, "deploy key for "+address.Host+path)
 	return foreign.Remote{URL: address, Key: key, Password: cmp.Or(strings.TrimSpace(in.Token), password), HostKey: strings.TrimSpace(in.HostKey), AllowPrivate: who.Admin}, err
 }
 

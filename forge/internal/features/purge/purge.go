@@ -57,36 +57,36 @@ func (svc *Service) purgeOps() []ops.Op {
 }
 
 func (svc *Service) repoPurge(ctx context.Context, c *host.Call, in api.RepoPurge) (api.Purged, error) {
-	request, err := svc.purgeOf(ctx, c.Repo, in)
+	target, err := svc.targetOf(ctx, c.Repo, in)
 	if err != nil {
 		return api.Purged{}, err
 	}
-	request.Confirm = func(updates []refs.Update) error {
+	confirm := func(updates []refs.Update) error {
 		if in.Yes {
 			return nil
 		}
 		return fault.New(fault.Invalid, "this would rewrite %s, and cannot be undone", nameRefs(updates)).
 			Hint("add --yes to go ahead; rewritten commits lose their authors' signatures, and git notes stay with the old hashes")
 	}
-	entry, err := svc.run(ctx, c, request)
+	entry, err := svc.run(ctx, c, purge.Request{Target: target, Confirm: confirm})
 	return api.Purged{Seq: entry.Seq, Updates: entry.Updates}, err
 }
 
-func (svc *Service) purgeOf(ctx context.Context, repo *host.Repo, in api.RepoPurge) (purge.Request, error) {
+func (svc *Service) targetOf(ctx context.Context, repo *host.Repo, in api.RepoPurge) (purge.Target, error) {
 	given := []string{strings.TrimSpace(in.Episode), strings.TrimSpace(in.Secret), strings.TrimSpace(in.Blob)}
 	switch episode, secret, blob := given[0], given[1], given[2]; {
 	case len(slices.DeleteFunc(given, func(s string) bool { return s == "" })) != 1:
-		return purge.Request{}, fault.New(fault.Usage, "give one of --episode, --secret and --blob").Hint("for example, `repo purge %s --secret - < FILE`", repo.Name)
+		return purge.Target{}, fault.New(fault.Usage, "give one of --episode, --secret and --blob").Hint("for example, `repo purge %s --secret - < FILE`", repo.Name)
 	case episode != "":
 		return svc.Memory(repo).Erasure(ctx, episode)
 	case secret != "":
-		return purge.Request{Secret: secret}, nil
+		return purge.Target{Secret: secret}, nil
 	default:
 		id, _ := object.ParseID(blob) // no object has the ID that a mistake gives
 		if kind, _, err := repo.Git.Stat(id); err != nil || kind != object.KindBlob {
-			return purge.Request{}, fault.New(fault.NotFound, "the repository has no file with that hash").Hint("`git rev-parse REV:PATH` prints its 40 digits")
+			return purge.Target{}, fault.New(fault.NotFound, "the repository has no file with that hash").Hint("`git rev-parse REV:PATH` prints its 40 digits")
 		}
-		return purge.Request{Blob: id}, nil
+		return purge.Target{Blob: id}, nil
 	}
 }
 

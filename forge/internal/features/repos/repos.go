@@ -21,7 +21,7 @@ import (
 
 // Config is all that the feature can reach.
 type Config struct {
-	Host            *host.Host
+	Host            Host
 	Repos           accounts.RepoStore
 	Roles           accounts.RoleStore
 	Actors          accounts.ActorStore
@@ -31,6 +31,14 @@ type Config struct {
 	ForgetRunCaches func(*host.Repo)
 	SSHURL          string
 	Log             *slog.Logger
+}
+
+// Host is the part of [host.Host] that this feature uses.
+type Host interface {
+	CreateRepo(ctx context.Context, c *host.Call, name, trunk string, public bool) (accounts.Repo, error)
+	DeleteRepo(context.Context, *host.Call) error
+	EditRepo(context.Context, *host.Call, accounts.RepoEdit, accounts.Sealer) error
+	Use(ctx context.Context, name string, use func(*host.Repo) error) error
 }
 
 // Service describes repositories for other features too.

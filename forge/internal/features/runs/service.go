@@ -17,6 +17,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/ops"
 	"github.com/bailey-forge/bailey/forge/internal/view"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer/identity"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs"
 	"github.com/bailey-forge/bailey/runs/cluster"
@@ -40,6 +41,7 @@ type Config struct {
 	Dir             string // the data directory
 	Host            *host.Host
 	Forge           refs.Signer
+	Keyring         func(identity.Directory) identity.Keyring
 	Actors          accounts.ActorStore
 	Repos           accounts.RepoStore
 	Roles           accounts.RoleStore
@@ -139,7 +141,7 @@ func (svc *Service) pending(_ context.Context, all []accounts.Repo) (names []str
 
 func (svc *Service) open(r *host.Repo) error {
 	manager, err := svc.runner.Open(runs.Repository{
-		Name: r.Name, ID: r.Dir, Origin: svc.originOf(r), Git: r.Git, Jailer: r.Jailer, Places: r.Places, Forge: svc.Forge, Directory: svc.Host.Directory(r),
+		Name: r.Name, ID: r.Dir, Origin: svc.originOf(r), Git: r.Git, Jailer: r.Jailer, Places: r.Places, Forge: svc.Forge, Keyring: svc.Keyring(r.Places.Directory),
 		Enter: func(ctx context.Context, run runs.Run) (context.Context, runs.Session, error) {
 			return svc.enter(ctx, r, run)
 		},

@@ -33,8 +33,8 @@ func (svc *Service) open(r *host.Repo) error {
 	}
 	engine, err := triggers.Open(svc.Lifetime(), triggers.Repository{
 		Name: r.Name, Git: r.Git, Jailer: r.Jailer, Places: r.Places, Forge: svc.Forge, Runs: svc.Runs(r), Feed: svc.Events(r), Log: svc.Log.With("repo", r.Name),
-		Model:     svc.triggerModel,
-		Directory: svc.Directory(r),
+		Model:   svc.triggerModel,
+		Keyring: svc.Keyring(r.Places.Directory),
 		Save: func(ctx context.Context, name, progress string) error {
 			if r.Deleted() { // its name may be another repository's by now
 				return nil

@@ -28,19 +28,19 @@ var File = triggers.File
 
 // Config is all that the feature can reach.
 type Config struct {
-	Forge     refs.Signer
-	Directory func(*host.Repo) identity.Directory
-	Triggers  accounts.TriggerStore
-	Actors    accounts.ActorStore
-	Repos     accounts.RepoStore
-	Vault     *vault.Vault
-	Events    func(*host.Repo) *events.Feed
-	Runs      func(*host.Repo) *runs.Manager
-	Lifetime  func() context.Context // ends when the runs are stopped
-	ModelFor  func(ctx context.Context, actor, startedBy, name string) (m accounts.Model, owner accounts.Actor, err error)
-	CheckCap  func(ctx context.Context, actor, model, next string) error
-	HTTPURL   string
-	Log       *slog.Logger
+	Forge    refs.Signer
+	Keyring  func(identity.Directory) identity.Keyring
+	Triggers accounts.TriggerStore
+	Actors   accounts.ActorStore
+	Repos    accounts.RepoStore
+	Vault    *vault.Vault
+	Events   func(*host.Repo) *events.Feed
+	Runs     func(*host.Repo) *runs.Manager
+	Lifetime func() context.Context // ends when the runs are stopped
+	ModelFor func(ctx context.Context, actor, startedBy, name string) (m accounts.Model, owner accounts.Actor, err error)
+	CheckCap func(ctx context.Context, actor, model, next string) error
+	HTTPURL  string
+	Log      *slog.Logger
 }
 
 // Service keeps each open repository's triggers.

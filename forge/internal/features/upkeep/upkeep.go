@@ -25,7 +25,7 @@ const (
 
 // Config is all that the feature can reach.
 type Config struct {
-	Host           *host.Host
+	Host           Host
 	Repos          accounts.RepoStore
 	KeepReserve    func() error // sets room aside on the disk for changes to the accounts
 	Workspaces     Workspaces
@@ -34,6 +34,13 @@ type Config struct {
 	Released       func(*host.Repo) (map[string]string, error) // has the IDs of the artifacts that stay
 	FinishPurge    func(context.Context, *host.Repo) error
 	Log            *slog.Logger
+}
+
+// Host is the part of [host.Host] that this feature uses.
+type Host interface {
+	Acquire(context.Context, accounts.Repo) (r *host.Repo, release func(), err error)
+	IsOpen(accounts.Repo) bool
+	RepoPath(dir string) string
 }
 
 // Workspaces are those of runs, with their set-up caches.

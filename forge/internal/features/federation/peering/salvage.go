@@ -14,8 +14,8 @@ import (
 // Salvage follows an adoption. It takes the comments and episodes from the old home's versions of the
 // chains that unsent work had hidden, as if that forge offered them.
 func Salvage(ctx context.Context, repo Repo, hidden map[string]object.ID) error {
-	offer := peer.Offer{Records: repo.Git, Directory: func(_ context.Context, q identity.Query) (identity.Principal, error) {
-		return Principal(repo.Forge, q.Actor), nil
+	offer := peer.Offer{Records: repo.Git, Keyring: func(_ context.Context, q identity.Query) (identity.Principal, error) {
+		return identity.Principal{Profile: Profile(q.Actor), Signer: repo.Forge}, nil
 	}}
 	for ref, tip := range hidden {
 		take := func(ctx context.Context, offer peer.Offer) error { return peer.TakePlaces(ctx, repo.Places, offer) }

@@ -21,10 +21,10 @@ import (
 // unnamed stands in a refusal for an actor whose name is itself the trouble.
 const unnamed = "unknown"
 
-// Principal is one of a peer's actors, by their name here: an agent who may revise that peer's Places, and no more.
-func Principal(forge refs.Signer, actor refs.Actor) identity.Principal {
+// Profile is one of a peer's actors, by their name here: an agent who may revise that peer's Places, and no more.
+func Profile(actor refs.Actor) identity.Profile {
 	actor.Agent, actor.Key = true, ""
-	return identity.Principal{Pusher: jailer.Pusher{Actor: actor}, Signer: forge, MayRevise: func(_ context.Context, _, owner string) (bool, error) {
+	return identity.Profile{Pusher: jailer.Pusher{Actor: actor}, MayRevise: func(_ context.Context, _, owner string) (bool, error) {
 		return refs.PeerOf(owner) == refs.PeerOf(actor.Name), nil
 	}}
 }
@@ -69,7 +69,7 @@ func (g Guest) offer(ctx context.Context, request Request, in io.Reader) (outcom
 		return stale, nil
 	}
 	offer := peer.Offer{Names: refs.NameMap{Peer: g.Name, Alias: request.Home}, Push: entry.Push, Records: records, Links: sent.links, Objects: objects}
-	offer.Directory = func(_ context.Context, q identity.Query) (identity.Principal, error) {
+	offer.Keyring = func(_ context.Context, q identity.Query) (identity.Principal, error) {
 		return g.caller(q.Actor, receipt)
 	}
 	if refusal == nil {
@@ -127,9 +127,7 @@ func (g Guest) caller(theirs refs.Actor, receipt *refs.Receipt) (identity.Princi
 			return identity.Principal{}, fault.New(fault.Denied, "a peer speaks only for its own runs")
 		}
 	}
-	caller := Principal(g.Forge, actor)
-	caller.Receipt = receipt
-	return caller, nil
+	return identity.Principal{Profile: Profile(actor), Signer: g.Forge, Receipt: receipt}, nil
 }
 
 func (g Guest) take(ctx context.Context, entry refs.Entry, chain string, offer peer.Offer) error {
@@ -164,7 +162,7 @@ func (g Guest) take(ctx context.Context, entry refs.Entry, chain string, offer p
 
 // takeComments takes the comments on Places that came before the Places did. None can be added twice, so they need no receipts.
 func (g Guest) takeComments(ctx context.Context, entry refs.Entry, offer peer.Offer) (refusal error) {
-	offer.Directory = func(_ context.Context, q identity.Query) (identity.Principal, error) { return g.caller(q.Actor, nil) }
+	offer.Keyring = func(_ context.Context, q identity.Query) (identity.Principal, error) { return g.caller(q.Actor, nil) }
 	for _, u := range entry.Offered() {
 		links, _, err := peer.Comments(offer.Records, u)
 		for i := 0; i < len(links) && err == nil; i++ {

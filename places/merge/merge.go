@@ -57,7 +57,7 @@ func mergeTrees(ctx context.Context, s *places.Store, at *refs.Snapshot, objects
 		return nil, err
 	}
 	var conflicts []string
-	if m.tree, conflicts, err = change.Between(m.base, p.Head).Onto(ctx, objects, tip, tip); err != nil {
+	if m.tree, conflicts, err = change.Between(m.base, p.Head).Pick(ctx, objects, tip, tip); err != nil {
 		return nil, err
 	}
 	if len(conflicts) > 0 {

@@ -48,16 +48,6 @@ func (s Span) Files(ctx context.Context, src diff.Source) ([]diff.File, error) {
 	return diff.Files(ctx, src, from, to)
 }
 
-// Onto merges the change into a later commit as if it were one commit, so only what its diff shows is applied.
-// Its real history can hold more: `git merge -s ours` of a branch that has landed reverts that branch unseen.
-// The attributes are those of trunk.
-func (s Span) Onto(ctx context.Context, objects *refs.Quarantine, commit, trunk object.ID) (tree object.ID, conflicts []string, err error) {
-	if tree, err = object.TreeOf(objects, s.To); err != nil || commit == s.From {
-		return tree, nil, err
-	}
-	return objects.Merge(ctx, commit, StandIn(objects, tree, s.From), trunk)
-}
-
 // StandIn is a commit that makes a merge take its parents for the bases. One that is zero is left out.
 func StandIn(objects *refs.Quarantine, tree object.ID, parents ...object.ID) object.ID {
 	nobody := refs.Person("bailey", time.Unix(0, 0).UTC())
@@ -89,7 +79,7 @@ func (s Span) SameAs(ctx context.Context, objects *refs.Quarantine, later Span, 
 	if newer, err := objects.History().Reaches(later.From, s.From); !newer {
 		return false, err
 	}
-	merged, _, err := s.Onto(ctx, objects, later.From, trunk)
+	merged, _, err := s.Pick(ctx, objects, later.From, trunk)
 	if err != nil {
 		return false, err
 	}

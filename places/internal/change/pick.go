@@ -18,7 +18,8 @@ const maxListed = 50
 var ForgeTrailer = regexp.MustCompile(`(?im)^[ \t]*Bailey-[\w-]*[ \t]*:.*\n?`)
 
 // Pick applies the change to any commit, with the merge that `git cherry-pick` makes: From is the base, whatever the histories share.
-// The attributes are those of tip.
+// So only what its diff shows is applied. Its real history can hold more: `git merge -s ours` of a branch that has landed reverts that branch unseen.
+// Nor does git search for the base, which in a batch would read every merge ahead. The attributes are those of tip.
 func (s Span) Pick(ctx context.Context, objects *refs.Quarantine, commit, tip object.ID) (tree object.ID, conflicts []string, err error) {
 	from, to, err := s.Trees(objects)
 	if err != nil {

@@ -30,10 +30,12 @@ type job struct {
 
 // Start checks each new head in the background, all at once as far as the slots allow.
 func (r *Runner) Start() (stop func()) {
+	stopWatching := r.watcher.start()
 	stopStarting := worker.Start(r.store.Repo, r.config.Log, r.wake, r.startJobs)
 	return func() {
 		stopStarting()
 		r.working.Wait()
+		stopWatching()
 	}
 }
 

@@ -3,7 +3,6 @@ package checks
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer/identity"
@@ -34,8 +33,8 @@ func (r *Runner) checkPlace(ctx context.Context, id string, c Candidate, wanted 
 	sameWork := func(now places.Place) bool {
 		return now.State == places.Open && now.Head == p.Head && now.Branch(at) == c.Target
 	}
-	ctx, stop := while(ctx, s, p.ID, func(now places.Place) bool {
-		return sameWork(now) && wanted(now) && slices.Equal(s.Policy().CheckKeys, rules.CheckKeys)
+	ctx, stop := r.watcher.while(ctx, p.ID, func(now places.Place, rulesNow *places.Policy) bool {
+		return sameWork(now) && wanted(now) && slices.Equal(rulesNow.CheckKeys, rules.CheckKeys)
 	})
 	defer stop()
 	commit, err := r.merge(ctx, at, c.Objects, p)
@@ -79,20 +78,6 @@ func (r *Runner) merge(ctx context.Context, at *refs.Snapshot, objects *refs.Qua
 		return object.ID{}, err
 	}
 	return objects.PutCommit(forge, commit)
-}
-
-// while returns a context that ends once holds is false of a Place.
-func while(ctx context.Context, s *places.Store, id string, holds func(places.Place) bool) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		_, _ = s.Await(ctx, id, func(p places.Place) bool { return !holds(p) })
-		cancel(ErrSuperseded)
-	})
-	return ctx, func() {
-		cancel(nil)
-		watcher.Wait()
-	}
 }
 
 // Record gives a Place new results, and returns the operation that does so. Only the operation keeps their output.

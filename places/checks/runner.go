@@ -37,6 +37,7 @@ type Runner struct {
 	config       Config
 	store        *places.Store
 	logs         logDir
+	watcher      *watcher
 	wake         tail.Signal
 	merging      chan struct{}
 	working      sync.WaitGroup
@@ -62,6 +63,7 @@ type Runner struct {
 // NewRunner returns a Runner that takes no work of its own until [Runner.Start].
 func NewRunner(config Config) *Runner {
 	return &Runner{config: config, store: config.Places, logs: logDir(config.Places.Repo.PrivateDir("check-logs")), wake: tail.NewSignal(),
+		watcher: &watcher{store: config.Places, watches: map[*watch]bool{}},
 		merging: make(chan struct{}, maxMerges), jobs: map[string]*job{}, attempts: map[string][]*attempt{}, executions: map[resultID]*execution{}}
 }
 

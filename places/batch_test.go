@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/proof"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/checks"
@@ -273,23 +274,24 @@ func TestAnUnattendedPlaceJoinsTheSameQueue(t *testing.T) {
 	}
 }
 
-// TestSimulatedQueue drives the real queue with Places that fail alone, in pairs, by chance and by conflicts,
+// TestSimulatedQueue drives the real queue with Places that fail alone, in pairs, by chance and by conflicts, some in stacks,
 // and stops it at random points, which loses all that it holds in memory.
 func TestSimulatedQueue(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(4) {
+	for seed := range uint64(proof.Pick(4, 100)) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) { simulateQueue(t, seed) })
 	}
 }
 
 func simulateQueue(t *testing.T, seed uint64) {
-	const count = 14
+	const count = 18
 	random, chance := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 	flaky := seed%2 == 1
 	name := func(n int) string { return fmt.Sprint("p", n) }
-	// p0 fails alone, p1 with p2, and p3 with p4. p5 conflicts with p6.
+	// p0 and p14 fail alone, p1 with p2, p3 with p4, and p7 with p17. p5 conflicts with p6.
+	beneath := map[int]int{11: 10, 12: 11, 14: 13, 15: 14, 17: 16}
 	breaks := func(has func(string) bool) bool {
-		return has("p0") || (has("p1") && has("p2")) || (has("p3") && has("p4"))
+		return has("p0") || has("p14") || (has("p1") && has("p2")) || (has("p3") && has("p4")) || (has("p7") && has("p17"))
 	}
 	f, checker := gatedFixture(t, nil, func(has func(string) bool) bool { return breaks(has) || (flaky && chance.IntN(6) == 0) })
 	for n := range count {
@@ -297,17 +299,25 @@ func simulateQueue(t *testing.T, seed uint64) {
 		if n == 5 || n == 6 {
 			changed["shared"] = name(n) + "\n"
 		}
-		f.push("agent-1", name(n), f.trunk(), changed)
+		target := "main"
+		if parent, stacked := beneath[n]; stacked {
+			target = name(parent)
+		}
+		f.tryFor("agent-1", name(n), target, changed)
 	}
 	for _, n := range random.Perm(count) {
-		f.must(f.promote(name(n), places.Promotion{NoWait: true, Squash: random.IntN(2) == 0}))
+		strategy := random.IntN(3)
+		f.must(f.promote(name(n), places.Promotion{NoWait: true, Squash: strategy == 1, Rebase: strategy == 2}))
 	}
 	close(checker.gate)
 	for {
 		at := f.Repo.Snapshot()
 		entries, err := f.queue.Entries()
 		f.must(err)
-		if !slices.ContainsFunc(entries, func(e queue.Entry) bool { return e.State != queue.Blocked }) {
+		stuck := func(e queue.Entry) bool {
+			return e.State == queue.Blocked || slices.ContainsFunc(entries, func(other queue.Entry) bool { return other.Place.ID == e.Place.Parent })
+		}
+		if !slices.ContainsFunc(entries, func(e queue.Entry) bool { return !stuck(e) }) {
 			break
 		}
 		if <-at.Superseded(); random.IntN(3) == 0 {
@@ -324,9 +334,14 @@ func simulateQueue(t *testing.T, seed uint64) {
 	landed, left := f.filesOf(f.Repo, f.trunk()), 0
 	for n := range count {
 		p := f.place(name(n))
+		parent, stacked := beneath[n]
 		switch {
 		case (p.State == places.Promoted) != (landed[p.Name] != ""):
 			t.Errorf("%s is %s, and the trunk has %v", p.Name, p.State, landed)
+		case stacked && landed[name(parent)] == "":
+			if p.State == places.Promoted || (p.Queued == nil && !strings.Contains(p.LeftQueue.String(), "it builds on "+name(parent))) {
+				t.Errorf("%s is %s, though the Place beneath it has not landed: %s", p.Name, p.State, p.LeftQueue)
+			}
 		case p.State == places.Promoted:
 			continue
 		case p.Queued != nil:
@@ -342,7 +357,7 @@ func simulateQueue(t *testing.T, seed uint64) {
 		}
 		left++
 	}
-	if !flaky && left != 4 {
+	if !flaky && left != 7 {
 		t.Errorf("%d Places have not landed, and the trunk has %v", left, landed)
 	}
 }

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -59,51 +60,69 @@ func (l *lane) cancel(key object.ID) {
 	}
 }
 
-// start checks the first n entries in the background, or the target alone if n is 0.
+// cancelUnwanted stops the checks that are neither of a prefix nor of the forecast.
+func (l *lane) cancelUnwanted(rules *places.Policy) {
+	unwanted := maps.Clone(l.attempts)
+	for n := range l.batch {
+		delete(unwanted, l.keyOf(rules, n+1))
+	}
+	for key := range unwanted {
+		if !slices.Contains(l.ahead.trees, key) {
+			l.cancel(key)
+		}
+	}
+}
+
+// start checks the first n entries, or the target alone if n is 0.
 func (l *lane) start(ctx context.Context, at *refs.Snapshot, rules *places.Policy, n int) {
 	if n > 0 && l.attemptOn(rules, n) != nil { // another prefix has the same tree
 		return
 	}
+	l.arrivals.started = time.Now()
+	candidate := l.candidate(at, l.batch[:n])
+	if n > 0 {
+		l.attempts[l.keyOf(rules, n)] = l.check(ctx, candidate)
+		return
+	}
+	for _, result := range failures(l.attemptOn(rules, 1).checked.Results) {
+		candidate.Only = append(candidate.Only, result.Key)
+	}
+	l.probe = l.check(ctx, candidate)
+}
+
+// candidate is the target with some entries, each merged onto the one before.
+func (l *lane) candidate(at *refs.Snapshot, line []*merged) checks.Candidate {
+	c := checks.Candidate{At: at, Objects: l.objects, Commit: l.tip, Target: l.target, Base: l.tip, Queued: true}
+	for _, m := range line {
+		c.Commit, c.Places = m.commit, append(c.Places, m.place)
+	}
+	return c
+}
+
+// check runs in the background, and wakes the queue when it has ended.
+func (l *lane) check(ctx context.Context, candidate checks.Candidate) *attempt {
 	ctx, cancel := context.WithCancel(ctx)
 	a := &attempt{cancel: cancel, done: make(chan struct{})}
-	candidate := checks.Candidate{At: at, Objects: l.objects, Commit: l.tip, Target: l.target, Base: l.tip, Queued: true}
-	for _, m := range l.batch[:n] {
-		candidate.Commit, candidate.Places = m.commit, append(candidate.Places, m.place)
-	}
-	if n == 0 {
-		l.probe = a
-		for _, result := range failures(l.attemptOn(rules, 1).checked.Results) {
-			candidate.Only = append(candidate.Only, result.Key)
-		}
-	} else {
-		l.attempts[l.keyOf(rules, n)] = a
-	}
-	l.arrivals.started = time.Now()
 	l.checking.Go(func() {
 		defer cancel()
 		a.checked, a.err = l.queue.config.Checks.Check(ctx, candidate)
 		close(a.done)
 		l.queue.wake.Send()
 	})
+	return a
 }
 
 // outcomes says what is known of each prefix of the batch, and stops the checks of those that are gone.
 func (l *lane) outcomes(rules *places.Policy) ([]outcome, error) {
-	prefixes, wanted := make([]outcome, len(l.batch)+1), map[object.ID]bool{}
+	prefixes := make([]outcome, len(l.batch)+1)
 	for n := 1; n < len(prefixes); n++ {
-		key := l.keyOf(rules, n)
-		a := l.attempts[key]
-		prefixes[n], wanted[key] = a.outcome(), true
-		if prefixes[n] == failed && disk.Trouble(a.err) {
-			l.cancel(key)
+		a := l.attemptOn(rules, n)
+		if prefixes[n] = a.outcome(); prefixes[n] == failed && disk.Trouble(a.err) {
+			l.cancel(l.keyOf(rules, n))
 			return nil, a.err
 		}
 	}
-	for key := range l.attempts {
-		if !wanted[key] {
-			l.cancel(key)
-		}
-	}
+	l.cancelUnwanted(rules)
 	if prefixes[1] != failed {
 		return prefixes, nil
 	}

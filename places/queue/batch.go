@@ -98,12 +98,13 @@ func (l *lane) prepare(ctx context.Context, at *refs.Snapshot, m *merged) error 
 		return err
 	}
 	m.rewrites = !slices.Contains(commit.Parents, m.place.Head)
+	m.endsBatch, err = l.endsBatch(ctx, m)
+	return err
+}
+
+func (l *lane) endsBatch(ctx context.Context, m *merged) (bool, error) {
 	changes, err := change.Between(m.onto, m.commit).Changes(ctx, l.objects)
-	if err != nil {
-		return err
-	}
-	m.endsBatch = slices.ContainsFunc(changes, func(c object.Change) bool { return governsLanding(c.Path) })
-	return nil
+	return slices.ContainsFunc(changes, func(c object.Change) bool { return governsLanding(c.Path) }), err
 }
 
 // rehearse asks every guard about an entry, apart from its checks. It makes the entry's commit unless m has it already.

@@ -32,6 +32,7 @@ type lane struct {
 	objects   *refs.Quarantine
 	merges    map[string]*merged // by Place ID
 	batch     []*merged          // from the front, each merged onto the one before
+	ahead     forecast
 
 	attempts map[object.ID]*attempt // by [lane.keyOf]
 	probe    *attempt               // of the target's own tip
@@ -56,7 +57,7 @@ func (l *lane) close() {
 	if l.objects != nil {
 		l.objects.Close()
 	}
-	l.objects, l.merges, l.batch, l.attempts, l.probe = nil, nil, nil, nil, nil
+	l.objects, l.merges, l.batch, l.attempts, l.probe, l.ahead = nil, nil, nil, nil, nil, forecast{}
 }
 
 // follow starts over if the target has moved by other means than the queue, or the policy has other checks.
@@ -80,8 +81,9 @@ func (l *lane) follow(tip object.ID, rules *places.Policy, front places.Place) e
 	return nil
 }
 
-// step does what is due for the entries that may land now. It reports whether it has changed the queue.
-func (l *lane) step(ctx context.Context, at *refs.Snapshot, entries []places.Place) (changed bool, err error) {
+// step does what is due for the entries that may land now, and for the parts of stacks that wait for them.
+// It reports whether it has changed the queue.
+func (l *lane) step(ctx context.Context, at *refs.Snapshot, entries, stacked []places.Place) (changed bool, err error) {
 	q, rules := l.queue, l.queue.store.PolicyAt(at)
 	if err := l.follow(at.Get(refs.Heads+l.target), rules, entries[0]); err != nil {
 		return false, err
@@ -123,11 +125,12 @@ func (l *lane) step(ctx context.Context, at *refs.Snapshot, entries []places.Pla
 	}
 	if wait := l.arrivals.wait(entries[len(entries)-1].Queued.Time, prefixes); wait > 0 && len(next.start) > 0 {
 		time.AfterFunc(wait, q.wake.Send)
-		return false, nil
+		next.start = nil
 	}
 	for _, n := range next.start {
 		l.start(ctx, at, rules, n)
 	}
+	l.lookAhead(ctx, at, rules, stacked)
 	return false, nil
 }
 
@@ -154,6 +157,7 @@ func (l *lane) land(ctx context.Context, at *refs.Snapshot, n int, checked place
 			l.probe.cancel()
 			l.probe = nil
 		}
+		l.queue.store.Restack(ctx) // or else the next step may find no entry that can land, and stop the checks of the forecast
 		return nil
 	case errors.Is(err, refs.ErrStale) && l.stale < maxStale:
 		l.stale++

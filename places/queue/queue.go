@@ -3,6 +3,7 @@
 //
 // A queue merges each entry onto the one before, checks several prefixes of that batch at once, and lands
 // the longest that passes in one transaction. plan.go chooses the prefixes, and lane.go carries that out.
+// ahead.go checks the upper parts of stacks before their turn.
 package queue
 
 import (
@@ -81,9 +82,10 @@ func (q *Queue) stepLanes(ctx context.Context, lanes map[string]*lane) (changed 
 	if err != nil {
 		return false, err
 	}
-	rules, ready := q.store.PolicyAt(at), map[string][]places.Place{}
+	rules, ready, stacked := q.store.PolicyAt(at), map[string][]places.Place{}, map[string][]places.Place{}
 	for _, p := range queued {
 		if p.Stacked() {
+			stacked[p.Branch(at)] = append(stacked[p.Branch(at)], p)
 			err = errors.Join(err, q.ejectIfStranded(ctx, p))
 		} else if !suspended(&p, p.BranchTip(at), rules) {
 			ready[p.Branch(at)] = append(ready[p.Branch(at)], p)
@@ -101,7 +103,7 @@ func (q *Queue) stepLanes(ctx context.Context, lanes map[string]*lane) (changed 
 			lanes[target] = &lane{queue: q, target: target}
 		}
 		l := lanes[target]
-		stepped, stepErr := l.step(ctx, at, ready[target])
+		stepped, stepErr := l.step(ctx, at, ready[target], stacked[target])
 		changed, err = changed || stepped, errors.Join(err, stepErr)
 		for n, covered := len(l.batch), false; n > 0; n-- {
 			covered = covered || l.attemptOn(rules, n) != nil

@@ -77,10 +77,11 @@ func (b *runner) fail(failure, step string) (fired bool) {
 	b.Logf("%s: %s at %q", b.repo, failure, step)
 	_, fired, acknowledged := b.try(c, failure+" "+step)
 	// After a failed sync a repository may be read-only. After any other error it must carry on.
-	if failure != "crash" && !strings.HasPrefix(step, "sync ") && !b.awaitsDisk() && !acknowledged && !c.present() {
-		if acknowledged = c.attempt(); !acknowledged {
+	if failure != "crash" && !strings.HasPrefix(step, "sync ") && !b.awaitsDisk() && (c.background || !acknowledged) && !c.present() {
+		if acknowledged || !c.attempt() {
 			b.Fatal("the change still fails, though the disk has recovered")
 		}
+		acknowledged = true
 	}
 	b.Kill()
 	b.stored().Git("fsck", "--strict").OK()

@@ -28,6 +28,8 @@ type change struct {
 	attempt func() bool
 	// present reports whether the change is whole. It fails the test if only a part is there.
 	present func() bool
+	// background says that the forge acknowledges the change first, and completes it later.
+	background bool
 }
 
 type scenario struct {

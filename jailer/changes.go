@@ -123,9 +123,11 @@ func (r *changeReader) workOf(ctx context.Context, ref string, s span, kind obje
 		w.commits = []*commit{c}
 		return w, err
 	}
-	admitted := r.objects.History().Ancestry(s.Trunk)
+	var admitted object.Ancestry
 	if strings.HasPrefix(ref, refs.Tags) { // only maintainers push tags, and commits on a branch have already been let in
 		admitted = r.branches()
+	} else {
+		admitted = r.objects.History().Ancestry(s.Trunk)
 	}
 	ids, err := admitted.Range(s.New, s.Old)
 	if err != nil {

@@ -77,14 +77,6 @@ func (p *Pushes) alreadyHeld(record Record) (Record, error) {
 	return Record{}, nil
 }
 
-// Inspect calls look with a held push's record and objects, which are valid only during the call.
-func (p *Pushes) Inspect(id string, look func(Record, *refs.Quarantine) error) error {
-	p.tryExpire()
-	p.store.deciding.RLock()
-	defer p.store.deciding.RUnlock()
-	return p.withHeld(id, look)
-}
-
 // Decide promotes a held push, once. promote must commit it under its ID.
 func (p *Pushes) Decide(id, maintainer string, promote func(Record, *refs.Quarantine) error) (Record, error) {
 	return p.decide(id, Promoted, maintainer, "", promote)
@@ -114,22 +106,9 @@ func (p *Pushes) decide(id string, verdict Verdict, maintainer, reason string, a
 }
 
 func (p *Pushes) withHeld(id string, use func(Record, *refs.Quarantine) error) error {
-	record, err := p.find(id)
+	record, err := p.findHeld(id)
 	if err != nil {
 		return err
-	}
-	if record.DecidedBy == byExpiry || record.DecidedBy == byMove {
-		gone := fault.New(fault.Conflict, "push %s expired, since no maintainer decided it in time", id)
-		if record.DecidedBy == byMove {
-			gone = fault.New(fault.Conflict, "push %s was discarded: %s", id, record.Reason)
-		}
-		if run := record.Actor.Run; run != "" {
-			return gone.Hint("take the run's work into a checkout of the branch with `bailey run diff {repo} %s | git apply --3way`, commit and push it", run)
-		}
-		return gone.Hint("%s must fetch, and push again", record.Actor.Name)
-	}
-	if record.Verdict != Held {
-		return fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list {repo} --verdict held` shows those that wait")
 	}
 	objects, err := p.repo.OpenKept(p.store.objectsPath(id))
 	if err != nil {
@@ -137,6 +116,27 @@ func (p *Pushes) withHeld(id string, use func(Record, *refs.Quarantine) error) e
 	}
 	defer objects.Close()
 	return use(record, objects)
+}
+
+func (p *Pushes) findHeld(id string) (Record, error) {
+	record, err := p.find(id)
+	if err != nil {
+		return record, err
+	}
+	if record.DecidedBy == byExpiry || record.DecidedBy == byMove {
+		gone := fault.New(fault.Conflict, "push %s expired, since no maintainer decided it in time", id)
+		if record.DecidedBy == byMove {
+			gone = fault.New(fault.Conflict, "push %s was discarded: %s", id, record.Reason)
+		}
+		if run := record.Actor.Run; run != "" {
+			return record, gone.Hint("take the run's work into a checkout of the branch with `bailey run diff {repo} %s | git apply --3way`, commit and push it", run)
+		}
+		return record, gone.Hint("%s must fetch, and push again", record.Actor.Name)
+	}
+	if record.Verdict != Held {
+		return record, fault.New(fault.Conflict, "push %s is not held: it was %s", id, record.Verdict).Hint("`push list {repo} --verdict held` shows those that wait")
+	}
+	return record, nil
 }
 
 // catchUp updates the records of held pushes that the ledger shows as promoted, as a crash can leave them.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bailey-forge/bailey/forge/api"
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/jailer"
 )
 
 func pushRoutes(_, repo routes) {
@@ -45,6 +46,14 @@ type flaggedEdit struct {
 func inPush(v *visit) api.InPush { return api.InPush{InRepo: v.inRepo(), ID: v.param("id")} }
 
 func showPush(v *visit) error {
+	// Each file that the page colours is a call of its own.
+	request := v.request
+	ctx, release := jailer.KeepOpen(v.ctx())
+	v.request = request.WithContext(ctx)
+	defer func() {
+		v.request = request
+		release()
+	}()
 	push, err := call(v, api.PushShowOp, api.PushShow{InPush: inPush(v), Brief: true})
 	if err != nil {
 		return err

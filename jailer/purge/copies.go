@@ -44,7 +44,7 @@ func (p job) findCopies(ctx context.Context) (found copies, err error) {
 		return found, err
 	}
 	found.keptLFS = map[lfs.OID]bool{}
-	found.held, err = findHeld(p.jail.Pushes, func(record jailer.Record, objects *refs.Quarantine) (bool, error) {
+	found.held, err = findHeld(ctx, p.jail.Pushes, func(record jailer.Record, objects *refs.Quarantine) (bool, error) {
 		touches, err := p.rewriter.Touches(ctx, objects, record.Updates, found.uploads)
 		if touches || err != nil || slices.Contains(found.records, record.ID) {
 			return true, err
@@ -165,9 +165,9 @@ func (p job) eraseCopies(found copies) error {
 }
 
 // findHeld lists the held pushes that match. A damaged one is an error, since it might hold what is purged.
-func findHeld(pushes *jailer.Pushes, match func(jailer.Record, *refs.Quarantine) (bool, error)) (ids []string, err error) {
+func findHeld(ctx context.Context, pushes *jailer.Pushes, match func(jailer.Record, *refs.Quarantine) (bool, error)) (ids []string, err error) {
 	for _, id := range pushes.HeldIDs() {
-		err := pushes.Inspect(id, func(record jailer.Record, objects *refs.Quarantine) error {
+		err := pushes.Inspect(ctx, id, func(record jailer.Record, objects *refs.Quarantine) error {
 			matches, err := match(record, objects)
 			if matches {
 				ids = append(ids, id)

@@ -189,7 +189,7 @@ func Prune(ctx context.Context, jail *jailer.Jailer) error {
 	if err := jail.Exclusive(func() error { return dropObjects(ctx, jail, map[lfs.OID]bool{}) }); err != nil {
 		return err
 	}
-	broken, findErr := findHeld(jail.Pushes, func(record jailer.Record, objects *refs.Quarantine) (bool, error) {
+	broken, findErr := findHeld(ctx, jail.Pushes, func(record jailer.Record, objects *refs.Quarantine) (bool, error) {
 		err := objects.Connect(ctx, record.Updates)
 		if fault.KindOf(err) == fault.Invalid {
 			return true, nil

@@ -48,7 +48,7 @@ func DiffBase(ctx context.Context, s *places.Store, objects *refs.Quarantine, p 
 
 // HeldDiff writes what each ref of a held push would change against its target.
 func HeldDiff(ctx context.Context, s *places.Store, w io.Writer, id string) error {
-	return s.Jailer.Pushes.Inspect(id, func(held jailer.Record, objects *refs.Quarantine) error {
+	return s.Jailer.Pushes.Inspect(ctx, id, func(held jailer.Record, objects *refs.Quarantine) error {
 		for _, u := range held.Updates {
 			if len(held.Updates) > 1 {
 				fmt.Fprintf(w, "# %s\n", u.Ref)

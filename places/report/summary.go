@@ -45,7 +45,7 @@ func HeldSummary(ctx context.Context, s *places.Store, held jailer.Record) (Summ
 	}
 	tip := held.Updates[at].New
 	return summaries.Get(summaryKey{change.Span{To: tip}, held.ID}, func() (sum Summary, err error) {
-		err = s.Jailer.Pushes.Inspect(held.ID, func(_ jailer.Record, objects *refs.Quarantine) error {
+		err = s.Jailer.Pushes.Inspect(ctx, held.ID, func(_ jailer.Record, objects *refs.Quarantine) error {
 			whole, ok, err := heldChange(s, objects, held, held.Updates[at])
 			if !ok {
 				return err

@@ -17,7 +17,7 @@ import (
 )
 
 func pushChanges(ctx context.Context, c *host.Call, in api.PushChanges) (out api.Diff, err error) {
-	err = c.Repo.Jailer.Pushes.Inspect(in.ID, func(held jailer.Record, objects *refs.Quarantine) error {
+	err = c.Repo.Jailer.Pushes.Inspect(ctx, in.ID, func(held jailer.Record, objects *refs.Quarantine) error {
 		if in.Commit != "" {
 			out, err = compareHeldCommit(ctx, c.Repo, held, objects, in)
 			return err
@@ -53,7 +53,7 @@ const maxHeldFile = 16 << 20
 
 func pushRaw(ctx context.Context, c *host.Call, in api.PushRaw) (api.Raw, error) {
 	var content []byte
-	err := c.Repo.Jailer.Pushes.Inspect(in.ID, func(held jailer.Record, objects *refs.Quarantine) (err error) {
+	err := c.Repo.Jailer.Pushes.Inspect(ctx, in.ID, func(held jailer.Record, objects *refs.Quarantine) (err error) {
 		blob, _ := object.ParseID(in.Blob)
 		switch kind, size, err := objects.Stat(blob); {
 		case object.IsMissing(err) || (err == nil && kind != object.KindBlob):
@@ -144,7 +144,7 @@ func firstParent(commit object.Commit) object.ID {
 // addHeldCommits gives a push its newest commits, and every one that a finding names. With patches, those also
 // get their own patch, since the push's diff hides an edit that a later commit undoes.
 func addHeldCommits(ctx context.Context, repo *host.Repo, out *api.Push, patches bool) error {
-	return repo.Jailer.Pushes.Inspect(out.ID, func(held jailer.Record, objects *refs.Quarantine) error {
+	return repo.Jailer.Pushes.Inspect(ctx, out.ID, func(held jailer.Record, objects *refs.Quarantine) error {
 		ids, err := heldCommits(repo, held, objects)
 		if err != nil {
 			return err

@@ -144,7 +144,7 @@ func (r Record) FindingsFor(repo string) []Finding {
 	}
 	f, why := r.Findings[0], r.Refusal
 	if why.IsZero() { // a record of version 1 has only the finding
-		why = fault.Parse(strings.Replace(f.Message, " hint: ", "\nhint: ", 1))
+		why = fault.FromOldRecord(strings.Replace(f.Message, " hint: ", "\nhint: ", 1))
 	}
 	f.Message = oneLine(why.For(repo))
 	return []Finding{f}

@@ -57,6 +57,11 @@ var inPages = map[string]string{
 // commandInHint is a command between backticks, and the word before it that treats it as one.
 var commandInHint = regexp.MustCompile("(?:\\b(runs?|after|use|try) )?`(?:bailey )?([a-z]+ [a-z-]+)((?: [^`]*)?)`")
 
+// verbs has what takes the place of the word before a command.
+var verbs = map[string]struct{ page, button string }{
+	"run": {"see ", "press "}, "runs": {"sees ", "presses "}, "use": {"use ", "use "}, "try": {"try ", "try "}, "after": {"after reading ", "after pressing "},
+}
+
 // commandKey is a command with its flags, and none of their values.
 func commandKey(command string, words []string) string {
 	for _, word := range words {
@@ -78,9 +83,9 @@ func hint(next string) template.HTML {
 			return found
 		}
 		if !strings.HasPrefix(there, "“") {
-			return map[string]string{"run": "see ", "runs": "sees ", "use": "use ", "try": "try ", "after": "after reading "}[verb] + there
+			return verbs[verb].page + there
 		}
-		said := map[string]string{"run": "press ", "runs": "presses ", "use": "use ", "try": "try ", "after": "after pressing "}[verb] + there
+		said := verbs[verb].button + there
 		if len(words) > 1 && words[1] != strings.ToUpper(words[1]) && !strings.HasPrefix(words[1], "-") { // after the repository, and no placeholder
 			said += " for `" + words[1] + "`"
 		}

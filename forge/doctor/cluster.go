@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"strings"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -73,9 +72,8 @@ func (e exam) nodes(ctx context.Context, address string, state cluster.State) er
 		e.report(Check{clusterCheck, OK, fmt.Sprintf("Nomad at %s has %s, with room for %s", launcher.Address, english.Plural(ready, "ready node", ""), english.Plural(room, "job", "")), ""})
 	}
 	for _, node := range nodes {
-		if problem := state.Nodes[node.ID].Problem; problem != "" && node.Ready {
-			cause, hint, _ := strings.Cut(problem, "\nhint: ")
-			e.report(Check{"node " + node.Name, Failed, "its latest worker took no job: " + cause, cmp.Or(hint, "mend that on the node") + "; its next job clears this"})
+		if said := state.Nodes[node.ID]; said.Problem != "" && node.Ready {
+			e.report(Check{"node " + node.Name, Failed, "its latest worker took no job: " + said.Problem, cmp.Or(said.Hint, "mend that on the node") + "; its next job clears this"})
 		}
 	}
 	return nil

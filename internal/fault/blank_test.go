@@ -18,8 +18,8 @@ func TestOnlyBlanksAreFilledIn(t *testing.T) {
 		{no.Hint("`repo share {home-repo} b writer`"), "no\nhint: `repo share HOME_REPO b writer`"},
 		{no.Hint("`task list {repo}`").WithCause("line %d", 1), "line 1\nhint: `task list a/b`"},
 		{New(Conflict, "two:%s", List{no.Hint("`task list {repo}`"), no}), "two:\n- no\n  hint: `task list a/b`\n- no"},
-		{New(Conflict, "ended: %s", Parse("no\nhint: `place show REPO REPO`, `task list REPO`")), "ended: no\nhint: `place show a/b REPO`, `task list a/b`"},
-		{New(Conflict, "%s", Parse(output)), output},
+		{New(Conflict, "ended: %s", FromOldRecord("no\nhint: `place show REPO REPO`, `task list REPO`")), "ended: no\nhint: `place show a/b REPO`, `task list a/b`"},
+		{New(Conflict, "%s", FromOldRecord(output)), output},
 	} {
 		got := Repo.Fill(c.err, "a/b")
 		if shown, _ := errors.AsType[*Error](got); shown.Error() != c.want || shown.Kind != Conflict || !errors.Is(got, c.err) {

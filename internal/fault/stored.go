@@ -19,6 +19,13 @@ type Stored struct {
 // Text is the pieces of a text, between which the repository's name goes.
 type Text []string
 
+func (t Text) each(change func(string) string) (changed Text) {
+	for _, piece := range t {
+		changed = append(changed, change(piece))
+	}
+	return changed
+}
+
 // gap marks where a text is to be split. It is random, so that no user's words can hold it.
 var gap = rand.Text()
 
@@ -52,9 +59,9 @@ func Store(err error) Stored {
 	return Plain(err.Error())
 }
 
-// Parse recovers a fault of which only the text is known, as in an old record or a peer's answer.
-// Such a text has REPO for the repository in the commands of its hints.
-func Parse(text string) Stored {
+// FromOldRecord reads a fault that a record of version 1 kept as text, with REPO for the repository in the commands of its hints.
+// Nothing else needs it, since processes tell each other a [Sent].
+func FromOldRecord(text string) Stored {
 	lines := strings.Split(text, "\n")
 	for i := 1; i < len(lines); i++ {
 		if !strings.HasPrefix(strings.TrimPrefix(lines[i], "  "), beforeNext[1:]) { // a List indents its hints
@@ -86,13 +93,8 @@ func (s Stored) WithNote(note Stored) Stored {
 }
 
 // Map returns s with each piece of its text changed, as by masking.
-func (s Stored) Map(change func(string) string) (changed Stored) {
-	for _, piece := range s.Cause {
-		changed.Cause = append(changed.Cause, change(piece))
-	}
-	for _, piece := range s.Hint {
-		changed.Hint = append(changed.Hint, change(piece))
-	}
+func (s Stored) Map(change func(string) string) Stored {
+	changed := Stored{Cause: s.Cause.each(change), Hint: s.Hint.each(change)}
 	for _, note := range s.Notes {
 		changed.Notes = append(changed.Notes, note.Map(change))
 	}
@@ -107,6 +109,20 @@ func (s Stored) For(repo string) string {
 	}
 	for _, note := range s.Notes {
 		text += "\n" + note.For(repo)
+	}
+	return text
+}
+
+// BeforeHint is [Stored.For] up to the first hint.
+func (s Stored) BeforeHint(repo string) string {
+	text := strings.Join(s.Cause, repo)
+	if s.Hint != nil {
+		return text
+	}
+	for _, note := range s.Notes {
+		if text += "\n" + note.BeforeHint(repo); note.HasHint() {
+			break
+		}
 	}
 	return text
 }
@@ -129,7 +145,7 @@ func (s Stored) MarshalJSON() ([]byte, error) {
 func (s *Stored) UnmarshalJSON(data []byte) error {
 	var text string
 	if json.Unmarshal(data, &text) == nil {
-		*s = Parse(text)
+		*s = FromOldRecord(text)
 		return nil
 	}
 	*s = Stored{}

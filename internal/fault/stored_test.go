@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -27,6 +28,9 @@ func TestAStoredFaultKeepsItsHintAndItsBlanks(t *testing.T) {
 		data, err := json.Marshal(c.stored)
 		if err == nil {
 			err = json.Unmarshal(data, &read)
+		}
+		if before, _, _ := strings.Cut(c.want, beforeNext); c.hasHint && read.BeforeHint("a/b") != before {
+			t.Errorf("%s has %q before its hint", data, read.BeforeHint("a/b"))
 		}
 		if err != nil || read.For("a/b") != c.want || read.HasHint() != c.hasHint {
 			t.Errorf("%s reads as %q, %v; want %q", data, read.For("a/b"), err, c.want)

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/bailey-forge/bailey/internal/durable"
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 )
 
@@ -43,6 +44,7 @@ type NodeState struct {
 	Name    string   `json:"name"`
 	Caches  []string `json:"caches,omitempty"`
 	Problem string   `json:"problem,omitempty"`
+	Hint    string   `json:"hint,omitempty"` // for the problem
 }
 
 // ReadState is zero for a forge that has never had a cluster.
@@ -173,7 +175,7 @@ func (c *caches) stale(names []string) []string {
 }
 
 // noteCaches takes a node's word for which outdated caches are left. It keeps the others, which another job may be about to make.
-func (c *caches) noteCaches(node Node, names []string, problem string) {
+func (c *caches) noteCaches(node Node, names []string, problem error) {
 	c.update(node, problem, func(known []string) []string {
 		return slices.Compact(slices.Sorted(slices.Values(append(slices.DeleteFunc(slices.Clone(known), c.isStale), names...))))
 	})
@@ -182,16 +184,19 @@ func (c *caches) noteCaches(node Node, names []string, problem string) {
 	}
 }
 
-func (c *caches) noteProblem(node Node, problem string) {
+func (c *caches) noteProblem(node Node, problem error) {
 	c.update(node, problem, func(known []string) []string { return known })
 }
 
-func (c *caches) update(node Node, problem string, names func(known []string) []string) {
+func (c *caches) update(node Node, problem error, names func(known []string) []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	was := c.state.Nodes[node.ID]
-	now := NodeState{Name: node.Name, Caches: names(was.Caches), Problem: problem}
-	if now.Name != was.Name || now.Problem != was.Problem || !slices.Equal(now.Caches, was.Caches) {
+	now := NodeState{Name: node.Name, Caches: names(was.Caches)}
+	if problem != nil {
+		now.Problem, now.Hint = fault.CauseOf(problem), fault.HintOf(problem)
+	}
+	if now.Name != was.Name || now.Problem != was.Problem || now.Hint != was.Hint || !slices.Equal(now.Caches, was.Caches) {
 		c.state.Nodes[node.ID] = now
 		c.save()
 	}

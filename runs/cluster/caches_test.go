@@ -17,7 +17,7 @@ func TestAPurgeReachesANodeThatTheSchedulerHadForgotten(t *testing.T) {
 		t.Fatal(err)
 	}
 	ash := Node{ID: "1", Name: "ash", Ready: true}
-	c.noteCaches(ash, []string{name}, "")
+	c.noteCaches(ash, []string{name}, nil)
 	if err := Outdate(filepath.Join(c.dir, "demo")); err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +28,7 @@ func TestAPurgeReachesANodeThatTheSchedulerHadForgotten(t *testing.T) {
 	if picked := c.withStale([]Node{ash}); len(picked) != 1 {
 		t.Fatalf("with the node back, these are to erase something: %v", picked)
 	}
-	c.noteCaches(ash, nil, "")
+	c.noteCaches(ash, nil, nil)
 	if picked := c.withStale([]Node{ash}); len(picked) > 0 || c.mayBeStale.Load() {
 		t.Errorf("once it has, these still are: %v", picked)
 	}

@@ -9,6 +9,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
 )
 
@@ -35,8 +36,8 @@ type (
 		Keep                time.Duration
 	}
 	ready struct {
-		Caches  []string // that are left
-		Problem string   // why it will take no job
+		Caches  []string   // that are left
+		Problem fault.Sent // why it will take no job
 	}
 )
 

@@ -188,7 +188,7 @@ func (c *Cluster) greet(t *ticket, node *atomic.Pointer[Node]) error {
 	if h.Version != c.config.Version {
 		err := fault.New(fault.Conflict, "it has version %s of bailey, and the forge has %s", plain(h.Version, maxNodeName), c.config.Version).
 			Hint("install the forge's version on each node")
-		c.caches.noteProblem(t.node, err.Error())
+		c.caches.noteProblem(t.node, err)
 		return err
 	}
 	w := welcome{Erase: c.caches.stale(h.Caches), Mounts: c.config.Mounts, Hide: c.config.Hide, CacheSize: c.config.CacheSize, Keep: c.config.Keep}
@@ -202,11 +202,9 @@ func (c *Cluster) greet(t *ticket, node *atomic.Pointer[Node]) error {
 	if t.cache != "" {
 		r.Caches = append(r.Caches, t.cache)
 	}
-	r.Problem = text.Block(output.Cut(r.Problem, maxProblem))
-	if c.caches.noteCaches(t.node, r.Caches, r.Problem); r.Problem != "" {
-		return errors.New(r.Problem)
-	}
-	return nil
+	problem := r.Problem.Receive(maxProblem, func(said string) string { return text.Block(output.Cut(said, maxProblem)) })
+	c.caches.noteCaches(t.node, r.Caches, problem)
+	return problem
 }
 
 // plain makes a node's words fit to show.

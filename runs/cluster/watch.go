@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 )
 
@@ -123,7 +124,7 @@ func (w *watcher) noteEnd(ctx context.Context, t *ticket) {
 	if node.ID != "" {
 		w.avoid(node)
 		if !isClosed(t.arrived) { // first, so that doctor knows whatever a run says
-			w.caches.noteProblem(node, err.Error())
+			w.caches.noteProblem(node, err)
 		}
 		err = fmt.Errorf("the worker on %s: %w", node.Name, err)
 	}
@@ -165,7 +166,7 @@ func (w *watcher) surveyNodes(ctx context.Context) error {
 	var why string
 	if w.Unplaced()+w.config.InLine() > 0 {
 		if why, err = w.config.Launcher.WhyWaiting(ctx, Task{ID: w.taskPrefix() + "plan", Size: w.size}); why != "" && room == 0 {
-			why = "it fits no node of the cluster, even an idle one: " + why + "\nhint: " + FitHint
+			why = fault.New(fault.Limit, "it fits no node of the cluster, even an idle one: %s", why).Hint(FitHint).Error()
 		} else if why != "" {
 			why = "it waits for room in the cluster: " + why
 		}

@@ -67,9 +67,7 @@ func Work(ctx context.Context, version string, log *slog.Logger) error {
 	if problem == nil {
 		problem = findMounts(w.Mounts)
 	}
-	if problem != nil {
-		r.Problem = problem.Error()
-	}
+	r.Problem = fault.Send(problem)
 	if err := l.send(r); err != nil {
 		return err
 	}

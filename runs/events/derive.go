@@ -185,8 +185,9 @@ func (f *Feed) ofRun(entry refs.Entry, u refs.Update) ([]Event, error) {
 	r, err := runs.ReadRecord(f.git, u.New)
 	e, run := eventBy(r.By), r.Run
 	e.Kind, e.Run, e.Place, e.PlaceID, e.Text = "run-"+string(run.State), run.ID, run.Place, run.PlaceID, run.Reason.String()
+	e.Cause = run.Reason.BeforeHint("REPO")
 	if e.Title = run.Title; run.Question != "" {
-		e.Kind, e.Text = RunAsked, run.Question
+		e.Kind, e.Text, e.Cause = RunAsked, run.Question, ""
 	} else if entry.Kind != runs.KindEnd {
 		return nil, err
 	}

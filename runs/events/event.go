@@ -97,6 +97,8 @@ type Event struct {
 	Origin refs.Actor `json:"-"`
 	// Peer is the other forge that it came from, if any.
 	Peer string `json:"-"`
+	// Cause is Text without its hint, if Text tells of a fault.
+	Cause string `json:"-"`
 
 	inReview bool // a review-submitted event repeats it
 }

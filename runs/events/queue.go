@@ -42,7 +42,7 @@ func (f *Feed) leftQueueIn(entry refs.Entry, u refs.Update) (all []Event, err er
 			continue
 		}
 		e := eventOn(entry, op)
-		e.Kind, e.Text = PlaceLeftQueue, p.LeftQueue.For(f.name)
+		e.Kind, e.Text, e.Cause = PlaceLeftQueue, p.LeftQueue.For(f.name), p.LeftQueue.BeforeHint(f.name)
 		if op.Actor.Name == f.git.Forge().Name {
 			revisions, err := f.places.Revisions(p)
 			revisions = slices.DeleteFunc(revisions, func(r places.Revision) bool { return r.Rebased })

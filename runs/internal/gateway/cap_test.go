@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -48,11 +49,11 @@ func TestOnlyACapThatTheRunDidNotNameIsTakenBack(t *testing.T) {
 func TestAReplyThatStopsAtItsCapIsPutDownToTheBudget(t *testing.T) {
 	const reply = `{"usage":{"input_tokens":7,"output_tokens":50}}`
 	f := serve(t, OpenAI, says(reply), budget(50))
-	if got := f.post(responses, `{}`); got.body != reply || got.cut || !strings.Contains(f.Trouble(), "spent its budget: 57 of 50") {
+	if got := f.post(responses, `{}`); got.body != reply || got.cut || !strings.Contains(fmt.Sprint(f.Trouble()), "spent its budget: 57 of 50") {
 		t.Errorf("the run got %+v, and its trouble is %q", got, f.Trouble())
 	}
 	f = serve(t, OpenAI, says(`data: {"type":"response.incomplete"}`+"\n\n"), budget(50), func(c *Config, _ *Provider) { c.Run = "abc" })
-	if f.post(responses, streamed); !strings.Contains(f.Trouble(), "budget of 50\nhint: go on from its recorded steps with `run retry REPO abc --budget") {
+	if f.post(responses, streamed); !strings.Contains(fmt.Sprint(f.Trouble()), "budget of 50\nhint: go on from its recorded steps with `run retry REPO abc --budget") {
 		t.Errorf("short of its cap, the trouble is %q", f.Trouble())
 	}
 }

@@ -70,19 +70,17 @@ func (g *Gateway) Spent() Tokens {
 // Counted has a value once a call has ended since the last one was taken.
 func (g *Gateway) Counted() <-chan struct{} { return g.counted }
 
-// Trouble says why the latest call failed, or is empty.
-func (g *Gateway) Trouble() string {
+// Trouble says why the latest call failed, or is nil.
+func (g *Gateway) Trouble() error {
 	if err := g.trouble.Load(); err != nil {
-		return (*err).Error()
+		return *err
 	}
-	return ""
+	return nil
 }
 
 // Outage is nil unless the latest call failed in a way that is likely to pass.
-func (g *Gateway) Outage() (outage *Outage) {
-	if err := g.trouble.Load(); err != nil {
-		outage, _ = errors.AsType[*Outage](*err)
-	}
+func (g *Gateway) Outage() *Outage {
+	outage, _ := errors.AsType[*Outage](g.Trouble())
 	return outage
 }
 
@@ -194,6 +192,7 @@ type refusal struct {
 }
 
 func (r *refusal) Error() string { return r.cause.Error() }
+func (r *refusal) Unwrap() error { return r.cause }
 
 func (g *Gateway) refusalFor(err error) *refusal {
 	if r, ok := errors.AsType[*refusal](err); ok {

@@ -92,7 +92,7 @@ func TestARateLimitIsPassedOnAndCostsNothing(t *testing.T) {
 	f.stop()
 	f.expect(got, 429, `{"error":{"message":"slow down"}}`)
 	if got.header.Get("Retry-After") != "7" || got.header.Get("X-Ratelimit-Remaining-Tokens") != "0" || f.Spent() != (Tokens{}) ||
-		f.Trouble() != "the provider of mock answered 429: slow down" {
+		fmt.Sprint(f.Trouble()) != "the provider of mock answered 429: slow down" {
 		t.Errorf("%v, spent %v, %q", got.header, f.Spent(), f.Trouble())
 	}
 }
@@ -209,7 +209,7 @@ func TestAFailingProviderIsNamed(t *testing.T) {
 
 	f = serve(t, OpenAI, func(w http.ResponseWriter, _ *http.Request) { flush(w, someWords); panic(http.ErrAbortHandler) })
 	got := f.post(responses, streamed)
-	if f.expect(got, 200, "event: error\ndata: {"); !got.cut || !strings.Contains(f.Trouble(), "broke off its reply") {
+	if f.expect(got, 200, "event: error\ndata: {"); !got.cut || !strings.Contains(fmt.Sprint(f.Trouble()), "broke off its reply") {
 		t.Errorf("%+v, %q", got, f.Trouble())
 	}
 
@@ -242,7 +242,7 @@ func TestAStreamThatClosesBeforeItsLastEventIsAnError(t *testing.T) {
 func TestJSONInPlaceOfAStreamIsAnError(t *testing.T) {
 	for body, want := range map[string]string{`{"error":{"message":"no credit on ` + realKey + `"}}`: "no credit on " + hidden, costs100: costs100} {
 		f := serve(t, OpenAI, says(body))
-		if f.expect(f.post(chat, streamed), 200, "\n\nevent: error\ndata: {"); !strings.Contains(f.Trouble(), "asked for: "+want) {
+		if f.expect(f.post(chat, streamed), 200, "\n\nevent: error\ndata: {"); !strings.Contains(fmt.Sprint(f.Trouble()), "asked for: "+want) {
 			t.Errorf("%s: %q", body, f.Trouble())
 		}
 	}

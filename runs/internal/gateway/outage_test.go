@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -34,7 +35,7 @@ func TestOnlyTroubleThatMayPassIsAnOutage(t *testing.T) {
 		f.post(responses, streamed)
 		f.stop()
 		outage := f.Outage()
-		if (outage != nil) != c.outage || !strings.Contains(f.Trouble(), c.trouble) || outage != nil && c.status != 200 && outage.RetryAfter != 7*time.Second {
+		if (outage != nil) != c.outage || !strings.Contains(fmt.Sprint(f.Trouble()), c.trouble) || outage != nil && c.status != 200 && outage.RetryAfter != 7*time.Second {
 			t.Errorf("%d %s: %q, %#v", c.status, c.body, f.Trouble(), outage)
 		}
 	}

@@ -61,7 +61,7 @@ func TestAModelsOutputSizeCapsEachReply(t *testing.T) {
 	f := serve(t, OpenAI, says(`{"incomplete_details":{"reason":"max_output_tokens"},"usage":{"output_tokens":500}}`),
 		budget(9000), func(_ *Config, p *Provider) { p.MaxOutput = 500 })
 	f.post(responses, "{}")
-	if f.stop(); f.Trouble() != "the provider of mock left its reply incomplete: max_output_tokens" {
+	if f.stop(); fmt.Sprint(f.Trouble()) != "the provider of mock left its reply incomplete: max_output_tokens" {
 		t.Errorf("the budget is not to blame: %q", f.Trouble())
 	}
 }

@@ -81,7 +81,7 @@ func TestASocketsCallsAreCappedCountedAndScrubbed(t *testing.T) {
 	f.converse(conn, "hello", `"status":400`)
 	f.converse(conn, create, `"earlier":1,"got":{"max_output_tokens":50,`, completed)
 	f.converse(conn, create, `"status":402`)
-	if f.stop(); f.Spent() != (Tokens{Input: 180, Output: 20, Calls: 2}) || !strings.Contains(f.Trouble(), "200 of 150") {
+	if f.stop(); f.Spent() != (Tokens{Input: 180, Output: 20, Calls: 2}) || !strings.Contains(fmt.Sprint(f.Trouble()), "200 of 150") {
 		t.Errorf("spent %+v, %q", f.Spent(), f.Trouble())
 	}
 }
@@ -142,7 +142,7 @@ func TestASocketsErrorsAreEvents(t *testing.T) {
 	} {
 		f := serve(t, OpenAI, c.mock)
 		f.converse(f.dial(), create, c.want...)
-		if f.stop(); f.Spent().Estimated != c.charged || f.Trouble() == "" {
+		if f.stop(); f.Spent().Estimated != c.charged || f.Trouble() == nil {
 			t.Errorf("%s: spent %+v, %q", c.want, f.Spent(), f.Trouble())
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/coder/acp-go-sdk"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/sandbox"
 )
@@ -91,7 +92,8 @@ func acpRequest[Out any](ctx context.Context, a *acpAgent, c *child, method stri
 		return out, nil
 	}
 	if ctx.Err() != nil {
-		return out, fmt.Errorf("it did not answer %s within %s\nhint: give a command that speaks the Agent Client Protocol on standard input and output", method, acpStartTime)
+		return out, fault.New(fault.Invalid, "it did not answer %s within %s", method, acpStartTime).
+			Hint("give a command that speaks the Agent Client Protocol on standard input and output")
 	}
 	select {
 	case <-a.conn.Done():

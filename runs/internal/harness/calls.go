@@ -11,12 +11,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/bailey-forge/bailey/internal/fault"
 )
 
 // maxUnanswered calls in a row end a pass. Some agents would try for ever, and the forge waits better, with no process.
 const maxUnanswered = 2
 
-const cannotResume = "it cannot resume: %s\nhint: the recorded turns are kept; start a new run, without --continue"
+func cannotResume(why string) *fault.Error {
+	return fault.New(fault.Conflict, "it cannot resume: %s", why).Hint("the recorded turns are kept; start a new run, without --continue")
+}
 
 // callSession is the session of an agent that keeps its own where only it knows. Each call to the model has the whole
 // conversation, so that is what is recorded. To resume, the agent starts afresh with a marker in its first prompt, and
@@ -53,11 +57,11 @@ func newCallSession(conversation []byte) (*callSession, error) {
 	first, rest, _ := bytes.Cut(conversation, []byte("\n"))
 	switch err := json.Unmarshal(first, &s.header); {
 	case err != nil || s.header.Version != callSessionVersion:
-		return nil, fmt.Errorf(cannotResume, "the conversation is damaged, or a newer Bailey recorded it")
+		return nil, cannotResume("the conversation is damaged, or a newer Bailey recorded it")
 	case s.header.API == "":
-		return nil, fmt.Errorf(cannotResume, "it has not called its model through the gateway, so its conversation is not on record")
+		return nil, cannotResume("it has not called its model through the gateway, so its conversation is not on record")
 	case s.header.Partial:
-		return nil, fmt.Errorf(cannotResume, "it leaves its conversation with the provider, by previous_response_id")
+		return nil, cannotResume("it leaves its conversation with the provider, by previous_response_id")
 	}
 	for line := range bytes.Lines(rest) {
 		s.earlier = append(s.earlier, bytes.TrimSpace(line))
@@ -101,7 +105,7 @@ func (s *callSession) check() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.marker != "" && !s.resumed {
-		return fmt.Errorf(cannotResume, "it did not send its prompt to the model through the gateway")
+		return cannotResume("it did not send its prompt to the model through the gateway")
 	}
 	return nil
 }
@@ -162,9 +166,10 @@ func (s *callSession) resume(r *http.Request, call *modelCall) error {
 	case s.marker == "", at < 0 && s.resumed:
 		return nil
 	case at < 0:
-		return fmt.Errorf(cannotResume, "its call to the model lacks its prompt")
+		return cannotResume("its call to the model lacks its prompt")
 	case call.api != s.header.API:
-		return fmt.Errorf("it cannot resume: the conversation was recorded in the API %s, and the agent now calls %s\nhint: use a model of the same kind as before", s.header.API, call.api)
+		return cannotResume(fmt.Sprintf("the conversation was recorded in the API %s, and the agent now calls %s", s.header.API, call.api)).
+			Hint("use a model of the same kind as before")
 	}
 	call.items[at] = bytes.ReplaceAll(call.items[at], []byte(s.marker), nil)
 	if !slices.ContainsFunc(call.items[:at], func(item json.RawMessage) bool { return readMessage(item).byModel() }) { // which would be a summary of it

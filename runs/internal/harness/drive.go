@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -14,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/text"
 	"github.com/bailey-forge/bailey/runs/internal/inside"
 )
 
@@ -57,7 +60,10 @@ func Drive(log io.Writer, brief Briefer) int {
 	if err == nil {
 		return 0
 	}
-	if ask(AskFail, err.Error(), nil) != nil {
+	if fault.HintOf(err) == "" { // it may end with a program's own words
+		err = errors.New(strings.TrimSpace(err.Error()))
+	}
+	if ask(AskFail, fault.Send(err), nil) != nil {
 		fmt.Fprintln(log, "bailey:", err)
 	}
 	return 1
@@ -77,6 +83,10 @@ func callForge(words []string, input []byte, out any) error {
 	if err != nil {
 		return err
 	} else if exit != 0 {
+		var refusal fault.Sent
+		if json.Unmarshal(stdout.Bytes(), &refusal) == nil && refusal.Cause != nil {
+			return refusal.Receive(math.MaxInt, text.Block)
+		}
 		return errors.New(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "bailey: "))
 	}
 	if out == nil {

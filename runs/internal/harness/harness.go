@@ -26,7 +26,7 @@ const (
 	AskJob      = "job"      // gives a Job
 	AskRecord   = "record"   // takes a Turn, and gives a Receipt
 	AskMessages = "messages" // takes a number, and waits until it can give later Messages
-	AskFail     = "fail"     // takes why the driver is about to exit
+	AskFail     = "fail"     // takes why the driver is about to exit, as a [fault.Sent]
 )
 
 // Job is what a pass of a run asks of its harness.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
 	"github.com/bailey-forge/bailey/sandbox"
 )
@@ -124,7 +125,7 @@ func (p *pi) configure(job Job, origin string) (args, env []string, err error) {
 func (p *pi) open(job Job, c *child) (session, error) {
 	known, err := p.call(c, piCommand{Type: "get_available_models"})
 	if err != nil {
-		return nil, fmt.Errorf("%w\nhint: pi needs Node.js 22.19 or later, and got %s", err, os.Getenv(nodeVariable))
+		return nil, fault.New(fault.Conflict, "%v", err).Hint("pi needs Node.js 22.19 or later, and got %s", os.Getenv(nodeVariable))
 	}
 	if own := (piModel{string(job.Kind), job.Model}); slices.Contains(known.Data.Models, own) && (job.Vendor || job.Kind == gateway.Anthropic) {
 		if _, err := p.call(c, piCommand{Type: "set_model", Provider: own.Provider, ModelID: own.ID}); err != nil {
@@ -143,7 +144,7 @@ func (p *pi) work(c *child, text string) error {
 		case err != nil:
 			return err
 		case e.Command == "prompt" && e.Data.Disposition == "": // it might never say that it has settled
-			return fmt.Errorf("this version of pi is too old\nhint: an admin can run `npm install -g %s`", harnesses["pi"].npm)
+			return fault.New(fault.Conflict, "this version of pi is too old").Hint("an admin can run `npm install -g %s`", harnesses["pi"].npm)
 		case e.Command == "prompt" && e.Data.Disposition == "handled":
 			return errors.New("it took the prompt for a command of its own, and called no model")
 		case e.Type == "message_end" && e.Message.Role == "assistant":

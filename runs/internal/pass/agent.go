@@ -3,6 +3,7 @@ package pass
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -33,7 +34,7 @@ type agent struct {
 	steered  []string       // refusals that the agent may not have heard
 	calling  *watchedReply  // the latest reply that called tools
 	finished bool
-	failure  string
+	failure  error
 }
 
 func (a *agent) lastTurn() journal.Turn {
@@ -113,12 +114,15 @@ func (a *agent) serveDriver(ctx context.Context, c call, words []string, stdin i
 	case harness.AskMessages:
 		answer, err = answering(stdin, maxFailure, func(after int) ([]harness.Message, error) { return a.awaitMessages(ctx, after) })
 	case harness.AskFail:
-		answer, err = answering(stdin, 1<<20, func(why string) (struct{}, error) {
+		answer, err = answering(stdin, 1<<20, func(why fault.Sent) (struct{}, error) {
 			a.chain.Lock()
 			defer a.chain.Unlock()
-			a.failure = output.Cut(a.env.Jailer.Mask(strings.TrimSpace(why)), maxFailure)
+			a.failure = why.Receive(maxFailure, func(said string) string { return output.Cut(a.env.Jailer.Mask(said), maxFailure) })
 			return struct{}{}, nil
 		})
+	}
+	if refusal, ok := errors.AsType[*fault.Error](err); ok { // the driver may give it as the reason why it stops
+		_ = json.NewEncoder(c.stdout).Encode(fault.Send(refusal).Map(a.env.Jailer.Mask))
 	}
 	if err != nil {
 		return err

@@ -92,11 +92,11 @@ func (p *Pass) outcomeOf(cause error) (journal.State, journal.Outcome) {
 	case *outcome.ExitCode == 0:
 		return journal.Succeeded, outcome
 	case p.result.Limit == sandbox.LimitTime: // of which this pass had only the rest
-		outcome.Reason, outcome.Limit = fault.Parse(p.withTrouble(sandbox.Limits{Time: p.run.Timeout}.Explain(sandbox.LimitTime))), string(sandbox.LimitTime)
+		outcome.Reason, outcome.Limit = p.withTrouble(sandbox.Limits{Time: p.run.Timeout}.Explain(sandbox.LimitTime)), string(sandbox.LimitTime)
 	case p.result.Limit != "":
 		outcome.Reason, outcome.Limit = fault.Plain(p.result.Message), string(p.result.Limit)
 	default:
-		outcome.Reason = fault.Parse(p.withTrouble(fmt.Sprintf("the command exited with status %d", p.result.ExitCode)))
+		outcome.Reason = p.withTrouble(fmt.Sprintf("the command exited with status %d", p.result.ExitCode))
 	}
 	return journal.Failed, outcome
 }

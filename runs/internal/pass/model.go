@@ -1,13 +1,14 @@
 package pass
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"strconv"
 	"sync"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/internal/gateway"
@@ -87,16 +88,18 @@ func await[T any](ctx context.Context, c <-chan T) (came bool) {
 }
 
 // withTrouble adds to why a command failed what the forge knows of its harness and its model.
-func (p *Pass) withTrouble(reason string) string {
+func (p *Pass) withTrouble(reason string) fault.Stored {
 	if p.gateway == nil {
-		return reason
+		return fault.Plain(reason)
 	}
-	trouble := jailer.Mask(p.gateway.Trouble())
-	if p.agent != nil && p.agent.failure != "" {
-		return cmp.Or(trouble, p.run.Agent.Harness+" stopped: "+p.agent.failure)
+	trouble := p.gateway.Trouble()
+	switch stopped := p.agent != nil && p.agent.failure != nil; {
+	case trouble == nil && stopped:
+		return fault.Store(fmt.Errorf("%s stopped: %w", p.run.Agent.Harness, p.agent.failure))
+	case trouble == nil:
+		return fault.Plain(reason)
+	case !stopped:
+		trouble = fmt.Errorf("%s; on its last call to the model, %w", reason, trouble)
 	}
-	if trouble != "" {
-		reason += "; on its last call to the model, " + trouble
-	}
-	return reason
+	return fault.Store(trouble).Map(jailer.Mask)
 }

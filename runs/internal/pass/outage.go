@@ -23,7 +23,7 @@ const (
 // rideOutOutage puts the run to sleep if its harness gave up on a provider that is likely to be back.
 // Each call is made with the turn before it on record, so the next pass loses nothing. The sandbox must have ended.
 func (p *Pass) rideOutOutage() error {
-	if p.agent == nil || p.agent.failure == "" || p.result.Limit != "" {
+	if p.agent == nil || p.agent.failure == nil || p.result.Limit != "" {
 		return nil
 	}
 	outage := p.gateway.Outage()
@@ -73,6 +73,5 @@ func outageSleep(outage *gateway.Outage, slept int, run string) (time.Duration, 
 
 // outageCause leaves out the gateway's hint, which is for a run that has ended.
 func outageCause(outage *gateway.Outage) string {
-	cause, _, _ := strings.Cut(jailer.Mask(outage.Error()), "\nhint: ")
-	return strings.Join(strings.Fields(cause), " ")
+	return strings.Join(strings.Fields(jailer.Mask(fault.CauseOf(outage))), " ")
 }

@@ -70,7 +70,7 @@ func sentence(e events.Event) string {
 	who := name(e.Actor)
 	what := quote(cmp.Or(e.Title, e.Place, strings.TrimPrefix(strings.TrimPrefix(e.Ref, refs.Heads), refs.Tags), e.Trigger))
 	ending := "."
-	if words, _, _ := strings.Cut(e.Text, "\nhint: "); strings.TrimSpace(words) != "" {
+	if words := cmp.Or(e.Cause, e.Text); strings.TrimSpace(words) != "" {
 		ending = ": " + quote(words)
 	}
 	switch e.Kind {

@@ -2,6 +2,7 @@ package peering
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -186,7 +187,7 @@ func (l *link) exchange(ctx context.Context, peer Peer, request Request, pack fu
 	case err == nil:
 		return nil
 	case refused:
-		return fault.New(fault.Denied, "the peer %s says: %s", peer.Name, fault.Parse(string(said)))
+		return fault.New(fault.Denied, "the peer %s says: %s", peer.Name, fault.Store(said.error))
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case errors.Is(err, errNoService):
@@ -198,9 +199,12 @@ func (l *link) exchange(ctx context.Context, peer Peer, request Request, pack fu
 }
 
 // complaint is a peer's own words.
-type complaint string
+type complaint struct{ error }
 
-func (c complaint) Error() string { return string(c) }
+func complaintOf(answer reply) complaint {
+	clean := func(said string) string { return text.Block(jailer.Mask(said[:min(len(said), maxComplaint)])) }
+	return complaint{cmp.Or(answer.Fault.Receive(maxComplaint, clean), errors.New(clean(answer.Error)))}
+}
 
 var errNoService = errors.New("the command is unknown there")
 
@@ -226,7 +230,7 @@ func converse(session *ssh.Session, in io.WriteCloser, out *bufio.Reader, reques
 		}
 	}
 	if err == nil && answer.Error != "" {
-		err = complaint(text.Block(jailer.Mask(answer.Error[:min(len(answer.Error), maxComplaint)])))
+		err = complaintOf(answer)
 	}
 	if err == nil {
 		err = use(answer, out)

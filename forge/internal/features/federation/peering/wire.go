@@ -91,7 +91,8 @@ type Request struct {
 type reply struct {
 	Version   int             `json:"version"`
 	Error     string          `json:"error,omitempty"`
-	As        string          `json:"as,omitempty"` // what the home calls the follower
+	Fault     fault.Sent      `json:"fault,omitzero"` // the same error, in its parts
+	As        string          `json:"as,omitempty"`   // what the home calls the follower
 	Writer    bool            `json:"writer,omitempty"`
 	Ledger    refs.Position   `json:"ledger"`
 	Parting   []byte          `json:"parting,omitempty"` // an entry, if the ledger does not go through the follower's latest
@@ -139,9 +140,10 @@ func readMessage(r *bufio.Reader, message any) error {
 func Conclude(out io.Writer, err error) error {
 	answer := reply{Version: protocolVersion}
 	if err != nil {
-		if answer.Error = err.Error(); fault.KindOf(err) == fault.Internal {
-			answer.Error = "it failed, and its log has the cause"
+		if fault.KindOf(err) == fault.Internal {
+			err = errors.New("it failed, and its log has the cause")
 		}
+		answer.Error, answer.Fault = err.Error(), fault.Send(err)
 	}
 	return writeMessage(out, answer)
 }

@@ -100,7 +100,6 @@ func (w *work) attributed(net []edit) []edit {
 // changeReader works out what ref updates change. It reads each commit once, however many refs of a push reach it.
 type changeReader struct {
 	objects *refs.Quarantine
-	at      *refs.Snapshot
 	differ  object.Differ
 	commits map[object.ID]*commit
 	// branches is shared by the tags of a push, which can be thousands on old commits.
@@ -109,7 +108,7 @@ type changeReader struct {
 
 func newChangeReader(objects *refs.Quarantine, at *refs.Snapshot) *changeReader {
 	return &changeReader{
-		objects: objects, at: at, differ: object.Differ{Source: objects}, commits: map[object.ID]*commit{},
+		objects: objects, differ: object.Differ{Source: objects}, commits: map[object.ID]*commit{},
 		branches: sync.OnceValue(func() object.Ancestry {
 			return objects.History().Ancestry(slices.Collect(maps.Values(maps.Collect(at.Under(refs.Heads))))...)
 		}),

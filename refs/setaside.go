@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/refs/internal/gitexec"
@@ -106,7 +105,7 @@ func (c *clone) damagedChains(ctx context.Context, state *Snapshot, allHashed bo
 // findDamage returns git's complaint about what some commits reach as damage, and any other failure as err.
 func (s chainSearch) findDamage(ctx context.Context, tips ...object.ID) (damage, err error) {
 	err = s.verifyObjects(ctx, idLines(tips)+s.sound)
-	if refusal, ok := errors.AsType[*gitexec.Error](err); ok && refusal.Status > 0 && !disk.Trouble(err) {
+	if refusal, ok := errors.AsType[*gitexec.Error](err); ok && gitRefused(err) {
 		return errors.New(lastLine(refusal)), nil
 	}
 	return nil, err

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/wait"
 	"github.com/bailey-forge/bailey/refs/tail"
 	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/runs/internal/journal"
@@ -97,7 +98,7 @@ func (a *active) work(ctx context.Context, p *pass.Pass, run Run, want cluster.W
 		if release != nil {
 			release()
 		}
-		if !p.EndPending() || !waitToRetry(entered) {
+		if !p.EndPending() || wait.Sleep(entered, retryDelay) != nil {
 			break
 		}
 	}
@@ -115,14 +116,4 @@ func (a *active) work(ctx context.Context, p *pass.Pass, run Run, want cluster.W
 	a.Unlock()
 	m.tidy(run.PlaceID)
 	return session.End
-}
-
-// waitToRetry reports whether it has lasted for all of retryDelay.
-func waitToRetry(ctx context.Context) bool {
-	select {
-	case <-time.After(retryDelay):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -15,12 +15,12 @@ type History struct{ repo *journal.Repo }
 // History has no effects.
 func (m *Manager) History() History { return History{m.repo.Repo} }
 
-// Steps lists the steps that count for a run, oldest first, from its latest records or, given 0, from all.
-func (h History) Steps(v View, records int) ([]Record, error) {
+// Steps lists the steps that count for a run, oldest first.
+func (h History) Steps(v View) ([]Record, error) {
 	if v.Run.Steps == 0 {
 		return nil, nil
 	}
-	replay, err := journal.ReadReplay(h.repo.Git, v.ID, records)
+	replay, err := journal.ReadReplay(h.repo.Git, v.ID, 0)
 	if err != nil {
 		return nil, h.repo.Git.NameDamage(RefPrefix+v.Run.ID, err)
 	}
@@ -29,7 +29,7 @@ func (h History) Steps(v View, records int) ([]Record, error) {
 
 // Step finds a step by NAME, NAME#OCCURRENCE or its commit.
 func (h History) Step(v View, name string) (Record, error) {
-	steps, err := h.Steps(v, 0)
+	steps, err := h.Steps(v)
 	if err != nil {
 		return Record{}, err
 	}
@@ -65,7 +65,7 @@ func (h History) Attempt(v View, attempt int) (View, error) {
 
 // ClosingWords is what a run's harness said last. It is empty for any other command.
 func (h History) ClosingWords(v View) (string, error) {
-	steps, err := h.Steps(v, 0)
+	steps, err := h.Steps(v)
 	if err != nil {
 		return "", err
 	}

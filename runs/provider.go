@@ -10,9 +10,8 @@ import (
 	"github.com/bailey-forge/bailey/runs/internal/harness"
 )
 
-// The kinds of provider.
+// The kinds of provider that the forge treats apart.
 const (
-	OpenAI    = string(gateway.OpenAI)
 	Anthropic = string(gateway.Anthropic)
 	ChatGPT   = string(gateway.ChatGPT) // OpenAI's Responses, paid for by a person's subscription
 )

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/notice"
+	"github.com/bailey-forge/bailey/internal/wait"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/runs/cluster"
 	"github.com/bailey-forge/bailey/runs/internal/job"
@@ -138,10 +139,7 @@ func (s Shell) inCopy(ctx context.Context, m *Manager, last Record) (exit int, e
 			return err
 		}
 		if exit, err = s.Converse(ctx, conn); errors.Is(err, shell.ErrLost) {
-			select { // for the reason, unless only the shell was killed
-			case <-ctx.Done():
-			case <-time.After(notice.Patience):
-			}
+			_ = wait.Sleep(ctx, notice.Patience) // for the reason, unless only the shell was killed
 			return fault.New(fault.Conflict, "the shell was killed").Hint("open a new one")
 		}
 		return err

@@ -1,16 +1,17 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/capped"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/sandbox/internal/supervisor"
 	"github.com/bailey-forge/bailey/sandbox/internal/wire"
@@ -23,13 +24,13 @@ const maxSidecarLog = 16 << 10
 type sidecar struct {
 	Sidecar
 	channel
-	log   lastLines
+	log   capped.End
 	ready readiness
 }
 
 func newSidecars(outer Spec, owner int, stop func(error)) (all []*sidecar, err error) {
 	for _, stated := range outer.Sidecars {
-		s := &sidecar{Sidecar: stated, ready: readiness{reached: make(chan struct{})}}
+		s := &sidecar{log: capped.End{Limit: maxSidecarLog}, Sidecar: stated, ready: readiness{reached: make(chan struct{})}}
 		spec := Spec{Image: s.Image, Env: s.Env, Hide: outer.Hide}
 		if s.Image == nil {
 			spec = Spec{Image: outer.Image, Env: slices.Concat(outer.Env, s.Env), Hide: outer.Hide,
@@ -121,7 +122,7 @@ func (e sidecarError) Error() string { return e.cause.Error() }
 
 // show writes the sidecar's log, and returns the fault.
 func (e sidecarError) show(stderr io.Writer) error {
-	if log := bytes.TrimSpace(e.sidecar.log); stderr != nil && len(log) > 0 {
+	if log := strings.TrimSpace(e.sidecar.log.String()); stderr != nil && log != "" {
 		_, _ = fmt.Fprintf(stderr, "bailey: the log of the service %s ends with:\n%s\n", e.sidecar.Name, log) // the fault matters more
 	}
 	return e.cause
@@ -135,16 +136,5 @@ type readiness struct {
 
 func (r *readiness) Write(p []byte) (int, error) {
 	r.once.Do(func() { close(r.reached) })
-	return len(p), nil
-}
-
-// lastLines keeps the end of what is written. It drops whole lines, so that no secret is cut in two before it is masked.
-type lastLines []byte
-
-func (l *lastLines) Write(p []byte) (int, error) {
-	*l = append(*l, p...)
-	if excess := len(*l) - maxSidecarLog; excess > 0 {
-		_, *l, _ = bytes.Cut((*l)[excess:], []byte("\n"))
-	}
 	return len(p), nil
 }

@@ -170,6 +170,18 @@ func Suggest(typed string, known []string) string {
 	return "use one of " + strings.Join(known, ", ")
 }
 
+// ListUpTo is [Reader.List] for at most limit items. items is their name in the refusal, such as "checks".
+func (r *Reader) ListUpTo(limit int, list Value, item, items string, read func(Value)) {
+	count := 0
+	r.List(list, item, func(v Value) {
+		if count++; count > limit {
+			r.Refuse(list, "holds more than %d %s", limit, items)
+			return
+		}
+		read(v)
+	})
+}
+
 // List reads each item. A lone value counts as a list of one.
 func (r *Reader) List(v Value, item string, read func(Value)) {
 	switch node := v.node.(type) {

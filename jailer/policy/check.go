@@ -37,11 +37,7 @@ func (c Check) Key() string {
 
 func readChecks(r *yamlfile.Reader, list yamlfile.Value) (checks []Check) {
 	taken := map[string]int{}
-	r.List(list, "a check", func(v yamlfile.Value) {
-		if len(checks) == maxChecks {
-			r.Refuse(list, "holds more than %d checks", maxChecks)
-			return
-		}
+	r.ListUpTo(maxChecks, list, "a check", "checks", func(v yamlfile.Value) {
 		check := Check{Timeout: defaultCheckTimeout}
 		seen := r.Mapping(v, yamlfile.Fields{
 			"name":     r.UniqueName(&check.Name, taken, parseName),

@@ -87,11 +87,7 @@ func readEnvironment(r *yamlfile.Reader, v yamlfile.Value, e *Environment) {
 
 func readServices(r *yamlfile.Reader, list yamlfile.Value) (services []Service) {
 	taken := map[string]int{}
-	r.List(list, "a service", func(v yamlfile.Value) {
-		if len(services) == maxServices {
-			r.Refuse(list, "holds more than %d services", maxServices)
-			return
-		}
+	r.ListUpTo(maxServices, list, "a service", "services", func(v yamlfile.Value) {
 		service := Service{Timeout: defaultReadyTimeout}
 		seen := r.Mapping(v, yamlfile.Fields{
 			"name":    r.UniqueName(&service.Name, taken, parseName),

@@ -68,11 +68,7 @@ func readPolicy(r *yamlfile.Reader, v yamlfile.Value, p *Policy) {
 
 func readRules(r *yamlfile.Reader, list yamlfile.Value) (rules []Rule) {
 	taken := map[string]int{}
-	r.List(list, "a rule", func(v yamlfile.Value) {
-		if len(rules) == maxRules {
-			r.Refuse(list, "holds more than %d rules", maxRules)
-			return
-		}
+	r.ListUpTo(maxRules, list, "a rule", "rules", func(v yamlfile.Value) {
 		var rule Rule
 		seen := r.Mapping(v, yamlfile.Fields{
 			"name":    r.UniqueName(&rule.Name, taken, parseName),

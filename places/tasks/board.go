@@ -218,21 +218,27 @@ type Work struct {
 	Authors  []identity.Profile // its owner, and whoever has pushed to it
 }
 
-// Closing returns the updates that close a task within a Place's promotion: none if it is not open.
-// A task that has since passed to someone else stays open, with a comment that says so.
-func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, id string, place Work) ([]refs.Update, error) {
+// soundAt is the zero Task for one that is missing or damaged, which must not keep a Place from landing.
+func (b *Board) soundAt(at *refs.Snapshot, id string) (Task, error) {
 	tip := at.Get(refPrefix + id)
 	if tip.IsZero() {
-		return nil, nil
+		return Task{}, nil
 	}
 	op, err := ReadOperation(b.repo, tip)
 	if b.repo.NoteDamage(refPrefix+id, err) != nil {
-		return nil, nil //nolint:nilerr // a damaged task must not keep its Place from landing
+		return Task{}, nil //nolint:nilerr // the damage has been noted
 	}
-	if err != nil || op.Task.State != Open {
+	return op.Task, err
+}
+
+// Closing returns the updates that close a task within a Place's promotion: none if it is not open.
+// A task that has since passed to someone else stays open, with a comment that says so.
+func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, id string, place Work) ([]refs.Update, error) {
+	t, err := b.soundAt(at, id)
+	if err != nil || t.State != Open {
 		return nil, err
 	}
-	t, next := op.Task, Operation{Kind: KindClose}
+	next := Operation{Kind: KindClose}
 	if slices.ContainsFunc(place.Authors, func(author identity.Profile) bool { return t.mayDecide(at, author) == nil }) {
 		t.close(by, place.ID)
 	} else {
@@ -246,18 +252,10 @@ func (b *Board) Closing(at *refs.Snapshot, objects *refs.Quarantine, by identity
 // Reopening returns the updates that open a task again within the revert of a Place: none unless that Place closed it.
 // The task is then nobody's, or its agent would start at once on the work that has just been taken back.
 func (b *Board) Reopening(at *refs.Snapshot, objects *refs.Quarantine, by identity.Principal, id, place string) ([]refs.Update, error) {
-	tip := at.Get(refPrefix + id)
-	if tip.IsZero() {
-		return nil, nil
-	}
-	op, err := ReadOperation(b.repo, tip)
-	if b.repo.NoteDamage(refPrefix+id, err) != nil {
-		return nil, nil //nolint:nilerr // a damaged task must not keep a revert from landing
-	}
-	if err != nil || op.Task.State != Closed || op.Task.Place != place {
+	t, err := b.soundAt(at, id)
+	if err != nil || t.State != Closed || t.Place != place {
 		return nil, err
 	}
-	t := op.Task
 	t.reopen()
 	t.Assigned, t.Attempts = "", 0
 	update, err := t.record(at, objects, by, Operation{Kind: KindReopen})

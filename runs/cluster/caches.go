@@ -103,7 +103,7 @@ func (s State) Outdated(dir string) (nodes []string) {
 // EraseOutdated has the nodes erase such caches: soon, or when they are back.
 func (c *Cluster) EraseOutdated() {
 	c.caches.mayBeStale.Store(true)
-	c.wakeWatch()
+	c.wake.Send()
 }
 
 // caches knows which nodes keep something of which repositories.

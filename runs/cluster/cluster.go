@@ -21,7 +21,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/wait"
 	"github.com/bailey-forge/bailey/jailer"
+	"github.com/bailey-forge/bailey/refs/tail"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
 )
 
@@ -70,7 +72,7 @@ type Cluster struct {
 	size      Size
 	caches    *caches
 	recovered chan struct{} // closed once the tasks of an earlier process are gone
-	wake      chan struct{}
+	wake      tail.Signal
 
 	mu       sync.Mutex
 	stopped  bool
@@ -99,7 +101,7 @@ const (
 func New(config Config) (*Cluster, error) {
 	config.CacheSize = cmp.Or(config.CacheSize, DefaultCacheSize)
 	c := &Cluster{
-		config: config, size: Size{CPU: cmp.Or(config.CPU, DefaultCPU), Memory: config.Memory}, recovered: make(chan struct{}), wake: make(chan struct{}, 1),
+		config: config, size: Size{CPU: cmp.Or(config.CPU, DefaultCPU), Memory: config.Memory}, recovered: make(chan struct{}), wake: tail.NewSignal(),
 		tickets: map[string]*ticket{}, avoided: map[string]avoidance{}, lastNode: map[string]string{}, losses: map[string]losses{},
 	}
 	var err error
@@ -206,7 +208,7 @@ func (c *Cluster) countUnplaced(change int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.unplaced += change; change > 0 && c.unplaced == 1 && len(c.tickets) == 0 {
-		c.wakeWatch()
+		c.wake.Send()
 	} else if c.unplaced == 0 {
 		c.why[cannotStart] = "" // it would be out of date for the next job
 	}
@@ -222,7 +224,7 @@ func (c *Cluster) Unplaced() int {
 // Placed counts the jobs that have a worker.
 func (c *Cluster) Placed() (n int) {
 	for _, t := range c.allTickets() {
-		if isClosed(t.arrived) && !isClosed(t.over) {
+		if wait.Closed(t.arrived) && !wait.Closed(t.over) {
 			n++
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/wait"
 	"github.com/bailey-forge/bailey/refs/tail"
 	"github.com/bailey-forge/bailey/runs/internal/worker"
 )
@@ -66,10 +67,7 @@ func (c *Cluster) rest(ctx context.Context, job string) error {
 }
 
 func pause(ctx context.Context, failures int) {
-	select {
-	case <-time.After(tail.Backoff(failures, time.Second, longestRetry)):
-	case <-ctx.Done():
-	}
+	_ = wait.Sleep(ctx, tail.Backoff(failures, time.Second, longestRetry))
 }
 
 // givenUp gives a job a placement that fails to open, so that its owner records that like any other failure to start.

@@ -107,15 +107,6 @@ func (t *ticket) diskFull() {
 	t.cluster.config.Log.Warn("a node's disk is full, so it drops its caches, and its job will start again", "node", t.node.Name)
 }
 
-func isClosed(c chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 // Connect implements [worker.Worker].
 func (t *ticket) Connect() (io.ReadWriteCloser, error) {
 	if t.connected.Swap(true) {

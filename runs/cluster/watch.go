@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/wait"
 	"github.com/bailey-forge/bailey/jailer"
 )
 
@@ -58,13 +59,6 @@ func (c *Cluster) Watch(ctx context.Context) {
 	w.stop(ctx)
 }
 
-func (c *Cluster) wakeWatch() {
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-}
-
 func (c *Cluster) allTickets() map[string]*ticket {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -98,8 +92,8 @@ func (w *watcher) reconcile(ctx context.Context) error {
 		case released == nil && ended:
 			w.noteEnd(ctx, t)
 		case released == nil:
-		case ended || (listed && !isClosed(t.arrived)):
-			if state == Crashed && isClosed(t.arrived) && t.whyLost.Load() != nil {
+		case ended || (listed && !wait.Closed(t.arrived)):
+			if state == Crashed && wait.Closed(t.arrived) && t.whyLost.Load() != nil {
 				w.noteCrash(t.job, w.explainCrash(ctx, t))
 			}
 			w.forget(fingerprint)
@@ -116,19 +110,19 @@ func (w *watcher) reconcile(ctx context.Context) error {
 }
 
 func (w *watcher) noteEnd(ctx context.Context, t *ticket) {
-	if isClosed(t.over) {
+	if wait.Closed(t.over) {
 		return
 	}
 	node, why := w.config.Launcher.WhyEnded(ctx, t.id)
 	err := errors.New(plain(why, maxProblem))
 	if node.ID != "" {
 		w.avoid(node)
-		if !isClosed(t.arrived) { // first, so that doctor knows whatever a run says
+		if !wait.Closed(t.arrived) { // first, so that doctor knows whatever a run says
 			w.caches.noteProblem(node, err)
 		}
 		err = fmt.Errorf("the worker on %s: %w", node.Name, err)
 	}
-	if t.lose(err) && isClosed(t.arrived) {
+	if t.lose(err) && wait.Closed(t.arrived) {
 		w.config.Log.Warn("lost a worker, and its job will start again", "task", t.id, "error", err)
 	}
 }
@@ -187,10 +181,7 @@ func (w *watcher) erase(ctx context.Context, node Node) {
 		w.config.Log.Warn("a node still has outdated caches", "node", node.Name, "error", err)
 	}
 	if w.caches.hasStale(node.ID) { // as while a job uses them
-		select {
-		case <-time.After(calmPoll):
-		case <-ctx.Done():
-		}
+		_ = wait.Sleep(ctx, calmPoll)
 	}
 }
 

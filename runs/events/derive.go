@@ -119,13 +119,9 @@ func (f *Feed) ofPlace(entry refs.Entry, u refs.Update) (all []Event, err error)
 			e.Comment, e.Text, e.Path, e.Line = op.Comment.ID, op.Comment.Text, op.Comment.Path, op.Comment.Line
 		}
 		if op.Kind == places.KindCheck || op.Kind == places.KindUpdate || op.Kind == places.KindPromote && p.Unattended {
-			revisions, err := f.places.Revisions(p)
-			// A rebase by the forge leaves the work that of whoever pushed it.
-			revisions = slices.DeleteFunc(revisions, func(r places.Revision) bool { return r.Rebased })
-			if len(revisions) == 0 || err != nil {
+			if e.Origin, err = f.pusherOf(p); e.Origin.Name == "" || err != nil {
 				return nil, err
 			}
-			e.Origin = revisions[0].Actor
 		}
 		if e.Kind != "" {
 			all = append(all, e)
@@ -205,4 +201,13 @@ func (f *Feed) ofSignal(entry refs.Entry, u refs.Update) ([]Event, error) {
 	e := eventBy(entry.Actor)
 	e.Kind, e.Trigger, e.Text = s.Kind, s.Trigger, s.Body
 	return []Event{e}, err
+}
+
+// pusherOf is who pushed a Place's latest revision, or nobody. A rebase by the forge leaves the work that of whoever pushed it.
+func (f *Feed) pusherOf(p places.Place) (refs.Actor, error) {
+	revisions, err := f.places.Revisions(p)
+	if at := slices.IndexFunc(revisions, func(r places.Revision) bool { return !r.Rebased }); at >= 0 {
+		return revisions[at].Actor, err
+	}
+	return refs.Actor{}, err
 }

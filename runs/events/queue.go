@@ -2,7 +2,6 @@ package events
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/refs"
@@ -44,12 +43,9 @@ func (f *Feed) leftQueueIn(entry refs.Entry, u refs.Update) (all []Event, err er
 		e := eventOn(entry, op)
 		e.Kind, e.Text, e.Cause = PlaceLeftQueue, p.LeftQueue.For(f.name), p.LeftQueue.BeforeHint(f.name)
 		if op.Actor.Name == f.git.Forge().Name {
-			revisions, err := f.places.Revisions(p)
-			revisions = slices.DeleteFunc(revisions, func(r places.Revision) bool { return r.Rebased })
-			if len(revisions) == 0 || err != nil {
+			if e.Origin, err = f.pusherOf(p); e.Origin.Name == "" || err != nil {
 				return nil, err
 			}
-			e.Origin = revisions[0].Actor
 		}
 		all = append(all, e)
 	}

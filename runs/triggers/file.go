@@ -46,11 +46,7 @@ func parse(saved []byte) (all []Trigger, mistakes policy.Mistakes) {
 		r.Mapping(v, yamlfile.Fields{
 			"version": yamlfile.Into(r, new(int), yamlfile.Version(fileVersion)),
 			"triggers": func(list yamlfile.Value) {
-				r.List(list, "a trigger", func(v yamlfile.Value) {
-					if len(all) == maxTriggers {
-						r.Refuse(list, "holds more than %d triggers", maxTriggers)
-						return
-					}
+				r.ListUpTo(maxTriggers, list, "a trigger", "triggers", func(v yamlfile.Value) {
 					all = append(all, readTrigger(r, v, taken))
 				})
 			},

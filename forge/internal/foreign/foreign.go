@@ -119,11 +119,3 @@ func (r Remote) quote(said string) string {
 	}
 	return text.Line(said)
 }
-
-// explanation keeps the start of what is written to it, and drops the rest.
-type explanation struct{ said []byte }
-
-func (e *explanation) Write(p []byte) (int, error) {
-	e.said = append(e.said, p[:min(len(p), maxExplanationRead-len(e.said))]...)
-	return len(p), nil
-}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bailey-forge/bailey/internal/capped"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"golang.org/x/crypto/ssh"
 )
@@ -22,7 +23,7 @@ type overSSH struct {
 	in  io.WriteCloser
 	out *bufio.Reader
 
-	stderr explanation
+	stderr capped.Start
 	ended  chan struct{} // closed once stderr is complete
 }
 
@@ -63,7 +64,7 @@ func (r Remote) startService(conn net.Conn, service string, args []string) (*ove
 	if err := session.Start(strings.Join(words, " ")); err != nil {
 		return nil, err
 	}
-	c := &overSSH{Conn: conn, in: in, out: bufio.NewReader(out), ended: make(chan struct{})}
+	c := &overSSH{Conn: conn, in: in, out: bufio.NewReader(out), stderr: capped.Start{Limit: maxExplanationRead}, ended: make(chan struct{})}
 	go func() {
 		defer close(c.ended)
 		_, _ = io.Copy(&c.stderr, stderr) // unread, it would use up the channel's window
@@ -81,7 +82,7 @@ func (c *overSSH) complaint() string {
 	}
 	c.Close()
 	<-c.ended
-	return string(c.stderr.said)
+	return c.stderr.String()
 }
 
 func (r Remote) keyRefused(how string) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/bailey-forge/bailey/internal/capped"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -164,21 +165,21 @@ func (v *Visit) Push(ctx context.Context, updates []refs.Update, writePack func(
 
 // readStatus reads the answer to a push. A host's hooks give their reasons in its messages, not in the status.
 func (v *Visit) readStatus(ctx context.Context, answer io.Reader) error {
-	var messages explanation
+	messages := capped.Start{Limit: maxExplanationRead}
 	if v.offered.Supports(capability.Sideband64k) {
 		bands := sideband.NewDemuxer(sideband.Sideband64k, answer)
 		bands.Progress, answer = &messages, bands
 	}
 	status := packp.NewReportStatus()
 	if err := status.Decode(answer); err != nil {
-		return v.fail(ctx, errors.Join(err, errors.New(string(messages.said))))
+		return v.fail(ctx, errors.Join(err, errors.New(messages.String())))
 	}
 	if status.Error() == nil {
 		return nil
 	}
 	_, _ = io.Copy(io.Discard, answer) // messages may follow the status
 	said := status.Error().Error()
-	if more := string(messages.said) + v.talk.complaint(); more != "" {
+	if more := messages.String() + v.talk.complaint(); more != "" {
 		said += "; it said: " + more
 	}
 	return fault.New(fault.Denied, "%s refused the push: %s", v.remote.URL.Host, v.remote.quote(said)).

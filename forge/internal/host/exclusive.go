@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/refs/tail"
 )
 
 // finishingTime is how long a call has to end by itself before it is cancelled, and then before it is cut off.
@@ -14,8 +15,8 @@ const finishingTime = 2 * time.Second
 
 // exclusion keeps new users out of a repository, while one call has it to itself or while it closes.
 type exclusion struct {
-	refusal  error         // for the calls that it ends
-	released chan struct{} // receives when a user lets go of the repository
+	refusal  error       // for the calls that it ends
+	released tail.Signal // receives when a user lets go of the repository
 	over     chan struct{}
 }
 
@@ -63,7 +64,7 @@ func (h *Host) exclude(r *Repo, being string) (*exclusion, error) {
 	r.exclusion = &exclusion{
 		refusal: fault.New(fault.Conflict, "%s is being %s, which ends the commands that are under way in it", r.Name, being).
 			Hint("runs and queued promotions go on by themselves; check whether this command took effect, and repeat it if not"),
-		released: make(chan struct{}, 1), over: make(chan struct{}),
+		released: tail.NewSignal(), over: make(chan struct{}),
 	}
 	return r.exclusion, nil
 }

@@ -225,10 +225,7 @@ func (h *Host) release(r *Repo) {
 	r.users--
 	remove := r.users == 0 && r.Deleted()
 	if r.exclusion != nil {
-		select {
-		case r.exclusion.released <- struct{}{}:
-		default: // it has yet to look at an earlier release
-		}
+		r.exclusion.released.Send()
 	}
 	h.mu.Unlock()
 	if !remove {

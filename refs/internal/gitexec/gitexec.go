@@ -16,6 +16,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/bailey-forge/bailey/internal/capped"
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/refs/object"
@@ -98,7 +99,7 @@ func (g *Git) Run(ctx context.Context, c Command) error {
 	for _, setting := range slices.Concat(fixedSettings, c.Settings) {
 		args = append(args, "-c", setting)
 	}
-	var stderr head
+	stderr := capped.Start{Limit: maxStderr}
 	cmd := exec.CommandContext(ctx, g.path, append(args, c.Args...)...)
 	dir, where := c.Dir, []string{"GIT_DIR=.", "GIT_ATTR_SOURCE=" + object.EmptyTree.String()}
 	if c.WorkTree != "" {
@@ -119,7 +120,7 @@ func (g *Git) Run(ctx context.Context, c Command) error {
 		return context.Cause(ctx)
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &Error{c.Args[0], exit.ExitCode(), string(stderr)}
+		return &Error{c.Args[0], exit.ExitCode(), stderr.String()}
 	}
 	return err
 }
@@ -161,13 +162,5 @@ type lossy struct{ io.Writer }
 
 func (l lossy) Write(p []byte) (int, error) {
 	_, _ = l.Writer.Write(p)
-	return len(p), nil
-}
-
-// head keeps the start of a stream.
-type head []byte
-
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), maxStderr-len(*h))]...)
 	return len(p), nil
 }

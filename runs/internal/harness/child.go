@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/bailey-forge/bailey/internal/capped"
 )
 
 const maxLastWords = 2 << 10
@@ -23,7 +25,7 @@ type child struct {
 	output *os.File
 	lines  *bufio.Reader
 	exited chan struct{}
-	stderr tail
+	stderr capped.End
 	log    io.Writer // the run's
 
 	sending sync.Mutex
@@ -31,7 +33,7 @@ type child struct {
 }
 
 func start(p Program, args, env []string, log io.Writer) (*child, error) {
-	c := &child{cmd: exec.Command(p.Path, args...), log: log, exited: make(chan struct{})}
+	c := &child{stderr: capped.End{Limit: maxLastWords}, cmd: exec.Command(p.Path, args...), log: log, exited: make(chan struct{})}
 	if p.Node != "" {
 		c.cmd = exec.Command(p.Node, append([]string{p.Path}, args...)...)
 		env = append(env, "PATH="+os.Getenv("PATH")+":"+filepath.Dir(p.Node))
@@ -83,7 +85,7 @@ func receive[M any](c *child) (message M, err error) {
 func (c *child) endedEarly() error {
 	c.kill()
 	<-c.exited
-	return fmt.Errorf("it ended early (%s)\n%s", c.cmd.ProcessState, strings.TrimSpace(string(c.stderr)))
+	return fmt.Errorf("it ended early (%s)\n%s", c.cmd.ProcessState, strings.TrimSpace(c.stderr.String()))
 }
 
 func (c *child) kill() {
@@ -112,17 +114,6 @@ func (c *child) sayCall(tool string, arguments []byte) {
 	} else {
 		c.say("> ", tool+" "+text)
 	}
-}
-
-// tail keeps the last lines.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	if *t = append(*t, p...); len(*t) > maxLastWords {
-		_, whole, _ := strings.Cut(string((*t)[len(*t)-maxLastWords:]), "\n")
-		*t = tail(whole)
-	}
-	return len(p), nil
 }
 
 // freshHome makes a harness's folder anew, since a Place's home may hold another run's.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/internal/fault"
+	"github.com/bailey-forge/bailey/internal/wait"
 	"github.com/bailey-forge/bailey/jailer/policy"
 	"github.com/bailey-forge/bailey/refs/object"
 	"github.com/bailey-forge/bailey/runs/internal/clone"
@@ -31,10 +32,8 @@ func (j *Job) Await(ctx context.Context, port uint16) (net.Conn, error) {
 		if !errors.Is(err, sandbox.ErrNoAnswer) {
 			return conn, err
 		}
-		select {
-		case <-time.After(min(shortestPause+time.Since(began)/20, longestPause)):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := wait.Sleep(ctx, min(shortestPause+time.Since(began)/20, longestPause)); err != nil {
+			return nil, err
 		}
 	}
 }

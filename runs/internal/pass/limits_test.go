@@ -30,7 +30,7 @@ func TestNothingIsDonePastTheLimitOfSteps(t *testing.T) {
 		f.expect(id, runs.Failed, "limit of 10000 steps", "\nhint: ")
 		must(f.Retry(t.Context(), f.admin, id, 0, 0))
 		v := f.expect(id, runs.Failed, "limit of 10000 steps")
-		if steps := must(f.History().Steps(v, 0)); v.Run.Steps != 10_000 || len(steps) != 1 || !slices.Equal(f.done, []string{"true"}) {
+		if steps := must(f.History().Steps(v)); v.Run.Steps != 10_000 || len(steps) != 1 || !slices.Equal(f.done, []string{"true"}) {
 			t.Errorf("%s: the run counts %d steps, has %d records of them, and did %q", extra, v.Run.Steps, len(steps), f.done)
 		}
 	}
@@ -57,7 +57,7 @@ func TestOfTwoWritesAtOnceOneGetsTheLastStep(t *testing.T) {
 	})
 	f.runner.Begin()
 	v := f.expect(must(f.start("work", runs.Run{Steps: 9_999})).Run.ID, runs.Failed, "limit of 10000 steps")
-	if steps := must(f.History().Steps(v, 0)); len(steps) != 1 || !slices.Equal(f.done, []string{"task open demo First"}) {
+	if steps := must(f.History().Steps(v)); len(steps) != 1 || !slices.Equal(f.done, []string{"task open demo First"}) {
 		t.Errorf("the run has %d records of steps, and did %q", len(steps), f.done)
 	}
 }
@@ -172,7 +172,7 @@ func TestAConversationIsKeptUpToItsLimit(t *testing.T) {
 	f.runner.Begin()
 
 	sizes := func(v runs.View) (list []int) {
-		for _, r := range must(f.History().Steps(v, 0)) {
+		for _, r := range must(f.History().Steps(v)) {
 			list = append(list, r.Step.Turn.Size)
 		}
 		return list[1:]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/internal/text"
+	"github.com/bailey-forge/bailey/internal/wait"
 )
 
 const (
@@ -197,11 +198,11 @@ func (a *App) Listens(transport http.RoundTripper) {
 }
 
 // Awake reports whether the app takes requests.
-func (a *App) Awake() bool { return closed(a.listens) && a.ctx.Err() == nil }
+func (a *App) Awake() bool { return wait.Closed(a.listens) && a.ctx.Err() == nil }
 
 // Failure is why the app has ended by itself, if it has.
 func (a *App) Failure() error {
-	if !closed(a.gone) {
+	if !wait.Closed(a.gone) {
 		return nil
 	}
 	return a.failure
@@ -222,15 +223,6 @@ func (a *App) Await(ctx context.Context) (http.RoundTripper, error) {
 		return nil, a.failure
 	}
 	return nil, ErrAsleep
-}
-
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }
 
 // Write adds to the app's log.

@@ -121,7 +121,7 @@ func (svc *handlers) runTranscript(_ context.Context, c *host.Call, in api.RunTr
 	if err != nil {
 		return out, err
 	}
-	steps, err := svc.Of(c.Repo).History().Steps(v, 0)
+	steps, err := svc.Of(c.Repo).History().Steps(v)
 	if err != nil {
 		return out, err
 	}

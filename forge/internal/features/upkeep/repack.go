@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/bailey-forge/bailey/forge/internal/host"
+	"github.com/bailey-forge/bailey/internal/wait"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/tail"
 )
@@ -47,10 +48,8 @@ func (svc *service) repack(ctx context.Context, r *host.Repo) error {
 func awaitQuiet(ctx context.Context, git *refs.Repo) error {
 	for start := time.Now(); ; {
 		at := git.Snapshot()
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(quietTime):
+		if err := wait.Sleep(ctx, quietTime); err != nil {
+			return err
 		}
 		if git.Snapshot() == at || time.Since(start) > maxRepackDelay {
 			return nil

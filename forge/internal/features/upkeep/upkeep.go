@@ -11,6 +11,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/accounts"
 	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/ops"
+	"github.com/bailey-forge/bailey/internal/wait"
 	"github.com/bailey-forge/bailey/refs"
 	"github.com/bailey-forge/bailey/refs/artifact"
 )
@@ -81,12 +82,10 @@ func (svc *service) run(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			svc.Log.Warn("something that has expired is still on disk", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if wait.Sleep(ctx, expireEvery) != nil {
 			return
-		case <-time.After(expireEvery):
-			svc.keepReserve()
 		}
+		svc.keepReserve()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/bailey-forge/bailey/forge/internal/dispatch"
 	"github.com/bailey-forge/bailey/forge/internal/githttp"
 	"github.com/bailey-forge/bailey/forge/internal/gitservice"
+	"github.com/bailey-forge/bailey/forge/internal/host"
 	"github.com/bailey-forge/bailey/forge/internal/httpapi"
 	"github.com/bailey-forge/bailey/forge/internal/httpd"
 	"github.com/bailey-forge/bailey/forge/internal/lfsapi"
@@ -28,7 +29,8 @@ func (f *Forge) connectTransports() {
 	stopping, f.beginShutdown = context.WithCancel(context.Background())
 	limits, log, store, counts := f.config.Limits, f.config.Log, f.features.Accounts, f.metrics
 	calls := dispatch.New(dispatch.Config{
-		Host: f.features.Host, Table: f.features.Table, HomeName: f.features.Federation.HomeName, Gate: admission.New(limits.Calls, limits.ActiveCalls), Metrics: counts, Log: log,
+		Host: f.features.Host, Credentials: host.NewCredentials(store, f.config.OIDC.Issuer), Table: f.features.Table,
+		HomeName: f.features.Federation.HomeName, Gate: admission.New(limits.Calls, limits.ActiveCalls), Metrics: counts, Log: log,
 	})
 	pushes := gitservice.Receiver{Calls: calls, Metrics: counts, SSHURL: f.SSHURL(), Log: log}
 	lfs := lfsapi.New(calls, f.features.Federation.Sync, f.HTTPURL(), f.config.URL != "")

@@ -27,27 +27,21 @@ import (
 	"github.com/bailey-forge/bailey/jailer"
 )
 
-// Credentials turn what a client has shown into a credential, which each call checks anew.
-type Credentials interface {
-	KeyCredential(fingerprint string) host.Credential
-	TokenCredential(kind accounts.TokenKind, secret string) host.Credential
-	SubjectCredential(subject string) host.Credential
-}
-
 // Config is what a [Dispatcher] is made from.
 type Config struct {
-	Host    *host.Host
-	Table   *ops.Table
-	Gate    *admission.Gate
-	Metrics *metrics.Metrics
-	Log     *slog.Logger
+	Host        *host.Host
+	Credentials host.Credentials
+	Table       *ops.Table
+	Gate        *admission.Gate
+	Metrics     *metrics.Metrics
+	Log         *slog.Logger
 	// HomeName is the name that a followed repository has at its home, and is empty for any other.
 	HomeName func(*host.Repo) string
 }
 
 // Dispatcher runs calls for all transports.
 type Dispatcher struct {
-	Credentials
+	host.Credentials
 	Table *ops.Table
 
 	config Config
@@ -55,7 +49,7 @@ type Dispatcher struct {
 
 // New returns a dispatcher for a forge that is open.
 func New(config Config) *Dispatcher {
-	return &Dispatcher{Credentials: config.Host, Table: config.Table, config: config}
+	return &Dispatcher{Credentials: config.Credentials, Table: config.Table, config: config}
 }
 
 // Unauthenticated is a refusal of the credential itself, and not of what it was shown for.

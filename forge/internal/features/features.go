@@ -159,7 +159,7 @@ func Open(ctx context.Context, c Config) (_ *Forge, err error) {
 	if f.access, err = access.Open(ctx, c.OpenFGA); err != nil {
 		return nil, errors.Join(err, f.Accounts.Close())
 	}
-	f.Host, err = host.New(ctx, host.Config{Dir: c.Dir, Key: c.Key, Accounts: f.Accounts, Access: f.access, Log: c.Log, Issuer: c.Issuer, MaxPack: c.MaxPack,
+	f.Host, err = host.New(ctx, host.Config{Dir: c.Dir, Key: c.Key, Accounts: f.Accounts, Access: f.access, Log: c.Log, MaxPack: c.MaxPack,
 		Jailer: jailer.Config{Files: []jailer.File{triggers.File}, Quota: c.RepoQuota, MaxLFSSize: c.MaxLarge, HeldFor: c.KeepHeldPushes}})
 	if err != nil {
 		f.access.Close()

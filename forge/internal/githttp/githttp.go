@@ -59,7 +59,7 @@ func Authorize(ctx context.Context, call *host.Call, permission access.Permissio
 }
 
 // Credential takes the token from the password or, as in https://TOKEN@HOST, from the user name.
-func Credential(credentials dispatch.Credentials, r *http.Request) host.Credential {
+func Credential(credentials host.Credentials, r *http.Request) host.Credential {
 	if user, password, ok := r.BasicAuth(); ok && user+password != "" {
 		return credentials.TokenCredential(accounts.APIToken, cmp.Or(password, user))
 	}
@@ -82,7 +82,7 @@ func (g exchange) serve(repo string) error {
 	if !served {
 		return fault.New(fault.Denied, "the forge speaks only git's smart HTTP protocol").Hint("use git 2.18 or later, without GIT_SMART_HTTP=0")
 	}
-	return g.calls.Do(g.r.Context(), Credential(g.calls, g.r), g.service, func(ctx context.Context, call *host.Call) error {
+	return g.calls.Do(g.r.Context(), Credential(g.calls.Credentials, g.r), g.service, func(ctx context.Context, call *host.Call) error {
 		if err := Authorize(ctx, call, permission, repo); err != nil {
 			return err
 		}

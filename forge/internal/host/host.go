@@ -28,7 +28,6 @@ type Config struct {
 	Accounts *accounts.Store
 	Access   *access.Checker
 	Log      *slog.Logger
-	Issuer   string // of single sign-on, if there is any
 	MaxPack  int64
 	Jailer   jailer.Config // of every repository
 }

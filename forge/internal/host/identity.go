@@ -55,10 +55,21 @@ func (credential Credential) active(ctx context.Context) (Identity, error) {
 // Anonymous is the credential of a caller who shows none.
 func Anonymous(context.Context) (Identity, error) { return Identity{}, nil }
 
+// Credentials turn what a client has shown into a [Credential], which each call checks anew.
+type Credentials struct {
+	accounts *accounts.Store
+	issuer   string
+}
+
+// NewCredentials takes the issuer of single sign-on, if there is any.
+func NewCredentials(store *accounts.Store, issuer string) Credentials {
+	return Credentials{store, issuer}
+}
+
 // KeyCredential is an SSH key whose holder has signed the handshake.
-func (h *Host) KeyCredential(fingerprint string) Credential {
+func (c Credentials) KeyCredential(fingerprint string) Credential {
 	return func(ctx context.Context) (Identity, error) {
-		account, err := h.config.Accounts.Actors.ActorByKey(ctx, fingerprint)
+		account, err := c.accounts.Actors.ActorByKey(ctx, fingerprint)
 		if fault.KindOf(err) == fault.NotFound {
 			err = fault.New(fault.Denied, "your key %s has been removed", fingerprint).Hint("connect with another key, or have this one added again")
 		}
@@ -67,21 +78,21 @@ func (h *Host) KeyCredential(fingerprint string) Credential {
 }
 
 // TokenCredential is a secret that the caller has shown.
-func (h *Host) TokenCredential(kind accounts.TokenKind, secret string) Credential {
+func (c Credentials) TokenCredential(kind accounts.TokenKind, secret string) Credential {
 	return func(ctx context.Context) (Identity, error) {
-		token, err := h.config.Accounts.Tokens.TokenBySecret(ctx, kind, secret)
+		token, err := c.accounts.Tokens.TokenBySecret(ctx, kind, secret)
 		if err != nil {
 			return Identity{}, err
 		}
-		account, err := h.config.Accounts.Actors.Actor(ctx, token.Actor)
+		account, err := c.accounts.Actors.Actor(ctx, token.Actor)
 		return Identity{Account: account, Key: tokenKey + token.ID}, err
 	}
 }
 
 // SubjectCredential is whom the OIDC provider has just vouched for.
-func (h *Host) SubjectCredential(subject string) Credential {
+func (c Credentials) SubjectCredential(subject string) Credential {
 	return func(ctx context.Context) (Identity, error) {
-		account, err := h.config.Accounts.Links.ActorBySubject(ctx, h.config.Issuer, subject)
+		account, err := c.accounts.Links.ActorBySubject(ctx, c.issuer, subject)
 		return Identity{Account: account, Key: accounts.BySSO}, err
 	}
 }

@@ -66,7 +66,7 @@ func (s server) openAPI() http.HandlerFunc {
 func (s server) serveAPI(w http.ResponseWriter, r *http.Request) {
 	name := strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, describe.Prefix), "/"), "/", " ")
 	op, exists := s.Calls.Table.Lookup(name)
-	credential, err := httpd.Bearer(s.Calls, r)
+	credential, err := httpd.Bearer(s.Calls.Credentials, r)
 	switch {
 	case !exists:
 		err = dispatch.NoOperation(r.URL.Path)

@@ -30,7 +30,7 @@ func (s server) serveHealth(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s server) serveMetrics(w http.ResponseWriter, r *http.Request) {
-	credential, err := httpd.Bearer(s.Calls, r)
+	credential, err := httpd.Bearer(s.Calls.Credentials, r)
 	if err == nil {
 		err = s.Calls.Do(r.Context(), credential, "metrics", func(ctx context.Context, call *host.Call) error {
 			return call.Authorize(ctx, host.Need{Permission: access.Administer})

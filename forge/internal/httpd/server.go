@@ -119,7 +119,7 @@ var errNoToken = dispatch.Unauthenticated{Err: fault.New(fault.Denied, "this nee
 	Hint("make one with `bailey token create NAME`, and send the header Authorization: Bearer TOKEN")}
 
 // Bearer is the request's token. No cookie or password is taken, so a browser cannot be tricked into sending one.
-func Bearer(credentials dispatch.Credentials, r *http.Request) (host.Credential, error) {
+func Bearer(credentials host.Credentials, r *http.Request) (host.Credential, error) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return nil, errNoToken

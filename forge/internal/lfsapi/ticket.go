@@ -62,7 +62,7 @@ func (s *Server) IssueTicket(ctx context.Context, credential host.Credential, wo
 func (s *Server) credential(r *http.Request, repo, operation string) host.Credential {
 	ticket, isTicket := strings.CutPrefix(r.Header.Get("Authorization"), ticketScheme)
 	if !isTicket {
-		return githttp.Credential(s.calls, r)
+		return githttp.Credential(s.calls.Credentials, r)
 	}
 	// Any failure here leaves a text that the scan below refuses.
 	name, _ := accounts.RepoName(repo)

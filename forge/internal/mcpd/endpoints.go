@@ -79,7 +79,7 @@ func (s *Service) ServeCommand(ctx context.Context, call *host.Call, credential 
 
 // ServeHTTP is the route /mcp.
 func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	credential, err := httpd.Bearer(s.calls, r)
+	credential, err := httpd.Bearer(s.calls.Credentials, r)
 	tools := r.URL.Query().Get("tools")
 	if tools != "" && tools != "code" && tools != "all" {
 		err = fault.New(fault.Usage, "tools must be code or all").Hint("use /mcp, or /mcp?tools=all")

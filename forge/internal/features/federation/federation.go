@@ -46,10 +46,15 @@ type Service struct {
 	changingPeers sync.Mutex
 	addingFollow  sync.Mutex
 	intake        peering.Intake
+	recovery      recovery
 }
 
 // New has no effects. The host starts the service.
-func New(config Config) *Service { return &Service{Config: config} }
+func New(config Config) *Service {
+	svc := &Service{Config: config}
+	svc.recovery.Config, svc.recovery.peers = config, &svc.peers
+	return svc
+}
 
 type repoState struct {
 	// On a follower.
@@ -58,8 +63,6 @@ type repoState struct {
 
 	// At home.
 	offerLocks sync.Map // from a peer's fingerprint to the lock on its offers
-	recovery   sync.Mutex
-	recovering bool
 }
 
 // Feature is what the package adds to a forge, beside [Service.Recovery]. show is `repo show`, with which several operations answer.

@@ -35,7 +35,7 @@ func (svc *Service) followOps(show showFunc) []ops.Op {
 			say("This forge is now the home of %s. Share it with the other followers, and have them follow it from here.")),
 		ops.Handle(api.RepoHandoverOp, thenShow(svc.handOver, show),
 			say("Handed %[1]s over, so it is read-only here. At its new home, run `repo adopt %[1]s --yes`.")),
-		ops.Handle(api.RepoEpochOp, thenShow(svc.newEpoch, show),
+		ops.Handle(api.RepoEpochOp, thenShow(svc.recovery.newEpoch, show),
 			say("Signed a new epoch of %[1]s. A follower that has later entries must run `repo sync %[1]s --reset`.")),
 	}
 }

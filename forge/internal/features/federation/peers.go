@@ -138,7 +138,7 @@ func (svc *Service) peerRemove(ctx context.Context, c *host.Call, in api.OfPeer)
 		if !share.Awaited || !strings.EqualFold(share.Peer, in.Name) {
 			continue
 		}
-		if err := svc.Host.Use(ctx, share.Repo, func(r *host.Repo) error { return svc.checkNotAwaited(ctx, r, in.Name) }); err != nil {
+		if err := svc.Host.Use(ctx, share.Repo, func(r *host.Repo) error { return svc.recovery.checkNotAwaited(ctx, r, in.Name) }); err != nil {
 			return nil, err
 		}
 	}

@@ -65,7 +65,7 @@ func (svc *Service) serveGuest(ctx context.Context, fingerprint string, request 
 	lock, _ := svc.state.Of(r).offerLocks.LoadOrStore(fingerprint, new(sync.Mutex))
 	guest := peering.Guest{Peer: peer, Repo: svc.parts(r), Writer: share.Role == accounts.Writer, Turn: lock.(*sync.Mutex), Changed: svc.Host.Changed}
 	if share.Awaited {
-		guest.CaughtUp = func(ctx context.Context) error { return svc.heardFrom(ctx, r, peer.Name) }
+		guest.CaughtUp = func(ctx context.Context) error { return svc.recovery.heardFrom(ctx, r, peer.Name) }
 	}
 	err = peering.Serve(ctx, guest, request, in, out)
 	if err != nil && ctx.Err() != nil {

@@ -27,7 +27,7 @@ func (svc *Service) repoShare(ctx context.Context, c *host.Call, in api.RepoShar
 		return nil, err
 	}
 	if role == "" {
-		err = svc.checkNotAwaited(ctx, r, peer.Name)
+		err = svc.recovery.checkNotAwaited(ctx, r, peer.Name)
 	} else {
 		err = checkRoomFor(ctx, svc.Store, r, peer)
 	}
@@ -42,7 +42,7 @@ func (svc *Service) repoShare(ctx context.Context, c *host.Call, in api.RepoShar
 		err = peering.NameWriter(ctx, svc.parts(r), peer.Key, c.Actor())
 	}
 	// The share is stored, so these two follow even if naming the writer failed.
-	if err := errors.Join(err, svc.reviewRecovery(ctx, r), svc.wakeFollowers(ctx, r.Name)); err != nil {
+	if err := errors.Join(err, svc.recovery.review(ctx, r), svc.wakeFollowers(ctx, r.Name)); err != nil {
 		return nil, err
 	}
 	return svc.shares(ctx, r)

@@ -46,6 +46,9 @@ type fixture struct {
 	demoted sync.Map
 }
 
+// atLookup is the key of a function in a call's context, which runs whenever that call looks up an actor.
+type atLookup struct{}
+
 func newFixture(t testing.TB, trunk files, checker checks.Checker) *fixture {
 	f := openFixture(t, t.TempDir(), trunk, checker)
 	t.Cleanup(f.close)
@@ -86,7 +89,10 @@ func (f *fixture) open() {
 	f.must(err)
 	jail, err := jailer.New(repo, jailer.Config{})
 	f.must(err)
-	directory := func(_ context.Context, q identity.Query) (identity.Profile, error) {
+	directory := func(ctx context.Context, q identity.Query) (identity.Profile, error) {
+		if interrupt, ok := ctx.Value(atLookup{}).(func()); ok {
+			interrupt()
+		}
 		return f.as(q.Actor.Name).Profile, nil
 	}
 	keyring := func(_ context.Context, q identity.Query) (identity.Principal, error) { return f.as(q.Actor.Name), nil }

@@ -1,11 +1,15 @@
 package places_test
 
 import (
+	"context"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/bailey-forge/bailey/places"
 	"github.com/bailey-forge/bailey/places/review"
+	"github.com/bailey-forge/bailey/refs"
 )
 
 // queueStack promotes the top of a stack after the trunk has moved, and returns once the checks of all its parts are under way.
@@ -82,4 +86,46 @@ func TestAPartThatConflictsWithAnEntryAheadLeavesInItsTurn(t *testing.T) {
 	f.untilChecking(2)
 	close(checker.proceed)
 	f.wantOnlyTheBottom("one", "two", "three", "two conflicts with main")
+}
+
+func TestAStackJoinsTheQueueInOneTransaction(t *testing.T) {
+	f, checker := checkedFixture(t)
+	f.queueStack(checker, places.Promotion{}, files{"slow": "text\n"}, "one", "two", "three")
+	var counts []int
+	for entry, err := range f.Repo.EntriesAfter(0, f.Repo.Snapshot()) {
+		if f.must(err); entry.Kind == places.KindQueue {
+			counts = append(counts, len(slices.DeleteFunc(slices.Clone(entry.Updates), func(u refs.Update) bool { return !strings.HasPrefix(u.Ref, places.RefPrefix) })))
+		}
+	}
+	if !slices.Equal(counts, []int{3}) {
+		t.Fatalf("the ledger's entries queue %v Places", counts)
+	}
+}
+
+// TestWhatChangesWhileAPromotionIsRehearsed has the change fall between reading a Place and queuing it.
+func TestWhatChangesWhileAPromotionIsRehearsed(t *testing.T) {
+	t.Parallel()
+	promoteAmid := func(f *fixture, name string, change func()) error {
+		_, err := f.queue.Promote(context.WithValue(f.ctx, atLookup{}, sync.OnceFunc(change)), f.as("admin"), name, places.Promotion{Squash: true})
+		return err
+	}
+	t.Run("the bottom of its stack lands", func(t *testing.T) {
+		f, checker := checkedFixture(t)
+		f.tryFor("agent-1", "one", "main", files{"slow": "text\n"})
+		f.tryFor("agent-1", "two", "one", files{"two": "text\n"})
+		f.tryFor("agent-1", "three", "two", files{"three": "text\n"})
+		f.enqueue("one")
+		f.must(promoteAmid(f, "three", func() {
+			close(checker.proceed)
+			f.until("three", func(p places.Place) bool { return p.Revision == 2 })
+		}))
+		if _, names := f.landings(); strings.Join(names, ",") != "one,two,three" {
+			t.Fatalf("the landings are %q", names)
+		}
+	})
+	t.Run("its owner revises it", func(t *testing.T) {
+		f, _ := checkedFixture(t)
+		f.propose("slow")
+		f.refused(promoteAmid(f, "slow", func() { f.push("agent-1", "slow", f.trunk(), files{"slow": "other\n"}) }), "the head of slow is")
+	})
 }

@@ -2,11 +2,10 @@ package queue
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/bailey-forge/bailey/internal/durable"
 	"github.com/bailey-forge/bailey/internal/fault"
 	"github.com/bailey-forge/bailey/jailer"
 	"github.com/bailey-forge/bailey/jailer/identity"
@@ -101,22 +100,16 @@ func (q *Queue) await(ctx context.Context, entry places.Place) (places.Place, er
 
 // landOrQueue returns the Place, after the parts of its stack, as it has landed or joined the queue.
 func (q *Queue) landOrQueue(ctx context.Context, name string, d decision) ([]places.Place, error) {
-	parts, err := q.landNow(ctx, name, d)
-	if err != nil || parts[0].State == places.Promoted {
-		return parts, err
-	}
-	for i, part := range parts {
-		switch {
-		case i == len(parts)-1:
-			parts[i], err = q.add(ctx, part, d)
-		case part.Queued == nil: // or else it keeps the options of its own promotion
-			parts[i], err = q.add(ctx, part, d.beneath())
+	for range maxStale {
+		parts, err := q.landNow(ctx, name, d)
+		if err != nil || parts[0].State == places.Promoted {
+			return parts, err
 		}
-		if err != nil {
-			return nil, err
+		if parts, err = q.add(ctx, parts, d); !errors.Is(err, errStackMoved) {
+			return parts, err
 		}
 	}
-	return parts, nil
+	return nil, errStackMoved
 }
 
 // landNow lands a Place that has nothing to wait for, and refuses one that is blocked.
@@ -172,30 +165,4 @@ func (q *Queue) mustQueue(at *refs.Snapshot, r *rehearsal) (bool, error) {
 	}
 	others, err := q.store.Select(1, func(p *places.Place) bool { return p.Queued != nil && p.Branch(at) == r.place.Branch(at) })
 	return len(others) > 0, err
-}
-
-// add queues a Place. One that is already queued keeps its position, and gets the new options.
-func (q *Queue) add(ctx context.Context, seen places.Place, d decision) (places.Place, error) {
-	q.marking.Lock()
-	defer q.marking.Unlock()
-	if !q.marked {
-		if err := durable.WriteFile(q.config.Marker, nil); err != nil {
-			return seen, err
-		}
-		q.marked = true
-	}
-	return q.store.Amend(ctx, d.by, seen.ID, func(p *places.Place) (places.Operation, error) {
-		if d.unattended && p.Queued != nil {
-			return places.Operation{}, errQueuedMeanwhile
-		}
-		if p.Target != seen.Target {
-			return places.Operation{}, fault.New(fault.Conflict, "%s has just been given another target", p.Name).Hint("look at it again, and then promote it")
-		}
-		entry := &places.Queued{By: d.by.Actor, Time: time.Now().UTC(), Promotion: d.Promotion, Unattended: d.unattended}
-		if p.Queued != nil {
-			entry.Time = p.Queued.Time
-		}
-		p.Queued, p.LeftQueue = entry, fault.Stored{}
-		return places.Operation{Kind: places.KindQueue}, p.CheckOpen(seen.Head.String())
-	})
 }

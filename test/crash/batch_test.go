@@ -87,6 +87,9 @@ func batch(w world, failpoints control) change {
 		},
 		present: func() bool {
 			if p := rig.JSON[api.Place](w.Admin, "place", "show", w.repo, top.name); p.State == "open" && !p.Queued {
+				if queued := rig.JSON[[]api.QueueEntry](w.Admin, "queue", "list", w.repo); len(queued) != beforeTheStack {
+					w.Fatalf("the top of the stack is not queued, and the queue is %+v", queued)
+				}
 				return false
 			}
 			rig.Eventually(w.T, "the queue is empty", drained)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -98,13 +99,22 @@ func (tab *Tab) Until(expression string) {
 	})
 }
 
-// Sees waits until the page shows each of the phrases.
+// Sees waits until the page shows each of the phrases, as whole words: "agent-1 opened" does not show "1 open".
 func (tab *Tab) Sees(phrases ...string) {
 	tab.t.Helper()
 	for _, phrase := range phrases {
-		tab.Until("document.body.innerText.includes(" + literal(phrase) + ")")
+		pattern := regexp.QuoteMeta(phrase)
+		if startsWord.MatchString(phrase) {
+			pattern = `(?<![\w-])` + pattern
+		}
+		if endsWord.MatchString(phrase) {
+			pattern += `\b`
+		}
+		tab.Until("new RegExp(" + literal(pattern) + ").test(document.body.innerText)")
 	}
 }
+
+var startsWord, endsWord = regexp.MustCompile(`^\w`), regexp.MustCompile(`[[:alnum:]]$`)
 
 // Lacks waits until the page does not show a phrase.
 func (tab *Tab) Lacks(phrase string) {

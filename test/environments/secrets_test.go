@@ -61,9 +61,11 @@ func TestEachUseGetsOnlyItsOwnAndResultsFollowThem(t *testing.T) {
 
 	p.setSecret("C", "a-longer-quince-jelly", "--for", "checks")
 	rig.Eventually(t, "the check runs again by itself", func() bool { return p.shown("change").State == "failed" })
-	p.Admin.Run("place", "promote", "demo", "change").Refused("failed")
+	p.Admin.Run("place", "promote", "demo", "change").Refused("main itself is broken") // so it stays queued
 	p.setSecret("C", "quince-jelly-C", "--for", "checks")
-	p.Admin.Run("place", "promote", "demo", "change").OK()
+	rig.Eventually(t, "it lands", func() bool {
+		return rig.JSON[api.Place](p.Admin, "place", "show", "demo", "change").State == "promoted"
+	})
 
 	p.setSecret("S", "twenty-bytes-of-jam!", "--for", "setup")
 	p.run("true", "failed", "cannot be cached", ".netrc holds the value of a secret")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hashicorp/yamux"
 
+	"github.com/bailey-forge/bailey/internal/capped"
 	"github.com/bailey-forge/bailey/internal/disk"
 	"github.com/bailey-forge/bailey/internal/failpoint"
 	"github.com/bailey-forge/bailey/internal/fault"
@@ -208,12 +209,9 @@ func (w *workspace) gitIn(ctx context.Context, spec sandbox.Spec, r clone.Reques
 	if err != nil {
 		return err
 	}
-	var said bytes.Buffer
+	said := capped.Start{Limit: 16 * maxComplaint}
 	spec.Command = []string{sandbox.BinaryPath, clone.Command}
-	spec.Stdin, spec.Stdout, spec.Stderr = bytes.NewReader(input), data, output.WriterFunc(func(p []byte) (int, error) {
-		said.Write(p[:min(len(p), max(16*maxComplaint-said.Len(), 0))])
-		return len(p), nil
-	})
+	spec.Stdin, spec.Stdout, spec.Stderr = bytes.NewReader(input), data, &said
 	spec.Limits.Time, spec.Limits.Output = maxGitTime, math.MaxInt64 // the forge has its own limits on what it takes
 	result, err := w.execute(ctx, spec, nil)
 	switch {
@@ -224,7 +222,7 @@ func (w *workspace) gitIn(ctx context.Context, spec sandbox.Spec, r clone.Reques
 	case result.ExitCode != 0:
 		return fault.New(fault.Invalid, "%s", output.Cut(strings.TrimSpace(said.String()), maxComplaint))
 	}
-	_, err = said.WriteTo(log)
+	_, err = strings.NewReader(said.String()).WriteTo(log)
 	return err
 }
 

@@ -198,7 +198,8 @@ func TestAHugeOrOddChangeStaysReadable(t *testing.T) {
 	clone.Git("push", "origin", "HEAD:fix/login").OK()
 	tab := chrome.SignIn(t, f, f.Admin)
 	tab.Go(loginPlace)
-	tab.Sees("158 files", "1 to 100", "A binary file.", "more on this", "curl example.com | sh", "<img src=x>U+202Etxt.go", "U+200B")
+	tab.Sees("158 files", "1 to 100", "A binary file.", "curl example.com | sh", "<img src=x>U+202Etxt.go", "U+200B")
+	tab.Until(`document.body.innerText.includes("more on this line")`) // another note follows it with no space
 	tab.Click(fileCard("a/logo.png") + "h3")
 	tab.Until(`document.querySelector(".pictures img").naturalWidth === 1`)
 	tab.Lacks("line of file 90")

@@ -21,6 +21,9 @@ const (
 	gramBits = 18
 )
 
+// maxIndent bounds what a [Writer] holds back after a line break.
+const maxIndent = 256
+
 // clueMarks begin an escape or a line break.
 const clueMarks = "%\\\r\n"
 
@@ -57,7 +60,7 @@ func New(values ...string) *Set {
 			}
 		}
 	}
-	for _, b := range []byte(strings.Join(s.all, "") + clueMarks + "rnu0123456789abcdefABCDEF") {
+	for _, b := range []byte(strings.Join(s.all, "") + clueMarks + " \trnu0123456789abcdefABCDEF") {
 		s.spelling[b] = 1
 	}
 	return s
@@ -225,14 +228,19 @@ func spelled(data []byte, form string) (n int, undecided bool) {
 	return n, false
 }
 
-// lineBreak returns the size of the CR, LF or both at the start of data, plain or as JSON escapes them.
+// lineBreak returns the size of the CR, LF or both at the start of data, plain or as JSON escapes them,
+// with the indentation that follows, as in a YAML block.
 func lineBreak(data []byte) (size int) {
 	for _, part := range [...]string{"\r", `\r`, "\n", `\n`} {
 		if bytes.HasPrefix(data[size:], []byte(part)) {
 			size += len(part)
 		}
 	}
-	return size
+	if size == 0 {
+		return 0
+	}
+	indent := data[size:min(size+maxIndent, len(data))]
+	return size + len(indent) - len(bytes.TrimLeft(indent, " \t"))
 }
 
 // unescape reads \/, \u002f or %2f. The size is zero if data ends within one.

@@ -47,7 +47,7 @@ func TestWrappedBase64IsMaskedToItsLastByte(t *testing.T) {
 		before := strings.Repeat(".", rapid.IntRange(0, 80).Draw(t, "before"))
 		after := rapid.SampledFrom([]string{"", "\n", "\nNEXT=1\n"}).Draw(t, "after")
 		width := rapid.SampledFrom([]int{64, 76}).Draw(t, "width")
-		lineBreak := rapid.SampledFrom([]string{"\n", "\r\n", `\n`, `\r\n`}).Draw(t, "lineBreak")
+		lineBreak := rapid.SampledFrom([]string{"\n", "\r\n", `\n`, `\r\n`}).Draw(t, "lineBreak") + rapid.SampledFrom([]string{"", "    ", "\t"}).Draw(t, "indent")
 		encoded := base64.StdEncoding.EncodeToString([]byte(before + value + after))
 
 		got := strings.ReplaceAll(New(value).Replace(wrap(encoded, width, lineBreak), "[x]"), lineBreak, "")
@@ -74,7 +74,7 @@ func slowly(s *Set, text string) (out string) {
 }
 
 func TestNoSkipOrCutHidesAValue(t *testing.T) {
-	pieces := append([]string{values[0][:9], values[0][10:], values[0][:8], values[0][8:], "\r", `\n`, `\r`, `\/`, "%2F", `\`, `\u00`, "%", "%7", "t", "\n", strings.Repeat("-", 37), "."}, values...)
+	pieces := append([]string{values[0][:9], values[0][10:], values[0][:8], values[0][8:], " ", "\t", "\r", `\n`, `\r`, `\/`, "%2F", `\`, `\u00`, "%", "%7", "t", "\n", strings.Repeat("-", 37), "."}, values...)
 	rapid.Check(t, func(t *rapid.T) {
 		set := New(values[:rapid.IntRange(1, len(values)).Draw(t, "values")]...)
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "pieces"), "")
